@@ -1,0 +1,47 @@
+"""`careweb COMMAND`: finds the command's module, runs it, and turns refusals into plain messages."""
+
+import argparse
+import os
+import signal
+import sys
+from importlib import import_module
+
+from careweb import __version__
+from mining.engines.errors import Refusal
+
+# Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
+COMMANDS = {
+    "up": "Start the site: database, workers and web server",
+    "read": "Print a log's events as Careweb reads them",
+    "similarity": "Write the similarity of every pair of cases",
+    "detect": "Score each case for how unusual its care was",
+    "pathway": "Infer the pathway that a log follows",
+    "conform": "Check a log's cases against a pathway",
+    "simulate": "Generate a log from a pathway",
+    "patterns": "Find treatment sequences that precede an outcome",
+    "test": "Run the test suite (in a checkout)",
+    "bench": "Run the benchmarks (in a checkout)",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="careweb", description="Answers from a hospital's event logs.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if sys.argv[1:2] == [name]:
+            command = import_module(f"careweb.commands.{name}")
+            command.configure(subparser)
+    args = parser.parse_args()
+    try:
+        command.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader left early, as `head` does. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except (Refusal, OSError) as error:
+        sys.exit(f"careweb: {error}")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

@@ -1,0 +1,1 @@
+"""The analyses: plain Python on arrays, with no knowledge of the site."""

@@ -1,0 +1,1 @@
+"""Which cases are unusual, and why."""

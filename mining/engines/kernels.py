@@ -1,0 +1,43 @@
+"""Compiled loops, and the threads that run them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+from mining.engines.progress import Progress, silent
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Chunk = TypeVar("Chunk")
+Result = TypeVar("Result")
+
+
+def kernel(function: Function) -> Function:
+    """Compile once, and release the GIL.
+
+    Numba's own `parallel=True` hangs a process that forks afterwards, so threads come from `in_threads`.
+    Its cache notices changes to the kernel's own file only: keep a kernel beside those that it calls.
+    """
+    return cast(Function, numba.njit(nogil=True, cache=True)(function))
+
+
+def thread_count() -> int:
+    """As many as the process has cores, unless NUMBA_NUM_THREADS says otherwise."""
+    return int(os.environ.get("NUMBA_NUM_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
+
+
+def in_threads(
+    work: Callable[[Chunk], Result], chunks: Sequence[Chunk], progress: Progress = silent, stage: str = ""
+) -> Iterator[Result]:
+    """Yield `work(chunk)` in order. Few chunks run ahead, so memory stays low and cancelling is quick."""
+    threads = thread_count()
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque(pool.submit(work, chunk) for chunk in chunks[: 2 * threads])
+        for done in range(len(chunks)):
+            progress(done / len(chunks), stage)
+            yield running.popleft().result()
+            if done + 2 * threads < len(chunks):
+                running.append(pool.submit(work, chunks[done + 2 * threads]))

@@ -1,0 +1,1 @@
+"""The event log, and the one path by which files become one."""

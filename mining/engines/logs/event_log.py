@@ -1,0 +1,153 @@
+"""The one event-log type: a column an attribute, with each case's events side by side."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Times are microseconds since 1970, in UTC.
+SECOND = 1_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
+NO_VALUE = -1
+
+
+@dataclass(frozen=True, eq=False)
+class TextColumn:
+    """Text as codes into `names`, which are sorted by code point and need not all be in use."""
+
+    codes: NDArray[np.int32]
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, values: Sequence[str]) -> "TextColumn":
+        names = sorted(set(values) - {""})
+        code_of = {name: code for code, name in enumerate(names)} | {"": NO_VALUE}
+        return cls(np.array([code_of[value] for value in values], np.int32), names)
+
+    def __getitem__(self, index: int) -> str:
+        code = self.codes[index]
+        return "" if code == NO_VALUE else self.names[code]
+
+    def take(self, indices: NDArray[np.integer]) -> "TextColumn":
+        return TextColumn(self.codes[indices], self.names)
+
+    @cached_property
+    def numbers(self) -> NDArray[np.float64]:
+        """Each value as a number; NaN where it is none."""
+        by_code = np.array([*map(_number, self.names), np.nan])
+        return np.where(np.isfinite(by_code), by_code, np.nan)[self.codes]
+
+
+class Event(NamedTuple):
+    activity: str
+    start: int
+    end: int | None = None
+    result: str = ""
+    resource: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class EventLog:
+    """Case `i` holds events `offsets[i]` up to `offsets[i + 1]`.
+
+    They are ordered by start, then activity, end, result and resource, so a file's row order leaves no trace.
+    """
+
+    case_ids: Sequence[str]
+    offsets: NDArray[np.int64]
+    activity: TextColumn
+    start: NDArray[np.int64]
+    end: NDArray[np.int64]  # NO_END for an event with one time.
+    result: TextColumn
+    resource: TextColumn
+    case_attributes: Mapping[str, TextColumn] = field(default_factory=dict)
+    timezone: str = "UTC"  # Where calendar days begin.
+
+    @classmethod
+    def of(cls, cases: Mapping[str, Iterable[Event]]) -> "EventLog":
+        """From Python objects, in any order within a case."""
+        traces = [sorted(events, key=_order) for events in cases.values()]
+        events = [event for trace in traces for event in trace]
+        return cls(
+            case_ids=list(cases),
+            offsets=np.cumsum([0, *map(len, traces)], dtype=np.int64),
+            activity=TextColumn.of([event.activity for event in events]),
+            start=np.array([event.start for event in events], np.int64),
+            end=np.array([NO_END if event.end is None else event.end for event in events], np.int64),
+            result=TextColumn.of([event.result for event in events]),
+            resource=TextColumn.of([event.resource for event in events]),
+        )
+
+    @property
+    def case_count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def event_count(self) -> int:
+        return len(self.start)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def case_of_event(self) -> NDArray[np.int64]:
+        return np.repeat(np.arange(self.case_count), self.lengths)
+
+    @cached_property
+    def elapsed(self) -> NDArray[np.int64]:
+        """Each event's start, counted from its case's first event."""
+        return self.start - self.start[self.offsets[self.case_of_event]]
+
+    @cached_property
+    def finish(self) -> NDArray[np.int64]:
+        """Each event's end, or its start where it has none."""
+        return np.maximum(self.start, self.end)
+
+    def events(self, case: int) -> list[Event]:
+        return [
+            Event(
+                self.activity[index],
+                int(self.start[index]),
+                None if self.end[index] == NO_END else int(self.end[index]),
+                self.result[index],
+                self.resource[index],
+            )
+            for index in range(self.offsets[case], self.offsets[case + 1])
+        ]
+
+    def take(self, cases: Sequence[int] | NDArray[np.integer]) -> "EventLog":
+        """These cases, in this order, with every code unchanged."""
+        chosen = np.asarray(cases, np.int64)
+        lengths = self.lengths[chosen]
+        offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+        events = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], lengths)
+        return replace(
+            self,
+            case_ids=[self.case_ids[case] for case in chosen.tolist()],
+            offsets=offsets,
+            activity=self.activity.take(events),
+            start=self.start[events],
+            end=self.end[events],
+            result=self.result.take(events),
+            resource=self.resource.take(events),
+            case_attributes={name: column.take(chosen) for name, column in self.case_attributes.items()},
+        )
+
+
+def _order(event: Event) -> tuple[int, str, int, str, str]:
+    end = NO_END if event.end is None else event.end
+    return event.start, event.activity, end, event.result, event.resource
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan

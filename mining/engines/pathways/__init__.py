@@ -1,0 +1,1 @@
+"""Pathways as timed parallel automata: inference, conformance, simulation and export."""

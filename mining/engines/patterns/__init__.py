@@ -1,0 +1,1 @@
+"""Sequential patterns, defined in ASP, and the case-crossover study built on them."""

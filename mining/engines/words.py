@@ -1,0 +1,34 @@
+"""Figures as people say them, the same in pages, reasons and messages."""
+
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
+
+
+def duration(microseconds: float) -> str:
+    """The two largest units: "2 d 4 h", "35 min"."""
+    seconds = round(abs(microseconds) / SECOND)
+    if seconds < 60:
+        return f"{seconds} s"
+    minutes = round(abs(microseconds) / MINUTE)
+    if minutes < 60:
+        return f"{minutes} min"
+    if minutes < DAY // MINUTE:
+        return _two_units(*divmod(minutes, 60), "h", "min")
+    return _two_units(*divmod(round(abs(microseconds) / HOUR), 24), "d", "h")
+
+
+def percent(share: float) -> str:
+    """Never rounds to none or all when it is neither."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share * 100:.1f}".removesuffix(".0") + "%"
+
+
+def part_of_whole(part: int, whole: int) -> str:
+    """As in "12 of 340 (3.5%)"."""
+    return f"{part:,} of {whole:,} ({percent(part / whole)})" if whole else "0 of 0"
+
+
+def _two_units(large: int, small: int, large_unit: str, small_unit: str) -> str:
+    return f"{large:,} {large_unit} {small} {small_unit}" if small else f"{large:,} {large_unit}"
