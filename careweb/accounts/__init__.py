@@ -1,0 +1,1 @@
+"""Users, hospitals, memberships and roles."""

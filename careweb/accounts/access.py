@@ -1,0 +1,74 @@
+"""The one door into a hospital's pages."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+
+from careweb.accounts.models import Hospital, Member, User
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.audit.models import Entry
+from mining.engines.errors import Refusal
+
+View = Callable[..., HttpResponseBase]
+
+
+def signed_in(request: HttpRequest) -> User:
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def member_view(permission: Permission, shows: str = "") -> Callable[[View], View]:
+    """Call `view(request, member, ...)`. Outsiders get 404 and a missing role 403, both audited.
+
+    `shows` names what the page shows, for the audit trail, which also gets the patients that it named.
+    An attachment counts as an export. Changes are recorded by the services that make them.
+    """
+
+    def decorate(view: View) -> View:
+        @never_cache
+        @wraps(view)
+        def guarded(request: HttpRequest, hospital: int, **arguments: Any) -> HttpResponseBase:
+            member = _membership(request, hospital)
+            request.member = member  # type: ignore[attr-defined]
+            try:
+                member.require(permission)
+                with timezone.override(member.hospital.zone):
+                    response = view(request, member, **arguments)
+            except PermissionDenied as denied:
+                trail.record(member, Entry.Kind.REFUSAL, str(denied), path=request.path)
+                raise
+            except Refusal as refusal:
+                return render(request, "refused.html", {"refusal": refusal}, status=409)
+            if response.status_code == 200 and (shows or member.patients_seen):
+                exported = response.get("Content-Disposition", "").startswith("attachment")
+                kind = Entry.Kind.EXPORT if exported else Entry.Kind.READ
+                trail.record(member, kind, shows or "Cases", path=request.path, patients=member.patients_seen)
+            return response
+
+        return guarded
+
+    return decorate
+
+
+def member_context(request: HttpRequest) -> dict[str, object]:
+    """Gives templates `member`, and `can.run_studies` and the like."""
+    member = getattr(request, "member", None)
+    return {"member": member, "can": dict.fromkeys(member.permissions, True)} if member else {}
+
+
+def _membership(request: HttpRequest, hospital_id: int) -> Member:
+    user = signed_in(request)
+    if member := user.memberships.select_related("hospital").filter(hospital=hospital_id).first():
+        return member
+    if hospital := Hospital.objects.filter(pk=hospital_id).first():
+        outsider = Member(user=user, hospital=hospital)
+        trail.record(outsider, Entry.Kind.REFUSAL, "Not a member of this hospital.", path=request.path)
+    raise Http404

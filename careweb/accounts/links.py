@@ -1,0 +1,132 @@
+"""One-time links: the first account, invitations and password resets. None needs a mail server."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.urls import reverse
+from django.utils import timezone
+
+from careweb.accounts import members
+from careweb.accounts.models import Hospital, Link, Member, User
+from careweb.accounts.roles import Permission, Role
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+
+LIFETIMES = {
+    Link.Purpose.FIRST_ACCOUNT: timedelta(days=7),
+    Link.Purpose.INVITATION: timedelta(days=7),
+    Link.Purpose.PASSWORD_RESET: timedelta(days=1),
+}
+
+
+def live(purpose: Link.Purpose) -> QuerySet[Link]:
+    return Link.objects.filter(purpose=purpose, expires_at__gt=timezone.now())
+
+
+def find(purpose: Link.Purpose, token: str) -> Link | None:
+    return live(purpose).filter(token_hash=_hash(token)).first()
+
+
+@transaction.atomic
+def first_account_link() -> str:
+    Link.objects.filter(purpose=Link.Purpose.FIRST_ACCOUNT).delete()
+    return _make(Link.Purpose.FIRST_ACCOUNT)
+
+
+@transaction.atomic
+def create_first_account(
+    *, link: Link, email: str, name: str, password: str, hospital_name: str, timezone: str
+) -> Member:
+    _use_up(link)
+    user = members.create_user(email=email, name=name, password=password)
+    return members.found_hospital(founder=user, name=hospital_name, timezone=timezone)
+
+
+def invitations_to(hospital: Hospital) -> QuerySet[Link]:
+    return live(Link.Purpose.INVITATION).filter(made_by__hospital=hospital)
+
+
+@transaction.atomic
+def invite(*, actor: Member, email: str, roles: Sequence[str]) -> str:
+    actor.require(Permission.MANAGE_MEMBERS)
+    email = email.lower()
+    if actor.hospital.members.filter(user__email=email).exists():
+        raise Refusal(f"{email} is already a member.")
+    invitations_to(actor.hospital).filter(email=email).delete()
+    trail.changed(actor, f"Invited {email} as {', '.join(roles)}")
+    return _make(Link.Purpose.INVITATION, made_by=actor, email=email, roles=list(roles))
+
+
+@transaction.atomic
+def withdraw_invitation(*, actor: Member, link: Link) -> None:
+    actor.require(Permission.MANAGE_MEMBERS)
+    trail.changed(actor, f"Withdrew the invitation of {link.email}")
+    link.delete()
+
+
+@transaction.atomic
+def accept_invitation(*, link: Link, user: User | None, name: str = "", password: str = "") -> Member:
+    """Join as `user`, or with a new account."""
+    assert link.made_by
+    _use_up(link)
+    user = user or members.create_user(email=link.email, name=name, password=password)
+    member = Member.objects.create(user=user, hospital=link.made_by.hospital, roles=link.roles)
+    trail.changed(member, f"Joined as {', '.join(link.roles)}")
+    return member
+
+
+@transaction.atomic
+def password_reset_link(*, actor: Member | None, user: User) -> str:
+    """Made by an admin, or with no actor at the server's own command line."""
+    if actor:
+        actor.require(Permission.MANAGE_MEMBERS)
+        _check_may_reset(actor, user)
+        trail.changed(actor, f"Made a password link for {user.email}")
+    Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+    return _make(Link.Purpose.PASSWORD_RESET, made_by=actor, email=user.email)
+
+
+@transaction.atomic
+def reset_password(*, link: Link, password: str) -> User:
+    user = User.objects.get(email=link.email)
+    if link.made_by:
+        # The person may have joined another hospital since the link was made.
+        _check_may_reset(link.made_by, user)
+    _use_up(link)
+    user.set_password(password)
+    user.save()
+    maker = link.made_by.user.email if link.made_by else "the server's command line"
+    trail.in_each_hospital(user, f"Set a new password with a link from {maker}")
+    return user
+
+
+def _check_may_reset(actor: Member, user: User) -> None:
+    """Whoever holds the link can become that person, so it must open no other hospital to its maker."""
+    governed = actor.user.memberships.filter(roles__contains=[Role.ADMIN]).values("hospital")
+    if user.memberships.exclude(hospital__in=governed).exists():
+        raise Refusal(
+            f"{user.email} also belongs to another hospital, so the link must come from whoever runs "
+            "the server, with the command `careweb password-link`."
+        )
+
+
+def _make(purpose: Link.Purpose, **fields: object) -> str:
+    token = secrets.token_urlsafe(32)
+    expires_at = timezone.now() + LIFETIMES[purpose]
+    Link.objects.create(purpose=purpose, token_hash=_hash(token), expires_at=expires_at, **fields)
+    return settings.SITE_URL + reverse(purpose.value, args=[token])
+
+
+def _use_up(link: Link) -> None:
+    deleted, _ = Link.objects.filter(pk=link.pk).delete()
+    if not deleted:
+        raise Refusal("This link has just been used.")
+
+
+def _hash(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()

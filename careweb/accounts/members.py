@@ -1,0 +1,68 @@
+"""Changes to hospitals and who belongs to them."""
+
+from collections.abc import Sequence
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from careweb.accounts.models import Hospital, Member, User
+from careweb.accounts.roles import Permission, Role
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+
+
+def create_user(*, email: str, name: str, password: str) -> User:
+    user = User(email=email.lower(), name=name)
+    user.set_password(password)
+    user.save()
+    return user
+
+
+@transaction.atomic
+def found_hospital(*, founder: User, name: str, timezone: str, is_demo: bool = False) -> Member:
+    hospital = Hospital.objects.create(name=name, timezone=timezone, is_demo=is_demo)
+    member = Member.objects.create(user=founder, hospital=hospital, roles=Role.values)
+    trail.changed(member, "Created the hospital")
+    return member
+
+
+def may_add_hospitals(user: User) -> bool:
+    return any(member.can(Permission.MANAGE_MEMBERS) for member in user.memberships.all())
+
+
+def add_hospital(*, founder: User, name: str, timezone: str) -> Member:
+    if not may_add_hospitals(founder):
+        raise PermissionDenied("Only an admin can add a hospital.")
+    return found_hospital(founder=founder, name=name, timezone=timezone)
+
+
+@transaction.atomic
+def change_hospital(*, actor: Member, name: str, timezone: str) -> None:
+    actor.require(Permission.MANAGE_MEMBERS)
+    Hospital.objects.filter(pk=actor.hospital_id).update(name=name, timezone=timezone)
+    trail.changed(actor, f"Set the hospital's name to {name} and its time zone to {timezone}")
+
+
+@transaction.atomic
+def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
+    actor.require(Permission.MANAGE_MEMBERS)
+    if Role.ADMIN not in roles:
+        _give_up_admin(member)
+    Member.objects.filter(pk=member.pk).update(roles=list(roles))
+    trail.changed(actor, f"Set the roles of {member.user.email} to {', '.join(roles)}")
+
+
+@transaction.atomic
+def remove_member(*, actor: Member, member: Member) -> None:
+    actor.require(Permission.MANAGE_MEMBERS)
+    _give_up_admin(member)
+    trail.changed(actor, f"Removed {member.user.email}")
+    member.delete()
+
+
+def _give_up_admin(member: Member) -> None:
+    # Locked, so that two admins cannot demote each other at the same moment.
+    admins = member.hospital.members.select_for_update().filter(roles__contains=[Role.ADMIN]).order_by("pk")
+    if list(admins) == [member]:
+        raise Refusal("A hospital needs an admin. Give someone else that role first.")
+    member.links.all().delete()

@@ -1,0 +1,104 @@
+import hashlib
+import hmac
+import secrets
+from base64 import b32encode
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.postgres.fields import ArrayField
+from django.core.exceptions import PermissionDenied
+from django.db import models
+from django.urls import reverse
+
+from careweb.accounts.roles import PERMISSIONS, Permission, Role
+
+# Without I, L, O and U, which are easily misread.
+_READABLE = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789ABCDEFGHJKMNPQRSTVWXYZ")
+
+
+class User(AbstractBaseUser):
+    """There is no superuser: running the site gives no sight of patient data."""
+
+    email = models.EmailField(unique=True)  # In lower case.
+    name = models.CharField(max_length=100)
+
+    USERNAME_FIELD = "email"
+    objects = BaseUserManager()
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Hospital(models.Model):
+    name = models.CharField(max_length=100)
+    timezone = models.CharField(max_length=64, default="UTC")
+    is_demo = models.BooleanField(default=False)
+    pseudonym_key = models.CharField(max_length=64, default=secrets.token_hex)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("home", args=[self.pk])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def pseudonym(self, identifier: str) -> str:
+        """The same for an identifier throughout this hospital, and not reversible without its key."""
+        digest = hmac.digest(self.pseudonym_key.encode(), identifier.encode(), hashlib.sha256)
+        text = b32encode(digest[:10]).translate(_READABLE).decode()
+        return f"{text[:4]}-{text[4:8]}-{text[8:12]}"
+
+
+class Member(models.Model):
+    """A person in a hospital: the actor that every service takes."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="memberships")
+    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="members")
+    roles = ArrayField(models.CharField(max_length=20, choices=Role.choices))
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "hospital"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.hospital}"
+
+    @cached_property
+    def permissions(self) -> set[Permission]:
+        return set().union(*(PERMISSIONS[role] for role in self.roles))
+
+    @cached_property
+    def patients_seen(self) -> set[str]:
+        """The pseudonyms of the patients shown in this request, gathered for the audit trail."""
+        return set()
+
+    def can(self, permission: Permission) -> bool:
+        return permission in self.permissions
+
+    def require(self, permission: Permission) -> None:
+        if not self.can(permission):
+            roles = " or ".join(role for role, granted in PERMISSIONS.items() if permission in granted)
+            raise PermissionDenied(f"This needs the {roles} role.")
+
+
+class Link(models.Model):
+    """A secret address that works once. Only its hash is kept."""
+
+    class Purpose(models.TextChoices):
+        FIRST_ACCOUNT = "first_account"
+        INVITATION = "invitation"
+        PASSWORD_RESET = "password_reset"
+
+    purpose = models.CharField(max_length=20, choices=Purpose.choices)
+    token_hash = models.CharField(max_length=64, unique=True)
+    expires_at = models.DateTimeField()
+    # Empty when made at the server's own command line. A link dies with its maker's membership.
+    made_by = models.ForeignKey(Member, models.CASCADE, null=True, related_name="links")
+    email = models.EmailField(blank=True)
+    roles = ArrayField(models.CharField(max_length=20, choices=Role.choices), default=list)
+
+    def __str__(self) -> str:
+        return f"{self.purpose} for {self.email}"

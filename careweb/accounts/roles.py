@@ -1,0 +1,39 @@
+"""What each role may do. This table is the only place that says so."""
+
+from enum import StrEnum, auto
+
+from django.db import models
+
+
+class Permission(StrEnum):
+    SEE_RESULTS = auto()
+    SEE_IDENTITY = auto()  # A case's identifier, dates and unshared attributes.
+    RUN_STUDIES = auto()
+    MANAGE_DATA = auto()
+    MANAGE_MEMBERS = auto()
+    READ_AUDIT = auto()
+
+
+class Role(models.TextChoices):
+    PHYSICIAN = "physician"
+    RESEARCHER = "researcher"
+    ADMIN = "admin"
+
+
+PERMISSIONS: dict[str, set[Permission]] = {
+    Role.PHYSICIAN: {Permission.SEE_RESULTS, Permission.SEE_IDENTITY},
+    Role.RESEARCHER: {Permission.SEE_RESULTS, Permission.RUN_STUDIES},
+    Role.ADMIN: {
+        Permission.SEE_RESULTS,
+        Permission.SEE_IDENTITY,
+        Permission.MANAGE_DATA,
+        Permission.MANAGE_MEMBERS,
+        Permission.READ_AUDIT,
+    },
+}
+
+EXPLANATIONS: dict[str, str] = {
+    Role.PHYSICIAN: "reads results, and sees cases with their identifiers and dates",
+    Role.RESEARCHER: "runs studies, and sees cases under pseudonyms, without dates",
+    Role.ADMIN: "uploads data, manages people, reads the audit trail, and sees identifiers and dates",
+}

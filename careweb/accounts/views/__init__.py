@@ -1,0 +1,1 @@
+"""Pages for joining, and for managing a hospital's people."""

@@ -1,0 +1,43 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from careweb.accounts import members
+from careweb.accounts.access import member_view, signed_in
+from careweb.accounts.forms import HospitalForm
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted
+
+
+def start(request: HttpRequest) -> HttpResponse:
+    memberships = list(signed_in(request).memberships.select_related("hospital"))
+    return redirect(memberships[0].hospital) if len(memberships) == 1 else redirect("hospitals")
+
+
+def hospitals(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    form = HospitalForm(posted(request))
+    if form.is_valid():
+        values = form.cleaned_data
+        member = members.add_hospital(founder=user, name=values["hospital_name"], timezone=values["timezone"])
+        return redirect(member.hospital)
+    context = {
+        "memberships": user.memberships.select_related("hospital").order_by("hospital__name"),
+        "form": form if members.may_add_hospitals(user) else None,
+    }
+    return render(request, "accounts/hospitals.html", context)
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+def hospital_settings(request: HttpRequest, member: Member) -> HttpResponse:
+    hospital = member.hospital
+    form = HospitalForm(
+        posted(request), initial={"hospital_name": hospital.name, "timezone": hospital.timezone}
+    )
+    if form.is_valid():
+        values = form.cleaned_data
+        members.change_hospital(actor=member, name=values["hospital_name"], timezone=values["timezone"])
+        messages.success(request, "Saved. Logs already imported keep the times that they were read with.")
+        return redirect("people", hospital.pk)
+    return render(request, "accounts/hospital_settings.html", {"form": form})

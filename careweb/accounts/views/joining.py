@@ -1,0 +1,80 @@
+"""The pages behind one-time links."""
+
+from collections.abc import Callable
+from functools import wraps
+
+from allauth.account.utils import perform_login
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from careweb.accounts import links
+from careweb.accounts.access import View
+from careweb.accounts.forms import FirstAccountForm, NewAccountForm, PasswordForm
+from careweb.accounts.models import Link, User
+from careweb.pages import posted
+from mining.engines.errors import Refusal
+
+
+def link_view(purpose: Link.Purpose) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @login_not_required
+        @never_cache
+        @wraps(view)
+        def guarded(request: HttpRequest, token: str) -> HttpResponse:
+            if not (link := links.find(purpose, token)):
+                return render(request, "accounts/dead_link.html", {"purpose": purpose}, status=410)
+            try:
+                return view(request, link)  # type: ignore[return-value]
+            except Refusal as refusal:
+                return render(request, "refused.html", {"refusal": refusal}, status=409)
+
+        return guarded
+
+    return decorate
+
+
+@link_view(Link.Purpose.FIRST_ACCOUNT)
+def first_account(request: HttpRequest, link: Link) -> HttpResponse:
+    form = FirstAccountForm(posted(request))
+    if form.is_valid():
+        member = links.create_first_account(link=link, **form.cleaned_data)
+        return perform_login(request, member.user, redirect_url=member.hospital.get_absolute_url())
+    return render(request, "accounts/first_account.html", {"form": form})
+
+
+@link_view(Link.Purpose.INVITATION)
+def invitation(request: HttpRequest, link: Link) -> HttpResponse:
+    if user := User.objects.filter(email=link.email).first():
+        return _join_with_account(request, link, user)
+    form = NewAccountForm(posted(request))
+    if form.is_valid():
+        member = links.accept_invitation(link=link, user=None, **form.cleaned_data)
+        return perform_login(request, member.user, redirect_url=member.hospital.get_absolute_url())
+    return render(request, "accounts/invitation.html", {"link": link, "form": form})
+
+
+def _join_with_account(request: HttpRequest, link: Link, user: User) -> HttpResponse:
+    """The inviter has seen the link too, so it must not open an account that exists."""
+    if not request.user.is_authenticated:
+        return redirect_to_login(request.path)
+    if request.user != user:
+        raise Refusal(f"This invitation is for {link.email}. Sign out, then open the link again.")
+    if request.method == "POST":
+        return redirect(links.accept_invitation(link=link, user=user).hospital)
+    return render(request, "accounts/invitation.html", {"link": link})
+
+
+@link_view(Link.Purpose.PASSWORD_RESET)
+def password_reset(request: HttpRequest, link: Link) -> HttpResponse:
+    form = PasswordForm(posted(request))
+    if form.is_valid():
+        return perform_login(request, links.reset_password(link=link, **form.cleaned_data))
+    return render(request, "accounts/password_reset.html", {"link": link, "form": form})
+
+
+@login_not_required
+def forgotten_password(request: HttpRequest) -> HttpResponse:
+    return render(request, "accounts/forgotten_password.html")

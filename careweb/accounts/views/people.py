@@ -1,0 +1,74 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts import links, members
+from careweb.accounts.access import member_view
+from careweb.accounts.forms import InvitationForm, RolesForm
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted, refusals_into
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+def people(request: HttpRequest, member: Member) -> HttpResponse:
+    form = InvitationForm(posted(request))
+    if form.is_valid():
+        with refusals_into(form):
+            address = links.invite(actor=member, **form.cleaned_data)
+            return _show_link(request, address, form.cleaned_data["email"], "join", "7 days")
+    context = {
+        "form": form,
+        "people": member.hospital.members.select_related("user").order_by("user__name"),
+        "invitations": links.invitations_to(member.hospital).order_by("email"),
+    }
+    return render(request, "accounts/people.html", context)
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
+    colleague = _colleague(member, person)
+    form = RolesForm(posted(request), initial={"roles": colleague.roles})
+    if form.is_valid():
+        with refusals_into(form):
+            members.set_roles(actor=member, member=colleague, **form.cleaned_data)
+            messages.success(request, f"Saved the roles of {colleague.user}.")
+            return (
+                redirect(member.hospital) if colleague == member else redirect("people", member.hospital_id)
+            )
+    return render(request, "accounts/person.html", {"form": form, "person": colleague})
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+@require_POST
+def remove(request: HttpRequest, member: Member, person: int) -> HttpResponse:
+    colleague = _colleague(member, person)
+    members.remove_member(actor=member, member=colleague)
+    messages.success(request, f"{colleague.user} no longer has access.")
+    return redirect("start") if person == member.pk else redirect("people", member.hospital_id)
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+@require_POST
+def password_link(request: HttpRequest, member: Member, person: int) -> HttpResponse:
+    user = _colleague(member, person).user
+    address = links.password_reset_link(actor=member, user=user)
+    return _show_link(request, address, user.email, "choose a new password", "24 hours")
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+@require_POST
+def withdraw(request: HttpRequest, member: Member, invitation: int) -> HttpResponse:
+    link = get_object_or_404(links.invitations_to(member.hospital), pk=invitation)
+    links.withdraw_invitation(actor=member, link=link)
+    return redirect("people", member.hospital_id)
+
+
+def _colleague(member: Member, person: int) -> Member:
+    return get_object_or_404(member.hospital.members.select_related("user"), pk=person)
+
+
+def _show_link(request: HttpRequest, address: str, email: str, purpose: str, lifetime: str) -> HttpResponse:
+    context = {"address": address, "email": email, "purpose": purpose, "lifetime": lifetime}
+    return render(request, "accounts/link.html", context)

@@ -1,0 +1,28 @@
+from collections.abc import Iterable
+
+from careweb.accounts.models import Member, User
+from careweb.audit.models import Entry
+
+
+def record(
+    actor: Member, kind: Entry.Kind, what: str, *, path: str = "", patients: Iterable[str] = ()
+) -> None:
+    Entry.objects.create(
+        hospital_id=actor.hospital_id,
+        actor=actor.user.email,
+        kind=kind,
+        what=what,
+        path=path,
+        patients=sorted(patients),
+    )
+
+
+def changed(actor: Member, what: str, *, patients: Iterable[str] = ()) -> None:
+    """Call inside the change's own transaction, so that neither is kept without the other."""
+    record(actor, Entry.Kind.CHANGE, what, patients=patients)
+
+
+def in_each_hospital(user: User, what: str, kind: Entry.Kind = Entry.Kind.CHANGE) -> None:
+    """For what concerns an account, not one hospital."""
+    for member in user.memberships.all():
+        record(member, kind, what)

@@ -1,0 +1,1 @@
+"""Plotly figures, as the plain JSON that its script draws."""

@@ -1,0 +1,76 @@
+"""A log in figures: those of the anomaly paper's Table 3, and what its charts need."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, EventLog
+
+# Stays run from minutes to years with a long tail, so equal bins would put nearly all in one.
+STAY_BINS = {
+    "under 5 min": 0,
+    "5–15 min": 5 * MINUTE,
+    "15–30 min": 15 * MINUTE,
+    "30–60 min": 30 * MINUTE,
+    "1–3 h": HOUR,
+    "3–8 h": 3 * HOUR,
+    "8–24 h": 8 * HOUR,
+    "1–2 d": DAY,
+    "2–4 d": 2 * DAY,
+    "4–7 d": 4 * DAY,
+    "1–2 wk": 7 * DAY,
+    "2–4 wk": 14 * DAY,
+    "1–3 mo": 28 * DAY,
+    "3–6 mo": 91 * DAY,
+    "6–12 mo": 182 * DAY,
+    "1–2 y": 365 * DAY,
+    "over 2 y": 730 * DAY,
+}
+
+
+@dataclass(frozen=True)
+class Summary:
+    stay: dict[str, float]  # Mean, median, least, most and deviation, in microseconds.
+    stay_bins: list[tuple[str, int]]
+    median_events: float
+    most_events: int
+    activities: list[tuple[str, int, int]]  # Name, cases and events; commonest first.
+    first_start: int
+    last_end: int
+
+
+def stays(log: EventLog) -> NDArray[np.int64]:
+    """From each case's first start to its last end."""
+    first = log.offsets[:-1]
+    return np.maximum.reduceat(log.finish, first) - log.start[first]
+
+
+def distinct_activities(log: EventLog) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every (case, activity) that occurs, in that order."""
+    width = len(log.activity.names)
+    return np.divmod(np.unique(log.case_of_event * width + log.activity.codes), width)
+
+
+def summarise(log: EventLog) -> Summary:
+    stay = stays(log)
+    names = log.activity.names
+    events = np.bincount(log.activity.codes, minlength=len(names))
+    cases = np.bincount(distinct_activities(log)[1], minlength=len(names))
+    commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)]
+    bins = np.searchsorted(list(STAY_BINS.values()), stay, side="right") - 1
+    return Summary(
+        stay={
+            "mean": float(stay.mean()),
+            "median": float(np.median(stay)),
+            "least": float(stay.min()),
+            "most": float(stay.max()),
+            "deviation": float(stay.std(ddof=1)) if len(stay) > 1 else 0.0,
+        },
+        stay_bins=list(zip(STAY_BINS, np.bincount(bins).tolist(), strict=False))[bins.min() :],
+        median_events=float(np.median(log.lengths)),
+        most_events=int(log.lengths.max()),
+        activities=[(names[code], int(cases[code]), int(events[code])) for code in commonest],
+        first_start=int(log.start.min()),
+        last_end=int(log.finish.max()),
+    )

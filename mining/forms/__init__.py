@@ -1,0 +1,1 @@
+"""Forms. Those for an engine's parameters are made from its declaration."""

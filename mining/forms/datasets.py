@@ -1,0 +1,55 @@
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm
+from mining.models.datasets import Dataset, Vocabulary
+
+
+class DatasetForm(forms.Form):
+    name = forms.CharField(max_length=100)
+
+    def __init__(self, data: QueryDict | None, dataset: Dataset) -> None:
+        super().__init__(
+            *args, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes}
+        )
+        of_current = Vocabulary.objects.filter(version=dataset.version)
+        if names := of_current.values_list("attributes", flat=True).first():
+            self.fields["shared_attributes"] = forms.MultipleChoiceField(
+                label="Case attributes that researchers and studies may use",
+                help_text="Leave out any that could identify a patient, such as a name, a number or a date.",
+                choices=[(name, name) for name in sorted(names, key=str.casefold)],
+                widget=forms.CheckboxSelectMultiple,
+                required=False,
+            )
+
+
+class CaseFilter(FilterForm):
+    """Finds cases of a log by name and by activity."""
+
+    search = forms.CharField(required=False, widget=forms.SearchInput({"autocomplete": "off"}))
+    activity = forms.TypedChoiceField(label="Has the activity", coerce=int, empty_value=None, required=False)
+
+    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
+        super().__init__(request)
+        identified = member.can(Permission.SEE_IDENTITY)
+        self.fields["search"].label = "Identifier or pseudonym" if identified else "Pseudonym"
+        by_name = sorted(enumerate(vocabulary.activities), key=lambda pair: pair[1].casefold())
+        self.offer("activity", [("", "Any"), *by_name])
+
+
+class CaseListFilter(CaseFilter):
+    order = forms.ChoiceField(required=False)
+
+    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
+        super().__init__(request, member, vocabulary)
+        # An order by date would tell a researcher who came before whom.
+        by_date = [("-started_at", "Latest first"), ("started_at", "Earliest first")]
+        first = by_date if member.can(Permission.SEE_IDENTITY) else [("position", "By pseudonym")]
+        self.offer(
+            "order",
+            [*first, ("-stay", "Longest stay"), ("stay", "Shortest stay"), ("-event_count", "Most events")],
+        )
+        self.ordering = self.value("order") or first[0][0]

@@ -1,0 +1,72 @@
+from pathlib import PurePath
+from typing import Any, get_args, get_origin
+
+from django import forms
+from django.core.files.uploadedfile import UploadedFile
+
+from mining.forms.parameters import ParametersForm
+from mining.models.uploads import Upload
+from mining.services.kinds import UPLOAD_KINDS
+
+MOST_BYTES = 2_000_000_000
+TOO_LARGE = (
+    f"The file is larger than {MOST_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
+)
+
+
+class FileForm(forms.Form):
+    file = forms.FileField(
+        widget=forms.FileInput({"data-most-bytes": MOST_BYTES, "data-too-large": TOO_LARGE})
+    )
+    name = forms.CharField(max_length=100, required=False, help_text="What colleagues will see it called.")
+
+    def clean_file(self) -> UploadedFile:
+        if self.cleaned_data["file"].size > MOST_BYTES:
+            raise forms.ValidationError(TOO_LARGE)
+        return self.cleaned_data["file"]
+
+    def dataset_name(self) -> str:
+        return self.cleaned_data["name"] or PurePath(self.cleaned_data["file"].name).stem[:100]
+
+
+class MappingForm(ParametersForm):
+    """How to read an uploaded file, starting from the guesses."""
+
+    def __init__(self, *args: Any, upload: Upload) -> None:
+        kind, preview = UPLOAD_KINDS[upload.kind], upload.preview or {}
+        self.parameters, self.column_options = kind.options, kind.column_options
+        chosen = {name: value for name, value in upload.options.items() if value is not None}
+        super().__init__(*args, initial=preview.get("options", {}) | chosen)
+        for name in kind.column_options:
+            self._offer_columns(name, preview.get("columns", []))
+        self._offer_sheets(preview.get("sheets", []))
+
+    def _offer_columns(self, name: str, columns: list[str]) -> None:
+        if not columns:
+            del self.fields[name]
+            return
+        declared = self.parameters.model_fields[name]
+        choices = [(column, column) for column in columns]
+        marked = {"data-column-role": declared.title}
+        if any(
+            get_origin(option) is tuple for option in (declared.annotation, *get_args(declared.annotation))
+        ):
+            boxes = forms.CheckboxSelectMultiple(marked)
+            self.put(name, forms.MultipleChoiceField(choices=choices, widget=boxes, required=False))
+        else:
+            menu = forms.Select(marked)
+            self.put(name, forms.ChoiceField(choices=[("", "None"), *choices], widget=menu, required=False))
+
+    def _offer_sheets(self, sheets: list[str]) -> None:
+        if len(sheets) > 1:
+            self.put("sheet", forms.ChoiceField(choices=[(sheet, sheet) for sheet in sheets]))
+            self.fields["sheet"].folded = False  # type: ignore[attr-defined]
+        else:
+            self.fields.pop("sheet", None)
+
+    def values(self) -> dict[str, object]:
+        """Another sheet has other columns, which are then guessed afresh."""
+        values = super().values()
+        if "sheet" in self.changed_data:
+            return {name: value for name, value in values.items() if name not in self.column_options}
+        return values

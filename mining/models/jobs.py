@@ -1,0 +1,50 @@
+from django.db import models
+
+from careweb.accounts.models import Hospital
+
+
+class Job(models.Model):
+    """Background work. This row is the truth; a message to a worker only says that it exists."""
+
+    class Kind(models.TextChoices):
+        PREVIEW = "preview"
+        IMPORT = "import"
+        RUN = "run"
+
+    class State(models.TextChoices):
+        QUEUED = "queued", "Waiting"
+        RUNNING = "running"
+        DONE = "done", "Finished"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="jobs")
+    kind = models.CharField(max_length=20, choices=Kind.choices)
+    state = models.CharField(max_length=10, choices=State.choices, default=State.QUEUED, db_index=True)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    token = models.UUIDField(null=True)  # Of the attempt that may write.
+    # When the sweeper steps in: the end of the worker's lease, or of the wait for a worker.
+    due_at = models.DateTimeField()
+    progress = models.FloatField(default=0)
+    stage = models.TextField(blank=True)
+    error = models.TextField(blank=True)
+    error_details = models.JSONField(default=dict)
+    started_at = models.DateTimeField(null=True)
+    finished_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.kind} job {self.pk}"
+
+    @property
+    def is_active(self) -> bool:
+        return self.state in (self.State.QUEUED, self.State.RUNNING)
+
+    @property
+    def microseconds(self) -> float:
+        """How long the last attempt of an ended job took."""
+        assert self.started_at and self.finished_at
+        return (self.finished_at - self.started_at).total_seconds() * 1e6
+
+    @property
+    def is_done(self) -> bool:
+        return self.state == self.State.DONE

@@ -1,0 +1,57 @@
+from django.db import models
+from django.urls import reverse
+
+from careweb.accounts.models import User
+from mining.models.datasets import Dataset, Version
+from mining.models.jobs import Job
+
+
+class Study(models.Model):
+    """A question put to a dataset. Each change of its settings is a new run."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="studies")
+    kind = models.CharField(max_length=30)
+    name = models.CharField(max_length=150)
+    latest = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Run(models.Model):
+    """Everything that decides a result, frozen when it was asked for."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
+    number = models.PositiveIntegerField()
+    started_by = models.ForeignKey(User, models.PROTECT)
+    created_at = models.DateTimeField(auto_now_add=True)
+    version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
+    parameters = models.JSONField()  # The seed among them.
+    software_version = models.CharField(max_length=30)
+    job = models.OneToOneField(Job, models.CASCADE, related_name="run")
+    headline = models.TextField(blank=True)  # The finding in a line, for lists.
+    summary = models.JSONField(null=True)  # The results that do not grow with the number of cases.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_run_a_number")]
+
+    def __str__(self) -> str:
+        return f"{self.study}, run {self.number}"
+
+    def get_absolute_url(self) -> str:
+        route = f"{self.study.kind}:results" if self.job.is_done else "run"
+        return reverse(route, args=[self.job.hospital_id, self.pk])
+
+
+class ResultArrays(models.Model):
+    """A run's larger results, as one .npz file."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="arrays", db_index=False)
+    name = models.CharField(max_length=50)
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_result_a_name")]
+
+    def __str__(self) -> str:
+        return f"{self.name} of run {self.run_id}"

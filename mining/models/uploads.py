@@ -1,0 +1,42 @@
+from django.db import models
+from django.urls import reverse
+
+from careweb.accounts.models import Hospital, User
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+
+
+class Upload(models.Model):
+    """A file on its way in. Its bytes and preview are dropped once it is imported, or after a day."""
+
+    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="uploads")
+    uploaded_by = models.ForeignKey(User, models.PROTECT)
+    created_at = models.DateTimeField(auto_now_add=True)
+    kind = models.CharField(max_length=30)
+    file_name = models.TextField()
+    size = models.PositiveBigIntegerField()
+    name = models.CharField(max_length=100)  # For the dataset, if the upload makes a new one.
+    dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="uploads")
+    options = models.JSONField(default=dict)
+    preview = models.JSONField(null=True)
+    job = models.OneToOneField(Job, models.CASCADE, related_name="upload")  # The latest one.
+
+    def __str__(self) -> str:
+        return f"Upload {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.hospital_id, self.pk])
+
+    @property
+    def is_imported(self) -> bool:
+        return self.job.kind == Job.Kind.IMPORT and self.job.is_done
+
+
+class Chunk(models.Model):
+    """Part of an uploaded file. Files live in the database so that workers need no shared disk."""
+
+    upload = models.ForeignKey(Upload, models.CASCADE, related_name="chunks")
+    data = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Chunk {self.pk}"

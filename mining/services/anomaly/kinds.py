@@ -1,0 +1,3 @@
+from mining.services.declarations import StudyKind
+
+STUDIES: list[StudyKind] = []

@@ -1,0 +1,44 @@
+"""Moving many rows, and arrays, in and out of PostgreSQL."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from django.db import connection
+from django.db.models import Field, Model
+from numpy.typing import NDArray
+
+from mining.models.studies import ResultArrays, Run
+
+
+def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Insert with binary COPY. Values are plain Python ones, in the order of the field `names`."""
+    fields = [field for name in names if isinstance(field := model._meta.get_field(name), Field)]
+    columns = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
+    table = connection.ops.quote_name(model._meta.db_table)
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        cursor.execute(f"SELECT {columns} FROM {table} LIMIT 0")
+        types = [column.type_code for column in cursor.description]
+        with cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(types)
+            for row in rows:
+                copy.write_row(row)
+
+
+def pack_arrays(arrays: Mapping[str, NDArray[Any]]) -> bytes:
+    file = BytesIO()
+    np.savez(file, allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def unpack_arrays(data: bytes | memoryview) -> Mapping[str, NDArray[Any]]:
+    return dict(np.load(BytesIO(data), allow_pickle=False))
+
+
+def save_arrays(run: Run, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+    ResultArrays.objects.create(run=run, name=name, data=pack_arrays(arrays))
+
+
+def load_arrays(run: Run, name: str) -> Mapping[str, NDArray[Any]]:
+    return unpack_arrays(run.arrays.get(name=name).data)

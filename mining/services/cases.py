@@ -1,0 +1,67 @@
+"""What a member may see of a case. Every page and export names cases through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from django.db.models import Q
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.engines.logs.event_log import Event
+from mining.models.datasets import Case, Dataset, Trace
+from mining.services.logs.storage import moment
+
+
+@dataclass(frozen=True)
+class ShownEvent:
+    index: int  # Within its case.
+    activity: str
+    elapsed: int
+    duration: int | None
+    result: str
+    resource: str
+    at: datetime | None  # None for those who may not see dates.
+
+
+def name_of(member: Member, case: Case) -> str:
+    return name_from(member, case.identifier, case.pseudonym)
+
+
+def name_from(member: Member, identifier: str, pseudonym: str) -> str:
+    """Also notes the patient for the request's audit entry."""
+    member.patients_seen.add(pseudonym)
+    return identifier if member.can(Permission.SEE_IDENTITY) else pseudonym
+
+
+def matching(member: Member, text: str | None, activity: int | None = None, trace: str = "") -> Q:
+    """A filter for traces, or for rows that reach one by the lookup `trace`."""
+    wanted = Q()
+    if text:
+        wanted = Q((f"{trace}case__pseudonym__startswith", text.upper()))
+        # Researchers must not be able to test whether an identifier exists.
+        if member.can(Permission.SEE_IDENTITY):
+            wanted |= Q((f"{trace}case__identifier__icontains", text))
+    return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
+
+
+def shown_events(member: Member, events: Sequence[Event]) -> list[ShownEvent]:
+    dated = member.can(Permission.SEE_IDENTITY)
+    return [
+        ShownEvent(
+            index=index,
+            activity=event.activity,
+            elapsed=event.start - events[0].start,
+            duration=None if event.end is None else event.end - event.start,
+            result=event.result,
+            resource=event.resource,
+            at=moment(event.start) if dated else None,
+        )
+        for index, event in enumerate(events)
+    ]
+
+
+def shown_attributes(member: Member, dataset: Dataset, trace: Trace) -> list[tuple[str, str]]:
+    everything = member.can(Permission.SEE_IDENTITY)
+    attributes = sorted(trace.attributes.items())
+    return [(name, value) for name, value in attributes if everything or name in dataset.shared_attributes]

@@ -1,0 +1,63 @@
+"""What event logs and claims have in common: a name, versions and cases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.models.datasets import Case, Dataset, Version
+from mining.models.jobs import Job
+from mining.services.bulk import copy_rows
+
+
+def datasets_of(member: Member) -> QuerySet[Dataset]:
+    return member.hospital.datasets.select_related("current").order_by("-pk")
+
+
+def lock(dataset: Dataset) -> None:
+    """Until the transaction ends, so that two imports into one dataset take turns."""
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+
+
+def add_version(dataset: Dataset, **fields: Any) -> Version:
+    last = dataset.versions.aggregate(last=Max("number", default=0))["last"]
+    dataset.current = Version.objects.create(dataset=dataset, number=last + 1, **fields)
+    dataset.save(update_fields=["current"])
+    return dataset.current
+
+
+def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> list[int]:
+    """The primary key of each case, adding those that the dataset lacks."""
+    known = set(dataset.cases.values_list("pseudonym", flat=True))
+    pairs = zip(identifiers, pseudonyms, strict=True)
+    new = ((dataset.pk, identifier, pseudonym) for identifier, pseudonym in pairs if pseudonym not in known)
+    copy_rows(Case, ["dataset", "identifier", "pseudonym"], new)
+    key_of = dict(dataset.cases.values_list("pseudonym", "pk"))
+    return [key_of[pseudonym] for pseudonym in pseudonyms]
+
+
+@transaction.atomic
+def change_dataset(
+    *, actor: Member, dataset: Dataset, name: str, shared_attributes: Sequence[str] = ()
+) -> None:
+    actor.require(Permission.MANAGE_DATA)
+    if name != dataset.name:
+        trail.changed(actor, f"Renamed “{dataset.name}” to “{name}”")
+    if set(shared_attributes) != set(dataset.shared_attributes):
+        shared = ", ".join(shared_attributes) or "none"
+        trail.changed(actor, f"Set the attributes of “{name}” that researchers see: {shared}")
+    dataset.name, dataset.shared_attributes = name, list(shared_attributes)
+    dataset.save(update_fields=["name", "shared_attributes"])
+
+
+@transaction.atomic
+def delete_dataset(*, actor: Member, dataset: Dataset) -> None:
+    """With its versions, studies and results. Deleting a job also stops its worker."""
+    actor.require(Permission.MANAGE_DATA)
+    trail.changed(actor, f"Deleted “{dataset.name}” and its studies")
+    Job.objects.filter(Q(run__study__dataset=dataset) | Q(upload__dataset=dataset)).delete()
+    dataset.delete()

@@ -1,0 +1,62 @@
+"""What it takes to add a kind of study or of upload. `kinds` lists them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mining.engines.parameters import Parameters
+from mining.engines.progress import Progress
+from mining.models.datasets import Case, Dataset
+from mining.models.studies import Run, Study
+from mining.models.uploads import Upload
+from mining.services.job_runner import Save
+
+
+@dataclass(frozen=True)
+class Results:
+    """Every role sees these, so they hold no identifier and no date."""
+
+    headline: str
+    summary: Mapping[str, object]
+    save: Save = lambda: None  # Writes what is too large for the summary.
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What a run says of one case, for that case's page."""
+
+    study: Study
+    text: str
+    address: str
+
+
+@dataclass(frozen=True)
+class StudyKind:
+    """Its pages are the routes `new`, `again` and `results` in the URL namespace of its name.
+
+    They extend the template NAME/base.html, which holds their tabs.
+    """
+
+    name: str
+    title: str
+    question: str
+    dataset_kind: Dataset.Kind
+    parameters: type[Parameters]
+    compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.
+    finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
+
+
+@dataclass(frozen=True)
+class UploadKind:
+    name: str
+    title: str
+    explanation: str
+    dataset_kind: Dataset.Kind
+    options: type[Parameters]
+    column_options: tuple[str, ...]  # The options whose values are names of the file's columns.
+    # Gives the `Preview` of the file, as JSON.
+    preview: Callable[[Path, Any], Mapping[str, object]]
+    # Reads the file, and returns what stores it as a dataset's new version.
+    read: Callable[[Upload, Path, Any, Progress], Callable[[Dataset], object]]
+    starts_dataset: bool = True  # Otherwise it can only be added to a dataset that exists.

@@ -1,0 +1,1 @@
+"""Pathway studies, and the hospital's pathways."""

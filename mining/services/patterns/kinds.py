@@ -1,0 +1,4 @@
+from mining.services.declarations import StudyKind, UploadKind
+
+STUDIES: list[StudyKind] = []
+UPLOADS: list[UploadKind] = []

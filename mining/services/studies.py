@@ -1,0 +1,102 @@
+"""Starting, stopping and computing runs, of any kind of study."""
+
+from django.db import transaction
+from django.db.models import Max, QuerySet
+
+from careweb import __version__
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.engines.parameters import Parameters
+from mining.engines.progress import Progress
+from mining.models.datasets import Case, Dataset
+from mining.models.jobs import Job
+from mining.models.studies import Run, Study
+from mining.services import jobs
+from mining.services.declarations import Finding
+from mining.services.job_runner import Save
+from mining.services.kinds import STUDY_KINDS
+
+MOST_FINDINGS = 8
+
+
+def studies_of(member: Member) -> QuerySet[Study]:
+    studies = Study.objects.filter(dataset__hospital=member.hospital).order_by("-latest")
+    return studies.select_related("dataset", "latest__job", "latest__study").defer("latest__summary")
+
+
+def runs_of(member: Member) -> QuerySet[Run]:
+    runs = Run.objects.filter(job__hospital=member.hospital)
+    return runs.select_related("job", "study__dataset", "version", "started_by")
+
+
+def parameters_of(run: Run) -> Parameters:
+    return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
+
+
+def findings_on(case: Case) -> list[Finding]:
+    """From the latest runs of its dataset's newest studies."""
+    finished = case.dataset.studies.filter(latest__job__state=Job.State.DONE).values("latest")
+    runs = Run.objects.filter(pk__in=finished).select_related("study", "job").order_by("-pk")[:MOST_FINDINGS]
+    return [finding for run in runs if (finding := STUDY_KINDS[run.study.kind].finding(run, case))]
+
+
+@transaction.atomic
+def start_study(*, actor: Member, dataset: Dataset, kind: str, name: str, parameters: Parameters) -> Run:
+    study = Study.objects.create(dataset=dataset, kind=kind, name=name)
+    return start_run(actor=actor, study=study, name=name, parameters=parameters)
+
+
+@transaction.atomic
+def start_run(*, actor: Member, study: Study, name: str, parameters: Parameters) -> Run:
+    """On the dataset's current version."""
+    actor.require(Permission.RUN_STUDIES)
+    study.name = name
+    study.save(update_fields=["name"])  # Also locks the study, so that run numbers cannot clash.
+    study.latest = Run.objects.create(
+        study=study,
+        number=study.runs.aggregate(last=Max("number", default=0))["last"] + 1,
+        started_by=actor.user,
+        version=study.dataset.version,
+        parameters=parameters.model_dump(mode="json"),
+        software_version=__version__,
+        job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
+    )
+    study.save(update_fields=["latest"])
+    trail.changed(actor, f"Started {study.latest}")
+    return study.latest
+
+
+@transaction.atomic
+def cancel_run(*, actor: Member, run: Run) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    if jobs.cancel(run.job):
+        trail.changed(actor, f"Cancelled {run}")
+
+
+@transaction.atomic
+def retry_run(*, actor: Member, run: Run) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    if jobs.retry(run.job):
+        trail.changed(actor, f"Retried {run}")
+
+
+@transaction.atomic
+def delete_study(*, actor: Member, study: Study) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    trail.changed(actor, f"Deleted the study {study}")
+    Job.objects.filter(run__study=study).delete()
+    study.delete()
+
+
+def run_work(job: Job, progress: Progress) -> Save:
+    run = job.run
+    results = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
+
+    def save() -> None:
+        # The version again, since an upgrade may lie between asking and computing.
+        run.headline, run.summary, run.software_version = results.headline, results.summary, __version__
+        run.save(update_fields=["headline", "summary", "software_version"])
+        results.save()
+
+    return save

@@ -1,0 +1,21 @@
+from celery import shared_task
+
+from mining.models.jobs import Job
+from mining.services import job_runner, jobs, studies, uploads
+
+WORK: dict[str, job_runner.Work] = {
+    Job.Kind.PREVIEW: uploads.preview_work,
+    Job.Kind.IMPORT: uploads.import_work,
+    Job.Kind.RUN: studies.run_work,
+}
+
+
+@shared_task(name="run_job")
+def run_job(job_id: int) -> None:
+    job_runner.run(job_id, WORK)
+
+
+@shared_task(name="sweep_jobs")
+def sweep_jobs() -> None:
+    jobs.sweep()
+    uploads.drop_abandoned()

@@ -1,0 +1,78 @@
+"""Tags and filters that every template has, without a load."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django import forms, template
+from django.template import Context
+from django.urls import reverse
+from django.utils.html import format_html
+
+from mining.charts.chart import Chart
+from mining.engines import words
+from mining.models.datasets import Case
+from mining.services import cases
+
+register = template.Library()
+register.filter("duration", words.duration)
+register.filter("percent", words.percent)
+register.filter("of", words.part_of_whole)
+
+
+@register.simple_tag(takes_context=True)
+def here(context: Context, route: str, *arguments: object) -> str:
+    """Like `url`, within the member's hospital."""
+    return reverse(route, args=[context["member"].hospital_id, *arguments])
+
+
+@register.simple_tag(takes_context=True)
+def case_name(context: Context, case: Case) -> str:
+    return cases.name_of(context["member"], case)
+
+
+@register.simple_tag(takes_context=True)
+def case_link(context: Context, case: Case, route: str = "log:case", within: int | None = None) -> str:
+    """To the case's page in its log, or to another route that takes an id and a pseudonym."""
+    address = here(context, route, within or case.dataset_id, case.pseudonym)
+    return format_html('<a class="case" href="{}">{}</a>', address, case_name(context, case))
+
+
+@register.inclusion_tag("components/chart.html")
+def chart(it: Chart) -> dict[str, Chart]:
+    return {"chart": it}
+
+
+@register.inclusion_tag("components/tab.html", takes_context=True)
+def tab(context: Context, label: str, route: str, *arguments: object) -> dict[str, Any]:
+    address = here(context, route, *arguments)
+    return {"label": label, "address": address, "current": context["request"].path == address}
+
+
+@register.inclusion_tag("components/tab.html", takes_context=True)
+def section(context: Context, label: str, route: str) -> dict[str, Any]:
+    """A tab that stays current on the pages below its own."""
+    address = here(context, route)
+    return {"label": label, "address": address, "current": context["request"].path.startswith(address)}
+
+
+@register.filter(expects_localtime=True)
+def moment(at: datetime | None) -> str:
+    return f"{at.day} {at:%b %Y, %H:%M}" if at else ""
+
+
+@register.filter
+def filled(events: Sequence[cases.ShownEvent]) -> dict[str, bool]:
+    """Which of a table's optional columns have anything to show."""
+    optional = ("at", "duration", "result", "resource")
+    return {name: any(getattr(event, name) for event in events) for name in optional}
+
+
+@register.filter
+def folded(form: forms.BaseForm) -> list[forms.BoundField]:
+    return [field for field in form.visible_fields() if getattr(field.field, "folded", False)]
+
+
+@register.filter
+def any_errors(fields: list[forms.BoundField]) -> bool:
+    return any(field.errors for field in fields)

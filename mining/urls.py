@@ -1,0 +1,28 @@
+"""The routes within a hospital."""
+
+from django.urls import include, path
+
+from mining.views import datasets, home, jobs, studies, uploads
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("jobs/<int:job>/", jobs.progress, name="job"),
+    path("data/", datasets.dataset_list, name="datasets"),
+    path("data/<int:dataset>/settings/", datasets.dataset_settings, name="dataset_settings"),
+    path("data/<int:dataset>/delete/", datasets.delete_dataset, name="delete_dataset"),
+    path("data/upload/<slug:kind>/", uploads.new_upload, name="new_upload"),
+    path("data/<int:dataset>/upload/<slug:kind>/", uploads.new_upload, name="upload_into"),
+    path("data/uploads/<int:upload>/", uploads.upload_page, name="upload"),
+    path("data/uploads/<int:upload>/discard/", uploads.discard, name="discard_upload"),
+    path("data/logs/", include("mining.views.logs")),
+    path("studies/", studies.study_list, name="studies"),
+    path("studies/new/", studies.choose, name="choose_study"),
+    path("studies/runs/<int:run>/", studies.run_page, name="run"),
+    path("studies/runs/<int:run>/about/", studies.run_details, name="run_details"),
+    path("studies/runs/<int:run>/cancel/", studies.cancel, name="cancel_run"),
+    path("studies/runs/<int:run>/retry/", studies.retry, name="retry_run"),
+    path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),
+    path("studies/anomaly/", include("mining.views.anomaly.urls")),
+    path("", include("mining.views.pathways.urls")),
+    path("", include("mining.views.patterns.urls")),
+]

@@ -1,0 +1,1 @@
+"""Thin views: find the object within the member's hospital, call a service, render."""

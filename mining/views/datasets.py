@@ -1,0 +1,49 @@
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted
+from mining.forms.datasets import DatasetForm
+from mining.services import datasets, uploads
+from mining.services.kinds import UPLOAD_KINDS
+from mining.views.lookups import dataset_or_404
+
+
+@member_view(Permission.SEE_RESULTS)
+def dataset_list(request: HttpRequest, member: Member) -> HttpResponse:
+    context = {
+        "datasets": datasets.datasets_of(member).defer("current__summary"),
+        "upload_kinds": [kind for kind in UPLOAD_KINDS.values() if kind.starts_dataset],
+        "unfinished": uploads.unfinished(member) if member.can(Permission.MANAGE_DATA) else [],
+    }
+    return render(request, "datasets/list.html", context)
+
+
+@member_view(Permission.MANAGE_DATA)
+def dataset_settings(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    found = dataset_or_404(member, dataset)
+    form = DatasetForm(posted(request), dataset=found)
+    if form.is_valid():
+        datasets.change_dataset(actor=member, dataset=found, **form.cleaned_data)
+        messages.success(request, "Saved.")
+        return redirect(found)
+    context = {
+        "dataset": found,
+        "form": form,
+        "versions": found.versions.defer("summary").order_by("-number"),
+        "study_count": found.studies.count(),
+    }
+    return render(request, "datasets/settings.html", context)
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    found = dataset_or_404(member, dataset)
+    datasets.delete_dataset(actor=member, dataset=found)
+    messages.success(request, f"Deleted “{found}”.")
+    return redirect("datasets", member.hospital_id)

@@ -1,0 +1,27 @@
+"""Each starts from the member's hospital, so another hospital's object is simply not found."""
+
+from django.shortcuts import get_object_or_404
+
+from careweb.accounts.models import Member
+from mining.models.datasets import Dataset, Trace, Version
+from mining.models.jobs import Job
+from mining.models.studies import Run
+from mining.services import datasets, studies
+
+
+def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) -> Dataset:
+    return get_object_or_404(datasets.datasets_of(member), pk=pk, **({"kind": kind} if kind else {}))
+
+
+def run_or_404(member: Member, pk: int, kind: str = "") -> Run:
+    return get_object_or_404(studies.runs_of(member), pk=pk, **({"study__kind": kind} if kind else {}))
+
+
+def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
+    """A finished run of one of these kinds."""
+    return get_object_or_404(studies.runs_of(member), pk=pk, study__kind__in=kinds, job__state=Job.State.DONE)
+
+
+def trace_or_404(version: Version, pseudonym: str) -> Trace:
+    traces = version.traces.select_related("case")
+    return get_object_or_404(traces, case__dataset=version.dataset_id, case__pseudonym=pseudonym)

@@ -1,0 +1,123 @@
+"""What every kind of study shares: the list, the form, and a run before it has results."""
+
+from collections.abc import Iterator
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted, refusals_into
+from mining.engines.parameters import choices_of
+from mining.forms.studies import StudyForm
+from mining.models.datasets import Dataset
+from mining.models.studies import Run
+from mining.services import datasets, studies
+from mining.services.declarations import StudyKind
+from mining.services.kinds import STUDY_KINDS
+from mining.views.lookups import dataset_or_404, results_or_404, run_or_404
+
+
+@member_view(Permission.SEE_RESULTS)
+def study_list(request: HttpRequest, member: Member) -> HttpResponse:
+    return render(request, "studies/list.html", {"studies": studies.studies_of(member)})
+
+
+@member_view(Permission.RUN_STUDIES)
+def choose(request: HttpRequest, member: Member) -> HttpResponse:
+    everything = list(datasets.datasets_of(member).defer("current__summary"))
+    only = [dataset for dataset in everything if str(dataset.pk) == request.GET.get("dataset")]
+    choices = [
+        (kind, [dataset for dataset in only or everything if dataset.kind == kind.dataset_kind])
+        for kind in STUDY_KINDS.values()
+        if not only or only[0].kind == kind.dataset_kind
+    ]
+    return render(request, "studies/choose.html", {"choices": choices})
+
+
+def form_routes(
+    kind: StudyKind, form_class: type[StudyForm], template: str = "studies/form.html"
+) -> list[URLPattern]:
+    """The routes `new` and `again` of a kind of study."""
+
+    def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
+        if run:
+            initial = run.parameters | {"study_name": run.study.name}
+        else:
+            initial = request.GET.dict() | {"study_name": f"{kind.title}: {dataset}"[:150]}
+        form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
+        if form.is_valid():
+            chosen = {"actor": member, "name": form.cleaned_data["study_name"], "parameters": form.checked}
+            with refusals_into(form):
+                if run:
+                    started = studies.start_run(study=run.study, **chosen)
+                else:
+                    started = studies.start_study(dataset=dataset, kind=kind.name, **chosen)
+                return redirect("run", member.hospital_id, started.pk)
+        return render(request, template, {"kind": kind, "dataset": dataset, "run": run, "form": form})
+
+    @member_view(Permission.RUN_STUDIES)
+    def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+        return handle(request, member, dataset_or_404(member, dataset, kind.dataset_kind), None)
+
+    @member_view(Permission.RUN_STUDIES)
+    def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+        found = run_or_404(member, run, kind.name)
+        return handle(request, member, found.study.dataset, found)
+
+    return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]
+
+
+@member_view(Permission.SEE_RESULTS)
+def run_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = run_or_404(member, run)
+    return (
+        redirect(found) if found.job.is_done else render(request, "studies/run.html", _frozen(member, found))
+    )
+
+
+@member_view(Permission.SEE_RESULTS)
+def run_details(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    return render(request, "studies/details.html", _frozen(member, results_or_404(member, run, *STUDY_KINDS)))
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def cancel(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    studies.cancel_run(actor=member, run=run_or_404(member, run))
+    return redirect("run", member.hospital_id, run)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def retry(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    studies.retry_run(actor=member, run=run_or_404(member, run))
+    return redirect("run", member.hospital_id, run)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    study = run_or_404(member, run).study
+    studies.delete_study(actor=member, study=study)
+    messages.success(request, f"Deleted “{study}”.")
+    return redirect("studies", member.hospital_id)
+
+
+def _frozen(member: Member, run: Run) -> dict[str, object]:
+    runs = studies.runs_of(member).filter(study=run.study).defer("summary", "version__summary")
+    return {"run": run, "settings": list(_settings(run)), "runs": runs.order_by("-number")}
+
+
+def _settings(run: Run) -> Iterator[tuple[str, str]]:
+    for name, field in STUDY_KINDS[run.study.kind].parameters.model_fields.items():
+        value = run.parameters.get(name)
+        if isinstance(value, bool):
+            value = "Yes" if value else "No"
+        if value not in (None, "", [], {}):
+            values = map(str, value if isinstance(value, list) else [value])
+            yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)

@@ -1,0 +1,59 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted
+from mining.forms.uploads import FileForm, MappingForm
+from mining.models.jobs import Job
+from mining.models.uploads import Upload
+from mining.services import uploads
+from mining.services.kinds import UPLOAD_KINDS
+from mining.views.lookups import dataset_or_404
+
+
+@member_view(Permission.MANAGE_DATA)
+def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | None = None) -> HttpResponse:
+    declared = UPLOAD_KINDS.get(kind)
+    if not declared or not (dataset or declared.starts_dataset):
+        raise Http404
+    into = dataset_or_404(member, dataset, declared.dataset_kind) if dataset else None
+    form = FileForm(posted(request), request.FILES or None)
+    if into:
+        del form.fields["name"]
+    if form.is_valid():
+        file = form.cleaned_data["file"]
+        name = into.name if into else form.dataset_name()
+        return redirect(
+            uploads.receive(actor=member, kind=kind, file=file, file_name=file.name, name=name, dataset=into)
+        )
+    return render(request, "uploads/new.html", {"kind": declared, "form": form, "dataset": into})
+
+
+@member_view(Permission.MANAGE_DATA, shows="An uploaded file's first rows")
+def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
+    found = _upload_or_404(member, upload)
+    if found.is_imported and found.dataset:
+        return redirect(found.dataset)
+    if found.job.is_active:
+        return render(request, "uploads/working.html", {"upload": found})
+    form = MappingForm(posted(request), upload=found)
+    if form.is_valid():
+        again = "preview" in request.POST or "sheet" in form.changed_data or not found.preview
+        step = Job.Kind.PREVIEW if again else Job.Kind.IMPORT
+        uploads.proceed(actor=member, upload=found, options=form.checked, step=step)
+        return redirect(found)
+    return render(request, "uploads/mapping.html", {"upload": found, "form": form, "preview": found.preview})
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def discard(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
+    uploads.discard(actor=member, upload=_upload_or_404(member, upload))
+    return redirect("datasets", member.hospital_id)
+
+
+def _upload_or_404(member: Member, pk: int) -> Upload:
+    return get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)

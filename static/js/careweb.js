@@ -1,0 +1,65 @@
+// Small behaviours, each switched on by a data attribute. The content policy allows no inline script.
+"use strict";
+
+function on(type, selector, handle) {
+  document.addEventListener(type, (event) => {
+    const element = event.target.closest?.(selector);
+    if (element) handle(element, event);
+  });
+}
+
+on("submit", "form", (form, event) => {
+  const question = event.submitter?.dataset.confirm ?? form.dataset.confirm;
+  if (question && !confirm(question)) return event.preventDefault();
+  if (!form.dataset.busy) return;
+  if (form.ariaBusy === "true") return event.preventDefault();
+  form.ariaBusy = "true";
+  if (event.submitter) event.submitter.textContent = form.dataset.busy;
+});
+
+on("click", "[data-copy]", async (button) => {
+  const field = document.getElementById(button.dataset.copy);
+  field.select();
+  await navigator.clipboard.writeText(field.value);
+  button.textContent = "Copied";
+});
+
+function showRelevantFields(form) {
+  for (const field of form.querySelectorAll("[data-shown-when]")) {
+    const [name, values] = JSON.parse(field.dataset.shownWhen);
+    const chosen = new FormData(form).getAll(name);
+    field.hidden = !field.querySelector(".errorlist") && !values.some((value) => chosen.includes(value));
+  }
+}
+on("change", "form", showRelevantFields);
+
+// Back returns to the same page of a list. What was typed may be an identifier, so it stays out of the address.
+on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
+  const query = new URLSearchParams();
+  for (const [name, value] of event.detail.requestConfig.formData) {
+    const typed = ["text", "search", "hidden"].includes(form.elements[name]?.type);
+    if (value && !typed) query.append(name, value);
+  }
+  history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
+});
+
+document.addEventListener("htmx:beforeSwap", (event) => {
+  const signedOut = new URL(event.detail.xhr.responseURL).pathname === document.body.dataset.signIn;
+  if (!signedOut) return;
+  event.preventDefault();
+  location.reload();
+});
+
+document.addEventListener("htmx:afterRequest", (event) => {
+  const { xhr, failed } = event.detail;
+  if (xhr.status) document.getElementById("trouble").hidden = !failed;
+});
+document.addEventListener("htmx:sendError", () => (document.getElementById("trouble").hidden = false));
+
+htmx.onLoad((root) => {
+  document.querySelectorAll("form").forEach(showRelevantFields);
+  for (const select of root.querySelectorAll("[data-local-timezone]")) {
+    const local = Intl.DateTimeFormat().resolvedOptions().timeZone;
+    if ([...select.options].some((option) => option.value === local)) select.value = local;
+  }
+});

@@ -1,0 +1,26 @@
+"use strict";
+
+on("change", "input[type=file]", (input) => {
+  const [file] = input.files;
+  if (!file) return;
+  const tooLarge = file.size > Number(input.dataset.mostBytes);
+  input.setCustomValidity(tooLarge ? input.dataset.tooLarge : "");
+  input.reportValidity();
+  const name = input.form.elements.name;
+  if (name && !name.value) name.value = file.name.split(".")[0].slice(0, name.maxLength);
+});
+
+// Shows, in the file's first rows, what each column will be read as.
+function markColumns() {
+  const roles = new Map();
+  for (const field of document.querySelectorAll("[data-column-role]")) {
+    if (field.type !== "checkbox" || field.checked) roles.set(field.value, field.dataset.columnRole);
+  }
+  document.querySelectorAll("[data-column]").forEach((header, index) => {
+    const role = roles.get(header.dataset.column);
+    header.querySelector(".role").textContent = role ?? "";
+    for (const row of header.closest("table").rows) row.cells[index + 1].classList.toggle("chosen", Boolean(role));
+  });
+}
+on("change", "[data-column-role]", markColumns);
+markColumns();
