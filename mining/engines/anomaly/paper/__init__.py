@@ -1,0 +1,1 @@
+"""Anomalies as cases far from every cluster of similar cases. docs/anomaly-paper.md has the method."""

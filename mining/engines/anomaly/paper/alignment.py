@@ -1,0 +1,97 @@
+"""The cheapest way to turn one case into another, for showing them side by side."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.paper.traces import timed_events
+from mining.engines.anomaly.parameters import Measure, Resolution
+from mining.engines.kernels import kernel
+from mining.engines.logs.event_log import Event, EventLog
+
+_BOTH, _FIRST, _SECOND = range(3)
+_NONE = -1
+
+
+class Step(NamedTuple):
+    """A deletion is an event that only the first case has; an insertion, one that only the second has."""
+
+    kind: Literal["match", "substitution", "deletion", "insertion"]
+    a: Event | None
+    b: Event | None
+    cost: float  # ω for a match, otherwise 1.
+
+
+class Alignment(NamedTuple):
+    steps: list[Step]
+    similarity: float
+
+
+def align(
+    events_a: Sequence[Event],
+    events_b: Sequence[Event],
+    measure: Measure = "paper",
+    resolution: Resolution = "exact",
+    timezone: str = "UTC",
+) -> Alignment:
+    """Calendar days need the events' real times and the log's time zone; the rest need only differences."""
+    log = replace(EventLog.of({"a": events_a, "b": events_b}), timezone=timezone)
+    order, time = timed_events(log, measure, resolution)
+    given = log.events(0) + log.events(1)
+    events = [given[index] for index in order.tolist()]
+    pairs, costs = _cheapest_script(log.activity.codes[order], time.astype(np.float64), len(events_a))
+    steps = [
+        _step(None if a == _NONE else events[a], None if b == _NONE else events[b], cost)
+        for (a, b), cost in zip(pairs.tolist()[::-1], costs.tolist()[::-1], strict=True)
+    ]
+    return Alignment(steps, 1 - float(costs.sum()) / max(len(events_a), len(events_b)) if steps else 0.0)
+
+
+def _step(a: Event | None, b: Event | None, cost: float) -> Step:
+    if a is None or b is None:
+        return Step("insertion" if a is None else "deletion", a, b, cost)
+    return Step("match" if a.activity == b.activity else "substitution", a, b, cost)
+
+
+@kernel
+def _cheapest_script(
+    activity: NDArray[np.int32], time: NDArray[np.float64], split: int
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Pairs of events and their costs, last first. The second case's events start at `split`."""
+    width = len(activity) - split
+    moves = np.full((split + 1, width + 1), _SECOND, np.uint8)
+    row = np.arange(width + 1) * 1.0
+    for i in range(split):
+        diagonal, row[0], moves[i + 1, 0] = row[0], i + 1, _FIRST
+        for j in range(width):
+            best, move = diagonal + _cost(activity, time, i, split + j), _BOTH
+            if row[j + 1] + 1 < best:
+                best, move = row[j + 1] + 1, _FIRST
+            if row[j] + 1 < best:
+                best, move = row[j] + 1, _SECOND
+            diagonal, row[j + 1], moves[i + 1, j + 1] = row[j + 1], best, move
+
+    pairs, costs = np.full((len(activity), 2), _NONE), np.ones(len(activity))
+    i, j, count = split, width, 0
+    while i or j:
+        move = moves[i, j]
+        if move != _SECOND:
+            i -= 1
+            pairs[count, 0] = i
+        if move != _FIRST:
+            j -= 1
+            pairs[count, 1] = split + j
+        if move == _BOTH:
+            costs[count] = _cost(activity, time, i, split + j)
+        count += 1
+    return pairs[:count], costs[:count]
+
+
+@kernel
+def _cost(activity: NDArray[np.int32], time: NDArray[np.float64], a: int, b: int) -> float:
+    if activity[a] != activity[b]:
+        return 1.0
+    return abs(time[a] - time[b]) / max(time[a], time[b], 1.0)

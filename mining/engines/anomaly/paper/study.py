@@ -1,0 +1,143 @@
+"""A whole study: cross-validated normality, the log's clusters, and the sweep over k and both measures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.paper.nearest import Staircases, find_staircases
+from mining.engines.anomaly.paper.normality import Models, fit, normality
+from mining.engines.anomaly.paper.similarity import Similarities
+from mining.engines.anomaly.paper.threshold import theta_for
+from mining.engines.anomaly.paper.traces import Traces, traces_of
+from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters, Measure
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import EventLog
+from mining.engines.progress import Progress, part_of, silent
+
+SWEPT_KS = range(3, 11)
+MAX_CASES_TIMES_FOLDS = 2_500_000  # Every fold's models are held at once.
+_WHOLE_LOG = -1  # The training set after those of the folds.
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    measures: tuple[Measure, ...]
+    ks: tuple[int, ...]
+    normality: NDArray[np.float64]  # [measure, k, case], held out.
+    cluster_counts: NDArray[np.int32]  # [measure, k], in the whole log.
+
+
+@dataclass(frozen=True, eq=False)
+class PaperStudy:
+    """For the chosen measure and k. Cases are given by their place in the log."""
+
+    normality: NDArray[np.float64]  # Each case's held-out Δ. It is flagged when this is below θ.
+    theta: float  # As given, or else proposed from the share to flag.
+    cluster: NDArray[np.int32]  # Of each case, in the whole log; 0 is the largest.
+    typicality: NDArray[np.float64]  # Each case's mean similarity to the cases of its cluster.
+    typical_case: NDArray[np.int64]  # Of each cluster.
+    staircases: Staircases
+    sweep: Sweep
+
+    def nearest_normal(self, case: int, theta: float) -> tuple[int, float] | None:
+        """The most similar other case that is normal at this θ, and its similarity."""
+        stairs = self.staircases
+        for step in range(stairs.offsets[case], stairs.offsets[case + 1]):
+            if self.normality[stairs.case[step]] >= theta:
+                return int(stairs.case[step]), float(stairs.similarity[step])
+        return None
+
+
+def run_study(
+    log: EventLog, parameters: AnomalyParameters, progress: Progress = silent, *, sweep: bool = True
+) -> PaperStudy:
+    """Without `sweep`, the study's sweep holds only the chosen measure and k."""
+    _check_size(log, parameters.folds)
+    measures = tuple(MEASURES) if sweep else (parameters.method,)
+    ks = tuple(sorted({*SWEPT_KS, parameters.k})) if sweep else (parameters.k,)
+    which = ks.index(parameters.k)
+    swept = Sweep(
+        measures,
+        ks,
+        np.empty((len(measures), len(ks), log.case_count)),
+        np.empty((len(measures), len(ks)), np.int32),
+    )
+
+    def validate(measure: Measure, progress: Progress) -> tuple[Similarities, Models, NDArray[np.float64]]:
+        traces = traces_of(log, measure, parameters.resolution)
+        similarities = Similarities.within(traces, part_of(progress, 0, 0.3))
+        models, by_trace = _cross_validate(similarities, ks, parameters, part_of(progress, 0.3, 1))
+        swept.normality[measures.index(measure)] = by_trace[:, traces.of_case]
+        swept.cluster_counts[measures.index(measure)] = models.clusters.counts[_WHOLE_LOG]
+        return similarities, models, by_trace[which]
+
+    # The other measure goes first, so that its matrix and models are gone before the chosen one's are made.
+    others = 0.3 if sweep else 0
+    for measure in set(measures) - {parameters.method}:
+        validate(measure, part_of(progress, 0, others))
+    similarities, models, by_trace = validate(parameters.method, part_of(progress, others, 0.85))
+
+    traces = similarities.rows
+    cases = _cases_by_trace(log, traces)
+    cluster, typicality, typical_trace = _describe_clusters(models, which)
+    held_out = by_trace[traces.of_case]
+    return PaperStudy(
+        normality=held_out,
+        theta=theta_for(held_out, parameters),
+        cluster=cluster[traces.of_case],
+        typicality=typicality[traces.of_case],
+        typical_case=cases[np.searchsorted(traces.of_case[cases], typical_trace)],
+        staircases=find_staircases(similarities, by_trace, cases, part_of(progress, 0.85, 1)),
+        sweep=swept,
+    )
+
+
+def deal_folds(traces: Traces, folds: int, seed: int) -> NDArray[np.int32]:
+    """How many cases of each trace each fold holds. Cases are lined up by content, then shuffled."""
+    line = np.repeat(np.arange(len(traces)), traces.copies)
+    folds = min(folds, len(line))
+    fold = np.random.default_rng(seed).permutation(len(line)) % folds
+    counts = np.bincount(fold * len(traces) + line, minlength=folds * len(traces))
+    return counts.reshape(folds, -1).astype(np.int32)
+
+
+def _cross_validate(
+    similarities: Similarities, ks: Sequence[int], parameters: AnomalyParameters, progress: Progress
+) -> tuple[Models, NDArray[np.float64]]:
+    tested = deal_folds(similarities.rows, parameters.folds, parameters.seed)
+    copies = similarities.rows.copies.astype(np.int32)
+    models = fit(similarities, np.vstack([copies - tested, copies]), ks, part_of(progress, 0, 0.65))
+    return models, normality(similarities, models, tested, part_of(progress, 0.65, 1))
+
+
+def _describe_clusters(
+    models: Models, which: int
+) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.int64]]:
+    """In the whole log: each trace's cluster, numbered by size, its typicality, and each cluster's best."""
+    found = models.clusters.of_trace[_WHOLE_LOG, which]
+    sizes = np.bincount(found, models.trained[_WHOLE_LOG])
+    typicality = np.round(models.closeness[_WHOLE_LOG, which] / sizes[found], 12)
+    cluster = np.argsort(np.argsort(-sizes, kind="stable")).astype(np.int32)[found]
+    ranked = np.lexsort((-typicality, cluster))
+    return cluster, typicality, ranked[np.searchsorted(cluster[ranked], np.arange(len(sizes)))]
+
+
+def _cases_by_trace(log: EventLog, traces: Traces) -> NDArray[np.int64]:
+    """Among the cases of one trace, the earliest comes first and stands for them all."""
+    start = np.append(log.start, 0) if log.lengths.min() == 0 else log.start
+    return np.lexsort((start[log.offsets[1:] - 1], start[log.offsets[:-1]], traces.of_case))
+
+
+def _check_size(log: EventLog, folds: int) -> None:
+    if log.case_count < 2:
+        raise Refusal(
+            f"Each case is judged against the others, so 2 are needed; the log has {log.case_count}. "
+            "Check that the case column is the right one."
+        )
+    if log.case_count * min(folds, log.case_count) > MAX_CASES_TIMES_FOLDS:
+        raise Refusal(
+            f"{log.case_count:,} cases in {folds:,} folds are too many: cases times folds can be at most "
+            f"{MAX_CASES_TIMES_FOLDS:,}. Use fewer folds, or a part of the log."
+        )
