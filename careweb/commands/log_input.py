@@ -1,0 +1,142 @@
+"""The options by which a command reads its files, and refusals that name the option to use."""
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from careweb.commands.output import note
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
+from mining.engines.logs.reading import Reading, read_log
+from mining.engines.logs.refusals import Ambiguous, counted, listed
+from mining.engines.parameters import InvalidParameter
+
+# Keeps these options apart from an engine's parameters of the same names.
+_PREFIX = "read_"
+_SKIPPED_ROWS_SHOWN = 10
+_VALUES = {
+    "timezone": "ZONE",
+    "time_unit": "|".join(TIME_UNITS),
+    "decimal_mark": "point|comma",
+    "encoding": "NAME",
+    "sheet": "NAME",
+}
+
+
+def add_log_options(parser: argparse.ArgumentParser) -> None:
+    """The options of any LOG. The command adds the LOG argument itself."""
+    group = parser.add_argument_group(
+        "columns", 'Guessed from their names. Give "" for one that is not wanted.'
+    )
+    for field in COLUMN_FIELDS:
+        _add(group, field)
+    _add(group, "result", action="append")
+    add_table_options(parser)
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    """The options of any table, for commands whose files are not logs."""
+    group = parser.add_argument_group("reading files")
+    orders = group.add_mutually_exclusive_group()
+    for order, example in DAY_ORDERS.items():
+        orders.add_argument(
+            f"--{order}-first", dest=_PREFIX + "day_order", action="store_const", const=order, help=example
+        )
+    for field in _VALUES:
+        _add(group, field)
+    group.add_argument(
+        "--skip-bad-rows",
+        dest=_PREFIX + "skip_bad_rows",
+        action="store_true",
+        help=ReadOptions.model_fields["skip_bad_rows"].description,
+    )
+
+
+def read_options(args: argparse.Namespace) -> ReadOptions:
+    given = {field: getattr(args, _PREFIX + field, None) for field in ReadOptions.model_fields}
+    if given["result"] is not None:
+        given["result"] = [
+            name.strip() for names in given["result"] for name in names.split(",") if name.strip()
+        ]
+    try:
+        return ReadOptions.checked({field: value for field, value in given.items() if value is not None})
+    except InvalidParameter as error:
+        raise Refusal(f"{_flag(error.field)}: {error}") from error
+
+
+def load_log(path: Path, args: argparse.Namespace) -> EventLog:
+    options = read_options(args)
+    with refusals_about(path), _as_regular_file(Path(path)) as file:
+        reading = read_log(file, options)
+    for message in _notes(reading, options):
+        note(message)
+    return reading.log
+
+
+@contextmanager
+def refusals_about(path: Path | None = None) -> Iterator[None]:
+    """Add the file's name to a refusal, and the option that mends it."""
+    about = f"{path}: " if path else ""
+    try:
+        yield
+    except Refusal as error:
+        raise Refusal(f"{about}{error}{_mend(error)}") from error
+    except OSError as error:
+        raise Refusal(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _as_regular_file(path: Path) -> Iterator[Path]:
+    """A pipe can be read only once, and the reader looks at a file's start before it reads it."""
+    if path.is_fifo():
+        with path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
+            shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            yield Path(copy.name)
+    else:
+        yield path
+
+
+def _add(group: argparse._ArgumentGroup, field: str, action: str = "store") -> None:
+    about = ReadOptions.model_fields[field]
+    explanation = f"{about.description} (default: {about.default})" if about.default else about.description
+    metavar = _VALUES.get(field, "COLUMN")
+    group.add_argument(_flag(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
+
+
+def _flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def _mend(error: Refusal) -> str:
+    if not isinstance(error, InvalidParameter) or error.field not in ReadOptions.model_fields:
+        return ""
+    if error.field == "day_order":
+        orders = error.readings if isinstance(error, Ambiguous) else ["day", "month"]
+        return f" Use {' or '.join(f'--{order}-first' for order in orders)}."
+    if error.field == "skip_bad_rows":
+        return " To do that, add --skip-bad-rows."
+    return f" Use {_flag(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
+
+
+def _notes(reading: Reading, given: ReadOptions) -> Iterator[str]:
+    guesses = [
+        f"{field.replace('_', ' ')} {listed([found] if isinstance(found, str) else found)}"
+        for field in (*COLUMN_FIELDS, "result")
+        if getattr(given, field) is None
+        and (found := getattr(reading.options, field))
+        and found not in (field, (field,))
+    ]
+    if guesses:
+        yield f"Columns guessed: {'; '.join(guesses)}."
+    yield from reading.notes
+    if reading.skipped:
+        yield f"Left out {counted(reading.skipped_count, reading.row_word)} that could not be read:"
+        for row, reason in reading.skipped[:_SKIPPED_ROWS_SHOWN]:
+            yield f"  {reading.row_word} {row}: {reason}"
+        if reading.skipped_count > _SKIPPED_ROWS_SHOWN:
+            yield f"  and {reading.skipped_count - _SKIPPED_ROWS_SHOWN:,} more"

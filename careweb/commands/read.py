@@ -1,0 +1,27 @@
+"""`careweb read LOG`: a log's events, as every analysis will see them."""
+
+import argparse
+from pathlib import Path
+
+from careweb.commands.log_input import add_log_options, load_log
+from careweb.commands.output import add_out_option, write_table
+from mining.engines.logs.writing import log_table, xes_pieces
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "log", type=Path, metavar="LOG", help="CSV, TSV, Excel, XES or Parquet; may be packed"
+    )
+    add_out_option(parser)
+    parser.add_argument("--all-columns", action="store_true", help="Add the resource and the case attributes")
+    parser.epilog = "The output is CSV, or XES when --out ends in .xes."
+    add_log_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    log = load_log(args.log, args)
+    if args.out and args.out.suffix.lower() == ".xes":
+        with args.out.open("wb") as file:
+            file.writelines(xes_pieces(log))
+    else:
+        write_table(log_table(log, resource=args.all_columns, attributes=args.all_columns), args.out)

@@ -1,0 +1,86 @@
+"""Cuts written times into a date, a time of day and an offset. Dates are left as text for dates.py."""
+
+import polars as pl
+
+from mining.engines.logs.event_log import HOUR, MINUTE, SECOND
+
+# Abbreviations with one meaning, in hours east of UTC. CST, IST and BST have several.
+_ZONES = {
+    "Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "MEZ": 1, "CEST": 2, "MESZ": 2, "EET": 2,
+    "EEST": 3, "EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
+}  # fmt: skip
+
+# The usual spelling is cut by position, which is ten times quicker than capturing groups.
+_FIXED_WIDTH = r"^[0-9][0-9./-]{8}[0-9](?:[T ][0-9]{2}:[0-9]{2}|$)"
+_ANY_WIDTH = (
+    r"^(?<date>.*?)(?:(?:,?\s+(?:(?:at|à|um|-)\s+)?|[Tt:_])"
+    r"(?<hour>[0-9]{1,2})(?:[:.hH](?<minute>[0-9]{2})|\s*(?<half>[AaPp]\.?[Mm]\.?))(?<rest>.*))?$"
+)
+_RESPELLINGS = {
+    # HL7 and ISO 8601's basic form: 20240131, 202401310930, 20240131T093000Z.
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[T ]?([0-9]{2})([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5:$6",
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[T ]?([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5",
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])\b": "$1-$2-$3",
+    # 31/01/2024 0930
+    r"^([0-9]+[./-][0-9]+[./-][0-9]+) ([0-9]{2})([0-9]{2})$": "$1 $2:$3",
+    # Unix and Java: Wed Jan 31 09:30:00 CET 2024.
+    r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: [A-Z]+)?) ([0-9]{4})$": "$1 $3 $2",
+}
+_AFTER_MINUTE = (
+    r"^(?:[:.](?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?\s*(?:(?<half>[AP])\.?\s?M\.?|UHR|H)?\s*"
+    rf"(?<zone>{'|'.join(_ZONES)})?\s*(?:(?<sign>[-+−])(?<hours>[0-9]{{1,2}}):?(?<minutes>[0-5][0-9])?"
+    r"(?:\s*\[.*\]|\s+\(.*\)|\s+[A-Z]{3,4})?)?$"
+)
+
+
+def split_times(texts: pl.Series) -> pl.DataFrame:
+    """`date` is text. `clock` and `offset` are microseconds: null if unreadable, and if not given."""
+    text = pl.col("text")
+    frame = texts.rename("text").to_frame()
+    if texts.str.contains(_FIXED_WIDTH).all():
+        pieces = frame.select(
+            date=text.str.head(10),
+            hour=text.str.slice(11, 2),
+            minute=text.str.slice(14, 2),
+            rest=text.str.slice(16),
+        )
+    else:
+        for pattern, spelling in _RESPELLINGS.items():
+            if texts.str.contains(pattern).any():
+                frame = frame.select(text.str.replace(pattern, spelling))
+        pieces = frame.select(text.str.extract_groups(_ANY_WIDTH).struct.unnest()).with_columns(
+            rest=pl.concat_str("half", "rest", ignore_nulls=True)
+        )
+    hour, minute = (pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute"))
+    pieces = pieces.select("date", "rest", hour=hour, minute=minute)
+    pieces = pieces.join(_after_minute(pieces["rest"].unique()), on="rest", how="left", maintain_order="left")
+    hour, minute, afternoon = pl.col("hour"), pl.col("minute"), pl.col("afternoon")
+    hour_of_day = (
+        pl.when(afternoon.is_null()).then(hour)
+        .when(hour <= 12).then(hour % 12 + 12 * afternoon)
+        .when(afternoon == 1).then(hour)
+    )  # fmt: skip
+    clock = hour_of_day * HOUR + minute * MINUTE + pl.col("within_minute")
+    return pieces.select("date", "offset", clock=pl.when(minute < 60, clock <= 24 * HOUR).then(clock))
+
+
+def _after_minute(distinct: pl.Series) -> pl.DataFrame:
+    def number(name: str) -> pl.Expr:
+        return pl.col(name).cast(pl.Int64).fill_null(0)
+
+    rest = pl.col("rest").str.to_uppercase()
+    parts = distinct.to_frame().with_columns(
+        rest.str.extract_groups(_AFTER_MINUTE).struct.unnest(), readable=rest.str.contains(_AFTER_MINUTE)
+    )
+    microseconds = pl.col("fraction").str.head(6).str.pad_end(6, "0").cast(pl.Int64).fill_null(0)
+    shift = number("hours") * HOUR + number("minutes") * MINUTE
+    return parts.select(
+        "rest",
+        within_minute=pl.when("readable", number("second") <= 60, shift <= 18 * HOUR).then(
+            number("second") * SECOND + microseconds
+        ),
+        afternoon=(pl.col("half") == "P").cast(pl.Int64),
+        offset=pl.when(pl.col("sign") == "+").then(shift)
+        .when(pl.col("sign").is_not_null()).then(-shift)
+        .otherwise(pl.col("zone").replace_strict(_ZONES, return_dtype=pl.Int64) * HOUR),
+    )  # fmt: skip

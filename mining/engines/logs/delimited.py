@@ -1,0 +1,107 @@
+"""CSV and its kin, as a grid of text: a row for each row that a spreadsheet would show."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import charset_normalizer
+import polars as pl
+
+from mining.engines.errors import Refusal
+from mining.engines.logs import limits
+from mining.engines.logs.refusals import EncodingNeeded
+from mining.engines.logs.sources import FORMATS
+
+SEPARATORS = "\t;|,"  # On a tie the comma loses, since text and numbers hold commas.
+SAMPLE_ROWS = 200
+SAMPLE_LENGTH = 100_000
+# Columns read beyond the widest sampled row, so that a later row with too many cells is noticed.
+SPARE_COLUMNS = 2
+
+
+def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, list[int]]:
+    """The grid, and how many cells each of its first rows has in the file."""
+    limits.check_shape(data.count(b"\n") - 1, 1)
+    text = _text(data, encoding)
+    del data
+    sample = text[:SAMPLE_LENGTH]
+    separator = max(SEPARATORS, key=lambda separator: _rows_in_agreement(_widths(sample, separator)))
+    widths = _widths(sample, separator)
+    limits.check_shape(text.count("\n") - 1, max(widths, default=0), len(text))
+    schema = {str(index): pl.String for index in range(max(widths, default=0) + SPARE_COLUMNS)}
+    if f'{separator} "' not in sample:
+        try:
+            return _standard_grid(text, separator, schema), widths
+        except pl.exceptions.ComputeError:
+            pass
+    return _typed_grid(text, separator, schema), widths
+
+
+def _text(data: bytes, encoding: str | None) -> str:
+    if encoding:
+        try:
+            text = data.decode(encoding)
+        except UnicodeError as error:
+            raise EncodingNeeded(f"The file is not {encoding} text. Name its true encoding.") from error
+    else:
+        match = charset_normalizer.from_bytes(
+            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
+        ).best()
+        if match is None:
+            raise EncodingNeeded(
+                f"The file is not UTF-8, UTF-16 or Windows-1252 text. {FORMATS} Or name its encoding."
+            )
+        text = str(match)
+    text = text.removeprefix("\ufeff").rstrip("\x1a").replace("\0", "")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
+
+
+def _widths(sample: str, separator: str) -> list[int]:
+    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    return [len(row) for row in islice(rows, SAMPLE_ROWS)]
+
+
+def _rows_in_agreement(widths: list[int]) -> int:
+    """csv.Sniffer gives up on title rows and empty rows; the commonest width does not mind them."""
+    return max(Counter(width for width in widths if width > 1).values(), default=0)
+
+
+def _standard_grid(text: str, separator: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame:
+    # The added row stops polars from taking the first bytes for a byte-order mark or a compression header.
+    return pl.read_csv(
+        b"\n" + text.encode(errors="replace"),
+        has_header=False,
+        separator=separator,
+        schema=schema,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+    )[1:]
+
+
+def _typed_grid(text: str, separator: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame:
+    """Quotes as people type them, which polars refuses: `5" gauze`, or spaces around a quoted cell."""
+    rows = _typed_rows(re.sub(f'" +(?=[{separator}\n]|$)', '"', text), separator, len(schema))
+    parts = [pl.DataFrame(schema=schema)]
+    while batch := list(islice(rows, 20_000)):
+        parts.append(pl.DataFrame(batch, schema=schema, orient="row"))
+    return pl.concat(parts)
+
+
+def _typed_rows(text: str, separator: str, width: int) -> Iterator[list[str]]:
+    done = 0
+    try:
+        for row in csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True):
+            yield row[:width] + [""] * (width - len(row))
+            done += 1
+    except csv.Error as error:
+        raise Refusal(
+            f'Row {done + 1} has a cell that opens with a quotation mark (") and does not end with one. '
+            "Close or remove the mark; if the file was cut short, export it again."
+        ) from error

@@ -1,0 +1,72 @@
+"""Each row's start and end, from up to four columns."""
+
+import polars as pl
+
+from mining.engines.logs.event_log import DAY, HOUR
+from mining.engines.logs.faults import Faults
+from mining.engines.logs.options import DayOrder, ReadOptions
+from mining.engines.logs.refusals import counted, quoted
+from mining.engines.logs.tables import Table
+from mining.engines.logs.times import read_times, without_blanks
+
+
+def read_event_times(
+    table: Table, options: ReadOptions, faults: Faults, notes: list[str]
+) -> tuple[pl.Series, pl.Series, DayOrder | None]:
+    """The starts, the ends, and the order of day and month that they were read in."""
+    assert options.start
+    texts = [_with_clock(table, options.start, options.start_clock)]
+    if options.end:
+        texts.append(_with_clock(table, options.end, options.end_clock))
+    elif options.end_clock:
+        no_clock = without_blanks(table.frame[options.end_clock]).is_null()
+        texts.append(_with_clock(table, options.start, options.end_clock).set(no_clock, None))
+    times = read_times(table, texts, options, faults)
+    notes += times.notes
+    start = times.values[0]
+    end = start.clear(len(start))
+    if len(texts) == 2:
+        end = _end_after(start, times.values[1], times.latest[1])
+        if not options.end:
+            end = _past_midnight(start, end, options.timezone, notes)
+        faults.add(
+            end < start,
+            lambda index: (
+                f"its end, {quoted(texts[1][index])}, is before its start, {quoted(texts[0][index])}"
+            ),
+        )
+        only_end = start.is_null() & end.is_not_null() & pl.Series(faults.good)
+        if count := int(only_end.sum()):
+            notes.append(f"Took the end as the only time of {counted(count, table.row_word)} with no start.")
+            start, end = start.fill_null(end), end.set(only_end, None)
+    faults.add(start.is_null(), f"it has no time in {quoted(options.start)}")
+    return start, end, times.day_order
+
+
+def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.Series:
+    dates = table.frame[date_column]
+    if not clock_column:
+        return dates
+    dates = without_blanks(dates).str.replace(r"[ T]00:00(?::00)?$", "")
+    clocks = without_blanks(table.frame[clock_column])
+    bare = clocks.str.contains(r"^[0-9]+$").fill_null(False)
+    if bare.any():  # 930 is 09:30, and 93000 is 09:30:00.
+        digits = 6 if (clocks.filter(bare).str.len_bytes() > 4).any() else 4
+        spelled = clocks.str.zfill(digits).str.replace_all("([0-9]{2})", ":$1").str.strip_prefix(":")
+        clocks = spelled.zip_with(bare, clocks)
+    return (dates + " " + clocks).fill_null(dates).rename(f"{date_column} + {clock_column}")
+
+
+def _end_after(start: pl.Series, end: pl.Series, latest: pl.Series) -> pl.Series:
+    return latest.zip_with((end < start).fill_null(False), end)
+
+
+def _past_midnight(start: pl.Series, end: pl.Series, zone: str, notes: list[str]) -> pl.Series:
+    """An end with no date of its own is on the next day, if that makes it a night's work and not a slip."""
+    overnight = (end + DAY - start).is_between(0, 18 * HOUR).fill_null(False)
+    if not overnight.any():
+        return end
+    notes.append(f"Put {counted(int(overnight.sum()), 'end')} past midnight on the day after the start.")
+    local = end.cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    next_day = local.dt.offset_by("1d").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return next_day.cast(pl.Int64).fill_null(end + DAY).zip_with(overnight, end)

@@ -1,0 +1,48 @@
+"""The rows of a table that cannot be read, each with its first cause."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.logs.refusals import MOST_LISTED_ROWS, BadRow, BadRows
+from mining.engines.logs.tables import Table
+
+Reason = str | Callable[[int], str]
+
+
+class Faults:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        self._reasons: list[Reason] = [""]
+        self._reason_of_row = np.zeros(table.frame.height, np.uint8)
+        self.add(
+            table.overlong, "it has more cells than the header; a cell that holds the separator needs quotes"
+        )
+
+    def add(self, bad: pl.Series | NDArray[np.bool_], reason: Reason) -> None:
+        """`bad` has a value for each row. A function gives the reason from a row's index."""
+        if bad.any():
+            mask = bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad
+            self._reason_of_row[mask & self.good] = len(self._reasons)
+            self._reasons.append(reason)
+
+    @property
+    def good(self) -> NDArray[np.bool_]:
+        return self._reason_of_row == 0
+
+    @property
+    def count(self) -> int:
+        return int(np.count_nonzero(self._reason_of_row))
+
+    def first_rows(self) -> list[BadRow]:
+        rows = []
+        for index in np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS].tolist():
+            reason = self._reasons[self._reason_of_row[index]]
+            rows.append(BadRow(self._table.rows[index], reason if isinstance(reason, str) else reason(index)))
+        return rows
+
+    def refuse_unless(self, skip_bad_rows: bool) -> None:
+        if self.count and not skip_bad_rows:
+            raise BadRows(self.first_rows(), self.count, self._table.row_word)

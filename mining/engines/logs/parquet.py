@@ -1,0 +1,31 @@
+"""A Parquet file's columns, as text."""
+
+import polars as pl
+
+from mining.engines.errors import Refusal
+from mining.engines.logs import limits
+
+
+def read_parquet(data: bytes) -> pl.DataFrame:
+    """Lists, structures and raw bytes are left out."""
+    try:
+        scan = pl.scan_parquet(data)
+        schema = scan.collect_schema()
+        limits.check_shape(scan.select(pl.len()).collect().item(), len(schema))
+        columns = [
+            _as_text(pl.nth(index), dtype)
+            for index, dtype in enumerate(schema.dtypes())
+            if not dtype.is_nested() and dtype != pl.Binary
+        ]
+        return scan.select(columns).collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise Refusal("The Parquet file is cut short or damaged. Export it again.") from error
+
+
+def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    if dtype.is_temporal():
+        return column.dt.to_string()
+    if dtype.is_float():
+        # pandas stores whole numbers as floats once one is missing.
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String).str.replace_all("\0", "", literal=True)

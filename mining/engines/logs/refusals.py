@@ -1,0 +1,71 @@
+"""Refusals that an option mends. Each names its field, and is worded for both page and command line."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from mining.engines.parameters import InvalidParameter
+
+MOST_LISTED_ROWS = 1000
+
+
+class BadRow(NamedTuple):
+    row: int
+    reason: str
+
+
+class ColumnNeeded(InvalidParameter):
+    """A column could not be guessed, or the one named is not in the file."""
+
+
+class EncodingNeeded(InvalidParameter):
+    def __init__(self, message: str) -> None:
+        super().__init__("encoding", message)
+
+
+class SheetNeeded(InvalidParameter):
+    def __init__(self, cause: str, sheets: Sequence[str]) -> None:
+        super().__init__("sheet", f"{cause} Choose one of: {listed(sheets)}.")
+        self.sheets = list(sheets)
+
+
+class UnitNeeded(InvalidParameter):
+    def __init__(self, message: str) -> None:
+        super().__init__("time_unit", message)
+
+
+class Ambiguous(InvalidParameter):
+    """`readings` gives, for each value that the field could take, what `example` would then mean."""
+
+    def __init__(self, field: str, message: str, example: str, readings: Mapping[str, str]) -> None:
+        super().__init__(field, message)
+        self.example = example
+        self.readings = dict(readings)
+
+
+class BadRows(InvalidParameter):
+    """`rows` lists the first of the `count` rows that cannot be read."""
+
+    def __init__(self, rows: Sequence[BadRow], count: int, row_word: str = "row") -> None:
+        message = f"{row_word.capitalize()} {rows[0].row} cannot be read: {rows[0].reason}."
+        if count > 1:
+            message += f" In all, {counted(count, row_word)} cannot be read."
+        mend = f" Correct the file, or choose to leave {'them' if count > 1 else 'it'} out."
+        super().__init__("skip_bad_rows", message + mend)
+        self.rows = list(rows)
+        self.count = count
+
+
+def quoted(text: str) -> str:
+    """A value from the file, made short and safe to print in a terminal."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
+    return f"“{shown}…”" if len(text) > 60 else f"“{shown}”"
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,142 @@
+"""A log as a table or as XES, and tables made safe to open in a spreadsheet."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
+
+_FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+_PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+_XML_ESCAPES = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\n": "&#10;",
+    "\r": "&#13;",
+    "\t": "&#9;",
+}
+_NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
+_XES_CASES_A_PIECE = 2000
+_XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
+
+
+def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
+    """`case,activity,start,end,result` as text, with times in ISO 8601 and UTC, and null where empty."""
+    columns = {
+        "case": pl.Series(log.case_ids, dtype=pl.String).gather(log.case_of_event),
+        "activity": _texts(log.activity),
+        "start": _iso_times(log.start),
+        "end": _iso_times(log.end),
+        "result": _texts(log.result),
+    }
+    if resource:
+        columns["resource"] = _texts(log.resource)
+    if attributes:
+        for name, column in log.case_attributes.items():
+            columns[f"case:{name}"] = _texts(column).gather(log.case_of_event)
+    return pl.DataFrame(columns)
+
+
+def inert(table: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before each cell and heading that a spreadsheet would run as a formula."""
+    names = _inert_texts(pl.Series(table.columns, dtype=pl.String))
+    return pl.DataFrame(
+        {
+            name: _inert_texts(column) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
+            for name, column in zip(names, table, strict=True)
+        }
+    )
+
+
+def xes_pieces(log: EventLog) -> Iterator[bytes]:
+    """The log as XES, in pieces to write or send one after another.
+
+    An event with an end becomes a start and a complete with one `concept:instance`.
+    """
+    extensions = "".join(
+        f'<extension name="{name}" prefix="{prefix}" uri="http://www.xes-standard.org/{prefix}.xesext"/>\n'
+        for name, prefix in _XES_EXTENSIONS.items()
+    )
+    yield (
+        '<?xml version="1.0" encoding="UTF-8"?>\n'
+        f'<log xes.version="1849-2016" xmlns="http://www.xes-standard.org/">\n{extensions}'
+        '<classifier name="Activity" keys="concept:name"/>\n'
+    ).encode()
+    cases = [_attribute("concept:name", pl.Series(log.case_ids, dtype=pl.String))]
+    cases += [
+        _attribute(name, _texts(column))
+        for name, column in log.case_attributes.items()
+        if name != "concept:name"
+    ]
+    openings = pl.select(
+        pl.concat_str(pl.lit("<trace>"), *cases, pl.lit("\n"), ignore_nulls=True)
+    ).to_series()
+    texts = pl.DataFrame({name: _texts(getattr(log, name)) for name in ("activity", "result", "resource")})
+    for first in range(0, log.case_count, _XES_CASES_A_PIECE):
+        last = min(first + _XES_CASES_A_PIECE, log.case_count)
+        span = slice(int(log.offsets[first]), int(log.offsets[last]))
+        events = _xes_events(log, texts[span], span)
+        yield "".join(
+            f"{opening}{events.get(case, '')}</trace>\n"
+            for case, opening in enumerate(openings[first:last], first)
+        ).encode()
+    yield b"</log>\n"
+
+
+def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, str]:
+    """Each case's events as XML, in order of time."""
+    events = texts.with_columns(
+        case=log.case_of_event[span],
+        start=log.start[span],
+        end=log.end[span],
+        number=np.arange(span.start, span.stop),
+    )
+    has_end = pl.col("end") != NO_END
+    starts = events.filter(has_end).with_columns(
+        time="start", step=pl.lit("start"), result=pl.lit(None, pl.String)
+    )
+    completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=pl.lit("complete"))
+    rows = pl.concat([starts, completes]).sort("case", "time", "number", maintain_order=True)
+    xml = pl.concat_str(
+        pl.lit("<event>"),
+        _attribute("concept:name", rows["activity"]),
+        _attribute("concept:instance", (rows["number"] + 1).cast(pl.String)),
+        _attribute("lifecycle:transition", rows["step"]),
+        _attribute("time:timestamp", _iso_times(rows["time"].to_numpy()), "date"),
+        _attribute("org:resource", rows["resource"]),
+        _attribute("result", rows["result"]),
+        pl.lit("</event>\n"),
+        ignore_nulls=True,
+    )
+    return dict(rows.select("case", xml=xml).group_by("case").agg(pl.col("xml").str.join("")).iter_rows())
+
+
+def _attribute(key: str, values: pl.Series, kind: str = "string") -> pl.Expr:
+    return (
+        pl.lit(f'<{kind} key="{_escaped(pl.Series([key]))[0]}" value="')
+        + pl.lit(_escaped(values))
+        + pl.lit('"/>')
+    )
+
+
+def _escaped(texts: pl.Series) -> pl.Series:
+    return texts.str.replace_all(_NOT_IN_XML, " ").str.replace_many(_XML_ESCAPES)
+
+
+def _texts(column: TextColumn) -> pl.Series:
+    names = pl.Series([*column.names, None], dtype=pl.String)
+    return names.gather(np.where(column.codes == NO_VALUE, len(column.names), column.codes))
+
+
+def _iso_times(times: NDArray[np.int64]) -> pl.Series:
+    return pl.Series(times.view("datetime64[us]")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+
+
+def _inert_texts(column: pl.Series) -> pl.Series:
+    texts = column.cast(pl.String)
+    is_formula = texts.str.contains(_FORMULA_START) & ~texts.str.contains(_PLAIN_NUMBER)
+    return ("'" + texts).zip_with(is_formula.fill_null(False), texts)

@@ -1,0 +1,161 @@
+"""An XES log as a table: a row an event, a column an attribute, and `case:` before a trace's attributes."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from lxml import etree
+
+from mining.engines.errors import Refusal
+from mining.engines.logs import limits
+from mining.engines.logs.refusals import counted, quoted
+from mining.engines.logs.sources import FORMATS, Source
+from mining.engines.progress import Progress
+
+NAME = "concept:name"
+CASE_PREFIX = "case:"
+_CHUNK = (
+    1 << 16
+)  # Small enough that a chunk's elements are still in the processor's cache when they are read.
+_BATCH = 200_000
+
+
+class _Attributes:
+    """The attributes of many elements, gathered in Python lists and moved to columns in batches."""
+
+    def __init__(self, file_bytes: int) -> None:
+        self.count = 0
+        self._file_bytes = file_bytes
+        self._keys: list[str | None] = []
+        self._values: list[str | None] = []
+        self._sizes: list[int] = []
+        self._names: set[str] = set()
+        self._parts: list[pl.DataFrame] = []
+
+    def add(self, element: Any) -> None:
+        """Only the element's own attributes: those nested in them describe the attribute."""
+        keys, values = self._keys, self._values
+        for attribute in element:
+            keys.append(attribute.get(b"key"))
+            values.append(attribute.get(b"value"))
+        self._sizes.append(len(element))
+        self.count += 1
+        if len(keys) + len(self._sizes) > _BATCH:
+            self._flush()
+
+    def frame(self) -> pl.DataFrame:
+        self._flush()
+        return pl.concat(self._parts, how="diagonal").drop("")
+
+    def _flush(self) -> None:
+        size = len(self._sizes)
+        cells = pl.DataFrame(
+            {"row": np.repeat(np.arange(size), self._sizes), "key": self._keys, "value": self._values},
+            schema={"row": pl.Int64, "key": pl.String, "value": pl.String},
+        ).filter(pl.col("key") != "", pl.col("value").is_not_null())
+        self._names.update(cells["key"].unique())
+        limits.check_shape(self.count, len(self._names), self._file_bytes)
+        empty = pl.repeat(None, size, dtype=pl.String, eager=True)
+        columns = {"": empty}  # Keeps the rows of elements that have no attributes.
+        for (key,), group in cells.partition_by("key", as_dict=True).items():
+            columns[key] = empty.clone().scatter(group["row"], group["value"])
+        self._parts.append(pl.DataFrame(columns))
+        self._keys, self._values, self._sizes = [], [], []
+
+
+def read_xes(source: Source, progress: Progress) -> tuple[pl.DataFrame, list[str]]:
+    """The table, and notes on it."""
+    events, traces = _Attributes(source.size), _Attributes(source.size)
+    trace_of_event: list[int | None] = []
+    for element, parent in _finished_elements(source, progress):
+        if element.tag.endswith("event"):
+            events.add(element)
+            trace_of_event.append(traces.count if parent.tag.endswith("trace") else None)
+        else:
+            etree.strip_elements(element, "{*}event")
+            traces.add(element)
+    if not events.count:
+        raise Refusal("The XES file holds no events.")
+    cases, notes = _named_apart(traces.frame(), traces.count)
+    indices = pl.Series(trace_of_event, dtype=pl.UInt32)
+    if empty := traces.count - indices.drop_nulls().n_unique():
+        notes.append(f"Left out {counted(empty, 'trace')} with no events.")
+    own = events.frame()
+    limits.check_shape(events.count, cases.width + own.width, source.size)
+    columns = {CASE_PREFIX + column.name: column.gather(indices) for column in cases}
+    return pl.DataFrame(
+        columns | {column.name: column for column in own if column.name not in columns}
+    ), notes
+
+
+def _named_apart(cases: pl.DataFrame, count: int) -> tuple[pl.DataFrame, list[str]]:
+    """Each trace is a case of its own, even with no name or the name of another."""
+    given = cases[NAME].str.strip_chars().to_list() if NAME in cases else [None] * count
+    taken, uses, names = set(given), Counter[str](), []
+    for number, name in enumerate(given, 1):
+        unique = base = name or f"trace {number}"
+        uses[base] += 1
+        if uses[base] > 1 or not name:
+            while unique in taken:
+                unique = f"{base} ({uses[base]})"
+                uses[base] += 1
+            taken.add(unique)
+        names.append(unique)
+    renamed = sum(name != old for name, old in zip(names, given, strict=True))
+    notes = [f"Numbered {counted(renamed, 'trace')} with no name, or the name of another."] if renamed else []
+    others = {column.name: column for column in cases if column.name != NAME}
+    return pl.DataFrame({NAME: pl.Series(names, dtype=pl.String)} | others), notes
+
+
+def _finished_elements(source: Source, progress: Progress) -> Iterator[tuple[Any, Any]]:
+    """Each event and trace as it closes, with its parent. What has been read is dropped from the tree."""
+    parser = etree.XMLPullParser(
+        tag=("{*}event", "{*}trace"),
+        resolve_entities=False,
+        remove_blank_text=True,
+        remove_comments=True,
+        remove_pis=True,
+        collect_ids=False,
+    )
+    done = since_last = 0
+    with source.open() as stream:
+        try:
+            while chunk := stream.read(_CHUNK):
+                if not done and b"<!ENTITY" in chunk:
+                    raise Refusal("The file declares XML entities, which XES does not use. Export it again.")
+                parser.feed(chunk if done else chunk.lstrip())
+                done += len(chunk)
+                since_last += len(chunk)
+                for _, element in parser.read_events():
+                    since_last = 0
+                    if (parent := element.getparent()) is not None:
+                        yield element, parent
+                        element.clear()
+                        parent.remove(element)
+                limits.check(since_last, limits.XML_BYTES_AN_EVENT, "bytes of XML with no event", FORMATS)
+                if done % (16 * _CHUNK) == 0:
+                    progress(done / source.size, "Reading the file")
+        except etree.XMLSyntaxError as error:
+            raise _malformed(error) from error
+    try:
+        root = parser.close()
+    except etree.XMLSyntaxError as error:
+        raise Refusal(
+            f"The file is incomplete: it ends at line {error.lineno}, before its XML is closed. "
+            "Export or copy it again."
+        ) from error
+    if (tag := root.tag.rpartition("}")[2]) != "log":
+        raise Refusal(f"The file is XML that opens with {quoted(tag)}, so it is not XES. {FORMATS}")
+
+
+def _malformed(error: Any) -> Refusal:
+    if "depth" in error.msg:
+        return Refusal(
+            f"The file is past the limit of {limits.XML_DEPTH} levels of XML, at line {error.lineno}."
+        )
+    cause = quoted(error.msg.partition(", line ")[0])
+    return Refusal(
+        f"Line {error.lineno} is not well-formed XML: {cause}. Correct it, or export the log again."
+    )
