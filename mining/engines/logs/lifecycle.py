@@ -99,8 +99,8 @@ def _first_in_first_out(
     lowest_before[:1] = 0
     closes = ~is_start & (balance >= lowest_before)
     ends = np.flatnonzero(closes)
-    starts_before_group = (np.cumsum(is_start) - is_start)[first]
-    return np.flatnonzero(is_start)[(starts_before_group + so_far(closes) - 1)[ends]], ends
+    earlier_starts: NDArray[np.int64] = (np.cumsum(is_start) - is_start)[first]
+    return np.flatnonzero(is_start)[(earlier_starts + so_far(closes) - 1)[ends]], ends
 
 
 def _without_reversed_pairs(alone: pl.DataFrame, faults: Faults) -> pl.DataFrame:

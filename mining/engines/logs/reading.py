@@ -66,7 +66,7 @@ def preview(path: Path, options: ReadOptions | None = None, progress: Progress =
         row_numbers=table.rows.head(PREVIEW_ROWS).to_list(),
         rows=[[(cell or "")[:PREVIEW_CELL_LENGTH] for cell in row] for row in first_rows],
         options=resolved,
-        problem=problem and Problem.of(problem),
+        problem=Problem.of(problem) if problem else None,
     )
     return shown.model_copy(update=_outcome(reading)) if reading else shown
 
