@@ -13,7 +13,7 @@ class DatasetForm(forms.Form):
 
     def __init__(self, data: QueryDict | None, dataset: Dataset) -> None:
         super().__init__(
-            *args, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes}
+            data, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes}
         )
         of_current = Vocabulary.objects.filter(version=dataset.version)
         if names := of_current.values_list("attributes", flat=True).first():

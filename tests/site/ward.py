@@ -1,0 +1,111 @@
+"""A hospital with a member in each role, and short ways to fill it."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.urls import reverse
+from django.utils.text import slugify
+
+from careweb.accounts import members
+from careweb.accounts.models import Hospital, Member
+from mining import tasks
+from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.synthetic.surgery import surgical_log
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+from mining.services import studies
+from mining.services.kinds import STUDY_KINDS
+from mining.services.logs.storage import store_log
+
+PASSWORD = "a long test password"
+# Planted in test data. Researchers must never be sent the first three, and no page may hold the last raw.
+IDENTIFIER, YEAR, PRIVATE, MARKUP = "MRN-SECRET", 1987, "PRIVATE-VALUE", "<img src=x onerror=alert(1)>"
+
+
+def marked_log(cases=60, seed=1):
+    log = surgical_log(cases, seed)
+    shift = (YEAR - 1970) * 365 * DAY + 30 * DAY - log.start.min()
+    return replace(
+        log,
+        case_ids=[f"{IDENTIFIER}-{number}" for number in range(cases)],
+        start=log.start + shift,
+        end=log.end + shift * (log.end >= log.start),
+        activity=TextColumn(log.activity.codes, [f"={name} {MARKUP}" for name in log.activity.names]),
+        case_attributes={
+            "group": TextColumn.of([f"{MARKUP} {number % 2}" for number in range(cases)]),
+            "name": TextColumn.of([f"{PRIVATE} {number}" for number in range(cases)]),
+        },
+    )
+
+
+def client_of(member):
+    client = Client()
+    client.force_login(member.user)
+    return client
+
+
+def run_jobs():
+    """Be the worker."""
+    while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
+        tasks.run_job(job.pk)
+
+
+class Ward:
+    def __init__(self, name):
+        self.hospital = Hospital.objects.create(name=name, timezone="Europe/Amsterdam")
+        self.admin, self.researcher, self.physician = map(self.add_member, ["admin", "researcher", "physician"])
+
+    def add_member(self, *roles):
+        email = f"{'.'.join(roles)}{self.hospital.members.count()}@{slugify(self.hospital.name)}.example"
+        user = members.create_user(email=email, name=f"Test {roles[0]}", password=PASSWORD)
+        return Member.objects.create(user=user, hospital=self.hospital, roles=list(roles))
+
+    def url(self, route, *arguments):
+        return reverse(route, args=[self.hospital.pk, *arguments])
+
+    def add_log(self, log, name="Test log", shared=()):
+        dataset = self.hospital.datasets.create(kind=Dataset.Kind.LOG, name=name, shared_attributes=list(shared))
+        store_log(dataset, log, {})
+        return dataset
+
+    @cached_property
+    def log(self):
+        return self.add_log(marked_log(), f"Log {MARKUP}", shared=["group"])
+
+    def start(self, kind, dataset=None, **parameters):
+        checked = STUDY_KINDS[kind].parameters.checked(parameters)
+        return studies.start_study(
+            actor=self.researcher, dataset=dataset or self.log, kind=kind, name=f"Study {MARKUP}", parameters=checked
+        )
+
+    def study(self, kind, dataset=None, **parameters):
+        """A finished run."""
+        started = self.start(kind, dataset, **parameters)
+        run_jobs()
+        run = studies.runs_of(self.researcher).get(pk=started.pk)
+        assert run.job.is_done, run.job.error
+        return run
+
+    def upload(self, content, kind="log", file_name="ward.csv", into=None):
+        """Through the page, up to the preview."""
+        address = self.url("upload_into", into.pk, kind) if into else self.url("new_upload", kind)
+        file = SimpleUploadedFile(file_name, content.encode() if isinstance(content, str) else content)
+        assert client_of(self.admin).post(address, {"file": file}).status_code == 302
+        run_jobs()
+        return self.hospital.uploads.latest("pk")
+
+    def confirm(self, upload, **corrections):
+        """Send the mapping form as it is shown, apart from the corrections. Gives the page that follows."""
+        client = client_of(self.admin)
+        form = client.get(upload.get_absolute_url()).context["form"]
+        client.post(upload.get_absolute_url(), as_shown(form) | corrections)
+        run_jobs()
+        return client.get(upload.get_absolute_url(), follow=True)
+
+
+def as_shown(form):
+    """What a browser would send for a form that nobody touched."""
+    values = {field.name: field.value() for field in form}
+    return {name: value for name, value in values.items() if value is not None and value is not False}
