@@ -13,7 +13,7 @@ from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import Event, EventLog
 
 _BOTH, _FIRST, _SECOND = range(3)
-_NONE = -1
+ALONE = -1  # The partner of an inserted or deleted event.
 
 
 class Step(NamedTuple):
@@ -42,9 +42,9 @@ def align(
     order, time = timed_events(log, measure, resolution)
     given = log.events(0) + log.events(1)
     events = [given[index] for index in order.tolist()]
-    pairs, costs = _cheapest_script(log.activity.codes[order], time.astype(np.float64), len(events_a))
+    pairs, costs = cheapest_script(log.activity.codes[order], time, len(events_a))
     steps = [
-        _step(None if a == _NONE else events[a], None if b == _NONE else events[b], cost)
+        _step(None if a == ALONE else events[a], None if b == ALONE else events[b], cost)
         for (a, b), cost in zip(pairs.tolist()[::-1], costs.tolist()[::-1], strict=True)
     ]
     return Alignment(steps, 1 - float(costs.sum()) / max(len(events_a), len(events_b)) if steps else 0.0)
@@ -57,8 +57,8 @@ def _step(a: Event | None, b: Event | None, cost: float) -> Step:
 
 
 @kernel
-def _cheapest_script(
-    activity: NDArray[np.int32], time: NDArray[np.float64], split: int
+def cheapest_script(
+    activity: NDArray[np.int32], time: NDArray[np.int64], split: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
     """Pairs of events and their costs, last first. The second case's events start at `split`."""
     width = len(activity) - split
@@ -74,7 +74,7 @@ def _cheapest_script(
                 best, move = row[j] + 1, _SECOND
             diagonal, row[j + 1], moves[i + 1, j + 1] = row[j + 1], best, move
 
-    pairs, costs = np.full((len(activity), 2), _NONE), np.ones(len(activity))
+    pairs, costs = np.full((len(activity), 2), ALONE), np.ones(len(activity))
     i, j, count = split, width, 0
     while i or j:
         move = moves[i, j]
@@ -91,7 +91,7 @@ def _cheapest_script(
 
 
 @kernel
-def _cost(activity: NDArray[np.int32], time: NDArray[np.float64], a: int, b: int) -> float:
+def _cost(activity: NDArray[np.int32], time: NDArray[np.int64], a: int, b: int) -> float:
     if activity[a] != activity[b]:
         return 1.0
-    return abs(time[a] - time[b]) / max(time[a], time[b], 1.0)
+    return abs(time[a] - time[b]) / max(time[a], time[b], 1)

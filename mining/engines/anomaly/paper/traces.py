@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -16,6 +17,11 @@ from mining.engines.logs.event_log import HOUR, SECOND, EventLog
 
 # Comparing two cases takes the product of their lengths, in time and, to align them, in bytes.
 MAX_CASE_EVENTS = 20_000
+
+
+class Trace(NamedTuple):
+    activity: NDArray[np.int32]
+    time: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +36,10 @@ class Traces:
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+    def __getitem__(self, trace: int) -> Trace:
+        events = slice(self.offsets[trace], self.offsets[trace + 1])
+        return Trace(self.activity[events], self.time[events])
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:

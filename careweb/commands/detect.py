@@ -1,0 +1,50 @@
+"""`careweb detect`: a score, a flag and a reason for each case."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+import polars as pl
+
+from careweb.commands.log_input import add_log_options, load_log
+from careweb.commands.options import add_options, parameters_from
+from careweb.commands.output import add_out_option, note, write_table
+from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
+from mining.engines.words import part_of_whole
+
+# Each has detect(log, parameters, train) -> Findings, and is imported only when chosen.
+DETECTORS = {
+    "paper": "mining.engines.anomaly.paper.detector",
+    "edit": "mining.engines.anomaly.paper.detector",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = f"With neither --theta nor --share, θ is {PAPER_THETA}."
+    parser.add_argument("log", type=Path, metavar="LOG")
+    parser.add_argument(
+        "--train",
+        type=Path,
+        metavar="LOG",
+        help="Learn what is normal from this log, not by cross-validation",
+    )
+    add_out_option(parser)
+    add_options(parser, AnomalyParameters)
+    add_log_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    defaults = {} if "theta" in args or "share" in args else {"theta": PAPER_THETA}
+    parameters = parameters_from(args, AnomalyParameters, **defaults)
+    log = load_log(args.log, args)
+    train = load_log(args.train, args) if args.train else None
+    findings: Findings = import_module(DETECTORS[parameters.method]).detect(log, parameters, train)
+    columns = {
+        "case": log.case_ids,
+        "score": findings.score,
+        "flagged": findings.flagged.astype(int),
+        "reason": [reason or None for reason in findings.reasons],
+    }
+    write_table(pl.DataFrame(columns, schema_overrides={"reason": pl.String}), args.out)
+    note(f"Flagged {part_of_whole(int(findings.flagged.sum()), log.case_count)}: {findings.rule}.")

@@ -1,0 +1,16 @@
+"""What every detection method gives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """In case order."""
+
+    score: NDArray[np.float64]  # Higher is more anomalous.
+    flagged: NDArray[np.bool_]
+    reasons: list[str]  # Empty for a case that is not flagged.
+    rule: str  # What was flagged, as in "normality below θ = 0.3".

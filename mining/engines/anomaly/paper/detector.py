@@ -1,0 +1,84 @@
+"""Scores, flags and reasons, by cross-validation or against a separate training log."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.paper.normality import fit, normality
+from mining.engines.anomaly.paper.reasons import differences
+from mining.engines.anomaly.paper.similarity import Rows, Similarities
+from mining.engines.anomaly.paper.study import run_study
+from mining.engines.anomaly.paper.threshold import theta_for
+from mining.engines.anomaly.paper.traces import traces_of
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.errors import Refusal
+from mining.engines.kernels import in_threads
+from mining.engines.logs.event_log import EventLog
+from mining.engines.progress import Progress, part_of, silent
+from mining.engines.words import percent
+
+
+def detect(
+    log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None, progress: Progress = silent
+) -> Findings:
+    if train is None:
+        return _cross_validated(log, parameters, progress)
+    return _against(log, train, parameters, progress)
+
+
+def _cross_validated(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> Findings:
+    study = run_study(log, parameters, progress, sweep=False)
+    traces = traces_of(log, parameters.method, parameters.resolution)
+
+    def reason(case: int) -> str:
+        nearest = study.nearest_normal(case, study.theta)
+        if nearest is None:
+            return "No case of the log is normal at this θ"
+        ours, theirs = traces[traces.of_case[case]], traces[traces.of_case[nearest[0]]]
+        found = differences(ours, theirs, log.activity.names, parameters.resolution)
+        return _reason("normal case", nearest[1], found)
+
+    reasons = {case: reason(case) for case in np.flatnonzero(study.normality < study.theta).tolist()}
+    return _findings(study.normality, study.theta, [reasons.get(case, "") for case in range(log.case_count)])
+
+
+def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, progress: Progress) -> Findings:
+    if not (log.case_count and train.case_count):
+        raise Refusal("The log and the training log each need at least one case.")
+    names = sorted({*log.activity.names, *train.activity.names})
+    ours, theirs = (traces_of(each, parameters.method, parameters.resolution, names) for each in (log, train))
+    trained = theirs.copies.astype(np.int32)[None]
+    models = fit(
+        Similarities.within(theirs, part_of(progress, 0, 0.3)),
+        trained,
+        [parameters.k],
+        part_of(progress, 0.3, 0.6),
+    )
+    across = Similarities(ours, theirs)
+    by_trace = normality(across, models, np.ones((1, len(ours)), np.int32), part_of(progress, 0.6, 0.9))[0]
+    theta = theta_for(by_trace[ours.of_case], parameters)
+
+    def explain(flagged: Rows) -> dict[int, str]:
+        reasons = {}
+        for trace, row in zip(flagged.tolist(), across.block(flagged).values, strict=True):
+            nearest = int(row[: len(theirs)].argmax())
+            found = differences(ours[trace], theirs[nearest], names, parameters.resolution)
+            reasons[trace] = _reason("training case", row[nearest], found)
+        return reasons
+
+    runs = across.split(np.flatnonzero(by_trace < theta))
+    parts = in_threads(explain, runs, part_of(progress, 0.9, 1), "Explaining flagged cases")
+    reasons = {trace: reason for part in parts for trace, reason in part.items()}
+    return _findings(
+        by_trace[ours.of_case], theta, [reasons.get(trace, "") for trace in ours.of_case.tolist()]
+    )
+
+
+def _reason(other: str, similarity: float, found: list[str]) -> str:
+    if not found:
+        return f"Far from every cluster, though the nearest {other} is {percent(similarity)} similar"
+    return f"Compared with the nearest {other} ({percent(similarity)} similar): {'; '.join(found)}"
+
+
+def _findings(normality: NDArray[np.float64], theta: float, reasons: list[str]) -> Findings:
+    return Findings(np.round(1 - normality, 12), normality < theta, reasons, f"normality below θ = {theta}")
