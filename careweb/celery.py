@@ -1,0 +1,60 @@
+"""The Celery application. A message holds a job's id and nothing else, so any broker will do."""
+
+import logging
+import os
+import threading
+import time
+from typing import Any
+
+from celery import Celery, signals
+from django.db import close_old_connections
+from kombu import Exchange, Queue
+from kombu.transport import TRANSPORT_ALIASES
+
+QUEUES = ("quick", "studies")
+SWEEP_SECONDS = 10
+
+logger = logging.getLogger(__name__)
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
+TRANSPORT_ALIASES["builtin"] = "careweb.broker:Transport"
+
+app = Celery("careweb", include=["mining.tasks"])
+app.conf.update(
+    broker_url="builtin://",  # Celery prefers CELERY_BROKER_URL where that is set.
+    broker_transport_options={"wait_time_seconds": 0},
+    broker_connection_max_retries=None,
+    broker_connection_retry_on_startup=True,
+    task_queues=[Queue(name, Exchange(name), routing_key=name) for name in QUEUES],
+    task_default_queue="quick",
+    task_ignore_result=True,
+    # One job a process, and nothing forks: polars and numba's threads do not survive a fork. A busy worker
+    # reserves no message that an idle one could take, and answers no heartbeat.
+    worker_pool="solo",
+    worker_concurrency=1,
+    worker_prefetch_multiplier=1,
+    broker_heartbeat=0,
+    worker_enable_remote_control=False,
+)
+
+
+@signals.setup_logging.connect
+def keep_the_sites_logging(**_: Any) -> None:
+    """Celery leaves logging alone when this signal has a receiver. The site's keeps patient data out."""
+
+
+@signals.worker_ready.connect
+def start_sweeping(**_: Any) -> None:
+    """The sweep is what mends a wiped broker, so it does not travel through the broker."""
+    if "quick" in app.amqp.queues.consume_from:
+        threading.Thread(target=_sweep_forever, name="sweeper", daemon=True).start()
+
+
+def _sweep_forever() -> None:
+    while True:
+        try:
+            close_old_connections()
+            app.tasks["sweep_jobs"]()
+        except Exception:
+            logger.exception("The sweep for lost jobs failed")
+        time.sleep(SWEEP_SECONDS)

@@ -1,0 +1,1 @@
+"""Runs the whole site on one machine: a private database, workers and a web server."""

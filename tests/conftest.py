@@ -1,0 +1,31 @@
+"""What every test shares. PostgreSQL starts when the first test asks for a database, and not before."""
+
+import os
+
+import environ
+import pytest
+from django.conf import settings
+
+from careweb.local.cluster import Cluster
+from careweb.local.folder import DataFolder
+
+# Messages sent by code under test go nowhere. A real site that a test starts has its own broker.
+os.environ["CELERY_BROKER_URL"] = "memory://"
+
+
+@pytest.fixture(scope="session")
+def database_url(tmp_path_factory):
+    if url := os.environ.get("DATABASE_URL"):
+        yield url
+        return
+    folder = DataFolder(tmp_path_factory.mktemp("database"))
+    with folder.claimed(), Cluster(folder, throwaway=True) as cluster:
+        cluster.start()
+        yield cluster.url
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(database_url, request):
+    found = environ.Env.db_url_config(database_url)
+    settings.DATABASES["default"].update(found)
+    request.getfixturevalue("django_db_modify_db_settings_parallel_suffix")
