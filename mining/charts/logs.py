@@ -56,9 +56,7 @@ def activities_chart(summary: Mapping[str, Any]) -> Chart:
     )
 
 
-def timeline_chart(
-    events: Sequence[ShownEvent], marked: Collection[int] = (), title: str = "Timeline"
-) -> Chart:
+def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), meaning: str = "") -> Chart:
     """A row an activity, in order of first appearance. `marked` events, by index, stand out."""
     names = list(dict.fromkeys(event.activity for event in events))
     row_of = {name: row for row, name in enumerate(names)}
@@ -88,7 +86,8 @@ def timeline_chart(
         }
 
     return Chart(
-        title=title,
+        title="Timeline",
+        caption=f"◆ {meaning}" if marked else "",
         traces=[
             spans,
             points([event for event in events if event.index not in marked], color=BLUE, size=8),
@@ -105,6 +104,7 @@ def timeline_chart(
             "xaxis": axis(f"{unit_name.capitalize()} since the first event", side="top", rangemode="tozero"),
             "yaxis": name_axis(names) | {"zeroline": False},
             "margin": {"t": 48, "b": 8},
+            "showlegend": False,
         },
         height=70 + 20 * len(names),
     )

@@ -1,4 +1,3 @@
-
 from django import forms
 from django.http import HttpRequest, QueryDict
 
@@ -12,9 +11,7 @@ class DatasetForm(forms.Form):
     name = forms.CharField(max_length=100)
 
     def __init__(self, data: QueryDict | None, dataset: Dataset) -> None:
-        super().__init__(
-            data, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes}
-        )
+        super().__init__(data, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes})
         of_current = Vocabulary.objects.filter(version=dataset.version)
         if names := of_current.values_list("attributes", flat=True).first():
             self.fields["shared_attributes"] = forms.MultipleChoiceField(

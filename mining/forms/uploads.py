@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, get_args, get_origin
 
@@ -6,12 +7,14 @@ from django.core.files.uploadedfile import UploadedFile
 
 from mining.forms.parameters import ParametersForm
 from mining.models.uploads import Upload
+from mining.services import uploads
 from mining.services.kinds import UPLOAD_KINDS
 
 MOST_BYTES = 2_000_000_000
 TOO_LARGE = (
     f"The file is larger than {MOST_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
 )
+_ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
 
 
 class FileForm(forms.Form):
@@ -40,6 +43,20 @@ class MappingForm(ParametersForm):
         for name in kind.column_options:
             self._offer_columns(name, preview.get("columns", []))
         self._offer_sheets(preview.get("sheets", []))
+        self._bring_forward(uploads.problem_with(upload))
+
+    def _bring_forward(self, problem: Mapping[str, Any]) -> None:
+        """Fold away the questions that this file does not raise, and put first the one that stops it."""
+        for name in _ASKED_WHEN_NEEDED & self.fields.keys():
+            self.fields[name].folded = not self.initial.get(name)  # type: ignore[attr-defined]
+        if (name := problem.get("field", "")) not in self.fields:
+            return
+        if readings := problem.get("readings"):
+            meanings = [(value, f"{problem['example']} is {reading}") for value, reading in readings.items()]
+            self.put(name, forms.ChoiceField(choices=meanings, widget=forms.RadioSelect))
+        self.fields[name].folded = False  # type: ignore[attr-defined]
+        self.fields[name].widget.attrs["aria-invalid"] = "true"
+        self.order_fields([name])
 
     def _offer_columns(self, name: str, columns: list[str]) -> None:
         if not columns:

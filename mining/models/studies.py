@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 
@@ -41,6 +43,12 @@ class Run(models.Model):
     def get_absolute_url(self) -> str:
         route = f"{self.study.kind}:results" if self.job.is_done else "run"
         return reverse(route, args=[self.job.hospital_id, self.pk])
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """The summary of a finished run."""
+        assert self.summary is not None
+        return self.summary
 
 
 class ResultArrays(models.Model):

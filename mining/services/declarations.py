@@ -17,9 +17,9 @@ from mining.services.job_runner import Save
 class Results:
     """Every role sees these, so they hold no identifier and no date."""
 
-    headline: str
-    summary: Mapping[str, object]
+    summary: Mapping[str, object]  # Stored as jsonb, which does not keep the order of keys.
     save: Save = lambda: None  # Writes what is too large for the summary.
+    headline: str = ""
 
 
 @dataclass(frozen=True)

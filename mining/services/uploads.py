@@ -5,17 +5,17 @@ from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
-from mining.engines.parameters import Parameters
+from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
@@ -29,9 +29,17 @@ KEPT_FOR = timedelta(days=1)
 
 
 def unfinished(member: Member) -> QuerySet[Upload]:
-    return member.hospital.uploads.exclude(job__kind=Job.Kind.IMPORT, job__state=Job.State.DONE).defer(
+    return member.hospital.uploads.filter(Exists(Chunk.objects.filter(upload=OuterRef("pk")))).defer(
         "preview"
     )
+
+
+def problem_with(upload: Upload) -> dict[str, Any]:
+    """What stops the import: its `message`, and the `field`, `readings` and bad `rows` where it has them."""
+    if upload.job.error:
+        return {"message": upload.job.error, **upload.job.error_details}
+    preview = upload.preview or {}
+    return preview.get("problem") or {}
 
 
 @transaction.atomic
@@ -87,7 +95,12 @@ def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
     with _on_disk(upload) as path:
-        preview = kind.preview(path, kind.options.checked(upload.options))
+        try:
+            preview = kind.preview(path, kind.options.checked(upload.options))
+        except Refusal as refusal:
+            if upload.preview is None and not isinstance(refusal, InvalidParameter):
+                upload.chunks.all().delete()  # No option can mend it, so nothing of it is kept.
+            raise
     return lambda: Upload.objects.filter(pk=upload.pk).update(preview=preview)
 
 

@@ -39,13 +39,25 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         return redirect(found.dataset)
     if found.job.is_active:
         return render(request, "uploads/working.html", {"upload": found})
+    problem = uploads.problem_with(found)
+    if not found.chunks.exists():
+        return render(request, "uploads/unreadable.html", {"upload": found, "problem": problem})
     form = MappingForm(posted(request), upload=found)
     if form.is_valid():
         again = "preview" in request.POST or "sheet" in form.changed_data or not found.preview
         step = Job.Kind.PREVIEW if again else Job.Kind.IMPORT
         uploads.proceed(actor=member, upload=found, options=form.checked, step=step)
         return redirect(found)
-    return render(request, "uploads/mapping.html", {"upload": found, "form": form, "preview": found.preview})
+    preview = found.preview or {}
+    context = {
+        "upload": found,
+        "form": form,
+        "problem": problem,
+        "preview": preview,
+        "bad_rows": problem.get("rows") or preview.get("bad_rows"),
+        "rows": zip(preview.get("row_numbers", []), preview.get("rows", []), strict=True),
+    }
+    return render(request, "uploads/mapping.html", context)
 
 
 @member_view(Permission.MANAGE_DATA)

@@ -24,6 +24,14 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
 });
 
+// Sends a list's filters to its export. Unlike a submit button, this goes past htmx, which cannot download.
+on("click", "[data-post-to]", ({ form, dataset }) => {
+  const usual = form.action;
+  form.action = dataset.postTo;
+  form.submit();
+  form.action = usual;
+});
+
 function showRelevantFields(form) {
   for (const field of form.querySelectorAll("[data-shown-when]")) {
     const [name, values] = JSON.parse(field.dataset.shownWhen);

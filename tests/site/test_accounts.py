@@ -37,7 +37,11 @@ def test_the_first_account_gets_every_role_and_its_link_works_once(client):
     stale, link = printed_link("welcome"), printed_link("welcome")
     assert client.get(stale).status_code == 410
     form = NEW | {"email": "First@Test.example", "hospital_name": "General", "timezone": "Europe/Paris"}
-    assert client.post(link, form, follow=True).context["member"].roles == ["physician", "researcher", "admin"]
+    assert client.post(link, form, follow=True).context["member"].roles == [
+        "physician",
+        "researcher",
+        "admin",
+    ]
     assert Client().post(link, form | {"email": "second@test.example"}).status_code == 410
     assert "welcome" not in printed_link("welcome")
     assert signs_in("FIRST@test.example", NEW["password"])
@@ -52,7 +56,9 @@ def test_an_invitation_makes_an_account_with_its_roles(ward, client):
     assert Client().get(link).status_code == 410
 
 
-@pytest.mark.parametrize("change", [{"password": "short", "repeated": "short"}, {"repeated": "something else"}])
+@pytest.mark.parametrize(
+    "change", [{"password": "short", "repeated": "short"}, {"repeated": "something else"}]
+)
 def test_a_weak_or_mistyped_password_does_not_use_up_the_link(ward, client, change):
     link = invitation(ward, "new@test.example")
     assert client.post(link, NEW | change).context["form"].errors
@@ -125,4 +131,7 @@ def test_guessing_passwords_is_throttled_and_audited(ward):
 
 def test_pseudonyms_differ_between_hospitals(ward):
     assert ward.hospital.pseudonym("007") == Hospital.objects.get(pk=ward.hospital.pk).pseudonym("007")
-    assert ward.hospital.pseudonym("007") not in (ward.hospital.pseudonym("7"), Ward("B").hospital.pseudonym("007"))
+    assert ward.hospital.pseudonym("007") not in (
+        ward.hospital.pseudonym("7"),
+        Ward("B").hospital.pseudonym("007"),
+    )

@@ -7,12 +7,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 from django.utils.text import slugify
+from mining.engines.synthetic.surgery import surgical_log
 
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member
 from mining import tasks
 from mining.engines.logs.event_log import DAY, TextColumn
-from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.services import studies
@@ -55,7 +55,9 @@ def run_jobs():
 class Ward:
     def __init__(self, name):
         self.hospital = Hospital.objects.create(name=name, timezone="Europe/Amsterdam")
-        self.admin, self.researcher, self.physician = map(self.add_member, ["admin", "researcher", "physician"])
+        self.admin, self.researcher, self.physician = map(
+            self.add_member, ["admin", "researcher", "physician"]
+        )
 
     def add_member(self, *roles):
         email = f"{'.'.join(roles)}{self.hospital.members.count()}@{slugify(self.hospital.name)}.example"
@@ -66,7 +68,9 @@ class Ward:
         return reverse(route, args=[self.hospital.pk, *arguments])
 
     def add_log(self, log, name="Test log", shared=()):
-        dataset = self.hospital.datasets.create(kind=Dataset.Kind.LOG, name=name, shared_attributes=list(shared))
+        dataset = self.hospital.datasets.create(
+            kind=Dataset.Kind.LOG, name=name, shared_attributes=list(shared)
+        )
         store_log(dataset, log, {})
         return dataset
 
@@ -77,7 +81,11 @@ class Ward:
     def start(self, kind, dataset=None, **parameters):
         checked = STUDY_KINDS[kind].parameters.checked(parameters)
         return studies.start_study(
-            actor=self.researcher, dataset=dataset or self.log, kind=kind, name=f"Study {MARKUP}", parameters=checked
+            actor=self.researcher,
+            dataset=dataset or self.log,
+            kind=kind,
+            name=f"Study {MARKUP}",
+            parameters=checked,
         )
 
     def study(self, kind, dataset=None, **parameters):

@@ -1,3 +1,29 @@
-from mining.services.declarations import StudyKind
+from django.urls import reverse
 
-STUDIES: list[StudyKind] = []
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.models.datasets import Case, Dataset
+from mining.models.studies import Run
+from mining.services.anomaly import paper
+from mining.services.declarations import Finding, StudyKind
+
+
+def _finding(run: Run, case: Case) -> Finding | None:
+    if not (score := run.scores.filter(trace__case=case).first()):
+        return None
+    verdict = "Flagged" if score.rank <= run.threshold.flagged else "Not flagged"
+    text = f"{verdict}: number {score.rank:,} of {run.version.case_count:,}, most unusual first."
+    return Finding(
+        run.study, text, reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
+    )
+
+
+ANOMALY = StudyKind(
+    name="anomaly",
+    title="Anomaly study",
+    question="Which patients’ care went oddly?",
+    dataset_kind=Dataset.Kind.LOG,
+    parameters=AnomalyParameters,
+    compute=paper.compute,
+    finding=_finding,
+)
+STUDIES = [ANOMALY]

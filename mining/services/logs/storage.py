@@ -68,6 +68,11 @@ def load_log(version: Version, attributes: Sequence[str] = ()) -> EventLog:
     return _unpack(version.vocabulary, pseudonyms, packed, dict(zip(attributes, texts, strict=True)))
 
 
+def trace_keys(version: Version) -> list[int]:
+    """The primary key of the trace at each position."""
+    return list(version.traces.order_by("position").values_list("pk", flat=True))
+
+
 def events_of(trace: Trace, vocabulary: Vocabulary) -> list[Event]:
     return _unpack(vocabulary, [""], [trace.events], {}).events(0)
 

@@ -1,0 +1,124 @@
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mining.charts.chart import BLUE, GREY, ORANGE, Chart, axis, vertical_line
+from mining.engines.anomaly.parameters import PAPER_THETA
+from mining.models.studies import Run
+from mining.services.anomaly.paper import THETAS
+
+# Each measure has its own dash and marker as well as its colour.
+_MEASURES = {
+    "paper": {"name": "Steps and timing", "line": {"color": BLUE}, "marker": {"symbol": "circle", "size": 8}},
+    "edit": {
+        "name": "Edit distance",
+        "line": {"color": ORANGE, "dash": "dot"},
+        "marker": {"symbol": "square", "size": 8},
+    },
+}
+
+
+def distribution_chart(run: Run) -> Chart:
+    counts, theta = run.results["distribution"], run.threshold.theta
+    lows, highs = THETAS[:-1].tolist(), THETAS[1:].tolist()
+    bars = {
+        "type": "bar",
+        "x": lows,
+        "y": counts,
+        "offset": 0,
+        "width": 0.01,
+        "marker": {"color": [ORANGE if high <= theta else BLUE for high in highs]},
+        "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
+    }
+    used = [*THETAS[np.flatnonzero(counts)].tolist(), theta]
+    return Chart(
+        title="How normal the cases are",
+        caption="Normality runs from 0 (like no other case) to 1. Cases left of θ are flagged.",
+        traces=[bars],
+        table={"normality from": lows, "to": highs, "cases": counts},
+        layout={
+            "xaxis": axis("Normality", range=[min(used) - 0.03, max(used) + 0.04]),
+            "yaxis": axis("Cases"),
+            "shapes": [vertical_line(theta, f"θ = {theta:g}")],
+        },
+        height=220,
+    )
+
+
+def cluster_sizes_chart(sizes: Sequence[int], cluster_count: int) -> Chart:
+    numbers = list(range(1, len(sizes) + 1))
+    return Chart(
+        title="Cluster sizes" if len(sizes) == cluster_count else f"The {len(sizes)} largest clusters",
+        traces=[
+            {
+                "type": "bar",
+                "x": numbers,
+                "y": sizes,
+                "hovertemplate": "Cluster %{x}: %{y:,} cases<extra></extra>",
+            }
+        ],
+        table={"cluster": numbers, "cases": sizes},
+        layout={"xaxis": axis("Cluster", type="category"), "yaxis": axis("Cases")},
+        height=200,
+    )
+
+
+def theta_sweep_chart(run: Run, k: int) -> Chart:
+    results, theta = run.results, run.threshold.theta
+    flagged = np.array(results["flagged_by_theta"])[:, results["ks"].index(k)]
+    marks = [vertical_line(theta, f"θ = {theta:g}", GREY)]
+    if theta != PAPER_THETA:
+        marks.append(vertical_line(PAPER_THETA, f"the paper’s {PAPER_THETA}", GREY, inside=True))
+    return _by_measure(
+        f"Share flagged by θ, at k = {k}",
+        results,
+        ("θ", THETAS.tolist()),
+        ("Flagged (% of cases)", 100 * flagged / run.version.case_count),
+        mode="lines",
+        shapes=marks,
+        height=360,
+    )
+
+
+def k_sweep_chart(run: Run) -> Chart:
+    return _by_measure(
+        f"Share flagged by k, at θ = {run.threshold.theta:g}",
+        run.results,
+        ("Neighbours k", run.results["ks"]),
+        ("Flagged (% of cases)", 100 * np.array(run.threshold.swept) / run.version.case_count),
+    )
+
+
+def cluster_sweep_chart(run: Run) -> Chart:
+    results = run.results
+    clusters = np.array(results["cluster_counts"])
+    return _by_measure(
+        "Clusters found by k", results, ("Neighbours k", results["ks"]), ("Clusters", clusters)
+    )
+
+
+def _by_measure(
+    title: str,
+    results: Mapping[str, Any],
+    x: tuple[str, Sequence[float]],
+    y: tuple[str, np.ndarray],
+    mode: str = "lines+markers",
+    shapes: Sequence[object] = (),
+    height: int = 280,
+) -> Chart:
+    """`y` holds a row a measure."""
+    lines = [
+        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **_MEASURES[measure]}
+        for measure, row in zip(results["measures"], y[1].round(3).tolist(), strict=True)
+    ]
+    layout = {
+        "xaxis": axis(x[0]),
+        "yaxis": axis(y[0], rangemode="tozero"),
+        "shapes": shapes,
+        "showlegend": True,
+        "legend": {"x": 1, "xanchor": "right"},
+        "hovermode": "x unified",
+    }
+    table = {x[0]: x[1]} | {f"{y[0]}: {line['name']}": line["y"] for line in lines}
+    return Chart(title, lines, table, layout, height=height)

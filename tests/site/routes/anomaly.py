@@ -1,0 +1,15 @@
+from tests.site.routes import EVERY_ROLE, RESEARCHER, Expect
+
+
+def expectations(ward):
+    run = ward.study("anomaly").pk
+    return {
+        "anomaly:new": Expect(RESEARCHER, [ward.log.pk]),
+        "anomaly:again": Expect(RESEARCHER, [run]),
+        "anomaly:results": Expect(EVERY_ROLE, [run], shows_patients=True),
+        "anomaly:export": Expect(EVERY_ROLE, [run], shows_patients=True),
+        "anomaly:threshold": Expect(RESEARCHER, [run]),
+        "anomaly:case": Expect(EVERY_ROLE, [run, ward.log.cases.first().pseudonym], shows_patients=True),
+        "anomaly:clusters": Expect(EVERY_ROLE, [run], shows_patients=True),
+        "anomaly:sweeps": Expect(EVERY_ROLE, [run]),
+    }
