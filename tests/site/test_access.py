@@ -72,7 +72,7 @@ def test_routes_outside_hospitals(ward):
     for name, arguments in PUBLIC.items():
         assert Client().get(reverse(name, args=arguments)).status_code in (200, 410), name
     for name in SIGNED_IN:
-        assert Client().get(reverse(name)).url.startswith(reverse("account_login")), name
+        assert Client().get(reverse(name), follow=True).request["PATH_INFO"] == reverse("account_login"), name
         assert client_of(ward.physician).get(reverse(name), follow=True).status_code == 200, name
 
 

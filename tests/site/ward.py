@@ -7,12 +7,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 from django.utils.text import slugify
-from mining.engines.synthetic.surgery import surgical_log
 
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member
 from mining import tasks
 from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.services import studies

@@ -1,0 +1,26 @@
+from careweb.accounts.models import Member
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.synthetic.planting import plant
+from mining.engines.synthetic.surgery import surgical_log
+from mining.models.datasets import Dataset
+from mining.services import studies
+from mining.services.logs.storage import store_log
+
+CASES, PLANTED_SHARE, SEED = 600, 0.05, 1
+
+
+def add_to(member: Member) -> None:
+    log = plant(surgical_log(CASES, SEED), PLANTED_SHARE, SEED).log
+    dataset = member.hospital.datasets.create(
+        kind=Dataset.Kind.LOG,
+        name="Surgical ward",
+        is_synthetic=True,
+        shared_attributes=list(log.case_attributes),
+    )
+    store_log(
+        dataset, log, {"notes": [f"Generated, with an anomaly planted in {PLANTED_SHARE:.0%} of cases."]}
+    )
+    name = "Unusual care on the surgical ward"
+    studies.start_study(
+        actor=member, dataset=dataset, kind="anomaly", name=name, parameters=AnomalyParameters()
+    )

@@ -1,0 +1,93 @@
+import statistics
+
+import pytest
+from django.apps import apps
+
+from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.synthetic.surgery import surgical_log
+from mining.services.logs.storage import load_log
+from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of
+
+
+def listed(ward, member, dataset, **filters):
+    page = client_of(member).post(ward.url("log:cases", dataset.pk), filters).context["page"]
+    return [trace.case.identifier for trace in page]
+
+
+@pytest.fixture
+def small(ward):
+    cases = {
+        "early": [Event("Admit", 0), Event("Scan", DAY, 3 * DAY), Event("Leave", 2 * DAY)],
+        "late": [Event("Admit", 9 * DAY), Event("Leave", 10 * DAY)],
+        "latest": [Event("Admit", 20 * DAY)],
+    }
+    return ward.add_log(EventLog.of(cases))
+
+
+def test_the_overview_has_the_papers_figures(ward, small):
+    summary = client_of(ward.physician).get(small.get_absolute_url()).context["summary"]
+    days = {name: value / DAY for name, value in summary["stay"].items()}
+    assert days == pytest.approx(
+        {"mean": 4 / 3, "median": 1, "least": 0, "most": 3, "deviation": statistics.stdev([3, 1, 0])}
+    )
+    assert summary["activities"] == [["Admit", 3, 3], ["Leave", 2, 2], ["Scan", 1, 1]]
+    assert {label: cases for label, cases in summary["stay_bins"] if cases} == {
+        "under 5 min": 1,
+        "1–2 d": 1,
+        "2–4 d": 1,
+    }
+
+
+def test_cases_are_searched_filtered_and_ordered(ward, small):
+    assert listed(ward, ward.physician, small) == ["latest", "late", "early"]
+    assert listed(ward, ward.physician, small, search="LATE", order="-stay") == ["late", "latest"]
+    assert listed(
+        ward, ward.physician, small, activity=small.version.vocabulary.activities.index("Scan")
+    ) == ["early"]
+    assert listed(ward, ward.physician, small, search="%") == []
+
+
+def test_a_researcher_can_neither_search_by_identifier_nor_order_by_date(ward, small):
+    assert listed(ward, ward.researcher, small, search="early") == []
+    assert listed(ward, ward.researcher, small, search=ward.hospital.pseudonym("early").lower()) == ["early"]
+    by_pseudonym = sorted(["early", "late", "latest"], key=ward.hospital.pseudonym)
+    for order in ("started_at", "-started_at"):
+        assert listed(ward, ward.researcher, small, order=order) == by_pseudonym
+
+
+def test_a_physician_sees_what_a_researcher_does_not(ward):
+    address = ward.url("log:case", ward.log.pk, ward.hospital.pseudonym(f"{IDENTIFIER}-3"))
+    for member, sees in ((ward.physician, True), (ward.researcher, False)):
+        page = client_of(member).get(address)
+        assert [text in page.text for text in (f"{IDENTIFIER}-3", f" {YEAR}", f"{PRIVATE} 3")] == [sees] * 3
+        assert ("group", f"{MARKUP} 1") in page.context["attributes"]
+
+
+def test_the_audit_trail_says_who_has_seen_a_patient(ward, small):
+    client_of(ward.researcher).get(ward.url("log:case", small.pk, ward.hospital.pseudonym("late")))
+    client_of(ward.physician).get(ward.url("log:case", small.pk, ward.hospital.pseudonym("early")))
+    page = client_of(ward.admin).post(ward.url("audit"), {"patient": "late"}).context["page"]
+    assert [(entry.actor, entry.kind) for entry in page] == [(ward.researcher.user.email, "read")]
+
+
+def test_the_hash_follows_the_events_not_their_order(ward):
+    log = surgical_log(10, 1)
+    hashes = [
+        ward.add_log(it).version.content_hash for it in (log, log.take(range(9, -1, -1)), log.take(range(9)))
+    ]
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+def test_attributes_load_under_any_name(ward):
+    log = ward.log.version
+    assert set(load_log(log, ["group"]).case_attributes["group"].names) == {f"{MARKUP} 0", f"{MARKUP} 1"}
+    assert load_log(log, ["a__b'; --"]).case_attributes["a__b'; --"].names == []
+
+
+def test_deleting_a_log_leaves_nothing_of_it(ward):
+    ward.study("anomaly")
+    ward.start("anomaly")
+    client_of(ward.admin).post(ward.url("delete_dataset", ward.log.pk))
+    assert [
+        model.__name__ for model in apps.get_app_config("mining").get_models() if model.objects.exists()
+    ] == []
