@@ -28,6 +28,7 @@ def _conninfo() -> str:
 class Channel(pgmq.Channel):
     def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         super()._put(queue, message, **kwargs)
+        assert self.pgmq.pool
         with self.pgmq.pool.connection() as database:
             database.execute(f"NOTIFY {NOTICES}")
 
@@ -39,6 +40,7 @@ class Transport(pgmq.Transport):
     """
 
     Channel = Channel
+    cycle: Any
 
     def _create_pgmq_client(self) -> PGMQueue:
         conninfo = _conninfo()
@@ -56,7 +58,7 @@ class Transport(pgmq.Transport):
         listener.execute(f"LISTEN {NOTICES}")
         return listener
 
-    def drain_events(self, connection: object, timeout: float | None = None) -> None:
+    def drain_events(self, connection: object, timeout: float | None = None, **_: Any) -> None:
         listener = self._listener  # Listening starts before looking, so that no notice is missed.
         try:
             self.cycle.get(self._deliver, timeout=timeout)

@@ -21,7 +21,7 @@ TRANSPORT_ALIASES["builtin"] = "careweb.broker:Transport"
 
 app = Celery("careweb", include=["mining.tasks"])
 app.conf.update(
-    broker_url="builtin://",  # Celery prefers CELERY_BROKER_URL where that is set.
+    broker_url="builtin://database",  # Celery prefers CELERY_BROKER_URL where that is set.
     broker_transport_options={"wait_time_seconds": 0},
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,

@@ -12,6 +12,7 @@ from mining.engines.errors import Refusal
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
 COMMANDS = {
     "up": "Start the site: database, workers and web server",
+    "password-link": "Print a one-time link with which a person chooses a new password",
     "read": "Print a log's events as Careweb reads them",
     "similarity": "Write the similarity of every pair of cases",
     "detect": "Score each case for how unusual its care was",
@@ -31,7 +32,7 @@ def main() -> None:
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if sys.argv[1:2] == [name]:
-            command = import_module(f"careweb.commands.{name}")
+            command = import_module(f"careweb.commands.{name.replace('-', '_')}")
             command.configure(subparser)
     args = parser.parse_args()
     try:

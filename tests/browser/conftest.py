@@ -1,0 +1,79 @@
+"""Real sites, and a page in the machine's Chromium that fails its test on any error in the console."""
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.local.sites import Site, required_program
+
+BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+PATIENCE_MS = 30_000
+REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation", (event) =>
+    console.error(`Content policy: ${event.violatedDirective} blocked ${event.blockedURI}`))"""
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return required_program(*BROWSERS)
+
+
+@pytest.fixture
+def site(chromium, tmp_path):
+    """A site with nothing in it: see `url`, `output` and `first_account_link`."""
+    with Site(tmp_path / "data") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def demo_site(chromium, tmp_path_factory):
+    """One `up --demo` for all tests, which therefore must not undo what others rely on."""
+    with Site(tmp_path_factory.mktemp("demo"), "--demo") as running:
+        yield running
+
+
+@pytest.fixture
+def browser(chromium):
+    """For one test only: while Playwright's event loop runs, Django refuses to touch the database."""
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def console_errors():
+    """A test that provokes an error, such as a 404, checks this list and then clears it."""
+    return []
+
+
+@pytest.fixture
+def new_page(browser, console_errors):
+    """Opens a page with cookies of its own, as for a second person. Takes Playwright's context options."""
+
+    def note(message):
+        if message.type == "error":
+            console_errors.append(f"{message.text} ({message.location['url']})")
+
+    def open_page(**options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options)
+        context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(REPORT_VIOLATIONS)
+        context.on("console", note)
+        context.on("weberror", lambda failure: console_errors.append(str(failure.error)))
+        return context.new_page()
+
+    yield open_page
+    for page in [page for context in browser.contexts for page in context.pages]:
+        page.wait_for_timeout(1)  # Events arrive only during a call to the browser.
+    assert console_errors == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
