@@ -43,7 +43,11 @@ def name_axis(names: Sequence[str], width: int = 36) -> dict[str, object]:
 
 def vertical_line(x: float, label: str, colour: str = ORANGE, inside: bool = False) -> dict[str, object]:
     """A layout shape. Its label is above the plot, or `inside` it to keep clear of another's."""
-    anchors = {"yanchor": "top", "xanchor": "left"} if inside else {"yanchor": "bottom", "xanchor": "center"}
+    anchors = (
+        {"yanchor": "top", "xanchor": "right", "padding": 6}
+        if inside
+        else {"yanchor": "bottom", "xanchor": "center"}
+    )
     return {
         **{"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1},
         "line": {"color": colour, "dash": "dash", "width": 1.5},

@@ -1,10 +1,7 @@
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from mining.charts.chart import BLUE, ORANGE, Chart, axis, name_axis
-from mining.engines import words
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
-from mining.services.cases import ShownEvent
+from mining.charts.chart import Chart, axis, name_axis
 
 MOST_BARS = 16
 
@@ -54,72 +51,3 @@ def activities_chart(summary: Mapping[str, Any]) -> Chart:
         layout={"xaxis": axis("Cases that have it"), "yaxis": name_axis(names[:shown]) | {"showgrid": False}},
         height=max(280, 70 + 20 * shown),
     )
-
-
-def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), meaning: str = "") -> Chart:
-    """A row an activity, in order of first appearance. `marked` events, by index, stand out."""
-    names = list(dict.fromkeys(event.activity for event in events))
-    row_of = {name: row for row, name in enumerate(names)}
-    unit_name, unit = _time_unit(max(event.elapsed + (event.duration or 0) for event in events))
-    lasting = [event for event in events if event.duration]
-    spans = {
-        "type": "bar",
-        "orientation": "h",
-        "base": [event.elapsed / unit for event in lasting],
-        "x": [(event.duration or 0) / unit for event in lasting],
-        "y": [row_of[event.activity] for event in lasting],
-        "width": 0.4,
-        "marker": {"color": BLUE, "opacity": 0.3},
-        "hoverinfo": "skip",
-    }
-
-    def points(chosen: Sequence[ShownEvent], **marker: object) -> dict[str, object]:
-        return {
-            "type": "scatter",
-            "mode": "markers",
-            "x": [event.elapsed / unit for event in chosen],
-            "y": [row_of[event.activity] for event in chosen],
-            "text": [_describe(event) for event in chosen],
-            "hoverinfo": "text",
-            "marker": marker,
-            "cliponaxis": False,
-        }
-
-    return Chart(
-        title="Timeline",
-        caption=f"◆ {meaning}" if marked else "",
-        traces=[
-            spans,
-            points([event for event in events if event.index not in marked], color=BLUE, size=8),
-            points(
-                [event for event in events if event.index in marked], color=ORANGE, size=13, symbol="diamond"
-            ),
-        ],
-        table={
-            "activity": [event.activity for event in events],
-            f"{unit_name} since first event": [event.elapsed / unit for event in events],
-            "result": [event.result for event in events],
-        },
-        layout={
-            "xaxis": axis(f"{unit_name.capitalize()} since the first event", side="top", rangemode="tozero"),
-            "yaxis": name_axis(names) | {"zeroline": False},
-            "margin": {"t": 48, "b": 8},
-            "showlegend": False,
-        },
-        height=70 + 20 * len(names),
-    )
-
-
-def _time_unit(span: int) -> tuple[str, int]:
-    if span > 3 * DAY:
-        return "days", DAY
-    return ("hours", HOUR) if span > 3 * HOUR else ("minutes", MINUTE)
-
-
-def _describe(event: ShownEvent) -> str:
-    lines = [event.activity, f"after {words.duration(event.elapsed)}" if event.elapsed else "at the start"]
-    if event.duration:
-        lines.append(f"took {words.duration(event.duration)}")
-    if event.result:
-        lines.append(f"result: {event.result}")
-    return "\n".join(lines)

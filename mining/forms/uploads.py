@@ -68,6 +68,7 @@ class MappingForm(ParametersForm):
         if any(
             get_origin(option) is tuple for option in (declared.annotation, *get_args(declared.annotation))
         ):
+            choices.sort(key=lambda choice: choice[0] not in (self.initial.get(name) or ()))
             boxes = forms.CheckboxSelectMultiple(marked)
             self.put(name, forms.MultipleChoiceField(choices=choices, widget=boxes, required=False))
         else:

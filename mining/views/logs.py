@@ -6,6 +6,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.charts import logs as charts
+from mining.charts.timeline import timeline_chart
 from mining.forms.datasets import CaseListFilter
 from mining.models.datasets import Dataset
 from mining.services import cases, studies
@@ -53,7 +54,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
         "trace": trace,
         "events": events,
         "attributes": cases.shown_attributes(member, log, trace),
-        "timeline": charts.timeline_chart(events),
+        "timeline": timeline_chart(events),
         "findings": studies.findings_on(trace.case),
     }
     return render(request, "log/case.html", context)

@@ -15,7 +15,7 @@
     modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
     responsive: true,
   };
-  const axis = { automargin: true, gridcolor: "#e8ecef", zerolinecolor: "#dbe1e6", title: { standoff: 8 } };
+  const axis = { automargin: true, ticklabelstandoff: 4, gridcolor: "#e8ecef", zerolinecolor: "#dbe1e6", title: { standoff: 8 } };
   const template = {
     layout: {
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#3d4a56" },

@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.charts import anomaly as charts
-from mining.charts.logs import timeline_chart
+from mining.charts.timeline import timeline_chart
 from mining.engines.logs.event_log import DAY
 from mining.forms.anomaly import RankingFilter, ThresholdForm
 from mining.models.anomaly import CaseScore

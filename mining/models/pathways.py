@@ -1,0 +1,1 @@
+"""Pathways that a hospital has saved."""

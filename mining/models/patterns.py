@@ -1,0 +1,1 @@
+"""Claims, and the results of pattern studies."""
