@@ -9,6 +9,9 @@ class Permission(StrEnum):
     SEE_RESULTS = auto()
     SEE_IDENTITY = auto()  # A case's identifier, dates and unshared attributes.
     RUN_STUDIES = auto()
+    DESIGN_PATHWAYS = auto()
+    REVIEW = auto()
+    ANNOTATE = auto()
     MANAGE_DATA = auto()
     MANAGE_MEMBERS = auto()
     READ_AUDIT = auto()
@@ -21,11 +24,18 @@ class Role(models.TextChoices):
 
 
 PERMISSIONS: dict[str, set[Permission]] = {
-    Role.PHYSICIAN: {Permission.SEE_RESULTS, Permission.SEE_IDENTITY},
-    Role.RESEARCHER: {Permission.SEE_RESULTS, Permission.RUN_STUDIES},
+    Role.PHYSICIAN: {
+        Permission.SEE_RESULTS,
+        Permission.SEE_IDENTITY,
+        Permission.DESIGN_PATHWAYS,
+        Permission.REVIEW,
+        Permission.ANNOTATE,
+    },
+    Role.RESEARCHER: {Permission.SEE_RESULTS, Permission.RUN_STUDIES, Permission.DESIGN_PATHWAYS},
     Role.ADMIN: {
         Permission.SEE_RESULTS,
         Permission.SEE_IDENTITY,
+        Permission.ANNOTATE,
         Permission.MANAGE_DATA,
         Permission.MANAGE_MEMBERS,
         Permission.READ_AUDIT,
@@ -33,7 +43,7 @@ PERMISSIONS: dict[str, set[Permission]] = {
 }
 
 EXPLANATIONS: dict[str, str] = {
-    Role.PHYSICIAN: "reads results, and sees cases with their identifiers and dates",
+    Role.PHYSICIAN: "reviews and labels cases, and sees them with identifiers and dates",
     Role.RESEARCHER: "runs studies, and sees cases under pseudonyms, without dates",
-    Role.ADMIN: "uploads data, manages people, reads the audit trail, and sees identifiers and dates",
+    Role.ADMIN: "uploads data, labels cases, manages people, reads the audit trail, and sees identifiers and dates",
 }
