@@ -1,5 +1,6 @@
 """A table's rows, with their columns known, become an event log."""
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,7 @@ from mining.engines.logs.event_times import read_event_times
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.lifecycle import pair_rows, read_transitions
 from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
-from mining.engines.logs.refusals import quoted
+from mining.engines.logs.refusals import listed, quoted
 from mining.engines.logs.results import read_results
 from mining.engines.logs.tables import Table
 from mining.engines.progress import Progress
@@ -62,6 +63,7 @@ def assemble(
     used = {*(getattr(options, field) for field in COLUMN_FIELDS), *(options.result or ())}
     others = [column for column in table.frame if column.name not in used]
     columns = {field: _text_column(events[field], names[field]) for field in texts}
+    notes += _alike_activities(columns["activity"].names)
     log = EventLog(
         case_ids=case_ids.gather(kept).to_list(),
         offsets=np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.int64),
@@ -83,6 +85,19 @@ def _names(table: Table, options: ReadOptions, field: str, faults: Faults) -> pl
         too_long = column.str.len_chars() > limits.NAME_LENGTH
         faults.add(too_long, f"its {field} is past the limit of {limits.NAME_LENGTH} characters")
     return column
+
+
+def _alike_activities(names: Sequence[str]) -> list[str]:
+    """They stay apart, since "Hb" and "HB" may be two things; but the user should know."""
+    spellings: dict[str, list[str]] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        spellings.setdefault("".join(plain.split()), []).append(name)
+    alike = [listed(group, 3) for group in spellings.values() if len(group) > 1]
+    if not alike:
+        return []
+    more = f"; and {len(alike) - 3:,} more" if len(alike) > 3 else ""
+    return [f"Some activities are spelled almost alike, and are kept apart: {'; '.join(alike[:3])}{more}."]
 
 
 def _in_order_of_appearance(cases: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -14,8 +14,8 @@ import polars as pl
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.refusals import EncodingNeeded
-from mining.engines.logs.sources import FORMATS
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;|,"  # On a tie the comma loses, since text and numbers hold commas.
 SAMPLE_ROWS = 200
 SAMPLE_LENGTH = 100_000
@@ -28,9 +28,10 @@ def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, lis
     limits.check_shape(data.count(b"\n") - 1, 1)
     text = _text(data, encoding)
     del data
-    sample = text[:SAMPLE_LENGTH]
+    empty_rows = len(text) - len(text.lstrip("\n"))
+    sample = text[empty_rows : empty_rows + SAMPLE_LENGTH]
     separator = max(SEPARATORS, key=lambda separator: _rows_in_agreement(_widths(sample, separator)))
-    widths = _widths(sample, separator)
+    widths = [0] * empty_rows + _widths(sample, separator)
     limits.check_shape(text.count("\n") - 1, max(widths, default=0), len(text))
     schema = {str(index): pl.String for index in range(max(widths, default=0) + SPARE_COLUMNS)}
     if f'{separator} "' not in sample:
@@ -48,14 +49,16 @@ def _text(data: bytes, encoding: str | None) -> str:
         except UnicodeError as error:
             raise EncodingNeeded(f"The file is not {encoding} text. Name its true encoding.") from error
     else:
-        match = charset_normalizer.from_bytes(
-            data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, preemptive_behaviour=False
-        ).best()
-        if match is None:
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False, enable_fallback=False
+        )
+        # Its own ranking takes some sound UTF-8, such as "≥5 µg", for Windows-1252.
+        text = str(min(matches, key=lambda match: ENCODINGS.index(match.encoding), default=""))
+        if data and (not matches or text.count("\0", 0, 40) > 10):
             raise EncodingNeeded(
-                f"The file is not UTF-8, UTF-16 or Windows-1252 text. {FORMATS} Or name its encoding."
+                "The file is not text in UTF-8, Windows-1252, or UTF-16 with its byte-order mark. "
+                "Save it as CSV in UTF-8, or name its encoding, such as cp1250 or utf-16-le."
             )
-        text = str(match)
     text = text.removeprefix("\ufeff").rstrip("\x1a").replace("\0", "")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")

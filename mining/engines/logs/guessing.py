@@ -15,6 +15,7 @@ from mining.engines.logs.times import share_of_dates, without_blanks
 
 REQUIRED = ("case", "activity", "start")
 _SAMPLE = 200
+_TIME_KEYS = {key_of(name) for name in (*synonyms.START, *synonyms.END, *synonyms.TIME)}
 _CLOCK = r"(?i)^[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[0-9]{1,2}\.?)?[0-5]?[0-9](?:\.?[0-5][0-9])?$"  # 930, 0930, 9.30
 _CLOCK_WORDS = {"time", "heure", "uhrzeit", "zeit", "hora", "ora", "tijd"}
@@ -68,10 +69,10 @@ class _Guess:
         taken = {*self.chosen.values(), *self.named_results}
         return [column for column in self.table.columns if column not in taken]
 
-    def by_name(self, field: str, names: Sequence[str], among: Sequence[str] | None = None) -> None:
-        self.choose(
-            field, guess_column([name for name in self.free if among is None or name in among], names)
-        )
+    def by_name(self, field: str, names: Sequence[str], *groups: Sequence[str]) -> None:
+        """From the first of the groups of columns that has a match; from all if none is given."""
+        for group in groups or [self.table.columns]:
+            self.choose(field, guess_column([name for name in self.free if name in group], names))
 
     def choose(self, field: str, column: str | None) -> None:
         if column and field not in self.chosen:
@@ -82,15 +83,21 @@ class _Guess:
 
     def times(self) -> None:
         clocks = [column for column in self.free if _mostly(self.sample(column), _CLOCK)]
-        others = [column for column in self.free if column not in clocks]
-        filled = [column for column in others if self.table.frame[column].count()]
-        self.by_name("start", synonyms.START, filled)
-        self.by_name("end", synonyms.END, others)
+        named = [
+            column
+            for column in self.free
+            if key_of(column) in _TIME_KEYS and column not in clocks and not _is_flag(self.sample(column))
+        ]
+        filled = [column for column in named if self.table.frame[column].count()]
+        # Of "date" and "time", the one that holds both is the better.
+        with_clock = [column for column in filled if _mostly(self.sample(column), ":")]
+        self.by_name("start", synonyms.START, with_clock, filled)
+        self.by_name("end", synonyms.END, with_clock, filled, named)
         if "start" in self.chosen and self.options.start is None:
-            self.by_name("end", synonyms.STAMP, others)
-        self.by_name("start", synonyms.TIME, filled)
+            self.by_name("end", synonyms.STAMP, named)
+        self.by_name("start", synonyms.TIME, with_clock, filled)
         if "start" not in self.chosen:
-            self._times_by_content(filled)
+            self._times_by_content()
         if "start" not in self.chosen and self.options.end is None and "end" in self.chosen:
             self.chosen["start"] = self.chosen.pop("end")
         if "start" not in self.chosen:
@@ -98,13 +105,11 @@ class _Guess:
         elif self._lacks_clock(self.chosen["start"]):
             self._clocks(clocks)
 
-    def _times_by_content(self, columns: Sequence[str]) -> None:
+    def _times_by_content(self) -> None:
         dated = [
             column
             for column in self.free
-            if column in columns
-            and not _NOT_EVENT_WORDS & set(words_of(column))
-            and share_of_dates(self.sample(column)) > 0.5
+            if not _NOT_EVENT_WORDS & set(words_of(column)) and share_of_dates(self.sample(column)) > 0.5
         ]
         starts = [column for column in dated if _START_WORDS & set(words_of(column))]
         ends = [column for column in dated if _END_WORDS & set(words_of(column))]
@@ -164,6 +169,11 @@ class _Guess:
             return ()
         activities = self.table.frame[self.chosen["activity"]].unique().head(limits.ACTIVITIES)
         return tuple(sorted(columns_named_as_activities(self.free, activities)))
+
+
+def _is_flag(sample: pl.Series) -> bool:
+    """As a column called "completed" may be."""
+    return not sample.is_empty() and sample.str.contains("(?i)^(?:yes|no|y|n|true|false)$").all()
 
 
 def _mostly(sample: pl.Series, pattern: str) -> bool:

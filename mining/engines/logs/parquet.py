@@ -17,9 +17,12 @@ def read_parquet(data: bytes) -> pl.DataFrame:
             for index, dtype in enumerate(schema.dtypes())
             if not dtype.is_nested() and dtype != pl.Binary
         ]
-        return scan.select(columns).collect()
+        frame = scan.select(columns).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         raise Refusal("The Parquet file is cut short or damaged. Export it again.") from error
+    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame)
+    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
+    return frame
 
 
 def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:

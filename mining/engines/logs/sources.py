@@ -1,7 +1,6 @@
 """What a file is, told by its content, with any gzip or zip taken off."""
 
 import gzip
-import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -20,11 +19,15 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 CHUNK = 1 << 20
 FORMATS = "Save the table as CSV, Excel (.xlsx), XES or Parquet."
-# What Python's gzip and zipfile raise for a damaged, encrypted or exotic archive.
+# What Python's gzip and zipfile raise for a damaged archive.
 ARCHIVE_ERRORS = (
-    EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile, NotImplementedError,
-    RuntimeError, UnicodeDecodeError,
-)  # fmt: skip
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    UnicodeError,
+)
 _OTHER_FORMATS = {
     b"%PDF": "a PDF document",
     b"\x89PNG": "a picture",
@@ -56,8 +59,7 @@ def source_of(path: Path, progress: Progress = silent) -> Source:
         return _unpacked(lambda: path.open("rb"), size, progress)
     except ARCHIVE_ERRORS as error:
         raise Refusal(
-            "The file is packed (gzip, zip or .xlsx), but is cut short, damaged or locked with a password. "
-            "Save or copy it again."
+            "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
         ) from error
 
 
@@ -71,6 +73,7 @@ def _unpacked(opener: Opener, packed_size: int, progress: Progress) -> Source:
         elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             with opener() as stream, zipfile.ZipFile(stream) as archive:
                 members = archive.infolist()
+            _check_members(members)
             _check_unpacked(sum(member.file_size for member in members), packed_size)
             if any(member.filename.startswith("xl/workbook.") for member in members):
                 return Source("excel", size, opener)
@@ -97,6 +100,17 @@ def _in_zip(opener: Opener, name: str) -> Opener:
             yield unpacked
 
     return inner
+
+
+def _check_members(members: list[zipfile.ZipInfo]) -> None:
+    for member in members:
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile
+        if member.flag_bits & 1:
+            raise Refusal("The zip is locked with a password. Unpack it first.")
+        # Python unpacks the other methods with no bound on memory.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Refusal("The zip is packed by an unusual method. Unpack it first.")
 
 
 def _only_file(members: list[zipfile.ZipInfo]) -> str:

@@ -48,7 +48,8 @@ TIME = STAMP + _names(
     "event timestamp, event datetime, datetime, date and time, event date, activity date, date, event "
     "time, activity time, time, charttime, ts, when, occurred at, performed at, recorded at, horodatage, "
     "date heure, date et heure, zeitstempel, zeitpunkt, tijdstip, fecha hora, fecha y hora, data ora, "
-    "datum, fecha, data, time of day, heure, uhrzeit, zeit, hora, ora, tijd, day, day number, days, "
+    "datum, fecha, data, time of day, clock, clock time, "
+    "heure, uhrzeit, zeit, hora, ora, tijd, day, day number, days, "
     "elapsed, elapsed time, hour, hours, minutes, seconds"
 )
 RESULT = _names(

@@ -16,6 +16,8 @@ from mining.engines.logs.sources import Format, Source, source_of
 from mining.engines.progress import Progress, silent
 
 HEADER_SEARCH_ROWS = 100
+# With the invisible marks that text pasted from a page brings along.
+_SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
 
 
@@ -198,7 +200,7 @@ def _trimmed(grid: pl.DataFrame) -> pl.DataFrame:
     columns = {}
     for index, cells in enumerate(grid):
         if cells.null_count() < len(cells):
-            cells = cells.rename("cells").str.strip_chars()
+            cells = cells.rename("cells").str.strip_chars(_SPACES)
             if (empty := cells == "").any():
                 cells = cells.set(empty, None)
         columns[str(index)] = cells

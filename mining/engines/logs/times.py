@@ -65,7 +65,7 @@ def read_times(table: Table, columns: Sequence[pl.Series], options: ReadOptions,
         for text, days in readings.items()
         if (day := days.get(ANY_ORDER) or days.get(order or "day"))
     }
-    times = Times([], [], order, [])
+    times = Times([], [], order, _swapped_by_excel(readings) if table.format == "excel" else [])
     for column, piece, plain in zip(columns, pieces, numbers, strict=True):
         midnight = piece["date"].replace_strict(midnights, default=None, return_dtype=pl.Int64)
         wall, offset = midnight + piece["clock"], piece["offset"]
@@ -135,6 +135,18 @@ def _day_order(readings: Readings, place_of: Callable[[str], str]) -> DayOrder |
             message = f"{quoted(text)} in {place_of(text)} could be {either}, and no other date settles it."
             raise Ambiguous("day_order", f"{message} Say which comes first.", text, meanings)
     return cast(DayOrder, orders[0]) if len(orders) == 1 else None
+
+
+def _swapped_by_excel(readings: Readings) -> list[str]:
+    """Opening a day-first file, an American Excel swaps the days up to 12 and leaves the rest as text."""
+    converted = [days[ANY_ORDER].day for days in readings.values() if ANY_ORDER in days]
+    left = [day.day for days in readings.values() for order, day in days.items() if order != ANY_ORDER]
+    if not (converted and left and max(converted) <= 12 < min(left)):
+        return []
+    return [
+        "Dates up to the 12th are Excel dates and later ones are text, so Excel may have swapped day and "
+        "month in the former. Check them, or use the file from which the workbook was made."
+    ]
 
 
 def _in_utc(

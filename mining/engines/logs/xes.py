@@ -1,7 +1,8 @@
 """An XES log as a table: a row an event, a column an attribute, and `case:` before a trace's attributes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _CHUNK = (
     1 << 16
 )  # Small enough that a chunk's elements are still in the processor's cache when they are read.
 _BATCH = 200_000
+_EVENT = "{*}event"
 
 
 class _Attributes:
@@ -34,15 +36,15 @@ class _Attributes:
         self._names: set[str] = set()
         self._parts: list[pl.DataFrame] = []
 
-    def add(self, element: Any) -> None:
-        """Only the element's own attributes: those nested in them describe the attribute."""
+    def add(self, owners: Sequence[Any]) -> None:
+        """Each owner lists its attributes. Those nested in an attribute describe it, and are passed over."""
         keys, values = self._keys, self._values
-        for attribute in element:
+        for attribute in chain.from_iterable(owners):
             keys.append(attribute.get(b"key"))
             values.append(attribute.get(b"value"))
-        self._sizes.append(len(element))
-        self.count += 1
-        if len(keys) + len(self._sizes) > _BATCH:
+        self._sizes += map(len, owners)
+        self.count += len(owners)
+        if len(self._keys) + len(self._sizes) > _BATCH:
             self._flush()
 
     def frame(self) -> pl.DataFrame:
@@ -69,13 +71,12 @@ def read_xes(source: Source, progress: Progress) -> tuple[pl.DataFrame, list[str
     """The table, and notes on it."""
     events, traces = _Attributes(source.size), _Attributes(source.size)
     trace_of_event: list[int | None] = []
-    for element, parent in _finished_elements(source, progress):
-        if element.tag.endswith("event"):
-            events.add(element)
-            trace_of_event.append(traces.count if parent.tag.endswith("trace") else None)
-        else:
-            etree.strip_elements(element, "{*}event")
-            traces.add(element)
+    chunks_with_no_event = 0
+    for root, is_whole in _growing_tree(source, progress):
+        before = events.count
+        _take_finished(root, is_whole, events, traces, trace_of_event)
+        chunks_with_no_event = 0 if events.count > before else chunks_with_no_event + 1
+        _check_gap(chunks_with_no_event * _CHUNK)
     if not events.count:
         raise Refusal("The XES file holds no events.")
     cases, notes = _named_apart(traces.frame(), traces.count)
@@ -109,36 +110,64 @@ def _named_apart(cases: pl.DataFrame, count: int) -> tuple[pl.DataFrame, list[st
     return pl.DataFrame({NAME: pl.Series(names, dtype=pl.String)} | others), notes
 
 
-def _finished_elements(source: Source, progress: Progress) -> Iterator[tuple[Any, Any]]:
-    """Each event and trace as it closes, with its parent. What has been read is dropped from the tree."""
+def _take_finished(
+    root: Any, is_whole: bool, events: _Attributes, traces: _Attributes, trace_of_event: list[int | None]
+) -> None:
+    """Move what is finished out of the tree. The last element at each level may still be open."""
+    still_open = root[-1] if len(root) and not is_whole else None
+    found, cases = list(root.iterchildren(_EVENT)), []
+    if found and found[-1] is still_open:
+        found.pop()
+    trace_of_event += [None] * len(found)
+    of_open_trace = []
+    for trace in root.iterchildren("{*}trace"):
+        own = list(trace.iterchildren(_EVENT))
+        number = traces.count + len(cases)
+        if trace is still_open:
+            own = of_open_trace = own[:-1]
+        else:
+            is_event = set(own)
+            cases.append([child for child in trace if child not in is_event])
+        found += own
+        trace_of_event += [number] * len(own)
+    events.add(found)
+    traces.add(cases)
+    for event in of_open_trace:
+        event.getparent().remove(event)
+    del found, cases  # lxml frees at once only the elements that Python no longer holds.
+    del root[:-1]
+
+
+def _growing_tree(source: Source, progress: Progress) -> Iterator[tuple[Any, bool]]:
+    """The root after each chunk, and whether the file has ended. A call from the parser for each element
+    would take longer than the parsing."""
     parser = etree.XMLPullParser(
-        tag=("{*}event", "{*}trace"),
+        events=("start",),
+        tag="{*}log",
         resolve_entities=False,
         remove_blank_text=True,
         remove_comments=True,
         remove_pis=True,
         collect_ids=False,
     )
-    done = since_last = 0
+    root = None
     with source.open() as stream:
-        try:
-            while chunk := stream.read(_CHUNK):
-                if not done and b"<!ENTITY" in chunk:
+        for number, chunk in enumerate(iter(lambda: stream.read(_CHUNK), b"")):
+            if root is None:
+                _check_gap(number * _CHUNK)
+                if b"<!ENTITY" in chunk:
                     raise Refusal("The file declares XML entities, which XES does not use. Export it again.")
-                parser.feed(chunk if done else chunk.lstrip())
-                done += len(chunk)
-                since_last += len(chunk)
-                for _, element in parser.read_events():
-                    since_last = 0
-                    if (parent := element.getparent()) is not None:
-                        yield element, parent
-                        element.clear()
-                        parent.remove(element)
-                limits.check(since_last, limits.XML_BYTES_AN_EVENT, "bytes of XML with no event", FORMATS)
-                if done % (16 * _CHUNK) == 0:
-                    progress(done / source.size, "Reading the file")
-        except etree.XMLSyntaxError as error:
-            raise _malformed(error) from error
+            try:
+                parser.feed(chunk if number else chunk.lstrip())
+            except etree.XMLSyntaxError as error:
+                raise _malformed(error) from error
+            for _, element in parser.read_events():
+                if element.getparent() is None:
+                    root = element
+            if root is not None:
+                yield root, False
+            if number % 64 == 0:
+                progress(number * _CHUNK / source.size, "Reading the file")
     try:
         root = parser.close()
     except etree.XMLSyntaxError as error:
@@ -148,6 +177,11 @@ def _finished_elements(source: Source, progress: Progress) -> Iterator[tuple[Any
         ) from error
     if (tag := root.tag.rpartition("}")[2]) != "log":
         raise Refusal(f"The file is XML that opens with {quoted(tag)}, so it is not XES. {FORMATS}")
+    yield root, True
+
+
+def _check_gap(size: int) -> None:
+    limits.check(size, limits.XML_BYTES_AN_EVENT, "bytes of XML with no XES event", FORMATS)
 
 
 def _malformed(error: Any) -> Refusal:

@@ -1,0 +1,115 @@
+"""Reading a log, beside pm4py and pandas; and how time and memory grow with the file."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import CHECKOUT, Bench, careweb, cpu_seconds, peer, report
+from mining.engines.logs.event_log import DAY, HOUR, SECOND
+from mining.engines.logs.reading import read_log
+
+EVENTS_A_CASE = 20
+ISO = "%Y-%m-%dT%H:%M:%S+01:00"
+DAY_FIRST = "%d/%m/%Y %H:%M:%S"
+
+
+def run(bench: Bench) -> None:
+    size = 100_000 if bench.quick else 1_000_000
+    with tempfile.TemporaryDirectory() as name:
+        csv, xes = Path(name, "log.csv"), Path(name, "log.xes")
+        _events(200, ISO).write_csv(csv)
+        report(
+            "`read` on 200 events, start to finish",
+            cpu_seconds(lambda: careweb("read", csv), 3),
+            "s",
+            at_most=1,
+        )
+        _write_xes(_events(size, ISO), xes)
+        _compare(f"XES, {size:,} events", xes, "pm4py's default reader", 4)
+        _events(size, DAY_FIRST).write_csv(csv)
+        _compare(f"CSV with day-first dates, {size:,} events", csv, "pandas and pm4py", 2, DAY_FIRST)
+        _events(size, ISO).write_csv(csv)
+        _compare(f"CSV with ISO dates, {size:,} events", csv, "pandas and pm4py", 2)
+        seconds, memory = _in_own_process(csv, size)
+        _events(10 * size, ISO).write_csv(csv)
+        more_seconds, more_memory = _in_own_process(csv, 10 * size)
+        report("Ten times the events: time grows by", more_seconds / seconds, "×", at_most=12)
+        report("Ten times the events: memory grows by", more_memory / memory, "×", at_most=10)
+
+
+def _compare(what: str, path: Path, peer_name: str, target: float, *peer_arguments: str) -> None:
+    theirs = peer("reading.py", path, *peer_arguments)
+    if theirs["events"] != read_log(path).log.event_count:
+        raise RuntimeError(f"The readers disagree on the number of events in {what}.")
+    ours = cpu_seconds(lambda: read_log(path))
+    report(f"{what}: Careweb", ours, "s")
+    report(f"{what}: {peer_name}", theirs["seconds"], "s")
+    report(f"{what}: times faster", theirs["seconds"] / ours, "×", at_least=target)
+
+
+def _in_own_process(path: Path, events: int) -> tuple[float, float]:
+    """CPU seconds and peak gigabytes of the whole `read` command."""
+    command = [sys.executable, "-m", "careweb", "read", str(path), "--out", os.devnull]
+    # Linux counts a parent's memory towards its child's peak, so a small process starts the command.
+    watcher = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "usage = resource.getrusage(resource.RUSAGE_CHILDREN); "
+        "print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", watcher, *command], cwd=CHECKOUT, capture_output=True, check=True
+    )
+    seconds, peak = map(float, done.stdout.split())
+    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    what = f"`read` on {events:,} events ({path.stat().st_size / 1e6:,.0f} MB of CSV)"
+    report(f"{what}: time", seconds, "s")
+    report(f"{what}: peak memory", gigabytes, "GB")
+    return seconds, gigabytes
+
+
+def _events(count: int, time_format: str) -> pl.DataFrame:
+    """Overlapping stays in order of time, as a hospital's database would give them."""
+    random = np.random.default_rng(0)
+    cases = np.arange(count) // EVENTS_A_CASE
+    arrivals = random.integers(18_000 * DAY, 19_000 * DAY, cases[-1] + 1)
+    times = (arrivals[cases] + random.exponential(30 * HOUR, count).astype(np.int64)) // SECOND * SECOND
+    numbers = pl.DataFrame(
+        {
+            "case": cases,
+            "activity": random.zipf(1.5, count) % 60,
+            "timestamp": times,
+            "resource": random.integers(0, 200, count),
+            "result": random.gamma(2, 20, count).round(1),
+        }
+    )
+    return numbers.sort("timestamp").with_columns(
+        case=pl.format("V{}", "case"),
+        activity=pl.format("Activity {}", "activity"),
+        timestamp=pl.col("timestamp").cast(pl.Datetime("us")).dt.to_string(time_format),
+        resource=pl.format("Nurse {}", "resource"),
+        result=pl.when(pl.col("activity") % 3 == 0).then("result"),
+    )
+
+
+def _write_xes(events: pl.DataFrame, path: Path) -> None:
+    xml = pl.concat_str(
+        pl.format('<event>\n\t<string key="concept:name" value="{}"/>\n', "activity"),
+        pl.format('\t<date key="time:timestamp" value="{}"/>\n', "timestamp"),
+        pl.format('\t<string key="org:resource" value="{}"/>\n', "resource"),
+        pl.format('\t<float key="result" value="{}"/>\n', "result"),
+        pl.lit('\t<string key="lifecycle:transition" value="complete"/>\n</event>\n'),
+        ignore_nulls=True,
+    )
+    traces = (
+        events.select("case", xml=xml).group_by("case", maintain_order=True).agg(pl.col("xml").str.join(""))
+    )
+    with path.open("w") as file:
+        file.write('<?xml version="1.0" encoding="UTF-8"?>\n<log xmlns="http://www.xes-standard.org/">\n')
+        for case, text in traces.iter_rows():
+            file.write(f'<trace>\n<string key="concept:name" value="{case}"/>\n{text}</trace>\n')
+        file.write("</log>\n")
