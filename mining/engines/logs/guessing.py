@@ -102,7 +102,7 @@ class _Guess:
             self.chosen["start"] = self.chosen.pop("end")
         if "start" not in self.chosen:
             self.by_name("start", synonyms.START + synonyms.TIME)
-        elif self._lacks_clock(self.chosen["start"]):
+        elif self.chosen["start"] and self._lacks_clock(self.chosen["start"]):
             self._clocks(clocks)
 
     def _times_by_content(self) -> None:

@@ -115,7 +115,8 @@ def _take_finished(
 ) -> None:
     """Move what is finished out of the tree. The last element at each level may still be open."""
     still_open = root[-1] if len(root) and not is_whole else None
-    found, cases = list(root.iterchildren(_EVENT)), []
+    found = list(root.iterchildren(_EVENT))
+    cases: list[list[Any]] = []
     if found and found[-1] is still_open:
         found.pop()
     trace_of_event += [None] * len(found)

@@ -71,6 +71,7 @@ def test_named_columns_outrank_guesses_and_find_the_header(read):
     [
         ("case,thing,time\n1,A,2023-01-01", {}, "activity"),
         ("case,activity,time\n1,A,2023-01-01", {"end": "stop"}, "end"),
+        ("case,activity,time\n1,A,2023-01-01", {"start": ""}, "start"),
         ("case,activity,time,time\n1,A,2023-01-01,2023-01-02", {}, "start"),
     ],
 )
