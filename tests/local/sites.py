@@ -108,6 +108,12 @@ class Site:
             cursor = database.execute(statement, values or None)
             return cursor.fetchall() if cursor.description else None
 
+    def shell(self, code):
+        """What Python code prints in `manage.py shell`, which finds the site by its data folder."""
+        command = [sys.executable, CHECKOUT / "manage.py", "shell", "--no-imports", "--command", code]
+        environment = clean_environment(CAREWEB_DATA=str(self.data))
+        return subprocess.check_output(command, env=environment, text=True, timeout=120)
+
     def processes(self, part=""):
         """The ids of the launcher's descendants whose command line holds `part`."""
         family, table = [self.process.pid], process_table()

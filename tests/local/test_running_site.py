@@ -1,0 +1,101 @@
+"""One real site, and what it lives through."""
+
+import os
+import signal
+import socket
+from urllib.error import HTTPError
+
+import psycopg
+import pytest
+
+from careweb.local.processes import wait_until
+from tests.local.jobs import create_jobs, is_taken_up, send
+from tests.local.sites import Site, careweb
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("site")) as running:
+        yield running
+
+
+def test_the_printed_link_opens_and_stays_out_of_the_log(site):
+    path = site.first_account_link.removeprefix(site.url)
+    assert "password" in site.get(path)
+    with pytest.raises(HTTPError):
+        site.get(f"{path}nothing-here")
+    assert path.split("/")[-2] not in site.log
+
+
+def test_a_second_start_on_the_same_folder_is_refused(site):
+    done = careweb("up", "--port", 0, "--data", site.data)
+    assert done.returncode == 1
+    assert f"already running on {site.data}, at {site.url}" in done.stderr
+    assert site.get("/healthz") == "ok"
+
+
+def test_the_database_has_no_port_and_wants_its_password(site):
+    assert site.sql("SHOW listen_addresses") == [("",)]
+    with pytest.raises(psycopg.OperationalError, match="password authentication failed"):
+        psycopg.connect(site.settings["DATABASE_URL"], password="wrong")
+
+
+def test_the_database_logs_no_values(site):
+    with pytest.raises(psycopg.DataError):
+        site.sql("SELECT 'patient-4711'::int")
+    assert "patient-4711" not in (site.data / "postgres.log").read_text()
+
+
+@pytest.mark.parametrize(("size", "answer"), [(2**31 + 1000, b"100 Continue"), (2**32, b"413")])
+def test_the_largest_upload(site, size, answer):
+    head = f"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n"
+    with socket.create_connection(("127.0.0.1", site.port), timeout=30) as connection:
+        expect = "Expect: 100-continue\r\n" if answer != b"413" else ""
+        connection.sendall(f"{head}{expect}\r\n".encode())
+        assert answer in connection.recv(100)
+
+
+def test_password_link_finds_the_running_site(site):
+    site.shell("from careweb.accounts.models import User; User.objects.create(email='a@example.org')")
+    link = careweb("password-link", "a@example.org", "--data", site.data).stdout.strip()
+    assert "password" in site.get(link.removeprefix(site.url))
+
+
+def test_two_studies_run_at_once_and_hold_up_no_quick_job(site):
+    *studies, quick = create_jobs(site, 4)
+    waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+    with psycopg.connect(site.settings["DATABASE_URL"]) as holder:
+        # A worker that takes one of these up is busy for as long as the lock is held.
+        holder.execute("SELECT FROM mining_job WHERE id = ANY(%s) FOR UPDATE", [studies])
+        send(site, studies=studies, quick=[quick])
+        assert wait_until(lambda: site.sql(waiting) == [(2,)], 60)
+        assert is_taken_up(site, quick)
+    assert all(is_taken_up(site, study) for study in studies)
+
+
+def test_a_job_is_taken_up_after_the_broker_is_wiped(site):
+    [job] = create_jobs(site)
+    site.sql("DROP SCHEMA pgmq CASCADE")
+    site.sql("UPDATE mining_job SET due_at = now() WHERE id = %s", job)
+    assert is_taken_up(site, job)
+
+
+def test_the_web_server_and_workers_are_started_again(site):
+    for pid in site.processes("careweb.local."):
+        os.kill(pid, signal.SIGKILL)
+    assert site.get("/healthz") == "ok"  # The request waits, and is not refused.
+    quick, study = create_jobs(site, 2)
+    send(site, quick=[quick], studies=[study])
+    assert is_taken_up(site, quick)
+    assert is_taken_up(site, study)
+
+
+def test_the_database_is_started_again(site):
+    [job] = create_jobs(site)
+    [server] = site.processes("postgres -D")
+    os.kill(server, signal.SIGKILL)
+    assert wait_until(lambda: "The database stopped" in site.log, 60)
+    assert wait_until(lambda: len(site.processes("walwriter")) == 1, 60)
+    send(site, studies=[job])
+    assert is_taken_up(site, job)
+    assert site.get("/healthz") == "ok"
