@@ -42,8 +42,10 @@ def find_clusters(
         np.zeros((*shape, traces + 2), np.uint32),
     )
 
+    scales = UNIT * np.maximum(lengths, 1)  # A similarity times the longer trace's scale is whole.
+
     def cluster(training: int) -> None:
-        _cluster(found, training, neighbours, lengths, trained[training], np.array(ks, np.int64))
+        _cluster(found, training, neighbours, scales, trained[training], np.array(ks, np.int64))
 
     list(in_threads(cluster, range(len(trained)), progress, "Clustering"))
     return found
@@ -54,11 +56,11 @@ def _cluster(
     found: Clusterings,
     training: int,
     neighbours: Neighbours,
-    lengths: NDArray[np.int64],
+    scales: NDArray[np.int64],
     copies: NDArray[np.int32],
     ks: NDArray[np.int64],
 ) -> None:
-    densities, ends = _densities(neighbours, lengths, copies, ks)
+    densities, ends = _densities(neighbours, scales, copies, ks)
     for which in range(len(ks)):
         of_trace = found.of_trace[training, which]
         count = _number(_link(neighbours, densities[which], ends[which]), copies, of_trace)
@@ -68,7 +70,7 @@ def _cluster(
 
 @kernel
 def _densities(
-    neighbours: Neighbours, lengths: NDArray[np.int64], copies: NDArray[np.int32], ks: NDArray[np.int64]
+    neighbours: Neighbours, scales: NDArray[np.int64], copies: NDArray[np.int32], ks: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """For each k, each trace's density (-1 if absent) and where its neighbours end in its list."""
     offsets, other, similarity = neighbours
@@ -87,7 +89,7 @@ def _densities(
                     last = place
                 place += 1
             # One division of whole numbers, so that equal densities come out equal.
-            scale = UNIT * max(lengths[trace], lengths[other[last]], 1)
+            scale = max(scales[trace], scales[other[last]])
             distance = np.rint((1 - similarity[last]) * scale)
             densities[which, trace] = cases * scale / distance if distance > 0 else np.inf
             ends[which, trace] = last + 1

@@ -21,7 +21,7 @@ from mining.engines.anomaly.paper.traces import Traces
 from mining.engines.kernels import kernel
 
 LANES = 16
-COLUMNS = 2  # Events of each lane's trace taken in one pass: independent work that hides latency.
+COLUMNS = 4  # Events of each lane's trace taken in one pass: independent work that hides latency.
 
 # Divisible by 1 to 16, so ratios of small whole times are exact. Small enough that float32's four
 # roundings on the way to a ratio stay under half a unit, so equal times give exactly 1.

@@ -126,8 +126,12 @@ def _describe_clusters(
 
 def _cases_by_trace(log: EventLog, traces: Traces) -> NDArray[np.int64]:
     """Among the cases of one trace, the earliest comes first and stands for them all."""
-    start = np.append(log.start, 0) if log.lengths.min() == 0 else log.start
-    return np.lexsort((start[log.offsets[1:] - 1], start[log.offsets[:-1]], traces.of_case))
+    # Cases that began together are told apart by checksums of what the trace leaves out.
+    place = np.arange(1, log.event_count + 1) - log.offsets[log.case_of_event]
+    columns = (log.start, log.end, log.result.codes, log.resource.codes)
+    checksums = [np.diff(np.append(0, np.cumsum(column * place**2))[log.offsets]) for column in columns]
+    began = np.append(log.start, 0)[log.offsets[:-1]] * (log.lengths > 0)
+    return np.lexsort((*checksums, began, traces.of_case))
 
 
 def _check_size(log: EventLog, folds: int) -> None:

@@ -93,6 +93,12 @@ def test_case_order_and_ids_change_nothing(method):
         assert (order[other], alike) == study.nearest_normal(case, study.theta)
 
 
+def test_content_picks_among_cases_of_one_trace_that_began_together():
+    cases = [(str(value), [Event("a", 0), Event("b", DAY, result=str(value))]) for value in range(5)]
+    logs = [EventLog.of(dict(order)) for order in (cases, cases[::-1])]
+    assert len({log.case_ids[run_study(log, AnomalyParameters()).typical_case[0]] for log in logs}) == 1
+
+
 def test_blocks_and_threads_change_no_bit(monkeypatch):
     log = random_log(random.Random(3), 200, times=10**5, unit=10**6)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
