@@ -16,6 +16,7 @@ COMMANDS = {
     "read": "Print a log's events as Careweb reads them",
     "similarity": "Write the similarity of every pair of cases",
     "detect": "Score each case for how unusual its care was",
+    "evaluate": "Measure how well scores and flags match labels",
     "pathway": "Infer the pathway that a log follows",
     "conform": "Check a log's cases against a pathway",
     "simulate": "Generate a log from a pathway",

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from mining.views import datasets, home, jobs, studies, uploads
+from mining.views import datasets, home, jobs, reports, studies, uploads
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -19,6 +19,7 @@ urlpatterns = [
     path("studies/new/", studies.choose, name="choose_study"),
     path("studies/runs/<int:run>/", studies.run_page, name="run"),
     path("studies/runs/<int:run>/about/", studies.run_details, name="run_details"),
+    path("studies/runs/<int:run>/report/", reports.report, name="report"),
     path("studies/runs/<int:run>/cancel/", studies.cancel, name="cancel_run"),
     path("studies/runs/<int:run>/retry/", studies.retry, name="retry_run"),
     path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),

@@ -45,5 +45,5 @@ PERMISSIONS: dict[str, set[Permission]] = {
 EXPLANATIONS: dict[str, str] = {
     Role.PHYSICIAN: "reviews and labels cases, and sees them with identifiers and dates",
     Role.RESEARCHER: "runs studies, and sees cases under pseudonyms, without dates",
-    Role.ADMIN: "uploads data, labels cases, manages people, reads the audit trail, and sees identifiers and dates",
+    Role.ADMIN: "uploads data, labels cases, manages people, and reads the audit trail; sees identifiers",
 }

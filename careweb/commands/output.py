@@ -12,11 +12,14 @@ def add_out_option(parser: argparse.ArgumentParser) -> None:
 
 
 def write_table(table: pl.DataFrame, out: Path | None) -> None:
-    text = table.write_csv().encode()
+    write_text(table.write_csv(), out)
+
+
+def write_text(text: str, out: Path | None) -> None:
     if out:
-        out.write_bytes(text)
+        out.write_bytes(text.encode())
     else:
-        sys.stdout.buffer.write(text)
+        sys.stdout.buffer.write(text.encode())
 
 
 def note(message: str) -> None:

@@ -1,5 +1,7 @@
 """Starting, stopping and computing runs, of any kind of study."""
 
+from collections.abc import Iterator
+
 from django.db import transaction
 from django.db.models import Max, QuerySet
 
@@ -7,7 +9,7 @@ from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from mining.engines.parameters import Parameters
+from mining.engines.parameters import Parameters, choices_of
 from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
@@ -32,6 +34,17 @@ def runs_of(member: Member) -> QuerySet[Run]:
 
 def parameters_of(run: Run) -> Parameters:
     return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
+
+
+def settings_of(run: Run) -> Iterator[tuple[str, str]]:
+    """Its parameters in words."""
+    for name, field in STUDY_KINDS[run.study.kind].parameters.model_fields.items():
+        value = run.parameters.get(name)
+        if isinstance(value, bool):
+            value = "Yes" if value else "No"
+        if value not in (None, "", [], {}):
+            values = map(str, value if isinstance(value, list) else [value])
+            yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
 
 
 def findings_on(case: Case) -> list[Finding]:

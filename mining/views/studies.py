@@ -1,7 +1,5 @@
 """What every kind of study shares: the list, the form, and a run before it has results."""
 
-from collections.abc import Iterator
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -12,7 +10,6 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted, refusals_into
-from mining.engines.parameters import choices_of
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
@@ -110,14 +107,4 @@ def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 def _frozen(member: Member, run: Run) -> dict[str, object]:
     runs = studies.runs_of(member).filter(study=run.study).defer("summary", "version__summary")
-    return {"run": run, "settings": list(_settings(run)), "runs": runs.order_by("-number")}
-
-
-def _settings(run: Run) -> Iterator[tuple[str, str]]:
-    for name, field in STUDY_KINDS[run.study.kind].parameters.model_fields.items():
-        value = run.parameters.get(name)
-        if isinstance(value, bool):
-            value = "Yes" if value else "No"
-        if value not in (None, "", [], {}):
-            values = map(str, value if isinstance(value, list) else [value])
-            yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
+    return {"run": run, "settings": list(studies.settings_of(run)), "runs": runs.order_by("-number")}

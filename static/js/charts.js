@@ -2,7 +2,7 @@
 "use strict";
 {
   const source = document.currentScript.dataset.plotly;
-  let plotly;
+  let plotly = window.Plotly; // A downloaded report carries it, and has no htmx.
   const load = () =>
     (plotly ??= new Promise((onload) =>
       document.head.append(Object.assign(document.createElement("script"), { src: source, onload })),
@@ -28,12 +28,18 @@
     },
   };
 
-  htmx.onLoad(async (root) => {
+  async function drawCharts(root) {
     for (const plot of root.querySelectorAll("[data-figure]")) {
       const { data, layout } = JSON.parse(plot.dataset.figure);
       await load();
       await Plotly.newPlot(plot, data, { template, ...layout }, config);
       plot.dataset.drawn = "";
     }
+  }
+
+  if (window.htmx) htmx.onLoad(drawCharts);
+  else drawCharts(document);
+  document.addEventListener("htmx:beforeCleanupElement", ({ target }) => {
+    if (target.matches?.("[data-drawn]")) Plotly.purge(target);
   });
 }

@@ -32,6 +32,7 @@ def expectations(ward):
         "choose_study": Expect(RESEARCHER),
         "run": Expect(EVERY_ROLE, [run.pk]),
         "run_details": Expect(EVERY_ROLE, [run.pk]),
+        "report": Expect(EVERY_ROLE, [run.pk]),
         "cancel_run": Expect(RESEARCHER, [run.pk]),
         "retry_run": Expect(RESEARCHER, [run.pk]),
         "delete_study": Expect(RESEARCHER, [run.pk]),

@@ -1,0 +1,130 @@
+"""How well flags and scores match labels, which may come from a stratified sample."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+CELLS = ("true_positives", "false_positives", "false_negatives", "true_negatives")
+_DRAWS = 20_000
+
+
+class Estimate(NamedTuple):
+    """With its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Labelled cases only. Each stands for an equal part of its stratum."""
+
+    anomalous: NDArray[np.bool_]
+    stratum: NDArray[np.int64]
+    stratum_sizes: Sequence[int]  # In the log that the sample was drawn from.
+
+    @classmethod
+    def unweighted(cls, anomalous: NDArray[np.bool_]) -> "Sample":
+        return cls(anomalous, np.zeros(len(anomalous), np.int64), [len(anomalous)])
+
+    def where(self, kept: NDArray[np.bool_]) -> "Sample":
+        return Sample(self.anomalous[kept], self.stratum[kept], self.stratum_sizes)
+
+    @cached_property
+    def labelled(self) -> NDArray[np.int64]:
+        return np.bincount(self.stratum, minlength=len(self.stratum_sizes))
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        return np.asarray(self.stratum_sizes)[self.stratum] / self.labelled[self.stratum]
+
+    @property
+    def covers_every_stratum(self) -> bool:
+        return bool(np.all((self.labelled > 0) | (np.asarray(self.stratum_sizes) == 0)))
+
+
+class Curve(NamedTuple):
+    """A point for each distinct score, from the highest: what flagging down to that score gives."""
+
+    score: NDArray[np.float64]
+    precision: NDArray[np.float64]
+    sensitivity: NDArray[np.float64]
+
+    @property
+    def average_precision(self) -> float:
+        return float(np.diff(self.sensitivity, prepend=0) @ self.precision)
+
+    @property
+    def f1(self) -> NDArray[np.float64]:
+        return 2 * self.precision * self.sensitivity / np.maximum(self.precision + self.sensitivity, 1e-300)
+
+
+def cell_of(anomalous: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """Each case's index into `CELLS`."""
+    return 2 * ~flagged + ~anomalous
+
+
+def measures(sample: Sample, flagged: NDArray[np.bool_]) -> dict[str, Estimate | None]:
+    """Each is None where its denominator is empty.
+
+    The intervals come from each stratum's Dirichlet posterior under Jeffreys's prior. With one stratum
+    that is Jeffreys's interval; unlike a bootstrap, it stays wide when a stratum shows no anomaly.
+    """
+    cell = cell_of(sample.anomalous, flagged)
+    random = np.random.default_rng(0)
+    drawn = np.zeros((4, _DRAWS))
+    for stratum in np.flatnonzero(sample.labelled).tolist():
+        counts = np.bincount(cell[sample.stratum == stratum], minlength=4)
+        # A stratum of flagged cases has no unflagged ones to give a prior to, and the other way round.
+        possible = np.repeat(counts.reshape(2, 2).any(axis=1), 2)
+        drawn[possible] += sample.stratum_sizes[stratum] * random.dirichlet(counts[possible] + 0.5, _DRAWS).T
+    spread = _ratios(drawn)
+    points = _ratios(np.bincount(cell, sample.weights, minlength=4))
+    return {name: _estimate(float(value), spread[name]) for name, value in points.items()}
+
+
+def agreement(sample: Sample, flagged: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """The anomaly paper's "recall", for many sets of flags at once. The last axis is the cases'."""
+    return (flagged == sample.anomalous) @ sample.weights / sample.weights.sum()
+
+
+def curve(sample: Sample, scores: NDArray[np.float64]) -> Curve | None:
+    if not sample.anomalous.any():
+        return None
+    distinct, step = np.unique(-scores, return_inverse=True)
+    found = np.cumsum(np.bincount(step, sample.weights * sample.anomalous))
+    return Curve(-distinct, found / np.cumsum(np.bincount(step, sample.weights)), found / found[-1])
+
+
+def roc_area(sample: Sample, scores: NDArray[np.float64]) -> float | None:
+    """The chance that an anomalous case outscores a normal one, a tie counting half."""
+    step = np.unique(scores, return_inverse=True)[1]
+    anomalous, normal = (np.bincount(step, sample.weights * (sample.anomalous == it)) for it in (True, False))
+    pairs = anomalous.sum() * normal.sum()
+    return float(anomalous @ (np.cumsum(normal) - normal / 2) / pairs) if pairs else None
+
+
+def _ratios(cells: NDArray[np.number]) -> dict[str, NDArray[np.float64]]:
+    hits, false_alarms, misses, quiet = cells
+    total = cells.sum(axis=0)
+    with np.errstate(invalid="ignore"):
+        return {
+            "agreement": (hits + quiet) / total,
+            "baseline": (false_alarms + quiet) / total,  # The agreement of flagging nobody.
+            "sensitivity": hits / (hits + misses),
+            "specificity": quiet / (quiet + false_alarms),
+            "precision": hits / (hits + false_alarms),
+            "f1": 2 * hits / (2 * hits + false_alarms + misses),
+        }
+
+
+def _estimate(value: float, drawn: NDArray[np.float64]) -> Estimate | None:
+    if np.isnan(value):
+        return None
+    low, high = np.quantile(drawn, [0.025, 0.975]).tolist()
+    return Estimate(value, min(low, value), max(high, value))

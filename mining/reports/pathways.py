@@ -1,0 +1,3 @@
+from mining.reports.sections import Reporter
+
+REPORTERS: dict[str, Reporter] = {}

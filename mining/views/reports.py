@@ -1,0 +1,42 @@
+from pathlib import Path
+
+from django import forms
+from django.contrib.staticfiles import finders
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+from django.utils.safestring import SafeString
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm, download
+from mining.engines.stats.disclosure import Disclosure
+from mining.reports.report import sections_of
+from mining.services.kinds import STUDY_KINDS
+from mining.views.lookups import results_or_404
+
+
+class ReportForm(FilterForm):
+    small = forms.IntegerField(label="Hide counts up to", min_value=1, max_value=1000, required=False)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A study's report")
+def report(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, *STUDY_KINDS)
+    disclosure = Disclosure(ReportForm(request).value("small") or Disclosure.limit)
+    context = {"run": found, "limit": disclosure.limit, "sections": sections_of(found, disclosure)}
+    if "download" not in request.GET:
+        return render(request, "report/page.html", context)
+    assets = {
+        "style": _asset("css/careweb.css"),
+        "plotly": _asset("plotly/plotly.min.js"),
+        "charts": _asset("js/charts.js"),
+    }
+    return download(
+        render_to_string("report/file.html", context | assets), found.study.name, "html", "text/html"
+    )
+
+
+def _asset(name: str) -> SafeString:
+    return SafeString(Path(str(finders.find(name))).read_text("utf-8"))
