@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -20,6 +21,7 @@ CASE_PREFIX = "case:"
 _CHUNK = (
     1 << 16
 )  # Small enough that a chunk's elements are still in the processor's cache when they are read.
+Cells = tuple[list[str | None], list[str | None], list[int]]
 _BATCH = 200_000
 _EVENT = "{*}event"
 
@@ -36,14 +38,12 @@ class _Attributes:
         self._names: set[str] = set()
         self._parts: list[pl.DataFrame] = []
 
-    def add(self, owners: Sequence[Any]) -> None:
-        """Each owner lists its attributes. Those nested in an attribute describe it, and are passed over."""
-        keys, values = self._keys, self._values
-        for attribute in chain.from_iterable(owners):
-            keys.append(attribute.get(b"key"))
-            values.append(attribute.get(b"value"))
-        self._sizes += map(len, owners)
-        self.count += len(owners)
+    def add(self, keys: list[str | None], values: list[str | None], sizes: list[int]) -> None:
+        """`sizes` says how many of the attributes belong to each element in turn."""
+        self._keys += keys
+        self._values += values
+        self._sizes += sizes
+        self.count += len(sizes)
         if len(self._keys) + len(self._sizes) > _BATCH:
             self._flush()
 
@@ -120,23 +120,51 @@ def _take_finished(
     if found and found[-1] is still_open:
         found.pop()
     trace_of_event += [None] * len(found)
-    of_open_trace = []
+    of_open_trace, unfinished = [], []
     for trace in root.iterchildren("{*}trace"):
         own = list(trace.iterchildren(_EVENT))
         number = traces.count + len(cases)
         if trace is still_open:
+            limits.check(len(trace) - len(own), limits.COLUMNS, "attributes a trace", "Export fewer.")
+            unfinished = own[-1:]
             own = of_open_trace = own[:-1]
         else:
             is_event = set(own)
             cases.append([child for child in trace if child not in is_event])
         found += own
         trace_of_event += [number] * len(own)
-    events.add(found)
-    traces.add(cases)
+    events.add(*(_in_bulk(root, found, unfinished) or _one_by_one(found)))
+    traces.add(*_one_by_one(cases))
     for event in of_open_trace:
         event.getparent().remove(event)
     del found, cases  # lxml frees at once only the elements that Python no longer holds.
     del root[:-1]
+
+
+def _one_by_one(owners: Sequence[Any]) -> Cells:
+    """Each owner lists its attributes. Those nested in an attribute describe it, and are passed over."""
+    attributes = list(chain.from_iterable(owners))
+    keys, values = ([attribute.get(name) for attribute in attributes] for name in (b"key", b"value"))
+    return keys, values, list(map(len, owners))
+
+
+def _in_bulk(root: Any, events: Sequence[Any], unfinished: Sequence[Any]) -> Cells | None:
+    """Twice as quick as one by one; None unless every attribute has both a key and a value."""
+    keys, values = (path(root) for path in _attribute_paths(root.nsmap.get(root.prefix)))
+    sizes = list(map(len, events))
+    count = sum(sizes)
+    if len(keys) == len(values) == count + sum(map(len, unfinished)):
+        return keys[:count], values[:count], sizes
+    return None
+
+
+@lru_cache(4)
+def _attribute_paths(namespace: str | None) -> list[Any]:
+    path, namespaces = ("x:trace/x:event", {"x": namespace}) if namespace else ("trace/event", None)
+    return [
+        etree.XPath(f"{path}/*/@{name}", namespaces=namespaces, smart_strings=False)
+        for name in ("key", "value")
+    ]
 
 
 def _growing_tree(source: Source, progress: Progress) -> Iterator[tuple[Any, bool]]:

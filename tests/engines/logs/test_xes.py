@@ -54,6 +54,11 @@ def test_traces_longer_than_a_chunk_lose_nothing(read):
         )
 
 
+def test_attributes_that_lack_a_key_or_a_value_shift_no_others(events):
+    text = xes(name("1") + event("A", '<list key="l"/>') + event("B", '<int value="1"/>') + event("C"))
+    assert [line.split("|")[1] for line in events(text)] == ["A", "B", "C"]
+
+
 def test_a_bad_event_is_named_by_its_place(read):
     with pytest.raises(BadRows, match=r"Event 2 .* no time"):
         read(xes(name("1") + event("A") + f"<event>{name('B')}</event>"))
