@@ -15,6 +15,7 @@ from mining.engines.logs.reading import read_log
 
 EVENTS_A_CASE = 20
 ISO = "%Y-%m-%dT%H:%M:%S+01:00"
+PLAIN_ISO = "%Y-%m-%d %H:%M:%S"
 DAY_FIRST = "%d/%m/%Y %H:%M:%S"
 
 
@@ -33,8 +34,9 @@ def run(bench: Bench) -> None:
         _compare(f"XES, {size:,} events", xes, "pm4py's default reader", 4)
         _events(size, DAY_FIRST).write_csv(csv)
         _compare(f"CSV with day-first dates, {size:,} events", csv, "pandas and pm4py", 2, DAY_FIRST)
-        _events(size, ISO).write_csv(csv)
-        _compare(f"CSV with ISO dates, {size:,} events", csv, "pandas and pm4py", 2)
+        for spelling, time_format in {"ISO dates": PLAIN_ISO, "ISO dates and offsets": ISO}.items():
+            _events(size, time_format).write_csv(csv)
+            _compare(f"CSV with {spelling}, {size:,} events", csv, "pandas and pm4py", 2)
         seconds, memory = _in_own_process(csv, size)
         _events(10 * size, ISO).write_csv(csv)
         more_seconds, more_memory = _in_own_process(csv, 10 * size)

@@ -1,5 +1,7 @@
 """Cuts written times into a date, a time of day and an offset. Dates are left as text for dates.py."""
 
+import re
+
 import polars as pl
 
 from mining.engines.logs.event_log import HOUR, MINUTE, SECOND
@@ -10,7 +12,8 @@ _ZONES = {
     "EEST": 3, "EDT": -4, "EST": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8,
 }  # fmt: skip
 
-# The usual spelling is cut by position, which is ten times quicker than capturing groups.
+_ISO = re.compile(r"[0-9-]{10}([T ])[0-9:]{8}(\.[0-9]{3}|\.[0-9]{6})?(Z)?")
+# A date of ten characters is cut by position, which is ten times quicker than capturing groups.
 _FIXED_WIDTH = r"^[0-9][0-9./-]{8}[0-9](?:[T ][0-9]{2}:[0-9]{2}|$)"
 _ANY_WIDTH = (
     r"^(?<date>.*?)(?:(?:,?\s+(?:(?:at|à|um|-)\s+)?|[Tt:_])"
@@ -31,6 +34,31 @@ _AFTER_MINUTE = (
     rf"(?<zone>{'|'.join(_ZONES)})?\s*(?:(?<sign>[-+−])(?<hours>[0-9]{{1,2}}):?(?<minutes>[0-5][0-9])?"
     r"(?:\s*\[.*\]|\s+\(.*\)|\s+[A-Z]{3,4})?)?$"
 )
+
+
+def uniform_iso_times(texts: pl.Series) -> pl.DataFrame | None:
+    """`wall` and `offset` in microseconds, if every time is valid ISO 8601 of one length and shape.
+
+    Most exports are, and polars reads them several times quicker than they can be cut up.
+    """
+    first = texts.drop_nulls().first()
+    shape = _ISO.fullmatch(str(first))
+    if not shape:
+        return None
+    joint, fraction, zone = shape.groups("")
+    clock = (
+        re.escape(joint)
+        + "[0-9]{2}:[0-9]{2}:[0-9]{2}"
+        + (rf"\.[0-9]{{{len(fraction) - 1}}}" if fraction else "")
+    )
+    if not texts.str.contains(f"^[12][0-9]{{3}}-[0-9]{{2}}-[0-9]{{2}}{clock}{zone}$").all():
+        return None
+    layout = f"%Y-%m-%d{joint}%H:%M:%S" + (f"%.{len(fraction) - 1}f" if fraction else "")
+    wall = texts.str.head(19 + len(fraction)) if zone else texts
+    wall = wall.str.to_datetime(layout, time_unit="us", strict=False, cache=False).cast(pl.Int64)
+    if wall.null_count() > texts.null_count():
+        return None
+    return wall.rename("wall").to_frame().with_columns(offset=pl.lit(0 if zone else None, pl.Int64))
 
 
 def split_times(texts: pl.Series) -> pl.DataFrame:

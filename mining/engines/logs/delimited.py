@@ -25,21 +25,30 @@ SPARE_COLUMNS = 2
 
 def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, list[int]]:
     """The grid, and how many cells each of its first rows has in the file."""
-    limits.check_shape(data.count(b"\n") - 1, 1)
-    text = _text(data, encoding)
-    del data
-    empty_rows = len(text) - len(text.lstrip("\n"))
-    sample = text[empty_rows : empty_rows + SAMPLE_LENGTH]
+    data = _plain_utf8(data, encoding)
+    empty_rows = len(data) - len(data.lstrip(b"\n"))
+    sample = data[empty_rows : empty_rows + SAMPLE_LENGTH].decode(errors="ignore")
     separator = max(SEPARATORS, key=lambda separator: _rows_in_agreement(_widths(sample, separator)))
-    widths = [0] * empty_rows + _widths(sample, separator)
-    limits.check_shape(text.count("\n") - 1, max(widths, default=0), len(text))
+    widths = _widths(sample, separator)
+    limits.check_shape(data.count(b"\n") - 1, max(widths, default=0), len(data))
     schema = {str(index): pl.String for index in range(max(widths, default=0) + SPARE_COLUMNS)}
+    widths = [0] * empty_rows + widths
     if f'{separator} "' not in sample:
         try:
-            return _standard_grid(text, separator, schema), widths
+            return _standard_grid(data, separator, schema), widths
         except pl.exceptions.ComputeError:
             pass
-    return _typed_grid(text, separator, schema), widths
+    return _typed_grid(data.decode(), separator, schema), widths
+
+
+def _plain_utf8(data: bytes, encoding: str | None) -> bytes:
+    """With one kind of line end, one spelling of each accent, and no NUL."""
+    if encoding or not data.isascii() or b"\0" in data:
+        text = _text(data, encoding).removeprefix("\ufeff").replace("\0", "")
+        data = unicodedata.normalize("NFC", text).encode(errors="replace")
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.rstrip(b"\x1a")
 
 
 def _text(data: bytes, encoding: str | None) -> str:
@@ -59,10 +68,7 @@ def _text(data: bytes, encoding: str | None) -> str:
                 "The file is not text in UTF-8, Windows-1252, or UTF-16 with its byte-order mark. "
                 "Save it as CSV in UTF-8, or name its encoding, such as cp1250 or utf-16-le."
             )
-    text = text.removeprefix("\ufeff").rstrip("\x1a").replace("\0", "")
-    if "\r" in text:
-        text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", text)
+    return text
 
 
 def _widths(sample: str, separator: str) -> list[int]:
@@ -75,10 +81,10 @@ def _rows_in_agreement(widths: list[int]) -> int:
     return max(Counter(width for width in widths if width > 1).values(), default=0)
 
 
-def _standard_grid(text: str, separator: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame:
+def _standard_grid(data: bytes, separator: str, schema: dict[str, type[pl.String]]) -> pl.DataFrame:
     # The added row stops polars from taking the first bytes for a byte-order mark or a compression header.
     return pl.read_csv(
-        b"\n" + text.encode(errors="replace"),
+        b"\n" + data,
         has_header=False,
         separator=separator,
         schema=schema,

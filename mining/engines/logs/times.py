@@ -7,7 +7,7 @@ from typing import cast
 
 import polars as pl
 
-from mining.engines.logs.clocks import split_times
+from mining.engines.logs.clocks import split_times, uniform_iso_times
 from mining.engines.logs.dates import ANY_ORDER, in_words, readings_of
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 from mining.engines.logs.faults import Faults
@@ -46,6 +46,20 @@ def read_times(table: Table, columns: Sequence[pl.Series], options: ReadOptions,
     For calendar dates, leave the time zone at UTC and divide by DAY.
     """
     columns = [without_blanks(column) for column in columns]
+    times = Times([], [], options.day_order, [])
+    for column in columns:
+        iso = uniform_iso_times(column)
+        if iso is None:
+            return _read_any_times(table, columns, options, faults)
+        value, latest = _in_utc(iso["wall"], iso["offset"], options.timezone, column.name, times.notes)
+        times.values.append(value)
+        times.latest.append(latest)
+    return times
+
+
+def _read_any_times(
+    table: Table, columns: Sequence[pl.Series], options: ReadOptions, faults: Faults
+) -> Times:
     numbers = [_plain_numbers(table, column, options) for column in columns]
     pieces = [
         split_times(column.set(plain.is_not_null(), None) if plain.count() else column)

@@ -114,7 +114,7 @@ def _take_finished(
     root: Any, is_whole: bool, events: _Attributes, traces: _Attributes, trace_of_event: list[int | None]
 ) -> None:
     """Move what is finished out of the tree. The last element at each level may still be open."""
-    still_open = root[-1] if len(root) and not is_whole else None
+    still_open: Any = root[-1] if len(root) and not is_whole else None
     found = list(root.iterchildren(_EVENT))
     cases: list[list[Any]] = []
     if found and found[-1] is still_open:

@@ -62,6 +62,18 @@ def test_what_is_no_time_is_a_bad_row(read, spelling):
         read(log_of("2023-01-01", spelling))
 
 
+@pytest.mark.parametrize("odd", ["2023-02-30 10:00:00", "2023-02-01 25:00:00", "2023-13-01 10:00:00"])
+def test_a_column_of_one_shape_is_still_checked(read, odd):
+    with pytest.raises(BadRows, match="Row 3"):
+        read(log_of("2023-01-01 10:00:00", odd))
+
+
+@pytest.mark.parametrize("ending", ["", ".250", ".000250", "Z", ".250Z"])
+def test_a_column_of_one_shape_reads_as_a_mixed_one(starts, ending):
+    time = f"2023-07-01T10:00:59{ending}"
+    assert starts(time, timezone="Europe/Paris") == starts(time, "1 Jan 2020", timezone="Europe/Paris")[:1]
+
+
 def test_one_late_date_settles_the_whole_column(starts):
     assert starts(*["02/03/2023"] * 3000, "13/03/2023")[0] == "2023-03-02T00:00:00Z"
     assert starts(*["02/03/2023"] * 3000, "03/13/2023")[0] == "2023-02-03T00:00:00Z"
