@@ -34,7 +34,31 @@ COLUMN_FIELDS = (
 )  # fmt: skip
 
 
-class ReadOptions(Parameters):
+class TableOptions(Parameters):
+    """What any table needs, whatever it holds."""
+
+    skip_bad_rows: bool = parameter(False, "Leave out bad rows", "Leave out the rows that cannot be read")
+    encoding: str | None = parameter(
+        None, "Encoding", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252", advanced=True
+    )
+    sheet: str | None = parameter(None, "Sheet", "The workbook's sheet to read")
+
+    @field_validator("encoding", "sheet", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: object) -> object:
+        return value or None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError(f"No encoding is called “{name}”. Use a name such as cp1250.") from None
+        return name
+
+
+class ReadOptions(TableOptions):
     """For a column, None asks for a guess, and "" or () says that the file has none."""
 
     case: str | None = parameter(None, "Case", "The column that tells one stay or patient from another")
@@ -68,15 +92,10 @@ class ReadOptions(Parameters):
     decimal_mark: DecimalMark | None = parameter(
         None, "Decimal mark", "How to read a result such as 1,234", choices=DECIMAL_MARKS, advanced=True
     )
-    skip_bad_rows: bool = parameter(False, "Leave out bad rows", "Leave out the rows that cannot be read")
-    encoding: str | None = parameter(
-        None, "Encoding", "The text's encoding, if not UTF-8, UTF-16 or Windows-1252", advanced=True
-    )
-    sheet: str | None = parameter(None, "Sheet", "The workbook's sheet to read")
 
-    @field_validator("day_order", "decimal_mark", "encoding", "sheet", mode="before")
+    @field_validator("day_order", "decimal_mark", mode="before")
     @classmethod
-    def _blank_is_unset(cls, value: object) -> object:
+    def _no_choice_is_unset(cls, value: object) -> object:
         return value or None
 
     @field_validator("time_unit", mode="before")
@@ -99,12 +118,3 @@ class ReadOptions(Parameters):
             if zone.lower() == name.strip().lower():
                 return zone
         raise ValueError(f"No time zone is called “{name}”. Use a name such as Europe/Paris.")
-
-    @field_validator("encoding")
-    @classmethod
-    def _known_encoding(cls, name: str | None) -> str | None:
-        try:
-            "a".encode(name or "utf-8")
-        except (LookupError, ValueError):
-            raise ValueError(f"No encoding is called “{name}”. Use a name such as cp1250.") from None
-        return name

@@ -1,11 +1,10 @@
 """A look at a file before it is imported. Plain data (`model_dump(mode="json")`), with no polars."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializeAsAny
 
 from mining.engines.errors import Refusal
-from mining.engines.logs.options import ReadOptions
 from mining.engines.logs.refusals import Ambiguous, BadRow
-from mining.engines.parameters import InvalidParameter
+from mining.engines.parameters import InvalidParameter, Parameters
 
 
 class Problem(BaseModel):
@@ -37,7 +36,7 @@ class Preview(BaseModel):
     row_word: str
     row_numbers: list[int]
     rows: list[list[str]]
-    options: ReadOptions  # With the guesses filled in.
+    options: SerializeAsAny[Parameters]  # With the guesses filled in.
     problem: Problem | None
     # The rest is of the rows that can be read, and is empty while a problem stops them all.
     events: list[dict[str, str]] = []  # case, activity, start, end, result, resource

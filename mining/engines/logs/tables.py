@@ -10,7 +10,7 @@ import polars as pl
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.columns import key_of
-from mining.engines.logs.options import ReadOptions
+from mining.engines.logs.options import TableOptions
 from mining.engines.logs.refusals import SheetNeeded, listed, quoted
 from mining.engines.logs.sources import Format, Source, source_of
 from mining.engines.progress import Progress, silent
@@ -48,7 +48,7 @@ class Table:
 
 def read_table(
     path: Path,
-    options: ReadOptions | None = None,
+    options: TableOptions | None = None,
     progress: Progress = silent,
     *,
     names: Collection[str] = (),
@@ -60,7 +60,7 @@ def read_table(
     wanted sheet from others. With `header=False`, or when the first full row holds numbers and none of
     `names`, there is no header and the columns are "column 1", "column 2" and so on.
     """
-    options = options or ReadOptions()
+    options = options or TableOptions()
     source = source_of(path, progress)
     progress(0, "Reading the file")
     table = _read(source, options, progress, {key_of(name) for name in names} - {""}, header)
@@ -72,7 +72,7 @@ def read_table(
 
 
 def _read(
-    source: Source, options: ReadOptions, progress: Progress, keys: set[str], header: bool | None
+    source: Source, options: TableOptions, progress: Progress, keys: set[str], header: bool | None
 ) -> Table:
     # Each format's library is imported only for a file that needs it.
     if source.format == "csv":

@@ -1,0 +1,71 @@
+"""Tries a file with its options, for a table of any kind, and tells how an import would go."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.options import TableOptions
+from mining.engines.logs.previews import Preview, Problem
+from mining.engines.logs.refusals import BadRow, BadRows, SheetNeeded
+from mining.engines.logs.tables import Table, read_table
+from mining.engines.progress import Progress, silent
+
+PREVIEW_ROWS = 15
+PREVIEW_CELL_LENGTH = 200
+
+Options = TypeVar("Options", bound=TableOptions)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    options: TableOptions  # With whatever the reading itself settled.
+    bad_rows: Sequence[BadRow] = ()
+    bad_row_count: int = 0
+    shown: Mapping[str, object] = field(default_factory=dict)  # Further fields of the Preview.
+
+
+def preview_table(
+    path: Path,
+    options: Options,
+    names: Collection[str],
+    attempt: Callable[[Table, Options], Outcome],
+    guess: Callable[[Table, Options], Options] = lambda table, options: options,
+    progress: Progress = silent,
+) -> Preview:
+    """`guess` fills in the options, and `attempt` reads the table with them, told to skip bad rows.
+
+    A refusal from either becomes the preview's `problem`. Only a file that is no table is refused.
+    """
+    problem: Refusal | None = None
+    try:
+        table = read_table(path, options, progress, names=names)
+    except SheetNeeded as refusal:
+        problem = refusal
+        table = read_table(path, options.model_copy(update={"sheet": refusal.sheets[0]}), names=names)
+    outcome = Outcome(options)
+    try:
+        guessed = guess(table, options)
+        outcome = Outcome(guessed)
+        outcome = attempt(table, guessed.model_copy(update={"skip_bad_rows": True}))
+    except Refusal as refusal:
+        problem = problem or refusal
+    if outcome.bad_rows and not options.skip_bad_rows:
+        problem = problem or BadRows(outcome.bad_rows, outcome.bad_row_count, table.row_word)
+    first_rows = table.frame.head(PREVIEW_ROWS).rows()
+    return Preview(
+        format=table.format,
+        columns=table.columns,
+        sheets=list(table.sheets),
+        row_count=table.frame.height,
+        row_word=table.row_word,
+        row_numbers=table.rows.head(PREVIEW_ROWS).to_list(),
+        rows=[[(cell or "")[:PREVIEW_CELL_LENGTH] for cell in row] for row in first_rows],
+        options=outcome.options.model_copy(
+            update={"skip_bad_rows": options.skip_bad_rows, "sheet": table.sheet}
+        ),
+        problem=Problem.of(problem) if problem else None,
+        bad_rows=list(outcome.bad_rows),
+        bad_row_count=outcome.bad_row_count,
+    ).model_copy(update=outcome.shown)
