@@ -1,0 +1,92 @@
+"""What people do in many tests."""
+
+import os
+import re
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+PASSWORD = "a long test password"
+# The first run of an analysis compiles it.
+RUN_MS = 240_000
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def charts_drawn(page):
+    expect(page.locator("[data-drawn]").first).to_be_visible()
+    expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+
+
+def picture(page, name):
+    """The manual's pictures are made by setting CAREWEB_PICTURES=docs/images."""
+    if folder := os.environ.get("CAREWEB_PICTURES"):
+        expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)
+        page.screenshot(path=Path(folder, f"{name}.png"))
+
+
+def sign_in_to_demo(page, site, account="demo"):
+    page.goto(site.url)
+    page.get_by_label("Email").fill(f"{account}@careweb.example")
+    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", site.output)[1])
+    press(page, "Sign in")
+    expect(page.get_by_role("heading", name="Demo hospital")).to_be_visible()
+
+
+def create_first_account(page, site):
+    page.goto(site.first_account_link)
+    page.get_by_label("Email").fill("first@hospital.example")
+    page.get_by_label("Hospital name").fill("Test hospital")
+    _choose_name_and_password(page, "First account")
+    press(page, "Create account")
+    expect(page.get_by_role("heading", name="Test hospital")).to_be_visible()
+
+
+def invite(page, new_page, role, name=None):
+    """Gives the page of the colleague, who has joined."""
+    name = name or f"Test {role}"
+    follow(page, "People")
+    page.get_by_label("Email").fill(f"{name.replace(' ', '.')}@hospital.example")
+    page.get_by_label(f"{role.capitalize()}:").check()
+    press(page, "Make an invitation link")
+    theirs = new_page()
+    theirs.goto(page.get_by_label("Link").input_value())
+    _choose_name_and_password(theirs, name)
+    press(theirs, "Join")
+    expect(theirs.get_by_role("heading", name="Test hospital")).to_be_visible()
+    return theirs
+
+
+def send_file(page, name, content):
+    buffer = content.encode() if isinstance(content, str) else content
+    page.get_by_label("File").set_input_files({"name": name, "mimeType": "text/plain", "buffer": buffer})
+    press(page, "Upload")
+
+
+def import_log(page, name, content):
+    follow(page, "Home")
+    follow(page, "Upload a log")
+    send_file(page, name, content)
+    press(page, "Import")
+    expect(page.get_by_role("heading", name="Length of stay").first).to_be_visible()
+
+
+def run_study(page, title, dataset):
+    """With the form's defaults."""
+    follow(page, "Studies")
+    follow(page, "New study")
+    page.get_by_role("region", name=title).get_by_role("link", name=f"Study {dataset}").click()
+    press(page, "Run study")
+    expect(page.get_by_role("navigation", name="Results")).to_be_visible(timeout=RUN_MS)
+
+
+def _choose_name_and_password(page, name):
+    page.get_by_label("Your name").fill(name)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
+    page.get_by_label("Password again").fill(PASSWORD)
