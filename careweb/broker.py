@@ -1,15 +1,14 @@
 """The built-in broker: kombu's PGMQ transport, in the site's own database."""
 
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager
 from queue import Empty
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 from django.db import connections
 from kombu.transport import pgmq
 from pgmq import PGMQueue, get_embedded_install_sql
-from psycopg.conninfo import make_conninfo
-from psycopg_pool import ConnectionPool
 
 NOTICES = "careweb_messages"
 INSTALL_LOCK = 0x63770001
@@ -17,24 +16,44 @@ INSTALL_LOCK = 0x63770001
 NAP_SECONDS = 0.5
 
 
-def _conninfo() -> str:
-    """All of Django's connection settings. PGMQ's own parsing drops sslmode and quotes no password."""
-    settings = connections["default"].get_connection_params()
-    for python_only in ("cursor_factory", "context", "prepare_threshold"):
-        settings.pop(python_only, None)
-    return make_conninfo(**settings)
+class Database:
+    """One connection with all of Django's settings, in place of PGMQ's own pool.
+
+    That pool drops sslmode, cannot quote a password, and runs threads that hold up a process's exit.
+    """
+
+    current: psycopg.Connection | None = None
+
+    @contextmanager
+    def connection(self) -> Iterator[psycopg.Connection]:
+        if self.current is None or self.current.closed:
+            settings = connections["default"].get_connection_params()
+            del settings["context"], settings["cursor_factory"]  # Django's leave JSON undecoded.
+            self.current = psycopg.connect(**settings, autocommit=True)
+            _install_if_missing(self.current)
+        yield self.current
+
+    def close(self) -> None:
+        if self.current:
+            self.current.close()
+
+
+def _install_if_missing(connection: psycopg.Connection) -> None:
+    with connection.transaction():
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", [INSTALL_LOCK])
+        if connection.execute("SELECT to_regclass('pgmq.meta')").fetchone() == (None,):
+            connection.execute(get_embedded_install_sql())
 
 
 class Channel(pgmq.Channel):
     def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
         super()._put(queue, message, **kwargs)
-        assert self.pgmq.pool
-        with self.pgmq.pool.connection() as database:
-            database.execute(f"NOTIFY {NOTICES}")
+        with self.connection.database.connection() as connection:
+            connection.execute(f"NOTIFY {NOTICES}")
 
 
 class Transport(pgmq.Transport):
-    """Installs PGMQ where it is missing, and wakes workers by NOTIFY, so that they need not poll fast.
+    """Wakes workers by NOTIFY, so that they need not poll fast.
 
     The transport's own `use_notify` makes every sender listen too, on a connection that it never reads.
     """
@@ -42,31 +61,24 @@ class Transport(pgmq.Transport):
     Channel = Channel
     cycle: Any
 
-    def _create_pgmq_client(self) -> PGMQueue:
-        conninfo = _conninfo()
-        with psycopg.connect(conninfo) as database:
-            database.execute("SELECT pg_advisory_xact_lock(%s)", [INSTALL_LOCK])
-            if database.execute("SELECT to_regclass('pgmq.meta')").fetchone() == (None,):
-                database.execute(get_embedded_install_sql())
-        check = ConnectionPool.check_connection
-        pool = ConnectionPool(conninfo, min_size=1, max_size=2, timeout=5, check=check, open=True)
-        return PGMQueue(pool=pool, conn_string=None, init_extension=False)
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.database = Database()
 
-    @cached_property
-    def _listener(self) -> psycopg.Connection:
-        listener = psycopg.connect(_conninfo(), autocommit=True)
-        listener.execute(f"LISTEN {NOTICES}")
-        return listener
+    def _create_pgmq_client(self) -> PGMQueue:
+        return PGMQueue(pool=cast(Any, self.database), conn_string=None, init_extension=False)
 
     def drain_events(self, connection: object, timeout: float | None = None, **_: Any) -> None:
-        listener = self._listener  # Listening starts before looking, so that no notice is missed.
-        try:
-            self.cycle.get(self._deliver, timeout=timeout)
-        except Empty:
-            if not list(listener.notifies(timeout=NAP_SECONDS, stop_after=1)):
-                raise TimeoutError from None
+        with self.database.connection() as listener:
+            listener.execute(f"LISTEN {NOTICES}")  # Before looking, so that no notice is missed.
+            try:
+                self.cycle.get(self._deliver, timeout=timeout)
+            except Empty:
+                if not list(listener.notifies(timeout=NAP_SECONDS, stop_after=1)):
+                    raise TimeoutError from None
 
     def close_connection(self, connection: object) -> None:
-        if listener := vars(self).pop("_listener", None):
-            listener.close()
-        super().close_connection(connection)
+        try:
+            super().close_connection(connection)
+        finally:
+            self.database.close()

@@ -1,6 +1,7 @@
 """The web server's process. Its argument is the descriptor of the socket that the launcher holds."""
 
 import logging
+import os
 import signal
 import socket
 import sys
@@ -38,6 +39,7 @@ def main() -> None:
         recv_bytes=2**18,
         ident="",
     )
+    os._exit(0)  # Unloading the libraries would only keep the launcher waiting.
 
 
 if __name__ == "__main__":

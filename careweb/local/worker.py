@@ -3,10 +3,20 @@
 import os
 import sys
 import warnings
+from typing import Any
 
+from celery import signals
 from celery.exceptions import SecurityWarning
+from celery.worker import state
 
 from careweb.celery import app
+
+
+@signals.worker_shutting_down.connect
+def leave_at_once_if_idle(**_: Any) -> None:
+    """Celery's own shutdown takes seconds, and with no job in hand there is nothing to finish."""
+    if not state.active_requests:
+        os._exit(0)
 
 
 def main() -> None:
