@@ -1,6 +1,7 @@
 """`careweb COMMAND`: finds the command's module, runs it, and turns refusals into plain messages."""
 
 import argparse
+import gc
 import os
 import signal
 import sys
@@ -27,6 +28,8 @@ COMMANDS = {
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # Imports make many lasting objects, which the default scans again and again.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Idle BLAS threads otherwise spin after loading.
     parser = argparse.ArgumentParser(prog="careweb", description="Answers from a hospital's event logs.")
     parser.add_argument("--version", action="version", version=__version__)
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -39,6 +42,7 @@ def main() -> None:
     try:
         command.run(args)
         sys.stdout.flush()
+        gc.freeze()  # Spares the collection at exit.
     except BrokenPipeError:
         # The reader left early, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,5 +1,6 @@
 """The process that readies the database and broker, then prints how to sign in. Arguments go to `welcome`."""
 
+import gc
 import sys
 
 from django.core.management import call_command
@@ -27,6 +28,7 @@ def main() -> None:
     except (OperationalError, KeyError) as error:  # KeyError is kombu's answer to an unknown scheme.
         sys.exit(f"Cannot reach the broker. Check CELERY_BROKER_URL.\n  {error}")
     call_command("welcome", *sys.argv[1:])
+    gc.freeze()  # Spares the collection at exit, which the launcher would wait for.
 
 
 if __name__ == "__main__":
