@@ -30,6 +30,13 @@ def refusals_into(form: forms.BaseForm) -> Iterator[None]:
         form.add_error(field if field in form.fields else None, str(refusal))
 
 
+def values_of(form: forms.BaseForm) -> dict[str, Any]:
+    """For a form of buttons and hidden fields, which has no page of its own to show errors on."""
+    if not form.is_valid():
+        raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
+    return form.cleaned_data
+
+
 def download(content: bytes | str, name: str, ending: str, content_type: str) -> HttpResponse:
     disposition = content_disposition_header(True, f"{slugify(name) or 'careweb'}.{ending}")
     return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
@@ -46,7 +53,7 @@ class FilterForm(forms.Form):
         self.is_valid()
         return self.cleaned_data.get(name)
 
-    def offer(self, name: str, choices: Sequence[tuple[object, str]]) -> None:
+    def offer(self, name: str, choices: Sequence[tuple[object, Any]]) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices
 
     def page_of(self, rows: Any, count: int | None = None) -> Page:

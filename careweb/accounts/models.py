@@ -11,7 +11,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import models
 from django.urls import reverse
 
-from careweb.accounts.roles import PERMISSIONS, Permission, Role
+from careweb.accounts.roles import PERMISSIONS, Permission, Role, roles_with
 
 # Without I, L, O and U, which are easily misread.
 _READABLE = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789ABCDEFGHJKMNPQRSTVWXYZ")
@@ -45,6 +45,13 @@ class Hospital(models.Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    def members_who_can(self, permission: Permission) -> list["Member"]:
+        return list(
+            self.members.filter(roles__overlap=roles_with(permission))
+            .select_related("user")
+            .order_by("user__name")
+        )
 
     def pseudonym(self, identifier: str) -> str:
         """The same for an identifier throughout this hospital, and not reversible without its key."""
@@ -80,8 +87,7 @@ class Member(models.Model):
 
     def require(self, permission: Permission) -> None:
         if not self.can(permission):
-            roles = " or ".join(role for role, granted in PERMISSIONS.items() if permission in granted)
-            raise PermissionDenied(f"This needs the {roles} role.")
+            raise PermissionDenied(f"This needs the {' or '.join(roles_with(permission))} role.")
 
 
 class Link(models.Model):

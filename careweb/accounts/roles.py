@@ -11,6 +11,7 @@ class Permission(StrEnum):
     RUN_STUDIES = auto()
     DESIGN_PATHWAYS = auto()
     REVIEW = auto()
+    ASSIGN_REVIEWS = auto()
     ANNOTATE = auto()
     MANAGE_DATA = auto()
     MANAGE_MEMBERS = auto()
@@ -29,6 +30,7 @@ PERMISSIONS: dict[str, set[Permission]] = {
         Permission.SEE_IDENTITY,
         Permission.DESIGN_PATHWAYS,
         Permission.REVIEW,
+        Permission.ASSIGN_REVIEWS,
         Permission.ANNOTATE,
     },
     Role.RESEARCHER: {Permission.SEE_RESULTS, Permission.RUN_STUDIES, Permission.DESIGN_PATHWAYS},
@@ -36,6 +38,7 @@ PERMISSIONS: dict[str, set[Permission]] = {
         Permission.SEE_RESULTS,
         Permission.SEE_IDENTITY,
         Permission.ANNOTATE,
+        Permission.ASSIGN_REVIEWS,
         Permission.MANAGE_DATA,
         Permission.MANAGE_MEMBERS,
         Permission.READ_AUDIT,
@@ -47,3 +50,7 @@ EXPLANATIONS: dict[str, str] = {
     Role.RESEARCHER: "runs studies, and sees cases under pseudonyms, without dates",
     Role.ADMIN: "uploads data, labels cases, manages people, and reads the audit trail; sees identifiers",
 }
+
+
+def roles_with(permission: Permission) -> list[str]:
+    return [role for role, granted in PERMISSIONS.items() if permission in granted]

@@ -8,8 +8,9 @@ import numpy as np
 
 from careweb.commands.log_input import add_table_options, read_options, refusals_about
 from careweb.commands.output import add_out_option, note, write_text
-from mining.engines.anomaly.labels import read_labels, read_scores
+from mining.engines.anomaly.labels import LabelOptions, read_labels, read_scores
 from mining.engines.errors import Refusal
+from mining.engines.logs.options import TableOptions
 from mining.engines.logs.refusals import counted, listed
 from mining.engines.stats import accuracy
 
@@ -26,7 +27,9 @@ def run(args: argparse.Namespace) -> None:
     with refusals_about(args.scores):
         scores = read_scores(args.scores, options)
     with refusals_about(args.labels):
-        labels = read_labels(args.labels, options)
+        labels = read_labels(
+            args.labels, LabelOptions(**options.model_dump(include=set(TableOptions.model_fields)))
+        )
     labelled = np.array([case in labels for case in scores.cases], bool)
     if not labelled.any():
         raise Refusal("No case has both a score and a label. Check that both files use the same identifiers.")

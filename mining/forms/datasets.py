@@ -23,16 +23,20 @@ class DatasetForm(forms.Form):
             )
 
 
-class CaseFilter(FilterForm):
-    """Finds cases of a log by name and by activity."""
-
+class CaseSearch(FilterForm):
     search = forms.CharField(required=False, widget=forms.SearchInput({"autocomplete": "off"}))
-    activity = forms.TypedChoiceField(label="Has the activity", coerce=int, empty_value=None, required=False)
 
-    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
+    def __init__(self, request: HttpRequest, member: Member) -> None:
         super().__init__(request)
         identified = member.can(Permission.SEE_IDENTITY)
         self.fields["search"].label = "Identifier or pseudonym" if identified else "Pseudonym"
+
+
+class CaseFilter(CaseSearch):
+    activity = forms.TypedChoiceField(label="Has the activity", coerce=int, empty_value=None, required=False)
+
+    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
+        super().__init__(request, member)
         by_name = sorted(enumerate(vocabulary.activities), key=lambda pair: pair[1].casefold())
         self.offer("activity", [("", "Any"), *by_name])
 

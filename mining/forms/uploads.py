@@ -42,6 +42,7 @@ class MappingForm(ParametersForm):
         super().__init__(*args, initial=preview.get("options", {}) | chosen)
         for name in kind.column_options:
             self._offer_columns(name, preview.get("columns", []))
+        self.order_fields(kind.column_options)
         self._offer_sheets(preview.get("sheets", []))
         self._bring_forward(uploads.problem_with(upload))
 

@@ -45,8 +45,8 @@ def matching(member: Member, text: str | None, activity: int | None = None, trac
     return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
 
 
-def shown_events(member: Member, events: Sequence[Event]) -> list[ShownEvent]:
-    dated = member.can(Permission.SEE_IDENTITY)
+def shown_events(member: Member, events: Sequence[Event], *, identified: bool = True) -> list[ShownEvent]:
+    dated = identified and member.can(Permission.SEE_IDENTITY)
     return [
         ShownEvent(
             index=index,
@@ -61,7 +61,9 @@ def shown_events(member: Member, events: Sequence[Event]) -> list[ShownEvent]:
     ]
 
 
-def shown_attributes(member: Member, dataset: Dataset, trace: Trace) -> list[tuple[str, str]]:
-    everything = member.can(Permission.SEE_IDENTITY)
+def shown_attributes(
+    member: Member, dataset: Dataset, trace: Trace, *, identified: bool = True
+) -> list[tuple[str, str]]:
+    everything = identified and member.can(Permission.SEE_IDENTITY)
     attributes = sorted(trace.attributes.items())
     return [(name, value) for name, value in attributes if everything or name in dataset.shared_attributes]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from careweb.accounts.roles import Permission
 from mining.engines.parameters import Parameters
 from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
@@ -60,3 +61,5 @@ class UploadKind:
     # Reads the file, and returns what stores it as a dataset's new version.
     read: Callable[[Upload, Path, Any, Progress], Callable[[Dataset], object]]
     starts_dataset: bool = True  # Otherwise it can only be added to a dataset that exists.
+    permission: Permission = Permission.MANAGE_DATA
+    next_route: str = ""  # Shown after the import, given the dataset. By default the dataset's own page.

@@ -27,6 +27,11 @@ def studies_of(member: Member) -> QuerySet[Study]:
     return studies.select_related("dataset", "latest__job", "latest__study").defer("latest__summary")
 
 
+def finished_studies(member: Member, kind: str) -> QuerySet[Study]:
+    """Those whose latest run has results, newest first."""
+    return studies_of(member).filter(kind=kind, latest__job__state=Job.State.DONE)
+
+
 def runs_of(member: Member) -> QuerySet[Run]:
     runs = Run.objects.filter(job__hospital=member.hospital)
     return runs.select_related("job", "study__dataset", "version", "started_by")

@@ -12,7 +12,6 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Member
-from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.parameters import InvalidParameter, Parameters
@@ -47,7 +46,7 @@ def receive(
     *, actor: Member, kind: str, file: IO[bytes], file_name: str, name: str, dataset: Dataset | None = None
 ) -> Upload:
     """For a new dataset called `name`, or for the next version of `dataset`."""
-    actor.require(Permission.MANAGE_DATA)
+    actor.require(UPLOAD_KINDS[kind].permission)
     upload = Upload(hospital=actor.hospital, uploaded_by=actor.user, kind=kind, file_name=file_name, size=0)
     upload.name, upload.dataset = name, dataset
     if "timezone" in UPLOAD_KINDS[kind].options.model_fields:
@@ -65,7 +64,7 @@ def receive(
 @transaction.atomic
 def proceed(*, actor: Member, upload: Upload, options: Parameters, step: Job.Kind) -> None:
     """Preview again, or import, with corrected options."""
-    actor.require(Permission.MANAGE_DATA)
+    actor.require(UPLOAD_KINDS[upload.kind].permission)
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update(no_key=True))
     previous = upload.job
     if previous.is_active or upload.is_imported:
@@ -80,7 +79,7 @@ def proceed(*, actor: Member, upload: Upload, options: Parameters, step: Job.Kin
 
 @transaction.atomic
 def discard(*, actor: Member, upload: Upload) -> None:
-    actor.require(Permission.MANAGE_DATA)
+    actor.require(UPLOAD_KINDS[upload.kind].permission)
     if upload.is_imported:
         raise Refusal("This file has already been imported.")
     trail.changed(actor, f"Discarded the file for “{upload.name}”")

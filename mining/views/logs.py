@@ -11,6 +11,7 @@ from mining.forms.datasets import CaseListFilter
 from mining.models.datasets import Dataset
 from mining.services import cases, studies
 from mining.services.logs import storage
+from mining.services.truth import blinding, labels
 from mining.views.lookups import dataset_or_404, trace_or_404
 
 
@@ -49,14 +50,18 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     trace = trace_or_404(log.version, pseudonym)
     events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary))
-    context = {
+    context: dict[str, object] = {
         "dataset": log,
         "trace": trace,
         "events": events,
         "attributes": cases.shown_attributes(member, log, trace),
         "timeline": timeline_chart(events),
-        "findings": studies.findings_on(trace.case),
+        "history": None,
     }
+    if not blinding.blinding_round(member, log):
+        context["findings"] = studies.findings_on(trace.case)
+        if member.can(Permission.ANNOTATE):
+            context["history"] = labels.history(member, trace.case.labels.all())
     return render(request, "log/case.html", context)
 
 

@@ -7,6 +7,7 @@ from mining.models.datasets import Dataset, Trace, Version
 from mining.models.jobs import Job
 from mining.models.studies import Run
 from mining.services import datasets, studies
+from mining.services.truth import blinding
 
 
 def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) -> Dataset:
@@ -19,7 +20,9 @@ def run_or_404(member: Member, pk: int, kind: str = "") -> Run:
 
 def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
     """A finished run of one of these kinds."""
-    return get_object_or_404(studies.runs_of(member), pk=pk, study__kind__in=kinds, job__state=Job.State.DONE)
+    run = get_object_or_404(studies.runs_of(member), pk=pk, study__kind__in=kinds, job__state=Job.State.DONE)
+    blinding.check(member, run.study.dataset)
+    return run
 
 
 def trace_or_404(version: Version, pseudonym: str) -> Trace:

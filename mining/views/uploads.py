@@ -14,11 +14,12 @@ from mining.services.kinds import UPLOAD_KINDS
 from mining.views.lookups import dataset_or_404
 
 
-@member_view(Permission.MANAGE_DATA)
+@member_view(Permission.SEE_IDENTITY)
 def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | None = None) -> HttpResponse:
     declared = UPLOAD_KINDS.get(kind)
     if not declared or not (dataset or declared.starts_dataset):
         raise Http404
+    member.require(declared.permission)
     into = dataset_or_404(member, dataset, declared.dataset_kind) if dataset else None
     form = FileForm(posted(request), request.FILES or None)
     if into:
@@ -32,11 +33,12 @@ def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | N
     return render(request, "uploads/new.html", {"kind": declared, "form": form, "dataset": into})
 
 
-@member_view(Permission.MANAGE_DATA, shows="An uploaded file's first rows")
+@member_view(Permission.SEE_IDENTITY, shows="An uploaded file's first rows")
 def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
     found = _upload_or_404(member, upload)
     if found.is_imported and found.dataset:
-        return redirect(found.dataset)
+        route = UPLOAD_KINDS[found.kind].next_route
+        return redirect(route, member.hospital_id, found.dataset.pk) if route else redirect(found.dataset)
     if found.job.is_active:
         return render(request, "uploads/working.html", {"upload": found})
     problem = uploads.problem_with(found)
@@ -60,7 +62,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
     return render(request, "uploads/mapping.html", context)
 
 
-@member_view(Permission.MANAGE_DATA)
+@member_view(Permission.SEE_IDENTITY)
 @require_POST
 def discard(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
     uploads.discard(actor=member, upload=_upload_or_404(member, upload))
@@ -68,4 +70,6 @@ def discard(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
 
 
 def _upload_or_404(member: Member, pk: int) -> Upload:
-    return get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    member.require(UPLOAD_KINDS[upload.kind].permission)
+    return upload

@@ -43,7 +43,8 @@ on("change", "form", showRelevantFields);
 
 // Back returns to the same page of a list. What was typed may be an identifier, so it stays out of the address.
 on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
-  const query = new URLSearchParams();
+  const query = new URLSearchParams(location.search);
+  for (const { name } of form.elements) query.delete(name);
   for (const [name, value] of event.detail.requestConfig.formData) {
     const typed = ["text", "search", "hidden"].includes(form.elements[name]?.type);
     if (value && !typed) query.append(name, value);

@@ -33,6 +33,8 @@
       const { data, layout } = JSON.parse(plot.dataset.figure);
       await load();
       await Plotly.newPlot(plot, data, { template, ...layout }, config);
+      const field = document.getElementById(plot.closest("[data-picks-into]")?.dataset.picksInto);
+      if (field) plot.on("plotly_click", ({ points }) => (field.value = points[0].customdata));
       plot.dataset.drawn = "";
     }
   }

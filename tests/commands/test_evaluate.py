@@ -37,7 +37,8 @@ def test_only_labelled_cases_count(evaluate):
 
 
 def test_files_as_people_save_them_give_the_same_figures(evaluate):
-    labels = "Ward 4 labels;\r\n;\r\nCase ID;Anomalous\r\n007;Yes\r\n7; no\r\n;\r\nNA;TRUE\r\nd;Normal\r\ne;\r\nd;0\r\n"
+    labels = "Ward 4 labels;\r\n;\r\nCase ID;Anomalous\r\n"
+    labels += "007;Yes\r\n7; no\r\n;\r\nNA;TRUE\r\nd;Normal\r\ne;\r\nd;0\r\n"
     assert evaluate(SCORES.replace(",", ";").replace(".", ","), labels) == evaluate()
 
 

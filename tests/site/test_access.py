@@ -45,12 +45,16 @@ def undone():
 
 
 def answers(client, address):
-    """The response to GET and to POST, each with the audit entries that it left."""
+    """The responses to GET and POST, where the route takes them, with the audit entries that each left."""
+    found = []
     for send in (client.get, client.post):
         with undone():
             last = Entry.objects.latest("pk").pk
             response = send(address)
-            yield response, list(Entry.objects.filter(pk__gt=last))
+            if response.status_code != 405:
+                found.append((response, list(Entry.objects.filter(pk__gt=last))))
+    assert found
+    return found
 
 
 def all_text(response):
@@ -90,19 +94,17 @@ def test_routes_within_a_hospital(area, ward, subtests):
                 assert (response.status_code, [entry.kind for entry in entries]) == (404, ["refusal"])
             if any(isinstance(argument, int) for argument in expect.arguments):
                 borrowed = other.url(name, *expect.arguments)
-                assert {response.status_code for response, _ in answers(outsider, borrowed)} - {405} == {404}
+                assert {response.status_code for response, _ in answers(outsider, borrowed)} == {404}
             for role, client in clients.items():
                 if role in expect.roles:
-                    check_allowed(role, expect, list(answers(client, address)))
+                    check_allowed(role, expect, answers(client, address))
                 else:
                     for response, entries in answers(client, address):
                         assert (response.status_code, [entry.kind for entry in entries]) == (403, ["refusal"])
 
 
 def check_allowed(role, expect, answered):
-    served = [(response, entries) for response, entries in answered if response.status_code != 405]
-    assert served
-    for response, entries in served:
+    for response, entries in answered:
         assert response.status_code in (200, 204, 302, 409)
         assert "no-store" in response["Cache-Control"]
         text = all_text(response)

@@ -96,11 +96,11 @@ class Ward:
         assert run.job.is_done, run.job.error
         return run
 
-    def upload(self, content, kind="log", file_name="ward.csv", into=None):
+    def upload(self, content, kind="log", file_name="ward.csv", into=None, member=None):
         """Through the page, up to the preview."""
         address = self.url("upload_into", into.pk, kind) if into else self.url("new_upload", kind)
         file = SimpleUploadedFile(file_name, content.encode() if isinstance(content, str) else content)
-        assert client_of(self.admin).post(address, {"file": file}).status_code == 302
+        assert client_of(member or self.admin).post(address, {"file": file}).status_code == 302
         run_jobs()
         return self.hospital.uploads.latest("pk")
 

@@ -1,5 +1,6 @@
 """Files with a row a case: labels, and a detector's scores."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 from mining.engines.logs import synonyms
 from mining.engines.logs.columns import named_column, required_column
 from mining.engines.logs.faults import Faults
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.refusals import quoted
+from mining.engines.logs.options import TableOptions
+from mining.engines.logs.previewing import Outcome, preview_table
+from mining.engines.logs.previews import Preview
+from mining.engines.logs.refusals import counted, quoted
 from mining.engines.logs.tables import Table, read_table
+from mining.engines.parameters import parameter
 
 ANOMALOUS = [
     "anomalous",
@@ -26,6 +30,7 @@ ANOMALOUS = [
 ]
 FLAGGED = ["flagged", "flag", "predicted"]
 SCORE = ["score", "anomaly score"]
+_LABEL_NAMES = [*synonyms.CASE, *ANOMALOUS]
 _YES = [
     "1",
     "1.0",
@@ -52,37 +57,31 @@ class Scores:
     flagged: NDArray[np.bool_]
 
 
-def label_table(path: Path, options: ReadOptions) -> Table:
-    return read_table(path, options, names=[*synonyms.CASE, *ANOMALOUS])
+class LabelOptions(TableOptions):
+    case: str | None = parameter(None, "Case", "The column with each case’s identifier or pseudonym")
+    anomalous: str | None = parameter(None, "Anomalous", "The column with 1 for anomalous and 0 for normal")
 
 
-def label_columns(table: Table, case: str | None = None, anomalous: str | None = None) -> tuple[str, str]:
-    """As named, or else guessed."""
-    return _column(table, "case", case, synonyms.CASE), _column(table, "anomalous", anomalous, ANOMALOUS)
-
-
-def labels_in(table: Table, columns: tuple[str, str], faults: Faults) -> dict[str, bool]:
-    """Whether each case is anomalous. An empty cell is no label, and rows with faults are left out."""
-    cases, texts = (table.frame[column] for column in columns)
-    answers = _yes_or_no(
-        texts.set(texts.str.to_lowercase().is_in(_UNLABELLED).fill_null(False), None), faults
-    )
-    faults.add(cases.is_null() & answers.is_not_null(), "it names no case")
-    rows = pl.DataFrame({"case": cases, "answer": answers})
-    disputed = rows.select(pl.col("answer").drop_nulls().n_unique().over("case") > 1).to_series()
-    faults.add(disputed, lambda row: f"case {quoted(cases[row])} is labelled both normal and anomalous")
-    return dict(rows.filter(faults.good).drop_nulls().iter_rows())
-
-
-def read_labels(path: Path, options: ReadOptions) -> dict[str, bool]:
-    table = label_table(path, options)
+def read_labels(path: Path, options: LabelOptions, known: Collection[str] | None = None) -> dict[str, bool]:
+    """Whether each case is anomalous. Given the `known` cases, a row about any other is a fault."""
+    table = read_table(path, options, names=_LABEL_NAMES)
     faults = Faults(table)
-    labels = labels_in(table, label_columns(table), faults)
+    labels = _labels_in(table, _with_columns(table, options), faults, known)
     faults.refuse_unless(options.skip_bad_rows)
     return labels
 
 
-def read_scores(path: Path, options: ReadOptions) -> Scores:
+def preview_labels(path: Path, options: LabelOptions) -> Preview:
+    def attempt(table: Table, options: LabelOptions) -> Outcome:
+        faults = Faults(table)
+        labels = _labels_in(table, options, faults, None)
+        notes = [f"It labels {counted(len(labels), 'case')}, {sum(labels.values()):,} of them as anomalous."]
+        return Outcome(options, faults.first_rows(), faults.count, {"notes": notes})
+
+    return preview_table(path, options, _LABEL_NAMES, attempt, _with_columns)
+
+
+def read_scores(path: Path, options: TableOptions) -> Scores:
     table = read_table(path, options, names=[*synonyms.CASE, *SCORE, *FLAGGED])
     wanted = {"case": synonyms.CASE, "score": SCORE, "flagged": FLAGGED}
     cases, texts, flags = (
@@ -100,6 +99,31 @@ def read_scores(path: Path, options: ReadOptions) -> Scores:
     return Scores(
         cases.filter(good).to_list(), score.filter(good).to_numpy(), flagged.filter(good).to_numpy()
     )
+
+
+def _with_columns(table: Table, options: LabelOptions) -> LabelOptions:
+    """As named, or else guessed."""
+    case = _column(table, "case", options.case, synonyms.CASE)
+    return options.model_copy(
+        update={"case": case, "anomalous": _column(table, "anomalous", options.anomalous, ANOMALOUS)}
+    )
+
+
+def _labels_in(
+    table: Table, options: LabelOptions, faults: Faults, known: Collection[str] | None
+) -> dict[str, bool]:
+    """An empty cell is no label, and rows with faults are left out."""
+    cases, texts = table.frame[str(options.case)], table.frame[str(options.anomalous)]
+    if known is not None:
+        faults.add(~cases.is_in(list(known)), lambda row: f"the log has no case {quoted(cases[row])}")
+    answers = _yes_or_no(
+        texts.set(texts.str.to_lowercase().is_in(_UNLABELLED).fill_null(False), None), faults
+    )
+    faults.add(cases.is_null() & answers.is_not_null(), "it names no case")
+    rows = pl.DataFrame({"case": cases, "answer": answers})
+    disputed = rows.select(pl.col("answer").drop_nulls().n_unique().over("case") > 1).to_series()
+    faults.add(disputed, lambda row: f"case {quoted(cases[row])} is labelled both normal and anomalous")
+    return dict(rows.filter(faults.good).drop_nulls().iter_rows())
 
 
 def _column(table: Table, field: str, name: str | None, guesses: list[str]) -> str:

@@ -88,9 +88,16 @@ def measures(sample: Sample, flagged: NDArray[np.bool_]) -> dict[str, Estimate |
     return {name: _estimate(float(value), spread[name]) for name, value in points.items()}
 
 
-def agreement(sample: Sample, flagged: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """The anomaly paper's "recall", for many sets of flags at once. The last axis is the cases'."""
-    return (flagged == sample.anomalous) @ sample.weights / sample.weights.sum()
+def agreement_by_threshold(
+    sample: Sample, normality: NDArray[np.float64], thresholds: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """The anomaly paper's "recall" when cases below each threshold are flagged. Cases are the last axis."""
+    share = sample.weights / sample.weights.sum()
+    order = np.argsort(normality)
+    # Flagging a case wins its weight if it is anomalous, and loses it if not.
+    gained = np.insert(np.where(sample.anomalous, share, -share)[order].cumsum(axis=-1), 0, 0, axis=-1)
+    flagged = np.apply_along_axis(np.searchsorted, -1, np.take_along_axis(normality, order, -1), thresholds)
+    return share[~sample.anomalous].sum() + np.take_along_axis(gained, flagged, -1)
 
 
 def curve(sample: Sample, scores: NDArray[np.float64]) -> Curve | None:

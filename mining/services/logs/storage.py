@@ -10,7 +10,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from django.db.models.fields.json import KeyTextTransform
+from django.db.models import Func, TextField, Value
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
@@ -60,12 +60,20 @@ def store_log(dataset: Dataset, log: EventLog, source: Mapping[str, object]) -> 
 
 def load_log(version: Version, attributes: Sequence[str] = ()) -> EventLog:
     """The whole log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym."""
-    # Transform objects, since a name in a lookup string could be read as a further lookup.
-    values = [KeyTextTransform(name, "attributes") for name in attributes]
-    rows = version.traces.order_by("position").values_list("case__pseudonym", "events", *values)
-    pseudonyms, packed, *columns = zip(*rows, strict=True)
-    texts = [TextColumn.of([value or "" for value in column]) for column in columns]
-    return _unpack(version.vocabulary, pseudonyms, packed, dict(zip(attributes, texts, strict=True)))
+    pseudonyms, packed = zip(
+        *version.traces.order_by("position").values_list("case__pseudonym", "events"), strict=True
+    )
+    return _unpack(
+        version.vocabulary, pseudonyms, packed, {name: load_attribute(version, name) for name in attributes}
+    )
+
+
+def load_attribute(version: Version, name: str) -> TextColumn:
+    # Not a lookup string, in which part of the name could be read as a further lookup.
+    value = Func("attributes", Value(name), function="jsonb_extract_path_text", output_field=TextField())
+    return TextColumn.of(
+        [text or "" for text in version.traces.order_by("position").values_list(value, flat=True)]
+    )
 
 
 def trace_keys(version: Version) -> list[int]:

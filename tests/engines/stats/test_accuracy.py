@@ -26,7 +26,10 @@ def test_weighted_figures_match_scikit_learn(seed):
     assert {name: it.value for name, it in accuracy.measures(sample, flagged).items()} == pytest.approx(
         expected
     )
-    assert accuracy.agreement(sample, flagged[None])[0] == pytest.approx(expected["agreement"])
+    by_threshold = [metrics.accuracy_score(truth, -scores < it, **weight) for it in range(-9, 2)]
+    assert accuracy.agreement_by_threshold(sample, -scores[None], np.arange(-9, 2))[0] == pytest.approx(
+        by_threshold
+    )
     assert accuracy.curve(sample, scores).average_precision == pytest.approx(
         metrics.average_precision_score(truth, scores, **weight)
     )

@@ -1,0 +1,53 @@
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.models.studies import Run
+
+MOST_A_STRATUM = 5000
+
+
+class RoundForm(forms.Form):
+    name = forms.CharField(max_length=100)
+    flagged = forms.IntegerField(
+        label="Flagged cases to draw", min_value=1, max_value=MOST_A_STRATUM, initial=30
+    )
+    unflagged = forms.IntegerField(
+        label="Unflagged cases to draw", min_value=1, max_value=MOST_A_STRATUM, initial=60
+    )
+    raters = forms.TypedMultipleChoiceField(
+        coerce=int,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Each labels every case. Two or more show how far they agree. An answer on a case that the "
+        "rater has already reviewed is not blind, and is left out.",
+    )
+
+    def __init__(self, data: QueryDict | None, *, member: Member, run: Run) -> None:
+        name = f"Round {run.study.dataset.rounds.count() + 1}"
+        super().__init__(data, initial={"name": name, "raters": [member.pk]})
+        self.colleagues = member.hospital.members_who_can(Permission.ANNOTATE)
+        self.fields["raters"].choices = [(it.pk, it.user.name) for it in self.colleagues]  # type: ignore[attr-defined]
+        flagged = run.threshold.flagged
+        self.fields["flagged"].help_text = f"At random from the {flagged:,} flagged. They measure precision."
+        self.fields[
+            "unflagged"
+        ].help_text = (
+            f"At random from the other {run.version.case_count - flagged:,}. They show what was missed."
+        )
+
+    def clean_raters(self) -> list[Member]:
+        return [it for it in self.colleagues if it.pk in self.cleaned_data["raters"]]
+
+
+class AnswerForm(forms.Form):
+    answer = forms.ChoiceField(choices=[(it, it) for it in ("anomalous", "normal", "none")])
+
+    def clean_answer(self) -> Any:
+        return {"anomalous": True, "normal": False, "none": None}[self.cleaned_data["answer"]]
+
+
+class CountForm(forms.Form):
+    count = forms.IntegerField(min_value=1, max_value=10**9)

@@ -1,0 +1,78 @@
+"""Blind labelling rounds."""
+
+from collections.abc import Sequence
+from random import SystemRandom
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+from mining.models.datasets import Case
+from mining.models.studies import Run
+from mining.models.truth import Label, Rater, Round, SampledCase
+from mining.services.truth import blinding, labels
+
+_random = SystemRandom()
+
+
+def rounds_of(member: Member) -> QuerySet[Round]:
+    return Round.objects.filter(dataset__hospital=member.hospital).select_related("dataset").order_by("-pk")
+
+
+@transaction.atomic
+def create_round(
+    *, actor: Member, run: Run, name: str, flagged: int, unflagged: int, raters: Sequence[Member]
+) -> Round:
+    """Unflagged cases are drawn too: without them, what the detector missed cannot be counted."""
+    actor.require(Permission.ANNOTATE)
+    ranked = list(run.scores.order_by("rank").values_list("trace__case", flat=True))
+    strata = [ranked[: run.threshold.flagged], ranked[run.threshold.flagged :]]
+    round = run.study.dataset.rounds.create(
+        version=run.version, name=name, stratum_sizes=list(map(len, strata))
+    )
+    sample = SampledCase.objects.bulk_create(
+        SampledCase(round=round, case_id=case, stratum=stratum)
+        for stratum, (cases, wanted) in enumerate(zip(strata, (flagged, unflagged), strict=True))
+        for case in _random.sample(cases, min(wanted, len(cases)))
+    )
+    for rater in raters:
+        round.raters.create(user=rater.user, order=_random.sample([it.case_id for it in sample], len(sample)))
+    trail.changed(actor, f"Began the labelling round “{name}”, of {len(sample)} cases")
+    return round
+
+
+def answers_of(rater: Rater) -> dict[int, bool | None]:
+    """By case key. None is "cannot tell"."""
+    own = rater.round.labels.filter(author=rater.user_id).exclude(origin=Label.Origin.ADJUDICATION)
+    return dict(own.order_by("pk").values_list("case", "anomalous"))
+
+
+@transaction.atomic
+def start(*, actor: Member, rater: Rater) -> None:
+    if Rater.objects.filter(pk=rater.pk, started=False, finished=False).update(started=True):
+        trail.changed(actor, f"Started labelling blind in “{rater.round}”")
+
+
+@transaction.atomic
+def answer(*, actor: Member, rater: Rater, place: int, anomalous: bool | None) -> None:
+    """`place` counts from 0 in the rater's own order."""
+    if not Rater.objects.select_for_update().filter(pk=rater.pk, started=True, finished=False).exists():
+        raise Refusal("You have finished this round, and may have seen the scores since. Your answers stand.")
+    case = Case.objects.get(pk=rater.order[place])
+    origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
+    labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)
+
+
+@transaction.atomic
+def finish(*, actor: Member, rater: Rater) -> None:
+    if Rater.objects.filter(pk=rater.pk, finished=False).update(finished=True):
+        trail.changed(actor, f"Finished labelling in “{rater.round}”")
+
+
+def check_may_see_answers(member: Member, round: Round) -> None:
+    blinding.check(member, round.dataset)
+    if round.pk in blinding.rounds_to_do(member):
+        raise blinding.Blinded(round)

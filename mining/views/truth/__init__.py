@@ -1,0 +1,1 @@
+"""Labels, blind rounds, and accuracy."""

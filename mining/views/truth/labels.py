@@ -1,0 +1,68 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import PAGE_SIZE, values_of
+from mining.forms.datasets import CaseSearch
+from mining.forms.truth import AnswerForm
+from mining.models.datasets import Dataset
+from mining.models.truth import Label, Round
+from mining.services import cases, studies
+from mining.services.truth import blinding, labels, rounds
+from mining.views.lookups import dataset_or_404
+
+
+@member_view(Permission.ANNOTATE, shows="A log's labels")
+def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    blinding.check(member, log)
+    filters = CaseSearch(request, member)
+    found = Label.objects.filter(cases.matching(member, filters.value("search")), case__dataset=log)
+    context = {
+        "rounds": rounds.rounds_of(member).filter(dataset=log).prefetch_related("raters__user"),
+        "filters": filters,
+        "page": filters.page_of(labels.history(member, found)),
+    }
+    return render(request, "truth/labels.html", context | answers_context(member, log, None))
+
+
+@member_view(Permission.ANNOTATE)
+@require_POST
+def annotate(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    blinding.check(member, log)
+    case = get_object_or_404(log.cases, pseudonym=pseudonym)
+    answer = values_of(AnswerForm(request.POST))["answer"]
+    if "adjudicate" in request.POST:
+        labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION)
+        return redirect("truth:labels", member.hospital_id, log.pk)
+    labels.annotate(actor=member, case=case, anomalous=answer)
+    return redirect("log:case", member.hospital_id, log.pk, pseudonym)
+
+
+def answers_context(member: Member, dataset: Dataset, round: Round | None) -> dict[str, object]:
+    """For truth/answers.html."""
+    answers = labels.answers_in(dataset, round)
+    truth, disputed = answers.truth, answers.disputed
+    shown = dataset.cases.in_bulk(disputed[:PAGE_SIZE])
+    names = dict(labels.labels_in(dataset, round).values_list("author", "author__name").distinct())
+    return {
+        "dataset": dataset,
+        "study": studies.finished_studies(member, "anomaly").filter(dataset=dataset).first(),
+        "labelled": len(truth),
+        "anomalous": sum(truth.values()),
+        "tied": len(answers.given.keys() - truth.keys()),
+        "agreement": answers.agreement(),
+        "disputed_count": len(disputed),
+        "disputes": [
+            (
+                shown[key],
+                [(names[author], said) for author, said in answers.given[key].items()],
+                answers.adjudicated.get(key),
+            )
+            for key in disputed[:PAGE_SIZE]
+        ],
+    }

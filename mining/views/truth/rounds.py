@@ -1,0 +1,124 @@
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted, values_of
+from mining.charts.timeline import timeline_chart
+from mining.forms.truth import AnswerForm, RoundForm
+from mining.models.datasets import Case
+from mining.models.truth import Label, Rater, Round
+from mining.services import cases
+from mining.services.logs.storage import events_of
+from mining.services.truth import blinding, labels, rounds
+from mining.views.lookups import results_or_404
+from mining.views.truth.labels import answers_context
+
+
+@member_view(Permission.ANNOTATE)
+def new_round(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    form = RoundForm(posted(request), member=member, run=found)
+    if form.is_valid():
+        return redirect(rounds.create_round(actor=member, run=found, **form.cleaned_data))
+    return render(request, "truth/new_round.html", {"run": found, "form": form})
+
+
+@member_view(Permission.ANNOTATE, shows="A labelling round")
+def round_page(request: HttpRequest, member: Member, round: int) -> HttpResponse:
+    found = get_object_or_404(rounds.rounds_of(member), pk=round)
+    if found.pk in blinding.rounds_to_do(member):
+        return redirect("truth:label", member.hospital_id, round)
+    rounds.check_may_see_answers(member, found)
+    raters = found.raters.select_related("user").order_by("user__name")
+    context = {
+        "round": found,
+        "drawn": [found.sample.filter(stratum=stratum).count() for stratum in (0, 1)],
+        "raters": [(rater, len(rounds.answers_of(rater))) for rater in raters],
+        "not_blind": found.labels.filter(origin=Label.Origin.SEEN)
+        .values("case", "author")
+        .distinct()
+        .count(),
+    }
+    return render(request, "truth/round.html", context | answers_context(member, found.dataset, found))
+
+
+@member_view(Permission.ANNOTATE)
+@require_POST
+def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
+    found, case = _sampled_or_404(member, round, pseudonym)
+    answer = values_of(AnswerForm(request.POST))["answer"]
+    labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION, round=found)
+    return redirect(found)
+
+
+@member_view(Permission.ANNOTATE, shows="A case to adjudicate")
+def disputed_case(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
+    """Without its score, which would sway the adjudicator."""
+    found, case = _sampled_or_404(member, round, pseudonym)
+    context = {
+        "round": found,
+        "case": case,
+        "history": labels.history(member, found.labels.filter(case=case)),
+    }
+    return render(request, "truth/disputed.html", context | _bare_case(member, found, case.pk))
+
+
+@member_view(Permission.ANNOTATE)
+def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
+    """Where a rater starts, resumes and finishes."""
+    rater = _rater_or_404(member, round)
+    if "start" in request.POST:
+        rounds.start(actor=member, rater=rater)
+    elif "finish" in request.POST:
+        rounds.finish(actor=member, rater=rater)
+    rater.refresh_from_db()
+    if rater.finished:
+        return redirect(rater.round)
+    answered = rounds.answers_of(rater)
+    waiting = [number for number, case in enumerate(rater.order, 1) if case not in answered]
+    if rater.started and waiting:
+        return redirect("truth:blind_case", member.hospital_id, round, waiting[0])
+    return render(request, "truth/start_or_finish.html", {"rater": rater, "round": rater.round})
+
+
+@member_view(Permission.ANNOTATE, shows="A case to label blind")
+def blind_case(request: HttpRequest, member: Member, round: int, number: int) -> HttpResponse:
+    rater = _rater_or_404(member, round)
+    if not 1 <= number <= len(rater.order):
+        raise Http404
+    if request.method == "POST":
+        anomalous = values_of(AnswerForm(request.POST))["answer"]
+        rounds.answer(actor=member, rater=rater, place=number - 1, anomalous=anomalous)
+    if request.method == "POST" or rater.finished or not rater.started:
+        return redirect("truth:label", member.hospital_id, round)
+    case, answered = rater.order[number - 1], rounds.answers_of(rater)
+    context = {
+        "round": rater.round,
+        "number": number,
+        "total": len(rater.order),
+        "earlier": Label(anomalous=answered[case]) if case in answered else None,
+    }
+    return render(request, "truth/blind_case.html", context | _bare_case(member, rater.round, case))
+
+
+def _sampled_or_404(member: Member, round: int, pseudonym: str) -> tuple[Round, Case]:
+    found = get_object_or_404(rounds.rounds_of(member), pk=round)
+    rounds.check_may_see_answers(member, found)
+    return found, get_object_or_404(found.sample, case__pseudonym=pseudonym).case
+
+
+def _rater_or_404(member: Member, round: int) -> Rater:
+    own = Rater.objects.filter(user=member.user_id, round__dataset__hospital=member.hospital)
+    return get_object_or_404(own.select_related("round__dataset"), round=round)
+
+
+def _bare_case(member: Member, round: Round, case: int) -> dict[str, object]:
+    """With no identifier or date, by which a rater might recall it from a list of flagged cases."""
+    trace = round.version.traces.select_related("case").get(case=case)
+    member.patients_seen.add(trace.case.pseudonym)
+    events = cases.shown_events(member, events_of(trace, round.version.vocabulary), identified=False)
+    attributes = cases.shown_attributes(member, round.dataset, trace, identified=False)
+    return {"trace": trace, "events": events, "timeline": timeline_chart(events), "attributes": attributes}

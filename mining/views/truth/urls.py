@@ -1,0 +1,15 @@
+from django.urls import path
+
+from mining.views.truth import labels, rounds
+
+app_name = "truth"
+urlpatterns = [
+    path("data/logs/<int:dataset>/labels/", labels.overview, name="labels"),
+    path("data/logs/<int:dataset>/cases/<slug:pseudonym>/label/", labels.annotate, name="annotate"),
+    path("data/rounds/new/<int:run>/", rounds.new_round, name="new_round"),
+    path("data/rounds/<int:round>/", rounds.round_page, name="round"),
+    path("data/rounds/<int:round>/label/", rounds.label, name="label"),
+    path("data/rounds/<int:round>/label/<int:number>/", rounds.blind_case, name="blind_case"),
+    path("data/rounds/<int:round>/cases/<slug:pseudonym>/", rounds.disputed_case, name="disputed"),
+    path("data/rounds/<int:round>/cases/<slug:pseudonym>/adjudicate/", rounds.adjudicate, name="adjudicate"),
+]
