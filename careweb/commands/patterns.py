@@ -1,0 +1,172 @@
+"""`careweb patterns`: treatment sequences that precede an outcome, in claims or in an event log."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from careweb.commands.log_input import add_log_options, load_log, read_options, refusals_about
+from careweb.commands.options import add_options, parameters_from
+from careweb.commands.output import add_out_option, note, write_table
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.refusals import ColumnNeeded, counted, listed
+from mining.engines.parameters import InvalidParameter
+from mining.engines.patterns.asp.bundle import bundle_files, zipped
+from mining.engines.patterns.asp.rules import read_rules
+from mining.engines.patterns.claims import Claims
+from mining.engines.patterns.claims_material import ClaimsMaterial, claims_vocabulary
+from mining.engines.patterns.coverage import unknown_codes
+from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.case_lists import read_case_list
+from mining.engines.patterns.files.parts import read_part
+from mining.engines.patterns.files.roles import ROLES
+from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.material import Material
+from mining.engines.patterns.parameters import LONGEST_RULES, ROUTES, ClaimsQuery, LogQuery, Query
+from mining.engines.patterns.study import Findings, find_patterns
+from mining.engines.patterns.table import pattern_table
+
+_SHARED = Query.model_fields.keys()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    files = parser.add_argument_group("files", "Give claims, or --log. An option for claims may be repeated.")
+    for name, role in ROLES.items():
+        files.add_argument(
+            f"--{name}",
+            type=Path,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="FILE",
+            help=role.explanation,
+        )
+    files.add_argument("--log", type=Path, metavar="LOG", help="An event log, whose activities are the items")
+    files.add_argument("--rules", dest="rules_file", type=Path, metavar="FILE", help="Your own ASP rules")
+    files.add_argument("--bundle", type=Path, metavar="ZIP", help="Also write the study as ASP, for clingo")
+    add_out_option(parser)
+    add_options(parser.add_argument_group("patterns"), Query, leave_out=["rules"])
+    claims = parser.add_argument_group("for claims")
+    add_options(claims, ClaimsQuery, leave_out=[*_SHARED, "placebo"])
+    next(option for option in claims._group_actions if option.dest == "outcome").required = False
+    claims.add_argument(
+        "--placebo", action="store_true", help="Add the columns of a run with an earlier index"
+    )
+    logs = parser.add_argument_group("for a log", "The task is frequent, and the length 3, unless given.")
+    add_options(logs, LogQuery, leave_out=_SHARED)
+    logs.add_argument(
+        "--group", type=Path, metavar="FILE", help="For emerging: cases, or the output of detect"
+    )
+    add_log_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    _check_the_choice_of_input(args)
+    material = _log_material(args) if args.log else _claims_material(args)
+    with refusals_about(args.rules_file):
+        findings = find_patterns(material)
+        placebo = None
+        if isinstance(material, ClaimsMaterial) and material.query.placebo and material.query.compares:
+            placebo = find_patterns(ClaimsMaterial(material.claims, material.query, placebo=True))
+    write_table(pattern_table(findings, placebo), args.out)
+    if args.bundle:
+        args.bundle.write_bytes(zipped(bundle_files(material, findings.rules, findings.sequences)))
+    for line in _account(findings):
+        note(line)
+    for line in _account(placebo) if placebo else ():
+        note(f"Placebo run. {line}")
+
+
+def _check_the_choice_of_input(args: argparse.Namespace) -> None:
+    given = {name for name, value in vars(args).items() if value}
+    for_claims = {*ROLES, *ClaimsQuery.model_fields} - _SHARED
+    for_logs = {"group", *LogQuery.model_fields} - _SHARED
+    if stray := given & (for_claims if args.log else for_logs):
+        flag = "--" + min(stray).replace("_", "-")
+        raise Refusal(f"{flag} is for {'claims, not for --log' if args.log else 'an event log. Give --log'}.")
+    if not args.log and (
+        missing := [name for name in ("deliveries", "diagnoses", "outcome") if name not in given]
+    ):
+        raise Refusal(f"Give {' and '.join(f'--{name}' for name in missing)}, or an event log with --log.")
+
+
+def _rules(args: argparse.Namespace) -> str:
+    if not args.rules_file:
+        return ""
+    with (
+        refusals_about(args.rules_file),
+        args.rules_file.open(encoding="utf-8-sig", errors="replace") as file,
+    ):
+        return str(file.read(LONGEST_RULES + 1))
+
+
+def _claims_material(args: argparse.Namespace) -> Material:
+    query = parameters_from(args, ClaimsQuery, rules=_rules(args))
+    with refusals_about(args.rules_file):  # Before the wait for large files.
+        threshold = read_rules(query.rules, claims_vocabulary(query)).constants.get("th", "")
+    if threshold.isdecimal() and "min_support" not in args:
+        query = parameters_from(args, ClaimsQuery, rules=query.rules, min_support=threshold)
+    claims = _claims(args)
+    try:
+        return ClaimsMaterial(claims, query)
+    except InvalidParameter as error:
+        raise Refusal(f"--{error.field}: {error}") from error
+
+
+def _claims(args: argparse.Namespace) -> Claims:
+    claims = assemble(_part(path, role, args) for role in ROLES for path in getattr(args, role))
+    for gap in unknown_codes(claims):
+        examples = listed(code for code, _ in gap.commonest[:3])
+        note(
+            f"{gap.what}: {gap.codes:,}, in {counted(gap.records, 'row')} (such as {examples}). {gap.effect}"
+        )
+    return claims
+
+
+def _part(path: Path, role: str, args: argparse.Namespace) -> tuple[str, pl.DataFrame]:
+    with refusals_about(path):
+        try:
+            part = read_part(path, role, read_options(args))
+        except ColumnNeeded as error:
+            raise Refusal(f"{error} Add such a column, or rename it “{error.field}”.") from error
+    if guessed := [f"{field} “{name}”" for field, name in part.columns.items() if name and name != field]:
+        note(f"{path}: columns guessed: {'; '.join(guessed)}.")
+    if part.skipped:
+        row, reason = part.skipped[0]
+        note(f"{path}: left out {counted(part.skipped_count, 'row')}. The first is row {row}: {reason}.")
+    return part.kind, part.frame
+
+
+def _log_material(args: argparse.Namespace) -> Material:
+    task = {"task": "emerging"} if "task" not in args and (args.group or "group_attribute" in args) else {}
+    query = parameters_from(args, LogQuery, rules=_rules(args), **task)
+    if args.group and query.task != "emerging":
+        raise Refusal("--group is for --task emerging.")
+    log = load_log(args.log, args)
+    return LogMaterial(log, query, _group(log, args) if args.group else None)
+
+
+def _group(log: EventLog, args: argparse.Namespace) -> NDArray[np.bool_]:
+    with refusals_about(args.group):
+        cases = read_case_list(args.group)
+        if strangers := sorted(cases - set(log.case_ids)):
+            raise Refusal(f"These cases are not in the log: {listed(strangers, 5)}.")
+    return np.array([case in cases for case in log.case_ids], np.bool_)
+
+
+def _account(findings: Findings) -> Iterator[str]:
+    yield (
+        "; ".join(f"{criterion}: {remaining:,}" for criterion, remaining in findings.material.attrition) + "."
+    )
+    tested = f", {len(findings.family):,} tested" if findings.material.query.compares else ""
+    yield (
+        f"{counted(len(findings.patterns), 'pattern')} kept{tested}; {findings.frequent:,} plain frequent. "
+        f"Route: {findings.route} ({ROUTES[findings.route][0].lower()}{ROUTES[findings.route][1:]})."
+    )
+    yield from findings.notes
+    if findings.cut_short:
+        yield f"INCOMPLETE: {findings.cut_short}"

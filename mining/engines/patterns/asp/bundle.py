@@ -1,0 +1,88 @@
+"""A study as plain ASP files, which stock clingo runs to the same patterns."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from mining.engines.patterns.asp import form
+from mining.engines.patterns.asp.programs import Programs, item_facts, mentioned, sequence_facts
+from mining.engines.patterns.asp.rules import Rules
+from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.sequences import Sequences
+from mining.engines.progress import Progress, silent
+
+_SOLVE = "$CLINGO data.lp sequences.lp encoding.lp constraints.lp --models=0 --project=project"
+_CONDENSE = r""" --out-ifs='\n' |
+  awk '/^Answer/ { n = $2 } /^(pat|support)\(/ { print "found(" n "," $0 ")." }' |
+  $CLINGO - condense.lp -c closed={closed}"""
+_README = """\
+Run `sh run.sh` with clingo 5.8 or later on the path, or set CLINGO="python -m clingo".
+
+{reading}
+
+data.lp         The cohort. Patients are numbers, and times count from each patient's own day 0.
+sequences.lp    What the sequences hold.
+encoding.lp     What a pattern is, and when it matches.
+constraints.lp  The task, the study's settings and your own rules.
+study.json      The study's definition.
+
+The data hold no name and no date, but they are still records of patients.
+"""
+_ANSWERS = (
+    "Each answer is a pattern: pat(X,E) puts item E in place X. support(P) says that patient P has it\n"
+    "on the case side, and neg_support(P) on the control side."
+)
+_CONDENSED = "The answer lists the patterns kept: pat(N,X,E) puts item E in place X of pattern N."
+
+
+def generated_asp(material: Material) -> str:
+    """What the form's settings say, without the data and the encoding."""
+    return f"{material.sequence_rules()}\n{_form_constraints(material)}"
+
+
+def bundle_files(
+    material: Material, rules: Rules, sequences: Sequences, progress: Progress = silent
+) -> dict[str, str]:
+    programs, query = Programs(material, rules, progress), material.query
+    own, vocabulary = rules.for_mining, material.vocabulary
+    files = {"study.json": query.model_dump_json(indent=2) + "\n"}
+    reads = set(own.reads)
+    if rules.for_sequences:
+        files["sequences.lp"] = "% As made by the sequence rules in own-rules.lp.\n" + sequence_facts(
+            sequences
+        )
+        files["own-rules.lp"] = query.rules
+        view = programs.view_for(own)
+    else:
+        files["sequences.lp"] = material.sequence_rules()
+        reads |= mentioned(files["sequences.lp"], vocabulary.knowledge | vocabulary.data)
+        view = View(form_only=own.reads.isdisjoint(vocabulary.knowledge | vocabulary.data - {"patient/1"}))
+    files["data.lp"] = item_facts(sequences.items) + programs.data(reads, view)
+    files["encoding.lp"] = programs.encoding(reads | programs.form_reads(), matching=True)
+    files["constraints.lp"] = (
+        f"{_form_constraints(material, programs.constants())}\n{own.text.strip()}\n\n"
+        "#show pat/2. #show support/1. #show neg_support/1.\n#project pat/2.\n"
+    )
+    command, reading = _SOLVE, _ANSWERS
+    if query.task in ("closed", "maximal"):
+        files["condense.lp"] = Path(__file__).with_name("condense.lp").read_text()
+        command, reading = (
+            command + _CONDENSE.replace("{closed}", str(int(query.task == "closed"))),
+            _CONDENSED,
+        )
+    files["run.sh"] = f'cd "$(dirname "$0")" || exit\nCLINGO=${{CLINGO:-clingo}}\n{command}\n'
+    return files | {"README.txt": _README.format(reading=reading)}
+
+
+def zipped(files: dict[str, str]) -> bytes:
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, text in sorted(files.items()):
+            archive.writestr(name, text)
+    return packed.getvalue()
+
+
+def _form_constraints(material: Material, constants: str = "") -> str:
+    query = material.query
+    task = form.task(query, material.growth)
+    return f"% Constraints.\n{constants or form.constants(query)}{task}{material.constraints()}"

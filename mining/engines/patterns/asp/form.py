@@ -1,0 +1,109 @@
+"""The ASP that a form's settings stand for. The compiled route is tested against it."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+from mining.engines.logs.event_log import HOUR
+from mining.engines.patterns.asp import terms
+from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
+
+_GROUP_ITEMS = """\
+form_status(D,1) :- generic(D).
+form_status(D,0) :- brand(D).
+form_status(D,unknown) :- drug(D), not generic(D), not brand(D).
+form_group(D,Gr) :- grs(D,Gr).
+form_group(D,unknown) :- drug(D), not grs(D,_).
+form_item(D,deliv(A,Gr,G)) :- form_exposure(D), cip_atc(D,A), form_group(D,Gr), form_status(D,G)."""
+_UNCLASSED_ITEMS = "form_item(D,drug(D)) :- form_exposure(D), not cip_atc(D,_)."
+
+
+def claims_sequences(query: ClaimsQuery) -> str:
+    classes = f"drug_class(D,({';'.join(map(terms.code, query.atc))}))" if query.atc else "drug(D)"
+    if query.item == "group":
+        items = [_GROUP_ITEMS, _UNCLASSED_ITEMS]
+    elif query.item == "product":
+        items = ["form_item(D,drug(D)) :- form_exposure(D)."]
+    else:
+        items = [f"form_item(D,atc(A)) :- form_exposure(D), atc_at(D,{query.item[-1]},A).", _UNCLASSED_ITEMS]
+    delivered = "deliv(P,T,D,_), form_item(D,E)"
+    return _lines(
+        "% Sequences. Day 0 is each patient's first diagnosis of the outcome.",
+        f"form_exposure(D) :- {classes}.",
+        *items,
+        *_windows(delivered, query.window, query.control_offset if query.compares else None),
+    )
+
+
+def log_sequences(query: LogQuery, tick: int) -> str:
+    done = "activity(P,T,E)"
+    if query.task == "case-crossover":
+        window = ticks(query.window_hours, tick)
+        return _lines("% Sequences. Time 0 is each case's first outcome.", *_windows(done, window, window))
+    heading = "% Sequences. Time 0 is each case's first event."
+    if query.task != "emerging":
+        return _lines(heading, f"seq(P,T,E) :- {done}.")
+    if query.outcome_activity:
+        done += f", E != {terms.string(query.outcome_activity)}"
+    return _lines(
+        heading, f"seq(P,T,E) :- {done}, in_group(P).", f"neg_seq(P,T,E) :- {done}, not in_group(P)."
+    )
+
+
+def ticks(hours: float, tick: int) -> int:
+    return round(hours * HOUR) // tick
+
+
+def constraints(required: Iterable[str], forbidden: Iterable[str], gap: int | None, span: int | None) -> str:
+    return _lines(
+        *(f":- #count {{ X : pat(X,E), item_is(E,{term}) }} = 0." for term in required),
+        *(f":- pat(_,E), item_is(E,{term})." for term in forbidden),
+        gap is not None and f"no_step(P,X,U,T) :- step(P,X,U,T), T - U > {gap}.",
+        span is not None and f"no_span(P,S,T) :- span(P,S,T), T - S > {span}.",
+    )
+
+
+def switches(query: ClaimsQuery) -> str:
+    if not query.asks_for_switches:
+        return ""
+    before, after = {"any": ("G", "1-G"), "to-generic": ("0", "1"), "to-brand": ("1", "0")}[
+        query.switch_direction
+    ]
+    scope = ", item_group(E,Gr), item_group(F,Gr)" if query.switch_scope == "group" else ""
+    wrong = "= 0" if query.switches is None else f"!= {query.switches}"
+    return _lines(
+        f"form_switch(X) :- pat(X,E), pat(X+1,F), item_status(E,{before}), item_status(F,{after}){scope}.",
+        f":- #count {{ X : form_switch(X) }} {wrong}.",
+    )
+
+
+def constants(query: Query) -> str:
+    return _lines(
+        *(f"#const {name} = {getattr(query, name)}." for name in ("min_support", "min_length", "max_length"))
+    )
+
+
+def task(query: Query, growth: Fraction) -> str:
+    """`growth` is the least ratio of case support to control support."""
+    frequent = ":- #count { P : support(P) } < min_support."
+    if query.task == "case-crossover":
+        return _lines(frequent, ":- #count { P : support(P), not neg_support(P) } < min_support.")
+    if query.task == "rare":
+        return _lines(
+            f":- #count {{ P : support(P) }} < {query.rare_from}.",
+            ":- #count { P : support(P) } >= min_support.",
+        )
+    if query.task == "emerging":
+        weights = f"{growth.denominator},P,case : support(P); -{growth.numerator},P,control : neg_support(P)"
+        return _lines(frequent, f":- #sum {{ {weights} }} < 0.")
+    return _lines(frequent, query.task != "frequent" and f"% A second step keeps the {query.task} patterns.")
+
+
+def _windows(body: str, window: int, control_offset: int | None) -> list[str]:
+    rules = [f"seq(P,T,E) :- {body}, -{window} <= T, T < 0."]
+    if control_offset is not None:
+        rules.append(f"neg_seq(P,T,E) :- {body}, -{window + control_offset} <= T, T < -{control_offset}.")
+    return rules
+
+
+def _lines(*lines: str | bool) -> str:
+    return "".join(f"{line}\n" for line in lines if line)

@@ -1,0 +1,130 @@
+"""Whole programs, put together from the encoding, the form's rules, users' rules and facts."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mining.engines.patterns.asp import form, sandbox, terms
+from mining.engines.patterns.asp.rules import Rules
+from mining.engines.patterns.asp.vocabulary import MINING, SEQUENCES, SUPPORT
+from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
+from mining.engines.progress import Progress
+
+
+@cache
+def encoding_parts() -> dict[str, str]:
+    pieces = re.split(r"^%% (.*)\n", Path(__file__).with_name("encoding.lp").read_text(), flags=re.MULTILINE)
+    return dict(zip(pieces[1::2], pieces[2::2], strict=True))
+
+
+def mentioned(program: str, signatures: Iterable[str]) -> set[str]:
+    """Those whose names a program of our own making uses. One too many only costs its facts."""
+    names = set(re.findall(r"\b([a-z_]+)\(", program))
+    return {signature for signature in signatures if signature.partition("/")[0] in names}
+
+
+@dataclass(frozen=True, eq=False)
+class Programs:
+    material: Material
+    rules: Rules
+    progress: Progress
+
+    def solve(self, program: str, arguments: Sequence[str], stage: str, share: float) -> sandbox.Answers:
+        seconds = self.material.query.time_limit
+        return sandbox.solve(program, arguments, seconds, lambda: self.progress(share, stage))
+
+    def constants(self) -> str:
+        """The paper calls the threshold th. Users may give it, or any such convenience, their own value."""
+        offered = {"th": self.material.query.min_support, **self.material.constants}
+        unset = (
+            f"#const {name} = {value}.\n"
+            for name, value in offered.items()
+            if name not in self.rules.constants
+        )
+        return form.constants(self.material.query) + "".join(unset)
+
+    def encoding(self, reads: Collection[str], *, matching: bool) -> str:
+        parts = encoding_parts()
+        wanted = [name for name in parts if not set(name.split()[2:]).isdisjoint(reads)]
+        if not matching:
+            return "".join(parts[name] for name in ["pattern", *(["events", *wanted] if wanted else [])])
+        defines = self.rules.defines
+        settings = (
+            f"#const _spans = {int(self.material.span is not None or 'no_span/3' in defines)}.\n"
+            f"#const _item_floor = {0 if defines & SUPPORT else self.material.query.floor}.\n"
+        )
+        return settings + "".join(parts[name] for name in ["pattern", "events", "matching", *wanted])
+
+    def form_reads(self) -> set[str]:
+        return mentioned(self.material.constraints(), MINING)
+
+    def data(self, reads: Collection[str], view: View) -> str:
+        vocabulary = self.material.vocabulary
+        wanted = sorted((vocabulary.knowledge | vocabulary.data).intersection(reads))
+        return "".join(f"#defined {name}.\n{self.material.facts(name, view)}" for name in wanted)
+
+    def view_for(self, rules: Rules) -> View:
+        """Where every use of deliv is tied to a list of drugs, the others' deliveries can be left out."""
+        vocabulary = self.material.vocabulary
+        changing = vocabulary.data | SEQUENCES | MINING
+
+        def is_fixed(signature: str) -> bool:
+            return changing.isdisjoint({signature, *rules.needed_for([signature]).reads})
+
+        filters = [
+            [(signature, place) for signature, place in places if is_fixed(signature)]
+            for statement in rules.statements
+            for places in statement.drug_filters
+        ]
+        if not filters or not all(filters):
+            return View()
+        signatures = {signature for places in filters for signature, _ in places}
+        lists = rules.needed_for(signatures)
+        shows = "".join(
+            f"#show D : {', '.join(_with_drug(*place) for place in places)}.\n" for places in filters
+        )
+        program = (
+            f"{lists.text}{self.constants()}#show.\n{shows}{self.data(lists.reads | signatures, View())}"
+        )
+        lines = self.single_answer(program, "Reading the rules")
+        return View(drugs=None if lines is None else set(lines))
+
+    def single_answer(self, program: str, stage: str) -> list[str] | None:
+        """The atoms of the only answer. None if there is no answer, or more than one."""
+        answers = self.solve(f"{program}#show _answer.", ["--models=2", "--out-ifs=\\n"], stage, 0)
+        if not answers.complete or answers.lines.count(b"_answer") != 1:
+            return None
+        return [line.decode(errors="replace") for line in answers.lines if line not in (b"_answer", b"")]
+
+
+def _with_drug(signature: str, place: int) -> str:
+    name, arity = signature.split("/")
+    return f"{name}({','.join('D' if at == place else '_' for at in range(int(arity)))})"
+
+
+def item_facts(items: Sequence[Item]) -> str:
+    return (
+        "#defined item/1. #defined item_is/2. #defined item_group/2. #defined item_status/2.\n"
+        + terms.facts("item", ([item.term] for item in items))
+        + terms.facts("item_is", ((item.term, code) for item in items for code in sorted(item.codes)))
+        + terms.facts("item_group", ((item.term, item.group) for item in items if item.group))
+        + terms.facts(
+            "item_status", ((item.term, int(item.generic)) for item in items if item.generic is not None)
+        )
+    )
+
+
+def sequence_facts(sequences: Sequences) -> str:
+    term = np.array([item.term for item in sequences.items], object)
+    columns = sequences.sequence >> 1, sequences.time, term[sequences.item]
+    return "".join(
+        terms.facts(
+            name, zip(*(column[sequences.sequence & 1 == side].tolist() for column in columns), strict=True)
+        )
+        for name, side in (("seq", CASE), ("neg_seq", CONTROL))
+    )

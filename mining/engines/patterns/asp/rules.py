@@ -1,0 +1,173 @@
+"""Users' rules: checked line by line, and sorted by what they depend on."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+
+from mining.engines.patterns.asp import sandbox
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp.vocabulary import (
+    CONSTANTS,
+    EMBEDDINGS,
+    HOOKS,
+    MINING,
+    PATTERN,
+    SEQUENCES,
+    SUPPORT,
+    Vocabulary,
+)
+from mining.engines.patterns.parameters import Route
+
+_FAULTS = {
+    "forbidden": "“{}” is not allowed. Write rules, constraints and #const only.",
+    "long number": '{0} is too long for clingo\'s numbers. Write it in quotes: "{0}".',
+    "classical negation": "Write “not” in place of the minus sign in {}.",
+    "pool": "In {}, the semicolon splits the whole list of arguments. Put the alternatives in brackets: {}.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    line: int
+    text: str
+    defines: Sequence[str] = ()
+    reads: Sequence[str] = ()
+    drug_filters: Sequence[Sequence[tuple[str, int]]] = ()
+    constant: Sequence[str] = ()  # Its name and value, for #const.
+
+
+@dataclass(frozen=True, eq=False)
+class Rules:
+    statements: Sequence[Statement] = ()
+
+    def __bool__(self) -> bool:
+        return any(not statement.constant for statement in self.statements)
+
+    @cached_property
+    def defines(self) -> set[str]:
+        return {signature for statement in self.statements for signature in statement.defines}
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return {signature for statement in self.statements for signature in statement.reads}
+
+    @property
+    def constants(self) -> dict[str, str]:
+        return {each.constant[0]: each.constant[1] for each in self.statements if each.constant}
+
+    @property
+    def text(self) -> str:
+        """Each statement on the line where it was written, so that clingo's messages name that line."""
+        lines = [""] * max((statement.line for statement in self.statements), default=0)
+        for statement in self.statements:
+            lines[statement.line - 1] += f"{statement.text} "
+        return "\n".join(lines) + "\n"
+
+    def needed_for(self, signatures: Iterable[str]) -> "Rules":
+        wanted = set(signatures)
+        while True:
+            found = [each for each in self.statements if not wanted.isdisjoint(each.defines)]
+            more = {signature for each in found for signature in each.reads} - wanted
+            if not more:
+                return self._only(found)
+            wanted |= more
+
+    def free_of(self, signatures: Iterable[str]) -> "Rules":
+        """Those that depend on none of these, however indirectly."""
+        tainted = set(signatures)
+        while True:
+            found = [each for each in self.statements if not tainted.isdisjoint(each.reads)]
+            more = {signature for each in found for signature in each.defines} - tainted
+            if not more:
+                return self._only(set(self.statements) - set(found))
+            tainted |= more
+
+    @cached_property
+    def for_sequences(self) -> "Rules":
+        return self.needed_for(SEQUENCES)
+
+    @cached_property
+    def for_mining(self) -> "Rules":
+        """All but those that only build sequences, which by then are facts."""
+        own = set(self.statements) - set(self.for_sequences.statements)
+        rest = self._only(each for each in self.statements if SEQUENCES.isdisjoint(each.defines))
+        return self._only({*own, *rest.needed_for(self._only(own).reads).statements})
+
+    def for_family(self, vocabulary: Vocabulary) -> "Rules":
+        """Those that say what a pattern is and when it matches. Constraints on patients are left out.
+
+        They could tell the windows apart, and the family of tested patterns must not.
+        """
+        shapes = self.for_mining.free_of(vocabulary.data | (MINING - PATTERN) | SEQUENCES)
+        return self._only({*shapes.statements, *self.for_mining.needed_for(HOOKS | SUPPORT).statements})
+
+    @property
+    def route(self) -> Route:
+        """The fastest that is right."""
+        rules = self.for_mining
+        if rules.defines & SUPPORT:
+            return "full"
+        return "candidates" if rules.defines & HOOKS or rules.reads & (EMBEDDINGS | HOOKS) else "counts"
+
+    def _only(self, wanted: Iterable[Statement]) -> "Rules":
+        chosen = set(wanted)
+        return Rules([each for each in self.statements if each in chosen or each.constant])
+
+
+def read_rules(text: str, vocabulary: Vocabulary) -> Rules:
+    """Raises BadRules, with a line for each problem."""
+    if not text.strip():
+        return Rules()
+    text = text.removeprefix("\ufeff").replace("\u00a0", " ")
+    # clingo's parser itself opens the file that #include names, so it must never see the word.
+    for forbidden, name in (("#include", "#include"), ("\0", "The NUL character")):
+        if forbidden in text:
+            line = text.count("\n", 0, text.index(forbidden)) + 1
+            raise BadRules([(line, f"{name} is not allowed. Paste the rules themselves, as plain text.")])
+    read = sandbox.parse(text)
+    if "faults" in read:
+        raise BadRules([(line, _FAULTS[kind].format(*parts)) for line, kind, *parts in read["faults"]])
+    rules = Rules([Statement(**statement) for statement in read["statements"]])
+    known = rules.defines | vocabulary.readable
+    problems = [
+        (each.line, fault) for each in rules.statements for fault in _misuses(each, vocabulary, known)
+    ]
+    if problems := problems or _circles(rules):
+        raise BadRules(problems)
+    return rules
+
+
+def _misuses(statement: Statement, vocabulary: Vocabulary, known: Collection[str]) -> Iterable[str]:
+    for name in [*statement.defines, *statement.constant[:1]]:
+        if name.startswith(("_", "form_")):
+            yield f"Names that begin with _ or form_ are the study's own. Give {name} another name."
+        elif name in CONSTANTS:
+            yield f"The study's settings give {name} its value. Change it there."
+        elif name in vocabulary.readable - vocabulary.definable:
+            yield f"The study itself defines {name}. Give your predicate another name."
+        elif name in (SEQUENCES | SUPPORT) - vocabulary.readable:
+            yield f"This task has no control side, so no {name}."
+    for name in statement.reads:
+        if name in known:
+            continue
+        if name in MINING | SEQUENCES:
+            yield f"This task has no control side, so no {name}."
+        else:
+            alike = get_close_matches(name, known, 1, 0.7)
+            yield f"Nothing defines {name}." + (f" Did you mean {alike[0]}?" if alike else "")
+
+
+def _circles(rules: Rules) -> list[tuple[int, str]]:
+    problems = [
+        (statement.line, f"{what} cannot depend on {name}, which is worked out from them.")
+        for what, part, later in (
+            ("Sequences", rules.for_sequences, MINING),
+            ("Limits on matching", rules.for_mining.needed_for(HOOKS), EMBEDDINGS | SUPPORT),
+        )
+        for statement in part.statements
+        for name in later.intersection(statement.reads)
+    ]
+    if "neg_seq/3" in rules.defines and "seq/3" not in rules.defines:
+        problems.append((0, "The rules define neg_seq/3 but not seq/3. Define seq/3 as well."))
+    return problems

@@ -1,0 +1,33 @@
+"""Users' text as ASP terms, spelled exactly as clingo prints them."""
+
+import re
+from collections.abc import Iterable
+
+# clingo's integers wrap at 32 bits without a word, so longer codes are strings.
+_SAFE_INTEGER = re.compile(r"0|[1-9][0-9]{0,8}")
+_CODE = re.compile(r"[A-Z](?:[0-9][A-Z0-9]*)?")
+
+
+def string(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n").replace("\0", "") + '"'
+
+
+def unquoted(term: str) -> str:
+    """The text of a string; any other term as it stands."""
+    if not term.startswith('"'):
+        return term
+    return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], term[1:-1])
+
+
+def identifier(text: str) -> str:
+    """For a drug or a group: 438, "3400949497294"."""
+    return text if _SAFE_INTEGER.fullmatch(text) else string(text)
+
+
+def code(canonical: str) -> str:
+    """For a diagnosis or a drug class: g403, n03ax09, as the paper writes them."""
+    return canonical.lower() if _CODE.fullmatch(canonical) else identifier(canonical)
+
+
+def facts(name: str, rows: Iterable[Iterable[object]]) -> str:
+    return "".join(f"{name}({','.join(map(str, row))}).\n" for row in rows)

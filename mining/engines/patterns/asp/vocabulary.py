@@ -1,0 +1,37 @@
+"""The predicates that rules can read and define. docs/patterns.md explains each."""
+
+from dataclasses import dataclass
+
+SEQUENCES = frozenset({"seq/3", "neg_seq/3"})
+ITEM_FACTS = frozenset({"item/1", "item_is/2", "item_group/2", "item_status/2"})
+PATTERN = ITEM_FACTS | {"pat/2", "patlen/1"}
+SUPPORT = frozenset({"support/1", "neg_support/1"})
+EMBEDDINGS = frozenset({"occ/3", "neg_occ/3"})
+HOOKS = frozenset({"no_event/3", "no_step/4", "no_span/3"})
+HOOK_DOMAINS = frozenset({"event/3", "step/4", "span/3"})
+MINING = PATTERN | SUPPORT | EMBEDDINGS | HOOKS | HOOK_DOMAINS
+CONSTANTS = frozenset({"min_support", "min_length", "max_length", "case", "control", "unknown"})
+_CONTROL_SIDE = frozenset({"neg_seq/3", "neg_support/1", "neg_occ/3"})
+
+DRUG_KNOWLEDGE = frozenset(
+    {"drug/1", "cip_atc/2", "atc_at/3", "drug_class/2", "grs/2", "generic/1", "brand/1", "strength/2",
+     "units/2", "is_a/2"}
+)  # fmt: skip
+CLAIMS_DATA = frozenset({"patient/1", "deliv/4", "disease/3"})
+LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1"})
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    knowledge: frozenset[str]
+    data: frozenset[str]
+    compares: bool
+
+    @property
+    def readable(self) -> frozenset[str]:
+        everything = self.knowledge | self.data | SEQUENCES | MINING
+        return everything if self.compares else everything - _CONTROL_SIDE
+
+    @property
+    def definable(self) -> frozenset[str]:
+        return (SEQUENCES | SUPPORT | HOOKS) & self.readable

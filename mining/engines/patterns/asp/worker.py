@@ -1,0 +1,161 @@
+"""The only process that parses or runs users' rules. Run as a script, it imports nothing of the project.
+
+Standard input holds a line of JSON, then the program. Before it reads the program, the process gives up
+opening files and sockets, and takes on limits of time, memory and output.
+"""
+
+import contextlib
+import json
+import resource
+import signal
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+_ALLOWED = {
+    "Aggregate", "BinaryOperation", "BodyAggregate", "BodyAggregateElement", "BooleanConstant", "Comparison",
+    "ConditionalLiteral", "Definition", "Disjunction", "Function", "Guard", "HeadAggregate",
+    "HeadAggregateElement", "Interval", "Literal", "Pool", "Rule", "SymbolicAtom", "SymbolicTerm",
+    "UnaryOperation", "Variable",
+}  # fmt: skip
+_IGNORED = {"Comment", "Defined", "ShowSignature", "ShowTerm"}
+
+
+def main() -> None:
+    request = json.loads(sys.stdin.buffer.readline())
+    sys.path[:] = request["path"]
+    import clingo.ast
+
+    _give_up_rights(request)
+    program = sys.stdin.buffer.read().decode()
+    if request["arguments"] is None:
+        json.dump(_read(clingo, program), sys.stdout)
+        return
+
+    class Solver(clingo.Application):
+        def main(self, control: Any, files: Any) -> None:
+            control.add(program)
+            control.ground()
+            print("grounded", file=sys.stderr, flush=True)
+            control.solve()
+
+    sys.exit(clingo.clingo_main(Solver(), request["arguments"]))
+
+
+def _give_up_rights(request: dict[str, Any]) -> None:
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    limits = {"CPU": request["seconds"], "FSIZE": request["output"], "CORE": 0, "NOFILE": 0}
+    for name, limit in limits.items():
+        resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (limit, limit))
+    with contextlib.suppress(ValueError):  # A lower limit holds already, or this is macOS, which has none.
+        resource.setrlimit(resource.RLIMIT_AS, (request["memory"], request["memory"]))
+
+
+def _read(clingo: Any, program: str) -> dict[str, Any]:
+    """No logger is set: with one, a message that cuts a character in two aborts the process."""
+    nodes: list[Any] = []
+    try:
+        clingo.ast.parse_string(program, nodes.append)
+    except RuntimeError:
+        return {"failed": True}
+    nodes = [node for node in nodes if _kind(node) not in _IGNORED and str(node) != "#program base."]
+    lines = program.encode().split(b"\n")
+    faults = [[node.location.begin.line, *fault] for node in nodes for fault in _faults(node, lines)]
+    if faults:
+        return {"faults": faults}
+    control = clingo.Control(["--warn=none"])
+    try:
+        with clingo.ast.ProgramBuilder(control) as builder:
+            for node in nodes:
+                builder.add(node)
+        control.ground([])  # Checks that variables are safe, and grounds nothing.
+    except RuntimeError:
+        return {"failed": True}
+    return {"statements": [_statement(node) for node in nodes]}
+
+
+def _kind(node: Any) -> str:
+    return str(node.ast_type.name)
+
+
+def _walk(node: Any) -> Iterator[Any]:
+    yield node
+    for key in node.child_keys:
+        value = getattr(node, key)
+        for child in [] if value is None else [value] if hasattr(value, "ast_type") else value:
+            yield from _walk(child)
+
+
+def _faults(statement: Any, lines: list[bytes]) -> Iterator[list[str]]:
+    for node in _walk(statement):
+        kind = _kind(node)
+        if kind not in _ALLOWED or (kind == "Function" and node.external):
+            yield ["forbidden", str(node)[:40].split("\n")[0]]
+            return
+        if kind == "SymbolicTerm":
+            begin, end = node.location.begin, node.location.end
+            written = lines[begin.line - 1][begin.column - 1 : end.column - 1]
+            if written.isdigit() and (len(written) > 10 or int(written) >= 1 << 31):
+                yield ["long number", written[:40].decode()]
+        elif kind == "SymbolicAtom":
+            if any(_kind(atom) != "Function" for atom in _alternatives(node.symbol)):
+                yield ["classical negation", str(node)[:40]]
+            elif len(set(_signatures(node))) > 1:
+                first, *others = _alternatives(node.symbol)
+                pooled = ";".join(
+                    [*map(str, list(first.arguments)[-1:]), *(_inside(atom) for atom in others)]
+                )
+                mended = ",".join([*map(str, list(first.arguments)[:-1]), f"({pooled})"])
+                yield ["pool", str(node), f"{first.name}({mended})"]
+
+
+def _inside(atom: Any) -> str:
+    return ",".join(map(str, atom.arguments))
+
+
+def _alternatives(term: Any) -> list[Any]:
+    return list(term.arguments) if _kind(term) == "Pool" else [term]
+
+
+def _signatures(node: Any) -> list[str]:
+    atoms = (part for part in _walk(node) if _kind(part) == "SymbolicAtom")
+    return [f"{atom.name}/{len(atom.arguments)}" for part in atoms for atom in _alternatives(part.symbol)]
+
+
+def _statement(node: Any) -> dict[str, Any]:
+    described = {"line": node.location.begin.line, "text": str(node)}
+    if _kind(node) == "Definition":
+        return described | {"constant": [node.name, str(node.value)]}
+    defines: list[str] = []
+    reads = [signature for literal in node.body for signature in _signatures(literal)]
+    choices = [part for part in _walk(node.head) if _kind(part) == "ConditionalLiteral"]
+    for literal in [choice.literal for choice in choices] or [node.head]:
+        (defines if getattr(literal, "sign", 0) == 0 else reads).extend(_signatures(literal))
+    reads += [signature for choice in choices for part in choice.condition for signature in _signatures(part)]
+    return described | {"defines": defines, "reads": reads, "drug_filters": _drug_filters(node)}
+
+
+def _drug_filters(rule: Any) -> list[list[tuple[str, int]]]:
+    """For each deliv atom: the predicates, and the places in them, that its drug must also be in."""
+    needed = [
+        literal.atom.symbol
+        for literal in rule.body
+        if _kind(literal) == "Literal" and literal.sign == 0 and _kind(literal.atom) == "SymbolicAtom"
+    ]
+    return [
+        [
+            (f"{other.name}/{len(other.arguments)}", place)
+            for other in needed
+            if _kind(other) == "Function"
+            for place, argument in enumerate(other.arguments)
+            if _kind(argument) == "Variable" and argument.name != "_" and argument == atom.arguments[2]
+        ]
+        for part in _walk(rule)
+        if _kind(part) == "SymbolicAtom"
+        for atom in _alternatives(part.symbol)
+        if (atom.name, len(atom.arguments)) == ("deliv", 4)
+    ]
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,180 @@
+"""A cohort's deliveries, as sequences and as facts. Day 0 is each patient's index date."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import DAY
+from mining.engines.logs.refusals import counted
+from mining.engines.patterns.asp import form, terms
+from mining.engines.patterns.asp.vocabulary import CLAIMS_DATA, DRUG_KNOWLEDGE, Vocabulary
+from mining.engines.patterns.claims import Claims, Records
+from mining.engines.patterns.cohort import select_cohort
+from mining.engines.patterns.items import DrugItems, atc_at
+from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
+from mining.engines.patterns.sequences import Integers, Item
+
+
+def claims_vocabulary(query: ClaimsQuery) -> Vocabulary:
+    return Vocabulary(DRUG_KNOWLEDGE, CLAIMS_DATA, query.compares)
+
+
+class ClaimsMaterial(Material):
+    query: ClaimsQuery
+
+    def __init__(self, claims: Claims, query: ClaimsQuery, *, placebo: bool = False) -> None:
+        """A placebo run moves the index date back by both windows, so it shares no day with the real one."""
+        self.claims, self.query, self.vocabulary = claims, query, claims_vocabulary(query)
+        self.cohort = cohort = select_cohort(claims, query, query.reach if placebo else 0)
+        self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes
+        self.tick, self.window, self.control_offset = DAY, query.window, query.control_offset
+        self.gap, self.span = query.max_gap, query.max_span
+        self.required, self.forbidden = (
+            [*map(terms.code, codes)] for codes in (query.required, query.forbidden)
+        )
+        self._items = DrugItems(claims.knowledge)
+
+    def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
+        deliveries = self.claims.deliveries
+        rows, patient, day = self._in_windows()
+        drugs = np.flatnonzero(np.bincount(deliveries.code[rows]))
+        numbers: dict[Item, int] = {}
+        item_of = np.zeros(len(deliveries.codes), np.int64)
+        item_of[drugs] = [
+            numbers.setdefault(self._items.item(deliveries.codes[drug], self.query.item), len(numbers))
+            for drug in drugs.tolist()
+        ]
+        return list(numbers), patient, day, item_of[deliveries.code[rows]]
+
+    def items_by_term(self) -> Mapping[str, Item]:
+        codes = self.claims.deliveries.codes
+        items = [self._items.item(code, level) for code in codes for level in ITEMS]
+        drugs = map(self.claims.knowledge.drug, codes)
+        # The paper's rules take a drug of unknown status for a brand.
+        items += [
+            self._items.group(drug.atc, drug, False) for drug in drugs if drug.atc and drug.generic is None
+        ]
+        return {item.term: item for item in items}
+
+    def sequence_rules(self) -> str:
+        return form.claims_sequences(self.query)
+
+    def constraints(self) -> str:
+        return super().constraints() + form.switches(self.query)
+
+    def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
+        query = self.query
+        if not query.asks_for_switches:
+            return super().has_right_switches(items, patterns)
+        # The last place stands for NO_ITEM. An unknown status is NaN, which equals nothing.
+        status = np.array([*(item.generic for item in items), None], np.float32)
+        change = np.diff(status[patterns], axis=1)
+        wanted = {"any": np.abs(change), "to-generic": change, "to-brand": -change}[
+            query.switch_direction
+        ] == 1
+        if query.switch_scope == "group":
+            numbers = {item.group: number for number, item in enumerate(items) if item.group}
+            group = np.array([*(numbers.get(item.group or "") for item in items), None], np.float64)
+            wanted &= np.diff(group[patterns], axis=1) == 0
+        count = wanted.sum(axis=1)
+        return count > 0 if query.switches is None else count == query.switches
+
+    def cautions(self, reads: Collection[str]) -> list[str]:
+        drugs = map(self.claims.knowledge.drug, self.claims.deliveries.codes)
+        unknown = sum(
+            drug.generic is None for drug, used in zip(drugs, self.cohort.is_exposure, strict=True) if used
+        )
+        if unknown and "generic/1" in reads and "brand/1" not in reads:
+            return [
+                f"{counted(unknown, 'drug code')} of the exposure had no generic status. "
+                "“not generic(D)” takes those for brands; “brand(D)” does not."
+            ]
+        if unknown and self.query.asks_for_switches:
+            return [
+                f"{counted(unknown, 'drug code')} of the exposure had no generic status, so made no switch."
+            ]
+        return []
+
+    def facts(self, signature: str, view: View) -> str:
+        name = signature.partition("/")[0]
+        if name == "patient":
+            return f"patient(0..{len(self.patients) - 1}).\n"
+        if name == "deliv":
+            return terms.facts(name, self._deliveries(view))
+        if name == "disease":
+            return terms.facts(name, self._diseases(view))
+        return terms.facts(name, self._kinship() if name == "is_a" else self._drug_knowledge(name, view))
+
+    @cached_property
+    def _drug_terms(self) -> NDArray[np.object_]:
+        return np.array([*map(terms.identifier, self.claims.deliveries.codes)], object)
+
+    def _placed(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
+        """The cohort's records of the wanted codes: their rows, patients and days."""
+        number = np.full(len(self.claims.patients), -1, np.int32)
+        number[self.patients] = np.arange(len(self.patients))
+        rows = np.flatnonzero(wanted.take(records.code))
+        rows = rows[number[records.patient[rows]] >= 0]
+        patient = number[records.patient[rows]]
+        return rows, patient, records.day[rows] - (self.cohort.index_day - self.cohort.moved_back)[patient]
+
+    def _in_windows(self) -> tuple[Integers, Integers, Integers]:
+        rows, patient, day = self._placed(self.claims.deliveries, self.cohort.is_exposure)
+        kept = self.side_of(patient, day) >= 0
+        return rows[kept], patient[kept], day[kept]
+
+    def _deliveries(self, view: View) -> Iterable[tuple[object, ...]]:
+        deliveries = self.claims.deliveries
+        wanted = np.array([view.drugs is None or term in view.drugs for term in self._drug_terms], np.bool_)
+        rows, patient, day = self._in_windows() if view.form_only else self._placed(deliveries, wanted)
+        drug = deliveries.code[rows]
+        order = np.lexsort((drug, day, patient))  # The file's own order could give dates away.
+        columns = patient, day + view.later_by, self._drug_terms[drug], deliveries.quantity[rows]
+        return zip(*(column[order].tolist() for column in columns), strict=True)
+
+    def _diseases(self, view: View) -> Iterable[tuple[object, ...]]:
+        diagnoses = self.claims.diagnoses
+        rows, patient, day = self._placed(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
+        code = diagnoses.code[rows]
+        day = day + np.where(self.cohort.is_outcome[code], -self.cohort.moved_back, view.later_by)
+        names = np.array([*map(terms.code, diagnoses.codes)], object)[code]
+        return sorted(zip(patient.tolist(), day.tolist(), names.tolist(), strict=True))
+
+    def _kinship(self) -> Iterable[tuple[str, str]]:
+        knowledge = self.claims.knowledge
+        classes = {atc for code in self.claims.deliveries.codes if (atc := knowledge.drug(code).atc)}
+        for hierarchy, codes in (
+            (knowledge.classes, classes),
+            (knowledge.diagnoses, self.claims.diagnoses.codes),
+        ):
+            for code in sorted({above for each in codes for above in hierarchy.lineage(each)}):
+                yield from (
+                    (terms.code(code), terms.code(above)) for above in sorted(hierarchy.lineage(code))
+                )
+
+    def _drug_knowledge(self, name: str, view: View) -> Iterable[tuple[object, ...]]:
+        claims = self.claims
+        for number, (code, term) in enumerate(zip(claims.deliveries.codes, self._drug_terms, strict=True)):
+            if view.form_only and not self.cohort.is_exposure[number]:
+                continue
+            drug = claims.knowledge.drug(code)
+            match name:
+                case "drug":
+                    yield (term,)
+                case "generic" | "brand" if drug.generic is (name == "generic"):
+                    yield (term,)
+                case "cip_atc" if drug.atc:
+                    yield term, terms.code(drug.atc)
+                case "atc_at" if drug.atc:
+                    yield from ((term, level, terms.code(atc_at(drug.atc, level))) for level in range(1, 6))
+                case "drug_class":
+                    yield from ((term, terms.code(above)) for above in sorted(claims.drug_classes[number]))
+                case "grs" if drug.group:
+                    yield term, terms.identifier(drug.group)
+                case "strength" if drug.strength:
+                    yield term, terms.identifier(drug.strength)
+                case "units" if drug.units is not None:
+                    yield term, drug.units

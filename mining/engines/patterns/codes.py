@@ -1,0 +1,51 @@
+"""Codes of diagnoses and drug classes: their spellings, parents and labels."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+ATC = re.compile(r"[A-Z][0-9]{2}[A-Z](?:[A-Z](?:[0-9]{2})?)?")
+ICD_10 = re.compile(r"[A-Z][0-9][0-9A-Z][0-9A-Z+]{0,5}")
+_ICD_9 = re.compile(r"[0-9]{3,5}")
+ATC_LEVELS = (1, 3, 4, 5, 7)  # The length of a code at each level.
+
+
+def canonical(code: str) -> str:
+    """`g40.3` and `G403` are one code. Words keep their spaces."""
+    spelled = " ".join(code.upper().split())
+    bare = re.sub(r"[. †*]", "", spelled)
+    return bare if ICD_10.fullmatch(bare) or _ICD_9.fullmatch(bare) else spelled
+
+
+def _parents_by_spelling(code: str, of_drugs: bool) -> list[str]:
+    if of_drugs:
+        lengths = ATC_LEVELS if ATC.fullmatch(code) or re.fullmatch(r"[A-Z][0-9]{2}", code) else ()
+        return [code[:length] for length in lengths if length < len(code)]
+    if ICD_10.fullmatch(code):
+        return [code[:length] for length in range(1, len(code))]
+    return [code[:length] for length in range(3, len(code))] if _ICD_9.fullmatch(code) else []
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """Drugs and diagnoses each have their own: N03 is both antiepileptics and a kidney disease."""
+
+    of_drugs: bool
+    parents: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    _lineages: dict[str, frozenset[str]] = field(default_factory=dict, repr=False)
+
+    def lineage(self, code: str) -> frozenset[str]:
+        """The code and all above it, by the tables and by its spelling."""
+        if code not in self._lineages:
+            found, waiting = {code}, [code]
+            while waiting:
+                child = waiting.pop()
+                new = {*self.parents.get(child, ()), *_parents_by_spelling(child, self.of_drugs)} - found
+                found |= new
+                waiting += new
+            self._lineages[code] = frozenset(found)
+        return self._lineages[code]
+
+    def covers(self, tops: Iterable[str], code: str) -> bool:
+        return not self.lineage(code).isdisjoint(tops)

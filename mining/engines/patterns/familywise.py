@@ -1,0 +1,87 @@
+"""Family-wise adjusted p: how often chance gives any pattern of the family as strong a contrast.
+
+Chance swaps the two windows within patients, or deals the cases into the two groups afresh.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.kernels import in_threads, kernel
+from mining.engines.patterns.sequences import Patterns
+from mining.engines.progress import Progress
+
+_BLOCK = 128  # Draws handled at once. Narrow enough for a block's table to stay in the cache.
+
+
+def adjusted_p(
+    family: Patterns,
+    patient_count: int,
+    in_group: NDArray[np.bool_] | None,
+    permutations: int,
+    seed: int,
+    progress: Progress,
+) -> NDArray[np.float64]:
+    """The family is in item order. Without `in_group`, each patient is their own control."""
+    members, offsets = family.members, family.offsets
+    assert members is not None
+    total = family.case + family.control
+    if in_group is None:
+        centre, spread = total / 2, total - 2 * family.both
+    else:
+        centre, spread = total * in_group.mean(), total * (patient_count - total)
+    scale = np.where(spread > 0, 1 / np.sqrt(np.maximum(spread, 1)), 0)
+    rank = _ranks(members, offsets, patient_count)
+    rows = 2 * rank[members >> 1] + (members & 1) if in_group is None else rank[members >> 1]
+
+    def strongest(block: int) -> NDArray[np.float64]:
+        generator = np.random.default_rng([seed, block])
+        if in_group is None:
+            bits = np.unpackbits(
+                generator.integers(256, size=(patient_count, _BLOCK // 8), dtype=np.uint8), axis=1
+            )
+            on_case_side = np.concatenate([bits, 1 - bits], axis=1).reshape(-1, _BLOCK)
+        else:
+            on_case_side = np.zeros((patient_count, _BLOCK), np.uint8)
+            for draw in range(_BLOCK):
+                on_case_side[generator.choice(patient_count, in_group.sum(), False, shuffle=False), draw] = 1
+        return _strongest(on_case_side, rows, offsets, centre, scale)
+
+    blocks = in_threads(strongest, range(-(-permutations // _BLOCK)), progress, "Adjusting for many tests")
+    by_chance = np.sort(np.concatenate(list(blocks))[:permutations])
+    observed = np.abs(family.case - centre) * scale
+    return (1 + permutations - np.searchsorted(by_chance, observed * (1 - 1e-9))) / (1 + permutations)
+
+
+def _ranks(members: NDArray[np.int32], offsets: NDArray[np.int64], patient_count: int) -> NDArray[np.int32]:
+    """Patients are ordered by what they have, so that neither names nor the file's order sway a draw."""
+    marks = np.random.default_rng(0).integers(1 << 32, size=len(offsets) - 1).astype(np.float64)
+    sums = np.bincount(members, np.repeat(marks, np.diff(offsets)), 2 * patient_count).reshape(-1, 2)
+    rank = np.empty(patient_count, np.int32)
+    rank[np.lexsort(sums.T)] = np.arange(patient_count)
+    return rank
+
+
+@kernel
+def _strongest(
+    on_case_side: NDArray[np.uint8],
+    rows: NDArray[np.int32],
+    offsets: NDArray[np.int64],
+    centre: NDArray[np.float64],
+    scale: NDArray[np.float64],
+) -> NDArray[np.float64]:
+    strongest = np.zeros(_BLOCK)
+    support = np.zeros(_BLOCK, np.int32)
+    part = np.zeros(_BLOCK, np.uint8)  # Bytes add up four times faster, 255 rows at a time.
+    for pattern in range(len(centre)):
+        for first in range(offsets[pattern], offsets[pattern + 1], 255):
+            for member in range(first, min(first + 255, offsets[pattern + 1])):
+                row = on_case_side[rows[member]]
+                for draw in range(len(row)):
+                    part[draw] += row[draw]
+            for draw in range(_BLOCK):
+                support[draw] += part[draw]
+                part[draw] = 0
+        for draw in range(_BLOCK):
+            strongest[draw] = max(strongest[draw], abs(support[draw] - centre[pattern]) * scale[pattern])
+            support[draw] = 0
+    return strongest

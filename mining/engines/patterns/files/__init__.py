@@ -1,0 +1,1 @@
+"""Claims and knowledge bases, read through the same tables as event logs."""

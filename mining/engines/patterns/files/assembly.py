@@ -1,0 +1,123 @@
+"""Claims put together from their files, of which any may be missing."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.patterns.claims import Claims, Periods, Records
+from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
+from mining.engines.patterns.files import french
+from mining.engines.patterns.knowledge import Drug, Knowledge
+
+_NO_RECORDS = {"patient": pl.String, "day": pl.Int32, "code": pl.String}
+_OPEN_END = 3_000_000  # Past the year 9999.
+
+
+def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
+    """Parts are (kind, table). Those of one kind add up; of two that describe one code, the later holds."""
+    by_kind = defaultdict(list)
+    for kind, frame in parts:
+        by_kind[kind].append(frame)
+    frames = {kind: pl.concat(tables, how="diagonal") for kind, tables in by_kind.items()}
+    deliveries, diagnoses = (
+        frames.get(kind, pl.DataFrame(schema=_NO_RECORDS)) for kind in ("deliveries", "diagnoses")
+    )
+    patients = pl.concat([frame["patient"].unique() for frame in (deliveries, diagnoses)]).unique().sort()
+    delivered, diagnosed = _records(deliveries, patients), _records(diagnoses, patients)
+    drugs = _drugs(frames, delivered.codes)
+    named = {canonical(code): label for code, label in _own_labels(deliveries).items()}
+    lists = by_kind["codes"]
+    classes = _hierarchy(lists, _substances(drugs) | named, of_drugs=True)
+    diseases = _hierarchy(lists, _own_labels(diagnoses), of_drugs=False)
+    periods = _periods(frames["periods"], patients) if "periods" in frames else None
+    return Claims(patients.to_list(), delivered, diagnosed, periods, Knowledge(drugs, classes, diseases))
+
+
+def _numbered(column: pl.Series, names: pl.Series) -> NDArray[np.int32]:
+    return column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy()
+
+
+def _records(frame: pl.DataFrame, patients: pl.Series) -> Records:
+    codes = frame["code"].unique().sort()
+    quantity = frame["quantity"].to_numpy() if "quantity" in frame else np.ones(frame.height, np.int32)
+    patient, code = _numbered(frame["patient"], patients), _numbered(frame["code"], codes)
+    return Records(patient, frame["day"].to_numpy(), code, codes.to_list(), quantity)
+
+
+def _periods(frame: pl.DataFrame, patients: pl.Series) -> Periods:
+    """Renewals that touch or overlap become one period."""
+    frame = frame.filter(pl.col("patient").is_in(patients.implode()))
+    frame = frame.with_columns(pl.col("last").fill_null(_OPEN_END)).sort("patient", "first")
+    opens = (pl.col("first") > pl.col("last").cum_max().shift().over("patient") + 1).fill_null(True)
+    merged = (
+        frame.with_columns(period=opens.cum_sum())
+        .group_by("patient", "period", maintain_order=True)
+        .agg(pl.col("first").min(), pl.col("last").max())
+    )
+    return Periods(
+        _numbered(merged["patient"], patients), merged["first"].to_numpy(), merged["last"].to_numpy()
+    )
+
+
+def _drugs(frames: Mapping[str, pl.DataFrame], delivered: Sequence[str]) -> dict[str, Drug]:
+    """For the delivered codes, in whichever case the table writes them."""
+    known: dict[str, Drug] = {}
+    wanted = {code.upper() for code in delivered}
+    exact = set(delivered)
+    for table in (french.drug_table(frames), frames.get("drugs")):
+        for row in [] if table is None else table.iter_rows(named=True):
+            code = row.pop("drug")
+            if code.upper() in wanted:
+                key = code if code in exact else code.upper()
+                facts = {name: value for name, value in row.items() if value is not None}
+                known[key] = known.get(key, Drug())._replace(**facts)
+    # Deliveries may also carry the ATC code itself.
+    classed = {
+        code: Drug(atc=code.upper()) for code in delivered if ATC.fullmatch(code.upper()) and not known
+    }
+    return classed | {
+        code: drug for code in delivered if (drug := known.get(code) or known.get(code.upper()))
+    }
+
+
+def _substances(drugs: Mapping[str, Drug]) -> dict[str, str]:
+    """A name for each ATC substance, for want of a code list: how its products' names most often begin."""
+    names: dict[str, Counter[tuple[bool, str]]] = defaultdict(Counter)
+    for drug in drugs.values():
+        if drug.atc and len(drug.atc) == 7 and (label := drug.group_label or drug.label):
+            names[drug.atc][bool(drug.group_label), re.split(r"\s*[\d,]", label)[0].capitalize()] += 1
+    best = {
+        atc: max(counts, key=lambda name: (name[0], counts[name], name[1])) for atc, counts in names.items()
+    }
+    return {atc: name for atc, (_, name) in best.items() if name}
+
+
+def _own_labels(records: pl.DataFrame) -> dict[str, str]:
+    if "label" not in records:
+        return {}
+    return dict(records.drop_nulls("label").group_by("code").agg(pl.col("label").mode().min()).iter_rows())
+
+
+def _hierarchy(lists: Sequence[pl.DataFrame], labels: dict[str, str], *, of_drugs: bool) -> Hierarchy:
+    parents = defaultdict(list)
+    for table in lists:
+        if subject_of(table) in ("both", "drugs" if of_drugs else "diagnoses"):
+            for code, parent, label in table.iter_rows():
+                if parent and parent != code:
+                    parents[code].append(parent)
+                if label:
+                    labels[code] = label
+    return Hierarchy(of_drugs, dict(parents), labels)
+
+
+def subject_of(code_list: pl.DataFrame) -> str:
+    """ "drugs", "diagnoses", or "both" for a vocabulary such as OMOP's."""
+    codes = code_list["code"]
+    for subject, shape in (("drugs", ATC), ("diagnoses", ICD_10)):
+        if codes.str.contains(f"^(?:{shape.pattern})$").sum() > len(codes) / 2:
+            return subject
+    return "both"

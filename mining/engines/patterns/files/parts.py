@@ -1,0 +1,142 @@
+"""One file of claims or knowledge, read into a table with known columns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.columns import guess_column, named_column, no_column
+from mining.engines.logs.faults import Faults
+from mining.engines.logs.options import ReadOptions
+from mining.engines.logs.refusals import BadRow
+from mining.engines.logs.tables import Table, read_table
+from mining.engines.patterns.files import french
+from mining.engines.patterns.files.cells import Cells
+from mining.engines.patterns.files.roles import ROLES
+from mining.engines.progress import Progress, silent
+
+Columns = Mapping[str, str | None]  # None asks for a guess, and "" says that the file has no such column.
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    kind: str  # A role, or one of the French tables.
+    frame: pl.DataFrame
+    columns: Columns
+    skipped: list[BadRow]
+    skipped_count: int = 0
+
+
+def column_names(role: str) -> list[str]:
+    return [name for names in ROLES[role].columns.values() for name in names]
+
+
+def read_part(
+    path: Path, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
+) -> Part:
+    return part_from(
+        read_table(path, options, progress, names=column_names(role)), role, options, columns or {}
+    )
+
+
+def guessed_columns(table: Table, role: str, given: Columns) -> dict[str, str]:
+    """An empty name for each that is missing."""
+    chosen = {
+        field: name and named_column(table.columns, name, field)
+        for field, name in given.items()
+        if name is not None
+    }
+    for field, synonyms in ROLES[role].columns.items():
+        if field not in chosen:
+            chosen[field] = (
+                guess_column([name for name in table.columns if name not in chosen.values()], synonyms) or ""
+            )
+    return chosen
+
+
+def part_from(table: Table, role: str, options: ReadOptions, given: Columns) -> Part:
+    if role == "drugs" and not given.get("drug") and (kind := french.kind_of(table)):
+        return Part(kind, french.frame_of(kind, table), {}, [])
+    columns = guessed_columns(table, role, given)
+    for field in ROLES[role].required:
+        if not columns[field]:
+            raise no_column(table.columns, field)
+    faults = Faults(table)
+    frame = pl.DataFrame(_READERS[role](Cells(table, columns, options, faults)))
+    faults.refuse_unless(options.skip_bad_rows)
+    if faults.count:
+        frame = frame.filter(faults.good)
+    if frame.is_empty():
+        raise Refusal("The file has a header, but no row that can be read.")
+    return Part(role, frame, columns, faults.first_rows(), faults.count)
+
+
+def _deliveries(cells: Cells) -> dict[str, pl.Series]:
+    columns = {"patient": cells.patients(), "day": cells.days("date")[0], "code": cells.drugs()}
+    quantity = cells.whole_numbers("quantity")
+    cells.faults.add(
+        quantity < 0, "its quantity is negative; take out a cancelled delivery with its original"
+    )
+    return columns | {"quantity": quantity.fill_null(1), **cells.if_given("label")}
+
+
+def _diagnoses(cells: Cells) -> dict[str, pl.Series]:
+    columns = {
+        "patient": cells.patients(),
+        "day": cells.days("date")[0],
+        "code": cells.codes("code", needed=True),
+    }
+    return columns | cells.if_given("label")
+
+
+def _periods(cells: Cells) -> dict[str, pl.Series]:
+    patients = cells.patients()
+    first, last = cells.days("start", "end")
+    cells.faults.add(last < first, "it ends before it starts")
+    return {"patient": patients, "first": first, "last": last}
+
+
+def _drugs(cells: Cells) -> dict[str, pl.Series]:
+    if not any(name for field, name in cells.columns.items() if field != "drug"):
+        raise no_column(cells.table.columns, "atc")
+    columns = {
+        "drug": cells.drugs(),
+        "atc": cells.codes("atc"),
+        "group": cells.identifiers("group"),
+        "generic": cells.statuses("generic"),
+        "units": cells.whole_numbers("units"),
+    } | {field: cells.text(field) for field in ("strength", "label", "group_label")}
+    frame = pl.DataFrame(columns).with_row_index()
+    for field in ("atc", "group", "generic"):
+        first = pl.col("index").filter(pl.col(field).is_not_null()).first().over("drug")
+        earlier = frame.select(first).to_series()
+        cells.faults.add(
+            frame[field] != frame[field].gather(earlier), _contradiction(cells.table, field, earlier)
+        )
+    return columns
+
+
+def _contradiction(table: Table, field: str, earlier: pl.Series) -> Callable[[int], str]:
+    what = {"atc": "ATC class", "group": "group", "generic": "generic status"}[field]
+    return lambda index: f"{table.place(earlier[index])} gives the same drug another {what}"
+
+
+def _codes(cells: Cells) -> dict[str, pl.Series]:
+    if not (cells.columns["parent"] or cells.columns["label"]):
+        raise no_column(cells.table.columns, "label")
+    return {
+        "code": cells.codes("code", needed=True),
+        "parent": cells.codes("parent"),
+        "label": cells.text("label"),
+    }
+
+
+_READERS = {
+    "deliveries": _deliveries,
+    "diagnoses": _diagnoses,
+    "periods": _periods,
+    "drugs": _drugs,
+    "codes": _codes,
+}

@@ -1,0 +1,73 @@
+"""A delivered drug as an item of a pattern."""
+
+from mining.engines.patterns.asp import terms
+from mining.engines.patterns.codes import ATC, ATC_LEVELS, canonical
+from mining.engines.patterns.knowledge import Drug, Knowledge
+from mining.engines.patterns.sequences import Item
+
+STATUS = {True: "generic", False: "brand", None: "unknown"}
+
+
+class DrugItems:
+    """Items for the drugs of one study. An item's label is the same whichever of its drugs is asked for."""
+
+    def __init__(self, knowledge: Knowledge) -> None:
+        self._knowledge = knowledge
+        self._made: dict[tuple[object, ...], Item] = {}
+
+    def item(self, code: str, level: str) -> Item:
+        drug = self._knowledge.drug(code)
+        if level == "product" or drug.atc is None:
+            return self._product(code, drug)
+        if level == "group":
+            return self.group(drug.atc, drug, drug.generic)
+        atc = atc_at(drug.atc, int(level[-1]))
+        return Item(atc, f"atc({terms.code(atc)})", self._class_name(atc), self._codes(atc))
+
+    def group(self, atc: str, drug: Drug, generic: bool | None) -> Item:
+        key = (atc, drug.group, generic)
+        if key not in self._made:
+            text = f"{atc}/{drug.group or 'unknown'}/{STATUS[generic]}"
+            group = drug.group and terms.identifier(drug.group)
+            status = "unknown" if generic is None else int(generic)
+            plain = self._class_name(atc) + (f", group {drug.group}" if drug.group else "")
+            name = (drug.group_label or plain) if drug.group else plain
+            self._made[key] = Item(
+                text,
+                f"deliv({terms.code(atc)},{group or 'unknown'},{status})",
+                _with_status(name, generic),
+                self._codes(atc) | _own_codes(text, drug.group, generic),
+                group,
+                generic,
+            )
+        return self._made[key]
+
+    def _product(self, code: str, drug: Drug) -> Item:
+        classes = frozenset(map(terms.code, self._knowledge.classes_of(code)))
+        return Item(
+            code,
+            f"drug({terms.identifier(code)})",
+            _with_status(self._knowledge.drug_name(code), drug.generic),
+            classes | _own_codes(code, drug.group, drug.generic),
+            drug.group and terms.identifier(drug.group),
+            drug.generic,
+        )
+
+    def _codes(self, atc: str) -> frozenset[str]:
+        return frozenset(map(terms.code, self._knowledge.classes.lineage(atc)))
+
+    def _class_name(self, atc: str) -> str:
+        return self._knowledge.classes.labels.get(atc, atc)
+
+
+def atc_at(atc: str, level: int) -> str:
+    """A code that stops short of the level stands for itself."""
+    return atc[: ATC_LEVELS[level - 1]] if ATC.match(atc) or len(atc) <= 3 else atc
+
+
+def _own_codes(text: str, group: str | None, generic: bool | None) -> set[str]:
+    return {terms.code(canonical(name)) for name in (text, group, STATUS[generic]) if name}
+
+
+def _with_status(name: str, generic: bool | None) -> str:
+    return name if generic is None else f"{name} ({STATUS[generic]})"

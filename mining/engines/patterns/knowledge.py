@@ -1,0 +1,42 @@
+"""The knowledge base: what each drug code means, and how codes nest."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from mining.engines.patterns.codes import Hierarchy, canonical
+
+
+class Drug(NamedTuple):
+    """None stands for unknown. In particular, a drug of unknown status is neither generic nor brand."""
+
+    atc: str | None = None
+    group: str | None = None
+    generic: bool | None = None
+    strength: str | None = None
+    units: int | None = None
+    label: str | None = None
+    group_label: str | None = None
+
+
+UNKNOWN_DRUG = Drug()
+
+
+@dataclass(frozen=True, eq=False)
+class Knowledge:
+    drugs: Mapping[str, Drug] = field(default_factory=dict)
+    classes: Hierarchy = field(default_factory=lambda: Hierarchy(of_drugs=True))
+    diagnoses: Hierarchy = field(default_factory=lambda: Hierarchy(of_drugs=False))
+
+    def drug(self, code: str) -> Drug:
+        return self.drugs.get(code, UNKNOWN_DRUG)
+
+    def classes_of(self, code: str) -> frozenset[str]:
+        """All that covers a drug: its ATC classes, its own code, and what a hierarchy puts above that."""
+        own = canonical(code)
+        atc = self.drug(code).atc
+        above = self.classes.lineage(own)
+        return above | self.classes.lineage(atc) if atc else above
+
+    def drug_name(self, code: str) -> str:
+        return self.drug(code).label or self.classes.labels.get(canonical(code)) or code

@@ -1,0 +1,139 @@
+"""An event log's activities, as sequences and as facts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog
+from mining.engines.logs.refusals import listed, quoted
+from mining.engines.parameters import InvalidParameter
+from mining.engines.patterns.asp import form, terms
+from mining.engines.patterns.asp.vocabulary import LOG_DATA, Vocabulary
+from mining.engines.patterns.cohort import Step
+from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.sequences import Integers, Item
+
+_MOST_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
+
+
+def log_vocabulary(query: LogQuery) -> Vocabulary:
+    return Vocabulary(frozenset(), LOG_DATA, query.compares)
+
+
+class LogMaterial(Material):
+    query: LogQuery
+
+    def __init__(self, log: EventLog, query: LogQuery, group: NDArray[np.bool_] | None = None) -> None:
+        """`group` marks the cases that emerging patterns set against the rest, if the query does not."""
+        self.log, self.query, self.vocabulary, self.notes = log, query, log_vocabulary(query), []
+        longest = int(log.elapsed.max(initial=0))
+        self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MOST_TICKS)
+        self.constants = {"hour": HOUR // tick, "day": DAY // tick}
+        limits = (query.max_gap_hours, query.max_span_hours)
+        self.gap, self.span = (None if hours is None else form.ticks(hours, tick) for hours in limits)
+        self.required, self.forbidden = (
+            [self._items()[self._code(name, field)].term for name in getattr(query, field)]
+            for field in ("required", "forbidden")
+        )
+        self.attrition = [Step("In the log", log.case_count)]
+        self._time = log.elapsed // tick
+        self._is_outcome = np.zeros(log.event_count, np.bool_)
+        if query.outcome_activity and query.compares:
+            self._is_outcome = log.activity.codes == self._code(query.outcome_activity, "outcome_activity")
+        kept = np.ones(log.case_count, np.bool_)
+        if query.task == "case-crossover":
+            kept = self._count_from_outcome()
+        elif query.task == "emerging":
+            self.in_group = self._group() if group is None else group
+            if 0 in (self.in_group.sum(), (~self.in_group).sum()):
+                raise Refusal("The group holds every case or none, so there is nothing to set it against.")
+        self.patients = np.flatnonzero(kept)
+        self._rows = np.flatnonzero(kept[log.case_of_event])
+        self._number = np.cumsum(kept) - 1
+
+    def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
+        rows = self._rows[~self._is_outcome[self._rows]]
+        patient = self._number[self.log.case_of_event[rows]]
+        return self._items(), patient, self._time[rows], self.log.activity.codes[rows]
+
+    def items_by_term(self) -> Mapping[str, Item]:
+        return {item.term: item for item in self._items()}
+
+    def sequence_rules(self) -> str:
+        return form.log_sequences(self.query, self.tick)
+
+    def facts(self, signature: str, view: View) -> str:
+        log, name, rows = self.log, signature.partition("/")[0], self._rows
+        if name == "patient":
+            return f"patient(0..{len(self.patients) - 1}).\n"
+        if name == "in_group":
+            return terms.facts(name, np.argwhere([] if self.in_group is None else self.in_group).tolist())
+        if name == "result":
+            rows = rows[log.result.codes[rows] != NO_VALUE]
+        elif view.form_only:
+            rows = rows[self.side_of(self._number[log.case_of_event[rows]], self._time[rows]) >= 0]
+        columns = [
+            self._number[log.case_of_event[rows]],
+            self._time[rows] + view.later_by * ~self._is_outcome[rows],
+            np.array([item.term for item in self._items()], object)[log.activity.codes[rows]],
+        ]
+        if name == "result":
+            numbers = log.result.numbers[rows].tolist()
+            texts = (log.result[row] for row in rows.tolist())
+            values = (
+                round(n) if abs(n) < 2e9 else terms.string(t) for n, t in zip(numbers, texts, strict=True)
+            )
+            columns.append(np.fromiter(values, object, len(rows)))
+        return terms.facts(name, zip(*(column.tolist() for column in columns), strict=True))
+
+    def _items(self) -> list[Item]:
+        names = self.log.activity.names
+        return [Item(name, term := terms.string(name), name, frozenset({term})) for name in names]
+
+    def _code(self, name: str, field: str) -> int:
+        return _place_among(self.log.activity.names, name, "activity", field)
+
+    def _count_from_outcome(self) -> NDArray[np.bool_]:
+        """A case is observed from its first event."""
+        log = self.log
+        self.window = self.control_offset = form.ticks(self.query.window_hours, self.tick)
+        index = np.full(log.case_count, _MOST_TICKS)
+        np.minimum.at(index, log.case_of_event[self._is_outcome], self._time[self._is_outcome])
+        self._time = self._time - index[log.case_of_event]
+        has_outcome = index < _MOST_TICKS
+        kept = has_outcome & (index >= 2 * self.window)
+        self.attrition += [
+            Step("With the outcome", int(has_outcome.sum())),
+            Step(f"Observed for the {2 * self.query.window_hours:g} hours before it", int(kept.sum())),
+        ]
+        return kept
+
+    def _group(self) -> NDArray[np.bool_]:
+        log, query = self.log, self.query
+        if bool(query.group_attribute) == bool(query.outcome_activity):
+            raise Refusal(
+                "Emerging patterns set one group of cases against the rest. Name it in one way: "
+                "by an outcome activity, by an attribute and its value, or by a list of cases."
+            )
+        if query.outcome_activity:
+            return np.bincount(log.case_of_event[self._is_outcome], minlength=log.case_count) > 0
+        names = list(log.case_attributes)
+        column = log.case_attributes[
+            names[_place_among(names, query.group_attribute, "attribute", "group_attribute")]
+        ]
+        return column.codes == _place_among(
+            column.names, query.group_value, "value", "group_value", show=False
+        )
+
+
+def _place_among(names: Sequence[str], name: str, what: str, field: str, *, show: bool = True) -> int:
+    """Exactly, or else in another case."""
+    exact = [place for place, each in enumerate(names) if each == name]
+    alike = exact or [place for place, each in enumerate(names) if each.casefold() == name.strip().casefold()]
+    if len(alike) != 1:
+        known = f" There are: {listed(names)}." if show and names else ""
+        raise InvalidParameter(field, f"No {what} is called {quoted(name)}.{known}")
+    return alike[0]

@@ -1,0 +1,97 @@
+"""What a study mines, whether it comes from claims or from an event log."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.patterns.asp import form
+from mining.engines.patterns.asp.vocabulary import Vocabulary
+from mining.engines.patterns.cohort import Step
+from mining.engines.patterns.parameters import Query
+from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences
+
+
+class View(NamedTuple):
+    """How the data are shown to rules."""
+
+    later_by: int = 0  # Moves all but the outcome, which puts the control window where the case window is.
+    drugs: Collection[str] | None = None  # The terms of the only drugs that the rules can be about.
+    form_only: bool = False  # Just what the form's own sequence rules use.
+
+
+class Material(ABC):
+    """Patients are numbered from 0, and times are whole ticks from each patient's own origin."""
+
+    query: Query
+    vocabulary: Vocabulary
+    patients: NDArray[np.int64]  # Their places in the claims or the log.
+    attrition: list[Step]
+    notes: list[str]
+    tick: int  # In microseconds.
+    required: Sequence[str]  # As terms.
+    forbidden: Sequence[str]
+    gap: int | None
+    span: int | None
+    window: int | None = None
+    control_offset = 0
+    in_group: NDArray[np.bool_] | None = None
+    constants: Mapping[str, int] = {}
+
+    @abstractmethod
+    def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
+        """The items, and each event's patient, time and item, as the form defines them."""
+
+    @abstractmethod
+    def items_by_term(self) -> Mapping[str, Item]:
+        """The items that users' own sequence rules are likely to make."""
+
+    @abstractmethod
+    def facts(self, signature: str, view: View) -> str: ...
+
+    @abstractmethod
+    def sequence_rules(self) -> str: ...
+
+    def constraints(self) -> str:
+        return form.constraints(self.required, self.forbidden, self.gap, self.span)
+
+    def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
+        return np.ones(len(patterns), np.bool_)
+
+    def cautions(self, reads: Collection[str]) -> list[str]:
+        """What the user should know of the data, given the predicates that their rules read."""
+        return []
+
+    def side_of(self, patient: Integers, time: Integers) -> NDArray[np.int64]:
+        """CASE, CONTROL, or -1 for an event that is in neither sequence."""
+        if self.in_group is not None:
+            return np.where(self.in_group[patient], CASE, CONTROL)
+        if self.window is None:
+            return np.full(len(time), CASE)
+        earlier = time + self.control_offset
+        in_control = (-self.window <= earlier) & (earlier < 0) & self.query.compares
+        return np.where((-self.window <= time) & (time < 0), CASE, np.where(in_control, CONTROL, -1))
+
+    def sequences_of(
+        self, items: Sequence[Item], patient: Integers, time: Integers, item: Integers
+    ) -> Sequences:
+        side = self.side_of(patient, time)
+        kept = side >= 0
+        return Sequences.of(len(self.patients), items, (2 * patient + side)[kept], time[kept], item[kept])
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """How many patients are on the case side, and on the control side."""
+        if self.in_group is None:
+            return len(self.patients), len(self.patients)
+        return int(self.in_group.sum()), int((~self.in_group).sum())
+
+    @property
+    def growth(self) -> Fraction:
+        """The growth rate as a ratio of supports, in numbers whose sums fit clingo's 32 bits."""
+        case, control = (max(side, 1) for side in self.sides)
+        exact = Fraction(str(self.query.growth)) * case / control
+        return exact.limit_denominator(max(1, int(2e9 / (case * (1 + self.query.growth)))))

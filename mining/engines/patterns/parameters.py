@@ -1,0 +1,212 @@
+"""What a pattern study asks, of claims or of an event log."""
+
+from typing import Literal, Self
+
+from pydantic import field_validator, model_validator
+
+from mining.engines.parameters import Parameters, parameter
+from mining.engines.patterns.codes import canonical
+
+Task = Literal["case-crossover", "frequent", "closed", "maximal", "rare", "emerging"]
+Route = Literal["counts", "candidates", "full"]
+
+LONGEST_RULES = 50_000
+TASKS = {
+    "case-crossover": "Case-crossover: present just before the outcome, absent earlier",
+    "frequent": "Frequent: at or above the threshold",
+    "closed": "Closed: frequent, and no longer pattern has as many patients",
+    "maximal": "Maximal: frequent, and part of no longer frequent pattern",
+    "rare": "Rare: below the threshold",
+    "emerging": "Emerging: commoner on one side than on the other",
+}
+ROUTES = {
+    "counts": "Compiled counting",
+    "candidates": "Compiled candidates, recounted by clingo",
+    "full": "The full ASP encoding in clingo",
+}
+ITEMS = {
+    "group": "Speciality group and generic status",
+    "product": "Product",
+    "atc5": "ATC level 5 (substance)",
+    "atc4": "ATC level 4 (chemical subgroup)",
+    "atc3": "ATC level 3 (pharmacological subgroup)",
+    "atc2": "ATC level 2 (therapeutic subgroup)",
+    "atc1": "ATC level 1 (anatomical group)",
+}
+DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand": "Generic to brand"}
+SCOPES = {"any": "Between any two drugs", "group": "Within one speciality group"}
+
+
+class Query(Parameters):
+    task: Task = parameter("case-crossover", "Task", "Which patterns to keep", choices=TASKS)
+    min_support: int = parameter(
+        20, "Threshold", "The fewest patients that a pattern needs", ge=1, le=100_000_000
+    )
+    min_length: int = parameter(1, "Shortest pattern", "The fewest items in a pattern", ge=1, le=12)
+    max_length: int = parameter(4, "Longest pattern", "The most items in a pattern", ge=1, le=12)
+    required: tuple[str, ...] = parameter((), "Must include", "A pattern has each of these", max_length=50)
+    forbidden: tuple[str, ...] = parameter(
+        (), "Must not include", "A pattern has none of these", max_length=500
+    )
+    rare_from: int = parameter(
+        2, "Fewest patients", "A rare pattern has at least this many, and fewer than the threshold", ge=1
+    )
+    growth: float = parameter(
+        2, "Growth rate", "An emerging pattern is at least this many times commoner", ge=1, le=1000
+    )
+    rules: str = parameter("", "Your rules", "Sequence rules and constraints in ASP")
+    route: Literal["auto", "counts", "candidates", "full"] = parameter(
+        "auto",
+        "Route",
+        "How to search. Every route gives the same answer",
+        choices={"auto": "The fastest that the rules allow", **ROUTES},
+        advanced=True,
+    )
+    time_limit: int = parameter(
+        120, "Time limit", "Seconds for each stage of the search", ge=1, le=3600, advanced=True
+    )
+    permutations: int = parameter(
+        1999, "Permutations", "Random swaps behind the adjusted p", ge=99, le=99_999, advanced=True
+    )
+    seed: int = parameter(0, "Seed", "Fixes the random swaps", ge=0, advanced=True)
+
+    @property
+    def floor(self) -> int:
+        """The support below which a pattern, and so each of its extensions, is of no interest."""
+        return self.rare_from if self.task == "rare" else self.min_support
+
+    @property
+    def compares(self) -> bool:
+        return self.task in ("case-crossover", "emerging")
+
+    @field_validator("rules")
+    @classmethod
+    def _short_enough(cls, rules: str) -> str:
+        if len(rules) > LONGEST_RULES:
+            raise ValueError(f"The rules are past the limit of {LONGEST_RULES:,} characters.")
+        return rules.replace("\r\n", "\n").replace("\r", "\n") if rules.strip() else ""
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.min_length > self.max_length:
+            raise ValueError("The shortest pattern cannot be longer than the longest.")
+        if self.task == "rare" and self.rare_from >= self.min_support:
+            raise ValueError("Rare patterns lie below the threshold: raise it above the fewest patients.")
+        if both := set(self.required) & set(self.forbidden):
+            raise ValueError(f"“{min(both)}” is both required and forbidden.")
+        return self
+
+
+class Design(Parameters):
+    """Who is studied, and over which days."""
+
+    outcome: tuple[str, ...] = parameter(
+        ..., "Outcome", "Diagnosis codes, such as G40,G41. Each covers all below it", max_length=500
+    )
+    atc: tuple[str, ...] = parameter(
+        (), "Exposure", "Drug classes, such as N03A. With none, every drug counts", max_length=500
+    )
+    window: int = parameter(90, "Window", "Days in the case window, and in the control window", ge=1, le=3650)
+    washout: int = parameter(0, "Washout", "Days left out between the two windows", ge=0, le=3650)
+    stable_days: int | None = parameter(
+        None,
+        "Stable treatment",
+        "Keep patients given the same drugs and strengths in both halves of this many days before the "
+        "control window",
+        ge=2,
+        le=3650,
+    )
+
+    @property
+    def control_offset(self) -> int:
+        return self.window + self.washout
+
+    @property
+    def reach(self) -> int:
+        """Days from the control window's first to the index date."""
+        return self.window + self.control_offset
+
+    @field_validator("outcome", "atc")
+    @classmethod
+    def _spelled_one_way(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(canonical(code) for code in codes if code.strip()))
+
+    @field_validator("outcome")
+    @classmethod
+    def _has_an_outcome(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        if not codes:
+            raise ValueError("Give at least one diagnosis code.")
+        return codes
+
+
+class ClaimsQuery(Query, Design):
+    item: Literal["group", "product", "atc5", "atc4", "atc3", "atc2", "atc1"] = parameter(
+        "group", "An item is", "What makes two deliveries the same step of a pattern", choices=ITEMS
+    )
+    switches: int | None = parameter(
+        None, "Switches", "The exact number of changes between generic and brand; any if left out", ge=0
+    )
+    switch_direction: Literal["any", "to-generic", "to-brand"] = parameter(
+        "any", "Direction", "Only a change this way counts as a switch", choices=DIRECTIONS
+    )
+    switch_scope: Literal["any", "group"] = parameter(
+        "any", "Scope", "Only a change between these counts as a switch", choices=SCOPES
+    )
+    max_gap: int | None = parameter(
+        None, "Longest gap", "The most days between consecutive items", ge=1, le=3650
+    )
+    max_span: int | None = parameter(
+        None, "Longest span", "The most days from the first item to the last", ge=1, le=3650
+    )
+    placebo: bool = parameter(
+        True, "Placebo run", "Repeat the study with the index date moved back past both windows"
+    )
+
+    @property
+    def asks_for_switches(self) -> bool:
+        """A direction or a scope with no number asks for at least one."""
+        return self.switches is not None or self.switch_direction != "any" or self.switch_scope != "any"
+
+    @field_validator("required", "forbidden")
+    @classmethod
+    def _as_codes(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(canonical(code) for code in codes if code.strip()))
+
+    @model_validator(mode="after")
+    def _switches_can_happen(self) -> Self:
+        if self.asks_for_switches and self.item.startswith("atc"):
+            raise ValueError(
+                "An ATC level has no generic status. For switches, use groups or products as items."
+            )
+        if self.switches and self.switches >= self.max_length:
+            raise ValueError(
+                f"That many switches need patterns of {self.switches + 1} items. Allow longer ones."
+            )
+        return self
+
+
+class LogQuery(Query):
+    task: Task = parameter("frequent", "Task", "Which patterns to keep", choices=TASKS)
+    max_length: int = parameter(3, "Longest pattern", "The most items in a pattern", ge=1, le=12)
+    outcome_activity: str = parameter(
+        "", "Outcome activity", "Case-crossover looks before it; emerging sets its cases against the rest"
+    )
+    window_hours: float = parameter(
+        24, "Window", "Hours in the case window, and in the control window", ge=0.01, le=100_000
+    )
+    group_attribute: str = parameter("", "Attribute", "For emerging patterns: the case attribute to split by")
+    group_value: str = parameter("", "Value", "Cases with this value are set against the rest")
+    max_gap_hours: float | None = parameter(
+        None, "Longest gap", "The most hours between consecutive items", gt=0, le=250_000
+    )
+    max_span_hours: float | None = parameter(
+        None, "Longest span", "The most hours from the first item to the last", gt=0, le=250_000
+    )
+
+    @model_validator(mode="after")
+    def _has_what_its_task_needs(self) -> Self:
+        if self.task == "case-crossover" and not self.outcome_activity:
+            raise ValueError("Case-crossover needs an outcome activity.")
+        if bool(self.group_attribute) != bool(self.group_value):
+            raise ValueError("Give both the attribute and its value, or neither.")
+        return self

@@ -1,0 +1,117 @@
+"""The sequences that are mined, and the patterns found in them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+NO_ITEM = -1
+CASE, CONTROL = 0, 1
+Integers = NDArray[np.integer[Any]]
+
+
+class Item(NamedTuple):
+    text: str  # As a pattern prints it.
+    term: str  # As ASP knows it.
+    label: str  # As a page shows it.
+    codes: frozenset[str] = frozenset()  # The terms by which a study can require or forbid it.
+    group: str | None = None
+    generic: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Patient `p` has two: number `2p` on the case side and `2p + 1` on the control side.
+
+    Either may be empty. Events are distinct, and ordered by sequence, time and item.
+    """
+
+    patient_count: int
+    items: Sequence[Item]
+    sequence: NDArray[np.int32]
+    time: NDArray[np.int32]
+    item: NDArray[np.int32]
+
+    @classmethod
+    def of(
+        cls, patient_count: int, items: Sequence[Item], sequence: Integers, time: Integers, item: Integers
+    ) -> "Sequences":
+        """From events in any order. Items are numbered afresh, so unused ones leave no trace."""
+        in_use = np.flatnonzero(np.bincount(item, minlength=len(items))).tolist()
+        in_use.sort(key=lambda number: items[number][:2])
+        renumbered = np.zeros(len(items), np.int64)
+        renumbered[in_use] = np.arange(len(in_use))
+        moment = (sequence.astype(np.int64) << 32) + time
+        item = renumbered[item]
+        # Most inputs are nearly in order, which a stable sort of one key is quick to see.
+        order = np.argsort(moment, kind="stable")
+        rank = np.cumsum(np.diff(moment[order], prepend=0) != 0)
+        key = rank * len(in_use) + item[order]
+        within = np.argsort(key, kind="stable")
+        order = order[within[np.diff(key[within], prepend=-1) != 0]]
+        columns = (column[order].astype(np.int32) for column in (sequence, time, item))
+        return cls(patient_count, [items[number] for number in in_use], *columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Patterns:
+    """A row a pattern. Pattern `i` is in the sequences `members[offsets[i]:offsets[i + 1]]`, in order."""
+
+    items: NDArray[np.int32]  # Padded with NO_ITEM.
+    counts: NDArray[np.int32]  # Patients who have it on the case side, on the control side, and on both.
+    members: NDArray[np.int32] | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @property
+    def case(self) -> NDArray[np.int64]:
+        return self.counts[:, 0].astype(np.int64)
+
+    @property
+    def control(self) -> NDArray[np.int64]:
+        return self.counts[:, 1].astype(np.int64)
+
+    @property
+    def both(self) -> NDArray[np.int64]:
+        return self.counts[:, 2].astype(np.int64)
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        return (self.items != NO_ITEM).sum(axis=1)
+
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        return np.concatenate([[0], np.cumsum(self.case + self.control)])
+
+    def rows(self) -> list[tuple[int, ...]]:
+        return [
+            tuple(row[:length])
+            for row, length in zip(self.items.tolist(), self.lengths.tolist(), strict=True)
+        ]
+
+    def take(self, rows: Integers) -> "Patterns":
+        members = None
+        if self.members is not None:
+            members = self.members[ranges(self.offsets[rows], (self.case + self.control)[rows])]
+        return Patterns(self.items[rows], self.counts[rows], members)
+
+    def rows_of(self, others: "Patterns") -> NDArray[np.int64]:
+        """Where each of the others is among these, which are in item order; -1 if it is not."""
+        own, wanted = (
+            np.ascontiguousarray(table + 1, ">u4").view(f"V{4 * table.shape[1]}").ravel()
+            for table in (self.items, others.items)
+        )
+        rows = np.searchsorted(own, wanted)
+        return np.where(np.searchsorted(own, wanted, "right") > rows, rows, -1)
+
+    def in_item_order(self) -> "Patterns":
+        return self.take(np.lexsort(self.items.T[::-1]))
+
+
+def ranges(starts: Integers, sizes: Integers) -> NDArray[np.int64]:
+    """The indices of several slices, one after another."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + sizes, sizes)

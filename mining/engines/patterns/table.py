@@ -1,0 +1,72 @@
+"""A study's patterns with their counts and evidence, strongest first."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.patterns.sequences import Patterns
+from mining.engines.patterns.study import Findings
+from mining.engines.stats.paired import paired_evidence
+from mining.engines.stats.unpaired import unpaired_evidence
+
+Columns = dict[str, NDArray[Any]]
+
+
+def measures(findings: Findings) -> tuple[NDArray[np.int64], Columns]:
+    """The order of the patterns, and the columns in that order."""
+    patterns = findings.patterns
+    columns = _counts_and_evidence(findings, patterns)
+    if findings.p_adjusted is None:
+        order = np.argsort(-patterns.case, kind="stable")
+    else:
+        # Chance can put an estimate from draws just under the exact p of the pattern alone.
+        columns["p_adjusted"] = np.maximum(findings.p_adjusted, columns["p"])
+        order = np.lexsort((-patterns.case, columns["p"]))
+    return order, {name: column[order] for name, column in columns.items()}
+
+
+def placebo_measures(findings: Findings, placebo: Findings) -> Columns:
+    """For each reported pattern, in item order. NaN where too few had it for the placebo run to test it."""
+    number = {item.term: number for number, item in enumerate(placebo.sequences.items)}
+    # An item that the placebo run never met takes a number that none of its patterns has.
+    renumbered = np.array([*(number.get(item.term, len(number)) for item in findings.sequences.items), -1])
+    rows = placebo.family.rows_of(Patterns(renumbered[findings.patterns.items], findings.patterns.counts))
+    columns = _counts_and_evidence(placebo, placebo.family)
+    return {f"placebo_{name}": np.append(column, np.nan)[rows] for name, column in columns.items()}
+
+
+def written(patterns: NDArray[np.int32], names: Sequence[str]) -> pl.Series:
+    """As in "N03AG01/438/generic > N03AX14/1023/brand"."""
+    lookup = pl.Series([*names, None], dtype=pl.String)
+    places = pl.DataFrame({str(place): lookup.gather(items) for place, items in enumerate(patterns.T)})
+    return places.select(pattern=pl.concat_str(pl.all(), separator=" > ", ignore_nulls=True)).to_series()
+
+
+def pattern_table(findings: Findings, placebo: Findings | None = None) -> pl.DataFrame:
+    order, columns = measures(findings)
+    if placebo:
+        columns |= {name: column[order] for name, column in placebo_measures(findings, placebo).items()}
+    names = [item.text for item in findings.sequences.items]
+    return pl.DataFrame({"pattern": written(findings.patterns.items[order], names), **columns}).fill_nan(None)
+
+
+def _counts_and_evidence(findings: Findings, patterns: Patterns) -> Columns:
+    material = findings.material
+    case, control = material.sides
+    if not material.query.compares:
+        return {"support": patterns.case, "share": patterns.case / max(case, 1)}
+    if material.in_group is not None:
+        counts = {
+            "in_group": patterns.case,
+            "in_rest": patterns.control,
+            "group_share": patterns.case / case,
+            "rest_share": patterns.control / control,
+        }
+        return counts | unpaired_evidence(patterns.case, patterns.control, case, control)._asdict()
+    case_only, control_only = patterns.case - patterns.both, patterns.control - patterns.both
+    neither = case - case_only - control_only - patterns.both
+    counts = {"case_only": case_only, "control_only": control_only, "both": patterns.both, "neither": neither}
+    return counts | paired_evidence(case_only, control_only)._asdict()

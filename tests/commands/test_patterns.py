@@ -1,0 +1,59 @@
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+FILES = {
+    "deliveries": "patient,date,drug,quantity\n"
+    + "".join(f"{p},2021-05-01,B,1\n{p},2021-06-01,G,1\n{p},2021-01-01,X,1\n" for p in "abc")
+    + "c,2021-02-01,B,1\nc,2021-03-01,G,1\n",
+    "diagnoses": "patient,date,code\na,2021-07-01,G40.3\nb,2021-07-01,g410\nc,2021-07-01,G40\n"
+    "d,2021-07-01,G40\n",
+    "drugs": "drug,atc,group,generic\nB,N03AX14,1023,0\nG,N03AG01,438,1\n",
+}
+
+
+def patterns(*arguments):
+    command = [sys.executable, "-m", "careweb", "patterns", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture
+def study(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return [*(f"--{name}={tmp_path / name}" for name in FILES), "--outcome", "G40,G41", "--atc", "N03A"]
+
+
+def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
+    done = patterns(*study, "--min-support", 2, "--switches", 1, "--bundle", tmp_path / "study.zip")
+    header, row = done.stdout.splitlines()
+    assert header == "pattern,case_only,control_only,both,neither,odds_ratio,ci_low,ci_high,p,p_adjusted"
+    assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,1,inf,0.18")
+    assert "not in the knowledge base: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
+    assert "run.sh" in zipfile.ZipFile(tmp_path / "study.zip").namelist()
+
+
+def test_rules_may_set_the_threshold_and_their_mistakes_name_the_line(study, tmp_path):
+    rules = tmp_path / "own.lp"
+    rules.write_text("#const th=2.\n:- patlen(1).\n")
+    assert len(patterns(*study, "--rules", rules).stdout.splitlines()) == 2
+    rules.write_text("a.\n:- patlength(1).\n")
+    done = patterns(*study, "--rules", rules)
+    assert done.returncode and not done.stdout
+    assert done.stderr == f"careweb: {rules}: Line 2: Nothing defines patlength/1. Did you mean patlen/1?\n"
+
+
+def test_flagged_cases_of_a_log_against_the_rest(tmp_path):
+    (tmp_path / "log.csv").write_text("case,activity,start\n1,a,2021-01-01\n1,b,2021-01-02\n2,a,2021-01-01\n")
+    (tmp_path / "scores.csv").write_text("case,score,flagged,reason\n1,0.9,1,odd\n2,0.1,0,\n")
+    done = patterns("--log", tmp_path / "log.csv", "--group", tmp_path / "scores.csv", "--min-support", 1)
+    assert [line.split(",")[:3] for line in done.stdout.splitlines()[1:]] == [
+        ["a > b", "1", "0"],
+        ["b", "1", "0"],
+    ]
+
+
+def test_missing_files_are_named():
+    assert "Give --deliveries and --diagnoses" in patterns("--outcome", "G40").stderr

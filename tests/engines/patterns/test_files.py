@@ -1,0 +1,117 @@
+"""Claims and knowledge bases as people save them."""
+
+import pytest
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.options import ReadOptions
+from mining.engines.patterns.coverage import unknown_codes
+from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.parts import read_part
+from mining.engines.patterns.knowledge import Drug
+
+DELIVERIES = "patient,date,drug,quantity\n007,2021-01-13,3400930000011,2\n7,2021-02-01,D2,\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(*files, **options):
+        parts = []
+        for role, text in files:
+            (tmp_path / "file").write_text(text)
+            parts.append(read_part(tmp_path / "file", role, ReadOptions(**options)))
+        return assemble((part.kind, part.frame) for part in parts)
+
+    return load
+
+
+def rows(claims):
+    records = claims.deliveries
+    columns = zip(records.patient, records.day, records.code, records.quantity, strict=True)
+    return [(claims.patients[who], day, records.codes[code], packs) for who, day, code, packs in columns]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        DELIVERIES,
+        "Export\n\nQuantité;Code CIP;Date de délivrance;Patient ID\n"
+        "2,0;3400930000011;13/01/2021;007\n\n;D2;01/02/2021; 7\n",
+        "patient\tdate\tdrug\tqty\n007\t2021-01-13T00:30+01:00\t3400930000011.0\t2.0\n"
+        "7\t2021-02-01 23:59-05:00\tD2\tNA\n",
+    ],
+)
+def test_deliveries_however_they_are_written(load, text):
+    assert rows(load(("deliveries", text))) == [("007", 18640, "3400930000011", 2), ("7", 18659, "D2", 1)]
+
+
+@pytest.mark.parametrize(
+    ("role", "text", "message"),
+    [
+        ("deliveries", DELIVERIES + "8,soon,D2,1\n9,soon,D2,1\n", "Row 4 .*“soon”.* 2 rows"),
+        ("deliveries", DELIVERIES + "8,,D2,1\n", "Row 4 .*no date"),
+        ("deliveries", DELIVERIES + ",2021-01-01,D2,1\n", "Row 4 .*no patient"),
+        ("deliveries", DELIVERIES + "8,2021-01-01,3.40093E+12,1\n", "Row 4 .*spreadsheet has rounded"),
+        ("deliveries", DELIVERIES + "8,2021-01-01,D2,-1\n", "Row 4 .*negative"),
+        ("deliveries", DELIVERIES + "8,2021-01-01,D2,two\n", "Row 4 .*not a number"),
+        ("deliveries", "patient,date,drug\n1,01/02/2021,D\n", "could be 1 February"),
+        ("deliveries", "patient,date,drug\n", "no row"),
+        ("diagnoses", "patient,code\n1,G40\n", "recognised as the date"),
+        ("periods", "patient,start,end\n1,2021-02-01,2021-01-01\n", "Row 2 .*ends before"),
+        ("drugs", "drug,generic\nD1,1\nD2,perhaps\n", "Row 3 .*“perhaps”"),
+        (
+            "drugs",
+            "drug,generic\nD1,1\nD1,1\nD1,0\n",
+            "Row 4 .*row 2 gives the same drug another generic status",
+        ),
+    ],
+)
+def test_bad_rows_are_named(load, role, text, message):
+    with pytest.raises(Refusal, match=message):
+        load((role, text))
+
+
+def test_bad_rows_can_be_left_out(load):
+    assert len(rows(load(("deliveries", DELIVERIES + "8,soon,D2,1\n"), skip_bad_rows=True))) == 2
+
+
+def test_unknown_codes_are_counted_and_no_status_is_made_up(load):
+    claims = load(("deliveries", DELIVERIES), ("drugs", "Drug,ATC,Group,Generic\nd2,n03ax14,438.0,\n"))
+    assert claims.knowledge.drug("D2") == Drug("N03AX14", "438", None)
+    assert [(gap.what.split()[-1], gap.commonest) for gap in unknown_codes(claims)] == [
+        ("base", [("3400930000011", 1)]),
+        ("status", [("D2", 1)]),
+    ]
+
+
+def test_parents_come_from_spelling_and_from_lists(load):
+    knowledge = load(
+        ("codes", "code,parent,description\nG40,G40-G47,Epilepsy\nG40-G47,G40,A loop\nN03,,Nephritis\n"),
+        ("codes", "atc code,atc name\nN03,Antiepileptics\nN03A,Antiepileptics\nN03AX,Others\n"),
+    ).knowledge
+    assert {"G403", "G40", "G40-G47"} <= knowledge.diagnoses.lineage("G403")
+    assert knowledge.classes.lineage("N03AX14") == {"N", "N03", "N03A", "N03AX", "N03AX14"}
+    assert (knowledge.diagnoses.labels["N03"], knowledge.classes.labels["N03"]) == (
+        "Nephritis",
+        "Antiepileptics",
+    )
+    assert knowledge.diagnoses.lineage("192671") == {"192671"}  # An OMOP concept, not an ICD-9 code.
+
+
+def test_the_french_tables(load):
+    packs = "".join(
+        f"6000000{n}\t300000{n}\t2 plaquettes de 30 comprimé(s)\tactive\t\t16/03/2011\t340093000001{n}\toui\n"
+        for n in (1, 2)
+    )
+    group = "7\tEXEMPLINE 500 mg - MARQUE 500 mg, comprimé."
+    knowledge = load(
+        ("deliveries", "patient,date,drug\n1,2021-01-01,3400930000011\n1,2021-01-01,3000002\n"),
+        ("drugs", packs),
+        ("drugs", f"{group}\t60000001\t0\t1\n{group}\t60000002\t1\t2\n"),
+        ("drugs", "60000001\tN03AX14\tMARQUE 500 mg, comprimé\tpage\n"),
+    ).knowledge
+    name = "EXEMPLINE 500 mg, comprimé"
+    assert knowledge.drug("3400930000011") == Drug(
+        "N03AX14", "7", False, "500 mg", 60, "MARQUE 500 mg, comprimé", name
+    )
+    assert knowledge.drug("3000002") == Drug("N03AX14", "7", True, "500 mg", 60, name, name)
+    assert knowledge.classes.labels["N03AX14"] == "Exempline"
