@@ -1,0 +1,1 @@
+"""The REST API: the pages' services and permissions, behind tokens."""
