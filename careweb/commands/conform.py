@@ -1,0 +1,53 @@
+import argparse
+from pathlib import Path
+
+import polars as pl
+
+from careweb.commands.log_input import add_log_options, load_log
+from careweb.commands.output import add_out_option, note, write_table
+from careweb.commands.pathway_input import load_pathway
+from mining.engines import words
+from mining.engines.errors import Refusal
+from mining.engines.pathways.alignment import EFFORT, align
+from mining.engines.pathways.deviations import deviations, ranked
+
+CAPPED = "The search reached its cap, so there may be fewer deviations than these"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL.json")
+    parser.add_argument("log", type=Path, metavar="LOG")
+    parser.add_argument(
+        "--effort",
+        type=int,
+        default=EFFORT,
+        help="Positions that the search may visit for a case (default: %(default)s)",
+    )
+    add_out_option(parser)
+    add_log_options(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if not 1 <= args.effort <= 10**9:
+        raise Refusal("--effort: give a number from 1 to 1000000000.")
+    pathway, log = load_pathway(args.model), load_log(args.log, args)
+    alignments = align(pathway, log, effort=args.effort)
+    found = deviations(alignments)
+    said = [
+        "; ".join([*([] if optimal else [CAPPED]), *map(str, found.get(case, ()))]) or None
+        for case, optimal in enumerate(alignments.optimal.tolist())
+    ]
+    table = {
+        "case": list(log.case_ids),
+        "fits": alignments.fits.astype(int),
+        "fitness": alignments.fitness.round(6),
+        "deviations": pl.Series(said, dtype=pl.String),
+        "cost": alignments.cost,
+        "optimal": alignments.optimal.astype(int),
+    }
+    write_table(pl.DataFrame(table), args.out)
+    note(f"{words.part_of_whole(int(alignments.fits.sum()), log.case_count)} cases fit.")
+    for row in ranked(found)[:5]:
+        note(f"  {len(row.cases):,}: {row.deviation}")
+    if capped := int((~alignments.optimal).sum()):
+        note(f"The search reached its cap for {capped:,} cases (optimal = 0). Raise --effort to go on.")

@@ -1,0 +1,152 @@
+"""Optimal alignments with a pathway. An extra event, a skipped step and a wrong result cost 1 each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Aligner, Label
+from mining.engines.pathways.machine import Machine, Move
+from mining.engines.pathways.model import Guard, Pathway
+from mining.engines.pathways.traces import (
+    Flags,
+    Ints,
+    Traces,
+    changes,
+    copy_numbers,
+    distinct_sequences,
+    spans,
+)
+from mining.engines.progress import Progress, silent
+
+EFFORT = 100_000  # Roughly how many positions the search may visit for one case.
+
+
+@dataclass(frozen=True, eq=False)
+class Alignments:
+    """Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra."""
+
+    pathway: Pathway
+    log: EventLog
+    moves: list[Move]
+    offsets: Ints
+    move: Ints  # Places in `moves`.
+    event: Ints  # -1 for a skipped step, and for transitions fired on the way to the end.
+    cost: Ints
+    optimal: Flags  # False where the search reached its cap: the true cost may then be lower.
+    shortest_run: int
+
+    @property
+    def fits(self) -> Flags:
+        return self.cost == 0
+
+    @property
+    def fitness(self) -> NDArray[np.float64]:
+        """1 − cost / the cost of matching nothing."""
+        return 1 - self.cost / np.maximum(self.log.lengths + self.shortest_run, np.maximum(self.cost, 1))
+
+    @cached_property
+    def node(self) -> Ints:
+        return np.array([move.node for move in self.moves], np.int64)[self.move]
+
+    @cached_property
+    def case(self) -> Ints:
+        return np.repeat(np.arange(self.log.case_count), np.diff(self.offsets))
+
+    @cached_property
+    def node_of_event(self) -> Ints:
+        """-1 for an extra event."""
+        nodes = np.full(self.log.event_count, -1)
+        nodes[self.event[self.event >= 0]] = self.node[self.event >= 0]
+        return nodes
+
+
+def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
+    """Events that share an instant may match in any order. Events that overlap must be parallel."""
+    aligner = Aligner(Machine(pathway), effort)
+    case, event, label, price, opens_group = _items(aligner, log)
+    kind, examples, offsets = distinct_sequences(2 * label + opens_group, case, log.case_count)
+    group_end = np.append(np.flatnonzero(opens_group), len(case))[np.cumsum(opens_group)] - offsets[case]
+    skips = [aligner.skip_number(each.activity) for each in list(aligner.labels)]
+    skip = np.array([0, *skips], np.int64)[label]
+    routes = []
+    for done, example in enumerate(examples.tolist()):
+        if done % 16 == 0:
+            progress(done / len(examples), "Aligning cases with the pathway")
+        part = slice(offsets[example], offsets[example + 1])
+        routes.append(aligner.align(label[part], skip[part], price[part], group_end[part]))
+
+    lengths = np.array([len(route.steps) for route in routes], np.int64)
+    steps = np.concatenate([np.zeros((0, 2), np.int64), *(route.steps for route in routes)])
+    move, item = steps[spans((np.cumsum(lengths) - lengths)[kind], lengths[kind])].T
+    owner = np.repeat(np.arange(log.case_count), lengths[kind])
+    item = np.where(item < 0, -1, item + offsets[owner])
+    kept = np.append(price, 1)[item] > 0
+    unknown = log.lengths - np.bincount(case, price, log.case_count).astype(np.int64)
+    return Alignments(
+        pathway,
+        log,
+        aligner.moves,
+        np.searchsorted(owner[kept], np.arange(log.case_count + 1)),
+        move[kept],
+        np.append(event, -1)[item[kept]],
+        np.array([route.cost for route in routes], np.int64)[kind] + unknown,
+        np.array([route.optimal for route in routes], bool)[kind],
+        aligner.shortest.cost,
+    )
+
+
+def overview_effort(log: EventLog) -> int:
+    """Less for logs whose events often tie, where a picture should not wait for proofs of optimality."""
+    ties = log.event_count / max(1, int(changes(log.case_of_event, log.start).sum()))
+    return int(EFFORT / ties**2) if ties > 2 else EFFORT
+
+
+def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Ints, Flags]:
+    """What the search takes in turn: case, event, label, price as an extra, and whether it opens a tie.
+
+    Events of activities that the pathway lacks are extra whatever happens, and are left out.
+    """
+    pathway, names = aligner.machine.pathway, log.activity.names
+    ranked = {
+        name: rank for rank, name in enumerate(dict.fromkeys([*pathway.tie_order, *pathway.activities]))
+    }
+    traces, known = Traces.of(log), set(pathway.activities)
+    traces = traces.where(np.array([name in known for name in names], bool)[traces.activity])
+    traces = traces.with_ties_by(np.array([ranked.get(name, -1) for name in names], np.int64))
+
+    overlapping = traces.overlaps_earlier
+    halved = np.flatnonzero((overlapping | np.roll(overlapping, -1)) & (traces.closes > traces.opens))
+    place = np.concatenate([np.arange(len(traces.event)), halved])
+    half = np.full(len(place), WHOLE)
+    half[halved], half[len(traces.event) :] = BEGINS, ENDS
+    time = np.concatenate([traces.opens, traces.closes[halved]])
+    if len(halved):
+        order = np.lexsort((time, traces.trace[place]))
+        place, half, time = place[order], half[order], time[order]
+
+    guards: dict[str, set[Guard]] = {name: set() for name in known}
+    for step in pathway.steps:
+        guards[pathway.nodes[step].activity] |= aligner.machine.guards_ahead[step]
+    event, activity = traces.event[place], traces.activity[place]
+    matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
+    columns = [
+        half,
+        activity,
+        (log.result.codes[event] + 1) * matters,
+        copy_numbers(traces)[place] * (half != WHOLE),
+    ]
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    distinct, inverse = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+    results = ["", *log.result.names]
+    numbers = [
+        aligner.number(
+            Label(part, names[code], aligner.machine.unmet(guards[names[code]], results[result]), copy)
+        )
+        for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
+    ]
+    opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
+    label = np.array(numbers, np.int64)[inverse]
+    return traces.trace[place], event, label, (half != ENDS).astype(np.int64), opens_group

@@ -1,0 +1,22 @@
+"""A pathway in each format that it can be saved in."""
+
+from mining.engines.pathways.bpmn import to_bpmn
+from mining.engines.pathways.document import to_json
+from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.pnml import to_pnml
+from mining.engines.pathways.svg import Marks, layout, to_svg
+
+MEDIA_TYPES = {
+    "json": "application/json",
+    "svg": "image/svg+xml",
+    "pnml": "application/xml",
+    "bpmn": "application/xml",
+}
+
+
+def exported(pathway: Pathway, ending: str) -> bytes:
+    if ending == "svg":
+        return to_svg(pathway, layout(pathway), Marks()).encode()
+    if ending == "json":
+        return to_json(pathway).encode()
+    return {"pnml": to_pnml, "bpmn": to_bpmn}[ending](pathway)

@@ -1,0 +1,52 @@
+"""Figures to write on a picture: patients, durations or waiting times."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mining.engines import words
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.alignment import align, overview_effort
+from mining.engines.pathways.diagram import Diagram
+from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.svg import Mark, Marks, layout, to_svg
+from mining.engines.pathways.usage import Instances, Usage
+
+MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting time"}
+
+
+def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
+    """Steps are shaded by the measure. An arrow's width always shows its patients."""
+    steps = {step: usage.at_step(step) for step in usage.pathway.steps}
+    arrows = {index: usage.along(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
+    everyone = usage.log.case_count
+    shares = {index: len(each.patients) / everyone for index, each in arrows.items()}
+    counts = {index: f"{len(each.patients):,}" for index, each in arrows.items()}
+    if measure == "patients":
+        patients = {step: len(each.patients) for step, each in steps.items()}
+        step_marks = {
+            step: Mark(f"{n:,} ({words.percent(n / everyone)})", n / everyone) for step, n in patients.items()
+        }
+    else:
+        medians = _medians(steps, measure)
+        # Times run from seconds to months, so shades go by rank.
+        ranks = sorted({0, *medians.values()})
+        verb = "takes" if measure == "duration" else "waits"
+        step_marks = {
+            step: Mark(f"{verb} {words.duration(time)}", ranks.index(time) / max(len(ranks) - 1, 1))
+            for step, time in medians.items()
+        }
+    if measure == "wait":
+        counts = {index: words.duration(time) for index, time in _medians(arrows, measure).items()}
+    return Marks(step_marks, {index: Mark(counts.get(index, ""), share) for index, share in shares.items()})
+
+
+def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, float]:
+    times = {key: each.durations if measure == "duration" else each.waits for key, each in instances.items()}
+    return {key: float(np.median(each)) for key, each in times.items() if len(each)}
+
+
+def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
+    """An SVG with the log's figures on it, headed by how much of the log it covers."""
+    diagram, usage = layout(pathway), Usage(align(pathway, log, effort=overview_effort(log)))
+    return to_svg(pathway, diagram, heat_marks(usage, diagram, measure), str(usage.coverage))

@@ -1,0 +1,218 @@
+"""The timed parallel automaton: nodes, guarded transitions, protected sections and time limits."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from mining.engines import words
+from mining.engines.logs.event_log import DAY
+
+START, END = 0, 1  # Every pathway's first two nodes.
+LONGEST_TIME = 100 * 365 * DAY
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The results that open a transition: named values, and ranges `low <= number < high`."""
+
+    values: frozenset[str] = frozenset()
+    ranges: tuple[tuple[float, float], ...] = ()
+
+    def admits(self, result: str) -> bool:
+        if result in self.values:
+            return True
+        try:
+            number = float(result)
+        except ValueError:
+            return False
+        return math.isfinite(number) and any(low <= number < high for low, high in self.ranges)
+
+    def __str__(self) -> str:
+        named = [value or "no result" for value in sorted(self.values)]
+        return " or ".join([*(_range_words(low, high) for low, high in self.ranges), *named])
+
+
+@dataclass(frozen=True)
+class Node:
+    """A step of care. Without an activity it only routes, and hands on the result that it was given."""
+
+    activity: str = ""
+    count: int = 0
+    duration: int = 0  # Medians, in microseconds. A step with no duration is an instant.
+    wait: int = 0
+    results: Mapping[str, float] = field(default_factory=dict)  # What it can give, and how often.
+
+
+class Source(NamedTuple):
+    node: int
+    guard: Guard | None = None
+
+
+@dataclass(frozen=True)
+class Transition:
+    """Many targets are a fork, many sources a join."""
+
+    sources: tuple[Source, ...]
+    targets: tuple[int, ...]
+    count: int = 0
+
+    @property
+    def source_nodes(self) -> tuple[int, ...]:
+        return tuple(source.node for source in self.sources)
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    """`activity` must start at most `within` microseconds after `after` ends."""
+
+    after: str
+    activity: str
+    within: int
+
+    @property
+    def terms(self) -> str:
+        return f"within {words.duration(self.within)} of {self.after}"
+
+    def __str__(self) -> str:
+        return f"{self.activity} {self.terms}"
+
+
+# Sections that may come in any order but never overlap. Each is an unbranched run of nodes.
+Protection = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Pathway:
+    nodes: tuple[Node, ...]
+    transitions: tuple[Transition, ...]
+    protections: tuple[Protection, ...] = ()
+    limits: tuple[TimeLimit, ...] = ()
+    tie_order: tuple[str, ...] = ()  # The order to try first for events that share one instant.
+
+    @cached_property
+    def steps(self) -> list[int]:
+        """The nodes that carry an activity."""
+        return [index for index, node in enumerate(self.nodes) if node.activity]
+
+    @cached_property
+    def activities(self) -> list[str]:
+        return sorted({self.nodes[step].activity for step in self.steps})
+
+    @cached_property
+    def leaving(self) -> list[list[int]]:
+        return self._by_node(transition.source_nodes for transition in self.transitions)
+
+    @cached_property
+    def entering(self) -> list[list[int]]:
+        return self._by_node(transition.targets for transition in self.transitions)
+
+    def routes_only(self, node: int) -> bool:
+        return node > END and not self.nodes[node].activity
+
+    def is_unbranched(self, run: tuple[int, ...]) -> bool:
+        """Each step leads to the next alone, and nothing else leads there."""
+        for node, after in pairwise(run):
+            if not self.leaving[node] or self.leaving[node] != self.entering[after]:
+                return False
+            between = [self.transitions[index] for index in self.leaving[node]]
+            if any((each.source_nodes, each.targets) != ((node,), (after,)) for each in between):
+                return False
+        return len(set(run)) == len(run) and all(self.nodes[node].activity for node in run)
+
+    def steps_behind(self, nodes: Iterable[int]) -> list[int]:
+        """These nodes, with each routing node replaced by the steps (or the start) that lead to it."""
+        return self._through_routing(nodes, backwards=True)
+
+    def steps_ahead(self, nodes: Iterable[int]) -> list[int]:
+        """These nodes, with each routing node replaced by the steps (or the end) that it leads to."""
+        return self._through_routing(nodes, backwards=False)
+
+    def neighbours(self, node: int, *, ahead: bool) -> set[int]:
+        """The steps that can come directly after the node, or before it."""
+        near = [self.transitions[index] for index in (self.leaving if ahead else self.entering)[node]]
+        ends = (end for each in near for end in (each.targets if ahead else each.source_nodes))
+        return set(self._through_routing(ends, backwards=not ahead))
+
+    def name(self, node: int) -> str:
+        return self.nodes[node].activity or {START: "the start", END: "the end"}.get(node, "a junction")
+
+    def names(self, nodes: Iterable[int], joint: str = "and") -> str:
+        return f" {joint} ".join(dict.fromkeys(self.name(node) for node in nodes))
+
+    def passage(self, sources: Iterable[int], targets: Iterable[int]) -> str:
+        """As in "ECG and X-ray → Ward round"."""
+        behind = dict.fromkeys(self.names(self.steps_behind([node]), "or") for node in sources)
+        ahead = dict.fromkeys(self.names(self.steps_ahead([node]), "or") for node in targets)
+        return f"{' and '.join(behind)} → {' and '.join(ahead)}"
+
+    def protection_words(self) -> list[str]:
+        return [
+            "Never at the same time: " + "; ".join(self.names(run, "then") for run in runs)
+            for runs in self.protections
+        ]
+
+    def condition(self, transition: Transition) -> str:
+        """Its guards in words, as in "Echo is reduced and BNP is ≥ 400". Empty if it has none."""
+        guarded = [(self.names(self.steps_behind([node]), "or"), g) for node, g in transition.sources if g]
+        return " and ".join(f"{step} is {guard}" for step, guard in guarded)
+
+    def without(self, unwanted: Iterable[int]) -> "Pathway":
+        """Renumbered, without these nodes and the transitions that touch them."""
+        gone = set(unwanted)
+        kept = [node for node in range(len(self.nodes)) if node not in gone]
+        number = {node: index for index, node in enumerate(kept)}
+        transitions = tuple(
+            replace(
+                transition,
+                sources=tuple(Source(number[node], guard) for node, guard in transition.sources),
+                targets=tuple(number[node] for node in transition.targets),
+            )
+            for transition in self.transitions
+            if gone.isdisjoint(transition.source_nodes + transition.targets)
+        )
+        protections = [
+            tuple(tuple(number[node] for node in run if node in number) for run in runs if set(run) - gone)
+            for runs in self.protections
+        ]
+        return replace(
+            self,
+            nodes=tuple(self.nodes[node] for node in kept),
+            transitions=transitions,
+            protections=tuple(runs for runs in protections if len(runs) > 1),
+        )
+
+    def _by_node(self, ends: Iterable[tuple[int, ...]]) -> list[list[int]]:
+        by_node: list[list[int]] = [[] for _ in self.nodes]
+        for transition, nodes in enumerate(ends):
+            for node in set(nodes):
+                by_node[node].append(transition)
+        return by_node
+
+    def _through_routing(self, nodes: Iterable[int], *, backwards: bool) -> list[int]:
+        found = list(dict.fromkeys(nodes))
+        seen = set(found)
+        for node in found:
+            if self.routes_only(node):
+                for index in (self.entering if backwards else self.leaving)[node]:
+                    transition = self.transitions[index]
+                    beyond = set(transition.source_nodes if backwards else transition.targets) - seen
+                    found += sorted(beyond)
+                    seen |= beyond
+        return [node for node in found if not self.routes_only(node)]
+
+
+def number_words(number: float) -> str:
+    return f"{number:.12g}"
+
+
+def _range_words(low: float, high: float) -> str:
+    """A bound typed as "> 38" or "≤ 38" is kept as the next number above 38."""
+    bounds = [
+        f"{signs[float(number_words(bound)) == math.nextafter(bound, -math.inf)]} {number_words(bound)}"
+        for bound, signs in ((low, "≥>"), (high, "<≤"))
+        if math.isfinite(bound)
+    ]
+    return " and ".join(bounds) or "any number"

@@ -1,0 +1,56 @@
+"""What a simplified view keeps of a level: frequent nodes and arrows, and a way in and out for each node."""
+
+import heapq
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from mining.engines.pathways.traces import Flags, Ints, traces_holding
+
+
+@dataclass(frozen=True)
+class Pruning:
+    node_floor: float  # In traces.
+    arrow_floor: float
+    choice_share: float  # Of all that leaves the arrow's source.
+    arrows_a_node: float
+    tolerance: float = 0.1  # A guard may turn away this share of what chance would send its way.
+
+    def keeps_nodes(self, node: Ints, trace: Ints) -> Flags:
+        return traces_holding(node, trace)[node] >= self.node_floor
+
+    def keeps_arrows(self, source: Ints, target: Ints, trace: Ints) -> Flags:
+        """Lane ends are the nodes below zero."""
+        lowest = int(min(source.min(), target.min()))
+        size = int(max(source.max(), target.max())) - lowest + 1
+        cells, arrow = np.unique((source - lowest) * size + target - lowest, return_inverse=True)
+        sources, targets = (ends + lowest for ends in np.divmod(cells, size))
+        weight = traces_holding(arrow, trace)
+        # Going straight from a lane's entry to its exit must earn its place, unless it is the only way.
+        needed = (sources >= 0) | (targets >= 0) | (np.bincount(sources - lowest)[sources - lowest] == 1)
+        kept = _widest_tree(sources, targets, weight * needed) | _widest_tree(
+            targets, sources, weight * needed
+        )
+        room = int(self.arrows_a_node * len(np.unique(sources)) - kept.sum())
+        share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
+        others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
+        kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True
+        return kept[arrow]
+
+
+def _widest_tree(sources: Ints, targets: Ints, weight: Ints) -> Flags:
+    """Grows from the lanes' ends by the heaviest arrow to a new node, as Prim's algorithm does."""
+    leaving = defaultdict(list)
+    for index, (source, heft) in enumerate(zip(sources.tolist(), weight.tolist(), strict=True)):
+        leaving[source].append((-heft, index))
+    frontier = sorted(arrow for source, arrows in leaving.items() if source < 0 for arrow in arrows)
+    kept, reached = np.zeros(len(sources), bool), set()
+    while frontier:
+        _, index = heapq.heappop(frontier)
+        if (node := int(targets[index])) not in reached:
+            reached.add(node)
+            kept[index] = True
+            for arrow in leaving[node] if node >= 0 else ():
+                heapq.heappush(frontier, arrow)
+    return kept

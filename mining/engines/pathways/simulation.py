@@ -1,0 +1,112 @@
+"""Generates a synthetic log by running a pathway with random results, choices and times."""
+
+import heapq
+from functools import cache
+from itertools import accumulate
+from random import Random
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import DAY, SECOND, Event, EventLog
+from mining.engines.pathways.machine import (
+    DONE,
+    FINAL,
+    INITIAL,
+    READY,
+    RUNNING,
+    Machine,
+    Move,
+    State,
+    removed,
+)
+from mining.engines.pathways.model import Pathway
+from mining.engines.progress import Progress, silent
+
+MOST_CASES = 1_000_000
+MOST_EVENTS = 20_000_000
+MOST_MOVES = 200_000  # For one case.
+MOST_TOKENS = 1000
+FIRST_DAY = 19_723 * DAY  # 1 January 2024.
+SPREAD = 0.6  # Times are log-normal around the pathway's medians.
+
+
+def simulate(pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent) -> EventLog:
+    """Every case fits the pathway. Time limits are not enforced, so some may be late."""
+    if not 1 <= cases <= MOST_CASES:
+        raise Refusal(f"The number of cases must be from 1 to {MOST_CASES:,}.")
+    simulator = _Simulator(pathway, Random(seed))
+    traces, events = {}, 0
+    for case in range(cases):
+        if case % 500 == 0:
+            progress(case / cases, "Simulating cases")
+        traces[f"synthetic-{case + 1}"] = trace = simulator.case(
+            FIRST_DAY + case * 365 * 86_400 // cases * SECOND
+        )
+        if (events := events + len(trace)) > MOST_EVENTS:
+            raise Refusal(f"That would be more than {MOST_EVENTS:,} events. Ask for at most {case:,} cases.")
+    return EventLog.of(traces)
+
+
+class _Simulator:
+    def __init__(self, pathway: Pathway, random: Random) -> None:
+        self.pathway, self.random, self.machine = pathway, random, Machine(pathway)
+        self.results = {step: self._results(step) for step in pathway.steps}
+        self.choices = cache(self._choices)
+
+    def case(self, arrival: int) -> list[Event]:
+        for _ in range(100):
+            if events := self._attempt(arrival):
+                return events
+        raise Refusal(
+            "Simulated patients keep getting stuck or have no steps. Check the pathway's transitions."
+        )
+
+    def _attempt(self, now: int) -> list[Event] | None:
+        machine, nodes = self.machine, self.pathway.nodes
+        state, events = INITIAL, list[Event]()
+        agenda: list[tuple[int, int, int, int]] = []  # (time, 0 to end or 1 to start, node, unmet guards)
+        blocked: list[int] = []
+        for _ in range(MOST_MOVES):
+            moves, weights = self.choices(state)
+            if moves:
+                move = moves[0] if len(moves) == 1 else self.random.choices(moves, cum_weights=weights)[0]
+                state = move.state
+                for node in self.pathway.transitions[move.fired[0]].targets:
+                    if nodes[node].activity:
+                        heapq.heappush(agenda, (now + self._around(nodes[node].wait), 1, node, 0))
+                continue
+            if not agenda or len(state) > MOST_TOKENS:
+                return events if state == FINAL else None
+            now, starting, node, unmet = heapq.heappop(agenda)
+            if not starting:
+                state = machine.placed(removed(state, (node, RUNNING, 0)), node, DONE, unmet)
+                for waiting in blocked:
+                    heapq.heappush(agenda, (now + self._around(nodes[waiting].wait), 1, waiting, 0))
+                blocked = []
+            elif machine.may_start(state, node):
+                outcomes, weights = self.results[node]
+                result, unmet = self.random.choices(outcomes, cum_weights=weights)[0]
+                end = now + self._around(nodes[node].duration) if nodes[node].duration else None
+                events.append(Event(nodes[node].activity, now, end, result))
+                state = machine.placed(removed(state, (node, READY, 0)), node, RUNNING)
+                heapq.heappush(agenda, (end or now, 0, node, unmet))
+            else:
+                blocked.append(node)
+        raise Refusal("A simulated patient went round a loop without end. Check the pathway's loops.")
+
+    def _choices(self, state: State) -> tuple[list[Move], list[float]]:
+        moves = [move for move in self.machine.firings(state, state) if not move.broken]
+        return moves, list(
+            accumulate(max(self.pathway.transitions[move.fired[0]].count, 1) for move in moves)
+        )
+
+    def _results(self, step: int) -> tuple[list[tuple[str, int]], list[float]]:
+        """A result that only a guard names is drawn too, as if seen once."""
+        results, declared = self.machine.possible_results(step), self.pathway.nodes[step].results
+        outcomes = [
+            (result, self.machine.unmet(self.machine.guards_ahead[step], result)) for result in results
+        ]
+        return outcomes, list(accumulate(declared.get(result, 1) for result in results))
+
+    def _around(self, median: int) -> int:
+        """Whole seconds, and at least one, so that the order of steps shows in the log."""
+        return max(1, round(median * self.random.lognormvariate(0, SPREAD) / SECOND)) * SECOND

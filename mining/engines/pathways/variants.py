@@ -1,0 +1,29 @@
+"""The distinct sequences of activities in a log, commonest first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.traces import Ints, distinct_sequences
+
+
+@dataclass(frozen=True)
+class Variant:
+    activities: list[str]
+    cases: Ints
+    median_length: int  # From first start to last finish, in microseconds.
+
+
+def commonest_variants(log: EventLog, most: int) -> tuple[list[Variant], int]:
+    """The first few, and how many there are in all."""
+    kind, examples, _ = distinct_sequences(
+        log.activity.codes.astype(np.int64), log.case_of_event, log.case_count
+    )
+    lengths = np.maximum.reduceat(log.finish, log.offsets[:-1]) - log.start[log.offsets[:-1]]
+    variants = []
+    for index in np.argsort(-np.bincount(kind), kind="stable")[:most]:
+        cases = np.flatnonzero(kind == index)
+        activities = [event.activity for event in log.events(examples[index])]
+        variants.append(Variant(activities, cases, int(np.median(lengths[cases]))))
+    return variants, len(examples)

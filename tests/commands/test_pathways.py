@@ -1,0 +1,67 @@
+import csv
+import io
+
+import pytest
+from lxml import etree
+
+from mining.engines.pathways.document import from_json, to_json
+from mining.engines.synthetic.heart_failure import heart_failure_pathway
+from tests.engines.anomaly.paper.commands import careweb
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    def output(*arguments):
+        careweb(monkeypatch, *arguments)
+        return capsys.readouterr().out
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "truth.json").write_text(to_json(heart_failure_pathway()))
+    (tmp_path / "log.csv").write_text(output("simulate", "truth.json", "--cases", 200, "--seed", 3))
+    return output
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_a_simulated_log_fits_the_pathway_inferred_from_it(run):
+    run("pathway", "log.csv", "--out", "model.json")
+    checked = rows(run("conform", "model.json", "log.csv"))
+    assert list(checked[0])[:4] == ["case", "fits", "fitness", "deviations"]
+    assert [(row["fits"], float(row["fitness"]), row["deviations"]) for row in checked] == [
+        ("1", 1, "")
+    ] * 200
+
+
+def test_lateness_is_reported_without_spoiling_the_fit(run, tmp_path):
+    lines = (tmp_path / "log.csv").read_text().splitlines()
+    (tmp_path / "log.csv").write_text("\n".join([lines[0], *lines[2:]]))
+    first, *others = rows(run("conform", "truth.json", "log.csv"))
+    assert (first["fits"], first["deviations"]) == ("0", "Skipped Triage")
+    assert {row["fits"] for row in others if row["deviations"].startswith("Late IV diuretic")} == {"1"}
+
+
+@pytest.mark.parametrize(("ending", "root"), [("svg", "svg"), ("pnml", "pnml"), ("BPMN", "definitions")])
+def test_the_ending_chooses_the_format(run, tmp_path, ending, root):
+    run("pathway", "log.csv", "--out", f"model.{ending}")
+    assert etree.QName(etree.parse(tmp_path / f"model.{ending}").getroot()).localname == root
+
+
+def test_detail_simplifies(run, tmp_path):
+    run("pathway", "log.csv", "--out", "model.json", "--detail", 1)
+    assert 0 < len(from_json((tmp_path / "model.json").read_bytes()).steps) < 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["pathway", "log.csv", "--out", "model.png"], "must end in"),
+        (["pathway", "log.csv", "--out", "m.json", "--cuts", "BNP test"], "--cuts: .* cut points"),
+        (["conform", "log.csv", "log.csv"], "log.csv: This is not a pathway"),
+        (["simulate", "truth.json", "--cases", 0], "number of cases"),
+    ],
+)
+def test_refusals_name_the_cause(run, arguments, said):
+    with pytest.raises(SystemExit, match=said):
+        run(*arguments)

@@ -1,0 +1,112 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import MINUTE, EventLog
+from mining.engines.pathways.alignment import align
+from mining.engines.pathways.deviations import deviations, ranked
+from mining.engines.pathways.model import TimeLimit
+from mining.engines.pathways.simulation import simulate
+from mining.engines.pathways.usage import Usage
+from mining.engines.synthetic.random_pathways import corrupted, random_pathway
+from tests.engines.pathways.reference import cheapest, events, log_of, pathway_of
+
+PATHWAYS = [
+    pathway_of("start > a; a=x > b; a=y > c; b > a; c > d; d > end"),
+    pathway_of("start > a; a > b c; b=x c > d; b=y c > a; d > end"),
+    pathway_of("start > a1 a2 b; a1 a2 > c; c b > end"),
+    pathway_of(
+        "start > a; a > _1 _2; _1=x > b; _1=y > _3; b > _3; _2 > c; _2 > _4; c > _4;"
+        "_3 _4 > _1 _2; _3 _4=x > end"
+    ),
+    pathway_of("start > a c; a > b; c > d; b d > end", protections=(((2, 4), (3, 5)),)),
+    pathway_of("start > a b c d1 d2; a b > a2; a2 c d1 d2 > end", protections=(((2,), (4,)),)),
+    pathway_of("start > a a; a > b; b b > c; c > end"),
+]
+FEVER = pathway_of(
+    "start > triage; triage > temp; temp=high > drug; temp=normal > home; drug > home; home > end",
+    limits=(TimeLimit("triage", "drug", 5 * MINUTE),),
+)
+
+
+@pytest.mark.parametrize("pathway", PATHWAYS)
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(case=st.lists(events("abcde"), min_size=1, max_size=5))
+def test_costs_are_those_of_brute_force_and_each_has_its_deviation(pathway, case):
+    alignments = align(pathway, EventLog.of({"only": case}))
+    assert (alignments.cost[0], alignments.optimal[0]) == (cheapest(pathway, case), True)
+    kinds = [each.deviation.kind for each in deviations(alignments).get(0, [])]
+    assert len(kinds) + kinds.count("moved") == alignments.cost[0]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_corrupted_cases_of_random_pathways_cost_what_brute_force_says(seed):
+    pathway = random_pathway(seed, 7, durations=seed % 2 == 0)
+    log = corrupted(simulate(pathway, 12, seed), seed)
+    assert align(pathway, log).cost.tolist() == [cheapest(pathway, log.events(case)) for case in range(12)]
+
+
+def test_deviations_are_in_plain_words():
+    log = log_of(
+        "triage temp=high drug home",
+        "triage temp=high home",
+        "triage temp=normal scan home",
+        "triage temp=normal drug home",
+        "temp=normal triage home",
+        "triage temp=high drug@9-10 home@11-12",
+        "temp=normal home",
+        "temp=normal home",
+    )
+    found = deviations(align(FEVER, log))
+    assert 0 not in found
+    assert str(found[1][0]) in (
+        "Skipped drug",
+        "Wrong branch for the result of temp: went on to home (result high, but that branch is for normal)",
+    )
+    assert [str(each) for each in found[2]] == ["Extra scan after temp"]
+    assert [each.deviation.kind for each in found[4]] == ["moved"]
+    assert [str(each) for each in found[5]] == ["Late drug: due within 5 min of triage (took 9 min)"]
+    assert (str(ranked(found)[0].deviation), ranked(found)[0].cases) == ("Skipped triage", [6, 7])
+    assert align(FEVER, log).fits.tolist() == [True, False, False, False, False, True, False, False]
+
+
+def test_a_wrong_branch_names_the_result_and_the_guard():
+    pathway = pathway_of("start > a; a=x > b; b > c; a=y > d; d > e; c > end; e > end")
+    [only] = deviations(align(pathway, log_of("a=y b c")))[0]
+    assert str(only) == "Wrong branch for the result of a: went on to b (result y, but that branch is for x)"
+
+
+def test_a_wide_fork_is_aligned_without_listing_its_states():
+    names = [f"lab{chr(97 + number)}" for number in range(24)]
+    pathway = pathway_of(f"start > {' '.join(names)}; {' '.join(names)} > z; z > end")
+    alignments = align(
+        pathway, log_of(" ".join([*names[::-1], "z"]), " ".join([*names[2:], "z"]), "+".join(names[3:]))
+    )
+    assert alignments.cost.tolist() == [0, 2, 4]
+    assert alignments.optimal.all()
+
+
+def test_a_capped_search_says_so_and_still_gives_a_true_alignment():
+    pathway = random_pathway(10)
+    log = EventLog.of(
+        {"only": [e._replace(start=-e.start, end=None) for e in simulate(pathway, 1).events(0)]}
+    )
+    hurried, thorough = align(pathway, log, effort=1), align(pathway, log, effort=10**7)
+    assert (hurried.optimal[0], thorough.optimal[0]) == (False, True)
+    assert hurried.cost[0] >= thorough.cost[0] > 0
+
+
+def test_a_pathway_with_no_way_through_is_refused():
+    with pytest.raises(Refusal, match="No way was found"):
+        align(pathway_of("start > a; a > a a; b > end"), log_of("a"))
+
+
+def test_usage_gives_the_instances_behind_steps_and_transitions():
+    pathway = pathway_of("start > a; a > b c; b c > d; d > end")
+    usage = Usage(align(pathway, log_of("a@0-1 b@2-9 c@3-4 d@12-13", "a@0-2 c@3-5 x@6-7 d@8-9")))
+    assert usage.at_step(3).patients.tolist() == [0]
+    assert (usage.at_step(4).durations / MINUTE).tolist() == [1, 2]
+    assert (usage.at_step(5).waits / MINUTE).tolist() == [3, 3]
+    assert usage.along((2,)).patients.tolist() == [0, 1]
+    assert tuple(usage.coverage) == (1, 2, 7, 8, True)

@@ -1,0 +1,109 @@
+import json
+from collections import Counter
+
+import pytest
+from lxml import etree
+
+from mining.engines.errors import Refusal
+from mining.engines.pathways import editing
+from mining.engines.pathways.alignment import align
+from mining.engines.pathways.document import from_json, to_document, to_json
+from mining.engines.pathways.export import exported
+from mining.engines.pathways.simulation import simulate
+from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
+from mining.engines.synthetic.random_pathways import random_pathway
+from tests.engines.pathways.reference import pathway_of
+
+HEART = heart_failure_pathway()
+
+
+def test_json_keeps_everything():
+    assert from_json(to_json(HEART).encode("utf-8-sig")) == HEART
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"version": 2}, "at version"),
+        ({"nodes": [{"id": "a"}, {"id": "a"}]}, "Two nodes have the id “a”"),
+        ({"nodes": [{"id": "a", "count": -1}]}, "nodes › item 1 › count"),
+        ({"nodes": [{"id": "a", "activity": "\ud800"}]}, "nodes › item 1 › activity"),
+        ({"nodes": []}, "not among its nodes"),
+        ({"transitions": [{"from": [{"node": "end"}], "to": ["start"]}]}, "No transition may lead"),
+        ({"transitions": [{"from": [{"node": "n2", "ranges": [[2, 1]]}], "to": ["end"]}]}, "is empty"),
+        ({"time_limits": [{"after": "Tea", "activity": "ECG", "within_seconds": 1}]}, "names “Tea”"),
+    ],
+)
+def test_faulty_documents_are_refused_with_the_place(change, said):
+    with pytest.raises(Refusal, match=said):
+        from_json(json.dumps(to_document(HEART) | change))
+
+
+@pytest.mark.parametrize("data", [b"", b"[1]", b"\xff\xfe\x00", b"[" * 100_000, b'{"format": "other"}'])
+def test_other_files_are_refused(data):
+    with pytest.raises(Refusal, match="not a pathway"):
+        from_json(data)
+
+
+@pytest.mark.parametrize("ending", ["svg", "pnml", "bpmn"])
+def test_users_text_stays_text(ending):
+    name = '<b>&"\\N</b>'
+    root = etree.fromstring(
+        exported(editing.rename_step(editing.rename_step(HEART, 2, name), 3, "a\x01"), ending)
+    )
+    assert any(name in (element.text, element.get("name")) for element in root.iter())
+    assert not root.findall(".//{*}b")
+
+
+def net_accepts(root, activities):
+    """Plays the net as any tool would."""
+    taken, given = {}, {}
+    for arc in root.iter("arc"):
+        weight = int(arc.findtext("inscription/text") or 1)
+        taken.setdefault(arc.get("target"), Counter())[arc.get("source")] = weight
+        given.setdefault(arc.get("source"), Counter())[arc.get("target")] = weight
+    labels = {
+        t.get("id"): "" if t.find("toolspecific[@tool='ProM']") is not None else t.findtext("name/text")
+        for t in root.iter("transition")
+    }
+    final = sorted(place.get("idref") for place in root.find(".//marking"))
+    reached = [(0, sorted(place.get("id") for place in root.findall(".//place[initialMarking]")))]
+    for place, marking in reached:
+        for id_, label in labels.items():
+            if taken[id_] <= Counter(marking) and label in ("", *activities[place : place + 1]):
+                after = place + bool(label), sorted((Counter(marking) - taken[id_] + given[id_]).elements())
+                reached += [after] if after not in reached else []
+    return (len(activities), final) in reached
+
+
+@pytest.mark.parametrize("pathway", [HEART, *(random_pathway(seed, 8) for seed in range(3))])
+def test_the_petri_net_accepts_simulated_cases_and_not_their_reverse(pathway):
+    root, log = etree.fromstring(exported(pathway, "pnml")), simulate(pathway, 10)
+    for case in range(10):
+        activities = [event.activity for event in log.events(case)]
+        assert net_accepts(root, activities)
+        assert not net_accepts(root, activities[::-1])
+
+
+def test_bpmn_branches_only_at_gateways_and_places_everything():
+    root = etree.fromstring(exported(HEART, "bpmn"))
+    for task in root.iter("{*}task"):
+        assert [etree.QName(each).localname for each in task] == ["incoming", "outgoing"]
+    ids = {element.get("id") for element in root.find("{*}process")} - {None}
+    assert {element.get("bpmnElement") for element in root.find(".//{*}BPMNPlane")} == ids
+    assert len(root.findall(".//{*}parallelGateway")) == 2
+    assert "BNP test is ≥ 400" in [element.text for element in root.iter("{*}conditionExpression")]
+
+
+def test_simulation_is_seeded_fits_and_follows_the_results_weights():
+    log = heart_failure_log(600, 1)
+    assert log.events(5) == heart_failure_log(600, 1).events(5) != heart_failure_log(600, 2).events(5)
+    assert align(HEART, log).fits.all()
+    assert Counter(log.result[event] for event in range(log.event_count))["mild"] == pytest.approx(
+        150, abs=35
+    )
+
+
+def test_a_pathway_that_always_sticks_cannot_be_simulated():
+    with pytest.raises(Refusal, match="stuck"):
+        simulate(pathway_of("start > a; b > end"), 1)
