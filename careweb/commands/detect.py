@@ -11,17 +11,21 @@ from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
+from mining.engines.errors import Refusal
 from mining.engines.words import part_of_whole
 
 # Each has detect(log, parameters, train) -> Findings, and is imported only when chosen.
 DETECTORS = {
+    "context": "mining.engines.anomaly.context.detector",
     "paper": "mining.engines.anomaly.paper.detector",
     "edit": "mining.engines.anomaly.paper.detector",
 }
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = f"With neither --theta nor --share, θ is {PAPER_THETA}."
+    parser.epilog = (
+        f"For the similarity methods, with none of --theta, --share and --cases, θ is {PAPER_THETA}."
+    )
     parser.add_argument("log", type=Path, metavar="LOG")
     parser.add_argument(
         "--train",
@@ -30,13 +34,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="Learn what is normal from this log, not by cross-validation",
     )
     add_out_option(parser)
-    add_options(parser, AnomalyParameters)
+    add_options(parser, AnomalyParameters, leave_out=["compare"])
     add_log_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    defaults = {} if "theta" in args or "share" in args else {"theta": PAPER_THETA}
-    parameters = parameters_from(args, AnomalyParameters, **defaults)
+    parameters = _parameters(args)
     log = load_log(args.log, args)
     train = load_log(args.train, args) if args.train else None
     findings: Findings = import_module(DETECTORS[parameters.method]).detect(log, parameters, train)
@@ -48,3 +51,17 @@ def run(args: argparse.Namespace) -> None:
     }
     write_table(pl.DataFrame(columns, schema_overrides={"reason": pl.String}), args.out)
     note(f"Flagged {part_of_whole(int(findings.flagged.sum()), log.case_count)}: {findings.rule}.")
+
+
+def _parameters(args: argparse.Namespace) -> AnomalyParameters:
+    parameters = parameters_from(args, AnomalyParameters)
+    thresholds = [f"--{name}" for name in ("theta", "share", "cases") if name in args]
+    if len(thresholds) > 1:
+        raise Refusal(f"{' and '.join(thresholds)} each say how many cases to flag. Give one of them.")
+    if parameters.method != "context":
+        return parameters if thresholds else parameters_from(args, AnomalyParameters, theta=PAPER_THETA)
+    if "theta" in args:
+        raise Refusal("--theta is for the similarity methods. Add --method paper, or use --share or --cases.")
+    if unused := [f"--{name}" for name in ("k", "resolution") if name in args]:
+        note(f"Not used, as only --method paper and edit have a use for it: {', '.join(unused)}.")
+    return parameters

@@ -5,6 +5,7 @@ from typing import Literal
 from mining.engines.parameters import Parameters, parameter
 
 Measure = Literal["paper", "edit"]
+Method = Literal["context", "paper", "edit"]
 Resolution = Literal["exact", "hours", "days"]
 
 PAPER_THETA = 0.3
@@ -12,6 +13,18 @@ MEASURES: dict[Measure, str] = {
     "paper": "Similarity of steps and their timing",
     "edit": "Similarity of steps alone (edit distance)",
 }
+METHODS = {"context": "Surprises in context"} | {str(key): text for key, text in MEASURES.items()}
+
+
+def _resolution() -> Resolution:
+    return parameter(
+        "exact",
+        "Time resolution",
+        "For similarity: how finely time since a case's first event is counted. "
+        "Steps that then tie are put in name order.",
+        choices={"exact": "Exact times", "hours": "Whole hours", "days": "Calendar days"},
+        advanced=True,
+    )
 
 
 class SimilarityParameters(Parameters):
@@ -21,27 +34,40 @@ class SimilarityParameters(Parameters):
         "How cases are compared: by their steps and when each happened, or by the steps alone.",
         choices={str(measure): label for measure, label in MEASURES.items()},
     )
-    resolution: Resolution = parameter(
-        "exact",
-        "Time resolution",
-        "How finely time since a case's first event is counted. Steps that then tie are put in name order.",
-        choices={"exact": "Exact times", "hours": "Whole hours", "days": "Calendar days"},
-        advanced=True,
+    resolution: Resolution = _resolution()
+
+
+class AnomalyParameters(Parameters):
+    method: Method = parameter(
+        "context",
+        "Method",
+        "The first asks how surprising each event is, given those around it, and finds the most. "
+        "The others are the published method, which compares whole cases.",
+        choices=METHODS,
     )
-
-
-class AnomalyParameters(SimilarityParameters):
     share: float = parameter(
         0.05,
         "Share of cases to flag",
-        "How much of the log can be reviewed: 0.05 flags the most unusual 5%. Not used when θ is given.",
+        "How much of the log can be reviewed: 0.05 flags the most unusual 5%.",
         gt=0,
         lt=1,
     )
+    cases: int | None = parameter(
+        None, "Or a number of cases", "Flag this many, in place of a share.", ge=1, le=10**9
+    )
+    compare: Literal["if quick", "always", "never"] = parameter(
+        "if quick",
+        "Run the other methods too",
+        "To see them side by side. The similarity methods take long on a large log.",
+        choices={"if quick": "If that is quick", "always": "Always", "never": "Never"},
+        advanced=True,
+    )
+    resolution: Resolution = _resolution()
     theta: float | None = parameter(
         None,
         "Threshold θ",
-        "Flag each case whose normality, from 0 to 1, is below this. The published method uses 0.3.",
+        "For similarity: flag each case whose normality, from 0 to 1, is below this, in place of a share. "
+        "The published method uses 0.3.",
         advanced=True,
         ge=0,
         le=1,
@@ -49,15 +75,17 @@ class AnomalyParameters(SimilarityParameters):
     k: int = parameter(
         6,
         "Neighbours k",
-        "How many similar cases decide which cluster a case joins. More gives fewer, larger clusters.",
+        "For similarity: how many similar cases decide which cluster a case joins. "
+        "More gives fewer, larger clusters.",
         advanced=True,
         ge=1,
         le=100,
     )
-    folds: int = parameter(
-        10,
+    folds: int | None = parameter(
+        None,
         "Folds",
-        "The log is split into this many parts, and each is scored by a model of the others.",
+        "The log is split into this many parts, and each is scored by a model of the others. "
+        "By default 5 for surprises in context, and 10 for similarity.",
         advanced=True,
         ge=2,
         le=1000,
@@ -70,3 +98,15 @@ class AnomalyParameters(SimilarityParameters):
         ge=0,
         lt=2**32,
     )
+
+    @property
+    def measure(self) -> Measure:
+        """The one that is used wherever cases are compared."""
+        return "edit" if self.method == "edit" else "paper"
+
+    @property
+    def similarity_folds(self) -> int:
+        return self.folds or 10
+
+    def count_to_flag(self, cases: int) -> int:
+        return self.cases or max(1, round(self.share * cases))

@@ -28,7 +28,7 @@ def detect(
 
 def _cross_validated(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> Findings:
     study = run_study(log, parameters, progress, sweep=False)
-    traces = traces_of(log, parameters.method, parameters.resolution)
+    traces = traces_of(log, parameters.measure, parameters.resolution)
 
     def reason(case: int) -> str:
         nearest = study.nearest_normal(case, study.theta)
@@ -46,7 +46,9 @@ def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, prog
     if not (log.case_count and train.case_count):
         raise Refusal("The log and the training log each need at least one case.")
     names = sorted({*log.activity.names, *train.activity.names})
-    ours, theirs = (traces_of(each, parameters.method, parameters.resolution, names) for each in (log, train))
+    ours, theirs = (
+        traces_of(each, parameters.measure, parameters.resolution, names) for each in (log, train)
+    )
     trained = theirs.copies.astype(np.int32)[None]
     models = fit(
         Similarities.within(theirs, part_of(progress, 0, 0.3)),

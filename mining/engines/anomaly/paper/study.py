@@ -54,8 +54,8 @@ def run_study(
     log: EventLog, parameters: AnomalyParameters, progress: Progress = silent, *, sweep: bool = True
 ) -> PaperStudy:
     """Without `sweep`, the study's sweep holds only the chosen measure and k."""
-    _check_size(log, parameters.folds)
-    measures = tuple(MEASURES) if sweep else (parameters.method,)
+    _check_size(log, parameters.similarity_folds)
+    measures = tuple(MEASURES) if sweep else (parameters.measure,)
     ks = tuple(sorted({*SWEPT_KS, parameters.k})) if sweep else (parameters.k,)
     which = ks.index(parameters.k)
     swept = Sweep(
@@ -75,9 +75,9 @@ def run_study(
 
     # The other measure goes first, so that its matrix and models are gone before the chosen one's are made.
     others = 0.3 if sweep else 0
-    for measure in set(measures) - {parameters.method}:
+    for measure in set(measures) - {parameters.measure}:
         validate(measure, part_of(progress, 0, others))
-    similarities, models, by_trace = validate(parameters.method, part_of(progress, others, 0.85))
+    similarities, models, by_trace = validate(parameters.measure, part_of(progress, others, 0.85))
 
     traces = similarities.rows
     cases = _cases_by_trace(log, traces)
@@ -106,7 +106,7 @@ def deal_folds(traces: Traces, folds: int, seed: int) -> NDArray[np.int32]:
 def _cross_validate(
     similarities: Similarities, ks: Sequence[int], parameters: AnomalyParameters, progress: Progress
 ) -> tuple[Models, NDArray[np.float64]]:
-    tested = deal_folds(similarities.rows, parameters.folds, parameters.seed)
+    tested = deal_folds(similarities.rows, parameters.similarity_folds, parameters.seed)
     copies = similarities.rows.copies.astype(np.int32)
     models = fit(similarities, np.vstack([copies - tested, copies]), ks, part_of(progress, 0, 0.65))
     return models, normality(similarities, models, tested, part_of(progress, 0.65, 1))

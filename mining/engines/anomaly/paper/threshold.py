@@ -9,7 +9,9 @@ from mining.engines.anomaly.parameters import AnomalyParameters
 
 
 def theta_for(normality: NDArray[np.float64], parameters: AnomalyParameters) -> float:
-    return propose_theta(normality, parameters.share) if parameters.theta is None else parameters.theta
+    if parameters.theta is not None:
+        return parameters.theta
+    return propose_theta(normality, parameters.count_to_flag(len(normality)) / len(normality))
 
 
 def propose_theta(normality: NDArray[np.float64], share: float) -> float:

@@ -18,7 +18,7 @@ from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
 
 def folds_of(log, measure, parameters):
     distinct = sorted(set(reference.traces(log, measure)), key=reference.content)
-    dealt = deal_folds(traces_of(log, measure, "exact"), parameters.folds, parameters.seed)
+    dealt = deal_folds(traces_of(log, measure, "exact"), parameters.similarity_folds, parameters.seed)
     return [[t for t, copies in zip(distinct, fold, strict=True) for _ in range(copies)] for fold in dealt]
 
 

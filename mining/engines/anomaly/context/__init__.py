@@ -1,0 +1,1 @@
+"""The context detector: how surprising is each event, given what surrounds it?"""

@@ -1,0 +1,77 @@
+"""Counts of what goes with what in the reference log. Reasons quote them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.anomaly.context.courses import Courses, Ints
+from mining.engines.anomaly.context.flow import Answers
+from mining.engines.kernels import kernel
+
+MOST_REPEATS = 50  # More are told as this many "or more".
+
+
+class Habits(NamedTuple):
+    """By the networks' answers, but for `cases_with`. Events at one instant have no order among them."""
+
+    cases_with: Ints  # By activity. The entry for one never seen is 0.
+    both: Ints  # Cases with a and b.
+    first_before: Ints  # Cases whose first a comes before their first b.
+    last_after: Ints  # Cases whose last a comes after their last b.
+    follows: Ints  # Instants with a, whose next instant has b.
+    together: Ints  # Instants with a and b; on the diagonal, with a twice.
+    instants: Ints  # With a.
+    begins: Ints  # Cases whose first instant has a.
+    ends: Ints
+    repeats: Ints  # [a, n]: cases with a more than n times.
+
+    @classmethod
+    def of(cls, courses: Courses, answers: Answers) -> "Habits":
+        size, answer, occurrence = answers.count, answers.of_activity[courses.activity], courses.occurrence
+        pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((3, size), np.int64)
+        _count(answer, np.ascontiguousarray(courses.log.start), courses.log.offsets, pairs, singles)
+        counted = occurrence < MOST_REPEATS
+        repeats = np.bincount((answer * MOST_REPEATS + occurrence)[counted], minlength=size * MOST_REPEATS)
+        cases_with = np.bincount(courses.activity[occurrence == 0], minlength=len(answers.of_activity))
+        return cls._make([cases_with, *pairs, *singles, repeats.reshape(size, -1)])
+
+
+@kernel
+def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints) -> None:
+    both, first_before, last_after, follows, together = pairs[0], pairs[1], pairs[2], pairs[3], pairs[4]
+    instants, begins, ends = singles[0], singles[1], singles[2]
+    size = len(instants)
+    first, last = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    in_case, in_instant = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    had, now, earlier = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for case in range(len(offsets) - 1):
+        had_count = now_count = earlier_count = 0
+        stop = offsets[case + 1]
+        for event in range(offsets[case], stop):
+            a = answer[event]
+            if not in_case[a]:
+                in_case[a], first[a], had[had_count] = 1, time[event], a
+                had_count += 1
+            last[a] = time[event]
+            in_instant[a] += 1
+            if in_instant[a] == 1:
+                now[now_count] = a
+                now_count += 1
+            if event + 1 < stop and time[event + 1] == time[event]:
+                continue
+            for a in now[:now_count]:
+                instants[a] += 1
+                begins[a] += earlier_count == 0
+                ends[a] += event + 1 == stop
+                for b in now[:now_count]:
+                    together[a, b] += a != b or in_instant[a] > 1
+                for b in earlier[:earlier_count]:
+                    follows[b, a] += 1
+                in_instant[a] = 0
+            now, earlier, earlier_count, now_count = earlier, now, now_count, 0
+        for a in had[:had_count]:
+            in_case[a] = 0
+            for b in had[:had_count]:
+                both[a, b] += 1
+                first_before[a, b] += first[a] < first[b]
+                last_after[a, b] += last[a] > last[b]

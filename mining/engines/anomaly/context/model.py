@@ -1,0 +1,88 @@
+"""All that is learnt from a log. It holds weights and counts, and no case."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.context.courses import Floats, Names
+from mining.engines.anomaly.context.evidence import Ceiling, Judge
+from mining.engines.anomaly.context.flow import RARE, Answers, Reader
+from mining.engines.anomaly.context.habits import Habits
+from mining.engines.anomaly.context.network import Network
+from mining.engines.anomaly.context.tally import Tally
+from mining.engines.errors import Refusal
+
+FORMAT = 1  # Raise it when stored weights would mean something else.
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    names: Names
+    answers: Answers
+    readers: list[Reader]  # One a fold.
+    tallies: dict[str, Tally]
+    habits: Habits
+    ceiling: Ceiling
+    scores: Floats  # Those of the reference log's cases, held out, in rising order.
+
+    @property
+    def judge(self) -> Judge:
+        return Judge(self.answers, self.readers, self.tallies)
+
+    @cached_property
+    def answer_names(self) -> list[str]:
+        told_apart = np.flatnonzero(self.answers.of_activity > RARE).tolist()
+        return ["", "", *(self.names.activities[activity] for activity in told_apart)]
+
+    def as_arrays(self) -> dict[str, NDArray[Any]]:
+        about = {
+            "format": FORMAT,
+            "names": asdict(self.names),
+            "folds": len(self.readers),
+            "tallies": list(self.tallies),
+        }
+        parts: dict[str, Any] = {
+            "answers": self.answers,
+            "habits": self.habits,
+            "ceiling": self.ceiling,
+            **self.tallies,
+        }
+        for fold, reader in enumerate(self.readers):
+            parts |= {f"{name}{fold}": network for name, network in reader._asdict().items()}
+        arrays = {
+            f"{name}.{field}": getattr(part, field)
+            for name, part in parts.items()
+            for field in _fields(type(part))
+        }
+        return arrays | {"scores": self.scores, "about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Model":
+        about = json.loads(arrays["about"].tobytes())
+        if about["format"] != FORMAT:
+            raise Refusal("This detector was fitted by another version of Careweb. Run its study again.")
+
+        def part(name: str, kind: type) -> Any:
+            return kind(*(arrays[f"{name}.{field}"] for field in _fields(kind)))
+
+        return cls(
+            Names(**about["names"]),
+            part("answers", Answers),
+            [
+                Reader(*(part(f"{name}{fold}", Network) for name in Reader._fields))
+                for fold in range(about["folds"])
+            ],
+            {name: part(name, Tally) for name in about["tallies"]},
+            part("habits", Habits),
+            part("ceiling", Ceiling),
+            arrays["scores"],
+        )
+
+
+def _fields(kind: type) -> list[str]:
+    return list(getattr(kind, "_fields", None) or (field.name for field in fields(kind)))

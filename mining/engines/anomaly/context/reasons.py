@@ -1,0 +1,34 @@
+"""Why a case is unusual."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Literal
+
+Kind = Literal[
+    "unexpected", "missing", "repeated", "order", "early", "late", "duration", "result", "resource"
+]
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: Kind
+    activity: str
+    events: tuple[int, ...]  # Places in the case. For what is missing, the events around the spot.
+    title: str  # What it shares with like reasons of other cases: "No Consent".
+    text: str  # The fact and the counts behind it. It holds no date and no identifier.
+    # The text quotes `count` of `total` in the reference log; `basis` says what was counted.
+    basis: str
+    count: int
+    total: int
+    other: str = ""  # The activity that the count is about, if there is a second one.
+    bound: float | None = None  # The limit that the count is about: seconds, a result, or a number of times.
+    surprise: float = 0  # Its evidence in the score, as a natural logarithm: 7 is one in a thousand.
+
+    @property
+    def key(self) -> str:
+        """The same for one kind of deviation in every case, run and log."""
+        return blake2b(f"{self.kind} {self.title}".encode(), digest_size=16).hexdigest()
+
+
+def of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,}"
