@@ -7,6 +7,7 @@ from mining.charts.chart import BLUE, GREY, ORANGE, Chart, axis, vertical_line
 from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
 from mining.services.anomaly.paper import THETAS
+from mining.services.anomaly.thresholds import theta_of
 
 # Each measure has its own dash and marker as well as its colour.
 _MEASURES = {
@@ -20,7 +21,38 @@ _MEASURES = {
 
 
 def distribution_chart(run: Run) -> Chart:
-    counts, theta = run.results["distribution"], run.threshold.theta
+    return _scores_chart(run) if run.parameters["method"] == "context" else _normality_chart(run)
+
+
+def _scores_chart(run: Run) -> Chart:
+    counts, edges = run.results["distribution"], run.results["edges"]
+    last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
+    cut = last.score if last else edges[-1]
+    bars = {
+        "type": "bar",
+        "x": edges[:-1],
+        "y": counts,
+        "offset": 0,
+        "width": edges[1] - edges[0],
+        "marker": {"color": [ORANGE if low >= cut else BLUE for low in edges[:-1]]},
+        "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
+    }
+    return Chart(
+        title="How unusual the cases are",
+        caption="An ordinary case scores about 0. Each further 2.3 is ten times as surprising.",
+        traces=[bars],
+        table={"score from": edges[:-1], "to": edges[1:], "cases": counts},
+        layout={
+            "xaxis": axis("Score"),
+            "yaxis": axis("Cases"),
+            "shapes": [vertical_line(cut, "Flagged from here")],
+        },
+        height=220,
+    )
+
+
+def _normality_chart(run: Run) -> Chart:
+    counts, theta = run.results["distribution"], theta_of(run)
     lows, highs = THETAS[:-1].tolist(), THETAS[1:].tolist()
     bars = {
         "type": "bar",
@@ -65,7 +97,7 @@ def cluster_sizes_chart(sizes: Sequence[int], cluster_count: int) -> Chart:
 
 
 def theta_sweep_chart(run: Run, k: int) -> Chart:
-    results, theta = run.results, run.threshold.theta
+    results, theta = run.results, theta_of(run)
     flagged = np.array(results["flagged_by_theta"])[:, results["ks"].index(k)]
     marks = [vertical_line(theta, f"θ = {theta:g}", GREY)]
     if theta != PAPER_THETA:
@@ -83,7 +115,7 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
 
 def k_sweep_chart(run: Run) -> Chart:
     return _by_measure(
-        f"Share flagged by k, at θ = {run.threshold.theta:g}",
+        f"Share flagged by k, at θ = {theta_of(run):g}",
         run.results,
         ("Neighbours k", run.results["ks"]),
         ("Flagged (% of cases)", 100 * np.array(run.threshold.swept) / run.version.case_count),

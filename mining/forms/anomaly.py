@@ -4,32 +4,51 @@ from django import forms
 from django.http import HttpRequest
 
 from careweb.accounts.models import Member
-from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters
 from mining.forms.datasets import CaseFilter
 from mining.forms.studies import StudyForm
 from mining.models.studies import Run
+from mining.services.anomaly import findings
+
+MOST_OFFERED = 200
 
 
 class AnomalyForm(StudyForm):
     parameters = AnomalyParameters
+    shown_when = {"theta": ("method", list(MEASURES))}
+
+    def values(self) -> dict[str, object]:
+        values = super().values()
+        if values.get("method", "context") == "context":
+            values.pop("theta", None)  # It is off the screen, and may be left from another method.
+        return values
 
 
 class RankingFilter(CaseFilter):
     show = forms.ChoiceField(choices=[("", "Flagged cases"), ("all", "All cases")], required=False)
     cluster = forms.IntegerField(min_value=1, max_value=2**31 - 1, required=False)
-    field_order = ["show"]
+    reason = forms.ChoiceField(label="Main reason", required=False)
+    field_order = ["show", "reason"]
 
     def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
         super().__init__(request, member, run.version.vocabulary)
+        if "ks" not in run.results:
+            del self.fields["cluster"]
+        if run.parameters["method"] != "context":
+            del self.fields["reason"]
+            return
+        groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
+        self.offer("reason", [("", "Any"), *((group.key, group.title) for group in groups)])
 
 
 class ThresholdForm(forms.Form):
-    """Either field moves the threshold."""
+    """Any one field moves the threshold."""
 
     theta = forms.FloatField(min_value=0, max_value=1, required=False)
+    percent = forms.FloatField(min_value=0, max_value=100, required=False)
     count = forms.IntegerField(min_value=1, max_value=10**9, required=False)
 
     def clean(self) -> dict[str, Any]:
         if all(self.cleaned_data.get(name) is None for name in self.fields):
-            raise forms.ValidationError("Neither is given.")
+            raise forms.ValidationError("None is given.")
         return self.cleaned_data

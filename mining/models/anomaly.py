@@ -8,10 +8,10 @@ class CaseScore(models.Model):
     run = models.ForeignKey(Run, models.CASCADE, related_name="scores", db_index=False)
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="scores")
     rank = models.PositiveIntegerField()  # From 1, the most unusual.
-    normality = models.FloatField()
-    cluster = models.PositiveIntegerField()
-    # Other cases as [position, normality], ever less similar and more normal. Whatever the
-    # threshold, the first that is normal is the nearest normal case.
+    score = models.FloatField()  # By the run's method; higher is more unusual. For similarity, 1 − normality.
+    cluster = models.PositiveIntegerField(null=True)  # Where a similarity method was run.
+    # For a run by similarity, other cases as [position, normality], ever less similar and more normal.
+    # Whatever the threshold, the first that is normal is the nearest normal case.
     neighbours = models.JSONField()
 
     class Meta:
@@ -20,6 +20,31 @@ class CaseScore(models.Model):
 
     def __str__(self) -> str:
         return f"Rank {self.rank} in run {self.run_id}"
+
+    @property
+    def normality(self) -> float:
+        return 1 - self.score
+
+
+class Reason(models.Model):
+    """Why the context detector finds a case unusual. It holds no date and no identifier."""
+
+    score = models.ForeignKey(CaseScore, models.CASCADE, related_name="reasons", db_index=False)
+    place = models.PositiveSmallIntegerField()  # From 1, the strongest.
+    kind = models.CharField(max_length=20)
+    activity = models.TextField()
+    key = models.CharField(max_length=32)  # The same for one kind of deviation in every case and run.
+    title = models.TextField()  # The key in words.
+    text = models.TextField()
+    events = models.JSONField()  # Places in the case, from 0.
+    surprise = models.FloatField()  # A natural logarithm: 7 is one in a thousand.
+
+    class Meta:
+        ordering = ["place"]
+        constraints = [models.UniqueConstraint(fields=["score", "place"], name="one_reason_a_place")]
+
+    def __str__(self) -> str:
+        return self.title
 
 
 class Cluster(models.Model):
@@ -40,9 +65,10 @@ class Threshold(models.Model):
     """Where a run's ranking is cut. Unlike the scores, it can be moved."""
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="threshold")
-    theta = models.FloatField()
     flagged = models.PositiveIntegerField()  # The cases up to this rank are flagged.
-    swept = models.JSONField()  # How many this θ flags with each measure and k of the sweep.
+    # Where a similarity method was run. Beside the context detector, θ is what flags as many cases.
+    theta = models.FloatField(null=True)
+    swept = models.JSONField(null=True)  # How many this θ flags with each measure and k of the sweep.
 
     def __str__(self) -> str:
-        return f"θ = {self.theta:g}"
+        return f"{self.flagged} flagged"

@@ -7,6 +7,7 @@ from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.studies import Run
 from mining.services.anomaly.comparison import with_nearest_normal
+from mining.services.bulk import load_arrays
 from tests.site.ward import client_of, marked_log
 
 
@@ -35,7 +36,7 @@ def test_the_site_gives_the_engines_scores(ward, run):
 
 def test_theta_moves_without_a_new_run(ward, run):
     client, address = client_of(ward.researcher), ward.url("anomaly:threshold", run.pk)
-    normality = sorted(run.scores.values_list("normality", flat=True))
+    normality = sorted(load_arrays(run, "normality")["chosen"])
     for sent, flagged in (
         ({"theta": normality[10]}, 10),
         ({"count": 20}, 20),

@@ -31,7 +31,7 @@ def test_a_run_keeps_its_parameters_and_data_when_the_study_moves_on(ward):
     run_jobs()
     runs = Run.objects.order_by("number")
     assert [(run.parameters["seed"], run.parameters["folds"], run.scores.count()) for run in runs] == [
-        (4, 10, 60),
+        (4, None, 60),
         (4, 5, 30),
     ]
     assert "there is a later run" in client_of(ward.physician).get(first.get_absolute_url()).text

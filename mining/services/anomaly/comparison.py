@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from careweb.accounts.models import Member
 from mining.engines.anomaly.paper.alignment import align
+from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import Event
 from mining.models.anomaly import CaseScore
 from mining.models.datasets import Trace
 from mining.models.studies import Run
 from mining.services import cases
+from mining.services.anomaly import normal_cases
 from mining.services.cases import ShownEvent
 from mining.services.logs.storage import events_of
 
@@ -59,15 +61,16 @@ class Comparison:
 
 
 def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Comparison | None:
-    theta = run.threshold.theta
-    position = next((position for position, normality in score.neighbours if normality >= theta), None)
+    position = normal_cases.most_like(run, score)
     if position is None:
         return None
     vocabulary = run.version.vocabulary
     other = run.version.traces.select_related("case").get(position=position)
     own_events, other_events = events_of(score.trace, vocabulary), events_of(other, vocabulary)
-    measure, resolution = run.parameters["method"], run.parameters["resolution"]
-    steps, similarity = align(own_events, other_events, measure, resolution, vocabulary.timezone)
+    chosen = AnomalyParameters.checked(run.parameters)
+    steps, similarity = align(
+        own_events, other_events, chosen.measure, chosen.resolution, vocabulary.timezone
+    )
     own = _shown(member, own_events, (step.a for step in steps))
     theirs = _shown(member, other_events, (step.b for step in steps))
     rows = [Row(a, b, _difference(a, b, step.cost)) for a, b, step in zip(own, theirs, steps, strict=True)]

@@ -6,28 +6,53 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines import words
+from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.paper.threshold import propose_theta
 from mining.models.anomaly import Threshold
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays
 
 
-def cut(run: Run, theta: float) -> None:
-    normality = load_arrays(run, "normality")
-    flagged = int((normality["chosen"] < theta).sum())
-    swept = (normality["sweep"] < theta).sum(axis=-1).tolist()
-    Threshold.objects.update_or_create(run=run, defaults={"theta": theta, "flagged": flagged, "swept": swept})
-    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
-    run.save(update_fields=["headline"])
+@transaction.atomic
+def flag_count(*, actor: Member, run: Run, count: int) -> None:
+    """Flags this many cases, or fewer where the next ones tie."""
+    actor.require(Permission.RUN_STUDIES)
+    cut_at_count(run, count)
+    trail.changed(actor, f"Set {run} to flag {count:,} cases")
 
 
 @transaction.atomic
 def move(*, actor: Member, run: Run, theta: float) -> None:
+    """For a run by similarity."""
     actor.require(Permission.RUN_STUDIES)
-    cut(run, theta)
+    cut_at_theta(run, theta)
     trail.changed(actor, f"Moved θ of {run} to {theta:g}")
 
 
-def theta_flagging(run: Run, count: int) -> float:
-    """Flags this many cases, or fewer where the next ones tie."""
-    return propose_theta(load_arrays(run, "normality")["chosen"], count / run.version.case_count)
+def cut_at_count(run: Run, count: int) -> None:
+    theta = None
+    if run.arrays.filter(name="normality").exists():
+        normality = load_arrays(run, "normality")["chosen"]
+        theta = propose_theta(normality, count / len(normality)) if count else 0
+        if run.parameters["method"] != "context":
+            return cut_at_theta(run, theta)
+    score = load_arrays(run, "scores")["context"]
+    return _cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
+
+
+def cut_at_theta(run: Run, theta: float) -> None:
+    _cut(run, int((load_arrays(run, "normality")["chosen"] < theta).sum()), theta)
+
+
+def theta_of(run: Run) -> float:
+    """Of a run in which a similarity method took part."""
+    assert run.threshold.theta is not None
+    return run.threshold.theta
+
+
+def _cut(run: Run, flagged: int, theta: float | None) -> None:
+    swept = None if theta is None else (load_arrays(run, "normality")["sweep"] < theta).sum(axis=-1).tolist()
+    cut = {"theta": theta, "flagged": flagged, "swept": swept}
+    run.threshold = Threshold.objects.update_or_create(run=run, defaults=cut)[0]
+    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
+    run.save(update_fields=["headline"])

@@ -3,7 +3,7 @@
 from itertools import groupby
 
 from django.db.models import Count
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from careweb.accounts.access import member_view
@@ -12,6 +12,7 @@ from careweb.accounts.roles import Permission
 from careweb.pages import PAGE_SIZE, FilterForm
 from mining.charts import anomaly as charts
 from mining.models.datasets import Trace, Vocabulary
+from mining.models.studies import Run
 from mining.services.logs.storage import events_of
 from mining.views.lookups import results_or_404
 
@@ -20,7 +21,7 @@ MOST_STEPS = 14
 
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's clusters")
 def clusters(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = results_or_404(member, run, "anomaly")
+    found = _with_similarity(member, run)
     filters = FilterForm(request)
     by_size = found.clusters.order_by("number")
     page = filters.page_of(by_size.select_related("typical__case"))
@@ -41,7 +42,7 @@ def clusters(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's sweeps")
 def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = results_or_404(member, run, "anomaly")
+    found = _with_similarity(member, run)
     k = next((k for k in found.results["ks"] if str(k) == request.GET.get("k")), found.parameters["k"])
     context = {
         "run": found,
@@ -50,6 +51,13 @@ def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "by_k": [charts.k_sweep_chart(found), charts.cluster_sweep_chart(found)],
     }
     return render(request, "anomaly/sweeps.html", context)
+
+
+def _with_similarity(member: Member, run: int) -> Run:
+    found = results_or_404(member, run, "anomaly")
+    if "ks" not in found.results:
+        raise Http404
+    return found
 
 
 def _course(trace: Trace, vocabulary: Vocabulary) -> list[str]:

@@ -11,5 +11,7 @@ def expectations(ward):
         "anomaly:threshold": Expect(RESEARCHER, [run]),
         "anomaly:case": Expect(EVERY_ROLE, [run, ward.log.cases.first().pseudonym], shows_patients=True),
         "anomaly:clusters": Expect(EVERY_ROLE, [run], shows_patients=True),
+        "anomaly:reasons": Expect(EVERY_ROLE, [run], shows_patients=True),
+        "anomaly:methods": Expect(EVERY_ROLE, [run], shows_patients=True),
         "anomaly:sweeps": Expect(EVERY_ROLE, [run]),
     }

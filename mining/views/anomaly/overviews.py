@@ -1,0 +1,66 @@
+"""The flagged cases by reason, and the methods side by side."""
+
+import numpy as np
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm
+from mining.services.anomaly import findings
+from mining.services.bulk import load_arrays
+from mining.views.lookups import results_or_404
+
+
+@member_view(Permission.SEE_RESULTS, shows="An anomaly study's cases by reason")
+def reasons(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    filters, groups = FilterForm(request), findings.by_reason(found)
+    page = filters.page_of(groups)
+    examples = findings.main_reasons(found).filter(score__rank__in=[group.first_rank for group in page])
+    example_of = {reason.key: reason for reason in examples.select_related("score__trace__case")}
+    context = {
+        "run": found,
+        "filters": filters,
+        "page": page,
+        "rows": [(group, example_of[group.key], group.cases / groups[0].cases) for group in page],
+        "explained": sum(group.cases for group in groups),
+    }
+    return render(request, "anomaly/reasons.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="An anomaly study's methods side by side")
+def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    each, lengths = findings.by_method(found), load_arrays(found, "lengths")["events"]
+    votes = np.sum([it.flagged for it in each], axis=0)
+    ranked = np.lexsort((each[0].rank, -votes))[: np.count_nonzero(votes)]
+    filters = FilterForm(request)
+    page = filters.page_of(ranked.tolist())
+    scores = found.scores.filter(trace__position__in=list(page)).select_related("trace__case")
+    light = scores.defer("neighbours", "trace__events", "trace__attributes").prefetch_related("reasons")
+    score_at = {score.trace.position: score for score in light}
+    context = {
+        "run": found,
+        "filters": filters,
+        "page": page,
+        "methods": [
+            {
+                "label": it.label,
+                "flagged": int(it.flagged.sum()),
+                "shared": int((it.flagged & each[0].flagged).sum()),
+                "alone": int((it.flagged & (votes == 1)).sum()),
+                "events": np.median(lengths[it.flagged]) if it.flagged.any() else None,
+            }
+            for it in each
+        ],
+        "unanimous": int((votes == len(each)).sum()),
+        "usual_events": np.median(lengths),
+        "rows": [
+            (score_at[case], [(int(it.rank[case]), it.flagged[case]) for it in each])
+            for case in page
+            if case in score_at
+        ],
+    }
+    return render(request, "anomaly/methods.html", context)

@@ -1,0 +1,25 @@
+"""One case, explained. Any page can show it by including anomaly/case_panel.html."""
+
+from careweb.accounts.models import Member
+from mining.charts.explained import explained_timeline
+from mining.models.anomaly import CaseScore
+from mining.models.studies import Run
+from mining.services import cases
+from mining.services.anomaly import comparison, normal_cases
+from mining.services.logs.storage import events_of
+
+
+def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
+    """The context of that template, and of log/case_facts.html."""
+    events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary))
+    beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
+    unmatched = beside.differing if beside and run.parameters["method"] != "context" else ()
+    return {
+        "run": run,
+        "score": score,
+        "trace": score.trace,
+        "attributes": cases.shown_attributes(member, run.study.dataset, score.trace),
+        "reasons": reasons,
+        "comparison": beside,
+        "timeline": explained_timeline(events, reasons, unmatched, normal_cases.usual_times(run)),
+    }
