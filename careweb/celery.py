@@ -7,12 +7,12 @@ import time
 from typing import Any
 
 from celery import Celery, signals
+from django.conf import settings
 from django.db import close_old_connections
 from kombu import Exchange, Queue
 from kombu.transport import TRANSPORT_ALIASES
 
 QUEUES = ("quick", "studies")
-SWEEP_SECONDS = 10
 
 logger = logging.getLogger(__name__)
 
@@ -57,4 +57,4 @@ def _sweep_forever() -> None:
             app.tasks["sweep_jobs"]()
         except Exception:
             logger.exception("The sweep for lost jobs failed")
-        time.sleep(SWEEP_SECONDS)
+        time.sleep(settings.LEASE_SECONDS / 3)

@@ -14,6 +14,7 @@ from mining.engines.errors import Refusal
 COMMANDS = {
     "up": "Start the site: database, workers and web server",
     "password-link": "Print a one-time link with which a person chooses a new password",
+    "reset-two-factor": "Let a person who lost their device sign in without a code",
     "read": "Print a log's events as Careweb reads them",
     "similarity": "Write the similarity of every pair of cases",
     "detect": "Score each case for how unusual its care was",

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
+from mining.api.settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
+
 env = environ.Env()
 
 PACKAGE = Path(__file__).resolve().parent
@@ -19,12 +21,22 @@ DEBUG = env.bool("CAREWEB_DEBUG", default=False)
 SITE_URL = env.str("CAREWEB_URL", default="http://127.0.0.1:8000").rstrip("/")
 ALLOWED_HOSTS = [urlsplit(SITE_URL).hostname, "127.0.0.1", "localhost"]
 CSRF_TRUSTED_ORIGINS = [SITE_URL]
+USES_TLS = SITE_URL.startswith("https:")
+# How many proxies add to X-Forwarded-For. Careweb does no TLS itself, so https means at least one.
+PROXY_COUNT = env.int("CAREWEB_PROXY_COUNT", default=int(USES_TLS))
+LEASE_SECONDS = env.float("CAREWEB_LEASE_SECONDS", default=30)
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///careweb")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Sign-in throttling counts here, so that every web process sees the same counts.
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.db.DatabaseCache", "LOCATION": "cache"}}
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "cache",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},  # A full cache forgets counts, and the default is 300.
+    }
+}
 
 INSTALLED_APPS = [
     "careweb.accounts",
@@ -32,7 +44,13 @@ INSTALLED_APPS = [
     "mining",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
@@ -52,6 +70,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "careweb.accounts.sessions.sign_out_when_idle",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -70,6 +89,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "careweb.accounts.access.member_context",
+                "careweb.accounts.sessions.sign_in_context",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
@@ -105,14 +125,39 @@ LOGIN_REDIRECT_URL = "start"
 ACCOUNT_ADAPTER = "careweb.accounts.adapter.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
+# A whole ward may share one address, so the limit that matters is the one on each account.
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "20/m/ip,5/300s/key"}
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_SESSION_REMEMBER = False
 ACCOUNT_SIGNUP_ENABLED = False
 ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 
+MFA_ADAPTER = "careweb.accounts.two_factor.Adapter"
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # Admins vouch for addresses, by inviting them.
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_TOTP_ISSUER = "Careweb"
+MFA_TOTP_TOLERANCE = 1
+
+OIDC_ISSUER = env.str("CAREWEB_OIDC_ISSUER", default="").rstrip("/")
+OIDC_NAME = env.str("CAREWEB_OIDC_NAME", default="") or "single sign-on"
+OIDC_TRUST_EMAIL = env.bool("CAREWEB_OIDC_TRUST_EMAIL", default=False)
+_provider = {
+    "provider_id": OIDC_ISSUER,  # So that one issuer's subjects are never taken for another's.
+    "name": OIDC_NAME,
+    "client_id": env.str("CAREWEB_OIDC_CLIENT_ID", default=""),
+    "secret": env.str("CAREWEB_OIDC_CLIENT_SECRET", default=""),
+    "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
+}
+SOCIALACCOUNT_ADAPTER = "careweb.accounts.single_sign_on.Adapter"
+SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider] if OIDC_ISSUER else []}}
+
+IDLE_SECONDS = 60 * env.float("CAREWEB_IDLE_MINUTES", default=30)
 SESSION_COOKIE_AGE = 12 * 60 * 60
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = USES_TLS
+SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if USES_TLS else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
@@ -130,5 +175,6 @@ LOGGING = {
     "formatters": {"discreet": {"()": "careweb.server_log.DiscreetFormatter", "full": DEBUG}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    # waitress.queue warns of each request that waits.
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},
 }

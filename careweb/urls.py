@@ -8,10 +8,13 @@ in_hospital: list[URLPattern | URLResolver] = [
     path("", include("mining.urls")),
     path("people/", include(accounts.in_hospital)),
     path("audit/", audit.trail, name="audit"),
+    path("audit/export/", audit.export, name="audit_export"),
+    path("audit/patients/<slug:pseudonym>/", audit.patient, name="patient_trail"),
 ]
 
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include(accounts.site_wide)),
+    path("api/", include("mining.api.urls")),
     path("h/<int:hospital>/", include(in_hospital)),
 ]

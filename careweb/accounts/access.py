@@ -9,8 +9,8 @@ from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
-from django.views.decorators.cache import never_cache
 
+from careweb.accounts import two_factor
 from careweb.accounts.models import Hospital, Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
@@ -33,10 +33,11 @@ def member_view(permission: Permission, shows: str = "") -> Callable[[View], Vie
     """
 
     def decorate(view: View) -> View:
-        @never_cache
         @wraps(view)
         def guarded(request: HttpRequest, hospital: int, **arguments: Any) -> HttpResponseBase:
             member = _membership(request, hospital)
+            if detour := two_factor.detour(request, member):
+                return detour
             request.member = member  # type: ignore[attr-defined]
             try:
                 member.require(permission)

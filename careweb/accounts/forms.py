@@ -54,6 +54,14 @@ class HospitalForm(forms.Form):
             self.fields["timezone"].widget.attrs["data-local-timezone"] = True
 
 
+class HospitalSettingsForm(HospitalForm):
+    requires_two_factor = forms.BooleanField(
+        label="Require two-factor sign-in",
+        required=False,
+        help_text="Nobody sees this hospital until they have set up an authenticator app, you included.",
+    )
+
+
 class FirstAccountForm(NewAccountForm, HospitalForm):
     email = forms.EmailField(max_length=254, help_text="You sign in with it. Careweb sends no mail.")
     field_order = ["name", "email", "password", "repeated"]

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from datetime import timedelta
 
+from allauth.socialaccount.models import SocialAccount
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Link, Member, User
-from careweb.accounts.roles import Permission, Role
+from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
 
@@ -70,7 +71,9 @@ def withdraw_invitation(*, actor: Member, link: Link) -> None:
 
 
 @transaction.atomic
-def accept_invitation(*, link: Link, user: User | None, name: str = "", password: str = "") -> Member:
+def accept_invitation(
+    *, link: Link, user: User | None, name: str = "", password: str | None = None
+) -> Member:
     """Join as `user`, or with a new account."""
     assert link.made_by
     _use_up(link)
@@ -84,8 +87,7 @@ def accept_invitation(*, link: Link, user: User | None, name: str = "", password
 def password_reset_link(*, actor: Member | None, user: User) -> str:
     """Made by an admin, or with no actor at the server's own command line."""
     if actor:
-        actor.require(Permission.MANAGE_MEMBERS)
-        _check_may_reset(actor, user)
+        members.check_may_recover(actor, user, "password-link")
         trail.changed(actor, f"Made a password link for {user.email}")
     Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
     return _make(Link.Purpose.PASSWORD_RESET, made_by=actor, email=user.email)
@@ -96,23 +98,14 @@ def reset_password(*, link: Link, password: str) -> User:
     user = User.objects.get(email=link.email)
     if link.made_by:
         # The person may have joined another hospital since the link was made.
-        _check_may_reset(link.made_by, user)
+        members.check_may_recover(link.made_by, user, "password-link")
     _use_up(link)
     user.set_password(password)
     user.save()
+    SocialAccount.objects.filter(user=user).delete()  # The next single sign-on ties the account afresh.
     maker = link.made_by.user.email if link.made_by else "the server's command line"
     trail.in_each_hospital(user, f"Set a new password with a link from {maker}")
     return user
-
-
-def _check_may_reset(actor: Member, user: User) -> None:
-    """Whoever holds the link can become that person, so it must open no other hospital to its maker."""
-    governed = actor.user.memberships.filter(roles__contains=[Role.ADMIN]).values("hospital")
-    if user.memberships.exclude(hospital__in=governed).exists():
-        raise Refusal(
-            f"{user.email} also belongs to another hospital, so the link must come from whoever runs "
-            "the server, with the command `careweb password-link`."
-        )
 
 
 def _make(purpose: Link.Purpose, **fields: object) -> str:

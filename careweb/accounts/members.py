@@ -11,7 +11,7 @@ from careweb.audit import trail
 from mining.engines.errors import Refusal
 
 
-def create_user(*, email: str, name: str, password: str) -> User:
+def create_user(*, email: str, name: str, password: str | None) -> User:
     user = User(email=email.lower(), name=name)
     user.set_password(password)
     user.save()
@@ -58,6 +58,24 @@ def remove_member(*, actor: Member, member: Member) -> None:
     _give_up_admin(member)
     trail.changed(actor, f"Removed {member.user.email}")
     member.delete()
+
+
+@transaction.atomic
+def require_two_factor(*, actor: Member, required: bool) -> None:
+    actor.require(Permission.MANAGE_MEMBERS)
+    Hospital.objects.filter(pk=actor.hospital_id).update(requires_two_factor=required)
+    trail.changed(actor, f"Made two-factor sign-in {'required' if required else 'optional'}")
+
+
+def check_may_recover(actor: Member, user: User, command: str) -> None:
+    """Whoever recovers an account can become that person, so it must open no other hospital to them."""
+    actor.require(Permission.MANAGE_MEMBERS)
+    governed = actor.user.memberships.filter(roles__contains=[Role.ADMIN]).values("hospital")
+    if user.memberships.exclude(hospital__in=governed).exists():
+        raise Refusal(
+            f"{user.email} also belongs to another hospital, so this must be done by whoever runs "
+            f"the server, with the command `careweb {command}`."
+        )
 
 
 def _give_up_admin(member: Member) -> None:

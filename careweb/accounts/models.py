@@ -34,6 +34,7 @@ class Hospital(models.Model):
     name = models.CharField(max_length=100)
     timezone = models.CharField(max_length=64, default="UTC")
     is_demo = models.BooleanField(default=False)
+    requires_two_factor = models.BooleanField(default=False)
     pseudonym_key = models.CharField(max_length=64, default=secrets.token_hex)
 
     def __str__(self) -> str:

@@ -1,7 +1,10 @@
 from allauth.account import views as allauth
+from allauth.mfa.base import views as codes
+from allauth.mfa.recovery_codes import views as recovery
+from allauth.mfa.totp import views as authenticator
 from django.urls import path
 
-from careweb.accounts.views import hospitals, joining, people
+from careweb.accounts.views import hospitals, joining, people, signing_in
 
 site_wide = [
     path("", hospitals.start, name="start"),
@@ -10,6 +13,18 @@ site_wide = [
     path("sign-in/", allauth.login, name="account_login"),
     path("sign-out/", allauth.logout, name="account_logout"),
     path("password/", allauth.password_change, name="account_change_password"),
+    path("confirm/", allauth.reauthenticate, name="account_reauthenticate"),
+    path("confirm/code/", codes.reauthenticate, name="mfa_reauthenticate"),
+    path("sign-in/code/", codes.authenticate, name="mfa_authenticate"),
+    path("two-factor/", signing_in.two_factor, name="mfa_index"),
+    path("two-factor/on/", authenticator.activate_totp, name="mfa_activate_totp"),
+    path("two-factor/off/", authenticator.deactivate_totp, name="mfa_deactivate_totp"),
+    path("two-factor/recovery/", recovery.view_recovery_codes, name="mfa_view_recovery_codes"),
+    path("two-factor/recovery/new/", recovery.generate_recovery_codes, name="mfa_generate_recovery_codes"),
+    path("single-sign-on/", signing_in.single_sign_on, name="single_sign_on"),
+    path("single-sign-on/answer/", signing_in.single_sign_on_answer, name="single_sign_on_answer"),
+    path("session/", signing_in.session, name="session"),
+    path("password/none/", signing_in.no_password, name="account_set_password"),
     path("password/forgotten/", joining.forgotten_password, name="account_reset_password"),
     path("password/new/<token>/", joining.password_reset, name="password_reset"),
     path("welcome/<token>/", joining.first_account, name="first_account"),
@@ -22,5 +37,6 @@ in_hospital = [
     path("<int:person>/", people.person, name="person"),
     path("<int:person>/remove/", people.remove, name="remove_person"),
     path("<int:person>/password-link/", people.password_link, name="password_link"),
+    path("<int:person>/reset-two-factor/", people.reset_two_factor, name="reset_two_factor"),
     path("invitations/<int:invitation>/withdraw/", people.withdraw, name="withdraw_invitation"),
 ]

@@ -1,6 +1,8 @@
 """Records what happens to accounts in allauth's pages."""
 
 from allauth.account.signals import password_changed
+from allauth.mfa import signals as two_factor
+from allauth.mfa.models import Authenticator
 from django.contrib.auth.signals import user_logged_in, user_login_failed
 from django.dispatch import receiver
 
@@ -23,3 +25,22 @@ def record_failed_sign_in(credentials: dict[str, str], **details: object) -> Non
 @receiver(password_changed)
 def record_password_change(user: User, **details: object) -> None:
     trail.in_each_hospital(user, "Changed their password")
+
+
+@receiver(two_factor.authentication_failed)
+def record_wrong_code(user: User, **details: object) -> None:
+    trail.in_each_hospital(user, "Wrong two-factor code.", Entry.Kind.REFUSAL)
+
+
+TWO_FACTOR_EVENTS = {
+    (two_factor.authenticator_added, Authenticator.Type.TOTP): "Turned two-factor sign-in on",
+    (two_factor.authenticator_removed, Authenticator.Type.TOTP): "Turned two-factor sign-in off",
+    (two_factor.authenticator_reset, Authenticator.Type.RECOVERY_CODES): "Made new recovery codes",
+    (two_factor.authenticator_used, Authenticator.Type.RECOVERY_CODES): "Used a recovery code",
+}
+
+
+@receiver([signal for signal, _ in TWO_FACTOR_EVENTS])
+def record_two_factor(signal: object, user: User, authenticator: Authenticator, **details: object) -> None:
+    if what := TWO_FACTOR_EVENTS.get((signal, authenticator.type)):
+        trail.in_each_hospital(user, what)

@@ -1,31 +1,101 @@
+from collections.abc import Iterator
+from datetime import datetime, time
+from zoneinfo import ZoneInfo
+
+import polars as pl
 from django import forms
-from django.db.models import Func, IntegerField
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Count, Func, IntegerField, Max, Min, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
 from careweb.accounts.access import member_view
-from careweb.accounts.models import Member
+from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
 from careweb.audit.models import Entry
-from careweb.pages import FilterForm
+from careweb.pages import FilterForm, values_of
+from mining.engines.logs.writing import inert
+
+EXPORT_COLUMNS = ["at", "actor", "kind", "what", "path", "patients"]
+EXPORT_BATCH = 500
 
 
-class TrailFilter(FilterForm):
+class EntryFilter(FilterForm):
     kind = forms.ChoiceField(choices=[("", "Everything"), *Entry.Kind.choices], required=False)
-    actor = forms.CharField(label="Person's address", required=False)
+    text = forms.CharField(label="Person or words", required=False)
+    since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
+    until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
+
+    def entries(self, hospital: Hospital) -> QuerySet[Entry]:
+        entries = hospital.audit_entries.order_by("-id")
+        if kind := self.value("kind"):
+            entries = entries.filter(kind=kind)
+        if text := self.value("text"):
+            entries = entries.filter(Q(actor__icontains=text) | Q(what__icontains=text))
+        if since := self.value("since"):
+            entries = entries.filter(at__gte=datetime.combine(since, time.min, hospital.zone))
+        if until := self.value("until"):
+            entries = entries.filter(at__lte=datetime.combine(until, time.max, hospital.zone))
+        if patient := self.value("patient"):
+            entries = entries.filter(patients__overlap=[hospital.pseudonym(patient), patient.upper()])
+        return entries
+
+
+class TrailFilter(EntryFilter):
     patient = forms.CharField(label="Patient's identifier or pseudonym", required=False)
 
 
 @member_view(Permission.READ_AUDIT, shows="The audit trail")
 def trail(request: HttpRequest, member: Member) -> HttpResponse:
     filters = TrailFilter(request)
-    entries = member.hospital.audit_entries.order_by("-id")
-    if kind := filters.value("kind"):
-        entries = entries.filter(kind=kind)
-    if actor := filters.value("actor"):
-        entries = entries.filter(actor__icontains=actor)
-    if patient := filters.value("patient"):
-        entries = entries.filter(patients__overlap=[member.hospital.pseudonym(patient), patient.upper()])
-    patient_count = Func("patients", function="cardinality", output_field=IntegerField())
-    page = filters.page_of(entries.defer("patients").annotate(patient_count=patient_count))
+    page = filters.page_of(_for_listing(filters.entries(member.hospital)))
     return render(request, "audit/trail.html", {"filters": filters, "page": page})
+
+
+@member_view(Permission.READ_AUDIT, shows="Who has seen a patient")
+def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpResponse:
+    filters = EntryFilter(request)
+    theirs = Q(patients__contains=[pseudonym])
+    people = member.hospital.audit_entries.filter(theirs).values("actor")
+    counts = {kind: Count("pk", filter=Q(kind=kind)) for kind in ("read", "export", "change")}
+    context = {
+        "pseudonym": pseudonym,
+        "people": people.annotate(first=Min("at"), last=Max("at"), **counts).order_by("-last"),
+        "filters": filters,
+        "page": filters.page_of(_for_listing(filters.entries(member.hospital).filter(theirs))),
+    }
+    return render(request, "audit/patient.html", context)
+
+
+@member_view(Permission.READ_AUDIT, shows="The audit trail")
+def export(request: HttpRequest, member: Member) -> StreamingHttpResponse:
+    filters = TrailFilter(request)
+    values_of(filters)  # A mistyped day must not widen the export.
+    return StreamingHttpResponse(
+        _csv(filters.entries(member.hospital), member.hospital.zone),
+        content_type="text/csv; charset=utf-8",
+        headers={"Content-Disposition": 'attachment; filename="audit-trail.csv"'},
+    )
+
+
+def _for_listing(entries: QuerySet[Entry]) -> QuerySet[Entry]:
+    patient_count = Func("patients", function="cardinality", output_field=IntegerField())
+    return entries.defer("patients").annotate(patient_count=patient_count)
+
+
+def _csv(entries: QuerySet[Entry], zone: ZoneInfo) -> Iterator[str]:
+    yield f"\N{BYTE ORDER MARK}{','.join(EXPORT_COLUMNS)}\n"
+    rest = entries
+    while batch := list(rest[:EXPORT_BATCH]):
+        rows = [
+            (
+                entry.at.astimezone(zone).isoformat(timespec="seconds"),
+                entry.actor,
+                entry.kind,
+                entry.what,
+                entry.path,
+                " ".join(entry.patients),
+            )
+            for entry in batch
+        ]
+        yield inert(pl.DataFrame(rows, EXPORT_COLUMNS, orient="row")).write_csv(include_header=False)
+        rest = entries.filter(pk__lt=batch[-1].pk)

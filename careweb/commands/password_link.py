@@ -13,12 +13,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    act_on_account("password_link", args)
+
+
+def act_on_account(command: str, args: argparse.Namespace) -> None:
     if not adopt_running_site(args.data):
         raise Refusal(
             f"No site is running on {args.data}. Start it with `careweb up`, name its folder with --data, "
             "or set DATABASE_URL."
         )
     try:
-        manage(["careweb", "password_link", "--skip-checks", "--", args.email])
+        manage(["careweb", command, "--", args.email])
     except OperationalError as error:
         raise Refusal(f"Cannot reach the database. Check DATABASE_URL.\n  {str(error).strip()}") from None

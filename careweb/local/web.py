@@ -1,6 +1,5 @@
 """The web server's process. Its argument is the descriptor of the socket that the launcher holds."""
 
-import logging
 import os
 import signal
 import socket
@@ -16,16 +15,18 @@ from careweb.wsgi import application
 LARGEST_REQUEST = 2**31 + 2**24  # A file of 2 GiB and the form around it.
 
 
-def hide_paths(record: logging.LogRecord) -> bool:
-    """waitress names the path of a request that fails, and a path may hold a one-time link."""
-    if "while serving" in str(record.msg):
-        record.msg, record.args = "A request could not be served", ()
-    return True
+def proxy_options() -> dict[str, object]:
+    """Throttling needs the visitor's address. Only the hops that our own proxies added are believed."""
+    if not settings.PROXY_COUNT:
+        return {}
+    return {
+        "trusted_proxy": "*",
+        "trusted_proxy_count": settings.PROXY_COUNT,
+        "trusted_proxy_headers": {"x-forwarded-for"},
+    }
 
 
 def main() -> None:
-    logging.getLogger("waitress").addFilter(hide_paths)
-    logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns of each request that waits.
     import_module(settings.ROOT_URLCONF)
     wait_for_turn()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
@@ -38,6 +39,8 @@ def main() -> None:
         max_request_body_size=LARGEST_REQUEST,
         recv_bytes=2**18,
         ident="",
+        url_scheme="https" if settings.USES_TLS else "http",
+        **proxy_options(),
     )
     os._exit(0)  # Unloading the libraries would only keep the launcher waiting.
 

@@ -18,9 +18,13 @@ from tests.site import routes
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, Ward, client_of
 
 AREAS = [module.name for module in pkgutil.iter_modules(routes.__path__)]
-PUBLIC = {"healthz": [], "account_login": [], "account_reset_password": []}
+PUBLIC = {"healthz": [], "account_login": [], "account_reset_password": [], "session": []}
 PUBLIC |= {name: ["no-such-token"] for name in ("first_account", "invitation", "password_reset")}
-SIGNED_IN = {"start", "hospitals", "account_logout", "account_change_password"}
+SIGNED_IN = {"start", "hospitals", "account_logout", "account_change_password", "account_set_password"}
+SIGNED_IN |= {"account_reauthenticate", "mfa_index", "mfa_activate_totp", "mfa_generate_recovery_codes"}
+# These exist only with an authenticator, halfway through signing in, or with a provider.
+SOMETIMES = {"mfa_authenticate", "mfa_reauthenticate", "mfa_deactivate_totp", "mfa_view_recovery_codes"}
+SOMETIMES |= {"single_sign_on", "single_sign_on_answer"}
 A_DATE = re.compile(rf"\b({YEAR}|{YEAR + 1})[-/]\d\d|[A-Z][a-z]{{2}} ({YEAR}|{YEAR + 1})\b")
 
 
@@ -68,13 +72,21 @@ def all_text(response):
 
 
 def test_every_route_has_an_expectation(ward):
-    declared = [*PUBLIC, *SIGNED_IN, *(name for area in AREAS for name in expectations(area, ward))]
-    assert sorted(route_names(get_resolver().url_patterns)) == sorted(declared)
+    declared = [
+        *PUBLIC,
+        *SIGNED_IN,
+        *SOMETIMES,
+        *(name for area in AREAS for name in expectations(area, ward)),
+    ]
+    pages = [name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")]
+    assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
 
 
 def test_routes_outside_hospitals(ward):
     for name, arguments in PUBLIC.items():
         assert Client().get(reverse(name, args=arguments)).status_code in (200, 410), name
+    for name in SOMETIMES:
+        assert Client().get(reverse(name)).status_code in (302, 404), name
     for name in SIGNED_IN:
         assert Client().get(reverse(name), follow=True).request["PATH_INFO"] == reverse("account_login"), name
         assert client_of(ward.physician).get(reverse(name), follow=True).status_code == 200, name

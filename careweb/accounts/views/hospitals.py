@@ -4,7 +4,7 @@ from django.shortcuts import redirect, render
 
 from careweb.accounts import members
 from careweb.accounts.access import member_view, signed_in
-from careweb.accounts.forms import HospitalForm
+from careweb.accounts.forms import HospitalForm, HospitalSettingsForm
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
@@ -32,12 +32,16 @@ def hospitals(request: HttpRequest) -> HttpResponse:
 @member_view(Permission.MANAGE_MEMBERS)
 def hospital_settings(request: HttpRequest, member: Member) -> HttpResponse:
     hospital = member.hospital
-    form = HospitalForm(
-        posted(request), initial={"hospital_name": hospital.name, "timezone": hospital.timezone}
-    )
+    required = hospital.requires_two_factor
+    initial = {"hospital_name": hospital.name, "timezone": hospital.timezone, "requires_two_factor": required}
+    form = HospitalSettingsForm(posted(request), initial=initial)
     if form.is_valid():
         values = form.cleaned_data
-        members.change_hospital(actor=member, name=values["hospital_name"], timezone=values["timezone"])
-        messages.success(request, "Saved. Logs already imported keep the times that they were read with.")
+        if {"hospital_name", "timezone"} & set(form.changed_data):
+            members.change_hospital(actor=member, name=values["hospital_name"], timezone=values["timezone"])
+        if values["requires_two_factor"] != required:
+            members.require_two_factor(actor=member, required=not required)
+        kept = " Logs already imported keep the times that they were read with."
+        messages.success(request, "Saved." + kept * ("timezone" in form.changed_data))
         return redirect("people", hospital.pk)
     return render(request, "accounts/hospital_settings.html", {"form": form})

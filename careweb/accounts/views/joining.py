@@ -8,7 +8,6 @@ from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.views.decorators.cache import never_cache
 
 from careweb.accounts import links
 from careweb.accounts.access import View
@@ -21,7 +20,6 @@ from mining.engines.errors import Refusal
 def link_view(purpose: Link.Purpose) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @login_not_required
-        @never_cache
         @wraps(view)
         def guarded(request: HttpRequest, token: str) -> HttpResponse:
             if not (link := links.find(purpose, token)):

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from careweb.accounts import links, members
+from careweb.accounts import links, members, two_factor
 from careweb.accounts.access import member_view
 from careweb.accounts.forms import InvitationForm, RolesForm
 from careweb.accounts.models import Member
@@ -21,6 +21,9 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "form": form,
         "people": member.hospital.members.select_related("user").order_by("user__name"),
+        "with_two_factor": set(
+            member.hospital.members.filter(user__authenticator__isnull=False).values_list("pk", flat=True)
+        ),
         "invitations": links.invitations_to(member.hospital).order_by("email"),
     }
     return render(request, "accounts/people.html", context)
@@ -37,7 +40,8 @@ def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
             return (
                 redirect(member.hospital) if colleague == member else redirect("people", member.hospital_id)
             )
-    return render(request, "accounts/person.html", {"form": form, "person": colleague})
+    context = {"form": form, "person": colleague, "has_two_factor": two_factor.is_on(colleague.user)}
+    return render(request, "accounts/person.html", context)
 
 
 @member_view(Permission.MANAGE_MEMBERS)
@@ -55,6 +59,15 @@ def password_link(request: HttpRequest, member: Member, person: int) -> HttpResp
     user = _colleague(member, person).user
     address = links.password_reset_link(actor=member, user=user)
     return _show_link(request, address, user.email, "choose a new password", "24 hours")
+
+
+@member_view(Permission.MANAGE_MEMBERS)
+@require_POST
+def reset_two_factor(request: HttpRequest, member: Member, person: int) -> HttpResponse:
+    user = _colleague(member, person).user
+    two_factor.reset(actor=member, user=user)
+    messages.success(request, f"{user} is signed out everywhere, and can now sign in without a code.")
+    return redirect("people", member.hospital_id)
 
 
 @member_view(Permission.MANAGE_MEMBERS)

@@ -1,0 +1,81 @@
+"""Codes from an authenticator app. allauth has the pages; this says when a code is needed."""
+
+from base64 import urlsafe_b64encode
+
+from allauth.core.exceptions import ImmediateHttpResponse
+from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.mfa.models import Authenticator
+from allauth.mfa.signals import authenticator_added, authenticator_used
+from cryptography.fernet import Fernet, InvalidToken
+from django.contrib.auth.views import redirect_to_login
+from django.db import transaction
+from django.dispatch import receiver
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.crypto import salted_hmac
+
+from careweb.accounts import members, sessions
+from careweb.accounts.models import Member, User
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+
+PROOF = "gave_a_code"
+
+
+class Adapter(DefaultMFAAdapter):
+    """Secrets are sealed with the site's key, so that a copy of the database alone cannot make codes."""
+
+    def encrypt(self, text: str) -> str:
+        return _seal().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        try:
+            return _seal().decrypt(encrypted_text).decode()
+        except InvalidToken:
+            refusal = (
+                "Your codes cannot be checked, because the site's secret key has changed. Whoever runs the "
+                "server can put the old key back, or use `careweb reset-two-factor`."
+            )
+            page = render(self.request, "refused.html", {"refusal": refusal}, status=409)
+            raise ImmediateHttpResponse(page) from None
+
+    def can_delete_authenticator(self, authenticator: Authenticator) -> bool:
+        return not authenticator.user.memberships.filter(hospital__requires_two_factor=True).exists()
+
+
+def _seal() -> Fernet:
+    return Fernet(urlsafe_b64encode(salted_hmac("two-factor secrets", "", algorithm="sha256").digest()))
+
+
+def is_on(user: User) -> bool:
+    return Authenticator.objects.filter(user=user, type=Authenticator.Type.TOTP).exists()
+
+
+@receiver([authenticator_used, authenticator_added])
+def note_proof(request: HttpRequest, user: User, **details: object) -> None:
+    request.session[PROOF] = user.pk
+
+
+def detour(request: HttpRequest, member: Member) -> HttpResponse | None:
+    """Where the member must go first. The proof is the session's own, so an older session gains nothing."""
+    if not member.hospital.requires_two_factor:
+        return None
+    if not is_on(member.user):
+        return redirect("mfa_index")
+    if request.session.get(PROOF) != member.user_id:
+        return redirect_to_login(request.get_full_path(), "mfa_reauthenticate")
+    return None
+
+
+@transaction.atomic
+def reset(*, actor: Member | None, user: User) -> None:
+    """For a lost device: by an admin, or with no actor at the server's own command line."""
+    if actor:
+        members.check_may_recover(actor, user, "reset-two-factor")
+        if actor.user == user:
+            raise Refusal("Another admin must do this for you, or whoever runs the server.")
+        trail.changed(actor, f"Reset the two-factor sign-in of {user.email}")
+    Authenticator.objects.filter(user=user).delete()
+    sessions.end_all_of(user)
+    maker = actor.user.email if actor else "the server's command line"
+    trail.in_each_hospital(user, f"Had their two-factor sign-in reset by {maker}")

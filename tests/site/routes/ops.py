@@ -1,0 +1,10 @@
+from tests.site.routes import ADMIN, Expect
+
+
+def expectations(ward):
+    pseudonym = ward.log.cases.first().pseudonym
+    return {
+        "audit_export": Expect(ADMIN),
+        "patient_trail": Expect(ADMIN, [pseudonym]),
+        "reset_two_factor": Expect(ADMIN, [ward.physician.pk]),
+    }

@@ -1,0 +1,131 @@
+import hmac
+import time
+from base64 import b32decode
+
+import pytest
+from allauth.mfa.models import Authenticator
+from django.core.management import call_command
+from django.test import Client
+from django.urls import reverse
+
+from careweb.accounts.models import Member
+from tests.site.test_accounts import NEW, shown_link
+from tests.site.ward import PASSWORD, Ward, client_of
+
+
+def code_of(secret):
+    """As an authenticator app makes it (RFC 6238)."""
+    digest = hmac.digest(b32decode(secret), (int(time.time()) // 30).to_bytes(8), "sha1")
+    return f"{(int.from_bytes(digest[digest[-1] % 16 :][:4]) & 0x7FFFFFFF) % 10**6:06}"
+
+
+def enrol(client):
+    """Gives the secret and the recovery codes."""
+    secret = client.get(reverse("mfa_activate_totp")).context["form"].secret
+    shown = client.post(reverse("mfa_activate_totp"), {"code": code_of(secret)}, follow=True)
+    return secret, shown.context["unused_codes"]
+
+
+def after_password(member):
+    client = Client()
+    client.post(reverse("account_login"), {"login": member.user.email, "password": PASSWORD})
+    return client
+
+
+def give(client, code):
+    return client.post(reverse("mfa_authenticate"), {"code": code})
+
+
+def is_in(client, ward):
+    return client.get(ward.url("home")).status_code == 200
+
+
+def require(ward):
+    form = {"hospital_name": "Test", "timezone": "UTC", "requires_two_factor": "on"}
+    client_of(ward.admin).post(ward.url("hospital_settings"), form)
+
+
+def test_signing_in_takes_a_code_that_works_once(ward):
+    secret, recovery_codes = enrol(client_of(ward.physician))
+    assert secret not in str(list(Authenticator.objects.values()))
+    for code in (code_of(secret), recovery_codes[0]):
+        first, second = after_password(ward.physician), after_password(ward.physician)
+        assert not is_in(first, ward)
+        give(first, code)
+        give(second, code)
+        assert (is_in(first, ward), is_in(second, ward)) == (True, False)
+    assert ward.hospital.audit_entries.filter(what="Wrong two-factor code.").count() == 2
+    assert ward.hospital.audit_entries.filter(what="Used a recovery code").count() == 1
+
+
+def test_guessing_codes_is_throttled_across_sign_ins(ward):
+    secret, _ = enrol(client_of(ward.physician))
+    for _ in range(5):
+        give(after_password(ward.physician), "guess")
+    client = after_password(ward.physician)
+    assert "Too many" in give(client, code_of(secret)).text
+    assert not is_in(client, ward)
+
+
+@pytest.mark.django_db(transaction=True)  # allauth tells of a new authenticator on commit.
+def test_a_hospital_can_require_it(ward):
+    client, older = client_of(ward.physician), client_of(ward.physician)
+    require(ward)
+    assert client.get(ward.url("home")).url == reverse("mfa_index")
+    secret, _ = enrol(client)
+    assert is_in(client, ward)
+    assert older.get(ward.url("home")).url.startswith(reverse("mfa_reauthenticate"))
+    older.post(reverse("mfa_reauthenticate"), {"code": code_of(secret)})
+    assert is_in(older, ward)
+    client.post(reverse("mfa_deactivate_totp"))
+    assert Authenticator.objects.filter(type="totp").exists()
+
+
+def test_no_link_gets_past_it(ward, client):
+    enrol(client_of(ward.physician))
+    admin = client_of(ward.admin)
+    reset = shown_link(admin.post(ward.url("password_link", ward.physician.pk)))
+    invitation = shown_link(admin.post(ward.url("people"), {"email": "new@test.example", "roles": ["admin"]}))
+    assert client.post(reset, NEW).url == reverse("mfa_authenticate")
+    assert not is_in(client, ward)
+    require(ward)
+    assert Client().post(invitation, NEW, follow=True).request["PATH_INFO"] == reverse("mfa_index")
+
+
+def test_turning_it_off_takes_the_password_again(ward):
+    client = client_of(ward.physician)
+    enrol(client)
+    session = client.session
+    session["signed_in_at"] -= 600
+    session.save()
+    assert client.post(reverse("mfa_deactivate_totp")).url.startswith(reverse("account_reauthenticate"))
+    client.post(reverse("account_reauthenticate"), {"password": PASSWORD})
+    client.post(reverse("mfa_deactivate_totp"))
+    assert not Authenticator.objects.exists()
+
+
+@pytest.mark.parametrize("by_admin", [True, False])
+def test_a_way_back_after_losing_the_device(ward, by_admin):
+    lost = client_of(ward.physician)
+    enrol(lost)
+    if by_admin:
+        client_of(ward.admin).post(ward.url("reset_two_factor", ward.physician.pk))
+    else:
+        call_command("reset_two_factor", ward.physician.user.email)
+    assert not is_in(lost, ward)
+    assert is_in(after_password(ward.physician), ward)
+
+
+def test_an_admin_resets_neither_their_own_nor_that_of_another_hospitals_member(ward):
+    admin = client_of(ward.admin)
+    Member.objects.create(user=ward.physician.user, hospital=Ward("Other").hospital, roles=["physician"])
+    for member in (ward.admin, ward.physician):
+        assert admin.post(ward.url("reset_two_factor", member.pk)).status_code == 409
+
+
+def test_a_changed_secret_key_is_named_and_lets_nobody_in(ward, settings):
+    secret, _ = enrol(client_of(ward.physician))
+    settings.SECRET_KEY = "another key"
+    client = after_password(ward.physician)
+    assert "secret key has changed" in give(client, code_of(secret)).text
+    assert not is_in(client, ward)
