@@ -17,8 +17,9 @@ from mining.engines.logs.refusals import ColumnNeeded, counted, listed
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules
+from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.claims import Claims
-from mining.engines.patterns.claims_material import ClaimsMaterial, claims_vocabulary
+from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files.assembly import assemble
 from mining.engines.patterns.files.case_lists import read_case_list
@@ -107,7 +108,7 @@ def _rules(args: argparse.Namespace) -> str:
 def _claims_material(args: argparse.Namespace) -> Material:
     query = parameters_from(args, ClaimsQuery, rules=_rules(args))
     with refusals_about(args.rules_file):  # Before the wait for large files.
-        threshold = read_rules(query.rules, claims_vocabulary(query)).constants.get("th", "")
+        threshold = read_rules(query.rules, Vocabulary.of_claims(query.compares)).constants.get("th", "")
     if threshold.isdecimal() and "min_support" not in args:
         query = parameters_from(args, ClaimsQuery, rules=query.rules, min_support=threshold)
     claims = _claims(args)

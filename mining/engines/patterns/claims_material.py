@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mining.engines.logs.event_log import DAY
 from mining.engines.logs.refusals import counted
 from mining.engines.patterns.asp import form, terms
-from mining.engines.patterns.asp.vocabulary import CLAIMS_DATA, DRUG_KNOWLEDGE, Vocabulary
+from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.items import DrugItems, atc_at
@@ -18,16 +18,12 @@ from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
 
 
-def claims_vocabulary(query: ClaimsQuery) -> Vocabulary:
-    return Vocabulary(DRUG_KNOWLEDGE, CLAIMS_DATA, query.compares)
-
-
 class ClaimsMaterial(Material):
     query: ClaimsQuery
 
     def __init__(self, claims: Claims, query: ClaimsQuery, *, placebo: bool = False) -> None:
         """A placebo run moves the index date back by both windows, so it shares no day with the real one."""
-        self.claims, self.query, self.vocabulary = claims, query, claims_vocabulary(query)
+        self.claims, self.query, self.vocabulary = claims, query, Vocabulary.of_claims(query.compares)
         self.cohort = cohort = select_cohort(claims, query, query.reach if placebo else 0)
         self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes
         self.tick, self.window, self.control_offset = DAY, query.window, query.control_offset

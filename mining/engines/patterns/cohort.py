@@ -53,6 +53,8 @@ def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Cohort
         kept &= _stable(claims, is_exposure, index - needed, design.stable_days)
         attrition.append(Step(f"On stable treatment for {design.stable_days:,} days", int(kept.sum())))
 
+    if kept.any() and not kept[claims.deliveries.patient].any():
+        notes.append("No patient of the cohort has any delivery. Do both files write patients the same way?")
     if claims.periods is None and len(claims.deliveries):
         early = int((kept & (index - design.reach < claims.deliveries.day.min())).sum())
         if early:

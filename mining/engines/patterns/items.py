@@ -35,7 +35,7 @@ class DrugItems:
             self._made[key] = Item(
                 text,
                 f"deliv({terms.code(atc)},{group or 'unknown'},{status})",
-                _with_status(name, generic),
+                name,
                 self._codes(atc) | _own_codes(text, drug.group, generic),
                 group,
                 generic,
@@ -47,7 +47,7 @@ class DrugItems:
         return Item(
             code,
             f"drug({terms.identifier(code)})",
-            _with_status(self._knowledge.drug_name(code), drug.generic),
+            self._knowledge.drug_name(code),
             classes | _own_codes(code, drug.group, drug.generic),
             drug.group and terms.identifier(drug.group),
             drug.generic,
@@ -67,7 +67,3 @@ def atc_at(atc: str, level: int) -> str:
 
 def _own_codes(text: str, group: str | None, generic: bool | None) -> set[str]:
     return {terms.code(canonical(name)) for name in (text, group, STATUS[generic]) if name}
-
-
-def _with_status(name: str, generic: bool | None) -> str:
-    return name if generic is None else f"{name} ({STATUS[generic]})"

@@ -10,7 +10,7 @@ from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, E
 from mining.engines.logs.refusals import listed, quoted
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms
-from mining.engines.patterns.asp.vocabulary import LOG_DATA, Vocabulary
+from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.cohort import Step
 from mining.engines.patterns.material import Material, View
 from mining.engines.patterns.parameters import LogQuery
@@ -19,16 +19,12 @@ from mining.engines.patterns.sequences import Integers, Item
 _MOST_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 
 
-def log_vocabulary(query: LogQuery) -> Vocabulary:
-    return Vocabulary(frozenset(), LOG_DATA, query.compares)
-
-
 class LogMaterial(Material):
     query: LogQuery
 
     def __init__(self, log: EventLog, query: LogQuery, group: NDArray[np.bool_] | None = None) -> None:
         """`group` marks the cases that emerging patterns set against the rest, if the query does not."""
-        self.log, self.query, self.vocabulary, self.notes = log, query, log_vocabulary(query), []
+        self.log, self.query, self.vocabulary, self.notes = log, query, Vocabulary.of_logs(query.compares), []
         longest = int(log.elapsed.max(initial=0))
         self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MOST_TICKS)
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}

@@ -82,6 +82,10 @@ class Material(ABC):
         kept = side >= 0
         return Sequences.of(len(self.patients), items, (2 * patient + side)[kept], time[kept], item[kept])
 
+    def patients_with_events(self) -> int:
+        _, patient, time, _ = self.events()
+        return int(np.count_nonzero(np.bincount(patient[self.side_of(patient, time) >= 0])))
+
     @property
     def sides(self) -> tuple[int, int]:
         """How many patients are on the case side, and on the control side."""

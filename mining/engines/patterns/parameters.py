@@ -11,13 +11,15 @@ Task = Literal["case-crossover", "frequent", "closed", "maximal", "rare", "emerg
 Route = Literal["counts", "candidates", "full"]
 
 LONGEST_RULES = 50_000
+RULES_TOO_LONG = f"The rules are past the limit of {LONGEST_RULES:,} characters."
+COMPARING_TASKS = ("case-crossover", "emerging")
 TASKS = {
     "case-crossover": "Case-crossover: present just before the outcome, absent earlier",
     "frequent": "Frequent: at or above the threshold",
     "closed": "Closed: frequent, and no longer pattern has as many patients",
     "maximal": "Maximal: frequent, and part of no longer frequent pattern",
     "rare": "Rare: below the threshold",
-    "emerging": "Emerging: commoner on one side than on the other",
+    "emerging": "Emerging: commoner in the case window, or in a group, than in the other",
 }
 ROUTES = {
     "counts": "Compiled counting",
@@ -77,13 +79,13 @@ class Query(Parameters):
 
     @property
     def compares(self) -> bool:
-        return self.task in ("case-crossover", "emerging")
+        return self.task in COMPARING_TASKS
 
     @field_validator("rules")
     @classmethod
     def _short_enough(cls, rules: str) -> str:
         if len(rules) > LONGEST_RULES:
-            raise ValueError(f"The rules are past the limit of {LONGEST_RULES:,} characters.")
+            raise ValueError(RULES_TOO_LONG)
         return rules.replace("\r\n", "\n").replace("\r", "\n") if rules.strip() else ""
 
     @model_validator(mode="after")

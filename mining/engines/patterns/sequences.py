@@ -15,7 +15,7 @@ Integers = NDArray[np.integer[Any]]
 class Item(NamedTuple):
     text: str  # As a pattern prints it.
     term: str  # As ASP knows it.
-    label: str  # As a page shows it.
+    label: str  # As a page names it, before its generic status.
     codes: frozenset[str] = frozenset()  # The terms by which a study can require or forbid it.
     group: str | None = None
     generic: bool | None = None

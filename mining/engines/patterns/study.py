@@ -40,7 +40,7 @@ def find_patterns(material: Material, progress: Progress = silent) -> Findings:
     query = material.query
     progress(0, "Building sequences")
     rules = read_rules(query.rules, material.vocabulary)
-    route = _route(query.route, rules)
+    route = route_for(query.route, rules)
     programs = Programs(material, rules, progress)
     sequences = own_sequences(programs) if rules.for_sequences else material.sequences_of(*material.events())
     solver = Solver(programs, sequences)
@@ -83,7 +83,7 @@ def find_patterns(material: Material, progress: Progress = silent) -> Findings:
     )
 
 
-def _route(asked: str, rules: Rules) -> Route:
+def route_for(asked: str, rules: Rules) -> Route:
     routes: list[Route] = ["counts", "candidates", "full"]
     allowed = routes[routes.index(rules.route) :]
     for route in allowed:

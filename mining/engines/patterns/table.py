@@ -15,7 +15,7 @@ from mining.engines.stats.unpaired import unpaired_evidence
 Columns = dict[str, NDArray[Any]]
 
 
-def measures(findings: Findings) -> tuple[NDArray[np.int64], Columns]:
+def measures(findings: Findings, placebo: Findings | None = None) -> tuple[NDArray[np.int64], Columns]:
     """The order of the patterns, and the columns in that order."""
     patterns = findings.patterns
     columns = _counts_and_evidence(findings, patterns)
@@ -24,11 +24,13 @@ def measures(findings: Findings) -> tuple[NDArray[np.int64], Columns]:
     else:
         # Chance can put an estimate from draws just under the exact p of the pattern alone.
         columns["p_adjusted"] = np.maximum(findings.p_adjusted, columns["p"])
-        order = np.lexsort((-patterns.case, columns["p"]))
+        order = np.lexsort((-patterns.case, columns["p"], ~(columns["odds_ratio"] > 1)))
+    if placebo:
+        columns |= _placebo_measures(findings, placebo)
     return order, {name: column[order] for name, column in columns.items()}
 
 
-def placebo_measures(findings: Findings, placebo: Findings) -> Columns:
+def _placebo_measures(findings: Findings, placebo: Findings) -> Columns:
     """For each reported pattern, in item order. NaN where too few had it for the placebo run to test it."""
     number = {item.term: number for number, item in enumerate(placebo.sequences.items)}
     # An item that the placebo run never met takes a number that none of its patterns has.
@@ -46,11 +48,15 @@ def written(patterns: NDArray[np.int32], names: Sequence[str]) -> pl.Series:
 
 
 def pattern_table(findings: Findings, placebo: Findings | None = None) -> pl.DataFrame:
-    order, columns = measures(findings)
-    if placebo:
-        columns |= {name: column[order] for name, column in placebo_measures(findings, placebo).items()}
+    return table_of(findings, *measures(findings, placebo))
+
+
+def table_of(findings: Findings, order: NDArray[np.int64], columns: Columns) -> pl.DataFrame:
     names = [item.text for item in findings.sequences.items]
-    return pl.DataFrame({"pattern": written(findings.patterns.items[order], names), **columns}).fill_nan(None)
+    table = pl.DataFrame({"pattern": written(findings.patterns.items[order], names), **columns}).fill_nan(
+        None
+    )
+    return table.with_columns(pl.col("^placebo_(.*_only|both|neither)$").cast(pl.Int64))
 
 
 def _counts_and_evidence(findings: Findings, patterns: Patterns) -> Columns:

@@ -1,3 +1,41 @@
-from django.urls import URLPattern, URLResolver
+from django.urls import URLResolver, include, path
 
-urlpatterns: list[URLPattern | URLResolver] = []
+from mining.forms.patterns import ClaimsForm, PatternForm
+from mining.forms.patterns_on_logs import LogPatternsForm
+from mining.services.declarations import StudyKind
+from mining.services.patterns.kinds import ON_CLAIMS, ON_LOGS
+from mining.views.patterns import claims, drafts, results
+from mining.views.studies import form_routes
+
+
+def _own_routes(address: str, kind: StudyKind, form: type[PatternForm]) -> URLResolver:
+    routes = [
+        *form_routes(kind, form, "patterns/form.html"),
+        path("<int:run>/", results.results, name="results"),
+    ]
+    return path(address, include((routes, kind.name)))
+
+
+_claims = [
+    path("<int:dataset>/", claims.overview, name="page"),
+    path("<int:dataset>/files/<int:file>/remove/", claims.remove_file, name="remove_file"),
+]
+# For studies of claims and of logs alike.
+_shared = [
+    path("new/<int:dataset>/preview/", drafts.preview, name="preview"),
+    path("new/<int:dataset>/rules/", drafts.check_rules, name="check_rules"),
+    path("new/<int:dataset>/codes/", drafts.codes, name="codes"),
+    path("<int:run>/<int:number>/", results.pattern, name="page"),
+    path("<int:run>/flow/", results.flow, name="flow"),
+    path("<int:run>/cohort/", results.cohort, name="cohort"),
+    path("<int:run>/asp/", results.asp, name="asp"),
+    path("<int:run>/export/", results.export, name="export"),
+    path("<int:run>/definition/", results.definition, name="definition"),
+    path("<int:run>/bundle/", results.bundle, name="bundle"),
+]
+urlpatterns = [
+    path("data/claims/", include((_claims, "claims"))),
+    _own_routes("studies/case-crossover/", ON_CLAIMS, ClaimsForm),
+    _own_routes("studies/log-patterns/", ON_LOGS, LogPatternsForm),
+    path("studies/patterns/", include((_shared, "pattern"))),
+]

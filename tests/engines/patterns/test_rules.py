@@ -11,9 +11,9 @@ from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, LOG_EXAMPLES
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
-from mining.engines.patterns.claims_material import ClaimsMaterial, claims_vocabulary
-from mining.engines.patterns.log_material import log_vocabulary
-from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
+from mining.engines.patterns.asp.vocabulary import Vocabulary
+from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from tests.engines.patterns import reference
@@ -135,8 +135,8 @@ def test_own_items_in_both_windows():
 
 def test_the_worked_examples_are_sound():
     for examples, vocabulary in (
-        (CLAIMS_EXAMPLES, claims_vocabulary(QUERY)),
-        (LOG_EXAMPLES, log_vocabulary(LogQuery(task="emerging"))),
+        (CLAIMS_EXAMPLES, Vocabulary.of_claims(True)),
+        (LOG_EXAMPLES, Vocabulary.of_logs(True)),
     ):
         for example in examples:
             assert read_rules(example.rules, vocabulary), example.title

@@ -35,9 +35,10 @@ _ANSWERS = (
 _CONDENSED = "The answer lists the patterns kept: pat(N,X,E) puts item E in place X of pattern N."
 
 
-def generated_asp(material: Material) -> str:
-    """What the form's settings say, without the data and the encoding."""
-    return f"{material.sequence_rules()}\n{_form_constraints(material)}"
+def generated_asp(material: Material, rules: Rules | None = None) -> str:
+    """What the form's settings say. Users' own sequence rules take the place of the form's."""
+    sequences = "" if rules and rules.for_sequences else f"{material.sequence_rules()}\n"
+    return sequences + _form_constraints(material)
 
 
 def bundle_files(

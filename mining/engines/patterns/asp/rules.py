@@ -17,7 +17,7 @@ from mining.engines.patterns.asp.vocabulary import (
     SUPPORT,
     Vocabulary,
 )
-from mining.engines.patterns.parameters import Route
+from mining.engines.patterns.parameters import LONGEST_RULES, RULES_TOO_LONG, Route
 
 _FAULTS = {
     "forbidden": "“{}” is not allowed. Write rules, constraints and #const only.",
@@ -119,6 +119,8 @@ def read_rules(text: str, vocabulary: Vocabulary) -> Rules:
     """Raises BadRules, with a line for each problem."""
     if not text.strip():
         return Rules()
+    if len(text) > LONGEST_RULES:
+        raise BadRules([(0, RULES_TOO_LONG)])
     text = text.removeprefix("\ufeff").replace("\u00a0", " ")
     # clingo's parser itself opens the file that #include names, so it must never see the word.
     for forbidden, name in (("#include", "#include"), ("\0", "The NUL character")):

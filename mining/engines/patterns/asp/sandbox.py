@@ -17,6 +17,7 @@ from mining.engines.parameters import InvalidParameter
 MEMORY_BYTES = 3 << 30
 OUTPUT_BYTES = 256 << 20
 READING_SECONDS = 5
+READING_BYTES = 512 << 20
 _WORKER = Path(__file__).with_name("worker.py")
 _SEARCH_ENDED = (20, 30)  # clingo's exit codes for no answer, and for all of them.
 _ENOUGH_ANSWERS = 10
@@ -83,7 +84,7 @@ def _run(program: str, arguments: Sequence[str] | None, seconds: int, wait: Call
         "path": [path for path in sys.path if path],
         "arguments": arguments,
         "seconds": seconds + 2,  # Ends the worker even if this process is gone.
-        "memory": MEMORY_BYTES,
+        "memory": READING_BYTES if arguments is None else MEMORY_BYTES,
         "output": OUTPUT_BYTES,
     }
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as said:
@@ -135,7 +136,7 @@ def _stopped(ended: _Ended, seconds: int) -> BadRules:
     if ended.out_of_time:
         message = f"clingo was stopped after {seconds} s, before it could start searching. {narrow}"
     elif "bad_alloc" in ended.messages or "MemoryError" in ended.messages:
-        message = f"clingo was stopped at its limit of {MEMORY_BYTES >> 30} GB of memory. {narrow}"
+        message = f"clingo was stopped at its limit of memory. {narrow}"
     else:
         message = "The rules crashed clingo. Look for very deep nesting, or arithmetic past 2,147,483,647."
     return BadRules(_errors(ended.messages) or [(0, message)])

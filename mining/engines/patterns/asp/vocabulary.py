@@ -27,6 +27,14 @@ class Vocabulary:
     data: frozenset[str]
     compares: bool
 
+    @classmethod
+    def of_claims(cls, compares: bool) -> "Vocabulary":
+        return cls(DRUG_KNOWLEDGE, CLAIMS_DATA, compares)
+
+    @classmethod
+    def of_logs(cls, compares: bool) -> "Vocabulary":
+        return cls(frozenset(), LOG_DATA, compares)
+
     @property
     def readable(self) -> frozenset[str]:
         everything = self.knowledge | self.data | SEQUENCES | MINING

@@ -1,0 +1,53 @@
+"""The codes that a study of some claims can ask for, and a search among them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from mining.engines.logs.columns import key_of
+from mining.engines.patterns.claims import Claims
+from mining.engines.patterns.codes import canonical
+
+
+class Entry(NamedTuple):
+    code: str
+    label: str
+    records: int  # At or below the code.
+
+
+class Catalogue:
+    def __init__(
+        self, lineages: Iterable[frozenset[str]], counts: Iterable[int], labels: Mapping[str, str]
+    ) -> None:
+        records: Counter[str] = Counter()
+        for lineage, count in zip(lineages, counts, strict=True):
+            records.update(dict.fromkeys(lineage, count))
+        ranked = sorted(records, key=lambda code: (-records[code], len(code), code))
+        self.entries = {code: Entry(code, labels.get(code, ""), records[code]) for code in ranked}
+        self._keys = [key_of(entry.label or entry.code) for entry in self.entries.values()]
+
+    def search(self, text: str, most: int = 12) -> list[Entry]:
+        """By the start of the code or by words of the label, commonest first."""
+        code, words = canonical(text), [key_of(word) for word in text.split()]
+        found = [
+            entry
+            for entry, key in zip(self.entries.values(), self._keys, strict=True)
+            if entry.code.startswith(code) or all(word in key for word in words)
+        ]
+        found.sort(key=lambda entry: (entry.code != code, not entry.label))
+        return found[:most]
+
+
+def diagnosis_catalogue(claims: Claims) -> Catalogue:
+    hierarchy, diagnoses = claims.knowledge.diagnoses, claims.diagnoses
+    return Catalogue(
+        map(hierarchy.lineage, diagnoses.codes), diagnoses.code_counts.tolist(), hierarchy.labels
+    )
+
+
+def drug_catalogue(claims: Claims) -> Catalogue:
+    knowledge = claims.knowledge
+    products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
+    return Catalogue(
+        claims.drug_classes, claims.deliveries.code_counts.tolist(), {**knowledge.classes.labels, **products}
+    )

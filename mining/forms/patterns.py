@@ -1,0 +1,146 @@
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from django import forms
+
+from careweb.pages import FilterForm, refusals_into
+from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, Example
+from mining.engines.patterns.asp.rules import Rules, read_rules
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp.vocabulary import Vocabulary
+from mining.engines.patterns.catalogue import Catalogue, Entry
+from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.codes import canonical
+from mining.engines.patterns.material import Material
+from mining.engines.patterns.parameters import COMPARING_TASKS, ClaimsQuery
+from mining.engines.patterns.study import route_for
+from mining.forms.studies import StudyForm
+from mining.models.datasets import Dataset
+from mining.services.patterns.claims import open_claims
+
+
+class PatternForm(StudyForm):
+    """What studies of claims and of logs share. A draft is a form still being filled in."""
+
+    sections: ClassVar[Mapping[str, Sequence[str]]]
+    examples: ClassVar[Sequence[Example]]
+    rules = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 12, "spellcheck": "false", "wrap": "off", "data-editor": True}),
+    )
+
+    def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.is_draft = is_draft
+        self.fields["study_name"].required = not is_draft
+        self.material: Material | None = None
+        self.rule_problems: Sequence[tuple[int, str]] = ()
+
+    def make_material(self) -> Material:
+        raise NotImplementedError
+
+    def read_rules(self) -> Rules:
+        """Whatever else the form still lacks."""
+        of_data = Vocabulary.of_claims if self.dataset.kind == Dataset.Kind.CLAIMS else Vocabulary.of_logs
+        compares = (self["task"].value() or self.fields["task"].initial) in COMPARING_TASKS
+        return read_rules(self["rules"].value() or "", of_data(compares))
+
+    def shown_sections(self) -> list[tuple[str, list[forms.BoundField]]]:
+        """Fields that no section claims, such as the study's name, come first."""
+        placed = {"rules", *(name for names in self.sections.values() for name in names)}
+        rest = [
+            f for f in self.visible_fields() if f.name not in placed and not getattr(f.field, "folded", False)
+        ]
+        return [
+            ("", rest),
+            *((title, [self[name] for name in names]) for title, names in self.sections.items()),
+        ]
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            with refusals_into(self):
+                self.material = self.make_material()
+        if not self.errors and not self.is_draft:
+            with refusals_into(self):
+                try:
+                    route_for(self.checked.route, self.read_rules())
+                except BadRules as bad:
+                    self.rule_problems = bad.problems
+                    raise
+        return self.cleaned_data
+
+
+class CodePicker(forms.Widget):
+    """The chosen codes, and a box that searches for more. Codes left typed in the box count too."""
+
+    template_name = "patterns/code_picker.html"
+    catalogue: Catalogue
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [*data.getlist(name), *data.get(f"{name}_typed", "").replace(";", ",").split(",")]
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        given = value.split(",") if isinstance(value, str) else value or []
+        codes = dict.fromkeys(canonical(code) for code in given if code.strip())
+        chosen = [self.catalogue.entries.get(code, Entry(code, "", 0)) for code in codes]
+        return super().get_context(name, None, attrs) | {"chosen": chosen}
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False
+
+
+class CodesField(forms.Field):
+    widget = CodePicker
+
+    def to_python(self, value: Any) -> list[str]:
+        return [code for code in value or [] if code.strip()]
+
+
+class ClaimsForm(PatternForm):
+    parameters = ClaimsQuery
+    examples = CLAIMS_EXAMPLES
+    sections = {
+        "Who, and which drugs": ["outcome", "atc", "item"],
+        "When": ["window", "washout", "stable_days", "placebo"],
+        "Which patterns": ["task", "min_support", "rare_from", "growth", "min_length", "max_length",
+                           "max_gap", "max_span", "required", "forbidden"],
+        "Switches between generic and brand": ["switches", "switch_direction", "switch_scope"],
+    }  # fmt: skip
+    shown_when = {
+        "rare_from": ("task", ["rare"]),
+        "growth": ("task", ["emerging"]),
+        "placebo": ("task", list(COMPARING_TASKS)),
+    }
+    outcome = CodesField(
+        help_text="Diagnoses. A code covers all below it, and each patient’s first is their day 0.",
+        error_messages={"required": "Choose at least one diagnosis."},
+    )
+    atc = CodesField(required=False, help_text="Drug classes or products. With none, every drug counts.")
+    required = CodesField(required=False, help_text="Classes or drugs, or the word generic or brand.")
+    forbidden = CodesField(required=False, help_text="Classes or drugs that no item may be.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.opened = open_claims(self.dataset.version)
+        for name in ("outcome", "atc", "required", "forbidden"):
+            self.fields[name].widget.catalogue = (
+                self.opened.diagnoses if name == "outcome" else self.opened.drugs
+            )
+
+    def make_material(self) -> Material:
+        return ClaimsMaterial(self.opened.claims, self.checked)
+
+
+class PatternFilters(FilterForm):
+    text = forms.CharField(label="Containing", required=False, max_length=200)
+    length = forms.IntegerField(label="Length", required=False, min_value=1, max_value=12)
+    show = forms.ChoiceField(
+        required=False, choices=[("", "All patterns"), ("standing_out", "Those that stand out")]
+    )
+    order = forms.ChoiceField(label="Sort by", required=False)
+
+
+class SupporterFilters(FilterForm):
+    side = forms.ChoiceField(label="Has the pattern in", required=False)

@@ -1,0 +1,79 @@
+import json
+from typing import Any
+
+from django import forms
+
+from mining.engines.patterns.asp.examples import LOG_EXAMPLES
+from mining.engines.patterns.material import Material
+from mining.forms.patterns import PatternForm
+from mining.services.patterns.materials import LogStudy, groups_of, log_material
+
+
+class LogPatternsForm(PatternForm):
+    parameters = LogStudy
+    examples = LOG_EXAMPLES
+    leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count")
+    sections = {
+        "What to look for": ["task", "group", "outcome_activity", "window_hours", "growth"],
+        "Which patterns": ["min_support", "rare_from", "min_length", "max_length", "max_gap_hours",
+                           "max_span_hours", "required", "forbidden"],
+    }  # fmt: skip
+    shown_when = {
+        "rare_from": ("task", ["rare"]),
+        "growth": ("task", ["emerging"]),
+        "outcome_activity": ("task", ["case-crossover"]),
+        "window_hours": ("task", ["case-crossover"]),
+    }
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        version = self.dataset.version
+        activities = [(name, name) for name in version.vocabulary.activities]
+        for name in ("required", "forbidden"):
+            boxes = forms.CheckboxSelectMultiple
+            self.put(name, forms.MultipleChoiceField(choices=activities, widget=boxes, required=False))
+        looks_before = "Patterns are sought in the two windows before its first occurrence."
+        outcome = forms.ChoiceField(
+            choices=[("", "Choose…"), *activities], required=False, help_text=looks_before
+        )
+        self.put("outcome_activity", outcome)
+        self._offer_groups()
+        self.fields["min_support"].help_text = "The fewest cases that a pattern needs"
+        if "min_support" not in self.initial:
+            self.initial["min_support"] = max(2, min(20, version.case_count // 10))
+
+    def _offer_groups(self) -> None:
+        """Each choice is the parameters that name the group."""
+        groups = groups_of(self.dataset.version)
+        choices = [
+            (kind, [(json.dumps(values), label) for label, values in named])
+            for kind, named in groups.items()
+            if named
+        ]
+        group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
+        group.help_text = "These cases are set against the rest"
+        group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
+        self.fields["group"] = group
+        for values in (values for named in groups.values() for _, values in named):
+            if all(
+                str(self.initial.get(name)) == str(value)
+                for name, value in values.items()
+                if name != "flagged_count"
+            ):
+                self.initial["group"] = json.dumps(values)
+                self.initial.setdefault("task", "emerging")
+                self.initial.setdefault("min_support", max(2, min(20, values.get("flagged_count", 100) // 5)))
+
+    def values(self) -> dict[str, object]:
+        values, task = super().values(), self.cleaned_data["task"]
+        if task != "case-crossover":
+            values.pop("outcome_activity", None)
+        return values | (json.loads(self.cleaned_data["group"]) if task == "emerging" else {})
+
+    def clean(self) -> dict[str, Any]:
+        if self.cleaned_data.get("task") == "emerging" and self.cleaned_data.get("group") == "":
+            self.add_error("group", "Choose the group of cases to set against the rest.")
+        return super().clean()
+
+    def make_material(self) -> Material:
+        return log_material(self.dataset.version, self.checked)

@@ -1,0 +1,131 @@
+"""Claims in the database. Each file is kept as a table, and a version is a set of files."""
+
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from io import BytesIO
+
+import numpy as np
+import polars as pl
+from django.db import transaction
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+from mining.engines.patterns.catalogue import Catalogue, diagnosis_catalogue, drug_catalogue
+from mining.engines.patterns.claims import Claims
+from mining.engines.patterns.coverage import unknown_codes
+from mining.engines.patterns.files.assembly import assemble
+from mining.models.datasets import Dataset, Version
+from mining.models.patterns import ClaimsFile
+from mining.services import datasets
+
+_RECORDS = ("deliveries", "diagnoses")
+
+
+@dataclass(frozen=True, eq=False)
+class OpenClaims:
+    claims: Claims
+
+    @cached_property
+    def diagnoses(self) -> Catalogue:
+        return diagnosis_catalogue(self.claims)
+
+    @cached_property
+    def drugs(self) -> Catalogue:
+        return drug_catalogue(self.claims)
+
+
+def load_claims(version: Version) -> Claims:
+    """Patients are pseudonyms, in order."""
+    return _assembled(version.claims_files.order_by("pk").values_list("pk", flat=True))
+
+
+def open_claims(version: Version) -> OpenClaims:
+    """For the study form, which asks again at every change."""
+    return _opened(version.pk, version.content_hash)
+
+
+@lru_cache(maxsize=2)
+def _opened(version: int, content_hash: str) -> OpenClaims:
+    return OpenClaims(load_claims(Version.objects.get(pk=version)))
+
+
+def add_files(
+    dataset: Dataset, tables: Mapping[str, tuple[str, pl.DataFrame]], source: Mapping[str, object]
+) -> Version:
+    """Tables by name, each with its kind, as the dataset's next version. Call inside a transaction."""
+    files = _current_files(dataset)
+    for name, (kind, table) in tables.items():
+        if "patient" in table:
+            table = _under_pseudonyms(dataset, table, has_cases=kind in _RECORDS)
+        content_hash = hashlib.sha256(table.write_csv().encode()).hexdigest()
+        if same := next((file for file in files if file.content_hash == content_hash), None):
+            raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
+        table.write_parquet(packed := BytesIO())
+        about = {"kind": kind, "name": name, "row_count": table.height, "content_hash": content_hash}
+        files.append(dataset.claims_files.create(table=packed.getvalue(), **about))
+    return _add_version(dataset, files, source)
+
+
+@transaction.atomic
+def remove_file(*, actor: Member, file: ClaimsFile) -> None:
+    """From the next version on. Earlier versions keep it, as their results rest on it."""
+    actor.require(Permission.MANAGE_DATA)
+    dataset = file.dataset
+    datasets.lock(dataset)
+    files = _current_files(dataset)
+    if file in files:
+        files.remove(file)
+        _add_version(dataset, files, {"notes": [f"Took out “{file.name}”."]})
+        trail.changed(actor, f"Took a file out of “{dataset}”")
+
+
+def _current_files(dataset: Dataset) -> list[ClaimsFile]:
+    return list(dataset.current.claims_files.defer("table").order_by("pk")) if dataset.current else []
+
+
+def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool) -> pl.DataFrame:
+    """Sorted, so that the file's order leaves no trace."""
+    identifiers = table["patient"].unique().to_list()
+    pseudonyms = [dataset.hospital.pseudonym(identifier) for identifier in identifiers]
+    if has_cases:
+        datasets.ensure_cases(dataset, identifiers, pseudonyms)
+    patient = pl.col("patient").replace_strict(
+        identifiers, pseudonyms, return_dtype=pl.Enum(sorted(pseudonyms))
+    )
+    return table.with_columns(patient).sort(pl.all()).with_columns(pl.col("patient").cast(pl.String))
+
+
+def _assembled(keys: Iterable[int]) -> Claims:
+    files = ClaimsFile.objects.filter(pk__in=keys).order_by("pk").values_list("kind", "table")
+    return assemble((kind, pl.read_parquet(BytesIO(table))) for kind, table in files.iterator(chunk_size=1))
+
+
+def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:
+    claims = _assembled([file.pk for file in files])
+    delivered, diagnosed = (
+        set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
+    )
+    summary = {
+        "deliveries": len(claims.deliveries),
+        "diagnoses": len(claims.diagnoses),
+        "drug_codes": len(claims.deliveries.codes),
+        "diagnosis_codes": len(claims.diagnoses.codes),
+        "with_both": len(delivered & diagnosed),
+        "with_periods": None if claims.periods is None else len(set(claims.periods.patient.tolist())),
+        "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
+        "gaps": [gap._asdict() for gap in unknown_codes(claims)],
+    }
+    version = datasets.add_version(
+        dataset,
+        content_hash=hashlib.sha256("".join(file.content_hash for file in files).encode()).hexdigest(),
+        case_count=len(claims.patients),
+        event_count=len(claims.deliveries) + len(claims.diagnoses),
+        summary=summary,
+        source=source,
+    )
+    version.claims_files.set(files)
+    return version

@@ -1,0 +1,70 @@
+"""A stored log, made ready for a pattern study."""
+
+from typing import Any, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from mining.engines.errors import Refusal
+from mining.engines.parameters import parameter
+from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.parameters import LogQuery
+from mining.models.datasets import Version
+from mining.models.studies import Run
+from mining.services.logs.storage import load_attribute, load_log
+
+MOST_CHOICES = 30
+
+
+class LogStudy(LogQuery):
+    flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
+    # A run's threshold can be moved later, so the study keeps the count that it was started with.
+    flagged_count: int | None = parameter(None, "Flagged cases", "How many of its most unusual cases", ge=0)
+
+    @model_validator(mode="after")
+    def _names_a_whole_group(self) -> Self:
+        if (self.flagged_run is None) != (self.flagged_count is None):
+            raise ValueError("Give both the anomaly run and its number of flagged cases, or neither.")
+        return self
+
+
+def groups_of(version: Version) -> dict[str, list[tuple[str, dict[str, Any]]]]:
+    """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
+    dataset = version.dataset
+    runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
+    flagged = runs.values_list("pk", "study__name", "number", "threshold__flagged")[:MOST_CHOICES]
+    values = {name: load_attribute(version, name).names for name in dataset.shared_attributes}
+    return {
+        "Flagged as unusual": [
+            (f"The {count:,} flagged in {name}, run {number}", {"flagged_run": run, "flagged_count": count})
+            for run, name, number, count in flagged
+        ],
+        "By attribute": [
+            (f"{name} is {value}", {"group_attribute": name, "group_value": value})
+            for name, names in values.items()
+            if len(names) <= MOST_CHOICES
+            for value in names
+        ],
+        "With an activity": [
+            (f"Has {name}", {"outcome_activity": name}) for name in version.vocabulary.activities
+        ],
+    }
+
+
+def log_material(version: Version, study: LogStudy) -> LogMaterial:
+    attributes = [study.group_attribute] if study.group_attribute else []
+    if not set(attributes) <= set(version.dataset.shared_attributes):
+        raise Refusal(
+            "That attribute is not shared with studies. An admin can share it in the log's settings."
+        )
+    log = load_log(version, attributes)
+    if study.flagged_run is None or study.task != "emerging":
+        return LogMaterial(log, study)
+    scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
+    ranks = dict(scored.scores.values_list("trace__case__pseudonym", "rank")) if scored else {}
+    if not ranks:
+        raise Refusal("The anomaly study whose flagged cases were to be compared is gone. Choose another.")
+    # A case that the anomaly study never saw is neither flagged nor normal.
+    log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
+    flagged = np.array([ranks[pseudonym] for pseudonym in log.case_ids]) <= (study.flagged_count or 0)
+    return LogMaterial(log, study, flagged)

@@ -1,0 +1,139 @@
+"""A finished pattern study, as its pages, report and exports read it."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from careweb.accounts.models import Member
+from mining.engines.logs.columns import key_of
+from mining.engines.patterns.sequences import Item
+from mining.models.datasets import Dataset
+from mining.models.studies import Run
+from mining.services import cases
+from mining.services.bulk import load_arrays
+from mining.services.patterns import wording
+
+# For each design, the count by which a pattern is kept.
+MAIN_COUNT = {"paired": "case_only", "groups": "in_group", "single": "support"}
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    number: int  # From 1, the strongest.
+    codes: list[int]
+    items: list[Item]
+    figures: dict[str, Any]  # The export's columns.
+    patients: int
+    stands_out: bool
+
+    @property
+    def words(self) -> str:
+        return wording.in_words(self.items)
+
+    @property
+    def text(self) -> str:
+        return " > ".join(item.text for item in self.items)
+
+    @property
+    def steps(self) -> list[tuple[Item, int]]:
+        return wording.steps(self.items)
+
+    @cached_property
+    def shown(self) -> dict[str, str]:
+        """The ratios and p values, written out. The placebo's are missing where it tested no such pattern."""
+        shown: dict[str, str] = {}
+        for run in ("", "placebo_"):
+            if not np.isnan(self.figures.get(f"{run}p", np.nan)):
+                ratio, low, high = (
+                    wording.ratio(self.figures[run + name]) for name in ("odds_ratio", "ci_low", "ci_high")
+                )
+                shown |= {f"{run}odds_ratio": ratio, f"{run}interval": f"{low}–{high}"}
+        return shown | {
+            name: wording.p_value(self.figures[name]) for name in ("p", "p_adjusted") if name in self.figures
+        }
+
+
+class StoredResults:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.summary: dict[str, Any] = run.summary or {}
+        self.design: str = self.summary["design"]
+        self.items = [
+            Item(text, "", label, generic=generic) for text, label, generic in self.summary["items"]
+        ]
+        self.columns = dict(load_arrays(run, "patterns"))
+        self.codes = self.columns.pop("items")
+        self.noun = "patient" if run.study.dataset.kind == Dataset.Kind.CLAIMS else "case"
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def lengths(self) -> NDArray[np.int64]:
+        return (self.codes >= 0).sum(axis=1)
+
+    @cached_property
+    def standing_out(self) -> NDArray[np.bool_]:
+        return np.zeros(len(self), np.bool_) if self.design == "single" else wording.stands_out(self.columns)
+
+    def pattern(self, row: int) -> Pattern:
+        codes = self.codes[row, : self.lengths[row]].tolist()
+        figures = {name: column[row].item() for name, column in self.columns.items()}
+        items = [self.items[code] for code in codes]
+        return Pattern(
+            row + 1, codes, items, figures, figures[MAIN_COUNT[self.design]], bool(self.standing_out[row])
+        )
+
+    def strongest(self, most: int, *, shortest: int = 1) -> list[Pattern]:
+        return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:most].tolist()]
+
+    def rows(
+        self, *, text: str = "", length: int | None = None, standing_out: bool = False, order: str = ""
+    ) -> list[int]:
+        """Each word of `text` must be in some item. `order` is a column, with a minus for largest first."""
+        kept = self.standing_out.copy() if standing_out else np.ones(len(self), np.bool_)
+        names = [key_of(f"{wording.in_words([item])} {item.text}") for item in self.items] if text else []
+        for word in text.split():
+            kept &= np.array([*(key_of(word) in name for name in names), False])[self.codes].any(axis=1)
+        if length:
+            kept &= self.lengths == length
+        rows = np.flatnonzero(kept)
+        column = {**self.columns, "length": self.lengths}.get(order.removeprefix("-"))
+        if column is not None:
+            rows = rows[np.argsort(-column[rows] if order.startswith("-") else column[rows], kind="stable")]
+        return list(rows.tolist())
+
+
+def pattern_csv(run: Run) -> bytes:
+    return gzip.decompress(load_arrays(run, "files")["patterns.csv.gz"].tobytes())
+
+
+def bundle(member: Member, run: Run) -> bytes:
+    """It holds every patient's sequence, under a number, so the audit trail lists them all."""
+    for pseudonym in pseudonyms_of(load_arrays(run, "patients")["pseudonym"]):
+        cases.name_from(member, "", pseudonym)
+    return load_arrays(run, "files")["bundle.zip"].tobytes()
+
+
+def definition(run: Run) -> str:
+    about = {
+        "study": run.study.name,
+        "software": f"Careweb {run.software_version}",
+        "data": {
+            "name": run.study.dataset.name,
+            "version": run.version.number,
+            "sha256": run.version.content_hash,
+        },
+        "parameters": dict(sorted(run.parameters.items())),
+    }
+    return json.dumps(about, indent=2, ensure_ascii=False) + "\n"
+
+
+def pseudonyms_of(packed: NDArray[Any]) -> Sequence[str]:
+    return [name.decode() for name in packed.tolist()]

@@ -1,0 +1,90 @@
+"""Patterns and their evidence in words."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.logs.refusals import counted
+from mining.engines.patterns.items import STATUS
+from mining.engines.patterns.sequences import Item
+from mining.engines.patterns.table import Columns
+
+LEVEL = 0.05
+
+
+def stands_out(columns: Columns) -> NDArray[np.bool_]:
+    return (columns["p_adjusted"] < LEVEL) & (columns["odds_ratio"] > 1)
+
+
+def distinctly_named(items: Sequence[Item]) -> list[Item]:
+    uses = Counter((item.label, item.generic) for item in items)
+    return [
+        item._replace(label=f"{item.label} [{item.text}]") if uses[item.label, item.generic] > 1 else item
+        for item in items
+    ]
+
+
+def steps(pattern: Sequence[Item]) -> list[tuple[Item, int]]:
+    """Each item, with how many times it comes in a row."""
+    return [(item, len(list(run))) for item, run in groupby(pattern)]
+
+
+def in_words(pattern: Sequence[Item]) -> str:
+    """As in "Levetiracetam 500 mg (brand ×2 → generic) → Valproic acid 200 mg (brand)"."""
+    parts = []
+    for (label, has_status), run in groupby(
+        steps(pattern), lambda step: (step[0].label, step[0].generic is not None)
+    ):
+        names = [
+            (STATUS[item.generic] if has_status else label) + f" ×{times}" * (times > 1)
+            for item, times in run
+        ]
+        parts.append(f"{label} ({' → '.join(names)})" if has_status else names[0])
+    return " → ".join(parts)
+
+
+def ratio(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return (
+        "∞"
+        if math.isinf(value)
+        else f"{value:,.0f}"
+        if value >= 100
+        else f"{value:.1f}"
+        if value >= 10
+        else f"{value:.2f}"
+    )
+
+
+def p_value(value: float) -> str:
+    """Never rounds across the level at which a pattern stands out."""
+    if math.isnan(value):
+        return "–"
+    if LEVEL - 0.0005 <= value < LEVEL:
+        return f"<{LEVEL}"
+    return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
+
+
+def headline(summary: Mapping[str, Any], best: str, columns: Columns) -> str:
+    kept, standing_out = summary["kept"], summary["standing_out"]
+    patterns = counted(kept, "pattern")
+    if not summary["attrition"][-1][1]:
+        text = "No patient is left in the cohort."
+    elif not kept:
+        text = "No pattern meets the settings."
+    elif standing_out is None:
+        text = f"{patterns}. The commonest, in {counted(int(columns['support'][0]), 'case')}: {best}."
+    elif np.isnan(columns["p_adjusted"]).any():
+        text = f"{patterns} so far, not adjusted for chance."
+    elif standing_out:
+        verb = "stands" if standing_out == 1 else "stand"
+        text = f"{standing_out:,} of {patterns} {verb} out from chance. The strongest: {best}."
+    else:
+        text = f"{patterns}, and none stands out from chance."
+    return f"Incomplete. {text}" if summary["cut_short"] else text

@@ -1,0 +1,28 @@
+from tests.site.claims import STUDY, add_claims
+from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect
+from tests.site.ward import MARKUP
+
+
+def expectations(ward):
+    claims = add_claims(ward)
+    run = ward.study("patterns", claims, **STUDY, rules=f"% {MARKUP}").pk
+    on_log = ward.study("log_patterns", min_support=30, max_length=2).pk
+    return {
+        "claims:page": Expect(EVERY_ROLE, [claims.pk]),
+        "claims:remove_file": Expect(ADMIN, [claims.pk, claims.claims_files.first().pk]),
+        "patterns:new": Expect(RESEARCHER, [claims.pk]),
+        "patterns:again": Expect(RESEARCHER, [run]),
+        "patterns:results": Expect(EVERY_ROLE, [run]),
+        "log_patterns:new": Expect(RESEARCHER, [ward.log.pk]),
+        "log_patterns:again": Expect(RESEARCHER, [on_log]),
+        "log_patterns:results": Expect(EVERY_ROLE, [on_log]),
+        "pattern:page": Expect(EVERY_ROLE, [run, 1], shows_patients=True),
+        "pattern:bundle": Expect(EVERY_ROLE, [run], shows_patients=True),
+        **{
+            f"pattern:{name}": Expect(RESEARCHER, [claims.pk]) for name in ("preview", "check_rules", "codes")
+        },
+        **{
+            f"pattern:{name}": Expect(EVERY_ROLE, [run])
+            for name in ("flow", "cohort", "asp", "export", "definition")
+        },
+    }
