@@ -24,6 +24,7 @@ urlpatterns = [
     path("studies/runs/<int:run>/retry/", studies.retry, name="retry_run"),
     path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),
     path("studies/anomaly/", include("mining.views.anomaly.urls")),
+    path("studies/anomaly/<int:run>/", include("mining.views.review.urls")),
     path("", include("mining.views.truth.urls")),
     path("", include("mining.views.pathways.urls")),
     path("", include("mining.views.patterns.urls")),

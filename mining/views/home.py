@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -7,12 +8,15 @@ from django.urls import reverse
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
-from careweb.accounts.roles import Permission, Role
+from careweb.accounts.roles import Permission
+from mining.engines.logs.refusals import counted
 from mining.models.datasets import Dataset
-from mining.models.jobs import Job
 from mining.services import datasets, studies
+from mining.services.review.queue import Queue
+from mining.services.truth import blinding, rounds
 
 MOST_SHOWN = 6
+MOST_QUEUES = 3
 
 
 @dataclass(frozen=True)
@@ -26,40 +30,57 @@ class Step:
 @member_view(Permission.SEE_RESULTS)
 def home(request: HttpRequest, member: Member) -> HttpResponse:
     newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
+    steps = [*_rounds(member), *_reviews(member), *_other_steps(member, newest)]
     context = {
-        "next_steps": sorted(_next_steps(member, newest), key=lambda step: not step.address),
+        "next_steps": sorted(steps, key=lambda step: not step.address),
         "datasets": newest,
         "studies": studies.studies_of(member)[:MOST_SHOWN],
     }
     return render(request, "home.html", context)
 
 
-def _next_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
-    def here(route: str, *arguments: object) -> str:
-        return reverse(route, args=[member.hospital_id, *arguments])
+def _here(member: Member, route: str, *arguments: object) -> str:
+    return reverse(route, args=[member.hospital_id, *arguments])
 
-    if Role.PHYSICIAN in member.roles:
-        finished = studies.studies_of(member).filter(kind="anomaly", latest__job__state=Job.State.DONE)
-        if (study := finished.first()) and study.latest:
-            text = f"{study.dataset}: {study.latest.headline}"
-            yield Step(
-                "Patients whose care went oddly", text, "See the cases", study.latest.get_absolute_url()
-            )
-        elif len(member.roles) == 1:
-            yield Step(
-                "Nothing to look at yet", "Unusual cases appear here once a researcher has run a study."
-            )
+
+def _rounds(member: Member) -> Iterator[Step]:
+    if member.can(Permission.ANNOTATE):
+        for round in rounds.rounds_of(member).filter(pk__in=blinding.rounds_to_do(member)):
+            text = f"{round}, on {round.dataset}, is waiting for your answers."
+            yield Step("Label cases blind", text, "Label cases", _here(member, "truth:label", round.pk))
+
+
+def _reviews(member: Member) -> Iterator[Step]:
+    """A queue for each log, from its newest anomaly study."""
+    if not member.can(Permission.REVIEW):
+        return
+    finished = studies.finished_studies(member, "anomaly")
+    newest = finished.order_by("dataset", "-latest").distinct("dataset").values("latest")
+    runs = studies.runs_of(member).filter(pk__in=newest).order_by("-pk")
+    queues = ((run, Queue(run).waiting_for(member).count()) for run in runs)
+    waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
+    for run, count in waiting:
+        text = f"Their care stood out in {run.study.dataset}."
+        yield Step(
+            f"{counted(count, 'case')} to review",
+            text,
+            "Review the next case",
+            _here(member, "review:next", run.pk),
+        )
+    if not waiting and len(member.roles) == 1:
+        yield Step("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
+
+
+def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
     if member.can(Permission.RUN_STUDIES):
         if newest:
-            yield Step(
-                "Ask a question", "Pick one and run it: the defaults work.", "New study", here("choose_study")
-            )
+            text = "Pick one and run it: the defaults work."
+            yield Step("Ask a question", text, "New study", _here(member, "choose_study"))
         elif not member.can(Permission.MANAGE_DATA):
             yield Step("No data yet", "You can start a study once an admin has uploaded a log.")
     if member.can(Permission.MANAGE_DATA):
         text = "A CSV, Excel or XES file with a row for each event: the case, the activity and the time."
-        yield Step("Bring in an event log", text, "Upload a log", here("new_upload", "log"))
+        yield Step("Bring in an event log", text, "Upload a log", _here(member, "new_upload", "log"))
     if member.can(Permission.MANAGE_MEMBERS) and member.hospital.members.count() == 1:
-        yield Step(
-            "Invite colleagues", "Each gets a link, and the roles that you choose.", "Invite", here("people")
-        )
+        text = "Each gets a link, and the roles that you choose."
+        yield Step("Invite colleagues", text, "Invite", _here(member, "people"))

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from mining.views.truth import labels, rounds
+from mining.views.truth import accuracy, labels, rounds
 
 app_name = "truth"
 urlpatterns = [
@@ -12,4 +12,7 @@ urlpatterns = [
     path("data/rounds/<int:round>/label/<int:number>/", rounds.blind_case, name="blind_case"),
     path("data/rounds/<int:round>/cases/<slug:pseudonym>/", rounds.disputed_case, name="disputed"),
     path("data/rounds/<int:round>/cases/<slug:pseudonym>/adjudicate/", rounds.adjudicate, name="adjudicate"),
+    path("studies/anomaly/<int:run>/accuracy/", accuracy.accuracy, name="accuracy"),
+    path("studies/anomaly/<int:run>/accuracy/threshold/", accuracy.apply_threshold, name="apply_threshold"),
+    path("studies/anomaly/<int:run>/accuracy/cases/<slug:cell>/", accuracy.cell, name="cell"),
 ]

@@ -1,11 +1,16 @@
+from mining.models.anomaly import Reason
+from mining.services.review import verdicts
 from mining.services.truth import labels, rounds
-from tests.site.routes import ADMIN, PHYSICIAN, Expect
-from tests.site.ward import MARKUP
+from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect
+from tests.site.ward import MARKUP, PRIVATE
 
 
 def expectations(ward):
     run = ward.study("anomaly")
     case = run.scores.get(rank=1).trace.case
+    reason = Reason.objects.filter(score__run=run).first()
+    verdict = verdicts.give(actor=ward.physician, case=case, kind="care_problem", note=f"{PRIVATE} {MARKUP}")
+    verdicts.accept(actor=ward.physician, dataset=ward.log, key=reason.key, title=reason.title)
     labels.annotate(actor=ward.admin, case=case, anomalous=True)
     labels.annotate(actor=ward.physician, case=case, anomalous=False)
     labels.annotate(actor=ward.physician, case=run.scores.get(rank=2).trace.case, anomalous=True)
@@ -15,6 +20,16 @@ def expectations(ward):
     )
     round.raters.update(finished=True)
     return {
+        "review:overview": Expect(EVERY_ROLE, [run.pk], shows_patients=True),
+        "review:next": Expect(PHYSICIAN, [run.pk]),
+        "review:done": Expect(PHYSICIAN, [run.pk]),
+        "review:assign_next": Expect(annotators, [run.pk]),
+        "review:case": Expect(PHYSICIAN, [run.pk, case.pseudonym], shows_patients=True),
+        "review:assign": Expect(annotators, [run.pk, case.pseudonym]),
+        "review:undo": Expect(PHYSICIAN, [run.pk, verdict.pk]),
+        "review:accept": Expect(PHYSICIAN, [run.pk, reason.pk]),
+        "review:revoke": Expect(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
+        "review:outcomes": Expect(EVERY_ROLE, [run.pk]),
         "truth:labels": Expect(annotators, [ward.log.pk], shows_patients=True),
         "truth:annotate": Expect(annotators, [ward.log.pk, case.pseudonym]),
         "truth:new_round": Expect(annotators, [run.pk]),
@@ -23,4 +38,7 @@ def expectations(ward):
         "truth:blind_case": Expect(annotators, [round.pk, 1]),
         "truth:disputed": Expect(annotators, [round.pk, case.pseudonym], shows_patients=True),
         "truth:adjudicate": Expect(annotators, [round.pk, case.pseudonym]),
+        "truth:accuracy": Expect(EVERY_ROLE, [run.pk]),
+        "truth:apply_threshold": Expect(RESEARCHER, [run.pk]),
+        "truth:cell": Expect(EVERY_ROLE, [run.pk, "true_positives"], shows_patients=True),
     }

@@ -1,0 +1,98 @@
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mining.charts.chart import BLUE, GREEN, GREY, ORANGE, Chart, axis
+from mining.engines.stats.accuracy import Curve
+
+MOST_POINTS = 400
+# Each has its own dash as well as its colour.
+METHOD_LINES = {
+    "context": {"name": "Context detector", "line": {"color": GREEN, "width": 2.5}},
+    "paper": {"name": "Steps and timing", "line": {"color": BLUE, "dash": "dash"}},
+    "edit": {"name": "Edit distance", "line": {"color": ORANGE, "dash": "dot"}},
+}
+_PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
+
+
+def curves_chart(curves: Mapping[str, Curve]) -> Chart:
+    lines, table = [], []
+    for method, curve in curves.items():
+        style, kept = METHOD_LINES[method], _thinned(curve)
+        points = {
+            "x": curve.sensitivity[kept].round(4).tolist(),
+            "y": curve.precision[kept].round(4).tolist(),
+        }
+        name = f"{style['name']}: {curve.average_precision:.2f}"
+        lines.append({"type": "scatter", "mode": "lines", **style, "name": name, **points})
+        table += [(style["name"], *point) for point in zip(*points.values(), strict=True)]
+    return Chart(
+        title="Precision against sensitivity",
+        caption="For every threshold. The figure by each method is its average precision: higher is better.",
+        traces=lines,
+        table=dict(zip(["method", "sensitivity", "precision"], zip(*table, strict=True), strict=True)),
+        layout={
+            "xaxis": axis("Sensitivity", **_PERCENT),
+            "yaxis": axis("Precision", **_PERCENT),
+            "showlegend": True,
+        },
+        height=360,
+    )
+
+
+def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
+    """`flagged` is the number of cases that each point would flag."""
+    kept = _thinned(curve)
+    table = {
+        "cases flagged": flagged[kept].tolist(),
+        "sensitivity": curve.sensitivity[kept].round(4).tolist(),
+        "precision": curve.precision[kept].round(4).tolist(),
+    }
+    points = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": table["sensitivity"],
+        "y": table["precision"],
+        "customdata": table["cases flagged"],
+        "marker": {"size": 7},
+        "hovertemplate": "Flag %{customdata:,}: sensitivity %{x:.0%}, precision %{y:.0%}<extra></extra>",
+    }
+    return Chart(
+        title="Pick a threshold",
+        caption="Drawn from half of the labels. Click a point to choose its number of cases.",
+        traces=[points],
+        table=table,
+        layout={"xaxis": axis("Sensitivity", **_PERCENT), "yaxis": axis("Precision", **_PERCENT)},
+    )
+
+
+def agreement_chart(
+    title: str, x: tuple[str, Sequence[float]], by_measure: Mapping[str, np.ndarray], baseline: float
+) -> Chart:
+    """The anomaly paper's Figures 1 and 2."""
+    mode = "lines" if len(x[1]) > 20 else "lines+markers"
+    rows = {METHOD_LINES[measure]["name"]: row.round(4).tolist() for measure, row in by_measure.items()}
+    lines = [
+        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
+        for measure, row in zip(by_measure, rows.values(), strict=True)
+    ]
+    nobody = [round(baseline, 4)] * len(x[1])
+    flat = {"type": "scatter", "mode": "lines", "x": x[1], "y": nobody, "name": "Flagging nobody"}
+    return Chart(
+        title=title,
+        traces=[*lines, flat | {"line": {"color": GREY, "width": 1}}],
+        table={x[0]: x[1], **{str(name): row for name, row in rows.items()}, "Flagging nobody": nobody},
+        layout={
+            "xaxis": axis(x[0]),
+            "yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%"),
+            "showlegend": True,
+            "hovermode": "x unified",
+        },
+        height=320,
+    )
+
+
+def _thinned(curve: Curve) -> np.ndarray:
+    """The corners where an anomaly is found, which decide the curve's shape."""
+    corners = np.flatnonzero(np.diff(curve.sensitivity, prepend=0))
+    return corners[np.unique(np.linspace(0, len(corners) - 1, MOST_POINTS).round().astype(int))]

@@ -1,0 +1,60 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, QueryDict
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm
+from mining.forms.datasets import CaseSearch
+from mining.models.review import Verdict
+from mining.models.studies import Run
+from mining.services.review import outcomes
+
+MOST_NOTE_LETTERS = 2000
+
+
+class VerdictForm(forms.Form):
+    kind = forms.ChoiceField(choices=Verdict.Kind.choices)
+    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+
+
+class AssignForm(forms.Form):
+    reviewer = forms.TypedChoiceField(label="To", coerce=int, empty_value=None, required=False)
+
+    def __init__(self, data: QueryDict | None, member: Member) -> None:
+        super().__init__(data)
+        self.physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
+        self.fields["reviewer"].choices = [(pk, it.user.name) for pk, it in self.physicians.items()]  # type: ignore[attr-defined]
+
+    def clean_reviewer(self) -> Any:
+        return self.physicians.get(self.cleaned_data["reviewer"])
+
+
+class AssignNextForm(AssignForm):
+    count = forms.IntegerField(label="Assign the next", min_value=1, max_value=10_000, initial=10)
+    reviewer = forms.TypedChoiceField(label="To", coerce=int)
+    field_order = ["count"]
+
+
+class QueueFilter(CaseSearch):
+    state = forms.ChoiceField(
+        label="Show",
+        choices=[
+            ("", "All flagged cases"),
+            ("waiting", "Waiting"),
+            ("harmless", "Accepted as harmless"),
+            ("reviewed", "Reviewed"),
+            *Verdict.Kind.choices,
+        ],
+        required=False,
+    )
+    field_order = ["state"]
+
+
+class OutcomeForm(FilterForm):
+    outcome = forms.ChoiceField(required=False)
+
+    def __init__(self, request: HttpRequest, run: Run) -> None:
+        super().__init__(request)
+        self.offer("outcome", outcomes.choices(run))

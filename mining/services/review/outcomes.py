@@ -1,0 +1,102 @@
+"""Good and bad anomalies: how patients with each kind of deviation fared, against the rest."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines import words
+from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
+from mining.engines.stats.outcomes import Contrast, contrast
+from mining.models.anomaly import Reason
+from mining.models.studies import Run
+from mining.services.logs.storage import load_attribute
+
+MOST_KINDS = 30
+# An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
+MOST_GRADES = 6
+MOST_CATEGORIES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    title: str
+    unit: Literal["share", "days", "number"]
+    values: NDArray[np.bool_] | NDArray[np.float64]  # By position.
+    known: NDArray[np.bool_]
+    categories: tuple[str, ...] = ()  # For a categorical attribute: the values that can be asked about,
+    category: str = ""  # and the one that is.
+
+    def text(self, value: float, signed: bool = False) -> str:
+        sign = "−" if value < 0 else "+" if signed and value else ""
+        if self.unit == "share":
+            return f"{sign}{abs(value) * 100:.1f} points" if signed else words.percent(value)
+        return sign + (words.duration(value * DAY) if self.unit == "days" else f"{abs(value):,.4g}")
+
+
+def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
+    """In groups. Readmission is an activity in some logs and an attribute in others."""
+    vocabulary = run.version.vocabulary
+    shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
+    return [
+        ("Time", [("stay", "Length of stay")]),
+        ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
+        ("Has the activity", [(f"activity:{code}", name) for code, name in enumerate(vocabulary.activities)]),
+    ]
+
+
+def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
+    """`choice` is one of `choices`."""
+    kind, _, name = choice.partition(":")
+    traces, everyone = run.version.traces.order_by("position"), np.ones(run.version.case_count, bool)
+    if kind == "stay":
+        days = np.array(list(traces.values_list("stay", flat=True))) / DAY
+        return Outcome("Median length of stay", "days", days, everyone)
+    if kind == "activity":
+        has = ~everyone
+        has[list(traces.filter(activities__contains=[int(name)]).values_list("position", flat=True))] = True
+        return Outcome(f"Share with {run.version.vocabulary.activities[int(name)]}", "share", has, everyone)
+    return _attribute(name, load_attribute(run.version, name), category)
+
+
+def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
+    """For all flagged cases together, then for the commonest kinds of reason among them."""
+    flagged = run.scores.filter(rank__lte=run.threshold.flagged)
+    groups: dict[str, set[int]] = defaultdict(set)
+    for title, position in Reason.objects.filter(score__in=flagged).values_list(
+        "title", "score__trace__position"
+    ):
+        groups[title].add(position)
+    commonest = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))[:MOST_KINDS]
+    found = []
+    for title, positions in [
+        ("Any flagged case", set(flagged.values_list("trace__position", flat=True))),
+        *commonest,
+    ]:
+        in_group = np.zeros(run.version.case_count, bool)
+        in_group[list(positions)] = True
+        if compared := contrast(outcome.values[outcome.known], in_group[outcome.known]):
+            found.append((title, compared))
+    return found
+
+
+def _attribute(name: str, column: TextColumn, category: str) -> Outcome:
+    known = column.codes != NO_VALUE
+    if len(column.names) > MOST_GRADES and np.isfinite(column.numbers[known]).mean() > 0.9:
+        return Outcome(f"Median {name}", "number", column.numbers, np.isfinite(column.numbers))
+    counts = np.bincount(column.codes[known], minlength=len(column.names))
+    names = tuple(column.names[code] for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    if not names:
+        return Outcome(name, "share", known, known)
+    # Of two values, the rarer is usually the event of interest.
+    chosen = category if category in names else names[-1 if len(names) == 2 else 0]
+    return Outcome(
+        f"Share with {name} = {chosen}",
+        "share",
+        column.codes == column.names.index(chosen),
+        known,
+        names,
+        chosen,
+    )

@@ -1,0 +1,62 @@
+from collections import Counter
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.models.datasets import Case, Dataset
+from mining.models.review import Acceptance, Verdict
+from mining.models.studies import Run
+from mining.services.review.queue import Queue
+
+
+def standing(dataset: Dataset) -> QuerySet[Verdict]:
+    """Each reviewer's latest on each case. Two reviewers' verdicts stand side by side."""
+    kept = Verdict.objects.filter(case__dataset=dataset, undone_at=None)
+    latest = kept.order_by("case", "reviewer", "-pk").distinct("case", "reviewer")
+    return Verdict.objects.filter(pk__in=latest.values("pk")).order_by("pk")
+
+
+def counts(run: Run) -> dict[str, int]:
+    """The run's flagged cases by their latest verdict."""
+    flagged = standing(run.study.dataset).filter(case__in=Queue(run).flagged.values("trace__case"))
+    kinds = Counter(dict(flagged.values_list("case", "kind")).values())
+    return {kind.label: kinds[kind] for kind in Verdict.Kind}
+
+
+def last_given(member: Member, dataset: Dataset) -> Verdict | None:
+    own = Verdict.objects.filter(case__dataset=dataset, reviewer=member.user_id, undone_at=None)
+    return own.select_related("case").order_by("pk").last()
+
+
+@transaction.atomic
+def give(*, actor: Member, case: Case, kind: str, note: str = "") -> Verdict:
+    actor.require(Permission.REVIEW)
+    trail.changed(actor, f"Reviewed a case of {case.dataset}", patients=[case.pseudonym])
+    return case.verdicts.create(reviewer=actor.user, kind=kind, note=note)
+
+
+@transaction.atomic
+def undo(*, actor: Member, verdict: Verdict) -> None:
+    actor.require(Permission.REVIEW)
+    if Verdict.objects.filter(pk=verdict.pk, reviewer=actor.user, undone_at=None).update(undone_at=Now()):
+        trail.changed(
+            actor, f"Undid a verdict on a case of {verdict.case.dataset}", patients=[verdict.case.pseudonym]
+        )
+
+
+@transaction.atomic
+def accept(*, actor: Member, dataset: Dataset, key: str, title: str) -> None:
+    actor.require(Permission.REVIEW)
+    dataset.acceptances.get_or_create(key=key, defaults={"title": title, "accepted_by": actor.user})
+    trail.changed(actor, f"Accepted as harmless in {dataset}: {title}")
+
+
+@transaction.atomic
+def revoke(*, actor: Member, acceptance: Acceptance) -> None:
+    actor.require(Permission.REVIEW)
+    trail.changed(actor, f"No longer accepts as harmless in {acceptance.dataset}: {acceptance}")
+    acceptance.delete()

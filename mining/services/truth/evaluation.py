@@ -1,0 +1,192 @@
+"""An anomaly run against a set of labels. Nothing here is stored, so a new label shows at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from django.db import transaction
+from numpy.typing import NDArray
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.engines.stats import accuracy
+from mining.engines.stats.accuracy import Curve, Estimate, Sample
+from mining.models.datasets import Dataset
+from mining.models.review import Verdict
+from mining.models.studies import Run
+from mining.models.truth import Label, Round, ThresholdPick
+from mining.services.anomaly import thresholds
+from mining.services.bulk import load_arrays
+from mining.services.review import verdicts
+from mining.services.truth import blinding, labels
+
+MEASURES = {
+    "precision": ("Precision", "Flagged cases that are anomalous"),
+    "sensitivity": ("Sensitivity", "Anomalous cases that are flagged"),
+    "specificity": ("Specificity", "Normal cases that are not flagged"),
+    "f1": ("F1", "Precision and sensitivity in one figure"),
+    "agreement": ("Agreement (the paper’s recall)", "Cases whose flag matches their label"),
+    "baseline": ("Do-nothing baseline", "The agreement of flagging nobody"),
+}
+CELL_TITLES = {
+    "true_positives": "Flagged, and anomalous",
+    "false_positives": "Flagged, but normal",
+    "false_negatives": "Not flagged, but anomalous",
+    "true_negatives": "Not flagged, and normal",
+}
+_ANOMALOUS_VERDICTS = [Verdict.Kind.CARE_PROBLEM, Verdict.Kind.JUSTIFIED, Verdict.Kind.DATA_ERROR]
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Sets are never pooled: each was gathered in its own way, and supports its own conclusions."""
+
+    key: str
+    title: str
+    round: Round | None = None
+
+
+ANNOTATIONS = LabelSet("annotations", "Annotations")
+VERDICTS = LabelSet("verdicts", "Review verdicts")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A run's labelled cases. The arrays have an entry for each."""
+
+    run: Run
+    label_set: LabelSet
+    sample: Sample
+    case: NDArray[np.int64]
+    position: NDArray[np.int64]
+    rank: NDArray[np.int64]
+    is_half: bool = False
+
+    def half(self, picking: bool) -> "Labelled":
+        """Keys follow the pseudonyms, so their parity is as good as a coin, and never changes."""
+        kept = (self.case % 2 == 0) == picking
+        arrays = {"case": self.case[kept], "position": self.position[kept], "rank": self.rank[kept]}
+        return replace(self, sample=self.sample.where(kept), is_half=True, **arrays)
+
+    @cached_property
+    def flagged(self) -> NDArray[np.bool_]:
+        return self.rank <= self.run.threshold.flagged
+
+    @cached_property
+    def cells(self) -> NDArray[np.int64]:
+        return accuracy.cell_of(self.sample.anomalous, self.flagged)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(zip(accuracy.CELLS, np.bincount(self.cells, minlength=4).tolist(), strict=True))
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Labels on flagged cases alone say nothing of what was missed, and the other way round."""
+        both_exist = 0 < self.run.threshold.flagged < self.run.version.case_count
+        lopsided = both_exist and len(set(self.flagged.tolist())) < 2
+        return lopsided or not self.sample.covers_every_stratum or self.label_set == VERDICTS
+
+    @cached_property
+    def measures(self) -> dict[str, Estimate | None]:
+        measures = accuracy.measures(self.sample, self.flagged)
+        return {"precision": measures["precision"]} if self.is_one_sided else measures
+
+    @property
+    def rows(self) -> list[tuple[str, str, Estimate | None]]:
+        return [(name, meaning, self.measures.get(key)) for key, (name, meaning) in MEASURES.items()]
+
+    @property
+    def caveats(self) -> Iterator[str]:
+        """What a reader must know about these labels. It has no counts, so a report can print it."""
+        if self.label_set.round:
+            yield "The labels are blind. The estimates weight each case by its chance of being drawn."
+        elif self.label_set == VERDICTS:
+            yield (
+                "Verdicts were given with the score in sight, so they may lean towards it. Care problems, "
+                "justified deviations and data errors count as anomalous; unsure ones are left out."
+            )
+        elif len(self.case) < self.run.version.case_count:
+            yield "The figures describe the labelled cases only, which may not be a fair sample."
+        synthetic = labels.labels_in(self.run.study.dataset, None).filter(origin=Label.Origin.SYNTHETIC)
+        if self.label_set == ANNOTATIONS and synthetic.exists():
+            yield "The labels are synthetic: they mark the anomalies that were planted."
+        if self.is_one_sided:
+            yield "Only precision can be measured until both flagged and unflagged cases are labelled."
+        if self.is_half:
+            yield "The threshold was picked on half of the labels, so only the other half is counted here."
+
+    @cached_property
+    def scores(self) -> dict[str, NDArray[np.float64]]:
+        """Of all the run's cases, by method and position."""
+        return dict(load_arrays(self.run, "scores"))
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        curves = {
+            method: accuracy.curve(self.sample, it[self.position]) for method, it in self.scores.items()
+        }
+        return {} if self.is_one_sided else {method: curve for method, curve in curves.items() if curve}
+
+    def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
+        """How many of all the run's cases score at least this, by its own method."""
+        return np.searchsorted(np.sort(-self.scores[self.run.parameters["method"]]), -scores, side="right")
+
+    def agreement_by_theta(self, thetas: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For the paper's method: [measure, k, θ]."""
+        normality = load_arrays(self.run, "normality")["sweep"][..., self.position]
+        return accuracy.agreement_by_threshold(self.sample, normality, thetas)
+
+
+def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
+    """Those that have labels, the most trustworthy first."""
+    rounds = dataset.rounds.filter(pk__in=Label.objects.values("round")).exclude(
+        pk__in=blinding.rounds_to_do(member)
+    )
+    sets = [LabelSet(f"round-{round.pk}", f"Blind round: {round}", round) for round in rounds.order_by("-pk")]
+    if labels.labels_in(dataset, None).exists():
+        sets.append(ANNOTATIONS)
+    if Verdict.objects.filter(case__dataset=dataset, undone_at=None).exists():
+        sets.append(VERDICTS)
+    return sets
+
+
+def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
+    dataset, round = run.study.dataset, label_set.round
+    answers = _verdicts(dataset) if label_set == VERDICTS else labels.answers_in(dataset, round)
+    truth = answers.truth
+    rows = run.scores.filter(trace__case__in=truth).values_list("trace__case", "trace__position", "rank")
+    case, position, rank = np.array(list(rows), np.int64).reshape(-1, 3).T
+    anomalous = np.array([truth[key] for key in case.tolist()], bool)
+    if round:
+        stratum_of = dict(round.sample.values_list("case", "stratum"))
+        sample = Sample(
+            anomalous, np.array([stratum_of[key] for key in case.tolist()], np.int64), round.stratum_sizes
+        )
+    else:
+        sample = Sample.unweighted(anomalous)
+    return Labelled(run, label_set, sample, case, position, rank)
+
+
+def for_measuring(labelled: Labelled) -> Labelled:
+    return labelled.half(picking=False) if was_picked(labelled.run) else labelled
+
+
+def was_picked(run: Run) -> bool:
+    return ThresholdPick.objects.filter(run=run).exists()
+
+
+@transaction.atomic
+def apply_threshold(*, actor: Member, run: Run, count: int) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    thresholds.flag_count(actor=actor, run=run, count=count)
+    ThresholdPick.objects.get_or_create(run=run)
+
+
+def _verdicts(dataset: Dataset) -> labels.Answers:
+    answers = labels.Answers()
+    for case, reviewer, kind in verdicts.standing(dataset).values_list("case", "reviewer", "kind"):
+        if kind != Verdict.Kind.UNSURE:
+            answers.given[case][reviewer] = kind in _ANOMALOUS_VERDICTS
+    return answers

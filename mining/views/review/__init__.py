@@ -1,0 +1,1 @@
+"""Physicians' review of flagged cases."""

@@ -1,0 +1,90 @@
+"""Where a run's review stands, and what followed its kinds of deviation."""
+
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import values_of
+from mining.charts.outcomes import outcome_chart, outcome_rows
+from mining.forms.review import AssignNextForm, OutcomeForm, QueueFilter
+from mining.models.anomaly import Reason
+from mining.models.review import Assignment, Verdict
+from mining.services import cases
+from mining.services.review import outcomes, queue, verdicts
+from mining.services.review.queue import Queue
+from mining.views.lookups import results_or_404
+
+
+@member_view(Permission.SEE_RESULTS, shows="The review of an anomaly study")
+def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    line, filters = Queue(found), QueueFilter(request, member)
+    standing = verdicts.standing(found.study.dataset)
+    by_state = {"waiting": line.waiting, "harmless": line.harmless, "reviewed": line.reviewed}
+    state = filters.value("state")
+    scores = by_state.get(state, line.flagged).filter(
+        cases.matching(member, filters.value("search"), trace="trace__")
+    )
+    if state in Verdict.Kind.values:
+        scores = scores.filter(trace__case__in=standing.filter(kind=state).values("case"))
+    page = filters.page_of(
+        scores.select_related("trace__case")
+        .defer("trace__events", "trace__attributes")
+        .prefetch_related(
+            Prefetch("reasons", Reason.objects.filter(place=1)),
+            Prefetch("trace__case__verdicts", standing.select_related("reviewer")),
+            Prefetch(
+                "trace__case__assignment",
+                Assignment.objects.filter(until=None).select_related("reviewer__user"),
+            ),
+        )
+    )
+    context = {
+        "run": found,
+        "filters": filters,
+        "page": page,
+        "harmless": set(line.harmless.values_list("pk", flat=True)),
+        "waiting": line.waiting.count(),
+        "counts": verdicts.counts(found),
+        "acceptances": found.study.dataset.acceptances.select_related("accepted_by").order_by("pk"),
+        "assign_form": AssignNextForm(None, member),
+    }
+    return render(request, "review/overview.html", context)
+
+
+@member_view(Permission.ASSIGN_REVIEWS)
+@require_POST
+def assign_next(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found, values = results_or_404(member, run, "anomaly"), values_of(AssignNextForm(request.POST, member))
+    count = queue.assign_next(actor=member, run=found, **values)
+    messages.success(request, f"Cases assigned to {values['reviewer'].user}: {count}.")
+    return redirect("review:overview", member.hospital_id, run)
+
+
+@member_view(Permission.REVIEW)
+@require_POST
+def revoke(request: HttpRequest, member: Member, run: int, acceptance: int) -> HttpResponse:
+    dataset = results_or_404(member, run, "anomaly").study.dataset
+    verdicts.revoke(actor=member, acceptance=get_object_or_404(dataset.acceptances, pk=acceptance))
+    return redirect("review:overview", member.hospital_id, run)
+
+
+@member_view(Permission.SEE_RESULTS, shows="Outcomes by kind of deviation")
+def outcomes_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    form = OutcomeForm(request, found)
+    outcome = outcomes.outcome_of(found, form.value("outcome") or "stay", request.GET.get("category", ""))
+    contrasts = outcomes.by_deviation(found, outcome)
+    context = {
+        "run": found,
+        "form": form,
+        "outcome": outcome,
+        "rows": outcome_rows(outcome, contrasts),
+        "forest": outcome_chart(outcome, contrasts) if contrasts else None,
+    }
+    return render(request, "review/outcomes.html", context)

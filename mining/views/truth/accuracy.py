@@ -1,0 +1,73 @@
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm, values_of
+from mining.charts import accuracy as charts
+from mining.engines.stats.accuracy import CELLS
+from mining.forms.truth import CountForm
+from mining.models.studies import Run
+from mining.services.truth import evaluation
+from mining.services.truth.evaluation import Labelled
+from mining.views.lookups import results_or_404
+
+
+@member_view(Permission.SEE_RESULTS, shows="An anomaly study's accuracy")
+def accuracy(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    context, everything = labels_context(request, member, found)
+    if everything:
+        context["labelled"] = evaluation.for_measuring(everything)
+        context["curves"] = charts.curves_chart(everything.curves) if everything.curves else None
+        if member.can(Permission.RUN_STUDIES):
+            context |= _picking(everything.half(picking=True))
+    return render(request, "truth/accuracy.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="Cases by flag and label")
+def cell(request: HttpRequest, member: Member, run: int, cell: str) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    if cell not in CELLS:
+        raise Http404
+    context, everything = labels_context(request, member, found)
+    ranks: list[int] = []
+    if everything:
+        labelled = evaluation.for_measuring(everything)
+        ranks = sorted(labelled.rank[labelled.cells == CELLS.index(cell)].tolist())
+    filters = FilterForm(request)
+    page = filters.page_of(ranks)
+    scores = found.scores.filter(rank__in=page.object_list).select_related("trace__case").order_by("rank")
+    context |= {"title": evaluation.CELL_TITLES[cell], "filters": filters, "page": page, "scores": scores}
+    return render(request, "truth/cell.html", context)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def apply_threshold(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    evaluation.apply_threshold(actor=member, run=found, **values_of(CountForm(request.POST)))
+    messages.success(request, "The threshold is applied.")
+    return redirect(reverse("truth:accuracy", args=[member.hospital_id, run], query=request.GET))
+
+
+def labels_context(
+    request: HttpRequest, member: Member, run: Run
+) -> tuple[dict[str, object], Labelled | None]:
+    """For truth/label_sets.html, by the set that the address names or else the most trustworthy."""
+    sets = evaluation.label_sets(member, run.study.dataset)
+    named = [it for it in sets if it.key == request.GET.get("labels")]
+    chosen = (named or sets)[0] if sets else None
+    context: dict[str, object] = {"run": run, "label_sets": sets, "label_set": chosen}
+    return context, evaluation.labelled_cases(run, chosen) if chosen else None
+
+
+def _picking(half: Labelled) -> dict[str, object]:
+    if not (curve := half.curves.get(half.run.parameters["method"])):
+        return {}
+    flagged = half.flagged_at(curve.score)
+    return {"picking": charts.picking_chart(curve, flagged), "best_count": flagged[curve.f1.argmax()]}

@@ -1,0 +1,147 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from mining.engines.logs.event_log import DAY
+from mining.models.anomaly import Reason
+from mining.models.review import Assignment, Verdict
+from mining.services.anomaly import thresholds
+from mining.services.logs.storage import store_log
+from mining.services.review.queue import Queue
+from tests.site.ward import client_of, marked_log
+
+FLAGGED = 8
+
+
+@pytest.fixture
+def run(ward):
+    run = ward.study("anomaly")
+    thresholds.flag_count(actor=ward.researcher, run=run, count=FLAGGED)
+    run.refresh_from_db()
+    return run
+
+
+class Reviewer:
+    """A physician at the review screen."""
+
+    def __init__(self, ward, run, member=None):
+        self.ward, self.run, self.client = ward, run, client_of(member or ward.physician)
+        self.page = self.client.get(ward.url("review:next", run.pk), follow=True)
+
+    @property
+    def rank(self):
+        score = self.page.context.get("score")
+        return score and score.rank
+
+    def send(self, address=None, **values):
+        self.page = self.client.post(address or self.page.request["PATH_INFO"], values, follow=True)
+        return self.rank
+
+    def undo(self):
+        return self.send(self.ward.url("review:undo", self.run.pk, self.page.context["last"].pk))
+
+
+def waiting(run):
+    return list(Queue(run).waiting.values_list("rank", flat=True))
+
+
+def test_the_queue_is_one_click_from_home_advances_resumes_and_ends(ward, run):
+    home = client_of(ward.physician).get(ward.url("home"))
+    assert home.context["next_steps"][0].address == ward.url("review:next", run.pk)
+    reviewer = Reviewer(ward, run)
+    assert [reviewer.rank, reviewer.send(kind="normal"), reviewer.send(kind="unsure")] == [1, 2, 3]
+    resumed = Reviewer(ward, run)
+    assert [resumed.send(kind="justified") for _ in range(6)] == [4, 5, 6, 7, 8, None]
+    assert "Your queue is clear" in resumed.page.text
+
+
+def test_a_skipped_case_comes_round_again(ward, run):
+    reviewer = Reviewer(ward, run)
+    assert reviewer.send(skip="") == 2
+    assert [reviewer.send(kind="normal") for _ in range(7)][-2:] == [8, 1]
+
+
+def test_undo_returns_to_the_case_with_its_note_and_keeps_the_history(ward, run):
+    reviewer = Reviewer(ward, run)
+    reviewer.send(kind="care_problem", note="Ask the pharmacy")
+    assert reviewer.undo() == 1
+    assert (reviewer.page.context["note"], waiting(run)[0]) == ("Ask the pharmacy", 1)
+    reviewer.send(kind="data_error")
+    assert [(it.kind, bool(it.undone_at)) for it in Verdict.objects.order_by("pk")] == [
+        ("care_problem", True),
+        ("data_error", False),
+    ]
+
+
+def test_two_physicians_get_different_cases_and_lose_nothing_on_the_same_one(ward, run):
+    first, second = Reviewer(ward, run), Reviewer(ward, run, ward.add_member("physician"))
+    assert (first.rank, second.rank) == (1, 2)
+    same = first.page.request["PATH_INFO"]
+    assert first.send(kind="normal", note="One view") == 3
+    second.send(same, kind="care_problem", note="Another view")
+    page = client_of(ward.admin).get(ward.url("review:overview", run.pk))
+    assert "One view" in page.text
+    assert "Another view" in page.text
+    assert "One view" not in client_of(ward.researcher).get(ward.url("review:overview", run.pk)).text
+
+
+def test_a_case_left_open_goes_back_to_the_others(ward, run):
+    Reviewer(ward, run)
+    Assignment.objects.update(until=timezone.now() - timedelta(seconds=1))
+    assert Reviewer(ward, run, ward.add_member("physician")).rank == 1
+
+
+def test_assigned_cases_go_first_to_their_physician_and_to_nobody_else(ward, run):
+    colleague, admin = ward.add_member("physician"), client_of(ward.admin)
+    admin.post(ward.url("review:assign_next", run.pk), {"count": 2, "reviewer": colleague.pk})
+    seventh = ward.url("review:assign", run.pk, run.scores.get(rank=7).trace.case.pseudonym)
+    admin.post(seventh, {"reviewer": ward.physician.pk})
+    reviewer = Reviewer(ward, run)
+    assert [reviewer.rank, *(reviewer.send(kind="normal") for _ in range(6))] == [7, 8, 3, 4, 5, 6, None]
+    colleague.roles = ["researcher"]
+    colleague.save()
+    assert Reviewer(ward, run).rank == 1
+
+
+def test_reviewed_cases_stay_reviewed_after_a_new_upload_and_run(ward, run):
+    reviewer = Reviewer(ward, run)
+    reviewed = reviewer.page.context["trace"].case
+    reviewer.send(kind="normal")
+    store_log(ward.log, marked_log(), {})
+    again = ward.study("anomaly")
+    assert [score.trace.case for score in Queue(again).reviewed] == [reviewed]
+    assert Reviewer(ward, again).rank == 2
+
+
+def test_accepting_a_kind_moves_out_only_cases_with_nothing_else_of_note(ward, run):
+    Reason.objects.all().delete()
+    planned = {1: [("a", 9)], 2: [("a", 9), ("b", 8)], 3: [("a", 7), ("b", 1)], 4: [("b", 6), ("a", 5)]}
+    for rank, reasons in planned.items():
+        for place, (key, surprise) in enumerate(reasons, 1):
+            run.scores.get(rank=rank).reasons.create(
+                place=place, key=key, title=f"Kind {key}", surprise=surprise, events=[]
+            )
+    reviewer = Reviewer(ward, run)
+    assert reviewer.send(ward.url("review:accept", run.pk, Reason.objects.get(score__rank=1).pk)) == 2
+    assert waiting(run) == [2, 4, 5, 6, 7, 8]
+    overview = reviewer.client.post(ward.url("review:overview", run.pk), {"state": "harmless"})
+    assert [score.rank for score in overview.context["page"]] == [1, 3]
+    reviewer.client.post(ward.url("review:revoke", run.pk, ward.log.acceptances.get().pk))
+    assert len(waiting(run)) == FLAGGED
+
+
+def test_outcomes_compare_flagged_cases_with_the_rest(ward, run):
+    def first_row(**query):
+        return client_of(ward.researcher).get(ward.url("review:outcomes", run.pk), query).context
+
+    flagged = [score.trace for score in run.scores.filter(rank__lte=FLAGGED)]
+    stays = sorted(trace.stay / DAY for trace in flagged)
+    rest = sorted(score.trace.stay / DAY for score in run.scores.filter(rank__gt=FLAGGED))
+    expected = (stays[3] + stays[4] - rest[25] - rest[26]) / 2
+    assert first_row()["forest"].traces[0]["x"][0] == pytest.approx(expected)
+
+    by_group = first_row(outcome="attribute:group")
+    share = sum(trace.attributes["group"] == by_group["outcome"].category for trace in flagged) / FLAGGED
+    assert by_group["rows"][0][:3] == ["Any flagged case", "8", f"{share * 100:g}%"]
+    assert first_row(outcome="attribute:name")["outcome"].title == "Median length of stay"
