@@ -2,11 +2,13 @@
 
 from django.urls import include, path
 
-from mining.views import datasets, home, jobs, reports, studies, uploads
+from mining.views import datasets, home, jobs, reports, studies, tokens, uploads
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("jobs/<int:job>/", jobs.progress, name="job"),
+    path("tokens/", tokens.token_list, name="tokens"),
+    path("tokens/<int:token>/revoke/", tokens.revoke, name="revoke_token"),
     path("data/", datasets.dataset_list, name="datasets"),
     path("data/<int:dataset>/settings/", datasets.dataset_settings, name="dataset_settings"),
     path("data/<int:dataset>/delete/", datasets.delete_dataset, name="delete_dataset"),

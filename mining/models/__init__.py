@@ -1,3 +1,3 @@
-from mining.models import anomaly, datasets, jobs, pathways, patterns, review, studies, truth, uploads
+from mining.models import anomaly, datasets, jobs, pathways, patterns, review, studies, tokens, truth, uploads
 
-__all__ = ["anomaly", "datasets", "jobs", "pathways", "patterns", "review", "studies", "truth", "uploads"]
+__all__ = ["anomaly", "datasets", "jobs", "pathways", "patterns", "review", "studies", "tokens", "truth", "uploads"]

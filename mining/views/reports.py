@@ -12,6 +12,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, download
 from mining.engines.stats.disclosure import Disclosure
+from mining.models.studies import Run
 from mining.reports.report import sections_of
 from mining.services.kinds import STUDY_KINDS
 from mining.views.lookups import results_or_404
@@ -25,17 +26,19 @@ class ReportForm(FilterForm):
 def report(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, *STUDY_KINDS)
     disclosure = Disclosure(ReportForm(request).value("small") or Disclosure.limit)
-    context = {"run": found, "limit": disclosure.limit, "sections": sections_of(found, disclosure)}
-    if "download" not in request.GET:
-        return render(request, "report/page.html", context)
-    assets = {
-        "style": _asset("css/careweb.css"),
-        "plotly": _asset("plotly/plotly.min.js"),
-        "charts": _asset("js/charts.js"),
-    }
-    return download(
-        render_to_string("report/file.html", context | assets), found.study.name, "html", "text/html"
-    )
+    if "download" in request.GET:
+        return report_file(found, disclosure)
+    return render(request, "report/page.html", _context(found, disclosure))
+
+
+def report_file(run: Run, disclosure: Disclosure) -> HttpResponse:
+    files = {"style": "css/careweb.css", "plotly": "plotly/plotly.min.js", "charts": "js/charts.js"}
+    context = _context(run, disclosure) | {name: _asset(file) for name, file in files.items()}
+    return download(render_to_string("report/file.html", context), run.study.name, "html", "text/html")
+
+
+def _context(run: Run, disclosure: Disclosure) -> dict[str, object]:
+    return {"run": run, "limit": disclosure.limit, "sections": sections_of(run, disclosure)}
 
 
 def _asset(name: str) -> SafeString:

@@ -1,0 +1,168 @@
+"""Logs and claims, and the cases of a log."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.api.resource import CaseName, Resource, operation
+from mining.engines.logs.event_log import SECOND
+from mining.models.datasets import Dataset, Trace, Version
+from mining.services import cases, datasets
+from mining.services.logs import storage
+from mining.views.lookups import dataset_or_404, trace_or_404
+
+
+class Seconds(s.FloatField):
+    def to_representation(self, microseconds: float) -> float:
+        return microseconds / SECOND
+
+
+class DatasetOut(s.Serializer):
+    id = s.IntegerField()
+    name = s.CharField()
+    kind = s.ChoiceField(Dataset.Kind.choices)
+    is_synthetic = s.BooleanField()
+    version = s.IntegerField(source="version.number")
+    hash = s.CharField(source="version.content_hash")
+    cases = s.IntegerField(source="version.case_count")
+    events = s.IntegerField(source="version.event_count")
+    shared_attributes = s.ListField(child=s.CharField())
+
+
+class DatasetChange(s.Serializer):
+    name = s.CharField(max_length=100)
+    shared_attributes = s.ListField(child=s.CharField(max_length=500), max_length=2000)
+
+
+class DatasetQuery(s.Serializer):
+    kind = s.ChoiceField(Dataset.Kind.choices, required=False)
+
+
+class Stay(s.Serializer):
+    mean, median, least, most, deviation = (Seconds() for _ in range(5))
+
+
+class Activity(s.Serializer):
+    name = s.CharField()
+    cases = s.IntegerField()
+    events = s.IntegerField()
+
+
+class Figures(s.Serializer):
+    stay = Stay(help_text="Length of stay, in seconds.")
+    activities = Activity(many=True)
+
+
+class CaseOut(s.Serializer):
+    case = CaseName()
+    pseudonym = s.CharField(source="case.pseudonym")
+    started_at = s.SerializerMethodField(help_text="Null for a researcher.")
+    stay = Seconds(help_text="In seconds.")
+    event_count = s.IntegerField()
+
+    def get_started_at(self, trace: Trace) -> datetime | None:
+        return trace.started_at if self.context["member"].can(Permission.SEE_IDENTITY) else None
+
+
+class EventOut(s.Serializer):
+    activity = s.CharField()
+    at = s.DateTimeField(allow_null=True, help_text="Null for a researcher.")
+    elapsed = Seconds(help_text="Seconds since the case's first event.")
+    duration = Seconds(allow_null=True)
+    result = s.CharField()
+    resource = s.CharField()
+
+
+class CaseRecord(s.Serializer):
+    about = CaseOut()
+    attributes = s.DictField(child=s.CharField())
+    events = EventOut(many=True)
+
+
+class CaseQuery(s.Serializer):
+    activity = s.CharField(required=False, help_text="Only cases that have it.")
+
+
+class Identifier(s.Serializer):
+    identifier = s.CharField(max_length=500)
+
+
+class Datasets(Resource):
+    @operation(Permission.SEE_RESULTS, "Logs and claims", query=DatasetQuery, gives=DatasetOut, paged=True)
+    def get(self, member: Member, query: dict[str, Any]) -> QuerySet[Dataset]:
+        return datasets.datasets_of(member).filter(**query).defer("current__summary")
+
+
+class OneDataset(Resource):
+    @operation(Permission.SEE_RESULTS, "A log or set of claims", gives=DatasetOut)
+    def get(self, member: Member, id: int) -> Dataset:
+        return dataset_or_404(member, id)
+
+    @operation(Permission.MANAGE_DATA, "Rename, or share attributes", takes=DatasetChange, gives=DatasetOut)
+    def patch(self, member: Member, id: int, body: dict[str, Any]) -> Dataset:
+        dataset = dataset_or_404(member, id)
+        values = {"name": dataset.name, "shared_attributes": dataset.shared_attributes} | body
+        datasets.change_dataset(actor=member, dataset=dataset, **values)
+        return dataset
+
+    @operation(Permission.MANAGE_DATA, "Delete a dataset and its studies")
+    def delete(self, member: Member, id: int) -> None:
+        datasets.delete_dataset(actor=member, dataset=dataset_or_404(member, id))
+
+
+class LogFigures(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's figures", gives=Figures)
+    def get(self, member: Member, id: int) -> dict[str, object]:
+        summary = log_or_404(member, id).version.summary
+        activities = [dict(zip(("name", "cases", "events"), row, strict=False)) for row in summary["activities"]]
+        return {"stay": summary["stay"], "activities": activities}
+
+
+class Cases(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's cases", query=CaseQuery, gives=CaseOut, paged=True)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[Trace]:
+        version = log_or_404(member, id).version
+        traces = version.traces.filter(has_activity(member, version, query.get("activity")))
+        return traces.select_related("case").defer("events", "attributes").order_by("position")
+
+
+class FindCase(Resource):
+    @operation(Permission.SEE_IDENTITY, "Find a case by its identifier", takes=Identifier, gives=CaseOut)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Trace:
+        """Posted, so that the identifier stays out of URLs and the logs that keep them."""
+        return trace_or_404(log_or_404(member, id).version, member.hospital.pseudonym(body["identifier"]))
+
+
+class OneCase(Resource):
+    @operation(Permission.SEE_RESULTS, "A case", gives=CaseRecord)
+    def get(self, member: Member, id: int, pseudonym: str) -> dict[str, object]:
+        log = log_or_404(member, id)
+        trace = trace_or_404(log.version, pseudonym)
+        events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary))
+        return {"about": trace, "attributes": dict(cases.shown_attributes(member, log, trace)), "events": events}
+
+
+def log_or_404(member: Member, pk: int) -> Dataset:
+    return dataset_or_404(member, pk, Dataset.Kind.LOG)
+
+
+def has_activity(member: Member, version: Version, name: str | None, trace: str = "") -> Q:
+    if name and name not in version.vocabulary.activities:
+        raise s.ValidationError({"activity": "The log has no such activity."})
+    return cases.matching(member, None, version.vocabulary.activities.index(name) if name else None, trace)
+
+
+urlpatterns = [
+    path("datasets/", Datasets.as_view(), name="datasets"),
+    path("datasets/<int:id>/", OneDataset.as_view(), name="dataset"),
+    path("logs/<int:id>/figures/", LogFigures.as_view(), name="figures"),
+    path("logs/<int:id>/cases/", Cases.as_view(), name="cases"),
+    path("logs/<int:id>/find/", FindCase.as_view(), name="find_case"),
+    path("logs/<int:id>/cases/<slug:pseudonym>/", OneCase.as_view(), name="case"),
+]

@@ -1,0 +1,62 @@
+"""What a request passes before it reaches a view: its token, its rate and its size."""
+
+import json
+from io import BytesIO
+from typing import IO, Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from rest_framework import authentication, exceptions, parsers, throttling
+from rest_framework.request import Request
+
+from careweb.accounts.models import User
+from mining.models.tokens import Token
+from mining.services import tokens
+
+MOST_JSON_BYTES = 16 << 20
+
+
+class TooLarge(exceptions.APIException):
+    status_code = 413
+    default_code = "too_large"
+    default_detail = f"A JSON body can hold at most {MOST_JSON_BYTES >> 20} MiB. Send it in parts."
+
+
+class TokenAuthentication(authentication.TokenAuthentication):
+    keyword = "Bearer"
+
+    def authenticate_credentials(self, key: str) -> tuple[User, Token]:
+        if not (token := tokens.use(key)):
+            raise exceptions.AuthenticationFailed("The token is unknown, expired or revoked.")
+        return token.member.user, token
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = TokenAuthentication
+    name = "token"
+    priority = 1
+
+    def get_security_definition(self, auto_schema: object) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class TokenThrottle(throttling.SimpleRateThrottle):
+    scope = "token"
+
+    def get_cache_key(self, request: Request, view: object) -> str | None:
+        return f"api-token-{request.auth.pk}" if request.auth else None
+
+
+class BoundedJSONParser(parsers.JSONParser):
+    def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
+        body = stream.read(MOST_JSON_BYTES + 1)
+        if len(body) > MOST_JSON_BYTES:
+            raise TooLarge
+        try:
+            data = super().parse(BytesIO(body), media_type, parser_context)
+            # What PostgreSQL cannot store: half a surrogate pair, a number too large for a float, and NUL.
+            plain = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
+        except (RecursionError, ValueError):
+            raise exceptions.ParseError("The JSON is nested too deeply, or holds invalid text or numbers.") from None
+        if b"\\u0000" in plain.replace(b"\\\\", b""):
+            raise exceptions.ParseError("The JSON holds a NUL character.")
+        return data

@@ -1,0 +1,103 @@
+"""How an endpoint is written: one declaration gives its permission, validation, paging, audit and schema."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.http.response import HttpResponseBase
+from django.utils.cache import add_never_cache_headers
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import generics, pagination, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from careweb.accounts.access import as_member
+from careweb.accounts.roles import Permission, roles_with
+from mining.api.errors import Error
+from mining.services import cases
+
+Shape = type[serializers.Serializer]
+
+
+class Pages(pagination.PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 5000
+
+
+class Resource(generics.GenericAPIView):
+    pagination_class = Pages
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        add_never_cache_headers(response)
+        return super().finalize_response(request, response, *args, **kwargs)
+
+
+def operation(
+    permission: Permission,
+    summary: str,
+    *,
+    takes: Shape | None = None,
+    query: Shape | None = None,
+    gives: Shape | str | None = None,
+    paged: bool = False,
+    status: int = 200,
+    audited: bool = True,
+) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
+    """Calls `method(member, **path_arguments)`, with the checked `body` and `query` where it declares them.
+
+    The method returns what `gives` serialises, or nothing. Where `gives` is a media type, it returns the
+    response. Reads are `audited`, apart from those that clients poll and that name no patient.
+    """
+    if gives is None:
+        status = 204
+
+    def decorate(method: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
+        @wraps(method)
+        def handle(view: Resource, request: Request, **arguments: Any) -> HttpResponseBase:
+            member = request.auth.member
+
+            def respond() -> HttpResponseBase:
+                if takes:
+                    arguments["body"] = _checked(takes(data=request.data, partial=request.method == "PATCH"))
+                if query:
+                    arguments["query"] = _checked(query(data=request.query_params))
+                result = method(view, member, **arguments)
+                if isinstance(gives, str):
+                    return result
+                if gives is None:
+                    return Response(status=status)
+                if paged:
+                    rows = gives(view.paginate_queryset(result), many=True, context={"member": member})
+                    return view.get_paginated_response(rows.data)
+                return Response(gives(result, context={"member": member}).data, status=status)
+
+            shows = f"API: {summary}" if audited and request.method == "GET" else ""
+            return as_member(request, member, permission, shows, respond)
+
+        if isinstance(gives, str):
+            responses: dict[Any, Any] = {(status, gives): OpenApiTypes.BINARY}
+        else:
+            responses = {status: gives(many=True) if gives and paged else gives}
+        return extend_schema(
+            summary=summary,
+            description=f"{method.__doc__ or ''}\n\nRoles: {', '.join(roles_with(permission))}.".strip(),
+            request=takes,
+            parameters=[query] if query else None,
+            responses=responses | {"4XX": Error},
+        )(handle)
+
+    return decorate
+
+
+class CaseName(serializers.CharField):
+    """A `Case` as the token's role may see it: its identifier, or for a researcher its pseudonym."""
+
+    def to_representation(self, case: Any) -> str:
+        return cases.name_of(self.context["member"], case)
+
+
+def _checked(serializer: serializers.Serializer) -> dict[str, Any]:
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data

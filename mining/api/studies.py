@@ -1,0 +1,172 @@
+"""Studies and runs, of every kind."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.api.resource import Resource, operation
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.jobs import Job
+from mining.models.studies import Run, Study
+from mining.services import studies
+from mining.services.kinds import STUDY_KINDS
+from mining.views.lookups import dataset_or_404, results_or_404, run_or_404
+from mining.views.reports import report_file
+
+
+class JobOut(s.Serializer):
+    state = s.ChoiceField(Job.State.choices, source="job.state")
+    progress = s.FloatField(source="job.progress", help_text="From 0 to 1.")
+    stage = s.CharField(source="job.stage")
+    error = s.CharField(source="job.error")
+
+
+class KindOut(s.Serializer):
+    name = s.CharField()
+    question = s.CharField()
+    dataset_kind = s.CharField()
+    parameters = s.DictField(source="parameters.model_json_schema", help_text="Their JSON Schema.")
+
+
+class StudyOut(s.Serializer):
+    id = s.IntegerField()
+    name = s.CharField()
+    kind = s.CharField()
+    dataset = s.IntegerField(source="dataset_id")
+    latest_run = s.IntegerField(source="latest_id")
+
+
+class RunOut(JobOut):
+    id = s.IntegerField()
+    study = s.IntegerField(source="study_id")
+    kind = s.CharField(source="study.kind")
+    number = s.IntegerField()
+    created_at = s.DateTimeField()
+    parameters = s.DictField()
+    data_version = s.IntegerField(source="version.number")
+    data_hash = s.CharField(source="version.content_hash")
+    software_version = s.CharField()
+    headline = s.CharField()
+
+
+class NewRun(s.Serializer):
+    name = s.CharField(max_length=150, required=False)
+    parameters = s.DictField(required=False, help_text="As /api/study-kinds/ gives them. Each has a default.")
+
+
+class NewStudy(NewRun):
+    dataset = s.IntegerField()
+    kind = s.ChoiceField(list(STUDY_KINDS))
+
+
+class StudyQuery(s.Serializer):
+    dataset = s.IntegerField(required=False)
+    kind = s.ChoiceField(list(STUDY_KINDS), required=False)
+
+
+class Summary(s.Serializer):
+    summary = s.DictField(help_text="The aggregate results that the run's pages are drawn from.")
+
+
+class ReportQuery(s.Serializer):
+    small = s.IntegerField(min_value=1, max_value=1000, default=Disclosure.limit, help_text="Hide counts up to this.")
+
+
+class Kinds(Resource):
+    @operation(Permission.SEE_RESULTS, "Kinds of study", gives=KindOut, paged=True)
+    def get(self, member: Member) -> list[object]:
+        return list(STUDY_KINDS.values())
+
+
+class Studies(Resource):
+    @operation(Permission.SEE_RESULTS, "Studies", query=StudyQuery, gives=StudyOut, paged=True)
+    def get(self, member: Member, query: dict[str, Any]) -> QuerySet[Study]:
+        return studies.studies_of(member).filter(**query)
+
+    @operation(Permission.RUN_STUDIES, "Start a study", takes=NewStudy, gives=RunOut, status=201)
+    def post(self, member: Member, body: dict[str, Any]) -> Run:
+        """Gives its first run. Ask for that until its state is done, failed or cancelled."""
+        kind = STUDY_KINDS[body["kind"]]
+        dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
+        name = body.get("name", f"{kind.title}: {dataset}"[:150])
+        parameters = kind.parameters.checked(body.get("parameters", {}))
+        return studies.start_study(actor=member, dataset=dataset, kind=kind.name, name=name, parameters=parameters)
+
+
+class OneStudy(Resource):
+    @operation(Permission.SEE_RESULTS, "A study", gives=StudyOut)
+    def get(self, member: Member, id: int) -> Study:
+        return _study(member, id)
+
+    @operation(Permission.RUN_STUDIES, "Delete a study and its results")
+    def delete(self, member: Member, id: int) -> None:
+        studies.delete_study(actor=member, study=_study(member, id))
+
+
+class Runs(Resource):
+    @operation(Permission.SEE_RESULTS, "A study's runs", gives=RunOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Run]:
+        return studies.runs_of(member).filter(study=_study(member, id)).order_by("-number")
+
+    @operation(Permission.RUN_STUDIES, "Run a study again", takes=NewRun, gives=RunOut, status=201)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Run:
+        """On the latest data. Parameters that are left out stay as in the latest run."""
+        study = _study(member, id)
+        assert study.latest
+        parameters = STUDY_KINDS[study.kind].parameters.checked(study.latest.parameters | body.get("parameters", {}))
+        return studies.start_run(actor=member, study=study, name=body.get("name", study.name), parameters=parameters)
+
+
+class OneRun(Resource):
+    @operation(Permission.SEE_RESULTS, "A run", gives=RunOut, audited=False)
+    def get(self, member: Member, id: int) -> Run:
+        return run_or_404(member, id)
+
+
+class Cancel(Resource):
+    @operation(Permission.RUN_STUDIES, "Cancel a run", gives=RunOut)
+    def post(self, member: Member, id: int) -> Run:
+        studies.cancel_run(actor=member, run=run_or_404(member, id))
+        return run_or_404(member, id)
+
+
+class Retry(Resource):
+    @operation(Permission.RUN_STUDIES, "Retry a failed or cancelled run", gives=RunOut)
+    def post(self, member: Member, id: int) -> Run:
+        studies.retry_run(actor=member, run=run_or_404(member, id))
+        return run_or_404(member, id)
+
+
+class Results(Resource):
+    @operation(Permission.SEE_RESULTS, "A finished run's summary", gives=Summary)
+    def get(self, member: Member, id: int) -> Run:
+        return results_or_404(member, id, *STUDY_KINDS)
+
+
+class Report(Resource):
+    @operation(Permission.SEE_RESULTS, "A finished run's report", query=ReportQuery, gives="text/html")
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> HttpResponse:
+        return report_file(results_or_404(member, id, *STUDY_KINDS), Disclosure(query["small"]))
+
+
+def _study(member: Member, pk: int) -> Study:
+    return get_object_or_404(studies.studies_of(member), pk=pk)
+
+
+urlpatterns = [
+    path("study-kinds/", Kinds.as_view(), name="study_kinds"),
+    path("studies/", Studies.as_view(), name="studies"),
+    path("studies/<int:id>/", OneStudy.as_view(), name="study"),
+    path("studies/<int:id>/runs/", Runs.as_view(), name="runs"),
+    path("runs/<int:id>/", OneRun.as_view(), name="run"),
+    path("runs/<int:id>/cancel/", Cancel.as_view(), name="cancel"),
+    path("runs/<int:id>/retry/", Retry.as_view(), name="retry"),
+    path("runs/<int:id>/results/", Results.as_view(), name="results"),
+    path("runs/<int:id>/report/", Report.as_view(), name="report"),
+]

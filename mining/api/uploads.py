@@ -1,0 +1,123 @@
+"""A file's way in, by the wizard's own steps."""
+
+from pathlib import PurePath
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import parsers
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.api.resource import Resource, operation
+from mining.api.studies import JobOut
+from mining.forms.uploads import MOST_BYTES, TOO_LARGE
+from mining.models.jobs import Job
+from mining.models.uploads import Upload
+from mining.services import jobs, uploads
+from mining.services.kinds import UPLOAD_KINDS
+from mining.views.lookups import dataset_or_404
+
+
+class KindOut(s.Serializer):
+    name = s.CharField()
+    explanation = s.CharField()
+    dataset_kind = s.CharField()
+    starts_dataset = s.BooleanField()
+    options = s.DictField(source="options.model_json_schema", help_text="Their JSON Schema.")
+
+    class Meta:
+        ref_name = "UploadKind"
+
+
+class NewUpload(s.Serializer):
+    file = s.FileField()
+    kind = s.ChoiceField(list(UPLOAD_KINDS), default="log")
+    name = s.CharField(max_length=100, required=False, help_text="Of the new dataset.")
+    dataset = s.IntegerField(required=False, help_text="To add the file to one that exists.")
+
+
+class Step(s.Serializer):
+    options = s.DictField(required=False, help_text="As /api/upload-kinds/ gives them. The rest are guessed.")
+
+
+class UploadOut(JobOut):
+    id = s.IntegerField()
+    kind = s.CharField()
+    step = s.CharField(source="job.kind", help_text="preview or import: the step that `state` is about.")
+    dataset = s.IntegerField(source="dataset_id", allow_null=True)
+    preview = s.DictField(allow_null=True)
+    problem = s.SerializerMethodField(help_text="What stops the import, and the option that mends it.")
+
+    def get_problem(self, upload: Upload) -> dict[str, Any]:
+        return uploads.problem_with(upload)
+
+
+class Kinds(Resource):
+    @operation(Permission.SEE_RESULTS, "Kinds of upload", gives=KindOut, paged=True)
+    def get(self, member: Member) -> list[object]:
+        return list(UPLOAD_KINDS.values())
+
+
+class Uploads(Resource):
+    parser_classes = [parsers.MultiPartParser]
+
+    @operation(Permission.SEE_IDENTITY, "Upload a file", takes=NewUpload, gives=UploadOut, status=201)
+    def post(self, member: Member, body: dict[str, Any]) -> Upload:
+        """Starts its preview. Admins upload any kind, and physicians labels."""
+        kind, file = UPLOAD_KINDS[body["kind"]], body["file"]
+        if file.size > MOST_BYTES:
+            raise s.ValidationError({"file": TOO_LARGE})
+        if "dataset" not in body and not kind.starts_dataset:
+            raise s.ValidationError({"dataset": "This kind of file is added to a dataset that exists."})
+        into = dataset_or_404(member, body["dataset"], kind.dataset_kind) if "dataset" in body else None
+        name = into.name if into else body.get("name", PurePath(file.name).stem[:100])
+        return uploads.receive(actor=member, kind=kind.name, file=file, file_name=file.name, name=name, dataset=into)
+
+
+class OneUpload(Resource):
+    @operation(Permission.SEE_IDENTITY, "An upload and its preview", gives=UploadOut)
+    def get(self, member: Member, id: int) -> Upload:
+        return _upload(member, id)
+
+    @operation(Permission.SEE_IDENTITY, "Discard an upload")
+    def delete(self, member: Member, id: int) -> None:
+        uploads.discard(actor=member, upload=_upload(member, id))
+
+
+class PreviewAgain(Resource):
+    @operation(Permission.SEE_IDENTITY, "Preview with other options", takes=Step, gives=UploadOut, status=202)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Upload:
+        return _proceed(member, _upload(member, id), body, Job.Kind.PREVIEW)
+
+
+class Import(Resource):
+    @operation(Permission.SEE_IDENTITY, "Import an upload", takes=Step, gives=UploadOut, status=202)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Upload:
+        """There is no need to wait for the preview."""
+        return _proceed(member, _upload(member, id), body, Job.Kind.IMPORT)
+
+
+def _upload(member: Member, pk: int) -> Upload:
+    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    member.require(UPLOAD_KINDS[upload.kind].permission)
+    return upload
+
+
+def _proceed(member: Member, upload: Upload, body: dict[str, Any], step: Job.Kind) -> Upload:
+    options = UPLOAD_KINDS[upload.kind].options.checked(upload.options | body.get("options", {}))
+    if upload.job.kind == Job.Kind.PREVIEW:
+        jobs.cancel(upload.job)
+    if upload.chunks.exists():
+        uploads.proceed(actor=member, upload=upload, options=options, step=step)
+    return _upload(member, upload.pk)
+
+
+urlpatterns = [
+    path("upload-kinds/", Kinds.as_view(), name="upload_kinds"),
+    path("uploads/", Uploads.as_view(), name="uploads"),
+    path("uploads/<int:id>/", OneUpload.as_view(), name="upload"),
+    path("uploads/<int:id>/preview/", PreviewAgain.as_view(), name="preview"),
+    path("uploads/<int:id>/import/", Import.as_view(), name="import"),
+]

@@ -1,0 +1,19 @@
+from django.db import models
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Role
+
+
+class Token(models.Model):
+    """Lets a program act as its member, in one of their roles. It goes when the membership does."""
+
+    member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
+    role = models.CharField(max_length=20, choices=Role.choices)
+    name = models.CharField(max_length=100)
+    secret_hash = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    expires_at = models.DateTimeField()
+    last_used_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,59 @@
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.models.tokens import Token
+
+PREFIX = "careweb_"  # So that a scanner can recognise one that has leaked.
+MOST_DAYS = 365
+
+
+def tokens_of(member: Member) -> QuerySet[Token]:
+    """An admin sees everyone's."""
+    tokens = Token.objects.filter(member__hospital=member.hospital).select_related("member__user").order_by("-pk")
+    return tokens if member.can(Permission.MANAGE_MEMBERS) else tokens.filter(member=member)
+
+
+@transaction.atomic
+def create_token(*, actor: Member, name: str, role: str, days: int) -> str:
+    """Gives the secret, which is not kept."""
+    if role not in actor.roles:
+        raise PermissionDenied(f"You do not have the {role} role.")
+    secret = PREFIX + secrets.token_urlsafe(32)
+    expires_at = timezone.now() + timedelta(days=min(days, MOST_DAYS))
+    actor.tokens.create(name=name, role=role, secret_hash=_hash(secret), expires_at=expires_at)
+    trail.changed(actor, f"Made the API token “{name}”, as {role}")
+    return secret
+
+
+@transaction.atomic
+def revoke_token(*, actor: Member, token: Token) -> None:
+    if token.member_id != actor.pk:
+        actor.require(Permission.MANAGE_MEMBERS)
+    trail.changed(actor, f"Revoked the API token “{token}” of {token.member.user.email}")
+    token.delete()
+
+
+def use(secret: str) -> Token | None:
+    """Its member holds the token's role alone. A token stops working when its member loses that role."""
+    now = timezone.now()
+    live = Token.objects.filter(secret_hash=_hash(secret), expires_at__gt=now)
+    token = live.select_related("member__user", "member__hospital").first()
+    if not token or token.role not in token.member.roles:
+        return None
+    if not token.last_used_at or now - token.last_used_at > timedelta(minutes=1):
+        live.update(last_used_at=now)
+    token.member.roles = [token.role]
+    return token
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -1,0 +1,50 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from careweb.accounts import links
+from tests.site.api.routes import Call
+from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER
+from tests.site.ward import IDENTIFIER
+
+
+def expectations(ward):
+    log, person, rows = ward.log.pk, ward.physician.pk, f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n"
+    links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
+    upload, run = ward.upload(rows).pk, ward.study("anomaly")
+    return {
+        "get hospitals": Call(EVERY_ROLE),
+        "patch hospital": Call(ADMIN, [ward.hospital.pk], {"name": "Renamed"}),
+        "get members": Call(ADMIN | PHYSICIAN),
+        "put member": Call(ADMIN, [person], {"roles": ["researcher"]}),
+        "delete member": Call(ADMIN, [person]),
+        "get invitations": Call(ADMIN),
+        "post invitations": Call(ADMIN, [], {"email": "new@test.example", "roles": ["admin"]}),
+        "delete invitation": Call(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
+        "delete token": Call(EVERY_ROLE),
+        "get audit": Call(ADMIN),
+        "get upload_kinds": Call(EVERY_ROLE),
+        "post uploads": Call(ADMIN, [], {"file": SimpleUploadedFile("a.csv", rows.encode()), "dataset": log}, foreign_body=True),
+        "get upload": Call(ADMIN, [upload]),
+        "delete upload": Call(ADMIN, [upload]),
+        "post preview": Call(ADMIN, [upload], {}),
+        "post import": Call(ADMIN, [upload], {}),
+        "get datasets": Call(EVERY_ROLE),
+        "get dataset": Call(EVERY_ROLE, [log]),
+        "patch dataset": Call(ADMIN, [log], {"name": "Renamed"}),
+        "delete dataset": Call(ADMIN, [log]),
+        "get figures": Call(EVERY_ROLE, [log]),
+        "get cases": Call(EVERY_ROLE, [log], shows_patients=True),
+        "post find_case": Call(ADMIN | PHYSICIAN, [log], {"identifier": f"{IDENTIFIER}-1"}, shows_patients=True),
+        "get case": Call(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
+        "get study_kinds": Call(EVERY_ROLE),
+        "get studies": Call(EVERY_ROLE),
+        "post studies": Call(RESEARCHER, [], {"dataset": log, "kind": "anomaly"}, foreign_body=True),
+        "get study": Call(EVERY_ROLE, [run.study_id]),
+        "delete study": Call(RESEARCHER, [run.study_id]),
+        "get runs": Call(EVERY_ROLE, [run.study_id]),
+        "post runs": Call(RESEARCHER, [run.study_id], {"parameters": {"seed": 2}}),
+        "get run": Call(EVERY_ROLE, [run.pk]),
+        "post cancel": Call(RESEARCHER, [run.pk]),
+        "post retry": Call(RESEARCHER, [run.pk]),
+        "get results": Call(EVERY_ROLE, [run.pk]),
+        "get report": Call(EVERY_ROLE, [run.pk]),
+    }

@@ -1,0 +1,87 @@
+from datetime import timedelta
+
+from io import StringIO
+
+import pytest
+from django.core.management import call_command
+from django.urls import reverse
+from django.utils import timezone
+
+from mining.api import guards
+from mining.models.tokens import Token
+from tests.site.api.client import Api
+from tests.site.ward import IDENTIFIER, client_of
+
+
+def status(api):
+    return api.send("get", "hospitals").status_code
+
+
+def test_a_token_from_the_page_is_shown_once_stored_hashed_and_revocable(ward, client):
+    pages = client_of(ward.researcher)
+    secret = pages.post(ward.url("tokens"), {"name": "Notebook", "role": "researcher", "days": 30}).context["secret"]
+    assert secret not in str(list(Token.objects.values())) + pages.get(ward.url("tokens")).text
+    headers = {"Authorization": f"Bearer {secret}"}
+    assert client.get(reverse("api:hospitals"), headers=headers).json()["results"][0]["id"] == ward.hospital.pk
+    client_of(ward.admin).post(ward.url("revoke_token", Token.objects.get().pk))
+    assert client.get(reverse("api:hospitals"), headers=headers).status_code == 401
+
+
+def test_nobody_makes_a_token_for_a_role_that_they_lack(ward):
+    page = client_of(ward.researcher).post(ward.url("tokens"), {"name": "x", "role": "admin", "days": 1})
+    assert list(page.context["form"].errors) == ["role"]
+
+
+def test_a_token_has_one_role_and_ends_with_time_role_or_membership(ward):
+    member = ward.add_member("admin", "researcher", "physician")
+    as_researcher, as_admin, as_physician = (Api(member, role) for role in ("researcher", "admin", "physician"))
+    assert IDENTIFIER not in str(as_researcher("get", "cases", ward.log.pk))
+    Token.objects.filter(role="researcher").update(expires_at=timezone.now() - timedelta(seconds=1))
+    Api(ward.admin)("put", "member", member.pk, body={"roles": ["physician", "researcher"]})
+    assert [status(api) for api in (as_researcher, as_admin, as_physician)] == [401, 401, 200]
+    Api(ward.admin)("delete", "member", member.pk)
+    assert status(as_physician) == 401
+
+
+def test_a_signed_in_browser_is_not_a_token(ward):
+    assert client_of(ward.admin).get(reverse("api:hospitals")).status_code == 401
+
+
+def test_each_token_has_its_own_rate(ward, monkeypatch):
+    monkeypatch.setattr(guards.TokenThrottle, "THROTTLE_RATES", {"token": "2/minute"})
+    busy = Api(ward.admin)
+    assert [status(busy), status(busy), status(busy), status(Api(ward.admin))] == [200, 200, 429, 200]
+    refused = busy.send("get", "hospitals")
+    assert (refused.json()["error"]["code"], int(refused["Retry-After"]) > 0) == ("throttled", True)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [("[" * 100_000, 400), ('{"name": "a\\u0000"}', 400), ('{"name": "\\ud800"}', 400), ('{"a": 1e999}', 400), ("[1]", 400), (" " * (17 << 20), 413)],
+    ids=["nested", "nul", "surrogate", "infinite", "list", "large"],
+)
+def test_a_bad_body_gets_the_one_error_format(ward, body, expected):
+    response = Api(ward.researcher).send("post", "studies", body=body)
+    assert (response.status_code, set(response.json()["error"])) == (expected, {"code", "message", "fields"})
+
+
+def test_a_bad_parameter_is_named(ward):
+    body = {"dataset": ward.log.pk, "kind": "anomaly", "parameters": {"folds": 1}}
+    assert list(Api(ward.researcher).send("post", "studies", body=body).json()["error"]["fields"]) == ["folds"]
+
+
+def test_a_wrong_address_gets_the_one_error_format(ward, client):
+    assert client.post("/api/nothing").json()["error"]["code"] == "not_found"
+
+
+def test_pages_cover_every_row_once(ward):
+    api = Api(ward.physician)
+    pages = [api("get", "cases", ward.log.pk, page=page, page_size=25) for page in (1, 2, 3)]
+    assert [bool(page["next"]) for page in pages] == [True, True, False]
+    assert len({row["case"] for page in pages for row in page["results"]}) == pages[0]["count"] == 60
+
+
+def test_the_schema_needs_no_login_holds_no_data_and_has_no_gaps(ward, client):
+    call_command("spectacular", "--validate", "--fail-on-warn", stdout=StringIO())
+    assert ward.log.name not in client.get(reverse("api:schema")).text
+    assert "/api/studies/" in client.get(reverse("api:schema")).json()["paths"]
