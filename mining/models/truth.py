@@ -51,7 +51,7 @@ class Label(models.Model):
     """Rows are only ever added: an author's latest on a case counts, and the others are its history."""
 
     class Origin(models.TextChoices):
-        PAGE = "page", "On the case’s page"
+        PAGE = "page", "One by one"
         FILE = "file", "From a file"
         BLIND = "blind", "Blind"
         # Given in a round, by someone who had already reviewed the case with its score in sight.

@@ -43,7 +43,7 @@ def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
     return [
         ("Time", [("stay", "Length of stay")]),
         ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
-        ("Has the activity", [(f"activity:{code}", name) for code, name in enumerate(vocabulary.activities)]),
+        ("Has the activity", [(f"activity:{name}", name) for name in vocabulary.activities]),
     ]
 
 
@@ -55,9 +55,10 @@ def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
         days = np.array(list(traces.values_list("stay", flat=True))) / DAY
         return Outcome("Median length of stay", "days", days, everyone)
     if kind == "activity":
+        having = traces.filter(activities__contains=[run.version.vocabulary.activities.index(name)])
         has = ~everyone
-        has[list(traces.filter(activities__contains=[int(name)]).values_list("position", flat=True))] = True
-        return Outcome(f"Share with {run.version.vocabulary.activities[int(name)]}", "share", has, everyone)
+        has[list(having.values_list("position", flat=True))] = True
+        return Outcome(f"Share with {name}", "share", has, everyone)
     return _attribute(name, load_attribute(run.version, name), category)
 
 

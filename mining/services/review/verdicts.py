@@ -49,10 +49,10 @@ def undo(*, actor: Member, verdict: Verdict) -> None:
 
 
 @transaction.atomic
-def accept(*, actor: Member, dataset: Dataset, key: str, title: str) -> None:
+def accept(*, actor: Member, dataset: Dataset, key: str, title: str) -> Acceptance:
     actor.require(Permission.REVIEW)
-    dataset.acceptances.get_or_create(key=key, defaults={"title": title, "accepted_by": actor.user})
     trail.changed(actor, f"Accepted as harmless in {dataset}: {title}")
+    return dataset.acceptances.get_or_create(key=key, defaults={"title": title, "accepted_by": actor.user})[0]
 
 
 @transaction.atomic

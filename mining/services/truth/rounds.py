@@ -10,9 +10,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
-from mining.models.datasets import Case
+from mining.models.datasets import Case, Trace
 from mining.models.studies import Run
 from mining.models.truth import Label, Rater, Round, SampledCase
+from mining.services import cases
+from mining.services.cases import ShownEvent
+from mining.services.logs.storage import events_of
 from mining.services.truth import blinding, labels
 
 _random = SystemRandom()
@@ -35,8 +38,8 @@ def create_round(
     )
     sample = SampledCase.objects.bulk_create(
         SampledCase(round=round, case_id=case, stratum=stratum)
-        for stratum, (cases, wanted) in enumerate(zip(strata, (flagged, unflagged), strict=True))
-        for case in _random.sample(cases, min(wanted, len(cases)))
+        for stratum, (keys, wanted) in enumerate(zip(strata, (flagged, unflagged), strict=True))
+        for case in _random.sample(keys, min(wanted, len(keys)))
     )
     for rater in raters:
         round.raters.create(user=rater.user, order=_random.sample([it.case_id for it in sample], len(sample)))
@@ -59,8 +62,7 @@ def start(*, actor: Member, rater: Rater) -> None:
 @transaction.atomic
 def answer(*, actor: Member, rater: Rater, place: int, anomalous: bool | None) -> None:
     """`place` counts from 0 in the rater's own order."""
-    if not Rater.objects.select_for_update().filter(pk=rater.pk, started=True, finished=False).exists():
-        raise Refusal("You have finished this round, and may have seen the scores since. Your answers stand.")
+    check_under_way(Rater.objects.select_for_update().get(pk=rater.pk))
     case = Case.objects.get(pk=rater.order[place])
     origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
     labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)
@@ -70,6 +72,21 @@ def answer(*, actor: Member, rater: Rater, place: int, anomalous: bool | None) -
 def finish(*, actor: Member, rater: Rater) -> None:
     if Rater.objects.filter(pk=rater.pk, finished=False).update(finished=True):
         trail.changed(actor, f"Finished labelling in “{rater.round}”")
+
+
+def bare_case(member: Member, round: Round, case: int) -> tuple[Trace, list[ShownEvent], list[tuple[str, str]]]:
+    """Its events and attributes, with no identifier or date by which a rater might recall it from a list."""
+    trace = round.version.traces.select_related("case").get(case=case)
+    member.patients_seen.add(trace.case.pseudonym)
+    events = cases.shown_events(member, events_of(trace, round.version.vocabulary), identified=False)
+    return trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
+
+
+def check_under_way(rater: Rater) -> None:
+    if rater.finished:
+        raise Refusal("You have finished this round, and may have seen the scores since. Your answers stand.")
+    if not rater.started:
+        raise Refusal("Start the round first.")
 
 
 def check_may_see_answers(member: Member, round: Round) -> None:

@@ -48,7 +48,7 @@ def round_page(request: HttpRequest, member: Member, round: int) -> HttpResponse
 @member_view(Permission.ANNOTATE)
 @require_POST
 def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
-    found, case = _sampled_or_404(member, round, pseudonym)
+    found, case = sampled_or_404(member, round, pseudonym)
     answer = values_of(AnswerForm(request.POST))["answer"]
     labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION, round=found)
     return redirect(found)
@@ -57,7 +57,7 @@ def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str)
 @member_view(Permission.ANNOTATE, shows="A case to adjudicate")
 def disputed_case(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
     """Without its score, which would sway the adjudicator."""
-    found, case = _sampled_or_404(member, round, pseudonym)
+    found, case = sampled_or_404(member, round, pseudonym)
     context = {
         "round": found,
         "case": case,
@@ -69,7 +69,7 @@ def disputed_case(request: HttpRequest, member: Member, round: int, pseudonym: s
 @member_view(Permission.ANNOTATE)
 def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
     """Where a rater starts, resumes and finishes."""
-    rater = _rater_or_404(member, round)
+    rater = rater_or_404(member, round)
     if "start" in request.POST:
         rounds.start(actor=member, rater=rater)
     elif "finish" in request.POST:
@@ -86,9 +86,7 @@ def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
 
 @member_view(Permission.ANNOTATE, shows="A case to label blind")
 def blind_case(request: HttpRequest, member: Member, round: int, number: int) -> HttpResponse:
-    rater = _rater_or_404(member, round)
-    if not 1 <= number <= len(rater.order):
-        raise Http404
+    rater = rater_or_404(member, round, number)
     if request.method == "POST":
         anomalous = values_of(AnswerForm(request.POST))["answer"]
         rounds.answer(actor=member, rater=rater, place=number - 1, anomalous=anomalous)
@@ -104,21 +102,21 @@ def blind_case(request: HttpRequest, member: Member, round: int, number: int) ->
     return render(request, "truth/blind_case.html", context | _bare_case(member, rater.round, case))
 
 
-def _sampled_or_404(member: Member, round: int, pseudonym: str) -> tuple[Round, Case]:
+def sampled_or_404(member: Member, round: int, pseudonym: str) -> tuple[Round, Case]:
     found = get_object_or_404(rounds.rounds_of(member), pk=round)
     rounds.check_may_see_answers(member, found)
     return found, get_object_or_404(found.sample, case__pseudonym=pseudonym).case
 
 
-def _rater_or_404(member: Member, round: int) -> Rater:
+def rater_or_404(member: Member, round: int, number: int = 1) -> Rater:
+    """The member in a round that has a case of this number."""
     own = Rater.objects.filter(user=member.user_id, round__dataset__hospital=member.hospital)
-    return get_object_or_404(own.select_related("round__dataset"), round=round)
+    rater = get_object_or_404(own.select_related("round__dataset"), round=round)
+    if not 1 <= number <= len(rater.order):
+        raise Http404
+    return rater
 
 
 def _bare_case(member: Member, round: Round, case: int) -> dict[str, object]:
-    """With no identifier or date, by which a rater might recall it from a list of flagged cases."""
-    trace = round.version.traces.select_related("case").get(case=case)
-    member.patients_seen.add(trace.case.pseudonym)
-    events = cases.shown_events(member, events_of(trace, round.version.vocabulary), identified=False)
-    attributes = cases.shown_attributes(member, round.dataset, trace, identified=False)
+    trace, events, attributes = rounds.bare_case(member, round, case)
     return {"trace": trace, "events": events, "timeline": timeline_chart(events), "attributes": attributes}

@@ -1,0 +1,163 @@
+"""The review queue, verdicts, and outcomes by kind of deviation."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.api.anomaly import ScoreOut, with_reasons
+from mining.api.datasets import log_or_404
+from mining.api.resource import CaseName, Resource, operation
+from mining.api.truth import EstimateOut, unblinded_log
+from mining.forms.review import MOST_NOTE_LETTERS
+from mining.models.anomaly import CaseScore, Reason
+from mining.models.review import Acceptance, Verdict
+from mining.services.review import outcomes, queue, verdicts
+from mining.services.review.queue import Queue
+from mining.views.lookups import results_or_404
+
+
+class QueueQuery(s.Serializer):
+    state = s.ChoiceField(["waiting", "reviewed", "harmless"], default="waiting")
+
+
+class NextCase(s.Serializer):
+    pseudonym = s.CharField(allow_null=True, help_text="Null when the queue is clear.")
+
+
+class VerdictIn(s.Serializer):
+    pseudonym = s.CharField(max_length=14)
+    kind = s.ChoiceField(Verdict.Kind.choices)
+    note = s.CharField(max_length=MOST_NOTE_LETTERS, allow_blank=True, default="")
+
+
+class VerdictOut(s.Serializer):
+    id = s.IntegerField()
+    case = CaseName()
+    pseudonym = s.CharField(source="case.pseudonym")
+    kind = s.ChoiceField(Verdict.Kind.choices)
+    reviewer = s.CharField()
+    created_at = s.DateTimeField()
+    note = s.SerializerMethodField(help_text="Null for a researcher.")
+
+    def get_note(self, verdict: Verdict) -> str | None:
+        return verdict.note if self.context["member"].can(Permission.SEE_IDENTITY) else None
+
+
+class AssignmentIn(s.Serializer):
+    pseudonyms = s.ListField(child=s.CharField(max_length=14), min_length=1, max_length=10_000)
+    reviewer = s.IntegerField(allow_null=True, help_text="A physician's member id, or null to unassign.")
+
+
+class AcceptanceOut(s.Serializer):
+    id = s.IntegerField(read_only=True)
+    key = s.CharField(max_length=2000, help_text="A reason's key.")
+    title = s.CharField(read_only=True)
+    accepted_by = s.CharField(read_only=True)
+
+
+class OutcomeQuery(s.Serializer):
+    outcome = s.CharField(default="stay", help_text="stay, attribute:NAME or activity:NAME.")
+    category = s.CharField(default="", help_text="The value of a categorical attribute to count.")
+
+
+class ContrastOut(s.Serializer):
+    deviation = s.CharField()
+    group_size = s.IntegerField()
+    rest_size = s.IntegerField()
+    group, rest, difference = (EstimateOut() for _ in range(3))
+
+
+class OutcomesOut(s.Serializer):
+    outcome = s.CharField()
+    unit = s.CharField()
+    contrasts = ContrastOut(many=True)
+
+
+class QueueOfRun(Resource):
+    @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=ScoreOut, paged=True)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
+        return with_reasons(getattr(Queue(results_or_404(member, id, "anomaly")), query["state"]))
+
+    @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
+    def post(self, member: Member, id: int) -> dict[str, str | None]:
+        """It is held for ten minutes, so that colleagues get others."""
+        case = queue.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
+        return {"pseudonym": case.pseudonym if case else None}
+
+
+class Verdicts(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's verdicts", gives=VerdictOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Verdict]:
+        """Each reviewer's latest on each case."""
+        return verdicts.standing(unblinded_log(member, id)).select_related("case", "reviewer")
+
+    @operation(Permission.REVIEW, "Give a verdict", takes=VerdictIn, gives=VerdictOut, status=201)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Verdict:
+        case = get_object_or_404(unblinded_log(member, id).cases, pseudonym=body["pseudonym"])
+        return verdicts.give(actor=member, case=case, kind=body["kind"], note=body["note"])
+
+
+class OneVerdict(Resource):
+    @operation(Permission.REVIEW, "Undo a verdict of your own")
+    def delete(self, member: Member, id: int) -> None:
+        own = Verdict.objects.filter(reviewer=member.user_id, case__dataset__hospital=member.hospital)
+        verdicts.undo(actor=member, verdict=get_object_or_404(own, pk=id))
+
+
+class Assignments(Resource):
+    @operation(Permission.ASSIGN_REVIEWS, "Assign cases", takes=AssignmentIn)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
+        cases = list(log_or_404(member, id).cases.filter(pseudonym__in=body["pseudonyms"]))
+        physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
+        if len(cases) < len(set(body["pseudonyms"])):
+            raise s.ValidationError({"pseudonyms": "The log lacks some of these cases."})
+        if body["reviewer"] not in (None, *physicians):
+            raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
+        queue.assign(actor=member, cases=cases, reviewer=physicians.get(body["reviewer"]))
+
+
+class Acceptances(Resource):
+    @operation(Permission.SEE_RESULTS, "Deviations accepted as harmless", gives=AcceptanceOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Acceptance]:
+        return unblinded_log(member, id).acceptances.select_related("accepted_by").order_by("pk")
+
+    @operation(Permission.REVIEW, "Accept a deviation as harmless", takes=AcceptanceOut, gives=AcceptanceOut, status=201)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Acceptance:
+        log = unblinded_log(member, id)
+        if not (reason := Reason.objects.filter(score__run__study__dataset=log, key=body["key"]).first()):
+            raise s.ValidationError({"key": "No study of this log has such a reason."})
+        return verdicts.accept(actor=member, dataset=log, key=reason.key, title=reason.title)
+
+
+class OneAcceptance(Resource):
+    @operation(Permission.REVIEW, "Put a deviation back in the queue")
+    def delete(self, member: Member, id: int) -> None:
+        acceptance = get_object_or_404(Acceptance, pk=id, dataset__hospital=member.hospital)
+        verdicts.revoke(actor=member, acceptance=acceptance)
+
+
+class Outcomes(Resource):
+    @operation(Permission.SEE_RESULTS, "Outcomes by kind of deviation", query=OutcomeQuery, gives=OutcomesOut)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> dict[str, object]:
+        run = results_or_404(member, id, "anomaly")
+        if not any(query["outcome"] in dict(group) for _, group in outcomes.choices(run)):
+            raise s.ValidationError({"outcome": "The log has no such activity or shared attribute."})
+        outcome = outcomes.outcome_of(run, query["outcome"], query["category"])
+        contrasts = [{"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)]
+        return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
+
+
+urlpatterns = [
+    path("runs/<int:id>/queue/", QueueOfRun.as_view(), name="queue"),
+    path("runs/<int:id>/outcomes/", Outcomes.as_view(), name="outcomes"),
+    path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),
+    path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),
+    path("logs/<int:id>/assignments/", Assignments.as_view(), name="assignments"),
+    path("logs/<int:id>/acceptances/", Acceptances.as_view(), name="acceptances"),
+    path("acceptances/<int:id>/", OneAcceptance.as_view(), name="acceptance"),
+]
