@@ -26,11 +26,7 @@ def signed_in(request: HttpRequest) -> User:
 
 
 def member_view(permission: Permission, shows: str = "") -> Callable[[View], View]:
-    """Call `view(request, member, ...)`. Outsiders get 404 and a missing role 403, both audited.
-
-    `shows` names what the page shows, for the audit trail, which also gets the patients that it named.
-    An attachment counts as an export. Changes are recorded by the services that make them.
-    """
+    """Call `view(request, member, ...)`. Outsiders get 404 and a missing role 403, both audited."""
 
     def decorate(view: View) -> View:
         @wraps(view)
@@ -40,23 +36,41 @@ def member_view(permission: Permission, shows: str = "") -> Callable[[View], Vie
                 return detour
             request.member = member  # type: ignore[attr-defined]
             try:
-                member.require(permission)
-                with timezone.override(member.hospital.zone):
-                    response = view(request, member, **arguments)
-            except PermissionDenied as denied:
-                trail.record(member, Entry.Kind.REFUSAL, str(denied), path=request.path)
-                raise
+                return as_member(
+                    request, member, permission, shows, lambda: view(request, member, **arguments)
+                )
             except Refusal as refusal:
                 return render(request, "refused.html", {"refusal": refusal}, status=409)
-            if response.status_code == 200 and (shows or member.patients_seen):
-                exported = response.get("Content-Disposition", "").startswith("attachment")
-                kind = Entry.Kind.EXPORT if exported else Entry.Kind.READ
-                trail.record(member, kind, shows or "Cases", path=request.path, patients=member.patients_seen)
-            return response
 
         return guarded
 
     return decorate
+
+
+def as_member(
+    request: HttpRequest,
+    member: Member,
+    permission: Permission,
+    shows: str,
+    respond: Callable[[], HttpResponseBase],
+) -> HttpResponseBase:
+    """Check the permission and audit the answer, for pages and the API alike.
+
+    `shows` names what is shown, for the audit trail, which also gets the patients that were named. An
+    attachment counts as an export. Changes are recorded by the services that make them.
+    """
+    try:
+        member.require(permission)
+        with timezone.override(member.hospital.zone):
+            response = respond()
+    except PermissionDenied as denied:
+        trail.record(member, Entry.Kind.REFUSAL, str(denied), path=request.path)
+        raise
+    if response.status_code < 300 and (shows or member.patients_seen):
+        exported = response.get("Content-Disposition", "").startswith("attachment")
+        kind = Entry.Kind.EXPORT if exported else Entry.Kind.READ
+        trail.record(member, kind, shows or "Cases", path=request.path, patients=member.patients_seen)
+    return response
 
 
 def member_context(request: HttpRequest) -> dict[str, object]:

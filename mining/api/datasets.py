@@ -4,7 +4,6 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Q, QuerySet
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers as s
 
@@ -107,7 +106,7 @@ class OneDataset(Resource):
     @operation(Permission.MANAGE_DATA, "Rename, or share attributes", takes=DatasetChange, gives=DatasetOut)
     def patch(self, member: Member, id: int, body: dict[str, Any]) -> Dataset:
         dataset = dataset_or_404(member, id)
-        values = {"name": dataset.name, "shared_attributes": dataset.shared_attributes} | body
+        values: dict[str, Any] = {"name": dataset.name, "shared_attributes": dataset.shared_attributes} | body
         datasets.change_dataset(actor=member, dataset=dataset, **values)
         return dataset
 
@@ -120,7 +119,9 @@ class LogFigures(Resource):
     @operation(Permission.SEE_RESULTS, "A log's figures", gives=Figures)
     def get(self, member: Member, id: int) -> dict[str, object]:
         summary = log_or_404(member, id).version.summary
-        activities = [dict(zip(("name", "cases", "events"), row, strict=False)) for row in summary["activities"]]
+        activities = [
+            dict(zip(("name", "cases", "events"), row, strict=False)) for row in summary["activities"]
+        ]
         return {"stay": summary["stay"], "activities": activities}
 
 
@@ -145,7 +146,11 @@ class OneCase(Resource):
         log = log_or_404(member, id)
         trace = trace_or_404(log.version, pseudonym)
         events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary))
-        return {"about": trace, "attributes": dict(cases.shown_attributes(member, log, trace)), "events": events}
+        return {
+            "about": trace,
+            "attributes": dict(cases.shown_attributes(member, log, trace)),
+            "events": events,
+        }
 
 
 def log_or_404(member: Member, pk: int) -> Dataset:

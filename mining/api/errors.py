@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
+from django.conf import settings
+from django.core.exceptions import PermissionDenied, RequestDataTooBig, SuspiciousOperation
 from django.http import Http404
 from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
@@ -27,11 +28,21 @@ class Refused(exceptions.APIException):
     default_code = "refused"
 
 
+class TooLarge(exceptions.APIException):
+    status_code = 413
+    default_code = "too_large"
+    default_detail = f"A JSON body can hold {settings.DATA_UPLOAD_MAX_MEMORY_SIZE:,} bytes. Send it in parts."
+
+
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InvalidParameter):
         error = exceptions.ValidationError({error.field or "parameters": str(error)})
     elif isinstance(error, Refusal):
         error = Refused(str(error))
+    elif isinstance(error, RequestDataTooBig):
+        error = TooLarge()
+    elif isinstance(error, SuspiciousOperation):
+        error = exceptions.ParseError("The request has too many fields or files.")
     elif isinstance(error, Http404):
         error = exceptions.NotFound("There is no such thing in the token’s hospital.")
     elif isinstance(error, PermissionDenied):

@@ -1,4 +1,4 @@
-"""What a request passes before it reaches a view: its token, its rate and its size."""
+"""What a request passes before it reaches a view: its token, its rate and its JSON."""
 
 import json
 from io import BytesIO
@@ -11,14 +11,6 @@ from rest_framework.request import Request
 from careweb.accounts.models import User
 from mining.models.tokens import Token
 from mining.services import tokens
-
-MOST_JSON_BYTES = 16 << 20
-
-
-class TooLarge(exceptions.APIException):
-    status_code = 413
-    default_code = "too_large"
-    default_detail = f"A JSON body can hold at most {MOST_JSON_BYTES >> 20} MiB. Send it in parts."
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
@@ -46,17 +38,16 @@ class TokenThrottle(throttling.SimpleRateThrottle):
         return f"api-token-{request.auth.pk}" if request.auth else None
 
 
-class BoundedJSONParser(parsers.JSONParser):
+class StorableJSONParser(parsers.JSONParser):
     def parse(self, stream: IO[bytes], media_type: str | None = None, parser_context: Any = None) -> Any:
-        body = stream.read(MOST_JSON_BYTES + 1)
-        if len(body) > MOST_JSON_BYTES:
-            raise TooLarge
         try:
-            data = super().parse(BytesIO(body), media_type, parser_context)
+            data = super().parse(stream, media_type, parser_context)
             # What PostgreSQL cannot store: half a surrogate pair, a number too large for a float, and NUL.
             plain = json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
         except (RecursionError, ValueError):
-            raise exceptions.ParseError("The JSON is nested too deeply, or holds invalid text or numbers.") from None
+            raise exceptions.ParseError(
+                "The JSON is nested too deeply, or holds invalid text or numbers."
+            ) from None
         if b"\\u0000" in plain.replace(b"\\\\", b""):
             raise exceptions.ParseError("The JSON holds a NUL character.")
         return data

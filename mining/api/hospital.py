@@ -108,7 +108,9 @@ class Invitations(Resource):
 class OneInvitation(Resource):
     @operation(Permission.MANAGE_MEMBERS, "Withdraw an invitation")
     def delete(self, member: Member, id: int) -> None:
-        links.withdraw_invitation(actor=member, link=get_object_or_404(links.invitations_to(member.hospital), pk=id))
+        links.withdraw_invitation(
+            actor=member, link=get_object_or_404(links.invitations_to(member.hospital), pk=id)
+        )
 
 
 class OwnToken(Resource):
@@ -122,7 +124,9 @@ class Audit(Resource):
     def get(self, member: Member, query: dict[str, Any]) -> QuerySet[Entry]:
         """Newest first."""
         lookups = {"kind": "kind", "actor": "actor__iexact", "since": "at__gte"}
-        entries = member.hospital.audit_entries.filter(**{lookups[name]: query[name] for name in lookups.keys() & query})
+        entries = member.hospital.audit_entries.filter(
+            **{lookups[name]: query[name] for name in lookups.keys() & query}
+        )
         if "pseudonym" in query:
             entries = entries.filter(patients__contains=[query["pseudonym"]])
         return entries.defer("patients").order_by("-pk")

@@ -5,7 +5,6 @@ from functools import wraps
 from typing import Any
 
 from django.http.response import HttpResponseBase
-from django.utils.cache import add_never_cache_headers
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, pagination, serializers
@@ -28,10 +27,6 @@ class Pages(pagination.PageNumberPagination):
 
 class Resource(generics.GenericAPIView):
     pagination_class = Pages
-
-    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
-        add_never_cache_headers(response)
-        return super().finalize_response(request, response, *args, **kwargs)
 
 
 def operation(

@@ -126,7 +126,13 @@ class Acceptances(Resource):
     def get(self, member: Member, id: int) -> QuerySet[Acceptance]:
         return unblinded_log(member, id).acceptances.select_related("accepted_by").order_by("pk")
 
-    @operation(Permission.REVIEW, "Accept a deviation as harmless", takes=AcceptanceOut, gives=AcceptanceOut, status=201)
+    @operation(
+        Permission.REVIEW,
+        "Accept a deviation as harmless",
+        takes=AcceptanceOut,
+        gives=AcceptanceOut,
+        status=201,
+    )
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Acceptance:
         log = unblinded_log(member, id)
         if not (reason := Reason.objects.filter(score__run__study__dataset=log, key=body["key"]).first()):
@@ -148,7 +154,9 @@ class Outcomes(Resource):
         if not any(query["outcome"] in dict(group) for _, group in outcomes.choices(run)):
             raise s.ValidationError({"outcome": "The log has no such activity or shared attribute."})
         outcome = outcomes.outcome_of(run, query["outcome"], query["category"])
-        contrasts = [{"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)]
+        contrasts = [
+            {"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)
+        ]
         return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
 
 

@@ -63,10 +63,13 @@ class Rounds(Resource):
     @operation(Permission.ANNOTATE, "Draw a labelling round", takes=NewRound, gives=RoundOut, status=201)
     def post(self, member: Member, body: dict[str, Any]) -> Round:
         run = results_or_404(member, body["run"], "anomaly")
-        raters = [it for it in member.hospital.members_who_can(Permission.ANNOTATE) if it.pk in body["raters"]]
+        raters = [
+            it for it in member.hospital.members_who_can(Permission.ANNOTATE) if it.pk in body["raters"]
+        ]
         if len(raters) < len(set(body["raters"])):
             raise s.ValidationError({"raters": "Each must be a physician or admin of this hospital."})
-        return rounds.create_round(actor=member, **body | {"run": run, "raters": raters})
+        body.update(run=run, raters=raters)
+        return rounds.create_round(actor=member, **body)
 
 
 class Start(Resource):
@@ -101,7 +104,9 @@ class Agreement(Resource):
     def get(self, member: Member, id: int) -> list[dict[str, object]]:
         round = get_object_or_404(rounds.rounds_of(member), pk=id)
         rounds.check_may_see_answers(member, round)
-        return [{"raters": who, **it._asdict()} for who, it in labels.answers_in(round.dataset, round).agreement()]
+        return [
+            {"raters": who, **it._asdict()} for who, it in labels.answers_in(round.dataset, round).agreement()
+        ]
 
 
 class Adjudication(LabelIn):

@@ -9,7 +9,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_THROTTLE_CLASSES": ["mining.api.guards.TokenThrottle"],
     "DEFAULT_THROTTLE_RATES": {"token": f"{REQUESTS_A_MINUTE}/minute"},
-    "DEFAULT_PARSER_CLASSES": ["mining.api.guards.BoundedJSONParser"],
+    "DEFAULT_PARSER_CLASSES": ["mining.api.guards.StorableJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "mining.api.errors.handle",
@@ -20,8 +20,8 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Careweb",
     "VERSION": __version__,
     "DESCRIPTION": (
-        "Everything that the pages do. Send `Authorization: Bearer TOKEN`, with a token from the site's menu. "
-        "A token acts in one hospital and one role, and sees what that role sees."
+        "Everything that the pages do. Send `Authorization: Bearer TOKEN`, with a token from the site's "
+        "menu. A token acts in one hospital and one role, and sees what that role sees."
     ),
     "OAS_VERSION": "3.1.0",
     "SCHEMA_PATH_PREFIX": "/api/",

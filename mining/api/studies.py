@@ -75,7 +75,9 @@ class Summary(s.Serializer):
 
 
 class ReportQuery(s.Serializer):
-    small = s.IntegerField(min_value=1, max_value=1000, default=Disclosure.limit, help_text="Hide counts up to this.")
+    small = s.IntegerField(
+        min_value=1, max_value=1000, default=Disclosure.limit, help_text="Hide counts up to this."
+    )
 
 
 class Kinds(Resource):
@@ -96,7 +98,9 @@ class Studies(Resource):
         dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
         name = body.get("name", f"{kind.title}: {dataset}"[:150])
         parameters = kind.parameters.checked(body.get("parameters", {}))
-        return studies.start_study(actor=member, dataset=dataset, kind=kind.name, name=name, parameters=parameters)
+        return studies.start_study(
+            actor=member, dataset=dataset, kind=kind.name, name=name, parameters=parameters
+        )
 
 
 class OneStudy(Resource):
@@ -119,8 +123,12 @@ class Runs(Resource):
         """On the latest data. Parameters that are left out stay as in the latest run."""
         study = _study(member, id)
         assert study.latest
-        parameters = STUDY_KINDS[study.kind].parameters.checked(study.latest.parameters | body.get("parameters", {}))
-        return studies.start_run(actor=member, study=study, name=body.get("name", study.name), parameters=parameters)
+        parameters = STUDY_KINDS[study.kind].parameters.checked(
+            study.latest.parameters | body.get("parameters", {})
+        )
+        return studies.start_run(
+            actor=member, study=study, name=body.get("name", study.name), parameters=parameters
+        )
 
 
 class OneRun(Resource):

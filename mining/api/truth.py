@@ -39,7 +39,9 @@ class LabelOut(s.Serializer):
 
 
 class AccuracyQuery(s.Serializer):
-    labels = s.CharField(required=False, help_text="annotations, verdicts or round-ID. By default the best there is.")
+    labels = s.CharField(
+        required=False, help_text="annotations, verdicts or round-ID. By default the best there is."
+    )
 
 
 class CurveOut(s.Serializer):
@@ -75,7 +77,9 @@ class Accuracy(Resource):
         run = results_or_404(member, id, "anomaly")
         sets = evaluation.label_sets(member, run.study.dataset)
         if not (named := [it for it in sets if it.key == query.get("labels", it.key)]):
-            raise Refusal(f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}.")
+            raise Refusal(
+                f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}."
+            )
         return evaluation.for_measuring(evaluation.labelled_cases(run, named[0]))
 
 

@@ -73,7 +73,9 @@ class Uploads(Resource):
             raise s.ValidationError({"dataset": "This kind of file is added to a dataset that exists."})
         into = dataset_or_404(member, body["dataset"], kind.dataset_kind) if "dataset" in body else None
         name = into.name if into else body.get("name", PurePath(file.name).stem[:100])
-        return uploads.receive(actor=member, kind=kind.name, file=file, file_name=file.name, name=name, dataset=into)
+        return uploads.receive(
+            actor=member, kind=kind.name, file=file, file_name=file.name, name=name, dataset=into
+        )
 
 
 class OneUpload(Resource):

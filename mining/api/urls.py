@@ -5,9 +5,35 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 from rest_framework.exceptions import NotFound
 from rest_framework.views import APIView
 
-from mining.api import cohorts, datasets, hospital, monitors, pathways, patterns, studies, uploads
+from mining.api import (
+    anomaly,
+    cohorts,
+    datasets,
+    hospital,
+    monitors,
+    pathways,
+    patterns,
+    review,
+    rounds,
+    studies,
+    truth,
+    uploads,
+)
 
-AREAS = [hospital, uploads, datasets, cohorts, studies, pathways, patterns, monitors]
+AREAS = [
+    hospital,
+    uploads,
+    datasets,
+    cohorts,
+    studies,
+    anomaly,
+    review,
+    truth,
+    rounds,
+    pathways,
+    patterns,
+    monitors,
+]
 
 
 class Unknown(APIView):

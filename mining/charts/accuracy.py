@@ -4,12 +4,15 @@ import numpy as np
 
 from mining.charts.chart import BLUE, GREEN, GREY, ORANGE, Chart, axis
 from mining.engines.stats.accuracy import Curve
+from mining.services.anomaly import thresholds
+from mining.services.anomaly.paper import THETAS
+from mining.services.truth.evaluation import Labelled
 
 MOST_POINTS = 400
-# Each has its own dash as well as its colour.
+# Each has its own stroke as well as its colour.
 METHOD_LINES = {
-    "context": {"name": "Context detector", "line": {"color": GREEN, "width": 2.5}},
-    "paper": {"name": "Steps and timing", "line": {"color": BLUE, "dash": "dash"}},
+    "context": {"name": "Context detector", "line": {"color": GREEN, "width": 4}},
+    "paper": {"name": "Steps and timing", "line": {"color": BLUE}},
     "edit": {"name": "Edit distance", "line": {"color": ORANGE, "dash": "dot"}},
 }
 _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
@@ -66,10 +69,24 @@ def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
     )
 
 
-def agreement_chart(
+def paper_figures(labelled: Labelled, k: int) -> list[Chart]:
+    """The anomaly paper's Figures 1 and 2: agreement with the labels, by k and by θ."""
+    results, theta = labelled.run.results, thresholds.theta_of(labelled.run)
+    agreement = labelled.agreement_by_theta(np.append(THETAS, theta))
+    by_k = dict(zip(results["measures"], agreement[:, :, -1], strict=True))
+    by_theta = dict(zip(results["measures"], agreement[:, results["ks"].index(k), :-1], strict=True))
+    baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
+    return [
+        _agreement_chart(
+            f"Agreement by k, at θ = {theta:g}", ("Neighbours k", results["ks"]), by_k, baseline
+        ),
+        _agreement_chart(f"Agreement by θ, at k = {k}", ("θ", THETAS.tolist()), by_theta, baseline),
+    ]
+
+
+def _agreement_chart(
     title: str, x: tuple[str, Sequence[float]], by_measure: Mapping[str, np.ndarray], baseline: float
 ) -> Chart:
-    """The anomaly paper's Figures 1 and 2."""
     mode = "lines" if len(x[1]) > 20 else "lines+markers"
     rows = {METHOD_LINES[measure]["name"]: row.round(4).tolist() for measure, row in by_measure.items()}
     lines = [

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from mining.charts.chart import GREY, ORANGE, Chart, name_axis
-from mining.charts.timeline import _time_axis, timeline_chart
+from mining.charts.timeline import time_axis_for, timeline_chart
 from mining.engines import words
 from mining.models.anomaly import Reason
 from mining.services.cases import ShownEvent
@@ -24,7 +24,7 @@ def explained_timeline(
     kept = _rows_kept(names, [events[index].activity for index in pointed], usual) if reasons else set(names)
     shown = [event for event in events if event.activity in kept]
     meaning = "Named in a reason, by its number" if reasons else "Not matched by the normal case"
-    chart, (place, _) = timeline_chart(shown, pointed or unmatched, meaning), _time_axis(shown)
+    chart, (place, _) = timeline_chart(shown, pointed or unmatched, meaning), time_axis_for(shown)
 
     # What is missing gets a row of its own, and a hollow mark where it was expected.
     lacked = [reason for reason in reasons if reason.kind == "missing"]

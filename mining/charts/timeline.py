@@ -14,7 +14,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     """A row an activity, in order of first appearance. `marked` events, by index, stand out."""
     names = list(dict.fromkeys(event.activity for event in events))
     row_of = {name: row for row, name in enumerate(names)}
-    place, time_axis = _time_axis(events)
+    place, time_axis = time_axis_for(events)
     lasting = [event for event in events if event.duration]
     spans = {
         "type": "bar",
@@ -62,7 +62,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     )
 
 
-def _time_axis(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], dict[str, object]]:
+def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], dict[str, object]]:
     """Even, unless that would crowd a busy first hour into one dot beside a return months later."""
     span = max(map(_finish, events))
     moments = sorted({event.elapsed for event in events} - {0})

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from django.utils.safestring import SafeString
@@ -24,4 +24,4 @@ class Section:
     rows: Sequence[Sequence[str]] = ()
 
 
-Reporter = Callable[[Run, Disclosure], Sequence[Section]]
+Reporter = Callable[[Run, Disclosure], Iterable[Section]]

@@ -18,7 +18,9 @@ MOST_DAYS = 365
 
 def tokens_of(member: Member) -> QuerySet[Token]:
     """An admin sees everyone's."""
-    tokens = Token.objects.filter(member__hospital=member.hospital).select_related("member__user").order_by("-pk")
+    tokens = (
+        Token.objects.filter(member__hospital=member.hospital).select_related("member__user").order_by("-pk")
+    )
     return tokens if member.can(Permission.MANAGE_MEMBERS) else tokens.filter(member=member)
 
 

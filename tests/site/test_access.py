@@ -67,7 +67,7 @@ def all_text(response):
     if zipfile.is_zipfile(io.BytesIO(body)):
         archive = zipfile.ZipFile(io.BytesIO(body))
         body = b"".join(map(archive.read, archive.namelist()))
-    body += b"".join(map(b64decode, re.findall(rb"base64,([\w+/=]+)", body)))
+    body += b"".join(map(b64decode, re.findall(rb"text/csv;base64,([\w+/=]+)", body)))
     return body.decode(errors="replace") + str(response.headers)
 
 

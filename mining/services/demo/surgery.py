@@ -3,14 +3,17 @@ from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Dataset
+from mining.models.truth import Label
 from mining.services import studies
 from mining.services.logs.storage import store_log
+from mining.services.truth.labels import annotate_many
 
 CASES, PLANTED_SHARE, SEED = 600, 0.05, 1
 
 
 def add_to(member: Member) -> None:
-    log = plant(surgical_log(CASES, SEED), PLANTED_SHARE, SEED).log
+    planted = plant(surgical_log(CASES, SEED), PLANTED_SHARE, SEED)
+    log = planted.log
     dataset = member.hospital.datasets.create(
         kind=Dataset.Kind.LOG,
         name="Surgical ward",
@@ -20,6 +23,9 @@ def add_to(member: Member) -> None:
     store_log(
         dataset, log, {"notes": [f"Generated, with an anomaly planted in {PLANTED_SHARE:.0%} of cases."]}
     )
+    key_of = dict(dataset.cases.values_list("identifier", "pk"))
+    truth = dict(zip(map(key_of.__getitem__, log.case_ids), planted.anomalous.tolist(), strict=True))
+    annotate_many(member.user, truth, Label.Origin.SYNTHETIC)
     name = "Unusual care on the surgical ward"
     studies.start_study(
         actor=member, dataset=dataset, kind="anomaly", name=name, parameters=AnomalyParameters()

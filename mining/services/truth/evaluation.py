@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 from django.db import transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
@@ -141,9 +142,16 @@ class Labelled:
 
 def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
     """Those that have labels, the most trustworthy first."""
-    rounds = dataset.rounds.filter(pk__in=Label.objects.values("round")).exclude(
-        pk__in=blinding.rounds_to_do(member)
-    )
+    return _label_sets(dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
+
+
+def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
+    """Without any round that a rater has yet to finish."""
+    return _label_sets(dataset, dataset.rounds.exclude(raters__finished=False))
+
+
+def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
+    rounds = rounds.filter(Exists(Label.objects.filter(round=OuterRef("pk"))))
     sets = [LabelSet(f"round-{round.pk}", f"Blind round: {round}", round) for round in rounds.order_by("-pk")]
     if labels.labels_in(dataset, None).exists():
         sets.append(ANNOTATIONS)

@@ -74,7 +74,9 @@ def finish(*, actor: Member, rater: Rater) -> None:
         trail.changed(actor, f"Finished labelling in “{rater.round}”")
 
 
-def bare_case(member: Member, round: Round, case: int) -> tuple[Trace, list[ShownEvent], list[tuple[str, str]]]:
+def bare_case(
+    member: Member, round: Round, case: int
+) -> tuple[Trace, list[ShownEvent], list[tuple[str, str]]]:
     """Its events and attributes, with no identifier or date by which a rater might recall it from a list."""
     trace = round.version.traces.select_related("case").get(case=case)
     member.patients_seen.add(trace.case.pseudonym)

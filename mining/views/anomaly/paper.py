@@ -11,10 +11,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import PAGE_SIZE, FilterForm
 from mining.charts import anomaly as charts
+from mining.charts.accuracy import paper_figures
 from mining.models.datasets import Trace, Vocabulary
 from mining.models.studies import Run
 from mining.services.logs.storage import events_of
 from mining.views.lookups import results_or_404
+from mining.views.truth.accuracy import labels_context
 
 MOST_STEPS = 14
 
@@ -44,8 +46,10 @@ def clusters(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = _with_similarity(member, run)
     k = next((k for k in found.results["ks"] if str(k) == request.GET.get("k")), found.parameters["k"])
-    context = {
-        "run": found,
+    context, labelled = labels_context(request, member, found)
+    if labelled and not labelled.is_one_sided:
+        context["agreement"] = paper_figures(labelled, k)
+    context |= {
         "k": k,
         "by_theta": charts.theta_sweep_chart(found, k),
         "by_k": [charts.k_sweep_chart(found), charts.cluster_sweep_chart(found)],

@@ -14,7 +14,7 @@ from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
 from mining.services.review import queue, verdicts
 from mining.services.review.queue import Queue
-from mining.views.anomaly.case import case_context
+from mining.views.anomaly.panel import case_panel
 from mining.views.lookups import results_or_404, trace_or_404
 
 
@@ -41,7 +41,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }
-    return render(request, "review/case.html", case_context(member, found, score) | context)
+    return render(request, "review/case.html", case_panel(member, found, score) | context)
 
 
 @member_view(Permission.REVIEW)

@@ -10,8 +10,6 @@ from mining.charts.timeline import timeline_chart
 from mining.forms.truth import AnswerForm, RoundForm
 from mining.models.datasets import Case
 from mining.models.truth import Label, Rater, Round
-from mining.services import cases
-from mining.services.logs.storage import events_of
 from mining.services.truth import blinding, labels, rounds
 from mining.views.lookups import results_or_404
 from mining.views.truth.labels import answers_context

@@ -8,7 +8,9 @@ class Api:
     """Calls routes by name, with a token in the member's first role."""
 
     def __init__(self, member=None, role=None):
-        self.secret = member and tokens.create_token(actor=member, name="Test", role=role or member.roles[0], days=1)
+        self.secret = member and tokens.create_token(
+            actor=member, name="Test", role=role or member.roles[0], days=1
+        )
         self.client = Client(headers={"Authorization": f"Bearer {self.secret}"} if member else {})
 
     def send(self, method, route, *arguments, body=None, **query):

@@ -1,5 +1,4 @@
 from datetime import timedelta
-
 from io import StringIO
 
 import pytest
@@ -19,10 +18,14 @@ def status(api):
 
 def test_a_token_from_the_page_is_shown_once_stored_hashed_and_revocable(ward, client):
     pages = client_of(ward.researcher)
-    secret = pages.post(ward.url("tokens"), {"name": "Notebook", "role": "researcher", "days": 30}).context["secret"]
+    secret = pages.post(ward.url("tokens"), {"name": "Notebook", "role": "researcher", "days": 30}).context[
+        "secret"
+    ]
     assert secret not in str(list(Token.objects.values())) + pages.get(ward.url("tokens")).text
     headers = {"Authorization": f"Bearer {secret}"}
-    assert client.get(reverse("api:hospitals"), headers=headers).json()["results"][0]["id"] == ward.hospital.pk
+    assert (
+        client.get(reverse("api:hospitals"), headers=headers).json()["results"][0]["id"] == ward.hospital.pk
+    )
     client_of(ward.admin).post(ward.url("revoke_token", Token.objects.get().pk))
     assert client.get(reverse("api:hospitals"), headers=headers).status_code == 401
 
@@ -34,7 +37,9 @@ def test_nobody_makes_a_token_for_a_role_that_they_lack(ward):
 
 def test_a_token_has_one_role_and_ends_with_time_role_or_membership(ward):
     member = ward.add_member("admin", "researcher", "physician")
-    as_researcher, as_admin, as_physician = (Api(member, role) for role in ("researcher", "admin", "physician"))
+    as_researcher, as_admin, as_physician = (
+        Api(member, role) for role in ("researcher", "admin", "physician")
+    )
     assert IDENTIFIER not in str(as_researcher("get", "cases", ward.log.pk))
     Token.objects.filter(role="researcher").update(expires_at=timezone.now() - timedelta(seconds=1))
     Api(ward.admin)("put", "member", member.pk, body={"roles": ["physician", "researcher"]})
@@ -57,7 +62,14 @@ def test_each_token_has_its_own_rate(ward, monkeypatch):
 
 @pytest.mark.parametrize(
     ("body", "expected"),
-    [("[" * 100_000, 400), ('{"name": "a\\u0000"}', 400), ('{"name": "\\ud800"}', 400), ('{"a": 1e999}', 400), ("[1]", 400), (" " * (17 << 20), 413)],
+    [
+        ("[" * 100_000, 400),
+        ('{"name": "a\\u0000"}', 400),
+        ('{"name": "\\ud800"}', 400),
+        ('{"a": 1e999}', 400),
+        ("[1]", 400),
+        (" " * (3 << 20), 413),
+    ],
     ids=["nested", "nul", "surrogate", "infinite", "list", "large"],
 )
 def test_a_bad_body_gets_the_one_error_format(ward, body, expected):
@@ -67,7 +79,9 @@ def test_a_bad_body_gets_the_one_error_format(ward, body, expected):
 
 def test_a_bad_parameter_is_named(ward):
     body = {"dataset": ward.log.pk, "kind": "anomaly", "parameters": {"folds": 1}}
-    assert list(Api(ward.researcher).send("post", "studies", body=body).json()["error"]["fields"]) == ["folds"]
+    assert list(Api(ward.researcher).send("post", "studies", body=body).json()["error"]["fields"]) == [
+        "folds"
+    ]
 
 
 def test_a_wrong_address_gets_the_one_error_format(ward, client):

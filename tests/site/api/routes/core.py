@@ -7,7 +7,11 @@ from tests.site.ward import IDENTIFIER
 
 
 def expectations(ward):
-    log, person, rows = ward.log.pk, ward.physician.pk, f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n"
+    log, person, rows = (
+        ward.log.pk,
+        ward.physician.pk,
+        f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n",
+    )
     links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
     upload, run = ward.upload(rows).pk, ward.study("anomaly")
     return {
@@ -22,7 +26,9 @@ def expectations(ward):
         "delete token": Call(EVERY_ROLE),
         "get audit": Call(ADMIN),
         "get upload_kinds": Call(EVERY_ROLE),
-        "post uploads": Call(ADMIN, [], {"file": SimpleUploadedFile("a.csv", rows.encode()), "dataset": log}, foreign_body=True),
+        "post uploads": Call(
+            ADMIN, [], {"file": SimpleUploadedFile("a.csv", rows.encode()), "dataset": log}, foreign_body=True
+        ),
         "get upload": Call(ADMIN, [upload]),
         "delete upload": Call(ADMIN, [upload]),
         "post preview": Call(ADMIN, [upload], {}),
@@ -33,7 +39,9 @@ def expectations(ward):
         "delete dataset": Call(ADMIN, [log]),
         "get figures": Call(EVERY_ROLE, [log]),
         "get cases": Call(EVERY_ROLE, [log], shows_patients=True),
-        "post find_case": Call(ADMIN | PHYSICIAN, [log], {"identifier": f"{IDENTIFIER}-1"}, shows_patients=True),
+        "post find_case": Call(
+            ADMIN | PHYSICIAN, [log], {"identifier": f"{IDENTIFIER}-1"}, shows_patients=True
+        ),
         "get case": Call(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "get study_kinds": Call(EVERY_ROLE),
         "get studies": Call(EVERY_ROLE),
@@ -46,5 +54,10 @@ def expectations(ward):
         "post cancel": Call(RESEARCHER, [run.pk]),
         "post retry": Call(RESEARCHER, [run.pk]),
         "get results": Call(EVERY_ROLE, [run.pk]),
+        "get scores": Call(EVERY_ROLE, [run.pk], shows_patients=True),
+        "get reasons": Call(EVERY_ROLE, [run.pk]),
+        "get clusters": Call(EVERY_ROLE, [run.pk], shows_patients=True),
+        "get threshold": Call(EVERY_ROLE, [run.pk]),
+        "put threshold": Call(RESEARCHER, [run.pk], {"flagged": 5}),
         "get report": Call(EVERY_ROLE, [run.pk]),
     }

@@ -25,7 +25,9 @@ def expectations(ward):
         "get verdicts": Call(EVERY_ROLE, [log], shows_patients=True),
         "post verdicts": Call(PHYSICIAN, [log], named | {"kind": "normal"}),
         "delete verdict": Call(PHYSICIAN, [verdict.pk]),
-        "post assignments": Call(annotators, [log], {"pseudonyms": [case.pseudonym], "reviewer": ward.physician.pk}),
+        "post assignments": Call(
+            annotators, [log], {"pseudonyms": [case.pseudonym], "reviewer": ward.physician.pk}
+        ),
         "get acceptances": Call(EVERY_ROLE, [log]),
         "post acceptances": Call(PHYSICIAN, [log], {"key": reason.key}),
         "delete acceptance": Call(PHYSICIAN, [acceptance.pk]),
@@ -33,7 +35,9 @@ def expectations(ward):
         "post labels": Call(annotators, [log], named | {"anomalous": True}),
         "get accuracy": Call(EVERY_ROLE, [run.pk]),
         "get rounds": Call(annotators),
-        "post rounds": Call(annotators, [], sizes | {"run": run.pk, "raters": [ward.admin.pk]}, foreign_body=True),
+        "post rounds": Call(
+            annotators, [], sizes | {"run": run.pk, "raters": [ward.admin.pk]}, foreign_body=True
+        ),
         "post start_round": Call(annotators, [under_way.pk]),
         "post finish_round": Call(annotators, [under_way.pk]),
         "get round_case": Call(annotators, [under_way.pk, 1], shows_patients=True),

@@ -1,0 +1,67 @@
+import re
+
+import pytest
+
+from mining.models.truth import Label
+from mining.services.anomaly import thresholds
+from mining.services.review import verdicts
+from mining.services.truth import labels
+from tests.site.ward import IDENTIFIER, client_of, marked_log
+
+CASES, FLAGGED = 150, 40
+
+
+@pytest.fixture
+def run(ward):
+    run = ward.study("anomaly", ward.add_log(marked_log(CASES)))
+    thresholds.flag_count(actor=ward.researcher, run=run, count=FLAGGED)
+    return run
+
+
+def sections(ward, run, **query):
+    page = client_of(ward.physician).get(ward.url("report", run.pk), query)
+    return {section.title: section for section in page.context["sections"]}
+
+
+def label(ward, run, anomalous_ranks):
+    answers = {score.trace.case_id: score.rank in anomalous_ranks for score in run.scores.all()}
+    labels.annotate_many(ward.admin.user, answers, Label.Origin.FILE)
+
+
+def test_no_count_and_no_remainder_is_small(ward, run):
+    for score in run.scores.filter(rank__lte=23):
+        kind = "care_problem" if score.rank <= 3 else "normal"
+        verdicts.give(actor=ward.physician, case=score.trace.case, kind=kind)
+    report = sections(ward, run)
+    review = dict(report["Physicians’ review"].rows)
+    assert (review["Care problem"], review["Not reviewed"], review["Normal"]) == ("hidden", "hidden", "20")
+    for title, total in (("Data", CASES), ("Why cases were flagged", FLAGGED)):
+        counts = report[title].charts[0].table["cases"]
+        assert sum(counts) == total
+        assert not any(1 <= count <= 10 for count in counts)
+    for _, share in report["Data"].rows:
+        assert share == "hidden" or (count := int(share.split()[0])) == CASES or 10 < count < CASES - 10
+
+
+def test_accuracy_is_shown_only_when_no_cell_is_small(ward, run):
+    label(ward, run, {*range(1, 21), *range(60, 64)})
+    assert not sections(ward, run)["Accuracy (Annotations)"].rows
+    assert sections(ward, run, small=3)["Accuracy (Annotations)"].rows[0][:2] == ["Precision", "50%"]
+
+
+def test_few_flagged_cases_are_not_given_away(ward, run):
+    thresholds.flag_count(actor=ward.researcher, run=run, count=7)
+    report = sections(ward, run)
+    assert list(report) == ["Design", "Data", "Results", "Versions"]
+    assert report["Results"].facts[0][1] == "hidden"
+
+
+def test_the_file_stands_alone_names_no_case_and_is_audited(ward, run):
+    file = client_of(ward.physician).get(ward.url("report", run.pk), {"download": ""}).text
+    markup = re.sub(r"<script>.*?</script>", "", file, flags=re.DOTALL)
+    assert not re.search(r'(src|href)="(?!data:)', markup)
+    assert not any(
+        name in markup for name in (IDENTIFIER, *run.study.dataset.cases.values_list("pseudonym", flat=True))
+    )
+    assert run.version.content_hash in markup
+    assert ward.hospital.audit_entries.get(kind="export").patients == []
