@@ -1,7 +1,6 @@
 """What a request passes before it reaches a view: its token, its rate and its JSON."""
 
 import json
-from io import BytesIO
 from typing import IO, Any
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
