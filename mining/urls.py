@@ -16,6 +16,8 @@ urlpatterns = [
     path("data/<int:dataset>/upload/<slug:kind>/", uploads.new_upload, name="upload_into"),
     path("data/uploads/<int:upload>/", uploads.upload_page, name="upload"),
     path("data/uploads/<int:upload>/discard/", uploads.discard, name="discard_upload"),
+    path("data/versions/<int:version>/restore/", datasets.restore_version, name="restore_version"),
+    path("data/", include("mining.views.cohorts")),
     path("data/logs/", include("mining.views.logs")),
     path("studies/", studies.study_list, name="studies"),
     path("studies/new/", studies.choose, name="choose_study"),

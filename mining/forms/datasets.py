@@ -5,6 +5,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm
 from mining.models.datasets import Dataset, Vocabulary
+from mining.services.cohorts import saved
+from mining.services.logs.quality import CHECKS
 
 
 class DatasetForm(forms.Form):
@@ -13,9 +15,9 @@ class DatasetForm(forms.Form):
     def __init__(self, data: QueryDict | None, dataset: Dataset) -> None:
         super().__init__(data, initial={"name": dataset.name, "shared_attributes": dataset.shared_attributes})
         of_current = Vocabulary.objects.filter(version=dataset.version)
-        if names := of_current.values_list("attributes", flat=True).first():
+        if names := set().union(*of_current.values_list("attributes", "event_attributes").first() or ()):
             self.fields["shared_attributes"] = forms.MultipleChoiceField(
-                label="Case attributes that researchers and studies may use",
+                label="Attributes that researchers and studies may use",
                 help_text="Leave out any that could identify a patient, such as a name, a number or a date.",
                 choices=[(name, name) for name in sorted(names, key=str.casefold)],
                 widget=forms.CheckboxSelectMultiple,
@@ -42,10 +44,18 @@ class CaseFilter(CaseSearch):
 
 
 class CaseListFilter(CaseFilter):
+    flaw = forms.ChoiceField(
+        label="Quality",
+        choices=[("", "Any"), *((check.name, check.title) for check in CHECKS)],
+        required=False,
+    )
+    cohort = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
     order = forms.ChoiceField(required=False)
 
     def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
         super().__init__(request, member, vocabulary)
+        self.cohorts = {cohort.pk: cohort for cohort in saved.cohorts_of(member, vocabulary.version.dataset)}
+        self.offer("cohort", [("", "All cases"), *self.cohorts.items()])
         # An order by date would tell a researcher who came before whom.
         by_date = [("-started_at", "Latest first"), ("started_at", "Earliest first")]
         first = by_date if member.can(Permission.SEE_IDENTITY) else [("position", "By pseudonym")]

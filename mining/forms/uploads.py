@@ -1,35 +1,80 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import PurePath
-from typing import Any, get_args, get_origin
+from typing import IO, Any, get_args, get_origin
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 
+from mining.engines.logs import limits
+from mining.engines.logs.sources import zipped
 from mining.forms.parameters import ParametersForm
+from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.services import uploads
+from mining.services.declarations import UploadKind
 from mining.services.kinds import UPLOAD_KINDS
+from mining.services.upload_kinds import BundleKind, LivingKind
 
-MOST_BYTES = 2_000_000_000
-TOO_LARGE = (
-    f"The file is larger than {MOST_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
-)
+MOST_BYTES = limits.FILE_BYTES
+TOO_LARGE = f"The upload is larger than {MOST_BYTES / 1e9:g} GB. "
+"Compress it with zip or gzip, or split it by period."
 _ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
 
 
-class FileForm(forms.Form):
-    file = forms.FileField(
-        widget=forms.FileInput({"data-most-bytes": MOST_BYTES, "data-too-large": TOO_LARGE})
-    )
-    name = forms.CharField(max_length=100, required=False, help_text="What colleagues will see it called.")
+class _FilesInput(forms.FileInput):
+    allow_multiple_selected = True
 
-    def clean_file(self) -> UploadedFile:
-        if self.cleaned_data["file"].size > MOST_BYTES:
+
+class _FilesField(forms.FileField):
+    def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
+        one = super().clean
+        files = [one(file, initial) for file in (data if isinstance(data, list) and data else [data or None])]
+        if sum(file.size for file in files) > MOST_BYTES:
             raise forms.ValidationError(TOO_LARGE)
-        return self.cleaned_data["file"]
+        return files
+
+
+class FileForm(forms.Form):
+    file = _FilesField(widget=forms.FileInput({"data-most-bytes": MOST_BYTES, "data-too-large": TOO_LARGE}))
+    name = forms.CharField(max_length=100, required=False, help_text="What colleagues will see it called.")
+    way = forms.ChoiceField(
+        label="What to do with it",
+        choices={
+            "add": "Add it to the log. Events that the log already has are not doubled",
+            "replace": "Replace the log’s content. Cases that are not in this file leave the log",
+        },
+        initial="add",
+        required=False,
+        widget=forms.RadioSelect,
+        help_text="Either way it makes a new version. Earlier results and all labels are kept.",
+    )
+
+    def __init__(self, *args: Any, kind: UploadKind, into: Dataset | None) -> None:
+        super().__init__(*args)
+        if isinstance(kind, BundleKind):
+            self.fields["file"].widget = _FilesInput(self.fields["file"].widget.attrs)
+        if into:
+            del self.fields["name"]
+        if not (into and isinstance(kind, LivingKind)):
+            del self.fields["way"]
+
+    def file_name(self) -> str:
+        first, *others = self.cleaned_data["file"]
+        return f"{first.name} and {len(others)} more" if others else first.name
 
     def dataset_name(self) -> str:
-        return self.cleaned_data["name"] or PurePath(self.cleaned_data["file"].name).stem[:100]
+        return self.cleaned_data["name"] or PurePath(self.cleaned_data["file"][0].name).stem[:100]
+
+    @contextmanager
+    def as_one_file(self) -> Iterator[IO[bytes]]:
+        """Several files travel on as a zip."""
+        files = self.cleaned_data["file"]
+        if len(files) == 1:
+            yield files[0]
+            return
+        with zipped([(file.name, file) for file in files]) as archive:
+            yield archive
 
 
 class MappingForm(ParametersForm):

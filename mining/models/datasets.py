@@ -44,9 +44,17 @@ class Version(models.Model):
     event_count = models.PositiveBigIntegerField()
     summary = models.JSONField()  # What its page shows.
     source = models.JSONField(default=dict)  # The file's name, how it was read, and the reader's notes.
+    # A cohort's share of another version, whose number it bears. Runs use it; it is never the current one.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="derived")
+    definition_hash = models.CharField(max_length=64, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["dataset", "number"], name="one_version_a_number")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["dataset", "number"], condition=models.Q(parent=None), name="one_version_a_number"
+            ),
+            models.UniqueConstraint(fields=["parent", "definition_hash"], name="one_version_a_cohort"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.dataset}, version {self.number}"
@@ -74,6 +82,7 @@ class Vocabulary(models.Model):
     results = ArrayField(models.TextField())
     resources = ArrayField(models.TextField())
     attributes = ArrayField(models.TextField())
+    event_attributes = ArrayField(models.TextField(), default=list)
     timezone = models.CharField(max_length=64)
 
     def __str__(self) -> str:
@@ -91,8 +100,12 @@ class Trace(models.Model):
     stay = models.BigIntegerField()  # Microseconds from the first start to the last end.
     event_count = models.PositiveIntegerField()
     activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
+    first_activities = ArrayField(models.IntegerField(), default=list)  # Several, where events tie.
+    last_activities = ArrayField(models.IntegerField(), default=list)
+    flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.
     attributes = models.JSONField()
     events = models.BinaryField()
+    details = models.BinaryField(default=b"")  # Each event's attributes in turn, each ended by a NUL.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "position"], name="one_trace_a_position")]
@@ -100,3 +113,18 @@ class Trace(models.Model):
 
     def __str__(self) -> str:
         return f"Trace {self.position} of version {self.version_id}"
+
+
+class Cohort(models.Model):
+    """A saved choice of cases and of names for activities, which applies to any version of its dataset."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="cohorts")
+    name = models.CharField(max_length=100)
+    definition = models.JSONField()
+    changed_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("cohort:page", args=[self.dataset.hospital_id, self.pk])

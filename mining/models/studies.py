@@ -28,6 +28,7 @@ class Run(models.Model):
     started_by = models.ForeignKey(User, models.PROTECT)
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
+    cohort = models.JSONField(null=True)  # Its id, name and definition. The job derives `version` by it.
     parameters = models.JSONField()  # The seed among them.
     software_version = models.CharField(max_length=30)
     job = models.OneToOneField(Job, models.CASCADE, related_name="run")

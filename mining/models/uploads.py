@@ -17,6 +17,7 @@ class Upload(models.Model):
     size = models.PositiveBigIntegerField()
     name = models.CharField(max_length=100)  # For the dataset, if the upload makes a new one.
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="uploads")
+    replaces = models.BooleanField(default=False)  # Otherwise a log's new file is added to what it holds.
     options = models.JSONField(default=dict)
     preview = models.JSONField(null=True)
     job = models.OneToOneField(Job, models.CASCADE, related_name="upload")  # The latest one.
@@ -36,6 +37,7 @@ class Chunk(models.Model):
     """Part of an uploaded file. Files live in the database so that workers need no shared disk."""
 
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="chunks")
+    is_reading = models.BooleanField(default=False)  # Part of what the preview made of the file, instead.
     data = models.BinaryField()
 
     def __str__(self) -> str:

@@ -6,7 +6,9 @@ from mining.charts.logs import stay_chart
 from mining.engines import words
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Dataset, Version
+from mining.models.studies import Run
 from mining.reports.sections import Section
+from mining.services.cohorts import attrition
 
 MOST_ACTIVITIES = 20
 
@@ -34,6 +36,28 @@ def data_section(version: Version, disclosure: Disclosure) -> Section:
         header=["Commonest activities", "Cases that have it"],
         rows=[[name, disclosure.part_of_whole(count, cases)] for name, count in common[:MOST_ACTIVITIES]],
     )
+
+
+def cohort_sections(run: Run, disclosure: Disclosure) -> list[Section]:
+    """A step that drops few cases has its count hidden, and is counted together with a neighbour."""
+    table = attrition.of_run(run)
+    if not (table and run.cohort):
+        return []
+    total, rows = table.rows[0].left, []
+    cuts = disclosure.cuts([*(row.dropped for row in table.rows[1:]), table.rows[-1].left])
+    # The cohort's own size is published, so it is always a cut, and no earlier one may lie just above it.
+    size, last = table.rows[-1].left, len(table.rows) - 1
+    shown = [
+        place for place in cuts if place < last and not disclosure.is_small(table.rows[place].left - size)
+    ]
+    for place, row in enumerate(table.rows):
+        is_shown = place in (*shown, last) and not disclosure.is_small(total, row.left)
+        rows.append([row.text, f"{row.left:,}" if is_shown else HIDDEN])
+    return [
+        Section(
+            f"Cohort: {run.cohort['name']}", facts=table.relabelling, header=["Step", "Cases left"], rows=rows
+        )
+    ]
 
 
 def _merged(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[tuple[str, int]]:

@@ -1,7 +1,7 @@
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
 from mining.reports import anomaly, pathways, patterns
-from mining.reports.data import data_section
+from mining.reports.data import cohort_sections, data_section
 from mining.reports.sections import Section
 from mining.services import studies
 from mining.services.kinds import STUDY_KINDS
@@ -22,6 +22,7 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
     ]
     return [
         Section("Design", [f"{kind.title}. {kind.question}"], facts=list(studies.settings_of(run))),
+        *cohort_sections(run, disclosure),
         data_section(run.version, disclosure),
         *results,
         Section("Versions", facts=versions),

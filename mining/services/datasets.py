@@ -9,6 +9,7 @@ from django.db.models import Max, Q, QuerySet
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
+from mining.engines.errors import Refusal
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.jobs import Job
 from mining.services.bulk import copy_rows
@@ -52,6 +53,18 @@ def change_dataset(
         trail.changed(actor, f"Set the attributes of “{name}” that researchers see: {shared}")
     dataset.name, dataset.shared_attributes = name, list(shared_attributes)
     dataset.save(update_fields=["name", "shared_attributes"])
+
+
+@transaction.atomic
+def restore_version(*, actor: Member, version: Version) -> None:
+    """Undoes a wrong file or merge. The next file is then added to this version."""
+    actor.require(Permission.MANAGE_DATA)
+    if version.parent_id:
+        raise Refusal("A cohort’s share of the data cannot stand for the whole.")
+    dataset = version.dataset
+    dataset.current = version
+    dataset.save(update_fields=["current"])
+    trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
 
 
 @transaction.atomic

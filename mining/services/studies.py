@@ -9,12 +9,15 @@ from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
+from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import Parameters, choices_of
 from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
 from mining.services import jobs
+from mining.services.cohorts.deriving import apply_cohort, drop_unused
+from mining.services.cohorts.saved import Frozen, check_shared
 from mining.services.declarations import Finding
 from mining.services.job_runner import Save
 from mining.services.kinds import STUDY_KINDS
@@ -60,15 +63,27 @@ def findings_on(case: Case) -> list[Finding]:
 
 
 @transaction.atomic
-def start_study(*, actor: Member, dataset: Dataset, kind: str, name: str, parameters: Parameters) -> Run:
+def start_study(
+    *,
+    actor: Member,
+    dataset: Dataset,
+    kind: str,
+    name: str,
+    parameters: Parameters,
+    cohort: Frozen | None = None,
+) -> Run:
     study = Study.objects.create(dataset=dataset, kind=kind, name=name)
-    return start_run(actor=actor, study=study, name=name, parameters=parameters)
+    return start_run(actor=actor, study=study, name=name, parameters=parameters, cohort=cohort)
 
 
 @transaction.atomic
-def start_run(*, actor: Member, study: Study, name: str, parameters: Parameters) -> Run:
-    """On the dataset's current version."""
+def start_run(
+    *, actor: Member, study: Study, name: str, parameters: Parameters, cohort: Frozen | None = None
+) -> Run:
+    """On the dataset's current version, or on a cohort of it as `cohorts.saved.frozen` gives one."""
     actor.require(Permission.RUN_STUDIES)
+    if cohort:
+        check_shared(study.dataset, Definition.checked(cohort["definition"]))
     study.name = name
     study.save(update_fields=["name"])  # Also locks the study, so that run numbers cannot clash.
     study.latest = Run.objects.create(
@@ -76,6 +91,7 @@ def start_run(*, actor: Member, study: Study, name: str, parameters: Parameters)
         number=study.runs.aggregate(last=Max("number", default=0))["last"] + 1,
         started_by=actor.user,
         version=study.dataset.version,
+        cohort=cohort,
         parameters=parameters.model_dump(mode="json"),
         software_version=__version__,
         job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
@@ -105,10 +121,14 @@ def delete_study(*, actor: Member, study: Study) -> None:
     trail.changed(actor, f"Deleted the study {study}")
     Job.objects.filter(run__study=study).delete()
     study.delete()
+    drop_unused(study.dataset)
 
 
 def run_work(job: Job, progress: Progress) -> Save:
     run = job.run
+    if run.cohort:
+        progress(0, "Choosing the cohort")
+        apply_cohort(run)
     results = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
 
     def save() -> None:

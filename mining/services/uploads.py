@@ -1,8 +1,9 @@
 """A file's way in: received, previewed, corrected, imported. Until the import commits, no dataset exists."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
@@ -20,8 +21,10 @@ from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 from mining.services import datasets, jobs
+from mining.services.bulk import copy_rows
 from mining.services.job_runner import Save
 from mining.services.kinds import UPLOAD_KINDS
+from mining.services.upload_kinds import LivingKind, Revision
 
 CHUNK_BYTES = 8 << 20
 KEPT_FOR = timedelta(days=1)
@@ -43,22 +46,49 @@ def problem_with(upload: Upload) -> dict[str, Any]:
 
 @transaction.atomic
 def receive(
-    *, actor: Member, kind: str, file: IO[bytes], file_name: str, name: str, dataset: Dataset | None = None
+    *,
+    actor: Member,
+    kind: str,
+    file: IO[bytes],
+    file_name: str,
+    name: str,
+    dataset: Dataset | None = None,
+    replaces: bool = False,
 ) -> Upload:
     """For a new dataset called `name`, or for the next version of `dataset`."""
-    actor.require(UPLOAD_KINDS[kind].permission)
+    declared = UPLOAD_KINDS[kind]
+    actor.require(declared.permission)
+    if isinstance(declared, Revision):
+        raise Refusal("That kind of change takes no file.")
     upload = Upload(hospital=actor.hospital, uploaded_by=actor.user, kind=kind, file_name=file_name, size=0)
-    upload.name, upload.dataset = name, dataset
-    if "timezone" in UPLOAD_KINDS[kind].options.model_fields:
+    upload.name, upload.dataset, upload.replaces = name, dataset, replaces
+    if "timezone" in declared.options.model_fields:
         upload.options = {"timezone": actor.hospital.timezone}
+    if dataset and isinstance(declared, LivingKind):
+        before = dataset.version.source.get("options", {})
+        upload.options |= {field: before[field] for field in ("timezone", "encoding") if field in before}
     upload.job = jobs.enqueue(actor.hospital, Job.Kind.PREVIEW)
     upload.save()
-    while data := file.read(CHUNK_BYTES):
-        upload.size += len(data)
-        Chunk.objects.create(upload=upload, data=data)
+    upload.size = _keep(upload, file)
     upload.save(update_fields=["size"])
-    trail.changed(actor, f"Uploaded a file for “{name}”")
+    trail.changed(actor, f"Uploaded a file {'to replace' if replaces else 'for'} “{name}”")
     return upload
+
+
+@transaction.atomic
+def revise(*, actor: Member, dataset: Dataset, kind: Revision, options: Parameters) -> Upload:
+    actor.require(kind.permission)
+    trail.changed(actor, f"Asked for {kind.title} in “{dataset.name}”")
+    return Upload.objects.create(
+        hospital=actor.hospital,
+        uploaded_by=actor.user,
+        kind=kind.name,
+        size=0,
+        name=dataset.name,
+        dataset=dataset,
+        options=options.model_dump(mode="json"),
+        job=jobs.enqueue(actor.hospital, Job.Kind.IMPORT),
+    )
 
 
 @transaction.atomic
@@ -93,20 +123,37 @@ def drop_abandoned() -> None:
 def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
+    reading = b""
     with _on_disk(upload) as path:
         try:
-            preview = kind.preview(path, kind.options.checked(upload.options))
+            options = kind.options.checked(upload.options)
+            if isinstance(kind, LivingKind):
+                shown, reading = kind.look(upload, path, options, progress)
+                preview: Mapping[str, object] = {**shown, "asked": options.model_dump(mode="json")}
+            else:
+                preview = kind.preview(path, options)
         except Refusal as refusal:
             if upload.preview is None and not isinstance(refusal, InvalidParameter):
                 upload.chunks.all().delete()  # No option can mend it, so nothing of it is kept.
             raise
-    return lambda: Upload.objects.filter(pk=upload.pk).update(preview=preview)
+
+    def save() -> None:
+        upload.chunks.filter(is_reading=True).delete()
+        _keep(upload, BytesIO(reading), is_reading=True)
+        Upload.objects.filter(pk=upload.pk).update(preview=preview)
+
+    return save
 
 
 def import_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
-    with _on_disk(upload) as path:
-        store = kind.read(upload, path, kind.options.checked(upload.options), progress)
+    options = kind.options.checked(upload.options)
+    if isinstance(kind, LivingKind) and _is_as_previewed(upload):
+        with _on_disk(upload, is_reading=True) as path:
+            store = kind.resume(upload, path, progress)
+    else:
+        with _on_disk(upload) as path:
+            store = kind.read(upload, path, options, progress)
 
     def save() -> None:
         dataset = upload.dataset or upload.hospital.datasets.create(kind=kind.dataset_kind, name=upload.name)
@@ -118,10 +165,39 @@ def import_work(job: Job, progress: Progress) -> Save:
     return save
 
 
+def _is_as_previewed(upload: Upload) -> bool:
+    preview = upload.preview or {}
+    if not upload.chunks.filter(is_reading=True).exists():
+        return False
+    if preview["bad_row_count"] and not upload.options["skip_bad_rows"]:
+        return False
+    # The form does not ask for the only sheet, and sends several columns in an order of its own.
+    same_anyway = {"skip_bad_rows"} | ({"sheet"} if len(preview["sheets"]) < 2 else set())
+    asked, resolved, now = (
+        {
+            name: set(value) if isinstance(value, list) else value
+            for name, value in options.items()
+            if name not in same_anyway
+        }
+        for options in (preview["asked"], preview["options"], upload.options)
+    )
+    return now in (asked, resolved)
+
+
+def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
+    """Gives the number of bytes."""
+    size = 0
+    while data := file.read(CHUNK_BYTES):
+        size += len(data)
+        copy_rows(Chunk, ["upload", "is_reading", "data"], [(upload.pk, is_reading, data)])
+    return size
+
+
 @contextmanager
-def _on_disk(upload: Upload) -> Iterator[Path]:
+def _on_disk(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
+    chunks = upload.chunks.filter(is_reading=is_reading).order_by("pk")
     with NamedTemporaryFile(prefix="careweb-upload-") as file:
-        for data in upload.chunks.order_by("pk").values_list("data", flat=True).iterator(chunk_size=1):
+        for data in chunks.values_list("data", flat=True).iterator(chunk_size=1):
             file.write(data)
         file.flush()
         yield Path(file.name)

@@ -1,6 +1,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -8,6 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
 from mining.forms.datasets import DatasetForm
+from mining.models.datasets import Version
 from mining.services import datasets, uploads
 from mining.services.kinds import UPLOAD_KINDS
 from mining.views.lookups import dataset_or_404
@@ -34,7 +35,7 @@ def dataset_settings(request: HttpRequest, member: Member, dataset: int) -> Http
     context = {
         "dataset": found,
         "form": form,
-        "versions": found.versions.defer("summary").order_by("-number"),
+        "versions": found.versions.filter(parent=None).defer("summary").order_by("-number"),
         "study_count": found.studies.count(),
     }
     return render(request, "datasets/settings.html", context)
@@ -47,3 +48,12 @@ def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpRe
     datasets.delete_dataset(actor=member, dataset=found)
     messages.success(request, f"Deleted “{found}”.")
     return redirect("datasets", member.hospital_id)
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def restore_version(request: HttpRequest, member: Member, version: int) -> HttpResponse:
+    found = get_object_or_404(Version, pk=version, parent=None, dataset__hospital=member.hospital)
+    datasets.restore_version(actor=member, version=found)
+    messages.success(request, f"Version {found.number} is the current one again.")
+    return redirect(found.dataset)

@@ -1,30 +1,39 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
 from django.urls import path
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.charts import logs as charts
 from mining.charts.timeline import timeline_chart
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.quality import Flaw
 from mining.forms.datasets import CaseListFilter
-from mining.models.datasets import Dataset
-from mining.services import cases, studies
-from mining.services.logs import storage
+from mining.models.datasets import Dataset, Trace
+from mining.services import cases, studies, uploads
+from mining.services.cohorts import saved, selection
+from mining.services.logs import exporting, living, quality, storage
+from mining.services.logs.kinds import MERGE
 from mining.services.truth import blinding, labels
-from mining.views.lookups import dataset_or_404, trace_or_404
+from mining.views.lookups import dataset_or_404
 
 
 @member_view(Permission.SEE_RESULTS, shows="A log's overview")
 def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    summary = log.version.summary
+    summary, vocabulary = log.version.summary, log.version.vocabulary
     context = {
         "dataset": log,
         "version": log.version,
         "summary": summary,
         "studies": studies.studies_of(member).filter(dataset=log),
-        "unshared": len(set(log.version.vocabulary.attributes) - set(log.shared_attributes)),
+        "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
+        "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
     }
     drawn = [charts.activities_chart(summary), charts.stay_chart(summary)]
     if member.can(Permission.SEE_IDENTITY):
@@ -38,7 +47,11 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     filters = CaseListFilter(request, member, log.version.vocabulary)
     wanted = cases.matching(member, filters.value("search"), filters.value("activity"))
-    traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes")
+    if flaw := filters.value("flaw"):
+        wanted &= storage.with_flaw(Flaw[flaw.upper()])
+    if cohort := filters.cohorts.get(filters.value("cohort")):
+        wanted &= selection.members(log.version, saved.usable_definition(cohort))
+    traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
     page = filters.page_of(
         traces.order_by(filters.ordering, "position"), None if wanted else log.version.case_count
     )
@@ -48,13 +61,22 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
 @member_view(Permission.SEE_RESULTS, shows="A case")
 def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    trace = trace_or_404(log.version, pseudonym)
-    events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary))
+    trace = _latest_trace_or_404(log, pseudonym)
+    vocabulary = trace.version.vocabulary
+    events = cases.shown_events(member, storage.events_of(trace, vocabulary))
+    of_events = {
+        name: texts
+        for name, texts in storage.event_attributes_of(trace, vocabulary).items()
+        if any(texts) and exporting.may_see(member, log, name)
+    }
     context: dict[str, object] = {
         "dataset": log,
         "trace": trace,
         "events": events,
         "attributes": cases.shown_attributes(member, log, trace),
+        "event_attributes": list(of_events),
+        "event_rows": list(zip(events, zip(*of_events.values(), strict=True), strict=False)),
+        "flaws": [check for check in quality.CHECKS if trace.flaws & check.flaw],
         "timeline": timeline_chart(events),
         "history": None,
     }
@@ -65,9 +87,66 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     return render(request, "log/case.html", context)
 
 
+@member_view(Permission.SEE_RESULTS, shows="A log's quality report")
+def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    context: dict[str, object] = {
+        "dataset": log,
+        "results": quality.results_of(log.version),
+        "spellings": log.version.summary["quality"]["spellings"][: quality.MOST_SPELLINGS],
+    }
+    if member.can(Permission.MANAGE_DATA):
+        context["left_out"] = living.left_out(log.version)
+        context["merged"] = sorted(log.version.source.get("merged", {}).items())
+    return render(request, "log/quality.html", context)
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def merge(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    if request.POST.get("version") != str(log.current_id):
+        raise Refusal("The log has changed since that page was shown. Open its quality report again.")
+    chosen, spellings = set(request.POST.getlist("spelling")), log.version.summary["quality"]["spellings"]
+    names = {name: usual for place, (name, _, usual, _) in enumerate(spellings) if str(place) in chosen}
+    if not names:
+        raise Refusal("Tick at least one name to merge.")
+    return redirect(uploads.revise(actor=member, dataset=log, kind=MERGE, options=living.Merge(names=names)))
+
+
+@member_view(Permission.SEE_RESULTS, shows="A whole log")
+def export(request: HttpRequest, member: Member, dataset: int, ending: str) -> StreamingHttpResponse:
+    return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), ending)
+
+
+def exported(
+    member: Member, log: Dataset, definition: Definition, ending: str, name: str = ""
+) -> StreamingHttpResponse:
+    if ending not in exporting.CONTENT_TYPES:
+        raise Http404
+    disposition = content_disposition_header(True, f"{slugify(f'{log} {name}') or 'log'}.{ending}")
+    return StreamingHttpResponse(
+        exporting.export(member, log, definition, ending),
+        content_type=exporting.CONTENT_TYPES[ending],
+        headers={"Content-Disposition": disposition},
+    )
+
+
+def _latest_trace_or_404(log: Dataset, pseudonym: str) -> Trace:
+    """A case that has left the log is still linked from old results and labels."""
+    traces = Trace.objects.filter(case__dataset=log, case__pseudonym=pseudonym, version__parent=None)
+    traces = traces.select_related("case")
+    if trace := traces.filter(version=log.version).first() or traces.order_by("version").last():
+        return trace
+    raise Http404
+
+
 app_name = "log"
 urlpatterns = [
     path("<int:dataset>/", overview, name="page"),
     path("<int:dataset>/cases/", case_list, name="cases"),
     path("<int:dataset>/cases/<slug:pseudonym>/", case, name="case"),
+    path("<int:dataset>/quality/", quality_report, name="quality"),
+    path("<int:dataset>/quality/merge/", merge, name="merge"),
+    path("<int:dataset>/export.<slug:ending>", export, name="export"),
 ]

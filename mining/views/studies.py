@@ -14,6 +14,7 @@ from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
 from mining.services import datasets, studies
+from mining.services.cohorts import attrition
 from mining.services.declarations import StudyKind
 from mining.services.kinds import STUDY_KINDS
 from mining.views.lookups import dataset_or_404, results_or_404, run_or_404
@@ -43,12 +44,13 @@ def form_routes(
 
     def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
         if run:
-            initial = run.parameters | {"study_name": run.study.name}
+            initial = run.parameters | {"study_name": run.study.name, "cohort": run.cohort}
         else:
             initial = request.GET.dict() | {"study_name": f"{kind.title}: {dataset}"[:150]}
         form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
         if form.is_valid():
             chosen = {"actor": member, "name": form.cleaned_data["study_name"], "parameters": form.checked}
+            chosen["cohort"] = form.cleaned_data.get("cohort")
             with refusals_into(form):
                 if run:
                     started = studies.start_run(study=run.study, **chosen)
@@ -107,4 +109,9 @@ def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 def _frozen(member: Member, run: Run) -> dict[str, object]:
     runs = studies.runs_of(member).filter(study=run.study).defer("summary", "version__summary")
-    return {"run": run, "settings": list(studies.settings_of(run)), "runs": runs.order_by("-number")}
+    return {
+        "run": run,
+        "settings": list(studies.settings_of(run)),
+        "runs": runs.order_by("-number"),
+        "attrition": attrition.of_run(run, member),
+    }

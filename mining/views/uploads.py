@@ -6,30 +6,36 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
+from mining.engines.errors import Refusal
 from mining.forms.uploads import FileForm, MappingForm
 from mining.models.jobs import Job
 from mining.models.uploads import Upload
 from mining.services import uploads
 from mining.services.kinds import UPLOAD_KINDS
+from mining.services.upload_kinds import Revision
 from mining.views.lookups import dataset_or_404
 
 
 @member_view(Permission.SEE_IDENTITY)
 def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | None = None) -> HttpResponse:
     declared = UPLOAD_KINDS.get(kind)
-    if not declared or not (dataset or declared.starts_dataset):
+    if not declared or isinstance(declared, Revision) or not (dataset or declared.starts_dataset):
         raise Http404
     member.require(declared.permission)
     into = dataset_or_404(member, dataset, declared.dataset_kind) if dataset else None
-    form = FileForm(posted(request), request.FILES or None)
-    if into:
-        del form.fields["name"]
+    form = FileForm(posted(request), request.FILES or None, kind=declared, into=into)
     if form.is_valid():
-        file = form.cleaned_data["file"]
-        name = into.name if into else form.dataset_name()
-        return redirect(
-            uploads.receive(actor=member, kind=kind, file=file, file_name=file.name, name=name, dataset=into)
-        )
+        with form.as_one_file() as file:
+            upload = uploads.receive(
+                actor=member,
+                kind=kind,
+                file=file,
+                file_name=form.file_name(),
+                name=into.name if into else form.dataset_name(),
+                dataset=into,
+                replaces=form.cleaned_data.get("way") == "replace",
+            )
+        return redirect(upload)
     return render(request, "uploads/new.html", {"kind": declared, "form": form, "dataset": into})
 
 
@@ -42,6 +48,8 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
     if found.job.is_active:
         return render(request, "uploads/working.html", {"upload": found})
     problem = uploads.problem_with(found)
+    if isinstance(UPLOAD_KINDS[found.kind], Revision):
+        raise Refusal(problem["message"])
     if not found.chunks.exists():
         return render(request, "uploads/unreadable.html", {"upload": found, "problem": problem})
     form = MappingForm(posted(request), upload=found)

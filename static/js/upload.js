@@ -3,7 +3,7 @@
 on("change", "input[type=file]", (input) => {
   const [file] = input.files;
   if (!file) return;
-  const tooLarge = file.size > Number(input.dataset.mostBytes);
+  const tooLarge = [...input.files].reduce((sum, { size }) => sum + size, 0) > Number(input.dataset.mostBytes);
   input.setCustomValidity(tooLarge ? input.dataset.tooLarge : "");
   input.reportValidity();
   const name = input.form.elements.name;

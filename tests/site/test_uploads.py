@@ -98,7 +98,7 @@ def test_discarded_and_abandoned_files_are_dropped(ward):
     client_of(ward.admin).post(ward.url("discard_upload", discarded.pk))
     Job.objects.filter(upload=abandoned).update(finished_at=timezone.now() - timedelta(hours=25))
     uploads.drop_abandoned()
-    assert [chunk.upload for chunk in Chunk.objects.all()] == [fresh]
+    assert {chunk.upload for chunk in Chunk.objects.all()} == {fresh}
 
 
 def test_a_new_version_keeps_its_cases_and_the_old_version(ward):

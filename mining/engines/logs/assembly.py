@@ -1,6 +1,5 @@
 """A table's rows, with their columns known, become an event log."""
 
-import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,13 +7,15 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.logs import limits
-from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.editing import ORDER, in_order
+from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 from mining.engines.logs.event_times import read_event_times
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.lifecycle import pair_rows, read_transitions
 from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.refusals import listed, quoted
 from mining.engines.logs.results import read_results
+from mining.engines.logs.spellings import plain_words
 from mining.engines.logs.tables import Table
 from mining.engines.progress import Progress
 
@@ -22,7 +23,12 @@ _WRONG_COLUMN = "Check that the right column is chosen."
 
 
 def assemble(
-    table: Table, options: ReadOptions, faults: Faults, notes: list[str], progress: Progress
+    table: Table,
+    options: ReadOptions,
+    faults: Faults,
+    notes: list[str],
+    progress: Progress,
+    event_attributes: bool = False,
 ) -> tuple[EventLog | None, ReadOptions]:
     """The log of the rows that can be read, if any can, and the options with the day order found."""
     progress(0, "Reading times")
@@ -54,7 +60,8 @@ def assemble(
     events = pair_rows(rows, faults, notes) if options.lifecycle else rows
     if events.is_empty():
         return None, options
-    events = _in_order(events.select("case", "start", "activity", "end", "result", "resource"))
+    carried = [name for name in ("index", "end_index", "is_open") if event_attributes and name in events]
+    events = in_order(events.select(*ORDER, *carried))
     lengths = np.bincount(events["case"].to_numpy(), minlength=len(case_ids))
     limits.check(int(lengths.max()), limits.EVENTS_A_CASE, "events a case", _WRONG_COLUMN)
     kept = np.flatnonzero(lengths)
@@ -64,6 +71,7 @@ def assemble(
     others = [column for column in table.frame if column.name not in used]
     columns = {field: _text_column(events[field], names[field]) for field in texts}
     notes += _alike_activities(columns["activity"].names)
+    of_cases, of_events = _attributes(others, rows, len(case_ids), kept)
     log = EventLog(
         case_ids=case_ids.gather(kept).to_list(),
         offsets=np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.int64),
@@ -72,8 +80,9 @@ def assemble(
         end=events["end"].fill_null(NO_END).to_numpy(writable=True),
         result=columns["result"],
         resource=columns["resource"],
-        case_attributes=_case_attributes(others, rows, len(case_ids), kept),
+        case_attributes=of_cases,
         timezone=options.timezone,
+        event_attributes=_event_attributes(of_events, events) if event_attributes else {},
     )
     return log, options
 
@@ -91,8 +100,7 @@ def _alike_activities(names: Sequence[str]) -> list[str]:
     """They stay apart, since "Hb" and "HB" may be two things; but the user should know."""
     spellings: dict[str, list[str]] = {}
     for name in names:
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        spellings.setdefault("".join(plain.split()), []).append(name)
+        spellings.setdefault("".join(plain_words(name)), []).append(name)
     alike = [listed(group, 3) for group in spellings.values() if len(group) > 1]
     if not alike:
         return []
@@ -112,38 +120,49 @@ def _codes(column: pl.Series, names: pl.Series) -> pl.Series:
 
 
 def _text_column(codes: pl.Series, names: pl.Series) -> TextColumn:
-    """With only the names that are in use."""
-    shifted = codes.fill_null(NO_VALUE).to_numpy() + 1
-    in_use = np.bincount(shifted, minlength=len(names) + 1)[1:] > 0
-    renumbered = np.concatenate([[NO_VALUE], np.cumsum(in_use) - 1]).astype(np.int32)
-    return TextColumn(renumbered[shifted], names.filter(in_use).to_list())
+    return TextColumn(codes.fill_null(NO_VALUE).to_numpy(), names.to_list()).compact()
 
 
-def _in_order(events: pl.DataFrame) -> pl.DataFrame:
-    return events.sort([column.name for column in events if column.count()])
+def _coded(texts: pl.Series) -> TextColumn:
+    names = texts.unique().drop_nulls().sort()
+    return _text_column(_codes(texts, names), names)
 
 
-def _case_attributes(
+def _attributes(
     columns: Sequence[pl.Series], rows: pl.DataFrame, case_count: int, kept: NDArray[np.int64]
-) -> dict[str, TextColumn]:
-    """The columns that never hold two values in one case."""
-    attributes = {}
+) -> tuple[dict[str, TextColumn], list[pl.Series]]:
+    """The case attributes, which never hold two values in one case, and the columns that do."""
+    attributes, varying = {}, []
     taken = {column.name for column in columns}
     for column in columns:
         values = column.gather(rows["index"]) if rows.height < len(column) else column
         cases = rows["case"].filter(values.is_not_null()).to_numpy()
         values = values.drop_nulls()
+        if values.is_empty():
+            continue
         # Most columns of events give themselves away in their first rows.
-        if values.is_empty() or _witnesses(values[:1000], cases[:1000], case_count) is None:
-            continue
-        witnesses = _witnesses(values, cases, case_count)
+        is_steady = _witnesses(values[:1000], cases[:1000], case_count) is not None
+        witnesses = _witnesses(values, cases, case_count) if is_steady else None
         if witnesses is None:
+            varying.append(column)
             continue
-        of_case = values.extend_constant(None, 1).gather(witnesses[kept])
-        names = of_case.unique().drop_nulls().sort()
         short_name = column.name.removeprefix("case:")
         name = short_name if short_name and short_name not in taken else column.name
-        attributes[name] = _text_column(_codes(of_case, names), names)
+        attributes[name] = _coded(values.extend_constant(None, 1).gather(witnesses[kept]))
+    return attributes, varying
+
+
+def _event_attributes(columns: Sequence[pl.Series], events: pl.DataFrame) -> dict[str, TextColumn]:
+    """Of an event with two rows, the one that completes it has the last word."""
+    attributes = {}
+    for column in columns:
+        values = column.gather(events["index"])
+        if "end_index" in events:
+            values = column.gather(events["end_index"]).fill_null(values)
+        attributes[column.name] = _coded(values)
+    if "is_open" in events and events["is_open"].any():
+        marks = np.where(events["is_open"].fill_null(False).to_numpy(), 0, NO_VALUE)
+        attributes[STILL_OPEN] = TextColumn(marks.astype(np.int32), ["yes"])
     return attributes
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
 NO_VALUE = -1
+# The event attribute that marks a start row with no complete row, which a later file may bring.
+STILL_OPEN = "lifecycle:open"
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +39,16 @@ class TextColumn:
 
     def take(self, indices: NDArray[np.integer]) -> "TextColumn":
         return TextColumn(self.codes[indices], self.names)
+
+    def compact(self) -> "TextColumn":
+        """With only the names that are in use."""
+        in_use = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        renumbered = np.append(np.cumsum(in_use) - 1, NO_VALUE).astype(np.int32)
+        return TextColumn(renumbered[self.codes], list(compress(self.names, in_use.tolist())))
+
+    def renamed(self, names: Sequence[str]) -> "TextColumn":
+        """With a new name for each of the present ones. Equal names merge, and "" is no value."""
+        return TextColumn.of([*names, ""]).take(self.codes)
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
@@ -68,6 +81,8 @@ class EventLog:
     resource: TextColumn
     case_attributes: Mapping[str, TextColumn] = field(default_factory=dict)
     timezone: str = "UTC"  # Where calendar days begin.
+    # For people to read. No analysis uses them, so they are read and loaded only on request.
+    event_attributes: Mapping[str, TextColumn] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cases: Mapping[str, Iterable[Event]]) -> "EventLog":
@@ -138,6 +153,7 @@ class EventLog:
             result=self.result.take(events),
             resource=self.resource.take(events),
             case_attributes={name: column.take(chosen) for name, column in self.case_attributes.items()},
+            event_attributes={name: column.take(events) for name, column in self.event_attributes.items()},
         )
 
 

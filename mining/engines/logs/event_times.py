@@ -34,6 +34,7 @@ def read_event_times(
             lambda index: (
                 f"its end, {quoted(texts[1][index])}, is before its start, {quoted(texts[0][index])}"
             ),
+            is_reversal=True,
         )
         only_end = start.is_null() & end.is_not_null() & pl.Series(faults.good)
         if count := int(only_end.sum()):

@@ -16,14 +16,17 @@ class Faults:
     def __init__(self, table: Table) -> None:
         self._table = table
         self._reasons: list[Reason] = [""]
+        self._reversals: list[int] = []
         self._reason_of_row = np.zeros(table.frame.height, np.uint8)
         self.add(
             table.overlong, "it has more cells than the header; a cell that holds the separator needs quotes"
         )
 
-    def add(self, bad: pl.Series | NDArray[np.bool_], reason: Reason) -> None:
+    def add(self, bad: pl.Series | NDArray[np.bool_], reason: Reason, *, is_reversal: bool = False) -> None:
         """`bad` has a value for each row. A function gives the reason from a row's index."""
         if bad.any():
+            if is_reversal:
+                self._reversals.append(len(self._reasons))
             mask = bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad
             self._reason_of_row[mask & self.good] = len(self._reasons)
             self._reasons.append(reason)
@@ -31,6 +34,11 @@ class Faults:
     @property
     def good(self) -> NDArray[np.bool_]:
         return self._reason_of_row == 0
+
+    @property
+    def reversed(self) -> NDArray[np.bool_]:
+        """The rows that end before they start."""
+        return np.isin(self._reason_of_row, self._reversals)
 
     @property
     def count(self) -> int:

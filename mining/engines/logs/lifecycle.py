@@ -66,6 +66,7 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
     opened, closed = rows[starts], rows[ends]
     paired = opened.with_columns(
         end=closed["start"],
+        end_index=closed["index"],
         result=closed["result"].fill_null(opened["result"]),
         resource=opened["resource"].fill_null(closed["resource"]),
     )
@@ -78,7 +79,8 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
         notes.append(f"Ended {counted(aborted, 'event')} at the time of an abort.")
     if unstarted := int((alone["kind"] == ABORT).sum()):
         notes.append(f"Left out {counted(unstarted, 'abort')} of activities that had not started.")
-    return pl.concat([whole, paired, alone.filter(kind != ABORT)])
+    alone = alone.filter(kind != ABORT).with_columns(is_open=kind == START)
+    return pl.concat([whole, paired, alone], how="diagonal")
 
 
 def _first_in_first_out(
@@ -112,5 +114,5 @@ def _without_reversed_pairs(alone: pl.DataFrame, faults: Faults) -> pl.DataFrame
     is_reversed = alone.select(has_both & pl.col("instance").is_not_null()).to_series()
     bad = np.zeros_like(faults.good)
     bad[alone["index"].filter(is_reversed).to_numpy()] = True
-    faults.add(bad, "its activity instance is completed before it starts")
+    faults.add(bad, "its activity instance is completed before it starts", is_reversal=True)
     return alone.filter(~is_reversed)

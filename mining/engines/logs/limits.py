@@ -2,7 +2,7 @@
 
 from mining.engines.errors import Refusal
 
-FILE_BYTES = 4_000_000_000
+FILE_BYTES = 2_000_000_000  # For commands and the site alike.
 UNPACKED_BYTES = 4_000_000_000
 # Real logs pack up to about 100 times. Past the allowance, a far higher ratio marks a file made to swell.
 PACKING_RATIO = 400

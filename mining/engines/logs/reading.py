@@ -1,11 +1,13 @@
 """From a file to an event log, and a look at how that would go."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import synonyms
 from mining.engines.logs.assembly import assemble
+from mining.engines.logs.columns import key_of
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.guessing import check_columns, guess_columns
@@ -27,35 +29,92 @@ class Reading:
     skipped_count: int
     notes: list[str]
     row_word: str  # What the numbers of skipped rows count: "row", or "event" in XES.
+    columns: list[str]
+    # The case of each row left out because it ends before it starts, and of each left out otherwise.
+    reversed_rows: list[str]
+    unreadable_rows: list[str]
 
 
-def read_log(path: Path, options: ReadOptions | None = None, progress: Progress = silent) -> Reading:
+@dataclass(frozen=True)
+class Habit:
+    """How a log's last file was read."""
+
+    options: ReadOptions
+    columns: list[str]
+
+
+def read_log(
+    path: Path,
+    options: ReadOptions | None = None,
+    progress: Progress = silent,
+    *,
+    event_attributes: bool = False,
+    habit: Habit | None = None,
+) -> Reading:
     options = options or ReadOptions()
-    table = read_table(path, options, part_of(progress, 0, 0.6), names=_names(options))
-    return _reading(table, options, guess_columns(table, options), part_of(progress, 0.6, 1))
+    table = read_table(path, options, part_of(progress, 0, 0.6), names=_names(options, habit))
+    resolved = _resolved(table, options, habit)
+    return _reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes)
 
 
 def preview(path: Path, options: ReadOptions | None = None, progress: Progress = silent) -> Preview:
     """Whatever an option could mend comes back as `problem`. Only a file that is no table is refused."""
-    options = options or ReadOptions()
+    return try_reading(path, options or ReadOptions(), progress)[0]
+
+
+def try_reading(
+    path: Path, options: ReadOptions, progress: Progress = silent, habit: Habit | None = None
+) -> tuple[Preview, Reading | None]:
+    """The preview, and the reading of the good rows if it got that far. `habit` goes before guesses."""
+    readings = []
 
     def attempt(table: Table, resolved: ReadOptions) -> Outcome:
-        return _outcome(_reading(table, options, resolved, part_of(progress, 0.6, 1)))
+        readings.append(_reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes=True))
+        return _outcome(readings[0])
 
-    return preview_table(path, options, _names(options), attempt, guess_columns, part_of(progress, 0, 0.6))
+    names, guess = _names(options, habit), partial(_resolved, habit=habit)
+    shown = preview_table(path, options, names, attempt, guess, part_of(progress, 0, 0.6))
+    return shown, next(iter(readings), None)
 
 
-def _names(options: ReadOptions) -> list[str]:
+def _resolved(table: Table, given: ReadOptions, habit: Habit | None) -> ReadOptions:
+    return guess_columns(table, _as_before(table, given, habit) if habit else given)
+
+
+def _as_before(table: Table, given: ReadOptions, habit: Habit) -> ReadOptions:
+    """Columns that the file still has keep their part. One that is new to it may fill a part left empty."""
+    before, column_of = habit.options, {key_of(column): column for column in table.columns}
+    known = set(map(key_of, habit.columns))
+    guessed = guess_columns(table, given)
+    chosen: dict[str, object] = {}
+    for field in COLUMN_FIELDS:
+        if name := getattr(before, field):
+            chosen[field] = name if name in table.columns else column_of.get(key_of(name))
+        elif key_of(getattr(guessed, field) or "") in known:
+            chosen[field] = ""
+    results = [column_of[key_of(name)] for name in before.result or () if key_of(name) in column_of]
+    results += [name for name in guessed.result or () if key_of(name) not in known]
+    chosen["result"] = tuple(results)
+    if chosen["start"]:
+        chosen |= {field: getattr(before, field) for field in ("day_order", "time_unit", "decimal_mark")}
+    return given.model_copy(
+        update={field: value for field, value in chosen.items() if getattr(given, field) is None}
+    )
+
+
+def _names(options: ReadOptions, habit: Habit | None = None) -> list[str]:
     named = [name for field in COLUMN_FIELDS if (name := getattr(options, field))]
-    return [*named, *(options.result or ()), *synonyms.EVERY_NAME]
+    return [*named, *(options.result or ()), *(_names(habit.options) if habit else synonyms.EVERY_NAME)]
 
 
-def _reading(table: Table, given: ReadOptions, resolved: ReadOptions, progress: Progress) -> Reading:
+def _reading(
+    table: Table, given: ReadOptions, resolved: ReadOptions, progress: Progress, event_attributes: bool
+) -> Reading:
     check_columns(table, given, resolved)
     if table.frame.is_empty():
         raise Refusal("The file has a header but no rows under it.")
     faults, notes = Faults(table), list(table.notes)
-    log, resolved = assemble(table, resolved, faults, notes, progress)
+    log, resolved = assemble(table, resolved, faults, notes, progress, event_attributes)
     if log is None and faults.count:
         row, reason = faults.first_rows()[0]
         raise Refusal(
@@ -67,7 +126,11 @@ def _reading(table: Table, given: ReadOptions, resolved: ReadOptions, progress: 
             "lifecycle", "No row starts or completes an activity. Choose no lifecycle column."
         )
     faults.refuse_unless(resolved.skip_bad_rows)
-    return Reading(log, resolved, faults.first_rows(), faults.count, notes, table.row_word)
+    cases = table.frame[resolved.case or ""].fill_null("")
+    lost = [cases.filter(rows).to_list() for rows in (faults.reversed, ~faults.good & ~faults.reversed)]
+    return Reading(
+        log, resolved, faults.first_rows(), faults.count, notes, table.row_word, table.columns, *lost
+    )
 
 
 def _outcome(reading: Reading) -> Outcome:

@@ -1,12 +1,14 @@
 """What a file is, told by its content, with any gzip or zip taken off."""
 
 import gzip
+import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from tempfile import NamedTemporaryFile
 from typing import IO, Literal, cast
 
 from mining.engines.errors import Refusal
@@ -61,6 +63,18 @@ def source_of(path: Path, progress: Progress = silent) -> Source:
         raise Refusal(
             "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
         ) from error
+
+
+@contextmanager
+def zipped(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
+    """Several named files as one temporary file, which the reader takes as it would any zip."""
+    with NamedTemporaryFile(prefix="careweb-files-") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for number, (name, content) in enumerate(files):
+                with archive.open(f"{number}/{name}", "w", force_zip64=True) as member:
+                    shutil.copyfileobj(content, member, CHUNK)
+        file.seek(0)
+        yield file
 
 
 def _unpacked(opener: Opener, packed_size: int, progress: Progress) -> Source:

@@ -52,11 +52,12 @@ def distinct_activities(log: EventLog) -> tuple[NDArray[np.int64], NDArray[np.in
     return np.divmod(np.unique(log.case_of_event * width + log.activity.codes), width)
 
 
-def summarise(log: EventLog) -> Summary:
+def summarise(log: EventLog, present: NDArray[np.int64] | None = None) -> Summary:
+    """`present` is the activities of `distinct_activities`, for a caller that has them already."""
     stay = stays(log)
     names = log.activity.names
     events = np.bincount(log.activity.codes, minlength=len(names))
-    cases = np.bincount(distinct_activities(log)[1], minlength=len(names))
+    cases = np.bincount(distinct_activities(log)[1] if present is None else present, minlength=len(names))
     commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)]
     bins = np.searchsorted(list(STAY_BINS.values()), stay, side="right") - 1
     return Summary(

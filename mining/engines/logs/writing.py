@@ -1,12 +1,12 @@
 """A log as a table or as XES, and tables made safe to open in a spreadsheet."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 
 _FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 _PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
@@ -21,6 +21,14 @@ _XML_ESCAPES = {
 }
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _XES_CASES_A_PIECE = 2000
+_XES_KEYS = {
+    "concept:name",
+    "concept:instance",
+    "lifecycle:transition",
+    "time:timestamp",
+    "org:resource",
+    "result",
+}
 _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
 
 
@@ -38,6 +46,8 @@ def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False
     if attributes:
         for name, column in log.case_attributes.items():
             columns[f"case:{name}"] = _texts(column).gather(log.case_of_event)
+        for name, column in log.event_attributes.items():
+            columns[f"event:{name}" if name in columns else name] = _texts(column)
     return pl.DataFrame(columns)
 
 
@@ -53,10 +63,12 @@ def inert(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def xes_pieces(log: EventLog) -> Iterator[bytes]:
-    """The log as XES, in pieces to write or send one after another.
+    """The log as XES, in pieces to write or send one after another."""
+    return xes_of_parts([log])
 
-    An event with an end becomes a start and a complete with one `concept:instance`.
-    """
+
+def xes_of_parts(parts: Iterable[EventLog]) -> Iterator[bytes]:
+    """An event with an end becomes a start and a complete with one `concept:instance`."""
     extensions = "".join(
         f'<extension name="{name}" prefix="{prefix}" uri="http://www.xes-standard.org/{prefix}.xesext"/>\n'
         for name, prefix in _XES_EXTENSIONS.items()
@@ -66,6 +78,12 @@ def xes_pieces(log: EventLog) -> Iterator[bytes]:
         f'<log xes.version="1849-2016" xmlns="http://www.xes-standard.org/">\n{extensions}'
         '<classifier name="Activity" keys="concept:name"/>\n'
     ).encode()
+    for part in parts:
+        yield from _xes_traces(part)
+    yield b"</log>\n"
+
+
+def _xes_traces(log: EventLog) -> Iterator[bytes]:
     cases = [_attribute("concept:name", pl.Series(log.case_ids, dtype=pl.String))]
     cases += [
         _attribute(name, _texts(column))
@@ -76,6 +94,9 @@ def xes_pieces(log: EventLog) -> Iterator[bytes]:
         pl.concat_str(pl.lit("<trace>"), *cases, pl.lit("\n"), ignore_nulls=True)
     ).to_series()
     texts = pl.DataFrame({name: _texts(getattr(log, name)) for name in ("activity", "result", "resource")})
+    texts = texts.with_columns(
+        _texts(column).alias(f"event:{name}") for name, column in log.event_attributes.items()
+    )
     for first in range(0, log.case_count, _XES_CASES_A_PIECE):
         last = min(first + _XES_CASES_A_PIECE, log.case_count)
         span = slice(int(log.offsets[first]), int(log.offsets[last]))
@@ -84,7 +105,6 @@ def xes_pieces(log: EventLog) -> Iterator[bytes]:
             f"{opening}{events.get(case, '')}</trace>\n"
             for case, opening in enumerate(openings[first:last], first)
         ).encode()
-    yield b"</log>\n"
 
 
 def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, str]:
@@ -99,7 +119,11 @@ def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, st
     starts = events.filter(has_end).with_columns(
         time="start", step=pl.lit("start"), result=pl.lit(None, pl.String)
     )
-    completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=pl.lit("complete"))
+    is_open = (
+        pl.col(f"event:{STILL_OPEN}").is_not_null() if STILL_OPEN in log.event_attributes else pl.lit(False)
+    )
+    step = pl.when(is_open).then(pl.lit("start")).otherwise(pl.lit("complete"))
+    completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=step)
     rows = pl.concat([starts, completes]).sort("case", "time", "number", maintain_order=True)
     xml = pl.concat_str(
         pl.lit("<event>"),
@@ -109,6 +133,11 @@ def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, st
         _attribute("time:timestamp", _iso_times(rows["time"].to_numpy()), "date"),
         _attribute("org:resource", rows["resource"]),
         _attribute("result", rows["result"]),
+        *(
+            _attribute(f"event:{name}" if name in _XES_KEYS else name, rows[f"event:{name}"])
+            for name in log.event_attributes
+            if name != STILL_OPEN
+        ),
         pl.lit("</event>\n"),
         ignore_nulls=True,
     )
@@ -128,6 +157,8 @@ def _escaped(texts: pl.Series) -> pl.Series:
 
 
 def _texts(column: TextColumn) -> pl.Series:
+    if len(column.names) > len(column.codes):  # As in a small part of a large log.
+        column = column.compact()
     names = pl.Series([*column.names, None], dtype=pl.String)
     return names.gather(np.where(column.codes == NO_VALUE, len(column.names), column.codes))
 

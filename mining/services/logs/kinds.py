@@ -2,27 +2,40 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mining.engines.logs import reading
+from mining.engines.logs.keeping import pack_reading, unpack_reading
 from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
-from mining.engines.progress import Progress
+from mining.engines.progress import Progress, part_of
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
-from mining.services.declarations import UploadKind
-from mining.services.logs.storage import store_log
+from mining.services.logs import living
+from mining.services.upload_kinds import LivingKind, Revision
+
+Store = Callable[[Dataset], object]
 
 
-def _read(
+def _look(
     upload: Upload, path: Path, options: ReadOptions, progress: Progress
-) -> Callable[[Dataset], object]:
-    read = reading.read_log(path, options, progress)
-    source = {
-        "file_name": upload.file_name,
-        "options": read.options.model_dump(mode="json"),
-        "notes": read.notes,
-    }
-    return lambda dataset: store_log(dataset, read.log, source)
+) -> tuple[dict[str, object], bytes]:
+    preview, read = reading.try_reading(
+        path, options, part_of(progress, 0, 0.9), living.habit_of(upload.dataset)
+    )
+    shown = preview.model_dump(mode="json")
+    if read and upload.dataset:
+        progress(0.9, "Comparing it with the log")
+        shown["changes"] = living.foresee(upload.dataset, read, replaces=upload.replaces)
+    return shown, pack_reading(read) if read else b""
 
 
-LOG = UploadKind(
+def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
+    habit = living.habit_of(upload.dataset)
+    return _store(upload, reading.read_log(path, options, progress, event_attributes=True, habit=habit))
+
+
+def _store(upload: Upload, read: reading.Reading) -> Store:
+    return lambda dataset: living.take_in(dataset, read, upload.file_name, replaces=upload.replaces)
+
+
+LOG = LivingKind(
     name="log",
     title="an event log",
     explanation=(
@@ -33,6 +46,20 @@ LOG = UploadKind(
     options=ReadOptions,
     column_options=(*COLUMN_FIELDS, "result"),
     preview=lambda path, options: reading.preview(path, options).model_dump(mode="json"),
+    look=_look,
     read=_read,
+    resume=lambda upload, path, progress: _store(upload, unpack_reading(path)),
 )
-UPLOADS = [LOG]
+MERGE = Revision(
+    name="merge",
+    title="a merge of activity names",
+    explanation="",
+    dataset_kind=Dataset.Kind.LOG,
+    options=living.Merge,
+    column_options=(),
+    preview=lambda path, options: {},
+    read=lambda upload, path, options, progress: lambda dataset: living.merge_names(dataset, options.names),
+    starts_dataset=False,
+    next_route="log:quality",
+)
+UPLOADS = [LOG, MERGE]

@@ -3,17 +3,22 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from itertools import pairwise
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from django.db.models import Func, TextField, Value
+import polars as pl
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.lookups import GreaterThan
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.quality import Flaw, Pairs, examine, first_and_last
 from mining.engines.logs.summary import distinct_activities, stays, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
 from mining.services import datasets
@@ -24,26 +29,45 @@ PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TRACE_FIELDS = "version case position started_at stay event_count activities attributes events".split()  # noqa: SIM905
+_TRACE_FIELDS = (
+    "version", "case", "position", "started_at", "stay", "event_count", "activities", "first_activities",
+    "last_activities", "flaws", "attributes", "events", "details",
+)  # fmt: skip
+_CASES_A_BATCH = 20_000
+
+# For the flaws that only the reader of a file can see, the pseudonyms of the cases that have each.
+KnownFlaws = Mapping[Flaw, Set[str]]
 
 
 def moment(microseconds: int) -> datetime:
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
-def store_log(dataset: Dataset, log: EventLog, source: Mapping[str, object]) -> Version:
+def store_log(
+    dataset: Dataset, log: EventLog, source: Mapping[str, object], known: KnownFlaws | None = None
+) -> Version:
     """As the dataset's next version. Call inside a transaction."""
-    content_hash = _content_hash(log)
     pseudonyms = [dataset.hospital.pseudonym(identifier) for identifier in log.case_ids]
-    log = log.take(sorted(range(log.case_count), key=pseudonyms.__getitem__))
+    create = partial(datasets.add_version, dataset, content_hash=content_hash(log), source=source)
+    order = sorted(range(log.case_count), key=pseudonyms.__getitem__)
+    log, pseudonyms = log.take(order), sorted(pseudonyms)
+    case_keys = datasets.ensure_cases(dataset, log.case_ids, pseudonyms)
+    return store_traces(create, replace(log, case_ids=pseudonyms), case_keys, known or {})
+
+
+def store_traces(
+    create: Callable[..., Version], log: EventLog, case_keys: Sequence[int], known: KnownFlaws
+) -> Version:
+    """For a log under pseudonyms, in their order. `create` makes the version from its counts and summary."""
     starts = [moment(start) for start in log.start[log.offsets[:-1]].tolist()]
-    version = datasets.add_version(
-        dataset,
-        content_hash=content_hash,
+    present, (first, last) = distinct_activities(log), first_and_last(log)
+    flawed = {flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items()}
+    quality = examine(log, present, last, flawed)
+    months = _cases_a_month(starts, ZoneInfo(log.timezone))
+    version = create(
         case_count=log.case_count,
         event_count=log.event_count,
-        summary=asdict(summarise(log)) | {"months": _cases_a_month(starts, ZoneInfo(log.timezone))},
-        source=source,
+        summary=asdict(summarise(log, present[1])) | {"months": months, "quality": quality.findings},
     )
     Vocabulary.objects.create(
         version=version,
@@ -51,10 +75,25 @@ def store_log(dataset: Dataset, log: EventLog, source: Mapping[str, object]) -> 
         results=list(log.result.names),
         resources=list(log.resource.names),
         attributes=list(log.case_attributes),
+        event_attributes=list(log.event_attributes),
         timezone=log.timezone,
     )
-    case_keys = datasets.ensure_cases(dataset, log.case_ids, sorted(pseudonyms))
-    copy_rows(Trace, _TRACE_FIELDS, _trace_rows(version, log, case_keys, starts))
+    events = _pack(log)
+    rows = zip(
+        [version.pk] * log.case_count,
+        case_keys,
+        range(log.case_count),
+        starts,
+        stays(log).tolist(),
+        log.lengths.tolist(),
+        *(_lists_by_case(pairs, log.case_count) for pairs in (present, first, last)),
+        quality.flaws.tolist(),
+        _attributes_by_case(log),
+        (events[begin:end].tobytes() for begin, end in pairwise(log.offsets.tolist())),
+        _details_by_case(log),
+        strict=True,
+    )
+    copy_rows(Trace, _TRACE_FIELDS, rows)
     return version
 
 
@@ -68,12 +107,30 @@ def load_log(version: Version, attributes: Sequence[str] = ()) -> EventLog:
     )
 
 
-def load_attribute(version: Version, name: str) -> TextColumn:
+def load_traces(vocabulary: Vocabulary, traces: QuerySet[Trace], *, identified: bool = False) -> EventLog:
+    """Some of a version's cases, in order of position, with every attribute, shared or not."""
+    name = "case__identifier" if identified else "case__pseudonym"
+    rows = list(traces.order_by("position").values_list(name, "events", "attributes", "details"))
+    case_ids, packed, values, details = ([row[place] for row in rows] for place in range(4))
+    of_cases = {name: TextColumn.of([own.get(name, "") for own in values]) for name in vocabulary.attributes}
+    cells = _cells(b"".join(details), vocabulary)
+    of_events = {name: TextColumn.of(texts) for name, texts in cells.items()}
+    return replace(_unpack(vocabulary, case_ids, packed, of_cases), event_attributes=of_events)
+
+
+def with_flaw(flaws: Flaw) -> Q:
+    """A filter for the traces that have any of these."""
+    return Q(GreaterThan(F("flaws").bitand(flaws.value), 0))
+
+
+def attribute_text(name: str) -> Func:
     # Not a lookup string, in which part of the name could be read as a further lookup.
-    value = Func("attributes", Value(name), function="jsonb_extract_path_text", output_field=TextField())
-    return TextColumn.of(
-        [text or "" for text in version.traces.order_by("position").values_list(value, flat=True)]
-    )
+    return Func("attributes", Value(name), function="jsonb_extract_path_text", output_field=TextField())
+
+
+def load_attribute(version: Version, name: str) -> TextColumn:
+    texts = version.traces.order_by("position").values_list(attribute_text(name), flat=True)
+    return TextColumn.of([text or "" for text in texts])
 
 
 def trace_keys(version: Version) -> list[int]:
@@ -83,6 +140,16 @@ def trace_keys(version: Version) -> list[int]:
 
 def events_of(trace: Trace, vocabulary: Vocabulary) -> list[Event]:
     return _unpack(vocabulary, [""], [trace.events], {}).events(0)
+
+
+def event_attributes_of(trace: Trace, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    """Each attribute's value in each event, shared or not."""
+    return _cells(bytes(trace.details), vocabulary)
+
+
+def _cells(details: bytes, vocabulary: Vocabulary) -> dict[str, list[str]]:
+    cells, names = details.decode().split("\0")[:-1], vocabulary.event_attributes
+    return {name: cells[place :: len(names)] for place, name in enumerate(names)}
 
 
 def _unpack(
@@ -113,19 +180,36 @@ def _pack(log: EventLog) -> NDArray[Any]:
     return events
 
 
-def _trace_rows(
-    version: Version, log: EventLog, case_keys: Sequence[int], starts: Sequence[datetime]
-) -> Iterator[tuple[object, ...]]:
-    events, offsets, stay = _pack(log), log.offsets.tolist(), stays(log).tolist()
-    cases, codes = distinct_activities(log)
-    bounds = np.searchsorted(cases, np.arange(log.case_count + 1)).tolist()
-    attributes = [(name, column.names, column.codes.tolist()) for name, column in log.case_attributes.items()]
-    for case, key in enumerate(case_keys):
-        first, last = offsets[case], offsets[case + 1]
-        activities = codes[bounds[case] : bounds[case + 1]].tolist()
-        values = {name: texts[by_case[case]] for name, texts, by_case in attributes if by_case[case] >= 0}
-        packed = events[first:last].tobytes()
-        yield version.pk, key, case, starts[case], stay[case], last - first, activities, values, packed
+def _lists_by_case(pairs: Pairs, case_count: int) -> Iterator[list[int]]:
+    cases, codes = pairs
+    bounds = np.searchsorted(cases, np.arange(case_count + 1)).tolist()
+    return (codes[begin:end].tolist() for begin, end in pairwise(bounds))
+
+
+def _attributes_by_case(log: EventLog) -> Iterator[dict[str, str]]:
+    columns = [(name, column.names, column.codes.tolist()) for name, column in log.case_attributes.items()]
+    for case in range(log.case_count):
+        yield {name: texts[codes[case]] for name, texts, codes in columns if codes[case] >= 0}
+
+
+def _details_by_case(log: EventLog) -> Iterator[bytes]:
+    """The reader drops NUL characters, so no value holds one."""
+    if not log.event_attributes:
+        yield from [b""] * log.case_count
+        return
+    columns = [
+        (pl.Series([*column.names, ""], dtype=pl.String) + "\0", column.codes)
+        for column in log.event_attributes.values()
+    ]
+    for first in range(0, log.case_count, _CASES_A_BATCH):
+        offsets = log.offsets[first : first + _CASES_A_BATCH + 1]
+        cells = [texts.gather(codes[offsets[0] : offsets[-1]]) for texts, codes in columns]
+        events = pl.select(pl.concat_str(cells)).to_series()
+        bounds = np.append(0, np.cumsum(events.str.len_bytes().to_numpy(), dtype=np.int64))[
+            offsets - offsets[0]
+        ]
+        data = events.str.join("").item().encode()
+        yield from (data[begin:end] for begin, end in pairwise(bounds.tolist()))
 
 
 def _cases_a_month(starts: Sequence[datetime], zone: ZoneInfo) -> list[tuple[str, int]]:
@@ -133,7 +217,7 @@ def _cases_a_month(starts: Sequence[datetime], zone: ZoneInfo) -> list[tuple[str
     return [(f"{year:04}-{month:02}", cases) for (year, month), cases in sorted(months.items())]
 
 
-def _content_hash(log: EventLog) -> str:
+def content_hash(log: EventLog) -> str:
     """The same for the same events, whatever the file's format and order."""
     log = log.take(sorted(range(log.case_count), key=log.case_ids.__getitem__))
     names = [log.case_ids, log.activity.names, log.result.names, log.resource.names]

@@ -20,6 +20,7 @@ def expectations(ward):
         "job": Expect(EVERY_ROLE, [run.job_id]),
         "datasets": Expect(EVERY_ROLE),
         "dataset_settings": Expect(ADMIN, [log]),
+        "restore_version": Expect(ADMIN, [ward.log.current_id]),
         "delete_dataset": Expect(ADMIN, [log]),
         "new_upload": Expect(ADMIN, ["log"]),
         "upload_into": Expect(ADMIN, [log, "log"]),

@@ -1,0 +1,239 @@
+"""Adds a later file's events to a log, without doubling those that both hold."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.logs import limits
+from mining.engines.logs.editing import event_codes, rearranged
+from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
+from mining.engines.logs.refusals import counted
+
+_KEY = ["case", "activity", "start"]
+_BLANKS = {"end": NO_END, "result": NO_VALUE, "resource": NO_VALUE}
+
+
+@dataclass(frozen=True)
+class Changes:
+    new_cases: int
+    continued_cases: int
+    # Each event of the file is one of these four.
+    added: int
+    known: int
+    completed: int  # It brought an end, result or resource that the log lacked.
+    corrected: int
+
+    def in_words(self) -> list[str]:
+        cases = f"{counted(self.new_cases, 'new case')}, {self.continued_cases:,} continued"
+        lines = {
+            f"New to the log: {counted(self.added, 'event')} ({cases}).": True,
+            f"Already in the log, and not doubled: {counted(self.known, 'event')}.": self.known,
+            f"Given a missing end, result or resource: {counted(self.completed, 'event')}.": self.completed,
+            f"Corrected in end, result or resource: {counted(self.corrected, 'event')}.": self.corrected,
+        }
+        return [line for line, applies in lines.items() if applies]
+
+
+def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[EventLog, Changes]:
+    """Repeats at one instant are matched one to one, so the file with more of them decides their number.
+
+    `stepwise` says that the files have start and complete rows, which may lie in different files.
+    """
+    both, cases = _side_by_side(old, new)
+    is_new = np.arange(both.event_count) >= old.event_count
+    is_shared = np.isin(np.arange(both.case_count), cases[is_new], kind="table")
+    is_shared[old.case_count :] = False
+    marks = both.event_attributes.get(STILL_OPEN, _nothing(both.event_count))
+    events = event_codes(both).with_columns(case=cases, is_open=marks.codes != NO_VALUE)
+    sides = (events.filter(is_shared[cases] & side) for side in (~is_new, is_new))
+    matching = _Matching(*sides)
+    matching.match_starts()
+    earlier, later = matching.pairs()
+    kept = np.ones(both.event_count, bool)
+    kept[later] = False
+    gained, changed = _update(both, earlier, later)
+    completed, corrected = int((gained & ~changed).sum()), int(changed.sum())
+    if stepwise:
+        completed += _join_steps(both, events, matching, kept)
+    marks.codes[both.end != NO_END] = NO_VALUE
+    added = int(kept.sum()) - old.event_count
+    changes = Changes(
+        new_cases=new.case_count - int(is_shared.sum()),
+        continued_cases=len(np.unique(cases[kept & is_new & is_shared[cases]])),
+        added=added,
+        known=new.event_count - added - completed - corrected,
+        completed=completed,
+        corrected=corrected,
+    )
+    log = rearranged(both, cases, kept)
+    mend = "Start a new log with this file."
+    limits.check(log.event_count, limits.ROWS, "events, with those already in the log", mend)
+    limits.check(int(log.lengths.max()), limits.EVENTS_A_CASE, "events a case", mend)
+    limits.check(
+        len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", mend
+    )
+    return replace(log, event_attributes=_in_use(log.event_attributes)), changes
+
+
+class _Matching:
+    """Pairs off the events of the log and of the file. `old` and `new` are those still unpaired."""
+
+    def __init__(self, old: pl.DataFrame, new: pl.DataFrame) -> None:
+        self.old, self.new = old, new
+        self._found: list[pl.DataFrame] = []
+
+    def match_starts(self) -> None:
+        """Equal events first, then those of which one file knows more, then those that disagree."""
+        self._take(_one_to_one(self.old, self.new, [*_KEY, *_BLANKS]))
+        for lacking in _subsets(list(_BLANKS)):
+            if self.old.join(self.new, on=_KEY, how="semi").is_empty():
+                return
+            equal = [*_KEY, *(name for name in _BLANKS if name not in lacking)]
+            lacks = [pl.col(name) == _BLANKS[name] for name in lacking]
+            self._take(_one_to_one(self.old.filter(lacks), self.new, equal))
+            self._take(_one_to_one(self.old, self.new.filter(lacks), equal))
+        agrees = pl.all_horizontal(
+            (pl.col(name) == blank)
+            | (pl.col(f"{name}_new") == blank)
+            | (pl.col(name) == pl.col(f"{name}_new"))
+            for name, blank in _BLANKS.items()
+        )
+        # Where the file repeats the log, it would also hold the log's event if that were a different one.
+        overlap_begins = pl.concat(self._found)["start"].min()
+        in_overlap = pl.lit(False) if overlap_begins is None else pl.col("start") >= overlap_begins
+        self._take(_one_to_one(self.old, self.new, _KEY).filter(agrees | in_overlap))
+
+    def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        found = pl.concat(self._found)
+        return found["index"].to_numpy(), found["index_new"].to_numpy()
+
+    def _take(self, pairs: pl.DataFrame) -> None:
+        self._found.append(pairs.select("index", "index_new", "start"))
+        self.old = self.old.join(pairs, on="index", how="anti", maintain_order="left")
+        self.new = self.new.join(
+            pairs, left_on="index", right_on="index_new", how="anti", maintain_order="left"
+        )
+
+
+def _subsets(names: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    for size in range(1, len(names) + 1):
+        yield from combinations(names, size)
+
+
+def _one_to_one(old: pl.DataFrame, new: pl.DataFrame, equal: list[str]) -> pl.DataFrame:
+    def numbered(events: pl.DataFrame) -> pl.DataFrame:
+        ordered = events.sort(*equal, "index")
+        place = pl.int_range(pl.len())
+        differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in equal)
+        return ordered.with_columns(repeat=place - (place * differs).cum_max())
+
+    return numbered(old).join(numbered(new), on=[*equal, "repeat"], suffix="_new")
+
+
+def _update(
+    log: EventLog, targets: NDArray[np.integer], sources: NDArray[np.integer]
+) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    """Copy what the sources know. Gives which targets gained a value, and which had one changed."""
+    gained, changed = np.zeros((2, len(targets)), bool)
+    for values, blank in ((log.end, NO_END), (log.result.codes, NO_VALUE), (log.resource.codes, NO_VALUE)):
+        before, after = values[targets], values[sources]
+        differs = (after != blank) & (after != before)
+        gained |= differs & (before == blank)
+        changed |= differs & (before != blank)
+        values[targets[differs]] = after[differs]
+    for column in log.event_attributes.values():
+        given = column.codes[sources] != NO_VALUE
+        column.codes[targets[given]] = column.codes[sources[given]]
+    return gained, changed
+
+
+def _join_steps(log: EventLog, events: pl.DataFrame, matching: _Matching, kept: NDArray[np.bool_]) -> int:
+    """A lone complete row ends an event of the other file. Gives how many it was the first to end."""
+    events = (
+        events.with_columns(end=log.end)
+        .filter(kept)
+        .join(matching.old.vstack(matching.new), on="case", how="semi")
+    )
+    is_lone = (pl.col("end") == NO_END) & ~pl.col("is_open")
+    ended = events.filter(pl.col("end") != NO_END).with_columns(start="end")
+    closed = 0
+    for own in (matching.new, matching.old):
+        others_ended = ended.join(own, on="index", how="anti")
+        repeated = _one_to_one(others_ended, own.filter(is_lone), _KEY)
+        kept[repeated["index_new"].to_numpy()] = False
+        lone = own.filter(is_lone, kept[own["index"].to_numpy()])
+        starts = events.filter("is_open", pl.col("end") == NO_END).join(own, on="index", how="anti")
+        waiting: dict[tuple[int, int], list[int]] = {}
+        for case, activity, index in (
+            starts.sort("start", descending=True).select("case", "activity", "index").iter_rows()
+        ):
+            waiting.setdefault((case, activity), []).append(index)
+        pairs = [
+            (queue.pop(), index)
+            for case, activity, time, index in lone.select(*_KEY, "index").iter_rows()
+            if (queue := waiting.get((case, activity))) and log.start[queue[-1]] <= time
+        ]
+        opened, closing = np.array(pairs, np.int64).reshape(-1, 2).T
+        resources = log.resource.codes[opened]
+        _update(log, opened, closing)
+        # As within one file, the start names the resource.
+        log.resource.codes[opened] = np.where(resources == NO_VALUE, log.resource.codes[opened], resources)
+        log.end[opened], kept[closing] = log.start[closing], False
+        closed += len(pairs)
+    return closed
+
+
+def _side_by_side(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int64]]:
+    """Both logs' events under common codes, and each event's case. The offsets do not hold yet."""
+    place_of = {name: place for place, name in enumerate(dict.fromkeys([*old.case_ids, *new.case_ids]))}
+    places = np.array([place_of[name] for name in new.case_ids], np.int64)
+    of_cases = {}
+    for name, column in _stacked(
+        old.case_attributes, old.case_count, new.case_attributes, new.case_count
+    ).items():
+        codes, later = _nothing(len(place_of)).codes, column.codes[old.case_count :]
+        codes[: old.case_count] = column.codes[: old.case_count]
+        codes[places[later != NO_VALUE]] = later[later != NO_VALUE]
+        of_cases[name] = TextColumn(codes, column.names)
+    both = EventLog(
+        case_ids=list(place_of),
+        offsets=np.append(np.zeros(len(place_of), np.int64), old.event_count + new.event_count),
+        activity=_joined(old.activity, new.activity),
+        start=np.concatenate([old.start, new.start]),
+        end=np.concatenate([old.end, new.end]),
+        result=_joined(old.result, new.result),
+        resource=_joined(old.resource, new.resource),
+        case_attributes=of_cases,
+        timezone=new.timezone,
+        event_attributes=_stacked(
+            old.event_attributes, old.event_count, new.event_attributes, new.event_count
+        ),
+    )
+    return both, np.concatenate([old.case_of_event, places[new.case_of_event]])
+
+
+def _stacked(
+    old: Mapping[str, TextColumn], old_size: int, new: Mapping[str, TextColumn], new_size: int
+) -> dict[str, TextColumn]:
+    return {
+        name: _joined(old.get(name) or _nothing(old_size), new.get(name) or _nothing(new_size))
+        for name in {**old, **new}
+    }
+
+
+def _joined(first: TextColumn, second: TextColumn) -> TextColumn:
+    shifted = np.where(second.codes == NO_VALUE, NO_VALUE, second.codes + len(first.names))
+    names = [*first.names, *second.names]
+    return TextColumn(np.concatenate([first.codes, shifted]), names).renamed(names)
+
+
+def _nothing(size: int) -> TextColumn:
+    return TextColumn(np.full(size, NO_VALUE, np.int32), [])
+
+
+def _in_use(columns: Mapping[str, TextColumn]) -> dict[str, TextColumn]:
+    return {name: column for name, column in columns.items() if column.names}

@@ -1,0 +1,103 @@
+"""What a cohort asks of its cases, and how it relabels their activities."""
+
+from datetime import date
+from typing import Any, NamedTuple, Self
+
+from pydantic import model_validator
+
+from mining.engines.logs.limits import NAME_LENGTH
+from mining.engines.parameters import Parameters
+
+
+class Condition(Parameters):
+    """On a case attribute: it has one of the values, and is a number within the bounds."""
+
+    name: str
+    values: tuple[str, ...] = ()
+    least: float | None = None
+    most: float | None = None
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        _check_order(self.least, self.most, f"The least {self.name} is above the most.")
+        return self
+
+
+class Step(NamedTuple):
+    rule: str
+    value: Any
+
+
+class Definition(Parameters):
+    """Cases are chosen on the log as it is. Only then are activities renamed and ignored."""
+
+    first_day: date | None = None  # Of a case's first event, and both included.
+    last_day: date | None = None
+    conditions: tuple[Condition, ...] = ()
+    has_all: tuple[str, ...] = ()
+    has_any: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+    starts_with: tuple[str, ...] = ()
+    ends_with: tuple[str, ...] = ()
+    least_days: float | None = None
+    most_days: float | None = None
+    complete_only: bool = False
+    sound_only: bool = False  # No placeholder date, and no row left out at import.
+    new_names: dict[str, str] = {}
+    ignored: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        _check_order(self.first_day, self.last_day, "The period ends before it begins.")
+        _check_order(self.least_days, self.most_days, "The shortest stay is longer than the longest.")
+        if not all(0 < len(name) <= NAME_LENGTH for name in self.new_names.values()):
+            raise ValueError(f"An activity’s new name needs from 1 to {NAME_LENGTH} characters.")
+        return self
+
+    @property
+    def has_whole_quarters(self) -> bool:
+        return all(
+            day == quarter_of(day)[side] for side, day in enumerate([self.first_day, self.last_day]) if day
+        )
+
+    @property
+    def steps(self) -> list[Step]:
+        """The rows of its attrition table, in the order in which they apply."""
+        steps = [Step("period", (self.first_day, self.last_day))] if self.first_day or self.last_day else []
+        steps += [Step("attribute", condition) for condition in self.conditions]
+        steps += [Step("has_any", (name,)) for name in self.has_all]
+        rules = ("has_any", "lacks", "starts_with", "ends_with")
+        steps += [Step(rule, names) for rule in rules if (names := getattr(self, rule))]
+        if self.least_days is not None or self.most_days is not None:
+            steps.append(Step("stay", (self.least_days, self.most_days)))
+        rules_last = ("complete_only", "sound_only", "ignored")
+        return steps + [Step(rule, value) for rule in rules_last if (value := getattr(self, rule))]
+
+    @property
+    def activities(self) -> set[str]:
+        """All that it names."""
+        chosen = (self.has_all, self.has_any, self.lacks, self.starts_with, self.ends_with)
+        return set(self.new_names).union(self.ignored, *chosen)
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """Each new name, with the activities that get it."""
+        groups: dict[str, list[str]] = {}
+        for name, new_name in sorted(self.new_names.items()):
+            groups.setdefault(new_name, []).append(name)
+        return groups
+
+
+def quarter_of(day: date) -> tuple[date, date]:
+    """Its first and last day."""
+    month = day.month - (day.month - 1) % 3
+    return date(day.year, month, 1), date(day.year, month + 2, 30 if month in (4, 7) else 31)
+
+
+def quarter_name(day: date) -> str:
+    return f"Q{(day.month + 2) // 3} {day.year}"
+
+
+def _check_order(low: float | date | None, high: float | date | None, message: str) -> None:
+    if low is not None and high is not None and low > high:  # type: ignore[operator]
+        raise ValueError(message)

@@ -1,0 +1,145 @@
+"""What may be wrong with a log, found before any study. Nothing in the findings is a date."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntFlag
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import DAY, MINUTE, NO_END, EventLog
+from mining.engines.logs.spellings import near_duplicates
+from mining.engines.logs.summary import stays
+
+Mask = NDArray[np.bool_]
+Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]  # Cases and activities, in that order.
+
+
+class Flaw(IntFlag):
+    """What a case may have. Stored with it, so the values do not change."""
+
+    DUPLICATES = 1
+    SPELLINGS = 2
+    REVERSED = 4
+    UNREADABLE = 8
+    PLACEHOLDERS = 16
+    TIES = 32
+    UNFINISHED = 64
+    DURATIONS = 128
+
+
+# What databases, spreadsheets and clerks write for "unknown" or "not yet".
+_PLACEHOLDERS = np.array(
+    ["1753-01-01", "1800-01-01", "1899-12-30", "1900-01-01", "1901-01-01", "1904-01-01", "1960-01-01",
+     "1970-01-01", "1980-01-01", "2000-01-01", "2049-12-31", "2079-06-06", "2099-12-31", "2100-01-01",
+     "2199-12-31"],
+    "datetime64[us]",
+).astype(np.int64)  # fmt: skip
+_BELIEVABLE = np.array(["1850-01-01", "2300-01-01"], "datetime64[us]").astype(np.int64)
+FEWEST_TIED = 4
+FEWEST_TO_COMPARE = 8
+TIMES_THE_MEDIAN = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Quality:
+    flaws: NDArray[np.int64]  # Each case's, as bits.
+    findings: dict[str, object]  # Plain data.
+
+
+def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mask]) -> Quality:
+    """Given the activities that each case has and ends with, and the flaws that only its reader could see."""
+    names = log.activity.names
+    counts = np.bincount(log.activity.codes, minlength=len(names)).tolist()
+    events_of = {name: count for name, count in zip(names, counts, strict=True) if count}
+    meant = near_duplicates(events_of)
+    tied = _same_as_previous(log, log.start)
+    codes = (log.activity.codes, log.end, log.result.codes, log.resource.codes)
+    of_events = {
+        Flaw.DUPLICATES: _same_as_previous(log, log.start, *codes),
+        Flaw.SPELLINGS: np.array([name in meant for name in names])[log.activity.codes],
+        Flaw.PLACEHOLDERS: _placeholders(log),
+        Flaw.DURATIONS: _long_events(log),
+    }
+    of_cases = {flaw: _count_by_case(log, events) > 0 for flaw, events in of_events.items()}
+    long_stays = _too_long(pl.DataFrame({"kind": np.zeros(log.case_count, np.int8), "length": stays(log)}))
+    of_cases[Flaw.DURATIONS] |= long_stays
+    of_cases[Flaw.TIES] = (log.lengths >= FEWEST_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
+    endings, of_cases[Flaw.UNFINISHED] = _endings(log, present, last)
+    of_cases |= known
+    findings = {
+        "cases": {flaw.name: int(cases.sum()) for flaw, cases in of_cases.items()},
+        "events": {flaw.name: int(events.sum()) for flaw, events in (of_events | {Flaw.TIES: tied}).items()},
+        "spellings": [(name, events_of[name], usual, events_of[usual]) for name, usual in meant.items()],
+        "endings": endings,
+        "long_stays": int(long_stays.sum()),
+    }
+    return Quality(np.sum([cases * flaw.value for flaw, cases in of_cases.items()], axis=0), findings)
+
+
+def first_and_last(log: EventLog) -> tuple[Pairs, Pairs]:
+    """The activities at each case's first instant and at its last: events that tie have no order."""
+    case, width = log.case_of_event, len(log.activity.names)
+    is_first = log.start == log.start[log.offsets[:-1]][case]
+    is_last = log.start == log.start[log.offsets[1:] - 1][case]
+    first, last = (np.unique(case[at] * width + log.activity.codes[at]) for at in (is_first, is_last))
+    return np.divmod(first, width), np.divmod(last, width)
+
+
+def _count_by_case(log: EventLog, events: Mask) -> NDArray[np.int64]:
+    return np.bincount(log.case_of_event[events], minlength=log.case_count)
+
+
+def _same_as_previous(log: EventLog, *columns: NDArray[np.integer]) -> Mask:
+    same = np.ones(log.event_count, bool)
+    same[log.offsets[:-1]] = False
+    for column in columns:
+        same[1:] &= column[1:] == column[:-1]
+    return same
+
+
+def _placeholders(log: EventLog) -> Mask:
+    """A customary date counts only if the log has nothing else within a year of it."""
+    found = np.zeros(log.event_count, bool)
+    for times in (log.start, log.finish):
+        found |= (times < _BELIEVABLE[0]) | (times > _BELIEVABLE[1])
+        for date in _PLACEHOLDERS[
+            (times.min() - 2 * DAY < _PLACEHOLDERS) & (times.max() + 2 * DAY > _PLACEHOLDERS)
+        ]:
+            distance = np.abs(times - date)
+            on_it = distance < 2 * DAY  # In any time zone, and at any time of that day.
+            if not on_it.all() and distance[~on_it].min() > 365 * DAY:
+                found |= on_it
+    return found
+
+
+def _long_events(log: EventLog) -> Mask:
+    found = log.end != NO_END
+    lengths = pl.DataFrame({"kind": log.activity.codes[found], "length": log.end[found] - log.start[found]})
+    found[found.copy()] = _too_long(lengths)
+    return found
+
+
+def _too_long(lengths: pl.DataFrame) -> Mask:
+    """Past Tukey's fence among those of its kind, on a log scale, since lengths have long tails."""
+    scaled = (pl.col("length") / MINUTE).log1p()
+    lower, upper = scaled.quantile(0.25), scaled.quantile(0.75)
+    fence = pl.max_horizontal(upper + 1.5 * (upper - lower), scaled.median() + np.log(TIMES_THE_MEDIAN))
+    is_long = ((scaled > fence) & (pl.len() >= FEWEST_TO_COMPARE)).over("kind")
+    return lengths.select(is_long).to_series().to_numpy()
+
+
+def _endings(log: EventLog, present: Pairs, last: Pairs) -> tuple[list[str], Mask]:
+    """The activities that end most of the cases that have them, and the cases with none of these.
+
+    A log in which they leave out most cases has no usual ending, and none of its cases looks unfinished.
+    """
+    width = len(log.activity.names)
+    having, ending = (np.bincount(pairs[1], minlength=width) for pairs in (present, last))
+    is_ending = (2 * ending > having) & (ending >= max(2, log.case_count / 500))
+    unfinished = np.bincount(present[0][is_ending[present[1]]], minlength=log.case_count) == 0
+    if unfinished.mean() > 0.5:
+        return [], np.zeros_like(unfinished)
+    commonest_first = sorted(np.flatnonzero(is_ending).tolist(), key=lambda code: -ending[code])
+    return [log.activity.names[code] for code in commonest_first], unfinished

@@ -1,0 +1,210 @@
+"""A cohort's form. It has a row for each condition and each group, and always a spare one of both."""
+
+import re
+from datetime import date
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import refusals_into
+from mining.engines.logs.cohorts import Definition, quarter_name, quarter_of
+from mining.engines.logs.limits import NAME_LENGTH
+from mining.engines.logs.refusals import quoted
+from mining.models.datasets import Cohort, Dataset
+from mining.services.cohorts import saved, selection
+from mining.services.cohorts.deriving import SOURCES
+
+MOST_ROWS = 100
+MOST_DAYS = 100_000
+_CONDITION = ("name", "values", "least", "most")
+_FOR_CLAIMS = ("name", "first_day", "last_day", "has_all", "has_any", "lacks", "least_days", "most_days")
+
+
+class Picker(forms.SelectMultiple):
+    """The names chosen so far, and a box that finds more in the datalist whose id is in `list`."""
+
+    template_name = "cohorts/picker.html"
+
+
+class NamesField(forms.MultipleChoiceField):
+    """Any name will do: one that this version of the data lacks may be in the next."""
+
+    def __init__(self, label: str, help_text: str = "", among: str = "activities") -> None:
+        super().__init__(label=label, help_text=help_text, required=False, widget=Picker({"list": among}))
+
+    def valid_value(self, value: Any) -> bool:
+        return "\0" not in value
+
+    def to_python(self, value: Any) -> list[str]:
+        # Browsers send every line break as CR LF.
+        return sorted({name.replace("\r\n", "\n") for name in super().to_python(value) or () if name})
+
+
+class CohortForm(forms.Form):
+    name = forms.CharField(max_length=100, help_text="Every colleague who can use the cohort sees it.")
+    first_day = forms.DateField(
+        label="First event from", required=False, widget=forms.DateInput({"type": "date"})
+    )
+    last_day = forms.DateField(
+        label="Up to and including", required=False, widget=forms.DateInput({"type": "date"})
+    )
+    has_all = NamesField("Has all of")
+    has_any = NamesField("Has at least one of")
+    lacks = NamesField("Has none of", "Such as a death or a transfer.")
+    starts_with = NamesField("Starts with one of")
+    ends_with = NamesField("Ends with one of")
+    least_days = forms.FloatField(
+        label="Stay of at least (days)", min_value=0, max_value=MOST_DAYS, required=False
+    )
+    most_days = forms.FloatField(label="At most (days)", min_value=0, max_value=MOST_DAYS, required=False)
+    complete_only = forms.BooleanField(
+        label="Complete cases only",
+        required=False,
+        help_text="Leaves out those that look unfinished in the quality report.",
+    )
+    sound_only = forms.BooleanField(
+        label="Sound cases only",
+        required=False,
+        help_text="Leaves out those with a placeholder date, or a row left out at import.",
+    )
+    ignored = NamesField("Ignore these activities", "Their events are left out of every case.")
+    checked: Definition
+
+    def __init__(
+        self, data: QueryDict | None, member: Member, cohort: Cohort, *, counting: bool = False
+    ) -> None:
+        """`counting` asks only for the definition."""
+        self.dataset = dataset = cohort.dataset
+        definition = saved.definition_of(cohort) if cohort.pk else Definition()
+        conditions = [
+            condition for condition in definition.conditions if condition.name in dataset.shared_attributes
+        ]
+        initial = definition.model_dump() | {"name": cohort.name}
+        for row, condition in enumerate(conditions):
+            initial |= {f"condition_{row}_{part}": value for part, value in condition.model_dump().items()}
+        for row, (name, activities) in enumerate(definition.groups.items()):
+            initial |= {f"group_{row}_name": name, f"group_{row}_activities": activities}
+        super().__init__(data, initial=initial)
+        self.fields["name"].required = not counting
+        if not member.can(Permission.SEE_IDENTITY):
+            self._offer_quarters()
+        self.condition_count = self.group_count = 0
+        if dataset.kind != Dataset.Kind.LOG:
+            self.fields = {name: self.fields[name] for name in _FOR_CLAIMS}
+            self.fields["least_days"].label = "Records span at least (days)"
+            self.fields["first_day"].label = "First record from"
+            self.fields["lacks"].help_text = ""
+            return
+        self._add_conditions()
+        self._add_groups()
+
+    def _offer_quarters(self) -> None:
+        months = SOURCES[self.dataset.kind].months(self.dataset.version)
+        days = {date.fromisoformat(f"{month}-01") for month in months}
+        days |= {day for name in ("first_day", "last_day") if (day := self.initial[name])}
+        for side, name in enumerate(("first_day", "last_day")):
+            day_of = {quarter_name(day): quarter_of(day)[side] for day in sorted(days)}
+            self.fields[name] = forms.TypedChoiceField(
+                label=self.fields[name].label,
+                choices=[("", "Any time"), *((quarter, quarter) for quarter in day_of)],
+                coerce=day_of.__getitem__,
+                empty_value=None,
+                required=False,
+            )
+            self.initial[name] = self.initial[name] and quarter_name(self.initial[name])
+
+    def _rows(self, kind: str) -> int:
+        given = self.data if self.is_bound else self.initial
+        filled = [
+            row
+            for row in range(MOST_ROWS)
+            if any(given.get(f"{kind}_{row}_{part}") for part in ("name", "activities"))
+        ]
+        return min(max(filled, default=-1) + 2, MOST_ROWS)
+
+    def _add_conditions(self) -> None:
+        shared = set(self.dataset.shared_attributes) & set(self.dataset.version.vocabulary.attributes)
+        # One that the cohort already asks about stays, even if this version lacks it.
+        shared |= {value for key, value in self.initial.items() if re.fullmatch(r"condition_\d+_name", key)}
+        choices = [("", "None"), *((name, name) for name in sorted(shared, key=str.casefold))]
+        self.condition_count = self._rows("condition") if shared else 0
+        for row in range(self.condition_count):
+            fields = (
+                forms.ChoiceField(
+                    label="Attribute",
+                    choices=choices,
+                    required=False,
+                    widget=forms.Select({"data-attribute": ""}),
+                ),
+                NamesField("Is one of", among=f"values-{row}"),
+                forms.FloatField(label="At least", required=False),
+                forms.FloatField(label="At most", required=False),
+            )
+            self.fields |= {
+                f"condition_{row}_{part}": field for part, field in zip(_CONDITION, fields, strict=True)
+            }
+
+    def _add_groups(self) -> None:
+        self.group_count = self._rows("group")
+        for row in range(self.group_count):
+            self.fields[f"group_{row}_activities"] = NamesField("Activities")
+            self.fields[f"group_{row}_name"] = forms.CharField(
+                label="New name", max_length=NAME_LENGTH, required=False
+            )
+
+    def conditions(self) -> list[dict[str, Any]]:
+        """Each row's fields, and the values that its attribute has."""
+        rows = []
+        for row in range(self.condition_count):
+            fields: dict[str, Any] = {part: self[f"condition_{row}_{part}"] for part in _CONDITION}
+            name = fields["name"].value()
+            known = (
+                selection.values_of(self.dataset.version, name)
+                if name in self.dataset.shared_attributes
+                else []
+            )
+            has_bounds = any(fields[part].value() not in (None, "") for part in ("least", "most"))
+            is_numeric = has_bounds or any(re.fullmatch(selection.NUMBER, value) for value in known)
+            rows.append(fields | {"known": known, "is_numeric": is_numeric})
+        return rows
+
+    def groups(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
+        return [
+            (self[f"group_{row}_activities"], self[f"group_{row}_name"]) for row in range(self.group_count)
+        ]
+
+    def clean(self) -> dict[str, Any]:
+        entered = self.cleaned_data
+        new_names = self._new_names()
+        if self.errors:
+            return entered
+        values = {name: entered[name] for name in Definition.model_fields if name in entered}
+        conditions = [
+            {part: entered[f"condition_{row}_{part}"] for part in _CONDITION}
+            for row in range(self.condition_count)
+            if entered[f"condition_{row}_name"]
+        ]
+        with refusals_into(self):
+            self.checked = Definition.checked(values | {"conditions": conditions, "new_names": new_names})
+        return entered
+
+    def _new_names(self) -> dict[str, str]:
+        new_names: dict[str, str] = {}
+        taken = set(self.cleaned_data.get("ignored", ()))
+        for row in range(self.group_count):
+            activities = self.cleaned_data.get(f"group_{row}_activities", ())
+            name = self.cleaned_data.get(f"group_{row}_name", "")
+            if twice := taken.intersection(activities):
+                self.add_error(
+                    f"group_{row}_activities",
+                    f"{quoted(min(twice))} is already ignored, or in another group.",
+                )
+            elif activities and not name and self.fields["name"].required:
+                self.add_error(f"group_{row}_name", "Give the group a name.")
+            elif name:
+                new_names |= dict.fromkeys(activities, name)
+            taken.update(activities)
+        return new_names

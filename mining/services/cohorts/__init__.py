@@ -1,0 +1,1 @@
+"""Cohorts: saved, counted live, and turned into the versions that runs study."""

@@ -1,0 +1,90 @@
+"""A cohort of a version is a version too, so no kind of study needs to know of cohorts."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Exists, ManyToOneRel, OuterRef
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.editing import relabelled
+from mining.models.datasets import Dataset, Version
+from mining.models.studies import Run
+from mining.services.cohorts import selection
+from mining.services.logs import storage
+
+Create = Callable[..., Version]
+_CONTENT = {"traces", "vocabulary", "claims_files", "ClaimsFile_versions+"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """How cohorts work on one kind of dataset."""
+
+    choices: Callable[[Version], dict[str, str]]  # What a case can have or lack, each with a hint.
+    months: Callable[[Version], list[str]]  # Those in which cases begin, as "2024-01".
+    counts: Callable[[Version, Definition], list[int]]
+    derive: Callable[[Version, Definition, Create], Version]
+
+
+def _derive_log(parent: Version, definition: Definition, create: Create) -> Version:
+    traces = parent.traces.filter(selection.members(parent, definition))
+    log = relabelled(storage.load_traces(parent.vocabulary, traces), definition.new_names, definition.ignored)
+    case_keys = list(traces.order_by("position").values_list("case", flat=True))
+    return storage.store_traces(partial(create, content_hash=storage.content_hash(log)), log, case_keys, {})
+
+
+SOURCES: dict[str, Source] = {
+    Dataset.Kind.LOG: Source(
+        choices=lambda version: {
+            name: f"{cases:,} cases" for name, cases, _ in version.summary["activities"]
+        },
+        months=lambda version: [month for month, _ in version.summary["months"]],
+        counts=selection.counts,
+        derive=_derive_log,
+    ),
+}
+
+
+@transaction.atomic
+def apply_cohort(run: Run) -> None:
+    """Point the run at its cohort's version, which is made unless an earlier run made it.
+
+    Unlike results, this commits before the study is computed, since the study reads it from the database.
+    """
+    assert run.cohort
+    definition = Definition.checked(run.cohort["definition"])
+    key = hashlib.sha256(json.dumps(definition.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
+    parent = Version.objects.select_for_update(no_key=True).get(pk=run.version.parent_id or run.version_id)
+    run.version = parent.derived.filter(definition_hash=key).first() or _derive(parent, definition, key)
+    run.save(update_fields=["version"])
+
+
+def drop_unused(dataset: Dataset) -> None:
+    """The derived versions to which nothing points any more. Any that a job is working from is left."""
+    parents = dataset.versions.filter(parent=None).select_for_update(no_key=True, skip_locked=True)
+    unused = dataset.versions.filter(parent__in=list(parents.values_list("pk", flat=True)))
+    for relation in Version._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel) and relation.name not in _CONTENT:
+            users = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
+            unused = unused.exclude(Exists(users))
+    unused.delete()
+
+
+def _derive(parent: Version, definition: Definition, key: str) -> Version:
+    source = SOURCES[parent.dataset.kind]
+    counts = source.counts(parent, definition)
+    if not counts[-1]:
+        raise Refusal("No case is in this cohort. Loosen it under Data, then change this study’s settings.")
+    create = partial(
+        parent.derived.create,
+        dataset=parent.dataset,
+        number=parent.number,
+        definition_hash=key,
+        source={"attrition": counts},
+    )
+    return source.derive(parent, definition, create)

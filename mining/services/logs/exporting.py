@@ -1,0 +1,63 @@
+"""A log or cohort as a file, a part at a time, holding only what the member may see."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.editing import relabelled
+from mining.engines.logs.event_log import NO_END, EventLog
+from mining.engines.logs.writing import inert, log_table, xes_of_parts
+from mining.models.datasets import Dataset
+from mining.services.cohorts import selection
+from mining.services.logs.storage import load_traces
+
+CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
+EVENTS_A_PART = 100_000
+
+
+def may_see(member: Member, dataset: Dataset, attribute: str) -> bool:
+    return member.can(Permission.SEE_IDENTITY) or attribute in dataset.shared_attributes
+
+
+def export(member: Member, dataset: Dataset, definition: Definition, ending: str) -> Iterator[bytes]:
+    """The patients are noted for the audit entry at once, before the first part is asked for."""
+    traces = dataset.version.traces.filter(selection.members(dataset.version, definition))
+    rows = list(traces.order_by("position").values_list("position", "event_count", "case__pseudonym"))
+    if not rows:
+        raise Refusal("This cohort has no case to export.")
+    positions, sizes, pseudonyms = zip(*rows, strict=True)
+    member.patients_seen.update(pseudonyms)
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_A_PART)) + 1
+    vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
+
+    def parts() -> Iterator[EventLog]:
+        for span in np.split(np.array(positions), cuts):
+            some = traces.filter(position__range=(int(span[0]), int(span[-1])))
+            log = load_traces(vocabulary, some, identified=identified)
+            if definition.new_names or definition.ignored:
+                log = relabelled(log, definition.new_names, definition.ignored)
+            yield log if identified else _for_researchers(log, dataset.shared_attributes)
+
+    return xes_of_parts(parts()) if ending == "xes" else _csv(parts())
+
+
+def _for_researchers(log: EventLog, shared: list[str]) -> EventLog:
+    """Every case begins at time zero, which files spell as the first moment of 1970."""
+    return replace(
+        log,
+        start=log.elapsed,
+        end=np.where(log.end == NO_END, NO_END, log.finish - log.start + log.elapsed),
+        case_attributes={name: column for name, column in log.case_attributes.items() if name in shared},
+        event_attributes={name: column for name, column in log.event_attributes.items() if name in shared},
+    )
+
+
+def _csv(parts: Iterator[EventLog]) -> Iterator[bytes]:
+    for number, part in enumerate(parts):
+        table = inert(log_table(part, resource=True, attributes=True))
+        yield table.write_csv(include_bom=not number, include_header=not number).encode()

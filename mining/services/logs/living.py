@@ -1,0 +1,115 @@
+"""A log from one version to the next.
+
+A version's `source` hands on what later ones need: how its file was read (`options`, `columns`), the names
+`merged` so far, and the `earlier` versions whose files it still holds.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mining.engines.logs.appending import append
+from mining.engines.logs.editing import relabelled
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.options import ReadOptions
+from mining.engines.logs.quality import Flaw
+from mining.engines.logs.reading import Habit, Reading
+from mining.engines.logs.refusals import counted, quoted
+from mining.engines.parameters import Parameters
+from mining.models.datasets import Dataset, Version
+from mining.services.logs.storage import load_traces, store_log, with_flaw
+
+_SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE)
+
+
+class Merge(Parameters):
+    names: dict[str, str]  # From each spelling to the name that it stands for.
+
+
+def habit_of(dataset: Dataset | None) -> Habit | None:
+    source = dataset.version.source if dataset else {}
+    return Habit(ReadOptions.checked(source["options"]), source["columns"]) if "columns" in source else None
+
+
+def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
+    """What the import would do, in words. Only the cases that the file names are loaded."""
+    version, named = dataset.version, set(read.log.case_ids)
+    shared = [pk for pk, name in version.traces.values_list("pk", "case__identifier") if name in named]
+    if replaces:
+        gone = counted(version.case_count - len(shared), "case")
+        return [
+            f"It replaces the log’s {counted(version.event_count, 'event')}, and {gone} will leave the log."
+        ]
+    old = load_traces(version.vocabulary, version.traces.filter(pk__in=shared), identified=True)
+    new = _under_merged_names(read.log, version.source.get("merged", {}))
+    return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
+
+
+def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) -> Version:
+    """Call with the dataset locked, so that a file is added to what the last one left."""
+    before = dataset.current
+    merged = before.source.get("merged", {}) if before else {}
+    log = _under_merged_names(read.log, merged)
+    lost = dict(zip(_SEEN_BY_THE_READER, (read.reversed_rows, read.unreadable_rows), strict=True))
+    flawed = {flaw: set(map(dataset.hospital.pseudonym, set(cases))) for flaw, cases in lost.items()}
+    source: dict[str, Any] = {
+        "file_name": file_name,
+        "options": read.options.model_dump(mode="json"),
+        "columns": read.columns,
+        "notes": list(read.notes),
+        "merged": merged,
+        "left_out": {"rows": read.skipped, "count": read.skipped_count, "row_word": read.row_word},
+        "rows_lost": {flaw.name: len(cases) for flaw, cases in lost.items()},
+    }
+    if before and not replaces:
+        log, changes = append(_whole(before), log, stepwise=bool(read.options.lifecycle))
+        source["notes"][:0] = changes.in_words()
+        source["earlier"] = _lineage(before)
+        for name, count in before.source.get("rows_lost", {}).items():
+            source["rows_lost"][name] += count
+        flawed = {flaw: cases | flawed[flaw] for flaw, cases in _flawed(before).items()}
+    return store_log(dataset, log, source, flawed)
+
+
+def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
+    before = dataset.version
+    merged = {name: names.get(usual, usual) for name, usual in before.source.get("merged", {}).items()}
+    handed_on = {
+        key: before.source[key] for key in ("options", "columns", "rows_lost") if key in before.source
+    }
+    source = handed_on | {
+        "notes": [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in list(names.items())[:10]]
+        + ([f"Merged {len(names) - 10:,} more."] if len(names) > 10 else []),
+        "merged": merged | dict(names),
+        "earlier": _lineage(before),
+    }
+    return store_log(dataset, relabelled(_whole(before), names), source, _flawed(before))
+
+
+def left_out(version: Version) -> list[dict[str, Any]]:
+    """For each file in the version that lost rows: its name, their count, and the first with their causes."""
+    sources = Version.objects.filter(pk__in=_lineage(version), source__left_out__count__gt=0).order_by(
+        "-number"
+    )
+    return [
+        source["left_out"] | {"file_name": source["file_name"]}
+        for source in sources.values_list("source", flat=True)
+    ]
+
+
+def _lineage(version: Version) -> list[int]:
+    return [*version.source.get("earlier", []), version.pk]
+
+
+def _whole(version: Version) -> EventLog:
+    return load_traces(version.vocabulary, version.traces.all(), identified=True)
+
+
+def _flawed(version: Version) -> dict[Flaw, set[str]]:
+    return {
+        flaw: set(version.traces.filter(with_flaw(flaw)).values_list("case__pseudonym", flat=True))
+        for flaw in _SEEN_BY_THE_READER
+    }
+
+
+def _under_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:
+    return log if merged.keys().isdisjoint(log.activity.names) else relabelled(log, merged)

@@ -1,0 +1,114 @@
+from itertools import islice
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted, refusals_into
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
+from mining.forms.cohorts import CohortForm
+from mining.models.datasets import Cohort, Dataset
+from mining.services.cohorts import attrition, saved
+from mining.services.cohorts.deriving import SOURCES
+from mining.views.logs import exported
+from mining.views.lookups import dataset_or_404
+
+MOST_OFFERED = 10_000
+
+
+@member_view(Permission.SEE_RESULTS)
+def cohort_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    found = dataset_or_404(member, dataset)
+    return render(
+        request, "cohorts/list.html", {"dataset": found, "cohorts": saved.cohorts_of(member, found)}
+    )
+
+
+@member_view(Permission.SEE_RESULTS)
+def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    return _edit(request, member, Cohort(dataset=dataset_or_404(member, dataset)))
+
+
+@member_view(Permission.SEE_RESULTS)
+def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    return _edit(request, member, _cohort_or_404(member, cohort))
+
+
+@member_view(Permission.SEE_RESULTS, shows="A cohort's counts")
+def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    found = _cohort_or_404(member, cohort)
+    context = {"dataset": found.dataset, "cohort": found}
+    return render(
+        request, "cohorts/page.html", context | _counted(member, found.dataset, saved.definition_of(found))
+    )
+
+
+@member_view(Permission.SEE_RESULTS)
+@require_POST
+def delete(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    found = _cohort_or_404(member, cohort)
+    saved.delete_cohort(actor=member, cohort=found)
+    messages.success(request, f"Deleted “{found}”. Runs that used it keep their own copy.")
+    return redirect("cohort:list", member.hospital_id, found.dataset_id)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A whole cohort")
+def export(request: HttpRequest, member: Member, cohort: int, ending: str) -> StreamingHttpResponse:
+    found = _cohort_or_404(member, cohort)
+    if found.dataset.kind != Dataset.Kind.LOG:
+        raise Http404
+    return exported(member, found.dataset, saved.usable_definition(found), ending, found.name)
+
+
+def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:
+    """The page also posts itself to be counted, or to be drawn again with more rows."""
+    dataset, asked = cohort.dataset, request.POST.get("asked")
+    form = CohortForm(posted(request), member, cohort, counting=bool(asked))
+    if form.is_valid() and not asked:
+        with refusals_into(form):
+            name = form.cleaned_data["name"]
+            return redirect(
+                saved.save_cohort(actor=member, cohort=cohort, name=name, definition=form.checked)
+            )
+    context = {"dataset": dataset, "cohort": cohort, "form": form}
+    if asked == "count":
+        return render(
+            request,
+            "cohorts/count.html",
+            context | (_counted(member, dataset, form.checked) if form.is_valid() else {}),
+        )
+    choices = islice(SOURCES[dataset.kind].choices(dataset.version).items(), MOST_OFFERED)
+    return render(request, "cohorts/form.html", context | {"choices": list(choices)})
+
+
+def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[str, object]:
+    try:
+        table = attrition.live(member, dataset, definition)
+    except Refusal as refusal:
+        return {"refusal": refusal}
+    unknown = definition.activities - SOURCES[dataset.kind].choices(dataset.version).keys()
+    return {"attrition": table, "unknown": sorted(unknown)}
+
+
+def _cohort_or_404(member: Member, pk: int) -> Cohort:
+    cohort = get_object_or_404(Cohort, pk=pk, dataset__hospital=member.hospital)
+    if not saved.may_see(member, saved.definition_of(cohort)):
+        raise Http404
+    return cohort
+
+
+app_name = "cohort"
+urlpatterns = [
+    path("<int:dataset>/cohorts/", cohort_list, name="list"),
+    path("<int:dataset>/cohorts/new/", new, name="new"),
+    path("cohorts/<int:cohort>/", page, name="page"),
+    path("cohorts/<int:cohort>/change/", change, name="change"),
+    path("cohorts/<int:cohort>/delete/", delete, name="delete"),
+    path("cohorts/<int:cohort>/export.<slug:ending>", export, name="export"),
+]

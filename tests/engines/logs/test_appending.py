@@ -1,0 +1,119 @@
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mining.engines.errors import Refusal
+from mining.engines.logs import limits
+from mining.engines.logs.appending import append
+from mining.engines.logs.event_log import STILL_OPEN, Event, EventLog, TextColumn
+from mining.engines.logs.reading import read_log
+
+ROWS = st.lists(
+    st.tuples(
+        st.sampled_from("pqr"),
+        st.sampled_from("AB"),
+        st.integers(0, 5),
+        st.integers(0, 3),
+        st.sampled_from(["", "1", "2"]),
+    ),
+    min_size=1,
+    max_size=25,
+)
+
+
+def log_of(rows):
+    cases = {}
+    for case, event in rows:
+        cases.setdefault(case, []).append(event)
+    return EventLog.of(cases)
+
+
+def content(log):
+    return {name: log.events(case) for case, name in enumerate(log.case_ids)}
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(ROWS, st.integers(0, 5), st.integers(0, 3), st.booleans())
+def test_overlapping_exports_add_up_to_the_whole(rows, cut, overlap, backwards):
+    """The first export is taken at `cut`, when later ends and results are not known yet."""
+    whole = [(case, Event(name, start, start + took, result)) for case, name, start, took, result in rows]
+    first = [
+        (case, event if event.end <= cut else event._replace(end=None, result=""))
+        for case, event in whole
+        if event.start <= cut
+    ]
+    since = min([cut - overlap, *(event.start for _, event in whole if event.end > cut)])
+    second = [(case, event) for case, event in whole if event.start >= since]
+    if first and second:
+        files = [log_of(first), log_of(second)]
+        log, changes = append(*files[:: -1 if backwards else 1])
+        assert content(log) == content(log_of(whole))
+        assert changes.added == len(whole) - len(second if backwards else first)
+        assert changes.corrected == 0
+        again, changes = append(log, files[0])
+        assert (content(again), changes.known) == (content(log), len(first))
+
+
+def test_repeats_at_one_instant_are_kept_and_not_doubled():
+    dose = Event("Dose", 5)
+    log, changes = append(EventLog.of({"p": [dose] * 2}), EventLog.of({"p": [dose] * 3, "q": [dose]}))
+    assert Counter(log.case_of_event.tolist()) == {0: 3, 1: 1}
+    assert (changes.added, changes.known, changes.new_cases, changes.continued_cases) == (2, 2, 1, 1)
+
+
+def test_another_result_corrects_only_where_the_file_repeats_the_log():
+    admit, low, high = Event("Admit", 0), Event("Lab", 5, result="1"), Event("Lab", 5, result="9")
+    old = EventLog.of({"p": [admit, low]})
+    log, changes = append(old, EventLog.of({"p": [admit, high]}))
+    assert (log.events(0), changes.corrected) == ([admit, high], 1)
+    assert append(old, EventLog.of({"p": [high]}))[0].events(0) == [admit, low, high]
+
+
+def test_attributes_follow_their_cases_and_events():
+    old = replace(
+        EventLog.of({"p": [Event("A", 1)], "q": [Event("A", 1)]}),
+        case_attributes={"sex": TextColumn.of(["f", "m"]), "outcome": TextColumn.of(["", "open"])},
+        event_attributes={"dose": TextColumn.of(["1", "2"])},
+    )
+    new = replace(
+        EventLog.of({"q": [Event("B", 0), Event("A", 1)]}),
+        case_attributes={"outcome": TextColumn.of(["home"])},
+        event_attributes={"ward": TextColumn.of(["x", "y"])},
+    )
+    log, _ = append(old, new)
+    columns = {**log.case_attributes, **log.event_attributes}
+    assert {
+        name: list(map(column.__getitem__, range(len(column.codes)))) for name, column in columns.items()
+    } == {
+        "sex": ["f", "m"],
+        "outcome": ["", "home"],
+        "dose": ["1", "", "2"],
+        "ward": ["", "x", "y"],
+    }
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+@pytest.mark.parametrize(("until", "since"), [(1, 1), (3, 3), (3, 1), (2, 1), (4, 3), (3, 0), (4, 1)])
+def test_start_and_complete_rows_pair_across_files(tmp_path, until, since, backwards):
+    steps = ["start,", "complete,7", "start,", "complete,8"]
+    rows = [f"p,Scan,2024-01-01 0{hour}:00,{step}" for hour, step in enumerate(steps)]
+
+    def read(some):
+        (tmp_path / "log.csv").write_text("\n".join(["case,activity,time,lifecycle,result", *some]))
+        return read_log(tmp_path / "log.csv", event_attributes=True).log
+
+    files = [read(rows[:until]), read(rows[since:])]
+    log, _ = append(*files[:: -1 if backwards else 1], stepwise=True)
+    assert content(log) == content(read(rows))
+    assert STILL_OPEN not in log.event_attributes
+    for file in files:
+        assert content(append(log, file, stepwise=True)[0]) == content(log)
+
+
+def test_the_limits_hold_for_the_whole_log(monkeypatch):
+    monkeypatch.setattr(limits, "ROWS", 1)
+    with pytest.raises(Refusal, match="already in the log"):
+        append(EventLog.of({"p": [Event("A", 1)]}), EventLog.of({"p": [Event("A", 2)]}))
