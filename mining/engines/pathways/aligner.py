@@ -16,7 +16,7 @@ WHOLE, BEGINS, ENDS, SKIP = range(4)
 LARGEST_GROUP = 62
 MOST_ENTRIES = 1 << 19
 NARROWEST_BEAM = 8
-MOST_NEW_STATES = 20_000  # For one search.
+MOST_WORK = 3_000_000  # Tokens moved in listing new states, for a search that should not be cut short.
 
 
 class Label(NamedTuple):
@@ -47,6 +47,7 @@ class Aligner:
         self._known, self._lookups = np.zeros((1 << 12, 6), np.int64), 0
         self._status = np.zeros(10, np.int64)
         self._reserve(1 << 12)
+        self._ways = max(1, len(machine.pathway.transitions) / len(machine.pathway.nodes))
         self._any_skip = self.number(Label(SKIP, ""))
         self._is_wide = sum(len(each.targets) - 1 for each in machine.pathway.transitions) > 3
         self._leading_to = cache(self._steps_leading_to)
@@ -72,24 +73,30 @@ class Aligner:
         count = len(labels)
         alone = np.arange(1, count + 1)
         items = np.column_stack([labels, skips, prices, alone])
-        beam = max(NARROWEST_BEAM, self.effort // (count + 1))
+        # A position costs more where many ways lead on, and where many events tie.
+        tied = int((group_ends - alone).sum()) // max(count, 1) + 1
+        beam = max(NARROWEST_BEAM, int(self.effort / (count + 1) / tied**2 / self._ways))
         worst = Route(self.shortest.steps, self.shortest.cost + int(prices.sum()), False)
-        best, dropped = self._search(items, worst.cost + 1, beam)
+        best, dropped = self._search(items, worst.cost + 1, beam, self.effort)
+        if not best:
+            best, again = self._search(items, worst.cost + 1, NARROWEST_BEAM)
+            dropped = max(dropped, again)
         if dropped == 0:  # However narrow the beam, a case that fits must be found to.
             best = self._search(items, 1, MOST_ENTRIES)[0] or best
         best = best or worst
         if best.cost and (group_ends != alone).any():
             items[:, search.GROUP_END] = np.minimum(group_ends, alone - 1 + LARGEST_GROUP)
             items[group_ends != alone, search.SKIP_LABEL] = self._any_skip
-            choices = int((group_ends - alone).mean()) + 1  # Each position now costs about this much more.
-            better, dropped = self._search(items, best.cost, max(NARROWEST_BEAM, beam // choices))
+            better, dropped = self._search(items, best.cost, beam, self.effort)
+            if dropped == 0 and (not better or better.cost):
+                better = self._search(items, 1, beam * tied, self.effort)[0] or better
             best = better or best
             if (items[:, search.GROUP_END] != group_ends).any():
                 dropped = 0
         return Route(best.steps, best.cost, best.cost <= dropped)
 
-    def _search(self, items: Ints, bound: int, beam: int) -> tuple[Route | None, int]:
-        status, most_states = self._status, len(self._states) + MOST_NEW_STATES
+    def _search(self, items: Ints, bound: int, beam: int, work: int = MOST_WORK) -> tuple[Route | None, int]:
+        status = self._status
         heads, visits = np.empty(bound, np.int64), np.empty(len(items) + 1, np.int64)
         status[search.WANTED] = -1
         while True:
@@ -104,16 +111,17 @@ class Aligner:
                 if status[search.SIZE] < len(self._trail) or len(self._trail) >= MOST_ENTRIES:
                     return None, status[search.LEAST_DROPPED]
                 self._reserve(4 * len(self._trail))
-            elif len(self._states) > most_states:
+            elif work < 0:
                 return None, min(status[search.LEAST_DROPPED], status[search.LEVEL])
             else:
-                self._answer(int(status[search.WANTED]))
+                work -= self._answer(int(status[search.WANTED]))
 
     def _reserve(self, entries: int) -> None:
         self._trail, self._path = np.empty((entries, 8), np.int64), np.empty((entries, 2), np.int64)
         self._seen = np.zeros((2 * entries, 4), np.int64)
 
-    def _answer(self, key: int) -> None:
+    def _answer(self, key: int) -> int:
+        """Gives the work that it took."""
         first, (state, number) = len(self.moves), divmod(key, 1 << search.LABEL_BITS)
         moves = self._moves(self._states[state], number)
         safe = [pair for pair in moves if number in self._plain_labels and not pair[0].fired]
@@ -130,6 +138,7 @@ class Aligner:
         self._lookups += 1
         if 2 * self._lookups > len(self._known):
             self._known = search.enlarged(self._known)
+        return len(self._states[state]) * (1 + len(moves))
 
     def _moves(self, state: State, number: int) -> list[tuple[Move, int]]:
         """With what each costs beside its broken guards. A skipped step has whatever result suits."""

@@ -21,7 +21,7 @@ from mining.engines.pathways.traces import (
 )
 from mining.engines.progress import Progress, silent
 
-EFFORT = 100_000  # Roughly how many positions the search may visit for one case.
+EFFORT = 200_000  # Roughly how many positions the search may visit for one case.
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +96,6 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
         np.array([route.optimal for route in routes], bool)[kind],
         aligner.shortest.cost,
     )
-
-
-def overview_effort(log: EventLog) -> int:
-    """Less for logs whose events often tie, where a picture should not wait for proofs of optimality."""
-    ties = log.event_count / max(1, int(changes(log.case_of_event, log.start).sum()))
-    return int(EFFORT / ties**2) if ties > 2 else EFFORT
 
 
 def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Ints, Flags]:

@@ -11,6 +11,7 @@ from mining.engines.errors import Refusal
 from mining.engines.pathways.model import END, START, Pathway
 
 MOST_ARROWS = 200  # Layout time grows steeply beyond this.
+_SPACER = '<<table fixedsize="true" width="{:.0f}" height="{:.0f}"><tr><td></td></tr></table>>'
 
 Point = tuple[float, float]
 Size = tuple[float, float]
@@ -109,7 +110,7 @@ def laid_out(
     busiest = max((transition.count for transition in pathway.transitions), default=0) or 1
     for index, arrow in sorted(enumerate(diagram.arrows), key=lambda pair: -_traffic(pathway, pair[1])):
         width, height = label_size(arrow)
-        spacer = f'<<table fixedsize="true" width="{width:.0f}" height="{height:.0f}"><tr><td/></tr></table>>'
+        spacer = _SPACER.format(width, height)
         weight = 1 + round(9 * min(_traffic(pathway, arrow) / busiest, 1))
         graph.add_edge(
             arrow.tail, arrow.head, str(index), weight=weight, arrowsize=0.7, label=spacer if width else ""

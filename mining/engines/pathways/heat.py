@@ -6,7 +6,7 @@ import numpy as np
 
 from mining.engines import words
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.alignment import align, overview_effort
+from mining.engines.pathways.alignment import align
 from mining.engines.pathways.diagram import Diagram
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.svg import Mark, Marks, layout, to_svg
@@ -48,5 +48,5 @@ def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, floa
 
 def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
     """An SVG with the log's figures on it, headed by how much of the log it covers."""
-    diagram, usage = layout(pathway), Usage(align(pathway, log, effort=overview_effort(log)))
+    diagram, usage = layout(pathway), Usage(align(pathway, log))
     return to_svg(pathway, diagram, heat_marks(usage, diagram, measure), str(usage.coverage))

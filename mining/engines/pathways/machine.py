@@ -46,6 +46,8 @@ class Machine:
         self._chooses_alone = [
             all(len(self._needs[index]) == 1 for index in leaving) for leaving in pathway.leaving
         ]
+        self._chooses_alone[END] = False
+        self._turn = self._depth_first_order()
         self._work = 0
         self._outlooks: dict[State, tuple[dict[int, list[int]], dict[str, list[int]]]] = {}
 
@@ -104,11 +106,11 @@ class Machine:
         A move that takes a step leaves its token out, for the caller to place with a result.
         """
         for token in state:
-            node, phase, _ = token
-            if phase == READY and node not in self._sections:
-                return [Move(removed(state, token), node)]
-            if phase == DONE and node != END and self._chooses_alone[node]:
-                return self.firings(state, (token,))
+            if token[1] == READY and token[0] not in self._sections:
+                return [Move(removed(state, token), token[0])]
+        if free := [token for token in state if token[1] == DONE and self._chooses_alone[token[0]]]:
+            # Finishing one branch before choosing in another lets their alternatives meet again.
+            return self.firings(state, (min(free, key=lambda token: self._turn[token[0]]),))
         ready = [token for token in state if token[1] == READY and self.may_start(state, token[0])]
         return [Move(removed(state, token), token[0]) for token in ready] + self.firings(state, state)
 
@@ -194,6 +196,16 @@ class Machine:
         if self.pathway.nodes[node].activity:
             return node, READY, 0
         return node, DONE, unmet & self._watched[node]
+
+    def _depth_first_order(self) -> dict[int, int]:
+        order: dict[int, int] = {}
+        waiting = [START]
+        while waiting:
+            if (node := waiting.pop()) not in order:
+                order[node] = len(order)
+                leaving = (self.pathway.transitions[index] for index in self.pathway.leaving[node])
+                waiting += [target for transition in leaving for target in transition.targets]
+        return order
 
     def _guards_ahead(self) -> list[set[Guard]]:
         """For each node, the guards that its result can meet, at once or beyond routing nodes."""

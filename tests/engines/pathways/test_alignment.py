@@ -8,6 +8,7 @@ from mining.engines.pathways.alignment import align
 from mining.engines.pathways.deviations import deviations, ranked
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
+from mining.engines.pathways.soundness import check_soundness
 from mining.engines.pathways.usage import Usage
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
 from tests.engines.pathways.reference import cheapest, events, log_of, pathway_of
@@ -110,3 +111,11 @@ def test_usage_gives_the_instances_behind_steps_and_transitions():
     assert (usage.at_step(5).waits / MINUTE).tolist() == [3, 3]
     assert usage.along((2,)).patients.tolist() == [0, 1]
     assert tuple(usage.coverage) == (1, 2, 7, 8, True)
+
+
+def test_many_optional_branches_are_checked_without_trying_every_subset():
+    lanes = "".join(f"_{n} > {chr(65 + n)}; {chr(65 + n)} > _{n + 50}; _{n} > _{n + 50};" for n in range(20))
+    entries, exits = (" ".join(f"_{first + n}" for n in range(20)) for first in (0, 50))
+    pathway = pathway_of(f"start > {entries}; {lanes} {exits} > z; z > end")
+    assert align(pathway, log_of("C+A+T z", "B")).cost.tolist() == [0, 1]
+    assert check_soundness(pathway).is_sound

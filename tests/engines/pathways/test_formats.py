@@ -46,13 +46,14 @@ def test_other_files_are_refused(data):
 
 
 @pytest.mark.parametrize("ending", ["svg", "pnml", "bpmn"])
-def test_users_text_stays_text(ending):
+def test_users_text_stays_text(ending, capfd):
     name = '<b>&"\\N</b>'
     root = etree.fromstring(
         exported(editing.rename_step(editing.rename_step(HEART, 2, name), 3, "a\x01"), ending)
     )
     assert any(name in (element.text, element.get("name")) for element in root.iter())
     assert not root.findall(".//{*}b")
+    assert capfd.readouterr().err == ""  # Graphviz prints its errors, and goes on.
 
 
 def net_accepts(root, activities):
