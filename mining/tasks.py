@@ -1,7 +1,9 @@
-from celery import shared_task
+from typing import Any
+
+from celery import shared_task, signals
 
 from mining.models.jobs import Job
-from mining.services import job_runner, jobs, studies, uploads
+from mining.services import job_runner, job_steps, jobs, studies, uploads
 
 WORK: dict[str, job_runner.Work] = {
     Job.Kind.PREVIEW: uploads.preview_work,
@@ -15,7 +17,17 @@ def run_job(job_id: int) -> None:
     job_runner.run(job_id, WORK)
 
 
+@shared_task(name="help_with_step")
+def help_with_step(step_id: int) -> None:
+    job_steps.help_with(step_id, job_runner.stopping)
+
+
 @shared_task(name="sweep_jobs")
 def sweep_jobs() -> None:
     jobs.sweep()
     uploads.drop_abandoned()
+
+
+@signals.worker_shutting_down.connect
+def hand_jobs_back(**_: Any) -> None:
+    job_runner.stopping.set()

@@ -2,8 +2,9 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import Any, TypeVar, cast
 
 import numba
@@ -32,12 +33,24 @@ def thread_count() -> int:
 def in_threads(
     work: Callable[[Chunk], Result], chunks: Sequence[Chunk], progress: Progress = silent, stage: str = ""
 ) -> Iterator[Result]:
-    """Yield `work(chunk)` in order. Few chunks run ahead, so memory stays low and cancelling is quick."""
-    threads = thread_count()
-    with ThreadPoolExecutor(threads) as pool:
-        running: deque[Future[Result]] = deque(pool.submit(work, chunk) for chunk in chunks[: 2 * threads])
+    """Yield `work(chunk)` in order, with progress."""
+    with closing(threaded(work, chunks)) as results:
         for done in range(len(chunks)):
             progress(done / len(chunks), stage)
+            yield next(results)
+
+
+def threaded(work: Callable[[Chunk], Result], chunks: Iterable[Chunk]) -> Generator[Result, None, None]:
+    """Yield `work(chunk)` in order. Few are drawn ahead, so memory stays low and cancelling is quick."""
+    threads = thread_count()
+    if threads == 1:
+        yield from map(work, chunks)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[Result]] = deque()
+        for chunk in chunks:
+            running.append(pool.submit(work, chunk))
+            if len(running) == 2 * threads:
+                yield running.popleft().result()
+        while running:
             yield running.popleft().result()
-            if done + 2 * threads < len(chunks):
-                running.append(pool.submit(work, chunks[done + 2 * threads]))

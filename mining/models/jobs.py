@@ -48,3 +48,33 @@ class Job(models.Model):
     @property
     def is_done(self) -> bool:
         return self.state == self.State.DONE
+
+
+class Step(models.Model):
+    """A part of a running job that other workers can help with. It lasts until its blocks are computed.
+
+    Steps and blocks have no foreign key constraints, so that a worker writing one never makes the deletion of
+    a dataset fail. The sweeper removes any that such a race leaves.
+    """
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="steps", db_constraint=False)
+    token = models.UUIDField()  # The step is void once the job has another.
+    software_version = models.CharField(max_length=30)
+    work = models.TextField()  # The name of the engine's `Blocks` class.
+    inputs = models.BinaryField()  # Its fields, as one .npz file.
+    count = models.PositiveIntegerField()
+    handed_out = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"{self.work} of job {self.job_id}"
+
+
+class Block(models.Model):
+    """A helper's result, until the job's own worker collects it."""
+
+    step = models.ForeignKey(Step, models.CASCADE, related_name="blocks", db_constraint=False)
+    number = models.PositiveIntegerField()
+    result = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Block {self.number} of step {self.step_id}"

@@ -3,15 +3,18 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from uuid import uuid4
 
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.db.models.functions import Now
 
+from mining.engines.blocks import using_crew
 from mining.engines.errors import Refusal
 from mining.engines.progress import Progress
 from mining.models.jobs import Job
+from mining.services import job_steps, jobs
 from mining.services.jobs import LEASE
 
 # Work computes without writing, and returns what writes. That runs in the transaction that ends the job.
@@ -20,8 +23,18 @@ Work = Callable[[Job, Progress], Save]
 
 HEARTBEAT_SECONDS = 0.5
 UNEXPECTED = "Careweb met an error of its own. The server's log says where."
+OUT_OF_MEMORY = (
+    "The job needed more memory than a worker may use. Raise CAREWEB_WORKER_MEMORY_MB, or use fewer cases."
+)
 
 logger = logging.getLogger(__name__)
+
+# Set when this process is told to stop. Its jobs are then handed back.
+stopping = threading.Event()
+
+# A process runs one job, and at most one more as a guest: a study that other hospitals' have crowded out.
+SEATS = 2
+_seated: set["Claim"] = set()
 
 
 class ClaimLost(BaseException):
@@ -52,26 +65,54 @@ class Claim:
             raise ClaimLost
         self.latest = (share, stage)
 
-    def keep_alive(self) -> None:
+    def keep_alive(self, after_beat: Callable[[], None]) -> None:
         """In a thread of its own, so that a long step without progress does not lose the lease."""
         while not self.lost and not self.ended.wait(HEARTBEAT_SECONDS):
             share, stage = self.latest
             try:
+                if stopping.is_set():
+                    jobs.hand_back(self.job_id, self.token)
                 self.lost = not self.update(due_at=Now() + LEASE, progress=share, stage=stage)
+                if not self.lost:
+                    after_beat()
             except (DatabaseError, InterfaceError):
                 connection.close()  # The next beat connects afresh.
         connection.close()
 
 
 def run(job_id: int, work: Mapping[str, Work]) -> None:
+    """Returns when the job has ended, and so has every guest that it let in."""
+    guests: list[threading.Thread] = []
+
+    def run_as_guest(guest_id: int) -> None:
+        try:
+            run(guest_id, work)
+        finally:
+            connection.close()
+
+    def let_guest_in() -> None:
+        if len(_seated) < SEATS and (guest_id := jobs.crowded_out()):
+            guests.append(threading.Thread(target=run_as_guest, args=[guest_id], daemon=True))
+            guests[-1].start()
+
     claim = Claim(job_id)
-    if not claim.take():
-        return
-    heartbeat = threading.Thread(target=claim.keep_alive, daemon=True)
+    _seated.add(claim)
+    try:
+        if (job := Job.objects.filter(pk=job_id).first()) and claim.take():
+            # Guests stay away from the workers that previews and imports wait for.
+            _work_on(job, claim, work[job.kind], let_guest_in if job.kind == Job.Kind.RUN else lambda: None)
+    finally:
+        _seated.remove(claim)
+        for guest in guests:
+            guest.join()
+
+
+def _work_on(job: Job, claim: Claim, work: Work, after_beat: Callable[[], None]) -> None:
+    heartbeat = threading.Thread(target=claim.keep_alive, args=[after_beat], daemon=True)
     heartbeat.start()
     try:
-        job = Job.objects.get(pk=job_id)
-        save = work[job.kind](job, claim.report)
+        with using_crew(partial(job_steps.share_out, job.pk, claim.token)):
+            save = work(job, claim.report)
         claim.report(1, "Saving")
         with transaction.atomic():
             save()
@@ -81,12 +122,14 @@ def run(job_id: int, work: Mapping[str, Work]) -> None:
         pass
     except Refusal as refusal:
         claim.end(Job.State.FAILED, error=str(refusal), error_details=_details(refusal))
+    except MemoryError:
+        claim.end(Job.State.FAILED, error=OUT_OF_MEMORY)
     except (OperationalError, InterfaceError):
         # The lease runs out, and the sweeper sends the job again.
-        logger.exception("Job %d lost the database", job_id)
+        logger.exception("Job %d lost the database", job.pk)
     except Exception:
         if claim.end(Job.State.FAILED, error=UNEXPECTED):
-            logger.exception("Job %d failed", job_id)
+            logger.exception("Job %d failed", job.pk)
     finally:
         claim.ended.set()
         heartbeat.join()

@@ -1,16 +1,20 @@
 """Sending, cancelling and re-sending jobs. Workers take them up in `job_runner`."""
 
 from datetime import timedelta
+from uuid import UUID
 
+from django.conf import settings
 from django.db import transaction
+from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Hospital
 from careweb.celery import app
-from mining.models.jobs import Job
+from mining.models.jobs import Block, Job, Step
 
-LEASE = timedelta(seconds=30)
+LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 MOST_ATTEMPTS = 3
+PATIENCE = timedelta(seconds=2)  # A study that has waited this long found no worker free.
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 
 
@@ -33,6 +37,27 @@ def retry(job: Job) -> bool:
     return bool(retried)
 
 
+def hand_back(job_id: int, token: UUID) -> None:
+    """For a worker that was told to stop. It costs no attempt, and the next sweep sends the job again."""
+    waiting = _waiting() | {"due_at": Now()}
+    Job.objects.filter(pk=job_id, token=token).update(**waiting, attempts=F("attempts") - 1)
+
+
+def runs(state: Job.State) -> QuerySet[Job]:
+    return Job.objects.filter(kind=Job.Kind.RUN, state=state)
+
+
+def crowded_out() -> int | None:
+    """The oldest study that finds no worker although its hospital has none running."""
+    waiting = runs(Job.State.QUEUED).filter(due_at__lt=Now() + LEASE - PATIENCE)
+    unserved = waiting.exclude(hospital__in=runs(Job.State.RUNNING).values("hospital"))
+    return unserved.order_by("pk").values_list("pk", flat=True).first()
+
+
+def live_steps() -> QuerySet[Step]:
+    return Step.objects.filter(job__token=F("token"))
+
+
 @transaction.atomic
 def sweep() -> None:
     """Send again each job whose message or worker was lost, and give up on one that keeps killing workers."""
@@ -45,6 +70,20 @@ def sweep() -> None:
         else:
             error = f"The worker stopped {job.attempts} times during this job. It may have run out of memory."
             row.update(state=Job.State.FAILED, token=None, error=error, finished_at=Now())
+    Step.objects.exclude(pk__in=live_steps()).only("pk").delete()
+    Block.objects.exclude(step__in=Step.objects.all()).delete()
+
+
+def queue_of(kind: str) -> str:
+    return "studies" if kind == Job.Kind.RUN else "quick"
+
+
+def send(task: str, key: int, queue: str) -> None:
+    def publish() -> None:
+        app.send_task(task, args=[key], queue=queue)
+
+    # A broker that is down loses nothing, since every message is sent again while it is needed.
+    transaction.on_commit(publish, robust=True)
 
 
 def _waiting() -> dict[str, object]:
@@ -52,10 +91,4 @@ def _waiting() -> dict[str, object]:
 
 
 def _send_on_commit(job: Job) -> None:
-    queue = "studies" if job.kind == Job.Kind.RUN else "quick"
-
-    def send() -> None:
-        app.send_task("run_job", args=[job.pk], queue=queue)
-
-    # A broker that is down loses nothing, since the sweeper sends the job again.
-    transaction.on_commit(send, robust=True)
+    send("run_job", job.pk, queue_of(job.kind))

@@ -159,3 +159,24 @@ def test_an_unexpected_error_shows_its_text_neither_on_the_page_nor_in_the_log(j
     assert job.state == "failed"
     assert "KeyError" in logged
     assert identifier not in job.error + logged
+
+
+def test_a_worker_told_to_stop_hands_its_job_back_for_the_next_sweep(job, sent, monkeypatch):
+    monkeypatch.setattr(job_runner, "stopping", threading.Event())
+
+    def interrupted(job, progress):
+        job_runner.stopping.set()
+        for _ in range(1000):
+            progress(0.5, "Working")
+            time.sleep(0.01)
+        return result
+
+    deliver(job, interrupted)
+    assert (job.state, job.attempts, results()) == ("queued", 0, 0)
+    jobs.sweep()
+    assert len(sent) == 2
+
+
+def test_a_job_that_runs_out_of_memory_says_so(job):
+    deliver(job, lambda job, progress: bytearray(2**60))
+    assert (job.state, job.error) == ("failed", job_runner.OUT_OF_MEMORY)
