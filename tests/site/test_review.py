@@ -120,7 +120,13 @@ def test_accepting_a_kind_moves_out_only_cases_with_nothing_else_of_note(ward, r
     for rank, reasons in planned.items():
         for place, (key, surprise) in enumerate(reasons, 1):
             run.scores.get(rank=rank).reasons.create(
-                place=place, key=key, title=f"Kind {key}", surprise=surprise, events=[0], activity="Admit"
+                place=place,
+                key=key,
+                title=f"Kind {key}",
+                surprise=surprise,
+                events=[0],
+                activity=run.version.vocabulary.activities[0],
+                kind="missing",
             )
     reviewer = Reviewer(ward, run)
     assert reviewer.send(ward.url("review:accept", run.pk, Reason.objects.get(score__rank=1).pk)) == 2
