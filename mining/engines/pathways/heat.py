@@ -9,7 +9,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.diagram import Diagram
 from mining.engines.pathways.model import Pathway
-from mining.engines.pathways.svg import Mark, Marks, layout, to_svg
+from mining.engines.pathways.svg import STRONG, WARM, Mark, Marks, layout, to_svg
 from mining.engines.pathways.usage import Instances, Usage
 
 MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting time"}
@@ -50,3 +50,23 @@ def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
     """An SVG with the log's figures on it, headed by how much of the log it covers."""
     diagram, usage = layout(pathway), Usage(align(pathway, log))
     return to_svg(pathway, diagram, heat_marks(usage, diagram, measure), str(usage.coverage))
+
+
+def route_marks(usage: Usage, diagram: Diagram) -> Marks:
+    """For a log of one case: the steps and arrows that it took, in bold, and the rest faint."""
+    alignments, log = usage.alignments, usage.log
+    skipped = set(alignments.node[alignments.event < 0].tolist())
+    steps = {}
+    for step in usage.pathway.steps:
+        events = usage.events_at(step)
+        if len(events):
+            times = f"{len(events)}×, first " if len(events) > 1 else ""
+            steps[step] = Mark(f"{times}at {words.duration(log.elapsed[events[0]])}", 0.75)
+        else:
+            steps[step] = Mark("skipped", colour=WARM) if step in skipped else Mark(faint=True)
+    fired = {index for move in alignments.move for index in alignments.moves[move].fired}
+    taken = {index: not fired.isdisjoint(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
+    return Marks(
+        steps,
+        {index: Mark(heat=0.7, colour=STRONG) if used else Mark(faint=True) for index, used in taken.items()},
+    )

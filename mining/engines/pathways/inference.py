@@ -1,7 +1,7 @@
 """PALIA: from a log to the pathway that its cases follow."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Literal
@@ -18,6 +18,8 @@ from mining.engines.pathways.guards import Results
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.traces import Flags, Ints, Traces, changes, traces_holding
+
+_PAIRED = ("concurrent", "sequential")
 
 
 class PathwayParameters(Parameters):
@@ -62,6 +64,16 @@ class PathwayParameters(Parameters):
             _cuts(text)
         return texts
 
+    def check_names(self, activities: Collection[str]) -> None:
+        named = {field: [name for text in getattr(self, field) for name in _pair(text)] for field in _PAIRED}
+        for field, names in (named | {"cuts": [_cuts(text)[0] for text in self.cuts]}).items():
+            if unknown := [name for name in names if name not in activities]:
+                raise InvalidParameter(
+                    field, f"The log has no activity called “{unknown[0]}”. Check its spelling."
+                )
+        if {frozenset(_pair(t)) for t in self.concurrent} & {frozenset(_pair(t)) for t in self.sequential}:
+            raise InvalidParameter("sequential", "A pair is named both as parallel and as not. Remove one.")
+
 
 def infer(log: EventLog, parameters: PathwayParameters | None = None) -> Pathway:
     """The full pathway. Every case of the log fits it."""
@@ -77,12 +89,13 @@ class Miner:
                 "There are no events to infer a pathway from. Choose a log or cohort with some cases."
             )
         self.log, self.parameters = log, parameters
-        self._declared, self._forbidden = (self._pairs(field) for field in ("concurrent", "sequential"))
-        if set(self._declared) & set(self._forbidden):
-            raise InvalidParameter("sequential", "A pair is named both as parallel and as not. Remove one.")
-        cuts = dict(map(_cuts, parameters.cuts))
-        self._codes("cuts", cuts)
-        self._results = Results(log, cuts)
+        parameters.check_names(log.activity.names)
+        code = log.activity.names.index
+        self._declared, self._forbidden = (
+            [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
+            for field in _PAIRED
+        )
+        self._results = Results(log, dict(map(_cuts, parameters.cuts)))
 
     @cached_property
     def full(self) -> Pathway:
@@ -112,18 +125,6 @@ class Miner:
     @cached_property
     def _traces(self) -> Traces:
         return Traces.of(self.log)
-
-    def _pairs(self, field: str) -> list[tuple[int, int]]:
-        pairs = (self._codes(field, _pair(text)) for text in getattr(self.parameters, field))
-        return [(min(pair), max(pair)) for pair in pairs]
-
-    def _codes(self, field: str, activities: Iterable[str]) -> list[int]:
-        names = list(self.log.activity.names)
-        if unknown := [name for name in activities if name not in names]:
-            raise InvalidParameter(
-                field, f"The log has no activity called “{unknown[0]}”. Check its spelling."
-            )
-        return [names.index(name) for name in activities]
 
 
 def _pair(text: str) -> tuple[str, str]:

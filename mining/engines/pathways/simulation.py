@@ -29,7 +29,9 @@ FIRST_DAY = 19_723 * DAY  # 1 January 2024.
 SPREAD = 0.6  # Times are log-normal around the pathway's medians.
 
 
-def simulate(pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent) -> EventLog:
+def simulate(
+    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, most_events: int = MOST_EVENTS
+) -> EventLog:
     """Every case fits the pathway. Time limits are not enforced, so some may be late."""
     if not 1 <= cases <= MOST_CASES:
         raise Refusal(f"The number of cases must be from 1 to {MOST_CASES:,}.")
@@ -41,8 +43,8 @@ def simulate(pathway: Pathway, cases: int, seed: int = 0, progress: Progress = s
         traces[f"synthetic-{case + 1}"] = trace = simulator.case(
             FIRST_DAY + case * 365 * 86_400 // cases * SECOND
         )
-        if (events := events + len(trace)) > MOST_EVENTS:
-            raise Refusal(f"That would be more than {MOST_EVENTS:,} events. Ask for at most {case:,} cases.")
+        if (events := events + len(trace)) > most_events:
+            raise Refusal(f"That would be more than {most_events:,} events. Ask for at most {case:,} cases.")
     return EventLog.of(traces)
 
 

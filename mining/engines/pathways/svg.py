@@ -1,4 +1,4 @@
-"""A pathway as a picture that stands alone. Steps and arrows carry `data-` attributes for a page to use."""
+"""A pathway as a picture that stands alone. Steps and arrows carry `data-part`, for a page to use."""
 
 import math
 import textwrap
@@ -13,6 +13,7 @@ from mining.engines.pathways.xml_text import child
 
 INK, MUTED, LINE, GUARD, PAPER, REGION = "#16232e", "#46586a", "#71849a", "#8a3b00", "#ffffff", "#f1f5f9"
 HEAT = ("#ffffff", "#e6f1fb", "#c9e1f6", "#a3cbee", "#78b0e2")
+STRONG, WARM = "#1f6497", "#fbd9b8"
 FONT, SMALL, LEADING, MARGIN = 13, 11, 15, 16
 
 
@@ -23,6 +24,7 @@ class Mark:
     caption: str = ""
     heat: float = 0
     colour: str = ""  # In place of the heat's.
+    faint: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def layout(pathway: Pathway) -> Diagram:
 
     def label_size(arrow: Arrow) -> Size:
         lines = _lines(arrow.guard, 22)
-        if max(arrow.tail, arrow.head) >= len(pathway.nodes) and not lines and _is_arm(pathway, arrow):
+        if max(arrow.tail, arrow.head) >= len(pathway.nodes) and not lines and is_arm(pathway, arrow):
             return 0, 0
         return max(54, _width(lines, SMALL) + 8), 13 * (len(lines) + 1)
 
@@ -67,7 +69,9 @@ def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") 
             corner = shape.centre[0] - shape.size[0] / 2 + 9, shape.centre[1] - shape.size[1] / 2 + 12
             _text(canvas, "in parallel", corner, SMALL, MUTED).set("text-anchor", "start")
     for index, arrow in enumerate(diagram.arrows):
-        _draw_arrow(child(canvas, "g", data_arrow=index), pathway, arrow, marks.arrows.get(index, Mark()))
+        _draw_arrow(
+            child(canvas, "g", data_part=f"arrow-{index}"), pathway, arrow, marks.arrows.get(index, Mark())
+        )
     for shape in diagram.shapes:
         if shape.kind != "region":
             _draw_shape(canvas, pathway, shape, marks.steps.get(shape.node, Mark()))
@@ -80,7 +84,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Ma
         said = "All branches start" if shape.kind == "fork" else "Waits for all branches"
         child(_box(canvas, shape, rx=3, fill=INK), "title", said)
         return
-    group = child(canvas, "g", data_node=shape.node)
+    group = child(canvas, "g", data_part=f"{'step' if shape.kind == 'step' else 'point'}-{shape.node}")
     if shape.kind == "junction":
         child(group, "title", "One of the ways is taken")
         child(
@@ -90,12 +94,14 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Ma
             fill=PAPER,
             stroke=MUTED,
             stroke_width=1.5,
+            class_="junction",
         )
     elif shape.kind != "step":
+        child(group, "title", shape.kind.capitalize())
         _box(group, shape, rx=14, fill=INK)
         _text(group, shape.kind.capitalize(), shape.centre, FONT, PAPER)
     else:
-        group.set("data-step", "")
+        group.set("opacity", _opacity(mark))
         child(group, "title", pathway.name(shape.node))
         _box(group, shape, rx=6, fill=mark.colour or HEAT[round(mark.heat * (len(HEAT) - 1))], stroke=MUTED)
         rows = [(line, FONT, INK) for line in _lines(pathway.name(shape.node), 24)]
@@ -109,6 +115,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Ma
 def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Mark) -> None:
     start, *rest = (f"{x:.1f} {y:.1f}" for x, y in arrow.curve)
     path, colour, weight = f"M{start}C{' '.join(rest)}", mark.colour or LINE, 1 + 2.5 * mark.heat
+    group.set("opacity", _opacity(mark))
     child(group, "title", arrow_words(pathway, arrow))
     child(group, "path", d=path, fill="none", stroke="transparent", stroke_width=14)  # Easier to click.
     child(group, "path", d=path, fill="none", stroke=colour, stroke_width=f"{weight:.1f}", class_="line")
@@ -124,7 +131,7 @@ def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Mar
         class_="tip",
     )
     rows = [(line, GUARD) for line in _lines(arrow.guard, 22)]
-    rows += [(mark.caption, MUTED)] if mark.caption and not _is_arm(pathway, arrow) else []
+    rows += [(mark.caption, MUTED)] if mark.caption and not is_arm(pathway, arrow) else []
     for row, (line, ink) in enumerate(rows):
         text = _text(
             group, line, (arrow.label_at[0], arrow.label_at[1] + 13 * (row - (len(rows) - 1) / 2)), SMALL, ink
@@ -140,11 +147,15 @@ def arrow_words(pathway: Pathway, arrow: Arrow) -> str:
     return pathway.passage(behind, ahead) + (f", if {arrow.guard}" if arrow.guard else "")
 
 
-def _is_arm(pathway: Pathway, arrow: Arrow) -> bool:
+def is_arm(pathway: Pathway, arrow: Arrow) -> bool:
     """Out of a fork or into a join: its figures are those of the arrow on the bar's other side."""
     transition = pathway.transitions[arrow.transitions[0]]
     into_join = len(transition.sources) > 1 and arrow.tail < len(pathway.nodes)
     return into_join or (len(transition.targets) > 1 and arrow.head < len(pathway.nodes))
+
+
+def _opacity(mark: Mark) -> str:
+    return "0.35" if mark.faint else "1"
 
 
 def _notes(pathway: Pathway, node: int) -> list[str]:

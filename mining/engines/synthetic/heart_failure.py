@@ -1,8 +1,10 @@
 """A made-up heart-failure pathway with the three routes of the PALIA paper's. It is no guideline."""
 
 import math
+from dataclasses import replace
 
-from mining.engines.logs.event_log import HOUR, MINUTE, EventLog
+from mining.engines.logs.event_log import HOUR, MINUTE, EventLog, TextColumn
+from mining.engines.pathways.editing import allow_step_after, make_optional
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
 from mining.engines.pathways.simulation import simulate
 
@@ -87,3 +89,22 @@ def heart_failure_pathway() -> Pathway:
 
 def heart_failure_log(cases: int = 510, seed: int = 0) -> EventLog:
     return simulate(heart_failure_pathway(), cases, seed)
+
+
+def heart_failure_practice(cases: int = 510, seed: int = 0) -> EventLog:
+    """Care at two sites. The south one waits longer for echoes, and has habits that the pathway lacks."""
+    protocol = heart_failure_pathway()
+    step = {protocol.name(node): node for node in protocol.steps}
+    slow = replace(protocol.nodes[step["Echocardiogram"]], wait=5 * HOUR)
+    habits = replace(
+        protocol, nodes=tuple(slow if n.activity == slow.activity else n for n in protocol.nodes)
+    )
+    habits = make_optional(habits, step["Medication review"])
+    habits = allow_step_after(habits, step["Lifestyle advice"], "Dietitian")
+    north, south = simulate(protocol, cases, seed), simulate(habits, cases, seed + 1)
+    sites = ["South" if case % 3 == 0 else "North" for case in range(cases)]
+    traces = {
+        f"HF-{case + 1:04}": (south if site == "South" else north).events(case)
+        for case, site in enumerate(sites)
+    }
+    return replace(EventLog.of(traces), case_attributes={"site": TextColumn.of(sites)})

@@ -1,0 +1,68 @@
+"""Pathways as inline pictures, and the times behind their steps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from mining.charts.chart import ORANGE, Chart, axis
+from mining.engines import words
+from mining.engines.pathways.diagram import Diagram, is_drawable
+from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.svg import HEAT, STRONG, WARM, Mark, Marks, layout, to_svg
+from mining.services.pathways.groups import Row
+from mining.services.pathways.maps import TIME_EDGES, Map
+
+
+def drawing(pathway: Pathway, diagram: Diagram, marks: Marks) -> SafeString:
+    """Safe because the SVG is built as a tree, in which all text is escaped."""
+    return SafeString(to_svg(pathway, diagram, marks))
+
+
+def plain_drawing(pathway: Pathway, *captioned: tuple[Sequence[int], str, str]) -> SafeString | None:
+    """Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw."""
+    steps = {step: Mark(caption, colour=colour) for some, caption, colour in captioned for step in some}
+    return drawing(pathway, layout(pathway), Marks(steps)) if is_drawable(pathway) else None
+
+
+def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeString:
+    """Significant differences are coloured by the group with the larger figure, and starred."""
+    steps = {step: Mark("no difference" if measure == "patients" else "") for step in shown.pathway.steps}
+    arrows = {}
+    for row in (row for row in rows if row.measure == measure):
+        kind, _, number = row.part.partition("-")
+        caption = (
+            f"{figure(row.first, measure)} | {figure(row.second, measure)}{' *' if row.significant else ''}"
+        )
+        if kind == "step":
+            colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
+            steps[int(number)] = Mark(caption, colour=colour)
+        elif row.significant:
+            arrows[int(number)] = Mark("*", 1, STRONG if row.first > row.second else ORANGE)
+    return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
+
+
+def figure(value: float, measure: str) -> str:
+    return words.percent(value) if measure == "patients" else words.duration(value)
+
+
+def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
+    first = next(place for place, count in enumerate(distribution["bins"]) if count)
+    counts, (low, median, high, most) = (
+        distribution["bins"][first:],
+        map(words.duration, distribution["quantiles"]),
+    )
+    bounds = [f"< {words.duration(edge)}" for edge in TIME_EDGES[1:]] + [
+        f"≥ {words.duration(TIME_EDGES[-1])}"
+    ]
+    labels = bounds[first : first + len(counts)]
+    return Chart(
+        title=title,
+        caption=f"Median {median}. Half are between {low} and {high}; 9 in 10 are within {most}.",
+        traces=[
+            {"type": "bar", "x": labels, "y": counts, "hovertemplate": "%{x}: %{y:,} times<extra></extra>"}
+        ],
+        table={title.lower(): labels, "times": counts},
+        layout={"xaxis": {"type": "category"}, "yaxis": axis("Times"), "margin": {"t": 6}},
+        height=170,
+    )

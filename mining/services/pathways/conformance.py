@@ -1,0 +1,135 @@
+"""A conformance study: a log's cases against one published version of a hospital pathway."""
+
+import numpy as np
+
+from careweb.accounts.models import Member
+from mining.engines import words
+from mining.engines.errors import Refusal
+from mining.engines.parameters import Parameters, parameter
+from mining.engines.pathways.adoption import Amendment, adopted, amendment_for
+from mining.engines.pathways.alignment import EFFORT, Alignments, align
+from mining.engines.pathways.deviations import delays, deviations, ranked
+from mining.engines.pathways.diagram import is_drawable
+from mining.engines.pathways.document import from_document
+from mining.engines.pathways.model import TimeLimit
+from mining.engines.pathways.simplification import FULL_DETAIL
+from mining.engines.pathways.usage import Usage
+from mining.engines.progress import Progress, part_of
+from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
+from mining.models.studies import Run
+from mining.services.bulk import copy_rows
+from mining.services.declarations import Results
+from mining.services.logs.storage import load_log, trace_keys
+from mining.services.pathways import library, maps
+
+MOST_RANKED = 200
+
+
+class ConformanceParameters(Parameters):
+    pathway: str = parameter(
+        ..., "Pathway", "The published version to check each case against.", max_length=100
+    )
+    version: int = parameter(..., "Version of the pathway", "Its number.", ge=1, le=10**9)
+    effort: int = parameter(
+        EFFORT,
+        "Search effort",
+        "How many positions the search may visit for one case. Raise it if it reaches its cap.",
+        advanced=True,
+        ge=1000,
+        le=10**7,
+    )
+
+
+def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Results:
+    versions = PathwayVersion.objects.filter(
+        pathway__hospital=run.job.hospital_id, pathway__name=parameters.pathway
+    )
+    if not (version := versions.filter(number=parameters.version).first()):
+        raise Refusal(
+            f"The pathway “{parameters.pathway}” has been deleted. Change the settings to choose another."
+        )
+    progress(0, "Loading the log")
+    pathway, log = from_document(version.document), load_log(run.version)
+    alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
+    progress(0.8, "Describing the deviations")
+    found, usage = deviations(alignments), Usage(alignments)
+    ranking, drawn = ranked(found), is_drawable(pathway)
+    stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
+    place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
+    summary = {
+        "pathway": version.pathway_id,
+        "levels": [maps.level_summary(usage, FULL_DETAIL)] if drawn else [],
+        "opening": FULL_DETAIL,
+        "fit": int(alignments.fits.sum()),
+        "deviating": len(found),
+        "fitness": float(alignments.fitness.mean()),
+        "capped": int((~alignments.optimal).sum()),
+        "missing_activities": sorted(set(pathway.activities) - set(log.activity.names)),
+        "limits": [_kept(alignments, limit) for limit in pathway.limits],
+        "deviation_count": len(ranking),
+        "deviations": [
+            {
+                "text": str(row.deviation),
+                "kind": row.deviation.kind,
+                "patients": len(row.cases),
+                "times": len(row.occurrences),
+                "amendment": amendment_for(row, alignments),
+            }
+            for row in ranking[:MOST_RANKED]
+        ],
+    }
+
+    def save() -> None:
+        maps.save_all(run, stored)
+        keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
+        columns = zip(
+            alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
+        )
+        measures = list(columns)
+        rows = (
+            (
+                *(run.pk, keys[case], rank, *measures[case]),
+                sorted({place[each.deviation] for each in found.get(case, ()) if each.deviation in place}),
+                list(map(str, found.get(case, ()))),
+            )
+            for rank, case in enumerate(np.lexsort((on_time, alignments.fitness)).tolist(), 1)
+        )
+        copy_rows(
+            CaseFit, ["run", "trace", "rank", "cost", "fitness", "optimal", "kinds", "deviations"], rows
+        )
+
+    fit = words.part_of_whole(int(alignments.fits.sum()), log.case_count)
+    return Results(summary, save, f"{fit} patients followed {version}.")
+
+
+def checked_pathway(run: Run) -> HospitalPathway | None:
+    """None if it has since been deleted."""
+    return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=run.results["pathway"]).first()
+
+
+def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
+    """Into the pathway's draft, for someone to look over and publish."""
+    row, saved = run.results["deviations"][place], checked_pathway(run)
+    if not saved:
+        raise Refusal("The pathway that this study checked has been deleted.")
+    if not row["amendment"]:
+        raise Refusal(
+            "Lateness is not a route that can be adopted. Change the time limit in the pathway’s editor."
+        )
+    amendment = Amendment._make([*row["amendment"][:-1], tuple(row["amendment"][-1])])
+    checked = maps.Map(run, FULL_DETAIL).pathway
+    library.edit(
+        actor=actor, saved=saved, revision=None, change=lambda draft: adopted(draft, amendment, checked)
+    )
+    return saved
+
+
+def _kept(alignments: Alignments, limit: TimeLimit) -> dict[str, object]:
+    events, took = delays(alignments.log, limit)
+    cases = alignments.log.case_of_event[events]
+    return {
+        "text": str(limit),
+        "patients": len(np.unique(cases)),
+        "late": len(np.unique(cases[took > limit.within])),
+        "median": float(np.median(np.maximum(took, 0))) if len(took) else 0,
+    }

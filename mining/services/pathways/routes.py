@@ -1,0 +1,27 @@
+"""One patient's way through a map."""
+
+from dataclasses import dataclass
+
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.pathways.alignment import EFFORT, align
+from mining.engines.pathways.deviations import Occurrence, deviations
+from mining.engines.pathways.usage import Usage
+from mining.models.datasets import Trace
+from mining.services.logs.storage import events_of
+from mining.services.pathways.maps import Map
+
+
+@dataclass(frozen=True)
+class Route:
+    events: list[Event]
+    usage: Usage
+    deviations: list[Occurrence]
+    optimal: bool
+
+
+def route_of(shown: Map, trace: Trace) -> Route:
+    events = events_of(trace, shown.run.version.vocabulary)
+    alignments = align(
+        shown.pathway, EventLog.of({"": events}), effort=shown.run.parameters.get("effort", EFFORT)
+    )
+    return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

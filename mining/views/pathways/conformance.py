@@ -1,0 +1,89 @@
+"""A conformance run's ranked deviations, and its patients."""
+
+from django.contrib import messages
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import download
+from mining.forms.pathways import ConformanceForm, FitFilter
+from mining.models.pathways import CaseFit
+from mining.models.studies import Run
+from mining.services import cases
+from mining.services.exports import spreadsheet_csv
+from mining.services.pathways import conformance
+from mining.services.pathways.kinds import CONFORMANCE
+from mining.views.lookups import results_or_404
+from mining.views.studies import form_routes
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's deviations")
+def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    context = {"run": found, "summary": found.results, "saved": conformance.checked_pathway(found)}
+    return render(request, "conformance/results.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
+def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    filters = FitFilter(request, member, found)
+    rows = _filtered(member, found, filters).select_related("trace__case").defer("trace__events")
+    return render(
+        request,
+        "conformance/patients.html",
+        {"run": found, "filters": filters, "page": filters.page_of(rows)},
+    )
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
+def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    fields = ["trace__case__identifier", "trace__case__pseudonym", "cost", "fitness", "optimal", "deviations"]
+    rows = list(_filtered(member, found, FitFilter(request, member, found)).values_list(*fields, named=True))
+    table: dict[str, list[object]] = {
+        "case": [cases.name_from(member, *row[:2]) for row in rows],
+        "fits": [int(not row.cost) for row in rows],
+        "fitness": [round(row.fitness, 6) for row in rows],
+        "deviations": ["; ".join(row.deviations) for row in rows],
+        "cost": [row.cost for row in rows],
+        "optimal": [int(row.optimal) for row in rows],
+    }
+    return download(spreadsheet_csv(table), found.study.name, "csv", "text/csv")
+
+
+@member_view(Permission.DESIGN_PATHWAYS)
+@require_POST
+def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    if place >= len(found.results["deviations"]):
+        raise Http404
+    saved = conformance.adopt(actor=member, run=found, place=place)
+    adopted = found.results["deviations"][place]["text"]
+    messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")
+    return redirect("library:editor", member.hospital_id, saved.pk)
+
+
+def _filtered(member: Member, run: Run, filters: FitFilter) -> QuerySet[CaseFit]:
+    fits = run.fits.filter(cases.matching(member, filters.value("search"), trace="trace__")).order_by("rank")
+    show, deviating = filters.value("show"), run.results["deviating"]
+    if not show:
+        return fits.filter(rank__lte=deviating)
+    if show == "none":
+        return fits.filter(rank__gt=deviating)
+    return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
+
+
+app_name = CONFORMANCE.name
+urlpatterns = [
+    *form_routes(CONFORMANCE, ConformanceForm),
+    path("<int:run>/", results, name="results"),
+    path("<int:run>/patients/", patients, name="patients"),
+    path("<int:run>/export/", export, name="export"),
+    path("<int:run>/adopt/<int:place>/", adopt, name="adopt"),
+]

@@ -1,0 +1,184 @@
+"""The picture of a pathway or conformance run, and what can be reached from it."""
+
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm, download, posted, refusals_into
+from mining.charts import pathways as charts
+from mining.engines.pathways.export import MEDIA_TYPES, exported
+from mining.engines.pathways.heat import MEASURES, route_marks
+from mining.engines.pathways.simplification import FULL_DETAIL
+from mining.engines.pathways.svg import to_svg
+from mining.engines.pathways.usage import Coverage
+from mining.forms.pathways import GroupsForm, NameForm
+from mining.models.datasets import Trace
+from mining.models.studies import Run
+from mining.services import cases
+from mining.services.bulk import load_arrays
+from mining.services.pathways import groups, library
+from mining.services.pathways.maps import Map, unpacked
+from mining.services.pathways.routes import route_of
+from mining.views.lookups import results_or_404, trace_or_404
+
+KINDS = ("pathway", "conformance")
+FIRST_PATIENTS = 8
+
+
+@member_view(Permission.SEE_RESULTS, shows="A pathway")
+def page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    shown, context = _chosen(request, member, run)
+    if "coverage" in context:
+        measure = _measure(request)
+        context |= {"measure": measure, "measures": MEASURES, "formats": MEDIA_TYPES}
+        marks = shown.marks(measure)
+        if variant := request.GET.get("variant"):
+            _, positions = _part(shown, f"variant-{variant}")
+            marks = route_marks(route_of(shown, _traces(shown.run, positions[:1])[0]).usage, shown.diagram)
+            context["variant"] = int(variant)
+        context["drawing"] = charts.drawing(shown.pathway, shown.diagram, marks)
+    return render(request, "pathway/map.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="The patients at one part of a pathway")
+def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpResponse:
+    """A panel beside the picture; as a page of its own, with every patient."""
+    shown, context = _chosen(request, member, run)
+    figures, positions = _part(shown, name)
+    filters = FilterForm(request)
+    listed = filters.page_of(positions)
+    in_panel = request.headers.get("HX-Target") == "panel"
+    times = {"Waiting time": figures.get("waits"), "Duration": figures.get("durations")}
+    context |= {
+        "name": name,
+        "part": figures,
+        "charts": [charts.time_chart(title, each) for title, each in times.items() if each],
+        "filters": filters,
+        "page": listed,
+        "traces": _traces(shown.run, listed.object_list[: FIRST_PATIENTS if in_panel else None]),
+    }
+    return render(request, "pathway/part_panel.html" if in_panel else "pathway/part.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A case on a pathway")
+def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
+    shown, context = _chosen(request, member, run)
+    trace = trace_or_404(shown.run.version, pseudonym)
+    route = route_of(shown, trace)
+    context |= {
+        "trace": trace,
+        "route": route,
+        "events": cases.shown_events(member, route.events),
+        "marked": {each.event for each in route.deviations},
+        "attributes": cases.shown_attributes(member, shown.run.study.dataset, trace),
+    }
+    if "coverage" in context:
+        context["drawing"] = charts.drawing(
+            shown.pathway, shown.diagram, route_marks(route.usage, shown.diagram)
+        )
+    return render(request, "pathway/case.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="Two groups compared on a pathway")
+def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    shown, context = _chosen(request, member, run)
+    if "coverage" in context:
+        form = context["form"] = GroupsForm(request, member, shown.run, MEASURES)
+        nobody = np.zeros(shown.run.version.case_count, bool)
+        first = form.groups.get(form.data["first"], nobody)
+        second = form.groups.get(form.data["second"], ~first)
+        rows = groups.differences(shown, first, second)
+        context |= {
+            "sizes": (int(first.sum()), int(second.sum())),
+            "rows": [
+                (row, charts.figure(row.first, row.measure), charts.figure(row.second, row.measure))
+                for row in rows
+            ],
+            "significant": sum(row.significant for row in rows),
+            "drawing": charts.difference_drawing(shown, rows, form.data["measure"]),
+        }
+    return render(request, "pathway/compare.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A pathway")
+def export(request: HttpRequest, member: Member, run: int, ending: str) -> HttpResponse:
+    shown, context = _chosen(request, member, run)
+    if ending not in MEDIA_TYPES:
+        raise Http404
+    if ending == "svg" and "coverage" in context:
+        marks = shown.marks(_measure(request))
+        content = to_svg(shown.pathway, shown.diagram, marks, str(context["coverage"])).encode()
+    else:
+        content = exported(shown.pathway, ending)
+    return download(content, shown.run.study.name, ending, MEDIA_TYPES[ending])
+
+
+@member_view(Permission.DESIGN_PATHWAYS)
+def save(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    shown, context = _chosen(request, member, run)
+    form = NameForm(posted(request), initial={"name": shown.run.study.dataset.name})
+    if form.is_valid():
+        note = f"Inferred in {shown.run}"[:300]
+        with refusals_into(form):
+            return redirect(
+                library.create(actor=member, name=form.cleaned_data["name"], pathway=shown.pathway, note=note)
+            )
+    return render(request, "pathway/save.html", context | {"form": form, "steps": len(shown.pathway.steps)})
+
+
+def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Map, dict[str, Any]]:
+    """The slider sends a `level`, and links a `detail`. There is a `coverage` if there is a picture."""
+    found = results_or_404(member, run, *KINDS)
+    levels, sent = found.results["levels"], request.POST or request.GET
+    details = [level["detail"] for level in levels]
+    by_level = {str(place): detail for place, detail in enumerate(details, 1)}
+    by_detail = {str(detail): detail for detail in [*details, FULL_DETAIL]}
+    detail = by_level.get(sent.get("level", "")) or by_detail.get(
+        request.GET.get("detail", ""), found.results["opening"]
+    )
+    context = {"run": found, "frame": f"{found.study.kind}/base.html", "detail": detail, "full": FULL_DETAIL}
+    if detail in details:
+        place = details.index(detail)
+        context |= {"level": place + 1, "levels": levels, "coverage": Coverage(*levels[place]["coverage"])}
+    return Map(found, detail), context
+
+
+def _measure(request: HttpRequest) -> str:
+    return request.GET["heat"] if request.GET.get("heat") in MEASURES else "patients"
+
+
+def _part(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
+    """A step, arrow or variant, and the positions of its patients."""
+    results = shown.run.results
+    variants = {f"variant-{place}": each for place, each in enumerate(results.get("variants", ()))}
+    if name in variants:
+        members = unpacked(load_arrays(shown.run, "variants")[name], shown.run)
+        figures = variants[name] | {"title": " → ".join(variants[name]["activities"])}
+    elif any(level["detail"] == shown.detail for level in results["levels"]) and name in shown.parts:
+        figures, members = shown.parts[name], shown.members(name)
+    else:
+        raise Http404
+    return figures, np.flatnonzero(members).tolist()
+
+
+def _traces(run: Run, positions: Any) -> QuerySet[Trace]:
+    traces = run.version.traces.filter(position__in=positions).select_related("case")
+    return traces.order_by("position")
+
+
+app_name = "map"
+urlpatterns = [
+    path("<int:run>/", page, name="page"),
+    path("<int:run>/parts/<slug:name>/", part, name="part"),
+    path("<int:run>/cases/<slug:pseudonym>/", case, name="case"),
+    path("<int:run>/groups/", compare, name="compare"),
+    path("<int:run>/export/<slug:ending>/", export, name="export"),
+    path("<int:run>/save/", save, name="save"),
+]
