@@ -196,3 +196,15 @@ def test_raters_have_their_own_order_a_kappa_and_an_adjudicator(ward, run):
         ward.url("truth:adjudicate", round.pk, sample[3].pseudonym), {"answer": "anomalous"}, follow=True
     ).context
     assert (page["labelled"], page["anomalous"], page["tied"]) == (8, 4, 1)
+
+
+def test_a_run_on_part_of_the_log_keeps_each_cases_weight(ward, run, cases):
+    round = new_round(ward, run, ward.physician)
+    flagged, unflagged = ([it.case for it in round.sample.filter(stratum=stratum)] for stratum in (0, 1))
+    rate(ward, round, ward.physician, lambda case: case in flagged)
+    log, dropped = marked_log(), {case.identifier for case in unflagged[:3]}
+    store_log(ward.log, log.take([at for at, name in enumerate(log.case_ids) if name not in dropped]), {})
+    # Four cases stand for 10 anomalous ones, and the two that are left for 20 normal ones.
+    assert accuracy(ward, ward.study("anomaly"))["labelled"].measures["baseline"].value == pytest.approx(
+        2 / 3
+    )

@@ -26,7 +26,7 @@ class Sample:
 
     anomalous: NDArray[np.bool_]
     stratum: NDArray[np.int64]
-    stratum_sizes: Sequence[int]  # In the log that the sample was drawn from.
+    stratum_sizes: Sequence[float]  # In the log that the sample was drawn from.
 
     @classmethod
     def unweighted(cls, anomalous: NDArray[np.bool_]) -> "Sample":

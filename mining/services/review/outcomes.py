@@ -32,7 +32,7 @@ class Outcome:
     def text(self, value: float, signed: bool = False) -> str:
         sign = "−" if value < 0 else "+" if signed and value else ""
         if self.unit == "share":
-            return f"{sign}{abs(value) * 100:.1f} points" if signed else words.percent(value)
+            return f"{sign}{abs(value) * 100:.1f} pt" if signed else words.percent(value)
         return sign + (words.duration(value * DAY) if self.unit == "days" else f"{abs(value):,.4g}")
 
 

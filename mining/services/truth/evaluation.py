@@ -1,6 +1,6 @@
 """An anomaly run against a set of labels. Nothing here is stored, so a new label shows at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -103,6 +103,8 @@ class Labelled:
         """What a reader must know about these labels. It has no counts, so a report can print it."""
         if self.label_set.round:
             yield "The labels are blind. The estimates weight each case by its chance of being drawn."
+            if self.label_set.round.version_id != self.run.version_id:
+                yield "The round was drawn from another version or cohort, and speaks for the cases in both."
         elif self.label_set == VERDICTS:
             yield (
                 "Verdicts were given with the score in sight, so they may lean towards it. Care problems, "
@@ -168,10 +170,7 @@ def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
     case, position, rank = np.array(list(rows), np.int64).reshape(-1, 3).T
     anomalous = np.array([truth[key] for key in case.tolist()], bool)
     if round:
-        stratum_of = dict(round.sample.values_list("case", "stratum"))
-        sample = Sample(
-            anomalous, np.array([stratum_of[key] for key in case.tolist()], np.int64), round.stratum_sizes
-        )
+        sample = _as_drawn(round, truth.keys(), case.tolist(), anomalous)
     else:
         sample = Sample.unweighted(anomalous)
     return Labelled(run, label_set, sample, case, position, rank)
@@ -190,6 +189,17 @@ def apply_threshold(*, actor: Member, run: Run, count: int) -> None:
     actor.require(Permission.RUN_STUDIES)
     thresholds.flag_count(actor=actor, run=run, count=count)
     ThresholdPick.objects.get_or_create(run=run)
+
+
+def _as_drawn(
+    round: Round, labelled: Iterable[int], in_run: list[int], anomalous: NDArray[np.bool_]
+) -> Sample:
+    """A run on a cohort holds only part of each stratum: the part that its labelled cases suggest."""
+    stratum_of, strata = dict(round.sample.values_list("case", "stratum")), len(round.stratum_sizes)
+    everywhere, here = (np.array([stratum_of[key] for key in keys], np.int64) for keys in (labelled, in_run))
+    total, kept = (np.bincount(it, minlength=strata) for it in (everywhere, here))
+    share = np.divide(kept, total, out=np.ones(strata), where=total > 0)
+    return Sample(anomalous, here, (share * round.stratum_sizes).tolist())
 
 
 def _verdicts(dataset: Dataset) -> labels.Answers:
