@@ -6,7 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from dataclasses import is_dataclass
-from typing import Any, get_type_hints
+from types import UnionType
+from typing import Any, get_args, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,12 +81,8 @@ def put_together(name: str, arrays: Mapping[str, NDArray[Any]]) -> Blocks:
     return work
 
 
-def _has_fields(kind: type) -> bool:
-    return is_dataclass(kind) or hasattr(kind, "_fields")
-
-
 def _leaves(tree: object, path: str) -> Iterator[tuple[str, NDArray[Any]]]:
-    if _has_fields(type(tree)):
+    if is_dataclass(tree) or hasattr(tree, "_fields"):
         for name in get_type_hints(type(tree)):
             yield from _leaves(getattr(tree, name), f"{path}.{name}")
     elif tree is not None:
@@ -95,7 +92,10 @@ def _leaves(tree: object, path: str) -> Iterator[tuple[str, NDArray[Any]]]:
 def _tree(kind: Any, arrays: Mapping[str, NDArray[Any]], path: str) -> Any:
     if path in arrays:
         return arrays[path] if arrays[path].ndim else arrays[path].item()
-    if _has_fields(kind):
-        hints = get_type_hints(kind)
-        return kind(**{name: _tree(hint, arrays, f"{path}.{name}") for name, hint in hints.items()})
-    return None
+    if not any(name.startswith(f"{path}.") for name in arrays):
+        return None
+    if isinstance(kind, UnionType):  # With None.
+        kind = get_args(kind)[0]
+    return kind(
+        **{name: _tree(hint, arrays, f"{path}.{name}") for name, hint in get_type_hints(kind).items()}
+    )

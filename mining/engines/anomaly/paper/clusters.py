@@ -22,8 +22,6 @@ class Clusterings(NamedTuple):
 
     counts: NDArray[np.int32]
     of_trace: NDArray[np.int32]  # ABSENT for a trace that is not in the set.
-    members: NDArray[np.uint32]  # Cluster c is members[offsets[c] : offsets[c + 1]], in content order.
-    offsets: NDArray[np.uint32]
 
 
 def find_clusters(
@@ -35,12 +33,7 @@ def find_clusters(
 ) -> Clusterings:
     """`ks` must rise."""
     shape, traces = (len(trained), len(ks)), len(lengths)
-    found = Clusterings(
-        np.zeros(shape, np.int32),
-        np.empty((*shape, traces), np.int32),
-        np.empty((*shape, traces), np.uint32),
-        np.zeros((*shape, traces + 2), np.uint32),
-    )
+    found = Clusterings(np.zeros(shape, np.int32), np.empty((*shape, traces), np.int32))
 
     scales = UNIT * np.maximum(lengths, 1)  # A similarity times the longer trace's scale is whole.
 
@@ -63,9 +56,8 @@ def _cluster(
     densities, ends = _densities(neighbours, scales, copies, ks)
     for which in range(len(ks)):
         of_trace = found.of_trace[training, which]
-        count = _number(_link(neighbours, densities[which], ends[which]), copies, of_trace)
-        found.counts[training, which] = count
-        _list_members(of_trace, count, found.members[training, which], found.offsets[training, which])
+        parent = _link(neighbours, densities[which], ends[which])
+        found.counts[training, which] = _number(parent, copies, of_trace)
 
 
 @kernel
@@ -136,19 +128,3 @@ def _number(parent: NDArray[np.int64], copies: NDArray[np.int32], of_trace: NDAr
         else:
             of_trace[trace] = of_trace[parent[trace]]
     return count
-
-
-@kernel
-def _list_members(
-    of_trace: NDArray[np.int32], count: int, members: NDArray[np.uint32], offsets: NDArray[np.uint32]
-) -> None:
-    """A counting sort. Sizes are counted two places on, so that filling leaves each offset in its own."""
-    for cluster in of_trace:
-        if cluster != ABSENT:
-            offsets[cluster + 2] += 1
-    for cluster in range(count):
-        offsets[cluster + 2] += offsets[cluster + 1]
-    for trace, cluster in enumerate(of_trace):
-        if cluster != ABSENT:
-            members[offsets[cluster + 1]] = trace
-            offsets[cluster + 1] += 1

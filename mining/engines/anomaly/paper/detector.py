@@ -9,6 +9,7 @@ from mining.engines.anomaly.paper.reasons import differences
 from mining.engines.anomaly.paper.similarity import Rows, Similarities
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.paper.threshold import theta_for
+from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.errors import Refusal
@@ -50,20 +51,16 @@ def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, prog
         traces_of(each, parameters.measure, parameters.resolution, names) for each in (log, train)
     )
     trained = theirs.copies.astype(np.int32)[None]
-    models = fit(
-        Similarities.within(theirs, part_of(progress, 0, 0.3)),
-        trained,
-        [parameters.k],
-        part_of(progress, 0.3, 0.6),
-    )
-    across = Similarities(ours, theirs)
-    by_trace = normality(across, models, np.ones((1, len(ours)), np.int32), part_of(progress, 0.6, 0.9))[0]
+    within = Pairs.within(theirs, part_of(progress, 0, 0.3))
+    models = fit(within, trained, [parameters.k], part_of(progress, 0.3, 0.6))
+    pairs, across = Pairs(theirs, within.letters, ours), Similarities(ours, theirs)
+    by_trace = normality(pairs, models, np.ones((1, len(ours)), np.int32), part_of(progress, 0.6, 0.9))[0]
     theta = theta_for(by_trace[ours.of_case], parameters)
 
     def explain(flagged: Rows) -> dict[int, str]:
         reasons = {}
-        for trace, row in zip(flagged.tolist(), across.block(flagged).values, strict=True):
-            nearest = int(row[: len(theirs)].argmax())
+        for trace, row in zip(flagged.tolist(), across.of(flagged), strict=True):
+            nearest = int(row.argmax())
             found = differences(ours[trace], theirs[nearest], names, parameters.resolution)
             reasons[trace] = _reason("training case", row[nearest], found)
         return reasons

@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.traces import Traces
+from mining.engines.anomaly.paper.vectors import INT, LONG, Vectors, every
 from mining.engines.kernels import kernel
 
 LANES = 16
@@ -43,34 +44,57 @@ class Batches(NamedTuple):
     lengths: NDArray[np.float64]  # [batch, lane]
 
 
-def packed_events(traces: Traces) -> NDArray[np.int32]:
-    time = np.maximum(traces.time, _START)
+class Packed(NamedTuple):
+    """Traces one after another."""
+
+    events: NDArray[np.int32]  # [event, word]
+    offsets: NDArray[np.int64]
+
+
+def float_times(traces: Traces, events: NDArray[np.int64] | slice = slice(None)) -> NDArray[np.float64]:
+    return np.maximum(traces.time[events], _START)
+
+
+def pack(traces: Traces) -> Packed:
+    time = float_times(traces)
     floats = [values.astype(np.float32).view(np.int32) for values in (time, UNIT / time)]
-    return np.stack([traces.activity, *floats], axis=1)
+    return Packed(np.stack([traces.activity, *floats], axis=1), traces.offsets)
 
 
-def batches_of(traces: Traces) -> Batches:
-    lengths = np.pad(traces.lengths, (0, -len(traces) % LANES)).reshape(-1, LANES)
-    longest = lengths.max(axis=1)
-    offsets = np.concatenate([[0], np.cumsum(longest + -longest % COLUMNS)])
+@kernel
+def batches_of(packed: Packed, traces: NDArray[np.int64]) -> Batches:
+    count = (len(traces) + LANES - 1) // LANES
+    lengths, offsets = np.zeros((count, LANES)), np.zeros(count + 1, np.int64)
+    for index, trace in enumerate(traces):
+        batch, length = index // LANES, packed.offsets[trace + 1] - packed.offsets[trace]
+        lengths[batch, index % LANES] = length
+        offsets[batch + 1] = max(offsets[batch + 1], offsets[batch] + length + -length % COLUMNS)
     events = np.zeros((offsets[-1], _WORDS, LANES), np.int32)
-    events[:, 0] = _PADDING
-    trace = np.repeat(np.arange(len(traces)), traces.lengths)
-    position = offsets[trace // LANES] + np.arange(len(trace)) - traces.offsets[trace]
-    events[position, :, trace % LANES] = packed_events(traces)
-    return Batches(events, offsets, lengths.astype(np.float64))
+    for position in range(len(events)):
+        for lane in range(LANES):
+            events[position, 0, lane] = _PADDING
+    for index, trace in enumerate(traces):
+        first, begin = offsets[index // LANES], packed.offsets[trace]
+        for position in range(packed.offsets[trace + 1] - begin):
+            for word in range(_WORDS):
+                events[first + position, word, index % LANES] = packed.events[begin + position, word]
+    return Batches(events, offsets, lengths)
 
 
 @kernel
 def fill_rows(
     out: NDArray[np.float64],
+    places: NDArray[np.int64],
     rows: NDArray[np.int64],
-    events: NDArray[np.int32],
-    offsets: NDArray[np.int64],
+    packed: Packed,
     batches: Batches,
     columns: int,
 ) -> None:
-    """Compare the traces `rows` with the first `columns` batched ones, rounded up to a whole batch."""
+    """Compare the traces `rows` with the first `columns` batched ones, rounded up to a whole batch.
+
+    Trace `rows[i]` gets `out[places[i]]`.
+    """
+    events, offsets = packed
     longest = 0
     for row in rows:
         longest = max(longest, offsets[row + 1] - offsets[row])
@@ -87,71 +111,57 @@ def fill_rows(
                 last - first,
                 np.int64(batches.lengths.ctypes.data) + batch * batches.lengths.strides[0],
                 table,
-                np.int64(out.ctypes.data) + index * out.strides[0] + batch * LANES * out.itemsize,
+                np.int64(out.ctypes.data) + places[index] * out.strides[0] + batch * LANES * out.itemsize,
             )
     space[0] = 0  # Numba frees an array after its last use, and an address does not count as one.
 
 
-_INT, _LONG = ir.IntType(32), ir.IntType(64)
-_INTS, _FLOATS, _DOUBLES = (ir.VectorType(kind, LANES) for kind in (_INT, ir.FloatType(), ir.DoubleType()))
+_INTS, _FLOATS, _DOUBLES = (ir.VectorType(kind, LANES) for kind in (INT, ir.FloatType(), ir.DoubleType()))
 
 
 @intrinsic
 def _compare(
     typing: Any, trace: Any, length: Any, batch: Any, width: Any, lengths: Any, table: Any, out: Any
 ) -> Any:
-    """One trace against one batch; all but `length` and `width` are addresses.
-
-    Numba does not vectorise this from loops. The vectors are LLVM's own, which it fits to any CPU.
-    """
+    """One trace against one batch; all but `length` and `width` are addresses."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
         trace, length, batch, width, lengths, table, out = arguments
-        code = _Vectors(builder)
+        code = _Table(builder)
         gain = code.total_gain(trace, length, batch, width, table)
-        own, theirs = code.spread(builder.sitofp(length, ir.DoubleType())), code.load(lengths, _DOUBLES)
-        unit = _all(_DOUBLES, UNIT)
+        own, theirs = (
+            code.spread(builder.sitofp(length, ir.DoubleType()), LANES),
+            code.load(lengths, _DOUBLES),
+        )
+        unit = every(_DOUBLES, UNIT)
         alike = builder.fsub(gain, builder.fmul(code.least(own, theirs), unit))
-        longer = code.most(code.most(own, theirs), _all(_DOUBLES, 1))
+        longer = code.most(code.most(own, theirs), every(_DOUBLES, 1))
         code.store(builder.fdiv(alike, builder.fmul(longer, unit)), out)
 
     return types.void(*[types.int64] * 7), generate
 
 
-def _all(kind: ir.VectorType, value: float) -> ir.Constant:
-    return ir.Constant(kind, [value] * LANES)
-
-
-class _Vectors:
-    """Writes the kernel's instructions."""
-
-    def __init__(self, builder: ir.IRBuilder) -> None:
-        self.builder = builder
-
+class _Table(Vectors):
     def total_gain(
         self, trace: ir.Value, length: ir.Value, batch: ir.Value, width: ir.Value, table: ir.Value
     ) -> ir.Value:
         """The table's last cell, as the sum of the differences along its last row."""
-        builder, zero = self.builder, _all(_INTS, 0)
-        total = cgutils.alloca_once_value(builder, _all(_DOUBLES, 0))
+        builder, zero = self.builder, every(_INTS, 0)
+        total = cgutils.alloca_once_value(builder, every(_DOUBLES, 0))
         with cgutils.for_range(builder, length) as row:
             self.store(zero, table, row.index)
-        with cgutils.for_range_slice(builder, _LONG(0), width, _LONG(COLUMNS)) as (first, _):
-            columns = [self.event(batch, builder.add(first, _LONG(step)), _INTS) for step in range(COLUMNS)]
+        with cgutils.for_range_slice(builder, LONG(0), width, LONG(COLUMNS)) as (first, _):
+            columns = [self.event(batch, builder.add(first, LONG(step)), _INTS) for step in range(COLUMNS)]
             acrosses = [cgutils.alloca_once_value(builder, zero) for _ in columns]
             with cgutils.for_range(builder, length) as row:
-                event = [self.spread(word) for word in self.event(trace, row.index, _INT)]
+                event = [self.spread(word, LANES) for word in self.event(trace, row.index, INT)]
                 down = self.load(table, _INTS, row.index)
                 for column, slot in zip(columns, acrosses, strict=True):
-                    # The cells to the left and above exceed the diagonal one by `down` and `across`.
-                    across = builder.load(slot)
-                    best = self.most(self.most(self.step_gain(event, column), down), across)
-                    builder.store(builder.sub(best, down), slot)
-                    down = builder.sub(best, across)
+                    down = self.advance(self.step_gain(event, column), down, slot)
                 self.store(down, table, row.index)
             gained = zero
             for column, slot in zip(columns, acrosses, strict=True):
-                real = builder.icmp_signed("!=", column[0], _all(_INTS, _PADDING))
+                real = builder.icmp_signed("!=", column[0], every(_INTS, _PADDING))
                 gained = builder.add(gained, builder.select(real, builder.load(slot), zero))
             builder.store(builder.fadd(builder.load(total), builder.sitofp(gained, _DOUBLES)), total)
         return builder.load(total)
@@ -160,35 +170,10 @@ class _Vectors:
         builder = self.builder
         a, per_a, b, per_b = (builder.bitcast(word, _FLOATS) for word in (*ours[1:], *theirs[1:]))
         ratio = self.least(builder.fmul(a, per_b), builder.fmul(b, per_a))
-        bonus = builder.select(builder.icmp_signed("==", ours[0], theirs[0]), ratio, _all(_FLOATS, 0))
-        rounded = builder.bitcast(builder.fadd(bonus, _all(_FLOATS, float(_ROUNDER))), _INTS)
-        return builder.add(rounded, _all(_INTS, UNIT - int(_ROUNDER.view(np.int32))))
+        bonus = builder.select(builder.icmp_signed("==", ours[0], theirs[0]), ratio, every(_FLOATS, 0))
+        rounded = builder.bitcast(builder.fadd(bonus, every(_FLOATS, float(_ROUNDER))), _INTS)
+        return builder.add(rounded, every(_INTS, UNIT - int(_ROUNDER.view(np.int32))))
 
     def event(self, address: ir.Value, position: ir.Value, kind: ir.Type) -> list[ir.Value]:
-        first = self.builder.mul(position, _LONG(_WORDS))
-        return [self.load(address, kind, self.builder.add(first, _LONG(word))) for word in range(_WORDS)]
-
-    def least(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        return self.builder.select(self.less(a, b), a, b)
-
-    def most(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        return self.builder.select(self.less(b, a), a, b)
-
-    def less(self, a: ir.Value, b: ir.Value) -> ir.Value:
-        compare = self.builder.icmp_signed if a.type == _INTS else self.builder.fcmp_ordered
-        return compare("<", a, b)
-
-    def spread(self, value: ir.Value) -> ir.Value:
-        empty = ir.Constant(ir.VectorType(value.type, LANES), ir.Undefined)
-        first = self.builder.insert_element(empty, value, _INT(0))
-        return self.builder.shuffle_vector(first, empty, _all(_INTS, 0))
-
-    def load(self, address: ir.Value, kind: ir.Type, index: ir.Value | None = None) -> ir.Value:
-        return self.builder.load(self.pointer(address, kind, index), align=4)
-
-    def store(self, value: ir.Value, address: ir.Value, index: ir.Value | None = None) -> None:
-        self.builder.store(value, self.pointer(address, value.type, index), align=4)
-
-    def pointer(self, address: ir.Value, kind: ir.Type, index: ir.Value | None) -> ir.Value:
-        start = self.builder.inttoptr(address, kind.as_pointer())
-        return start if index is None else self.builder.gep(start, [index])
+        first = self.builder.mul(position, LONG(_WORDS))
+        return [self.load(address, kind, self.builder.add(first, LONG(word))) for word in range(_WORDS)]

@@ -5,22 +5,23 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.similarity import Rows, Similarities
+from mining.engines.anomaly.paper.similarity import Rows, Similarities, whole_matrix
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import SimilarityParameters
 from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 
 BLOCK_PAIRS = 1_000_000
+KEPT_TRACES = 10_000  # Up to here each pair is computed once, not twice: 800 MB at most.
 
 
 def matrix_blocks(log: EventLog, parameters: SimilarityParameters) -> Iterator[NDArray[np.float64]]:
     """The matrix's rows, a few at a time."""
     traces = traces_of(log, parameters.method, parameters.resolution)
-    similarities = Similarities.within(traces)
+    similarities = Similarities(traces, traces)
+    kept = whole_matrix(traces) if len(traces) <= KEPT_TRACES else None
 
     def rows(run: Rows) -> NDArray[np.float64]:
-        block = similarities.block(run)
-        return block.values[block.places].take(traces.of_case, axis=1)
+        return (similarities.of(run) if kept is None else kept[run]).take(traces.of_case, axis=1)
 
     return in_threads(rows, similarities.split(traces.of_case, max(1, BLOCK_PAIRS // log.case_count)))

@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.similarity import Block, Similarities
+from mining.engines.anomaly.paper.ceilings import TOP
+from mining.engines.anomaly.paper.lanes import LANES
+from mining.engines.anomaly.paper.sieves import above_all_before
+from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, Wanted, joined
+from mining.engines.blocks import Arrays, in_blocks
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress
 
@@ -23,17 +27,14 @@ class Staircases:
 
 
 def find_staircases(
-    similarities: Similarities, normality: NDArray[np.float64], cases: NDArray[np.int64], progress: Progress
+    pairs: Pairs, normality: NDArray[np.float64], cases: NDArray[np.int64], progress: Progress
 ) -> Staircases:
     """`normality` is by trace. `cases` are grouped by trace, and each trace is shown by its first."""
-    traces = similarities.rows
-    most_normal_first = np.argsort(-normality, kind="stable")
-
-    def climb(block: Block) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
-        return _climb(block, most_normal_first, normality, traces.copies)
-
-    parts = similarities.each_block(climb, progress, "Finding the nearest normal cases")
-    sizes, other, similarity = map(np.concatenate, zip(*parts, strict=True))
+    traces = pairs.rows
+    climb = _Climb(
+        pairs, pairs.runs(np.arange(len(traces))), normality, np.argsort(-normality, kind="stable")
+    )
+    sizes, other, similarity = joined(list(in_blocks(climb, progress, "Finding the nearest normal cases")))
 
     case_sizes = sizes[traces.of_case]
     offsets = np.concatenate([[0], np.cumsum(case_sizes)])
@@ -45,26 +46,57 @@ def find_staircases(
     return Staircases(offsets, cases[shown].astype(np.int32), similarity[steps])
 
 
+@dataclass(frozen=True, eq=False)
+class _Climb(Pass):
+    normality: NDArray[np.float64]
+    most_normal_first: NDArray[np.int64]
+
+    def compute(self, number: int) -> Arrays:
+        return self.each_tile(number, self._steps)
+
+    def _steps(self, tile: Tile) -> Arrays:
+        """The steps that the ceilings suggest show how similar any other would have to be."""
+        order = self.most_normal_first
+        barred = np.where(self.pairs.rows.copies[tile.rows] == 1, tile.rows, -1)  # A trace with no twin.
+        bars = tile.ceilings.copy()
+        for lane in np.flatnonzero(barred >= 0):
+            bars[barred[lane], lane] = 0
+        tile.learn(above_all_before(tile.ceilings, bars, order))
+        _lower(bars, tile.values, tile.known)
+        tile.learn(above_all_before(tile.ceilings, bars, order))
+        return _climb(tile.values, barred[: tile.size], order[tile.known[order]], self.normality)
+
+
+@kernel
+def _lower(bars: NDArray[np.uint8], values: NDArray[np.float64], known: Wanted) -> None:
+    """To what each similarity is sure to reach."""
+    for column in range(len(known)):
+        if known[column]:
+            for lane in range(LANES):
+                bars[column, lane] = min(bars[column, lane], int(TOP * values[column, lane]))
+        else:
+            for lane in range(LANES):
+                bars[column, lane] = 0
+
+
 @kernel
 def _climb(
-    block: Block,
+    tile: NDArray[np.float64],
+    barred: NDArray[np.int64],
     most_normal_first: NDArray[np.int64],
     normality: NDArray[np.float64],
-    copies: NDArray[np.int64],
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
-    sizes = np.empty(len(block.traces), np.int64)
-    # Room for the worst case: pages that are never written cost nothing.
-    traces, values = np.empty(len(sizes) * len(copies), np.int32), np.empty(len(sizes) * len(copies))
+    sizes, room = np.empty(len(barred), np.int64), len(barred) * len(most_normal_first)
+    traces, values = np.empty(room, np.int32), np.empty(room)
     used = 0
-    for index, own in enumerate(block.traces):
-        row = block.values[block.places[index]]
+    for lane, own in enumerate(barred):
         first, closest = used, -1.0
         for other in most_normal_first:
-            if row[other] > closest and (other != own or copies[own] > 1):
+            if tile[other, lane] > closest and other != own:
                 if used > first and normality[traces[used - 1]] == normality[other]:
                     used -= 1
-                closest = row[other]
+                closest = tile[other, lane]
                 traces[used], values[used] = other, closest
                 used += 1
-        sizes[index] = used - first
+        sizes[lane] = used - first
     return sizes, traces[:used].copy(), values[:used].copy()

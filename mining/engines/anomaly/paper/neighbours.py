@@ -1,11 +1,16 @@
 """Each trace's nearest traces: one short list that serves every k and every fold."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.similarity import Block, Similarities
+from mining.engines.anomaly.paper.ceilings import TOP
+from mining.engines.anomaly.paper.lanes import LANES
+from mining.engines.anomaly.paper.sieves import above
+from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, joined
+from mining.engines.blocks import Arrays, in_blocks
 from mining.engines.errors import Refusal
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress
@@ -21,17 +26,14 @@ class Neighbours(NamedTuple):
     similarity: NDArray[np.float64]
 
 
-def find_neighbours(
-    similarities: Similarities, trained: NDArray[np.int32], k: int, progress: Progress
-) -> Neighbours:
+def find_neighbours(pairs: Pairs, trained: NDArray[np.int32], k: int, progress: Progress) -> Neighbours:
     """Enough for `k` neighbours, and all that tie with the last, in each training set.
 
     `trained[set, trace]` counts the trace's cases in that set.
     """
     parts, total = [], 0
-    for part in similarities.each_block(
-        lambda block: _lists(block, trained, k), progress, "Finding neighbours"
-    ):
+    search = _Search(pairs, pairs.runs(np.arange(len(pairs.rows))), trained, k)
+    for part in in_blocks(search, progress, "Finding neighbours"):
         parts.append(part)
         total += len(part[1])
         if total > MAX_NEIGHBOURS:
@@ -39,62 +41,93 @@ def find_neighbours(
                 "Too many cases are exactly as similar to each other for neighbours to be told apart. "
                 "Check that the activity column holds kinds of step, not free text or identifiers."
             )
-    sizes, trace, similarity = map(np.concatenate, zip(*parts, strict=True))
+    sizes, trace, similarity = joined(parts)
     return Neighbours(np.concatenate([[0], np.cumsum(sizes)]), trace, similarity)
+
+
+@dataclass(frozen=True, eq=False)
+class _Search(Pass):
+    trained: NDArray[np.int32]
+    k: int
+
+    def compute(self, number: int) -> Arrays:
+        return self.each_tile(number, self._search)
+
+    def _search(self, tile: Tile) -> Arrays:
+        """Lists drawn from the likeliest columns show how similar any other would have to be."""
+        tile.learn(above(tile.ceilings, _high_ceilings(tile.ceilings, 2 * self.k + 4) - 1))
+        while True:
+            columns = np.flatnonzero(tile.known)
+            sizes, traces, values, floors = _lists(tile.values, tile.size, columns, self.trained, self.k)
+            if not tile.learn(above(tile.ceilings, np.minimum(TOP * floors, TOP - 1).astype(np.uint8))):
+                return sizes, traces, values
+
+
+def _high_ceilings(ceilings: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
+    """For each lane, one that `count` columns reach, and seldom many more. Maxima are quicker than a sort."""
+    groups = 4 * count
+    if len(ceilings) < groups:
+        return np.ones(LANES, np.uint8)
+    maxima = ceilings[: len(ceilings) // groups * groups].reshape(-1, groups, LANES).max(axis=0)
+    return np.asarray(np.sort(maxima, axis=0, kind="stable")[-count])
 
 
 @kernel
 def _lists(
-    block: Block, trained: NDArray[np.int32], k: int
-) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64]]:
-    count = trained.shape[1]
-    sizes = np.empty(len(block.traces), np.int64)
-    # Room for the worst case: pages that are never written cost nothing.
-    traces, values = np.empty(len(sizes) * count, np.int32), np.empty(len(sizes) * count)
+    tile: NDArray[np.float64], lanes: int, columns: NDArray[np.int64], trained: NDArray[np.int32], k: int
+) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]:
+    """Drawn from these columns alone. Last comes each list's least similarity, or 0 if it is too short."""
+    sizes, floors, row = np.empty(lanes, np.int64), np.ones(LANES), np.empty(len(columns))
+    traces, values = np.empty(lanes * len(columns), np.int32), np.empty(lanes * len(columns))
     used = 0
-    for index, own in enumerate(block.traces):
-        row = block.values[block.places[index]][:count]
+    for lane in range(lanes):
+        for place, column in enumerate(columns):
+            row[place] = tile[column, lane]
         wanted, size = k + k // 2 + 3, 0
         while size == 0:
-            found = _collect(row, _nth_largest(row, own, wanted), traces[used:], values[used:])
+            found = _collect(row, columns, _nth_largest(row, wanted), traces[used:], values[used:])
             size = _needed(traces[used : used + found], values[used:], trained, k)
-            if size == 0 and found == count:
-                size = count
+            floors[lane] = values[used + size - 1] if size else 0
+            if size == 0 and found == len(columns):
+                size = found
             wanted *= 2
-        sizes[index] = size
+        sizes[lane] = size
         used += size
-    return sizes, traces[:used].copy(), values[:used].copy()
+    return sizes, traces[:used].copy(), values[:used].copy(), floors
 
 
 @kernel
-def _nth_largest(row: NDArray[np.float64], own: int, n: int) -> float:
-    """-1 if there are too few. Starts at the trace itself, since traces of like length are the likeliest."""
+def _nth_largest(row: NDArray[np.float64], n: int) -> float:
+    """-1 if there are too few."""
     largest = np.full(n, -1.0)
     floor = -1.0
-    for side in (row[own::-1], row[own + 1 :: 1]):
-        for value in side:
-            if value > floor:
-                place = n - 1
-                while place > 0 and largest[place - 1] < value:
-                    largest[place] = largest[place - 1]
-                    place -= 1
-                largest[place] = value
-                floor = largest[n - 1]
+    for value in row:
+        if value > floor:
+            place = n - 1
+            while place > 0 and largest[place - 1] < value:
+                largest[place] = largest[place - 1]
+                place -= 1
+            largest[place] = value
+            floor = largest[n - 1]
     return floor
 
 
 @kernel
 def _collect(
-    row: NDArray[np.float64], floor: float, traces: NDArray[np.int32], values: NDArray[np.float64]
+    row: NDArray[np.float64],
+    columns: NDArray[np.int64],
+    floor: float,
+    traces: NDArray[np.int32],
+    values: NDArray[np.float64],
 ) -> int:
     found = 0
-    for trace, value in enumerate(row):
+    for index, value in enumerate(row):
         if value >= floor:
             place = found
             while place > 0 and values[place - 1] < value:
                 traces[place], values[place] = traces[place - 1], values[place - 1]
                 place -= 1
-            traces[place], values[place] = trace, value
+            traces[place], values[place] = columns[index], value
             found += 1
     return found
 

@@ -1,21 +1,22 @@
-"""Models of what is normal, and the normality Δ of a trace under them.
-
-Every sum runs in content order, whatever the blocks, threads or vectors, so its rounding never varies.
-"""
+"""Models of what is normal, and the normality Δ of a trace under them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.anomaly.paper.ceilings import TOP
 from mining.engines.anomaly.paper.clusters import ABSENT, Clusterings, find_clusters
+from mining.engines.anomaly.paper.groups import EMPTY, Chosen, Groups, groups_of, members_of, sums
+from mining.engines.anomaly.paper.lanes import LANES
 from mining.engines.anomaly.paper.neighbours import find_neighbours
-from mining.engines.anomaly.paper.similarity import Block, Rows, Similarities
-from mining.engines.kernels import in_threads, kernel
+from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, joined
+from mining.engines.blocks import Arrays, in_blocks
+from mining.engines.kernels import kernel
 from mining.engines.progress import Progress, part_of
-
-_TILE = 32  # Traces scored side by side.
 
 
 class Models(NamedTuple):
@@ -26,81 +27,114 @@ class Models(NamedTuple):
     closeness: NDArray[np.float64]  # [set, which k, trace]: summed similarity to its cluster's cases.
 
 
-def fit(
-    similarities: Similarities, trained: NDArray[np.int32], ks: Sequence[int], progress: Progress
-) -> Models:
-    neighbours = find_neighbours(similarities, trained, max(ks), part_of(progress, 0, 0.5))
-    clusters = find_clusters(neighbours, similarities.rows.lengths, trained, ks, part_of(progress, 0.5, 0.55))
-    models = Models(trained, clusters, np.zeros(clusters.of_trace.shape))
-    weighing = part_of(progress, 0.55, 1)
-    list(similarities.each_block(lambda block: _weigh(block, models), weighing, "Weighing clusters"))
-    return models
+def fit(pairs: Pairs, trained: NDArray[np.int32], ks: Sequence[int], progress: Progress) -> Models:
+    neighbours = find_neighbours(pairs, trained, max(ks), part_of(progress, 0, 0.5))
+    clusters = find_clusters(neighbours, pairs.rows.lengths, trained, ks, part_of(progress, 0.5, 0.55))
+    line = np.argsort(clusters.of_trace[-1, -1], kind="stable")
+    weighing = _Weighing(pairs, pairs.runs(line), trained, clusters)
+    closeness, done = np.empty(clusters.of_trace.shape), 0
+    for (part,) in in_blocks(weighing, part_of(progress, 0.55, 1), "Weighing clusters"):
+        closeness[:, :, line[done : done + len(part)]] = part.transpose(1, 2, 0)
+        done += len(part)
+    return Models(trained, clusters, closeness)
 
 
 def normality(
-    similarities: Similarities, models: Models, tested: NDArray[np.int32], progress: Progress
+    pairs: Pairs, models: Models, tested: NDArray[np.int32], progress: Progress
 ) -> NDArray[np.float64]:
     """Δ for each k and row trace, of which `tested[set, trace]` cases are scored by that set's models.
 
     A trace whose cases lie in several folds gets their mean, since nothing tells those cases apart.
     """
-    runs = [
-        (training, traces)
-        for training, cases in enumerate(tested)
-        for traces in similarities.split(np.flatnonzero(cases))
-    ]
-
-    def score(run: tuple[int, Rows]) -> NDArray[np.float64]:
-        return _score(similarities.block(run[1]), models, run[0])
-
-    total = np.zeros((models.closeness.shape[1], tested.shape[1]))
-    for (training, traces), scores in zip(
-        runs, in_threads(score, runs, progress, "Scoring cases"), strict=True
-    ):
-        total[:, traces] += scores * tested[training, traces]
+    line = np.arange(len(pairs.rows))
+    if pairs.others is None:
+        line = np.lexsort((models.clusters.of_trace[-1, -1], pairs.rows.lengths))
+    training, places = np.nonzero(tested[:, line])
+    runs = pairs.runs(*np.split(line[places], np.flatnonzero(np.diff(training)) + 1))
+    scoring = _Scoring(pairs, runs, models, training[runs.offsets[:-1]])
+    (scores,) = joined(list(in_blocks(scoring, progress, "Scoring cases")))
+    total = np.array([np.bincount(runs.rows, of_k * tested[training, runs.rows]) for of_k in scores.T])
     # Rounded, so that a Δ which is exactly θ on paper does not fall below it by the last bit.
     return np.round(total / tested.sum(axis=0), 12)
 
 
-@kernel
-def _weigh(block: Block, models: Models) -> None:
-    trained, (_, of_trace, members, offsets), closeness = models
-    for index, trace in enumerate(block.traces):
-        row = block.values[block.places[index]]
-        for training in range(of_trace.shape[0]):
-            for which in range(of_trace.shape[1]):
-                cluster = of_trace[training, which, trace]
-                if cluster == ABSENT:
-                    continue
-                total = 0.0
-                for place in range(offsets[training, which, cluster], offsets[training, which, cluster + 1]):
-                    member = members[training, which, place]
-                    total += trained[training, member] * row[member]
-                closeness[training, which, trace] = total
+@dataclass(frozen=True, eq=False)
+class _Weighing(Pass):
+    """Needs only the pairs that share a cluster in some model."""
+
+    trained: NDArray[np.int32]
+    clusters: Clusterings
+
+    @cached_property
+    def groups(self) -> Groups:
+        copies = self.trained.astype(float)[:, None].repeat(self.clusters.counts.shape[1], axis=1)
+        return groups_of(self.clusters, copies, means=False)
+
+    def compute(self, number: int) -> Arrays:
+        return self.each_tile(number, self._closeness, bounded=False)
+
+    def _closeness(self, tile: Tile) -> Arrays:
+        cluster = self.clusters.of_trace[:, :, tile.rows[: tile.size]].transpose(2, 0, 1)
+        own = np.where(cluster == ABSENT, EMPTY, self.groups.firsts + cluster)
+        chosen, places = np.unique(own, return_inverse=True)
+        return (_exact_sums(tile, self.groups, chosen)[places, np.arange(tile.size)[:, None, None]],)
 
 
-@kernel
-def _score(block: Block, models: Models, training: int) -> NDArray[np.float64]:
+@dataclass(frozen=True, eq=False)
+class _Scoring(Pass):
     """The largest weighted mean similarity to a cluster. The cluster's size cancels out of the weights."""
-    trained, (count, _, members, offsets), closeness = models
-    best = np.zeros((count.shape[1], len(block.traces)))
-    tile, sums = np.zeros((trained.shape[1], _TILE)), np.empty(_TILE)
-    for first in range(0, len(block.traces), _TILE):
-        places = block.places[first : first + _TILE]
-        for member in range(len(tile)):
-            for lane in range(len(places)):
-                tile[member, lane] = block.values[places[lane], member]
-        for which in range(len(best)):
-            for cluster in range(count[training, which]):
-                sums[:] = 0
-                total = 0.0
-                for place in range(offsets[training, which, cluster], offsets[training, which, cluster + 1]):
-                    member = members[training, which, place]
-                    weight = trained[training, member] * closeness[training, which, member]
-                    total += weight
-                    for lane in range(len(sums)):
-                        sums[lane] += weight * tile[member, lane]
-                if total > 0:
-                    for lane in range(len(places)):
-                        best[which, first + lane] = max(best[which, first + lane], sums[lane] / total)
-    return best
+
+    models: Models
+    training: NDArray[np.int64]  # The set that scores each block.
+
+    @cached_property
+    def groups(self) -> Groups:
+        trained, clusters, closeness = self.models
+        return groups_of(clusters, trained[:, None] * closeness, means=True)
+
+    def compute(self, number: int) -> Arrays:
+        training = self.training[number]
+        firsts = self.groups.firsts[training]
+        every = np.arange(firsts[0], firsts[-1] + self.models.clusters.counts[training, -1])
+        return self.each_tile(number, partial(self._best, firsts, every))
+
+    def _best(self, firsts: Chosen, every: Chosen, tile: Tile) -> Arrays:
+        """The clusters of highest ceiling show how good any other would have to be."""
+        ceilings = sums(self.groups, every, tile.ceilings)
+        ends = np.append(firsts[1:] - every[0], len(every))
+        floors = _largest(ceilings, ends)
+        for _ in range(2):
+            chosen = every[_reaching(ceilings, ends, floors * (1 - 1e-9))]
+            best = _largest(_exact_sums(tile, self.groups, chosen), np.searchsorted(chosen, every[0] + ends))
+            floors = TOP * best
+        return (best.T[: tile.size],)
+
+
+def _exact_sums(tile: Tile, groups: Groups, chosen: Chosen) -> NDArray[np.float64]:
+    tile.learn(members_of(groups, chosen, len(tile.known)))
+    return sums(groups, chosen, tile.values)
+
+
+@kernel
+def _largest(means: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.float64]:
+    """For each k, whose clusters stop at `ends`, and each lane."""
+    largest = np.zeros((len(ends), LANES))
+    for which, end in enumerate(ends):
+        for cluster in range(ends[which - 1] if which else 0, end):
+            for lane in range(LANES):
+                largest[which, lane] = max(largest[which, lane], means[cluster, lane])
+    return largest
+
+
+@kernel
+def _reaching(
+    means: NDArray[np.float64], ends: NDArray[np.int64], floors: NDArray[np.float64]
+) -> NDArray[np.bool_]:
+    reaching = np.empty(len(means), np.bool_)
+    for which, end in enumerate(ends):
+        for cluster in range(ends[which - 1] if which else 0, end):
+            reaches = False
+            for lane in range(LANES):
+                reaches |= means[cluster, lane] >= floors[which, lane]
+            reaching[cluster] = reaches
+    return reaching

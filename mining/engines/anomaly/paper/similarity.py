@@ -1,88 +1,87 @@
-"""Similarities between traces, a block of rows at a time, so that no log needs the whole matrix."""
+"""Whole rows of similarities, a few at a time."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper import lanes
 from mining.engines.anomaly.paper.traces import Traces
-from mining.engines.kernels import in_threads, kernel, thread_count
+from mining.engines.blocks import Arrays, Blocks, in_blocks
+from mining.engines.kernels import kernel
 from mining.engines.progress import Progress, silent
 
-KEPT_TRACES = 10_000  # Up to here the matrix is computed once and kept: 800 MB at most.
-WORKING_PAIRS = 16_000_000  # In the blocks of all threads together.
-BLOCK_CELLS = 4_000_000_000  # Well under a second's work, so that progress shows and cancelling is quick.
+BLOCK_PAIRS = 1_000_000
+BLOCK_CELLS = 2_000_000_000  # Well under a second's work, so that progress shows and cancelling is quick.
 TRIANGLE_ROWS = 32  # Few, because a block of the triangle also computes its square on the diagonal.
 
-Result = TypeVar("Result")
 Rows = NDArray[np.int64]
 
 
-class Block(NamedTuple):
-    """Trace `traces[i]` has its similarities in `values[places[i]]`, which may end in padding."""
-
-    traces: Rows
-    values: NDArray[np.float64]
-    places: Rows
-
-
+@dataclass(frozen=True, eq=False)
 class Similarities:
-    """Of each trace of `rows` to each of `columns`. Blocks are independent of each other."""
+    """Of each trace of `rows` to each of `columns`."""
 
-    def __init__(self, rows: Traces, columns: Traces) -> None:
-        self.rows, self.columns = rows, columns
-        self._fill = (_time_aware if rows.measure == "paper" else _edit)(rows, columns)
-        self._width = len(columns) + -len(columns) % lanes.LANES
-        self._kept: NDArray[np.float64] | None = None
+    rows: Traces
+    columns: Traces
 
-    @classmethod
-    def within(cls, traces: Traces, progress: Progress = silent) -> "Similarities":
-        """Of a log's traces to each other. If they can be kept, each pair is computed now, and once."""
-        similarities = cls(traces, traces)
-        if len(traces) <= KEPT_TRACES:
-            similarities._keep(progress)
-        return similarities
-
-    def block(self, traces: Rows) -> Block:
-        if self._kept is not None:
-            return Block(traces, self._kept, traces)
-        values = np.empty((len(traces), self._width))
-        self._fill(values, traces, len(self.columns))
-        return Block(traces, values, np.arange(len(traces)))
+    def of(self, traces: Rows, columns: int | None = None) -> NDArray[np.float64]:
+        """To all columns, or to the first few."""
+        count = len(self.columns) if columns is None else columns
+        values = np.empty((len(traces), count + -count % lanes.LANES))
+        self._fill(values, traces, count)
+        return values[:, :count]
 
     def split(self, traces: Rows, most: int | None = None) -> list[Rows]:
         """Into runs that are small in both memory and time."""
-        most = most or max(1, WORKING_PAIRS // thread_count() // self._width)
-        starts = np.arange(len(traces)) % most == 0
-        if self._kept is None:
-            cells = np.cumsum(self.rows.lengths[traces]) * len(self.columns.activity)
-            starts[1:] |= np.diff(cells // BLOCK_CELLS) > 0
+        starts = np.arange(len(traces)) % (most or max(1, BLOCK_PAIRS // len(self.columns))) == 0
+        cells = np.cumsum(self.rows.lengths[traces]) * len(self.columns.activity)
+        starts[1:] |= np.diff(cells // BLOCK_CELLS) > 0
         return np.split(traces, np.flatnonzero(starts))[1:]
 
-    def each_block(self, work: Callable[[Block], Result], progress: Progress, stage: str) -> Iterator[Result]:
-        runs = self.split(np.arange(len(self.rows)))
-        return in_threads(lambda traces: work(self.block(traces)), runs, progress, stage)
+    @cached_property
+    def _fill(self) -> "Fill":
+        return (_time_aware if self.rows.measure == "paper" else _edit)(self.rows, self.columns)
 
-    def _keep(self, progress: Progress) -> None:
-        matrix = np.empty((len(self.rows), self._width))
 
-        def fill_to_diagonal(traces: Rows) -> None:
-            self._fill(matrix[traces[0] : traces[-1] + 1], traces, int(traces[-1]) + 1)
+def whole_matrix(traces: Traces, progress: Progress = silent) -> NDArray[np.float64]:
+    """Each pair is computed once."""
+    matrix, done = np.empty((len(traces), len(traces))), 0
+    for (strip,) in in_blocks(_Triangle(traces), progress, "Comparing cases"):
+        matrix[done : done + len(strip), : done + len(strip)] = strip
+        matrix[:done, done : done + len(strip)] = strip[:, :done].T
+        done += len(strip)
+    return matrix
 
-        runs = self.split(np.arange(len(self.rows)), TRIANGLE_ROWS)
-        list(in_threads(fill_to_diagonal, runs, progress, "Comparing cases"))
-        _mirror(matrix)
-        self._kept = matrix
+
+@dataclass(frozen=True, eq=False)
+class _Triangle(Blocks):
+    traces: Traces
+
+    @cached_property
+    def similarities(self) -> Similarities:
+        return Similarities(self.traces, self.traces)
+
+    @cached_property
+    def runs(self) -> list[Rows]:
+        return self.similarities.split(np.arange(len(self.traces)), TRIANGLE_ROWS)
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def compute(self, number: int) -> Arrays:
+        return (self.similarities.of(self.runs[number], int(self.runs[number][-1]) + 1),)
 
 
 Fill = Callable[[NDArray[np.float64], Rows, int], None]
 
 
 def _time_aware(rows: Traces, columns: Traces) -> Fill:
-    events, batches = lanes.packed_events(rows), lanes.batches_of(columns)
-    return lambda out, traces, count: lanes.fill_rows(out, traces, events, rows.offsets, batches, count)
+    ours = lanes.pack(rows)
+    batches = lanes.batches_of(ours if columns is rows else lanes.pack(columns), np.arange(len(columns)))
+    return lambda out, traces, count: lanes.fill_rows(out, np.arange(len(out)), traces, ours, batches, count)
 
 
 def _edit(rows: Traces, columns: Traces) -> Fill:
@@ -115,14 +114,3 @@ def _from_distances(out: NDArray[np.float64], distances: NDArray[np.int32], ours
         for column in range(distances.shape[1]):
             longer = max(ours[row], theirs[column])
             out[row, column] = (longer - distances[row, column]) / max(longer, 1)
-
-
-@kernel
-def _mirror(matrix: NDArray[np.float64]) -> None:
-    """Copy the lower triangle to the upper, in strips that stay in the cache."""
-    size = len(matrix)
-    for first in range(0, size, 32):
-        last = min(first + 32, size)
-        for column in range(last):
-            for row in range(max(first, column + 1), last):
-                matrix[column, row] = matrix[row, column]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.nearest import Staircases, find_staircases
 from mining.engines.anomaly.paper.normality import Models, fit, normality
-from mining.engines.anomaly.paper.similarity import Similarities
 from mining.engines.anomaly.paper.threshold import theta_for
+from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import Traces, traces_of
 from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters, Measure
 from mining.engines.errors import Refusal
@@ -65,21 +65,21 @@ def run_study(
         np.empty((len(measures), len(ks)), np.int32),
     )
 
-    def validate(measure: Measure, progress: Progress) -> tuple[Similarities, Models, NDArray[np.float64]]:
+    def validate(measure: Measure, progress: Progress) -> tuple[Pairs, Models, NDArray[np.float64]]:
         traces = traces_of(log, measure, parameters.resolution)
-        similarities = Similarities.within(traces, part_of(progress, 0, 0.3))
-        models, by_trace = _cross_validate(similarities, ks, parameters, part_of(progress, 0.3, 1))
+        pairs = Pairs.within(traces, part_of(progress, 0, 0.3))
+        models, by_trace = _cross_validate(pairs, ks, parameters, part_of(progress, 0.3, 1))
         swept.normality[measures.index(measure)] = by_trace[:, traces.of_case]
         swept.cluster_counts[measures.index(measure)] = models.clusters.counts[_WHOLE_LOG]
-        return similarities, models, by_trace[which]
+        return pairs, models, by_trace[which]
 
     # The other measure goes first, so that its matrix and models are gone before the chosen one's are made.
     others = 0.3 if sweep else 0
     for measure in set(measures) - {parameters.measure}:
         validate(measure, part_of(progress, 0, others))
-    similarities, models, by_trace = validate(parameters.measure, part_of(progress, others, 0.85))
+    pairs, models, by_trace = validate(parameters.measure, part_of(progress, others, 0.85))
 
-    traces = similarities.rows
+    traces = pairs.rows
     cases = _cases_by_trace(log, traces)
     cluster, typicality, typical_trace = _describe_clusters(models, which)
     held_out = by_trace[traces.of_case]
@@ -89,7 +89,7 @@ def run_study(
         cluster=cluster[traces.of_case],
         typicality=typicality[traces.of_case],
         typical_case=cases[np.searchsorted(traces.of_case[cases], typical_trace)],
-        staircases=find_staircases(similarities, by_trace, cases, part_of(progress, 0.85, 1)),
+        staircases=find_staircases(pairs, by_trace, cases, part_of(progress, 0.85, 1)),
         sweep=swept,
     )
 
@@ -104,12 +104,12 @@ def deal_folds(traces: Traces, folds: int, seed: int) -> NDArray[np.int32]:
 
 
 def _cross_validate(
-    similarities: Similarities, ks: Sequence[int], parameters: AnomalyParameters, progress: Progress
+    pairs: Pairs, ks: Sequence[int], parameters: AnomalyParameters, progress: Progress
 ) -> tuple[Models, NDArray[np.float64]]:
-    tested = deal_folds(similarities.rows, parameters.similarity_folds, parameters.seed)
-    copies = similarities.rows.copies.astype(np.int32)
-    models = fit(similarities, np.vstack([copies - tested, copies]), ks, part_of(progress, 0, 0.65))
-    return models, normality(similarities, models, tested, part_of(progress, 0.65, 1))
+    tested = deal_folds(pairs.rows, parameters.similarity_folds, parameters.seed)
+    copies = pairs.rows.copies.astype(np.int32)
+    models = fit(pairs, np.vstack([copies - tested, copies]), ks, part_of(progress, 0, 0.65))
+    return models, normality(pairs, models, tested, part_of(progress, 0.65, 1))
 
 
 def _describe_clusters(

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining.engines.anomaly.paper import matrix, similarity
+from mining.engines.anomaly.paper import matrix
 from mining.engines.anomaly.parameters import SimilarityParameters
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 from tests.engines.anomaly.paper import reference
@@ -52,7 +52,7 @@ def test_small_whole_times_give_exact_similarities(log, method):
 @pytest.mark.parametrize("kept", [0, 1000])
 @pytest.mark.parametrize("method", ["paper", "edit"])
 def test_any_times_agree_with_the_reference(monkeypatch, kept, method):
-    monkeypatch.setattr(similarity, "KEPT_TRACES", kept)
+    monkeypatch.setattr(matrix, "KEPT_TRACES", kept)
     monkeypatch.setattr(matrix, "BLOCK_PAIRS", 500)
     log = random_log(random.Random(0), 60, longest=14, times=10**15, unit=1)
     found = matrix_of(log, method=method)

@@ -1,19 +1,27 @@
 import random
 from dataclasses import fields
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining.engines.anomaly.paper import neighbours, similarity
+from mining.engines.anomaly.paper import ceilings, neighbours, tiles
 from mining.engines.anomaly.paper.study import deal_folds, run_study
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.blocks import put_together, take_apart, using_crew
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
+
+
+@pytest.fixture(params=["kept", "bounded"])
+def either_way(request, monkeypatch):
+    if request.param == "bounded":
+        monkeypatch.setattr(tiles, "KEPT_TRACES", 0)
 
 
 def folds_of(log, measure, parameters):
@@ -52,14 +60,15 @@ def check_against_brute_force(log, parameters):
     small_logs(), st.sampled_from(["paper", "edit"]), st.integers(1, 7), st.integers(2, 6), st.integers(0, 9)
 )
 def test_small_logs_agree_with_brute_force(log, method, k, folds, seed):
-    check_against_brute_force(log, AnomalyParameters(method=method, k=k, folds=folds, seed=seed))
+    with patch.object(tiles, "KEPT_TRACES", seed % 2 * 1000):
+        check_against_brute_force(log, AnomalyParameters(method=method, k=k, folds=folds, seed=seed))
 
 
 @pytest.mark.parametrize(
     ("method", "k", "folds", "times"),
     [("paper", 6, 10, 6), ("paper", 3, 2, 12), ("paper", 4, 3, 10**6), ("edit", 6, 10, 6), ("edit", 2, 2, 6)],
 )
-def test_larger_logs_agree_with_brute_force(method, k, folds, times):
+def test_larger_logs_agree_with_brute_force(method, k, folds, times, either_way):
     log = random_log(random.Random(k), 110, longest=5, times=times, unit=1000)
     check_against_brute_force(log, AnomalyParameters(method=method, k=k, folds=folds))
 
@@ -99,19 +108,41 @@ def test_content_picks_among_cases_of_one_trace_that_began_together():
     assert len({log.case_ids[run_study(log, AnomalyParameters()).typical_case[0]] for log in logs}) == 1
 
 
-def test_blocks_and_threads_change_no_bit(monkeypatch):
-    log = random_log(random.Random(3), 200, times=10**5, unit=10**6)
+def assert_same_bits(study, other):
+    assert np.array_equal(study.sweep.normality, other.sweep.normality)
+    assert np.array_equal(study.cluster, other.cluster)
+    assert np.array_equal(study.typicality, other.typicality)
+    for field in fields(other.staircases):
+        assert np.array_equal(getattr(study.staircases, field.name), getattr(other.staircases, field.name))
+
+
+@pytest.mark.parametrize(("method", "k", "folds"), [("paper", 6, 10), ("edit", 6, 10), ("paper", 25, 2)])
+@pytest.mark.parametrize("times", [8, 10**5])
+def test_bounds_and_threads_change_no_bit(monkeypatch, method, k, folds, times):
+    log = random_log(random.Random(3), 1200, longest=12, times=times, unit=10**6)
+    parameters = AnomalyParameters(method=method, k=k, folds=folds)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
-    kept = run_study(log, AnomalyParameters())
+    with monkeypatch.context() as unbounded:
+        unbounded.setattr(tiles, "KEPT_TRACES", 0)
+        unbounded.setattr(ceilings, "MOST_GAINS", -1)
+        every_pair = run_study(log, parameters)
+    assert_same_bits(run_study(log, parameters), every_pair)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
-    monkeypatch.setattr(similarity, "KEPT_TRACES", 0)
-    monkeypatch.setattr(similarity, "WORKING_PAIRS", 3000)
-    monkeypatch.setattr(similarity, "BLOCK_CELLS", 9000)
-    blocked = run_study(log, AnomalyParameters())
-    assert np.array_equal(blocked.sweep.normality, kept.sweep.normality)
-    assert np.array_equal(blocked.typicality, kept.typicality)
-    for field in fields(kept.staircases):
-        assert np.array_equal(getattr(blocked.staircases, field.name), getattr(kept.staircases, field.name))
+    monkeypatch.setattr(tiles, "KEPT_TRACES", 0)
+    monkeypatch.setattr(tiles, "BLOCK_CELLS", 9000)
+    assert_same_bits(run_study(log, parameters), every_pair)
+
+
+def test_blocks_computed_elsewhere_and_backwards_change_no_bit(monkeypatch, either_way):
+    def elsewhere(work):
+        for number in reversed(range(len(work))):
+            yield number, put_together(*take_apart(work)).compute(number)
+
+    log = random_log(random.Random(5), 200, times=10**5, unit=10**6)
+    alone = run_study(log, AnomalyParameters())
+    monkeypatch.setattr(tiles, "BLOCK_CELLS", 9000)
+    with using_crew(elsewhere):
+        assert_same_bits(run_study(log, AnomalyParameters()), alone)
 
 
 def test_identical_cases_spread_over_even_folds_by_seed():
