@@ -28,12 +28,16 @@ class Editor:
         return self.client.post(address, {"revision": self.saved.revision} | sent, follow=True)
 
     def edit(self, part, name, **values):
-        return self.post("editor", part=part, edit=name, **{f"{name}-{key}": value for key, value in values.items()})
+        return self.post(
+            "editor", part=part, edit=name, **{f"{name}-{key}": value for key, value in values.items()}
+        )
 
 
 @pytest.fixture
 def editor(ward):
-    return Editor(ward, library.create(actor=ward.physician, name="P", pathway=pathway_of("start > a; a > b; b > end")))
+    return Editor(
+        ward, library.create(actor=ward.physician, name="P", pathway=pathway_of("start > a; a > b; b > end"))
+    )
 
 
 def upload(ward, content, name="Imported"):
@@ -48,8 +52,13 @@ def test_a_pathway_is_drawn_from_nothing(ward):
     editor.edit("", "add", activity="temp")
     editor.edit(editor.step("temp"), "add", activity="drug", where="after")
     editor.edit(editor.step("temp"), "link", to=1, guard="<= 38")
-    assert "passes no guard" not in editor.edit("", "limit", activity="drug", after="temp", within=1.5, unit=3600_000_000).text
-    onward = next(f"arrow-{n}" for n in range(4) if offer_for(editor.draft, f"arrow-{n}").title == "temp → drug")
+    assert (
+        "passes no guard"
+        not in editor.edit("", "limit", activity="drug", after="temp", within=1.5, unit=3600_000_000).text
+    )
+    onward = next(
+        f"arrow-{n}" for n in range(4) if offer_for(editor.draft, f"arrow-{n}").title == "temp → drug"
+    )
     editor.edit(onward, "guard", guard0="> 38")
     assert "drug within 1 h 30 min of temp" in editor.post("publish", note="First").text
     log = log_of("temp=39 drug", "temp=38", "temp=37 drug")
@@ -67,7 +76,10 @@ def test_an_edit_that_can_get_stuck_is_explained_and_cannot_be_published(editor)
 def test_a_stale_page_changes_nothing(editor):
     stale = editor.saved.revision
     editor.edit(editor.step("a"), "remove")
-    assert "changed the draft meanwhile" in editor.post("editor", revision=stale, part="step-2", edit="remove").text
+    assert (
+        "changed the draft meanwhile"
+        in editor.post("editor", revision=stale, part="step-2", edit="remove").text
+    )
     assert editor.post("publish", revision=stale).status_code == 409
     assert editor.draft.activities == ["b"]
     editor.post("discard")
@@ -94,7 +106,10 @@ def test_every_edit_on_offer_can_be_sent_as_it_is_shown(ward):
     for part in ["", *(f"step-{node}" for node in range(7)), *(f"arrow-{number}" for number in range(11))]:
         for edit in offer_for(pathway, part).edits:
             sent = {f"{edit.name}-{name}": value for name, value in as_shown(edit.form).items()}
-            sent |= {f"{edit.name}-{name}": value for name, value in {"activity": "a", "where": "after", "to": 1}.items()}
+            sent |= {
+                f"{edit.name}-{name}": value
+                for name, value in {"activity": "a", "where": "after", "to": 1}.items()
+            }
             assert editor.post("editor", part=part, edit=edit.name, **sent).status_code == 200
             library.discard(actor=ward.physician, saved=editor.saved, revision=None)
 
@@ -102,7 +117,10 @@ def test_every_edit_on_offer_can_be_sent_as_it_is_shown(ward):
 def test_json_is_imported_exported_and_simulated(ward):
     upload(ward, to_json(heart_failure_pathway()))
     client, saved = client_of(ward.admin), ward.hospital.pathways.get()
-    assert from_json(client.get(ward.url("library:export", saved.pk, 1, "json")).content) == heart_failure_pathway()
+    assert (
+        from_json(client.get(ward.url("library:export", saved.pk, 1, "json")).content)
+        == heart_failure_pathway()
+    )
     simulated = client.post(ward.url("library:simulate", saved.pk, 1), {"cases": 7, "seed": 1})
     assert simulated.text.count(",Triage,") == 7
     assert "already a pathway" in upload(ward, "").text

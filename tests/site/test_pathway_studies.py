@@ -17,12 +17,16 @@ from tests.engines.pathways.reference import log_of, pathway_of
 from tests.site.ward import as_shown, client_of
 
 LOG = heart_failure_practice(300)
-LOG = replace(LOG, case_attributes={**LOG.case_attributes, "surname": TextColumn.of(["Secret", "Other"] * 150)})
+LOG = replace(
+    LOG, case_attributes={**LOG.case_attributes, "surname": TextColumn.of(["Secret", "Other"] * 150)}
+)
 
 
 def having(activity):
     cases = range(LOG.case_count)
-    return {LOG.case_ids[case] for case in cases if activity in [event.activity for event in LOG.events(case)]}
+    return {
+        LOG.case_ids[case] for case in cases if activity in [event.activity for event in LOG.events(case)]
+    }
 
 
 @pytest.fixture
@@ -42,7 +46,9 @@ def checked(ward, dataset):
 
 
 def part_of(run, title):
-    return next(name for name, part in Map(run, run.results["opening"]).parts.items() if part["title"] == title)
+    return next(
+        name for name, part in Map(run, run.results["opening"]).parts.items() if part["title"] == title
+    )
 
 
 def test_the_slider_and_the_heat_change_the_picture(ward, run):
@@ -84,8 +90,12 @@ def test_researchers_cannot_group_by_what_they_may_not_see(ward, run, by, told):
 
 def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
     anomalies = ward.study("anomaly", dataset, method="paper", k=3)
-    page = client_of(ward.researcher).post(ward.url("map:compare", run.pk), {"by": f"clusters:{anomalies.pk}"})
-    assert page.context["sizes"] == tuple(anomalies.scores.filter(cluster=number).count() for number in (1, 2))
+    page = client_of(ward.researcher).post(
+        ward.url("map:compare", run.pk), {"by": f"clusters:{anomalies.pk}"}
+    )
+    assert page.context["sizes"] == tuple(
+        anomalies.scores.filter(cluster=number).count() for number in (1, 2)
+    )
     assert page.context["significant"]
 
 

@@ -1,0 +1,43 @@
+"""`careweb compile`: runs each analysis once, so that nobody's first study waits for the compiler."""
+
+import argparse
+from contextlib import chdir, redirect_stderr
+from importlib import import_module
+from io import StringIO
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from careweb.commands.samples import write_samples
+from mining.engines.anomaly.paper.alignment import align
+from mining.engines.anomaly.paper.study import run_study
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.synthetic.surgery import surgical_log
+
+_CLAIMS = "--deliveries deliveries.csv --diagnoses diagnoses.csv --drugs drugs.csv"
+REHEARSALS = [
+    "detect surgery.csv --out out.csv",
+    "detect surgery.csv --method paper --train surgery.csv --out out.csv",
+    "similarity surgery.csv --out out.npy",
+    "similarity surgery.csv --method edit --out out.npy",
+    "pathway heart-failure.csv --detail 3 --out model.json",
+    "conform model.json heart-failure.csv --out out.csv",
+    f"patterns {_CLAIMS} --outcome G40 --atc N03A --out out.csv",
+    "patterns --log surgery.csv --max-length 2 --out out.csv",
+]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """It has no options."""
+
+
+def run(args: argparse.Namespace) -> None:
+    with TemporaryDirectory() as folder, chdir(folder), redirect_stderr(StringIO()):
+        write_samples(Path())
+        for name, *arguments in map(str.split, REHEARSALS):
+            command, parser = import_module(f"careweb.commands.{name}"), argparse.ArgumentParser()
+            command.configure(parser)
+            command.run(parser.parse_args(arguments))
+    # What only the site asks for.
+    log = surgical_log(30, 0)
+    run_study(log, AnomalyParameters(method="paper"))
+    align(log.events(0), log.events(1))
