@@ -39,7 +39,7 @@ def _scores_chart(run: Run) -> Chart:
     }
     return Chart(
         title="How unusual the cases are",
-        caption="An ordinary case scores about 0. Each further 2.3 is ten times as surprising.",
+        caption="An ordinary case scores about 1. Each further 2.3 is ten times as surprising.",
         traces=[bars],
         table={"score from": edges[:-1], "to": edges[1:], "cases": counts},
         layout={

@@ -6,6 +6,8 @@ import pytest
 
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.synthetic.planting import plant
+from mining.engines.synthetic.surgery import surgical_log
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.commands import careweb, saved
 
@@ -48,3 +50,19 @@ def test_one_case_can_be_scored_against_a_training_log(detect, tmp_path):
 def test_a_bad_option_is_named(detect, option):
     with pytest.raises(SystemExit, match=f"{option[0]}: "):
         detect("--method", "paper", *option)
+
+
+def test_the_default_is_the_context_detector(detect):
+    log = plant(surgical_log(100, 1), 0.03, 1, ["resource"])
+    rows = detect("--cases", 3, log=log.log)
+    assert [row["flagged"] == "1" for row in rows] == log.anomalous.tolist()
+    assert all(each.activity in rows[each.case]["reason"] for each in log.plants)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--theta", 0.3], "--method paper"), (["--share", 0.1, "--cases", 3], "one of them")],
+)
+def test_a_threshold_that_would_be_ignored_is_refused(detect, options, message):
+    with pytest.raises(SystemExit, match=message):
+        detect(*options)

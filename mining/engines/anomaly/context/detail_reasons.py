@@ -1,10 +1,12 @@
 """Says what is odd about an event's timing, duration, result or resource."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mining.engines.anomaly.context.courses import Courses
-from mining.engines.anomaly.context.details import WORDED, Judged
-from mining.engines.anomaly.context.reasons import Kind, Reason, of
+from mining.engines.anomaly.context.details import Judged
+from mining.engines.anomaly.context.reasons import Kind, Reason, few_of, of
 from mining.engines.anomaly.context.tally import Tally
 from mining.engines.logs.event_log import SECOND
 from mining.engines.words import duration
@@ -12,67 +14,117 @@ from mining.engines.words import duration
 USUAL = 0.9
 
 
-def detail_reason(courses: Courses, detail: str, judged: Judged, row: int, tally: Tally) -> Reason:
-    """The counts are those of `tally`, the whole reference log."""
-    log, event, high = courses.log, int(judged.event[row]), bool(judged.high[row])
-    group, value = judged.group[row : row + 1], judged.value[row : row + 1]
-    name, place = log.activity[event], event - int(log.offsets[log.case_of_event[event]])
-    total = int(tally.size(group)[0])
-    events: tuple[int, ...] = (place,)
+class _Told(NamedTuple):
     kind: Kind
-    other, bound = "", None
-    if detail in WORDED:
-        count = int(tally.at_most(group, value)[0] - tally.below(group, value)[0])
-        if detail == "resource":
-            kind, title, fact = "resource", f"{name} by an unusual resource", f"by {log.resource[event]}"
-            usual = f"they did it {of(count, total)} times"
-        else:
-            kind, title, fact = "result", f"{name} with an unusual result", f"was “{log.result[event]}”"
-            usual = f"so were {of(count, total)} results"
-        return Reason(kind, name, events, title, f"{name} {fact}; {usual}", detail, count, total)
-
-    bound, count = _usual_limit(tally, judged, row)
-    share, limit = of(count, total), duration(bound * SECOND)
-    kind, title = ("late", f"{name} late") if high else ("early", f"{name} early")
-    if detail == "wait":
-        events, previous = (place, place - 1), log.activity[event - 1]
-        other = previous if group[0] != courses.activity[event] else ""
-        wait = courses.wait[event]
-        fact = f"{duration(wait)} after {previous}" if wait else f"at the same time as {previous}"
-        if high:
-            usual = f"within {limit}" if bound else "at the same time"
-            usual += "" if other else f" {'of' if bound else 'as'} the event before"
-        else:
-            usual = (f"more than {limit} after" if bound else "after") + (
-                " it" if other else " the event before"
-            )
-        text = f"{name} {fact}; {share} times it came {usual}"
-    elif detail == "elapsed":
-        fact = f"{duration(log.elapsed[event])} into the case" if log.elapsed[event] else "at the very start"
-        if high:
-            usual = f"within {limit}" if bound else "at the very start"
-        else:
-            usual = f"only after {limit}" if bound else "later"
-        text = f"{name} first {fact}; {share} patients with it had it {usual}"
-    elif detail == "duration":
-        kind, title = "duration", f"{name} unusually {'long' if high else 'short'}"
-        usual = f"{'at most' if high else 'more than'} {limit}"
-        text = f"{name} took {duration(courses.duration[event])}; {share} times it took {usual}"
-    else:
-        kind, title = "result", f"{name} unusually {'high' if high else 'low'}"
-        usual = f"{'at most' if high else 'above'} {np.format_float_positional(np.float32(bound), trim='-')}"
-        text = f"{name} was {log.result[event]}; {share} results were {usual}"
-    return Reason(kind, name, events, title, text, detail, count, total, other, bound)
+    title: str
+    text: str
+    quoted: int
+    other: str = ""
+    bound: float | None = None
 
 
-def _usual_limit(tally: Tally, judged: Judged, row: int) -> tuple[float, int]:
-    """A limit between the value and most others, and how many lie on the other side of it."""
-    group, value = judged.group[row : row + 1], judged.value[row : row + 1]
-    if judged.high[row]:
-        limits = [tally.quantile(group, share) for share in (USUAL, 0.75, 0.5)]
-        limit = next((limit for limit in limits if limit < value.astype(np.float32)), limits[-1])
-        return float(limit[0]), int(tally.at_most(group, limit)[0])
-    limit, size = np.maximum(tally.quantile(group, 1 - USUAL), value), tally.size(group)
-    if tally.at_most(group, limit) > size / 4:  # Many share the limit itself.
-        limit = value
-    return float(limit[0]), int((size - tally.at_most(group, limit))[0])
+class _Finding:
+    """One detail of one event, and the reference log's tally of that detail."""
+
+    def __init__(self, courses: Courses, judged: Judged, row: int, tally: Tally) -> None:
+        self.courses, self.log, self.tally = courses, courses.log, tally
+        self.event, self.high = int(judged.event[row]), bool(judged.high[row])
+        self.group, self.value = judged.group[row : row + 1], judged.value[row : row + 1]
+        self.name, self.total = self.log.activity[self.event], int(tally.size(self.group)[0])
+
+    def resource(self) -> _Told:
+        count = self._same()
+        text = f"{self.name} by {self.log.resource[self.event]}, who did it {few_of(count, self.total)} times"
+        return _Told("resource", f"{self.name} by an unusual resource", text, count)
+
+    def result(self) -> _Told:
+        count = self._same()
+        text = f"{self.name} was “{self.log.result[self.event]}”, as were {few_of(count, self.total)} results"
+        return _Told("result", f"{self.name} with an unusual result", text, count)
+
+    def number(self) -> _Told:
+        bound, count = self._usual_limit()
+        limit = np.format_float_positional(np.float32(bound), trim="-")
+        usual = f"{of(count, self.total)} results were {'at most' if self.high else 'above'} {limit}"
+        title = f"{self.name} unusually {'high' if self.high else 'low'}"
+        return _Told(
+            "result", title, f"{self.name} was {self.log.result[self.event]}; {usual}", count, "", bound
+        )
+
+    def duration(self) -> _Told:
+        bound, count = self._usual_limit()
+        usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
+        fact = f"{self.name} took {duration(self.courses.duration[self.event])}"
+        title = f"{self.name} unusually {'long' if self.high else 'short'}"
+        return _Told(
+            "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
+        )
+
+    def elapsed(self) -> _Told:
+        (bound, count), elapsed = self._usual_limit(), self.log.elapsed[self.event]
+        fact = f"first {duration(elapsed)} into the case" if elapsed else "at the very start"
+        if self.high:
+            usual = f"within {duration(bound * SECOND)}" if bound else "at the very start"
+        else:
+            usual = f"only after {duration(bound * SECOND)}" if bound else "later"
+        text = f"{self.name} {fact}; {of(count, self.total)} patients with it had it {usual}"
+        return _Told(*self._late_or_early(), text, count, "", bound)
+
+    def wait(self) -> _Told:
+        (bound, count), other = self._usual_limit(), self._counted_after()
+        usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
+        waits = "such waits" if other else "waits for it"
+        text = f"{self._waited()}; {of(count, self.total)} {waits} were {usual}"
+        return _Told(*self._late_or_early(), text, count, other, bound)
+
+    def apart(self) -> _Told:
+        count, other = self.total - self._same(), self._counted_after()
+        usual = "when it was next, the two came together" if other else "it came with the event before"
+        title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
+        return _Told("late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other)
+
+    def _late_or_early(self) -> tuple[Kind, str]:
+        return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")
+
+    def _waited(self) -> str:
+        return (
+            f"{self.name} {duration(self.courses.wait[self.event])} after {self.log.activity[self.event - 1]}"
+        )
+
+    def _counted_after(self) -> str:
+        narrow = self.group[0] != self.courses.activity[self.event]
+        return self.log.activity[self.event - 1] if narrow else ""
+
+    def _same(self) -> int:
+        return int((self.tally.at_most(self.group, self.value) - self.tally.below(self.group, self.value))[0])
+
+    def _usual_limit(self) -> tuple[float, int]:
+        """A limit between the value and most others, and how many lie on the other side of it."""
+        tally, group, value = self.tally, self.group, self.value.astype(np.float32).astype(np.float64)
+        if self.high:
+            limits = (tally.quantile(group, share) for share in (USUAL, 0.75, 0.5))
+            limit = next((limit for limit in limits if limit < value), value)
+            return float(limit[0]), int(tally.at_most(group, limit)[0])
+        limit = np.maximum(tally.quantile(group, 1 - USUAL), value)
+        if tally.at_most(group, limit) > self.total / 4:  # Many share the limit itself.
+            limit = value
+        return float(limit[0]), self.total - int(tally.at_most(group, limit)[0])
+
+
+def detail_reason(courses: Courses, detail: str, judged: Judged, row: int, tally: Tally) -> Reason:
+    finding, log = _Finding(courses, judged, row, tally), courses.log
+    told: _Told = getattr(finding, detail)()
+    place = finding.event - int(log.offsets[log.case_of_event[finding.event]])
+    events = (place, place - 1) if detail in ("wait", "apart") else (place,)
+    return Reason(
+        activity=finding.name,
+        events=events,
+        basis=detail,
+        total=finding.total,
+        count=told.quoted,
+        kind=told.kind,
+        title=told.title,
+        text=told.text,
+        other=told.other,
+        bound=told.bound,
+    )

@@ -16,7 +16,7 @@ BULK = 0.97
 BLUR, LEAST_BLUR, BLUR_STEPS = 0.15, 0.1, 8
 UNSEEN = 0.05  # What a value far beyond all others counts as, in events.
 # Taken off the evidence: ordinary care varies more in its details than in its order.
-DISCOUNT, LONG_WAIT_DISCOUNT, WORDED_DISCOUNT = 2.0, 1.0, 1.0
+DISCOUNT, LONG_WAIT_DISCOUNT, WORDED_DISCOUNT = 1.75, 1.0, 1.0
 WORDED = ("result", "resource")
 
 
@@ -27,6 +27,10 @@ class Measured(NamedTuple):
     value: Floats  # Seconds, a result, or the code of a name.
     group: Ints  # Its activity.
     narrower: Ints | None = None  # Its activity and the one before.
+
+    @property
+    def groups(self) -> list[Ints]:
+        return [self.group] if self.narrower is None else [self.group, self.narrower]
 
 
 class Judged(NamedTuple):
@@ -43,12 +47,17 @@ def measure(courses: Courses) -> dict[str, Measured]:
     def of(values: Floats | Ints, wanted: Mask) -> Measured:
         return Measured(np.flatnonzero(wanted), values[wanted].astype(np.float64), activity[wanted])
 
-    waits = of(as_spoken(courses.wait), np.diff(log.case_of_event, prepend=-1) == 0)
-    size = len(courses.names.activities) + 1
-    if size <= MOST_GROUPED:
-        waits = waits._replace(narrower=(activity[waits.event - 1] + 1) * size + waits.group)
+    def after_its_neighbour(it: Measured) -> Measured:
+        size = len(courses.names.activities) + 1
+        return (
+            it._replace(narrower=(activity[it.event - 1] + 1) * size + it.group)
+            if size <= MOST_GROUPED
+            else it
+        )
+
     return {
-        "wait": waits,
+        "wait": after_its_neighbour(of(as_spoken(courses.wait), courses.wait > 0)),
+        "apart": after_its_neighbour(of(np.sign(courses.wait), np.diff(log.case_of_event, prepend=-1) == 0)),
         "elapsed": of(as_spoken(log.elapsed), courses.occurrence == 0),
         "duration": of(as_spoken(courses.duration), ~np.isnan(courses.duration)),
         "number": of(log.result.numbers, ~np.isnan(log.result.numbers)),
@@ -64,31 +73,35 @@ def as_spoken(time: Floats | Ints) -> Floats:
 
 
 def tally_details(courses: Courses) -> dict[str, Tally]:
-    tallies = {}
-    for name, it in measure(courses).items():
-        groups = [it.group] if it.narrower is None else [it.group, it.narrower]
-        tallies[name] = Tally.of(np.concatenate(groups), np.tile(it.value, len(groups)))
-    return tallies
+    return {
+        name: Tally.of(np.concatenate(it.groups), np.tile(it.value, len(it.groups)))
+        for name, it in measure(courses).items()
+    }
 
 
 def judge_details(courses: Courses, tallies: Mapping[str, Tally]) -> dict[str, Judged]:
-    judged = {}
-    for name, it in measure(courses).items():
-        tally, group = tallies[name], it.group
-        if it.narrower is not None:
-            group = np.where(tally.size(it.narrower) >= FEWEST_AFTER_SAME, it.narrower, group)
-        known = tally.size(group) >= FEWEST_ALIKE
-        group, value = group[known], it.value[known]
-        # Few pairs of a group and a value differ, and looking them up in order is far quicker.
-        first, same = distinct(group, value)
-        if name in WORDED:
-            evidence = _rarity(tally, group[first], value[first]) - WORDED_DISCOUNT
-            high = np.zeros(len(first), np.bool_)
-        else:
-            evidence, high = _extremity(tally, group[first], value[first])
-            evidence -= np.where(high & (name == "wait"), LONG_WAIT_DISCOUNT, DISCOUNT)
-        judged[name] = Judged(it.event[known], evidence[same], group, high[same], value)
-    return judged
+    return {name: _judge(name, it, tallies[name]) for name, it in measure(courses).items()}
+
+
+def _judge(name: str, it: Measured, tally: Tally) -> Judged:
+    group = it.group
+    if it.narrower is not None:
+        group = np.where(tally.size(it.narrower) >= FEWEST_AFTER_SAME, it.narrower, group)
+    known = tally.size(group) >= FEWEST_ALIKE
+    event, group, value = it.event[known], group[known], it.value[known]
+    if name == "apart":
+        return Judged(event, _seldom_apart(tally, it)[known], group, value > 0, value)
+    # Few pairs of a group and a value differ, and looking them up in order is far quicker.
+    first, same = distinct(group, value)
+    if name in WORDED:
+        evidence, high = (
+            _rarity(tally, group[first], value[first]) - WORDED_DISCOUNT,
+            np.zeros(len(first), bool),
+        )
+    else:
+        evidence, high = _extremity(tally, group[first], value[first])
+        evidence -= np.where(high & (name == "wait"), LONG_WAIT_DISCOUNT, DISCOUNT)
+    return Judged(event, evidence[same], group, high[same], value)
 
 
 def _rarity(tally: Tally, group: Ints, value: Floats) -> Floats:
@@ -96,6 +109,17 @@ def _rarity(tally: Tally, group: Ints, value: Floats) -> Floats:
     size, (variety, squares) = tally.size(group), tally.variety(group)
     same = tally.at_most(group, value) - tally.below(group, value)
     return np.log(squares / size / np.maximum(same, np.maximum(variety / 20, 0.5)))
+
+
+def _seldom_apart(tally: Tally, it: Measured) -> Floats:
+    """For an event that has an instant to itself. One that shares its instant is judged by the networks."""
+    chance = np.full(len(it.event), 0.5)
+    for group in it.groups:
+        groups, place = np.unique(group, return_inverse=True)
+        size = tally.size(groups)
+        apart = size - tally.at_most(groups, np.zeros(len(groups)))
+        chance = (apart[place] + chance) / (size[place] + 1)
+    return np.where(it.value > 0, -np.log(chance), -np.inf)
 
 
 def _extremity(tally: Tally, group: Ints, value: Floats) -> tuple[Floats, Mask]:

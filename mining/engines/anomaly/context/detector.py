@@ -10,7 +10,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
 from mining.engines.words import percent
 
-ORDINARY = 1.0  # No new case is flagged below this score, however alike the training cases were.
+ORDINARY = 1.5  # No new case is flagged below this score, however alike the training cases were.
 
 
 def detect(

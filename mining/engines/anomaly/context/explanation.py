@@ -1,5 +1,6 @@
 """Picks a case's largest surprises, one for each cause, and has them put in words."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,8 @@ MOST_TRIED = 8
 # Past the first, a reason needs this much evidence, and no more than this much less than the first.
 NOTABLE, MOST_BEHIND = 3.0, 4.5
 LONG_WAIT = 2.0
+# An odd wait is often the mere effect of a step that is skipped, repeated or swapped. The cause is told.
+TIMING, CAUSES = {"early", "late"}, {"order", "missing", "repeated"}
 
 
 def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[list[Reason]]:
@@ -27,34 +30,41 @@ def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[
     details = list(evidence.details)
     at_events = _by_event(evidence)
 
-    def of_case(case: int) -> list[Reason]:
+    def findings(case: int) -> Iterator[tuple[Reason, bool]]:
+        """Ever weaker, each with whether its counts are convincing."""
         begin, end = log.offsets[case : case + 2].tolist()
-        gaps = slice(begin + case, end + case + 1)
-        whole = evidence.flow
-        flow = Flow(at_gaps[gaps].copy(), whole.extra[begin:end], whole.lacking[gaps], whole.lacked[gaps])
+        gaps, whole = slice(begin + case, end + case + 1), evidence.flow
+        flow = Flow(at_gaps[gaps], whole.extra[begin:end], whole.lacking[gaps], whole.lacked[gaps])
         untold, story = at_events[:, begin:end], None
-        reasons: list[Reason] = []
-        for _ in range(MOST_TRIED):
+        for tried in range(MOST_TRIED):
             gap, (detail, event) = int(flow.evidence.argmax()), divmod(int(untold.argmax()), end - begin)
             surprise = float(max(flow.evidence[gap], untold[detail, event]))
-            if reasons and surprise < max(NOTABLE, reasons[0].surprise - MOST_BEHIND):
-                break
+            if tried and surprise < NOTABLE:
+                return
             if flow.evidence[gap] >= untold[detail, event]:
                 story = story or Story(model, log, case, courses.activity, answer)
-                reason = story.reason_at(gap, flow, ongoing)
+                reason, convincing = story.reason_at(gap, flow, ongoing)
                 flow.evidence[max(gap - 2, 0) : gap + 3] = -np.inf
             else:
                 name = details[detail]
                 row = int(np.searchsorted(evidence.details[name].event, begin + event))
                 reason = detail_reason(courses, name, evidence.details[name], row, model.tallies[name])
-                untold[detail, event] = -np.inf
-            if not any(_same_cause(reason, told) for told in reasons):
-                reasons.append(replace(reason, surprise=round(surprise, 3)))
-            if len(reasons) == MOST_REASONS:
-                break
-        return reasons
+                untold[detail, event], convincing = -np.inf, True
+            yield replace(reason, surprise=round(surprise, 3)), convincing
 
-    return [of_case(case) for case in range(log.case_count)]
+    return [_one_a_cause(findings(case)) for case in range(log.case_count)]
+
+
+def _one_a_cause(findings: Iterator[tuple[Reason, bool]]) -> list[Reason]:
+    reasons = [next(findings)[0]]
+    for new in (reason for reason, convincing in findings if convincing):
+        same = next((place for place, told in enumerate(reasons) if _same_cause(new, told)), None)
+        if same is None:
+            if new.surprise >= reasons[0].surprise - MOST_BEHIND:
+                reasons.append(new)
+        elif reasons[same].kind in TIMING and new.kind in CAUSES and all(new.key != it.key for it in reasons):
+            reasons[same] = replace(new, surprise=reasons[same].surprise)
+    return reasons[:MOST_REASONS]
 
 
 def _by_event(evidence: Evidence) -> Floats:
@@ -73,8 +83,12 @@ def _by_event(evidence: Evidence) -> Floats:
     return table
 
 
-def _same_cause(one: Reason, other: Reason) -> bool:
-    """One event in the wrong place is also early or late, and is told once."""
-    own_matter = {"result", "resource", "duration"} & {one.kind, other.kind}
-    same_event = one.activity == other.activity and one.events[0] == other.events[0]
-    return one.key == other.key or (same_event and not own_matter)
+def _same_cause(new: Reason, told: Reason) -> bool:
+    """One event in the wrong place is also early or late, and one delay makes many things late."""
+    if new.key == told.key or (new.basis == "elapsed" and new.kind == told.kind):
+        return True
+    own_matter = {"result", "resource", "duration"} & {new.kind, told.kind}
+    both_missing = new.kind == told.kind == "missing" and new.activity != told.activity
+    return not (own_matter or both_missing) and (
+        new.events[0] in told.events or told.events[0] in new.events[:2]
+    )

@@ -18,7 +18,8 @@ MOST_ACTIVITIES = 300
 MOST_TRAINING_EVENTS = 200_000
 PASSES, FEWEST_LESSONS, MOST_LESSONS = 7, 15_000, 150_000
 # An event out of place is more often a common activity than a rare one, by this power of its frequency.
-STRAY_IN_SEQUENCE, STRAY_BETWEEN = 0.5, 0.75
+STRAY_IN_SEQUENCE, STRAY_BETWEEN = 0.4, 0.6
+ALONE_DISCOUNT = 2.0  # Off evidence that no one change to the case would remove.
 
 
 class Reader(NamedTuple):
@@ -85,8 +86,10 @@ def fit_readers(
         random = np.random.default_rng([seed, *job])
         allowed = np.flatnonzero(fold[sample][cases[sort]] != left_out)
         count = np.clip(PASSES * (fold[sample][gap_case] != left_out).sum(), FEWEST_LESSONS, MOST_LESSONS)
-        passes = random.permuted(np.tile(allowed, (count // len(allowed) + 1, 1)), axis=1)
-        return Network.fit(asked[sort], passes.ravel()[:count], answers.count, random)
+        # Long cases give more lessons than short ones, but not in proportion, or they would drown them out.
+        weight = np.cumsum((taught.log.lengths[cases[sort][allowed]] + 10.0) ** -0.5)
+        times = np.diff(np.floor(np.append(0, weight) * count / weight[-1])).astype(np.int64)
+        return Network.fit(asked[sort], random.permutation(np.repeat(allowed, times)), answers.count, random)
 
     jobs = [(left_out, sort) for left_out in range(fold.max() + 1) for sort in range(len(asked))]
     networks = list(in_threads(fit, jobs, progress, "Learning the usual course of care"))
@@ -126,6 +129,12 @@ def read(courses: Courses, answers: Answers, readers: Sequence[Reader], *, ongoi
     # Each is how many times likelier the case would be with one event taken out, or one put in.
     extra = (between.surprise - between.nothing)[:events] + answers.stray(STRAY_BETWEEN)[courses.activity]
     lacking = (between.nothing - between.something)[events:]
+    lacked = between.likeliest[events:].astype(np.int64)
+    # An event that another gap of its case is waiting for has been moved, which is odder than either alone.
+    wanted = np.zeros((courses.log.case_count, answers.count), np.float32)
+    np.maximum.at(wanted, (gap_case, lacked), lacking.astype(np.float32))
+    extra += wanted[courses.log.case_of_event, answers.of_activity[courses.activity]]
     mend: Floats = np.exp(lacking) + np.bincount(before, np.exp(extra), len(gap_case))
-    evidence = (nearby(forwards + backwards) / 2 + np.log(nearby(mend) / 3)) / 2
-    return Flow(evidence, extra, lacking, between.likeliest[events:].astype(np.int64))
+    in_sequence = nearby(forwards + backwards) / 2
+    agreed = (in_sequence + np.log(nearby(mend) / 3)) / 2
+    return Flow(np.logaddexp(agreed, in_sequence - ALONE_DISCOUNT), extra, lacking, lacked)

@@ -17,6 +17,7 @@ from mining.engines.anomaly.context.statements import NEED_THE_END, Statement
 from mining.engines.logs.event_log import EventLog
 
 SUSPECTS = 2
+CONVINCING = 0.1
 
 
 class Story:
@@ -35,8 +36,8 @@ class Story:
         self.first = self.time[[places[0] for places in self.places.values()]]
         self.last = self.time[[places[-1] for places in self.places.values()]]
 
-    def reason_at(self, gap: int, flow: Flow, ongoing: bool) -> Reason:
-        """`flow` holds this case alone."""
+    def reason_at(self, gap: int, flow: Flow, ongoing: bool) -> tuple[Reason, bool]:
+        """And whether its counts are convincing. `flow` holds this case alone."""
         events = range(max(gap - 2, 0), min(gap + 2, len(self.time)))
         suspects = sorted(events, key=lambda event: -flow.extra[event])[:SUSPECTS]
         told = [(flow.extra[event], one) for event in suspects for one in self._about_event(event)]
@@ -45,10 +46,16 @@ class Story:
                 range(max(gap - 1, 0), min(gap + 1, len(self.time)) + 1), key=lambda at: flow.lacking[at]
             )
             told += [(flow.lacking[hole], one) for one in self._about_gap(hole, int(flow.lacked[hole]))]
-        told = [pair for pair in told if not (ongoing and pair[1].basis in NEED_THE_END)]
+        else:
+            told = [pair for pair in told if self._is_settled(pair[1])]
         best = max(told, key=lambda pair: pair[0] / 2 + pair[1].strength)[1]
         repeated = any(len(places) > 1 and self.names[b] == best.other for b, places in self.places.items())
-        return best.worded(self.time[best.events[0]], repeated)
+        return best.worded(self.time[best.events[0]], repeated), best.odd_share <= CONVINCING
+
+    def _is_settled(self, it: Statement) -> bool:
+        """Whether it stays true, whatever comes next."""
+        still_open = it.basis in ("not_with", "not_after") and self.time[it.events[0]] == self.time[-1]
+        return not (still_open or it.basis in NEED_THE_END)
 
     def _about_event(self, event: int) -> Iterator[Statement]:
         habits, a, name = self.habits, self.answer[event], self.log.activity[self.offset + event]
@@ -63,7 +70,9 @@ class Story:
                 "repeats", habits.repeats[a, times - 1], patients, name, (event, *others), times=times
             )
         if len(twins := [place for place in places if self.time[place] == self.time[event]]) > 1:
-            yield Statement("twice", habits.together[a, a], habits.instants[a], name, tuple(twins))
+            times = min(len(twins), MOST_REPEATS)
+            count = habits.at_once[a, times - 1]
+            yield Statement("at_once", count, habits.instants[a], name, tuple(twins), times=times)
         if self.time[event] == 0:
             yield Statement("begins", habits.begins[a], self.cases, name, (event,))
         if self.time[event] == self.time[-1]:
@@ -80,11 +89,24 @@ class Story:
             beside = [(b, place) for b, place in self._instant(event, step).items() if step or b != a]
             if beside:
                 b, place = max(beside, key=lambda pair: counts[pair[0]] / habits.instants[pair[0]])
-                yield Statement(basis, counts[b], habits.instants[b], name, (event, place), self.names[b])
-        lacked = habits.first_before[:, a].copy()
-        lacked[: RARE + 1] = lacked[self.had] = 0
-        if lacked.any():
-            yield from self._about_absence(int(lacked.argmax()), (event,))
+                told = "again" if b == a else basis
+                yield Statement(told, counts[b], habits.instants[b], name, (event, place), self.names[b])
+        yield from self._about_companions(event)
+
+    def _about_companions(self, event: int) -> Iterator[Statement]:
+        """What nearly always comes just before this activity, with it or just after, and here does not."""
+        a, instants = self.answer[event], self.habits.instants[self.answer[event]]
+        for basis, step, counts in self._companions(a):
+            lacking = counts.copy()
+            lacking[[RARE, *self._instant(event, step)]] = 0
+            if 2 * lacking[lacked := int(lacking.argmax())] > instants:
+                yield Statement(basis, counts[lacked], instants, self.names[lacked], (event,), self.names[a])
+                if lacked not in self.places:
+                    yield from self._about_absence(lacked, (event,))
+
+    def _companions(self, a: int) -> list[tuple[str, int, Ints]]:
+        follows, together = self.habits.follows, self.habits.together
+        return [("not_before", -1, follows[:, a]), ("not_with", 0, together[a]), ("not_after", 1, follows[a])]
 
     def _about_order(self, event: int) -> Iterator[Statement]:
         habits, a, now = self.habits, self.answer[event], self.time[event]
@@ -107,15 +129,11 @@ class Story:
         for event in around:
             if (b := self.answer[event]) == RARE:
                 continue
-            for basis, step, count in (
-                ("not_before", -1, habits.follows[lacked, b]),
-                ("not_with", 0, habits.together[lacked, b]),
-                ("not_after", 1, habits.follows[b, lacked]),
-            ):
+            for basis, step, counts in self._companions(b):
                 if lacked not in self._instant(event, step):
                     events = tuple(dict.fromkeys((event, *around)))
                     yield Statement(
-                        basis, count, habits.instants[b], self.names[lacked], events, self.names[b]
+                        basis, counts[lacked], habits.instants[b], self.names[lacked], events, self.names[b]
                     )
 
     def _about_absence(self, a: int, around: tuple[int, ...]) -> Iterator[Statement]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Ints
+from mining.engines.anomaly.context.courses import Courses, Ints, occurrences
 from mining.engines.anomaly.context.flow import Answers
 from mining.engines.kernels import kernel
 
@@ -19,28 +19,37 @@ class Habits(NamedTuple):
     first_before: Ints  # Cases whose first a comes before their first b.
     last_after: Ints  # Cases whose last a comes after their last b.
     follows: Ints  # Instants with a, whose next instant has b.
-    together: Ints  # Instants with a and b; on the diagonal, with a twice.
-    instants: Ints  # With a.
+    together: Ints  # Instants with a and b.
     begins: Ints  # Cases whose first instant has a.
     ends: Ints
     repeats: Ints  # [a, n]: cases with a more than n times.
+    at_once: Ints  # [a, n]: instants with a more than n times.
+
+    @property
+    def instants(self) -> Ints:
+        return self.at_once[:, 0]
 
     @classmethod
     def of(cls, courses: Courses, answers: Answers) -> "Habits":
         size, answer, occurrence = answers.count, answers.of_activity[courses.activity], courses.occurrence
-        pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((3, size), np.int64)
+        pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((2, size), np.int64)
         _count(answer, np.ascontiguousarray(courses.log.start), courses.log.offsets, pairs, singles)
-        counted = occurrence < MOST_REPEATS
-        repeats = np.bincount((answer * MOST_REPEATS + occurrence)[counted], minlength=size * MOST_REPEATS)
         cases_with = np.bincount(courses.activity[occurrence == 0], minlength=len(answers.of_activity))
-        return cls._make([cases_with, *pairs, *singles, repeats.reshape(size, -1)])
+        instant = np.cumsum((courses.wait > 0).astype(np.int64)) + courses.log.case_of_event
+
+        def more_than(earlier: Ints) -> Ints:
+            cells = (answer * MOST_REPEATS + earlier)[earlier < MOST_REPEATS]
+            return np.bincount(cells, minlength=size * MOST_REPEATS).reshape(size, -1)
+
+        repeats = map(more_than, (occurrence, occurrences(instant, courses.activity)))
+        return cls._make([cases_with, *pairs, *singles, *repeats])
 
 
 @kernel
 def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints) -> None:
     both, first_before, last_after, follows, together = pairs[0], pairs[1], pairs[2], pairs[3], pairs[4]
-    instants, begins, ends = singles[0], singles[1], singles[2]
-    size = len(instants)
+    begins, ends = singles[0], singles[1]
+    size = len(begins)
     first, last = np.zeros(size, np.int64), np.zeros(size, np.int64)
     in_case, in_instant = np.zeros(size, np.int64), np.zeros(size, np.int64)
     had, now, earlier = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -53,18 +62,16 @@ def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints) 
                 in_case[a], first[a], had[had_count] = 1, time[event], a
                 had_count += 1
             last[a] = time[event]
-            in_instant[a] += 1
-            if in_instant[a] == 1:
-                now[now_count] = a
+            if not in_instant[a]:
+                in_instant[a], now[now_count] = 1, a
                 now_count += 1
             if event + 1 < stop and time[event + 1] == time[event]:
                 continue
             for a in now[:now_count]:
-                instants[a] += 1
                 begins[a] += earlier_count == 0
                 ends[a] += event + 1 == stop
                 for b in now[:now_count]:
-                    together[a, b] += a != b or in_instant[a] > 1
+                    together[a, b] += 1
                 for b in earlier[:earlier_count]:
                     follows[b, a] += 1
                 in_instant[a] = 0

@@ -17,7 +17,7 @@ from mining.engines.anomaly.context.network import Network
 from mining.engines.anomaly.context.tally import Tally
 from mining.engines.errors import Refusal
 
-FORMAT = 1  # Raise it when stored weights would mean something else.
+FORMAT = 2  # Raise it when stored weights would mean something else.
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ Weights = NDArray[np.float32]
 Codes = NDArray[np.int32]
 
 HIDDEN = 64
+SUREST_TIE = 5.0  # Log odds. Any two events can share an instant by chance.
 LEARNING_RATE = 0.8
 CAUTION = 60.0  # Adagrad's sums start here, which keeps a rare clue's first updates small.
 SLIGHT_ERROR, SLIGHT_EVERY = 0.01, 8
@@ -194,6 +195,7 @@ def _guess(
             if logs[row] > logs[best]:
                 best = row
         if right > 0:
+            odds = min(max(odds, _f(-SUREST_TIE)), _f(SUREST_TIE))
             if_apart = np.log(_f(1) + np.exp(odds))
             surprise += if_apart - odds if tied[question] else if_apart
             expected += if_apart - odds * np.exp(odds - if_apart)

@@ -32,3 +32,9 @@ class Reason:
 
 def of(count: int, total: int) -> str:
     return f"{count:,} of {total:,}"
+
+
+def few_of(count: int, total: int) -> str:
+    if count == 0:
+        return f"none of {total:,}"
+    return f"only {of(count, total)}" if count <= total / 10 else of(count, total)

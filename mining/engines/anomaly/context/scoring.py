@@ -28,7 +28,7 @@ Batch = tuple[Judge, Ints]
 @dataclass(frozen=True, eq=False)
 class Scored:
     model: Model
-    score: Floats  # In case order. Higher is more unusual, and about 0 is ordinary.
+    score: Floats  # In case order. Higher is more unusual, and about 1 is ordinary.
     _courses: Courses
     _judges: Sequence[Judge]
     _judge_of_case: Ints

@@ -2,83 +2,88 @@
 
 from dataclasses import dataclass
 from math import log
+from typing import NamedTuple
 
 from mining.engines.anomaly.context.habits import MOST_REPEATS
-from mining.engines.anomaly.context.reasons import Kind, Reason, of
+from mining.engines.anomaly.context.reasons import Kind, Reason, few_of, of
 from mining.engines.words import duration
 
-# By its basis, each statement's kind, its title, its words and how much rarer it must be to be preferred:
-# there are many ways to be next to something, so each of them is rare.
-STATEMENTS: dict[str, tuple[Kind, str, str, float]] = {
-    "rare": ("unexpected", "{a}, which is rare", "{a}{when}; {of} patients had it", 0),
-    "both": ("unexpected", "{a} as well as {b}", "{a} as well as {b}; {of} patients with {b} had both", 1),
-    "repeats": ("repeated", "{a} repeated", "{a} {times}; {of} patients with it had it that often", -0.5),
-    "twice": (
-        "repeated",
-        "{a} repeated",
-        "{a} more than once at the same time{when}; that happened {of} times",
-        0,
+
+class Form(NamedTuple):
+    kind: Kind
+    title: str
+    fact: str
+    counts: str  # {few} is how many share the oddity, and {most} how many do not.
+    # How much rarer it must be to be preferred. There are many ways to be next to something, so each is rare.
+    handicap: float
+
+
+FORMS = {
+    "rare": Form("unexpected", "{a}, which is rare", "{a}{when}", "{few} patients had it", 0),
+    "both": Form(
+        "unexpected", "{a} as well as {b}", "{a} as well as {b}", "{few} patients with {b} had both", 1
     ),
-    "first_before": (
-        "order",
-        "{a} before {b}",
-        "{a} before {any}{b}; {of} patients with both had it first",
-        0,
+    "repeats": Form("repeated", "{a} repeated", "{a} {times}", "{few} patients with it had it that often", 0),
+    "at_once": Form(
+        "repeated", "{a} repeated at once", "{a} {times} at once{when}", "that happened {few} times", 0
     ),
-    "last_after": (
-        "order",
-        "{b} before {a}",
-        "{a} after {last}{b}; {of} patients with both had it later",
-        0.2,
+    "first_before": Form(
+        "order", "{a} before {b}", "{a} before {any}{b}", "{few} patients with both had that order", 0
     ),
-    "begins": ("order", "Begins with {a}", "The record begins with {a}; {of} patients’ records do", 1),
-    "ends": (
+    "last_after": Form(
+        "order", "{b} before {a}", "{a} after {last}{b}", "{few} patients with both had that order", 0.2
+    ),
+    "begins": Form("order", "Begins with {a}", "The record begins with {a}", "{few} patients’ records do", 1),
+    "ends": Form(
         "missing",
         "Nothing after {a}",
-        "The record ends with {a}{when}; {of} patients with it had nothing later",
+        "The record ends with {a}{when}",
+        "{few} patients with it had nothing later",
         0.5,
     ),
-    "after": (
+    "after": Form(
         "unexpected",
         "{a} straight after {b}",
-        "{a} straight after {b}{when}; it followed {b} {of} times",
-        2,
+        "{a} straight after {b}{when}",
+        "it followed {b} {few} times",
+        1.5,
     ),
-    "before": (
+    "again": Form(
+        "repeated", "{a} repeated", "{a} twice in a row{when}", "it followed itself {few} times", 1
+    ),
+    "before": Form(
         "unexpected",
-        "{a} straight before {b}",
-        "{a} straight before {b}{when}; it led up to {b} {of} times",
-        2,
+        "{b} straight after {a}",
+        "{a} straight before {b}{when}",
+        "it led up to {b} {few} times",
+        1.5,
     ),
-    "with": (
+    "with": Form(
         "unexpected",
         "{a} together with {b}",
-        "{a} at the same time as {b}{when}; it came with {b} {of} times",
-        2,
+        "{a} at the same time as {b}{when}",
+        "it came with {b} {few} times",
+        2.5,
     ),
-    "absent": ("missing", "No {a}", "No {a}; {of} patients had it", -1),
-    "absent_despite": ("missing", "No {a}", "No {a}; {of} patients with {b} had it", -0.5),
-    "not_first": (
+    "absent": Form("missing", "No {a}", "No {a}", "{most} patients had it", -1),
+    "absent_despite": Form("missing", "No {a}", "No {a}", "{most} patients with {b} had it", -0.5),
+    "not_first": Form(
+        "missing", "No {a} before {b}", "No {a} before {b}", "{most} patients with {b} had it first", 0.5
+    ),
+    "not_with": Form(
+        "missing", "No {a} with {b}", "No {a} with {b}{when}", "it came with {b} {most} times", 0
+    ),
+    "not_after": Form(
+        "missing", "No {a} after {b}", "No {a} straight after {b}{when}", "it followed {b} {most} times", 0.5
+    ),
+    "not_before": Form(
         "missing",
         "No {a} before {b}",
-        "No {a} before {b}; {of} patients with {b} had it first",
-        0.5,
-    ),
-    "not_with": ("missing", "No {a} with {b}", "No {a} with {b}{when}; it came with {b} {of} times", 0),
-    "not_after": (
-        "missing",
-        "No {a} after {b}",
-        "No {a} straight after {b}{when}; it followed {b} {of} times",
-        0.5,
-    ),
-    "not_before": (
-        "missing",
-        "No {a} before {b}",
-        "No {a} straight before {b}{when}; it led up to {b} {of} times",
+        "No {a} straight before {b}{when}",
+        "it led up to {b} {most} times",
         0.5,
     ),
 }
-COUNT_THE_USUAL = {"absent", "absent_despite", "not_first", "not_with", "not_after", "not_before"}
 NEED_THE_END = {"ends", "absent", "absent_despite", "last_after"}
 
 
@@ -93,29 +98,35 @@ class Statement:
     times: int | None = None
 
     @property
+    def odd_share(self) -> float:
+        """Of the reference log, how much is as odd. Small counts are given the benefit of the doubt."""
+        odd = self.total - self.count if "{most}" in FORMS[self.basis].counts else self.count
+        return (odd + 0.5) / (self.total + 1)
+
+    @property
     def strength(self) -> float:
-        odd = self.total - self.count if self.basis in COUNT_THE_USUAL else self.count
-        # What most patients share explains nothing, whatever the networks suspect.
-        return log((self.total + 1) / (odd + 0.5)) - STATEMENTS[self.basis][3] - 20 * (2 * odd > self.total)
+        """What many patients share explains little, whatever the networks suspect."""
+        return -log(self.odd_share) - FORMS[self.basis].handicap - 12 * self.odd_share
 
     def worded(self, elapsed: int, other_is_repeated: bool) -> Reason:
-        kind, title, text, _ = STATEMENTS[self.basis]
+        form = FORMS[self.basis]
         times = {2: "twice", MOST_REPEATS: f"{MOST_REPEATS} times or more"}
         words = {
             "a": self.activity,
             "b": self.other,
-            "of": of(self.count, self.total),
+            "most": of(self.count, self.total),
+            "few": few_of(self.count, self.total),
             "when": f", {duration(elapsed)} into the case" if elapsed else "",
             "times": times.get(self.times or 0, f"{self.times} times"),
             "any": "any " * other_is_repeated,
             "last": "the last " * other_is_repeated,
         }
         return Reason(
-            kind=kind,
+            kind=form.kind,
             activity=self.activity,
             events=tuple(map(int, self.events)),
-            title=title.format(**words),
-            text=text.format(**words),
+            title=form.title.format(**words),
+            text=f"{form.fact}; {form.counts}".format(**words),
             basis=self.basis,
             count=int(self.count),
             total=int(self.total),
