@@ -1,6 +1,7 @@
 """A conformance study: a log's cases against one published version of a hospital pathway."""
 
 import numpy as np
+from django.db.models import QuerySet
 
 from careweb.accounts.models import Member
 from mining.engines import words
@@ -17,6 +18,7 @@ from mining.engines.pathways.usage import Usage
 from mining.engines.progress import Progress, part_of
 from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
 from mining.models.studies import Run
+from mining.services import cases
 from mining.services.bulk import copy_rows
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
@@ -46,7 +48,8 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     )
     if not (version := versions.filter(number=parameters.version).first()):
         raise Refusal(
-            f"The pathway “{parameters.pathway}” has been deleted. Change the settings to choose another."
+            f"The hospital has no version {parameters.version} of a pathway called “{parameters.pathway}”. "
+            "It may have been deleted. Change the settings to choose another."
         )
     progress(0, "Loading the log")
     pathway, log = from_document(version.document), load_log(run.version)
@@ -107,8 +110,20 @@ def checked_pathway(run: Run) -> HospitalPathway | None:
     return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=run.results["pathway"]).first()
 
 
+def fits_of(member: Member, run: Run, show: str | None, search: str | None = None) -> QuerySet[CaseFit]:
+    """Those with a deviation, or as `show` says: "all", "none", or one deviation's place in the ranking."""
+    fits = run.fits.filter(cases.matching(member, search, trace="trace__")).order_by("rank")
+    if not show:
+        return fits.filter(rank__lte=run.results["deviating"])
+    if show == "none":
+        return fits.filter(rank__gt=run.results["deviating"])
+    return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
+
+
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     """Into the pathway's draft, for someone to look over and publish."""
+    if place >= len(run.results["deviations"]):
+        raise Refusal("The study has no deviation at that place in its ranking.")
     row, saved = run.results["deviations"][place], checked_pathway(run)
     if not saved:
         raise Refusal("The pathway that this study checked has been deleted.")
@@ -126,10 +141,10 @@ def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
 
 def _kept(alignments: Alignments, limit: TimeLimit) -> dict[str, object]:
     events, took = delays(alignments.log, limit)
-    cases = alignments.log.case_of_event[events]
+    owners = alignments.log.case_of_event[events]
     return {
         "text": str(limit),
-        "patients": len(np.unique(cases)),
-        "late": len(np.unique(cases[took > limit.within])),
+        "patients": len(np.unique(owners)),
+        "late": len(np.unique(owners[took > limit.within])),
         "median": float(np.median(np.maximum(took, 0))) if len(took) else 0,
     }

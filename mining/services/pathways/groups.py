@@ -77,6 +77,8 @@ def groups_by(run: Run, basis: Basis) -> dict[str, Flags]:
 
 
 def differences(shown: Map, first: Flags, second: Flags) -> list[Row]:
+    if not shown.coverage:
+        return []
     # scipy's statistics take a second to load, which other pages should not wait for.
     from mining.engines.stats.comparison import SIGNIFICANT, compare
 

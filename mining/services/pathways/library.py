@@ -1,6 +1,7 @@
 """A hospital's named pathways: saving, editing a draft, and publishing versions."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max, QuerySet
@@ -9,21 +10,43 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
+from mining.engines.logs.writing import inert, log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.diagram import MOST_ARROWS, is_drawable
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.model import END, START, Node, Pathway, Source, Transition
-from mining.engines.pathways.soundness import check_soundness
+from mining.engines.pathways.simulation import simulate
+from mining.engines.pathways.soundness import Soundness, check_soundness
+from mining.engines.pathways.versions import Difference, difference
 from mining.models.datasets import Vocabulary
 from mining.models.pathways import HospitalPathway, PathwayVersion
 
 MOST_UNDONE = 30
+MOST_SIMULATED_EVENTS = 500_000
 MOST_SUGGESTING_LOGS, MOST_SUGGESTED = 10, 2000
 BLANK = Pathway((Node(), Node()), (Transition((Source(START),), (END,)),))
 
 
 def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
     return member.hospital.pathways.annotate(latest=Max("versions__number")).order_by("name")
+
+
+class Draft(NamedTuple):
+    pathway: Pathway
+    soundness: Soundness
+    changes: Difference | None  # Since the latest version, if there is one.
+    publishable: bool
+
+
+def reviewed_draft(saved: HospitalPathway) -> Draft:
+    draft, latest = draft_of(saved), published(saved)
+    soundness, changes = check_soundness(draft), difference(latest, draft) if latest else None
+    return Draft(draft, soundness, changes, soundness.is_sound and bool(draft.steps) and draft != latest)
+
+
+def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
+    log = simulate(from_document(version.document), cases, seed, most_events=MOST_SIMULATED_EVENTS)
+    return inert(log_table(log)).write_csv().encode()
 
 
 def known_activities(member: Member) -> set[str]:

@@ -1,22 +1,26 @@
 """A pathway drawn with a log's figures. Runs store these, so pages read little, however large the log."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.pathways.diagram import Arrow, Diagram, Shape
 from mining.engines.pathways.document import from_document, to_document
+from mining.engines.pathways.export import exported
 from mining.engines.pathways.heat import MEASURES, heat_marks
 from mining.engines.pathways.model import Pathway
-from mining.engines.pathways.svg import Mark, Marks, arrow_words, layout
+from mining.engines.pathways.simplification import FULL_DETAIL
+from mining.engines.pathways.svg import Mark, Marks, arrow_words, layout, to_svg
 from mining.engines.pathways.traces import Ints
-from mining.engines.pathways.usage import Instances, Usage
+from mining.engines.pathways.usage import Coverage, Instances, Usage
+from mining.models.datasets import Trace
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays, save_arrays
 
@@ -47,8 +51,26 @@ class Map:
         )
 
     @property
+    def coverage(self) -> Coverage | None:
+        """None if the pathway was too large to draw. It then has no diagram, marks or parts."""
+        levels = (level for level in self.run.results["levels"] if level["detail"] == self.detail)
+        return next((Coverage(*level["coverage"]) for level in levels), None)
+
+    @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
-        return self._figures["parts"]
+        return self._figures["parts"] if self.coverage else {}
+
+    @cached_property
+    def variants(self) -> dict[str, dict[str, Any]]:
+        listed = enumerate(self.run.results.get("variants", ()))
+        return {
+            f"variant-{place}": each | {"title": " → ".join(each["activities"])} for place, each in listed
+        }
+
+    def exported(self, ending: str, measure: str = "patients") -> bytes:
+        if ending == "svg" and self.coverage:
+            return to_svg(self.pathway, self.diagram, self.marks(measure), str(self.coverage)).encode()
+        return exported(self.pathway, ending)
 
     def marks(self, measure: str) -> Marks:
         stored = self._figures["marks"][measure]
@@ -57,8 +79,13 @@ class Map:
         )
 
     def members(self, part: str) -> NDArray[np.bool_]:
-        """Whether each case, by position, went through this part."""
-        return unpacked(self._members[part], self.run)
+        """Whether each case, by position, went through this part or had this variant."""
+        bits = (load_arrays(self.run, "variants") if part in self.variants else self._members)[part]
+        return np.unpackbits(bits, count=self.run.version.case_count).astype(bool)
+
+    def traces(self, positions: Iterable[int]) -> QuerySet[Trace]:
+        traces = self.run.version.traces.filter(position__in=positions).select_related("case")
+        return traces.defer("events", "details").order_by("position")
 
     def times(self) -> Mapping[str, NDArray[Any]]:
         """As `step-N duration` and `step-N wait`: each member's mean, or NaN."""
@@ -71,6 +98,12 @@ class Map:
     @cached_property
     def _members(self) -> Mapping[str, NDArray[Any]]:
         return load_arrays(self.run, f"members {self.detail}")
+
+
+def map_of(run: Run, detail: object = None) -> Map:
+    """At the level that the run opens with, unless it has this `detail`."""
+    stored = [FULL_DETAIL, *(level["detail"] for level in run.results["levels"])]
+    return Map(run, next((each for each in stored if str(each) == str(detail)), run.results["opening"]))
 
 
 def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
@@ -117,10 +150,6 @@ def load_json(run: Run, name: str) -> Any:
 
 def packed(cases: Ints, count: int) -> NDArray[np.uint8]:
     return np.packbits(np.bincount(cases, minlength=count) > 0)
-
-
-def unpacked(bits: NDArray[np.uint8], run: Run) -> NDArray[np.bool_]:
-    return np.unpackbits(bits, count=run.version.case_count).astype(bool)
 
 
 def _json_arrays(value: object) -> Arrays:

@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
 from django.views.decorators.http import require_POST
@@ -33,7 +33,11 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
     filters = FitFilter(request, member, found)
-    rows = _filtered(member, found, filters).select_related("trace__case").defer("trace__events")
+    rows = (
+        _filtered(member, found, filters)
+        .select_related("trace__case")
+        .defer("trace__events", "trace__details")
+    )
     return render(
         request,
         "conformance/patients.html",
@@ -61,8 +65,6 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @require_POST
 def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
-    if place >= len(found.results["deviations"]):
-        raise Http404
     saved = conformance.adopt(actor=member, run=found, place=place)
     adopted = found.results["deviations"][place]["text"]
     messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")
@@ -70,13 +72,7 @@ def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpRes
 
 
 def _filtered(member: Member, run: Run, filters: FitFilter) -> QuerySet[CaseFit]:
-    fits = run.fits.filter(cases.matching(member, filters.value("search"), trace="trace__")).order_by("rank")
-    show, deviating = filters.value("show"), run.results["deviating"]
-    if not show:
-        return fits.filter(rank__lte=deviating)
-    if show == "none":
-        return fits.filter(rank__gt=deviating)
-    return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
+    return conformance.fits_of(member, run, filters.value("show"), filters.value("search"))
 
 
 app_name = CONFORMANCE.name

@@ -11,9 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import refusals_into, values_of
 from mining.charts.pathways import plain_drawing
-from mining.engines.pathways.soundness import check_soundness
 from mining.engines.pathways.svg import HEAT, WARM
-from mining.engines.pathways.versions import difference
 from mining.forms.pathways_editor import offer_for
 from mining.services.pathways import library
 from mining.views.pathways.library import pathway_or_404
@@ -51,13 +49,12 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     context = {"saved": saved, "offer": offer, "part": part if offer.title else ""}
     if request.headers.get("HX-Target") == "panel":
         return render(request, "pathway/editor_panel.html", context)
-    soundness, latest = check_soundness(draft), library.published(saved)
-    changes = difference(latest, draft) if latest else None
+    _, soundness, changes, publishable = library.reviewed_draft(saved)
     stuck = [node for problem in soundness.problems for node in problem.nodes]
     context |= {
         "soundness": soundness,
         "changes": changes,
-        "publishable": soundness.is_sound and draft.steps and draft != latest,
+        "publishable": publishable,
         "drawing": plain_drawing(
             draft, (changes.steps if changes else [], "changed", HEAT[2]), (stuck, "problem here", WARM)
         ),

@@ -10,10 +10,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download, posted, refusals_into, values_of
 from mining.charts.pathways import plain_drawing
-from mining.engines.logs.writing import inert, log_table
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.export import MEDIA_TYPES, exported
-from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.svg import HEAT
 from mining.engines.pathways.versions import difference
 from mining.forms.pathways import NewPathwayForm, SimulationForm
@@ -21,8 +19,6 @@ from mining.models.datasets import Dataset
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.services import datasets, studies
 from mining.services.pathways import library
-
-MOST_SIMULATED_EVENTS = 500_000
 
 
 def pathway_or_404(member: Member, pk: int) -> HospitalPathway:
@@ -74,7 +70,7 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="A hospital pathway")
 def export(request: HttpRequest, member: Member, pathway: int, number: int, ending: str) -> HttpResponse:
-    version = _version_or_404(member, pathway, number)
+    version = version_or_404(member, pathway, number)
     if ending not in MEDIA_TYPES:
         raise Http404
     return download(
@@ -85,13 +81,9 @@ def export(request: HttpRequest, member: Member, pathway: int, number: int, endi
 @member_view(Permission.SEE_RESULTS)
 @require_POST
 def simulated_log(request: HttpRequest, member: Member, pathway: int, number: int) -> HttpResponse:
-    version = _version_or_404(member, pathway, number)
-    log = simulate(
-        from_document(version.document),
-        **values_of(SimulationForm(request.POST)),
-        most_events=MOST_SIMULATED_EVENTS,
-    )
-    return download(inert(log_table(log)).write_csv(), f"synthetic {version}", "csv", "text/csv")
+    version = version_or_404(member, pathway, number)
+    content = library.simulated_csv(version, **values_of(SimulationForm(request.POST)))
+    return download(content, f"synthetic {version}", "csv", "text/csv")
 
 
 @member_view(Permission.DESIGN_PATHWAYS)
@@ -103,5 +95,5 @@ def delete(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     return redirect("library:list", member.hospital_id)
 
 
-def _version_or_404(member: Member, pathway: int, number: int) -> PathwayVersion:
+def version_or_404(member: Member, pathway: int, number: int) -> PathwayVersion:
     return get_object_or_404(pathway_or_404(member, pathway).versions, number=number)

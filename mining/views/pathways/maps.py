@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -13,18 +12,13 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, download, posted, refusals_into
 from mining.charts import pathways as charts
-from mining.engines.pathways.export import MEDIA_TYPES, exported
+from mining.engines.pathways.export import MEDIA_TYPES
 from mining.engines.pathways.heat import MEASURES, route_marks
 from mining.engines.pathways.simplification import FULL_DETAIL
-from mining.engines.pathways.svg import to_svg
-from mining.engines.pathways.usage import Coverage
 from mining.forms.pathways import GroupsForm, NameForm
-from mining.models.datasets import Trace
-from mining.models.studies import Run
 from mining.services import cases
-from mining.services.bulk import load_arrays
 from mining.services.pathways import groups, library
-from mining.services.pathways.maps import Map, unpacked
+from mining.services.pathways.maps import Map, map_of
 from mining.services.pathways.routes import route_of
 from mining.views.lookups import results_or_404, trace_or_404
 
@@ -35,13 +29,13 @@ FIRST_PATIENTS = 8
 @member_view(Permission.SEE_RESULTS, shows="A pathway")
 def page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
-    if "coverage" in context:
+    if shown.coverage:
         measure = _measure(request)
         context |= {"measure": measure, "measures": MEASURES, "formats": MEDIA_TYPES}
         marks = shown.marks(measure)
         if variant := request.GET.get("variant"):
-            _, positions = _part(shown, f"variant-{variant}")
-            marks = route_marks(route_of(shown, _traces(shown.run, positions[:1])[0]).usage, shown.diagram)
+            _, positions = part_or_404(shown, f"variant-{variant}")
+            marks = route_marks(route_of(shown, shown.traces(positions[:1])[0]).usage, shown.diagram)
             context["variant"] = int(variant)
         context["drawing"] = charts.drawing(shown.pathway, shown.diagram, marks)
     return render(request, "pathway/map.html", context)
@@ -51,7 +45,7 @@ def page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpResponse:
     """A panel beside the picture; as a page of its own, with every patient."""
     shown, context = _chosen(request, member, run)
-    figures, positions = _part(shown, name)
+    figures, positions = part_or_404(shown, name)
     filters = FilterForm(request)
     listed = filters.page_of(positions)
     in_panel = request.headers.get("HX-Target") == "panel"
@@ -62,7 +56,7 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
         "charts": [charts.time_chart(title, each) for title, each in times.items() if each],
         "filters": filters,
         "page": listed,
-        "traces": _traces(shown.run, listed.object_list[: FIRST_PATIENTS if in_panel else None]),
+        "traces": shown.traces(listed.object_list[: FIRST_PATIENTS if in_panel else None]),
     }
     return render(request, "pathway/part_panel.html" if in_panel else "pathway/part.html", context)
 
@@ -79,7 +73,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "marked": {each.event for each in route.deviations},
         "attributes": cases.shown_attributes(member, shown.run.study.dataset, trace),
     }
-    if "coverage" in context:
+    if shown.coverage:
         context["drawing"] = charts.drawing(
             shown.pathway, shown.diagram, route_marks(route.usage, shown.diagram)
         )
@@ -89,7 +83,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 @member_view(Permission.SEE_RESULTS, shows="Two groups compared on a pathway")
 def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
-    if "coverage" in context:
+    if shown.coverage:
         form = context["form"] = GroupsForm(request, member, shown.run, MEASURES)
         nobody = np.zeros(shown.run.version.case_count, bool)
         first = form.groups.get(form.data["first"], nobody)
@@ -109,14 +103,10 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="A pathway")
 def export(request: HttpRequest, member: Member, run: int, ending: str) -> HttpResponse:
-    shown, context = _chosen(request, member, run)
+    shown, _ = _chosen(request, member, run)
     if ending not in MEDIA_TYPES:
         raise Http404
-    if ending == "svg" and "coverage" in context:
-        marks = shown.marks(_measure(request))
-        content = to_svg(shown.pathway, shown.diagram, marks, str(context["coverage"])).encode()
-    else:
-        content = exported(shown.pathway, ending)
+    content = shown.exported(ending, _measure(request))
     return download(content, shown.run.study.name, ending, MEDIA_TYPES[ending])
 
 
@@ -134,43 +124,33 @@ def save(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 
 def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Map, dict[str, Any]]:
-    """The slider sends a `level`, and links a `detail`. There is a `coverage` if there is a picture."""
+    """The slider sends a `level`, and links a `detail`."""
     found = results_or_404(member, run, *KINDS)
-    levels, sent = found.results["levels"], request.POST or request.GET
-    details = [level["detail"] for level in levels]
+    details = [level["detail"] for level in found.results["levels"]]
     by_level = {str(place): detail for place, detail in enumerate(details, 1)}
-    by_detail = {str(detail): detail for detail in [*details, FULL_DETAIL]}
-    detail = by_level.get(sent.get("level", "")) or by_detail.get(
-        request.GET.get("detail", ""), found.results["opening"]
+    shown = map_of(
+        found, by_level.get((request.POST or request.GET).get("level", ""), request.GET.get("detail"))
     )
-    context = {"run": found, "frame": f"{found.study.kind}/base.html", "detail": detail, "full": FULL_DETAIL}
-    if detail in details:
-        place = details.index(detail)
-        context |= {"level": place + 1, "levels": levels, "coverage": Coverage(*levels[place]["coverage"])}
-    return Map(found, detail), context
+    return shown, {
+        "run": found,
+        "frame": f"{found.study.kind}/base.html",
+        "detail": shown.detail,
+        "full": FULL_DETAIL,
+        "levels": details,
+        "level": details.index(shown.detail) + 1 if shown.coverage else None,
+        "coverage": shown.coverage,
+    }
 
 
 def _measure(request: HttpRequest) -> str:
     return request.GET["heat"] if request.GET.get("heat") in MEASURES else "patients"
 
 
-def _part(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
+def part_or_404(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
     """A step, arrow or variant, and the positions of its patients."""
-    results = shown.run.results
-    variants = {f"variant-{place}": each for place, each in enumerate(results.get("variants", ()))}
-    if name in variants:
-        members = unpacked(load_arrays(shown.run, "variants")[name], shown.run)
-        figures = variants[name] | {"title": " → ".join(variants[name]["activities"])}
-    elif any(level["detail"] == shown.detail for level in results["levels"]) and name in shown.parts:
-        figures, members = shown.parts[name], shown.members(name)
-    else:
+    if not (figures := shown.variants.get(name) or shown.parts.get(name)):
         raise Http404
-    return figures, np.flatnonzero(members).tolist()
-
-
-def _traces(run: Run, positions: Any) -> QuerySet[Trace]:
-    traces = run.version.traces.filter(position__in=positions).select_related("case")
-    return traces.order_by("position")
+    return figures, np.flatnonzero(shown.members(name)).tolist()
 
 
 app_name = "map"

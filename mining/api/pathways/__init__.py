@@ -1,0 +1,3 @@
+from mining.api.pathways import library, results
+
+urlpatterns = [*library.urlpatterns, *results.urlpatterns]

@@ -1,0 +1,39 @@
+from mining.engines.pathways.document import to_document
+from mining.engines.pathways.editing import make_optional
+from mining.engines.pathways.inference import infer
+from mining.services.pathways import library
+from tests.site.api.routes import Call
+from tests.site.routes import EVERY_ROLE
+from tests.site.routes.pathways import DESIGNERS
+from tests.site.ward import marked_log
+
+
+def expectations(ward):
+    run, pseudonym, pathway = ward.study("pathway").pk, ward.log.cases.first().pseudonym, infer(marked_log(2))
+    saved = library.create(actor=ward.physician, name="Protocol", pathway=pathway)
+    checked = ward.study("conformance", pathway=saved.name, version=1).pk
+    library.edit(
+        actor=ward.physician, saved=saved, revision=None, change=lambda old: make_optional(old, old.steps[0])
+    )
+    document, revision = {"document": to_document(pathway)}, {"revision": saved.revision}
+    return {
+        "get pathways": Call(EVERY_ROLE),
+        "post pathways": Call(DESIGNERS, [], {"name": "Another"} | document),
+        "delete pathway": Call(DESIGNERS, [saved.pk]),
+        "get draft": Call(DESIGNERS, [saved.pk]),
+        "put draft": Call(DESIGNERS, [saved.pk], revision | document),
+        "post undo_edit": Call(DESIGNERS, [saved.pk], revision),
+        "post discard_draft": Call(DESIGNERS, [saved.pk], revision),
+        "get pathway_versions": Call(EVERY_ROLE, [saved.pk]),
+        "post pathway_versions": Call(DESIGNERS, [saved.pk], revision),
+        "get pathway_file": Call(EVERY_ROLE, [saved.pk, 1]),
+        "get pathway_changes": Call(EVERY_ROLE, [saved.pk, 1], {"against": 1}),
+        "get simulation": Call(EVERY_ROLE, [saved.pk, 1]),
+        "get map_file": Call(EVERY_ROLE, [run]),
+        "get map_parts": Call(EVERY_ROLE, [run]),
+        "get map_patients": Call(EVERY_ROLE, [run, "variant-0"], shows_patients=True),
+        "get map_route": Call(EVERY_ROLE, [checked, pseudonym], shows_patients=True),
+        "post map_groups": Call(EVERY_ROLE, [run], {"by": "attribute:group"}),
+        "get fits": Call(EVERY_ROLE, [checked], shows_patients=True),
+        "post adoption": Call(DESIGNERS, [checked, 0]),
+    }
