@@ -19,9 +19,11 @@ def explained_timeline(
     usual: Mapping[str, tuple[int, int]],
 ) -> Chart:
     """`usual` lists the commonest activities first."""
-    pointed = {index for reason in reasons for index in reason.events}
+    # The events around what is missing are not at fault.
+    pointed = {index for reason in reasons if reason.kind != "missing" for index in reason.events}
+    anchors = [events[index].activity for reason in reasons for index in reason.events]
     names = list(dict.fromkeys(event.activity for event in events))
-    kept = _rows_kept(names, [events[index].activity for index in pointed], usual) if reasons else set(names)
+    kept = _rows_kept(names, anchors, usual) if reasons else set(names)
     shown = [event for event in events if event.activity in kept]
     meaning = "Named in a reason, by its number" if reasons else "Not matched by the normal case"
     chart, (place, _) = timeline_chart(shown, pointed or unmatched, meaning), time_axis_for(shown)
@@ -59,7 +61,9 @@ def explained_timeline(
     }
     captions = [
         chart.caption,
-        "◇ Expected about here" if any(it.activity != events[it.events[0]].activity for it in lacked) else "",
+        "◇ Missing, and expected about here"
+        if any(it.activity != events[it.events[0]].activity for it in lacked)
+        else "",
         "Grey: when 8 in 10 of the patients with that activity first had it" if spans else "",
         f"{len(names) - len(kept):,} rarer activities are left out" if len(kept) < len(names) else "",
     ]

@@ -6,8 +6,6 @@ import pytest
 
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.synthetic.planting import plant
-from mining.engines.synthetic.surgery import surgical_log
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.commands import careweb, saved
 
@@ -53,10 +51,10 @@ def test_a_bad_option_is_named(detect, option):
 
 
 def test_the_default_is_the_context_detector(detect):
-    log = plant(surgical_log(100, 1), 0.03, 1, ["resource"])
-    rows = detect("--cases", 3, log=log.log)
-    assert [row["flagged"] == "1" for row in rows] == log.anomalous.tolist()
-    assert all(each.activity in rows[each.case]["reason"] for each in log.plants)
+    usual, skipped = [("a", 0), ("b", 2), ("c", 4)], [("a", 0), ("c", 4)]
+    rows = detect(log=reference.log_of([usual] * 30 + [skipped]))
+    assert [row["flagged"] for row in rows] == ["0"] * 30 + ["1"]
+    assert rows[30]["reason"] == "No b; 30 of 31 patients had it"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.errors import Refusal
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
-from mining.services.anomaly import computing
+from mining.services.anomaly import computing, thresholds
 from mining.services.bulk import load_arrays
 from tests.site.test_anomaly import exported
 from tests.site.ward import client_of, run_jobs
@@ -106,3 +106,15 @@ def test_a_log_too_small_says_so(ward):
         "too small to judge" in client_of(ward.researcher).get(started.get_absolute_url(), follow=True).text
     )
     assert "too small to judge" in page(ward, "methods", ward.study("anomaly", small, method="paper")).text
+
+
+def test_no_case_is_flagged_without_a_reason(ward, monkeypatch):
+    monkeypatch.setattr(thresholds, "MOST_EXPLAINED", 20)
+    run = ward.study("anomaly")
+    thresholds.flag_count(actor=ward.researcher, run=run, count=20)
+    assert all(row["reason"] for row in exported(ward, run))
+    response = client_of(ward.researcher).post(
+        ward.url("anomaly:threshold", run.pk), {"count": 21}, follow=True
+    )
+    assert "kept no reasons" in response.text
+    assert len(exported(ward, run)) == 20

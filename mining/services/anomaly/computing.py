@@ -23,8 +23,6 @@ from mining.services.logs.storage import load_log, trace_keys
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
-MOST_EXPLAINED = 10_000  # Unless more are flagged.
-LEAST_SURPRISE = 2.0  # Of the reasons kept for cases that are not flagged.
 SCORE_STEP = 0.25
 
 
@@ -107,10 +105,7 @@ def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.R
     if done.parameters.method != "context" or not done.context:
         return []
     flagged = done.parameters.count_to_flag(done.log.case_count)
-    explained = done.context.reasons(done.ranking[: max(flagged, MOST_EXPLAINED)], progress)
-    return explained[:flagged] + [
-        each if each[0].surprise >= LEAST_SURPRISE else [] for each in explained[flagged:]
-    ]
+    return done.context.reasons(done.ranking[: max(flagged, thresholds.MOST_EXPLAINED)], progress)
 
 
 def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> None:

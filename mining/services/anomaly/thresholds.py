@@ -8,15 +8,24 @@ from careweb.audit import trail
 from mining.engines import words
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.paper.threshold import propose_theta
+from mining.engines.errors import Refusal
 from mining.models.anomaly import Threshold
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays
+
+MOST_EXPLAINED = 10_000  # A run keeps reasons for this many cases, unless it flags more from the start.
 
 
 @transaction.atomic
 def flag_count(*, actor: Member, run: Run, count: int) -> None:
     """Flags this many cases, or fewer where the next ones tie."""
     actor.require(Permission.RUN_STUDIES)
+    wanted = min(count, run.version.case_count)
+    unexplained = run.scores.filter(rank=wanted, reasons=None)
+    if run.parameters["method"] == "context" and wanted > MOST_EXPLAINED and unexplained.exists():
+        raise Refusal(
+            "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
+        )
     cut_at_count(run, count)
     trail.changed(actor, f"Set {run} to flag {count:,} cases")
 

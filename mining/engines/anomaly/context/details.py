@@ -90,7 +90,7 @@ def _judge(name: str, it: Measured, tally: Tally) -> Judged:
     known = tally.size(group) >= FEWEST_ALIKE
     event, group, value = it.event[known], group[known], it.value[known]
     if name == "apart":
-        return Judged(event, _seldom_apart(tally, it)[known], group, value > 0, value)
+        return Judged(event, _seldom_apart(tally, it)[known] - LONG_WAIT_DISCOUNT, group, value > 0, value)
     # Few pairs of a group and a value differ, and looking them up in order is far quicker.
     first, same = distinct(group, value)
     if name in WORDED:
