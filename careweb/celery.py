@@ -4,6 +4,8 @@ import logging
 import os
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from celery import Celery, signals
@@ -44,17 +46,24 @@ def keep_the_sites_logging(**_: Any) -> None:
 
 
 @signals.worker_ready.connect
-def start_sweeping(**_: Any) -> None:
+def start_chores(**_: Any) -> None:
     """The sweep is what mends a wiped broker, so it does not travel through the broker."""
-    if "quick" in app.amqp.queues.consume_from:
-        threading.Thread(target=_sweep_forever, name="sweeper", daemon=True).start()
+    from careweb.operations import heartbeat  # Models cannot be loaded as early as this module is.
+
+    queues = list(app.amqp.queues.consume_from)
+    _repeat("heartbeat", partial(heartbeat.beat, queues), heartbeat.BEAT_SECONDS)
+    if "quick" in queues:
+        _repeat("sweep for lost jobs", app.tasks["sweep_jobs"], settings.LEASE_SECONDS / 3)
 
 
-def _sweep_forever() -> None:
-    while True:
-        try:
-            close_old_connections()
-            app.tasks["sweep_jobs"]()
-        except Exception:
-            logger.exception("The sweep for lost jobs failed")
-        time.sleep(settings.LEASE_SECONDS / 3)
+def _repeat(name: str, chore: Callable[[], object], seconds: float) -> None:
+    def forever() -> None:
+        while True:
+            try:
+                close_old_connections()
+                chore()
+            except Exception:
+                logger.exception("The %s failed", name)
+            time.sleep(seconds)
+
+    threading.Thread(target=forever, name=name, daemon=True).start()

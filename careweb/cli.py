@@ -13,6 +13,11 @@ from mining.engines.errors import Refusal
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
 COMMANDS = {
     "up": "Start the site: database, workers and web server",
+    "migrate": "Bring an outside database up to date, and print how to sign in",
+    "web": "Run the web server alone, on an outside database",
+    "worker": "Run one worker alone, on an outside database",
+    "backup": "Write everything that the site stores to a file",
+    "restore": "Fill an empty site from a backup",
     "password-link": "Print a one-time link with which a person chooses a new password",
     "reset-two-factor": "Let a person who lost their device sign in without a code",
     "read": "Print a log's events as Careweb reads them",

@@ -1,5 +1,6 @@
 """One set of settings for every way of running. What differs comes from the environment."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -10,6 +11,7 @@ from csp.constants import NONE, SELF, UNSAFE_INLINE
 from mining.api.settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
 
 env = environ.Env()
+env.ENVIRON = {name: value for name, value in os.environ.items() if value}  # Empty means unset.
 
 PACKAGE = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -24,7 +26,9 @@ CSRF_TRUSTED_ORIGINS = [SITE_URL]
 USES_TLS = SITE_URL.startswith("https:")
 # How many proxies add to X-Forwarded-For. Careweb does no TLS itself, so https means at least one.
 PROXY_COUNT = env.int("CAREWEB_PROXY_COUNT", default=int(USES_TLS))
-LEASE_SECONDS = env.float("CAREWEB_LEASE_SECONDS", default=30)
+LEASE_SECONDS = env.int("CAREWEB_LEASE_SECONDS", default=30)
+
+WORKER_MEMORY_MB = env.int("CAREWEB_WORKER_MEMORY_MB", default=0)
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///careweb")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
@@ -41,6 +45,7 @@ CACHES = {
 INSTALLED_APPS = [
     "careweb.accounts",
     "careweb.audit",
+    "careweb.operations",
     "mining",
     "allauth",
     "allauth.account",
@@ -153,7 +158,7 @@ _provider = {
 SOCIALACCOUNT_ADAPTER = "careweb.accounts.single_sign_on.Adapter"
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider] if OIDC_ISSUER else []}}
 
-IDLE_SECONDS = 60 * env.float("CAREWEB_IDLE_MINUTES", default=30)
+IDLE_SECONDS = 60 * env.int("CAREWEB_IDLE_MINUTES", default=30)
 SESSION_COOKIE_AGE = 12 * 60 * 60
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = USES_TLS
 SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60 if USES_TLS else 0

@@ -3,10 +3,12 @@ from django.urls import URLPattern, URLResolver, include, path
 from careweb.accounts import urls as accounts
 from careweb.audit import views as audit
 from careweb.health import healthz
+from careweb.operations.views import operations
 
 in_hospital: list[URLPattern | URLResolver] = [
     path("", include("mining.urls")),
     path("people/", include(accounts.in_hospital)),
+    path("operations/", operations, name="operations"),
     path("audit/", audit.trail, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("audit/patients/<slug:pseudonym>/", audit.patient, name="patient_trail"),

@@ -16,6 +16,7 @@ class Permission(StrEnum):
     MANAGE_DATA = auto()
     MANAGE_MEMBERS = auto()
     READ_AUDIT = auto()
+    SEE_OPERATIONS = auto()
 
 
 class Role(models.TextChoices):
@@ -42,6 +43,7 @@ PERMISSIONS: dict[str, set[Permission]] = {
         Permission.MANAGE_DATA,
         Permission.MANAGE_MEMBERS,
         Permission.READ_AUDIT,
+        Permission.SEE_OPERATIONS,
     },
 }
 

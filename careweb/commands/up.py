@@ -1,12 +1,11 @@
 import argparse
-import os
 import signal
 from contextlib import suppress
 
+from careweb import safe_settings
 from careweb.local.folder import DataFolder, add_data_option
 from careweb.local.launcher import launch
 from careweb.local.processes import note
-from mining.engines.errors import Refusal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not 0 <= args.port <= 65535:
-        raise Refusal(f"There is no port {args.port}. Give --port a number up to 65535.")
-    if not (os.environ.get("DATABASE_URL") or "postgres:").startswith(("postgres:", "postgresql:")):
-        raise Refusal("DATABASE_URL must name a PostgreSQL database: postgres://USER:PASSWORD@HOST/NAME.")
+    safe_settings.check()
     _interrupt_once()
     with suppress(KeyboardInterrupt):
         launch(DataFolder(args.data), args.port, demo=args.demo)

@@ -1,4 +1,4 @@
-"""The first steps of a process that the launcher starts."""
+"""The first steps of each of the site's processes."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ import django
 
 
 def load_site() -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
+    os.environ["DJANGO_SETTINGS_MODULE"] = "careweb.settings"  # Not that of another project in the shell.
     django.setup()
 
 

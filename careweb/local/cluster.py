@@ -39,7 +39,7 @@ class Cluster:
     """As a context, it owns the socket's folder and stops the server. The data folder must be claimed."""
 
     def __init__(self, folder: DataFolder, *, throwaway: bool = False) -> None:
-        self.path = folder.path / "postgres"
+        self.path = folder.database
         self.log = folder.path / "postgres.log"
         self.password = folder.secret("database-password")
         self.throwaway = throwaway

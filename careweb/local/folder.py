@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO
 
 from platformdirs import user_data_path
@@ -35,14 +36,22 @@ def try_lock(file: IO[str] | int, kind: int = fcntl.LOCK_EX) -> bool:
     return True
 
 
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """Written whole or not at all, and readable by its owner alone."""
+    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}-", delete=False) as draft:
+        try:
+            yield draft
+            draft.flush()
+            os.fsync(draft)
+            Path(draft.name).replace(path)
+        finally:
+            Path(draft.name).unlink(missing_ok=True)
+
+
 def write_private(path: Path, text: str) -> None:
-    """Whole or not at all, and readable by its owner alone."""
-    draft = path.with_suffix(".new")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file)
-    draft.replace(path)
+    with private_file(path) as file:
+        file.write(text.encode())
 
 
 class DataFolder:
@@ -50,6 +59,8 @@ class DataFolder:
         self.path = path.expanduser().resolve()
         # Uploads wait here on their way to the database, out of the machine's shared temporary folder.
         self.scratch = self.path / "uploads-in-transit"
+        self.key_file = self.path / "secret-key"
+        self.database = self.path / "postgres"
         self._lock = self.path / "careweb.lock"
         self._running = self.path / "running.json"
 
@@ -75,6 +86,12 @@ class DataFolder:
                 yield
             finally:
                 self._tidy()
+
+    def fresh_scratch(self, name: str) -> Path:
+        """For one process, without any upload that a killed forerunner left there."""
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
+        (self.scratch / name).mkdir()
+        return self.scratch / name
 
     def secret(self, name: str) -> str:
         path = self.path / name

@@ -29,7 +29,10 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
         cluster = None if os.environ.get("DATABASE_URL") else stack.enter_context(Cluster(folder))
         settings = _settings(folder, port, cluster)
         folder.announce(settings)
-        python = partial(_python, environment=settings | {"TMPDIR": str(folder.scratch)})
+
+        def python(module: str, *arguments: str, slot: int = 0, **options: Any) -> Child:
+            scratch = folder.fresh_scratch(f"{module}-{slot}")
+            return _python(module, *arguments, environment=settings | {"TMPDIR": str(scratch)}, **options)
 
         workers: list[Service] = []
         stack.callback(lambda: stop([worker.child for worker in workers], WORKER_STOP_SECONDS))
@@ -45,8 +48,8 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
         database = [Service("database", cluster.start, cluster.start())] if cluster else []
         how_to_sign_in = _prepare(preparation)
         _open(web.child, port)
-        for queue in WORKER_QUEUES:
-            start_worker = partial(python, "worker", queue, stdout=subprocess.DEVNULL)
+        for slot, queue in enumerate(WORKER_QUEUES):
+            start_worker = partial(python, "worker", queue, slot=slot, stdout=subprocess.DEVNULL)
             workers.append(Service(f"{queue} worker", start_worker, start_worker()))
 
         note(f"Data folder: {folder.path}\nCtrl-C stops the site.")
@@ -58,7 +61,7 @@ def _settings(folder: DataFolder, port: Port, cluster: Cluster | None) -> dict[s
     return {
         "DATABASE_URL": cluster.url if cluster else os.environ["DATABASE_URL"],
         "CELERY_BROKER_URL": os.environ.get("CELERY_BROKER_URL", ""),
-        "CAREWEB_SECRET_KEY": os.environ.get("CAREWEB_SECRET_KEY") or folder.secret("secret-key"),
+        "CAREWEB_SECRET_KEY": os.environ.get("CAREWEB_SECRET_KEY") or folder.secret(folder.key_file.name),
         "CAREWEB_URL": os.environ.get("CAREWEB_URL") or f"http://{HOST}:{port.number}",
     }
 

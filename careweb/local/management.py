@@ -1,11 +1,19 @@
 """Django's management commands, pointed at the site that runs on this machine."""
 
 import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import psycopg
 from django.core.management import execute_from_command_line
+from django.db import DatabaseError
 
+from careweb.local import schema
+from careweb.local.child_setup import load_site
+from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
+from mining.engines.errors import Refusal
 
 
 def adopt_running_site(data: Path) -> bool:
@@ -20,3 +28,20 @@ def adopt_running_site(data: Path) -> bool:
 def manage(arguments: list[str]) -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
     execute_from_command_line(arguments)
+
+
+@contextmanager
+def site_database(folder: DataFolder) -> Iterator[None]:
+    """Load the site on DATABASE_URL, or else on the folder's own database, which runs for that long."""
+    with ExitStack() as stack:
+        if not os.environ.get("DATABASE_URL"):
+            stack.enter_context(folder.claimed())
+            cluster = stack.enter_context(Cluster(folder))
+            cluster.start()
+            os.environ["DATABASE_URL"] = cluster.url
+        load_site()
+        schema.migrations()
+        try:
+            yield
+        except (DatabaseError, psycopg.Error) as error:
+            raise Refusal(f"The database refused: {str(error).splitlines()[0]}") from None

@@ -12,9 +12,11 @@ HOST = "127.0.0.1"
 
 
 class Port:
-    def __init__(self, number: int) -> None:
+    def __init__(self, number: int, host: str = HOST) -> None:
         """Bound but not yet listening: until the site is ready, visitors are refused and not left hanging."""
-        self.number = number
+        if not 0 <= number <= 65535:
+            raise Refusal(f"There is no port {number}. Give --port a number up to 65535.")
+        self.number, self.host = number, host
         self.socket = socket.socket()
         self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         # The web server of a launcher that was just killed needs a moment to go.
@@ -38,12 +40,12 @@ class Port:
 
     def _bind(self) -> bool:
         try:
-            self.socket.bind((HOST, self.number))
+            self.socket.bind((self.host, self.number))
         except OSError as error:
             if error.errno == errno.EADDRINUSE:
                 return False
             raise Refusal(
-                f"Cannot use port {self.number}: {error.strerror}. Choose another with --port."
+                f"Cannot use port {self.number} of {self.host}: {error.strerror}. Choose another with --port."
             ) from None
         return True
 

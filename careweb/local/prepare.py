@@ -4,32 +4,36 @@ import gc
 import sys
 
 from django.core.management import call_command
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 from kombu.exceptions import OperationalError
 
 from careweb.celery import app
+from careweb.local import schema
 from careweb.local.child_setup import load_site, wait_for_turn
+from mining.engines.errors import Refusal
 
 
-def main() -> None:
-    load_site()
-    wait_for_turn()
-    try:
-        connection.ensure_connection()
-    except DatabaseError as error:
-        sys.exit(f"Cannot reach the database. Check DATABASE_URL.\n  {str(error).strip()}")
+def prepare(*arguments: str) -> None:
+    schema.migrations()
     try:
         call_command("migrate", interactive=False, verbosity=0)
     except DatabaseError as error:
-        sys.exit(f"Cannot bring the database's tables up to date.\n  {str(error).splitlines()[0]}")
+        raise Refusal(
+            f"Cannot bring the database's tables up to date.\n  {str(error).splitlines()[0]}"
+        ) from None
     try:
         with app.connection_for_write() as broker:
             broker.ensure_connection(max_retries=0)
     except (OperationalError, KeyError) as error:  # KeyError is kombu's answer to an unknown scheme.
-        sys.exit(f"Cannot reach the broker. Check CELERY_BROKER_URL.\n  {error}")
-    call_command("welcome", *sys.argv[1:])
-    gc.freeze()  # Spares the collection at exit, which the launcher would wait for.
+        raise Refusal(f"Cannot reach the broker. Check CELERY_BROKER_URL.\n  {error}") from None
+    call_command("welcome", *arguments)
 
 
 if __name__ == "__main__":
-    main()
+    load_site()
+    wait_for_turn()
+    try:
+        prepare(*sys.argv[1:])
+    except Refusal as refusal:
+        sys.exit(str(refusal))
+    gc.freeze()  # Spares the collection at exit, which the launcher would wait for.

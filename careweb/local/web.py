@@ -5,14 +5,16 @@ import signal
 import socket
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import waitress
 from django.conf import settings
 
 from careweb.local.child_setup import wait_for_turn
 from careweb.wsgi import application
+from mining.engines.logs.limits import FILE_BYTES
 
-LARGEST_REQUEST = 2**31 + 2**24  # A file of 2 GiB and the form around it.
+LARGEST_REQUEST = FILE_BYTES + 2**24  # A file and the form around it.
 
 
 def proxy_options() -> dict[str, object]:
@@ -26,13 +28,11 @@ def proxy_options() -> dict[str, object]:
     }
 
 
-def main() -> None:
-    import_module(settings.ROOT_URLCONF)
-    wait_for_turn()
+def serve(listener: socket.socket) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
     waitress.serve(
         application,
-        sockets=[socket.socket(fileno=int(sys.argv[1]))],
+        sockets=[listener],
         threads=8,
         connection_limit=500,
         asyncore_use_poll=True,
@@ -46,4 +46,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    import_module(settings.ROOT_URLCONF)
+    wait_for_turn()
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -46,13 +46,13 @@ def careweb(*arguments, **environment):
 class Site:
     """`url` is its address, `output` what it printed, and `log` its standard error so far."""
 
-    def __init__(self, data, *options, port=0, cwd=None, **environment):
+    def __init__(self, data, *options, port=0, cwd=None, program=CAREWEB, **environment):
         self.data = Path(cwd or "", data)
         self._files = tempfile.TemporaryDirectory()
         self._out, self._err = Path(self._files.name, "out"), Path(self._files.name, "err")
         with self._out.open("w") as out, self._err.open("w") as err:
             self.process = subprocess.Popen(
-                [*CAREWEB, "up", "--port", str(port), "--data", str(data), *options],
+                [*program, "up", "--port", str(port), "--data", str(data), *options],
                 env=clean_environment(**environment),
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,

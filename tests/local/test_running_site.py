@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 from careweb.local.processes import wait_until
+from mining.engines.logs.limits import FILE_BYTES
 from tests.local.jobs import create_jobs, is_taken_up, send
 from tests.local.sites import Site, careweb
 
@@ -46,7 +47,7 @@ def test_the_database_logs_no_values(site):
     assert "patient-4711" not in (site.data / "postgres.log").read_text()
 
 
-@pytest.mark.parametrize(("size", "answer"), [(2**31 + 1000, b"100 Continue"), (2**32, b"413")])
+@pytest.mark.parametrize(("size", "answer"), [(FILE_BYTES + 1000, b"100 Continue"), (2 * FILE_BYTES, b"413")])
 def test_the_largest_upload(site, size, answer):
     head = f"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n"
     with socket.create_connection(("127.0.0.1", site.port), timeout=30) as connection:

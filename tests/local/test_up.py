@@ -71,7 +71,7 @@ def test_everything_is_kept_through_each_way_of_stopping(tmp_path):
     with Site(data, port=port, cwd=tmp_path) as site:
         assert site.sql("SELECT how FROM kept") == [("Ctrl-C",), ("launcher killed",), ("all killed",)]
         assert site.settings["CAREWEB_SECRET_KEY"] == key
-        assert not any((site.data / "uploads-in-transit").iterdir())
+        assert not (site.data / "uploads-in-transit" / "half-an-upload").exists()
         sockets.append(socket_folder(site))
         assert site.stop(signal.SIGTERM) == 0
     assert not any(folder.exists() for folder in sockets)

@@ -1,0 +1,167 @@
+"""The faults of the drill. Each says whether it struck: a kill that came too late is not counted."""
+
+import resource
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from random import Random
+from typing import Any
+
+import requests
+from redis import Redis
+
+from benchmarks.site.deployment import Deployment, until
+from benchmarks.site.visitor import HOME
+from benchmarks.site.workload import Workload, insist
+
+RUNNING = "SELECT id, attempts FROM mining_job WHERE state = 'running' AND kind = ANY(%s) AND due_at > now()"
+
+
+def kill_a_worker(work: Workload, random: Random) -> bool:
+    site = work.site
+    queue, kinds = random.choice(
+        [("studies", ["run"]), ("studies", ["run"]), ("quick", ["preview", "import"])]
+    )
+    running = _while_running(work, kinds)
+    time.sleep(random.uniform(0, 0.2) if queue == "studies" else 0)
+    for worker in site.workers(queue):
+        worker.process.kill()
+    return bool(running & set(site.sql(RUNNING, kinds)))
+
+
+def kill_the_web_server(work: Workload, random: Random) -> bool:
+    """While a file arrives, or while it is being stored."""
+    insist(lambda: work.person.get("/healthz"))
+    name, path = next(work.names), f"{HOME}/data/upload/log/"
+    form = requests.Request(
+        "POST", work.site.url, data={"name": name}, files={"file": ("log.csv", work.file)}
+    ).prepare()
+    assert isinstance(form.body, bytes)
+    body, cut = form.body, random.choice([random.randrange(len(form.body)), len(form.body)])
+    kill = threading.Timer(random.uniform(0, 0.02), work.site.services["web"].child.process.kill)
+
+    def pieces() -> Iterator[bytes]:
+        yield body[:cut]
+        kill.start()
+        if body[cut:]:
+            kill.join()
+            yield body[cut:]
+
+    try:
+        work.person.post(path, pieces(), headers={"Content-Type": form.headers["Content-Type"]})
+    except OSError:
+        return kill.ident is not None
+    work.uploads.append(name)
+    kill.join()
+    return False
+
+
+def restart_the_database(work: Workload, random: Random) -> bool:
+    """During a job: by an orderly stop, or by a crash."""
+    _while_running(work, ["run"])
+    server = work.site.services["database"].child.process
+    server.send_signal(random.choice([signal.SIGINT, signal.SIGQUIT, signal.SIGKILL]))
+    server.wait()
+    return True
+
+
+def wipe_the_broker(work: Workload, random: Random) -> bool:
+    with _a_message_waiting(work, random) as (_, messages):
+        if redis := _redis(work.site):
+            redis.flushall()
+        else:
+            work.site.sql("DROP SCHEMA pgmq CASCADE")
+    return bool(messages)
+
+
+def deliver_a_message_twice(work: Workload, random: Random) -> bool:
+    with _a_message_waiting(work, random) as (queue, messages):
+        for message in messages:
+            if redis := _redis(work.site):
+                redis.lpush(queue, message)
+            else:
+                work.site.sql("SELECT pgmq.send(%s, %s::jsonb)", queue, message)
+    return bool(messages)
+
+
+def exhaust_memory(work: Workload, random: Random) -> bool:
+    """The workers' own limit drops below what they hold, so their next request for memory fails."""
+    site = work.site
+    running = _while_running(work, ["run"])
+    workers = [worker.process for worker in site.workers("studies")]
+    usual = resource.getrlimit(resource.RLIMIT_DATA)
+    with suppress(ProcessLookupError):
+        usual = resource.prlimit(workers[0].pid, resource.RLIMIT_DATA)
+        for worker in workers:
+            resource.prlimit(worker.pid, resource.RLIMIT_DATA, (1 << 20, usual[1]))
+
+    def died() -> bool:
+        return any(worker.poll() is not None for worker in workers)
+
+    until(lambda: died() or not running & set(site.sql(RUNNING, ["run"])), "a job without memory to end")
+    for worker in workers:
+        if worker.poll() is None:
+            with suppress(ProcessLookupError):
+                resource.prlimit(worker.pid, resource.RLIMIT_DATA, usual)
+    failed = "SELECT 1 FROM mining_job WHERE id = ANY(%s) AND state = 'failed'"
+    return died() or bool(site.sql(failed, [job for job, _ in running]))
+
+
+FAULTS: dict[str, Callable[[Workload, Random], bool]] = {
+    "a worker killed mid-job": kill_a_worker,
+    "the web server killed mid-upload": kill_the_web_server,
+    "the database restarted or crashed": restart_the_database,
+    "the broker wiped": wipe_the_broker,
+    "a message delivered twice": deliver_a_message_twice,
+}
+if hasattr(resource, "prlimit"):  # Linux.
+    FAULTS["a job's memory exhausted"] = exhaust_memory
+
+
+def _while_running(work: Workload, kinds: list[str]) -> set[tuple[int, int]]:
+    """Waits for a worker to take up such a job, and gives it with its attempt."""
+    earlier = set(work.site.sql(RUNNING, kinds))
+    running: set[tuple[int, int]] = set()
+
+    def has_begun() -> bool:
+        if not work.site.sql("SELECT 1 FROM mining_job WHERE state = 'queued' AND kind = ANY(%s)", kinds):
+            _ask_for(work, "studies" if "run" in kinds else "quick")
+        running.update(set(work.site.sql(RUNNING, kinds)) - earlier)
+        return bool(running)
+
+    until(has_begun, "a job to start")
+    return running
+
+
+def _ask_for(work: Workload, queue: str) -> None:
+    (work.start_study if queue == "studies" else work.upload)()
+
+
+@contextmanager
+def _a_message_waiting(work: Workload, random: Random) -> Iterator[tuple[str, list[str]]]:
+    """The workers stand still meanwhile, so that none takes it."""
+    site, queue = work.site, random.choice(["quick", "studies"])
+    insist(lambda: work.person.get("/healthz"))
+    paused = [worker.process for worker in site.workers(queue)]
+    for worker in paused:
+        worker.send_signal(signal.SIGSTOP)
+    try:
+        _ask_for(work, queue)
+        if redis := _redis(site):
+            yield queue, redis.lrange(queue, 0, 0)
+        elif site.sql("SELECT to_regclass(%s)", f"pgmq.q_{queue}") == [(None,)]:
+            yield queue, []
+        else:
+            newest = f"SELECT message::text FROM pgmq.q_{queue} ORDER BY msg_id DESC LIMIT 1"
+            yield queue, [message for (message,) in site.sql(newest)]
+    finally:
+        for worker in paused:
+            worker.send_signal(signal.SIGCONT)
+
+
+def _redis(site: Deployment) -> Any:
+    return site.redis_socket.exists() and Redis(
+        unix_socket_path=str(site.redis_socket), decode_responses=True
+    )

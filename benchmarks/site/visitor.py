@@ -1,0 +1,92 @@
+"""A person at a site, through its pages."""
+
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+import lxml.html
+import requests
+
+from benchmarks.site.deployment import PATIENCE, until
+from mining.engines.logs.writing import log_table
+from mining.engines.synthetic.surgery import surgical_log
+
+PASSWORD = "a password for benchmarks"
+HOME = "/h/1"
+
+
+def log_file(cases: int) -> bytes:
+    return log_table(surgical_log(cases, 1)).write_csv().encode()
+
+
+class Visitor:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.session = requests.Session()
+        self.session.trust_env = False  # No proxy comes between.
+
+    def request(self, method: str, path: str, **options: Any) -> requests.Response:
+        """Raises an OSError unless the site answered well."""
+        headers = {"X-CSRFToken": self.session.cookies.get("csrftoken") or ""} | options.pop("headers", {})
+        response = self.session.request(
+            method, self.url + path, headers=headers, timeout=PATIENCE, allow_redirects=False, **options
+        )
+        response.raise_for_status()
+        return response
+
+    def get(self, path: str) -> requests.Response:
+        return self.request("GET", path)
+
+    def post(self, path: str, data: Any = None, **options: Any) -> str:
+        """Gives the path that the site sent us on to, which is how it acknowledges a change."""
+        response = self.request("POST", path, data=data, **options)
+        if not response.is_redirect or "/sign-in/" in response.headers["Location"]:
+            errors = re.findall(r'class="errorlist.*', response.text)
+            raise OSError(f"{path} did not take the form. {errors}")
+        return urlsplit(response.headers["Location"]).path
+
+    def submit(self, path: str, **changes: str) -> str:
+        """Sends the page's main form as it is shown, apart from the changes."""
+        page = lxml.html.fromstring(self.get(path).text or "<p>")
+        if not (forms := page.xpath("//main//form[@method='post' and not(@action)]")):
+            raise OSError(f"{path} shows no form.")
+        for empty in page.xpath("//input[@type='radio' and @value='']"):
+            empty.drop_tree()  # lxml would send "on".
+        shown = [(name, value) for name, value in forms[0].form_values() if name not in changes]
+        return self.post(path, [*shown, *changes.items()])
+
+    def create_first_account(self, link: str) -> None:
+        person = {
+            "name": "First account",
+            "email": "first@hospital.example",
+            "hospital_name": "Test hospital",
+        }
+        self.submit(urlsplit(link).path, **person, timezone="UTC", password=PASSWORD, repeated=PASSWORD)
+
+    def upload(self, name: str, content: bytes) -> str:
+        return self.post(f"{HOME}/data/upload/log/", {"name": name}, files={"file": ("log.csv", content)})
+
+    def import_log(self, name: str, content: bytes) -> int:
+        """Gives the dataset."""
+        page = self.upload(name, content)
+        until(lambda: "<progress" not in self.get(page).text, "the preview")
+        self.submit(page)
+        return _last_number(self._redirect_from(page))
+
+    def start_study(self, dataset: int, **parameters: str) -> int:
+        """Gives the run."""
+        return _last_number(self.submit(f"{HOME}/studies/anomaly/new/{dataset}/", **parameters))
+
+    def results_of(self, run: int) -> str:
+        """Waits for them, and gives their path."""
+        return self._redirect_from(f"{HOME}/studies/runs/{run}/")
+
+    def _redirect_from(self, path: str) -> str:
+        until(lambda: "<progress" not in self.get(path).text, "a job")
+        if not (response := self.get(path)).is_redirect:
+            raise RuntimeError(f"The job behind {path} failed.")
+        return response.headers["Location"]
+
+
+def _last_number(path: str) -> int:
+    return int(path.rstrip("/").rpartition("/")[2])

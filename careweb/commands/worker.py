@@ -1,0 +1,18 @@
+import argparse
+
+from careweb import safe_settings
+from careweb.celery import QUEUES
+from careweb.local import schema
+from careweb.local.child_setup import load_site
+from careweb.local.worker import work
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--queue", choices=QUEUES, help="Serve only this queue; a site needs each served")
+
+
+def run(args: argparse.Namespace) -> None:
+    safe_settings.check(own_process=True)
+    load_site()
+    schema.require_current()
+    work(args.queue or ",".join(QUEUES))

@@ -1,0 +1,1 @@
+"""Whether workers are there, and what they have to do."""

@@ -1,0 +1,17 @@
+# Built from the top of the checkout: docker build -f docker/Dockerfile .
+FROM python:3.12-slim AS build
+RUN python -m venv /opt/careweb
+COPY requirements.txt /source/
+RUN /opt/careweb/bin/pip install --no-cache-dir -r /source/requirements.txt
+COPY . /source/
+RUN /opt/careweb/bin/pip install --no-cache-dir --no-deps /source
+
+FROM python:3.12-slim
+RUN useradd --uid 10001 --no-create-home careweb \
+    && install -d -o careweb -m 700 /cache
+COPY --from=build /opt/careweb /opt/careweb
+ENV PATH=/opt/careweb/bin:$PATH HOME=/tmp NUMBA_CACHE_DIR=/cache PYTHONUNBUFFERED=1
+USER 10001
+EXPOSE 8000
+ENTRYPOINT ["careweb"]
+CMD ["web", "--host", "0.0.0.0"]

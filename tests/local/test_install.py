@@ -1,0 +1,81 @@
+"""Careweb as a package, away from the checkout. Its dependencies are this environment's."""
+
+import re
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from benchmarks.site.visitor import Visitor, log_file
+from tests.commands.test_patterns import FILES
+from tests.local.sites import CHECKOUT, Site, clean_environment, required_program
+
+SHIPPED = ["careweb", "mining", "static", "templates"]
+OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+
+
+def run(*command, cwd):
+    done = subprocess.run(
+        command, cwd=cwd, env=clean_environment(PYTHONPATH=""), capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def files_in(folder):
+    found = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(folder) for path in found}
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree as a commit, which CI's checkout need not be."""
+    folder = tmp_path_factory.mktemp("repository")
+    for name in SHIPPED:
+        shutil.copytree(CHECKOUT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ["pyproject.toml", "README.md", ".gitignore"]:
+        shutil.copy(CHECKOUT / name, folder)
+    git = [required_program("git"), "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message", "All"]):
+        run(*git, *arguments, cwd=folder)
+    return folder
+
+
+def install(folder, source):
+    """Gives the `careweb` command, after checking that every file came along."""
+    venv.create(folder)
+    packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    run(folder / "bin" / "python", "-m", "pip", "install", *OFFLINE, source, cwd=folder)
+    assert files_in(packages / "mining") == files_in(CHECKOUT / "mining")
+    for name in ("static", "templates"):
+        assert files_in(packages / "careweb" / name) == files_in(CHECKOUT / name)
+    return folder / "bin" / "careweb"
+
+
+def test_from_a_git_address(repository, tmp_path):
+    command = install(tmp_path, f"git+{repository.as_uri()}")
+    (tmp_path / "log.csv").write_bytes(log_file(30))
+    run(command, "pathway", "log.csv", "--out", "pathway.svg", cwd=tmp_path)
+    assert "<svg" in (tmp_path / "pathway.svg").read_text()
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    (tmp_path / "own.lp").write_text(":- patlen(1).\n")  # Rules bring in the packaged encoding.
+    study = [*(f"--{name}={name}" for name in FILES), "--outcome=G40,G41", "--atc=N03A", "--min-support=2"]
+    assert "brand > " in run(command, "patterns", *study, "--rules=own.lp", cwd=tmp_path)
+
+
+def test_from_a_wheel(repository, tmp_path):
+    run(sys.executable, "-m", "pip", "wheel", *OFFLINE, repository, cwd=tmp_path)
+    command = install(tmp_path / "installed", next(tmp_path.glob("*.whl")))
+    with Site(tmp_path / "data", program=[command], cwd=tmp_path, PYTHONPATH="") as site:
+        person = Visitor(site.url)
+        person.create_first_account(site.first_account_link)
+        page = person.get(person.results_of(person.start_study(person.import_log("Log", log_file(60))))).text
+        assets = set(re.findall(r'"(/static/[^"]+)"', page))
+        assert len(assets) > 4
+        assert all(map(person.get, assets))
