@@ -24,6 +24,7 @@ from mining.engines.synthetic.claims import SyntheticClaims, synthetic_claims
 
 PATIENTS = 8379
 QUERY = ClaimsQuery(outcome=("G40", "G41"), atc=("N03A",), switches=1)
+_TWO_PACKS = "no_event(P,T,E) :- event(P,T,E), #count { D : deliv(P,T,D,Q), Q > 1 } = 0."
 # A child's peak memory starts from its parent's, so a small process stands between.
 _MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -80,7 +81,8 @@ def _papers_query(bench: Bench, folder: Path) -> None:
         "a gap of at most 35 days": {"max_gap": 35},
         "a rule on the pattern's shape": {"rules": CLAIMS_EXAMPLES[0].rules},
         "the paper's query as the user's own rules": {"rules": CLAIMS_EXAMPLES[-1].rules, "switches": None},
-        "the candidates route": {"route": "candidates"},
+        "a rule on quantities (candidates route)": {"rules": _TWO_PACKS},
+        "a gap on switches alone (candidates route)": {"rules": CLAIMS_EXAMPLES[4].rules},
         "the full route": {"route": "full"},
     }
     for what, change in changes.items():

@@ -1,8 +1,14 @@
 """`careweb patterns`: treatment sequences that precede an outcome, in claims or in an event log."""
 
+import os
+
+# polars' allocator keeps freed pages for a second, which is the whole of this command. Read when it loads.
+os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+
 import argparse
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -28,8 +34,9 @@ from mining.engines.patterns.files.roles import ROLES
 from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.material import Material
 from mining.engines.patterns.parameters import LONGEST_RULES, ROUTES, ClaimsQuery, LogQuery, Query
-from mining.engines.patterns.study import Findings, find_patterns
-from mining.engines.patterns.table import pattern_table
+
+if TYPE_CHECKING:
+    from mining.engines.patterns.study import Findings
 
 _SHARED = Query.model_fields.keys()
 
@@ -68,6 +75,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     _check_the_choice_of_input(args)
     material = _log_material(args) if args.log else _claims_material(args)
+    # Only now, so that numba and scipy add nothing to the memory that reading takes.
+    from mining.engines.patterns.study import find_patterns
+    from mining.engines.patterns.table import pattern_table
+
     with refusals_about(args.rules_file):
         findings = find_patterns(material)
         placebo = None
@@ -159,7 +170,7 @@ def _group(log: EventLog, args: argparse.Namespace) -> NDArray[np.bool_]:
     return np.array([case in cases for case in log.case_ids], np.bool_)
 
 
-def _account(findings: Findings) -> Iterator[str]:
+def _account(findings: "Findings") -> Iterator[str]:
     yield (
         "; ".join(f"{criterion}: {remaining:,}" for criterion, remaining in findings.material.attrition) + "."
     )

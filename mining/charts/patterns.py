@@ -120,9 +120,9 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
         "type": "sankey",
         "valueformat": ",d",
         "node": {
-            "label": [name for _, name in nodes],
+            "label": ["\n".join(wrap(name, 22, max_lines=3, placeholder="…")) for _, name in nodes],
             "color": "#55636f",
-            "pad": 18,
+            "pad": 28,
             "thickness": 12,
             "align": "left",
             "hoverinfo": "none",
@@ -142,15 +142,15 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
             "line": {"color": "#fff", "width": 0.5},
             "hovertemplate": f"%{{label}}<br>%{{value}} {noun}s<extra></extra>",
         },
-        "textfont": {"color": "#1c2733", "size": 13},
+        "textfont": {"color": "#1c2733", "size": 12},
     }
     return Chart(
         title="Flow of the patterns",
         caption=f"A ribbon is one pattern, from its first item on the left, as wide as its {noun}s. "
         f"A {noun} can be in several, so widths do not add up."
-        + " Orange ribbons (◆) stand out from chance."
+        + " Orange ribbons stand out from chance; the table marks them ◆."
         * any(pattern.stands_out for pattern in patterns),
         traces=[sankey],
         table={"pattern": [p.words for p in patterns], f"{noun}s": [p.patients for p in patterns]},
-        height=min(600, 220 + 30 * len(patterns)),
+        height=min(610, 160 + 40 * len(patterns)),
     )

@@ -72,7 +72,8 @@ def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]
     together: dict[tuple[str, float, int], list[Mark]] = {}
     for mark in marks:
         kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
-        together.setdefault((kind, round(2 * place(mark.time)) / 2, mark.place), []).append(mark)
+        number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)
+        together.setdefault((kind, round(2 * place(mark.time)) / 2, number), []).append(mark)
     dots = []
     for (kind, left, number), same in together.items():
         tips = [f"{_when(mark.time)}: {wording.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]

@@ -12,7 +12,7 @@ from mining.engines.patterns.catalogue import Catalogue, Entry
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.material import Material
-from mining.engines.patterns.parameters import COMPARING_TASKS, ClaimsQuery
+from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING, ClaimsQuery
 from mining.engines.patterns.study import route_for
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
@@ -24,6 +24,7 @@ class PatternForm(StudyForm):
 
     sections: ClassVar[Mapping[str, Sequence[str]]]
     examples: ClassVar[Sequence[Example]]
+    shown_when = {name: ("task", list(tasks)) for name, tasks in TASKS_USING.items()}
     rules = forms.CharField(
         required=False,
         strip=False,
@@ -108,11 +109,6 @@ class ClaimsForm(PatternForm):
                            "max_gap", "max_span", "required", "forbidden"],
         "Switches between generic and brand": ["switches", "switch_direction", "switch_scope"],
     }  # fmt: skip
-    shown_when = {
-        "rare_from": ("task", ["rare"]),
-        "growth": ("task", ["emerging"]),
-        "placebo": ("task", list(COMPARING_TASKS)),
-    }
     outcome = CodesField(
         help_text="Diagnoses. A code covers all below it, and each patient’s first is their day 0.",
         error_messages={"required": "Choose at least one diagnosis."},
@@ -144,3 +140,7 @@ class PatternFilters(FilterForm):
 
 class SupporterFilters(FilterForm):
     side = forms.ChoiceField(label="Has the pattern in", required=False)
+
+
+class RecordFilters(FilterForm):
+    text = forms.CharField(label="Name or code", required=False, max_length=200)

@@ -18,17 +18,12 @@ class LogPatternsForm(PatternForm):
         "Which patterns": ["min_support", "rare_from", "min_length", "max_length", "max_gap_hours",
                            "max_span_hours", "required", "forbidden"],
     }  # fmt: skip
-    shown_when = {
-        "rare_from": ("task", ["rare"]),
-        "growth": ("task", ["emerging"]),
-        "outcome_activity": ("task", ["case-crossover"]),
-        "window_hours": ("task", ["case-crossover"]),
-    }
+    shown_when = PatternForm.shown_when | {"outcome_activity": ("task", ["case-crossover"])}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         version = self.dataset.version
-        activities = [(name, name) for name in version.vocabulary.activities]
+        activities = [(name, name) for name in self.activity_names()]
         for name in ("required", "forbidden"):
             boxes = forms.CheckboxSelectMultiple
             self.put(name, forms.MultipleChoiceField(choices=activities, widget=boxes, required=False))
@@ -44,7 +39,7 @@ class LogPatternsForm(PatternForm):
 
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""
-        groups = groups_of(self.dataset.version)
+        groups = groups_of(self.dataset.version, self.activity_names())
         choices = [
             (kind, [(json.dumps(values), label) for label, values in named])
             for kind, named in groups.items()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY
 from mining.engines.logs.refusals import counted
+from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms
 from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.claims import Claims, Records
@@ -32,10 +33,11 @@ class ClaimsMaterial(Material):
             [*map(terms.code, codes)] for codes in (query.required, query.forbidden)
         )
         self._items = DrugItems(claims.knowledge)
+        self._check_that_items_are_fine_enough()
 
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
         deliveries = self.claims.deliveries
-        rows, patient, day = self._in_windows()
+        rows, patient, day = self._in_windows(deliveries, self.cohort.is_exposure)
         drugs = np.flatnonzero(np.bincount(deliveries.code[rows]))
         numbers: dict[Item, int] = {}
         item_of = np.zeros(len(deliveries.codes), np.int64)
@@ -104,6 +106,17 @@ class ClaimsMaterial(Material):
             return terms.facts(name, self._diseases(view))
         return terms.facts(name, self._kinship() if name == "is_a" else self._drug_knowledge(name, view))
 
+    def _check_that_items_are_fine_enough(self) -> None:
+        """A single product cannot be required or forbidden once it is one item with others."""
+        claims, query = self.claims, self.query
+        for field in ("required", "forbidden"):
+            for top in getattr(query, field):
+                for code, classes in zip(claims.deliveries.codes, claims.drug_classes, strict=True):
+                    if top in classes and terms.code(top) not in self._items.item(code, query.item).codes:
+                        raise InvalidParameter(
+                            field, f"{top} is only part of an item. Name a broader class, or use finer items."
+                        )
+
     @cached_property
     def _drug_terms(self) -> NDArray[np.object_]:
         return np.array([*map(terms.identifier, self.claims.deliveries.codes)], object)
@@ -117,15 +130,18 @@ class ClaimsMaterial(Material):
         patient = number[records.patient[rows]]
         return rows, patient, records.day[rows] - (self.cohort.index_day - self.cohort.moved_back)[patient]
 
-    def _in_windows(self) -> tuple[Integers, Integers, Integers]:
-        rows, patient, day = self._placed(self.claims.deliveries, self.cohort.is_exposure)
+    def _in_windows(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
+        rows, patient, day = self._placed(records, wanted)
         kept = self.side_of(patient, day) >= 0
         return rows[kept], patient[kept], day[kept]
 
     def _deliveries(self, view: View) -> Iterable[tuple[object, ...]]:
         deliveries = self.claims.deliveries
         wanted = np.array([view.drugs is None or term in view.drugs for term in self._drug_terms], np.bool_)
-        rows, patient, day = self._in_windows() if view.form_only else self._placed(deliveries, wanted)
+        if view.form_only:
+            wanted &= self.cohort.is_exposure
+        select = self._in_windows if view.form_only or view.in_windows else self._placed
+        rows, patient, day = select(deliveries, wanted)
         drug = deliveries.code[rows]
         order = np.lexsort((drug, day, patient))  # The file's own order could give dates away.
         columns = patient, day + view.later_by, self._drug_terms[drug], deliveries.quantity[rows]

@@ -20,6 +20,7 @@ class View(NamedTuple):
 
     later_by: int = 0  # Moves all but the outcome, which puts the control window where the case window is.
     drugs: Collection[str] | None = None  # The terms of the only drugs that the rules can be about.
+    in_windows: bool = False  # Whether deliveries outside the windows can make no difference.
     form_only: bool = False  # Just what the form's own sequence rules use.
 
 
@@ -56,7 +57,10 @@ class Material(ABC):
     def sequence_rules(self) -> str: ...
 
     def constraints(self) -> str:
-        return form.constraints(self.required, self.forbidden, self.gap, self.span)
+        return form.items(self.required, self.forbidden) + self.limits()
+
+    def limits(self) -> str:
+        return form.limits(self.gap, self.span)
 
     def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
         return np.ones(len(patterns), np.bool_)

@@ -1,8 +1,8 @@
 """What a pattern study asks, of claims or of an event log."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from mining.engines.parameters import Parameters, parameter
 from mining.engines.patterns.codes import canonical
@@ -20,6 +20,12 @@ TASKS = {
     "maximal": "Maximal: frequent, and part of no longer frequent pattern",
     "rare": "Rare: below the threshold",
     "emerging": "Emerging: commoner in the case window, or in a group, than in the other",
+}
+TASKS_USING = {
+    "rare_from": ("rare",),
+    "growth": ("emerging",),
+    "window_hours": ("case-crossover",),
+    **dict.fromkeys(("permutations", "seed", "placebo"), COMPARING_TASKS),
 }
 ROUTES = {
     "counts": "Compiled counting",
@@ -65,7 +71,7 @@ class Query(Parameters):
         advanced=True,
     )
     time_limit: int = parameter(
-        120, "Time limit", "Seconds for each stage of the search", ge=1, le=3600, advanced=True
+        120, "Time limit (seconds)", "Seconds for each stage of the search", ge=1, le=3600, advanced=True
     )
     permutations: int = parameter(
         1999, "Permutations", "Random swaps behind the adjusted p", ge=99, le=99_999, advanced=True
@@ -80,6 +86,15 @@ class Query(Parameters):
     @property
     def compares(self) -> bool:
         return self.task in COMPARING_TASKS
+
+    @model_serializer(mode="wrap")
+    def _without_other_tasks_settings(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A study's definition lists only what bears on its result."""
+        return {
+            name: value
+            for name, value in serialize(self).items()
+            if self.task in TASKS_USING.get(name, TASKS)
+        }
 
     @field_validator("rules")
     @classmethod
@@ -108,13 +123,15 @@ class Design(Parameters):
     atc: tuple[str, ...] = parameter(
         (), "Exposure", "Drug classes, such as N03A. With none, every drug counts", max_length=500
     )
-    window: int = parameter(90, "Window", "Days in the case window, and in the control window", ge=1, le=3650)
-    washout: int = parameter(0, "Washout", "Days left out between the two windows", ge=0, le=3650)
+    window: int = parameter(
+        90, "Window (days)", "Days in the case window, and in the control window", ge=1, le=3650
+    )
+    washout: int = parameter(0, "Washout (days)", "Days left out between the two windows", ge=0, le=3650)
     stable_days: int | None = parameter(
         None,
-        "Stable treatment",
-        "Keep patients given the same drugs and strengths in both halves of this many days before the "
-        "control window",
+        "Stable treatment (days)",
+        "Keep only patients given the same drugs and strengths in both halves of this period, "
+        "which ends where the control window begins",
         ge=2,
         le=3650,
     )
@@ -155,10 +172,10 @@ class ClaimsQuery(Query, Design):
         "any", "Scope", "Only a change between these counts as a switch", choices=SCOPES
     )
     max_gap: int | None = parameter(
-        None, "Longest gap", "The most days between consecutive items", ge=1, le=3650
+        None, "Longest gap (days)", "The most days between consecutive items", ge=1, le=3650
     )
     max_span: int | None = parameter(
-        None, "Longest span", "The most days from the first item to the last", ge=1, le=3650
+        None, "Longest span (days)", "The most days from the first item to the last", ge=1, le=3650
     )
     placebo: bool = parameter(
         True, "Placebo run", "Repeat the study with the index date moved back past both windows"
@@ -194,15 +211,15 @@ class LogQuery(Query):
         "", "Outcome activity", "Case-crossover looks before it; emerging sets its cases against the rest"
     )
     window_hours: float = parameter(
-        24, "Window", "Hours in the case window, and in the control window", ge=0.01, le=100_000
+        24, "Window (hours)", "Hours in the case window, and in the control window", ge=0.01, le=100_000
     )
     group_attribute: str = parameter("", "Attribute", "For emerging patterns: the case attribute to split by")
     group_value: str = parameter("", "Value", "Cases with this value are set against the rest")
     max_gap_hours: float | None = parameter(
-        None, "Longest gap", "The most hours between consecutive items", gt=0, le=250_000
+        None, "Longest gap (hours)", "The most hours between consecutive items", gt=0, le=250_000
     )
     max_span_hours: float | None = parameter(
-        None, "Longest span", "The most hours from the first item to the last", gt=0, le=250_000
+        None, "Longest span (hours)", "The most hours from the first item to the last", gt=0, le=250_000
     )
 
     @model_validator(mode="after")

@@ -63,6 +63,15 @@ class Patterns:
     counts: NDArray[np.int32]  # Patients who have it on the case side, on the control side, and on both.
     members: NDArray[np.int32] | None = None
 
+    @classmethod
+    def of_members(cls, items: NDArray[np.int32], row: Integers, member: Integers) -> "Patterns":
+        """From distinct pairs of a pattern's row and a sequence that has it, in any order."""
+        pairs = np.sort(row.astype(np.int64) << 32 | member)
+        row, on_control_side = pairs >> 32, pairs & 1 == CONTROL
+        kinds = ~on_control_side, on_control_side, np.diff(pairs >> 1, prepend=-1) == 0
+        counts = np.stack([np.bincount(row[kind], minlength=len(items)) for kind in kinds], axis=1)
+        return cls(items, counts.astype(np.int32), (pairs & 0xFFFFFFFF).astype(np.int32))
+
     def __len__(self) -> int:
         return len(self.items)
 

@@ -48,16 +48,13 @@ def find_patterns(material: Material, progress: Progress = silent) -> Findings:
 
     with_members = query.compares or bool(mining_rules.reads & SUPPORT)
     found = _count(material, sequences, with_members, part_of(progress, 0.05, 0.3))
-    family, is_whole = found.patterns.in_item_order(), True
-    if route != "counts":
-        family, is_whole = solver.family(family_rules, None if route == "full" else family)
-        family = family.in_item_order()
-    elif family_rules:
-        family, is_whole = solver.accepted(family_rules, family, matching=False)
+    family, is_whole = _family(solver, route, family_rules, found.patterns.in_item_order())
 
     patterns, is_checked = family.take(np.flatnonzero(_meets_task(material, family))), True
     if len(mining_rules.statements) > len(family_rules.statements):
-        patterns, is_checked = solver.accepted(mining_rules, patterns, matching=route != "counts")
+        patterns, is_checked = solver.accepted(
+            mining_rules, patterns, matching=route == "full" or mining_rules.reads_matches
+        )
     if query.task in ("closed", "maximal"):
         monotone = material.gap is None and not rules.defines & (HOOKS | SUPPORT)
         kept = is_condensed(patterns, closed=query.task == "closed", monotone=monotone)
@@ -90,6 +87,18 @@ def route_for(asked: str, rules: Rules) -> Route:
         if asked in ("auto", route):
             return route
     raise InvalidParameter("route", f"These rules need at least this route: {ROUTES[rules.route].lower()}.")
+
+
+def _family(solver: Solver, route: Route, rules: Rules, counted: Patterns) -> tuple[Patterns, bool]:
+    limits = rules.needed_for(HOOKS)
+    known = counted if route == "counts" else None
+    if route == "candidates" and not rules.reads_matches:
+        known = solver.recounted(limits, counted)
+    if known is None:
+        family, is_whole = solver.family(rules, None if route == "full" else counted)
+        return family.in_item_order(), is_whole
+    shapes = rules.of_shape(solver.programs.material.vocabulary)
+    return solver.accepted(shapes, known, matching=False) if shapes else (known, True)
 
 
 def _count(material: Material, sequences: Sequences, with_members: bool, progress: Progress) -> Found:

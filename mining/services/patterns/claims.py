@@ -61,12 +61,11 @@ def add_files(
     for name, (kind, table) in tables.items():
         if "patient" in table:
             table = _under_pseudonyms(dataset, table, has_cases=kind in _RECORDS)
-        content_hash = hashlib.sha256(table.write_csv().encode()).hexdigest()
-        if same := next((file for file in files if file.content_hash == content_hash), None):
+        file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
+        if same := next((other for other in files if other.content_hash == file.content_hash), None):
             raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
-        table.write_parquet(packed := BytesIO())
-        about = {"kind": kind, "name": name, "row_count": table.height, "content_hash": content_hash}
-        files.append(dataset.claims_files.create(table=packed.getvalue(), **about))
+        file.save()
+        files.append(file)
     return _add_version(dataset, files, source)
 
 
@@ -81,6 +80,30 @@ def remove_file(*, actor: Member, file: ClaimsFile) -> None:
         files.remove(file)
         _add_version(dataset, files, {"notes": [f"Took out “{file.name}”."]})
         trail.changed(actor, f"Took a file out of “{dataset}”")
+
+
+def erase_patient(dataset: Dataset, pseudonym: str) -> None:
+    """From every file and version. The caller, in its transaction, sees to the case's row and to results."""
+    for file in dataset.claims_files.filter(kind__in=[*_RECORDS, "periods"]).iterator(chunk_size=1):
+        table = pl.read_parquet(BytesIO(file.table))
+        if pseudonym in table["patient"]:
+            _holding(file, table.filter(pl.col("patient") != pseudonym)).save()
+    for version in dataset.versions.all():
+        figures = _figures(load_claims(version), list(version.claims_files.defer("table").order_by("pk")))
+        if version.parent_id:  # A cohort shares its parent's files, so their hash does not tell it apart.
+            figures["content_hash"] = _hash(f"{figures['content_hash']}{version.definition_hash}")
+        Version.objects.filter(pk=version.pk).update(**figures)
+    _opened.cache_clear()
+
+
+def _holding(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
+    table.write_parquet(packed := BytesIO())
+    file.table, file.row_count, file.content_hash = packed.getvalue(), table.height, _hash(table.write_csv())
+    return file
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _current_files(dataset: Dataset) -> list[ClaimsFile]:
@@ -105,7 +128,13 @@ def _assembled(keys: Iterable[int]) -> Claims:
 
 
 def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:
-    claims = _assembled([file.pk for file in files])
+    figures = _figures(_assembled([file.pk for file in files]), files)
+    version = datasets.add_version(dataset, source=source, **figures)
+    version.claims_files.set(files)
+    return version
+
+
+def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
     delivered, diagnosed = (
         set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
     )
@@ -119,13 +148,9 @@ def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[
         "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
         "gaps": [gap._asdict() for gap in unknown_codes(claims)],
     }
-    version = datasets.add_version(
-        dataset,
-        content_hash=hashlib.sha256("".join(file.content_hash for file in files).encode()).hexdigest(),
-        case_count=len(claims.patients),
-        event_count=len(claims.deliveries) + len(claims.diagnoses),
-        summary=summary,
-        source=source,
-    )
-    version.claims_files.set(files)
-    return version
+    return {
+        "content_hash": _hash("".join(file.content_hash for file in files)),
+        "case_count": len(claims.patients),
+        "event_count": len(claims.deliveries) + len(claims.diagnoses),
+        "summary": summary,
+    }

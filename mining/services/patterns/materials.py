@@ -1,5 +1,6 @@
 """A stored log, made ready for a pattern study."""
 
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class LogStudy(LogQuery):
         return self
 
 
-def groups_of(version: Version) -> dict[str, list[tuple[str, dict[str, Any]]]]:
+def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tuple[str, dict[str, Any]]]]:
     """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
@@ -45,9 +46,7 @@ def groups_of(version: Version) -> dict[str, list[tuple[str, dict[str, Any]]]]:
             if len(names) <= MOST_CHOICES
             for value in names
         ],
-        "With an activity": [
-            (f"Has {name}", {"outcome_activity": name}) for name in version.vocabulary.activities
-        ],
+        "With an activity": [(f"Has {name}", {"outcome_activity": name}) for name in activities],
     }
 
 

@@ -41,7 +41,7 @@ class Pattern:
         return " > ".join(item.text for item in self.items)
 
     @property
-    def steps(self) -> list[tuple[Item, int]]:
+    def steps(self) -> list[wording.Step]:
         return wording.steps(self.items)
 
     @cached_property

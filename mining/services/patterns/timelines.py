@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,7 @@ from mining.engines.patterns.sequences import Item, Sequences
 from mining.models.datasets import Case
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays
+from mining.services.patterns.records import date_of
 from mining.services.patterns.results import Pattern, StoredResults, pseudonyms_of
 
 
@@ -79,7 +80,7 @@ class Supporters:
         return [
             Timeline(
                 cases[name],
-                date(1970, 1, 1) + timedelta(int(self._patients["index_day"][patient])) if dated else None,
+                date_of(self._patients["index_day"][patient]) if dated else None,
                 bool(self._case[patient]),
                 bool(self._control[patient]),
                 self._marks(patient),

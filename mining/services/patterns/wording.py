@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,22 +29,33 @@ def distinctly_named(items: Sequence[Item]) -> list[Item]:
     ]
 
 
-def steps(pattern: Sequence[Item]) -> list[tuple[Item, int]]:
-    """Each item, with how many times it comes in a row."""
-    return [(item, len(list(run))) for item, run in groupby(pattern)]
+class Step(NamedTuple):
+    item: Item
+    times: int  # In a row.
+    same_drug: bool  # As the step before, so that its status alone need be said.
+
+
+def steps(pattern: Sequence[Item]) -> list[Step]:
+    found: list[Step] = []
+    for item, run in groupby(pattern):
+        before = found[-1].item if found else None
+        same = (
+            before is not None and before.label == item.label and None not in (before.generic, item.generic)
+        )
+        found.append(Step(item, len(list(run)), same))
+    return found
 
 
 def in_words(pattern: Sequence[Item]) -> str:
     """As in "Levetiracetam 500 mg (brand ×2 → generic) → Valproic acid 200 mg (brand)"."""
-    parts = []
-    for (label, has_status), run in groupby(
-        steps(pattern), lambda step: (step[0].label, step[0].generic is not None)
-    ):
-        names = [
-            (STATUS[item.generic] if has_status else label) + f" ×{times}" * (times > 1)
-            for item, times in run
-        ]
-        parts.append(f"{label} ({' → '.join(names)})" if has_status else names[0])
+    parts: list[str] = []
+    for item, times, same_drug in steps(pattern):
+        repeats = f" ×{times}" if times > 1 else ""
+        if item.generic is None:
+            parts.append(item.label + repeats)
+        else:
+            opening = f"{parts.pop()[:-1]} → " if same_drug else f"{item.label} ("
+            parts.append(f"{opening}{STATUS[item.generic]}{repeats})")
     return " → ".join(parts)
 
 

@@ -7,9 +7,11 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.patterns.files import french
 from mining.engines.patterns.files.roles import ROLES
+from mining.forms.patterns import RecordFilters
 from mining.models.datasets import Dataset
 from mining.services import studies
 from mining.services.patterns import claims
+from mining.services.patterns.records import records_of
 from mining.views.lookups import dataset_or_404
 
 
@@ -39,6 +41,16 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "studies": studies.studies_of(member).filter(dataset=found),
     }
     return render(request, "claims/overview.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A patient's claims")
+def patient(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
+    found = dataset_or_404(member, dataset, Dataset.Kind.CLAIMS)
+    case, filters = get_object_or_404(found.cases, pseudonym=pseudonym), RecordFilters(request)
+    page = filters.page_of(records_of(member, case, filters.value("text") or ""))
+    return render(
+        request, "claims/patient.html", {"dataset": found, "case": case, "filters": filters, "page": page}
+    )
 
 
 @member_view(Permission.MANAGE_DATA)

@@ -18,6 +18,7 @@ def _own_routes(address: str, kind: StudyKind, form: type[PatternForm]) -> URLRe
 
 _claims = [
     path("<int:dataset>/", claims.overview, name="page"),
+    path("<int:dataset>/patients/<slug:pseudonym>/", claims.patient, name="patient"),
     path("<int:dataset>/files/<int:file>/remove/", claims.remove_file, name="remove_file"),
 ]
 # For studies of claims and of logs alike.

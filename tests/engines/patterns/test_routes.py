@@ -91,7 +91,7 @@ def test_too_many_patterns_leave_a_whole_answer_for_shorter_ones(monkeypatch):
 
 
 def test_clingo_cut_short_is_marked_and_gives_no_adjusted_p(monkeypatch):
-    monkeypatch.setattr(solving, "_ARGUMENTS", ["--models=40", "--project=project"])
+    monkeypatch.setattr(solving, "MOST_ANSWERS", 40)
     findings = study(reference.random_raw(2), outcome=["G40", "G41"], window=10, min_support=1, route="full")
     assert "may be missing" in findings.cut_short and len(findings.family) == 40
     assert pattern_table(findings)["p_adjusted"].null_count() == len(findings.patterns) > 0

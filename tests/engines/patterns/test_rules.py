@@ -11,6 +11,7 @@ from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, LOG_EXAMPLES
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp.solving import Solver
 from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.parameters import ClaimsQuery
@@ -86,6 +87,44 @@ def test_rules_that_narrow_matches(tmp_path):
     ]
     limited = QUERY.model_copy(update={"max_gap": 4, "max_span": 6})
     check(rules, "candidates", reference.expected(RAW, limited, pairs), tmp_path)
+
+
+def test_limits_that_ignore_the_pattern_take_no_search(monkeypatch):
+    monkeypatch.delattr(Solver, "family")
+    findings = study("no_step(P,X,U,T) :- step(P,X,U,T), T-U > 3. :- patlen(1).")
+    assert pattern_table(findings).equals(pattern_table(study("", max_gap=3, min_length=2)))
+
+
+def test_a_limit_on_matching_that_depends_on_the_pattern(tmp_path):
+    rules = "no_step(P,X,U,T) :- step(P,X,U,T), T-U > 2, patlen(3)."
+    short, tight = (
+        reference.expected(RAW, QUERY.model_copy(update=change))
+        for change in ({"max_length": 2}, {"min_length": 3, "max_gap": 2})
+    )
+    check(rules, "candidates", short | tight, tmp_path)
+
+
+def test_rules_see_deliveries_of_any_drug_and_day():
+    """Only those that they cannot be about are left out."""
+    rules = "earlier(P) :- deliv(P,T,41,_), T < -10. seq(P,T,x) :- deliv(P,T,_,_), earlier(P)."
+    first = {
+        p: min(day for who, day, code in RAW.diagnoses if who == p and code != "G43")
+        for p, _, code in RAW.diagnoses
+        if code != "G43"
+    }
+    days = [(who, drug, day - first[who]) for who, day, drug, _ in RAW.deliveries if first.get(who, 0) >= 20]
+    patients = {p for p, drug, day in days if drug == "41" and day < -10} & {
+        p for p, drug, day in days if -10 <= day < 0
+    }
+    assert reference.counts_in(pattern_table(study(rules, task="frequent", min_support=1)))["x"] == (
+        len(patients),
+    )
+
+
+def test_a_product_cannot_be_forbidden_within_a_broader_item():
+    with pytest.raises(Refusal, match="21 is only part of an item"):
+        study("", forbidden=["21"])
+    assert not pattern_table(study("", forbidden=["21"], item="product"))["pattern"].str.contains("21").any()
 
 
 def test_rules_that_read_embeddings(tmp_path):

@@ -9,6 +9,9 @@ def expectations(ward):
     on_log = ward.study("log_patterns", min_support=30, max_length=2).pk
     return {
         "claims:page": Expect(EVERY_ROLE, [claims.pk]),
+        "claims:patient": Expect(
+            EVERY_ROLE, [claims.pk, claims.cases.first().pseudonym], shows_patients=True
+        ),
         "claims:remove_file": Expect(ADMIN, [claims.pk, claims.claims_files.first().pk]),
         "patterns:new": Expect(RESEARCHER, [claims.pk]),
         "patterns:again": Expect(RESEARCHER, [run]),

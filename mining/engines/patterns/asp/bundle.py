@@ -59,7 +59,7 @@ def bundle_files(
         reads |= mentioned(files["sequences.lp"], vocabulary.knowledge | vocabulary.data)
         view = View(form_only=own.reads.isdisjoint(vocabulary.knowledge | vocabulary.data - {"patient/1"}))
     files["data.lp"] = item_facts(sequences.items) + programs.data(reads, view)
-    files["encoding.lp"] = programs.encoding(reads | programs.form_reads(), matching=True)
+    files["encoding.lp"] = programs.encoding(reads, "matching")
     files["constraints.lp"] = (
         f"{_form_constraints(material, programs.constants())}\n{own.text.strip()}\n\n"
         "#show pat/2. #show support/1. #show neg_support/1.\n#project pat/2.\n"

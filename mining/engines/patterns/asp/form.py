@@ -53,10 +53,15 @@ def ticks(hours: float, tick: int) -> int:
     return round(hours * HOUR) // tick
 
 
-def constraints(required: Iterable[str], forbidden: Iterable[str], gap: int | None, span: int | None) -> str:
+def items(required: Iterable[str], forbidden: Iterable[str]) -> str:
     return _lines(
         *(f":- #count {{ X : pat(X,E), item_is(E,{term}) }} = 0." for term in required),
         *(f":- pat(_,E), item_is(E,{term})." for term in forbidden),
+    )
+
+
+def limits(gap: int | None, span: int | None) -> str:
+    return _lines(
         gap is not None and f"no_step(P,X,U,T) :- step(P,X,U,T), T - U > {gap}.",
         span is not None and f"no_span(P,S,T) :- span(P,S,T), T - S > {span}.",
     )

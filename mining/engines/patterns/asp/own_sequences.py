@@ -25,7 +25,7 @@ def own_sequences(programs: Programs) -> Sequences:
     def events(later_by: int) -> list[tuple[int, int, int, str]]:
         data = programs.data(rules.reads, view._replace(later_by=later_by))
         atoms = programs.single_answer(
-            rules.text + programs.constants() + _SHOWN + data, "Building sequences"
+            rules.text + programs.constants() + _SHOWN + data, "Building sequences", 0
         )
         if atoms is None:
             raise BadRules(

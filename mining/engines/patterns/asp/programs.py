@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from mining.engines.patterns.asp.vocabulary import MINING, SEQUENCES, SUPPORT
 from mining.engines.patterns.material import Material, View
 from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
 from mining.engines.progress import Progress
+
+# How much of the encoding: the guess of a pattern alone, the events alone, or both and what joins them.
+Part = Literal["pattern", "events", "matching"]
 
 
 @cache
@@ -48,20 +52,21 @@ class Programs:
         )
         return form.constants(self.material.query) + "".join(unset)
 
-    def encoding(self, reads: Collection[str], *, matching: bool) -> str:
-        parts = encoding_parts()
+    def encoding(self, reads: Collection[str], part: Part) -> str:
+        parts, defines = encoding_parts(), self.rules.defines
+        if part != "pattern":
+            reads = {*reads, *mentioned(self.material.limits(), MINING)}
         wanted = [name for name in parts if not set(name.split()[2:]).isdisjoint(reads)]
-        if not matching:
-            return "".join(parts[name] for name in ["pattern", *(["events", *wanted] if wanted else [])])
-        defines = self.rules.defines
+        names = {
+            "pattern": ["pattern", "events"],
+            "events": ["events"],
+            "matching": ["pattern", "events", "matching"],
+        }
         settings = (
             f"#const _spans = {int(self.material.span is not None or 'no_span/3' in defines)}.\n"
             f"#const _item_floor = {0 if defines & SUPPORT else self.material.query.floor}.\n"
         )
-        return settings + "".join(parts[name] for name in ["pattern", "events", "matching", *wanted])
-
-    def form_reads(self) -> set[str]:
-        return mentioned(self.material.constraints(), MINING)
+        return settings + "".join(parts[name] for name in [*names[part], *wanted])
 
     def data(self, reads: Collection[str], view: View) -> str:
         vocabulary = self.material.vocabulary
@@ -69,7 +74,14 @@ class Programs:
         return "".join(f"#defined {name}.\n{self.material.facts(name, view)}" for name in wanted)
 
     def view_for(self, rules: Rules) -> View:
-        """Where every use of deliv is tied to a list of drugs, the others' deliveries can be left out."""
+        """Leaves out the deliveries that the rules cannot be about: most of them, as a rule."""
+        in_windows = rules.reads.isdisjoint({*SEQUENCES, "no_event/3"}) and all(
+            statement.delivers_in_windows for statement in rules.statements
+        )
+        return View(drugs=self._drugs_named_by(rules), in_windows=in_windows)
+
+    def _drugs_named_by(self, rules: Rules) -> set[str] | None:
+        """None unless every use of deliv is tied to a list of drugs that no patient's data can change."""
         vocabulary = self.material.vocabulary
         changing = vocabulary.data | SEQUENCES | MINING
 
@@ -82,7 +94,7 @@ class Programs:
             for places in statement.drug_filters
         ]
         if not filters or not all(filters):
-            return View()
+            return None
         signatures = {signature for places in filters for signature, _ in places}
         lists = rules.needed_for(signatures)
         shows = "".join(
@@ -91,12 +103,12 @@ class Programs:
         program = (
             f"{lists.text}{self.constants()}#show.\n{shows}{self.data(lists.reads | signatures, View())}"
         )
-        lines = self.single_answer(program, "Reading the rules")
-        return View(drugs=None if lines is None else set(lines))
+        lines = self.single_answer(program, "Reading the rules", 0)
+        return None if lines is None else set(lines)
 
-    def single_answer(self, program: str, stage: str) -> list[str] | None:
+    def single_answer(self, program: str, stage: str, share: float) -> list[str] | None:
         """The atoms of the only answer. None if there is no answer, or more than one."""
-        answers = self.solve(f"{program}#show _answer.", ["--models=2", "--out-ifs=\\n"], stage, 0)
+        answers = self.solve(f"{program}#show _answer.", ["--models=2", "--out-ifs=\\n"], stage, share)
         if not answers.complete or answers.lines.count(b"_answer") != 1:
             return None
         return [line.decode(errors="replace") for line in answers.lines if line not in (b"_answer", b"")]

@@ -34,6 +34,8 @@ class Statement:
     defines: Sequence[str] = ()
     reads: Sequence[str] = ()
     drug_filters: Sequence[Sequence[tuple[str, int]]] = ()
+    delivers_in_windows: bool = True
+    chooses: bool = False
     constant: Sequence[str] = ()  # Its name and value, for #const.
 
 
@@ -94,13 +96,21 @@ class Rules:
         rest = self._only(each for each in self.statements if SEQUENCES.isdisjoint(each.defines))
         return self._only({*own, *rest.needed_for(self._only(own).reads).statements})
 
+    def of_shape(self, vocabulary: Vocabulary) -> "Rules":
+        """Those that read only the pattern and the knowledge base."""
+        return self.free_of(vocabulary.data | (MINING - PATTERN) | SEQUENCES)
+
     def for_family(self, vocabulary: Vocabulary) -> "Rules":
         """Those that say what a pattern is and when it matches. Constraints on patients are left out.
 
         They could tell the windows apart, and the family of tested patterns must not.
         """
-        shapes = self.for_mining.free_of(vocabulary.data | (MINING - PATTERN) | SEQUENCES)
+        shapes = self.for_mining.of_shape(vocabulary)
         return self._only({*shapes.statements, *self.for_mining.needed_for(HOOKS | SUPPORT).statements})
+
+    @property
+    def reads_matches(self) -> bool:
+        return bool(self.reads & (EMBEDDINGS | HOOKS))
 
     @property
     def route(self) -> Route:
@@ -108,7 +118,7 @@ class Rules:
         rules = self.for_mining
         if rules.defines & SUPPORT:
             return "full"
-        return "candidates" if rules.defines & HOOKS or rules.reads & (EMBEDDINGS | HOOKS) else "counts"
+        return "candidates" if rules.defines & HOOKS or rules.reads_matches else "counts"
 
     def _only(self, wanted: Iterable[Statement]) -> "Rules":
         chosen = set(wanted)

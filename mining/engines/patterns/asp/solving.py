@@ -1,15 +1,17 @@
 """The stages of a search that clingo runs: checking candidates, recounting them, or finding them itself."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.asp import terms
-from mining.engines.patterns.asp.programs import Programs, item_facts, sequence_facts
+from mining.engines.patterns.asp.programs import Part, Programs, item_facts, sequence_facts
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp.vocabulary import HOOK_DOMAINS, SEQUENCES, SUPPORT
+from mining.engines.patterns.material import View
 from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences
 
 MOST_ANSWERS = 500_000
@@ -35,7 +37,16 @@ _SHOW_FAMILY = f"""
 #show 2*P : support(P), patient(P). #show 2*P+1 : neg_support(P), patient(P).
 #project pat/2. #project support/1. #project neg_support/1.
 """
-_ARGUMENTS = [f"--models={MOST_ANSWERS}", "--project=project"]
+# When no limit on matching depends on the pattern, grounding alone matches every candidate at once.
+_RECOUNT = """
+_ends(C,W,P,T*_spans,T) :- _edge(0,1,N,C), _number(E,N), _event(W,P,T,E), not no_event(P,T,E).
+_child(B,E,X,C) :- _edge(B,X,N,C), _number(E,N).
+_next(B,W,P,S,U,T,E) :- _ends(B,W,P,S,U), _edge(B,_,_,_), _event(W,P,T,E), U < T.
+_ends(C,W,P,S,T) :- _next(B,W,P,S,U,T,E), _child(B,E,X,C),
+                    not no_event(P,T,E), not no_step(P,X-1,U,T), not no_span(P,S,T).
+#show. #show (R,2*P) : _ends(C,case,P,_,_), _candidate(C,_,R).
+#show (R,2*P+1) : _ends(C,control,P,_,_), _candidate(C,_,R).
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,65 +60,81 @@ class Solver:
         """The candidates that the rules allow. Without `matching`, their support is taken as known."""
         if not len(candidates):
             return candidates, True
-        program = self._program(rules, rules.reads, matching) + _tree(candidates) + _SHOW_CHOSEN
-        if not matching:
-            program += _USABLE_IF_CANDIDATE
+        program = self._program(rules, "matching" if matching else "pattern") + _tree(candidates)
+        program += _AMONG_CANDIDATES + _SHOW_CHOSEN + ("" if matching else _USABLE_IF_CANDIDATE)
         if not matching and rules.reads & SUPPORT:
             assert candidates.members is not None
             row = np.repeat(np.arange(len(candidates)), np.diff(candidates.offsets))
             members = zip(row.tolist(), candidates.members.tolist(), strict=True)
             program += _KNOWN_SUPPORT + terms.facts("_member", members)
-        answers = self.programs.solve(program, _ARGUMENTS, "Checking patterns against the rules", 0.5)
+        answers = self.programs.solve(program, _arguments(rules), "Checking patterns against the rules", 0.5)
         return candidates.take(np.unique(np.array(answers.lines, np.int64))), answers.complete
+
+    def recounted(self, limits: Rules, candidates: Patterns) -> Patterns | None:
+        """Those still at the floor under these limits on matching. None if that takes a search."""
+        if not len(candidates):
+            return candidates
+        if limits.reads & {"pat/2", "patlen/1"}:
+            return None
+        program = self._program(limits, "events") + _tree(candidates) + _RECOUNT
+        pairs = self.programs.single_answer(program, "Recounting with clingo", 0.3)
+        if pairs is None:
+            return None
+        row, members = np.array(re.findall(r"\d+", "".join(pairs)), np.int64).reshape(-1, 2).T
+        patterns = Patterns.of_members(candidates.items, row, members)
+        floor = self.programs.material.query.floor
+        return patterns.take(np.flatnonzero(patterns.case + patterns.control - patterns.both >= floor))
 
     def family(self, rules: Rules, candidates: Patterns | None) -> tuple[Patterns, bool]:
         """Patterns and support as the encoding gives them, among the candidates or among all."""
         if candidates is not None and not len(candidates):
             return candidates, True
         query = self.programs.material.query
-        program = self._program(rules, rules.reads | {"patient/1"}, True)
+        program = self._program(rules, "matching") + self.programs.data(["patient/1"], View())
         program += f"#const _floor = {query.floor}.{_SHOW_FAMILY}"
-        program += "" if candidates is None else _tree(candidates)
-        answers = self.programs.solve(program, _ARGUMENTS, "Searching with clingo", 0.3)
-        family = self._patterns([np.sort(np.array(line.split(), np.int64)) for line in answers.lines])
+        program += "" if candidates is None else _tree(candidates) + _AMONG_CANDIDATES
+        answers = self.programs.solve(program, _arguments(rules), "Searching with clingo", 0.3)
+        distinct = {np.sort(np.array(line.split(), np.int64)).tobytes() for line in answers.lines}
+        family = self._patterns([np.frombuffer(answer, np.int64) for answer in distinct])
         if len(np.unique(family.items, axis=0)) < len(family):
             raise BadRules(
                 [(0, "The rules give one pattern several supports. Leave choices out of matching.")]
             )
         return family, answers.complete
 
-    def _program(self, rules: Rules, reads: set[str], matching: bool) -> str:
+    def _program(self, rules: Rules, part: Part) -> str:
         programs, items = self.programs, self.sequences.items
-        needs_events = matching or reads & (SEQUENCES | HOOK_DOMAINS)
+        matches = part != "pattern"
+        needs_events = matches or rules.reads & (SEQUENCES | HOOK_DOMAINS)
         parts = [
             rules.text,  # First, so that lines keep their numbers.
             programs.constants(),
-            programs.encoding(reads | programs.form_reads() if matching else reads, matching=matching),
-            programs.material.constraints() if matching else "",
+            programs.encoding(rules.reads, part),
+            programs.material.constraints() if part == "matching" else programs.material.limits() * matches,
             item_facts(items),
             terms.facts("_number", ((item.term, number) for number, item in enumerate(items))),
             sequence_facts(self.sequences) if needs_events else "",
-            programs.data(reads, programs.view_for(rules)),
+            programs.data(rules.reads, programs.view_for(rules)),
         ]
         return "".join(parts)
 
     def _patterns(self, answers: list[NDArray[np.int64]]) -> Patterns:
         material = self.programs.material
         items = np.full((len(answers), material.query.max_length), NO_ITEM, np.int32)
-        counts = np.zeros((len(answers), 3), np.int32)
-        lists = [np.zeros(0, np.int64)]
-        for row, numbers in enumerate(answers):
-            item, place = np.divmod(-numbers[numbers < 0], _PLACES)
-            items[row, place - 1] = item
-            members = numbers[numbers >= 0]
-            if material.in_group is not None and (material.in_group[members >> 1] == members & 1).any():
-                raise BadRules(
-                    [(0, "Only cases of the group can be in support, and the rest in neg_support.")]
-                )
-            control = int((members & 1).sum())
-            counts[row] = len(members) - control, control, (np.diff(members >> 1) == 0).sum()
-            lists.append(members)
-        return Patterns(items, counts, np.concatenate(lists).astype(np.int32))
+        numbers = np.concatenate([np.zeros(0, np.int64), *answers])
+        row = np.repeat(np.arange(len(answers)), [len(answer) for answer in answers])
+        item, place = np.divmod(-numbers[numbers < 0], _PLACES)
+        items[row[numbers < 0], place - 1] = item
+        members = numbers[numbers >= 0]
+        if material.in_group is not None and (material.in_group[members >> 1] == members & 1).any():
+            raise BadRules([(0, "Only cases of the group can be in support, and the rest in neg_support.")])
+        return Patterns.of_members(items, row[numbers >= 0], members)
+
+
+def _arguments(rules: Rules) -> list[str]:
+    """Projection makes enumeration ten times slower, and only rules with choices repeat a pattern much."""
+    has_choices = any(statement.chooses for statement in rules.statements)
+    return [f"--models={MOST_ANSWERS}", *["--project=project"] * has_choices]
 
 
 def _tree(candidates: Patterns) -> str:
@@ -119,4 +146,4 @@ def _tree(candidates: Patterns) -> str:
             node = nodes.setdefault((node, place, item), len(nodes) + 1)
         ends.append((node, len(pattern), row))
     edges = ((*edge, node) for edge, node in nodes.items())
-    return _AMONG_CANDIDATES + terms.facts("_edge", edges) + terms.facts("_candidate", ends)
+    return terms.facts("_edge", edges) + terms.facts("_candidate", ends)

@@ -132,29 +132,48 @@ def _statement(node: Any) -> dict[str, Any]:
     for literal in [choice.literal for choice in choices] or [node.head]:
         (defines if getattr(literal, "sign", 0) == 0 else reads).extend(_signatures(literal))
     reads += [signature for choice in choices for part in choice.condition for signature in _signatures(part)]
-    return described | {"defines": defines, "reads": reads, "drug_filters": _drug_filters(node)}
+    return (
+        described | {"defines": defines, "reads": reads, "chooses": bool(choices)} | _uses_of_deliveries(node)
+    )
 
 
-def _drug_filters(rule: Any) -> list[list[tuple[str, int]]]:
-    """For each deliv atom: the predicates, and the places in them, that its drug must also be in."""
-    needed = [
-        literal.atom.symbol
-        for literal in rule.body
-        if _kind(literal) == "Literal" and literal.sign == 0 and _kind(literal.atom) == "SymbolicAtom"
-    ]
-    return [
+def _uses_of_deliveries(rule: Any) -> dict[str, Any]:
+    """For each deliv atom, the places in other predicates where its drug must be; and whether its day
+    only ever matters as that of an event."""
+    atoms = (part for part in _walk(rule) if _kind(part) == "SymbolicAtom")
+    deliveries = [atom for part in atoms for atom in _alternatives(part.symbol) if _is(atom, "deliv/4")]
+    needed = _plain_atoms(rule.body)
+    events = [atom for atom in needed if _is(atom, "event/3")]
+    events += [atom for atom in _plain_atoms([rule.head]) if _is(atom, "seq/3", "neg_seq/3", "no_event/3")]
+    filters = [
         [
             (f"{other.name}/{len(other.arguments)}", place)
             for other in needed
-            if _kind(other) == "Function"
             for place, argument in enumerate(other.arguments)
-            if _kind(argument) == "Variable" and argument.name != "_" and argument == atom.arguments[2]
+            if _same_variable(argument, delivery.arguments[2])
         ]
-        for part in _walk(rule)
-        if _kind(part) == "SymbolicAtom"
-        for atom in _alternatives(part.symbol)
-        if (atom.name, len(atom.arguments)) == ("deliv", 4)
+        for delivery in deliveries
     ]
+    in_windows = all(
+        any(_same_variable(event.arguments[1], delivery.arguments[1]) for event in events)
+        for delivery in deliveries
+    )
+    return {"drug_filters": filters, "delivers_in_windows": in_windows}
+
+
+def _plain_atoms(literals: Any) -> list[Any]:
+    atoms = (literal.atom for literal in literals if _kind(literal) == "Literal" and literal.sign == 0)
+    return [
+        atom.symbol for atom in atoms if _kind(atom) == "SymbolicAtom" and _kind(atom.symbol) == "Function"
+    ]
+
+
+def _is(atom: Any, *signatures: str) -> bool:
+    return f"{atom.name}/{len(atom.arguments)}" in signatures
+
+
+def _same_variable(one: Any, other: Any) -> bool:
+    return bool(_kind(one) == "Variable" and one.name != "_" and one == other)
 
 
 if __name__ == "__main__":
