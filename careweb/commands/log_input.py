@@ -4,7 +4,7 @@ import argparse
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from careweb.commands.output import note
@@ -13,6 +13,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
 from mining.engines.logs.reading import Reading, read_log
 from mining.engines.logs.refusals import Ambiguous, counted, listed
+from mining.engines.logs.sources import zipped
 from mining.engines.parameters import InvalidParameter
 
 # Keeps these options apart from an engine's parameters of the same names.
@@ -68,10 +69,12 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
         raise Refusal(f"{_flag(error.field)}: {error}") from error
 
 
-def load_log(path: Path, args: argparse.Namespace) -> EventLog:
-    options = read_options(args)
-    with refusals_about(path), _as_regular_file(Path(path)) as file:
-        reading = read_log(file, options)
+def load_log(
+    path: Path | list[Path], args: argparse.Namespace, *, event_attributes: bool = False
+) -> EventLog:
+    options, paths = read_options(args), path if isinstance(path, list) else [Path(path)]
+    with refusals_about(paths[0] if len(paths) == 1 else None), _as_regular_file(*paths) as file:
+        reading = read_log(file, options, event_attributes=event_attributes)
     for message in _notes(reading, options):
         note(message)
     return reading.log
@@ -90,9 +93,13 @@ def refusals_about(path: Path | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def _as_regular_file(path: Path) -> Iterator[Path]:
+def _as_regular_file(path: Path, *others: Path) -> Iterator[Path]:
     """A pipe can be read only once, and the reader looks at a file's start before it reads it."""
-    if path.is_fifo():
+    if others:
+        with ExitStack() as stack:
+            files = [(each.name, stack.enter_context(each.open("rb"))) for each in (path, *others)]
+            yield Path(stack.enter_context(zipped(files)).name)
+    elif path.is_fifo():
         with path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
             shutil.copyfileobj(pipe, copy)
             copy.flush()

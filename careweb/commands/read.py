@@ -10,17 +10,22 @@ from mining.engines.logs.writing import log_table, xes_pieces
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "log", type=Path, metavar="LOG", help="CSV, TSV, Excel, XES or Parquet; may be packed"
+        "log",
+        type=Path,
+        nargs="+",
+        metavar="LOG",
+        help="CSV, TSV, Excel, XES or Parquet, packed or not; or an OMOP or FHIR export's files or folder",
     )
     add_out_option(parser)
-    parser.add_argument("--all-columns", action="store_true", help="Add the resource and the case attributes")
+    parser.add_argument("--all-columns", action="store_true", help="Add the resource and the attributes")
     parser.epilog = "The output is CSV, or XES when --out ends in .xes."
     add_log_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    log = load_log(args.log, args)
-    if args.out and args.out.suffix.lower() == ".xes":
+    as_xes = bool(args.out and args.out.suffix.lower() == ".xes")
+    log = load_log(args.log, args, event_attributes=args.all_columns or as_xes)
+    if as_xes:
         with args.out.open("wb") as file:
             file.writelines(xes_pieces(log))
     else:

@@ -11,9 +11,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.api.resource import CaseName, Resource, operation
 from mining.engines.logs.event_log import SECOND
+from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Dataset, Trace, Version
 from mining.services import cases, datasets
-from mining.services.logs import storage
+from mining.services.cohorts import saved, selection
+from mining.services.logs import exporting, quality, storage
+from mining.views.cohorts import cohort_or_404
 from mining.views.lookups import dataset_or_404, trace_or_404
 
 
@@ -82,10 +85,15 @@ class CaseRecord(s.Serializer):
     about = CaseOut()
     attributes = s.DictField(child=s.CharField())
     events = EventOut(many=True)
+    event_attributes = s.DictField(
+        child=s.ListField(child=s.CharField()), help_text="A value for each event."
+    )
 
 
 class CaseQuery(s.Serializer):
     activity = s.CharField(required=False, help_text="Only cases that have it.")
+    flaw = s.ChoiceField([check.name for check in quality.CHECKS], required=False)
+    cohort = s.IntegerField(required=False)
 
 
 class Identifier(s.Serializer):
@@ -130,7 +138,12 @@ class Cases(Resource):
     def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[Trace]:
         version = log_or_404(member, id).version
         traces = version.traces.filter(has_activity(member, version, query.get("activity")))
-        return traces.select_related("case").defer("events", "attributes").order_by("position")
+        if "flaw" in query:
+            traces = traces.filter(storage.with_flaw(Flaw[query["flaw"].upper()]))
+        if "cohort" in query:
+            cohort = cohort_or_404(member, query["cohort"], version.dataset)
+            traces = traces.filter(selection.members(version, saved.usable_definition(cohort)))
+        return traces.select_related("case").defer("events", "attributes", "details").order_by("position")
 
 
 class FindCase(Resource):
@@ -150,6 +163,7 @@ class OneCase(Resource):
             "about": trace,
             "attributes": dict(cases.shown_attributes(member, log, trace)),
             "events": events,
+            "event_attributes": exporting.shown_event_attributes(member, log, trace),
         }
 
 

@@ -12,10 +12,13 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.api.resource import Resource, operation
 from mining.engines.stats.disclosure import Disclosure
+from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
 from mining.services import studies
+from mining.services.cohorts import saved
 from mining.services.kinds import STUDY_KINDS
+from mining.views.cohorts import cohort_or_404
 from mining.views.lookups import dataset_or_404, results_or_404, run_or_404
 from mining.views.reports import report_file
 
@@ -49,6 +52,7 @@ class RunOut(JobOut):
     number = s.IntegerField()
     created_at = s.DateTimeField()
     parameters = s.DictField()
+    cohort = s.CharField(source="cohort.name", allow_null=True, default=None)
     data_version = s.IntegerField(source="version.number")
     data_hash = s.CharField(source="version.content_hash")
     software_version = s.CharField()
@@ -58,6 +62,9 @@ class RunOut(JobOut):
 class NewRun(s.Serializer):
     name = s.CharField(max_length=150, required=False)
     parameters = s.DictField(required=False, help_text="As /api/study-kinds/ gives them. Each has a default.")
+    cohort = s.IntegerField(
+        required=False, allow_null=True, help_text="A saved cohort's id; null for all cases."
+    )
 
 
 class NewStudy(NewRun):
@@ -96,10 +103,15 @@ class Studies(Resource):
         """Gives its first run. Ask for that until its state is done, failed or cancelled."""
         kind = STUDY_KINDS[body["kind"]]
         dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
-        name = body.get("name", f"{kind.title}: {dataset}"[:150])
+        name = body.get("name", studies.kind_and_dataset(kind, dataset))
         parameters = kind.parameters.checked(body.get("parameters", {}))
         return studies.start_study(
-            actor=member, dataset=dataset, kind=kind.name, name=name, parameters=parameters
+            actor=member,
+            dataset=dataset,
+            kind=kind.name,
+            name=name,
+            parameters=parameters,
+            cohort=_cohort(member, dataset, body),
         )
 
 
@@ -120,14 +132,15 @@ class Runs(Resource):
 
     @operation(Permission.RUN_STUDIES, "Run a study again", takes=NewRun, gives=RunOut, status=201)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Run:
-        """On the latest data. Parameters that are left out stay as in the latest run."""
+        """On the latest data. The cohort and parameters that are left out stay as in the latest run."""
         study = _study(member, id)
         assert study.latest
         parameters = STUDY_KINDS[study.kind].parameters.checked(
             study.latest.parameters | body.get("parameters", {})
         )
+        cohort = _cohort(member, study.dataset, body) if "cohort" in body else study.latest.cohort
         return studies.start_run(
-            actor=member, study=study, name=body.get("name", study.name), parameters=parameters
+            actor=member, study=study, name=body.get("name", study.name), parameters=parameters, cohort=cohort
         )
 
 
@@ -161,6 +174,12 @@ class Report(Resource):
     @operation(Permission.SEE_RESULTS, "A finished run's report", query=ReportQuery, gives="text/html")
     def get(self, member: Member, id: int, query: dict[str, Any]) -> HttpResponse:
         return report_file(results_or_404(member, id, *STUDY_KINDS), Disclosure(query["small"]))
+
+
+def _cohort(member: Member, dataset: Dataset, body: dict[str, Any]) -> saved.Frozen | None:
+    return (
+        None if body.get("cohort") is None else saved.frozen(cohort_or_404(member, body["cohort"], dataset))
+    )
 
 
 def _study(member: Member, pk: int) -> Study:

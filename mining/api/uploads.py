@@ -17,7 +17,10 @@ from mining.models.jobs import Job
 from mining.models.uploads import Upload
 from mining.services import jobs, uploads
 from mining.services.kinds import UPLOAD_KINDS
+from mining.services.upload_kinds import Revision
 from mining.views.lookups import dataset_or_404
+
+FILE_KINDS = {name: kind for name, kind in UPLOAD_KINDS.items() if not isinstance(kind, Revision)}
 
 
 class KindOut(s.Serializer):
@@ -33,9 +36,10 @@ class KindOut(s.Serializer):
 
 class NewUpload(s.Serializer):
     file = s.FileField()
-    kind = s.ChoiceField(list(UPLOAD_KINDS), default="log")
+    kind = s.ChoiceField(list(FILE_KINDS), default="log")
     name = s.CharField(max_length=100, required=False, help_text="Of the new dataset.")
     dataset = s.IntegerField(required=False, help_text="To add the file to one that exists.")
+    replaces = s.BooleanField(default=False, help_text="Replace that log's content instead of adding to it.")
 
 
 class Step(s.Serializer):
@@ -57,7 +61,7 @@ class UploadOut(JobOut):
 class Kinds(Resource):
     @operation(Permission.SEE_RESULTS, "Kinds of upload", gives=KindOut, paged=True)
     def get(self, member: Member) -> list[object]:
-        return list(UPLOAD_KINDS.values())
+        return list(FILE_KINDS.values())
 
 
 class Uploads(Resource):
@@ -74,7 +78,13 @@ class Uploads(Resource):
         into = dataset_or_404(member, body["dataset"], kind.dataset_kind) if "dataset" in body else None
         name = into.name if into else body.get("name", PurePath(file.name).stem[:100])
         return uploads.receive(
-            actor=member, kind=kind.name, file=file, file_name=file.name, name=name, dataset=into
+            actor=member,
+            kind=kind.name,
+            file=file,
+            file_name=file.name,
+            name=name,
+            dataset=into,
+            replaces=body["replaces"],
         )
 
 

@@ -10,7 +10,7 @@ from django.http import QueryDict
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import refusals_into
-from mining.engines.logs.cohorts import Definition, quarter_name, quarter_of
+from mining.engines.logs.cohorts import MOST_DAYS, Definition, quarter_name, quarter_of
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.logs.refusals import quoted
 from mining.models.datasets import Cohort, Dataset
@@ -18,7 +18,6 @@ from mining.services.cohorts import saved, selection
 from mining.services.cohorts.deriving import SOURCES
 
 MOST_ROWS = 100
-MOST_DAYS = 100_000
 _CONDITION = ("name", "values", "least", "most")
 _FOR_CLAIMS = ("name", "first_day", "last_day", "has_all", "has_any", "lacks", "least_days", "most_days")
 
@@ -36,7 +35,7 @@ class NamesField(forms.MultipleChoiceField):
         super().__init__(label=label, help_text=help_text, required=False, widget=Picker({"list": among}))
 
     def valid_value(self, value: Any) -> bool:
-        return "\0" not in value
+        return True
 
     def to_python(self, value: Any) -> list[str]:
         # Browsers send every line break as CR LF.

@@ -13,6 +13,7 @@ from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.material import Material
 from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING, ClaimsQuery
+from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
@@ -126,7 +127,8 @@ class ClaimsForm(PatternForm):
             )
 
     def make_material(self) -> Material:
-        return ClaimsMaterial(self.opened.claims, self.checked)
+        claims, cohort = self.opened.claims, self.chosen_cohort()
+        return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
 
 
 class PatternFilters(FilterForm):

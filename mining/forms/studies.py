@@ -5,9 +5,12 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from careweb.accounts.models import Member
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
 from mining.forms.parameters import ParametersForm
 from mining.models.datasets import Dataset
 from mining.services.cohorts import saved
+from mining.services.cohorts.deriving import EMPTY, SOURCES
 
 
 class StudyForm(ParametersForm):
@@ -39,7 +42,21 @@ class StudyForm(ParametersForm):
         )
 
     def clean_cohort(self) -> saved.Frozen | None:
-        return self.cohorts.get(self.cleaned_data["cohort"])
+        if not (cohort := self.cohorts.get(self.cleaned_data["cohort"])):
+            return None
+        definition = Definition.checked(cohort["definition"])
+        try:
+            saved.check_shared(self.dataset, definition)
+            size = SOURCES[self.dataset.kind].counts(self.dataset.version, definition)[-1]
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        if not size:
+            raise forms.ValidationError(EMPTY)
+        return cohort
+
+    def chosen_cohort(self) -> Definition | None:
+        cohort = self.cleaned_data.get("cohort")
+        return Definition.checked(cohort["definition"]) if cohort else None
 
     def activity_names(self) -> list[str]:
         """Those of the log, and those that its cohorts give to groups."""

@@ -1,7 +1,7 @@
 from django.db import models
 from django.urls import reverse
 
-from careweb.accounts.models import Hospital, User
+from careweb.accounts.models import Hospital, Member, User
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 
@@ -18,6 +18,8 @@ class Upload(models.Model):
     name = models.CharField(max_length=100)  # For the dataset, if the upload makes a new one.
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="uploads")
     replaces = models.BooleanField(default=False)  # Otherwise a log's new file is added to what it holds.
+    # Who asked that the standard studies start once it is imported.
+    studied_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     options = models.JSONField(default=dict)
     preview = models.JSONField(null=True)
     job = models.OneToOneField(Job, models.CASCADE, related_name="upload")  # The latest one.

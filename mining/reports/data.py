@@ -4,6 +4,7 @@ from itertools import pairwise
 
 from mining.charts.logs import stay_chart
 from mining.engines import words
+from mining.engines.logs.summary import STAY_BINS
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Dataset, Version
 from mining.models.studies import Run
@@ -61,8 +62,13 @@ def cohort_sections(run: Run, disclosure: Disclosure) -> list[Section]:
 
 
 def _merged(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[tuple[str, int]]:
+    """The outer bins are left open, since their far edges would tell of the shortest and longest stay."""
     labels, counts = zip(*bins, strict=True)
-    return [
-        (" to ".join(dict.fromkeys([labels[first], labels[end - 1]])), sum(counts[first:end]))
-        for first, end in pairwise(disclosure.cuts(counts))
-    ]
+    cuts = disclosure.cuts(counts)
+    edges = [words.duration(STAY_BINS[labels[cut]]) for cut in cuts[1:-1]]
+    names = (
+        [f"under {edges[0]}", *map(" to ".join, pairwise(edges)), f"{edges[-1]} or more"]
+        if edges
+        else ["any"]
+    )
+    return [(name, sum(counts[first:end])) for name, (first, end) in zip(names, pairwise(cuts), strict=True)]

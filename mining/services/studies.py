@@ -15,14 +15,15 @@ from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
-from mining.services import jobs
+from mining.services import datasets, jobs
 from mining.services.cohorts.deriving import apply_cohort, drop_unused
 from mining.services.cohorts.saved import Frozen, check_shared
-from mining.services.declarations import Finding
+from mining.services.declarations import Finding, StudyKind
 from mining.services.job_runner import Save
 from mining.services.kinds import STUDY_KINDS
 
 MOST_FINDINGS = 8
+STANDARD_KINDS = ("anomaly", "pathway")
 
 
 def studies_of(member: Member) -> QuerySet[Study]:
@@ -99,6 +100,22 @@ def start_run(
     study.save(update_fields=["latest"])
     trail.changed(actor, f"Started {study.latest}")
     return study.latest
+
+
+@transaction.atomic
+def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
+    """With their defaults, unless the log has a study already."""
+    actor.require(Permission.RUN_STUDIES)
+    datasets.lock(dataset)
+    if not dataset.studies.exists():
+        for kind in map(STUDY_KINDS.__getitem__, STANDARD_KINDS):
+            name = kind_and_dataset(kind, dataset)
+            start_study(actor=actor, dataset=dataset, kind=kind.name, name=name, parameters=kind.parameters())
+
+
+def kind_and_dataset(kind: StudyKind, dataset: Dataset) -> str:
+    """A study's name, until someone gives it a better one."""
+    return f"{kind.title}: {dataset}"[:150]
 
 
 @transaction.atomic

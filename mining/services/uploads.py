@@ -13,6 +13,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.parameters import InvalidParameter, Parameters
@@ -20,7 +21,7 @@ from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
-from mining.services import datasets, jobs
+from mining.services import datasets, jobs, studies
 from mining.services.bulk import copy_rows
 from mining.services.job_runner import Save
 from mining.services.kinds import UPLOAD_KINDS
@@ -92,7 +93,9 @@ def revise(*, actor: Member, dataset: Dataset, kind: Revision, options: Paramete
 
 
 @transaction.atomic
-def proceed(*, actor: Member, upload: Upload, options: Parameters, step: Job.Kind) -> None:
+def proceed(
+    *, actor: Member, upload: Upload, options: Parameters, step: Job.Kind, then_study: bool = False
+) -> None:
     """Preview again, or import, with corrected options."""
     actor.require(UPLOAD_KINDS[upload.kind].permission)
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update(no_key=True))
@@ -100,6 +103,7 @@ def proceed(*, actor: Member, upload: Upload, options: Parameters, step: Job.Kin
     if previous.is_active or upload.is_imported:
         return  # A second click.
     upload.options = options.model_dump(mode="json")
+    upload.studied_by = actor if then_study else None
     upload.job = jobs.enqueue(actor.hospital, step)
     upload.save()
     previous.delete()
@@ -159,6 +163,8 @@ def import_work(job: Job, progress: Progress) -> Save:
         dataset = upload.dataset or upload.hospital.datasets.create(kind=kind.dataset_kind, name=upload.name)
         datasets.lock(dataset)
         store(dataset)
+        if upload.studied_by and upload.studied_by.can(Permission.RUN_STUDIES):
+            studies.start_standard_studies(actor=upload.studied_by, dataset=dataset)
         upload.chunks.all().delete()
         Upload.objects.filter(pk=upload.pk).update(dataset=dataset, preview=None)
 

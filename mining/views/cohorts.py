@@ -37,12 +37,12 @@ def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
-    return _edit(request, member, _cohort_or_404(member, cohort))
+    return _edit(request, member, cohort_or_404(member, cohort))
 
 
 @member_view(Permission.SEE_RESULTS, shows="A cohort's counts")
 def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
-    found = _cohort_or_404(member, cohort)
+    found = cohort_or_404(member, cohort)
     context = {"dataset": found.dataset, "cohort": found}
     return render(
         request, "cohorts/page.html", context | _counted(member, found.dataset, saved.definition_of(found))
@@ -52,7 +52,7 @@ def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS)
 @require_POST
 def delete(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
-    found = _cohort_or_404(member, cohort)
+    found = cohort_or_404(member, cohort)
     saved.delete_cohort(actor=member, cohort=found)
     messages.success(request, f"Deleted “{found}”. Runs that used it keep their own copy.")
     return redirect("cohort:list", member.hospital_id, found.dataset_id)
@@ -60,7 +60,7 @@ def delete(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="A whole cohort")
 def export(request: HttpRequest, member: Member, cohort: int, ending: str) -> StreamingHttpResponse:
-    found = _cohort_or_404(member, cohort)
+    found = cohort_or_404(member, cohort)
     if found.dataset.kind != Dataset.Kind.LOG:
         raise Http404
     return exported(member, found.dataset, saved.usable_definition(found), ending, found.name)
@@ -96,9 +96,9 @@ def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[s
     return {"attrition": table, "unknown": sorted(unknown)}
 
 
-def _cohort_or_404(member: Member, pk: int) -> Cohort:
+def cohort_or_404(member: Member, pk: int, of: Dataset | None = None) -> Cohort:
     cohort = get_object_or_404(Cohort, pk=pk, dataset__hospital=member.hospital)
-    if not saved.may_see(member, saved.definition_of(cohort)):
+    if (of and cohort.dataset != of) or not saved.may_see(member, saved.definition_of(cohort)):
         raise Http404
     return cohort
 

@@ -27,11 +27,9 @@ from mining.views.lookups import dataset_or_404
 def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     summary, vocabulary = log.version.summary, log.version.vocabulary
-    context = {
-        "dataset": log,
+    context = _studies(member, log) | {
         "version": log.version,
         "summary": summary,
-        "studies": studies.studies_of(member).filter(dataset=log),
         "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
         "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
     }
@@ -40,6 +38,30 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         drawn.append(charts.months_chart(summary))
         context["period"] = [storage.moment(summary[name]) for name in ("first_start", "last_end")]
     return render(request, "log/overview.html", context | {"charts": drawn})
+
+
+@member_view(Permission.SEE_RESULTS)
+def study_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    """The overview's list of studies, which asks again while one is running."""
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    return render(request, "log/studies.html", _studies(member, log))
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    studies.start_standard_studies(actor=member, dataset=log)
+    return redirect(log)
+
+
+def _studies(member: Member, log: Dataset) -> dict[str, object]:
+    own = list(studies.studies_of(member).filter(dataset=log))
+    return {
+        "dataset": log,
+        "studies": own,
+        "is_busy": any(study.latest and study.latest.job.is_active for study in own),
+    }
 
 
 @member_view(Permission.SEE_RESULTS, shows="A log's list of cases")
@@ -64,11 +86,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     trace = _latest_trace_or_404(log, pseudonym)
     vocabulary = trace.version.vocabulary
     events = cases.shown_events(member, storage.events_of(trace, vocabulary))
-    of_events = {
-        name: texts
-        for name, texts in storage.event_attributes_of(trace, vocabulary).items()
-        if any(texts) and exporting.may_see(member, log, name)
-    }
+    of_events = exporting.shown_event_attributes(member, log, trace)
     context: dict[str, object] = {
         "dataset": log,
         "trace": trace,
@@ -145,6 +163,8 @@ app_name = "log"
 urlpatterns = [
     path("<int:dataset>/", overview, name="page"),
     path("<int:dataset>/cases/", case_list, name="cases"),
+    path("<int:dataset>/studies/", study_list, name="studies"),
+    path("<int:dataset>/studies/standard/", start_standard, name="start_standard"),
     path("<int:dataset>/cases/<slug:pseudonym>/", case, name="case"),
     path("<int:dataset>/quality/", quality_report, name="quality"),
     path("<int:dataset>/quality/merge/", merge, name="merge"),

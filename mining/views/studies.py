@@ -46,7 +46,7 @@ def form_routes(
         if run:
             initial = run.parameters | {"study_name": run.study.name, "cohort": run.cohort}
         else:
-            initial = request.GET.dict() | {"study_name": f"{kind.title}: {dataset}"[:150]}
+            initial = request.GET.dict() | {"study_name": studies.kind_and_dataset(kind, dataset)}
         form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
         if form.is_valid():
             chosen = {"actor": member, "name": form.cleaned_data["study_name"], "parameters": form.checked}

@@ -53,16 +53,19 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
     if not found.chunks.exists():
         return render(request, "uploads/unreadable.html", {"upload": found, "problem": problem})
     form = MappingForm(posted(request), upload=found)
+    may_study = found.kind == "log" and not found.dataset and member.can(Permission.RUN_STUDIES)
     if form.is_valid():
         again = "preview" in request.POST or "sheet" in form.changed_data or not found.preview
         step = Job.Kind.PREVIEW if again else Job.Kind.IMPORT
-        uploads.proceed(actor=member, upload=found, options=form.checked, step=step)
+        then_study = may_study and "then_study" in request.POST
+        uploads.proceed(actor=member, upload=found, options=form.checked, step=step, then_study=then_study)
         return redirect(found)
     preview = found.preview or {}
     context = {
         "upload": found,
         "form": form,
         "problem": problem,
+        "may_study": may_study,
         "preview": preview,
         "bad_rows": problem.get("rows") or preview.get("bad_rows"),
         "rows": zip(preview.get("row_numbers", []), preview.get("rows", []), strict=True),

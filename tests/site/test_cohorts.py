@@ -17,6 +17,7 @@ from mining.services import datasets, studies
 from mining.services.cohorts import attrition, saved
 from mining.services.logs import exporting
 from mining.services.logs.storage import load_log, moment
+from tests.site.api.client import Api
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, as_shown, client_of, marked_log, run_jobs
 
 NEW_YEAR = (date(2024, 1, 1) - date(1970, 1, 1)).days * DAY
@@ -131,10 +132,31 @@ def test_a_run_studies_a_derived_version_that_is_frozen_and_reused(ward):
         assert Version.objects.count() == remaining
 
 
-def test_an_empty_cohort_fails_its_run_in_words(ward):
+def test_an_empty_cohort_is_refused_in_words(ward):
+    body = {"study_name": "x", "cohort": save(ward, ward.log, has_all=["Nothing"]).pk}
+    assert "No case is in" in client_of(ward.researcher).post(ward.url("anomaly:new", ward.log.pk), body).text
+    run = Api(ward.researcher)("post", "studies", body={"dataset": ward.log.pk, "kind": "anomaly", **body})
+    run_jobs()
+    assert "No case is in" in studies.runs_of(ward.researcher).get(pk=run["id"]).job.error
+
+
+def test_the_api_keeps_a_studys_cohort_and_the_rule_on_dates(ward):
+    api, log = Api(ward.researcher), ward.log.pk
+    cohort = api("post", "cohorts", log, body={"name": "Short", "definition": {"most_days": 6}})
+    first = api("post", "studies", body={"dataset": log, "kind": "anomaly", "cohort": cohort["id"]})
+    assert api("post", "runs", first["study"], body={})["cohort"] == "Short"
+    assert api("post", "runs", first["study"], body={"cohort": None})["cohort"] is None
+    for definition, status in (
+        ({"first_day": f"{YEAR}-02-03"}, 403),
+        ({"conditions": [{"name": "name"}]}, 409),
+    ):
+        assert api.send("post", "count_cohort", log, body={"definition": definition}).status_code == status
+    other = ward.add_log(marked_log(seed=2)).pk
     assert (
-        "No case is in this cohort"
-        in study(ward, ward.log, save(ward, ward.log, has_all=["Nothing"])).job.error
+        api.send(
+            "post", "studies", body={"dataset": other, "kind": "anomaly", "cohort": cohort["id"]}
+        ).status_code
+        == 404
     )
 
 

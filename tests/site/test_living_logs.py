@@ -3,6 +3,10 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mining.engines.logs import reading
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.writing import log_table
+from mining.engines.synthetic.surgery import surgical_log
+from mining.services.logs import living
 from mining.services.logs.storage import load_log
 from tests.site.test_uploads import stored
 from tests.site.ward import client_of, run_jobs
@@ -100,3 +104,21 @@ def test_the_report_links_to_cases_and_a_merge_holds_for_later_files(ward):
     assert activities(ward) == {str(case): ["Triage"] for case in range(7)}
     assert (cases_with(ward, dataset, "spellings"), cases_with(ward, dataset, "reversed")) == ([], ["1"])
     assert "is before its start" in client.get(report).text
+
+
+def test_cases_can_be_put_in_whole_and_keep_their_attributes(ward):
+    dataset = ward.confirm(
+        ward.upload("case,activity,time,sex\n1,A,2024-01-01,f\n2,A,2024-01-01,m\n")
+    ).context["dataset"]
+    living.put_cases(dataset, EventLog.of({"1": [Event("B", 0)], "3": [Event("C", 0)]}), {})
+    assert activities(ward) == {"1": ["B"], "2": ["A"], "3": ["C"]}
+    assert dataset.version.traces.get(case__identifier="1").attributes == {"sex": "f"}
+
+
+def test_the_standard_studies_can_start_with_the_import(ward):
+    ward.admin = ward.add_member("admin", "researcher")
+    page = ward.confirm(ward.upload(log_table(surgical_log(30, 1)).write_csv()), then_study="on")
+    assert {study.kind: study.latest.job.is_done for study in page.context["studies"]} == {
+        "anomaly": True,
+        "pathway": True,
+    }

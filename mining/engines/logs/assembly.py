@@ -33,7 +33,7 @@ def assemble(
     """The log of the rows that can be read, if any can, and the options with the day order found."""
     progress(0, "Reading times")
     cases, activities = (_names(table, options, field, faults) for field in ("case", "activity"))
-    start, end, day_order = read_event_times(table, options, faults, notes)
+    start, latest, end, day_order = read_event_times(table, options, faults, notes)
     options = options.model_copy(update={"day_order": day_order})
     progress(0.4, "Reading results")
     nothing = cases.clear(len(cases))
@@ -54,7 +54,7 @@ def assemble(
     if options.lifecycle:
         kinds = read_transitions(table.frame[options.lifecycle], faults, notes)
         rows = rows.with_columns(
-            kind=kinds, instance=table.frame[options.instance] if options.instance else nothing
+            kind=kinds, latest=latest, instance=table.frame[options.instance] if options.instance else nothing
         )
     rows = rows.filter(faults.good) if faults.count else rows
     events = pair_rows(rows, faults, notes) if options.lifecycle else rows

@@ -3,10 +3,13 @@
 from datetime import date
 from typing import Any, NamedTuple, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.parameters import Parameters
+
+MOST_STEPS = 100
+MOST_DAYS = 100_000
 
 
 class Condition(Parameters):
@@ -33,14 +36,14 @@ class Definition(Parameters):
 
     first_day: date | None = None  # Of a case's first event, and both included.
     last_day: date | None = None
-    conditions: tuple[Condition, ...] = ()
-    has_all: tuple[str, ...] = ()
+    conditions: tuple[Condition, ...] = Field(default=(), max_length=MOST_STEPS)
+    has_all: tuple[str, ...] = Field(default=(), max_length=MOST_STEPS)
     has_any: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
     starts_with: tuple[str, ...] = ()
     ends_with: tuple[str, ...] = ()
-    least_days: float | None = None
-    most_days: float | None = None
+    least_days: float | None = Field(default=None, ge=0, le=MOST_DAYS)
+    most_days: float | None = Field(default=None, ge=0, le=MOST_DAYS)
     complete_only: bool = False
     sound_only: bool = False  # No placeholder date, and no row left out at import.
     new_names: dict[str, str] = {}
@@ -52,6 +55,10 @@ class Definition(Parameters):
         _check_order(self.least_days, self.most_days, "The shortest stay is longer than the longest.")
         if not all(0 < len(name) <= NAME_LENGTH for name in self.new_names.values()):
             raise ValueError(f"An activity’s new name needs from 1 to {NAME_LENGTH} characters.")
+        texts = [*self.activities, *self.new_names.values()]
+        texts += [text for condition in self.conditions for text in (condition.name, *condition.values)]
+        if any("\0" in text for text in texts):
+            raise ValueError("A name cannot hold a NUL character.")
         return self
 
     @property

@@ -12,8 +12,8 @@ from mining.engines.logs.times import read_times, without_blanks
 
 def read_event_times(
     table: Table, options: ReadOptions, faults: Faults, notes: list[str]
-) -> tuple[pl.Series, pl.Series, DayOrder | None]:
-    """The starts, the ends, and the order of day and month that they were read in."""
+) -> tuple[pl.Series, pl.Series, pl.Series, DayOrder | None]:
+    """The starts, the same in a repeated hour's second pass, the ends, and the order of day and month."""
     assert options.start
     texts = [_with_clock(table, options.start, options.start_clock)]
     if options.end:
@@ -41,7 +41,7 @@ def read_event_times(
             notes.append(f"Took the end as the only time of {counted(count, table.row_word)} with no start.")
             start, end = start.fill_null(end), end.set(only_end, None)
     faults.add(start.is_null(), f"it has no time in {quoted(options.start)}")
-    return start, end, times.day_order
+    return start, times.latest[0], end, times.day_order
 
 
 def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.Series:

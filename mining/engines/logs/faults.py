@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.refusals import MOST_LISTED_ROWS, BadRow, BadRows
+from mining.engines.logs.refusals import MOST_LISTED_ROWS, BadRow, BadRows, quoted
 from mining.engines.logs.tables import Table
 
 Reason = str | Callable[[int], str]
@@ -48,7 +48,10 @@ class Faults:
         rows = []
         for index in np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS].tolist():
             reason = self._reasons[self._reason_of_row[index]]
-            rows.append(BadRow(self._table.rows[index], reason if isinstance(reason, str) else reason(index)))
+            text = reason if isinstance(reason, str) else reason(index)
+            if self._table.files is not None:
+                text += f" (in {quoted(self._table.files[index])})"
+            rows.append(BadRow(self._table.rows[index], text))
         return rows
 
     def refuse_unless(self, skip_bad_rows: bool) -> None:

@@ -27,6 +27,8 @@ _NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissa
 def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
     """Every column option spelled as in the file, or empty. A required one that is not found stays None."""
     guess = _Guess(table, options)
+    # Not every event of these belongs to a visit.
+    guess.choose("case", "patient" if table.format in ("omop", "fhir") else None)
     guess.by_name("case", synonyms.CASE)
     guess.by_name("lifecycle", synonyms.LIFECYCLE)
     guess.by_name("activity", synonyms.ACTIVITY)

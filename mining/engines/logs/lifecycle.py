@@ -58,11 +58,17 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
     if (rows["kind"] == COMPLETE).all():
         return rows
     whole = rows.filter(pl.col("end").is_not_null())
-    group = ["case", "activity", "instance"]
-    rows = rows.filter(pl.col("end").is_null()).sort(*group, "start", "kind", "result", "resource")
-    opens_group = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in group)
-    groups = rows.select(opens_group.cum_sum().cast(pl.Int64) - 1).to_series().to_numpy()
-    starts, ends = _first_in_first_out(groups, (rows["kind"] == START).to_numpy())
+    rows, starts, ends = _paired(rows.filter(pl.col("end").is_null()))
+    # An end with nothing open, in the hour that the clocks repeat, may belong to that hour's second pass.
+    is_early = (
+        _alone(rows, ends)
+        & ((rows["kind"] != START) & (rows["latest"] > rows["start"])).fill_null(False).to_numpy()
+    )
+    if is_early.any():
+        moved = rows["latest"].zip_with(pl.Series(is_early), rows["start"])
+        rows, starts, ends = _paired(rows.with_columns(first_pass="start", start=moved))
+        times = rows["first_pass"].zip_with(pl.Series(_alone(rows, ends)), rows["start"])
+        rows = rows.with_columns(start=times).drop("first_pass")
     opened, closed = rows[starts], rows[ends]
     paired = opened.with_columns(
         end=closed["start"],
@@ -70,9 +76,7 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
         result=closed["result"].fill_null(opened["result"]),
         resource=opened["resource"].fill_null(closed["resource"]),
     )
-    is_alone = np.ones(rows.height, bool)
-    is_alone[starts] = is_alone[ends] = False
-    alone = _without_reversed_pairs(rows.filter(is_alone), faults)
+    alone = _without_reversed_pairs(rows.filter(_alone(rows, starts, ends)), faults)
     if unended := int((alone["kind"] == START).sum()):
         notes.append(f"Kept {counted(unended, 'start')} with no completion, with no end.")
     if aborted := int((closed["kind"] == ABORT).sum()):
@@ -81,6 +85,21 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
         notes.append(f"Left out {counted(unstarted, 'abort')} of activities that had not started.")
     alone = alone.filter(kind != ABORT).with_columns(is_open=kind == START)
     return pl.concat([whole, paired, alone], how="diagonal")
+
+
+def _paired(rows: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[np.int64], NDArray[np.int64]]:
+    """The rows in order, and the positions of matching starts and ends."""
+    group = ["case", "activity", "instance"]
+    rows = rows.sort(*group, "start", "kind", "result", "resource")
+    opens_group = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in group)
+    groups = rows.select(opens_group.cum_sum().cast(pl.Int64) - 1).to_series().to_numpy()
+    return rows, *_first_in_first_out(groups, (rows["kind"] == START).to_numpy())
+
+
+def _alone(rows: pl.DataFrame, *taken: NDArray[np.int64]) -> NDArray[np.bool_]:
+    is_alone = np.ones(rows.height, bool)
+    is_alone[np.concatenate(taken)] = False
+    return is_alone
 
 
 def _first_in_first_out(

@@ -33,6 +33,7 @@ def preview_table(
     attempt: Callable[[Table, Options], Outcome],
     guess: Callable[[Table, Options], Options] = lambda table, options: options,
     progress: Progress = silent,
+    read: Callable[..., Table] = read_table,
 ) -> Preview:
     """`guess` fills in the options, and `attempt` reads the table with them, told to skip bad rows.
 
@@ -40,10 +41,10 @@ def preview_table(
     """
     problem: Refusal | None = None
     try:
-        table = read_table(path, options, progress, names=names)
+        table = read(path, options, progress, names=names)
     except SheetNeeded as refusal:
         problem = refusal
-        table = read_table(path, options.model_copy(update={"sheet": refusal.sheets[0]}), names=names)
+        table = read(path, options.model_copy(update={"sheet": refusal.sheets[0]}), names=names)
     outcome = Outcome(options)
     try:
         guessed = guess(table, options)

@@ -15,7 +15,8 @@ from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.previewing import PREVIEW_CELL_LENGTH, PREVIEW_ROWS, Outcome, preview_table
 from mining.engines.logs.previews import Preview
 from mining.engines.logs.refusals import BadRow
-from mining.engines.logs.tables import Table, read_table
+from mining.engines.logs.standards import read_event_table
+from mining.engines.logs.tables import Table
 from mining.engines.logs.writing import log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.progress import Progress, part_of, silent
@@ -52,7 +53,7 @@ def read_log(
     habit: Habit | None = None,
 ) -> Reading:
     options = options or ReadOptions()
-    table = read_table(path, options, part_of(progress, 0, 0.6), names=_names(options, habit))
+    table = read_event_table(path, options, part_of(progress, 0, 0.6), names=_names(options, habit))
     resolved = _resolved(table, options, habit)
     return _reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes)
 
@@ -73,7 +74,7 @@ def try_reading(
         return _outcome(readings[0])
 
     names, guess = _names(options, habit), partial(_resolved, habit=habit)
-    shown = preview_table(path, options, names, attempt, guess, part_of(progress, 0, 0.6))
+    shown = preview_table(path, options, names, attempt, guess, part_of(progress, 0, 0.6), read_event_table)
     return shown, next(iter(readings), None)
 
 

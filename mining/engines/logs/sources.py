@@ -4,9 +4,10 @@ import gzip
 import shutil
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO, Literal, cast
@@ -16,7 +17,7 @@ from mining.engines.logs import limits
 from mining.engines.logs.refusals import listed
 from mining.engines.progress import Progress, silent
 
-Format = Literal["csv", "excel", "xes", "parquet"]
+Format = Literal["csv", "excel", "xes", "parquet", "json", "omop", "fhir"]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 CHUNK = 1 << 20
@@ -43,6 +44,10 @@ _OTHER_FORMATS = {
 }
 
 
+class OtherFormat(Refusal):
+    """A sound file, but of no kind that holds a table."""
+
+
 @dataclass(frozen=True)
 class Source:
     format: Format
@@ -55,10 +60,26 @@ class Source:
 
 
 def source_of(path: Path, progress: Progress = silent) -> Source:
-    size = path.stat().st_size
+    sources = sources_in(path, progress)
+    if len(sources) > 1:
+        raise Refusal(
+            f"One file is needed, and this holds {listed(name for name, _ in sources)}. Unpack it first."
+        )
+    return sources[0][1]
+
+
+def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Source]]:
+    """The file, or those in a zip or folder, by name. Among several, pictures and the like are left out."""
+    files = sorted(
+        file for file in path.rglob("*") if file.is_file() and _is_shown(str(file.relative_to(path)))
+    )
+    files = files if path.is_dir() else [path]
+    limits.check(len(files), limits.FILES, "files")
+    size = sum(file.stat().st_size for file in files)
     limits.check(size, limits.FILE_BYTES, "bytes")
+    members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
     try:
-        return _unpacked(lambda: path.open("rb"), size, progress)
+        return _Unpacking(size, progress).every(members, limits.PACKING_LAYERS)
     except ARCHIVE_ERRORS as error:
         raise Refusal(
             "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
@@ -77,25 +98,66 @@ def zipped(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _unpacked(opener: Opener, packed_size: int, progress: Progress) -> Source:
-    size = packed_size
-    for _ in range(limits.PACKING_LAYERS + 1):
+class _Unpacking:
+    """The limits hold for all the files together."""
+
+    def __init__(self, packed_size: int, progress: Progress) -> None:
+        self.packed_size, self.progress = packed_size, progress
+        self.size = self.count = 0  # Of the files found so far.
+
+    def every(
+        self, members: Sequence[tuple[str, Opener, int | None]], layers: int
+    ) -> list[tuple[str, Source]]:
+        sources = []
+        for name, opener, size in members:
+            try:
+                sources += self._one(name, opener, self._measure(opener) if size is None else size, layers)
+            except OtherFormat:
+                if len(members) == 1:
+                    raise
+        if not sources:
+            raise OtherFormat(f"The zip or folder holds no table. {FORMATS}")
+        return sources
+
+    def _one(self, name: str, opener: Opener, size: int, layers: int) -> list[tuple[str, Source]]:
+        if layers < 0:
+            raise Refusal(
+                f"The file is packed more than {limits.PACKING_LAYERS} times over. Unpack it first."
+            )
         with opener() as stream:
             head = stream.read(1024)
         if head.startswith(b"\x1f\x8b"):
-            opener = _in_gzip(opener)
-        elif head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            with opener() as stream, zipfile.ZipFile(stream) as archive:
-                members = archive.infolist()
-            _check_members(members)
-            _check_unpacked(sum(member.file_size for member in members), packed_size)
-            if any(member.filename.startswith("xl/workbook.") for member in members):
-                return Source("excel", size, opener)
-            opener = _in_zip(opener, _only_file(members))
-        else:
-            return Source(_format_of(head), size, opener)
-        size = _measure(opener, packed_size, progress)
-    raise Refusal(f"The file is packed more than {limits.PACKING_LAYERS} times over. Unpack it first.")
+            return self.every([(name, _in_gzip(opener), None)], layers - 1)
+        self.count += 1
+        limits.check(self.count, limits.FILES + 1, "files")
+        if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            self.size += size
+            return [(name, Source(_format_of(head), size, opener))]
+        with opener() as stream, zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+        _check_members(members)
+        unpacked = sum(member.file_size for member in members)
+        check_unpacked(self.size + unpacked, self.packed_size)
+        names = [member.filename for member in members if not member.is_dir() and _is_shown(member.filename)]
+        if any(name.startswith("xl/workbook.") for name in names):
+            self.size += unpacked
+            return [(name, Source("excel", size, opener))]
+        if "mimetype" in names or "[Content_Types].xml" in names:
+            raise OtherFormat(f"The file is an office document, but not an Excel workbook. {FORMATS}")
+        limits.check(len(names), limits.FILES, "files")
+        return self.every(
+            [(PurePosixPath(name).name, _in_zip(opener, name), None) for name in names], layers - 1
+        )
+
+    def _measure(self, opener: Opener) -> int:
+        """Unpack once, keeping nothing: damage and excess are found before any memory is spent."""
+        size = 0
+        with opener() as stream:
+            while chunk := stream.read(8 * CHUNK):
+                size += len(chunk)
+                check_unpacked(self.size + size, self.packed_size)
+                self.progress(0, "Unpacking the file")
+        return size
 
 
 def _in_gzip(opener: Opener) -> Opener:
@@ -127,35 +189,17 @@ def _check_members(members: list[zipfile.ZipInfo]) -> None:
             raise Refusal("The zip is packed by an unusual method. Unpack it first.")
 
 
-def _only_file(members: list[zipfile.ZipInfo]) -> str:
-    # macOS adds hidden files of its own to an archive.
-    names = [
-        member.filename
-        for member in members
-        if not member.is_dir() and not PurePosixPath(member.filename).name.startswith(".")
-    ]
-    if "mimetype" in names or "[Content_Types].xml" in names:
-        raise Refusal(f"The file is an office document, but not an Excel workbook. {FORMATS}")
-    if len(names) != 1:
-        raise Refusal(f"A zip must hold one file, and this holds {listed(names) or 'none'}. Unpack it first.")
-    return names[0]
+def _is_shown(name: str) -> bool:
+    """macOS adds hidden files of its own to an archive."""
+    return not any(part.startswith(".") for part in PurePosixPath(name).parts)
 
 
-def _measure(opener: Opener, packed_size: int, progress: Progress) -> int:
-    """Unpack once, keeping nothing: damage and excess are found before any memory is spent."""
-    size = 0
-    with opener() as stream:
-        while chunk := stream.read(8 * CHUNK):
-            size += len(chunk)
-            _check_unpacked(size, packed_size)
-            progress(0, "Unpacking the file")
-    return size
-
-
-def _check_unpacked(size: int, packed_size: int) -> None:
-    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
+def check_unpacked(size: int, packed_size: int, mend: str = "") -> None:
+    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", mend or "Split it, or export less.")
     if size > limits.PACKING_ALLOWANCE:
-        limits.check(size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", "Unpack it first.")
+        limits.check(
+            size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", mend or "Unpack it first."
+        )
 
 
 def _format_of(head: bytes) -> Format:
@@ -165,10 +209,10 @@ def _format_of(head: bytes) -> Format:
         return "excel"
     for signature, name in _OTHER_FORMATS.items():
         if head.startswith(signature):
-            raise Refusal(f"The file is {name}. {FORMATS}")
+            raise OtherFormat(f"The file is {name}. {FORMATS}")
     if head[257:262] == b"ustar":
         raise Refusal("The file is a tar archive. Unpack it first.")
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if text.startswith((b'{"', b"[{", b"{\n", b"[\n", b"{\r", b"[\r")):
-        raise Refusal(f"The file is JSON. {FORMATS}")
+    if text.startswith((b'{"', b'{ "', b"[{", b"{\n", b"[\n", b"{\r", b"[\r")):
+        return "json"
     return "xes" if text.startswith(b"<") else "csv"

@@ -36,7 +36,7 @@ ACTIVITY = _names(
     "evento, event type, activity type, step, step name, procedure, procedure name, intervention, acte, "
     "handling, handeling, verrichting, vorgang, leistung, tatigkeit, treatment, service, operation, "
     "activity description, event description, description, libelle, activity code, event code, activity "
-    "id"
+    "id, drug, drug name, medication"
 )
 START = _times("start, started, begin, debut, beginn, inicio, inizio")
 END = _times(

@@ -12,7 +12,7 @@ from mining.engines.logs import limits
 from mining.engines.logs.columns import key_of
 from mining.engines.logs.options import TableOptions
 from mining.engines.logs.refusals import SheetNeeded, listed, quoted
-from mining.engines.logs.sources import Format, Source, source_of
+from mining.engines.logs.sources import FORMATS, Format, Source, source_of
 from mining.engines.progress import Progress, silent
 
 HEADER_SEARCH_ROWS = 100
@@ -32,6 +32,7 @@ class Table:
     sheets: Sequence[str] = ()
     sheet: str | None = None
     notes: Sequence[str] = field(default_factory=list)
+    files: pl.Series | None = None  # Each row's file, where there were several.
 
     @property
     def columns(self) -> list[str]:
@@ -60,8 +61,21 @@ def read_table(
     wanted sheet from others. With `header=False`, or when the first full row holds numbers and none of
     `names`, there is no header and the columns are "column 1", "column 2" and so on.
     """
-    options = options or TableOptions()
-    source = source_of(path, progress)
+    return table_of(
+        source_of(path, progress), options or TableOptions(), progress, names=names, header=header
+    )
+
+
+def table_of(
+    source: Source,
+    options: TableOptions,
+    progress: Progress,
+    *,
+    names: Collection[str],
+    header: bool | None = None,
+) -> Table:
+    if source.format == "json":
+        raise Refusal(f"The file is JSON. {FORMATS}")
     progress(0, "Reading the file")
     table = _read(source, options, progress, {key_of(name) for name in names} - {""}, header)
     if not table.columns:

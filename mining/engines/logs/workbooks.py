@@ -6,19 +6,26 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 
 import fastexcel
 import polars as pl
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.sources import ARCHIVE_ERRORS, CHUNK
+from mining.engines.logs.sources import ARCHIVE_ERRORS, CHUNK, check_unpacked
 
 # It warns of each column whose type it cannot infer, although all are read as text.
 logging.getLogger("fastexcel").setLevel(logging.ERROR)
 
 _CELL_COLUMN = re.compile(rb"""\br=["']([A-Z]+)\d""")
 _CELL_ROW = re.compile(rb"""\br=["'][A-Z]*(\d{1,12})""")
+_STRING = re.compile(rb"<(\w{1,20}:)?si[\s/>]")
+_SHARED_CELL = re.compile(
+    rb"""\st\s{0,9}=\s{0,9}["']s["'](?:[^>]{0,99}>\s{0,99}<(?:\w{1,20}:)?v>(\d{1,9})<)?"""
+)
+_OVERLAP = 300
+_SHORT_STRING = 200  # Copies of these take no more than a few times the XML of their cells.
 
 
 class Workbook:
@@ -26,6 +33,7 @@ class Workbook:
         with _damage_refused():
             if data.startswith(b"PK"):
                 _check_extents(data)
+                _check_shared_strings(data)
             self._reader = fastexcel.read_excel(data)
         self.sheets = list(self._reader.sheet_names)
 
@@ -63,6 +71,45 @@ def _check_extents(data: bytes) -> None:
                     columns = max([columns, *map(_column_number, set(_CELL_COLUMN.findall(text)))])
             if "sheets/" in member.filename:
                 limits.check_shape(rows, columns, member.file_size)
+
+
+def _check_shared_strings(data: bytes) -> None:
+    """A workbook holds each text once, but the reader copies it into every cell that points to it."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        members = archive.infolist()
+        lengths = [
+            end - start
+            for member in members
+            if member.filename.lower().endswith("sharedstrings.xml")
+            for start, end in pairwise(
+                [*(place for place, _ in _found(archive, member, _STRING)), member.file_size]
+            )
+        ]
+        longest = max(lengths, default=0)
+        if longest <= _SHORT_STRING:
+            return
+        size = sum(
+            lengths[int(index)] if index and int(index) < len(lengths) else longest
+            for member in members
+            if "sheets/" in member.filename
+            for _, index in _found(archive, member, _SHARED_CELL)
+        )
+    check_unpacked(size, len(data), "Delete the long text that many of its cells repeat.")
+
+
+def _found(
+    archive: zipfile.ZipFile, member: zipfile.ZipInfo, pattern: re.Pattern[bytes]
+) -> Iterator[tuple[int, bytes]]:
+    """The place and first group of each match, which is shorter than `_OVERLAP`."""
+    with archive.open(member) as stream:
+        text, offset = stream.read(CHUNK), 0
+        while text:
+            more = stream.read(CHUNK)
+            done = max(len(text) - _OVERLAP, 0) if more else len(text)
+            yield from (
+                (offset + match.start(), match[1]) for match in pattern.finditer(text) if match.start() < done
+            )
+            text, offset = text[done:] + more, offset + done
 
 
 def _column_number(letters: bytes) -> int:

@@ -11,14 +11,14 @@ from django.db.models import Exists, ManyToOneRel, OuterRef
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
-from mining.engines.logs.editing import relabelled
 from mining.models.datasets import Dataset, Version
 from mining.models.studies import Run
-from mining.services.cohorts import selection
+from mining.services.cohorts import claims, selection
 from mining.services.logs import storage
 
 Create = Callable[..., Version]
-_CONTENT = {"traces", "vocabulary", "claims_files", "ClaimsFile_versions+"}
+_CONTENT = {"traces", "vocabulary", "ClaimsFile_versions+"}
+EMPTY = "No case is in this cohort. Loosen it, or choose another."
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Source:
 
 def _derive_log(parent: Version, definition: Definition, create: Create) -> Version:
     traces = parent.traces.filter(selection.members(parent, definition))
-    log = relabelled(storage.load_traces(parent.vocabulary, traces), definition.new_names, definition.ignored)
+    log = selection.load_cohort(parent, definition)
     case_keys = list(traces.order_by("position").values_list("case", flat=True))
     return storage.store_traces(partial(create, content_hash=storage.content_hash(log)), log, case_keys, {})
 
@@ -47,6 +47,7 @@ SOURCES: dict[str, Source] = {
         counts=selection.counts,
         derive=_derive_log,
     ),
+    Dataset.Kind.CLAIMS: Source(claims.choices, claims.months, claims.counts, claims.derive),
 }
 
 
@@ -79,12 +80,12 @@ def _derive(parent: Version, definition: Definition, key: str) -> Version:
     source = SOURCES[parent.dataset.kind]
     counts = source.counts(parent, definition)
     if not counts[-1]:
-        raise Refusal("No case is in this cohort. Loosen it under Data, then change this study’s settings.")
+        raise Refusal(EMPTY)
     create = partial(
         parent.derived.create,
         dataset=parent.dataset,
         number=parent.number,
         definition_hash=key,
-        source={"attrition": counts},
+        source={"definition": definition.model_dump(mode="json"), "attrition": counts},
     )
     return source.derive(parent, definition, create)

@@ -12,10 +12,11 @@ from django.db.models.functions import Cast
 from django.db.models.lookups import GreaterThanOrEqual, In, IsNull, LessThanOrEqual, Regex
 
 from mining.engines.logs.cohorts import Condition, Definition, Step
-from mining.engines.logs.event_log import DAY
+from mining.engines.logs.editing import relabelled
+from mining.engines.logs.event_log import DAY, EventLog
 from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Version
-from mining.services.logs.storage import attribute_text, with_flaw
+from mining.services.logs.storage import attribute_text, load_traces, with_flaw
 
 NUMBER = r"^[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?$"
 MOST_VALUES = 500
@@ -36,6 +37,12 @@ def counts(version: Version, definition: Definition) -> list[int]:
     return list(
         accumulate((-dropped.get(place, 0) for place in range(len(filters))), initial=version.case_count)
     )
+
+
+def load_cohort(version: Version, definition: Definition) -> EventLog:
+    """Under pseudonyms, and with every attribute, shared or not."""
+    traces = version.traces.filter(members(version, definition))
+    return relabelled(load_traces(version.vocabulary, traces), definition.new_names, definition.ignored)
 
 
 def values_of(version: Version, attribute: str) -> list[str]:

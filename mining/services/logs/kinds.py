@@ -8,6 +8,7 @@ from mining.engines.progress import Progress, part_of
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.services.logs import living
+from mining.services.logs.standard_claims import STANDARD_CLAIMS
 from mining.services.upload_kinds import LivingKind, Revision
 
 Store = Callable[[Dataset], object]
@@ -40,7 +41,8 @@ LOG = LivingKind(
     title="an event log",
     explanation=(
         "A CSV, Excel, XES or Parquet file, zipped or not, with a row for each event. It needs the case, the "
-        "activity and the time. End times, results and who did it are used where they are given."
+        "activity and the time. End times, results and who did it are used where they are given. "
+        "For OMOP tables or a FHIR bulk export, choose all the files at once, or a zip of them."
     ),
     dataset_kind=Dataset.Kind.LOG,
     options=ReadOptions,
@@ -62,4 +64,4 @@ MERGE = Revision(
     starts_dataset=False,
     next_route="log:quality",
 )
-UPLOADS = [LOG, MERGE]
+UPLOADS = [LOG, MERGE, STANDARD_CLAIMS]

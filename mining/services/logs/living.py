@@ -7,7 +7,7 @@ A version's `source` hands on what later ones need: how its file was read (`opti
 from collections.abc import Mapping
 from typing import Any
 
-from mining.engines.logs.appending import append
+from mining.engines.logs.appending import append, with_cases_replaced
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import ReadOptions
@@ -16,6 +16,7 @@ from mining.engines.logs.reading import Habit, Reading
 from mining.engines.logs.refusals import counted, quoted
 from mining.engines.parameters import Parameters
 from mining.models.datasets import Dataset, Version
+from mining.services import datasets
 from mining.services.logs.storage import load_traces, store_log, with_flaw
 
 _SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE)
@@ -70,18 +71,22 @@ def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) 
     return store_log(dataset, log, source, flawed)
 
 
+def put_cases(dataset: Dataset, log: EventLog, source: Mapping[str, object]) -> Version:
+    """The next version, with these cases added. Known ones get these events, and keep their attributes."""
+    datasets.lock(dataset)
+    before = dataset.version
+    log = _under_merged_names(log, before.source.get("merged", {}))
+    joined = with_cases_replaced(_whole(before), log)
+    return store_log(dataset, joined, _handed_on(before) | dict(source), _flawed(before))
+
+
 def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
     before = dataset.version
     merged = {name: names.get(usual, usual) for name, usual in before.source.get("merged", {}).items()}
-    handed_on = {
-        key: before.source[key] for key in ("options", "columns", "rows_lost") if key in before.source
-    }
-    source = handed_on | {
-        "notes": [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in list(names.items())[:10]]
-        + ([f"Merged {len(names) - 10:,} more."] if len(names) > 10 else []),
-        "merged": merged | dict(names),
-        "earlier": _lineage(before),
-    }
+    notes = [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in names.items()]
+    if len(notes) > 10:
+        notes[10:] = [f"Merged {len(notes) - 10:,} more."]
+    source = _handed_on(before) | {"notes": notes, "merged": merged | dict(names)}
     return store_log(dataset, relabelled(_whole(before), names), source, _flawed(before))
 
 
@@ -94,6 +99,13 @@ def left_out(version: Version) -> list[dict[str, Any]]:
         source["left_out"] | {"file_name": source["file_name"]}
         for source in sources.values_list("source", flat=True)
     ]
+
+
+def _handed_on(version: Version) -> dict[str, object]:
+    lasting = ("options", "columns", "rows_lost", "merged")
+    return {key: value for key, value in version.source.items() if key in lasting} | {
+        "earlier": _lineage(version)
+    }
 
 
 def _lineage(version: Version) -> list[int]:

@@ -14,10 +14,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogue, diagnosis_catalogue, drug_catalogue
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.selection import restricted
 from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 from mining.services import datasets
@@ -40,7 +42,10 @@ class OpenClaims:
 
 def load_claims(version: Version) -> Claims:
     """Patients are pseudonyms, in order."""
-    return _assembled(version.claims_files.order_by("pk").values_list("pk", flat=True))
+    claims = _assembled(version.claims_files.order_by("pk").values_list("pk", flat=True))
+    return (
+        restricted(claims, Definition.checked(version.source["definition"])) if version.parent_id else claims
+    )
 
 
 def open_claims(version: Version) -> OpenClaims:

@@ -70,3 +70,21 @@ def test_an_unknown_step_is_bad(read):
 def test_a_pair_keeps_the_result_and_resource_of_either_row(read):
     text = log_of("1,A,2,start,,Lab", "1,A,3,complete,7,", columns="lifecycle,result,resource")
     assert read(text, time_unit="minutes").log.events(0)[0][3:] == ("7", "Lab")
+
+
+def test_a_start_and_complete_pair_across_the_hour_that_clocks_repeat(events):
+    rows = [
+        "Scan,02:50,start",
+        "Scan,02:10,complete",
+        "Scan,05:00,start",
+        "Scan,05:30,complete",
+        "Lab,02:20,complete",
+    ]
+    text = "case,activity,time,lifecycle\n" + "".join(
+        f"1,{row.replace(',', ',2024-10-27 ', 1)}\n" for row in rows
+    )
+    assert events(text, timezone="Europe/Paris") == [
+        "1|Lab|2024-10-27T00:20:00Z",
+        "1|Scan|2024-10-27T00:50:00Z|2024-10-27T01:10:00Z",
+        "1|Scan|2024-10-27T04:00:00Z|2024-10-27T04:30:00Z",
+    ]

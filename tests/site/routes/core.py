@@ -27,6 +27,8 @@ def expectations(ward):
         "upload": Expect(ADMIN, [upload.pk]),
         "discard_upload": Expect(ADMIN, [upload.pk]),
         "log:page": Expect(EVERY_ROLE, [log]),
+        "log:studies": Expect(EVERY_ROLE, [log]),
+        "log:start_standard": Expect(RESEARCHER, [log]),
         "log:cases": Expect(EVERY_ROLE, [log], shows_patients=True),
         "log:case": Expect(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "studies": Expect(EVERY_ROLE),

@@ -1,0 +1,44 @@
+"""Cohorts of claims. Their versions share the parent's files, and `load_claims` keeps their patients."""
+
+import hashlib
+from collections.abc import Callable
+
+import numpy as np
+
+from mining.engines.logs.cohorts import Definition
+from mining.engines.patterns import selection
+from mining.models.datasets import Version
+from mining.services.patterns.claims import open_claims
+
+
+def choices(version: Version) -> dict[str, str]:
+    opened = open_claims(version)
+    entries = [
+        (selection.activity_name(kind, entry.code, entry.label), entry.records)
+        for kind, catalogue in ((selection.DRUG, opened.drugs), (selection.DIAGNOSIS, opened.diagnoses))
+        for entry in catalogue.entries.values()
+    ]
+    return {name: f"{records:,} records" for name, records in sorted(entries, key=lambda entry: -entry[1])}
+
+
+def months(version: Version) -> list[str]:
+    first = selection.first_and_last_days(open_claims(version).claims)[0]
+    return np.unique(first.astype("datetime64[D]").astype("datetime64[M]")).astype(str).tolist()
+
+
+def counts(version: Version, definition: Definition) -> list[int]:
+    return [
+        int(left.sum()) for left in selection.left_after_each_step(open_claims(version).claims, definition)
+    ]
+
+
+def derive(parent: Version, definition: Definition, create: Callable[..., Version]) -> Version:
+    claims = selection.restricted(open_claims(parent).claims, definition)
+    version = create(
+        content_hash=hashlib.sha256("".join([parent.content_hash, *claims.patients]).encode()).hexdigest(),
+        case_count=len(claims.patients),
+        event_count=len(claims.deliveries) + len(claims.diagnoses),
+        summary={},
+    )
+    version.claims_files.set(parent.claims_files.values_list("pk", flat=True))
+    return version

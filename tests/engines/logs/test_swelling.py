@@ -1,0 +1,40 @@
+"""Files that would take far more memory than their size, or are damaged within."""
+
+import io
+import random
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from mining.engines.errors import Refusal
+
+
+def workbook(notes):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["case", "activity", "time", "note"])
+        for row, note in enumerate(notes, 1):
+            sheet.write_row(row, 0, [4, "Triage", "2024-01-01", note])
+    return file.getvalue()
+
+
+def test_a_long_text_may_be_in_a_workbook_once_but_not_in_every_row(read):
+    assert read(workbook(["x" * 32_000] + ["short"] * 5000)).log.event_count == 5001
+    with pytest.raises(Refusal, match="long text"):
+        read(workbook(["x" * 32_000] * 5000))
+
+
+def test_damaged_parquet_prints_nothing(read, capfd):
+    frame = pl.DataFrame({"case": range(50), "activity": ["a", "b"] * 25, "time": ["2024-01-01"] * 50})
+    frame.write_parquet(file := io.BytesIO(), compression="uncompressed")
+    draw, causes = random.Random(0), set()
+    for _ in range(150):
+        data = bytearray(file.getvalue())
+        data[draw.randrange(4, len(data) - 8)] = draw.randrange(256)
+        try:
+            read(bytes(data))
+        except Refusal as refusal:
+            causes.add(type(refusal.__cause__))
+    assert pl.exceptions.PanicException in causes
+    assert capfd.readouterr().err == ""
