@@ -1,29 +1,33 @@
 """A Parquet file's columns, as text."""
 
 import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
+import subprocess
+import sys
 
 import polars as pl
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
 
-_STANDARD_ERROR = threading.Lock()
+_REFUSED = 3
 
 
 def read_parquet(data: bytes) -> pl.DataFrame:
-    """Lists, structures and raw bytes are left out."""
-    try:
-        with _panics_unprinted():
-            frame = _frame_of(data)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise Refusal("The Parquet file is cut short or damaged. Export it again.") from error
-    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame)
-    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
-    return frame
+    """Lists, structures and raw bytes are left out.
+
+    Damage can make polars print a panic, or abort, so the file is decoded in a process of its own.
+    """
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__],
+        input=data,
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
+    )
+    if done.returncode == _REFUSED:
+        raise Refusal(done.stdout.decode())
+    if done.returncode:
+        raise Refusal("The Parquet file is cut short or damaged, or too large for memory. Export it again.")
+    return pl.read_ipc_stream(done.stdout)
 
 
 def _frame_of(data: bytes) -> pl.DataFrame:
@@ -35,20 +39,10 @@ def _frame_of(data: bytes) -> pl.DataFrame:
         for index, dtype in enumerate(schema.dtypes())
         if not dtype.is_nested() and dtype != pl.Binary
     ]
-    return scan.select(columns).collect()
-
-
-@contextmanager
-def _panics_unprinted() -> Iterator[None]:
-    """Rust writes a panic straight to standard error, before Python gets it as an exception."""
-    with _STANDARD_ERROR, Path(os.devnull).open("wb") as nowhere:
-        usual = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(usual, 2)
-            os.close(usual)
+    frame = scan.select(columns).collect()
+    size = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in frame)
+    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes")
+    return frame
 
 
 def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
@@ -58,3 +52,11 @@ def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         # pandas stores whole numbers as floats once one is missing.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String).str.replace_all("\0", "", literal=True)
+
+
+if __name__ == "__main__":
+    try:
+        _frame_of(sys.stdin.buffer.read()).write_ipc_stream(sys.stdout.buffer)
+    except Refusal as refusal:
+        sys.stdout.buffer.write(str(refusal).encode())
+        sys.exit(_REFUSED)

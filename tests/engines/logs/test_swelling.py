@@ -1,7 +1,6 @@
 """Files that would take far more memory than their size, or are damaged within."""
 
 import io
-import random
 
 import polars as pl
 import pytest
@@ -25,16 +24,11 @@ def test_a_long_text_may_be_in_a_workbook_once_but_not_in_every_row(read):
         read(workbook(["x" * 32_000] * 5000))
 
 
-def test_damaged_parquet_prints_nothing(read, capfd):
+def test_damaged_parquet_is_refused_and_prints_nothing(read, capfd):
     frame = pl.DataFrame({"case": range(50), "activity": ["a", "b"] * 25, "time": ["2024-01-01"] * 50})
     frame.write_parquet(file := io.BytesIO(), compression="uncompressed")
-    draw, causes = random.Random(0), set()
-    for _ in range(150):
-        data = bytearray(file.getvalue())
-        data[draw.randrange(4, len(data) - 8)] = draw.randrange(256)
-        try:
-            read(bytes(data))
-        except Refusal as refusal:
-            causes.add(type(refusal.__cause__))
-    assert pl.exceptions.PanicException in causes
+    data = bytearray(file.getvalue())
+    data[464] = 0  # In a page's header, where it makes polars panic.
+    with pytest.raises(Refusal, match="damaged"):
+        read(bytes(data))
     assert capfd.readouterr().err == ""
