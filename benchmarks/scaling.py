@@ -1,0 +1,182 @@
+"""The measurements of the suite `scale`, in a process with a site's settings and an empty database."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+from django.core.management import call_command
+from django.db import connection
+
+from benchmarks.harness import report
+from benchmarks.lookalikes import lookalike
+from careweb.accounts import members
+from careweb.accounts.models import Member
+from careweb.local.processes import Child
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.options import ReadOptions
+from mining.engines.logs.reading import read_log
+from mining.engines.logs.writing import log_table
+from mining.engines.parameters import Parameters
+from mining.engines.pathways.inference import Miner, PathwayParameters
+from mining.engines.pathways.simplification import is_readable, views
+from mining.engines.patterns.parameters import ClaimsQuery
+from mining.engines.synthetic.claims import synthetic_claims
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+from mining.models.studies import Run
+from mining.services import jobs, studies, uploads
+from mining.services.bulk import load_arrays
+from mining.services.pathways import library
+from mining.services.pathways.conformance import ConformanceParameters
+from mining.services.patterns.claims import add_files
+from mining.services.patterns.materials import LogStudy
+
+SIMILARITY = AnomalyParameters(method="paper", compare="never")
+COMPARED_CASES, SIZED_CASES, LARGEST_CASES = 45_000, 20_000, 100_000
+
+
+def measure(sepsis_file: str, *, quick: bool) -> None:
+    call_command("migrate", verbosity=0)
+    sepsis = read_log(Path(sepsis_file), ReadOptions()).log
+    member = _member("First")
+    # All start now: a process's peak memory is never less than its parent's was when it began.
+    with _worker("quick"), _worker("studies") as stays, ExitStack() as second:
+        leaves = second.enter_context(_worker("studies"))
+        warm_up = _import(member, lookalike(sepsis, 3_500))
+        for run in [_start(member, warm_up, "anomaly", SIMILARITY) for _ in range(2)]:
+            _seconds(run.job)
+        compared = _import(member, lookalike(sepsis, COMPARED_CASES))
+        by_two = _start(member, compared, "anomaly", SIMILARITY)
+        about = f"Similarity study, {COMPARED_CASES:,} cases like Sepsis"
+        report(f"{about}: two one-thread workers", _seconds(by_two.job), "s")
+        if not quick:
+            _fairness(member, compared, _import(_member("Second"), sepsis))
+            _largest(member, sepsis)
+        peak = _peak_megabytes(leaves)
+        second.close()
+
+        by_one = _start(member, compared, "anomaly", SIMILARITY)
+        report(f"{about}: one", _seconds(by_one.job), "s")
+        report("  two against one", _seconds(by_one.job) / _seconds(by_two.job), "×", at_least=1.7)
+        sweeps = [load_arrays(run, "normality")["sweep"] for run in (by_one, by_two)]
+        report("  values that differ", int(np.count_nonzero(sweeps[0] != sweeps[1])), at_most=0)
+        if not quick:
+            _costs(member, sepsis)
+        report("Peak memory of a worker", max(peak, _peak_megabytes(stays)), "MB", at_most=2000)
+
+
+def _fairness(member: Member, large: Dataset, small: Dataset) -> None:
+    def wait() -> float:
+        began = time.monotonic()
+        _seconds(_start(small.hospital.members.get(), small, "anomaly", SIMILARITY).job)
+        return time.monotonic() - began
+
+    report("Sepsis itself, from asking to result, on idle workers", wait(), "s")
+    crowd = [_start(member, large, "anomaly", SIMILARITY) for _ in range(6)]
+    report("  behind six large studies of another hospital, on two workers", wait(), "s")
+    for run in reversed(crowd):
+        jobs.cancel(run.job)
+
+
+def _largest(member: Member, sepsis: EventLog) -> None:
+    log = lookalike(sepsis, LARGEST_CASES)
+    with _costing(f"Import of {LARGEST_CASES:,} cases, {log.event_count:,} events, preview included"):
+        dataset = _import(member, log)
+    with _costing(f"Similarity study, {LARGEST_CASES:,} cases: two one-thread workers"):
+        _seconds(_start(member, dataset, "anomaly", SIMILARITY).job)
+
+
+def _costs(member: Member, sepsis: EventLog) -> None:
+    log = _import(member, lookalike(sepsis, SIZED_CASES))
+    pathway = next(each for _, each in views(Miner(sepsis, PathwayParameters())) if is_readable(each))
+    library.create(actor=member, name="Sepsis", pathway=pathway)
+    claims = member.hospital.datasets.create(kind=Dataset.Kind.CLAIMS, name="Claims")
+    with _costing(f"Storing synthetic claims of {SIZED_CASES:,} patients, 75 deliveries each"):
+        add_files(claims, synthetic_claims(SIZED_CASES, deliveries_each=75, drugs=96, seed=1).parts(), {})
+    common = SIZED_CASES // 20
+    for title, dataset, kind, parameters in (
+        ("Context detector", log, "anomaly", AnomalyParameters(compare="never")),
+        ("Pathway study", log, "pathway", PathwayParameters()),
+        ("Conformance study", log, "conformance", ConformanceParameters(pathway="Sepsis", version=1)),
+        ("Frequent patterns", log, "log_patterns", LogStudy(task="frequent", min_support=common)),
+        (
+            "Case-crossover study",
+            claims,
+            "patterns",
+            ClaimsQuery(outcome=("G40", "G41"), atc=("N03A",), switches=1),
+        ),
+    ):
+        with _costing(f"{title}, {SIZED_CASES:,} cases: one worker"):
+            _seconds(_start(member, dataset, kind, parameters).job)
+
+
+@contextmanager
+def _costing(what: str) -> Iterator[None]:
+    size, began = _database_megabytes(), time.monotonic()
+    yield
+    report(what, time.monotonic() - began, "s")
+    report("  stored", _database_megabytes() - size, "MB")
+
+
+def _database_megabytes() -> float:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables "
+            "WHERE relname NOT IN ('mining_chunk', 'mining_step', 'mining_block')"  # Soon empty again.
+        )
+        return float(cursor.fetchone()[0]) / 1e6
+
+
+@contextmanager
+def _worker(queue: str) -> Iterator[Child]:
+    worker = Child([sys.executable, "-m", "careweb.local.worker", queue], stdout=subprocess.DEVNULL)
+    try:
+        yield worker
+    finally:
+        worker.kill()
+
+
+def _peak_megabytes(worker: Child) -> float:
+    """Stops it."""
+    worker.process.terminate()
+    peak = os.wait4(worker.process.pid, 0)[2].ru_maxrss
+    return peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def _member(hospital: str) -> Member:
+    user = members.create_user(
+        email=f"{hospital}@careweb.example", name=hospital, password=os.urandom(16).hex()
+    )
+    return members.found_hospital(founder=user, name=hospital, timezone="UTC")
+
+
+def _import(member: Member, log: EventLog) -> Dataset:
+    file = BytesIO(log_table(log, resource=True).write_csv().encode())
+    upload = uploads.receive(actor=member, kind="log", file=file, file_name="log.csv", name="Log")
+    _seconds(upload.job)
+    uploads.proceed(
+        actor=member, upload=upload, options=ReadOptions.checked(upload.options), step=Job.Kind.IMPORT
+    )
+    _seconds(upload.job)
+    return Dataset.objects.get(uploads=upload)
+
+
+def _start(member: Member, dataset: Dataset, kind: str, parameters: Parameters) -> Run:
+    return studies.start_study(actor=member, dataset=dataset, kind=kind, name="Study", parameters=parameters)
+
+
+def _seconds(job: Job) -> float:
+    """Waits for it."""
+    while Job.objects.filter(pk=job.pk, state__in=jobs.ACTIVE).exists():
+        time.sleep(0.1)
+    job.refresh_from_db()
+    if not job.is_done:
+        raise RuntimeError(f"The {job} failed: {job.error}")
+    return job.microseconds / 1e6
