@@ -23,22 +23,22 @@ def run(bench: Bench) -> None:
     size = 100_000 if bench.quick else 1_000_000
     with tempfile.TemporaryDirectory() as name:
         csv, xes = Path(name, "log.csv"), Path(name, "log.xes")
-        _events(200, ISO).write_csv(csv)
+        hospital_events(200, ISO).write_csv(csv)
         report(
             "`read` on 200 events, start to finish",
             cpu_seconds(lambda: careweb("read", csv), 3),
             "s",
             at_most=1,
         )
-        _write_xes(_events(size, ISO), xes)
+        _write_xes(hospital_events(size, ISO), xes)
         _compare(f"XES, {size:,} events", xes, "pm4py's default reader", 4)
-        _events(size, DAY_FIRST).write_csv(csv)
+        hospital_events(size, DAY_FIRST).write_csv(csv)
         _compare(f"CSV with day-first dates, {size:,} events", csv, "pandas and pm4py", 2, DAY_FIRST)
         for spelling, time_format in {"ISO dates": PLAIN_ISO, "ISO dates and offsets": ISO}.items():
-            _events(size, time_format).write_csv(csv)
+            hospital_events(size, time_format).write_csv(csv)
             _compare(f"CSV with {spelling}, {size:,} events", csv, "pandas and pm4py", 2)
         seconds, memory = _in_own_process(csv, size)
-        _events(10 * size, ISO).write_csv(csv)
+        hospital_events(10 * size, ISO).write_csv(csv)
         more_seconds, more_memory = _in_own_process(csv, 10 * size)
         report("Ten times the events: time grows by", more_seconds / seconds, "×", at_most=12)
         report("Ten times the events: memory grows by", more_memory / memory, "×", at_most=10)
@@ -74,7 +74,7 @@ def _in_own_process(path: Path, events: int) -> tuple[float, float]:
     return seconds, gigabytes
 
 
-def _events(count: int, time_format: str) -> pl.DataFrame:
+def hospital_events(count: int, time_format: str) -> pl.DataFrame:
     """Overlapping stays in order of time, as a hospital's database would give them."""
     random = np.random.default_rng(0)
     cases = np.arange(count) // EVENTS_A_CASE
