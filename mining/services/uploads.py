@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
@@ -193,6 +193,7 @@ def _is_as_previewed(upload: Upload) -> bool:
 def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
     """Gives the number of bytes."""
     size = 0
+    datasets.compress_quickly()
     while data := file.read(CHUNK_BYTES):
         size += len(data)
         copy_rows(Chunk, ["upload", "is_reading", "data"], [(upload.pk, is_reading, data)])
@@ -201,9 +202,15 @@ def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
 
 @contextmanager
 def _on_disk(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
-    chunks = upload.chunks.filter(is_reading=is_reading).order_by("pk")
+    # COPY sends bytes as they are, a row at a time, where a query would spell them in hexadecimal.
+    query = f"SELECT data FROM {Chunk._meta.db_table} WHERE upload_id = %s AND is_reading = %s ORDER BY id"
     with NamedTemporaryFile(prefix="careweb-upload-") as file:
-        for data in chunks.values_list("data", flat=True).iterator(chunk_size=1):
-            file.write(data)
+        with (
+            connection.cursor() as cursor,
+            connection.wrap_database_errors,
+            cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)", [upload.pk, is_reading]) as copy,
+        ):
+            copy.set_types(["bytea"])
+            file.writelines(data for (data,) in copy.rows())
         file.flush()
         yield Path(file.name)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY, MINUTE, NO_END, EventLog
 from mining.engines.logs.spellings import near_duplicates
-from mining.engines.logs.summary import stays
+from mining.engines.logs.summary import distinct_activities, stays
 
 Mask = NDArray[np.bool_]
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]  # Cases and activities, in that order.
@@ -80,11 +80,8 @@ def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mas
 
 def first_and_last(log: EventLog) -> tuple[Pairs, Pairs]:
     """The activities at each case's first instant and at its last: events that tie have no order."""
-    case, width = log.case_of_event, len(log.activity.names)
-    is_first = log.start == log.start[log.offsets[:-1]][case]
-    is_last = log.start == log.start[log.offsets[1:] - 1][case]
-    first, last = (np.unique(case[at] * width + log.activity.codes[at]) for at in (is_first, is_last))
-    return np.divmod(first, width), np.divmod(last, width)
+    first, last = (log.start[ends][log.case_of_event] for ends in (log.offsets[:-1], log.offsets[1:] - 1))
+    return distinct_activities(log, log.start == first), distinct_activities(log, log.start == last)
 
 
 def _count_by_case(log: EventLog, events: Mask) -> NDArray[np.int64]:

@@ -177,7 +177,13 @@ def _in_utc(
         return moments.dt.replace_time_zone(zone, ambiguous=choice, non_existent="null").cast(pl.Int64)
 
     stated = wall - offset
-    first, second = (stated.fill_null(local(wall, choice)) for choice in ("earliest", "latest"))
+    first = second = stated.fill_null(local(wall, "null"))
+    if first.count() < wall.count():  # Only the few times around a change of the clocks are read twice.
+        doubtful = (first.is_null() & wall.is_not_null()).arg_true()
+        first, second = (
+            first.clone().scatter(doubtful, local(wall[doubtful], choice))
+            for choice in ("earliest", "latest")
+        )
     if repeated := int((first != second).sum()):
         notes.append(
             f"{quoted(name)} has {counted(repeated, 'time')} in the hour repeated when clocks go back. "

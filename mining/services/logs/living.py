@@ -4,7 +4,7 @@ A version's `source` hands on what later ones need: how its file was read (`opti
 `merged` so far, and the `earlier` versions whose files it still holds.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from mining.engines.logs.appending import append, with_cases_replaced
@@ -71,13 +71,22 @@ def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) 
     return store_log(dataset, log, source, flawed)
 
 
-def put_cases(dataset: Dataset, log: EventLog, source: Mapping[str, object]) -> Version:
-    """The next version, with these cases added. Known ones get these events, and keep their attributes."""
+def revise(
+    dataset: Dataset, change: Callable[[EventLog], EventLog], notes: Sequence[str], **source: object
+) -> Version:
+    """The next version: the whole log, under its identifiers, changed. Call inside a transaction."""
     datasets.lock(dataset)
     before = dataset.version
-    log = _under_merged_names(log, before.source.get("merged", {}))
-    joined = with_cases_replaced(_whole(before), log)
-    return store_log(dataset, joined, _handed_on(before) | dict(source), _flawed(before))
+    lasting = ("options", "columns", "rows_lost", "merged")
+    handed_on = {key: value for key, value in before.source.items() if key in lasting}
+    source = handed_on | {"earlier": _lineage(before), "notes": list(notes)} | source
+    return store_log(dataset, change(_whole(before)), source, _flawed(before))
+
+
+def put_cases(dataset: Dataset, log: EventLog, source: Mapping[str, Any]) -> Version:
+    """The next version, with these cases added. Known ones get these events, and keep their attributes."""
+    log = _under_merged_names(log, dataset.version.source.get("merged", {}))
+    return revise(dataset, lambda old: with_cases_replaced(old, log), **{"notes": [], **source})
 
 
 def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
@@ -86,8 +95,7 @@ def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
     notes = [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in names.items()]
     if len(notes) > 10:
         notes[10:] = [f"Merged {len(notes) - 10:,} more."]
-    source = _handed_on(before) | {"notes": notes, "merged": merged | dict(names)}
-    return store_log(dataset, relabelled(_whole(before), names), source, _flawed(before))
+    return revise(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
 
 
 def left_out(version: Version) -> list[dict[str, Any]]:
@@ -99,13 +107,6 @@ def left_out(version: Version) -> list[dict[str, Any]]:
         source["left_out"] | {"file_name": source["file_name"]}
         for source in sources.values_list("source", flat=True)
     ]
-
-
-def _handed_on(version: Version) -> dict[str, object]:
-    lasting = ("options", "columns", "rows_lost", "merged")
-    return {key: value for key, value in version.source.items() if key in lasting} | {
-        "earlier": _lineage(version)
-    }
 
 
 def _lineage(version: Version) -> list[int]:

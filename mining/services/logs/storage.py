@@ -2,38 +2,24 @@
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import pairwise
-from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.lookups import GreaterThan
-from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
-from mining.engines.logs.quality import Flaw, Pairs, examine, first_and_last
-from mining.engines.logs.summary import distinct_activities, stays, summarise
+from mining.engines.logs.quality import Flaw, examine, first_and_last
+from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
 from mining.services import datasets
-from mining.services.bulk import copy_rows
+from mining.services.logs.trace_rows import PACKED_EVENT, copy_traces, packed_events
 
-# A stored format: change it only with a migration.
-PACKED_EVENT = np.dtype(
-    [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
-)
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_TRACE_FIELDS = (
-    "version", "case", "position", "started_at", "stay", "event_count", "activities", "first_activities",
-    "last_activities", "flaws", "attributes", "events", "details",
-)  # fmt: skip
-_CASES_A_BATCH = 20_000
 
 # For the flaws that only the reader of a file can see, the pseudonyms of the cases that have each.
 KnownFlaws = Mapping[Flaw, Set[str]]
@@ -47,7 +33,10 @@ def store_log(
     dataset: Dataset, log: EventLog, source: Mapping[str, object], known: KnownFlaws | None = None
 ) -> Version:
     """As the dataset's next version. Call inside a transaction."""
-    pseudonyms = [dataset.hospital.pseudonym(identifier) for identifier in log.case_ids]
+    named = dict(dataset.cases.values_list("identifier", "pseudonym"))  # Quicker than working them out again.
+    pseudonyms = [
+        named.get(identifier) or dataset.hospital.pseudonym(identifier) for identifier in log.case_ids
+    ]
     create = partial(datasets.add_version, dataset, content_hash=content_hash(log), source=source)
     order = sorted(range(log.case_count), key=pseudonyms.__getitem__)
     log, pseudonyms = log.take(order), sorted(pseudonyms)
@@ -59,11 +48,12 @@ def store_traces(
     create: Callable[..., Version], log: EventLog, case_keys: Sequence[int], known: KnownFlaws
 ) -> Version:
     """For a log under pseudonyms, in their order. `create` makes the version from its counts and summary."""
-    starts = [moment(start) for start in log.start[log.offsets[:-1]].tolist()]
     present, (first, last) = distinct_activities(log), first_and_last(log)
-    flawed = {flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items()}
+    flawed = {
+        flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items() if cases
+    }
     quality = examine(log, present, last, flawed)
-    months = _cases_a_month(starts, ZoneInfo(log.timezone))
+    months = _cases_a_month(log)
     version = create(
         case_count=log.case_count,
         event_count=log.event_count,
@@ -78,22 +68,8 @@ def store_traces(
         event_attributes=list(log.event_attributes),
         timezone=log.timezone,
     )
-    events = _pack(log)
-    rows = zip(
-        [version.pk] * log.case_count,
-        case_keys,
-        range(log.case_count),
-        starts,
-        stays(log).tolist(),
-        log.lengths.tolist(),
-        *(_lists_by_case(pairs, log.case_count) for pairs in (present, first, last)),
-        quality.flaws.tolist(),
-        _attributes_by_case(log),
-        (events[begin:end].tobytes() for begin, end in pairwise(log.offsets.tolist())),
-        _details_by_case(log),
-        strict=True,
-    )
-    copy_rows(Trace, _TRACE_FIELDS, rows)
+    activities = {"activities": present, "first_activities": first, "last_activities": last}
+    copy_traces(version, log, case_keys, quality.flaws, activities)
     return version
 
 
@@ -172,49 +148,13 @@ def _unpack(
     )
 
 
-def _pack(log: EventLog) -> NDArray[Any]:
-    events = np.empty(log.event_count, PACKED_EVENT)
-    events["start"], events["end"] = log.start, log.end
-    for name in ("activity", "result", "resource"):
-        events[name] = getattr(log, name).codes
-    return events
-
-
-def _lists_by_case(pairs: Pairs, case_count: int) -> Iterator[list[int]]:
-    cases, codes = pairs
-    bounds = np.searchsorted(cases, np.arange(case_count + 1)).tolist()
-    return (codes[begin:end].tolist() for begin, end in pairwise(bounds))
-
-
-def _attributes_by_case(log: EventLog) -> Iterator[dict[str, str]]:
-    columns = [(name, column.names, column.codes.tolist()) for name, column in log.case_attributes.items()]
-    for case in range(log.case_count):
-        yield {name: texts[codes[case]] for name, texts, codes in columns if codes[case] >= 0}
-
-
-def _details_by_case(log: EventLog) -> Iterator[bytes]:
-    """The reader drops NUL characters, so no value holds one."""
-    if not log.event_attributes:
-        yield from [b""] * log.case_count
-        return
-    columns = [
-        (pl.Series([*column.names, ""], dtype=pl.String) + "\0", column.codes)
-        for column in log.event_attributes.values()
+def _cases_a_month(log: EventLog) -> list[tuple[str, int]]:
+    starts = pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC"))
+    days = starts.dt.convert_time_zone(log.timezone).dt.date()
+    return [
+        (f"{first.year:04}-{first.month:02}", cases)
+        for first, cases in sorted(days.dt.truncate("1mo").value_counts().rows())
     ]
-    for first in range(0, log.case_count, _CASES_A_BATCH):
-        offsets = log.offsets[first : first + _CASES_A_BATCH + 1]
-        cells = [texts.gather(codes[offsets[0] : offsets[-1]]) for texts, codes in columns]
-        events = pl.select(pl.concat_str(cells)).to_series()
-        bounds = np.append(0, np.cumsum(events.str.len_bytes().to_numpy(), dtype=np.int64))[
-            offsets - offsets[0]
-        ]
-        data = events.str.join("").item().encode()
-        yield from (data[begin:end] for begin, end in pairwise(bounds.tolist()))
-
-
-def _cases_a_month(starts: Sequence[datetime], zone: ZoneInfo) -> list[tuple[str, int]]:
-    months = Counter((local.year, local.month) for local in (start.astimezone(zone) for start in starts))
-    return [(f"{year:04}-{month:02}", cases) for (year, month), cases in sorted(months.items())]
 
 
 def content_hash(log: EventLog) -> str:
@@ -223,5 +163,5 @@ def content_hash(log: EventLog) -> str:
     names = [log.case_ids, log.activity.names, log.result.names, log.resource.names]
     digest = hashlib.sha256(json.dumps([list(column) for column in names]).encode())
     digest.update(log.offsets.astype("<i8").data)
-    digest.update(_pack(log).view(np.uint8).data)
+    digest.update(packed_events(log).view(np.uint8).data)
     return digest.hexdigest()
