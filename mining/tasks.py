@@ -4,11 +4,15 @@ from celery import shared_task, signals
 
 from mining.models.jobs import Job
 from mining.services import job_runner, job_steps, jobs, studies, uploads
+from mining.services.demo import monitor as demo_monitor
+from mining.services.monitors import clock, joining, setup
 
 WORK: dict[str, job_runner.Work] = {
     Job.Kind.PREVIEW: uploads.preview_work,
     Job.Kind.IMPORT: uploads.import_work,
     Job.Kind.RUN: studies.run_work,
+    Job.Kind.REPLAY: setup.replay_work,
+    Job.Kind.JOIN: joining.join_work,
 }
 
 
@@ -26,6 +30,8 @@ def help_with_step(step_id: int) -> None:
 def sweep_jobs() -> None:
     jobs.sweep()
     uploads.drop_abandoned()
+    clock.tick()
+    demo_monitor.feed()
 
 
 @signals.worker_shutting_down.connect

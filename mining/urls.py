@@ -29,6 +29,7 @@ urlpatterns = [
     path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),
     path("studies/anomaly/", include("mining.views.anomaly.urls")),
     path("studies/anomaly/<int:run>/", include("mining.views.review.urls")),
+    path("monitors/", include("mining.views.monitors.urls")),
     path("", include("mining.views.truth.urls")),
     path("", include("mining.views.pathways.urls")),
     path("", include("mining.views.patterns.urls")),

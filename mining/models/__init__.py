@@ -1,9 +1,22 @@
-from mining.models import anomaly, datasets, jobs, pathways, patterns, review, studies, tokens, truth, uploads
+from mining.models import (
+    anomaly,
+    datasets,
+    jobs,
+    monitors,
+    pathways,
+    patterns,
+    review,
+    studies,
+    tokens,
+    truth,
+    uploads,
+)
 
 __all__ = [
     "anomaly",
     "datasets",
     "jobs",
+    "monitors",
     "pathways",
     "patterns",
     "review",

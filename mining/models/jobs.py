@@ -10,6 +10,8 @@ class Job(models.Model):
         PREVIEW = "preview"
         IMPORT = "import"
         RUN = "run"
+        REPLAY = "replay"
+        JOIN = "join"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"

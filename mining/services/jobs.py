@@ -15,6 +15,7 @@ from mining.models.jobs import Block, Job, Step
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 MOST_ATTEMPTS = 3
 PATIENCE = timedelta(seconds=2)  # A study that has waited this long found no worker free.
+LONG_KINDS = [Job.Kind.RUN, Job.Kind.REPLAY, Job.Kind.JOIN]
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 
 
@@ -44,7 +45,7 @@ def hand_back(job_id: int, token: UUID) -> None:
 
 
 def runs(state: Job.State) -> QuerySet[Job]:
-    return Job.objects.filter(kind=Job.Kind.RUN, state=state)
+    return Job.objects.filter(kind__in=LONG_KINDS, state=state)
 
 
 def crowded_out() -> int | None:
@@ -75,7 +76,7 @@ def sweep() -> None:
 
 
 def queue_of(kind: str) -> str:
-    return "studies" if kind == Job.Kind.RUN else "quick"
+    return "studies" if kind in LONG_KINDS else "quick"
 
 
 def send(task: str, key: int, queue: str) -> None:

@@ -1,6 +1,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, starmap
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -14,6 +14,7 @@ from mining.models.datasets import Dataset
 from mining.services import datasets, studies
 from mining.services.review.queue import Queue
 from mining.services.truth import blinding, rounds
+from mining.views.monitors.steps import next_steps as monitor_steps
 
 MOST_SHOWN = 6
 MOST_QUEUES = 3
@@ -30,7 +31,12 @@ class Step:
 @member_view(Permission.SEE_RESULTS)
 def home(request: HttpRequest, member: Member) -> HttpResponse:
     newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
-    steps = [*_rounds(member), *_reviews(member), *_other_steps(member, newest)]
+    steps = [
+        *starmap(Step, monitor_steps(member)),
+        *_rounds(member),
+        *_reviews(member),
+        *_other_steps(member, newest),
+    ]
     context = {
         "next_steps": sorted(steps, key=lambda step: not step.address),
         "datasets": newest,

@@ -4,7 +4,7 @@ from django.utils.crypto import salted_hmac
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member, User
 from careweb.accounts.roles import Role
-from mining.services.demo import epilepsy, heart_failure, surgery
+from mining.services.demo import epilepsy, heart_failure, monitor, surgery
 
 DOMAIN = "careweb.example"
 EVERY_ROLE = f"demo@{DOMAIN}"
@@ -26,6 +26,6 @@ def ensure_hospital() -> Hospital:
         # Hashing is slow on purpose, and the password is the same.
         colleague = User.objects.create(email=f"{role}@{DOMAIN}", name=f"Demo {role}", password=user.password)
         Member.objects.create(user=colleague, hospital=member.hospital, roles=[role])
-    for dataset in (epilepsy, heart_failure, surgery):
+    for dataset in (epilepsy, heart_failure, monitor, surgery):
         dataset.add_to(member)
     return member.hospital

@@ -1,0 +1,55 @@
+"""Cases as they stood at earlier moments."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.traces import Ints, changes, spans
+
+# Up to this many events every instant is a moment. Beyond, moments thin out as the case grows, which keeps
+# the work for a case in step with its length.
+DENSE_EVENTS = 40
+
+
+def moments(log: EventLog) -> tuple[Ints, Ints]:
+    """The case of each moment, and its number of events by then. A case's present is always among them."""
+    last = np.flatnonzero(np.roll(changes(log.case_of_event, log.start), -1))
+    case = log.case_of_event[last]
+    length = last - log.offsets[case] + 1
+    rung = np.where(length <= DENSE_EVENTS, length, DENSE_EVENTS * (1 + np.log(length / DENSE_EVENTS)) // 1)
+    kept = changes(case, rung) | (length == log.lengths[case])
+    return case[kept], length[kept]
+
+
+def beginnings(log: EventLog, case: Ints, length: Ints) -> EventLog:
+    """A case for each pair: the first `length` events of `case`."""
+    events = spans(log.offsets[case], length)
+    return replace(
+        log,
+        case_ids=[""] * len(case),
+        offsets=np.append(0, np.cumsum(length)),
+        activity=log.activity.take(events),
+        start=log.start[events],
+        end=log.end[events],
+        result=log.result.take(events),
+        resource=log.resource.take(events),
+        case_attributes={},
+    )
+
+
+def likely_closing(log: EventLog) -> list[str]:
+    """Activities that end their case more often than not."""
+    size, codes = len(log.activity.names), log.activity.codes
+    is_last = log.start == log.start[log.offsets[1:] - 1][log.case_of_event]
+    mostly_last = 2 * np.bincount(codes[is_last], minlength=size) > np.bincount(codes, minlength=size)
+    return [log.activity.names[code] for code in np.flatnonzero(mostly_last).tolist()]
+
+
+def while_open(log: EventLog, closing: Collection[str]) -> EventLog:
+    """Each case up to the instant of its first closing activity."""
+    closes = np.array([name in closing for name in log.activity.names], bool)[log.activity.codes]
+    closed = np.minimum.reduceat(np.where(closes, log.start, np.iinfo(np.int64).max), log.offsets[:-1])
+    length = np.bincount(log.case_of_event[log.start <= closed[log.case_of_event]])
+    return beginnings(log, np.arange(log.case_count), length)

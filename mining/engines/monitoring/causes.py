@@ -1,0 +1,24 @@
+"""What an alert is about."""
+
+from dataclasses import dataclass
+from hashlib import blake2b
+from typing import Literal
+
+Source = Literal["detector", "departure", "limit", "silence"]
+BY_THE_CLOCK = ("limit", "silence")
+
+
+@dataclass(frozen=True)
+class Cause:
+    source: Source
+    title: str  # The same for like causes in other cases.
+    text: str  # It holds no date and no identifier.
+    anchor: int  # The start of the event that it concerns, or that began the wait.
+    since: int  # When it came to hold.
+    events: tuple[int, ...]  # Places in the case.
+    of_order: bool = False  # The detector's doubt about an event's place, which a pathway may state better.
+
+    @property
+    def key(self) -> str:
+        """The same for as long as the cause holds, however the case grows."""
+        return blake2b(f"{self.source} {self.title} {self.anchor}".encode(), digest_size=16).hexdigest()

@@ -1,0 +1,122 @@
+"""A pathway executed for one patient: where they are, what is due and by when, and what has gone wrong."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mining.engines import words
+from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.tracking import Departure, Tracker
+from mining.engines.pathways.machine import DONE
+from mining.engines.pathways.model import TimeLimit
+
+
+class Due(NamedTuple):
+    activity: str
+    by: int | None  # None where the pathway says nothing of its timing.
+    limit: str  # The time limit in words. Without one, `by` is only when the step usually comes.
+    step: int | None  # None for a step under a time limit that is not next yet.
+
+
+class Standing(NamedTuple):
+    at: list[int]  # The latest step of each branch.
+    due: list[Due]  # The most pressing first.
+    awaited: list[str]  # Activities whose results will decide the way on.
+
+
+class Execution:
+    def __init__(self, tracker: Tracker) -> None:
+        self.tracker, self.pathway, self.position = tracker, tracker.pathway, tracker.start
+        self.events: list[Event] = []
+        self._latest: dict[str, Event] = {}
+        self._calls: dict[TimeLimit, int] = {}  # The earliest event still waiting for each limit's step.
+
+    def add(self, instant: Sequence[Event]) -> None:
+        self.position = self.tracker.after(self.position, instant)
+        places = {event.activity: place for place, event in enumerate(instant, len(self.events))}
+        self.events += instant
+        self._latest |= {event.activity: event for event in instant}
+        for limit in self.pathway.limits:
+            answered = limit.activity in places
+            if answered:
+                self._calls.pop(limit, None)
+            if limit.after in places and (not answered or limit.after == limit.activity):
+                self._calls.setdefault(limit, places[limit.after])
+
+    def departures(self) -> list[Cause]:
+        return [self._worded(departure) for departure in self.position.readings[0].departures]
+
+    def limits(self) -> list[Cause]:
+        """The time limits that are running, each as the cause that it will be at its deadline."""
+        causes = []
+        for limit, place, deadline in self._running():
+            text = f"{limit.activity} is due {limit.terms}, and has not been recorded"
+            anchor = self.events[place].start
+            causes.append(Cause("limit", f"{limit.activity} overdue", text, anchor, deadline, (place,)))
+        return causes
+
+    def standing(self) -> Standing:
+        tokens = self.position.readings[0].state
+        at = [node for node, phase, _ in tokens if phase == DONE and self.pathway.nodes[node].activity]
+        at = at or [step for step in self.pathway.steps if self._is_latest(step)][:1]
+        steps = {self.pathway.name(step): step for step in self._open_steps()}
+        due = {name: Due(name, self._usual_time(step), "", step) for name, step in steps.items()}
+        for limit, _, deadline in sorted(self._running(), key=lambda running: -running[2]):
+            due[limit.activity] = Due(limit.activity, deadline, limit.terms, steps.get(limit.activity))
+        latest = [event for name in map(self.pathway.name, at) if (event := self._latest.get(name))]
+        return Standing(
+            at,
+            sorted(due.values(), key=lambda it: (not it.limit, it.by is None, it.by, it.activity)),
+            [event.activity for event in latest if self.tracker.awaits_result(event)],
+        )
+
+    def _open_steps(self) -> list[int]:
+        return sorted({step for state in self.position.likeliest for step in self.tracker.open_steps(state)})
+
+    def _running(self) -> list[tuple[TimeLimit, int, int]]:
+        """With the calling event and the deadline. A limit lapses once results have ruled its step out."""
+        steps = self._open_steps() if self._calls else []
+        return [
+            (limit, place, _finish(self.events[place]) + limit.within)
+            for limit, place in self._calls.items()
+            if any(limit.activity in self.tracker.still_possible(step) for step in steps)
+        ]
+
+    def _is_latest(self, step: int) -> bool:
+        return self.pathway.name(step) == self.events[-1].activity
+
+    def _usual_time(self, step: int) -> int | None:
+        if not (wait := self.pathway.nodes[step].wait):
+            return None
+        behind = self.pathway.neighbours(step, ahead=False)
+        done = [(node, it) for node in behind if (it := self._latest.get(self.pathway.name(node)))]
+        ends = [
+            it.start + self.pathway.nodes[node].duration if it.end is None else it.end for node, it in done
+        ]
+        return max(ends, default=_finish(self.events[-1])) + wait
+
+    def _worded(self, departure: Departure) -> Cause:
+        kind, activity, place, broken = departure
+        event, places = self.events[place], [place]
+        when = f"{words.duration(event.start - self.events[0].start)} into the case"
+        if kind == "skipped":
+            title, text = f"Skipped {activity}", f"The pathway has {activity} before {event.activity}"
+            text += ", and it has not been recorded"
+        elif kind == "moved":
+            title, text = f"{activity} out of order", f"{activity} came {when}, after steps that follow it"
+        elif broken:
+            source, guard = self.pathway.transitions[broken[0]].sources[broken[1]]
+            names = set(map(self.pathway.name, self.pathway.steps_behind([source])))
+            earlier = (at for at in range(len(self.events)) if self.events[at].start <= event.start)
+            decided = max((at for at in earlier if self.events[at].activity in names), default=place)
+            test, places = self.events[decided], [place, decided]
+            title = f"{activity} despite the result of {test.activity}"
+            text = f"{test.activity} was {test.result or 'without result'}, "
+            text += f"but the way to {activity} is for {guard}"
+        else:
+            title, text = f"Extra {activity}", f"{activity} came {when}, where the pathway does not have it"
+        return Cause("departure", title, text, event.start, event.start, tuple(places))
+
+
+def _finish(event: Event) -> int:
+    return event.start if event.end is None else event.end

@@ -1,0 +1,120 @@
+"""Prepares a monitor, and shows what it would have done with past cases that it was not fitted on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mining.engines.anomaly.context import scoring
+from mining.engines.anomaly.context.model import Model
+from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import DAY, HOUR, EventLog
+from mining.engines.monitoring.beginnings import while_open
+from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
+from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.silence import usual_waits
+from mining.engines.monitoring.surprises import Detector
+from mining.engines.monitoring.tracking import Tracker
+from mining.engines.monitoring.watch import Watch
+from mining.engines.pathways.model import Pathway
+from mining.engines.progress import Progress, part_of, silent
+from mining.engines.synthetic.planting import plant
+
+FOLDS = 5
+FEWEST_CASES = 30
+MOST_CASES, MOST_EVENTS = 5_000, 100_000  # Replayed.
+MOST_PLANTED = 60  # A fold.
+MOST_TITLES = 15
+LEAD_EDGES = [1, HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY]
+
+History = list[tuple[int, Cause]]
+
+
+def prepare(
+    log: EventLog,
+    model: Model | None,
+    pathway: Pathway | None,
+    parameters: MonitorParameters,
+    progress: Progress = silent,
+) -> tuple[Watch, dict[str, Any]]:
+    """`model` was fitted on `log`. So each case is replayed before a stand-in, fitted on other cases."""
+    if log.case_count < FEWEST_CASES:
+        raise Refusal(f"A replay needs at least {FEWEST_CASES} past cases, and there are {log.case_count}.")
+    log, seed = while_open(log, set(parameters.closing)), parameters.seed
+    tracker = Tracker(pathway) if pathway else None
+
+    def watch_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Watch:
+        detector = Detector.of(fitted, cases, seed, progress) if fitted else None
+        return Watch(detector, tracker, usual_waits(cases))
+
+    folds, trials, peaks = _held_out(log, seed), [], []
+    for done, fold in enumerate(folds):
+        part = _staged(part_of(progress, 0.7 * done / len(folds), 0.7 * (done + 1) / len(folds)))
+        rest, unseen = log.take(np.setdiff1d(np.arange(log.case_count), fold)), log.take(fold)
+        stand_in = model and scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
+        trials.append((watch_for(rest, stand_in, part_of(part, 0.5, 1)), unseen))
+        part(1, "")
+        peaks += peaks_of(*trials[-1])
+    watch = watch_for(log, model, part_of(progress, 0.7, 0.8))
+    aspects = watch.detector.aspects if watch.detector else []
+    bars = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
+
+    histories, leads, caught = [], [], []
+    for done, (trial, unseen) in enumerate(trials):
+        progress(0.8 + 0.2 * done / len(trials), "Replaying past cases")
+        trial = replace(trial, bars=bars)
+        histories += (told := trial.history(unseen))
+        leads += lead_times(unseen, told)
+        calm = [case for case, history in enumerate(told) if not history][:MOST_PLANTED]
+        if calm:
+            planted = plant(unseen.take(calm), 1, seed)
+            caught += [bool(it) for it in trial.history(planted.log.take(np.flatnonzero(planted.anomalous)))]
+    summary = _summary(histories, leads, _cases_a_day(log))
+    summary |= {"planted": len(caught), "caught": sum(caught)}
+    summary["is_assured"] = allowance(len(peaks), parameters.share) > 0
+    return replace(watch, bars=bars), summary
+
+
+def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:
+    """For each case that alerts, the time from its first alert to its end."""
+    ends = np.maximum.reduceat(log.finish, log.offsets[:-1]).tolist()
+    return [end - history[0][0] for end, history in zip(ends, histories, strict=True) if history]
+
+
+def _staged(progress: Progress) -> Progress:
+    return lambda share, stage: progress(share, "Fitting on other cases than those replayed")
+
+
+def _held_out(log: EventLog, seed: int) -> list[np.ndarray]:
+    """Every case of a small log, in folds; of a large one, a sample."""
+    order = np.random.default_rng(seed).permutation(log.case_count)
+    affordable = int((np.cumsum(log.lengths[order]) <= MOST_EVENTS).sum())
+    sample = order[: min(max(affordable, FEWEST_CASES), MOST_CASES)]
+    return np.array_split(sample, -(-len(sample) * FOLDS // log.case_count))
+
+
+def _cases_a_day(log: EventLog) -> float:
+    """Over the middle of the log's period, so that a mistyped year does not stretch it."""
+    early, late = np.quantile(log.start[log.offsets[:-1]], [0.05, 0.95])
+    return float(log.case_count / max((late - early) / 0.9 / DAY, 1))
+
+
+def _summary(histories: Sequence[History], leads: list[int], cases_a_day: float) -> dict[str, Any]:
+    causes = [cause for history in histories for _, cause in history]
+    cases_by_title = Counter(it for history in histories for it in {(c.title, c.source) for _, c in history})
+    commonest = sorted(cases_by_title.items(), key=lambda item: (-item[1], item[0]))[:MOST_TITLES]
+    return {
+        "cases": len(histories),
+        "alerting": len(leads),
+        "alerts": len(causes),
+        "cases_a_day": cases_a_day,
+        "alerts_a_day": len(causes) / len(histories) * cases_a_day,
+        "by_source": dict(Counter(source for it in histories for source in {c.source for _, c in it})),
+        "titles": [[*title, cases] for title, cases in commonest],
+        "before_end": sum(lead > 0 for lead in leads),
+        "median_lead": int(np.median(leads)) if leads else None,
+        "lead_bins": np.histogram(leads, [-np.inf, *LEAD_EDGES, np.inf])[0].tolist(),
+    }

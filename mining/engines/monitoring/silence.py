@@ -1,0 +1,98 @@
+"""How long a case may go without a new event, judged by what came last."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines import words
+from mining.engines.logs.event_log import MINUTE, Event, EventLog
+from mining.engines.monitoring.causes import Cause
+from mining.engines.pathways.traces import changes, groups, running_maximum
+
+USUAL = 0.9
+FEWEST_WAITS = 20
+SHORTEST = 5 * MINUTE  # No silence is worth an alert before this.
+LEAST_SPREAD, MOST_SPREAD = 0.4, 1.5
+LONGEST = 10 * 365 * 24 * 60 * MINUTE
+
+
+class Wait(NamedTuple):
+    """From an instant with some activity to the next event."""
+
+    usual: int
+    spread: float  # The logarithm of how many times longer than the median that is.
+    within: int  # How many waits were no longer than `usual`,
+    total: int  # of how many.
+    lasts: int  # The longest that the activity itself has taken.
+
+
+@dataclass(frozen=True)
+class Quiet:
+    """A case's present wait."""
+
+    since: int
+    wait: Wait
+    event: Event
+    place: int
+
+    def height(self, now: int) -> float:
+        """By how many spreads the wait has outlasted the usual one."""
+        return math.log(max(now - self.since, 1) / max(self.wait.usual, SHORTEST)) / self.wait.spread
+
+    def deadline(self, bar: float) -> int:
+        stretch = math.exp(min(bar * self.wait.spread, 30))
+        return self.since + int(min(max(self.wait.usual, SHORTEST) * stretch, LONGEST))
+
+    def cause(self, bar: float) -> Cause:
+        name, wait, deadline = self.event.activity, self.wait, self.deadline(bar)
+        text = (
+            f"Nothing recorded for over {words.duration(deadline - self.since)} after {name}; "
+            f"{wait.within:,} of {wait.total:,} times something followed within {words.duration(wait.usual)}"
+        )
+        return Cause("silence", f"Nothing since {name}", text, self.event.start, deadline, (self.place,))
+
+
+def usual_waits(log: EventLog) -> dict[str, Wait]:
+    """For the activities that were followed often enough to tell."""
+    opens = changes(log.case_of_event, log.start)
+    following = np.append(np.flatnonzero(opens), log.event_count)[np.cumsum(opens)]
+    events = np.flatnonzero(following < log.offsets[log.case_of_event + 1])
+    following = following[events]
+    gaps = (log.start[following] - running_maximum(log.finish, log.case_of_event)[following - 1]).clip(0)
+    waits = {}
+    for code, rows in groups(log.activity.codes[events].astype(np.int64)):
+        if len(rows) >= FEWEST_WAITS:
+            median, usual = np.quantile(gaps[rows], [0.5, USUAL], method="higher").tolist()
+            spread = math.log(max(usual, SHORTEST) / max(median, MINUTE))
+            waits[log.activity.names[code]] = Wait(
+                usual,
+                min(max(spread, LEAST_SPREAD), MOST_SPREAD),
+                int((gaps[rows] <= usual).sum()),
+                len(rows),
+                int((log.finish[events[rows]] - log.start[events[rows]]).max()),
+            )
+    return waits
+
+
+class Listener:
+    """Follows one case, an instant at a time."""
+
+    def __init__(self, waits: Mapping[str, Wait]) -> None:
+        self.waits = waits
+        self.quiet: Quiet | None = None
+        self._busy_until = -math.inf
+
+    def add(self, instant: Sequence[Event], first_place: int) -> None:
+        for event in instant:
+            # One that usually takes time and has no end yet may still be going on.
+            lasts = self.waits[event.activity].lasts if event.activity in self.waits else 0
+            self._busy_until = max(self._busy_until, event.start + lasts if event.end is None else event.end)
+        known = [
+            Quiet(int(self._busy_until), self.waits[event.activity], event, place)
+            for place, event in enumerate(instant, first_place)
+            if event.activity in self.waits
+        ]
+        self.quiet = max(known, key=lambda quiet: quiet.wait.usual, default=None)

@@ -1,0 +1,133 @@
+"""The context detector, for cases that have not ended.
+
+Its networks read both ways, and would miss the rest of an open case. So they are trained again on
+beginnings, where stopping anywhere is ordinary. Each new event then also sheds light on those before it.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Mask
+from mining.engines.anomaly.context.evidence import Evidence
+from mining.engines.anomaly.context.explanation import explain
+from mining.engines.anomaly.context.flow import fit_readers
+from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.context.questions import gap_before
+from mining.engines.logs.event_log import EventLog
+from mining.engines.monitoring.beginnings import beginnings, moments
+from mining.engines.monitoring.causes import Cause
+from mining.engines.progress import Progress, silent
+
+ORDER = "order"  # The aspect that the networks judge. The others are the detector's details.
+OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
+READERS = 3
+LESSONS_A_CASE = 5
+MOST_CAUSES = 8
+NEAR = 2  # One misplaced event upsets this many on either side.
+# A longer case has more chances to surprise, so its order must surprise more.
+LENGTH_PENALTY, SHORT = 0.7, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    model: Model  # Its readers have learnt from beginnings.
+
+    @classmethod
+    def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "Detector":
+        """`log` holds the cases that `model` was fitted on."""
+        case, length = moments(log)
+        drawn = np.sort(np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count])
+        courses = Courses(beginnings(log, case[drawn], length[drawn]), model.names)
+        fold = np.unique(case[drawn], return_inverse=True)[1] % READERS
+        readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress)
+        return cls(replace(model, readers=readers))
+
+    @property
+    def aspects(self) -> list[str]:
+        return [ORDER, *self.model.tallies]
+
+    def peaks(self, log: EventLog) -> Floats:
+        """[case, aspect]: the most evidence that the case has had at any moment."""
+        peaks = np.full((log.case_count, len(self.aspects)), -np.inf)
+        for case, _, table in self._at_each_moment(log):
+            peaks[case] = np.maximum(peaks[case], table.max(axis=0))
+        return peaks
+
+    def causes(self, log: EventLog, bars: Mapping[str, float]) -> tuple[list[list[Cause]], Floats]:
+        """Each case's causes, and how far it has come above its bars, or stayed below them.
+
+        What has once passed its bar stands, as it was first worded, until the events themselves change.
+        """
+        aspects, found = self.aspects, [list[Cause]() for _ in range(log.case_count)]
+        bar = np.array([bars[aspect] for aspect in aspects])
+        height = np.full(log.case_count, -np.inf)
+        told: list[list[tuple[str, int]]] = [[] for _ in found]
+        for case, length, table in self._at_each_moment(log):
+            above = table - bar
+            height[case] = max(height[case], above.max())
+            places, columns = np.nonzero(above > 0)
+            for spot in np.argsort(-above[places, columns], kind="stable").tolist():
+                aspect, place = aspects[columns[spot]], int(places[spot])
+                if len(told[case]) < MOST_CAUSES and _is_new(aspect, place, told[case]):
+                    told[case].append((aspect, place))
+                    found[case].append(self._cause(beginnings(log, *_one(case, length)), aspect, place))
+        return found, height
+
+    def _at_each_moment(self, log: EventLog) -> Iterator[tuple[int, int, Floats]]:
+        """The case, its length then, and its evidence by [event, aspect]."""
+        case, length = moments(log)
+        batch = np.cumsum(length) // 100_000
+        for part in np.split(np.arange(len(case)), np.flatnonzero(np.diff(batch)) + 1):
+            begun = beginnings(log, case[part], length[part])
+            table, offsets = self._table(self._weigh(begun)), begun.offsets.tolist()
+            for one, begin, end in zip(case[part].tolist(), offsets, offsets[1:], strict=False):
+                yield one, end - begin, table[begin:end]
+
+    def _weigh(self, log: EventLog) -> Evidence:
+        return self.model.judge.weigh(Courses(log, self.model.names))
+
+    def _table(self, evidence: Evidence) -> Floats:
+        """The gap after a case's last event is left out: that it stops there says nothing."""
+        log = evidence.courses.log
+        table = np.full((log.event_count, len(self.aspects)), -np.inf)
+        penalty = LENGTH_PENALTY * np.log(log.lengths + SHORT)
+        table[:, 0] = evidence.flow.evidence[gap_before(log)] - penalty[log.case_of_event]
+        for column, aspect in enumerate(self.aspects[1:], 1):
+            table[evidence.details[aspect].event, column] = evidence.details[aspect].evidence
+        return table
+
+    def _cause(self, begun: EventLog, aspect: str, place: int) -> Cause:
+        """The detector words its strongest evidence, so it is shown only this spot's."""
+
+        def only(values: Floats, wanted: Mask) -> Floats:
+            return np.where(wanted, np.maximum(values, 0), -np.inf)
+
+        whole = self._weigh(begun)
+        gaps = np.arange(begun.event_count + 1)
+        spot = whole._replace(
+            flow=whole.flow._replace(evidence=only(whole.flow.evidence, (gaps == place) & (aspect == ORDER))),
+            details={
+                name: it._replace(evidence=only(it.evidence, (it.event == place) & (name == aspect)))
+                for name, it in whole.details.items()
+            },
+        )
+        reason = explain(self.model, spot, ongoing=True)[0][0]
+        known = max(begun.start[-1], begun.finish[place] if aspect in OWN_MATTER else begun.start[place])
+        anchor = int(begun.start[reason.events[0]])
+        return Cause(
+            "detector", reason.title, reason.text, anchor, int(known), reason.events, aspect == ORDER
+        )
+
+
+def _is_new(aspect: str, place: int, told: list[tuple[str, int]]) -> bool:
+    if aspect in OWN_MATTER:
+        return (aspect, place) not in told
+    # All that follows a delay is late because of it.
+    near = np.inf if aspect == "elapsed" else NEAR
+    return not any(abs(place - at) <= near for other, at in told if other not in OWN_MATTER)
+
+
+def _one(case: int, length: int) -> tuple[Ints, Ints]:
+    return np.array([case]), np.array([length])

@@ -1,0 +1,153 @@
+"""Monitors, the patients that they follow, and their alerts."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from django.db import models
+from django.urls import reverse
+
+from careweb.accounts.models import User
+from mining.models.datasets import Case, Dataset
+from mining.models.jobs import Job
+from mining.models.pathways import PathwayVersion
+from mining.models.studies import Run
+
+
+class Monitor(models.Model):
+    """Its row is also the lock under which its stays and alerts change."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="monitors")
+    name = models.CharField(max_length=100)
+    parameters = models.JSONField()
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="monitors")
+    pathway = models.ForeignKey(PathwayVersion, models.SET_NULL, null=True, related_name="monitors")
+    # These outlive what they name, so that the monitor can say what it has lost.
+    run_name = models.TextField(blank=True)
+    pathway_name = models.TextField(blank=True)
+    replay = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="replayed_monitor")
+    summary = models.JSONField(null=True)  # Of the replay with the present settings.
+    merged = models.JSONField(default=dict)  # The merged spellings of activities in the replayed log.
+    is_on = models.BooleanField(default=False)
+    is_demo = models.BooleanField(default=False)  # The demo feeds it with synthetic patients.
+    heard_at = models.DateTimeField(null=True)
+    join = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="joined_monitor")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse(
+            "monitor:board" if self.is_on else "monitor:setup", args=[self.dataset.hospital_id, self.pk]
+        )
+
+
+class Tuning(models.Model):
+    """What a replay has learnt. It goes with the run that it was learnt from."""
+
+    monitor = models.OneToOneField(Monitor, models.CASCADE, primary_key=True, related_name="tuning")
+    run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="tunings")
+    bars = models.JSONField()
+    waits = models.JSONField()
+    detector = models.BinaryField(null=True)  # One .npz file.
+
+    def __str__(self) -> str:
+        return f"Tuning of monitor {self.monitor_id}"
+
+
+class DueStep(NamedTuple):
+    activity: str
+    by: datetime | None
+    limit: str  # The time limit in words. Without one, `by` is only when the step usually comes.
+    step: int | None
+
+
+class Stay(models.Model):
+    """A case as a monitor has heard of it. All but its reports and `was_told_closed` is derived from them."""
+
+    class Concern(models.IntegerChoices):
+        NONE = 0, "No alert"
+        ACKNOWLEDGED = 1
+        NEW = 2, "New alert"
+
+    monitor = models.ForeignKey(Monitor, models.CASCADE, related_name="stays", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="stays")
+    reports = models.JSONField(default=list)  # A set, which only grows.
+    was_told_closed = models.BooleanField(default=False)
+    is_closed = models.BooleanField(default=False)
+    started_at = models.DateTimeField(null=True)  # Empty if the close has overtaken every event.
+    latest_at = models.DateTimeField(null=True)
+    latest_activity = models.TextField(blank=True)
+    # When it next needs judging: at once after new events, and otherwise at its nearest deadline.
+    look_at = models.DateTimeField(null=True)
+    concern = models.PositiveSmallIntegerField(choices=Concern.choices, default=Concern.NONE)
+    height = models.FloatField(default=0)  # Of the detector's evidence above its bar.
+    standing = models.JSONField(default=dict)  # In the pathway.
+    trouble = models.TextField(blank=True)  # Why it could not be judged.
+    unlogged_since = models.DateTimeField(null=True)  # It is closed, and the log lacks some of it.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["monitor", "case"], name="one_stay_a_case")]
+        indexes = [
+            models.Index(
+                fields=["monitor", "look_at"],
+                name="stays_to_look_at",
+                condition=models.Q(look_at__isnull=False),
+            ),
+            models.Index(
+                fields=["monitor", "-concern", "-height"],
+                name="open_stays",
+                condition=models.Q(is_closed=False),
+            ),
+            models.Index(
+                fields=["monitor", "unlogged_since"],
+                name="stays_to_log",
+                condition=models.Q(unlogged_since__isnull=False),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Stay {self.pk}"
+
+    @property
+    def due(self) -> list[DueStep]:
+        steps = [] if self.is_closed else self.standing.get("due", [])
+        return [DueStep(name, by and datetime.fromisoformat(by), *rest) for name, by, *rest in steps]
+
+    @property
+    def pressing(self) -> list[DueStep]:
+        """Without the ways on that a result has yet to choose between."""
+        return [step for step in self.due if step.limit or not self.standing["awaited"]]
+
+
+class Alert(models.Model):
+    """One row for one cause, however often it comes and goes."""
+
+    class Source(models.TextChoices):
+        LIMIT = "limit", "Time limit"
+        SILENCE = "silence", "Long silence"
+        DEPARTURE = "departure", "Off the pathway"
+        DETECTOR = "detector", "Unusual care"
+
+    class State(models.TextChoices):
+        STANDING = "standing"
+        RESOLVED = "resolved"  # It was overdue, and no longer is.
+        WITHDRAWN = "withdrawn"  # Late or corrected events have shown that its cause does not hold.
+
+    stay = models.ForeignKey(Stay, models.CASCADE, related_name="alerts", db_index=False)
+    key = models.CharField(max_length=32)
+    source = models.CharField(max_length=10, choices=Source.choices)
+    title = models.TextField()
+    text = models.TextField()
+    events = models.JSONField()  # Places in the case, while it stands.
+    since = models.DateTimeField()  # When its cause came to hold.
+    state = models.CharField(max_length=10, choices=State.choices, default=State.STANDING)
+    raised_at = models.DateTimeField()
+    changed_at = models.DateTimeField(db_index=True)
+    acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True)
+    acknowledged_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["stay", "key"], name="one_alert_a_cause")]
+
+    def __str__(self) -> str:
+        return self.title

@@ -1,0 +1,1 @@
+"""Live alerts on patients who are still in care."""

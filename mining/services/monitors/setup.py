@@ -1,0 +1,196 @@
+"""Making a monitor, replaying the past before it, and switching it on and off."""
+
+from dataclasses import asdict
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.engines.errors import Refusal
+from mining.engines.logs.refusals import counted, quoted
+from mining.engines.monitoring import beginnings, replay
+from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.parameters import InvalidParameter
+from mining.engines.pathways.document import from_document
+from mining.engines.progress import Progress
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+from mining.models.monitors import Monitor, Tuning
+from mining.models.pathways import PathwayVersion
+from mining.models.studies import ResultArrays, Run
+from mining.services import jobs
+from mining.services.anomaly.computing import stored_model
+from mining.services.bulk import pack_arrays
+from mining.services.job_runner import Save
+from mining.services.logs.storage import load_log, load_traces
+
+SAMPLE_CASES = 1_000
+
+
+def monitors_of(member: Member) -> QuerySet[Monitor]:
+    return Monitor.objects.filter(dataset__hospital=member.hospital).select_related("dataset").order_by("pk")
+
+
+def detectors_for(dataset: Dataset) -> QuerySet[Run]:
+    """Not those of a cohort: the stream has every patient, under the log's own names for activities."""
+    runs = Run.objects.filter(study__dataset=dataset, study__kind="anomaly", version__parent=None)
+    return runs.filter(arrays__name="model").select_related("study").defer("summary").order_by("-pk")
+
+
+def pathways_for(dataset: Dataset) -> QuerySet[PathwayVersion]:
+    published = PathwayVersion.objects.filter(pathway__hospital=dataset.hospital_id)
+    return published.select_related("pathway").defer("pathway__drafts").order_by("pathway__name", "-number")
+
+
+def likely_closing(dataset: Dataset) -> list[str]:
+    """Judged on some of the log's cases."""
+    version = dataset.version
+    some = version.traces.filter(position__lt=SAMPLE_CASES)
+    return beginnings.likely_closing(load_traces(version.vocabulary, some))
+
+
+def successors_of(monitor: Monitor) -> list[Run | PathwayVersion]:
+    """A later run of its study and a later version of its pathway, where there are such."""
+    run, pathway, dataset = monitor.run, monitor.pathway, monitor.dataset
+    later = (
+        run and detectors_for(dataset).filter(study=run.study_id, number__gt=run.number).first(),
+        pathway
+        and pathways_for(dataset).filter(pathway=pathway.pathway_id, number__gt=pathway.number).first(),
+    )
+    return [it for it in later if it]
+
+
+def lock(monitor: Monitor) -> None:
+    """Until the transaction ends."""
+    rows = Monitor.objects.select_for_update(no_key=True, of=["self"]).select_related("dataset")
+    try:
+        monitor.refresh_from_db(from_queryset=rows)
+    except Monitor.DoesNotExist:
+        raise Refusal("This monitor has just been deleted.") from None
+
+
+def loss_of(monitor: Monitor) -> str:
+    """Why it cannot work any more, if that is so."""
+    if monitor.run_name and not ResultArrays.objects.filter(run=monitor.run_id, name="model").exists():
+        lost = f"Its detector, “{monitor.run_name}”, was deleted or had its results erased."
+    elif monitor.pathway_name and not monitor.pathway_id:
+        lost = f"Its pathway, “{monitor.pathway_name}”, was deleted."
+    else:
+        return ""
+    return f"{lost} An admin can choose another in its settings, and switch it on again."
+
+
+def why_not_watching(monitor: Monitor) -> str:
+    if lost := loss_of(monitor):
+        return f"“{monitor}” has stopped. {lost}"
+    return "" if monitor.is_on else f"“{monitor}” is switched off. An admin can switch it on after a replay."
+
+
+@transaction.atomic
+def configure(
+    *,
+    actor: Member,
+    monitor: Monitor,
+    name: str,
+    run: Run | None,
+    pathway: PathwayVersion | None,
+    parameters: MonitorParameters,
+) -> Monitor:
+    """A new monitor, or new settings for one. It is off until its replay has been seen; its patients stay."""
+    actor.require(Permission.MANAGE_DATA)
+    _check(monitor.dataset, run, pathway, parameters)
+    if monitor.pk:
+        lock(monitor)
+        Job.objects.filter(replayed_monitor=monitor).delete()
+        Tuning.objects.filter(monitor=monitor).delete()
+    monitor.name, monitor.parameters = name, parameters.model_dump(mode="json")
+    monitor.run, monitor.run_name = run, str(run or "")
+    monitor.pathway, monitor.pathway_name = pathway, str(pathway or "")
+    monitor.replay, monitor.summary, monitor.is_on = (
+        jobs.enqueue(actor.hospital, Job.Kind.REPLAY),
+        None,
+        False,
+    )
+    monitor.save()
+    trail.changed(actor, f"Set up the monitor “{monitor}” on {monitor.dataset}")
+    return monitor
+
+
+@transaction.atomic
+def switch(*, actor: Member, monitor: Monitor, on: bool) -> None:
+    actor.require(Permission.MANAGE_DATA)
+    lock(monitor)
+    if on and (lost := loss_of(monitor)):
+        raise Refusal(lost)
+    if on and not Tuning.objects.filter(monitor=monitor).exists():
+        raise Refusal("A monitor can be switched on only once its replay has finished.")
+    if on != monitor.is_on:
+        monitor.is_on = on
+        monitor.save(update_fields=["is_on"])
+        trail.changed(actor, f"Switched the monitor “{monitor}” {'on' if on else 'off'}")
+        if on:
+            monitor.stays.filter(is_closed=False).update(look_at=timezone.now())
+
+
+@transaction.atomic
+def delete(*, actor: Member, monitor: Monitor) -> None:
+    """With its alerts. Its events must be in the log first, since their sender was told they are safe."""
+    actor.require(Permission.MANAGE_DATA)
+    lock(monitor)
+    if unlogged := monitor.stays.exclude(is_closed=True, unlogged_since=None).count():
+        raise Refusal(
+            f"The log lacks the events of {counted(unlogged, 'case')} of this monitor. "
+            "Close every case and add them to the log first."
+        )
+    trail.changed(actor, f"Deleted the monitor “{monitor}”")
+    Job.objects.filter(Q(replayed_monitor=monitor) | Q(joined_monitor=monitor)).delete()
+    monitor.delete()
+
+
+def replay_work(job: Job, progress: Progress) -> Save:
+    if not (monitor := Monitor.objects.filter(replay=job).first()):
+        raise Refusal("The monitor was deleted.")
+    if lost := loss_of(monitor):
+        raise Refusal(lost)
+    run, version = monitor.run, monitor.run.version if monitor.run else monitor.dataset.version
+    progress(0, "Loading the log")
+    watch, summary = replay.prepare(
+        load_log(version),
+        stored_model(run) if run else None,
+        from_document(monitor.pathway.document) if monitor.pathway else None,
+        MonitorParameters.checked(monitor.parameters),
+        progress,
+    )
+
+    def save() -> None:
+        lock(monitor)
+        if monitor.replay_id != job.pk:
+            raise Refusal("The monitor’s settings were changed meanwhile.")
+        Tuning.objects.create(
+            monitor=monitor,
+            run=monitor.run,
+            bars=asdict(watch.bars),
+            waits=watch.waits,
+            detector=pack_arrays(watch.detector.model.as_arrays()) if watch.detector else None,
+        )
+        monitor.summary = summary | {"version": version.number}
+        monitor.merged = version.source.get("merged", {})
+        monitor.save(update_fields=["summary", "merged"])
+
+    return save
+
+
+def _check(
+    dataset: Dataset, run: Run | None, pathway: PathwayVersion | None, parameters: MonitorParameters
+) -> None:
+    if not (run or pathway):
+        raise InvalidParameter("run", "Choose a detector, a pathway or both.")
+    steps = set(from_document(pathway.document).activities) if pathway else set()
+    activities = set(dataset.version.vocabulary.activities)
+    if pathway and steps.isdisjoint(activities):
+        raise InvalidParameter("pathway", f"None of this pathway’s steps is an activity of {dataset}.")
+    if unknown := set(parameters.closing) - activities - steps:
+        raise InvalidParameter("closing", f"The log has no activity {quoted(min(unknown))}.")

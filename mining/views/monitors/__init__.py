@@ -1,0 +1,1 @@
+"""Monitors: their set-up, the ward board, and the review of alerts."""
