@@ -1,15 +1,18 @@
 """Moving many rows, and arrays, in and out of PostgreSQL."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Field, Model
 from numpy.typing import NDArray
 
 from mining.models.studies import ResultArrays, Run
+
+MANY_ROWS = 5000
 
 
 def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -24,6 +27,14 @@ def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[
             copy.set_types(types)
             for row in rows:
                 copy.write_row(row)
+        if cursor.rowcount >= MANY_ROWS:
+            transaction.on_commit(partial(_analyse, table), robust=True)
+
+
+def _analyse(table: str) -> None:
+    """Until autovacuum came round, the first pages would be planned as if the new rows were not there."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"ANALYZE (SKIP_LOCKED) {table}")
 
 
 def pack_arrays(arrays: Mapping[str, NDArray[Any]]) -> bytes:

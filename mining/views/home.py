@@ -63,7 +63,7 @@ def _reviews(member: Member) -> Iterator[Step]:
     finished = studies.finished_studies(member, "anomaly")
     newest = finished.order_by("dataset", "-latest").distinct("dataset").values("latest")
     runs = studies.runs_of(member).filter(pk__in=newest).order_by("-pk")
-    queues = ((run, Queue(run).waiting_for(member).count()) for run in runs)
+    queues = ((run, Queue(run).count_waiting(member)) for run in runs)
     waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
     for run, count in waiting:
         text = f"Their care stood out in {run.study.dataset}."

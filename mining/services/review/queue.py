@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 
 from django.db import transaction
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
@@ -16,12 +17,14 @@ from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
 
 HELD_FOR = timedelta(minutes=10)
-# The reviewer who has a score's case: by assignment, or because the queue just handed it to them.
-_HOLDER = "trace__case__assignment"
+# The cases that only just got flagged, whose main reasons show how strong a reason has to be.
+BORDERLINE = 50
 
 
 @dataclass(frozen=True)
 class Queue:
+    """A moment's view. It works from the few cases that people have dealt with, not the many flagged ones."""
+
     run: Run
 
     @property
@@ -30,31 +33,50 @@ class Queue:
 
     @property
     def reviewed(self) -> QuerySet[CaseScore]:
-        return self.flagged.filter(_has_verdict())
+        return self.flagged.filter(rank__in=self._reviewed)
 
     @property
     def harmless(self) -> QuerySet[CaseScore]:
-        return self.flagged.filter(~_has_verdict(), self._is_harmless())
+        return self.flagged.filter(rank__in=self.harmless_ranks)
 
     @property
     def waiting(self) -> QuerySet[CaseScore]:
-        return self.flagged.filter(~_has_verdict(), ~self._is_harmless())
+        return self.flagged.exclude(rank__in=self._done)
 
-    def waiting_for(self, member: Member) -> QuerySet[CaseScore]:
-        """Without those that a colleague has."""
-        return self.waiting.filter(_is_free() | Q((f"{_HOLDER}__reviewer", member)))
+    def count_waiting(self, member: Member | None = None) -> int:
+        """For a member, without the cases that colleagues have."""
+        others = {rank for rank, holder in self.holders.items() if holder != member.pk} if member else set()
+        return self.run.threshold.flagged - len(self._done | others)
 
-    def _is_harmless(self) -> Q:
-        """Its main reason is accepted, and no other is as strong as one that got some case flagged."""
+    @cached_property
+    def harmless_ranks(self) -> set[int]:
+        """Their main reason is accepted, and no other is as strong as one that got a case flagged."""
         accepted = list(self.run.study.dataset.acceptances.values_list("key", flat=True))
         if not accepted:
-            return Q(pk__in=[])
-        enough = Reason.objects.filter(score__in=self.flagged, place=1).aggregate(
-            least=Min("surprise", default=0)
-        )
-        reasons = Reason.objects.filter(score=OuterRef("pk"))
-        others = reasons.exclude(key__in=accepted).filter(surprise__gte=enough["least"])
-        return Q(Exists(reasons.filter(place=1, key__in=accepted))) & ~Q(Exists(others))
+            return set()
+        last = self.flagged.filter(rank__gt=self.run.threshold.flagged - BORDERLINE, reasons__place=1)
+        enough = last.aggregate(least=Min("reasons__surprise", default=0))["least"]
+        others = Reason.objects.filter(score=OuterRef("pk"), surprise__gte=enough).exclude(key__in=accepted)
+        found = self.flagged.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
+        return set(found.values_list("rank", flat=True)) - self._reviewed
+
+    @cached_property
+    def holders(self) -> dict[int, int]:
+        """Rank to the member who has it: by assignment, or because the queue just handed it to them."""
+        standing = Assignment.objects.filter(Q(until=None) | Q(until__gt=Now()))
+        # A colleague who is no longer a physician holds nothing.
+        held = standing.filter(reviewer__roles__overlap=roles_with(Permission.REVIEW))
+        scores = self.flagged.filter(trace__case__assignment__in=held)
+        return dict(scores.values_list("rank", "trace__case__assignment__reviewer"))
+
+    @cached_property
+    def _reviewed(self) -> set[int]:
+        judged = Verdict.objects.filter(undone_at=None).values("case")
+        return set(self.flagged.filter(trace__case__in=judged).values_list("rank", flat=True))
+
+    @property
+    def _done(self) -> set[int]:
+        return self._reviewed | self.harmless_ranks
 
 
 @transaction.atomic
@@ -63,17 +85,24 @@ def take_next(*, actor: Member, run: Run, after: int = 0) -> Case | None:
     actor.require(Permission.REVIEW)
     _take_turns(run)
     actor.assignments.filter(until__isnull=False).delete()
-    candidates = (
-        Queue(run).waiting_for(actor).annotate(skipped=Q(rank__lte=after)).select_related("trace__case")
+    queue = Queue(run)
+    own = queue.waiting.filter(
+        rank__in=[rank for rank, holder in queue.holders.items() if holder == actor.pk]
     )
-    assigned = candidates.filter((f"{_HOLDER}__reviewer", actor)).exclude(rank=after)
-    if score := assigned.order_by("skipped", "rank").first():
-        return score.trace.case
-    if score := candidates.order_by("skipped", "rank").first():
-        case = score.trace.case
-        Assignment.objects.filter(case=case, until__isnull=False).delete()
-        Assignment.objects.get_or_create(case=case, defaults={"reviewer": actor, "until": Now() + HELD_FOR})
-        return case
+    free = queue.waiting.exclude(rank__in=queue.holders)
+    for scores in (
+        own.filter(rank__gt=after),
+        own.filter(rank__lt=after),
+        free.filter(rank__gt=after),
+        free,
+        own,
+    ):
+        if key := scores.values_list("trace__case", flat=True).first():
+            Assignment.objects.filter(case=key, until__isnull=False).delete()
+            Assignment.objects.get_or_create(
+                case_id=key, defaults={"reviewer": actor, "until": Now() + HELD_FOR}
+            )
+            return Case.objects.get(pk=key)
     return None
 
 
@@ -94,22 +123,11 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
 def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int:
     """The most unusual waiting cases that nobody has. Gives how many there were."""
     _take_turns(run)
-    scores = (
-        Queue(run).waiting.filter(_is_free()).select_related("trace__case").defer("trace__events")[:count]
-    )
-    cases = [score.trace.case for score in scores]
+    queue = Queue(run)
+    free = queue.waiting.exclude(rank__in=queue.holders)
+    cases = list(Case.objects.filter(pk__in=free.values("trace__case")[:count]))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
-
-
-def _has_verdict() -> Q:
-    return Q(Exists(Verdict.objects.filter(case=OuterRef("trace__case"), undone_at=None)))
-
-
-def _is_free() -> Q:
-    """A colleague who is no longer a physician holds nothing."""
-    held = Assignment.objects.filter(Q(until=None) | Q(until__gt=Now()), case=OuterRef("trace__case"))
-    return ~Q(Exists(held.filter(reviewer__roles__overlap=roles_with(Permission.REVIEW))))
 
 
 def _take_turns(run: Run) -> None:

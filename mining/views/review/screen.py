@@ -96,4 +96,4 @@ def _advance(member: Member, run: Run, after: int = 0) -> HttpResponse:
 
 def _progress(member: Member, run: Run) -> dict[str, object]:
     last = verdicts.last_given(member, run.study.dataset)
-    return {"run": run, "waiting": Queue(run).waiting.count(), "last": last}
+    return {"run": run, "waiting": Queue(run).count_waiting(), "last": last}
