@@ -203,12 +203,13 @@ def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
 @contextmanager
 def _on_disk(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
     # COPY sends bytes as they are, a row at a time, where a query would spell them in hexadecimal.
-    query = f"SELECT data FROM {Chunk._meta.db_table} WHERE upload_id = %s AND is_reading = %s ORDER BY id"
+    chunks = upload.chunks.filter(is_reading=is_reading).order_by("pk").values("data")
+    query = connection.ops.compose_sql(*chunks.query.sql_with_params())  # type: ignore[attr-defined]
     with NamedTemporaryFile(prefix="careweb-upload-") as file:
         with (
             connection.cursor() as cursor,
             connection.wrap_database_errors,
-            cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)", [upload.pk, is_reading]) as copy,
+            cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy,
         ):
             copy.set_types(["bytea"])
             file.writelines(data for (data,) in copy.rows())
