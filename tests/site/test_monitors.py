@@ -122,6 +122,17 @@ def test_it_stops_when_its_results_are_erased_or_its_pathway_is_deleted(ward, lo
         setup.switch(actor=ward.admin, monitor=monitor, on=True)
 
 
+def test_an_erasure_takes_what_it_had_learnt_and_a_new_replay_restores_it(ward):
+    monitor = heart_monitor(ward)
+    setup.forget_learning(monitor.dataset)
+    assert not Tuning.objects.exists()
+    with pytest.raises(Refusal, match="A patient was erased"):
+        send(ward, monitor, "P", SEVERE, now=80)
+    configured(ward, monitor.dataset, pathway=monitor.pathway, monitor=monitor)
+    setup.switch(actor=ward.admin, monitor=monitor, on=True)
+    assert send(ward, monitor, "P", SEVERE, now=80).new == 3
+
+
 def test_deleting_it_loses_no_event_and_deleting_the_log_leaves_nothing(ward):
     monitor = heart_monitor(ward)
     send(ward, monitor, "P", SEVERE, now=130)

@@ -23,7 +23,6 @@ from mining.models.monitors import Monitor, Stay
 from mining.services import datasets, jobs
 from mining.services.job_runner import Save
 from mining.services.logs import living
-from mining.services.logs.storage import store_log
 from mining.services.monitors import intake, judging, setup
 
 LONGEST_WAIT = timedelta(days=1)
@@ -59,21 +58,15 @@ def join_work(job: Job, progress: Progress) -> Save:
     def save() -> None:
         dataset = monitor.dataset
         datasets.lock(dataset)
-        stays, before = list(unlogged(monitor).select_related("case")), dataset.version
-        merged = before.source.get("merged", {})
+        stays = list(unlogged(monitor).select_related("case"))
+        merged = dataset.version.source.get("merged", {})
         cases = {
             it.case.identifier: judging.renamed((Report(*r) for r in it.reports), merged) for it in stays
         }
         if not cases:
             return
-        kept = {
-            key: before.source[key]
-            for key in ("options", "columns", "rows_lost", "merged")
-            if key in before.source
-        }
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
-        source = kept | {"notes": [note], "earlier": living._lineage(before)}
-        store_log(dataset, _with_cases(living._whole(before), cases), source, living._flawed(before))
+        living.revise(dataset, lambda log: _with_cases(log, cases), [note])
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
         setup.lock(monitor)
         joined = {stay.pk: len(stay.reports) for stay in stays}

@@ -78,6 +78,11 @@ def loss_of(monitor: Monitor) -> str:
         lost = f"Its detector, “{monitor.run_name}”, was deleted or had its results erased."
     elif monitor.pathway_name and not monitor.pathway_id:
         lost = f"Its pathway, “{monitor.pathway_name}”, was deleted."
+    elif not monitor.replay_id:
+        return (
+            "A patient was erased from its log, and with them all that it had learnt. "
+            "An admin can save its settings for a new replay, and switch it on again."
+        )
     else:
         return ""
     return f"{lost} An admin can choose another in its settings, and switch it on again."
@@ -148,6 +153,16 @@ def delete(*, actor: Member, monitor: Monitor) -> None:
     trail.changed(actor, f"Deleted the monitor “{monitor}”")
     Job.objects.filter(Q(replayed_monitor=monitor) | Q(joined_monitor=monitor)).delete()
     monitor.delete()
+
+
+def forget_learning(dataset: Dataset) -> None:
+    """For erasing a patient: the log's monitors stop until a new replay. Call inside a transaction."""
+    for monitor in dataset.monitors.order_by("pk"):
+        lock(monitor)
+        Job.objects.filter(replayed_monitor=monitor).delete()
+        Tuning.objects.filter(monitor=monitor).delete()
+        monitor.replay, monitor.summary, monitor.is_on = None, None, False
+        monitor.save()
 
 
 def replay_work(job: Job, progress: Progress) -> Save:
