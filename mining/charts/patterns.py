@@ -4,7 +4,8 @@ from itertools import pairwise
 from textwrap import shorten, wrap
 
 from mining.charts.chart import BLUE, GREY, ORANGE, Chart, axis, name_axis, vertical_line
-from mining.services.patterns import wording
+from mining.engines.patterns.items import STATUS
+from mining.engines.patterns.sequences import Item
 from mining.services.patterns.results import Pattern
 
 _TICKS = [0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100]
@@ -108,19 +109,16 @@ def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:
 
 def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
     """A ribbon a pattern, through a column for each place."""
-    nodes: dict[tuple[int, str], int] = {}
+    nodes: dict[tuple[int, Item], int] = {}
     links = []
     for pattern in patterns:
-        path = [
-            nodes.setdefault((place, wording.in_words([item])), len(nodes))
-            for place, item in enumerate(pattern.items)
-        ]
+        path = [nodes.setdefault((place, item), len(nodes)) for place, item in enumerate(pattern.items)]
         links += [(source, target, pattern) for source, target in pairwise(path)]
     sankey = {
         "type": "sankey",
         "valueformat": ",d",
         "node": {
-            "label": ["\n".join(wrap(name, 22, max_lines=3, placeholder="…")) for _, name in nodes],
+            "label": [_node_label(item) for _, item in nodes],
             "color": "#55636f",
             "pad": 28,
             "thickness": 12,
@@ -152,5 +150,13 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
         * any(pattern.stands_out for pattern in patterns),
         traces=[sankey],
         table={"pattern": [p.words for p in patterns], f"{noun}s": [p.patients for p in patterns]},
+        layout={"margin": {"b": 24}},
         height=min(610, 160 + 40 * len(patterns)),
     )
+
+
+def _node_label(item: Item) -> str:
+    """Two short lines, so that neighbours do not collide. Pointing at a ribbon gives the full names."""
+    if item.generic is None:
+        return "\n".join(wrap(item.label, 26, max_lines=2, placeholder="…"))
+    return f"{wrap(item.label, 26, max_lines=1, placeholder='…')[0]}\n{STATUS[item.generic]}"

@@ -1,12 +1,14 @@
 """The codes that a study of some claims can ask for, and a search among them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from mining.engines.logs.columns import key_of
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.codes import canonical
+
+_EXAMPLES = "such as "
 
 
 class Entry(NamedTuple):
@@ -34,7 +36,7 @@ class Catalogue:
             for entry, key in zip(self.entries.values(), self._keys, strict=True)
             if entry.code.startswith(code) or all(word in key for word in words)
         ]
-        found.sort(key=lambda entry: (entry.code != code, not entry.label))
+        found.sort(key=lambda entry: (entry.code != code, not entry.label, entry.label.startswith(_EXAMPLES)))
         return found[:most]
 
 
@@ -48,6 +50,19 @@ def diagnosis_catalogue(claims: Claims) -> Catalogue:
 def drug_catalogue(claims: Claims) -> Catalogue:
     knowledge = claims.knowledge
     products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
-    return Catalogue(
-        claims.drug_classes, claims.deliveries.code_counts.tolist(), {**knowledge.classes.labels, **products}
-    )
+    counts, labels = claims.deliveries.code_counts.tolist(), {**knowledge.classes.labels, **products}
+    return Catalogue(claims.drug_classes, counts, _by_their_members(claims, counts) | labels)
+
+
+def _by_their_members(claims: Claims, counts: list[int]) -> dict[str, str]:
+    """For classes that no code list names: their commonest substances."""
+    knowledge = claims.knowledge
+    members: dict[str, Counter[str]] = defaultdict(Counter)
+    for code, count in zip(claims.deliveries.codes, counts, strict=True):
+        if (atc := knowledge.drug(code).atc) and (name := knowledge.classes.labels.get(atc)):
+            for above in knowledge.classes.lineage(atc):
+                members[above][name.lower()] += count
+    return {
+        code: f"{_EXAMPLES}{', '.join(name for name, _ in names.most_common(3))}"
+        for code, names in members.items()
+    }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.codes import canonical
 
-EXAMPLES = 10
+EXAMPLES = 5
 
 
 class Gap(NamedTuple):

@@ -16,10 +16,10 @@ COMPARING_TASKS = ("case-crossover", "emerging")
 TASKS = {
     "case-crossover": "Case-crossover: present just before the outcome, absent earlier",
     "frequent": "Frequent: at or above the threshold",
-    "closed": "Closed: frequent, and no longer pattern has as many patients",
-    "maximal": "Maximal: frequent, and part of no longer frequent pattern",
+    "closed": "Closed: frequent, and commoner than any extension of it",
+    "maximal": "Maximal: frequent, with no frequent extension",
     "rare": "Rare: below the threshold",
-    "emerging": "Emerging: commoner in the case window, or in a group, than in the other",
+    "emerging": "Emerging: commoner in one window, or group, than in the other",
 }
 TASKS_USING = {
     "rare_from": ("rare",),

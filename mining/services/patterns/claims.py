@@ -147,11 +147,14 @@ def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
         "deliveries": len(claims.deliveries),
         "diagnoses": len(claims.diagnoses),
         "drug_codes": len(claims.deliveries.codes),
-        "diagnosis_codes": len(claims.diagnoses.codes),
         "with_both": len(delivered & diagnosed),
         "with_periods": None if claims.periods is None else len(set(claims.periods.patient.tolist())),
         "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
-        "gaps": [gap._asdict() for gap in unknown_codes(claims)],
+        "gaps": [
+            gap._asdict()
+            | {"commonest": [(code, claims.knowledge.drug(code).label, n) for code, n in gap.commonest]}
+            for gap in unknown_codes(claims)
+        ],
     }
     return {
         "content_hash": _hash("".join(file.content_hash for file in files)),

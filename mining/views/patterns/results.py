@@ -20,7 +20,7 @@ from mining.services.patterns.results import MAIN_COUNT, StoredResults
 from mining.services.patterns.timelines import Supporters
 from mining.views.lookups import results_or_404
 
-IN_THE_FOREST, IN_THE_FLOW = 8, 15
+IN_THE_FOREST, IN_THE_FLOW = 8, 12
 _SIDES = {
     "paired": {"case": "Case window only", "control": "Control window only", "both": "Both windows"},
     "groups": {"case": "The group", "control": "The rest"},

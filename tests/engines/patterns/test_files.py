@@ -109,7 +109,7 @@ def test_the_french_tables(load):
         ("drugs", f"{group}\t60000001\t0\t1\n{group}\t60000002\t1\t2\n"),
         ("drugs", "60000001\tN03AX14\tMARQUE 500 mg, comprimé\tpage\n"),
     ).knowledge
-    name = "EXEMPLINE 500 mg, comprimé"
+    name = "Exempline 500 mg, comprimé"
     assert knowledge.drug("3400930000011") == Drug(
         "N03AX14", "7", False, "500 mg", 60, "MARQUE 500 mg, comprimé", name
     )

@@ -52,6 +52,7 @@ def frame_of(kind: str, table: Table) -> pl.DataFrame:
     elif kind == "french-groups":
         # "LEVETIRACETAM 250 mg - KEPPRA 250 mg, comprimé pelliculé." loses its brand.
         label = pl.nth(1).str.replace(r"\s+-\s.*?(, [^,0-9][^,]*)?$", "$1").str.strip_chars_end(". ")
+        label = label.str.head(1) + label.str.slice(1).str.to_lowercase()
         # Type 0 is the brand. Types 1, 2 and 4 are kinds of generic.
         generic = pl.nth(3).replace_strict({"0": False, "1": True, "2": True, "4": True}, default=None)
         frame = table.frame.select(product=pl.nth(2), group=pl.nth(0), generic=generic, group_label=label)
