@@ -49,7 +49,11 @@ def forest_plot(patterns: Sequence[Pattern], *, with_placebo: bool = True) -> Ch
                 f"{p.shown[run + 'odds_ratio']} (95% interval {p.shown[run + 'interval']})" for _, p in rows
             ],
             "hoverinfo": "text+name",
-            "marker": {"color": colour, "size": 7 if run else 9, "symbol": symbol},
+            "marker": {
+                "color": colour,
+                "size": 7 if run else 9,
+                "symbol": [_off_scale(p.figures[f"{run}odds_ratio"], least, most) or symbol for _, p in rows],
+            },
             "error_x": {
                 "array": [top - at for top, at in zip(high, ratio, strict=True)],
                 "arrayminus": [at - bottom for bottom, at in zip(low, ratio, strict=True)],
@@ -64,7 +68,7 @@ def forest_plot(patterns: Sequence[Pattern], *, with_placebo: bool = True) -> Ch
     labels = ["\n".join(wrap(shorten(f"{p.number}. {p.words}", 150, placeholder="…"), 78)) for p in patterns]
     return Chart(
         title="Odds ratios of the strongest patterns",
-        caption="With 95% intervals. One that runs to the edge goes on beyond it."
+        caption="With 95% intervals. Whatever reaches the edge, or points at it, goes on beyond."
         + " The placebo run asks the same of an earlier period, where there should be no effect."
         * has_placebo,
         traces=[*traces, trace("Placebo run", "placebo_", None, GREY, "circle-open")]
@@ -85,6 +89,10 @@ def forest_plot(patterns: Sequence[Pattern], *, with_placebo: bool = True) -> Ch
         },
         height=90 + 34 * len(patterns),
     )
+
+
+def _off_scale(ratio: float, least: float, most: float) -> str:
+    return "triangle-right" if ratio > most else "triangle-left" if ratio < least else ""
 
 
 def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:

@@ -13,6 +13,7 @@ from mining.services.patterns.timelines import Mark, Timeline
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
 _MOST_IN_A_TIP = 6
+_DOT_WIDTH = 1.8
 
 
 class Dot(NamedTuple):
@@ -54,7 +55,7 @@ def timeline_strips(
         bands.append(Band("Case window", place(-window), 100 * window / reach))
     else:
         last = max((mark.time for timeline in timelines for mark in timeline.marks), default=0) or MINUTE
-        scale = max(MINUTE, last / 5000)
+        scale = max(MINUTE, last / 30_000)
 
         def place(time: int) -> float:
             """Later time is compressed, or a busy first hour would be one dot beside a late return."""
@@ -74,8 +75,11 @@ def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]
         kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
         number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)
         together.setdefault((kind, round(2 * place(mark.time)) / 2, number), []).append(mark)
-    dots = []
+    dots, free = [], 0.0
     for (kind, left, number), same in together.items():
+        if kind == "match":  # Each number stays readable, however close in time.
+            left = max(left, free)
+            free = left + _DOT_WIDTH
         tips = [f"{_when(mark.time)}: {wording.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
         dots.append(
             Dot(left, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP))

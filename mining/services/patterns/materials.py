@@ -50,6 +50,17 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     }
 
 
+def group_in_words(study: LogStudy) -> str:
+    if study.flagged_run:
+        return (
+            "The group is the cases that an anomaly study flagged. It judged them on these same events, so the "
+            "patterns describe what it found, and are no second proof of it."
+        )
+    if study.group_attribute:
+        return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
+    return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
+
+
 def log_material(version: Version, study: LogStudy) -> LogMaterial:
     attributes = [study.group_attribute] if study.group_attribute else []
     if not set(attributes) <= set(version.dataset.shared_attributes):

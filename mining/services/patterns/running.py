@@ -22,7 +22,7 @@ from mining.services.bulk import save_arrays
 from mining.services.declarations import Results
 from mining.services.patterns import wording
 from mining.services.patterns.claims import load_claims
-from mining.services.patterns.materials import LogStudy, log_material
+from mining.services.patterns.materials import LogStudy, group_in_words, log_material
 
 MOST_LISTED = 10_000  # The export has them all.
 _NAMED_ON_CASE_PAGES = 5
@@ -50,6 +50,8 @@ def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Results:
     progress(0, "Loading the log")
     material = log_material(run.version, study)
     findings = find_patterns(material, part_of(progress, 0.1, 0.9))
+    if material.in_group is not None:
+        findings.notes.insert(0, group_in_words(study))
     return _results(run, findings, None, material.log.case_ids, progress)
 
 
