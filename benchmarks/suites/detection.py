@@ -111,6 +111,8 @@ def _own_plants(name: str, log: EventLog) -> None:
 
 def _speed(bench: Bench) -> None:
     sepsis = _read(bench.file(SEPSIS))
+    for name, detector in DETECTORS.items():
+        report(f"Scoring Sepsis: {name}", cpu_seconds(partial(detector, sepsis)), "s")
     for name, file in {"Sepsis": SEPSIS, **({} if bench.quick else {"BPIC 2011": BPIC})}.items():
         report(
             f"The whole detect command on {name}",

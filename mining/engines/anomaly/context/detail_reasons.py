@@ -105,9 +105,9 @@ class _Finding:
             limits = (tally.quantile(group, share) for share in (USUAL, 0.75, 0.5))
             limit = next((limit for limit in limits if limit < value), value)
             return float(limit[0]), int(tally.at_most(group, limit)[0])
-        limit = np.maximum(tally.quantile(group, 1 - USUAL), value)
-        if tally.at_most(group, limit) > self.total / 4:  # Many share the limit itself.
-            limit = value
+        # Many may share a limit itself, as with a fixed interval. Then a lower one says more.
+        limits = (np.maximum(tally.quantile(group, share), value) for share in (1 - USUAL, 0.05, 0.02))
+        limit = next((limit for limit in limits if tally.at_most(group, limit) <= self.total / 4), value)
         return float(limit[0]), self.total - int(tally.at_most(group, limit)[0])
 
 

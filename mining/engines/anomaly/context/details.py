@@ -13,8 +13,8 @@ FEWEST_ALIKE = 8
 FEWEST_AFTER_SAME = 20  # With fewer waits after the same activity, all of an activity's waits are used.
 MOST_GROUPED = 40_000  # Activities; a pair of them must fit in a tally's key.
 BULK = 0.97
-BLUR, LEAST_BLUR, BLUR_STEPS = 0.15, 0.1, 8
-UNSEEN = 0.05  # What a value far beyond all others counts as, in events.
+BLUR, LEAST_BLUR, BLUR_STEPS = 0.2, 0.15, 8
+UNSEEN = 0.03  # What a value far beyond all others counts as, in events.
 # Taken off the evidence: ordinary care varies more in its details than in its order.
 DISCOUNT, LONG_WAIT_DISCOUNT, WORDED_DISCOUNT = 1.75, 1.0, 1.0
 WORDED = ("result", "resource")

@@ -17,7 +17,7 @@ MOST_REASONS = 3
 MOST_TRIED = 8
 # Past the first, a reason needs this much evidence, and no more than this much less than the first.
 NOTABLE, MOST_BEHIND = 3.0, 4.5
-LONG_WAIT = 2.0
+WORTH_A_LOOK = LONG_WAIT = 2.0
 # An odd wait is often the mere effect of a step that is skipped, repeated or swapped. The cause is told.
 TIMING, CAUSES = {"early", "late"}, {"order", "missing", "repeated"}
 
@@ -39,7 +39,7 @@ def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[
         for tried in range(MOST_TRIED):
             gap, (detail, event) = int(flow.evidence.argmax()), divmod(int(untold.argmax()), end - begin)
             surprise = float(max(flow.evidence[gap], untold[detail, event]))
-            if tried and surprise < NOTABLE:
+            if tried and surprise < WORTH_A_LOOK:
                 return
             if flow.evidence[gap] >= untold[detail, event]:
                 story = story or Story(model, log, case, courses.activity, answer)
@@ -60,7 +60,7 @@ def _one_a_cause(findings: Iterator[tuple[Reason, bool]]) -> list[Reason]:
     for new in (reason for reason, convincing in findings if convincing):
         same = next((place for place, told in enumerate(reasons) if _same_cause(new, told)), None)
         if same is None:
-            if new.surprise >= reasons[0].surprise - MOST_BEHIND:
+            if new.surprise >= max(NOTABLE, reasons[0].surprise - MOST_BEHIND):
                 reasons.append(new)
         elif reasons[same].kind in TIMING and new.kind in CAUSES and all(new.key != it.key for it in reasons):
             reasons[same] = replace(new, surprise=reasons[same].surprise)
@@ -72,7 +72,7 @@ def _by_event(evidence: Evidence) -> Floats:
     log = evidence.courses.log
     table = np.full((len(evidence.details), log.event_count), -np.inf)
     for row, judged in zip(table, evidence.details.values(), strict=True):
-        row[judged.event] = judged.evidence
+        row[judged.event] = np.where(judged.evidence > 0, judged.evidence, -np.inf)
     wait, elapsed = (table[list(evidence.details).index(name)] for name in ("wait", "elapsed"))
     waits, firsts = evidence.details["wait"], evidence.details["elapsed"]
     long_waits, late = waits.event[waits.high & (waits.evidence > LONG_WAIT)], firsts.event[firsts.high]
