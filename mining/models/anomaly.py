@@ -10,7 +10,7 @@ class CaseScore(models.Model):
     rank = models.PositiveIntegerField()  # From 1, the most unusual.
     score = models.FloatField()  # By the run's method; higher is more unusual. For similarity, 1 − normality.
     cluster = models.PositiveIntegerField(null=True)  # Where a similarity method was run.
-    # For a run by similarity, other cases as [position, normality], ever less similar and more normal.
+    # For a run by similarity, the ranks of other cases, ever less similar and more normal.
     # Whatever the threshold, the first that is normal is the nearest normal case.
     neighbours = models.JSONField()
 

@@ -139,6 +139,10 @@ def _score_rows(run: Run, done: _Computed, keys: Sequence[int]) -> Iterator[tupl
     count, study = done.log.case_count, done.similarity
     score = done.scores[done.parameters.method].tolist()
     cluster = (study.cluster + 1).tolist() if study else [None] * count
-    neighbours = paper.neighbours_of(study) if study and done.parameters.method != "context" else [[]] * count
+    neighbours = (
+        paper.neighbours_of(study, done.ranking)
+        if study and done.parameters.method != "context"
+        else [[]] * count
+    )
     for rank, case in enumerate(done.ranking.tolist(), 1):
         yield run.pk, keys[case], rank, score[case], cluster[case], neighbours[case]

@@ -37,8 +37,10 @@ def usual_times(run: Run) -> dict[str, tuple[int, int]]:
 def most_like(run: Run, score: CaseScore) -> int | None:
     """The position of a normal case, if there is one."""
     if run.parameters["method"] != "context":
-        theta = run.threshold.theta
-        return next((position for position, normality in score.neighbours if normality >= theta), None)
+        rank = next((rank for rank in score.neighbours if rank > run.threshold.flagged), None)
+        return (
+            run.scores.filter(rank=rank).values_list("trace__position", flat=True).first() if rank else None
+        )
     pool, vocabulary = load_arrays(run, "pool"), run.version.vocabulary
     past = max(run.threshold.flagged, DOUBTFUL_SHARE * run.version.case_count)
     normal = np.flatnonzero((pool["rank"] > past) & (pool["rank"] != score.rank))

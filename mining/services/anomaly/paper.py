@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.study import PaperStudy
 from mining.models.anomaly import Cluster
@@ -25,9 +26,9 @@ def summary_of(study: PaperStudy) -> dict[str, object]:
     }
 
 
-def neighbours_of(study: PaperStudy) -> list[list[tuple[int, float]]]:
+def neighbours_of(study: PaperStudy, ranking: NDArray[np.int64]) -> list[list[int]]:
     stairs = study.staircases
-    steps = list(zip(stairs.case.tolist(), study.normality[stairs.case].tolist(), strict=True))
+    steps = (np.argsort(ranking) + 1)[stairs.case].tolist()
     return [steps[begin:end] for begin, end in pairwise(stairs.offsets.tolist())]
 
 
