@@ -71,4 +71,4 @@ class LogPatternsForm(PatternForm):
         return super().clean()
 
     def make_material(self) -> Material:
-        return log_material(self.dataset.version, self.checked)
+        return log_material(self.dataset.version, self.checked, self.chosen_cohort())

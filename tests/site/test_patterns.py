@@ -208,6 +208,20 @@ def test_flagged_cases_against_the_rest(ward):
     assert cases[0].pseudonym in page and IDENTIFIER not in page and MARKUP not in page
 
 
+def test_the_form_counts_a_cohorts_cases_and_knows_its_groups_of_activities(ward):
+    activities = ward.log.version.summary["activities"]
+    some_have = next(name for name, cases, _ in activities if 10 < cases < 50)
+    half = {"name": "group", "values": [f"{MARKUP} 1"]}
+    cohort = ward.log.cohorts.create(
+        name="Half", definition={"conditions": [half], "new_names": {some_have: "Grouped"}}
+    )
+    group = json.dumps({"outcome_activity": "Grouped"})
+    draft = submit(
+        ward, "log_patterns", ward.log, "pattern:preview", cohort=cohort.pk, task="emerging", group=group
+    )
+    assert "<strong>30</strong> cases" in draft.text
+
+
 def test_groups_come_only_from_shared_attributes(ward):
     assert ward.study(
         "log_patterns", task="emerging", group_attribute="group", group_value=f"{MARKUP} 1"

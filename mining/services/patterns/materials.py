@@ -7,14 +7,17 @@ import numpy as np
 from pydantic import model_validator
 
 from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import parameter
 from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Version
 from mining.models.studies import Run
-from mining.services.logs.storage import load_attribute, load_log
+from mining.services.cohorts import selection
+from mining.services.logs.storage import attribute_text, load_log
 
 MOST_CHOICES = 30
+_SAMPLED_CASES = 5000
 
 
 class LogStudy(LogQuery):
@@ -34,7 +37,11 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
     flagged = runs.values_list("pk", "study__name", "number", "threshold__flagged")[:MOST_CHOICES]
-    values = {name: load_attribute(version, name).names for name in dataset.shared_attributes}
+    sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
+    values = {
+        name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
+        for name in dataset.shared_attributes
+    }
     return {
         "Flagged as unusual": [
             (f"The {count:,} flagged in {name}, run {number}", {"flagged_run": run, "flagged_count": count})
@@ -53,21 +60,24 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
 def group_in_words(study: LogStudy) -> str:
     if study.flagged_run:
         return (
-            "The group is the cases that an anomaly study flagged. It judged them on these same events, so the "
-            "patterns describe what it found, and are no second proof of it."
+            "The group is the cases that an anomaly study flagged. It judged them on these same events, so "
+            "the patterns describe what it found, and are no second proof of it."
         )
     if study.group_attribute:
         return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
     return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
 
 
-def log_material(version: Version, study: LogStudy) -> LogMaterial:
+def log_material(version: Version, study: LogStudy, cohort: Definition | None = None) -> LogMaterial:
+    """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
     attributes = [study.group_attribute] if study.group_attribute else []
     if not set(attributes) <= set(version.dataset.shared_attributes):
         raise Refusal(
             "That attribute is not shared with studies. An admin can share it in the log's settings."
         )
-    log = load_log(version, attributes)
+    if cohort and not selection.counts(version, cohort)[-1]:
+        raise Refusal("No case is in this cohort. Loosen it under Data.")
+    log = selection.load_cohort(version, cohort) if cohort else load_log(version, attributes)
     if study.flagged_run is None or study.task != "emerging":
         return LogMaterial(log, study)
     scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()

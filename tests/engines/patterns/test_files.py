@@ -34,6 +34,7 @@ def rows(claims):
     "text",
     [
         DELIVERIES,
+        DELIVERIES.replace("3400930000011", "3\u00a0400\u00a0930\u00a0000\u00a0011"),
         "Export\n\nQuantité;Code CIP;Date de délivrance;Patient ID\n"
         "2,0;3400930000011;13/01/2021;007\n\n;D2;01/02/2021; 7\n",
         "patient\tdate\tdrug\tqty\n007\t2021-01-13T00:30+01:00\t3400930000011.0\t2.0\n"

@@ -33,6 +33,7 @@ _BRAND = (
     "originator",
 )
 _STATUSES = dict.fromkeys(_GENERIC, True) | dict.fromkeys(_BRAND, False)
+_IN_THOUSANDS = r"^[0-9]{1,3}(?:[,.'\s][0-9]{3}){2,}$"  # A long code that a spreadsheet took for an amount.
 _UNKNOWN = [*BLANKS, "unknown", "Unknown", "?"]
 
 
@@ -55,7 +56,10 @@ class Cells:
         return self._identifying("patient", self.text("patient"))
 
     def drugs(self) -> pl.Series:
-        return self._identifying("drug", self.text("drug"))
+        codes = self._identifying("drug", self.text("drug"))
+        if not codes.unique().str.contains(_IN_THOUSANDS).any():
+            return codes
+        return codes.str.replace_all(r"\D", "").zip_with(codes.str.contains(_IN_THOUSANDS), codes)
 
     def identifiers(self, field: str) -> pl.Series:
         return _each(self.text(field), lambda cells: _whole(_known(cells)))
