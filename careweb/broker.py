@@ -14,6 +14,8 @@ NOTICES = "careweb_messages"
 INSTALL_LOCK = 0x63770001
 # How long an idle worker sleeps before it looks for a request to stop.
 NAP_SECONDS = 0.5
+# A worker that freezes while it holds a queue's lock must not hold up whoever sends, such as a request.
+IMPATIENCE = "SET lock_timeout = '3s'; SET idle_in_transaction_session_timeout = '5s'"
 
 
 class Database:
@@ -30,6 +32,7 @@ class Database:
             settings = connections["default"].get_connection_params()
             del settings["context"], settings["cursor_factory"]  # Django's leave JSON undecoded.
             self.current = psycopg.connect(**settings, autocommit=True)
+            self.current.execute(IMPATIENCE)
             _install_if_missing(self.current)
         yield self.current
 

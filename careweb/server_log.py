@@ -36,6 +36,8 @@ def _message(record: logging.LogRecord) -> str:
         return record.getMessage()
     if record.name == "waitress" and record.levelno >= logging.ERROR:
         return "A request could not be served"  # Its own text comes with the path already filled in.
+    if record.name == "py.warnings":
+        return "".join(record.getMessage().partition("Warning:")[:2]).splitlines()[0]  # Its place and type.
     # A library's wording is safe. What it fills in may be a path, a message's body or an error's text.
     masked = copy(record)
     masked.msg = _masked(record.msg) if isinstance(record.msg, BaseException) else record.msg

@@ -9,6 +9,7 @@ in_hospital: list[URLPattern | URLResolver] = [
     path("", include("mining.urls")),
     path("people/", include(accounts.in_hospital)),
     path("operations/", operations, name="operations"),
+    path("erase/", include("mining.views.erasure")),
     path("audit/", audit.trail, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("audit/patients/<slug:pseudonym>/", audit.patient, name="patient_trail"),

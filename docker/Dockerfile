@@ -12,6 +12,7 @@ RUN useradd --uid 10001 --no-create-home careweb \
 COPY --from=build /opt/careweb /opt/careweb
 ENV PATH=/opt/careweb/bin:$PATH HOME=/tmp NUMBA_CACHE_DIR=/cache PYTHONUNBUFFERED=1
 USER 10001
+RUN careweb compile
 EXPOSE 8000
 ENTRYPOINT ["careweb"]
 CMD ["web", "--host", "0.0.0.0"]

@@ -46,14 +46,14 @@ class Visitor:
         return urlsplit(response.headers["Location"]).path
 
     def submit(self, path: str, **changes: str) -> str:
-        """Sends the page's main form as it is shown, apart from the changes."""
+        """Sends the page's main form as it is shown, apart from the changes. An empty one unticks a box."""
         page = lxml.html.fromstring(self.get(path).text or "<p>")
         if not (forms := page.xpath("//main//form[@method='post' and not(@action)]")):
             raise OSError(f"{path} shows no form.")
         for empty in page.xpath("//input[@type='radio' and @value='']"):
             empty.drop_tree()  # lxml would send "on".
         shown = [(name, value) for name, value in forms[0].form_values() if name not in changes]
-        return self.post(path, [*shown, *changes.items()])
+        return self.post(path, [*shown, *(change for change in changes.items() if change[1])])
 
     def create_first_account(self, link: str) -> None:
         person = {
@@ -70,8 +70,11 @@ class Visitor:
         """Gives the dataset."""
         page = self.upload(name, content)
         until(lambda: "<progress" not in self.get(page).text, "the preview")
-        self.submit(page)
+        self.confirm_import(page)
         return _last_number(self._redirect_from(page))
+
+    def confirm_import(self, page: str) -> None:
+        self.submit(page, then_study="")
 
     def start_study(self, dataset: int, **parameters: str) -> int:
         """Gives the run."""

@@ -1,15 +1,19 @@
 """What people do during the fault drill, what the site acknowledged, and whether it kept its word."""
 
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 
 from benchmarks.site.deployment import Deployment, until
+from benchmarks.site.streaming import RecordSystem
 from benchmarks.site.visitor import HOME, Visitor, log_file
 from careweb.local.processes import wait_until
+from mining.engines.logs.event_log import SECOND, Event
 
-STUDIED_CASES, UPLOADED_CASES = 3000, 500
+STUDIED_CASES, UPLOADED_CASES = 2000, 300
 SETTLING_SECONDS = 120
 ACTIVE = "SELECT id FROM mining_job WHERE state IN ('queued', 'running')"
 # For each run: whether it is finished, and all that it stored.
@@ -27,6 +31,7 @@ IMPORTS = """
     FROM mining_dataset dataset LEFT JOIN mining_version version ON dataset_id = dataset.id
 """
 LABELS = "SELECT pseudonym FROM mining_label JOIN mining_case ON mining_case.id = case_id"
+EVENTS = "SELECT jsonb_array_elements(reports) ->> 0 FROM mining_stay"
 # Those that wait for someone to press Import, for the first time or after it failed.
 WAITING_UPLOADS = """
     SELECT upload.id FROM mining_upload upload JOIN mining_job job ON job.id = job_id
@@ -45,6 +50,8 @@ class Workload:
         self.dataset = self.person.import_log("Studied", log_file(STUDIED_CASES))
         self.reference_run = self.person.start_study(self.dataset)
         self.person.results_of(self.reference_run)
+        self.records = RecordSystem(self.person, self.dataset, self.reference_run)
+        self.events: list[str] = []
         self.uploads: list[str] = []
         self.runs: list[int] = []
         self.labels: list[str] = []
@@ -63,20 +70,24 @@ class Workload:
 
     @contextmanager
     def colleagues(self) -> Iterator[None]:
-        """Meanwhile others label cases and confirm imports, and go on whatever becomes of a request."""
+        """Others label cases, send live events and confirm imports, whatever becomes of a request."""
         ended, colleague = threading.Event(), Visitor(self.site.url)
         colleague.session.cookies.update(self.person.session.cookies)
+        self.records.person = colleague
         cases = self.site.sql("SELECT pseudonym FROM mining_case WHERE dataset_id = %s", self.dataset)
 
         def work() -> None:
             for number, (pseudonym,) in enumerate(cases):
-                if ended.wait(0.1):
+                if ended.wait(0.25):
                     return
                 with suppress(OSError):
                     colleague.post(
                         f"{HOME}/data/logs/{self.dataset}/cases/{pseudonym}/label/", {"answer": "normal"}
                     )
                     self.labels.append(pseudonym)
+                    step = Event(f"Step {number}", int(time.time()) * SECOND)
+                    self.records.send([(number // 5, step)])
+                    self.events.append(step.activity)
                     if number % 5 == 0:
                         self._confirm_imports(colleague)
 
@@ -112,10 +123,11 @@ class Workload:
         self._note("acknowledged uploads lost", set(self.uploads) - set(names))
         wrong = {name for name in names if names.count(name) > 1 or content[name] != content["Reference"]}
         self._note("imports doubled or partial", wrong - {"Studied"})
-        stored = [pseudonym for (pseudonym,) in self.site.sql(LABELS)]
-        self._note(
-            "acknowledged labels lost or doubled", {case for case in self.labels if stored.count(case) != 1}
-        )
+        for what, acknowledged, query in [("labels", self.labels, LABELS), ("events", self.events, EVENTS)]:
+            stored = Counter(key for (key,) in self.site.sql(query))
+            self._note(
+                f"acknowledged {what} lost or doubled", {key for key in acknowledged if stored[key] != 1}
+            )
 
     def _check_results(self) -> set[int]:
         stored = {run: (finished, results) for run, finished, *results in self.site.sql(RESULTS)}
@@ -129,7 +141,7 @@ class Workload:
 
     def _confirm_imports(self, person: Visitor) -> None:
         for (upload,) in self.site.sql(WAITING_UPLOADS):
-            person.submit(f"{HOME}/data/uploads/{upload}/")
+            person.confirm_import(f"{HOME}/data/uploads/{upload}/")
 
     def _drain(self) -> None:
         wait_until(lambda: not self.site.sql(ACTIVE), SETTLING_SECONDS)

@@ -37,7 +37,7 @@ def _drill(broker: str, plan: list[str], *, redis: bool) -> int:
         work.check()
     for kind in dict.fromkeys(plan):
         report(f"{broker}: {kind}", plan.count(kind))
-    for what in ("uploads", "runs", "labels"):
+    for what in ("uploads", "runs", "labels", "events"):
         report(f"{broker}: {what} acknowledged", len(getattr(work, what)))
     report(f"{broker}: jobs that failed, and were tried again by hand", failed)
     for breach, instances in work.broken.items():

@@ -52,6 +52,10 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
             start_worker = partial(python, "worker", queue, slot=slot, stdout=subprocess.DEVNULL)
             workers.append(Service(f"{queue} worker", start_worker, start_worker()))
 
+        # So that nobody's first study waits for the compiler. It ends soon where all is compiled.
+        compiler = python("compiler", stderr=subprocess.DEVNULL)
+        stack.callback(compiler.kill)
+
         note(f"Data folder: {folder.path}\nCtrl-C stops the site.")
         print(f"Careweb is running at {settings['CAREWEB_URL']}\n{how_to_sign_in}", flush=True)
         supervise([*database, web, *workers])

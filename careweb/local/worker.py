@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker import state
 from django.conf import settings
 from django.db import Error
@@ -37,6 +37,7 @@ def work(queues: str) -> None:
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page's code.
     # Celery warns root of pickled messages, which this application does not accept.
     warnings.simplefilter("ignore", SecurityWarning)
+    warnings.simplefilter("ignore", CPendingDeprecationWarning)  # Of late acknowledgement, which is not used.
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--queues", queues, *alone])
 

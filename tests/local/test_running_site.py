@@ -82,7 +82,7 @@ def test_a_job_is_taken_up_after_the_broker_is_wiped(site):
 
 
 def test_the_web_server_and_workers_are_started_again(site):
-    for pid in site.processes("careweb.local."):
+    for pid in site.processes("careweb.local.w"):
         os.kill(pid, signal.SIGKILL)
     assert site.get("/healthz") == "ok"  # The request waits, and is not refused.
     quick, study = create_jobs(site, 2)

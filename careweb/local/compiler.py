@@ -1,0 +1,10 @@
+"""The process that compiles the analyses while the site has nothing better to do."""
+
+import os
+from argparse import Namespace
+
+if __name__ == "__main__":
+    os.nice(19)
+    from careweb.commands.compile import run  # Even loading it should give way.
+
+    run(Namespace())

@@ -1,0 +1,150 @@
+"""The one thing that changes a version or a result. What belongs to the case goes with its row."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from django.db import models, transaction
+from django.db.models import F, Func, Q, QuerySet, Value
+from django.db.models.functions import Now
+
+from careweb.accounts.models import Hospital, Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.models.datasets import Case, Dataset, Version
+from mining.models.jobs import Job, Step
+from mining.models.studies import Run
+from mining.models.truth import Rater
+from mining.models.uploads import Upload
+from mining.services import datasets
+from mining.services.logs import living, storage
+from mining.services.monitors.setup import forget_learning
+from mining.services.patterns import claims
+
+REMOVED = "A patient whom this run used has been erased, and its results with them. It can be run again."
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What erasing a patient touches."""
+
+    cases: list[Case]
+    runs: list[Run]
+    uploads: list[Upload]
+
+
+def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
+    cases = Case.objects.filter(dataset__hospital=hospital, pseudonym=pseudonym)
+    holding = Version.objects.filter(
+        Q(traces__case__in=cases) | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__cases__in=cases)
+    )
+    runs = Run.objects.filter(job__hospital=hospital).select_related("study").defer("summary").order_by("pk")
+    using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
+    return Reach(
+        cases=list(cases.select_related("dataset").order_by("dataset")),
+        runs=list(runs.filter(Q(pk__in=using) | Q(parameters__flagged_run__in=using))),
+        # A file that is not yet imported may name anyone.
+        uploads=list(
+            hospital.uploads.exclude(job__kind=Job.Kind.IMPORT, job__state=Job.State.DONE).defer("preview")
+        ),
+    )
+
+
+@transaction.atomic
+def erase_patient(*, actor: Member, pseudonym: str) -> Reach:
+    """From every dataset of the hospital. Only the audit trail keeps the pseudonym."""
+    actor.require(Permission.MANAGE_DATA)
+    hospital = actor.hospital
+    # Imports and new runs wait for these locks, so none slips in with the patient.
+    for dataset in hospital.datasets.order_by("pk"):
+        datasets.lock(dataset)
+    list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
+    reach = reach_of(hospital, pseudonym)
+    Job.objects.filter(upload__in=reach.uploads).delete()
+    _remove_results(Run.objects.filter(pk__in=[run.pk for run in reach.runs]))
+    for case in reach.cases:
+        _erase_case(case)
+    # Periods of cover can name someone who has no other claims there, and so no case.
+    others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in reach.cases])
+    for dataset in others.filter(claims_files__kind="periods").distinct():
+        claims.erase_patient(dataset, pseudonym)
+    trail.changed(actor, "Erased a patient", patients=[pseudonym])
+    return reach
+
+
+def _remove_results(runs: QuerySet[Run]) -> None:
+    """Every row that would go with the run, so that a new kind of result is reached without a change here."""
+    jobs = Job.objects.filter(run__in=runs)
+    jobs.update(state=Job.State.CANCELLED, token=None, error=REMOVED, error_details={}, finished_at=Now())
+    Step.objects.filter(job__in=jobs).delete()
+    runs.update(headline="", summary=None)
+    for relation in Run._meta.get_fields(include_hidden=True):
+        if isinstance(relation, models.ForeignObjectRel) and relation.on_delete is models.CASCADE:
+            relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": runs}).delete()
+
+
+def _erase_case(case: Case) -> None:
+    dataset = case.dataset
+    Job.objects.filter(
+        joined_monitor__dataset=dataset
+    ).delete()  # It may be carrying the patient into the log.
+    if case.traces.exists():  # One who is still in care has taught a monitor nothing.
+        forget_learning(dataset)
+    for version in dataset.versions.all():
+        _forget_quotations(version, case.identifier)
+    if dataset.kind == Dataset.Kind.CLAIMS:
+        claims.erase_patient(dataset, case.pseudonym)
+    # Cohorts first, since a version that is left empty takes its cohorts along.
+    for version in dataset.versions.filter(traces__case=case).order_by("-pk"):
+        _store_without(version, case)
+    raters = Rater.objects.filter(round__dataset=dataset)
+    raters.update(order=Func(F("order"), Value(case.pk), function="array_remove"))
+    case.delete()
+    if not Dataset.objects.filter(pk=dataset.pk, current__isnull=False).exists():
+        _fall_back(dataset)
+
+
+def _forget_quotations(version: Version, identifier: str) -> None:
+    """What the reader said of a file can quote the patient's rows."""
+    source = version.source
+    if "left_out" in source:
+        source["left_out"]["rows"] = []
+    if "notes" in source:
+        source["notes"] = [note for note in source["notes"] if identifier not in note]
+    version.save(update_fields=["source"])
+
+
+def _store_without(version: Version, case: Case) -> None:
+    others = version.traces.exclude(case=case)
+    case_keys = list(others.order_by("position").values_list("case", flat=True))
+    if not case_keys:
+        Job.objects.filter(run__version=version).delete()
+        version.delete()
+        return
+    log, flawed = storage.load_traces(version.vocabulary, others), living._flawed(version)
+    log = replace(log, **{name: getattr(log, name).compact() for name in ("activity", "result", "resource")})
+    named = log
+    if not version.parent_id:  # Its hash is of identifiers, as at import.
+        named = replace(
+            log, case_ids=list(others.order_by("position").values_list("case__identifier", flat=True))
+        )
+    version.content_hash = storage.content_hash(named)
+    if "attrition" in version.source:
+        version.source["attrition"] = [count - 1 for count in version.source["attrition"]]
+
+    def refill(**figures: Any) -> Version:
+        vars(version).update(figures)
+        version.save()
+        return version
+
+    version.traces.all().delete()
+    version.vocabulary.delete()
+    storage.store_traces(refill, log, case_keys, flawed)
+
+
+def _fall_back(dataset: Dataset) -> None:
+    """The current version held this patient alone."""
+    if newest := dataset.versions.filter(parent=None).order_by("number").last():
+        Dataset.objects.filter(pk=dataset.pk).update(current=newest)
+    else:
+        Job.objects.filter(upload__dataset=dataset).delete()
+        dataset.delete()

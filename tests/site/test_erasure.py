@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+from django.apps import apps
+from django.db import connection
+
+from careweb.accounts.models import Member, User
+from mining.engines.logs.event_log import Event, EventLog
+from mining.models.datasets import Case, Trace, Version
+from mining.models.jobs import Job
+from mining.models.monitors import Tuning
+from mining.models.studies import Run
+from mining.models.truth import Label, Rater
+from mining.services import datasets, studies
+from mining.services.erasure import patients
+from mining.services.logs import storage
+from tests.site.full_hospital import PATIENT, THEIR_ACTIVITY, THEIRS, fill, full_log, stored, tables_with
+from tests.site.test_access import undone
+from tests.site.ward import IDENTIFIER, PRIVATE, Ward, client_of, marked_log, run_jobs
+
+# They hold a job's blocks only while it runs.
+FLEETING = {"mining_step", "mining_block"}
+OF_THE_SITE = {"auth_permission", "cache", "django_content_type", "django_migrations", "django_session"}
+
+
+def filled_tables():
+    return {table for table, rows in stored().items() if rows}
+
+
+def test_nothing_is_left_in_any_table(ward, subtests):
+    fill(ward)
+    admin, pseudonym = client_of(ward.admin), ward.hospital.pseudonym(PATIENT)
+    every_table = {model._meta.db_table for model in apps.get_app_config("mining").get_models()}
+    assert every_table - filled_tables() == FLEETING, "Give each table a row in tests/site/routes."
+
+    with subtests.test("a patient"), undone():
+        marks = [PATIENT, THEIRS, pseudonym]
+        assert tables_with(*marks) >= {
+            "mining_chunk",
+            "mining_claimsfile",
+            "mining_resultarrays",
+            "mining_trace",
+        }
+        their_events = [bytes(trace.events) for trace in Trace.objects.filter(case__pseudonym=pseudonym)]
+        others_labels = Label.objects.exclude(case__pseudonym=pseudonym).count()
+        address = admin.post(ward.url("erase"), {"identifier": PATIENT}).url
+        assert admin.post(address, {"typed": "someone else"}).context["form"].errors
+        assert admin.post(address, {"typed": PATIENT}).status_code == 302
+        connection.check_constraints()
+
+        assert tables_with(*marks) == {"audit_entry"}
+        assert not tables_with(PATIENT, THEIRS)
+        assert tables_with(THEIR_ACTIVITY) <= {
+            "audit_entry",
+            "mining_acceptance",
+        }  # Decisions about an activity.
+        assert not Tuning.objects.filter(monitor__dataset=ward.log)
+        assert not Trace.objects.filter(events__in=their_events)
+        assert Label.objects.count() == others_labels
+        assert all(
+            Case.objects.filter(pk__in=rater.order).count() == len(rater.order)
+            for rater in Rater.objects.all()
+        )
+        run = Run.objects.earliest("pk")
+        assert "has been erased" in admin.get(run.get_absolute_url()).text
+        for each in Run.objects.filter(job__error=patients.REMOVED):
+            studies.retry_run(actor=ward.researcher, run=each)
+        run_jobs()
+        assert not Run.objects.exclude(job__state=Job.State.DONE).values_list("job__error")
+        assert run.scores.count() == 59
+
+    with subtests.test("every dataset"), undone():
+        for dataset in ward.hospital.datasets.all():
+            datasets.delete_dataset(actor=ward.admin, dataset=dataset)
+        Job.objects.filter(upload__dataset=None, upload__isnull=False).delete()  # Files that are in none yet.
+        connection.check_constraints()
+        assert tables_with(IDENTIFIER, PRIVATE, THEIRS, pseudonym) == {"audit_entry"}
+        assert not tables_with(IDENTIFIER, PRIVATE, THEIRS)
+        hospitals_own = {"mining_hospitalpathway", "mining_job", "mining_pathwayversion", "mining_token"}
+        assert filled_tables() & every_table <= hospitals_own
+
+    with subtests.test("the hospital"):
+        assert admin.post(ward.url("erase_hospital"), {"typed": "Another"}).context["form"].errors
+        assert (
+            "is erased"
+            in admin.post(ward.url("erase_hospital"), {"typed": ward.hospital.name}, follow=True).text
+        )
+        connection.check_constraints()
+        assert filled_tables() <= OF_THE_SITE
+
+
+def test_a_version_becomes_what_a_file_without_the_patient_gives(ward):
+    log = full_log()
+    rest = log.take([case for case, name in enumerate(log.case_ids) if name != PATIENT])
+    rest = replace(
+        rest, **{name: getattr(rest, name).compact() for name in ("activity", "result", "resource")}
+    )
+    erased, never = ward.add_log(log), ward.add_log(rest)
+    patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    figures = Version.objects.values_list("content_hash", "case_count", "event_count", "summary")
+    assert figures.get(dataset=erased) == figures.get(dataset=never)
+
+
+def test_other_hospitals_and_runs_without_the_patient_are_left_alone(ward):
+    other = Ward("Other hospital")
+    Member.objects.create(user=ward.physician.user, hospital=other.hospital, roles=["physician"])
+    elsewhere, without = other.study("anomaly"), ward.study("anomaly", ward.add_log(marked_log(10)))
+    waiting = ward.start("anomaly")
+    reach = patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    assert reach.runs == [waiting]
+    assert (elsewhere.scores.count(), without.scores.count()) == (60, 10)
+    client_of(ward.admin).post(ward.url("erase_hospital"), {"typed": ward.hospital.name})
+    assert elsewhere.scores.count() == 60
+    assert set(User.objects.all()) == {member.user for member in other.hospital.members.all()}
+
+
+def test_a_version_or_a_log_of_that_patient_alone_goes_too(ward):
+    alone = EventLog.of({PATIENT: [Event("Triage", 0)]})
+    ward.add_log(alone)
+    storage.store_log(ward.log, alone, {})
+    patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    assert ward.hospital.datasets.get().version.case_count == 59
