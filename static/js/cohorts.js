@@ -6,7 +6,7 @@ function pick(box) {
   if (!typed) return;
   const offered = [...(box.list?.options ?? [])];
   const exact = offered.filter(({ value }) => value === box.value);
-  const alike = offered.filter(({ value, dataset }) => `${value} ${dataset.words ?? ""}`.toLowerCase().includes(typed));
+  const alike = offered.filter(({ value }) => value.toLowerCase().includes(typed));
   const names = (exact.length ? exact : alike).map(({ value }) => value);
   const picker = box.closest("[data-picker]");
   for (const name of names.length ? names : [box.value.trim()]) {

@@ -104,6 +104,8 @@ def test_the_report_links_to_cases_and_a_merge_holds_for_later_files(ward):
     assert activities(ward) == {str(case): ["Triage"] for case in range(7)}
     assert (cases_with(ward, dataset, "spellings"), cases_with(ward, dataset, "reversed")) == ([], ["1"])
     assert "is before its start" in client.get(report).text
+    ward.confirm(ward.upload(DIRTY.replace("10:00", "12:00"), into=dataset))
+    assert cases_with(ward, dataset, "reversed") == []
 
 
 def test_cases_can_be_put_in_whole_and_keep_their_attributes(ward):

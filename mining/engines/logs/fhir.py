@@ -1,5 +1,6 @@
 """A FHIR bulk export (NDJSON, a resource a line; R4 and R5) as one table of events."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -56,6 +57,7 @@ _SCHEMA = dict.fromkeys((*COLUMNS, "id", "medication", "file"), pl.String) | {
     "row": pl.Int64,
     "is_void": pl.Boolean,
 }
+_STAFF = re.compile(r"(?:^|/)(?:Practitioner|PractitionerRole|Organization|CareTeam|Device)[/?]")
 _BATCH = 50_000
 
 
@@ -152,6 +154,8 @@ def _event(name: str, resource: dict[str, Any]) -> dict[str, Any]:
         or _at(resource, "participant", "individual")
         or _at(resource, "requester")
     )
+    # The patient or a relative can be the performer, and researchers see resources.
+    who = who if _STAFF.search(_text(_at(who, "reference")) or "") else None
     # Not valueString: free text can name the patient, and researchers see results.
     value = _text(_at(resource, "valueQuantity", "value"))
     statuses = {_text(resource.get("status")), _concept(resource.get("verificationStatus"))[0]}

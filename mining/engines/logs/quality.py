@@ -40,6 +40,7 @@ _BELIEVABLE = np.array(["1850-01-01", "2300-01-01"], "datetime64[us]").astype(np
 FEWEST_TIED = 4
 FEWEST_TO_COMPARE = 8
 TIMES_THE_MEDIAN = 5
+RARE_SHARE, FEW = 0.01, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +124,10 @@ def _too_long(lengths: pl.DataFrame) -> Mask:
     scaled = (pl.col("length") / MINUTE).log1p()
     lower, upper = scaled.quantile(0.25), scaled.quantile(0.75)
     fence = pl.max_horizontal(upper + 1.5 * (upper - lower), scaled.median() + np.log(TIMES_THE_MEDIAN))
-    is_long = ((scaled > fence) & (pl.len() >= FEWEST_TO_COMPARE)).over("kind")
+    # Where many are past the fence, as when work lies over night, they are a habit and not outliers.
+    is_rare = scaled >= scaled.quantile(1 - RARE_SHARE, "lower")
+    is_rare |= (scaled > fence).sum() <= FEW
+    is_long = ((scaled > fence) & is_rare & (pl.len() >= FEWEST_TO_COMPARE)).over("kind")
     return lengths.select(is_long).to_series().to_numpy()
 
 

@@ -22,7 +22,7 @@ _OF_ACTIVITIES = {
 _PLAIN = {
     "complete_only": "Complete: has one of the log’s usual endings",
     "sound_only": "No placeholder date, and no row left out at import",
-    "ignored": "Has an activity that is not ignored",
+    "ignored": "Has an event left after ignoring",
 }
 _MOST_NAMES = 200
 

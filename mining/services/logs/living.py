@@ -62,12 +62,21 @@ def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) 
         "rows_lost": {flaw.name: len(cases) for flaw, cases in lost.items()},
     }
     if before and not replaces:
+        lengths = dict(zip(log.case_ids, log.lengths.tolist(), strict=True))
         log, changes = append(_whole(before), log, stepwise=bool(read.options.lifecycle))
         source["notes"][:0] = changes.in_words()
         source["earlier"] = _lineage(before)
-        for name, count in before.source.get("rows_lost", {}).items():
-            source["rows_lost"][name] += count
-        flawed = {flaw: cases | flawed[flaw] for flaw, cases in _flawed(before).items()}
+        # A file that holds the whole of a case has the last word on whether the case lacks a row.
+        merged_lengths = zip(log.case_ids, log.lengths.tolist(), strict=True)
+        restated = {name for name, length in merged_lengths if lengths.get(name) == length}
+        for flaw in _SEEN_BY_THE_READER:
+            marked = dict(
+                before.traces.filter(with_flaw(flaw)).values_list("case__identifier", "case__pseudonym")
+            )
+            lasting = {pseudonym for name, pseudonym in marked.items() if name not in restated}
+            flawed[flaw] |= lasting
+            if lasting or not marked:
+                source["rows_lost"][flaw.name] += before.source.get("rows_lost", {}).get(flaw.name, 0)
     return store_log(dataset, log, source, flawed)
 
 

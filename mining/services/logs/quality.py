@@ -86,6 +86,7 @@ def results_of(version: Version) -> list[Result]:
     found, rows = version.summary["quality"], version.source.get("rows_lost", {})
     details = {name: counted(count, "event") for name, count in found["events"].items() if count}
     details |= {name: counted(count, "row") for name, count in rows.items() if count}
+    details["TIES"] = f"{details.get('TIES')} tie in the whole log"
     if found["long_stays"]:
         long = [counted(found["long_stays"], "stay"), details.get("DURATIONS")]
         details["DURATIONS"] = " and ".join(filter(None, long))
@@ -98,6 +99,6 @@ def results_of(version: Version) -> list[Result]:
         name = str(check.flaw.name)
         cases = found["cases"].get(name, 0)
         is_failed = bool(cases or rows.get(name))
-        detail = details.get(name, "") if is_failed or check.flaw == Flaw.UNFINISHED else ""
+        detail = details.get(name, "") if is_failed or (check.flaw == Flaw.UNFINISHED and not endings) else ""
         results.append(Result(check, cases, detail, is_failed))
     return results

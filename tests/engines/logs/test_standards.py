@@ -119,3 +119,10 @@ def test_the_limits_hold_for_all_the_files_together(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2500)
     with pytest.raises(Refusal, match="unpacked bytes"):
         rows(packed(tmp_path, {f"{number}.csv.gz": gzip.compress(b"x" * 1000) for number in range(3)}))
+
+
+def test_a_patient_who_performs_is_not_named_as_the_resource(read):
+    common = {"resourceType": "Observation", "subject": {"reference": "Patient/p"}, "issued": "2024-01-01"}
+    performers = [{"reference": f"{kind}/1", "display": kind} for kind in ("Patient", "Practitioner")]
+    log = read(lines(*(common | {"performer": [who]} for who in performers))).log
+    assert log.resource.names == ["Practitioner"]
