@@ -17,8 +17,9 @@ from mining.services.kinds import UPLOAD_KINDS
 from mining.services.upload_kinds import BundleKind, LivingKind
 
 MOST_BYTES = limits.FILE_BYTES
-TOO_LARGE = f"The upload is larger than {MOST_BYTES / 1e9:g} GB. "
-"Compress it with zip or gzip, or split it by period."
+TOO_LARGE = (
+    f"The upload is larger than {MOST_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
+)
 _ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
 
 
@@ -42,7 +43,7 @@ class FileForm(forms.Form):
         label="What to do with it",
         choices={
             "add": "Add it to the log. Events that the log already has are not doubled",
-            "replace": "Replace the log’s content. Cases that are not in this file leave the log",
+            "replace": "Replace the log’s content with it. Cases that it lacks leave the log",
         },
         initial="add",
         required=False,

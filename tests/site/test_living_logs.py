@@ -3,10 +3,8 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mining.engines.logs import reading
-from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.surgery import surgical_log
-from mining.services.logs import living
 from mining.services.logs.storage import load_log
 from tests.site.test_uploads import stored
 from tests.site.ward import client_of, run_jobs
@@ -106,15 +104,6 @@ def test_the_report_links_to_cases_and_a_merge_holds_for_later_files(ward):
     assert "is before its start" in client.get(report).text
     ward.confirm(ward.upload(DIRTY.replace("10:00", "12:00"), into=dataset))
     assert cases_with(ward, dataset, "reversed") == []
-
-
-def test_cases_can_be_put_in_whole_and_keep_their_attributes(ward):
-    dataset = ward.confirm(
-        ward.upload("case,activity,time,sex\n1,A,2024-01-01,f\n2,A,2024-01-01,m\n")
-    ).context["dataset"]
-    living.put_cases(dataset, EventLog.of({"1": [Event("B", 0)], "3": [Event("C", 0)]}), {})
-    assert activities(ward) == {"1": ["B"], "2": ["A"], "3": ["C"]}
-    assert dataset.version.traces.get(case__identifier="1").attributes == {"sex": "f"}
 
 
 def test_the_standard_studies_can_start_with_the_import(ward):

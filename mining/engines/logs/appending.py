@@ -79,13 +79,6 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
     return replace(log, event_attributes=_in_use(log.event_attributes)), changes
 
 
-def with_cases_replaced(old: EventLog, new: EventLog) -> EventLog:
-    """A case that both have gets the new events only. It keeps the attributes that `new` does not give."""
-    both, cases = _side_by_side(old, replace(new, timezone=old.timezone))
-    is_new = np.arange(both.event_count) >= old.event_count
-    return rearranged(both, cases, is_new | ~np.isin(cases, cases[is_new]))
-
-
 class _Matching:
     """Pairs off the events of the log and of the file. `old` and `new` are those still unpaired."""
 

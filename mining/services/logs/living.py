@@ -7,7 +7,7 @@ A version's `source` hands on what later ones need: how its file was read (`opti
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from mining.engines.logs.appending import append, with_cases_replaced
+from mining.engines.logs.appending import append
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import ReadOptions
@@ -89,13 +89,7 @@ def revise(
     lasting = ("options", "columns", "rows_lost", "merged")
     handed_on = {key: value for key, value in before.source.items() if key in lasting}
     source = handed_on | {"earlier": _lineage(before), "notes": list(notes)} | source
-    return store_log(dataset, change(_whole(before)), source, _flawed(before))
-
-
-def put_cases(dataset: Dataset, log: EventLog, source: Mapping[str, Any]) -> Version:
-    """The next version, with these cases added. Known ones get these events, and keep their attributes."""
-    log = _under_merged_names(log, dataset.version.source.get("merged", {}))
-    return revise(dataset, lambda old: with_cases_replaced(old, log), **{"notes": [], **source})
+    return store_log(dataset, change(_whole(before)), source, flawed_cases(before))
 
 
 def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
@@ -126,7 +120,7 @@ def _whole(version: Version) -> EventLog:
     return load_traces(version.vocabulary, version.traces.all(), identified=True)
 
 
-def _flawed(version: Version) -> dict[Flaw, set[str]]:
+def flawed_cases(version: Version) -> dict[Flaw, set[str]]:
     return {
         flaw: set(version.traces.filter(with_flaw(flaw)).values_list("case__pseudonym", flat=True))
         for flaw in _SEEN_BY_THE_READER
