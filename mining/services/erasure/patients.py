@@ -120,7 +120,7 @@ def _store_without(version: Version, case: Case) -> None:
         Job.objects.filter(run__version=version).delete()
         version.delete()
         return
-    log, flawed = storage.load_traces(version.vocabulary, others), living._flawed(version)
+    log, flawed = storage.load_traces(version.vocabulary, others), living.flawed_cases(version)
     log = replace(log, **{name: getattr(log, name).compact() for name in ("activity", "result", "resource")})
     named = log
     if not version.parent_id:  # Its hash is of identifiers, as at import.
