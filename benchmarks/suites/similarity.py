@@ -93,6 +93,10 @@ def _studies(name: str, log: EventLog, repeats: int) -> None:
     report(f"{name}: a single study", single, "s")
     report(f"{name}: with the sweep (8 k, every θ, 10 folds, 2 measures)", swept, "s")
     report("  against a single study", swept / single, "×", at_most=3)
+    edit = AnomalyParameters(method="edit")
+    single = cpu_seconds(lambda: run_study(log, edit, sweep=False), repeats)
+    swept = cpu_seconds(lambda: run_study(log, edit), repeats)
+    report("  the same when edit distance is the chosen method", swept / single, "×", at_most=3)
     report(f"{name}: flagged at θ = {PAPER_THETA}", 100 * flagged.mean(), "%")
 
 

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from uuid import uuid4
 
@@ -92,8 +93,10 @@ def run(job_id: int, work: Mapping[str, Work]) -> None:
 
     def let_guest_in() -> None:
         if len(_seated) < SEATS and (guest_id := jobs.crowded_out()):
-            guests.append(threading.Thread(target=run_as_guest, args=[guest_id], daemon=True))
-            guests[-1].start()
+            guest = threading.Thread(target=run_as_guest, args=[guest_id], daemon=True)
+            with suppress(RuntimeError):  # No memory for a thread is no room for a guest.
+                guest.start()
+                guests.append(guest)
 
     claim = Claim(job_id)
     _seated.add(claim)
@@ -109,8 +112,8 @@ def run(job_id: int, work: Mapping[str, Work]) -> None:
 
 def _work_on(job: Job, claim: Claim, work: Work, after_beat: Callable[[], None]) -> None:
     heartbeat = threading.Thread(target=claim.keep_alive, args=[after_beat], daemon=True)
-    heartbeat.start()
     try:
+        heartbeat.start()
         with using_crew(partial(job_steps.share_out, job.pk, claim.token)):
             save = work(job, claim.report)
         claim.report(1, "Saving")
@@ -122,17 +125,25 @@ def _work_on(job: Job, claim: Claim, work: Work, after_beat: Callable[[], None])
         pass
     except Refusal as refusal:
         claim.end(Job.State.FAILED, error=str(refusal), error_details=_details(refusal))
-    except MemoryError:
-        claim.end(Job.State.FAILED, error=OUT_OF_MEMORY)
     except (OperationalError, InterfaceError):
         # The lease runs out, and the sweeper sends the job again.
         logger.exception("Job %d lost the database", job.pk)
-    except Exception:
-        if claim.end(Job.State.FAILED, error=UNEXPECTED):
+    except Exception as error:
+        if _is_lack_of_memory(error):
+            claim.end(Job.State.FAILED, error=OUT_OF_MEMORY)
+        elif claim.end(Job.State.FAILED, error=UNEXPECTED):
             logger.exception("Job %d failed", job.pk)
     finally:
         claim.ended.set()
-        heartbeat.join()
+        if heartbeat.is_alive():
+            heartbeat.join()
+
+
+def _is_lack_of_memory(error: Exception) -> bool:
+    """libpq and the threading module say so only in words."""
+    words = ("out of memory", "cannot allocate memory", "can't start new thread")
+    in_words = isinstance(error, DatabaseError | RuntimeError) and str(error).lower().startswith(words)
+    return in_words or isinstance(error, MemoryError)
 
 
 def _details(refusal: Refusal) -> dict[str, object]:

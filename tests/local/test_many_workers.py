@@ -117,7 +117,9 @@ def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(workers, t
     alone = run_study(load_log(run.version), SIMILARITY)
     assert np.array_equal(load_arrays(run, "normality")["sweep"], alone.sweep.normality)
     stored = dict(run.scores.values_list("trace__position", "neighbours"))
-    assert [step[0] for case in sorted(stored) for step in stored[case]] == alone.staircases.case.tolist()
+    case_of = dict(run.scores.values_list("rank", "trace__position"))
+    steps = [case_of[rank] for case in sorted(stored) for rank in stored[case]]
+    assert steps == alone.staircases.case.tolist()
     assert (Job.objects.get().attempts, Step.objects.count(), Block.objects.count()) == (1, 0, 0)
 
 

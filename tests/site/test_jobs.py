@@ -4,7 +4,7 @@ import time
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import DatabaseError, connection
 from django.utils import timezone
 
 from careweb.accounts.models import Hospital
@@ -177,6 +177,13 @@ def test_a_worker_told_to_stop_hands_its_job_back_for_the_next_sweep(job, sent, 
     assert len(sent) == 2
 
 
-def test_a_job_that_runs_out_of_memory_says_so(job):
-    deliver(job, lambda job, progress: bytearray(2**60))
+@pytest.mark.parametrize(
+    "error",
+    [MemoryError(), DatabaseError("out of memory for query result"), RuntimeError("can't start new thread")],
+)
+def test_a_job_that_runs_out_of_memory_says_so(job, error):
+    def starved(job, progress):
+        raise error
+
+    deliver(job, starved)
     assert (job.state, job.error) == ("failed", job_runner.OUT_OF_MEMORY)

@@ -153,11 +153,22 @@ class _Table(Vectors):
         with cgutils.for_range_slice(builder, LONG(0), width, LONG(COLUMNS)) as (first, _):
             columns = [self.event(batch, builder.add(first, LONG(step)), _INTS) for step in range(COLUMNS)]
             acrosses = [cgutils.alloca_once_value(builder, zero) for _ in columns]
+            # Events often share their time with the one before, and then what a match would gain too.
+            matches = [cgutils.alloca_once_value(builder, zero) for _ in columns]
+            previous = cgutils.alloca_once_value(builder, INT(-(2**31)))
             with cgutils.for_range(builder, length) as row:
-                event = [self.spread(word, LANES) for word in self.event(trace, row.index, INT)]
+                activity, time, per_time = self.event(trace, row.index, INT)
+                # As time rises its reciprocal falls, so this changes if either of them does.
+                moment = builder.sub(time, per_time)
+                with builder.if_then(builder.icmp_signed("!=", moment, builder.load(previous))):
+                    builder.store(moment, previous)
+                    for column, match in zip(columns, matches, strict=True):
+                        builder.store(self.match_gain(time, per_time, column), match)
                 down = self.load(table, _INTS, row.index)
-                for column, slot in zip(columns, acrosses, strict=True):
-                    down = self.advance(self.step_gain(event, column), down, slot)
+                for column, match, slot in zip(columns, matches, acrosses, strict=True):
+                    same = builder.icmp_signed("==", self.spread(activity, LANES), column[0])
+                    gain = builder.select(same, builder.load(match), every(_INTS, UNIT))
+                    down = self.advance(gain, down, slot)
                 self.store(down, table, row.index)
             gained = zero
             for column, slot in zip(columns, acrosses, strict=True):
@@ -166,12 +177,12 @@ class _Table(Vectors):
             builder.store(builder.fadd(builder.load(total), builder.sitofp(gained, _DOUBLES)), total)
         return builder.load(total)
 
-    def step_gain(self, ours: list[ir.Value], theirs: list[ir.Value]) -> ir.Value:
+    def match_gain(self, time: ir.Value, per_time: ir.Value, theirs: list[ir.Value]) -> ir.Value:
         builder = self.builder
-        a, per_a, b, per_b = (builder.bitcast(word, _FLOATS) for word in (*ours[1:], *theirs[1:]))
+        ours = (self.spread(word, LANES) for word in (time, per_time))
+        a, per_a, b, per_b = (builder.bitcast(word, _FLOATS) for word in (*ours, *theirs[1:]))
         ratio = self.least(builder.fmul(a, per_b), builder.fmul(b, per_a))
-        bonus = builder.select(builder.icmp_signed("==", ours[0], theirs[0]), ratio, every(_FLOATS, 0))
-        rounded = builder.bitcast(builder.fadd(bonus, every(_FLOATS, float(_ROUNDER))), _INTS)
+        rounded = builder.bitcast(builder.fadd(ratio, every(_FLOATS, float(_ROUNDER))), _INTS)
         return builder.add(rounded, every(_INTS, UNIT - int(_ROUNDER.view(np.int32))))
 
     def event(self, address: ir.Value, position: ir.Value, kind: ir.Type) -> list[ir.Value]:
