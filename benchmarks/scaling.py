@@ -39,7 +39,7 @@ from mining.services.patterns.claims import add_files
 from mining.services.patterns.materials import LogStudy
 
 SIMILARITY = AnomalyParameters(method="paper", compare="never")
-COMPARED_CASES, SIZED_CASES, LARGEST_CASES = 45_000, 20_000, 100_000
+COMPARED_CASES, SIZED_CASES, LARGEST_CASES = 50_000, 20_000, 100_000
 
 
 def measure(sepsis_file: str, *, quick: bool) -> None:
