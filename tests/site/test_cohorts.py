@@ -14,10 +14,11 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Cohort, Version
 from mining.reports.data import cohort_sections
 from mining.services import datasets, studies
-from mining.services.cohorts import attrition, saved
+from mining.services.cohorts import attrition, claims, saved
 from mining.services.logs import exporting
 from mining.services.logs.storage import load_log, moment
 from tests.site.api.client import Api
+from tests.site.claims import STUDY, add_claims
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, as_shown, client_of, marked_log, run_jobs
 
 NEW_YEAR = (date(2024, 1, 1) - date(1970, 1, 1)).days * DAY
@@ -266,3 +267,24 @@ def test_an_export_reads_back_as_the_role_may_see_it(ward, tmp_path, monkeypatch
     assert not any(secret in text for secret in (IDENTIFIER, PRIVATE, f"{YEAR}-"))
     assert list(limited.start) == list(load_log(dataset.version).elapsed)
     assert list(limited.case_attributes) == ["group"]
+
+
+@pytest.mark.parametrize("kind", ["pathway", "log_patterns", "patterns"])
+def test_other_kinds_of_study_take_a_cohort(ward, kind):
+    dataset = add_claims(ward) if kind == "patterns" else ward.log
+    rules = (
+        {"lacks": [*claims.choices(dataset.version)][-1:]}
+        if kind == "patterns"
+        else {"conditions": [Condition(name="group", values=[f"{MARKUP} 0"])]}
+    )
+    parameters = {"patterns": STUDY, "log_patterns": {"min_support": 20, "max_length": 2}}.get(kind, {})
+    cohort = save(ward, dataset, **rules).pk
+    body = {"dataset": dataset.pk, "kind": kind, "cohort": cohort, "parameters": parameters}
+    Api(ward.researcher)("post", "studies", body=body)
+    run_jobs()
+    run = studies.runs_of(ward.researcher).get()
+    assert run.job.is_done, run.job.error
+    assert 0 < run.version.case_count < dataset.version.case_count
+    client = client_of(ward.researcher)
+    assert client.get(run.get_absolute_url()).status_code == 200
+    assert "Cohort: Chosen" in client.get(ward.url("report", run.pk)).text
