@@ -19,10 +19,12 @@ def drawing(pathway: Pathway, diagram: Diagram, marks: Marks) -> SafeString:
     return SafeString(to_svg(pathway, diagram, marks))
 
 
-def plain_drawing(pathway: Pathway, *captioned: tuple[Sequence[int], str, str]) -> SafeString | None:
+def plain_drawing(
+    pathway: Pathway, *captioned: tuple[Sequence[int], str, str], compact: bool = True
+) -> SafeString | None:
     """Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw."""
     steps = {step: Mark(caption, colour=colour) for some, caption, colour in captioned for step in some}
-    return drawing(pathway, layout(pathway), Marks(steps)) if is_drawable(pathway) else None
+    return drawing(pathway, layout(pathway, compact=compact), Marks(steps)) if is_drawable(pathway) else None
 
 
 def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeString:
@@ -63,6 +65,6 @@ def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
             {"type": "bar", "x": labels, "y": counts, "hovertemplate": "%{x}: %{y:,} times<extra></extra>"}
         ],
         table={title.lower(): labels, "times": counts},
-        layout={"xaxis": {"type": "category"}, "yaxis": axis("Times"), "margin": {"t": 6}},
+        layout={"xaxis": {"type": "category", "tickangle": -45}, "yaxis": axis("Times"), "margin": {"t": 6}},
         height=170,
     )

@@ -84,7 +84,7 @@ def _node(draft: Pathway, node: int) -> Offer:
             )
         )
     if node in draft.steps:
-        renaming = {"activity": _activity("Activity", name)}
+        renaming = {"activity": _activity("Name", name)}
         edits += [
             Edit("rename", "Rename", lambda activity: editing.rename_step(draft, node, activity), renaming),
             Edit("optional", "Make optional", lambda: editing.make_optional(draft, node)),

@@ -1,7 +1,7 @@
 // Pans and zooms a pathway's picture, and loads a panel for the part that is clicked.
 "use strict";
 {
-  const SMALLEST_LEGIBLE = 0.72;
+  const SMALLEST_LEGIBLE = 0.66;
 
   function setUp(canvas) {
     const viewport = canvas.querySelector(".viewport");
@@ -19,12 +19,13 @@
       viewport.scrollTo(left, top);
     }
     const across = () => (viewport.offsetWidth - 18) / width;
-    const whole = () => Math.min(1.1, across(), (parseFloat(getComputedStyle(viewport).maxHeight) - 2) / height);
+    const whole = () => Math.min(1, across(), (innerHeight - 40) / height);
 
-    zoomTo(whole() >= SMALLEST_LEGIBLE ? whole() : Math.max(SMALLEST_LEGIBLE, Math.min(0.9, across())), 0, 0);
+    // The page scrolls down a tall picture. Only zooming in needs the viewport's own scrolling.
+    zoomTo(Math.max(SMALLEST_LEGIBLE, Math.min(0.92, across())), 0, 0);
+    viewport.style.maxHeight = `${Math.max(420, height * scale + 20)}px`;
     const start = svg.querySelector('[data-part="point-0"]').getBoundingClientRect();
     viewport.scrollLeft += start.x + start.width / 2 - viewport.getBoundingClientRect().x - viewport.clientWidth / 2;
-    rememberView(viewport, canvas, () => scale, zoomTo);
 
     for (const button of canvas.querySelectorAll("[data-zoom]")) {
       button.onclick = () => zoomTo(button.dataset.zoom === "fit" ? whole() : scale * button.dataset.zoom);
@@ -50,21 +51,6 @@
     if (canvas.dataset.panel) makeClickable(canvas, () => dragged);
   }
 
-  // An edit reloads the page. The picture then stays where it was, and so does the reader's eye.
-  function rememberView(viewport, canvas, scale, zoomTo) {
-    if (!canvas.dataset.parts?.includes("point")) return;
-    const key = `view of ${location.pathname}`;
-    const [savedScale, left, top] = JSON.parse(sessionStorage.getItem(key) ?? "[]");
-    if (savedScale && viewport.scrollHeight > viewport.clientHeight) {
-      zoomTo(savedScale);
-      viewport.scrollTo(left, top);
-    }
-    addEventListener("pagehide", () => {
-      const view = viewport.scrollTop ? [scale(), viewport.scrollLeft, viewport.scrollTop] : [];
-      sessionStorage.setItem(key, JSON.stringify(view));
-    });
-  }
-
   function makeClickable(canvas, wasDragged) {
     const kinds = canvas.dataset.parts.split(" ");
     const parts = [...canvas.querySelectorAll("[data-part]")].filter((part) => kinds.includes(part.dataset.part.split("-")[0]));
@@ -74,7 +60,9 @@
       const open = async () => {
         select(part.dataset.part);
         await htmx.ajax("GET", canvas.dataset.panel.replace("PART", part.dataset.part), "#panel");
-        document.getElementById("panel").scrollIntoView({ block: "nearest" });
+        const panel = document.getElementById("panel");
+        panel.parentElement.scrollTop = 0;
+        if (getComputedStyle(panel.parentElement).position !== "sticky") panel.scrollIntoView();
       };
       Object.assign(part, { role: "button", tabIndex: 0, ariaLabel: part.querySelector("title").textContent });
       part.onclick = () => wasDragged() || open();

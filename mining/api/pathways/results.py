@@ -1,5 +1,6 @@
 """The results of pathway and conformance runs, beyond those in a run's summary."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
@@ -94,6 +95,20 @@ class FitOut(s.Serializer):
     deviations = s.ListField(child=s.CharField())
 
 
+@dataclass(frozen=True)
+class _Patients:
+    """Asks the database for one page of the positions, not for all."""
+
+    shown: Map
+    positions: list[int]
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, page: slice) -> QuerySet[Trace]:
+        return self.shown.traces(self.positions[page])
+
+
 def _map(member: Member, run: int, detail: int | None) -> Map:
     shown = map_of(results_or_404(member, run, *KINDS), detail)
     if detail not in (None, shown.detail):
@@ -125,9 +140,9 @@ class PatientsOfPart(Resource):
     @operation(
         Permission.SEE_RESULTS, "The patients of one part", query=DetailQuery, gives=MapPatient, paged=True
     )
-    def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> QuerySet[Trace]:
+    def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> _Patients:
         shown = _map(member, id, query.get("detail"))
-        return shown.traces(part_or_404(shown, name)[1])
+        return _Patients(shown, part_or_404(shown, name)[1])
 
 
 class RouteOfCase(Resource):

@@ -9,6 +9,7 @@ import numpy as np
 from mining.engines.errors import Refusal
 from mining.engines.pathways import search
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, RUNNING, Machine, Move, State, removed
+from mining.engines.pathways.prospects import Prospects
 from mining.engines.pathways.traces import Ints
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
@@ -41,22 +42,24 @@ class Aligner:
         self.moves: list[Move] = []
         self._label_numbers: dict[Label, int] = {}
         self._plain_activities, self._plain_labels = _plain_activities(machine), set[int]()
-        self._states: list[State] = [INITIAL, FINAL]
-        self._numbers = {INITIAL: 0, FINAL: 1}
+        self._states: list[State] = []
+        self._numbers: dict[State, int] = {}
+        self._prospects, self._outlooks = Prospects(machine.pathway), np.zeros((1024, 2), np.int64)
+        _, self._final = self._state_number(INITIAL), self._state_number(FINAL)
         self._table = np.zeros((1024, 2), np.int64)
         self._known, self._lookups = np.zeros((1 << 12, 6), np.int64), 0
         self._status = np.zeros(10, np.int64)
         self._reserve(1 << 12)
         self._ways = max(1, len(machine.pathway.transitions) / len(machine.pathway.nodes))
-        self._any_skip = self.number(Label(SKIP, ""))
+        self._any_skip = self._number(Label(SKIP, ""))
         self._is_wide = sum(len(each.targets) - 1 for each in machine.pathway.transitions) > 3
         self._leading_to = cache(self._steps_leading_to)
-        shortest = self._search(np.zeros((0, 4), np.int64), 4 * len(machine.pathway.nodes) + 4, 1)[0]
+        shortest = self._search(np.zeros((0, 6), np.int64), 4 * len(machine.pathway.nodes) + 4, 1)[0]
         if shortest is None:
             raise Refusal("No way was found from this pathway's start to its end. Check its transitions.")
         self.shortest = shortest
 
-    def number(self, label: Label) -> int:
+    def _number(self, label: Label) -> int:
         if label not in self._label_numbers:
             self._label_numbers[label] = len(self.labels) + search.FINISH + 1
             self.labels.append(label)
@@ -64,15 +67,18 @@ class Aligner:
                 self._plain_labels.add(self._label_numbers[label])
         return self._label_numbers[label]
 
-    def skip_number(self, activity: str) -> int:
-        """Among many branches, it pays to skip only in those that lead to the event at hand."""
-        return self.number(Label(SKIP, activity)) if self._is_wide else self._any_skip
+    def event_row(self, label: Label) -> tuple[int, int, int, int]:
+        """The first columns of the search's `items`."""
+        # Among many branches, it pays to skip only in those that lead to the event at hand.
+        skip = self._number(Label(SKIP, label.activity)) if self._is_wide else self._any_skip
+        counts = label.kind != ENDS
+        return self._number(label), skip, counts, self._prospects.bit.get(label.activity, 0) * counts
 
-    def align(self, labels: Ints, skips: Ints, prices: Ints, group_ends: Ints) -> Route:
+    def align(self, events: Ints, group_ends: Ints) -> Route:
         """First with ties in the order given, which is quick; then in any order, to look for better."""
-        count = len(labels)
+        count, prices = len(events), events[:, search.PRICE]
         alone = np.arange(1, count + 1)
-        items = np.column_stack([labels, skips, prices, alone])
+        items = np.column_stack([events, np.bitwise_or.accumulate(events[::-1, search.BIT])[::-1], alone])
         # A position costs more where many ways lead on, and where many events tie.
         tied = int((group_ends - alone).sum()) // max(count, 1) + 1
         beam = max(NARROWEST_BEAM, int(self.effort / (count + 1) / tied**2 / self._ways))
@@ -100,8 +106,8 @@ class Aligner:
         heads, visits = np.empty(bound, np.int64), np.empty(len(items) + 1, np.int64)
         status[search.WANTED] = -1
         while True:
-            tables = self._known, self._table, self._trail, self._seen, heads, visits, status, self._path
-            outcome = search.search(items, self._numbers[FINAL], bound, beam, *tables)
+            tables = self._known, self._table, self._outlooks, self._trail, self._seen, heads, visits
+            outcome = search.search(items, self._final, bound, beam, *tables, status, self._path)
             if outcome == search.FOUND:
                 steps = self._path[: status[search.ANSWER]][::-1]
                 return Route(steps[steps[:, 0] >= 0], int(status[search.LEVEL]), True), status[
@@ -116,8 +122,17 @@ class Aligner:
             else:
                 work -= self._answer(int(status[search.WANTED]))
 
+    def _state_number(self, state: State) -> int:
+        if state not in self._numbers:
+            if len(self._states) == len(self._outlooks):
+                self._outlooks = np.concatenate([self._outlooks, self._outlooks])
+            self._outlooks[len(self._states)] = self._prospects.of(state)
+            self._numbers[state] = len(self._states)
+            self._states.append(state)
+        return self._numbers[state]
+
     def _reserve(self, entries: int) -> None:
-        self._trail, self._path = np.empty((entries, 8), np.int64), np.empty((entries, 2), np.int64)
+        self._trail, self._path = np.empty((entries, 9), np.int64), np.empty((entries, 2), np.int64)
         self._seen = np.zeros((2 * entries, 4), np.int64)
 
     def _answer(self, key: int) -> int:
@@ -127,12 +142,9 @@ class Aligner:
         safe = [pair for pair in moves if number in self._plain_labels and not pair[0].fired]
         self._status[search.TOLD_SAFE] = len(safe)
         for move, cost in safe or moves:
-            if move.state not in self._numbers:
-                self._numbers[move.state] = len(self._states)
-                self._states.append(move.state)
             if len(self.moves) == len(self._table):
                 self._table = np.concatenate([self._table, self._table])
-            self._table[len(self.moves)] = self._numbers[move.state], cost + len(move.broken)
+            self._table[len(self.moves)] = self._state_number(move.state), cost + len(move.broken)
             self.moves.append(move)
         self._status[search.TOLD_FROM], self._status[search.TOLD_TO] = first, len(self.moves)
         self._lookups += 1

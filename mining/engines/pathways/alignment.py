@@ -10,6 +10,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Aligner, Label
 from mining.engines.pathways.machine import Machine, Move
 from mining.engines.pathways.model import Guard, Pathway
+from mining.engines.pathways.search import LABEL, PRICE
 from mining.engines.pathways.traces import (
     Flags,
     Ints,
@@ -66,17 +67,16 @@ class Alignments:
 def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
     """Events that share an instant may match in any order. Events that overlap must be parallel."""
     aligner = Aligner(Machine(pathway), effort)
-    case, event, label, price, opens_group = _items(aligner, log)
+    case, event, rows, opens_group = _items(aligner, log)
+    label, price = rows[:, LABEL], rows[:, PRICE]
     kind, examples, offsets = distinct_sequences(2 * label + opens_group, case, log.case_count)
     group_end = np.append(np.flatnonzero(opens_group), len(case))[np.cumsum(opens_group)] - offsets[case]
-    skips = [aligner.skip_number(each.activity) for each in list(aligner.labels)]
-    skip = np.array([0, *skips], np.int64)[label]
     routes = []
     for done, example in enumerate(examples.tolist()):
         if done % 16 == 0:
             progress(done / len(examples), "Aligning cases with the pathway")
         part = slice(offsets[example], offsets[example + 1])
-        routes.append(aligner.align(label[part], skip[part], price[part], group_end[part]))
+        routes.append(aligner.align(rows[part], group_end[part]))
 
     lengths = np.array([len(route.steps) for route in routes], np.int64)
     steps = np.concatenate([np.zeros((0, 2), np.int64), *(route.steps for route in routes)])
@@ -98,8 +98,8 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
     )
 
 
-def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Ints, Flags]:
-    """What the search takes in turn: case, event, label, price as an extra, and whether it opens a tie.
+def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Flags]:
+    """What the search takes in turn: its case, its event, its row, and whether it opens a tie.
 
     Events of activities that the pathway lacks are extra whatever happens, and are left out.
     """
@@ -135,12 +135,11 @@ def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Ints, Fla
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     distinct, inverse = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
     results = ["", *log.result.names]
-    numbers = [
-        aligner.number(
+    rows = [
+        aligner.event_row(
             Label(part, names[code], aligner.machine.unmet(guards[names[code]], results[result]), copy)
         )
         for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]
     opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
-    label = np.array(numbers, np.int64)[inverse]
-    return traces.trace[place], event, label, (half != ENDS).astype(np.int64), opens_group
+    return traces.trace[place], event, np.array(rows, np.int64).reshape(-1, 4)[inverse], opens_group

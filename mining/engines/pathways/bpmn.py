@@ -109,7 +109,7 @@ def _laid_out(pathway: Pathway) -> Diagram:
         width, height = _SIZES.get(shape.kind, (GATEWAY, GATEWAY))
         return width + 2 * ROOM, height
 
-    return laid_out(pathway, size_of, lambda arrow: (80, 30) if arrow.guard else (0, 0), "LR")
+    return laid_out(pathway, size_of, lambda arrow: (80, 30) if arrow.guard else (0, 0), direction="LR")
 
 
 def _tag(name: str, prefix: str | None = None) -> str:

@@ -9,16 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mining.engines.pathways.evidence import COMMON, Evidence, links
+from mining.engines.pathways.evidence import COMMON, Evidence
+from mining.engines.pathways.sections import REGULAR, Section, section_from
 from mining.engines.pathways.traces import Flags, Ints, Traces, changes
 
 MOST_ACTIVITIES = 200  # Rarer ones are parallel only where they overlap.
 MOST_TRACES = 3000
-FIRM_LINK = 0.5
-MOST_IRREGULAR_BRANCHES = 6
-REGULAR = 0.95
-
-_Section = tuple[Traces, list[list[int]]]  # Its runs, and the activities of each branch.
+DEEPEST = 6
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def find_branches(
     commonest = np.argsort(-frequency, kind="stable")[: min(MOST_ACTIVITIES, np.count_nonzero(frequency))]
     codes = np.union1d(commonest, named).astype(np.int64)
     traces = traces.sample(MOST_TRACES)
-    traces = traces.where(np.isin(traces.activity, codes))
+    traces = traces.of_activities(codes.tolist())
     traces = replace(traces, activity=np.searchsorted(codes, traces.activity))
     order = Evidence.of(traces, len(codes)).usual_order()
     traces = traces.with_ties_by(np.argsort(order))
@@ -55,12 +52,12 @@ def find_branches(
     return _in_codes(finder.branch(traces, order), codes)
 
 
-def _runs(traces: Traces, section_of: Ints) -> tuple[Traces, Ints]:
-    """Each unbroken stretch of one section's events as a trace, and the section of each."""
+def _runs(traces: Traces, section_of: Ints) -> Traces:
+    """Each unbroken stretch of one section's events as a trace. Activities outside any have section -1."""
     section = section_of[traces.activity]
     inside = section >= 0
     begins = changes(traces.trace, section) & inside
-    return traces.regrouped(inside, np.cumsum(begins)[inside] - 1, int(begins.sum())), section[begins]
+    return traces.regrouped(inside, np.cumsum(begins)[inside] - 1, int(begins.sum()))
 
 
 @dataclass(frozen=True)
@@ -70,22 +67,51 @@ class _Finder:
     every_crossing: bool
     threshold: tuple[float, int]  # The share and number of traces that make two activities concurrent.
 
-    def branch(self, traces: Traces, activities: list[int]) -> Branch:
-        sections = self._sections(traces, activities, stragglers=self.every_crossing)
-        if self.every_crossing and any(_presence(*section) < REGULAR for section in sections):
-            # Where branches come and go, a rare crossing is more likely noise than a late step.
-            sections = self._sections(traces, activities, stragglers=False)
+    def branch(self, traces: Traces, activities: list[int], depth: int = 0) -> Branch:
+        sections = self._sections(traces, activities) if depth < DEEPEST and len(activities) > 1 else []
         found = [
-            [self.branch(runs.where(np.isin(runs.activity, group)), group) for group in groups]
-            for runs, groups in sections
-            if not _is_jumble(runs, groups)
+            [self.branch(each.runs.of_activities(group), group, depth + 1) for group in each.groups]
+            for each in sections
+            if len(each.groups) > 1 and not each.is_jumble
         ]
         members = [[member for branch in section for member in branch.activities] for section in found]
         block_of = {member: block for block in members for member in block}
         ordered = (member for activity in activities for member in block_of.get(activity, [activity]))
         return Branch(list(dict.fromkeys(ordered)), found)
 
-    def _sections(self, traces: Traces, activities: list[int], *, stragglers: bool) -> list[_Section]:
+    def _sections(self, traces: Traces, activities: list[int]) -> list[Section]:
+        """A rare crossing is believed only if it yields a regular section. Otherwise it is likely noise."""
+
+        def split(members: list[int], crossed: Flags, by_counts: bool) -> Section:
+            runs = _runs(traces, np.isin(np.arange(len(crossed)), members) - 1)
+            return section_from(runs, members, crossed, self.declared, self.forbidden, by_counts=by_counts)
+
+        regular: list[Section] = []
+        if self.every_crossing:
+            groups, crossed = self._linked(traces, activities, stragglers=True)
+            for members in groups:
+                if any(set(members) & set(each.members) for each in regular):
+                    continue
+                section = split(members, crossed, True)
+                if section.completeness < 1 and (between := _interrupting(traces, section)):
+                    # What breaks its runs up may be a part of one of its branches.
+                    wider = split([each for each in activities if each in members + between], crossed, True)
+                    if (
+                        wider.completeness > section.completeness
+                        and wider.is_regular
+                        and wider.interleaves(between)
+                    ):
+                        section = wider
+                if section.is_regular or (section := split(members, crossed, False)).presence >= REGULAR:
+                    regular = [each for each in regular if not set(each.members) & set(section.members)]
+                    regular.append(section)
+        taken = {member for each in regular for member in each.members}
+        groups, firm = self._linked(traces, [a for a in activities if a not in taken], stragglers=False)
+        return regular + [split(members, firm, False) for members in groups]
+
+    def _linked(
+        self, traces: Traces, activities: list[int], *, stragglers: bool
+    ) -> tuple[list[list[int]], Flags]:
         """Link concurrent activities, then keep only the links that hold within unbroken stretches.
 
         Two activities on different rounds of a loop also come in both orders, but with other steps between.
@@ -93,48 +119,28 @@ class _Finder:
         size = len(self.declared)
         here = np.isin(np.arange(size), activities)
         allowed = ~self.forbidden & here & here[:, None]
-        section_of, runs, section_of_run = np.zeros(size, np.int64), traces, None
+        section_of, runs = np.full(size, size), traces
         while True:
             evidence = Evidence.of(runs, size)
             firm = (evidence.concurrent(*self.threshold) | self.declared) & allowed
             crossed = (evidence.ever_crossed & allowed) | firm if stragglers else firm
             found = _components(_with_stragglers(firm, crossed, evidence))
-            if section_of_run is not None and (found == section_of).all():
-                break
+            if (found == section_of).all() or (found < 0).all():
+                return [
+                    [a for a in activities if found[a] == each] for each in np.unique(found[found >= 0])
+                ], crossed
             section_of = found
             allowed &= (section_of == section_of[:, None]) & (section_of >= 0)
-            runs, section_of_run = _runs(traces, section_of)
-        sections = []
-        for section in np.unique(section_of[section_of >= 0]):
-            inside = runs.where(section_of_run[runs.trace] == section)
-            groups = self._split(
-                inside, [each for each in activities if section_of[each] == section], crossed
-            )
-            sections += [(inside, groups)] if len(groups) > 1 else []
-        return sections
+            runs = _runs(traces, section_of)
 
-    def _split(self, runs: Traces, members: list[int], concurrent: Flags) -> list[list[int]]:
-        """Gather a section's activities into branches, the firmest links first."""
-        strength = links(runs, concurrent) + 2 * self.forbidden
-        frequency = np.bincount(runs.activity, minlength=len(concurrent))
-        pairs = [(a, b) for a in members for b in members if a < b and not concurrent[a, b]]
-        pairs.sort(key=lambda pair: (-strength[pair], -frequency[pair[0]] * frequency[pair[1]]))
-        group_of = {member: [member] for member in members}
-        for a, b in pairs:
-            if group_of[a] is group_of[b]:
-                continue
-            across, merged = np.ix_(group_of[a], group_of[b]), group_of[a] + group_of[b]
-            nests = strength[a, b] >= FIRM_LINK and len(merged) < len(members)
-            if (
-                not concurrent[across].any()
-                or (nests and not self.declared[across].any())
-                or strength[a, b] >= 2
-            ):
-                group_of |= dict.fromkeys(merged, merged)
-        groups: dict[int, list[int]] = {}
-        for member in members:
-            groups.setdefault(group_of[member][0], []).append(member)
-        return list(groups.values())
+
+def _interrupting(traces: Traces, section: Section) -> list[int]:
+    """The other activities that come between a trace's first and last events of the section."""
+    inside = np.isin(traces.activity, section.members)
+    so_far = np.cumsum(inside)
+    bounds = np.append(0, so_far)[np.searchsorted(traces.trace, np.arange(traces.count + 1))]
+    between = ~inside & (so_far > bounds[traces.trace]) & (so_far < bounds[traces.trace + 1])
+    return np.unique(traces.activity[between]).tolist()
 
 
 def _with_stragglers(firm: Flags, crossed: Flags, evidence: Evidence) -> Flags:
@@ -153,23 +159,6 @@ def _components(linked: Flags) -> Ints:
     while ((lower := np.where(linked, label, size).min(axis=1, initial=size)) < label).any():
         label = np.minimum(label, lower)
     return np.where(linked.any(axis=1), label, -1)
-
-
-def _is_jumble(runs: Traces, groups: list[list[int]]) -> bool:
-    """Many branches that come and go, or repeat, would allow anything in any order and explain nothing."""
-    if len(groups) <= MOST_IRREGULAR_BRANCHES or runs.overlaps_earlier.any():
-        return False
-    distinct = len(np.unique(runs.trace * (runs.activity.max(initial=0) + 1) + runs.activity))
-    return _presence(runs, groups) < 0.6 or len(runs.event) > 1.5 * distinct
-
-
-def _presence(runs: Traces, groups: list[list[int]]) -> float:
-    """The share of branches that a run holds, among runs that hold more than one."""
-    held = sum(
-        np.bincount(runs.trace[np.isin(runs.activity, group)], minlength=runs.count) > 0 for group in groups
-    )
-    forks = np.extract(held > 1, held)
-    return float(forks.mean()) / len(groups) if len(forks) else 0
 
 
 def _pairs(pairs: list[tuple[int, int]], codes: Ints) -> Flags:

@@ -75,7 +75,9 @@ class _Builder:
         outcome = np.where(symbols.event < 0, 0, self.results.outcome[symbols.event])
         fused = self.plan.nodes_of(Symbols(symbols.activity, outcome, symbols.trace, lanes.entry))
         pruning = self.plan.pruning
-        kept = np.flatnonzero(pruning.keeps_nodes(fused, symbols.trace) if pruning else fused >= 0)
+        kept = np.flatnonzero(
+            pruning.keeps_nodes(fused, symbols.activity, symbols.trace) if pruning else fused >= 0
+        )
         trace, opening = symbols.trace[kept], changes(symbols.trace[kept])
         after_event, after_time = np.full((2, len(fused)), -1)
         after_event[kept] = np.where(opening, lanes.after_event[trace], np.roll(symbols.event[kept], 1))

@@ -19,10 +19,11 @@ Size = tuple[float, float]
 
 @dataclass
 class Shape:
-    kind: Literal["start", "end", "step", "junction", "fork", "join", "region"]
+    kind: Literal["start", "end", "step", "junction", "fork", "join", "region", "hidden"]
     node: int = -1
     centre: Point = (0, 0)
     size: Size = (0, 0)
+    optional: bool = False  # Of a step that stands for a branch with a way round it.
     members: list[int] = field(default_factory=list)  # Of a region: the shapes that run in parallel.
 
 
@@ -34,7 +35,7 @@ class Arrow:
     guard: str = ""
     curve: list[Point] = field(default_factory=list)  # A start, then three points for each Bézier segment.
     tip: Point = (0, 0)
-    label_at: Point = (0, 0)
+    label_at: Point = (0, 0)  # The middle of its left edge, which is next to the arrow.
 
 
 @dataclass
@@ -44,7 +45,7 @@ class Diagram:
     size: Size = (0, 0)
 
 
-def diagram_of(pathway: Pathway) -> Diagram:
+def diagram_of(pathway: Pathway, *, compact: bool = False) -> Diagram:
     """Transitions with the same sources share a join, and those with the same targets a fork."""
     shapes = [
         Shape("step" if node.activity else "junction", number) for number, node in enumerate(pathway.nodes)
@@ -75,6 +76,9 @@ def diagram_of(pathway: Pathway) -> Diagram:
         alone = len(transition.sources) == 1
         condition = str(transition.sources[0].guard or "") if alone else pathway.condition(transition)
         arrows.append(Arrow(tails[index], heads[index], (index,), "" if tails[index] in said else condition))
+    if compact:
+        for step in pathway.steps:
+            _fold_optional(step, shapes, arrows)
     return Diagram(shapes + _regions(shapes, arrows), arrows)
 
 
@@ -87,23 +91,25 @@ def laid_out(
     pathway: Pathway,
     size_of: Callable[[Shape], Size],
     label_size: Callable[[Arrow], Size],
+    *,
     direction: str = "TB",
+    compact: bool = False,
 ) -> Diagram:
     if not is_drawable(pathway):
         raise Refusal(
             f"A pathway with more than {MOST_ARROWS} arrows cannot be drawn. Choose a lower detail."
         )
-    diagram = diagram_of(pathway)
+    diagram = diagram_of(pathway, compact=compact)
     graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.3, ranksep=0.22)
     graph.graph_attr.update(mclimit=1, nslimit=8, newrank=True)
     for index, shape in enumerate(diagram.shapes):
-        if shape.kind == "region":
+        if shape.kind in ("region", "hidden"):
             continue
         shape.size = width, height = size_of(shape)
         outline = {"junction": "diamond", "start": "ellipse", "end": "ellipse"}.get(shape.kind, "box")
         graph.add_node(index, shape=outline, label="", fixedsize=True, width=width / 72, height=height / 72)
     regions = {
-        index: graph.add_subgraph(shape.members, f"cluster{index}", margin=14)
+        index: graph.add_subgraph(shape.members, f"cluster{index}", margin=12, label=_SPACER.format(14, 14))
         for index, shape in enumerate(diagram.shapes)
         if shape.members
     }
@@ -112,6 +118,8 @@ def laid_out(
         width, height = label_size(arrow)
         spacer = _SPACER.format(width, height)
         weight = 1 + round(9 * min(_traffic(pathway, arrow) / busiest, 1))
+        if diagram.shapes[arrow.tail].kind == "fork" or diagram.shapes[arrow.head].kind == "join":
+            weight = 12 if diagram.shapes[arrow.tail].kind == "fork" else 1  # Branches start side by side.
         graph.add_edge(
             arrow.tail, arrow.head, str(index), weight=weight, arrowsize=0.7, label=spacer if width else ""
         )
@@ -130,7 +138,7 @@ def laid_out(
                 placed(f"{(left + right) / 2},{(bottom + top) / 2}"),
                 (right - left, top - bottom),
             )
-        else:
+        elif shape.kind != "hidden":
             shape.centre = placed(graph.get_node(index).attr["pos"])
     for index, arrow in enumerate(diagram.arrows):
         attributes = graph.get_edge(arrow.tail, arrow.head, str(index)).attr
@@ -141,12 +149,39 @@ def laid_out(
         arrow.tip, *arrow.curve = [
             placed(each.removeprefix("e,")) for each in (attributes["pos"] or "").split()
         ] or ends
-        arrow.label_at = placed(attributes["lp"]) if attributes.get("lp") else arrow.tip
+        x, y = placed(attributes["lp"]) if attributes.get("lp") else arrow.tip
+        arrow.label_at = x - label_size(arrow)[0] / 2, y
     return diagram
 
 
 def _traffic(pathway: Pathway, arrow: Arrow) -> int:
     return sum(pathway.transitions[index].count for index in arrow.transitions)
+
+
+def _fold_optional(step: int, shapes: list[Shape], arrows: list[Arrow]) -> None:
+    """A branch that is one step or nothing is drawn as that step, without its two junctions."""
+
+    def at(shape: int) -> tuple[list[Arrow], list[Arrow]]:
+        others = [arrow for arrow in arrows if (arrow.tail, arrow.head) != (step, step)]
+        return [a for a in others if a.head == shape], [a for a in others if a.tail == shape]
+
+    ins, outs = at(step)
+    if (
+        len(ins) != 1
+        or len(outs) != 1
+        or {shapes[ins[0].tail].kind, shapes[outs[0].head].kind} != {"junction"}
+    ):
+        return
+    (arriving, choices), (merging, leaving) = at(ins[0].tail), at(outs[0].head)
+    around = [arrow for arrow in choices if arrow in merging]
+    if len(choices) == len(merging) == 2 and around and not any(arrow.guard for arrow in choices + merging):
+        shapes[step].optional = True
+        shapes[ins[0].tail].kind = shapes[outs[0].head].kind = "hidden"
+        arrows[:] = [arrow for arrow in arrows if arrow not in choices + merging]
+        for arrow in arriving:
+            arrow.head = step
+        for arrow in leaving:
+            arrow.tail = step
 
 
 def _regions(shapes: list[Shape], arrows: list[Arrow]) -> list[Shape]:

@@ -88,8 +88,28 @@ def links(traces: Traces, concurrent: Flags) -> NDArray[np.float64]:
         _table(traces.activity[other >= 0] * size + traces.activity[other[other >= 0]], size) / frequency
         for other in (trigger, follower)
     ]
-    strength = np.maximum(*shares)
+    # A short branch's last step is followed by anything, so a trigger counts for more than a follower.
+    strength = np.maximum(shares[0], 0.9 * shares[1])
     return np.maximum(strength, strength.T)
+
+
+def dependence(traces: Traces, size: int) -> NDArray[np.float64]:
+    """How strongly the counts of two activities vary together over the traces; 0 where it may be chance.
+
+    Parallel branches choose and loop independently, so activities that depend on each other share a branch.
+    """
+    counts = np.bincount(traces.trace * size + traces.activity, minlength=traces.count * size).reshape(
+        -1, size
+    )
+    counts = counts[counts.any(axis=1)]
+    if not len(counts):
+        return np.zeros((size, size))
+    # A few broken runs would make counts that are otherwise constant seem to vary together.
+    counts = counts * ((counts != np.median(counts, axis=0)).mean(axis=0) > COMMON)
+    centred = counts - counts.mean(axis=0)
+    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
+    correlation = np.abs(centred.T @ centred).round(9)
+    return correlation * (correlation > max(0.3, 5 / np.sqrt(len(counts))))
 
 
 def _table(pairs: Ints, size: int) -> Ints:

@@ -38,7 +38,15 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
         }
     if measure == "wait":
         counts = {index: words.duration(time) for index, time in _medians(arrows, measure).items()}
-    return Marks(step_marks, {index: Mark(counts.get(index, ""), share) for index, share in shares.items()})
+    instant = {step for step, each in steps.items() if not each.durations.any()}
+    arrow_marks = {}
+    for index, arrow in enumerate(diagram.arrows):
+        waits = arrows[index].waits
+        # An arrow between steps that are recorded together must not pass for an order.
+        together = {arrow.tail, arrow.head} <= instant and np.count_nonzero(waits) < 0.1 * len(waits)
+        caption = "together" if together else counts.get(index, "")
+        arrow_marks[index] = Mark(caption, shares[index], dashed=bool(together))
+    return Marks(step_marks, arrow_marks)
 
 
 def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, float]:

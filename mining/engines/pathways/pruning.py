@@ -17,8 +17,13 @@ class Pruning:
     arrows_a_node: float
     tolerance: float = 0.1  # A guard may turn away this share of what chance would send its way.
 
-    def keeps_nodes(self, node: Ints, trace: Ints) -> Flags:
-        return traces_holding(node, trace)[node] >= self.node_floor
+    def keeps_nodes(self, node: Ints, label: Ints, trace: Ints) -> Flags:
+        """A frequent symbol keeps its commonest node, even if it is spread thinly over many."""
+        held = traces_holding(node, trace)[node]
+        most = np.zeros(label.max(initial=0) + 1, np.int64)
+        np.maximum.at(most, label, held)
+        frequent = traces_holding(label, trace)[label] >= self.node_floor
+        return (held >= self.node_floor) | (frequent & (held == most[label]))
 
     def keeps_arrows(self, source: Ints, target: Ints, trace: Ints) -> Flags:
         """Lane ends are the nodes below zero."""

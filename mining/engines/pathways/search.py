@@ -18,11 +18,14 @@ FOUND, NOTHING, ASKING = 0, 1, 2
 NO_MOVE = -1
 
 # Columns of `items`: a case's events, in groups that may be taken in any order.
-LABEL, SKIP_LABEL, PRICE, GROUP_END = range(4)
+# `BIT` stands for the item's activity, and `BITS_ON` for those of all items from this one on.
+LABEL, SKIP_LABEL, PRICE, BIT, BITS_ON, GROUP_END = range(6)
+# Columns of `outlooks`: for each state, the activities that must yet be done, and those that can be.
+MUST, CAN = range(2)
 # Columns of `moves`.
 TARGET, COST = range(2)
 # Columns of `trail`, the entries of the search. `TAKEN` marks the items used of the group at `PLACE`.
-PLACE, TAKEN, STATE, PARENT, MOVE, ITEM, NEXT, DEVIATING = range(8)
+PLACE, TAKEN, STATE, SPENT, PARENT, MOVE, ITEM, NEXT, DEVIATING = range(9)
 # Places in `status`.
 SIZE, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, TOLD_FROM, TOLD_TO, TOLD_SAFE, QUEUED = range(10)
 
@@ -49,6 +52,19 @@ def enlarged(known: Ints) -> Ints:
 
 
 @kernel
+def _least_to_come(items: Ints, outlooks: Ints, place: int, taken: int, state: int) -> int:
+    """What must be done but will not come costs a skip; what comes but cannot be done, an extra."""
+    end = items[place, GROUP_END] if place < len(items) else place
+    coming = items[end, BITS_ON] if end < len(items) else 0
+    for item in range(place, end):
+        coming |= 0 if taken >> (item - place) & 1 else items[item, BIT]
+    bits, count = (outlooks[state, MUST] & ~coming) | (coming & ~outlooks[state, CAN]), 0
+    while bits:
+        bits, count = bits & (bits - 1), count + 1
+    return count
+
+
+@kernel
 def search(
     items: Ints,
     final: int,
@@ -56,6 +72,7 @@ def search(
     beam: int,
     known: Ints,
     moves: Ints,
+    outlooks: Ints,
     trail: Ints,
     seen: Ints,
     heads: Ints,
@@ -63,9 +80,9 @@ def search(
     status: Ints,
     path: Ints,
 ) -> int:
-    """Dijkstra's search for an alignment cheaper than `bound`, from state 0; depth first among equal costs.
+    """A* search for an alignment cheaper than `bound`, from state 0; depth first among equal costs.
 
-    At most `beam` entries go on for each number of items used. `LEAST_DROPPED` is the lowest cost of any
+    At most `beam` entries go on for each number of items used. `LEAST_DROPPED` is the lowest estimate of any
     that did not, so an answer no dearer than that is optimal.
     """
     count = len(items)
@@ -76,11 +93,14 @@ def search(
         known[slot, 5], status[WANTED] = status[TOLD_SAFE], -1
     else:
         status[STAMP] += 1
-        status[SIZE], status[LEVEL], status[LEAST_DROPPED], status[QUEUED] = 1, 0, bound, 1
+        status[SIZE], status[LEAST_DROPPED], status[QUEUED] = 1, bound, 1
+        status[LEVEL] = _least_to_come(items, outlooks, 0, 0, 0)
+        if status[LEVEL] >= bound:
+            return NOTHING
         trail[0, :] = 0
         trail[0, PARENT] = trail[0, NEXT] = -1
         heads[:bound] = -1
-        heads[0] = 0
+        heads[status[LEVEL]] = 0
         visits[: count + 1] = 0
     stamp, lookups = status[STAMP], np.empty((64, 4), np.int64)
 
@@ -134,8 +154,8 @@ def search(
             continue
         visits[used] += 1 - deviating
 
-        # Deviations cost at least 1, so they wait for the next level: a case that fits never lists them.
-        parent, spent = (trail[entry, PARENT], level - 1) if deviating else (entry, level)
+        # Deviations wait in an entry of their own, so that a case that fits never lists them.
+        parent, spent = trail[entry, PARENT] if deviating else entry, trail[entry, SPENT]
         if place < count and not safe:
             lookups[wanted, 0], lookups[wanted, 1], lookups[wanted, 2] = NO_MOVE, NO_MOVE + 1, -1
             lookups[wanted, 3] = (1 << (end - place)) - 1 if deviating else taken
@@ -147,7 +167,10 @@ def search(
             for move in range(lookups[lookup, 0], lookups[lookup, 1]):
                 postponed = move == NO_MOVE and not deviating
                 to_state = state if move == NO_MOVE else moves[move, TARGET]
-                cost = spent + (1 if postponed else price if move == NO_MOVE else moves[move, COST])
+                to_spent = spent + (0 if postponed else price if move == NO_MOVE else moves[move, COST])
+                cost = to_spent + max(
+                    _least_to_come(items, outlooks, to_place, to_taken, to_state), postponed
+                )
                 if cost >= bound or (move == NO_MOVE and not price):
                     continue
                 if status[SIZE] == len(trail):
@@ -163,7 +186,7 @@ def search(
                 trail[new, PLACE], trail[new, TAKEN], trail[new, STATE] = to_place, to_taken, to_state
                 trail[new, PARENT], trail[new, MOVE], trail[new, ITEM] = parent, move, lookups[lookup, 2]
                 trail[new, NEXT], trail[new, DEVIATING] = heads[cost], postponed
-                heads[cost] = new
+                trail[new, SPENT], heads[cost] = to_spent, new
                 status[SIZE] += 1
                 status[QUEUED] += 1
     return NOTHING

@@ -55,7 +55,10 @@ def at_detail(miner: Miner, detail: int) -> Pathway:
 
 def is_readable(pathway: Pathway) -> bool:
     """Small enough to take in at first sight."""
-    return len(pathway.steps) <= 40 and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
+    copies = len(pathway.steps) - len(pathway.activities)
+    return (
+        len(pathway.steps) <= 40 and copies <= 8 and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
+    )
 
 
 def first_sight(miner: Miner) -> tuple[int, Pathway]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from lxml import etree
 
+from mining.engines.pathways.bars import stretch_bars
 from mining.engines.pathways.diagram import Arrow, Diagram, Point, Shape, Size, laid_out
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.xml_text import child
@@ -25,6 +26,7 @@ class Mark:
     heat: float = 0
     colour: str = ""  # In place of the heat's.
     faint: bool = False
+    dashed: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,13 +35,16 @@ class Marks:
     arrows: Mapping[int, Mark] = field(default_factory=dict)  # By place in the diagram.
 
 
-def layout(pathway: Pathway) -> Diagram:
-    """Leaves room for any marks, so that the picture keeps still when they change."""
+def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
+    """Leaves room for any marks, so that the picture keeps still when they change.
+
+    An editor needs every junction and arrow, and so a layout that is not `compact`.
+    """
 
     def size_of(shape: Shape) -> Size:
         if shape.kind != "step":
             return {"junction": (16, 16), "fork": (110, 6), "join": (110, 6)}.get(shape.kind, (56, 28))
-        lines, notes = _lines(pathway.name(shape.node), 24), _notes(pathway, shape.node)
+        lines, notes = _lines(pathway.name(shape.node), 24), _notes(pathway, shape)
         width = max(112, _width(lines, FONT) + 20, _width(notes, SMALL) + 16)
         return width, LEADING * (len(lines) + len(notes) + 1) + 12
 
@@ -49,7 +54,9 @@ def layout(pathway: Pathway) -> Diagram:
             return 0, 0
         return max(54, _width(lines, SMALL) + 8), 13 * (len(lines) + 1)
 
-    return laid_out(pathway, size_of, label_size)
+    diagram = laid_out(pathway, size_of, label_size, compact=compact)
+    stretch_bars(diagram)
+    return diagram
 
 
 def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") -> str:
@@ -73,7 +80,7 @@ def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") 
             child(canvas, "g", data_part=f"arrow-{index}"), pathway, arrow, marks.arrows.get(index, Mark())
         )
     for shape in diagram.shapes:
-        if shape.kind != "region":
+        if shape.kind not in ("region", "hidden"):
             _draw_shape(canvas, pathway, shape, marks.steps.get(shape.node, Mark()))
     return etree.tostring(root, encoding="unicode")
 
@@ -106,7 +113,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Ma
         _box(group, shape, rx=6, fill=mark.colour or HEAT[round(mark.heat * (len(HEAT) - 1))], stroke=MUTED)
         rows = [(line, FONT, INK) for line in _lines(pathway.name(shape.node), 24)]
         rows += [(mark.caption, SMALL, INK)] if mark.caption else []
-        rows += [(line, SMALL, GUARD) for line in _notes(pathway, shape.node)]
+        rows += [(line, SMALL, GUARD) for line in _notes(pathway, shape)]
         for row, (line, size, colour) in enumerate(rows):
             text = _text(group, line, (x, y + LEADING * (row - (len(rows) - 1) / 2)), size, colour)
             text.set("font-weight", "600" if size == FONT else "400")
@@ -118,7 +125,16 @@ def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Mar
     group.set("opacity", _opacity(mark))
     child(group, "title", arrow_words(pathway, arrow))
     child(group, "path", d=path, fill="none", stroke="transparent", stroke_width=14)  # Easier to click.
-    child(group, "path", d=path, fill="none", stroke=colour, stroke_width=f"{weight:.1f}", class_="line")
+    child(
+        group,
+        "path",
+        d=path,
+        fill="none",
+        stroke=colour,
+        stroke_width=f"{weight:.1f}",
+        stroke_dasharray="3 3" if mark.dashed else "none",
+        class_="line",
+    )
     (x, y), (tip_x, tip_y) = arrow.curve[-1], arrow.tip
     angle = math.degrees(math.atan2(tip_y - y, tip_x - x))
     head = f"M0 0L-9 {3 + weight / 2:.1f}v{-6 - weight:.1f}z"
@@ -134,9 +150,15 @@ def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Mar
     rows += [(mark.caption, MUTED)] if mark.caption and not is_arm(pathway, arrow) else []
     for row, (line, ink) in enumerate(rows):
         text = _text(
-            group, line, (arrow.label_at[0], arrow.label_at[1] + 13 * (row - (len(rows) - 1) / 2)), SMALL, ink
+            group,
+            line,
+            (arrow.label_at[0] + 4, arrow.label_at[1] + 13 * (row - (len(rows) - 1) / 2)),
+            SMALL,
+            ink,
         )
-        text.attrib.update({"stroke": PAPER, "stroke-width": "2.5", "paint-order": "stroke"})
+        text.attrib.update(
+            {"stroke": PAPER, "stroke-width": "2.5", "paint-order": "stroke", "text-anchor": "start"}
+        )
         text.set("font-weight", "600" if ink == GUARD else "400")
 
 
@@ -158,10 +180,12 @@ def _opacity(mark: Mark) -> str:
     return "0.35" if mark.faint else "1"
 
 
-def _notes(pathway: Pathway, node: int) -> list[str]:
+def _notes(pathway: Pathway, shape: Shape) -> list[str]:
+    node = shape.node
     locks = [lock + 1 for lock, runs in enumerate(pathway.protections) if any(node in run for run in runs)]
     notes = [f"protected{f' ({lock})' if len(pathway.protections) > 1 else ''}: no overlap" for lock in locks]
     notes += [limit.terms for limit in pathway.limits if limit.activity == pathway.nodes[node].activity]
+    notes += ["optional"] if shape.optional else []
     return [line for note in notes for line in _lines(note, 28)]
 
 

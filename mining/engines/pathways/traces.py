@@ -47,6 +47,9 @@ class Traces:
     def where(self, chosen: Flags | Ints) -> "Traces":
         return self.regrouped(chosen, self.trace[chosen], self.count)
 
+    def of_activities(self, activities: list[int]) -> "Traces":
+        return self.where(np.isin(self.activity, activities))
+
     def regrouped(self, chosen: Flags | Ints, trace: Ints, count: int) -> "Traces":
         return Traces(
             self.event[chosen], trace, count, self.activity[chosen], self.opens[chosen], self.closes[chosen]

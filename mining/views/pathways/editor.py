@@ -56,7 +56,10 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
         "changes": changes,
         "publishable": publishable,
         "drawing": plain_drawing(
-            draft, (changes.steps if changes else [], "changed", HEAT[2]), (stuck, "problem here", WARM)
+            draft,
+            (changes.steps if changes else [], "changed", HEAT[2]),
+            (stuck, "problem here", WARM),
+            compact=False,
         ),
         "activities": sorted({*draft.activities, *library.known_activities(member)}, key=str.casefold),
     }

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from lxml import etree
@@ -9,10 +10,12 @@ from mining.engines.pathways import editing
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.document import from_json, to_document, to_json
 from mining.engines.pathways.export import exported
+from mining.engines.pathways.heat import picture
 from mining.engines.pathways.simulation import simulate
+from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import random_pathway
-from tests.engines.pathways.reference import pathway_of
+from tests.engines.pathways.reference import log_of, pathway_of
 
 HEART = heart_failure_pathway()
 
@@ -108,3 +111,18 @@ def test_simulation_is_seeded_fits_and_follows_the_results_weights():
 def test_a_pathway_that_always_sticks_cannot_be_simulated():
     with pytest.raises(Refusal, match="stuck"):
         simulate(pathway_of("start > a; b > end"), 1)
+
+
+def test_a_picture_folds_optional_branches_and_marks_steps_recorded_together():
+    optional = pathway_of("start > a; a > _1 c; _1 > b; _1 > _2; b > _2; _2 c > d; d > e; e > end")
+    root = etree.fromstring(picture(optional, log_of("a b c d+e", "a c d+e"), "patients"))
+    texts = [element.text for element in root.iter("{*}text")]
+    assert (texts.count("optional"), texts.count("together"), "1 (50%)" in texts) == (1, 1, True)
+    assert not root.findall(".//*[@class='junction']")
+
+
+def test_the_manuals_example_is_a_sound_pathway():
+    manual = (Path(__file__).parents[3] / "docs" / "pathways.md").read_text()
+    pathway = from_json(manual.split("```json")[1].split("```")[0])
+    assert check_soundness(pathway).is_sound
+    assert align(pathway, simulate(pathway, 20)).fits.all()
