@@ -1,8 +1,9 @@
 """The review queue, verdicts, and outcomes by kind of deviation."""
 
+from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers as s
@@ -15,6 +16,7 @@ from mining.api.resource import CaseName, Resource, operation
 from mining.api.truth import EstimateOut, unblinded_log
 from mining.forms.review import MOST_NOTE_LETTERS
 from mining.models.anomaly import CaseScore, Reason
+from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
 from mining.services.review import outcomes, queue, verdicts
 from mining.services.review.queue import Queue
@@ -41,8 +43,12 @@ class VerdictOut(s.Serializer):
     pseudonym = s.CharField(source="case.pseudonym")
     kind = s.ChoiceField(Verdict.Kind.choices)
     reviewer = s.CharField()
-    created_at = s.DateTimeField()
+    created_at = s.SerializerMethodField(help_text="Null for a researcher.")
     note = s.SerializerMethodField(help_text="Null for a researcher.")
+
+    def get_created_at(self, verdict: Verdict) -> datetime | None:
+        """One on a monitor's alert is given during the stay, and so dates it."""
+        return verdict.created_at if self.context["member"].can(Permission.SEE_IDENTITY) else None
 
     def get_note(self, verdict: Verdict) -> str | None:
         return verdict.note if self.context["member"].can(Permission.SEE_IDENTITY) else None
@@ -93,8 +99,10 @@ class QueueOfRun(Resource):
 class Verdicts(Resource):
     @operation(Permission.SEE_RESULTS, "A log's verdicts", gives=VerdictOut, paged=True)
     def get(self, member: Member, id: int) -> QuerySet[Verdict]:
-        """Each reviewer's latest on each case."""
-        return verdicts.standing(unblinded_log(member, id)).select_related("case", "reviewer")
+        """Each reviewer's latest on each case. A researcher gets none on patients who are still in care."""
+        standing = verdicts.standing(unblinded_log(member, id)).select_related("case", "reviewer")
+        in_the_log = Exists(Trace.objects.filter(case=OuterRef("case")))
+        return standing if member.can(Permission.SEE_IDENTITY) else standing.filter(in_the_log)
 
     @operation(Permission.REVIEW, "Give a verdict", takes=VerdictIn, gives=VerdictOut, status=201)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Verdict:

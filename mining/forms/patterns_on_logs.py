@@ -6,7 +6,8 @@ from django import forms
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.material import Material
 from mining.forms.patterns import PatternForm
-from mining.services.patterns.materials import LogStudy, groups_of, log_material
+from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material
+from mining.services.truth import blinding
 
 
 class LogPatternsForm(PatternForm):
@@ -40,6 +41,8 @@ class LogPatternsForm(PatternForm):
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""
         groups = groups_of(self.dataset.version, self.activity_names())
+        if blinding.blinding_round(self.member, self.dataset):
+            del groups[FLAGGED]  # The preview would count them within any cohort.
         choices = [
             (kind, [(json.dumps(values), label) for label, values in named])
             for kind, named in groups.items()

@@ -16,6 +16,7 @@ from mining.models.studies import Run
 from mining.services.cohorts import selection
 from mining.services.logs.storage import attribute_text, load_log
 
+FLAGGED = "Flagged as unusual"
 MOST_CHOICES = 30
 _SAMPLED_CASES = 5000
 
@@ -43,7 +44,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
         for name in dataset.shared_attributes
     }
     return {
-        "Flagged as unusual": [
+        FLAGGED: [
             (f"The {count:,} flagged in {name}, run {number}", {"flagged_run": run, "flagged_count": count})
             for run, name, number, count in flagged
         ],

@@ -104,6 +104,8 @@ def _results(
         "placebo": placebo and _account(placebo, measures(placebo)[1]),
     }
     best = wording.in_words([items[item] for item in listed.items[0] if item >= 0]) if len(listed) else ""
+    if material.in_group is not None and run.parameters.get("flagged_run"):
+        best = ""  # Lists show the headline to raters in a blind round, who must not learn what gets flagged.
 
     def save() -> None:
         for name, group in arrays.items():

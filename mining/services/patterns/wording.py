@@ -95,7 +95,8 @@ def headline(summary: Mapping[str, Any], best: str, columns: Columns) -> str:
         text = f"{patterns} so far, not adjusted for chance."
     elif standing_out:
         verb = "stands" if standing_out == 1 else "stand"
-        text = f"{standing_out:,} of {patterns} {verb} out from chance. The strongest: {best}."
+        text = f"{standing_out:,} of {patterns} {verb} out from chance."
+        text += f" The strongest: {best}." if best else ""
     else:
         text = f"{patterns}, and none stands out from chance."
     return f"Incomplete. {text}" if summary["cut_short"] else text

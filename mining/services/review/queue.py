@@ -5,20 +5,32 @@ from datetime import timedelta
 from functools import cached_property
 
 from django.db import transaction
-from django.db.models import Exists, Min, OuterRef, Q, QuerySet
+from django.db.models import DurationField, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, roles_with
 from careweb.audit import trail
 from mining.models.anomaly import CaseScore, Reason
-from mining.models.datasets import Case
+from mining.models.datasets import Case, Version
 from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
 
 HELD_FOR = timedelta(minutes=10)
 # The cases that only just got flagged, whose main reasons show how strong a reason has to be.
 BORDERLINE = 50
+
+
+def came_too_early(version: Version) -> Exists:
+    """A filter for verdicts given before their case ended, as on a monitor's alert: they judged only a part.
+
+    An end that was still to come when the version was made is a shifted date or a placeholder.
+    """
+    stay = ExpressionWrapper(F("stay") * timedelta(microseconds=1), DurationField())
+    ends = version.traces.alias(end=F("started_at") + stay)
+    return Exists(
+        ends.filter(case=OuterRef("case"), end__gt=OuterRef("created_at"), end__lt=version.created_at)
+    )
 
 
 @dataclass(frozen=True)
@@ -71,7 +83,7 @@ class Queue:
 
     @cached_property
     def _reviewed(self) -> set[int]:
-        judged = Verdict.objects.filter(undone_at=None).values("case")
+        judged = Verdict.objects.filter(~came_too_early(self.run.version), undone_at=None).values("case")
         return set(self.flagged.filter(trace__case__in=judged).values_list("rank", flat=True))
 
     @property

@@ -10,7 +10,7 @@ from careweb.audit import trail
 from mining.models.datasets import Case, Dataset
 from mining.models.review import Acceptance, Verdict
 from mining.models.studies import Run
-from mining.services.review.queue import Queue
+from mining.services.review.queue import Queue, came_too_early
 
 
 def standing(dataset: Dataset) -> QuerySet[Verdict]:
@@ -20,9 +20,14 @@ def standing(dataset: Dataset) -> QuerySet[Verdict]:
     return Verdict.objects.filter(pk__in=latest.values("pk")).order_by("pk")
 
 
+def standing_in(run: Run) -> QuerySet[Verdict]:
+    """Those that speak for the whole of a case, as the run has it."""
+    return standing(run.study.dataset).filter(~came_too_early(run.version))
+
+
 def counts(run: Run) -> dict[str, int]:
     """The run's flagged cases by their latest verdict."""
-    flagged = standing(run.study.dataset).filter(case__in=Queue(run).flagged.values("trace__case"))
+    flagged = standing_in(run).filter(case__in=Queue(run).flagged.values("trace__case"))
     kinds = Counter(dict(flagged.values_list("case", "kind")).values())
     return {kind.label: kinds[kind] for kind in Verdict.Kind}
 

@@ -1,8 +1,10 @@
 """Keeps scores, reasons and colleagues' answers from a rater who is in the middle of a round."""
 
+from django.db.models import F, QuerySet
 from django.urls import reverse
 
 from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission, roles_with
 from mining.engines.errors import Refusal
 from mining.models.datasets import Dataset
 from mining.models.truth import Rater, Round
@@ -18,10 +20,18 @@ class Blinded(Refusal):
         self.action = "Go on labelling"
 
 
+def awaited_raters() -> QuerySet[Rater]:
+    """Those who have yet to finish, and still can. By their stored roles, since a token has only one."""
+    return Rater.objects.filter(
+        finished=False,
+        user__memberships__hospital=F("round__dataset__hospital"),
+        user__memberships__roles__overlap=roles_with(Permission.ANNOTATE),
+    )
+
+
 def blinding_round(member: Member, dataset: Dataset) -> Round | None:
-    return dataset.rounds.filter(
-        raters__user=member.user_id, raters__started=True, raters__finished=False
-    ).first()
+    under_way = awaited_raters().filter(user=member.user_id, started=True)
+    return dataset.rounds.filter(pk__in=under_way.values("round")).first()
 
 
 def check(member: Member, dataset: Dataset) -> None:
@@ -31,4 +41,4 @@ def check(member: Member, dataset: Dataset) -> None:
 
 def rounds_to_do(member: Member) -> set[int]:
     """Their sample and answers stay hidden from the member even before starting."""
-    return set(Rater.objects.filter(user=member.user_id, finished=False).values_list("round", flat=True))
+    return set(awaited_raters().filter(user=member.user_id).values_list("round", flat=True))

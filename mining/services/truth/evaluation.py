@@ -149,7 +149,7 @@ def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
 
 def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
     """Without any round that a rater has yet to finish."""
-    return _label_sets(dataset, dataset.rounds.exclude(raters__finished=False))
+    return _label_sets(dataset, dataset.rounds.exclude(pk__in=blinding.awaited_raters().values("round")))
 
 
 def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
@@ -164,7 +164,7 @@ def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
 
 def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
     dataset, round = run.study.dataset, label_set.round
-    answers = _verdicts(dataset) if label_set == VERDICTS else labels.answers_in(dataset, round)
+    answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
     truth = answers.truth
     rows = run.scores.filter(trace__case__in=truth).values_list("trace__case", "trace__position", "rank")
     case, position, rank = np.array(list(rows), np.int64).reshape(-1, 3).T
@@ -202,9 +202,9 @@ def _as_drawn(
     return Sample(anomalous, here, (share * round.stratum_sizes).tolist())
 
 
-def _verdicts(dataset: Dataset) -> labels.Answers:
+def _verdicts(run: Run) -> labels.Answers:
     answers = labels.Answers()
-    for case, reviewer, kind in verdicts.standing(dataset).values_list("case", "reviewer", "kind"):
+    for case, reviewer, kind in verdicts.standing_in(run).values_list("case", "reviewer", "kind"):
         if kind != Verdict.Kind.UNSURE:
             answers.given[case][reviewer] = kind in _ANOMALOUS_VERDICTS
     return answers

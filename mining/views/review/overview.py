@@ -24,7 +24,7 @@ from mining.views.lookups import results_or_404
 def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     line, filters = Queue(found), QueueFilter(request, member)
-    standing = verdicts.standing(found.study.dataset)
+    standing = verdicts.standing_in(found)
     by_state = {"waiting": line.waiting, "harmless": line.harmless, "reviewed": line.reviewed}
     state = filters.value("state")
     scores = by_state.get(state, line.flagged).filter(
