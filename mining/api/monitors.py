@@ -48,7 +48,7 @@ class MonitorOut(s.Serializer):
     pathway_version = s.IntegerField(source="pathway.number", allow_null=True)
     parameters = s.DictField()
     replay = ReplayOut(allow_null=True)
-    summary = s.DictField(allow_null=True, help_text="What the replay found. Times are in microseconds.")
+    summary = s.DictField(allow_null=True, help_text="What the replay found.")
     not_watching = s.SerializerMethodField(help_text="Why it takes no events. Empty while it does.")
 
     def get_not_watching(self, monitor: Monitor) -> str:

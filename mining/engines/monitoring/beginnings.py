@@ -13,19 +13,28 @@ from mining.engines.pathways.traces import Ints, changes, spans
 DENSE_EVENTS = 40
 
 
-def moments(log: EventLog) -> tuple[Ints, Ints]:
+def moments(log: EventLog, *, within_instants: bool = False) -> tuple[Ints, Ints]:
     """The case of each moment, and its number of events by then. A case's present is always among them."""
-    last = np.flatnonzero(np.roll(changes(log.case_of_event, log.start), -1))
-    case = log.case_of_event[last]
-    length = last - log.offsets[case] + 1
+    case = log.case_of_event
+    length = np.arange(log.event_count) - log.offsets[case] + 1
     rung = np.where(length <= DENSE_EVENTS, length, DENSE_EVENTS * (1 + np.log(length / DENSE_EVENTS)) // 1)
-    kept = changes(case, rung) | (length == log.lengths[case])
+    last = np.flatnonzero(np.roll(changes(case, log.start), -1))
+    kept = (length == log.lengths[case]) | (changes(case, rung) & within_instants)
+    kept[last[changes(case[last], rung[last])]] = True
     return case[kept], length[kept]
 
 
-def beginnings(log: EventLog, case: Ints, length: Ints) -> EventLog:
-    """A case for each pair: the first `length` events of `case`."""
+def arrival_order(log: EventLog, seed: int) -> Ints:
+    """The events, with those of one instant shuffled, as when a blood sample's results come in one by one."""
+    return np.lexsort((np.random.default_rng(seed).random(log.event_count), log.start, log.case_of_event))
+
+
+def beginnings(log: EventLog, case: Ints, length: Ints, order: Ints | None = None) -> EventLog:
+    """A case for each pair: the first `length` events of `case`, by `order` if one is given."""
     events = spans(log.offsets[case], length)
+    if order is not None:
+        events = order[events]
+        events = events[np.lexsort((events, np.repeat(np.arange(len(case)), length)))]
     return replace(
         log,
         case_ids=[""] * len(case),

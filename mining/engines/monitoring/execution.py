@@ -1,6 +1,7 @@
 """A pathway executed for one patient: where they are, what is due and by when, and what has gone wrong."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from mining.engines import words
@@ -19,7 +20,7 @@ class Due(NamedTuple):
 
 
 class Standing(NamedTuple):
-    at: list[int]  # The latest step of each branch.
+    at: list[int]  # The latest step of each branch, the most recent first.
     due: list[Due]  # The most pressing first.
     awaited: list[str]  # Activities whose results will decide the way on.
 
@@ -28,12 +29,17 @@ class Execution:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, self.pathway, self.position = tracker, tracker.pathway, tracker.start
         self.events: list[Event] = []
+        self._cause = cache(self._worded)
+        self._foreign: dict[Departure, int] = {}
         self._latest: dict[str, Event] = {}
         self._calls: dict[TimeLimit, int] = {}  # The earliest event still waiting for each limit's step.
 
     def add(self, instant: Sequence[Event]) -> None:
         self.position = self.tracker.after(self.position, instant)
         places = {event.activity: place for place, event in enumerate(instant, len(self.events))}
+        for activity, place in places.items():
+            if not self.tracker.has(activity):
+                self._foreign.setdefault(Departure("extra", activity), place)
         self.events += instant
         self._latest |= {event.activity: event for event in instant}
         for limit in self.pathway.limits:
@@ -44,7 +50,8 @@ class Execution:
                 self._calls.setdefault(limit, places[limit.after])
 
     def departures(self) -> list[Cause]:
-        return [self._worded(departure) for departure in self.position.readings[0].departures]
+        found = {**self._foreign, **self.position.readings[0].departures}
+        return [self._cause(*each) for each in sorted(found.items(), key=lambda each: each[1])]
 
     def limits(self) -> list[Cause]:
         """The time limits that are running, each as the cause that it will be at its deadline."""
@@ -58,6 +65,7 @@ class Execution:
     def standing(self) -> Standing:
         tokens = self.position.readings[0].state
         at = [node for node, phase, _ in tokens if phase == DONE and self.pathway.nodes[node].activity]
+        at.sort(key=lambda step: -self._latest.get(self.pathway.name(step), self.events[0]).start)
         at = at or [step for step in self.pathway.steps if self._is_latest(step)][:1]
         steps = {self.pathway.name(step): step for step in self._open_steps()}
         due = {name: Due(name, self._usual_time(step), "", step) for name, step in steps.items()}
@@ -95,8 +103,8 @@ class Execution:
         ]
         return max(ends, default=_finish(self.events[-1])) + wait
 
-    def _worded(self, departure: Departure) -> Cause:
-        kind, activity, place, broken = departure
+    def _worded(self, departure: Departure, place: int) -> Cause:
+        kind, activity, broken = departure
         event, places = self.events[place], [place]
         when = f"{words.duration(event.start - self.events[0].start)} into the case"
         if kind == "skipped":

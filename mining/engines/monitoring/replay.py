@@ -10,7 +10,7 @@ import numpy as np
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.errors import Refusal
-from mining.engines.logs.event_log import DAY, HOUR, EventLog
+from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
 from mining.engines.monitoring.beginnings import while_open
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
 from mining.engines.monitoring.causes import Cause
@@ -115,6 +115,6 @@ def _summary(histories: Sequence[History], leads: list[int], cases_a_day: float)
         "by_source": dict(Counter(source for it in histories for source in {c.source for _, c in it})),
         "titles": [[*title, cases] for title, cases in commonest],
         "before_end": sum(lead > 0 for lead in leads),
-        "median_lead": int(np.median(leads)) if leads else None,
+        "median_lead_seconds": float(np.median(leads)) / SECOND if leads else None,
         "lead_bins": np.histogram(leads, [-np.inf, *LEAD_EDGES, np.inf])[0].tolist(),
     }

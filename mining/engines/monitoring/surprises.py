@@ -1,7 +1,8 @@
 """The context detector, for cases that have not ended.
 
 Its networks read both ways, and would miss the rest of an open case. So they are trained again on
-beginnings, where stopping anywhere is ordinary. Each new event then also sheds light on those before it.
+beginnings, where stopping anywhere is ordinary, even partway through an instant. Each new event then also
+sheds light on those before it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,14 +17,14 @@ from mining.engines.anomaly.context.flow import fit_readers
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.questions import gap_before
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.beginnings import beginnings, moments
+from mining.engines.monitoring.beginnings import arrival_order, beginnings, moments
 from mining.engines.monitoring.causes import Cause
 from mining.engines.progress import Progress, silent
 
 ORDER = "order"  # The aspect that the networks judge. The others are the detector's details.
 OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
 READERS = 3
-LESSONS_A_CASE = 5
+LESSONS_A_CASE = 8
 MOST_CAUSES = 8
 NEAR = 2  # One misplaced event upsets this many on either side.
 # A longer case has more chances to surprise, so its order must surprise more.
@@ -37,9 +38,9 @@ class Detector:
     @classmethod
     def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "Detector":
         """`log` holds the cases that `model` was fitted on."""
-        case, length = moments(log)
+        case, length = moments(log, within_instants=True)
         drawn = np.sort(np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count])
-        courses = Courses(beginnings(log, case[drawn], length[drawn]), model.names)
+        courses = Courses(beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names)
         fold = np.unique(case[drawn], return_inverse=True)[1] % READERS
         readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress)
         return cls(replace(model, readers=readers))
@@ -49,9 +50,9 @@ class Detector:
         return [ORDER, *self.model.tallies]
 
     def peaks(self, log: EventLog) -> Floats:
-        """[case, aspect]: the most evidence that the case has had at any moment."""
+        """[case, aspect]: the most evidence that the case has had, even with only part of an instant in."""
         peaks = np.full((log.case_count, len(self.aspects)), -np.inf)
-        for case, _, table in self._at_each_moment(log):
+        for case, _, table in self._at_each_moment(log, arrival_order(log, 0)):
             peaks[case] = np.maximum(peaks[case], table.max(axis=0))
         return peaks
 
@@ -75,12 +76,12 @@ class Detector:
                     found[case].append(self._cause(beginnings(log, *_one(case, length)), aspect, place))
         return found, height
 
-    def _at_each_moment(self, log: EventLog) -> Iterator[tuple[int, int, Floats]]:
+    def _at_each_moment(self, log: EventLog, order: Ints | None = None) -> Iterator[tuple[int, int, Floats]]:
         """The case, its length then, and its evidence by [event, aspect]."""
-        case, length = moments(log)
+        case, length = moments(log, within_instants=order is not None)
         batch = np.cumsum(length) // 100_000
         for part in np.split(np.arange(len(case)), np.flatnonzero(np.diff(batch)) + 1):
-            begun = beginnings(log, case[part], length[part])
+            begun = beginnings(log, case[part], length[part], order)
             table, offsets = self._table(self._weigh(begun)), begun.offsets.tolist()
             for one, begin, end in zip(case[part].tolist(), offsets, offsets[1:], strict=False):
                 yield one, end - begin, table[begin:end]

@@ -4,7 +4,7 @@ This is an alignment that may stop anywhere, made an instant at a time. The few 
 kept, since the next event can show that a dearer one was right.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from mining.engines.pathways.model import START, Guard, Pathway
 # At equal cost the patient is taken to have moved on, so an extra event costs a little more than a skip.
 SKIP, WRONG_BRANCH, EXTRA = 100, 100, 101
 MOST_READINGS, MOST_BEHIND = 16, 4 * SKIP
-MOST_SKIPS, MOST_SKIPPED_STATES = 4, 60
+MOST_WAYS, MOST_SKIPS, MOST_SKIPPED_STATES = 6, 4, 40
 MOST_TIED = 6  # Of the events at one instant, this many are tried as the next.
 REMEMBERED = 5_000
 
@@ -27,14 +27,16 @@ Label = tuple[str, int]  # An activity, and the guards that its result fails.
 class Departure(NamedTuple):
     kind: Kind
     activity: str
-    place: int  # Of the event that showed it.
     guard: tuple[int, int] | None = None  # (transition, place among its sources)
+
+
+Departures = Mapping[Departure, int]  # With the place of the event that showed each.
 
 
 class Reading(NamedTuple):
     cost: int
     state: State
-    departures: tuple[Departure, ...] = ()
+    departures: Departures = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,10 @@ class Tracker:
     def after(self, position: Position, instant: Sequence[Event]) -> Position:
         return self._advanced(position, tuple(map(self._label, instant)))
 
+    def has(self, activity: str) -> bool:
+        """Events of other activities are extra in every reading, and are passed over here."""
+        return activity in self._guards
+
     def awaits_result(self, event: Event) -> bool:
         guards = self._guards.get(event.activity)
         return bool(guards and not event.result and not any(guard.admits("") for guard in guards))
@@ -75,12 +81,15 @@ class Tracker:
         return event.activity, self.machine.unmet(guards, event.result)
 
     def _advance(self, position: Position, labels: tuple[Label, ...]) -> Position:
-        waiting = tuple(sorted(range(len(labels)), key=lambda at: self._rank.get(labels[at][0], 0)))
+        known = (at for at, (activity, _) in enumerate(labels) if self.has(activity))
+        waiting = tuple(sorted(known, key=lambda at: self._rank.get(labels[at][0], 0)))
         entries = [(reading, waiting) for reading in position.readings]
-        for _ in labels:
+        for _ in waiting:
             best: dict[tuple[State, tuple[int, ...]], Reading] = {}
             for reading, left in entries:
                 for turn, at in enumerate(left[:MOST_TIED]):
+                    if turn and labels[at] == labels[left[turn - 1]]:
+                        continue
                     rest = left[:turn] + left[turn + 1 :]
                     for new in self._readings(reading, labels[at], position.events + at):
                         if (old := best.get((new.state, rest))) is None or new.cost < old.cost:
@@ -93,39 +102,34 @@ class Tracker:
     def _readings(self, reading: Reading, label: Label, place: int) -> Iterator[Reading]:
         cost, state, departures = reading
         for way in self._ways(state, label):
-            shown = tuple(departure._replace(place=place) for departure in way.departures)
-            yield Reading(cost + way.cost, way.state, departures + shown)
-        for index, departure in enumerate(departures):
-            if departure[:2] == ("skipped", label[0]):  # It was not left out after all, only put off.
-                others = departures[:index] + departures[index + 1 :]
-                yield Reading(cost, state, (*others, Departure("moved", label[0], place)))
-                return
-        yield Reading(cost + EXTRA, state, (*departures, Departure("extra", label[0], place)))
+            yield Reading(cost + way.cost, way.state, _noted(departures, way.departures, place))
+        if (skipped := Departure("skipped", label[0])) in departures:  # It was only put off after all.
+            others = {departure: at for departure, at in departures.items() if departure != skipped}
+            yield Reading(cost, state, _noted(others, [Departure("moved", label[0])], place))
+        else:
+            yield Reading(cost + EXTRA, state, _noted(departures, [Departure("extra", label[0])], place))
 
     def _ways_to_take(self, state: State, label: Label) -> list[Reading]:
         """At once, or after skipping a few steps."""
         machine, (activity, unmet) = self.machine, label
-        if activity not in self._guards:
-            return []
         ways, reached, seen = [], [Reading(0, state)], {state}
         for reading in reached:
-            skips = sum(departure.kind == "skipped" for departure in reading.departures)
             for name, steps in machine.candidates(reading.state).items():
                 for move in (move for step in steps for move in machine.openings(reading.state, step)):
                     if name == activity:
                         ways.append(self._taken(reading, move, unmet))
-                    elif skips < MOST_SKIPS and len(reached) < MOST_SKIPPED_STATES:
+                    elif reading.cost < MOST_SKIPS * SKIP and len(reached) < MOST_SKIPPED_STATES:
                         cost, further, departures = self._taken(reading, move, 0)
                         if further not in seen:
                             seen.add(further)
-                            skipped = Departure("skipped", name, 0)
-                            reached.append(Reading(cost + SKIP, further, (*departures, skipped)))
-        return sorted(ways, key=lambda way: way.cost)[:MOST_READINGS]
+                            skipped = _noted(departures, [Departure("skipped", name)], 0)
+                            reached.append(Reading(cost + SKIP, further, skipped))
+        return sorted(ways, key=lambda way: way.cost)[:MOST_WAYS]
 
     def _taken(self, reading: Reading, move: Move, unmet: int) -> Reading:
-        wrong = tuple(Departure("wrong branch", self.pathway.name(move.node), 0, it) for it in move.broken)
+        wrong = tuple(Departure("wrong branch", self.pathway.name(move.node), it) for it in move.broken)
         state = self.machine.placed(move.state, move.node, DONE, unmet)
-        return Reading(reading.cost + WRONG_BRANCH * len(wrong), state, reading.departures + wrong)
+        return Reading(reading.cost + WRONG_BRANCH * len(wrong), state, _noted(reading.departures, wrong, 0))
 
     def _open_steps(self, state: State) -> list[int]:
         """Those that may start now, given the results so far."""
@@ -138,3 +142,9 @@ class Tracker:
         for node in found:
             found += self.pathway.neighbours(node, ahead=True) - {START, *found}
         return {self.pathway.nodes[node].activity for node in found}
+
+
+def _noted(departures: Departures, new: Iterable[Departure], place: int) -> Departures:
+    """Each is kept once, at its first event, so a long case's readings stay small."""
+    unseen = {departure: place for departure in new if departure not in departures}
+    return {**departures, **unseen} if unseen else departures

@@ -43,6 +43,7 @@ class Course:
     def __init__(self, watch: "Watch") -> None:
         self.bars, self.listener = watch.bars, Listener(watch.waits)
         self.execution = Execution(watch.tracker) if watch.tracker else None
+        self._told: set[int] = set()  # The instants at which a rare departure has been seen.
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
         """After each instant, gives its time and that of the next."""
@@ -52,6 +53,7 @@ class Course:
             self.listener.add(instant, place)
             if self.execution:
                 self.execution.add(instant)
+                self._told.update(cause.anchor for cause in self._rare_departures())
             place += len(instant)
             yield start, events[place].start if place < len(events) else None
 
@@ -64,9 +66,13 @@ class Course:
 
     def causes(self, surprises: Sequence[Cause]) -> list[Cause]:
         """Rare departures, and those of the detector's `surprises` that do not repeat one."""
-        rare = list(filter(self.bars.is_rare, self.departures()))[:MOST_DEPARTURES]
-        told = {departure.anchor for departure in rare}
-        return [*rare, *(it for it in surprises if not (it.of_order and it.anchor in told))]
+        return [
+            *self._rare_departures(),
+            *(it for it in surprises if not (it.of_order and it.anchor in self._told)),
+        ]
+
+    def _rare_departures(self) -> list[Cause]:
+        return list(filter(self.bars.is_rare, self.departures()))[:MOST_DEPARTURES]
 
     def deadlines(self) -> list[Cause]:
         """What will hold, each from its own time, unless an event comes first."""

@@ -18,7 +18,7 @@ from mining.services import studies
 from mining.services.monitors import intake, setup
 from mining.services.monitors.judging import microseconds
 
-PATIENTS, PLANTED_SHARE, SEED = 211, 0.1, 7  # They come round again, under new identifiers.
+PATIENTS, PLANTED_SHARE, SEED = 211, 0.15, 7  # They come round again, under new identifiers.
 ARRIVAL_EVERY, LONGEST_STAY = 30 * MINUTE, 2 * DAY
 LATELY = 10 * MINUTE
 

@@ -49,7 +49,13 @@ def look(monitor: Monitor, stay_keys: Sequence[int], now: datetime | None = None
     setup.lock(monitor)
     if not monitor.is_on:
         return []
-    now, watch = now or timezone.now(), _watch(monitor.pk, monitor.replay_id)
+    now = now or timezone.now()
+    try:
+        watch = _watch(monitor.pk, monitor.replay_id)
+    except Refusal as refusal:  # After an upgrade, say.
+        failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
+        monitor.stays.filter(pk__in=stay_keys).update(**failed)
+        return []
     stays = list(monitor.stays.filter(pk__in=stay_keys).select_related("case"))
     known: dict[int, dict[str, Alert]] = {stay.pk: {} for stay in stays}
     for alert in Alert.objects.filter(stay__in=stays):

@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted, refusals_into
 from mining.charts.monitors import lead_chart
+from mining.engines.logs.event_log import SECOND
 from mining.forms.monitors import MonitorForm
 from mining.models.datasets import Dataset
 from mining.models.monitors import Alert, Monitor
@@ -61,6 +62,7 @@ def setup_page(request: HttpRequest, member: Member, monitor: int) -> HttpRespon
     if summary := found.summary:
         titles = [(title, Alert.Source(source).label, cases) for title, source, cases in summary["titles"]]
         context |= {"lead_chart": lead_chart(summary), "titles": titles}
+        context["median_lead"] = (summary["median_lead_seconds"] or 0) * SECOND
     return render(request, "monitor/setup.html", context)
 
 

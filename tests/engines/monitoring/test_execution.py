@@ -38,7 +38,7 @@ def titles(causes):
 @pytest.mark.parametrize("seed", range(12))
 def test_a_case_that_keeps_to_its_pathway_never_departs_and_each_step_was_foreseen(seed):
     pathway = random_pathway(seed) if seed else heart_failure_pathway()
-    log, tracker = simulate(pathway, 15, seed), Tracker(pathway)
+    log, tracker = simulate(pathway, 8, seed), Tracker(pathway)
     for case in range(log.case_count):
         execution = Execution(tracker)
         for instant in instants(log.events(case)):

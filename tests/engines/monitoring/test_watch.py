@@ -7,7 +7,7 @@ from scipy.stats import binom
 from mining.engines.anomaly.context import scoring
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, Event, EventLog
-from mining.engines.monitoring.beginnings import likely_closing, moments
+from mining.engines.monitoring.beginnings import arrival_order, beginnings, likely_closing, moments
 from mining.engines.monitoring.calibration import allowance
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.replay import prepare
@@ -29,6 +29,14 @@ def test_few_ordinary_unseen_cases_ever_alert_and_most_planted_ones_do(prepared)
     assert np.mean([bool(history) for history in watch.history(unseen)]) <= 0.05
     planted = plant(unseen.take(range(100)), 1, 3).log
     assert np.mean([bool(history) for history in watch.history(planted)]) > 0.7
+
+
+def test_results_of_one_sample_that_come_in_one_by_one_seldom_alert(prepared):
+    log = surgical_log(60, 6)
+    begun = beginnings(log, *moments(log, within_instants=True), arrival_order(log, 1))
+    found = prepared[0].assess([(begun.events(case), True) for case in range(begun.case_count)], 0)
+    alerting = moments(log, within_instants=True)[0][[bool(it.causes) for it in found]]
+    assert len(set(alerting)) <= 3
 
 
 def test_the_replay_raises_what_live_judging_does_and_an_alert_stands_as_the_case_grows(prepared):
