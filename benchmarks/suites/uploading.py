@@ -165,7 +165,7 @@ def _refusals(file: Path) -> None:
             f"Past the limit on {limit}, with 1 GB of memory: refused in",
             _seconds(partial(_refuse, file, limit)),
             "s",
-            at_most=10,
+            at_most=5,
         )
 
 

@@ -34,8 +34,8 @@ def data_section(version: Version, disclosure: Disclosure) -> Section:
         "Data",
         facts=facts,
         charts=[stay_chart({"stay_bins": _merged(summary["stay_bins"], disclosure)})],
-        header=["Commonest activities", "Cases that have it"],
-        rows=[[name, disclosure.part_of_whole(count, cases)] for name, count in common[:MOST_ACTIVITIES]],
+        header=["Commonest activities", "Cases that have it, roughly"],
+        rows=[[name, disclosure.roughly(count, cases)] for name, count in common[:MOST_ACTIVITIES]],
     )
 
 

@@ -39,8 +39,8 @@ def test_no_count_and_no_remainder_is_small(ward, run):
         counts = report[title].charts[0].table["cases"]
         assert sum(counts) == total
         assert not any(1 <= count <= 10 for count in counts)
-    for _, share in report["Data"].rows:
-        assert share == "hidden" or (count := int(share.split()[0])) == CASES or 10 < count < CASES - 10
+    for _, count in report["Data"].rows:
+        assert count in ("hidden", str(CASES)) or int(count) % 20 == 0
 
 
 def test_accuracy_is_shown_only_when_no_cell_is_small(ward, run):

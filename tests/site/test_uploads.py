@@ -108,3 +108,19 @@ def test_a_new_version_keeps_its_cases_and_the_old_version(ward):
     assert (second.pk, second.version.number, second.version.case_count) == (first.pk, 2, 3)
     assert keys.items() < dict(second.cases.values_list("identifier", "pk")).items()
     assert load_log(first.version).case_count == 2
+
+
+def test_a_placeholder_date_is_never_stored_since_it_would_give_real_dates_away(ward):
+    rows = [
+        "case,activity,start,end",
+        "1,Admit,2024-01-01 09:00,9999-12-31",
+        "2,Admit,1900-01-01,",
+        "2,Scan,2024-01-02 09:00,2024-01-02 10:00",
+        "3,Admit,2024-01-03 09:00,1970-01-01",
+        "4,Admit,2024-01-04 09:00,",
+    ]
+    upload = ward.upload("\n".join(rows))
+    assert "Row 3" in ward.confirm(upload).text
+    version = ward.confirm(upload, skip_bad_rows="on").context["version"]
+    assert (version.event_count, version.summary["stay"]["most"]) == (4, HOUR)
+    assert version.summary["quality"]["cases"]["PLACEHOLDERS"] == 3

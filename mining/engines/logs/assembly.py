@@ -29,11 +29,12 @@ def assemble(
     notes: list[str],
     progress: Progress,
     event_attributes: bool = False,
+    guard_dates: bool = False,
 ) -> tuple[EventLog | None, ReadOptions]:
     """The log of the rows that can be read, if any can, and the options with the day order found."""
     progress(0, "Reading times")
     cases, activities = (_names(table, options, field, faults) for field in ("case", "activity"))
-    start, latest, end, day_order = read_event_times(table, options, faults, notes)
+    start, latest, end, day_order = read_event_times(table, options, faults, notes, guard_dates)
     options = options.model_copy(update={"day_order": day_order})
     progress(0.4, "Reading results")
     nothing = cases.clear(len(cases))

@@ -1,17 +1,19 @@
 """Each row's start and end, from up to four columns."""
 
+import numpy as np
 import polars as pl
 
 from mining.engines.logs.event_log import DAY, HOUR
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import DayOrder, ReadOptions
+from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.refusals import counted, quoted
 from mining.engines.logs.tables import Table
-from mining.engines.logs.times import read_times, without_blanks
+from mining.engines.logs.times import Times, read_times, without_blanks
 
 
 def read_event_times(
-    table: Table, options: ReadOptions, faults: Faults, notes: list[str]
+    table: Table, options: ReadOptions, faults: Faults, notes: list[str], guard_dates: bool
 ) -> tuple[pl.Series, pl.Series, pl.Series, DayOrder | None]:
     """The starts, the same in a repeated hour's second pass, the ends, and the order of day and month."""
     assert options.start
@@ -23,6 +25,8 @@ def read_event_times(
         texts.append(_with_clock(table, options.start, options.end_clock).set(no_clock, None))
     times = read_times(table, texts, options, faults)
     notes += times.notes
+    if guard_dates and not options.time_unit:
+        _set_placeholders_aside(times, texts[0], faults, notes)
     start = times.values[0]
     end = start.clear(len(start))
     if len(texts) == 2:
@@ -42,6 +46,21 @@ def read_event_times(
             start, end = start.fill_null(end), end.set(only_end, None)
     faults.add(start.is_null(), f"it has no time in {quoted(options.start)}")
     return start, times.latest[0], end, times.day_order
+
+
+def _set_placeholders_aside(times: Times, starts: pl.Series, faults: Faults, notes: list[str]) -> None:
+    """Such a date is easy to guess, so the time since it would tell a researcher the case's real dates."""
+    every = pl.concat(times.values)
+    known = every.is_not_null().to_numpy()
+    found = np.zeros(len(every), bool)
+    if known.any():
+        found[known] = are_placeholders(every.drop_nulls().to_numpy())
+    in_start, *in_end = found.reshape(len(times.values), -1)
+    faults.placeholders = np.any([in_start, *in_end], axis=0)
+    faults.add(in_start, lambda index: f"its time, {quoted(starts[index])}, is a placeholder for “unknown”")
+    if in_end and in_end[0].any():
+        times.values[1] = times.values[1].set(pl.Series(in_end[0]), None)
+        notes.append(f"Read {counted(int(in_end[0].sum()), 'end')} with a placeholder date as unknown.")
 
 
 def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.Series:

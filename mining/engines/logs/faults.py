@@ -18,6 +18,7 @@ class Faults:
         self._reasons: list[Reason] = [""]
         self._reversals: list[int] = []
         self._reason_of_row = np.zeros(table.frame.height, np.uint8)
+        self.placeholders = np.zeros(table.frame.height, bool)  # Rows with one, whether left out or not.
         self.add(
             table.overlong, "it has more cells than the header; a cell that holds the separator needs quotes"
         )

@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY, MINUTE, NO_END, EventLog
+from mining.engines.logs.event_log import MINUTE, NO_END, EventLog
+from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities, stays
 
@@ -29,14 +30,6 @@ class Flaw(IntFlag):
     DURATIONS = 128
 
 
-# What databases, spreadsheets and clerks write for "unknown" or "not yet".
-_PLACEHOLDERS = np.array(
-    ["1753-01-01", "1800-01-01", "1899-12-30", "1900-01-01", "1901-01-01", "1904-01-01", "1960-01-01",
-     "1970-01-01", "1980-01-01", "2000-01-01", "2049-12-31", "2079-06-06", "2099-12-31", "2100-01-01",
-     "2199-12-31"],
-    "datetime64[us]",
-).astype(np.int64)  # fmt: skip
-_BELIEVABLE = np.array(["1850-01-01", "2300-01-01"], "datetime64[us]").astype(np.int64)
 FEWEST_TIED = 4
 FEWEST_TO_COMPARE = 8
 TIMES_THE_MEDIAN = 5
@@ -60,7 +53,7 @@ def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mas
     of_events = {
         Flaw.DUPLICATES: _same_as_previous(log, log.start, *codes),
         Flaw.SPELLINGS: np.array([name in meant for name in names])[log.activity.codes],
-        Flaw.PLACEHOLDERS: _placeholders(log),
+        Flaw.PLACEHOLDERS: are_placeholders(log.start) | are_placeholders(log.finish),
         Flaw.DURATIONS: _long_events(log),
     }
     of_cases = {flaw: _count_by_case(log, events) > 0 for flaw, events in of_events.items()}
@@ -68,7 +61,7 @@ def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mas
     of_cases[Flaw.DURATIONS] |= long_stays
     of_cases[Flaw.TIES] = (log.lengths >= FEWEST_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
     endings, of_cases[Flaw.UNFINISHED] = _endings(log, present, last)
-    of_cases |= known
+    of_cases |= {flaw: cases | of_cases.get(flaw, False) for flaw, cases in known.items()}
     findings = {
         "cases": {flaw.name: int(cases.sum()) for flaw, cases in of_cases.items()},
         "events": {flaw.name: int(events.sum()) for flaw, events in (of_events | {Flaw.TIES: tied}).items()},
@@ -95,21 +88,6 @@ def _same_as_previous(log: EventLog, *columns: NDArray[np.integer]) -> Mask:
     for column in columns:
         same[1:] &= column[1:] == column[:-1]
     return same
-
-
-def _placeholders(log: EventLog) -> Mask:
-    """A customary date counts only if the log has nothing else within a year of it."""
-    found = np.zeros(log.event_count, bool)
-    for times in (log.start, log.finish):
-        found |= (times < _BELIEVABLE[0]) | (times > _BELIEVABLE[1])
-        for date in _PLACEHOLDERS[
-            (times.min() - 2 * DAY < _PLACEHOLDERS) & (times.max() + 2 * DAY > _PLACEHOLDERS)
-        ]:
-            distance = np.abs(times - date)
-            on_it = distance < 2 * DAY  # In any time zone, and at any time of that day.
-            if not on_it.all() and distance[~on_it].min() > 365 * DAY:
-                found |= on_it
-    return found
 
 
 def _long_events(log: EventLog) -> Mask:

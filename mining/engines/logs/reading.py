@@ -34,6 +34,7 @@ class Reading:
     # The case of each row left out because it ends before it starts, and of each left out otherwise.
     reversed_rows: list[str]
     unreadable_rows: list[str]
+    placeholder_rows: list[str]  # The case of each row with a placeholder date, where dates were guarded.
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,14 @@ def read_log(
     progress: Progress = silent,
     *,
     event_attributes: bool = False,
+    guard_dates: bool = False,
     habit: Habit | None = None,
 ) -> Reading:
+    """With `guard_dates`, a placeholder date makes a bad row of a start, and an unknown of an end."""
     options = options or ReadOptions()
     table = read_event_table(path, options, part_of(progress, 0, 0.6), names=_names(options, habit))
     resolved = _resolved(table, options, habit)
-    return _reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes)
+    return _reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes, guard_dates)
 
 
 def preview(path: Path, options: ReadOptions | None = None, progress: Progress = silent) -> Preview:
@@ -70,7 +73,11 @@ def try_reading(
     readings = []
 
     def attempt(table: Table, resolved: ReadOptions) -> Outcome:
-        readings.append(_reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes=True))
+        readings.append(
+            _reading(
+                table, options, resolved, part_of(progress, 0.6, 1), event_attributes=True, guard_dates=True
+            )
+        )
         return _outcome(readings[0])
 
     names, guess = _names(options, habit), partial(_resolved, habit=habit)
@@ -109,13 +116,18 @@ def _names(options: ReadOptions, habit: Habit | None = None) -> list[str]:
 
 
 def _reading(
-    table: Table, given: ReadOptions, resolved: ReadOptions, progress: Progress, event_attributes: bool
+    table: Table,
+    given: ReadOptions,
+    resolved: ReadOptions,
+    progress: Progress,
+    event_attributes: bool,
+    guard_dates: bool,
 ) -> Reading:
     check_columns(table, given, resolved)
     if table.frame.is_empty():
         raise Refusal("The file has a header but no rows under it.")
     faults, notes = Faults(table), list(table.notes)
-    log, resolved = assemble(table, resolved, faults, notes, progress, event_attributes)
+    log, resolved = assemble(table, resolved, faults, notes, progress, event_attributes, guard_dates)
     if log is None and faults.count:
         row, reason = faults.first_rows()[0]
         raise Refusal(
@@ -128,7 +140,8 @@ def _reading(
         )
     faults.refuse_unless(resolved.skip_bad_rows)
     cases = table.frame[resolved.case or ""].fill_null("")
-    lost = [cases.filter(rows).to_list() for rows in (faults.reversed, ~faults.good & ~faults.reversed)]
+    unreadable = ~faults.good & ~faults.reversed & ~faults.placeholders
+    lost = [cases.filter(rows).to_list() for rows in (faults.reversed, unreadable, faults.placeholders)]
     return Reading(
         log, resolved, faults.first_rows(), faults.count, notes, table.row_word, table.columns, *lost
     )

@@ -25,6 +25,15 @@ class Disclosure:
     def part_of_whole(self, part: int, whole: int) -> str:
         return HIDDEN if self.hides(part, whole) else words.part_of_whole(part, whole)
 
+    def roughly(self, part: int, whole: int) -> str:
+        """For groups that overlap in unknown ways, whose exact sizes might add up to all but a few cases."""
+        step = 2 * self.limit
+        return (
+            HIDDEN
+            if self.hides(part, whole)
+            else f"{whole if part == whole else round(part / step) * step:,}"
+        )
+
     def partition(self, counts: Sequence[int]) -> list[int | None]:
         """For counts whose total is known. Larger ones are hidden too, until subtraction tells nothing."""
         hidden = {index for index, count in enumerate(counts) if self.is_small(count)}

@@ -29,7 +29,8 @@ def _look(
 
 def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
     habit = living.habit_of(upload.dataset)
-    return _store(upload, reading.read_log(path, options, progress, event_attributes=True, habit=habit))
+    read = reading.read_log(path, options, progress, event_attributes=True, guard_dates=True, habit=habit)
+    return _store(upload, read)
 
 
 def _store(upload: Upload, read: reading.Reading) -> Store:

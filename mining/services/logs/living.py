@@ -19,7 +19,7 @@ from mining.models.datasets import Dataset, Version
 from mining.services import datasets
 from mining.services.logs.storage import load_traces, store_log, with_flaw
 
-_SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE)
+_SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
 
 
 class Merge(Parameters):
@@ -50,7 +50,13 @@ def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) 
     before = dataset.current
     merged = before.source.get("merged", {}) if before else {}
     log = _under_merged_names(read.log, merged)
-    lost = dict(zip(_SEEN_BY_THE_READER, (read.reversed_rows, read.unreadable_rows), strict=True))
+    lost = dict(
+        zip(
+            _SEEN_BY_THE_READER,
+            (read.reversed_rows, read.unreadable_rows, read.placeholder_rows),
+            strict=True,
+        )
+    )
     flawed = {flaw: set(map(dataset.hospital.pseudonym, set(cases))) for flaw, cases in lost.items()}
     source: dict[str, Any] = {
         "file_name": file_name,

@@ -51,7 +51,7 @@ CHECKS = (
         Flaw.PLACEHOLDERS,
         "Placeholder dates",
         "A date that systems write for “unknown”, far from every other date in the log.",
-        "They make stays of many years. Correct the file, or leave those cases out with a cohort.",
+        "Such a start was left out, and such an end read as unknown. A cohort can leave those cases out.",
     ),
     Check(
         Flaw.TIES,
