@@ -24,7 +24,7 @@ RESULTS = """
         (SELECT nullif(count(*), 0) FROM mining_reason JOIN mining_casescore score ON score.id = score_id
             WHERE run_id = run.id),
         (SELECT string_agg(name, ' ' ORDER BY name) FROM mining_resultarrays WHERE run_id = run.id)
-    FROM mining_run run JOIN mining_job job ON job.id = job_id
+    FROM mining_run run JOIN mining_job job ON job.id = job_id WHERE run.id >= %s
 """
 IMPORTS = """
     SELECT name, content_hash, (SELECT sum(event_count) FROM mining_trace WHERE version_id = version.id)
@@ -46,11 +46,12 @@ class Workload:
         self.file = log_file(UPLOADED_CASES)
         self.names = (f"Upload {number}" for number in count())
         # Before any fault, so these two show what the others must come to.
-        self.person.import_log("Reference", self.file)
+        monitored = self.person.import_log("Reference", self.file)
+        self.person.results_of(detector := self.person.start_study(monitored))
         self.dataset = self.person.import_log("Studied", log_file(STUDIED_CASES))
         self.reference_run = self.person.start_study(self.dataset)
         self.person.results_of(self.reference_run)
-        self.records = RecordSystem(self.person, self.dataset, self.reference_run)
+        self.records = RecordSystem(self.person, monitored, detector)
         self.events: list[str] = []
         self.uploads: list[str] = []
         self.runs: list[int] = []
@@ -107,7 +108,7 @@ class Workload:
         self._note(
             "jobs failed without a cause that helps", {job for job, cause in failed if "memory" not in cause}
         )
-        for run, finished, *_ in self.site.sql(RESULTS):
+        for run, finished, *_ in self.site.sql(RESULTS, self.reference_run):
             if not finished:
                 insist(lambda run=run: self.person.post(f"{HOME}/studies/runs/{run}/retry/"))
         for _ in ("preview", "import"):
@@ -130,7 +131,9 @@ class Workload:
             )
 
     def _check_results(self) -> set[int]:
-        stored = {run: (finished, results) for run, finished, *results in self.site.sql(RESULTS)}
+        stored = {
+            run: (finished, results) for run, finished, *results in self.site.sql(RESULTS, self.reference_run)
+        }
         _, right = stored[self.reference_run]
         assert all(right)
         wrong = {

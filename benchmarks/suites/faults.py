@@ -1,6 +1,7 @@
 """The fault drill: people work at a real site while its parts are killed, wiped and starved."""
 
 import shutil
+from collections import Counter
 from random import Random
 
 from benchmarks.harness import Bench, report
@@ -26,20 +27,26 @@ def run(bench: Bench) -> None:
 
 
 def _drill(broker: str, plan: list[str], *, redis: bool) -> int:
-    random = Random(SEED)
+    random, struck, stalled = Random(SEED), Counter[str](), 0
     with deployed(redis=redis, **SETTINGS) as site:
         work = Workload(site, site.start(["quick", "studies"]).split()[-1])
-        with work.colleagues():
-            for kind in random.sample(plan, len(plan)):
-                while not FAULTS[kind](work, random):
-                    pass
+        try:
+            with work.colleagues():
+                for kind in random.sample(plan, len(plan)):
+                    while not FAULTS[kind](work, random):
+                        pass
+                    struck[kind] += 1
+        except TimeoutError as error:
+            print(f"{broker}: the drill ends early. {error}")
+            stalled = 1
         failed = work.settle()
         work.check()
-    for kind in dict.fromkeys(plan):
-        report(f"{broker}: {kind}", plan.count(kind))
+    for kind, count in struck.items():
+        report(f"{broker}: {kind}", count)
+    report(f"{broker}: times that the site did not recover", stalled, at_most=0)
     for what in ("uploads", "runs", "labels", "events"):
         report(f"{broker}: {what} acknowledged", len(getattr(work, what)))
     report(f"{broker}: jobs that failed, and were tried again by hand", failed)
     for breach, instances in work.broken.items():
         report(f"{broker}: {breach}", len(instances), at_most=0)
-    return len(plan)
+    return struck.total()

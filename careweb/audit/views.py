@@ -41,7 +41,7 @@ class EntryFilter(FilterForm):
 
 
 class TrailFilter(EntryFilter):
-    patient = forms.CharField(label="Patient's identifier or pseudonym", required=False)
+    patient = forms.CharField(label="Identifier or pseudonym", required=False)
 
 
 @member_view(Permission.READ_AUDIT, shows="The audit trail")

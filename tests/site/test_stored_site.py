@@ -1,0 +1,63 @@
+"""A backup that an earlier Careweb made must open in this one.
+
+To add one for a release: CAREWEB_STORE_SITE=1 ./run test tests/site/test_stored_site.py
+"""
+
+import json
+import os
+from pathlib import Path
+from zipfile import ZipFile
+
+import pytest
+from django.conf import settings
+from django.core.management import call_command
+from django.urls import is_valid_path
+
+from careweb import __version__
+from careweb.accounts.models import Member
+from careweb.local import backups
+from mining.models.monitors import Tuning
+from mining.models.studies import ResultArrays
+from tests.site.full_hospital import fill
+from tests.site.test_access import undone
+from tests.site.ward import client_of
+
+STORED = Path(__file__).with_name("stored")
+PAGES = "pages.json"
+
+
+def opens(client, address):
+    with undone():
+        return client.get(address).status_code == 200
+
+
+@pytest.mark.skipif(not os.environ.get("CAREWEB_STORE_SITE"), reason="Only to store this version's site")
+@pytest.mark.django_db(transaction=True)
+def test_store_this_versions_site(ward):
+    addresses = fill(ward).values()
+    # Fitted detectors are megabytes of weights that do not compress.
+    ResultArrays.objects.filter(name="model").delete()
+    Tuning.objects.update(detector=None)
+    client = client_of(ward.add_member("admin", "researcher", "physician"))
+    pages = [address for address in addresses if opens(client, address)]
+    STORED.mkdir(exist_ok=True)
+    with (STORED / f"{__version__}.zip").open("w+b") as file:
+        backups.write(file, settings.SECRET_KEY)
+        with ZipFile(file, "a") as archive:
+            archive.writestr(PAGES, json.dumps(pages))
+
+
+@pytest.mark.parametrize(
+    "name", sorted({f"{__version__}.zip", *(path.name for path in STORED.glob("*.zip"))})
+)
+def test_a_stored_site_opens_through_every_migration(db, name, subtests):
+    with backups.opened(STORED / name) as archive:
+        backups.load(archive)
+        pages = list(filter(is_valid_path, json.loads(archive.read(PAGES))))
+    call_command("migrate", verbosity=0)
+    call_command("makemigrations", check=True, dry_run=True)
+    client = client_of(Member.objects.latest("pk"))
+    assert len(pages) > 60
+    for address in pages:
+        with subtests.test(address):
+            assert opens(client, address)
