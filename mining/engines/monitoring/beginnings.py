@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.traces import Ints, changes, spans
+from mining.engines.pathways.traces import Flags, Ints, changes, spans
 
 # Up to this many events every instant is a moment. Beyond, moments thin out as the case grows, which keeps
 # the work for a case in step with its length.
@@ -49,16 +49,21 @@ def beginnings(log: EventLog, case: Ints, length: Ints, order: Ints | None = Non
 
 
 def likely_closing(log: EventLog) -> list[str]:
-    """Activities that end their case more often than not."""
-    size, codes = len(log.activity.names), log.activity.codes
-    is_last = log.start == log.start[log.offsets[1:] - 1][log.case_of_event]
-    mostly_last = 2 * np.bincount(codes[is_last], minlength=size) > np.bincount(codes, minlength=size)
-    return [log.activity.names[code] for code in np.flatnonzero(mostly_last).tolist()]
+    """Activities that, alone in their instant, end their case more than one time in three."""
+    size, codes, lasts = len(log.activity.names), log.activity.codes, log.offsets[1:] - 1
+    ends = np.bincount(codes[lasts[changes(log.case_of_event, log.start)[lasts]]], minlength=size)
+    often = 3 * ends > np.bincount(codes, minlength=size)
+    return [log.activity.names[code] for code in np.flatnonzero(often).tolist()]
+
+
+def closes(log: EventLog, closing: Collection[str]) -> Flags:
+    """For each event."""
+    return np.array([name in closing for name in log.activity.names], bool)[log.activity.codes]
 
 
 def while_open(log: EventLog, closing: Collection[str]) -> EventLog:
     """Each case up to the instant of its first closing activity."""
-    closes = np.array([name in closing for name in log.activity.names], bool)[log.activity.codes]
-    closed = np.minimum.reduceat(np.where(closes, log.start, np.iinfo(np.int64).max), log.offsets[:-1])
+    times = np.where(closes(log, closing), log.start, np.iinfo(np.int64).max)
+    closed = np.minimum.reduceat(times, log.offsets[:-1])
     length = np.bincount(log.case_of_event[log.start <= closed[log.case_of_event]])
     return beginnings(log, np.arange(log.case_count), length)

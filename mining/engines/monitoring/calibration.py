@@ -15,7 +15,7 @@ from mining.engines.monitoring.watch import Bars, Course, Watch
 CONFIDENCE = 0.95
 # Beside a detector, these parts of the allowance go to silences and departures. It gets all that is left.
 SILENCE_PART, DEPARTURE_PART = 0.15, 0.25
-LEVEL = 0.85  # The detector's aspects are put on one footing at this quantile of their peaks.
+LEVEL = 0.9  # The detector's aspects are put on one footing at this quantile of their peaks.
 # However alike the past cases were, no bar is lower than these.
 LEAST_EVIDENCE, LEAST_SPREADS = 2.5, 2.0
 

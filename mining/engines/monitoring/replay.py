@@ -11,7 +11,7 @@ from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
-from mining.engines.monitoring.beginnings import while_open
+from mining.engines.monitoring.beginnings import closes, while_open
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -74,6 +74,8 @@ def prepare(
             caught += [bool(it) for it in trial.history(planted.log.take(np.flatnonzero(planted.anomalous)))]
     summary = _summary(histories, leads, _cases_a_day(log))
     summary |= {"planted": len(caught), "caught": sum(caught)}
+    closed = np.logical_or.reduceat(closes(log, set(parameters.closing)), log.offsets[:-1])
+    summary["share_left_open"] = float(1 - closed.mean())
     summary["is_assured"] = allowance(len(peaks), parameters.share) > 0
     return replace(watch, bars=bars), summary
 

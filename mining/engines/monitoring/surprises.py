@@ -23,8 +23,9 @@ from mining.engines.progress import Progress, silent
 
 ORDER = "order"  # The aspect that the networks judge. The others are the detector's details.
 OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
+PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 READERS = 3
-LESSONS_A_CASE = 8
+LESSONS_A_CASE = 12
 MOST_CAUSES = 8
 NEAR = 2  # One misplaced event upsets this many on either side.
 # A longer case has more chances to surprise, so its order must surprise more.
@@ -47,7 +48,7 @@ class Detector:
 
     @property
     def aspects(self) -> list[str]:
-        return [ORDER, *self.model.tallies]
+        return [ORDER, *(name for name in self.model.tallies if name != PREMATURE)]
 
     def peaks(self, log: EventLog) -> Floats:
         """[case, aspect]: the most evidence that the case has had, even with only part of an instant in."""

@@ -14,6 +14,7 @@ from mining.engines.monitoring.surprises import Detector
 from mining.engines.monitoring.tracking import Tracker
 
 MOST_DEPARTURES = 8
+HIGHEST = 99
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Bars:
 
 class Assessment(NamedTuple):
     causes: list[Cause]
-    height: float  # How far the detector's evidence is above its bar. Negative below it.
+    height: float  # How far the detector's evidence is above its bar. A missed time limit tops all.
     next_look: int | None  # When the clock alone will next change something.
     standing: Standing | None
     tolerated: list[Cause]  # Departures that are too common for an alert.
@@ -99,7 +100,7 @@ class Watch:
             assessments.append(
                 Assessment(
                     list({cause.key: cause for cause in reversed(causes)}.values())[::-1],
-                    height,
+                    HIGHEST + 1 if any(cause.source == "limit" for cause in causes) else height,
                     min((it.since + 1 for it in deadlines if it.since >= now), default=None),
                     course.execution.standing() if course.execution else None,
                     [it for it in course.departures() if not self.bars.is_rare(it)],
@@ -132,4 +133,4 @@ class Watch:
         if not self.detector or not log.case_count:
             return [([], 0.0)] * log.case_count
         found, heights = self.detector.causes(log, self.bars.detector)
-        return list(zip(found, heights.round(3).clip(-99, 99).tolist(), strict=True))
+        return list(zip(found, heights.round(3).clip(-HIGHEST, HIGHEST).tolist(), strict=True))
