@@ -1,6 +1,6 @@
 """A backup that an earlier Careweb made must open in this one.
 
-To add one for a release: CAREWEB_STORE_SITE=1 ./run test tests/site/test_stored_site.py
+To add one for a release: CAREWEB_STORE_SITE=1 ./run test tests/site/test_stored_site.py -k store_this
 """
 
 import json
