@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from careweb import __version__
 from careweb.accounts.models import Member
@@ -21,6 +21,7 @@ from mining.services.cohorts.saved import Frozen, check_shared
 from mining.services.declarations import Finding, StudyKind
 from mining.services.job_runner import Save
 from mining.services.kinds import STUDY_KINDS
+from mining.services.monitors.guard import check_none_depends_on
 
 MOST_FINDINGS = 8
 STANDARD_KINDS = ("anomaly", "pathway")
@@ -135,6 +136,7 @@ def retry_run(*, actor: Member, run: Run) -> None:
 @transaction.atomic
 def delete_study(*, actor: Member, study: Study) -> None:
     actor.require(Permission.RUN_STUDIES)
+    check_none_depends_on(Q(run__study=study))
     trail.changed(actor, f"Deleted the study {study}")
     Job.objects.filter(run__study=study).delete()
     study.delete()

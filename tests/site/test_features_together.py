@@ -1,20 +1,29 @@
 """Where features meet: monitors with review, rounds with roles, and cohorts with privacy and erasure."""
 
+import re
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from careweb.accounts import members
+from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.models.datasets import Cohort
 from mining.models.review import Verdict
+from mining.services import datasets, studies
 from mining.services.anomaly import thresholds
+from mining.services.cohorts import saved
+from mining.services.erasure.patients import erase_patient
+from mining.services.kinds import STUDY_KINDS
+from mining.services.logs.storage import store_log
+from mining.services.monitors import setup
 from mining.services.review import verdicts
 from mining.services.review.queue import Queue
 from mining.services.truth import evaluation, rounds
 from tests.site.api.client import Api
-from tests.site.monitoring import alerting_stay
-from tests.site.ward import client_of, marked_log
+from tests.site.monitoring import alerting_stay, heart_monitor
+from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
 
 
 def flagging(ward, dataset=None, count=8):
@@ -28,6 +37,27 @@ def started_round(ward, run, *raters):
     for member in raters:
         rounds.start(actor=member, rater=round.raters.get(user=member.user))
     return round
+
+
+def start_on_cohort(ward, dataset, **definition):
+    cohort = saved.save_cohort(
+        actor=ward.researcher, cohort=Cohort(dataset=dataset), name="Few", definition=Definition(**definition)
+    )
+    return studies.start_study(
+        actor=ward.researcher,
+        dataset=dataset,
+        kind="pathway",
+        name="On a cohort",
+        parameters=STUDY_KINDS["pathway"].parameters(),
+        cohort=saved.frozen(cohort),
+    )
+
+
+def three_cases(day):
+    cases = {"a": "AX", "b": "AXY", "c": "AB"}
+    return EventLog.of(
+        {name: [Event(it, (day + n) * DAY) for n, it in enumerate(steps)] for name, steps in cases.items()}
+    )
 
 
 def test_a_verdict_on_an_alert_does_not_tell_a_researcher_when_the_patient_was_in_care(ward):
@@ -87,3 +117,63 @@ def test_lists_of_studies_name_no_pattern_of_flagged_cases(ward):
     group = {"task": "emerging", "flagged_run": run.pk, "flagged_count": 15, "min_support": 5}
     found = ward.study("log_patterns", dataset, **group)
     assert found.summary["standing_out"] and "Step" not in found.headline
+
+
+def test_the_hash_of_a_cohort_cannot_be_used_to_try_out_dates(ward):
+    """A researcher knows all else that is hashed, and can make a cohort of one."""
+    runs = [start_on_cohort(ward, ward.add_log(three_cases(day)), has_all=["X"]) for day in (100, 101)]
+    run_jobs()
+
+    def hashes():
+        return {Api(ward.researcher)("get", "run", run.pk)["data_hash"] for run in runs}
+
+    assert len(before := hashes()) == 1
+    erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym("b"))
+    assert len(after := hashes()) == 1 and after != before
+
+
+def test_a_retry_cannot_select_by_an_attribute_that_is_no_longer_shared(ward):
+    run = start_on_cohort(ward, ward.log, conditions=[Condition(name="group", values=[f"{MARKUP} 1"])])
+    studies.cancel_run(actor=ward.researcher, run=run)
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, name="Log", shared_attributes=[])
+    studies.retry_run(actor=ward.researcher, run=run)
+    run_jobs()
+    run.job.refresh_from_db()
+    assert "no longer shared" in run.job.error
+
+
+def test_erasing_the_only_patient_of_a_run_leaves_no_study_without_one(ward):
+    dataset = ward.add_log(three_cases(100))
+    lone = start_on_cohort(ward, dataset, has_all=["B"])
+    earlier = ward.study("pathway", dataset)
+    store_log(dataset, three_cases(100).take([2]), {})
+    parameters = studies.parameters_of(earlier)
+    earlier.study.dataset.refresh_from_db()
+    studies.start_run(actor=ward.researcher, study=earlier.study, name="Again", parameters=parameters)
+    run_jobs()
+    erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym("c"))
+    assert list(dataset.studies.values_list("latest", flat=True)) == [earlier.pk]
+    assert Api(ward.researcher).send("post", "runs", lone.study_id, body={}).status_code == 404
+
+
+def test_a_researcher_cannot_silence_a_ward_by_deleting_what_its_monitor_uses(ward):
+    monitor, client = heart_monitor(ward, detector=True), client_of(ward.researcher)
+    addresses = (
+        ward.url("delete_study", monitor.run_id),
+        ward.url("library:delete", monitor.pathway.pathway_id),
+    )
+    assert [client.post(address).status_code for address in addresses] == [409, 409]
+    monitor.refresh_from_db()
+    assert not setup.why_not_watching(monitor)
+    setup.switch(actor=ward.admin, monitor=monitor, on=False)
+    assert [client.post(address).status_code for address in addresses] == [302, 302]
+
+
+def test_an_erasure_during_a_round_puts_no_answer_on_another_case(ward):
+    round, client = started_round(ward, flagging(ward), ward.physician), client_of(ward.physician)
+    address = ward.url("truth:blind_case", round.pk, 2)
+    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="(\w+)"', client.get(address).text))
+    first = ward.log.cases.get(pk=round.raters.get().order[0])
+    erase_patient(actor=ward.admin, pseudonym=first.pseudonym)
+    client.post(address, hidden | {"answer": "normal"})
+    assert not round.labels.exists()

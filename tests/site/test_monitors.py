@@ -96,6 +96,7 @@ def test_it_outlasts_a_later_run_and_stops_clearly_when_its_own_is_deleted(ward)
     run_jobs()
     assert setup.successors_of(monitor) == [later]
     send(ward, monitor, "P", SEVERE, now=80)
+    setup.switch(actor=ward.admin, monitor=monitor, on=False)
     studies.delete_study(actor=ward.researcher, study=study)
     with pytest.raises(Refusal, match=r"has stopped. Its detector.*was deleted"):
         send(ward, monitor, "P", [("Sedation", 90)], now=90)
@@ -115,6 +116,7 @@ def test_it_stops_when_its_results_are_erased_or_its_pathway_is_deleted(ward, lo
     if lost == "detector":
         monitor.run.arrays.all().delete()
     else:
+        setup.switch(actor=ward.admin, monitor=monitor, on=False)
         library.delete(actor=ward.researcher, saved=monitor.pathway.pathway)
     clock.tick()
     assert not Tuning.objects.exists()

@@ -13,7 +13,7 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Dataset, Version
 from mining.models.studies import Run
-from mining.services.cohorts import claims, selection
+from mining.services.cohorts import claims, saved, selection
 from mining.services.logs import storage
 
 Create = Callable[..., Version]
@@ -35,7 +35,7 @@ def _derive_log(parent: Version, definition: Definition, create: Create) -> Vers
     traces = parent.traces.filter(selection.members(parent, definition))
     log = selection.load_cohort(parent, definition)
     case_keys = list(traces.order_by("position").values_list("case", flat=True))
-    return storage.store_traces(partial(create, content_hash=storage.content_hash(log)), log, case_keys, {})
+    return storage.store_traces(partial(create, content_hash=storage.cohort_hash(log)), log, case_keys, {})
 
 
 SOURCES: dict[str, Source] = {
@@ -59,6 +59,7 @@ def apply_cohort(run: Run) -> None:
     """
     assert run.cohort
     definition = Definition.checked(run.cohort["definition"])
+    saved.check_shared(run.study.dataset, definition)  # A retry can come long after the start.
     key = hashlib.sha256(json.dumps(definition.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
     parent = Version.objects.select_for_update(no_key=True).get(pk=run.version.parent_id or run.version_id)
     run.version = parent.derived.filter(definition_hash=key).first() or _derive(parent, definition, key)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import F, Func, Q, QuerySet, Value
+from django.db.models import F, Func, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Hospital, Member
@@ -119,15 +119,15 @@ def _store_without(version: Version, case: Case) -> None:
     if not case_keys:
         Job.objects.filter(run__version=version).delete()
         version.delete()
+        _mend_studies(version.dataset)
         return
     log, flawed = storage.load_traces(version.vocabulary, others), living.flawed_cases(version)
     log = replace(log, **{name: getattr(log, name).compact() for name in ("activity", "result", "resource")})
-    named = log
-    if not version.parent_id:  # Its hash is of identifiers, as at import.
-        named = replace(
-            log, case_ids=list(others.order_by("position").values_list("case__identifier", flat=True))
-        )
-    version.content_hash = storage.content_hash(named)
+    if version.parent_id:
+        version.content_hash = storage.cohort_hash(log)
+    else:  # Its hash is of identifiers, as at import.
+        identifiers = list(others.order_by("position").values_list("case__identifier", flat=True))
+        version.content_hash = storage.content_hash(replace(log, case_ids=identifiers))
     if "attrition" in version.source:
         version.source["attrition"] = [count - 1 for count in version.source["attrition"]]
 
@@ -139,6 +139,13 @@ def _store_without(version: Version, case: Case) -> None:
     version.traces.all().delete()
     version.vocabulary.delete()
     storage.store_traces(refill, log, case_keys, flawed)
+
+
+def _mend_studies(dataset: Dataset) -> None:
+    """Runs on this patient alone are gone, and every study needs a latest one."""
+    dataset.studies.filter(runs=None).delete()
+    newest = Run.objects.filter(study=OuterRef("pk")).order_by("-number").values("pk")[:1]
+    dataset.studies.filter(latest=None).update(latest=newest)
 
 
 def _fall_back(dataset: Dataset) -> None:

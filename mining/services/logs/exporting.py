@@ -10,11 +10,11 @@ from careweb.accounts.roles import Permission
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.editing import relabelled
-from mining.engines.logs.event_log import NO_END, EventLog
+from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import inert, log_table, xes_of_parts
 from mining.models.datasets import Dataset, Trace
 from mining.services.cohorts import selection
-from mining.services.logs.storage import event_attributes_of, load_traces
+from mining.services.logs.storage import event_attributes_of, load_traces, undated
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
 EVENTS_A_PART = 100_000
@@ -52,11 +52,8 @@ def export(member: Member, dataset: Dataset, definition: Definition, ending: str
 
 
 def _for_researchers(log: EventLog, shared: list[str]) -> EventLog:
-    """Every case begins at time zero, which files spell as the first moment of 1970."""
     return replace(
-        log,
-        start=log.elapsed,
-        end=np.where(log.end == NO_END, NO_END, log.finish - log.start + log.elapsed),
+        undated(log),
         case_attributes={name: column for name, column in log.case_attributes.items() if name in shared},
         event_attributes={name: column for name, column in log.event_attributes.items() if name in shared},
     )

@@ -12,7 +12,7 @@ import polars as pl
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.lookups import GreaterThan
 
-from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, Event, EventLog, TextColumn
 from mining.engines.logs.quality import Flaw, examine, first_and_last
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
@@ -155,6 +155,17 @@ def _cases_a_month(log: EventLog) -> list[tuple[str, int]]:
         (f"{first.year:04}-{first.month:02}", cases)
         for first, cases in sorted(days.dt.truncate("1mo").value_counts().rows())
     ]
+
+
+def undated(log: EventLog) -> EventLog:
+    """Every case begins at time zero, which files spell as the first moment of 1970."""
+    end = np.where(log.end == NO_END, NO_END, log.finish - log.start + log.elapsed)
+    return replace(log, start=log.elapsed, end=end)
+
+
+def cohort_hash(log: EventLog) -> str:
+    """Without dates: a researcher knows all the rest, and could try dates until the hash matched."""
+    return content_hash(undated(log))
 
 
 def content_hash(log: EventLog) -> str:

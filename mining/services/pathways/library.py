@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -20,6 +20,7 @@ from mining.engines.pathways.soundness import Soundness, check_soundness
 from mining.engines.pathways.versions import Difference, difference
 from mining.models.datasets import Vocabulary
 from mining.models.pathways import HospitalPathway, PathwayVersion
+from mining.services.monitors.guard import check_none_depends_on
 
 MOST_UNDONE = 30
 MOST_SIMULATED_EVENTS = 500_000
@@ -135,6 +136,7 @@ def publish(*, actor: Member, saved: HospitalPathway, revision: int, note: str) 
 def delete(*, actor: Member, saved: HospitalPathway) -> None:
     """Finished studies keep their own copy of the version that they checked."""
     actor.require(Permission.DESIGN_PATHWAYS)
+    check_none_depends_on(Q(pathway__pathway=saved))
     trail.changed(actor, f"Deleted the pathway “{saved}” and its versions")
     saved.delete()
 

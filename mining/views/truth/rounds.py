@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -85,7 +86,11 @@ def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
 @member_view(Permission.ANNOTATE, shows="A case to label blind")
 def blind_case(request: HttpRequest, member: Member, round: int, number: int) -> HttpResponse:
     rater = rater_or_404(member, round, number)
-    if request.method == "POST":
+    if request.POST.get("total") not in (None, str(len(rater.order))):
+        messages.warning(
+            request, "A patient was erased and the cases renumbered, so that answer was not kept."
+        )
+    elif request.method == "POST":
         anomalous = values_of(AnswerForm(request.POST))["answer"]
         rounds.answer(actor=member, rater=rater, place=number - 1, anomalous=anomalous)
     if request.method == "POST" or rater.finished or not rater.started:
