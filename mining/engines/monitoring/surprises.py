@@ -21,7 +21,7 @@ from mining.engines.monitoring.beginnings import arrival_order, beginnings, mome
 from mining.engines.monitoring.causes import Cause
 from mining.engines.progress import Progress, silent
 
-ORDER = "order"  # The aspect that the networks judge. The others are the detector's details.
+ORDER = ("order", "extra", "lacking")  # The aspects that the networks judge. The others are details.
 OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 READERS = 3
@@ -48,7 +48,7 @@ class Detector:
 
     @property
     def aspects(self) -> list[str]:
-        return [ORDER, *(name for name in self.model.tallies if name != PREMATURE)]
+        return [*ORDER, *(name for name in self.model.tallies if name != PREMATURE)]
 
     def peaks(self, log: EventLog) -> Floats:
         """[case, aspect]: the most evidence that the case has had, even with only part of an instant in."""
@@ -95,8 +95,10 @@ class Detector:
         log = evidence.courses.log
         table = np.full((log.event_count, len(self.aspects)), -np.inf)
         penalty = LENGTH_PENALTY * np.log(log.lengths + SHORT)
-        table[:, 0] = evidence.flow.evidence[gap_before(log)] - penalty[log.case_of_event]
-        for column, aspect in enumerate(self.aspects[1:], 1):
+        flow, before = evidence.flow, gap_before(log)
+        of_order = flow.evidence[before] - penalty[log.case_of_event], flow.extra, flow.lacking[before]
+        table[:, : len(ORDER)] = np.column_stack(of_order)
+        for column, aspect in enumerate(self.aspects[len(ORDER) :], len(ORDER)):
             table[evidence.details[aspect].event, column] = evidence.details[aspect].evidence
         return table
 
@@ -109,7 +111,7 @@ class Detector:
         whole = self._weigh(begun)
         gaps = np.arange(begun.event_count + 1)
         spot = whole._replace(
-            flow=whole.flow._replace(evidence=only(whole.flow.evidence, (gaps == place) & (aspect == ORDER))),
+            flow=whole.flow._replace(evidence=only(whole.flow.evidence, (gaps == place) & (aspect in ORDER))),
             details={
                 name: it._replace(evidence=only(it.evidence, (it.event == place) & (name == aspect)))
                 for name, it in whole.details.items()
@@ -119,7 +121,7 @@ class Detector:
         known = max(begun.start[-1], begun.finish[place] if aspect in OWN_MATTER else begun.start[place])
         anchor = int(begun.start[reason.events[0]])
         return Cause(
-            "detector", reason.title, reason.text, anchor, int(known), reason.events, aspect == ORDER
+            "detector", reason.title, reason.text, anchor, int(known), reason.events, aspect in ORDER
         )
 
 
