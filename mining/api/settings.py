@@ -20,7 +20,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Careweb",
     "VERSION": __version__,
     "DESCRIPTION": (
-        "Everything that the pages do. Send `Authorization: Bearer TOKEN`, with a token from the site's "
+        "The pages’ work, for programs. Send `Authorization: Bearer TOKEN`, with a token from the site's "
         "menu. A token acts in one hospital and one role, and sees what that role sees."
     ),
     "OAS_VERSION": "3.1.0",

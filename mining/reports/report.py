@@ -7,6 +7,8 @@ from mining.services import studies
 from mining.services.kinds import STUDY_KINDS
 
 REPORTERS = anomaly.REPORTERS | pathways.REPORTERS | patterns.REPORTERS
+# Settings that are themselves a number of cases, which the results give where it is not small.
+COUNTS_OF_CASES = ("cases", "flagged_count", "share")
 
 
 def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
@@ -21,7 +23,11 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
         ("SHA-256 of the data", run.version.content_hash),
     ]
     return [
-        Section("Design", [f"{kind.title}. {kind.question}"], facts=list(studies.settings_of(run))),
+        Section(
+            "Design",
+            [f"{kind.title}. {kind.question}"],
+            facts=list(studies.settings_of(run, leave_out=COUNTS_OF_CASES)),
+        ),
         *cohort_sections(run, disclosure),
         data_section(run.version, disclosure),
         *results,

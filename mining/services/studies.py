@@ -1,6 +1,6 @@
 """Starting, stopping and computing runs, of any kind of study."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
@@ -46,13 +46,13 @@ def parameters_of(run: Run) -> Parameters:
     return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
 
 
-def settings_of(run: Run) -> Iterator[tuple[str, str]]:
+def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     """Its parameters in words."""
     for name, field in STUDY_KINDS[run.study.kind].parameters.model_fields.items():
         value = run.parameters.get(name)
         if isinstance(value, bool):
             value = "Yes" if value else "No"
-        if value not in (None, "", [], {}):
+        if name not in leave_out and value not in (None, "", [], {}):
             values = map(str, value if isinstance(value, list) else [value])
             yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
 

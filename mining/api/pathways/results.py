@@ -1,6 +1,5 @@
 """The results of pathway and conformance runs, beyond those in a run's summary."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.db.models import QuerySet
@@ -12,10 +11,9 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.api.pathways.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
-from mining.api.resource import CaseName, Resource, operation
+from mining.api.resource import CaseName, LazyRows, Resource, operation
 from mining.engines.pathways.heat import MEASURES
 from mining.engines.pathways.simplification import FULL_DETAIL
-from mining.models.datasets import Trace
 from mining.models.pathways import CaseFit
 from mining.services.pathways import conformance, groups
 from mining.services.pathways.maps import Map, map_of
@@ -95,20 +93,6 @@ class FitOut(s.Serializer):
     deviations = s.ListField(child=s.CharField())
 
 
-@dataclass(frozen=True)
-class _Patients:
-    """Asks the database for one page of the positions, not for all."""
-
-    shown: Map
-    positions: list[int]
-
-    def __len__(self) -> int:
-        return len(self.positions)
-
-    def __getitem__(self, page: slice) -> QuerySet[Trace]:
-        return self.shown.traces(self.positions[page])
-
-
 def _map(member: Member, run: int, detail: int | None) -> Map:
     shown = map_of(results_or_404(member, run, *KINDS), detail)
     if detail not in (None, shown.detail):
@@ -140,9 +124,9 @@ class PatientsOfPart(Resource):
     @operation(
         Permission.SEE_RESULTS, "The patients of one part", query=DetailQuery, gives=MapPatient, paged=True
     )
-    def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> _Patients:
+    def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> LazyRows:
         shown = _map(member, id, query.get("detail"))
-        return _Patients(shown, part_or_404(shown, name)[1])
+        return LazyRows(part_or_404(shown, name)[1], shown.traces)
 
 
 class RouteOfCase(Resource):

@@ -27,7 +27,7 @@ _SIDES = {
 }
 
 
-def _run(member: Member, run: int) -> Run:
+def pattern_run_or_404(member: Member, run: int) -> Run:
     return results_or_404(member, run, *(kind.name for kind in STUDIES))
 
 
@@ -38,7 +38,7 @@ def _page(request: HttpRequest, name: str, results: StoredResults, **context: ob
 
 @member_view(Permission.SEE_RESULTS)
 def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(_run(member, run))
+    found = StoredResults(pattern_run_or_404(member, run))
     filters = PatternFilters(request)
     orders = [
         (f"-{MAIN_COUNT[found.design]}", f"Most {found.noun}s"),
@@ -74,7 +74,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="The patients who have a pattern")
 def pattern(request: HttpRequest, member: Member, run: int, number: int) -> HttpResponse:
-    found = StoredResults(_run(member, run))
+    found = StoredResults(pattern_run_or_404(member, run))
     if not 1 <= number <= len(found):
         raise Http404
     shown = found.pattern(number - 1)
@@ -92,7 +92,7 @@ def pattern(request: HttpRequest, member: Member, run: int, number: int) -> Http
 
 @member_view(Permission.SEE_RESULTS)
 def flow(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(_run(member, run))
+    found = StoredResults(pattern_run_or_404(member, run))
     patterns = found.strongest(IN_THE_FLOW, shortest=2)
     return _page(
         request, "flow", found, patterns=patterns, flow=patterns and flow_diagram(patterns, found.noun)
@@ -101,7 +101,7 @@ def flow(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(_run(member, run))
+    found = StoredResults(pattern_run_or_404(member, run))
     accounts = {"The study": found.summary, "The placebo run": found.summary["placebo"]}
     tables = [
         (
@@ -120,22 +120,28 @@ def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def asp(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return _page(request, "asp", StoredResults(_run(member, run)))
+    return _page(request, "asp", StoredResults(pattern_run_or_404(member, run)))
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's patterns")
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = _run(member, run)
-    return download(stored.pattern_csv(found), f"{found} patterns", "csv", "text/csv")
+    return csv_file(pattern_run_or_404(member, run))
+
+
+def csv_file(run: Run) -> HttpResponse:
+    return download(stored.pattern_csv(run), f"{run} patterns", "csv", "text/csv")
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's definition")
 def definition(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = _run(member, run)
+    found = pattern_run_or_404(member, run)
     return download(stored.definition(found), f"{found} definition", "json", "application/json")
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's ASP bundle")
 def bundle(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = _run(member, run)
-    return download(stored.bundle(member, found), f"{found} ASP", "zip", "application/zip")
+    return bundle_file(member, pattern_run_or_404(member, run))
+
+
+def bundle_file(member: Member, run: Run) -> HttpResponse:
+    return download(stored.bundle(member, run), f"{run} ASP", "zip", "application/zip")

@@ -23,6 +23,7 @@ def expectations(ward):
         "get invitations": Call(ADMIN),
         "post invitations": Call(ADMIN, [], {"email": "new@test.example", "roles": ["admin"]}),
         "delete invitation": Call(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
+        "post erasures": Call(ADMIN, [], {"identifier": f"{IDENTIFIER}-2"}, foreign_body=True),
         "delete token": Call(EVERY_ROLE),
         "get audit": Call(ADMIN),
         "get upload_kinds": Call(EVERY_ROLE),

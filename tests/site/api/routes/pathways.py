@@ -10,7 +10,7 @@ from tests.site.ward import marked_log
 
 def expectations(ward):
     run, pseudonym, pathway = ward.study("pathway").pk, ward.log.cases.first().pseudonym, infer(marked_log(2))
-    saved = library.create(actor=ward.physician, name="Protocol", pathway=pathway)
+    saved = library.create(actor=ward.physician, name="Draft protocol", pathway=pathway)
     checked = ward.study("conformance", pathway=saved.name, version=1).pk
     library.edit(
         actor=ward.physician, saved=saved, revision=None, change=lambda old: make_optional(old, old.steps[0])
