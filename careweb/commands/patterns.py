@@ -3,7 +3,8 @@
 import os
 
 # polars' allocator keeps freed pages for a second, which is the whole of this command. Read when it loads.
-os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
+# Not only as a default: a parent process that imported polars has already set it, to keep memory.
+os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
 
 import argparse
 from collections.abc import Iterator
