@@ -3,6 +3,7 @@
 import os
 import resource
 import sys
+import threading
 import warnings
 from contextlib import suppress
 from importlib import import_module
@@ -20,10 +21,17 @@ from careweb.celery import app
 @signals.worker_shutting_down.connect
 def leave_at_once_if_idle(**_: Any) -> None:
     """Celery's own shutdown takes seconds, and with no job in hand there is nothing to finish."""
-    with suppress(Error):
-        import_module("careweb.operations.heartbeat").leave()
+    # This runs as a signal handler, perhaps in the middle of a query: its own connection would never answer.
+    farewell = threading.Thread(target=_leave_the_list, daemon=True)
+    farewell.start()
+    farewell.join(1)
     if not state.active_requests:
         os._exit(0)
+
+
+def _leave_the_list() -> None:
+    with suppress(Error):
+        import_module("careweb.operations.heartbeat").leave()
 
 
 def limit_memory() -> None:
