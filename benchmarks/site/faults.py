@@ -72,7 +72,7 @@ def wipe_the_broker(work: Workload, random: Random) -> bool:
         if redis := _redis(work.site):
             redis.flushall()
         else:
-            work.site.sql("DROP SCHEMA pgmq CASCADE")
+            work.site.sql("DROP SCHEMA IF EXISTS pgmq CASCADE")
     return bool(messages)
 
 
