@@ -53,23 +53,30 @@ def measure(sepsis_file: str, *, quick: bool) -> None:
         for run in [_start(member, warm_up, "anomaly", SIMILARITY) for _ in range(2)]:
             _seconds(run.job)
         compared = _import(member, lookalike(sepsis, COMPARED_CASES))
-        by_two = _start(member, compared, "anomaly", SIMILARITY)
-        about = f"Similarity study, {COMPARED_CASES:,} cases like Sepsis"
-        report(f"{about}: two one-thread workers", _seconds(by_two.job), "s")
+        by_two = [_start(member, compared, "anomaly", SIMILARITY)]
+        _seconds(by_two[0].job)
         if not quick:
             _fairness(member, compared, _import(_member("Second"), sepsis))
-            _largest(member, sepsis)
+            by_two.append(_largest(member, sepsis))
         peak = _peak_megabytes(leaves)
         second.close()
-
-        by_one = _start(member, compared, "anomaly", SIMILARITY)
-        report(f"{about}: one", _seconds(by_one.job), "s")
-        report("  two against one", _seconds(by_one.job) / _seconds(by_two.job), "×", at_least=1.7)
-        sweeps = [load_arrays(run, "normality")["sweep"] for run in (by_one, by_two)]
-        report("  values that differ", int(np.count_nonzero(sweeps[0] != sweeps[1])), at_most=0)
+        for run in by_two:
+            _against_one_worker(member, run)
         if not quick:
             _costs(member, sepsis)
         report("Peak memory of a worker", max(peak, _peak_megabytes(stays)), "MB", at_most=2000)
+
+
+def _against_one_worker(member: Member, by_two: Run) -> None:
+    by_one = _start(member, by_two.study.dataset, "anomaly", SIMILARITY)
+    one, two = _seconds(by_one.job), _seconds(by_two.job)
+    report(
+        f"Similarity study, {by_two.version.case_count:,} cases like Sepsis: one one-thread worker", one, "s"
+    )
+    report("  two", two, "s")
+    report("  two against one", one / two, "×", at_least=1.7)
+    sweeps = [load_arrays(run, "normality")["sweep"] for run in (by_one, by_two)]
+    report("  values that differ", int(np.count_nonzero(sweeps[0] != sweeps[1])), at_most=0)
 
 
 def _fairness(member: Member, large: Dataset, small: Dataset) -> None:
@@ -85,12 +92,14 @@ def _fairness(member: Member, large: Dataset, small: Dataset) -> None:
         jobs.cancel(run.job)
 
 
-def _largest(member: Member, sepsis: EventLog) -> None:
+def _largest(member: Member, sepsis: EventLog) -> Run:
     log = lookalike(sepsis, LARGEST_CASES)
     with _costing(f"Import of {LARGEST_CASES:,} cases, {log.event_count:,} events, preview included"):
         dataset = _import(member, log)
     with _costing(f"Similarity study, {LARGEST_CASES:,} cases: two one-thread workers"):
-        _seconds(_start(member, dataset, "anomaly", SIMILARITY).job)
+        run = _start(member, dataset, "anomaly", SIMILARITY)
+        _seconds(run.job)
+    return run
 
 
 def _costs(member: Member, sepsis: EventLog) -> None:
