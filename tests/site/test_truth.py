@@ -205,6 +205,5 @@ def test_a_run_on_part_of_the_log_keeps_each_cases_weight(ward, run, cases):
     log, dropped = marked_log(), {case.identifier for case in unflagged[:3]}
     store_log(ward.log, log.take([at for at, name in enumerate(log.case_ids) if name not in dropped]), {})
     # Four cases stand for 10 anomalous ones, and the two that are left for 20 normal ones.
-    assert accuracy(ward, ward.study("anomaly"))["labelled"].measures["baseline"].value == pytest.approx(
-        2 / 3
-    )
+    weights = accuracy(ward, ward.study("anomaly"))["labelled"].sample.weights
+    assert sorted(weights) == pytest.approx([2.5] * 4 + [10] * 2)
