@@ -30,7 +30,7 @@ def live(purpose: Link.Purpose) -> QuerySet[Link]:
 
 
 def find(purpose: Link.Purpose, token: str) -> Link | None:
-    return live(purpose).filter(token_hash=_hash(token)).first()
+    return live(purpose).filter(token_hash=hash_secret(token)).first()
 
 
 @transaction.atomic
@@ -111,7 +111,7 @@ def reset_password(*, link: Link, password: str) -> User:
 def _make(purpose: Link.Purpose, **fields: object) -> str:
     token = secrets.token_urlsafe(32)
     expires_at = timezone.now() + LIFETIMES[purpose]
-    Link.objects.create(purpose=purpose, token_hash=_hash(token), expires_at=expires_at, **fields)
+    Link.objects.create(purpose=purpose, token_hash=hash_secret(token), expires_at=expires_at, **fields)
     return settings.SITE_URL + reverse(purpose.value, args=[token])
 
 
@@ -121,5 +121,6 @@ def _use_up(link: Link) -> None:
         raise Refusal("This link has just been used.")
 
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+def hash_secret(secret: str) -> str:
+    """What is stored of a link's or an API token's secret. They are random, so a fast hash will do."""
+    return hashlib.sha256(secret.encode()).hexdigest()

@@ -3,7 +3,6 @@
 from pathlib import PurePath
 from typing import Any
 
-from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import parsers
 from rest_framework import serializers as s
@@ -18,7 +17,7 @@ from mining.models.uploads import Upload
 from mining.services import jobs, uploads
 from mining.services.kinds import UPLOAD_KINDS
 from mining.services.upload_kinds import Revision
-from mining.views.lookups import dataset_or_404
+from mining.views.lookups import dataset_or_404, upload_or_404
 
 FILE_KINDS = {name: kind for name, kind in UPLOAD_KINDS.items() if not isinstance(kind, Revision)}
 
@@ -91,30 +90,24 @@ class Uploads(Resource):
 class OneUpload(Resource):
     @operation(Permission.SEE_IDENTITY, "An upload and its preview", gives=UploadOut)
     def get(self, member: Member, id: int) -> Upload:
-        return _upload(member, id)
+        return upload_or_404(member, id)
 
     @operation(Permission.SEE_IDENTITY, "Discard an upload")
     def delete(self, member: Member, id: int) -> None:
-        uploads.discard(actor=member, upload=_upload(member, id))
+        uploads.discard(actor=member, upload=upload_or_404(member, id))
 
 
 class PreviewAgain(Resource):
     @operation(Permission.SEE_IDENTITY, "Preview with other options", takes=Step, gives=UploadOut, status=202)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Upload:
-        return _proceed(member, _upload(member, id), body, Job.Kind.PREVIEW)
+        return _proceed(member, upload_or_404(member, id), body, Job.Kind.PREVIEW)
 
 
 class Import(Resource):
     @operation(Permission.SEE_IDENTITY, "Import an upload", takes=Step, gives=UploadOut, status=202)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Upload:
         """There is no need to wait for the preview."""
-        return _proceed(member, _upload(member, id), body, Job.Kind.IMPORT)
-
-
-def _upload(member: Member, pk: int) -> Upload:
-    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
-    member.require(UPLOAD_KINDS[upload.kind].permission)
-    return upload
+        return _proceed(member, upload_or_404(member, id), body, Job.Kind.IMPORT)
 
 
 def _proceed(member: Member, upload: Upload, body: dict[str, Any], step: Job.Kind) -> Upload:
@@ -123,7 +116,7 @@ def _proceed(member: Member, upload: Upload, body: dict[str, Any], step: Job.Kin
         jobs.cancel(upload.job)
     if upload.chunks.exists():
         uploads.proceed(actor=member, upload=upload, options=options, step=step)
-    return _upload(member, upload.pk)
+    return upload_or_404(member, upload.pk)
 
 
 urlpatterns = [

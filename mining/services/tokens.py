@@ -1,4 +1,3 @@
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -7,6 +6,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from careweb.accounts.links import hash_secret
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
@@ -31,7 +31,7 @@ def create_token(*, actor: Member, name: str, role: str, days: int) -> str:
         raise PermissionDenied(f"You do not have the {role} role.")
     secret = PREFIX + secrets.token_urlsafe(32)
     expires_at = timezone.now() + timedelta(days=min(days, MOST_DAYS))
-    actor.tokens.create(name=name, role=role, secret_hash=_hash(secret), expires_at=expires_at)
+    actor.tokens.create(name=name, role=role, secret_hash=hash_secret(secret), expires_at=expires_at)
     trail.changed(actor, f"Made the API token “{name}”, as {role}")
     return secret
 
@@ -47,7 +47,7 @@ def revoke_token(*, actor: Member, token: Token) -> None:
 def use(secret: str) -> Token | None:
     """Its member holds the token's role alone. A token stops working when its member loses that role."""
     now = timezone.now()
-    live = Token.objects.filter(secret_hash=_hash(secret), expires_at__gt=now)
+    live = Token.objects.filter(secret_hash=hash_secret(secret), expires_at__gt=now)
     token = live.select_related("member__user", "member__hospital").first()
     if not token or token.role not in token.member.roles:
         return None
@@ -55,7 +55,3 @@ def use(secret: str) -> Token | None:
         live.update(last_used_at=now)
     token.member.roles = [token.role]
     return token
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

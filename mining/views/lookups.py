@@ -6,12 +6,21 @@ from careweb.accounts.models import Member
 from mining.models.datasets import Dataset, Trace, Version
 from mining.models.jobs import Job
 from mining.models.studies import Run
+from mining.models.uploads import Upload
 from mining.services import datasets, studies
+from mining.services.kinds import UPLOAD_KINDS
 from mining.services.truth import blinding
 
 
 def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) -> Dataset:
     return get_object_or_404(datasets.datasets_of(member), pk=pk, **({"kind": kind} if kind else {}))
+
+
+def upload_or_404(member: Member, pk: int) -> Upload:
+    """For those who may upload its kind, since its preview holds the file's rows."""
+    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    member.require(UPLOAD_KINDS[upload.kind].permission)
+    return upload
 
 
 def run_or_404(member: Member, pk: int, kind: str = "") -> Run:

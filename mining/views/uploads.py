@@ -1,5 +1,5 @@
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -9,11 +9,10 @@ from careweb.pages import posted
 from mining.engines.errors import Refusal
 from mining.forms.uploads import FileForm, MappingForm
 from mining.models.jobs import Job
-from mining.models.uploads import Upload
 from mining.services import uploads
 from mining.services.kinds import UPLOAD_KINDS
 from mining.services.upload_kinds import Revision
-from mining.views.lookups import dataset_or_404
+from mining.views.lookups import dataset_or_404, upload_or_404
 
 
 @member_view(Permission.SEE_IDENTITY)
@@ -41,7 +40,7 @@ def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | N
 
 @member_view(Permission.SEE_IDENTITY, shows="An uploaded file's first rows")
 def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
-    found = _upload_or_404(member, upload)
+    found = upload_or_404(member, upload)
     if found.is_imported and found.dataset:
         route = UPLOAD_KINDS[found.kind].next_route
         return redirect(route, member.hospital_id, found.dataset.pk) if route else redirect(found.dataset)
@@ -76,11 +75,5 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
 @member_view(Permission.SEE_IDENTITY)
 @require_POST
 def discard(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
-    uploads.discard(actor=member, upload=_upload_or_404(member, upload))
+    uploads.discard(actor=member, upload=upload_or_404(member, upload))
     return redirect("datasets", member.hospital_id)
-
-
-def _upload_or_404(member: Member, pk: int) -> Upload:
-    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
-    member.require(UPLOAD_KINDS[upload.kind].permission)
-    return upload
