@@ -28,8 +28,11 @@ class RoundOut(s.Serializer):
     id = s.IntegerField()
     name = s.CharField()
     log = s.IntegerField(source="dataset_id")
-    cases = s.IntegerField(source="sample.count")
+    cases = s.SerializerMethodField(help_text="As drawn, and so the last number that a rater has.")
     raters = RaterOut(many=True)
+
+    def get_cases(self, round: Round) -> int:
+        return max((len(rater.order) for rater in round.raters.all()), default=0)
 
 
 class NewRound(s.Serializer):
@@ -88,15 +91,15 @@ class Finish(Resource):
 class Cases(Resource):
     @operation(Permission.ANNOTATE, "A case to label blind", gives=BlindCase)
     def get(self, member: Member, id: int, number: int) -> dict[str, object]:
-        """Numbered from 1, in your own order."""
+        """Numbered from 1, in your own order. Numbers never change: an erased patient's is refused."""
         rater = rater_or_404(member, id, number)
         rounds.check_under_way(rater)
-        _, events, attributes = rounds.bare_case(member, rater.round, rater.order[number - 1])
+        _, events, attributes = rounds.bare_case(member, rater.round, rounds.case_numbered(rater, number).pk)
         return {"attributes": dict(attributes), "events": events}
 
     @operation(Permission.ANNOTATE, "Answer on a case", takes=Answer)
     def put(self, member: Member, id: int, number: int, body: dict[str, Any]) -> None:
-        rounds.answer(actor=member, rater=rater_or_404(member, id, number), place=number - 1, **body)
+        rounds.answer(actor=member, rater=rater_or_404(member, id, number), number=number, **body)
 
 
 class Agreement(Resource):

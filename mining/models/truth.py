@@ -1,5 +1,7 @@
 """Ground truth: labels, and the blind rounds that gather them."""
 
+from functools import cached_property
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
@@ -39,12 +41,18 @@ class Rater(models.Model):
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="raters")
     user = models.ForeignKey(User, models.PROTECT)
-    order = ArrayField(models.BigIntegerField())  # The cases' keys, shuffled for this rater.
+    order = ArrayField(models.BigIntegerField())  # The cases' keys, shuffled for this rater. Never changed.
     started = models.BooleanField(default=False)
     finished = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return str(self.user)
+
+    @cached_property
+    def cases(self) -> dict[int, int]:
+        """Keys by number, from 1. An erased patient leaves a gap, so no number comes to mean another case."""
+        left = set(self.round.sample.values_list("case", flat=True))
+        return {number: case for number, case in enumerate(self.order, 1) if case in left}
 
 
 class Label(models.Model):

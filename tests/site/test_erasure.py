@@ -57,7 +57,7 @@ def test_nothing_is_left_in_any_table(ward, subtests):
         assert not Trace.objects.filter(events__in=their_events)
         assert Label.objects.count() == others_labels
         assert all(
-            Case.objects.filter(pk__in=rater.order).count() == len(rater.order)
+            Case.objects.filter(pk__in=rater.order).count() == len(rater.cases)
             for rater in Rater.objects.all()
         )
         run = Run.objects.earliest("pk")

@@ -1,6 +1,5 @@
 """Where features meet: monitors with review, rounds with roles, and cohorts with privacy and erasure."""
 
-import re
 from dataclasses import replace
 from datetime import timedelta
 
@@ -92,7 +91,7 @@ def test_a_rater_who_can_no_longer_label_is_not_left_blind_and_holds_up_no_repor
     run, leaver, mover = flagging(ward), ward.add_member("physician"), ward.add_member("physician")
     round = started_round(ward, run, ward.physician, leaver, mover)
     rater = round.raters.get(user=ward.physician.user)
-    rounds.answer(actor=ward.physician, rater=rater, place=0, anomalous=True)
+    rounds.answer(actor=ward.physician, rater=rater, number=1, anomalous=True)
     rounds.finish(actor=ward.physician, rater=rater)
     members.remove_member(actor=ward.admin, member=leaver)
     assert not evaluation.finished_label_sets(ward.log)
@@ -171,9 +170,12 @@ def test_a_researcher_cannot_silence_a_ward_by_deleting_what_its_monitor_uses(wa
 
 def test_an_erasure_during_a_round_puts_no_answer_on_another_case(ward):
     round, client = started_round(ward, flagging(ward), ward.physician), client_of(ward.physician)
-    address = ward.url("truth:blind_case", round.pk, 2)
-    hidden = dict(re.findall(r'type="hidden" name="(\w+)" value="(\w+)"', client.get(address).text))
-    first = ward.log.cases.get(pk=round.raters.get().order[0])
-    erase_patient(actor=ward.admin, pseudonym=first.pseudonym)
-    client.post(address, hidden | {"answer": "normal"})
-    assert not round.labels.exists()
+    api, order = Api(ward.physician), round.raters.get().order
+    erase_patient(actor=ward.admin, pseudonym=ward.log.cases.get(pk=order[0]).pseudonym)
+    assert client.get(ward.url("truth:label", round.pk)).url == ward.url("truth:blind_case", round.pk, 2)
+    assert api("get", "rounds")["results"][0]["cases"] == len(order)
+    assert client.post(ward.url("truth:blind_case", round.pk, 1), {"answer": "normal"}).status_code == 409
+    assert api.send("put", "round_case", round.pk, 1, body={"anomalous": True}).status_code == 409
+    client.post(ward.url("truth:blind_case", round.pk, 2), {"answer": "normal"})
+    api("put", "round_case", round.pk, len(order), body={"anomalous": True})
+    assert dict(round.labels.values_list("case", "anomalous")) == {order[1]: False, order[-1]: True}

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import models, transaction
-from django.db.models import F, Func, OuterRef, Q, QuerySet, Value
+from django.db.models import OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Hospital, Member
@@ -13,7 +13,6 @@ from careweb.audit import trail
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.jobs import Job, Step
 from mining.models.studies import Run
-from mining.models.truth import Rater
 from mining.models.uploads import Upload
 from mining.services import datasets
 from mining.services.logs import living, storage
@@ -96,8 +95,6 @@ def _erase_case(case: Case) -> None:
     # Cohorts first, since a version that is left empty takes its cohorts along.
     for version in dataset.versions.filter(traces__case=case).order_by("-pk"):
         _store_without(version, case)
-    raters = Rater.objects.filter(round__dataset=dataset)
-    raters.update(order=Func(F("order"), Value(case.pk), function="array_remove"))
     case.delete()
     if not Dataset.objects.filter(pk=dataset.pk, current__isnull=False).exists():
         _fall_back(dataset)

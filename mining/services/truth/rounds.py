@@ -5,6 +5,7 @@ from random import SystemRandom
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.urls import reverse
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -19,6 +20,13 @@ from mining.services.logs.storage import events_of
 from mining.services.truth import blinding, labels
 
 _random = SystemRandom()
+
+
+class ErasedCase(Refusal):
+    def __init__(self, round: Round) -> None:
+        super().__init__("That patient has been erased, and needs no answer. The others keep their numbers.")
+        self.address = reverse("truth:label", args=[round.dataset.hospital_id, round.pk])
+        self.action = "Go on labelling"
 
 
 def rounds_of(member: Member) -> QuerySet[Round]:
@@ -47,6 +55,12 @@ def create_round(
     return round
 
 
+def case_numbered(rater: Rater, number: int) -> Case:
+    if case := Case.objects.filter(pk=rater.order[number - 1]).first():
+        return case
+    raise ErasedCase(rater.round)
+
+
 def answers_of(rater: Rater) -> dict[int, bool | None]:
     """By case key. None is "cannot tell"."""
     own = rater.round.labels.filter(author=rater.user_id).exclude(origin=Label.Origin.ADJUDICATION)
@@ -60,10 +74,9 @@ def start(*, actor: Member, rater: Rater) -> None:
 
 
 @transaction.atomic
-def answer(*, actor: Member, rater: Rater, place: int, anomalous: bool | None) -> None:
-    """`place` counts from 0 in the rater's own order."""
+def answer(*, actor: Member, rater: Rater, number: int, anomalous: bool | None) -> None:
     check_under_way(Rater.objects.select_for_update().get(pk=rater.pk))
-    case = Case.objects.get(pk=rater.order[place])
+    case = case_numbered(rater, number)
     origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
     labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)
 

@@ -1,4 +1,3 @@
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -77,29 +76,27 @@ def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
     if rater.finished:
         return redirect(rater.round)
     answered = rounds.answers_of(rater)
-    waiting = [number for number, case in enumerate(rater.order, 1) if case not in answered]
+    waiting = [number for number, case in rater.cases.items() if case not in answered]
     if rater.started and waiting:
         return redirect("truth:blind_case", member.hospital_id, round, waiting[0])
-    return render(request, "truth/start_or_finish.html", {"rater": rater, "round": rater.round})
+    context = {"rater": rater, "round": rater.round, "last": max(rater.cases, default=None)}
+    return render(request, "truth/start_or_finish.html", context)
 
 
 @member_view(Permission.ANNOTATE, shows="A case to label blind")
 def blind_case(request: HttpRequest, member: Member, round: int, number: int) -> HttpResponse:
     rater = rater_or_404(member, round, number)
-    if request.POST.get("total") not in (None, str(len(rater.order))):
-        messages.warning(
-            request, "A patient was erased and the cases renumbered, so that answer was not kept."
-        )
-    elif request.method == "POST":
+    if request.method == "POST":
         anomalous = values_of(AnswerForm(request.POST))["answer"]
-        rounds.answer(actor=member, rater=rater, place=number - 1, anomalous=anomalous)
+        rounds.answer(actor=member, rater=rater, number=number, anomalous=anomalous)
     if request.method == "POST" or rater.finished or not rater.started:
         return redirect("truth:label", member.hospital_id, round)
-    case, answered = rater.order[number - 1], rounds.answers_of(rater)
+    case, answered = rounds.case_numbered(rater, number).pk, rounds.answers_of(rater)
     context = {
         "round": rater.round,
         "number": number,
         "total": len(rater.order),
+        "previous": max((other for other in rater.cases if other < number), default=None),
         "earlier": Label(anomalous=answered[case]) if case in answered else None,
     }
     return render(request, "truth/blind_case.html", context | _bare_case(member, rater.round, case))
