@@ -1,6 +1,6 @@
 """What it takes to add a kind of study or of upload. `kinds` lists them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,7 @@ class Finding:
     study: Study
     text: str
     address: str
+    points: Sequence[str] = ()  # The few details that bear the text out.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class StudyKind:
     name: str
     title: str
     question: str
+    explanation: str  # What it gives, in a line.
+    topic: str  # Heads its findings on a case's page.
     dataset_kind: Dataset.Kind
     parameters: type[Parameters]
     compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.

@@ -1,9 +1,11 @@
 """Starting, stopping and computing runs, of any kind of study."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 
 from careweb import __version__
 from careweb.accounts.models import Member
@@ -23,7 +25,8 @@ from mining.services.job_runner import Save
 from mining.services.kinds import STUDY_KINDS
 from mining.services.monitors.guard import check_none_depends_on
 
-MOST_FINDINGS = 8
+RECENT_STUDIES = 12
+MOST_FINDINGS_A_KIND = 2
 STANDARD_KINDS = ("anomaly", "pathway")
 
 
@@ -57,11 +60,22 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
             yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
 
 
-def findings_on(case: Case) -> list[Finding]:
-    """From the latest runs of its dataset's newest studies."""
-    finished = case.dataset.studies.filter(latest__job__state=Job.State.DONE).values("latest")
-    runs = Run.objects.filter(pk__in=finished).select_related("study", "job").order_by("-pk")[:MOST_FINDINGS]
-    return [finding for run in runs if (finding := STUDY_KINDS[run.study.kind].finding(run, case))]
+def findings_on(case: Case, shown: Run | None = None) -> list[tuple[StudyKind, list[Finding]]]:
+    """By kind, from the newest studies that hold the case. The run being `shown` stands for its kind."""
+    finished = Study.objects.filter(dataset=case.dataset_id, latest__job__state=Job.State.DONE)
+    newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
+    recent = Run.objects.filter(pk__in=finished.values("latest")).annotate(newness=newness)
+    runs: list[Run] = list(
+        recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
+    )
+    if shown:
+        runs = [shown, *(run for run in runs if run.study.kind != shown.study.kind)]
+    by_kind = []
+    for kind in STUDY_KINDS.values():
+        found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
+        if findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
+            by_kind.append((kind, findings))
+    return by_kind
 
 
 @transaction.atomic

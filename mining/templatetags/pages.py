@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from mining.charts.chart import Chart
 from mining.engines import words
 from mining.models.datasets import Case
-from mining.services import cases
+from mining.services import cases, studies
 
 register = template.Library()
 register.filter("duration", words.duration)
@@ -36,6 +36,16 @@ def case_link(context: Context, case: Case, route: str = "log:case", within: int
     """To the case's page in its log, or to another route that takes an id and a pseudonym."""
     address = here(context, route, within or case.dataset_id, case.pseudonym)
     return format_html('<a class="case" href="{}">{}</a>', address, case_name(context, case))
+
+
+@register.inclusion_tag("components/case_tabs.html", takes_context=True)
+def case_tabs(context: Context, case: Case) -> dict[str, Any]:
+    """Links a case's summary and its page in each kind of study, on a page of one `run`."""
+    return {
+        "summary": here(context, "log:case", case.dataset_id, case.pseudonym),
+        "findings": studies.findings_on(case, context["run"]),
+        "path": context["request"].path,
+    }
 
 
 @register.inclusion_tag("components/chart.html")

@@ -10,12 +10,13 @@ from mining.services.declarations import Finding, StudyKind
 def _finding(run: Run, case: Case) -> Finding | None:
     if not (score := run.scores.filter(trace__case=case).first()):
         return None
-    verdict = "Flagged" if score.rank <= run.threshold.flagged else "Not flagged"
-    text = f"{verdict}: number {score.rank:,} of {run.version.case_count:,}, most unusual first."
-    if score.rank <= run.threshold.flagged and (reason := score.reasons.first()):
-        text += f" {reason.text}."
+    is_flagged = score.rank <= run.threshold.flagged
+    place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
     return Finding(
-        run.study, text, reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
+        run.study,
+        f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
+        reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
+        [reason.text for reason in score.reasons.all()] if is_flagged else (),
     )
 
 
@@ -23,6 +24,8 @@ ANOMALY = StudyKind(
     name="anomaly",
     title="Anomaly study",
     question="Which patients’ care went oddly?",
+    explanation="Ranks the cases, gives the reasons for each, and queues the most unusual for review.",
+    topic="Unusual care",
     dataset_kind=Dataset.Kind.LOG,
     parameters=AnomalyParameters,
     compute=computing.compute,

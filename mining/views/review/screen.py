@@ -12,6 +12,7 @@ from mining.forms.review import MOST_NOTE_LETTERS, AssignForm, VerdictForm
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
+from mining.services import studies
 from mining.services.review import queue, verdicts
 from mining.services.review.queue import Queue
 from mining.views.anomaly.panel import case_panel
@@ -38,6 +39,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "note_length": MOST_NOTE_LETTERS,
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
+        "findings": [it for it in studies.findings_on(patient, found) if it[0].name != found.study.kind],
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }
