@@ -1,74 +1,51 @@
 """What a report says of the data that a run used."""
 
-from itertools import pairwise
-
+from mining.charts.chart import Chart
 from mining.charts.logs import stay_chart
 from mining.engines import words
-from mining.engines.logs.summary import STAY_BINS
-from mining.engines.stats.disclosure import HIDDEN, Disclosure
+from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset, Version
 from mining.models.studies import Run
-from mining.reports.sections import Section
+from mining.reports.sections import Section, commonest
 from mining.services.cohorts import attrition
 
 MOST_ACTIVITIES = 20
 
 
 def data_section(version: Version, disclosure: Disclosure) -> Section:
+    """With no total or mean: from those of two nested cohorts, one could work out the patients between."""
     dataset, cases = version.dataset, version.case_count
     facts = [
         ("Data", f"{dataset}{' (synthetic)' if dataset.is_synthetic else ''}, version {version.number}"),
         ("Cases", disclosure.count(cases)),
-        ("Events", HIDDEN if disclosure.is_small(cases) else f"{version.event_count:,}"),
     ]
     if dataset.kind != Dataset.Kind.LOG or disclosure.is_small(cases):
         return Section("Data", facts=facts)
     summary = version.summary
-    # The shortest and longest stays are each one patient's, and are left out.
     facts += [
-        (f"{name.capitalize()} length of stay", words.duration(summary["stay"][name]))
-        for name in ("median", "mean")
+        ("Median events in a case", f"{summary['median_events']:,.0f}"),
+        ("Median length of stay", words.duration(summary["stay"]["median"])),
     ]
-    common = [(name, count) for name, count, _ in summary["activities"] if not disclosure.is_small(count)]
+    having = {name: count for name, count, _ in summary["activities"]}
     return Section(
         "Data",
         facts=facts,
-        charts=[stay_chart({"stay_bins": _merged(summary["stay_bins"], disclosure)})],
-        header=["Commonest activities", "Cases that have it, roughly"],
-        rows=[[name, disclosure.roughly(count, cases)] for name, count in common[:MOST_ACTIVITIES]],
+        charts=_stays(summary["stay_bins"], disclosure),
+        header=["Commonest activities", "Cases that have it"],
+        rows=[[name, f"{count:,}"] for name, count in commonest(having, disclosure)[:MOST_ACTIVITIES]],
     )
 
 
 def cohort_sections(run: Run, disclosure: Disclosure) -> list[Section]:
-    """A step that drops few cases has its count hidden, and is counted together with a neighbour."""
     table = attrition.of_run(run)
     if not (table and run.cohort):
         return []
-    total, rows = table.rows[0].left, []
-    cuts = disclosure.cuts([*(row.dropped for row in table.rows[1:]), table.rows[-1].left])
-    # The cohort's own size is published, so it is always a cut, and no earlier one may lie just above it.
-    size, last = table.rows[-1].left, len(table.rows) - 1
-    shown = [
-        place for place in cuts if place < last and not disclosure.is_small(table.rows[place].left - size)
-    ]
-    for place, row in enumerate(table.rows):
-        is_shown = place in (*shown, last) and not disclosure.is_small(total, row.left)
-        rows.append([row.text, f"{row.left:,}" if is_shown else HIDDEN])
-    return [
-        Section(
-            f"Cohort: {run.cohort['name']}", facts=table.relabelling, header=["Step", "Cases left"], rows=rows
-        )
-    ]
+    title, rows = f"Cohort: {run.cohort['name']}", [[it.text, disclosure.count(it.left)] for it in table.rows]
+    return [Section(title, facts=table.relabelling, header=["Step", "Cases left"], rows=rows)]
 
 
-def _merged(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[tuple[str, int]]:
-    """The outer bins are left open, since their far edges would tell of the shortest and longest stay."""
-    labels, counts = zip(*bins, strict=True)
-    cuts = disclosure.cuts(counts)
-    edges = [words.duration(STAY_BINS[labels[cut]]) for cut in cuts[1:-1]]
-    names = (
-        [f"under {edges[0]}", *map(" to ".join, pairwise(edges)), f"{edges[-1]} or more"]
-        if edges
-        else ["any"]
-    )
-    return [(name, sum(counts[first:end])) for name, (first, end) in zip(names, pairwise(cuts), strict=True)]
+def _stays(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[Chart]:
+    """The axis ends with the bars that are drawn, or it would tell of the shortest and longest stay."""
+    bins = [(label, disclosure.rounded(count)) for label, count in bins]
+    drawn = [place for place, (_, count) in enumerate(bins) if count]
+    return [stay_chart({"stay_bins": bins[drawn[0] : drawn[-1] + 1]})] if drawn else []

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from django.utils.safestring import SafeString
@@ -12,7 +12,7 @@ from mining.models.studies import Run
 class Section:
     """A report leaves the hospital. It names no case, and every count in it has passed `Disclosure`.
 
-    So has whatever would give a hidden count away: a share, a ratio, a line's width, a chart's data.
+    Whatever follows from counts is worked out from the rounded ones: a share, a ratio, an order, a chart.
     """
 
     title: str
@@ -25,3 +25,9 @@ class Section:
 
 
 Reporter = Callable[[Run, Disclosure], Iterable[Section]]
+
+
+def commonest(counts: Mapping[str, int], disclosure: Disclosure) -> list[tuple[str, int]]:
+    """Rounded, the largest first. A name that few have could describe a patient, and is left out."""
+    rounded = [(name, shown) for name, count in counts.items() if (shown := disclosure.rounded(count))]
+    return sorted(rounded, key=lambda row: (-row[1], row[0]))

@@ -206,7 +206,7 @@ def test_the_form_gives_back_what_was_saved(ward):
         assert Cohort.objects.get().definition == cohort.definition
 
 
-def test_the_report_hides_steps_that_drop_few_and_exact_days(ward):
+def test_the_report_rounds_its_steps_and_hides_exact_days(ward):
     cases = {
         str(case): [
             Event("Admit", NEW_YEAR + 40 * DAY),
@@ -235,7 +235,7 @@ def test_the_report_hides_steps_that_drop_few_and_exact_days(ward):
     )
     run_jobs()
     (section,) = cohort_sections(studies.runs_of(ward.researcher).get(), Disclosure())
-    assert [left for _, left in section.rows] == ["60", "60", "hidden", "hidden", "35"]
+    assert [left for _, left in section.rows] == ["60", "60", "60", "40", "40"]
     assert section.rows[1][0] == "First event from a day in Q1 2024"
 
 

@@ -28,19 +28,29 @@ def label(ward, run, anomalous_ranks):
     labels.annotate_many(ward.admin.user, answers, Label.Origin.FILE)
 
 
-def test_no_count_and_no_remainder_is_small(ward, run):
-    for score in run.scores.filter(rank__lte=23):
+def test_counts_are_hidden_or_rounded(ward, run):
+    for score in run.scores.filter(rank__lte=26):
         kind = "care_problem" if score.rank <= 3 else "normal"
         verdicts.give(actor=ward.physician, case=score.trace.case, kind=kind)
     report = sections(ward, run)
     review = dict(report["Physicians’ review"].rows)
-    assert (review["Care problem"], review["Not reviewed"], review["Normal"]) == ("hidden", "hidden", "20")
-    for title, total in (("Data", CASES), ("Why cases were flagged", FLAGGED)):
-        counts = report[title].charts[0].table["cases"]
-        assert sum(counts) == total
-        assert not any(1 <= count <= 10 for count in counts)
-    for _, count in report["Data"].rows:
-        assert count in ("hidden", str(CASES)) or int(count) % 20 == 0
+    assert (review["Care problem"], review["Not reviewed"], review["Normal"]) == ("hidden", "10", "20")
+    for title in ("Data", "Why cases were flagged"):
+        counts = [*report[title].charts[0].table["cases"], *(int(count) for _, count in report[title].rows)]
+        assert any(counts)
+        assert all(count % 10 == 0 for count in counts)
+
+
+def test_reports_with_a_few_cases_between_their_thresholds_cannot_be_subtracted(ward, run):
+    label(ward, run, {*range(1, 22), 42, *range(60, 80)})
+    before = sections(ward, run)
+    thresholds.flag_count(actor=ward.researcher, run=run, count=FLAGGED + 3)
+    assert run.threshold.flagged == FLAGGED + 3
+    after = sections(ward, run)
+    assert before["Results"] == after["Results"]
+    assert before["Accuracy (Annotations)"] == after["Accuracy (Annotations)"]
+    estimates = {name: value for name, value, _ in after["Accuracy (Annotations)"].rows}
+    assert (estimates["Precision"], estimates["Specificity"]) == ("50%", "81.8%")
 
 
 def test_accuracy_is_shown_only_when_no_cell_is_small(ward, run):

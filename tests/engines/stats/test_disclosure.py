@@ -1,39 +1,24 @@
+from collections import defaultdict
 from itertools import combinations
-
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 
-rows = st.lists(st.one_of(st.integers(0, 12), st.integers(0, 200)), min_size=1, max_size=9)
-seeded = settings(derandomize=True, max_examples=200, deadline=None)
+
+def test_no_two_published_counts_prove_a_small_difference():
+    could_be = defaultdict(list)
+    for count in range(1, 200):
+        could_be[Disclosure().count(count)].append(count)
+    assert could_be[HIDDEN] == list(range(1, 11))
+    assert all(len(counts) > 1 for counts in could_be.values())
+    for lower, higher in combinations(could_be.values(), 2):
+        assert max(higher) - min(lower) > 10
 
 
-@seeded
-@given(rows)
-def test_neither_a_partitions_cells_nor_its_remainder_is_small(counts):
-    shown = Disclosure().partition(counts)
-    assert all(
-        it is None or (it == count and not 1 <= it <= 10) for it, count in zip(shown, counts, strict=True)
-    )
-    if sum(counts) > 10:
-        assert not 1 <= sum(counts) - sum(filter(None, shown)) <= 10
-    if not any(1 <= count <= 10 for count in counts):
-        assert shown == counts
-
-
-@seeded
-@given(rows)
-def test_no_stretch_between_cuts_is_small(counts):
-    cuts = Disclosure().cuts(counts)
-    assert all(not 1 <= sum(counts[first:end]) <= 10 for first, end in combinations(cuts, 2))
-    assert (cuts[:1], cuts[-1:]) == (([], []) if 1 <= sum(counts) <= 10 else ([0], [len(counts)]))
-
-
-def test_a_part_is_hidden_when_the_rest_is_small():
-    assert [Disclosure().part_of_whole(part, 100) for part in (0, 10, 11, 90)] == [
+def test_a_share_is_that_of_the_rounded_counts():
+    assert [Disclosure().part_of_whole(part, 103) for part in (0, 10, 11, 25, 99)] == [
         "0 of 100 (0%)",
         HIDDEN,
-        "11 of 100 (11%)",
-        HIDDEN,
+        "10 of 100 (10%)",
+        "30 of 100 (30%)",
+        "100 of 100 (100%)",
     ]
