@@ -1,22 +1,13 @@
 """The Celery application. A message holds a job's id and nothing else, so any broker will do."""
 
-import logging
 import os
-import threading
-import time
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from celery import Celery, signals
-from django.conf import settings
-from django.db import close_old_connections
 from kombu import Exchange, Queue
 from kombu.transport import TRANSPORT_ALIASES
 
 QUEUES = ("quick", "studies")
-
-logger = logging.getLogger(__name__)
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
 TRANSPORT_ALIASES["builtin"] = "careweb.broker:Transport"
@@ -47,23 +38,6 @@ def keep_the_sites_logging(**_: Any) -> None:
 
 @signals.worker_ready.connect
 def start_chores(**_: Any) -> None:
-    """The sweep is what mends a wiped broker, so it does not travel through the broker."""
-    from careweb.operations import heartbeat  # Models cannot be loaded as early as this module is.
+    from careweb.operations import chores  # Models cannot be loaded as early as this module is.
 
-    queues = list(app.amqp.queues.consume_from)
-    _repeat("heartbeat", partial(heartbeat.beat, queues), heartbeat.BEAT_SECONDS)
-    if "quick" in queues:
-        _repeat("sweep for lost jobs", app.tasks["sweep_jobs"], settings.LEASE_SECONDS / 3)
-
-
-def _repeat(name: str, chore: Callable[[], object], seconds: float) -> None:
-    def forever() -> None:
-        while True:
-            try:
-                close_old_connections()
-                chore()
-            except Exception:
-                logger.exception("The %s failed", name)
-            time.sleep(seconds)
-
-    threading.Thread(target=forever, name=name, daemon=True).start()
+    chores.start(list(app.amqp.queues.consume_from), app.tasks["sweep_jobs"])
