@@ -5,6 +5,7 @@ from celery import shared_task, signals
 from mining.models.jobs import Job
 from mining.services import job_runner, job_steps, jobs, studies, uploads
 from mining.services.demo import monitor as demo_monitor
+from mining.services.erasure.requests import erase_work
 from mining.services.monitors import clock, joining, setup
 
 WORK: dict[str, job_runner.Work] = {
@@ -13,6 +14,7 @@ WORK: dict[str, job_runner.Work] = {
     Job.Kind.RUN: studies.run_work,
     Job.Kind.REPLAY: setup.replay_work,
     Job.Kind.JOIN: joining.join_work,
+    Job.Kind.ERASE: erase_work,
 }
 
 

@@ -36,7 +36,8 @@ def operations(request: HttpRequest, member: Member) -> HttpResponse:
     ):
         queue = queues[jobs.queue_of(kind)]
         setattr(queue, state, getattr(queue, state) + count)
-    own = member.hospital.jobs.select_related("run__study", "upload").defer("run__summary", "upload__preview")
+    own = member.hospital.jobs.select_related("run__study", "upload", "erasure")
+    own = own.defer("run__summary", "upload__preview")
     context = {
         "version": __version__,
         "workers": workers,

@@ -4,7 +4,6 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from django.db.models import QuerySet
-from django.http import Http404
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers as s
@@ -15,7 +14,6 @@ from careweb.accounts.roles import Permission, Role
 from careweb.audit.models import Entry
 from mining.api.resource import Resource, operation
 from mining.services import tokens
-from mining.services.erasure import patients
 
 
 class HospitalOut(s.Serializer):
@@ -115,20 +113,6 @@ class OneInvitation(Resource):
         )
 
 
-class Erasure(s.Serializer):
-    identifier = s.CharField(max_length=500)
-
-
-class Erasures(Resource):
-    @operation(Permission.MANAGE_DATA, "Erase a patient", takes=Erasure)
-    def post(self, member: Member, body: dict[str, Any]) -> None:
-        """From every dataset, for good. Runs that used the patient lose their results."""
-        pseudonym = member.hospital.pseudonym(body["identifier"])
-        if not member.hospital.datasets.filter(cases__pseudonym=pseudonym).exists():
-            raise Http404
-        patients.erase_patient(actor=member, pseudonym=pseudonym)
-
-
 class OwnToken(Resource):
     @operation(Permission.SEE_RESULTS, "Revoke the token that makes this request")
     def delete(self, member: Member) -> None:
@@ -155,7 +139,6 @@ urlpatterns = [
     path("members/<int:id>/", OneMember.as_view(), name="member"),
     path("invitations/", Invitations.as_view(), name="invitations"),
     path("invitations/<int:id>/", OneInvitation.as_view(), name="invitation"),
-    path("erasures/", Erasures.as_view(), name="erasures"),
     path("token/", OwnToken.as_view(), name="token"),
     path("audit/", Audit.as_view(), name="audit"),
 ]

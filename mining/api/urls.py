@@ -9,6 +9,7 @@ from mining.api import (
     anomaly,
     cohorts,
     datasets,
+    erasure,
     hospital,
     monitors,
     pathways,
@@ -22,6 +23,7 @@ from mining.api import (
 
 AREAS = [
     hospital,
+    erasure,
     uploads,
     datasets,
     cohorts,

@@ -1,6 +1,7 @@
 from mining.models import (
     anomaly,
     datasets,
+    erasures,
     jobs,
     monitors,
     pathways,
@@ -15,6 +16,7 @@ from mining.models import (
 __all__ = [
     "anomaly",
     "datasets",
+    "erasures",
     "jobs",
     "monitors",
     "pathways",

@@ -12,6 +12,7 @@ class Job(models.Model):
         RUN = "run"
         REPLAY = "replay"
         JOIN = "join"
+        ERASE = "erase", "Erasure"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"

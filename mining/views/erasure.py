@@ -1,14 +1,14 @@
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
-from mining.services.erasure import hospitals, patients
+from mining.services.erasure import hospitals, patients, requests
 
 
 class Confirmation(forms.Form):
@@ -38,10 +38,11 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
     form = PatientForm(posted(request))
     if form.is_valid():
         pseudonym = member.hospital.pseudonym(form.cleaned_data["identifier"])
-        if member.hospital.datasets.filter(cases__pseudonym=pseudonym).exists():
+        if patients.cases_of(member.hospital, pseudonym).exists():
             return redirect("erase_patient", member.hospital_id, pseudonym)
         form.add_error("identifier", "No dataset of this hospital has a patient with that identifier.")
-    return render(request, "erasure/choose.html", {"form": form})
+    unfinished = requests.erasures_of(member).exclude(pseudonym="")
+    return render(request, "erasure/choose.html", {"form": form, "unfinished": unfinished})
 
 
 @member_view(Permission.MANAGE_DATA)
@@ -51,11 +52,14 @@ def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
         raise Http404
     form = Confirmation(request, reach.cases[0].identifier, "To confirm, type the patient’s identifier")
     if form.is_valid():
-        runs = len(patients.erase_patient(actor=member, pseudonym=pseudonym).runs)
-        again = f" Runs that lost their results, and that a researcher can run again: {runs:,}."
-        messages.success(request, "The patient is erased." + again * bool(runs))
-        return redirect("datasets", member.hospital_id)
+        return redirect(requests.ask_to_erase(actor=member, pseudonym=pseudonym))
     return render(request, "erasure/patient.html", {"form": form, "reach": reach})
+
+
+@member_view(Permission.MANAGE_DATA)
+def follow(request: HttpRequest, member: Member, erasure: int) -> HttpResponse:
+    found = get_object_or_404(requests.erasures_of(member), pk=erasure)
+    return render(request, "erasure/request.html", {"erasure": found, "job": found.job})
 
 
 @member_view(Permission.MANAGE_MEMBERS)
@@ -71,5 +75,6 @@ def hospital(request: HttpRequest, member: Member) -> HttpResponse:
 urlpatterns = [
     path("", choose, name="erase"),
     path("patients/<slug:pseudonym>/", patient, name="erase_patient"),
+    path("requests/<int:erasure>/", follow, name="erasure"),
     path("hospital/", hospital, name="erase_hospital"),
 ]

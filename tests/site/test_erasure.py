@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import Mock
 
 from django.apps import apps
 from django.db import connection
@@ -11,7 +12,7 @@ from mining.models.monitors import Tuning
 from mining.models.studies import Run
 from mining.models.truth import Label, Rater
 from mining.services import datasets, studies
-from mining.services.erasure import patients
+from mining.services.erasure import patients, requests
 from mining.services.logs import storage
 from tests.site.full_hospital import PATIENT, THEIR_ACTIVITY, THEIRS, fill, full_log, stored, tables_with
 from tests.site.test_access import undone
@@ -44,7 +45,9 @@ def test_nothing_is_left_in_any_table(ward, subtests):
         others_labels = Label.objects.exclude(case__pseudonym=pseudonym).count()
         address = admin.post(ward.url("erase"), {"identifier": PATIENT}).url
         assert admin.post(address, {"typed": "someone else"}).context["form"].errors
-        assert admin.post(address, {"typed": PATIENT}).status_code == 302
+        asked = admin.post(address, {"typed": PATIENT}).url
+        run_jobs()
+        assert "The patient is erased" in admin.get(asked).text
         connection.check_constraints()
 
         assert tables_with(*marks) == {"audit_entry"}
@@ -75,8 +78,8 @@ def test_nothing_is_left_in_any_table(ward, subtests):
         connection.check_constraints()
         assert tables_with(IDENTIFIER, PRIVATE, THEIRS, pseudonym) == {"audit_entry"}
         assert not tables_with(IDENTIFIER, PRIVATE, THEIRS)
-        hospitals_own = {"mining_hospitalpathway", "mining_job", "mining_pathwayversion", "mining_token"}
-        assert filled_tables() & every_table <= hospitals_own
+        hospitals_own = {"erasure", "hospitalpathway", "job", "pathwayversion", "token"}
+        assert filled_tables() & every_table <= {f"mining_{name}" for name in hospitals_own}
 
     with subtests.test("the hospital"):
         assert admin.post(ward.url("erase_hospital"), {"typed": "Another"}).context["form"].errors
@@ -95,7 +98,7 @@ def test_a_version_becomes_what_a_file_without_the_patient_gives(ward):
         rest, **{name: getattr(rest, name).compact() for name in ("activity", "result", "resource")}
     )
     erased, never = ward.add_log(log), ward.add_log(rest)
-    patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    patients.erase_patient(ward.hospital, ward.hospital.pseudonym(PATIENT))
     figures = Version.objects.values_list("content_hash", "case_count", "event_count", "summary")
     assert figures.get(dataset=erased) == figures.get(dataset=never)
 
@@ -105,7 +108,7 @@ def test_other_hospitals_and_runs_without_the_patient_are_left_alone(ward):
     Member.objects.create(user=ward.physician.user, hospital=other.hospital, roles=["physician"])
     elsewhere, without = other.study("anomaly"), ward.study("anomaly", ward.add_log(marked_log(10)))
     waiting = ward.start("anomaly")
-    reach = patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    reach = patients.erase_patient(ward.hospital, ward.hospital.pseudonym(PATIENT))
     assert reach.runs == [waiting]
     assert (elsewhere.scores.count(), without.scores.count()) == (60, 10)
     client_of(ward.admin).post(ward.url("erase_hospital"), {"typed": ward.hospital.name})
@@ -117,5 +120,23 @@ def test_a_version_or_a_log_of_that_patient_alone_goes_too(ward):
     alone = EventLog.of({PATIENT: [Event("Triage", 0)]})
     ward.add_log(alone)
     storage.store_log(ward.log, alone, {})
-    patients.erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym(PATIENT))
+    patients.erase_patient(ward.hospital, ward.hospital.pseudonym(PATIENT))
     assert ward.hospital.datasets.get().version.case_count == 59
+
+
+def test_an_erasure_that_fails_erases_nothing_and_can_be_asked_for_again(ward, monkeypatch):
+    run, pseudonym = ward.study("anomaly"), ward.hospital.pseudonym(PATIENT)
+    erasure = requests.ask_to_erase(actor=ward.admin, pseudonym=pseudonym)
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "store_traces", Mock(side_effect=MemoryError))
+        run_jobs()
+    admin = client_of(ward.admin)
+    assert "Nothing was erased" in admin.get(erasure.get_absolute_url()).text
+    assert "has failed" in admin.get(ward.url("erase")).text
+    assert (run.scores.count(), ward.log.cases.count()) == (60, 60)
+
+    assert requests.ask_to_erase(actor=ward.admin, pseudonym=pseudonym) == erasure
+    ward.admin.delete()
+    run_jobs()
+    assert (run.scores.count(), ward.log.cases.count()) == (0, 59)
+    assert ward.hospital.audit_entries.get(what="Erased a patient").actor == ward.admin.user.email

@@ -127,7 +127,7 @@ def test_the_hash_of_a_cohort_cannot_be_used_to_try_out_dates(ward):
         return {Api(ward.researcher)("get", "run", run.pk)["data_hash"] for run in runs}
 
     assert len(before := hashes()) == 1
-    erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym("b"))
+    erase_patient(ward.hospital, ward.hospital.pseudonym("b"))
     assert len(after := hashes()) == 1 and after != before
 
 
@@ -150,7 +150,7 @@ def test_erasing_the_only_patient_of_a_run_leaves_no_study_without_one(ward):
     earlier.study.dataset.refresh_from_db()
     studies.start_run(actor=ward.researcher, study=earlier.study, name="Again", parameters=parameters)
     run_jobs()
-    erase_patient(actor=ward.admin, pseudonym=ward.hospital.pseudonym("c"))
+    erase_patient(ward.hospital, ward.hospital.pseudonym("c"))
     assert list(dataset.studies.values_list("latest", flat=True)) == [earlier.pk]
     assert Api(ward.researcher).send("post", "runs", lone.study_id, body={}).status_code == 404
 
@@ -171,7 +171,7 @@ def test_a_researcher_cannot_silence_a_ward_by_deleting_what_its_monitor_uses(wa
 def test_an_erasure_during_a_round_puts_no_answer_on_another_case(ward):
     round, client = started_round(ward, flagging(ward), ward.physician), client_of(ward.physician)
     api, order = Api(ward.physician), round.raters.get().order
-    erase_patient(actor=ward.admin, pseudonym=ward.log.cases.get(pk=order[0]).pseudonym)
+    erase_patient(ward.hospital, ward.log.cases.get(pk=order[0]).pseudonym)
     assert client.get(ward.url("truth:label", round.pk)).url == ward.url("truth:blind_case", round.pk, 2)
     assert api("get", "rounds")["results"][0]["cases"] == len(order)
     assert client.post(ward.url("truth:blind_case", round.pk, 1), {"answer": "normal"}).status_code == 409

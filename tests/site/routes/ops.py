@@ -1,4 +1,12 @@
+from django.utils import timezone
+
+from mining.models.erasures import Erasure
 from tests.site.routes import ADMIN, Expect
+
+
+def finished_erasure(ward):
+    job = ward.hospital.jobs.create(kind="erase", state="done", due_at=timezone.now())
+    return Erasure.objects.create(job=job, asked_by=ward.admin.user.email, runs_emptied=2)
 
 
 def expectations(ward):
@@ -7,6 +15,7 @@ def expectations(ward):
         "operations": Expect(ADMIN),
         "erase": Expect(ADMIN),
         "erase_patient": Expect(ADMIN, [pseudonym], shows_patients=True),
+        "erasure": Expect(ADMIN, [finished_erasure(ward).pk]),
         "erase_hospital": Expect(ADMIN),
         "audit_export": Expect(ADMIN),
         "patient_trail": Expect(ADMIN, [pseudonym]),

@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from careweb.accounts import links
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER
+from tests.site.routes.ops import finished_erasure
 from tests.site.ward import IDENTIFIER
 
 
@@ -24,6 +25,7 @@ def expectations(ward):
         "post invitations": Call(ADMIN, [], {"email": "new@test.example", "roles": ["admin"]}),
         "delete invitation": Call(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
         "post erasures": Call(ADMIN, [], {"identifier": f"{IDENTIFIER}-2"}, foreign_body=True),
+        "get erasure": Call(ADMIN, [finished_erasure(ward).pk]),
         "delete token": Call(EVERY_ROLE),
         "get audit": Call(ADMIN),
         "get upload_kinds": Call(EVERY_ROLE),

@@ -1,0 +1,51 @@
+"""Erasing a patient."""
+
+from typing import Any
+
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.api.resource import Resource, operation
+from mining.api.studies import JobOut
+from mining.models.erasures import Erasure
+from mining.services.erasure import patients, requests
+
+
+class NewErasure(s.Serializer):
+    identifier = s.CharField(max_length=500)
+
+
+class ErasureOut(JobOut):
+    id = s.IntegerField()
+    runs_emptied = s.IntegerField(
+        allow_null=True, help_text="How many runs lost their results, once it is done."
+    )
+
+
+class Erasures(Resource):
+    @operation(Permission.MANAGE_DATA, "Erase a patient", takes=NewErasure, gives=ErasureOut, status=202)
+    def post(self, member: Member, body: dict[str, Any]) -> Erasure:
+        """From every dataset, for good. Runs that used the patient lose their results.
+
+        The patient is gone once the erasure's state is `done`. If it fails, ask again.
+        """
+        pseudonym = member.hospital.pseudonym(body["identifier"])
+        if not patients.cases_of(member.hospital, pseudonym).exists():
+            raise Http404
+        return requests.ask_to_erase(actor=member, pseudonym=pseudonym)
+
+
+class OneErasure(Resource):
+    @operation(Permission.MANAGE_DATA, "Follow an erasure", gives=ErasureOut, audited=False)
+    def get(self, member: Member, id: int) -> Erasure:
+        return get_object_or_404(requests.erasures_of(member), pk=id)
+
+
+urlpatterns = [
+    path("erasures/", Erasures.as_view(), name="erasures"),
+    path("erasures/<int:id>/", OneErasure.as_view(), name="erasure"),
+]
