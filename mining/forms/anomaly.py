@@ -32,7 +32,10 @@ class RankingFilter(CaseFilter):
 
     def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
         super().__init__(request, member, run.version.vocabulary)
-        if "ks" not in run.results:
+        # Clusters are the similarity methods' own; another study reaches one only by a link.
+        if "ks" not in run.results or (
+            run.parameters["method"] == "context" and not self.data.get("cluster")
+        ):
             del self.fields["cluster"]
         if run.parameters["method"] != "context":
             del self.fields["reason"]

@@ -1,4 +1,4 @@
-"""A cohort's form. It has a row for each condition and each group, and always a spare one of both."""
+"""A cohort's form. It has a row for each condition, wait and group, and always a spare one of each."""
 
 import re
 from datetime import date
@@ -10,9 +10,18 @@ from django.http import QueryDict
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import refusals_into
-from mining.engines.logs.cohorts import MOST_DAYS, Definition, quarter_name, quarter_of
+from mining.engines.logs.cohorts import (
+    MOST_DAYS,
+    MOST_WAITS,
+    UNITS,
+    Definition,
+    Wait,
+    quarter_name,
+    quarter_of,
+)
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.logs.refusals import quoted
+from mining.forms.names import ActivityField, NamesField
 from mining.models.datasets import Cohort, Dataset
 from mining.services.cohorts import saved, selection
 from mining.services.cohorts.deriving import SOURCES
@@ -20,26 +29,6 @@ from mining.services.cohorts.deriving import SOURCES
 MOST_ROWS = 100
 _CONDITION = ("name", "values", "least", "most")
 _FOR_CLAIMS = ("name", "first_day", "last_day", "has_all", "has_any", "lacks", "least_days", "most_days")
-
-
-class Picker(forms.SelectMultiple):
-    """The names chosen so far, and a box that finds more in the datalist whose id is in `list`."""
-
-    template_name = "cohorts/picker.html"
-
-
-class NamesField(forms.MultipleChoiceField):
-    """Any name will do: one that this version of the data lacks may be in the next."""
-
-    def __init__(self, label: str, help_text: str = "", among: str = "activities") -> None:
-        super().__init__(label=label, help_text=help_text, required=False, widget=Picker({"list": among}))
-
-    def valid_value(self, value: Any) -> bool:
-        return True
-
-    def to_python(self, value: Any) -> list[str]:
-        # Browsers send every line break as CR LF.
-        return sorted({name.replace("\r\n", "\n") for name in super().to_python(value) or () if name})
 
 
 class CohortForm(forms.Form):
@@ -82,15 +71,16 @@ class CohortForm(forms.Form):
             condition for condition in definition.conditions if condition.name in dataset.shared_attributes
         ]
         initial = definition.model_dump() | {"name": cohort.name}
-        for row, condition in enumerate(conditions):
-            initial |= {f"condition_{row}_{part}": value for part, value in condition.model_dump().items()}
+        for kind, rows in (("condition", conditions), ("wait", definition.waits)):
+            for row, rule in enumerate(rows):
+                initial |= {f"{kind}_{row}_{part}": value for part, value in rule.model_dump().items()}
         for row, (name, activities) in enumerate(definition.groups.items()):
             initial |= {f"group_{row}_name": name, f"group_{row}_activities": activities}
         super().__init__(data, initial=initial)
         self.fields["name"].required = not counting
         if not member.can(Permission.SEE_IDENTITY):
             self._offer_quarters()
-        self.condition_count = self.group_count = 0
+        self.condition_count = self.wait_count = self.group_count = 0
         if dataset.kind != Dataset.Kind.LOG:
             self.fields = {name: self.fields[name] for name in _FOR_CLAIMS}
             self.fields["least_days"].label = "Records span at least (days)"
@@ -98,6 +88,7 @@ class CohortForm(forms.Form):
             self.fields["lacks"].help_text = ""
             return
         self._add_conditions()
+        self._add_waits()
         self._add_groups()
 
     def _offer_quarters(self) -> None:
@@ -120,7 +111,7 @@ class CohortForm(forms.Form):
         filled = [
             row
             for row in range(MOST_ROWS)
-            if any(given.get(f"{kind}_{row}_{part}") for part in ("name", "activities"))
+            if any(given.get(f"{kind}_{row}_{part}") for part in ("name", "activities", "after", "activity"))
         ]
         return min(max(filled, default=-1) + 2, MOST_ROWS)
 
@@ -146,6 +137,21 @@ class CohortForm(forms.Form):
                 f"condition_{row}_{part}": field for part, field in zip(_CONDITION, fields, strict=True)
             }
 
+    def _add_waits(self) -> None:
+        self.wait_count = min(self._rows("wait"), MOST_WAITS)
+        for row in range(self.wait_count):
+            fields = {
+                "after": ActivityField("From"),
+                "activity": ActivityField("To"),
+                "over": forms.FloatField(label="More than", min_value=0, max_value=MOST_DAYS, required=False),
+                "within": forms.FloatField(label="At most", min_value=0, max_value=MOST_DAYS, required=False),
+                "unit": forms.ChoiceField(
+                    label="Unit", choices=[(unit, unit) for unit in UNITS], initial="hours", required=False
+                ),
+                "or_never": forms.BooleanField(label="Or it never came", required=False),
+            }
+            self.fields |= {f"wait_{row}_{part}": field for part, field in fields.items()}
+
     def _add_groups(self) -> None:
         self.group_count = self._rows("group")
         for row in range(self.group_count):
@@ -170,6 +176,11 @@ class CohortForm(forms.Form):
             rows.append(fields | {"known": known, "is_numeric": is_numeric})
         return rows
 
+    def waits(self) -> list[dict[str, forms.BoundField]]:
+        return [
+            {part: self[f"wait_{row}_{part}"] for part in Wait.model_fields} for row in range(self.wait_count)
+        ]
+
     def groups(self) -> list[tuple[forms.BoundField, forms.BoundField]]:
         return [
             (self[f"group_{row}_activities"], self[f"group_{row}_name"]) for row in range(self.group_count)
@@ -177,7 +188,7 @@ class CohortForm(forms.Form):
 
     def clean(self) -> dict[str, Any]:
         entered = self.cleaned_data
-        new_names = self._new_names()
+        new_names, waits = self._new_names(), self._entered_waits()
         if self.errors:
             return entered
         values = {name: entered[name] for name in Definition.model_fields if name in entered}
@@ -187,8 +198,28 @@ class CohortForm(forms.Form):
             if entered[f"condition_{row}_name"]
         ]
         with refusals_into(self):
-            self.checked = Definition.checked(values | {"conditions": conditions, "new_names": new_names})
+            self.checked = Definition.checked(
+                values | {"conditions": conditions, "waits": waits, "new_names": new_names}
+            )
         return entered
+
+    def _entered_waits(self) -> list[dict[str, Any]]:
+        """A half-filled row is left out of a count, but must not be lost unnoticed in saving."""
+        waits = []
+        for row in range(self.wait_count):
+            entered = {part: self.cleaned_data.get(f"wait_{row}_{part}") for part in Wait.model_fields}
+            given = {
+                part: value
+                for part, value in entered.items()
+                if value not in (None, "") and value is not False
+            }
+            lacking = {"after", "activity"} - given.keys()
+            if not lacking:
+                waits.append(given)
+            elif given.keys() - {"unit"} and self.fields["name"].required:
+                for part in lacking:
+                    self.add_error(f"wait_{row}_{part}", "Choose an activity, or empty this row.")
+        return waits
 
     def _new_names(self) -> dict[str, str]:
         new_names: dict[str, str] = {}

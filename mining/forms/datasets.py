@@ -4,6 +4,7 @@ from django.http import HttpRequest, QueryDict
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm
+from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Dataset, Vocabulary
 from mining.services.cohorts import saved
 from mining.services.logs.quality import CHECKS
@@ -36,11 +37,20 @@ class CaseSearch(FilterForm):
 
 class CaseFilter(CaseSearch):
     activity = forms.TypedChoiceField(label="Has the activity", coerce=int, empty_value=None, required=False)
+    cohort = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
 
     def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
         super().__init__(request, member)
         by_name = sorted(enumerate(vocabulary.activities), key=lambda pair: pair[1].casefold())
         self.offer("activity", [("", "Any"), *by_name])
+        self.cohorts = {cohort.pk: cohort for cohort in saved.cohorts_of(member, vocabulary.version.dataset)}
+        self.offer("cohort", [("", "Any"), *self.cohorts.items()])
+        if not self.cohorts:
+            del self.fields["cohort"]
+
+    def chosen_cohort(self) -> Definition | None:
+        cohort = self.cohorts.get(self.value("cohort"))
+        return saved.usable_definition(cohort) if cohort else None
 
 
 class CaseListFilter(CaseFilter):
@@ -49,13 +59,10 @@ class CaseListFilter(CaseFilter):
         choices=[("", "Any"), *((check.name, check.title) for check in CHECKS)],
         required=False,
     )
-    cohort = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
     order = forms.ChoiceField(required=False)
 
     def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
         super().__init__(request, member, vocabulary)
-        self.cohorts = {cohort.pk: cohort for cohort in saved.cohorts_of(member, vocabulary.version.dataset)}
-        self.offer("cohort", [("", "All cases"), *self.cohorts.items()])
         # An order by date would tell a researcher who came before whom.
         by_date = [("-started_at", "Latest first"), ("started_at", "Earliest first")]
         first = by_date if member.can(Permission.SEE_IDENTITY) else [("position", "By pseudonym")]

@@ -27,7 +27,7 @@ from mining.services.monitors.guard import check_none_depends_on
 
 RECENT_STUDIES = 12
 MOST_FINDINGS_A_KIND = 2
-STANDARD_KINDS = ("anomaly", "pathway")
+STANDARD_KINDS = ("anomaly", "pathway", "log_patterns")
 
 
 def studies_of(member: Member) -> QuerySet[Study]:

@@ -14,7 +14,8 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.forms.cohorts import CohortForm
 from mining.models.datasets import Cohort, Dataset
-from mining.services.cohorts import attrition, saved
+from mining.services import studies
+from mining.services.cohorts import attrition, saved, selection
 from mining.services.cohorts.deriving import SOURCES
 from mining.views.logs import exported
 from mining.views.lookups import dataset_or_404
@@ -43,7 +44,12 @@ def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="A cohort's counts")
 def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
     found = cohort_or_404(member, cohort)
-    context = {"dataset": found.dataset, "cohort": found}
+    context: dict[str, object] = {"dataset": found.dataset, "cohort": found}
+    for kind in ("pathway", "anomaly"):
+        of_all = studies.finished_studies(member, kind).filter(
+            dataset=found.dataset, latest__version__parent=None
+        )
+        context[f"{kind}_study"] = of_all.first()
     return render(
         request, "cohorts/page.html", context | _counted(member, found.dataset, saved.definition_of(found))
     )
@@ -93,7 +99,11 @@ def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[s
     except Refusal as refusal:
         return {"refusal": refusal}
     unknown = definition.activities - SOURCES[dataset.kind].choices(dataset.version).keys()
-    return {"attrition": table, "unknown": sorted(unknown)}
+    return {
+        "attrition": table,
+        "unknown": sorted(unknown),
+        "usual_waits": selection.usual_waits(dataset.version, definition),
+    }
 
 
 def cohort_or_404(member: Member, pk: int, of: Dataset | None = None) -> Cohort:

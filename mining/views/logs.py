@@ -1,3 +1,5 @@
+from math import isnan
+
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -16,7 +18,7 @@ from mining.engines.logs.quality import Flaw
 from mining.forms.datasets import CaseListFilter
 from mining.models.datasets import Dataset, Trace
 from mining.services import cases, studies, uploads
-from mining.services.cohorts import saved, selection
+from mining.services.cohorts import selection
 from mining.services.logs import exporting, living, quality, storage
 from mining.services.logs.kinds import MERGE
 from mining.services.truth import blinding, labels
@@ -71,13 +73,16 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     wanted = cases.matching(member, filters.value("search"), filters.value("activity"))
     if flaw := filters.value("flaw"):
         wanted &= storage.with_flaw(Flaw[flaw.upper()])
-    if cohort := filters.cohorts.get(filters.value("cohort")):
-        wanted &= selection.members(log.version, saved.usable_definition(cohort))
+    cohort = filters.chosen_cohort() or Definition()
+    wanted &= selection.members(log.version, cohort)
     traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
     page = filters.page_of(
         traces.order_by(filters.ordering, "position"), None if wanted else log.version.case_count
     )
-    return render(request, "log/cases.html", {"dataset": log, "filters": filters, "page": page})
+    waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
+    rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
+    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.waits}
+    return render(request, "log/cases.html", context)
 
 
 @member_view(Permission.SEE_RESULTS, shows="A case")

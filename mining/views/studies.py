@@ -34,7 +34,8 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
         for kind in STUDY_KINDS.values()
         if not only or only[0].kind == kind.dataset_kind
     ]
-    return render(request, "studies/choose.html", {"choices": choices})
+    logs = [dataset for dataset in only or everything if dataset.kind == Dataset.Kind.LOG]
+    return render(request, "studies/choose.html", {"choices": choices, "logs": logs})
 
 
 def form_routes(

@@ -1,13 +1,24 @@
 "use strict";
 
-// Turns what is in a picker's box into ticked names: the one that it spells, or else all that contain it.
-function pick(box) {
+// The name in a box's list that its text spells, or else all that contain it.
+function meant(box) {
   const typed = box.value.trim().toLowerCase();
-  if (!typed) return;
-  const offered = [...(box.list?.options ?? [])];
-  const exact = offered.filter(({ value }) => value === box.value);
-  const alike = offered.filter(({ value }) => value.toLowerCase().includes(typed));
-  const names = (exact.length ? exact : alike).map(({ value }) => value);
+  const offered = [...(box.list?.options ?? [])].map(({ value }) => value);
+  if (offered.includes(box.value)) return [box.value];
+  return offered.filter((name) => name.toLowerCase().includes(typed));
+}
+
+function complete(box) {
+  const names = meant(box);
+  if (!box.value.trim() || names.length !== 1) return;
+  box.value = names[0];
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// Turns what is in a picker's box into ticked names.
+function pick(box) {
+  if (!box.value.trim()) return;
+  const names = meant(box);
   const picker = box.closest("[data-picker]");
   for (const name of names.length ? names : [box.value.trim()]) {
     const present = [...picker.querySelectorAll(".chip input")].find(({ value }) => value === name);
@@ -25,12 +36,14 @@ function addChip(box, field, name) {
   return tick;
 }
 
-on("change", "[data-picker] [list]", pick);
-on("keydown", "[data-picker] [list]", (box, event) => {
-  if (event.key !== "Enter") return;
-  event.preventDefault();
-  pick(box);
-});
+for (const [selector, take] of [["[data-picker] [list]", pick], ["[data-completes]", complete]]) {
+  on("change", selector, take);
+  on("keydown", selector, (box, event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    take(box);
+  });
+}
 
 // Another attribute has other values.
 on("change", "[data-attribute]", (select) => {

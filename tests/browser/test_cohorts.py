@@ -60,7 +60,7 @@ def test_a_log_is_mended_added_to_and_narrowed(site, page):
     press(page, "Save cohort")
 
     with page.expect_download() as download:
-        follow(page, "Export CSV")
+        follow(page, "CSV")
     activities = [line.split(",")[1] for line in Path(download.value.path()).read_text().splitlines()[1:]]
     assert activities == ["Triage", "Laboratory", "Discharge"] * 16
     follow(page, "Study this cohort")

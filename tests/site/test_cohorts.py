@@ -1,3 +1,4 @@
+import math
 import random
 from dataclasses import replace
 from datetime import date
@@ -6,7 +7,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from mining.engines.errors import Refusal
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.logs.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog, TextColumn
 from mining.engines.logs.options import ReadOptions
 from mining.engines.logs.reading import read_log
@@ -14,7 +15,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Cohort, Version
 from mining.reports.data import cohort_sections
 from mining.services import datasets, studies
-from mining.services.cohorts import attrition, claims, saved
+from mining.services.cohorts import attrition, claims, saved, selection
 from mining.services.logs import exporting
 from mining.services.logs.storage import load_log, moment
 from tests.site.api.client import Api
@@ -61,6 +62,16 @@ def test_counts_agree_with_a_plain_reading_of_each_rule(ward):
     def names(events):
         return {event.activity for event in events}
 
+    def hours(events, after, activity):
+        call = next((event.start for event in events if event.activity == after), math.inf)
+        later = [
+            it.start for it in events if it.activity == activity and it.start >= call + (after == activity)
+        ]
+        return (later[0] - call) / HOUR if later else math.nan
+
+    def waits(after="A", activity="B", **bounds):
+        return {"waits": [Wait(after=after, activity=activity, **bounds)]}
+
     rules = [
         ({"first_day": date(2024, 1, 1)}, lambda events, age: day(events).year == 2024),
         ({"last_day": date(2024, 1, 1)}, lambda events, age: day(events) <= date(2024, 1, 1)),
@@ -75,6 +86,20 @@ def test_counts_agree_with_a_plain_reading_of_each_rule(ward):
         ({"least_days": 0.5}, lambda events, age: events[-1].start - events[0].start >= 12 * HOUR),
         ({"most_days": 0}, lambda events, age: events[-1].start == events[0].start),
         ({"ignored": ["A", "D"]}, lambda events, age: names(events) - {"A", "D"}),
+        (waits(), lambda events, age: hours(events, "A", "B") >= 0),
+        (waits(over=5), lambda events, age: hours(events, "A", "B") > 5),
+        (waits(within=0), lambda events, age: hours(events, "A", "B") == 0),
+        (waits(over=120, within=600, unit="minutes"), lambda events, age: 2 < hours(events, "A", "B") <= 10),
+        (waits("C", "C", within=0.5, unit="days"), lambda events, age: hours(events, "C", "C") <= 12),
+        (
+            waits(over=5, or_never=True),
+            lambda events, age: "A" in names(events) and not hours(events, "A", "B") <= 5,
+        ),
+        (
+            waits(or_never=True),
+            lambda events, age: "A" in names(events) and math.isnan(hours(events, "A", "B")),
+        ),
+        (waits("A", "Z"), lambda events, age: False),
     ]
     for chosen in [
         *([rule] for rule in rules),
@@ -85,6 +110,43 @@ def test_counts_agree_with_a_plain_reading_of_each_rule(ward):
             all(holds(log.events(case), age) for _, holds in chosen) for case, age in enumerate(ages)
         )
         assert attrition.live(ward.admin, dataset, definition).size == expected, definition
+
+
+def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(ward):
+    triage = Event("Triage", 0, HOUR // 2)
+    cases = {
+        "late": [triage, Event("Drug", 2 * HOUR)],
+        "in time": [triage, Event("Drug", 3 * HOUR // 2), Event("Drug", 9 * HOUR)],
+        "during triage": [triage, Event("Drug", HOUR // 4)],
+        "never": [triage],
+    }
+    log, client = ward.add_log(EventLog.of(cases)), client_of(ward.physician)
+    entered = {"name": "Late", "wait_0_after": "Triage", "wait_0_over": "1"}
+    half_filled = client.post(ward.url("cohort:new", log.pk), entered)
+    assert list(half_filled.context["form"].errors) == ["wait_0_activity"]
+
+    page = client.post(ward.url("cohort:new", log.pk), entered | {"wait_0_activity": "Drug"}, follow=True)
+    assert [(row.text, row.left) for row in page.context["attrition"].rows[1:]] == [
+        ("Has “Triage”, then “Drug”", 3),
+        ("“Drug” more than 1 h after “Triage”", 1),
+    ]
+    cohort = log.cohorts.get()
+    listed = client.get(ward.url("log:cases", log.pk), {"cohort": cohort.pk}).context["rows"]
+    assert [(trace.case.identifier, waits) for trace, waits in listed] == [("late", [1.5 * HOUR])]
+    others = log.cases.filter(pk__in=selection.near_misses(log.version, saved.definition_of(cohort)))
+    assert {case.identifier for case in others} == {"in time", "during triage"}
+
+    change = ward.url("cohort:change", cohort.pk)
+    client.post(change, as_shown(client.get(change).context["form"]))
+    assert log.cohorts.get().definition == cohort.definition
+
+
+def test_a_ranking_can_be_narrowed_to_a_cohort(ward):
+    run = ward.study("anomaly")
+    cohort = save(ward, ward.log, conditions=[Condition(name="group", values=[f"{MARKUP} 0"])])
+    asked = {"cohort": cohort.pk, "show": "all"}
+    page = client_of(ward.researcher).get(run.get_absolute_url(), asked).context["page"]
+    assert {score.trace.case.identifier for score in page} == {f"{IDENTIFIER}-{n}" for n in range(0, 60, 2)}
 
 
 def test_complete_cases_are_those_with_a_usual_ending(ward):

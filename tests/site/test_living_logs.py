@@ -112,4 +112,5 @@ def test_the_standard_studies_can_start_with_the_import(ward):
     assert {study.kind: study.latest.job.is_done for study in page.context["studies"]} == {
         "anomaly": True,
         "pathway": True,
+        "log_patterns": True,
     }

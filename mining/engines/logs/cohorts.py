@@ -1,15 +1,18 @@
 """What a cohort asks of its cases, and how it relabels their activities."""
 
 from datetime import date
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.parameters import Parameters
 
 MOST_STEPS = 100
+MOST_WAITS = 5
 MOST_DAYS = 100_000
+UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
 
 
 class Condition(Parameters):
@@ -24,6 +27,37 @@ class Condition(Parameters):
     def _in_order(self) -> Self:
         _check_order(self.least, self.most, f"The least {self.name} is above the most.")
         return self
+
+
+class Wait(Parameters):
+    """On the time from a case's first `after` to the first `activity` that follows it."""
+
+    after: str = Field(min_length=1)
+    activity: str = Field(min_length=1)
+    over: float | None = Field(default=None, ge=0, le=MOST_DAYS)
+    within: float | None = Field(default=None, ge=0, le=MOST_DAYS)
+    unit: Literal["minutes", "hours", "days"] = "hours"
+    or_never: bool = False  # Also keeps a case in which nothing followed.
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if self.over is not None and self.within is not None and self.over >= self.within:
+            raise ValueError("No wait is both more than the first time and at most the second.")
+        return self
+
+    @property
+    def bounds(self) -> tuple[int | None, int | None]:
+        """`over` and `within`, in microseconds."""
+        over, within = (
+            None if it is None else round(it * UNITS[self.unit]) for it in (self.over, self.within)
+        )
+        return over, within
+
+    @property
+    def steps(self) -> list["Step"]:
+        """Two, so that the cases that never had it are counted apart from those that had it in time."""
+        first = Step("has_any", (self.after,)) if self.or_never else Step("followed", self)
+        return [first] if self.bounds == (None, None) and not self.or_never else [first, Step("wait", self)]
 
 
 class Step(NamedTuple):
@@ -42,6 +76,7 @@ class Definition(Parameters):
     lacks: tuple[str, ...] = ()
     starts_with: tuple[str, ...] = ()
     ends_with: tuple[str, ...] = ()
+    waits: tuple[Wait, ...] = Field(default=(), max_length=MOST_WAITS)
     least_days: float | None = Field(default=None, ge=0, le=MOST_DAYS)
     most_days: float | None = Field(default=None, ge=0, le=MOST_DAYS)
     complete_only: bool = False
@@ -78,13 +113,15 @@ class Definition(Parameters):
         if self.least_days is not None or self.most_days is not None:
             steps.append(Step("stay", (self.least_days, self.most_days)))
         rules_last = ("complete_only", "sound_only", "ignored")
-        return steps + [Step(rule, value) for rule in rules_last if (value := getattr(self, rule))]
+        steps += [Step(rule, value) for rule in rules_last if (value := getattr(self, rule))]
+        return steps + [step for wait in self.waits for step in wait.steps]
 
     @property
     def activities(self) -> set[str]:
         """All that it names."""
         chosen = (self.has_all, self.has_any, self.lacks, self.starts_with, self.ends_with)
-        return set(self.new_names).union(self.ignored, *chosen)
+        timed = ((wait.after, wait.activity) for wait in self.waits)
+        return set(self.new_names).union(self.ignored, *chosen, *timed)
 
     @property
     def groups(self) -> dict[str, list[str]]:

@@ -6,8 +6,9 @@ from datetime import date
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.engines.logs.cohorts import Condition, Definition, Step, quarter_name
-from mining.engines.logs.refusals import listed
+from mining.engines import words
+from mining.engines.logs.cohorts import Condition, Definition, Step, Wait, quarter_name
+from mining.engines.logs.refusals import listed, quoted
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
 from mining.services.cohorts import saved
@@ -64,6 +65,18 @@ def of_run(run: Run, member: Member | None = None) -> Attrition | None:
     return _table(run.study.dataset, definition, run.version.source["attrition"], identified)
 
 
+def wait_in_words(wait: Wait) -> str:
+    after, activity = quoted(wait.after), quoted(wait.activity)
+    bounds = [
+        f"{word} {words.duration(bound)}"
+        for word, bound in zip(("more than", "at most"), wait.bounds, strict=True)
+        if bound is not None
+    ]
+    if not bounds:
+        return f"No {activity} after {after}" if wait.or_never else f"{activity} after {after}"
+    return f"{activity} {' and '.join(bounds)} after {after}{', or never' if wait.or_never else ''}"
+
+
 def _table(dataset: Dataset, definition: Definition, counts: Sequence[int], identified: bool) -> Attrition:
     texts = ["All cases", *(_text(step, dataset.shared_attributes, identified) for step in definition.steps)]
     rows = [
@@ -86,6 +99,10 @@ def _text(step: Step, shared: Collection[str], identified: bool) -> str:
         )
     if step.rule == "stay":
         return f"Stay {_bounds(*step.value)} days"
+    if step.rule == "followed":
+        return f"Has {quoted(step.value.after)}, then {quoted(step.value.activity)}"
+    if step.rule == "wait":
+        return wait_in_words(step.value)
     if step.rule in _OF_ACTIVITIES:
         return _OF_ACTIVITIES[step.rule][len(step.value) > 1].format(listed(step.value, _MOST_NAMES))
     return _PLAIN[step.rule]

@@ -1,22 +1,25 @@
-"""A cohort's steps as filters on a log's traces. One scan counts them all, and unpacks no events."""
+"""A cohort's steps as filters on a log's traces. One scan counts them all; only a wait unpacks events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import and_
 from zoneinfo import ZoneInfo
 
-from django.db.models import Case, Count, FloatField, Q, When
+import numpy as np
+from django.db.models import BooleanField, Case, Count, FloatField, Func, Q, QuerySet, Value, When
 from django.db.models.functions import Cast
 from django.db.models.lookups import GreaterThanOrEqual, In, IsNull, LessThanOrEqual, Regex
+from numpy.typing import NDArray
 
-from mining.engines.logs.cohorts import Condition, Definition, Step
+from mining.engines.logs.cohorts import MOST_WAITS, Condition, Definition, Step, Wait
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import DAY, EventLog
 from mining.engines.logs.quality import Flaw
-from mining.models.datasets import Version
-from mining.services.logs.storage import attribute_text, load_traces, with_flaw
+from mining.engines.logs.waits import first_waits
+from mining.models.datasets import Trace, Version
+from mining.services.logs.storage import attribute_text, load_log, load_traces, with_flaw
 
 NUMBER = r"^[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?$"
 MOST_VALUES = 500
@@ -51,6 +54,35 @@ def values_of(version: Version, attribute: str) -> list[str]:
     return [row["text"] for row in texts.annotate(cases=Count("pk")).order_by("-cases", "text")[:MOST_VALUES]]
 
 
+def cases_in(version: Version, definition: Definition) -> QuerySet[Trace, int]:
+    """Their keys, which also find them in other versions."""
+    return version.traces.filter(members(version, definition)).values_list("case", flat=True)
+
+
+def near_misses(version: Version, definition: Definition) -> QuerySet[Trace, int]:
+    """The cases that only the last step drops. Those treated in time, for a cohort of those treated late."""
+    *earlier, last = _filters(version, definition) or [Q(pk__isnull=False)]
+    return version.traces.filter(*earlier, ~last).values_list("case", flat=True)
+
+
+def usual_waits(version: Version, definition: Definition) -> Iterator[tuple[Wait, list[float]]]:
+    """Each with its quartiles in the whole log, to choose a limit by."""
+    for wait in definition.waits:
+        if not np.isnan(waits := waits_of(version, wait)).all():
+            yield wait, np.nanquantile(waits, [0.25, 0.5, 0.75]).tolist()
+
+
+def waits_of(version: Version, wait: Wait) -> NDArray[np.float64]:
+    """Each case's, by position, as `first_waits` gives them."""
+    return _waits(version, version.content_hash, wait.after, wait.activity)
+
+
+@lru_cache(maxsize=2 * MOST_WAITS)
+def _waits(version: Version, content_hash: str, after: str, activity: str) -> NDArray[np.float64]:
+    """Kept, since a form asks again at each keystroke. Erasure changes a version, and with it the hash."""
+    return first_waits(load_log(version), after, activity)
+
+
 def _filters(version: Version, definition: Definition) -> list[Q]:
     vocabulary = version.vocabulary
     code_of = {name: code for code, name in enumerate(vocabulary.activities)}
@@ -75,6 +107,10 @@ def _filters(version: Version, definition: Definition) -> list[Q]:
             case ("stay", (least, most)):
                 bounds = {"stay__gte": least, "stay__lte": most}
                 return Q(**{key: round(days * DAY) for key, days in bounds.items() if days is not None})
+            case ("followed", wait):
+                return _at_positions(~np.isnan(waits_of(version, wait)))
+            case ("wait", wait):
+                return _at_positions(_is_met(wait, waits_of(version, wait)))
             case ("complete_only", _):
                 return ~with_flaw(Flaw.UNFINISHED)
             case ("sound_only", _):
@@ -83,6 +119,24 @@ def _filters(version: Version, definition: Definition) -> list[Q]:
                 return ~Q(activities__contained_by=codes(step.value))
 
     return [wanted(step) for step in definition.steps]
+
+
+def _is_met(wait: Wait, waits: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """With no bound, `or_never` asks for just the cases in which nothing followed."""
+    over, within = wait.bounds
+    is_met = np.full(len(waits), over is not None or within is not None)
+    if over is not None:
+        is_met &= waits > over
+    if within is not None:
+        is_met &= waits <= within
+    return is_met | (np.isnan(waits) & wait.or_never)
+
+
+def _at_positions(chosen: NDArray[np.bool_]) -> Q:
+    """As one array, since Django is slow to spell out an IN of many values."""
+    array = Value(f"{{{','.join(map(str, np.flatnonzero(chosen).tolist()))}}}")
+    template = "(%(expressions)s::integer[]))"
+    return Q(Func("position", array, template=template, arg_joiner=" = ANY(", output_field=BooleanField()))
 
 
 def _period(first: date | None, last: date | None, zone: ZoneInfo) -> Q:

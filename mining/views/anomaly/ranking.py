@@ -17,6 +17,7 @@ from mining.models.anomaly import CaseScore, Reason
 from mining.models.studies import Run
 from mining.services import cases
 from mining.services.anomaly import findings, thresholds
+from mining.services.cohorts import selection
 from mining.services.exports import spreadsheet_csv
 from mining.views.anomaly.panel import case_panel
 from mining.views.lookups import results_or_404, trace_or_404
@@ -106,6 +107,8 @@ def _filtered(member: Member, run: Run, filters: RankingFilter) -> tuple[QuerySe
     wanted = cases.matching(member, filters.value("search"), filters.value("activity"), trace="trace__")
     if cluster := filters.value("cluster"):
         wanted &= Q(cluster=cluster)
+    if cohort := filters.chosen_cohort():
+        wanted &= Q(trace__case__in=selection.cases_in(run.study.dataset.version, cohort))
     if key := filters.value("reason"):
         wanted &= Q(reasons__place=1, reasons__key=key)
     return run.scores.filter(wanted, rank__lte=last).order_by("rank"), None if wanted else last
