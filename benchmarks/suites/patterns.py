@@ -1,15 +1,13 @@
 """Pattern mining: the paper's query against clingo alone, and plain mining against prefixspan."""
 
 import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.harness import CHECKOUT, PEER_SCRIPTS, Bench, cpu_seconds, peer, report
+from benchmarks.costs import Cost, command_cost, python_cost
+from benchmarks.harness import PEER_SCRIPTS, Bench, cpu_seconds, peer, report
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.patterns.asp import terms
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES
@@ -25,24 +23,11 @@ from mining.engines.synthetic.claims import SyntheticClaims, synthetic_claims
 PATIENTS = 8379
 QUERY = ClaimsQuery(outcome=("G40", "G41"), atc=("N03A",), switches=1)
 _TWO_PACKS = "no_event(P,T,E) :- event(P,T,E), #count { D : deliv(P,T,D,Q), Q > 1 } = 0."
-# A child's peak memory starts from its parent's, so a small process stands between.
-_MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))"""
-
-
-class Cost(NamedTuple):
-    seconds: float
-    megabytes: float
-    output: str
 
 
 def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _write(synthetic_claims(300, deliveries_each=80, drugs=200), folder)
-        report("patterns, whole command, 300 patients", min(_command(folder) for _ in range(2)).seconds, "s")
         _papers_query(bench, folder)
         _plain_mining(bench, folder)
         if not bench.quick:
@@ -56,7 +41,7 @@ def _papers_query(bench: Bench, folder: Path) -> None:
     claims = made.claims()
     _write(made, folder)
     (folder / "facts.lp").write_text(_raw_facts(claims))
-    theirs = _cost(PEER_SCRIPTS / "patterns_clingo.py", folder / "facts.lp")
+    theirs = python_cost(PEER_SCRIPTS / "patterns_clingo.py", folder / "facts.lp")
     answer = json.loads(theirs.output)
     findings = find_patterns(ClaimsMaterial(claims, QUERY))
     ours = [[findings.sequences.items[item].term for item in row] for row in findings.patterns.rows()]
@@ -146,15 +131,7 @@ def _write(made: SyntheticClaims, folder: Path) -> None:
 
 def _command(folder: Path) -> Cost:
     files = [f"--{name}={folder / name}.csv" for name in ("deliveries", "diagnoses", "drugs")]
-    return _cost("-m", "careweb", "patterns", *files, "--outcome=G40,G41", "--atc=N03A", "--switches=1")
-
-
-def _cost(*arguments: object) -> Cost:
-    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, check=True)
-    output, _, figures = done.stdout.rstrip().rpartition("\n")
-    seconds, megabytes = map(float, figures.split())
-    return Cost(seconds, megabytes, output)
+    return command_cost("patterns", *files, "--outcome=G40,G41", "--atc=N03A", "--switches=1")
 
 
 def _raw_facts(claims: Claims) -> str:

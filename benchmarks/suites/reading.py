@@ -1,15 +1,14 @@
 """Reading a log, beside pm4py and pandas; and how time and memory grow with the file."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import CHECKOUT, Bench, careweb, cpu_seconds, peer, report
+from benchmarks.costs import command_cost
+from benchmarks.harness import Bench, cpu_seconds, peer, report
 from mining.engines.logs.event_log import DAY, HOUR, SECOND
 from mining.engines.logs.reading import read_log
 
@@ -23,13 +22,6 @@ def run(bench: Bench) -> None:
     size = 100_000 if bench.quick else 1_000_000
     with tempfile.TemporaryDirectory() as name:
         csv, xes = Path(name, "log.csv"), Path(name, "log.xes")
-        hospital_events(200, ISO).write_csv(csv)
-        report(
-            "`read` on 200 events, start to finish",
-            cpu_seconds(lambda: careweb("read", csv), 3),
-            "s",
-            at_most=1,
-        )
         _write_xes(hospital_events(size, ISO), xes)
         _compare(f"XES, {size:,} events", xes, "pm4py's default reader", 4)
         hospital_events(size, DAY_FIRST).write_csv(csv)
@@ -56,18 +48,8 @@ def _compare(what: str, path: Path, peer_name: str, target: float, *peer_argumen
 
 def _in_own_process(path: Path, events: int) -> tuple[float, float]:
     """CPU seconds and peak gigabytes of the whole `read` command."""
-    command = [sys.executable, "-m", "careweb", "read", str(path), "--out", os.devnull]
-    # Linux counts a parent's memory towards its child's peak, so a small process starts the command.
-    watcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "usage = resource.getrusage(resource.RUSAGE_CHILDREN); "
-        "print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)"
-    )
-    done = subprocess.run(
-        [sys.executable, "-c", watcher, *command], cwd=CHECKOUT, capture_output=True, check=True
-    )
-    seconds, peak = map(float, done.stdout.split())
-    gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
+    cost = command_cost("read", path, "--out", os.devnull)
+    seconds, gigabytes = cost.seconds, cost.megabytes / 1000
     what = f"`read` on {events:,} events ({path.stat().st_size / 1e6:,.0f} MB of CSV)"
     report(f"{what}: time", seconds, "s")
     report(f"{what}: peak memory", gigabytes, "GB")

@@ -8,6 +8,8 @@ from contextlib import closing
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from mining.engines.progress import Progress, silent
 
@@ -16,13 +18,27 @@ Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 
-def kernel(function: Function) -> Function:
-    """Compile once, and release the GIL.
+class _QuickCache(FunctionCache):
+    """Numba's own first imports the whole compiler, and scipy's BLAS, which stored code has no need of.
+
+    So a kernel may not use what those imports set up, or it may crash when it is loaded: hashes of text,
+    numba's random numbers, or BLAS.
+    """
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
+
+
+def kernel(function: Function, **options: Any) -> Function:
+    """Compile once, and release the GIL. The options are numba's.
 
     Numba's own `parallel=True` hangs a process that forks afterwards, so threads come from `in_threads`.
     Its cache notices changes to the kernel's own file only: keep a kernel beside those that it calls.
     """
-    return cast(Function, numba.njit(nogil=True, cache=True)(function))
+    compiled: Any = numba.njit(nogil=True, **options)(function)
+    compiled._cache = _QuickCache(function)
+    return cast(Function, compiled)
 
 
 def thread_count() -> int:

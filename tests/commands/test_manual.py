@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -23,6 +24,8 @@ def test_the_example_commands_run(monkeypatch, capsys, tmp_path):
     printed = capsys.readouterr().out
     assert '"average_precision"' in printed
     assert "/brand > " in printed
+    # Every kernel is now stored. One that needs more than `kernels` sets up would crash a fresh process.
+    subprocess.run([sys.executable, "-m", "careweb", "compile"], cwd=CHECKOUT, check=True)
 
 
 def test_every_command_is_in_the_manual():
