@@ -89,6 +89,20 @@ class Vocabulary(models.Model):
         return f"Vocabulary of version {self.version_id}"
 
 
+class Column(models.Model):
+    """One fact about all of a version's cases, packed. It repeats the traces, to be read quickly."""
+
+    vocabulary = models.ForeignKey(Vocabulary, models.CASCADE, related_name="columns", db_index=False)
+    name = models.TextField()
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["vocabulary", "name"], name="one_column_a_name")]
+
+    def __str__(self) -> str:
+        return f"{self.name} of version {self.vocabulary_id}"
+
+
 class Trace(models.Model):
     """A case's events in one version of a log."""
 

@@ -1,13 +1,12 @@
 """Moving many rows, and arrays, in and out of PostgreSQL."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from django.db import connection, transaction
-from django.db.models import Field, Model
+from django.db.models import Field, Model, QuerySet
 from numpy.typing import NDArray
 
 from mining.models.studies import ResultArrays, Run
@@ -28,13 +27,38 @@ def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[
             for row in rows:
                 copy.write_row(row)
         if cursor.rowcount >= MANY_ROWS:
-            transaction.on_commit(partial(_analyse, table), robust=True)
+            analyse_on_commit(model)
 
 
-def _analyse(table: str) -> None:
+def analyse_on_commit(model: type[Model]) -> None:
     """Until autovacuum came round, the first pages would be planned as if the new rows were not there."""
+
+    def analyse() -> None:
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {connection.ops.quote_name(model._meta.db_table)}")
+
+    transaction.on_commit(analyse, robust=True)
+
+
+def read_bytes(rows: QuerySet[Any]) -> Iterator[bytes]:
+    """The field `data` of each row. COPY sends it as it is, where a query would spell it in hexadecimal."""
+    query = connection.ops.compose_sql(*rows.values("data").query.sql_with_params())  # type: ignore[attr-defined]
+    with (
+        connection.cursor() as cursor,
+        connection.wrap_database_errors,
+        cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy,
+    ):
+        copy.set_types(["bytea"])
+        yield from (data for (data,) in copy.rows())
+
+
+def compress_quickly() -> None:
+    """Until the transaction ends, where the server has LZ4. Its default is many times slower."""
     with connection.cursor() as cursor:
-        cursor.execute(f"ANALYZE (SKIP_LOCKED) {table}")
+        cursor.execute(
+            "SELECT set_config(name, 'lz4', true) FROM pg_settings "
+            "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+        )
 
 
 def pack_arrays(arrays: Mapping[str, NDArray[Any]]) -> bytes:
@@ -48,8 +72,10 @@ def unpack_arrays(data: bytes | memoryview) -> Mapping[str, NDArray[Any]]:
 
 
 def save_arrays(run: Run, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
-    ResultArrays.objects.create(run=run, name=name, data=pack_arrays(arrays))
+    compress_quickly()
+    copy_rows(ResultArrays, ["run", "name", "data"], [(run.pk, name, pack_arrays(arrays))])
 
 
 def load_arrays(run: Run, name: str) -> Mapping[str, NDArray[Any]]:
-    return unpack_arrays(run.arrays.get(name=name).data)
+    (data,) = read_bytes(run.arrays.filter(name=name))
+    return unpack_arrays(data)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Max, Q, QuerySet
 
 from careweb.accounts.models import Member
@@ -22,15 +22,6 @@ def datasets_of(member: Member) -> QuerySet[Dataset]:
 def lock(dataset: Dataset) -> None:
     """Until the transaction ends, so that two imports into one dataset take turns."""
     dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
-
-
-def compress_quickly() -> None:
-    """Until the transaction ends, where the server has LZ4. Its default is many times slower."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT set_config(name, 'lz4', true) FROM pg_settings "
-            "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
-        )
 
 
 def add_version(dataset: Dataset, **fields: Any) -> Version:

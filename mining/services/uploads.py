@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Now
 
@@ -22,7 +22,7 @@ from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 from mining.services import datasets, jobs, studies
-from mining.services.bulk import copy_rows
+from mining.services.bulk import compress_quickly, copy_rows, read_bytes
 from mining.services.job_runner import Save
 from mining.services.kinds import UPLOAD_KINDS
 from mining.services.upload_kinds import LivingKind, Revision
@@ -193,7 +193,7 @@ def _is_as_previewed(upload: Upload) -> bool:
 def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
     """Gives the number of bytes."""
     size = 0
-    datasets.compress_quickly()
+    compress_quickly()
     while data := file.read(CHUNK_BYTES):
         size += len(data)
         copy_rows(Chunk, ["upload", "is_reading", "data"], [(upload.pk, is_reading, data)])
@@ -202,16 +202,7 @@ def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
 
 @contextmanager
 def _on_disk(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
-    # COPY sends bytes as they are, a row at a time, where a query would spell them in hexadecimal.
-    chunks = upload.chunks.filter(is_reading=is_reading).order_by("pk").values("data")
-    query = connection.ops.compose_sql(*chunks.query.sql_with_params())  # type: ignore[attr-defined]
     with NamedTemporaryFile(prefix="careweb-upload-") as file:
-        with (
-            connection.cursor() as cursor,
-            connection.wrap_database_errors,
-            cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT BINARY)") as copy,
-        ):
-            copy.set_types(["bytea"])
-            file.writelines(data for (data,) in copy.rows())
+        file.writelines(read_bytes(upload.chunks.filter(is_reading=is_reading).order_by("pk")))
         file.flush()
         yield Path(file.name)

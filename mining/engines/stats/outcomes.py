@@ -1,7 +1,9 @@
-"""An outcome in one group of cases against the rest, with 95% intervals that assume no distribution."""
+"""An outcome in groups of cases, each against the rest, with 95% intervals that assume no distribution."""
 
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator
 from math import hypot, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +15,8 @@ from mining.engines.stats.accuracy import Estimate
 FEWEST = 6
 _Z = 1.959964
 
+Values = NDArray[Any]  # Booleans, or numbers of which none is NaN.
+
 
 class Contrast(NamedTuple):
     group: Estimate
@@ -22,30 +26,50 @@ class Contrast(NamedTuple):
     rest_size: int
 
 
-def contrast(values: NDArray[np.bool_] | NDArray[np.float64], in_group: NDArray[np.bool_]) -> Contrast | None:
-    """Shares for yes-or-no values, medians for numbers. NaN is left out. None where a side is too small."""
-    known = ~np.isnan(values)
-    group, rest = values[known & in_group], values[known & ~in_group]
-    if min(len(group), len(rest)) < FEWEST:
-        return None
-    a, b = (_share(side) if values.dtype == np.bool_ else _median(side) for side in (group, rest))
-    # Variance recovered from each side's own interval; for shares this is Newcombe's method.
-    gap = a.value - b.value
-    low, high = gap - hypot(a.value - a.low, b.high - b.value), gap + hypot(a.high - a.value, b.value - b.low)
-    return Contrast(a, b, Estimate(gap, low, high), len(group), len(rest))
+def contrasts(everyone: Values, groups: Iterable[Values]) -> Iterator[Contrast | None]:
+    """Shares for yes-or-no values, medians for numbers. None where a side is too small.
+
+    Each group's values are among everyone's. The rest is never listed, so a group costs by its own size.
+    """
+    is_share = everyone.dtype == np.bool_
+    total, ranked = np.count_nonzero(everyone), everyone if is_share else np.sort(everyone)
+    for group in groups:
+        size, rest = len(group), len(everyone) - len(group)
+        if min(size, rest) < FEWEST:
+            yield None
+            continue
+        if is_share:
+            having = int(np.count_nonzero(group))
+            a, b = _share(having, size), _share(int(total) - having, rest)
+        else:
+            a, b = _medians(ranked, np.sort(group))
+        # Variance recovered from each side's own interval; for shares this is Newcombe's method.
+        gap = a.value - b.value
+        below, above = hypot(a.value - a.low, b.high - b.value), hypot(a.high - a.value, b.value - b.low)
+        yield Contrast(a, b, Estimate(gap, gap - below, gap + above), size, rest)
 
 
-def _share(values: NDArray[np.generic]) -> Estimate:
+def _share(having: int, size: int) -> Estimate:
     """Wilson's interval."""
-    size = len(values)
-    share = np.count_nonzero(values) / size
+    share = having / size
     centre, half = share + _Z**2 / (2 * size), _Z * sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)
     scale = 1 + _Z**2 / size
     return Estimate(share, max(0, (centre - half) / scale), min(1, (centre + half) / scale))
 
 
-def _median(values: NDArray[np.generic]) -> Estimate:
-    ranked, size = np.sort(values).astype(float), len(values)
-    near = np.arange(max(0, int(size / 2 - 2 * sqrt(size))), size // 2)
-    outside = near[bdtr(near, size, 0.5) <= 0.025][-1]
-    return Estimate(float(np.median(ranked)), float(ranked[outside]), float(ranked[size - 1 - outside]))
+def _medians(everyone: Values, group: Values) -> tuple[Estimate, Estimate]:
+    """Of the group and of the rest. Both arguments are sorted."""
+    rest_below = np.searchsorted(everyone, group) - np.searchsorted(group, group)
+
+    def of_rest(places: list[int]) -> Values:
+        return everyone[places + np.searchsorted(rest_below, places, side="right")]
+
+    return _median(group.__getitem__, len(group)), _median(of_rest, len(everyone) - len(group))
+
+
+def _median(values_at: Callable[[list[int]], Values], size: int) -> Estimate:
+    """`values_at` takes places in sorted order."""
+    places = range(size // 2)
+    outside = bisect_right(places, 0.025, key=lambda place: bdtr(place, size, 0.5)) - 1
+    low, lower, upper, high = values_at([outside, (size - 1) // 2, size // 2, size - 1 - outside]).tolist()
+    return Estimate((lower + upper) / 2, low, high)

@@ -20,6 +20,7 @@ from mining.services.anomaly import normal_cases, paper, thresholds
 from mining.services.bulk import copy_rows, load_arrays, save_arrays
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
+from mining.services.review import outcomes
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
@@ -125,6 +126,7 @@ def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> N
     save_arrays(run, "scores", done.scores)
     save_arrays(run, "lengths", {"events": done.log.lengths})
     normal_cases.save(run, done.log, done.ranking)
+    outcomes.save(run, done.ranking, explained)
     if done.context:
         save_arrays(run, "model", done.context.model.as_arrays())
     if done.similarity:

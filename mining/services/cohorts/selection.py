@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.cohorts import MOST_WAITS, Condition, Definition, Step, Wait
 from mining.engines.logs.editing import relabelled
-from mining.engines.logs.event_log import DAY, EventLog
+from mining.engines.logs.event_log import DAY, NO_VALUE, EventLog
 from mining.engines.logs.quality import Flaw
 from mining.engines.logs.waits import first_waits
 from mining.models.datasets import Trace, Version
+from mining.services.logs.columns import load_attribute
 from mining.services.logs.storage import attribute_text, load_log, load_traces, with_flaw
 
 NUMBER = r"^[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?$"
@@ -50,8 +51,9 @@ def load_cohort(version: Version, definition: Definition) -> EventLog:
 
 def values_of(version: Version, attribute: str) -> list[str]:
     """The commonest first."""
-    texts = version.traces.annotate(text=attribute_text(attribute)).exclude(text=None).values("text")
-    return [row["text"] for row in texts.annotate(cases=Count("pk")).order_by("-cases", "text")[:MOST_VALUES]]
+    column = load_attribute(version, attribute)
+    cases = np.bincount(column.codes[column.codes != NO_VALUE])
+    return [column.names[code] for code in np.argsort(-cases, kind="stable")[:MOST_VALUES]]
 
 
 def cases_in(version: Version, definition: Definition) -> QuerySet[Trace, int]:

@@ -17,6 +17,7 @@ from mining.engines.logs.quality import Flaw, examine, first_and_last
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
 from mining.services import datasets
+from mining.services.logs.columns import load_attribute, store_columns
 from mining.services.logs.trace_rows import PACKED_EVENT, copy_traces, packed_events
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -59,7 +60,7 @@ def store_traces(
         event_count=log.event_count,
         summary=asdict(summarise(log, present[1])) | {"months": months, "quality": quality.findings},
     )
-    Vocabulary.objects.create(
+    vocabulary = Vocabulary.objects.create(
         version=version,
         activities=list(log.activity.names),
         results=list(log.result.names),
@@ -70,6 +71,7 @@ def store_traces(
     )
     activities = {"activities": present, "first_activities": first, "last_activities": last}
     copy_traces(version, log, case_keys, quality.flaws, activities)
+    store_columns(vocabulary, log, present)
     return version
 
 
@@ -102,11 +104,6 @@ def with_flaw(flaws: Flaw) -> Q:
 def attribute_text(name: str) -> Func:
     # Not a lookup string, in which part of the name could be read as a further lookup.
     return Func("attributes", Value(name), function="jsonb_extract_path_text", output_field=TextField())
-
-
-def load_attribute(version: Version, name: str) -> TextColumn:
-    texts = version.traces.order_by("position").values_list(attribute_text(name), flat=True)
-    return TextColumn.of([text or "" for text in texts])
 
 
 def trace_keys(version: Version) -> list[int]:

@@ -15,7 +15,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.quality import Pairs
 from mining.engines.logs.summary import stays
 from mining.models.datasets import Trace, Version
-from mining.services.datasets import compress_quickly
+from mining.services.bulk import MANY_ROWS, analyse_on_commit, compress_quickly
 
 # A stored format: change it only with a migration.
 PACKED_EVENT = np.dtype(
@@ -61,6 +61,8 @@ def copy_traces(
         for batch in _batches(log, cases):
             batch.write_csv(text := BytesIO(), include_header=False)
             copy.write(text.getbuffer())
+    if log.case_count >= MANY_ROWS:
+        analyse_on_commit(Trace)
 
 
 def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -14,7 +14,7 @@ from mining.engines.pathways.model import number_words
 from mining.engines.pathways.svg import is_arm
 from mining.models.jobs import Job
 from mining.models.studies import Run
-from mining.services.logs.storage import load_attribute
+from mining.services.logs.columns import load_attribute
 from mining.services.pathways.maps import Map
 
 Flags = NDArray[np.bool_]

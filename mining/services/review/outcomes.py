@@ -1,6 +1,6 @@
 """Good and bad anomalies: how patients with each kind of deviation fared, against the rest."""
 
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines import words
+from mining.engines.anomaly.context.reasons import Reason
 from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
-from mining.engines.stats.outcomes import Contrast, contrast
-from mining.models.anomaly import Reason
+from mining.engines.stats.outcomes import Contrast, contrasts
 from mining.models.studies import Run
-from mining.services.logs.storage import load_attribute
+from mining.services.bulk import load_arrays, save_arrays
+from mining.services.logs import columns
 
 MOST_KINDS = 30
 # An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
@@ -50,37 +51,38 @@ def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
 def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
     """`choice` is one of `choices`."""
     kind, _, name = choice.partition(":")
-    traces, everyone = run.version.traces.order_by("position"), np.ones(run.version.case_count, bool)
+    everyone = np.ones(run.version.case_count, bool)
     if kind == "stay":
-        days = np.array(list(traces.values_list("stay", flat=True))) / DAY
-        return Outcome("Median length of stay", "days", days, everyone)
+        return Outcome("Median length of stay", "days", columns.load_stays(run.version) / DAY, everyone)
     if kind == "activity":
-        having = traces.filter(activities__contains=[run.version.vocabulary.activities.index(name)])
-        has = ~everyone
-        has[list(having.values_list("position", flat=True))] = True
-        return Outcome(f"Share with {name}", "share", has, everyone)
-    return _attribute(name, load_attribute(run.version, name), category)
+        return Outcome(f"Share with {name}", "share", columns.load_having(run.version, name), everyone)
+    return _attribute(name, columns.load_attribute(run.version, name), category)
+
+
+def save(run: Run, ranking: NDArray[np.int64], reasons_by_rank: Sequence[Sequence[Reason]]) -> None:
+    """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
+    pairs = sorted({(it.title, place) for place, reasons in enumerate(reasons_by_rank) for it in reasons})
+    titles = TextColumn.of([title for title, _ in pairs])
+    arrays: dict[str, NDArray[np.integer]] = {
+        "ranking": ranking.astype(np.int32),
+        "place": np.array([place for _, place in pairs], np.int32),
+        "title": titles.codes,
+        "titles": np.frombuffer("\0".join(titles.names).encode(), np.uint8),
+    }
+    save_arrays(run, "deviations", arrays)
 
 
 def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
     """For all flagged cases together, then for the commonest kinds of reason among them."""
-    flagged = run.scores.filter(rank__lte=run.threshold.flagged)
-    groups: dict[str, set[int]] = defaultdict(set)
-    for title, position in Reason.objects.filter(score__in=flagged).values_list(
-        "title", "score__trace__position"
-    ):
-        groups[title].add(position)
-    commonest = sorted(groups.items(), key=lambda group: (-len(group[1]), group[0]))[:MOST_KINDS]
-    found = []
-    for title, positions in [
-        ("Any flagged case", set(flagged.values_list("trace__position", flat=True))),
-        *commonest,
-    ]:
-        in_group = np.zeros(run.version.case_count, bool)
-        in_group[list(positions)] = True
-        if compared := contrast(outcome.values[outcome.known], in_group[outcome.known]):
-            found.append((title, compared))
-    return found
+    stored, flagged = load_arrays(run, "deviations"), run.threshold.flagged
+    kept = stored["place"] < flagged
+    codes, cases = stored["title"][kept], stored["ranking"][stored["place"][kept]]
+    counts, titles = np.bincount(codes), stored["titles"].tobytes().decode().split("\0")
+    commonest = np.argsort(-counts, kind="stable")[:MOST_KINDS].tolist()
+    groups = [stored["ranking"][:flagged], *(cases[codes == code] for code in commonest)]
+    found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
+    named = zip(["Any flagged case", *(titles[code] for code in commonest)], found, strict=True)
+    return [(title, contrast) for title, contrast in named if contrast]
 
 
 def _attribute(name: str, column: TextColumn, category: str) -> Outcome:
