@@ -19,7 +19,7 @@ from mining.engines.blocks import Arrays, Blocks, Computed, here, put_together, 
 from mining.engines.errors import Refusal
 from mining.models.jobs import Job, Step
 from mining.services import jobs
-from mining.services.bulk import pack_arrays, unpack_arrays
+from mining.services.bulk import copy_rows, pack_arrays, unpack_arrays
 
 # Work is shared once it has run for the first of these, and looks set to last for the second.
 TRIAL_SECONDS = 0.05
@@ -83,14 +83,12 @@ def help_with(step_id: int, stopping: threading.Event) -> None:
                 _hand_in(step_id, number, result)
 
 
-def _publish(job_id: int, token: UUID, work: Blocks, handed_out: int) -> int:
+def _publish(job_id: int, token: UUID, work: Blocks, handed_out: int) -> int | None:
+    """By COPY: as a query's parameter, the inputs would take time by the square of their size."""
     name, arrays = take_apart(work)
-    [(step_id,)] = _sql(
-        "INSERT INTO mining_step (job_id, token, software_version, work, inputs, count, handed_out) "
-        "VALUES (%s, %s, %s, %s, %s, %s, %s) RETURNING id",
-        *(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out),
-    )
-    return int(step_id)
+    fields = ["job", "token", "software_version", "work", "inputs", "count", "handed_out"]
+    copy_rows(Step, fields, [(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out)])
+    return Step.objects.filter(job=job_id, token=token).order_by("pk").values_list("pk", flat=True).last()
 
 
 def _recruit(step_id: int) -> None:
