@@ -1,11 +1,12 @@
 from django.db import models
 
 from mining.models.datasets import Trace
+from mining.models.deletion import cascade_unloaded
 from mining.models.studies import Run
 
 
 class CaseScore(models.Model):
-    run = models.ForeignKey(Run, models.CASCADE, related_name="scores", db_index=False)
+    run = models.ForeignKey(Run, cascade_unloaded, related_name="scores", db_index=False)
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="scores")
     rank = models.PositiveIntegerField()  # From 1, the most unusual.
     score = models.FloatField()  # By the run's method; higher is more unusual. For similarity, 1 − normality.

@@ -3,6 +3,7 @@ from django.db import models
 from django.urls import reverse
 
 from careweb.accounts.models import Hospital
+from mining.models.deletion import cascade_unloaded
 
 
 class Dataset(models.Model):
@@ -63,7 +64,7 @@ class Version(models.Model):
 class Case(models.Model):
     """A patient or stay. It is the same row in every version, so what is said of it outlives uploads."""
 
-    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="cases", db_index=False)
+    dataset = models.ForeignKey(Dataset, cascade_unloaded, related_name="cases", db_index=False)
     identifier = models.TextField()
     pseudonym = models.CharField(max_length=14, db_collation="C")
 
@@ -106,7 +107,7 @@ class Column(models.Model):
 class Trace(models.Model):
     """A case's events in one version of a log."""
 
-    version = models.ForeignKey(Version, models.CASCADE, related_name="traces", db_index=False)
+    version = models.ForeignKey(Version, cascade_unloaded, related_name="traces", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="traces")
     # The index that engines know the case by. In pseudonym order, so it tells nothing of the file's order.
     position = models.PositiveIntegerField()

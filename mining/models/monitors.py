@@ -8,6 +8,7 @@ from django.urls import reverse
 
 from careweb.accounts.models import User
 from mining.models.datasets import Case, Dataset
+from mining.models.deletion import cascade_unloaded
 from mining.models.jobs import Job
 from mining.models.pathways import PathwayVersion
 from mining.models.studies import Run
@@ -69,7 +70,7 @@ class Stay(models.Model):
         ACKNOWLEDGED = 1
         NEW = 2, "New alert"
 
-    monitor = models.ForeignKey(Monitor, models.CASCADE, related_name="stays", db_index=False)
+    monitor = models.ForeignKey(Monitor, cascade_unloaded, related_name="stays", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="stays")
     reports = models.JSONField(default=list)  # A set, which only grows.
     was_told_closed = models.BooleanField(default=False)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db import models, transaction
+from django.db import transaction
 from django.db.models import OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Hospital
-from mining.models.datasets import Case, Dataset, Version
+from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.models.deletion import delete_dependants, delete_unloaded
 from mining.models.jobs import Job, Step
 from mining.models.studies import Run
 from mining.models.uploads import Upload
@@ -36,7 +37,8 @@ def cases_of(hospital: Hospital, pseudonym: str) -> QuerySet[Case]:
 def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
     cases = cases_of(hospital, pseudonym)
     holding = Version.objects.filter(
-        Q(traces__case__in=cases) | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__cases__in=cases)
+        Q(pk__in=Trace.objects.filter(case__in=cases).values("version"))
+        | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__in=cases.values("dataset"))
     )
     runs = Run.objects.filter(job__hospital=hospital).select_related("study").defer("summary").order_by("pk")
     using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
@@ -75,9 +77,7 @@ def _remove_results(runs: QuerySet[Run]) -> None:
     jobs.update(state=Job.State.CANCELLED, token=None, error=REMOVED, error_details={}, finished_at=Now())
     Step.objects.filter(job__in=jobs).delete()
     runs.update(headline="", summary=None)
-    for relation in Run._meta.get_fields(include_hidden=True):
-        if isinstance(relation, models.ForeignObjectRel) and relation.on_delete is models.CASCADE:
-            relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": runs}).delete()
+    delete_dependants(runs)
 
 
 def _erase_case(case: Case) -> None:
@@ -131,7 +131,7 @@ def _store_without(version: Version, case: Case) -> None:
         version.save()
         return version
 
-    version.traces.all().delete()
+    delete_unloaded(version.traces.all())
     version.vocabulary.delete()
     storage.store_traces(refill, log, case_keys, flawed)
 

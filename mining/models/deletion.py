@@ -1,0 +1,35 @@
+"""Deleting rows that come by the million. Django would first load every one that others can refer to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import models
+from django.db.models import QuerySet
+
+
+def cascade_unloaded(collector: Any, field: object, rows: QuerySet[Any], using: str) -> None:
+    """An `on_delete` like CASCADE. Whatever refers to these rows must cascade too, and no signal is sent."""
+    collector.fast_deletes += [*_dependants(rows), rows]
+
+
+cascade_unloaded.lazy_sub_objs = True  # type: ignore[attr-defined]
+
+
+def delete_unloaded(rows: QuerySet[Any]) -> None:
+    delete_dependants(rows)
+    rows._raw_delete(rows.db)
+
+
+def delete_dependants(rows: QuerySet[Any]) -> None:
+    """All that would go with these rows, which stay."""
+    for each in _dependants(rows):
+        each._raw_delete(each.db)
+
+
+def _dependants(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
+    """Furthest first, since each is found through those nearer."""
+    for relation in rows.model._meta.get_fields(include_hidden=True):
+        if getattr(relation, "on_delete", None) in (models.CASCADE, cascade_unloaded):
+            referring = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})
+            yield from _dependants(referring)
+            yield referring
