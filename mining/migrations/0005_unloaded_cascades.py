@@ -7,7 +7,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('mining', '0003_erasures'),
+        ('mining', '0004_columns'),
     ]
 
     operations = [
