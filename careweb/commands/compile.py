@@ -22,6 +22,7 @@ REHEARSALS = [
     "detect surgery.csv --method paper --train surgery.csv --out out.csv",
     "similarity surgery.csv --out out.npy",
     "similarity surgery.csv --method edit --out out.npy",
+    "pathway heart-failure.csv --out model.svg",
     "pathway heart-failure.csv --detail 3 --out model.json",
     "conform model.json heart-failure.csv --out out.csv",
     f"patterns {_CLAIMS} --outcome G40 --atc N03A --out out.csv",

@@ -10,7 +10,7 @@ import numpy as np
 from mining.engines import words
 from mining.engines.logs.event_log import MINUTE, Event, EventLog
 from mining.engines.monitoring.causes import Cause
-from mining.engines.pathways.traces import changes, groups, running_maximum
+from mining.engines.pathways.grouping import changes, groups, running_maximum
 
 USUAL = 0.9
 FEWEST_WAITS = 20

@@ -8,9 +8,9 @@ import numpy as np
 
 from mining.engines.errors import Refusal
 from mining.engines.pathways import search
+from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, RUNNING, Machine, Move, State, removed
 from mining.engines.pathways.prospects import Prospects
-from mining.engines.pathways.traces import Ints
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)

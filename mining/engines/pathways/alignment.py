@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Aligner, Label
+from mining.engines.pathways.grouping import (
+    Flags,
+    Ints,
+    changes,
+    distinct_sequences,
+    offsets_of,
+    ranks,
+    spans,
+)
 from mining.engines.pathways.machine import Machine, Move
 from mining.engines.pathways.model import Guard, Pathway
 from mining.engines.pathways.search import LABEL, PRICE
-from mining.engines.pathways.traces import (
-    Flags,
-    Ints,
-    Traces,
-    changes,
-    copy_numbers,
-    distinct_sequences,
-    spans,
-)
+from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.progress import Progress, silent
 
 EFFORT = 200_000  # Roughly how many positions the search may visit for one case.
@@ -69,7 +70,8 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
     aligner = Aligner(Machine(pathway), effort)
     case, event, rows, opens_group = _items(aligner, log)
     label, price = rows[:, LABEL], rows[:, PRICE]
-    kind, examples, offsets = distinct_sequences(2 * label + opens_group, case, log.case_count)
+    offsets = offsets_of(case, log.case_count)
+    kind, examples = distinct_sequences(2 * label + opens_group, offsets)
     group_end = np.append(np.flatnonzero(opens_group), len(case))[np.cumsum(opens_group)] - offsets[case]
     routes = []
     for done, example in enumerate(examples.tolist()):
@@ -133,7 +135,7 @@ def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Flags]:
         copy_numbers(traces)[place] * (half != WHOLE),
     ]
     shape = [int(column.max(initial=0)) + 1 for column in columns]
-    distinct, inverse = np.unique(np.ravel_multi_index(columns, shape), return_inverse=True)
+    distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
     results = ["", *log.result.names]
     rows = [
         aligner.event_row(

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mining.engines.pathways.evidence import COMMON, Evidence
+from mining.engines.pathways.grouping import Flags, Ints, changes, tally
 from mining.engines.pathways.sections import REGULAR, Section, section_from
-from mining.engines.pathways.traces import Flags, Ints, Traces, changes
+from mining.engines.pathways.traces import Traces
 
 MOST_ACTIVITIES = 200  # Rarer ones are parallel only where they overlap.
 MOST_TRACES = 3000
@@ -44,7 +45,7 @@ def find_branches(
     codes = np.union1d(commonest, named).astype(np.int64)
     traces = traces.sample(MOST_TRACES)
     traces = traces.of_activities(codes.tolist())
-    traces = replace(traces, activity=np.searchsorted(codes, traces.activity))
+    traces = replace(traces, activity=np.searchsorted(codes, np.arange(len(frequency)))[traces.activity])
     order = Evidence.of(traces, len(codes)).usual_order()
     traces = traces.with_ties_by(np.argsort(order))
     threshold = (least_share, min(5, 1 + traces.count // 5)) if least_share else (COMMON, 1)
@@ -55,9 +56,9 @@ def find_branches(
 def _runs(traces: Traces, section_of: Ints) -> Traces:
     """Each unbroken stretch of one section's events as a trace. Activities outside any have section -1."""
     section = section_of[traces.activity]
-    inside = section >= 0
-    begins = changes(traces.trace, section) & inside
-    return traces.regrouped(inside, np.cumsum(begins)[inside] - 1, int(begins.sum()))
+    inside = np.flatnonzero(section >= 0)
+    begins = changes(traces.trace, section)[inside]
+    return traces.regrouped(inside, np.cumsum(begins) - 1, int(begins.sum()))
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,11 @@ class _Finder:
 
 def _interrupting(traces: Traces, section: Section) -> list[int]:
     """The other activities that come between a trace's first and last events of the section."""
-    inside = np.isin(traces.activity, section.members)
+    inside = section.branch_of[traces.activity] >= 0
     so_far = np.cumsum(inside)
-    bounds = np.append(0, so_far)[np.searchsorted(traces.trace, np.arange(traces.count + 1))]
+    bounds = np.append(0, so_far)[traces.offsets]
     between = ~inside & (so_far > bounds[traces.trace]) & (so_far < bounds[traces.trace + 1])
-    return np.unique(traces.activity[between]).tolist()
+    return tally(traces.activity[between])[0].tolist()
 
 
 def _with_stragglers(firm: Flags, crossed: Flags, evidence: Evidence) -> Flags:

@@ -10,8 +10,8 @@ import numpy as np
 from mining.engines import words
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.alignment import Alignments
+from mining.engines.pathways.grouping import Ints, changes
 from mining.engines.pathways.model import START, TimeLimit
-from mining.engines.pathways.traces import Ints, changes
 
 Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
 

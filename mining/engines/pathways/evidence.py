@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.pathways.traces import Flags, Ints, Traces
+from mining.engines.kernels import kernel
+from mining.engines.pathways.grouping import Flags, Ints, changes, ranks
+from mining.engines.pathways.traces import Traces
 
 COMMON = 0.05  # The share from which an order, or overlapping, is a habit and not an accident.
 REACH = 12  # How many events apart an overlap or a trigger is looked for.
@@ -22,28 +24,10 @@ class Evidence:
 
     @classmethod
     def of(cls, traces: Traces, size: int) -> "Evidence":
-        cell = traces.trace * size + traces.activity
-        cells, first, counts = np.unique(cell, return_index=True, return_counts=True)
-        last = len(cell) - 1 - np.unique(cell[::-1], return_index=True)[1]
-        trace, activity = np.divmod(cells, size)
-        opens, closes, finally_closes = traces.opens[first], traces.closes[first], traces.closes[last]
-        together, before, tied, overlapping = np.zeros((4, size, size), np.int64)
-        for gap in range(1, size):
-            left = np.flatnonzero(trace[gap:] == trace[:-gap])
-            if not len(left):
-                break
-            for a, b in ((left, left + gap), (left + gap, left)):
-                pair = activity[a] * size + activity[b]
-                # A loop shows both orders too. So all of one must come first, or both repeat in step.
-                ahead = np.where(counts[a] == counts[b], closes[a], finally_closes[a]) < opens[b]
-                together += _table(pair, size)
-                before += _table(pair[ahead], size)
-                tied += _table(pair[(opens[a] == closes[b]) & (closes[a] == opens[b])], size)
-        for gap in range(1, REACH):
-            found = (traces.trace[gap:] == traces.trace[:-gap]) & (traces.opens[gap:] < traces.closes[:-gap])
-            overlapping += _table((traces.activity[:-gap] * size + traces.activity[gap:])[found], size)
-        overlapping = (overlapping + overlapping.T) * ~np.eye(size, dtype=bool)
-        return cls(together, before, tied, overlapping)
+        tables, notes = np.zeros((4, size, size), np.int64), np.full((5, size), -1)
+        _count_pairs(traces.trace, traces.activity, traces.opens, traces.closes, notes, tables)
+        together, before, tied, overlapping = tables
+        return cls(together, before, tied, (overlapping + overlapping.T) * ~np.eye(size, dtype=bool))
 
     def concurrent(self, common: float, fewest: int) -> Flags:
         """Pairs that often overlap, often come in either order, or hardly ever have an order."""
@@ -73,21 +57,10 @@ class Evidence:
 
 def links(traces: Traces, concurrent: Flags) -> NDArray[np.float64]:
     """How regularly one activity of a pair hands over to the other, passing over concurrent ones."""
-    size, events = len(concurrent), len(traces.event)
-    trigger, follower = np.full((2, events), -1)
-    for gap in range(1, min(REACH, events)):
-        early, late = np.arange(events - gap), np.arange(gap, events)
-        ordered = (traces.trace[early] == traces.trace[late]) & (traces.closes[early] <= traces.opens[late])
-        ordered &= ~concurrent[traces.activity[early], traces.activity[late]]
-        later_end = (trigger[late] < 0) | (traces.closes[early] > traces.closes[trigger[late]])
-        trigger[late[ordered & later_end]] = early[ordered & later_end]
-        first = ordered & (follower[early] < 0)
-        follower[early[first]] = late[first]
-    frequency = np.maximum(np.bincount(traces.activity, minlength=size), 1)[:, None]
-    shares = [
-        _table(traces.activity[other >= 0] * size + traces.activity[other[other >= 0]], size) / frequency
-        for other in (trigger, follower)
-    ]
+    size = len(concurrent)
+    handovers = np.zeros((2, size, size), np.int64)
+    _count_handovers(traces.trace, traces.activity, traces.opens, traces.closes, concurrent, handovers)
+    shares = handovers / np.maximum(np.bincount(traces.activity, minlength=size), 1)[:, None]
     # A short branch's last step is followed by anything, so a trigger counts for more than a follower.
     strength = np.maximum(shares[0], 0.9 * shares[1])
     return np.maximum(strength, strength.T)
@@ -98,19 +71,68 @@ def dependence(traces: Traces, size: int) -> NDArray[np.float64]:
 
     Parallel branches choose and loop independently, so activities that depend on each other share a branch.
     """
-    counts = np.bincount(traces.trace * size + traces.activity, minlength=traces.count * size).reshape(
-        -1, size
-    )
-    counts = counts[counts.any(axis=1)]
-    if not len(counts):
-        return np.zeros((size, size))
+    present, column = ranks(traces.activity)
+    row = np.cumsum(changes(traces.trace)) - 1
+    correlation = np.zeros((size, size))
+    if not len(row):
+        return correlation
+    runs = int(row[-1]) + 1
+    counts = np.bincount(column * runs + row, minlength=len(present) * runs).reshape(-1, runs)
     # A few broken runs would make counts that are otherwise constant seem to vary together.
-    counts = counts * ((counts != np.median(counts, axis=0)).mean(axis=0) > COMMON)
-    centred = counts - counts.mean(axis=0)
-    centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-9)
-    correlation = np.abs(centred.T @ centred).round(9)
-    return correlation * (correlation > max(0.3, 5 / np.sqrt(len(counts))))
+    varies = np.array([runs - np.bincount(each).max() for each in counts]) / runs > COMMON
+    centred = counts[varies] - counts[varies].mean(axis=1, keepdims=True)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True)
+    correlation[np.ix_(present[varies], present[varies])] = np.abs(centred @ centred.T).round(9)
+    return correlation * (correlation > max(0.3, 5 / np.sqrt(runs)))
 
 
-def _table(pairs: Ints, size: int) -> Ints:
-    return np.bincount(pairs, minlength=size * size).reshape(size, size)
+@kernel
+def _count_pairs(trace: Ints, activity: Ints, opens: Ints, closes: Ints, notes: Ints, tables: Ints) -> None:
+    together, before, tied, overlapping = tables[0], tables[1], tables[2], tables[3]
+    held, holder, first, last, count = notes[0], notes[1], notes[2], notes[3], notes[4]
+    kinds = 0
+    for event, a in enumerate(activity):
+        if holder[a] != trace[event]:
+            held[kinds], holder[a], first[a], count[a] = a, trace[event], event, 0
+            kinds += 1
+        last[a], count[a] = event, count[a] + 1
+        later = event + 1
+        while later < len(trace) and later < event + REACH and trace[later] == trace[event]:
+            if opens[later] >= closes[event]:
+                break
+            overlapping[a, activity[later]] += 1
+            later += 1
+        if event + 1 < len(trace) and trace[event + 1] == trace[event]:
+            continue
+        for left in range(kinds):
+            for right in range(kinds):
+                a, b = held[left], held[right]
+                if a != b:
+                    together[a, b] += 1
+                    # A loop shows both orders too. So all of one must come first, or both repeat in step.
+                    before[a, b] += closes[first[a] if count[a] == count[b] else last[a]] < opens[first[b]]
+                    tied[a, b] += opens[first[a]] == closes[first[b]] and closes[first[a]] == opens[first[b]]
+        kinds = 0
+
+
+@kernel
+def _count_handovers(
+    trace: Ints, activity: Ints, opens: Ints, closes: Ints, concurrent: Flags, handovers: Ints
+) -> None:
+    """Counts each event's trigger, the last to close before it, and its follower, the first to open after."""
+    for event, own in enumerate(activity):
+        trigger = -1
+        for early in range(event - 1, event - REACH, -1):
+            if early < 0 or trace[early] != trace[event]:
+                break
+            ordered = closes[early] <= opens[event] and not concurrent[activity[early], own]
+            if ordered and (trigger < 0 or closes[early] > closes[trigger]):
+                trigger = early
+        if trigger >= 0:
+            handovers[0, own, activity[trigger]] += 1
+        for late in range(event + 1, event + REACH):
+            if late == len(trace) or trace[late] != trace[event]:
+                break
+            if closes[event] <= opens[late] and not concurrent[own, activity[late]]:
+                handovers[1, own, activity[late]] += 1
+                break

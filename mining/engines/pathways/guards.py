@@ -8,14 +8,16 @@ from itertools import combinations, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.pathways.grouping import Flags, Ints, ranks, tally
 from mining.engines.pathways.model import Guard, number_words
-from mining.engines.pathways.traces import Flags, Ints
 
 MOST_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
 MOST_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.
 MOST_COMBINATIONS = 64
 CHANCE = 1e-3  # A result never taking a way must be less likely than this by chance, to close the way.
+MEASURED, FREE_TEXT = -1, -2  # Kinds of result. The other kinds are the named results, and 0 for none.
+_TYPICAL = np.arange(0.05, 1, 0.1)
 
 Floats = NDArray[np.float64]
 
@@ -34,52 +36,53 @@ class Results:
     def __init__(self, log: EventLog, cuts: Mapping[str, Sequence[float]]) -> None:
         self._log, self._cuts = log, cuts
         self._names = ["", *log.result.names]
-        self._code, self._number = log.result.codes + np.int64(1), log.result.numbers
-        activity, size = log.activity.codes.astype(np.int64), len(log.activity.names)
-        _, first = np.unique(activity * len(self._names) + self._code, return_index=True)
-        numeric = ~np.isnan(self._number)
-        numbers = np.bincount(activity[first], numeric[first], size)
-        texts = np.bincount(activity[first], minlength=size) - numbers
-        measures = (numbers > MOST_NAMED_NUMBERS) | (2 * numbers > np.bincount(activity, numeric, size))
+        self._code = log.result.codes + np.int64(1)
+        self._number = TextColumn(
+            np.arange(-1, len(log.result.names), dtype=np.int32), log.result.names
+        ).numbers
+        # Each activity's distinct results are judged once.
+        pairs, pair = ranks(log.activity.codes * np.int64(len(self._names)) + self._code)
+        (activity, code), size = np.divmod(pairs, len(self._names)), len(log.activity.names)
+        numeric, events = ~np.isnan(self._number[code]), np.bincount(pair)
+        numbers, texts, with_numbers, with_texts = (
+            np.bincount(activity, weights, size)
+            for weights in (numeric, ~numeric, events * numeric, events * ~numeric)
+        )
+        measures = (numbers > MOST_NAMED_NUMBERS) | (2 * numbers > with_numbers)
         measures |= np.isin(log.activity.names, list(cuts))
-        self._measured = measures[activity] & numeric
-        hardly_repeat = (texts > MOST_NAMED_NUMBERS) & (2 * texts > np.bincount(activity, ~numeric, size))
-        self._free_text = ((texts > MOST_NAMED_RESULTS) | hardly_repeat)[activity] & ~self._measured
-        self._free_text &= self._code > 0
-        self.outcome = np.where(self._measured | self._free_text, 0, self._code)
+        hardly_repeat = (texts > MOST_NAMED_NUMBERS) & (2 * texts > with_texts)
+        free_text = ((texts > MOST_NAMED_RESULTS) | hardly_repeat)[activity] & (code > 0)
+        kinds = np.select([measures[activity] & numeric, free_text], [MEASURED, FREE_TEXT], code)
+        self._kind = kinds.astype(np.int32)[pair]
+        # A named result's number from 1, or else 0. The place after the last event stands for no event.
+        self.outcome = np.zeros(log.event_count + 1, np.int64)
+        np.maximum(self._kind, 0, out=self.outcome[:-1])
 
-    def examples(self, events: Ints) -> Ints:
-        """One event for each named result, and one for all measurements."""
-        return events[
-            np.unique(np.where(self._measured[events], -1, self.outcome[events]), return_index=True)[1]
-        ]
-
-    def summary(self, events: Ints) -> dict[str, float]:
-        """How often each named result came. Measurements are summed up as ten rounded, typical values."""
-        measured = self._measured[events]
-        codes, counts = np.unique(self.outcome[events[~measured]], return_counts=True)
-        summary = {self._names[code]: float(count) for code, count in zip(codes, counts, strict=True)}
-        if measured.any():
-            typical = np.quantile(self._number[events[measured]], np.arange(0.05, 1, 0.1), method="nearest")
-            for value in typical:
+    def summary(self, events: Ints) -> tuple[dict[str, float], set[int]]:
+        """How often each result came, and their kinds. Measurements become ten rounded, typical values."""
+        kind, summary = self._kind[events], dict[str, float]()
+        counts = dict(zip(*(each.tolist() for each in tally(kind)), strict=True))
+        for code in sorted(counts.keys() - {MEASURED}):
+            name = self._names[max(code, 0)]
+            summary[name] = summary.get(name, 0.0) + counts[code]
+        if MEASURED in counts:
+            values = np.sort(self._number[self._code[events[kind == MEASURED]]])
+            for value in values[np.around((len(values) - 1) * _TYPICAL).astype(np.int64)].tolist():
                 name = number_words(float(f"{value:.4g}"))
-                summary[name] = round(summary.get(name, 0) + float(measured.sum()) / 10, 1)
-        return {} if set(summary) == {""} else summary
+                summary[name] = round(summary.get(name, 0) + len(values) / 10, 1)
+        return {} if set(summary) == {""} else summary, {0 if each == FREE_TEXT else each for each in counts}
 
-    def classes(self, events: Ints, way: Ints, possible: Ints) -> Classes | None:
-        """None unless every event has a result that can be told. `possible` may hold further events."""
-        if (events < 0).any() or self._free_text[events].any():
-            return None
-        activities = np.unique(self._log.activity.codes[events])
-        if len(activities) > 1 and (self._measured[events].any() or not self._code[events].all()):
+    def classes(self, events: Ints, way: Ints, kinds: set[int]) -> Classes | None:
+        """None unless every event has a result that can be told. `kinds` are those that its step can give."""
+        kind, activity = self._kind[events], self._log.activity.codes[events]
+        if (kind == FREE_TEXT).any() or (activity.min() < activity.max() and kind.min() <= 0):
             return None  # Different tests share no scale, and "no result" would only tell which came last.
-        possible = np.concatenate([events, possible])
-        codes = np.unique(self.outcome[possible[~self._measured[possible]]])
+        codes = sorted(kinds - {MEASURED})
         guards = [Guard(frozenset([self._names[code]])) for code in codes]
-        of_event = np.searchsorted(codes, self._code[events])
-        if self._measured[possible].any():
-            measured = self._measured[events]
-            values = self._number[events[measured]]
+        of_event = np.searchsorted(codes, kind)
+        if MEASURED in kinds:
+            measured = kind == MEASURED
+            values = self._number[self._code[events[measured]]]
             cuts = sorted(set(self._cuts.get(self._log.activity[events[0]], ()))) or cut_points(
                 values, way[measured]
             )
@@ -121,26 +124,31 @@ def learn_guards(
 
 def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:
     """Split where the next step's entropy falls most, while that pays for describing the cut (MDL)."""
-    order = np.argsort(values, kind="stable")
-    values, way = values[order], np.unique(way, return_inverse=True)[1][order]
-    gaps = np.flatnonzero(np.diff(values) > 0)
-    if not depth or not len(gaps) or not way.any():
+    distinct, value = np.unique(values, return_inverse=True)
+    ways, way = ranks(way)
+    if len(distinct) < 2 or len(ways) < 2:
         return []
-    count, ways = len(values), int(way.max()) + 1
-    below, above = gaps + 1, count - gaps - 1
-    cost, whole = _x_log_x(below) + _x_log_x(above), float(_x_log_x(count))
-    for index in range(ways):
-        so_far = np.cumsum(way == index)
-        cost -= _x_log_x(so_far[gaps]) + _x_log_x(so_far[-1] - so_far[gaps])
-        whole -= float(_x_log_x(so_far[-1]))
-    best = int(np.argmin(cost))
-    if whole - cost[best] < math.log2(count) + ways:
+    seen = np.bincount(way * len(distinct) + value, minlength=len(ways) * len(distinct))
+    return _splits(distinct, seen.reshape(len(ways), -1), depth)
+
+
+def _splits(values: Floats, seen: Ints, depth: int) -> list[float]:
+    """`seen` counts the instances of each distinct value that went each way."""
+    seen = seen[seen.any(axis=1)]
+    if not depth or min(seen.shape) < 2:
         return []
-    split = gaps[best] + 1
+    so_far = np.cumsum(seen, axis=1)
+    below, above = so_far[:, :-1], so_far[:, -1:] - so_far[:, :-1]
+    cost = _x_log_x(below.sum(axis=0)) + _x_log_x(above.sum(axis=0))
+    cost -= (_x_log_x(below) + _x_log_x(above)).sum(axis=0)
+    count, best = int(seen.sum()), int(np.argmin(cost))
+    if _x_log_x(count) - _x_log_x(so_far[:, -1]).sum() - cost[best] < math.log2(count) + len(seen):
+        return []
+    split = best + 1
     return [
-        *cut_points(values[:split], way[:split], depth - 1),
-        _roundest(float(values[split - 1]), float(values[split])),
-        *cut_points(values[split:], way[split:], depth - 1),
+        *_splits(values[:split], seen[:, :split], depth - 1),
+        _roundest(float(values[best]), float(values[split])),
+        *_splits(values[split:], seen[:, split:], depth - 1),
     ]
 
 

@@ -14,10 +14,11 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.concurrency import find_branches
 from mining.engines.pathways.construction import Plan, construct
+from mining.engines.pathways.grouping import Flags, Ints, changes, traces_holding
 from mining.engines.pathways.guards import Results
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.stages import MERGES, nodes_by_merging
-from mining.engines.pathways.traces import Flags, Ints, Traces, changes, traces_holding
+from mining.engines.pathways.traces import Traces
 
 _PAIRED = ("concurrent", "sequential")
 

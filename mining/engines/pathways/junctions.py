@@ -19,8 +19,8 @@ def dissolved(pathway: Pathway) -> tuple[Pathway, list[int]]:
     merged: dict[object, Transition] = {}
     for transition in graph.transitions.values():
         key = frozenset(transition.sources), len(transition.sources), tuple(sorted(transition.targets))
-        count = transition.count + (merged[key].count if key in merged else 0)
-        merged[key] = replace(transition, count=count)
+        twin = merged.get(key)
+        merged[key] = replace(transition, count=transition.count + twin.count) if twin else transition
     unused = [node for node in junctions if not graph.entering[node] and not graph.leaving[node]]
     ordered = sorted(merged.values(), key=lambda transition: transition.source_nodes != (START,))
     return replace(pathway, transitions=tuple(ordered)), unused

@@ -59,7 +59,7 @@ class Transition:
     targets: tuple[int, ...]
     count: int = 0
 
-    @property
+    @cached_property
     def source_nodes(self) -> tuple[int, ...]:
         return tuple(source.node for source in self.sources)
 
@@ -161,7 +161,8 @@ class Pathway:
 
     def without(self, unwanted: Iterable[int]) -> "Pathway":
         """Renumbered, without these nodes and the transitions that touch them."""
-        gone = set(unwanted)
+        if not (gone := set(unwanted)):
+            return self
         kept = [node for node in range(len(self.nodes)) if node not in gone]
         number = {node: index for index, node in enumerate(kept)}
         transitions = tuple(

@@ -1,20 +1,22 @@
 """Cuts traces into symbols that follow one another: single events, and runs of a parallel section."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mining.engines.kernels import kernel
 from mining.engines.pathways.concurrency import Branch
-from mining.engines.pathways.traces import (
+from mining.engines.pathways.grouping import (
     Flags,
+    Groups,
     Ints,
-    Traces,
     changes,
-    copy_numbers,
     distinct_sequences,
-    running_maximum,
-    traces_holding,
+    offsets_of,
+    spans,
+    tally,
 )
+from mining.engines.pathways.traces import Traces, copy_numbers
 
 MOST_FORKS = 3  # A section that opens with more sets of branches than this gets optional branches.
 TOGETHER = 0.98
@@ -34,60 +36,68 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
     branch_of_activity = np.full(activity_count, -1)
     for index, known in enumerate(branches):
         branch_of_activity[known.activities] = index
+    if not branches and not traces.overlaps_earlier.any():
+        return Parse(traces, np.arange(len(traces.event)), np.full(len(traces.event), -1), branches)
     branch = branch_of_activity[traces.activity]
     section = section_of_branch[branch]
     begins = changes(traces.trace, section) | (section < 0)
-    for index in range(len(level.sections)):
-        mine = np.flatnonzero(section == index)
-        begins[mine] = _rounds(traces.where(mine), begins[mine], branch[mine])
+    for mine in Groups(section).split(np.arange(len(section))).values():
+        begins[mine] = _rounds(traces.activity[mine], traces.opens[mine], begins[mine], branch[mine])
 
     # Overlaps that no section explains must fit too: they get a fork with a branch for each activity.
     intruding = begins & traces.overlaps_earlier
     begins &= ~intruding
-    symbol = np.cumsum(begins) - 1
-    unexplained = np.isin(symbol, symbol[intruding])
-    copies = copy_numbers(traces.where(unexplained))
-    branch[unexplained] = len(branches) + copies * activity_count + traces.activity[unexplained]
-    section[unexplained] = -1
+    first, symbol = np.flatnonzero(begins), np.cumsum(begins) - 1
+    if intruding.any():
+        unexplained = (np.bincount(symbol[intruding], minlength=len(first)) > 0)[symbol]
+        copies = copy_numbers(traces.where(unexplained))
+        branch[unexplained] = len(branches) + copies * activity_count + traces.activity[unexplained]
+        section[unexplained] = -1
 
-    first = np.flatnonzero(begins)
-    is_run = branch[first] >= 0
-    label = traces.activity[first]
-    forks = _forks(np.cumsum(is_run)[symbol[branch >= 0]] - 1, branch[branch >= 0], int(is_run.sum()))
-    for index in range(len(level.sections)):
-        mine = section[first[is_run]] == index
-        counts = np.unique(forks[mine], return_counts=True)[1]
+    symbols, inside = traces.regrouped(first, traces.trace[first], traces.count), np.flatnonzero(branch >= 0)
+    opening = np.flatnonzero(begins[inside])
+    runs = symbol[inside[opening]]
+    forks = _forks(branch[inside], np.append(opening, len(inside)))
+    for mine in Groups(section[first[runs]]).split(np.arange(len(runs))).values():
+        kinds, counts = tally(forks[mine])
         regular = len(counts) <= MOST_FORKS or counts.max() >= 0.9 * counts.sum()
-        if mine.any() and not (tell_forks_apart and regular):
-            forks[mine] = forks[mine].min()
-    label[is_run] = activity_count + forks
-    closes = np.maximum.reduceat(traces.closes, first) if len(first) else traces.closes
-    event = np.where(is_run, -1, traces.event[first])
-    symbols = Traces(event, traces.trace[first], traces.count, label, traces.opens[first], closes)
+        if not (tell_forks_apart and regular):
+            forks[mine] = kinds[0]
+    symbols = replace(symbols, closes=symbols.closes.copy())
+    symbols.event[runs], symbols.activity[runs] = -1, activity_count + forks
+    symbols.closes[runs] = np.maximum.reduceat(traces.closes[inside], opening)
     return Parse(symbols, symbol, branch, branches)
 
 
-def _rounds(traces: Traces, begins: Flags, branch: Ints) -> Flags:
+def _rounds(activity: Ints, opens: Ints, begins: Flags, branch: Ints) -> Flags:
     """Cuts runs where an activity comes again, if branches repeat together, as a daily blood panel does."""
-    run = np.cumsum(begins) - 1
-    key = run * (traces.activity.max(initial=0) + 1) + traces.activity
-    order = np.argsort(key, kind="stable")
-    places, repeat = np.arange(len(key)), np.zeros(len(key), np.int64)
-    repeat[order] = places - np.maximum.accumulate(places * changes(key[order]))
-    if not repeat.any():
+    cuts, (run_of, seen) = begins.copy(), np.full((2, activity.max() + 1), -1)
+    _cut_at_repeats(activity, opens, run_of, seen, cuts)
+    if not (is_cut := ~begins[cuts]).any():
         return begins
-    moments = np.flatnonzero(changes(run, traces.opens))
-    reached = running_maximum(np.maximum.reduceat(repeat, moments), run[moments])
-    cuts = begins.copy()
-    cuts[moments[changes(reached)]] = True
-    together = traces_holding(np.cumsum(cuts) - 1, branch) > 1
-    repeated = together[~begins[cuts]]
-    return cuts if len(repeated) and repeated.mean() >= TOGETHER else begins
+    rounds = np.flatnonzero(cuts)
+    together = np.minimum.reduceat(branch, rounds) < np.maximum.reduceat(branch, rounds)
+    return cuts if together[is_cut].mean() >= TOGETHER else begins
 
 
-def _forks(run: Ints, branch: Ints, count: int) -> Ints:
+@kernel
+def _cut_at_repeats(activity: Ints, opens: Ints, run_of: Ints, repeats: Ints, cuts: Flags) -> None:
+    """Before each moment at which an activity has come more often than any other in the run so far."""
+    run = moment = most = 0
+    for event, own in enumerate(activity):
+        if cuts[event]:
+            run, moment, most = event, event, 0
+        elif opens[event] != opens[event - 1]:
+            moment = event
+        run_of[own], repeats[own] = run, repeats[own] + 1 if run_of[own] == run else 0
+        if repeats[own] > most:
+            most, cuts[moment] = repeats[own], True
+
+
+def _forks(branch: Ints, offsets: Ints) -> Ints:
     """Numbers the runs by the set of branches that they hold."""
-    size = int(branch.max(initial=0)) + 1
-    cells = np.sort(run * size + branch)
-    run, branch = np.divmod(cells[changes(cells)], size)
-    return distinct_sequences(branch, run, count)[0]
+    kind, examples = distinct_sequences(branch, offsets)
+    lengths, size = np.diff(offsets)[examples], int(branch.max(initial=0)) + 1
+    cells = np.repeat(np.arange(len(examples)), lengths) * size + branch[spans(offsets[examples], lengths)]
+    run, branch = np.divmod(tally(cells)[0], size)
+    return distinct_sequences(branch, offsets_of(run, len(examples)))[0][kind]

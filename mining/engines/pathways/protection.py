@@ -1,24 +1,29 @@
 """Finds protected sections: parts of parallel branches that come in any order but never overlap."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 
+from mining.engines.kernels import kernel
+from mining.engines.pathways.grouping import Groups, Ints
 from mining.engines.pathways.model import Pathway, Protection
-from mining.engines.pathways.traces import Ints, Traces, changes, groups
+from mining.engines.pathways.traces import Traces
 
 FEWEST_NEAR_MISSES = 15
 FEWEST_IN_EACH_ORDER = 3
+NEAR = 2  # The place of near misses among the counts of meetings.
 
 Chain = tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Runs:
-    """Every run of one parallel section, and the branch of each event."""
+    """Runs of parallel sections, the places among them of one section's events, and each event's branch."""
 
     traces: Traces
+    places: Ints
     branch: Ints
 
 
@@ -41,11 +46,9 @@ def find_protections(pathway: Pathway, sections: list[Runs], node_of_event: Ints
 
 class _Section:
     def __init__(self, pathway: Pathway, runs: Runs, node_of_event: Ints) -> None:
-        self.pathway, self.traces = pathway, runs.traces
-        by_node = groups(node_of_event[runs.traces.event])
-        self.events = {
-            node: events for node, events in by_node if node >= 0 and len(events) >= FEWEST_NEAR_MISSES
-        }
+        self.traces, self._unbranched = runs.traces, cache(pathway.is_unbranched)
+        by_node = Groups(node_of_event[runs.traces.event[runs.places]]).split(runs.places)
+        self.events = {node: events for node, events in by_node.items() if len(events) >= FEWEST_NEAR_MISSES}
         self.branch = {node: runs.branch[events[0]] for node, events in self.events.items()}
 
     def exclusive_chains(self) -> set[tuple[Chain, Chain]]:
@@ -55,39 +58,56 @@ class _Section:
             if self.branch[a] != self.branch[b] and not covered and self._take_turns((a,), (b,)):
                 first = self._extended((a,), (b,))
                 second = self._extended((b,), first)
-                if self._near_misses(first, second) >= FEWEST_NEAR_MISSES:
+                if self._meetings(first, second)[NEAR] >= FEWEST_NEAR_MISSES:
                     grown.add((min(first, second), max(first, second)))
         return grown
 
     def _extended(self, chain: Chain, other: Chain) -> Chain:
         for node in set(self.events) - set(chain):
             for longer in ((*chain, node), (node, *chain)):
-                if self.pathway.is_unbranched(longer) and self._take_turns(longer, other):
+                if self._unbranched(longer) and self._take_turns(longer, other):
                     return self._extended(longer, other)
         return chain
 
     def _take_turns(self, first: Chain, second: Chain) -> bool:
-        # The first few runs rule most pairs out, at a cost that does not grow with the log.
-        for most in (200, None):
-            if (meetings := self._meetings(first, second, most)) is None or (meetings[0] <= 0).any():
+        return bool(self._meetings(first, second)[:NEAR].min() >= FEWEST_IN_EACH_ORDER)
+
+    def _meetings(self, first: Chain, second: Chain) -> Ints:
+        """How often the first was followed by the second, the second by the first, and either closely.
+
+        All are 0 if the two ever overlap.
+        """
+        traces, counts = self.traces, np.zeros(3, np.int64)
+        own, other = ((self.events[chain[0]], self.events[chain[-1]]) for chain in (first, second))
+        whole = all(len(begins) == len(ends) for begins, ends in (own, other))
+        apart = whole and _count_meetings(traces.trace, traces.opens, traces.closes, *own, *other, counts)
+        return counts * apart
+
+
+@kernel
+def _count_meetings(
+    trace: Ints,
+    opens: Ints,
+    closes: Ints,
+    begins: Ints,
+    ends: Ints,
+    other_begins: Ints,
+    other_ends: Ints,
+    counts: Ints,
+) -> bool:
+    """False at an overlap. A near miss is so close that, by chance, they would often have overlapped."""
+    own = other = last_begin = last_end = 0
+    last_side = -1
+    while own < len(begins) or other < len(other_begins):
+        if other == len(other_begins) or (own < len(begins) and begins[own] < other_begins[other]):
+            side, begin, end, own = 0, begins[own], ends[own], own + 1
+        else:
+            side, begin, end, other = 1, other_begins[other], other_ends[other], other + 1
+        if last_side == 1 - side and trace[begin] == trace[last_begin]:
+            gap = opens[begin] - closes[last_end]
+            if gap <= 0:
                 return False
-        return meetings is not None and np.bincount(meetings[2], minlength=2).min() >= FEWEST_IN_EACH_ORDER
-
-    def _near_misses(self, first: Chain, second: Chain) -> int:
-        """Times that they came so close that, by chance, they would often have overlapped."""
-        meetings = self._meetings(first, second, None)
-        return int((meetings[0] < meetings[1]).sum()) if meetings else 0
-
-    def _meetings(self, first: Chain, second: Chain, most: int | None) -> tuple[Ints, Ints, Ints] | None:
-        """Where one chain follows the other: the gap, their two lengths together, and which came first."""
-        traces, chains = self.traces, (first, second)
-        if any(len(self.events[chain[0]]) != len(self.events[chain[-1]]) for chain in chains):
-            return None
-        begin = np.concatenate([self.events[chain[0]][:most] for chain in chains])
-        end = np.concatenate([self.events[chain[-1]][:most] for chain in chains])
-        order = np.argsort(begin, kind="stable")
-        side = (order >= len(self.events[first[0]][:most])).astype(np.int64)
-        opens, closes = traces.opens[begin[order]], traces.closes[end[order]]
-        later = np.flatnonzero(~changes(traces.trace[begin[order]]) & changes(side))
-        lengths = closes - opens
-        return opens[later] - closes[later - 1], lengths[later] + lengths[later - 1], side[later - 1]
+            counts[last_side] += 1
+            counts[NEAR] += gap < closes[end] - opens[begin] + closes[last_end] - opens[last_begin]
+        last_side, last_begin, last_end = side, begin, end
+    return True

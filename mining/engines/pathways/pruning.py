@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mining.engines.pathways.traces import Flags, Ints, traces_holding
+from mining.engines.pathways.grouping import Flags, Ints, ranks, traces_holding
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,19 @@ class Pruning:
 
     def keeps_nodes(self, node: Ints, label: Ints, trace: Ints) -> Flags:
         """A frequent symbol keeps its commonest node, even if it is spread thinly over many."""
-        held = traces_holding(node, trace)[node]
+        held = traces_holding(node, trace)
+        label_of = np.zeros(len(held), np.int64)
+        label_of[node] = label
         most = np.zeros(label.max(initial=0) + 1, np.int64)
-        np.maximum.at(most, label, held)
-        frequent = traces_holding(label, trace)[label] >= self.node_floor
-        return (held >= self.node_floor) | (frequent & (held == most[label]))
+        np.maximum.at(most, label_of, held)
+        frequent = traces_holding(label, trace)[label_of] >= self.node_floor
+        return ((held >= self.node_floor) | (frequent & (held == most[label_of])))[node]
 
-    def keeps_arrows(self, source: Ints, target: Ints, trace: Ints) -> Flags:
+    def kept_arrows(self, source: Ints, target: Ints, trace: Ints) -> set[tuple[int, int]]:
         """Lane ends are the nodes below zero."""
         lowest = int(min(source.min(), target.min()))
         size = int(max(source.max(), target.max())) - lowest + 1
-        cells, arrow = np.unique((source - lowest) * size + target - lowest, return_inverse=True)
+        cells, arrow = ranks((source - lowest) * size + target - lowest)
         sources, targets = (ends + lowest for ends in np.divmod(cells, size))
         weight = traces_holding(arrow, trace)
         # Going straight from a lane's entry to its exit must earn its place, unless it is the only way.
@@ -41,7 +43,7 @@ class Pruning:
         share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
         others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
         kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True
-        return kept[arrow]
+        return set(zip(sources[kept].tolist(), targets[kept].tolist(), strict=True))
 
 
 def _widest_tree(sources: Ints, targets: Ints, weight: Ints) -> Flags:

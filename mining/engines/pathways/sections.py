@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mining.engines.pathways.evidence import Evidence, dependence, links
-from mining.engines.pathways.traces import Flags, Ints, Traces, traces_holding
+from mining.engines.pathways.grouping import Flags, Ints, traces_holding
+from mining.engines.pathways.traces import Traces
 
 FIRM_LINK = 0.5
 REGULAR = 0.95
@@ -55,7 +56,7 @@ class Section:
         return bool((mixed & self._apart)[activities].any())
 
     @cached_property
-    def _branch_of(self) -> Ints:
+    def branch_of(self) -> Ints:
         branch = np.full(self.size, -1)
         for index, group in enumerate(self.groups):
             branch[group] = index
@@ -63,12 +64,12 @@ class Section:
 
     @cached_property
     def _apart(self) -> Flags:
-        branch = self._branch_of
+        branch = self.branch_of
         return (branch != branch[:, None]) & (branch >= 0) & (branch[:, None] >= 0)
 
     @cached_property
     def _branches_held(self) -> Ints:
-        return traces_holding(self.runs.trace, self._branch_of[self.runs.activity], max(self.runs.count, 1))
+        return traces_holding(self.runs.trace, self.branch_of[self.runs.activity], max(self.runs.count, 1))
 
 
 def section_from(
@@ -79,16 +80,22 @@ def section_from(
     depends = dependence(runs, size) if by_counts else np.zeros((size, size))
     strength = np.where(depends > 0, 1 + depends, links(runs, concurrent)) + 4 * forbidden
     frequency = np.bincount(runs.activity, minlength=size)
-    pairs = [(a, b) for a in members for b in members if a < b and (depends[a, b] or not concurrent[a, b])]
-    pairs.sort(key=lambda pair: (-strength[pair], -frequency[pair[0]] * frequency[pair[1]]))
-    group_of = {member: [member] for member in members}
-    for a, b in pairs:
-        if group_of[a] is not group_of[b]:
-            across, merged = np.ix_(group_of[a], group_of[b]), group_of[a] + group_of[b]
-            nests = strength[a, b] >= FIRM_LINK and len(merged) < len(members) and not declared[across].any()
-            if nests or forbidden[a, b] or not concurrent[across].any():
-                group_of |= dict.fromkeys(merged, merged)
+    first, second = (np.array(members)[side] for side in np.indices((len(members),) * 2).reshape(2, -1))
+    candidates = (first < second) & ((depends > 0) | ~concurrent)[first, second]
+    first, second = first[candidates], second[candidates]
+    order = np.lexsort((-frequency[first] * frequency[second], -strength[first, second]))
+    # A group is named by one of its members, whose row and column in these tables stand for the whole.
+    crosses, kept_apart = concurrent.copy(), declared.copy()
+    leader, count = list(range(size)), len(members)
+    for a, b in zip(first[order].tolist(), second[order].tolist(), strict=True):
+        if (kept := leader[a]) != (other := leader[b]):
+            nests = count > 2 and strength[a, b] >= FIRM_LINK and not kept_apart[kept, other]
+            if nests or forbidden[a, b] or not crosses[kept, other]:
+                leader, count = [kept if each == other else each for each in leader], count - 1
+                for table in (crosses, kept_apart):
+                    table[kept] |= table[other]
+                    table[:, kept] |= table[:, other]
     groups: dict[int, list[int]] = {}
     for member in members:
-        groups.setdefault(group_of[member][0], []).append(member)
+        groups.setdefault(leader[member], []).append(member)
     return Section(runs, list(groups.values()), size)

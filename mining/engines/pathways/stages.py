@@ -3,20 +3,24 @@
 After the first, each stage only fuses nodes, so whatever replayed before it replays after it.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mining.engines.pathways.traces import Ints, changes, distinct_sequences, spans, traces_holding
+from mining.engines.pathways import fusing
+from mining.engines.pathways.fusing import LABEL, OUTCOME, PARENT
+from mining.engines.pathways.grouping import Ints, changes, ranks, traces_holding
 
-ENTRY, EXIT = -1, -2  # Labels of the two ends of a lane: the whole pathway, or one branch of one section.
 SPRAWL = 300
 
 
 @dataclass(frozen=True)
 class Symbols:
-    """Traces as labels. `outcome` is a symbol's result, where results are names and not measurements."""
+    """Traces as labels. `outcome` is a symbol's result, where results are names and not measurements.
+
+    A lane is the whole pathway, or one branch of one section. No node is shared by two lanes.
+    """
 
     label: Ints
     outcome: Ints
@@ -25,118 +29,82 @@ class Symbols:
 
 
 class Acceptor:
-    """A tree that accepts just the traces given, with a record of which nodes have since been fused."""
+    """A tree that accepts just the traces given, with a record of which nodes have since been fused.
+
+    Arcs are implied by the nodes at their ends, so fusing also does stage 4, deleting repeated transitions.
+    """
 
     def __init__(self, symbols: Symbols) -> None:
-        """Stage 1, the parallel acceptor tree. Equal traces are walked once."""
-        self.label: list[int] = []
-        self.lane: list[int] = []
-        self.arcs: list[tuple[int, int, int]] = []  # (node, its outcome, next node), parents first.
-        lanes = symbols.lane_of_trace[symbols.trace]
-        outcomes = int(symbols.outcome.max(initial=0)) + 1
-        coded = (lanes * (symbols.label.max(initial=0) + 1) + symbols.label) * outcomes + symbols.outcome
-        kind, examples, offsets = distinct_sequences(coded, symbols.trace, len(symbols.lane_of_trace))
-        child: dict[tuple[int, int, int], int] = {}
-        ends: dict[int, tuple[int, int]] = {}
-        walked = []
-        for trace in examples.tolist():
-            lane, part = int(symbols.lane_of_trace[trace]), slice(offsets[trace], offsets[trace + 1])
-            if lane not in ends:
-                ends[lane] = self._added(ENTRY, lane), self._added(EXIT, lane)
-            node, last_outcome = ends[lane][0], 0
-            for label, outcome in zip(
-                symbols.label[part].tolist(), symbols.outcome[part].tolist(), strict=True
-            ):
-                key = node, last_outcome, label
-                if key not in child:
-                    child[key] = self._added(label, lane)
-                    self.arcs.append((node, last_outcome, child[key]))
-                node, last_outcome = child[key], outcome
-                walked.append(node)
-            self.arcs.append((node, last_outcome, ends[lane][1]))
-        lengths = np.diff(offsets)
-        begins = np.cumsum(lengths[examples]) - lengths[examples]
-        self._node_of_symbol = np.array(walked, np.int64)[spans(begins[kind], lengths)]
-        self._fused_into = list(range(len(self.label)))
+        """Stage 1, the parallel acceptor tree. Parents come before their children."""
+        most = len(symbols.label) + 2 * len(symbols.lane_of_trace)
+        nodes, lane = np.empty((most + 1, 4), np.int64), np.empty(most, np.int64)
+        self._node_of_symbol = np.empty(len(symbols.label), np.int64)
+        given = symbols.label, symbols.outcome, symbols.trace, symbols.lane_of_trace
+        count = fusing.grow_tree(*given, fusing.buckets(most), nodes, lane, self._node_of_symbol)
+        self.parent, self.outcome, self.label = (nodes[:count, at].copy() for at in (PARENT, OUTCOME, LABEL))
+        self.lane, self.fused_into = lane[:count], np.arange(count)
+        self.arcs = np.flatnonzero(self.parent >= 0)  # Each is named by the node that it leads to.
+        self.fuse_alike(np.flatnonzero(self.label == fusing.EXIT))
 
-    def find(self, node: int) -> int:
-        into = self._fused_into
-        while into[node] != node:
-            into[node] = node = into[into[node]]
-        return node
+    def fuse(self, nodes: Ints, others: Ints) -> None:
+        fusing.fuse_pairs(self.fused_into, nodes, others)
 
-    def fuse(self, kept: int, other: int) -> None:
-        self._fused_into[self.find(other)] = self.find(kept)
+    def fuse_alike(self, nodes: Ints) -> None:
+        """Those with one label, in one lane."""
+        kinds, kind = self.kinds(nodes)
+        example = np.empty(len(kinds), np.int64)
+        example[kind] = nodes
+        self.fuse(example[kind], nodes)
 
-    def distinct_arcs(self) -> set[tuple[int, int, int]]:
-        """Stage 4: delete repeated transitions."""
-        return {(self.find(node), outcome, self.find(after)) for node, outcome, after in self.arcs}
+    def kinds(self, nodes: Ints) -> tuple[Ints, Ints]:
+        return ranks(self.lane[nodes] * (self.label.max(initial=0) + 3) + self.label[nodes])
 
     def node_of_symbol(self) -> Ints:
-        """Stage 5: delete unused nodes, numbering the rest from 0."""
-        fused = np.array([self.find(node) for node in range(len(self.label))], np.int64)
-        used = np.zeros(len(fused), bool)
-        used[fused[self._node_of_symbol]] = True
-        return (np.cumsum(used) - 1)[fused][self._node_of_symbol]
-
-    def _added(self, label: int, lane: int) -> int:
-        self.label.append(label)
-        self.lane.append(lane)
-        return len(self.label) - 1
+        """Stage 5: delete unused nodes, numbering the rest from 0 as the traces first come to them."""
+        fused, inner = fusing.roots(self.fused_into), np.flatnonzero(self.label >= 0)
+        first = np.full(len(fused), len(fused))
+        np.minimum.at(first, fused[inner], inner)
+        number = np.zeros(len(fused), np.int64)
+        number[inner] = ranks(first[fused[inner]])[1]
+        return number[self._node_of_symbol]
 
 
 def onward_merge(tree: Acceptor) -> None:
     """Stage 2: fuse nodes with the same activity and the same future. In a tree, one pass from the leaves."""
-    onward: list[list[tuple[int, int]]] = [[] for _ in tree.label]
-    for node, outcome, after in tree.arcs:
-        onward[node].append((outcome, after))
-    first_with: dict[Hashable, int] = {}
-    for node in reversed(range(len(onward))):
-        if tree.label[node] >= 0:
-            future = frozenset([(outcome, tree.find(after)) for outcome, after in onward[node]])
-            tree.fuse(first_with.setdefault((tree.label[node], future), node), node)
+    arcs = tree.arcs[np.lexsort((tree.label[tree.arcs], tree.outcome[tree.arcs], -tree.parent[tree.arcs]))]
+    futures, first_with = np.empty((len(arcs) + 1, 4), np.int64), np.full(len(arcs), -1)
+    columns = tree.parent, tree.outcome, tree.label
+    fusing.fuse_futures(tree.fused_into, arcs, *columns, fusing.buckets(len(arcs)), futures, first_with)
 
 
 def parallel_merge(tree: Acceptor) -> None:
     """Stage 3: fuse consecutive nodes of one activity into a loop."""
-    for node, _, after in tree.arcs:
-        if tree.label[node] == tree.label[after]:
-            tree.fuse(node, after)
+    repeats = tree.arcs[tree.label[tree.arcs] == tree.label[tree.parent[tree.arcs]]]
+    tree.fuse(tree.parent[repeats], repeats)
 
 
 def neighbour_merge(tree: Acceptor) -> None:
     """Fuse a node's successors of one activity (after one result), and its predecessors, to a fixpoint."""
-    neighbours: list[dict[tuple[int, int], int]] = [{} for _ in tree.label]
-    waiting = []
-
-    def note(node: int, key: tuple[int, int], neighbour: int) -> None:
-        if (known := neighbours[node].setdefault(key, neighbour)) != neighbour:
-            waiting.append((known, neighbour))
-
-    for node, outcome, after in tree.distinct_arcs():
-        note(node, (outcome, tree.label[after]), after)
-        note(after, (-1, tree.label[node]), node)
-    while waiting:
-        kept, other = map(tree.find, waiting.pop())
-        if kept != other:
-            if len(neighbours[kept]) < len(neighbours[other]):
-                kept, other = other, kept
-            tree.fuse(kept, other)
-            for key, neighbour in neighbours[other].items():
-                note(kept, key, neighbour)
+    fused, after = fusing.roots(tree.fused_into), tree.arcs
+    before = tree.parent[after]
+    ends = np.empty((2 * len(after), 4), np.int64)
+    ends[:, PARENT] = fused[np.append(before, after)]
+    ends[:, OUTCOME] = np.append(tree.outcome[after], np.full(len(after), -1))
+    ends[:, LABEL] = tree.label[far := np.append(after, before)]
+    lists = np.full(len(fused), -1), np.zeros(len(fused), np.int64), np.empty(len(ends), np.int64)
+    waiting = np.empty((len(ends), 2), np.int64)
+    fusing.fuse_neighbours(tree.fused_into, fusing.buckets(len(ends)), ends, far, *lists, waiting)
 
 
 def activity_merge(tree: Acceptor) -> None:
     """One node for each activity of a lane."""
-    first_with: dict[tuple[int, int], int] = {}
-    for node, key in enumerate(zip(tree.lane, tree.label, strict=True)):
-        tree.fuse(first_with.setdefault(key, node), node)
+    tree.fuse_alike(np.arange(len(tree.label)))
 
 
 def sprawl_merge(tree: Acceptor) -> None:
     """Cases that share too little for their nodes to meet would leave a copy of the log, not a pathway."""
-    nodes = {tree.find(node) for node in range(len(tree.label))}
-    if len(nodes) > max(SPRAWL, 4 * len({(tree.lane[node], tree.label[node]) for node in nodes})):
+    nodes = np.flatnonzero(tree.fused_into == np.arange(len(tree.label)))
+    if len(nodes) > max(SPRAWL, 4 * len(tree.kinds(nodes)[0])):
         activity_merge(tree)
 
 
@@ -167,4 +135,4 @@ def nodes_by_milestone(symbols: Symbols) -> Ints:
     latest = np.maximum.accumulate(np.arange(len(milestone)) * (milestone | changes(symbols.trace)))
     phase = np.where(milestone[latest] & ~once[symbols.label], symbols.label[latest], size)
     key = (symbols.lane_of_trace[symbols.trace] * size + symbols.label) * (size + 1) + phase
-    return np.unique(key, return_inverse=True)[1]
+    return ranks(key)[1]

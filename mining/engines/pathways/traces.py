@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
-
-Ints = NDArray[np.int64]
-Flags = NDArray[np.bool_]
+from mining.engines.pathways.grouping import Flags, Ints, offsets_of, running_maximum, spans
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,114 +26,109 @@ class Traces:
 
     @classmethod
     def of(cls, log: EventLog) -> "Traces":
-        lasts = log.finish > log.start
-        opens = 3 * log.start + 1 + lasts
-        closes = np.where(lasts, 3 * log.finish, opens)
+        lasts = log.end > log.start
+        opens = 3 * log.start
+        opens += lasts + np.int8(1)
+        closes = np.where(lasts, 3 * log.end, opens) if lasts.any() else opens
         activity = log.activity.codes.astype(np.int64)
         traces = cls(np.arange(log.event_count), log.case_of_event, log.case_count, activity, opens, closes)
         return traces.with_ties_by(np.arange(len(log.activity.names))) if lasts.any() else traces
 
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(self.trace, self.count)
+
     def with_ties_by(self, rank: Ints) -> "Traces":
         """Events that start together go by their ends, then by their activities' ranks."""
-        moment = np.cumsum(changes(self.trace, self.opens // 3))
-        order = np.arange(len(moment))
-        tied = np.flatnonzero(np.bincount(moment)[moment] > 1)
-        order[tied] = tied[np.lexsort((rank[self.activity[tied]], self.closes[tied], moment[tied]))]
-        return self.where(order)
+        order = np.arange(len(self.event))
+        if not _sort_ties(self.trace, self.opens, self.closes, self.activity, rank, order):
+            return self
+        return self.regrouped(order, self.trace, self.count)
 
-    def where(self, chosen: Flags | Ints) -> "Traces":
-        return self.regrouped(chosen, self.trace[chosen], self.count)
+    def where(self, chosen: Flags) -> "Traces":
+        if chosen.all():
+            return self
+        places = np.flatnonzero(chosen)
+        return self.regrouped(places, self.trace[places], self.count)
 
     def of_activities(self, activities: list[int]) -> "Traces":
-        return self.where(np.isin(self.activity, activities))
+        wanted = np.zeros(max([self.activity.max(initial=0), *activities]) + 1, bool)
+        wanted[activities] = True
+        return self.where(wanted[self.activity])
 
-    def regrouped(self, chosen: Flags | Ints, trace: Ints, count: int) -> "Traces":
-        return Traces(
-            self.event[chosen], trace, count, self.activity[chosen], self.opens[chosen], self.closes[chosen]
-        )
+    def regrouped(self, places: Ints, trace: Ints, count: int) -> "Traces":
+        opens = self.opens[places]
+        closes = opens if self.closes is self.opens else self.closes[places]
+        return Traces(self.event[places], trace, count, self.activity[places], opens, closes)
 
     def sample(self, most: int) -> "Traces":
         """At most this many traces, the same every time."""
         if self.count <= most:
             return self
-        drawn = np.zeros(self.count, bool)
-        drawn[np.random.default_rng(0).choice(self.count, most, replace=False)] = True
-        chosen = drawn[self.trace]
-        return self.regrouped(chosen, (np.cumsum(drawn) - 1)[self.trace[chosen]], most)
+        drawn = np.sort(np.random.default_rng(0).choice(self.count, most, replace=False))
+        begins, ends = np.searchsorted(self.trace, [drawn, drawn + 1])
+        return self.regrouped(spans(begins, ends - begins), np.repeat(np.arange(most), ends - begins), most)
 
     @cached_property
     def overlaps_earlier(self) -> Flags:
-        if not (self.closes > self.opens).any():
-            return np.zeros(len(self.event), bool)
-        latest = running_maximum(self.closes, self.trace)
-        return ~changes(self.trace) & (self.opens < np.roll(latest, 1))
-
-
-def changes(*columns: NDArray[np.generic]) -> Flags:
-    """True at the first row, and where any column differs from the row before."""
-    changed = np.zeros(len(columns[0]), bool)
-    changed[:1] = True
-    for column in columns:
-        changed[1:] |= column[1:] != column[:-1]
-    return changed
-
-
-def running_maximum(values: Ints, group: Ints) -> Ints:
-    """Starts anew in each group. Doubling the reach takes as many passes as the longest group has bits."""
-    best, reach = values.copy(), 1
-    while (behind := (group[reach:] == group[:-reach]) & (best[:-reach] > best[reach:])).any():
-        best[reach:] = np.where(behind, best[:-reach], best[reach:])
-        reach *= 2
-    return best
+        overlaps = np.zeros(len(self.event), bool)
+        if self.closes is not self.opens:
+            latest = running_maximum(self.closes, self.trace)
+            overlaps[1:] = (self.trace[1:] == self.trace[:-1]) & (self.opens[1:] < latest[:-1])
+        return overlaps
 
 
 def copy_numbers(traces: Traces) -> Ints:
     """0 for each event, except that overlapping instances of one activity get different numbers."""
     copies = np.zeros(len(traces.event), np.int64)
-    if not traces.overlaps_earlier.any():
-        return copies
-    order = np.lexsort((traces.activity, traces.trace))
-    group: Ints = np.cumsum(changes(traces.trace[order], traces.activity[order]), dtype=np.int64)
-    alike = traces.regrouped(order, group, len(order))
-    busy_until: list[int] = []
-    for place in np.flatnonzero(alike.overlaps_earlier).tolist():
-        if not alike.overlaps_earlier[place - 1]:
-            busy_until = [alike.closes[place - 1]]
-        free = (copy for copy, until in enumerate(busy_until) if until <= alike.opens[place])
-        copy = copies[order[place]] = next(free, len(busy_until))
-        busy_until[copy : copy + 1] = [alike.closes[place]]
+    if traces.overlaps_earlier.any():
+        latest = np.full(traces.activity.max() + 1, -1)
+        under_way, taken_at = np.full((2, len(copies)), -1)
+        columns = traces.trace, traces.activity, traces.opens, traces.closes
+        _number_copies(*columns, latest, under_way, taken_at, copies)
     return copies
 
 
-def distinct_sequences(values: Ints, group: Ints, count: int) -> tuple[Ints, Ints, Ints]:
-    """The kind of each of `count` ascending groups, the first group of each kind, and their offsets."""
-    offsets = np.searchsorted(group, np.arange(count + 1))
-    data, bounds = values.astype(np.int64).tobytes(), (offsets * 8).tolist()
-    kinds: dict[bytes, int] = {}
-    kind = np.array(
-        [kinds.setdefault(data[begin:end], len(kinds)) for begin, end in pairwise(bounds)],
-        np.int64,
-    )
-    return kind, np.unique(kind, return_index=True)[1], offsets
+@kernel
+def _number_copies(
+    trace: Ints,
+    activity: Ints,
+    opens: Ints,
+    closes: Ints,
+    latest: Ints,
+    under_way: Ints,
+    taken_at: Ints,
+    copies: Ints,
+) -> None:
+    """Each takes the lowest free number. `under_way` chains an activity's instances that have not closed."""
+    for event in range(len(copies)):
+        under_way[event], latest[activity[event]] = latest[activity[event]], event
+        link = event
+        while under_way[link] >= 0:
+            other = under_way[link]
+            if trace[other] == trace[event] and closes[other] > opens[event]:
+                taken_at[copies[other]], link = event, other
+            else:
+                under_way[link] = under_way[other]
+        while taken_at[copies[event]] == event:
+            copies[event] += 1
 
 
-def spans(begins: Ints, lengths: Ints) -> Ints:
-    """The ranges `begin` to `begin + length`, one after another."""
-    return np.arange(lengths.sum()) + np.repeat(begins - (np.cumsum(lengths) - lengths), lengths)
-
-
-def groups(keys: Ints) -> list[tuple[int, Ints]]:
-    """Each distinct key, with the places that hold it in ascending order."""
-    if not len(keys):
-        return []
-    narrow = np.abs(keys).max() < 2**15  # numpy sorts 16-bit numbers in linear time.
-    order = np.argsort(keys.astype(np.int16) if narrow else keys, kind="stable")
-    begins = np.flatnonzero(changes(keys[order]))
-    return list(zip(keys[order[begins]].tolist(), np.split(order, begins[1:]), strict=True))
-
-
-def traces_holding(value: Ints, trace: Ints, size: int = 0) -> Ints:
-    """For each value from 0 up, how many traces hold it."""
-    size = max(size, int(value.max(initial=0)) + 1)
-    cells = np.sort(trace * size + value)
-    return np.bincount(cells[changes(cells)] % size, minlength=size)
+@kernel
+def _sort_ties(trace: Ints, opens: Ints, closes: Ints, activity: Ints, rank: Ints, order: Ints) -> bool:
+    """Shell's sort, since most ties are of two or three events. Gives whether any event moved."""
+    begin, moved = 0, False
+    for end in range(1, len(order) + 1):
+        if end < len(order) and trace[end] == trace[begin] and opens[end] // 3 == opens[begin] // 3:
+            continue
+        gap = end - begin
+        while gap > 1:
+            gap = (gap + 1) // 3
+            for place in range(begin + gap, end):
+                while place - gap >= begin:
+                    a, b = order[place - gap], order[place]
+                    if (closes[a], rank[activity[a]], a) < (closes[b], rank[activity[b]], b):
+                        break
+                    order[place - gap], order[place], place, moved = b, a, place - gap, True
+        begin = end
+    return moved

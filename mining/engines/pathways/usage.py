@@ -7,7 +7,7 @@ import numpy as np
 
 from mining.engines import words
 from mining.engines.pathways.alignment import Alignments
-from mining.engines.pathways.traces import Ints, changes, groups, spans
+from mining.engines.pathways.grouping import Ints, changes, groups, spans
 
 NOTHING = np.zeros(0, np.int64)
 

@@ -14,11 +14,11 @@ from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.pathways.diagram import Arrow, Diagram, Shape
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.export import exported
+from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.heat import MEASURES, heat_marks
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.engines.pathways.svg import Mark, Marks, arrow_words, layout, to_svg
-from mining.engines.pathways.traces import Ints
 from mining.engines.pathways.usage import Coverage, Instances, Usage
 from mining.models.datasets import Trace
 from mining.models.studies import Run

@@ -1,0 +1,159 @@
+"""Grouping and counting whole numbers in linear time, where numpy would sort."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.kernels import kernel
+
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+
+def changes(*columns: NDArray[np.generic]) -> Flags:
+    """True at the first row, and where any column differs from the row before."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed
+
+
+def spans(begins: Ints, lengths: Ints) -> Ints:
+    """The ranges `begin` to `begin + length`, one after another."""
+    return np.arange(lengths.sum()) + np.repeat(begins - (np.cumsum(lengths) - lengths), lengths)
+
+
+def offsets_of(group: Ints, count: int) -> Ints:
+    """Where each of `count` groups begins when they are put in order, and where the last ends."""
+    return np.append(0, np.cumsum(np.bincount(group, minlength=count)))
+
+
+def tally(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """The distinct values in ascending order, and how often each comes."""
+    if not (dense := _dense(values)):
+        distinct, counts = np.unique(values, return_counts=True)
+        return distinct.astype(np.int64), counts
+    counts = np.bincount(dense[1])
+    distinct = np.flatnonzero(counts)
+    return distinct + dense[0], counts[distinct]
+
+
+def ranks(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """The distinct values in ascending order, and each value's place among them."""
+    if not (dense := _dense(values)):
+        distinct, places = np.unique(values, return_inverse=True)
+        return distinct.astype(np.int64), places
+    present = np.bincount(dense[1]) > 0
+    return np.flatnonzero(present) + dense[0], (np.cumsum(present) - 1)[dense[1]]
+
+
+class Groups:
+    """Rows gathered by key, in their own order. Those with a key below zero are left out."""
+
+    def __init__(self, keys: Ints) -> None:
+        self._keys = np.ascontiguousarray(keys)
+        self._offsets = _offsets(self._keys, np.zeros(keys.max(initial=-1) + 2, np.int64))
+        self.keys: list[int] = np.flatnonzero(np.diff(self._offsets)).tolist()
+
+    def gathered(self, column: Ints) -> Ints:
+        gathered = np.empty(self._offsets[-1], np.int64)
+        _gather(self._keys, np.ascontiguousarray(column), self._offsets.copy(), gathered)
+        return gathered
+
+    def split(self, column: Ints) -> dict[int, Ints]:
+        gathered, offsets = self.gathered(column), self._offsets.tolist()
+        return {key: gathered[offsets[key] : offsets[key + 1]] for key in self.keys}
+
+
+def groups(keys: Ints) -> list[tuple[int, Ints]]:
+    """Each distinct key, with the places that hold it in ascending order."""
+    distinct, places = ranks(keys)
+    return list(zip(distinct.tolist(), Groups(places).split(np.arange(len(keys))).values(), strict=True))
+
+
+def traces_holding(value: Ints, trace: Ints, size: int = 0) -> Ints:
+    """For each value from 0 up, how many traces hold it."""
+    if (trace[1:] < trace[:-1]).any():
+        value, trace = map(Groups(trace).gathered, (value, trace))
+    holding = np.zeros(max(size, int(value.max(initial=0)) + 1), np.int64)
+    _count_holders(value, trace, np.full(len(holding), -1), holding)
+    return holding
+
+
+def distinct_sequences(values: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+    """The kind of each sequence, numbered as they first come, and the first sequence of each kind."""
+    count = len(offsets) - 1
+    kind, firsts = np.empty((2, count), np.int64)
+    table = np.zeros(2 << count.bit_length(), np.int64)
+    return kind, firsts[: _number_sequences(values, np.array(offsets), table, kind, firsts)]
+
+
+def running_maximum(values: Ints, group: Ints) -> Ints:
+    """Starts anew in each group."""
+    return _raise_to_earlier(values.copy(), changes(group))
+
+
+def _dense(values: NDArray[np.integer]) -> tuple[int, NDArray[np.integer]] | None:
+    """The lowest, and the values counted from it, if they lie close enough together to index a table."""
+    if not len(values) or int(values.max()) - (lowest := int(values.min())) > 4 * len(values) + 4096:
+        return None
+    return (0, values) if 0 <= lowest < 4096 else (lowest, values - lowest)
+
+
+@kernel
+def _offsets(keys: Ints, offsets: Ints) -> Ints:
+    for key in keys:
+        if key >= 0:
+            offsets[key + 1] += 1
+    for key in range(1, len(offsets)):
+        offsets[key] += offsets[key - 1]
+    return offsets
+
+
+@kernel
+def _gather(keys: Ints, column: Ints, free: Ints, gathered: Ints) -> None:
+    for row, key in enumerate(keys):
+        if key >= 0:
+            gathered[free[key]] = column[row]
+            free[key] += 1
+
+
+@kernel
+def _count_holders(value: Ints, trace: Ints, last_holder: Ints, holding: Ints) -> None:
+    for row, each in enumerate(value):
+        holding[each] += last_holder[each] != trace[row]
+        last_holder[each] = trace[row]
+
+
+@kernel
+def _number_sequences(values: Ints, offsets: Ints, table: Ints, kind: Ints, firsts: Ints) -> int:
+    """`table` holds kinds, plus one, by open addressing."""
+    kinds = 0
+    for sequence in range(len(kind)):
+        begin, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
+        slot = length
+        for place in range(begin, begin + length):
+            slot = (slot ^ values[place]) * 0x1E3779B97F4A7C15
+            slot ^= slot >> 29
+        while True:
+            slot = (slot + 1) & (len(table) - 1)
+            if not table[slot]:
+                firsts[kinds], table[slot] = sequence, kinds + 1
+                kinds += 1
+                break
+            other, alike = firsts[table[slot] - 1], 0
+            if offsets[other + 1] - offsets[other] == length:
+                while alike < length and values[begin + alike] == values[offsets[other] + alike]:
+                    alike += 1
+                if alike == length:
+                    break
+        kind[sequence] = table[slot] - 1
+    return kinds
+
+
+@kernel
+def _raise_to_earlier(values: Ints, begins: Flags) -> Ints:
+    for row in range(1, len(values)):
+        if not begins[row] and values[row - 1] > values[row]:
+            values[row] = values[row - 1]
+    return values
