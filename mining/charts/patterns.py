@@ -13,9 +13,9 @@ _BOUNDS = (0.02, 150)
 _ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
-def forest_plot(patterns: Sequence[Pattern], *, with_placebo: bool = True) -> Chart:
+def forest_plot(patterns: Sequence[Pattern]) -> Chart:
     """An estimate or limit that is off the scale, or infinite, is drawn at the edge."""
-    has_placebo = with_placebo and any("placebo_odds_ratio" in pattern.shown for pattern in patterns)
+    has_placebo = any("placebo_odds_ratio" in pattern.shown for pattern in patterns)
     runs = ("", "placebo_") if has_placebo else ("",)
     finite = [
         1,
@@ -98,7 +98,7 @@ def _off_scale(ratio: float, least: float, most: float) -> str:
 def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:
     names, counts = [pattern.words for pattern in patterns], [pattern.patients for pattern in patterns]
     return Chart(
-        title="The commonest patterns",
+        title="The commonest patterns" + " of several steps" * (len(patterns[0].items) > 1),
         traces=[
             {
                 "type": "bar",
@@ -152,7 +152,7 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
     }
     return Chart(
         title="Flow of the patterns",
-        caption=f"A ribbon is one pattern, from its first item on the left, as wide as its {noun}s. "
+        caption=f"A ribbon is one pattern, from its first step on the left, as wide as its {noun}s. "
         f"A {noun} can be in several, so widths do not add up."
         + " Orange ribbons stand out from chance; the table marks them ◆."
         * any(pattern.stands_out for pattern in patterns),

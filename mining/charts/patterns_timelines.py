@@ -74,7 +74,8 @@ def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]
     for mark in marks:
         kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
         number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)
-        together.setdefault((kind, round(2 * place(mark.time)) / 2, number), []).append(mark)
+        step = _DOT_WIDTH if kind == "item" else 0.5
+        together.setdefault((kind, round(place(mark.time) / step) * step, number), []).append(mark)
     dots, free = [], 0.0
     for (kind, left, number), same in together.items():
         if kind == "match":  # Each number stays readable, however close in time.

@@ -1,5 +1,5 @@
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from django import forms
 
@@ -18,6 +18,25 @@ from mining.engines.patterns.study import route_for
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
 from mining.services.patterns.claims import open_claims
+
+_SWITCHES = ["switches", "switch_direction", "switch_scope"]
+
+
+class Section(NamedTuple):
+    title: str
+    fields: list[forms.BoundField]
+    folds: bool
+    is_open: bool
+
+
+def _is_set(field: forms.BoundField) -> bool:
+    value = field.value()
+    differs = (
+        any(value)
+        if isinstance(value, list | tuple)
+        else value not in (None, "") and str(value) != str(field.field.initial)
+    )
+    return differs or bool(field.errors)
 
 
 class PatternForm(StudyForm):
@@ -48,16 +67,18 @@ class PatternForm(StudyForm):
         compares = (self["task"].value() or self.fields["task"].initial) in COMPARING_TASKS
         return read_rules(self["rules"].value() or "", of_data(compares))
 
-    def shown_sections(self) -> list[tuple[str, list[forms.BoundField]]]:
-        """Fields that no section claims, such as the study's name, come first."""
+    def shown_sections(self) -> list[Section]:
+        """Fields that no section claims, such as the study's name, come first. Few studies need more than the
+        first section, so the others are folded until something in them is set."""
         placed = {"rules", *(name for names in self.sections.values() for name in names)}
         rest = [
             f for f in self.visible_fields() if f.name not in placed and not getattr(f.field, "folded", False)
         ]
-        return [
-            ("", rest),
-            *((title, [self[name] for name in names]) for title, names in self.sections.items()),
-        ]
+        shown = [Section("", rest, folds=False, is_open=True)]
+        for title, names in self.sections.items():
+            if fields := [self[name] for name in names if name in self.fields]:
+                shown.append(Section(title, fields, folds=len(shown) > 1, is_open=any(map(_is_set, fields))))
+        return shown
 
     def clean(self) -> dict[str, Any]:
         super().clean()
@@ -104,17 +125,19 @@ class ClaimsForm(PatternForm):
     parameters = ClaimsQuery
     examples = CLAIMS_EXAMPLES
     sections = {
-        "Who, and which drugs": ["outcome", "atc", "item"],
-        "When": ["window", "washout", "stable_days", "placebo"],
-        "Which patterns": ["task", "min_support", "rare_from", "growth", "min_length", "max_length",
-                           "max_gap", "max_span", "required", "forbidden"],
-        "Switches between generic and brand": ["switches", "switch_direction", "switch_scope"],
+        "The question": ["outcome", "atc", "window", "min_support"],
+        "Time windows and placebo run": ["washout", "stable_days", "placebo"],
+        "Kind and shape of the patterns": ["task", "rare_from", "growth", "item", "min_length", "max_length",
+                                           "max_gap", "max_span", "required", "forbidden"],
+        "Switches between generic and brand": _SWITCHES,
     }  # fmt: skip
     outcome = CodesField(
-        help_text="Diagnoses. A code covers all below it, and each patient’s first is their day 0.",
+        help_text="The harm to look before: each patient’s first such diagnosis. A code covers all below it.",
         error_messages={"required": "Choose at least one diagnosis."},
     )
-    atc = CodesField(required=False, help_text="Drug classes or products. With none, every drug counts.")
+    atc = CodesField(
+        required=False, help_text="The drugs or classes to look at. With none, every drug counts."
+    )
     required = CodesField(required=False, help_text="Classes or drugs, or the word generic or brand.")
     forbidden = CodesField(required=False, help_text="Classes or drugs that no item may be.")
 
@@ -125,6 +148,13 @@ class ClaimsForm(PatternForm):
             self.fields[name].widget.catalogue = (
                 self.opened.diagnoses if name == "outcome" else self.opened.drugs
             )
+        drugs = self.opened.claims.knowledge.drugs.values()
+        if not any(drug.atc for drug in drugs):  # Every item is then a product.
+            del self.fields["item"]
+        if all(drug.generic is None for drug in drugs):
+            for name in _SWITCHES:
+                del self.fields[name]
+            self.fields["required"].help_text = "Classes or drugs."
 
     def make_material(self) -> Material:
         claims, cohort = self.opened.claims, self.chosen_cohort()

@@ -13,11 +13,12 @@ from mining.services.truth import blinding
 class LogPatternsForm(PatternForm):
     parameters = LogStudy
     examples = LOG_EXAMPLES
-    leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count")
+    leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort")
     sections = {
-        "What to look for": ["task", "group", "outcome_activity", "window_hours", "growth"],
-        "Which patterns": ["min_support", "rare_from", "min_length", "max_length", "max_gap_hours",
-                           "max_span_hours", "required", "forbidden"],
+        "The question": ["task", "group", "outcome_activity", "window_hours", "growth", "min_support",
+                         "rare_from"],
+        "Shape of the patterns": ["min_length", "max_length", "max_gap_hours", "max_span_hours", "required",
+                                  "forbidden"],
     }  # fmt: skip
     shown_when = PatternForm.shown_when | {"outcome_activity": ("task", ["case-crossover"])}
 
@@ -35,6 +36,9 @@ class LogPatternsForm(PatternForm):
         self.put("outcome_activity", outcome)
         self._offer_groups()
         self.fields["min_support"].help_text = "The fewest cases that a pattern needs"
+        self.fields[
+            "task"
+        ].help_text = "A pattern is one activity or several in order, with anything in between"
         if "min_support" not in self.initial:
             self.initial["min_support"] = max(2, min(20, version.case_count // 10))
 

@@ -1,6 +1,7 @@
 from django.db import models
 
 from mining.models.datasets import Dataset, Version
+from mining.models.studies import Run
 
 
 class ClaimsFile(models.Model):
@@ -16,3 +17,20 @@ class ClaimsFile(models.Model):
 
     def __str__(self) -> str:
         return f"Claims file {self.pk}"
+
+
+class MinedPatient(models.Model):
+    """One patient of a pattern study, with their events as it saw them."""
+
+    pk = models.CompositePrimaryKey("run", "number")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="mined_patients", db_index=False)
+    number = models.PositiveIntegerField()
+    pseudonym = models.TextField(db_collation="C")
+    index_day = models.IntegerField(null=True)  # Of the outcome, in claims. Counted from 1970.
+    events = models.BinaryField()  # Sequence, time and item, as 32-bit integers.
+
+    class Meta:
+        indexes = [models.Index(fields=["run", "pseudonym"])]
+
+    def __str__(self) -> str:
+        return f"Patient {self.number} of run {self.run_id}"

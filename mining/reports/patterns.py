@@ -1,89 +1,87 @@
-from collections.abc import Sequence
+"""A pattern study's report. Its ratios and its order follow from rounded counts alone."""
+
 from dataclasses import replace
-from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from mining.charts.patterns import forest_plot
-from mining.engines.patterns.parameters import ROUTES
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
+from mining.engines.stats.paired import paired_evidence
+from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
 from mining.reports.sections import Reporter, Section
-from mining.services.patterns.results import Pattern, StoredResults
+from mining.services.patterns.results import MAIN_COUNT, StoredResults
 
-MOST_PATTERNS = 20
-_HEADERS = {"paired": ["Case window only", "Control window only"], "groups": ["In the group", "In the rest"]}
+MOST_PATTERNS, MOST_DRAWN = 20, 10
+_PAIRS = {
+    "paired": {"case_only": "Case window only", "control_only": "Control window only"},
+    "groups": {"in_group": "In the group", "in_rest": "In the rest"},
+}
 
 
 def _sections(run: Run, disclosure: Disclosure) -> list[Section]:
     results = StoredResults(run)
     summary = results.summary
-    cohort = Section(
-        "Cohort", header=["Criterion", "Remaining"], rows=_attrition(summary["attrition"], disclosure)
-    )
-    if disclosure.is_small(*summary["sides"]) or not any(summary["sides"]):
+    steps = [[criterion, disclosure.count(remaining)] for criterion, remaining in summary["attrition"]]
+    cohort = Section("Cohort", [summary["question"]], header=["Criterion", "Remaining"], rows=steps)
+    if not all(map(disclosure.rounded, summary["sides"])):
         return [cohort, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
     # A pattern that few have is itself a fact about them, so it is left out, not only its count.
-    patterns = [p for p in results.strongest(10 * MOST_PATTERNS) if not disclosure.is_small(p.patients)]
-    patterns = patterns[:MOST_PATTERNS]
-    facts = [
-        ("Patterns kept", f"{summary['kept']:,}"),
-        ("Plain frequent patterns", f"{summary['frequent']:,}"),
-    ]
-    facts.append(("Route", ROUTES[summary["route"]]))
-    paragraphs = [f"The search is incomplete. {summary['cut_short']}"] if summary["cut_short"] else []
-    if results.design == "single":
-        rows = [[p.words, _share(p.patients, summary["attrition"], disclosure)] for p in patterns]
-        return [cohort, Section("Patterns", paragraphs, facts, header=["Pattern", "Have it"], rows=rows)]
-    facts.append(("Standing out (adjusted p under 0.05)", f"{summary['standing_out']:,}"))
+    rows = np.flatnonzero(results.columns[MAIN_COUNT[results.design]] > disclosure.limit)
+    section = (_frequent if results.design == "single" else _compared)(rows, results, disclosure)
+    cut_short = [f"The search is incomplete. {summary['cut_short']}"] if summary["cut_short"] else []
+    facts = [("Patterns found", f"{summary['kept']:,}"), *section.facts]
+    return [cohort, replace(section, paragraphs=[*cut_short, *section.paragraphs], facts=facts)]
+
+
+def _rounded(counts: NDArray[np.int64], disclosure: Disclosure) -> NDArray[np.int64]:
+    return np.array([*map(disclosure.rounded, counts.tolist())], np.int64)
+
+
+def _frequent(rows: NDArray[np.int64], results: StoredResults, disclosure: Disclosure) -> Section:
+    order = np.lexsort((*results.codes[rows].T, -_rounded(results.columns["support"][rows], disclosure)))
+    patterns = map(results.pattern, rows[order[:MOST_PATTERNS]].tolist())
+    table = [[it.words, disclosure.part_of_whole(it.patients, results.patient_count)] for it in patterns]
+    return Section("Patterns", header=["Pattern", "Have it"], rows=table)
+
+
+def _compared(rows: NDArray[np.int64], results: StoredResults, disclosure: Disclosure) -> Section:
+    summary, pair = results.summary, _PAIRS[results.design]
+    counts = [_rounded(results.columns[name][rows], disclosure) for name in pair]
+    if results.design == "paired":
+        evidence = paired_evidence(counts[0], counts[1])
+    else:
+        group, rest = map(disclosure.rounded, summary["sides"])
+        evidence = unpaired_evidence(counts[0], counts[1], group, rest)
+    order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1)))
+    table, drawn = [], []
+    for number, at in enumerate(order[:MOST_PATTERNS], 1):
+        found = results.pattern(rows[at])
+        exact = [found.figures[name] for name in pair]
+        figures = {name: column[at].item() for name, column in evidence._asdict().items()}
+        pattern, ratio = replace(found, number=number, figures=figures), HIDDEN
+        if not disclosure.is_small(*exact):  # A small count rounds to 0, which would overstate the ratio.
+            ratio = f"{pattern.shown['odds_ratio']} ({pattern.shown['interval']})"
+            drawn.append(pattern)
+        table.append(
+            [
+                f"{number}. {pattern.words}",
+                *map(disclosure.count, exact),
+                ratio,
+                "Yes" if pattern.stands_out else "No",
+            ]
+        )
+    facts = [("Standing out from chance (adjusted p under 0.05)", f"{summary['standing_out']:,}")]
     if placebo := summary["placebo"]:
         facts.append(("Standing out in the placebo run", f"{placebo['standing_out']:,}"))
-    paragraphs.append("These patterns are hypotheses: an association does not show a cause.")
-    whole = [pattern for pattern in patterns if not _has_small_counts(pattern, results, disclosure)]
-    # The order goes by p, so it would hint at what is hidden.
-    partial = sorted(
-        (pattern for pattern in patterns if pattern not in whole), key=lambda pattern: pattern.words
+    paragraph = (
+        "These patterns are hypotheses: an association does not show a cause. Odds ratios are worked out "
+        "from the rounded counts, so they differ a little from the study's own."
     )
-    whole = [replace(pattern, number=number) for number, pattern in enumerate(whole, 1)]
-    rows = [
-        [
-            p.words,
-            *(f"{count:,}" for count in _pair(p)),
-            f"{p.shown['odds_ratio']} ({p.shown['interval']})",
-            p.shown["p_adjusted"],
-        ]
-        for p in whole
-    ] + [[pattern.words, *[HIDDEN] * 4] for pattern in partial]
-    header = ["Pattern", *_HEADERS[results.design], "Odds ratio (95% interval)", "Adjusted p"]
-    charts = [forest_plot(whole[:10], with_placebo=False)] if whole else []
-    return [cohort, Section("Patterns", paragraphs, facts, charts, header=header, rows=rows)]
-
-
-def _pair(pattern: Pattern) -> list[int]:
-    names = ("case_only", "control_only", "in_group", "in_rest")
-    return [pattern.figures[name] for name in names if name in pattern.figures]
-
-
-def _has_small_counts(pattern: Pattern, results: StoredResults, disclosure: Disclosure) -> bool:
-    (case, control), (cases, controls) = _pair(pattern), results.summary["sides"]
-    rests = [cases - case - control] if results.design == "paired" else [cases - case, controls - control]
-    return disclosure.is_small(case, control, *rests)
-
-
-def _share(count: int, attrition: Sequence[Any], disclosure: Disclosure) -> str:
-    """The cohort's size is given with it only if the attrition table shows that too."""
-    size = attrition[-1][1]
-    if _attrition(attrition, disclosure)[-1][1] == HIDDEN:
-        return HIDDEN if disclosure.hides(count, size) else f"{count:,}"
-    return disclosure.part_of_whole(count, size)
-
-
-def _attrition(steps: Sequence[Any], disclosure: Disclosure) -> list[list[str]]:
-    """A step is hidden if it, or its distance from the last one shown, is small."""
-    rows, last = [], steps[0][1]
-    for criterion, remaining in steps:
-        hidden = disclosure.hides(remaining, last)
-        rows.append([criterion, HIDDEN if hidden else f"{remaining:,}"])
-        last = last if hidden else remaining
-    return rows
+    charts = [forest_plot(drawn[:MOST_DRAWN])] if drawn else []
+    header = ["Pattern", *pair.values(), "Odds ratio (95% interval)", "Stands out"]
+    return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
 
 
 REPORTERS: dict[str, Reporter] = {"patterns": _sections, "log_patterns": _sections}

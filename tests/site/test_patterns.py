@@ -3,6 +3,7 @@ import json
 import re
 import zipfile
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -15,6 +16,7 @@ from mining.models.datasets import Dataset
 from mining.reports.report import sections_of
 from mining.services import studies
 from mining.services.patterns.claims import erase_patient, load_claims
+from mining.services.patterns.held import finding, rows_held
 from mining.services.patterns.results import StoredResults
 from mining.services.patterns.timelines import Supporters
 from tests.engines.patterns.stock_clingo import patterns_from_bundle
@@ -133,6 +135,8 @@ def test_each_patterns_timelines_are_of_the_patients_counted(ward, claims, setti
         assert [mark.item for mark in timeline.marks if mark.place] == (
             [] if "rules" in settings else pattern.items
         )
+    held = [row for patient in results.run.mined_patients.all() for row in rows_held(results, patient)]
+    assert (np.bincount(held) == results.columns["case_only"] + results.columns["both"]).all()
     page = client_of(ward.physician).get(ward.url("pattern:page", results.run.pk, 1)).text
     assert IDENTIFIER in page and re.search(f"[a-z] ({YEAR}|{YEAR + 1})<", page)
 
@@ -202,7 +206,9 @@ def test_flagged_cases_against_the_rest(ward):
         line.case for line in supporters.timelines(ward.researcher, supporters.patients("case").tolist())
     ]
     assert {anomaly.scores.get(trace__case=case).rank <= flagged for case in cases} == {True}
-    assert "Has pattern 1" in client.get(ward.url("log:case", ward.log.pk, cases[0].pseudonym)).text
+    own = ward.url("pattern:case", run.pk, cases[0].pseudonym)
+    assert own in client.get(ward.url("log:case", ward.log.pk, cases[0].pseudonym)).text
+    assert client.get(own).context["page"][0] == 0
     assert client.get(ward.url("log_patterns:again", run.pk)).context["form"]["group"].value() == group
     page = client.get(ward.url("pattern:page", run.pk, 1)).text
     assert cases[0].pseudonym in page and IDENTIFIER not in page and MARKUP not in page
@@ -222,6 +228,36 @@ def test_the_form_counts_a_cohorts_cases_and_knows_its_groups_of_activities(ward
     assert "<strong>30</strong> cases" in draft.text
 
 
+@pytest.mark.parametrize("limits", [{}, {"max_gap_hours": 2, "max_span_hours": 3}])
+def test_a_cases_patterns_are_those_it_was_counted_for(ward, limits):
+    run = ward.study("log_patterns", min_support=10, **limits)
+    results = StoredResults(run)
+    held = {patient.pseudonym: rows_held(results, patient) for patient in run.mined_patients.all()}
+    assert (np.bincount(np.concatenate(list(held.values()))) == results.columns["support"]).all()
+    case = ward.log.cases.first()
+    rarest = results.pattern(held[case.pseudonym][0])
+    assert rarest.patients == results.columns["support"][held[case.pseudonym]].min()
+    assert finding(run, case).points[0].startswith(rarest.words)
+
+
+def test_a_saved_cohort_is_a_group_unless_it_would_give_dates_away(ward):
+    half = ward.log.cohorts.create(
+        name="Half", definition={"conditions": [{"name": "group", "values": [f"{MARKUP} 1"]}]}
+    )
+    dated = ward.log.cohorts.create(name="A week", definition={"first_day": f"{YEAR}-03-05"})
+    form = (
+        client_of(ward.researcher)
+        .get(ward.url("log_patterns:new", ward.log.pk), {"group_cohort": half.pk})
+        .context["form"]
+    )
+    assert form["task"].value() == "emerging" and "A week" not in str(form["group"])
+    run = finished(ward, submit(ward, "log_patterns", ward.log, task="emerging", group=form["group"].value()))
+    assert run.summary["sides"] == [30, 30] and "“Half”" in run.summary["question"]
+    run = ward.start("log_patterns", task="emerging", group_cohort=dated.pk)
+    run_jobs()
+    assert "is gone" in client_of(ward.researcher).get(ward.url("run", run.pk)).text
+
+
 def test_groups_come_only_from_shared_attributes(ward):
     assert ward.study(
         "log_patterns", task="emerging", group_attribute="group", group_value=f"{MARKUP} 1"
@@ -231,14 +267,20 @@ def test_groups_come_only_from_shared_attributes(ward):
     assert "not shared" in client_of(ward.researcher).get(ward.url("run", run.pk)).text
 
 
-def test_the_report_hides_small_counts_and_what_would_reveal_them(ward):
+def test_the_report_rests_on_rounded_counts_alone(ward):
     run = ward.study("patterns", add_claims(ward, marked_claims(1500)), **STUDY)
     section = next(section for section in sections_of(run, Disclosure()) if section.title == "Patterns")
     figures = {pattern.words: pattern.figures for pattern in StoredResults(run).strongest(1000)}
-    hidden = [name for name, *cells in section.rows if set(cells) == {HIDDEN}]
-    assert hidden and len(hidden) < len(section.rows)
-    for name, *_ in section.rows:
-        assert figures[name]["case_only"] > 10
-        assert (0 < figures[name]["control_only"] <= 10) == (name in hidden)
-    assert not set(hidden) & set(section.charts[0].table["pattern"])
+    hidden = set()
+    for title, case, control, ratio, _ in section.rows:
+        name = title.partition(". ")[2]
+        exact = figures[name]
+        assert exact["case_only"] > 10 and int(case) % 10 == 0 and abs(int(case) - exact["case_only"]) <= 5
+        if 0 < exact["control_only"] <= 10:
+            assert control == ratio == HIDDEN
+            hidden.add(name)
+        elif exact["control_only"]:
+            assert float(ratio.split()[0]) == pytest.approx(int(case) / int(control), rel=0.01)
+    assert 0 < len(hidden) < len(section.rows)
+    assert not hidden & set(section.charts[0].table["pattern"])
     assert not any("placebo" in column for column in section.charts[0].table)

@@ -74,7 +74,9 @@ def _covered(
     unmet = [top for top in tops if not any(top in found for found in met)]
     message = f"No {record} is at or below {', '.join(unmet)}."
     if len(unmet) == len(tops):
-        raise InvalidParameter(field, f"{message} Check the code, and that the knowledge base covers it.")
+        raise InvalidParameter(
+            field, f"{message} Check the code, or add a drug table or code list that has it."
+        )
     if unmet:
         notes.append(message)
     return np.array([bool(found) for found in met], np.bool_)

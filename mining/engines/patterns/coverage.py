@@ -1,4 +1,4 @@
-"""The codes in the claims that the knowledge base does not explain."""
+"""The codes in the claims that no drug table or code list explains."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -24,7 +24,7 @@ def unknown_codes(claims: Claims) -> list[Gap]:
     classes, diseases = knowledge.classes, knowledge.diagnoses
     gaps = [
         _gap(
-            "Drug codes that are not in the knowledge base",
+            "Drug codes that no drug table or code list has",
             "No drug class covers them.",
             deliveries,
             [

@@ -1,28 +1,54 @@
-"""Where one pattern lies in the sequences, for showing it."""
+"""Where known patterns lie in the sequences, for showing them."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import Sequences
+from mining.engines.patterns.sequences import NO_ITEM, Integers, moment_of, ranges, sequence_of
+
+_EVENTS_AT_ONCE = 2_000_000
 
 
 def first_matches(
-    sequences: Sequences, pattern: Sequence[int], gap: int | None, span: int | None
+    places: Sequence[NDArray[np.int64]], gap: int | None, span: int | None
 ) -> NDArray[np.int64]:
-    """A row for each sequence that has the pattern, in order: the events of the match that ends first."""
-    sequence, time = sequences.sequence, sequences.time.astype(np.int64)
-    moment = (sequence.astype(np.int64) << 32) + time
-    matches = np.flatnonzero(sequences.item == pattern[0])[:, None]
-    for item in pattern[1:]:
-        events = np.flatnonzero(sequences.item == item)
+    """Given the moments of each place's item, in order, a row for each sequence that has the pattern.
+
+    The row holds the moments of the match that ends first.
+    """
+    match = [places[0]]
+    for moments in places[1:]:
         # The last partial match before an event leaves it the shortest gap and the shortest span.
-        before = np.searchsorted(moment[matches[:, -1]], moment[events]) - 1
-        matches = np.column_stack([matches[before[before >= 0]], events[before >= 0]])
-        fits = sequence[matches[:, 0]] == sequence[matches[:, -1]]
-        for limit, since in ((gap, -2), (span, 0)):
+        before = np.searchsorted(match[-1], moments) - 1
+        moments, before = moments[before >= 0], before[before >= 0]
+        fits = sequence_of(match[0][before]) == sequence_of(moments)
+        for limit, since in ((gap, match[-1]), (span, match[0])):
             if limit is not None:
-                fits &= time[matches[:, -1]] - time[matches[:, since]] <= limit
-        matches = matches[fits]
-    return matches[np.diff(sequence[matches[:, 0]], prepend=-1) != 0]
+                fits &= moments - since[before] <= limit
+        before = before[fits]
+        match = [*(column[before] for column in match), moments[fits]]
+    first = np.diff(sequence_of(match[0]), prepend=-1) != 0
+    return np.column_stack([column[first] for column in match])
+
+
+def held_by(
+    time: Integers, item: Integers, patterns: NDArray[np.int32], gap: int | None, span: int | None
+) -> NDArray[np.bool_]:
+    """Which of the patterns one sequence has. Each is matched against its own copy of the events."""
+    order = np.lexsort((time, item))
+    time, item = time[order], item[order]
+    starts = np.searchsorted(item, patterns)
+    sizes = np.searchsorted(item, patterns, "right") - starts
+    lengths = (patterns != NO_ITEM).sum(axis=1)
+    possible = (sizes > 0).sum(axis=1) == lengths
+    held, batch = np.zeros(len(patterns), np.bool_), 1 + _EVENTS_AT_ONCE // (1 + len(time))
+    for length in np.unique(lengths[possible]).tolist():
+        candidates = np.flatnonzero(possible & (lengths == length))
+        for rows in np.split(candidates, range(batch, len(candidates), batch)):
+            places = [
+                moment_of(np.repeat(rows, sizes[rows, at]), time[ranges(starts[rows, at], sizes[rows, at])])
+                for at in range(length)
+            ]
+            held[sequence_of(first_matches(places, gap, span)[:, 0])] = True
+    return held

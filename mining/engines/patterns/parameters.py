@@ -14,12 +14,12 @@ LONGEST_RULES = 50_000
 RULES_TOO_LONG = f"The rules are past the limit of {LONGEST_RULES:,} characters."
 COMPARING_TASKS = ("case-crossover", "emerging")
 TASKS = {
-    "case-crossover": "Case-crossover: present just before the outcome, absent earlier",
-    "frequent": "Frequent: at or above the threshold",
-    "closed": "Closed: frequent, and commoner than any extension of it",
-    "maximal": "Maximal: frequent, with no frequent extension",
-    "rare": "Rare: below the threshold",
-    "emerging": "Emerging: commoner in one window, or group, than in the other",
+    "frequent": "What is common (frequent patterns)",
+    "emerging": "What sets one group, or window, apart (emerging patterns)",
+    "case-crossover": "What comes just before an outcome, and not earlier (case-crossover)",
+    "rare": "What is below the threshold (rare patterns)",
+    "closed": "What is common, less what a longer pattern with the same count covers (closed)",
+    "maximal": "What is common, less what any longer pattern covers (maximal)",
 }
 TASKS_USING = {
     "rare_from": ("rare",),
@@ -46,12 +46,12 @@ SCOPES = {"any": "Between any two drugs", "group": "Within one speciality group"
 
 
 class Query(Parameters):
-    task: Task = parameter("case-crossover", "Task", "Which patterns to keep", choices=TASKS)
+    task: Task = parameter("case-crossover", "Look for", "Which patterns to keep", choices=TASKS)
     min_support: int = parameter(
         20, "Threshold", "The fewest patients that a pattern needs", ge=1, le=100_000_000
     )
-    min_length: int = parameter(1, "Shortest pattern", "The fewest items in a pattern", ge=1, le=12)
-    max_length: int = parameter(4, "Longest pattern", "The most items in a pattern", ge=1, le=12)
+    min_length: int = parameter(1, "Shortest pattern", "The fewest steps in a pattern", ge=1, le=12)
+    max_length: int = parameter(4, "Longest pattern", "The most steps in a pattern", ge=1, le=12)
     required: tuple[str, ...] = parameter((), "Must include", "A pattern has each of these", max_length=50)
     forbidden: tuple[str, ...] = parameter(
         (), "Must not include", "A pattern has none of these", max_length=500
@@ -124,7 +124,11 @@ class Design(Parameters):
         (), "Exposure", "Drug classes, such as N03A. With none, every drug counts", max_length=500
     )
     window: int = parameter(
-        90, "Window (days)", "Days in the case window, and in the control window", ge=1, le=3650
+        90,
+        "Window (days)",
+        "Days before the outcome (the case window), set against as many before those (the control window)",
+        ge=1,
+        le=3650,
     )
     washout: int = parameter(0, "Washout (days)", "Days left out between the two windows", ge=0, le=3650)
     stable_days: int | None = parameter(
@@ -160,7 +164,7 @@ class Design(Parameters):
 
 class ClaimsQuery(Query, Design):
     item: Literal["group", "product", "atc5", "atc4", "atc3", "atc2", "atc1"] = parameter(
-        "group", "An item is", "What makes two deliveries the same step of a pattern", choices=ITEMS
+        "group", "A step is", "What makes two deliveries the same step of a pattern", choices=ITEMS
     )
     switches: int | None = parameter(
         None, "Switches", "The exact number of changes between generic and brand; any if left out", ge=0
@@ -172,13 +176,15 @@ class ClaimsQuery(Query, Design):
         "any", "Scope", "Only a change between these counts as a switch", choices=SCOPES
     )
     max_gap: int | None = parameter(
-        None, "Longest gap (days)", "The most days between consecutive items", ge=1, le=3650
+        None, "Longest gap (days)", "The most days between one step and the next", ge=1, le=3650
     )
     max_span: int | None = parameter(
-        None, "Longest span (days)", "The most days from the first item to the last", ge=1, le=3650
+        None, "Longest span (days)", "The most days from the first step to the last", ge=1, le=3650
     )
     placebo: bool = parameter(
-        True, "Placebo run", "Repeat the study with the index date moved back past both windows"
+        True,
+        "Placebo run",
+        "Ask the same of an earlier time with no outcome, to catch trends that mimic an effect",
     )
 
     @property
@@ -195,31 +201,35 @@ class ClaimsQuery(Query, Design):
     def _switches_can_happen(self) -> Self:
         if self.asks_for_switches and self.item.startswith("atc"):
             raise ValueError(
-                "An ATC level has no generic status. For switches, use groups or products as items."
+                "An ATC level has no generic status. For switches, use groups or products as steps."
             )
         if self.switches and self.switches >= self.max_length:
             raise ValueError(
-                f"That many switches need patterns of {self.switches + 1} items. Allow longer ones."
+                f"That many switches need patterns of {self.switches + 1} steps. Allow longer ones."
             )
         return self
 
 
 class LogQuery(Query):
-    task: Task = parameter("frequent", "Task", "Which patterns to keep", choices=TASKS)
-    max_length: int = parameter(3, "Longest pattern", "The most items in a pattern", ge=1, le=12)
+    task: Task = parameter("frequent", "Look for", "Which patterns to keep", choices=TASKS)
+    max_length: int = parameter(3, "Longest pattern", "The most steps in a pattern", ge=1, le=12)
     outcome_activity: str = parameter(
         "", "Outcome activity", "Case-crossover looks before it; emerging sets its cases against the rest"
     )
     window_hours: float = parameter(
-        24, "Window (hours)", "Hours in the case window, and in the control window", ge=0.01, le=100_000
+        24,
+        "Window (hours)",
+        "Hours before the outcome (the case window), set against as many before those (the control window)",
+        ge=0.01,
+        le=100_000,
     )
     group_attribute: str = parameter("", "Attribute", "For emerging patterns: the case attribute to split by")
     group_value: str = parameter("", "Value", "Cases with this value are set against the rest")
     max_gap_hours: float | None = parameter(
-        None, "Longest gap (hours)", "The most hours between consecutive items", gt=0, le=250_000
+        None, "Longest gap (hours)", "The most hours between one step and the next", gt=0, le=250_000
     )
     max_span_hours: float | None = parameter(
-        None, "Longest span (hours)", "The most hours from the first item to the last", gt=0, le=250_000
+        None, "Longest span (hours)", "The most hours from the first step to the last", gt=0, le=250_000
     )
 
     @model_validator(mode="after")

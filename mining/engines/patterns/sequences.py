@@ -43,7 +43,7 @@ class Sequences:
         in_use.sort(key=lambda number: items[number][:2])
         renumbered = np.zeros(len(items), np.int64)
         renumbered[in_use] = np.arange(len(in_use))
-        moment = (sequence.astype(np.int64) << 32) + time
+        moment = moment_of(sequence, time)
         item = renumbered[item]
         # Most inputs are nearly in order, which a stable sort of one key is quick to see.
         order = np.argsort(moment, kind="stable")
@@ -118,6 +118,15 @@ class Patterns:
 
     def in_item_order(self) -> "Patterns":
         return self.take(np.lexsort(self.items.T[::-1]))
+
+
+def moment_of(sequence: Integers, time: Integers) -> NDArray[np.int64]:
+    """One number that sorts by sequence and then by time."""
+    return (sequence.astype(np.int64) << 32) + time
+
+
+def sequence_of(moment: NDArray[np.int64]) -> NDArray[np.int64]:
+    return (moment + (1 << 31)) >> 32
 
 
 def ranges(starts: Integers, sizes: Integers) -> NDArray[np.int64]:

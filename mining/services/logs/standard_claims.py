@@ -11,7 +11,7 @@ from mining.engines.logs.refusals import counted
 from mining.engines.logs.standards import read_export
 from mining.engines.logs.tables import Table
 from mining.engines.patterns.files.roles import ROLES
-from mining.engines.patterns.files.standards import parts_of
+from mining.engines.patterns.files.standards import parts_of, records_of
 from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
@@ -24,7 +24,7 @@ def _preview(path: Path, options: TableOptions) -> Mapping[str, object]:
 
     def read(path: Path, options: TableOptions, progress: Progress, names: Collection[str]) -> Table:
         exports.append(read_export(path, options, progress))
-        return exports[-1].events
+        return records_of(exports[-1])
 
     def attempt(table: Table, options: TableOptions) -> Outcome:
         parts, notes = parts_of(exports[-1], ReadOptions.checked(options.model_dump()))
@@ -41,10 +41,11 @@ def _read(
 ) -> Callable[[Dataset], object]:
     if upload.dataset:
         raise Refusal("A whole export would double these claims. Upload it from Data, as new claims.")
-    parts, notes = parts_of(read_export(path, options, progress), ReadOptions.checked(options.model_dump()))
+    export = read_export(path, options, progress)
+    parts, notes = parts_of(export, ReadOptions.checked(options.model_dump()))
     if skipped := sum(part.skipped_count for part in parts):
         notes.append(f"Left out {counted(skipped, 'row')} that could not be read.")
-    tables = {f"{upload.file_name} ({part.kind})": (part.kind, part.frame) for part in parts}
+    tables = {f"{export.events.format.upper()} {part.kind}": (part.kind, part.frame) for part in parts}
     return lambda dataset: add_files(dataset, tables, {"file_name": upload.file_name, "notes": notes})
 
 
@@ -52,7 +53,8 @@ STANDARD_CLAIMS = BundleKind(
     name="standard-claims",
     title="OMOP or FHIR as claims",
     explanation=(
-        "Choose all the files at once, or a zip of them. From OMOP: DRUG_EXPOSURE and CONDITION_OCCURRENCE, "
+        "For studies of which drugs come before a diagnosis. Choose all the files at once, or a zip of "
+        "them. From OMOP: DRUG_EXPOSURE and CONDITION_OCCURRENCE, "
         "with OBSERVATION_PERIOD, CONCEPT and CONCEPT_ANCESTOR if you have them. From a FHIR bulk export: "
         "Condition and the medication resources."
     ),

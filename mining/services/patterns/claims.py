@@ -1,7 +1,7 @@
 """Claims in the database. Each file is kept as a table, and a version is a set of files."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from io import BytesIO
@@ -16,7 +16,7 @@ from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogue, diagnosis_catalogue, drug_catalogue
-from mining.engines.patterns.claims import Claims
+from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files.assembly import assemble
 from mining.engines.patterns.selection import restricted
@@ -24,6 +24,7 @@ from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 from mining.services import datasets
 
+COMMONEST_SHOWN = 8
 _RECORDS = ("deliveries", "diagnoses")
 
 
@@ -143,6 +144,7 @@ def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
     delivered, diagnosed = (
         set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
     )
+    diseases = claims.knowledge.diagnoses.labels
     summary = {
         "deliveries": len(claims.deliveries),
         "diagnoses": len(claims.diagnoses),
@@ -150,6 +152,8 @@ def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
         "with_both": len(delivered & diagnosed),
         "with_periods": None if claims.periods is None else len(set(claims.periods.patient.tolist())),
         "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
+        "commonest_diagnoses": _commonest(claims.diagnoses, lambda code: diseases.get(code, code)),
+        "commonest_drugs": _commonest(claims.deliveries, claims.knowledge.drug_name),
         "gaps": [
             gap._asdict()
             | {"commonest": [(code, claims.knowledge.drug(code).label, n) for code, n in gap.commonest]}
@@ -162,3 +166,8 @@ def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
         "event_count": len(claims.deliveries) + len(claims.diagnoses),
         "summary": summary,
     }
+
+
+def _commonest(records: Records, name_of: Callable[[str], str]) -> list[tuple[str, str, int]]:
+    codes = np.argsort(-records.code_counts, kind="stable")[:COMMONEST_SHOWN].tolist()
+    return [(records.codes[at], name_of(records.codes[at]), int(records.code_counts[at])) for at in codes]

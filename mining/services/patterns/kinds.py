@@ -1,20 +1,8 @@
-from django.urls import reverse
-
 from mining.engines.patterns.parameters import ClaimsQuery
-from mining.models.datasets import Case, Dataset
-from mining.models.studies import Run
-from mining.services.declarations import Finding, StudyKind
-from mining.services.patterns import running, uploads
+from mining.models.datasets import Dataset
+from mining.services.declarations import StudyKind
+from mining.services.patterns import held, running, uploads
 from mining.services.patterns.materials import LogStudy
-from mining.services.patterns.timelines import strongest_of
-
-
-def _finding(run: Run, case: Case) -> Finding | None:
-    if not (pattern := strongest_of(run, case)):
-        return None
-    address = reverse("pattern:page", args=[run.job.hospital_id, run.pk, pattern.number])
-    return Finding(run.study, f"Has pattern {pattern.number}: {pattern.words}.", address)
-
 
 ON_CLAIMS = StudyKind(
     name="patterns",
@@ -25,6 +13,7 @@ ON_CLAIMS = StudyKind(
     dataset_kind=Dataset.Kind.CLAIMS,
     parameters=ClaimsQuery,
     compute=running.compute_on_claims,
+    finding=held.finding,
 )
 ON_LOGS = StudyKind(
     name="log_patterns",
@@ -35,7 +24,7 @@ ON_LOGS = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=LogStudy,
     compute=running.compute_on_log,
-    finding=_finding,
+    finding=held.finding,
 )
 STUDIES = [ON_LOGS, ON_CLAIMS]
 UPLOADS = uploads.UPLOADS

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
 from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.parameters import LogQuery
-from mining.models.datasets import Version
+from mining.models.datasets import Cohort, Dataset, Version
 from mining.models.studies import Run
-from mining.services.cohorts import selection
+from mining.services.cohorts import saved, selection
 from mining.services.logs.storage import attribute_text, load_log
 
 FLAGGED = "Flagged as unusual"
@@ -25,11 +27,14 @@ class LogStudy(LogQuery):
     flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
     # A run's threshold can be moved later, so the study keeps the count that it was started with.
     flagged_count: int | None = parameter(None, "Flagged cases", "How many of its most unusual cases", ge=0)
+    group_cohort: int | None = parameter(None, "Cohort as the group", "Its cases are set against the rest")
 
     @model_validator(mode="after")
     def _names_a_whole_group(self) -> Self:
         if (self.flagged_run is None) != (self.flagged_count is None):
             raise ValueError("Give both the anomaly run and its number of flagged cases, or neither.")
+        if self.flagged_run is not None and self.group_cohort is not None:
+            raise ValueError("The group is either the flagged cases or a cohort. Give one of them.")
         return self
 
 
@@ -48,6 +53,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
             (f"The {count:,} flagged in {name}, run {number}", {"flagged_run": run, "flagged_count": count})
             for run, name, number, count in flagged
         ],
+        "A saved cohort": [(cohort.name, {"group_cohort": cohort.pk}) for cohort in _open_cohorts(dataset)],
         "By attribute": [
             (f"{name} is {value}", {"group_attribute": name, "group_value": value})
             for name, names in values.items()
@@ -56,17 +62,6 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
         ],
         "With an activity": [(f"Has {name}", {"outcome_activity": name}) for name in activities],
     }
-
-
-def group_in_words(study: LogStudy) -> str:
-    if study.flagged_run:
-        return (
-            "The group is the cases that an anomaly study flagged. It judged them on these same events, so "
-            "the patterns describe what it found, and are no second proof of it."
-        )
-    if study.group_attribute:
-        return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
-    return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
 
 
 def log_material(version: Version, study: LogStudy, cohort: Definition | None = None) -> LogMaterial:
@@ -79,7 +74,9 @@ def log_material(version: Version, study: LogStudy, cohort: Definition | None = 
     if cohort and not selection.counts(version, cohort)[-1]:
         raise Refusal("No case is in this cohort. Loosen it under Data.")
     log = selection.load_cohort(version, cohort) if cohort else load_log(version, attributes)
-    if study.flagged_run is None or study.task != "emerging":
+    if study.task == "emerging" and study.group_cohort is not None:
+        return LogMaterial(log, study, _in_cohort(log, version, study.group_cohort))
+    if study.task != "emerging" or study.flagged_run is None:
         return LogMaterial(log, study)
     scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
     ranks = dict(scored.scores.values_list("trace__case__pseudonym", "rank")) if scored else {}
@@ -89,3 +86,17 @@ def log_material(version: Version, study: LogStudy, cohort: Definition | None = 
     log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
     flagged = np.array([ranks[pseudonym] for pseudonym in log.case_ids]) <= (study.flagged_count or 0)
     return LogMaterial(log, study, flagged)
+
+
+def _open_cohorts(dataset: Dataset) -> list[Cohort]:
+    """Those that every role may see. Being in one with exact dates would tell a researcher a case's date."""
+    return [it for it in dataset.cohorts.order_by("name") if saved.definition_of(it).has_whole_quarters]
+
+
+def _in_cohort(log: EventLog, version: Version, key: int) -> NDArray[np.bool_]:
+    cohort = next((it for it in _open_cohorts(version.dataset) if it.pk == key), None)
+    if cohort is None:
+        raise Refusal("The cohort that was to be the group is gone. Choose another.")
+    keys = selection.cases_in(version.parent or version, saved.usable_definition(cohort))
+    members = set(version.dataset.cases.filter(pk__in=keys).values_list("pseudonym", flat=True))
+    return np.array([pseudonym in members for pseudonym in log.case_ids], np.bool_)

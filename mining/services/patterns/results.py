@@ -2,7 +2,6 @@
 
 import gzip
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -64,6 +63,10 @@ class StoredResults:
         self.run = run
         self.summary: dict[str, Any] = run.summary or {}
         self.design: str = self.summary["design"]
+        self.timing: dict[str, Any] = self.summary["timing"]
+        self.patient_count: int = self.summary["attrition"][-1][1]
+        # Under users' own rules of matching, who has a pattern is known, but not by which events.
+        self.shows_matches: bool = self.summary["shows_matches"]
         self.items = [
             Item(text, "", label, generic=generic) for text, label, generic in self.summary["items"]
         ]
@@ -94,7 +97,13 @@ class StoredResults:
         return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:most].tolist()]
 
     def rows(
-        self, *, text: str = "", length: int | None = None, standing_out: bool = False, order: str = ""
+        self,
+        among: NDArray[np.int64] | None = None,
+        *,
+        text: str = "",
+        length: int | None = None,
+        standing_out: bool = False,
+        order: str = "",
     ) -> list[int]:
         """Each word of `text` must be in some item. `order` is a column, with a minus for largest first."""
         kept = self.standing_out.copy() if standing_out else np.ones(len(self), np.bool_)
@@ -103,7 +112,7 @@ class StoredResults:
             kept &= np.array([*(key_of(word) in name for name in names), False])[self.codes].any(axis=1)
         if length:
             kept &= self.lengths == length
-        rows = np.flatnonzero(kept)
+        rows = np.flatnonzero(kept) if among is None else among[kept[among]]
         column = {**self.columns, "length": self.lengths}.get(order.removeprefix("-"))
         if column is not None:
             rows = rows[np.argsort(-column[rows] if order.startswith("-") else column[rows], kind="stable")]
@@ -111,14 +120,14 @@ class StoredResults:
 
 
 def pattern_csv(run: Run) -> bytes:
-    return gzip.decompress(load_arrays(run, "files")["patterns.csv.gz"].tobytes())
+    return gzip.decompress(load_arrays(run, "csv")["bytes"].tobytes())
 
 
 def bundle(member: Member, run: Run) -> bytes:
     """It holds every patient's sequence, under a number, so the audit trail lists them all."""
-    for pseudonym in pseudonyms_of(load_arrays(run, "patients")["pseudonym"]):
+    for pseudonym in run.mined_patients.values_list("pseudonym", flat=True):
         cases.name_from(member, "", pseudonym)
-    return load_arrays(run, "files")["bundle.zip"].tobytes()
+    return load_arrays(run, "bundle")["bytes"].tobytes()
 
 
 def definition(run: Run) -> str:
@@ -133,7 +142,3 @@ def definition(run: Run) -> str:
         "parameters": dict(sorted(run.parameters.items())),
     }
     return json.dumps(about, indent=2, ensure_ascii=False) + "\n"
-
-
-def pseudonyms_of(packed: NDArray[Any]) -> Sequence[str]:
-    return [name.decode() for name in packed.tolist()]

@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,22 +11,27 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.writing import inert
 from mining.engines.patterns.asp.bundle import bundle_files, generated_asp, zipped
 from mining.engines.patterns.claims_material import ClaimsMaterial
-from mining.engines.patterns.matching import first_matches
+from mining.engines.patterns.material import Material
 from mining.engines.patterns.parameters import ClaimsQuery
-from mining.engines.patterns.sequences import CASE, Item, Patterns
+from mining.engines.patterns.sequences import Item
 from mining.engines.patterns.study import Findings, find_patterns
 from mining.engines.patterns.table import Columns, measures, table_of, written
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
 from mining.services.bulk import save_arrays
 from mining.services.declarations import Results
-from mining.services.patterns import wording
+from mining.services.patterns import questions, wording
 from mining.services.patterns.claims import load_claims
-from mining.services.patterns.materials import LogStudy, group_in_words, log_material
+from mining.services.patterns.materials import LogStudy, log_material
+from mining.services.patterns.sequences import save_by_item, save_by_patient
 
 MOST_LISTED = 10_000  # The export has them all.
-_NAMED_ON_CASE_PAGES = 5
 Arrays = dict[str, Mapping[str, NDArray[Any]]]
+
+
+class Asked(NamedTuple):
+    question: str
+    outcome: str  # Empty if times do not count from one.
 
 
 def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Results:
@@ -43,59 +48,51 @@ def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Resul
             )
         except Refusal as refusal:
             findings.notes.append(f"The placebo run did not finish. {refusal}")
-    return _results(run, findings, placebo, claims.patients, progress, index_day=material.cohort.index_day)
+    asked = Asked(questions.on_claims(material), questions.outcome_of(material))
+    index_days = material.cohort.index_day.tolist()
+    return _results(run, asked, findings, placebo, claims.patients, index_days, progress)
 
 
 def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Results:
     progress(0, "Loading the log")
     material = log_material(run.version, study)
+    asked = Asked(questions.on_log(study), study.outcome_activity if material.window else "")
     findings = find_patterns(material, part_of(progress, 0.1, 0.9))
-    if material.in_group is not None:
-        findings.notes.insert(0, group_in_words(study))
-    return _results(run, findings, None, material.log.case_ids, progress)
+    return _results(run, asked, findings, None, material.log.case_ids, None, progress)
 
 
 def _results(
     run: Run,
+    asked: Asked,
     findings: Findings,
     placebo: Findings | None,
     pseudonyms: Sequence[str],
+    index_days: Sequence[int] | None,
     progress: Progress,
-    **by_patient: NDArray[Any],
 ) -> Results:
     progress(0.9, "Saving the results")
     material, sequences = findings.material, findings.sequences
     order, columns = measures(findings, placebo)
     listed = findings.patterns.take(order[:MOST_LISTED])
     items = wording.distinctly_named(sequences.items)
+    bundle = zipped(bundle_files(material, findings.rules, sequences, part_of(progress, 0.9, 1)))
     arrays: Arrays = {
         "patterns": {
             "items": listed.items,
             **{name: column[:MOST_LISTED] for name, column in columns.items()},
         },
-        "sequences": {"sequence": sequences.sequence, "time": sequences.time, "item": sequences.item},
-        "patients": {
-            "pseudonym": np.array(pseudonyms, "S")[material.patients],
-            "strongest": _strongest(findings, listed),
-            **by_patient,
-        },
-        "files": {
-            "patterns.csv.gz": _file(gzip.compress(_csv(findings, order, columns, items), 1)),
-            "bundle.zip": _file(
-                zipped(bundle_files(material, findings.rules, sequences, part_of(progress, 0.9, 1)))
-            ),
-        },
+        "csv": _file(gzip.compress(_csv(findings, order, columns, items), 1)),
+        "bundle": _file(bundle),
     }
     if findings.rules.route != "counts" and listed.members is not None:  # Only clingo can tell who matches.
         arrays["members"] = {"members": listed.members, "offsets": listed.offsets}
-    summary = _account(findings, columns) | {
-        "design": "single"
-        if not material.query.compares
-        else "paired"
-        if material.in_group is None
-        else "groups",
+    summary = {
+        **asked._asdict(),
+        **_account(findings, columns),
+        "design": _design(material),
         "route": findings.route,
         "notes": findings.notes,
+        "shows_matches": "members" not in arrays,
         "items": [[item.text, item.label, item.generic] for item in items],
         "timing": {
             name: getattr(material, name) for name in ("tick", "window", "control_offset", "gap", "span")
@@ -103,30 +100,23 @@ def _results(
         "asp": generated_asp(material, findings.rules),
         "placebo": placebo and _account(placebo, measures(placebo)[1]),
     }
-    best = wording.in_words([items[item] for item in listed.items[0] if item >= 0]) if len(listed) else ""
-    if material.in_group is not None and run.parameters.get("flagged_run"):
-        best = ""  # Lists show the headline to raters in a blind round, who must not learn what gets flagged.
 
     def save() -> None:
         for name, group in arrays.items():
             save_arrays(run, name, group)
+        save_by_patient(run, sequences, [pseudonyms[at] for at in material.patients.tolist()], index_days)
+        if "members" not in arrays:
+            save_by_item(run, sequences, listed)
 
-    return Results(summary, save, wording.headline(summary, best, columns))
+    # Lists show the headline to raters in a blind round, who must not learn what gets flagged.
+    is_secret = material.in_group is not None and bool(run.parameters.get("flagged_run"))
+    return Results(summary, save, wording.headline(summary, listed, columns, None if is_secret else items))
 
 
-def _strongest(findings: Findings, listed: Patterns) -> NDArray[np.int8]:
-    """For each patient, the number of the first of a few patterns that they have; 0 for none."""
-    material, sequences = findings.material, findings.sequences
-    numbers = np.zeros(sequences.patient_count, np.int8)
-    for row in reversed(range(min(len(listed), _NAMED_ON_CASE_PAGES))):
-        one = listed.take(np.array([row]))
-        members = one.members
-        if members is None:
-            members = sequences.sequence[
-                first_matches(sequences, one.rows()[0], material.gap, material.span)[:, 0]
-            ]
-        numbers[members[members & 1 == CASE] >> 1] = row + 1
-    return numbers
+def _design(material: Material) -> str:
+    if not material.query.compares:
+        return "single"
+    return "paired" if material.in_group is None else "groups"
 
 
 def _account(findings: Findings, columns: Columns) -> dict[str, Any]:
@@ -149,5 +139,5 @@ def _csv(findings: Findings, order: NDArray[np.int64], columns: Columns, items: 
     return inert(table).write_csv(include_bom=True).encode()
 
 
-def _file(content: bytes) -> NDArray[np.uint8]:
-    return np.frombuffer(content, np.uint8)
+def _file(content: bytes) -> dict[str, NDArray[np.uint8]]:
+    return {"bytes": np.frombuffer(content, np.uint8)}

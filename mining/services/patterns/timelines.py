@@ -1,6 +1,6 @@
 """The patients who have one pattern, and what happened to each, in time from their own day 0."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.patterns.matching import first_matches
-from mining.engines.patterns.sequences import Item, Sequences
+from mining.engines.patterns.sequences import CASE, Item, moment_of, sequence_of
 from mining.models.datasets import Case
-from mining.models.studies import Run
+from mining.models.patterns import MinedPatient
 from mining.services.bulk import load_arrays
 from mining.services.patterns.records import date_of
-from mining.services.patterns.results import Pattern, StoredResults, pseudonyms_of
+from mining.services.patterns.results import Pattern, StoredResults
+from mining.services.patterns.sequences import events_of, moments_of
 
 
 @dataclass(frozen=True)
 class Mark:
     time: int  # In microseconds.
     item: Item
+    on_case_side: bool
     place: int  # In the match, from 1; 0 for an event that is no part of it.
 
 
@@ -34,35 +36,38 @@ class Timeline:
     marks: list[Mark]
 
 
-def strongest_of(run: Run, case: Case) -> Pattern | None:
-    """Of the run's first few patterns, the first that this case has."""
-    patients = load_arrays(run, "patients")
-    for patient in np.flatnonzero(patients["pseudonym"] == case.pseudonym.encode()):
-        if number := int(patients["strongest"][patient]):
-            return StoredResults(run).pattern(number - 1)
-    return None
+def marks_of(
+    results: StoredResults, patient: MinedPatient, places: Mapping[tuple[int, int], int]
+) -> list[Mark]:
+    """`places` numbers the events of a match, by moment and item."""
+    sequence, time, item = events_of(patient)
+    columns = time, item, sequence & 1 == CASE, moment_of(sequence, time)
+    return [
+        Mark(ticks * results.timing["tick"], results.items[code], side, places.get((moment, code), 0))
+        for ticks, code, side, moment in sorted(zip(*(column.tolist() for column in columns), strict=True))
+    ]
+
+
+def index_date(member: Member, patient: MinedPatient) -> date | None:
+    dated = patient.index_day is not None and member.can(Permission.SEE_IDENTITY)
+    return date_of(patient.index_day or 0) if dated else None
 
 
 class Supporters:
     def __init__(self, results: StoredResults, pattern: Pattern) -> None:
-        run, timing = results.run, results.summary["timing"]
-        self._results, self._tick = results, timing["tick"]
-        self._patients = load_arrays(run, "patients")
-        self._sequences = Sequences(
-            len(self._patients["pseudonym"]), results.items, **load_arrays(run, "sequences")
-        )
-        self._place = np.zeros(len(self._sequences.item), np.int8)
-        # Under users' own rules of matching, who has the pattern is known, but not by which events.
-        self.shows_matches = not run.arrays.filter(name="members").exists()
-        if self.shows_matches:
-            matches = first_matches(self._sequences, pattern.codes, timing["gap"], timing["span"])
-            self._place[matches] = np.arange(1, len(pattern.codes) + 1)
-            members = self._sequences.sequence[matches[:, 0]]
+        self._results, self._codes = results, pattern.codes
+        if results.shows_matches:
+            places = moments_of(results.run, pattern.codes)
+            self._matches = first_matches(places, results.timing["gap"], results.timing["span"])
+            self._members = sequence_of(self._matches[:, 0])
         else:
-            stored = load_arrays(run, "members")
-            members = stored["members"][slice(*stored["offsets"][pattern.number - 1 : pattern.number + 1])]
-        has = np.zeros(2 * self._sequences.patient_count, np.bool_)
-        has[members] = True
+            stored = load_arrays(results.run, "members")
+            self._matches = np.empty((0, len(pattern.codes)), np.int64)
+            self._members = stored["members"][
+                slice(*stored["offsets"][pattern.number - 1 : pattern.number + 1])
+            ]
+        has = np.zeros(2 * results.patient_count, np.bool_)
+        has[self._members] = True
         self._case, self._control = has[0::2], has[1::2]
 
     def patients(self, side: str = "") -> NDArray[np.int64]:
@@ -72,28 +77,25 @@ class Supporters:
         return np.concatenate([np.flatnonzero(mask) for name, mask in groups.items() if side in ("", name)])
 
     def timelines(self, member: Member, patients: Sequence[int]) -> list[Timeline]:
-        names = pseudonyms_of(self._patients["pseudonym"][list(patients)])
-        cases = {
-            case.pseudonym: case for case in self._results.run.study.dataset.cases.filter(pseudonym__in=names)
-        }
-        dated = member.can(Permission.SEE_IDENTITY) and "index_day" in self._patients
+        run = self._results.run
+        mined = {patient.number: patient for patient in run.mined_patients.filter(number__in=patients)}
+        named = run.study.dataset.cases.filter(pseudonym__in=[it.pseudonym for it in mined.values()])
+        cases = {case.pseudonym: case for case in named}
         return [
             Timeline(
-                cases[name],
-                date_of(self._patients["index_day"][patient]) if dated else None,
-                bool(self._case[patient]),
-                bool(self._control[patient]),
-                self._marks(patient),
+                cases[patient.pseudonym],
+                index_date(member, patient),
+                bool(self._case[patient.number]),
+                bool(self._control[patient.number]),
+                marks_of(self._results, patient, self._places(patient.number)),
             )
-            for patient, name in zip(patients, names, strict=True)
-            if name in cases
+            for patient in map(mined.__getitem__, patients)
         ]
 
-    def _marks(self, patient: int) -> list[Mark]:
-        sequences = self._sequences
-        events = slice(*np.searchsorted(sequences.sequence, [2 * patient, 2 * patient + 2]))
-        columns = (column[events].tolist() for column in (sequences.time, sequences.item, self._place))
-        return [
-            Mark(time * self._tick, sequences.items[item], place)
-            for time, item, place in sorted(zip(*columns, strict=True))
-        ]
+    def _places(self, patient: int) -> dict[tuple[int, int], int]:
+        matches = self._matches[slice(*np.searchsorted(self._members, [2 * patient, 2 * patient + 2]))]
+        return {
+            event: place
+            for moments in matches.tolist()
+            for place, event in enumerate(zip(moments, self._codes, strict=True), 1)
+        }

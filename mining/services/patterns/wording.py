@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.refusals import counted
 from mining.engines.patterns.items import STATUS
-from mining.engines.patterns.sequences import Item
+from mining.engines.patterns.sequences import Item, Patterns
 from mining.engines.patterns.table import Columns
+from mining.engines.words import percent
 
 LEVEL = 0.05
+TELLING_LENGTH = 3
 
 
 def stands_out(columns: Columns) -> NDArray[np.bool_]:
@@ -62,15 +64,9 @@ def in_words(pattern: Sequence[Item]) -> str:
 def ratio(value: float) -> str:
     if math.isnan(value):
         return "–"
-    return (
-        "∞"
-        if math.isinf(value)
-        else f"{value:,.0f}"
-        if value >= 100
-        else f"{value:.1f}"
-        if value >= 10
-        else f"{value:.2f}"
-    )
+    if math.isinf(value):
+        return "∞"
+    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
 def p_value(value: float) -> str:
@@ -82,21 +78,32 @@ def p_value(value: float) -> str:
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
 
 
-def headline(summary: Mapping[str, Any], best: str, columns: Columns) -> str:
+def headline(
+    summary: Mapping[str, Any], listed: Patterns, columns: Columns, items: Sequence[Item] | None
+) -> str:
+    """Without `items`, it names no pattern."""
     kept, standing_out = summary["kept"], summary["standing_out"]
-    patterns = counted(kept, "pattern")
+    patterns = counted(kept, "pattern") + (f" before “{summary['outcome']}”" if summary["outcome"] else "")
+
+    def named(title: str, row: int) -> str:
+        return f" {title}: {in_words([items[at] for at in listed.items[row] if at >= 0])}." if items else ""
+
     if not summary["attrition"][-1][1]:
         text = "No patient is left in the cohort."
     elif not kept:
         text = "No pattern meets the settings."
     elif standing_out is None:
-        text = f"{patterns}. The commonest, in {counted(int(columns['support'][0]), 'case')}: {best}."
+        # A single activity that every case has would say nothing.
+        row = int(np.argmax(listed.lengths >= min(listed.lengths.max(), TELLING_LENGTH)))
+        length = int(listed.lengths[row])
+        title = f"The commonest{f' of {length} steps' * (length > 1)}, in {percent(columns['share'][row])}"
+        text = f"{patterns}.{named(title, row)}"
     elif np.isnan(columns["p_adjusted"]).any():
         text = f"{patterns} so far, not adjusted for chance."
     elif standing_out:
         verb = "stands" if standing_out == 1 else "stand"
-        text = f"{standing_out:,} of {patterns} {verb} out from chance."
-        text += f" The strongest: {best}." if best else ""
+        strongest = named("The strongest", int(np.argmax(stands_out(columns)[: len(listed)])))
+        text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
     else:
         text = f"{patterns}, and none stands out from chance."
     return f"Incomplete. {text}" if summary["cut_short"] else text

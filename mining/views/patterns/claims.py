@@ -48,9 +48,16 @@ def patient(request: HttpRequest, member: Member, dataset: int, pseudonym: str) 
     found = dataset_or_404(member, dataset, Dataset.Kind.CLAIMS)
     case, filters = get_object_or_404(found.cases, pseudonym=pseudonym), RecordFilters(request)
     page = filters.page_of(records_of(member, case, filters.value("text") or ""))
-    return render(
-        request, "claims/patient.html", {"dataset": found, "case": case, "filters": filters, "page": page}
-    )
+    context = {
+        "dataset": found,
+        "case": case,
+        "findings": studies.findings_on(case),
+        "filters": filters,
+        "page": page,
+        "has_classes": any(record.drug.atc for record in page),
+        "has_statuses": any(record.drug.generic is not None for record in page),
+    }
+    return render(request, "claims/patient.html", context)
 
 
 @member_view(Permission.MANAGE_DATA)

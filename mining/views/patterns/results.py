@@ -2,8 +2,11 @@
 
 from itertools import pairwise
 
+import numpy as np
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from numpy.typing import NDArray
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
@@ -13,14 +16,22 @@ from mining.charts.patterns import flow_diagram, forest_plot, support_chart
 from mining.charts.patterns_timelines import timeline_strips
 from mining.engines.patterns.parameters import ROUTES
 from mining.forms.patterns import PatternFilters, SupporterFilters
+from mining.models.datasets import Dataset
 from mining.models.studies import Run
+from mining.services import studies
+from mining.services.patterns import held
 from mining.services.patterns import results as stored
 from mining.services.patterns.kinds import STUDIES
 from mining.services.patterns.results import MAIN_COUNT, StoredResults
-from mining.services.patterns.timelines import Supporters
+from mining.services.patterns.timelines import Supporters, index_date, marks_of
 from mining.views.lookups import results_or_404
 
 IN_THE_FOREST, IN_THE_FLOW = 8, 12
+_BY_EVIDENCE = [
+    ("-odds_ratio", "Odds ratio"),
+    ("-ci_low", "Interval’s lower end"),
+    ("p_adjusted", "Adjusted p"),
+]
 _SIDES = {
     "paired": {"case": "Case window only", "control": "Control window only", "both": "Both windows"},
     "groups": {"case": "The group", "control": "The rest"},
@@ -36,40 +47,59 @@ def _page(request: HttpRequest, name: str, results: StoredResults, **context: ob
     return render(request, f"patterns/{name}.html", shared | context)
 
 
-@member_view(Permission.SEE_RESULTS)
-def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
+def _listing(
+    request: HttpRequest, found: StoredResults, among: NDArray[np.int64] | None = None
+) -> dict[str, object]:
+    """The filtered table of every pattern, or of those `among`, whose order is then the default."""
     filters = PatternFilters(request)
-    orders = [
-        (f"-{MAIN_COUNT[found.design]}", f"Most {found.noun}s"),
-        ("-length", "Longest"),
-        ("length", "Shortest"),
-    ]
+    most = (f"-{MAIN_COUNT[found.design]}", f"Most {found.noun}s")
     if found.design == "single":
         del filters.fields["show"]
-        orders = [("", orders[0][1]), ("support", f"Fewest {found.noun}s"), *orders[1:]]
+        fewest = ("support", f"Fewest {found.noun}s")
+        orders = [("", most[1]), fewest] if among is None else [("", fewest[1]), most]
     else:
-        evidence = [
-            ("-odds_ratio", "Odds ratio"),
-            ("-ci_low", "Interval’s lower end"),
-            ("p_adjusted", "Adjusted p"),
-        ]
-        orders = [("", "Strongest evidence"), *evidence, *orders]
-    filters.offer("order", orders)
+        orders = [("", "Strongest evidence"), *_BY_EVIDENCE, most]
+    filters.offer("order", [*orders, ("-length", "Longest"), ("length", "Shortest")])
     page = filters.page_of(
         found.rows(
+            among,
             text=filters.value("text") or "",
             length=filters.value("length"),
             standing_out=bool(filters.value("show")),
             order=filters.value("order") or "",
         )
     )
-    top = found.strongest(IN_THE_FOREST)
-    chart = top and (support_chart(top, found.noun) if found.design == "single" else forest_plot(top))
-    context = {"listed": len(found), "route": ROUTES[found.summary["route"]], "overview": chart}
-    return _page(
-        request, "results", found, filters=filters, page=page, patterns=map(found.pattern, page), **context
-    )
+    return {"filters": filters, "page": page, "patterns": map(found.pattern, page)}
+
+
+@member_view(Permission.SEE_RESULTS)
+def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found, chart = StoredResults(pattern_run_or_404(member, run)), None
+    if len(found) and found.design == "single":
+        shortest = min(found.lengths.max(), 2)
+        chart = support_chart(found.strongest(IN_THE_FOREST, shortest=shortest), found.noun)
+    elif len(found):
+        chart = forest_plot(found.strongest(IN_THE_FOREST))
+    return _page(request, "results", found, listed=len(found), overview=chart, **_listing(request, found))
+
+
+@member_view(Permission.SEE_RESULTS, shows="A case's patterns")
+def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
+    found = StoredResults(pattern_run_or_404(member, run))
+    dataset = found.run.study.dataset
+    patient = get_object_or_404(found.run.mined_patients, pseudonym=pseudonym)
+    shown, rows = get_object_or_404(dataset.cases, pseudonym=pseudonym), held.rows_held(found, patient)
+    route = "claims:patient" if dataset.kind == Dataset.Kind.CLAIMS else "log:case"
+    context = {
+        "case": shown,
+        "case_address": reverse(route, args=[member.hospital_id, dataset.pk, pseudonym]),
+        "findings": studies.findings_on(shown, found.run),
+        "verdict": held.in_words(found, rows),
+        "has_any": len(rows) > 0,
+        "index_date": index_date(member, patient),
+        "marks": marks_of(found, patient, {}) if found.timing["window"] else [],
+    }
+    return _page(request, "case", found, **context, **_listing(request, found, rows))
 
 
 @member_view(Permission.SEE_RESULTS, shows="The patients who have a pattern")
@@ -85,8 +115,8 @@ def pattern(request: HttpRequest, member: Member, run: int, number: int) -> Http
         del filters.fields["side"]
     page = filters.page_of(supporters.patients(filters.value("side") or "").tolist())
     timelines = supporters.timelines(member, list(page))
-    strips = timeline_strips(timelines, shown, found.summary["timing"], found.design == "paired")
-    context = {"strips": strips, "shows_matches": supporters.shows_matches, "is_last": number == len(found)}
+    strips = timeline_strips(timelines, shown, found.timing, found.design == "paired")
+    context = {"strips": strips, "shows_matches": found.shows_matches, "is_last": number == len(found)}
     return _page(request, "pattern", found, pattern=shown, filters=filters, page=page, **context)
 
 
@@ -120,7 +150,8 @@ def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def asp(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return _page(request, "asp", StoredResults(pattern_run_or_404(member, run)))
+    found = StoredResults(pattern_run_or_404(member, run))
+    return _page(request, "asp", found, route=ROUTES[found.summary["route"]])
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's patterns")

@@ -27,6 +27,7 @@ _shared = [
     path("new/<int:dataset>/rules/", drafts.check_rules, name="check_rules"),
     path("new/<int:dataset>/codes/", drafts.codes, name="codes"),
     path("<int:run>/<int:number>/", results.pattern, name="page"),
+    path("<int:run>/cases/<slug:pseudonym>/", results.case, name="case"),
     path("<int:run>/flow/", results.flow, name="flow"),
     path("<int:run>/cohort/", results.cohort, name="cohort"),
     path("<int:run>/asp/", results.asp, name="asp"),

@@ -5,7 +5,8 @@ from tests.site.ward import MARKUP
 
 def expectations(ward):
     claims = add_claims(ward)
-    run = ward.study("patterns", claims, **STUDY, rules=f"% {MARKUP}").pk
+    study = ward.study("patterns", claims, **STUDY, rules=f"% {MARKUP}")
+    run, mined = study.pk, study.mined_patients
     on_log = ward.study("log_patterns", min_support=30, max_length=2).pk
     return {
         "claims:page": Expect(EVERY_ROLE, [claims.pk]),
@@ -20,6 +21,7 @@ def expectations(ward):
         "log_patterns:again": Expect(RESEARCHER, [on_log]),
         "log_patterns:results": Expect(EVERY_ROLE, [on_log]),
         "pattern:page": Expect(EVERY_ROLE, [run, 1], shows_patients=True),
+        "pattern:case": Expect(EVERY_ROLE, [run, mined.first().pseudonym], shows_patients=True),
         "pattern:bundle": Expect(EVERY_ROLE, [run], shows_patients=True),
         **{
             f"pattern:{name}": Expect(RESEARCHER, [claims.pk]) for name in ("preview", "check_rules", "codes")

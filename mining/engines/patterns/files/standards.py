@@ -46,18 +46,26 @@ def parts_of(export: Export, options: ReadOptions) -> tuple[list[Part], list[str
     return [part_from(table, role, options, {}) for role, table in filled.items()], notes
 
 
+def records_of(export: Export) -> Table:
+    """The events that can be claims."""
+    kinds = ["Condition", *(kind for group in _DRUG_KINDS for kind in group)]
+    events = _only(export.events, export.events.frame["kind"].is_in(kinds))
+    return replace(events, frame=events.frame.select("patient", "start", "kind", "code", name="activity"))
+
+
 def _records(events: Table, wanted: pl.Series, code: str) -> Table:
-    label = pl.col("activity").str.strip_prefix(ORDERED)
-    frame = events.frame.filter(wanted).select(
-        "patient", pl.col("code").alias(code), date="start", description=label
-    )
-    files = None if events.files is None else events.files.filter(wanted)
+    events, label = _only(events, wanted), pl.col("activity").str.strip_prefix(ORDERED)
+    frame = events.frame.select("patient", pl.col("code").alias(code), date="start", description=label)
+    return replace(events, frame=frame)
+
+
+def _only(table: Table, wanted: pl.Series) -> Table:
     return replace(
-        events,
-        frame=frame,
-        rows=events.rows.filter(wanted),
-        overlong=events.overlong.filter(wanted),
-        files=files,
+        table,
+        frame=table.frame.filter(wanted),
+        rows=table.rows.filter(wanted),
+        overlong=table.overlong.filter(wanted),
+        files=None if table.files is None else table.files.filter(wanted),
     )
 
 

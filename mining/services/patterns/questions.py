@@ -1,0 +1,65 @@
+"""What a pattern study asked, in words that stand above its results."""
+
+from collections.abc import Callable, Sequence
+
+from mining.engines import words
+from mining.engines.logs.event_log import DAY, HOUR
+from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.parameters import Query
+from mining.models.datasets import Cohort
+from mining.services.patterns.materials import LogStudy
+
+_MOST_NAMED = 3
+
+
+def outcome_of(material: ClaimsMaterial) -> str:
+    labels = material.claims.knowledge.diagnoses.labels
+    return _either(material.query.outcome, lambda code: labels.get(code, code))
+
+
+def on_claims(material: ClaimsMaterial) -> str:
+    query = material.query
+    drugs = _either(query.atc, material.claims.knowledge.drug_name)
+    text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."
+    return (
+        f"{text} {_windows(query, 'patient', outcome_of(material), query.window * DAY, query.washout * DAY)}"
+    )
+
+
+def on_log(study: LogStudy) -> str:
+    text = "A pattern is one activity or several in order, with anything in between."
+    if study.task == "case-crossover":
+        return (
+            f"{text} {_windows(study, 'case', study.outcome_activity, round(study.window_hours * HOUR), 0)}"
+        )
+    return f"{text} {_group(study)}" if study.task == "emerging" else text
+
+
+def _windows(query: Query, noun: str, outcome: str, window: int, washout: int) -> str:
+    length = words.duration(window)
+    text = f"The case window is the {length} before each {noun}’s first “{outcome}”."
+    if not query.compares:
+        return text
+    ending = f"that ends {words.duration(washout)} before it opens" if washout else "before that"
+    return f"{text} It is set against the same {noun}’s control window, the {length} {ending}."
+
+
+def _group(study: LogStudy) -> str:
+    if study.flagged_run:
+        return (
+            "The group is the cases that an anomaly study flagged. It judged them on these same events, so "
+            "the patterns describe what it found, and are no second proof of it."
+        )
+    if study.group_cohort:
+        return (
+            f"The group is the cohort “{Cohort.objects.get(pk=study.group_cohort)}”. "
+            "Expect the activities that define it to stand out."
+        )
+    if study.group_attribute:
+        return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
+    return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
+
+
+def _either(codes: Sequence[str], name_of: Callable[[str], str]) -> str:
+    more = [f"{len(codes) - _MOST_NAMED:,} more"] if len(codes) > _MOST_NAMED else []
+    return " or ".join([*map(name_of, codes[:_MOST_NAMED]), *more])
