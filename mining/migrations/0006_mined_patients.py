@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("mining", "0004_columns"),
+        ("mining", "0005_unloaded_cascades"),
     ]
 
     operations = [
