@@ -2,19 +2,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mining.charts.chart import BLUE, GREEN, GREY, ORANGE, Chart, axis
+from mining.charts.anomaly import METHOD_LINES
+from mining.charts.chart import GREY, Chart, axis
 from mining.engines.stats.accuracy import Curve
 from mining.services.anomaly import thresholds
 from mining.services.anomaly.paper import THETAS
 from mining.services.truth.evaluation import Labelled
 
 MOST_POINTS = 400
-# Each has its own stroke as well as its colour.
-METHOD_LINES = {
-    "context": {"name": "Context detector", "line": {"color": GREEN, "width": 4}},
-    "paper": {"name": "Steps and timing", "line": {"color": BLUE}},
-    "edit": {"name": "Edit distance", "line": {"color": ORANGE, "dash": "dot"}},
-}
 _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
 
 
@@ -98,7 +93,7 @@ def _agreement_chart(
     return Chart(
         title=title,
         traces=[*lines, flat | {"line": {"color": GREY, "width": 1}}],
-        table={x[0]: x[1], **{str(name): row for name, row in rows.items()}, "Flagging nobody": nobody},
+        table={x[0]: x[1], **rows, "Flagging nobody": nobody},
         layout={
             "xaxis": axis(x[0]),
             "yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%"),

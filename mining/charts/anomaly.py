@@ -3,14 +3,15 @@ from typing import Any
 
 import numpy as np
 
-from mining.charts.chart import BLUE, GREY, ORANGE, Chart, axis, vertical_line
+from mining.charts.chart import BLUE, GREEN, GREY, ORANGE, Chart, axis, cases_chart, vertical_line
 from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
 from mining.services.anomaly.paper import THETAS
 from mining.services.anomaly.thresholds import theta_of
 
-# Each measure has its own dash and marker as well as its colour.
-_MEASURES = {
+# Each has its own stroke and marker as well as its colour.
+METHOD_LINES: dict[str, dict[str, Any]] = {
+    "context": {"name": "Surprises in context", "line": {"color": GREEN, "width": 4}},
     "paper": {"name": "Steps and timing", "line": {"color": BLUE}, "marker": {"symbol": "circle", "size": 8}},
     "edit": {
         "name": "Edit distance",
@@ -28,15 +29,7 @@ def _scores_chart(run: Run) -> Chart:
     counts, edges = run.results["distribution"], run.results["edges"]
     last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
     cut = last.score if last else edges[-1]
-    bars = {
-        "type": "bar",
-        "x": edges[:-1],
-        "y": counts,
-        "offset": 0,
-        "width": edges[1] - edges[0],
-        "marker": {"color": [ORANGE if low >= cut else BLUE for low in edges[:-1]]},
-        "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
-    }
+    bars = _histogram(edges, counts, [low >= cut for low in edges[:-1]])
     return Chart(
         title="How unusual the cases are",
         caption="An ordinary case scores about 1. Each further 2.3 is ten times as surprising.",
@@ -54,15 +47,7 @@ def _scores_chart(run: Run) -> Chart:
 def _normality_chart(run: Run) -> Chart:
     counts, theta = run.results["distribution"], theta_of(run)
     lows, highs = THETAS[:-1].tolist(), THETAS[1:].tolist()
-    bars = {
-        "type": "bar",
-        "x": lows,
-        "y": counts,
-        "offset": 0,
-        "width": 0.01,
-        "marker": {"color": [ORANGE if high <= theta else BLUE for high in highs]},
-        "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
-    }
+    bars = _histogram(THETAS.tolist(), counts, [high <= theta for high in highs])
     used = [*THETAS[np.flatnonzero(counts)].tolist(), theta]
     return Chart(
         title="How normal the cases are",
@@ -78,22 +63,21 @@ def _normality_chart(run: Run) -> Chart:
     )
 
 
+def _histogram(edges: Sequence[float], counts: Sequence[int], flagged: Sequence[bool]) -> dict[str, object]:
+    return {
+        "type": "bar",
+        "x": edges[:-1],
+        "y": counts,
+        "offset": 0,
+        "width": edges[1] - edges[0],
+        "marker": {"color": [ORANGE if it else BLUE for it in flagged]},
+        "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
+    }
+
+
 def cluster_sizes_chart(sizes: Sequence[int], cluster_count: int) -> Chart:
-    numbers = list(range(1, len(sizes) + 1))
-    return Chart(
-        title="Cluster sizes" if len(sizes) == cluster_count else f"The {len(sizes)} largest clusters",
-        traces=[
-            {
-                "type": "bar",
-                "x": numbers,
-                "y": sizes,
-                "hovertemplate": "Cluster %{x}: %{y:,} cases<extra></extra>",
-            }
-        ],
-        table={"cluster": numbers, "cases": sizes},
-        layout={"xaxis": axis("Cluster", type="category"), "yaxis": axis("Cases")},
-        height=200,
-    )
+    title = "Cluster sizes" if len(sizes) == cluster_count else f"The {len(sizes)} largest clusters"
+    return cases_chart(title, "Cluster", list(range(1, len(sizes) + 1)), sizes, height=200)
 
 
 def theta_sweep_chart(run: Run, k: int) -> Chart:
@@ -141,7 +125,7 @@ def _by_measure(
 ) -> Chart:
     """`y` holds a row a measure."""
     lines = [
-        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **_MEASURES[measure]}
+        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
         for measure, row in zip(results["measures"], y[1].round(3).tolist(), strict=True)
     ]
     layout = {

@@ -31,6 +31,15 @@ class Chart:
         return "data:text/csv;base64," + b64encode(spreadsheet_csv(self.table)).decode()
 
 
+def cases_chart(
+    title: str, by: str, labels: Sequence[object], cases: Sequence[int], height: int = 280
+) -> Chart:
+    """A bar of cases for each label. `by` says what the labels are."""
+    bars = {"type": "bar", "x": labels, "y": cases, "hovertemplate": "%{x}: %{y:,} cases<extra></extra>"}
+    layout = {"xaxis": axis(by, type="category"), "yaxis": axis("Cases")}
+    return Chart(title, [bars], {by.lower(): labels, "cases": cases}, layout, height=height)
+
+
 def axis(title: str, **settings: object) -> dict[str, object]:
     return {"title": {"text": title}, **settings}
 

@@ -1,21 +1,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from mining.charts.chart import Chart, axis, name_axis
+from mining.charts.chart import Chart, axis, cases_chart, name_axis
 
 MOST_BARS = 16
 
 
 def stay_chart(summary: Mapping[str, Any]) -> Chart:
     labels, cases = zip(*summary["stay_bins"], strict=True)
-    return Chart(
-        title="Length of stay",
-        traces=[
-            {"type": "bar", "x": labels, "y": cases, "hovertemplate": "%{x}: %{y:,} cases<extra></extra>"}
-        ],
-        table={"length of stay": labels, "cases": cases},
-        layout={"xaxis": axis("First event to last", type="category"), "yaxis": axis("Cases")},
-    )
+    return cases_chart("Cases by length of stay", "Length of stay", labels, cases)
 
 
 def months_chart(summary: Mapping[str, Any]) -> Chart:
@@ -30,6 +23,7 @@ def months_chart(summary: Mapping[str, Any]) -> Chart:
             "xaxis": axis("Month of first event", type="date", tickformat="%b %Y", **ticks),
             "yaxis": axis("Cases"),
         },
+        height=220,
     )
 
 

@@ -2,7 +2,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from mining.charts.chart import Chart, axis
+from mining.charts.chart import Chart, cases_chart
 from mining.engines import words
 from mining.engines.monitoring.replay import LEAD_EDGES
 
@@ -11,11 +11,4 @@ def lead_chart(summary: Mapping[str, Any]) -> Chart:
     edges = [words.duration(edge) for edge in LEAD_EDGES[1:]]
     between = (f"{low} to {high}" for low, high in pairwise(edges))
     labels, cases = ["at the end", f"under {edges[0]}", *between, f"over {edges[-1]}"], summary["lead_bins"]
-    return Chart(
-        title="How early the first alert came",
-        traces=[
-            {"type": "bar", "x": labels, "y": cases, "hovertemplate": "%{x}: %{y:,} cases<extra></extra>"}
-        ],
-        table={"time before the end of the case": labels, "cases": cases},
-        layout={"xaxis": axis("Time before the case’s end", type="category"), "yaxis": axis("Cases")},
-    )
+    return cases_chart("How early the first alert came", "Time before the case’s end", labels, cases)

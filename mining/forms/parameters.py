@@ -35,7 +35,7 @@ class ParametersForm(forms.Form):
         """Use this field for a parameter. Its words and default still come from the declaration."""
         declared = self.parameters.model_fields[name]
         field.label = field.label or declared.title
-        field.help_text = field.help_text or declared.description or ""
+        field.help_text = field.help_text or _sentence(declared.description or "")
         if field.initial is None and not declared.is_required():
             field.initial = declared.default
         field.folded = is_advanced(declared)  # type: ignore[attr-defined]
@@ -53,6 +53,11 @@ class ParametersForm(forms.Form):
             with refusals_into(self):
                 self.checked = self.parameters.checked(self.values())
         return self.cleaned_data
+
+
+def _sentence(text: str) -> str:
+    """An option's help on the command line has no full stop."""
+    return f"{text}." if text and not text.endswith((".", "?")) else text
 
 
 def _field_for(declared: FieldInfo) -> forms.Field:

@@ -12,6 +12,17 @@ from mining.models.studies import Run
 from mining.services.review import outcomes
 
 MOST_NOTE_LETTERS = 2000
+# For review/answers.html.
+VERDICT_CONTEXT = {
+    "note_length": MOST_NOTE_LETTERS,
+    "kinds": {
+        Verdict.Kind.CARE_PROBLEM: "It happened, and should have gone otherwise.",
+        Verdict.Kind.JUSTIFIED: "It is unusual, but was right for this patient.",
+        Verdict.Kind.DATA_ERROR: "The record is wrong, as with a late or doubled entry.",
+        Verdict.Kind.NORMAL: "Nothing unusual: it should not have been flagged.",
+        Verdict.Kind.UNSURE: "The record does not tell. It leaves the queue, and counts neither way.",
+    },
+}
 
 
 class VerdictForm(forms.Form):

@@ -1,11 +1,14 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
+from django.db.models import Count
 from django.http import QueryDict
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.models.review import Verdict
 from mining.models.studies import Run
+from mining.services.review.queue import Queue
 
 MOST_A_STRATUM = 5000
 
@@ -29,14 +32,18 @@ class RoundForm(forms.Form):
         name = f"Round {run.study.dataset.rounds.count() + 1}"
         super().__init__(data, initial={"name": name, "raters": [member.pk]})
         self.colleagues = member.hospital.members_who_can(Permission.ANNOTATE)
-        self.fields["raters"].choices = [(it.pk, it.user.name) for it in self.colleagues]  # type: ignore[attr-defined]
-        flagged = run.threshold.flagged
-        self.fields["flagged"].help_text = f"At random from the {flagged:,} flagged. They measure precision."
+        of_flagged = Verdict.objects.filter(case__in=Queue(run).flagged.values("trace__case"))
+        seen = dict(of_flagged.values_list("reviewer").annotate(Count("case", distinct=True)))
+        notes = {user: f" (has reviewed {count:,} of the flagged)" for user, count in seen.items()}
+        raters = [(it.pk, it.user.name + notes.get(it.user_id, "")) for it in self.colleagues]
+        cast(forms.ChoiceField, self.fields["raters"]).choices = raters
+        flagged, others = run.threshold.flagged, run.version.case_count - run.threshold.flagged
+        self.fields[
+            "flagged"
+        ].help_text = f"At random from the {flagged:,} flagged. They show how many are right."
         self.fields[
             "unflagged"
-        ].help_text = (
-            f"At random from the other {run.version.case_count - flagged:,}. They show what was missed."
-        )
+        ].help_text = f"At random from the other {others:,}. They show what was missed."
 
     def clean_raters(self) -> list[Member]:
         return [it for it in self.colleagues if it.pk in self.cleaned_data["raters"]]

@@ -1,10 +1,12 @@
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import PurePath
 from typing import IO, Any, get_args, get_origin
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.utils import timezone
+from django.utils.formats import date_format
 
 from mining.engines.logs import limits
 from mining.engines.logs.sources import zipped
@@ -38,7 +40,9 @@ class _FilesField(forms.FileField):
 
 class FileForm(forms.Form):
     file = _FilesField(widget=forms.FileInput({"data-most-bytes": MOST_BYTES, "data-too-large": TOO_LARGE}))
-    name = forms.CharField(max_length=100, required=False, help_text="What colleagues will see it called.")
+    name = forms.CharField(
+        max_length=100, required=False, help_text="As colleagues will see it. If left empty, the file’s name."
+    )
     way = forms.ChoiceField(
         label="What to do with it",
         choices={
@@ -65,7 +69,10 @@ class FileForm(forms.Form):
         return f"{first.name} and {len(others)} more" if others else first.name
 
     def dataset_name(self) -> str:
-        return self.cleaned_data["name"] or PurePath(self.cleaned_data["file"][0].name).stem[:100]
+        first, *others = self.cleaned_data["file"]
+        without_endings = re.sub(r"(?<=.)(\.[a-z]+)+$", "", first.name, flags=re.IGNORECASE)
+        fallback = f"Export of {date_format(timezone.localdate(), 'j M Y')}" if others else without_endings
+        return self.cleaned_data["name"] or fallback[:100]
 
     @contextmanager
     def as_one_file(self) -> Iterator[IO[bytes]]:

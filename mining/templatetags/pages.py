@@ -7,6 +7,7 @@ from typing import Any
 from django import forms, template
 from django.template import Context
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.html import format_html
 
 from mining.charts.chart import Chart
@@ -54,9 +55,11 @@ def chart(it: Chart) -> dict[str, Chart]:
 
 
 @register.inclusion_tag("components/tab.html", takes_context=True)
-def tab(context: Context, label: str, route: str, *arguments: object) -> dict[str, Any]:
-    address = here(context, route, *arguments)
-    return {"label": label, "address": address, "current": context["request"].path == address}
+def tab(context: Context, label: str, route: str, *arguments: object, also: str = "") -> dict[str, Any]:
+    """`also` names further routes, on which it stays current."""
+    address, request = here(context, route, *arguments), context["request"]
+    current = request.path == address or request.resolver_match.view_name in also.split()
+    return {"label": label, "address": address, "current": current}
 
 
 @register.inclusion_tag("components/tab.html", takes_context=True)
@@ -69,6 +72,15 @@ def section(context: Context, label: str, route: str) -> dict[str, Any]:
 @register.filter(expects_localtime=True)
 def moment(at: datetime | None) -> str:
     return f"{at.day} {at:%b %Y, %H:%M}" if at else ""
+
+
+@register.filter
+def iso_moment(text: str) -> str:
+    """With the month in words, so that a day read as a month shows."""
+    try:
+        return moment(timezone.localtime(datetime.fromisoformat(text)))
+    except (ValueError, OverflowError):  # Empty, or at the end of the calendar.
+        return text
 
 
 @register.filter

@@ -14,11 +14,10 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.forms.cohorts import CohortForm
 from mining.models.datasets import Cohort, Dataset
-from mining.services import studies
 from mining.services.cohorts import attrition, saved, selection
 from mining.services.cohorts.deriving import SOURCES
 from mining.views.logs import exported
-from mining.views.lookups import dataset_or_404
+from mining.views.lookups import dataset_or_404, newest_of_all_cases
 
 MOST_OFFERED = 10_000
 
@@ -26,9 +25,8 @@ MOST_OFFERED = 10_000
 @member_view(Permission.SEE_RESULTS)
 def cohort_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     found = dataset_or_404(member, dataset)
-    return render(
-        request, "cohorts/list.html", {"dataset": found, "cohorts": saved.cohorts_of(member, found)}
-    )
+    cohorts = [(it, attrition.in_words(member, it)) for it in saved.cohorts_of(member, found)]
+    return render(request, "cohorts/list.html", {"dataset": found, "cohorts": cohorts})
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -46,10 +44,7 @@ def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
     found = cohort_or_404(member, cohort)
     context: dict[str, object] = {"dataset": found.dataset, "cohort": found}
     for kind in ("pathway", "anomaly"):
-        of_all = studies.finished_studies(member, kind).filter(
-            dataset=found.dataset, latest__version__parent=None
-        )
-        context[f"{kind}_study"] = of_all.first()
+        context[f"{kind}_study"] = newest_of_all_cases(member, found.dataset, kind)
     return render(
         request, "cohorts/page.html", context | _counted(member, found.dataset, saved.definition_of(found))
     )

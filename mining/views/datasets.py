@@ -8,7 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
 from mining.forms.datasets import DatasetForm
-from mining.models.datasets import Version
+from mining.models.datasets import Dataset, Version
 from mining.services import datasets, uploads
 from mining.services.kinds import UPLOAD_KINDS
 from mining.views.lookups import dataset_or_404
@@ -16,9 +16,10 @@ from mining.views.lookups import dataset_or_404
 
 @member_view(Permission.SEE_RESULTS)
 def dataset_list(request: HttpRequest, member: Member) -> HttpResponse:
+    starting = [kind for kind in UPLOAD_KINDS.values() if kind.starts_dataset]
     context = {
         "datasets": datasets.datasets_of(member).defer("current__summary"),
-        "upload_kinds": [kind for kind in UPLOAD_KINDS.values() if kind.starts_dataset],
+        "upload_kinds": {kind: [it for it in starting if it.dataset_kind == kind] for kind in Dataset.Kind},
         "unfinished": uploads.unfinished(member) if member.can(Permission.MANAGE_DATA) else [],
     }
     return render(request, "datasets/list.html", context)

@@ -57,16 +57,18 @@ def _rounds(member: Member) -> Iterator[Step]:
 
 
 def _reviews(member: Member) -> Iterator[Step]:
-    """A queue for each log, from its newest anomaly study."""
+    """A queue for each log and each cohort of it, from its newest anomaly study."""
     if not member.can(Permission.REVIEW):
         return
     finished = studies.finished_studies(member, "anomaly")
-    newest = finished.order_by("dataset", "-latest").distinct("dataset").values("latest")
+    same = ("dataset", "latest__version__definition_hash")
+    newest = finished.order_by(*same, "-latest").distinct(*same).values("latest")
     runs = studies.runs_of(member).filter(pk__in=newest).order_by("-pk")
     queues = ((run, Queue(run).count_waiting(member)) for run in runs)
     waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
     for run, count in waiting:
-        text = f"Their care stood out in {run.study.dataset}."
+        among = f", among “{run.cohort['name']}”" if run.cohort else ""
+        text = f"Their care stood out in {run.study.dataset}{among}."
         yield Step(
             f"{counted(count, 'case')} to review",
             text,
@@ -80,7 +82,7 @@ def _reviews(member: Member) -> Iterator[Step]:
 def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
     if member.can(Permission.RUN_STUDIES):
         if newest:
-            text = "Pick one and run it: the defaults work."
+            text = "Whose care went oddly, who was treated late, or what pathway patients really follow."
             yield Step("Ask a question", text, "New study", _here(member, "choose_study"))
         elif not member.can(Permission.MANAGE_DATA):
             yield Step("No data yet", "You can start a study once an admin has uploaded a log.")

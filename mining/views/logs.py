@@ -1,3 +1,4 @@
+from dataclasses import replace
 from math import isnan
 
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -19,8 +20,10 @@ from mining.forms.datasets import CaseListFilter
 from mining.models.datasets import Dataset, Trace
 from mining.services import cases, studies, uploads
 from mining.services.cohorts import selection
+from mining.services.kinds import STUDY_KINDS
 from mining.services.logs import exporting, living, quality, storage
 from mining.services.logs.kinds import MERGE
+from mining.services.review import verdicts
 from mining.services.truth import blinding, labels
 from mining.views.lookups import dataset_or_404
 
@@ -35,11 +38,15 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
         "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
     }
-    drawn = [charts.activities_chart(summary), charts.stay_chart(summary)]
+    activities = charts.activities_chart(summary)
+    context |= {
+        "activities": activities,
+        "stays": replace(charts.stay_chart(summary), height=activities.height),
+    }
     if member.can(Permission.SEE_IDENTITY):
-        drawn.append(charts.months_chart(summary))
+        context["months"] = charts.months_chart(summary)
         context["period"] = [storage.moment(summary[name]) for name in ("first_start", "last_end")]
-    return render(request, "log/overview.html", context | {"charts": drawn})
+    return render(request, "log/overview.html", context)
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -59,9 +66,11 @@ def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 
 def _studies(member: Member, log: Dataset) -> dict[str, object]:
     own = list(studies.studies_of(member).filter(dataset=log))
+    newest = {study.kind: study for study in reversed(own)}
     return {
         "dataset": log,
         "studies": own,
+        "newest": [(kind, newest[name]) for name, kind in STUDY_KINDS.items() if name in newest],
         "is_busy": any(study.latest and study.latest.job.is_active for study in own),
     }
 
@@ -105,6 +114,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     }
     if not blinding.blinding_round(member, log):
         context["findings"] = studies.findings_on(trace.case)
+        context["verdicts"] = verdicts.standing(log).filter(case=trace.case).select_related("reviewer")
         if member.can(Permission.ANNOTATE):
             context["history"] = labels.history(member, trace.case.labels.all())
     return render(request, "log/case.html", context)

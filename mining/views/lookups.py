@@ -5,7 +5,7 @@ from django.shortcuts import get_object_or_404
 from careweb.accounts.models import Member
 from mining.models.datasets import Dataset, Trace, Version
 from mining.models.jobs import Job
-from mining.models.studies import Run
+from mining.models.studies import Run, Study
 from mining.models.uploads import Upload
 from mining.services import datasets, studies
 from mining.services.kinds import UPLOAD_KINDS
@@ -32,6 +32,13 @@ def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
     run = get_object_or_404(studies.runs_of(member), pk=pk, study__kind__in=kinds, job__state=Job.State.DONE)
     blinding.check(member, run.study.dataset)
     return run
+
+
+def newest_of_all_cases(member: Member, dataset: Dataset, kind: str) -> Study | None:
+    """The finished study, on no cohort, to which other pages lead."""
+    return (
+        studies.finished_studies(member, kind).filter(dataset=dataset, latest__version__parent=None).first()
+    )
 
 
 def trace_or_404(version: Version, pseudonym: str) -> Trace:

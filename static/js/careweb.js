@@ -24,6 +24,22 @@ on("click", "[data-copy]", async (button) => {
   button.textContent = "Copied";
 });
 
+// What is ticked stays in sight.
+on("input", "[data-narrows]", (box) => {
+  const typed = box.value.trim().toLowerCase();
+  for (const label of box.nextElementSibling.querySelectorAll("label")) {
+    label.parentElement.hidden = !label.control.checked && !label.textContent.toLowerCase().includes(typed);
+  }
+});
+on("keydown", "[data-narrows]", (_, event) => event.key === "Enter" && event.preventDefault());
+
+for (const type of ["click", "keydown"]) {
+  document.addEventListener(type, ({ target, key }) => {
+    const menu = document.querySelector(".menu[open]");
+    if (menu && (key ? key === "Escape" : !menu.contains(target))) menu.open = false;
+  });
+}
+
 // Sends a list's filters to its export. Unlike a submit button, this goes past htmx, which cannot download.
 on("click", "[data-post-to]", ({ form, dataset }) => {
   const usual = form.action;

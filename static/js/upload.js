@@ -1,13 +1,9 @@
 "use strict";
 
 on("change", "input[type=file]", (input) => {
-  const [file] = input.files;
-  if (!file) return;
   const tooLarge = [...input.files].reduce((sum, { size }) => sum + size, 0) > Number(input.dataset.mostBytes);
   input.setCustomValidity(tooLarge ? input.dataset.tooLarge : "");
   input.reportValidity();
-  const name = input.form.elements.name;
-  if (name && !name.value) name.value = file.name.split(".")[0].slice(0, name.maxLength);
 });
 
 // Shows, in the file's first rows, what each column will be read as.

@@ -31,11 +31,15 @@ def picture(page, name):
         page.screenshot(path=Path(folder, f"{name}.png"))
 
 
-def sign_in_to_demo(page, site, account="demo"):
+def sign_in(page, site, email, password=PASSWORD):
     page.goto(site.url)
-    page.get_by_label("Email").fill(f"{account}@careweb.example")
-    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", site.output)[1])
+    page.get_by_label("Email").fill(email)
+    page.get_by_label("Password").fill(password)
     press(page, "Sign in")
+
+
+def sign_in_to_demo(page, site, account="demo"):
+    sign_in(page, site, f"{account}@careweb.example", re.search(r"Password: (\S+)", site.output)[1])
     expect(page.get_by_role("heading", name="Demo hospital")).to_be_visible()
 
 

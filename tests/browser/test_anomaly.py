@@ -38,6 +38,7 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page):
     steps.picture(page, "flagged-case")
 
     follow(page, "Anomaly study: ward")
+    page.get_by_text("Flag more or fewer").click()
     page.get_by_label("Share, in %").fill("10")
     press(page, "Flag this share")
     expect(page.get_by_text("30 of 300 (10%)")).to_be_visible()

@@ -3,13 +3,17 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY
 from mining.models.anomaly import Reason
+from mining.models.datasets import Cohort
 from mining.models.review import Assignment, Verdict
+from mining.services import studies
 from mining.services.anomaly import thresholds
+from mining.services.cohorts import saved
 from mining.services.logs.storage import store_log
 from mining.services.review.queue import Queue
-from tests.site.ward import client_of, marked_log
+from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
 
 FLAGGED = 8
 
@@ -54,6 +58,25 @@ def test_the_queue_is_one_click_from_home_advances_resumes_and_ends(ward, run):
     resumed = Reviewer(ward, run)
     assert [resumed.send(kind="justified") for _ in range(6)] == [4, 5, 6, 7, 8, None]
     assert "Your queue is clear" in resumed.page.text
+
+
+def test_a_study_of_a_cohort_adds_a_queue_and_leaves_the_logs_own(ward, run):
+    half = Definition(conditions=[Condition(name="group", values=[f"{MARKUP} 0"])])
+    cohort = saved.save_cohort(
+        actor=ward.researcher, cohort=Cohort(dataset=ward.log), name="Half", definition=half
+    )
+    chosen = {"actor": ward.researcher, "name": "Half", "parameters": studies.parameters_of(run)}
+    later = studies.start_study(dataset=ward.log, kind="anomaly", cohort=saved.frozen(cohort), **chosen)
+    run_jobs()
+    steps = client_of(ward.physician).get(ward.url("home")).context["next_steps"]
+    assert [step.address for step in steps] == [ward.url("review:next", it.pk) for it in (later, run)]
+
+
+def test_a_new_round_says_who_has_seen_the_flags(ward, run):
+    Reviewer(ward, run).send(kind="normal")
+    page = client_of(ward.admin).get(ward.url("truth:new_round", run.pk))
+    names = {name for _, name in page.context["form"].fields["raters"].choices}
+    assert names == {"Test admin", "Test physician (has reviewed 1 of the flagged)"}
 
 
 def test_a_skipped_case_comes_round_again(ward, run):

@@ -124,3 +124,10 @@ def test_a_placeholder_date_is_never_stored_since_it_would_give_real_dates_away(
     version = ward.confirm(upload, skip_bad_rows="on").context["version"]
     assert (version.event_count, version.summary["stay"]["most"]) == (4, HOUR)
     assert version.summary["quality"]["cases"]["PLACEHOLDERS"] == 3
+
+
+def test_the_preview_spells_dates_out_in_the_hospitals_time_zone(ward):
+    rows = "case,activity,start,end\n1,A,2024-03-02T09:00Z,9999-12-31T23:59Z\n2,A,2024-03-04T09:00Z,\n"
+    upload = ward.upload(rows, file_name="2024.03 ward.CSV")
+    assert upload.name == "2024.03 ward"
+    assert "2 Mar 2024, 10:00" in client_of(ward.admin).get(upload.get_absolute_url()).text

@@ -9,7 +9,7 @@ from careweb.accounts.roles import Permission
 from mining.engines import words
 from mining.engines.logs.cohorts import Condition, Definition, Step, Wait, quarter_name
 from mining.engines.logs.refusals import listed, quoted
-from mining.models.datasets import Dataset
+from mining.models.datasets import Cohort, Dataset
 from mining.models.studies import Run
 from mining.services.cohorts import saved
 from mining.services.cohorts.deriving import SOURCES
@@ -63,6 +63,12 @@ def of_run(run: Run, member: Member | None = None) -> Attrition | None:
     identified = bool(member and member.can(Permission.SEE_IDENTITY))
     definition = Definition.checked(run.cohort["definition"])
     return _table(run.study.dataset, definition, run.version.source["attrition"], identified)
+
+
+def in_words(member: Member, cohort: Cohort) -> list[str]:
+    """Its steps, with no counting."""
+    shared, identified = cohort.dataset.shared_attributes, member.can(Permission.SEE_IDENTITY)
+    return [_text(step, shared, identified) for step in saved.definition_of(cohort).steps]
 
 
 def wait_in_words(wait: Wait) -> str:

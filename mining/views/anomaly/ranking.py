@@ -20,7 +20,7 @@ from mining.services.anomaly import findings, thresholds
 from mining.services.cohorts import selection
 from mining.services.exports import spreadsheet_csv
 from mining.views.anomaly.panel import case_panel
-from mining.views.lookups import results_or_404, trace_or_404
+from mining.views.lookups import newest_of_all_cases, results_or_404, trace_or_404
 
 COMMONEST = 3
 
@@ -36,6 +36,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "run": found,
         "filters": filters,
         "page": filters.page_of(rows, count),
+        "pathway_study": newest_of_all_cases(member, found.study.dataset, "pathway"),
         "commonest": findings.by_reason(found, COMMONEST),
         "distribution": charts.distribution_chart(found),
     }

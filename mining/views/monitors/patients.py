@@ -17,7 +17,7 @@ from mining.charts.timeline import timeline_chart
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.svg import HEAT
 from mining.forms.monitors import AlertVerdictForm, SeenAlerts
-from mining.forms.review import MOST_NOTE_LETTERS
+from mining.forms.review import VERDICT_CONTEXT
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.models.review import Verdict
 from mining.services import cases
@@ -45,8 +45,7 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "drawing": _drawing(stay),
         "not_watching": setup.why_not_watching(stay.monitor),
         "now": timezone.now(),
-        "kinds": Verdict.Kind,
-        "note_length": MOST_NOTE_LETTERS,
+        **VERDICT_CONTEXT,
         "verdicts": verdicts.standing(stay.monitor.dataset).filter(case=stay.case).select_related("reviewer"),
     }
     if member.can(Permission.REVIEW):

@@ -8,7 +8,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
-from mining.forms.review import MOST_NOTE_LETTERS, AssignForm, VerdictForm
+from mining.forms.review import VERDICT_CONTEXT, AssignForm, VerdictForm
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
@@ -34,9 +34,8 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         return _advance(member, found, after=score.rank)
     own = patient.verdicts.filter(reviewer=member.user_id).order_by("pk").last()
     context = _progress(member, found) | {
-        "kinds": Verdict.Kind,
+        **VERDICT_CONTEXT,
         "note": own.note if own else "",  # So that undoing a verdict does not lose what was typed.
-        "note_length": MOST_NOTE_LETTERS,
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
         "findings": [it for it in studies.findings_on(patient, found) if it[0].name != found.study.kind],
@@ -98,4 +97,6 @@ def _advance(member: Member, run: Run, after: int = 0) -> HttpResponse:
 
 def _progress(member: Member, run: Run) -> dict[str, object]:
     last = verdicts.last_given(member, run.study.dataset)
-    return {"run": run, "waiting": Queue(run).count_waiting(), "last": last}
+    waiting = Queue(run).count_waiting()
+    share_done = 1 - waiting / max(run.threshold.flagged, 1)
+    return {"run": run, "waiting": waiting, "share_done": share_done, "last": last}

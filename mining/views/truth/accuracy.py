@@ -21,6 +21,7 @@ from mining.views.lookups import results_or_404
 def accuracy(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     context, everything = labels_context(request, member, found)
+    context["labellers"] = [it.user.name for it in member.hospital.members_who_can(Permission.ANNOTATE)]
     if everything:
         context["labelled"] = evaluation.for_measuring(everything)
         context["curves"] = charts.curves_chart(everything.curves) if everything.curves else None
