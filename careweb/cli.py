@@ -7,7 +7,7 @@ import signal
 import sys
 from importlib import import_module
 
-from careweb import __version__
+from careweb import __version__, system_libraries
 from mining.engines.errors import Refusal
 
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
@@ -38,17 +38,12 @@ COMMANDS = {
 def main() -> None:
     gc.set_threshold(200_000)  # Imports make many lasting objects, which the default scans again and again.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # Idle BLAS threads otherwise spin after loading.
-    parser = argparse.ArgumentParser(prog="careweb", description="Answers from a hospital's event logs.")
-    parser.add_argument("--version", action="version", version=__version__)
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        if sys.argv[1:2] == [name]:
-            command = import_module(f"careweb.commands.{name.replace('-', '_')}")
-            command.configure(subparser)
-    args = parser.parse_args()
     try:
-        command.run(args)
+        try:
+            _run_command()
+        except ImportError:
+            system_libraries.check()
+            raise
         sys.stdout.flush()
         gc.freeze()  # Spares the collection at exit.
     except BrokenPipeError:
@@ -59,3 +54,16 @@ def main() -> None:
         sys.exit(f"careweb: {error}")
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
+
+
+def _run_command() -> None:
+    parser = argparse.ArgumentParser(prog="careweb", description="Answers from a hospital's event logs.")
+    parser.add_argument("--version", action="version", version=__version__)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if sys.argv[1:2] == [name]:
+            command = import_module(f"careweb.commands.{name.replace('-', '_')}")
+            command.configure(subparser)
+    args = parser.parse_args()
+    command.run(args)

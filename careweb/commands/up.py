@@ -2,7 +2,7 @@ import argparse
 import signal
 from contextlib import suppress
 
-from careweb import safe_settings
+from careweb import safe_settings, system_libraries
 from careweb.local.folder import DataFolder, add_data_option
 from careweb.local.launcher import launch
 from careweb.local.processes import note
@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     safe_settings.check()
+    system_libraries.check()
     _interrupt_once()
     with suppress(KeyboardInterrupt):
         launch(DataFolder(args.data), args.port, demo=args.demo)

@@ -1,7 +1,7 @@
 import argparse
 from importlib import import_module
 
-from careweb import safe_settings
+from careweb import safe_settings, system_libraries
 from careweb.local import schema
 from careweb.local.child_setup import load_site
 from careweb.local.port import HOST, Port
@@ -16,6 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     safe_settings.check(own_process=True, host=args.host)
+    system_libraries.check()
     port = Port(args.port, args.host)
     load_site()
     schema.require_current()

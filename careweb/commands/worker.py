@@ -1,6 +1,6 @@
 import argparse
 
-from careweb import safe_settings
+from careweb import safe_settings, system_libraries
 from careweb.celery import QUEUES
 from careweb.local import schema
 from careweb.local.child_setup import load_site
@@ -13,6 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     safe_settings.check(own_process=True)
+    system_libraries.check()
     load_site()
     schema.require_current()
     work(args.queue or ",".join(QUEUES))

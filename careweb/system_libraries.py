@@ -1,0 +1,18 @@
+"""The Graphviz in pygraphviz's Linux wheels uses libraries that a minimal server lacks."""
+
+from importlib import import_module
+
+from mining.engines.errors import Refusal
+
+DEBIAN_PACKAGES = "libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1"  # Also in ./run and the Dockerfile.
+FEDORA_PACKAGES = "expat glib2 libX11 libXext libXrender"
+
+
+def check() -> None:
+    try:
+        import_module("pygraphviz")
+    except ImportError as error:
+        raise Refusal(
+            f"Pathways cannot be drawn: {error}. Install what is missing with one of these:\n"
+            f"  sudo apt-get install {DEBIAN_PACKAGES}\n  sudo dnf install {FEDORA_PACKAGES}"
+        ) from None
