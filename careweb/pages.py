@@ -6,10 +6,12 @@ from typing import Any, cast
 
 from django import forms
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from careweb.paging import Counted
 from mining.engines.errors import Refusal
 
 PAGE_SIZE = 50
@@ -58,7 +60,5 @@ class FilterForm(forms.Form):
 
     def page_of(self, rows: Any, count: int | None = None) -> Page:
         """Pass `count` where it is known, to spare the database counting a large table."""
-        paginator = Paginator(rows, PAGE_SIZE)
-        if count is not None:
-            paginator.count = count
-        return paginator.get_page(self.data.get("page"))
+        listed: Any = Counted(rows, count) if isinstance(rows, QuerySet) else rows
+        return Paginator(listed, PAGE_SIZE).get_page(self.data.get("page"))

@@ -1,5 +1,6 @@
 """The web server's process. Its argument is the descriptor of the socket that the launcher holds."""
 
+import gc
 import os
 import signal
 import socket
@@ -30,6 +31,8 @@ def proxy_options() -> dict[str, object]:
 
 def serve(listener: socket.socket) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()  # A full collection would go through all the libraries, and stop every request meanwhile.
     waitress.serve(
         application,
         sockets=[listener],

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import path
 from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.api.datasets import CaseQuery, has_activity
+from careweb.paging import Counted
+from mining.api.datasets import CaseQuery, asked_for
 from mining.api.resource import CaseName, Resource, operation
 from mining.models.anomaly import CaseScore, Cluster, Threshold
 from mining.services.anomaly import findings, thresholds
@@ -72,15 +73,19 @@ class Scores(Resource):
     @operation(
         Permission.SEE_RESULTS, "An anomaly run's ranked cases", query=ScoreQuery, gives=ScoreOut, paged=True
     )
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
         run = results_or_404(member, id, "anomaly")
-        scores = run.scores.filter(has_activity(member, run.version, query.get("activity"), "trace__"))
-        if query["flagged"] is not None:
-            scores = scores.filter(**{"rank__lte" if query["flagged"] else "rank__gt": run.threshold.flagged})
+        ranks, flagged = range(1, run.version.case_count + 1), run.threshold.flagged
+        ranks = {None: ranks, True: ranks[:flagged], False: ranks[flagged:]}[query["flagged"]]
+        wanted = Q(cluster=query["cluster"]) if "cluster" in query else Q()
+        if of_traces := asked_for(member, run.version, query):
+            wanted &= Q(trace__in=run.version.traces.filter(of_traces))
         if "reason" in query:
-            scores = scores.filter(reasons__place=1, reasons__key=query["reason"])
-        lookups = {"cluster": "cluster", "pseudonym": "trace__case__pseudonym"}
-        return with_reasons(scores.filter(**{lookups[name]: query[name] for name in lookups.keys() & query}))
+            wanted &= Q(reasons__place=1, reasons__key=query["reason"])
+        if "pseudonym" in query:
+            wanted &= Q(trace__case__dataset=run.study.dataset, trace__case__pseudonym=query["pseudonym"])
+        scores = run.scores.filter(wanted, rank__gte=ranks.start, rank__lt=ranks.stop)
+        return Counted(with_reasons(scores), None if wanted else len(ranks))
 
 
 class Groups(Resource):

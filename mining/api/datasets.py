@@ -9,6 +9,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from careweb.paging import Counted
 from mining.api.resource import CaseName, Resource, operation
 from mining.engines.logs.event_log import SECOND
 from mining.engines.logs.quality import Flaw
@@ -114,8 +115,7 @@ class OneDataset(Resource):
     @operation(Permission.MANAGE_DATA, "Rename, or share attributes", takes=DatasetChange, gives=DatasetOut)
     def patch(self, member: Member, id: int, body: dict[str, Any]) -> Dataset:
         dataset = dataset_or_404(member, id)
-        values: dict[str, Any] = {"name": dataset.name, "shared_attributes": dataset.shared_attributes} | body
-        datasets.change_dataset(actor=member, dataset=dataset, **values)
+        datasets.change_dataset(actor=member, dataset=dataset, **body)
         return dataset
 
     @operation(Permission.MANAGE_DATA, "Delete a dataset and its studies")
@@ -135,15 +135,11 @@ class LogFigures(Resource):
 
 class Cases(Resource):
     @operation(Permission.SEE_RESULTS, "A log's cases", query=CaseQuery, gives=CaseOut, paged=True)
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[Trace]:
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
         version = log_or_404(member, id).version
-        traces = version.traces.filter(has_activity(member, version, query.get("activity")))
-        if "flaw" in query:
-            traces = traces.filter(storage.with_flaw(Flaw[query["flaw"].upper()]))
-        if "cohort" in query:
-            cohort = cohort_or_404(member, query["cohort"], version.dataset)
-            traces = traces.filter(selection.members(version, saved.usable_definition(cohort)))
-        return traces.select_related("case").defer("events", "attributes", "details").order_by("position")
+        wanted = asked_for(member, version, query)
+        traces = version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
+        return Counted(traces.order_by("position"), None if wanted else version.case_count)
 
 
 class FindCase(Resource):
@@ -171,10 +167,23 @@ def log_or_404(member: Member, pk: int) -> Dataset:
     return dataset_or_404(member, pk, Dataset.Kind.LOG)
 
 
-def has_activity(member: Member, version: Version, name: str | None, trace: str = "") -> Q:
-    if name and name not in version.vocabulary.activities:
-        raise s.ValidationError({"activity": "The log has no such activity."})
-    return cases.matching(member, None, version.vocabulary.activities.index(name) if name else None, trace)
+def asked_for(member: Member, version: Version, query: dict[str, Any]) -> Q:
+    """A `CaseQuery` as a filter for the version's traces."""
+    wanted = Q()
+    if name := query.get("activity"):
+        if name not in version.vocabulary.activities:
+            raise s.ValidationError({"activity": "The log has no such activity."})
+        wanted &= cases.matching(member, None, version.vocabulary.activities.index(name))
+    if "flaw" in query:
+        wanted &= storage.with_flaw(Flaw[query["flaw"].upper()])
+    if "cohort" in query:
+        definition = saved.usable_definition(cohort_or_404(member, query["cohort"], version.dataset))
+        # A run on a cohort may have renamed activities, so the whole log decides.
+        if version.parent:
+            wanted &= Q(case__in=selection.cases_in(version.parent, definition))
+        else:
+            wanted &= selection.members(version, definition)
+    return wanted
 
 
 urlpatterns = [

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any
 
+from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -14,6 +15,7 @@ from rest_framework.response import Response
 
 from careweb.accounts.access import as_member
 from careweb.accounts.roles import Permission, roles_with
+from careweb.paging import Counted
 from mining.api.errors import Error
 from mining.services import cases
 
@@ -79,7 +81,8 @@ def operation(
                 if gives is None:
                     return Response(status=status)
                 if paged:
-                    rows = gives(view.paginate_queryset(result), many=True, context={"member": member})
+                    listed = Counted(result) if isinstance(result, QuerySet) else result
+                    rows = gives(view.paginate_queryset(listed), many=True, context={"member": member})
                     return view.get_paginated_response(rows.data)
                 return Response(gives(result, context={"member": member}).data, status=status)
 

@@ -43,15 +43,22 @@ def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Seque
 
 @transaction.atomic
 def change_dataset(
-    *, actor: Member, dataset: Dataset, name: str, shared_attributes: Sequence[str] = ()
+    *,
+    actor: Member,
+    dataset: Dataset,
+    name: str | None = None,
+    shared_attributes: Sequence[str] | None = None,
 ) -> None:
+    """What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing."""
     actor.require(Permission.MANAGE_DATA)
-    if name != dataset.name:
+    lock(dataset)
+    if name is not None and name != dataset.name:
         trail.changed(actor, f"Renamed “{dataset.name}” to “{name}”")
-    if set(shared_attributes) != set(dataset.shared_attributes):
+        dataset.name = name
+    if shared_attributes is not None and set(shared_attributes) != set(dataset.shared_attributes):
         shared = ", ".join(shared_attributes) or "none"
-        trail.changed(actor, f"Set the attributes of “{name}” that researchers see: {shared}")
-    dataset.name, dataset.shared_attributes = name, list(shared_attributes)
+        trail.changed(actor, f"Set the attributes of “{dataset.name}” that researchers see: {shared}")
+        dataset.shared_attributes = list(shared_attributes)
     dataset.save(update_fields=["name", "shared_attributes"])
 
 

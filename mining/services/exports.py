@@ -1,10 +1,15 @@
+import csv
 from collections.abc import Mapping, Sequence
+from io import StringIO
 
-import polars as pl
-
-from mining.engines.logs.writing import inert
+from mining.engines.logs.writing import inert_cell
 
 
 def spreadsheet_csv(table: Mapping[str, Sequence[object]]) -> bytes:
-    """No cell runs as a formula, and the byte-order mark tells Excel that the text is UTF-8."""
-    return inert(pl.DataFrame(table, strict=False)).write_csv(include_bom=True).encode()
+    """No cell runs as a formula, and the byte-order mark tells Excel that the text is UTF-8.
+
+    Not by polars, which takes milliseconds over the few rows that every chart offers.
+    """
+    rows = [table, *zip(*table.values(), strict=True)]
+    csv.writer(file := StringIO()).writerows(map(inert_cell, row) for row in rows)
+    return file.getvalue().encode("utf-8-sig")

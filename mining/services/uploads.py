@@ -114,10 +114,13 @@ def proceed(
 @transaction.atomic
 def discard(*, actor: Member, upload: Upload) -> None:
     actor.require(UPLOAD_KINDS[upload.kind].permission)
-    if upload.is_imported:
+    # An import that is committing holds this row.
+    if not (latest := Upload.objects.select_for_update(no_key=True).filter(pk=upload.pk).first()):
+        return
+    if latest.is_imported:
         raise Refusal("This file has already been imported.")
     trail.changed(actor, f"Discarded the file for “{upload.name}”")
-    upload.job.delete()
+    latest.job.delete()
 
 
 def drop_abandoned() -> None:

@@ -1,10 +1,19 @@
 import statistics
 
+import polars as pl
 import pytest
 from django.apps import apps
 
+from careweb import paging
+from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.writing import inert
 from mining.engines.synthetic.surgery import surgical_log
+from mining.services import datasets
+from mining.services.erasure.patients import erase_patient
+from mining.services.exports import spreadsheet_csv
+from mining.services.logs import columns, exporting
 from mining.services.logs.storage import load_log
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of
 
@@ -91,3 +100,39 @@ def test_deleting_a_log_leaves_nothing_of_it(ward):
     assert [
         model.__name__ for model in apps.get_app_config("mining").get_models() if model.objects.exists()
     ] == []
+
+
+def test_the_columns_say_what_the_traces_do(ward):
+    version, traces = ward.log.version, list(ward.log.version.traces.order_by("position"))
+    assert columns.load_stays(version).tolist() == [trace.stay for trace in traces]
+    for code, name in enumerate(version.vocabulary.activities):
+        assert columns.load_having(version, name).tolist() == [code in it.activities for it in traces]
+    names = columns.load_attribute(version, "name")
+    assert [names[trace.position] for trace in traces] == [trace.attributes["name"] for trace in traces]
+
+
+def test_a_far_page_is_as_any_other(ward, monkeypatch):
+    near = listed(ward, ward.physician, ward.log, page=2, order="-stay")
+    monkeypatch.setattr(paging, "FAR", 1)
+    assert listed(ward, ward.physician, ward.log, page=2, order="-stay") == near != []
+
+
+def test_a_rename_does_not_share_again_what_a_colleague_has_just_withdrawn(ward):
+    colleagues = ward.hospital.datasets.get(pk=ward.log.pk)
+    datasets.change_dataset(actor=ward.admin, dataset=colleagues, shared_attributes=[])
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, name="Renamed")
+    assert ward.hospital.datasets.values_list("name", "shared_attributes").get() == ("Renamed", [])
+
+
+def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypatch):
+    monkeypatch.setattr(exporting, "EVENTS_A_PART", 200)
+    parts = exporting.export(ward.admin, ward.log, Definition(), "csv")
+    next(parts)
+    erase_patient(ward.hospital, ward.log.version.traces.get(position=0).case.pseudonym)
+    with pytest.raises(Refusal, match="changed during the download"):
+        next(parts)
+
+
+def test_a_small_table_is_as_inert_as_a_large_one():
+    table = {"=a": ["=1+1", " @x", "-1+1", "x\r=1", "-2.5", "a=b", None], "n": [-1] * 7}
+    assert pl.read_csv(spreadsheet_csv(table)).equals(inert(pl.DataFrame(table)))

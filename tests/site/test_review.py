@@ -1,10 +1,13 @@
+from collections import defaultdict
 from datetime import timedelta
+from statistics import median
 
 import pytest
 from django.utils import timezone
 
 from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY
+from mining.engines.stats.outcomes import FEWEST
 from mining.models.anomaly import Reason
 from mining.models.datasets import Cohort
 from mining.models.review import Assignment, Verdict
@@ -12,6 +15,7 @@ from mining.services import studies
 from mining.services.anomaly import thresholds
 from mining.services.cohorts import saved
 from mining.services.logs.storage import store_log
+from mining.services.review import outcomes
 from mining.services.review.queue import Queue
 from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
 
@@ -158,6 +162,17 @@ def test_accepting_a_kind_moves_out_only_cases_with_nothing_else_of_note(ward, r
     assert [score.rank for score in overview.context["page"]] == [1, 3]
     reviewer.client.post(ward.url("review:revoke", run.pk, ward.log.acceptances.get().pk))
     assert len(waiting(run)) == FLAGGED
+
+
+def test_each_kind_of_deviation_has_the_flagged_cases_with_that_reason(ward, run):
+    thresholds.flag_count(actor=ward.researcher, run=run, count=50)
+    stays = defaultdict(dict)
+    for reason in Reason.objects.filter(score__rank__lte=run.threshold.flagged):
+        stays[reason.title][reason.score_id] = reason.score.trace.stay / DAY
+    expected = {title: median(its.values()) for title, its in stays.items() if len(its) >= FEWEST}
+    _, *kinds = outcomes.by_deviation(run, outcomes.outcome_of(run, "stay"))
+    assert {title: it.group.value for title, it in kinds} == pytest.approx(expected)
+    assert kinds
 
 
 def test_outcomes_compare_flagged_cases_with_the_rest(ward, run):

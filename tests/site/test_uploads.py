@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import HOUR
 from mining.engines.logs.writing import log_table, xes_pieces
 from mining.engines.synthetic.surgery import surgical_log
@@ -91,6 +92,14 @@ def test_a_second_click_imports_once(ward):
     for _ in range(2):
         uploads.proceed(actor=ward.admin, upload=upload, options=options, step=Job.Kind.IMPORT)
     assert Job.objects.count() == 1
+
+
+def test_a_file_that_was_imported_meanwhile_is_not_called_discarded(ward):
+    upload = ward.upload(CLEAN)
+    assert not upload.is_imported
+    ward.confirm(upload)
+    with pytest.raises(Refusal, match="already been imported"):
+        uploads.discard(actor=ward.admin, upload=upload)
 
 
 def test_discarded_and_abandoned_files_are_dropped(ward):

@@ -1,5 +1,6 @@
 """A log as a table or as XES, and tables made safe to open in a spreadsheet."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -60,6 +61,14 @@ def inert(table: pl.DataFrame) -> pl.DataFrame:
             for name, column in zip(names, table, strict=True)
         }
     )
+
+
+def inert_cell(value: object) -> object:
+    """As `inert`, for one."""
+    is_formula = (
+        isinstance(value, str) and re.match(_FORMULA_START, value) and not re.match(_PLAIN_NUMBER, value)
+    )
+    return f"'{value}" if is_formula else value
 
 
 def xes_pieces(log: EventLog) -> Iterator[bytes]:

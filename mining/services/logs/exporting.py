@@ -39,11 +39,15 @@ def export(member: Member, dataset: Dataset, definition: Definition, ending: str
     member.patients_seen.update(pseudonyms)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_A_PART)) + 1
     vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
+    unchanged = dataset.versions.filter(pk=dataset.version.pk, content_hash=dataset.version.content_hash)
 
     def parts() -> Iterator[EventLog]:
         for span in np.split(np.array(positions), cuts):
             some = traces.filter(position__range=(int(span[0]), int(span[-1])))
             log = load_traces(vocabulary, some, identified=identified)
+            # Erasure renumbers a version's cases and activities. A broken download beats a wrong file.
+            if not unchanged.exists():
+                raise Refusal("The log changed during the download.")
             if definition.new_names or definition.ignored:
                 log = relabelled(log, definition.new_names, definition.ignored)
             yield log if identified else _for_researchers(log, dataset.shared_attributes)

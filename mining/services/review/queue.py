@@ -1,8 +1,10 @@
 """Which flagged cases still need a verdict, and who gets which."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from itertools import chain, islice
 
 from django.db import transaction
 from django.db.models import DurationField, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet
@@ -39,7 +41,7 @@ class Queue:
 
     run: Run
 
-    @property
+    @cached_property
     def flagged(self) -> QuerySet[CaseScore]:
         return self.run.scores.filter(rank__lte=self.run.threshold.flagged).order_by("rank")
 
@@ -59,6 +61,15 @@ class Queue:
         """For a member, without the cases that colleagues have."""
         others = {rank for rank, holder in self.holders.items() if holder != member.pk} if member else set()
         return self.run.threshold.flagged - len(self._done | others)
+
+    def ranks_held_by(self, member: Member) -> list[int]:
+        """Of waiting cases, in order."""
+        return sorted({rank for rank, holder in self.holders.items() if holder == member.pk} - self._done)
+
+    def free_ranks(self, after: int = 0) -> Iterator[int]:
+        """Of the waiting cases that nobody has. Those up to `after` come last."""
+        ranks, taken = range(1, self.run.threshold.flagged + 1), self._done | self.holders.keys()
+        return (rank for rank in chain(ranks[after:], ranks[:after]) if rank not in taken)
 
     @cached_property
     def harmless_ranks(self) -> set[int]:
@@ -86,7 +97,7 @@ class Queue:
         judged = Verdict.objects.filter(~came_too_early(self.run.version), undone_at=None).values("case")
         return set(self.flagged.filter(trace__case__in=judged).values_list("rank", flat=True))
 
-    @property
+    @cached_property
     def _done(self) -> set[int]:
         return self._reviewed | self.harmless_ranks
 
@@ -98,35 +109,30 @@ def take_next(*, actor: Member, run: Run, after: int = 0) -> Case | None:
     _take_turns(run)
     actor.assignments.filter(until__isnull=False).delete()
     queue = Queue(run)
-    own = queue.waiting.filter(
-        rank__in=[rank for rank, holder in queue.holders.items() if holder == actor.pk]
-    )
-    free = queue.waiting.exclude(rank__in=queue.holders)
-    for scores in (
-        own.filter(rank__gt=after),
-        own.filter(rank__lt=after),
-        free.filter(rank__gt=after),
-        free,
-        own,
-    ):
-        if key := scores.values_list("trace__case", flat=True).first():
-            Assignment.objects.filter(case=key, until__isnull=False).delete()
-            Assignment.objects.get_or_create(
-                case_id=key, defaults={"reviewer": actor, "until": Now() + HELD_FOR}
-            )
-            return Case.objects.get(pk=key)
-    return None
+    own = queue.ranks_held_by(actor)
+    later, earlier = [rank for rank in own if rank > after], [rank for rank in own if rank < after]
+    if not (rank := next(chain(later, earlier, queue.free_ranks(after), own), None)):
+        return None
+    case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
+    Assignment.objects.filter(case=case, until__isnull=False).delete()
+    hold = Assignment(case=case, reviewer=actor, until=Now() + HELD_FOR)
+    Assignment.objects.bulk_create([hold], ignore_conflicts=True)  # A person's assignment stays.
+    return case
 
 
 @transaction.atomic
 def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None:
     """With no reviewer, they go back to everyone's queue."""
     actor.require(Permission.ASSIGN_REVIEWS)
-    Assignment.objects.filter(case__in=cases).delete()
     if reviewer:
         Assignment.objects.bulk_create(
-            [Assignment(case=case, reviewer=reviewer) for case in cases], ignore_conflicts=True
+            [Assignment(case=case, reviewer=reviewer) for case in cases],
+            update_conflicts=True,  # Even if the queue is handing the case out at this moment.
+            unique_fields=["case"],
+            update_fields=["reviewer", "until"],
         )
+    else:
+        Assignment.objects.filter(case__in=cases).delete()
     whom = reviewer.user.email if reviewer else "nobody"
     trail.changed(actor, f"Assigned cases to {whom}", patients=[case.pseudonym for case in cases])
 
@@ -135,9 +141,8 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
 def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int:
     """The most unusual waiting cases that nobody has. Gives how many there were."""
     _take_turns(run)
-    queue = Queue(run)
-    free = queue.waiting.exclude(rank__in=queue.holders)
-    cases = list(Case.objects.filter(pk__in=free.values("trace__case")[:count]))
+    ranks = list(islice(Queue(run).free_ranks(), count))
+    cases = list(Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
 

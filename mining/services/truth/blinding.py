@@ -30,6 +30,8 @@ def awaited_raters() -> QuerySet[Rater]:
 
 
 def blinding_round(member: Member, dataset: Dataset) -> Round | None:
+    if not _has_unfinished_round(member):
+        return None
     under_way = awaited_raters().filter(user=member.user_id, started=True)
     return dataset.rounds.filter(pk__in=under_way.values("round")).first()
 
@@ -41,4 +43,11 @@ def check(member: Member, dataset: Dataset) -> None:
 
 def rounds_to_do(member: Member) -> set[int]:
     """Their sample and answers stay hidden from the member even before starting."""
+    if not _has_unfinished_round(member):
+        return set()
     return set(awaited_raters().filter(user=member.user_id).values_list("round", flat=True))
+
+
+def _has_unfinished_round(member: Member) -> bool:
+    """Every page of results asks, so the usual answer comes without joins."""
+    return Rater.objects.filter(user=member.user_id, finished=False).exists()

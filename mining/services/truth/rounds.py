@@ -39,15 +39,19 @@ def create_round(
 ) -> Round:
     """Unflagged cases are drawn too: without them, what the detector missed cannot be counted."""
     actor.require(Permission.ANNOTATE)
-    ranked = list(run.scores.order_by("rank").values_list("trace__case", flat=True))
-    strata = [ranked[: run.threshold.flagged], ranked[run.threshold.flagged :]]
+    ranks = range(1, run.version.case_count + 1)
+    strata = [ranks[: run.threshold.flagged], ranks[run.threshold.flagged :]]
+    drawn = [
+        rank
+        for stratum, wanted in zip(strata, (flagged, unflagged), strict=True)
+        for rank in _random.sample(stratum, min(wanted, len(stratum)))
+    ]
     round = run.study.dataset.rounds.create(
         version=run.version, name=name, stratum_sizes=list(map(len, strata))
     )
     sample = SampledCase.objects.bulk_create(
-        SampledCase(round=round, case_id=case, stratum=stratum)
-        for stratum, (keys, wanted) in enumerate(zip(strata, (flagged, unflagged), strict=True))
-        for case in _random.sample(keys, min(wanted, len(keys)))
+        SampledCase(round=round, case_id=case, stratum=int(rank in strata[1]))
+        for case, rank in run.scores.filter(rank__in=drawn).values_list("trace__case", "rank")
     )
     for rater in raters:
         round.raters.create(user=rater.user, order=_random.sample([it.case_id for it in sample], len(sample)))

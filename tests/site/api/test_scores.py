@@ -1,0 +1,28 @@
+import pytest
+
+from mining.engines.logs.event_log import DAY
+from tests.site.api.client import Api
+from tests.site.ward import run_jobs
+
+
+@pytest.mark.parametrize("on_cohort", [False, True])
+def test_scores_take_every_filter_that_cases_do(ward, on_cohort):
+    api, log = Api(ward.researcher), ward.log.pk
+    cohort, wider = (
+        api("post", "cohorts", log, body={"name": str(days), "definition": {"most_days": days}})["id"]
+        for days in (ward.log.version.summary["stay"]["median"] / DAY, 1000)
+    )
+    body = {"dataset": log, "kind": "anomaly", "parameters": {"compare": "never"}}
+    run = api("post", "studies", body=body | {"cohort": wider if on_cohort else None})["id"]
+    run_jobs()
+    rarest = ward.log.version.summary["activities"][-1][0]
+    for query in ({"cohort": cohort}, {"flaw": "placeholders"}, {"activity": rarest}):
+        scores, cases = (
+            {row["pseudonym"] for row in api("get", *route, **query)["results"]}
+            for route in (("scores", run), ("cases", log))
+        )
+        assert scores == cases
+        assert len(cases) < 60
+    for flagged in ("true", "false"):
+        page = api("get", "scores", run, flagged=flagged)
+        assert [row["flagged"] for row in page["results"]] == [flagged == "true"] * page["count"]
