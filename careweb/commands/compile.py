@@ -7,13 +7,10 @@ from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import numpy as np
-
 from careweb.commands.samples import write_samples
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.pathways import search
 from mining.engines.synthetic.surgery import surgical_log
 
 _CLAIMS = "--deliveries deliveries.csv --diagnoses diagnoses.csv --drugs drugs.csv"
@@ -45,4 +42,3 @@ def run(args: argparse.Namespace) -> None:
     log = surgical_log(30, 0)
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))
-    search.enlarged(np.zeros((1, 4), np.int64))  # Reached only by large pathways.

@@ -1,6 +1,7 @@
-"""Aligns one case at a time, telling the compiled search of the pathway's moves as it asks for them."""
+"""Aligns cases, telling the compiled search of the pathway's moves as it asks for them."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -8,16 +9,12 @@ import numpy as np
 
 from mining.engines.errors import Refusal
 from mining.engines.pathways import search
-from mining.engines.pathways.grouping import Ints
+from mining.engines.pathways.grouping import Flags, Ints, ranks, spans
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, RUNNING, Machine, Move, State, removed
 from mining.engines.pathways.prospects import Prospects
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)
-LARGEST_GROUP = 62
-MOST_ENTRIES = 1 << 19
-NARROWEST_BEAM = 8
-MOST_WORK = 3_000_000  # Tokens moved in listing new states, for a search that should not be cut short.
 
 
 class Label(NamedTuple):
@@ -27,100 +24,120 @@ class Label(NamedTuple):
     copy: int = 0
 
 
-class Route(NamedTuple):
-    """Rows of (move, item); the item is -1 where the move matches none. Items left out are extra."""
+class Cases(NamedTuple):
+    """Each item's place among the labels, and where in its case the group of tied items ends."""
 
-    steps: Ints
-    cost: int
-    optimal: bool
+    label: Ints
+    group_end: Ints
+    offsets: Ints
+
+
+class Step(NamedTuple):
+    """A `Move`, whatever state it was made in."""
+
+    node: int
+    fired: tuple[int, ...]
+    broken: tuple[tuple[int, int], ...]
+
+
+class Routes(NamedTuple):
+    """Each case has `length` rows of `step` and `item`. Items left out are extra."""
+
+    cost: Ints
+    optimal: Flags
+    length: Ints
+    step: Ints
+    item: Ints  # -1 where the step matches none.
 
 
 class Aligner:
-    def __init__(self, machine: Machine, effort: int) -> None:
-        self.machine, self.effort = machine, effort
-        self.labels: list[Label] = []
-        self.moves: list[Move] = []
+    """For one thread at a time."""
+
+    def __init__(self, machine: Machine, labels: Sequence[Label], effort: int) -> None:
+        self.machine, self.effort, pathway = machine, effort, machine.pathway
+        self._labels: list[Label] = []
         self._label_numbers: dict[Label, int] = {}
-        self._plain_activities, self._plain_labels = _plain_activities(machine), set[int]()
+        self._plain_activities = _plain_activities(machine)
         self._states: list[State] = []
         self._numbers: dict[State, int] = {}
-        self._prospects, self._outlooks = Prospects(machine.pathway), np.zeros((1024, 2), np.int64)
-        _, self._final = self._state_number(INITIAL), self._state_number(FINAL)
-        self._table = np.zeros((1024, 2), np.int64)
-        self._known, self._lookups = np.zeros((1 << 12, 6), np.int64), 0
-        self._status = np.zeros(10, np.int64)
-        self._reserve(1 << 12)
-        self._ways = max(1, len(machine.pathway.transitions) / len(machine.pathway.nodes))
-        self._any_skip = self._number(Label(SKIP, ""))
-        self._is_wide = sum(len(each.targets) - 1 for each in machine.pathway.transitions) > 3
+        self._prospects, self._outlooks = Prospects(pathway), np.zeros((1024, 2), np.int64)
+        # The search knows these by their numbers.
+        self._state_number(INITIAL)
+        self._state_number(FINAL)
+        self._number(Label(SKIP, ""))
+        self._steps: dict[Step, int] = {}
+        self._table, self._move_count = np.zeros((1024, 3), np.int64), 0
+        self._known, self._lookups = np.zeros((1 << 12, search.PAID_BY + 1), np.int64), 0
+        self._status = np.zeros(search.PLACES, np.int64)
+        self._status[[search.ROOM, search.WANTED, search.CASE_STAMP]] = 1 << 11, -1, 1
+        # Only the pages that a search comes to use take memory.
+        self._trail = np.empty((search.MOST_ENTRIES, search.DEVIATING + 1), np.int64)
+        self._seen = np.zeros((2 * search.MOST_ENTRIES, 4), np.int64)
+        self._written = np.empty((search.MOST_ENTRIES + (1 << 16), 2), np.int64)
+        self._ways = max(1, len(pathway.transitions) / len(pathway.nodes))
+        self._is_wide = sum(len(each.targets) - 1 for each in pathway.transitions) > 3
         self._leading_to = cache(self._steps_leading_to)
-        shortest = self._search(np.zeros((0, 6), np.int64), 4 * len(machine.pathway.nodes) + 4, 1)[0]
-        if shortest is None:
+        self._rows = np.array([self._row(label) for label in labels], np.int64).reshape(-1, 6)
+        empty = Cases(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(2, np.int64))
+        shortest = np.array([[1, 1, 4 * len(pathway.nodes) + 4, search.WORST, 1]])
+        self._shortest_steps = self._searched(self._rows[:0], empty, shortest, search.MOST_WORK)
+        if shortest[0, search.LENGTH] == search.WORST:
             raise Refusal("No way was found from this pathway's start to its end. Check its transitions.")
-        self.shortest = shortest
+        self.shortest_run = int(shortest[0, search.BEST_COST])
+
+    def align(self, cases: Cases) -> tuple[Routes, list[Step]]:
+        items, counts = self._rows[cases.label], np.diff(cases.offsets)
+        case = np.repeat(np.arange(len(counts)), counts)
+        # A position costs more where many ways lead on, and where many events tie.
+        ties = cases.group_end - (np.arange(len(case)) - cases.offsets[case] + 1)
+        tied = np.bincount(case, ties, len(counts)).astype(np.int64) // np.maximum(counts, 1) + 1
+        routes = np.empty((len(counts), search.OPTIMAL + 1), np.int64)
+        routes[:, search.BEAM] = np.maximum(
+            search.NARROWEST_BEAM, self.effort / (counts + 1) / tied**2 / self._ways
+        )
+        routes[:, search.TIED], routes[:, search.LENGTH], routes[:, search.OPTIMAL] = tied, search.WORST, 1
+        routes[:, search.BEST_COST] = (
+            self.shortest_run + np.bincount(case, items[:, search.PRICE], len(counts)) + 1
+        )
+        written = self._searched(items, cases, routes, self.effort)
+
+        found = routes[:, search.LENGTH] != search.WORST
+        length = np.where(found, routes[:, search.LENGTH], len(self._shortest_steps))
+        ends = np.where(found, np.cumsum(length * found), len(written) + length)
+        move, item = np.concatenate([written, self._shortest_steps])[-spans(1 - ends, length)].T
+        used, step = ranks(self._table[move, search.STEP])
+        cost, optimal = routes[:, search.BEST_COST], routes[:, search.OPTIMAL] > 0
+        steps = list(self._steps)
+        return Routes(cost, optimal, length, step, item), [steps[each] for each in used.tolist()]
+
+    def _searched(self, items: Ints, cases: Cases, routes: Ints, effort: int) -> Ints:
+        status, written = self._status, []
+        status[[search.CASE, search.WRITTEN]] = 0
+        heads = np.empty(routes[:, search.BEST_COST].max(initial=1), np.int64)
+        visits = np.empty(np.diff(cases.offsets).max(initial=0) + 1, np.int64)
+        given = items, cases.group_end, cases.offsets, effort, routes, self._written
+        while True:
+            tables = self._known, self._table, self._outlooks, self._trail, self._seen
+            if (outcome := search.align_cases(*given, *tables, heads, visits, status)) == search.ASKING:
+                self._answer(int(status[search.WANTED]))
+                continue
+            written.append(self._written[: status[search.WRITTEN]].copy())
+            status[search.WRITTEN] = 0
+            if outcome == search.FOUND:
+                return np.concatenate(written)
 
     def _number(self, label: Label) -> int:
         if label not in self._label_numbers:
-            self._label_numbers[label] = len(self.labels) + search.FINISH + 1
-            self.labels.append(label)
-            if label.kind == WHOLE and label.activity in self._plain_activities:
-                self._plain_labels.add(self._label_numbers[label])
+            self._label_numbers[label] = len(self._labels) + search.FINISH + 1
+            self._labels.append(label)
         return self._label_numbers[label]
 
-    def event_row(self, label: Label) -> tuple[int, int, int, int]:
-        """The first columns of the search's `items`."""
+    def _row(self, label: Label) -> tuple[int, ...]:
+        """Of the search's `items`."""
         # Among many branches, it pays to skip only in those that lead to the event at hand.
-        skip = self._number(Label(SKIP, label.activity)) if self._is_wide else self._any_skip
+        skip = self._number(Label(SKIP, label.activity)) if self._is_wide else search.ANY_SKIP
         counts = label.kind != ENDS
-        return self._number(label), skip, counts, self._prospects.bit.get(label.activity, 0) * counts
-
-    def align(self, events: Ints, group_ends: Ints) -> Route:
-        """First with ties in the order given, which is quick; then in any order, to look for better."""
-        count, prices = len(events), events[:, search.PRICE]
-        alone = np.arange(1, count + 1)
-        items = np.column_stack([events, np.bitwise_or.accumulate(events[::-1, search.BIT])[::-1], alone])
-        # A position costs more where many ways lead on, and where many events tie.
-        tied = int((group_ends - alone).sum()) // max(count, 1) + 1
-        beam = max(NARROWEST_BEAM, int(self.effort / (count + 1) / tied**2 / self._ways))
-        worst = Route(self.shortest.steps, self.shortest.cost + int(prices.sum()), False)
-        best, dropped = self._search(items, worst.cost + 1, beam, self.effort)
-        if not best:
-            best, again = self._search(items, worst.cost + 1, NARROWEST_BEAM)
-            dropped = max(dropped, again)
-        if dropped == 0:  # However narrow the beam, a case that fits must be found to.
-            best = self._search(items, 1, MOST_ENTRIES)[0] or best
-        best = best or worst
-        if best.cost and (group_ends != alone).any():
-            items[:, search.GROUP_END] = np.minimum(group_ends, alone - 1 + LARGEST_GROUP)
-            items[group_ends != alone, search.SKIP_LABEL] = self._any_skip
-            better, dropped = self._search(items, best.cost, beam, self.effort)
-            if dropped == 0 and (not better or better.cost):
-                better = self._search(items, 1, beam * tied, self.effort)[0] or better
-            best = better or best
-            if (items[:, search.GROUP_END] != group_ends).any():
-                dropped = 0
-        return Route(best.steps, best.cost, best.cost <= dropped)
-
-    def _search(self, items: Ints, bound: int, beam: int, work: int = MOST_WORK) -> tuple[Route | None, int]:
-        status = self._status
-        heads, visits = np.empty(bound, np.int64), np.empty(len(items) + 1, np.int64)
-        status[search.WANTED] = -1
-        while True:
-            tables = self._known, self._table, self._outlooks, self._trail, self._seen, heads, visits
-            outcome = search.search(items, self._final, bound, beam, *tables, status, self._path)
-            if outcome == search.FOUND:
-                steps = self._path[: status[search.ANSWER]][::-1]
-                return Route(steps[steps[:, 0] >= 0], int(status[search.LEVEL]), True), status[
-                    search.LEAST_DROPPED
-                ]
-            if outcome == search.NOTHING:
-                if status[search.SIZE] < len(self._trail) or len(self._trail) >= MOST_ENTRIES:
-                    return None, status[search.LEAST_DROPPED]
-                self._reserve(4 * len(self._trail))
-            elif work < 0:
-                return None, min(status[search.LEAST_DROPPED], status[search.LEVEL])
-            else:
-                work -= self._answer(int(status[search.WANTED]))
+        return self._number(label), skip, counts, self._prospects.bit.get(label.activity, 0) * counts, 0, 0
 
     def _state_number(self, state: State) -> int:
         if state not in self._numbers:
@@ -131,39 +148,38 @@ class Aligner:
             self._states.append(state)
         return self._numbers[state]
 
-    def _reserve(self, entries: int) -> None:
-        self._trail, self._path = np.empty((entries, 9), np.int64), np.empty((entries, 2), np.int64)
-        self._seen = np.zeros((2 * entries, 4), np.int64)
-
-    def _answer(self, key: int) -> int:
-        """Gives the work that it took."""
-        first, (state, number) = len(self.moves), divmod(key, 1 << search.LABEL_BITS)
-        moves = self._moves(self._states[state], number)
-        safe = [pair for pair in moves if number in self._plain_labels and not pair[0].fired]
-        self._status[search.TOLD_SAFE] = len(safe)
+    def _answer(self, key: int) -> None:
+        first, (state, number) = self._move_count, divmod(key, 1 << search.LABEL_BITS)
+        label = None if number == search.FINISH else self._labels[number - search.FINISH - 1]
+        moves = self._moves(self._states[state], label)
+        is_plain = label and label.kind == WHOLE and label.activity in self._plain_activities
+        safe = [pair for pair in moves if is_plain and not pair[0].fired]
         for move, cost in safe or moves:
-            if len(self.moves) == len(self._table):
+            if self._move_count == len(self._table):
                 self._table = np.concatenate([self._table, self._table])
-            self._table[len(self.moves)] = self._state_number(move.state), cost + len(move.broken)
-            self.moves.append(move)
-        self._status[search.TOLD_FROM], self._status[search.TOLD_TO] = first, len(self.moves)
+            step = self._steps.setdefault(Step(move.node, move.fired, move.broken), len(self._steps))
+            self._table[self._move_count] = self._state_number(move.state), cost + len(move.broken), step
+            self._move_count += 1
+        work = len(self._states[state]) * (1 + len(moves))
+        rows = np.array([[search.USED, key, 0, first, self._move_count, len(safe), work, 0]])
         self._lookups += 1
         if 2 * self._lookups > len(self._known):
-            self._known = search.enlarged(self._known)
-        return len(self._states[state]) * (1 + len(moves))
+            rows = np.concatenate([rows, self._known[self._known[:, 0] > 0]])
+            self._known = np.zeros((4 * len(self._known), rows.shape[1]), np.int64)
+        search.learn(self._known, rows)
 
-    def _moves(self, state: State, number: int) -> list[tuple[Move, int]]:
+    def _moves(self, state: State, label: Label | None) -> list[tuple[Move, int]]:
         """With what each costs beside its broken guards. A skipped step has whatever result suits."""
         machine = self.machine
 
         def taking(move: Move, phase: int, unmet: int = 0) -> Move:
             return Move(machine.placed(move.state, move.node, phase, unmet), *move[1:])
 
-        if number == search.FINISH:
+        if not label:
             return [
                 (taking(move, DONE), 1) if move.node >= 0 else (move, 0) for move in machine.next_moves(state)
             ]
-        kind, activity, unmet, copy = self.labels[number - search.FINISH - 1]
+        kind, activity, unmet, copy = label
         if kind == SKIP:
             steps = [step for alike in machine.candidates(state).values() for step in alike]
             steps = [step for step in steps if not activity or step in self._leading_to(activity)]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Aligner, Label
+from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Cases, Label, Step
+from mining.engines.pathways.batches import solve
 from mining.engines.pathways.grouping import (
     Flags,
     Ints,
@@ -17,9 +18,8 @@ from mining.engines.pathways.grouping import (
     ranks,
     spans,
 )
-from mining.engines.pathways.machine import Machine, Move
+from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import Guard, Pathway
-from mining.engines.pathways.search import LABEL, PRICE
 from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.progress import Progress, silent
 
@@ -32,7 +32,7 @@ class Alignments:
 
     pathway: Pathway
     log: EventLog
-    moves: list[Move]
+    moves: list[Step]
     offsets: Ints
     move: Ints  # Places in `moves`.
     event: Ints  # -1 for a skipped step, and for transitions fired on the way to the end.
@@ -67,45 +67,50 @@ class Alignments:
 
 def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
     """Events that share an instant may match in any order. Events that overlap must be parallel."""
-    aligner = Aligner(Machine(pathway), effort)
-    case, event, rows, opens_group = _items(aligner, log)
-    label, price = rows[:, LABEL], rows[:, PRICE]
+    machine = Machine(pathway)
+    case, event, labels, label, opens_group = _items(machine, log)
     offsets = offsets_of(case, log.case_count)
     kind, examples = distinct_sequences(2 * label + opens_group, offsets)
-    group_end = np.append(np.flatnonzero(opens_group), len(case))[np.cumsum(opens_group)] - offsets[case]
-    routes = []
-    for done, example in enumerate(examples.tolist()):
-        if done % 16 == 0:
-            progress(done / len(examples), "Aligning cases with the pathway")
-        part = slice(offsets[example], offsets[example + 1])
-        routes.append(aligner.align(rows[part], group_end[part]))
+    counts = np.diff(offsets)[examples]
+    items, firsts = spans(offsets[examples], counts), np.append(0, np.cumsum(counts))
+    opening = opens_group[items]
+    group_end = np.append(np.flatnonzero(opening), len(items))[np.cumsum(opening)] - np.repeat(
+        firsts[:-1], counts
+    )
+    routes, moves, shortest_run = solve(
+        machine, labels, Cases(label[items], group_end, firsts), effort, progress
+    )
 
-    lengths = np.array([len(route.steps) for route in routes], np.int64)
-    steps = np.concatenate([np.zeros((0, 2), np.int64), *(route.steps for route in routes)])
-    move, item = steps[spans((np.cumsum(lengths) - lengths)[kind], lengths[kind])].T
-    owner = np.repeat(np.arange(log.case_count), lengths[kind])
-    item = np.where(item < 0, -1, item + offsets[owner])
-    kept = np.append(price, 1)[item] > 0
-    unknown = log.lengths - np.bincount(case, price, log.case_count).astype(np.int64)
+    # The second halves of events are of no further use.
+    is_whole = np.array([each.kind != ENDS for each in labels], bool)[label]
+    variant = np.repeat(np.arange(len(examples)), routes.length)
+    kept = np.flatnonzero(
+        np.append(is_whole, True)[np.where(routes.item < 0, -1, routes.item + offsets[examples][variant])]
+    )
+    begins = offsets_of(variant[kept], len(examples))
+    lengths = np.diff(begins)[kind]
+    rows = kept[spans(begins[kind], lengths)]
+    item = routes.item[rows]
+    unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
     return Alignments(
         pathway,
         log,
-        aligner.moves,
-        np.searchsorted(owner[kept], np.arange(log.case_count + 1)),
-        move[kept],
-        np.append(event, -1)[item[kept]],
-        np.array([route.cost for route in routes], np.int64)[kind] + unknown,
-        np.array([route.optimal for route in routes], bool)[kind],
-        aligner.shortest.cost,
+        moves,
+        np.append(0, np.cumsum(lengths)),
+        routes.step[rows],
+        np.append(event, -1)[np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))],
+        routes.cost[kind] + unknown,
+        routes.optimal[kind],
+        shortest_run,
     )
 
 
-def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Flags]:
-    """What the search takes in turn: its case, its event, its row, and whether it opens a tie.
+def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[Label], Ints, Flags]:
+    """What the search takes in turn: its case, its event, its label among some, and whether it opens a tie.
 
     Events of activities that the pathway lacks are extra whatever happens, and are left out.
     """
-    pathway, names = aligner.machine.pathway, log.activity.names
+    pathway, names = machine.pathway, log.activity.names
     ranked = {
         name: rank for rank, name in enumerate(dict.fromkeys([*pathway.tie_order, *pathway.activities]))
     }
@@ -125,7 +130,7 @@ def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Flags]:
 
     guards: dict[str, set[Guard]] = {name: set() for name in known}
     for step in pathway.steps:
-        guards[pathway.nodes[step].activity] |= aligner.machine.guards_ahead[step]
+        guards[pathway.nodes[step].activity] |= machine.guards_ahead[step]
     event, activity = traces.event[place], traces.activity[place]
     matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
     columns = [
@@ -137,11 +142,12 @@ def _items(aligner: Aligner, log: EventLog) -> tuple[Ints, Ints, Ints, Flags]:
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
     results = ["", *log.result.names]
-    rows = [
-        aligner.event_row(
-            Label(part, names[code], aligner.machine.unmet(guards[names[code]], results[result]), copy)
+    labels: dict[Label, int] = {}
+    numbers = [
+        labels.setdefault(
+            Label(part, names[code], machine.unmet(guards[names[code]], results[result]), copy), len(labels)
         )
         for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]
     opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
-    return traces.trace[place], event, np.array(rows, np.int64).reshape(-1, 4)[inverse], opens_group
+    return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group

@@ -1,5 +1,7 @@
 """The loops of PALIA's stages, compiled. `into` gives the node that each was fused into, or itself."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ ENTRY, EXIT = -1, -2  # Labels of the two ends of a lane.
 # Rows are looked up by their first three columns. The fourth chains the rows of one bucket.
 PARENT, OUTCOME, LABEL, CHAIN = range(4)
 Buckets = NDArray[np.int32]  # Each holds its first row plus one, so that an empty table costs no time.
+_inlined = partial(kernel, forceinline=True)  # A call would count references to each array.
 
 
 def buckets(rows: int) -> Buckets:
@@ -23,13 +26,13 @@ def roots(into: Ints) -> Ints:
     return into
 
 
-@kernel
+@_inlined
 def _bucket(table: Buckets, rows: Ints, row: int) -> int:
     mixed = ((rows[row, 0] * 0x2545F491 + rows[row, 1]) * 0x4F6CDD1D + rows[row, 2]) * 0x1E3779B97F4A7C15
     return int((mixed >> 32) & (len(table) - 1))
 
 
-@kernel
+@_inlined
 def _entered(table: Buckets, rows: Ints, row: int) -> int:
     """The row of the table that equals this one. If there is none, this one is put in."""
     bucket = _bucket(table, rows, row)
@@ -46,7 +49,7 @@ def _entered(table: Buckets, rows: Ints, row: int) -> int:
     return row
 
 
-@kernel
+@_inlined
 def _take_out(table: Buckets, rows: Ints, row: int) -> None:
     bucket = _bucket(table, rows, row)
     other = table[bucket] - 1
@@ -58,7 +61,7 @@ def _take_out(table: Buckets, rows: Ints, row: int) -> None:
     rows[other, CHAIN] = rows[row, CHAIN]
 
 
-@kernel
+@_inlined
 def _root(into: Ints, node: int) -> int:
     while into[node] != node:
         into[node] = into[into[node]]

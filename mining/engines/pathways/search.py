@@ -5,17 +5,21 @@ moves that it has not been told of, it returns to ask, and then resumes. So only
 come near are ever listed, however wide the pathway's forks are.
 """
 
+from functools import partial
+
 import numpy as np
-from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
-
-Ints = NDArray[np.int64]
+from mining.engines.pathways.grouping import Ints
 
 FINISH = 0  # The label of the moves that follow a case's last event.
 LABEL_BITS = 24
-FOUND, NOTHING, ASKING = 0, 1, 2
+FOUND, NOTHING, ASKING, FULL = range(4)
 NO_MOVE = -1
+LARGEST_GROUP = 62
+MOST_ENTRIES = 1 << 19
+NARROWEST_BEAM = 8
+MOST_WORK = 3_000_000  # Tokens moved in listing states, for a search that should not be cut short.
 
 # Columns of `items`: a case's events, in groups that may be taken in any order.
 # `BIT` stands for the item's activity, and `BITS_ON` for those of all items from this one on.
@@ -23,14 +27,27 @@ LABEL, SKIP_LABEL, PRICE, BIT, BITS_ON, GROUP_END = range(6)
 # Columns of `outlooks`: for each state, the activities that must yet be done, and those that can be.
 MUST, CAN = range(2)
 # Columns of `moves`.
-TARGET, COST = range(2)
+TARGET, COST, STEP = range(3)
+# Columns of `known`, after those of `_slot`: a state's moves for one label. Each case pays the work of
+# listing them, even if another did it, so that its result does not depend on which cases came before.
+FIRST_MOVE, LAST_MOVE, SAFE, WORK, PAID_BY = range(3, 8)
 # Columns of `trail`, the entries of the search. `TAKEN` marks the items used of the group at `PLACE`.
 PLACE, TAKEN, STATE, SPENT, PARENT, MOVE, ITEM, NEXT, DEVIATING = range(9)
-# Places in `status`.
-SIZE, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, TOLD_FROM, TOLD_TO, TOLD_SAFE, QUEUED = range(10)
+# Places in `status`: of one search, and then of the cases.
+SIZE, ROOM, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, QUEUED, WORK_LEFT = range(9)
+CASE, CASE_STAMP, ATTEMPT, DROPPED, WRITTEN, PLACES = range(9, 15)
+# Columns of `routes`: a row for each case.
+BEAM, TIED, BEST_COST, LENGTH, OPTIMAL = range(5)
+# The attempts on a case: first with ties in the order given, which is quick; then in any order.
+IN_ORDER, NARROWLY, FITTING_IN_ORDER, ANY_ORDER, FITTING_IN_ANY_ORDER, ATTEMPTS = range(6)
+INITIAL_STATE, FINAL_STATE, ANY_SKIP = 0, 1, FINISH + 1
+USED = 1  # The stamp of `known`.
+WORST = -1  # The length of a route that matches nothing.
+
+_inlined = partial(kernel, forceinline=True)  # A call would count references to each array.
 
 
-@kernel
+@_inlined
 def _slot(table: Ints, stamp: int, first: int, second: int) -> int:
     """Open addressing. A row is (stamp, first, second, ...), and is free unless it has this stamp."""
     mixed = (first * 0x1E3779B97F4A7C15) ^ (second * 0x42B2AE3D27D4EB4F)
@@ -41,17 +58,14 @@ def _slot(table: Ints, stamp: int, first: int, second: int) -> int:
 
 
 @kernel
-def enlarged(known: Ints) -> Ints:
-    larger = np.zeros((4 * len(known), known.shape[1]), np.int64)
-    for row in range(len(known)):
-        if known[row, 0]:
-            slot = _slot(larger, 1, known[row, 1], 0)
-            for column in range(known.shape[1]):
-                larger[slot, column] = known[row, column]
-    return larger
+def learn(known: Ints, rows: Ints) -> None:
+    for row in range(len(rows)):
+        slot = _slot(known, USED, rows[row, 1], 0)
+        for column in range(known.shape[1]):
+            known[slot, column] = rows[row, column]
 
 
-@kernel
+@_inlined
 def _least_to_come(items: Ints, outlooks: Ints, place: int, taken: int, state: int) -> int:
     """What must be done but will not come costs a skip; what comes but cannot be done, an extra."""
     end = items[place, GROUP_END] if place < len(items) else place
@@ -65,9 +79,8 @@ def _least_to_come(items: Ints, outlooks: Ints, place: int, taken: int, state: i
 
 
 @kernel
-def search(
+def _search(
     items: Ints,
-    final: int,
     bound: int,
     beam: int,
     known: Ints,
@@ -78,23 +91,17 @@ def search(
     heads: Ints,
     visits: Ints,
     status: Ints,
-    path: Ints,
 ) -> int:
-    """A* search for an alignment cheaper than `bound`, from state 0; depth first among equal costs.
+    """A* search for an alignment cheaper than `bound`; depth first among equal costs.
 
     At most `beam` entries go on for each number of items used. `LEAST_DROPPED` is the lowest estimate of any
     that did not, so an answer no dearer than that is optimal.
     """
     count = len(items)
-    if status[WANTED] >= 0:
-        slot = _slot(known, 1, status[WANTED], 0)
-        known[slot, 0], known[slot, 1] = 1, status[WANTED]
-        known[slot, 3], known[slot, 4] = status[TOLD_FROM], status[TOLD_TO]
-        known[slot, 5], status[WANTED] = status[TOLD_SAFE], -1
-    else:
+    if status[WANTED] < 0:
         status[STAMP] += 1
         status[SIZE], status[LEAST_DROPPED], status[QUEUED] = 1, bound, 1
-        status[LEVEL] = _least_to_come(items, outlooks, 0, 0, 0)
+        status[LEVEL] = _least_to_come(items, outlooks, 0, 0, INITIAL_STATE)
         if status[LEVEL] >= bound:
             return NOTHING
         trail[0, :] = 0
@@ -102,7 +109,7 @@ def search(
         heads[:bound] = -1
         heads[status[LEVEL]] = 0
         visits[: count + 1] = 0
-    stamp, lookups = status[STAMP], np.empty((64, 4), np.int64)
+    stamp, lookups, status[WANTED] = status[STAMP], np.empty((64, 4), np.int64), -1
 
     while status[QUEUED]:
         level = status[LEVEL]
@@ -112,12 +119,8 @@ def search(
             continue
         place, taken, state = trail[entry, PLACE], trail[entry, TAKEN], trail[entry, STATE]
         deviating, end = trail[entry, DEVIATING], items[place, GROUP_END] if place < count else count
-        if place == count and state == final:
-            length = 0
-            while trail[entry, PARENT] >= 0:
-                path[length, 0], path[length, 1] = trail[entry, MOVE], trail[entry, ITEM]
-                entry, length = trail[entry, PARENT], length + 1
-            status[ANSWER] = length
+        if place == count and state == FINAL_STATE:
+            status[ANSWER] = entry
             return FOUND
 
         used, price = place, 0
@@ -139,13 +142,19 @@ def search(
                 if taken & bit or (item > place and items[item - 1, LABEL] == label and not taken & bit >> 1):
                     continue
             key = state << LABEL_BITS | label
-            slot = _slot(known, 1, key, 0)
-            if not known[slot, 0]:
-                status[WANTED] = key
-                return ASKING
-            safe = known[slot, 5] > 0  # Some optimal alignment makes this move, so no other need be tried.
+            slot = _slot(known, USED, key, 0)
+            if known[slot, PAID_BY] != status[CASE_STAMP]:
+                if status[WORK_LEFT] < 0:
+                    status[LEAST_DROPPED] = min(status[LEAST_DROPPED], level)
+                    return NOTHING
+                if not known[slot, 0]:
+                    status[WANTED] = key
+                    return ASKING
+                known[slot, PAID_BY] = status[CASE_STAMP]
+                status[WORK_LEFT] -= known[slot, WORK]
+            safe = known[slot, SAFE] > 0  # Some optimal alignment makes this move, so no other is tried.
             wanted = 0 if safe else wanted
-            lookups[wanted, 0], lookups[wanted, 1] = known[slot, 3], known[slot, 4]
+            lookups[wanted, 0], lookups[wanted, 1] = known[slot, FIRST_MOVE], known[slot, LAST_MOVE]
             lookups[wanted, 2], lookups[wanted, 3] = item if bit else -1, taken | bit
             wanted += 1
         heads[level] = trail[entry, NEXT]
@@ -175,7 +184,7 @@ def search(
                     continue
                 if status[SIZE] == len(trail):
                     status[LEAST_DROPPED] = min(status[LEAST_DROPPED], level)
-                    return NOTHING
+                    return FULL
                 if not postponed:
                     slot = _slot(seen, stamp, to_place << 32 | to_state, to_taken)
                     if seen[slot, 0] == stamp and seen[slot, 3] <= cost:
@@ -190,3 +199,103 @@ def search(
                 status[SIZE] += 1
                 status[QUEUED] += 1
     return NOTHING
+
+
+@kernel
+def align_cases(
+    all_items: Ints,
+    group_ends: Ints,
+    offsets: Ints,
+    effort: int,
+    routes: Ints,
+    steps: Ints,
+    known: Ints,
+    moves: Ints,
+    outlooks: Ints,
+    trail: Ints,
+    seen: Ints,
+    heads: Ints,
+    visits: Ints,
+    status: Ints,
+) -> int:
+    """Goes on from where `status` says, until the cases end, moves are wanted, or `steps` must be emptied.
+
+    A case's `BEST_COST` begins as one more than that of matching nothing. Its steps, (move, item), are
+    written last first.
+    """
+    while status[CASE] < len(routes):
+        case, attempt = status[CASE], status[ATTEMPT]
+        first, route = offsets[case], routes[case]
+        items = all_items[first : offsets[case + 1]]
+        if attempt == ATTEMPTS:
+            route[BEST_COST] -= route[LENGTH] == WORST
+            route[OPTIMAL] *= route[BEST_COST] <= status[DROPPED]
+            route[OPTIMAL] |= route[BEST_COST] == 0
+            status[CASE], status[ATTEMPT], status[CASE_STAMP] = case + 1, IN_ORDER, status[CASE_STAMP] + 1
+            status[WRITTEN] += max(route[LENGTH], 0)
+            if status[WRITTEN] + MOST_ENTRIES > len(steps):
+                return FULL
+            continue
+        cost = route[BEST_COST] - (route[LENGTH] == WORST and attempt > NARROWLY)
+        bound, beam, work, needed = cost, route[BEAM], effort, True
+        if attempt == IN_ORDER and status[WANTED] < 0:
+            bits = 0
+            for item in range(len(items) - 1, -1, -1):
+                bits |= items[item, BIT]
+                items[item, BITS_ON], items[item, GROUP_END] = bits, item + 1
+        elif attempt == NARROWLY:
+            beam, work, needed = NARROWEST_BEAM, MOST_WORK, route[LENGTH] == WORST
+        elif attempt == FITTING_IN_ORDER:  # However narrow the beam, a case that fits must be found to.
+            bound, beam, work, needed = 1, MOST_ENTRIES, MOST_WORK, cost > 0 and status[DROPPED] == 0
+        elif attempt == ANY_ORDER and status[WANTED] < 0:
+            needed = False
+            for item in range(len(items) if cost else 0):
+                if group_ends[first + item] > item + 1:
+                    items[item, GROUP_END] = min(group_ends[first + item], item + LARGEST_GROUP)
+                    items[item, SKIP_LABEL], needed = ANY_SKIP, True
+                    route[OPTIMAL] &= items[item, GROUP_END] == group_ends[first + item]
+            if not needed:
+                status[ATTEMPT] = ATTEMPTS
+                continue
+        elif attempt == FITTING_IN_ANY_ORDER:
+            bound, beam, needed = 1, beam * route[TIED], cost > 0 and status[DROPPED] == 0
+        if not needed:
+            status[ATTEMPT] += 1
+            continue
+
+        if status[WANTED] < 0:
+            status[WORK_LEFT] = work
+        while True:
+            room = status[ROOM]  # A small table stays in the processor's cache.
+            outcome = _search(
+                items,
+                bound,
+                beam,
+                known,
+                moves,
+                outlooks,
+                trail[:room],
+                seen[: 2 * room],
+                heads,
+                visits,
+                status,
+            )
+            if outcome != FULL or room == MOST_ENTRIES:
+                break
+            status[ROOM] = min(4 * room, MOST_ENTRIES)
+        if outcome == ASKING:
+            return ASKING
+        if outcome == FOUND:
+            route[BEST_COST], route[LENGTH], entry = status[LEVEL], 0, status[ANSWER]
+            while trail[entry, PARENT] >= 0:
+                if trail[entry, MOVE] != NO_MOVE:
+                    row = status[WRITTEN] + route[LENGTH]
+                    steps[row, 0], steps[row, 1] = trail[entry, MOVE], trail[entry, ITEM]
+                    route[LENGTH] += 1
+                entry = trail[entry, PARENT]
+        if attempt == NARROWLY:
+            status[DROPPED] = max(status[DROPPED], status[LEAST_DROPPED])
+        elif attempt in (IN_ORDER, ANY_ORDER):
+            status[DROPPED] = status[LEAST_DROPPED]
+        status[ATTEMPT] += 1
+    return FOUND

@@ -1,18 +1,21 @@
 """The instances behind each node and transition of a pathway, and how much of a log the pathway covers."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mining.engines import words
+from mining.engines.kernels import kernel
 from mining.engines.pathways.alignment import Alignments
-from mining.engines.pathways.grouping import Ints, changes, groups, spans
+from mining.engines.pathways.grouping import Groups, Ints, changes, offsets_of, spans
 
 NOTHING = np.zeros(0, np.int64)
 
 
-class Instances(NamedTuple):
+@dataclass(frozen=True)
+class Instances:
     """Sorted by case. Times are in microseconds."""
 
     cases: Ints
@@ -20,7 +23,7 @@ class Instances(NamedTuple):
     waits: Ints  # Since the step before it ended. Left out where there is none.
     waiting_cases: Ints
 
-    @property
+    @cached_property
     def patients(self) -> Ints:
         return self.cases[changes(self.cases)]
 
@@ -43,12 +46,14 @@ class Coverage(NamedTuple):
 class Usage:
     def __init__(self, alignments: Alignments) -> None:
         self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
-        self._events = dict(groups(alignments.node_of_event))
+        self._events = Groups(alignments.node_of_event).split(np.arange(self.log.event_count))
+        self._at_step: dict[int, Instances] = {}
+        self._along: dict[tuple[int, ...], Instances] = {}
 
     @property
     def coverage(self) -> Coverage:
         alignments, log = self.alignments, self.log
-        matched = log.event_count - len(self._events.get(-1, ()))
+        matched = sum(map(len, self._events.values()))
         return Coverage(
             int(alignments.fits.sum()),
             log.case_count,
@@ -61,19 +66,23 @@ class Usage:
         return self._events.get(node, NOTHING)
 
     def at_step(self, node: int) -> Instances:
-        events = self.events_at(node)
-        return self._instances(self.log.case_of_event[events], events)
+        if node not in self._at_step:
+            log, events = self.log, self.events_at(node)
+            durations = log.finish[events] - log.start[events]
+            self._at_step[node] = Instances(log.case_of_event[events], durations, *self._waits(events))
+        return self._at_step[node]
 
     def along(self, transitions: tuple[int, ...]) -> Instances:
         """Each firing of these, other than for a skipped step, with the wait for the step that followed."""
-        rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
-        events = self.alignments.event[rows]
-        return self._instances(self.alignments.case[rows], events[events >= 0])._replace(durations=NOTHING)
+        if transitions not in self._along:
+            rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
+            cases, events = self.alignments.case[rows], self.alignments.event[rows]
+            self._along[transitions] = Instances(cases, NOTHING, *self._waits(events[events >= 0]))
+        return self._along[transitions]
 
-    def _instances(self, cases: Ints, events: Ints) -> Instances:
-        waited = events[self._wait[events] >= 0]
-        durations = self.log.finish[events] - self.log.start[events]
-        return Instances(cases, durations, self._wait[waited], self.log.case_of_event[waited])
+    def _waits(self, events: Ints) -> tuple[Ints, Ints]:
+        waits = self._wait[events]
+        return waits[waits >= 0], self.log.case_of_event[events[waits >= 0]]
 
     @cached_property
     def _rows(self) -> dict[int, Ints]:
@@ -83,25 +92,44 @@ class Usage:
         fired = np.array([index for move in alignments.moves for index in move.fired], np.int64)
         rows = np.flatnonzero((alignments.event >= 0) | (alignments.node < 0))
         moves = alignments.move[rows]
-        rows = np.repeat(rows, lengths[moves])
-        by_transition = groups(fired[spans((np.cumsum(lengths) - lengths)[moves], lengths[moves])])
-        return {index: rows[places] for index, places in by_transition}
+        counts = lengths[moves]
+        return Groups(fired[spans((np.cumsum(lengths) - lengths)[moves], counts)]).split(
+            np.repeat(rows, counts)
+        )
 
     @cached_property
     def _wait(self) -> Ints:
         """For each matched event, the time since the latest of the steps that lead to it; else -1."""
         alignments, pathway, log = self.alignments, self.pathway, self.log
-        rows_at = dict(groups(np.where(alignments.event >= 0, alignments.node, -1)))
-        wait = np.full(log.event_count, -1)
-        for node in set(rows_at) - {-1}:
-            rows, never = rows_at[node], np.iinfo(np.int64).min
-            latest = np.full(len(rows), never)
-            for earlier in (
-                rows_at[step] for step in pathway.neighbours(node, ahead=False) if step in rows_at
-            ):
-                row = earlier[np.searchsorted(earlier, rows) - 1]
-                found = (row < rows) & (alignments.case[row] == alignments.case[rows])
-                latest = np.maximum(latest, np.where(found, log.finish[alignments.event[row]], never))
-            events = alignments.event[rows[latest > never]]
-            wait[events] = np.maximum(log.start[events] - latest[latest > never], 0)
+        arcs = [(node, each) for node in self._events for each in pathway.neighbours(node, ahead=False)]
+        later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
+        latest, wait = np.full(len(pathway.nodes), -1), np.full(log.event_count, -1)
+        rows = alignments.case, alignments.node, alignments.event
+        _find_waits(
+            *rows, np.array(log.start), log.finish, offsets_of(later, len(latest)), earlier, latest, wait
+        )
         return wait
+
+
+@kernel
+def _find_waits(
+    case: Ints,
+    node: Ints,
+    event: Ints,
+    start: Ints,
+    finish: Ints,
+    offsets: Ints,
+    earlier: Ints,
+    latest: Ints,
+    wait: Ints,
+) -> None:
+    """`earlier` lists the steps that lead to each node. `latest` holds each step's last row so far."""
+    for row, own in enumerate(event):
+        if own < 0:
+            continue
+        for arc in range(offsets[node[row]], offsets[node[row] + 1]):
+            before = latest[earlier[arc]]
+            if before >= 0 and case[before] == case[row]:
+                since = max(start[own] - finish[event[before]], 0)
+                wait[own] = since if wait[own] < 0 else min(wait[own], since)
+        latest[node[row]] = row

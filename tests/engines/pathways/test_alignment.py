@@ -1,10 +1,13 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mining.engines.blocks import put_together, take_apart, using_crew
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import MINUTE, EventLog
-from mining.engines.pathways.alignment import align
+from mining.engines.pathways import batches
+from mining.engines.pathways.alignment import EFFORT, align
 from mining.engines.pathways.deviations import deviations, ranked
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
@@ -119,3 +122,31 @@ def test_many_optional_branches_are_checked_without_trying_every_subset():
     pathway = pathway_of(f"start > {entries}; {lanes} {exits} > z; z > end")
     assert align(pathway, log_of("C+A+T z", "B")).cost.tolist() == [0, 1]
     assert check_soundness(pathway).is_sound
+
+
+@pytest.mark.parametrize("effort", [300, EFFORT])
+def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(monkeypatch, effort):
+    def elsewhere(work):
+        shared.append(len(work))
+        for number in reversed(range(len(work))):
+            yield number, put_together(*take_apart(work)).compute(number)
+
+    def rows(alignments, case):
+        part = slice(*alignments.offsets[case : case + 2])
+        events = alignments.event[part]
+        places = np.where(events < 0, -1, events - alignments.log.offsets[case])
+        steps = [alignments.moves[move] for move in alignments.move[part]]
+        return steps, places.tolist(), alignments.cost[case], alignments.optimal[case]
+
+    pathway, shared = random_pathway(10), []
+    log = corrupted(corrupted(simulate(pathway, 40, 1), 1), 2)
+    whole = align(pathway, log, effort=effort)
+    assert whole.optimal.all() == (effort == EFFORT)
+    monkeypatch.setattr(batches, "BATCH_WEIGHT", 700)
+    in_threads = align(pathway, log, effort=effort)
+    with using_crew(elsewhere):
+        by_workers = align(pathway, log, effort=effort)
+    assert shared[0] > 3
+    for case in range(40):
+        alone = align(pathway, log.take([case]), effort=effort)
+        assert rows(whole, case) == rows(in_threads, case) == rows(by_workers, case) == rows(alone, 0)
