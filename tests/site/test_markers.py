@@ -28,7 +28,7 @@ from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of
 PLANTED = f"=1+1\"'>{MARKUP}"
 # Text that Careweb itself makes and reads back. Every other text field gets the marker.
 OWN_WORDS = re.compile(
-    r".*(hash|key|\.kind|Reason.activity|password|pseudonym|timezone)|mining.ResultArrays.name"
+    r".*(hash|key|\.kind|Reason.activity|password|pseudonym|timezone)|mining.(ResultArrays|Column).name"
 )
 VISITS_A_ROUTE = 2
 
