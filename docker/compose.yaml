@@ -54,6 +54,7 @@ services:
   study-worker:
     <<: *careweb
     command: [worker, --queue, studies]
+    cpu_shares: 128 # Pages go first.
     deploy: { replicas: 2 }
 
   database:

@@ -42,6 +42,8 @@ def limit_memory() -> None:
 
 def work(queues: str) -> None:
     limit_memory()
+    if queues == "studies":
+        os.nice(10)  # On a shared machine, people's pages go first.
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page's code.
     # Celery warns root of pickled messages, which this application does not accept.
     warnings.simplefilter("ignore", SecurityWarning)
