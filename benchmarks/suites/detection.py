@@ -124,14 +124,17 @@ def _speed(bench: Bench) -> None:
         "Scoring one new case with a fitted model", 1000 * cpu_seconds(lambda: apply(model, one), 20), "ms"
     )
     sizes = (1_000, 10_000) if bench.quick else (1_000, 10_000, 100_000)
-    seconds = [cpu_seconds(partial(fit, _like(sepsis, size))) for size in sizes]
+    seconds = [cpu_seconds(partial(fit, lookalike(sepsis, size))) for size in sizes]
     for place, size in enumerate(sizes):
         report(f"Fitting and scoring {size:,} cases like Sepsis", seconds[place], "s")
         if place:
             report("  against a tenth of the cases", seconds[place] / seconds[place - 1], "×", at_most=13)
     if not bench.quick:
         report(
-            "Peak memory of the detect command on 100,000", _peak_gb(_like(sepsis, 100_000)), "GB", at_most=2
+            "Peak memory of the detect command on 100,000",
+            _peak_gb(lookalike(sepsis, 100_000)),
+            "GB",
+            at_most=2,
         )
 
 
@@ -176,6 +179,6 @@ def _peak_gb(log: EventLog) -> float:
     return peak / (1e9 if sys.platform == "darwin" else 1e6)
 
 
-def _like(log: EventLog, cases: int) -> EventLog:
+def lookalike(log: EventLog, cases: int) -> EventLog:
     """Drawn from the log, each case at a pace of its own."""
     return replace(like(log, cases), case_ids=[str(case) for case in range(cases)])

@@ -1,18 +1,16 @@
-"""The similarity kernel beside a scalar loop and RapidFuzz; the cost of the sweep; what the method finds."""
+"""The similarity kernel beside a scalar loop and RapidFuzz, and the cost of the sweep."""
 
 import tempfile
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
-from sklearn.metrics import average_precision_score
 
 from benchmarks.harness import Bench, careweb, cpu_seconds, report
+from benchmarks.lookalikes import lookalike
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.matrix import matrix_blocks
 from mining.engines.anomaly.paper.study import run_study
@@ -24,7 +22,6 @@ from mining.engines.logs.reading import read_log
 
 BPIC = "bpic2011/bpic2011_hospital.csv.gz"
 SEPSIS = "sepsis/sepsis.csv"
-PLANTED = ["planted-sepsis-1", "planted-sepsis-2", "planted-sepsis-3", "planted-bpic2011-1"]
 
 # With unequal weights RapidFuzz fills the whole table, as a time-aware measure must. Equal ones, or a
 # substitution as dear as an insertion and a deletion, take a bit-parallel short cut.
@@ -42,10 +39,8 @@ def run(bench: Bench) -> None:
         1000 * cpu_seconds(lambda: align(longest[0], longest[1]), 3),
         "ms",
     )
-    for name in PLANTED:
-        _quality(bench, name)
     if not bench.quick:
-        large = _like(sepsis, 20_000)
+        large = lookalike(sepsis, 20_000)
         seconds = cpu_seconds(lambda: run_study(large, AnomalyParameters()))
         report("Study with the sweep, 20,000 cases like Sepsis, no matrix kept", seconds, "s")
 
@@ -100,25 +95,8 @@ def _studies(name: str, log: EventLog, repeats: int) -> None:
     report(f"{name}: flagged at θ = {PAPER_THETA}", 100 * flagged.mean(), "%")
 
 
-def _quality(bench: Bench, name: str) -> None:
-    log = _read(bench.file(f"labelled/{name}.csv.gz"))
-    labels = pl.read_csv(bench.file(f"labelled/{name}.labels.csv"), infer_schema=False)
-    anomalous = set(labels.filter(pl.col("anomalous") == "1")["case"])
-    score = 1 - run_study(log, AnomalyParameters(), sweep=False).normality
-    precision = average_precision_score([case in anomalous for case in log.case_ids], score)
-    report(f"Average precision of the paper's method, {name}", precision)
-
-
 def _read(path: Path) -> EventLog:
     return read_log(path, ReadOptions()).log
-
-
-def _like(log: EventLog, cases: int) -> EventLog:
-    """Cases drawn from the log, each at a pace of its own, so that no two are the same."""
-    rng = np.random.default_rng(0)
-    drawn = log.take(rng.integers(log.case_count, size=cases))
-    pace = rng.uniform(0.5, 2, cases)[drawn.case_of_event]
-    return replace(drawn, start=(drawn.elapsed * pace).astype(np.int64))
 
 
 @kernel

@@ -2,9 +2,9 @@ import argparse
 from importlib import import_module
 
 from careweb import safe_settings, system_libraries
-from careweb.local import schema
 from careweb.local.child_setup import load_site
 from careweb.local.port import HOST, Port
+from careweb.operations import schema
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

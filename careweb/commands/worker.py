@@ -2,9 +2,9 @@ import argparse
 
 from careweb import safe_settings, system_libraries
 from careweb.celery import QUEUES
-from careweb.local import schema
 from careweb.local.child_setup import load_site
 from careweb.local.worker import work
+from careweb.operations import schema
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,10 +9,10 @@ import psycopg
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
-from careweb.local import schema
 from careweb.local.child_setup import load_site
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
+from careweb.operations import schema
 from mining.engines.errors import Refusal
 
 

@@ -1,1 +1,1 @@
-"""Whether workers are there, and what they have to do."""
+"""Keeping a site running: workers and their chores, the Operations page, the schema, and backups."""

@@ -15,7 +15,7 @@ from django.urls import is_valid_path
 
 from careweb import __version__
 from careweb.accounts.models import Member
-from careweb.local import backups
+from careweb.operations import backups
 from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays
 from tests.site.full_hospital import fill

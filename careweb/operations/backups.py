@@ -17,7 +17,7 @@ from django.utils import timezone
 from psycopg import sql
 
 from careweb import __version__
-from careweb.local import schema
+from careweb.operations import schema
 from mining.engines.errors import Refusal
 
 CONTENTS, SECRET_KEY = "contents.json", "secret-key"
