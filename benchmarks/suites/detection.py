@@ -4,7 +4,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from benchmarks import simple_detectors
 from benchmarks.harness import CHECKOUT, Bench, careweb, cpu_seconds, report
-from benchmarks.suites.similarity import _like as like
+from benchmarks.lookalikes import lookalike
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
@@ -177,8 +176,3 @@ def _peak_gb(log: EventLog) -> float:
         ]
         peak = int(subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=True).stdout)
     return peak / (1e9 if sys.platform == "darwin" else 1e6)
-
-
-def lookalike(log: EventLog, cases: int) -> EventLog:
-    """Drawn from the log, each case at a pace of its own."""
-    return replace(like(log, cases), case_ids=[str(case) for case in range(cases)])
