@@ -1,4 +1,4 @@
-"""Times every page and API read on a log of a given size, and prints the figures as JSON.
+"""Times every route, and the usual filters and writes, on a log and claims of a given size. Prints JSON.
 
 The routes are those that the access tests declare, so none can be left out. Run by the `pages` benchmark.
 """
@@ -9,21 +9,31 @@ import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import django
 from django.conf import settings
 from django.core.management import call_command
 from django.db import connection, transaction
+from django.test import Client, TestCase
+from django.test.utils import CaptureQueriesContext
+from django.urls import get_resolver, reverse
 
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 
-REPEATS = 3
+REPEATS, ENOUGH_SECONDS = 3, 1.0
+
+
+class Timing(NamedTuple):
+    seconds: float  # The least.
+    first: float  # Before anything is cached or imported.
+    queries: int
+    is_download: bool
 
 
 def main(cases: int) -> None:
@@ -41,56 +51,86 @@ def main(cases: int) -> None:
             call_command("migrate", verbosity=0)
             # A heartbeat cannot see into the transactions that keep the areas apart.
             import_module("mining.services.job_runner").__dict__["HEARTBEAT_SECONDS"] = 3600
-            print(json.dumps(dict(_timings(cases))))
+            print(json.dumps(_measured(cases)))
 
 
-def _timings(cases: int) -> Iterator[tuple[str, tuple[float, int]]]:
-    helpers, api = import_module("tests.site.ward"), import_module("tests.site.api.client")
+def _measured(cases: int) -> dict[str, object]:
+    helpers, claims = import_module("tests.site.ward"), import_module("tests.site.claims")
     ward = helpers.Ward("Test hospital")
     ward.log = ward.add_log(helpers.marked_log(cases, seed=7), shared=["group"])
+    claims.__dict__["marked_claims"] = cache(partial(claims.marked_claims, cases))
     # Each area asks for the same default studies.
     ready = {kind: ward.study(kind) for kind in ("anomaly", "pathway")}
     study = ward.study
     ward.study = lambda kind, *data, **given: (
         study(kind, *data, **given) if data or given or kind not in ready else ready[kind]
     )
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE")  # As PostgreSQL would within a minute, in the middle of the timing.
 
-    for name, expect in _routes("tests.site.routes", ward):
-        client = helpers.client_of(getattr(ward, min(expect.roles)))
-        if timing := _timed(partial(client.get, ward.url(name, *expect.arguments))):
-            yield name, timing
-    for name, call in _routes("tests.site.api.routes", ward):
-        if name.startswith("get "):
-            caller = api.Api(getattr(ward, min(call.roles)))
-            if timing := _timed(partial(caller.send, *name.split(), *call.arguments)):
-                yield f"API {name.split()[1]}", timing
+    timings, reached = {}, set()
+    for name, request, is_taken in _requests(ward):
+        response, timing = _timed(request)
+        if is_taken and not is_taken(response):
+            raise RuntimeError(f"{name} was not taken: status {response.status_code}.")
+        if response.status_code < 400:
+            timings[name] = timing
+            reached.add(response.resolver_match.view_name)
+    routes = import_module("tests.site.test_access").route_names(get_resolver().url_patterns)
+    return {"timings": timings, "not_timed": sorted(set(routes) - reached)}
 
 
-def _routes(package: str, ward: Any) -> Iterator[tuple[str, Any]]:
+def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool] | None]]:
+    """Each with a check of its response, where it must succeed."""
+    helpers, api = import_module("tests.site.ward"), import_module("tests.site.api.client")
+    access = import_module("tests.site.test_access")
+    for name, arguments in (
+        access.PUBLIC | dict.fromkeys([*access.SIGNED_IN, "api:schema", "api:docs"], ())
+    ).items():
+        client = helpers.client_of(ward.physician) if name in access.SIGNED_IN else Client()
+        yield name, partial(client.get, reverse(name, args=arguments)), None
+    for name, expect in _declared("tests.site.routes", ward):
+        client, address = (
+            helpers.client_of(getattr(ward, min(expect.roles))),
+            ward.url(name, *expect.arguments),
+        )
+        yield name, partial(_get_or_post, client, address), None
+    for name, call in _declared("tests.site.api.routes", ward):
+        caller = api.Api(getattr(ward, min(call.roles)))
+        yield f"API {name}", partial(caller.send, *name.split(), *call.arguments, body=call.body), None
+    with access.undone():
+        yield from import_module("benchmarks.site.interactions").interactions(ward)
+
+
+def _declared(package: str, ward: Any) -> Iterator[tuple[str, Any]]:
     for area in pkgutil.iter_modules(import_module(package).__path__):
         with transaction.atomic():
-            yield from import_module(f"{package}.{area.name}").expectations(ward).items()
+            with TestCase.captureOnCommitCallbacks(execute=True):  # Among them, the planner's statistics.
+                routes = import_module(f"{package}.{area.name}").expectations(ward)
+            yield from routes.items()
             transaction.set_rollback(True)
 
 
-def _timed(request: Callable[[], Any]) -> tuple[float, int] | None:
-    """The least seconds, and the number of queries. None for what is no page, such as a file to download."""
+def _get_or_post(client: Client, address: str) -> Any:
+    """A button's route takes only a POST, and its time includes the few milliseconds of learning so."""
+    response = client.get(address)
+    return client.post(address) if response.status_code == 405 else response
+
+
+def _timed(request: Callable[[], Any]) -> tuple[Any, Timing]:
+    """Each attempt is undone, so a write is timed without the wait for the disk."""
     seconds: list[float] = []
-    queries: list[None] = []
-
-    def count(execute: Callable[..., object], *arguments: object) -> object:
-        queries.append(None)
-        return execute(*arguments)
-
-    for _ in range(REPEATS):
-        queries.clear()
-        with connection.execute_wrapper(count):
-            started = time.perf_counter()
-            response = request()
-            seconds.append(time.perf_counter() - started)
-        if response.status_code != 200 or "attachment" in response.get("Content-Disposition", ""):
-            return None
-    return min(seconds), len(queries)
+    while len(seconds) < REPEATS and sum(seconds) < ENOUGH_SECONDS:
+        connection.queries_log.clear()
+        with transaction.atomic():
+            with CaptureQueriesContext(connection) as queries:
+                started = time.perf_counter()
+                response = request()
+                response.getvalue()
+                seconds.append(time.perf_counter() - started)
+            transaction.set_rollback(True)
+    is_download = response.get("Content-Disposition", "").startswith("attachment")
+    return response, Timing(min(seconds), seconds[0], len(queries), is_download)
 
 
 if __name__ == "__main__":

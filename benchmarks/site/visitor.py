@@ -1,6 +1,7 @@
 """A person at a site, through its pages."""
 
 import re
+import time
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +14,7 @@ from mining.engines.synthetic.surgery import surgical_log
 
 PASSWORD = "a password for benchmarks"
 HOME = "/h/1"
+POLL_SECONDS = 0.08
 
 
 def log_file(cases: int) -> bytes:
@@ -63,14 +65,19 @@ class Visitor:
         }
         self.submit(urlsplit(link).path, **person, timezone="UTC", password=PASSWORD, repeated=PASSWORD)
 
-    def upload(self, name: str, content: bytes) -> str:
-        return self.post(f"{HOME}/data/upload/log/", {"name": name}, files={"file": ("log.csv", content)})
+    def upload(self, name: str, content: bytes, into: int | None = None) -> str:
+        path = f"{HOME}/data/{f'{into}/' if into else ''}upload/log/"
+        return self.post(path, {"name": name}, files={"file": ("log.csv", content)})
 
     def import_log(self, name: str, content: bytes) -> int:
         """Gives the dataset."""
         page = self.upload(name, content)
-        until(lambda: "<progress" not in self.get(page).text, "the preview")
+        self.wait_for_job(page)
         self.confirm_import(page)
+        return self.dataset_from(page)
+
+    def dataset_from(self, page: str) -> int:
+        """Waits for the import."""
         return _last_number(self._redirect_from(page))
 
     def confirm_import(self, page: str) -> None:
@@ -84,8 +91,15 @@ class Visitor:
         """Waits for them, and gives their path."""
         return self._redirect_from(f"{HOME}/studies/runs/{run}/")
 
+    def wait_for_job(self, path: str) -> None:
+        def has_ended() -> bool:
+            time.sleep(POLL_SECONDS)  # Asking more often would take the job's share of the machine.
+            return "<progress" not in self.get(path).text
+
+        until(has_ended, f"the job behind {path}")
+
     def _redirect_from(self, path: str) -> str:
-        until(lambda: "<progress" not in self.get(path).text, "a job")
+        self.wait_for_job(path)
         if not (response := self.get(path)).is_redirect:
             raise RuntimeError(f"The job behind {path} failed.")
         return response.headers["Location"]

@@ -1,0 +1,120 @@
+"""What people send from pages, on the large log: filters, far pages, live counts and the usual writes."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from mining.engines.logs.cohorts import Definition
+from mining.forms.anomaly import AnomalyForm
+from mining.models.datasets import Cohort
+from mining.models.truth import Label
+from mining.services.cohorts import saved
+from mining.services.review import verdicts
+from mining.services.truth import labels, rounds
+
+LABELLED, REVIEWED = 500, 20
+
+
+def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool]]]:
+    """A name, the request, and how its response shows that the site took it."""
+    helpers = import_module("tests.site.ward")
+    clients = {role: helpers.client_of(getattr(ward, role)) for role in ("admin", "researcher", "physician")}
+
+    def sent(
+        method: str, role: str, route: str, /, *arguments: object, **values: object
+    ) -> Callable[[], Any]:
+        return partial(getattr(clients[role], method), ward.url(route, *arguments), values)
+
+    get, post = partial(sent, "get"), partial(sent, "post")
+    run, log, version = ward.study("anomaly"), ward.log.pk, ward.log.version
+    ranked = [
+        score.trace.case for score in run.scores.select_related("trace__case").order_by("rank")[:LABELLED]
+    ]
+    for case in ranked[:REVIEWED]:
+        verdicts.give(actor=ward.physician, case=case, kind="justified")
+    others = version.traces.values_list("case", flat=True)[:LABELLED]
+    answers = {key: not key % 7 for key in (*others, *(case.pk for case in ranked))}
+    labels.annotate_many(ward.admin.user, answers, Label.Origin.FILE)
+    (first, *_), (second, *_) = version.summary["activities"][:2]
+    definition = Definition(has_any=(second,), most_days=5)
+    cohort = saved.save_cohort(
+        actor=ward.admin, cohort=Cohort(dataset=ward.log), name="Short", definition=definition
+    )
+    case, found = ranked[REVIEWED].pseudonym, ranked[REVIEWED].identifier
+
+    far = version.case_count // 75
+    filters: dict[str, dict[str, object]] = {
+        "by identifier": {"search": found},
+        "by activity": {"activity": 3},
+        "a far page": {"page": far},
+    }
+    for what, values in filters.items():
+        yield f"log:cases, {what}", post("physician", "log:cases", log, **values), _is_shown
+        yield (
+            f"anomaly:results, {what}",
+            post("physician", "anomaly:results", run.pk, show="all", **values),
+            _is_shown,
+        )
+    yield "log:cases, by cohort", post("physician", "log:cases", log, cohort=cohort.pk), _is_shown
+    yield "log:cases, longest first", post("physician", "log:cases", log, order="-stay"), _is_shown
+    yield "review:overview, waiting", post("physician", "review:overview", run.pk, state="waiting"), _is_shown
+    for kind, name in (("attribute", "group"), ("activity", second)):
+        yield (
+            f"review:outcomes, by {kind}",
+            get("physician", "review:outcomes", run.pk, outcome=f"{kind}:{name}"),
+            _is_shown,
+        )
+    yield "truth:accuracy, with labels", get("researcher", "truth:accuracy", run.pk), _is_shown
+    yield "truth:labels, with labels", get("physician", "truth:labels", log), _is_shown
+    yield "log:quality, on the log", get("admin", "log:quality", log), _is_shown
+    yield "log:export, on the log", get("researcher", "log:export", log, "csv"), _is_shown
+    yield "cohort:page, on the log", get("researcher", "cohort:page", cohort.pk), _is_shown
+    yield "cohort:change, on the log", get("researcher", "cohort:change", cohort.pk), _is_shown
+
+    drafts: dict[str, dict[str, object]] = {
+        "activity and stay": {"has_any": first, "most_days": 4},
+        "attribute": {"condition_0_name": "group", "condition_0_values": f"{helpers.MARKUP} 1"},
+        "wait": {"wait_0_after": first, "wait_0_activity": second},
+    }
+    for what, values in drafts.items():
+        yield (
+            f"A cohort's live count, by {what}",
+            post("researcher", "cohort:new", log, asked="count", **values),
+            _is_counted,
+        )
+
+    yield "Giving a verdict", post("physician", "review:case", run.pk, case, kind="normal"), _is_saved
+    yield "Giving a label", post("physician", "truth:annotate", log, case, answer="normal"), _is_saved
+    colleague = ward.physician.pk
+    yield (
+        "Assigning cases",
+        post("admin", "review:assign_next", run.pk, count=10, reviewer=colleague),
+        _is_saved,
+    )
+    yield "Moving a threshold", post("researcher", "anomaly:threshold", run.pk, percent=3), _is_saved
+    yield "Picking a threshold", post("researcher", "truth:apply_threshold", run.pk, count=40), _is_saved
+    form = helpers.as_shown(AnomalyForm(None, member=ward.researcher, dataset=ward.log, initial={}))
+    yield (
+        "Starting a study",
+        post("researcher", "anomaly:new", log, **form | {"study_name": "New"}),
+        _is_saved,
+    )
+    sizes: dict[str, Any] = {"name": "Round", "flagged": 30, "unflagged": 60}
+    yield "Drawing a round", post("admin", "truth:new_round", run.pk, raters=colleague, **sizes), _is_saved
+    round = rounds.create_round(actor=ward.admin, run=run, raters=[ward.physician], **sizes)
+    rounds.start(actor=ward.physician, rater=round.raters.get())
+    yield "truth:blind_case, under way", get("physician", "truth:blind_case", round.pk, 1), _is_shown
+    yield "Answering blind", post("physician", "truth:blind_case", round.pk, 1, answer="normal"), _is_saved
+
+
+def _is_shown(response: Any) -> bool:
+    return response.status_code == 200
+
+
+def _is_counted(response: Any) -> bool:
+    return "in the cohort" in response.text
+
+
+def _is_saved(response: Any) -> bool:
+    return response.status_code == 302
