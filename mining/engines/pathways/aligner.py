@@ -15,6 +15,7 @@ from mining.engines.pathways.prospects import Prospects
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)
+FIRST_TABLE = 1 << 12
 
 
 class Label(NamedTuple):
@@ -67,7 +68,7 @@ class Aligner:
         self._number(Label(SKIP, ""))
         self._steps: dict[Step, int] = {}
         self._table, self._move_count = np.zeros((1024, 3), np.int64), 0
-        self._known, self._lookups = np.zeros((1 << 12, search.PAID_BY + 1), np.int64), 0
+        self._known, self._lookups = np.zeros((FIRST_TABLE, search.PAID_BY + 1), np.int64), 0
         self._status = np.zeros(search.PLACES, np.int64)
         self._status[[search.ROOM, search.WANTED, search.CASE_STAMP]] = 1 << 11, -1, 1
         # Only the pages that a search comes to use take memory.

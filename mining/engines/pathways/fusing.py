@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
-from mining.engines.pathways.grouping import Ints
+from mining.engines.pathways.grouping import MIXER, Ints
 
 ENTRY, EXIT = -1, -2  # Labels of the two ends of a lane.
 # Rows are looked up by their first three columns. The fourth chains the rows of one bucket.
@@ -28,8 +28,8 @@ def roots(into: Ints) -> Ints:
 
 @_inlined
 def _bucket(table: Buckets, rows: Ints, row: int) -> int:
-    mixed = ((rows[row, 0] * 0x2545F491 + rows[row, 1]) * 0x4F6CDD1D + rows[row, 2]) * 0x1E3779B97F4A7C15
-    return int((mixed >> 32) & (len(table) - 1))
+    mixed = (np.uint64(rows[row, 0]) * MIXER + np.uint64(rows[row, 1])) * MIXER + np.uint64(rows[row, 2])
+    return int(np.int64(mixed * MIXER >> np.uint64(32)) & (len(table) - 1))
 
 
 @_inlined

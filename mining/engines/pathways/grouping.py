@@ -7,6 +7,9 @@ from mining.engines.kernels import kernel
 
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+# Hashes multiply without a sign. The compiler assumes that signed numbers never overflow, and where they
+# do, two calls of one function may disagree.
+MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def changes(*columns: NDArray[np.generic]) -> Flags:
@@ -131,10 +134,11 @@ def _number_sequences(values: Ints, offsets: Ints, table: Ints, kind: Ints, firs
     kinds = 0
     for sequence in range(len(kind)):
         begin, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]
-        slot = length
+        mixed = np.uint64(length)
         for place in range(begin, begin + length):
-            slot = (slot ^ values[place]) * 0x1E3779B97F4A7C15
-            slot ^= slot >> 29
+            mixed = (mixed ^ np.uint64(values[place])) * MIXER
+            mixed ^= mixed >> np.uint64(29)
+        slot = int(np.int64(mixed >> np.uint64(1)) & (len(table) - 1))
         while True:
             slot = (slot + 1) & (len(table) - 1)
             if not table[slot]:

@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from mining.engines.kernels import kernel
-from mining.engines.pathways.grouping import Ints
+from mining.engines.pathways.grouping import MIXER, Ints
 
 FINISH = 0  # The label of the moves that follow a case's last event.
 LABEL_BITS = 24
@@ -50,8 +50,8 @@ _inlined = partial(kernel, forceinline=True)  # A call would count references to
 @_inlined
 def _slot(table: Ints, stamp: int, first: int, second: int) -> int:
     """Open addressing. A row is (stamp, first, second, ...), and is free unless it has this stamp."""
-    mixed = (first * 0x1E3779B97F4A7C15) ^ (second * 0x42B2AE3D27D4EB4F)
-    slot = (mixed ^ (mixed >> 31) ^ (mixed >> 47)) & (len(table) - 1)
+    mixed = (np.uint64(first) * MIXER + np.uint64(second)) * MIXER
+    slot = int(np.int64((mixed ^ mixed >> np.uint64(31)) * MIXER >> np.uint64(32)) & (len(table) - 1))
     while table[slot, 0] == stamp and (table[slot, 1] != first or table[slot, 2] != second):
         slot = (slot + 1) & (len(table) - 1)
     return slot

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from mining.engines.blocks import put_together, take_apart, using_crew
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import MINUTE, EventLog
-from mining.engines.pathways import batches
+from mining.engines.pathways import aligner, batches
 from mining.engines.pathways.alignment import EFFORT, align
 from mining.engines.pathways.deviations import deviations, ranked
 from mining.engines.pathways.model import TimeLimit
@@ -150,3 +150,17 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     for case in range(40):
         alone = align(pathway, log.take([case]), effort=effort)
         assert rows(whole, case) == rows(in_threads, case) == rows(by_workers, case) == rows(alone, 0)
+
+
+@pytest.mark.parametrize("rows", [4, 1 << 19])
+def test_moves_are_listed_once_whatever_the_size_of_their_table(monkeypatch, rows):
+    def answer(self, key):
+        assert key not in asked
+        asked.add(key)
+        list_moves(self, key)
+
+    asked, list_moves, pathway = set(), aligner.Aligner._answer, random_pathway(10)
+    monkeypatch.setattr(aligner, "FIRST_TABLE", rows)
+    monkeypatch.setattr(aligner.Aligner, "_answer", answer)
+    assert align(pathway, simulate(pathway, 20, 1)).fits.all()
+    assert len(asked) > 50
