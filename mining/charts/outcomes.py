@@ -44,5 +44,5 @@ def outcome_chart(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -
             "yaxis": name_axis(titles, 50),
             "shapes": [vertical_line(0, "no difference", GREY)],
         },
-        height=90 + 26 * len(titles),
+        height=110 + 26 * len(titles),
     )

@@ -37,11 +37,10 @@ class RankingFilter(CaseFilter):
             run.parameters["method"] == "context" and not self.data.get("cluster")
         ):
             del self.fields["cluster"]
+        self.groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
+        self.offer("reason", [("", "Any"), *((group.key, group.title) for group in self.groups)])
         if run.parameters["method"] != "context":
             del self.fields["reason"]
-            return
-        groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
-        self.offer("reason", [("", "Any"), *((group.key, group.title) for group in groups)])
 
 
 class ThresholdForm(forms.Form):

@@ -61,19 +61,20 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
 
 
 def findings_on(case: Case, shown: Run | None = None) -> list[tuple[StudyKind, list[Finding]]]:
-    """By kind, from the newest studies that hold the case. The run being `shown` stands for its kind."""
+    """By kind, from the newest studies that hold the case.
+
+    Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
+    """
     finished = Study.objects.filter(dataset=case.dataset_id, latest__job__state=Job.State.DONE)
     newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
     recent = Run.objects.filter(pk__in=finished.values("latest")).annotate(newness=newness)
-    runs: list[Run] = list(
-        recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
-    )
-    if shown:
-        runs = [shown, *(run for run in runs if run.study.kind != shown.study.kind)]
-    by_kind = []
+    runs = recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
+    by_kind: list[tuple[StudyKind, list[Finding]]] = []
     for kind in STUDY_KINDS.values():
         found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
-        if findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
+        if shown and shown.study.kind == kind.name:
+            by_kind.append((kind, []))
+        elif findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
             by_kind.append((kind, findings))
     return by_kind
 

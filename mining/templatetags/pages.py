@@ -1,6 +1,7 @@
 """Tags and filters that every template has, without a load."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,7 @@ from django import forms, template
 from django.template import Context
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 
 from mining.charts.chart import Chart
 from mining.engines import words
@@ -81,6 +82,17 @@ def iso_moment(text: str) -> str:
         return moment(timezone.localtime(datetime.fromisoformat(text)))
     except (ValueError, OverflowError):  # Empty, or at the end of the calendar.
         return text
+
+
+@register.filter
+def with_names(text: str, names: Collection[str]) -> str:
+    """Sets off the activities in a sentence. A very short name would also match its ordinary words."""
+    named = sorted((name for name in names if len(name) > 2 and name in text), key=len, reverse=True)
+    if not named:
+        return text
+    parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, named))})(?!\w)", text)
+    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", '{}<b class="name">{}</b>', pairs), parts[-1])
 
 
 @register.filter

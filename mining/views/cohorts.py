@@ -42,12 +42,11 @@ def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="A cohort's counts")
 def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
     found = cohort_or_404(member, cohort)
-    context: dict[str, object] = {"dataset": found.dataset, "cohort": found}
+    definition = saved.definition_of(found)
+    context = {"dataset": found.dataset, "cohort": found, "has_whole_quarters": definition.has_whole_quarters}
     for kind in ("pathway", "anomaly"):
         context[f"{kind}_study"] = newest_of_all_cases(member, found.dataset, kind)
-    return render(
-        request, "cohorts/page.html", context | _counted(member, found.dataset, saved.definition_of(found))
-    )
+    return render(request, "cohorts/page.html", context | _counted(member, found.dataset, definition))
 
 
 @member_view(Permission.SEE_RESULTS)

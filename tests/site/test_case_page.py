@@ -3,6 +3,7 @@
 from lxml import html
 
 from mining.services import studies
+from mining.templatetags.pages import with_names
 from tests.site.ward import client_of
 
 
@@ -33,3 +34,8 @@ def test_a_case_shows_all_three_analyses_and_its_pages_link_each_other(ward):
 
     review = client.get(ward.url("review:case", newest.pk, pseudonym)).text
     assert all(f'href="{address}"' in review for name, address in tabs.items() if name != "Unusual care")
+
+
+def test_activities_stand_out_in_a_reason_and_stay_text():
+    marked = with_names("No CRP <i> after CRP; 1 of 9", {"CRP", "CRP <i>", "of", "fte"})
+    assert marked == 'No <b class="name">CRP &lt;i&gt;</b> after <b class="name">CRP</b>; 1 of 9'

@@ -20,6 +20,7 @@ def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
         "trace": score.trace,
         "attributes": cases.shown_attributes(member, run.study.dataset, score.trace),
         "reasons": reasons,
+        "activities": {it.activity for it in events} | {it.activity for it in reasons},
         "comparison": beside,
         "timeline": explained_timeline(events, reasons, unmatched, normal_cases.usual_times(run)),
     }

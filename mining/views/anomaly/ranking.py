@@ -16,7 +16,7 @@ from mining.forms.anomaly import RankingFilter, ThresholdForm
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.studies import Run
 from mining.services import cases
-from mining.services.anomaly import findings, thresholds
+from mining.services.anomaly import thresholds
 from mining.services.cohorts import selection
 from mining.services.exports import spreadsheet_csv
 from mining.views.anomaly.panel import case_panel
@@ -37,7 +37,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "filters": filters,
         "page": filters.page_of(rows, count),
         "pathway_study": newest_of_all_cases(member, found.study.dataset, "pathway"),
-        "commonest": findings.by_reason(found, COMMONEST),
+        "commonest": filters.groups[:COMMONEST],
         "distribution": charts.distribution_chart(found),
     }
     return render(request, "anomaly/results.html", context)

@@ -38,7 +38,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "note": own.note if own else "",  # So that undoing a verdict does not lose what was typed.
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
-        "findings": [it for it in studies.findings_on(patient, found) if it[0].name != found.study.kind],
+        "findings": [(kind, others) for kind, others in studies.findings_on(patient, found) if others],
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }
