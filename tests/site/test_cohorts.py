@@ -245,7 +245,7 @@ def test_researchers_cannot_probe_dates_or_unshared_attributes(ward):
 
 def test_a_cohort_stops_working_when_its_attribute_is_no_longer_shared(ward):
     cohort = save(ward, ward.log, conditions=[Condition(name="group", values=[f"{MARKUP} 0"])])
-    datasets.change_dataset(actor=ward.admin, dataset=ward.log, name="Log")
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_attributes=[])
     client = client_of(ward.researcher)
     assert "no longer shared" in client.get(cohort.get_absolute_url()).text
     assert client.get(ward.url("cohort:export", cohort.pk, "csv")).status_code == 409
