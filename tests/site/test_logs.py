@@ -104,6 +104,7 @@ def test_deleting_a_log_leaves_nothing_of_it(ward):
 
 def test_the_columns_say_what_the_traces_do(ward):
     version, traces = ward.log.version, list(ward.log.version.traces.order_by("position"))
+    assert columns.load_case_keys(version).tolist() == [trace.case_id for trace in traces]
     assert columns.load_stays(version).tolist() == [trace.stay for trace in traces]
     for code, name in enumerate(version.vocabulary.activities):
         assert columns.load_having(version, name).tolist() == [code in it.activities for it in traces]

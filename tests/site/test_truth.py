@@ -207,3 +207,16 @@ def test_a_run_on_part_of_the_log_keeps_each_cases_weight(ward, run, cases):
     # Four cases stand for 10 anomalous ones, and the two that are left for 20 normal ones.
     weights = accuracy(ward, ward.study("anomaly"))["labelled"].sample.weights
     assert sorted(weights) == pytest.approx([2.5] * 4 + [10] * 2)
+
+
+def test_answers_amount_to_the_latest_adjudication_or_else_the_majority():
+    random = np.random.default_rng(0)
+    rows = random.integers([1, 0, -1], [200, 4, 2], (700, 3)).tolist()
+    answers, latest = labels.Answers.of(rows), {(case, author): answer for case, author, answer in rows}
+    disputed = []
+    for case, truth in zip(answers.cases.tolist(), answers.truth.tolist(), strict=True):
+        settled, *said = (latest.get((case, author), -1) for author in range(4))
+        lead = said.count(1) - said.count(0)
+        assert truth == (settled if settled >= 0 else int(lead > 0) if lead else -1)
+        disputed += [(settled >= 0, case)] * ({0, 1} <= set(said))
+    assert answers.disputed == [case for _, case in sorted(disputed)]

@@ -126,7 +126,8 @@ def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> N
     save_arrays(run, "scores", done.scores)
     save_arrays(run, "lengths", {"events": done.log.lengths})
     normal_cases.save(run, done.log, done.ranking)
-    outcomes.save(run, done.ranking, explained)
+    save_arrays(run, "ranking", {"position": done.ranking.astype(np.int32)})
+    outcomes.save(run, explained)
     if done.context:
         save_arrays(run, "model", done.context.model.as_arrays())
     if done.similarity:

@@ -1,6 +1,6 @@
 """One fact about every case of a log's version, by position. Reading it takes no scan of the traces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +12,14 @@ from mining.models.datasets import Column, Version, Vocabulary
 from mining.services.bulk import copy_rows, read_bytes
 
 
-def store_columns(vocabulary: Vocabulary, log: EventLog, present: Pairs) -> None:
+def store_columns(vocabulary: Vocabulary, log: EventLog, case_keys: Sequence[int], present: Pairs) -> None:
     """`present` has every (case, activity) that occurs."""
-    rows = ((vocabulary.pk, name, data) for name, data in _packed(log, present))
+    rows = ((vocabulary.pk, name, data) for name, data in _packed(log, case_keys, present))
     copy_rows(Column, ["vocabulary", "name", "data"], rows)
+
+
+def load_case_keys(version: Version) -> NDArray[np.int64]:
+    return np.frombuffer(_read(version, "case"), "<i8")
 
 
 def load_stays(version: Version) -> NDArray[np.int64]:
@@ -42,8 +46,9 @@ def _read(version: Version, name: str) -> bytes:
     return data
 
 
-def _packed(log: EventLog, present: Pairs) -> Iterator[tuple[str, bytes]]:
+def _packed(log: EventLog, case_keys: Sequence[int], present: Pairs) -> Iterator[tuple[str, bytes]]:
     """A stored format: change it only with a migration."""
+    yield "case", np.array(case_keys, "<i8").tobytes()
     yield "stay", stays(log).astype("<i8").tobytes()
     for place, attribute in enumerate(log.case_attributes.values()):
         in_use = attribute.compact()  # Or an erased patient's value would stay.

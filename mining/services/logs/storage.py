@@ -71,7 +71,7 @@ def store_traces(
     )
     activities = {"activities": present, "first_activities": first, "last_activities": last}
     copy_traces(version, log, case_keys, quality.flaws, activities)
-    store_columns(vocabulary, log, present)
+    store_columns(vocabulary, log, case_keys, present)
     return version
 
 

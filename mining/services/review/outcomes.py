@@ -59,12 +59,11 @@ def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
     return _attribute(name, columns.load_attribute(run.version, name), category)
 
 
-def save(run: Run, ranking: NDArray[np.int64], reasons_by_rank: Sequence[Sequence[Reason]]) -> None:
+def save(run: Run, reasons_by_rank: Sequence[Sequence[Reason]]) -> None:
     """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
     pairs = sorted({(it.title, place) for place, reasons in enumerate(reasons_by_rank) for it in reasons})
     titles = TextColumn.of([title for title, _ in pairs])
     arrays: dict[str, NDArray[np.integer]] = {
-        "ranking": ranking.astype(np.int32),
         "place": np.array([place for _, place in pairs], np.int32),
         "title": titles.codes,
         "titles": np.frombuffer("\0".join(titles.names).encode(), np.uint8),
@@ -75,11 +74,11 @@ def save(run: Run, ranking: NDArray[np.int64], reasons_by_rank: Sequence[Sequenc
 def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
     """For all flagged cases together, then for the commonest kinds of reason among them."""
     stored, flagged = load_arrays(run, "deviations"), run.threshold.flagged
-    kept = stored["place"] < flagged
-    codes, cases = stored["title"][kept], stored["ranking"][stored["place"][kept]]
+    ranking, kept = load_arrays(run, "ranking")["position"], stored["place"] < flagged
+    codes, cases = stored["title"][kept], ranking[stored["place"][kept]]
     counts, titles = np.bincount(codes), stored["titles"].tobytes().decode().split("\0")
     commonest = np.argsort(-counts, kind="stable")[:MOST_KINDS].tolist()
-    groups = [stored["ranking"][:flagged], *(cases[codes == code] for code in commonest)]
+    groups = [ranking[:flagged], *(cases[codes == code] for code in commonest)]
     found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
     named = zip(["Any flagged case", *(titles[code] for code in commonest)], found, strict=True)
     return [(title, contrast) for title, contrast in named if contrast]

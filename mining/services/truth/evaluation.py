@@ -13,12 +13,14 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
+from mining.engines.stats.raters import UNANSWERED
 from mining.models.datasets import Dataset
 from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.models.truth import Label, Round, ThresholdPick
 from mining.services.anomaly import thresholds
 from mining.services.bulk import load_arrays
+from mining.services.logs.columns import load_case_keys
 from mining.services.review import verdicts
 from mining.services.truth import blinding, labels
 
@@ -86,8 +88,8 @@ class Labelled:
     def is_one_sided(self) -> bool:
         """Labels on flagged cases alone say nothing of what was missed, and the other way round."""
         both_exist = 0 < self.run.threshold.flagged < self.run.version.case_count
-        lopsided = both_exist and len(set(self.flagged.tolist())) < 2
-        return lopsided or not self.sample.covers_every_stratum or self.label_set == VERDICTS
+        lopsided = both_exist and (self.flagged.all() or not self.flagged.any())
+        return bool(lopsided) or not self.sample.covers_every_stratum or self.label_set == VERDICTS
 
     @cached_property
     def measures(self) -> dict[str, Estimate | None]:
@@ -165,15 +167,17 @@ def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
 def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
     dataset, round = run.study.dataset, label_set.round
     answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
-    truth = answers.truth
-    rows = run.scores.filter(trace__case__in=truth).values_list("trace__case", "trace__position", "rank")
-    case, position, rank = np.array(list(rows), np.int64).reshape(-1, 3).T
-    anomalous = np.array([truth[key] for key in case.tolist()], bool)
+    labelled = answers.cases[answers.truth != UNANSWERED]
+    ranking = load_arrays(run, "ranking")["position"]
+    ranked = load_case_keys(run.version)[ranking]
+    places = np.flatnonzero(np.isin(ranked, labelled))
+    case = ranked[places]
+    anomalous = answers.truth[np.searchsorted(answers.cases, case)] == 1
     if round:
-        sample = _as_drawn(round, truth.keys(), case.tolist(), anomalous)
+        sample = _as_drawn(round, labelled.tolist(), case.tolist(), anomalous)
     else:
         sample = Sample.unweighted(anomalous)
-    return Labelled(run, label_set, sample, case, position, rank)
+    return Labelled(run, label_set, sample, case, ranking[places], places + 1)
 
 
 def for_measuring(labelled: Labelled) -> Labelled:
@@ -203,8 +207,5 @@ def _as_drawn(
 
 
 def _verdicts(run: Run) -> labels.Answers:
-    answers = labels.Answers()
-    for case, reviewer, kind in verdicts.standing_in(run).values_list("case", "reviewer", "kind"):
-        if kind != Verdict.Kind.UNSURE:
-            answers.given[case][reviewer] = kind in _ANOMALOUS_VERDICTS
-    return answers
+    rows = verdicts.standing_in(run).exclude(kind=Verdict.Kind.UNSURE).values_list("case", "reviewer", "kind")
+    return labels.Answers.of((case, reviewer, kind in _ANOMALOUS_VERDICTS) for case, reviewer, kind in rows)

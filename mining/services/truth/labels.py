@@ -1,59 +1,94 @@
 """Giving labels, and what several authors' labels amount to."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from itertools import combinations
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
+from numpy.typing import NDArray
 
 from careweb.accounts.models import Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.stats import raters
+from mining.engines.stats.raters import UNANSWERED
 from mining.models.datasets import Case, Dataset
 from mining.models.truth import Label, Round
 from mining.services.bulk import copy_rows
 from mining.services.truth import blinding
 
+ADJUDICATOR = 0  # In place of an author's key: whoever adjudicated last.
+_ADJUDICATION = Label.Origin.ADJUDICATION.value
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Answers:
-    """The labels in force, by case key: each author's, and the adjudicated one."""
+    """The labels in force, as 1, 0 or `UNANSWERED`. Arrays, since a file can label every case."""
 
-    given: dict[int, dict[int, bool]] = field(default_factory=lambda: defaultdict(dict))
-    adjudicated: dict[int, bool] = field(default_factory=dict)
+    cases: NDArray[np.int64]  # Their keys, in order.
+    authors: list[int]
+    given: NDArray[np.int8]  # By case and author.
+    adjudicated: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, int, int]]) -> "Answers":
+        """From (case, author, answer), oldest first."""
+        case, author, answer = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3).T
+        cases, row = np.unique(case, return_inverse=True)
+        authors = np.union1d(author, [ADJUDICATOR])
+        table = np.full((len(cases), len(authors)), UNANSWERED, np.int8)
+        table[row, np.searchsorted(authors, author)] = answer  # Of repeats, the last is assigned.
+        return cls(cases, authors[1:].tolist(), table[:, 1:], table[:, 0])
+
+    @cached_property
+    def truth(self) -> NDArray[np.int8]:
+        """The adjudication, or else the majority. A tied case stays unanswered."""
+        yes, no = self._votes
+        majority = np.where(yes == no, UNANSWERED, yes > no).astype(np.int8)
+        return np.where(self.adjudicated == UNANSWERED, majority, self.adjudicated)
 
     @property
-    def truth(self) -> dict[int, bool]:
-        """The adjudication, or else the majority. A tied case stays unlabelled."""
-        votes = ((case, 2 * sum(said.values()) - len(said)) for case, said in self.given.items())
-        return {case: lead > 0 for case, lead in votes if lead} | self.adjudicated
+    def counts(self) -> dict[str, int]:
+        is_open = self.truth == UNANSWERED
+        kinds = {"labelled": ~is_open, "anomalous": self.truth == 1, "tied": is_open & (self._votes[0] > 0)}
+        return {kind: int(cases.sum()) for kind, cases in kinds.items()}
 
-    @property
+    @cached_property
     def disputed(self) -> list[int]:
-        """Those still to adjudicate come first."""
-        split = (case for case, said in self.given.items() if len(set(said.values())) > 1)
-        return sorted(split, key=lambda case: (case in self.adjudicated, case))
+        """Their keys. Those still to adjudicate come first."""
+        is_split, is_open = np.logical_and(*self._votes), self.adjudicated == UNANSWERED
+        return self.cases[is_split & is_open].tolist() + self.cases[is_split & ~is_open].tolist()
+
+    def on(self, case: int) -> tuple[list[tuple[str, bool]], bool | None]:
+        """Each author's name with their answer, and the adjudication."""
+        row = np.searchsorted(self.cases, case)
+        said = ((name, self.given[row, column]) for column, name in self._names)
+        settled = None if self.adjudicated[row] == UNANSWERED else bool(self.adjudicated[row])
+        return [(name, bool(answer)) for name, answer in said if answer != UNANSWERED], settled
 
     def agreement(self) -> list[tuple[str, raters.Agreement]]:
         """Cohen's kappa for each pair of authors, after Fleiss's if there are more than two."""
-        shared = [said for said in self.given.values() if len(said) > 1]
-        authors = list(
-            User.objects.filter(pk__in={author for said in shared for author in said}).order_by("name")
-        )
-        if not authors:
-            return []
-        table = np.array(
-            [[said.get(author.pk, raters.UNANSWERED) for author in authors] for said in shared], int
-        )
-        found = [("All (Fleiss)", raters.fleiss(table))] if len(authors) > 2 else []
-        for (i, first), (j, second) in combinations(enumerate(authors), 2):
-            found.append((f"{first} and {second}", raters.cohen(table[:, i], table[:, j])))
+        shared = self.given[np.add(*self._votes) > 1]
+        authors = [(column, name) for column, name in self._names if (shared[:, column] != UNANSWERED).any()]
+        found = [("All (Fleiss)", raters.fleiss(shared))] if len(authors) > 2 else []
+        for (i, first), (j, second) in combinations(authors, 2):
+            found.append((f"{first} and {second}", raters.cohen(shared[:, i], shared[:, j])))
         return [(who, agreement) for who, agreement in found if agreement]
+
+    @cached_property
+    def _votes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For anomalous, and for normal."""
+        return (self.given == 1).sum(axis=1), (self.given == 0).sum(axis=1)
+
+    @cached_property
+    def _names(self) -> list[tuple[int, str]]:
+        """Each author's column, by name."""
+        users = User.objects.filter(pk__in=self.authors).order_by("name", "pk")
+        return [(self.authors.index(user.pk), user.name) for user in users]
 
 
 def labels_in(dataset: Dataset, round: Round | None) -> QuerySet[Label]:
@@ -63,19 +98,14 @@ def labels_in(dataset: Dataset, round: Round | None) -> QuerySet[Label]:
 
 def answers_in(dataset: Dataset, round: Round | None) -> Answers:
     rows = labels_in(dataset, round).exclude(origin=Label.Origin.SEEN).order_by("pk")
-    latest = {
-        (case, None if origin == Label.Origin.ADJUDICATION else author): anomalous
+    return Answers.of(
+        (
+            case,
+            ADJUDICATOR if origin == _ADJUDICATION else author,
+            UNANSWERED if anomalous is None else anomalous,
+        )
         for case, author, origin, anomalous in rows.values_list("case", "author", "origin", "anomalous")
-    }
-    answers = Answers()
-    for (case, author), anomalous in latest.items():
-        if anomalous is None:
-            continue
-        if author is None:
-            answers.adjudicated[case] = anomalous
-        else:
-            answers.given[case][author] = anomalous
-    return answers
+    )
 
 
 def history(member: Member, labels: QuerySet[Label]) -> QuerySet[Label]:

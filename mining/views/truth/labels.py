@@ -46,23 +46,13 @@ def annotate(request: HttpRequest, member: Member, dataset: int, pseudonym: str)
 def answers_context(member: Member, dataset: Dataset, round: Round | None) -> dict[str, object]:
     """For truth/answers.html."""
     answers = labels.answers_in(dataset, round)
-    truth, disputed = answers.truth, answers.disputed
+    disputed = answers.disputed
     shown = dataset.cases.in_bulk(disputed[:PAGE_SIZE])
-    names = dict(labels.labels_in(dataset, round).values_list("author", "author__name").distinct())
     return {
         "dataset": dataset,
         "study": studies.finished_studies(member, "anomaly").filter(dataset=dataset).first(),
-        "labelled": len(truth),
-        "anomalous": sum(truth.values()),
-        "tied": len(answers.given.keys() - truth.keys()),
+        **answers.counts,
         "agreement": answers.agreement(),
         "disputed_count": len(disputed),
-        "disputes": [
-            (
-                shown[key],
-                [(names[author], said) for author, said in answers.given[key].items()],
-                answers.adjudicated.get(key),
-            )
-            for key in disputed[:PAGE_SIZE]
-        ],
+        "disputes": [(shown[key], *answers.on(key)) for key in disputed[:PAGE_SIZE]],
     }
