@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from careweb.commands.options import flag_of
 from careweb.commands.output import note
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import EventLog
@@ -66,14 +67,14 @@ def read_options(args: argparse.Namespace) -> ReadOptions:
     try:
         return ReadOptions.checked({field: value for field, value in given.items() if value is not None})
     except InvalidParameter as error:
-        raise Refusal(f"{_flag(error.field)}: {error}") from error
+        raise Refusal(f"{flag_of(error.field)}: {error}") from error
 
 
 def load_log(
     path: Path | list[Path], args: argparse.Namespace, *, event_attributes: bool = False
 ) -> EventLog:
     options, paths = read_options(args), path if isinstance(path, list) else [Path(path)]
-    with refusals_about(paths[0] if len(paths) == 1 else None), _as_regular_file(*paths) as file:
+    with refusals_about(paths[0] if len(paths) == 1 else None), as_one_file(*paths) as file:
         reading = read_log(file, options, event_attributes=event_attributes)
     for message in _notes(reading, options):
         note(message)
@@ -93,8 +94,8 @@ def refusals_about(path: Path | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def _as_regular_file(path: Path, *others: Path) -> Iterator[Path]:
-    """A pipe can be read only once, and the reader looks at a file's start before it reads it."""
+def as_one_file(path: Path, *others: Path) -> Iterator[Path]:
+    """Several are zipped. A pipe is copied, since the reader looks at a file's start before it reads it."""
     if others:
         with ExitStack() as stack:
             files = [(each.name, stack.enter_context(each.open("rb"))) for each in (path, *others)]
@@ -112,11 +113,7 @@ def _add(group: argparse._ArgumentGroup, field: str, action: str = "store") -> N
     about = ReadOptions.model_fields[field]
     explanation = f"{about.description} (default: {about.default})" if about.default else about.description
     metavar = _VALUES.get(field, "COLUMN")
-    group.add_argument(_flag(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
-
-
-def _flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
+    group.add_argument(flag_of(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
 
 
 def _mend(error: Refusal) -> str:
@@ -127,7 +124,7 @@ def _mend(error: Refusal) -> str:
         return f" Use {' or '.join(f'--{order}-first' for order in orders)}."
     if error.field == "skip_bad_rows":
         return " To do that, add --skip-bad-rows."
-    return f" Use {_flag(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
+    return f" Use {flag_of(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
 
 
 def _notes(reading: Reading, given: ReadOptions) -> Iterator[str]:

@@ -18,7 +18,7 @@ def add_options(
         if name in leave_out:
             continue
         explanation = (field.description or "").replace("%", "%%")
-        flag = _flag(name)
+        flag = flag_of(name)
         if field.annotation is bool:
             action = argparse.BooleanOptionalAction if field.default else "store_true"
             parser.add_argument(flag, action=action, default=argparse.SUPPRESS, help=explanation)
@@ -40,10 +40,10 @@ def parameters_from(args: argparse.Namespace, parameters: type[P], **overrides: 
     try:
         return parameters.checked(given | overrides)
     except InvalidParameter as error:
-        raise Refusal(f"{_flag(error.field)}: {error}" if error.field else str(error)) from error
+        raise Refusal(f"{flag_of(error.field)}: {error}" if error.field else str(error)) from error
 
 
-def _flag(name: str) -> str:
+def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

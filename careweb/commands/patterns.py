@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from careweb.commands.log_input import add_log_options, load_log, read_options, refusals_about
-from careweb.commands.options import add_options, parameters_from
+from careweb.commands.log_input import add_log_options, as_one_file, load_log, read_options, refusals_about
+from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import EventLog
@@ -32,6 +32,7 @@ from mining.engines.patterns.files.assembly import assemble
 from mining.engines.patterns.files.case_lists import read_case_list
 from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.files.roles import ROLES
+from mining.engines.patterns.files.stays import StaysNeeded
 from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.material import Material
 from mining.engines.patterns.parameters import LONGEST_RULES, ROUTES, ClaimsQuery, LogQuery, Query
@@ -54,6 +55,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="FILE",
             help=role.explanation,
         )
+    files.add_argument(
+        "--stays", type=Path, metavar="FILE", help="Hospital stays, for diagnoses with no date"
+    )
     files.add_argument("--log", type=Path, metavar="LOG", help="An event log, whose activities are the items")
     files.add_argument("--rules", dest="rules_file", type=Path, metavar="FILE", help="Your own ASP rules")
     files.add_argument("--bundle", type=Path, metavar="ZIP", help="Also write the study as ASP, for clingo")
@@ -96,10 +100,10 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     given = {name for name, value in vars(args).items() if value}
-    for_claims = {*ROLES, *ClaimsQuery.model_fields} - _SHARED
+    for_claims = {"stays", *ROLES, *ClaimsQuery.model_fields} - _SHARED
     for_logs = {"group", *LogQuery.model_fields} - _SHARED
     if stray := given & (for_claims if args.log else for_logs):
-        flag = "--" + min(stray).replace("_", "-")
+        flag = flag_of(min(stray))
         raise Refusal(f"{flag} is for {'claims, not for --log' if args.log else 'an event log. Give --log'}.")
     if not args.log and (
         missing := [name for name in ("deliveries", "diagnoses", "outcome") if name not in given]
@@ -141,11 +145,14 @@ def _claims(args: argparse.Namespace) -> Claims:
 
 
 def _part(path: Path, role: str, args: argparse.Namespace) -> tuple[str, pl.DataFrame]:
-    with refusals_about(path):
+    others = [args.stays] if role == "diagnoses" and args.stays else []
+    with refusals_about(path), as_one_file(path, *others) as file:
         try:
-            part = read_part(path, role, read_options(args))
+            part = read_part(file, role, read_options(args))
         except ColumnNeeded as error:
             raise Refusal(f"{error} Add such a column, or rename it “{error.field}”.") from error
+        except StaysNeeded as error:
+            raise Refusal(f"{error} Use --stays FILE.") from error
     if guessed := [f"{field} “{name}”" for field, name in part.columns.items() if name and name != field]:
         note(f"{path}: columns guessed: {'; '.join(guessed)}.")
     if part.skipped:

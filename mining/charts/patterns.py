@@ -8,8 +8,8 @@ from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item
 from mining.services.patterns.results import Pattern
 
-_TICKS = [0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100]
-_BOUNDS = (0.02, 150)
+_TICKS, _WIDE_TICKS = [0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100], [0.1, 1, 10, 100, 1000, 10_000]
+_BOUNDS = (0.02, 15_000)
 _ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
@@ -80,7 +80,7 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
             "xaxis": axis(
                 "Odds ratio",
                 type="log",
-                tickvals=_TICKS,
+                tickvals=_TICKS if most / least < 300 else _WIDE_TICKS,
                 range=[math.log10(least / 1.04), math.log10(most * 1.04)],
             ),
             "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},

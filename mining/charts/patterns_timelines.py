@@ -13,11 +13,12 @@ from mining.services.patterns.timelines import Mark, Timeline
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
 _MOST_IN_A_TIP = 6
-_DOT_WIDTH = 1.8
+_MATCH_PIXELS = 18
+_ITEM_STEP, _OTHER_STEP = 3, 0.5  # Marks closer than this share a place.
 
 
 class Dot(NamedTuple):
-    left: float
+    left: str  # In CSS.
     kind: str  # "match", "item" for the pattern's items outside the match, or "other".
     text: str
     tip: str
@@ -74,17 +75,17 @@ def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]
     for mark in marks:
         kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
         number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)
-        step = _DOT_WIDTH if kind == "item" else 0.5
+        step = _ITEM_STEP if kind == "item" else _OTHER_STEP
         together.setdefault((kind, round(place(mark.time) / step) * step, number), []).append(mark)
-    dots, free = [], 0.0
+    dots, matched = [], []
     for (kind, left, number), same in together.items():
-        if kind == "match":  # Each number stays readable, however close in time.
-            left = max(left, free)
-            free = left + _DOT_WIDTH
+        css = f"{min(left, 100):g}%"
+        if kind == "match":  # Each number stays readable, however close in time and narrow the page.
+            matched.append(css)
+            bounds = (f"{at} + {back * _MATCH_PIXELS}px" for back, at in enumerate(reversed(matched)))
+            css = f"max({', '.join(bounds)})"
         tips = [f"{_when(mark.time)}: {wording.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
-        dots.append(
-            Dot(left, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP))
-        )
+        dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP)))
     return dots
 
 

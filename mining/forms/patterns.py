@@ -17,8 +17,13 @@ from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
+from mining.services.declarations import StudyKind
 from mining.services.patterns.claims import open_claims
+from mining.services.patterns.kinds import ON_CLAIMS
+from mining.services.patterns.questions import outcome_of
+from mining.services.studies import kind_and_dataset
 
+_LONGEST_NAME = 150
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 
 
@@ -42,6 +47,7 @@ def _is_set(field: forms.BoundField) -> bool:
 class PatternForm(StudyForm):
     """What studies of claims and of logs share. A draft is a form still being filled in."""
 
+    kind: ClassVar[StudyKind]
     sections: ClassVar[Mapping[str, Sequence[str]]]
     examples: ClassVar[Sequence[Example]]
     shown_when = {name: ("task", list(tasks)) for name, tasks in TASKS_USING.items()}
@@ -54,11 +60,17 @@ class PatternForm(StudyForm):
     def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.is_draft = is_draft
-        self.fields["study_name"].required = not is_draft
+        self.fields["study_name"].required = False
+        self.fields["study_name"].help_text = "Left empty, it is named after its question."
+        if self.initial.get("study_name") == kind_and_dataset(self.kind, self.dataset):
+            self.initial["study_name"] = ""
         self.material: Material | None = None
         self.rule_problems: Sequence[tuple[int, str]] = ()
 
     def make_material(self) -> Material:
+        raise NotImplementedError
+
+    def name_for(self, material: Any) -> str:
         raise NotImplementedError
 
     def read_rules(self) -> Rules:
@@ -85,6 +97,8 @@ class PatternForm(StudyForm):
         if not self.errors:
             with refusals_into(self):
                 self.material = self.make_material()
+                name = self.cleaned_data["study_name"] or f"{self.name_for(self.material)}: {self.dataset}"
+                self.cleaned_data["study_name"] = name[:_LONGEST_NAME]
         if not self.errors and not self.is_draft:
             with refusals_into(self):
                 try:
@@ -122,6 +136,7 @@ class CodesField(forms.Field):
 
 
 class ClaimsForm(PatternForm):
+    kind = ON_CLAIMS
     parameters = ClaimsQuery
     examples = CLAIMS_EXAMPLES
     sections = {
@@ -159,6 +174,9 @@ class ClaimsForm(PatternForm):
     def make_material(self) -> Material:
         claims, cohort = self.opened.claims, self.chosen_cohort()
         return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
+
+    def name_for(self, material: ClaimsMaterial) -> str:
+        return f"Drugs before {outcome_of(material)}"
 
 
 class PatternFilters(FilterForm):

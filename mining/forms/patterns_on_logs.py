@@ -6,11 +6,13 @@ from django import forms
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.material import Material
 from mining.forms.patterns import PatternForm
+from mining.services.patterns.kinds import ON_LOGS
 from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material
 from mining.services.truth import blinding
 
 
 class LogPatternsForm(PatternForm):
+    kind = ON_LOGS
     parameters = LogStudy
     examples = LOG_EXAMPLES
     leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort")
@@ -52,6 +54,7 @@ class LogPatternsForm(PatternForm):
             for kind, named in groups.items()
             if named
         ]
+        self.group_names = {key: label for _, named in choices for key, label in named}
         group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
         group.help_text = "These cases are set against the rest"
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
@@ -79,3 +82,10 @@ class LogPatternsForm(PatternForm):
 
     def make_material(self) -> Material:
         return log_material(self.dataset.version, self.checked, self.chosen_cohort())
+
+    def name_for(self, material: Material) -> str:
+        if self.checked.task == "emerging":
+            return f"What sets “{self.group_names[self.cleaned_data['group']]}” apart"
+        if self.checked.task == "case-crossover":
+            return f"Patterns before {self.checked.outcome_activity}"
+        return f"{self.checked.task.capitalize()} patterns"

@@ -31,7 +31,7 @@ def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
     header, row = done.stdout.splitlines()
     assert header == "pattern,case_only,control_only,both,neither,odds_ratio,ci_low,ci_high,p,p_adjusted"
     assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,1,inf,0.18")
-    assert "not in the knowledge base: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
+    assert "or code list has: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
     assert "run.sh" in zipfile.ZipFile(tmp_path / "study.zip").namelist()
 
 

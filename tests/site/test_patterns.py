@@ -68,6 +68,7 @@ def test_from_uploaded_files_to_the_engines_own_answer(ward):
     table = exported(ward, run)
     assert table.select(expected.columns).equals(expected)
     assert table["names"][0].startswith("'=") and table["placebo_case_only"].count()
+    assert run.study.name.startswith("Drugs before Epilepsy")
     assert run.headline.endswith("Levetiracetam 500 mg (brand → generic).")
 
 
@@ -80,6 +81,17 @@ def test_a_file_is_not_imported_twice_and_can_be_taken_out(ward, claims):
     assert "UNHEARD-OF" not in client_of(ward.admin).post(address, follow=True).text
     claims.refresh_from_db()
     assert (claims.version.number, claims.version.content_hash) == (3, run.version.content_hash)
+
+
+def test_patients_whose_leading_zeros_were_lost_are_not_taken_for_others(ward):
+    ward.confirm(ward.upload("patient,date,drug\n007,2021-01-01,X\n120,2021-01-01,X\n", "deliveries"))
+    claims = ward.hospital.datasets.get(kind=Dataset.Kind.CLAIMS)
+    diagnoses = "patient,date,code\n7,2021-02-01,G40\n120,2021-02-01,G40\n"
+    assert (
+        "1 patient with leading zeros" in ward.confirm(ward.upload(diagnoses, "diagnoses", into=claims)).text
+    )
+    page = ward.confirm(ward.upload(diagnoses.replace("\n7,", "\n007,"), "diagnoses", into=claims))
+    assert "2 of 2 (100%) patients have both" in page.text
 
 
 def test_the_wizard_asks_for_what_it_cannot_guess(ward):

@@ -1,14 +1,14 @@
 """What an event log's columns are called, likeliest first. Case, accents and punctuation do not count."""
 
 
-def _names(text: str) -> list[str]:
+def names_in(text: str) -> list[str]:
     return [name.strip() for name in text.split(",")]
 
 
 def _identifiers(things: str) -> list[str]:
     forms = ("{} id", "id {}", "{}", "{} number", "{} no", "{} nr", "{} num", "{} key", "{} identifier",
              "{} nummer", "numero {}", "no {}", "num {}", "{} code", "{} ref")  # fmt: skip
-    return [form.format(thing) for thing in _names(things) for form in forms]
+    return [form.format(thing) for thing in names_in(things) for form in forms]
 
 
 def _times(moments: str) -> list[str]:
@@ -16,21 +16,23 @@ def _times(moments: str) -> list[str]:
              "timestamp {}", "time {}", "date {}", "date de {}", "date heure {}", "heure {}", "heure de {}",
              "fecha {}", "hora {}", "{} datum", "{} zeit", "{} tijd", "{} day", "event {}",
              "activity {}")  # fmt: skip
-    return [form.format(moment) for form in forms for moment in _names(moments)]
+    return [form.format(moment) for form in forms for moment in names_in(moments)]
 
 
+STAY = _identifiers(
+    "episode, encounter, visit, patient visit, admission, hadm, stay, visit occurrence, spell, sejour"
+)
 # A stay is preferred to a patient, who may have several.
 CASE = [
     "case:concept:name",
-    *_identifiers(
-        "case, trace, process instance, episode, encounter, visit, patient visit, admission, hadm, stay, "
-        "visit occurrence, spell, sejour, cas, fall, caso, episodio, casus, opname, dossier"
-    ),
+    *_identifiers("case, trace, process instance"),
+    *STAY,
+    *_identifiers("cas, fall, caso, episodio, casus, opname, dossier"),
     "case name",
     *_identifiers("patient, person, subject, pat, patienten, paciente, paziente"),
-    *_names("mrn, medical record number, nhs number, ipp, nda, pid"),
+    *names_in("mrn, medical record number, nhs number, ipp, nda, pid"),
 ]
-ACTIVITY = _names(
+ACTIVITY = names_in(
     "concept:name, activity, activity name, activity label, event name, event, task, task name, action, "
     "activite, aktivitat, aktivitaet, actividad, attivita, activiteit, atividade, evenement, ereignis, "
     "evento, event type, activity type, step, step name, procedure, procedure name, intervention, acte, "
@@ -43,8 +45,8 @@ END = _times(
     "end, complete, completed, completion, ended, stop, finish, finished, fin, ende, einde, eind, fine, fim"
 )
 # Beside a start column, pm4py and its kin keep the end under these names.
-STAMP = _names("time:timestamp, timestamp")
-TIME = STAMP + _names(
+STAMP = names_in("time:timestamp, timestamp")
+TIME = STAMP + names_in(
     "event timestamp, event datetime, datetime, date and time, event date, activity date, date, event "
     "time, activity time, time, charttime, ts, when, occurred at, performed at, recorded at, horodatage, "
     "date heure, date et heure, zeitstempel, zeitpunkt, tijdstip, fecha hora, fecha y hora, data ora, "
@@ -52,16 +54,16 @@ TIME = STAMP + _names(
     "heure, uhrzeit, zeit, hora, ora, tijd, day, day number, days, "
     "elapsed, elapsed time, hour, hours, minutes, seconds"
 )
-RESULT = _names(
+RESULT = names_in(
     "result, results, result value, test result, lab result, activity result, event result, value, lab "
     "value, resultat, ergebnis, resultado, risultato, resultaat, uitslag, valeur, wert, valor, waarde"
 )
-RESOURCE = _names(
+RESOURCE = names_in(
     "org:resource, resource, resource id, resource name, originator, performer, performed by, employee, "
     "staff, staff id, clinician, practitioner, provider, physician, doctor, nurse, user, ressource, "
     "recurso, intervenant, mitarbeiter, medewerker, org:group, org:role, group, department, ward"
 )
-LIFECYCLE = _names("lifecycle:transition, lifecycle, lifecycle id, lifecycle state, transition")
-INSTANCE = _names("concept:instance, activity instance, activity instance id, instance, instance id")
+LIFECYCLE = names_in("lifecycle:transition, lifecycle, lifecycle id, lifecycle state, transition")
+INSTANCE = names_in("concept:instance, activity instance, activity instance id, instance, instance id")
 
 EVERY_NAME = [*CASE, *ACTIVITY, *START, *END, *TIME, *RESULT, *RESOURCE, *LIFECYCLE, *INSTANCE]

@@ -3,10 +3,13 @@
 import io
 import logging
 import re
+import subprocess
+import sys
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import pairwise
+from pathlib import Path
 
 import fastexcel
 import polars as pl
@@ -25,15 +28,18 @@ _SHARED_CELL = re.compile(
     rb"""\st\s{0,9}=\s{0,9}["']s["'](?:[^>]{0,99}>\s{0,99}<(?:\w{1,20}:)?v>(\d{1,9})<)?"""
 )
 _OVERLAP = 300
+_TRIAL_BYTES = 300_000_000  # Python and the reader themselves, and the allowance for small files.
 _SHORT_STRING = 200  # Copies of these take no more than a few times the XML of their cells.
 
 
 class Workbook:
     def __init__(self, data: bytes) -> None:
         with _damage_refused():
-            if data.startswith(b"PK"):
+            if _is_xml(data):
                 _check_extents(data)
                 _check_shared_strings(data)
+            else:
+                _check_by_trial(data)
             self._reader = fastexcel.read_excel(data)
         self.sheets = list(self._reader.sheet_names)
 
@@ -56,6 +62,22 @@ def _damage_refused() -> Iterator[None]:
         raise Refusal(
             "The workbook is damaged or locked with a password. Save it again as .xlsx or CSV, with none."
         ) from error
+
+
+def _is_xml(data: bytes) -> bool:
+    """As .xlsx is, and .xls and .xlsb are not."""
+    return data.startswith(b"PK") and "xl/workbook.bin" not in zipfile.ZipFile(io.BytesIO(data)).namelist()
+
+
+def _check_by_trial(data: bytes) -> None:
+    """Only reading tells what a binary workbook will take, and want of memory aborts the reader."""
+    most = min(limits.UNPACKED_BYTES, _TRIAL_BYTES + limits.PACKING_RATIO * len(data))
+    trial = [sys.executable, "-P", str(Path(__file__).with_name("workbook_trial.py")), str(most)]
+    if subprocess.run(trial, input=data, capture_output=True).returncode < 0:
+        raise Refusal(
+            f"The workbook needs over {most // 10**6:,} MB of memory. Delete any long text that many of its "
+            "cells repeat, and stray cells far from the table, or save it as CSV."
+        )
 
 
 def _check_extents(data: bytes) -> None:

@@ -101,7 +101,7 @@ class ClaimsMaterial(Material):
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"
         if name == "deliv":
-            return terms.facts(name, self._deliveries(view))
+            return self._deliveries(view)
         if name == "disease":
             return terms.facts(name, self._diseases(view))
         return terms.facts(name, self._kinship() if name == "is_a" else self._drug_knowledge(name, view))
@@ -118,8 +118,8 @@ class ClaimsMaterial(Material):
                         )
 
     @cached_property
-    def _drug_terms(self) -> NDArray[np.object_]:
-        return np.array([*map(terms.identifier, self.claims.deliveries.codes)], object)
+    def _drug_terms(self) -> list[str]:
+        return [*map(terms.identifier, self.claims.deliveries.codes)]
 
     def _placed(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
         """The cohort's records of the wanted codes: their rows, patients and days."""
@@ -135,7 +135,7 @@ class ClaimsMaterial(Material):
         kept = self.side_of(patient, day) >= 0
         return rows[kept], patient[kept], day[kept]
 
-    def _deliveries(self, view: View) -> Iterable[tuple[object, ...]]:
+    def _deliveries(self, view: View) -> str:
         deliveries = self.claims.deliveries
         wanted = np.array([view.drugs is None or term in view.drugs for term in self._drug_terms], np.bool_)
         if view.form_only:
@@ -144,8 +144,8 @@ class ClaimsMaterial(Material):
         rows, patient, day = select(deliveries, wanted)
         drug = deliveries.code[rows]
         order = np.lexsort((drug, day, patient))  # The file's own order could give dates away.
-        columns = patient, day + view.later_by, self._drug_terms[drug], deliveries.quantity[rows]
-        return zip(*(column[order].tolist() for column in columns), strict=True)
+        drugs, packs = terms.column(self._drug_terms, drug[order]), deliveries.quantity[rows[order]]
+        return terms.facts_by_columns("deliv", patient[order], day[order] + view.later_by, drugs, packs)
 
     def _diseases(self, view: View) -> Iterable[tuple[object, ...]]:
         diagnoses = self.claims.diagnoses

@@ -1,12 +1,13 @@
 """An event log's activities, as sequences and as facts."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.errors import Refusal
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
 from mining.engines.logs.refusals import listed, quoted
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms
@@ -71,19 +72,19 @@ class LogMaterial(Material):
             rows = rows[log.result.codes[rows] != NO_VALUE]
         elif view.form_only:
             rows = rows[self.side_of(self._number[log.case_of_event[rows]], self._time[rows]) >= 0]
-        columns = [
+        columns: list[Any] = [
             self._number[log.case_of_event[rows]],
             self._time[rows] + view.later_by * ~self._is_outcome[rows],
-            np.array([item.term for item in self._items()], object)[log.activity.codes[rows]],
+            terms.column([item.term for item in self._items()], log.activity.codes[rows]),
         ]
         if name == "result":
-            numbers = log.result.numbers[rows].tolist()
-            texts = (log.result[row] for row in rows.tolist())
-            values = (
-                round(n) if abs(n) < 2e9 else terms.string(t) for n, t in zip(numbers, texts, strict=True)
-            )
-            columns.append(np.fromiter(values, object, len(rows)))
-        return terms.facts(name, zip(*(column.tolist() for column in columns), strict=True))
+            distinct = TextColumn(np.arange(len(log.result.names), dtype=np.int32), log.result.names)
+            pairs = zip(distinct.numbers.tolist(), distinct.names, strict=True)
+            values = [
+                str(round(number)) if abs(number) < 2e9 else terms.string(text) for number, text in pairs
+            ]
+            columns.append(terms.column(values, log.result.codes[rows]))
+        return terms.facts_by_columns(name, *columns)
 
     def _items(self) -> list[Item]:
         names = self.log.activity.names

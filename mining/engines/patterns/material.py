@@ -69,7 +69,7 @@ class Material(ABC):
         """What the user should know of the data, given the predicates that their rules read."""
         return []
 
-    def side_of(self, patient: Integers, time: Integers) -> NDArray[np.int64]:
+    def side_of(self, patient: Integers, time: Integers) -> Integers:
         """CASE, CONTROL, or -1 for an event that is in neither sequence."""
         if self.in_group is not None:
             return np.where(self.in_group[patient], CASE, CONTROL)
@@ -77,7 +77,8 @@ class Material(ABC):
             return np.full(len(time), CASE)
         earlier = time + self.control_offset
         in_control = (-self.window <= earlier) & (earlier < 0) & self.query.compares
-        return np.where((-self.window <= time) & (time < 0), CASE, np.where(in_control, CONTROL, -1))
+        in_case = (-self.window <= time) & (time < 0)
+        return np.int8(-1) + in_case * np.int8(CASE + 1) + in_control * np.int8(CONTROL + 1)
 
     def sequences_of(
         self, items: Sequence[Item], patient: Integers, time: Integers, item: Integers

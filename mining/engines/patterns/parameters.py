@@ -88,13 +88,12 @@ class Query(Parameters):
         return self.task in COMPARING_TASKS
 
     @model_serializer(mode="wrap")
-    def _without_other_tasks_settings(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _without_unused_settings(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         """A study's definition lists only what bears on its result."""
-        return {
-            name: value
-            for name, value in serialize(self).items()
-            if self.task in TASKS_USING.get(name, TASKS)
-        }
+        return {name: value for name, value in serialize(self).items() if self._uses(name)}
+
+    def _uses(self, name: str) -> bool:
+        return self.task in TASKS_USING.get(name, TASKS)
 
     @field_validator("rules")
     @classmethod
@@ -170,10 +169,10 @@ class ClaimsQuery(Query, Design):
         None, "Switches", "The exact number of changes between generic and brand; any if left out", ge=0
     )
     switch_direction: Literal["any", "to-generic", "to-brand"] = parameter(
-        "any", "Direction", "Only a change this way counts as a switch", choices=DIRECTIONS
+        "any", "Direction of a switch", "Only a change this way counts as a switch", choices=DIRECTIONS
     )
     switch_scope: Literal["any", "group"] = parameter(
-        "any", "Scope", "Only a change between these counts as a switch", choices=SCOPES
+        "any", "Scope of a switch", "Only a change between these counts as a switch", choices=SCOPES
     )
     max_gap: int | None = parameter(
         None, "Longest gap (days)", "The most days between one step and the next", ge=1, le=3650
@@ -191,6 +190,9 @@ class ClaimsQuery(Query, Design):
     def asks_for_switches(self) -> bool:
         """A direction or a scope with no number asks for at least one."""
         return self.switches is not None or self.switch_direction != "any" or self.switch_scope != "any"
+
+    def _uses(self, name: str) -> bool:
+        return super()._uses(name) and (self.asks_for_switches or not name.startswith("switch"))
 
     @field_validator("required", "forbidden")
     @classmethod

@@ -18,7 +18,7 @@ from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogue, diagnosis_catalogue, drug_catalogue
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.assembly import assemble, check_leading_zeros
 from mining.engines.patterns.selection import restricted
 from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
@@ -66,6 +66,7 @@ def add_files(
     files = _current_files(dataset)
     for name, (kind, table) in tables.items():
         if "patient" in table:
+            check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
             table = _under_pseudonyms(dataset, table, has_cases=kind in _RECORDS)
         file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
         if same := next((other for other in files if other.content_hash == file.content_hash), None):
@@ -114,6 +115,16 @@ def _hash(text: str) -> str:
 
 def _current_files(dataset: Dataset) -> list[ClaimsFile]:
     return list(dataset.current.claims_files.defer("table").order_by("pk")) if dataset.current else []
+
+
+def _identifiers(dataset: Dataset, files: Sequence[ClaimsFile]) -> pl.Series:
+    """Of the patients in these files. One that was taken out leaves its cases behind."""
+    records = ClaimsFile.objects.filter(pk__in=[file.pk for file in files], kind__in=_RECORDS)
+    present: set[str] = set()
+    for packed in records.values_list("table", flat=True).iterator(chunk_size=1):
+        present.update(pl.read_parquet(BytesIO(packed), columns=["patient"])["patient"].unique())
+    cases = dataset.cases.values_list("identifier", "pseudonym")
+    return pl.Series([identifier for identifier, pseudonym in cases if pseudonym in present], dtype=pl.String)
 
 
 def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool) -> pl.DataFrame:

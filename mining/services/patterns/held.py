@@ -48,9 +48,10 @@ def in_words(results: StoredResults, rows: NDArray[np.int64]) -> str:
     if results.design == "single" or not len(rows):
         return text
     strong = int(results.standing_out[rows].sum())
-    return (
-        f"{text} Of those, {f'{strong:,}' if strong else 'none'} stand{'s' * (strong < 2)} out from chance."
-    )
+    if strong == len(rows):
+        return f"{text} {'It stands' if strong == 1 else 'All stand'} out from chance."
+    share = f"{strong:,}" if strong else "none"
+    return f"{text} Of those, {share} {'stands' if strong < 2 else 'stand'} out from chance."
 
 
 def finding(run: Run, case: Case) -> Finding | None:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from mining.engines import words
-from mining.engines.logs.event_log import DAY, HOUR
+from mining.engines.logs.refusals import counted
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.parameters import Query
 from mining.models.datasets import Cohort
@@ -21,26 +20,23 @@ def on_claims(material: ClaimsMaterial) -> str:
     query = material.query
     drugs = _either(query.atc, material.claims.knowledge.drug_name)
     text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."
-    return (
-        f"{text} {_windows(query, 'patient', outcome_of(material), query.window * DAY, query.washout * DAY)}"
-    )
+    windows = _windows(query, "patient", outcome_of(material), counted(query.window, "day"), query.washout)
+    return f"{text} {windows}"
 
 
 def on_log(study: LogStudy) -> str:
     text = "A pattern is one activity or several in order, with anything in between."
     if study.task == "case-crossover":
-        return (
-            f"{text} {_windows(study, 'case', study.outcome_activity, round(study.window_hours * HOUR), 0)}"
-        )
+        length = f"{study.window_hours:g} hour{'s' * (study.window_hours != 1)}"
+        return f"{text} {_windows(study, 'case', study.outcome_activity, length, 0)}"
     return f"{text} {_group(study)}" if study.task == "emerging" else text
 
 
-def _windows(query: Query, noun: str, outcome: str, window: int, washout: int) -> str:
-    length = words.duration(window)
+def _windows(query: Query, noun: str, outcome: str, length: str, washout: int) -> str:
     text = f"The case window is the {length} before each {noun}’s first “{outcome}”."
     if not query.compares:
         return text
-    ending = f"that ends {words.duration(washout)} before it opens" if washout else "before that"
+    ending = f"that ends {counted(washout, 'day')} before it opens" if washout else "before that"
     return f"{text} It is set against the same {noun}’s control window, the {length} {ending}."
 
 

@@ -21,6 +21,7 @@ from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.services.declarations import UploadKind
 from mining.services.patterns.claims import add_files
+from mining.services.upload_kinds import BundleKind
 
 _DATES = ("day_order", "time_unit")
 _READING = {
@@ -62,7 +63,8 @@ def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, objec
         part = parts.part_from(table, role, *_split(role, options))
         return Outcome(options, part.skipped, part.skipped_count, {"notes": [_description(part)]})
 
-    return preview_table(path, options, parts.column_names(role), attempt, guess).model_dump(mode="json")
+    names, read = parts.column_names(role), parts.reader_of(role)
+    return preview_table(path, options, names, attempt, guess, read=read).model_dump(mode="json")
 
 
 def _description(part: parts.Part) -> str:
@@ -91,7 +93,7 @@ def _read(
 
 
 UPLOADS = [
-    UploadKind(
+    (BundleKind if name == "diagnoses" else UploadKind)(
         name=name,
         title=_TITLES[name],
         explanation=role.explanation,

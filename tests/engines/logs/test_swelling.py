@@ -7,6 +7,7 @@ import pytest
 import xlsxwriter
 
 from mining.engines.errors import Refusal
+from mining.engines.logs import workbooks
 
 
 def workbook(notes):
@@ -32,3 +33,11 @@ def test_damaged_parquet_is_refused_and_prints_nothing(read, capfd):
     with pytest.raises(Refusal, match="damaged"):
         read(bytes(data))
     assert capfd.readouterr().err == ""
+
+
+def test_a_workbook_that_cannot_be_measured_is_tried_within_a_limit(read, monkeypatch):
+    """As .xls is. No library here writes that format, so .xlsx stands in."""
+    monkeypatch.setattr(workbooks, "_is_xml", lambda data: False)
+    assert read(workbook(["x" * 32_000] + ["short"] * 5000)).log.event_count == 5001
+    with pytest.raises(Refusal, match="MB of memory"):
+        read(workbook(["x" * 32_000] * 20_000))

@@ -79,7 +79,7 @@ def test_unknown_codes_are_counted_and_no_status_is_made_up(load):
     claims = load(("deliveries", DELIVERIES), ("drugs", "Drug,ATC,Group,Generic\nd2,n03ax14,438.0,\n"))
     assert claims.knowledge.drug("D2") == Drug("N03AX14", "438", None)
     assert [(gap.what.split()[-1], gap.commonest) for gap in unknown_codes(claims)] == [
-        ("base", [("3400930000011", 1)]),
+        ("has", [("3400930000011", 1)]),
         ("status", [("D2", 1)]),
     ]
 
@@ -116,3 +116,27 @@ def test_the_french_tables(load):
     )
     assert knowledge.drug("3000002") == Drug("N03AX14", "7", True, "500 mg", 60, name, name)
     assert knowledge.classes.labels["N03AX14"] == "Exempline"
+
+
+def test_leading_zeros_lost_in_one_file_are_refused(load):
+    deliveries = ("deliveries", "patient,date,drug\n007,2021-01-13,A\n120,2021-01-13,A\n")
+    with pytest.raises(Refusal, match="leading zeros"):
+        load(deliveries, ("periods", "patient,start\n7,2020-01-01\n120,2020-01-01\n"))
+    both_exist = load(("deliveries", DELIVERIES), ("diagnoses", "patient,date,code\n7,2021-03-01,G40\n"))
+    assert both_exist.patients == ["007", "7"]
+
+
+def test_diagnoses_take_the_dates_of_their_stays(tmp_path):
+    def read(stays):
+        (tmp_path / "a.csv").write_text("subject_id,hadm_id,admittime,diagnosis\n" + stays)
+        return read_part(tmp_path, "diagnoses", ReadOptions()).frame.rows()
+
+    (tmp_path / "b.csv").write_text("subject_id,hadm_id,icd9_code\np,1,584\nq,1,038\np,2,428\n")
+    with pytest.raises(Refusal, match="table of stays"):
+        read_part(tmp_path, "diagnoses", ReadOptions())
+    stays = "q,1,1970-01-03 10:00,FALL\np,1,1970-01-02 23:00,SEPSIS\n"
+    assert read(stays + "p,2,1970-01-09 08:00,\n") == [("p", 1, "584"), ("q", 2, "038"), ("p", 8, "428")]
+    with pytest.raises(Refusal, match="Row 4 cannot be read: it has no date"):
+        read(stays)
+    with pytest.raises(Refusal, match="two dates"):
+        read(stays + "p,1,1970-01-09 08:00,\n")

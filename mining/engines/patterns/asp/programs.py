@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-
 from mining.engines.patterns.asp import form, sandbox, terms
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp.vocabulary import MINING, SEQUENCES, SUPPORT
@@ -132,11 +130,9 @@ def item_facts(items: Sequence[Item]) -> str:
 
 
 def sequence_facts(sequences: Sequences) -> str:
-    term = np.array([item.term for item in sequences.items], object)
-    columns = sequences.sequence >> 1, sequences.time, term[sequences.item]
+    items = terms.column([item.term for item in sequences.items], sequences.item)
+    sides = {"seq": sequences.sequence & 1 == CASE, "neg_seq": sequences.sequence & 1 == CONTROL}
     return "".join(
-        terms.facts(
-            name, zip(*(column[sequences.sequence & 1 == side].tolist() for column in columns), strict=True)
-        )
-        for name, side in (("seq", CASE), ("neg_seq", CONTROL))
+        terms.facts_by_columns(name, sequences.sequence[on] >> 1, sequences.time[on], items.filter(on))
+        for name, on in sides.items()
     )

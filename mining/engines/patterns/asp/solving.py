@@ -65,8 +65,7 @@ class Solver:
         if not matching and rules.reads & SUPPORT:
             assert candidates.members is not None
             row = np.repeat(np.arange(len(candidates)), np.diff(candidates.offsets))
-            members = zip(row.tolist(), candidates.members.tolist(), strict=True)
-            program += _KNOWN_SUPPORT + terms.facts("_member", members)
+            program += _KNOWN_SUPPORT + terms.facts_by_columns("_member", row, candidates.members)
         answers = self.programs.solve(program, _arguments(rules), "Checking patterns against the rules", 0.5)
         return candidates.take(np.unique(np.array(answers.lines, np.int64))), answers.complete
 

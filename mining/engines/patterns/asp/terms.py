@@ -1,7 +1,11 @@
 """Users' text as ASP terms, spelled exactly as clingo prints them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
 
 # clingo's integers wrap at 32 bits without a word, so longer codes are strings.
 _SAFE_INTEGER = re.compile(r"0|[1-9][0-9]{0,8}")
@@ -31,3 +35,14 @@ def code(canonical: str) -> str:
 
 def facts(name: str, rows: Iterable[Iterable[object]]) -> str:
     return "".join(f"{name}({','.join(map(str, row))}).\n" for row in rows)
+
+
+def facts_by_columns(name: str, *columns: NDArray[Any] | pl.Series) -> str:
+    """As `facts`, for the millions of rows that events come to."""
+    table = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
+    lines = pl.concat_str(pl.lit(f"{name}("), pl.concat_str(pl.all(), separator=","), pl.lit(").\n"))
+    return str(table.select(lines.str.join("")).item())
+
+
+def column(terms: Sequence[str], codes: NDArray[Any]) -> pl.Series:
+    return pl.Series(terms, dtype=pl.String).gather(codes)

@@ -3,11 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.errors import Refusal
+from mining.engines.logs.refusals import counted
 from mining.engines.patterns.claims import Claims, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
 from mining.engines.patterns.files import french
@@ -26,7 +29,7 @@ def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
     deliveries, diagnoses = (
         frames.get(kind, pl.DataFrame(schema=_NO_RECORDS)) for kind in ("deliveries", "diagnoses")
     )
-    patients = pl.concat([frame["patient"].unique() for frame in (deliveries, diagnoses)]).unique().sort()
+    patients = _patients(by_kind)
     delivered, diagnosed = _records(deliveries, patients), _records(diagnoses, patients)
     drugs = _drugs(frames, delivered.codes)
     named = {canonical(code): label for code, label in _own_labels(deliveries).items()}
@@ -35,6 +38,31 @@ def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
     diseases = _hierarchy(lists, _own_labels(diagnoses), of_drugs=False)
     periods = _periods(frames["periods"], patients) if "periods" in frames else None
     return Claims(patients.to_list(), delivered, diagnosed, periods, Knowledge(drugs, classes, diseases))
+
+
+def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
+    """Those with a record, in order."""
+    with_records, with_periods = (
+        [table["patient"].unique() for kind in kinds for table in by_kind.get(kind, ())]
+        for kinds in (("deliveries", "diagnoses"), ("periods",))
+    )
+    for one, other in combinations([*with_records, *with_periods], 2):
+        check_leading_zeros(one, other)
+    return pl.concat([pl.Series("patient", [], pl.String), *with_records]).unique().sort()
+
+
+def check_leading_zeros(patients: pl.Series, others: pl.Series) -> None:
+    """A spreadsheet drops them, which would part some patients' diagnoses from their drugs unnoticed."""
+    for kept, lost in ((patients, others), (others, patients)):
+        padded = kept.filter(kept.str.contains("^0[0-9]+$"))
+        if padded.is_empty() or lost.str.contains("^0[0-9]+$").any():
+            continue
+        bare = padded.str.strip_chars_start("0")
+        if count := int((bare.is_in(lost.implode()) & ~bare.is_in(kept.implode())).sum()):
+            raise Refusal(
+                f"One file writes {counted(count, 'patient')} with leading zeros, as in 007, and another "
+                "without, as in 7. Export that column as text, so that every file writes them the same way."
+            )
 
 
 def _numbered(column: pl.Series, names: pl.Series) -> NDArray[np.int32]:

@@ -12,7 +12,7 @@ from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import ReadOptions
 from mining.engines.logs.refusals import BadRow
 from mining.engines.logs.tables import Table, read_table
-from mining.engines.patterns.files import french
+from mining.engines.patterns.files import french, stays
 from mining.engines.patterns.files.cells import Cells
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.progress import Progress, silent
@@ -36,9 +36,12 @@ def column_names(role: str) -> list[str]:
 def read_part(
     path: Path, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
 ) -> Part:
-    return part_from(
-        read_table(path, options, progress, names=column_names(role)), role, options, columns or {}
-    )
+    table = reader_of(role)(path, options, progress, names=column_names(role))
+    return part_from(table, role, options, columns or {})
+
+
+def reader_of(role: str) -> Callable[..., Table]:
+    return stays.read_diagnoses if role == "diagnoses" else read_table
 
 
 def guessed_columns(table: Table, role: str, given: Columns) -> dict[str, str]:
@@ -60,6 +63,8 @@ def part_from(table: Table, role: str, options: ReadOptions, given: Columns) -> 
     if role == "drugs" and not given.get("drug") and (kind := french.kind_of(table)):
         return Part(kind, french.frame_of(kind, table), {}, [])
     columns = guessed_columns(table, role, given)
+    if role == "diagnoses" and not columns["date"] and stays.lacks_dates(table):
+        raise stays.StaysNeeded
     for field in ROLES[role].required:
         if not columns[field]:
             raise no_column(table.columns, field)

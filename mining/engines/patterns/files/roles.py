@@ -3,21 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from mining.engines.logs.synonyms import names_in
 
-def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",")]
-
-
-_PATIENT = _names(
+_PATIENT = names_in(
     "patient, patient id, person id, subject id, id patient, patid, pat id, member id, enrolid, bene id, "
     "beneficiary, beneficiary id, ben nir psa, num enq, patient number, patient no, person, subject, id"
 )
-_DRUG = _names(
+_DRUG = names_in(
     "drug, drug code, cip, cip13, cip7, code cip, pha prs c13, pha prs ide, drug concept id, drug id, "
     "product code, prodcode, ndc, rxnorm, rxcui, code, medication, medicament, product, drug name, atc, atc"
     " code"
 )
-_LABEL = _names("label, name, description, concept name, drug name, long title, title, libelle, nom, term")
+_LABEL = names_in("label, name, description, concept name, drug name, long title, title, libelle, nom, term")
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ ROLES = {
         "A row a delivery: patient, date, drug code and, if known, quantity.",
         {
             "patient": _PATIENT,
-            "date": _names(
+            "date": names_in(
                 "date, delivery date, dispensing date, dispense date, dispensed, fill date, service date, "
                 "date delivrance, date de delivrance, exe soi dtd, drug exposure start date, prescription "
                 "date, issue date, start date, start, event date, day, time, timestamp, datetime"
@@ -46,37 +43,42 @@ ROLES = {
             "drug": _DRUG,
         },
         {
-            "quantity": _names("quantity, qty, quantite, packs, boxes, pha act qsn"),
-            "label": _names("drug name, drug label, description"),
+            "quantity": names_in("quantity, qty, quantite, packs, boxes, pha act qsn"),
+            "label": names_in("drug name, drug label, description"),
         },
     ),
     "diagnoses": Role(
         "Diagnoses",
-        "A row a diagnosis: patient, date and code.",
+        "A row a diagnosis: patient, date and code. If it has a stay in place of a date, as in MIMIC, "
+        "give the table of stays together with it.",
         {
             "patient": _PATIENT,
-            "date": _names(
+            "date": names_in(
                 "date, diagnosis date, admission date, admit date, admittime, condition start date, onset "
                 "date, date entree, exe soi dtd, service date, start date, start, event date, day, time, "
                 "timestamp, datetime"
             ),
-            "code": _names(
+            "code": names_in(
                 "code, diagnosis code, icd10, icd10 code, icd code, icd, icd9 code, icd9, cim10, code "
                 "cim10, dgn pal, condition concept id, diagnosis, diagnostic, dx, diag, condition"
             ),
         },
-        {"label": _names("diagnosis name, diagnosis label, description")},
+        {"label": names_in("diagnosis name, diagnosis label, description")},
     ),
     "periods": Role(
         "Observation periods",
         "When each patient was covered: patient, start and, if known, end.",
         {
             "patient": _PATIENT,
-            "start": _names(
+            "start": names_in(
                 "start, start date, observation period start date, enrolment start, from, debut, date debut"
             ),
         },
-        {"end": _names("end, end date, observation period end date, enrolment end, stop, to, fin, date fin")},
+        {
+            "end": names_in(
+                "end, end date, observation period end date, enrolment end, stop, to, fin, date fin"
+            )
+        },
     ),
     "drugs": Role(
         "Drug table",
@@ -84,25 +86,27 @@ ROLES = {
         "units and name. The French tables CIS_CIP, CIS_GENER and CIS_MITM are read as they come.",
         {"drug": _DRUG[:-2]},
         {
-            "atc": _names("atc, atc code, code atc, atc5, atc class, classe atc, pha atc cla"),
-            "group": _names("group, speciality group, specialty group, generic group, group id, grs, groupe"),
-            "generic": _names("generic, is generic, generic status, generic flag, generique, status"),
-            "strength": _names("strength, strength per unit, dosage, dose"),
-            "units": _names("units, number of units, pack size, unites"),
+            "atc": names_in("atc, atc code, code atc, atc5, atc class, classe atc, pha atc cla"),
+            "group": names_in(
+                "group, speciality group, specialty group, generic group, group id, grs, groupe"
+            ),
+            "generic": names_in("generic, is generic, generic status, generic flag, generique, status"),
+            "strength": names_in("strength, strength per unit, dosage, dose"),
+            "units": names_in("units, number of units, pack size, unites"),
             "label": _LABEL,
-            "group_label": _names("group label, group name, libelle groupe"),
+            "group_label": names_in("group label, group name, libelle groupe"),
         },
     ),
     "codes": Role(
         "Code list",
         "Names or parents for diagnosis codes or drug classes: code, with label, parent or both.",
         {
-            "code": _names(
+            "code": names_in(
                 "code, concept id, descendant concept id, atc code, atc, icd10, icd code, icd9 code, child"
             )
         },
         {
-            "parent": _names("parent, parent code, ancestor concept id, ancestor"),
+            "parent": names_in("parent, parent code, ancestor concept id, ancestor"),
             "label": [*_LABEL, "atc name"],
         },
     ),

@@ -1,0 +1,76 @@
+"""Diagnoses that have no date of their own, given together with the table of their hospital stays."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from mining.engines.errors import Refusal
+from mining.engines.logs.columns import guess_column
+from mining.engines.logs.options import TableOptions
+from mining.engines.logs.refusals import listed, quoted
+from mining.engines.logs.sources import sources_in
+from mining.engines.logs.synonyms import STAY
+from mining.engines.logs.tables import Table, table_of
+from mining.engines.patterns.files.roles import ROLES
+from mining.engines.progress import Progress, silent
+
+_DATE = ROLES["diagnoses"].required["date"]
+_PATIENT = [name for name in ROLES["diagnoses"].required["patient"] if name != "id"]  # Which may be the stay.
+
+
+class StaysNeeded(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            "The diagnoses have a stay but no date. Give them together with the table of stays, "
+            "such as MIMIC’s ADMISSIONS."
+        )
+
+
+def read_diagnoses(
+    path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
+) -> Table:
+    """As `read_table`. Of two files, the one with dates gives each diagnosis that of its stay."""
+    sources = sources_in(path, progress)
+    if len(sources) <= 2:
+        tables = [table_of(source, options, progress, names=[*names, *STAY]) for _, source in sources]
+        if len(tables) == 1:
+            return tables[0]
+        diagnoses, stays = sorted(tables, key=_has_dates)
+        if lacks_dates(diagnoses) and _stay(stays) and _has_dates(stays):
+            return _dated(diagnoses, stays)
+    raise Refusal(
+        f"Give one table of diagnoses, not {listed(name for name, _ in sources)}. Only diagnoses with no "
+        "date go with a second file: that of their stays, where both have a column such as “stay id”."
+    )
+
+
+def lacks_dates(table: Table) -> bool:
+    """Whether the table of its stays could give them."""
+    return bool(_stay(table)) and not _has_dates(table)
+
+
+def _stay(table: Table) -> str | None:
+    return guess_column(table.columns, STAY)
+
+
+def _has_dates(table: Table) -> bool:
+    return guess_column(table.columns, _DATE) is not None
+
+
+def _dated(diagnoses: Table, stays: Table) -> Table:
+    date = guess_column(stays.columns, _DATE) or ""
+    # Some systems number each patient's stays from 1.
+    own, theirs = (
+        {"stay": _stay(table), "patient": guess_column(table.columns, _PATIENT)}
+        for table in (diagnoses, stays)
+    )
+    keys = [key for key in own if own[key] and theirs[key]]
+    dates = stays.frame.select(date=date, **{key: theirs[key] for key in keys}).drop_nulls()
+    dates = dates.unique(maintain_order=True)
+    for stay in dates.filter(pl.struct(keys).is_duplicated())["stay"].head(1):
+        raise Refusal(f"The stay {quoted(stay)} has two dates in {quoted(date)}. Keep one row a stay.")
+    wanted = diagnoses.frame.select(**{key: own[key] for key in keys})
+    found = wanted.join(dates, on=keys, how="left", maintain_order="left")
+    return replace(diagnoses, frame=diagnoses.frame.with_columns(found["date"].alias(date)))
