@@ -1,5 +1,6 @@
 """Forms of pathway and conformance studies, and of their pages."""
 
+from itertools import groupby
 from typing import Any, cast
 
 from django import forms
@@ -88,7 +89,7 @@ class GroupsForm(FilterForm):
     def __init__(self, request: HttpRequest, member: Member, run: Run, measures: dict[str, str]) -> None:
         """Fills in whatever is missing or no longer on offer, so that there is always a comparison."""
         super().__init__(request)
-        bases = groups.bases(member, run)
+        bases = groups.bases(member, run, self.data.get("by", ""))
         chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
         basis = chosen or next(basis for basis in bases if basis.key == "period:half")
         self.groups = groups.groups_by(run, basis)
@@ -101,7 +102,8 @@ class GroupsForm(FilterForm):
             "second": second,
             "measure": self._among("measure", [*measures]),
         }
-        self.offer("by", bases)
+        headed = groupby(bases, lambda each: each.heading)
+        self.offer("by", [(heading, [each[:2] for each in alike]) for heading, alike in headed])
         self.offer("first", [(name, name) for name in names])
         self.offer("second", [*((name, name) for name in names if name != first), ("", "All other patients")])
         self.offer("measure", list(measures.items()))

@@ -1,7 +1,6 @@
 """Reports of pathway and conformance studies.
 
-Counts on a pathway add up along its arrows, so one could be worked out from its neighbours. They are
-therefore rounded as well as hidden when small, and arrows carry none.
+Counts on a pathway add up along its arrows, so arrows carry none.
 """
 
 from mining.charts.pathways import drawing
@@ -9,7 +8,7 @@ from mining.engines import words
 from mining.engines.pathways.svg import Mark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
-from mining.reports.sections import Reporter, Section
+from mining.reports.sections import Reporter, Section, commonest
 from mining.services.pathways.maps import Map
 
 MOST_DEVIATIONS = 25
@@ -19,14 +18,12 @@ def _pathway(run: Run, disclosure: Disclosure) -> list[Section]:
     """The most detailed view, up to the one that the page opens with, that shows no route of few patients."""
     for level in reversed(run.results["levels"]):
         shown = Map(run, level["detail"])
-        fewest = min(part["patients"] for part in shown.parts.values() if part["patients"])
-        if level["detail"] <= run.results["opening"] and not disclosure.is_small(fewest):
+        counts = [part["patients"] for part in shown.parts.values()]
+        if level["detail"] <= run.results["opening"] and not disclosure.is_small(*counts):
             patients, everyone, events, all_events, exact = level["coverage"]
-            follow = ("" if exact else "At least: ") + _about(patients, everyone, disclosure)
-            covered = (
-                HIDDEN
-                if disclosure.hides(patients, everyone)
-                else f"about {round(20 * events / all_events) * 5}%"
+            follow, covered = (
+                ("" if exact else "At least ") + disclosure.part_of_whole(*pair)
+                for pair in ((patients, everyone), (events, all_events))
             )
             facts = [("Patients who follow it exactly", follow), ("Events that it covers", covered)]
             return [
@@ -38,13 +35,12 @@ def _pathway(run: Run, disclosure: Disclosure) -> list[Section]:
 
 def _conformance(run: Run, disclosure: Disclosure) -> list[Section]:
     summary, everyone = run.results, run.version.case_count
-    facts = [("Patients who followed the pathway", _about(summary["fit"], everyone, disclosure))]
+    facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary["fit"], everyone))]
     facts += [
-        (f"Missed: {x['text']}", _about(x["late"], x["patients"], disclosure)) for x in summary["limits"]
+        (f"Missed: {x['text']}", disclosure.part_of_whole(x["late"], x["patients"]))
+        for x in summary["limits"]
     ]
-    common = [row for row in summary["deviations"] if not disclosure.is_small(row["patients"])][
-        :MOST_DEVIATIONS
-    ]
+    common = commonest({row["text"]: row["patients"] for row in summary["deviations"]}, disclosure)
     capped = ["For some patients the search reached its cap, so deviations may be overcounted."]
     return [
         Section("Conformance", capped if summary["capped"] else [], facts),
@@ -52,17 +48,20 @@ def _conformance(run: Run, disclosure: Disclosure) -> list[Section]:
             "Commonest deviations",
             [] if common else ["None is common enough to be shown."],
             header=["Deviation", "Patients"],
-            rows=[[row["text"], _about(row["patients"], everyone, disclosure)] for row in common],
+            rows=[
+                [text, words.part_of_whole(count, disclosure.rounded(everyone))]
+                for text, count in common[:MOST_DEVIATIONS]
+            ],
         ),
         *(_picture(Map(run, level["detail"]), disclosure) for level in summary["levels"]),
     ]
 
 
 def _picture(shown: Map, disclosure: Disclosure) -> Section:
-    everyone, marks, rows = shown.run.version.case_count, {}, []
+    marks, rows = {}, []
     for step in shown.pathway.steps:
         part = shown.parts[f"step-{step}"]
-        marks[step] = Mark(_about(part["patients"], everyone, disclosure).partition(" of ")[0])
+        marks[step] = Mark(disclosure.count(part["patients"]))
         medians = [
             words.duration(part[name]["quantiles"][1]) if name in part else ""
             for name in ("waits", "durations")
@@ -76,20 +75,11 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
         )
     return Section(
         "Steps",
-        [f"Patients at each step, to the nearest {2 * disclosure.limit}."],
+        [f"Patients at each step, to the nearest {disclosure.limit}."],
         drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
         header=["Step", "Patients", "Median wait", "Median duration"],
         rows=rows,
     )
-
-
-def _about(part: int, whole: int, disclosure: Disclosure) -> str:
-    """Rounded so coarsely that a difference of two such figures says nothing of a small count."""
-    if disclosure.is_small(part, whole):
-        return HIDDEN
-    unit = 2 * disclosure.limit
-    part, whole = (round(count / unit) * unit for count in (part, whole))
-    return f"about {part:,} of {whole:,}" if part else "none"
 
 
 REPORTERS: dict[str, Reporter] = {"pathway": _pathway, "conformance": _conformance}

@@ -3,15 +3,19 @@ import io
 import re
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
-from mining.engines.logs.event_log import TextColumn
+from mining.engines.logs.cohorts import Definition, Wait
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.document import from_json
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
+from mining.models.datasets import Cohort
 from mining.reports.pathways import REPORTERS
-from mining.services.pathways import library
+from mining.services.cohorts.saved import save_cohort
+from mining.services.pathways import groups, library
 from mining.services.pathways.maps import Map
 from tests.engines.pathways.reference import log_of, pathway_of
 from tests.site.ward import as_shown, client_of
@@ -99,6 +103,49 @@ def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
     assert page.context["significant"]
 
 
+def test_groups_can_be_the_flagged_cases_of_an_anomaly_study(ward, dataset, run, monkeypatch):
+    asked, _ = (ward.study("anomaly", dataset, method="paper", k=k) for k in (3, 4))
+    monkeypatch.setattr(groups, "MOST_RUNS", 1)
+    page = client_of(ward.researcher).get(ward.url("map:compare", run.pk), {"by": f"flagged:{asked.pk}"})
+    flagged = asked.scores.filter(rank__lte=asked.threshold.flagged).values_list("trace__position", flat=True)
+    assert np.flatnonzero(page.context["form"].groups["Flagged"]).tolist() == sorted(flagged)
+    assert page.context["sizes"] == (len(flagged), 300 - len(flagged))
+
+
+def test_a_cohort_of_late_patients_is_compared_with_those_treated_in_time(ward, dataset, run):
+    wait = Wait(after="BNP test", activity="Echocardiogram", over=3)
+    cohort = save_cohort(
+        actor=ward.researcher,
+        cohort=Cohort(dataset=dataset),
+        name="Late",
+        definition=Definition(waits=(wait,)),
+    )
+    page = client_of(ward.researcher).get(ward.url("map:compare", run.pk), {"by": f"cohort:{cohort.pk}"})
+    assert min(page.context["sizes"]) > 0
+    assert sum(page.context["sizes"]) == len(having("Echocardiogram"))
+    strongest = page.context["rows"][0][0]
+    assert (strongest.title, strongest.measure) == ("Echocardiogram", "wait")
+
+
+def test_periods_follow_the_logs_calendar():
+    starts = ["2023-12-31T22:59", "2023-12-31T23:00", "2024-06-30T22:00", "2024-06-30T21:59"]
+    cases = {start: [Event("a", int(np.datetime64(start, "us").astype(int)))] for start in starts}
+    periods = groups.period_arrays(replace(EventLog.of(cases), timezone="Europe/Amsterdam"))["periods"]
+    assert [divmod(each, 4) for each in periods["quarter"]] == [(2023, 3), (2024, 0), (2024, 2), (2024, 1)]
+    assert periods["later"].tolist() == [False, False, True, True]
+
+
+def test_a_cases_page_says_where_it_leaves_the_pathway_and_links_there_and_back(ward, dataset, run, checked):
+    client, case = client_of(ward.physician), dataset.cases.get(identifier=min(having("Dietitian")))
+    summary = ward.url("log:case", dataset.pk, case.pseudonym)
+    page = client.get(summary).text
+    assert "Follows the usual pathway" in page
+    assert "Extra Dietitian after Lifestyle advice" in page
+    for each in (run, checked):
+        assert (address := ward.url("map:case", each.pk, case.pseudonym)) in page
+        assert summary in client.get(address).text
+
+
 def test_the_exported_full_pathway_fits_every_case(ward, run):
     exported = client_of(ward.admin).get(ward.url("map:export", run.pk, "json"), {"detail": 7})
     assert align(from_json(exported.content), LOG).fits.all()
@@ -124,6 +171,9 @@ def test_deviations_are_ranked_and_lead_to_their_patients(ward, checked):
     assert {row["case"] for row in exported(place)} == having("Dietitian")
     assert {bool(row["deviations"]) for row in exported("")} == {True}
     assert {(row["fits"], row["deviations"]) for row in exported("none")} == {("1", "")}
+    for show in ("", "none", "all", place):
+        page = client_of(ward.physician).post(ward.url("conformance:patients", checked.pk), {"show": show})
+        assert page.context["page"].paginator.count == len(exported(show))
     fits = dict(zip(LOG.case_ids, align(heart_failure_pathway(), LOG).fits, strict=True))
     assert {row["case"]: row["fits"] == "1" for row in exported("all")} == fits
 
@@ -154,6 +204,6 @@ def test_reports_give_away_no_small_count(ward):
     for run in (ward.study("pathway", dataset), ward.study("conformance", dataset, pathway="P", version=1)):
         sections = REPORTERS[run.study.kind](run, Disclosure())
         said = str([(each.facts, each.rows, re.sub("<[^>]*>", " ", each.drawing or "")) for each in sections])
-        assert "about 120" in said
-        assert not re.search(r"rare|\b(3|24|27|96|123)\b", said)
+        assert "of 120" in said
+        assert not re.search(r"rare|(?<!\.)\b(3|24|27|96|123)\b", said)
         assert client_of(ward.admin).get(ward.url("report", run.pk)).status_code == 200

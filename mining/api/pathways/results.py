@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.urls import path
 from rest_framework import serializers as s
@@ -10,11 +9,11 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
+from careweb.paging import Counted
 from mining.api.pathways.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
 from mining.api.resource import CaseName, LazyRows, Resource, operation
 from mining.engines.pathways.heat import MEASURES
 from mining.engines.pathways.simplification import FULL_DETAIL
-from mining.models.pathways import CaseFit
 from mining.services.pathways import conformance, groups
 from mining.services.pathways.maps import Map, map_of
 from mining.services.pathways.routes import route_of
@@ -59,7 +58,9 @@ class MapRoute(MapPatient):
 
 
 class GroupsIn(DetailQuery):
-    by = s.CharField(help_text="attribute:NAME, period:half, period:year, period:quarter or clusters:RUN.")
+    by = s.CharField(
+        help_text="cohort:ID, flagged:RUN, clusters:RUN, attribute:NAME, or period:half, year or quarter."
+    )
     first = s.CharField(required=False, help_text="By default, the first group.")
     second = s.CharField(required=False, help_text="By default, all other patients.")
 
@@ -142,7 +143,7 @@ class GroupComparison(Resource):
     @operation(Permission.SEE_RESULTS, "Compare two groups on a pathway", takes=GroupsIn, gives=GroupsOut)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
         shown = _map(member, id, body.get("detail"))
-        offered = {basis.key: basis for basis in groups.bases(member, shown.run)}
+        offered = {basis.key: basis for basis in groups.bases(member, shown.run, body["by"])}
         if body["by"] not in offered:
             raise s.ValidationError({"by": f"Choose one of: {', '.join(offered)}."})
         found = groups.groups_by(shown.run, offered[body["by"]])
@@ -161,10 +162,13 @@ class GroupComparison(Resource):
 
 class Fits(Resource):
     @operation(Permission.SEE_RESULTS, "A conformance run's cases", query=FitQuery, gives=FitOut, paged=True)
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseFit]:
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
         """The furthest from the pathway first."""
-        fits = conformance.fits_of(member, results_or_404(member, id, "conformance"), query["show"])
-        return fits.select_related("trace__case").defer("trace__events", "trace__details")
+        run = results_or_404(member, id, "conformance")
+        fits = conformance.fits_of(member, run, query["show"]).select_related("trace__case")
+        return Counted(
+            fits.defer("trace__events", "trace__details"), conformance.count_of(run, query["show"])
+        )
 
 
 class Adoption(Resource):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.summary import stays
 from mining.engines.pathways.grouping import Ints, distinct_sequences
 
 
@@ -18,7 +19,7 @@ class Variant:
 def commonest_variants(log: EventLog, most: int) -> tuple[list[Variant], int]:
     """The first few, and how many there are in all."""
     kind, examples = distinct_sequences(log.activity.codes.astype(np.int64), log.offsets)
-    lengths = np.maximum.reduceat(log.finish, log.offsets[:-1]) - log.start[log.offsets[:-1]]
+    lengths = stays(log)
     variants = []
     for index in np.argsort(-np.bincount(kind), kind="stable")[:most]:
         cases = np.flatnonzero(kind == index)

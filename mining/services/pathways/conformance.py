@@ -22,7 +22,7 @@ from mining.services import cases
 from mining.services.bulk import copy_rows
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
-from mining.services.pathways import library, maps
+from mining.services.pathways import groups, library, maps
 
 MOST_RANKED = 200
 
@@ -83,7 +83,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     }
 
     def save() -> None:
-        maps.save_all(run, stored)
+        maps.save_all(run, stored | groups.period_arrays(log))
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
@@ -118,6 +118,14 @@ def fits_of(member: Member, run: Run, show: str | None, search: str | None = Non
     if show == "none":
         return fits.filter(rank__gt=run.results["deviating"])
     return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
+
+
+def count_of(run: Run, show: str | None) -> int:
+    """How many `fits_of` gives without a search."""
+    summary, everyone = run.results, run.version.case_count
+    counts = {"": summary["deviating"], "none": everyone - summary["deviating"], "all": everyone}
+    counts |= {str(place): row["patients"] for place, row in enumerate(summary["deviations"])}
+    return int(counts.get(str(int(show)) if show and show.isdecimal() else show or "", 0))
 
 
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:

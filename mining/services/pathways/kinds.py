@@ -5,22 +5,29 @@ from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.services.declarations import Finding, StudyKind
 from mining.services.pathways import conformance, discovery
+from mining.services.pathways.maps import map_of
+from mining.services.pathways.routes import route_of
 
 MOST_NAMED = 3
 
 
 def _route(run: Run, case: Case) -> Finding | None:
-    if not run.version.traces.filter(case=case).exists():
+    if not (trace := run.version.traces.filter(case=case).first()):
         return None
-    return Finding(run.study, "See this patient’s route on the pathway.", _address(run, case))
+    route = route_of(map_of(run), trace)
+    return _finding(run, case, "the usual pathway", list(map(str, route.deviations)))
 
 
 def _fit(run: Run, case: Case) -> Finding | None:
     if not (fit := run.fits.filter(trace__case=case).first()):
         return None
-    more = f"; and {len(fit.deviations) - MOST_NAMED:,} more" if len(fit.deviations) > MOST_NAMED else ""
-    text = "; ".join(fit.deviations[:MOST_NAMED]) or "Followed the pathway"
-    return Finding(run.study, f"{text}{more}.", _address(run, case))
+    return _finding(run, case, "the pathway", fit.deviations)
+
+
+def _finding(run: Run, case: Case, pathway: str, deviations: list[str]) -> Finding:
+    places = "1 place" if len(deviations) == 1 else f"{len(deviations):,} places"
+    text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
+    return Finding(run.study, text, _address(run, case), list(dict.fromkeys(deviations))[:MOST_NAMED])
 
 
 def _address(run: Run, case: Case) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,8 @@ from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.engines.logs.summary import stays
+from mining.engines.pathways.comparison import Bits, Times
 from mining.engines.pathways.diagram import Arrow, Diagram, Shape
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.export import exported
@@ -25,6 +27,7 @@ from mining.models.studies import Run
 from mining.services.bulk import load_arrays, save_arrays
 
 Arrays = dict[str, NDArray[Any]]
+WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
 TIME_EDGES = [
     *(minutes * MINUTE for minutes in (0, 1, 5, 15, 30)),
     *(hours * HOUR for hours in (1, 2, 4, 8, 12)),
@@ -80,24 +83,31 @@ class Map:
 
     def members(self, part: str) -> NDArray[np.bool_]:
         """Whether each case, by position, went through this part or had this variant."""
-        bits = (load_arrays(self.run, "variants") if part in self.variants else self._members)[part]
+        bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]
         return np.unpackbits(bits, count=self.run.version.case_count).astype(bool)
 
     def traces(self, positions: Iterable[int]) -> QuerySet[Trace]:
         traces = self.run.version.traces.filter(position__in=positions).select_related("case")
         return traces.defer("events", "details").order_by("position")
 
-    def times(self) -> Mapping[str, NDArray[Any]]:
-        """As `step-N duration` and `step-N wait`: each member's mean, or NaN."""
-        return load_arrays(self.run, f"times {self.detail}")
+    @cached_property
+    def member_bits(self) -> dict[str, Bits]:
+        return dict(
+            zip([*self.parts, WHOLE], load_arrays(self.run, f"members {self.detail}")["bits"], strict=True)
+        )
+
+    def times(self) -> dict[tuple[str, str], Times]:
+        """By part and measure: each member's mean."""
+        stored, times = load_arrays(self.run, f"times {self.detail}"), {}
+        grades, shortest = (np.split(stored[name], stored[f"{name} ends"]) for name in ("grade", "shortest"))
+        for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
+            members = self.member_bits[part]
+            times[part, measure] = Times(np.full_like(members, 255) if part == WHOLE else members, *graded)
+        return times
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
         return load_json(self.run, f"figures {self.detail}")
-
-    @cached_property
-    def _members(self) -> Mapping[str, NDArray[Any]]:
-        return load_arrays(self.run, f"members {self.detail}")
 
 
 def map_of(run: Run, detail: object = None) -> Map:
@@ -113,21 +123,26 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
     for index, arrow in enumerate(diagram.arrows):
         titled[f"arrow-{index}"] = arrow_words(pathway, arrow), usage.along(arrow.transitions)
     figures = {
-        "diagram": asdict(diagram),
-        "marks": {measure: asdict(heat_marks(usage, diagram, measure)) for measure in MEASURES},
+        "diagram": diagram,
+        "marks": {measure: heat_marks(usage, diagram, measure) for measure in MEASURES},
         "parts": {part: _described(title, instances) for part, (title, instances) in titled.items()},
     }
-    times = {}
-    for part, (_, each) in titled.items():
-        if part.startswith("step"):
-            times[f"{part} duration"] = _means(each.patients, each.cases, each.durations)
-            times[f"{part} wait"] = _means(each.patients, each.waiting_cases, each.waits)
+    everyone = usage.log.case_count
+    members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
+    members[WHOLE] = np.packbits(usage.alignments.fits)
+    times = {(WHOLE, "duration"): Times.of(members[WHOLE], stays(usage.log).astype(np.float64))}
+    for step in pathway.steps:
+        part, each = f"step-{step}", usage.at_step(step)
+        timed = {"duration": (each.cases, each.durations), "wait": (each.waiting_cases, each.waits)}
+        for measure, (cases, values) in timed.items():
+            if values.any():
+                times[part, measure] = Times.of(members[part], _means(each.patients, cases, values))
     return pathway_arrays(pathway, detail) | {
         f"figures {detail}": _json_arrays(figures),
-        f"members {detail}": {
-            part: packed(each.cases, usage.log.case_count) for part, (_, each) in titled.items()
-        },
-        f"times {detail}": times,
+        f"members {detail}": {"bits": np.array(list(members.values()))},
+        f"times {detail}": {"keys": np.array(list(times))}
+        | _joined("grade", [each.grade for each in times.values()])
+        | _joined("shortest", [each.shortest for each in times.values()]),
     }
 
 
@@ -148,27 +163,36 @@ def load_json(run: Run, name: str) -> Any:
     return json.loads(load_arrays(run, name)["json"].tobytes())
 
 
-def packed(cases: Ints, count: int) -> NDArray[np.uint8]:
-    return np.packbits(np.bincount(cases, minlength=count) > 0)
+def packed(cases: Ints, count: int) -> Bits:
+    members = np.zeros(count, bool)
+    members[cases] = True
+    return np.packbits(members)
 
 
 def _json_arrays(value: object) -> Arrays:
-    return {"json": np.frombuffer(json.dumps(value).encode(), np.uint8)}
+    return {"json": np.frombuffer(json.dumps(value, default=vars).encode(), np.uint8)}
+
+
+def _joined(name: str, parts: list[NDArray[Any]]) -> Arrays:
+    """One array loads much faster than many."""
+    return {name: np.concatenate(parts), f"{name} ends": np.cumsum([len(part) for part in parts])}
 
 
 def _described(title: str, instances: Instances) -> dict[str, object]:
     times = {"durations": instances.durations, "waits": instances.waits}
     counts = {"title": title, "patients": len(instances.patients), "instances": len(instances.cases)}
-    return counts | {name: _distribution(each) for name, each in times.items() if each.any()}
+    return counts | {name: _distribution(np.sort(each)) for name, each in times.items() if each.any()}
 
 
-def _distribution(times: Ints) -> dict[str, object]:
-    bins = np.bincount(np.searchsorted(TIME_EDGES, times, "right") - 1)
-    return {"quantiles": np.quantile(times, [0.25, 0.5, 0.75, 0.9]).tolist(), "bins": bins.tolist()}
+def _distribution(rising: Ints) -> dict[str, object]:
+    bins = np.trim_zeros(np.diff(np.searchsorted(rising, TIME_EDGES), append=len(rising)), "b")
+    places = np.array([0.25, 0.5, 0.75, 0.9]) * (len(rising) - 1)
+    below, above = rising[np.floor(places).astype(int)], rising[np.ceil(places).astype(int)]
+    return {"quantiles": (below + (above - below) * (places % 1)).tolist(), "bins": bins.tolist()}
 
 
-def _means(patients: Ints, cases: Ints, times: Ints) -> NDArray[np.float32]:
-    places = np.searchsorted(patients, cases)
+def _means(patients: Ints, cases: Ints, times: Ints) -> NDArray[np.float64]:
+    """NaN for a patient without any."""
+    sums, counts = (np.bincount(cases, weights, patients[-1] + 1)[patients] for weights in (times, None))
     with np.errstate(invalid="ignore"):
-        means = np.bincount(places, times, len(patients)) / np.bincount(places, minlength=len(patients))
-    return means.astype(np.float32)
+        return sums / counts

@@ -38,11 +38,9 @@ def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         .select_related("trace__case")
         .defer("trace__events", "trace__details")
     )
-    return render(
-        request,
-        "conformance/patients.html",
-        {"run": found, "filters": filters, "page": filters.page_of(rows)},
-    )
+    count = None if filters.value("search") else conformance.count_of(found, filters.value("show"))
+    context = {"run": found, "filters": filters, "page": filters.page_of(rows, count)}
+    return render(request, "conformance/patients.html", context)
 
 
 @member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
