@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Bench, report
-from benchmarks.site.deployment import deployed
+from benchmarks.site.deployment import Deployment, deployed
 from benchmarks.site.visitor import HOME, Visitor, log_file
 from careweb.local.launcher import WORKER_QUEUES
 
@@ -91,7 +92,7 @@ def run(bench: Bench) -> None:
         results = first.results_of(first.start_study(dataset, cases=str(cases // 10)))
         pages = _pages(first, dataset, results)
         sessions = json.loads(site.python("manage.py", "shell", "--no-imports", "-c", SIGN_IN.format(USERS)))
-        began = time.time()
+        began, web_cpu = time.time(), _web_cpu_seconds(site)
         users = [User(site.url, session, number) for number, session in enumerate(sessions)]
         with ThreadPoolExecutor(USERS) as pool:
             working = [pool.submit(user.work, results, pages, steps) for user in users]
@@ -99,12 +100,19 @@ def run(bench: Bench) -> None:
                 if not site.sql("SELECT 1 FROM mining_job WHERE state IN ('queued', 'running')"):
                     first.start_study(dataset, method="paper")
                 time.sleep(0.2)
-        ended = time.time()
+        ended, web_cpu = time.time(), _web_cpu_seconds(site) - web_cpu
         for each in working:
             each.result()
         [(studying,)] = site.sql(SECONDS_STUDYING, ended, began, ended)
         _report(users, site.sql(VERDICTS), f"{USERS} users, {cases:,} cases")
+        report("The web server's use of one core, which is all that it can use", web_cpu / (ended - began))
         report("Share of the time in which a study ran", float(studying or 0) / (ended - began))
+
+
+def _web_cpu_seconds(site: Deployment) -> float:
+    command = ["ps", "-o", "time=", "-p", str(site.services["web"].child.process.pid)]
+    parts = subprocess.check_output(command, text=True).split(":")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))
 
 
 def _pages(person: Visitor, dataset: int, results: str) -> list[str]:

@@ -15,7 +15,7 @@ from mining.api.uploads import UploadOut
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Cohort, Dataset
 from mining.models.uploads import Upload
-from mining.services import datasets, uploads
+from mining.services import cases, datasets, uploads
 from mining.services.cohorts import attrition, saved
 from mining.services.logs import exporting, living, quality
 from mining.services.logs.kinds import MERGE
@@ -164,7 +164,7 @@ def _shown(member: Member, cohort: Cohort) -> Cohort:
     if "conditions" in cohort.definition:
         cohort.definition["conditions"] = [
             condition
-            if exporting.may_see(member, cohort.dataset, condition["name"])
+            if cases.may_see(member, cohort.dataset, condition["name"])
             else {"name": condition["name"]}
             for condition in cohort.definition["conditions"]
         ]

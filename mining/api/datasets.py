@@ -16,7 +16,7 @@ from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Dataset, Trace, Version
 from mining.services import cases, datasets
 from mining.services.cohorts import saved, selection
-from mining.services.logs import exporting, quality, storage
+from mining.services.logs import quality, storage
 from mining.views.cohorts import cohort_or_404
 from mining.views.lookups import dataset_or_404, trace_or_404
 
@@ -159,7 +159,7 @@ class OneCase(Resource):
             "about": trace,
             "attributes": dict(cases.shown_attributes(member, log, trace)),
             "events": events,
-            "event_attributes": exporting.shown_event_attributes(member, log, trace),
+            "event_attributes": cases.shown_event_attributes(member, log, trace),
         }
 
 

@@ -10,7 +10,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.event_log import Event
 from mining.models.datasets import Case, Dataset, Trace
-from mining.services.logs.storage import moment
+from mining.services.logs.storage import event_attributes_of, moment
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,16 @@ def shown_events(member: Member, events: Sequence[Event], *, identified: bool = 
 def shown_attributes(
     member: Member, dataset: Dataset, trace: Trace, *, identified: bool = True
 ) -> list[tuple[str, str]]:
-    everything = identified and member.can(Permission.SEE_IDENTITY)
     attributes = sorted(trace.attributes.items())
-    return [(name, value) for name, value in attributes if everything or name in dataset.shared_attributes]
+    return [
+        (name, value) for name, value in attributes if may_see(member, dataset, name, identified=identified)
+    ]
+
+
+def shown_event_attributes(member: Member, dataset: Dataset, trace: Trace) -> dict[str, list[str]]:
+    every = event_attributes_of(trace, trace.version.vocabulary)
+    return {name: texts for name, texts in every.items() if any(texts) and may_see(member, dataset, name)}
+
+
+def may_see(member: Member, dataset: Dataset, attribute: str, *, identified: bool = True) -> bool:
+    return (identified and member.can(Permission.SEE_IDENTITY)) or attribute in dataset.shared_attributes

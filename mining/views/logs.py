@@ -100,7 +100,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     trace = _latest_trace_or_404(log, pseudonym)
     vocabulary = trace.version.vocabulary
     events = cases.shown_events(member, storage.events_of(trace, vocabulary))
-    of_events = exporting.shown_event_attributes(member, log, trace)
+    of_events = cases.shown_event_attributes(member, log, trace)
     context: dict[str, object] = {
         "dataset": log,
         "trace": trace,

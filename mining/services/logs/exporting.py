@@ -12,21 +12,12 @@ from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import inert, log_table, xes_of_parts
-from mining.models.datasets import Dataset, Trace
+from mining.models.datasets import Dataset
 from mining.services.cohorts import selection
-from mining.services.logs.storage import event_attributes_of, load_traces, undated
+from mining.services.logs.storage import load_traces, undated
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
 EVENTS_A_PART = 100_000
-
-
-def may_see(member: Member, dataset: Dataset, attribute: str) -> bool:
-    return member.can(Permission.SEE_IDENTITY) or attribute in dataset.shared_attributes
-
-
-def shown_event_attributes(member: Member, dataset: Dataset, trace: Trace) -> dict[str, list[str]]:
-    every = event_attributes_of(trace, trace.version.vocabulary)
-    return {name: texts for name, texts in every.items() if any(texts) and may_see(member, dataset, name)}
 
 
 def export(member: Member, dataset: Dataset, definition: Definition, ending: str) -> Iterator[bytes]:
