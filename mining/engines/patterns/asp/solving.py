@@ -29,6 +29,8 @@ support(S/2) :- _chosen(R), _member(R,S), S\\2 = 0.
 neg_support(S/2) :- _chosen(R), _member(R,S), S\\2 = 1.
 """
 _USABLE_IF_CANDIDATE = "_usable(E) :- _number(E,N), _edge(_,_,N,_).\n"
+# All else follows from the pattern. Left to itself, clingo guesses at matches, which is slower.
+_PATTERN_FIRST = f"#heuristic patlen(L). [{_PLACES},true] #heuristic pat(X,E). [{_PLACES}-X,true]\n"
 _SHOW_CHOSEN = "#show. #show R : _chosen(R). #project pat/2.\n"
 # Plain numbers are the quickest to read back: a negative one for each item, then the sequences' own.
 _SHOW_FAMILY = f"""
@@ -110,6 +112,7 @@ class Solver:
             programs.constants(),
             programs.encoding(rules.reads, part),
             programs.material.constraints() if part == "matching" else programs.material.limits() * matches,
+            _PATTERN_FIRST * (part == "matching"),
             item_facts(items),
             terms.facts("_number", ((item.term, number) for number, item in enumerate(items))),
             sequence_facts(self.sequences) if needs_events else "",
@@ -133,7 +136,7 @@ class Solver:
 def _arguments(rules: Rules) -> list[str]:
     """Projection makes enumeration ten times slower, and only rules with choices repeat a pattern much."""
     has_choices = any(statement.chooses for statement in rules.statements)
-    return [f"--models={MOST_ANSWERS}", *["--project=project"] * has_choices]
+    return [f"--models={MOST_ANSWERS}", "--heuristic=Domain", *["--project=project"] * has_choices]
 
 
 def _tree(candidates: Patterns) -> str:
