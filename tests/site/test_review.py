@@ -113,6 +113,13 @@ def test_two_physicians_get_different_cases_and_lose_nothing_on_the_same_one(war
     assert "One view" not in client_of(ward.researcher).get(ward.url("review:overview", run.pk)).text
 
 
+def test_of_two_who_reach_for_one_case_at_once_the_slower_gets_the_next(ward, run, monkeypatch):
+    monkeypatch.setattr(Queue, "holders", {})  # As both saw the queue.
+    assert [
+        Reviewer(ward, run, member).rank for member in (ward.physician, ward.add_member("physician"))
+    ] == [1, 2]
+
+
 def test_a_case_left_open_goes_back_to_the_others(ward, run):
     Reviewer(ward, run)
     Assignment.objects.update(until=timezone.now() - timedelta(seconds=1))
