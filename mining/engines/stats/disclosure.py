@@ -19,10 +19,6 @@ class Disclosure:
     def is_small(self, *counts: int) -> bool:
         return any(0 < count <= self.limit for count in counts)
 
-    def hides(self, part: int, whole: int) -> bool:
-        """A part gives away the rest of a known whole."""
-        return self.is_small(part, whole - part)
-
     def rounded(self, count: int) -> int:
         """Zero for a small count."""
         return 0 if self.is_small(count) else (count + self.limit // 2) // self.limit * self.limit
