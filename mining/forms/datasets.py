@@ -9,6 +9,8 @@ from mining.models.datasets import Dataset, Vocabulary
 from mining.services.cohorts import saved
 from mining.services.logs.quality import CHECKS
 
+BY_WAIT = "wait"
+
 
 class DatasetForm(forms.Form):
     name = forms.CharField(max_length=100)
@@ -66,6 +68,10 @@ class CaseListFilter(CaseFilter):
         # An order by date would tell a researcher who came before whom.
         by_date = [("-started_at", "Latest first"), ("started_at", "Earliest first")]
         first = by_date if member.can(Permission.SEE_IDENTITY) else [("position", "By pseudonym")]
+        # Not by `value`, which would check the form before its choices are complete.
+        cohort = next((it for pk, it in self.cohorts.items() if str(pk) == self.data.get("cohort")), None)
+        if cohort and saved.definition_of(cohort).waits:
+            first = [(BY_WAIT, "Longest wait"), *first]
         self.offer(
             "order",
             [*first, ("-stay", "Longest stay"), ("stay", "Shortest stay"), ("-event_count", "Most events")],

@@ -16,7 +16,7 @@ from mining.charts.timeline import timeline_chart
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.quality import Flaw
-from mining.forms.datasets import CaseListFilter
+from mining.forms.datasets import BY_WAIT, CaseListFilter
 from mining.models.datasets import Dataset, Trace
 from mining.services import cases, studies, uploads
 from mining.services.cohorts import selection
@@ -85,11 +85,17 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     cohort = filters.chosen_cohort() or Definition()
     wanted &= selection.members(log.version, cohort)
     traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
-    page = filters.page_of(
-        traces.order_by(filters.ordering, "position"), None if wanted else log.version.case_count
-    )
     waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
-    rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
+    if filters.ordering == BY_WAIT:
+        page = filters.page_of(selection.longest_waiting(traces, waits[0]))
+        trace_at = {trace.position: trace for trace in traces.filter(position__in=list(page))}
+        listed = [trace_at[position] for position in page]
+    else:
+        count = None if wanted else log.version.case_count
+        listed = list(page := filters.page_of(traces.order_by(filters.ordering, "position"), count))
+    rows = [
+        (trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in listed
+    ]
     context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.waits}
     return render(request, "log/cases.html", context)
 

@@ -136,9 +136,13 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
     others = log.cases.filter(pk__in=selection.near_misses(log.version, saved.definition_of(cohort)))
     assert {case.identifier for case in others} == {"in time", "during triage"}
 
+    anyone = save(ward, log, waits=[Wait(after="Triage", activity="Drug", within=9, or_never=True)])
+    listed = client.get(ward.url("log:cases", log.pk), {"cohort": anyone.pk}).context["rows"]
+    assert [trace.case.identifier for trace, _ in listed] == ["never", "late", "in time", "during triage"]
+
     change = ward.url("cohort:change", cohort.pk)
     client.post(change, as_shown(client.get(change).context["form"]))
-    assert log.cohorts.get().definition == cohort.definition
+    assert log.cohorts.get(pk=cohort.pk).definition == cohort.definition
 
 
 def test_a_ranking_can_be_narrowed_to_a_cohort(ward):
