@@ -9,6 +9,7 @@ FEDORA_PACKAGES = "expat glib2 libX11 libXext libXrender"
 
 
 def check() -> None:
+    import_module("pyexpat")  # First, for the reason in pathways/diagram.py.
     try:
         import_module("pygraphviz")
     except ImportError as error:

@@ -1,5 +1,7 @@
 """A pathway as shapes and arrows, and where Graphviz puts them. Graphviz is given sizes, never text."""
 
+# Before Graphviz loads the system's expat, which may be too old for a Python that brings its own.
+import pyexpat  # noqa: F401
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
