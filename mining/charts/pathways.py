@@ -10,7 +10,7 @@ from mining.engines import words
 from mining.engines.pathways.diagram import Diagram, is_drawable
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.svg import HEAT, STRONG, WARM, Mark, Marks, layout, to_svg
-from mining.services.pathways.groups import Row
+from mining.services.pathways.differences import Row
 from mining.services.pathways.maps import TIME_EDGES, Map
 
 
@@ -32,14 +32,14 @@ def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeStr
     steps = {step: Mark("no difference" if measure == "patients" else "") for step in shown.pathway.steps}
     arrows = {}
     for row in (row for row in rows if row.measure == measure):
-        kind, _, number = row.part.partition("-")
+        number = row.part.partition("-")[2]
         caption = (
             f"{figure(row.first, measure)} | {figure(row.second, measure)}{' *' if row.significant else ''}"
         )
-        if kind == "step":
+        if row.kind == "step":
             colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
             steps[int(number)] = Mark(caption, colour=colour)
-        elif row.significant:
+        elif row.kind == "arrow" and row.significant:
             arrows[int(number)] = Mark("*", 1, STRONG if row.first > row.second else ORANGE)
     return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
 
@@ -58,13 +58,20 @@ def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
         f"≥ {words.duration(TIME_EDGES[-1])}"
     ]
     labels = bounds[first : first + len(counts)]
+    spread = "At least half are just that" if low == high else f"Half are between {low} and {high}"
     return Chart(
         title=title,
-        caption=f"Median {median}. Half are between {low} and {high}; 9 in 10 are within {most}.",
+        caption=f"Median {median}. {spread}; 9 in 10 are within {most}."
+        if distribution["quantiles"][-1]
+        else "In 9 of 10 or more, no time passes.",
         traces=[
             {"type": "bar", "x": labels, "y": counts, "hovertemplate": "%{x}: %{y:,} times<extra></extra>"}
         ],
         table={title.lower(): labels, "times": counts},
-        layout={"xaxis": {"type": "category", "tickangle": -45}, "yaxis": axis("Times"), "margin": {"t": 6}},
+        layout={
+            "xaxis": {"type": "category", "tickangle": -45},
+            "yaxis": axis("How often"),
+            "margin": {"t": 6},
+        },
         height=170,
     )

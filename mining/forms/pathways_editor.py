@@ -1,6 +1,5 @@
 """A small form for each edit of a draft. Which of them are offered depends on what is selected."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -225,11 +224,5 @@ def _some_of(label: str, draft: Pathway, nodes: Sequence[int]) -> forms.Field:
 
 
 def _choices(draft: Pathway, nodes: Sequence[int]) -> list[tuple[int, str]]:
-    """Steps of one activity are told apart by what comes before them."""
-    copies, choices = Counter(map(draft.name, nodes)), []
-    for node in nodes:
-        name, before = draft.name(node), sorted(draft.neighbours(node, ahead=False) - {node})
-        choices.append(
-            (node, f"{name} (after {draft.names(before[:2], 'or')})" if copies[name] > 1 else name)
-        )
+    choices = [(node, draft.title(node)) for node in nodes]
     return sorted(choices, key=lambda choice: (choice[0] <= END, choice[1].casefold()))

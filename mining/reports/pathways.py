@@ -41,7 +41,9 @@ def _conformance(run: Run, disclosure: Disclosure) -> list[Section]:
         for x in summary["limits"]
     ]
     common = commonest({row["text"]: row["patients"] for row in summary["deviations"]}, disclosure)
-    capped = ["For some patients the search reached its cap, so deviations may be overcounted."]
+    capped = [
+        "Some patients could be matched in too many ways to try them all, so they may have fewer deviations."
+    ]
     return [
         Section("Conformance", capped if summary["capped"] else [], facts),
         Section(

@@ -29,11 +29,11 @@ def test_a_physician_reads_a_pathway_and_makes_it_the_hospitals(page, demo_site)
     charts_drawn(page)
     picture(page, "pathway")
     page.locator("#panel a.case").first.click()
-    expect(page.get_by_role("heading", name="Follows the pathway")).to_be_visible()
+    expect(page.get_by_role("heading", name="Follows the usual pathway")).to_be_visible()
 
     follow(page, "Compare groups")
     page.get_by_label("Divide patients by").select_option("site")
-    expect(page.get_by_role("row", name="Echocardiogram Median wait")).to_contain_text("*")
+    expect(page.get_by_role("group", name="Differences found")).to_contain_text("Echocardiogram")
 
     page.get_by_role("navigation", name="Results").get_by_role("link", name="Pathway").click()
     follow(page, "Save as a hospital pathway")

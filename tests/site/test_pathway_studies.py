@@ -71,9 +71,11 @@ def test_a_step_leads_to_its_times_and_patients_and_a_patient_to_their_route(war
     page = client.get(ward.url("map:part", run.pk, part_of(run, "Intensive care")))
     traces = page.context["traces"]
     assert {trace.case.identifier for trace in traces} == having("Intensive care")
-    assert [chart.title for chart in page.context["charts"]] == ["Waiting time", "Duration"]
+    assert [chart.title for chart in page.context["charts"]] == ["Wait since the step before", "Duration"]
     assert sum(page.context["charts"][1].table["times"]) == len(traces)
-    assert "Follows the pathway" in client.get(ward.url("map:case", run.pk, traces[0].case.pseudonym)).text
+    assert (
+        "Follows the usual pathway" in client.get(ward.url("map:case", run.pk, traces[0].case.pseudonym)).text
+    )
 
 
 def test_groups_differ_where_they_were_made_to(ward, run):
@@ -83,6 +85,18 @@ def test_groups_differ_where_they_were_made_to(ward, run):
     assert {("Echocardiogram", "wait"), ("Medication review", "patients"), ("Dietitian", "patients")} <= found
     assert not any("Triage" in title or "ECG" in title for title, _ in found)
     assert page.context["sizes"] == (100, 200)
+
+
+def test_what_a_view_leaves_out_or_has_elsewhere_is_compared_and_counted(ward):
+    log = log_of(*["a b c z"] * 60, *["a b c rare z"] * 9, *["a c z b"] * 3)
+    log = replace(log, case_attributes={"arm": TextColumn.of(["usual"] * 60 + ["other"] * 12)})
+    run, client = ward.study("pathway", ward.add_log(log, shared=["arm"])), client_of(ward.researcher)
+    page = client.get(ward.url("map:compare", run.pk), {"by": "attribute:arm", "level": 1})
+    found = [(row.title, row.measure_words, a, b) for row, a, b in page.context["rows"] if row.significant]
+    assert "rare" not in page.context["drawing"]
+    assert ("rare", "Had it at any time", "0%", "75%") in found
+    step = next(part for part in Map(run, 1).parts.values() if part["title"] == "b")
+    assert (step["patients"], step["at_any_time"]) == (69, 72)
 
 
 @pytest.mark.parametrize(("by", "told"), [("attribute:surname", "Secret"), ("period:quarter", "2024 Q1")])
@@ -176,6 +190,23 @@ def test_deviations_are_ranked_and_lead_to_their_patients(ward, checked):
         assert page.context["page"].paginator.count == len(exported(show))
     fits = dict(zip(LOG.case_ids, align(heart_failure_pathway(), LOG).fits, strict=True))
     assert {row["case"]: row["fits"] == "1" for row in exported("all")} == fits
+
+
+def test_patients_who_were_late_can_be_compared_with_the_rest(ward, checked):
+    place, late = next(pair for pair in enumerate(checked.results["deviations"]) if pair[1]["kind"] == "late")
+    client, address = (
+        client_of(ward.researcher),
+        f"{ward.url('map:compare', checked.pk)}?by=deviation:{place}",
+    )
+    assert address in client.get(ward.url("conformance:results", checked.pk)).text
+    assert client.get(address).context["sizes"] == (late["patients"], 300 - late["patients"])
+
+
+def test_a_pathway_is_offered_only_the_logs_that_have_its_steps(ward, dataset, checked):
+    ward.add_log(log_of("Triage other"), name="One step")
+    ward.add_log(log_of("other"), name="No step")
+    page = client_of(ward.researcher).get(ward.url("library:page", ward.hospital.pathways.get().pk))
+    assert [log.name for log in page.context["logs"]] == [dataset.name, "One step"]
 
 
 def test_the_loop_closes_when_exceptions_are_adopted_and_published(ward, dataset, checked):

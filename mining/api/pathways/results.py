@@ -15,6 +15,7 @@ from mining.api.resource import CaseName, LazyRows, Resource, operation
 from mining.engines.pathways.heat import MEASURES
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.services.pathways import conformance, groups
+from mining.services.pathways.differences import differences
 from mining.services.pathways.maps import Map, map_of
 from mining.services.pathways.routes import route_of
 from mining.views.lookups import results_or_404, trace_or_404
@@ -59,14 +60,15 @@ class MapRoute(MapPatient):
 
 class GroupsIn(DetailQuery):
     by = s.CharField(
-        help_text="cohort:ID, flagged:RUN, clusters:RUN, attribute:NAME, or period:half, year or quarter."
+        help_text="cohort:ID, flagged:RUN, clusters:RUN, deviation:N, attribute:NAME or period:half."
     )
     first = s.CharField(required=False, help_text="By default, the first group.")
     second = s.CharField(required=False, help_text="By default, all other patients.")
 
 
 class GroupDifference(s.Serializer):
-    part, title, measure = (s.CharField() for _ in range(3))
+    part = s.CharField(help_text="A step or arrow; whole, for the stay; or activity-N, for having it at all.")
+    title, measure = s.CharField(), s.CharField()
     first, second = (s.FloatField(help_text=f"A share or a median. {MICROSECONDS}") for _ in range(2))
     p, p_adjusted = s.FloatField(), s.FloatField()
     significant = s.BooleanField()
@@ -156,7 +158,7 @@ class GroupComparison(Resource):
         return {
             "groups": list(found),
             "first": first,
-            "differences": groups.differences(shown, found[first], second),
+            "differences": differences(shown, found[first], second),
         }
 
 

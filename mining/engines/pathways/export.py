@@ -12,6 +12,12 @@ MEDIA_TYPES = {
     "pnml": "application/xml",
     "bpmn": "application/xml",
 }
+FORMATS = {
+    "svg": "a picture",
+    "bpmn": "for workflow editors",
+    "pnml": "for ProM and pm4py",
+    "json": "for Careweb",
+}
 
 
 def exported(pathway: Pathway, ending: str) -> bytes:

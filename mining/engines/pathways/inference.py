@@ -14,11 +14,11 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.concurrency import find_branches
 from mining.engines.pathways.construction import Plan, construct
-from mining.engines.pathways.grouping import Flags, Ints, changes, traces_holding
+from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.pathways.guards import Results
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.stages import MERGES, nodes_by_merging
-from mining.engines.pathways.traces import Traces
+from mining.engines.pathways.traces import Traces, patients_by_activity
 
 _PAIRED = ("concurrent", "sequential")
 
@@ -121,7 +121,7 @@ class Miner:
 
     @cached_property
     def patients_by_activity(self) -> Ints:
-        return traces_holding(self._traces.activity, self._traces.trace, len(self.log.activity.names))
+        return patients_by_activity(self.log)
 
     @cached_property
     def _traces(self) -> Traces:

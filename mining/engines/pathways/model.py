@@ -139,6 +139,13 @@ class Pathway:
     def name(self, node: int) -> str:
         return self.nodes[node].activity or {START: "the start", END: "the end"}.get(node, "a junction")
 
+    def title(self, node: int) -> str:
+        """Steps of one activity are told apart by what comes before them."""
+        name = self.name(node)
+        if sum(self.nodes[step].activity == name for step in self.steps) < 2:
+            return name
+        return f"{name} (after {self.names(sorted(self.neighbours(node, ahead=False) - {node})[:2], 'or')})"
+
     def names(self, nodes: Iterable[int], joint: str = "and") -> str:
         return f" {joint} ".join(dict.fromkeys(self.name(node) for node in nodes))
 

@@ -75,7 +75,8 @@ def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") 
             _box(canvas, shape, rx=10, fill=REGION, stroke="#d3dde8")
             corner = shape.centre[0] - shape.size[0] / 2 + 9, shape.centre[1] - shape.size[1] / 2 + 12
             _text(canvas, "in parallel", corner, SMALL, MUTED).set("text-anchor", "start")
-    for index, arrow in enumerate(diagram.arrows):
+    # Arms come first, since they have no figures and may run across those of other arrows.
+    for index, arrow in sorted(enumerate(diagram.arrows), key=lambda pair: not is_arm(pathway, pair[1])):
         _draw_arrow(
             child(canvas, "g", data_part=f"arrow-{index}"), pathway, arrow, marks.arrows.get(index, Mark())
         )
@@ -190,6 +191,8 @@ def _notes(pathway: Pathway, shape: Shape) -> list[str]:
 
 
 def _lines(text: str, width: int) -> list[str]:
+    """A word that is a little too long widens its lines, and is not cut."""
+    width = min(max([width, *map(len, text.split())]), width + 8)
     return textwrap.wrap(" ".join(text.split()), width, max_lines=3, placeholder=" …")
 
 

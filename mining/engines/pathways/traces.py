@@ -7,7 +7,7 @@ import numpy as np
 
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.grouping import Flags, Ints, offsets_of, running_maximum, spans
+from mining.engines.pathways.grouping import Flags, Ints, offsets_of, running_maximum, spans, traces_holding
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +76,10 @@ class Traces:
             latest = running_maximum(self.closes, self.trace)
             overlaps[1:] = (self.trace[1:] == self.trace[:-1]) & (self.opens[1:] < latest[:-1])
         return overlaps
+
+
+def patients_by_activity(log: EventLog) -> Ints:
+    return traces_holding(log.activity.codes.astype(np.int64), log.case_of_event, len(log.activity.names))
 
 
 def copy_numbers(traces: Traces) -> Ints:

@@ -22,7 +22,9 @@ from mining.services import cases
 from mining.services.bulk import copy_rows
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
-from mining.services.pathways import groups, library, maps
+from mining.services.pathways import library, maps
+from mining.services.pathways.differences import activity_arrays
+from mining.services.pathways.groups import period_arrays
 
 MOST_RANKED = 200
 
@@ -35,7 +37,7 @@ class ConformanceParameters(Parameters):
     effort: int = parameter(
         EFFORT,
         "Search effort",
-        "How many positions the search may visit for one case. Raise it if it reaches its cap.",
+        "How many ways of matching a patient to the pathway are tried. Raise it if results say to.",
         advanced=True,
         ge=1000,
         le=10**7,
@@ -83,7 +85,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     }
 
     def save() -> None:
-        maps.save_all(run, stored | groups.period_arrays(log))
+        maps.save_all(run, stored | period_arrays(log) | activity_arrays(log))
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True

@@ -12,7 +12,9 @@ from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log
-from mining.services.pathways import groups, maps
+from mining.services.pathways import maps
+from mining.services.pathways.differences import activity_arrays
+from mining.services.pathways.groups import period_arrays
 
 MOST_VARIANTS = 12
 MOST_VARIANT_STEPS = 40
@@ -32,7 +34,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Resu
         readable += (
             [(detail, usage.coverage, len(pathway.steps))] if is_readable(pathway) or detail == 1 else []
         )
-    stored |= groups.period_arrays(log)
+    stored |= period_arrays(log) | activity_arrays(log)
     variants, variant_count = commonest_variants(log, MOST_VARIANTS)
     stored["variants"] = {
         f"variant-{n}": maps.packed(v.cases, log.case_count) for n, v in enumerate(variants)

@@ -1,6 +1,5 @@
-"""Two groups of a run's patients, compared at every step and arrow of a map."""
+"""The ways to divide a run's patients into groups."""
 
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -12,34 +11,20 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.event_log import MINUTE, EventLog, TextColumn
-from mining.engines.pathways.comparison import SIGNIFICANT, compare
-from mining.engines.pathways.grouping import Flags, ranks
+from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.model import number_words
-from mining.engines.pathways.svg import is_arm
+from mining.models.datasets import Trace
 from mining.models.jobs import Job
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays
 from mining.services.cohorts import saved, selection
-from mining.services.logs.columns import load_attribute
-from mining.services.pathways.maps import WHOLE, Arrays, Map
+from mining.services.logs.columns import load_attribute, load_case_keys
+from mining.services.pathways.maps import Arrays
 
 MOST_GROUPS = 40
-MOST_RUNS = 10
+MOST_RUNS = MOST_DEVIATIONS = 10
 FEWEST_NUMBERS_TO_CUT = 9
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_OF_THE_WHOLE = {"patients": "Follow this view from start to end", "duration": "Whole stay"}
-
-
-@dataclass(frozen=True)
-class Row:
-    part: str
-    title: str
-    measure: str  # "patients", "duration" or "wait"
-    first: float
-    second: float
-    p: float
-    p_adjusted: float
-    significant: bool
 
 
 class Basis(NamedTuple):
@@ -66,6 +51,11 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
     """
     dataset, identified = run.study.dataset, member.can(Permission.SEE_IDENTITY)
     found = [Basis(f"cohort:{each.pk}", each.name, "Cohort") for each in saved.cohorts_of(member, dataset)]
+    found += [
+        Basis(f"deviation:{place}", row["text"], "With a deviation or not")
+        for place, row in enumerate(run.results.get("deviations", ()))
+        if place < MOST_DEVIATIONS or row["kind"] == "late"
+    ]
     finished = Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE)
     for kind, heading, runs in (
         ("flagged", "Flagged as unusual or not", finished.filter(threshold__isnull=False)),
@@ -88,28 +78,7 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
 def groups_by(run: Run, basis: Basis) -> dict[str, Flags]:
     """The largest groups, by name. `basis` must be one of `bases`."""
     kind, _, which = basis.key.partition(":")
-    divide = {"attribute": _by_value, "period": _by_period, "cohort": _by_cohort, "flagged": _by_flag}
-    return divide.get(kind, _by_cluster)(run, which)
-
-
-def differences(shown: Map, first: Flags, second: Flags) -> list[Row]:
-    if not shown.coverage:
-        return []
-    arms = {
-        f"arrow-{index}" for index, arrow in enumerate(shown.diagram.arrows) if is_arm(shown.pathway, arrow)
-    }
-    shares, held = {}, set()
-    for part, members in shown.member_bits.items():
-        # An arrow that holds the same patients as a step would only repeat its test.
-        if not part.startswith("arrow") or (part not in arms and members.tobytes() not in held):
-            shares[part, "patients"] = members
-            held.add(members.tobytes())
-    rows = []
-    for each in compare(shares, shown.times(), first, second):
-        part, measure = each.key
-        title = _OF_THE_WHOLE[measure] if part == WHOLE else shown.parts[part]["title"]
-        rows.append(Row(part, title, measure, *each[1:], each.p_adjusted < SIGNIFICANT))
-    return rows
+    return _DIVISIONS[kind](run, which)
 
 
 def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
@@ -134,34 +103,43 @@ def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
     dataset = run.study.dataset
     cohort = dataset.cohorts.get(pk=key)
     definition = saved.usable_definition(cohort)
-    found = {cohort.name: _among(run, selection.cases_in(dataset.version, definition))}
+    keys = load_case_keys(run.version)
+    found = {cohort.name: np.isin(keys, _keys(selection.cases_in(dataset.version, definition)))}
     if definition.steps and (last := definition.steps[-1]).rule == "wait":
         # The fair match for those treated late is those treated in time, and not those never treated.
-        near = _among(run, selection.near_misses(dataset.version, definition))
+        near = np.isin(keys, _keys(selection.near_misses(dataset.version, definition)))
         found.setdefault(f"Had {last.value.activity}, but not in the cohort", near)
     return found
 
 
+def _by_deviation(run: Run, place: str) -> dict[str, Flags]:
+    keys = _keys(run.version.traces.filter(fits__run=run, fits__kinds__contains=[int(place)]))
+    return {run.results["deviations"][int(place)]["text"]: np.isin(load_case_keys(run.version), keys)}
+
+
 def _by_flag(run: Run, other: str) -> dict[str, Flags]:
-    scored = Run.objects.select_related("threshold").defer("summary").get(pk=other)
-    flagged = _among(run, scored.scores.filter(rank__lte=scored.threshold.flagged).values("trace__case"))
-    if scored.version_id == run.version_id:
-        return {"Flagged": flagged, "Not flagged": ~flagged}
-    return {"Flagged": flagged, "Not flagged": _among(run, scored.version.traces.values("case")) & ~flagged}
+    scored, ranked = _ranked_cases(other)
+    flagged, rest = np.split(ranked, [scored.threshold.flagged])
+    keys = load_case_keys(run.version)
+    return {"Flagged": np.isin(keys, flagged), "Not flagged": np.isin(keys, rest)}
 
 
 def _by_cluster(run: Run, other: str) -> dict[str, Flags]:
-    """Matched by case, since the other run may be on another version or cohort."""
-    cluster_of = dict(Run.objects.get(pk=other).scores.values_list("trace__case", "cluster"))
-    cases = run.version.traces.order_by("position").values_list("case", flat=True)
-    return _largest(TextColumn.of([f"Cluster {cluster_of[c]}" if cluster_of.get(c) else "" for c in cases]))
+    scored, ranked = _ranked_cases(other)
+    cluster = np.array(scored.scores.aggregate(all=ArrayAgg("cluster", order_by="rank"))["all"])
+    keys, largest = load_case_keys(run.version), range(1, min(cluster.max(), MOST_GROUPS) + 1)
+    return {f"Cluster {number}": np.isin(keys, ranked[cluster == number]) for number in largest}
 
 
-def _among(run: Run, cases: QuerySet[Any, Any]) -> Flags:
-    positions = run.version.traces.filter(case__in=cases).aggregate(all=ArrayAgg("position", default=[]))
-    among = np.zeros(run.version.case_count, bool)
-    among[positions["all"]] = True
-    return among
+def _ranked_cases(run: str) -> tuple[Run, Ints]:
+    """An anomaly run, and its cases' keys. These match them, since it may be on another version or cohort."""
+    scored = Run.objects.select_related("threshold", "version").defer("summary").get(pk=run)
+    return scored, load_case_keys(scored.version)[load_arrays(scored, "ranking")["position"]]
+
+
+def _keys(traces: QuerySet[Trace, Any]) -> list[int]:
+    keys: list[int] = traces.aggregate(all=ArrayAgg("case", default=[]))["all"]
+    return keys
 
 
 def _largest(column: TextColumn) -> dict[str, Flags]:
@@ -169,3 +147,13 @@ def _largest(column: TextColumn) -> dict[str, Flags]:
     return {
         column.names[code]: column.codes == code for code in np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
     }
+
+
+_DIVISIONS = {
+    "attribute": _by_value,
+    "period": _by_period,
+    "cohort": _by_cohort,
+    "deviation": _by_deviation,
+    "flagged": _by_flag,
+    "clusters": _by_cluster,
+}

@@ -18,7 +18,7 @@ from mining.engines.pathways.model import END, START, Node, Pathway, Source, Tra
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import Soundness, check_soundness
 from mining.engines.pathways.versions import Difference, difference
-from mining.models.datasets import Vocabulary
+from mining.models.datasets import Dataset, Vocabulary
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.services.monitors.guard import check_none_depends_on
 
@@ -55,6 +55,14 @@ def known_activities(member: Member) -> set[str]:
     versions = member.hospital.datasets.order_by("-pk").values("current")[:MOST_SUGGESTING_LOGS]
     names = Vocabulary.objects.filter(version__in=versions).values_list("activities", flat=True)
     return {name for activities in names for name in activities[:MOST_SUGGESTED]}
+
+
+def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
+    """Those that have any of its steps, with the most first."""
+    logs = member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
+    steps, listed = set(pathway.activities), logs.values_list("pk", "current__vocabulary__activities")
+    shared = {pk: len(steps.intersection(activities)) for pk, activities in listed}
+    return sorted((log for log in logs if shared.get(log.pk)), key=lambda log: -shared[log.pk])
 
 
 def published(saved: HospitalPathway) -> Pathway | None:

@@ -21,6 +21,7 @@ from mining.engines.pathways.heat import MEASURES, heat_marks
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.engines.pathways.svg import Mark, Marks, arrow_words, layout, to_svg
+from mining.engines.pathways.traces import patients_by_activity
 from mining.engines.pathways.usage import Coverage, Instances, Usage
 from mining.models.datasets import Trace
 from mining.models.studies import Run
@@ -44,7 +45,7 @@ class Map:
 
     @cached_property
     def pathway(self) -> Pathway:
-        return from_document(load_json(self.run, f"pathway {self.detail}"))
+        return from_document(json_of(load_arrays(self.run, f"pathway {self.detail}")))
 
     @cached_property
     def diagram(self) -> Diagram:
@@ -107,7 +108,7 @@ class Map:
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
-        return load_json(self.run, f"figures {self.detail}")
+        return json_of(load_arrays(self.run, f"figures {self.detail}"))
 
 
 def map_of(run: Run, detail: object = None) -> Map:
@@ -119,13 +120,20 @@ def map_of(run: Run, detail: object = None) -> Map:
 def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
     """All that a `Map` reads, to be given to `save_all`."""
     pathway, diagram = usage.pathway, layout(usage.pathway)
-    titled = {f"step-{step}": (pathway.name(step), usage.at_step(step)) for step in pathway.steps}
+    titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
     for index, arrow in enumerate(diagram.arrows):
         titled[f"arrow-{index}"] = arrow_words(pathway, arrow), usage.along(arrow.transitions)
+    parts = {part: _described(title, instances) for part, (title, instances) in titled.items()}
+    had = dict(zip(usage.log.activity.names, patients_by_activity(usage.log).tolist(), strict=True))
+    for step in pathway.steps:
+        parts[f"step-{step}"] |= {
+            "activity": pathway.name(step),
+            "at_any_time": had.get(pathway.name(step), 0),
+        }
     figures = {
         "diagram": diagram,
         "marks": {measure: heat_marks(usage, diagram, measure) for measure in MEASURES},
-        "parts": {part: _described(title, instances) for part, (title, instances) in titled.items()},
+        "parts": parts,
     }
     everyone = usage.log.case_count
     members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
@@ -138,7 +146,7 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
             if values.any():
                 times[part, measure] = Times.of(members[part], _means(each.patients, cases, values))
     return pathway_arrays(pathway, detail) | {
-        f"figures {detail}": _json_arrays(figures),
+        f"figures {detail}": json_arrays(figures),
         f"members {detail}": {"bits": np.array(list(members.values()))},
         f"times {detail}": {"keys": np.array(list(times))}
         | _joined("grade", [each.grade for each in times.values()])
@@ -147,7 +155,7 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
 
 
 def pathway_arrays(pathway: Pathway, detail: int) -> dict[str, Arrays]:
-    return {f"pathway {detail}": _json_arrays(to_document(pathway))}
+    return {f"pathway {detail}": json_arrays(to_document(pathway))}
 
 
 def level_summary(usage: Usage, detail: int) -> dict[str, object]:
@@ -159,8 +167,8 @@ def save_all(run: Run, stored: Mapping[str, Arrays]) -> None:
         save_arrays(run, name, arrays)
 
 
-def load_json(run: Run, name: str) -> Any:
-    return json.loads(load_arrays(run, name)["json"].tobytes())
+def json_of(arrays: Mapping[str, NDArray[Any]]) -> Any:
+    return json.loads(arrays["json"].tobytes())
 
 
 def packed(cases: Ints, count: int) -> Bits:
@@ -169,7 +177,7 @@ def packed(cases: Ints, count: int) -> Bits:
     return np.packbits(members)
 
 
-def _json_arrays(value: object) -> Arrays:
+def json_arrays(value: object) -> Arrays:
     return {"json": np.frombuffer(json.dumps(value, default=vars).encode(), np.uint8)}
 
 

@@ -27,17 +27,11 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     saved = pathway_or_404(member, pathway)
     draft, sent = library.draft_of(saved), request.POST or request.GET
     # The numbers in a part's name hold for one revision only.
-    stale = sent.get("revision", str(saved.revision)) != str(saved.revision)
-    part = "" if stale else sent.get("part", "")
-    offer = offer_for(draft, part)
-    if stale:
+    if sent.get("revision", str(saved.revision)) != str(saved.revision):
         messages.warning(request, "Someone has changed the draft meanwhile. Look it over, then try again.")
-        response = redirect(request.path)
-        return (
-            HttpResponse(headers={"HX-Redirect": request.path})
-            if "HX-Request" in request.headers
-            else response
-        )
+        in_panel = "HX-Request" in request.headers
+        return HttpResponse(headers={"HX-Redirect": request.path}) if in_panel else redirect(request.path)
+    offer = offer_for(draft, part := sent.get("part", ""))
     if edit := next((edit for edit in offer.edits if edit.name == request.POST.get("edit")), None):
         edit.bind(request.POST)
         if edit.form.is_valid():

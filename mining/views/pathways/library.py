@@ -11,13 +11,12 @@ from careweb.accounts.roles import Permission
 from careweb.pages import download, posted, refusals_into, values_of
 from mining.charts.pathways import plain_drawing
 from mining.engines.pathways.document import from_document
-from mining.engines.pathways.export import MEDIA_TYPES, exported
+from mining.engines.pathways.export import FORMATS, MEDIA_TYPES, exported
 from mining.engines.pathways.svg import HEAT
 from mining.engines.pathways.versions import difference
 from mining.forms.pathways import NewPathwayForm, SimulationForm
-from mining.models.datasets import Dataset
 from mining.models.pathways import HospitalPathway, PathwayVersion
-from mining.services import datasets, studies
+from mining.services import studies
 from mining.services.pathways import library
 
 
@@ -60,9 +59,9 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
             "shown": shown,
             "changes": changes,
             "drawing": plain_drawing(shown, (changes.steps if changes else [], "changed", HEAT[2])),
-            "formats": MEDIA_TYPES,
+            "formats": FORMATS,
             "simulation": SimulationForm(),
-            "logs": datasets.datasets_of(member).filter(kind=Dataset.Kind.LOG).defer("current__summary"),
+            "logs": library.logs_to_check(member, shown),
             "studies": checks,
         }
     return render(request, "pathway/page.html", context)

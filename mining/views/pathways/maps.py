@@ -1,5 +1,6 @@
 """The picture of a pathway or conformance run, and what can be reached from it."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,13 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, download, posted, refusals_into
 from mining.charts import pathways as charts
-from mining.engines.pathways.export import MEDIA_TYPES
+from mining.engines.pathways.export import FORMATS, MEDIA_TYPES
 from mining.engines.pathways.heat import MEASURES, route_marks
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.forms.pathways import GroupsForm, NameForm
 from mining.services import cases
-from mining.services.pathways import groups, library
+from mining.services.pathways import library
+from mining.services.pathways.differences import differences
 from mining.services.pathways.maps import Map, map_of
 from mining.services.pathways.routes import route_of
 from mining.views.lookups import results_or_404, trace_or_404
@@ -31,7 +33,7 @@ def page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
     if shown.coverage:
         measure = _measure(request)
-        context |= {"measure": measure, "measures": MEASURES, "formats": MEDIA_TYPES}
+        context |= {"measure": measure, "measures": MEASURES, "formats": FORMATS}
         marks = shown.marks(measure)
         if variant := request.GET.get("variant"):
             _, positions = part_or_404(shown, f"variant-{variant}")
@@ -49,7 +51,7 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
     filters = FilterForm(request)
     listed = filters.page_of(positions)
     in_panel = request.headers.get("HX-Target") == "panel"
-    times = {"Waiting time": figures.get("waits"), "Duration": figures.get("durations")}
+    times = {"Wait since the step before": figures.get("waits"), "Duration": figures.get("durations")}
     context |= {
         "name": name,
         "part": figures,
@@ -69,6 +71,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     context |= {
         "trace": trace,
         "route": route,
+        "deviations": Counter(map(str, route.deviations)).items(),
         "events": cases.shown_events(member, route.events),
         "marked": {each.event for each in route.deviations},
         "attributes": cases.shown_attributes(member, shown.run.study.dataset, trace),
@@ -88,7 +91,7 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         nobody = np.zeros(shown.run.version.case_count, bool)
         first = form.groups.get(form.data["first"], nobody)
         second = form.groups.get(form.data["second"], ~first)
-        rows = groups.differences(shown, first, second)
+        rows = differences(shown, first, second)
         context |= {
             "sizes": (int(first.sum()), int(second.sum())),
             "rows": [
