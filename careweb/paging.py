@@ -22,4 +22,4 @@ class Counted:
         if page.start < FAR:
             return self.rows[page]
         # Keys first, or every row that is skipped would be joined to its case.
-        return self.rows.filter(pk__in=list(self.rows.values_list("pk", flat=True)[page]))
+        return self.rows.filter(pk__in=self.rows.values("pk")[page])

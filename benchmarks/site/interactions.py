@@ -106,6 +106,10 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
     rounds.start(actor=ward.physician, rater=round.raters.get())
     yield "truth:blind_case, under way", get("physician", "truth:blind_case", round.pk, 1), _is_shown
     yield "Answering blind", post("physician", "truth:blind_case", round.pk, 1, answer="normal"), _is_saved
+    rounds.finish(actor=ward.physician, rater=round.raters.get())
+    drawn = round.sample.latest("pk").case.pseudonym
+    yield "truth:disputed, once finished", get("admin", "truth:disputed", round.pk, drawn), _is_shown
+    yield "Adjudicating", post("admin", "truth:adjudicate", round.pk, drawn, answer="normal"), _is_saved
 
 
 def _is_shown(response: Any) -> bool:

@@ -3,6 +3,7 @@
 The routes are those that the access tests declare, so none can be left out. Run by the `pages` benchmark.
 """
 
+import gc
 import json
 import os
 import pkgutil
@@ -68,6 +69,8 @@ def _measured(cases: int) -> dict[str, object]:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")  # As PostgreSQL would within a minute, in the middle of the timing.
 
+    routes = set(import_module("tests.site.test_access").route_names(get_resolver().url_patterns))
+    gc.freeze()  # As the web server does, once it has loaded the pages.
     timings, reached = {}, set()
     for name, request, is_taken in _requests(ward):
         response, timing = _timed(request)
@@ -76,8 +79,7 @@ def _measured(cases: int) -> dict[str, object]:
         if response.status_code < 400:
             timings[name] = timing
             reached.add(response.resolver_match.view_name)
-    routes = import_module("tests.site.test_access").route_names(get_resolver().url_patterns)
-    return {"timings": timings, "not_timed": sorted(set(routes) - reached)}
+    return {"timings": timings, "not_timed": sorted(routes - reached)}
 
 
 def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool] | None]]:
@@ -120,14 +122,16 @@ def _get_or_post(client: Client, address: str) -> Any:
 def _timed(request: Callable[[], Any]) -> tuple[Any, Timing]:
     """Each attempt is undone, so a write is timed without the wait for the disk."""
     seconds: list[float] = []
+    connection.check_constraints()  # Those that the setting up has left.
     while len(seconds) < REPEATS and sum(seconds) < ENOUGH_SECONDS:
         connection.queries_log.clear()
         with transaction.atomic():
+            started = time.perf_counter()
             with CaptureQueriesContext(connection) as queries:
-                started = time.perf_counter()
                 response = request()
                 response.getvalue()
-                seconds.append(time.perf_counter() - started)
+            connection.check_constraints()  # As a commit would.
+            seconds.append(time.perf_counter() - started)
             transaction.set_rollback(True)
     is_download = response.get("Content-Disposition", "").startswith("attachment")
     return response, Timing(min(seconds), seconds[0], len(queries), is_download)
