@@ -1,8 +1,11 @@
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
 from statistics import median
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from mining.engines.logs.cohorts import Condition, Definition
@@ -15,8 +18,8 @@ from mining.services import studies
 from mining.services.anomaly import thresholds
 from mining.services.cohorts import saved
 from mining.services.logs.storage import store_log
-from mining.services.review import outcomes
-from mining.services.review.queue import Queue
+from mining.services.review import outcomes, verdicts
+from mining.services.review.queue import Queue, take_next
 from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
 
 FLAGGED = 8
@@ -113,11 +116,19 @@ def test_two_physicians_get_different_cases_and_lose_nothing_on_the_same_one(war
     assert "One view" not in client_of(ward.researcher).get(ward.url("review:overview", run.pk)).text
 
 
-def test_of_two_who_reach_for_one_case_at_once_the_slower_gets_the_next(ward, run, monkeypatch):
-    monkeypatch.setattr(Queue, "holders", {})  # As both saw the queue.
-    assert [
-        Reviewer(ward, run, member).rank for member in (ward.physician, ward.add_member("physician"))
-    ] == [1, 2]
+@pytest.mark.django_db(transaction=True)
+def test_physicians_who_race_through_the_queue_each_get_other_cases(ward, run):
+    thresholds.flag_count(actor=ward.researcher, run=run, count=50)
+
+    def review(member):
+        with closing(connection):
+            while case := take_next(actor=member, run=run):
+                verdicts.give(actor=member, case=case, kind="normal")
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(review, [ward.add_member("physician") for _ in range(6)]))
+    reviewed = list(Verdict.objects.values_list("case", flat=True))
+    assert len(reviewed) == len(set(reviewed)) == run.threshold.flagged
 
 
 def test_a_case_left_open_goes_back_to_the_others(ward, run):

@@ -64,7 +64,6 @@ class Queue:
 
     def ranks_held_by(self, member: Member) -> list[int]:
         """Of waiting cases, in order."""
-        # Holders are read first: a hold is let go only after its verdict, so no case falls between the two.
         return sorted({rank for rank, holder in self.holders.items() if holder == member.pk} - self._done)
 
     def free_ranks(self, after: int = 0) -> Iterator[int]:
@@ -87,7 +86,10 @@ class Queue:
     @cached_property
     def holders(self) -> dict[int, int]:
         """Rank to the member who has it: by assignment, or because the queue just handed it to them."""
-        scores = self.flagged.filter(trace__case__assignment__in=Assignment.objects.filter(_stands()))
+        standing = Assignment.objects.filter(Q(until=None) | Q(until__gt=Now()))
+        # A colleague who is no longer a physician holds nothing.
+        held = standing.filter(reviewer__roles__overlap=roles_with(Permission.REVIEW))
+        scores = self.flagged.filter(trace__case__assignment__in=held)
         return dict(scores.values_list("rank", "trace__case__assignment__reviewer"))
 
     @cached_property
@@ -100,18 +102,22 @@ class Queue:
         return self._reviewed | self.harmless_ranks
 
 
+@transaction.atomic
 def take_next(*, actor: Member, run: Run, after: int = 0) -> Case | None:
     """The member's assigned cases come first. Ranks up to `after` were skipped, and come round again last."""
     actor.require(Permission.REVIEW)
+    _take_turns(run)
     actor.assignments.filter(until__isnull=False).delete()
     queue = Queue(run)
     own = queue.ranks_held_by(actor)
     later, earlier = [rank for rank in own if rank > after], [rank for rank in own if rank < after]
-    for rank in chain(later, earlier, queue.free_ranks(after), own):
-        case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
-        if _hold(actor, case):
-            return case
-    return None
+    if not (rank := next(chain(later, earlier, queue.free_ranks(after), own), None)):
+        return None
+    case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
+    Assignment.objects.filter(case=case, until__isnull=False).delete()
+    hold = Assignment(case=case, reviewer=actor, until=Now() + HELD_FOR)
+    Assignment.objects.bulk_create([hold], ignore_conflicts=True)  # A person's assignment stays.
+    return case
 
 
 @transaction.atomic
@@ -134,25 +140,13 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
 @transaction.atomic
 def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int:
     """The most unusual waiting cases that nobody has. Gives how many there were."""
-    # Two people who assign at once take turns, or both would be told that they gave out the same cases.
-    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
+    _take_turns(run)
     ranks = list(islice(Queue(run).free_ranks(), count))
     cases = list(Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
 
 
-def _hold(member: Member, case: Case) -> bool:
-    """False if a colleague was quicker. The table's key decides, so nobody waits for a turn at the queue."""
-    hold = {"reviewer": member, "until": Now() + HELD_FOR}
-    found, is_new = Assignment.objects.get_or_create(case=case, defaults=hold)
-    if is_new or found.reviewer_id == member.pk:
-        return True
-    if Assignment.objects.filter(~_stands(), case=case).delete()[0]:
-        return _hold(member, case)
-    return False
-
-
-def _stands() -> Q:
-    """A filter for assignments. A colleague who is no longer a physician holds nothing."""
-    return (Q(until=None) | Q(until__gt=Now())) & Q(reviewer__roles__overlap=roles_with(Permission.REVIEW))
+def _take_turns(run: Run) -> None:
+    """Until the transaction ends, so that two people are not handed the same case."""
+    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
