@@ -5,6 +5,7 @@ from django import forms
 
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.material import Material
+from mining.forms.names import NamesField
 from mining.forms.patterns import PatternForm
 from mining.services.patterns.kinds import ON_LOGS
 from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material
@@ -29,18 +30,17 @@ class LogPatternsForm(PatternForm):
         version = self.dataset.version
         activities = [(name, name) for name in self.activity_names()]
         for name in ("required", "forbidden"):
-            boxes = forms.CheckboxSelectMultiple
-            self.put(name, forms.MultipleChoiceField(choices=activities, widget=boxes, required=False))
+            self.put(name, NamesField(""))
         looks_before = "Patterns are sought in the two windows before its first occurrence."
         outcome = forms.ChoiceField(
             choices=[("", "Choose…"), *activities], required=False, help_text=looks_before
         )
         self.put("outcome_activity", outcome)
         self._offer_groups()
-        self.fields["min_support"].help_text = "The fewest cases that a pattern needs"
+        self.fields["min_support"].help_text = "The fewest cases that a pattern needs."
         self.fields[
             "task"
-        ].help_text = "A pattern is one activity or several in order, with anything in between"
+        ].help_text = "A pattern is one activity or several in order, with anything in between."
         if "min_support" not in self.initial:
             self.initial["min_support"] = max(2, min(20, version.case_count // 10))
 
@@ -56,7 +56,7 @@ class LogPatternsForm(PatternForm):
         ]
         self.group_names = {key: label for _, named in choices for key, label in named}
         group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
-        group.help_text = "These cases are set against the rest"
+        group.help_text = "These cases are set against the rest."
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
         self.fields["group"] = group
         for values in (values for named in groups.values() for _, values in named):

@@ -73,11 +73,15 @@ def _compared(rows: NDArray[np.int64], results: StoredResults, disclosure: Discl
             ]
         )
     facts = [("Standing out from chance (adjusted p under 0.05)", f"{summary['standing_out']:,}")]
+    if results.design == "groups":
+        facts += zip(
+            ("Cases in the group", "In the rest"), map(disclosure.count, summary["sides"]), strict=True
+        )
     if placebo := summary["placebo"]:
         facts.append(("Standing out in the placebo run", f"{placebo['standing_out']:,}"))
     paragraph = (
         "These patterns are hypotheses: an association does not show a cause. Odds ratios are worked out "
-        "from the rounded counts, so they differ a little from the study's own."
+        "from the rounded counts, so they differ a little from the study’s own."
     )
     charts = [forest_plot(drawn[:MOST_DRAWN])] if drawn else []
     header = ["Pattern", *pair.values(), "Odds ratio (95% interval)", "Stands out"]

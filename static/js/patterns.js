@@ -1,7 +1,7 @@
 // The form of a pattern study: code search, and the editor for rules. `on` comes from careweb.js.
 "use strict";
 {
-  const BOX = ".picker [role=combobox]";
+  const BOX = ".code-picker [role=combobox]";
   const listOf = (box) => box.parentElement.querySelector("[role=listbox]");
   const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
   const searches = new WeakMap();
@@ -13,7 +13,7 @@
   }
 
   async function suggest(box) {
-    const body = new URLSearchParams({ field: box.parentElement.dataset.picker, text: box.value });
+    const body = new URLSearchParams({ field: box.parentElement.dataset.field, text: box.value });
     body.set("csrfmiddlewaretoken", box.form.elements.csrfmiddlewaretoken.value);
     const asked = box.value;
     const response = await fetch(box.form.dataset.codes, { method: "POST", body });
@@ -25,7 +25,7 @@
   }
 
   function add(box, code, label = "") {
-    const chips = box.parentElement.querySelector(".chips");
+    const chips = box.parentElement.querySelector(".chosen-codes");
     if (![...chips.querySelectorAll("input")].some((input) => input.value === code)) {
       const chip = box.parentElement.querySelector("template").content.firstElementChild.cloneNode(true);
       chip.querySelector("input").value = chip.querySelector("b").textContent = code;
@@ -44,14 +44,14 @@
     let option = !listOf(box).hidden && listOf(box).querySelector("[aria-selected=true]");
     if (!option && typed.length === 1 && !["GENERIC", "BRAND"].includes(typed[0])) {
       await searches.get(box);
-      option = listOf(box).querySelector("[role=option]");
+      option = listOf(box).querySelector("[data-code]");
     }
     if (option) add(box, option.dataset.code, option.dataset.label);
     else typed.forEach((code) => add(box, code));
   }
 
   function move(box, by) {
-    const options = [...listOf(box).querySelectorAll("[role=option]")];
+    const options = [...listOf(box).querySelectorAll("[data-code]")];
     const now = options.findIndex((option) => option.ariaSelected === "true");
     const next = options.at(now < 0 && by < 0 ? -1 : (now + by) % options.length);
     if (!next) return;
@@ -70,11 +70,11 @@
     act(box);
   });
   on("mousedown", ".suggestions", (list, event) => event.preventDefault()); // The box keeps the focus.
-  on("click", ".suggestions [role=option]", (option) =>
-    add(option.closest(".picker").querySelector("[role=combobox]"), option.dataset.code, option.dataset.label),
+  on("click", ".suggestions [data-code]", (option) =>
+    add(option.closest(".code-picker").querySelector("[role=combobox]"), option.dataset.code, option.dataset.label),
   );
   on("click", "[data-remove-code]", (button) => {
-    const box = button.closest(".picker").querySelector("[role=combobox]");
+    const box = button.closest(".code-picker").querySelector("[role=combobox]");
     button.parentElement.remove();
     box.focus();
     changed(box);

@@ -12,11 +12,12 @@ from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
-from mining.models.datasets import Dataset
+from mining.models.datasets import Case, Dataset
 from mining.reports.report import sections_of
 from mining.services import studies
 from mining.services.patterns.claims import erase_patient, load_claims
 from mining.services.patterns.held import finding, rows_held
+from mining.services.patterns.records import records_of
 from mining.services.patterns.results import StoredResults
 from mining.services.patterns.timelines import Supporters
 from tests.engines.patterns.stock_clingo import patterns_from_bundle
@@ -92,6 +93,11 @@ def test_patients_whose_leading_zeros_were_lost_are_not_taken_for_others(ward):
     )
     page = ward.confirm(ward.upload(diagnoses.replace("\n7,", "\n007,"), "diagnoses", into=claims))
     assert "2 of 2 (100%) patients have both" in page.text
+    ward.confirm(
+        ward.upload("patient,date,drug\n007,2021-01-03,Y\n120,2021-01-05,Z\n", "deliveries", into=claims)
+    )
+    records = records_of(ward.researcher, Case.objects.get(dataset=claims, identifier="007"))
+    assert [(record.day, record.code) for record in records] == [(0, "X"), (2, "Y"), (31, "G40")]
 
 
 def test_the_wizard_asks_for_what_it_cannot_guess(ward):

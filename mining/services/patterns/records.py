@@ -4,8 +4,6 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import numpy as np
-
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.columns import key_of
@@ -36,7 +34,7 @@ def records_of(member: Member, case: Case, text: str = "") -> list[Record]:
         return []
     rows: list[tuple[int, str, str, Drug, int | None]] = []
     for records in (claims.diagnoses, claims.deliveries):
-        for row in np.flatnonzero(records.patient == patient):
+        for row in records.rows_of(patient):
             day, code = int(records.day[row]), records.codes[records.code[row]]
             if records is claims.diagnoses:
                 rows.append((day, code, knowledge.diagnoses.labels.get(code, code), UNKNOWN_DRUG, None))
