@@ -170,7 +170,7 @@ class Patients(Polled):
         Permission.SEE_IDENTITY, "Patients in care, by concern", gives=StayOut, paged=True, audited=False
     )
     def get(self, member: Member, id: int) -> QuerySet[Stay]:
-        return alerts.in_care(monitor_or_404(member, id))
+        return alerts.in_care(member, monitor_or_404(member, id))
 
 
 class OnePatient(Resource):

@@ -5,6 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
+from careweb.accounts.models import Member
 from careweb.audit.models import Entry
 from mining.engines.errors import Refusal
 from mining.models.monitors import Alert, Monitor, Stay, Tuning
@@ -14,6 +15,8 @@ from mining.services.demo import hospital as demo
 from mining.services.demo import monitor as demo_monitor
 from mining.services.monitors import alerts, clock, joining, setup
 from mining.services.pathways import library
+from mining.services.truth import rounds
+from tests.site.api.client import Api
 from tests.site.monitoring import MILD, SEVERE, at, configured, heart_monitor, send, states
 from tests.site.ward import as_shown, client_of, run_jobs
 
@@ -151,16 +154,51 @@ def test_deleting_it_loses_no_event_and_deleting_the_log_leaves_nothing(ward):
     assert not any(model.objects.exists() for model in (Monitor, Tuning, Stay, Alert))
 
 
+def test_a_rater_in_a_blind_round_sees_no_alert_on_a_case_of_that_round(ward):
+    monitor, rater = heart_monitor(ward, detector=True), ward.physician
+    round = rounds.create_round(
+        actor=ward.admin, run=monitor.run, name="R", flagged=1, unflagged=0, raters=[rater]
+    )
+    rated = round.sample.get().case
+    raised = send(ward, monitor, rated.identifier, SEVERE, now=200).alerts
+    send(ward, monitor, "Not in the round", SEVERE, now=200)
+    api, client = Api(rater), client_of(rater)
+
+    def seen():
+        lists = [api("get", name, monitor.pk)["results"] for name in ("monitor_patients", "monitor_alerts")]
+        board = client.get(ward.url("monitor:board", monitor.pk)).context
+        answers = [
+            client.get(ward.url("monitor:patient", monitor.pk, rated.pseudonym)),
+            api.send("get", "monitor_patient", monitor.pk, rated.pseudonym),
+        ]
+        return [
+            *(rated.identifier in {row["case"] for row in rows} for rows in lists),
+            *(answer.status_code == 200 for answer in answers),
+            len(board["page"]) == 2,
+            board["counts"]["new"] == 2,
+            alerts.to_review(rater, monitor).count() == 2,
+        ]
+
+    rounds.start(actor=rater, rater=round.raters.get())
+    assert not any(seen())
+    assert api.send("post", "acknowledge_alert", raised[0].pk).status_code == 409
+    assert alerts.counts(rater, monitor) == {"hidden": 1, "in_care": 1, "new": 1, "acknowledged": 0}
+    assert alerts.counts(ward.admin, monitor)["new"] == 2
+    rounds.finish(actor=rater, rater=round.raters.get())
+    assert all(seen())
+
+
 def test_the_demos_ward_looks_sensible_at_once_and_weeks_later(ward):
     demo.ensure_hospital().jobs.exclude(run__study__kind="anomaly").filter(kind="run").update(
         state="cancelled"
     )
     run_jobs()
+    member = Member.objects.filter(hospital=demo.ensure_hospital()).first()
     for days in (0, 0.1, 23):
         now = timezone.now() + timedelta(days=days)
         clock.tick(now)
         demo_monitor.feed(now)
-        in_care = alerts.in_care(Monitor.objects.get())
+        in_care = alerts.in_care(member, Monitor.objects.get())
         assert 10 <= len(in_care) <= 50
         assert all(now - stay.started_at < timedelta(days=2) for stay in in_care)
         assert sum(bool(stay.standing_alerts) for stay in in_care) < len(in_care) / 2

@@ -12,6 +12,7 @@ from careweb.audit import trail
 from careweb.audit.models import Entry
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.models.review import Verdict
+from mining.models.truth import SampledCase
 from mining.services.monitors import judging, setup
 from mining.services.review import verdicts
 from mining.services.truth import blinding
@@ -29,8 +30,10 @@ def with_alerts(stays: QuerySet[Stay]) -> QuerySet[Stay]:
     return stays.prefetch_related(Prefetch("alerts", standing, "standing_alerts"))
 
 
-def in_care(monitor: Monitor) -> QuerySet[Stay]:
-    return with_alerts(monitor.stays.filter(is_closed=False)).order_by("-concern", "-height", "pk")
+def in_care(member: Member, monitor: Monitor) -> QuerySet[Stay]:
+    return with_alerts(_visible_stays(member, monitor).filter(is_closed=False)).order_by(
+        "-concern", "-height", "pk"
+    )
 
 
 def alerts_of(member: Member, monitor: Monitor) -> QuerySet[Alert]:
@@ -38,12 +41,20 @@ def alerts_of(member: Member, monitor: Monitor) -> QuerySet[Alert]:
     return raised.select_related("stay__case", "acknowledged_by").defer("stay__reports")
 
 
-def counts(monitor: Monitor) -> dict[str, int]:
+def counts(member: Member, monitor: Monitor) -> dict[str, int]:
+    """Of the patients in care. Those `hidden` from a rater are in no other count."""
+    is_rated = Q(case__in=_being_rated(member, monitor))
     return monitor.stays.filter(is_closed=False).aggregate(
-        in_care=Count("pk"),
-        new=Count("pk", filter=Q(concern=Stay.Concern.NEW)),
-        acknowledged=Count("pk", filter=Q(concern=Stay.Concern.ACKNOWLEDGED)),
+        hidden=Count("pk", filter=is_rated),
+        in_care=Count("pk", filter=~is_rated),
+        new=Count("pk", filter=~is_rated & Q(concern=Stay.Concern.NEW)),
+        acknowledged=Count("pk", filter=~is_rated & Q(concern=Stay.Concern.ACKNOWLEDGED)),
     )
+
+
+def check_may_see(member: Member, stay: Stay) -> None:
+    if not _visible_stays(member, stay.monitor).filter(pk=stay.pk).exists():
+        blinding.check(member, stay.monitor.dataset)
 
 
 def is_behind(monitor: Monitor) -> bool:
@@ -67,6 +78,7 @@ def to_review(member: Member, monitor: Monitor) -> QuerySet[Stay]:
 def acknowledge(*, actor: Member, stay: Stay, alerts: QuerySet[Alert]) -> None:
     """Those of the stay's `alerts` that nobody has yet."""
     actor.require(Permission.REVIEW)
+    check_may_see(actor, stay)
     setup.lock(stay.monitor)
     now = timezone.now()
     if alerts.filter(acknowledged_at=None).update(
@@ -101,6 +113,16 @@ def record_once_in_a_while(member: Member, path: str) -> None:
 
 
 def _visible_stays(member: Member, monitor: Monitor) -> QuerySet[Stay]:
-    """A rater in a blind round still sees the patients in care, who are in no round."""
+    """A rater in a blind round sees only patients in care, and of those only the ones not in the round."""
     stays = monitor.stays.exclude(started_at=None)
-    return stays.filter(is_closed=False) if blinding.blinding_round(member, monitor.dataset) else stays
+    if blinding.blinding_round(member, monitor.dataset):
+        return stays.filter(is_closed=False).exclude(case__in=_being_rated(member, monitor))
+    return stays
+
+
+def _being_rated(member: Member, monitor: Monitor) -> list[int]:
+    under_way = blinding.awaited_raters().filter(user=member.user_id, started=True)
+    sample = SampledCase.objects.filter(
+        round__dataset=monitor.dataset_id, round__in=under_way.values("round")
+    )
+    return list(sample.values_list("case", flat=True))

@@ -2,8 +2,7 @@ from django.shortcuts import get_object_or_404
 
 from careweb.accounts.models import Member
 from mining.models.monitors import Monitor, Stay
-from mining.services.monitors import setup
-from mining.services.truth import blinding
+from mining.services.monitors import alerts, setup
 
 
 def monitor_or_404(member: Member, pk: int) -> Monitor:
@@ -14,6 +13,5 @@ def stay_or_404(member: Member, monitor: int, pseudonym: str) -> Stay:
     found = monitor_or_404(member, monitor)
     stays = found.stays.exclude(started_at=None).select_related("case")
     stay = get_object_or_404(stays, case__dataset=found.dataset_id, case__pseudonym=pseudonym)
-    if stay.is_closed:
-        blinding.check(member, found.dataset)
+    alerts.check_may_see(member, stay)
     return stay

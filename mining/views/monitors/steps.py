@@ -17,7 +17,7 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
             reverse(f"monitor:{route}", args=[member.hospital_id, monitor.pk])
             for route in ("board", "setup", "next")
         )
-        counts = alerts.counts(monitor)
+        counts = alerts.counts(member, monitor)
         ward = f"{counted(counts['in_care'], 'patient')} in care, {counts['new']:,} with a new alert."
         if loss := setup.loss_of(monitor):
             yield f"“{monitor}” has stopped", loss, "See the monitor", settings
