@@ -10,12 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Mask
+from mining.engines.anomaly.context.courses import DETAILS, Courses, Floats, Ints
 from mining.engines.anomaly.context.evidence import Evidence
 from mining.engines.anomaly.context.explanation import explain
-from mining.engines.anomaly.context.flow import fit_readers
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.questions import gap_before
+from mining.engines.anomaly.context.readers import fit_readers
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.beginnings import arrival_order, beginnings, moments
 from mining.engines.monitoring.causes import Cause
@@ -41,14 +41,16 @@ class Detector:
         """`log` holds the cases that `model` was fitted on."""
         case, length = moments(log, within_instants=True)
         drawn = np.sort(np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count])
-        courses = Courses(beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names)
+        courses = Courses.of(
+            beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
+        )
         fold = np.unique(case[drawn], return_inverse=True)[1] % READERS
         readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress)
         return cls(replace(model, readers=readers))
 
     @property
     def aspects(self) -> list[str]:
-        return [*ORDER, *(name for name in self.model.tallies if name != PREMATURE)]
+        return [*ORDER, *(name for name in DETAILS if name != PREMATURE)]
 
     def peaks(self, log: EventLog) -> Floats:
         """[case, aspect]: the most evidence that the case has had, even with only part of an instant in."""
@@ -88,36 +90,25 @@ class Detector:
                 yield one, end - begin, table[begin:end]
 
     def _weigh(self, log: EventLog) -> Evidence:
-        return self.model.judge.weigh(Courses(log, self.model.names))
+        return self.model.judge.weigh(Courses.of(log, self.model.names))
 
     def _table(self, evidence: Evidence) -> Floats:
         """The gap after a case's last event is left out: that it stops there says nothing."""
-        log = evidence.courses.log
-        table = np.full((log.event_count, len(self.aspects)), -np.inf)
-        penalty = LENGTH_PENALTY * np.log(log.lengths + SHORT)
-        flow, before = evidence.flow, gap_before(log)
-        of_order = flow.evidence[before] - penalty[log.case_of_event], flow.extra, flow.lacking[before]
-        table[:, : len(ORDER)] = np.column_stack(of_order)
-        for column, aspect in enumerate(self.aspects[len(ORDER) :], len(ORDER)):
-            table[evidence.details[aspect].event, column] = evidence.details[aspect].evidence
-        return table
+        courses, flow, details = evidence
+        penalty, before = LENGTH_PENALTY * np.log(courses.lengths + SHORT), gap_before(courses)
+        of_order = flow.evidence[before] - penalty[courses.case_of_event], flow.extra, flow.lacking[before]
+        return np.column_stack([*of_order, np.delete(details.evidence, DETAILS.index(PREMATURE), axis=1)])
 
     def _cause(self, begun: EventLog, aspect: str, place: int) -> Cause:
         """The detector words its strongest evidence, so it is shown only this spot's."""
-
-        def only(values: Floats, wanted: Mask) -> Floats:
-            return np.where(wanted, np.maximum(values, 0), -np.inf)
-
-        whole = self._weigh(begun)
-        gaps = np.arange(begun.event_count + 1)
-        spot = whole._replace(
-            flow=whole.flow._replace(evidence=only(whole.flow.evidence, (gaps == place) & (aspect in ORDER))),
-            details={
-                name: it._replace(evidence=only(it.evidence, (it.event == place) & (name == aspect)))
-                for name, it in whole.details.items()
-            },
-        )
-        reason = explain(self.model, spot, ongoing=True)[0][0]
+        courses, flow, details = self._weigh(begun)
+        at_gaps, odds = np.full_like(flow.evidence, -np.inf), np.zeros_like(details.odds)
+        if aspect in ORDER:
+            at_gaps[place] = max(flow.evidence[place], 0)
+        else:
+            odds[place, DETAILS.index(aspect)] = details.odds[place, DETAILS.index(aspect)]
+        spot = Evidence(courses, flow._replace(evidence=at_gaps), details._replace(odds=odds))
+        reason = explain(self.model, begun, spot, ongoing=True)[0][0]
         known = max(begun.start[-1], begun.finish[place] if aspect in OWN_MATTER else begun.start[place])
         anchor = int(begun.start[reason.events[0]])
         return Cause(

@@ -1,4 +1,4 @@
-"""Cases in a model's own terms: its codes for names, and times that count from each case's start."""
+"""Cases in a model's own terms: its codes for names, and the details that it measures of each event."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
+from mining.engines.kernels import kernel
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_END, NO_VALUE, SECOND, EventLog, TextColumn
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-EVENTS_AT_ONCE = 100_000
+EVENTS_AT_ONCE = 50_000
+DETAILS = ("wait", "apart", "elapsed", "duration", "number", "result", "resource")
+WAIT, APART, ELAPSED, DURATION, NUMBER, RESULT, RESOURCE = range(len(DETAILS))
+_LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -26,100 +31,139 @@ class Names:
 
     @classmethod
     def of(cls, log: EventLog) -> "Names":
-        return cls(_in_use(log.activity), _in_use(_worded_results(log)), _in_use(log.resource))
+        return cls(*(list(it.compact().names) for it in (log.activity, _worded_results(log), log.resource)))
 
 
 @dataclass(frozen=True, eq=False)
 class Courses:
-    log: EventLog
     names: Names
+    offsets: Ints
+    activity: Ints
+    elapsed: Ints
+    details: Singles  # [event, detail]: seconds, a result, or the code of a name. NaN where there is none.
+
+    @classmethod
+    def of(cls, log: EventLog, names: Names) -> "Courses":
+        offsets, activity = log.offsets.copy(), _recoded(log.activity, names.activities)
+        details = np.full((log.event_count, len(DETAILS)), np.nan, np.float32)
+        details[:, NUMBER] = log.result.numbers.clip(-_LARGEST, _LARGEST)
+        duration = np.where(log.end == NO_END, NO_VALUE, log.finish - log.start)
+        coded = _recoded(_worded_results(log), names.results), _recoded(log.resource, names.resources)
+        _measure(offsets, activity, len(names.activities) + 1, log.elapsed, duration, *coded, details)
+        return cls(names, offsets, activity, log.elapsed, details)
+
+    @cached_property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def case_of_event(self) -> Ints:
+        return np.repeat(np.arange(self.case_count), self.lengths)
+
+    @property
+    def case_count(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def is_first(self) -> Mask:
+        """Whether each event is the first of its activity in its case."""
+        return ~np.isnan(self.details[:, ELAPSED])
 
     def take(self, cases: Ints) -> "Courses":
-        return Courses(self.log.take(cases), self.names)
+        begins = self.offsets[cases]
+        lengths = self.offsets[cases + 1] - begins
+        offsets = np.append(0, np.cumsum(lengths))
+        events = np.arange(offsets[-1]) + np.repeat(begins - offsets[:-1], lengths)
+        columns = (column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details))
+        return Courses(self.names, offsets, *columns)
 
     def batches(self, cases: Ints) -> Iterator[Ints]:
         """These cases in runs that keep the work's memory small."""
-        batch = np.cumsum(self.log.lengths[cases]) // EVENTS_AT_ONCE
+        batch = np.cumsum(self.lengths[cases]) // EVENTS_AT_ONCE
         return filter(len, np.split(cases, np.flatnonzero(np.diff(batch)) + 1))
-
-    @cached_property
-    def activity(self) -> Ints:
-        return _recoded(self.log.activity, self.names.activities)
-
-    @cached_property
-    def worded_result(self) -> Ints:
-        return _recoded(_worded_results(self.log), self.names.results)
-
-    @cached_property
-    def resource(self) -> Ints:
-        return _recoded(self.log.resource, self.names.resources)
-
-    @cached_property
-    def wait(self) -> Ints:
-        """Since the start of the event before; 0 for a case's first."""
-        return np.diff(self.log.elapsed, prepend=0).clip(0)
-
-    @cached_property
-    def duration(self) -> Floats:
-        return np.where(self.log.end == NO_END, np.nan, self.log.finish - self.log.start)
-
-    @cached_property
-    def occurrence(self) -> Ints:
-        return occurrences(self.log.case_of_event, self.activity)
 
     def line_up(self, seed: int) -> tuple[Ints, Ints]:
         """The cases in an order that only their content decides, and for each case the first one equal to it.
 
         Cases with the same activities stand together, so that dealing them out spreads them evenly.
         """
-        log = self.log
-        steps = _mixed(np.arange(log.event_count) - log.offsets[log.case_of_event] + seed, self.activity)
-        details = [log.elapsed, self.duration, log.result.numbers, self.worded_result, self.resource]
-        variant, content = (
-            np.add.reduceat(hashes, log.offsets[:-1]) for hashes in (steps, _mixed(steps, *details))
-        )
+        variant, content = np.empty((2, self.case_count), np.uint64)
+        bits = self.details.view(np.int32)
+        _hash(self.offsets, self.activity, self.elapsed, bits, seed, variant, content)
         line = np.lexsort((content, variant))
-        _, first, group = np.unique(content[line], return_index=True, return_inverse=True)
+        is_new = np.append(True, np.diff(content[line]) != 0)
         equal = np.empty_like(line)
-        equal[line] = line[first[group]]
+        equal[line] = line[is_new][np.cumsum(is_new) - 1]
         return line, equal
-
-
-def occurrences(group: Ints, activity: Ints) -> Ints:
-    """How many earlier events of its group have each event's activity."""
-    keys = group * (activity.max(initial=0) + 1) + activity
-    order = np.argsort(keys, kind="stable")
-    earlier = np.empty_like(order)
-    earlier[order] = np.arange(len(keys)) - run_starts(np.diff(keys[order], prepend=-1) != 0)
-    return earlier
-
-
-def run_starts(begins: Mask) -> Ints:
-    """For each place, the latest place up to it where a run begins."""
-    return np.maximum.accumulate(np.arange(len(begins)) * begins)
 
 
 def _worded_results(log: EventLog) -> TextColumn:
     return TextColumn(np.where(np.isnan(log.result.numbers), log.result.codes, NO_VALUE), log.result.names)
 
 
-def _in_use(column: TextColumn) -> list[str]:
-    return [column.names[code] for code in np.flatnonzero(np.bincount(column.codes + 1)[1:]).tolist()]
-
-
 def _recoded(column: TextColumn, names: Sequence[str]) -> Ints:
     code_of = {name: code for code, name in enumerate(names)}
-    used, place = np.unique(column.codes, return_inverse=True)
-    codes = [NO_VALUE if code < 0 else code_of.get(column.names[code], len(names)) for code in used.tolist()]
-    return np.array(codes, np.int64)[place]
+    return np.array([*(code_of.get(name, len(names)) for name in column.names), NO_VALUE])[column.codes]
 
 
-def _mixed(*columns: NDArray[np.generic]) -> NDArray[np.uint64]:
-    """A hash a row, of columns of 64-bit values."""
-    hashes = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        hashes += column.view(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        for _ in range(2):
-            hashes ^= hashes >> np.uint64(31)
-            hashes *= np.uint64(0xBF58476D1CE4E5B9)
-    return hashes
+@kernel
+def _measure(
+    offsets: Ints,
+    activity: Ints,
+    activities: int,
+    elapsed: Ints,
+    duration: Ints,
+    result: Ints,
+    resource: Ints,
+    details: Singles,
+) -> None:
+    last_case = np.full(activities, -1)
+    for case in range(len(offsets) - 1):
+        for event in range(offsets[case], offsets[case + 1]):
+            if event > offsets[case]:
+                wait = elapsed[event] - elapsed[event - 1]
+                details[event, APART] = wait > 0
+                if wait > 0:
+                    details[event, WAIT] = _as_spoken(wait)
+            if last_case[activity[event]] != case:
+                last_case[activity[event]] = case
+                details[event, ELAPSED] = _as_spoken(elapsed[event])
+            if duration[event] != NO_VALUE:
+                details[event, DURATION] = _as_spoken(duration[event])
+            if result[event] != NO_VALUE:
+                details[event, RESULT] = result[event]
+            if resource[event] != NO_VALUE:
+                details[event, RESOURCE] = resource[event]
+
+
+@kernel
+def _as_spoken(time: int) -> float:
+    """In seconds, rounded up to what a sentence can say exactly. This also keeps the tally small."""
+    unit = SECOND if time <= MINUTE else MINUTE if time <= DAY else HOUR if time <= 100 * DAY else DAY
+    return float(np.ceil(time / unit) * unit / SECOND)
+
+
+@kernel
+def _hash(
+    offsets: Ints,
+    activity: Ints,
+    elapsed: Ints,
+    details: NDArray[np.int32],
+    seed: int,
+    variant: NDArray[np.uint64],
+    content: NDArray[np.uint64],
+) -> None:
+    for case in range(len(offsets) - 1):
+        steps = rest = np.uint64(seed)
+        for event in range(offsets[case], offsets[case + 1]):
+            steps = _mixed(steps, activity[event])
+            rest = _mixed(rest, elapsed[event])
+            for detail in range(DURATION, details.shape[1]):
+                rest = _mixed(rest, details[event, detail])
+        variant[case], content[case] = steps, steps ^ rest
+
+
+@kernel
+def _mixed(so_far: np.uint64, value: int) -> np.uint64:
+    product = (so_far + np.uint64(value) + np.uint64(1)) * np.uint64(0xBF58476D1CE4E5B9)
+    return product ^ (product >> np.uint64(29))

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses
-from mining.engines.anomaly.context.details import Judged
+from mining.engines.anomaly.context.courses import DETAILS
+from mining.engines.anomaly.context.details import FEWEST_AFTER_SAME, groups_of
+from mining.engines.anomaly.context.evidence import Evidence
 from mining.engines.anomaly.context.reasons import Kind, Reason, few_of, of
 from mining.engines.anomaly.context.tally import Tally
-from mining.engines.logs.event_log import SECOND
+from mining.engines.logs.event_log import SECOND, EventLog
 from mining.engines.words import duration
 
 USUAL = 0.9
@@ -26,19 +27,26 @@ class _Told(NamedTuple):
 class _Finding:
     """One detail of one event, and the reference log's tally of that detail."""
 
-    def __init__(self, courses: Courses, judged: Judged, row: int, tally: Tally) -> None:
-        self.courses, self.log, self.tally = courses, courses.log, tally
-        self.event, self.high = int(judged.event[row]), bool(judged.high[row])
-        self.group, self.value = judged.group[row : row + 1], judged.value[row : row + 1]
-        self.name, self.total = self.log.activity[self.event], int(tally.size(self.group)[0])
+    def __init__(self, tally: Tally, log: EventLog, evidence: Evidence, event: int, detail: int) -> None:
+        courses = evidence.courses
+        self.log, self.event, self.name = log, event, log.activity[event]
+        self.value, self.high = float(courses.details[event, detail]), evidence.details.high[event, detail]
+        wide, narrow = groups_of(courses.activity, len(courses.names.activities) + 1, event, detail)
+        self.alike = tally.group(narrow)
+        self.counted_after = ""
+        if narrow != wide and self.alike.total >= FEWEST_AFTER_SAME:
+            self.counted_after = log.activity[event - 1]
+        elif narrow != wide:
+            self.alike = tally.group(wide)
+        self.total = self.alike.total
 
     def resource(self) -> _Told:
-        count = self._same()
+        count = self.alike.exactly(self.value)
         text = f"{self.name} by {self.log.resource[self.event]}, who did it {few_of(count, self.total)} times"
         return _Told("resource", f"{self.name} by an unusual resource", text, count)
 
     def result(self) -> _Told:
-        count = self._same()
+        count = self.alike.exactly(self.value)
         text = f"{self.name} was “{self.log.result[self.event]}”, as were {few_of(count, self.total)} results"
         return _Told("result", f"{self.name} with an unusual result", text, count)
 
@@ -54,7 +62,7 @@ class _Finding:
     def duration(self) -> _Told:
         bound, count = self._usual_limit()
         usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
-        fact = f"{self.name} took {duration(self.courses.duration[self.event])}"
+        fact = f"{self.name} took {duration(self.log.end[self.event] - self.log.start[self.event])}"
         title = f"{self.name} unusually {'long' if self.high else 'short'}"
         return _Told(
             "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
@@ -71,14 +79,14 @@ class _Finding:
         return _Told(*self._late_or_early(), text, count, "", bound)
 
     def wait(self) -> _Told:
-        (bound, count), other = self._usual_limit(), self._counted_after()
+        (bound, count), other = self._usual_limit(), self.counted_after
         usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
         waits = "such waits" if other else "waits for it"
         text = f"{self._waited()}; {of(count, self.total)} {waits} were {usual}"
         return _Told(*self._late_or_early(), text, count, other, bound)
 
     def apart(self) -> _Told:
-        count, other = self.total - self._same(), self._counted_after()
+        count, other = self.total - self.alike.exactly(self.value), self.counted_after
         usual = "when it was next, the two came together" if other else "it came with the event before"
         title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
         return _Told("late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other)
@@ -87,34 +95,25 @@ class _Finding:
         return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")
 
     def _waited(self) -> str:
-        return (
-            f"{self.name} {duration(self.courses.wait[self.event])} after {self.log.activity[self.event - 1]}"
-        )
-
-    def _counted_after(self) -> str:
-        narrow = self.group[0] != self.courses.activity[self.event]
-        return self.log.activity[self.event - 1] if narrow else ""
-
-    def _same(self) -> int:
-        return int((self.tally.at_most(self.group, self.value) - self.tally.below(self.group, self.value))[0])
+        wait = self.log.start[self.event] - self.log.start[self.event - 1]
+        return f"{self.name} {duration(wait)} after {self.log.activity[self.event - 1]}"
 
     def _usual_limit(self) -> tuple[float, int]:
         """A limit between the value and most others, and how many lie on the other side of it."""
-        tally, group, value = self.tally, self.group, self.value.astype(np.float32).astype(np.float64)
+        alike, value = self.alike, self.value
         if self.high:
-            limits = (tally.quantile(group, share) for share in (USUAL, 0.75, 0.5))
-            limit = next((limit for limit in limits if limit < value), value)
-            return float(limit[0]), int(tally.at_most(group, limit)[0])
+            limit = next((limit for limit in map(alike.quantile, (USUAL, 0.75, 0.5)) if limit < value), value)
+            return limit, alike.at_most(limit)
         # Many may share a limit itself, as with a fixed interval. Then a lower one says more.
-        limits = (np.maximum(tally.quantile(group, share), value) for share in (1 - USUAL, 0.05, 0.02))
-        limit = next((limit for limit in limits if tally.at_most(group, limit) <= self.total / 4), value)
-        return float(limit[0]), self.total - int(tally.at_most(group, limit)[0])
+        limits = (max(alike.quantile(share), value) for share in (1 - USUAL, 0.05, 0.02))
+        limit = next((limit for limit in limits if alike.at_most(limit) <= self.total / 4), value)
+        return limit, self.total - alike.at_most(limit)
 
 
-def detail_reason(courses: Courses, detail: str, judged: Judged, row: int, tally: Tally) -> Reason:
-    finding, log = _Finding(courses, judged, row, tally), courses.log
+def detail_reason(tally: Tally, log: EventLog, evidence: Evidence, event: int, number: int) -> Reason:
+    finding, detail = _Finding(tally, log, evidence, event, number), DETAILS[number]
     told: _Told = getattr(finding, detail)()
-    place = finding.event - int(log.offsets[log.case_of_event[finding.event]])
+    place = event - int(log.offsets[log.case_of_event[event]])
     events = (place, place - 1) if detail in ("wait", "apart") else (place,)
     return Reason(
         activity=finding.name,

@@ -1,14 +1,15 @@
 """A case's surprises, and the score that gathers them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Floats, Ints
-from mining.engines.anomaly.context.details import Judged, judge_details
-from mining.engines.anomaly.context.flow import Answers, Flow, Reader, read
-from mining.engines.anomaly.context.tally import Tally
+from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Singles
+from mining.engines.anomaly.context.details import Judged, Norms, judge_details
+from mining.engines.anomaly.context.flow import Flow, read
+from mining.engines.anomaly.context.questions import Answers
+from mining.engines.anomaly.context.readers import Reader
 
 KNOTS = 60
 BEYOND_ALL = 0.25  # What evidence counts for, past the most that the reference log had.
@@ -18,38 +19,40 @@ DECIMALS = 6
 class Ceiling(NamedTuple):
     """The networks can be too sure. Evidence that one gap in n reaches is worth no more than log n."""
 
-    claimed: Floats
+    claimed: Singles
     worth: Floats
 
     @classmethod
-    def of(cls, evidence: Floats) -> "Ceiling":
+    def of(cls, evidence: Singles) -> "Ceiling":
         ranked = np.sort(evidence)
         claimed = np.unique(ranked[-np.geomspace(1, len(ranked), KNOTS).astype(np.int64)])
         return cls(claimed, np.log(len(ranked) / (len(ranked) - np.searchsorted(ranked, claimed))))
 
-    def over(self, evidence: Floats) -> Floats:
-        beyond = BEYOND_ALL * (evidence - self.claimed[-1]).clip(0)
-        return np.minimum(evidence, np.interp(evidence, self.claimed, self.worth) + beyond)
+    def over(self, evidence: Singles) -> Singles:
+        # Most evidence is too slight to be capped, and finding its place among the knots is slow.
+        capped, some = evidence.copy(), np.flatnonzero(evidence > 0)
+        beyond = BEYOND_ALL * (evidence[some] - self.claimed[-1]).clip(0)
+        capped[some] = np.minimum(
+            evidence[some], np.interp(evidence[some], self.claimed, self.worth) + beyond
+        )
+        return capped
 
 
 class Evidence(NamedTuple):
     courses: Courses
     flow: Flow
-    details: dict[str, Judged]
+    details: Judged
 
     def totals(self) -> "Totals":
-        log = self.courses.log
-        odds = sum(
-            np.bincount(log.case_of_event[it.event], np.exp(it.evidence), log.case_count)
-            for it in self.details.values()
-        )
-        return Totals(self.flow.evidence, log.lengths + 1, np.asarray(odds))
+        odds = self.details.odds
+        by_case = np.add.reduceat(odds.ravel(), self.courses.offsets[:-1] * odds.shape[1], dtype=np.float64)
+        return Totals(self.flow.evidence, self.courses.lengths + 1, by_case)
 
 
 class Totals(NamedTuple):
     """The little of the evidence that scores need."""
 
-    flow: Floats
+    flow: Singles
     gaps: Ints
     details: Floats
 
@@ -64,8 +67,8 @@ class Judge(NamedTuple):
 
     answers: Answers
     readers: Sequence[Reader]
-    tallies: Mapping[str, Tally]
+    norms: Norms
 
     def weigh(self, courses: Courses, *, ongoing: bool = False) -> Evidence:
         flow = read(courses, self.answers, self.readers, ongoing=ongoing)
-        return Evidence(courses, flow, judge_details(courses, self.tallies))
+        return Evidence(courses, flow, judge_details(courses, self.norms))

@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Floats
+from mining.engines.anomaly.context.courses import ELAPSED, WAIT, Floats
 from mining.engines.anomaly.context.detail_reasons import detail_reason
 from mining.engines.anomaly.context.evidence import Evidence
 from mining.engines.anomaly.context.flow import Flow
 from mining.engines.anomaly.context.flow_reasons import Story
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.reasons import Reason
+from mining.engines.logs.event_log import EventLog
 
 MOST_REASONS = 3
 MOST_TRIED = 8
@@ -22,12 +23,11 @@ WORTH_A_LOOK = LONG_WAIT = 2.0
 TIMING, CAUSES = {"early", "late"}, {"order", "missing", "repeated"}
 
 
-def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[list[Reason]]:
-    """For each case, from one to three reasons, the strongest first."""
-    courses, log = evidence.courses, evidence.courses.log
+def explain(model: Model, log: EventLog, evidence: Evidence, *, ongoing: bool = False) -> list[list[Reason]]:
+    """For each case, from one to three reasons, the strongest first. The evidence is that of `log`."""
+    courses = evidence.courses
     answer = model.answers.of_activity[courses.activity]
     at_gaps = model.ceiling.over(evidence.flow.evidence)
-    details = list(evidence.details)
     at_events = _by_event(evidence)
 
     def findings(case: int) -> Iterator[tuple[Reason, bool]]:
@@ -35,7 +35,7 @@ def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[
         begin, end = log.offsets[case : case + 2].tolist()
         gaps, whole = slice(begin + case, end + case + 1), evidence.flow
         flow = Flow(at_gaps[gaps], whole.extra[begin:end], whole.lacking[gaps], whole.lacked[gaps])
-        untold, story = at_events[:, begin:end], None
+        untold, story = at_events[begin:end].T, None
         for tried in range(MOST_TRIED):
             gap, (detail, event) = int(flow.evidence.argmax()), divmod(int(untold.argmax()), end - begin)
             surprise = float(max(flow.evidence[gap], untold[detail, event]))
@@ -46,9 +46,7 @@ def explain(model: Model, evidence: Evidence, *, ongoing: bool = False) -> list[
                 reason, convincing = story.reason_at(gap, flow, ongoing)
                 flow.evidence[max(gap - 2, 0) : gap + 3] = -np.inf
             else:
-                name = details[detail]
-                row = int(np.searchsorted(evidence.details[name].event, begin + event))
-                reason = detail_reason(courses, name, evidence.details[name], row, model.tallies[name])
+                reason = detail_reason(model.tally, log, evidence, begin + event, detail)
                 untold[detail, event], convincing = -np.inf, True
             yield replace(reason, surprise=round(surprise, 3)), convincing
 
@@ -68,16 +66,13 @@ def _one_a_cause(findings: Iterator[tuple[Reason, bool]]) -> list[Reason]:
 
 
 def _by_event(evidence: Evidence) -> Floats:
-    """[detail, event]. All that follows a long wait is late because of it, so the wait gets the blame."""
-    log = evidence.courses.log
-    table = np.full((len(evidence.details), log.event_count), -np.inf)
-    for row, judged in zip(table, evidence.details.values(), strict=True):
-        row[judged.event] = np.where(judged.evidence > 0, judged.evidence, -np.inf)
-    wait, elapsed = (table[list(evidence.details).index(name)] for name in ("wait", "elapsed"))
-    waits, firsts = evidence.details["wait"], evidence.details["elapsed"]
-    long_waits, late = waits.event[waits.high & (waits.evidence > LONG_WAIT)], firsts.event[firsts.high]
+    """[event, detail]. All that follows a long wait is late because of it, so the wait gets the blame."""
+    courses, table, high = evidence.courses, evidence.details.evidence, evidence.details.high
+    table[table <= 0] = -np.inf
+    wait, elapsed = table[:, WAIT], table[:, ELAPSED]
+    long_waits, late = np.flatnonzero(high[:, WAIT] & (wait > LONG_WAIT)), np.flatnonzero(high[:, ELAPSED])
     cause = np.append(-1, long_waits)[np.searchsorted(long_waits, late, side="right")]
-    caused = cause >= log.offsets[log.case_of_event[late]]
+    caused = cause >= courses.offsets[courses.case_of_event[late]]
     np.logaddexp.at(wait, cause[caused], elapsed[late[caused]])
     elapsed[late[caused]] = -np.inf
     return table

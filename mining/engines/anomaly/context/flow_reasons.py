@@ -9,9 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from mining.engines.anomaly.context.courses import Ints, Mask
-from mining.engines.anomaly.context.flow import RARE, Flow
+from mining.engines.anomaly.context.flow import Flow
 from mining.engines.anomaly.context.habits import MOST_REPEATS
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.context.questions import RARE
 from mining.engines.anomaly.context.reasons import Reason
 from mining.engines.anomaly.context.statements import NEED_THE_END, Statement
 from mining.engines.logs.event_log import EventLog

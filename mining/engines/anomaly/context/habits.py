@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Ints, occurrences
-from mining.engines.anomaly.context.flow import Answers
+from mining.engines.anomaly.context.courses import Courses, Ints
+from mining.engines.anomaly.context.questions import Answers
 from mining.engines.kernels import kernel
 
 MOST_REPEATS = 50  # More are told as this many "or more".
@@ -31,22 +31,18 @@ class Habits(NamedTuple):
 
     @classmethod
     def of(cls, courses: Courses, answers: Answers) -> "Habits":
-        size, answer, occurrence = answers.count, answers.of_activity[courses.activity], courses.occurrence
+        size = answers.count
         pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((2, size), np.int64)
-        _count(answer, np.ascontiguousarray(courses.log.start), courses.log.offsets, pairs, singles)
-        cases_with = np.bincount(courses.activity[occurrence == 0], minlength=len(answers.of_activity))
-        instant = np.cumsum((courses.wait > 0).astype(np.int64)) + courses.log.case_of_event
-
-        def more_than(earlier: Ints) -> Ints:
-            cells = (answer * MOST_REPEATS + earlier)[earlier < MOST_REPEATS]
-            return np.bincount(cells, minlength=size * MOST_REPEATS).reshape(size, -1)
-
-        repeats = map(more_than, (occurrence, occurrences(instant, courses.activity)))
+        repeats = np.zeros((2, size, MOST_REPEATS), np.int64)
+        _count(
+            answers.of_activity[courses.activity], courses.elapsed, courses.offsets, pairs, singles, repeats
+        )
+        cases_with = np.bincount(courses.activity[courses.is_first], minlength=len(answers.of_activity))
         return cls._make([cases_with, *pairs, *singles, *repeats])
 
 
 @kernel
-def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints) -> None:
+def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints, repeats: Ints) -> None:
     both, first_before, last_after, follows, together = pairs[0], pairs[1], pairs[2], pairs[3], pairs[4]
     begins, ends = singles[0], singles[1]
     size = len(begins)
@@ -59,12 +55,18 @@ def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints) 
         for event in range(offsets[case], stop):
             a = answer[event]
             if not in_case[a]:
-                in_case[a], first[a], had[had_count] = 1, time[event], a
+                first[a], had[had_count] = time[event], a
                 had_count += 1
             last[a] = time[event]
             if not in_instant[a]:
-                in_instant[a], now[now_count] = 1, a
+                now[now_count] = a
                 now_count += 1
+            if in_case[a] < MOST_REPEATS:
+                repeats[0, a, in_case[a]] += 1
+            if in_instant[a] < MOST_REPEATS:
+                repeats[1, a, in_instant[a]] += 1
+            in_case[a] += 1
+            in_instant[a] += 1
             if event + 1 < stop and time[event + 1] == time[event]:
                 continue
             for a in now[:now_count]:

@@ -10,14 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.context.courses import Floats, Names
+from mining.engines.anomaly.context.details import Norms
 from mining.engines.anomaly.context.evidence import Ceiling, Judge
-from mining.engines.anomaly.context.flow import RARE, Answers, Reader
 from mining.engines.anomaly.context.habits import Habits
 from mining.engines.anomaly.context.network import Network
+from mining.engines.anomaly.context.questions import RARE, Answers
+from mining.engines.anomaly.context.readers import Reader
 from mining.engines.anomaly.context.tally import Tally
 from mining.engines.errors import Refusal
 
-FORMAT = 2  # Raise it when stored weights would mean something else.
+FORMAT = 3  # Raise it when stored weights would mean something else.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +27,14 @@ class Model:
     names: Names
     answers: Answers
     readers: list[Reader]  # One a fold.
-    tallies: dict[str, Tally]
+    tally: Tally
     habits: Habits
     ceiling: Ceiling
     scores: Floats  # Those of the reference log's cases, held out, in rising order.
 
-    @property
+    @cached_property
     def judge(self) -> Judge:
-        return Judge(self.answers, self.readers, self.tallies)
+        return Judge(self.answers, self.readers, Norms.of(self.tally))
 
     @cached_property
     def answer_names(self) -> list[str]:
@@ -44,21 +46,20 @@ class Model:
             "format": FORMAT,
             "names": asdict(self.names),
             "folds": len(self.readers),
-            "tallies": list(self.tallies),
         }
         parts: dict[str, Any] = {
             "answers": self.answers,
             "habits": self.habits,
             "ceiling": self.ceiling,
-            **self.tallies,
+            "tally": self.tally,
         }
-        for fold, reader in enumerate(self.readers):
-            parts |= {f"{name}{fold}": network for name, network in reader._asdict().items()}
+        parts |= {f"network{fold}": reader.network for fold, reader in enumerate(self.readers)}
         arrays = {
             f"{name}.{field}": getattr(part, field)
             for name, part in parts.items()
             for field in _fields(type(part))
         }
+        arrays |= {f"steps{fold}": reader.steps for fold, reader in enumerate(self.readers)}
         return arrays | {"scores": self.scores, "about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
 
     @classmethod
@@ -74,10 +75,10 @@ class Model:
             Names(**about["names"]),
             part("answers", Answers),
             [
-                Reader(*(part(f"{name}{fold}", Network) for name in Reader._fields))
+                Reader(part(f"network{fold}", Network), arrays[f"steps{fold}"])
                 for fold in range(about["folds"])
             ],
-            {name: part(name, Tally) for name in about["tallies"]},
+            part("tally", Tally),
             part("habits", Habits),
             part("ceiling", Ceiling),
             arrays["scores"],

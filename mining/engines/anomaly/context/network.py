@@ -1,206 +1,271 @@
-"""A small neural network that guesses an activity from clues, and whether it shares its instant."""
+"""A small neural network that guesses an activity from clues, and whether it shares its instant.
 
-from dataclasses import dataclass
+The clues on one side of a gap add up to a row of hidden units. Three heads read those: one guesses the next
+event from the past, one the previous event from the future, and one what lies between from their sum.
+There are LANES hidden units, and it takes LANES questions at a time, so every step works on whole rows.
+"""
+
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
-Weights = NDArray[np.float32]
-Codes = NDArray[np.int32]
+from mining.engines.anomaly.context import lanes
+from mining.engines.anomaly.context.courses import Mask, Singles
+from mining.engines.anomaly.context.lanes import LANES, Lanes, Rows, inner_kernel, most, put, row, zeros
+from mining.engines.anomaly.context.questions import FUTURE, PAST, Questions
+from mining.engines.kernels import kernel
 
-HIDDEN = 64
+HEADS = 3
+NEXT, PREVIOUS, BETWEEN, IN_PLACE = range(4)  # The last is BETWEEN again, with the gap's next event hidden.
 SUREST_TIE = 5.0  # Log odds. Any two events can share an instant by chance.
-LEARNING_RATE = 0.8
-CAUTION = 60.0  # Adagrad's sums start here, which keeps a rare clue's first updates small.
-SLIGHT_ERROR, SLIGHT_EVERY = 0.01, 8
+FIRST_WEIGHTS = 0.35
+HEAD_RATE, CLUE_RATE, BETWEEN_WEIGHT = 0.1, 0.15, 2.0
+KEPT, CAUTION = 0.98, 1.0  # Of RMSprop's sums. The caution keeps a rare clue's first updates small.
 
-# As `kernel`, but free to reorder sums, without which these loops cannot use vector instructions.
-_vector_kernel = numba.njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-_f = np.float32
-
-
-class Questions(NamedTuple):
-    """A question's clues are ranges of one array, since neighbouring events share most of theirs."""
-
-    clues: Codes
-    ranges: Codes  # [question, range, begin and end]
-    answer: Codes  # 0 is "nothing".
-    tied: NDArray[np.bool_]
-    clue_count: int
+Lessons = NDArray[np.uint32]  # Twice a gap's number, plus 1 to hide the event after it.
+_u = np.uint64  # As an index, it spares the check for a negative one.
 
 
 class Guesses(NamedTuple):
-    """In natural logarithms."""
+    """In natural logarithms, by [question, gap]."""
 
-    surprise: NDArray[Any]  # At the true answer.
-    expected: NDArray[Any]  # The surprise to be expected of such a question.
-    nothing: NDArray[Any]  # The surprise had the answer been "nothing".
-    something: NDArray[Any]  # The surprise had it been any activity.
-    likeliest: Codes  # Of the activities.
+    surprise: Singles  # At the true answer.
+    expected: Singles  # The surprise to be expected of such a question.
+    nothing: Singles  # The surprise had the answer been "nothing".
+    something: Singles  # The surprise had it been any activity.
+    likeliest: Singles  # Of the activities.
 
 
-@dataclass(frozen=True, eq=False)
-class Network:
-    inner: Weights  # [clue, hidden]
-    outer: Weights  # [answer, hidden], and then as many rows for "it is tied".
-    bias: Weights
+class Network(NamedTuple):
+    # For each head, a row an answer and as many for "it is tied". Then a row a clue, and two for whether the
+    # two sides share an instant.
+    weights: Rows
+    prior: Singles  # [head, answer]: the log of how often it was the answer.
 
     @classmethod
-    def fit(
-        cls, questions: Questions, lessons: NDArray[np.int64], answers: int, random: np.random.Generator
-    ) -> "Network":
-        """Learn from the questions numbered in `lessons`, in that order."""
-        counts = np.bincount(questions.answer[lessons], minlength=answers) + 0.5
-        network = cls(
-            0.1 * random.standard_normal((questions.clue_count, HIDDEN), _f),
-            0.1 * random.standard_normal((2 * answers, HIDDEN), _f),
-            np.append(np.log(counts), np.zeros(answers)).astype(_f),
-        )
-        _learn(network.inner, network.outer, network.bias, *questions[:4], lessons, LEARNING_RATE, CAUTION)
+    def untaught(cls, questions: Questions, answers: int, random: np.random.Generator) -> "Network":
+        prior = np.zeros((HEADS, answers + -answers % lanes.ROWS_AT_ONCE), np.float32)
+        prior[:, answers:] = -1000
+        weights = random.random((2 * prior.size + questions.variety + 2, LANES), np.float32)
+        return cls((2 * weights - 1) * FIRST_WEIGHTS, prior)
+
+    def taught(self, questions: Questions, lessons: Lessons) -> "Network":
+        """A copy that has had these lessons, in order."""
+        rows = len(self.weights)
+        network = Network(zeros(rows), self.prior.copy())
+        network.weights[:] = self.weights
+        changes = _Changes(zeros(rows), zeros(rows), np.zeros(rows, np.bool_))
+        _learn(network, questions, lessons, _Work.of(self), changes)
         return network
 
     def guess(self, questions: Questions) -> Guesses:
-        figures = np.empty((4, len(questions.answer)), _f)
-        likeliest = np.empty(len(questions.answer), np.int32)
-        _guess(self.inner, self.outer, self.bias, *questions[:4], figures, likeliest)
-        return Guesses._make([*figures, likeliest])
+        gaps = len(questions.tied)
+        figures = zeros(9, IN_PLACE + 1, -(-gaps // LANES))
+        _guess(self, questions, _Work.of(self), figures)
+        by_gap = figures.reshape(*figures.shape[:2], -1)[..., :gaps]
+        right, is_event, expected, nothing, something, whole, odds, tied, likeliest = by_gap
+        shift, against = np.log(whole), np.exp(odds)
+        if_apart = np.log(1 + against)
+        return Guesses(
+            shift - right + is_event * (if_apart - odds * tied),
+            shift - expected + is_event * (if_apart - odds * against / (1 + against)),
+            shift - nothing,
+            shift - np.log(something),
+            likeliest,
+        )
 
 
-@_vector_kernel
-def _forward(
-    inner: Weights,
-    outer: Weights,
-    bias: Weights,
-    clues: Codes,
-    ranges: Codes,
-    answer: int,
-    hidden: Weights,
-    logs: Weights,
-    chances: Weights,
-) -> np.float32:
-    """Fills in the hidden layer and each answer's chance, and gives the log odds that `answer` is tied."""
-    width, answers = len(hidden), len(chances)
-    for unit in range(width):
-        hidden[unit] = 0
-    for part in range(len(ranges)):
-        for place in range(ranges[part, 0], ranges[part, 1]):
-            clue = clues[place]
-            for unit in range(width):
-                hidden[unit] += inner[clue, unit]
-    tied = bias[answers + answer]
-    for unit in range(width):
-        hidden[unit] = max(hidden[unit], _f(0))
-        tied += outer[answers + answer, unit] * hidden[unit]
-    highest = _f(-1e30)
-    for row in range(answers):
-        total = bias[row]
-        for unit in range(width):
-            total += outer[row, unit] * hidden[unit]
-        logs[row] = total
-        highest = max(highest, total)
-    total = _f(0)
-    for row in range(answers):
-        logs[row] = max(logs[row] - highest, _f(-25))
-        # exp(x) as (1 + x/256)^256: near enough, and unlike a call to exp it runs in vector lanes.
-        chance = _f(1) + logs[row] * _f(1 / 256)
-        for _ in range(8):
-            chance *= chance
-        chances[row] = chance
-        total += chance
-    shift = np.log(total)
-    for row in range(answers):
-        chances[row] /= total
-        logs[row] -= shift
-    return min(max(tied, _f(-12)), _f(12))
+class _Work(NamedTuple):
+    """A batch of questions on its way through the network."""
+
+    right: NDArray[np.uint16]  # [head, question]
+    tied: Rows  # [head, question]
+    hidden: Rows  # [head, question, unit]
+    blames: Rows  # [head, question, unit]
+    # These serve one head at a time.
+    across: Rows  # [unit, question]
+    logs: Rows  # [answer, question], less the highest.
+    chances: Rows  # [answer, question]. They have yet to be divided by their sum.
+    odds: Rows  # [0, question]: the log odds that the true answer is tied.
+
+    @classmethod
+    def of(cls, network: Network) -> "_Work":
+        right, answers = np.zeros((HEADS, LANES), np.uint16), network.prior.shape[1]
+        return cls._make(
+            [right, zeros(HEADS), *zeros(2, HEADS, LANES), zeros(LANES), *zeros(2, answers), zeros(1)]
+        )
 
 
-@_vector_kernel
-def _learn(
-    inner: Weights,
-    outer: Weights,
-    bias: Weights,
-    clues: Codes,
-    ranges: Codes,
-    answer: Codes,
-    tied: NDArray[np.bool_],
-    lessons: NDArray[np.int64],
-    rate: float,
-    caution: float,
-) -> None:
-    """Adagrad with one sum a row, a question at a time, slowing to a stop."""
-    width, answers = inner.shape[1], len(bias) // 2
-    hidden, blame = np.empty(width, _f), np.empty(width, _f)
-    logs, errors = np.empty(answers, _f), np.empty(answers, _f)
-    inner_sums, outer_sums = np.full(len(inner), _f(caution)), np.full(len(outer), _f(caution))
-    for done, question in enumerate(lessons):
-        pace, right = _f(rate * (1 - done / len(lessons))), answer[question]
-        odds = _forward(inner, outer, bias, clues, ranges[question], right, hidden, logs, errors)
-        errors[right] -= 1
-        size = _f(0)
-        for unit in range(width):
-            size += hidden[unit] * hidden[unit]
-            blame[unit] = 0
-        for turn in range(answers + (right > 0)):
-            if turn < answers:
-                row, error = turn, errors[turn]
-            else:
-                row, error = answers + right, _f(1 / (1 + np.exp(-odds)) - tied[question])
-            # Most answers are all but ruled out. Their rows take turns, with steps that much larger.
-            if abs(error) < _f(SLIGHT_ERROR):
-                if (done + row) % SLIGHT_EVERY:
-                    continue
-                error *= _f(SLIGHT_EVERY)
-            outer_sums[row] += error * error * size
-            step = pace * error / np.sqrt(outer_sums[row])
-            bias[row] -= step
-            for unit in range(width):
-                blame[unit] += error * outer[row, unit]
-                outer[row, unit] -= step * hidden[unit]
-        size = _f(0)
-        for unit in range(width):
-            blame[unit] = blame[unit] if hidden[unit] > 0 else _f(0)
-            size += blame[unit] * blame[unit]
-        for part in range(ranges.shape[1]):
-            for place in range(ranges[question, part, 0], ranges[question, part, 1]):
-                clue = clues[place]
-                inner_sums[clue] += size
-                step = pace / np.sqrt(inner_sums[clue])
-                for unit in range(width):
-                    inner[clue, unit] -= step * blame[unit]
+class _Changes(NamedTuple):
+    """For each row of weights."""
+
+    slopes: Rows  # Summed over the batch.
+    squares: Rows  # Of the slopes so far.
+    is_touched: Mask
 
 
-@_vector_kernel
-def _guess(
-    inner: Weights,
-    outer: Weights,
-    bias: Weights,
-    clues: Codes,
-    ranges: Codes,
-    answer: Codes,
-    tied: NDArray[np.bool_],
-    figures: Weights,
-    likeliest: Codes,
-) -> None:
-    answers = len(bias) // 2
-    hidden, logs, chances = np.empty(inner.shape[1], _f), np.empty(answers, _f), np.empty(answers, _f)
-    for question, right in enumerate(answer):
-        odds = _forward(inner, outer, bias, clues, ranges[question], right, hidden, logs, chances)
-        surprise, expected, something, best = -logs[right], -chances[0] * logs[0], _f(0), 1
-        for row in range(1, answers):
-            expected -= chances[row] * logs[row]
-            something += chances[row]
-        for row in range(2, answers):
-            if logs[row] > logs[best]:
-                best = row
-        if right > 0:
-            odds = min(max(odds, _f(-SUREST_TIE)), _f(SUREST_TIE))
-            if_apart = np.log(_f(1) + np.exp(odds))
-            surprise += if_apart - odds if tied[question] else if_apart
-            expected += if_apart - odds * np.exp(odds - if_apart)
-        figures[0, question] = surprise
-        figures[1, question] = expected
-        figures[2, question] = -logs[0]
-        figures[3, question] = -np.log(something)
-        likeliest[question] = best
+@inner_kernel
+def _sum_of_clues(of_clue: Rows, clues: NDArray[np.uint16], begin: np.uint32) -> Lanes:
+    units, place = lanes.spread(0), _u(begin)
+    while clues[place]:
+        units += row(of_clue, clues[place])
+        place += _u(1)
+    return units
+
+
+@inner_kernel
+def _pose(
+    of_clue: Rows, questions: Questions, lesson: Any, past: Lanes, future: Lanes, lane: int, work: _Work
+) -> int:
+    """Puts a question to each head. Gives the clue for whether its two sides share an instant."""
+    gap, hides = _u(lesson >> 1), _u(lesson & 1)
+    to_last, to_next, answer = questions.tied[gap], questions.tied[gap + hides], questions.answer
+    # Not the length of the wait, which would give a hidden event away.
+    within = len(of_clue) - 1 - (to_last & to_next)
+    put(work.hidden, NEXT * LANES + lane, most(past, 0))
+    put(work.hidden, PREVIOUS * LANES + lane, most(future, 0))
+    put(work.hidden, BETWEEN * LANES + lane, most(past + future + row(of_clue, within), 0))
+    work.right[NEXT, lane], work.tied[NEXT, lane] = answer[PAST, gap], to_last
+    work.right[PREVIOUS, lane], work.tied[PREVIOUS, lane] = answer[FUTURE, gap + hides], to_next
+    work.right[BETWEEN, lane], work.tied[BETWEEN, lane] = answer[PAST, gap] * hides, to_last | to_next
+    return within
+
+
+@inner_kernel
+def _answer(network: Network, head: int, work: _Work) -> Lanes:
+    """Gives the sum of each question's chances."""
+    prior, hidden, right, logs = network.prior[head], work.hidden[head], work.right[head], work.logs
+    of_answer = network.weights[2 * head * len(prior) :]
+    for lane in range(LANES):
+        work.odds[0, lane] = lanes.total(row(hidden, lane) * row(of_answer, len(prior) + right[lane]))
+    lanes.transpose(hidden, work.across)
+    lanes.multiply(of_answer, work.across, logs)
+    highest, whole = lanes.spread(-1e30), lanes.spread(0)
+    for one in range(len(prior)):
+        highest = most(highest, row(logs, one) + prior[one])
+    for one in range(len(prior)):
+        log = most(row(logs, one) + prior[one] - highest, -25)
+        chance = lanes.exp(log)
+        put(logs, one, log)
+        put(work.chances, one, chance)
+        whole += chance
+    return whole
+
+
+@kernel
+def _guess(network: Network, questions: Questions, work: _Work, figures: Rows) -> None:
+    clues, begin, last = questions.clues, questions.begin, len(questions.tied) - 1
+    of_clue, sides = network.weights[2 * network.prior.size :], np.empty((2 * LANES + 2, LANES), np.float32)
+    for batch in range(figures.shape[2]):
+        for lane in range(LANES + 1):
+            for side in range(2):
+                gap = _u(min(batch * LANES + lane, last))
+                put(sides, 2 * lane + side, _sum_of_clues(of_clue, clues, begin[side, gap]))
+        for hides in range(2):
+            for lane in range(LANES):
+                past, future = row(sides, 2 * lane + PAST), row(sides, 2 * (lane + hides) + FUTURE)
+                lesson = 2 * min(batch * LANES + lane, last - hides) + hides
+                _pose(of_clue, questions, lesson, past, future, lane, work)
+            for head in range(hides * BETWEEN, HEADS):
+                _note(network, head, work, figures, (head + hides) * figures.shape[2] + batch)
+
+
+@inner_kernel
+def _note(network: Network, head: int, work: _Work, figures: Rows, place: int) -> None:
+    logs, chances, right, whole = work.logs, work.chances, work.right[head], _answer(network, head, work)
+    expected, best = row(chances, 0) * row(logs, 0), lanes.spread(-99)
+    something = likeliest = lanes.spread(0)
+    for one in range(1, len(logs)):
+        log, chance = row(logs, one), row(chances, one)
+        expected += chance * log
+        something += chance
+        likeliest, best = lanes.if_above(log, best, one, likeliest), most(log, best)
+    spare = work.across
+    for lane in range(LANES):
+        spare[0, lane], spare[1, lane] = logs[right[lane], lane], right[lane] > 0
+    odds = lanes.least(most(row(work.odds, 0), -SUREST_TIE), SUREST_TIE)
+    found = row(spare, 0), row(spare, 1), expected / whole, row(logs, 0), something, whole, odds
+    for number, figure in enumerate((*found, row(work.tied, head), likeliest)):
+        put(figures, number * figures.shape[1] * figures.shape[2] + place, figure)
+
+
+@kernel
+def _learn(network: Network, questions: Questions, lessons: Lessons, work: _Work, changes: _Changes) -> None:
+    clues, begin, answer, first = questions.clues, questions.begin, questions.answer, 2 * network.prior.size
+    counts = np.zeros(network.prior.shape, np.int32)
+    for lesson in lessons:
+        gap, hides = _u(lesson >> 1), _u(lesson & 1)
+        counts[NEXT, answer[PAST, gap]] += 1
+        counts[PREVIOUS, answer[FUTURE, gap + hides]] += 1
+        counts[BETWEEN, answer[PAST, gap] * hides] += 1
+    for head in range(HEADS):
+        for one in range(len(counts[head])):
+            network.prior[head, one] += np.log(counts[head, one] + 0.5)
+
+    of_clue, slopes, is_touched = network.weights[first:], changes.slopes[first:], changes.is_touched[first:]
+    begins, within = np.empty((LANES, 2), np.uint32), np.empty(LANES, np.uint32)
+    touched = np.empty(len(network.weights) + 1, np.uint32)
+    for done in range(0, len(lessons) - LANES + 1, LANES):
+        batch = lessons[done : done + LANES]
+        for lane, lesson in enumerate(batch):
+            for side in range(2):
+                begins[lane, side] = begin[side, _u((lesson >> 1) + (lesson & side))]
+                lanes.prefetch(clues, begins[lane, side])
+        for lane, lesson in enumerate(batch):
+            past = _sum_of_clues(of_clue, clues, begins[lane, PAST])
+            future = _sum_of_clues(of_clue, clues, begins[lane, FUTURE])
+            within[lane] = _pose(of_clue, questions, np.int64(lesson), past, future, lane, work)
+        for head in range(HEADS):
+            _blame(network, head, work, changes)
+        for lane in range(LANES):
+            both = row(work.blames, BETWEEN * LANES + lane) * BETWEEN_WEIGHT
+            put(slopes, within[lane], row(slopes, within[lane]) + both)
+            is_touched[within[lane]] = True
+            for side in range(2):
+                blame, place = both + row(work.blames, side * LANES + lane), _u(begins[lane, side])
+                while clues[place]:
+                    clue = clues[place]
+                    put(slopes, clue, row(slopes, clue) + blame)
+                    is_touched[clue] = True
+                    place += _u(1)
+        _change(network, changes, touched, 1 - done / len(lessons))
+
+
+@inner_kernel
+def _blame(network: Network, head: int, work: _Work, changes: _Changes) -> None:
+    """Finds the slopes of a head's rows, and of its hidden units."""
+    hidden, right, blames, errors = work.hidden[head], work.right[head], work.blames[head], work.chances
+    slopes, first, ties = changes.slopes, 2 * head * len(errors), (2 * head + 1) * len(errors)
+    share = 1 / _answer(network, head, work)
+    for one in range(len(errors)):
+        put(errors, one, row(errors, one) * share)
+        changes.is_touched[_u(first + one)] = True
+    for lane in range(LANES):
+        errors[right[lane], lane] -= 1
+    against = lanes.exp(lanes.least(most(0 - row(work.odds, 0), -12), 12))
+    put(work.odds, 0, 1 / (1 + against) - row(work.tied, head))
+    lanes.multiply(errors.T, network.weights[first:], blames)
+    lanes.multiply(errors, hidden, slopes[first:ties])
+    for lane in range(LANES):
+        tie, error, units = _u(ties + right[lane]), work.odds[0, lane] * (right[lane] > 0), row(hidden, lane)
+        put(blames, lane, lanes.if_above(units, 0, row(blames, lane) + error * row(network.weights, tie), 0))
+        put(slopes, tie, row(slopes, tie) + error * units)
+        changes.is_touched[tie] = True
+
+
+@inner_kernel
+def _change(network: Network, changes: _Changes, touched: NDArray[np.uint32], pace: float) -> None:
+    """A step of RMSprop, for the rows that the batch has touched."""
+    (weights, prior), (slopes, squares, is_touched), count = network, changes, 0
+    for one in range(len(weights)):
+        touched[_u(count)] = one
+        count += is_touched[one]
+    head_rate, clue_rate = np.float32(pace * HEAD_RATE), np.float32(pace * CLUE_RATE)
+    for one in touched[:count]:
+        slope, rate = row(slopes, one), head_rate if one < 2 * prior.size else clue_rate
+        squared = row(squares, one) * KEPT + slope * slope
+        put(squares, one, squared)
+        put(weights, one, row(weights, one) - rate * slope * lanes.over_root(squared + CAUTION))
+        put(slopes, one, 0)
+        is_touched[one] = False

@@ -1,128 +1,157 @@
-"""Turns cases into questions for the networks: what comes next, what came before, what belongs between.
+"""Turns cases into questions for the network: what comes next, what came before, what belongs between.
 
 A case of n events has n + 1 gaps: one before each event, and one after the last.
 """
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.context.courses import Ints, Mask, occurrences, run_starts
-from mining.engines.anomaly.context.network import Questions
-from mining.engines.logs.event_log import SECOND, EventLog
+from mining.engines.anomaly.context.courses import Courses, Ints, Mask, Singles
+from mining.engines.kernels import kernel
+from mining.engines.logs.event_log import SECOND
 
+NOTHING, RARE = 0, 1  # The answers that are no one activity.
+FEWEST_CASES = 3  # An activity that fewer cases have is RARE.
+MOST_ACTIVITIES = 300
+PAST, FUTURE = range(2)
 NEIGHBOURS = 3
 MOST_CLUES = 32  # Of one sort, so that a question costs the same in a case of any length.
 MOST_OF_LAST_INSTANT = 8
 TIME_CLASSES = 15
+COUNTED = 3  # An activity's first occurrence is a clue, and so are its second and its fourth.
+_MOST_A_LIST = 3 + NEIGHBOURS + 2 * MOST_CLUES + MOST_OF_LAST_INSTANT
 
 
-class _Clues(NamedTuple):
-    """One sort of clue. Question `i` gets `values[begin[i] : end[i]]`."""
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The activities that the network tells apart."""
 
-    values: Ints
-    size: int
-    begin: Ints
-    end: Ints
+    of_activity: Ints  # The last entry is for an activity never seen.
+    events: Ints  # Of each activity.
 
+    @classmethod
+    def of(cls, courses: Courses) -> "Answers":
+        size = len(courses.names.activities) + 1
+        cases = np.bincount(courses.activity[courses.is_first], minlength=size)
+        common = cases >= FEWEST_CASES
+        common[np.argsort(-cases, kind="stable")[MOST_ACTIVITIES:]] = False
+        return cls(
+            np.where(common, RARE + np.cumsum(common), RARE), np.bincount(courses.activity, minlength=size)
+        )
 
-class Asked(NamedTuple):
-    next: Questions  # A question a gap.
-    previous: Questions  # A question a gap.
-    between: Questions  # One for each event, which is hidden, and then one a gap.
+    @property
+    def count(self) -> int:
+        return int(self.of_activity.max()) + 1
 
-
-def case_of_gap(log: EventLog) -> Ints:
-    return np.repeat(np.arange(log.case_count), log.lengths + 1)
-
-
-def gap_before(log: EventLog) -> Ints:
-    return np.arange(log.event_count) + log.case_of_event
-
-
-def ask(log: EventLog, answer: Ints, answers: int) -> Asked:
-    """`answer` is each event's activity as the networks number them, from 1."""
-    gaps, before = np.arange(log.event_count + log.case_count), gap_before(log)
-    past, tied_to_last = _history(answer, log.start, log.offsets, answers)
-    mirrored = _history(answer[::-1], -log.start[::-1], log.event_count - log.offsets[::-1], answers)
-    future, tied_to_next = _rows(mirrored[0], gaps[::-1]), mirrored[1][::-1]
-
-    def at(places: Ints, values: Ints | Mask) -> NDArray[np.generic]:
-        spread = np.zeros(len(gaps), values.dtype)
-        spread[places] = values
-        return spread
-
-    # Only whether the two sides share an instant: the length of the wait would give a hidden event away.
-    within = np.append(tied_to_last & tied_to_next, at(before, tied_to_last)).astype(np.int64)
-    sides = [
-        *_rows(past, np.append(before, gaps)),
-        *_rows(future, np.append(before + 1, gaps)),
-        _Clues(np.arange(2), 2, within, within + 1),
-    ]
-    nothing = np.zeros(len(gaps), np.bool_)
-    return Asked(
-        _packed(past, at(before, answer), at(before, tied_to_last)),
-        _packed(future, at(before + 1, answer), at(before + 1, tied_to_next)),
-        _packed(sides, np.append(answer, nothing), np.append(tied_to_last | tied_to_next, nothing)),
-    )
+    def stray(self, power: float) -> Singles:
+        """The log chance of each activity's answer, were an event out of place."""
+        weights = np.bincount(self.of_activity, np.maximum(self.events, 1) ** power)
+        return np.log(weights[self.of_activity] / weights.sum()).astype(np.float32)
 
 
-def _history(activity: Ints, time: Ints, offsets: Ints, size: int) -> tuple[list[_Clues], Mask]:
-    """What lies before each gap, and which events share the instant of the one before."""
-    lengths = np.diff(offsets)
-    case, gap_case = (np.repeat(np.arange(len(lengths)), count) for count in (lengths, lengths + 1))
-    here, first = np.arange(len(gap_case)) - gap_case, offsets[gap_case]
-    elapsed = time - time[offsets[case]]
-    wait = np.diff(elapsed, prepend=0).clip(0)
-    tied = wait == 0
-    tied[offsets[:-1]] = False
-    instant = run_starts(~tied)
-
-    def back(steps: int) -> Ints:
-        return np.maximum(here - steps, first)
-
-    def instant_before(place: Ints) -> Ints:
-        return np.where(place > first, instant[place - 1], place)
-
-    def tally(occurrence: Ints, begin: Ints, end: Ints, most: int) -> _Clues:
-        """A clue for an activity's first occurrence, its second and its fourth."""
-        counted = (occurrence < 2) | (occurrence == 3)
-        place = np.append(0, np.cumsum(counted))
-        values = (3 * activity + np.minimum(occurrence, 2))[counted]
-        return _Clues(values, 3 * size, np.maximum(place[begin], place[end] - most), place[end])
-
-    this_instant, in_instant = instant_before(here), occurrences(instant, activity)
-    at_start = (here == first).astype(np.int64)
-    return [
-        _Clues(np.arange(2), 2, at_start, at_start + 1),
-        *(_Clues(activity, size, back(steps + 1), back(steps)) for steps in range(NEIGHBOURS)),
-        tally(in_instant, this_instant, here, MOST_CLUES),
-        tally(in_instant, instant_before(this_instant), this_instant, MOST_OF_LAST_INSTANT),
-        tally(occurrences(case, activity), first, here, MOST_CLUES),
-        _Clues(_time_class(elapsed), TIME_CLASSES, back(1), here),
-        _Clues(_time_class(wait), TIME_CLASSES, back(1), here),
-    ], tied
+class Questions(NamedTuple):
+    clues: NDArray[np.uint16]  # Lists, each ended by a 0.
+    begin: NDArray[np.uint32]  # [side, gap]: the list of what lies on that side.
+    answer: NDArray[np.uint16]  # [side, gap]: the event that lies next on the other side.
+    tied: Mask  # Whether the events on either side of each gap share an instant.
+    variety: int  # Clues are numbered below this.
 
 
-def _time_class(time: Ints) -> Ints:
+def case_of_gap(courses: Courses) -> Ints:
+    return np.repeat(np.arange(courses.case_count), courses.lengths + 1)
+
+
+def gap_before(courses: Courses) -> Ints:
+    return np.arange(len(courses.activity)) + courses.case_of_event
+
+
+def ask(courses: Courses, answers: Answers) -> Questions:
+    events, gaps = answers.of_activity[courses.activity], len(courses.activity) + courses.case_count
+    clues = np.empty(2 * gaps * _MOST_A_LIST, np.uint16)  # Only what is filled takes up memory.
+    begin, answer, tied = (np.zeros((2, gaps), kind) for kind in (np.uint32, np.uint16, np.bool_))
+    forwards = events, courses.elapsed, courses.offsets
+    backwards = events[::-1].copy(), -courses.elapsed[::-1], len(events) - courses.offsets[::-1]
+    filled, variety = 0, 1
+    for side, cases in enumerate((forwards, backwards)):
+        columns = begin[side], answer[side], tied[side]
+        filled, variety = _list_clues(*cases, answers.count, clues, filled, variety, *columns)
+    begin[FUTURE], answer[FUTURE] = begin[FUTURE, ::-1], answer[FUTURE, ::-1]
+    return Questions(clues[:filled], begin, answer, tied[PAST], variety)
+
+
+@kernel
+def _list_clues(
+    activity: Ints,
+    time: Ints,
+    offsets: Ints,
+    size: int,
+    clues: NDArray[np.uint16],
+    filled: int,
+    at_start: int,
+    begin: NDArray[np.uint32],
+    answer: NDArray[np.uint16],
+    tied: Mask,
+) -> tuple[int, int]:
+    """What lies before each gap. Each sort of clue has a range of numbers to itself, from `at_start` on.
+
+    Gives how far `clues` is filled, and the first number that it has not used.
+    """
+    of_neighbours = at_start + 1
+    of_instant = of_neighbours + NEIGHBOURS * size
+    of_last_instant, of_case = of_instant + COUNTED * size, of_instant + 2 * COUNTED * size
+    of_elapsed = of_case + COUNTED * size
+    of_wait = of_elapsed + TIME_CLASSES
+    in_case, in_instant = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    case_list, instant_list = np.empty(len(time), np.uint16), np.empty(len(time), np.uint16)
+    for case in range(len(offsets) - 1):
+        first, instant = offsets[case], offsets[case]
+        case_end = last_begin = instant_begin = instant_end = 0
+        begin[first + case], clues[filled], clues[filled + 1] = filled, at_start, 0
+        filled += 2
+        for event in range(first, offsets[case + 1]):
+            a, wait = activity[event], time[event] - time[max(event - 1, first)]
+            answer[event + case], tied[event + case] = a, wait == 0 and event > first
+            if wait:
+                for earlier in range(instant, event):
+                    in_instant[activity[earlier]] = 0
+                instant, last_begin, instant_begin = event, instant_begin, instant_end
+            case_list[case_end] = COUNTED * a + min(in_case[a], 2)
+            case_end += in_case[a] < 2 or in_case[a] == 3
+            instant_list[instant_end] = COUNTED * a + min(in_instant[a], 2)
+            instant_end += in_instant[a] < 2 or in_instant[a] == 3
+            in_case[a] += 1
+            in_instant[a] += 1
+
+            begin[event + case + 1] = filled
+            clues[filled] = of_elapsed + _time_class(time[event] - time[first])
+            clues[filled + 1] = of_wait + _time_class(wait)
+            filled += 2
+            for steps in range(min(NEIGHBOURS, event - first + 1)):
+                clues[filled] = of_neighbours + steps * size + activity[event - steps]
+                filled += 1
+            for place in range(max(instant_begin, instant_end - MOST_CLUES), instant_end):
+                clues[filled] = of_instant + instant_list[place]
+                filled += 1
+            for place in range(max(last_begin, instant_begin - MOST_OF_LAST_INSTANT), instant_begin):
+                clues[filled] = of_last_instant + instant_list[place]
+                filled += 1
+            for place in range(max(0, case_end - MOST_CLUES), case_end):
+                clues[filled] = of_case + case_list[place]
+                filled += 1
+            clues[filled] = 0
+            filled += 1
+        for event in range(first, offsets[case + 1]):
+            in_case[activity[event]] = in_instant[activity[event]] = 0
+    return filled, of_wait + TIME_CLASSES
+
+
+@kernel
+def _time_class(time: int) -> int:
     """0 for no time at all; each further class is four times as long."""
-    fours = np.frexp(time / SECOND)[1].astype(np.int64) // 2
-    return np.where(time > 0, fours.clip(1, TIME_CLASSES - 1), 0)
-
-
-def _rows(sorts: list[_Clues], rows: Ints) -> list[_Clues]:
-    return [sort._replace(begin=sort.begin[rows], end=sort.end[rows]) for sort in sorts]
-
-
-def _packed(sorts: list[_Clues], answer: NDArray[np.generic], tied: NDArray[np.generic]) -> Questions:
-    ranges = np.empty((len(sorts), 2, len(answer)), np.int32)
-    clues, clue_count, filled = [], 0, 0
-    for part, sort in enumerate(sorts):
-        ranges[part] = sort.begin + filled, sort.end + filled
-        clues.append((sort.values + clue_count).astype(np.int32))
-        clue_count, filled = clue_count + sort.size, filled + len(sort.values)
-    by_question = np.ascontiguousarray(ranges.transpose(2, 0, 1))
-    return Questions(
-        np.concatenate(clues), by_question, answer.astype(np.int32), tied.astype(bool), clue_count
-    )
+    found = int(time > 0)
+    for fours in range(1, TIME_CLASSES - 1):
+        found += time >= 2 * SECOND << 2 * fours
+    return found

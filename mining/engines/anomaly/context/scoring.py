@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Names
-from mining.engines.anomaly.context.details import tally_details
+from mining.engines.anomaly.context.details import Norms, tally_details
 from mining.engines.anomaly.context.evidence import Ceiling, Judge, Totals
 from mining.engines.anomaly.context.explanation import explain
-from mining.engines.anomaly.context.flow import Answers, fit_readers
 from mining.engines.anomaly.context.habits import Habits
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.context.questions import Answers
+from mining.engines.anomaly.context.readers import fit_readers
 from mining.engines.anomaly.context.reasons import Reason
 from mining.engines.anomaly.context.tally import Tally
 from mining.engines.errors import Refusal
@@ -29,6 +30,7 @@ Batch = tuple[Judge, Ints]
 class Scored:
     model: Model
     score: Floats  # In case order. Higher is more unusual, and about 1 is ordinary.
+    _log: EventLog
     _courses: Courses
     _judges: Sequence[Judge]
     _judge_of_case: Ints
@@ -42,9 +44,8 @@ class Scored:
         for done, (judge, batch) in enumerate(batches):
             progress(done / len(batches), "Finding the reasons")
             evidence = judge.weigh(self._courses.take(batch), ongoing=self._ongoing)
-            found.update(
-                zip(batch.tolist(), explain(self.model, evidence, ongoing=self._ongoing), strict=True)
-            )
+            told = explain(self.model, self._log.take(batch), evidence, ongoing=self._ongoing)
+            found.update(zip(batch.tolist(), told, strict=True))
         return [found[case] for case in wanted.tolist()]
 
 
@@ -59,17 +60,14 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
     folds = min(folds or FOLDS, log.case_count)
     if folds > MOST_FOLDS:
         raise Refusal(f"Each fold has networks of its own, so this method takes at most {MOST_FOLDS} folds.")
-    courses = Courses(log, Names.of(log))
+    courses = Courses.of(log, Names.of(log))
     line, equal = courses.line_up(seed)
     fold = np.argsort(line) % folds
     answers = Answers.of(courses)
     readers = fit_readers(courses, answers, line, fold, seed, part_of(progress, 0, 0.7))
     parts = [tally_details(courses.take(np.flatnonzero(fold == one))) for one in range(folds)]
-    tallies = {name: Tally.sum_of([part[name] for part in parts]) for name in parts[0]}
-    judges = [
-        Judge(answers, [reader], {name: tallies[name].without(part[name]) for name in tallies})
-        for reader, part in zip(readers, parts, strict=True)
-    ]
+    tally, others = Tally.sum_of(parts)
+    judges = [Judge(answers, [reader], Norms.of(rest)) for reader, rest in zip(readers, others, strict=True)]
     # Equal cases are dealt to different folds, so that every fold learns a common course.
     # They share the first one's judge, so that they get the same score in whatever order they come.
     judge_of_case = fold[equal]
@@ -78,17 +76,17 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
     ceiling = Ceiling.of(np.concatenate([part.flow for part in totals]))
     score = _scores(log, batches, totals, ceiling)
     model = Model(
-        courses.names, answers, readers, tallies, Habits.of(courses, answers), ceiling, np.sort(score)
+        courses.names, answers, readers, tally, Habits.of(courses, answers), ceiling, np.sort(score)
     )
-    return Scored(model, score, courses, judges, judge_of_case)
+    return Scored(model, score, log, courses, judges, judge_of_case)
 
 
 def apply(model: Model, log: EventLog, progress: Progress = silent, *, ongoing: bool = False) -> Scored:
     """Score new cases, each on its own. Ongoing ones are beginnings: what is yet to come is not missing."""
-    courses, judge_of_case = Courses(log, model.names), np.zeros(log.case_count, np.int64)
+    courses, judge_of_case = Courses.of(log, model.names), np.zeros(log.case_count, np.int64)
     batches = _batches(courses, [model.judge], judge_of_case, np.arange(log.case_count))
     score = _scores(log, batches, _weigh(courses, batches, ongoing, progress), model.ceiling)
-    return Scored(model, score, courses, [model.judge], judge_of_case, ongoing)
+    return Scored(model, score, log, courses, [model.judge], judge_of_case, ongoing)
 
 
 def _batches(courses: Courses, judges: Sequence[Judge], judge_of_case: Ints, cases: Ints) -> list[Batch]:

@@ -1,74 +1,88 @@
-"""How often each value occurred in each group, with many groups looked up at once."""
+"""How often each value occurred in each group."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from mining.engines.anomaly.context.courses import Floats, Ints
 
-_BITS = 32
-_SIGN = 1 << (_BITS - 1)
+BITS = 32
+SIGN = 1 << (BITS - 1)
+
+
+class Groups(NamedTuple):
+    """A tally laid out for searching. The values of `numbers[i]` lie from `bounds[i]` to `bounds[i + 1]`."""
+
+    numbers: Ints  # Rising.
+    bounds: Ints
+    values: Floats  # Rising within a group.
+    before: Ints  # The sum of the counts before each value, and after the last.
+
+    def quantiles(self, share: float) -> Floats:
+        """For each group, the least value that this share of it does not exceed."""
+        edges = self.before[self.bounds]
+        rank = edges[:-1] + np.ceil(share * np.diff(edges)).astype(np.int64)
+        return self.values[np.searchsorted(self.before, rank) - 1]
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """A key is a group and then a 32-bit float, so that keys sort by group and then by value."""
+    """A key is a group, then SIGN plus or minus the bits of a 32-bit float. So it sorts by both."""
 
     keys: Ints
     counts: Ints
 
     @classmethod
-    def of(cls, group: Ints, value: Floats) -> "Tally":
-        return cls(*np.unique(_keys(group, value), return_counts=True))
+    def of(cls, keys: Ints) -> "Tally":
+        return cls(*np.unique(keys, return_counts=True))
 
     @classmethod
-    def sum_of(cls, parts: Sequence["Tally"]) -> "Tally":
+    def sum_of(cls, parts: Sequence["Tally"]) -> tuple["Tally", list["Tally"]]:
+        """And for each part, the sum of the others."""
         keys, place = np.unique(np.concatenate([part.keys for part in parts]), return_inverse=True)
-        return cls(keys, np.bincount(place, np.concatenate([part.counts for part in parts])).astype(np.int64))
-
-    def without(self, part: "Tally") -> "Tally":
-        counts = self.counts.copy()
-        counts[np.searchsorted(self.keys, part.keys)] -= part.counts
-        return Tally(self.keys[counts > 0], counts[counts > 0])
-
-    def size(self, group: Ints) -> Ints:
-        return self._before((group + 1) << _BITS) - self._before(group << _BITS)
-
-    def below(self, group: Ints, value: Floats) -> Ints:
-        return self._before(_keys(group, value)) - self._before(group << _BITS)
-
-    def at_most(self, group: Ints, value: Floats) -> Ints:
-        return self._before(_keys(group, value) + 1) - self._before(group << _BITS)
-
-    def quantile(self, group: Ints, share: float) -> Floats:
-        """The least value that this share of the group does not exceed. The groups must not be empty."""
-        rank = self._before(group << _BITS) + np.ceil(share * self.size(group)).clip(1)
-        bits = self.keys[np.searchsorted(self._running, rank.astype(np.int64)) - 1] & ((1 << _BITS) - 1)
-        magnitude = np.abs(bits - _SIGN).astype(np.int32).view(np.float32)
-        return np.where(bits < _SIGN, -magnitude, magnitude).astype(np.float64)
-
-    def variety(self, group: Ints) -> tuple[Ints, Floats]:
-        """How many different values each group has, and the sum of their counts squared."""
-        begin, end = (np.searchsorted(self.keys, edge << _BITS) for edge in (group, group + 1))
-        squares = np.append(0, np.cumsum(self.counts**2))
-        return end - begin, (squares[end] - squares[begin]).astype(np.float64)
+        counts = np.bincount(place, np.concatenate([part.counts for part in parts])).astype(np.int64)
+        others = []
+        for part, own in zip(parts, np.split(place, np.cumsum([len(it.keys) for it in parts])), strict=False):
+            rest = counts.copy()
+            rest[own] -= part.counts
+            kept = np.flatnonzero(rest)
+            others.append(cls(keys[kept], rest[kept]))
+        return cls(keys, counts), others
 
     @cached_property
-    def _running(self) -> Ints:
-        return np.append(0, np.cumsum(self.counts))
+    def groups(self) -> Groups:
+        group, signed = self.keys >> BITS, (self.keys & (2 * SIGN - 1)) - SIGN
+        begins = np.flatnonzero(np.diff(group, prepend=-1))
+        values = np.copysign(np.abs(signed).astype(np.int32).view(np.float32), signed, dtype=np.float64)
+        return Groups(
+            group[begins], np.append(begins, len(group)), values, np.append(0, np.cumsum(self.counts))
+        )
 
-    def _before(self, keys: Ints) -> Ints:
-        return self._running[np.searchsorted(self.keys, keys)]
+    def group(self, number: int) -> "Counts":
+        numbers, bounds, values, before = self.groups
+        place = numbers.searchsorted(number)
+        begin, end = bounds[place : place + 2] if number in numbers[place : place + 1] else (0, 0)
+        return Counts(values[begin:end], before[begin : end + 1] - before[begin])
 
 
-def distinct(group: Ints, value: Floats) -> tuple[Ints, Ints]:
-    """A place for each different pair, in order, and for each pair its number among those."""
-    _, first, same = np.unique(_keys(group, value), return_index=True, return_inverse=True)
-    return first, same
+class Counts(NamedTuple):
+    """One group of a tally."""
 
+    values: Floats
+    before: Ints
 
-def _keys(group: Ints, value: Floats) -> Ints:
-    magnitude = np.abs(value).clip(max=np.finfo(np.float32).max).astype(np.float32).view(np.int32)
-    return (group << _BITS) + _SIGN + np.where(value < 0, -magnitude, magnitude)
+    @property
+    def total(self) -> int:
+        return int(self.before[-1])
+
+    def at_most(self, value: float) -> int:
+        return int(self.before[self.values.searchsorted(value, "right")])
+
+    def exactly(self, value: float) -> int:
+        return self.at_most(value) - int(self.before[self.values.searchsorted(value)])
+
+    def quantile(self, share: float) -> float:
+        return float(self.values[self.before.searchsorted(share * self.total) - 1])

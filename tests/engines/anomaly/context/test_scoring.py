@@ -4,7 +4,7 @@ import random
 import numpy as np
 import pytest
 
-from mining.engines.anomaly.context import courses, flow
+from mining.engines.anomaly.context import courses, readers
 from mining.engines.anomaly.context.detector import detect
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.scoring import apply, fit
@@ -117,7 +117,7 @@ def test_an_ongoing_case_is_judged_as_a_beginning(scored):
 
 
 def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
-    monkeypatch.setattr(flow, "MOST_TRAINING_EVENTS", 100)
+    monkeypatch.setattr(readers, "MOST_TRAINING_EVENTS", 100)
     assert fit(log_of([USUAL] * 500 + [USUAL[:2] + USUAL[3:]])).score.argmax() == 500
 
 
