@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from mining.models.datasets import Trace
@@ -13,7 +14,7 @@ class CaseScore(models.Model):
     cluster = models.PositiveIntegerField(null=True)  # Where a similarity method was run.
     # For a run by similarity, the ranks of other cases, ever less similar and more normal.
     # Whatever the threshold, the first that is normal is the nearest normal case.
-    neighbours = models.JSONField()
+    neighbours = ArrayField(models.PositiveIntegerField())
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "rank"], name="one_score_a_rank")]
@@ -70,6 +71,7 @@ class Threshold(models.Model):
     # Where a similarity method was run. Beside the context detector, θ is what flags as many cases.
     theta = models.FloatField(null=True)
     swept = models.JSONField(null=True)  # How many this θ flags with each measure and k of the sweep.
+    groups = models.JSONField(default=list)  # The flagged cases by main reason, the largest group first.
 
     def __str__(self) -> str:
         return f"{self.flagged} flagged"

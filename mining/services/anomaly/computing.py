@@ -106,7 +106,8 @@ def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.R
     if done.parameters.method != "context" or not done.context:
         return []
     flagged = done.parameters.count_to_flag(done.log.case_count)
-    return done.context.reasons(done.ranking[: max(flagged, thresholds.MOST_EXPLAINED)], progress)
+    wanted = max(flagged, thresholds.explained_count(done.log.case_count))
+    return done.context.reasons(done.ranking[:wanted], progress)
 
 
 def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> None:

@@ -30,20 +30,29 @@ class Verdicts:
 
     method: str
     label: str
-    rank: NDArray[np.int64]  # Cases that tie share the best of their ranks.
+    score: NDArray[np.float64]
+    rising: NDArray[np.float64]  # The same scores, sorted.
     flagged: NDArray[np.bool_]
 
+    def rank(self, position: int) -> int:
+        """Cases that tie share the best of their ranks."""
+        return len(self.rising) - int(self.rising.searchsorted(self.score[position], "right")) + 1
 
-def main_reasons(run: Run) -> QuerySet[Reason]:
-    return Reason.objects.filter(score__run=run, score__rank__lte=run.threshold.flagged, place=1)
+
+def main_reasons(run: Run, flagged: int) -> QuerySet[Reason]:
+    return Reason.objects.filter(score__run=run, score__rank__lte=flagged, place=1)
+
+
+def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
+    """The fields of each `Group`, for a threshold to keep."""
+    rows = main_reasons(run, flagged).values_list("key", "title", "kind")
+    return list(rows.annotate(cases=Count("pk"), first=Min("score__rank")).order_by("-cases", "first"))
 
 
 def by_reason(run: Run, most: int | None = None, also: str | None = None) -> list[Group]:
     """The largest first. The group with the key `also` is given even when it is past the `most`."""
-    rows = main_reasons(run).values_list("key", "title", "kind")
-    counted = rows.annotate(cases=Count("pk"), first=Min("score__rank")).order_by("-cases", "first")
-    groups = [Group(*row) for row in counted]
-    return [group for place, group in enumerate(groups) if most is None or place < most or group.key == also]
+    rows = enumerate(run.threshold.groups)
+    return [Group(*row) for place, row in rows if most is None or place < most or row[0] == also]
 
 
 def by_method(run: Run) -> list[Verdicts]:
@@ -53,7 +62,8 @@ def by_method(run: Run) -> list[Verdicts]:
         Verdicts(
             method,
             METHODS[method],
-            np.searchsorted(np.sort(-scores[method]), -scores[method]) + 1,
+            scores[method],
+            np.sort(scores[method]),
             scores[method] > highest_unflagged(scores[method], run.threshold.flagged),
         )
         for method in sorted(scores, key=lambda method: method != run.parameters["method"])

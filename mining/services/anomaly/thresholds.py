@@ -11,9 +11,16 @@ from mining.engines.anomaly.paper.threshold import propose_theta
 from mining.engines.errors import Refusal
 from mining.models.anomaly import Threshold
 from mining.models.studies import Run
+from mining.services.anomaly import findings
 from mining.services.bulk import load_arrays
 
-MOST_EXPLAINED = 10_000  # A run keeps reasons for this many cases, unless it flags more from the start.
+# Wording reasons takes longer than scoring, and those of ordinary cases say little.
+FEWEST_EXPLAINED, EXPLAINED_SHARE, MOST_EXPLAINED = 2_000, 0.25, 10_000
+
+
+def explained_count(cases: int) -> int:
+    """A run keeps reasons for this many, unless it flags more from the start."""
+    return min(max(FEWEST_EXPLAINED, round(EXPLAINED_SHARE * cases)), MOST_EXPLAINED)
 
 
 @transaction.atomic
@@ -21,8 +28,7 @@ def flag_count(*, actor: Member, run: Run, count: int) -> None:
     """Flags this many cases, or fewer where the next ones tie."""
     actor.require(Permission.RUN_STUDIES)
     wanted = min(count, run.version.case_count)
-    unexplained = run.scores.filter(rank=wanted, reasons=None)
-    if run.parameters["method"] == "context" and wanted > MOST_EXPLAINED and unexplained.exists():
+    if run.parameters["method"] == "context" and run.scores.filter(rank=wanted, reasons=None).exists():
         raise Refusal(
             "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
         )
@@ -61,7 +67,7 @@ def theta_of(run: Run) -> float:
 
 def _cut(run: Run, flagged: int, theta: float | None) -> None:
     swept = None if theta is None else (load_arrays(run, "normality")["sweep"] < theta).sum(axis=-1).tolist()
-    cut = {"theta": theta, "flagged": flagged, "swept": swept}
+    cut = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
     run.threshold = Threshold.objects.update_or_create(run=run, defaults=cut)[0]
     run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
     run.save(update_fields=["headline"])

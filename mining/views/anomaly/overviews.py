@@ -18,7 +18,9 @@ def reasons(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     filters, groups = FilterForm(request), findings.by_reason(found)
     page = filters.page_of(groups)
-    examples = findings.main_reasons(found).filter(score__rank__in=[group.first_rank for group in page])
+    examples = findings.main_reasons(found, found.threshold.flagged).filter(
+        score__rank__in=[group.first_rank for group in page]
+    )
     example_of = {reason.key: reason for reason in examples.select_related("score__trace__case")}
     context = {
         "run": found,
@@ -35,10 +37,13 @@ def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     each, lengths = findings.by_method(found), load_arrays(found, "lengths")["events"]
     votes = np.sum([it.flagged for it in each], axis=0)
-    ranked = np.lexsort((each[0].rank, -votes))[: np.count_nonzero(votes)]
+    voted = np.flatnonzero(votes)
+    ranked = voted[np.lexsort((-each[0].score[voted], -votes[voted]))]
     filters = FilterForm(request)
     page = filters.page_of(ranked.tolist())
-    scores = found.scores.filter(trace__position__in=list(page)).select_related("trace__case")
+    scores = found.scores.filter(
+        trace__version=found.version_id, trace__position__in=list(page)
+    ).select_related("trace__case")
     light = scores.defer("neighbours", "trace__events", "trace__attributes").prefetch_related("reasons")
     score_at = {score.trace.position: score for score in light}
     context = {
@@ -58,7 +63,7 @@ def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "unanimous": int((votes == len(each)).sum()),
         "usual_events": np.median(lengths),
         "rows": [
-            (score_at[case], [(int(it.rank[case]), it.flagged[case]) for it in each])
+            (score_at[case], [(it.rank(case), it.flagged[case]) for it in each])
             for case in page
             if case in score_at
         ],

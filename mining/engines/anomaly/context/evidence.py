@@ -69,6 +69,7 @@ class Judge(NamedTuple):
     readers: Sequence[Reader]
     norms: Norms
 
-    def weigh(self, courses: Courses, *, ongoing: bool = False) -> Evidence:
-        flow = read(courses, self.answers, self.readers, ongoing=ongoing)
-        return Evidence(courses, flow, judge_details(courses, self.norms))
+    def weigh(self, courses: Courses) -> Evidence:
+        return Evidence(
+            courses, read(courses, self.answers, self.readers), judge_details(courses, self.norms)
+        )

@@ -24,7 +24,10 @@ TIMING, CAUSES = {"early", "late"}, {"order", "missing", "repeated"}
 
 
 def explain(model: Model, log: EventLog, evidence: Evidence, *, ongoing: bool = False) -> list[list[Reason]]:
-    """For each case, from one to three reasons, the strongest first. The evidence is that of `log`."""
+    """For each case, from one to three reasons, the strongest first. The evidence is that of `log`.
+
+    Of an ongoing case, only what will stay true is told.
+    """
     courses = evidence.courses
     answer = model.answers.of_activity[courses.activity]
     at_gaps = model.ceiling.over(evidence.flow.evidence)

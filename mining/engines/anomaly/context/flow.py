@@ -27,8 +27,8 @@ class Flow(NamedTuple):
     lacked: Ints  # The answer that each gap most wants.
 
 
-def read(courses: Courses, answers: Answers, readers: Sequence[Reader], *, ongoing: bool = False) -> Flow:
-    """The readers' mean evidence. An ongoing case is read forwards only, and may stop anywhere."""
+def read(courses: Courses, answers: Answers, readers: Sequence[Reader]) -> Flow:
+    """The readers' mean evidence."""
     questions, before = ask(courses, answers), gap_before(courses)
     each = [reader.network.guess(questions) for reader in readers]
     surprise, expected, nothing, something = map(_mean, zip(*(it[:-1] for it in each), strict=True))
@@ -43,12 +43,6 @@ def read(courses: Courses, answers: Answers, readers: Sequence[Reader], *, ongoi
         """Surprise beyond what is expected, so that a free choice among many counts for nothing."""
         by_counts = _mean([reader.steps[question].take(step) for reader in readers])
         return (1 - BY_COUNTS) * (surprise[question] - expected[question]) + BY_COUNTS * by_counts
-
-    forwards = excess(NEXT) + stray[1:]
-    if ongoing:
-        forwards[courses.offsets[1:] + np.arange(courses.case_count)] = 0
-        wanted_next = each[0].likeliest[NEXT].astype(np.int64)
-        return Flow(forwards, forwards[before], np.full_like(forwards, -np.inf), wanted_next)
 
     # Each is how many times likelier the case would be with one event taken out, or one put in.
     extra = (surprise[IN_PLACE] - nothing[IN_PLACE])[before] + stray_between[courses.activity]
@@ -71,7 +65,7 @@ def read(courses: Courses, answers: Answers, readers: Sequence[Reader], *, ongoi
         summed[:-1] += values[1:] * beside
         return summed
 
-    in_sequence = nearby(forwards + excess(PREVIOUS) + stray[:-1]) / 2
+    in_sequence = nearby(excess(NEXT) + stray[1:] + excess(PREVIOUS) + stray[:-1]) / 2
     agreed = (1 - BY_MENDING) * in_sequence + BY_MENDING * np.log(nearby(mend) / 3)
     # As logaddexp, which takes ten times as long.
     alone = in_sequence - ALONE_DISCOUNT

@@ -1,6 +1,6 @@
 """Counts of what goes with what in the reference log. Reasons quote them."""
 
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,27 +10,25 @@ from mining.engines.kernels import kernel
 
 MOST_REPEATS = 50  # More are told as this many "or more".
 
+Table = TypeVar("Table")  # Arrays to store, and lists to look up in.
 
-class Habits(NamedTuple):
+
+class Habits(NamedTuple, Generic[Table]):
     """By the networks' answers, but for `cases_with`. Events at one instant have no order among them."""
 
-    cases_with: Ints  # By activity. The entry for one never seen is 0.
-    both: Ints  # Cases with a and b.
-    first_before: Ints  # Cases whose first a comes before their first b.
-    last_after: Ints  # Cases whose last a comes after their last b.
-    follows: Ints  # Instants with a, whose next instant has b.
-    together: Ints  # Instants with a and b.
-    begins: Ints  # Cases whose first instant has a.
-    ends: Ints
-    repeats: Ints  # [a, n]: cases with a more than n times.
-    at_once: Ints  # [a, n]: instants with a more than n times.
+    cases_with: Table  # By activity. The entry for one never seen is 0.
+    both: Table  # Cases with a and b.
+    first_before: Table  # Cases whose first a comes before their first b.
+    last_after: Table  # Cases whose last a comes after their last b.
+    follows: Table  # Instants with a, whose next instant has b.
+    together: Table  # Instants with a and b.
+    begins: Table  # Cases whose first instant has a.
+    ends: Table
+    repeats: Table  # [a, n]: cases with a more than n times.
+    at_once: Table  # [a, n]: instants with a more than n times.
 
-    @property
-    def instants(self) -> Ints:
-        return self.at_once[:, 0]
-
-    @classmethod
-    def of(cls, courses: Courses, answers: Answers) -> "Habits":
+    @staticmethod
+    def of(courses: Courses, answers: Answers) -> "Habits[Ints]":
         size = answers.count
         pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((2, size), np.int64)
         repeats = np.zeros((2, size, MOST_REPEATS), np.int64)
@@ -38,7 +36,7 @@ class Habits(NamedTuple):
             answers.of_activity[courses.activity], courses.elapsed, courses.offsets, pairs, singles, repeats
         )
         cases_with = np.bincount(courses.activity[courses.is_first], minlength=len(answers.of_activity))
-        return cls._make([cases_with, *pairs, *singles, *repeats])
+        return Habits._make([cases_with, *pairs, *singles, *repeats])
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.context.courses import Floats, Names
+from mining.engines.anomaly.context.courses import Floats, Ints, Names
 from mining.engines.anomaly.context.details import Norms
 from mining.engines.anomaly.context.evidence import Ceiling, Judge
 from mining.engines.anomaly.context.habits import Habits
@@ -28,7 +28,7 @@ class Model:
     answers: Answers
     readers: list[Reader]  # One a fold.
     tally: Tally
-    habits: Habits
+    habits: Habits[Ints]
     ceiling: Ceiling
     scores: Floats  # Those of the reference log's cases, held out, in rising order.
 
@@ -40,6 +40,22 @@ class Model:
     def answer_names(self) -> list[str]:
         told_apart = np.flatnonzero(self.answers.of_activity > RARE).tolist()
         return ["", "", *(self.names.activities[activity] for activity in told_apart)]
+
+    @cached_property
+    def listed_habits(self) -> Habits[list[Any]]:
+        return Habits._make(table.tolist() for table in self.habits)
+
+    @cached_property
+    def companions(self) -> list[list[list[int]]]:
+        """For each answer, those that come just before, with and just after most of its instants."""
+        follows, together, instants = self.habits.follows, self.habits.together, self.habits.at_once[:, 0]
+        return [
+            [
+                sorted(np.flatnonzero(2 * counts > instants[a]).tolist(), key=lambda b: -counts[b])
+                for counts in (follows[:, a], together[a], follows[a])
+            ]
+            for a in range(len(instants))
+        ]
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         about = {

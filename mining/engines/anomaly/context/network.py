@@ -18,7 +18,7 @@ from mining.engines.kernels import kernel
 
 HEADS = 3
 NEXT, PREVIOUS, BETWEEN, IN_PLACE = range(4)  # The last is BETWEEN again, with the gap's next event hidden.
-SUREST_TIE = 5.0  # Log odds. Any two events can share an instant by chance.
+SUREST_TIE = 4.0  # Log odds. Any two events can share an instant by chance.
 FIRST_WEIGHTS = 0.35
 HEAD_RATE, CLUE_RATE, BETWEEN_WEIGHT = 0.1, 0.15, 2.0
 KEPT, CAUTION = 0.98, 1.0  # Of RMSprop's sums. The caution keeps a rare clue's first updates small.

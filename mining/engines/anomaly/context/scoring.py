@@ -34,7 +34,6 @@ class Scored:
     _courses: Courses
     _judges: Sequence[Judge]
     _judge_of_case: Ints
-    _ongoing: bool = False
 
     def reasons(self, cases: Sequence[int] | Ints, progress: Progress = silent) -> list[list[Reason]]:
         """Of these cases, in this order."""
@@ -43,8 +42,8 @@ class Scored:
         found: dict[int, list[Reason]] = {}
         for done, (judge, batch) in enumerate(batches):
             progress(done / len(batches), "Finding the reasons")
-            evidence = judge.weigh(self._courses.take(batch), ongoing=self._ongoing)
-            told = explain(self.model, self._log.take(batch), evidence, ongoing=self._ongoing)
+            evidence = judge.weigh(self._courses.take(batch))
+            told = explain(self.model, self._log.take(batch), evidence)
             found.update(zip(batch.tolist(), told, strict=True))
         return [found[case] for case in wanted.tolist()]
 
@@ -72,7 +71,7 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
     # They share the first one's judge, so that they get the same score in whatever order they come.
     judge_of_case = fold[equal]
     batches = _batches(courses, judges, judge_of_case, np.arange(log.case_count))
-    totals = _weigh(courses, batches, False, part_of(progress, 0.7, 1))
+    totals = _weigh(courses, batches, part_of(progress, 0.7, 1))
     ceiling = Ceiling.of(np.concatenate([part.flow for part in totals]))
     score = _scores(log, batches, totals, ceiling)
     model = Model(
@@ -81,12 +80,12 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
     return Scored(model, score, log, courses, judges, judge_of_case)
 
 
-def apply(model: Model, log: EventLog, progress: Progress = silent, *, ongoing: bool = False) -> Scored:
-    """Score new cases, each on its own. Ongoing ones are beginnings: what is yet to come is not missing."""
+def apply(model: Model, log: EventLog, progress: Progress = silent) -> Scored:
+    """Score new cases, each on its own."""
     courses, judge_of_case = Courses.of(log, model.names), np.zeros(log.case_count, np.int64)
     batches = _batches(courses, [model.judge], judge_of_case, np.arange(log.case_count))
-    score = _scores(log, batches, _weigh(courses, batches, ongoing, progress), model.ceiling)
-    return Scored(model, score, log, courses, [model.judge], judge_of_case, ongoing)
+    score = _scores(log, batches, _weigh(courses, batches, progress), model.ceiling)
+    return Scored(model, score, log, courses, [model.judge], judge_of_case)
 
 
 def _batches(courses: Courses, judges: Sequence[Judge], judge_of_case: Ints, cases: Ints) -> list[Batch]:
@@ -97,9 +96,9 @@ def _batches(courses: Courses, judges: Sequence[Judge], judge_of_case: Ints, cas
     ]
 
 
-def _weigh(courses: Courses, batches: list[Batch], ongoing: bool, progress: Progress) -> list[Totals]:
+def _weigh(courses: Courses, batches: list[Batch], progress: Progress) -> list[Totals]:
     def weigh(batch: Batch) -> Totals:
-        return batch[0].weigh(courses.take(batch[1]), ongoing=ongoing).totals()
+        return batch[0].weigh(courses.take(batch[1])).totals()
 
     return list(in_threads(weigh, batches, progress, "Scoring the cases"))
 

@@ -1,6 +1,5 @@
 """What can be said of the order of a case's events, each with a count from the reference log."""
 
-from dataclasses import dataclass
 from math import log
 from typing import NamedTuple
 
@@ -84,13 +83,13 @@ FORMS = {
         0.5,
     ),
 }
+_QUOTE_THE_OTHERS = {basis for basis, form in FORMS.items() if "{most}" in form.counts}
 NEED_THE_END = {"ends", "absent", "absent_despite", "last_after"}
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(NamedTuple):
     basis: str
-    count: int
+    quoted: int
     total: int
     activity: str
     events: tuple[int, ...]  # The first is where it happens.
@@ -100,13 +99,14 @@ class Statement:
     @property
     def odd_share(self) -> float:
         """Of the reference log, how much is as odd. Small counts are given the benefit of the doubt."""
-        odd = self.total - self.count if "{most}" in FORMS[self.basis].counts else self.count
+        odd = self.total - self.quoted if self.basis in _QUOTE_THE_OTHERS else self.quoted
         return (odd + 0.5) / (self.total + 1)
 
     @property
     def strength(self) -> float:
         """What many patients share explains little, whatever the networks suspect."""
-        return -log(self.odd_share) - FORMS[self.basis].handicap - 12 * self.odd_share
+        share = self.odd_share
+        return -log(share) - FORMS[self.basis].handicap - 12 * share
 
     def worded(self, elapsed: int, other_is_repeated: bool) -> Reason:
         form = FORMS[self.basis]
@@ -114,8 +114,8 @@ class Statement:
         words = {
             "a": self.activity,
             "b": self.other,
-            "most": of(self.count, self.total),
-            "few": few_of(self.count, self.total),
+            "most": of(self.quoted, self.total),
+            "few": few_of(self.quoted, self.total),
             "when": f", {duration(elapsed)} into the case" if elapsed else "",
             "times": times.get(self.times or 0, f"{self.times} times"),
             "any": "any " * other_is_repeated,
@@ -124,12 +124,12 @@ class Statement:
         return Reason(
             kind=form.kind,
             activity=self.activity,
-            events=tuple(map(int, self.events)),
+            events=self.events,
             title=form.title.format(**words),
             text=f"{form.fact}; {form.counts}".format(**words),
             basis=self.basis,
-            count=int(self.count),
-            total=int(self.total),
+            count=self.quoted,
+            total=self.total,
             other=self.other,
             bound=self.times,
         )

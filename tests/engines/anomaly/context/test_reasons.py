@@ -4,6 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mining.engines.anomaly.context.courses import Courses
+from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.context.statements import FORMS, Statement
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
@@ -32,10 +34,10 @@ def tangled_log(seed):
     return EventLog.of({str(number): case() for number in range(150)})
 
 
-def check(scored, log, reference):
+def check(told, log, reference):
     """Gives the bases that it met."""
     bases, own, others = set(), traces(log), traces(reference)
-    for trace, reasons in zip(own, scored.reasons(range(log.case_count)), strict=True):
+    for trace, reasons in zip(own, told, strict=True):
         assert 1 <= len(reasons) == len({reason.key for reason in reasons}) <= 3
         assert [it.surprise for it in reasons] == sorted((it.surprise for it in reasons), reverse=True)
         for reason in reasons:
@@ -52,18 +54,19 @@ def test_every_reason_is_true_of_the_data(monkeypatch):
     bases = set()
     for log in (tangled_log(1), plant(surgical_log(120, 3), 0.5, 1).log):
         scored = fit(log)
-        bases |= check(scored, log, log)
+        bases |= check(scored.reasons(range(log.case_count)), log, log)
         with monkeypatch.context() as patch:  # So that statements which seldom win are checked too.
             draw = random.Random(0)
             patch.setattr(Statement, "strength", property(lambda it, draw=draw: 99 * draw.random()))
-            bases |= check(scored, log, log)
+            bases |= check(scored.reasons(range(log.case_count)), log, log)
     assert bases == {*FORMS, "wait", "apart", "elapsed", "duration", "number", "result", "resource"}
 
 
 @pytest.mark.parametrize("ongoing", [False, True])
 def test_reasons_for_new_cases_count_the_training_log(ongoing):
     train, new = tangled_log(3), tangled_log(4)
-    check(apply(fit(train).model, new, ongoing=ongoing), new, train)
+    model = fit(train).model
+    check(explain(model, new, model.judge.weigh(Courses.of(new, model.names)), ongoing=ongoing), new, train)
 
 
 def test_planted_anomalies_are_found_and_the_first_reason_points_at_them():

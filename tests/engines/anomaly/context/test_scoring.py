@@ -107,15 +107,6 @@ def test_a_stored_model_scores_as_the_fitted_one_and_each_case_on_its_own(scored
     assert expected.score.argmax() == 9
 
 
-def test_an_ongoing_case_is_judged_as_a_beginning(scored):
-    cut = np.quantile(scored.model.scores, 0.9)
-    beginnings = [events[:9] for events in traces(surgical_log(30, 8))]
-    assert (apply(scored.model, log_of(beginnings)).score > cut).mean() > 0.8
-    assert (apply(scored.model, log_of(beginnings), ongoing=True).score > cut).mean() < 0.15
-    skipped = log_of([events[:1] + events[2:] for events in beginnings])
-    assert (apply(scored.model, skipped, ongoing=True).score > cut).mean() > 0.8
-
-
 def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
     monkeypatch.setattr(readers, "MOST_TRAINING_EVENTS", 100)
     assert fit(log_of([USUAL] * 500 + [USUAL[:2] + USUAL[3:]])).score.argmax() == 500
