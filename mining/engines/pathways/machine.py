@@ -99,6 +99,14 @@ class Machine:
             for rest, unmet, fired, broken in self._gathered(state, index, {}, ())
         ]
 
+    def joins_open_to(self, token: Token) -> list[int]:
+        """Those whose guard it passes, whether or not their other sources have come."""
+        node, _, unmet = token
+        joins = (index for index in self.pathway.leaving[node] if len(self._needs[index]) > 1)
+        return [
+            index for index in joins if any(n == node and not unmet & bit for n, bit in self._needs[index])
+        ]
+
     def next_moves(self, state: State) -> list[Move]:
         """Enough single moves to find every way of finishing, without trying branches in every order.
 

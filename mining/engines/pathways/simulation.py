@@ -67,12 +67,17 @@ class _Simulator:
         state, events = INITIAL, list[Event]()
         agenda: list[tuple[int, int, int, int]] = []  # (time, 0 to end or 1 to start, node, unmet guards)
         blocked: list[int] = []
+        joining = frozenset[int]()  # The nodes whose tokens have chosen to wait at a join.
         for _ in range(MOST_MOVES):
-            moves, weights = self.choices(state)
+            moves, weights = self.choices(state, joining)
             if moves:
                 move = moves[0] if len(moves) == 1 else self.random.choices(moves, cum_weights=weights)[0]
-                state = move.state
-                for node in self.pathway.transitions[move.fired[0]].targets:
+                if not move.fired:
+                    joining |= {move.node}
+                    continue
+                state, transition = move.state, self.pathway.transitions[move.fired[0]]
+                joining = joining and joining.difference(transition.source_nodes)
+                for node in transition.targets:
                     if nodes[node].activity:
                         heapq.heappush(agenda, (now + self._around(nodes[node].wait), 1, node, 0))
                 continue
@@ -95,11 +100,21 @@ class _Simulator:
                 blocked.append(node)
         raise Refusal("A simulated patient went round a loop without end. Check the pathway's loops.")
 
-    def _choices(self, state: State) -> tuple[list[Move], list[float]]:
-        moves = [move for move in self.machine.firings(state, state) if not move.broken]
-        return moves, list(
-            accumulate(max(self.pathway.transitions[move.fired[0]].count, 1) for move in moves)
-        )
+    def _choices(self, state: State, joining: frozenset[int]) -> tuple[list[Move], list[float]]:
+        """A move that fires nothing lets a token wait for a join. Or it would always take its other ways."""
+        transitions, options = self.pathway.transitions, list[tuple[Move, int]]()
+        for move in self.machine.firings(state, state):
+            sources = transitions[move.fired[0]].source_nodes
+            if not move.broken and (len(sources) > 1 or sources[0] not in joining):
+                options.append((move, max(transitions[move.fired[0]].count, 1)))
+        enabled = {move.fired[0] for move, _ in options}
+        restless = {transitions[index].source_nodes for index in enabled}
+        for token in state:
+            if token[1] == DONE and token[:1] in restless:
+                ahead = [index for index in self.machine.joins_open_to(token) if index not in enabled]
+                if ahead:
+                    options.append((Move(state, token[0]), sum(max(transitions[i].count, 1) for i in ahead)))
+        return [move for move, _ in options], list(accumulate(weight for _, weight in options))
 
     def _results(self, step: int) -> tuple[list[tuple[str, int]], list[float]]:
         """A result that only a guard names is drawn too, as if seen once."""

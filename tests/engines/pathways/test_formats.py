@@ -11,6 +11,7 @@ from mining.engines.pathways.alignment import align
 from mining.engines.pathways.document import from_json, to_document, to_json
 from mining.engines.pathways.export import exported
 from mining.engines.pathways.heat import picture
+from mining.engines.pathways.inference import infer
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
@@ -106,6 +107,17 @@ def test_simulation_is_seeded_fits_and_follows_the_results_weights():
     assert Counter(log.result[event] for event in range(log.event_count))["mild"] == pytest.approx(
         150, abs=35
     )
+
+
+def test_branches_that_loop_side_by_side_are_simulated_by_their_counts():
+    pathway = infer(log_of(*["a x+y b"] * 2, "a x x y b", "a y y x b", "a y x y b", "a x y x b"))
+    assert all(
+        set(pathway.leaving[s]) & set(pathway.entering[s]) for s in pathway.steps if pathway.name(s) in "xy"
+    )
+    log = simulate(pathway, 600)
+    assert align(pathway, log).fits.all()
+    counts = Counter(log.activity[event] for event in range(log.event_count))
+    assert (counts["x"], counts["y"]) == pytest.approx((800, 800), abs=60)
 
 
 def test_a_pathway_that_always_sticks_cannot_be_simulated():
