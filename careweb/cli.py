@@ -8,6 +8,7 @@ import sys
 from importlib import import_module
 
 from careweb import __version__, system_libraries
+from careweb.commands.output import check_outputs
 from mining.engines.errors import Refusal
 
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
@@ -66,4 +67,5 @@ def _run_command() -> None:
             command = import_module(f"careweb.commands.{name.replace('-', '_')}")
             command.configure(subparser)
     args = parser.parse_args()
+    check_outputs(args)
     command.run(args)

@@ -3,15 +3,42 @@
 import argparse
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import polars as pl
+from mining.engines.errors import Refusal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_OUTPUTS = ("out", "bundle")
 
 
 def add_out_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="Write here, not to standard output")
 
 
-def write_table(table: pl.DataFrame, out: Path | None) -> None:
+def check_outputs(args: argparse.Namespace) -> None:
+    """Before the work, which may be long."""
+    paths = [
+        (name, path)
+        for name, value in vars(args).items()
+        for path in (value if isinstance(value, list) else [value])
+        if isinstance(path, Path)
+    ]
+    for option, out in paths:
+        if option not in _OUTPUTS:
+            continue
+        if not out.parent.is_dir():
+            raise Refusal(f"--{option}: there is no folder {out.parent}.")
+        if out.is_file() and any(
+            name != option and path.is_file() and out.samefile(path) for name, path in paths
+        ):
+            raise Refusal(
+                f"--{option} would overwrite {out}, which the command also uses. Choose another name."
+            )
+
+
+def write_table(table: "pl.DataFrame", out: Path | None) -> None:
     write_text(table.write_csv(), out)
 
 

@@ -29,8 +29,6 @@ def run(args: argparse.Namespace) -> None:
     ending = args.out.suffix.lower()
     if ending not in MAX_CASES:
         raise Refusal(f"--out: the name must end in {' or '.join(MAX_CASES)}, and {args.out.name} does not.")
-    if args.out.exists() and args.out.samefile(args.log):
-        raise Refusal("--out names the log itself, which would be overwritten. Choose another name.")
     log = load_log(args.log, args)
     if log.case_count > MAX_CASES[ending]:
         raise Refusal(

@@ -68,9 +68,7 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
     labels = ["\n".join(wrap(shorten(f"{p.number}. {p.words}", 150, placeholder="…"), 78)) for p in patterns]
     return Chart(
         title="Odds ratios of the strongest patterns",
-        caption="With 95% intervals. Whatever reaches the edge, or points at it, goes on beyond."
-        + " The placebo run asks the same of an earlier period, where there should be no effect."
-        * has_placebo,
+        caption="With 95% intervals. Whatever reaches the edge, or points at it, goes on beyond.",
         traces=[*traces, trace("Placebo run", "placebo_", None, GREY, "circle-open")]
         if has_placebo
         else traces,

@@ -8,7 +8,7 @@ from mining.engines.patterns.material import Material
 from mining.forms.names import NamesField
 from mining.forms.patterns import PatternForm
 from mining.services.patterns.kinds import ON_LOGS
-from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material
+from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material, usual_threshold
 from mining.services.truth import blinding
 
 
@@ -42,7 +42,7 @@ class LogPatternsForm(PatternForm):
             "task"
         ].help_text = "A pattern is one activity or several in order, with anything in between."
         if "min_support" not in self.initial:
-            self.initial["min_support"] = max(2, min(20, version.case_count // 10))
+            self.initial["min_support"] = usual_threshold(version.case_count)
 
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""

@@ -53,3 +53,10 @@ def test_a_missing_file_is_named(tmp_path):
 def test_xes_is_written_by_its_ending(log, tmp_path):
     careweb_read(log, "--day-first", "--skip-bad-rows", "--out", tmp_path / "out.xes")
     assert (tmp_path / "out.xes").read_text().count("<event>") == 2
+
+
+def test_the_output_may_not_replace_an_input(log):
+    (link := log.with_name("link.csv")).symlink_to(log)
+    assert "would overwrite" in careweb_read(log, "--day-first", "--skip-bad-rows", "--out", link).stderr
+    assert log.read_text() == LOG
+    assert "there is no folder" in careweb_read(log, "--out", log.with_name("missing") / "out.csv").stderr

@@ -31,7 +31,7 @@ def test_the_matrix_is_in_case_order(monkeypatch, log_file, method, name):
     ("name", "message"),
     [
         ("m.txt", r"must end in \.npy or \.csv"),
-        ("log.csv", "the log itself"),
+        ("log.csv", "would overwrite"),
         ("m.npy", "40 cases.*up to 39"),
     ],
 )

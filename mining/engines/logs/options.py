@@ -1,5 +1,6 @@
 """How a file is to be read. Imports no polars, so the web process can use it."""
 
+from functools import cache
 from typing import Literal
 from zoneinfo import available_timezones
 
@@ -32,6 +33,12 @@ _SHORT_UNITS = {"ms": "milliseconds", "s": "seconds", "min": "minutes", "h": "ho
 COLUMN_FIELDS = (
     "case", "activity", "start", "end", "start_clock", "end_clock", "resource", "lifecycle", "instance"
 )  # fmt: skip
+
+
+@cache
+def _zones() -> dict[str, str]:
+    """By their names in lower case. Listing them opens hundreds of files."""
+    return {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
 
 
 class TableOptions(Parameters):
@@ -114,7 +121,6 @@ class ReadOptions(TableOptions):
     def _known_zone(cls, name: str) -> str:
         if name.upper() == "UTC":
             return "UTC"
-        for zone in available_timezones() - {"localtime", "Factory"}:
-            if zone.lower() == name.strip().lower():
-                return zone
+        if zone := _zones().get(name.strip().lower()):
+            return zone
         raise ValueError(f"No time zone is called “{name}”. Use a name such as Europe/Paris.")

@@ -38,6 +38,11 @@ class LogStudy(LogQuery):
         return self
 
 
+def usual_threshold(case_count: int) -> int:
+    """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions."""
+    return max(2, min(20, case_count // 10), case_count // 100)
+
+
 def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tuple[str, dict[str, Any]]]]:
     """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
     dataset = version.dataset

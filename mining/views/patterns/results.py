@@ -92,6 +92,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     route = "claims:patient" if dataset.kind == Dataset.Kind.CLAIMS else "log:case"
     context = {
         "case": shown,
+        "trace": found.run.version.traces.filter(case=shown).first(),  # Claims have none.
         "case_address": reverse(route, args=[member.hospital_id, dataset.pk, pseudonym]),
         "findings": studies.findings_on(shown, found.run),
         "verdict": held.in_words(found, rows),
