@@ -9,7 +9,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.export import MEDIA_TYPES, exported
 from mining.engines.pathways.inference import Miner, PathwayParameters
 from mining.engines.pathways.model import Pathway
-from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight
+from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> None:
     log = load_log(args.log, args)
     miner = Miner(log, parameters)
     if ending == "svg" and not args.detail:
-        detail, pathway = first_sight(miner)
+        detail, pathway = first_sight(views(miner))
     else:
         detail = args.detail or FULL_DETAIL
         pathway = at_detail(miner, detail)

@@ -61,8 +61,7 @@
         select(part.dataset.part);
         await htmx.ajax("GET", canvas.dataset.panel.replace("PART", part.dataset.part), "#panel");
         const panel = document.getElementById("panel");
-        panel.parentElement.scrollTop = 0;
-        if (getComputedStyle(panel.parentElement).position !== "sticky") panel.scrollIntoView();
+        panel.scrollTop = panel.parentElement.scrollTop = 0;
       };
       Object.assign(part, { role: "button", tabIndex: 0, ariaLabel: part.querySelector("title").textContent });
       part.onclick = () => wasDragged() || open();

@@ -7,6 +7,7 @@ import numpy as np
 from mining.engines import words
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.alignment import align
+from mining.engines.pathways.deviations import deviations
 from mining.engines.pathways.diagram import Diagram
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.svg import STRONG, WARM, Mark, Marks, layout, to_svg
@@ -63,7 +64,7 @@ def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
 def route_marks(usage: Usage, diagram: Diagram) -> Marks:
     """For a log of one case: the steps and arrows that it took, in bold, and the rest faint."""
     alignments, log = usage.alignments, usage.log
-    skipped = set(alignments.node[alignments.event < 0].tolist())
+    missed = {each.step: each.deviation.kind for each in deviations(alignments).get(0, [])}
     steps = {}
     for step in usage.pathway.steps:
         events = usage.events_at(step)
@@ -71,7 +72,8 @@ def route_marks(usage: Usage, diagram: Diagram) -> Marks:
             times = f"{len(events)}×, first " if len(events) > 1 else ""
             steps[step] = Mark(f"{times}at {words.duration(log.elapsed[events[0]])}", 0.75)
         else:
-            steps[step] = Mark("skipped", colour=WARM) if step in skipped else Mark(faint=True)
+            said = "out of order" if missed.get(step) == "moved" else "skipped"
+            steps[step] = Mark(said, colour=WARM) if step in missed else Mark(faint=True)
     fired = {index for move in alignments.move for index in alignments.moves[move].fired}
     taken = {index: not fired.isdisjoint(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
     return Marks(

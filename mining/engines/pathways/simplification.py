@@ -1,6 +1,6 @@
 """Views of a pathway at rising levels of detail. Each is a pathway in its own right, and can be run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -61,17 +61,20 @@ def is_readable(pathway: Pathway) -> bool:
     )
 
 
-def first_sight(miner: Miner) -> tuple[int, Pathway]:
-    """The most detailed level that is still readable."""
-    return next((detail, view) for detail, view in views(miner) if is_readable(view) or detail == 1)
+def first_sight(levels: Iterable[tuple[int, Pathway]]) -> tuple[int, Pathway]:
+    """Of the `views`, the most detailed that is still readable, or else the simplest."""
+    for level in levels:
+        if is_readable(level[1]):
+            break
+    return level
 
 
 def views(miner: Miner) -> Iterator[tuple[int, Pathway]]:
-    """The distinct levels that can be drawn, from the most detailed down."""
+    """The distinct levels that can be drawn, from the most detailed down. There is always one."""
     seen = set()
     for detail in range(FULL_DETAIL, 0, -1):
         pathway = at_detail(miner, detail)
         shape = tuple(sorted(node.activity for node in pathway.nodes)), len(pathway.transitions)
-        if detail == 1 or (shape not in seen and is_drawable(pathway)):
+        if shape not in seen and (detail == 1 or is_drawable(pathway)):
             seen.add(shape)
             yield detail, pathway

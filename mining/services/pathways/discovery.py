@@ -5,7 +5,7 @@ from functools import partial
 from mining.engines import words
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.inference import Miner, PathwayParameters
-from mining.engines.pathways.simplification import FULL_DETAIL, is_readable, views
+from mining.engines.pathways.simplification import FULL_DETAIL, first_sight, views
 from mining.engines.pathways.usage import Usage
 from mining.engines.pathways.variants import commonest_variants
 from mining.engines.progress import Progress, part_of
@@ -25,21 +25,20 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Resu
     log = load_log(run.version)
     progress(0.05, "Inferring the pathway")
     miner = Miner(log, parameters)
-    stored, levels, readable = maps.pathway_arrays(miner.full, FULL_DETAIL), [], []
-    for detail, pathway in views(miner):
-        done = 1 - 0.85 * detail / FULL_DETAIL
-        usage = Usage(align(pathway, log, part_of(progress, done, done + 0.8 / FULL_DETAIL)))
+    stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], list(views(miner))
+    opening, first = first_sight(drawn)
+    for done, (detail, pathway) in enumerate(drawn):
+        begins, share = 0.2 + 0.75 * done / len(drawn), 0.75 / len(drawn)
+        usage = Usage(align(pathway, log, part_of(progress, begins, begins + share)))
         stored |= maps.map_arrays(usage, detail)
         levels.append(maps.level_summary(usage, detail))
-        readable += (
-            [(detail, usage.coverage, len(pathway.steps))] if is_readable(pathway) or detail == 1 else []
-        )
+        if detail == opening:
+            coverage = usage.coverage
     stored |= period_arrays(log) | activity_arrays(log)
     variants, variant_count = commonest_variants(log, MOST_VARIANTS)
     stored["variants"] = {
         f"variant-{n}": maps.packed(v.cases, log.case_count) for n, v in enumerate(variants)
     }
-    opening, coverage, steps = readable[0]
     summary = {
         "levels": levels[::-1],
         "opening": opening,
@@ -55,7 +54,9 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Resu
             for each in variants
         ],
     }
-    share = ("" if coverage.exact else "at least ") + words.percent(coverage.events / coverage.all_events)
+    covered = ("" if coverage.exact else "at least ") + words.percent(coverage.events / coverage.all_events)
     return Results(
-        summary, partial(maps.save_all, run, stored), f"A pathway of {steps} steps covers {share} of events."
+        summary,
+        partial(maps.save_all, run, stored),
+        f"A pathway of {len(first.steps)} steps covers {covered} of events.",
     )

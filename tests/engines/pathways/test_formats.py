@@ -10,10 +10,12 @@ from mining.engines.pathways import editing
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.document import from_json, to_document, to_json
 from mining.engines.pathways.export import exported
-from mining.engines.pathways.heat import picture
+from mining.engines.pathways.heat import picture, route_marks
 from mining.engines.pathways.inference import infer
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
+from mining.engines.pathways.svg import layout
+from mining.engines.pathways.usage import Usage
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import random_pathway
 from tests.engines.pathways.reference import log_of, pathway_of
@@ -131,6 +133,13 @@ def test_a_picture_folds_optional_branches_and_marks_steps_recorded_together():
     texts = [element.text for element in root.iter("{*}text")]
     assert (texts.count("optional"), texts.count("together"), "1 (50%)" in texts) == (1, 1, True)
     assert not root.findall(".//*[@class='junction']")
+
+
+def test_a_route_tells_a_step_out_of_order_from_one_that_was_skipped():
+    pathway = pathway_of("start > a; a > b; b > c; c > d; d > e; e > end")
+    marks = route_marks(Usage(align(pathway, log_of("b c a e"))), layout(pathway))
+    said = {pathway.name(step): mark.caption for step, mark in marks.steps.items()}
+    assert (said["a"], said["d"]) == ("out of order", "skipped")
 
 
 def test_the_manuals_example_is_a_sound_pathway():

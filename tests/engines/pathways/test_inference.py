@@ -14,7 +14,7 @@ from mining.engines.pathways.construction import Plan
 from mining.engines.pathways.document import from_json, to_json
 from mining.engines.pathways.inference import Miner, PathwayParameters, infer
 from mining.engines.pathways.quality import paper_scores, patterns, score
-from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight
+from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.pathways.stages import MERGES, nodes_by_merging
@@ -188,8 +188,12 @@ def test_detail_rises_from_the_main_route_to_everything():
         (align(at_detail(miner, detail), log).node_of_event >= 0).mean() for detail in (1, 4, FULL_DETAIL)
     ]
     assert covered[0] < covered[1] < covered[2] == 1
-    assert first_sight(miner)[0] < FULL_DETAIL
-    assert first_sight(Miner(heart_failure_log(300), PathwayParameters()))[0] == FULL_DETAIL
+    assert first_sight(views(miner))[0] < FULL_DETAIL
+    assert first_sight(views(Miner(heart_failure_log(300), PathwayParameters())))[0] == FULL_DETAIL
+
+
+def test_levels_that_look_alike_are_offered_once():
+    assert [detail for detail, _ in views(Miner(log_of("a b"), PathwayParameters()))] == [FULL_DETAIL]
 
 
 def test_variants_come_commonest_first():
