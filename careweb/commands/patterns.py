@@ -19,6 +19,7 @@ from careweb.commands.log_input import add_log_options, as_one_file, load_log, r
 from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from mining.engines.errors import Refusal
+from mining.engines.logs.delimited import plain_utf8
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.refusals import ColumnNeeded, counted, listed
 from mining.engines.parameters import InvalidParameter
@@ -35,11 +36,19 @@ from mining.engines.patterns.files.roles import ROLES
 from mining.engines.patterns.files.stays import StaysNeeded
 from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.material import Material
-from mining.engines.patterns.parameters import LONGEST_RULES, ROUTES, ClaimsQuery, LogQuery, Query
+from mining.engines.patterns.parameters import (
+    LONGEST_RULES,
+    ROUTES,
+    RULES_TOO_LONG,
+    ClaimsQuery,
+    LogQuery,
+    Query,
+)
 
 if TYPE_CHECKING:
     from mining.engines.patterns.study import Findings
 
+_LONGEST_RULES_FILE = 4 * LONGEST_RULES
 _SHARED = Query.model_fields.keys()
 
 
@@ -114,11 +123,12 @@ def _check_the_choice_of_input(args: argparse.Namespace) -> None:
 def _rules(args: argparse.Namespace) -> str:
     if not args.rules_file:
         return ""
-    with (
-        refusals_about(args.rules_file),
-        args.rules_file.open(encoding="utf-8-sig", errors="replace") as file,
-    ):
-        return str(file.read(LONGEST_RULES + 1))
+    with refusals_about(args.rules_file), args.rules_file.open("rb") as file:
+        data = file.read(_LONGEST_RULES_FILE + 1)
+        if len(data) > _LONGEST_RULES_FILE:
+            raise Refusal(RULES_TOO_LONG)
+        # As a log's text is read, so that an activity with an accent has the same name in both.
+        return plain_utf8(data, read_options(args).encoding).decode()
 
 
 def _claims_material(args: argparse.Namespace) -> Material:
@@ -172,7 +182,7 @@ def _log_material(args: argparse.Namespace) -> Material:
 
 def _group(log: EventLog, args: argparse.Namespace) -> NDArray[np.bool_]:
     with refusals_about(args.group):
-        cases = read_case_list(args.group)
+        cases = read_case_list(args.group, read_options(args))
         if strangers := sorted(cases - set(log.case_ids)):
             raise Refusal(f"These cases are not in the log: {listed(strangers, 5)}.")
     return np.array([case in cases for case in log.case_ids], np.bool_)

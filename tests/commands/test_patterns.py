@@ -57,3 +57,12 @@ def test_flagged_cases_of_a_log_against_the_rest(tmp_path):
 
 def test_missing_files_are_named():
     assert "Give --deliveries and --diagnoses" in patterns("--outcome", "G40").stderr
+
+
+def test_rules_and_a_group_as_windows_saves_them(tmp_path):
+    log, rules, group = (tmp_path / name for name in ("log.csv", "rules.lp", "group.csv"))
+    log.write_text("case,activity,start\n1,a,2021-01-01\n1,Écho,2021-01-02\n2,b,2021-01-01\n")
+    rules.write_bytes(':- pat(_,"Écho").\r\n'.encode("cp1252"))
+    group.write_text("case;flagged\n1;1,0\n2;0,0\nTotal;x\n")
+    done = patterns("--log", log, "--group", group, "--rules", rules, "--min-support", 1, "--skip-bad-rows")
+    assert [line.split(",")[0] for line in done.stdout.splitlines()[1:]] == ["a"]

@@ -25,7 +25,7 @@ SPARE_COLUMNS = 2
 
 def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, list[int]]:
     """The grid, and how many cells each of its first rows has in the file."""
-    data = _plain_utf8(data, encoding)
+    data = plain_utf8(data, encoding)
     empty_rows = len(data) - len(data.lstrip(b"\n"))
     sample = data[empty_rows : empty_rows + SAMPLE_LENGTH].decode(errors="ignore")
     separator = max(SEPARATORS, key=lambda separator: _rows_in_agreement(_widths(sample, separator)))
@@ -41,7 +41,7 @@ def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, lis
     return _typed_grid(data.decode(), separator, schema), widths
 
 
-def _plain_utf8(data: bytes, encoding: str | None) -> bytes:
+def plain_utf8(data: bytes, encoding: str | None) -> bytes:
     """With one kind of line end, one spelling of each accent, and no NUL."""
     if encoding or not data.isascii() or b"\0" in data:
         text = _text(data, encoding).removeprefix("\ufeff").replace("\0", "")

@@ -27,6 +27,7 @@ _UNITS = {
     "weeks": 7 * DAY, "excel": DAY,
 }  # fmt: skip
 _NUMBER = r"^[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
+_EXCEL_DATE = r"^[345][0-9]{4}(?:[.,]|$)"  # From 1982 to 2064.
 _COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-9]{4}|[0-9]{6}(?:\.[0-9]+)?)?$"
 
 Readings = Mapping[str, Mapping[str, date]]
@@ -114,9 +115,11 @@ def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.
         is_number &= ~column.str.contains(_COMPACT_DATE)
         if is_number.sum() > column.count() / 2:
             index = is_number.arg_true()[0]
+            like_excel = column.filter(is_number).str.contains(_EXCEL_DATE).all()
+            hint = " They look like Excel’s date numbers." if like_excel else ""
             raise UnitNeeded(
                 f"The times in {quoted(column.name)} are plain numbers, such as {quoted(column[index])} in "
-                f"{table.place(index)}. Give their unit."
+                f"{table.place(index)}.{hint} Give their unit."
             )
     if options.time_unit is None or not is_number.any():
         return pl.repeat(None, len(column), dtype=pl.Int64, eager=True)

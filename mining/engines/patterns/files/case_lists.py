@@ -2,21 +2,25 @@
 
 from pathlib import Path
 
+from mining.engines.anomaly.labels import ANOMALOUS, FLAGGED, LabelOptions, read_labels
+from mining.engines.errors import Refusal
 from mining.engines.logs.columns import guess_column, required_column
-from mining.engines.logs.faults import Faults
+from mining.engines.logs.options import TableOptions
 from mining.engines.logs.synonyms import CASE
 from mining.engines.logs.tables import read_table
 
-_MARKS = ["flagged", "anomalous", "in group"]
+_MARKS = [*FLAGGED, *ANOMALOUS, "in group"]
 
 
-def read_case_list(path: Path) -> set[str]:
+def read_case_list(path: Path, options: TableOptions) -> set[str]:
     """Every case listed or, where a column marks each with 1 or 0, those marked 1."""
-    table = read_table(path, names=[*CASE, *_MARKS], header=True)
-    cases = table.frame[required_column(table.columns, CASE, "case")]
-    if name := guess_column(table.columns, _MARKS):
-        marks, faults = table.frame[name].str.to_lowercase(), Faults(table)
-        faults.add(~marks.is_in(["0", "1", "false", "true", "no", "yes"]), f"“{name}” is neither 1 nor 0")
-        faults.refuse_unless(False)
-        cases = cases.filter(marks.is_in(["1", "true", "yes"]))
-    return set(cases.drop_nulls())
+    table = read_table(path, options, names=[*CASE, *_MARKS], header=True)
+    case = required_column(table.columns, CASE, "case")
+    cases = set(table.frame[case].drop_nulls())
+    if mark := guess_column(table.columns, _MARKS):
+        reading = options.model_dump(include=set(TableOptions.model_fields))
+        marks = read_labels(path, LabelOptions(**reading, case=case, anomalous=mark))
+        cases = {name for name, is_marked in marks.items() if is_marked}
+    if not cases:
+        raise Refusal("The file names no case, or marks none with 1, so the group would be empty.")
+    return cases
