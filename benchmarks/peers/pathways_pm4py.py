@@ -60,9 +60,14 @@ def discover(miners: str, *paths: str) -> list[dict[str, object]]:
     for path in paths:
         log = read(path)
         for miner in miners.split(","):
-            net, seconds = timed(MINERS[miner], log)
-            found.append({"miner": miner, "seconds": seconds, "net": described(*net)})
+            found.append({"miner": miner, "net": described(*MINERS[miner](log))})
     return found
+
+
+def speeds(miners: str, path: str) -> dict[str, float]:
+    """The least seconds of each miner."""
+    log = read(path)
+    return {miner: min(timed(MINERS[miner], log)[1] for _ in range(3)) for miner in miners.split(",")}
 
 
 def score(path: str, model: str, measures: str) -> dict[str, float]:
@@ -81,5 +86,5 @@ def score(path: str, model: str, measures: str) -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    tasks: dict[str, Callable[..., object]] = {"discover": discover, "score": score}
+    tasks: dict[str, Callable[..., object]] = {"discover": discover, "speeds": speeds, "score": score}
     print(json.dumps(tasks[sys.argv[1]](*sys.argv[2:])))

@@ -1,11 +1,13 @@
 """CPU time of inference and alignment, beside pm4py, and of the whole commands."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.harness import Bench, careweb, cpu_seconds, peer, report
 from benchmarks.suites.pathways_quality import PEER, SEPSIS_DETAIL
+from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import ReadOptions
 from mining.engines.logs.reading import read_log
 from mining.engines.logs.writing import log_table
@@ -14,6 +16,7 @@ from mining.engines.pathways.inference import Miner, PathwayParameters, infer
 from mining.engines.pathways.pnml import to_pnml
 from mining.engines.pathways.simplification import at_detail
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
+from mining.engines.synthetic.surgery import surgical_log
 
 
 def run(bench: Bench) -> None:
@@ -23,49 +26,56 @@ def run(bench: Bench) -> None:
         _commands(bench, Path(folder))
 
 
+def _inference(name: str, log: EventLog, folder: Path, miners: str = "alpha,heuristics,inductive") -> float:
+    """Each side has the log in memory. Ours is copied each time, so that nothing cached is reused."""
+    ours = cpu_seconds(lambda: infer(replace(log)), 5)
+    report(f"Inference, {name}: {log.case_count:,} cases, {log.event_count:,} events", ours, "s")
+    log_table(log).write_csv(folder / "log.csv")
+    for miner, seconds in peer(PEER, "speeds", miners, folder / "log.csv").items():
+        report(f"  pm4py's {miner} miner, over ours", seconds / ours, "×", at_least=2)
+    return ours / log.event_count
+
+
 def _growth(bench: Bench, folder: Path) -> None:
-    large = heart_failure_log(20_000 if bench.quick else 100_000)
+    large = heart_failure_log(10_000 if bench.quick else 100_000)
     small = large.take(range(large.case_count // 10))
-    seconds = [cpu_seconds(partial(infer, log), 3) for log in (small, large)]
-    for log, spent in zip((small, large), seconds, strict=True):
-        report(f"Inference, {log.case_count:,} cases, {log.event_count:,} events", spent, "s")
-    growth = seconds[1] / large.event_count / (seconds[0] / small.event_count)
-    report("Inference: time an event, large log over small", growth, "×", at_most=1.5)
-    report(
-        f"Alignment, {large.case_count:,} cases",
-        cpu_seconds(lambda: align(heart_failure_pathway(), large), 2),
-        "s",
-    )
-    log_table(large).write_csv(folder / "large.csv")
-    for found in peer(PEER, "discover", "alpha,heuristics,inductive", folder / "large.csv"):
-        report(
-            f"  pm4py {found['miner']} miner on the large log, over ours", found["seconds"] / seconds[1], "×"
-        )
+    if bench.quick:
+        _inference("heart failure", large, folder)
+    else:
+        each = [_inference("heart failure", log, folder) for log in (small, large)]
+        report("Inference: time an event, large log over small", each[1] / each[0], "×", at_most=1.5)
+        _inference("surgical ward", surgical_log(20_000, 3), folder, "alpha,heuristics")
+    aligning = cpu_seconds(lambda: align(heart_failure_pathway(), large), 2)
+    report(f"Alignment, {large.case_count:,} cases", aligning, "s")
 
 
 def _sepsis(bench: Bench, folder: Path) -> None:
     """We also try every order of tied events, which pm4py does not."""
     path = bench.file("sepsis/sepsis.xes.gz")
     log = read_log(path, ReadOptions()).log
+    _inference("Sepsis", log, folder)
     view = at_detail(Miner(log, PathwayParameters()), SEPSIS_DETAIL)
     (folder / "sepsis.pnml").write_bytes(to_pnml(view))
     ours = cpu_seconds(lambda: align(view, log), 3)
-    theirs = peer(PEER, "score", path, folder / "sepsis.pnml", "fitness")["seconds"]
     report("Aligning Sepsis", ours, "s")
+    if bench.quick:
+        return
+    theirs = peer(PEER, "score", path, folder / "sepsis.pnml", "fitness")["seconds"]
     report("Aligning Sepsis: pm4py on the same model, over ours", theirs / ours, "×", at_least=20)
 
 
 def _commands(bench: Bench, folder: Path) -> None:
     model, picture = folder / "model.json", folder / "model.svg"
-    for name, file in (
-        ("Sepsis", "sepsis/sepsis.xes.gz"),
-        ("BPIC 2011", "bpic2011/bpic2011_hospital.csv.gz"),
+    for name, file, target in (
+        ("Sepsis", "sepsis/sepsis.xes.gz", 1),
+        ("BPIC 2011", "bpic2011/bpic2011_hospital.csv.gz", 10),
     ):
         log = bench.file(file)
         for what, arguments in (
             ("pathway to .json", ("pathway", log, "--out", model)),
             ("pathway to .svg", ("pathway", log, "--out", picture)),
             ("conform", ("conform", model, log)),
+            ("simulate 1,000 cases", ("simulate", model, "--cases", 1000)),
         ):
             seconds = cpu_seconds(partial(careweb, *arguments), 1 if bench.quick else 2)
-            report(f"{name}, whole command: {what}", seconds, "s", at_most=10)
+            report(f"{name}, whole command: {what}", seconds, "s", at_most=target)

@@ -5,10 +5,9 @@ from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import note
 from mining.engines.errors import Refusal
-from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.export import MEDIA_TYPES, exported
+from mining.engines.pathways.heat import MEASURES, picture
 from mining.engines.pathways.inference import Miner, PathwayParameters
-from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
 
 
@@ -24,9 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"From 1, the main route, to {FULL_DETAIL}, which every case fits "
         f"(default: {FULL_DETAIL}; for .svg, the highest that is easy to read)",
     )
-    parser.add_argument(
-        "--heat", choices=["patients", "duration", "wait"], default="patients", help="The figures on an .svg"
-    )
+    parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)
     add_log_options(parser)
 
@@ -45,13 +42,8 @@ def run(args: argparse.Namespace) -> None:
     else:
         detail = args.detail or FULL_DETAIL
         pathway = at_detail(miner, detail)
-    args.out.write_bytes(_picture(pathway, log, args.heat) if ending == "svg" else exported(pathway, ending))
+    args.out.write_bytes(
+        picture(pathway, log, args.heat).encode() if ending == "svg" else exported(pathway, ending)
+    )
     size = f"{len(pathway.steps):,} steps and {len(pathway.transitions):,} transitions"
     note(f"Wrote {args.out}: {size}, at detail {detail} of {FULL_DETAIL}.")
-
-
-def _picture(pathway: Pathway, log: EventLog, measure: str) -> bytes:
-    # Only a picture needs alignments, and loading their compiled search takes about half a second.
-    from mining.engines.pathways.heat import picture
-
-    return picture(pathway, log, measure).encode()
