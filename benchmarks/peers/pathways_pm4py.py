@@ -56,7 +56,7 @@ def described(net: Any, initial: Any, final: Any) -> dict[str, object]:
 
 
 def discover(miners: str, *paths: str) -> list[dict[str, object]]:
-    found = []
+    found: list[dict[str, object]] = []
     for path in paths:
         log = read(path)
         for miner in miners.split(","):
