@@ -30,6 +30,12 @@ def run(args: argparse.Namespace) -> None:
         labels = read_labels(
             args.labels, LabelOptions(**options.model_dump(include=set(TableOptions.model_fields)))
         )
+    if not scores.cases:
+        raise Refusal(f"{args.scores} has no scores, only a header.")
+    if not labels:
+        raise Refusal(
+            f"{args.labels} labels no case. Give each labelled case 1 for anomalous or 0 for normal."
+        )
     labelled = np.array([case in labels for case in scores.cases], bool)
     if not labelled.any():
         raise Refusal("No case has both a score and a label. Check that both files use the same identifiers.")

@@ -56,6 +56,8 @@ def test_what_cannot_be_measured_is_null(evaluate):
         (SCORES + "f,high,1,\n", LABELS, "scores.csv: Row 7 .*not a number"),
         (SCORES + "d,0.1,0,\n", LABELS, "Row 7 .*earlier row"),
         (SCORES, "case,anomalous\nx,1\n", "same identifiers"),
+        (SCORES, "case,anomalous\nd,\n", "labels no case"),
+        ("case,score,flagged\n", LABELS, "no scores"),
         (SCORES, "case,colour\nd,red\n", "anomalous"),
     ],
 )
