@@ -117,10 +117,18 @@ def test_the_clock_judges_only_the_stays_that_are_due(ward, monkeypatch):
 def test_events_are_kept_when_judging_fails_and_the_clock_catches_up(ward, monkeypatch):
     monitor = heart_monitor(ward)
     with monkeypatch.context() as patched:
-        patched.setattr(judging, "look", lambda *_: 1 / 0)
+        patched.setattr(judging, "judge", lambda *_: 1 / 0)
         assert send(ward, monitor, "P", SEVERE, now=130).new == 3
     clock.tick(at(131))
     assert states(monitor) == [("IV diuretic overdue", "standing")]
+
+
+def test_a_batch_of_more_cases_than_are_judged_at_once_is_judged_in_full(ward, monkeypatch):
+    monitor = heart_monitor(ward)
+    monkeypatch.setattr(judging, "AT_ONCE", 2)
+    events = [(case, report(*step)) for case in "ABCDE" for step in SEVERE]
+    raised = intake.receive(actor=ward.admin, monitor=monitor, events=events, now=at(130)).alerts
+    assert sorted(alert.stay.case.identifier for alert in raised) == list("ABCDE")
 
 
 def test_a_case_that_cannot_be_judged_is_shown_as_such_and_holds_up_no_other(ward, monkeypatch):

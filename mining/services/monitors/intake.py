@@ -1,8 +1,9 @@
-"""Taking in events. They are committed before they are judged, and before the sender hears back."""
+"""Taking in events. They are committed before the sender hears back, even if they cannot be judged."""
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ def receive(
     """Each event comes with its case's identifier. Nothing of a batch that is refused is stored."""
     actor.require(Permission.MANAGE_DATA)
     _check(events, close, now or timezone.now())
-    by_case = defaultdict(list)
+    by_case, raised = defaultdict(list), []
     for identifier, report in events:
         by_case[identifier].append(report)
     with transaction.atomic():
@@ -57,13 +58,12 @@ def receive(
         if reason := setup.why_not_watching(monitor):
             raise Refusal(f"{reason} Nothing was stored: send these events again then.")
         new, changed = _store(actor, monitor, by_case, set(close), now or timezone.now())
-    raised = []
-    try:
-        for begin in range(0, len(changed), judging.AT_ONCE):
-            raised += judging.look(monitor, changed[begin : begin + judging.AT_ONCE], now)
-    except Exception:
-        # The events are safe, and their cases are marked for the clock, which tries again.
-        logger.exception("Monitor %d could not judge a batch", monitor.pk)
+        # The first are judged at once, so a lone event needs no second lock or commit.
+        with _failure_left_to_the_clock(monitor), transaction.atomic():
+            raised += judging.judge(monitor, changed[: judging.AT_ONCE], now or timezone.now())
+    with _failure_left_to_the_clock(monitor):
+        for begin in range(judging.AT_ONCE, len(changed), judging.AT_ONCE):
+            raised += judging.look(monitor, [it.pk for it in changed[begin : begin + judging.AT_ONCE]], now)
     return Receipt(len(events), new, raised)
 
 
@@ -77,6 +77,15 @@ def close_by_hand(*, actor: Member, monitor: Monitor, stays: QuerySet[Stay]) -> 
     judging.resolve_overdue(still_open, now)
     still_open.update(was_told_closed=True, is_closed=True, unlogged_since=now, look_at=now)
     trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=patients)
+
+
+@contextmanager
+def _failure_left_to_the_clock(monitor: Monitor) -> Iterator[None]:
+    """The events are safe, and their cases are marked for the clock, which tries again."""
+    try:
+        yield
+    except Exception:
+        logger.exception("Monitor %d could not judge a batch", monitor.pk)
 
 
 def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: datetime) -> None:
@@ -93,15 +102,14 @@ def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: da
 
 def _store(
     actor: Member, monitor: Monitor, by_case: Mapping[str, list[Report]], close: set[str], now: datetime
-) -> tuple[int, list[int]]:
+) -> tuple[int, list[Stay]]:
     """Gives the number of new reports, and the stays that have changed."""
     pseudonyms = {name: actor.hospital.pseudonym(name) for name in sorted({*by_case, *close})}
-    case_keys = _case_keys(monitor, pseudonyms)
-    known = {stay.case_id: stay for stay in monitor.stays.filter(case__in=case_keys.values())}
+    stays = _stays(monitor, pseudonyms)
     closing, merged = set(monitor.parameters["closing"]), monitor.merged
     new, opened, changed, first_heard = 0, 0, [], []
     for identifier, pseudonym in pseudonyms.items():
-        stay = known.get(case_keys[pseudonym]) or Stay(monitor=monitor, case_id=case_keys[pseudonym])
+        stay = stays[pseudonym]
         reports = dict.fromkeys(Report(*values) for values in stay.reports)
         reports.update(dict.fromkeys(by_case.get(identifier, ())))
         if len(reports) == len(stay.reports) and (stay.was_told_closed or identifier not in close):
@@ -122,10 +130,11 @@ def _store(
             f"A monitor can follow at most {MOST_OPEN_CASES:,} open cases. Close those that have left."
         )
     judging.save_stays(changed, [*_CHANGED, "look_at", "unlogged_since"])
-    Monitor.objects.filter(pk=monitor.pk).update(heard_at=now)
+    if not monitor.heard_at or abs(now - monitor.heard_at) >= timedelta(seconds=1):
+        Monitor.objects.filter(pk=monitor.pk).update(heard_at=now)
     if first_heard:
         trail.changed(actor, f"Sent new cases to the monitor “{monitor}”", patients=first_heard)
-    return new, [stay.pk for stay in changed if stay.reports]
+    return new, [stay for stay in changed if stay.reports]
 
 
 def _summarise(
@@ -139,18 +148,15 @@ def _summarise(
         stay.unlogged_since = (stay.unlogged_since or now) if stay.is_closed else None
 
 
-def _case_keys(monitor: Monitor, pseudonyms: Mapping[str, str]) -> dict[str, int]:
-    """By pseudonym, adding the cases that the log lacks."""
-
-    def found(wanted: Iterable[str]) -> dict[str, int]:
-        cases = Case.objects.filter(dataset=monitor.dataset_id, pseudonym__in=wanted)
-        return dict(cases.values_list("pseudonym", "pk"))
-
-    keys = found(pseudonyms.values())
-    new = [
-        Case(dataset_id=monitor.dataset_id, identifier=identifier, pseudonym=pseudonym)
-        for identifier, pseudonym in pseudonyms.items()
-        if pseudonym not in keys
-    ]
-    Case.objects.bulk_create(new, ignore_conflicts=True)
-    return keys | found([case.pseudonym for case in new])
+def _stays(monitor: Monitor, pseudonyms: Mapping[str, str]) -> dict[str, Stay]:
+    """By pseudonym. New stays are not saved yet, but their cases are, where the log lacked them."""
+    known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
+    stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
+    if new := {pseudonym: name for name, pseudonym in pseudonyms.items() if pseudonym not in stays}:
+        Case.objects.bulk_create(
+            [Case(dataset_id=monitor.dataset_id, identifier=name, pseudonym=it) for it, name in new.items()],
+            ignore_conflicts=True,
+        )
+        cases = Case.objects.filter(dataset=monitor.dataset_id, pseudonym__in=new)
+        stays |= {case.pseudonym: Stay(monitor=monitor, case=case) for case in cases}
+    return stays

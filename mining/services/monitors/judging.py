@@ -47,16 +47,20 @@ def events_of(stay: Stay, merged: Mapping[str, str]) -> list[Event]:
 def look(monitor: Monitor, stay_keys: Sequence[int], now: datetime | None = None) -> list[Alert]:
     """Judges these stays as they now are, and gives the alerts that this raised."""
     setup.lock(monitor)
-    if not monitor.is_on:
+    stays = list(monitor.stays.filter(pk__in=stay_keys).select_related("case")) if monitor.is_on else []
+    return judge(monitor, stays, now or timezone.now())
+
+
+def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]:
+    """As `look`, for stays that were read under the monitor's lock, which is still held."""
+    if not stays:
         return []
-    now = now or timezone.now()
     try:
         watch = _watch(monitor.pk, monitor.replay_id)
     except Refusal as refusal:  # After an upgrade, say.
         failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
-        monitor.stays.filter(pk__in=stay_keys).update(**failed)
+        monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
         return []
-    stays = list(monitor.stays.filter(pk__in=stay_keys).select_related("case"))
     known: dict[int, dict[str, Alert]] = {stay.pk: {} for stay in stays}
     for alert in Alert.objects.filter(stay__in=stays):
         known[alert.stay_id][alert.key] = alert

@@ -65,7 +65,7 @@ def successors_of(monitor: Monitor) -> list[Run | PathwayVersion]:
 
 def lock(monitor: Monitor) -> None:
     """Until the transaction ends."""
-    rows = Monitor.objects.select_for_update(no_key=True, of=["self"]).select_related("dataset")
+    rows = Monitor.objects.select_for_update(no_key=True)
     try:
         monitor.refresh_from_db(from_queryset=rows)
     except Monitor.DoesNotExist:
