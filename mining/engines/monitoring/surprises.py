@@ -25,7 +25,7 @@ ORDER = ("order", "extra", "lacking")  # The aspects that the networks judge. Th
 OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 READERS = 3
-LESSONS_A_CASE = 12
+LESSONS_A_CASE = 18
 MOST_CAUSES = 8
 NEAR = 2  # One misplaced event upsets this many on either side.
 # A longer case has more chances to surprise, so its order must surprise more.
@@ -45,7 +45,8 @@ class Detector:
             beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
         )
         fold = np.unique(case[drawn], return_inverse=True)[1] % READERS
-        readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress)
+        # Beginnings repeat one another. With more passes the network would learn them by heart.
+        readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress, passes=1)
         return cls(replace(model, readers=readers))
 
     @property

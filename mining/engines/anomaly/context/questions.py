@@ -49,7 +49,9 @@ class Answers:
     def stray(self, power: float) -> Singles:
         """The log chance of each activity's answer, were an event out of place."""
         weights = np.bincount(self.of_activity, np.maximum(self.events, 1) ** power)
-        return np.log(weights[self.of_activity] / weights.sum()).astype(np.float32)
+        chance = weights[self.of_activity] / weights.sum()
+        chance[-1] = 1  # That an activity was never seen is no excuse for it.
+        return np.log(chance).astype(np.float32)
 
 
 class Questions(NamedTuple):

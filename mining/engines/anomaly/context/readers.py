@@ -19,7 +19,7 @@ from mining.engines.kernels import in_threads
 from mining.engines.progress import Progress
 
 MOST_TRAINING_EVENTS = 200_000
-PASSES, FEWEST_LESSONS, MOST_LESSONS = 4, 15_000, 150_000
+PASSES, FEWEST_LESSONS, MOST_LESSONS = 3, 15_000, 150_000
 UNSEEN_STEP = 0.05  # What a step that never happened counts as.
 COMMON_STEP, COMMON_POWER = 50, 0.3
 
@@ -32,7 +32,13 @@ class Reader(NamedTuple):
 
 
 def fit_readers(
-    courses: Courses, answers: Answers, line: Ints, fold: Ints, seed: int, progress: Progress
+    courses: Courses,
+    answers: Answers,
+    line: Ints,
+    fold: Ints,
+    seed: int,
+    progress: Progress,
+    passes: int = PASSES,
 ) -> list[Reader]:
     """A reader a fold."""
     random, folds = np.random.default_rng(seed), fold.max() + 1
@@ -52,7 +58,7 @@ def fit_readers(
         steps = np.bincount(step[gaps], minlength=answers.count**2).reshape(answers.count, -1)
         # Nor do common steps, which are soon learnt.
         novelty = ((steps + COMMON_STEP) ** -COMMON_POWER).take(step[gaps])
-        lessons = _lessons(questions, gaps, weight[gaps], novelty)
+        lessons = _lessons(questions, gaps, weight[gaps], novelty, passes)
         lessons = lessons.take(np.random.default_rng([seed, left_out]).permutation(len(lessons)))
         excess = np.array([_excess(steps), _excess(steps.T).T], np.float32)
         return Reader(untaught.taught(questions, lessons), excess)
@@ -60,11 +66,11 @@ def fit_readers(
     return list(in_threads(fit, range(folds), progress, "Learning the usual course of care"))
 
 
-def _lessons(questions: Questions, gaps: Ints, weight: Floats, novelty: Floats) -> Lessons:
+def _lessons(questions: Questions, gaps: Ints, weight: Floats, novelty: Floats, passes: int) -> Lessons:
     """Each gap as it is, and with its next event hidden, as often as their weights ask."""
     hiding = np.maximum(novelty, np.roll(novelty, -1)) * (questions.answer[PAST].take(gaps) != NOTHING)
     running = np.cumsum(np.append(weight * novelty, weight * hiding), dtype=np.float64)
-    count = np.clip(PASSES * len(gaps), FEWEST_LESSONS, MOST_LESSONS)
+    count = np.clip(passes * len(gaps), FEWEST_LESSONS, MOST_LESSONS)
     times = np.diff((running * (count / running[-1])).astype(np.int64), prepend=0)
     return np.repeat(np.append(2 * gaps, 2 * gaps + 1).astype(np.uint32), times)
 
