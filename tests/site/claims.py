@@ -32,5 +32,5 @@ def marked_claims(patients=400):
 
 def add_claims(ward, made=None):
     dataset = ward.hospital.datasets.create(kind=Dataset.Kind.CLAIMS, name=f"Claims {MARKUP}")
-    add_files(dataset, (made or marked_claims(max(400, ward.log.version.case_count))).parts(), {})
+    add_files(dataset, (made or marked_claims()).parts(), {})
     return dataset
