@@ -58,7 +58,8 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         step = Job.Kind.PREVIEW if again else Job.Kind.IMPORT
         then_study = may_study and "then_study" in request.POST
         uploads.proceed(actor=member, upload=found, options=form.checked, step=step, then_study=then_study)
-        return redirect(found)
+        # So that the box is still unticked after another preview, or a refusal.
+        return redirect(found.get_absolute_url() + ("?no_studies" if may_study and not then_study else ""))
     preview = found.preview or {}
     context = {
         "upload": found,

@@ -17,6 +17,9 @@ on("submit", "form", (form, event) => {
   if (event.submitter) event.submitter.textContent = form.dataset.busy;
 });
 
+// A page that the browser kept for Back would still be busy, and may outlive its session.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+
 on("click", "[data-copy]", async (button) => {
   const field = document.getElementById(button.dataset.copy);
   field.select();

@@ -29,7 +29,10 @@ def test_a_log_is_mended_added_to_and_narrowed(site, page):
     follow(page, "Upload a log")
     send_file(page, "ward.csv", month(1, range(20)))
     page.get_by_label("Then look for unusual cases").uncheck()
+    with page.expect_navigation():
+        press(page, "Preview with these settings")
     press(page, "Import")
+    expect(page.get_by_role("heading", name="No studies yet")).to_be_visible()
     follow(page, "quality report")
     picture(page, "quality")
     press(page, "Merge the ticked names")

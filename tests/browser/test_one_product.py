@@ -52,8 +52,13 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
     admin.locator("a.case").first.click()
     follow(admin, "On the pathway")
     follow(admin, "Summary and events")
-    for topic, text in (("Unusual care", "No Triage"), ("On the pathway", "athway"), ("Patterns", "attern")):
+    for topic, text in (
+        ("Unusual care", "No Triage"),
+        ("On the pathway", "usual pathway"),
+        ("Patterns", "→"),
+    ):
         expect(admin.get_by_role("region", name=topic)).to_contain_text(text)
+    steps.picture(admin, "case")
 
     follow(researcher, "Home")
     follow(researcher, "New study")
@@ -62,6 +67,7 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
     for label, typed in (("From", "tri"), ("To", "antib"), ("More than", "1")):
         researcher.get_by_label(label, exact=True).fill(typed)
     expect(researcher.locator("#count")).to_contain_text("20 of 80")
+    steps.picture(researcher, "late")
     press(researcher, "Save cohort")
     follow(researcher, "List its cases")
     expect(researcher.get_by_role("columnheader", name="Triage to Antibiotics")).to_be_visible()

@@ -82,6 +82,8 @@ def longest_waiting(traces: QuerySet[Trace], waits: NDArray[np.float64]) -> list
 
 def waits_of(version: Version, wait: Wait) -> NDArray[np.float64]:
     """Each case's, by position, as `first_waits` gives them."""
+    if not {wait.after, wait.activity} <= set(version.vocabulary.activities):  # As while a name is typed.
+        return np.full(version.case_count, np.nan)
     return _waits(version, version.content_hash, wait.after, wait.activity)
 
 

@@ -1,5 +1,6 @@
 """The physician's screen: one flagged case, a verdict, the next case."""
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -67,6 +68,7 @@ def accept(request: HttpRequest, member: Member, run: int, reason: int) -> HttpR
     found = results_or_404(member, run, "anomaly")
     chosen = get_object_or_404(Reason, pk=reason, score__run=found)
     verdicts.accept(actor=member, dataset=found.study.dataset, key=chosen.key, title=chosen.title)
+    messages.success(request, f"Accepted as harmless: {chosen.title}. The Review tab can take that back.")
     return _advance(member, found, after=chosen.score.rank - 1)
 
 
