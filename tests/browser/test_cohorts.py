@@ -59,7 +59,6 @@ def test_a_log_is_mended_added_to_and_narrowed(site, page):
     page.get_by_label("New name").fill("Laboratory")
     expect(count).to_contain_text("16 of 30")
     expect(count).to_contain_text("Laboratory")
-    picture(page, "cohort")
     press(page, "Save cohort")
 
     with page.expect_download() as download:

@@ -67,11 +67,11 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
     for label, typed in (("From", "tri"), ("To", "antib"), ("More than", "1")):
         researcher.get_by_label(label, exact=True).fill(typed)
     expect(researcher.locator("#count")).to_contain_text("20 of 80")
-    steps.picture(researcher, "late")
+    steps.picture(researcher, "cohort")
     press(researcher, "Save cohort")
     follow(researcher, "List its cases")
     expect(researcher.get_by_role("columnheader", name="Triage to Antibiotics")).to_be_visible()
     expect(researcher.locator("a.case")).to_have_count(20)
     researcher.go_back()
     follow(researcher, "Compare on the pathway")
-    expect(researcher.locator("tr.marked", has_text="Intensive care").first).to_be_visible()
+    expect(researcher.get_by_role("group", name="Differences found", exact=True)).to_contain_text("Intensive care")
