@@ -110,8 +110,10 @@ def _own_plants(name: str, log: EventLog) -> None:
 
 def _speed(bench: Bench) -> None:
     sepsis = _read(bench.file(SEPSIS))
-    for name, detector in DETECTORS.items():
-        report(f"Scoring Sepsis: {name}", cpu_seconds(partial(detector, sepsis)), "s")
+    _race("Sepsis", sepsis, repeats=5)
+    if not bench.quick:
+        _race("BPIC 2011", _read(bench.file(BPIC)), repeats=2)
+        _race("100,000 cases like Sepsis", lookalike(sepsis, 100_000), repeats=1)
     for name, file in {"Sepsis": SEPSIS, **({} if bench.quick else {"BPIC 2011": BPIC})}.items():
         report(
             f"The whole detect command on {name}",
@@ -135,6 +137,18 @@ def _speed(bench: Bench) -> None:
             "GB",
             at_most=2,
         )
+
+
+def _race(about: str, log: EventLog, repeats: int) -> None:
+    """Each run gets a copy of the loaded log, so that none finds another's work cached on it."""
+    seconds = {}
+    for name, detector in DETECTORS.items():
+        copies = (log.take(np.arange(log.case_count)) for _ in range(repeats))
+        seconds[name] = min(cpu_seconds(partial(detector, copy)) for copy in copies)
+        report(f"Scoring {about}: {name}", seconds[name], "s")
+    ours = seconds.pop(OURS)
+    report("  speed against isolation forest", seconds["isolation forest"] / ours, "×", at_least=2)
+    report("  speed against the fastest peer", min(seconds.values()) / ours, "×", at_least=2)
 
 
 def _labelled(bench: Bench, name: str) -> Labelled:
