@@ -1,6 +1,6 @@
 """The context detector, for cases that have not ended.
 
-Its networks read both ways, and would miss the rest of an open case. So they are trained again on
+Its network reads both ways, and would miss the rest of an open case. So it is trained again on
 beginnings, where stopping anywhere is ordinary, even partway through an instant. Each new event then also
 sheds light on those before it.
 """
@@ -21,7 +21,7 @@ from mining.engines.monitoring.beginnings import arrival_order, beginnings, mome
 from mining.engines.monitoring.causes import Cause
 from mining.engines.progress import Progress, silent
 
-ORDER = ("order", "extra", "lacking")  # The aspects that the networks judge. The others are details.
+ORDER = ("order", "extra", "lacking")  # The aspects that the network judges. The others are details.
 OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 READERS = 3

@@ -33,7 +33,7 @@ BLUR, LEAST_BLUR, BLUR_STEPS = 0.2, 0.15, 8
 UNSEEN = 0.03  # What a value far beyond all others counts as, in events.
 # Taken off the evidence: ordinary care varies more in its details than in its order.
 DISCOUNT, LONG_WAIT_DISCOUNT, WORDED_DISCOUNT = 1.75, 1.0, 1.0
-MEMO = 1 << 13
+MEMO = 1 << 15
 
 _DETAILS = len(DETAILS)
 _NONE = -1
@@ -126,7 +126,7 @@ def _judge_all(
     for detail in range(_DETAILS):
         for event in range(len(activity)):
             value = np.float64(values[event, detail])
-            if math.isnan(value) or (detail == APART and value == 0):  # Ties are for the networks to judge.
+            if math.isnan(value) or (detail == APART and value == 0):  # Ties are for the network to judge.
                 continue
             wide, narrow = groups_of(activity, size, event, detail)
             key = _key(narrow, bits[event, detail])

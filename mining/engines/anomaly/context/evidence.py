@@ -17,7 +17,7 @@ DECIMALS = 6
 
 
 class Ceiling(NamedTuple):
-    """The networks can be too sure. Evidence that one gap in n reaches is worth no more than log n."""
+    """The network can be too sure. Evidence that one gap in n reaches is worth no more than log n."""
 
     claimed: Singles
     worth: Floats

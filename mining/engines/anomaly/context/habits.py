@@ -14,7 +14,7 @@ Table = TypeVar("Table")  # Arrays to store, and lists to look up in.
 
 
 class Habits(NamedTuple, Generic[Table]):
-    """By the networks' answers, but for `cases_with`. Events at one instant have no order among them."""
+    """By the network's answers, but for `cases_with`. Events at one instant have no order among them."""
 
     cases_with: Table  # By activity. The entry for one never seen is 0.
     both: Table  # Cases with a and b.

@@ -49,7 +49,7 @@ class Scored:
 
 
 def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int | None = None) -> Scored:
-    """Each case is scored by the networks and tallies of the other folds."""
+    """Each case is scored by the network and tally of the other folds."""
     if log.case_count < FEWEST_CASES:
         raise Refusal(
             f"This log is too small to judge: what is usual is learnt from its other cases, so at least "
@@ -58,7 +58,7 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
         )
     folds = min(folds or FOLDS, log.case_count)
     if folds > MOST_FOLDS:
-        raise Refusal(f"Each fold has networks of its own, so this method takes at most {MOST_FOLDS} folds.")
+        raise Refusal(f"Each fold has a network of its own, so this method takes at most {MOST_FOLDS} folds.")
     courses = Courses.of(log, Names.of(log))
     line, equal = courses.line_up(seed)
     fold = np.argsort(line) % folds

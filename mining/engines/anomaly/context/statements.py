@@ -104,7 +104,7 @@ class Statement(NamedTuple):
 
     @property
     def strength(self) -> float:
-        """What many patients share explains little, whatever the networks suspect."""
+        """What many patients share explains little, whatever the network suspects."""
         share = self.odd_share
         return -log(share) - FORMS[self.basis].handicap - 12 * share
 

@@ -107,6 +107,15 @@ def test_a_stored_model_scores_as_the_fitted_one_and_each_case_on_its_own(scored
     assert expected.score.argmax() == 9
 
 
+def test_an_activity_that_was_never_seen_is_flagged_and_named():
+    new = log_of(
+        [[*events[:8], Event("Fall", events[7].start + 1), *events[8:]] for events in traces(LOG)[:9]]
+    )
+    findings = detect(new, AnomalyParameters(), surgical_log(150, 2))
+    assert findings.flagged.all()
+    assert all("Fall" in reason for reason in findings.reasons)
+
+
 def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
     monkeypatch.setattr(readers, "MOST_TRAINING_EVENTS", 100)
     assert fit(log_of([USUAL] * 500 + [USUAL[:2] + USUAL[3:]])).score.argmax() == 500
