@@ -95,7 +95,7 @@ def test_what_a_view_leaves_out_or_has_elsewhere_is_compared_and_counted(ward):
     found = [(row.title, row.measure_words, a, b) for row, a, b in page.context["rows"] if row.significant]
     assert "rare" not in page.context["drawing"]
     assert ("rare", "Had it at any time", "0%", "75%") in found
-    step = next(part for part in Map(run, 1).parts.values() if part["title"] == "b")
+    step = next(part for part in Map(run, page.context["detail"]).parts.values() if part["title"] == "b")
     assert (step["patients"], step["at_any_time"]) == (69, 72)
 
 

@@ -121,12 +121,12 @@ def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
     for entry in found:
         if entry[1].deviation.kind == "skipped":
             skipped[entry[1].deviation.activity].append(entry)
-    finished = sorted((event for _, event in matched), key=log.finish.__getitem__)
-    finishes, first = log.finish[finished].tolist(), int(log.offsets[case])
-    for event in (
-        first + np.flatnonzero(alignments.node_of_event[first : log.offsets[case + 1]] < 0)
-    ).tolist():
-        earlier = bisect_right(finishes, log.start[event])
+    first, end = log.offsets[case : case + 2].tolist()
+    starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
+    finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
+    finishes = [ends[event - first] for event in finished]
+    for event in sorted(set(range(first, end)).difference(finished)):
+        earlier = bisect_right(finishes, starts[event - first])
         after = finished[earlier - 1] if earlier else -1
         activity, step = log.activity[event], -1
         if skipped[activity]:  # It was given, so calling it skipped would mislead.

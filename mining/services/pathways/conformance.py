@@ -24,7 +24,7 @@ from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
 from mining.services.pathways import library, maps
 from mining.services.pathways.differences import activity_arrays
-from mining.services.pathways.groups import period_arrays
+from mining.services.pathways.groups import deviation_arrays, period_arrays
 
 MOST_RANKED = 200
 
@@ -60,6 +60,9 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     found, usage = deviations(alignments), Usage(alignments)
     ranking, drawn = ranked(found), is_drawable(pathway)
     stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
+    stored |= (
+        period_arrays(log) | activity_arrays(log) | deviation_arrays(ranking[:MOST_RANKED], log.case_count)
+    )
     place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
     summary = {
         "pathway": version.pathway_id,
@@ -85,7 +88,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     }
 
     def save() -> None:
-        maps.save_all(run, stored | period_arrays(log) | activity_arrays(log))
+        maps.save_all(run, stored)
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True

@@ -1,7 +1,8 @@
 """The ways to divide a run's patients into groups."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,6 +12,7 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.event_log import MINUTE, EventLog, TextColumn
+from mining.engines.pathways.deviations import Ranked
 from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.model import number_words
 from mining.models.datasets import Trace
@@ -19,7 +21,7 @@ from mining.models.studies import Run
 from mining.services.bulk import load_arrays
 from mining.services.cohorts import saved, selection
 from mining.services.logs.columns import load_attribute, load_case_keys
-from mining.services.pathways.maps import Arrays
+from mining.services.pathways.maps import Arrays, packed
 
 MOST_GROUPS = 40
 MOST_RUNS = MOST_DEVIATIONS = 10
@@ -44,6 +46,12 @@ def period_arrays(log: EventLog) -> dict[str, Arrays]:
     return {"periods": {"later": later, "quarter": quarters[moment]}}
 
 
+def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> dict[str, Arrays]:
+    """Who had the deviations that patients can be divided by, for a run to store."""
+    places = _dividing([row.deviation.kind for row in ranking])
+    return {"deviations": {str(place): packed(np.array(ranking[place].cases), patients) for place in places}}
+
+
 def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
     """What this member may divide the run's patients by. Calendar periods would give dates away.
 
@@ -51,10 +59,10 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
     """
     dataset, identified = run.study.dataset, member.can(Permission.SEE_IDENTITY)
     found = [Basis(f"cohort:{each.pk}", each.name, "Cohort") for each in saved.cohorts_of(member, dataset)]
+    ranked = run.results.get("deviations", [])
     found += [
-        Basis(f"deviation:{place}", row["text"], "With a deviation or not")
-        for place, row in enumerate(run.results.get("deviations", ()))
-        if place < MOST_DEVIATIONS or row["kind"] == "late"
+        Basis(f"deviation:{place}", ranked[place]["text"], "With a deviation or not")
+        for place in _dividing([row["kind"] for row in ranked])
     ]
     finished = Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE)
     for kind, heading, runs in (
@@ -113,8 +121,13 @@ def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
 
 
 def _by_deviation(run: Run, place: str) -> dict[str, Flags]:
-    keys = _keys(run.version.traces.filter(fits__run=run, fits__kinds__contains=[int(place)]))
-    return {run.results["deviations"][int(place)]["text"]: np.isin(load_case_keys(run.version), keys)}
+    members = np.unpackbits(load_arrays(run, "deviations")[place], count=run.version.case_count)
+    return {run.results["deviations"][int(place)]["text"]: members.astype(bool)}
+
+
+def _dividing(kinds: Sequence[str]) -> list[int]:
+    """The places in a ranking of the deviations to divide by: the commonest, and every missed time limit."""
+    return [place for place, kind in enumerate(kinds) if place < MOST_DEVIATIONS or kind == "late"]
 
 
 def _by_flag(run: Run, other: str) -> dict[str, Flags]:
@@ -137,7 +150,7 @@ def _ranked_cases(run: str) -> tuple[Run, Ints]:
     return scored, load_case_keys(scored.version)[load_arrays(scored, "ranking")["position"]]
 
 
-def _keys(traces: QuerySet[Trace, Any]) -> list[int]:
+def _keys(traces: QuerySet[Trace, int]) -> list[int]:
     keys: list[int] = traces.aggregate(all=ArrayAgg("case", default=[]))["all"]
     return keys
 
