@@ -104,7 +104,7 @@ class Studies(Resource):
         kind = STUDY_KINDS[body["kind"]]
         dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
         name = body.get("name", studies.kind_and_dataset(kind, dataset))
-        parameters = kind.parameters.checked(body.get("parameters", {}))
+        parameters = kind.parameters_for(dataset, body.get("parameters", {}))
         return studies.start_study(
             actor=member,
             dataset=dataset,

@@ -49,6 +49,10 @@ class StudyKind:
     parameters: type[Parameters]
     compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.
     finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
+    defaults: Callable[[Dataset], Mapping[str, object]] = lambda dataset: {}  # Those that depend on the data.
+
+    def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> Parameters:
+        return self.parameters.checked({**self.defaults(dataset), **given})
 
 
 @dataclass(frozen=True)

@@ -125,8 +125,8 @@ def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
     datasets.lock(dataset)
     if not dataset.studies.exists():
         for kind in map(STUDY_KINDS.__getitem__, STANDARD_KINDS):
-            name = kind_and_dataset(kind, dataset)
-            start_study(actor=actor, dataset=dataset, kind=kind.name, name=name, parameters=kind.parameters())
+            name, parameters = kind_and_dataset(kind, dataset), kind.parameters_for(dataset, {})
+            start_study(actor=actor, dataset=dataset, kind=kind.name, name=name, parameters=parameters)
 
 
 def kind_and_dataset(kind: StudyKind, dataset: Dataset) -> str:

@@ -1,7 +1,9 @@
 from mining.engines.logs.event_log import Event, EventLog
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
+from mining.services import studies
 from mining.services.logs.storage import store_log
+from tests.site.api.client import Api
 from tests.site.ward import as_shown, client_of, marked_log, run_jobs
 
 
@@ -58,3 +60,10 @@ def test_an_engines_refusal_is_shown(ward):
 def test_deleting_a_study_keeps_its_log(ward):
     client_of(ward.researcher).post(ward.url("delete_study", ward.study("anomaly").pk))
     assert (Study.objects.count(), Job.objects.count(), ward.log.version.traces.count()) == (0, 0, 60)
+
+
+def test_the_standard_studies_and_the_api_take_defaults_that_suit_the_log(ward):
+    studies.start_standard_studies(actor=ward.researcher, dataset=ward.log)
+    assert ward.log.studies.get(kind="log_patterns").latest.parameters["min_support"] == 6
+    started = Api(ward.researcher)("post", "studies", body={"dataset": ward.log.pk, "kind": "log_patterns"})
+    assert started["parameters"]["min_support"] == 6

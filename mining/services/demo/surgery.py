@@ -1,14 +1,19 @@
 from careweb.accounts.models import Member
-from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Dataset
 from mining.models.truth import Label
 from mining.services import studies
+from mining.services.kinds import STUDY_KINDS
 from mining.services.logs.storage import store_log
 from mining.services.truth.labels import annotate_many
 
 CASES, PLANTED_SHARE, SEED = 600, 0.05, 1
+STUDIES = {
+    "anomaly": "Unusual care on the surgical ward",
+    "pathway": "The surgical pathway in practice",
+    "log_patterns": "Common sequences on the surgical ward",
+}
 
 
 def add_to(member: Member) -> None:
@@ -26,7 +31,6 @@ def add_to(member: Member) -> None:
     key_of = dict(dataset.cases.values_list("identifier", "pk"))
     truth = dict(zip(map(key_of.__getitem__, log.case_ids), planted.anomalous.tolist(), strict=True))
     annotate_many(member.user, truth, Label.Origin.SYNTHETIC)
-    name = "Unusual care on the surgical ward"
-    studies.start_study(
-        actor=member, dataset=dataset, kind="anomaly", name=name, parameters=AnomalyParameters()
-    )
+    for kind, name in STUDIES.items():
+        parameters = STUDY_KINDS[kind].parameters_for(dataset, {})
+        studies.start_study(actor=member, dataset=dataset, kind=kind, name=name, parameters=parameters)
