@@ -30,11 +30,15 @@ class TokenScheme(OpenApiAuthenticationExtension):
         return {"type": "http", "scheme": "bearer"}
 
 
-class TokenThrottle(throttling.SimpleRateThrottle):
-    scope = "token"
+class TokenThrottle(throttling.BaseThrottle):
+    """DRF's own reads a cache and then writes it, and so misses requests that come at the same moment."""
 
-    def get_cache_key(self, request: Request, view: object) -> str | None:
-        return f"api-token-{request.auth.pk}" if request.auth else None
+    def allow_request(self, request: Request, view: object) -> bool:
+        self.token = request.auth
+        return not self.token or tokens.count_request(self.token)
+
+    def wait(self) -> float:
+        return tokens.seconds_until_allowed(self.token)
 
 
 class StorableJSONParser(parsers.JSONParser):

@@ -2,13 +2,10 @@
 
 from careweb import __version__
 
-REQUESTS_A_MINUTE = 1200
-
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["mining.api.guards.TokenAuthentication"],
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     "DEFAULT_THROTTLE_CLASSES": ["mining.api.guards.TokenThrottle"],
-    "DEFAULT_THROTTLE_RATES": {"token": f"{REQUESTS_A_MINUTE}/minute"},
     "DEFAULT_PARSER_CLASSES": ["mining.api.guards.StorableJSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",

@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 from careweb.accounts.models import Member
@@ -14,6 +15,7 @@ class Token(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     expires_at = models.DateTimeField()
     last_used_at = models.DateTimeField(null=True)
+    requests = ArrayField(models.FloatField(), default=list)  # The last minute's, as seconds since 1970.
 
     def __str__(self) -> str:
         return self.name

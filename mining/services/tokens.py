@@ -3,7 +3,8 @@ from datetime import timedelta
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 
 from careweb.accounts.links import hash_secret
@@ -14,6 +15,7 @@ from mining.models.tokens import Token
 
 PREFIX = "careweb_"  # So that a scanner can recognise one that has leaked.
 MOST_DAYS = 365
+REQUESTS_A_MINUTE = 1200
 
 
 def tokens_of(member: Member) -> QuerySet[Token]:
@@ -46,12 +48,25 @@ def revoke_token(*, actor: Member, token: Token) -> None:
 
 def use(secret: str) -> Token | None:
     """Its member holds the token's role alone. A token stops working when its member loses that role."""
-    now = timezone.now()
-    live = Token.objects.filter(secret_hash=hash_secret(secret), expires_at__gt=now)
-    token = live.select_related("member__user", "member__hospital").first()
+    live = Token.objects.filter(secret_hash=hash_secret(secret), expires_at__gt=timezone.now())
+    token = live.select_related("member__user", "member__hospital").defer("requests").first()
     if not token or token.role not in token.member.roles:
         return None
-    if not token.last_used_at or now - token.last_used_at > timedelta(minutes=1):
-        live.update(last_used_at=now)
     token.member.roles = [token.role]
     return token
+
+
+def count_request(token: Token) -> bool:
+    """False past the rate. In one statement, so that requests at the same moment are all counted."""
+    now = timezone.now()
+    since = now.timestamp() - 60
+    has_room = Q(requests__len__lt=REQUESTS_A_MINUTE) | Q(requests__0__lte=since)
+    lately = RawSQL(
+        "ARRAY(SELECT at FROM unnest(requests) at WHERE at > %s) || %s::float8", [since, now.timestamp()]
+    )
+    return bool(Token.objects.filter(has_room, pk=token.pk).update(requests=lately, last_used_at=now))
+
+
+def seconds_until_allowed(token: Token) -> float:
+    oldest = Token.objects.filter(pk=token.pk).values_list("requests__0", flat=True).first() or 0
+    return max(0, oldest + 60 - timezone.now().timestamp())

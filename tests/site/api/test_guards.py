@@ -6,8 +6,8 @@ from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
-from mining.api import guards
 from mining.models.tokens import Token
+from mining.services import tokens
 from tests.site.api.client import Api
 from tests.site.ward import IDENTIFIER, client_of
 
@@ -53,11 +53,14 @@ def test_a_signed_in_browser_is_not_a_token(ward):
 
 
 def test_each_token_has_its_own_rate(ward, monkeypatch):
-    monkeypatch.setattr(guards.TokenThrottle, "THROTTLE_RATES", {"token": "2/minute"})
+    monkeypatch.setattr(tokens, "REQUESTS_A_MINUTE", 2)
     busy = Api(ward.admin)
     assert [status(busy), status(busy), status(busy), status(Api(ward.admin))] == [200, 200, 429, 200]
     refused = busy.send("get", "hospitals")
     assert (refused.json()["error"]["code"], int(refused["Retry-After"]) > 0) == ("throttled", True)
+    token = Token.objects.get(requests__len=2)
+    Token.objects.filter(pk=token.pk).update(requests=[token.requests[0] - 60, token.requests[1]])
+    assert [status(busy), status(busy)] == [200, 429]
 
 
 @pytest.mark.parametrize(
