@@ -62,6 +62,7 @@
         await htmx.ajax("GET", canvas.dataset.panel.replace("PART", part.dataset.part), "#panel");
         const panel = document.getElementById("panel");
         panel.scrollTop = panel.parentElement.scrollTop = 0;
+        if (getComputedStyle(panel).position === "sticky") part.scrollIntoView({ block: "nearest" });
       };
       Object.assign(part, { role: "button", tabIndex: 0, ariaLabel: part.querySelector("title").textContent });
       part.onclick = () => wasDragged() || open();
