@@ -7,10 +7,13 @@ from io import StringIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from careweb.commands.samples import write_samples
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.pathways.comparison import Times, compare
 from mining.engines.synthetic.surgery import surgical_log
 
 _CLAIMS = "--deliveries deliveries.csv --diagnoses diagnoses.csv --drugs drugs.csv"
@@ -42,3 +45,5 @@ def run(args: argparse.Namespace) -> None:
     log = surgical_log(30, 0)
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))
+    first = np.arange(2) == 0
+    compare({}, {"time": Times.of(np.packbits(first), np.ones(1))}, first, ~first)
