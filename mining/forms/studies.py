@@ -32,6 +32,8 @@ class StudyForm(ParametersForm):
                 self.cohorts[key] = earlier
                 choices.append((key, f"{earlier['name']} (as in the earlier run)"))
             self.initial["cohort"] = key
+        elif chosen := self.cohorts.get(str(earlier)):
+            self.initial["study_name"] = f"{self.initial.get('study_name', '')}, {chosen['name']}"[:150]
         self.fields["cohort"] = forms.ChoiceField(
             choices=choices,
             required=False,

@@ -170,6 +170,7 @@ def test_a_run_studies_a_derived_version_that_is_frozen_and_reused(ward):
     )
     run = study(ward, ward.log, cohort)
     assert run.job.is_done, run.job.error
+    assert run.study.name.endswith(", Chosen")
     assert (run.version.parent, run.version.case_count, run.scores.count()) == (ward.log.version, 30, 30)
     whole, part = load_log(ward.log.version), load_log(run.version)
     for case, pseudonym in enumerate(part.case_ids):
