@@ -101,7 +101,7 @@ class OneFile(Resource):
 class Codes(Resource):
     @operation(Permission.RUN_STUDIES, "Search for codes", query=CodeQuery, gives=CodeOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> list[object]:
-        return getattr(claims.open_claims(_claims(member, id).version), query["of"]).search(query["text"])
+        return getattr(claims.open_catalogues(_claims(member, id).version), query["of"]).search(query["text"])
 
 
 class Patient(Resource):

@@ -18,7 +18,7 @@ from mining.engines.patterns.study import route_for
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
 from mining.services.declarations import StudyKind
-from mining.services.patterns.claims import open_claims
+from mining.services.patterns.claims import open_catalogues, open_claims
 from mining.services.patterns.kinds import ON_CLAIMS
 from mining.services.patterns.questions import outcome_of
 from mining.services.studies import kind_and_dataset
@@ -158,12 +158,12 @@ class ClaimsForm(PatternForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.opened = open_claims(self.dataset.version)
+        catalogues = open_catalogues(self.dataset.version)
         for name in ("outcome", "atc", "required", "forbidden"):
             self.fields[name].widget.catalogue = (
-                self.opened.diagnoses if name == "outcome" else self.opened.drugs
+                catalogues.diagnoses if name == "outcome" else catalogues.drugs
             )
-        drugs = self.opened.claims.knowledge.drugs.values()
+        drugs = catalogues.knowledge.drugs.values()
         if not any(drug.atc for drug in drugs):  # Every item is then a product.
             del self.fields["item"]
         if all(drug.generic is None for drug in drugs):
@@ -172,7 +172,7 @@ class ClaimsForm(PatternForm):
             self.fields["required"].help_text = "Classes or drugs."
 
     def make_material(self) -> Material:
-        claims, cohort = self.opened.claims, self.chosen_cohort()
+        claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()
         return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
 
     def name_for(self, material: ClaimsMaterial) -> str:

@@ -14,6 +14,7 @@ class ClaimsFile(models.Model):
     row_count = models.PositiveBigIntegerField()
     content_hash = models.CharField(max_length=64)
     table = models.BinaryField()  # Parquet, with pseudonyms for patients.
+    tally = models.BinaryField(default=b"")  # Of deliveries or diagnoses: Parquet, a row a code.
 
     def __str__(self) -> str:
         return f"Claims file {self.pk}"

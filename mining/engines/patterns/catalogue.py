@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from mining.engines.logs.columns import key_of
-from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.codes import canonical
+from mining.engines.patterns.knowledge import Knowledge
 
 _EXAMPLES = "such as "
 
@@ -40,25 +42,29 @@ class Catalogue:
         return found[:most]
 
 
-def diagnosis_catalogue(claims: Claims) -> Catalogue:
-    hierarchy, diagnoses = claims.knowledge.diagnoses, claims.diagnoses
-    return Catalogue(
-        map(hierarchy.lineage, diagnoses.codes), diagnoses.code_counts.tolist(), hierarchy.labels
-    )
+@dataclass(frozen=True, eq=False)
+class Catalogues:
+    knowledge: Knowledge
+    delivered: Mapping[str, int]  # The number of records of each code.
+    diagnosed: Mapping[str, int]
+
+    @cached_property
+    def diagnoses(self) -> Catalogue:
+        hierarchy = self.knowledge.diagnoses
+        return Catalogue(map(hierarchy.lineage, self.diagnosed), self.diagnosed.values(), hierarchy.labels)
+
+    @cached_property
+    def drugs(self) -> Catalogue:
+        knowledge = self.knowledge
+        products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
+        labels = {**_by_their_members(knowledge, self.delivered), **knowledge.classes.labels, **products}
+        return Catalogue(map(knowledge.classes_of, self.delivered), self.delivered.values(), labels)
 
 
-def drug_catalogue(claims: Claims) -> Catalogue:
-    knowledge = claims.knowledge
-    products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
-    counts, labels = claims.deliveries.code_counts.tolist(), {**knowledge.classes.labels, **products}
-    return Catalogue(claims.drug_classes, counts, _by_their_members(claims, counts) | labels)
-
-
-def _by_their_members(claims: Claims, counts: list[int]) -> dict[str, str]:
+def _by_their_members(knowledge: Knowledge, delivered: Mapping[str, int]) -> dict[str, str]:
     """For classes that no code list names: their commonest substances."""
-    knowledge = claims.knowledge
     members: dict[str, Counter[str]] = defaultdict(Counter)
-    for code, count in zip(claims.deliveries.codes, counts, strict=True):
+    for code, count in delivered.items():
         if (atc := knowledge.drug(code).atc) and (name := knowledge.classes.labels.get(atc)):
             for above in knowledge.classes.lineage(atc):
                 members[above][name.lower()] += count

@@ -27,15 +27,6 @@ class Records:
     def code_counts(self) -> NDArray[np.int64]:
         return np.bincount(self.code, minlength=len(self.codes))
 
-    def rows_of(self, patient: int) -> NDArray[np.int64]:
-        if self._is_by_patient:
-            return np.arange(*np.searchsorted(self.patient, np.array([patient, patient + 1], np.int32)))
-        return np.flatnonzero(self.patient == patient)
-
-    @cached_property
-    def _is_by_patient(self) -> bool:
-        return bool((self.patient[1:] >= self.patient[:-1]).all())
-
 
 @dataclass(frozen=True, eq=False)
 class Periods:

@@ -8,11 +8,11 @@ import numpy as np
 from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns import selection
 from mining.models.datasets import Version
-from mining.services.patterns.claims import open_claims
+from mining.services.patterns.claims import open_catalogues, open_claims
 
 
 def choices(version: Version) -> dict[str, str]:
-    opened = open_claims(version)
+    opened = open_catalogues(version)
     entries = [
         (selection.activity_name(kind, entry.code, entry.label), entry.records)
         for kind, catalogue in ((selection.DRUG, opened.drugs), (selection.DIAGNOSIS, opened.diagnoses))
@@ -22,18 +22,16 @@ def choices(version: Version) -> dict[str, str]:
 
 
 def months(version: Version) -> list[str]:
-    first = selection.first_and_last_days(open_claims(version).claims)[0]
+    first = selection.first_and_last_days(open_claims(version))[0]
     return np.unique(first.astype("datetime64[D]").astype("datetime64[M]")).astype(str).tolist()
 
 
 def counts(version: Version, definition: Definition) -> list[int]:
-    return [
-        int(left.sum()) for left in selection.left_after_each_step(open_claims(version).claims, definition)
-    ]
+    return [int(left.sum()) for left in selection.left_after_each_step(open_claims(version), definition)]
 
 
 def derive(parent: Version, definition: Definition, create: Callable[..., Version]) -> Version:
-    claims = selection.restricted(open_claims(parent).claims, definition)
+    claims = selection.restricted(open_claims(parent), definition)
     version = create(
         content_hash=hashlib.sha256("".join([parent.content_hash, *claims.patients]).encode()).hexdigest(),
         case_count=len(claims.patients),

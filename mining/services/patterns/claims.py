@@ -2,43 +2,31 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from io import BytesIO
 
 import numpy as np
 import polars as pl
 from django.db import transaction
+from django.db.models import Case, F, QuerySet, When
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
-from mining.engines.patterns.catalogue import Catalogue, diagnosis_catalogue, drug_catalogue
+from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.assembly import assemble, check_leading_zeros
+from mining.engines.patterns.files.assembly import RECORDS, assemble, catalogues, check_leading_zeros, tally
 from mining.engines.patterns.selection import restricted
 from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 from mining.services import datasets
+from mining.services.bulk import read_bytes
 
 COMMONEST_SHOWN = 8
-_RECORDS = ("deliveries", "diagnoses")
-
-
-@dataclass(frozen=True, eq=False)
-class OpenClaims:
-    claims: Claims
-
-    @cached_property
-    def diagnoses(self) -> Catalogue:
-        return diagnosis_catalogue(self.claims)
-
-    @cached_property
-    def drugs(self) -> Catalogue:
-        return drug_catalogue(self.claims)
+_ROWS_A_GROUP = 100_000
 
 
 def load_claims(version: Version) -> Claims:
@@ -49,14 +37,41 @@ def load_claims(version: Version) -> Claims:
     )
 
 
-def open_claims(version: Version) -> OpenClaims:
-    """For the study form, which asks again at every change."""
+def open_claims(version: Version) -> Claims:
+    """For the counts beside a form, which asks again at every change."""
     return _opened(version.pk, version.content_hash)
 
 
 @lru_cache(maxsize=2)
-def _opened(version: int, content_hash: str) -> OpenClaims:
-    return OpenClaims(load_claims(Version.objects.get(pk=version)))
+def _opened(version: int, content_hash: str) -> Claims:
+    return load_claims(Version.objects.get(pk=version))
+
+
+def open_catalogues(version: Version) -> Catalogues:
+    """The codes of a dataset's own version. It loads no record, so it is as quick for any number."""
+    return _catalogues(version.pk, version.content_hash)
+
+
+@lru_cache(maxsize=8)
+def _catalogues(version: int, content_hash: str) -> Catalogues:
+    files = ClaimsFile.objects.filter(versions=version).exclude(kind="periods")
+    return catalogues(_tables(files, Case(When(kind__in=RECORDS, then="tally"), default="table")))
+
+
+def tables_of_patient(version: Version, pseudonym: str) -> list[tuple[str, pl.DataFrame]]:
+    """Their deliveries and diagnoses. The files are in order of patient, so few rows are decoded."""
+    files = version.claims_files.filter(kind__in=RECORDS)
+    return _tables(files, F("table"), pl.col("patient") == pseudonym)
+
+
+def _tables(files: QuerySet[ClaimsFile], field: F | Case, *wanted: pl.Expr) -> list[tuple[str, pl.DataFrame]]:
+    files = files.order_by("pk")
+    kinds = list(files.values_list("kind", flat=True))
+    tables = [
+        pl.scan_parquet(data).filter(*wanted or [True]).collect()
+        for data in read_bytes(files.annotate(data=field))
+    ]
+    return list(zip(kinds, tables, strict=True))
 
 
 def add_files(
@@ -67,7 +82,7 @@ def add_files(
     for name, (kind, table) in tables.items():
         if "patient" in table:
             check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
-            table = _under_pseudonyms(dataset, table, has_cases=kind in _RECORDS)
+            table = _under_pseudonyms(dataset, table, has_cases=kind in RECORDS)
         file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
         if same := next((other for other in files if other.content_hash == file.content_hash), None):
             raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
@@ -91,7 +106,7 @@ def remove_file(*, actor: Member, file: ClaimsFile) -> None:
 
 def erase_patient(dataset: Dataset, pseudonym: str) -> None:
     """From every file and version. The caller, in its transaction, sees to the case's row and to results."""
-    for file in dataset.claims_files.filter(kind__in=[*_RECORDS, "periods"]).iterator(chunk_size=1):
+    for file in dataset.claims_files.filter(kind__in=[*RECORDS, "periods"]).iterator(chunk_size=1):
         table = pl.read_parquet(BytesIO(file.table))
         if pseudonym in table["patient"]:
             _holding(file, table.filter(pl.col("patient") != pseudonym)).save()
@@ -101,12 +116,18 @@ def erase_patient(dataset: Dataset, pseudonym: str) -> None:
             figures["content_hash"] = _hash(f"{figures['content_hash']}{version.definition_hash}")
         Version.objects.filter(pk=version.pk).update(**figures)
     _opened.cache_clear()
+    _catalogues.cache_clear()
 
 
 def _holding(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
-    table.write_parquet(packed := BytesIO())
-    file.table, file.row_count, file.content_hash = packed.getvalue(), table.height, _hash(table.write_csv())
+    file.table, file.row_count, file.content_hash = _packed(table), table.height, _hash(table.write_csv())
+    file.tally = _packed(tally(table)) if file.kind in RECORDS else b""
     return file
+
+
+def _packed(table: pl.DataFrame) -> bytes:
+    table.write_parquet(packed := BytesIO(), row_group_size=_ROWS_A_GROUP)
+    return packed.getvalue()
 
 
 def _hash(text: str) -> str:
@@ -119,7 +140,7 @@ def _current_files(dataset: Dataset) -> list[ClaimsFile]:
 
 def _identifiers(dataset: Dataset, files: Sequence[ClaimsFile]) -> pl.Series:
     """Of the patients in these files. One that was taken out leaves its cases behind."""
-    records = ClaimsFile.objects.filter(pk__in=[file.pk for file in files], kind__in=_RECORDS)
+    records = ClaimsFile.objects.filter(pk__in=[file.pk for file in files], kind__in=RECORDS)
     present: set[str] = set()
     for packed in records.values_list("table", flat=True).iterator(chunk_size=1):
         present.update(pl.read_parquet(BytesIO(packed), columns=["patient"])["patient"].unique())
@@ -140,8 +161,7 @@ def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool)
 
 
 def _assembled(keys: Iterable[int]) -> Claims:
-    files = ClaimsFile.objects.filter(pk__in=keys).order_by("pk").values_list("kind", "table")
-    return assemble((kind, pl.read_parquet(BytesIO(table))) for kind, table in files.iterator(chunk_size=1))
+    return assemble(_tables(ClaimsFile.objects.filter(pk__in=keys), F("table")))
 
 
 def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:

@@ -1,6 +1,5 @@
 """One patient's deliveries and diagnoses, as a member may see them."""
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -9,7 +8,7 @@ from careweb.accounts.roles import Permission
 from mining.engines.logs.columns import key_of
 from mining.engines.patterns.knowledge import UNKNOWN_DRUG, Drug
 from mining.models.datasets import Case
-from mining.services.patterns.claims import open_claims
+from mining.services.patterns.claims import open_catalogues, tables_of_patient
 
 
 @dataclass(frozen=True)
@@ -28,20 +27,18 @@ def date_of(day: int) -> date:
 
 def records_of(member: Member, case: Case, text: str = "") -> list[Record]:
     """In the dataset's current version."""
-    claims = open_claims(case.dataset.version).claims
-    patient, knowledge = bisect_left(claims.patients, case.pseudonym), claims.knowledge
-    if case.pseudonym not in claims.patients[patient : patient + 1]:
-        return []
+    version = case.dataset.version
+    knowledge = open_catalogues(version).knowledge
     rows: list[tuple[int, str, str, Drug, int | None]] = []
-    for records in (claims.diagnoses, claims.deliveries):
-        for row in records.rows_of(patient):
-            day, code = int(records.day[row]), records.codes[records.code[row]]
-            if records is claims.diagnoses:
+    for kind, table in sorted(
+        tables_of_patient(version, case.pseudonym), key=lambda part: part[0] != "diagnoses"
+    ):
+        for row in table.iter_rows(named=True):
+            day, code = row["day"], row["code"]
+            if kind == "diagnoses":
                 rows.append((day, code, knowledge.diagnoses.labels.get(code, code), UNKNOWN_DRUG, None))
             else:
-                rows.append(
-                    (day, code, knowledge.drug_name(code), knowledge.drug(code), int(records.quantity[row]))
-                )
+                rows.append((day, code, knowledge.drug_name(code), knowledge.drug(code), row["quantity"]))
     rows.sort(key=lambda row: row[0])
     dated = member.can(Permission.SEE_IDENTITY)
     return [

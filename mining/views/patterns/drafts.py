@@ -13,7 +13,7 @@ from mining.engines.patterns.parameters import ROUTES
 from mining.forms.patterns import ClaimsForm, PatternForm
 from mining.forms.patterns_on_logs import LogPatternsForm
 from mining.models.datasets import Dataset
-from mining.services.patterns.claims import open_claims
+from mining.services.patterns.claims import open_catalogues
 from mining.views.lookups import dataset_or_404
 
 _FORMS: dict[str, type[PatternForm]] = {Dataset.Kind.CLAIMS: ClaimsForm, Dataset.Kind.LOG: LogPatternsForm}
@@ -52,7 +52,7 @@ def check_rules(request: HttpRequest, member: Member, dataset: int) -> HttpRespo
 @member_view(Permission.RUN_STUDIES)
 @require_POST
 def codes(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-    opened = open_claims(dataset_or_404(member, dataset, Dataset.Kind.CLAIMS).version)
+    opened = open_catalogues(dataset_or_404(member, dataset, Dataset.Kind.CLAIMS).version)
     is_outcome = request.POST.get("field") == "outcome"
     found = (opened.diagnoses if is_outcome else opened.drugs).search(request.POST.get("text", "")[:100])
     return render(request, "patterns/suggestions.html", {"entries": found, "is_outcome": is_outcome})

@@ -11,40 +11,70 @@ from numpy.typing import NDArray
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.refusals import counted
+from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
 from mining.engines.patterns.files import french
 from mining.engines.patterns.knowledge import Drug, Knowledge
 
+RECORDS = ("deliveries", "diagnoses")
 _NO_RECORDS = {"patient": pl.String, "day": pl.Int32, "code": pl.String}
 _OPEN_END = 3_000_000  # Past the year 9999.
 
 
 def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
     """Parts are (kind, table). Those of one kind add up; of two that describe one code, the later holds."""
+    by_kind = _by_kind(parts)
+    frames, patients = _joined(by_kind), _patients(by_kind)
+    delivered, diagnosed = (_records(frames[kind], patients) for kind in RECORDS)
+    periods = _periods(frames["periods"], patients) if "periods" in frames else None
+    knowledge = _knowledge(frames, by_kind["codes"], delivered.codes)
+    return Claims(patients.to_list(), delivered, diagnosed, periods, knowledge)
+
+
+def tally(records: pl.DataFrame) -> pl.DataFrame:
+    """Deliveries or diagnoses as a row a code, with its `count` and any label."""
+    label = [pl.col("label").drop_nulls().mode().min()] if "label" in records else []
+    return records.group_by("code").agg(*label, count=pl.len()).sort("code")
+
+
+def catalogues(parts: Iterable[tuple[str, pl.DataFrame]]) -> Catalogues:
+    """From the parts of `assemble`, but with the tallies of its records in their place."""
+    by_kind = _by_kind(parts)
+    drugs, diagnoses = Counter[str](), Counter[str]()
+    for counts, kind in zip((drugs, diagnoses), RECORDS, strict=True):
+        for table in by_kind[kind]:
+            counts.update(dict(table.select("code", "count").iter_rows()))
+    frames = _joined(by_kind)
+    return Catalogues(_knowledge(frames, by_kind["codes"], sorted(drugs)), drugs, diagnoses)
+
+
+def _by_kind(parts: Iterable[tuple[str, pl.DataFrame]]) -> dict[str, list[pl.DataFrame]]:
     by_kind = defaultdict(list)
     for kind, frame in parts:
         by_kind[kind].append(frame)
-    frames = {kind: pl.concat(tables, how="diagonal") for kind, tables in by_kind.items()}
-    deliveries, diagnoses = (
-        frames.get(kind, pl.DataFrame(schema=_NO_RECORDS)) for kind in ("deliveries", "diagnoses")
-    )
-    patients = _patients(by_kind)
-    delivered, diagnosed = _records(deliveries, patients), _records(diagnoses, patients)
-    drugs = _drugs(frames, delivered.codes)
-    named = {canonical(code): label for code, label in _own_labels(deliveries).items()}
-    lists = by_kind["codes"]
+    return by_kind
+
+
+def _joined(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> dict[str, pl.DataFrame]:
+    frames = {kind: pl.concat(tables, how="diagonal") for kind, tables in by_kind.items() if tables}
+    return dict.fromkeys(RECORDS, pl.DataFrame(schema=_NO_RECORDS)) | frames
+
+
+def _knowledge(
+    frames: Mapping[str, pl.DataFrame], lists: Sequence[pl.DataFrame], delivered: Sequence[str]
+) -> Knowledge:
+    drugs = _drugs(frames, delivered)
+    named = {canonical(code): label for code, label in _own_labels(frames["deliveries"]).items()}
     classes = _hierarchy(lists, _substances(drugs) | named, of_drugs=True)
-    diseases = _hierarchy(lists, _own_labels(diagnoses), of_drugs=False)
-    periods = _periods(frames["periods"], patients) if "periods" in frames else None
-    return Claims(patients.to_list(), delivered, diagnosed, periods, Knowledge(drugs, classes, diseases))
+    return Knowledge(drugs, classes, _hierarchy(lists, _own_labels(frames["diagnoses"]), of_drugs=False))
 
 
 def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
     """Those with a record, in order."""
     with_records, with_periods = (
         [table["patient"].unique() for kind in kinds for table in by_kind.get(kind, ())]
-        for kinds in (("deliveries", "diagnoses"), ("periods",))
+        for kinds in (RECORDS, ("periods",))
     )
     for one, other in combinations([*with_records, *with_periods], 2):
         check_leading_zeros(one, other)
