@@ -15,7 +15,7 @@ from mining.engines.pathways.prospects import Prospects
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)
-FIRST_TABLE = 1 << 12
+FIRST_TABLE, FIRST_ENTRIES = 1 << 12, 1 << 11
 
 
 class Label(NamedTuple):
@@ -70,11 +70,9 @@ class Aligner:
         self._table, self._move_count = np.zeros((1024, 3), np.int64), 0
         self._known, self._lookups = np.zeros((FIRST_TABLE, search.PAID_BY + 1), np.int64), 0
         self._status = np.zeros(search.PLACES, np.int64)
-        self._status[[search.ROOM, search.WANTED, search.CASE_STAMP]] = 1 << 11, -1, 1
-        # Only the pages that a search comes to use take memory.
-        self._trail = np.empty((search.MOST_ENTRIES, search.DEVIATING + 1), np.int64)
-        self._seen = np.zeros((2 * search.MOST_ENTRIES, 4), np.int64)
-        self._written = np.empty((search.MOST_ENTRIES + (1 << 16), 2), np.int64)
+        self._status[[search.WANTED, search.CASE_STAMP]] = search.NEW_ATTEMPT, 1
+        self._written = np.empty((1 << 14, 2), np.int64)
+        self._reserve(FIRST_ENTRIES)
         self._ways = max(1, len(pathway.transitions) / len(pathway.nodes))
         self._is_wide = sum(len(each.targets) - 1 for each in pathway.transitions) > 3
         self._leading_to = cache(self._steps_leading_to)
@@ -116,16 +114,23 @@ class Aligner:
         status[[search.CASE, search.WRITTEN]] = 0
         heads = np.empty(routes[:, search.BEST_COST].max(initial=1), np.int64)
         visits = np.empty(np.diff(cases.offsets).max(initial=0) + 1, np.int64)
-        given = items, cases.group_end, cases.offsets, effort, routes, self._written
-        while True:
-            tables = self._known, self._table, self._outlooks, self._trail, self._seen
-            if (outcome := search.align_cases(*given, *tables, heads, visits, status)) == search.ASKING:
+        given, outcome = (items, cases.group_end, cases.offsets, effort, routes), None
+        while outcome != search.FOUND:
+            tables = self._written, self._known, self._table, self._outlooks, self._trail, self._seen
+            outcome = search.align_cases(*given, *tables, heads, visits, status)
+            if outcome == search.ASKING:
                 self._answer(int(status[search.WANTED]))
-                continue
-            written.append(self._written[: status[search.WRITTEN]].copy())
-            status[search.WRITTEN] = 0
-            if outcome == search.FOUND:
-                return np.concatenate(written)
+            elif outcome == search.CRAMPED:
+                self._reserve(min(4 * len(self._trail), search.MOST_ENTRIES))
+            else:
+                written.append(self._written[: status[search.WRITTEN]].copy())
+                status[search.WRITTEN] = 0
+        return np.concatenate(written)
+
+    def _reserve(self, entries: int) -> None:
+        self._trail = np.empty((entries, search.DEVIATING + 1), np.int64)
+        self._seen = np.zeros((2 * entries, 4), np.int64)
+        self._written = np.concatenate([self._written, np.empty((entries, 2), np.int64)])
 
     def _number(self, label: Label) -> int:
         if label not in self._label_numbers:

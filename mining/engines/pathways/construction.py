@@ -139,10 +139,13 @@ class _Builder:
                 parsed.branches[branch] if branch < len(parsed.branches) else Branch([], []),
                 Lanes(entry, entry + 1, links.after_event[symbols], links.after_time[symbols]),
             )
-            steps = np.bincount(section_of_event[events], self.node_of_event[traces.event[events]] >= 0)
+            has_steps = uses
+            if self.plan.pruning:
+                is_kept = self.node_of_event[traces.event[events]] >= 0
+                has_steps = np.bincount(section_of_event[events], is_kept) > 0
             for user, last_events in Groups(section_of_run[mine]).split(last).items():
                 stepless[user].append((int(entry_of[user]), last_events))
-                if steps[user]:
+                if has_steps[user]:
                     _add_lane(sections[user], *stepless[user].pop())
         for index, events in groups(section_of_event):
             if not sections[index].entries:

@@ -47,7 +47,7 @@ def ranks(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
         distinct, places = np.unique(values, return_inverse=True)
         return distinct.astype(np.int64), places
     present = np.bincount(dense[1]) > 0
-    return np.flatnonzero(present) + dense[0], (np.cumsum(present) - 1)[dense[1]]
+    return present.nonzero()[0] + dense[0], (present.cumsum() - 1)[dense[1]]
 
 
 class Groups:
@@ -56,7 +56,7 @@ class Groups:
     def __init__(self, keys: Ints) -> None:
         self._keys = np.ascontiguousarray(keys)
         self._offsets = _offsets(self._keys, np.zeros(keys.max(initial=-1) + 2, np.int64))
-        self.keys: list[int] = np.flatnonzero(np.diff(self._offsets)).tolist()
+        self.keys: list[int] = (self._offsets[1:] > self._offsets[:-1]).nonzero()[0].tolist()
 
     def gathered(self, column: Ints) -> Ints:
         gathered = np.empty(self._offsets[-1], np.int64)

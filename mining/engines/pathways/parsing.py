@@ -65,7 +65,7 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
             forks[mine] = kinds[0]
     symbols = replace(symbols, closes=symbols.closes.copy())
     symbols.event[runs], symbols.activity[runs] = -1, activity_count + forks
-    symbols.closes[runs] = np.maximum.reduceat(traces.closes[inside], opening)
+    np.maximum.at(symbols.closes, symbol[inside], traces.closes[inside])
     return Parse(symbols, symbol, branch, branches)
 
 
@@ -75,8 +75,9 @@ def _rounds(activity: Ints, opens: Ints, begins: Flags, branch: Ints) -> Flags:
     _cut_at_repeats(activity, opens, run_of, seen, cuts)
     if not (is_cut := ~begins[cuts]).any():
         return begins
-    rounds = np.flatnonzero(cuts)
-    together = np.minimum.reduceat(branch, rounds) < np.maximum.reduceat(branch, rounds)
+    rounds = np.cumsum(cuts) - 1
+    together = np.zeros(len(is_cut), bool)
+    together[rounds[changes(branch) & ~cuts]] = True
     return cuts if together[is_cut].mean() >= TOGETHER else begins
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from itertools import combinations
+from itertools import combinations, permutations
 
 import numpy as np
 
@@ -53,7 +53,11 @@ class _Section:
 
     def exclusive_chains(self) -> set[tuple[Chain, Chain]]:
         grown: set[tuple[Chain, Chain]] = set()
+        # Two instants that are part of no longer section cannot nearly overlap.
+        lasting = set(self.events) if self.traces.closes is not self.traces.opens else self._chained()
         for a, b in combinations(self.events, 2):
+            if a not in lasting and b not in lasting:
+                continue
             covered = any((a in x and b in y) or (a in y and b in x) for x, y in grown)
             if self.branch[a] != self.branch[b] and not covered and self._take_turns((a,), (b,)):
                 first = self._extended((a,), (b,))
@@ -61,6 +65,9 @@ class _Section:
                 if self._meetings(first, second)[NEAR] >= FEWEST_NEAR_MISSES:
                     grown.add((min(first, second), max(first, second)))
         return grown
+
+    def _chained(self) -> set[int]:
+        return {node for pair in permutations(self.events, 2) if self._unbranched(pair) for node in pair}
 
     def _extended(self, chain: Chain, other: Chain) -> Chain:
         for node in set(self.events) - set(chain):

@@ -14,7 +14,8 @@ from mining.engines.pathways.grouping import MIXER, Ints
 
 FINISH = 0  # The label of the moves that follow a case's last event.
 LABEL_BITS = 24
-FOUND, NOTHING, ASKING, FULL = range(4)
+FOUND, NOTHING, ASKING, CRAMPED, FULL = range(5)
+NEW_ATTEMPT, RESTART = -1, -2  # In place of the key of the moves wanted.
 NO_MOVE = -1
 LARGEST_GROUP = 62
 MOST_ENTRIES = 1 << 19
@@ -34,8 +35,8 @@ FIRST_MOVE, LAST_MOVE, SAFE, WORK, PAID_BY = range(3, 8)
 # Columns of `trail`, the entries of the search. `TAKEN` marks the items used of the group at `PLACE`.
 PLACE, TAKEN, STATE, SPENT, PARENT, MOVE, ITEM, NEXT, DEVIATING = range(9)
 # Places in `status`: of one search, and then of the cases.
-SIZE, ROOM, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, QUEUED, WORK_LEFT = range(9)
-CASE, CASE_STAMP, ATTEMPT, DROPPED, WRITTEN, PLACES = range(9, 15)
+SIZE, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, QUEUED, WORK_LEFT = range(8)
+CASE, CASE_STAMP, ATTEMPT, DROPPED, WRITTEN, PLACES = range(8, 14)
 # Columns of `routes`: a row for each case.
 BEAM, TIED, BEST_COST, LENGTH, OPTIMAL = range(5)
 # The attempts on a case: first with ties in the order given, which is quick; then in any order.
@@ -109,7 +110,7 @@ def _search(
         heads[:bound] = -1
         heads[status[LEVEL]] = 0
         visits[: count + 1] = 0
-    stamp, lookups, status[WANTED] = status[STAMP], np.empty((64, 4), np.int64), -1
+    stamp, lookups, status[WANTED] = status[STAMP], np.empty((64, 4), np.int64), NEW_ATTEMPT
 
     while status[QUEUED]:
         level = status[LEVEL]
@@ -184,7 +185,7 @@ def _search(
                     continue
                 if status[SIZE] == len(trail):
                     status[LEAST_DROPPED] = min(status[LEAST_DROPPED], level)
-                    return FULL
+                    return CRAMPED if len(trail) < MOST_ENTRIES else NOTHING
                 if not postponed:
                     slot = _slot(seen, stamp, to_place << 32 | to_state, to_taken)
                     if seen[slot, 0] == stamp and seen[slot, 3] <= cost:
@@ -218,7 +219,7 @@ def align_cases(
     visits: Ints,
     status: Ints,
 ) -> int:
-    """Goes on from where `status` says, until the cases end, moves are wanted, or `steps` must be emptied.
+    """Goes on from where `status` says, until the cases end or it needs moves or room.
 
     A case's `BEST_COST` begins as one more than that of matching nothing. Its steps, (move, item), are
     written last first.
@@ -233,7 +234,7 @@ def align_cases(
             route[OPTIMAL] |= route[BEST_COST] == 0
             status[CASE], status[ATTEMPT], status[CASE_STAMP] = case + 1, IN_ORDER, status[CASE_STAMP] + 1
             status[WRITTEN] += max(route[LENGTH], 0)
-            if status[WRITTEN] + MOST_ENTRIES > len(steps):
+            if status[WRITTEN] + len(trail) > len(steps):
                 return FULL
             continue
         cost = route[BEST_COST] - (route[LENGTH] == WORST and attempt > NARROWLY)
@@ -263,28 +264,13 @@ def align_cases(
             status[ATTEMPT] += 1
             continue
 
-        if status[WANTED] < 0:
+        if status[WANTED] == NEW_ATTEMPT:
             status[WORK_LEFT] = work
-        while True:
-            room = status[ROOM]  # A small table stays in the processor's cache.
-            outcome = _search(
-                items,
-                bound,
-                beam,
-                known,
-                moves,
-                outlooks,
-                trail[:room],
-                seen[: 2 * room],
-                heads,
-                visits,
-                status,
-            )
-            if outcome != FULL or room == MOST_ENTRIES:
-                break
-            status[ROOM] = min(4 * room, MOST_ENTRIES)
-        if outcome == ASKING:
-            return ASKING
+        outcome = _search(items, bound, beam, known, moves, outlooks, trail, seen, heads, visits, status)
+        if outcome == CRAMPED:
+            status[WANTED] = RESTART
+        if outcome in (ASKING, CRAMPED):
+            return outcome
         if outcome == FOUND:
             route[BEST_COST], route[LENGTH], entry = status[LEVEL], 0, status[ANSWER]
             while trail[entry, PARENT] >= 0:

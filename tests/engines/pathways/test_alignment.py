@@ -143,6 +143,7 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     whole = align(pathway, log, effort=effort)
     assert whole.optimal.all() == (effort == EFFORT)
     monkeypatch.setattr(batches, "BATCH_WEIGHT", 700)
+    monkeypatch.setattr(aligner, "FIRST_ENTRIES", 2)  # So that searches run out of room, and start again.
     in_threads = align(pathway, log, effort=effort)
     with using_crew(elsewhere):
         by_workers = align(pathway, log, effort=effort)

@@ -121,6 +121,7 @@ def test_one_timestamp_or_dates_only_keep_the_forks_and_guards():
     log = heart_failure_log(510)
     instants = replace(log, end=np.full(log.event_count, NO_END))
     assert forks(infer(instants)) == [["IV diuretic", "Sedation", "Transfer to imaging"]]
+    assert infer(instants).protection_words() == heart_failure_pathway().protection_words()
     dated = EventLog.of(
         {
             id_: [e._replace(start=e.start // DAY * DAY) for e in instants.events(n)]
