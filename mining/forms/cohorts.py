@@ -146,7 +146,7 @@ class CohortForm(forms.Form):
                 "over": forms.FloatField(label="More than", min_value=0, max_value=MOST_DAYS, required=False),
                 "within": forms.FloatField(label="At most", min_value=0, max_value=MOST_DAYS, required=False),
                 "unit": forms.ChoiceField(
-                    label="Unit", choices=[(unit, unit) for unit in UNITS], initial="hours", required=False
+                    label="Unit", choices=[(unit, unit) for unit in UNITS], required=False
                 ),
                 "or_never": forms.BooleanField(label="Or it never came", required=False),
             }

@@ -68,10 +68,14 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
         researcher.get_by_label(label, exact=True).fill(typed)
     expect(researcher.locator("#count")).to_contain_text("20 of 80")
     steps.picture(researcher, "cohort")
+    press(researcher, "Add another time")
+    expect(researcher.get_by_label("Unit").nth(1)).to_have_value("hours")
     press(researcher, "Save cohort")
     follow(researcher, "List its cases")
     expect(researcher.get_by_role("columnheader", name="Triage to Antibiotics")).to_be_visible()
     expect(researcher.locator("a.case")).to_have_count(20)
     researcher.go_back()
     follow(researcher, "Compare on the pathway")
-    expect(researcher.get_by_role("group", name="Differences found", exact=True)).to_contain_text("Intensive care")
+    expect(researcher.get_by_role("group", name="Differences found", exact=True)).to_contain_text(
+        "Intensive care"
+    )

@@ -12,7 +12,7 @@ from mining.engines.parameters import Parameters
 MOST_STEPS = 100
 MOST_WAITS = 5
 MOST_DAYS = 100_000
-UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
+UNITS = {"hours": HOUR, "minutes": MINUTE, "days": DAY}  # A new row of the form starts with the first.
 
 
 class Condition(Parameters):
