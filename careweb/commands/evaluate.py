@@ -11,8 +11,8 @@ from careweb.commands.output import add_out_option, note, write_text
 from mining.engines.anomaly.labels import LabelOptions, read_labels, read_scores
 from mining.engines.errors import Refusal
 from mining.engines.logs.options import TableOptions
-from mining.engines.logs.refusals import counted, listed
 from mining.engines.stats import accuracy
+from mining.engines.words import counted, listed
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

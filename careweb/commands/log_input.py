@@ -13,9 +13,10 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
 from mining.engines.logs.reading import Reading, read_log
-from mining.engines.logs.refusals import Ambiguous, counted, listed
+from mining.engines.logs.refusals import Ambiguous
 from mining.engines.logs.sources import zipped
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted, listed
 
 # Keeps these options apart from an engine's parameters of the same names.
 _PREFIX = "read_"

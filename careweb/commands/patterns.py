@@ -21,7 +21,7 @@ from careweb.commands.output import add_out_option, note, write_table
 from mining.engines.errors import Refusal
 from mining.engines.logs.delimited import plain_utf8
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.refusals import ColumnNeeded, counted, listed
+from mining.engines.logs.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules
@@ -44,6 +44,7 @@ from mining.engines.patterns.parameters import (
     LogQuery,
     Query,
 )
+from mining.engines.words import counted, listed
 
 if TYPE_CHECKING:
     from mining.engines.patterns.study import Findings

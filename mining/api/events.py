@@ -9,8 +9,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from mining.engines.logs.limits import NAME_LENGTH
-from mining.engines.logs.refusals import quoted
 from mining.engines.monitoring.stream import Report
+from mining.engines.words import quoted
 from mining.services.monitors.intake import MOST_A_BATCH
 from mining.services.monitors.judging import microseconds
 

@@ -1,4 +1,6 @@
-"""Figures as people say them, the same in pages, reasons and messages."""
+"""Figures and names as people say them, the same in pages, reasons and messages."""
+
+from collections.abc import Iterable
 
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 
@@ -28,6 +30,22 @@ def percent(share: float) -> str:
 def part_of_whole(part: int, whole: int) -> str:
     """As in "12 of 340 (3.5%)"."""
     return f"{part:,} of {whole:,} ({percent(part / whole)})" if whole else "0 of 0"
+
+
+def quoted(text: str) -> str:
+    """A value from the file, made short and safe to print in a terminal."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
+    return f"“{shown}…”" if len(text) > 60 else f"“{shown}”"
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    every = list(names)
+    more = f" and {len(every) - most:,} more" if len(every) > most else ""
+    return ", ".join(map(quoted, every[:most])) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _two_units(large: int, small: int, large_unit: str, small_unit: str) -> str:

@@ -20,7 +20,7 @@ from mining.engines.logs.cohorts import (
     quarter_of,
 )
 from mining.engines.logs.limits import NAME_LENGTH
-from mining.engines.logs.refusals import quoted
+from mining.engines.words import quoted
 from mining.forms.names import ActivityField, NamesField
 from mining.models.datasets import Cohort, Dataset
 from mining.services.cohorts import saved, selection

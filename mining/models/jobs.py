@@ -43,6 +43,12 @@ class Job(models.Model):
         return self.state in (self.State.QUEUED, self.State.RUNNING)
 
     @property
+    def state_in_words(self) -> str:
+        """Only an erasure cancels a job and gives a cause."""
+        emptied = self.state == self.State.CANCELLED and self.error
+        return "Results erased" if emptied else self.get_state_display()
+
+    @property
     def microseconds(self) -> float:
         """How long the last attempt of an ended job took."""
         assert self.started_at and self.finished_at

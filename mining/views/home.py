@@ -9,7 +9,7 @@ from django.urls import reverse
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.engines.logs.refusals import counted
+from mining.engines.words import counted
 from mining.models.datasets import Dataset
 from mining.services import datasets, studies
 from mining.services.review.queue import Queue

@@ -65,6 +65,7 @@ def test_nothing_is_left_in_any_table(ward, subtests):
         )
         run = Run.objects.earliest("pk")
         assert "has been erased" in admin.get(run.get_absolute_url()).text
+        assert "Results erased" in admin.get(ward.url("studies")).text
         for each in Run.objects.filter(job__error=patients.REMOVED):
             studies.retry_run(actor=ward.researcher, run=each)
         run_jobs()

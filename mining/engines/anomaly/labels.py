@@ -14,9 +14,9 @@ from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import TableOptions
 from mining.engines.logs.previewing import Outcome, preview_table
 from mining.engines.logs.previews import Preview
-from mining.engines.logs.refusals import counted, quoted
 from mining.engines.logs.tables import Table, read_table
 from mining.engines.parameters import parameter
+from mining.engines.words import counted, quoted
 
 ANOMALOUS = [
     "anomalous",

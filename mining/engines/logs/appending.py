@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mining.engines.logs import limits
 from mining.engines.logs.editing import event_codes, rearranged
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
-from mining.engines.logs.refusals import counted
+from mining.engines.words import counted
 
 _KEY = ["case", "activity", "start"]
 _BLANKS = {"end": NO_END, "result": NO_VALUE, "resource": NO_VALUE}

@@ -13,11 +13,11 @@ from mining.engines.logs.event_times import read_event_times
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.lifecycle import pair_rows, read_transitions
 from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
-from mining.engines.logs.refusals import listed, quoted
 from mining.engines.logs.results import read_results
 from mining.engines.logs.spellings import plain_words
 from mining.engines.logs.tables import Table
 from mining.engines.progress import Progress
+from mining.engines.words import listed, quoted
 
 _WRONG_COLUMN = "Check that the right column is chosen."
 

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from mining.engines.logs.refusals import ColumnNeeded, listed, quoted
+from mining.engines.logs.refusals import ColumnNeeded
+from mining.engines.words import listed, quoted
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 

@@ -7,9 +7,9 @@ from mining.engines.logs.event_log import DAY, HOUR
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import DayOrder, ReadOptions
 from mining.engines.logs.placeholders import are_placeholders
-from mining.engines.logs.refusals import counted, quoted
 from mining.engines.logs.tables import Table
 from mining.engines.logs.times import Times, read_times, without_blanks
+from mining.engines.words import counted, quoted
 
 
 def read_event_times(

@@ -6,8 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.refusals import MOST_LISTED_ROWS, BadRow, BadRows, quoted
+from mining.engines.logs.refusals import MOST_LISTED_ROWS, BadRow, BadRows
 from mining.engines.logs.tables import Table
+from mining.engines.words import quoted
 
 Reason = str | Callable[[int], str]
 

@@ -11,9 +11,9 @@ from pydantic_core import from_json
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.exports import COLUMNS, ORDERED, Export, of_events
-from mining.engines.logs.refusals import counted, listed, quoted
 from mining.engines.logs.sources import Source
 from mining.engines.progress import Progress
+from mining.engines.words import counted, listed, quoted
 
 
 class Kind(NamedTuple):

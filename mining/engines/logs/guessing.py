@@ -8,10 +8,11 @@ from mining.engines.logs import limits, synonyms
 from mining.engines.logs.columns import guess_column, key_of, named_column, no_column, words_of
 from mining.engines.logs.lifecycle import holds_transitions
 from mining.engines.logs.options import COLUMN_FIELDS, ReadOptions
-from mining.engines.logs.refusals import ColumnNeeded, quoted
+from mining.engines.logs.refusals import ColumnNeeded
 from mining.engines.logs.results import columns_named_as_activities
 from mining.engines.logs.tables import Table
 from mining.engines.logs.times import share_of_dates, without_blanks
+from mining.engines.words import quoted
 
 REQUIRED = ("case", "activity", "start")
 _SAMPLE = 200

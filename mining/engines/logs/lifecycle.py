@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.columns import key_of
 from mining.engines.logs.faults import Faults
-from mining.engines.logs.refusals import counted, listed, quoted
+from mining.engines.words import counted, listed, quoted
 
 START, COMPLETE, ABORT, OTHER = range(4)
 # The standard and BPAF models of XES, and the words that people use for them.

@@ -1,9 +1,10 @@
 """Refusals that an option mends. Each names its field, and is worded for both page and command line."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted, listed
 
 MOST_LISTED_ROWS = 1000
 
@@ -53,19 +54,3 @@ class BadRows(InvalidParameter):
         super().__init__("skip_bad_rows", message + mend)
         self.rows = list(rows)
         self.count = count
-
-
-def quoted(text: str) -> str:
-    """A value from the file, made short and safe to print in a terminal."""
-    shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
-    return f"“{shown}…”" if len(text) > 60 else f"“{shown}”"
-
-
-def listed(names: Iterable[str], most: int = 20) -> str:
-    every = list(names)
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(map(quoted, every[:most])) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

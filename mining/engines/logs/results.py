@@ -6,10 +6,11 @@ import polars as pl
 
 from mining.engines.logs.columns import key_of
 from mining.engines.logs.options import DecimalMark
-from mining.engines.logs.refusals import Ambiguous, quoted
+from mining.engines.logs.refusals import Ambiguous
 from mining.engines.logs.synonyms import RESULT
 from mining.engines.logs.tables import Table
 from mining.engines.logs.times import without_blanks
+from mining.engines.words import quoted
 
 _SIGN = r"^[<>≤≥=]*\s?[-+]?"
 _SPACE = "[ '’\u00a0\u202f]"

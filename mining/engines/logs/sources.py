@@ -14,8 +14,8 @@ from typing import IO, Literal, cast
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.refusals import listed
 from mining.engines.progress import Progress, silent
+from mining.engines.words import listed
 
 Format = Literal["csv", "excel", "xes", "parquet", "json", "omop", "fhir"]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]

@@ -8,10 +8,10 @@ from mining.engines.errors import Refusal
 from mining.engines.logs import limits, omop
 from mining.engines.logs.exports import COLUMNS, Export
 from mining.engines.logs.options import COLUMN_FIELDS, TableOptions
-from mining.engines.logs.refusals import listed
 from mining.engines.logs.sources import Source, sources_in
 from mining.engines.logs.tables import Table, table_of
 from mining.engines.progress import Progress, part_of, silent
+from mining.engines.words import listed
 
 _HEAD_BYTES = 1 << 16
 _NEITHER = "Give the tables of an OMOP database, or the NDJSON files of a FHIR bulk export."

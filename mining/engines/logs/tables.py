@@ -11,9 +11,10 @@ from mining.engines.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.columns import key_of
 from mining.engines.logs.options import TableOptions
-from mining.engines.logs.refusals import SheetNeeded, listed, quoted
+from mining.engines.logs.refusals import SheetNeeded
 from mining.engines.logs.sources import FORMATS, Format, Source, source_of
 from mining.engines.progress import Progress, silent
+from mining.engines.words import listed, quoted
 
 HEADER_SEARCH_ROWS = 100
 # With the invisible marks that text pasted from a page brings along.

@@ -12,9 +12,10 @@ from mining.engines.logs.dates import ANY_ORDER, in_words, readings_of
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import DAY_ORDERS, DayOrder, ReadOptions
-from mining.engines.logs.refusals import Ambiguous, UnitNeeded, counted, quoted
+from mining.engines.logs.refusals import Ambiguous, UnitNeeded
 from mining.engines.logs.tables import Table
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted, quoted
 
 # How databases, R and pandas write an empty cell. In a column of names, they are names.
 BLANKS = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaT", "NaN", "nan", "\\N", "-"]

@@ -12,9 +12,9 @@ from lxml import etree
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.refusals import counted, quoted
 from mining.engines.logs.sources import FORMATS, Source
 from mining.engines.progress import Progress
+from mining.engines.words import counted, quoted
 
 NAME = "concept:name"
 CASE_PREFIX = "case:"

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY
-from mining.engines.logs.refusals import counted
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms
 from mining.engines.patterns.asp.vocabulary import Vocabulary
@@ -17,6 +16,7 @@ from mining.engines.patterns.items import DrugItems, atc_at
 from mining.engines.patterns.material import Material, View
 from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.words import counted
 
 
 class ClaimsMaterial(Material):

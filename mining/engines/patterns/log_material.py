@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
-from mining.engines.logs.refusals import listed, quoted
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms
 from mining.engines.patterns.asp.vocabulary import Vocabulary
@@ -16,6 +15,7 @@ from mining.engines.patterns.cohort import Step
 from mining.engines.patterns.material import Material, View
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.words import listed, quoted
 
 _MOST_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 

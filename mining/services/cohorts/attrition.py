@@ -8,7 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines import words
 from mining.engines.logs.cohorts import Condition, Definition, Step, Wait, quarter_name
-from mining.engines.logs.refusals import listed, quoted
+from mining.engines.words import listed, quoted
 from mining.models.datasets import Cohort, Dataset
 from mining.models.studies import Run
 from mining.services.cohorts import saved

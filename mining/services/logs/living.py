@@ -13,8 +13,8 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.options import ReadOptions
 from mining.engines.logs.quality import Flaw
 from mining.engines.logs.reading import Habit, Reading
-from mining.engines.logs.refusals import counted, quoted
 from mining.engines.parameters import Parameters
+from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset, Version
 from mining.services import datasets
 from mining.services.logs.storage import load_traces, store_log, with_flaw

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mining.engines.logs import quality
 from mining.engines.logs.quality import Flaw
-from mining.engines.logs.refusals import counted, listed
+from mining.engines.words import counted, listed
 from mining.models.datasets import Version
 
 MOST_SPELLINGS = 500

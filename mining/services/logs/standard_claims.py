@@ -7,12 +7,12 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.exports import Export
 from mining.engines.logs.options import ReadOptions, TableOptions
 from mining.engines.logs.previewing import Outcome, preview_table
-from mining.engines.logs.refusals import counted
 from mining.engines.logs.standards import read_export
 from mining.engines.logs.tables import Table
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.patterns.files.standards import parts_of, records_of
 from mining.engines.progress import Progress
+from mining.engines.words import counted
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.services.patterns.claims import add_files

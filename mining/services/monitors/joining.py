@@ -15,9 +15,9 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.appending import append
 from mining.engines.logs.editing import rearranged
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.refusals import counted
 from mining.engines.monitoring.stream import Report, events_from
 from mining.engines.progress import Progress
+from mining.engines.words import counted
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Stay
 from mining.services import datasets, jobs

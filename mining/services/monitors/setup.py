@@ -10,12 +10,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
-from mining.engines.logs.refusals import counted, quoted
 from mining.engines.monitoring import beginnings, replay
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.progress import Progress
+from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Tuning

@@ -5,9 +5,9 @@ from django.urls import reverse
 from numpy.typing import NDArray
 
 from mining.engines import words
-from mining.engines.logs.refusals import counted
 from mining.engines.patterns.matching import held_by
 from mining.engines.patterns.sequences import CASE
+from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from mining.engines.logs.refusals import counted
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.parameters import Query
+from mining.engines.words import counted
 from mining.models.datasets import Cohort
 from mining.services.patterns.materials import LogStudy
 

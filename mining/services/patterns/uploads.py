@@ -10,13 +10,13 @@ from pydantic import create_model
 
 from mining.engines.logs.options import ReadOptions, TableOptions
 from mining.engines.logs.previewing import Outcome, preview_table
-from mining.engines.logs.refusals import counted
 from mining.engines.logs.tables import Table
 from mining.engines.parameters import parameter
 from mining.engines.patterns.files import french, parts
 from mining.engines.patterns.files.assembly import subject_of
 from mining.engines.patterns.files.roles import COLUMNS, ROLES
 from mining.engines.progress import Progress
+from mining.engines.words import counted
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.services.declarations import UploadKind

@@ -9,11 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.refusals import counted
 from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item, Patterns
 from mining.engines.patterns.table import Columns
-from mining.engines.words import percent
+from mining.engines.words import counted, percent
 
 LEVEL = 0.05
 TELLING_LENGTH = 3

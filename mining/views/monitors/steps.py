@@ -4,7 +4,7 @@ from django.urls import reverse
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.engines.logs.refusals import counted
+from mining.engines.words import counted
 from mining.services.monitors import alerts, setup
 
 

@@ -9,7 +9,7 @@ from mining.engines.anomaly.paper.alignment import ALONE, cheapest_script
 from mining.engines.anomaly.paper.traces import Trace
 from mining.engines.anomaly.parameters import Resolution
 from mining.engines.logs.event_log import DAY, HOUR
-from mining.engines.words import duration
+from mining.engines.words import counted, duration
 
 NAMED_ACTIVITIES = 2
 NOTABLE_OMEGA = 0.5  # Twice as late or early. Less is mentioned only when nothing else differs.
@@ -43,4 +43,4 @@ def _listed(counts: Counter[int], names: Sequence[str]) -> str:
     named = counts.most_common(NAMED_ACTIVITIES)
     text = ", ".join(names[code] + (f" ×{count}" if count > 1 else "") for code, count in named)
     rest = counts.total() - sum(count for _, count in named)
-    return f"{text} and {rest:,} more step{'s' * (rest > 1)}" if rest else text
+    return f"{text} and {counted(rest, 'more step')}" if rest else text

@@ -10,12 +10,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.errors import Refusal
-from mining.engines.logs.refusals import counted
 from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
 from mining.engines.patterns.files import french
 from mining.engines.patterns.knowledge import Drug, Knowledge
+from mining.engines.words import counted
 
 RECORDS = ("deliveries", "diagnoses")
 _NO_RECORDS = {"patient": pl.String, "day": pl.Int32, "code": pl.String}

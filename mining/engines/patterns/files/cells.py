@@ -9,11 +9,11 @@ from mining.engines.logs.clocks import split_times
 from mining.engines.logs.event_log import DAY
 from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.refusals import quoted
 from mining.engines.logs.results import with_decimal_points
 from mining.engines.logs.tables import Table
 from mining.engines.logs.times import BLANKS, read_times
 from mining.engines.patterns.codes import canonical
+from mining.engines.words import quoted
 
 LONGEST_CODE = 200
 _GENERIC = ("1", "1.0", "true", "t", "yes", "y", "oui", "vrai", "g", "generic", "generique", "générique")

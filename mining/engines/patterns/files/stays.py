@@ -9,12 +9,12 @@ import polars as pl
 from mining.engines.errors import Refusal
 from mining.engines.logs.columns import guess_column
 from mining.engines.logs.options import TableOptions
-from mining.engines.logs.refusals import listed, quoted
 from mining.engines.logs.sources import sources_in
 from mining.engines.logs.synonyms import STAY
 from mining.engines.logs.tables import Table, table_of
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.progress import Progress, silent
+from mining.engines.words import listed, quoted
 
 _DATE = ROLES["diagnoses"].required["date"]
 _PATIENT = [name for name in ROLES["diagnoses"].required["patient"] if name != "id"]  # Which may be the stay.
