@@ -181,6 +181,7 @@ def test_a_rater_in_a_blind_round_sees_no_alert_on_a_case_of_that_round(ward):
 
     rounds.start(actor=rater, rater=round.raters.get())
     assert not any(seen())
+    assert "1 patient in care is hidden" in client.get(ward.url("monitor:board", monitor.pk)).text
     assert api.send("post", "acknowledge_alert", raised[0].pk).status_code == 409
     assert alerts.counts(rater, monitor) == {"hidden": 1, "in_care": 1, "new": 1, "acknowledged": 0}
     assert alerts.counts(ward.admin, monitor)["new"] == 2

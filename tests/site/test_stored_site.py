@@ -16,14 +16,19 @@ from django.urls import is_valid_path
 from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.operations import backups
+from mining.engines.anomaly.context import scoring
+from mining.engines.anomaly.context.model import Model
 from mining.models.monitors import Tuning
-from mining.models.studies import ResultArrays
+from mining.models.studies import ResultArrays, Run
+from mining.services.anomaly.computing import stored_model
+from mining.services.bulk import unpack_arrays
+from mining.services.logs.storage import load_log
 from tests.site.full_hospital import fill
 from tests.site.test_access import undone
 from tests.site.ward import client_of
 
 STORED = Path(__file__).with_name("stored")
-PAGES = "pages.json"
+PAGES, SCORES = "pages.json", "scores.json"
 
 
 def opens(client, address):
@@ -31,13 +36,23 @@ def opens(client, address):
         return client.get(address).status_code == 200
 
 
+def scores_by_stored_detectors():
+    runs = Run.objects.filter(arrays__name="model").order_by("pk")
+    fitted = [(stored_model(run), run.version) for run in runs]
+    for tuning in Tuning.objects.exclude(detector=None).order_by("pk"):
+        fitted.append((Model.from_arrays(unpack_arrays(tuning.detector)), tuning.run.version))
+    return [
+        score for model, version in fitted for score in scoring.apply(model, load_log(version)).score.tolist()
+    ]
+
+
 @pytest.mark.skipif(not os.environ.get("CAREWEB_STORE_SITE"), reason="Only to store this version's site")
 @pytest.mark.django_db(transaction=True)
 def test_store_this_versions_site(ward):
     addresses = fill(ward).values()
-    # Fitted detectors are megabytes of weights that do not compress.
-    ResultArrays.objects.filter(name="model").delete()
-    Tuning.objects.update(detector=None)
+    # A fitted detector's weights do not compress, so one run keeps its own.
+    fitted = ResultArrays.objects.filter(name="model")
+    fitted.exclude(pk=fitted.earliest("pk").pk).delete()
     client = client_of(ward.add_member("admin", "researcher", "physician"))
     pages = [address for address in addresses if opens(client, address)]
     STORED.mkdir(exist_ok=True)
@@ -45,6 +60,7 @@ def test_store_this_versions_site(ward):
         backups.write(file, settings.SECRET_KEY)
         with ZipFile(file, "a") as archive:
             archive.writestr(PAGES, json.dumps(pages))
+            archive.writestr(SCORES, json.dumps(scores_by_stored_detectors()))
 
 
 @pytest.mark.parametrize(
@@ -54,10 +70,12 @@ def test_a_stored_site_opens_through_every_migration(db, name, subtests):
     with backups.opened(STORED / name) as archive:
         backups.load(archive)
         pages = list(filter(is_valid_path, json.loads(archive.read(PAGES))))
+        scores = json.loads(archive.read(SCORES))
     call_command("migrate", verbosity=0)
     call_command("makemigrations", check=True, dry_run=True)
     client = client_of(Member.objects.latest("pk"))
-    assert len(pages) > 60
+    assert len(pages) > 60 and scores
+    assert scores_by_stored_detectors() == pytest.approx(scores, abs=0.01)
     for address in pages:
         with subtests.test(address):
             assert opens(client, address)
