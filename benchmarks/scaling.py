@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -183,8 +184,9 @@ def _start(member: Member, dataset: Dataset, kind: str, parameters: Parameters) 
 
 def _seconds(job: Job) -> float:
     """Waits for it."""
+    pauses = chain([0.1] * 40, repeat(0.4))  # After a while, as seldom as a page asks.
     while Job.objects.filter(pk=job.pk, state__in=jobs.ACTIVE).exists():
-        time.sleep(0.1)
+        time.sleep(next(pauses))
     job.refresh_from_db()
     if not job.is_done:
         raise RuntimeError(f"The {job} failed: {job.error}")

@@ -27,7 +27,7 @@ class Blocks(ABC):
 
     @abstractmethod
     def __len__(self) -> int:
-        """How many blocks there are. Each should take about as long, and well under a second."""
+        """How many blocks there are. Each should take well under a second, and none longer than the first."""
 
     @abstractmethod
     def compute(self, number: int) -> Arrays:

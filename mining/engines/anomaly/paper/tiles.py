@@ -22,7 +22,7 @@ from mining.engines.kernels import kernel
 from mining.engines.progress import Progress
 
 KEPT_TRACES = 3_000  # Up to here the matrix is kept: 72 MB at most.
-BLOCK_CELLS = 6_000_000_000  # About a tenth of a second's work when the bounds serve well.
+BLOCK_CELLS = 6_000_000_000  # In the shortest block: 40 ms of work when the bounds serve well.
 _LEAST_CELLS = 200  # What a pair costs even when it is short, or kept.
 
 Wanted = NDArray[np.bool_]  # For each column.
@@ -73,8 +73,23 @@ class Pairs:
         return self.columns if self.others is None else self.others
 
     def runs(self, *lines: Rows) -> Runs:
-        """No run spans two lines. Tiles are quickest when traces next to each other in a line are alike."""
-        sizes = [size for line in lines for size in self._run_sizes(line)]
+        """No run spans two lines. Tiles are quickest when traces next to each other in a line are alike.
+
+        Handing a block to another worker has a price, so the first are long. The last are short, so that
+        workers end together.
+        """
+        cells, sizes = self._cells(), []
+        left = sum(int(cells[line].sum()) for line in lines)
+        for line in lines:
+            room = 0
+            for first in range(0, len(line), ROWS):
+                if room <= 0:
+                    room = BLOCK_CELLS * min(max(left // (32 * BLOCK_CELLS), 1), 8)
+                    sizes.append(0)
+                rows = line[first : first + ROWS]
+                work = int(cells[rows].sum())
+                sizes[-1] += len(rows)
+                room, left = room - work, left - work
         return Runs(np.concatenate(lines), np.cumsum([0, *sizes]))
 
     def tiles(self, rows: Rows, *, bounded: bool) -> Iterator[Tile]:
@@ -106,13 +121,10 @@ class Pairs:
         theirs = lanes.pack(self.columns)
         return theirs if self.others is None else lanes.pack(self.others), theirs
 
-    def _run_sizes(self, line: Rows) -> list[int]:
-        cells = np.full(len(line), _LEAST_CELLS * len(self.columns))
-        if self.matrix is None:
-            cells += self.rows.lengths[line] * len(self.columns.activity)
-        block = (np.cumsum(cells) - cells)[::ROWS] // BLOCK_CELLS
-        starts = np.flatnonzero(np.diff(block, prepend=-1)) * ROWS
-        return list(np.diff(starts, append=len(line)))
+    def _cells(self) -> NDArray[np.int64]:
+        """The work for each row."""
+        compared = len(self.columns.activity) if self.matrix is None else 0
+        return _LEAST_CELLS * len(self.columns) + self.rows.lengths * compared
 
 
 @dataclass(frozen=True, eq=False)
