@@ -14,6 +14,7 @@ from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.pathways.comparison import Times, compare
+from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 
 _CLAIMS = "--deliveries deliveries.csv --diagnoses diagnoses.csv --drugs drugs.csv"
@@ -41,8 +42,9 @@ def run(args: argparse.Namespace) -> None:
             command, parser = import_module(f"careweb.commands.{name}"), argparse.ArgumentParser()
             command.configure(parser)
             command.run(parser.parse_args(arguments))
-    # What only the site asks for.
+    # What only the site, or a large log, asks for.
     log = surgical_log(30, 0)
+    Traces.of(log).sample(2)
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))
     first = np.arange(2) == 0

@@ -41,6 +41,11 @@ def kernel(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
+def inlined(function: Function) -> Function:
+    """A kernel that only others call. A real call would count references to each array."""
+    return kernel(function, forceinline=True)
+
+
 def thread_count() -> int:
     """As many as the process has cores, unless NUMBA_NUM_THREADS says otherwise."""
     return int(os.environ.get("NUMBA_NUM_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])

@@ -15,7 +15,7 @@ from mining.engines.anomaly.context.evidence import Evidence
 from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.questions import gap_before
-from mining.engines.anomaly.context.readers import fit_readers
+from mining.engines.anomaly.context.readers import MOST_TRAINING_EVENTS, fit_readers
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.beginnings import arrival_order, beginnings, moments
 from mining.engines.monitoring.causes import Cause
@@ -40,7 +40,9 @@ class Detector:
     def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "Detector":
         """`log` holds the cases that `model` was fitted on."""
         case, length = moments(log, within_instants=True)
-        drawn = np.sort(np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count])
+        drawn = np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count]
+        # No more would be learnt from.
+        drawn = np.sort(drawn[np.cumsum(length[drawn]) - length[drawn] < MOST_TRAINING_EVENTS])
         courses = Courses.of(
             beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
         )

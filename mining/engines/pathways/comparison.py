@@ -58,9 +58,9 @@ def compare(
             tested.append((key, a / sizes[0], b / sizes[1], _fisher(a, b, *sizes)))
     side = first + np.uint8(2) * second
     for key, each in times.items():
-        counts = np.zeros((3, len(each.shortest) + 1), np.int64)
+        counts = np.zeros((4, len(each.shortest) + 1), np.int64)  # In neither, one, the other, or both.
         _count_grades(side, np.array(each.members), np.append(each.grade, np.uint16(0)), counts)
-        own, other = counts[1:, 1:]
+        own, other = counts[1:3, 1:]
         if min(own.sum(), other.sum()) >= FEWEST_TIMES and np.count_nonzero(own + other) > 1:
             medians = _median(each.shortest, own), _median(each.shortest, other)
             tested.append((key, *medians, _mann_whitney(own, other)))

@@ -26,7 +26,7 @@ MOST_NODES = 200_000
 Text = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_TIME / SECOND)]
-Ids = Annotated[list[Text], Field(min_length=1, max_length=1000)]
+Ids = Annotated[list[Text], Field(min_length=1, max_length=MOST_NODES)]
 
 
 class _Part(BaseModel):
@@ -49,7 +49,7 @@ class _Source(_Part):
 
 
 class _Transition(_Part):
-    sources: list[_Source] = Field(alias="from", min_length=1, max_length=1000)
+    sources: list[_Source] = Field(alias="from", min_length=1, max_length=MOST_NODES)
     to: Ids
     count: Count = 0
 

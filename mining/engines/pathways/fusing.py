@@ -1,18 +1,15 @@
 """The loops of PALIA's stages, compiled. `into` gives the node that each was fused into, or itself."""
 
-from functools import partial
-
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.kernels import kernel
+from mining.engines.kernels import inlined, kernel
 from mining.engines.pathways.grouping import MIXER, Ints
 
 ENTRY, EXIT = -1, -2  # Labels of the two ends of a lane.
 # Rows are looked up by their first three columns. The fourth chains the rows of one bucket.
 PARENT, OUTCOME, LABEL, CHAIN = range(4)
 Buckets = NDArray[np.int32]  # Each holds its first row plus one, so that an empty table costs no time.
-_inlined = partial(kernel, forceinline=True)  # A call would count references to each array.
 
 
 def buckets(rows: int) -> Buckets:
@@ -26,13 +23,13 @@ def roots(into: Ints) -> Ints:
     return into
 
 
-@_inlined
+@inlined
 def _bucket(table: Buckets, rows: Ints, row: int) -> int:
     mixed = (np.uint64(rows[row, 0]) * MIXER + np.uint64(rows[row, 1])) * MIXER + np.uint64(rows[row, 2])
     return int(np.int64(mixed * MIXER >> np.uint64(32)) & (len(table) - 1))
 
 
-@_inlined
+@inlined
 def _entered(table: Buckets, rows: Ints, row: int) -> int:
     """The row of the table that equals this one. If there is none, this one is put in."""
     bucket = _bucket(table, rows, row)
@@ -49,7 +46,7 @@ def _entered(table: Buckets, rows: Ints, row: int) -> int:
     return row
 
 
-@_inlined
+@inlined
 def _take_out(table: Buckets, rows: Ints, row: int) -> None:
     bucket = _bucket(table, rows, row)
     other = table[bucket] - 1
@@ -61,7 +58,7 @@ def _take_out(table: Buckets, rows: Ints, row: int) -> None:
     rows[other, CHAIN] = rows[row, CHAIN]
 
 
-@_inlined
+@inlined
 def _root(into: Ints, node: int) -> int:
     while into[node] != node:
         into[node] = into[into[node]]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog, TextColumn
-from mining.engines.pathways.grouping import Flags, Ints, ranks, tally
+from mining.engines.pathways.grouping import Flags, Ints, ranks, spans, tally
 from mining.engines.pathways.model import Guard, number_words
 
 MOST_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
@@ -124,31 +124,29 @@ def learn_guards(
 
 def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:
     """Split where the next step's entropy falls most, while that pays for describing the cut (MDL)."""
-    distinct, value = np.unique(values, return_inverse=True)
-    ways, way = ranks(way)
-    if len(distinct) < 2 or len(ways) < 2:
-        return []
-    seen = np.bincount(way * len(distinct) + value, minlength=len(ways) * len(distinct))
-    return _splits(distinct, seen.reshape(len(ways), -1), depth)
+    order = np.lexsort((way, values))
+    return _splits(values[order], way[order], depth)
 
 
-def _splits(values: Floats, seen: Ints, depth: int) -> list[float]:
-    """`seen` counts the instances of each distinct value that went each way."""
-    seen = seen[seen.any(axis=1)]
-    if not depth or min(seen.shape) < 2:
+def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
+    """`values` rise. Moving the cut past an instance changes only its own way's counts."""
+    cuts = np.flatnonzero(values[1:] != values[:-1]) + 1
+    per_way, count = np.bincount(way), len(way)
+    if not depth or not len(cuts) or np.count_nonzero(per_way) < 2:
         return []
-    so_far = np.cumsum(seen, axis=1)
-    below, above = so_far[:, :-1], so_far[:, -1:] - so_far[:, :-1]
-    cost = _x_log_x(below.sum(axis=0)) + _x_log_x(above.sum(axis=0))
-    cost -= (_x_log_x(below) + _x_log_x(above)).sum(axis=0)
-    count, best = int(seen.sum()), int(np.argmin(cost))
-    if _x_log_x(count) - _x_log_x(so_far[:, -1]).sum() - cost[best] < math.log2(count) + len(seen):
+    below = np.empty(count, np.int64)  # How many of its way come before each instance.
+    below[np.argsort(way, kind="stable")] = spans(np.zeros_like(per_way), per_way)
+    above = per_way[way] - below
+    change = _x_log_x(below + 1) - _x_log_x(below) + _x_log_x(above - 1) - _x_log_x(above)
+    gain = _x_log_x(count) - _x_log_x(cuts) - _x_log_x(count - cuts) + np.cumsum(change)[cuts - 1]
+    best = int(np.argmax(gain >= gain.max() - 1e-6))  # The first of equals, whatever the rounding.
+    if gain[best] < math.log2(count) + np.count_nonzero(per_way):
         return []
-    split = best + 1
+    split = cuts[best]
     return [
-        *_splits(values[:split], seen[:, :split], depth - 1),
-        _roundest(float(values[best]), float(values[split])),
-        *_splits(values[split:], seen[:, split:], depth - 1),
+        *_splits(values[:split], way[:split], depth - 1),
+        _roundest(float(values[split - 1]), float(values[split])),
+        *_splits(values[split:], way[split:], depth - 1),
     ]
 
 

@@ -5,11 +5,9 @@ moves that it has not been told of, it returns to ask, and then resumes. So only
 come near are ever listed, however wide the pathway's forks are.
 """
 
-from functools import partial
-
 import numpy as np
 
-from mining.engines.kernels import kernel
+from mining.engines.kernels import inlined, kernel
 from mining.engines.pathways.grouping import MIXER, Ints
 
 FINISH = 0  # The label of the moves that follow a case's last event.
@@ -45,10 +43,8 @@ INITIAL_STATE, FINAL_STATE, ANY_SKIP = 0, 1, FINISH + 1
 USED = 1  # The stamp of `known`.
 WORST = -1  # The length of a route that matches nothing.
 
-_inlined = partial(kernel, forceinline=True)  # A call would count references to each array.
 
-
-@_inlined
+@inlined
 def _slot(table: Ints, stamp: int, first: int, second: int) -> int:
     """Open addressing. A row is (stamp, first, second, ...), and is free unless it has this stamp."""
     mixed = (np.uint64(first) * MIXER + np.uint64(second)) * MIXER
@@ -66,7 +62,7 @@ def learn(known: Ints, rows: Ints) -> None:
             known[slot, column] = rows[row, column]
 
 
-@_inlined
+@inlined
 def _least_to_come(items: Ints, outlooks: Ints, place: int, taken: int, state: int) -> int:
     """What must be done but will not come costs a skip; what comes but cannot be done, an extra."""
     end = items[place, GROUP_END] if place < len(items) else place

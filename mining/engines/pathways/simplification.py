@@ -48,9 +48,9 @@ def at_detail(miner: Miner, detail: int) -> Pathway:
     pruning = Pruning(
         level.node_share * scale, level.node_share * scale / 2, level.choice_share, level.arrows_a_node
     )
-    return miner.build(
-        Plan(nodes_by_milestone, pruning, tell_forks_apart=False), chosen, level.parallel_share
-    )
+    plan = Plan(nodes_by_milestone, pruning, tell_forks_apart=False)
+    pathway = miner.build(plan, chosen, level.parallel_share)
+    return pathway if pathway.steps else at_detail(miner, detail + 1)
 
 
 def is_readable(pathway: Pathway) -> bool:

@@ -4,10 +4,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.grouping import Flags, Ints, offsets_of, running_maximum, spans, traces_holding
+from mining.engines.pathways.grouping import (
+    MIXER,
+    Flags,
+    Ints,
+    offsets_of,
+    running_maximum,
+    spans,
+    traces_holding,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,11 +71,13 @@ class Traces:
         return Traces(self.event[places], trace, count, self.activity[places], opens, closes)
 
     def sample(self, most: int) -> "Traces":
-        """At most this many traces, the same every time."""
+        """At most this many traces, the same in whatever order they come."""
         if self.count <= most:
             return self
-        drawn = np.sort(np.random.default_rng(0).choice(self.count, most, replace=False))
-        begins, ends = np.searchsorted(self.trace, [drawn, drawn + 1])
+        content = np.zeros(self.count, np.uint64)
+        _hash(self.offsets, self.activity, self.opens, self.closes, content)
+        drawn = np.argsort(content)[np.sort(np.random.default_rng(0).choice(self.count, most, replace=False))]
+        begins, ends = self.offsets[drawn], self.offsets[drawn + 1]
         return self.regrouped(spans(begins, ends - begins), np.repeat(np.arange(most), ends - begins), most)
 
     @cached_property
@@ -91,6 +102,16 @@ def copy_numbers(traces: Traces) -> Ints:
         columns = traces.trace, traces.activity, traces.opens, traces.closes
         _number_copies(*columns, latest, under_way, taken_at, copies)
     return copies
+
+
+@kernel
+def _hash(offsets: Ints, activity: Ints, opens: Ints, closes: Ints, content: NDArray[np.uint64]) -> None:
+    for trace in range(len(content)):
+        for event in range(offsets[trace], offsets[trace + 1]):
+            began = opens[offsets[trace]]
+            for value in (activity[event] + 1, opens[event] - began, closes[event] - began):
+                mixed = (content[trace] ^ np.uint64(value)) * MIXER
+                content[trace] = mixed ^ mixed >> np.uint64(29)
 
 
 @kernel

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 from random import Random
@@ -12,6 +13,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.construction import Plan
 from mining.engines.pathways.document import from_json, to_json
+from mining.engines.pathways.guards import cut_points
 from mining.engines.pathways.inference import Miner, PathwayParameters, infer
 from mining.engines.pathways.quality import paper_scores, patterns, score
 from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
@@ -203,3 +205,40 @@ def test_variants_come_commonest_first():
         3,
         [(["a", "b"], [1, 3]), (["a"], [0])],
     )
+
+
+def test_a_large_log_gives_one_pathway_in_any_order():
+    """The rarer order is about as common as parallel work needs, so a sample could tip it."""
+    cases = [
+        [Event(name, step * DAY) for step, name in enumerate("SBAE" if case < 297 else "SABE")]
+        for case in range(6000)
+    ]
+    orders = (Random(seed).sample(cases, len(cases)) for seed in range(8))
+    logs = (EventLog.of({str(number): case for number, case in enumerate(order)}) for order in orders)
+    assert len({to_json(infer(log, PathwayParameters())) for log in logs}) == 1
+
+
+def entropy_cuts(pairs, depth=3):
+    """The values that each cut lies between, by trying every one."""
+
+    def bits(part):
+        return -sum(count * np.log2(count / len(part)) for count in Counter(way for _, way in part).values())
+
+    splits = [place for place in range(1, len(pairs)) if pairs[place - 1][0] < pairs[place][0]]
+    costs = {place: round(bits(pairs[:place]) + bits(pairs[place:]), 6) for place in splits}
+    best = min(costs, key=costs.get, default=None)
+    price = np.log2(len(pairs)) + len({way for _, way in pairs})
+    if not depth or not best or bits(pairs) - costs[best] < price:
+        return []
+    between = pairs[best - 1][0], pairs[best][0]
+    return [*entropy_cuts(pairs[:best], depth - 1), between, *entropy_cuts(pairs[best:], depth - 1)]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cut_points_are_those_of_trying_every_cut(seed):
+    random = np.random.default_rng(seed)
+    values = random.integers(40, size=150).astype(float)
+    way = np.where(random.random(150) < 0.8, values // random.integers(8, 25), 5).astype(np.int64)
+    wanted = entropy_cuts(sorted(zip(values, way, strict=True)))
+    assert wanted
+    assert all(low < cut <= high for cut, (low, high) in zip(cut_points(values, way), wanted, strict=True))

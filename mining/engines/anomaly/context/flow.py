@@ -11,7 +11,7 @@ from mining.engines.anomaly.context.questions import FUTURE, PAST, Answers, ask,
 from mining.engines.anomaly.context.readers import Reader
 
 # An event out of place is more often a common activity than a rare one, by this power of its frequency.
-STRAY_IN_SEQUENCE, STRAY_BETWEEN = 0.35, 0.35
+STRAY = 0.35
 BY_COUNTS = 0.25  # The part of a step's surprise that the counts give. The network gives the rest.
 BESIDE = 0.9  # What a gap's neighbours count for.
 BY_MENDING = 0.7  # The part of the evidence that asks whether one change would mend the case.
@@ -33,11 +33,9 @@ def read(courses: Courses, answers: Answers, readers: Sequence[Reader]) -> Flow:
     each = [reader.network.guess(questions) for reader in readers]
     surprise, expected, nothing, something = map(_mean, zip(*(it[:-1] for it in each), strict=True))
     step = questions.answer[FUTURE].astype(np.int64) * answers.count + questions.answer[PAST]
-    stray_in_sequence, stray_between = answers.stray(STRAY_IN_SEQUENCE), answers.stray(STRAY_BETWEEN)
+    straying = answers.stray(STRAY)
     stray = np.zeros(len(step) + 1, np.float32)  # Of the event before each gap, and so of that after.
-    stray[before + 1] = (stray_in_sequence - np.average(stray_in_sequence, weights=answers.events))[
-        courses.activity
-    ]
+    stray[before + 1] = (straying - np.average(straying, weights=answers.events))[courses.activity]
 
     def excess(question: int) -> Singles:
         """Surprise beyond what is expected, so that a free choice among many counts for nothing."""
@@ -45,7 +43,7 @@ def read(courses: Courses, answers: Answers, readers: Sequence[Reader]) -> Flow:
         return (1 - BY_COUNTS) * (surprise[question] - expected[question]) + BY_COUNTS * by_counts
 
     # Each is how many times likelier the case would be with one event taken out, or one put in.
-    extra = (surprise[IN_PLACE] - nothing[IN_PLACE])[before] + stray_between[courses.activity]
+    extra = (surprise[IN_PLACE] - nothing[IN_PLACE])[before] + straying[courses.activity]
     lacking, lacked = nothing[BETWEEN] - something[BETWEEN], each[0].likeliest[BETWEEN].astype(np.int64)
     # An event that another gap of its case is waiting for has been moved, which is odder than either alone.
     wanted, first = (
