@@ -1,14 +1,23 @@
 import json
+from contextlib import suppress
 from typing import Any
 
 from django import forms
 
+from mining.engines.errors import Refusal
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.material import Material
 from mining.forms.names import NamesField
 from mining.forms.patterns import PatternForm
 from mining.services.patterns.kinds import ON_LOGS
-from mining.services.patterns.materials import FLAGGED, LogStudy, groups_of, log_material, usual_threshold
+from mining.services.patterns.materials import (
+    FLAGGED,
+    LogStudy,
+    groups_of,
+    log_material,
+    usual_threshold,
+    with_group_frozen,
+)
 from mining.services.truth import blinding
 
 
@@ -16,7 +25,8 @@ class LogPatternsForm(PatternForm):
     kind = ON_LOGS
     parameters = LogStudy
     examples = LOG_EXAMPLES
-    leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort")
+    leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort",
+                 "group_name", "group_definition")  # fmt: skip
     sections = {
         "The question": ["task", "group", "outcome_activity", "window_hours", "growth", "min_support",
                          "rare_from"],
@@ -27,7 +37,6 @@ class LogPatternsForm(PatternForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        version = self.dataset.version
         activities = [(name, name) for name in self.activity_names()]
         for name in ("required", "forbidden"):
             self.put(name, NamesField(""))
@@ -38,11 +47,16 @@ class LogPatternsForm(PatternForm):
         self.put("outcome_activity", outcome)
         self._offer_groups()
         self.fields["min_support"].help_text = "The fewest cases that a pattern needs."
-        self.fields[
-            "task"
-        ].help_text = "A pattern is one activity or several in order, with anything in between."
+        task = self.fields["task"]
+        task.help_text = "A pattern is one activity or several in order, with anything in between."
         if "min_support" not in self.initial:
-            self.initial["min_support"] = usual_threshold(version.case_count)
+            self.initial["min_support"] = usual_threshold(self._cases_at_first(), self.initial.get("task"))
+
+    def _cases_at_first(self) -> int:
+        if cohort := self.cohorts.get(str(self.initial.get("cohort"))):
+            with suppress(Refusal):  # It is reported when the form is sent.
+                return self.size_of(cohort)
+        return self.dataset.version.case_count
 
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""
@@ -81,7 +95,8 @@ class LogPatternsForm(PatternForm):
         return super().clean()
 
     def make_material(self) -> Material:
-        return log_material(self.dataset.version, self.checked, self.chosen_cohort())
+        study = with_group_frozen(self.dataset, self.checked)
+        return log_material(self.dataset.version, study, self.chosen_cohort())
 
     def name_for(self, material: Material) -> str:
         if self.checked.task == "emerging":

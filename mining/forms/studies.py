@@ -46,15 +46,18 @@ class StudyForm(ParametersForm):
     def clean_cohort(self) -> saved.Frozen | None:
         if not (cohort := self.cohorts.get(self.cleaned_data["cohort"])):
             return None
-        definition = Definition.checked(cohort["definition"])
         try:
-            saved.check_shared(self.dataset, definition)
-            size = SOURCES[self.dataset.kind].counts(self.dataset.version, definition)[-1]
+            size = self.size_of(cohort)
         except Refusal as refusal:
             raise forms.ValidationError(str(refusal)) from refusal
         if not size:
             raise forms.ValidationError(EMPTY)
         return cohort
+
+    def size_of(self, cohort: saved.Frozen) -> int:
+        definition = Definition.checked(cohort["definition"])
+        saved.check_shared(self.dataset, definition)
+        return SOURCES[self.dataset.kind].counts(self.dataset.version, definition)[-1]
 
     def chosen_cohort(self) -> Definition | None:
         cohort = self.cleaned_data.get("cohort")

@@ -10,6 +10,7 @@ class Erasure(models.Model):
     job = models.OneToOneField(Job, models.CASCADE, related_name="erasure")
     pseudonym = models.CharField(max_length=14, blank=True)  # Until it is done.
     asked_by = models.EmailField()  # As text, so that the request outlives the account.
+    asked_at = models.DateTimeField()
     runs_emptied = models.PositiveIntegerField(null=True)
 
     def __str__(self) -> str:

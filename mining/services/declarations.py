@@ -49,10 +49,13 @@ class StudyKind:
     parameters: type[Parameters]
     compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.
     finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
-    defaults: Callable[[Dataset], Mapping[str, object]] = lambda dataset: {}  # Those that depend on the data.
+    # Those that depend on the data, or on the parameters given.
+    defaults: Callable[[Dataset, Mapping[str, object]], Mapping[str, object]] = lambda dataset, given: {}
+    # Copies into the parameters whatever they name that could change before the run is repeated.
+    freeze: Callable[[Dataset, Any], Parameters] = lambda dataset, parameters: parameters
 
     def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> Parameters:
-        return self.parameters.checked({**self.defaults(dataset), **given})
+        return self.parameters.checked({**self.defaults(dataset, given), **given})
 
 
 @dataclass(frozen=True)

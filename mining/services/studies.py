@@ -55,7 +55,7 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
         value = run.parameters.get(name)
         if isinstance(value, bool):
             value = "Yes" if value else "No"
-        if name not in leave_out and value not in (None, "", [], {}):
+        if field.repr and name not in leave_out and value not in (None, "", [], {}):
             values = map(str, value if isinstance(value, list) else [value])
             yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
 
@@ -101,6 +101,7 @@ def start_run(
     actor.require(Permission.RUN_STUDIES)
     if cohort:
         check_shared(study.dataset, Definition.checked(cohort["definition"]))
+    parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
     study.name = name
     study.save(update_fields=["name"])  # Also locks the study, so that run numbers cannot clash.
     study.latest = Run.objects.create(

@@ -141,3 +141,11 @@ def test_an_erasure_that_fails_erases_nothing_and_can_be_asked_for_again(ward, m
     run_jobs()
     assert (run.scores.count(), ward.log.cases.count()) == (0, 59)
     assert ward.hospital.audit_entries.get(what="Erased a patient").actor == ward.admin.user.email
+
+
+def test_a_file_sent_after_the_request_is_kept(ward):
+    rows, pseudonym = "case,activity,time\nOther,Triage,2024-01-31\n", ward.log.cases.first().pseudonym
+    ward.upload(rows)
+    requests.ask_to_erase(actor=ward.admin, pseudonym=pseudonym)
+    later = ward.upload(rows)
+    assert (list(ward.hospital.uploads.all()), ward.log.cases.count()) == ([later], 59)

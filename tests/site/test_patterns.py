@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from mining.engines.errors import Refusal
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
@@ -22,7 +23,7 @@ from mining.services.patterns.results import StoredResults
 from mining.services.patterns.timelines import Supporters
 from tests.engines.patterns.stock_clingo import patterns_from_bundle
 from tests.site.claims import STUDY, add_claims, marked_claims
-from tests.site.ward import IDENTIFIER, MARKUP, YEAR, as_shown, client_of, run_jobs
+from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, as_shown, client_of, marked_log, run_jobs
 
 
 @pytest.fixture
@@ -271,9 +272,28 @@ def test_a_saved_cohort_is_a_group_unless_it_would_give_dates_away(ward):
     assert form["task"].value() == "emerging" and "A week" not in str(form["group"])
     run = finished(ward, submit(ward, "log_patterns", ward.log, task="emerging", group=form["group"].value()))
     assert run.summary["sides"] == [30, 30] and "“Half”" in run.summary["question"]
-    run = ward.start("log_patterns", task="emerging", group_cohort=dated.pk)
+    with pytest.raises(Refusal, match="is gone"):
+        ward.start("log_patterns", task="emerging", group_cohort=dated.pk)
+
+
+def test_a_run_keeps_the_cohort_that_was_its_group(ward):
+    half = ward.log.cohorts.create(
+        name="Half", definition={"conditions": [{"name": "group", "values": [f"{MARKUP} 1"]}]}
+    )
+    run = ward.start("log_patterns", task="emerging", group_cohort=half.pk, group_definition={})
+    half.delete()
     run_jobs()
-    assert "is gone" in client_of(ward.researcher).get(ward.url("run", run.pk)).text
+    run.refresh_from_db()
+    assert run.summary["sides"] == [30, 30] and "“Half”" in run.summary["question"]
+
+
+def test_the_threshold_offered_suits_the_cohort_and_the_task(ward):
+    log = ward.add_log(marked_log(3000), shared=["name"])
+    few = [f"{PRIVATE} {number}" for number in range(80)]
+    cohort = log.cohorts.create(name="Few", definition={"conditions": [{"name": "name", "values": few}]})
+    client, address = client_of(ward.researcher), ward.url("log_patterns:new", log.pk)
+    asked = [{}, {"task": "emerging"}, {"cohort": cohort.pk}]
+    assert [client.get(address, each).context["form"]["min_support"].value() for each in asked] == [30, 20, 8]
 
 
 def test_groups_come_only_from_shared_attributes(ward):

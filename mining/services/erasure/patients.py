@@ -1,6 +1,7 @@
 """The one thing that changes a version or a result. What belongs to the case goes with its row."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 from django.db import transaction
@@ -53,14 +54,16 @@ def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
 
 
 @transaction.atomic
-def erase_patient(hospital: Hospital, pseudonym: str) -> Reach:
+def erase_patient(hospital: Hospital, pseudonym: str, asked_at: datetime | None = None) -> Reach:
     """From every dataset of the hospital. Only the audit trail keeps the pseudonym."""
     # Imports and new runs wait for these locks, so none slips in with the patient.
     for dataset in hospital.datasets.order_by("pk"):
         datasets.lock(dataset)
     list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
     reach = reach_of(hospital, pseudonym)
-    Job.objects.filter(upload__in=reach.uploads).delete()
+    # The admin was not shown a file that came after they asked. It counts as a later upload.
+    shown = [upload for upload in reach.uploads if not asked_at or upload.created_at <= asked_at]
+    Job.objects.filter(upload__in=shown).delete()
     _remove_results(Run.objects.filter(pk__in=[run.pk for run in reach.runs]))
     for case in reach.cases:
         _erase_case(case)

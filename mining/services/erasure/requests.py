@@ -2,6 +2,7 @@
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -25,11 +26,14 @@ def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
     actor.require(Permission.MANAGE_DATA)
     trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
     if erasure := erasures_of(actor).filter(pseudonym=pseudonym).first():
+        erasures_of(actor).filter(pk=erasure.pk).update(asked_at=timezone.now())
         jobs.retry(erasure.job)
         erasure.job.refresh_from_db()
         return erasure
     job = jobs.enqueue(actor.hospital, Job.Kind.ERASE)
-    return Erasure.objects.create(job=job, pseudonym=pseudonym, asked_by=actor.user.email)
+    return Erasure.objects.create(
+        job=job, pseudonym=pseudonym, asked_by=actor.user.email, asked_at=timezone.now()
+    )
 
 
 def erase_work(job: Job, progress: Progress) -> Save:
@@ -38,7 +42,7 @@ def erase_work(job: Job, progress: Progress) -> Save:
 
     def save() -> None:
         progress(0, "Writing the data anew without the patient")
-        reach = patients.erase_patient(hospital, erasure.pseudonym)
+        reach = patients.erase_patient(hospital, erasure.pseudonym, erasure.asked_at)
         hospital.audit_entries.create(
             actor=erasure.asked_by,
             kind=Entry.Kind.CHANGE,

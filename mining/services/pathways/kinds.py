@@ -1,6 +1,7 @@
 from django.urls import reverse
 
 from mining.engines.pathways.inference import PathwayParameters
+from mining.engines.words import counted
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.services.declarations import Finding, StudyKind
@@ -15,17 +16,17 @@ def _route(run: Run, case: Case) -> Finding | None:
     if not (trace := run.version.traces.filter(case=case).first()):
         return None
     route = route_of(map_of(run), trace)
-    return _finding(run, case, "the usual pathway", list(map(str, route.deviations)))
+    return _finding(run, case, "the usual pathway", list(map(str, route.deviations)), route.optimal)
 
 
 def _fit(run: Run, case: Case) -> Finding | None:
     if not (fit := run.fits.filter(trace__case=case).first()):
         return None
-    return _finding(run, case, "the pathway", fit.deviations)
+    return _finding(run, case, "the pathway", fit.deviations, fit.optimal)
 
 
-def _finding(run: Run, case: Case, pathway: str, deviations: list[str]) -> Finding:
-    places = "1 place" if len(deviations) == 1 else f"{len(deviations):,} places"
+def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> Finding:
+    places = ("" if optimal else "up to ") + counted(len(deviations), "place")
     text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
     return Finding(run.study, text, _address(run, case), list(dict.fromkeys(deviations))[:MOST_NAMED])
 

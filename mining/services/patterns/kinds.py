@@ -2,7 +2,7 @@ from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.datasets import Dataset
 from mining.services.declarations import StudyKind
 from mining.services.patterns import held, running, uploads
-from mining.services.patterns.materials import LogStudy, usual_threshold
+from mining.services.patterns.materials import LogStudy, usual_threshold, with_group_frozen
 
 ON_CLAIMS = StudyKind(
     name="patterns",
@@ -25,7 +25,10 @@ ON_LOGS = StudyKind(
     parameters=LogStudy,
     compute=running.compute_on_log,
     finding=held.finding,
-    defaults=lambda dataset: {"min_support": usual_threshold(dataset.version.case_count)},
+    defaults=lambda dataset, given: {
+        "min_support": usual_threshold(dataset.version.case_count, given.get("task"))
+    },
+    freeze=with_group_frozen,
 )
 STUDIES = [ON_LOGS, ON_CLAIMS]
 UPLOADS = uploads.UPLOADS

@@ -27,7 +27,10 @@ class LogStudy(LogQuery):
     flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
     # A run's threshold can be moved later, so the study keeps the count that it was started with.
     flagged_count: int | None = parameter(None, "Flagged cases", "How many of its most unusual cases", ge=0)
-    group_cohort: int | None = parameter(None, "Cohort as the group", "Its cases are set against the rest")
+    group_cohort: int | None = parameter(None, "Cohort", "Its cases are set against the rest", repr=False)
+    # A cohort can be changed or deleted later, so these are filled in when the run starts.
+    group_name: str = parameter("", "Cohort as the group", "Set from the cohort")
+    group_definition: dict[str, Any] | None = parameter(None, "Definition", "Set from the cohort", repr=False)
 
     @model_validator(mode="after")
     def _names_a_whole_group(self) -> Self:
@@ -38,9 +41,22 @@ class LogStudy(LogQuery):
         return self
 
 
-def usual_threshold(case_count: int) -> int:
-    """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions."""
-    return max(2, min(20, case_count // 10), case_count // 100)
+def with_group_frozen(dataset: Dataset, study: LogStudy) -> LogStudy:
+    name, definition = "", None
+    if study.task == "emerging" and study.group_cohort is not None:
+        if not (cohort := next((it for it in _open_cohorts(dataset) if it.pk == study.group_cohort), None)):
+            raise Refusal("The cohort that was to be the group is gone. Choose another.")
+        name, definition = cohort.name, cohort.definition
+    return study.model_copy(update={"group_name": name, "group_definition": definition})
+
+
+def usual_threshold(case_count: int, task: object = None) -> int:
+    """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions.
+
+    A comparison counts within one side, which may be a small part of a large log.
+    """
+    small = max(2, min(20, case_count // 10))
+    return small if task in ("emerging", "case-crossover") else max(small, case_count // 100)
 
 
 def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tuple[str, dict[str, Any]]]]:
@@ -79,8 +95,8 @@ def log_material(version: Version, study: LogStudy, cohort: Definition | None = 
     if cohort and not selection.counts(version, cohort)[-1]:
         raise Refusal("No case is in this cohort. Loosen it under Data.")
     log = selection.load_cohort(version, cohort) if cohort else load_log(version, attributes)
-    if study.task == "emerging" and study.group_cohort is not None:
-        return LogMaterial(log, study, _in_cohort(log, version, study.group_cohort))
+    if study.group_definition is not None:
+        return LogMaterial(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
     if study.task != "emerging" or study.flagged_run is None:
         return LogMaterial(log, study)
     scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
@@ -98,10 +114,8 @@ def _open_cohorts(dataset: Dataset) -> list[Cohort]:
     return [it for it in dataset.cohorts.order_by("name") if saved.definition_of(it).has_whole_quarters]
 
 
-def _in_cohort(log: EventLog, version: Version, key: int) -> NDArray[np.bool_]:
-    cohort = next((it for it in _open_cohorts(version.dataset) if it.pk == key), None)
-    if cohort is None:
-        raise Refusal("The cohort that was to be the group is gone. Choose another.")
-    keys = selection.cases_in(version.parent or version, saved.usable_definition(cohort))
+def _in_cohort(log: EventLog, version: Version, definition: Definition) -> NDArray[np.bool_]:
+    saved.check_shared(version.dataset, definition)
+    keys = selection.cases_in(version.parent or version, definition)
     members = set(version.dataset.cases.filter(pk__in=keys).values_list("pseudonym", flat=True))
     return np.array([pseudonym in members for pseudonym in log.case_ids], np.bool_)

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.parameters import Query
 from mining.engines.words import counted
-from mining.models.datasets import Cohort
 from mining.services.patterns.materials import LogStudy
 
 _MOST_NAMED = 3
@@ -46,9 +45,9 @@ def _group(study: LogStudy) -> str:
             "The group is the cases that an anomaly study flagged. It judged them on these same events, so "
             "the patterns describe what it found, and are no second proof of it."
         )
-    if study.group_cohort:
+    if study.group_name:
         return (
-            f"The group is the cohort “{Cohort.objects.get(pk=study.group_cohort)}”. "
+            f"The group is the cohort “{study.group_name}”. "
             "Expect the activities that define it to stand out."
         )
     if study.group_attribute:

@@ -19,6 +19,8 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
         )
         counts = alerts.counts(member, monitor)
         ward = f"{counted(counts['in_care'], 'patient')} in care, {counts['new']:,} with a new alert."
+        if counts["hidden"]:
+            ward += f" Your blind round hides {counts['hidden']:,} more."
         if loss := setup.loss_of(monitor):
             yield f"“{monitor}” has stopped", loss, "See the monitor", settings
         elif member.can(Permission.REVIEW) and (waiting := alerts.to_review(member, monitor).count()):

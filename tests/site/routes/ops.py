@@ -6,7 +6,9 @@ from tests.site.routes import ADMIN, Expect
 
 def finished_erasure(ward):
     job = ward.hospital.jobs.create(kind="erase", state="done", due_at=timezone.now())
-    return Erasure.objects.create(job=job, asked_by=ward.admin.user.email, runs_emptied=2)
+    return Erasure.objects.create(
+        job=job, asked_by=ward.admin.user.email, asked_at=job.due_at, runs_emptied=2
+    )
 
 
 def expectations(ward):
