@@ -1,5 +1,6 @@
 """The fault drill: people work at a real site while its parts are killed, wiped and starved."""
 
+import re
 import shutil
 from collections import Counter
 from random import Random
@@ -41,8 +42,11 @@ def _drill(broker: str, plan: list[str], *, redis: bool) -> int:
             stalled = 1
         failed = work.settle()
         work.check()
+        stalls = Counter(re.findall(r"The worker ([\w ]+), so it ends", site.log.read_text()))
     for kind, count in struck.items():
         report(f"{broker}: {kind}", count)
+    for cause, count in stalls.items():
+        report(f"{broker}: a worker ended itself since it {cause}", count)
     report(f"{broker}: times that the site did not recover", stalled, at_most=0)
     for what in ("uploads", "runs", "labels", "events"):
         report(f"{broker}: {what} acknowledged", len(getattr(work, what)))
