@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.grouping import Flags, Ints, changes, spans
+from mining.engines.pathways.grouping import Flags, Ints, changes
+from mining.engines.spans import spans
 
 # Up to this many events every instant is a moment. Beyond, moments thin out as the case grows, which keeps
 # the work for a case in step with its length.

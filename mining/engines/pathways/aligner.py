@@ -9,9 +9,10 @@ import numpy as np
 
 from mining.engines.errors import Refusal
 from mining.engines.pathways import search
-from mining.engines.pathways.grouping import Flags, Ints, ranks, spans
+from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, RUNNING, Machine, Move, State, removed
 from mining.engines.pathways.prospects import Prospects
+from mining.engines.spans import spans
 
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)

@@ -9,19 +9,12 @@ from numpy.typing import NDArray
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.aligner import BEGINS, ENDS, WHOLE, Cases, Label, Step
 from mining.engines.pathways.batches import solve
-from mining.engines.pathways.grouping import (
-    Flags,
-    Ints,
-    changes,
-    distinct_sequences,
-    offsets_of,
-    ranks,
-    spans,
-)
+from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import Guard, Pathway
 from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.progress import Progress, silent
+from mining.engines.spans import spans
 
 EFFORT = 200_000  # Roughly how many positions the search may visit for one case.
 

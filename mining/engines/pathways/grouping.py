@@ -21,11 +21,6 @@ def changes(*columns: NDArray[np.generic]) -> Flags:
     return changed
 
 
-def spans(begins: Ints, lengths: Ints) -> Ints:
-    """The ranges `begin` to `begin + length`, one after another."""
-    return np.arange(lengths.sum()) + np.repeat(begins - (np.cumsum(lengths) - lengths), lengths)
-
-
 def offsets_of(group: Ints, count: int) -> Ints:
     """Where each of `count` groups begins when they are put in order, and where the last ends."""
     return np.append(0, np.cumsum(np.bincount(group, minlength=count)))

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog, TextColumn
-from mining.engines.pathways.grouping import Flags, Ints, ranks, spans, tally
+from mining.engines.pathways.grouping import Flags, Ints, ranks, tally
 from mining.engines.pathways.model import Guard, number_words
+from mining.engines.spans import spans
 
 MOST_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
 MOST_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.

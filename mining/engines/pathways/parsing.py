@@ -13,10 +13,10 @@ from mining.engines.pathways.grouping import (
     changes,
     distinct_sequences,
     offsets_of,
-    spans,
     tally,
 )
 from mining.engines.pathways.traces import Traces, copy_numbers
+from mining.engines.spans import spans
 
 MOST_FORKS = 3  # A section that opens with more sets of branches than this gets optional branches.
 TOGETHER = 0.98

@@ -8,15 +8,8 @@ from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.grouping import (
-    MIXER,
-    Flags,
-    Ints,
-    offsets_of,
-    running_maximum,
-    spans,
-    traces_holding,
-)
+from mining.engines.pathways.grouping import MIXER, Flags, Ints, offsets_of, running_maximum, traces_holding
+from mining.engines.spans import spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ import numpy as np
 from mining.engines import words
 from mining.engines.kernels import kernel
 from mining.engines.pathways.alignment import Alignments
-from mining.engines.pathways.grouping import Groups, Ints, changes, offsets_of, spans
+from mining.engines.pathways.grouping import Groups, Ints, changes, offsets_of
+from mining.engines.spans import spans
 
 NOTHING = np.zeros(0, np.int64)
 

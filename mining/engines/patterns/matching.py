@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import NO_ITEM, Integers, moment_of, ranges, sequence_of
+from mining.engines.patterns.sequences import NO_ITEM, Integers, moment_of, sequence_of
+from mining.engines.spans import spans
 
 _EVENTS_AT_ONCE = 2_000_000
 
@@ -47,7 +48,7 @@ def held_by(
         candidates = np.flatnonzero(possible & (lengths == length))
         for rows in np.split(candidates, range(batch, len(candidates), batch)):
             places = [
-                moment_of(np.repeat(rows, sizes[rows, at]), time[ranges(starts[rows, at], sizes[rows, at])])
+                moment_of(np.repeat(rows, sizes[rows, at]), time[spans(starts[rows, at], sizes[rows, at])])
                 for at in range(length)
             ]
             held[sequence_of(first_matches(places, gap, span)[:, 0])] = True

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.growth import NO_LIMIT, SEQUENCE, extend, linked
-from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences, ranges
+from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences
 from mining.engines.progress import Progress
+from mining.engines.spans import spans
 
 MOST_PATTERNS = 2_000_000
 MOST_MEMBERS = 40_000_000
@@ -149,7 +150,7 @@ class _Growth:
         members = None
         if self.with_members:
             sizes = np.diff(offsets)[rows]
-            sequence = self.events[SEQUENCE][entries[ranges(offsets[rows], sizes), 0]]
+            sequence = self.events[SEQUENCE][entries[spans(offsets[rows], sizes), 0]]
             is_new = np.diff(sequence, prepend=np.int32(-1)) != 0
             is_new[np.cumsum(sizes) - sizes] = True
             members = sequence[is_new]

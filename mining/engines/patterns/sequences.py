@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.spans import spans
+
 NO_ITEM = -1
 CASE, CONTROL = 0, 1
 Integers = NDArray[np.integer[Any]]
@@ -104,7 +106,7 @@ class Patterns:
     def take(self, rows: Integers) -> "Patterns":
         members = None
         if self.members is not None:
-            members = self.members[ranges(self.offsets[rows], (self.case + self.control)[rows])]
+            members = self.members[spans(self.offsets[rows], (self.case + self.control)[rows])]
         return Patterns(self.items[rows], self.counts[rows], members)
 
     def rows_of(self, others: "Patterns") -> NDArray[np.int64]:
@@ -127,9 +129,3 @@ def moment_of(sequence: Integers, time: Integers) -> NDArray[np.int64]:
 
 def sequence_of(moment: NDArray[np.int64]) -> NDArray[np.int64]:
     return (moment + (1 << 31)) >> 32
-
-
-def ranges(starts: Integers, sizes: Integers) -> NDArray[np.int64]:
-    """The indices of several slices, one after another."""
-    ends = np.cumsum(sizes, dtype=np.int64)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + sizes, sizes)
