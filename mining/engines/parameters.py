@@ -1,12 +1,15 @@
 """An engine's parameters, declared and checked once. Forms and command options are made from them."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
 from mining.engines.errors import Refusal
+
+AS_A_FRACTION = " A fraction: 0.05 is 5%."
 
 
 class InvalidParameter(Refusal):
@@ -42,6 +45,13 @@ def parameter(
     return Field(default, title=label, description=explanation, json_schema_extra=extra, **limits)
 
 
+def share(default: float, label: str, explanation: str, **limits: Any) -> Any:
+    """A field that is a fraction of 1. Forms take it as a percentage, so the explanation gives no figure."""
+    field = parameter(default, label, explanation + AS_A_FRACTION, **limits)
+    _extra(field)["share"] = True
+    return field
+
+
 def choices_of(field: FieldInfo) -> dict[str, str]:
     """Each allowed value with its label; empty for a free field."""
     return _extra(field).get("choices", {})
@@ -49,6 +59,15 @@ def choices_of(field: FieldInfo) -> dict[str, str]:
 
 def is_advanced(field: FieldInfo) -> bool:
     return _extra(field).get("advanced", False)
+
+
+def is_share(field: FieldInfo) -> bool:
+    return _extra(field).get("share", False)
+
+
+def percent_text(fraction: float) -> str:
+    """Write a fraction as a number of percent, without rounding: 0.07 is "7", not "7.000000000000001"."""
+    return f"{Decimal(repr(fraction)).scaleb(2):f}"
 
 
 def _extra(field: FieldInfo) -> dict[str, Any]:

@@ -17,12 +17,6 @@ class AnomalyForm(StudyForm):
     parameters = AnomalyParameters
     shown_when = {"theta": ("method", list(MEASURES))}
 
-    def values(self) -> dict[str, object]:
-        values = super().values()
-        if values.get("method", "context") == "context":
-            values.pop("theta", None)  # It is off the screen, and may be left from another method.
-        return values
-
 
 class RankingFilter(CaseFilter):
     show = forms.ChoiceField(choices=[("", "Flagged cases"), ("all", "All cases")], required=False)

@@ -1,5 +1,7 @@
 import json
+import operator
 from collections.abc import Collection, Mapping
+from decimal import Context, Decimal
 from types import UnionType
 from typing import Any, ClassVar, Union, get_args, get_origin
 
@@ -7,13 +9,60 @@ from django import forms
 from pydantic.fields import FieldInfo
 
 from careweb.pages import refusals_into
-from mining.engines.parameters import Parameters, choices_of, is_advanced
+from mining.engines.parameters import (
+    AS_A_FRACTION,
+    Parameters,
+    choices_of,
+    is_advanced,
+    is_share,
+    percent_text,
+)
 
 _FIELD_OF_TYPE: dict[object, type[forms.Field]] = {
     bool: forms.BooleanField,
     int: forms.IntegerField,
     float: forms.FloatField,
 }
+_LIMITS = {
+    "gt": (operator.gt, "more than"),
+    "ge": (operator.ge, "at least"),
+    "lt": (operator.lt, "less than"),
+    "le": (operator.le, "at most"),
+}
+
+
+class PercentField(forms.DecimalField):
+    """A fraction, typed as a percentage. Decimal arithmetic returns an untouched value exactly."""
+
+    def __init__(self, declared: FieldInfo) -> None:
+        super().__init__(
+            label=f"{declared.title} (%)",
+            help_text=(declared.description or "").removesuffix(AS_A_FRACTION),
+            required=declared.is_required(),
+            widget=forms.NumberInput({"min": 0, "max": 100}),
+        )
+        self.limits = [
+            (holds, words, getattr(limit, name))
+            for limit in declared.metadata
+            for name, (holds, words) in _LIMITS.items()
+            if hasattr(limit, name)
+        ]
+
+    def prepare_value(self, value: object) -> object:
+        return percent_text(value) if isinstance(value, int | float) else value
+
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        return super().has_changed(self.to_python(self.prepare_value(initial)), data)
+
+    def clean(self, value: object) -> float | None:
+        percent: Decimal | None = super().clean(value)
+        if percent is None:
+            return None
+        fraction = float(percent.scaleb(-2, Context(traps=[])))  # A huge one becomes infinite.
+        if not all(holds(fraction, bound) for holds, _, bound in self.limits):
+            allowed = " and ".join(f"{words} {percent_text(bound)}%" for _, words, bound in self.limits)
+            raise forms.ValidationError(f"Enter {allowed}.")
+        return fraction
 
 
 class ParametersForm(forms.Form):
@@ -21,7 +70,7 @@ class ParametersForm(forms.Form):
 
     parameters: type[Parameters]
     leave_out: ClassVar[Collection[str]] = ()
-    # Field name to (another field, its values): the field is on screen only while the other has one of them.
+    # Field name to (another field, its values): the field applies only while the other has one of them.
     shown_when: ClassVar[Mapping[str, tuple[str, list[str]]]] = {}
     checked: Any
 
@@ -48,7 +97,18 @@ class ParametersForm(forms.Form):
         entered = {name: self.cleaned_data.get(name) for name in self.parameters.model_fields}
         return {name: value for name, value in entered.items() if value is not None}
 
+    def applies(self, name: str) -> bool:
+        """Whether the field is on screen, given what was chosen in the field that it depends on."""
+        if not (condition := getattr(self.fields[name], "shown_when", None)):
+            return True
+        other, values = json.loads(condition)
+        return (self[other].value() or self.fields[other].initial) in values
+
     def clean(self) -> dict[str, Any]:
+        for name in self.fields:
+            if not self.applies(name):  # It may hold anything, left from another choice.
+                self.errors.pop(name, None)
+                self.cleaned_data.pop(name, None)
         if not self.errors:
             with refusals_into(self):
                 self.checked = self.parameters.checked(self.values())
@@ -61,6 +121,8 @@ def _sentence(text: str) -> str:
 
 
 def _field_for(declared: FieldInfo) -> forms.Field:
+    if is_share(declared):
+        return PercentField(declared)
     required = declared.is_required()
     if choices := choices_of(declared):
         few = len(choices) <= 4 and not is_advanced(declared)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from mining.engines.parameters import Parameters, parameter
+from mining.engines.parameters import Parameters, parameter, share
 
 Measure = Literal["paper", "edit"]
 Method = Literal["context", "paper", "edit"]
@@ -45,10 +45,10 @@ class AnomalyParameters(Parameters):
         "The others are the published method, which compares whole cases.",
         choices=METHODS,
     )
-    share: float = parameter(
+    share: float = share(
         0.05,
         "Share of cases to flag",
-        "How much of the log can be reviewed: 0.05 flags the most unusual 5%.",
+        "How much of the log can be reviewed. The most unusual cases are flagged.",
         gt=0,
         lt=1,
     )
