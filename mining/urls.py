@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from mining.views import datasets, home, jobs, reports, studies, tokens, uploads
+from mining.views import case_downloads, datasets, home, jobs, reports, studies, tokens, uploads
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -17,6 +17,7 @@ urlpatterns = [
     path("data/uploads/<int:upload>/", uploads.upload_page, name="upload"),
     path("data/uploads/<int:upload>/discard/", uploads.discard, name="discard_upload"),
     path("data/versions/<int:version>/restore/", datasets.restore_version, name="restore_version"),
+    path("data/timeline.csv", case_downloads.timeline_data, name="timeline_data"),
     path("data/", include("mining.views.cohorts")),
     path("data/logs/", include("mining.views.logs")),
     path("studies/", studies.study_list, name="studies"),

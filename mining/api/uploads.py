@@ -56,6 +56,10 @@ class UploadOut(JobOut):
     def get_problem(self, upload: Upload) -> dict[str, Any]:
         return uploads.problem_with(upload)
 
+    def to_representation(self, upload: Upload) -> dict[str, Any]:
+        uploads.note_patients(self.context["member"], upload)
+        return super().to_representation(upload)
+
 
 class Kinds(Resource):
     @operation(Permission.SEE_RESULTS, "Kinds of upload", gives=KindOut, paged=True)

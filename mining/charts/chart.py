@@ -21,6 +21,7 @@ class Chart:
     layout: Mapping[str, Any] = field(default_factory=dict)
     caption: str = ""
     height: int = 280
+    is_of_one_case: bool = False  # Its data is then downloaded from the server, which records the export.
 
     @property
     def figure(self) -> str:

@@ -59,6 +59,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
             "showlegend": False,
         },
         height=70 + 20 * len(names),
+        is_of_one_case=True,
     )
 
 

@@ -58,7 +58,7 @@ class StudyKind:
         return self.parameters.checked({**self.defaults(dataset, given), **given})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class UploadKind:
     name: str
     title: str
@@ -67,7 +67,9 @@ class UploadKind:
     options: type[Parameters]
     column_options: tuple[str, ...]  # The options whose values are names of the file's columns.
     # Gives the `Preview` of the file, as JSON.
-    preview: Callable[[Path, Any], Mapping[str, object]]
+    preview: Callable[[Path, Any], Mapping[str, object]] = lambda path, options: {}
+    # In its place, for a preview that needs the upload. Also gives any bytes that `LivingKind.resume` takes.
+    look: Callable[[Upload, Path, Any, Progress], tuple[Mapping[str, object], bytes]] | None = None
     # Reads the file, and returns what stores it as a dataset's new version.
     read: Callable[[Upload, Path, Any, Progress], Callable[[Dataset], object]]
     starts_dataset: bool = True  # Otherwise it can only be added to a dataset that exists.

@@ -1,9 +1,8 @@
 """Kinds of upload that ask more of the wizard than one file and one reading."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
@@ -20,9 +19,7 @@ class BundleKind(UploadKind):
 class LivingKind(BundleKind):
     """Its later files are added to what the dataset holds, unless they are said to replace it."""
 
-    # In place of `preview`. Also gives what it read, as bytes.
-    look: Callable[[Upload, Path, Any, Progress], tuple[Mapping[str, object], bytes]]
-    # In place of `read` while the options are those of the preview. It is given those bytes as a file.
+    # In place of `read` while the options are those of the preview. It gets the bytes of `look` as a file.
     resume: Callable[[Upload, Path, Progress], Callable[[Dataset], object]]
 
 

@@ -16,9 +16,10 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
+from mining.engines.logs.refusals import BadRows
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.progress import Progress
-from mining.models.datasets import Dataset
+from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 from mining.services import datasets, jobs, studies
@@ -43,6 +44,15 @@ def problem_with(upload: Upload) -> dict[str, Any]:
         return {"message": upload.job.error, **upload.job.error_details}
     preview = upload.preview or {}
     return preview.get("problem") or {}
+
+
+def note_patients(member: Member, upload: Upload) -> None:
+    """Notes, for the request's audit entry, the patients whom the upload's preview and problem show."""
+    if preview := upload.preview:
+        member.patients_seen.update(
+            preview["patients"] if "patients" in preview else _patients_in(upload, preview)
+        )
+    member.patients_seen.update(problem_with(upload).get("patients", ()))
 
 
 @transaction.atomic
@@ -130,15 +140,9 @@ def drop_abandoned() -> None:
 def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
-    reading = b""
     with _on_disk(upload) as path:
         try:
-            options = kind.options.checked(upload.options)
-            if isinstance(kind, LivingKind):
-                shown, reading = kind.look(upload, path, options, progress)
-                preview: Mapping[str, object] = {**shown, "asked": options.model_dump(mode="json")}
-            else:
-                preview = kind.preview(path, options)
+            preview, reading = _look(upload, path, kind.options.checked(upload.options), progress)
         except Refusal as refusal:
             if upload.preview is None and not isinstance(refusal, InvalidParameter):
                 upload.chunks.all().delete()  # No option can mend it, so nothing of it is kept.
@@ -160,7 +164,12 @@ def import_work(job: Job, progress: Progress) -> Save:
             store = kind.resume(upload, path, progress)
     else:
         with _on_disk(upload) as path:
-            store = kind.read(upload, path, options, progress)
+            try:
+                store = kind.read(upload, path, options, progress)
+            except BadRows as refusal:
+                # The job keeps this with the rows, which are then shown in place of the preview's.
+                vars(refusal)["patients"] = _look(upload, path, options, progress)[0]["patients"]
+                raise
 
     def save() -> None:
         dataset = upload.dataset or upload.hospital.datasets.create(kind=kind.dataset_kind, name=upload.name)
@@ -172,6 +181,33 @@ def import_work(job: Job, progress: Progress) -> Save:
         Upload.objects.filter(pk=upload.pk).update(dataset=dataset, preview=None)
 
     return save
+
+
+def _look(
+    upload: Upload, path: Path, options: Parameters, progress: Progress
+) -> tuple[dict[str, Any], bytes]:
+    kind = UPLOAD_KINDS[upload.kind]
+    shown, reading = (
+        kind.look(upload, path, options, progress) if kind.look else (kind.preview(path, options), b"")
+    )
+    preview = {**shown, "asked": options.model_dump(mode="json"), "patients": _patients_in(upload, shown)}
+    del preview["cases"]
+    return preview, reading
+
+
+def _patients_in(upload: Upload, preview: Mapping[str, Any]) -> list[str]:
+    """The pseudonyms of those whom a preview shows. A file may name them by identifier or by pseudonym."""
+    named = preview.get("cases")
+    # While the column of cases is unknown, any cell counts that names a patient whom the hospital knows.
+    names = {cell for row in preview["rows"] for cell in row} if named is None else set(named)
+    names |= {event["case"] for event in preview["events"]}
+    pseudonym_of = {name: upload.hospital.pseudonym(name) for name in names}
+    cases = Case.objects.filter(
+        dataset__hospital=upload.hospital, pseudonym__in=[*names, *pseudonym_of.values()]
+    )
+    known = set(cases.values_list("pseudonym", flat=True))
+    patients = {name if name in known else pseudonym for name, pseudonym in pseudonym_of.items()}
+    return sorted(patients & known if named is None else patients)
 
 
 def _is_as_previewed(upload: Upload) -> bool:

@@ -14,7 +14,7 @@ from django.utils.html import format_html, format_html_join
 from mining.charts.chart import Chart
 from mining.engines import words
 from mining.models.datasets import Case
-from mining.services import cases, studies
+from mining.services import case_downloads, cases, studies
 
 register = template.Library()
 register.filter("duration", words.duration)
@@ -50,9 +50,13 @@ def case_tabs(context: Context, case: Case) -> dict[str, Any]:
     }
 
 
-@register.inclusion_tag("components/chart.html")
-def chart(it: Chart) -> dict[str, Chart]:
-    return {"chart": it}
+@register.inclusion_tag("components/chart.html", takes_context=True)
+def chart(context: Context, it: Chart) -> dict[str, Any]:
+    """A chart of one case is about the page's `trace`, or else its `stay`."""
+    if not it.is_of_one_case:
+        return {"chart": it}
+    member, case = context["member"], (context.get("trace") or context["stay"]).case_id
+    return {"chart": it, "member": member, "signed": case_downloads.sign(member, case, it.table)}
 
 
 @register.inclusion_tag("components/tab.html", takes_context=True)

@@ -135,7 +135,9 @@ def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpRe
         "spellings": log.version.summary["quality"]["spellings"][: quality.MOST_SPELLINGS],
     }
     if member.can(Permission.MANAGE_DATA):
-        context["left_out"] = living.left_out(log.version)
+        context["left_out"] = left_out = living.left_out(log.version)
+        if any(file["rows"] for file in left_out):
+            member.patients_seen.update(*living.flawed_cases(log.version).values())
         context["merged"] = sorted(log.version.source.get("merged", {}).items())
     return render(request, "log/quality.html", context)
 

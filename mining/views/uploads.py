@@ -61,6 +61,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         # So that the box is still unticked after another preview, or a refusal.
         return redirect(found.get_absolute_url() + ("?no_studies" if may_study and not then_study else ""))
     preview = found.preview or {}
+    uploads.note_patients(member, found)
     context = {
         "upload": found,
         "form": form,

@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+import polars as pl
+
 from mining.engines.errors import Refusal
 from mining.engines.logs.options import TableOptions
 from mining.engines.logs.previews import Preview, Problem
 from mining.engines.logs.refusals import BadRow, BadRows, SheetNeeded
 from mining.engines.logs.tables import Table, read_table
 from mining.engines.progress import Progress, silent
+from mining.engines.words import quoted
 
 PREVIEW_ROWS = 15
 PREVIEW_CELL_LENGTH = 200
@@ -26,6 +29,11 @@ class Outcome:
     shown: Mapping[str, object] = field(default_factory=dict)  # Further fields of the Preview.
 
 
+def case_column(table: Table, options: TableOptions) -> pl.Series | None:
+    """Each row's case, by the option `case`."""
+    return table.frame.get_column(getattr(options, "case", None) or "", default=None)
+
+
 def preview_table(
     path: Path,
     options: Options,
@@ -34,6 +42,7 @@ def preview_table(
     guess: Callable[[Table, Options], Options] = lambda table, options: options,
     progress: Progress = silent,
     read: Callable[..., Table] = read_table,
+    cases_of: Callable[[Table, TableOptions], pl.Series | None] = case_column,
 ) -> Preview:
     """`guess` fills in the options, and `attempt` reads the table with them, told to skip bad rows.
 
@@ -67,6 +76,24 @@ def preview_table(
             update={"skip_bad_rows": options.skip_bad_rows, "sheet": table.sheet}
         ),
         problem=Problem.of(problem) if problem else None,
+        cases=_shown_cases(table, cases_of(table, outcome.options), outcome.bad_rows),
         bad_rows=list(outcome.bad_rows),
         bad_row_count=outcome.bad_row_count,
     ).model_copy(update=outcome.shown)
+
+
+def _shown_cases(table: Table, cases: pl.Series | None, bad_rows: Sequence[BadRow]) -> list[str] | None:
+    if cases is None:
+        return None
+    reasons: dict[int, str] = {}
+    for row, reason in bad_rows:
+        reasons[row] = reasons.get(row, "") + reason
+    # Several files have a row of the same number, and a reason then names its file.
+    bad = [
+        index
+        for index in table.rows.is_in(list(reasons)).arg_true()
+        if table.files is None or quoted(table.files[index]) in reasons[table.rows[index]]
+    ]
+    return sorted(
+        {*cases.head(PREVIEW_ROWS).drop_nulls(), *cases.gather(bad).drop_nulls()} if len(cases) else ()
+    )

@@ -38,6 +38,7 @@ class Preview(BaseModel):
     rows: list[list[str]]
     options: SerializeAsAny[Parameters]  # With the guesses filled in.
     problem: Problem | None
+    cases: list[str] | None = []  # Those of the first rows and bad rows. None while their column is unknown.
     # The rest is of the rows that can be read, and is empty while a problem stops them all.
     events: list[dict[str, str]] = []  # case, activity, start, end, result, resource
     case_count: int = 0

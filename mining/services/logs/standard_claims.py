@@ -33,7 +33,10 @@ def _preview(path: Path, options: TableOptions) -> Mapping[str, object]:
         shown = {"notes": [*table.notes, *notes, " ".join(sizes)]}
         return Outcome(options, bad_rows, sum(part.skipped_count for part in parts), shown)
 
-    return preview_table(path, options, (), attempt, read=read).model_dump(mode="json")
+    preview = preview_table(
+        path, options, (), attempt, read=read, cases_of=lambda table, _: table.frame["patient"]
+    )
+    return preview.model_dump(mode="json")
 
 
 def _read(

@@ -8,12 +8,14 @@ from typing import Any
 import polars as pl
 from pydantic import create_model
 
+from mining.engines.logs.faults import Faults
 from mining.engines.logs.options import ReadOptions, TableOptions
 from mining.engines.logs.previewing import Outcome, preview_table
 from mining.engines.logs.tables import Table
 from mining.engines.parameters import parameter
 from mining.engines.patterns.files import french, parts
 from mining.engines.patterns.files.assembly import subject_of
+from mining.engines.patterns.files.cells import Cells
 from mining.engines.patterns.files.roles import COLUMNS, ROLES
 from mining.engines.progress import Progress
 from mining.engines.words import counted
@@ -63,8 +65,17 @@ def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, objec
         part = parts.part_from(table, role, *_split(role, options))
         return Outcome(options, part.skipped, part.skipped_count, {"notes": [_description(part)]})
 
+    def patients(table: Table, options: TableOptions) -> pl.Series | None:
+        reading, columns = _split(role, options)
+        if "patient" not in columns:
+            return pl.Series(dtype=pl.String)
+        if columns["patient"] not in table.columns:
+            return None
+        return Cells(table, {"patient": str(columns["patient"])}, reading, Faults(table)).patients()
+
     names, read = parts.column_names(role), parts.reader_of(role)
-    return preview_table(path, options, names, attempt, guess, read=read).model_dump(mode="json")
+    shown = preview_table(path, options, names, attempt, guess, read=read, cases_of=patients)
+    return shown.model_dump(mode="json")
 
 
 def _description(part: parts.Part) -> str:

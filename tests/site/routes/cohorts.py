@@ -33,5 +33,6 @@ def expectations(ward):
         "cohort:export": Expect(EVERY_ROLE, [cohort.pk, "xes"], shows_patients=True),
         "log:export": Expect(EVERY_ROLE, [log.pk, "csv"], shows_patients=True),
         "log:quality": Expect(EVERY_ROLE, [log.pk]),
+        "timeline_data": Expect(EVERY_ROLE),
         "log:merge": Expect(ADMIN, [log.pk]),
     }
