@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from typing import NamedTuple
+from uuid import uuid4
 
 from django.db import models
 from django.urls import reverse
@@ -47,6 +48,7 @@ class Tuning(models.Model):
 
     monitor = models.OneToOneField(Monitor, models.CASCADE, primary_key=True, related_name="tuning")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="tunings")
+    key = models.UUIDField(default=uuid4)  # New with each change, so that no process keeps an old one.
     bars = models.JSONField()
     waits = models.JSONField()
     detector = models.BinaryField(null=True)  # One .npz file.

@@ -116,10 +116,10 @@ def test_it_outlasts_a_later_run_and_stops_clearly_when_its_own_is_deleted(ward)
 @pytest.mark.parametrize("lost", ["detector", "pathway"])
 def test_it_stops_when_its_results_are_erased_or_its_pathway_is_deleted(ward, lost):
     monitor = heart_monitor(ward, detector=lost == "detector")
+    setup.switch(actor=ward.admin, monitor=monitor, on=False)
     if lost == "detector":
         monitor.run.arrays.all().delete()
     else:
-        setup.switch(actor=ward.admin, monitor=monitor, on=False)
         library.delete(actor=ward.researcher, saved=monitor.pathway.pathway)
     clock.tick()
     assert not Tuning.objects.exists()
@@ -131,7 +131,7 @@ def test_an_erasure_takes_what_it_had_learnt_and_a_new_replay_restores_it(ward):
     monitor = heart_monitor(ward)
     setup.forget_learning(monitor.dataset)
     assert not Tuning.objects.exists()
-    with pytest.raises(Refusal, match="A patient was erased"):
+    with pytest.raises(Refusal, match="was erased"):
         send(ward, monitor, "P", SEVERE, now=80)
     configured(ward, monitor.dataset, pathway=monitor.pathway, monitor=monitor)
     setup.switch(actor=ward.admin, monitor=monitor, on=True)

@@ -41,8 +41,7 @@ def prepare(
     progress: Progress = silent,
 ) -> tuple[Watch, dict[str, Any]]:
     """`model` was fitted on `log`. So each case is replayed before a stand-in, fitted on other cases."""
-    if log.case_count < FEWEST_CASES:
-        raise Refusal(f"A replay needs at least {FEWEST_CASES} past cases, and there are {log.case_count}.")
+    check_size(log)
     log, seed = while_open(log, set(parameters.closing)), parameters.seed
     tracker = Tracker(pathway) if pathway else None
 
@@ -78,6 +77,11 @@ def prepare(
     summary["share_left_open"] = float(1 - closed.mean())
     summary["is_assured"] = allowance(len(peaks), parameters.share) > 0
     return replace(watch, bars=bars), summary
+
+
+def check_size(log: EventLog) -> None:
+    if log.case_count < FEWEST_CASES:
+        raise Refusal(f"A replay needs at least {FEWEST_CASES} past cases, and there are {log.case_count}.")
 
 
 def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:

@@ -56,7 +56,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
     if not stays:
         return []
     try:
-        watch = _watch(monitor.pk, monitor.replay_id)
+        watch = _watch(monitor)
     except Refusal as refusal:  # After an upgrade, say.
         failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
         monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
@@ -109,14 +109,28 @@ def resolve_overdue(stays: QuerySet[Stay], now: datetime) -> None:
     overdue.update(state=Alert.State.RESOLVED, changed_at=now)
 
 
+def _watch(monitor: Monitor) -> Watch:
+    kept = _kept(monitor.pk)
+    key = Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first(), monitor.pathway_id
+    if not (watch := kept.get(key)):
+        kept.clear()
+        watch = kept[key] = _load_watch(monitor)
+    return watch
+
+
 @lru_cache(16)
-def _watch(monitor_id: int, replay_id: int | None) -> Watch:
-    """Each replay is a new job, so what is kept under these two never goes stale."""
-    tuning = Tuning.objects.get(monitor=monitor_id)
-    pathway = tuning.monitor.pathway
+def _kept(monitor_id: int) -> dict[object, Watch]:
+    """The monitor's latest watch, under its tuning and pathway."""
+    return {}
+
+
+def _load_watch(monitor: Monitor) -> Watch:
+    tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
+    if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
+        return Watch(None, tracker, {})  # Time limits need no learning.
     return Watch(
         Detector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
-        Tracker(from_document(pathway.document)) if pathway else None,
+        tracker,
         {activity: Wait(*values) for activity, values in tuning.waits.items()},
         Bars(**tuning.bars),
     )

@@ -1,7 +1,5 @@
 """Making a monitor, replaying the past before it, and switching it on and off."""
 
-from dataclasses import asdict
-
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -23,9 +21,9 @@ from mining.models.pathways import PathwayVersion
 from mining.models.studies import ResultArrays, Run
 from mining.services import jobs
 from mining.services.anomaly.computing import stored_model
-from mining.services.bulk import pack_arrays
 from mining.services.job_runner import Save
 from mining.services.logs.storage import load_log, load_traces
+from mining.services.monitors import learning
 
 SAMPLE_CASES = 1_000
 
@@ -73,19 +71,17 @@ def lock(monitor: Monitor) -> None:
 
 
 def loss_of(monitor: Monitor) -> str:
-    """Why it cannot work any more, if that is so."""
-    if monitor.run_name and not ResultArrays.objects.filter(run=monitor.run_id, name="model").exists():
-        lost = f"Its detector, “{monitor.run_name}”, was deleted or had its results erased."
-    elif monitor.pathway_name and not monitor.pathway_id:
-        lost = f"Its pathway, “{monitor.pathway_name}”, was deleted."
-    elif not monitor.replay_id:
+    """Why it cannot work any more, if that is so. One that is on goes on while it has its pathway."""
+    if monitor.is_on and monitor.pathway_id:
+        return ""
+    if lost := _lost_source(monitor):
+        return lost
+    if not monitor.replay_id or (monitor.is_on and not _is_tuned(monitor)):
         return (
-            "A patient was erased from its log, and with them all that it had learnt. "
+            "What it had learnt from past cases was erased. "
             "An admin can save its settings for a new replay, and switch it on again."
         )
-    else:
-        return ""
-    return f"{lost} An admin can choose another in its settings, and switch it on again."
+    return ""
 
 
 def why_not_watching(monitor: Monitor) -> str:
@@ -130,7 +126,7 @@ def switch(*, actor: Member, monitor: Monitor, on: bool) -> None:
     lock(monitor)
     if on and (lost := loss_of(monitor)):
         raise Refusal(lost)
-    if on and not Tuning.objects.filter(monitor=monitor).exists():
+    if on and not _is_tuned(monitor):
         raise Refusal("A monitor can be switched on only once its replay has finished.")
     if on != monitor.is_on:
         monitor.is_on = on
@@ -165,37 +161,58 @@ def forget_learning(dataset: Dataset) -> None:
         monitor.save()
 
 
+def swap_learning(monitor: Monitor, learnt: learning.Learnt | None) -> None:
+    """Puts `learnt` in place of what the monitor had learnt. Call inside a transaction.
+
+    The monitor stays on or off, and its alerts stay. With None it watches only its pathway's time limits.
+    """
+    lock(monitor)
+    is_outdated = learnt is not None and learnt.settings != learning.settings_of(monitor)
+    learning.store(monitor, None if is_outdated else learnt)
+    if is_outdated or (monitor.replay and monitor.replay.is_active):  # It may have loaded the log as it was.
+        _start_replay(monitor)
+
+
 def replay_work(job: Job, progress: Progress) -> Save:
     if not (monitor := Monitor.objects.filter(replay=job).first()):
         raise Refusal("The monitor was deleted.")
-    if lost := loss_of(monitor):
+    if lost := _lost_source(monitor):
         raise Refusal(lost)
-    run, version = monitor.run, monitor.run.version if monitor.run else monitor.dataset.version
+    run, version = monitor.run, learning.version_of(monitor)
     progress(0, "Loading the log")
-    watch, summary = replay.prepare(
-        load_log(version),
-        stored_model(run) if run else None,
-        from_document(monitor.pathway.document) if monitor.pathway else None,
-        MonitorParameters.checked(monitor.parameters),
-        progress,
-    )
+    log = load_log(version)
+    replay.check_size(log)
+    learnt = learning.learn(monitor, log, stored_model(run) if run else None, progress)
 
     def save() -> None:
         lock(monitor)
         if monitor.replay_id != job.pk:
             raise Refusal("The monitor’s settings were changed meanwhile.")
-        Tuning.objects.create(
-            monitor=monitor,
-            run=monitor.run,
-            bars=asdict(watch.bars),
-            waits=watch.waits,
-            detector=pack_arrays(watch.detector.model.as_arrays()) if watch.detector else None,
-        )
-        monitor.summary = summary | {"version": version.number}
+        learning.store(monitor, learnt)
         monitor.merged = version.source.get("merged", {})
-        monitor.save(update_fields=["summary", "merged"])
+        monitor.save(update_fields=["merged"])
 
     return save
+
+
+def _start_replay(monitor: Monitor) -> None:
+    Job.objects.filter(replayed_monitor=monitor).delete()
+    monitor.replay = jobs.enqueue(monitor.dataset.hospital, Job.Kind.REPLAY)
+    monitor.save(update_fields=["replay"])
+
+
+def _is_tuned(monitor: Monitor) -> bool:
+    return Tuning.objects.filter(monitor=monitor).exists()
+
+
+def _lost_source(monitor: Monitor) -> str:
+    if monitor.run_name and not ResultArrays.objects.filter(run=monitor.run_id, name="model").exists():
+        lost = f"Its detector, “{monitor.run_name}”, was deleted or had its results erased."
+    elif monitor.pathway_name and not monitor.pathway_id:
+        lost = f"Its pathway, “{monitor.pathway_name}”, was deleted."
+    else:
+        return ""
+    return f"{lost} An admin can choose another in its settings, and switch it on again."
 
 
 def _check(
