@@ -19,12 +19,12 @@ from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
 from mining.services.review import outcomes, queue, verdicts
-from mining.services.review.queue import Queue
+from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
 
 
 class QueueQuery(s.Serializer):
-    state = s.ChoiceField(["waiting", "reviewed", "harmless"], default="waiting")
+    state = s.ChoiceField([*STATES, "reviewed"], default="waiting")
 
 
 class NextCase(s.Serializer):
@@ -87,7 +87,7 @@ class OutcomesOut(s.Serializer):
 class QueueOfRun(Resource):
     @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=ScoreOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
-        return with_reasons(getattr(Queue(results_or_404(member, id, "anomaly")), query["state"]))
+        return with_reasons(Queue(results_or_404(member, id, "anomaly")).in_state(query["state"]))
 
     @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
     def post(self, member: Member, id: int) -> dict[str, str | None]:

@@ -10,6 +10,7 @@ from mining.forms.datasets import CaseSearch
 from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.services.review import outcomes
+from mining.services.review.queue import STATES
 
 MOST_NOTE_LETTERS = 2000
 # For review/answers.html.
@@ -51,13 +52,7 @@ class AssignNextForm(AssignForm):
 class QueueFilter(CaseSearch):
     state = forms.ChoiceField(
         label="Show",
-        choices=[
-            ("", "All flagged cases"),
-            ("waiting", "Waiting"),
-            ("harmless", "Accepted as harmless"),
-            ("reviewed", "Reviewed"),
-            *Verdict.Kind.choices,
-        ],
+        choices=[("", "All flagged cases"), ("reviewed", "With any verdict"), *STATES.items()],
         required=False,
     )
     field_order = ["state"]

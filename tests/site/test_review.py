@@ -19,7 +19,8 @@ from mining.services.anomaly import thresholds
 from mining.services.cohorts import saved
 from mining.services.logs.storage import store_log
 from mining.services.review import outcomes, verdicts
-from mining.services.review.queue import Queue, take_next
+from mining.services.review.queue import STATES, Queue, take_next
+from tests.site.api.client import Api
 from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
 
 FLAGGED = 8
@@ -53,8 +54,12 @@ class Reviewer:
         return self.send(self.ward.url("review:undo", self.run.pk, self.page.context["last"].pk))
 
 
+def case_at(run, rank):
+    return run.scores.get(rank=rank).trace.case
+
+
 def waiting(run):
-    return list(Queue(run).waiting.values_list("rank", flat=True))
+    return list(Queue(run).in_state("waiting").values_list("rank", flat=True))
 
 
 def test_the_queue_is_one_click_from_home_advances_resumes_and_ends(ward, run):
@@ -155,7 +160,7 @@ def test_reviewed_cases_stay_reviewed_after_a_new_upload_and_run(ward, run):
     reviewer.send(kind="normal")
     store_log(ward.log, marked_log(), {})
     again = ward.study("anomaly")
-    assert [score.trace.case for score in Queue(again).reviewed] == [reviewed]
+    assert [score.trace.case for score in Queue(again).in_state("reviewed")] == [reviewed]
     assert Reviewer(ward, again).rank == 2
 
 
@@ -180,6 +185,31 @@ def test_accepting_a_kind_moves_out_only_cases_with_nothing_else_of_note(ward, r
     assert [score.rank for score in overview.context["page"]] == [1, 3]
     reviewer.client.post(ward.url("review:revoke", run.pk, ward.log.acceptances.get().pk))
     assert len(waiting(run)) == FLAGGED
+
+
+def test_totals_filters_and_the_api_put_each_flagged_case_in_one_state(ward, run):
+    colleague = ward.add_member("physician")
+    given = {
+        1: [(ward.physician, "care_problem"), (colleague, "normal")],
+        2: [(ward.physician, "care_problem"), (colleague, "unsure")],
+        3: [(ward.physician, "care_problem"), (ward.physician, "normal"), (colleague, "normal")],
+        4: [(colleague, "unsure")],
+        FLAGGED + 1: [(colleague, "normal")],
+    }
+    for rank, its in given.items():
+        for actor, kind in its:
+            verdicts.give(actor=actor, case=case_at(run, rank), kind=kind)
+    Reason.objects.filter(score__rank__in=[4, 5]).update(key="common")
+    verdicts.accept(actor=colleague, dataset=ward.log, key="common", title="Common")
+    expected = {"disputed": [1], "care_problem": [2], "normal": [3], "unsure": [4], "harmless": [5]}
+    expected |= {"waiting": [6, 7, 8], "justified": [], "data_error": []}
+    client, api = client_of(ward.researcher), Api(ward.researcher)
+    for state, ranks in (expected | {"reviewed": [1, 2, 3, 4]}).items():
+        page = client.post(ward.url("review:overview", run.pk), {"state": state})
+        assert [score.rank for score in page.context["page"]] == ranks
+        assert [it["rank"] for it in api("get", "queue", run.pk, state=state)["results"]] == ranks
+    totals = {STATES[state]: len(ranks) for state, ranks in expected.items()}
+    assert page.context["counts"] == verdicts.counts(run) == totals
 
 
 def test_each_kind_of_deviation_has_the_flagged_cases_with_that_reason(ward, run):

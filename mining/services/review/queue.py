@@ -1,5 +1,6 @@
 """Which flagged cases still need a verdict, and who gets which."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import timedelta
@@ -21,6 +22,13 @@ from mining.models.studies import Run
 HELD_FOR = timedelta(minutes=10)
 # The cases that only just got flagged, whose main reasons show how strong a reason has to be.
 BORDERLINE = 50
+# Each flagged case is in exactly one of these.
+STATES = {
+    **dict(Verdict.Kind.choices),
+    "disputed": "Physicians disagree",
+    "harmless": "Accepted as harmless",
+    "waiting": "Not reviewed",
+}
 
 
 def came_too_early(version: Version) -> Exists:
@@ -45,17 +53,23 @@ class Queue:
     def flagged(self) -> QuerySet[CaseScore]:
         return self.run.scores.filter(rank__lte=self.run.threshold.flagged).order_by("rank")
 
-    @property
-    def reviewed(self) -> QuerySet[CaseScore]:
-        return self.flagged.filter(rank__in=self._reviewed)
+    def in_state(self, state: str) -> QuerySet[CaseScore]:
+        """Takes one of `STATES`, or "reviewed" for the cases with any verdict."""
+        if state == "waiting":
+            return self.flagged.exclude(rank__in=self._done)
+        if state == "reviewed":
+            return self.flagged.filter(rank__in=list(self._reviewed))
+        return self.flagged.filter(rank__in=[rank for rank, its in self.states.items() if its == state])
 
-    @property
-    def harmless(self) -> QuerySet[CaseScore]:
-        return self.flagged.filter(rank__in=self.harmless_ranks)
+    def counts(self) -> dict[str, int]:
+        """The number of cases in each of `STATES`."""
+        found = Counter(self.states.values())
+        return {state: found[state] for state in STATES} | {"waiting": self.count_waiting()}
 
-    @property
-    def waiting(self) -> QuerySet[CaseScore]:
-        return self.flagged.exclude(rank__in=self._done)
+    @cached_property
+    def states(self) -> dict[int, str]:
+        """Rank to state, for the cases that are no longer waiting."""
+        return dict.fromkeys(self._harmless, "harmless") | self._reviewed
 
     def count_waiting(self, member: Member | None = None) -> int:
         """For a member, without the cases that colleagues have."""
@@ -72,7 +86,7 @@ class Queue:
         return (rank for rank in chain(ranks[after:], ranks[:after]) if rank not in taken)
 
     @cached_property
-    def harmless_ranks(self) -> set[int]:
+    def _harmless(self) -> set[int]:
         """Their main reason is accepted, and no other is as strong as one that got a case flagged."""
         accepted = list(self.run.study.dataset.acceptances.values_list("key", flat=True))
         if not accepted:
@@ -81,7 +95,7 @@ class Queue:
         enough = last.aggregate(least=Min("reasons__surprise", default=0))["least"]
         others = Reason.objects.filter(score=OuterRef("pk"), surprise__gte=enough).exclude(key__in=accepted)
         found = self.flagged.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
-        return set(found.values_list("rank", flat=True)) - self._reviewed
+        return set(found.values_list("rank", flat=True))
 
     @cached_property
     def holders(self) -> dict[int, int]:
@@ -93,13 +107,29 @@ class Queue:
         return dict(scores.values_list("rank", "trace__case__assignment__reviewer"))
 
     @cached_property
-    def _reviewed(self) -> set[int]:
-        judged = Verdict.objects.filter(~came_too_early(self.run.version), undone_at=None).values("case")
-        return set(self.flagged.filter(trace__case__in=judged).values_list("rank", flat=True))
+    def _reviewed(self) -> dict[int, str]:
+        """Rank to what each reviewer's latest verdict comes to."""
+        given = Verdict.objects.filter(
+            ~came_too_early(self.run.version),
+            undone_at=None,
+            case__traces__scores__run=self.run,
+            case__traces__scores__rank__lte=self.run.threshold.flagged,
+        )
+        rows = given.order_by("pk").values_list("case__traces__scores__rank", "reviewer", "kind")
+        latest = defaultdict[int, dict[int, str]](dict)
+        for rank, reviewer, kind in rows:
+            latest[rank][reviewer] = kind
+        return {rank: _joint_verdict(set(kinds.values())) for rank, kinds in latest.items()}
 
     @cached_property
     def _done(self) -> set[int]:
-        return self._reviewed | self.harmless_ranks
+        return set(self.states)
+
+
+def _joint_verdict(kinds: set[str]) -> str:
+    """A reviewer who is unsure contradicts nobody."""
+    definite = kinds - {Verdict.Kind.UNSURE} or kinds
+    return definite.pop() if len(definite) == 1 else "disputed"
 
 
 @transaction.atomic

@@ -1,5 +1,3 @@
-from collections import Counter
-
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
@@ -10,7 +8,7 @@ from careweb.audit import trail
 from mining.models.datasets import Case, Dataset
 from mining.models.review import Acceptance, Verdict
 from mining.models.studies import Run
-from mining.services.review.queue import Queue, came_too_early
+from mining.services.review.queue import STATES, Queue, came_too_early
 
 
 def standing(dataset: Dataset) -> QuerySet[Verdict]:
@@ -26,10 +24,8 @@ def standing_in(run: Run) -> QuerySet[Verdict]:
 
 
 def counts(run: Run) -> dict[str, int]:
-    """The run's flagged cases by their latest verdict."""
-    flagged = standing_in(run).filter(case__in=Queue(run).flagged.values("trace__case"))
-    kinds = Counter(dict(flagged.values_list("case", "kind")).values())
-    return {kind.label: kinds[kind] for kind in Verdict.Kind}
+    """The run's flagged cases by where their review stands, in words. The counts add up to all of them."""
+    return {STATES[state]: count for state, count in Queue(run).counts().items()}
 
 
 def last_given(member: Member, dataset: Dataset) -> Verdict | None:

@@ -13,10 +13,10 @@ from careweb.pages import values_of
 from mining.charts.outcomes import outcome_chart, outcome_rows
 from mining.forms.review import AssignNextForm, OutcomeForm, QueueFilter
 from mining.models.anomaly import Reason
-from mining.models.review import Assignment, Verdict
+from mining.models.review import Assignment
 from mining.services import cases
 from mining.services.review import outcomes, queue, verdicts
-from mining.services.review.queue import Queue
+from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
 
 
@@ -25,13 +25,10 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     line, filters = Queue(found), QueueFilter(request, member)
     standing = verdicts.standing_in(found)
-    by_state = {"waiting": line.waiting, "harmless": line.harmless, "reviewed": line.reviewed}
     state = filters.value("state")
-    scores = by_state.get(state, line.flagged).filter(
+    scores = (line.in_state(state) if state else line.flagged).filter(
         cases.matching(member, filters.value("search"), trace="trace__")
     )
-    if state in Verdict.Kind.values:
-        scores = scores.filter(trace__case__in=standing.filter(kind=state).values("case"))
     page = filters.page_of(
         scores.select_related("trace__case")
         .defer("trace__events", "trace__attributes")
@@ -48,9 +45,9 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "run": found,
         "filters": filters,
         "page": page,
-        "harmless": line.harmless_ranks,
+        "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
         "waiting": line.count_waiting(),
-        "counts": verdicts.counts(found),
+        "counts": {STATES[its]: count for its, count in line.counts().items()},
         "acceptances": found.study.dataset.acceptances.select_related("accepted_by").order_by("pk"),
         "assign_form": AssignNextForm(None, member),
     }
