@@ -33,7 +33,7 @@ WORKER_MEMORY_MB = env.int("CAREWEB_WORKER_MEMORY_MB", default=0)
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///careweb")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-# Sign-in throttling counts here, so that every web process sees the same counts.
+# Sign-in throttling and the answers to forms are kept here, so that every web process sees the same.
 CACHES = {
     "default": {
         "BACKEND": "django.core.cache.backends.db.DatabaseCache",
@@ -69,6 +69,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "careweb.accounts.submissions.handle_once",  # Outside all that sets a cookie.
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -105,8 +106,7 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "careweb.form_renderer.Renderer"
-# Messages can name a patient, so they stay out of cookies.
-MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
+MESSAGE_STORAGE = "careweb.accounts.flash.MessageStorage"
 
 STATIC_URL = "/static/"
 _plotly = find_spec("plotly")
@@ -141,7 +141,7 @@ EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 
 MFA_ADAPTER = "careweb.accounts.two_factor.Adapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # Admins vouch for addresses, by inviting them.
-MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_FORMS = {"activate_totp": "careweb.accounts.forms.ActivationForm"}
 MFA_TOTP_ISSUER = "Careweb"
 MFA_TOTP_TOLERANCE = 1
 

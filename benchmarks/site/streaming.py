@@ -20,7 +20,7 @@ EVENTS_SO_FAR = 8  # Of each open case.
 class RecordSystem:
     def __init__(self, person: Visitor, dataset: int, run: int) -> None:
         self.person = person
-        page = person.request("POST", f"{HOME}/tokens/", data={"name": "Records", "role": "admin", "days": 1})
+        page = person.get(person.post(f"{HOME}/tokens/", {"name": "Records", "role": "admin", "days": 1}))
         self.token = re.findall(r'id="secret" value="(.+?)"', page.text)[0]
         self.monitor = (
             f"monitors/{self.call('POST', 'monitors', {'name': 'Ward', 'log': dataset, 'run': run})['id']}"

@@ -1,12 +1,30 @@
 from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from django.contrib import messages
+from django.http import HttpRequest
+from django.urls import reverse
 
 from careweb.accounts import sessions
 
+# allauth's other messages, such as that one has signed in, say what the next page shows anyway.
+MESSAGES = {
+    "account/messages/logged_out.txt": "You have signed out.",
+    "account/messages/password_changed.txt": "Your password is changed. You are signed out everywhere else.",
+    "account/messages/process_expired.txt": "That took too long. Please start again.",
+    "mfa/messages/totp_activated.txt": "Two-factor sign-in is on.",
+    "mfa/messages/totp_deactivated.txt": "Two-factor sign-in is off.",
+}
+
 
 class Adapter(DefaultAccountAdapter):
-    def add_message(self, *args: object, **kwargs: object) -> None:
-        """No "You have signed in" banners: the next page already shows it."""
+    def add_message(
+        self, request: HttpRequest, level: int, message_template: str = "", *args: object, **kwargs: object
+    ) -> None:
+        if text := MESSAGES.get(message_template):
+            messages.add_message(request, level, text)
+
+    def get_password_change_redirect_url(self, request: HttpRequest) -> str:
+        return reverse("start")
 
     def is_reauthentication_required(self, *, app: str, **kwargs: object) -> bool:
         """Not just after signing in, nor of someone who has only single sign-on to prove themselves with."""

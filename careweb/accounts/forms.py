@@ -2,6 +2,8 @@ from functools import cache
 from typing import Any
 from zoneinfo import available_timezones
 
+from allauth.mfa.totp.forms import ActivateTOTPForm
+from allauth.mfa.totp.internal.auth import get_totp_secret
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
@@ -38,6 +40,14 @@ class NewAccountForm(PasswordForm):
         label="Your name", max_length=100, widget=forms.TextInput({"autocomplete": "name"})
     )
     field_order = ["name"]
+
+
+class ActivationForm(ActivateTOTPForm):
+    """Keeps its key when the page is reloaded, since the app may have scanned it already."""
+
+    def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
+        forms.Form.__init__(self, *args, **kwargs)
+        self.user, self.secret = user, get_totp_secret()
 
 
 class HospitalForm(forms.Form):

@@ -1,7 +1,5 @@
 """Codes from an authenticator app. allauth has the pages; this says when a code is needed."""
 
-from base64 import urlsafe_b64encode
-
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.mfa.models import Authenticator
@@ -12,9 +10,9 @@ from django.db import transaction
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.utils.crypto import salted_hmac
 
 from careweb.accounts import members, sessions
+from careweb.accounts.encryption import cipher
 from careweb.accounts.models import Member, User
 from careweb.audit import trail
 from mining.engines.errors import Refusal
@@ -44,7 +42,7 @@ class Adapter(DefaultMFAAdapter):
 
 
 def _seal() -> Fernet:
-    return Fernet(urlsafe_b64encode(salted_hmac("two-factor secrets", "", algorithm="sha256").digest()))
+    return cipher("two-factor secrets")
 
 
 def is_on(user: User) -> bool:

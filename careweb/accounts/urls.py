@@ -1,10 +1,9 @@
 from allauth.account import views as allauth
 from allauth.mfa.base import views as codes
-from allauth.mfa.recovery_codes import views as recovery
 from allauth.mfa.totp import views as authenticator
 from django.urls import path
 
-from careweb.accounts.views import hospitals, joining, people, signing_in
+from careweb.accounts.views import hospitals, joining, people, recovery_codes, signing_in
 
 site_wide = [
     path("", hospitals.start, name="start"),
@@ -17,10 +16,10 @@ site_wide = [
     path("confirm/code/", codes.reauthenticate, name="mfa_reauthenticate"),
     path("sign-in/code/", codes.authenticate, name="mfa_authenticate"),
     path("two-factor/", signing_in.two_factor, name="mfa_index"),
-    path("two-factor/on/", authenticator.activate_totp, name="mfa_activate_totp"),
+    path("two-factor/on/", recovery_codes.TurnOn.as_view(), name="mfa_activate_totp"),
     path("two-factor/off/", authenticator.deactivate_totp, name="mfa_deactivate_totp"),
-    path("two-factor/recovery/", recovery.view_recovery_codes, name="mfa_view_recovery_codes"),
-    path("two-factor/recovery/new/", recovery.generate_recovery_codes, name="mfa_generate_recovery_codes"),
+    path("two-factor/recovery/", recovery_codes.show, name="mfa_view_recovery_codes"),
+    path("two-factor/recovery/new/", recovery_codes.Renew.as_view(), name="mfa_generate_recovery_codes"),
     path("single-sign-on/", signing_in.single_sign_on, name="single_sign_on"),
     path("single-sign-on/answer/", signing_in.single_sign_on_answer, name="single_sign_on_answer"),
     path("session/", signing_in.session, name="session"),

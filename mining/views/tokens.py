@@ -1,9 +1,11 @@
 from django import forms
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import get_object_or_404, redirect
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
+from careweb.accounts import flash
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, Role
@@ -24,11 +26,13 @@ class TokenForm(forms.Form):
 
 @member_view(Permission.SEE_RESULTS)
 def token_list(request: HttpRequest, member: Member) -> HttpResponse:
-    form, secret = TokenForm(posted(request), member), ""
+    form = TokenForm(posted(request), member)
     if form.is_valid():
-        form, secret = TokenForm(None, member), tokens.create_token(actor=member, **form.cleaned_data)
-    context = {"form": form, "secret": secret, "tokens": tokens.tokens_of(member), "now": timezone.now()}
-    return render(request, "tokens.html", context)
+        secret = tokens.create_token(actor=member, **form.cleaned_data)
+        advice = "Copy the token now, and keep it as you would a password. It is not shown again."
+        return flash.redirect_with_secret(request, request.path, value=secret, advice=advice)
+    context = {"form": form, "tokens": tokens.tokens_of(member), "now": timezone.now()}
+    return flash.render_with_secret(request, "tokens.html", context)
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -36,4 +40,5 @@ def token_list(request: HttpRequest, member: Member) -> HttpResponse:
 def revoke(request: HttpRequest, member: Member, token: int) -> HttpResponse:
     found = get_object_or_404(Token, pk=token, member__hospital=member.hospital)
     tokens.revoke_token(actor=member, token=found)
+    messages.success(request, f"The token “{found}” no longer works.")
     return redirect("tokens", member.hospital_id)

@@ -21,7 +21,7 @@ def printed_link(*command):
 
 
 def shown_link(response):
-    return urlsplit(response.context["address"]).path
+    return urlsplit(response.client.get(response.url).context["secret"]["value"]).path
 
 
 def invitation(ward, email, roles=("physician",)):

@@ -1,7 +1,3 @@
-import hmac
-import time
-from base64 import b32decode
-
 import pytest
 from allauth.mfa.models import Authenticator
 from django.core.management import call_command
@@ -9,14 +5,9 @@ from django.test import Client
 from django.urls import reverse
 
 from careweb.accounts.models import Member
+from tests.site.authenticator import code_of
 from tests.site.test_accounts import NEW, shown_link
 from tests.site.ward import PASSWORD, Ward, client_of
-
-
-def code_of(secret):
-    """As an authenticator app makes it (RFC 6238)."""
-    digest = hmac.digest(b32decode(secret), (int(time.time()) // 30).to_bytes(8), "sha1")
-    return f"{(int.from_bytes(digest[digest[-1] % 16 :][:4]) & 0x7FFFFFFF) % 10**6:06}"
 
 
 def enrol(client):

@@ -21,6 +21,7 @@ def hospitals(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         values = form.cleaned_data
         member = members.add_hospital(founder=user, name=values["hospital_name"], timezone=values["timezone"])
+        messages.success(request, f"Added {member.hospital}.")
         return redirect(member.hospital)
     context = {
         "memberships": user.memberships.select_related("hospital").order_by("hospital__name"),

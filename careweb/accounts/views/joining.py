@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 
 from allauth.account.utils import perform_login
+from django.contrib import messages
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
@@ -69,7 +70,9 @@ def _join_with_account(request: HttpRequest, link: Link, user: User) -> HttpResp
 def password_reset(request: HttpRequest, link: Link) -> HttpResponse:
     form = PasswordForm(posted(request))
     if form.is_valid():
-        return perform_login(request, links.reset_password(link=link, **form.cleaned_data))
+        user = links.reset_password(link=link, **form.cleaned_data)
+        messages.success(request, "Your new password is set.")
+        return perform_login(request, user)
     return render(request, "accounts/password_reset.html", {"link": link, "form": form})
 
 

@@ -1,9 +1,10 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from careweb.accounts import links, members, two_factor
+from careweb.accounts import flash, links, members, two_factor
 from careweb.accounts.access import member_view
 from careweb.accounts.forms import InvitationForm, RolesForm
 from careweb.accounts.models import Member
@@ -16,8 +17,8 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
     form = InvitationForm(posted(request))
     if form.is_valid():
         with refusals_into(form):
-            address = links.invite(actor=member, **form.cleaned_data)
-            return _show_link(request, address, form.cleaned_data["email"], "join", "7 days")
+            url = links.invite(actor=member, **form.cleaned_data)
+            return _show_link(request, member, url, form.cleaned_data["email"], "join", "7 days")
     context = {
         "form": form,
         "people": member.hospital.members.select_related("user").order_by("user__name"),
@@ -26,7 +27,7 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
         ),
         "invitations": links.invitations_to(member.hospital).order_by("email"),
     }
-    return render(request, "accounts/people.html", context)
+    return flash.render_with_secret(request, "accounts/people.html", context)
 
 
 @member_view(Permission.MANAGE_MEMBERS)
@@ -57,8 +58,8 @@ def remove(request: HttpRequest, member: Member, person: int) -> HttpResponse:
 @require_POST
 def password_link(request: HttpRequest, member: Member, person: int) -> HttpResponse:
     user = _colleague(member, person).user
-    address = links.password_reset_link(actor=member, user=user)
-    return _show_link(request, address, user.email, "choose a new password", "24 hours")
+    url = links.password_reset_link(actor=member, user=user)
+    return _show_link(request, member, url, user.email, "choose a new password", "24 hours")
 
 
 @member_view(Permission.MANAGE_MEMBERS)
@@ -75,6 +76,7 @@ def reset_two_factor(request: HttpRequest, member: Member, person: int) -> HttpR
 def withdraw(request: HttpRequest, member: Member, invitation: int) -> HttpResponse:
     link = get_object_or_404(links.invitations_to(member.hospital), pk=invitation)
     links.withdraw_invitation(actor=member, link=link)
+    messages.success(request, f"The invitation of {link.email} no longer works.")
     return redirect("people", member.hospital_id)
 
 
@@ -82,6 +84,12 @@ def _colleague(member: Member, person: int) -> Member:
     return get_object_or_404(member.hospital.members.select_related("user"), pk=person)
 
 
-def _show_link(request: HttpRequest, address: str, email: str, purpose: str, lifetime: str) -> HttpResponse:
-    context = {"address": address, "email": email, "purpose": purpose, "lifetime": lifetime}
-    return render(request, "accounts/link.html", context)
+def _show_link(
+    request: HttpRequest, member: Member, url: str, email: str, purpose: str, lifetime: str
+) -> HttpResponse:
+    advice = (
+        f"Give this link to {email} and nobody else: whoever opens it can {purpose}. "
+        f"It works once, for {lifetime}, and is not shown again."
+    )
+    page = reverse("people", args=[member.hospital_id])
+    return flash.redirect_with_secret(request, page, value=url, advice=advice)

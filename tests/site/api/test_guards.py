@@ -18,9 +18,8 @@ def status(api):
 
 def test_a_token_from_the_page_is_shown_once_stored_hashed_and_revocable(ward, client):
     pages = client_of(ward.researcher)
-    secret = pages.post(ward.url("tokens"), {"name": "Notebook", "role": "researcher", "days": 30}).context[
-        "secret"
-    ]
+    made = pages.post(ward.url("tokens"), {"name": "Notebook", "role": "researcher", "days": 30}, follow=True)
+    secret = made.context["secret"]["value"]
     assert secret not in str(list(Token.objects.values())) + pages.get(ward.url("tokens")).text
     headers = {"Authorization": f"Bearer {secret}"}
     assert (
