@@ -13,7 +13,7 @@ from mining.api.datasets import CaseQuery, asked_for
 from mining.api.resource import CaseName, Resource, operation
 from mining.models.anomaly import CaseScore, Cluster, Threshold
 from mining.services.anomaly import findings, thresholds
-from mining.services.truth import evaluation
+from mining.services.truth import evaluation, picks
 from mining.views.lookups import results_or_404
 
 
@@ -65,7 +65,12 @@ class Cut(s.Serializer):
     picked_by_labels = s.BooleanField(
         default=False,
         write_only=True,
-        help_text="Then accuracy is measured on the held-out half of the labels.",
+        help_text="Then accuracy is measured on the held-out half of those labels.",
+    )
+    labels = s.CharField(
+        required=False,
+        write_only=True,
+        help_text="The set that picked it: annotations, verdicts or round-ID. By default the best there is.",
     )
 
 
@@ -111,9 +116,11 @@ class ThresholdOfRun(Resource):
     def put(self, member: Member, id: int, body: dict[str, Any]) -> Threshold:
         """By a number of cases, or by θ where the run's method is a similarity."""
         run = results_or_404(member, id, "anomaly")
-        if "flagged" in body:
-            move = evaluation.apply_threshold if body["picked_by_labels"] else thresholds.flag_count
-            move(actor=member, run=run, count=body["flagged"])
+        if "flagged" in body and body["picked_by_labels"]:
+            label_set = evaluation.labelled_by_key(member, run, body.get("labels")).label_set
+            picks.apply_threshold(actor=member, run=run, count=body["flagged"], label_set=label_set.key)
+        elif "flagged" in body:
+            thresholds.flag_count(actor=member, run=run, count=body["flagged"])
         elif body.get("theta") is not None and run.parameters["method"] != "context":
             thresholds.move(actor=member, run=run, theta=body["theta"])
         else:

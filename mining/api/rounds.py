@@ -42,6 +42,14 @@ class NewRound(s.Serializer):
     raters = s.ListField(child=s.IntegerField(), min_length=1, max_length=100, help_text="Member ids.")
 
 
+class RoundDeletion(s.Serializer):
+    colleagues_answers = s.IntegerField(
+        min_value=0,
+        default=0,
+        help_text="How many answers by others may go with it. A refusal gives the number.",
+    )
+
+
 class AgreementOut(s.Serializer):
     raters = s.CharField()
     cases = s.IntegerField()
@@ -75,6 +83,13 @@ class Rounds(Resource):
         return rounds.create_round(actor=member, **body)
 
 
+class RoundById(Resource):
+    @operation(Permission.ANNOTATE, "Delete a labelling round", query=RoundDeletion)
+    def delete(self, member: Member, id: int, query: dict[str, Any]) -> None:
+        """With its answers. A rater must first finish."""
+        rounds.delete_round(actor=member, round=get_object_or_404(rounds.rounds_of(member), pk=id), **query)
+
+
 class Start(Resource):
     @operation(Permission.ANNOTATE, "Start labelling blind")
     def post(self, member: Member, id: int) -> None:
@@ -91,7 +106,10 @@ class Finish(Resource):
 class Cases(Resource):
     @operation(Permission.ANNOTATE, "A case to label blind", gives=BlindCase)
     def get(self, member: Member, id: int, number: int) -> dict[str, object]:
-        """Numbered from 1, in your own order. Numbers never change: an erased patient's is refused."""
+        """Numbered from 1, in your own order. Numbers never change.
+
+        That of a patient who has been erased, or has come into care, is refused.
+        """
         rater = rater_or_404(member, id, number)
         rounds.check_under_way(rater)
         _, events, attributes = rounds.bare_case(member, rater.round, rounds.case_numbered(rater, number).pk)
@@ -126,6 +144,7 @@ class Adjudications(Resource):
 
 urlpatterns = [
     path("rounds/", Rounds.as_view(), name="rounds"),
+    path("rounds/<int:id>/", RoundById.as_view(), name="round"),
     path("rounds/<int:id>/start/", Start.as_view(), name="start_round"),
     path("rounds/<int:id>/finish/", Finish.as_view(), name="finish_round"),
     path("rounds/<int:id>/cases/<int:number>/", Cases.as_view(), name="round_case"),

@@ -11,7 +11,6 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.api.datasets import log_or_404
 from mining.api.resource import CaseName, Resource, operation
-from mining.engines.errors import Refusal
 from mining.models.datasets import Dataset
 from mining.models.truth import Label
 from mining.services.truth import blinding, evaluation, labels
@@ -51,6 +50,8 @@ class CurveOut(s.Serializer):
 
 class AccuracyOut(s.Serializer):
     labels = s.CharField(source="label_set.key")
+    provisional = s.BooleanField(source="label_set.is_provisional", help_text="The round is not finished.")
+    tied = s.IntegerField(help_text="Cases left out because their authors are evenly split.")
     counts = s.DictField(child=s.IntegerField())
     measures = s.DictField(child=EstimateOut(allow_null=True), help_text="With 95% intervals.")
     curves = s.DictField(child=CurveOut(), help_text="By method.")
@@ -75,12 +76,7 @@ class Accuracy(Resource):
     @operation(Permission.SEE_RESULTS, "An anomaly run's accuracy", query=AccuracyQuery, gives=AccuracyOut)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> evaluation.Labelled:
         run = results_or_404(member, id, "anomaly")
-        sets = evaluation.label_sets(member, run.study.dataset)
-        if not (named := [it for it in sets if it.key == query.get("labels", it.key)]):
-            raise Refusal(
-                f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}."
-            )
-        return evaluation.for_measuring(evaluation.labelled_cases(run, named[0]))
+        return evaluation.for_measuring(evaluation.labelled_by_key(member, run, query.get("labels")))
 
 
 def unblinded_log(member: Member, pk: int) -> Dataset:

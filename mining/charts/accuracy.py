@@ -5,8 +5,10 @@ import numpy as np
 from mining.charts.anomaly import METHOD_LINES
 from mining.charts.chart import GREY, Chart, axis
 from mining.engines.stats.accuracy import Curve
+from mining.engines.words import counted
 from mining.services.anomaly import thresholds
 from mining.services.anomaly.paper import THETAS
+from mining.services.bulk import load_arrays
 from mining.services.truth.evaluation import Labelled
 
 MOST_POINTS = 400
@@ -64,24 +66,55 @@ def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
     )
 
 
+def equal_counts_chart(labelled: Labelled) -> Chart:
+    """Each method's agreement with the labels, by k, when all flag as many cases as the run does."""
+    run = labelled.run
+    swept = labelled.agreement_at_equal_counts(-load_arrays(run, "normality")["sweep"])
+    by_method = dict(zip(run.results["measures"], swept, strict=True))
+    if "context" in labelled.scores:
+        agreement = labelled.agreement_at_equal_counts(labelled.scores["context"])
+        by_method["context"] = np.full(len(run.results["ks"]), agreement)
+    return _agreement_chart(
+        f"Agreement by k, when each method flags {counted(run.threshold.flagged, 'case')}",
+        "The higher line is the better method. Cases that tie at the threshold share the last places.",
+        ("Neighbours k", run.results["ks"]),
+        by_method,
+        labelled,
+    )
+
+
 def paper_figures(labelled: Labelled, k: int) -> list[Chart]:
-    """The anomaly paper's Figures 1 and 2: agreement with the labels, by k and by θ."""
+    """The anomaly paper's Figures 1 and 2. The first needs a run whose threshold is a θ."""
     results, theta = labelled.run.results, thresholds.theta_of(labelled.run)
     agreement = labelled.agreement_by_theta(np.append(THETAS, theta))
     by_k = dict(zip(results["measures"], agreement[:, :, -1], strict=True))
     by_theta = dict(zip(results["measures"], agreement[:, results["ks"].index(k), :-1], strict=True))
-    baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
-    return [
-        _agreement_chart(
-            f"Agreement by k, at θ = {theta:g}", ("Neighbours k", results["ks"]), by_k, baseline
-        ),
-        _agreement_chart(f"Agreement by θ, at k = {k}", ("θ", THETAS.tolist()), by_theta, baseline),
-    ]
+    unequal = "At one θ the methods flag different numbers of cases, so this does not show which is better."
+    first = _agreement_chart(
+        f"Agreement by k, at θ = {theta:g}",
+        f"The paper’s Figure 1. {unequal}",
+        ("Neighbours k", results["ks"]),
+        by_k,
+        labelled,
+    )
+    second = _agreement_chart(
+        f"Agreement by θ, at k = {k}",
+        f"The paper’s Figure 2. {unequal}",
+        ("θ", THETAS.tolist()),
+        by_theta,
+        labelled,
+    )
+    return [second] if labelled.run.parameters["method"] == "context" else [first, second]
 
 
 def _agreement_chart(
-    title: str, x: tuple[str, Sequence[float]], by_measure: Mapping[str, np.ndarray], baseline: float
+    title: str,
+    caption: str,
+    x: tuple[str, Sequence[float]],
+    by_measure: Mapping[str, np.ndarray],
+    labelled: Labelled,
 ) -> Chart:
+    baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
     mode = "lines" if len(x[1]) > 20 else "lines+markers"
     rows = {METHOD_LINES[measure]["name"]: row.round(4).tolist() for measure, row in by_measure.items()}
     lines = [
@@ -92,6 +125,7 @@ def _agreement_chart(
     flat = {"type": "scatter", "mode": "lines", "x": x[1], "y": nobody, "name": "Flagging nobody"}
     return Chart(
         title=title,
+        caption=caption,
         traces=[*lines, flat | {"line": {"color": GREY, "width": 1}}],
         table={x[0]: x[1], **rows, "Flagging nobody": nobody},
         layout={

@@ -97,6 +97,13 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
     )
 
 
+def flagged_at_theta(run: Run, k: int) -> dict[str, int]:
+    """How many cases each similarity method flags at the run's θ, by the name that its line has."""
+    counts = np.array(run.threshold.swept)[:, run.results["ks"].index(k)].tolist()
+    names = (METHOD_LINES[measure]["name"] for measure in run.results["measures"])
+    return dict(zip(names, counts, strict=True))
+
+
 def k_sweep_chart(run: Run) -> Chart:
     return _by_measure(
         f"Share flagged by k, at θ = {theta_of(run):g}",

@@ -1,3 +1,4 @@
+from itertools import count
 from typing import Any, cast
 
 from django import forms
@@ -9,6 +10,7 @@ from careweb.accounts.roles import Permission
 from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.services.review.queue import Queue
+from mining.services.truth import rounds
 
 MOST_A_STRATUM = 5000
 
@@ -29,15 +31,16 @@ class RoundForm(forms.Form):
     )
 
     def __init__(self, data: QueryDict | None, *, member: Member, run: Run) -> None:
-        name = f"Round {run.study.dataset.rounds.count() + 1}"
+        taken = list(run.study.dataset.rounds.values_list("name", flat=True))
+        name = next(it for number in count(len(taken) + 1) if (it := f"Round {number}") not in taken)
         super().__init__(data, initial={"name": name, "raters": [member.pk]})
         self.colleagues = member.hospital.members_who_can(Permission.ANNOTATE)
         of_flagged = Verdict.objects.filter(case__in=Queue(run).flagged.values("trace__case"))
         seen = dict(of_flagged.values_list("reviewer").annotate(Count("case", distinct=True)))
-        notes = {user: f" (has reviewed {count:,} of the flagged)" for user, count in seen.items()}
+        notes = {user: f" (has reviewed {cases:,} of the flagged)" for user, cases in seen.items()}
         raters = [(it.pk, it.user.name + notes.get(it.user_id, "")) for it in self.colleagues]
         cast(forms.ChoiceField, self.fields["raters"]).choices = raters
-        flagged, others = run.threshold.flagged, run.version.case_count - run.threshold.flagged
+        flagged, others = map(len, rounds.strata_of(run))
         self.fields[
             "flagged"
         ].help_text = f"At random from the {flagged:,} flagged. They show how many are right."
@@ -58,3 +61,7 @@ class AnswerForm(forms.Form):
 
 class CountForm(forms.Form):
     count = forms.IntegerField(min_value=1, max_value=10**9)
+
+
+class DeleteRoundForm(forms.Form):
+    colleagues_answers = forms.IntegerField(min_value=0)

@@ -79,9 +79,12 @@ class Label(models.Model):
 
 
 class ThresholdPick(models.Model):
-    """Labels chose this run's threshold, so from now on its accuracy is measured on the other half."""
+    """Half of a label set picked a threshold. While the run is cut there, the other half measures it."""
 
-    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="threshold_pick")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="threshold_picks")
+    label_set = models.CharField(max_length=30)  # Its key.
+    # Of the cases that it flagged, if any. Unlike their number, this holds when a patient is erased.
+    lowest_score = models.FloatField(null=True)
 
     def __str__(self) -> str:
         return f"Pick in run {self.run_id}"

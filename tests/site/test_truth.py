@@ -93,7 +93,9 @@ def test_figures_match_scikit_learn_and_cells_lead_to_their_cases(ward, run, cas
 def test_with_labels_the_sweeps_show_the_papers_figures(ward, cases):
     label_all(ward, cases, {1, 2, 3, 30})
     run = ward.study("anomaly", method="paper")
-    by_k, by_theta = client_of(ward.researcher).get(ward.url("anomaly:sweeps", run.pk)).context["agreement"]
+    _, by_k, by_theta = (
+        client_of(ward.researcher).get(ward.url("anomaly:sweeps", run.pk)).context["agreement"]
+    )
     agreement = accuracy(ward, run)["labelled"].measures["agreement"].value
     assert by_k.traces[0]["y"][3] == pytest.approx(agreement, abs=1e-4)
     assert (by_theta.traces[1]["y"][0], by_theta.traces[2]["y"][0]) == pytest.approx(
@@ -120,8 +122,8 @@ def test_verdicts_are_kept_apart_and_give_only_precision(ward, run, cases):
     for rank, kind in enumerate(["care_problem", "justified", "normal", "unsure"], 1):
         verdicts.give(actor=ward.physician, case=cases[rank], kind=kind)
     labels.annotate(actor=ward.admin, case=cases[9], anomalous=True)
-    assert len(accuracy(ward, run)["labelled"].case) == 1
-    measures = accuracy(ward, run, labels="verdicts")["labelled"].measures
+    assert len(accuracy(ward, run, labels="annotations")["labelled"].case) == 1
+    measures = accuracy(ward, run)["labelled"].measures
     assert (list(measures), measures["precision"].value) == (["precision"], pytest.approx(2 / 3))
 
 

@@ -15,7 +15,7 @@ from mining.engines.logs.options import TableOptions
 from mining.engines.logs.previewing import Outcome, preview_table
 from mining.engines.logs.previews import Preview
 from mining.engines.logs.tables import Table, read_table
-from mining.engines.parameters import parameter
+from mining.engines.parameters import InvalidParameter, parameter
 from mining.engines.words import counted, quoted
 
 ANOMALOUS = [
@@ -71,10 +71,10 @@ def read_labels(path: Path, options: LabelOptions, known: Collection[str] | None
     return labels
 
 
-def preview_labels(path: Path, options: LabelOptions) -> Preview:
+def preview_labels(path: Path, options: LabelOptions, known: Collection[str]) -> Preview:
     def attempt(table: Table, options: LabelOptions) -> Outcome:
         faults = Faults(table)
-        labels = _labels_in(table, options, faults, None)
+        labels = _labels_in(table, options, faults, known)
         notes = [f"It labels {counted(len(labels), 'case')}, {sum(labels.values()):,} of them as anomalous."]
         return Outcome(options, faults.first_rows(), faults.count, {"notes": notes})
 
@@ -115,7 +115,14 @@ def _labels_in(
     """An empty cell is no label, and rows with faults are left out."""
     cases, texts = table.frame[str(options.case)], table.frame[str(options.anomalous)]
     if known is not None:
-        faults.add(~cases.is_in(list(known)), lambda row: f"the log has no case {quoted(cases[row])}")
+        is_known = cases.is_in(list(known))
+        if len(named := cases.drop_nulls()) and not is_known.any():
+            raise InvalidParameter(
+                "case",
+                f"This log has none of the cases under {quoted(cases.name)}, such as {quoted(named[0])}. "
+                "The file may be for another log, or its cases may be in another column.",
+            )
+        faults.add(~is_known, lambda row: f"the log has no case {quoted(cases[row])}")
     answers = _yes_or_no(
         texts.set(texts.str.to_lowercase().is_in(_UNLABELLED).fill_null(False), None), faults
     )

@@ -69,23 +69,47 @@ def cell_of(anomalous: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> NDArray
     return 2 * ~flagged + ~anomalous
 
 
+def cell_counts(sample: Sample, flagged: NDArray[np.bool_]) -> NDArray[np.int64]:
+    """The confusion matrix of each stratum: [stratum, cell]."""
+    cells = 4 * sample.stratum + cell_of(sample.anomalous, flagged)
+    return np.bincount(cells, minlength=4 * len(sample.stratum_sizes)).reshape(-1, 4)
+
+
 def measures(sample: Sample, flagged: NDArray[np.bool_]) -> dict[str, Estimate | None]:
-    """Each is None where its denominator is empty.
+    """Each is None where its denominator is empty."""
+    return measures_from(cell_counts(sample, flagged), np.asarray(sample.stratum_sizes))
+
+
+def measures_from(counts: NDArray[np.int64], sizes: NDArray[np.number]) -> dict[str, Estimate | None]:
+    """The measures, given each stratum's cell counts and its size.
 
     The intervals come from each stratum's Dirichlet posterior under Jeffreys's prior. With one stratum
     that is Jeffreys's interval; unlike a bootstrap, it stays wide when a stratum shows no anomaly.
     """
-    cell = cell_of(sample.anomalous, flagged)
     random = np.random.default_rng(0)
     drawn = np.zeros((4, _DRAWS))
-    for stratum in np.flatnonzero(sample.labelled).tolist():
-        counts = np.bincount(cell[sample.stratum == stratum], minlength=4)
+    for cells, size in zip(counts, sizes, strict=True):
         # A stratum of flagged cases has no unflagged ones to give a prior to, and the other way round.
-        possible = np.repeat(counts.reshape(2, 2).any(axis=1), 2)
-        drawn[possible] += sample.stratum_sizes[stratum] * random.dirichlet(counts[possible] + 0.5, _DRAWS).T
+        possible = np.repeat(cells.reshape(2, 2).any(axis=1), 2)
+        if possible.any():
+            drawn[possible] += size * random.dirichlet(cells[possible] + 0.5, _DRAWS).T
     spread = _ratios(drawn)
-    points = _ratios(np.bincount(cell, sample.weights, minlength=4))
-    return {name: _estimate(float(value), spread[name]) for name, value in points.items()}
+    return {name: _estimate(float(it), spread[name]) for name, it in point_estimates(counts, sizes).items()}
+
+
+def point_estimates(counts: NDArray[np.int64], sizes: NDArray[np.number]) -> dict[str, NDArray[np.float64]]:
+    """Each measure without its interval, from counts [..., stratum, cell] and sizes [..., stratum]."""
+    weights = sizes / np.maximum(counts.sum(axis=-1), 1)
+    return _ratios(np.moveaxis((counts * weights[..., None]).sum(axis=-2), -1, 0))
+
+
+def chance_of_flag(scores: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Flags exactly `count` cases in each row. Those tied at the cut share the places that are left."""
+    if not count:
+        return np.zeros_like(scores)
+    cut = np.partition(scores, -count, axis=-1)[..., -count, None]
+    above, tied = scores > cut, scores == cut
+    return above + tied * (count - above.sum(axis=-1, keepdims=True)) / tied.sum(axis=-1, keepdims=True)
 
 
 def agreement_by_threshold(

@@ -1,28 +1,26 @@
 """An anomaly run against a set of labels. Nothing here is stored, so a new label shows at once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
-from careweb.accounts.roles import Permission
+from mining.engines.errors import Refusal
 from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
 from mining.engines.stats.raters import UNANSWERED
 from mining.models.datasets import Dataset
 from mining.models.review import Verdict
 from mining.models.studies import Run
-from mining.models.truth import Label, Round, ThresholdPick
-from mining.services.anomaly import thresholds
+from mining.models.truth import Label, Round
 from mining.services.bulk import load_arrays
 from mining.services.logs.columns import load_case_keys
 from mining.services.review import verdicts
-from mining.services.truth import blinding, labels
+from mining.services.truth import blinding, labels, picks
 
 MEASURES = {
     "precision": ("Precision", "Flagged cases that are anomalous"),
@@ -39,6 +37,8 @@ CELL_TITLES = {
     "true_negatives": "Not flagged, and normal",
 }
 _ANOMALOUS_VERDICTS = [Verdict.Kind.CARE_PROBLEM, Verdict.Kind.JUSTIFIED, Verdict.Kind.DATA_ERROR]
+# To speak for a run, labels are on or drawn from this share of its cases, and a round has enough of them.
+MIN_COVERAGE, MIN_LABELS_A_STRATUM = 0.9, 10
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ class LabelSet:
     key: str
     title: str
     round: Round | None = None
+    is_provisional: bool = False  # A rater has yet to finish the round.
 
 
 ANNOTATIONS = LabelSet("annotations", "Annotations")
@@ -64,13 +65,14 @@ class Labelled:
     case: NDArray[np.int64]
     position: NDArray[np.int64]
     rank: NDArray[np.int64]
-    is_half: bool = False
+    tied: int  # The run's cases that are left out because their authors are evenly split.
+    picked_by: frozenset[str] = frozenset()  # The keys of the sets that picked the threshold.
 
     def half(self, picking: bool) -> "Labelled":
         """Keys follow the pseudonyms, so their parity is as good as a coin, and never changes."""
         kept = (self.case % 2 == 0) == picking
         arrays = {"case": self.case[kept], "position": self.position[kept], "rank": self.rank[kept]}
-        return replace(self, sample=self.sample.where(kept), is_half=True, **arrays)
+        return replace(self, sample=self.sample.where(kept), **arrays)
 
     @cached_property
     def flagged(self) -> NDArray[np.bool_]:
@@ -89,7 +91,25 @@ class Labelled:
         """Labels on flagged cases alone say nothing of what was missed, and the other way round."""
         both_exist = 0 < self.run.threshold.flagged < self.run.version.case_count
         lopsided = both_exist and (self.flagged.all() or not self.flagged.any())
-        return bool(lopsided) or not self.sample.covers_every_stratum or self.label_set == VERDICTS
+        has_gap = not (len(self.case) and self.sample.covers_every_stratum)
+        return bool(lopsided) or has_gap or self.label_set == VERDICTS
+
+    @property
+    def is_representative(self) -> bool:
+        """Whether the labels speak for all of the run's cases."""
+        round, most = self.label_set.round, MIN_COVERAGE * self.run.version.case_count
+        if not round:
+            return len(self.case) >= most
+        enough = np.minimum(MIN_LABELS_A_STRATUM, self.sample.stratum_sizes)
+        return sum(round.stratum_sizes) >= most and bool(np.all(self.sample.labelled >= enough))
+
+    @property
+    def support(self) -> tuple[bool, bool, bool, int]:
+        """How well the labels support the figures, for comparing sets: greater is better."""
+        is_final = bool(len(self.case)) and not self.label_set.is_provisional
+        if self.is_one_sided:
+            return is_final, False, False, int(self.flagged.sum())
+        return is_final, True, self.is_representative, len(self.case)
 
     @cached_property
     def measures(self) -> dict[str, Estimate | None]:
@@ -103,6 +123,8 @@ class Labelled:
     @property
     def caveats(self) -> Iterator[str]:
         """What a reader must know about these labels. It has no counts, so a report can print it."""
+        if self.label_set.is_provisional:
+            yield "The round is not finished, so these figures are provisional."
         if self.label_set.round:
             yield "The labels are blind. The estimates weight each case by its chance of being drawn."
             if self.label_set.round.version_id != self.run.version_id:
@@ -117,10 +139,14 @@ class Labelled:
         synthetic = labels.labels_in(self.run.study.dataset, None).filter(origin=Label.Origin.SYNTHETIC)
         if self.label_set == ANNOTATIONS and synthetic.exists():
             yield "The labels are synthetic: they mark the anomalies that were planted."
+        if self.tied:
+            yield "Cases with as many answers for anomalous as for normal are tied, and left out."
         if self.is_one_sided:
             yield "Only precision can be measured until both flagged and unflagged cases are labelled."
-        if self.is_half:
-            yield "The threshold was picked on half of the labels, so only the other half is counted here."
+        if self.label_set.key in self.picked_by:
+            yield "The threshold was picked on half of these labels, so only the other half is counted here."
+        elif self.picked_by:
+            yield "The threshold was picked on another set of labels, which may cover some of these cases."
 
     @cached_property
     def scores(self) -> dict[str, NDArray[np.float64]]:
@@ -143,25 +169,53 @@ class Labelled:
         normality = load_arrays(self.run, "normality")["sweep"][..., self.position]
         return accuracy.agreement_by_threshold(self.sample, normality, thetas)
 
+    def agreement_at_equal_counts(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """When each row of scores, by position, flags as many cases as the run does."""
+        chance = accuracy.chance_of_flag(scores, self.run.threshold.flagged)[..., self.position]
+        right = np.where(self.sample.anomalous, chance, 1 - chance)
+        return np.average(right, axis=-1, weights=self.sample.weights)
+
 
 def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
-    """Those that have labels, the most trustworthy first."""
+    """Those that have labels, and that the member may see."""
     return _label_sets(dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
 
 
 def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
     """Without any round that a rater has yet to finish."""
-    return _label_sets(dataset, dataset.rounds.exclude(pk__in=blinding.awaited_raters().values("round")))
+    return [it for it in _label_sets(dataset, dataset.rounds.all()) if not it.is_provisional]
 
 
 def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
-    rounds = rounds.filter(Exists(Label.objects.filter(round=OuterRef("pk"))))
-    sets = [LabelSet(f"round-{round.pk}", f"Blind round: {round}", round) for round in rounds.order_by("-pk")]
+    answers = Label.objects.filter(round=OuterRef("pk"), anomalous__isnull=False)
+    answered = rounds.filter(Exists(answers.exclude(origin=Label.Origin.SEEN))).order_by("-pk")
+    awaited = Exists(blinding.awaited_raters().filter(round=OuterRef("pk")))
+    sets = [
+        LabelSet(f"round-{round.pk}", f"Blind round: {round}", round, round.is_awaited)
+        for round in answered.annotate(is_awaited=awaited)
+    ]
     if labels.labels_in(dataset, None).exists():
         sets.append(ANNOTATIONS)
     if Verdict.objects.filter(case__dataset=dataset, undone_at=None).exists():
         sets.append(VERDICTS)
     return sets
+
+
+def best_labelled(run: Run, sets: Sequence[LabelSet]) -> Labelled:
+    """The run's cases by whichever of these sets best supports the figures. Of equals, the first."""
+    found = [labelled_cases(run, it) for it in sets if it != VERDICTS]
+    # Verdicts give only precision, so they need not be read beside a final set that gives more.
+    if VERDICTS in sets and all(it.is_one_sided or it.label_set.is_provisional for it in found):
+        found.append(labelled_cases(run, VERDICTS))
+    return max(found, key=lambda it: it.support)
+
+
+def labelled_by_key(member: Member, run: Run, key: str | None) -> Labelled:
+    """The run's cases by the set with this key, or with no key by the best."""
+    sets = label_sets(member, run.study.dataset)
+    if not (named := [it for it in sets if key in (None, it.key)]):
+        raise Refusal(f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}.")
+    return best_labelled(run, named)
 
 
 def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
@@ -177,22 +231,14 @@ def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
         sample = _as_drawn(round, labelled.tolist(), case.tolist(), anomalous)
     else:
         sample = Sample.unweighted(anomalous)
-    return Labelled(run, label_set, sample, case, ranking[places], places + 1)
+    tied = int(np.isin(ranked, answers.cases[answers.is_tied]).sum())
+    return Labelled(run, label_set, sample, case, ranking[places], places + 1, tied)
 
 
 def for_measuring(labelled: Labelled) -> Labelled:
-    return labelled.half(picking=False) if was_picked(labelled.run) else labelled
-
-
-def was_picked(run: Run) -> bool:
-    return ThresholdPick.objects.filter(run=run).exists()
-
-
-@transaction.atomic
-def apply_threshold(*, actor: Member, run: Run, count: int) -> None:
-    actor.require(Permission.RUN_STUDIES)
-    thresholds.flag_count(actor=actor, run=run, count=count)
-    ThresholdPick.objects.get_or_create(run=run)
+    """Without the half that picked the threshold, if it was this set that did."""
+    labelled = replace(labelled, picked_by=frozenset(picks.picked_by(labelled.run)))
+    return labelled.half(picking=False) if labelled.label_set.key in labelled.picked_by else labelled
 
 
 def _as_drawn(

@@ -1,9 +1,11 @@
 """Labels from a file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from careweb.audit import trail
 from mining.engines.anomaly import labels as files
 from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
@@ -13,16 +15,33 @@ from mining.services.declarations import UploadKind
 from mining.services.truth.labels import annotate_many
 
 
+def _look(
+    upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
+) -> tuple[Mapping[str, object], bytes]:
+    return files.preview_labels(path, options, known=_cases_by_name(upload)).model_dump(mode="json"), b""
+
+
 def _read(
     upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
 ) -> Callable[[Dataset], object]:
+    case_of = _cases_by_name(upload)
+    labels = {case_of[name]: it for name, it in files.read_labels(path, options, known=case_of).items()}
+
+    def store(dataset: Dataset) -> None:
+        annotate_many(upload.uploaded_by, {key: it for (key, _), it in labels.items()}, Label.Origin.FILE)
+        # Not looked up: the labels are theirs even if they have left the hospital since.
+        author = Member(hospital=upload.hospital, user=upload.uploaded_by)
+        trail.changed(author, f"Imported labels into {dataset}", patients=[name for _, name in labels])
+
+    return store
+
+
+def _cases_by_name(upload: Upload) -> dict[str, tuple[int, str]]:
+    """Keys and pseudonyms, by identifier and by pseudonym: a researcher's export can come back labelled."""
     assert upload.dataset
-    # By pseudonym too, so that a researcher's export can come back labelled.
-    key_of = dict(upload.dataset.cases.values_list("pseudonym", "pk"))
-    key_of |= dict(upload.dataset.cases.values_list("identifier", "pk"))
-    labels = files.read_labels(path, options, known=key_of)
-    by_key = {key_of[name]: anomalous for name, anomalous in labels.items()}
-    return lambda dataset: annotate_many(upload.uploaded_by, by_key, Label.Origin.FILE)
+    rows = list(upload.dataset.cases.values_list("pk", "pseudonym", "identifier"))
+    by_pseudonym = {pseudonym: (key, pseudonym) for key, pseudonym, _ in rows}
+    return by_pseudonym | {identifier: by_pseudonym[pseudonym] for _, pseudonym, identifier in rows}
 
 
 LABELS = UploadKind(
@@ -35,7 +54,7 @@ LABELS = UploadKind(
     dataset_kind=Dataset.Kind.LOG,
     options=files.LabelOptions,
     column_options=("case", "anomalous"),
-    preview=lambda path, options: files.preview_labels(path, options).model_dump(mode="json"),
+    look=_look,
     read=_read,
     starts_dataset=False,
     permission=Permission.ANNOTATE,

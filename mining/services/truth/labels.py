@@ -52,9 +52,12 @@ class Answers:
         return np.where(self.adjudicated == UNANSWERED, majority, self.adjudicated)
 
     @property
+    def is_tied(self) -> NDArray[np.bool_]:
+        return (self.truth == UNANSWERED) & (self._votes[0] > 0)
+
+    @property
     def counts(self) -> dict[str, int]:
-        is_open = self.truth == UNANSWERED
-        kinds = {"labelled": ~is_open, "anomalous": self.truth == 1, "tied": is_open & (self._votes[0] > 0)}
+        kinds = {"labelled": self.truth != UNANSWERED, "anomalous": self.truth == 1, "tied": self.is_tied}
         return {kind: int(cases.sum()) for kind, cases in kinds.items()}
 
     @cached_property

@@ -3,15 +3,20 @@
 from collections.abc import Sequence
 from random import SystemRandom
 
+import numpy as np
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
+from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
+from mining.engines.words import counted
+from mining.models.anomaly import Threshold
 from mining.models.datasets import Case, Trace
+from mining.models.monitors import Stay
 from mining.models.studies import Run
 from mining.models.truth import Label, Rater, Round, SampledCase
 from mining.services import cases
@@ -22,9 +27,9 @@ from mining.services.truth import blinding, labels
 _random = SystemRandom()
 
 
-class ErasedCase(Refusal):
-    def __init__(self, round: Round) -> None:
-        super().__init__("That patient has been erased, and needs no answer. The others keep their numbers.")
+class NoAnswerNeeded(Refusal):
+    def __init__(self, round: Round, why: str) -> None:
+        super().__init__(f"That patient {why}, and needs no answer. The others keep their numbers.")
         self.address = reverse("truth:label", args=[round.dataset.hospital_id, round.pk])
         self.action = "Go on labelling"
 
@@ -33,25 +38,41 @@ def rounds_of(member: Member) -> QuerySet[Round]:
     return Round.objects.filter(dataset__hospital=member.hospital).select_related("dataset").order_by("-pk")
 
 
+def strata_of(run: Run) -> list[NDArray[np.int64]]:
+    """The ranks that a round draws from, flagged and unflagged. Patients in care are left out."""
+    in_care = Stay.objects.filter(monitor__dataset=run.study.dataset_id, is_closed=False).values("case")
+    left_out = list(run.scores.filter(trace__case__in=in_care).values_list("rank", flat=True))
+    ranks = np.setdiff1d(np.arange(1, run.version.case_count + 1), left_out, assume_unique=True)
+    return np.split(ranks, [int(ranks.searchsorted(run.threshold.flagged, "right"))])
+
+
 @transaction.atomic
 def create_round(
     *, actor: Member, run: Run, name: str, flagged: int, unflagged: int, raters: Sequence[Member]
 ) -> Round:
-    """Unflagged cases are drawn too: without them, what the detector missed cannot be counted."""
+    """Draws a round. If one like it is waiting for all its raters, as on a second click, gives that.
+
+    Unflagged cases are drawn too: without them, what the detector missed cannot be counted.
+    """
     actor.require(Permission.ANNOTATE)
-    ranks = range(1, run.version.case_count + 1)
-    strata = [ranks[: run.threshold.flagged], ranks[run.threshold.flagged :]]
-    drawn = [
-        rank
+    run.threshold = Threshold.objects.select_for_update().get(run=run)
+    strata = strata_of(run)
+    samples = [
+        stratum[_random.sample(range(len(stratum)), min(wanted, len(stratum)))].tolist()
         for stratum, wanted in zip(strata, (flagged, unflagged), strict=True)
-        for rank in _random.sample(stratum, min(wanted, len(stratum)))
     ]
-    round = run.study.dataset.rounds.create(
-        version=run.version, name=name, stratum_sizes=list(map(len, strata))
-    )
+    if not any(samples):
+        raise Refusal("Every patient of this study is in care, so none can be labelled blind.")
+    design = {"version": run.version, "name": name, "stratum_sizes": list(map(len, strata))}
+    for earlier in run.study.dataset.rounds.filter(**design).exclude(raters__finished=True):
+        same_raters = {it.user_id for it in earlier.raters.all()} == {it.user_id for it in raters}
+        if same_raters and drawn_counts(earlier) == list(map(len, samples)):
+            return earlier
+    round = run.study.dataset.rounds.create(**design)
     sample = SampledCase.objects.bulk_create(
-        SampledCase(round=round, case_id=case, stratum=int(rank in strata[1]))
-        for case, rank in run.scores.filter(rank__in=drawn).values_list("trace__case", "rank")
+        SampledCase(round=round, case_id=case, stratum=stratum)
+        for stratum, ranks in enumerate(samples)
+        for case in run.scores.filter(rank__in=ranks).values_list("trace__case", flat=True)
     )
     for rater in raters:
         round.raters.create(user=rater.user, order=_random.sample([it.case_id for it in sample], len(sample)))
@@ -59,10 +80,53 @@ def create_round(
     return round
 
 
+@transaction.atomic
+def delete_round(*, actor: Member, round: Round, colleagues_answers: int = 0) -> None:
+    """Deletes a round with its answers. The actor says how many of others' they know will go with it."""
+    actor.require(Permission.ANNOTATE)
+    list(round.raters.select_for_update())  # An answer holds its rater's row, so none can slip in.
+    check_may_see_answers(actor, round)
+    count, authors = answers_by_others(actor, round)
+    if count > colleagues_answers:
+        raise Refusal(
+            f"“{round}” now holds {counted(count, 'answer')} by {authors}. Nothing was deleted. "
+            "To delete these too, ask again with that number."
+        )
+    trail.changed(actor, f"Deleted the labelling round “{round}”, with {counted(count, 'answer')} by others")
+    round.delete()
+
+
+def answers_by_others(member: Member, round: Round) -> tuple[int, str]:
+    """How many answers colleagues have given in the round, and their names."""
+    given = set(round.labels.exclude(author=member.user_id).values_list("case", "author", "author__name"))
+    return len(given), " and ".join(sorted({name for _, _, name in given}))
+
+
+def drawn_counts(round: Round) -> list[int]:
+    """The cases drawn from each stratum."""
+    return [round.sample.filter(stratum=stratum).count() for stratum in range(len(round.stratum_sizes))]
+
+
+def monitored_cases(round: Round) -> set[int]:
+    """The keys of sampled cases whose alerts a rater may have seen: in care, or alerted on since the draw."""
+    watched = Q(is_closed=False) | Q(alerts__changed_at__gte=round.created_at)
+    return set(
+        Stay.objects.filter(watched, case__in=round.sample.values("case")).values_list("case", flat=True)
+    )
+
+
+def offered_cases(rater: Rater) -> dict[int, int]:
+    """The keys, by number, of the cases that the rater can still judge blind."""
+    monitored = monitored_cases(rater.round)
+    return {number: case for number, case in rater.cases.items() if case not in monitored}
+
+
 def case_numbered(rater: Rater, number: int) -> Case:
-    if case := Case.objects.filter(pk=rater.order[number - 1]).first():
-        return case
-    raise ErasedCase(rater.round)
+    if not (case := Case.objects.filter(pk=rater.order[number - 1]).first()):
+        raise NoAnswerNeeded(rater.round, "has been erased")
+    if case.pk in monitored_cases(rater.round):
+        raise NoAnswerNeeded(rater.round, "has come into care since the round was drawn")
+    return case
 
 
 def answers_of(rater: Rater) -> dict[int, bool | None]:
@@ -79,7 +143,9 @@ def start(*, actor: Member, rater: Rater) -> None:
 
 @transaction.atomic
 def answer(*, actor: Member, rater: Rater, number: int, anomalous: bool | None) -> None:
-    check_under_way(Rater.objects.select_for_update().get(pk=rater.pk))
+    if not (latest := Rater.objects.select_for_update().filter(pk=rater.pk).first()):
+        raise Refusal("This round has been deleted.")
+    check_under_way(latest)
     case = case_numbered(rater, number)
     origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
     labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)

@@ -11,10 +11,11 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import PAGE_SIZE, FilterForm
 from mining.charts import anomaly as charts
-from mining.charts.accuracy import paper_figures
+from mining.charts.accuracy import equal_counts_chart, paper_figures
 from mining.models.datasets import Trace, Vocabulary
 from mining.models.studies import Run
 from mining.services.logs.storage import events_of
+from mining.services.truth import evaluation
 from mining.views.lookups import results_or_404
 from mining.views.truth.accuracy import labels_context
 
@@ -46,11 +47,13 @@ def clusters(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = _with_similarity(member, run)
     k = next((k for k in found.results["ks"] if str(k) == request.GET.get("k")), found.parameters["k"])
-    context, labelled = labels_context(request, member, found)
-    if labelled and not labelled.is_one_sided:
-        context["agreement"] = paper_figures(labelled, k)
+    context, everything = labels_context(request, member, found)
+    if everything and not (labelled := evaluation.for_measuring(everything)).is_one_sided:
+        context["agreement"] = [equal_counts_chart(labelled), *paper_figures(labelled, k)]
+        context["caveats"] = list(labelled.caveats)
     context |= {
         "k": k,
+        "flagged_by": charts.flagged_at_theta(found, k),
         "by_theta": charts.theta_sweep_chart(found, k),
         "by_k": [charts.k_sweep_chart(found), charts.cluster_sweep_chart(found)],
     }

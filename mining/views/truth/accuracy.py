@@ -12,7 +12,7 @@ from mining.charts import accuracy as charts
 from mining.engines.stats.accuracy import CELLS
 from mining.forms.truth import CountForm
 from mining.models.studies import Run
-from mining.services.truth import evaluation
+from mining.services.truth import evaluation, picks
 from mining.services.truth.evaluation import Labelled
 from mining.views.lookups import results_or_404
 
@@ -23,8 +23,8 @@ def accuracy(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context, everything = labels_context(request, member, found)
     context["labellers"] = [it.user.name for it in member.hospital.members_who_can(Permission.ANNOTATE)]
     if everything:
-        context["labelled"] = evaluation.for_measuring(everything)
-        context["curves"] = charts.curves_chart(everything.curves) if everything.curves else None
+        context["labelled"] = labelled = evaluation.for_measuring(everything)
+        context["curves"] = charts.curves_chart(labelled.curves) if labelled.curves else None
         if member.can(Permission.RUN_STUDIES):
             context |= _picking(everything.half(picking=True))
     return render(request, "truth/accuracy.html", context)
@@ -51,7 +51,9 @@ def cell(request: HttpRequest, member: Member, run: int, cell: str) -> HttpRespo
 @require_POST
 def apply_threshold(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    evaluation.apply_threshold(actor=member, run=found, **values_of(CountForm(request.POST)))
+    count = values_of(CountForm(request.POST))["count"]
+    label_set = evaluation.labelled_by_key(member, found, request.GET.get("labels")).label_set
+    picks.apply_threshold(actor=member, run=found, count=count, label_set=label_set.key)
     messages.success(request, "The threshold is applied.")
     return redirect(reverse("truth:accuracy", args=[member.hospital_id, run], query=request.GET))
 
@@ -59,12 +61,11 @@ def apply_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespo
 def labels_context(
     request: HttpRequest, member: Member, run: Run
 ) -> tuple[dict[str, object], Labelled | None]:
-    """For truth/label_sets.html, by the set that the address names or else the most trustworthy."""
+    """For truth/label_sets.html, by the set that the address names or else the best."""
     sets = evaluation.label_sets(member, run.study.dataset)
     named = [it for it in sets if it.key == request.GET.get("labels")]
-    chosen = (named or sets)[0] if sets else None
-    context: dict[str, object] = {"run": run, "label_sets": sets, "label_set": chosen}
-    return context, evaluation.labelled_cases(run, chosen) if chosen else None
+    labelled = evaluation.best_labelled(run, named or sets) if sets else None
+    return {"run": run, "label_sets": sets, "label_set": labelled and labelled.label_set}, labelled
 
 
 def _picking(half: Labelled) -> dict[str, object]:

@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -5,9 +6,9 @@ from django.views.decorators.http import require_POST
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.pages import posted, values_of
+from careweb.pages import posted, refusals_into, values_of
 from mining.charts.timeline import timeline_chart
-from mining.forms.truth import AnswerForm, RoundForm
+from mining.forms.truth import AnswerForm, DeleteRoundForm, RoundForm
 from mining.models.datasets import Case
 from mining.models.truth import Label, Rater, Round
 from mining.services.truth import blinding, labels, rounds
@@ -20,7 +21,8 @@ def new_round(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     form = RoundForm(posted(request), member=member, run=found)
     if form.is_valid():
-        return redirect(rounds.create_round(actor=member, run=found, **form.cleaned_data))
+        with refusals_into(form):
+            return redirect(rounds.create_round(actor=member, run=found, **form.cleaned_data))
     return render(request, "truth/new_round.html", {"run": found, "form": form})
 
 
@@ -33,7 +35,9 @@ def round_page(request: HttpRequest, member: Member, round: int) -> HttpResponse
     raters = found.raters.select_related("user").order_by("user__name")
     context = {
         "round": found,
-        "drawn": [found.sample.filter(stratum=stratum).count() for stratum in (0, 1)],
+        "drawn": rounds.drawn_counts(found),
+        "is_provisional": blinding.awaited_raters().filter(round=found).exists(),
+        "by_others": rounds.answers_by_others(member, found),
         "raters": [(rater, len(rounds.answers_of(rater))) for rater in raters],
         "not_blind": found.labels.filter(origin=Label.Origin.SEEN)
         .values("case", "author")
@@ -41,6 +45,15 @@ def round_page(request: HttpRequest, member: Member, round: int) -> HttpResponse
         .count(),
     }
     return render(request, "truth/round.html", context | answers_context(member, found.dataset, found))
+
+
+@member_view(Permission.ANNOTATE)
+@require_POST
+def delete_round(request: HttpRequest, member: Member, round: int) -> HttpResponse:
+    found = get_object_or_404(rounds.rounds_of(member), pk=round)
+    rounds.delete_round(actor=member, round=found, **values_of(DeleteRoundForm(request.POST)))
+    messages.success(request, f"“{found}” is deleted.")
+    return redirect("truth:labels", member.hospital_id, found.dataset_id)
 
 
 @member_view(Permission.ANNOTATE)
@@ -75,11 +88,16 @@ def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
     rater.refresh_from_db()
     if rater.finished:
         return redirect(rater.round)
-    answered = rounds.answers_of(rater)
-    waiting = [number for number, case in rater.cases.items() if case not in answered]
+    answered, offered = rounds.answers_of(rater), rounds.offered_cases(rater)
+    waiting = [number for number, case in offered.items() if case not in answered]
     if rater.started and waiting:
         return redirect("truth:blind_case", member.hospital_id, round, waiting[0])
-    context = {"rater": rater, "round": rater.round, "last": max(rater.cases, default=None)}
+    context = {
+        "rater": rater,
+        "round": rater.round,
+        "offered": len(offered),
+        "last": max(offered, default=None),
+    }
     return render(request, "truth/start_or_finish.html", context)
 
 
@@ -96,7 +114,7 @@ def blind_case(request: HttpRequest, member: Member, round: int, number: int) ->
         "round": rater.round,
         "number": number,
         "total": len(rater.order),
-        "previous": max((other for other in rater.cases if other < number), default=None),
+        "previous": max((other for other in rounds.offered_cases(rater) if other < number), default=None),
         "earlier": Label(anomalous=answered[case]) if case in answered else None,
     }
     return render(request, "truth/blind_case.html", context | _bare_case(member, rater.round, case))

@@ -8,6 +8,7 @@ urlpatterns = [
     path("data/logs/<int:dataset>/cases/<slug:pseudonym>/label/", labels.annotate, name="annotate"),
     path("data/rounds/new/<int:run>/", rounds.new_round, name="new_round"),
     path("data/rounds/<int:round>/", rounds.round_page, name="round"),
+    path("data/rounds/<int:round>/delete/", rounds.delete_round, name="delete_round"),
     path("data/rounds/<int:round>/label/", rounds.label, name="label"),
     path("data/rounds/<int:round>/label/<int:number>/", rounds.blind_case, name="blind_case"),
     path("data/rounds/<int:round>/cases/<slug:pseudonym>/", rounds.disputed_case, name="disputed"),
