@@ -3,6 +3,9 @@
 Counts on a pathway add up along its arrows, so arrows carry none.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 from mining.charts.pathways import drawing
 from mining.engines import words
 from mining.engines.pathways.svg import Mark, Marks
@@ -51,8 +54,7 @@ def _conformance(run: Run, disclosure: Disclosure) -> list[Section]:
             [] if common else ["None is common enough to be shown."],
             header=["Deviation", "Patients"],
             rows=[
-                [text, words.part_of_whole(count, disclosure.rounded(everyone))]
-                for text, count in common[:MOST_DEVIATIONS]
+                [text, disclosure.part_of_whole(count, everyone)] for text, count in common[:MOST_DEVIATIONS]
             ],
         ),
         *(_picture(Map(run, level["detail"]), disclosure) for level in summary["levels"]),
@@ -64,24 +66,22 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
     for step in shown.pathway.steps:
         part = shown.parts[f"step-{step}"]
         marks[step] = Mark(disclosure.count(part["patients"]))
-        medians = [
-            words.duration(part[name]["quantiles"][1]) if name in part else ""
-            for name in ("waits", "durations")
-        ]
-        rows.append(
-            [
-                part["title"],
-                marks[step].caption,
-                *([HIDDEN] * 2 if marks[step].caption == HIDDEN else medians),
-            ]
-        )
+        medians = [_median(part, name, disclosure) for name in ("waits", "durations")]
+        rows.append([part["title"], marks[step].caption, *medians])
     return Section(
         "Steps",
-        [f"Patients at each step, to the nearest {disclosure.limit}."],
+        ["Patients at each step, rounded."],
         drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
         header=["Step", "Patients", "Median wait", "Median duration"],
         rows=rows,
     )
+
+
+def _median(part: Mapping[str, Any], times: str, disclosure: Disclosure) -> str:
+    """Hidden if few patients have the step, or few of its times are known."""
+    if disclosure.is_small(part["patients"], sum(part[times]["bins"]) if times in part else 0):
+        return HIDDEN
+    return words.duration(part[times]["quantiles"][1]) if times in part else ""
 
 
 REPORTERS: dict[str, Reporter] = {"pathway": _pathway, "conformance": _conformance}

@@ -1,16 +1,16 @@
-"""A pattern study's report. Its ratios and its order follow from rounded counts alone."""
+"""A pattern study's report. Its order follows from rounded counts alone."""
 
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.charts.patterns import forest_plot
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
-from mining.reports.sections import Reporter, Section
+from mining.reports.odds import OddsRange, odds_chart, odds_range
+from mining.reports.sections import RANGES, Reporter, Section
 from mining.services.patterns.results import MAIN_COUNT, StoredResults
 
 MOST_PATTERNS, MOST_DRAWN = 20, 10
@@ -55,36 +55,25 @@ def _compared(rows: NDArray[np.int64], results: StoredResults, disclosure: Discl
         group, rest = map(disclosure.rounded, summary["sides"])
         evidence = unpaired_evidence(counts[0], counts[1], group, rest)
     order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1)))
-    table, drawn = [], []
+    table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MOST_PATTERNS], 1):
-        found = results.pattern(rows[at])
-        exact = [found.figures[name] for name in pair]
-        figures = {name: column[at].item() for name, column in evidence._asdict().items()}
-        pattern, ratio = replace(found, number=number, figures=figures), HIDDEN
-        if not disclosure.is_small(*exact):  # A small count rounds to 0, which would overstate the ratio.
-            ratio = f"{pattern.shown['odds_ratio']} ({pattern.shown['interval']})"
-            drawn.append(pattern)
-        table.append(
-            [
-                f"{number}. {pattern.words}",
-                *map(disclosure.count, exact),
-                ratio,
-                "Yes" if pattern.stands_out else "No",
-            ]
-        )
-    facts = [("Standing out from chance (adjusted p under 0.05)", f"{summary['standing_out']:,}")]
+        pattern = results.pattern(rows[at])
+        name, exact = f"{number}. {pattern.words}", [pattern.figures[column] for column in pair]
+        odds = odds_range(exact, summary["sides"] if results.design == "groups" else None, disclosure)
+        if odds and len(drawn) < MOST_DRAWN:
+            drawn[name] = odds
+        ratio = odds.texts if odds else (HIDDEN, HIDDEN)
+        table.append([name, *map(disclosure.count, exact), *ratio, "Yes" if pattern.stands_out else "No"])
+    facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary['standing_out']:,}")]
     if results.design == "groups":
         facts += zip(
             ("Cases in the group", "In the rest"), map(disclosure.count, summary["sides"]), strict=True
         )
     if placebo := summary["placebo"]:
-        facts.append(("Standing out in the placebo run", f"{placebo['standing_out']:,}"))
-    paragraph = (
-        "These patterns are hypotheses: an association does not show a cause. Odds ratios are worked out "
-        "from the rounded counts, so they differ a little from the study’s own."
-    )
-    charts = [forest_plot(drawn[:MOST_DRAWN])] if drawn else []
-    header = ["Pattern", *pair.values(), "Odds ratio (95% interval)", "Stands out"]
+        facts.append(("Patterns standing out in the placebo run", f"{placebo['standing_out']:,}"))
+    paragraph = f"These patterns are hypotheses: an association does not show a cause. {RANGES}"
+    charts = [odds_chart(drawn)] if drawn else []
+    header = ["Pattern", *pair.values(), "Odds ratio", "95% interval lies within", "Stands out"]
     return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
 
 

@@ -1,3 +1,5 @@
+from django.utils import timezone
+
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
 from mining.reports import anomaly, pathways, patterns
@@ -7,8 +9,8 @@ from mining.services import studies
 from mining.services.kinds import STUDY_KINDS
 
 REPORTERS = anomaly.REPORTERS | pathways.REPORTERS | patterns.REPORTERS
-# Settings that are themselves a number of cases, which the results give where it is not small.
-COUNTS_OF_CASES = ("cases", "flagged_count", "share")
+# Numbers of cases, and thresholds that can be moved after the run. The results give what is in force.
+GIVEN_BY_RESULTS = ("cases", "flagged_count", "share", "theta")
 
 
 def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
@@ -18,7 +20,8 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
     else:
         results = list(REPORTERS[kind.name](run, disclosure))
     versions = [
-        ("Run", f"Number {run.number}, on {run.created_at:%Y-%m-%d}"),
+        ("Run", f"Number {run.number}, on {timezone.localdate(run.created_at)}"),
+        ("Report", f"Made on {timezone.localdate()}"),
         ("Software", f"Careweb {run.software_version}"),
         ("SHA-256 of the data", run.version.content_hash),
     ]
@@ -26,10 +29,10 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
         Section(
             "Design",
             [f"{kind.title}. {kind.question}"],
-            facts=list(studies.settings_of(run, leave_out=COUNTS_OF_CASES)),
+            facts=list(studies.settings_of(run, leave_out=GIVEN_BY_RESULTS)),
         ),
         *cohort_sections(run, disclosure),
-        data_section(run.version, disclosure),
+        data_section(run, disclosure),
         *results,
         Section("Versions", facts=versions),
     ]

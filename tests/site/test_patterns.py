@@ -23,6 +23,7 @@ from mining.services.patterns.results import StoredResults
 from mining.services.patterns.timelines import Supporters
 from tests.engines.patterns.stock_clingo import patterns_from_bundle
 from tests.site.claims import STUDY, add_claims, marked_claims
+from tests.site.printed import holds
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, as_shown, client_of, marked_log, run_jobs
 
 
@@ -305,20 +306,22 @@ def test_groups_come_only_from_shared_attributes(ward):
     assert "not shared" in client_of(ward.researcher).get(ward.url("run", run.pk)).text
 
 
-def test_the_report_rests_on_rounded_counts_alone(ward):
+def test_the_report_gives_true_odds_ratios_or_hides_them(ward):
     run = ward.study("patterns", add_claims(ward, marked_claims(1500)), **STUDY)
     section = next(section for section in sections_of(run, Disclosure()) if section.title == "Patterns")
     figures = {pattern.words: pattern.figures for pattern in StoredResults(run).strongest(1000)}
     hidden = set()
-    for title, case, control, ratio, _ in section.rows:
+    for title, case, control, ratio, interval, _ in section.rows:
         name = title.partition(". ")[2]
         exact = figures[name]
-        assert exact["case_only"] > 10 and int(case) % 10 == 0 and abs(int(case) - exact["case_only"]) <= 5
+        assert exact["case_only"] > 10
+        assert case == ("11–14" if exact["case_only"] < 15 else f"{(exact['case_only'] + 5) // 10 * 10}")
         if 0 < exact["control_only"] <= 10:
-            assert control == ratio == HIDDEN
-            hidden.add(name)
+            assert control == ratio == interval == HIDDEN
+            hidden.add(title)
         elif exact["control_only"]:
-            assert float(ratio.split()[0]) == pytest.approx(int(case) / int(control), rel=0.01)
+            assert holds(ratio, exact["case_only"] / exact["control_only"])
+            assert holds(interval, exact["ci_low"]) and holds(interval, exact["ci_high"])
     assert 0 < len(hidden) < len(section.rows)
     assert not hidden & set(section.charts[0].table["pattern"])
     assert not any("placebo" in column for column in section.charts[0].table)
