@@ -15,6 +15,7 @@ from mining.engines.logs.reading import read_log
 from mining.engines.monitoring.beginnings import likely_closing, while_open
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.replay import lead_times, prepare
+from mining.engines.monitoring.stream import Timeline
 from mining.engines.monitoring.watch import Watch
 from mining.engines.synthetic.planting import KINDS, plant
 
@@ -85,7 +86,7 @@ def _ever_alerts(watch: Watch, log: EventLog) -> list[bool]:
     random, alerting = Random(0), []
     for case in range(log.case_count):
         events = sorted(log.events(case), key=lambda event: (event.start, random.random()))
-        found = watch.assess([(so_far, False) for so_far in _growing(events)], events[0].start)
+        found = watch.assess([Timeline(so_far) for so_far in _growing(events)], events[0].start)
         # Each deadline is missed if it falls before the next event.
         missed = (
             it.next_look and it.next_look <= event.start for it, event in zip(found, events[1:], strict=False)

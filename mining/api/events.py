@@ -12,7 +12,7 @@ from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.monitoring.stream import Report
 from mining.engines.words import quoted
 from mining.services.monitors.intake import MOST_A_BATCH
-from mining.services.monitors.judging import microseconds
+from mining.services.monitors.timelines import microseconds
 
 EARLIEST_YEAR = 1900
 

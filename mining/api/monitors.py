@@ -19,8 +19,11 @@ from mining.services.monitors import alerts, intake, joining, setup
 from mining.views.monitors.lookups import monitor_or_404, stay_or_404
 
 
-class MonitorSettings(s.Serializer):
+class MonitorName(s.Serializer):
     name = s.CharField(max_length=100)
+
+
+class MonitorSettings(MonitorName):
     run = s.IntegerField(allow_null=True, default=None, help_text="A finished anomaly run on the whole log.")
     pathway = s.IntegerField(allow_null=True, default=None, help_text="A saved pathway.")
     pathway_version = s.IntegerField(
@@ -49,7 +52,11 @@ class MonitorOut(s.Serializer):
     parameters = s.DictField()
     replay = ReplayOut(allow_null=True)
     summary = s.DictField(allow_null=True, help_text="What the replay found.")
-    not_watching = s.SerializerMethodField(help_text="Why it takes no events. Empty while it does.")
+    not_watching = s.SerializerMethodField(help_text="Why it judges no events. Empty while it does.")
+    shortfall = s.SerializerMethodField(help_text="How it falls short of its settings while it watches.")
+
+    def get_shortfall(self, monitor: Monitor) -> str:
+        return "" if setup.why_not_watching(monitor) else setup.shortfall_of(monitor)
 
     def get_not_watching(self, monitor: Monitor) -> str:
         return setup.why_not_watching(monitor)
@@ -71,6 +78,7 @@ class AlertOut(s.Serializer):
     title = s.CharField()
     text = s.CharField()
     state = s.ChoiceField(Alert.State.choices)
+    outcome = s.CharField(help_text="How a missed time limit ended, as in “Missed: never recorded”.")
     since = s.DateTimeField(help_text="When its cause came to hold.")
     raised_at = s.DateTimeField()
     changed_at = s.DateTimeField()
@@ -87,6 +95,10 @@ class ReceiptOut(s.Serializer):
     received = s.IntegerField()
     new = s.IntegerField(help_text="The others were repeats.")
     alerts = AlertOut(many=True, help_text="Those that this batch raised.")
+    judged = s.BooleanField(
+        help_text="If false, the events are stored, and are judged as soon as they can be."
+    )
+    not_watching = s.CharField(help_text="Why the monitor judges no events. Empty while it does.")
 
 
 class DueOut(s.Serializer):
@@ -134,8 +146,12 @@ class OneMonitor(Resource):
 
     @operation(Permission.MANAGE_DATA, "Change a monitor's settings", takes=MonitorSettings, gives=MonitorOut)
     def put(self, member: Member, id: int, body: dict[str, Any]) -> Monitor:
-        """This switches it off, and starts a new replay. Its patients and alerts stay."""
+        """New settings start a replay, and a new name does not. It stays on or off."""
         return _configured(member, monitor_or_404(member, id), body)
+
+    @operation(Permission.MANAGE_DATA, "Rename a monitor", takes=MonitorName, gives=MonitorOut)
+    def patch(self, member: Member, id: int, body: dict[str, Any]) -> Monitor:
+        return setup.rename(actor=member, monitor=monitor_or_404(member, id), name=body["name"])
 
     @operation(Permission.MANAGE_DATA, "Delete a monitor")
     def delete(self, member: Member, id: int) -> None:
@@ -160,7 +176,8 @@ class Events(Resource):
     def post(self, member: Member, id: int, body: dict[str, Any]) -> intake.Receipt:
         """A lone event, or a plain list of them, is taken too. Repeats and any order are harmless.
 
-        With 200 the whole batch is stored; with 4XX, none of it. After any other outcome, send it again.
+        With 200 the whole batch is stored, even if the monitor is off. With 409 the cases that the error
+        names are left out, and the rest is stored. With any other 4XX nothing is. Otherwise, send it again.
         """
         return intake.receive(actor=member, monitor=monitor_or_404(member, id), **body)
 

@@ -28,7 +28,7 @@ class Monitor(models.Model):
     pathway_name = models.TextField(blank=True)
     replay = models.OneToOneField(Job, models.SET_NULL, null=True, related_name="replayed_monitor")
     summary = models.JSONField(null=True)  # Of the replay with the present settings.
-    merged = models.JSONField(default=dict)  # The merged spellings of activities in the replayed log.
+    merged = models.JSONField(default=dict)  # From spellings merged in the log to the names that it knows.
     is_on = models.BooleanField(default=False)
     is_demo = models.BooleanField(default=False)  # The demo feeds it with synthetic patients.
     heard_at = models.DateTimeField(null=True)
@@ -62,10 +62,11 @@ class DueStep(NamedTuple):
     by: datetime | None
     limit: str  # The time limit in words. Without one, `by` is only when the step usually comes.
     step: int | None
+    is_conditional: bool = False  # A result still to come may rule it out.
 
 
 class Stay(models.Model):
-    """A case as a monitor has heard of it. All but its reports and `was_told_closed` is derived from them."""
+    """A case as a monitor has heard of it. All but its reports and `told_closed_at` is derived from them."""
 
     class Concern(models.IntegerChoices):
         NONE = 0, "No alert"
@@ -74,10 +75,10 @@ class Stay(models.Model):
 
     monitor = models.ForeignKey(Monitor, cascade_unloaded, related_name="stays", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="stays")
-    reports = models.JSONField(default=list)  # A set, which only grows.
-    was_told_closed = models.BooleanField(default=False)
+    reports = models.JSONField(default=list)  # A set, which only grows, in order of arrival.
+    told_closed_at = models.DateTimeField(null=True)  # When it was named in a close, or closed by hand.
     is_closed = models.BooleanField(default=False)
-    started_at = models.DateTimeField(null=True)  # Empty if the close has overtaken every event.
+    started_at = models.DateTimeField(null=True)  # Empty until one of its events has started.
     latest_at = models.DateTimeField(null=True)
     latest_activity = models.TextField(blank=True)
     # When it next needs judging: at once after new events, and otherwise at its nearest deadline.
@@ -133,8 +134,8 @@ class Alert(models.Model):
 
     class State(models.TextChoices):
         STANDING = "standing"
-        RESOLVED = "resolved"  # It was overdue, and no longer is.
-        WITHDRAWN = "withdrawn"  # Late or corrected events have shown that its cause does not hold.
+        RESOLVED = "resolved"  # It was true, and its cause has ended.
+        WITHDRAWN = "withdrawn"  # Late or corrected events have shown that it was never true.
 
     stay = models.ForeignKey(Stay, models.CASCADE, related_name="alerts", db_index=False)
     key = models.CharField(max_length=32)
@@ -144,6 +145,10 @@ class Alert(models.Model):
     events = models.JSONField()  # Places in the case, while it stands.
     since = models.DateTimeField()  # When its cause came to hold.
     state = models.CharField(max_length=10, choices=State.choices, default=State.STANDING)
+    outcome = models.TextField(blank=True)  # How a missed time limit ended.
+    # The pathway version or the tuning that last found its cause, and how many reports the stay had then.
+    basis = models.CharField(max_length=36, blank=True)
+    report_count = models.PositiveIntegerField(default=0)
     raised_at = models.DateTimeField()
     changed_at = models.DateTimeField(db_index=True)
     acknowledged_by = models.ForeignKey(User, models.PROTECT, null=True)
@@ -154,3 +159,8 @@ class Alert(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+    @property
+    def state_in_words(self) -> str:
+        is_overdue = self.source == self.Source.LIMIT and self.state == self.State.STANDING
+        return self.outcome or ("Overdue" if is_overdue else self.get_state_display())

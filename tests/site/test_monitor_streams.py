@@ -135,7 +135,7 @@ def test_a_case_that_cannot_be_judged_is_shown_as_such_and_holds_up_no_other(war
     monitor, assess = heart_monitor(ward), Watch.assess
 
     def choking(watch, cases, now):
-        if any(len(events) == 1 for events, _ in cases):
+        if any(len(case.events) == 1 for case in cases):
             raise Refusal("Too tangled.")
         return assess(watch, cases, now)
 
@@ -146,18 +146,23 @@ def test_a_case_that_cannot_be_judged_is_shown_as_such_and_holds_up_no_other(war
     assert (bad.trouble, bad.concern) == ("Too tangled.", Stay.Concern.NEW)
 
 
-def test_limits_refuse_the_whole_batch(ward, monkeypatch):
+def test_a_case_beyond_a_limit_is_named_and_the_others_are_stored_and_judged(ward, monkeypatch):
     monitor = heart_monitor(ward)
-    monkeypatch.setattr(intake, "MOST_OPEN_CASES", 1)
+    monkeypatch.setattr(intake, "MOST_OPEN_CASES", 2)
     monkeypatch.setattr(intake, "MOST_REPORTS_A_CASE", 4)
-    send(ward, monitor, "first", SEVERE, now=80)
-    with pytest.raises(Refusal, match="at most 1 open cases"):
-        send(ward, monitor, "second", SEVERE, now=80)
-    with pytest.raises(Refusal, match="first would have more than 4 events"):
-        send(ward, monitor, "first", [("Sedation", 90), ("IV diuretic", 91)], now=95)
-    assert [len(stay.reports) for stay in Stay.objects.all()] == [3]
-    assert not monitor.dataset.cases.filter(identifier="second").exists()
+    send(ward, monitor, "full", [*SEVERE, ("IV diuretic", 90)], now=95)
+    events = [("full", report("Sedation", 100)), *((case, report(*it)) for case in "AB" for it in SEVERE)]
+    with pytest.raises(
+        Refusal, match=r"2 cases were not stored: full, B.*4 events.*2 open.*rest .* was stored"
+    ):
+        intake.receive(actor=ward.admin, monitor=monitor, events=events, now=at(130))
+    assert {it.case.identifier: len(it.reports) for it in Stay.objects.all()} == {"full": 4, "A": 3}
+    assert states(monitor) == [("IV diuretic overdue", "standing")]
+    assert not monitor.dataset.cases.filter(identifier="B").exists()
     assert send(ward, monitor, "closed at once", MILD, now=200).new == 4
+    with pytest.raises(Refusal, match="not stored: full"):
+        send(ward, monitor, "full", [("Sedation", 100)], now=200, close=True)
+    assert send(ward, monitor, "B", SEVERE, now=200).new == 3
 
 
 def test_closed_cases_join_the_log_together_after_a_day_and_late_events_follow(ward):

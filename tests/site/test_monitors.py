@@ -31,8 +31,7 @@ def test_the_form_works_with_its_defaults_and_a_replay_comes_before_switching_on
     assert admin.post(ward.url("monitor:switch", monitor.pk), {"on": ""}).status_code == 409
     run_jobs()
     assert "past cases would have had an alert" in admin.get(ward.url("monitor:setup", monitor.pk)).text
-    with pytest.raises(Refusal, match="switched off"):
-        send(ward, monitor, "P", SEVERE, now=80)
+    assert "switched off" in send(ward, monitor, "Q", SEVERE, now=80).not_watching
     admin.post(ward.url("monitor:switch", monitor.pk), {"on": ""})
     assert send(ward, monitor, "P", SEVERE, now=80).new == 3
 
@@ -79,7 +78,8 @@ def test_alerts_are_reviewed_from_home_with_the_usual_verdicts(ward):
     send(ward, monitor, "P", SEVERE, now=130)
     send(ward, monitor, "only reported late", SEVERE, now=130)
     send(ward, monitor, "only reported late", [("IV diuretic", 100)], now=131)
-    step = physician.get(ward.url("home")).context["next_steps"][0]
+    warning, step = physician.get(ward.url("home")).context["next_steps"][:2]
+    assert warning.title.endswith("is behind")  # No clock has run since these stays' deadlines.
     assert step.title == "Alerts on 1 patient to review"
     screen = physician.get(step.address, follow=True)
     address = ward.url("monitor:review", monitor.pk, ward.hospital.pseudonym("P"))
@@ -101,8 +101,7 @@ def test_it_outlasts_a_later_run_and_stops_clearly_when_its_own_is_deleted(ward)
     send(ward, monitor, "P", SEVERE, now=80)
     setup.switch(actor=ward.admin, monitor=monitor, on=False)
     studies.delete_study(actor=ward.researcher, study=study)
-    with pytest.raises(Refusal, match=r"has stopped. Its detector.*was deleted"):
-        send(ward, monitor, "P", [("Sedation", 90)], now=90)
+    assert "has stopped. Its detector" in send(ward, monitor, "P", [("Sedation", 90)], now=90).not_watching
     clock.tick(at(130))
     assert "has stopped" in client_of(ward.physician).get(ward.url("home")).text
     assert "has stopped" in client_of(ward.physician).get(ward.url("monitor:board", monitor.pk)).text
@@ -127,17 +126,6 @@ def test_it_stops_when_its_results_are_erased_or_its_pathway_is_deleted(ward, lo
         setup.switch(actor=ward.admin, monitor=monitor, on=True)
 
 
-def test_an_erasure_takes_what_it_had_learnt_and_a_new_replay_restores_it(ward):
-    monitor = heart_monitor(ward)
-    setup.forget_learning(monitor.dataset)
-    assert not Tuning.objects.exists()
-    with pytest.raises(Refusal, match="was erased"):
-        send(ward, monitor, "P", SEVERE, now=80)
-    configured(ward, monitor.dataset, pathway=monitor.pathway, monitor=monitor)
-    setup.switch(actor=ward.admin, monitor=monitor, on=True)
-    assert send(ward, monitor, "P", SEVERE, now=80).new == 3
-
-
 def test_deleting_it_loses_no_event_and_deleting_the_log_leaves_nothing(ward):
     monitor = heart_monitor(ward)
     send(ward, monitor, "P", SEVERE, now=130)
@@ -154,7 +142,7 @@ def test_deleting_it_loses_no_event_and_deleting_the_log_leaves_nothing(ward):
     assert not any(model.objects.exists() for model in (Monitor, Tuning, Stay, Alert))
 
 
-def test_a_rater_in_a_blind_round_sees_no_alert_on_a_case_of_that_round(ward):
+def test_a_rater_in_a_blind_round_sees_every_patient_in_care_but_no_past_stay_of_the_round(ward):
     monitor, rater = heart_monitor(ward, detector=True), ward.physician
     round = rounds.create_round(
         actor=ward.admin, run=monitor.run, name="R", flagged=1, unflagged=0, raters=[rater]
@@ -180,13 +168,14 @@ def test_a_rater_in_a_blind_round_sees_no_alert_on_a_case_of_that_round(ward):
         ]
 
     rounds.start(actor=rater, rater=round.raters.get())
-    assert not any(seen())
-    assert "1 patient in care is hidden" in client.get(ward.url("monitor:board", monitor.pk)).text
-    assert api.send("post", "acknowledge_alert", raised[0].pk).status_code == 409
-    assert alerts.counts(rater, monitor) == {"hidden": 1, "in_care": 1, "new": 1, "acknowledged": 0}
-    assert alerts.counts(ward.admin, monitor)["new"] == 2
-    rounds.finish(actor=rater, rater=round.raters.get())
     assert all(seen())
+    api("post", "acknowledge_alert", raised[0].pk)
+    for case in (rated.identifier, "Not in the round"):
+        send(ward, monitor, case, [], now=210, close=True)
+    assert {row["case"] for row in api("get", "monitor_alerts", monitor.pk)["results"]} == {
+        "Not in the round"
+    }
+    assert api.send("get", "monitor_patient", monitor.pk, rated.pseudonym).status_code == 409
 
 
 def test_the_demos_ward_looks_sensible_at_once_and_weeks_later(ward):

@@ -5,7 +5,6 @@ from hashlib import blake2b
 from typing import Literal
 
 Source = Literal["detector", "departure", "limit", "silence"]
-BY_THE_CLOCK = ("limit", "silence")
 
 
 @dataclass(frozen=True)
@@ -17,6 +16,7 @@ class Cause:
     since: int  # When it came to hold.
     events: tuple[int, ...]  # Places in the case.
     of_order: bool = False  # The detector's doubt about an event's place, which a pathway may state better.
+    outcome: str = ""  # How a missed time limit ended.
 
     @property
     def key(self) -> str:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 from mining.engines import words
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.limits import Timer, awaits_a_test, finish
 from mining.engines.monitoring.tracking import Departure, Tracker
 from mining.engines.pathways.machine import DONE
-from mining.engines.pathways.model import TimeLimit
 
 
 class Due(NamedTuple):
     activity: str
     by: int | None  # None where the pathway says nothing of its timing.
     limit: str  # The time limit in words. Without one, `by` is only when the step usually comes.
-    step: int | None  # None for a step under a time limit that is not next yet.
+    step: int | None  # None for a step under a time limit that is not next.
+    is_conditional: bool = False  # A result still to come may rule it out.
 
 
 class Standing(NamedTuple):
@@ -32,7 +33,6 @@ class Execution:
         self._cause = cache(self._worded)
         self._foreign: dict[Departure, int] = {}
         self._latest: dict[str, Event] = {}
-        self._calls: dict[TimeLimit, int] = {}  # The earliest event still waiting for each limit's step.
 
     def add(self, instant: Sequence[Event]) -> None:
         self.position = self.tracker.after(self.position, instant)
@@ -42,35 +42,22 @@ class Execution:
                 self._foreign.setdefault(Departure("extra", activity), place)
         self.events += instant
         self._latest |= {event.activity: event for event in instant}
-        for limit in self.pathway.limits:
-            answered = limit.activity in places
-            if answered:
-                self._calls.pop(limit, None)
-            if limit.after in places and (not answered or limit.after == limit.activity):
-                self._calls.setdefault(limit, places[limit.after])
 
     def departures(self) -> list[Cause]:
         found = {**self._foreign, **self.position.readings[0].departures}
         return [self._cause(*each) for each in sorted(found.items(), key=lambda each: each[1])]
 
-    def limits(self) -> list[Cause]:
-        """The time limits that are running, each as the cause that it will be at its deadline."""
-        causes = []
-        for limit, place, deadline in self._running():
-            text = f"{limit.activity} is due {limit.terms}, and has not been recorded"
-            anchor = self.events[place].start
-            causes.append(Cause("limit", f"{limit.activity} overdue", text, anchor, deadline, (place,)))
-        return causes
-
-    def standing(self) -> Standing:
+    def standing(self, timers: Sequence[Timer]) -> Standing:
+        """`timers` are those that are running, the earliest deadline first."""
         tokens = self.position.readings[0].state
         at = [node for node, phase, _ in tokens if phase == DONE and self.pathway.nodes[node].activity]
         at.sort(key=lambda step: -self._latest.get(self.pathway.name(step), self.events[0]).start)
         at = at or [step for step in self.pathway.steps if self._is_latest(step)][:1]
         steps = {self.pathway.name(step): step for step in self._open_steps()}
         due = {name: Due(name, self._usual_time(step), "", step) for name, step in steps.items()}
-        for limit, _, deadline in sorted(self._running(), key=lambda running: -running[2]):
-            due[limit.activity] = Due(limit.activity, deadline, limit.terms, steps.get(limit.activity))
+        for timer in reversed(timers):
+            name, awaits = timer.limit.activity, awaits_a_test(timer, self.tracker.branches, self.events)
+            due[name] = Due(name, timer.deadline, timer.limit.terms, steps.get(name), awaits)
         latest = [event for name in map(self.pathway.name, at) if (event := self._latest.get(name))]
         return Standing(
             at,
@@ -80,15 +67,6 @@ class Execution:
 
     def _open_steps(self) -> list[int]:
         return sorted({step for state in self.position.likeliest for step in self.tracker.open_steps(state)})
-
-    def _running(self) -> list[tuple[TimeLimit, int, int]]:
-        """With the calling event and the deadline. A limit lapses once results have ruled its step out."""
-        steps = self._open_steps() if self._calls else []
-        return [
-            (limit, place, _finish(self.events[place]) + limit.within)
-            for limit, place in self._calls.items()
-            if any(limit.activity in self.tracker.still_possible(step) for step in steps)
-        ]
 
     def _is_latest(self, step: int) -> bool:
         return self.pathway.name(step) == self.events[-1].activity
@@ -101,7 +79,7 @@ class Execution:
         ends = [
             it.start + self.pathway.nodes[node].duration if it.end is None else it.end for node, it in done
         ]
-        return max(ends, default=_finish(self.events[-1])) + wait
+        return max(ends, default=finish(self.events[-1])) + wait
 
     def _worded(self, departure: Departure, place: int) -> Cause:
         kind, activity, broken = departure
@@ -124,7 +102,3 @@ class Execution:
         else:
             title, text = f"Extra {activity}", f"{activity} came {when}, where the pathway does not have it"
         return Cause("departure", title, text, event.start, event.start, tuple(places))
-
-
-def _finish(event: Event) -> int:
-    return event.start if event.end is None else event.end

@@ -1,4 +1,4 @@
-from mining.engines.parameters import Parameters, parameter
+from mining.engines.parameters import Parameters, parameter, share
 
 
 class MonitorParameters(Parameters):
@@ -8,10 +8,10 @@ class MonitorParameters(Parameters):
         "The patient leaves the board at the first of these. The record system can also close a case itself.",
         max_length=1000,
     )
-    share: float = parameter(
+    share: float = share(
         0.05,
         "Share of ordinary cases that may alert",
-        "0.05 is one in twenty. More catches more, and interrupts more. Missed time limits always alert.",
+        "More catches more, and interrupts more. Missed time limits always alert.",
         ge=0.001,
         le=0.5,
     )

@@ -1,6 +1,7 @@
 """A case's events from the set of reports about it, so that order and repeats leave no trace."""
 
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -23,6 +24,15 @@ class Report(NamedTuple):
         return Event(self.activity, self.start, self.end, self.result, self.resource)
 
 
+class Timeline(NamedTuple):
+    """A case at one time. Its events are in a log's order."""
+
+    events: Sequence[Event]  # Those that have started, up to the instant of the first closing activity.
+    closed_at: int | None = None
+    after_closing: Sequence[Event] = ()
+    upcoming: Sequence[Event] = ()  # Their start lies ahead, so they have not happened.
+
+
 def events_from(reports: Iterable[Report]) -> list[Event]:
     """In a log's order. A report without an id adds nothing if another says as much of its event."""
     ranked = sorted(set(reports), key=_precedence)
@@ -33,10 +43,22 @@ def events_from(reports: Iterable[Report]) -> list[Event]:
     return EventLog.of({"": [*named, *nameless]}).events(0)
 
 
-def until_closed(events: list[Event], closing: Collection[str]) -> tuple[list[Event], bool]:
-    """The events up to the instant of the first closing activity, and whether there is one."""
-    closed = next((event.start for event in events if event.activity in closing), None)
-    return [event for event in events if closed is None or event.start <= closed], closed is not None
+def timeline_at(
+    events: Sequence[Event], closing: Collection[str], told_closed_at: int | None, now: int
+) -> Timeline:
+    """The case closes at its first closing activity, or when it was said to be closed if that is earlier."""
+    happened = [event for event in events if event.start <= now]
+    ended = next((event.start for event in happened if event.activity in closing), None)
+    count = sum(ended is None or event.start <= ended for event in happened)
+    closed_at = min((time for time in (ended, told_closed_at) if time is not None), default=None)
+    return Timeline(happened[:count], closed_at, happened[count:], events[len(happened) :])
+
+
+def is_revised(old: Sequence[Event], new: Sequence[Event], until: int) -> bool:
+    """Whether an old event was changed, or another has come in before `until`. Completing one is neither."""
+    earlier = [Counter(it[:2] for it in events if it.start < until) for events in (old, new)]
+    kept = set(new).union(*map(_vaguer, new))
+    return earlier[0] != earlier[1] or not kept.issuperset(old)
 
 
 def _precedence(report: Report) -> tuple[object, ...]:

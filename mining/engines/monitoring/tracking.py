@@ -6,13 +6,14 @@ kept, since the next event can show that a dearer one was right.
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.branches import Branches
 from mining.engines.pathways.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
-from mining.engines.pathways.model import START, Guard, Pathway
+from mining.engines.pathways.model import Guard, Pathway
 
 # At equal cost the patient is taken to have moved on, so an extra event costs a little more than a skip.
 SKIP, WRONG_BRANCH, EXTRA = 100, 100, 101
@@ -62,7 +63,7 @@ class Tracker:
         self._advanced = lru_cache(REMEMBERED)(self._advance)
         self._ways = lru_cache(REMEMBERED)(self._ways_to_take)
         self.open_steps = lru_cache(REMEMBERED)(self._open_steps)
-        self.still_possible = cache(self._still_possible)
+        self.branches = Branches(self.machine)
 
     def after(self, position: Position, instant: Sequence[Event]) -> Position:
         return self._advanced(position, tuple(map(self._label, instant)))
@@ -135,13 +136,6 @@ class Tracker:
         """Those that may start now, given the results so far."""
         steps = sorted(step for alike in self.machine.candidates(state).values() for step in alike)
         return [step for step in steps if any(not it.broken for it in self.machine.openings(state, step))]
-
-    def _still_possible(self, step: int) -> set[str]:
-        """The activities of this step and of all that can follow it."""
-        found = [step]
-        for node in found:
-            found += self.pathway.neighbours(node, ahead=True) - {START, *found}
-        return {self.pathway.nodes[node].activity for node in found}
 
 
 def _noted(departures: Departures, new: Iterable[Departure], place: int) -> Departures:

@@ -1,7 +1,6 @@
 """Everything that a monitor says of a case, as a function of its events and the time."""
 
-from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import NamedTuple
@@ -9,7 +8,9 @@ from typing import NamedTuple
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.execution import Execution, Standing
+from mining.engines.monitoring.limits import Timer, timers
 from mining.engines.monitoring.silence import Listener, Wait
+from mining.engines.monitoring.stream import Timeline
 from mining.engines.monitoring.surprises import Detector
 from mining.engines.monitoring.tracking import Tracker
 
@@ -31,11 +32,13 @@ class Bars:
 
 
 class Assessment(NamedTuple):
-    causes: list[Cause]
+    causes: list[Cause]  # Those that hold.
     height: float  # How far the detector's evidence is above its bar. A missed time limit tops all.
     next_look: int | None  # When the clock alone will next change something.
     standing: Standing | None
     tolerated: list[Cause]  # Departures that are too common for an alert.
+    ended: list[Cause]  # Time limits that were missed, and no longer run.
+    past: set[str]  # The keys of the silences and departures that have held at any time.
 
 
 class Course:
@@ -58,10 +61,6 @@ class Course:
             place += len(instant)
             yield start, events[place].start if place < len(events) else None
 
-    def after(self, events: Sequence[Event]) -> "Course":
-        deque(self.through(events), maxlen=0)
-        return self
-
     def departures(self) -> list[Cause]:
         return self.execution.departures() if self.execution else []
 
@@ -75,11 +74,10 @@ class Course:
     def _rare_departures(self) -> list[Cause]:
         return list(filter(self.bars.is_rare, self.departures()))[:MOST_DEPARTURES]
 
-    def deadlines(self) -> list[Cause]:
-        """What will hold, each from its own time, unless an event comes first."""
+    def silence(self) -> Cause | None:
+        """What will hold from its own time, unless an event comes first."""
         quiet, bar = self.listener.quiet, self.bars.silence
-        limits = self.execution.limits() if self.execution else []
-        return [*limits, quiet.cause(bar)] if quiet and bar is not None else limits
+        return quiet.cause(bar) if quiet and bar is not None else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,48 +87,73 @@ class Watch:
     waits: Mapping[str, Wait]
     bars: Bars = Bars()
 
-    def assess(self, cases: Sequence[tuple[Sequence[Event], bool]], now: int) -> list[Assessment]:
-        """For each case, its events in a log's order and whether it is closed. None may be empty."""
-        log = EventLog.of({str(number): events for number, (events, _) in enumerate(cases)})
-        assessments = []
-        for (events, closed), (found, height) in zip(cases, self._surprises(log), strict=True):
-            course = Course(self).after(events)
-            deadlines = [] if closed else course.deadlines()
-            causes = [*(it for it in deadlines if it.since < now), *course.causes(found)]
-            assessments.append(
-                Assessment(
-                    list({cause.key: cause for cause in reversed(causes)}.values())[::-1],
-                    HIGHEST + 1 if any(cause.source == "limit" for cause in causes) else height,
-                    min((it.since + 1 for it in deadlines if it.since >= now), default=None),
-                    course.execution.standing() if course.execution else None,
-                    [it for it in course.departures() if not self.bars.is_rare(it)],
-                )
-            )
-        return assessments
-
-    def was_overdue(self, events: Sequence[Event], key: str, deadline: int, closed: bool) -> bool:
-        """Whether this deadline really passed, now that more is known of what came before it."""
-        before = [event for event in events if event.start <= deadline]
-        course = Course(self).after(before)
-        ended_in_time = closed and len(before) == len(events)
-        return not ended_in_time and any(it.key == key and it.since <= deadline for it in course.deadlines())
+    def assess(self, cases: Sequence[Timeline], now: int) -> list[Assessment]:
+        begun = {str(number): case.events for number, case in enumerate(cases) if case.events}
+        surprises = dict(zip(begun, self._surprises(EventLog.of(begun)), strict=True)) if begun else {}
+        return [
+            self._assess(case, *surprises.get(str(number), ([], 0.0)), now)
+            for number, case in enumerate(cases)
+        ]
 
     def history(self, log: EventLog) -> list[list[tuple[int, Cause]]]:
         """Each alert that a clean stream of these cases would raise, with its time. The last event closes."""
         histories = []
         for case, (found, _) in enumerate(self._surprises(log)):
             raised: dict[str, tuple[int, Cause]] = {}
-            course = Course(self)
-            for now, following in course.through(log.events(case)):
-                overdue = [it for it in course.deadlines() if following is not None and it.since < following]
-                so_far = [it for it in found if following is None or it.since < following]
-                for cause in [*course.causes(so_far), *overdue]:
+            course, events = Course(self), log.events(case)
+            for now, following in course.through(events):
+                causes = course.causes([it for it in found if following is None or it.since < following])
+                if following is not None and (silence := course.silence()) and silence.since < following:
+                    causes.append(silence)
+                for cause in causes:
                     raised.setdefault(cause.key, (max(now, cause.since), cause))
+            end = events[-1].start
+            for cause in (it.cause(is_closed=True) for it in self._timers(events, end) if it.is_missed(end)):
+                raised.setdefault(cause.key, (cause.since, cause))
             histories.append(sorted(raised.values(), key=lambda alert: alert[0]))
         return histories
+
+    def _assess(self, case: Timeline, surprises: Sequence[Cause], height: float, now: int) -> Assessment:
+        is_closed = case.closed_at is not None
+        until = now if case.closed_at is None else min(now, case.closed_at)
+        course, past = Course(self), set[str]()
+        for _, following in course.through(case.events):
+            past.update(cause.key for cause in course.departures())
+            if (silence := course.silence()) and silence.since < min(following or until, until):
+                past.add(silence.key)
+        silences = [silence] if not is_closed and (silence := course.silence()) else []
+        # A step after the closing activity is not judged, but it does say how late a missed one came.
+        started = self._timers([*case.events, *case.after_closing], now)
+        running = [it for it in started if it.is_running]
+        overdue = [it.cause(is_closed) for it in running if it.is_missed(until)]
+        ended = [it.cause(is_closed) for it in started if not it.is_running and it.is_missed(until)]
+        changes = [event.start for event in case.upcoming]
+        changes += [it.end for it in case.events if started and it.result and it.end is not None]
+        if not is_closed:
+            changes += [it.deadline + 1 for it in running] + [it.since + 1 for it in silences]
+        return Assessment(
+            _distinct([*overdue, *(it for it in silences if it.since < now), *course.causes(surprises)]),
+            HIGHEST + 1 if overdue else height,
+            min((time for time in changes if time > now), default=None),
+            course.execution.standing(running) if course.execution and case.events else None,
+            [it for it in course.departures() if not self.bars.is_rare(it)],
+            _distinct(ended),
+            past,
+        )
+
+    def _timers(self, events: Sequence[Event], now: int) -> list[Timer]:
+        return timers(self.tracker.branches, events, now) if self.tracker else []
 
     def _surprises(self, log: EventLog) -> list[tuple[list[Cause], float]]:
         if not self.detector or not log.case_count:
             return [([], 0.0)] * log.case_count
         found, heights = self.detector.causes(log, self.bars.detector)
         return list(zip(found, heights.round(3).clip(-HIGHEST, HIGHEST).tolist(), strict=True))
+
+
+def _distinct(causes: Iterable[Cause]) -> list[Cause]:
+    """The first with each key."""
+    first: dict[str, Cause] = {}
+    for cause in causes:
+        first.setdefault(cause.key, cause)
+    return list(first.values())

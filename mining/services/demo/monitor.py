@@ -16,7 +16,7 @@ from mining.engines.synthetic.planting import plant
 from mining.models.monitors import Monitor
 from mining.services import studies
 from mining.services.monitors import intake, setup
-from mining.services.monitors.judging import microseconds
+from mining.services.monitors.timelines import microseconds
 
 PATIENTS, PLANTED_SHARE, SEED = 211, 0.15, 7  # They come round again, under new identifiers.
 ARRIVAL_EVERY, LONGEST_STAY = 30 * MINUTE, 2 * DAY

@@ -41,19 +41,17 @@ def alerts_of(member: Member, monitor: Monitor) -> QuerySet[Alert]:
     return raised.select_related("stay__case", "acknowledged_by").defer("stay__reports")
 
 
-def counts(member: Member, monitor: Monitor) -> dict[str, int]:
-    """Of the patients in care. Those `hidden` from a rater are in no other count."""
-    is_rated = Q(case__in=_being_rated(member, monitor))
-    return monitor.stays.filter(is_closed=False).aggregate(
-        hidden=Count("pk", filter=is_rated),
-        in_care=Count("pk", filter=~is_rated),
-        new=Count("pk", filter=~is_rated & Q(concern=Stay.Concern.NEW)),
-        acknowledged=Count("pk", filter=~is_rated & Q(concern=Stay.Concern.ACKNOWLEDGED)),
+def counts(monitor: Monitor) -> dict[str, int]:
+    """Of the patients in care."""
+    return monitor.stays.filter(is_closed=False, started_at__isnull=False).aggregate(
+        in_care=Count("pk"),
+        new=Count("pk", filter=Q(concern=Stay.Concern.NEW)),
+        acknowledged=Count("pk", filter=Q(concern=Stay.Concern.ACKNOWLEDGED)),
     )
 
 
 def check_may_see(member: Member, stay: Stay) -> None:
-    if not _visible_stays(member, stay.monitor).filter(pk=stay.pk).exists():
+    if stay.is_closed and not _visible_stays(member, stay.monitor).filter(pk=stay.pk).exists():
         blinding.check(member, stay.monitor.dataset)
 
 
@@ -113,16 +111,12 @@ def record_once_in_a_while(member: Member, path: str) -> None:
 
 
 def _visible_stays(member: Member, monitor: Monitor) -> QuerySet[Stay]:
-    """A rater in a blind round sees only patients in care, and of those only the ones not in the round."""
+    """Nobody in care is hidden. A past stay in the member's blind round is, since its alerts are answers."""
     stays = monitor.stays.exclude(started_at=None)
-    if blinding.blinding_round(member, monitor.dataset):
-        return stays.filter(is_closed=False).exclude(case__in=_being_rated(member, monitor))
+    if round := blinding.blinding_round(member, monitor.dataset):
+        under_way = blinding.awaited_raters().filter(user=member.user_id, started=True)
+        rated = SampledCase.objects.filter(
+            round__dataset=round.dataset_id, round__in=under_way.values("round")
+        )
+        return stays.exclude(is_closed=True, case__in=rated.values("case"))
     return stays
-
-
-def _being_rated(member: Member, monitor: Monitor) -> list[int]:
-    under_way = blinding.awaited_raters().filter(user=member.user_id, started=True)
-    sample = SampledCase.objects.filter(
-        round__dataset=monitor.dataset_id, round__in=under_way.values("round")
-    )
-    return list(sample.values_list("case", flat=True))

@@ -17,6 +17,7 @@ logger = logging.getLogger(__name__)
 def tick(now: datetime | None = None) -> None:
     for monitor in Monitor.objects.order_by("pk"):
         try:
+            setup.follow_spellings(monitor, now)
             if setup.loss_of(monitor):
                 _stop(monitor)
             elif monitor.is_on:

@@ -1,4 +1,4 @@
-"""Taking in events. They are committed before the sender hears back, even if they cannot be judged."""
+"""Taking in events. They are committed before the sender hears back, whatever state the monitor is in."""
 
 import logging
 from collections import defaultdict
@@ -8,19 +8,20 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
-from mining.engines.monitoring.stream import Report, events_from, until_closed
+from mining.engines.monitoring.stream import Report
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
-from mining.services.logs.storage import moment
 from mining.services.monitors import judging, setup
+from mining.services.monitors.timelines import SUMMARISED, summarise
 
 # docs/monitors.md states the same figures.
 MOST_A_BATCH = 5_000
@@ -30,13 +31,15 @@ MOST_AHEAD = timedelta(days=1)
 
 logger = logging.getLogger(__name__)
 
-_CHANGED = ["reports", "was_told_closed", "is_closed", "started_at", "latest_at", "latest_activity"]
+MAX_NAMED = 20  # Cases named in one refusal.
 
 
 class Receipt(NamedTuple):
     received: int
     new: int  # The others were repeats.
     alerts: list[Alert]  # Those that the batch raised.
+    judged: bool  # If not, the clock judges these events when it can.
+    not_watching: str
 
 
 def receive(
@@ -47,7 +50,10 @@ def receive(
     close: Collection[str] = (),
     now: datetime | None = None,
 ) -> Receipt:
-    """Each event comes with its case's identifier. Nothing of a batch that is refused is stored."""
+    """Each event comes with its case's identifier.
+
+    Nothing of an invalid batch is stored. A case beyond a limit is refused once the others are committed.
+    """
     actor.require(Permission.MANAGE_DATA)
     _check(events, close, now or timezone.now())
     by_case, raised = defaultdict(list), []
@@ -55,16 +61,20 @@ def receive(
         by_case[identifier].append(report)
     with transaction.atomic():
         setup.lock(monitor)
-        if reason := setup.why_not_watching(monitor):
-            raise Refusal(f"{reason} Nothing was stored: send these events again then.")
-        new, changed = _store(actor, monitor, by_case, set(close), now or timezone.now())
+        not_watching = setup.why_not_watching(monitor)
+        stored_at = now or timezone.now()
+        new, changed, refused = _store(actor, monitor, by_case, set(close), stored_at)
+        changed = [] if not_watching else changed
         # The first are judged at once, so a lone event needs no second lock or commit.
         with _failure_left_to_the_clock(monitor), transaction.atomic():
             raised += judging.judge(monitor, changed[: judging.AT_ONCE], now or timezone.now())
     with _failure_left_to_the_clock(monitor):
         for begin in range(judging.AT_ONCE, len(changed), judging.AT_ONCE):
             raised += judging.look(monitor, [it.pk for it in changed[begin : begin + judging.AT_ONCE]], now)
-    return Receipt(len(events), new, raised)
+    if refused:
+        raise Refusal(_in_words(refused))
+    is_judged = not not_watching and not _any_unjudged(actor, monitor, {*by_case, *close}, stored_at)
+    return Receipt(len(events), new, raised, is_judged, not_watching)
 
 
 @transaction.atomic
@@ -73,10 +83,11 @@ def close_by_hand(*, actor: Member, monitor: Monitor, stays: QuerySet[Stay]) -> 
     actor.require(Permission.MANAGE_DATA)
     setup.lock(monitor)
     now, still_open = timezone.now(), stays.filter(is_closed=False)
-    patients = list(still_open.values_list("case__pseudonym", flat=True))
-    judging.resolve_overdue(still_open, now)
-    still_open.update(was_told_closed=True, is_closed=True, unlogged_since=now, look_at=now)
-    trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=patients)
+    patients = dict(still_open.values_list("pk", "case__pseudonym"))
+    still_open.update(told_closed_at=now, is_closed=True, unlogged_since=now, look_at=now)
+    trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=list(patients.values()))
+    with _failure_left_to_the_clock(monitor):
+        judging.look(monitor, list(patients)[: judging.AT_ONCE], now)
 
 
 @contextmanager
@@ -102,61 +113,70 @@ def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: da
 
 def _store(
     actor: Member, monitor: Monitor, by_case: Mapping[str, list[Report]], close: set[str], now: datetime
-) -> tuple[int, list[Stay]]:
-    """Gives the number of new reports, and the stays that have changed."""
+) -> tuple[int, list[Stay], dict[str, str]]:
+    """Gives the number of new reports, the stays that have changed, and why each refused case was."""
     pseudonyms = {name: actor.hospital.pseudonym(name) for name in sorted({*by_case, *close})}
-    stays = _stays(monitor, pseudonyms)
-    closing, merged = set(monitor.parameters["closing"]), monitor.merged
-    new, opened, changed, first_heard = 0, 0, [], []
+    known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
+    stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
+    changed, added, refused, opened, freed = {}, {}, {}, [], 0
     for identifier, pseudonym in pseudonyms.items():
-        stay = stays[pseudonym]
-        reports = dict.fromkeys(Report(*values) for values in stay.reports)
-        reports.update(dict.fromkeys(by_case.get(identifier, ())))
-        if len(reports) == len(stay.reports) and (stay.was_told_closed or identifier not in close):
-            continue
+        stay = stays.get(pseudonym) or Stay(monitor=monitor)
+        reports = dict.fromkeys([*(Report(*values) for values in stay.reports), *by_case.get(identifier, ())])
         if len(reports) > MOST_REPORTS_A_CASE:
-            raise Refusal(
-                f"Case {identifier} would have more than {MOST_REPORTS_A_CASE:,} events and revisions."
-            )
-        new += len(reports) - len(stay.reports)
+            refused[identifier] = f"A case can have at most {MOST_REPORTS_A_CASE:,} events and revisions."
+            reports = dict.fromkeys(Report(*values) for values in stay.reports)
+        added[identifier] = len(reports) - len(stay.reports)
+        if not added[identifier] and (stay.told_closed_at or identifier not in close):
+            continue
         was_open = bool(stay.pk) and not stay.is_closed
-        stay.was_told_closed |= identifier in close
-        _summarise(stay, list(reports), closing, merged, now)
-        opened += (not stay.is_closed) - was_open
-        changed.append(stay)
-        first_heard += [] if stay.pk else [pseudonym]
-    if opened > 0 and monitor.stays.filter(is_closed=False).count() + opened > MOST_OPEN_CASES:
-        raise Refusal(
-            f"A monitor can follow at most {MOST_OPEN_CASES:,} open cases. Close those that have left."
-        )
-    judging.save_stays(changed, [*_CHANGED, "look_at", "unlogged_since"])
+        stay.reports, stay.look_at = list(reports), now if reports else None
+        stay.told_closed_at = stay.told_closed_at or (now if identifier in close else None)
+        summarise(monitor, stay, now, may_reopen=True)
+        if stay.is_closed and reports:
+            stay.unlogged_since = stay.unlogged_since or now
+        opened += [identifier] * (not stay.pk and not stay.is_closed)
+        freed += was_open and stay.is_closed
+        changed[identifier] = stay
+    if opened:
+        room = MOST_OPEN_CASES - monitor.stays.filter(is_closed=False).count() + freed
+        for identifier in opened[max(room, 0) :]:
+            del changed[identifier], added[identifier]
+            refused[identifier] = (
+                f"A monitor can follow at most {MOST_OPEN_CASES:,} open cases. Close those that have left."
+            )
+    first_heard = {pseudonyms[name]: name for name, stay in changed.items() if not stay.pk}
+    for case in _cases(monitor, first_heard):
+        changed[first_heard[case.pseudonym]].case = case
+    judging.save_stays(list(changed.values()), ["reports", "told_closed_at", "look_at", *SUMMARISED])
     if not monitor.heard_at or abs(now - monitor.heard_at) >= timedelta(seconds=1):
         Monitor.objects.filter(pk=monitor.pk).update(heard_at=now)
     if first_heard:
-        trail.changed(actor, f"Sent new cases to the monitor “{monitor}”", patients=first_heard)
-    return new, [stay for stay in changed if stay.reports]
+        trail.changed(actor, f"Sent new cases to the monitor “{monitor}”", patients=list(first_heard))
+    return sum(added.values()), [stay for stay in changed.values() if stay.reports], refused
 
 
-def _summarise(
-    stay: Stay, reports: list[Report], closing: set[str], merged: Mapping[str, str], now: datetime
-) -> None:
-    events = events_from(judging.renamed(reports, merged))
-    stay.reports, stay.is_closed = reports, stay.was_told_closed or until_closed(events, closing)[1]
-    if events:
-        stay.started_at, stay.latest_at = moment(events[0].start), moment(events[-1].start)
-        stay.latest_activity, stay.look_at = events[-1].activity, now
-        stay.unlogged_since = (stay.unlogged_since or now) if stay.is_closed else None
+def _cases(monitor: Monitor, identifiers: Mapping[str, str]) -> list[Case]:
+    """For identifiers by pseudonym. Those that the log lacks are made."""
+    Case.objects.bulk_create(
+        [
+            Case(dataset_id=monitor.dataset_id, identifier=name, pseudonym=it)
+            for it, name in identifiers.items()
+        ],
+        ignore_conflicts=True,
+    )
+    return list(Case.objects.filter(dataset=monitor.dataset_id, pseudonym__in=identifiers))
 
 
-def _stays(monitor: Monitor, pseudonyms: Mapping[str, str]) -> dict[str, Stay]:
-    """By pseudonym. New stays are not saved yet, but their cases are, where the log lacked them."""
-    known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
-    stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
-    if new := {pseudonym: name for name, pseudonym in pseudonyms.items() if pseudonym not in stays}:
-        Case.objects.bulk_create(
-            [Case(dataset_id=monitor.dataset_id, identifier=name, pseudonym=it) for it, name in new.items()],
-            ignore_conflicts=True,
-        )
-        cases = Case.objects.filter(dataset=monitor.dataset_id, pseudonym__in=new)
-        stays |= {case.pseudonym: Stay(monitor=monitor, case=case) for case in cases}
-    return stays
+def _any_unjudged(actor: Member, monitor: Monitor, identifiers: Collection[str], now: datetime) -> bool:
+    pseudonyms = [actor.hospital.pseudonym(name) for name in identifiers]
+    stays = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms)
+    return stays.filter(Q(look_at__lte=now) | ~Q(trouble="")).exists()
+
+
+def _in_words(refused: Mapping[str, str]) -> str:
+    names, reasons = list(refused), " ".join(dict.fromkeys(refused.values()))
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return (
+        f"The new events of {counted(len(names), 'case')} were not stored: "
+        f"{', '.join(names[:MAX_NAMED])}{more}. {reasons} The rest of the batch was stored."
+    )

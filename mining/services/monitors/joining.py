@@ -23,7 +23,8 @@ from mining.models.monitors import Monitor, Stay
 from mining.services import datasets, jobs
 from mining.services.job_runner import Save
 from mining.services.logs import living
-from mining.services.monitors import intake, judging, setup
+from mining.services.monitors import intake, setup
+from mining.services.monitors.timelines import renamed
 
 LONGEST_WAIT = timedelta(days=1)
 FULL_BATCH = 5_000
@@ -60,9 +61,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         datasets.lock(dataset)
         stays = list(unlogged(monitor).select_related("case"))
         merged = dataset.version.source.get("merged", {})
-        cases = {
-            it.case.identifier: judging.renamed((Report(*r) for r in it.reports), merged) for it in stays
-        }
+        cases = {it.case.identifier: renamed((Report(*r) for r in it.reports), merged) for it in stays}
         if not cases:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."

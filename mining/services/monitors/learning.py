@@ -29,7 +29,7 @@ def version_of(monitor: Monitor) -> Version:
     """The version of the log that the monitor has learnt from, or else would."""
     if monitor.run:
         return monitor.run.version
-    number = (monitor.summary or {}).get("version")
+    number = (monitor.summary or {}).get("version", 0)
     return monitor.dataset.versions.filter(parent=None, number=number).first() or monitor.dataset.version
 
 

@@ -1,5 +1,8 @@
 """Making a monitor, replaying the past before it, and switching it on and off."""
 
+from datetime import datetime
+from uuid import uuid4
+
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -10,13 +13,14 @@ from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.monitoring import beginnings, replay
 from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.watch import Bars
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.progress import Progress
 from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
-from mining.models.monitors import Monitor, Tuning
+from mining.models.monitors import Alert, Monitor, Tuning
 from mining.models.pathways import PathwayVersion
 from mining.models.studies import ResultArrays, Run
 from mining.services import jobs
@@ -24,6 +28,7 @@ from mining.services.anomaly.computing import stored_model
 from mining.services.job_runner import Save
 from mining.services.logs.storage import load_log, load_traces
 from mining.services.monitors import learning
+from mining.services.monitors.spellings import spellings_for
 
 SAMPLE_CASES = 1_000
 
@@ -76,7 +81,7 @@ def loss_of(monitor: Monitor) -> str:
         return ""
     if lost := _lost_source(monitor):
         return lost
-    if not monitor.replay_id or (monitor.is_on and not _is_tuned(monitor)):
+    if not monitor.replay or (monitor.is_on and not monitor.replay.is_active and not _is_tuned(monitor)):
         return (
             "What it had learnt from past cases was erased. "
             "An admin can save its settings for a new replay, and switch it on again."
@@ -87,7 +92,35 @@ def loss_of(monitor: Monitor) -> str:
 def why_not_watching(monitor: Monitor) -> str:
     if lost := loss_of(monitor):
         return f"“{monitor}” has stopped. {lost}"
-    return "" if monitor.is_on else f"“{monitor}” is switched off. An admin can switch it on after a replay."
+    if not monitor.is_on:
+        return f"“{monitor}” is switched off. An admin can switch it on after a replay."
+    if not monitor.pathway_id and not _is_tuned(monitor):
+        return f"“{monitor}” has nothing to judge by until its replay has finished."
+    return ""
+
+
+def shortfall_of(monitor: Monitor) -> str:
+    """How a monitor that is watching falls short of its settings, if it does."""
+    if not monitor.is_on:
+        return ""
+    again = "An admin can save its settings for a new replay."
+    is_replaying = bool(monitor.replay and monitor.replay.is_active)
+    if not _is_tuned(monitor):
+        until = " until its replay has finished." if is_replaying else f", as it has no replay. {again}"
+        return f"It watches only the time limits of its pathway{until}"
+    if not monitor.summary and not is_replaying:
+        return f"The replay of its new settings did not finish, so it keeps its old thresholds. {again}"
+    if monitor.summary and monitor.run_name and Tuning.objects.filter(monitor=monitor, run=None).exists():
+        return "It has lost its detector, and raises no alerts of unusual care. An admin can choose another."
+    return ""
+
+
+def can_switch_on(monitor: Monitor) -> bool:
+    """Time limits need no learning, so they can be watched even if the replay could not be done."""
+    if _is_tuned(monitor):
+        return True
+    has_limits = monitor.pathway and from_document(monitor.pathway.document).limits
+    return bool(has_limits and monitor.replay and not monitor.replay.is_active)
 
 
 @transaction.atomic
@@ -100,23 +133,40 @@ def configure(
     pathway: PathwayVersion | None,
     parameters: MonitorParameters,
 ) -> Monitor:
-    """A new monitor, or new settings for one. It is off until its replay has been seen; its patients stay."""
+    """A new monitor, or a new name or settings for one. It stays on or off, and its patients stay.
+
+    New settings start a replay. So does saving a monitor unchanged when it has no replay to show.
+    """
     actor.require(Permission.MANAGE_DATA)
-    _check(monitor.dataset, run, pathway, parameters)
     if monitor.pk:
         lock(monitor)
-        Job.objects.filter(replayed_monitor=monitor).delete()
-        Tuning.objects.filter(monitor=monitor).delete()
+    is_same = bool(monitor.pk) and _has_settings(monitor, run, pathway, parameters)
+    if is_same and name != monitor.name:
+        return rename(actor=actor, monitor=monitor, name=name)
+    if is_same and (monitor.summary or (monitor.replay and monitor.replay.is_active)):
+        return monitor
+    _check(monitor, run, pathway, parameters)
+    if monitor.pk:
+        _keep_tuning_meanwhile(monitor, pathway)
     monitor.name, monitor.parameters = name, parameters.model_dump(mode="json")
     monitor.run, monitor.run_name = run, str(run or "")
     monitor.pathway, monitor.pathway_name = pathway, str(pathway or "")
-    monitor.replay, monitor.summary, monitor.is_on = (
-        jobs.enqueue(actor.hospital, Job.Kind.REPLAY),
-        None,
-        False,
-    )
+    monitor.summary, monitor.merged = None, spellings_for(monitor)
     monitor.save()
+    _start_replay(monitor)
+    _look_again(monitor)
     trail.changed(actor, f"Set up the monitor “{monitor}” on {monitor.dataset}")
+    return monitor
+
+
+@transaction.atomic
+def rename(*, actor: Member, monitor: Monitor, name: str) -> Monitor:
+    actor.require(Permission.MANAGE_DATA)
+    lock(monitor)
+    if name != monitor.name:
+        trail.changed(actor, f"Renamed the monitor “{monitor}” to “{name}”")
+        monitor.name = name
+        monitor.save(update_fields=["name"])
     return monitor
 
 
@@ -126,14 +176,25 @@ def switch(*, actor: Member, monitor: Monitor, on: bool) -> None:
     lock(monitor)
     if on and (lost := loss_of(monitor)):
         raise Refusal(lost)
-    if on and not _is_tuned(monitor):
+    if on and not monitor.is_on and not can_switch_on(monitor):
         raise Refusal("A monitor can be switched on only once its replay has finished.")
     if on != monitor.is_on:
         monitor.is_on = on
         monitor.save(update_fields=["is_on"])
         trail.changed(actor, f"Switched the monitor “{monitor}” {'on' if on else 'off'}")
-        if on:
-            monitor.stays.filter(is_closed=False).update(look_at=timezone.now())
+        _look_again(monitor)
+
+
+def follow_spellings(monitor: Monitor, now: datetime | None = None) -> None:
+    if spellings_for(monitor) != monitor.merged:
+        with transaction.atomic():
+            lock(monitor)
+            monitor.merged = spellings_for(monitor)
+            monitor.save(update_fields=["merged"])
+            # A closed case too may have had its missed step under another spelling.
+            missed = Alert.objects.filter(stay__monitor=monitor, source="limit", state=Alert.State.STANDING)
+            affected = monitor.stays.filter(Q(is_closed=False) | Q(pk__in=missed.values("stay")))
+            affected.update(look_at=now or timezone.now())
 
 
 @transaction.atomic
@@ -189,10 +250,35 @@ def replay_work(job: Job, progress: Progress) -> Save:
         if monitor.replay_id != job.pk:
             raise Refusal("The monitor’s settings were changed meanwhile.")
         learning.store(monitor, learnt)
-        monitor.merged = version.source.get("merged", {})
-        monitor.save(update_fields=["merged"])
+        _look_again(monitor)
 
     return save
+
+
+def _has_settings(
+    monitor: Monitor, run: Run | None, pathway: PathwayVersion | None, parameters: MonitorParameters
+) -> bool:
+    """Choosing no detector or pathway in place of a deleted one is a change. The order of ticks is none."""
+    old, new = (
+        it.model_dump() | {"closing": set(it.closing)}
+        for it in (MonitorParameters.checked(monitor.parameters), parameters)
+    )
+    had = monitor.run, monitor.pathway, bool(monitor.run_name), bool(monitor.pathway_name)
+    return old == new and had == (run, pathway, bool(run), bool(pathway))
+
+
+def _keep_tuning_meanwhile(monitor: Monitor, pathway: PathwayVersion | None) -> None:
+    """One that is on keeps its thresholds until the replay. Those for departures fit only one pathway."""
+    tunings = Tuning.objects.filter(monitor=monitor)
+    if not monitor.is_on:
+        tunings.only("pk").delete()
+    elif pathway != monitor.pathway and (bars := tunings.values_list("bars", flat=True).first()):
+        tunings.update(key=uuid4(), bars=bars | {"commonest_departure": Bars.commonest_departure})
+
+
+def _look_again(monitor: Monitor) -> None:
+    if monitor.is_on:
+        monitor.stays.filter(is_closed=False).update(look_at=timezone.now())
 
 
 def _start_replay(monitor: Monitor) -> None:
@@ -216,13 +302,19 @@ def _lost_source(monitor: Monitor) -> str:
 
 
 def _check(
-    dataset: Dataset, run: Run | None, pathway: PathwayVersion | None, parameters: MonitorParameters
+    monitor: Monitor, run: Run | None, pathway: PathwayVersion | None, parameters: MonitorParameters
 ) -> None:
     if not (run or pathway):
         raise InvalidParameter("run", "Choose a detector, a pathway or both.")
     steps = set(from_document(pathway.document).activities) if pathway else set()
-    activities = set(dataset.version.vocabulary.activities)
+    dataset = monitor.dataset
+    activities = {*dataset.version.vocabulary.activities, *dataset.version.source.get("merged", {})}
     if pathway and steps.isdisjoint(activities):
         raise InvalidParameter("pathway", f"None of this pathway’s steps is an activity of {dataset}.")
-    if unknown := set(parameters.closing) - activities - steps:
+    if (
+        unknown := set(parameters.closing)
+        - activities
+        - steps
+        - set((monitor.parameters or {}).get("closing", ()))
+    ):
         raise InvalidParameter("closing", f"The log has no activity {quoted(min(unknown))}.")

@@ -16,12 +16,13 @@ from mining.views.monitors.lookups import monitor_or_404
 @require_GET
 def board(request: HttpRequest, member: Member, monitor: int) -> HttpResponse:
     found = monitor_or_404(member, monitor)
-    counts = alerts.counts(member, found)
+    counts = alerts.counts(found)
     context = {
         "monitor": found,
         "counts": counts,
         "page": FilterForm(request).page_of(alerts.in_care(member, found), counts["in_care"]),
         "not_watching": setup.why_not_watching(found),
+        "shortfall": setup.shortfall_of(found),
         "is_behind": alerts.is_behind(found),
         "now": timezone.now(),
     }

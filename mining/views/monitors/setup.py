@@ -24,7 +24,7 @@ from mining.views.monitors.lookups import monitor_or_404
 @member_view(Permission.SEE_IDENTITY)
 def monitor_list(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
-        "monitors": [(it, alerts.counts(member, it), setup.loss_of(it)) for it in setup.monitors_of(member)],
+        "monitors": [(it, alerts.counts(it), setup.loss_of(it)) for it in setup.monitors_of(member)],
         "logs": datasets.datasets_of(member).filter(kind=Dataset.Kind.LOG).defer("current__summary"),
     }
     return render(request, "monitor/list.html", context)
@@ -54,7 +54,9 @@ def setup_page(request: HttpRequest, member: Member, monitor: int) -> HttpRespon
     context = {
         "monitor": found,
         "loss": setup.loss_of(found),
-        "counts": alerts.counts(member, found),
+        "open_count": found.stays.filter(is_closed=False).count(),
+        "shortfall": setup.shortfall_of(found),
+        "can_switch_on": not found.is_on and setup.can_switch_on(found),
         "unlogged": joining.unlogged(found).count(),
         "successors": setup.successors_of(found),
         "address": request.build_absolute_uri(reverse("api:monitor_events", args=[found.pk])),

@@ -1,11 +1,16 @@
 from collections.abc import Iterator
+from datetime import timedelta
 
 from django.urls import reverse
+from django.utils import timezone
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.words import counted
+from mining.models.monitors import Monitor
 from mining.services.monitors import alerts, setup
+
+RECENTLY = timedelta(days=7)
 
 
 def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
@@ -17,13 +22,11 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
             reverse(f"monitor:{route}", args=[member.hospital_id, monitor.pk])
             for route in ("board", "setup", "next")
         )
-        counts = alerts.counts(member, monitor)
+        counts = alerts.counts(monitor)
         ward = f"{counted(counts['in_care'], 'patient')} in care, {counts['new']:,} with a new alert."
-        if counts["hidden"]:
-            ward += f" Your blind round hides {counts['hidden']:,} more."
-        if loss := setup.loss_of(monitor):
-            yield f"“{monitor}” has stopped", loss, "See the monitor", settings
-        elif member.can(Permission.REVIEW) and (waiting := alerts.to_review(member, monitor).count()):
+        if warning := _warning(monitor, counts["in_care"]):
+            yield *warning, "See the monitor", settings
+        if member.can(Permission.REVIEW) and (waiting := alerts.to_review(member, monitor).count()):
             yield (
                 f"Alerts on {counted(waiting, 'patient')} to review",
                 f"{monitor}: {ward}",
@@ -32,3 +35,21 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
             )
         elif monitor.is_on:
             yield monitor.name, ward, "Open the ward board", board
+
+
+def _warning(monitor: Monitor, in_care: int) -> tuple[str, str] | None:
+    """The title and explanation, if patients are not watched as its settings promise."""
+    unwatched = f"{counted(in_care, 'patient')} in care. Events are stored, but raise no alerts."
+    if loss := setup.loss_of(monitor):
+        return f"“{monitor}” has stopped", f"{unwatched} {loss}"
+    if reason := setup.why_not_watching(monitor):
+        is_fed = monitor.heard_at and timezone.now() - monitor.heard_at < RECENTLY
+        return (f"“{monitor}” is not watching", f"{unwatched} {reason}") if in_care or is_fed else None
+    if alerts.is_behind(monitor):
+        return (
+            f"“{monitor}” is behind",
+            "Alerts may be missing. Ask whoever runs this site to check its workers.",
+        )
+    if shortfall := setup.shortfall_of(monitor):
+        return f"“{monitor}” is only partly watching", shortfall
+    return None

@@ -28,7 +28,7 @@ def instants(events):
 
 
 def next_steps(execution):
-    return {due.activity for due in execution.standing().due if due.step is not None}
+    return {due.activity for due in execution.standing([]).due if due.step is not None}
 
 
 def titles(causes):
@@ -62,16 +62,8 @@ def test_results_decide_what_is_due():
     assert next_steps(executed(*moderate, "BNP test=400")) == {"Echocardiogram"}
     pending = executed(*moderate, "BNP test")
     assert next_steps(pending) == {"Lifestyle advice", "Echocardiogram"}
-    assert pending.standing().awaited == ["BNP test"]
-    assert executed(*moderate, "BNP test=400").standing().due[0].by == 30 * MINUTE + 45 * MINUTE + 2 * HOUR
-
-
-def test_a_limit_runs_until_it_is_met_or_its_step_is_ruled_out():
-    severe = ("Triage", "Clinical assessment=severe", "Admission")
-    assert [cause.since for cause in executed("Triage").limits()] == [2 * HOUR]
-    assert titles(executed(*severe, "Sedation").limits()) == ["IV diuretic overdue"]
-    assert not executed(*severe, "IV diuretic").limits()
-    assert not executed("Triage", "Clinical assessment=mild").limits()
+    assert pending.standing([]).awaited == ["BNP test"]
+    assert executed(*moderate, "BNP test=400").standing([]).due[0].by == 30 * MINUTE + 45 * MINUTE + 2 * HOUR
 
 
 def test_departures_are_told_apart():

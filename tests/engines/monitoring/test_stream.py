@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.stream import Report, events_from, until_closed
+from mining.engines.monitoring.stream import Report, events_from, timeline_at
 
 reports = st.builds(
     Report,
@@ -38,5 +38,6 @@ def test_events_that_differ_in_result_or_id_are_both_kept():
 
 def test_a_case_is_judged_up_to_the_instant_that_closes_it():
     events = [Event("A", 0), Event("Out", 1), Event("Z", 1), Event("Back", 2)]
-    assert until_closed(events, {"Out"}) == (events[:3], True)
-    assert until_closed(events, {"Other"}) == (events, False)
+    assert timeline_at(events, {"Out"}, None, 10**9) == (events[:3], events[2].start, events[3:], [])
+    assert timeline_at(events, {"Other"}, None, 10**9) == (events, None, [], [])
+    assert timeline_at(events, {"Out"}, None, events[0].start) == (events[:1], None, [], events[1:])

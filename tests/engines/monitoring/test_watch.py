@@ -11,6 +11,7 @@ from mining.engines.monitoring.beginnings import arrival_order, beginnings, like
 from mining.engines.monitoring.calibration import allowance
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.replay import prepare
+from mining.engines.monitoring.stream import Timeline
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
@@ -34,7 +35,7 @@ def test_few_ordinary_unseen_cases_ever_alert_and_most_planted_ones_do(prepared)
 def test_results_of_one_sample_that_come_in_one_by_one_seldom_alert(prepared):
     log = surgical_log(60, 6)
     begun = beginnings(log, *moments(log, within_instants=True), arrival_order(log, 1))
-    found = prepared[0].assess([(begun.events(case), True) for case in range(begun.case_count)], 0)
+    found = prepared[0].assess([Timeline(begun.events(case), 0) for case in range(begun.case_count)], 0)
     alerting = moments(log, within_instants=True)[0][[bool(it.causes) for it in found]]
     assert len(set(alerting)) <= 3
 
@@ -46,7 +47,7 @@ def test_the_replay_raises_what_live_judging_does_and_an_alert_stands_as_the_cas
         starts = sorted({event.start for event in events})
         for start, following in zip(starts, [*starts[1:], None], strict=True):
             so_far = [event for event in events if event.start <= start]
-            (found,) = watch.assess([(so_far, following is None)], following or start)
+            (found,) = watch.assess([Timeline(so_far, None if following else start)], following or start)
             raised |= {cause.key for cause in found.causes}
             assert standing <= (
                 standing := {cause.key for cause in found.causes if cause.source == "detector"}
@@ -56,16 +57,16 @@ def test_the_replay_raises_what_live_judging_does_and_an_alert_stands_as_the_cas
 
 def test_a_beginning_lacks_nothing_until_the_clock_says_so(prepared):
     watch, events = prepared[0], surgical_log(1, 5).events(0)[:2]
-    (fresh,) = watch.assess([(events, False)], events[-1].start)
+    (fresh,) = watch.assess([Timeline(events)], events[-1].start)
     assert not fresh.causes
     assert fresh.next_look < events[-1].start + DAY
-    assert not watch.assess([(events, False)], fresh.next_look - 1)[0].causes
-    (overdue,) = watch.assess([(events, False)], fresh.next_look)
+    assert not watch.assess([Timeline(events)], fresh.next_look - 1)[0].causes
+    (overdue,) = watch.assess([Timeline(events)], fresh.next_look)
     assert ([cause.title for cause in overdue.causes], overdue.next_look) == (
         ["Nothing since Nursing assessment"],
         None,
     )
-    assert not watch.assess([(events, True)], fresh.next_look)[0].causes
+    assert not watch.assess([Timeline(events, events[-1].start)], fresh.next_look)[0].causes
 
 
 def test_common_departures_alert_only_on_request():

@@ -14,9 +14,12 @@ def test_from_setting_up_to_an_acknowledged_alert(ward):
     assert (made["parameters"]["closing"], made["replay"]["state"]) == (["Discharge"], "queued")
     run_jobs()
     assert admin("get", "monitor", made["id"])["summary"]["cases"] == 80
-    assert admin.send("post", "monitor_events", made["id"], body=TRIAGE).status_code == 409
+    early = admin("post", "monitor_events", made["id"], body=TRIAGE)
+    assert (early["new"], early["judged"], "switched off" in early["not_watching"]) == (1, False, True)
     admin("post", "monitor_switch", made["id"], body={"on": True})
-    raised = admin("post", "monitor_events", made["id"], body=TRIAGE)["alerts"]
+    receipt = admin("post", "monitor_events", made["id"], body=TRIAGE | {"resource": "Nurse"})
+    assert (receipt["judged"], receipt["not_watching"]) == (True, "")
+    raised = receipt["alerts"]
     assert {alert["kind"] for alert in raised} == {"limit", "silence"}
     (patient,) = physician("get", "monitor_patients", made["id"])["results"]
     assert (patient["case"], patient["at"]) == ("007", ["Triage"])
@@ -30,7 +33,13 @@ def test_from_setting_up_to_an_acknowledged_alert(ward):
     assert [alert["acknowledged_by"] for alert in listed] == [None, "Test physician"]
     admin("post", "monitor_events", made["id"], body={"close": ["007"]})
     assert physician("get", "monitor_patients", made["id"])["count"] == 0
-    assert physician("get", "monitor_alerts", made["id"], state="standing")["count"] == 0
+    listed = physician("get", "monitor_alerts", made["id"])["results"]
+    assert {alert["kind"]: (alert["state"], alert["outcome"]) for alert in listed} == {
+        "limit": ("standing", "Missed: never recorded"),
+        "silence": ("resolved", ""),
+    }
+    renamed = admin("patch", "monitor", made["id"], body={"name": "Ward 3"})
+    assert (renamed["name"], renamed["replay"]["state"], renamed["not_watching"]) == ("Ward 3", "done", "")
 
 
 def test_every_spelling_of_one_event_is_a_repeat(ward):

@@ -14,6 +14,7 @@ def expectations(ward):
         "post monitors": Call(ADMIN, body=settings | {"log": found.dataset_id}, foreign_body=True),
         "get monitor": Call(clinical, monitor),
         "put monitor": Call(ADMIN, monitor, settings),
+        "patch monitor": Call(ADMIN, monitor, {"name": "Renamed"}),
         "delete monitor": Call(ADMIN, [unused.pk]),
         "post monitor_switch": Call(ADMIN, monitor, {"on": False}),
         "post monitor_join": Call(ADMIN, monitor, {"close_all": True}),

@@ -1,0 +1,116 @@
+"""Which steps of a pathway can still be reached, given the results that are recorded."""
+
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+
+from mining.engines.pathways.machine import Machine
+from mining.engines.pathways.model import START, Guard
+
+MAX_STATES = 5_000  # A search that grows past this rules nothing out.
+
+Results = Mapping[str, Sequence[str]]  # By activity, in order of time.
+
+
+class Branches:
+    def __init__(self, machine: Machine) -> None:
+        self.pathway = pathway = machine.pathway
+        self.nodes: dict[str, list[int]] = {}
+        self._guards: dict[str, set[Guard]] = {}
+        for step in pathway.steps:
+            self.nodes.setdefault(pathway.name(step), []).append(step)
+            if guards := machine.guards_ahead[step]:
+                self._guards.setdefault(pathway.name(step), set()).update(guards)
+        self.after = cache(self._after)
+        self.before = cache(self._before)
+        self._onward = lru_cache(MAX_STATES)(self._next_steps)
+
+    @property
+    def tests(self) -> Collection[str]:
+        """The activities whose results choose a branch."""
+        return self._guards.keys()
+
+    def decides(self, activity: str, result: str) -> bool:
+        """False for a result that is pending, or that the pathway cannot read, such as "haemolysed"."""
+        if not result or not (guards := self._guards.get(activity)):
+            return False
+        if any(guard.admits(result) for guard in guards):
+            return True
+        if any(guard.ranges for guard in guards) and not _ANY_NUMBER.admits(result):
+            return False
+        return all(self._onward(step, result, frozenset()) for step in self.nodes[activity])
+
+    def reaches(self, origins: Iterable[int], targets: Collection[int], results: Results) -> bool:
+        """Whether some way leads on from an origin to a target.
+
+        At each test the way takes a recorded result later than the last that it took. Once none is left,
+        the test has yet to be done, and may give any result.
+        """
+        tests, closed = list(results), frozenset(self._closed_joins(results))
+        waiting = [(origin, (0,) * len(tests)) for origin in origins]
+        seen = set(waiting)
+        while waiting:
+            step, used = waiting.pop()
+            ways: dict[frozenset[int], tuple[int, ...]] = {}
+            if (name := self.pathway.name(step)) in results:
+                test = tests.index(name)
+                for count, result in enumerate(results[name][used[test] :], used[test] + 1):
+                    # Of results that lead the same way, only the first is taken here.
+                    counts = (*used[:test], count, *used[test + 1 :])
+                    ways.setdefault(self._onward(step, result, closed), counts)
+            ways = ways or {self._onward(step, None, closed): used}
+            new = {(it, counts) for steps, counts in ways.items() for it in steps}
+            if any(it in targets for it, _ in new) or len(seen) > MAX_STATES:
+                return True
+            waiting += sorted(new - seen, key=lambda state: state[::-1])
+            seen |= new
+        return False
+
+    def _next_steps(self, step: int, result: str | None, closed: frozenset[int]) -> frozenset[int]:
+        """None stands for any result. A junction hands the result on, but a join does not."""
+        found = [(step, result)]
+        steps = set()
+        for node, carried in found:
+            for index in set(self.pathway.leaving[node]) - closed:
+                transition = self.pathway.transitions[index]
+                guards = (guard for source, guard in transition.sources if source == node and guard)
+                if carried is None or all(guard.admits(carried) for guard in guards):
+                    for target in transition.targets:
+                        state = target, carried if len(transition.sources) == 1 else None
+                        if not self.pathway.routes_only(target):
+                            steps.add(target)
+                        elif state not in found:
+                            found.append(state)
+        return frozenset(steps)
+
+    def _closed_joins(self, results: Results) -> Iterator[int]:
+        """A join needs all its sources, so one result closes it, unless that test can be done again."""
+        for index, transition in enumerate(self.pathway.transitions):
+            for source, guard in transition.sources if len(transition.sources) > 1 else ():
+                tests = set(map(self.pathway.name, self.pathway.steps_behind([source])))
+                recorded = [result for test in tests for result in results.get(test, ())]
+                is_failed = guard and recorded and not any(map(guard.admits, recorded))
+                if is_failed and all(tests.isdisjoint(self.after(test)) for test in tests & results.keys()):
+                    yield index
+
+    def _after(self, activity: str) -> set[str]:
+        """The activities that can follow this one, whatever the results."""
+        steps = self._ahead_of(self.nodes.get(activity, []))
+        return {self.pathway.nodes[step].activity for step in steps} - {""}
+
+    def _before(self, activity: str) -> set[str]:
+        """The activities on a way from the start to the first step of this one."""
+        own = set(self.nodes.get(activity, []))
+        steps = self._ahead_of([START], stop_at=own) - own
+        return {self.pathway.name(step) for step in steps if own & self._ahead_of([step])}
+
+    def _ahead_of(self, origins: Iterable[int], stop_at: Collection[int] = ()) -> set[int]:
+        waiting, found = list(origins), set[int]()
+        while waiting:
+            new = self._onward(waiting.pop(), None, frozenset()) - found
+            found |= new
+            waiting += new.difference(stop_at)
+        return found
+
+
+_ANY_NUMBER = Guard(ranges=((-math.inf, math.inf),))

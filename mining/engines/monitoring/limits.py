@@ -1,0 +1,139 @@
+"""Time limits, judged on the recorded events alone.
+
+A limit runs from its anchor until its step is recorded, or a recorded result closes every way to that step.
+Where an alignment would place the patient plays no part: it takes a step that was passed by as skipped.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from mining.engines import words
+from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.branches import Branches
+from mining.engines.monitoring.causes import Cause
+from mining.engines.pathways.model import START, TimeLimit
+
+
+@dataclass
+class Timer:
+    """One limit, started by one event."""
+
+    limit: TimeLimit
+    anchor: Event
+    place: int
+    is_first: bool  # No earlier event has the anchor's activity.
+    met_at: int | None = None
+    ruled_out_at: int | None = None
+    checked_until: int | None = None  # Results up to this time have not ruled the step out.
+
+    @property
+    def deadline(self) -> int:
+        return finish(self.anchor) + self.limit.within
+
+    @property
+    def is_running(self) -> bool:
+        return self.met_at is None and self.ruled_out_at is None
+
+    def is_missed(self, until: int) -> bool:
+        """`until` is now, or when the case closed."""
+        ends = (until, self.met_at, self.ruled_out_at)
+        return all(end is None or end > self.deadline for end in ends)
+
+    def cause(self, is_closed: bool) -> Cause:
+        """Of a missed limit."""
+        activity, terms = self.limit.activity, self.limit.terms
+        text, outcome = f"{activity} was due {terms}", ""
+        if self.met_at is not None:
+            outcome = f"Missed: given {words.duration(self.met_at - self.deadline)} late"
+        elif self.ruled_out_at is not None:
+            outcome = (
+                f"Missed: a result ruled it out {words.duration(self.ruled_out_at - self.deadline)} later"
+            )
+        elif is_closed:
+            outcome = "Missed: never recorded"
+        else:
+            text = f"{activity} is due {terms}, and has not been recorded"
+        title, places = f"{activity} overdue", (self.place,)
+        return Cause("limit", title, text, self.anchor.start, self.deadline, places, outcome=outcome)
+
+
+def timers(branches: Branches, events: Sequence[Event], now: int) -> list[Timer]:
+    """Every timer that these events have started, as it stands now, the earliest deadline first."""
+    limits = branches.pathway.limits
+    results = [it for it in events if limits and branches.decides(it.activity, it.result)]
+    found = (timer for limit in limits for timer in _timers_of(limit, branches, events, results, now))
+    return sorted(found, key=lambda timer: timer.deadline)
+
+
+def awaits_a_test(timer: Timer, branches: Branches, events: Sequence[Event]) -> bool:
+    """Whether a test between the anchor and the step has no result yet."""
+    limit = timer.limit
+    between = branches.before(limit.activity) & {limit.after, *branches.after(limit.after)}
+    decided = {it.activity for it in events if branches.decides(it.activity, it.result)}
+    return not (between - decided).isdisjoint(branches.tests)
+
+
+def finish(event: Event) -> int:
+    return event.start if event.end is None else event.end
+
+
+def _timers_of(
+    limit: TimeLimit, branches: Branches, events: Sequence[Event], results: Sequence[Event], now: int
+) -> Iterator[Timer]:
+    """An anchor that repeats while the step is awaited neither starts a timer nor extends one."""
+    timer, is_first, was_done = None, True, False
+    for start, group in groupby(enumerate(events), lambda placed: placed[1].start):
+        places = {event.activity: place for place, event in group}
+        is_done, place = limit.activity in places, places.get(limit.after)
+        if timer and (is_done or place is not None):
+            _rule_out(timer, branches, results, start - 1)
+            timer.met_at = start if is_done else None
+            if not timer.is_running:
+                yield timer
+                timer = None
+        if place is not None:
+            # A step that came early counts, unless the pathway has one before the anchor as well.
+            is_early = is_first and was_done and limit.activity not in branches.before(limit.after)
+            if not timer and (limit.after == limit.activity or not (is_done or is_early)):
+                timer = Timer(limit, events[place], place, is_first)
+            is_first = False
+        was_done |= is_done
+    if timer:
+        _rule_out(timer, branches, results, now)
+        yield timer
+
+
+def _rule_out(timer: Timer, branches: Branches, results: Sequence[Event], until: int) -> None:
+    """Up to the deadline a later result can open the branch again. After it, the first to close it holds."""
+    later = {finish(it) for it in results if timer.deadline < finish(it) <= until}
+    for time in sorted({min(timer.deadline, until), *later}):
+        if timer.checked_until is None or time > timer.checked_until:
+            if _is_ruled_out(timer, branches, [it for it in results if finish(it) <= time]):
+                timer.ruled_out_at = time
+                return
+            timer.checked_until = time
+
+
+def _is_ruled_out(timer: Timer, branches: Branches, results: Sequence[Event]) -> bool:
+    if not results:
+        return False
+    anchor, step = timer.limit.after, timer.limit.activity
+    # A result from before the anchor says nothing of a test that is to be done again after it.
+    again = {anchor, *branches.after(anchor)}
+    if timer.is_first:
+        again &= branches.before(anchor)
+    current = [it for it in results if it.start >= timer.anchor.start or it.activity not in again]
+    origins = [START]
+    if step in branches.after(anchor):
+        origins = branches.nodes[anchor]
+        if len(origins) > 1:  # Several steps have this activity, and results may tell which it was.
+            origins = [it for it in origins if branches.reaches([START], [it], _by_test(results))] or origins
+    return not branches.reaches(origins, branches.nodes[step], _by_test(current))
+
+
+def _by_test(results: Sequence[Event]) -> dict[str, list[str]]:
+    by_test: dict[str, list[str]] = {}
+    for event in results:
+        by_test.setdefault(event.activity, []).append(event.result)
+    return by_test
