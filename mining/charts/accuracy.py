@@ -24,7 +24,8 @@ def curves_chart(curves: Mapping[str, Curve]) -> Chart:
             "y": curve.precision[kept].round(4).tolist(),
         }
         name = f"{style['name']}: {curve.average_precision:.2f}"
-        lines.append({"type": "scatter", "mode": "lines", **style, "name": name, **points})
+        mode = "lines" if len(kept) > 1 else "markers"
+        lines.append({"type": "scatter", "mode": mode, **style, "name": name, **points})
         table += [(style["name"], *point) for point in zip(*points.values(), strict=True)]
     return Chart(
         title="Precision against sensitivity",

@@ -24,8 +24,8 @@ def accuracy_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     title = f"Accuracy ({labelled.label_set.title})"
     if disclosure.is_small(*accuracy.cell_counts(labelled.sample, labelled.flagged).flat):
         why = (
-            "So few labelled cases are rightly or wrongly flagged, or rightly or wrongly not flagged, that "
-            "these figures are hidden. The study’s Accuracy tab has them."
+            "A count behind these figures, such as that of cases flagged but normal, is small, so they are "
+            "hidden. The study’s Accuracy tab has them."
         )
         yield Section(title, [why])
         return

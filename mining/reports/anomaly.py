@@ -10,6 +10,17 @@ from mining.services.review import verdicts
 from mining.services.review.queue import STATES
 
 MOST_REASONS = 15
+_KINDS = {
+    "unexpected": "An unexpected step",
+    "missing": "A missing step",
+    "repeated": "A repeated step",
+    "order": "Steps in an unusual order",
+    "early": "An early step",
+    "late": "A late step",
+    "duration": "An unusual duration",
+    "result": "An unusual result",
+    "resource": "Unusual staff or place",
+}
 
 
 def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
@@ -36,7 +47,7 @@ def _reasons(groups: list[findings.Group], total: int, disclosure: Disclosure) -
     named = dict(commonest(by_title, disclosure)[:MOST_REASONS])
     for group in groups:
         if group.title not in named:
-            by_kind[f"{'Other reasons' if named else 'Reasons'}: {group.kind}"] += group.cases
+            by_kind[_KINDS.get(group.kind, group.kind) + (" (other)" if named else "")] += group.cases
     by_kind["No one reason"] = total - by_title.total()
     rest = {"Rarer kinds together": sum(filter(disclosure.is_small, by_kind.values()))}
     shown = [*named.items(), *commonest(by_kind, disclosure), *commonest(rest, disclosure)]

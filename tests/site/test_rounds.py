@@ -21,13 +21,10 @@ def delete(ward, member, round, colleagues_answers):
     return client_of(member).post(address, {"colleagues_answers": colleagues_answers})
 
 
-def test_a_second_click_draws_no_second_round(ward, run):
-    form = {"name": "Spring", "flagged": 4, "unflagged": 5, "raters": [ward.physician.pk]}
-    client, address = client_of(ward.admin), ward.url("truth:new_round", run.pk)
-    assert client.post(address, form).url == client.post(address, form).url
-    assert Round.objects.count() == 1
-    client.post(address, form | {"flagged": 5})
-    assert Round.objects.count() == 2
+def test_the_name_offered_is_free_after_a_deletion(ward, run):
+    draw(ward, run, name="Round 2")
+    form = client_of(ward.admin).get(ward.url("truth:new_round", run.pk)).context["form"]
+    assert form.initial["name"] == "Round 3"
 
 
 def test_deleting_a_round_loses_no_answer_unawares(ward, run):

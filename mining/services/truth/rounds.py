@@ -14,7 +14,6 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.words import counted
-from mining.models.anomaly import Threshold
 from mining.models.datasets import Case, Trace
 from mining.models.monitors import Stay
 from mining.models.studies import Run
@@ -50,12 +49,8 @@ def strata_of(run: Run) -> list[NDArray[np.int64]]:
 def create_round(
     *, actor: Member, run: Run, name: str, flagged: int, unflagged: int, raters: Sequence[Member]
 ) -> Round:
-    """Draws a round. If one like it is waiting for all its raters, as on a second click, gives that.
-
-    Unflagged cases are drawn too: without them, what the detector missed cannot be counted.
-    """
+    """Unflagged cases are drawn too: without them, what the detector missed cannot be counted."""
     actor.require(Permission.ANNOTATE)
-    run.threshold = Threshold.objects.select_for_update().get(run=run)
     strata = strata_of(run)
     samples = [
         stratum[_random.sample(range(len(stratum)), min(wanted, len(stratum)))].tolist()
@@ -63,12 +58,9 @@ def create_round(
     ]
     if not any(samples):
         raise Refusal("Every patient of this study is in care, so none can be labelled blind.")
-    design = {"version": run.version, "name": name, "stratum_sizes": list(map(len, strata))}
-    for earlier in run.study.dataset.rounds.filter(**design).exclude(raters__finished=True):
-        same_raters = {it.user_id for it in earlier.raters.all()} == {it.user_id for it in raters}
-        if same_raters and drawn_counts(earlier) == list(map(len, samples)):
-            return earlier
-    round = run.study.dataset.rounds.create(**design)
+    round = run.study.dataset.rounds.create(
+        version=run.version, name=name, stratum_sizes=list(map(len, strata))
+    )
     sample = SampledCase.objects.bulk_create(
         SampledCase(round=round, case_id=case, stratum=stratum)
         for stratum, ranks in enumerate(samples)
