@@ -5,17 +5,27 @@ from typing import Any
 
 from celery import Celery, signals
 from kombu import Exchange, Queue
+from kombu.exceptions import OperationalError
 from kombu.transport import TRANSPORT_ALIASES
 
 QUEUES = ("quick", "studies")
+BUILT_IN = "builtin://database"
+TIMEOUT_SECONDS = 1  # Without one, kombu waits for a frozen Redis for ever.
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
 TRANSPORT_ALIASES["builtin"] = "careweb.broker:Transport"
 
 app = Celery("careweb", include=["mining.tasks"])
 app.conf.update(
-    broker_url="builtin://database",  # Celery prefers CELERY_BROKER_URL where that is set.
-    broker_transport_options={"wait_time_seconds": 0},
+    broker_url=BUILT_IN,  # Celery prefers CELERY_BROKER_URL where that is set.
+    broker_transport_options={
+        "wait_time_seconds": 0,
+        "socket_timeout": TIMEOUT_SECONDS,
+        "socket_connect_timeout": TIMEOUT_SECONDS,
+        "max_retries": 0,  # To connect in order to send. Workers that listen try for ever.
+    },
+    # Redis's client mends a stale connection by itself, so trying again would only multiply the wait.
+    task_publish_retry=not os.environ.get("CELERY_BROKER_URL", "").startswith("redis"),
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_queues=[Queue(name, Exchange(name), routing_key=name) for name in QUEUES],
@@ -31,13 +41,26 @@ app.conf.update(
 )
 
 
+def broker_answers() -> bool:
+    """Try a new connection. The built-in broker is the database, which the caller has reached."""
+    if app.conf.broker_url == BUILT_IN:
+        return True
+    try:
+        with app.connection_for_write() as broker:
+            broker.ensure_connection(max_retries=0)
+    except OperationalError:
+        return False
+    return True
+
+
 @signals.setup_logging.connect
 def keep_the_sites_logging(**_: Any) -> None:
     """Celery leaves logging alone when this signal has a receiver. The site's keeps patient data out."""
 
 
-@signals.worker_ready.connect
+@signals.celeryd_after_setup.connect
 def start_chores(**_: Any) -> None:
+    """Before the broker is reached: monitors' clocks and the Operations page must go on without it."""
     from careweb.operations import chores  # Models cannot be loaded as early as this module is.
 
     chores.start(list(app.amqp.queues.consume_from), app.tasks["sweep_jobs"])

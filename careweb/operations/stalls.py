@@ -14,6 +14,7 @@ from collections.abc import Collection
 from celery.worker import state
 from django.conf import settings
 
+from careweb.celery import broker_answers
 from mining.models.jobs import Job
 from mining.services import jobs
 
@@ -50,7 +51,7 @@ class Stillness:
 
 
 class Deafness:
-    """Jobs wait in its queues, and it neither has one nor takes one."""
+    """Jobs wait in its queues, and it neither has one nor takes one, although the broker answers."""
 
     def __init__(self, queues: Collection[str]) -> None:
         self.waiting = Job.objects.filter(
@@ -63,7 +64,9 @@ class Deafness:
         is_deaf = taken == self.taken and not state.active_requests and self.waiting.exists()
         self.taken, self.checks = taken, (self.checks + 1) * is_deaf
         if self.checks >= DEAF_CHECKS:
-            _end("takes none of the jobs that wait")
+            if broker_answers():
+                _end("takes none of the jobs that wait")
+            self.checks = 0  # A new worker would do no better.
 
 
 def _end(cause: str) -> None:

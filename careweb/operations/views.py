@@ -8,7 +8,7 @@ from careweb import __version__
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.celery import QUEUES
+from careweb.celery import QUEUES, broker_answers
 from careweb.operations.models import Worker
 from mining.models.jobs import Job
 from mining.services import jobs
@@ -40,6 +40,7 @@ def operations(request: HttpRequest, member: Member) -> HttpResponse:
     own = own.defer("run__summary", "upload__preview")
     context = {
         "version": __version__,
+        "broker_answers": broker_answers(),
         "workers": workers,
         "queues": queues.values(),
         "active": own.filter(state__in=jobs.ACTIVE).order_by("pk")[:MOST_SHOWN],

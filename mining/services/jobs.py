@@ -1,5 +1,6 @@
 """Sending, cancelling and re-sending jobs. Workers take them up in `job_runner`."""
 
+import time
 from datetime import timedelta
 from uuid import UUID
 
@@ -9,7 +10,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from careweb.accounts.models import Hospital
-from careweb.celery import app
+from careweb.celery import TIMEOUT_SECONDS, app
 from mining.models.jobs import Block, Job, Step
 
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
@@ -17,6 +18,10 @@ MOST_ATTEMPTS = 3
 PATIENCE = timedelta(seconds=2)  # A study that has waited this long found no worker free.
 LONG_KINDS = [Job.Kind.RUN, Job.Kind.REPLAY, Job.Kind.JOIN]
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
+# After a send has timed out, others are skipped for this long. Less than the time between sweeps.
+SEND_PAUSE_SECONDS = settings.LEASE_SECONDS / 6
+
+_paused_until = 0.0
 
 
 def enqueue(hospital: Hospital, kind: Job.Kind) -> Job:
@@ -80,11 +85,21 @@ def queue_of(kind: str) -> str:
 
 
 def send(task: str, key: int, queue: str) -> None:
-    def publish() -> None:
-        app.send_task(task, args=[key], queue=queue)
-
     # A broker that is down loses nothing, since every message is sent again while it is needed.
-    transaction.on_commit(publish, robust=True)
+    transaction.on_commit(lambda: _publish(task, key, queue), robust=True)
+
+
+def _publish(task: str, key: int, queue: str) -> None:
+    """Send one message. A request or sweep with many to send waits for a frozen broker only once."""
+    global _paused_until
+    if (began := time.monotonic()) < _paused_until:
+        return
+    try:
+        app.send_task(task, args=[key], queue=queue)
+    except Exception:
+        if (now := time.monotonic()) - began >= TIMEOUT_SECONDS:
+            _paused_until = now + SEND_PAUSE_SECONDS
+        raise
 
 
 def _waiting() -> dict[str, object]:

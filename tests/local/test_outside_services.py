@@ -1,5 +1,7 @@
 """A site on a database and a broker that it did not start."""
 
+import os
+import signal
 import subprocess
 from pathlib import Path
 from urllib.parse import quote
@@ -8,6 +10,7 @@ import psycopg
 import pytest
 from redis import Redis
 
+from benchmarks.site.visitor import HOME, Visitor, log_file
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.processes import wait_until
@@ -62,6 +65,28 @@ def test_redis_as_the_broker_even_when_wiped(tmp_path, outside_url, redis_url):
             redis.flushall()
         site.sql("UPDATE mining_job SET due_at = now() WHERE id = %s", lost)
         assert is_taken_up(site, lost)
+
+
+def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
+    with Redis(unix_socket_path=redis_url.removeprefix("redis+socket://")) as redis:
+        server = redis.info()["process_id"]
+    with Site(tmp_path / "data", CELERY_BROKER_URL=redis_url, CAREWEB_LEASE_SECONDS="6") as site:
+        admin = Visitor(site.url)
+        admin.create_first_account(site.first_account_link)
+        os.kill(server, signal.SIGSTOP)
+        try:
+            admin.upload("Log", log_file(5))
+            assert site.get("/healthz") == "ok"
+            assert "broker does not answer" in admin.get(f"{HOME}/operations/").text
+            # A worker that starts now still reports, and so does its other chores.
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 4, 60)
+            os.kill(site.processes("careweb.local.worker")[0], signal.SIGKILL)
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 5, 60)
+            assert site.sql("SELECT state FROM mining_job") == [("queued",)]
+        finally:
+            os.kill(server, signal.SIGCONT)
+        assert wait_until(lambda: site.sql("SELECT state FROM mining_job") == [("done",)], 90)
+        assert "broker does not answer" not in admin.get(f"{HOME}/operations/").text
 
 
 def test_a_broker_that_does_not_answer_is_refused(tmp_path, outside_url):

@@ -38,6 +38,10 @@ chores.start(queues, print)
         ("threading.Thread._bootstrap = lambda thread: None; threading.Thread().start()", "stands still"),
         ("Future().result()", "stands still"),
         ("queues.add('studies'); connection.cursor().execute('SELECT pg_sleep(30)')", "takes none"),
+        (
+            "stalls.broker_answers = lambda: False; queues.add('studies'); subprocess.run(['sleep', '1'])",
+            None,
+        ),
         ("connection.cursor().execute('SELECT pg_sleep(1.5)')", None),
         ("subprocess.run(['sleep', '1.5'])", None),
     ],

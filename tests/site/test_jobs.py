@@ -2,6 +2,7 @@ import logging
 import threading
 import time
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.db import DatabaseError, connection
@@ -136,6 +137,24 @@ def test_a_broker_that_is_down_loses_no_job(monkeypatch):
     monkeypatch.setattr(jobs.app, "send_task", down)
     job = jobs.enqueue(Hospital.objects.create(name="Test"), Job.Kind.IMPORT)
     assert Job.objects.get(pk=job.pk).state == "queued"
+
+
+def test_a_frozen_broker_is_waited_for_once_and_tried_again_later(monkeypatch):
+    clock, tried = SimpleNamespace(now=100.0), []
+
+    def frozen(name, args, queue):
+        tried.extend(args)
+        clock.now += jobs.TIMEOUT_SECONDS
+        raise TimeoutError
+
+    monkeypatch.setattr(jobs.app, "send_task", frozen)
+    monkeypatch.setattr(jobs, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(jobs, "_paused_until", 0.0)
+    for key in (1, 2, 3):
+        jobs.send("run_job", key, "quick")
+    clock.now += jobs.SEND_PAUSE_SECONDS
+    jobs.send("run_job", 4, "quick")
+    assert tried == [1, 4]
 
 
 def test_a_refusal_reaches_the_user_and_a_failed_save_leaves_nothing(job):
