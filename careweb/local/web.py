@@ -6,7 +6,7 @@ import signal
 import socket
 import sys
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import waitress
 from django.conf import settings
@@ -32,19 +32,24 @@ def proxy_options() -> dict[str, object]:
 def serve(listener: socket.socket) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
     import_module(settings.ROOT_URLCONF)
+    from careweb.local.large_bodies import MAX_ANONYMOUS_BYTES, Channel  # It needs the site loaded.
+
     gc.freeze()  # A full collection would go through all the libraries, and stop every request meanwhile.
-    waitress.serve(
+    server: Any = waitress.create_server(
         application,
         sockets=[listener],
         threads=8,
         connection_limit=500,
         asyncore_use_poll=True,
         max_request_body_size=LARGEST_REQUEST,
+        inbuf_overflow=MAX_ANONYMOUS_BYTES,  # From here on a body is kept in a file.
         recv_bytes=2**18,
         ident="",
         url_scheme="https" if settings.USES_TLS else "http",
         **proxy_options(),
     )
+    server.channel_class = Channel
+    server.run()
     os._exit(0)  # Unloading the libraries would only keep the launcher waiting.
 
 

@@ -8,6 +8,7 @@ from urllib.error import HTTPError
 import psycopg
 import pytest
 
+from benchmarks.site.visitor import Visitor
 from careweb.local.processes import wait_until
 from mining.engines.logs.limits import FILE_BYTES
 from tests.local.jobs import create_jobs, is_taken_up, send
@@ -54,6 +55,24 @@ def test_the_largest_upload(site, size, answer):
         expect = "Expect: 100-continue\r\n" if answer != b"413" else ""
         connection.sendall(f"{head}{expect}\r\n".encode())
         assert answer in connection.recv(100)
+
+
+def test_a_large_body_from_nobody_is_answered_before_the_site_sees_it(site):
+    nobody, file = Visitor(site.url), {"file": ("log.csv", bytes(20_000_000))}
+    page = nobody.request("POST", "/h/1/data/upload/log/", files=file)  # The site would refuse it as forged.
+    assert page.headers["Location"].endswith("/sign-in/?next=%2Fh%2F1%2Fdata%2Fupload%2Flog%2F")
+    answer = nobody.session.post(f"{site.url}/api/uploads/", files=file, timeout=60)
+    assert (answer.status_code, answer.json()["error"]["code"]) == (401, "authentication_failed")
+
+
+def test_health_is_refused_by_a_frozen_database(site):
+    postmaster = int((site.data / "postgres" / "postmaster.pid").read_text().split()[0])
+    os.kill(postmaster, signal.SIGSTOP)
+    try:
+        with pytest.raises(HTTPError, match="503"):
+            site.get("/healthz")
+    finally:
+        os.kill(postmaster, signal.SIGCONT)
 
 
 def test_password_link_finds_the_running_site(site):
