@@ -1,6 +1,7 @@
 """A backup is a zip file: the secret key, the list of migrations, and each table as COPY gives it.
 
 Unlike a dump it holds no SQL and needs no client program, so it moves between any versions of PostgreSQL.
+Tables are in COPY's binary format: as text, a value of 512 MB doubles past what PostgreSQL can put in a row.
 """
 
 import json
@@ -22,18 +23,14 @@ from mining.engines.errors import Refusal
 
 CONTENTS, SECRET_KEY = "contents.json", "secret-key"
 BLOCK_BYTES = 1 << 20
-# COPY's text must not depend on how either server is set up.
-PLAIN_TEXT = """
-    SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 3;
-    SET LOCAL statement_timeout = 0
-"""
+NO_TIME_LIMIT = "SET LOCAL statement_timeout = 0"
 
 
 def write(file: IO[bytes], secret_key: str) -> None:
     """From one snapshot, so the site may go on working."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-        cursor.execute(PLAIN_TEXT)
+        cursor.execute(NO_TIME_LIMIT)
         executor = schema.migrations()
         applied = sorted(executor.loader.applied_migrations)
         if not applied:
@@ -43,11 +40,12 @@ def write(file: IO[bytes], secret_key: str) -> None:
             for table, columns in tables.items():
                 with (
                     archive.open(table, "w", force_zip64=True) as entry,
-                    cursor.copy(_copy(table, columns, "TO STDOUT")) as rows,
+                    cursor.copy(_copy(table, columns, "TO STDOUT (FORMAT binary)")) as rows,
                 ):
                     _gather(rows, entry)
             contents = {
                 "careweb": __version__,
+                "format": "binary",
                 "made_at": timezone.now().isoformat(timespec="seconds"),
                 "migrations": applied,
                 "last_ids": _last_ids(tables),
@@ -83,15 +81,18 @@ def load(archive: ZipFile) -> None:
         executor = schema.migrations()
     executor.migrate(_newest(executor, applied))
     tables = _tables(executor, applied)
+    # Version 0.1.0 wrote text, and named no format.
+    source = "FROM STDIN (FORMAT binary)" if contents.get("format") == "binary" else "FROM STDIN"
     with connection.cursor() as cursor:
-        cursor.execute(PLAIN_TEXT)
+        cursor.execute(NO_TIME_LIMIT)
         cursor.execute("SET CONSTRAINTS ALL IMMEDIATE")
         cursor.execute(sql.SQL("TRUNCATE {}").format(sql.SQL(", ").join(map(sql.Identifier, tables))))
         cursor.execute("SET CONSTRAINTS ALL DEFERRED")
         for table, columns in tables.items():
-            with archive.open(table) as entry, cursor.copy(_copy(table, columns, "FROM STDIN")) as rows:
+            with archive.open(table) as entry, cursor.copy(_copy(table, columns, source)) as rows:
                 while block := entry.read(BLOCK_BYTES):
                     rows.write(block)
+        cursor.execute("DELETE FROM operations_worker")  # They served the site that was backed up.
         # As they were, and not the highest in use, so that the audit trail's paths never name a newer row.
         for table, last in contents["last_ids"].items():
             cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, last])

@@ -1,5 +1,6 @@
 """From a running site's built-in database to another, and to an outside one."""
 
+import json
 import stat
 import zipfile
 
@@ -72,6 +73,9 @@ def test_to_an_outside_database(original, outside, tmp_path):
     url = outside("moved")
     assert careweb("restore", original.backup, "--data", tmp_path, DATABASE_URL=url).returncode == 0
     assert everything_in(url) == original.everything
+    with psycopg.connect(url) as database:
+        assert database.execute("SELECT name FROM operations_worker").fetchall() == []
+    assert b", process " in zipfile.ZipFile(original.backup).read("operations_worker")
     with Site(tmp_path, DATABASE_URL=url) as site:
         assert site.settings["CAREWEB_SECRET_KEY"] == original.key
         original.person.url = site.url
@@ -89,6 +93,16 @@ def test_from_a_stopped_site_to_a_new_folder(original, tmp_path):
     with folder.claimed(), Cluster(folder) as cluster:
         cluster.start()
         assert everything_in(cluster.url) == original.everything
+
+
+def test_stored_bytes_are_not_spelled_out(original):
+    """In hexadecimal, a value of 512 MB would pass PostgreSQL's limit of 1 GB on a row."""
+    values = [
+        bytes.fromhex(json.loads(row)["data"].removeprefix("\\x"))
+        for (row,) in original.everything["mining_resultarrays"]
+    ]
+    table = zipfile.ZipFile(original.backup).read("mining_resultarrays")
+    assert values and all(value in table for value in values)
 
 
 def test_nothing_is_overwritten(original):
