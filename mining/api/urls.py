@@ -20,6 +20,7 @@ from mining.api import (
     truth,
     uploads,
 )
+from mining.api.examples import GeneratorWithExamples
 
 AREAS = [
     hospital,
@@ -49,7 +50,7 @@ class Unknown(APIView):
 
 app_name = "api"
 urlpatterns = [
-    path("schema/", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("schema/", SpectacularJSONAPIView.as_view(generator_class=GeneratorWithExamples), name="schema"),
     path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
     *(pattern for area in AREAS for pattern in area.urlpatterns),
     re_path("", Unknown.as_view(), name="unknown"),
