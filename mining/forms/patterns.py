@@ -1,3 +1,4 @@
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -25,6 +26,7 @@ from mining.services.studies import kind_and_dataset
 
 _LONGEST_NAME = 150
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
+_CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
 
 
 class Section(NamedTuple):
@@ -116,23 +118,42 @@ class CodePicker(forms.Widget):
     catalogue: Catalogue
 
     def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
-        return [*data.getlist(name), *data.get(f"{name}_typed", "").replace(";", ",").split(",")]
+        return [*data.getlist(name), *self._codes_in(data.get(f"{name}_typed", ""))]
+
+    def is_code(self, text: str) -> bool:
+        """One that these claims lack will do, since the next version may have it. Other words will not."""
+        code = canonical(text)
+        return code in self.catalogue.entries or bool(_CODE.fullmatch(code))
+
+    def _codes_in(self, typed: str) -> list[str]:
+        """A list of codes, or a whole name, which may hold commas. Anything else stays in one piece."""
+        parts = [part for part in re.split("[,;]", typed) if part.strip()]
+        if all(map(self.is_code, parts)):
+            return parts
+        return [entry.code if (entry := self.catalogue.named(typed)) else typed]
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
         given = value.split(",") if isinstance(value, str) else value or []
-        codes = dict.fromkeys(canonical(code) for code in given if code.strip())
+        codes = dict.fromkeys(canonical(code) for code in given if self.is_code(code))
+        typed = ", ".join(text for text in given if text.strip() and not self.is_code(text))
         chosen = [self.catalogue.entries.get(code, Entry(code, "", 0)) for code in codes]
-        return super().get_context(name, None, attrs) | {"chosen": chosen}
+        return super().get_context(name, None, attrs) | {"chosen": chosen, "typed": typed}
 
     def use_required_attribute(self, initial: Any) -> bool:
         return False
 
 
 class CodesField(forms.Field):
-    widget = CodePicker
+    widget: Any = CodePicker
 
     def to_python(self, value: Any) -> list[str]:
         return [code for code in value or [] if code.strip()]
+
+    def validate(self, value: list[str]) -> None:
+        super().validate(value)
+        for text in value:
+            if not self.widget.is_code(text):
+                raise forms.ValidationError(f"“{text}” is not a code. Choose one from the list as you type.")
 
 
 class ClaimsForm(PatternForm):

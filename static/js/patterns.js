@@ -4,7 +4,7 @@
   const BOX = ".code-picker [role=combobox]";
   const listOf = (box) => box.parentElement.querySelector("[role=listbox]");
   const changed = (element) => element.dispatchEvent(new Event("change", { bubbles: true }));
-  const searches = new WeakMap();
+  const CODE = /^([a-z]|\S*\d\S*|generic|brand)$/i;
 
   function show(box, open) {
     listOf(box).hidden = !open;
@@ -12,19 +12,25 @@
     if (!open) box.removeAttribute("aria-activedescendant");
   }
 
-  async function suggest(box) {
-    const body = new URLSearchParams({ field: box.parentElement.dataset.field, text: box.value });
+  // Gives a fragment of options, the best match first.
+  async function search(box, text) {
+    const body = new URLSearchParams({ field: box.parentElement.dataset.field, text });
     body.set("csrfmiddlewaretoken", box.form.elements.csrfmiddlewaretoken.value);
-    const asked = box.value;
     const response = await fetch(box.form.dataset.codes, { method: "POST", body });
-    const options = await response.text();
-    if (!response.ok || response.redirected || box.value !== asked || document.activeElement !== box) return;
-    listOf(box).innerHTML = options;
+    const options = response.ok && !response.redirected ? await response.text() : "";
+    return Object.assign(document.createElement("template"), { innerHTML: options }).content;
+  }
+
+  async function suggest(box) {
+    const asked = box.value;
+    const options = await search(box, asked);
+    if (box.value !== asked || document.activeElement !== box) return;
+    listOf(box).replaceChildren(options);
     box.removeAttribute("aria-activedescendant");
     show(box, true);
   }
 
-  function add(box, code, label = "") {
+  function add(box, { code, label }) {
     const chips = box.parentElement.querySelector(".chosen-codes");
     if (![...chips.querySelectorAll("input")].some((input) => input.value === code)) {
       const chip = box.parentElement.querySelector("template").content.firstElementChild.cloneNode(true);
@@ -33,24 +39,45 @@
       chip.querySelector("button").ariaLabel = `Remove ${code}`;
       chips.append(chip);
     }
-    box.value = "";
+  }
+
+  function choose(box, entries, left = "") {
+    entries.forEach((entry) => add(box, entry));
+    box.value = left;
     show(box, false);
     changed(box);
   }
 
-  // The marked suggestion; else a list as typed; else the best match.
-  async function accept(box) {
-    const typed = box.value.split(/[,;]/).map((code) => code.trim().toUpperCase()).filter(Boolean);
-    let option = !listOf(box).hidden && listOf(box).querySelector("[aria-selected=true]");
-    if (!option && typed.length === 1 && !["GENERIC", "BRAND"].includes(typed[0])) {
-      await searches.get(box);
-      option = listOf(box).querySelector("[data-code]");
-    }
-    if (option) add(box, option.dataset.code, option.dataset.label);
-    else typed.forEach((code) => add(box, code));
+  const bestMatch = async (box, text) => (await search(box, text)).querySelector("[data-code]")?.dataset;
+
+  // A whole name, or a code, which need not be in these claims.
+  async function exactMatch(box, text) {
+    const bare = (name) => name.toUpperCase().replaceAll(".", "");
+    const best = await bestMatch(box, text);
+    if (best && [best.code, best.label].map(bare).includes(bare(text))) return best;
+    return CODE.test(text) && { code: text.toUpperCase(), label: "" };
   }
 
-  function move(box, by) {
+  // The best match of a name, which may hold commas; else a list of exact matches; else nothing.
+  async function entriesFor(box, text) {
+    const parts = text.split(/[,;]/).map((part) => part.trim()).filter(Boolean);
+    const isCodes = parts.length === 1 ? /^(generic|brand)$/i.test(parts[0]) : parts.every((part) => CODE.test(part));
+    const best = !isCodes && (await bestMatch(box, parts.join(" ")));
+    const entries = best ? [best] : await Promise.all(parts.map((part) => exactMatch(box, part)));
+    return entries.every(Boolean) ? entries : [];
+  }
+
+  async function accept(box) {
+    const marked = !listOf(box).hidden && listOf(box).querySelector("[aria-selected=true]");
+    if (marked) return choose(box, [marked.dataset]);
+    const typed = box.value;
+    const entries = await entriesFor(box, typed);
+    if (!entries.length) return suggest(box); // The list says that nothing matches.
+    choose(box, entries, box.value.replace(typed, "")); // What was typed meanwhile stays.
+  }
+
+  async function move(box, by) {
+    if (listOf(box).hidden) await suggest(box);
     const options = [...listOf(box).querySelectorAll("[data-code]")];
     const now = options.findIndex((option) => option.ariaSelected === "true");
     const next = options.at(now < 0 && by < 0 ? -1 : (now + by) % options.length);
@@ -61,7 +88,8 @@
     next.scrollIntoView({ block: "nearest" });
   }
 
-  for (const type of ["input", "click", "focusin"]) on(type, BOX, (box) => searches.set(box, suggest(box)));
+  // Not on focus: removing a code moves the focus here, and the list would open under the pointer.
+  for (const type of ["input", "click"]) on(type, BOX, suggest);
   on("focusout", BOX, (box) => show(box, false));
   on("keydown", BOX, (box, event) => {
     const act = { Enter: accept, Escape: () => show(box, false), ArrowDown: () => move(box, 1), ArrowUp: () => move(box, -1) }[event.key];
@@ -71,9 +99,10 @@
   });
   on("mousedown", ".suggestions", (list, event) => event.preventDefault()); // The box keeps the focus.
   on("click", ".suggestions [data-code]", (option) =>
-    add(option.closest(".code-picker").querySelector("[role=combobox]"), option.dataset.code, option.dataset.label),
+    choose(option.closest(".code-picker").querySelector("[role=combobox]"), [option.dataset]),
   );
-  on("click", "[data-remove-code]", (button) => {
+  on("click", "[data-remove-code]", (button, { detail: clicks }) => {
+    if (clicks > 1) return; // A double click's second half lands on whatever has moved under the pointer.
     const box = button.closest(".code-picker").querySelector("[role=combobox]");
     button.parentElement.remove();
     box.focus();

@@ -31,15 +31,21 @@ class Catalogue:
         self._keys = [key_of(entry.label or entry.code) for entry in self.entries.values()]
 
     def search(self, text: str, most: int = 12) -> list[Entry]:
-        """By the start of the code or by words of the label, commonest first."""
+        """By the start of the code or by words of the label. An exact match is first, then the commonest."""
         code, words = canonical(text), [key_of(word) for word in text.split()]
         found = [
             entry
             for entry, key in zip(self.entries.values(), self._keys, strict=True)
             if entry.code.startswith(code) or all(word in key for word in words)
         ]
-        found.sort(key=lambda entry: (entry.code != code, not entry.label, entry.label.startswith(_EXAMPLES)))
-        return found[:most]
+        found.sort(key=lambda entry: (not entry.label, entry.label.startswith(_EXAMPLES)))
+        exact = self.entries.get(code) or self.named(text)
+        return sorted(found, key=lambda entry: entry is not exact)[:most]
+
+    def named(self, text: str) -> Entry | None:
+        """The commonest code with this whole label, whatever its case and punctuation."""
+        key = key_of(text)
+        return [*self.entries.values()][self._keys.index(key)] if key and key in self._keys else None
 
 
 @dataclass(frozen=True, eq=False)
