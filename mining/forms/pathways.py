@@ -1,7 +1,8 @@
 """Forms of pathway and conformance studies, and of their pages."""
 
 from itertools import groupby
-from typing import Any, cast
+from typing import Any
+from urllib.parse import urlencode
 
 from django import forms
 from django.http import HttpRequest
@@ -89,6 +90,7 @@ class GroupsForm(FilterForm):
     def __init__(self, request: HttpRequest, member: Member, run: Run, measures: dict[str, str]) -> None:
         """Fills in whatever is missing or no longer on offer, so that there is always a comparison."""
         super().__init__(request)
+        self.places: dict[str, int] = {}
         bases = groups.bases(member, run, self.data.get("by", ""))
         chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
         basis = chosen or next(basis for basis in bases if basis.key == "period:half")
@@ -108,9 +110,16 @@ class GroupsForm(FilterForm):
         self.offer("second", [*((name, name) for name in names if name != first), ("", "All other patients")])
         self.offer("measure", list(measures.items()))
 
+    def as_query(self) -> str:
+        """Write these choices for a URL. A group's name may identify a patient, so its place stands in."""
+        places = {f"{field}_place": self.places[field] for field in ("first", "second")}
+        return urlencode({"by": self.data["by"], "measure": self.data["measure"]} | places)
+
     def _among(self, field: str, offered: list[str]) -> str:
-        sent = self.data.get(field)
-        return cast(str, sent) if sent in offered else next(iter(offered), "")
+        by_place = {str(place): name for place, name in enumerate(offered)}
+        sent = self.data.get(field, by_place.get(self.data.get(f"{field}_place", "")))
+        self.places[field] = offered.index(sent) if sent in offered else 0
+        return offered[self.places[field]] if offered else ""
 
 
 class NameForm(forms.Form):

@@ -55,19 +55,43 @@ function showRelevantFields(form) {
   for (const field of form.querySelectorAll("[data-shown-when]")) {
     const [name, values] = JSON.parse(field.dataset.shownWhen);
     const chosen = new FormData(form).getAll(name);
-    field.hidden = !field.querySelector(".errorlist") && !values.some((value) => chosen.includes(value));
+    field.hidden = !values.some((value) => chosen.includes(value));
+    // The browser does not check a read-only input. Unlike a disabled one it is sent, and so keeps its value.
+    for (const input of field.querySelectorAll("input")) input.readOnly = field.hidden;
   }
 }
 on("change", "form", showRelevantFields);
+
+// The browser cannot point at an error that is folded away, and would silently not send the form.
+document.addEventListener(
+  "invalid",
+  ({ target }) => {
+    for (let part = target; (part = part.parentElement.closest("details")); ) part.open = true;
+  },
+  { capture: true },
+);
+
+// After Back the browser refills a form, but tells nothing that follows the form, such as a list or a count.
+addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("form").forEach(announceIfRefilled)));
+
+function announceIfRefilled(form) {
+  const asServed = form.cloneNode(true);
+  asServed.reset();
+  const [served, now] = [asServed, form].map((each) => `${new URLSearchParams(new FormData(each))}`);
+  if (served !== now) for (const type of ["input", "change"]) form.dispatchEvent(new Event(type, { bubbles: true }));
+}
 
 // Back returns to the same page of a list. What was typed may be an identifier, so it stays out of the address.
 on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
   const query = new URLSearchParams(location.search);
   for (const { name } of form.elements) query.delete(name);
+  let isSearch = false;
   for (const [name, value] of event.detail.requestConfig.formData) {
     const typed = ["text", "search", "hidden"].includes(form.elements[name]?.type);
     if (value && !typed) query.append(name, value);
+    if (value && form.elements[name]?.type === "search") isSearch = true;
   }
+  if (isSearch) query.delete("page"); // It counts pages of the search, which Back does not bring back.
   history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
 });
 
@@ -85,6 +109,8 @@ document.addEventListener("htmx:afterRequest", (event) => {
 document.addEventListener("htmx:sendError", () => (document.getElementById("trouble").hidden = false));
 
 htmx.onLoad((root) => {
+  // Such a form shows what the address asked for. After Back the browser would put the next choice in it.
+  for (const form of document.querySelectorAll("form:not([method=post])")) form.setAttribute("autocomplete", "off");
   document.querySelectorAll("form").forEach(showRelevantFields);
   for (const select of root.querySelectorAll("[data-local-timezone]")) {
     const local = Intl.DateTimeFormat().resolvedOptions().timeZone;

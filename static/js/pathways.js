@@ -77,7 +77,8 @@
 
   htmx.onLoad((root) => root.querySelectorAll("[data-canvas]").forEach(setUp));
 
-  // Back and reload return to the same level of detail.
+  // Back and reload return to the same groups and level of detail.
+  htmx.onLoad(({ dataset }) => dataset.query && history.replaceState(null, "", `?${dataset.query}`));
   document.addEventListener("change", ({ target: { form } }) => {
     if (form?.matches("[data-remembered]")) history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
   });

@@ -106,6 +106,15 @@ def test_researchers_cannot_group_by_what_they_may_not_see(ward, run, by, told):
     assert told not in client_of(ward.researcher).post(address, {"by": by}).text
 
 
+def test_a_comparison_returns_from_its_address_which_names_no_group(ward, run):
+    client, address = client_of(ward.physician), ward.url("map:compare", run.pk)
+    sent = {"by": "attribute:surname", "first": "Secret", "second": "", "measure": "wait"}
+    for first in ("Secret", "Other"):
+        query = client.post(address, sent | {"first": first}).context["form"].as_query()
+        assert first not in query
+        assert client.get(f"{address}?{query}").context["form"].data == sent | {"first": first}
+
+
 def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
     anomalies = ward.study("anomaly", dataset, method="paper", k=3)
     page = client_of(ward.researcher).post(
