@@ -40,7 +40,9 @@ def test_an_alert_reaches_the_open_board_and_is_acknowledged_resolved_and_review
     follow(page, "BED-7")
     charts_drawn(page)
     expect(page.get_by_text("the patient is here")).to_be_visible()
-    expect(page.get_by_role("listitem").filter(has_text="IV diuretic overdue")).to_contain_text("resolved")
+    expect(page.get_by_role("listitem").filter(has_text="IV diuretic overdue")).to_contain_text(
+        "Missed: given 4 min late"
+    )
     page.keyboard.press("2")
     expect(page.get_by_role("heading", name="Case BED-7")).to_have_count(0)
     follow(page, "Monitors")

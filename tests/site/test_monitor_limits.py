@@ -52,7 +52,9 @@ def test_one_missed_between_two_ticks_or_while_the_monitor_was_off_is_recorded(w
     setup.switch(actor=ward.admin, monitor=monitor, on=False)
     receipt = send(ward, monitor, "off", [*SEVERE, ("IV diuretic", 188), ("Discharge", 200)], now=200)
     assert (receipt.new, receipt.judged, receipt.alerts) == (5, False, [])
-    assert "is not watching" in client_of(ward.physician).get(ward.url("home")).text
+    physician = client_of(ward.physician)
+    assert physician.get(ward.url("home")).context["next_steps"][0].title.endswith("is not watching")
+    assert "Not watched" in physician.get(ward.url("monitor:board", monitor.pk)).text
     setup.switch(actor=ward.admin, monitor=monitor, on=True)
     clock.tick(at(201))
     assert limits() == {
@@ -82,6 +84,7 @@ def test_an_event_that_lies_ahead_counts_only_when_its_time_comes(ward):
     clock.tick(at(727))
     assert set(Alert.objects.filter(state="standing")) == standing
     assert [it.latest_activity for it in alerts.in_care(ward.physician, monitor)] == ["Admission"]
+    assert "starts in the future" in Alert.objects.get(source="limit").text
     clock.tick(at(728))
     assert limits() == {"P": ("resolved", "Missed: given 10 h late")}
     assert Alert.objects.get(source="silence").state == "resolved"

@@ -40,7 +40,7 @@ class Timer:
         ends = (until, self.met_at, self.ruled_out_at)
         return all(end is None or end > self.deadline for end in ends)
 
-    def cause(self, is_closed: bool) -> Cause:
+    def cause(self, is_closed: bool, upcoming: Sequence[Event] = ()) -> Cause:
         """Of a missed limit."""
         activity, terms = self.limit.activity, self.limit.terms
         text, outcome = f"{activity} was due {terms}", ""
@@ -54,6 +54,8 @@ class Timer:
             outcome = "Missed: never recorded"
         else:
             text = f"{activity} is due {terms}, and has not been recorded"
+            if any(event.activity == activity for event in upcoming):
+                text += ". An entry for it starts in the future, and does not count yet"
         title, places = f"{activity} overdue", (self.place,)
         return Cause("limit", title, text, self.anchor.start, self.deadline, places, outcome=outcome)
 

@@ -125,7 +125,7 @@ class Watch:
         # A step after the closing activity is not judged, but it does say how late a missed one came.
         started = self._timers([*case.events, *case.after_closing], now)
         running = [it for it in started if it.is_running]
-        overdue = [it.cause(is_closed) for it in running if it.is_missed(until)]
+        overdue = [it.cause(is_closed, case.upcoming) for it in running if it.is_missed(until)]
         ended = [it.cause(is_closed) for it in started if not it.is_running and it.is_missed(until)]
         changes = [event.start for event in case.upcoming]
         changes += [it.end for it in case.events if started and it.result and it.end is not None]

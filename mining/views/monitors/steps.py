@@ -17,15 +17,15 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
     """For the home page: the title, explanation, action and address of each."""
     if not member.can(Permission.SEE_IDENTITY):
         return
-    for monitor in setup.monitors_of(member):
-        board, settings, review = (
-            reverse(f"monitor:{route}", args=[member.hospital_id, monitor.pk])
-            for route in ("board", "setup", "next")
-        )
-        counts = alerts.counts(monitor)
-        ward = f"{counted(counts['in_care'], 'patient')} in care, {counts['new']:,} with a new alert."
+    monitors = [(monitor, alerts.counts(monitor)) for monitor in setup.monitors_of(member)]
+    for monitor, counts in monitors:
         if warning := _warning(monitor, counts["in_care"]):
-            yield *warning, "See the monitor", settings
+            yield *warning, "See the monitor", reverse("monitor:setup", args=[member.hospital_id, monitor.pk])
+    for monitor, counts in monitors:
+        board, review = (
+            reverse(f"monitor:{it}", args=[member.hospital_id, monitor.pk]) for it in ("board", "next")
+        )
+        ward = f"{counted(counts['in_care'], 'patient')} in care, {counts['new']:,} with a new alert."
         if member.can(Permission.REVIEW) and (waiting := alerts.to_review(member, monitor).count()):
             yield (
                 f"Alerts on {counted(waiting, 'patient')} to review",
@@ -42,7 +42,10 @@ def _warning(monitor: Monitor, in_care: int) -> tuple[str, str] | None:
     unwatched = f"{counted(in_care, 'patient')} in care. Events are stored, but raise no alerts."
     if loss := setup.loss_of(monitor):
         return f"“{monitor}” has stopped", f"{unwatched} {loss}"
-    if reason := setup.why_not_watching(monitor):
+    if setup.why_not_watching(monitor):
+        reason = (
+            "Its replay has yet to finish." if monitor.is_on else "It is off until an admin switches it on."
+        )
         is_fed = monitor.heard_at and timezone.now() - monitor.heard_at < RECENTLY
         return (f"“{monitor}” is not watching", f"{unwatched} {reason}") if in_care or is_fed else None
     if alerts.is_behind(monitor):
