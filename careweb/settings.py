@@ -130,8 +130,9 @@ LOGIN_REDIRECT_URL = "start"
 ACCOUNT_ADAPTER = "careweb.accounts.adapter.Adapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
+LOCK_OUT_MINUTES = 5
 # A whole ward may share one address, so the limit that matters is the one on each account.
-ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "20/m/ip,5/300s/key"}
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": f"20/m/ip,5/{LOCK_OUT_MINUTES}m/key"}
 ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
 ACCOUNT_SESSION_REMEMBER = False
 ACCOUNT_SIGNUP_ENABLED = False

@@ -1,10 +1,11 @@
 from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest
 from django.urls import reverse
 
-from careweb.accounts import sessions
+from careweb.accounts import sessions, throttling
 
 # allauth's other messages, such as that one has signed in, say what the next page shows anyway.
 MESSAGES = {
@@ -17,6 +18,14 @@ MESSAGES = {
 
 
 class Adapter(DefaultAccountAdapter):
+    error_messages = DefaultAccountAdapter.error_messages | dict.fromkeys(
+        ["too_many_login_attempts", "rate_limited"],
+        f"Too many wrong tries. Wait {settings.LOCK_OUT_MINUTES} minutes, then try again.",
+    )
+
+    def get_client_ip(self, request: HttpRequest) -> str:
+        return throttling.client_address(request)
+
     def add_message(
         self, request: HttpRequest, level: int, message_template: str = "", *args: object, **kwargs: object
     ) -> None:

@@ -1,20 +1,23 @@
-from functools import cache
-from typing import Any
-from zoneinfo import available_timezones
+from typing import Any, cast
 
 from allauth.mfa.totp.forms import ActivateTOTPForm
 from allauth.mfa.totp.internal.auth import get_totp_secret
 from django import forms
 from django.contrib.auth.password_validation import validate_password
 
+from careweb.accounts import timezones
 from careweb.accounts.models import User
 from careweb.accounts.roles import EXPLANATIONS, Role
 
 
-@cache
-def _timezones() -> list[tuple[str, str]]:
-    places = sorted(name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))
-    return [(name, name.replace("_", " ")) for name in ["UTC", *places]]
+def _timezone_choices(stored: str | None) -> list[tuple[str, Any]]:
+    """With the stored zone, which a later zone database may no longer list, so that saving keeps it."""
+    places: list[tuple[str, str]] = []
+    others: list[tuple[str, str]] = []
+    for name in sorted({*timezones.names(), stored or "UTC"} - {"UTC"}):
+        is_place = "/" in name and not name.startswith("Etc/")
+        (places if is_place else others).append((name, name.replace("_", " ")))
+    return [("UTC", "UTC"), ("Places", places), ("Other names", others)]
 
 
 class PasswordForm(forms.Form):
@@ -54,12 +57,14 @@ class HospitalForm(forms.Form):
     hospital_name = forms.CharField(max_length=100)
     timezone = forms.ChoiceField(
         label="Time zone",
-        choices=_timezones,
         help_text="Pages show times in it, and uploaded times that have no offset are read in it.",
     )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        cast(forms.ChoiceField, self.fields["timezone"]).choices = _timezone_choices(
+            self.initial.get("timezone")
+        )
         if not self.is_bound and not self.initial:
             self.fields["timezone"].widget.attrs["data-local-timezone"] = True
 

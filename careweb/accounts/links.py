@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
-from careweb.accounts import members
+from careweb.accounts import members, throttling
 from careweb.accounts.models import Hospital, Link, Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
@@ -55,6 +55,7 @@ def invitations_to(hospital: Hospital) -> QuerySet[Link]:
 @transaction.atomic
 def invite(*, actor: Member, email: str, roles: Sequence[str]) -> str:
     actor.require(Permission.MANAGE_MEMBERS)
+    actor.require_sign_in()
     email = email.lower()
     if actor.hospital.members.filter(user__email=email).exists():
         raise Refusal(f"{email} is already a member.")
@@ -84,6 +85,18 @@ def accept_invitation(
 
 
 @transaction.atomic
+def rejoin(*, link: Link, password: str) -> Member:
+    """Join with a new password, for an account that no hospital has and so no admin could recover."""
+    assert link.made_by
+    user = User.objects.select_for_update().get(email=link.email)  # Holds up a new membership.
+    if user.memberships.exists():
+        raise Refusal(f"{user.email} now belongs to a hospital. Open the link again, and sign in to join.")
+    member = accept_invitation(link=link, user=user)
+    _set_password(user, password, f"an invitation from {link.made_by.user.email}")
+    return member
+
+
+@transaction.atomic
 def password_reset_link(*, actor: Member | None, user: User) -> str:
     """Made by an admin, or with no actor at the server's own command line."""
     if actor:
@@ -100,12 +113,18 @@ def reset_password(*, link: Link, password: str) -> User:
         # The person may have joined another hospital since the link was made.
         members.check_may_recover(link.made_by, user, "password-link")
     _use_up(link)
+    maker = link.made_by.user.email if link.made_by else "the server's command line"
+    _set_password(user, password, f"a link from {maker}")
+    return user
+
+
+def _set_password(user: User, password: str, means: str) -> None:
     user.set_password(password)
     user.save()
     SocialAccount.objects.filter(user=user).delete()  # The next single sign-on ties the account afresh.
-    maker = link.made_by.user.email if link.made_by else "the server's command line"
-    trail.in_each_hospital(user, f"Set a new password with a link from {maker}")
-    return user
+    Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
+    throttling.forget_wrong_passwords(user)
+    trail.in_each_hospital(user, f"Set a new password with {means}")
 
 
 def _make(purpose: Link.Purpose, **fields: object) -> str:

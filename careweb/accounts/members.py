@@ -4,8 +4,11 @@ from collections.abc import Sequence
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
+from django.utils.timezone import now
 
-from careweb.accounts.models import Hospital, Member, User
+from careweb.accounts import throttling
+from careweb.accounts.models import Hospital, Link, Member, User
 from careweb.accounts.roles import Permission, Role
 from careweb.audit import trail
 from mining.engines.errors import Refusal
@@ -15,6 +18,7 @@ def create_user(*, email: str, name: str, password: str | None) -> User:
     user = User(email=email.lower(), name=name)
     user.set_password(password)
     user.save()
+    throttling.forget_wrong_passwords(user)  # They may have tried to sign in before joining.
     return user
 
 
@@ -47,15 +51,21 @@ def change_hospital(*, actor: Member, name: str, timezone: str) -> None:
 def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
     if Role.ADMIN not in roles:
-        _give_up_admin(member)
-    Member.objects.filter(pk=member.pk).update(roles=list(roles))
+        _give_up_admin(actor, member)
+    stored = Member.objects.filter(pk=member.pk)
+    if not stored.select_for_update().filter(roles__contains=list(roles)):
+        actor.require_sign_in()
+    stored.update(roles=list(roles))
     trail.changed(actor, f"Set the roles of {member.user.email} to {', '.join(roles)}")
+    for token in member.tokens.exclude(role__in=roles):
+        trail.changed(actor, f"Revoked the API token “{token}” of {member.user.email}, with its role")
+        token.delete()
 
 
 @transaction.atomic
 def remove_member(*, actor: Member, member: Member) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
-    _give_up_admin(member)
+    _give_up_admin(actor, member)
     trail.changed(actor, f"Removed {member.user.email}")
     member.delete()
 
@@ -63,6 +73,7 @@ def remove_member(*, actor: Member, member: Member) -> None:
 @transaction.atomic
 def require_two_factor(*, actor: Member, required: bool) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
+    actor.require_sign_in()
     Hospital.objects.filter(pk=actor.hospital_id).update(requires_two_factor=required)
     trail.changed(actor, f"Made two-factor sign-in {'required' if required else 'optional'}")
 
@@ -70,6 +81,7 @@ def require_two_factor(*, actor: Member, required: bool) -> None:
 def check_may_recover(actor: Member, user: User, command: str) -> None:
     """Whoever recovers an account can become that person, so it must open no other hospital to them."""
     actor.require(Permission.MANAGE_MEMBERS)
+    actor.require_sign_in()
     governed = actor.user.memberships.filter(roles__contains=[Role.ADMIN]).values("hospital")
     if user.memberships.exclude(hospital__in=governed).exists():
         raise Refusal(
@@ -78,9 +90,17 @@ def check_may_recover(actor: Member, user: User, command: str) -> None:
         )
 
 
-def _give_up_admin(member: Member) -> None:
+def open_links(member: Member) -> QuerySet[Link]:
+    """The invitations and password links that this member made, and that still work."""
+    return member.links.filter(expires_at__gt=now()).order_by("email")
+
+
+def _give_up_admin(actor: Member, member: Member) -> None:
+    """Their links end too: they have seen each one, and could use it to come back as someone else."""
     # Locked, so that two admins cannot demote each other at the same moment.
     admins = member.hospital.members.select_for_update().filter(roles__contains=[Role.ADMIN]).order_by("pk")
     if list(admins) == [member]:
         raise Refusal("A hospital needs an admin. Give someone else that role first.")
+    for link in open_links(member):
+        trail.changed(actor, f"Withdrew the {link}, which {member.user.email} had made")
     member.links.all().delete()

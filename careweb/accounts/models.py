@@ -68,6 +68,8 @@ class Member(models.Model):
     hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="members")
     roles = ArrayField(models.CharField(max_length=20, choices=Role.choices))
 
+    uses_token = False  # In this request. It is not stored.
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "hospital"], name="one_membership")]
 
@@ -90,6 +92,11 @@ class Member(models.Model):
         if not self.can(permission):
             raise PermissionDenied(f"This needs the {' or '.join(roles_with(permission))} role.")
 
+    def require_sign_in(self) -> None:
+        """For whatever gives access, so that a leaked API token cannot become an account."""
+        if self.uses_token:
+            raise PermissionDenied("An API token cannot give anyone access or a role. Sign in to do that.")
+
 
 class Link(models.Model):
     """A secret address that works once. Only its hash is kept."""
@@ -108,4 +115,5 @@ class Link(models.Model):
     roles = ArrayField(models.CharField(max_length=20, choices=Role.choices), default=list)
 
     def __str__(self) -> str:
-        return f"{self.purpose} for {self.email}"
+        kind = "invitation" if self.purpose == self.Purpose.INVITATION else "password link"
+        return f"{kind} for {self.email}" if self.email else "link for the first account"

@@ -1,6 +1,6 @@
 """Signing in through the hospital's OpenID Connect provider. It opens invited accounts only."""
 
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
@@ -20,11 +20,12 @@ from mining.engines.errors import Refusal
 
 class Adapter(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
-        if not sociallogin.is_existing:
-            try:
-                _tie_to_an_account(request, sociallogin)
-            except Refusal as refusal:
-                raise ImmediateHttpResponse(failure(request, str(refusal))) from None
+        try:
+            claims = _claims(sociallogin)
+            if not sociallogin.is_existing:
+                _tie_to_an_account(request, sociallogin, claims)
+        except Refusal as refusal:
+            raise ImmediateHttpResponse(failure(request, str(refusal))) from None
 
     def on_authentication_error(self, request: HttpRequest, *args: object, **details: object) -> NoReturn:
         raise ImmediateHttpResponse(
@@ -42,14 +43,35 @@ def failure(request: HttpRequest, reason: str) -> HttpResponse:
     return render(request, "accounts/single_sign_on_failed.html", {"reason": reason}, status=403)
 
 
+def _claims(login: SocialLogin) -> dict[str, Any]:
+    """What the ID token and userinfo say together. AD FS gives only `sub` in userinfo."""
+    token, userinfo = (
+        {
+            name: value
+            for name, value in login.account.extra_data.get(part, {}).items()
+            if value not in (None, "")
+        }
+        for part in ("id_token", "userinfo")
+    )
+    if token and str(token.get("sub")) != login.account.uid:
+        raise Refusal("The provider's answers name two different people. Tell whoever runs the server.")
+    if "email" in token and str(userinfo.get("email", token["email"])).lower() != str(token["email"]).lower():
+        token.pop("email_verified", None)  # It is about another address.
+    # Some providers send "true" and "false" as text.
+    if any(str(part.get("email_verified", True)).lower() != "true" for part in (token, userinfo)):
+        raise Refusal("The provider says that your email address is not verified. Have it verified there.")
+    return token | userinfo
+
+
 @transaction.atomic
-def _tie_to_an_account(request: HttpRequest, login: SocialLogin) -> None:
+def _tie_to_an_account(request: HttpRequest, login: SocialLogin, claims: dict[str, Any]) -> None:
     """By address the first time. From then on the provider's own name for the person counts."""
-    address = next(iter(login.email_addresses), None)
-    if not address or not (address.verified or settings.OIDC_TRUST_EMAIL):
+    if "email" not in claims:
+        raise Refusal("The provider did not send your email address. Tell whoever runs the server.")
+    if not ("email_verified" in claims or settings.OIDC_TRUST_EMAIL):
         raise Refusal("The provider did not vouch for your email address. Tell whoever runs the server.")
-    email = address.email.lower()
-    user = User.objects.filter(email=email).first() or _join(email, login)
+    email = str(claims["email"]).lower()
+    user = User.objects.filter(email=email).first() or _join(email, str(claims.get("name", email))[:100])
     if SocialAccount.objects.filter(user=user, provider=login.account.provider).exists():
         raise Refusal(f"{email} is tied to another person at the provider. Ask an admin for a password link.")
     # Whoever chose the password never proved the address, and it would outlive the account at the provider.
@@ -58,8 +80,7 @@ def _tie_to_an_account(request: HttpRequest, login: SocialLogin) -> None:
     trail.in_each_hospital(user, "Began to use single sign-on, in place of a password")
 
 
-def _join(email: str, login: SocialLogin) -> User:
-    name = str(login.account.get_provider_account().get_user_data().get("name") or email)[:100]
+def _join(email: str, name: str) -> User:
     user = None
     for link in links.live(Link.Purpose.INVITATION).filter(email=email):
         user = links.accept_invitation(link=link, user=user, name=name).user

@@ -11,7 +11,7 @@ from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
-from careweb.accounts import members, sessions
+from careweb.accounts import members, sessions, throttling
 from careweb.accounts.encryption import cipher
 from careweb.accounts.models import Member, User
 from careweb.audit import trail
@@ -75,5 +75,6 @@ def reset(*, actor: Member | None, user: User) -> None:
         trail.changed(actor, f"Reset the two-factor sign-in of {user.email}")
     Authenticator.objects.filter(user=user).delete()
     sessions.end_all_of(user)
+    throttling.forget_wrong_codes(user)
     maker = actor.user.email if actor else "the server's command line"
     trail.in_each_hospital(user, f"Had their two-factor sign-in reset by {maker}")

@@ -11,6 +11,7 @@ from django.shortcuts import render
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
+from careweb.audit import patients
 from careweb.audit.models import Entry
 from careweb.pages import FilterForm, values_of
 from mining.engines.logs.writing import inert
@@ -25,18 +26,25 @@ class EntryFilter(FilterForm):
     since = forms.DateField(label="From", required=False, widget=forms.DateInput({"type": "date"}))
     until = forms.DateField(label="To", required=False, widget=forms.DateInput({"type": "date"}))
 
+    ignores_case = False  # Of the patient's identifier, since nobody has it as it was typed.
+
     def entries(self, hospital: Hospital) -> QuerySet[Entry]:
         entries = hospital.audit_entries.order_by("-id")
         if kind := self.value("kind"):
             entries = entries.filter(kind=kind)
         if text := self.value("text"):
-            entries = entries.filter(Q(actor__icontains=text) | Q(what__icontains=text))
+            named = hospital.members.filter(user__name__icontains=text).values_list("user__email", flat=True)
+            entries = entries.filter(
+                Q(actor__icontains=text) | Q(what__icontains=text) | Q(actor__in=list(named))
+            )
         if since := self.value("since"):
             entries = entries.filter(at__gte=datetime.combine(since, time.min, hospital.zone))
         if until := self.value("until"):
             entries = entries.filter(at__lte=datetime.combine(until, time.max, hospital.zone))
         if patient := self.value("patient"):
-            entries = entries.filter(patients__overlap=[hospital.pseudonym(patient), patient.upper()])
+            exact = patients.exact(hospital, patient)
+            self.ignores_case = not exact
+            entries = entries.filter(patients__overlap=exact or patients.in_any_case(hospital, patient))
         return entries
 
 
@@ -53,7 +61,7 @@ def trail(request: HttpRequest, member: Member) -> HttpResponse:
 
 @member_view(Permission.READ_AUDIT, shows="Who has seen a patient")
 def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpResponse:
-    filters = EntryFilter(request)
+    filters, pseudonym = EntryFilter(request), pseudonym.upper()
     theirs = Q(patients__contains=[pseudonym])
     people = member.hospital.audit_entries.filter(theirs).values("actor")
     counts = {kind: Count("pk", filter=Q(kind=kind)) for kind in ("read", "export", "change")}

@@ -1,14 +1,13 @@
 """The token's hospital, its people and its audit trail."""
 
 from typing import Any
-from zoneinfo import available_timezones
 
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers as s
 
-from careweb.accounts import links, members
+from careweb.accounts import links, members, timezones
 from careweb.accounts.models import Hospital, Link, Member
 from careweb.accounts.roles import Permission, Role
 from careweb.audit.models import Entry
@@ -25,7 +24,7 @@ class HospitalOut(s.Serializer):
 
 class HospitalChange(s.Serializer):
     name = s.CharField(max_length=100)
-    timezone = s.ChoiceField(sorted(available_timezones() - {"localtime", "Factory"}))
+    timezone = s.ChoiceField(timezones.names())
 
 
 class Roles(s.Serializer):
@@ -39,13 +38,9 @@ class MemberOut(Roles):
 
 
 class Invitation(Roles):
-    id = s.IntegerField(read_only=True)
-    email = s.EmailField(max_length=254)
-    expires_at = s.DateTimeField(read_only=True)
-
-
-class OneTimeLink(s.Serializer):
-    link = s.CharField(help_text="Not shown again.")
+    id = s.IntegerField()
+    email = s.EmailField()
+    expires_at = s.DateTimeField()
 
 
 class AuditQuery(s.Serializer):
@@ -85,24 +80,23 @@ class Members(Resource):
 
 
 class OneMember(Resource):
-    @operation(Permission.MANAGE_MEMBERS, "Set a member's roles", takes=Roles)
+    @operation(Permission.MANAGE_MEMBERS, "Take roles from a member", takes=Roles)
     def put(self, member: Member, id: int, body: dict[str, Any]) -> None:
+        """Send the roles that stay. One that the member lacks gets 403: only the pages give roles."""
         colleague = get_object_or_404(member.hospital.members, pk=id)
         members.set_roles(actor=member, member=colleague, roles=sorted(set(body["roles"])))
 
     @operation(Permission.MANAGE_MEMBERS, "Remove a member")
     def delete(self, member: Member, id: int) -> None:
+        """Their tokens stop working, and so do the invitations and password links that they made."""
         members.remove_member(actor=member, member=get_object_or_404(member.hospital.members, pk=id))
 
 
 class Invitations(Resource):
     @operation(Permission.MANAGE_MEMBERS, "Open invitations", gives=Invitation, paged=True)
     def get(self, member: Member) -> QuerySet[Link]:
+        """Only the pages make one, so that a token cannot become an account."""
         return links.invitations_to(member.hospital).order_by("pk")
-
-    @operation(Permission.MANAGE_MEMBERS, "Invite someone", takes=Invitation, gives=OneTimeLink, status=201)
-    def post(self, member: Member, body: dict[str, Any]) -> dict[str, str]:
-        return {"link": links.invite(actor=member, email=body["email"], roles=sorted(set(body["roles"])))}
 
 
 class OneInvitation(Resource):
@@ -128,7 +122,7 @@ class Audit(Resource):
             **{lookups[name]: query[name] for name in lookups.keys() & query}
         )
         if "pseudonym" in query:
-            entries = entries.filter(patients__contains=[query["pseudonym"]])
+            entries = entries.filter(patients__contains=[query["pseudonym"].upper()])
         return entries.defer("patients").order_by("-pk")
 
 

@@ -29,7 +29,9 @@ def tokens_of(member: Member) -> QuerySet[Token]:
 @transaction.atomic
 def create_token(*, actor: Member, name: str, role: str, days: int) -> str:
     """Gives the secret, which is not kept."""
-    if role not in actor.roles:
+    actor.require_sign_in()
+    # Locked, so that a role that is being taken away leaves no token behind.
+    if not Member.objects.select_for_update().filter(pk=actor.pk, roles__contains=[role]):
         raise PermissionDenied(f"You do not have the {role} role.")
     secret = PREFIX + secrets.token_urlsafe(32)
     expires_at = timezone.now() + timedelta(days=min(days, MOST_DAYS))
@@ -47,12 +49,12 @@ def revoke_token(*, actor: Member, token: Token) -> None:
 
 
 def use(secret: str) -> Token | None:
-    """Its member holds the token's role alone. A token stops working when its member loses that role."""
+    """Its member holds the token's role alone."""
     live = Token.objects.filter(secret_hash=hash_secret(secret), expires_at__gt=timezone.now())
     token = live.select_related("member__user", "member__hospital").defer("requests").first()
     if not token or token.role not in token.member.roles:
         return None
-    token.member.roles = [token.role]
+    token.member.roles, token.member.uses_token = [token.role], True
     return token
 
 

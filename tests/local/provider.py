@@ -21,6 +21,7 @@ class Provider(ThreadingHTTPServer):
         self.issuer = f"http://127.0.0.1:{self.server_port}"
         self.key = ec.generate_private_key(ec.SECP256R1())
         self.person, self.wrong_claims, self.challenges = {}, {}, {}
+        self.userinfo = None  # Where it differs from what the ID token says.
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -45,7 +46,7 @@ class Handler(BaseHTTPRequestHandler):
             back = urlencode({"code": code, "state": asked["state"]})
             self.answer({}, 302, Location=f"{asked['redirect_uri']}?{back}")
         elif address.path == "/userinfo":
-            self.answer(provider.person)
+            self.answer(provider.userinfo or provider.person)
         elif address.path == "/keys":
             key = jwt.algorithms.ECAlgorithm.to_jwk(provider.key.public_key(), as_dict=True)
             self.answer({"keys": [key | {"kid": "one", "alg": "ES256"}]})

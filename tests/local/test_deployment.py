@@ -91,6 +91,6 @@ def test_throttling_tells_visitors_apart_and_believes_only_the_proxy(site):
         return visitor.request("POST", "/sign-in/", data={"login": email, "password": password})
 
     for number in range(20):
-        answer(f"198.51.100.{number}, 192.0.2.7", f"nobody{number}@hospital.example", "a guess")
+        answer(f"198.51.100.{number}, ::ffff:192.0.2.7", f"nobody{number}@hospital.example", "a guess")
     assert "Too many" in answer("192.0.2.7", "first@hospital.example", PASSWORD).text
-    assert answer("192.0.2.8", "first@hospital.example", PASSWORD).is_redirect
+    assert answer("::ffff:192.0.2.8", "first@hospital.example", PASSWORD).is_redirect

@@ -8,7 +8,10 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from careweb.accounts import members, timezones
 from careweb.accounts.models import Hospital, Link, Member, User
+from tests.site.api.client import Api
+from tests.site.html_forms import form_with
 from tests.site.ward import PASSWORD, Ward, client_of
 
 NEW = {"name": "New colleague", "password": "quite another phrase", "repeated": "quite another phrase"}
@@ -68,6 +71,7 @@ def test_a_weak_or_mistyped_password_does_not_use_up_the_link(ward, client, chan
 def test_an_invitation_does_not_open_an_account_that_exists(ward):
     elsewhere = Ward("Other hospital").physician
     link = invitation(ward, elsewhere.user.email)
+    assert "hospital that you already belong to" in Client().get(link).text
     assert Client().post(link, NEW).url.startswith(reverse("account_login"))
     assert client_of(ward.admin).post(link).status_code == 409
     assert signs_in(elsewhere.user.email, PASSWORD)
@@ -115,6 +119,56 @@ def test_a_removed_member_loses_access_at_once(ward):
     assert User.objects.filter(pk=ward.physician.user_id).exists()
 
 
+def test_the_page_says_beforehand_which_links_end_with_an_admin(ward, client):
+    link, other = invitation(ward, "a@test.example"), client_of(ward.add_member("admin"))
+    client_of(ward.admin).post(ward.url("password_link", ward.physician.pk))
+    before = other.get(ward.url("person", ward.admin.pk))
+    after = form_with(before, "Remove").send(other, follow=True)
+    for name in ("invitation for a@test.example", f"password link for {ward.physician.user.email}"):
+        assert (before.text.count(name), after.text.count(name)) == (2, 1)  # At Save roles, and at Remove.
+        assert ward.hospital.audit_entries.filter(what__startswith=f"Withdrew the {name}").exists()
+    assert client.get(link).status_code == 410
+
+
+@pytest.mark.parametrize("remembers_password", [True, False])
+def test_a_removed_member_is_invited_again(ward, client, remembers_password):
+    user, old_session = ward.physician.user, client_of(ward.physician)
+    members.remove_member(actor=ward.admin, member=ward.physician)
+    page = client.get(link := invitation(ward, user.email, ["researcher"]))
+    assert "Test hospital" in page.text and f'href="{reverse("account_login")}?next={link}"' in page.text
+    if remembers_password:
+        credentials = {"login": user.email, "password": PASSWORD, "next": link}
+        page = client.post(reverse("account_login"), credentials, follow=True)
+        page = form_with(page, "Join").send(client, follow=True)
+    else:
+        page = form_with(page, "Set password and join").send(client, NEW, follow=True)
+    assert (page.context["member"].user, page.context["member"].roles) == (user, ["researcher"])
+    assert "You have joined Test hospital." in page.text
+    assert signs_in(user.email, PASSWORD) == remembers_password
+    assert (old_session.get(ward.url("home")).status_code == 200) == remembers_password
+
+
+def test_an_invitation_sets_no_password_once_the_account_belongs_elsewhere(ward, client):
+    user = ward.physician.user
+    members.remove_member(actor=ward.admin, member=ward.physician)
+    form = form_with(client.get(invitation(ward, user.email)), "Set password and join")
+    Member.objects.create(user=user, hospital=Ward("Other").hospital, roles=["physician"])
+    assert form.send(client, NEW).url.startswith(reverse("account_login"))
+    assert signs_in(user.email, PASSWORD)
+
+
+@pytest.mark.parametrize("zone", ["CET", "Etc/GMT+5", "America/Port_of_Spain", "UTC"])
+def test_an_untouched_save_keeps_the_time_zone(ward, zone, monkeypatch):
+    Api(ward.admin)("patch", "hospital", ward.hospital.pk, body={"timezone": zone})
+    admin = client_of(ward.admin)
+    for listed in (timezones.names(), ["UTC"]):  # As if a later zone database had dropped it.
+        monkeypatch.setattr(timezones, "names", lambda listed=listed: listed)
+        page = admin.get(ward.url("hospital_settings"))
+        assert page.text.count("<option") == len({*listed, zone})
+        assert form_with(page, "Save").send(admin).status_code == 302
+        assert Hospital.objects.get().timezone == zone
+
+
 def test_only_an_admin_adds_a_hospital(ward):
     form = {"hospital_name": "Annex", "timezone": "UTC"}
     assert client_of(ward.researcher).post(reverse("hospitals"), form).status_code == 403
@@ -127,6 +181,44 @@ def test_guessing_passwords_is_throttled_and_audited(ward):
     assert not any(signs_in(email, f"guess {number}") for number in range(5))
     assert not signs_in(email, PASSWORD)
     assert ward.hospital.audit_entries.filter(actor=email, kind="refusal").count() == 5
+
+
+def test_a_lock_out_gives_its_time_and_ends_with_a_new_password(ward, client):
+    email = ward.physician.user.email
+    for _ in range(6):
+        page = client.post(reverse("account_login"), {"login": email.upper(), "password": "a guess"})
+    assert "Wait 5 minutes" in page.text
+    client.post(printed_link("password_link", email), NEW)
+    assert signs_in(email, NEW["password"])
+
+
+@pytest.mark.parametrize(
+    ("guesser", "same", "neighbour"),
+    [
+        ("::ffff:10.1.2.3", "10.1.2.3", "::ffff:10.1.2.4"),
+        ("10.1.2.3:5001", "[::ffff:10.1.2.3]:5002", "10.1.2.4:5001"),
+        ("::ffff:10.1.2.3:5001", "::ffff:a01:203", "::ffff:10.1.2.4:5001"),
+        ("2001:db8:0:1::7", "[2001:db8:0:1::8]:443", "[2001:db8:0:2::7]"),
+        ("64:ff9b::10.1.2.3", "10.1.2.3", "64:ff9b::10.1.2.4"),
+        ("unknown", " ", "10.1.2.3"),
+        ("10.9.9.9, 10.1.2.3", "10.1.2.3", "10.1.2.3, 10.1.2.4"),
+    ],
+)
+def test_each_forwarded_address_has_its_own_limit(ward, settings, guesser, same, neighbour):
+    settings.PROXY_COUNT, settings.ACCOUNT_RATE_LIMITS = 1, {"login_failed": "1/h/ip"}
+
+    def status(address, password):
+        credentials = {"login": ward.admin.user.email, "password": password}
+        client = Client(headers={"X-Forwarded-For": address})
+        return client.post(reverse("account_login"), credentials).status_code
+
+    assert [status(guesser, "a guess"), status(same, PASSWORD), status(neighbour, PASSWORD)] == [
+        200,
+        200,
+        302,
+    ]
+    settings.PROXY_COUNT = 0  # The header is then anyone's to write.
+    assert [status(guesser, "a guess"), status(neighbour, PASSWORD)] == [200, 200]
 
 
 def test_pseudonyms_differ_between_hospitals(ward):

@@ -6,8 +6,10 @@ from unittest.mock import patch
 import pytest
 from django.db import IntegrityError, connection, transaction
 
+from careweb.accounts.models import User
 from careweb.audit import trail, views
 from careweb.audit.models import Entry
+from tests.site.api.client import Api
 from tests.site.ward import Ward, client_of
 
 
@@ -55,3 +57,33 @@ def test_who_has_seen_this_patient(ward):
         client_of(member).get(ward.url("log:case", ward.log.pk, case.pseudonym))
     people = client_of(ward.admin).get(ward.url("patient_trail", seen.pseudonym)).context["people"]
     assert [(person["actor"], person["read"]) for person in people] == [(ward.physician.user.email, 2)]
+
+
+def found(ward, **filters):
+    page = client_of(ward.admin).post(ward.url("audit"), {"kind": "change", **filters})
+    return sorted(entry.what for entry in page.context["page"]), "other capitals" in page.text
+
+
+def test_a_patient_is_found_whatever_the_capitals_and_the_exact_one_first(ward):
+    long = "Hospital-of-the-North/mRn-1"
+    for identifier in ("NA", "na", "McDö-12", long):  # The first three are in no dataset, as when erased.
+        trail.changed(ward.admin, identifier, patients=[ward.hospital.pseudonym(identifier)])
+    for identifier in (long, "nA"):
+        ward.log.cases.create(identifier=identifier, pseudonym=ward.hospital.pseudonym(identifier))
+    assert found(ward, patient="na") == (["na"], False)
+    assert found(ward, patient="nA") == ([], False)  # Another patient, whom nobody has seen.
+    assert found(ward, patient="Na") == (["NA", "na"], True)
+    assert found(ward, patient="MCDÖ-12") == (["McDö-12"], True)
+    assert found(ward, patient=long.lower()) == ([long], True)
+    pseudonym = ward.hospital.pseudonym("NA").lower()
+    assert found(ward, patient=pseudonym) == (["NA"], False)
+    assert Api(ward.admin)("get", "audit", pseudonym=pseudonym)["count"] == 1
+    assert client_of(ward.admin).get(ward.url("patient_trail", pseudonym)).context["people"]
+
+
+def test_a_person_is_found_by_name_or_address_whatever_the_capitals(ward):
+    User.objects.filter(pk=ward.physician.user_id).update(name="Test Médecin")
+    for member in (ward.physician, ward.researcher):
+        trail.changed(member, str(member.pk))
+    for typed in ("MÉDECIN", ward.physician.user.email.upper()):
+        assert found(ward, text=typed) == ([str(ward.physician.pk)], False)

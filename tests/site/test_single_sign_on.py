@@ -65,6 +65,33 @@ def test_an_address_counts_only_if_the_provider_vouches_for_it(ward, provider, s
     assert is_in(sign_on(provider, ward.admin.user.email, email_verified=None), ward)
 
 
+@pytest.mark.parametrize("no", [False, "false"])
+def test_an_address_that_is_said_to_be_unverified_is_never_trusted(ward, provider, settings, no):
+    settings.OIDC_TRUST_EMAIL, email = True, ward.admin.user.email
+    assert "not verified" in sign_on(provider, email, email_verified=no).answer.text
+    provider.userinfo = {"sub": "7", "email": email}
+    assert not is_in(sign_on(provider, email, sub="7", email_verified=no), ward)
+    assert signs_in(email, PASSWORD)
+    assert is_in(sign_on(provider, email, sub="7", email_verified="true"), ward)
+    assert not is_in(sign_on(provider, email, sub="7", email_verified=no), ward)
+
+
+def test_the_id_token_says_what_userinfo_leaves_out(ward, provider, settings):
+    provider.userinfo, email = {"sub": "7"}, "new@test.example"
+    links.invite(actor=ward.admin, email=email, roles=["researcher"])
+    assert "did not vouch" in sign_on(provider, email, sub="7", email_verified=None).answer.text
+    settings.OIDC_TRUST_EMAIL = True
+    assert "did not send" in sign_on(provider, None, sub="7").answer.text
+    assert "two different people" in sign_on(provider, email, sub="8").answer.text
+    user = sign_on(provider, email, sub="7", email_verified=None, name="New colleague").answer.context["user"]
+    assert (user.email, user.name) == (email, "New colleague")
+
+
+def test_a_verified_address_vouches_for_no_other(ward, provider):
+    provider.userinfo = {"sub": "7", "email": ward.admin.user.email}
+    assert "did not vouch" in sign_on(provider, "own@test.example", sub="7").answer.text
+
+
 @pytest.mark.parametrize("wrong", [{"aud": "another client"}, {"iss": "another issuer"}, {"exp": 1}])
 def test_a_token_that_is_not_for_this_site_now_is_refused(ward, provider, wrong):
     provider.wrong_claims = wrong

@@ -1,3 +1,6 @@
+import time
+from unittest.mock import patch
+
 import pytest
 from allauth.mfa.models import Authenticator
 from django.core.management import call_command
@@ -54,7 +57,32 @@ def test_guessing_codes_is_throttled_across_sign_ins(ward):
     for _ in range(5):
         give(after_password(ward.physician), "guess")
     client = after_password(ward.physician)
-    assert "Too many" in give(client, code_of(secret)).text
+    assert "Wait 5 minutes" in give(client, code_of(secret)).text
+    assert not is_in(client, ward)
+    call_command("reset_two_factor", ward.physician.user.email)
+    assert enrol(after_password(ward.physician))
+
+
+def test_recovery_codes_are_shown_to_the_session_that_made_them_until_they_are_kept(ward):
+    client, other, page = client_of(ward.admin), client_of(ward.admin), reverse("mfa_view_recovery_codes")
+    _, codes = enrol(client)
+    assert codes[0] in client.get(page).text
+    assert codes[0] not in other.get(page).text
+    renewed = other.post(reverse("mfa_generate_recovery_codes"), follow=True).context["unused_codes"]
+    assert renewed[0] not in client.get(page).text
+    with patch("careweb.accounts.views.recovery_codes.time", time=lambda: time.time() + 301):
+        assert renewed[0] not in other.get(page).text
+    other.post(page)
+    assert renewed[0] not in other.get(page).text
+
+
+def test_rejoining_with_a_new_password_still_takes_the_code(ward, client):
+    enrol(client_of(ward.physician))
+    admin = client_of(ward.admin)
+    admin.post(ward.url("remove_person", ward.physician.pk))
+    invitation = {"email": ward.physician.user.email, "roles": ["physician"]}
+    link = shown_link(admin.post(ward.url("people"), invitation))
+    assert client.post(link, NEW).url == reverse("mfa_authenticate")
     assert not is_in(client, ward)
 
 

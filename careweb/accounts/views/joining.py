@@ -13,7 +13,7 @@ from django.shortcuts import redirect, render
 from careweb.accounts import links
 from careweb.accounts.access import View
 from careweb.accounts.forms import FirstAccountForm, NewAccountForm, PasswordForm
-from careweb.accounts.models import Link, User
+from careweb.accounts.models import Link, Member, User
 from careweb.pages import posted
 from mining.engines.errors import Refusal
 
@@ -46,24 +46,36 @@ def first_account(request: HttpRequest, link: Link) -> HttpResponse:
 
 @link_view(Link.Purpose.INVITATION)
 def invitation(request: HttpRequest, link: Link) -> HttpResponse:
-    if user := User.objects.filter(email=link.email).first():
+    user = User.objects.filter(email=link.email).first()
+    if user and (request.user.is_authenticated or user.memberships.exists()):
         return _join_with_account(request, link, user)
-    form = NewAccountForm(posted(request))
+    form = PasswordForm(posted(request)) if user else NewAccountForm(posted(request))
     if form.is_valid():
-        member = links.accept_invitation(link=link, user=None, **form.cleaned_data)
+        if user:
+            member = links.rejoin(link=link, **form.cleaned_data)
+        else:
+            member = links.accept_invitation(link=link, user=None, **form.cleaned_data)
+        _welcome(request, member)
         return perform_login(request, member.user, redirect_url=member.hospital.get_absolute_url())
-    return render(request, "accounts/invitation.html", {"link": link, "form": form})
+    context = {"link": link, "form": form, "has_account": bool(user)}
+    return render(request, "accounts/invitation.html", context)
 
 
 def _join_with_account(request: HttpRequest, link: Link, user: User) -> HttpResponse:
-    """The inviter has seen the link too, so it must not open an account that exists."""
+    """The inviter has seen the link too, so it must not open an account that another hospital has."""
+    if request.user.is_authenticated and request.user != user:
+        raise Refusal(f"This invitation is for {link.email}. Sign out, then open the link again.")
+    if request.method != "POST":
+        return render(request, "accounts/invitation.html", {"link": link, "has_account": True})
     if not request.user.is_authenticated:
         return redirect_to_login(request.path)
-    if request.user != user:
-        raise Refusal(f"This invitation is for {link.email}. Sign out, then open the link again.")
-    if request.method == "POST":
-        return redirect(links.accept_invitation(link=link, user=user).hospital)
-    return render(request, "accounts/invitation.html", {"link": link})
+    member = links.accept_invitation(link=link, user=user)
+    _welcome(request, member)
+    return redirect(member.hospital)
+
+
+def _welcome(request: HttpRequest, member: Member) -> None:
+    messages.success(request, f"You have joined {member.hospital}.")
 
 
 @link_view(Link.Purpose.PASSWORD_RESET)

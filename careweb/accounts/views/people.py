@@ -1,14 +1,17 @@
+from typing import Any
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from careweb.accounts import flash, links, members, two_factor
 from careweb.accounts.access import member_view
 from careweb.accounts.forms import InvitationForm, RolesForm
-from careweb.accounts.models import Member
-from careweb.accounts.roles import Permission
+from careweb.accounts.models import Link, Member
+from careweb.accounts.roles import Permission, Role
 from careweb.pages import posted, refusals_into
 
 
@@ -34,14 +37,27 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
 def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
     colleague = _colleague(member, person)
     form = RolesForm(posted(request), initial={"roles": colleague.roles})
+    open_links, tokens = _links_and_tokens(colleague)
     if form.is_valid():
         with refusals_into(form):
-            members.set_roles(actor=member, member=colleague, **form.cleaned_data)
+            roles = form.cleaned_data["roles"]
+            members.set_roles(actor=member, member=colleague, roles=roles)
             messages.success(request, f"Saved the roles of {colleague.user}.")
+            _tell_of_ended(
+                request,
+                [] if Role.ADMIN in roles else open_links,
+                [token for token in tokens if token.role not in roles],
+            )
             return (
                 redirect(member.hospital) if colleague == member else redirect("people", member.hospital_id)
             )
-    context = {"form": form, "person": colleague, "has_two_factor": two_factor.is_on(colleague.user)}
+    context = {
+        "form": form,
+        "person": colleague,
+        "has_two_factor": two_factor.is_on(colleague.user),
+        "open_links": open_links,
+        "tokens": tokens,
+    }
     return render(request, "accounts/person.html", context)
 
 
@@ -49,8 +65,10 @@ def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, member: Member, person: int) -> HttpResponse:
     colleague = _colleague(member, person)
+    ending = _links_and_tokens(colleague)
     members.remove_member(actor=member, member=colleague)
     messages.success(request, f"{colleague.user} no longer has access.")
+    _tell_of_ended(request, *ending)
     return redirect("start") if person == member.pk else redirect("people", member.hospital_id)
 
 
@@ -82,6 +100,17 @@ def withdraw(request: HttpRequest, member: Member, invitation: int) -> HttpRespo
 
 def _colleague(member: Member, person: int) -> Member:
     return get_object_or_404(member.hospital.members.select_related("user"), pk=person)
+
+
+def _links_and_tokens(colleague: Member) -> tuple[list[Link], list[Any]]:
+    """What works only while they have their roles."""
+    tokens = colleague.tokens.filter(expires_at__gt=timezone.now()).order_by("name")
+    return list(members.open_links(colleague)), list(tokens)
+
+
+def _tell_of_ended(request: HttpRequest, open_links: list[Link], tokens: list[Any]) -> None:
+    if ended := [*(f"the {link}" for link in open_links), *(f"the API token “{token}”" for token in tokens)]:
+        messages.warning(request, f"No longer working: {', '.join(ended)}. Make anew any that are needed.")
 
 
 def _show_link(

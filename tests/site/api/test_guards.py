@@ -1,11 +1,18 @@
+import pkgutil
 from datetime import timedelta
+from importlib import import_module
 from io import StringIO
 
 import pytest
+from django.apps import apps
+from django.core.exceptions import PermissionDenied
 from django.core.management import call_command
 from django.urls import reverse
 from django.utils import timezone
 
+from careweb.accounts import links, members, two_factor
+from careweb.accounts.models import Link, Member
+from mining import migrations
 from mining.models.tokens import Token
 from mining.services import tokens
 from tests.site.api.client import Api
@@ -45,6 +52,54 @@ def test_a_token_has_one_role_and_ends_with_time_role_or_membership(ward):
     assert [status(api) for api in (as_researcher, as_admin, as_physician)] == [401, 401, 200]
     Api(ward.admin)("delete", "member", member.pk)
     assert status(as_physician) == 401
+
+
+def test_a_token_stays_dead_when_its_role_is_given_back(ward):
+    member, admin = ward.add_member("researcher", "physician"), client_of(ward.admin)
+    lost, kept = Api(member, "researcher"), Api(member, "physician")
+    assert "“Test” (researcher)" in admin.get(ward.url("person", member.pk)).text
+    saved = admin.post(ward.url("person", member.pk), {"roles": ["physician"]}, follow=True)
+    assert saved.text.count("the API token “Test”") == 1
+    admin.post(ward.url("person", member.pk), {"roles": ["physician", "researcher"]})
+    assert [status(lost), status(kept)] == [401, 200]
+    assert [token.role for token in admin.get(ward.url("tokens")).context["tokens"]] == ["physician"]
+    assert ward.hospital.audit_entries.filter(what__startswith="Revoked the API token").count() == 1
+
+
+def test_upgrading_revokes_the_tokens_whose_role_is_gone(ward):
+    member = ward.add_member("admin", "researcher", "physician")
+    for role in member.roles:
+        Api(member, role)
+    Api(ward.admin)
+    Member.objects.filter(pk=member.pk).update(roles=["researcher"])
+    (name,) = [it.name for it in pkgutil.iter_modules(migrations.__path__) if "revoke_tokens" in it.name]
+    import_module(f"mining.migrations.{name}").revoke_tokens_without_role(apps, None)
+    assert set(Token.objects.values_list("member", "role")) == {
+        (member.pk, "researcher"),
+        (ward.admin.pk, "admin"),
+    }
+
+
+def test_a_token_cannot_become_an_account_or_give_a_role(ward):
+    api = Api(ward.admin)
+    invitation = {"email": "new@test.example", "roles": ["admin"]}
+    assert api.send("post", "invitations", body=invitation).status_code == 405
+    for member in (ward.admin, ward.researcher):
+        assert api.send("put", "member", member.pk, body={"roles": ["admin", "physician"]}).status_code == 403
+        assert Member.objects.get(pk=member.pk).roles == member.roles
+    assert ward.hospital.audit_entries.filter(kind="refusal").count() == 2
+
+    actor, colleague = tokens.use(api.secret).member, ward.physician.user
+    for service, values in [
+        (links.invite, invitation),
+        (links.password_reset_link, {"user": colleague}),
+        (two_factor.reset, {"user": colleague}),
+        (members.require_two_factor, {"required": False}),
+        (tokens.create_token, {"name": "Another", "role": "admin", "days": 365}),
+    ]:
+        with pytest.raises(PermissionDenied, match="API token"):
+            service(actor=actor, **values)
+    assert not Link.objects.exists()
 
 
 def test_a_signed_in_browser_is_not_a_token(ward):
