@@ -18,7 +18,7 @@ def token(page, role):
     page.get_by_label("Name").fill("Test")
     page.get_by_label("Role").select_option(role)
     steps.press(page, "Make a token")
-    return page.get_by_label("Copy the token now").input_value()
+    return page.get_by_label("Token", exact=True).input_value()
 
 
 def test_the_manuals_script_loads_results_into_a_data_frame(demo_site, page, tmp_path):

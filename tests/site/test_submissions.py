@@ -120,10 +120,11 @@ def posting_forms(page):
     return [form for form in forms_of(page) if form.method == "post"] if is_html else []
 
 
-@pytest.mark.parametrize("area", AREAS)
-def test_every_form_of_a_hospital(area, ward, subtests):
+def test_every_form_of_a_hospital(ward, subtests):
     """Those on each route's page, and on the pages that they lead to, such as Publish after an edit."""
-    declared = import_module(f"tests.site.routes.{area}").expectations(ward)
+    declared = {}
+    for area in AREAS:
+        declared |= import_module(f"tests.site.routes.{area}").expectations(ward)
     ward.add_member("admin")
     ward.physician.roles = sorted(routes.EVERY_ROLE)
     ward.physician.save()
@@ -160,7 +161,7 @@ def test_every_form_of_a_hospital(area, ward, subtests):
     send_each(
         Form("post", url, "", token, [], False) for url in without_page if route_of(url) not in changing
     )
-    assert changing
+    assert len(changing) > 50 and {"truth:new_round", "tokens", "people", "password_link"} <= changing
 
 
 def path_of(link):
