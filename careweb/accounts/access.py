@@ -40,7 +40,9 @@ def member_view(permission: Permission, shows: str = "") -> Callable[[View], Vie
                     request, member, permission, shows, lambda: view(request, member, **arguments)
                 )
             except Refusal as refusal:
-                return render(request, "refused.html", {"refusal": refusal}, status=409)
+                with timezone.override(member.hospital.zone):
+                    template = getattr(refusal, "template", "refused.html")
+                    return render(request, template, {"refusal": refusal}, status=409)
 
         return guarded
 

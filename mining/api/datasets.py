@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
 from mining.api.resource import CaseName, Resource, operation
+from mining.engines.logs import free_text
 from mining.engines.logs.event_log import SECOND
 from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Dataset, Trace, Version
@@ -36,11 +37,15 @@ class DatasetOut(s.Serializer):
     cases = s.IntegerField(source="version.case_count")
     events = s.IntegerField(source="version.event_count")
     shared_attributes = s.ListField(child=s.CharField())
+    shared_free_text = s.ListField(child=s.CharField())
 
 
 class DatasetChange(s.Serializer):
     name = s.CharField(max_length=100)
     shared_attributes = s.ListField(child=s.CharField(max_length=500), max_length=2000)
+    shared_free_text = s.ListField(
+        child=s.ChoiceField(free_text.COLUMNS), help_text="The columns whose free text researchers see."
+    )
 
 
 class DatasetQuery(s.Serializer):
@@ -112,7 +117,7 @@ class OneDataset(Resource):
     def get(self, member: Member, id: int) -> Dataset:
         return dataset_or_404(member, id)
 
-    @operation(Permission.MANAGE_DATA, "Rename, or share attributes", takes=DatasetChange, gives=DatasetOut)
+    @operation(Permission.MANAGE_DATA, "Rename, or share columns", takes=DatasetChange, gives=DatasetOut)
     def patch(self, member: Member, id: int, body: dict[str, Any]) -> Dataset:
         dataset = dataset_or_404(member, id)
         datasets.change_dataset(actor=member, dataset=dataset, **body)
@@ -154,7 +159,7 @@ class OneCase(Resource):
     def get(self, member: Member, id: int, pseudonym: str) -> dict[str, object]:
         log = log_or_404(member, id)
         trace = trace_or_404(log.version, pseudonym)
-        events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary))
+        events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary), log.version)
         return {
             "about": trace,
             "attributes": dict(cases.shown_attributes(member, log, trace)),

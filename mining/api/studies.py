@@ -15,7 +15,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
-from mining.services import studies
+from mining.services import sharing, studies
 from mining.services.cohorts import saved
 from mining.services.kinds import STUDY_KINDS
 from mining.views.cohorts import cohort_or_404
@@ -39,10 +39,11 @@ class KindOut(s.Serializer):
 
 class StudyOut(s.Serializer):
     id = s.IntegerField()
-    name = s.CharField()
+    name = s.CharField(source="__str__")
     kind = s.CharField()
     dataset = s.IntegerField(source="dataset_id")
     latest_run = s.IntegerField(source="latest_id")
+    is_hidden = s.BooleanField(default=False, help_text="Its latest run used what researchers may not see.")
 
 
 class RunOut(JobOut):
@@ -96,7 +97,7 @@ class Kinds(Resource):
 class Studies(Resource):
     @operation(Permission.SEE_RESULTS, "Studies", query=StudyQuery, gives=StudyOut, paged=True)
     def get(self, member: Member, query: dict[str, Any]) -> QuerySet[Study]:
-        return studies.studies_of(member).filter(**query)
+        return studies.studies_of(member, with_hidden=True).filter(**query)
 
     @operation(Permission.RUN_STUDIES, "Start a study", takes=NewStudy, gives=RunOut, status=201)
     def post(self, member: Member, body: dict[str, Any]) -> Run:
@@ -135,6 +136,7 @@ class Runs(Resource):
         """On the latest data. The cohort and parameters that are left out stay as in the latest run."""
         study = _study(member, id)
         assert study.latest
+        sharing.check_settings(member, study.latest)
         parameters = STUDY_KINDS[study.kind].parameters.checked(
             study.latest.parameters | body.get("parameters", {})
         )
@@ -183,7 +185,7 @@ def _cohort(member: Member, dataset: Dataset, body: dict[str, Any]) -> saved.Fro
 
 
 def _study(member: Member, pk: int) -> Study:
-    return get_object_or_404(studies.studies_of(member), pk=pk)
+    return get_object_or_404(studies.studies_of(member, with_hidden=True), pk=pk)
 
 
 urlpatterns = [

@@ -20,7 +20,7 @@ from mining.engines.logs.cohorts import (
     quarter_of,
 )
 from mining.engines.logs.limits import NAME_LENGTH
-from mining.engines.words import quoted
+from mining.engines.words import listed, quoted
 from mining.forms.names import ActivityField, NamesField
 from mining.models.datasets import Cohort, Dataset
 from mining.services.cohorts import saved, selection
@@ -29,16 +29,15 @@ from mining.services.cohorts.deriving import SOURCES
 MOST_ROWS = 100
 _CONDITION = ("name", "values", "least", "most")
 _FOR_CLAIMS = ("name", "first_day", "last_day", "has_all", "has_any", "lacks", "least_days", "most_days")
+_DATE_INPUT = forms.DateInput(
+    {"type": "date"}, format="%Y-%m-%d"
+)  # Browsers empty a box in any other format.
 
 
 class CohortForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="Every colleague who can use the cohort sees it.")
-    first_day = forms.DateField(
-        label="First event from", required=False, widget=forms.DateInput({"type": "date"})
-    )
-    last_day = forms.DateField(
-        label="Up to and including", required=False, widget=forms.DateInput({"type": "date"})
-    )
+    first_day = forms.DateField(label="First event from", required=False, widget=_DATE_INPUT)
+    last_day = forms.DateField(label="Up to and including", required=False, widget=_DATE_INPUT)
     has_all = NamesField("Has all of")
     has_any = NamesField("Has at least one of")
     lacks = NamesField("Has none of", "Such as a death or a transfer.")
@@ -66,10 +65,10 @@ class CohortForm(forms.Form):
     ) -> None:
         """`counting` asks only for the definition."""
         self.dataset = dataset = cohort.dataset
-        definition = saved.definition_of(cohort) if cohort.pk else Definition()
-        conditions = [
-            condition for condition in definition.conditions if condition.name in dataset.shared_attributes
-        ]
+        self.stored = definition = saved.definition_of(cohort) if cohort.pk else Definition()
+        self.unshared = saved.unshared_attributes(dataset, definition)
+        # The others stay out of the page, since their values may not be seen.
+        conditions = [condition for condition in definition.conditions if condition.name not in self.unshared]
         initial = definition.model_dump() | {"name": cohort.name}
         for kind, rows in (("condition", conditions), ("wait", definition.waits)):
             for row, rule in enumerate(rows):
@@ -87,6 +86,9 @@ class CohortForm(forms.Form):
             self.fields["first_day"].label = "First record from"
             self.fields["lacks"].help_text = ""
             return
+        if self.unshared:
+            label = f"Remove the condition on {listed(self.unshared)}"
+            self.fields["remove_unshared"] = forms.BooleanField(label=label, required=False)
         self._add_conditions()
         self._add_waits()
         self._add_groups()
@@ -107,20 +109,23 @@ class CohortForm(forms.Form):
             self.initial[name] = self.initial[name] and quarter_name(self.initial[name])
 
     def _rows(self, kind: str) -> int:
-        given = self.data if self.is_bound else self.initial
+        limit = MOST_ROWS + (len(self.stored.groups) if kind == "group" else 0)
+        keys = (f"{kind}_{{}}_{part}" for part in ("name", "activities", "after", "activity"))
         filled = [
             row
-            for row in range(MOST_ROWS)
-            if any(given.get(f"{kind}_{row}_{part}") for part in ("name", "activities", "after", "activity"))
+            for key in keys
+            for row in range(limit)
+            if key.format(row) in self.initial or self.data.get(key.format(row))
         ]
-        return min(max(filled, default=-1) + 2, MOST_ROWS)
+        return min(max(filled, default=-1) + 2, limit)
 
     def _add_conditions(self) -> None:
         shared = set(self.dataset.shared_attributes) & set(self.dataset.version.vocabulary.attributes)
         # One that the cohort already asks about stays, even if this version lacks it.
         shared |= {value for key, value in self.initial.items() if re.fullmatch(r"condition_\d+_name", key)}
         choices = [("", "None"), *((name, name) for name in sorted(shared, key=str.casefold))]
-        self.condition_count = self._rows("condition") if shared else 0
+        rows = self._rows("condition")
+        self.condition_count = rows if shared or rows > 1 else 0
         for row in range(self.condition_count):
             fields = (
                 forms.ChoiceField(
@@ -128,6 +133,7 @@ class CohortForm(forms.Form):
                     choices=choices,
                     required=False,
                     widget=forms.Select({"data-attribute": ""}),
+                    error_messages={"invalid_choice": "“%(value)s” is no longer shared. Choose another."},
                 ),
                 NamesField("Is one of", among=f"values-{row}"),
                 forms.FloatField(label="At least", required=False),
@@ -146,7 +152,7 @@ class CohortForm(forms.Form):
                 "over": forms.FloatField(label="More than", min_value=0, max_value=MOST_DAYS, required=False),
                 "within": forms.FloatField(label="At most", min_value=0, max_value=MOST_DAYS, required=False),
                 "unit": forms.ChoiceField(
-                    label="Unit", choices=[(unit, unit) for unit in UNITS], required=False
+                    label="Unit", choices=[(unit, unit) for unit in UNITS], initial="hours", required=False
                 ),
                 "or_never": forms.BooleanField(label="Or it never came", required=False),
             }
@@ -187,21 +193,35 @@ class CohortForm(forms.Form):
         ]
 
     def clean(self) -> dict[str, Any]:
-        entered = self.cleaned_data
-        new_names, waits = self._new_names(), self._entered_waits()
+        """What was not touched stays as it is stored, since the API takes more than these boxes can spell."""
+        entered, touched = self.cleaned_data, {field.name for field in self if _is_touched(field)}
+        if "name" not in touched and self.initial["name"]:
+            entered["name"] = self.initial["name"]
+        values = self.stored.model_dump()
+        if self.dataset.kind != Dataset.Kind.LOG and touched - {"name"}:
+            values = {name: values[name] for name in _FOR_CLAIMS if name in values}
+        if any(name.startswith(("group_", "ignored")) for name in touched):
+            values["new_names"] = self._new_names()
+        if any(name.startswith("wait_") for name in touched):
+            values["waits"] = self._entered_waits()
         if self.errors:
             return entered
-        values = {name: entered[name] for name in Definition.model_fields if name in entered}
-        conditions = [
+        if any(name.startswith(("condition_", "remove_unshared")) for name in touched):
+            values["conditions"] = self._entered_conditions()
+        with refusals_into(self):
+            self.checked = Definition.checked(
+                values | {name: entered[name] for name in touched & values.keys()}
+            )
+        return entered
+
+    def _entered_conditions(self) -> list[dict[str, Any]]:
+        entered = self.cleaned_data
+        kept = [] if entered.get("remove_unshared") else self.unshared
+        return [condition.model_dump() for condition in self.stored.conditions if condition.name in kept] + [
             {part: entered[f"condition_{row}_{part}"] for part in _CONDITION}
             for row in range(self.condition_count)
             if entered[f"condition_{row}_name"]
         ]
-        with refusals_into(self):
-            self.checked = Definition.checked(
-                values | {"conditions": conditions, "waits": waits, "new_names": new_names}
-            )
-        return entered
 
     def _entered_waits(self) -> list[dict[str, Any]]:
         """A half-filled row is left out of a count, but must not be lost unnoticed in saving."""
@@ -238,3 +258,15 @@ class CohortForm(forms.Form):
                 new_names |= dict.fromkeys(activities, name)
             taken.update(activities)
         return new_names
+
+
+def _is_touched(field: forms.BoundField) -> bool:
+    if isinstance(field.field, forms.CharField | forms.ChoiceField):
+        return _as_sent(field.data or field.field.initial) != _as_sent(field.initial)
+    return field.field.has_changed(field.initial, field.data)
+
+
+def _as_sent(value: Any) -> set[str]:
+    """Its texts, without the line breaks that browsers drop or respell."""
+    texts = value if isinstance(value, list | tuple) else [value or ""]
+    return {re.sub(r"[\r\n]", "", text) for text in texts} - {""}

@@ -1,3 +1,5 @@
+from collections.abc import Collection
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
@@ -19,6 +21,8 @@ class Dataset(models.Model):
     is_synthetic = models.BooleanField(default=False)
     # An attribute can be a name or a birth date, so researchers see only those that an admin has shared.
     shared_attributes = ArrayField(models.TextField(), default=list)
+    # Those of "result" and "resource" whose free text an admin has shared.
+    shared_free_text = ArrayField(models.TextField(), default=list)
     current = models.ForeignKey("Version", models.SET_NULL, null=True, related_name="+")
 
     def __str__(self) -> str:
@@ -48,6 +52,9 @@ class Version(models.Model):
     # A cohort's share of another version, whose number it bears. Runs use it; it is never the current one.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="derived")
     definition_hash = models.CharField(max_length=64, blank=True)
+
+    # Not stored: the columns whose free text `load_log` gives. Empty unless this is a `run.version`.
+    free_text_given: Collection[str] = ()
 
     class Meta:
         constraints = [
@@ -85,6 +92,8 @@ class Vocabulary(models.Model):
     attributes = ArrayField(models.TextField())
     event_attributes = ArrayField(models.TextField(), default=list)
     timezone = models.CharField(max_length=64)
+    # Each of "result" and "resource" that holds free text, with those of its values that are codes instead.
+    free_text = models.JSONField(default=dict)
 
     def __str__(self) -> str:
         return f"Vocabulary of version {self.version_id}"

@@ -1,6 +1,8 @@
 from typing import Any
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.fields.related_descriptors import ForwardManyToOneDescriptor
 from django.urls import reverse
 
 from careweb.accounts.models import User
@@ -16,8 +18,10 @@ class Study(models.Model):
     name = models.CharField(max_length=150)
     latest = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
 
+    is_name_hidden = False  # Not stored: set where a study is looked up for a member.
+
     def __str__(self) -> str:
-        return self.name
+        return f"Study {self.pk} (name hidden)" if self.is_name_hidden else self.name
 
 
 class Run(models.Model):
@@ -30,6 +34,9 @@ class Run(models.Model):
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
     cohort = models.JSONField(null=True)  # Its id, name and definition. The job derives `version` by it.
     parameters = models.JSONField()  # The seed among them.
+    # What it rests on: the attributes that chose its cases or groups, and the columns whose free text it got.
+    attributes = ArrayField(models.TextField(), default=list)
+    free_text = ArrayField(models.TextField(), default=list)
     software_version = models.CharField(max_length=30)
     job = models.OneToOneField(Job, models.CASCADE, related_name="run")
     headline = models.TextField(blank=True)  # The finding in a line, for lists.
@@ -50,6 +57,19 @@ class Run(models.Model):
         """The summary of a finished run."""
         assert self.summary is not None
         return self.summary
+
+
+class _VersionOfRun(ForwardManyToOneDescriptor):
+    """So that `load_log(run.version)` gives the free text that the run began with, whatever is shared now."""
+
+    def __get__(self, run: Any, cls: Any = None) -> Any:
+        version: Any = super().__get__(run, cls)
+        if run is not None:
+            version.free_text_given = run.free_text
+        return version
+
+
+Run.version = _VersionOfRun(Run.version.field)  # type: ignore[assignment]
 
 
 class ResultArrays(models.Model):

@@ -9,8 +9,8 @@ from django.db.models import Q
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.event_log import Event
-from mining.models.datasets import Case, Dataset, Trace
-from mining.services.logs.storage import event_attributes_of, moment
+from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.services.logs.storage import event_attributes_of, moment, withhold_from_events
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,13 @@ def matching(member: Member, text: str | None, activity: int | None = None, trac
     return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
 
 
-def shown_events(member: Member, events: Sequence[Event], *, identified: bool = True) -> list[ShownEvent]:
+def shown_events(
+    member: Member, events: Sequence[Event], version: Version | None = None, *, identified: bool = True
+) -> list[ShownEvent]:
+    """`version` is the one that holds them. Only pages that no researcher can open may leave it out."""
+    if not member.can(Permission.SEE_IDENTITY):
+        assert version
+        events = withhold_from_events(events, version.vocabulary, version.dataset.shared_free_text)
     dated = identified and member.can(Permission.SEE_IDENTITY)
     return [
         ShownEvent(

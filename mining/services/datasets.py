@@ -48,6 +48,7 @@ def change_dataset(
     dataset: Dataset,
     name: str | None = None,
     shared_attributes: Sequence[str] | None = None,
+    shared_free_text: Sequence[str] | None = None,
 ) -> None:
     """What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing."""
     actor.require(Permission.MANAGE_DATA)
@@ -59,7 +60,11 @@ def change_dataset(
         shared = ", ".join(shared_attributes) or "none"
         trail.changed(actor, f"Set the attributes of “{dataset.name}” that researchers see: {shared}")
         dataset.shared_attributes = list(shared_attributes)
-    dataset.save(update_fields=["name", "shared_attributes"])
+    if shared_free_text is not None and set(shared_free_text) != set(dataset.shared_free_text):
+        dataset.shared_free_text = sorted(set(shared_free_text))
+        shared = ", ".join(dataset.shared_free_text) or "none"
+        trail.changed(actor, f"Set the columns of “{dataset.name}” whose free text researchers see: {shared}")
+    dataset.save(update_fields=["name", "shared_attributes", "shared_free_text"])
 
 
 @transaction.atomic

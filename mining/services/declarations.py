@@ -1,6 +1,6 @@
 """What it takes to add a kind of study or of upload. `kinds` lists them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -53,6 +53,11 @@ class StudyKind:
     defaults: Callable[[Dataset, Mapping[str, object]], Mapping[str, object]] = lambda dataset, given: {}
     # Copies into the parameters whatever they name that could change before the run is repeated.
     freeze: Callable[[Dataset, Any], Parameters] = lambda dataset, parameters: parameters
+    # What its results rest on, besides its cohort: the attributes and the runs that the parameters name,
+    attributes: Callable[[Any], Iterable[str]] = lambda parameters: ()
+    runs: Callable[[Any], Iterable[int]] = lambda parameters: ()
+    # and the columns whose free text it may be given.
+    text_columns: tuple[str, ...] = ()
 
     def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> Parameters:
         return self.parameters.checked({**self.defaults(dataset, given), **given})

@@ -17,7 +17,7 @@ from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
-from mining.services import datasets, jobs
+from mining.services import datasets, jobs, sharing
 from mining.services.cohorts.deriving import apply_cohort, drop_unused
 from mining.services.cohorts.saved import Frozen, check_shared
 from mining.services.declarations import Finding, StudyKind
@@ -30,8 +30,12 @@ MOST_FINDINGS_A_KIND = 2
 STANDARD_KINDS = ("anomaly", "pathway", "log_patterns")
 
 
-def studies_of(member: Member) -> QuerySet[Study]:
+def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
+    """Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`."""
     studies = Study.objects.filter(dataset__hospital=member.hospital).order_by("-latest")
+    studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
+    if is_shown := sharing.shown_to(member, run="latest__", study=""):
+        studies = studies.annotate(is_hidden=~is_shown) if with_hidden else studies.filter(is_shown)
     return studies.select_related("dataset", "latest__job", "latest__study").defer("latest__summary")
 
 
@@ -41,7 +45,13 @@ def finished_studies(member: Member, kind: str) -> QuerySet[Study]:
 
 
 def runs_of(member: Member) -> QuerySet[Run]:
+    return runs_with_hidden(member).filter(sharing.shown_to(member))
+
+
+def runs_with_hidden(member: Member) -> QuerySet[Run]:
+    """For lookups, which say why a run is hidden."""
     runs = Run.objects.filter(job__hospital=member.hospital)
+    runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
 
@@ -60,18 +70,23 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
             yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
 
 
-def findings_on(case: Case, shown: Run | None = None) -> list[tuple[StudyKind, list[Finding]]]:
-    """By kind, from the newest studies that hold the case.
+def findings_on(
+    case: Case, shown: Run | None = None, *, member: Member | None = None
+) -> list[tuple[StudyKind, list[Finding]]]:
+    """By kind, from the newest studies that hold the case and that the member, or else every role, may see.
 
     Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
     """
     finished = Study.objects.filter(dataset=case.dataset_id, latest__job__state=Job.State.DONE)
     newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
-    recent = Run.objects.filter(pk__in=finished.values("latest")).annotate(newness=newness)
+    recent = sharing.visible_runs(member, Run.objects.filter(pk__in=finished.values("latest")))
+    recent = recent.annotate(newness=newness)
     runs = recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
     by_kind: list[tuple[StudyKind, list[Finding]]] = []
     for kind in STUDY_KINDS.values():
-        found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
+        found = (
+            kind.finding(sharing.with_shown_name(run), case) for run in runs if run.study.kind == kind.name
+        )
         if shown and shown.study.kind == kind.name:
             by_kind.append((kind, []))
         elif findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
@@ -102,6 +117,8 @@ def start_run(
     if cohort:
         check_shared(study.dataset, Definition.checked(cohort["definition"]))
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
+    attributes, free_text = _rests_on(study, parameters, cohort)
+    sharing.check_shared(study.dataset, attributes, free_text)
     study.name = name
     study.save(update_fields=["name"])  # Also locks the study, so that run numbers cannot clash.
     study.latest = Run.objects.create(
@@ -111,12 +128,30 @@ def start_run(
         version=study.dataset.version,
         cohort=cohort,
         parameters=parameters.model_dump(mode="json"),
+        attributes=sorted(attributes),
+        free_text=sorted(free_text),
         software_version=__version__,
         job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
     )
     study.save(update_fields=["latest"])
-    trail.changed(actor, f"Started {study.latest}")
+    trail.changed(actor, f"Started {name}, run {study.latest.number}")
     return study.latest
+
+
+def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:
+    """The attributes that a run would use, and the columns whose free text it would get."""
+    kind, dataset = STUDY_KINDS[study.kind], study.dataset
+    attributes = (
+        set(kind.attributes(parameters))
+        | Definition.checked(cohort["definition"] if cohort else {}).attributes
+    )
+    free_text = set(kind.text_columns) & set(dataset.shared_free_text)
+    if free_text:
+        free_text &= dataset.version.vocabulary.free_text.keys()
+    for used in Run.objects.filter(study__dataset=dataset, pk__in=kind.runs(parameters)).defer("summary"):
+        attributes.update(used.attributes)
+        free_text.update(used.free_text)
+    return attributes, free_text
 
 
 @transaction.atomic
@@ -153,7 +188,7 @@ def retry_run(*, actor: Member, run: Run) -> None:
 def delete_study(*, actor: Member, study: Study) -> None:
     actor.require(Permission.RUN_STUDIES)
     check_none_depends_on(Q(run__study=study))
-    trail.changed(actor, f"Deleted the study {study}")
+    trail.changed(actor, f"Deleted the study {study.name}")
     Job.objects.filter(run__study=study).delete()
     study.delete()
     drop_unused(study.dataset)

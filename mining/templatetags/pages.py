@@ -45,7 +45,7 @@ def case_tabs(context: Context, case: Case) -> dict[str, Any]:
     """Links a case's summary and its page in each kind of study, on a page of one `run`."""
     return {
         "summary": here(context, "log:case", case.dataset_id, case.pseudonym),
-        "findings": studies.findings_on(case, context["run"]),
+        "findings": studies.findings_on(case, context["run"], member=context["member"]),
         "path": context["request"].path,
     }
 

@@ -92,10 +92,13 @@ def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[s
         table = attrition.live(member, dataset, definition)
     except Refusal as refusal:
         return {"refusal": refusal}
-    unknown = definition.activities - SOURCES[dataset.kind].choices(dataset.version).keys()
+    merged = dataset.version.source.get("merged", {})
+    named = selection.as_merged(dataset.version, definition).activities
+    unknown = named - SOURCES[dataset.kind].choices(dataset.version).keys()
     return {
         "attrition": table,
         "unknown": sorted(unknown),
+        "merged": [(name, merged[name]) for name in sorted(definition.activities - named)],
         "usual_waits": selection.usual_waits(dataset.version, definition),
     }
 

@@ -1,6 +1,8 @@
 from dataclasses import replace
+from itertools import chain
 from math import isnan
 
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -36,6 +38,7 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "version": log.version,
         "summary": summary,
         "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
+        "unshared_text": [it for it in sorted(vocabulary.free_text) if it not in log.shared_free_text],
         "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
     }
     activities = charts.activities_chart(summary)
@@ -65,7 +68,7 @@ def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 
 
 def _studies(member: Member, log: Dataset) -> dict[str, object]:
-    own = list(studies.studies_of(member).filter(dataset=log))
+    own = list(studies.studies_of(member, with_hidden=True).filter(dataset=log))
     newest = {study.kind: study for study in reversed(own)}
     return {
         "dataset": log,
@@ -83,7 +86,7 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     if flaw := filters.value("flaw"):
         wanted &= storage.with_flaw(Flaw[flaw.upper()])
     cohort = filters.chosen_cohort() or Definition()
-    wanted &= selection.members(log.version, cohort)
+    wanted &= Q(pk=None) if filters.refusal else selection.members(log.version, cohort)
     traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
     waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
     if filters.ordering == BY_WAIT:
@@ -105,7 +108,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     trace = _latest_trace_or_404(log, pseudonym)
     vocabulary = trace.version.vocabulary
-    events = cases.shown_events(member, storage.events_of(trace, vocabulary))
+    events = cases.shown_events(member, storage.events_of(trace, vocabulary), trace.version)
     of_events = cases.shown_event_attributes(member, log, trace)
     context: dict[str, object] = {
         "dataset": log,
@@ -119,7 +122,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
         "history": None,
     }
     if not blinding.blinding_round(member, log):
-        context["findings"] = studies.findings_on(trace.case)
+        context["findings"] = studies.findings_on(trace.case, member=member)
         context["verdicts"] = verdicts.standing(log).filter(case=trace.case).select_related("reviewer")
         if member.can(Permission.ANNOTATE):
             context["history"] = labels.history(member, trace.case.labels.all())
@@ -136,8 +139,10 @@ def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpRe
     }
     if member.can(Permission.MANAGE_DATA):
         context["left_out"] = left_out = living.left_out(log.version)
-        if any(file["rows"] for file in left_out):
-            member.patients_seen.update(*living.flawed_cases(log.version).values())
+        for file in left_out:
+            # A file that did not keep whose its rows were counts for every case that lost one.
+            whose = [file["patients"]] if "patients" in file else living.flawed_cases(log.version).values()
+            member.patients_seen.update(filter(None, chain(*whose)) if file["rows"] else ())
         context["merged"] = sorted(log.version.source.get("merged", {}).items())
     return render(request, "log/quality.html", context)
 

@@ -7,7 +7,7 @@ from mining.models.datasets import Dataset, Trace, Version
 from mining.models.jobs import Job
 from mining.models.studies import Run, Study
 from mining.models.uploads import Upload
-from mining.services import datasets, studies
+from mining.services import datasets, sharing, studies
 from mining.services.kinds import UPLOAD_KINDS
 from mining.services.truth import blinding
 
@@ -24,14 +24,27 @@ def upload_or_404(member: Member, pk: int) -> Upload:
 
 
 def run_or_404(member: Member, pk: int, kind: str = "") -> Run:
-    return get_object_or_404(studies.runs_of(member), pk=pk, **({"study__kind": kind} if kind else {}))
+    return _shown(member, run_even_if_hidden(member, pk, kind))
+
+
+def run_even_if_hidden(member: Member, pk: int, kind: str = "") -> Run:
+    """For what shows nothing of it. Any other use needs `run_or_404`."""
+    return get_object_or_404(
+        studies.runs_with_hidden(member), pk=pk, **({"study__kind": kind} if kind else {})
+    )
 
 
 def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
     """A finished run of one of these kinds."""
-    run = get_object_or_404(studies.runs_of(member), pk=pk, study__kind__in=kinds, job__state=Job.State.DONE)
+    finished = studies.runs_with_hidden(member).filter(job__state=Job.State.DONE)
+    run = _shown(member, get_object_or_404(finished, pk=pk, study__kind__in=kinds))
     blinding.check(member, run.study.dataset)
     return run
+
+
+def _shown(member: Member, run: Run) -> Run:
+    sharing.check(member, run)
+    return sharing.with_shown_name(run)
 
 
 def newest_of_all_cases(member: Member, dataset: Dataset, kind: str) -> Study | None:

@@ -13,16 +13,16 @@ from careweb.pages import posted, refusals_into
 from mining.forms.studies import StudyForm
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
-from mining.services import datasets, studies
+from mining.services import datasets, sharing, studies
 from mining.services.cohorts import attrition
 from mining.services.declarations import StudyKind
 from mining.services.kinds import STUDY_KINDS
-from mining.views.lookups import dataset_or_404, results_or_404, run_or_404
+from mining.views.lookups import dataset_or_404, results_or_404, run_even_if_hidden, run_or_404
 
 
 @member_view(Permission.SEE_RESULTS)
 def study_list(request: HttpRequest, member: Member) -> HttpResponse:
-    return render(request, "studies/list.html", {"studies": studies.studies_of(member)})
+    return render(request, "studies/list.html", {"studies": studies.studies_of(member, with_hidden=True)})
 
 
 @member_view(Permission.RUN_STUDIES)
@@ -45,7 +45,8 @@ def form_routes(
 
     def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
         if run:
-            initial = run.parameters | {"study_name": run.study.name, "cohort": run.cohort}
+            name = studies.kind_and_dataset(kind, dataset) if run.study.is_name_hidden else run.study.name
+            initial = run.parameters | {"study_name": name, "cohort": run.cohort}
         else:
             initial = request.GET.dict() | {"study_name": studies.kind_and_dataset(kind, dataset)}
         form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
@@ -66,7 +67,9 @@ def form_routes(
 
     @member_view(Permission.RUN_STUDIES)
     def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-        found = run_or_404(member, run, kind.name)
+        found = run_even_if_hidden(member, run, kind.name)
+        sharing.check_settings(member, found)
+        sharing.with_shown_name(found)
         return handle(request, member, found.study.dataset, found)
 
     return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]
@@ -102,9 +105,10 @@ def retry(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.RUN_STUDIES)
 @require_POST
 def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    study = run_or_404(member, run).study
+    study = studies.studies_of(member, with_hidden=True).get(pk=run_even_if_hidden(member, run).study_id)
+    message = f"Deleted “{study}”."
     studies.delete_study(actor=member, study=study)
-    messages.success(request, f"Deleted “{study}”.")
+    messages.success(request, message)
     return redirect("studies", member.hospital_id)
 
 

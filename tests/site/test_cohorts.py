@@ -54,7 +54,7 @@ def test_counts_agree_with_a_plain_reading_of_each_rule(ward):
     dataset = ward.add_log(log, shared=["age"])
 
     def day(events):
-        return moment(events[0].start).date()
+        return moment(events[0].start).astimezone(ward.hospital.zone).date()
 
     def at(events, time):
         return {event.activity for event in events if event.start == time}
@@ -244,7 +244,7 @@ def test_researchers_cannot_probe_dates_or_unshared_attributes(ward):
     assert client.get(dated.get_absolute_url()).status_code == 404
     assert (
         client.get(ward.url("log:cases", ward.log.pk), {"cohort": dated.pk}).context["page"].paginator.count
-        == 60
+        == 0
     )
 
 

@@ -14,6 +14,7 @@ from mining.api.pathways.library import ANY_FILE, DraftOut, PathwayFormat, draft
 from mining.api.resource import CaseName, LazyRows, Resource, operation
 from mining.engines.pathways.heat import MEASURES
 from mining.engines.pathways.simplification import FULL_DETAIL
+from mining.services import sharing
 from mining.services.pathways import conformance, groups
 from mining.services.pathways.differences import differences
 from mining.services.pathways.maps import Map, map_of
@@ -177,9 +178,9 @@ class Adoption(Resource):
     @operation(Permission.DESIGN_PATHWAYS, "Adopt a deviation into the pathway's draft", gives=DraftOut)
     def post(self, member: Member, id: int, place: int) -> dict[str, object]:
         """`place` counts from 0 in the summary's deviations."""
-        return draft_out(
-            conformance.adopt(actor=member, run=results_or_404(member, id, "conformance"), place=place)
-        )
+        run = results_or_404(member, id, "conformance")
+        sharing.check_may_enter_library(run)
+        return draft_out(conformance.adopt(actor=member, run=run, place=place))
 
 
 urlpatterns = [

@@ -1,5 +1,6 @@
 """What a cohort asks of its cases, and how it relabels their activities."""
 
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, Literal, NamedTuple, Self
 
@@ -122,6 +123,29 @@ class Definition(Parameters):
         chosen = (self.has_all, self.has_any, self.lacks, self.starts_with, self.ends_with)
         timed = ((wait.after, wait.activity) for wait in self.waits)
         return set(self.new_names).union(self.ignored, *chosen, *timed)
+
+    @property
+    def attributes(self) -> set[str]:
+        return {condition.name for condition in self.conditions}
+
+    def following(self, merged: Mapping[str, str]) -> Self:
+        """With each merged spelling read as the name that it stands for. Its steps stay as many."""
+        if merged.keys().isdisjoint(self.activities):
+            return self
+
+        def usual(name: str) -> str:
+            return merged.get(name, name)
+
+        lists = ("has_all", "has_any", "lacks", "starts_with", "ends_with", "ignored")
+        waits = tuple(
+            wait.model_copy(update={"after": usual(wait.after), "activity": usual(wait.activity)})
+            for wait in self.waits
+        )
+        # What is said of the usual name itself comes before what is said of a spelling.
+        new_names = {usual(name): new for name, new in self.new_names.items()}
+        new_names |= {name: new for name, new in self.new_names.items() if name == usual(name)}
+        followed = {field: tuple(map(usual, getattr(self, field))) for field in lists}
+        return self.model_copy(update={**followed, "waits": waits, "new_names": new_names})
 
     @property
     def groups(self) -> dict[str, list[str]]:

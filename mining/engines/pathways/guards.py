@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.grouping import Flags, Ints, ranks, tally
 from mining.engines.pathways.model import Guard, number_words
 from mining.engines.spans import spans
@@ -45,9 +46,11 @@ class Results:
         pairs, pair = ranks(log.activity.codes * np.int64(len(self._names)) + self._code)
         (activity, code), size = np.divmod(pairs, len(self._names)), len(log.activity.names)
         numeric, events = ~np.isnan(self._number[code]), np.bincount(pair)
+        # Each text that was withheld counts as a different one.
+        distinct = np.where(np.array([name == HIDDEN for name in self._names])[code], events, ~numeric)
         numbers, texts, with_numbers, with_texts = (
             np.bincount(activity, weights, size)
-            for weights in (numeric, ~numeric, events * numeric, events * ~numeric)
+            for weights in (numeric, distinct, events * numeric, events * ~numeric)
         )
         measures = (numbers > MOST_NAMED_NUMBERS) | (2 * numbers > with_numbers)
         measures |= np.isin(log.activity.names, list(cuts))

@@ -71,18 +71,18 @@ def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Compariso
     steps, similarity = align(
         own_events, other_events, chosen.measure, chosen.resolution, vocabulary.timezone
     )
-    own = _shown(member, own_events, (step.a for step in steps))
-    theirs = _shown(member, other_events, (step.b for step in steps))
+    own = _shown(member, run, own_events, (step.a for step in steps))
+    theirs = _shown(member, run, other_events, (step.b for step in steps))
     rows = [Row(a, b, _difference(a, b, step.cost)) for a, b, step in zip(own, theirs, steps, strict=True)]
     return Comparison(other, similarity, rows)
 
 
 def _shown(
-    member: Member, events: Sequence[Event], aligned: Iterable[Event | None]
+    member: Member, run: Run, events: Sequence[Event], aligned: Iterable[Event | None]
 ) -> list[ShownEvent | None]:
     """A coarse resolution can reorder events, so they are matched by value; equal ones take turns."""
     waiting: dict[Event, list[ShownEvent]] = {}
-    for event, shown in zip(events, cases.shown_events(member, events), strict=True):
+    for event, shown in zip(events, cases.shown_events(member, events, run.version), strict=True):
         waiting.setdefault(event, []).append(shown)
     return [waiting[event].pop(0) if event else None for event in aligned]
 

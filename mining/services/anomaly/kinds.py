@@ -29,6 +29,7 @@ ANOMALY = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=AnomalyParameters,
     compute=computing.compute,
+    text_columns=("result", "resource"),
     finding=_finding,
 )
 STUDIES = [ANOMALY]

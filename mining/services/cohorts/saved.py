@@ -15,6 +15,7 @@ from careweb.audit import trail
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import listed
 from mining.models.datasets import Cohort, Dataset
 
 Frozen = dict[str, Any]
@@ -43,11 +44,15 @@ def may_see(member: Member, definition: Definition) -> bool:
     return definition.has_whole_quarters or member.can(Permission.SEE_IDENTITY)
 
 
+def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:
+    return sorted(definition.attributes - set(dataset.shared_attributes))
+
+
 def check_shared(dataset: Dataset, definition: Definition) -> None:
-    if any(condition.name not in dataset.shared_attributes for condition in definition.conditions):
+    if unshared := unshared_attributes(dataset, definition):
         raise Refusal(
-            "The cohort asks about an attribute that is no longer shared. Change the cohort, or have an "
-            "admin share the attribute again."
+            f"The cohort asks about an attribute that is no longer shared: {listed(unshared)}. Remove that "
+            "condition from the cohort, or have an admin share the attribute again."
         )
 
 
@@ -61,6 +66,8 @@ def check_allowed(member: Member, dataset: Dataset, definition: Definition) -> N
 @transaction.atomic
 def save_cohort(*, actor: Member, cohort: Cohort, name: str, definition: Definition) -> Cohort:
     check_allowed(actor, cohort.dataset, definition)
+    if cohort.pk and (name, definition) == (cohort.name, definition_of(cohort)):
+        return cohort
     if any(other.name == name and other != cohort for other in cohorts_of(actor, cohort.dataset)):
         raise InvalidParameter("name", "Another cohort of this data has that name.")
     trail.changed(actor, f"{'Changed' if cohort.pk else 'Made'} the cohort “{name}” of “{cohort.dataset}”")

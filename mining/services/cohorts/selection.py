@@ -26,6 +26,11 @@ NUMBER = r"^[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?
 MOST_VALUES = 500
 
 
+def as_merged(version: Version, definition: Definition) -> Definition:
+    """Under the names that the version has for its activities. Every function here applies this itself."""
+    return definition.following(version.source.get("merged", {}))
+
+
 def members(version: Version, definition: Definition) -> Q:
     return reduce(and_, _filters(version, definition), Q())
 
@@ -46,6 +51,7 @@ def counts(version: Version, definition: Definition) -> list[int]:
 def load_cohort(version: Version, definition: Definition) -> EventLog:
     """Under pseudonyms, and with every attribute, shared or not."""
     traces = version.traces.filter(members(version, definition))
+    definition = as_merged(version, definition)
     return relabelled(load_traces(version.vocabulary, traces), definition.new_names, definition.ignored)
 
 
@@ -82,6 +88,10 @@ def longest_waiting(traces: QuerySet[Trace], waits: NDArray[np.float64]) -> list
 
 def waits_of(version: Version, wait: Wait) -> NDArray[np.float64]:
     """Each case's, by position, as `first_waits` gives them."""
+    return _waits_as_named(version, as_merged(version, Definition(waits=(wait,))).waits[0])
+
+
+def _waits_as_named(version: Version, wait: Wait) -> NDArray[np.float64]:
     if not {wait.after, wait.activity} <= set(version.vocabulary.activities):  # As while a name is typed.
         return np.full(version.case_count, np.nan)
     return _waits(version, version.content_hash, wait.after, wait.activity)
@@ -90,7 +100,7 @@ def waits_of(version: Version, wait: Wait) -> NDArray[np.float64]:
 @lru_cache(maxsize=2 * MOST_WAITS)
 def _waits(version: Version, content_hash: str, after: str, activity: str) -> NDArray[np.float64]:
     """Kept, since a form asks again at each keystroke. Erasure changes a version, and with it the hash."""
-    return first_waits(load_log(version), after, activity)
+    return first_waits(load_log(version, all_text=True), after, activity)
 
 
 def _filters(version: Version, definition: Definition) -> list[Q]:
@@ -103,7 +113,7 @@ def _filters(version: Version, definition: Definition) -> list[Q]:
     def wanted(step: Step) -> Q:
         match step:
             case ("period", (first, last)):
-                return _period(first, last, ZoneInfo(vocabulary.timezone))
+                return _period(first, last, version.dataset.hospital.zone)  # As every page shows times.
             case ("attribute", condition):
                 return _attribute(condition)
             case ("has_any", names):
@@ -118,9 +128,9 @@ def _filters(version: Version, definition: Definition) -> list[Q]:
                 bounds = {"stay__gte": least, "stay__lte": most}
                 return Q(**{key: round(days * DAY) for key, days in bounds.items() if days is not None})
             case ("followed", wait):
-                return _at_positions(~np.isnan(waits_of(version, wait)))
+                return _at_positions(~np.isnan(_waits_as_named(version, wait)))
             case ("wait", wait):
-                return _at_positions(_is_met(wait, waits_of(version, wait)))
+                return _at_positions(_is_met(wait, _waits_as_named(version, wait)))
             case ("complete_only", _):
                 return ~with_flaw(Flaw.UNFINISHED)
             case ("sound_only", _):
@@ -128,7 +138,7 @@ def _filters(version: Version, definition: Definition) -> list[Q]:
             case _:
                 return ~Q(activities__contained_by=codes(step.value))
 
-    return [wanted(step) for step in definition.steps]
+    return [wanted(step) for step in as_merged(version, definition).steps]
 
 
 def _is_met(wait: Wait, waits: NDArray[np.float64]) -> NDArray[np.bool_]:

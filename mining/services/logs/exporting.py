@@ -14,7 +14,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import inert, log_table, xes_of_parts
 from mining.models.datasets import Dataset
 from mining.services.cohorts import selection
-from mining.services.logs.storage import load_traces, undated
+from mining.services.logs.storage import load_traces, undated, withhold_from_log
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
 EVENTS_A_PART = 100_000
@@ -23,6 +23,7 @@ EVENTS_A_PART = 100_000
 def export(member: Member, dataset: Dataset, definition: Definition, ending: str) -> Iterator[bytes]:
     """The patients are noted for the audit entry at once, before the first part is asked for."""
     traces = dataset.version.traces.filter(selection.members(dataset.version, definition))
+    definition = selection.as_merged(dataset.version, definition)
     rows = list(traces.order_by("position").values_list("position", "event_count", "case__pseudonym"))
     if not rows:
         raise Refusal("This cohort has no case to export.")
@@ -41,14 +42,15 @@ def export(member: Member, dataset: Dataset, definition: Definition, ending: str
                 raise Refusal("The log changed during the download.")
             if definition.new_names or definition.ignored:
                 log = relabelled(log, definition.new_names, definition.ignored)
-            yield log if identified else _for_researchers(log, dataset.shared_attributes)
+            yield log if identified else _for_researchers(log, dataset)
 
     return xes_of_parts(parts()) if ending == "xes" else _csv(parts())
 
 
-def _for_researchers(log: EventLog, shared: list[str]) -> EventLog:
+def _for_researchers(log: EventLog, dataset: Dataset) -> EventLog:
+    shared = dataset.shared_attributes
     return replace(
-        undated(log),
+        undated(withhold_from_log(log, dataset.version.vocabulary, dataset.shared_free_text)),
         case_attributes={name: column for name, column in log.case_attributes.items() if name in shared},
         event_attributes={name: column for name, column in log.event_attributes.items() if name in shared},
     )

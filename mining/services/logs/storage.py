@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -12,6 +12,7 @@ import polars as pl
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.lookups import GreaterThan
 
+from mining.engines.logs import free_text
 from mining.engines.logs.event_log import NO_END, Event, EventLog, TextColumn
 from mining.engines.logs.quality import Flaw, examine, first_and_last
 from mining.engines.logs.summary import distinct_activities, summarise
@@ -54,12 +55,13 @@ def store_traces(
         flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items() if cases
     }
     quality = examine(log, present, last, flawed)
-    months = _cases_a_month(log)
     version = create(
         case_count=log.case_count,
         event_count=log.event_count,
-        summary=asdict(summarise(log, present[1])) | {"months": months, "quality": quality.findings},
+        summary=asdict(summarise(log, present[1])) | {"quality": quality.findings},
     )
+    version.summary["months"] = _cases_a_month(log, version.dataset.hospital.timezone)  # As cohorts count.
+    version.save(update_fields=["summary"])
     vocabulary = Vocabulary.objects.create(
         version=version,
         activities=list(log.activity.names),
@@ -68,6 +70,7 @@ def store_traces(
         attributes=list(log.case_attributes),
         event_attributes=list(log.event_attributes),
         timezone=log.timezone,
+        free_text=_free_text_in(log, version.parent),
     )
     activities = {"activities": present, "first_activities": first, "last_activities": last}
     copy_traces(version, log, case_keys, quality.flaws, activities)
@@ -75,18 +78,48 @@ def store_traces(
     return version
 
 
-def load_log(version: Version, attributes: Sequence[str] = ()) -> EventLog:
-    """The whole log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym."""
+def load_log(version: Version, attributes: Sequence[str] = (), *, all_text: bool = False) -> EventLog:
+    """The whole log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym.
+
+    Free text is withheld, apart from the version's `free_text_given`. `all_text` is for what no researcher
+    will see.
+    """
     pseudonyms, packed = zip(
         *version.traces.order_by("position").values_list("case__pseudonym", "events"), strict=True
     )
-    return _unpack(
+    log = _unpack(
         version.vocabulary, pseudonyms, packed, {name: load_attribute(version, name) for name in attributes}
     )
+    return log if all_text else withhold_from_log(log, version.vocabulary, version.free_text_given)
+
+
+def withhold_from_log(log: EventLog, vocabulary: Vocabulary, given: Collection[str]) -> EventLog:
+    """Without free text, apart from that of the `given` columns."""
+    return free_text.without_free_text(log, _to_withhold(vocabulary, given))
+
+
+def withhold_from_events(
+    events: Sequence[Event], vocabulary: Vocabulary, given: Collection[str]
+) -> list[Event]:
+    return free_text.events_without_free_text(events, _to_withhold(vocabulary, given))
+
+
+def _to_withhold(vocabulary: Vocabulary, given: Collection[str]) -> dict[str, set[str]]:
+    return {column: set(codes) for column, codes in vocabulary.free_text.items() if column not in given}
+
+
+def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]:
+    """A cohort goes by the whole log, so that a code does not become free text in a small cohort."""
+    if not parent:
+        return free_text.find_free_text(log)
+    of_parent = Vocabulary.objects.values_list("free_text", flat=True).get(version=parent)
+    return {
+        column: sorted(set(codes) & set(getattr(log, column).names)) for column, codes in of_parent.items()
+    }
 
 
 def load_traces(vocabulary: Vocabulary, traces: QuerySet[Trace], *, identified: bool = False) -> EventLog:
-    """Some of a version's cases, in order of position, with every attribute, shared or not."""
+    """Some of a version's cases, in order of position, with every attribute and all free text."""
     name = "case__identifier" if identified else "case__pseudonym"
     rows = list(traces.order_by("position").values_list(name, "events", "attributes", "details"))
     case_ids, packed, values, details = ([row[place] for row in rows] for place in range(4))
@@ -145,9 +178,9 @@ def _unpack(
     )
 
 
-def _cases_a_month(log: EventLog) -> list[tuple[str, int]]:
+def _cases_a_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
     starts = pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC"))
-    days = starts.dt.convert_time_zone(log.timezone).dt.date()
+    days = starts.dt.convert_time_zone(timezone).dt.date()
     return [
         (f"{first.year:04}-{first.month:02}", cases)
         for first, cases in sorted(days.dt.truncate("1mo").value_counts().rows())
@@ -161,8 +194,8 @@ def undated(log: EventLog) -> EventLog:
 
 
 def cohort_hash(log: EventLog) -> str:
-    """Without dates: a researcher knows all the rest, and could try dates until the hash matched."""
-    return content_hash(undated(log))
+    """Without dates or free text: a researcher knows all the rest, and could guess until the hash matched."""
+    return content_hash(undated(free_text.without_free_text(log, free_text.find_free_text(log))))
 
 
 def content_hash(log: EventLog) -> str:

@@ -18,6 +18,7 @@ from mining.engines.pathways.model import number_words
 from mining.models.datasets import Trace
 from mining.models.jobs import Job
 from mining.models.studies import Run
+from mining.services import sharing
 from mining.services.bulk import load_arrays
 from mining.services.cohorts import saved, selection
 from mining.services.logs.columns import load_attribute, load_case_keys
@@ -58,13 +59,20 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
     Of anomaly runs, the recent ones are offered, and the one that is `asked` for.
     """
     dataset, identified = run.study.dataset, member.can(Permission.SEE_IDENTITY)
-    found = [Basis(f"cohort:{each.pk}", each.name, "Cohort") for each in saved.cohorts_of(member, dataset)]
+    found = [
+        Basis(f"cohort:{each.pk}", each.name, "Cohort")
+        for each in saved.cohorts_of(member, dataset)
+        # One that cannot be used is not offered. Asked for, it is refused with its reason.
+        if asked == f"cohort:{each.pk}" or not saved.unshared_attributes(dataset, saved.definition_of(each))
+    ]
     ranked = run.results.get("deviations", [])
     found += [
         Basis(f"deviation:{place}", ranked[place]["text"], "With a deviation or not")
         for place in _dividing([row["kind"] for row in ranked])
     ]
-    finished = Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE)
+    finished = sharing.visible_runs(
+        member, Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE)
+    )
     for kind, heading, runs in (
         ("flagged", "Flagged as unusual or not", finished.filter(threshold__isnull=False)),
         ("clusters", "Clusters of similar cases", finished.filter(clusters__number=2)),
@@ -73,7 +81,10 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
         offered = Q(pk__in=runs.order_by("-pk").values("pk")[:MOST_RUNS])
         offered |= Q(pk=int(number)) if number.isdecimal() and len(number) < 18 else Q()
         runs = runs.filter(offered).select_related("study").defer("summary").order_by("-pk")
-        found += [Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading) for other in runs]
+        found += [
+            Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading)
+            for other in map(sharing.with_shown_name, runs)
+        ]
     found.append(Basis("period:half", "Earlier or later half", "Period"))
     if identified:
         found += [Basis("period:year", "Year", "Period"), Basis("period:quarter", "Quarter", "Period")]

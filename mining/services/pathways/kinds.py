@@ -44,6 +44,7 @@ PATHWAY = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=PathwayParameters,
     compute=discovery.compute,
+    text_columns=("result",),
     finding=_route,
 )
 CONFORMANCE = StudyKind(
@@ -55,6 +56,7 @@ CONFORMANCE = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=conformance.ConformanceParameters,
     compute=conformance.compute,
+    text_columns=("result",),
     finding=_fit,
 )
 STUDIES = [PATHWAY, CONFORMANCE]

@@ -7,7 +7,7 @@ from mining.engines.pathways.alignment import EFFORT, align
 from mining.engines.pathways.deviations import Occurrence, deviations
 from mining.engines.pathways.usage import Usage
 from mining.models.datasets import Trace
-from mining.services.logs.storage import events_of
+from mining.services.logs.storage import events_of, withhold_from_log
 from mining.services.pathways.maps import Map
 
 
@@ -20,8 +20,9 @@ class Route:
 
 
 def route_of(shown: Map, trace: Trace) -> Route:
-    events = events_of(trace, shown.run.version.vocabulary)
-    alignments = align(
-        shown.pathway, EventLog.of({"": events}), effort=shown.run.parameters.get("effort", EFFORT)
-    )
+    """Matched as the run matched it, so its deviations quote only the free text that the run was given."""
+    run, vocabulary = shown.run, shown.run.version.vocabulary
+    events = events_of(trace, vocabulary)
+    log = withhold_from_log(EventLog.of({"": events}), vocabulary, run.free_text)
+    alignments = align(shown.pathway, log, effort=run.parameters.get("effort", EFFORT))
     return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

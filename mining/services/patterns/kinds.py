@@ -2,7 +2,7 @@ from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.datasets import Dataset
 from mining.services.declarations import StudyKind
 from mining.services.patterns import held, running, uploads
-from mining.services.patterns.materials import LogStudy, usual_threshold, with_group_frozen
+from mining.services.patterns.materials import LogStudy, attributes_of, usual_threshold, with_group_frozen
 
 ON_CLAIMS = StudyKind(
     name="patterns",
@@ -24,11 +24,14 @@ ON_LOGS = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=LogStudy,
     compute=running.compute_on_log,
+    text_columns=("result",),
     finding=held.finding,
     defaults=lambda dataset, given: {
         "min_support": usual_threshold(dataset.version.case_count, given.get("task"))
     },
     freeze=with_group_frozen,
+    attributes=attributes_of,
+    runs=lambda study: [] if study.flagged_run is None else [study.flagged_run],
 )
 STUDIES = [ON_LOGS, ON_CLAIMS]
 UPLOADS = uploads.UPLOADS

@@ -15,8 +15,9 @@ from mining.engines.patterns.log_material import LogMaterial
 from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Cohort, Dataset, Version
 from mining.models.studies import Run
+from mining.services import sharing
 from mining.services.cohorts import saved, selection
-from mining.services.logs.storage import attribute_text, load_log
+from mining.services.logs.storage import attribute_text, load_log, withhold_from_log
 
 FLAGGED = "Flagged as unusual"
 MOST_CHOICES = 30
@@ -50,6 +51,11 @@ def with_group_frozen(dataset: Dataset, study: LogStudy) -> LogStudy:
     return study.model_copy(update={"group_name": name, "group_definition": definition})
 
 
+def attributes_of(study: LogStudy) -> set[str]:
+    """Those that choose its group."""
+    return ({study.group_attribute} - {""}) | Definition.checked(study.group_definition or {}).attributes
+
+
 def usual_threshold(case_count: int, task: object = None) -> int:
     """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions.
 
@@ -63,7 +69,8 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
-    flagged = runs.values_list("pk", "study__name", "number", "threshold__flagged")[:MOST_CHOICES]
+    runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
+    flagged = [(sharing.with_shown_name(run), run.threshold.flagged) for run in runs[:MOST_CHOICES]]
     sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
     values = {
         name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
@@ -71,8 +78,8 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     }
     return {
         FLAGGED: [
-            (f"The {count:,} flagged in {name}, run {number}", {"flagged_run": run, "flagged_count": count})
-            for run, name, number, count in flagged
+            (f"The {count:,} flagged in {run}", {"flagged_run": run.pk, "flagged_count": count})
+            for run, count in flagged
         ],
         "A saved cohort": [(cohort.name, {"group_cohort": cohort.pk}) for cohort in _open_cohorts(dataset)],
         "By attribute": [
@@ -94,7 +101,10 @@ def log_material(version: Version, study: LogStudy, cohort: Definition | None = 
         )
     if cohort and not selection.counts(version, cohort)[-1]:
         raise Refusal("No case is in this cohort. Loosen it under Data.")
-    log = selection.load_cohort(version, cohort) if cohort else load_log(version, attributes)
+    if cohort:
+        log = withhold_from_log(selection.load_cohort(version, cohort), version.vocabulary, ())
+    else:
+        log = load_log(version, attributes)
     if study.group_definition is not None:
         return LogMaterial(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
     if study.task != "emerging" or study.flagged_run is None:

@@ -11,7 +11,7 @@ from mining.services.logs.storage import events_of
 
 def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
     """The context of that template, and of log/case_facts.html."""
-    events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary))
+    events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
     beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
     unmatched = beside.differing if beside and run.parameters["method"] != "context" else ()
     return {

@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.charts import anomaly as charts
+from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY
 from mining.forms.anomaly import RankingFilter, ThresholdForm
 from mining.models.anomaly import CaseScore, Reason
@@ -46,7 +47,10 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's ranked cases")
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    scores, _ = _filtered(member, found, RankingFilter(request, member, found))
+    filters = RankingFilter(request, member, found)
+    if filters.refusal:
+        raise Refusal(filters.refusal)
+    scores, _ = _filtered(member, found, filters)
     fields = ["pk", "rank", "score", "cluster", "trace__stay", "trace__event_count"]
     rows = list(scores.values_list("trace__case__identifier", "trace__case__pseudonym", *fields, named=True))
     reasons: dict[int, list[str]] = {}
@@ -104,6 +108,8 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 
 def _filtered(member: Member, run: Run, filters: RankingFilter) -> tuple[QuerySet[CaseScore], int | None]:
     """The scores by rank, and their number where it is known without counting."""
+    if filters.refusal:
+        return run.scores.none(), 0
     last = run.version.case_count if filters.value("show") else run.threshold.flagged
     wanted = cases.matching(member, filters.value("search"), filters.value("activity"), trace="trace__")
     if cluster := filters.value("cluster"):

@@ -14,7 +14,7 @@ from careweb.pages import download
 from mining.forms.pathways import ConformanceForm, FitFilter
 from mining.models.pathways import CaseFit
 from mining.models.studies import Run
-from mining.services import cases
+from mining.services import cases, sharing
 from mining.services.exports import spreadsheet_csv
 from mining.services.pathways import conformance
 from mining.services.pathways.kinds import CONFORMANCE
@@ -63,6 +63,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @require_POST
 def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
+    sharing.check_may_enter_library(found)
     saved = conformance.adopt(actor=member, run=found, place=place)
     adopted = found.results["deviations"][place]["text"]
     messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")

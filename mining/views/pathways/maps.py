@@ -17,7 +17,7 @@ from mining.engines.pathways.export import FORMATS, MEDIA_TYPES
 from mining.engines.pathways.heat import MEASURES, route_marks
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.forms.pathways import GroupsForm, NameForm
-from mining.services import cases
+from mining.services import cases, sharing
 from mining.services.pathways import library
 from mining.services.pathways.differences import differences
 from mining.services.pathways.maps import Map, map_of
@@ -72,7 +72,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "trace": trace,
         "route": route,
         "deviations": Counter(map(str, route.deviations)).items(),
-        "events": cases.shown_events(member, route.events),
+        "events": cases.shown_events(member, route.events, shown.run.version),
         "marked": {each.event for each in route.deviations},
         "attributes": cases.shown_attributes(member, shown.run.study.dataset, trace),
     }
@@ -118,8 +118,10 @@ def save(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
     form = NameForm(posted(request), initial={"name": shown.run.study.dataset.name})
     if form.is_valid():
-        note = f"Inferred in {shown.run}"[:300]
+        # A study's name can quote an attribute's value, and the note outlasts its sharing.
+        note = f"Inferred in {shown.run.study.dataset if shown.run.attributes else shown.run}"[:300]
         with refusals_into(form):
+            sharing.check_may_enter_library(shown.run)
             return redirect(
                 library.create(actor=member, name=form.cleaned_data["name"], pathway=shown.pathway, note=note)
             )

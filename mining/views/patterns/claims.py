@@ -51,7 +51,7 @@ def patient(request: HttpRequest, member: Member, dataset: int, pseudonym: str) 
     context = {
         "dataset": found,
         "case": case,
-        "findings": studies.findings_on(case),
+        "findings": studies.findings_on(case, member=member),
         "filters": filters,
         "page": page,
         "has_classes": any(record.drug.atc for record in page),

@@ -94,7 +94,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "case": shown,
         "trace": found.run.version.traces.filter(case=shown).first(),  # Claims have none.
         "case_address": reverse(route, args=[member.hospital_id, dataset.pk, pseudonym]),
-        "findings": studies.findings_on(shown, found.run),
+        "findings": studies.findings_on(shown, found.run, member=member),
         "verdict": held.in_words(found, rows),
         "has_any": len(rows) > 0,
         "index_date": index_date(member, patient),

@@ -4,12 +4,15 @@ from datetime import date
 from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import TextColumn
 from mining.models.datasets import Cohort
+from mining.services import datasets
 from mining.services.cohorts import saved
 from tests.site.routes import ADMIN, EVERY_ROLE, Expect
 from tests.site.ward import MARKUP, PRIVATE, YEAR, marked_log
 
 
 def expectations(ward):
+    # So that a hospital which has used every feature has runs that were given free text.
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_free_text=["result", "resource"])
     marked = marked_log()
     notes = TextColumn.of([f"{PRIVATE} {MARKUP} {number}" for number in range(marked.event_count)])
     log = ward.add_log(replace(marked, event_attributes={"note": notes}), f"Log {MARKUP}", shared=["group"])

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_END, NO_VALUE, SECOND, EventLog, TextColumn
+from mining.engines.logs.free_text import HIDDEN
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
@@ -48,7 +49,11 @@ class Courses:
         details = np.full((log.event_count, len(DETAILS)), np.nan, np.float32)
         details[:, NUMBER] = log.result.numbers.clip(-_LARGEST, _LARGEST)
         duration = np.where(log.end == NO_END, NO_VALUE, log.finish - log.start)
-        coded = _recoded(_worded_results(log), names.results), _recoded(log.resource, names.resources)
+        # Where free text was withheld from the reference log, a text that it lacks is judged as more of that.
+        coded = (
+            _recoded(_worded_results(log), names.results, HIDDEN),
+            _recoded(log.resource, names.resources, HIDDEN),
+        )
         _measure(offsets, activity, len(names.activities) + 1, log.elapsed, duration, *coded, details)
         return cls(names, offsets, activity, log.elapsed, details)
 
@@ -101,9 +106,10 @@ def _worded_results(log: EventLog) -> TextColumn:
     return TextColumn(np.where(np.isnan(log.result.numbers), log.result.codes, NO_VALUE), log.result.names)
 
 
-def _recoded(column: TextColumn, names: Sequence[str]) -> Ints:
+def _recoded(column: TextColumn, names: Sequence[str], unknown_as: str = "") -> Ints:
     code_of = {name: code for code, name in enumerate(names)}
-    return np.array([*(code_of.get(name, len(names)) for name in column.names), NO_VALUE])[column.codes]
+    unknown = code_of.get(unknown_as, len(names))
+    return np.array([*(code_of.get(name, unknown) for name in column.names), NO_VALUE])[column.codes]
 
 
 @kernel

@@ -1,0 +1,87 @@
+"""Which results and resources are free text, and so may name a patient. Each value is judged by itself."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
+
+COLUMNS = ("result", "resource")
+HIDDEN = "(free text)"  # Stands in for a value that is withheld.
+MAX_CODE_LENGTH = 40
+MIN_CASES_OF_A_CODE = 5
+
+# Eight digits in a row are more likely a record number, a telephone number or a date than a measurement.
+_NUMBER = r"[-+−]?(?:\d{1,7}(?:[.,]\d+)?|[.,]\d+)(?:e[-+]?\d{1,3})?"
+_PAIR = r"\d{1,3}(?:[.,]\d+)? ?[-–/:] ?\d{1,3}(?:[.,]\d+)?"  # A range, a blood pressure or a titre.
+_UNIT = (
+    r"(?:[x×*]? ?10(?:[\^*e]\d{1,2}|[³⁶⁹¹²]{1,2})"
+    r"|(?:1\.73 ?)?[fpnuµμmcdk]?(?:g|l|mol|eq|osm|m[23²³]?|s|i?u|pa|kat|cal|gy|v)"
+    r"|%|‰|°[cf]?|c|f|mm ?hg|cm ?h2o|bpm|sec|min|hr?|hours?|d|days?|weeks?|months?|y|years?|lbs?|oz|in|cells"
+    r"|copies|cfu|units?|beats|breaths|hpf|lpf|feu|ratio|points?)"
+)
+_MEASUREMENT = rf"[<>≤≥=~]{{0,2}} ?(?:{_NUMBER}|{_PAIR}) ?(?:/?{_UNIT}(?:[/.·]{_UNIT}){{0,3}})?"
+_STANDARD_WORD = (
+    r"pos(?:itive)?|neg(?:ative)?|(?:ab)?normal|high|low|yes|no|true|false|(?:not )?detected|present|absent"
+    r"|.|[-+]{2,4}"
+)
+_PLAIN = rf"(?:{_MEASUREMENT}|{_STANDARD_WORD})"
+# The reader joins several result columns as "systolic=120; diastolic=80".
+_ALWAYS_SHOWN = re.compile(rf"{_PLAIN}|(?>[^=;]+={_PLAIN}(?:; |\Z)){{2,}}", re.IGNORECASE)
+_DATE = re.compile(
+    r"\d+[-/.]\d+[-/.]\d+|\b(?:19|20)\d\d-?[01]\d-?[0-3]\d(?!\d)"
+    r"|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-., ]+\d",
+    re.IGNORECASE,
+)
+
+
+def find_free_text(log: EventLog) -> dict[str, list[str]]:
+    """Each column that holds any, with its codes."""
+    found = {}
+    for column in COLUMNS:
+        values: TextColumn = getattr(log, column)
+        codes = set(_codes(log, values))
+        if any(is_free_text(name, codes) for name in values.names):
+            found[column] = sorted(codes)
+    return found
+
+
+def is_free_text(value: str, codes: Collection[str]) -> bool:
+    return bool(value) and value not in codes and not _ALWAYS_SHOWN.fullmatch(value)
+
+
+def _codes(log: EventLog, values: TextColumn) -> list[str]:
+    """The short values, other than numbers and dates, that several cases share."""
+    counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
+    is_candidate = np.zeros(len(values.names) + 1, bool)  # The last place is that of NO_VALUE.
+    for code in np.flatnonzero(counts >= MIN_CASES_OF_A_CODE).tolist():
+        name = values.names[code]
+        is_candidate[code] = (
+            len(name) <= MAX_CODE_LENGTH and is_free_text(name, ()) and not _DATE.search(name)
+        )
+    events = np.flatnonzero(is_candidate[values.codes])
+    pairs = np.unique(log.case_of_event[events] * len(values.names) + values.codes[events])
+    cases = np.bincount(pairs % max(len(values.names), 1))
+    return [values.names[code] for code in np.flatnonzero(cases >= MIN_CASES_OF_A_CODE).tolist()]
+
+
+def _withheld(value: str, codes: Collection[str]) -> str:
+    return HIDDEN if is_free_text(value, codes) else value
+
+
+def without_free_text(log: EventLog, codes: Mapping[str, Collection[str]]) -> EventLog:
+    """Withholds it from each column that `codes` has. Events keep their places."""
+    for column, shown in codes.items():
+        values: TextColumn = getattr(log, column)
+        masked = values.renamed([_withheld(name, shown) for name in values.names])
+        log = replace(log, result=masked) if column == "result" else replace(log, resource=masked)
+    return log
+
+
+def events_without_free_text(events: Sequence[Event], codes: Mapping[str, Collection[str]]) -> list[Event]:
+    return [
+        event._replace(**{column: _withheld(getattr(event, column), codes[column]) for column in codes})  # type: ignore[arg-type]
+        for event in events
+    ]

@@ -1,0 +1,59 @@
+"""Asks every page and API route about some runs, whatever routes there are by now."""
+
+import io
+import re
+import zipfile
+from base64 import b64decode
+from itertools import product
+
+from django.db import transaction
+from django.urls import URLResolver, get_resolver, reverse
+
+from tests.site.api.client import Api
+from tests.site.ward import client_of
+
+_FIXED = {"ending": ["csv", "xes", "json"], "name": ["step-2"], "kind": ["log"]}
+
+
+def _routes(patterns, namespace="", outer=()):
+    for pattern in patterns:
+        arguments = (*outer, *pattern.pattern.regex.groupindex)
+        if isinstance(pattern, URLResolver):
+            inner = f"{namespace}{pattern.namespace}:" if pattern.namespace else namespace
+            yield from _routes(pattern.url_patterns, inner, arguments)
+        else:
+            yield f"{namespace}{pattern.name}", str(pattern.pattern), arguments
+
+
+def text_of(response):
+    """With charts' data and archives unpacked."""
+    body = response.getvalue()
+    if zipfile.is_zipfile(io.BytesIO(body)):
+        archive = zipfile.ZipFile(io.BytesIO(body))
+        body = b"".join(map(archive.read, archive.namelist()))
+    body += b"".join(map(b64decode, re.findall(rb"text/csv;base64,([\w+/=]+)", body)))
+    return body.decode(errors="replace") + str(response.headers)
+
+
+def answers(member, runs, case, cohorts=()):
+    """The address, the run that it is about if any, the status and the text of each answer to a GET."""
+    pages, api = client_of(member), Api(member).client
+    log, by_key = [case.dataset_id], {run.pk: run for run in runs}
+    ids = {"runs": by_key, "studies": {run.study_id for run in runs}, "datasets": log, "logs": log}
+    ids["cohorts"] = [cohort.pk for cohort in cohorts]
+    given = _FIXED | {"hospital": [member.hospital_id], "dataset": log, "pseudonym": [case.pseudonym]}
+    given |= {"run": by_key, "cohort": ids["cohorts"], "job": [run.job_id for run in runs]}
+    for route, pattern, arguments in _routes(get_resolver().url_patterns):
+        is_api, of = route.startswith("api:"), pattern.partition("/")[0]
+        if route in ("api:schema", "api:docs") or not (is_api or "hospital" in arguments):
+            continue
+        offered = given | {"id": ids.get(of, [])}
+        for values in product(*(offered.get(argument, [1]) for argument in arguments)):
+            asked = dict(zip(arguments, values, strict=True))
+            address = reverse(route, kwargs=asked)
+            with transaction.atomic():
+                response = (api if is_api else pages).get(address)
+                text = text_of(response)
+                transaction.set_rollback(True)
+            run = by_key.get(asked.get("id") if is_api and of == "runs" else asked.get("run"))
+            yield address, run, response.status_code, text
