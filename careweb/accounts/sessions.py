@@ -9,6 +9,7 @@ from django.contrib.auth.signals import user_logged_in
 from django.contrib.sessions.models import Session
 from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
+from django.middleware.csrf import get_token
 from django.utils.cache import add_never_cache_headers
 
 from careweb.accounts.models import User
@@ -40,6 +41,9 @@ def sign_out_when_idle(respond: Handler) -> Handler:
             elif not _is_background(request) and _idle_seconds(request) > settings.IDLE_SECONDS / 60:
                 request.session["used_at"] = time.time()
         response = respond(request)
+        if request.resolver_match and request.resolver_match.url_name == "session":
+            # Lets an open page go on after its owner has signed in again, which changes the CSRF token.
+            response["Careweb-Sign-In"], response["X-CSRFToken"] = _sign_in(request), get_token(request)
         add_never_cache_headers(response)  # Static files never get this far.
         return response
 
@@ -56,7 +60,13 @@ def sign_in_context(request: HttpRequest) -> dict[str, object]:
     return {
         "single_sign_on": settings.OIDC_ISSUER and settings.OIDC_NAME,
         "idle_seconds": settings.IDLE_SECONDS,
+        "sign_in": lambda: _sign_in(request),
     }
+
+
+def _sign_in(request: HttpRequest) -> str:
+    """Who is signed in, and since when."""
+    return f"{request.user.pk}:{request.session.get('signed_in_at', 0):.3f}"
 
 
 def _idle_seconds(request: HttpRequest) -> float:

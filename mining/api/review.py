@@ -18,7 +18,8 @@ from mining.forms.review import MOST_NOTE_LETTERS
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
-from mining.services.review import outcomes, queue, verdicts
+from mining.models.studies import Run
+from mining.services.review import outcomes, queue, under_review, verdicts
 from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
 
@@ -29,6 +30,12 @@ class QueueQuery(s.Serializer):
 
 class NextCase(s.Serializer):
     pseudonym = s.CharField(allow_null=True, help_text="Null when the queue is clear.")
+
+
+class UnderReviewOut(s.Serializer):
+    run = s.IntegerField(source="pk")
+    study = s.IntegerField(source="study_id")
+    cohort = s.IntegerField(source="cohort.id", allow_null=True, help_text="Null for the whole log.")
 
 
 class VerdictIn(s.Serializer):
@@ -94,6 +101,24 @@ class QueueOfRun(Resource):
         """It is held for ten minutes, so that colleagues get others."""
         case = queue.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
         return {"pseudonym": case.pseudonym if case else None}
+
+
+class RunsUnderReview(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's runs under review", gives=UnderReviewOut, paged=True)
+    def get(self, member: Member, id: int) -> list[Run]:
+        """Their queues are on physicians' home pages: one for the whole log, and one for each cohort."""
+        return under_review.runs(member, log_or_404(member, id))
+
+
+class UnderReview(Resource):
+    @operation(Permission.SEE_RESULTS, "Send a study's cases for review")
+    def put(self, member: Member, id: int) -> None:
+        """This run's study takes the place of any other on the same log or cohort."""
+        under_review.send(actor=member, run=results_or_404(member, id, "anomaly"))
+
+    @operation(Permission.SEE_RESULTS, "Withdraw a study's cases from review")
+    def delete(self, member: Member, id: int) -> None:
+        under_review.withdraw(actor=member, run=results_or_404(member, id, "anomaly"))
 
 
 class Verdicts(Resource):
@@ -170,6 +195,8 @@ class Outcomes(Resource):
 
 urlpatterns = [
     path("runs/<int:id>/queue/", QueueOfRun.as_view(), name="queue"),
+    path("runs/<int:id>/under-review/", UnderReview.as_view(), name="under_review"),
+    path("logs/<int:id>/under-review/", RunsUnderReview.as_view(), name="runs_under_review"),
     path("runs/<int:id>/outcomes/", Outcomes.as_view(), name="outcomes"),
     path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),
     path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),

@@ -31,6 +31,12 @@ class VerdictForm(forms.Form):
     note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
 
 
+class NoteForm(forms.Form):
+    case = forms.IntegerField(min_value=1, max_value=2**62, required=False)
+    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+    written_at = forms.IntegerField(min_value=1, max_value=10**14, required=False)  # Unix time, in ms.
+
+
 class AssignForm(forms.Form):
     reviewer = forms.TypedChoiceField(label="To", coerce=int, empty_value=None, required=False)
 

@@ -4,6 +4,7 @@ from django.db import models
 
 from careweb.accounts.models import Member, User
 from mining.models.datasets import Case, Dataset
+from mining.models.studies import Study
 
 
 class Verdict(models.Model):
@@ -27,11 +28,28 @@ class Verdict(models.Model):
         return self.get_kind_display()
 
 
+class DraftNote(models.Model):
+    """A note that no verdict holds yet. Like a verdict's, it is not for researchers."""
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="drafts", db_index=False)
+    author = models.ForeignKey(User, models.PROTECT)
+    text = models.TextField(blank=True)
+    # An emptied draft keeps its row, so that a save which was slow to arrive cannot bring it back.
+    written_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "author"], name="one_draft_an_author")]
+
+    def __str__(self) -> str:
+        return f"Draft note by {self.author}"
+
+
 class Assignment(models.Model):
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="assignment")
     reviewer = models.ForeignKey(Member, models.CASCADE, related_name="assignments")
     # Set when the queue handed the case out, to keep two physicians off it. Empty when a person did.
     until = models.DateTimeField(null=True)
+    assigned_at = models.DateTimeField(null=True)  # Where a person did, and the time is known.
 
     def __str__(self) -> str:
         return str(self.reviewer.user)
@@ -51,3 +69,17 @@ class Acceptance(models.Model):
 
     def __str__(self) -> str:
         return self.title
+
+
+class ReviewChoice(models.Model):
+    """The study under review on a log or a cohort. Without a choice, it is the first that finished."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="review_choices", db_index=False)
+    cohort = models.PositiveBigIntegerField()  # Its id, or 0 for the whole log. Runs outlive their cohort.
+    study = models.ForeignKey(Study, models.CASCADE, null=True, related_name="+")  # Empty for none.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["dataset", "cohort"], name="one_study_under_review")]
+
+    def __str__(self) -> str:
+        return f"{self.study or 'Nothing'} under review"

@@ -11,7 +11,9 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
+from mining.models.studies import Run
 from mining.services import datasets, studies
+from mining.services.review import assigned, under_review
 from mining.services.review.queue import Queue
 from mining.services.truth import blinding, rounds
 from mining.views.monitors.steps import next_steps as monitor_steps
@@ -31,14 +33,16 @@ class Step:
 @member_view(Permission.SEE_RESULTS)
 def home(request: HttpRequest, member: Member) -> HttpResponse:
     newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
+    runs = iter(under_review.runs(member) if member.can(Permission.REVIEW) else [])
     steps = [
         *starmap(Step, monitor_steps(member)),
         *_rounds(member),
-        *_reviews(member),
+        *_reviews(member, runs),
         *_other_steps(member, newest),
     ]
     context = {
         "next_steps": sorted(steps, key=lambda step: not step.address),
+        "more_to_review": list(runs),  # Those that got no step of their own.
         "datasets": newest,
         "studies": studies.studies_of(member)[:MOST_SHOWN],
     }
@@ -56,14 +60,13 @@ def _rounds(member: Member) -> Iterator[Step]:
             yield Step("Label cases blind", text, "Label cases", _here(member, "truth:label", round.pk))
 
 
-def _reviews(member: Member) -> Iterator[Step]:
-    """A queue for each log and each cohort of it, from its newest anomaly study."""
+def _reviews(member: Member, runs: Iterator[Run]) -> Iterator[Step]:
+    """The member's assigned cases, then the queues of the first `runs` that have cases waiting."""
     if not member.can(Permission.REVIEW):
         return
-    finished = studies.finished_studies(member, "anomaly")
-    same = ("dataset", "latest__version__definition_hash")
-    newest = finished.order_by(*same, "-latest").distinct(*same).values("latest")
-    runs = studies.runs_of(member).filter(pk__in=newest).order_by("-pk")
+    if own := len(assigned.waiting(member)):
+        title, text = f"{counted(own, 'case')} assigned to you", "No colleague will be given them."
+        yield Step(title, text, "Review your cases", _here(member, "anomaly:assigned"))
     queues = ((run, Queue(run).count_waiting(member)) for run in runs)
     waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
     for run, count in waiting:
@@ -75,7 +78,7 @@ def _reviews(member: Member) -> Iterator[Step]:
             "Review the next case",
             _here(member, "review:next", run.pk),
         )
-    if not waiting and len(member.roles) == 1:
+    if not own and not waiting and len(member.roles) == 1:
         yield Step("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
 
 

@@ -41,6 +41,9 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     follow(physician, "Label cases")
     press(physician, "Start")
     expect(physician.locator("#screen")).to_be_focused()
+    physician.keyboard.type("unsure about ward 3")
+    physician.wait_for_timeout(2000)  # Keys stay off for a moment after a sentence.
+    expect(physician.locator("h1")).to_have_text("Case 1 of 4")
     for answer in "12U123":
         key(physician, answer)
         if physician.get_by_role("button", name="Finish", exact=True).count():

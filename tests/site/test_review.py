@@ -19,43 +19,15 @@ from mining.services.anomaly import thresholds
 from mining.services.cohorts import saved
 from mining.services.logs.storage import store_log
 from mining.services.review import outcomes, verdicts
-from mining.services.review.queue import STATES, Queue, take_next
+from mining.services.review.queue import STATES, Queue, assign, take_next
 from tests.site.api.client import Api
+from tests.site.reviewing import FLAGGED, Reviewer, case_at, flagging_run
 from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
-
-FLAGGED = 8
 
 
 @pytest.fixture
 def run(ward):
-    run = ward.study("anomaly")
-    thresholds.flag_count(actor=ward.researcher, run=run, count=FLAGGED)
-    run.refresh_from_db()
-    return run
-
-
-class Reviewer:
-    """A physician at the review screen."""
-
-    def __init__(self, ward, run, member=None):
-        self.ward, self.run, self.client = ward, run, client_of(member or ward.physician)
-        self.page = self.client.get(ward.url("review:next", run.pk), follow=True)
-
-    @property
-    def rank(self):
-        score = self.page.context.get("score")
-        return score and score.rank
-
-    def send(self, address=None, **values):
-        self.page = self.client.post(address or self.page.request["PATH_INFO"], values, follow=True)
-        return self.rank
-
-    def undo(self):
-        return self.send(self.ward.url("review:undo", self.run.pk, self.page.context["last"].pk))
-
-
-def case_at(run, rank):
-    return run.scores.get(rank=rank).trace.case
+    return flagging_run(ward)
 
 
 def waiting(run):
@@ -81,7 +53,7 @@ def test_a_study_of_a_cohort_adds_a_queue_and_leaves_the_logs_own(ward, run):
     later = studies.start_study(dataset=ward.log, kind="anomaly", cohort=saved.frozen(cohort), **chosen)
     run_jobs()
     steps = client_of(ward.physician).get(ward.url("home")).context["next_steps"]
-    assert [step.address for step in steps] == [ward.url("review:next", it.pk) for it in (later, run)]
+    assert [step.address for step in steps] == [ward.url("review:next", it.pk) for it in (run, later)]
 
 
 def test_a_new_round_says_who_has_seen_the_flags(ward, run):
@@ -95,6 +67,28 @@ def test_a_skipped_case_comes_round_again(ward, run):
     reviewer = Reviewer(ward, run)
     assert reviewer.send(skip="") == 2
     assert [reviewer.send(kind="normal") for _ in range(7)][-2:] == [8, 1]
+
+
+def test_skipping_goes_past_assigned_cases_and_round_in_the_order_skipped(ward, run):
+    assign(actor=ward.admin, cases=[case_at(run, 5), case_at(run, 7)], reviewer=ward.physician)
+    reviewer = Reviewer(ward, run)
+    assert [reviewer.rank, *(reviewer.send(skip="") for _ in range(9))] == [5, 7, 8, 1, 2, 3, 4, 6, 5, 7]
+    reviewer = Reviewer(ward, run)
+    answered = [reviewer.send(skip=""), *(reviewer.send(kind="normal") for _ in range(8))]
+    assert answered == [7, 8, 1, 2, 3, 4, 6, 5, None]
+
+
+def test_a_verdict_sent_twice_is_stored_once_but_can_be_given_again_after_undoing(ward, run):
+    reviewer = Reviewer(ward, run)
+    first, kept = reviewer.page.request["PATH_INFO"], Verdict.objects.filter(undone_at=None)
+    assert [reviewer.send(first, kind="normal", note="Fine") for _ in range(2)] == [2, 2]
+    body = {"pseudonym": case_at(run, 1).pseudonym, "kind": "normal", "note": "Fine"}
+    assert Api(ward.physician)("post", "verdicts", ward.log.pk, body=body)["id"] == kept.get().pk
+    assert (reviewer.undo(), kept.count()) == (1, 0)
+    assert (reviewer.send(kind="normal"), kept.count()) == (2, 1)
+    store_log(ward.log, marked_log(seed=2), {})  # The case may now have other events.
+    reviewer.send(first, kind="normal", note="Fine")
+    assert kept.count() == 2
 
 
 def test_undo_returns_to_the_case_with_its_note_and_keeps_the_history(ward, run):

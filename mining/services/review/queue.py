@@ -1,7 +1,7 @@
 """Which flagged cases still need a verdict, and who gets which."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -10,6 +10,7 @@ from itertools import chain, islice
 from django.db import transaction
 from django.db.models import DurationField, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
+from django.utils import timezone
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, roles_with
@@ -133,15 +134,21 @@ def _joint_verdict(kinds: set[str]) -> str:
 
 
 @transaction.atomic
-def take_next(*, actor: Member, run: Run, after: int = 0) -> Case | None:
-    """The member's assigned cases come first. Ranks up to `after` were skipped, and come round again last."""
+def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int] = ()) -> Case | None:
+    """The member's assigned cases come first, then the others from the rank `after` onwards.
+
+    The `skipped` cases, given by id, come round again last, in that order.
+    """
     actor.require(Permission.REVIEW)
     _take_turns(run)
     actor.assignments.filter(until__isnull=False).delete()
     queue = Queue(run)
-    own = queue.ranks_held_by(actor)
-    later, earlier = [rank for rank in own if rank > after], [rank for rank in own if rank < after]
-    if not (rank := next(chain(later, earlier, queue.free_ranks(after), own), None)):
+    own = sorted(queue.ranks_held_by(actor), key=lambda rank: rank <= after)
+    rank_of = dict(queue.flagged.filter(trace__case__in=skipped).values_list("trace__case", "rank"))
+    turn = {rank_of[case]: place for place, case in enumerate(skipped) if case in rank_of}
+    # Beyond as many as were skipped, there is one that was not.
+    candidates = islice(chain(own, queue.free_ranks(after)), len(turn) + 1)
+    if not (rank := min(candidates, key=lambda rank: turn.get(rank, -1), default=None)):
         return None
     case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
     Assignment.objects.filter(case=case, until__isnull=False).delete()
@@ -156,10 +163,10 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
     actor.require(Permission.ASSIGN_REVIEWS)
     if reviewer:
         Assignment.objects.bulk_create(
-            [Assignment(case=case, reviewer=reviewer) for case in cases],
+            [Assignment(case=case, reviewer=reviewer, assigned_at=timezone.now()) for case in cases],
             update_conflicts=True,  # Even if the queue is handing the case out at this moment.
             unique_fields=["case"],
-            update_fields=["reviewer", "until"],
+            update_fields=["reviewer", "until", "assigned_at"],
         )
     else:
         Assignment.objects.filter(case__in=cases).delete()

@@ -1,3 +1,5 @@
+from datetime import datetime
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
@@ -6,7 +8,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.models.datasets import Case, Dataset
-from mining.models.review import Acceptance, Verdict
+from mining.models.monitors import Alert
+from mining.models.review import Acceptance, Assignment, Verdict
 from mining.models.studies import Run
 from mining.services.review.queue import STATES, Queue, came_too_early
 
@@ -35,7 +38,13 @@ def last_given(member: Member, dataset: Dataset) -> Verdict | None:
 
 @transaction.atomic
 def give(*, actor: Member, case: Case, kind: str, note: str = "") -> Verdict:
+    """The same verdict again, with nothing new to judge, is the one that is already stored."""
     actor.require(Permission.REVIEW)
+    # So that a repeat which is sent at the same moment waits for the first.
+    list(Case.objects.filter(pk=case.pk).select_for_update(no_key=True).values("pk"))
+    last = case.verdicts.filter(reviewer=actor.user, undone_at=None).order_by("pk").last()
+    if last and (last.kind, last.note) == (kind, note) and not _has_news(case, last.created_at):
+        return last
     trail.changed(actor, f"Reviewed a case of {case.dataset}", patients=[case.pseudonym])
     return case.verdicts.create(reviewer=actor.user, kind=kind, note=note)
 
@@ -61,3 +70,12 @@ def revoke(*, actor: Member, acceptance: Acceptance) -> None:
     actor.require(Permission.REVIEW)
     trail.changed(actor, f"No longer accepts as harmless in {acceptance.dataset}: {acceptance}")
     acceptance.delete()
+
+
+def _has_news(case: Case, since: datetime) -> bool:
+    """Whether an upload, an alert or a colleague may have asked for a verdict again."""
+    return (
+        case.traces.filter(version__created_at__gt=since, version__parent=None).exists()
+        or Alert.objects.filter(stay__case=case, raised_at__gt=since).exists()
+        or Assignment.objects.filter(case=case, assigned_at__gt=since).exists()
+    )

@@ -3,11 +3,13 @@ from django.urls import path
 from mining.forms.anomaly import AnomalyForm
 from mining.services.anomaly.kinds import ANOMALY
 from mining.views.anomaly import overviews, paper, ranking
+from mining.views.review import urls as review
 from mining.views.studies import form_routes
 
 app_name = ANOMALY.name
 urlpatterns = [
     *form_routes(ANOMALY, AnomalyForm),
+    *review.without_run,
     path("<int:run>/", ranking.results, name="results"),
     path("<int:run>/export/", ranking.export, name="export"),
     path("<int:run>/threshold/", ranking.move_threshold, name="threshold"),

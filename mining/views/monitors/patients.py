@@ -17,13 +17,13 @@ from mining.charts.timeline import timeline_chart
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.svg import HEAT
 from mining.forms.monitors import AlertVerdictForm, SeenAlerts
-from mining.forms.review import VERDICT_CONTEXT
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.models.review import Verdict
 from mining.services import cases
 from mining.services.monitors import alerts, intake, judging, setup
 from mining.services.review import verdicts
 from mining.views.monitors.lookups import monitor_or_404, stay_or_404
+from mining.views.review import answers
 
 
 @member_view(Permission.SEE_IDENTITY)
@@ -45,33 +45,42 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "drawing": _drawing(stay),
         "not_watching": setup.why_not_watching(stay.monitor),
         "now": timezone.now(),
-        **VERDICT_CONTEXT,
+        **answers.answers_context(member, stay.case),
         "verdicts": verdicts.standing(stay.monitor.dataset).filter(case=stay.case).select_related("reviewer"),
     }
     if member.can(Permission.REVIEW):
         context["waiting"] = alerts.to_review(member, stay.monitor).count()
-        context["last"] = _own_verdicts(member, stay.monitor).select_related("case").order_by("pk").last()
+        kept = _own_verdicts(member, stay.monitor).filter(undone_at=None)
+        context["last"] = kept.select_related("case").order_by("pk").last()
     return render(request, "monitor/patient.html", context)
 
 
 @member_view(Permission.REVIEW)
 def next_to_review(request: HttpRequest, member: Member, monitor: int) -> HttpResponse:
-    return _onwards(request, member, monitor_or_404(member, monitor), None)
+    answers.forget_skips(request)
+    return _onwards(request, member, monitor_or_404(member, monitor))
 
 
 @member_view(Permission.REVIEW)
 @require_POST
 def review(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
+    if _is_gone(member, monitor) and (case := answers.shown_case(request, member)):
+        answers.answer(request, member, case)
+        messages.info(request, "That is saved with the case. The monitor has been deleted.")
+        return redirect("home", member.hospital_id)
     stay = stay_or_404(member, monitor, pseudonym)
     if "skip" in request.POST:
-        return _onwards(request, member, stay.monitor, stay)
-    alerts.review(actor=member, stay=stay, **values_of(AlertVerdictForm(request.POST)))
-    return _onwards(request, member, stay.monitor, None)
+        answers.skip(request, stay.case)
+    else:
+        alerts.review(actor=member, stay=stay, **values_of(AlertVerdictForm(request.POST)))
+    answers.keep_note(request, member)
+    return _onwards(request, member, stay.monitor)
 
 
 @member_view(Permission.REVIEW)
 @require_POST
 def undo(request: HttpRequest, member: Member, monitor: int, verdict: int) -> HttpResponse:
+    answers.keep_note(request, member)
     found = get_object_or_404(_own_verdicts(member, monitor_or_404(member, monitor)), pk=verdict)
     verdicts.undo(actor=member, verdict=found)
     return redirect("monitor:patient", member.hospital_id, monitor, found.case.pseudonym)
@@ -80,6 +89,7 @@ def undo(request: HttpRequest, member: Member, monitor: int, verdict: int) -> Ht
 @member_view(Permission.REVIEW)
 @require_POST
 def acknowledge(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
+    answers.keep_note(request, member)
     stay = stay_or_404(member, monitor, pseudonym)
     alerts.acknowledge_seen(actor=member, stay=stay, **values_of(SeenAlerts(request.POST)))
     if "board" in request.POST:
@@ -95,17 +105,21 @@ def close(request: HttpRequest, member: Member, monitor: int, pseudonym: str) ->
     return redirect("monitor:board", member.hospital_id, monitor)
 
 
+def _is_gone(member: Member, monitor: int) -> bool:
+    return not setup.monitors_of(member).filter(pk=monitor).exists()
+
+
 def _own_verdicts(member: Member, monitor: Monitor) -> QuerySet[Verdict]:
-    return Verdict.objects.filter(reviewer=member.user_id, undone_at=None, case__stays__monitor=monitor)
+    """Undone ones too, so that undoing twice is no error."""
+    return Verdict.objects.filter(reviewer=member.user_id, case__stays__monitor=monitor)
 
 
-def _onwards(request: HttpRequest, member: Member, monitor: Monitor, skipped: Stay | None) -> HttpResponse:
-    waiting = list(alerts.to_review(member, monitor).values_list("case__pseudonym", flat=True))
-    if not waiting:
-        messages.success(request, "Every alert has been reviewed.")
-        return redirect("monitor:board", member.hospital_id, monitor.pk)
-    place = waiting.index(skipped.case.pseudonym) + 1 if skipped and skipped.case.pseudonym in waiting else 0
-    return redirect("monitor:patient", member.hospital_id, monitor.pk, waiting[place % len(waiting)])
+def _onwards(request: HttpRequest, member: Member, monitor: Monitor) -> HttpResponse:
+    waiting = alerts.to_review(member, monitor)[: len(answers.skipped(request)) + 1]
+    if following := answers.first_in_turn(request, [stay.case for stay in waiting]):
+        return redirect("monitor:patient", member.hospital_id, monitor.pk, following.pseudonym)
+    messages.success(request, "Every alert has been reviewed.")
+    return redirect("monitor:board", member.hospital_id, monitor.pk)
 
 
 def _drawing(stay: Stay) -> SafeString | None:

@@ -15,7 +15,7 @@ from mining.forms.review import AssignNextForm, OutcomeForm, QueueFilter
 from mining.models.anomaly import Reason
 from mining.models.review import Assignment
 from mining.services import cases
-from mining.services.review import outcomes, queue, verdicts
+from mining.services.review import notes, outcomes, queue, under_review, verdicts
 from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
 
@@ -35,6 +35,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         .prefetch_related(
             Prefetch("reasons", Reason.objects.filter(place=1)),
             Prefetch("trace__case__verdicts", standing.select_related("reviewer")),
+            Prefetch("trace__case__drafts", notes.drafts()),
             Prefetch(
                 "trace__case__assignment",
                 Assignment.objects.filter(until=None).select_related("reviewer__user"),
@@ -43,6 +44,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     )
     context = {
         "run": found,
+        "under_review": under_review.in_place_of(member, found),
         "filters": filters,
         "page": page,
         "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
@@ -52,6 +54,14 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "assign_form": AssignNextForm(None, member),
     }
     return render(request, "review/overview.html", context)
+
+
+@member_view(Permission.SEE_RESULTS)
+@require_POST
+def send(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    change = under_review.withdraw if "withdraw" in request.POST else under_review.send
+    change(actor=member, run=results_or_404(member, run, "anomaly"))
+    return redirect("review:overview", member.hospital_id, run)
 
 
 @member_view(Permission.ASSIGN_REVIEWS)

@@ -1,5 +1,5 @@
 from mining.models.anomaly import Reason
-from mining.services.review import verdicts
+from mining.services.review import notes, queue, under_review, verdicts
 from mining.services.truth import labels, rounds
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect
 from tests.site.ward import MARKUP, PRIVATE
@@ -10,6 +10,10 @@ def expectations(ward):
     case = run.scores.get(rank=1).trace.case
     reason = Reason.objects.filter(score__run=run).first()
     verdict = verdicts.give(actor=ward.physician, case=case, kind="care_problem", note=f"{PRIVATE} {MARKUP}")
+    notes.save_draft(actor=ward.physician, case=case, text=f"Draft {PRIVATE} {MARKUP}")
+    notes.save_draft(actor=ward.add_member("physician"), case=case, text=f"Draft {PRIVATE} {MARKUP}")
+    queue.assign(actor=ward.admin, cases=[run.scores.get(rank=3).trace.case], reviewer=ward.physician)
+    under_review.send(actor=ward.researcher, run=run)
     verdicts.accept(actor=ward.physician, dataset=ward.log, key=reason.key, title=reason.title)
     labels.annotate(actor=ward.admin, case=case, anomalous=True)
     labels.annotate(actor=ward.physician, case=case, anomalous=False)
@@ -29,6 +33,11 @@ def expectations(ward):
         "review:undo": Expect(PHYSICIAN, [run.pk, verdict.pk]),
         "review:accept": Expect(PHYSICIAN, [run.pk, reason.pk]),
         "review:revoke": Expect(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
+        "review:send": Expect(EVERY_ROLE, [run.pk]),
+        "anomaly:note": Expect(PHYSICIAN, [case.pk]),
+        "anomaly:assigned": Expect(PHYSICIAN),
+        "anomaly:assigned_case": Expect(PHYSICIAN, [ward.log.pk, case.pseudonym], shows_patients=True),
+        "anomaly:assigned_undo": Expect(PHYSICIAN, [ward.log.pk, verdict.pk]),
         "review:outcomes": Expect(EVERY_ROLE, [run.pk]),
         "truth:labels": Expect(annotators, [ward.log.pk], shows_patients=True),
         "truth:annotate": Expect(annotators, [ward.log.pk, case.pseudonym]),

@@ -21,6 +21,9 @@ def expectations(ward):
     return {
         "get queue": Call(EVERY_ROLE, [run.pk]),
         "post queue": Call(PHYSICIAN, [run.pk]),
+        "get runs_under_review": Call(EVERY_ROLE, [log]),
+        "put under_review": Call(EVERY_ROLE, [run.pk]),
+        "delete under_review": Call(EVERY_ROLE, [run.pk]),
         "get outcomes": Call(EVERY_ROLE, [run.pk]),
         "get verdicts": Call(EVERY_ROLE, [log], shows_patients=True),
         "post verdicts": Call(PHYSICIAN, [log], named | {"kind": "normal"}),

@@ -1,0 +1,140 @@
+"""Typed text is never taken for shortcuts, and never lost. The demo is left as it was."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from careweb.local.processes import wait_until
+from tests.browser.steps import follow, press, sign_in_to_demo
+
+NOTE = "ward 3 unsure, culture due"
+# Longer than any key is held back.
+PAUSE_MS = 600
+
+
+class Screen:
+    """A review screen whose replies can be held back."""
+
+    def __init__(self, page):
+        self.page, self.sent, self.held, self.is_slow = page, [], [], False
+        self.note, self.heading = page.locator("#note"), page.locator("h1")
+        page.route(lambda url: "/static/" not in url, self._pass_or_hold)
+
+    def _pass_or_hold(self, route):
+        is_action = route.request.method == "POST" and "hx-boosted" in route.request.headers
+        if is_action:
+            self.sent.append(route.request.url)
+        if is_action and self.is_slow:
+            self.held.append(route)
+        else:
+            route.fallback()
+
+    def key(self, name):
+        """Press a key, and wait for the screen that it leads to."""
+        self.page.locator("#screen").evaluate("screen => screen.dataset.old = true")
+        self.page.keyboard.press(name)
+        expect(self.page.locator("[data-old]")).to_have_count(0)
+        expect(self.page.locator("#screen")).to_be_focused()
+
+    def request(self):
+        """The one that is held back. Later ones are not."""
+        wait_until(lambda: self.page.wait_for_timeout(20) or self.held, 30)
+        self.is_slow = False
+        return self.held.pop()
+
+
+@pytest.fixture
+def screen(demo_site, page):
+    (last,) = demo_site.sql("SELECT coalesce(max(id), 0) FROM mining_verdict")[0]
+    sign_in_to_demo(page, demo_site, "physician")
+    yield Screen(page)
+    page.close()
+    demo_site.sql("DELETE FROM mining_verdict WHERE id > %s", last)
+    demo_site.sql("DELETE FROM mining_draftnote")
+
+
+def sign_in_again(page, site, account):
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    page.get_by_label("Email").fill(f"{account}@careweb.example")
+    page.get_by_label("Password").fill(re.search(r"Password: (\S+)", site.output)[1])
+    press(page, "Sign in")
+
+
+def test_a_note_typed_during_a_slow_reply_reaches_its_case_whole(screen, page):
+    follow(page, "Review the next case")
+    first = screen.heading.inner_text()
+    page.mouse.click(5, 5)
+    screen.key("1")
+    screen.is_slow = True
+    page.keyboard.type("un" + NOTE[:5])
+    screen.request().fallback()
+    page.keyboard.type(NOTE[5:], delay=30)
+    expect(screen.heading).to_have_text(first)
+    expect(screen.note).to_have_value(NOTE)
+    expect(screen.note).to_be_focused()
+    assert len(screen.sent) == 2
+    page.reload()
+    expect(screen.note).to_have_value(NOTE)
+
+    screen.is_slow = True
+    for key in "s3u":
+        page.keyboard.press(key)
+        page.wait_for_timeout(PAUSE_MS)
+    screen.request().fallback()
+    expect(screen.heading).not_to_have_text(first)
+    assert len(screen.sent) == 3
+
+
+def test_a_sentence_is_a_note_even_without_its_key(screen, page):
+    follow(page, "Review the next case")
+    for sentence in ("suspected sepsis", "3 days late", "120/80", NOTE):
+        screen.note.fill("")
+        page.keyboard.press("Enter")
+        page.keyboard.type(sentence)
+        expect(screen.note).to_have_value(sentence)
+    page.get_by_label("Use single keys").uncheck()
+    page.keyboard.press("1")
+    page.wait_for_timeout(PAUSE_MS)
+    assert screen.sent == []
+
+
+def test_a_failed_reply_and_an_ended_session_leave_the_note(screen, page, demo_site, console_errors):
+    follow(page, "Review the next case")
+    first, screen.is_slow = screen.heading.inner_text(), True
+    page.keyboard.type(f"n{NOTE}\n1nabout the next one")
+    screen.request().abort()
+    expect(page.get_by_role("alert")).to_contain_text("did not take")
+    expect(screen.note).to_have_value(NOTE)
+    expect(page.get_by_label("not saved with any case")).to_have_value("about the next one")
+    press(page, "Discard")
+    console_errors.clear()
+
+    page.context.clear_cookies(name="sessionid")
+    page.keyboard.type("n today")
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    assert first.split()[-1] not in page.content()
+    sign_in_again(page, demo_site, "physician")
+    expect(page.get_by_text("Saved", exact=True)).to_be_visible()
+    page.keyboard.press("Enter")
+    screen.key("5")
+    assert demo_site.sql("SELECT note FROM mining_verdict ORDER BY id DESC LIMIT 1") == [(f"{NOTE} today",)]
+    assert "ward" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+
+
+@pytest.mark.parametrize("account", ["physician", "researcher"])
+def test_a_form_comes_back_after_signing_in_but_only_to_its_writer(screen, page, demo_site, account):
+    follow(page, "Pathways")
+    follow(page, "Draw or import one")
+    page.get_by_label("Name").fill("Typed before the session ended")
+    page.context.clear_cookies(name="sessionid")
+    press(page, "Add pathway")
+    sign_in_again(page, demo_site, account)
+    if account == "researcher":
+        expect(page.get_by_role("heading", name="Demo hospital")).to_be_visible()
+    else:
+        press(page, "Add pathway")
+        expect(page.get_by_role("heading", name="Typed before the session ended")).to_be_visible()
+        page.on("dialog", lambda dialog: dialog.accept())
+        page.get_by_role("button", name="Delete").click()
+        expect(page.get_by_role("heading", name="Pathways", exact=True)).to_be_visible()

@@ -1,0 +1,43 @@
+"""A physician at a review screen, who sends what its forms hold."""
+
+from mining.services.anomaly import thresholds
+from tests.site.ward import client_of
+
+FLAGGED = 8
+
+
+def flagging_run(ward, count=FLAGGED):
+    run = ward.study("anomaly")
+    thresholds.flag_count(actor=ward.researcher, run=run, count=count)
+    run.refresh_from_db()
+    return run
+
+
+def case_at(run, rank):
+    return run.scores.get(rank=rank).trace.case
+
+
+class Reviewer:
+    """Starts at the run's queue, or else at `url`."""
+
+    def __init__(self, ward, run=None, member=None, url=None):
+        self.ward, self.run, self.client = ward, run, client_of(member or ward.physician)
+        self.page = self.client.get(url or ward.url("review:next", run.pk), follow=True)
+
+    @property
+    def rank(self):
+        score = self.page.context.get("score")
+        return score and score.rank
+
+    @property
+    def case(self):
+        return self.page.context.get("case")
+
+    def send(self, url=None, **values):
+        shown = {"case": self.case.pk, "note": self.page.context["note"]} if self.case else {}
+        self.page = self.client.post(url or self.page.request["PATH_INFO"], shown | values, follow=True)
+        assert self.page.status_code == 200
+        return self.rank
+
+    def undo(self, **values):
+        return self.send(self.ward.url("review:undo", self.run.pk, self.page.context["last"].pk), **values)
