@@ -31,7 +31,8 @@ class Database:
         if self.current is None or self.current.closed:
             settings = connections["default"].get_connection_params()
             del settings["context"], settings["cursor_factory"]  # Django's leave JSON undecoded.
-            self.current = psycopg.connect(**{"connect_timeout": 5} | settings, autocommit=True)
+            settings.setdefault("connect_timeout", 5)
+            self.current = psycopg.connect(**settings, autocommit=True)
             self.current.execute(IMPATIENCE)
             _install_if_missing(self.current)
         yield self.current
