@@ -38,6 +38,13 @@ services:
       database: { condition: service_healthy }
       broker: { condition: service_healthy }
 
+  # The volume keeps the first image's code, which a later one does not use. This spares its first studies the wait.
+  compile:
+    <<: *careweb
+    command: [compile]
+    restart: "no"
+    cpu_shares: 2
+
   web:
     <<: *careweb
     command: [web, --host, 0.0.0.0]
