@@ -53,6 +53,17 @@ class Run(models.Model):
         return reverse(route, args=[self.job.hospital_id, self.pk])
 
     @property
+    def is_name_hidden(self) -> bool:
+        return self.study.is_name_hidden
+
+    @is_name_hidden.setter
+    def is_name_hidden(self, hidden: bool) -> None:
+        """Set by an annotation, so every run that is fetched for a member has the name that they may see."""
+        if hidden:
+            self.study.is_name_hidden = True
+            self.study.name = str(self.study)
+
+    @property
     def results(self) -> dict[str, Any]:
         """The summary of a finished run."""
         assert self.summary is not None

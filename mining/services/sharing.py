@@ -43,16 +43,7 @@ def shown_to(member: Member | None, run: str = "", study: str = "study__") -> Q:
 
 
 def visible_runs(member: Member | None, runs: QuerySet[Run]) -> QuerySet[Run]:
-    """Pass each through `with_shown_name` before showing its study's name."""
-    return runs.filter(shown_to(member)).annotate(is_name_hidden=name_is_hidden(member, "study"))
-
-
-def with_shown_name(run: Run) -> Run:
-    """For a run annotated with `is_name_hidden`. Its study must not then be saved under that name."""
-    if vars(run).get("is_name_hidden"):
-        run.study.is_name_hidden = True
-        run.study.name = str(run.study)
-    return run
+    return runs.filter(shown_to(member)).annotate(is_name_hidden=name_is_hidden(member, "study"))  # type: ignore[no-redef]
 
 
 def check(member: Member, run: Run) -> None:

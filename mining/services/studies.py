@@ -51,7 +51,7 @@ def runs_of(member: Member) -> QuerySet[Run]:
 def runs_with_hidden(member: Member) -> QuerySet[Run]:
     """For lookups, which say why a run is hidden."""
     runs = Run.objects.filter(job__hospital=member.hospital)
-    runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))
+    runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
 
@@ -84,9 +84,7 @@ def findings_on(
     runs = recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
     by_kind: list[tuple[StudyKind, list[Finding]]] = []
     for kind in STUDY_KINDS.values():
-        found = (
-            kind.finding(sharing.with_shown_name(run), case) for run in runs if run.study.kind == kind.name
-        )
+        found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
         if shown and shown.study.kind == kind.name:
             by_kind.append((kind, []))
         elif findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):

@@ -44,7 +44,7 @@ def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
 
 def _shown(member: Member, run: Run) -> Run:
     sharing.check(member, run)
-    return sharing.with_shown_name(run)
+    return run
 
 
 def newest_of_all_cases(member: Member, dataset: Dataset, kind: str) -> Study | None:

@@ -69,7 +69,6 @@ def form_routes(
     def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         found = run_even_if_hidden(member, run, kind.name)
         sharing.check_settings(member, found)
-        sharing.with_shown_name(found)
         return handle(request, member, found.study.dataset, found)
 
     return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]

@@ -301,9 +301,8 @@ def test_groups_come_only_from_shared_attributes(ward):
     assert ward.study(
         "log_patterns", task="emerging", group_attribute="group", group_value=f"{MARKUP} 1"
     ).summary["sides"] == [30, 30]
-    run = ward.start("log_patterns", task="emerging", group_attribute="name", group_value="anything")
-    run_jobs()
-    assert "not shared" in client_of(ward.researcher).get(ward.url("run", run.pk)).text
+    with pytest.raises(Refusal, match="not shared"):
+        ward.start("log_patterns", task="emerging", group_attribute="name", group_value="anything")
 
 
 def test_the_report_gives_true_odds_ratios_or_hides_them(ward):

@@ -109,6 +109,7 @@ def test_unsharing_an_attribute_reaches_finished_runs(ward):
     assert sum(status == 200 for _, run, status, _ in found if run == free) > 8
     listed = api("get", "studies")["results"]
     assert [study["is_hidden"] for study in listed] == [False, True, True, True, True]
+    assert VALUE not in studies.runs_of(ward.researcher).get().study.name
     assert [run["id"] for run in api("get", "runs", free.study_id)["results"]] == [free.pk]
     summary = ward.url("log:case", log.pk, case.pseudonym)
     for member, kinds in [(ward.researcher, 1), (ward.physician, 3)]:

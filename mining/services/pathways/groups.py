@@ -81,10 +81,7 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
         offered = Q(pk__in=runs.order_by("-pk").values("pk")[:MOST_RUNS])
         offered |= Q(pk=int(number)) if number.isdecimal() and len(number) < 18 else Q()
         runs = runs.filter(offered).select_related("study").defer("summary").order_by("-pk")
-        found += [
-            Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading)
-            for other in map(sharing.with_shown_name, runs)
-        ]
+        found += [Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading) for other in runs]
     found.append(Basis("period:half", "Earlier or later half", "Period"))
     if identified:
         found += [Basis("period:year", "Year", "Period"), Basis("period:quarter", "Quarter", "Period")]

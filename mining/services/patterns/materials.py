@@ -70,7 +70,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
     runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
-    flagged = [(sharing.with_shown_name(run), run.threshold.flagged) for run in runs[:MOST_CHOICES]]
+    flagged = [(run, run.threshold.flagged) for run in runs[:MOST_CHOICES]]
     sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
     values = {
         name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
