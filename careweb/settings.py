@@ -32,6 +32,8 @@ WORKER_MEMORY_MB = env.int("CAREWEB_WORKER_MEMORY_MB", default=0)
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///careweb")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
+DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 25_000  # A cohort's form sends a field for each activity that it names.
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Sign-in throttling and the answers to forms are kept here, so that every web process sees the same.
 CACHES = {

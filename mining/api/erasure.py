@@ -12,7 +12,7 @@ from careweb.accounts.roles import Permission
 from mining.api.resource import Resource, operation
 from mining.api.studies import JobOut
 from mining.models.erasures import Erasure
-from mining.services.erasure import patients, requests
+from mining.services.erasure import requests, suppression
 
 
 class NewErasure(s.Serializer):
@@ -22,21 +22,29 @@ class NewErasure(s.Serializer):
 class ErasureOut(JobOut):
     id = s.IntegerField()
     runs_emptied = s.IntegerField(
-        allow_null=True, help_text="How many runs lost their results, once it is done."
+        allow_null=True, help_text="How many runs could not be computed again, once it is done."
     )
 
 
 class Erasures(Resource):
     @operation(Permission.MANAGE_DATA, "Erase a patient", takes=NewErasure, gives=ErasureOut, status=202)
     def post(self, member: Member, body: dict[str, Any]) -> Erasure:
-        """From every dataset, for good. Runs that used the patient lose their results.
+        """From every dataset, for good. Everyone else keeps their scores, verdicts and alerts.
 
-        The patient is gone once the erasure's state is `done`. If it fails, ask again.
+        Once the erasure's state is `done`, the patient is gone and every model has been refitted without
+        them. If it fails, ask again.
         """
         pseudonym = member.hospital.pseudonym(body["identifier"])
-        if not patients.cases_of(member.hospital, pseudonym).exists():
+        if not requests.can_be_erased(member, pseudonym):
             raise Http404
         return requests.ask_to_erase(actor=member, pseudonym=pseudonym)
+
+
+class Readmission(Resource):
+    @operation(Permission.MANAGE_DATA, "Allow new data on an erased patient", takes=NewErasure)
+    def post(self, member: Member, body: dict[str, Any]) -> None:
+        """Until then, files and live events are taken in without them. Nothing that was erased comes back."""
+        suppression.readmit(actor=member, pseudonym=member.hospital.pseudonym(body["identifier"]))
 
 
 class OneErasure(Resource):
@@ -47,5 +55,6 @@ class OneErasure(Resource):
 
 urlpatterns = [
     path("erasures/", Erasures.as_view(), name="erasures"),
+    path("erasures/readmit/", Readmission.as_view(), name="readmit"),
     path("erasures/<int:id>/", OneErasure.as_view(), name="erasure"),
 ]

@@ -99,6 +99,7 @@ class ReceiptOut(s.Serializer):
         help_text="If false, the events are stored, and are judged as soon as they can be."
     )
     not_watching = s.CharField(help_text="Why the monitor judges no events. Empty while it does.")
+    erased = s.IntegerField(help_text="Events that were not stored, since their patient has been erased.")
 
 
 class DueOut(s.Serializer):
@@ -151,7 +152,8 @@ class OneMonitor(Resource):
 
     @operation(Permission.MANAGE_DATA, "Rename a monitor", takes=MonitorName, gives=MonitorOut)
     def patch(self, member: Member, id: int, body: dict[str, Any]) -> Monitor:
-        return setup.rename(actor=member, monitor=monitor_or_404(member, id), name=body["name"])
+        monitor = monitor_or_404(member, id)
+        return setup.rename(actor=member, monitor=monitor, name=body.get("name", monitor.name))
 
     @operation(Permission.MANAGE_DATA, "Delete a monitor")
     def delete(self, member: Member, id: int) -> None:

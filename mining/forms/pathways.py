@@ -48,7 +48,7 @@ class PathwayForm(StudyForm):
 
 class ConformanceForm(StudyForm):
     parameters = ConformanceParameters
-    leave_out = ("version",)
+    leave_out = ("version", "pathway_id")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -61,9 +61,15 @@ class ConformanceForm(StudyForm):
             if versions
             else "There is none yet. Run a pathway study and save its pathway, or add one under Pathways."
         )
-        self.put("pathway", forms.ModelChoiceField(versions, empty_label=None, help_text=hint))
+        name, key = self.initial.get("pathway"), self.initial.get("pathway_id")
+        named = versions.filter(pathway__name=name)
         # Running again usually means checking the newest version.
-        self.initial["pathway"] = versions.filter(pathway__name=self.initial.get("pathway")).first()
+        self.initial["pathway"] = (named.filter(pathway=key) if isinstance(key, int) else named).first()
+        is_gone = isinstance(key, int) and not self.initial["pathway"]
+        if is_gone:
+            hint = f"“{name}”, which this study checked, has been deleted. {hint}".strip()
+        empty_label = "Choose a pathway" if is_gone else None
+        self.put("pathway", forms.ModelChoiceField(versions, empty_label=empty_label, help_text=hint))
 
     def values(self) -> dict[str, object]:
         version = self.cleaned_data["pathway"]

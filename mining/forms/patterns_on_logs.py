@@ -9,10 +9,12 @@ from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.material import Material
 from mining.forms.names import NamesField
 from mining.forms.patterns import PatternForm
+from mining.services import sharing
 from mining.services.patterns.kinds import ON_LOGS
 from mining.services.patterns.materials import (
     FLAGGED,
     LogStudy,
+    attributes_of,
     groups_of,
     log_material,
     usual_threshold,
@@ -85,8 +87,6 @@ class LogPatternsForm(PatternForm):
 
     def values(self) -> dict[str, object]:
         values, task = super().values(), self.cleaned_data["task"]
-        if task != "case-crossover":
-            values.pop("outcome_activity", None)
         return values | (json.loads(self.cleaned_data["group"]) if task == "emerging" else {})
 
     def clean(self) -> dict[str, Any]:
@@ -96,6 +96,7 @@ class LogPatternsForm(PatternForm):
 
     def make_material(self) -> Material:
         study = with_group_frozen(self.dataset, self.checked)
+        sharing.check_shared(self.dataset, attributes_of(study), ())
         return log_material(self.dataset.version, study, self.chosen_cohort())
 
     def name_for(self, material: Material) -> str:

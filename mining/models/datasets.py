@@ -1,5 +1,3 @@
-from collections.abc import Collection
-
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
@@ -52,9 +50,6 @@ class Version(models.Model):
     # A cohort's share of another version, whose number it bears. Runs use it; it is never the current one.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="derived")
     definition_hash = models.CharField(max_length=64, blank=True)
-
-    # Not stored: the columns whose free text `load_log` gives. Empty unless this is a `run.version`.
-    free_text_given: Collection[str] = ()
 
     class Meta:
         constraints = [

@@ -15,8 +15,8 @@ def cascade_unloaded(collector: Any, field: object, rows: QuerySet[Any], using: 
 cascade_unloaded.lazy_sub_objs = True  # type: ignore[attr-defined]
 
 
-def delete_unloaded(rows: QuerySet[Any]) -> None:
-    delete_dependants(rows)
+def delete_rows_alone(rows: QuerySet[Any]) -> None:
+    """Leave what refers to them, for rows that are written again under the same keys before the commit."""
     rows._raw_delete(rows.db)
 
 

@@ -1,20 +1,50 @@
 from django.db import models
 from django.urls import reverse
 
+from careweb.accounts.models import Hospital
 from mining.models.jobs import Job
+from mining.models.monitors import Monitor
+from mining.models.studies import Run
 
 
 class Erasure(models.Model):
-    """A request to erase a patient. Each version that holds them is written anew, so a worker does it."""
+    """A request to erase a patient. A worker removes their records, then refits what was learnt from them."""
 
     job = models.OneToOneField(Job, models.CASCADE, related_name="erasure")
     pseudonym = models.CharField(max_length=14, blank=True)  # Until it is done.
     asked_by = models.EmailField()  # As text, so that the request outlives the account.
     asked_at = models.DateTimeField()
-    runs_emptied = models.PositiveIntegerField(null=True)
+    records_removed = models.BooleanField(default=False)
+    runs_emptied = models.PositiveIntegerField(null=True)  # Those that could not be computed again.
 
     def __str__(self) -> str:
         return f"Erasure {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("erasure", args=[self.job.hospital_id, self.pk])
+
+
+class Refit(models.Model):
+    """A run or a monitor that had learnt from an erased patient."""
+
+    erasure = models.ForeignKey(Erasure, models.CASCADE, related_name="refits")
+    # No cascade: a run's results are cleared by deleting all that would go with it, and this row must stay.
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="refits")
+    monitor = models.ForeignKey(Monitor, models.SET_NULL, null=True, related_name="refits")
+    is_done = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return str(self.run or self.monitor or "Since deleted")
+
+
+class ErasedPatient(models.Model):
+    """Files and live events that name this patient are taken in without them."""
+
+    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="erased_patients", db_index=False)
+    pseudonym = models.CharField(max_length=14)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["hospital", "pseudonym"], name="one_erased_patient")]
+
+    def __str__(self) -> str:
+        return self.pseudonym

@@ -2,7 +2,6 @@ from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models.fields.related_descriptors import ForwardManyToOneDescriptor
 from django.urls import reverse
 
 from careweb.accounts.models import User
@@ -68,19 +67,6 @@ class Run(models.Model):
         """The summary of a finished run."""
         assert self.summary is not None
         return self.summary
-
-
-class _VersionOfRun(ForwardManyToOneDescriptor):
-    """So that `load_log(run.version)` gives the free text that the run began with, whatever is shared now."""
-
-    def __get__(self, run: Any, cls: Any = None) -> Any:
-        version: Any = super().__get__(run, cls)
-        if run is not None:
-            version.free_text_given = run.free_text
-        return version
-
-
-Run.version = _VersionOfRun(Run.version.field)  # type: ignore[assignment]
 
 
 class ResultArrays(models.Model):

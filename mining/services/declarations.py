@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from careweb.accounts.roles import Permission
+from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import Parameters
 from mining.engines.progress import Progress
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case, Dataset, Trace
 from mining.models.studies import Run, Study
 from mining.models.uploads import Upload
 from mining.services.job_runner import Save
@@ -58,6 +59,11 @@ class StudyKind:
     runs: Callable[[Any], Iterable[int]] = lambda parameters: ()
     # and the columns whose free text it may be given.
     text_columns: tuple[str, ...] = ()
+    # When a patient is erased, a run is computed again, keeping only these arrays, which copy its inputs.
+    stored_inputs: Sequence[str] = ()
+    # Unless it has these two: one takes the case out of the results, and the other then refits any model.
+    drop_case: Callable[[Run, Trace, EventLog], None] | None = None
+    refit: Callable[[Run, Progress], Save] | None = None
 
     def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> Parameters:
         return self.parameters.checked({**self.defaults(dataset, given), **given})

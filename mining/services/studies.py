@@ -178,6 +178,7 @@ def cancel_run(*, actor: Member, run: Run) -> None:
 @transaction.atomic
 def retry_run(*, actor: Member, run: Run) -> None:
     actor.require(Permission.RUN_STUDIES)
+    sharing.check_shared(run.study.dataset, run.attributes, run.free_text)
     if jobs.retry(run.job):
         trail.changed(actor, f"Retried {run}")
 
@@ -194,7 +195,7 @@ def delete_study(*, actor: Member, study: Study) -> None:
 
 def run_work(job: Job, progress: Progress) -> Save:
     run = job.run
-    if run.cohort:
+    if run.cohort and not run.version.parent_id:
         progress(0, "Choosing the cohort")
         apply_cohort(run)
     results = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)

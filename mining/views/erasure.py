@@ -3,12 +3,13 @@ from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import path
+from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
-from mining.services.erasure import hospitals, patients, requests
+from mining.services.erasure import hospitals, patients, requests, suppression
 
 
 class Confirmation(forms.Form):
@@ -35,14 +36,25 @@ class PatientForm(forms.Form):
 
 @member_view(Permission.MANAGE_DATA)
 def choose(request: HttpRequest, member: Member) -> HttpResponse:
-    form = PatientForm(posted(request))
+    form, erased = PatientForm(posted(request)), None
+    unfinished = requests.erasures_of(member).exclude(pseudonym="")
     if form.is_valid():
         pseudonym = member.hospital.pseudonym(form.cleaned_data["identifier"])
+        if erasure := unfinished.filter(pseudonym=pseudonym).first():
+            return redirect(erasure)
         if patients.cases_of(member.hospital, pseudonym).exists():
             return redirect("erase_patient", member.hospital_id, pseudonym)
-        form.add_error("identifier", "No dataset of this hospital has a patient with that identifier.")
-    unfinished = requests.erasures_of(member).exclude(pseudonym="")
-    return render(request, "erasure/choose.html", {"form": form, "unfinished": unfinished})
+        if not (erased := member.hospital.erased_patients.filter(pseudonym=pseudonym).first()):
+            form.add_error("identifier", "No dataset of this hospital has a patient with that identifier.")
+    return render(request, "erasure/choose.html", {"form": form, "unfinished": unfinished, "erased": erased})
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def readmit(request: HttpRequest, member: Member, pseudonym: str) -> HttpResponse:
+    suppression.readmit(actor=member, pseudonym=pseudonym)
+    messages.success(request, "Files and live events can bring that patient in again.")
+    return redirect("erase", member.hospital_id)
 
 
 @member_view(Permission.MANAGE_DATA)
@@ -59,7 +71,14 @@ def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
 @member_view(Permission.MANAGE_DATA)
 def follow(request: HttpRequest, member: Member, erasure: int) -> HttpResponse:
     found = get_object_or_404(requests.erasures_of(member), pk=erasure)
-    return render(request, "erasure/request.html", {"erasure": found, "job": found.job})
+    if request.method == "POST":
+        if found.pseudonym:
+            requests.ask_to_erase(actor=member, pseudonym=found.pseudonym)
+        return redirect(found)
+    refits = found.refits.select_related("run__job", "run__study", "monitor__dataset").defer("run__summary")
+    subjects = dict.fromkeys(filter(None, (it.run or it.monitor for it in refits.order_by("pk"))))
+    context = {"erasure": found, "job": found.job, "refitted": list(subjects)}
+    return render(request, "erasure/request.html", context)
 
 
 @member_view(Permission.MANAGE_MEMBERS)
@@ -75,6 +94,7 @@ def hospital(request: HttpRequest, member: Member) -> HttpResponse:
 urlpatterns = [
     path("", choose, name="erase"),
     path("patients/<slug:pseudonym>/", patient, name="erase_patient"),
+    path("patients/<slug:pseudonym>/readmit/", readmit, name="readmit_patient"),
     path("requests/<int:erasure>/", follow, name="erasure"),
     path("hospital/", hospital, name="erase_hospital"),
 ]

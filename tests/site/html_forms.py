@@ -52,7 +52,7 @@ def forms_of(response):
         if not element.xpath("@disabled | ancestor::fieldset[@disabled] | ancestor::template")
     ]
     found = []
-    for form in page.xpath("//form[not(ancestor::template)]"):
+    for form in page.xpath("//form[not(@hidden or ancestor::template)]"):
         own = [element for element in elements if _owner(element) is form]
         buttons = [element for element in own if _type(element) == "submit"]
         found += [_pressed(form, own, button, url) for button in buttons or [None]]

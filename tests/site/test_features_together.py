@@ -13,7 +13,6 @@ from mining.models.review import Verdict
 from mining.services import datasets, studies
 from mining.services.anomaly import thresholds
 from mining.services.cohorts import saved
-from mining.services.erasure.patients import erase_patient
 from mining.services.kinds import STUDY_KINDS
 from mining.services.logs.storage import store_log
 from mining.services.monitors import setup
@@ -127,7 +126,7 @@ def test_the_hash_of_a_cohort_cannot_be_used_to_try_out_dates(ward):
         return {Api(ward.researcher)("get", "run", run.pk)["data_hash"] for run in runs}
 
     assert len(before := hashes()) == 1
-    erase_patient(ward.hospital, ward.hospital.pseudonym("b"))
+    ward.erase("b")
     assert len(after := hashes()) == 1 and after != before
 
 
@@ -135,10 +134,9 @@ def test_a_retry_cannot_select_by_an_attribute_that_is_no_longer_shared(ward):
     run = start_on_cohort(ward, ward.log, conditions=[Condition(name="group", values=[f"{MARKUP} 1"])])
     studies.cancel_run(actor=ward.researcher, run=run)
     datasets.change_dataset(actor=ward.admin, dataset=ward.log, name="Log", shared_attributes=[])
-    studies.retry_run(actor=ward.researcher, run=run)
-    run_jobs()
+    assert client_of(ward.researcher).post(ward.url("retry_run", run.pk)).status_code == 409
     run.job.refresh_from_db()
-    assert "no longer shared" in run.job.error
+    assert run.job.state == "cancelled"
 
 
 def test_erasing_the_only_patient_of_a_run_leaves_no_study_without_one(ward):
@@ -150,7 +148,7 @@ def test_erasing_the_only_patient_of_a_run_leaves_no_study_without_one(ward):
     earlier.study.dataset.refresh_from_db()
     studies.start_run(actor=ward.researcher, study=earlier.study, name="Again", parameters=parameters)
     run_jobs()
-    erase_patient(ward.hospital, ward.hospital.pseudonym("c"))
+    ward.erase("c")
     assert list(dataset.studies.values_list("latest", flat=True)) == [earlier.pk]
     assert Api(ward.researcher).send("post", "runs", lone.study_id, body={}).status_code == 404
 
@@ -171,7 +169,7 @@ def test_a_researcher_cannot_silence_a_ward_by_deleting_what_its_monitor_uses(wa
 def test_an_erasure_during_a_round_puts_no_answer_on_another_case(ward):
     round, client = started_round(ward, flagging(ward), ward.physician), client_of(ward.physician)
     api, order = Api(ward.physician), round.raters.get().order
-    erase_patient(ward.hospital, ward.log.cases.get(pk=order[0]).pseudonym)
+    ward.erase(ward.log.cases.get(pk=order[0]).identifier)
     assert client.get(ward.url("truth:label", round.pk)).url == ward.url("truth:blind_case", round.pk, 2)
     assert api("get", "rounds")["results"][0]["cases"] == len(order)
     assert client.post(ward.url("truth:blind_case", round.pk, 1), {"answer": "normal"}).status_code == 409

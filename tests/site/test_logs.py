@@ -11,7 +11,6 @@ from mining.engines.logs.event_log import DAY, Event, EventLog
 from mining.engines.logs.writing import inert
 from mining.engines.synthetic.surgery import surgical_log
 from mining.services import datasets
-from mining.services.erasure.patients import erase_patient
 from mining.services.exports import spreadsheet_csv
 from mining.services.logs import columns, exporting
 from mining.services.logs.storage import load_log
@@ -129,7 +128,7 @@ def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypat
     monkeypatch.setattr(exporting, "EVENTS_A_PART", 200)
     parts = exporting.export(ward.admin, ward.log, Definition(), "csv")
     next(parts)
-    erase_patient(ward.hospital, ward.log.version.traces.get(position=0).case.pseudonym)
+    ward.erase(ward.log.version.traces.get(position=0).case.identifier)
     with pytest.raises(Refusal, match="changed during the download"):
         next(parts)
 

@@ -109,6 +109,13 @@ def test_the_wizard_asks_for_what_it_cannot_guess(ward):
     assert "Unknown codes" in ward.confirm(upload, patient="who", day_order="day").text
 
 
+def test_files_can_be_taken_out_until_one_is_left(ward, claims):
+    keys, admin = list(claims.claims_files.values_list("pk", flat=True)), client_of(ward.admin)
+    answers = [admin.post(ward.url("claims:remove_file", claims.pk, key)).status_code for key in keys]
+    assert answers == [302] * (len(keys) - 1) + [409]
+    assert admin.get(claims.get_absolute_url()).status_code == 200
+
+
 def test_erasing_a_patient_leaves_no_row_in_any_version(ward, claims):
     pseudonym, before = claims.cases.first().pseudonym, claims.version.content_hash
     erase_patient(claims, pseudonym)

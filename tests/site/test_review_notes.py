@@ -7,7 +7,6 @@ from mining.models.anomaly import Reason
 from mining.models.review import Assignment, DraftNote, Verdict
 from mining.services import studies
 from mining.services.anomaly import thresholds
-from mining.services.erasure.patients import erase_patient
 from mining.services.review import notes, queue
 from tests.site.monitoring import SEVERE, at, heart_monitor, send
 from tests.site.reviewing import Reviewer, case_at, flagging_run
@@ -52,7 +51,7 @@ def test_a_note_reaches_the_colleague_but_no_researcher_and_goes_with_the_patien
     assert NOTE in Reviewer(ward, member=colleague, url=ward.url("anomaly:assigned")).page.text
     overview = ward.url("review:overview", run.pk)
     assert [NOTE in client_of(it).get(overview).text for it in (ward.admin, ward.researcher)] == [True, False]
-    erase_patient(ward.hospital, case.pseudonym)
+    ward.erase(case.identifier)
     assert not DraftNote.objects.exists()
 
 
@@ -96,7 +95,7 @@ def test_a_verdict_is_stored_whatever_a_colleague_did_meanwhile(ward, run, chang
     elif change == "assigned away":
         queue.assign(actor=ward.admin, cases=[case], reviewer=ward.add_member("physician"))
     else:
-        erase_patient(ward.hospital, case_at(run, 20).pseudonym)
+        ward.erase(case_at(run, 20).identifier)
     reviewer.send(kind="care_problem", note=NOTE)
     assert list(Verdict.objects.values_list("case", "kind", "note")) == [(case.pk, "care_problem", NOTE)]
 

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import HOUR
+from mining.engines.logs.free_text import COLUMNS
 from mining.engines.logs.writing import log_table, xes_pieces
 from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Case, Dataset, Trace
@@ -23,7 +24,10 @@ CLEAN = (
 def stored(ward):
     """Identifier to events, for the hospital's only log."""
     dataset = ward.hospital.datasets.get()
-    log, identifier_of = load_log(dataset.version), dict(dataset.cases.values_list("pseudonym", "identifier"))
+    log, identifier_of = (
+        load_log(dataset.version, with_text=COLUMNS),
+        dict(dataset.cases.values_list("pseudonym", "identifier")),
+    )
     return {identifier_of[pseudonym]: log.events(case) for case, pseudonym in enumerate(log.case_ids)}
 
 

@@ -16,6 +16,7 @@ from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.services import studies
+from mining.services.erasure import requests
 from mining.services.kinds import STUDY_KINDS
 from mining.services.logs.storage import store_log
 
@@ -95,6 +96,14 @@ class Ward:
         run = studies.runs_of(self.researcher).get(pk=started.pk)
         assert run.job.is_done, run.job.error
         return run
+
+    def erase(self, identifier):
+        """A finished erasure."""
+        erasure = requests.ask_to_erase(actor=self.admin, pseudonym=self.hospital.pseudonym(identifier))
+        tasks.run_job(erasure.job_id)
+        erasure.refresh_from_db()
+        assert erasure.job.is_done, erasure.job.error
+        return erasure
 
     def upload(self, content, kind="log", file_name="ward.csv", into=None, member=None):
         """Through the page, up to the preview."""

@@ -1,6 +1,6 @@
 """Files with a row a case: labels, and a detector's scores."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,19 +62,25 @@ class LabelOptions(TableOptions):
     anomalous: str | None = parameter(None, "Anomalous", "The column with 1 for anomalous and 0 for normal")
 
 
-def read_labels(path: Path, options: LabelOptions, known: Collection[str] | None = None) -> dict[str, bool]:
+# Given the cases of a file that the log lacks, returns those whose rows are passed over, and are no fault.
+Excused = Callable[[list[str]], Collection[str]]
+
+
+def read_labels(
+    path: Path, options: LabelOptions, known: Collection[str] | None = None, excused: Excused = lambda _: ()
+) -> dict[str, bool]:
     """Whether each case is anomalous. Given the `known` cases, a row about any other is a fault."""
     table = read_table(path, options, names=_LABEL_NAMES)
     faults = Faults(table)
-    labels = _labels_in(table, _with_columns(table, options), faults, known)
+    labels = _labels_in(table, _with_columns(table, options), faults, known, excused)
     faults.refuse_unless(options.skip_bad_rows)
     return labels
 
 
-def preview_labels(path: Path, options: LabelOptions, known: Collection[str]) -> Preview:
+def preview_labels(path: Path, options: LabelOptions, known: Collection[str], excused: Excused) -> Preview:
     def attempt(table: Table, options: LabelOptions) -> Outcome:
         faults = Faults(table)
-        labels = _labels_in(table, options, faults, known)
+        labels = _labels_in(table, options, faults, known, excused)
         notes = [f"It labels {counted(len(labels), 'case')}, {sum(labels.values()):,} of them as anomalous."]
         return Outcome(options, faults.first_rows(), faults.count, {"notes": notes})
 
@@ -110,7 +116,7 @@ def _with_columns(table: Table, options: LabelOptions) -> LabelOptions:
 
 
 def _labels_in(
-    table: Table, options: LabelOptions, faults: Faults, known: Collection[str] | None
+    table: Table, options: LabelOptions, faults: Faults, known: Collection[str] | None, excused: Excused
 ) -> dict[str, bool]:
     """An empty cell is no label, and rows with faults are left out."""
     cases, texts = table.frame[str(options.case)], table.frame[str(options.anomalous)]
@@ -122,7 +128,9 @@ def _labels_in(
                 f"This log has none of the cases under {quoted(cases.name)}, such as {quoted(named[0])}. "
                 "The file may be for another log, or its cases may be in another column.",
             )
-        faults.add(~is_known, lambda row: f"the log has no case {quoted(cases[row])}")
+        is_excused = cases.is_in(list(excused(cases.filter(~is_known).to_list()))).fill_null(False)
+        texts = texts.set(is_excused, None)
+        faults.add(~is_known & ~is_excused, lambda row: f"the log has no case {quoted(cases[row])}")
     answers = _yes_or_no(
         texts.set(texts.str.to_lowercase().is_in(_UNLABELLED).fill_null(False), None), faults
     )

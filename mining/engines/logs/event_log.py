@@ -156,6 +156,17 @@ class EventLog:
             event_attributes={name: column.take(events) for name, column in self.event_attributes.items()},
         )
 
+    def compact(self) -> "EventLog":
+        """With only the names that are in use, so that no text of a case that was left out stays."""
+        return replace(
+            self,
+            activity=self.activity.compact(),
+            result=self.result.compact(),
+            resource=self.resource.compact(),
+            case_attributes={name: column.compact() for name, column in self.case_attributes.items()},
+            event_attributes={name: column.compact() for name, column in self.event_attributes.items()},
+        )
+
 
 def _order(event: Event) -> tuple[int, str, int, str, str]:
     end = NO_END if event.end is None else event.end

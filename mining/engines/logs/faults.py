@@ -46,9 +46,14 @@ class Faults:
     def count(self) -> int:
         return int(np.count_nonzero(self._reason_of_row))
 
+    @property
+    def listed(self) -> NDArray[np.int64]:
+        """The indices of `first_rows`."""
+        return np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS]
+
     def first_rows(self) -> list[BadRow]:
         rows = []
-        for index in np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS].tolist():
+        for index in self.listed.tolist():
             reason = self._reasons[self._reason_of_row[index]]
             text = reason if isinstance(reason, str) else reason(index)
             if self._table.files is not None:

@@ -1,5 +1,6 @@
 """From a file to an event log, and a look at how that would go."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,7 @@ class Reading:
     reversed_rows: list[str]
     unreadable_rows: list[str]
     placeholder_rows: list[str]  # The case of each row with a placeholder date, where dates were guarded.
+    skipped_cases: Sequence[str] = ()  # The case of each row of `skipped`.
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,7 @@ def _reading(
     cases = table.frame[resolved.case or ""].fill_null("")
     unreadable = ~faults.good & ~faults.reversed & ~faults.placeholders
     lost = [cases.filter(rows).to_list() for rows in (faults.reversed, unreadable, faults.placeholders)]
+    lost.append(cases.gather(faults.listed).to_list())
     return Reading(
         log, resolved, faults.first_rows(), faults.count, notes, table.row_word, table.columns, *lost
     )

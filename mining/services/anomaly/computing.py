@@ -51,10 +51,13 @@ class _Computed:
 
 def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Results:
     progress(0, "Loading the log")
-    done = _run_methods(load_log(run.version), parameters, part_of(progress, 0, 0.85))
-    summary = {"methods": list(done.scores), "left_out": done.left_out, **_distribution(done)}
+    done = _run_methods(
+        load_log(run.version, with_text=run.free_text), parameters, part_of(progress, 0, 0.85)
+    )
+    summary: dict[str, object] = {"methods": list(done.scores), "left_out": done.left_out}
+    summary |= distribution(parameters.method, done.scores[parameters.method])
     if done.similarity:
-        summary |= paper.summary_of(done.similarity)
+        summary |= paper.summary_of(done.similarity.sweep)
     explained = _reasons_by_rank(done, part_of(progress, 0.85, 1))
     return Results(summary, partial(_save, run, done, explained))
 
@@ -66,13 +69,16 @@ def stored_model(run: Run) -> Model:
     return Model.from_arrays(load_arrays(run, "model"))
 
 
+def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> scoring.Scored:
+    folds = parameters.folds if parameters.method == "context" else None
+    return scoring.fit(log, parameters.seed, progress, folds=folds)
+
+
 def _run_methods(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> _Computed:
     done, by_context = _Computed(log, parameters), parameters.method == "context"
 
     def context(progress: Progress) -> None:
-        done.context = scoring.fit(
-            log, parameters.seed, progress, folds=parameters.folds if by_context else None
-        )
+        done.context = fit_context(log, parameters, progress)
 
     def similarity(progress: Progress) -> None:
         done.similarity = run_study(log, parameters, progress)
@@ -92,9 +98,9 @@ def _run_methods(log: EventLog, parameters: AnomalyParameters, progress: Progres
     return done
 
 
-def _distribution(done: _Computed) -> dict[str, object]:
-    score = done.scores[done.parameters.method]
-    if done.parameters.method == "context":
+def distribution(method: str, score: NDArray[np.float64]) -> dict[str, object]:
+    """The histogram of a run's scores, for its summary."""
+    if method == "context":
         edges = np.arange(score.min() // SCORE_STEP, score.max() // SCORE_STEP + 2) * SCORE_STEP
     else:
         score, edges = (1 - score).clip(0, 1), paper.THETAS
@@ -128,7 +134,7 @@ def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> N
     save_arrays(run, "lengths", {"events": done.log.lengths})
     normal_cases.save(run, done.log, done.ranking)
     save_arrays(run, "ranking", {"position": done.ranking.astype(np.int32)})
-    outcomes.save(run, explained)
+    outcomes.save(run)
     if done.context:
         save_arrays(run, "model", done.context.model.as_arrays())
     if done.similarity:

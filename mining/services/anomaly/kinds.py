@@ -3,7 +3,7 @@ from django.urls import reverse
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.services.anomaly import computing
+from mining.services.anomaly import computing, erasing
 from mining.services.declarations import Finding, StudyKind
 
 
@@ -31,5 +31,7 @@ ANOMALY = StudyKind(
     compute=computing.compute,
     text_columns=("result", "resource"),
     finding=_finding,
+    drop_case=erasing.drop_case,
+    refit=erasing.refit,
 )
 STUDIES = [ANOMALY]

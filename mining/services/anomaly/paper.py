@@ -6,17 +6,21 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.study import PaperStudy
+from mining.engines.anomaly.paper.study import PaperStudy, Sweep
 from mining.models.anomaly import Cluster
 from mining.models.studies import Run
-from mining.services.bulk import copy_rows, save_arrays
+from mining.services.bulk import copy_rows, load_arrays, save_arrays
 
 # Where normality is binned, and the sweep over θ is drawn.
 THETAS = np.arange(101) / 100
 
 
-def summary_of(study: PaperStudy) -> dict[str, object]:
-    sweep = study.sweep
+def stored_sweep(run: Run) -> Sweep:
+    measures, ks, counts = (run.results[key] for key in ("measures", "ks", "cluster_counts"))
+    return Sweep(tuple(measures), tuple(ks), load_arrays(run, "normality")["sweep"], np.array(counts))
+
+
+def summary_of(sweep: Sweep) -> dict[str, object]:
     ranked = np.sort(sweep.normality)
     return {
         "measures": sweep.measures,
@@ -33,8 +37,12 @@ def neighbours_of(study: PaperStudy, ranking: NDArray[np.int64]) -> list[list[in
 
 
 def save(run: Run, study: PaperStudy, keys: Sequence[int]) -> None:
-    copy_rows(Cluster, ["run", "number", "size", "typical", "cohesion"], _cluster_rows(run, study, keys))
+    save_clusters(run, study, keys)
     save_arrays(run, "normality", {"chosen": study.normality, "sweep": study.sweep.normality})
+
+
+def save_clusters(run: Run, study: PaperStudy, keys: Sequence[int]) -> None:
+    copy_rows(Cluster, ["run", "number", "size", "typical", "cohesion"], _cluster_rows(run, study, keys))
 
 
 def _cluster_rows(run: Run, study: PaperStudy, keys: Sequence[int]) -> Iterator[tuple[object, ...]]:

@@ -52,11 +52,11 @@ def cut_at_count(run: Run, count: int) -> None:
         if run.parameters["method"] != "context":
             return cut_at_theta(run, theta)
     score = load_arrays(run, "scores")["context"]
-    return _cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
+    return cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
 
 
 def cut_at_theta(run: Run, theta: float) -> None:
-    _cut(run, int((load_arrays(run, "normality")["chosen"] < theta).sum()), theta)
+    cut(run, int((load_arrays(run, "normality")["chosen"] < theta).sum()), theta)
 
 
 def theta_of(run: Run) -> float:
@@ -65,9 +65,9 @@ def theta_of(run: Run) -> float:
     return run.threshold.theta
 
 
-def _cut(run: Run, flagged: int, theta: float | None) -> None:
+def cut(run: Run, flagged: int, theta: float | None) -> None:
     swept = None if theta is None else (load_arrays(run, "normality")["sweep"] < theta).sum(axis=-1).tolist()
-    cut = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
-    run.threshold = Threshold.objects.update_or_create(run=run, defaults=cut)[0]
+    fields = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
+    run.threshold = Threshold.objects.update_or_create(run=run, defaults=fields)[0]
     run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
     run.save(update_fields=["headline"])

@@ -7,7 +7,7 @@ import numpy as np
 
 from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns import selection
-from mining.models.datasets import Version
+from mining.models.datasets import Case, Version
 from mining.services.patterns.claims import open_catalogues, open_claims
 
 
@@ -26,8 +26,10 @@ def months(version: Version) -> list[str]:
     return np.unique(first.astype("datetime64[D]").astype("datetime64[M]")).astype(str).tolist()
 
 
-def counts(version: Version, definition: Definition) -> list[int]:
-    return [int(left.sum()) for left in selection.left_after_each_step(open_claims(version), definition)]
+def counts(version: Version, definition: Definition, only: Case | None = None) -> list[int]:
+    claims = open_claims(version)
+    counted = np.array(claims.patients) == only.pseudonym if only else True
+    return [int((left & counted).sum()) for left in selection.left_after_each_step(claims, definition)]
 
 
 def derive(parent: Version, definition: Definition, create: Callable[..., Version]) -> Version:

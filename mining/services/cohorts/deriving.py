@@ -13,7 +13,7 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Dataset, Version
 from mining.models.studies import Run
-from mining.services.cohorts import claims, saved, selection
+from mining.services.cohorts import claims, selection
 from mining.services.logs import storage
 
 Create = Callable[..., Version]
@@ -27,7 +27,7 @@ class Source:
 
     choices: Callable[[Version], dict[str, str]]  # What a case can have or lack, each with a hint.
     months: Callable[[Version], list[str]]  # Those in which cases begin, as "2024-01".
-    counts: Callable[[Version, Definition], list[int]]
+    counts: Callable[..., list[int]]  # Before and after each step: of all cases, or of `only` one.
     derive: Callable[[Version, Definition, Create], Version]
 
 
@@ -59,9 +59,8 @@ def apply_cohort(run: Run) -> None:
     """
     assert run.cohort
     definition = Definition.checked(run.cohort["definition"])
-    saved.check_shared(run.study.dataset, definition)  # A retry can come long after the start.
-    key = hashlib.sha256(json.dumps(definition.model_dump(mode="json"), sort_keys=True).encode()).hexdigest()
-    parent = Version.objects.select_for_update(no_key=True).get(pk=run.version.parent_id or run.version_id)
+    parent = Version.objects.select_for_update(no_key=True).get(pk=run.version_id)
+    key = _key(parent, definition)
     run.version = parent.derived.filter(definition_hash=key).first() or _derive(parent, definition, key)
     run.save(update_fields=["version"])
 
@@ -75,6 +74,14 @@ def drop_unused(dataset: Dataset) -> None:
             users = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
             unused = unused.exclude(Exists(users))
     unused.delete()
+
+
+def _key(parent: Version, definition: Definition) -> str:
+    """A hash of all that decides which of the version's cases are in the cohort."""
+    decisive = selection.as_merged(parent, definition).model_dump(mode="json")
+    if definition.first_day or definition.last_day:
+        decisive["timezone"] = parent.dataset.hospital.timezone
+    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
 
 def _derive(parent: Version, definition: Definition, key: str) -> Version:

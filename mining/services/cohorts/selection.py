@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time
-from functools import lru_cache, reduce
+from functools import reduce
 from itertools import accumulate
 from operator import and_
 from zoneinfo import ZoneInfo
@@ -16,9 +16,12 @@ from numpy.typing import NDArray
 from mining.engines.logs.cohorts import MOST_WAITS, Condition, Definition, Step, Wait
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import DAY, NO_VALUE, EventLog
+from mining.engines.logs.free_text import COLUMNS
 from mining.engines.logs.quality import Flaw
 from mining.engines.logs.waits import first_waits
+from mining.models import datasets
 from mining.models.datasets import Trace, Version
+from mining.services.caches import expiring_cache
 from mining.services.logs.columns import load_attribute
 from mining.services.logs.storage import attribute_text, load_log, load_traces, with_flaw
 
@@ -35,17 +38,16 @@ def members(version: Version, definition: Definition) -> Q:
     return reduce(and_, _filters(version, definition), Q())
 
 
-def counts(version: Version, definition: Definition) -> list[int]:
+def counts(version: Version, definition: Definition, only: datasets.Case | None = None) -> list[int]:
     """The cases in all, and those left after each step."""
-    filters = _filters(version, definition)
+    traces = version.traces.filter(case=only) if only else version.traces.all()
+    total, filters = traces.count() if only else version.case_count, _filters(version, definition)
     if not filters:
-        return [version.case_count]
+        return [total]
     # Each case is tested once, up to the first step that it fails.
     failed = Case(*(When(~wanted, then=place) for place, wanted in enumerate(filters)), default=len(filters))
-    dropped = dict(version.traces.values_list(failed).annotate(Count("pk")))
-    return list(
-        accumulate((-dropped.get(place, 0) for place in range(len(filters))), initial=version.case_count)
-    )
+    dropped = dict(traces.values_list(failed).annotate(Count("pk")))
+    return list(accumulate((-dropped.get(place, 0) for place in range(len(filters))), initial=total))
 
 
 def load_cohort(version: Version, definition: Definition) -> EventLog:
@@ -97,10 +99,10 @@ def _waits_as_named(version: Version, wait: Wait) -> NDArray[np.float64]:
     return _waits(version, version.content_hash, wait.after, wait.activity)
 
 
-@lru_cache(maxsize=2 * MOST_WAITS)
+@expiring_cache(maxsize=2 * MOST_WAITS)
 def _waits(version: Version, content_hash: str, after: str, activity: str) -> NDArray[np.float64]:
     """Kept, since a form asks again at each keystroke. Erasure changes a version, and with it the hash."""
-    return first_waits(load_log(version, all_text=True), after, activity)
+    return first_waits(load_log(version, with_text=COLUMNS), after, activity)
 
 
 def _filters(version: Version, definition: Definition) -> list[Q]:

@@ -21,9 +21,13 @@ def _look(
         path, options, part_of(progress, 0, 0.9), living.habit_of(upload.dataset)
     )
     shown = preview.model_dump(mode="json")
-    if read and upload.dataset:
-        progress(0.9, "Comparing it with the log")
-        shown["changes"] = living.foresee(upload.dataset, read, replaces=upload.replaces)
+    if read:
+        kept = living.without_erased(upload.hospital, read)
+        shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
+        shown["activity_count"] = len(kept.log.activity.names)
+        if upload.dataset:
+            progress(0.9, "Comparing it with the log")
+            shown["changes"] = living.foresee(upload.dataset, kept, replaces=upload.replaces)
     return shown, pack_reading(read) if read else b""
 
 

@@ -5,8 +5,11 @@ A version's `source` hands on what later ones need: how its file was read (`opti
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
+from careweb.accounts.models import Hospital
+from mining.engines.errors import Refusal
 from mining.engines.logs.appending import append
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
@@ -17,9 +20,11 @@ from mining.engines.parameters import Parameters
 from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset, Version
 from mining.services import datasets
+from mining.services.erasure import suppression
 from mining.services.logs.storage import load_traces, store_log, with_flaw
 
 _SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
+LOST_ROWS = Flaw.REVERSED | Flaw.UNREADABLE | Flaw.PLACEHOLDERS
 
 
 class Merge(Parameters):
@@ -29,6 +34,29 @@ class Merge(Parameters):
 def habit_of(dataset: Dataset | None) -> Habit | None:
     source = dataset.version.source if dataset else {}
     return Habit(ReadOptions.checked(source["options"]), source["columns"]) if "columns" in source else None
+
+
+def without_erased(hospital: Hospital, read: Reading) -> Reading:
+    """Leave out the patients whom the hospital has erased, and add a note that says so."""
+    log = read.log
+    if not (erased := suppression.erased_among(hospital, {*log.case_ids, *read.skipped_cases})):
+        return read
+    kept = [case for case, name in enumerate(log.case_ids) if name not in erased]
+    if not kept:
+        raise Refusal(suppression.ONLY_ERASED)
+    listed = [place for place, name in enumerate(read.skipped_cases) if name not in erased]
+    lost: dict[str, Any] = {
+        field: [name for name in getattr(read, field) if name not in erased]
+        for field in ("reversed_rows", "unreadable_rows", "placeholder_rows", "skipped_cases")
+    }
+    return replace(
+        read,
+        log=log.take(kept).compact(),
+        notes=[suppression.note_on(len(erased)), *read.notes],
+        skipped=[read.skipped[place] for place in listed],
+        skipped_count=read.skipped_count - (len(read.skipped) - len(listed)),
+        **lost,
+    )
 
 
 def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
@@ -47,7 +75,7 @@ def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
 
 def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) -> Version:
     """Call with the dataset locked, so that a file is added to what the last one left."""
-    before = dataset.current
+    before, read = dataset.current, without_erased(dataset.hospital, read)
     merged = before.source.get("merged", {}) if before else {}
     log = _under_merged_names(read.log, merged)
     lost = dict(
@@ -64,7 +92,8 @@ def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) 
         "columns": read.columns,
         "notes": list(read.notes),
         "merged": merged,
-        "left_out": {"rows": read.skipped, "count": read.skipped_count, "row_word": read.row_word},
+        "left_out": {"rows": read.skipped, "count": read.skipped_count, "row_word": read.row_word}
+        | {"patients": [name and dataset.hospital.pseudonym(name) for name in read.skipped_cases]},
         "rows_lost": {flaw.name: len(cases) for flaw, cases in lost.items()},
     }
     if before and not replaces:

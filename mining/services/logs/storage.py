@@ -47,7 +47,11 @@ def store_log(
 
 
 def store_traces(
-    create: Callable[..., Version], log: EventLog, case_keys: Sequence[int], known: KnownFlaws
+    create: Callable[..., Version],
+    log: EventLog,
+    case_keys: Sequence[int],
+    known: KnownFlaws,
+    keys: Sequence[int] = (),
 ) -> Version:
     """For a log under pseudonyms, in their order. `create` makes the version from its counts and summary."""
     present, (first, last) = distinct_activities(log), first_and_last(log)
@@ -73,16 +77,17 @@ def store_traces(
         free_text=_free_text_in(log, version.parent),
     )
     activities = {"activities": present, "first_activities": first, "last_activities": last}
-    copy_traces(version, log, case_keys, quality.flaws, activities)
+    copy_traces(version, log, case_keys, quality.flaws, activities, keys)
     store_columns(vocabulary, log, case_keys, present)
     return version
 
 
-def load_log(version: Version, attributes: Sequence[str] = (), *, all_text: bool = False) -> EventLog:
+def load_log(
+    version: Version, attributes: Sequence[str] = (), *, with_text: Collection[str] = ()
+) -> EventLog:
     """The whole log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym.
 
-    Free text is withheld, apart from the version's `free_text_given`. `all_text` is for what no researcher
-    will see.
+    Free text is withheld, apart from that of the columns `with_text`. For a run those are `run.free_text`.
     """
     pseudonyms, packed = zip(
         *version.traces.order_by("position").values_list("case__pseudonym", "events"), strict=True
@@ -90,7 +95,7 @@ def load_log(version: Version, attributes: Sequence[str] = (), *, all_text: bool
     log = _unpack(
         version.vocabulary, pseudonyms, packed, {name: load_attribute(version, name) for name in attributes}
     )
-    return log if all_text else withhold_from_log(log, version.vocabulary, version.free_text_given)
+    return withhold_from_log(log, version.vocabulary, with_text)
 
 
 def withhold_from_log(log: EventLog, vocabulary: Vocabulary, given: Collection[str]) -> EventLog:

@@ -38,10 +38,12 @@ def copy_traces(
     case_keys: Sequence[int],
     flaws: NDArray[np.int64],
     activities: dict[str, Pairs],
+    keys: Sequence[int] = (),
 ) -> None:
-    """`activities` has the pairs for each of the columns that list them."""
+    """`activities` has the pairs for each of the columns that list them. `keys` are new unless given."""
     cases = pl.DataFrame(
         {
+            **({"id": keys} if keys else {}),
             "case_id": case_keys,
             "started_at": pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC")),
             "stay": stays(log),

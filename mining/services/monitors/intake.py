@@ -20,6 +20,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
+from mining.services.erasure import suppression
 from mining.services.monitors import judging, setup
 from mining.services.monitors.timelines import SUMMARISED, summarise
 
@@ -40,6 +41,7 @@ class Receipt(NamedTuple):
     alerts: list[Alert]  # Those that the batch raised.
     judged: bool  # If not, the clock judges these events when it can.
     not_watching: str
+    erased: int  # Events that were left out, since their patient has been erased.
 
 
 def receive(
@@ -61,9 +63,11 @@ def receive(
         by_case[identifier].append(report)
     with transaction.atomic():
         setup.lock(monitor)
+        gone = suppression.erased_among(actor.hospital, {*by_case, *close})
+        erased, close = sum(len(by_case.pop(name, ())) for name in gone), set(close) - gone
         not_watching = setup.why_not_watching(monitor)
         stored_at = now or timezone.now()
-        new, changed, refused = _store(actor, monitor, by_case, set(close), stored_at)
+        new, changed, refused = _store(actor, monitor, by_case, close, stored_at)
         changed = [] if not_watching else changed
         # The first are judged at once, so a lone event needs no second lock or commit.
         with _failure_left_to_the_clock(monitor), transaction.atomic():
@@ -74,7 +78,7 @@ def receive(
     if refused:
         raise Refusal(_in_words(refused))
     is_judged = not not_watching and not _any_unjudged(actor, monitor, {*by_case, *close}, stored_at)
-    return Receipt(len(events), new, raised, is_judged, not_watching)
+    return Receipt(len(events), new, raised, is_judged, not_watching, erased)
 
 
 @transaction.atomic

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
-from functools import lru_cache
 
 from django.db import transaction
 from django.utils import timezone
@@ -18,6 +17,7 @@ from mining.engines.monitoring.watch import Assessment, Bars, Watch
 from mining.engines.pathways.document import from_document
 from mining.models.monitors import Alert, Monitor, Stay, Tuning
 from mining.services.bulk import unpack_arrays
+from mining.services.caches import expiring_cache
 from mining.services.job_runner import UNEXPECTED
 from mining.services.logs.storage import moment
 from mining.services.monitors import setup
@@ -45,7 +45,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
         return []
     tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
     try:
-        watch = _watch(monitor, tuning)
+        watch = _watch(monitor.pk, tuning, monitor.pathway_id)
     except Refusal as refusal:  # After an upgrade, say.
         failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
         monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
@@ -90,21 +90,10 @@ def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
     return max(levels, default=Stay.Concern.NONE)
 
 
-def _watch(monitor: Monitor, tuning: str) -> Watch:
-    kept, key = _kept(monitor.pk), (tuning, monitor.pathway_id)
-    if not (watch := kept.get(key)):
-        kept.clear()
-        watch = kept[key] = _load_watch(monitor)
-    return watch
-
-
-@lru_cache(16)
-def _kept(monitor_id: int) -> dict[object, Watch]:
-    """The monitor's latest watch, under its tuning and pathway."""
-    return {}
-
-
-def _load_watch(monitor: Monitor) -> Watch:
+@expiring_cache(16)
+def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
+    """Kept under the keys of the monitor's tuning and pathway, so it never goes stale."""
+    monitor = Monitor.objects.get(pk=monitor_id)
     tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
         return Watch(None, tracker, {})  # Time limits need no learning.

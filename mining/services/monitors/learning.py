@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from mining.engines.anomaly.context.model import Model
+from mining.engines.logs import free_text
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring import replay
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -13,6 +14,7 @@ from mining.engines.progress import Progress, silent
 from mining.models.datasets import Version
 from mining.models.monitors import Monitor, Tuning
 from mining.services.bulk import pack_arrays
+from mining.services.logs.storage import load_log
 
 
 class Learnt(NamedTuple):
@@ -31,6 +33,11 @@ def version_of(monitor: Monitor) -> Version:
         return monitor.run.version
     number = (monitor.summary or {}).get("version", 0)
     return monitor.dataset.versions.filter(parent=None, number=number).first() or monitor.dataset.version
+
+
+def past_cases(monitor: Monitor) -> EventLog:
+    """With all their text, as live events have it. Only those who see identities see a monitor."""
+    return load_log(version_of(monitor), with_text=free_text.COLUMNS)
 
 
 def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progress = silent) -> Learnt | None:

@@ -26,7 +26,7 @@ from mining.models.studies import ResultArrays, Run
 from mining.services import jobs
 from mining.services.anomaly.computing import stored_model
 from mining.services.job_runner import Save
-from mining.services.logs.storage import load_log, load_traces
+from mining.services.logs.storage import load_traces
 from mining.services.monitors import learning
 from mining.services.monitors.spellings import spellings_for
 
@@ -212,16 +212,6 @@ def delete(*, actor: Member, monitor: Monitor) -> None:
     monitor.delete()
 
 
-def forget_learning(dataset: Dataset) -> None:
-    """For erasing a patient: the log's monitors stop until a new replay. Call inside a transaction."""
-    for monitor in dataset.monitors.order_by("pk"):
-        lock(monitor)
-        Job.objects.filter(replayed_monitor=monitor).delete()
-        Tuning.objects.filter(monitor=monitor).delete()
-        monitor.replay, monitor.summary, monitor.is_on = None, None, False
-        monitor.save()
-
-
 def swap_learning(monitor: Monitor, learnt: learning.Learnt | None) -> None:
     """Puts `learnt` in place of what the monitor had learnt. Call inside a transaction.
 
@@ -239,9 +229,8 @@ def replay_work(job: Job, progress: Progress) -> Save:
         raise Refusal("The monitor was deleted.")
     if lost := _lost_source(monitor):
         raise Refusal(lost)
-    run, version = monitor.run, learning.version_of(monitor)
     progress(0, "Loading the log")
-    log = load_log(version)
+    run, log = monitor.run, learning.past_cases(monitor)
     replay.check_size(log)
     learnt = learning.learn(monitor, log, stored_model(run) if run else None, progress)
 

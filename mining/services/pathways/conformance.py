@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from careweb.accounts.models import Member
 from mining.engines import words
 from mining.engines.errors import Refusal
-from mining.engines.parameters import Parameters, parameter
+from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.adoption import Amendment, adopted, amendment_for
 from mining.engines.pathways.alignment import EFFORT, Alignments, align
 from mining.engines.pathways.deviations import delays, deviations, ranked
@@ -16,6 +16,7 @@ from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.engines.pathways.usage import Usage
 from mining.engines.progress import Progress, part_of
+from mining.models.datasets import Dataset
 from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
 from mining.models.studies import Run
 from mining.services import cases
@@ -27,6 +28,7 @@ from mining.services.pathways.differences import activity_arrays
 from mining.services.pathways.groups import deviation_arrays, period_arrays
 
 MOST_RANKED = 200
+OWN_COPY = f"pathway {FULL_DETAIL}"  # The stored array with the pathway that a run checked.
 
 
 class ConformanceParameters(Parameters):
@@ -34,6 +36,7 @@ class ConformanceParameters(Parameters):
         ..., "Pathway", "The published version to check each case against.", max_length=100
     )
     version: int = parameter(..., "Version of the pathway", "Its number.", ge=1, le=10**9)
+    pathway_id: int | None = parameter(None, "Its key", "Set from the name", repr=False, ge=1, lt=2**63)
     effort: int = parameter(
         EFFORT,
         "Search effort",
@@ -45,16 +48,13 @@ class ConformanceParameters(Parameters):
 
 
 def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Results:
-    versions = PathwayVersion.objects.filter(
-        pathway__hospital=run.job.hospital_id, pathway__name=parameters.pathway
-    )
-    if not (version := versions.filter(number=parameters.version).first()):
-        raise Refusal(
-            f"The hospital has no version {parameters.version} of a pathway called “{parameters.pathway}”. "
-            "It may have been deleted. Change the settings to choose another."
-        )
     progress(0, "Loading the log")
-    pathway, log = from_document(version.document), load_log(run.version)
+    # A run that is computed again after an erasure has its own copy, which outlives the hospital's.
+    if run.arrays.filter(name=OWN_COPY).exists():
+        pathway = maps.Map(run, FULL_DETAIL).pathway
+    else:
+        pathway = from_document(_version(run.job.hospital_id, parameters).document)
+    log = load_log(run.version, with_text=run.free_text)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
     found, usage = deviations(alignments), Usage(alignments)
@@ -65,7 +65,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     )
     place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
     summary = {
-        "pathway": version.pathway_id,
+        "pathway": parameters.pathway_id,
         "levels": [maps.level_summary(usage, FULL_DETAIL)] if drawn else [],
         "opening": FULL_DETAIL,
         "fit": int(alignments.fits.sum()),
@@ -88,6 +88,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     }
 
     def save() -> None:
+        run.arrays.filter(name=OWN_COPY).delete()
         maps.save_all(run, stored)
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
@@ -107,7 +108,38 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
         )
 
     fit = words.part_of_whole(int(alignments.fits.sum()), log.case_count)
-    return Results(summary, save, f"{fit} patients followed {version}.")
+    return Results(
+        summary, save, f"{fit} patients followed {parameters.pathway}, version {parameters.version}."
+    )
+
+
+def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> ConformanceParameters:
+    """Tie the run to the pathway that now has the name, since another could take it later."""
+    named = HospitalPathway.objects.filter(hospital=dataset.hospital_id, name=parameters.pathway).first()
+    before = Run.objects.filter(
+        study__dataset=dataset,
+        parameters__pathway=parameters.pathway,
+        parameters__pathway_id=parameters.pathway_id or 0,
+    )
+    if named and named.pk != parameters.pathway_id and before.exists():
+        raise InvalidParameter(
+            "pathway_id",
+            f"The pathway that this study checked was deleted, and another is now called “{named}”. "
+            "To check against that one, set pathway_id to null.",
+        )
+    return parameters.model_copy(update={"pathway_id": named.pk if named else None})
+
+
+def _version(hospital_id: int, parameters: ConformanceParameters) -> PathwayVersion:
+    versions = PathwayVersion.objects.filter(
+        pathway__hospital=hospital_id, pathway=parameters.pathway_id or 0
+    )
+    if version := versions.filter(number=parameters.version).first():
+        return version
+    raise Refusal(
+        f"The hospital has no version {parameters.version} of a pathway called “{parameters.pathway}”. "
+        "It may have been deleted. Change the settings to choose another."
+    )
 
 
 def checked_pathway(run: Run) -> HospitalPathway | None:

@@ -22,7 +22,7 @@ MOST_VARIANT_STEPS = 40
 
 def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Results:
     progress(0, "Loading the log")
-    log = load_log(run.version)
+    log = load_log(run.version, with_text=run.free_text)
     progress(0.05, "Inferring the pathway")
     miner = Miner(log, parameters)
     stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], list(views(miner))

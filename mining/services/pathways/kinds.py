@@ -58,5 +58,7 @@ CONFORMANCE = StudyKind(
     compute=conformance.compute,
     text_columns=("result",),
     finding=_fit,
+    freeze=conformance.with_pathway_frozen,
+    stored_inputs=[conformance.OWN_COPY],
 )
 STUDIES = [PATHWAY, CONFORMANCE]

@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
 from io import BytesIO
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,6 +24,8 @@ from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 from mining.services import datasets
 from mining.services.bulk import read_bytes
+from mining.services.caches import expiring_cache
+from mining.services.erasure import suppression
 
 COMMONEST_SHOWN = 8
 _ROWS_A_GROUP = 100_000
@@ -42,7 +44,7 @@ def open_claims(version: Version) -> Claims:
     return _opened(version.pk, version.content_hash)
 
 
-@lru_cache(maxsize=2)
+@expiring_cache(maxsize=2)
 def _opened(version: int, content_hash: str) -> Claims:
     return load_claims(Version.objects.get(pk=version))
 
@@ -52,7 +54,7 @@ def open_catalogues(version: Version) -> Catalogues:
     return _catalogues(version.pk, version.content_hash)
 
 
-@lru_cache(maxsize=8)
+@expiring_cache(maxsize=8)
 def _catalogues(version: int, content_hash: str) -> Catalogues:
     files = ClaimsFile.objects.filter(versions=version).exclude(kind="periods")
     return catalogues(_tables(files, Case(When(kind__in=RECORDS, then="tally"), default="table")))
@@ -75,12 +77,18 @@ def _tables(files: QuerySet[ClaimsFile], field: F | Case, *wanted: pl.Expr) -> l
 
 
 def add_files(
-    dataset: Dataset, tables: Mapping[str, tuple[str, pl.DataFrame]], source: Mapping[str, object]
+    dataset: Dataset, tables: Mapping[str, tuple[str, pl.DataFrame]], source: Mapping[str, Any]
 ) -> Version:
     """Tables by name, each with its kind, as the dataset's next version. Call inside a transaction."""
     files = _current_files(dataset)
+    named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
+    if erased := suppression.erased_among(dataset.hospital, named):
+        if erased == named:
+            raise Refusal(suppression.ONLY_ERASED)
+        source = {**source, "notes": [suppression.note_on(len(erased)), *source.get("notes", ())]}
     for name, (kind, table) in tables.items():
         if "patient" in table:
+            table = table.filter(~pl.col("patient").is_in(erased))
             check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
             table = _under_pseudonyms(dataset, table, has_cases=kind in RECORDS)
         file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
@@ -98,6 +106,8 @@ def remove_file(*, actor: Member, file: ClaimsFile) -> None:
     dataset = file.dataset
     datasets.lock(dataset)
     files = _current_files(dataset)
+    if files == [file]:
+        raise Refusal("This is the last file of these claims. To remove it, delete them in their settings.")
     if file in files:
         files.remove(file)
         _add_version(dataset, files, {"notes": [f"Took out “{file.name}”."]})
@@ -115,8 +125,6 @@ def erase_patient(dataset: Dataset, pseudonym: str) -> None:
         if version.parent_id:  # A cohort shares its parent's files, so their hash does not tell it apart.
             figures["content_hash"] = _hash(f"{figures['content_hash']}{version.definition_hash}")
         Version.objects.filter(pk=version.pk).update(**figures)
-    _opened.cache_clear()
-    _catalogues.cache_clear()
 
 
 def _holding(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:

@@ -1,6 +1,6 @@
 """A stored log, made ready for a pattern study."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -92,19 +92,17 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     }
 
 
-def log_material(version: Version, study: LogStudy, cohort: Definition | None = None) -> LogMaterial:
+def log_material(
+    version: Version, study: LogStudy, cohort: Definition | None = None, with_text: Collection[str] = ()
+) -> LogMaterial:
     """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
     attributes = [study.group_attribute] if study.group_attribute else []
-    if not set(attributes) <= set(version.dataset.shared_attributes):
-        raise Refusal(
-            "That attribute is not shared with studies. An admin can share it in the log's settings."
-        )
     if cohort and not selection.counts(version, cohort)[-1]:
         raise Refusal("No case is in this cohort. Loosen it under Data.")
     if cohort:
         log = withhold_from_log(selection.load_cohort(version, cohort), version.vocabulary, ())
     else:
-        log = load_log(version, attributes)
+        log = load_log(version, attributes, with_text=with_text)
     if study.group_definition is not None:
         return LogMaterial(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
     if study.task != "emerging" or study.flagged_run is None:
@@ -125,7 +123,6 @@ def _open_cohorts(dataset: Dataset) -> list[Cohort]:
 
 
 def _in_cohort(log: EventLog, version: Version, definition: Definition) -> NDArray[np.bool_]:
-    saved.check_shared(version.dataset, definition)
     keys = selection.cases_in(version.parent or version, definition)
     members = set(version.dataset.cases.filter(pk__in=keys).values_list("pseudonym", flat=True))
     return np.array([pseudonym in members for pseudonym in log.case_ids], np.bool_)

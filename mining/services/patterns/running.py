@@ -55,7 +55,7 @@ def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Resul
 
 def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Results:
     progress(0, "Loading the log")
-    material = log_material(run.version, study)
+    material = log_material(run.version, study, with_text=run.free_text)
     asked = Asked(questions.on_log(study), study.outcome_activity if material.window else "")
     findings = find_patterns(material, part_of(progress, 0.1, 0.9))
     return _results(run, asked, findings, None, material.log.case_ids, None, progress)

@@ -1,6 +1,5 @@
 """Good and bad anomalies: how patients with each kind of deviation fared, against the rest."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -8,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines import words
-from mining.engines.anomaly.context.reasons import Reason
 from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
 from mining.engines.stats.outcomes import Contrast, contrasts
+from mining.models.anomaly import Reason
 from mining.models.studies import Run
 from mining.services.bulk import load_arrays, save_arrays
 from mining.services.logs import columns
@@ -59,12 +58,12 @@ def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
     return _attribute(name, columns.load_attribute(run.version, name), category)
 
 
-def save(run: Run, reasons_by_rank: Sequence[Sequence[Reason]]) -> None:
+def save(run: Run) -> None:
     """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
-    pairs = sorted({(it.title, place) for place, reasons in enumerate(reasons_by_rank) for it in reasons})
+    pairs = sorted(set(Reason.objects.filter(score__run=run).values_list("title", "score__rank")))
     titles = TextColumn.of([title for title, _ in pairs])
     arrays: dict[str, NDArray[np.integer]] = {
-        "place": np.array([place for _, place in pairs], np.int32),
+        "place": np.array([rank - 1 for _, rank in pairs], np.int32),
         "title": titles.codes,
         "titles": np.frombuffer("\0".join(titles.names).encode(), np.uint8),
     }

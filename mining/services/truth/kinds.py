@@ -1,6 +1,7 @@
 """Labels from a file."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from careweb.accounts.models import Member
@@ -12,20 +13,30 @@ from mining.models.datasets import Dataset
 from mining.models.truth import Label
 from mining.models.uploads import Upload
 from mining.services.declarations import UploadKind
+from mining.services.erasure import suppression
 from mining.services.truth.labels import annotate_many
 
 
 def _look(
     upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
 ) -> tuple[Mapping[str, object], bytes]:
-    return files.preview_labels(path, options, known=_cases_by_name(upload)).model_dump(mode="json"), b""
+    erased: set[str] = set()
+
+    def note_erased(names: list[str]) -> set[str]:
+        erased.update(suppression.erased_among(upload.hospital, names))
+        return erased
+
+    preview = files.preview_labels(path, options, _cases_by_name(upload), note_erased)
+    preview.notes += [suppression.note_on(len(erased))] if erased else []
+    return preview.model_dump(mode="json"), b""
 
 
 def _read(
     upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
 ) -> Callable[[Dataset], object]:
     case_of = _cases_by_name(upload)
-    labels = {case_of[name]: it for name, it in files.read_labels(path, options, known=case_of).items()}
+    by_name = files.read_labels(path, options, case_of, partial(suppression.erased_among, upload.hospital))
+    labels = {case_of[name]: it for name, it in by_name.items()}
 
     def store(dataset: Dataset) -> None:
         annotate_many(upload.uploaded_by, {key: it for (key, _), it in labels.items()}, Label.Origin.FILE)

@@ -52,7 +52,9 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
         other = by_number.get(request.GET.get("against", str(version.number - 1)))
         shown = from_document(version.document)
         changes = difference(from_document(other.document), shown) if other else None
-        checks = studies.studies_of(member).filter(kind="conformance", latest__parameters__pathway=saved.name)
+        checks = studies.studies_of(member).filter(
+            kind="conformance", latest__parameters__pathway_id=saved.pk
+        )
         context |= {
             "version": version,
             "other": other,

@@ -44,7 +44,9 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         **answers.answers_context(member, patient),
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
-        "findings": [(kind, others) for kind, others in studies.findings_on(patient, found) if others],
+        "findings": [
+            (kind, others) for kind, others in studies.findings_on(patient, found, member=member) if others
+        ],
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }

@@ -6,9 +6,11 @@ from tests.site.routes import ADMIN, Expect
 
 def finished_erasure(ward):
     job = ward.hospital.jobs.create(kind="erase", state="done", due_at=timezone.now())
-    return Erasure.objects.create(
-        job=job, asked_by=ward.admin.user.email, asked_at=job.due_at, runs_emptied=2
+    erasure = Erasure.objects.create(
+        job=job, asked_by=ward.admin.user.email, asked_at=job.due_at, records_removed=True, runs_emptied=0
     )
+    erasure.refits.create(run=ward.study("pathway"), is_done=True)
+    return erasure
 
 
 def expectations(ward):
@@ -17,6 +19,7 @@ def expectations(ward):
         "operations": Expect(ADMIN),
         "erase": Expect(ADMIN),
         "erase_patient": Expect(ADMIN, [pseudonym], shows_patients=True),
+        "readmit_patient": Expect(ADMIN, [ward.hospital.erased_patients.create(pseudonym="GONE").pseudonym]),
         "erasure": Expect(ADMIN, [finished_erasure(ward).pk]),
         "erase_hospital": Expect(ADMIN),
         "audit_export": Expect(ADMIN),

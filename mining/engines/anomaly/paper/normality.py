@@ -30,10 +30,15 @@ class Models(NamedTuple):
 def fit(pairs: Pairs, trained: NDArray[np.int32], ks: Sequence[int], progress: Progress) -> Models:
     neighbours = find_neighbours(pairs, trained, max(ks), part_of(progress, 0, 0.5))
     clusters = find_clusters(neighbours, pairs.rows.lengths, trained, ks, part_of(progress, 0.5, 0.55))
+    return weigh(pairs, trained, clusters, part_of(progress, 0.55, 1))
+
+
+def weigh(pairs: Pairs, trained: NDArray[np.int32], clusters: Clusterings, progress: Progress) -> Models:
+    """Sum each trace's similarity to the cases of its cluster."""
     line = np.argsort(clusters.of_trace[-1, -1], kind="stable")
     weighing = _Weighing(pairs, pairs.runs(line), trained, clusters)
     closeness, done = np.empty(clusters.of_trace.shape), 0
-    for (part,) in in_blocks(weighing, part_of(progress, 0.55, 1), "Weighing clusters"):
+    for (part,) in in_blocks(weighing, progress, "Weighing clusters"):
         closeness[:, :, line[done : done + len(part)]] = part.transpose(1, 2, 0)
         done += len(part)
     return Models(trained, clusters, closeness)

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.anomaly.paper.clusters import Clusterings
 from mining.engines.anomaly.paper.nearest import Staircases, find_staircases
-from mining.engines.anomaly.paper.normality import Models, fit, normality
+from mining.engines.anomaly.paper.normality import Models, fit, normality, weigh
 from mining.engines.anomaly.paper.threshold import theta_for
 from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import Traces, traces_of
@@ -78,7 +79,38 @@ def run_study(
     for measure in set(measures) - {parameters.measure}:
         validate(measure, part_of(progress, 0, others))
     pairs, models, by_trace = validate(parameters.measure, part_of(progress, others, 0.85))
+    return _study(log, parameters, pairs, models, which, by_trace, swept, part_of(progress, 0.85, 1))
 
+
+def describe_study(
+    log: EventLog,
+    parameters: AnomalyParameters,
+    sweep: Sweep,
+    cluster: NDArray[np.int32],
+    progress: Progress = silent,
+) -> PaperStudy:
+    """Find the typical and nearest normal cases again, for normalities and clusters that are given."""
+    _check_size(log, parameters.similarity_folds)
+    traces = traces_of(log, parameters.measure, parameters.resolution)
+    pairs = Pairs.within(traces, part_of(progress, 0, 0.4))
+    first_cases = np.unique(traces.of_case, return_index=True)[1]
+    numbers, of_trace = np.unique(cluster[first_cases], return_inverse=True)
+    clusters = Clusterings(np.array([[len(numbers)]], np.int32), of_trace.astype(np.int32)[None, None])
+    models = weigh(pairs, traces.copies.astype(np.int32)[None], clusters, part_of(progress, 0.4, 0.7))
+    chosen = sweep.normality[sweep.measures.index(parameters.measure), sweep.ks.index(parameters.k)]
+    return _study(log, parameters, pairs, models, 0, chosen[first_cases], sweep, part_of(progress, 0.7, 1))
+
+
+def _study(
+    log: EventLog,
+    parameters: AnomalyParameters,
+    pairs: Pairs,
+    models: Models,
+    which: int,
+    by_trace: NDArray[np.float64],
+    sweep: Sweep,
+    progress: Progress,
+) -> PaperStudy:
     traces = pairs.rows
     cases = _cases_by_trace(log, traces)
     cluster, typicality, typical_trace = _describe_clusters(models, which)
@@ -89,8 +121,8 @@ def run_study(
         cluster=cluster[traces.of_case],
         typicality=typicality[traces.of_case],
         typical_case=cases[np.searchsorted(traces.of_case[cases], typical_trace)],
-        staircases=find_staircases(pairs, by_trace, cases, part_of(progress, 0.85, 1)),
-        sweep=swept,
+        staircases=find_staircases(pairs, by_trace, cases, progress),
+        sweep=sweep,
     )
 
 

@@ -24,6 +24,7 @@ def expectations(ward):
         "get invitations": Call(ADMIN),
         "delete invitation": Call(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
         "post erasures": Call(ADMIN, [], {"identifier": f"{IDENTIFIER}-2"}, foreign_body=True),
+        "post readmit": Call(ADMIN, [], {"identifier": "Erased"}),
         "get erasure": Call(ADMIN, [finished_erasure(ward).pk]),
         "delete token": Call(EVERY_ROLE),
         "get audit": Call(ADMIN),
