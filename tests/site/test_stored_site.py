@@ -18,6 +18,7 @@ from careweb.accounts.models import Member
 from careweb.operations import backups
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
+from mining.engines.logs.free_text import COLUMNS
 from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays, Run
 from mining.services.anomaly.computing import stored_model
@@ -42,7 +43,9 @@ def scores_by_stored_detectors():
     for tuning in Tuning.objects.exclude(detector=None).order_by("pk"):
         fitted.append((Model.from_arrays(unpack_arrays(tuning.detector)), tuning.run.version))
     return [
-        score for model, version in fitted for score in scoring.apply(model, load_log(version)).score.tolist()
+        score
+        for model, version in fitted
+        for score in scoring.apply(model, load_log(version, with_text=COLUMNS)).score.tolist()
     ]
 
 
