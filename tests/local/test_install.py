@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks.site.visitor import Visitor, log_file
-from tests.commands.test_patterns import FILES
+from tests.commands.claims_files import FILES
 from tests.local.sites import CHECKOUT, Site, clean_environment, required_program
 
 SHIPPED = ["careweb", "mining", "static", "templates"]

@@ -1,15 +1,12 @@
 """Asks every page and API route about some runs, whatever routes there are by now."""
 
-import io
-import re
-import zipfile
-from base64 import b64decode
 from itertools import product
 
 from django.db import transaction
 from django.urls import URLResolver, get_resolver, reverse
 
 from tests.site.api.client import Api
+from tests.site.leaks import all_text
 from tests.site.ward import client_of
 
 _FIXED = {"ending": ["csv", "xes", "json"], "name": ["step-2"], "kind": ["log"]}
@@ -23,16 +20,6 @@ def _routes(patterns, namespace="", outer=()):
             yield from _routes(pattern.url_patterns, inner, arguments)
         else:
             yield f"{namespace}{pattern.name}", str(pattern.pattern), arguments
-
-
-def text_of(response):
-    """With charts' data and archives unpacked."""
-    body = response.getvalue()
-    if zipfile.is_zipfile(io.BytesIO(body)):
-        archive = zipfile.ZipFile(io.BytesIO(body))
-        body = b"".join(map(archive.read, archive.namelist()))
-    body += b"".join(map(b64decode, re.findall(rb"text/csv;base64,([\w+/=]+)", body)))
-    return body.decode(errors="replace") + str(response.headers)
 
 
 def answers(member, runs, case, cohorts=()):
@@ -53,7 +40,7 @@ def answers(member, runs, case, cohorts=()):
             address = reverse(route, kwargs=asked)
             with transaction.atomic():
                 response = (api if is_api else pages).get(address)
-                text = text_of(response)
+                text = all_text(response)
                 transaction.set_rollback(True)
             run = by_key.get(asked.get("id") if is_api and of == "runs" else asked.get("run"))
             yield address, run, response.status_code, text

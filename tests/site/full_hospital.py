@@ -19,7 +19,7 @@ from mining.services.logs import storage
 from mining.services.review import queue, verdicts
 from mining.services.truth import labels
 from tests.site.claims import STUDY, add_claims, marked_claims
-from tests.site.test_access import AREAS, expectations
+from tests.site.routes import all_expectations
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, marked_log, run_jobs
 
 PATIENT = f"{IDENTIFIER}-17"
@@ -72,7 +72,7 @@ def fill(ward):
     case = ward.log.cases.get(identifier=PATIENT)
     labels.annotate(actor=ward.physician, case=case, anomalous=True)
     verdicts.give(actor=ward.physician, case=case, kind="justified", note=f"={THEIRS} {PRIVATE} {MARKUP}")
-    declared = {name: expect for area in AREAS for name, expect in expectations(area, ward).items()}
+    declared = all_expectations(ward)
     queue.assign(actor=ward.physician, cases=[case], reviewer=ward.physician)
     ThresholdPick.objects.create(run=first)
     claims = marked_claims()

@@ -134,3 +134,8 @@ def _has_format(value, format):
         return datetime.strptime(value, format).strftime(format) == value
     except ValueError:
         return False
+
+
+def posting_forms(page):
+    is_html = page.get("Content-Type", "").startswith("text/html") and page.text
+    return [form for form in forms_of(page) if form.method == "post"] if is_html else []

@@ -1,35 +1,28 @@
 """Every route, by every role, from inside and outside the hospital."""
 
-import io
-import pkgutil
-import re
-import zipfile
-from base64 import b64decode
-from contextlib import contextmanager
-from importlib import import_module
+from urllib.parse import urlsplit
 
 import pytest
-from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
+from careweb.accounts import links
 from careweb.audit.models import Entry
 from tests.site import routes
-from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, Ward, client_of
+from tests.site.database import rows, undone
+from tests.site.leaks import A_DATE, all_text
+from tests.site.routes import AREAS, all_expectations, expectations
+from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of, twin_of
 
-AREAS = [module.name for module in pkgutil.iter_modules(routes.__path__)]
-PUBLIC = {"healthz": [], "account_login": [], "account_reset_password": [], "session": []}
-PUBLIC |= {name: ["no-such-token"] for name in ("first_account", "invitation", "password_reset")}
-SIGNED_IN = {"start", "hospitals", "account_logout", "account_change_password", "account_set_password"}
-SIGNED_IN |= {"account_reauthenticate", "mfa_index", "mfa_activate_totp", "mfa_generate_recovery_codes"}
+# The statuses of GET, and of an empty POST.
+PUBLIC = dict.fromkeys(["healthz", "account_login", "account_reset_password", "session"], (200, 200))
+PUBLIC |= dict.fromkeys(["first_account", "invitation", "password_reset"], (200, 200))
+SIGNED_IN = dict.fromkeys(["hospitals", "account_logout", "account_change_password", "mfa_index"], 200)
+SIGNED_IN |= {"account_reauthenticate": 200, "mfa_activate_totp": 200, "mfa_generate_recovery_codes": 200}
+SIGNED_IN |= {"start": 302, "account_set_password": 200}
 # These exist only with an authenticator, halfway through signing in, or with a provider.
-SOMETIMES = {"mfa_authenticate", "mfa_reauthenticate", "mfa_deactivate_totp", "mfa_view_recovery_codes"}
-SOMETIMES |= {"single_sign_on", "single_sign_on_answer"}
-A_DATE = re.compile(rf"\b({YEAR}|{YEAR + 1})[-/]\d\d|[A-Z][a-z]{{2}} ({YEAR}|{YEAR + 1})\b")
-
-
-def expectations(area, ward):
-    return import_module(f"tests.site.routes.{area}").expectations(ward)
+SOMETIMES = dict.fromkeys(["mfa_authenticate", "mfa_reauthenticate", "mfa_deactivate_totp"], 302)
+SOMETIMES |= {"mfa_view_recovery_codes": 302, "single_sign_on": 404, "single_sign_on_answer": 404}
 
 
 def route_names(patterns, namespace=""):
@@ -41,55 +34,34 @@ def route_names(patterns, namespace=""):
             yield f"{namespace}{pattern.name}"
 
 
-@contextmanager
-def undone():
-    with transaction.atomic():
-        yield
-        transaction.set_rollback(True)
-
-
-def answers(client, address):
-    """The responses to GET and POST, where the route takes them, with the audit entries that each left."""
-    found = []
-    for send in (client.get, client.post):
-        with undone():
-            last = Entry.objects.latest("pk").pk
-            response = send(address)
-            if response.status_code != 405:
-                found.append((response, list(Entry.objects.filter(pk__gt=last))))
-    assert found
-    return found
-
-
-def all_text(response):
-    """With charts' data downloads and archives unpacked."""
-    body = response.getvalue()
-    if zipfile.is_zipfile(io.BytesIO(body)):
-        archive = zipfile.ZipFile(io.BytesIO(body))
-        body = b"".join(map(archive.read, archive.namelist()))
-    body += b"".join(map(b64decode, re.findall(rb"text/csv;base64,([\w+/=]+)", body)))
-    return body.decode(errors="replace") + str(response.headers)
-
-
 def test_every_route_has_an_expectation(ward):
-    declared = [
-        *PUBLIC,
-        *SIGNED_IN,
-        *SOMETIMES,
-        *(name for area in AREAS for name in expectations(area, ward)),
-    ]
+    declared = [*PUBLIC, *SIGNED_IN, *SOMETIMES, *all_expectations(ward)]
     pages = [name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")]
     assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
 
 
-def test_routes_outside_hospitals(ward):
-    for name, arguments in PUBLIC.items():
-        assert Client().get(reverse(name, args=arguments)).status_code in (200, 410), name
-    for name in SOMETIMES:
-        assert Client().get(reverse(name)).status_code in (302, 404), name
-    for name in SIGNED_IN:
-        assert Client().get(reverse(name), follow=True).request["PATH_INFO"] == reverse("account_login"), name
-        assert client_of(ward.physician).get(reverse(name), follow=True).status_code == 200, name
+def test_routes_outside_hospitals(ward, subtests):
+    tokens = {
+        "first_account": links.first_account_link(),
+        "invitation": links.invite(actor=ward.admin, email="new@test.example", roles=["physician"]),
+        "password_reset": links.password_reset_link(actor=ward.admin, user=ward.researcher.user),
+    }
+    for name, statuses in PUBLIC.items():
+        with subtests.test(name):
+            url = urlsplit(tokens[name]).path if name in tokens else reverse(name)
+            assert (Client().get(url).status_code, Client().post(url).status_code) == statuses
+    for name in tokens:
+        url = reverse(name, args=["no-such-token"])
+        assert (Client().get(url).status_code, Client().post(url).status_code) == (410, 410), name
+    for name, status in SOMETIMES.items():
+        with subtests.test(name):
+            assert Client().get(reverse(name)).status_code == status
+    for name, status in SIGNED_IN.items():
+        with subtests.test(name):
+            assert Client().get(reverse(name), follow=True).wsgi_request.path == reverse("account_login")
+            response = client_of(ward.physician).get(reverse(name))
+            assert response.status_code == status
+            assert arrival(response).status_code == 200
 
 
 @pytest.mark.parametrize("area", AREAS)
@@ -98,33 +70,71 @@ def test_routes_within_a_hospital(area, ward, subtests):
     outsider = client_of(other.add_member("admin", "researcher", "physician"))
     clients = {role: client_of(getattr(ward, role)) for role in routes.EVERY_ROLE}
     for name, expect in expectations(area, ward).items():
-        address = ward.url(name, *expect.arguments)
+        url = ward.url(name, *expect.arguments)
         with subtests.test(name):
-            for response, _ in answers(Client(), address):
+            for response, _ in refusals(Client(), url, expect):
                 assert response.url.startswith(reverse("account_login"))
-            for response, entries in answers(outsider, address):
-                assert (response.status_code, [entry.kind for entry in entries]) == (404, ["refusal"])
+            for response, kinds in refusals(outsider, url, expect):
+                assert (response.status_code, kinds) == (404, ["refusal"])
             if any(isinstance(argument, int) for argument in expect.arguments):
-                borrowed = other.url(name, *expect.arguments)
-                assert {response.status_code for response, _ in answers(outsider, borrowed)} == {404}
+                for response, _ in refusals(outsider, other.url(name, *expect.arguments), expect):
+                    assert response.status_code == 404
             for role, client in clients.items():
                 if role in expect.roles:
-                    check_allowed(role, expect, answers(client, address))
+                    with undone():
+                        check_allowed(getattr(ward, role), twin_of(client), url, expect)
                 else:
-                    for response, entries in answers(client, address):
-                        assert (response.status_code, [entry.kind for entry in entries]) == (403, ["refusal"])
+                    for response, kinds in refusals(client, url, expect):
+                        assert (response.status_code, kinds) == (403, ["refusal"])
 
 
-def check_allowed(role, expect, answered):
-    for response, entries in answered:
-        assert response.status_code in (200, 204, 302, 409)
-        assert "no-store" in response["Cache-Control"]
-        text = all_text(response)
-        if response.get("Content-Type", "").startswith(("text/html", "image/svg")):
-            assert MARKUP.encode() not in response.getvalue()
-        if role == "researcher":
-            assert IDENTIFIER not in text
-            assert PRIVATE not in text
-            assert not A_DATE.search(text)
-        if expect.shows_patients and response.status_code == 200:
-            assert any(entry.patients for entry in entries)
+def audited(send, *arguments):
+    """The response, and the audit entries that it left."""
+    last = Entry.objects.latest("pk").pk
+    return send(*arguments), list(Entry.objects.filter(pk__gt=last))
+
+
+def refusals(client, url, expect):
+    """The response to each method that the route takes, with the kinds of audit entry that it left."""
+    found = []
+    for send, body in [(client.get, {}), (client.post, expect.body)]:
+        with undone():
+            response, entries = audited(send, url, body)
+        if response.status_code != 405:
+            found.append((response, [entry.kind for entry in entries]))
+    assert found
+    return found
+
+
+def arrival(response):
+    """The page that a redirect ends on, which must be neither a refusal nor the sign-in page."""
+    if response.status_code != 302:
+        return response
+    page = response.client.get(response.url, follow=True)
+    assert page.status_code == 200 and page.wsgi_request.path != reverse("account_login")
+    return page
+
+
+def check_allowed(member, client, url, expect):
+    body = expect.prepared_body(member)
+    page, entries = audited(client.get, url)
+    check_answer(member, expect, expect.get, page, entries)
+    before = rows()
+    response, entries = audited(expect.form_on(page).send, client, body)
+    check_answer(member, expect, expect.post or expect.get, response, entries)
+    assert (rows() != before) == expect.writes
+
+
+def check_answer(member, expect, status, response, entries):
+    assert response.status_code == status, response.context and response.context.get("refusal")
+    assert "no-store" in response["Cache-Control"]
+    if expect.shows_patients and status == 200:
+        assert any(entry.patients for entry in entries)
+    page = arrival(response)
+    text = all_text(page) + str(response.headers)
+    if page.get("Content-Type", "").startswith(("text/html", "image/svg")):
+        assert MARKUP.encode() not in page.getvalue()
+    if member.roles == ["researcher"]:
+        assert IDENTIFIER not in text
+        assert PRIVATE not in text
+        assert not A_DATE.search(text)

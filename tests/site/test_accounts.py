@@ -12,9 +12,8 @@ from careweb.accounts import members, timezones
 from careweb.accounts.models import Hospital, Link, Member, User
 from tests.site.api.client import Api
 from tests.site.html_forms import form_with
+from tests.site.signing_in import NEW, shown_link, signs_in
 from tests.site.ward import PASSWORD, Ward, client_of
-
-NEW = {"name": "New colleague", "password": "quite another phrase", "repeated": "quite another phrase"}
 
 
 def printed_link(*command):
@@ -23,16 +22,8 @@ def printed_link(*command):
     return urlsplit(out.getvalue().split()[-1]).path
 
 
-def shown_link(response):
-    return urlsplit(response.client.get(response.url).context["secret"]["value"]).path
-
-
 def invitation(ward, email, roles=("physician",)):
     return shown_link(client_of(ward.admin).post(ward.url("people"), {"email": email, "roles": roles}))
-
-
-def signs_in(email, password):
-    return Client().post(reverse("account_login"), {"login": email, "password": password}).status_code == 302
 
 
 @pytest.mark.django_db

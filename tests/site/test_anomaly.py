@@ -1,6 +1,3 @@
-import csv
-import io
-
 import pytest
 
 from mining.engines.anomaly.paper.study import run_study
@@ -8,17 +5,13 @@ from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.studies import Run
 from mining.services.anomaly.comparison import with_nearest_normal
 from mining.services.bulk import load_arrays
+from tests.site.read_back import exported
 from tests.site.ward import client_of, marked_log
 
 
 @pytest.fixture
 def run(ward):
     return ward.study("anomaly", method="paper")
-
-
-def exported(ward, run, member=None, **filters):
-    response = client_of(member or ward.physician).post(ward.url("anomaly:export", run.pk), filters)
-    return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
 
 
 def test_the_site_gives_the_engines_scores(ward, run):

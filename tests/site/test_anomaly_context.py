@@ -9,7 +9,7 @@ from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from mining.services.anomaly import computing, thresholds
 from mining.services.bulk import load_arrays
-from tests.site.test_anomaly import exported
+from tests.site.read_back import exported
 from tests.site.ward import client_of, run_jobs
 
 PLANTED = plant(surgical_log(200, 5), 0.05, seed=1, kinds=["skip", "late", "swap"])

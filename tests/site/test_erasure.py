@@ -21,8 +21,8 @@ from mining.services.anomaly.computing import stored_model
 from mining.services.erasure import requests
 from mining.services.logs import storage
 from tests.site.api.client import Api
+from tests.site.database import undone
 from tests.site.full_hospital import PATIENT, THEIR_ACTIVITY, THEIRS, fill, full_log, stored, tables_with
-from tests.site.test_access import undone
 from tests.site.ward import IDENTIFIER, PRIVATE, Ward, client_of, marked_log, run_jobs
 
 # They hold a job's blocks only while it runs.

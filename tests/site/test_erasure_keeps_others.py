@@ -24,9 +24,9 @@ from mining.services.review import queue
 from mining.services.review.queue import Queue
 from tests.site.api.client import Api
 from tests.site.claims import STUDY, add_claims
+from tests.site.database import undone
 from tests.site.full_hospital import PATIENT, fill
 from tests.site.monitoring import SEVERE, heart_monitor, send
-from tests.site.test_access import undone
 from tests.site.ward import IDENTIFIER, MARKUP, client_of, marked_log, run_jobs
 
 

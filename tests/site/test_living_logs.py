@@ -6,7 +6,7 @@ from mining.engines.logs import reading
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.surgery import surgical_log
 from mining.services.logs.storage import load_log
-from tests.site.test_uploads import stored
+from tests.site.read_back import stored
 from tests.site.ward import client_of, run_jobs
 
 HEADER = "ref,what,when,result,dose\n"

@@ -21,8 +21,9 @@ from django.urls import resolve
 
 from mining.models.datasets import Trace
 from mining.services import job_runner
+from tests.site.database import undone
 from tests.site.full_hospital import fill
-from tests.site.test_access import A_DATE, all_text, undone
+from tests.site.leaks import A_DATE, all_text
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of
 
 PLANTED = f"=1+1\"'>{MARKUP}"

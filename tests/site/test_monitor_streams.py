@@ -15,8 +15,8 @@ from mining.engines.synthetic.planting import plant
 from mining.models.monitors import Alert, Stay
 from mining.services.logs.storage import events_of
 from mining.services.monitors import clock, intake, joining, judging
+from tests.site.database import undone
 from tests.site.monitoring import MILD, SEVERE, START, at, heart_monitor, report, send, states
-from tests.site.test_access import undone
 from tests.site.ward import run_jobs
 
 

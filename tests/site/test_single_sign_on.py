@@ -9,8 +9,7 @@ import careweb.settings
 from careweb.accounts import links
 from careweb.accounts.models import User
 from tests.local.provider import Provider
-from tests.site.test_accounts import signs_in
-from tests.site.test_two_factor import enrol, is_in
+from tests.site.signing_in import enrol, is_in, signs_in
 from tests.site.ward import PASSWORD, client_of
 
 

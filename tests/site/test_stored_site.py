@@ -24,8 +24,8 @@ from mining.models.studies import ResultArrays, Run
 from mining.services.anomaly.computing import stored_model
 from mining.services.bulk import unpack_arrays
 from mining.services.logs.storage import load_log
+from tests.site.database import undone
 from tests.site.full_hospital import fill
-from tests.site.test_access import undone
 from tests.site.ward import client_of
 
 STORED = Path(__file__).with_name("stored")

@@ -9,15 +9,8 @@ from django.urls import reverse
 
 from careweb.accounts.models import Member
 from tests.site.authenticator import code_of
-from tests.site.test_accounts import NEW, shown_link
+from tests.site.signing_in import NEW, enrol, is_in, shown_link
 from tests.site.ward import PASSWORD, Ward, client_of
-
-
-def enrol(client):
-    """Gives the secret and the recovery codes."""
-    secret = client.get(reverse("mfa_activate_totp")).context["form"].secret
-    shown = client.post(reverse("mfa_activate_totp"), {"code": code_of(secret)}, follow=True)
-    return secret, shown.context["unused_codes"]
 
 
 def after_password(member):
@@ -28,10 +21,6 @@ def after_password(member):
 
 def give(client, code):
     return client.post(reverse("mfa_authenticate"), {"code": code})
-
-
-def is_in(client, ward):
-    return client.get(ward.url("home")).status_code == 200
 
 
 def require(ward):

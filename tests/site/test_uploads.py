@@ -6,7 +6,6 @@ from django.utils import timezone
 
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import HOUR
-from mining.engines.logs.free_text import COLUMNS
 from mining.engines.logs.writing import log_table, xes_pieces
 from mining.engines.synthetic.surgery import surgical_log
 from mining.models.datasets import Case, Dataset, Trace
@@ -14,21 +13,12 @@ from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 from mining.services import uploads
 from mining.services.logs.storage import load_log
+from tests.site.read_back import stored
 from tests.site.ward import client_of
 
 CLEAN = (
     "case,activity,time\n007,Admit,2024-01-01 09:00\n007,Scan,2024-01-01 12:00\nNA,Admit,2024-07-01 09:00\n"
 )
-
-
-def stored(ward):
-    """Identifier to events, for the hospital's only log."""
-    dataset = ward.hospital.datasets.get()
-    log, identifier_of = (
-        load_log(dataset.version, with_text=COLUMNS),
-        dict(dataset.cases.values_list("pseudonym", "identifier")),
-    )
-    return {identifier_of[pseudonym]: log.events(case) for case, pseudonym in enumerate(log.case_ids)}
 
 
 def test_a_file_is_previewed_then_imported_in_the_hospitals_time_zone(ward):

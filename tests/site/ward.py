@@ -1,5 +1,6 @@
 """A hospital with a member in each role, and short ways to fill it."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 
@@ -45,6 +46,13 @@ def client_of(member):
     client = Client()
     client.force_login(member.user)
     return client
+
+
+def twin_of(client):
+    """The same browser, as it stays if the next answer never reaches it."""
+    twin = Client(enforce_csrf_checks=client.handler.enforce_csrf_checks)
+    twin.cookies = deepcopy(client.cookies)
+    return twin
 
 
 def run_jobs():

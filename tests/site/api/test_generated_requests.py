@@ -16,8 +16,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance
 from careweb.wsgi import application
 from mining.api import urls
 from tests.site.api.client import Api
-from tests.site.api.test_access import AREAS, expectations
-from tests.site.test_access import undone
+from tests.site.api.routes import AREAS, expectations
+from tests.site.database import undone
 
 EXAMPLES = int(os.environ.get("CAREWEB_API_EXAMPLES", 6))  # An operation. Raise it for a longer hunt.
 seeded = settings(

@@ -6,8 +6,23 @@ from mining.engines.logs.event_log import TextColumn
 from mining.models.datasets import Cohort
 from mining.services import datasets
 from mining.services.cohorts import saved
-from tests.site.routes import ADMIN, EVERY_ROLE, Expect
-from tests.site.ward import MARKUP, PRIVATE, YEAR, marked_log
+from mining.services.logs.storage import store_log
+from tests.site.html_forms import form_with
+from tests.site.routes import ADMIN, EVERY_ROLE, Expect, action, form_page
+from tests.site.ward import MARKUP, PRIVATE, YEAR, client_of, marked_log
+
+
+def misspell(dataset):
+    log = marked_log()
+    names = [log.activity[event] for event in range(log.event_count)]
+    names[0] = names[0].upper()
+    store_log(dataset, replace(log, activity=TextColumn.of(names)), {})
+    return {"version": dataset.current_id, "spelling": 0}
+
+
+def timeline_of(ward, member):
+    page = client_of(member).get(ward.url("log:case", ward.log.pk, ward.log.cases.first().pseudonym))
+    return {"signed": form_with(page, "Data (CSV) of Timeline").values["signed"]}
 
 
 def expectations(ward):
@@ -29,13 +44,15 @@ def expectations(ward):
     )
     return {
         "cohort:list": Expect(EVERY_ROLE, [log.pk]),
-        "cohort:new": Expect(EVERY_ROLE, [log.pk]),
+        "cohort:new": form_page(EVERY_ROLE, [log.pk], {"name": "Short stays", "most_days": 9}),
         "cohort:page": Expect(EVERY_ROLE, [cohort.pk]),
-        "cohort:change": Expect(EVERY_ROLE, [cohort.pk]),
-        "cohort:delete": Expect(EVERY_ROLE, [cohort.pk]),
+        "cohort:change": form_page(EVERY_ROLE, [cohort.pk], {"name": "Renamed"}),
+        "cohort:delete": action(EVERY_ROLE, [cohort.pk]),
         "cohort:export": Expect(EVERY_ROLE, [cohort.pk, "xes"], shows_patients=True),
         "log:export": Expect(EVERY_ROLE, [log.pk, "csv"], shows_patients=True),
         "log:quality": Expect(EVERY_ROLE, [log.pk]),
-        "timeline_data": Expect(EVERY_ROLE),
-        "log:merge": Expect(ADMIN, [log.pk]),
+        "timeline_data": action(
+            EVERY_ROLE, post=200, writes=False, prepare=lambda member: timeline_of(ward, member)
+        ),
+        "log:merge": action(ADMIN, [log.pk], prepare=lambda _: misspell(log)),
     }

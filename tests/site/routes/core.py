@@ -1,42 +1,61 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+
 from careweb.accounts import links
-from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect
-from tests.site.ward import IDENTIFIER
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+from mining.services.logs.storage import store_log
+from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect, action, form_page
+from tests.site.ward import IDENTIFIER, marked_log
+
+ROWS = f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n"
+
+
+def a_file(_):
+    return {"file": SimpleUploadedFile("ward.csv", ROWS.encode())}
+
+
+def put_in_state(run, state):
+    return lambda _: Job.objects.filter(pk=run.job_id).update(state=state)
 
 
 def expectations(ward):
     log, person = ward.log.pk, ward.physician.pk
     links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
-    upload = ward.upload(f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n")
+    upload = ward.upload(ROWS)
     run = ward.study("anomaly")
     return {
         "home": Expect(EVERY_ROLE),
         "audit": Expect(ADMIN),
-        "people": Expect(ADMIN),
-        "hospital_settings": Expect(ADMIN),
-        "person": Expect(ADMIN, [person]),
-        "remove_person": Expect(ADMIN, [person]),
-        "password_link": Expect(ADMIN, [person]),
-        "withdraw_invitation": Expect(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
+        "people": form_page(ADMIN, body={"email": "new@test.example", "roles": "physician"}),
+        "hospital_settings": form_page(ADMIN, body={"hospital_name": "Renamed"}),
+        "person": form_page(ADMIN, [person], {"roles": ["admin", "physician"]}),
+        "remove_person": action(ADMIN, [person]),
+        "password_link": action(ADMIN, [person]),
+        "withdraw_invitation": action(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
         "job": Expect(EVERY_ROLE, [run.job_id]),
         "datasets": Expect(EVERY_ROLE),
-        "dataset_settings": Expect(ADMIN, [log]),
-        "restore_version": Expect(ADMIN, [ward.log.current_id]),
-        "delete_dataset": Expect(ADMIN, [log]),
-        "new_upload": Expect(ADMIN, ["log"]),
-        "upload_into": Expect(ADMIN, [log, "log"]),
-        "upload": Expect(ADMIN, [upload.pk]),
-        "discard_upload": Expect(ADMIN, [upload.pk]),
+        "dataset_settings": form_page(ADMIN, [log], {"name": "Renamed"}),
+        "restore_version": action(
+            ADMIN,
+            [ward.log.current_id],
+            prepare=lambda _: store_log(Dataset.objects.get(pk=log), marked_log(5), {}),
+        ),
+        "delete_dataset": action(ADMIN, [log]),
+        "new_upload": form_page(ADMIN, ["log"], prepare=a_file),
+        "upload_into": form_page(ADMIN, [log, "log"], prepare=a_file),
+        "upload": form_page(ADMIN, [upload.pk]),
+        "discard_upload": action(ADMIN, [upload.pk]),
         "log:page": Expect(EVERY_ROLE, [log]),
         "log:studies": Expect(EVERY_ROLE, [log]),
-        "log:start_standard": Expect(RESEARCHER, [log]),
+        "log:start_standard": action(RESEARCHER, [log], prepare=lambda _: ward.log.studies.all().delete()),
         "log:cases": Expect(EVERY_ROLE, [log], shows_patients=True),
         "log:case": Expect(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "studies": Expect(EVERY_ROLE),
         "choose_study": Expect(RESEARCHER),
-        "run": Expect(EVERY_ROLE, [run.pk]),
+        "run": Expect(EVERY_ROLE, [run.pk], get=302),
         "run_details": Expect(EVERY_ROLE, [run.pk]),
         "report": Expect(EVERY_ROLE, [run.pk]),
-        "cancel_run": Expect(RESEARCHER, [run.pk]),
-        "retry_run": Expect(RESEARCHER, [run.pk]),
-        "delete_study": Expect(RESEARCHER, [run.pk]),
+        "cancel_run": action(RESEARCHER, [run.pk], prepare=put_in_state(run, Job.State.QUEUED)),
+        "retry_run": action(RESEARCHER, [run.pk], prepare=put_in_state(run, Job.State.FAILED)),
+        "delete_study": action(RESEARCHER, [run.pk]),
     }

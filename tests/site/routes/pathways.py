@@ -1,6 +1,7 @@
+from mining.engines.pathways.editing import make_optional
 from mining.engines.pathways.inference import infer
 from mining.services.pathways import library
-from tests.site.routes import EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect
+from tests.site.routes import EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, marked_log
 
 DESIGNERS = RESEARCHER | PHYSICIAN
@@ -10,29 +11,42 @@ def expectations(ward):
     run, pseudonym = ward.study("pathway").pk, ward.log.cases.first().pseudonym
     saved = library.create(actor=ward.physician, name=MARKUP, pathway=infer(marked_log(2)), note=MARKUP)
     checked = ward.study("conformance", pathway=saved.name, version=1).pk
+
+    def edit(member):
+        library.edit(
+            actor=member, saved=saved, revision=None, change=lambda old: make_optional(old, old.steps[0])
+        )
+        return {"revision": saved.revision}
+
     return {
-        "pathway:new": Expect(RESEARCHER, [ward.log.pk]),
-        "pathway:again": Expect(RESEARCHER, [run]),
+        "pathway:new": form_page(RESEARCHER, [ward.log.pk]),
+        "pathway:again": form_page(RESEARCHER, [run]),
         "pathway:results": Expect(EVERY_ROLE, [run]),
         "map:page": Expect(EVERY_ROLE, [checked]),
         "map:part": Expect(EVERY_ROLE, [run, "arrow-0"], shows_patients=True),
         "map:case": Expect(EVERY_ROLE, [checked, pseudonym], shows_patients=True),
         "map:compare": Expect(EVERY_ROLE, [run]),
         "map:export": Expect(EVERY_ROLE, [run, "svg"]),
-        "map:save": Expect(DESIGNERS, [run]),
-        "conformance:new": Expect(RESEARCHER, [ward.log.pk]),
-        "conformance:again": Expect(RESEARCHER, [checked]),
+        "map:save": form_page(DESIGNERS, [run], {"name": "As found"}),
+        "conformance:new": form_page(RESEARCHER, [ward.log.pk]),
+        "conformance:again": form_page(RESEARCHER, [checked]),
         "conformance:results": Expect(EVERY_ROLE, [checked]),
         "conformance:patients": Expect(EVERY_ROLE, [checked], shows_patients=True),
         "conformance:export": Expect(EVERY_ROLE, [checked], shows_patients=True),
-        "conformance:adopt": Expect(DESIGNERS, [checked, 0]),
+        "conformance:adopt": action(DESIGNERS, [checked, 0]),
         "library:list": Expect(EVERY_ROLE),
-        "library:new": Expect(DESIGNERS),
+        "library:new": form_page(DESIGNERS, body={"name": "Another"}),
         "library:page": Expect(EVERY_ROLE, [saved.pk]),
         "library:export": Expect(EVERY_ROLE, [saved.pk, 1, "svg"]),
-        "library:simulate": Expect(EVERY_ROLE, [saved.pk, 1]),
+        "library:simulate": action(
+            EVERY_ROLE, [saved.pk, 1], {"cases": 5, "seed": 1}, post=200, writes=False
+        ),
+        "library:delete": action(DESIGNERS, [saved.pk]),
+        "library:editor": form_page(
+            DESIGNERS, [saved.pk], {"limit-after": library.draft_of(saved).activities[1]}
+        ),
         **{
-            f"library:{name}": Expect(DESIGNERS, [saved.pk])
-            for name in ("delete", "editor", "undo", "discard", "publish")
+            f"library:{name}": action(DESIGNERS, [saved.pk], prepare=edit)
+            for name in ("undo", "discard", "publish")
         },
     }

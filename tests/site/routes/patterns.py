@@ -1,5 +1,5 @@
 from tests.site.claims import STUDY, add_claims
-from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect
+from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP
 
 
@@ -13,18 +13,19 @@ def expectations(ward):
         "claims:patient": Expect(
             EVERY_ROLE, [claims.pk, claims.cases.first().pseudonym], shows_patients=True
         ),
-        "claims:remove_file": Expect(ADMIN, [claims.pk, claims.claims_files.first().pk]),
-        "patterns:new": Expect(RESEARCHER, [claims.pk]),
-        "patterns:again": Expect(RESEARCHER, [run]),
+        "claims:remove_file": action(ADMIN, [claims.pk, claims.claims_files.first().pk]),
+        "patterns:new": form_page(RESEARCHER, [claims.pk], {"study_name": "Seizures", "outcome": "G40"}),
+        "patterns:again": form_page(RESEARCHER, [run]),
         "patterns:results": Expect(EVERY_ROLE, [run]),
-        "log_patterns:new": Expect(RESEARCHER, [ward.log.pk]),
-        "log_patterns:again": Expect(RESEARCHER, [on_log]),
+        "log_patterns:new": form_page(RESEARCHER, [ward.log.pk]),
+        "log_patterns:again": form_page(RESEARCHER, [on_log]),
         "log_patterns:results": Expect(EVERY_ROLE, [on_log]),
         "pattern:page": Expect(EVERY_ROLE, [run, 1], shows_patients=True),
         "pattern:case": Expect(EVERY_ROLE, [run, mined.first().pseudonym], shows_patients=True),
         "pattern:bundle": Expect(EVERY_ROLE, [run], shows_patients=True),
         **{
-            f"pattern:{name}": Expect(RESEARCHER, [claims.pk]) for name in ("preview", "check_rules", "codes")
+            f"pattern:{name}": action(RESEARCHER, [claims.pk], STUDY, post=200, writes=False)
+            for name in ("preview", "check_rules", "codes")
         },
         **{
             f"pattern:{name}": Expect(EVERY_ROLE, [run])

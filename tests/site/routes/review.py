@@ -1,7 +1,8 @@
 from mining.models.anomaly import Reason
+from mining.services.anomaly import thresholds
 from mining.services.review import notes, queue, under_review, verdicts
 from mining.services.truth import labels, rounds
-from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect
+from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, PRIVATE
 
 
@@ -23,31 +24,46 @@ def expectations(ward):
         actor=ward.admin, run=run, name=MARKUP, flagged=60, unflagged=5, raters=raters
     )
     round.raters.update(finished=True)
+    normal, reviewer = {"kind": "normal"}, {"reviewer": ward.physician.pk}
+    answer = {"answer": "anomalous"}
+
+    def rating(*, started):
+        return lambda _: round.raters.update(started=started, finished=False)
+
     return {
         "review:overview": Expect(EVERY_ROLE, [run.pk], shows_patients=True),
-        "review:next": Expect(PHYSICIAN, [run.pk]),
+        "review:next": Expect(PHYSICIAN, [run.pk], get=302),
         "review:done": Expect(PHYSICIAN, [run.pk]),
-        "review:assign_next": Expect(annotators, [run.pk]),
-        "review:case": Expect(PHYSICIAN, [run.pk, case.pseudonym], shows_patients=True),
-        "review:assign": Expect(annotators, [run.pk, case.pseudonym]),
-        "review:undo": Expect(PHYSICIAN, [run.pk, verdict.pk]),
-        "review:accept": Expect(PHYSICIAN, [run.pk, reason.pk]),
-        "review:revoke": Expect(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
-        "review:send": Expect(EVERY_ROLE, [run.pk]),
-        "anomaly:note": Expect(PHYSICIAN, [case.pk]),
-        "anomaly:assigned": Expect(PHYSICIAN),
-        "anomaly:assigned_case": Expect(PHYSICIAN, [ward.log.pk, case.pseudonym], shows_patients=True),
-        "anomaly:assigned_undo": Expect(PHYSICIAN, [ward.log.pk, verdict.pk]),
+        "review:assign_next": action(
+            annotators,
+            [run.pk],
+            reviewer | {"count": 1},
+            prepare=lambda _: thresholds.flag_count(actor=ward.researcher, run=run, count=9),
+        ),
+        "review:case": form_page(PHYSICIAN, [run.pk, case.pseudonym], shows_patients=True, body=normal),
+        "review:assign": action(annotators, [run.pk, case.pseudonym], reviewer),
+        "review:undo": action(PHYSICIAN, [run.pk, verdict.pk]),
+        "review:accept": action(
+            PHYSICIAN, [run.pk, reason.pk], prepare=lambda _: ward.log.acceptances.all().delete()
+        ),
+        "review:revoke": action(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
+        "review:send": action(EVERY_ROLE, [run.pk], {"withdraw": ""}),
+        "anomaly:note": form_page(PHYSICIAN, [case.pk], {"note": "Typed"}, post=204),
+        "anomaly:assigned": Expect(PHYSICIAN, get=302),
+        "anomaly:assigned_case": form_page(
+            PHYSICIAN, [ward.log.pk, case.pseudonym], shows_patients=True, body=normal
+        ),
+        "anomaly:assigned_undo": action(PHYSICIAN, [ward.log.pk, verdict.pk]),
         "review:outcomes": Expect(EVERY_ROLE, [run.pk]),
         "truth:labels": Expect(annotators, [ward.log.pk], shows_patients=True),
-        "truth:annotate": Expect(annotators, [ward.log.pk, case.pseudonym]),
-        "truth:new_round": Expect(annotators, [run.pk]),
+        "truth:annotate": action(annotators, [ward.log.pk, case.pseudonym], {"answer": "none"}),
+        "truth:new_round": form_page(annotators, [run.pk]),
         "truth:round": Expect(annotators, [round.pk]),
-        "truth:label": Expect(annotators, [round.pk]),
-        "truth:blind_case": Expect(annotators, [round.pk, 1]),
+        "truth:label": form_page(annotators, [round.pk], {"start": ""}, prepare=rating(started=False)),
+        "truth:blind_case": form_page(annotators, [round.pk, 1], answer, prepare=rating(started=True)),
         "truth:disputed": Expect(annotators, [round.pk, case.pseudonym], shows_patients=True),
-        "truth:adjudicate": Expect(annotators, [round.pk, case.pseudonym]),
+        "truth:adjudicate": action(annotators, [round.pk, case.pseudonym], answer),
         "truth:accuracy": Expect(EVERY_ROLE, [run.pk]),
-        "truth:apply_threshold": Expect(RESEARCHER, [run.pk]),
+        "truth:apply_threshold": action(RESEARCHER, [run.pk], {"count": 2}),
         "truth:cell": Expect(EVERY_ROLE, [run.pk, "true_positives"], shows_patients=True),
     }

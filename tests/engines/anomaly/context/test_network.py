@@ -7,7 +7,7 @@ from mining.engines.anomaly.context.network import BETWEEN, IN_PLACE, NEXT, PREV
 from mining.engines.anomaly.context.questions import FUTURE, PAST, Answers, ask
 from mining.engines.logs.event_log import EventLog
 from tests.engines.anomaly.context.recount import traces
-from tests.engines.anomaly.context.test_reasons import tangled_log
+from tests.engines.anomaly.context.tangled import tangled_log
 
 LOG = tangled_log(5)
 COURSES = Courses.of(LOG, Names.of(LOG))

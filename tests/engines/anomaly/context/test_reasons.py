@@ -8,30 +8,13 @@ from mining.engines.anomaly.context.courses import Courses
 from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.context.statements import FORMS, Statement
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import DAY, MINUTE, Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from tests.engines.anomaly.context.recount import recount, times, traces
+from tests.engines.anomaly.context.tangled import tangled_log
 
 WARD = surgical_log(300, 2)
-
-
-def tangled_log(seed):
-    """Loops, ties, rare activities, words and negative numbers among the results."""
-    draw = random.Random(seed)
-
-    def case():
-        time, step = 0, 0
-        for _ in range(draw.randint(1, 12)):
-            step = (step + 1) % 9 if draw.random() < 0.9 else draw.randrange(14)
-            time += (
-                0 if draw.random() < (0.9 if step % 3 == 2 else 0.05) else int(HOUR * draw.paretovariate(1))
-            )
-            result = draw.choices(["", "fine", "odd", f"{draw.gauss(0, 3) ** 3:.1f}"], [20, 30, 1, 30])[0]
-            end = time + int(MINUTE * draw.paretovariate(1)) if step == 3 else None
-            yield Event(f"step {step}", time, end, result, draw.choices(["", "x", "y"], [5, 99, 1])[0])
-
-    return EventLog.of({str(number): case() for number in range(150)})
 
 
 def check(told, log, reference):

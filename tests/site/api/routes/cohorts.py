@@ -13,13 +13,13 @@ def expectations(ward):
     return {
         "get cohorts": Call(EVERY_ROLE, [log]),
         "post cohorts": Call(EVERY_ROLE, [log], body),
-        "post count_cohort": Call(EVERY_ROLE, [log], body),
+        "post count_cohort": Call(EVERY_ROLE, [log], body, status=200, writes=False),
         "get cohort": Call(EVERY_ROLE, [cohort]),
         "put cohort": Call(EVERY_ROLE, [cohort], body),
         "delete cohort": Call(EVERY_ROLE, [cohort]),
         "get versions": Call(ADMIN, [log]),
-        "post restore_version": Call(ADMIN, [log, 1]),
+        "post restore_version": Call(ADMIN, [log, 1], status=200),
         "get quality": Call(EVERY_ROLE, [log]),
-        "post merge_names": Call(ADMIN, [log], {"names": {"a": "b"}}),
+        "post merge_names": Call(ADMIN, [log], {"names": {"a": "b"}}, status=202),
         "get export_log": Call(EVERY_ROLE, [log], shows_patients=True),
     }

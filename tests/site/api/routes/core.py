@@ -3,6 +3,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from careweb.accounts import links
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER
+from tests.site.routes.core import put_in_state
 from tests.site.routes.ops import finished_erasure
 from tests.site.ward import IDENTIFIER
 
@@ -19,12 +20,26 @@ def expectations(ward):
         "get hospitals": Call(EVERY_ROLE),
         "patch hospital": Call(ADMIN, [ward.hospital.pk], {"name": "Renamed"}),
         "get members": Call(ADMIN | PHYSICIAN),
-        "put member": Call(ADMIN, [person], {"roles": ["physician"]}),
+        "put member": Call(
+            ADMIN,
+            [person],
+            {"roles": ["physician"]},
+            status=204,
+            prepare=lambda _: ward.hospital.members.filter(pk=person).update(roles=["admin", "physician"]),
+        ),
         "delete member": Call(ADMIN, [person]),
         "get invitations": Call(ADMIN),
         "delete invitation": Call(ADMIN, [links.invitations_to(ward.hospital).get().pk]),
-        "post erasures": Call(ADMIN, [], {"identifier": f"{IDENTIFIER}-2"}, foreign_body=True),
-        "post readmit": Call(ADMIN, [], {"identifier": "Erased"}),
+        "post erasures": Call(ADMIN, [], {"identifier": f"{IDENTIFIER}-2"}, foreign_body=True, status=202),
+        "post readmit": Call(
+            ADMIN,
+            [],
+            {"identifier": "Erased"},
+            status=204,
+            prepare=lambda _: ward.hospital.erased_patients.create(
+                pseudonym=ward.hospital.pseudonym("Erased")
+            ),
+        ),
         "get erasure": Call(ADMIN, [finished_erasure(ward).pk]),
         "delete token": Call(EVERY_ROLE),
         "get audit": Call(ADMIN),
@@ -34,8 +49,8 @@ def expectations(ward):
         ),
         "get upload": Call(ADMIN, [upload]),
         "delete upload": Call(ADMIN, [upload]),
-        "post preview": Call(ADMIN, [upload], {}),
-        "post import": Call(ADMIN, [upload], {}),
+        "post preview": Call(ADMIN, [upload], {}, status=202),
+        "post import": Call(ADMIN, [upload], {}, status=202),
         "get datasets": Call(EVERY_ROLE),
         "get dataset": Call(EVERY_ROLE, [log]),
         "patch dataset": Call(ADMIN, [log], {"name": "Renamed"}),
@@ -43,7 +58,12 @@ def expectations(ward):
         "get figures": Call(EVERY_ROLE, [log]),
         "get cases": Call(EVERY_ROLE, [log], shows_patients=True),
         "post find_case": Call(
-            ADMIN | PHYSICIAN, [log], {"identifier": f"{IDENTIFIER}-1"}, shows_patients=True
+            ADMIN | PHYSICIAN,
+            [log],
+            {"identifier": f"{IDENTIFIER}-1"},
+            shows_patients=True,
+            status=200,
+            writes=False,
         ),
         "get case": Call(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "get study_kinds": Call(EVERY_ROLE),
@@ -54,8 +74,8 @@ def expectations(ward):
         "get runs": Call(EVERY_ROLE, [run.study_id]),
         "post runs": Call(RESEARCHER, [run.study_id], {"parameters": {"seed": 2}}),
         "get run": Call(EVERY_ROLE, [run.pk]),
-        "post cancel": Call(RESEARCHER, [run.pk]),
-        "post retry": Call(RESEARCHER, [run.pk]),
+        "post cancel": Call(RESEARCHER, [run.pk], status=200, prepare=put_in_state(run, "queued")),
+        "post retry": Call(RESEARCHER, [run.pk], status=200, prepare=put_in_state(run, "failed")),
         "get results": Call(EVERY_ROLE, [run.pk]),
         "get scores": Call(EVERY_ROLE, [run.pk], shows_patients=True),
         "get reasons": Call(EVERY_ROLE, [run.pk]),

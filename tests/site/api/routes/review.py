@@ -1,5 +1,5 @@
 from mining.models.anomaly import Reason
-from mining.services.review import verdicts
+from mining.services.review import under_review, verdicts
 from mining.services.truth import rounds
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN
@@ -20,31 +20,37 @@ def expectations(ward):
     named = {"pseudonym": case.pseudonym}
     return {
         "get queue": Call(EVERY_ROLE, [run.pk]),
-        "post queue": Call(PHYSICIAN, [run.pk]),
+        "post queue": Call(PHYSICIAN, [run.pk], status=200),
         "get runs_under_review": Call(EVERY_ROLE, [log]),
-        "put under_review": Call(EVERY_ROLE, [run.pk]),
-        "delete under_review": Call(EVERY_ROLE, [run.pk]),
+        "put under_review": Call(EVERY_ROLE, [run.pk], status=204),
+        "delete under_review": Call(
+            EVERY_ROLE, [run.pk], prepare=lambda member: under_review.send(actor=member, run=run)
+        ),
         "get outcomes": Call(EVERY_ROLE, [run.pk]),
         "get verdicts": Call(EVERY_ROLE, [log], shows_patients=True),
         "post verdicts": Call(PHYSICIAN, [log], named | {"kind": "normal"}),
         "delete verdict": Call(PHYSICIAN, [verdict.pk]),
         "post assignments": Call(
-            annotators, [log], {"pseudonyms": [case.pseudonym], "reviewer": ward.physician.pk}
+            annotators, [log], {"pseudonyms": [case.pseudonym], "reviewer": ward.physician.pk}, status=204
         ),
         "get acceptances": Call(EVERY_ROLE, [log]),
-        "post acceptances": Call(PHYSICIAN, [log], {"key": reason.key}),
+        "post acceptances": Call(
+            PHYSICIAN, [log], {"key": reason.key}, prepare=lambda _: ward.log.acceptances.all().delete()
+        ),
         "delete acceptance": Call(PHYSICIAN, [acceptance.pk]),
         "get labels": Call(annotators, [log]),
-        "post labels": Call(annotators, [log], named | {"anomalous": True}),
+        "post labels": Call(annotators, [log], named | {"anomalous": True}, status=204),
         "get accuracy": Call(EVERY_ROLE, [run.pk]),
         "get rounds": Call(annotators),
         "post rounds": Call(
             annotators, [], sizes | {"run": run.pk, "raters": [ward.admin.pk]}, foreign_body=True
         ),
-        "post start_round": Call(annotators, [under_way.pk]),
-        "post finish_round": Call(annotators, [under_way.pk]),
+        "post start_round": Call(
+            annotators, [under_way.pk], status=204, prepare=lambda _: under_way.raters.update(started=False)
+        ),
+        "post finish_round": Call(annotators, [under_way.pk], status=204),
         "get round_case": Call(annotators, [under_way.pk, 1], shows_patients=True),
-        "put round_case": Call(annotators, [under_way.pk, 1], {"anomalous": None}),
+        "put round_case": Call(annotators, [under_way.pk, 1], {"anomalous": None}, status=204),
         "get agreement": Call(annotators, [finished]),
-        "post adjudications": Call(annotators, [finished], named | {"anomalous": False}),
+        "post adjudications": Call(annotators, [finished], named | {"anomalous": False}, status=204),
     }
