@@ -1,37 +1,36 @@
 """A form that is sent twice does its work once, and says what happened."""
 
-import pkgutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from copy import deepcopy
 from datetime import timedelta
-from importlib import import_module
 from urllib.parse import urlsplit
 
 import lxml.html
 import pytest
 from django.contrib import messages
 from django.core.files.uploadedfile import SimpleUploadedFile
-from django.db import connection, transaction
+from django.db import connection
 from django.test import Client
 from django.urls import resolve, reverse
 from django.utils import timezone
 
 from careweb.accounts import links
-from careweb.accounts.models import Link
+from careweb.accounts.models import Link, Member
 from careweb.local.processes import wait_until
 from mining.services import tokens
 from tests.site import routes
 from tests.site.authenticator import code_of
+from tests.site.database import rows, undone
 from tests.site.full_hospital import tables_with
-from tests.site.html_forms import Form, form_with, forms_of
-from tests.site.ward import IDENTIFIER, PASSWORD
+from tests.site.html_forms import form_with, forms_of, posting_forms
+from tests.site.ward import IDENTIFIER, PASSWORD, twin_of
 
-AREAS = [module.name for module in pkgutil.iter_modules(routes.__path__)]
 NEW_PASSWORD = "quite another phrase"
 NEW_ACCOUNT = {"name": "New colleague", "password": NEW_PASSWORD, "repeated": NEW_PASSWORD}
 LOG = f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n".encode()
 TYPED = {"email": "typed@test.example", "number": "1", "date": "2024-01-01", "password": NEW_PASSWORD}
+# These need no message: they lead to the thing made, or to a page that shows the change.
+SHOWN_BY_THE_PAGE = set()
 
 
 def browser_of(member=None):
@@ -39,26 +38,6 @@ def browser_of(member=None):
     if member:
         client.force_login(member.user)
     return client
-
-
-def twin_of(client):
-    """The same browser, as it stays if the next answer never reaches it."""
-    twin = browser_of()
-    twin.cookies = deepcopy(client.cookies)
-    return twin
-
-
-def rows():
-    """Changes with any write to a table, apart from sessions and the record of who read what."""
-    tables = set(connection.introspection.table_names()) - {"cache", "django_session"}
-    queries = [
-        f"SELECT '{table}', sum(hashtext(ctid::text)) FROM {table}"
-        + " WHERE kind IN ('change', 'sign_in')" * (table == "audit_entry")
-        for table in tables
-    ]
-    with connection.cursor() as cursor:
-        cursor.execute(" UNION ALL ".join(queries))
-        return dict(cursor.fetchall())
 
 
 def arrive(client, response):
@@ -115,53 +94,48 @@ def route_of(url):
     return resolve(urlsplit(url).path).view_name
 
 
-def posting_forms(page):
-    is_html = page.get("Content-Type", "").startswith("text/html") and page.text
-    return [form for form in forms_of(page) if form.method == "post"] if is_html else []
-
-
 def test_every_form_of_a_hospital(ward, subtests):
-    """Those on each route's page, and on the pages that they lead to, such as Publish after an edit."""
-    declared = {}
-    for area in AREAS:
-        declared |= import_module(f"tests.site.routes.{area}").expectations(ward)
+    """Each route's own, the others on its page, and those that follow, such as Publish after an edit."""
+    declared = routes.all_expectations(ward)
     ward.add_member("admin")
     ward.physician.roles = sorted(routes.EVERY_ROLE)
     ward.physician.save()
-    client, patient = browser_of(ward.physician), ward.log.cases.first().identifier
-    particular = {
-        "erase": {"identifier": patient},
-        "erase_patient": {"typed": patient},
-        "erase_hospital": {"typed": ward.hospital.name},
-        "truth:apply_threshold": {"count": 3},
-    }
-    sent, changing = {("account_logout", "Sign")}, set()
+    member = Member.objects.get(pk=ward.physician.pk)
+    client = browser_of(member)
+    token = form_with(client.get(reverse("account_logout")), "Sign out").values
+    sent, silent = {("account_logout", "Sign")}, set()
+
+    def key_of(form):
+        return route_of(form.url), form.button.partition(" ")[0]
 
     def send_each(forms):
         for form in forms:
-            route, button = route_of(form.url), form.button.partition(" ")[0]
-            if (route, button) in sent:
+            if (key := key_of(form)) in sent:
                 continue
-            sent.add((route, button))
-            with subtests.test(f"{route}: {button}"), transaction.atomic():
-                typed = required_values(form) | particular.get(route, {})
+            sent.add(key)
+            with subtests.test(": ".join(key)), undone():
+                typed = required_values(form)
+                known = declared[key[0]].body if key[0] in declared else {}
+                typed |= {name: value for name, value in known.items() if name in typed}
                 page, worked = send_twice(twin_of(client), form, typed)
                 if worked:
-                    changing.add(route)
                     send_each(posting_forms(page))
-                transaction.set_rollback(True)
 
-    forms, without_page = [], []
     for name, expect in declared.items():
-        page = client.get(address := ward.url(name, *expect.arguments), follow=True)
-        forms += posting_forms(page)
-        without_page += [address] * (page.status_code == 405)
-    send_each(forms)
-    token = form_with(client.get(reverse("account_logout")), "Sign out").values
-    send_each(
-        Form("post", url, "", token, [], False) for url in without_page if route_of(url) not in changing
-    )
-    assert len(changing) > 50 and {"truth:new_round", "tokens", "people", "password_link"} <= changing
+        url = ward.url(name, *expect.arguments)
+        if expect.writes and expect.post == 302:
+            with subtests.test(name), undone():
+                body = expect.prepared_body(member)
+                form = expect.form_on(client.get(url))
+                sent.add(key_of(form))
+                page, worked = send_twice(twin_of(client), form, token | body)
+                assert worked
+                if not notices(page):
+                    silent.add(name)
+                send_each(posting_forms(page))
+    for name, expect in declared.items():
+        send_each(posting_forms(client.get(ward.url(name, *expect.arguments), follow=True)))
+    assert silent <= SHOWN_BY_THE_PAGE, " ".join(sorted(silent))
 
 
 def path_of(link):
