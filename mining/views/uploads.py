@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -78,4 +79,5 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
 @require_POST
 def discard(request: HttpRequest, member: Member, upload: int) -> HttpResponse:
     uploads.discard(actor=member, upload=upload_or_404(member, upload))
+    messages.success(request, "The file is discarded.")
     return redirect("datasets", member.hospital_id)

@@ -92,6 +92,7 @@ def acknowledge(request: HttpRequest, member: Member, monitor: int, pseudonym: s
     answers.keep_note(request, member)
     stay = stay_or_404(member, monitor, pseudonym)
     alerts.acknowledge_seen(actor=member, stay=stay, **values_of(SeenAlerts(request.POST)))
+    messages.success(request, "Acknowledged.")
     if "board" in request.POST:
         return redirect("monitor:board", member.hospital_id, monitor)
     return redirect("monitor:patient", member.hospital_id, monitor, pseudonym)
@@ -102,6 +103,7 @@ def acknowledge(request: HttpRequest, member: Member, monitor: int, pseudonym: s
 def close(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     stay = stay_or_404(member, monitor, pseudonym)
     intake.close_by_hand(actor=member, monitor=stay.monitor, stays=Stay.objects.filter(pk=stay.pk))
+    messages.success(request, "The case is closed.")
     return redirect("monitor:board", member.hospital_id, monitor)
 
 

@@ -100,5 +100,6 @@ def _form_page(
         with refusals_into(form):
             chosen = {name: form.cleaned_data[name] for name in ("name", "run", "pathway")}
             setup.configure(actor=member, monitor=monitor, parameters=form.checked, **chosen)
+            messages.success(request, f"Saved “{monitor}”.")
             return redirect("monitor:setup", member.hospital_id, monitor.pk)
     return render(request, "monitor/form.html", {"monitor": monitor, "form": form})

@@ -65,6 +65,7 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
 def undo(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     saved = pathway_or_404(member, pathway)
     library.undo(actor=member, saved=saved, revision=values_of(DraftForm(request.POST))["revision"])
+    messages.success(request, "The last edit is undone.")
     return redirect("library:editor", member.hospital_id, pathway)
 
 
@@ -73,6 +74,7 @@ def undo(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
 def discard(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     saved = pathway_or_404(member, pathway)
     library.discard(actor=member, saved=saved, revision=values_of(DraftForm(request.POST))["revision"])
+    messages.success(request, "The draft is discarded.")
     return redirect(saved)
 
 

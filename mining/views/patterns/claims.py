@@ -1,3 +1,4 @@
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -65,4 +66,5 @@ def patient(request: HttpRequest, member: Member, dataset: int, pseudonym: str) 
 def remove_file(request: HttpRequest, member: Member, dataset: int, file: int) -> HttpResponse:
     found = dataset_or_404(member, dataset, Dataset.Kind.CLAIMS)
     claims.remove_file(actor=member, file=get_object_or_404(found.claims_files.defer("table"), pk=file))
+    messages.success(request, "The file is removed.")
     return redirect(found)

@@ -62,6 +62,7 @@ def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str)
     found, case = sampled_or_404(member, round, pseudonym)
     answer = values_of(AnswerForm(request.POST))["answer"]
     labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION, round=found)
+    messages.success(request, "Your decision is saved.")
     return redirect(found)
 
 
