@@ -1,0 +1,192 @@
+"""The criterion on the time between two events of a case."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from mining.engines.criteria.base import Criterion, Reveals
+from mining.engines.criteria.cases import Cases, EventTable, Integers, Mask, cases_with
+from mining.engines.criteria.events import EventFilter, HasEvent, Which
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.engines.parameters import parameter
+from mining.engines.words import duration
+
+MAX_TIME = 100_000  # In any unit.
+UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """Each case's time between two events. Of several, it is the first that meets the criterion."""
+
+    is_met: Mask
+    clock_starts: Floats  # The end of the earlier event, since the case began. NaN without such an event.
+    times: Floats  # Microseconds, negative if the second came before. NaN if either is missing.
+
+
+class TimeBetween(Criterion):
+    """The time from the end of an `after` to the start of the next `then` is within the bounds.
+
+    A `then` that starts during the `after`, or at the same instant, has a time of 0. An event does not
+    follow one of its own activity at the same instant. A case without an `after` never meets it.
+    """
+
+    title = "The time between two events"
+    kind: Literal["between"] = "between"
+    after: EventFilter = parameter(..., "From", "")
+    then: EventFilter = parameter(..., "To the next", "")
+    over: float | None = parameter(None, "More than", "", ge=0, le=MAX_TIME)
+    within: float | None = parameter(None, "At most", "", ge=0, le=MAX_TIME)
+    unit: Literal["minutes", "hours", "days"] = parameter("hours", "Unit", "")
+    which: Which = parameter(
+        "first",
+        "If “From” happens more than once",
+        "",
+        choices={"first": "Time from the first", "last": "Time from the last", "any": "Any may match"},
+    )
+    never: Literal["exclude", "include", "only"] = parameter(
+        "exclude",
+        "If the second never comes",
+        "",
+        choices={"exclude": "Leave the case out", "include": "Keep it too", "only": "Keep only such cases"},
+    )
+    opens: float = parameter(
+        0,
+        "Start looking at",
+        "In the same unit. With -1 hours, one up to an hour before counts too.",
+        advanced=True,
+        ge=-MAX_TIME,
+        le=MAX_TIME,
+    )
+    any_time_before: bool = parameter(False, "One at any time before counts too", "", advanced=True)
+
+    @model_validator(mode="after")
+    def _can_be_met(self) -> Self:
+        if any(events.is_plain and not events.activities for events in (self.after, self.then)):
+            raise ValueError("Choose an activity for each of the two events.")
+        if self.over is not None and self.within is not None and self.over >= self.within:
+            raise ValueError("No time is both more than the first bound and at most the second.")
+        if self.within is not None and self.opens > self.within:
+            raise ValueError("The window closes before it opens.")
+        if self.any_time_before and self.opens:
+            raise ValueError("Give a time to start looking, or look at any time before, but not both.")
+        if self.never == "only" and self._has_bounds:
+            raise ValueError("Cases in which the second event never came have no time. Remove the bounds.")
+        return self
+
+    @property
+    def _has_bounds(self) -> bool:
+        return self.over is not None or self.within is not None
+
+    def _microseconds(self, time: float) -> int:
+        return round(time * UNITS[self.unit])
+
+    @property
+    def reveals(self) -> Reveals:
+        return self.after.reveals | self.then.reveals
+
+    @property
+    def steps(self) -> Sequence[Criterion]:
+        """Two, so that the cases that lack an event are counted apart from those with another time."""
+        if self.never != "exclude":
+            return [HasEvent(**dict(self.after)), self]
+        return [self.model_copy(update={"over": None, "within": None}), self] if self._has_bounds else [self]
+
+    def evaluate(self, cases: Cases) -> Mask:
+        origins, _, is_met = self._measure(cases)
+        return cases_with(cases, origins.case[is_met])
+
+    def timing(self, cases: Cases) -> Timing:
+        origins, times, is_met = self._measure(cases)
+        # Those that meet it come first, then those that have a time, each in the order of time.
+        order = np.lexsort((origins.finish, origins.start, np.isnan(times), ~is_met, origins.case))
+        chosen = order[np.diff(origins.case[order], prepend=-1) > 0]
+        by_case = np.full((2, cases.count), np.nan)
+        by_case[:, origins.case[chosen]] = origins.finish[chosen], times[chosen]
+        return Timing(cases_with(cases, origins.case[is_met]), *by_case)
+
+    def _measure(self, cases: Cases) -> tuple[EventTable, Floats, Mask]:
+        """Return the events from which time runs, the time of each, and whether that meets the criterion."""
+        origins = self.after.select(cases)
+        if self.which != "any":
+            for key in ("start", "finish", "activity"):
+                origins = origins.where(origins.at_extreme(getattr(origins, key), self.which))
+        opens = self._microseconds(self.opens)
+        earliest = (origins.finish if opens > 0 else origins.start) + opens
+        starts = _next_starts(origins, self.then.select(cases), earliest * (not self.any_time_before))
+        times = starts - np.clip(starts, origins.start, origins.finish)
+        is_met = ~np.isnan(times) & (self.never != "only")
+        if self.over is not None:
+            is_met &= times > self._microseconds(self.over)
+        if self.within is not None:
+            is_met &= times <= self._microseconds(self.within)
+        return origins, times, is_met | (np.isnan(times) & (self.never != "exclude"))
+
+    def notes(self, cases: Cases) -> list[str]:
+        notes = self.after.notes(cases) + self.then.notes(cases)
+        times = self.model_copy(update={"over": None, "within": None, "never": "exclude"}).timing(cases).times
+        if not np.isnan(times).all():
+            low, median, high = map(_signed, np.nanquantile(times, [0.25, 0.5, 0.75]))
+            notes.append(
+                f"In the whole log, {self.label} takes a median of {median}. "
+                f"Half the cases lie between {low} and {high}."
+            )
+        return notes
+
+    @property
+    def label(self) -> str:
+        """The name of its time, as for a column."""
+        return " to ".join(self._events_in_words())
+
+    def words(self) -> str:
+        after, then = self._events_in_words()
+        bounds = " and ".join(
+            f"{word} {duration(self._microseconds(bound))}"
+            for word, bound in (("more than", self.over), ("at most", self.within))
+            if bound is not None
+        )
+        opens = f"{duration(self._microseconds(self.opens))} {'before' if self.opens < 0 else 'after'}"
+        window = f", counting from {opens} it" if self.opens else ""
+        if self.any_time_before:
+            window = ", or at any time before it" if self.over is None else ", and none before it"
+        if self.never == "only":
+            return f"No {then} after {after}{window}"
+        ending = ", or never" if self.never == "include" else ""
+        if not bounds and not window:
+            return f"Has {after}, then {then}{ending}"
+        if self.opens and self.over is None and self.within is not None:
+            bounds, window = f"from {opens} to {duration(self._microseconds(self.within))}", ""
+        return f"{then[0].upper()}{then[1:]} {bounds}{' ' * bool(bounds)}after {after}{window}{ending}"
+
+    def _events_in_words(self) -> tuple[str, str]:
+        after, then = (it.activities_in_words() + it.details_in_words() for it in (self.after, self.then))
+        if self.which == "last":
+            after = f"the last {'of ' * after.startswith('any')}{after}"
+        elif after.startswith("any") != (self.which == "any"):
+            after = f"any {after}" if self.which == "any" else f"the first of {after.removeprefix('any of ')}"
+        return after, then
+
+
+def _next_starts(origins: EventTable, events: EventTable, earliest: Integers) -> Floats:
+    """Find for each origin the first start in its case that is not before `earliest`. NaN for none."""
+    # Complex numbers sort by case and then by time. They hold every microsecond of a case of 285 years.
+    keys = events.case + 1j * events.start
+    order = np.argsort(keys, kind="stable")
+    found = np.searchsorted(keys[order], origins.case + 1j * earliest)
+    case, activity, start = (np.append(it[order], -1) for it in (events.case, events.activity, events.start))
+    unsure = np.arange(len(found))
+    while len(unsure):  # Step over the origin itself, and its duplicates.
+        at = found[unsure]
+        is_itself = (case[at] == origins.case[unsure]) & (start[at] == origins.start[unsure])
+        unsure = unsure[is_itself & (activity[at] == origins.activity[unsure])]
+        found[unsure] += 1
+    return np.where(case[found] == origins.case, start[found], np.nan)
+
+
+def _signed(microseconds: float) -> str:
+    return "−" * bool(microseconds < 0) + duration(microseconds)
