@@ -49,7 +49,7 @@ class Attribute(Values, Criterion):
 
     def notes(self, cases: Cases) -> list[str]:
         count = int(self.undecided(cases.attribute(self.name)).sum()) if self.bounds else 0
-        note = f"In {counted(count, 'case')}, {self.name} cannot be compared with the bounds, and so cannot match."
+        note = f"In {counted(count, 'case')}, {self.name} cannot be compared with the bounds."
         return [note] if count else []
 
     def words(self) -> str:

@@ -26,8 +26,8 @@ class EventTable:
     column: Callable[[str], TextColumn]  # "result" or "resource".
     attribute: Callable[[str], TextColumn]
 
-    def where(self, kept: Mask | NDArray[np.integer]) -> "EventTable":
-        rows = np.flatnonzero(kept) if kept.dtype == bool else kept
+    def where(self, kept: Mask) -> "EventTable":
+        rows = np.flatnonzero(kept)
         return EventTable(
             self.case[rows],
             self.activity[rows],

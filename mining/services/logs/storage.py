@@ -78,7 +78,7 @@ def store_traces(
     )
     activities = {"activities": present, "first_activities": first, "last_activities": last}
     copy_traces(version, log, case_keys, quality.flaws, activities, keys)
-    store_columns(vocabulary, log, case_keys, present)
+    store_columns(vocabulary, log, case_keys, present, quality.flaws)
     return version
 
 

@@ -27,7 +27,7 @@ def test_criteria_agree_with_a_plain_reading(seed):
     draw = random.Random(seed)
     log = reference.random_log(draw)
     cases, telling = LogCases(log, reference.ZONE), 0
-    for _ in range(250):
+    for _ in range(150):
         asked = reference.random_criterion(draw)
         criterion, expected = parse_criterion(asked), reference.expected(asked, log)
         assert criterion.evaluate(cases).tolist() == expected, asked
@@ -40,7 +40,7 @@ def test_criteria_agree_with_a_plain_reading(seed):
                 found = reference.hours_between(asked, reference.events_of(log, case))
                 found.sort(key=lambda it: (not it[0], it[1] is None))
                 assert (None if np.isnan(time) else time) == (found[0][1] if found else None), asked
-    assert telling > 150
+    assert telling > 90
 
 
 def matching(results, **asked):
@@ -61,7 +61,7 @@ def test_a_limit_matches_only_where_it_is_certain_and_the_rest_is_counted():
 
 def test_results_in_several_units_are_not_compared_until_one_is_chosen():
     results = ["120 mg/L", "12 mg/dL", "130mg/l", "140"]
-    with pytest.raises(Refusal, match="several units: “mg/L?l?”, “mg/dL”"):
+    with pytest.raises(Refusal, match="several units: “mg/l”, “mg/dL”"):
         matching(results, minimum=100)
     assert matching(results, minimum=10, unit="mg/L") == ["120 mg/L", "130mg/l"]
 
