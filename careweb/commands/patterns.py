@@ -19,7 +19,7 @@ from careweb.commands.log_input import add_log_options, as_one_file, load_log, r
 from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from mining.engines.errors import Refusal
-from mining.engines.logs.delimited import plain_utf8
+from mining.engines.logs.delimited import to_utf8
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
@@ -129,7 +129,10 @@ def _rules(args: argparse.Namespace) -> str:
         if len(data) > _LONGEST_RULES_FILE:
             raise Refusal(RULES_TOO_LONG)
         # As a log's text is read, so that an activity with an accent has the same name in both.
-        return plain_utf8(data, read_options(args).encoding).decode()
+        text, notes = to_utf8(data, read_options(args).encoding)
+    for message in notes:
+        note(f"{args.rules_file}: {message}")
+    return text.decode()
 
 
 def _claims_material(args: argparse.Namespace) -> Material:

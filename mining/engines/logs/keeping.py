@@ -1,4 +1,8 @@
-"""A reading as bytes, so that an import need not read again the file that its preview read."""
+"""Saves what a preview read, so that the import need not read the file again.
+
+The format is `.npz`, with one member of JSON for all that is not an array. JSON alone would make a Python
+object of every number of millions of events, and Arrow has no place for the names and notes.
+"""
 
 import json
 from dataclasses import fields

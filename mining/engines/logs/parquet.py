@@ -1,13 +1,12 @@
 """A Parquet file's columns, as text."""
 
-import os
-import subprocess
 import sys
 
 import polars as pl
 
 from mining.engines.errors import Refusal
 from mining.engines.logs import limits
+from mining.engines.subprocesses import ProcessLimits, run_limited
 
 _REFUSED = 3
 
@@ -17,17 +16,20 @@ def read_parquet(data: bytes) -> pl.DataFrame:
 
     Damage can make polars print a panic, or abort, so the file is decoded in a process of its own.
     """
-    done = subprocess.run(
-        [sys.executable, "-P", "-m", __name__],
-        input=data,
-        capture_output=True,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-    )
+    done = run_limited(f"{__name__}._write_as_arrow", data, ProcessLimits())
     if done.returncode == _REFUSED:
         raise Refusal(done.stdout.decode())
     if done.returncode:
         raise Refusal("The Parquet file is cut short or damaged, or too large for memory. Export it again.")
     return pl.read_ipc_stream(done.stdout)
+
+
+def _write_as_arrow(data: bytes) -> None:
+    try:
+        _frame_of(data).write_ipc_stream(sys.stdout.buffer)
+    except Refusal as refusal:
+        sys.stdout.buffer.write(str(refusal).encode())
+        sys.exit(_REFUSED)
 
 
 def _frame_of(data: bytes) -> pl.DataFrame:
@@ -52,11 +54,3 @@ def _as_text(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
         # pandas stores whole numbers as floats once one is missing.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return column.cast(pl.String).str.replace_all("\0", "", literal=True)
-
-
-if __name__ == "__main__":
-    try:
-        _frame_of(sys.stdin.buffer.read()).write_ipc_stream(sys.stdout.buffer)
-    except Refusal as refusal:
-        sys.stdout.buffer.write(str(refusal).encode())
-        sys.exit(_REFUSED)

@@ -23,7 +23,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 CHUNK = 1 << 20
 FORMATS = "Save the table as CSV, Excel (.xlsx), XES or Parquet."
 # What Python's gzip and zipfile raise for a damaged archive.
-ARCHIVE_ERRORS = (
+_ARCHIVE_ERRORS = (
     EOFError,
     zlib.error,
     gzip.BadGzipFile,
@@ -80,7 +80,7 @@ def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Sourc
     members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
     try:
         return _Unpacking(size, progress).every(members, limits.PACKING_LAYERS)
-    except ARCHIVE_ERRORS as error:
+    except _ARCHIVE_ERRORS as error:
         raise Refusal(
             "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
         ) from error
@@ -140,6 +140,9 @@ class _Unpacking:
         check_unpacked(self.size + unpacked, self.packed_size)
         names = [member.filename for member in members if not member.is_dir() and _is_shown(member.filename)]
         if any(name.startswith("xl/workbook.") for name in names):
+            with opener() as stream, zipfile.ZipFile(stream) as archive:
+                if archive.testzip():  # The workbook's reader does not verify checksums.
+                    raise zipfile.BadZipFile
             self.size += unpacked
             return [(name, Source("excel", size, opener))]
         if "mimetype" in names or "[Content_Types].xml" in names:

@@ -93,9 +93,9 @@ def _read(
     if source.format == "csv":
         from mining.engines.logs.delimited import read_delimited
 
-        grid, widths = read_delimited(source.read(), options.encoding)
+        grid, widths, notes = read_delimited(source.read(), options.encoding)
         progress(0.7, "Reading the file")
-        return _under_header(grid, keys, header, widths)
+        return replace(_under_header(grid, keys, header, widths), notes=notes)
     if source.format == "excel":
         return _from_workbook(source, options.sheet, progress, keys, header)
     if source.format == "xes":

@@ -1,16 +1,17 @@
-"""Loads every sheet of a workbook, under a limit of memory. Run as a script, in a process of its own."""
+"""A trial read of a workbook, run under a memory limit. It imports no polars, so that it starts quickly."""
 
-import resource
-import sys
 from contextlib import suppress
 
 import fastexcel
 
-if __name__ == "__main__":
-    data, most = sys.stdin.buffer.read(), int(sys.argv[1])
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(ValueError):  # A lower limit holds already.
-        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+
+def load_sheet(reader: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:
+    """Load every cell of a sheet as text, from its first row."""
+    return reader.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
+
+
+def load_every_sheet(data: bytes) -> None:
     reader = fastexcel.read_excel(data)
-    for sheet in reader.sheet_names:
-        reader.load_sheet(sheet, header_row=None, dtypes="string")
+    for name in reader.sheet_names:
+        with suppress(fastexcel.FastExcelError):  # A damaged sheet matters only if it is read.
+            load_sheet(reader, name).__arrow_c_array__()

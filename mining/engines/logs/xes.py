@@ -214,9 +214,10 @@ def _check_gap(size: int) -> None:
 
 
 def _malformed(error: Any) -> Refusal:
-    if "depth" in error.msg:
+    if error.code == etree.ErrorTypes.ERR_RESOURCE_LIMIT:
         return Refusal(
-            f"The file is past the limit of {limits.XML_DEPTH} levels of XML, at line {error.lineno}."
+            f"The file is past the limit of {limits.XML_DEPTH} levels of XML, or of 10 MB in one value, "
+            f"at line {error.lineno}."
         )
     cause = quoted(error.msg.partition(", line ")[0])
     return Refusal(

@@ -7,7 +7,6 @@ import pytest
 import xlsxwriter
 
 from mining.engines.errors import Refusal
-from mining.engines.logs import workbooks
 
 
 def workbook(notes):
@@ -35,9 +34,15 @@ def test_damaged_parquet_is_refused_and_prints_nothing(read, capfd):
     assert capfd.readouterr().err == ""
 
 
-def test_a_workbook_that_cannot_be_measured_is_tried_within_a_limit(read, monkeypatch):
-    """As .xls is. No library here writes that format, so .xlsx stands in."""
-    monkeypatch.setattr(workbooks, "_is_xml", lambda data: False)
-    assert read(workbook(["x" * 32_000] + ["short"] * 5000)).log.event_count == 5001
+def test_a_workbook_that_would_take_gigabytes_is_refused_unread(read):
     with pytest.raises(Refusal, match="MB of memory"):
-        read(workbook(["x" * 32_000] * 20_000))
+        read(workbook(["x" * 32_000] * 40_000))
+
+
+def test_a_stray_cell_may_make_a_small_sheet_twenty_million_cells(read):
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["case", "activity", "time"])
+        sheet.write_row(1, 0, [4, "Triage", "2024-01-01"])
+        sheet.write(999_999, 19, " ")
+    assert read(file.getvalue()).log.event_count == 1

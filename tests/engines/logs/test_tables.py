@@ -71,6 +71,15 @@ def test_every_way_of_saving_gives_the_same_events(events, way):
 @pytest.mark.parametrize("name", ["≥5 µg/L", "€5 año", "検査", "Łódź"])
 def test_sound_utf8_is_never_taken_for_another_encoding(read, name):
     assert read(f"case,activity,time\n1,{name},2023-01-01").log.activity.names == [name]
+    assert read(f"{name}\ncase,activity,time\n1,{name},2023-01-01").log.activity.names == [name]
+
+
+def test_a_file_taken_for_windows_1252_says_so(read):
+    polish = "case,activity,time\n1,Przyjęcie,2023-01-01".encode("cp1250")
+    assert "read as Windows-1252" in read(polish).notes[0]
+    named = read(polish, encoding="cp1250")
+    assert (named.log.activity.names, named.notes) == (["Przyjęcie"], [])
+    assert read(CLEAN).notes == read(CLEAN.encode("utf-16")).notes == []
 
 
 def test_other_encodings_are_named(read, events):
@@ -139,6 +148,14 @@ def test_the_sheet_is_found_or_asked_for(read, file):
     assert read(both, sheet="june").log.event_count == 2
     shown = preview(file(both))
     assert (shown.sheets, shown.problem.field, shown.columns) == (["May", "June"], "sheet", HEADER)
+
+
+def test_a_changed_byte_in_a_workbook_is_noticed(read):
+    with zipfile.ZipFile(io.BytesIO(workbook({"Log": [HEADER, [1234, "A", "2023-02-01"]]}))) as book:
+        stored = zipped({name: book.read(name) for name in book.namelist()}, zipfile.ZIP_STORED)
+    assert read(stored).log.case_ids == ["1234"]
+    with pytest.raises(Refusal, match="damaged"):
+        read(stored.replace(b">1234<", b">1235<"))
 
 
 def test_parquet_types_become_text(events):

@@ -3,22 +3,18 @@
 import json
 import re
 import signal
-import subprocess
-import sys
-import tempfile
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from mining.engines.parameters import InvalidParameter
+from mining.engines.subprocesses import OUT_OF_MEMORY, ProcessLimits, ProcessResult, run_limited
 
 MEMORY_BYTES = 3 << 30
 OUTPUT_BYTES = 256 << 20
-READING_SECONDS = 5
-READING_BYTES = 512 << 20
-_WORKER = Path(__file__).with_name("worker.py")
+PARSING_SECONDS = 5
+PARSING_BYTES = 512 << 20
+_WORKER = f"{__package__}.worker"
 _SEARCH_ENDED = (20, 30)  # clingo's exit codes for no answer, and for all of them.
 _ENOUGH_ANSWERS = 10
 _MESSAGE = re.compile(r"^<(?:string|block)>:(\d+):[\d:-]+ (error|info|note): (.*)(?:\n  (.*))?", re.MULTILINE)
@@ -39,78 +35,39 @@ class Answers:
     complete: bool
 
 
-@dataclass(frozen=True)
-class _Ended:
-    code: int
-    output: bytes
-    messages: str
-    out_of_time: bool
-
-
 def parse(rules: str) -> dict[str, Any]:
     """What the worker makes of each statement."""
-    ended = _run(rules, None, READING_SECONDS, lambda: None)
-    if ended.code:
-        raise _stopped(ended, READING_SECONDS)
-    read: dict[str, Any] = json.loads(ended.output)
+    limits = ProcessLimits(PARSING_SECONDS, PARSING_BYTES, OUTPUT_BYTES, may_open_files=False)
+    ended = run_limited(f"{_WORKER}.parse", rules.encode(errors="replace"), limits)
+    if ended.returncode:
+        raise _stopped(ended, PARSING_SECONDS)
+    read: dict[str, Any] = json.loads(ended.stdout)
     if read.get("failed"):
         last = rules.rstrip().count("\n") + 1
-        problems = [(min(line, last), message) for line, message in _errors(ended.messages)]
+        problems = [(min(line, last), message) for line, message in _errors(ended.stderr)]
         raise BadRules(problems or [(0, "clingo could not read the rules.")])
     return read
 
 
 def solve(program: str, arguments: Sequence[str], seconds: int, wait: Callable[[], None]) -> Answers:
     """An answer a line. `wait` is called now and then, and cancels the work by raising."""
-    ended = _run(program, ["--verbose=0", "--warn=no-atom-undefined", *arguments], seconds, wait)
+    limits = ProcessLimits(seconds, MEMORY_BYTES, OUTPUT_BYTES, may_open_files=False)
+    arguments = ["--verbose=0", "--warn=no-atom-undefined", *arguments]
+    ended = run_limited(f"{_WORKER}.solve", program.encode(errors="replace"), limits, arguments, wait)
     undefined = [
         (int(line), f"{detail} has no value, as when a code is used as a number or a number is divided by 0.")
-        for line, _, message, detail in _MESSAGE.findall(ended.messages)
+        for line, _, message, detail in _MESSAGE.findall(ended.stderr)
         if message.startswith("operation undefined")
     ]
     if undefined:
         raise BadRules(undefined)
-    cut_short = ended.out_of_time or ended.code in (_ENOUGH_ANSWERS, -signal.SIGXFSZ)
-    if ended.code not in _SEARCH_ENDED and not (cut_short and "grounded\n" in ended.messages):
+    cut_short = ended.timed_out or ended.returncode in (_ENOUGH_ANSWERS, -signal.SIGXFSZ)
+    if ended.returncode not in _SEARCH_ENDED and not (cut_short and "grounded\n" in ended.stderr):
         raise _stopped(ended, seconds)
-    lines = ended.output.split(b"\n")[:-1]  # The last is empty, or was cut.
+    lines = ended.stdout.split(b"\n")[:-1]  # The last is empty, or was cut.
     if lines and lines[-1] in (b"SATISFIABLE", b"UNSATISFIABLE", b"UNKNOWN"):
         lines.pop()
-    return Answers(lines, ended.code in _SEARCH_ENDED)
-
-
-def _run(program: str, arguments: Sequence[str] | None, seconds: int, wait: Callable[[], None]) -> _Ended:
-    request = {
-        "path": [path for path in sys.path if path],
-        "arguments": arguments,
-        "seconds": seconds + 2,  # Ends the worker even if this process is gone.
-        "memory": READING_BYTES if arguments is None else MEMORY_BYTES,
-        "output": OUTPUT_BYTES,
-    }
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as said:
-        given.write(json.dumps(request).encode() + b"\n")
-        given.write(program.encode(errors="replace"))
-        given.seek(0)
-        command = [sys.executable, "-I", "-S", "-B", str(_WORKER)]
-        worker = subprocess.Popen(command, stdin=given, stdout=out, stderr=said, env={}, cwd="/")
-        deadline = time.monotonic() + seconds
-        try:
-            while (running := _is_running(worker)) and time.monotonic() < deadline:
-                wait()
-        finally:
-            worker.kill()
-            worker.wait()
-        out.seek(0)
-        said.seek(0)
-        return _Ended(worker.returncode, out.read(), said.read(1 << 20).decode(errors="replace"), running)
-
-
-def _is_running(worker: "subprocess.Popen[bytes]") -> bool:
-    try:
-        worker.wait(0.25)
-    except subprocess.TimeoutExpired:
-        return True
-    return False
+    return Answers(lines, ended.returncode in _SEARCH_ENDED)
 
 
 def _errors(messages: str) -> list[tuple[int, str]]:
@@ -129,14 +86,14 @@ def _errors(messages: str) -> list[tuple[int, str]]:
     return problems
 
 
-def _stopped(ended: _Ended, seconds: int) -> BadRules:
+def _stopped(ended: ProcessResult, seconds: int) -> BadRules:
     narrow = (
         "Look for a rule that never stops or that joins too much, or study fewer drugs or shorter patterns."
     )
-    if ended.out_of_time:
+    if ended.timed_out:
         message = f"clingo was stopped after {seconds} s, before it could start searching. {narrow}"
-    elif "bad_alloc" in ended.messages or "MemoryError" in ended.messages:
+    elif ended.returncode == OUT_OF_MEMORY:
         message = f"clingo was stopped at its limit of memory. {narrow}"
     else:
         message = "The rules crashed clingo. Look for very deep nesting, or arithmetic past 2,147,483,647."
-    return BadRules(_errors(ended.messages) or [(0, message)])
+    return BadRules(_errors(ended.stderr) or [(0, message)])

@@ -1,16 +1,14 @@
-"""The only process that parses or runs users' rules. Run as a script, it imports nothing of the project.
+"""Parses and runs users' rules. Only `sandbox` calls these functions, each in a process of its own."""
 
-Standard input holds a line of JSON, then the program. Before it reads the program, the process gives up
-opening files and sockets, and takes on limits of time, memory and output.
-"""
-
-import contextlib
 import json
-import resource
-import signal
+import os
 import sys
 from collections.abc import Iterator
 from typing import Any
+
+import clingo.ast
+
+from mining.engines.subprocesses import OUT_OF_MEMORY
 
 _ALLOWED = {
     "Aggregate", "BinaryOperation", "BodyAggregate", "BodyAggregateElement", "BooleanConstant", "Comparison",
@@ -21,38 +19,29 @@ _ALLOWED = {
 _IGNORED = {"Comment", "Defined", "ShowSignature", "ShowTerm"}
 
 
-def main() -> None:
-    request = json.loads(sys.stdin.buffer.readline())
-    sys.path[:] = request["path"]
-    import clingo.ast
-
-    _give_up_rights(request)
-    program = sys.stdin.buffer.read().decode()
-    if request["arguments"] is None:
-        json.dump(_read(clingo, program), sys.stdout)
-        return
+def solve(program: bytes, *arguments: str) -> None:
+    """Run clingo as its command does, and say on standard error when grounding has ended."""
 
     class Solver(clingo.Application):
         def main(self, control: Any, files: Any) -> None:
-            control.add(program)
-            control.ground()
-            print("grounded", file=sys.stderr, flush=True)
-            control.solve()
+            try:
+                control.add(program.decode())
+                control.ground()
+                print("grounded", file=sys.stderr, flush=True)
+                control.solve()
+            except MemoryError:  # clingo would print it, and exit as for any other error.
+                os._exit(OUT_OF_MEMORY)
 
-    sys.exit(clingo.clingo_main(Solver(), request["arguments"]))
-
-
-def _give_up_rights(request: dict[str, Any]) -> None:
-    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    limits = {"CPU": request["seconds"], "FSIZE": request["output"], "CORE": 0, "NOFILE": 0}
-    for name, limit in limits.items():
-        resource.setrlimit(getattr(resource, f"RLIMIT_{name}"), (limit, limit))
-    with contextlib.suppress(ValueError):  # A lower limit holds already, or this is macOS, which has none.
-        resource.setrlimit(resource.RLIMIT_AS, (request["memory"], request["memory"]))
+    sys.exit(clingo.clingo_main(Solver(), arguments))
 
 
-def _read(clingo: Any, program: str) -> dict[str, Any]:
-    """No logger is set: with one, a message that cuts a character in two aborts the process."""
+def parse(rules: bytes) -> None:
+    """Print, as JSON, a description of each statement, or what is wrong with the rules."""
+    json.dump(_describe(rules.decode()), sys.stdout)
+
+
+def _describe(program: str) -> dict[str, Any]:
+    # No logger is set: with one, a message that cuts a character in two aborts the process.
     nodes: list[Any] = []
     try:
         clingo.ast.parse_string(program, nodes.append)
@@ -174,7 +163,3 @@ def _is(atom: Any, *signatures: str) -> bool:
 
 def _same_variable(one: Any, other: Any) -> bool:
     return bool(_kind(one) == "Variable" and one.name != "_" and one == other)
-
-
-if __name__ == "__main__":
-    main()
