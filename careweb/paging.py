@@ -1,5 +1,6 @@
 """Paging through a table of any length, for pages and the API."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,3 +24,17 @@ class Counted:
             return self.rows[page]
         # Keys first, or every row that is skipped would be joined to its case.
         return self.rows.filter(pk__in=self.rows.values("pk")[page])
+
+
+@dataclass(frozen=True)
+class LazyRows:
+    """For paging rows that are costly to make: only the keys of the page asked for are turned into rows."""
+
+    keys: list[int]
+    make: Callable[[list[int]], Iterable[object]]
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, page: slice) -> Iterable[object]:
+        return self.make(self.keys[page])

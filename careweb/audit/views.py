@@ -11,7 +11,7 @@ from django.shortcuts import render
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
-from careweb.audit import patients
+from careweb.audit import patients, search
 from careweb.audit.models import Entry
 from careweb.pages import FilterForm, values_of
 from mining.engines.logs.writing import inert
@@ -29,23 +29,20 @@ class EntryFilter(FilterForm):
     ignores_case = False  # Of the patient's identifier, since nobody has it as it was typed.
 
     def entries(self, hospital: Hospital) -> QuerySet[Entry]:
-        entries = hospital.audit_entries.order_by("-id")
-        if kind := self.value("kind"):
-            entries = entries.filter(kind=kind)
-        if text := self.value("text"):
-            named = hospital.members.filter(user__name__icontains=text).values_list("user__email", flat=True)
-            entries = entries.filter(
-                Q(actor__icontains=text) | Q(what__icontains=text) | Q(actor__in=list(named))
-            )
-        if since := self.value("since"):
-            entries = entries.filter(at__gte=datetime.combine(since, time.min, hospital.zone))
-        if until := self.value("until"):
-            entries = entries.filter(at__lte=datetime.combine(until, time.max, hospital.zone))
+        pseudonyms = None
         if patient := self.value("patient"):
             exact = patients.exact(hospital, patient)
             self.ignores_case = not exact
-            entries = entries.filter(patients__overlap=exact or patients.in_any_case(hospital, patient))
-        return entries
+            pseudonyms = exact or patients.in_any_case(hospital, patient)
+        since, until = self.value("since"), self.value("until")
+        return search.entries(
+            hospital,
+            kind=self.value("kind"),
+            text=self.value("text"),
+            since=since and datetime.combine(since, time.min, hospital.zone),
+            until=until and datetime.combine(until, time.max, hospital.zone),
+            pseudonyms=pseudonyms,
+        )
 
 
 class TrailFilter(EntryFilter):

@@ -2,16 +2,17 @@
 
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.urls import path
 from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
-from mining.api.datasets import CaseQuery, asked_for
+from mining.api.datasets import CaseQuery, criteria_of
 from mining.api.resource import CaseName, Resource, operation
 from mining.models.anomaly import CaseScore, Cluster, Threshold
+from mining.services import lists
 from mining.services.anomaly import findings, thresholds
 from mining.services.truth import evaluation, picks
 from mining.views.lookups import results_or_404
@@ -80,17 +81,9 @@ class Scores(Resource):
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
         run = results_or_404(member, id, "anomaly")
-        ranks, flagged = range(1, run.version.case_count + 1), run.threshold.flagged
-        ranks = {None: ranks, True: ranks[:flagged], False: ranks[flagged:]}[query["flagged"]]
-        wanted = Q(cluster=query["cluster"]) if "cluster" in query else Q()
-        if of_traces := asked_for(member, run.version, query):
-            wanted &= Q(trace__in=run.version.traces.filter(of_traces))
-        if "reason" in query:
-            wanted &= Q(reasons__place=1, reasons__key=query["reason"])
-        if "pseudonym" in query:
-            wanted &= Q(trace__case__dataset=run.study.dataset, trace__case__pseudonym=query["pseudonym"])
-        scores = run.scores.filter(wanted, rank__gte=ranks.start, rank__lt=ranks.stop)
-        return Counted(with_reasons(scores), None if wanted else len(ranks))
+        own = {name: query.get(name) for name in ("flagged", "cluster", "reason", "pseudonym")}
+        scores = lists.ranking(member, run, criteria_of(member, run.version, query), **own)
+        return Counted(with_reasons(scores.rows), scores.total)
 
 
 class Groups(Resource):
@@ -130,7 +123,7 @@ class ThresholdOfRun(Resource):
 
 def with_reasons(scores: QuerySet[CaseScore]) -> QuerySet[CaseScore]:
     named = scores.select_related("trace__case").only("run", "rank", "score", "cluster", "trace__case")
-    return named.prefetch_related("reasons").order_by("rank")
+    return named.prefetch_related("reasons")
 
 
 urlpatterns = [

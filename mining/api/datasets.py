@@ -3,20 +3,19 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.urls import path
 from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.paging import Counted
+from careweb.paging import Counted, LazyRows
 from mining.api.resource import CaseName, Resource, operation
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import SECOND
-from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Dataset, Trace, Version
-from mining.services import cases, datasets
-from mining.services.cohorts import saved, selection
+from mining.services import cases, datasets, lists
+from mining.services.cohorts import saved
 from mining.services.logs import quality, storage
 from mining.views.cohorts import cohort_or_404
 from mining.views.lookups import dataset_or_404, trace_or_404
@@ -102,6 +101,15 @@ class CaseQuery(s.Serializer):
     cohort = s.IntegerField(required=False)
 
 
+class LogCaseQuery(CaseQuery):
+    order = s.ChoiceField(
+        list(lists.ORDERS.items()),
+        required=False,
+        help_text="By default the first that applies. `wait` needs a cohort with a wait. "
+        "A researcher cannot order by date.",
+    )
+
+
 class Identifier(s.Serializer):
     identifier = s.CharField(max_length=500)
 
@@ -139,12 +147,10 @@ class LogFigures(Resource):
 
 
 class Cases(Resource):
-    @operation(Permission.SEE_RESULTS, "A log's cases", query=CaseQuery, gives=CaseOut, paged=True)
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
-        version = log_or_404(member, id).version
-        wanted = asked_for(member, version, query)
-        traces = version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
-        return Counted(traces.order_by("position"), None if wanted else version.case_count)
+    @operation(Permission.SEE_RESULTS, "A log's cases", query=LogCaseQuery, gives=CaseOut, paged=True)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted | LazyRows:
+        log = log_or_404(member, id)
+        return lists.log_cases(member, log, criteria_of(member, log.version, query), query.get("order"))
 
 
 class FindCase(Resource):
@@ -172,23 +178,16 @@ def log_or_404(member: Member, pk: int) -> Dataset:
     return dataset_or_404(member, pk, Dataset.Kind.LOG)
 
 
-def asked_for(member: Member, version: Version, query: dict[str, Any]) -> Q:
-    """A `CaseQuery` as a filter for the version's traces."""
-    wanted = Q()
+def criteria_of(member: Member, version: Version, query: dict[str, Any]) -> lists.Criteria:
+    """What a `CaseQuery` asks of the version's cases."""
+    activity = cohort = None
     if name := query.get("activity"):
         if name not in version.vocabulary.activities:
             raise s.ValidationError({"activity": "The log has no such activity."})
-        wanted &= cases.matching(member, None, version.vocabulary.activities.index(name))
-    if "flaw" in query:
-        wanted &= storage.with_flaw(Flaw[query["flaw"].upper()])
+        activity = version.vocabulary.activities.index(name)
     if "cohort" in query:
-        definition = saved.usable_definition(cohort_or_404(member, query["cohort"], version.dataset))
-        # A run on a cohort may have renamed activities, so the whole log decides.
-        if version.parent:
-            wanted &= Q(case__in=selection.cases_in(version.parent, definition))
-        else:
-            wanted &= selection.members(version, definition)
-    return wanted
+        cohort = saved.usable_definition(cohort_or_404(member, query["cohort"], version.dataset))
+    return lists.Criteria(activity=activity, flaw=query.get("flaw"), cohort=cohort)
 
 
 urlpatterns = [

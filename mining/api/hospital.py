@@ -10,6 +10,7 @@ from rest_framework import serializers as s
 from careweb.accounts import links, members, timezones
 from careweb.accounts.models import Hospital, Link, Member
 from careweb.accounts.roles import Permission, Role
+from careweb.audit import search
 from careweb.audit.models import Entry
 from mining.api.resource import Resource, operation
 from mining.services import tokens
@@ -47,7 +48,9 @@ class AuditQuery(s.Serializer):
     kind = s.ChoiceField(Entry.Kind.choices, required=False)
     actor = s.CharField(required=False, help_text="An email address.")
     pseudonym = s.CharField(required=False, help_text="Entries that concern this patient.")
+    text = s.CharField(required=False, help_text="In the person's name or address, or in what they did.")
     since = s.DateTimeField(required=False)
+    until = s.DateTimeField(required=False)
 
 
 class AuditEntry(s.Serializer):
@@ -117,13 +120,8 @@ class Audit(Resource):
     @operation(Permission.READ_AUDIT, "The audit trail", query=AuditQuery, gives=AuditEntry, paged=True)
     def get(self, member: Member, query: dict[str, Any]) -> QuerySet[Entry]:
         """Newest first."""
-        lookups = {"kind": "kind", "actor": "actor__iexact", "since": "at__gte"}
-        entries = member.hospital.audit_entries.filter(
-            **{lookups[name]: query[name] for name in lookups.keys() & query}
-        )
-        if "pseudonym" in query:
-            entries = entries.filter(patients__contains=[query["pseudonym"].upper()])
-        return entries.defer("patients").order_by("-pk")
+        pseudonyms = [query.pop("pseudonym").upper()] if "pseudonym" in query else None
+        return search.entries(member.hospital, pseudonyms=pseudonyms, **query).defer("patients")
 
 
 urlpatterns = [

@@ -11,8 +11,9 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from careweb.paging import LazyRows
 from mining.api.datasets import Seconds
-from mining.api.resource import CaseName, LazyRows, Resource, operation
+from mining.api.resource import CaseName, Resource, operation
 from mining.models.datasets import Dataset
 from mining.models.patterns import ClaimsFile
 from mining.services.patterns import claims

@@ -1,7 +1,6 @@
 """How an endpoint is written: one declaration gives its permission, validation, paging, audit and schema."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -26,20 +25,6 @@ class Pages(pagination.PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 5000
-
-
-@dataclass(frozen=True)
-class LazyRows:
-    """For paging rows that are costly to make: only the keys of the page asked for are turned into rows."""
-
-    keys: list[int]
-    make: Callable[[list[int]], Iterable[object]]
-
-    def __len__(self) -> int:
-        return len(self.keys)
-
-    def __getitem__(self, page: slice) -> Iterable[object]:
-        return self.make(self.keys[page])
 
 
 class Resource(generics.GenericAPIView):

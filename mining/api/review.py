@@ -19,13 +19,14 @@ from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
 from mining.models.studies import Run
+from mining.services import lists
 from mining.services.review import outcomes, queue, under_review, verdicts
 from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
 
 
 class QueueQuery(s.Serializer):
-    state = s.ChoiceField([*STATES, "reviewed"], default="waiting")
+    state = s.ChoiceField([*STATES, "reviewed", "all"], default="waiting")
 
 
 class NextCase(s.Serializer):
@@ -94,7 +95,8 @@ class OutcomesOut(s.Serializer):
 class QueueOfRun(Resource):
     @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=ScoreOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
-        return with_reasons(Queue(results_or_404(member, id, "anomaly")).in_state(query["state"]))
+        line = Queue(results_or_404(member, id, "anomaly"))
+        return with_reasons(lists.review_queue(member, line, query["state"]))
 
     @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
     def post(self, member: Member, id: int) -> dict[str, str | None]:

@@ -13,6 +13,7 @@ from mining.api.datasets import log_or_404
 from mining.api.resource import CaseName, Resource, operation
 from mining.models.datasets import Dataset
 from mining.models.truth import Label
+from mining.services import lists
 from mining.services.truth import blinding, evaluation, labels
 from mining.views.lookups import results_or_404
 
@@ -62,7 +63,7 @@ class Labels(Resource):
     @operation(Permission.ANNOTATE, "A log's labels", gives=LabelOut, paged=True)
     def get(self, member: Member, id: int) -> QuerySet[Label]:
         """Every change, newest first. An author's latest on a case counts."""
-        return labels.history(member, Label.objects.filter(case__dataset=unblinded_log(member, id)))
+        return lists.label_history(member, unblinded_log(member, id))
 
     @operation(Permission.ANNOTATE, "Label a case", takes=LabelIn)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> None:

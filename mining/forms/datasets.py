@@ -8,10 +8,10 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.free_text import MIN_CASES_OF_A_CODE
 from mining.models.datasets import Dataset, Vocabulary
+from mining.services import lists
 from mining.services.cohorts import saved
 from mining.services.logs.quality import CHECKS
 
-BY_WAIT = "wait"
 _TEXT_COLUMNS = {"result": "In results", "resource": "In resources (who did it)"}
 
 
@@ -101,8 +101,8 @@ class CaseFilter(CaseSearch):
             except Refusal as refusal:
                 self.refusal = str(refusal)
 
-    def chosen_cohort(self) -> Definition | None:
-        return self._chosen
+    def criteria(self) -> lists.Criteria:
+        return lists.Criteria(self.value("search"), self.value("activity"), self.value("flaw"), self._chosen)
 
 
 class CaseListFilter(CaseFilter):
@@ -115,13 +115,4 @@ class CaseListFilter(CaseFilter):
 
     def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
         super().__init__(request, member, vocabulary)
-        # An order by date would tell a researcher who came before whom.
-        by_date = [("-started_at", "Latest first"), ("started_at", "Earliest first")]
-        first = by_date if member.can(Permission.SEE_IDENTITY) else [("position", "By pseudonym")]
-        if self._chosen and self._chosen.waits:
-            first = [(BY_WAIT, "Longest wait"), *first]
-        self.offer(
-            "order",
-            [*first, ("-stay", "Longest stay"), ("stay", "Shortest stay"), ("-event_count", "Most events")],
-        )
-        self.ordering = self.value("order") or first[0][0]
+        self.offer("order", [(it, lists.ORDERS[it]) for it in lists.orders_for(member, self._chosen)])

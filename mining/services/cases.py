@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TypeVar
 
-from django.db.models import Q
+from django.db import models
+from django.db.models import Expression, Model, Q, QuerySet, Value, When
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.logs.event_log import Event
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.services.logs.storage import event_attributes_of, moment, withhold_from_events
+
+Row = TypeVar("Row", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,25 @@ def matching(member: Member, text: str | None, activity: int | None = None, trac
         if member.can(Permission.SEE_IDENTITY):
             wanted |= Q((f"{trace}case__identifier__icontains", text))
     return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
+
+
+def inexactness(member: Member, text: str | None, trace: str = "") -> Expression:
+    """0 for the identifier as it was typed, 1 for it in other capitals, and 2 for any other case.
+
+    A whole pseudonym needs no place of its own, since it matches no other.
+    """
+    if not text or not member.can(Permission.SEE_IDENTITY):
+        return Value(2)
+    return models.Case(
+        When(Q((f"{trace}case__identifier", text)), then=0),
+        When(Q((f"{trace}case__identifier__iexact", text)), then=1),
+        default=2,
+    )
+
+
+def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: str = "") -> QuerySet[Row]:
+    """The ordered rows, with the case that was searched for moved to the top."""
+    return rows.order_by(inexactness(member, text, trace), *rows.query.order_by) if text else rows
 
 
 def shown_events(

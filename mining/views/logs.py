@@ -2,7 +2,6 @@ from dataclasses import replace
 from itertools import chain
 from math import isnan
 
-from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -17,10 +16,9 @@ from mining.charts import logs as charts
 from mining.charts.timeline import timeline_chart
 from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
-from mining.engines.logs.quality import Flaw
-from mining.forms.datasets import BY_WAIT, CaseListFilter
+from mining.forms.datasets import CaseListFilter
 from mining.models.datasets import Dataset, Trace
-from mining.services import cases, studies, uploads
+from mining.services import cases, lists, studies, uploads
 from mining.services.cohorts import selection
 from mining.services.kinds import STUDY_KINDS
 from mining.services.logs import exporting, living, quality, storage
@@ -82,23 +80,11 @@ def _studies(member: Member, log: Dataset) -> dict[str, object]:
 def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     filters = CaseListFilter(request, member, log.version.vocabulary)
-    wanted = cases.matching(member, filters.value("search"), filters.value("activity"))
-    if flaw := filters.value("flaw"):
-        wanted &= storage.with_flaw(Flaw[flaw.upper()])
-    cohort = filters.chosen_cohort() or Definition()
-    wanted &= Q(pk=None) if filters.refusal else selection.members(log.version, cohort)
-    traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
+    criteria = filters.criteria()
+    listed = [] if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
+    page, cohort = filters.page_of(listed), criteria.cohort or Definition()
     waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
-    if filters.ordering == BY_WAIT:
-        page = filters.page_of(selection.longest_waiting(traces, waits[0]))
-        trace_at = {trace.position: trace for trace in traces.filter(position__in=list(page))}
-        listed = [trace_at[position] for position in page]
-    else:
-        count = None if wanted else log.version.case_count
-        listed = list(page := filters.page_of(traces.order_by(filters.ordering, "position"), count))
-    rows = [
-        (trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in listed
-    ]
+    rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
     context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.waits}
     return render(request, "log/cases.html", context)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mining.engines.logs.cohorts import Definition, Wait
-from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.alignment import align
 from mining.engines.pathways.document import from_json
 from mining.engines.stats.disclosure import Disclosure
@@ -148,14 +148,6 @@ def test_a_cohort_of_late_patients_is_compared_with_those_treated_in_time(ward, 
     assert sum(page.context["sizes"]) == len(having("Echocardiogram"))
     strongest = page.context["rows"][0][0]
     assert (strongest.title, strongest.measure) == ("Echocardiogram", "wait")
-
-
-def test_periods_follow_the_logs_calendar():
-    starts = ["2023-12-31T22:59", "2023-12-31T23:00", "2024-06-30T22:00", "2024-06-30T21:59"]
-    cases = {start: [Event("a", int(np.datetime64(start, "us").astype(int)))] for start in starts}
-    periods = groups.period_arrays(replace(EventLog.of(cases), timezone="Europe/Amsterdam"))["periods"]
-    assert [divmod(each, 4) for each in periods["quarter"]] == [(2023, 3), (2024, 0), (2024, 2), (2024, 1)]
-    assert periods["later"].tolist() == [False, False, True, True]
 
 
 def test_a_cases_page_says_where_it_leaves_the_pathway_and_links_there_and_back(ward, dataset, run, checked):

@@ -2,25 +2,25 @@
 
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.urls import path
 from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
-from careweb.paging import Counted
+from careweb.paging import Counted, LazyRows
 from mining.api.pathways.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
-from mining.api.resource import CaseName, LazyRows, Resource, operation
+from mining.api.resource import CaseName, Resource, operation
 from mining.engines.pathways.heat import MEASURES
 from mining.engines.pathways.simplification import FULL_DETAIL
-from mining.services import sharing
+from mining.services import lists, sharing
 from mining.services.pathways import conformance, groups
 from mining.services.pathways.differences import differences
 from mining.services.pathways.maps import Map, map_of
 from mining.services.pathways.routes import route_of
 from mining.views.lookups import results_or_404, trace_or_404
-from mining.views.pathways.maps import KINDS, part_or_404
+from mining.views.pathways.maps import KINDS
 
 MICROSECONDS = "Times are in microseconds."
 
@@ -83,9 +83,9 @@ class GroupsOut(s.Serializer):
 
 class FitQuery(s.Serializer):
     show = s.RegexField(
-        r"^(all|none|[0-9]{1,4})$",
+        r"^(all|deviating|none|[0-9]{1,4})$",
         default="all",
-        help_text="all, none, or a deviation's place in the summary.",
+        help_text="all, deviating, none, or a deviation's place in the summary.",
     )
 
 
@@ -130,7 +130,9 @@ class PatientsOfPart(Resource):
     )
     def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> LazyRows:
         shown = _map(member, id, query.get("detail"))
-        return LazyRows(part_or_404(shown, name)[1], shown.traces)
+        if not shown.figures_of(name):
+            raise Http404
+        return LazyRows(shown.positions(name), shown.traces)
 
 
 class RouteOfCase(Resource):
@@ -167,11 +169,7 @@ class Fits(Resource):
     @operation(Permission.SEE_RESULTS, "A conformance run's cases", query=FitQuery, gives=FitOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
         """The furthest from the pathway first."""
-        run = results_or_404(member, id, "conformance")
-        fits = conformance.fits_of(member, run, query["show"]).select_related("trace__case")
-        return Counted(
-            fits.defer("trace__events", "trace__details"), conformance.count_of(run, query["show"])
-        )
+        return lists.fits(member, results_or_404(member, id, "conformance"), query["show"])
 
 
 class Adoption(Resource):

@@ -82,12 +82,6 @@ def usual_waits(version: Version, definition: Definition) -> Iterator[tuple[Wait
             yield wait, np.nanquantile(waits, [0.25, 0.5, 0.75]).tolist()
 
 
-def longest_waiting(traces: QuerySet[Trace], waits: NDArray[np.float64]) -> list[int]:
-    """Their positions. Those whose wait never ended come first."""
-    positions = np.sort(np.fromiter(traces.values_list("position", flat=True), np.int64))
-    return positions[np.argsort(-np.nan_to_num(waits[positions], nan=np.inf), kind="stable")].tolist()
-
-
 def waits_of(version: Version, wait: Wait) -> NDArray[np.float64]:
     """Each case's, by position, as `first_waits` gives them."""
     return _waits_as_named(version, as_merged(version, Definition(waits=(wait,))).waits[0])

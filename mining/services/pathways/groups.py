@@ -1,17 +1,17 @@
 """The ways to divide a run's patients into groups."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q, QuerySet
+from django.db.models import IntegerField, Q, QuerySet
+from django.db.models.expressions import Combinable
+from django.db.models.functions import Cast, ExtractQuarter, ExtractYear
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.engines.logs.event_log import MINUTE, EventLog, TextColumn
+from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.pathways.deviations import Ranked
 from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.model import number_words
@@ -27,7 +27,6 @@ from mining.services.pathways.maps import Arrays, packed
 MOST_GROUPS = 40
 MOST_RUNS = MOST_DEVIATIONS = 10
 FEWEST_NUMBERS_TO_CUT = 9
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Basis(NamedTuple):
@@ -37,14 +36,9 @@ class Basis(NamedTuple):
 
 
 def period_arrays(log: EventLog) -> dict[str, Arrays]:
-    """Which half and quarter each case began in, for a run to store."""
-    starts, zone = log.start[log.offsets[:-1]], ZoneInfo(log.timezone)
-    # Every zone's quarters begin on a quarter of an hour, so one date stands for all the cases within it.
-    moments, moment = ranks(starts // (15 * MINUTE))
-    dates = ((_EPOCH + timedelta(minutes=15 * each)).astimezone(zone) for each in moments.tolist())
-    quarters = np.array([4 * date.year + (date.month - 1) // 3 for date in dates], np.uint16)
-    later = starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]
-    return {"periods": {"later": later, "quarter": quarters[moment]}}
+    """Which half each case began in, for a run to store."""
+    starts = log.start[log.offsets[:-1]]
+    return {"periods": {"later": starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]}}
 
 
 def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> dict[str, Arrays]:
@@ -107,23 +101,29 @@ def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
 
 
 def _by_period(run: Run, length: str) -> dict[str, Flags]:
-    periods = load_arrays(run, "periods")
     if length == "half":
-        return {"Earlier half": ~periods["later"], "Later half": periods["later"]}
-    distinct, codes = ranks(periods["quarter"] // (4 if length == "year" else 1))
+        later = load_arrays(run, "periods")["later"]
+        return {"Earlier half": ~later, "Later half": later}
+    # As cohorts and lists date a case. Not stored with the run, since the hospital can change its zone.
+    zone = run.study.dataset.hospital.zone
+    period: Combinable = ExtractYear("started_at", tzinfo=zone)
+    if length == "quarter":
+        period = period * 4 + ExtractQuarter("started_at", tzinfo=zone) - 1
+    periods = run.version.traces.aggregate(all=ArrayAgg(Cast(period, IntegerField()), order_by="position"))
+    distinct, codes = ranks(np.array(periods["all"], np.int64))
     names = [f"{each}" if length == "year" else f"{each // 4} Q{each % 4 + 1}" for each in distinct]
     return dict(sorted(_largest(TextColumn(codes.astype(np.int32), names)).items()))
 
 
 def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
-    dataset = run.study.dataset
-    cohort = dataset.cohorts.get(pk=key)
+    """Judged on the version that the run ran on: the whole of it, if the run was on a cohort."""
+    cohort, whole = run.study.dataset.cohorts.get(pk=key), run.version.parent or run.version
     definition = saved.usable_definition(cohort)
     keys = load_case_keys(run.version)
-    found = {cohort.name: np.isin(keys, _keys(selection.cases_in(dataset.version, definition)))}
+    found = {cohort.name: np.isin(keys, _keys(selection.cases_in(whole, definition)))}
     if definition.steps and (last := definition.steps[-1]).rule == "wait":
         # The fair match for those treated late is those treated in time, and not those never treated.
-        near = np.isin(keys, _keys(selection.near_misses(dataset.version, definition)))
+        near = np.isin(keys, _keys(selection.near_misses(whole, definition)))
         found.setdefault(f"Had {last.value.activity}, but not in the cohort", near)
     return found
 

@@ -82,6 +82,14 @@ class Map:
             *({int(key): Mark(**mark) for key, mark in stored[side].items()} for side in ("steps", "arrows"))
         )
 
+    def figures_of(self, name: str) -> dict[str, Any] | None:
+        """Those of a step, arrow or variant, if the map has it."""
+        return self.variants.get(name) or self.parts.get(name)
+
+    def positions(self, name: str) -> list[int]:
+        """Those of the patients of a step, arrow or variant, in the order in which they are listed."""
+        return np.flatnonzero(self.members(name)).tolist()
+
     def members(self, part: str) -> NDArray[np.bool_]:
         """Whether each case, by position, went through this part or had this variant."""
         bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]

@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from mining.engines.errors import Refusal
+from mining.engines.logs.cohorts import Definition
 from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
 from mining.engines.stats.raters import UNANSWERED
@@ -17,7 +18,9 @@ from mining.models.datasets import Dataset
 from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.models.truth import Label, Round
+from mining.services import sharing
 from mining.services.bulk import load_arrays
+from mining.services.cohorts import saved
 from mining.services.logs.columns import load_case_keys
 from mining.services.review import verdicts
 from mining.services.truth import blinding, labels, picks
@@ -178,27 +181,34 @@ class Labelled:
 
 def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
     """Those that have labels, and that the member may see."""
-    return _label_sets(dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
+    return _label_sets(member, dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
 
 
 def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
-    """Without any round that a rater has yet to finish."""
-    return [it for it in _label_sets(dataset, dataset.rounds.all()) if not it.is_provisional]
+    """Those that every role may see, without any round that a rater has yet to finish."""
+    return [it for it in _label_sets(None, dataset, dataset.rounds.all()) if not it.is_provisional]
 
 
-def _label_sets(dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
+def _label_sets(member: Member | None, dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
     answers = Label.objects.filter(round=OuterRef("pk"), anomalous__isnull=False)
     answered = rounds.filter(Exists(answers.exclude(origin=Label.Origin.SEEN))).order_by("-pk")
     awaited = Exists(blinding.awaited_raters().filter(round=OuterRef("pk")))
     sets = [
         LabelSet(f"round-{round.pk}", f"Blind round: {round}", round, round.is_awaited)
-        for round in answered.annotate(is_awaited=awaited)
+        for round in answered.annotate(is_awaited=awaited, cohort=F("version__source__definition"))
+        if _may_see_sample(member, dataset, round.cohort)
     ]
     if labels.labels_in(dataset, None).exists():
         sets.append(ANNOTATIONS)
     if Verdict.objects.filter(case__dataset=dataset, undone_at=None).exists():
         sets.append(VERDICTS)
     return sets
+
+
+def _may_see_sample(member: Member | None, dataset: Dataset, cohort: dict[str, object] | None) -> bool:
+    """Being drawn from a cohort tells a patient's values of the attributes that it asks about."""
+    unshared = saved.unshared_attributes(dataset, Definition.checked(cohort or {}))
+    return sharing.sees_everything(member) or not unshared
 
 
 def best_labelled(run: Run, sets: Sequence[LabelSet]) -> Labelled:

@@ -1,7 +1,6 @@
 """The ranked list of cases, and one case in it."""
 
 from django.contrib import messages
-from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
@@ -10,15 +9,15 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
+from careweb.paging import Counted
 from mining.charts import anomaly as charts
 from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY
 from mining.forms.anomaly import RankingFilter, ThresholdForm
-from mining.models.anomaly import CaseScore, Reason
+from mining.models.anomaly import Reason
 from mining.models.studies import Run
-from mining.services import cases
+from mining.services import cases, lists
 from mining.services.anomaly import thresholds
-from mining.services.cohorts import selection
 from mining.services.exports import spreadsheet_csv
 from mining.views.anomaly.panel import case_panel
 from mining.views.lookups import newest_of_all_cases, results_or_404, trace_or_404
@@ -30,13 +29,13 @@ COMMONEST = 3
 def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     filters = RankingFilter(request, member, found)
-    scores, count = _filtered(member, found, filters)
-    rows = scores.select_related("trace__case").defer("neighbours", "trace__events", "trace__attributes")
+    scores = _filtered(member, found, filters)
+    rows = scores.rows.select_related("trace__case").defer("neighbours", "trace__events", "trace__attributes")
     rows = rows.prefetch_related("reasons")
     context = {
         "run": found,
         "filters": filters,
-        "page": filters.page_of(rows, count),
+        "page": filters.page_of(rows, scores.total),
         "pathway_study": newest_of_all_cases(member, found.study.dataset, "pathway"),
         "commonest": filters.groups[:COMMONEST],
         "distribution": charts.distribution_chart(found),
@@ -50,7 +49,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     filters = RankingFilter(request, member, found)
     if filters.refusal:
         raise Refusal(filters.refusal)
-    scores, _ = _filtered(member, found, filters)
+    scores = _filtered(member, found, filters).rows
     fields = ["pk", "rank", "score", "cluster", "trace__stay", "trace__event_count"]
     rows = list(scores.values_list("trace__case__identifier", "trace__case__pseudonym", *fields, named=True))
     reasons: dict[int, list[str]] = {}
@@ -106,16 +105,14 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     return render(request, "anomaly/case.html", context)
 
 
-def _filtered(member: Member, run: Run, filters: RankingFilter) -> tuple[QuerySet[CaseScore], int | None]:
-    """The scores by rank, and their number where it is known without counting."""
+def _filtered(member: Member, run: Run, filters: RankingFilter) -> Counted:
     if filters.refusal:
-        return run.scores.none(), 0
-    last = run.version.case_count if filters.value("show") else run.threshold.flagged
-    wanted = cases.matching(member, filters.value("search"), filters.value("activity"), trace="trace__")
-    if cluster := filters.value("cluster"):
-        wanted &= Q(cluster=cluster)
-    if cohort := filters.chosen_cohort():
-        wanted &= Q(trace__case__in=selection.cases_in(run.study.dataset.version, cohort))
-    if key := filters.value("reason"):
-        wanted &= Q(reasons__place=1, reasons__key=key)
-    return run.scores.filter(wanted, rank__lte=last).order_by("rank"), None if wanted else last
+        return Counted(run.scores.none(), 0)
+    return lists.ranking(
+        member,
+        run,
+        filters.criteria(),
+        flagged=None if filters.value("show") else True,
+        cluster=filters.value("cluster"),
+        reason=filters.value("reason"),
+    )

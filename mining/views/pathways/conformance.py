@@ -1,7 +1,6 @@
 """A conformance run's ranked deviations, and its patients."""
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import path
@@ -11,10 +10,10 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
+from careweb.paging import Counted
 from mining.forms.pathways import ConformanceForm, FitFilter
-from mining.models.pathways import CaseFit
 from mining.models.studies import Run
-from mining.services import cases, sharing
+from mining.services import cases, lists, sharing
 from mining.services.exports import spreadsheet_csv
 from mining.services.pathways import conformance
 from mining.services.pathways.kinds import CONFORMANCE
@@ -33,13 +32,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
     filters = FitFilter(request, member, found)
-    rows = (
-        _filtered(member, found, filters)
-        .select_related("trace__case")
-        .defer("trace__events", "trace__details")
-    )
-    count = None if filters.value("search") else conformance.count_of(found, filters.value("show"))
-    context = {"run": found, "filters": filters, "page": filters.page_of(rows, count)}
+    context = {"run": found, "filters": filters, "page": filters.page_of(_filtered(member, found, filters))}
     return render(request, "conformance/patients.html", context)
 
 
@@ -47,7 +40,9 @@ def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
     fields = ["trace__case__identifier", "trace__case__pseudonym", "cost", "fitness", "optimal", "deviations"]
-    rows = list(_filtered(member, found, FitFilter(request, member, found)).values_list(*fields, named=True))
+    rows = list(
+        _filtered(member, found, FitFilter(request, member, found)).rows.values_list(*fields, named=True)
+    )
     table: dict[str, list[object]] = {
         "case": [cases.name_from(member, *row[:2]) for row in rows],
         "fits": [int(not row.cost) for row in rows],
@@ -70,8 +65,8 @@ def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpRes
     return redirect("library:editor", member.hospital_id, saved.pk)
 
 
-def _filtered(member: Member, run: Run, filters: FitFilter) -> QuerySet[CaseFit]:
-    return conformance.fits_of(member, run, filters.value("show"), filters.value("search"))
+def _filtered(member: Member, run: Run, filters: FitFilter) -> Counted:
+    return lists.fits(member, run, filters.value("show") or "deviating", filters.value("search"))
 
 
 app_name = CONFORMANCE.name

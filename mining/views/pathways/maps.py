@@ -153,9 +153,9 @@ def _measure(request: HttpRequest) -> str:
 
 def part_or_404(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
     """A step, arrow or variant, and the positions of its patients."""
-    if not (figures := shown.variants.get(name) or shown.parts.get(name)):
+    if not (figures := shown.figures_of(name)):
         raise Http404
-    return figures, np.flatnonzero(shown.members(name)).tolist()
+    return figures, shown.positions(name)
 
 
 app_name = "map"

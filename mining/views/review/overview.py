@@ -14,7 +14,7 @@ from mining.charts.outcomes import outcome_chart, outcome_rows
 from mining.forms.review import AssignNextForm, OutcomeForm, QueueFilter
 from mining.models.anomaly import Reason
 from mining.models.review import Assignment
-from mining.services import cases
+from mining.services import lists
 from mining.services.review import notes, outcomes, queue, under_review, verdicts
 from mining.services.review.queue import STATES, Queue
 from mining.views.lookups import results_or_404
@@ -25,10 +25,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     line, filters = Queue(found), QueueFilter(request, member)
     standing = verdicts.standing_in(found)
-    state = filters.value("state")
-    scores = (line.in_state(state) if state else line.flagged).filter(
-        cases.matching(member, filters.value("search"), trace="trace__")
-    )
+    scores = lists.review_queue(member, line, filters.value("state") or "all", filters.value("search"))
     page = filters.page_of(
         scores.select_related("trace__case")
         .defer("trace__events", "trace__attributes")

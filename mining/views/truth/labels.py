@@ -10,7 +10,7 @@ from mining.forms.datasets import CaseSearch
 from mining.forms.truth import AnswerForm
 from mining.models.datasets import Dataset
 from mining.models.truth import Label, Round
-from mining.services import cases, studies
+from mining.services import lists, studies
 from mining.services.truth import blinding, labels, rounds
 from mining.views.lookups import dataset_or_404
 
@@ -20,11 +20,10 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     blinding.check(member, log)
     filters = CaseSearch(request, member)
-    found = Label.objects.filter(cases.matching(member, filters.value("search")), case__dataset=log)
     context = {
         "rounds": rounds.rounds_of(member).filter(dataset=log).prefetch_related("raters__user"),
         "filters": filters,
-        "page": filters.page_of(labels.history(member, found)),
+        "page": filters.page_of(lists.label_history(member, log, filters.value("search"))),
     }
     return render(request, "truth/labels.html", context | answers_context(member, log, None))
 
