@@ -81,7 +81,7 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     filters = CaseListFilter(request, member, log.version.vocabulary)
     criteria = filters.criteria()
-    listed = [] if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
+    listed = () if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
     page, cohort = filters.page_of(listed), criteria.cohort or Definition()
     waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
     rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]

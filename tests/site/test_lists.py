@@ -8,6 +8,7 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
+from django.db import connection
 
 from careweb.accounts.roles import Permission
 from careweb.audit.models import Entry
@@ -150,6 +151,8 @@ def site(ward):
         odd = [] if name == "Quiet" else [("Odd step", 90, 95)]
         monitoring.send(ward, monitor, name, [*steps, *odd], now=100 if odd else 10)
     paired = ward.study("patterns", add_claims(ward), **STUDY)
+    with connection.cursor() as cursor:  # Autovacuum cannot see these rows, and would plan for empty tables.
+        cursor.execute("ANALYZE")
     runs = {"whole": whole, "part": part, "checked": checked, "patterns": patterns, "paired": paired}
     return SimpleNamespace(log=log, first=first, second=second, cohorts=cohorts, monitor=monitor, **runs)
 
