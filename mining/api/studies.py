@@ -14,7 +14,7 @@ from mining.api.resource import Resource, operation
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
-from mining.models.studies import Run, Study
+from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.services import sharing, studies
 from mining.services.cohorts import saved
 from mining.services.kinds import STUDY_KINDS
@@ -51,17 +51,28 @@ class RunOut(JobOut):
     study = s.IntegerField(source="study_id")
     kind = s.CharField(source="study.kind")
     number = s.IntegerField()
+    name = s.CharField()
     created_at = s.DateTimeField()
-    parameters = s.DictField()
+    parameters = s.DictField(help_text="As the run was started.")
+    parameters_in_force = s.SerializerMethodField(help_text="With the threshold as it now stands.")
     cohort = s.CharField(source="cohort.name", allow_null=True, default=None)
     data_version = s.IntegerField(source="version.number")
     data_hash = s.CharField(source="version.content_hash")
+    is_on_current_data = s.BooleanField()
     software_version = s.CharField()
     headline = s.CharField()
 
+    def get_parameters_in_force(self, run: Run) -> dict[str, Any]:
+        return studies.parameters_in_force(run)
+
 
 class NewRun(s.Serializer):
-    name = s.CharField(max_length=150, required=False)
+    name = s.CharField(
+        max_length=MAX_NAME_LENGTH,
+        required=False,
+        allow_blank=True,
+        help_text="If empty, the settings name it.",
+    )
     parameters = s.DictField(required=False, help_text="As /api/study-kinds/ gives them. Each has a default.")
     cohort = s.IntegerField(
         required=False, allow_null=True, help_text="A saved cohort's id; null for all cases."
@@ -104,13 +115,12 @@ class Studies(Resource):
         """Gives its first run. Ask for that until its state is done, failed or cancelled."""
         kind = STUDY_KINDS[body["kind"]]
         dataset = dataset_or_404(member, body["dataset"], kind.dataset_kind)
-        name = body.get("name", studies.kind_and_dataset(kind, dataset))
         parameters = kind.parameters_for(dataset, body.get("parameters", {}))
         return studies.start_study(
             actor=member,
             dataset=dataset,
             kind=kind.name,
-            name=name,
+            name=body.get("name", ""),
             parameters=parameters,
             cohort=_cohort(member, dataset, body),
         )
@@ -129,20 +139,24 @@ class OneStudy(Resource):
 class Runs(Resource):
     @operation(Permission.SEE_RESULTS, "A study's runs", gives=RunOut, paged=True)
     def get(self, member: Member, id: int) -> QuerySet[Run]:
-        return studies.runs_of(member).filter(study=_study(member, id)).order_by("-number")
+        runs = studies.runs_of(member).filter(study=_study(member, id))
+        return runs.select_related("threshold").order_by("-number")
 
     @operation(Permission.RUN_STUDIES, "Run a study again", takes=NewRun, gives=RunOut, status=201)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Run:
-        """On the latest data. The cohort and parameters that are left out stay as in the latest run."""
+        """On the latest data. The name, cohort, threshold and parameters stay unless they are given."""
         study = _study(member, id)
         assert study.latest
         sharing.check_settings(member, study.latest)
-        parameters = STUDY_KINDS[study.kind].parameters.checked(
-            study.latest.parameters | body.get("parameters", {})
-        )
+        parameters = studies.revised_parameters(study.latest, body.get("parameters", {}))
         cohort = _cohort(member, study.dataset, body) if "cohort" in body else study.latest.cohort
         return studies.start_run(
-            actor=member, study=study, name=body.get("name", study.name), parameters=parameters, cohort=cohort
+            actor=member,
+            study=study,
+            name=body.get("name"),
+            parameters=parameters,
+            cohort=cohort,
+            earlier=study.latest,
         )
 
 

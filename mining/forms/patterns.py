@@ -21,10 +21,7 @@ from mining.models.datasets import Dataset
 from mining.services.declarations import StudyKind
 from mining.services.patterns.claims import open_catalogues, open_claims
 from mining.services.patterns.kinds import ON_CLAIMS
-from mining.services.patterns.questions import outcome_of
-from mining.services.studies import kind_and_dataset
 
-_LONGEST_NAME = 150
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 _CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
 
@@ -62,17 +59,10 @@ class PatternForm(StudyForm):
     def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.is_draft = is_draft
-        self.fields["study_name"].required = False
-        self.fields["study_name"].help_text = "Left empty, it is named after its question."
-        if self.initial.get("study_name") == kind_and_dataset(self.kind, self.dataset):
-            self.initial["study_name"] = ""
         self.material: Material | None = None
         self.rule_problems: Sequence[tuple[int, str]] = ()
 
     def make_material(self) -> Material:
-        raise NotImplementedError
-
-    def name_for(self, material: Any) -> str:
         raise NotImplementedError
 
     def read_rules(self) -> Rules:
@@ -99,8 +89,6 @@ class PatternForm(StudyForm):
         if not self.errors:
             with refusals_into(self):
                 self.material = self.make_material()
-                name = self.cleaned_data["study_name"] or f"{self.name_for(self.material)}: {self.dataset}"
-                self.cleaned_data["study_name"] = name[:_LONGEST_NAME]
         if not self.errors and not self.is_draft:
             with refusals_into(self):
                 try:
@@ -195,9 +183,6 @@ class ClaimsForm(PatternForm):
     def make_material(self) -> Material:
         claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()
         return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
-
-    def name_for(self, material: ClaimsMaterial) -> str:
-        return f"Drugs before {outcome_of(material)}"
 
 
 class PatternFilters(FilterForm):

@@ -70,7 +70,6 @@ class LogPatternsForm(PatternForm):
             for kind, named in groups.items()
             if named
         ]
-        self.group_names = {key: label for _, named in choices for key, label in named}
         group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
         group.help_text = "These cases are set against the rest."
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
@@ -98,10 +97,3 @@ class LogPatternsForm(PatternForm):
         study = with_group_frozen(self.dataset, self.checked)
         sharing.check_shared(self.dataset, attributes_of(study), ())
         return log_material(self.dataset.version, study, self.chosen_cohort())
-
-    def name_for(self, material: Material) -> str:
-        if self.checked.task == "emerging":
-            return f"What sets “{self.group_names[self.cleaned_data['group']]}” apart"
-        if self.checked.task == "case-crossover":
-            return f"Patterns before {self.checked.outcome_activity}"
-        return f"{self.checked.task.capitalize()} patterns"

@@ -9,6 +9,7 @@ from mining.engines.errors import Refusal
 from mining.engines.logs.cohorts import Definition
 from mining.forms.parameters import ParametersForm
 from mining.models.datasets import Dataset
+from mining.models.studies import MAX_NAME_LENGTH
 from mining.services.cohorts import saved
 from mining.services.cohorts.deriving import EMPTY, SOURCES
 
@@ -16,7 +17,12 @@ from mining.services.cohorts.deriving import EMPTY, SOURCES
 class StudyForm(ParametersForm):
     """Its initial `cohort` is the id of a saved one, or what an earlier run froze."""
 
-    study_name = forms.CharField(label="Name", max_length=150)
+    study_name = forms.CharField(
+        label="Name",
+        max_length=MAX_NAME_LENGTH,
+        required=False,
+        help_text="Left empty, it is named after its settings.",
+    )
     cohort = forms.ChoiceField(required=False)
 
     def __init__(self, *args: Any, member: Member, dataset: Dataset, **kwargs: Any) -> None:
@@ -32,8 +38,6 @@ class StudyForm(ParametersForm):
                 self.cohorts[key] = earlier
                 choices.append((key, f"{earlier['name']} (as in the earlier run)"))
             self.initial["cohort"] = key
-        elif chosen := self.cohorts.get(str(earlier)):
-            self.initial["study_name"] = f"{self.initial.get('study_name', '')}, {chosen['name']}"[:150]
         self.fields["cohort"] = forms.ChoiceField(
             choices=choices,
             required=False,

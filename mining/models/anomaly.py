@@ -68,6 +68,8 @@ class Threshold(models.Model):
 
     run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="threshold")
     flagged = models.PositiveIntegerField()  # The cases up to this rank are flagged.
+    # Once it has been moved: the one of the parameters `cases`, `share` and `theta` that was given.
+    setting = models.JSONField(default=dict)
     # Where a similarity method was run. Beside the context detector, θ is what flags as many cases.
     theta = models.FloatField(null=True)
     swept = models.JSONField(null=True)  # How many this θ flags with each measure and k of the sweep.

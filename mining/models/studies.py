@@ -8,13 +8,16 @@ from careweb.accounts.models import User
 from mining.models.datasets import Dataset, Version
 from mining.models.jobs import Job
 
+MAX_NAME_LENGTH = 150
+
 
 class Study(models.Model):
     """A question put to a dataset. Each change of its settings is a new run."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="studies")
     kind = models.CharField(max_length=30)
-    name = models.CharField(max_length=150)
+    name = models.CharField(max_length=MAX_NAME_LENGTH)  # That of its latest run.
+    typed_name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)  # Else the settings name each run.
     latest = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
 
     is_name_hidden = False  # Not stored: set where a study is looked up for a member.
@@ -28,6 +31,7 @@ class Run(models.Model):
 
     study = models.ForeignKey(Study, models.CASCADE, related_name="runs")
     number = models.PositiveIntegerField()
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
     started_by = models.ForeignKey(User, models.PROTECT)
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
@@ -36,6 +40,8 @@ class Run(models.Model):
     # What it rests on: the attributes that chose its cases or groups, and the columns whose free text it got.
     attributes = ArrayField(models.TextField(), default=list)
     free_text = ArrayField(models.TextField(), default=list)
+    # The keys of the label sets that picked, in an earlier run, the threshold that this one starts with.
+    inherited_picks = ArrayField(models.TextField(), default=list)
     software_version = models.CharField(max_length=30)
     job = models.OneToOneField(Job, models.CASCADE, related_name="run")
     headline = models.TextField(blank=True)  # The finding in a line, for lists.
@@ -45,7 +51,7 @@ class Run(models.Model):
         constraints = [models.UniqueConstraint(fields=["study", "number"], name="one_run_a_number")]
 
     def __str__(self) -> str:
-        return f"{self.study}, run {self.number}"
+        return f"{self.name}, run {self.number}"
 
     def get_absolute_url(self) -> str:
         route = f"{self.study.kind}:results" if self.job.is_done else "run"
@@ -60,7 +66,16 @@ class Run(models.Model):
         """Set by an annotation, so every run that is fetched for a member has the name that they may see."""
         if hidden:
             self.study.is_name_hidden = True
-            self.study.name = str(self.study)
+            self.name = self.study.name = str(self.study)
+
+    @property
+    def is_on_current_data(self) -> bool:
+        return (self.version.parent_id or self.version_id) == self.study.dataset.current_id
+
+    @property
+    def is_on_earlier_data(self) -> bool:
+        """A run can also be on later data, once an earlier version has been restored."""
+        return (self.version.parent_id or self.version_id) < (self.study.dataset.current_id or 0)
 
     @property
     def results(self) -> dict[str, Any]:

@@ -26,8 +26,6 @@ _KINDS = {
 def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     flagged, cases = run.threshold.flagged, run.version.case_count
     facts = [("Cases flagged as unusual", disclosure.part_of_whole(flagged, cases))]
-    if run.parameters["method"] != "context":
-        facts.insert(0, ("Threshold θ", f"{run.threshold.theta:.12g}"))
     yield Section("Results", facts=facts)
     if disclosure.rounded(flagged):
         yield from _reasons(findings.by_reason(run), flagged, disclosure)

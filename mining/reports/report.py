@@ -9,8 +9,8 @@ from mining.services import studies
 from mining.services.kinds import STUDY_KINDS
 
 REPORTERS = anomaly.REPORTERS | pathways.REPORTERS | patterns.REPORTERS
-# Numbers of cases, and thresholds that can be moved after the run. The results give what is in force.
-GIVEN_BY_RESULTS = ("cases", "flagged_count", "share", "theta")
+# These would give away a count that the results round or hide.
+GIVEN_BY_RESULTS = ("cases", "flagged_count", "share")
 
 
 def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:

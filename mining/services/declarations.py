@@ -10,7 +10,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import Parameters
 from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset, Trace
-from mining.models.studies import Run, Study
+from mining.models.studies import Run
 from mining.models.uploads import Upload
 from mining.services.job_runner import Save
 
@@ -28,7 +28,7 @@ class Results:
 class Finding:
     """What a run says of one case, for that case's page."""
 
-    study: Study
+    run: Run
     text: str
     address: str
     points: Sequence[str] = ()  # The few details that bear the text out.
@@ -50,7 +50,20 @@ class StudyKind:
     parameters: type[Parameters]
     compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.
     finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
-    # Those that depend on the data, or on the parameters given.
+    # What the parameters ask, to name a run that nobody named. By default the title.
+    subject: Callable[[Dataset, Any], str] | None = None
+    # For a kind with settings that can be moved after a run: the parameters that would repeat it as it is,
+    in_force: Callable[[Run], dict[str, Any]] = lambda run: run.parameters
+    # any that follow from those, to be shown beside them,
+    derived: Callable[[Run], dict[str, Any]] = lambda run: {}
+    # those settings with some changed,
+    revised: Callable[[Mapping[str, Any], Mapping[str, Any]], dict[str, Any]] = lambda old, new: {
+        **old,
+        **new,
+    }
+    # and what else a new run takes from the one that it was made from.
+    inherit: Callable[[Run, Run], None] = lambda earlier, run: None
+    # The defaults that depend on the data, or on the parameters given.
     defaults: Callable[[Dataset, Mapping[str, object]], Mapping[str, object]] = lambda dataset, given: {}
     # Copies into the parameters whatever they name that could change before the run is repeated.
     freeze: Callable[[Dataset, Any], Parameters] = lambda dataset, parameters: parameters

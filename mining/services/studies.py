@@ -1,7 +1,8 @@
 """Starting, stopping and computing runs, of any kind of study."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
+from typing import Any
 
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet, Window
@@ -12,11 +13,11 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.engines.logs.cohorts import Definition
-from mining.engines.parameters import Parameters, choices_of
+from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
 from mining.engines.progress import Progress
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
-from mining.models.studies import Run, Study
+from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.services import datasets, jobs, sharing
 from mining.services.cohorts.deriving import apply_cohort, drop_unused
 from mining.services.cohorts.saved import Frozen, check_shared
@@ -36,7 +37,8 @@ def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
     studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
     if is_shown := sharing.shown_to(member, run="latest__", study=""):
         studies = studies.annotate(is_hidden=~is_shown) if with_hidden else studies.filter(is_shown)
-    return studies.select_related("dataset", "latest__job", "latest__study").defer("latest__summary")
+    studies = studies.select_related("dataset", "latest__job", "latest__study__dataset", "latest__version")
+    return studies.defer("latest__summary", "latest__version__summary", "latest__version__source")
 
 
 def finished_studies(member: Member, kind: str) -> QuerySet[Study]:
@@ -59,10 +61,19 @@ def parameters_of(run: Run) -> Parameters:
     return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
 
 
+def parameters_in_force(run: Run) -> dict[str, Any]:
+    """Those that would repeat the run as it now stands, with any threshold that was moved since."""
+    return STUDY_KINDS[run.study.kind].in_force(run)
+
+
 def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
-    """Its parameters in words."""
-    for name, field in STUDY_KINDS[run.study.kind].parameters.model_fields.items():
-        value = run.parameters.get(name)
+    """Its parameters in force, in words."""
+    kind = STUDY_KINDS[run.study.kind]
+    settings = kind.in_force(run) | kind.derived(run)
+    for name, field in kind.parameters.model_fields.items():
+        value = settings.get(name)
+        if value is not None and is_share(field):
+            value = f"{percent_text(value)}%"
         if isinstance(value, bool):
             value = "Yes" if value else "No"
         if field.repr and name not in leave_out and value not in (None, "", [], {}):
@@ -81,7 +92,10 @@ def findings_on(
     newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
     recent = sharing.visible_runs(member, Run.objects.filter(pk__in=finished.values("latest")))
     recent = recent.annotate(newness=newness)
-    runs = recent.filter(newness__lte=RECENT_STUDIES).select_related("study", "job").order_by("-pk")
+    runs = recent.filter(newness__lte=RECENT_STUDIES).order_by("-pk")
+    runs = runs.select_related("study__dataset", "job", "version").defer(
+        "version__summary", "version__source"
+    )
     by_kind: list[tuple[StudyKind, list[Finding]]] = []
     for kind in STUDY_KINDS.values():
         found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
@@ -98,30 +112,41 @@ def start_study(
     actor: Member,
     dataset: Dataset,
     kind: str,
-    name: str,
+    name: str = "",
     parameters: Parameters,
     cohort: Frozen | None = None,
 ) -> Run:
-    study = Study.objects.create(dataset=dataset, kind=kind, name=name)
+    study = Study.objects.create(dataset=dataset, kind=kind)
     return start_run(actor=actor, study=study, name=name, parameters=parameters, cohort=cohort)
 
 
 @transaction.atomic
 def start_run(
-    *, actor: Member, study: Study, name: str, parameters: Parameters, cohort: Frozen | None = None
+    *,
+    actor: Member,
+    study: Study,
+    name: str | None = None,
+    parameters: Parameters,
+    cohort: Frozen | None = None,
+    earlier: Run | None = None,
 ) -> Run:
-    """On the dataset's current version, or on a cohort of it as `cohorts.saved.frozen` gives one."""
+    """On the dataset's current version, or on a cohort of it as `cohorts.saved.frozen` gives one.
+
+    With no `name`, one that was typed before stays. With an empty one, the settings name the run.
+    """
     actor.require(Permission.RUN_STUDIES)
     if cohort:
         check_shared(study.dataset, Definition.checked(cohort["definition"]))
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
     attributes, free_text = _rests_on(study, parameters, cohort)
     sharing.check_shared(study.dataset, attributes, free_text)
-    study.name = name
-    study.save(update_fields=["name"])  # Also locks the study, so that run numbers cannot clash.
+    study.typed_name = study.typed_name if name is None else name
+    study.name = study.typed_name or _automatic_name(study, parameters, cohort)
+    study.save(update_fields=["name", "typed_name"])  # Also locks it, so that run numbers cannot clash.
     study.latest = Run.objects.create(
         study=study,
         number=study.runs.aggregate(last=Max("number", default=0))["last"] + 1,
+        name=study.name,
         started_by=actor.user,
         version=study.dataset.version,
         cohort=cohort,
@@ -132,8 +157,37 @@ def start_run(
         job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
     )
     study.save(update_fields=["latest"])
-    trail.changed(actor, f"Started {name}, run {study.latest.number}")
+    if earlier:
+        STUDY_KINDS[study.kind].inherit(earlier, study.latest)
+    trail.changed(actor, f"Started {study.latest}")
+    study.latest.is_name_hidden = study.is_name_hidden
     return study.latest
+
+
+def revised_parameters(run: Run, changes: Mapping[str, Any]) -> Parameters:
+    """The run's parameters in force, with these changed."""
+    kind = STUDY_KINDS[run.study.kind]
+    return kind.parameters.checked(kind.revised(kind.in_force(run), changes))
+
+
+@transaction.atomic
+def run_on_current_data(*, actor: Member, run: Run) -> Run:
+    """Repeat a run as it stands, unless a later run of its study is on the current data already."""
+    actor.require(Permission.RUN_STUDIES)
+    sharing.check_settings(actor, run)
+    datasets.lock(run.study.dataset)
+    later = run.study.runs.filter(number__gt=run.number).order_by("number").last()
+    if later and later.is_on_current_data:
+        return later
+    parameters = revised_parameters(run, {})
+    return start_run(actor=actor, study=run.study, parameters=parameters, cohort=run.cohort, earlier=run)
+
+
+def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None) -> str:
+    kind = STUDY_KINDS[study.kind]
+    subject = kind.subject(study.dataset, parameters) if kind.subject else kind.title
+    data = f"{study.dataset}, {cohort['name']}" if cohort else study.dataset
+    return f"{subject}: {data}"[:MAX_NAME_LENGTH]
 
 
 def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:
@@ -159,13 +213,8 @@ def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
     datasets.lock(dataset)
     if not dataset.studies.exists():
         for kind in map(STUDY_KINDS.__getitem__, STANDARD_KINDS):
-            name, parameters = kind_and_dataset(kind, dataset), kind.parameters_for(dataset, {})
-            start_study(actor=actor, dataset=dataset, kind=kind.name, name=name, parameters=parameters)
-
-
-def kind_and_dataset(kind: StudyKind, dataset: Dataset) -> str:
-    """A study's name, until someone gives it a better one."""
-    return f"{kind.title}: {dataset}"[:150]
+            parameters = kind.parameters_for(dataset, {})
+            start_study(actor=actor, dataset=dataset, kind=kind.name, parameters=parameters)
 
 
 @transaction.atomic

@@ -34,7 +34,7 @@ def report(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def report_file(run: Run, disclosure: Disclosure) -> HttpResponse:
     files = {"style": "css/careweb.css", "plotly": "plotly/plotly.min.js", "charts": "js/charts.js"}
     context = _context(run, disclosure) | {name: _asset(file) for name, file in files.items()}
-    return download(render_to_string("report/file.html", context), run.study.name, "html", "text/html")
+    return download(render_to_string("report/file.html", context), str(run), "html", "text/html")
 
 
 def _context(run: Run, disclosure: Disclosure) -> dict[str, object]:

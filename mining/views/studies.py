@@ -44,20 +44,14 @@ def form_routes(
     """The routes `new` and `again` of a kind of study."""
 
     def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
+        initial: dict[str, object] = {**request.GET.dict(), "study_name": ""}
         if run:
-            name = studies.kind_and_dataset(kind, dataset) if run.study.is_name_hidden else run.study.name
-            initial = run.parameters | {"study_name": name, "cohort": run.cohort}
-        else:
-            initial = request.GET.dict() | {"study_name": studies.kind_and_dataset(kind, dataset)}
+            name = "" if run.study.is_name_hidden else run.study.typed_name
+            initial = studies.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
         form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
         if form.is_valid():
-            chosen = {"actor": member, "name": form.cleaned_data["study_name"], "parameters": form.checked}
-            chosen["cohort"] = form.cleaned_data.get("cohort")
             with refusals_into(form):
-                if run:
-                    started = studies.start_run(study=run.study, **chosen)
-                else:
-                    started = studies.start_study(dataset=dataset, kind=kind.name, **chosen)
+                started = _start_again(form, run) if run else _start(form, kind)
                 return redirect("run", member.hospital_id, started.pk)
         return render(request, template, {"kind": kind, "dataset": dataset, "run": run, "form": form})
 
@@ -68,10 +62,38 @@ def form_routes(
     @member_view(Permission.RUN_STUDIES)
     def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         found = run_even_if_hidden(member, run, kind.name)
+        if "on_current_data" in request.POST:
+            started = studies.run_on_current_data(actor=member, run=found)
+            return redirect("run", member.hospital_id, started.pk)
         sharing.check_settings(member, found)
         return handle(request, member, found.study.dataset, found)
 
     return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]
+
+
+def _start(form: StudyForm, kind: StudyKind) -> Run:
+    return studies.start_study(
+        actor=form.member,
+        dataset=form.dataset,
+        kind=kind.name,
+        name=form.cleaned_data["study_name"],
+        parameters=form.checked,
+        cohort=form.cleaned_data.get("cohort"),
+    )
+
+
+def _start_again(form: StudyForm, run: Run) -> Run:
+    kind, name = STUDY_KINDS[run.study.kind], form.cleaned_data["study_name"]
+    entered = form.checked.model_dump(mode="json")
+    changes = {key: value for key, value in entered.items() if key in form.changed_data}
+    return studies.start_run(
+        actor=form.member,
+        study=run.study,
+        name=None if run.study.is_name_hidden and not name else name,  # The form could not show it.
+        parameters=kind.parameters.checked(kind.revised(entered, changes)),
+        cohort=form.cleaned_data.get("cohort"),
+        earlier=run,
+    )
 
 
 @member_view(Permission.SEE_RESULTS)

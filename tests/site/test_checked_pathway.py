@@ -20,7 +20,7 @@ def published(ward, name):
 def replaced(request, ward):
     """A run on a pathway "P" that has been deleted, and another pathway of that name."""
     first = published(ward, "P")
-    run = ward.study("conformance", ward.add_log(heart_failure_log(10)), pathway="P", version=1)
+    run = ward.study("conformance", ward.add_log(heart_failure_log(100)), pathway="P", version=1)
     assert list(client_of(ward.researcher).get(first.get_absolute_url()).context["studies"]) == [run.study]
     library.delete(actor=ward.researcher, saved=first)
     second = published(ward, "P")

@@ -186,7 +186,7 @@ def test_pathways_and_patterns_become_what_a_new_run_gives(ward):
 
 
 def test_conformance_is_computed_again_after_its_pathway_was_deleted(ward):
-    dataset = ward.add_log(heart_failure_log(30))
+    dataset = ward.add_log(heart_failure_log(120))
     pathway = library.create(actor=ward.researcher, name="P", pathway=heart_failure_pathway())
     run = ward.study("conformance", dataset, pathway="P", version=1)
     fits = list(run.fits.order_by("rank").values_list("trace__case__identifier", "fitness", "deviations"))

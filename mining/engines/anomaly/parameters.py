@@ -53,7 +53,7 @@ class AnomalyParameters(Parameters):
         lt=1,
     )
     cases: int | None = parameter(
-        None, "Or a number of cases", "Flag this many, in place of a share.", ge=1, le=10**9
+        None, "Number of cases to flag", "Flag this many, in place of a share.", ge=0, le=10**9
     )
     compare: Literal["if quick", "always", "never"] = parameter(
         "if quick",
@@ -109,4 +109,4 @@ class AnomalyParameters(Parameters):
         return self.folds or 10
 
     def count_to_flag(self, cases: int) -> int:
-        return self.cases or max(1, round(self.share * cases))
+        return max(1, round(self.share * cases)) if self.cases is None else self.cases

@@ -21,6 +21,7 @@ from mining.services.bulk import copy_rows, load_arrays, save_arrays
 from mining.services.declarations import Results
 from mining.services.logs.storage import load_log, trace_keys
 from mining.services.review import outcomes
+from mining.services.truth import picks
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
@@ -143,6 +144,8 @@ def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> N
         thresholds.cut_at_theta(run, done.similarity.theta)
     else:
         thresholds.cut_at_count(run, done.parameters.count_to_flag(done.log.case_count))
+    for label_set in run.inherited_picks:
+        picks.record(run, label_set)
 
 
 def _score_rows(run: Run, done: _Computed, keys: Sequence[int]) -> Iterator[tuple[object, ...]]:

@@ -3,7 +3,7 @@ from django.urls import reverse
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.services.anomaly import computing, erasing
+from mining.services.anomaly import computing, erasing, settings
 from mining.services.declarations import Finding, StudyKind
 
 
@@ -13,7 +13,7 @@ def _finding(run: Run, case: Case) -> Finding | None:
     is_flagged = score.rank <= run.threshold.flagged
     place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
     return Finding(
-        run.study,
+        run,
         f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
         reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
         [reason.text for reason in score.reasons.all()] if is_flagged else (),
@@ -31,6 +31,10 @@ ANOMALY = StudyKind(
     compute=computing.compute,
     text_columns=("result", "resource"),
     finding=_finding,
+    in_force=settings.in_force,
+    derived=settings.derived,
+    revised=settings.revised,
+    inherit=settings.inherit,
     drop_case=erasing.drop_case,
     refit=erasing.refit,
 )

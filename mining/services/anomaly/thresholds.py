@@ -1,5 +1,7 @@
 """Which cases of a run are flagged."""
 
+from decimal import Decimal
+
 from django.db import transaction
 
 from careweb.accounts.models import Member
@@ -33,7 +35,18 @@ def flag_count(*, actor: Member, run: Run, count: int) -> None:
             "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
         )
     cut_at_count(run, count)
+    _remember(run, cases=count)
     trail.changed(actor, f"Set {run} to flag {count:,} cases")
+
+
+@transaction.atomic
+def flag_percent(*, actor: Member, run: Run, percent: float) -> None:
+    """Flags this share of the cases. A later run flags the same share of its own."""
+    share = float(Decimal(repr(percent)).scaleb(-2))  # Division would make 1.1% into 1.1000000000000001%.
+    count = round(share * run.version.case_count)
+    flag_count(actor=actor, run=run, count=count)
+    if count and share < 1:  # A study's share is neither none nor all.
+        _remember(run, share=share)
 
 
 @transaction.atomic
@@ -41,7 +54,13 @@ def move(*, actor: Member, run: Run, theta: float) -> None:
     """For a run by similarity."""
     actor.require(Permission.RUN_STUDIES)
     cut_at_theta(run, theta)
+    _remember(run, theta=theta)
     trail.changed(actor, f"Moved θ of {run} to {theta:g}")
+
+
+def _remember(run: Run, **setting: float) -> None:
+    run.threshold.setting = setting
+    run.threshold.save(update_fields=["setting"])
 
 
 def cut_at_count(run: Run, count: int) -> None:

@@ -6,13 +6,15 @@ from django.db.models import QuerySet
 from careweb.accounts.models import Member
 from mining.engines import words
 from mining.engines.errors import Refusal
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.free_text import HIDDEN, is_free_text
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.adoption import Amendment, adopted, amendment_for
 from mining.engines.pathways.alignment import EFFORT, Alignments, align
 from mining.engines.pathways.deviations import delays, deviations, ranked
 from mining.engines.pathways.diagram import is_drawable
 from mining.engines.pathways.document import from_document
-from mining.engines.pathways.model import TimeLimit
+from mining.engines.pathways.model import Pathway, TimeLimit
 from mining.engines.pathways.simplification import FULL_DETAIL
 from mining.engines.pathways.usage import Usage
 from mining.engines.progress import Progress, part_of
@@ -55,6 +57,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     else:
         pathway = from_document(_version(run.job.hospital_id, parameters).document)
     log = load_log(run.version, with_text=run.free_text)
+    _check_guards_can_be_judged(run, pathway, log)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
     found, usage = deviations(alignments), Usage(alignments)
@@ -111,6 +114,30 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     return Results(
         summary, save, f"{fit} patients followed {parameters.pathway}, version {parameters.version}."
     )
+
+
+def _check_guards_can_be_judged(run: Run, pathway: Pathway, log: EventLog) -> None:
+    """Refuse a guard whose text could be among the results that were withheld.
+
+    Only what a researcher sees decides this, so it does not tell whether the text occurs.
+    """
+    codes = (run.version.parent or run.version).vocabulary.free_text.get("result")
+    if codes is None or "result" in run.free_text or HIDDEN not in log.result.names:
+        return
+    is_withheld = log.result.codes == log.result.names.index(HIDDEN)
+    withheld = {log.activity.names[code] for code in np.unique(log.activity.codes[is_withheld]).tolist()}
+    for node, guard in (source for transition in pathway.transitions for source in transition.sources):
+        named = sorted(
+            it for it in (guard.values if guard else ()) if it != HIDDEN and is_free_text(it, codes)
+        )
+        activities = withheld & {pathway.nodes[step].activity for step in pathway.steps_behind([node])}
+        if named and activities:
+            raise Refusal(
+                f"The pathway branches on the result “{named[0]}” of “{min(activities)}”. Some results of "
+                "that activity are free text, which is hidden from studies, so the branch cannot be checked. "
+                "Change the guard, or have an admin share the free text in the log’s settings. Then choose "
+                "“Change settings” and run the study again."
+            )
 
 
 def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> ConformanceParameters:

@@ -28,7 +28,7 @@ def _fit(run: Run, case: Case) -> Finding | None:
 def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> Finding:
     places = ("" if optimal else "up to ") + counted(len(deviations), "place")
     text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
-    return Finding(run.study, text, _address(run, case), list(dict.fromkeys(deviations))[:MOST_NAMED])
+    return Finding(run, text, _address(run, case), list(dict.fromkeys(deviations))[:MOST_NAMED])
 
 
 def _address(run: Run, case: Case) -> str:
@@ -58,6 +58,7 @@ CONFORMANCE = StudyKind(
     compute=conformance.compute,
     text_columns=("result",),
     finding=_fit,
+    subject=lambda dataset, parameters: f"Conformance to {parameters.pathway}",
     freeze=conformance.with_pathway_frozen,
     stored_inputs=[conformance.OWN_COPY],
 )

@@ -62,7 +62,7 @@ def finding(run: Run, case: Case) -> Finding | None:
     is_single = results.design == "single"
     telling = (rows if is_single else rows[results.standing_out[rows]])[:MOST_POINTS].tolist()
     return Finding(
-        run.study,
+        run,
         in_words(results, rows) + " The rarest:" * (is_single and len(rows) > 1),
         reverse("pattern:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
         [_point(results, results.pattern(row)) for row in telling],

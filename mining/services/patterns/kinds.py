@@ -1,7 +1,7 @@
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.datasets import Dataset
 from mining.services.declarations import StudyKind
-from mining.services.patterns import held, running, uploads
+from mining.services.patterns import held, questions, running, uploads
 from mining.services.patterns.materials import LogStudy, attributes_of, usual_threshold, with_group_frozen
 
 ON_CLAIMS = StudyKind(
@@ -13,6 +13,7 @@ ON_CLAIMS = StudyKind(
     dataset_kind=Dataset.Kind.CLAIMS,
     parameters=ClaimsQuery,
     compute=running.compute_on_claims,
+    subject=questions.subject_on_claims,
     finding=held.finding,
 )
 ON_LOGS = StudyKind(
@@ -24,6 +25,7 @@ ON_LOGS = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=LogStudy,
     compute=running.compute_on_log,
+    subject=questions.subject_on_log,
     text_columns=("result",),
     finding=held.finding,
     defaults=lambda dataset, given: {

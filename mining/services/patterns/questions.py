@@ -3,11 +3,30 @@
 from collections.abc import Callable, Sequence
 
 from mining.engines.patterns.claims_material import ClaimsMaterial
-from mining.engines.patterns.parameters import Query
+from mining.engines.patterns.parameters import ClaimsQuery, Query
 from mining.engines.words import counted
+from mining.models.datasets import Dataset
+from mining.services.patterns.claims import open_catalogues
 from mining.services.patterns.materials import LogStudy
 
 _MOST_NAMED = 3
+
+
+def subject_on_claims(dataset: Dataset, query: ClaimsQuery) -> str:
+    labels = open_catalogues(dataset.version).knowledge.diagnoses.labels
+    drugs = "Drugs" if query.task == "case-crossover" else f"{query.task.capitalize()} patterns of drugs"
+    return f"{drugs} before {_either(query.outcome, lambda code: labels.get(code, code))}"
+
+
+def subject_on_log(dataset: Dataset, study: LogStudy) -> str:
+    if study.task == "case-crossover":
+        return f"Patterns before {study.outcome_activity}"
+    if study.task != "emerging":
+        return f"{study.task.capitalize()} patterns"
+    if study.flagged_run:  # Not by that run's name, which could come to be hidden from researchers.
+        return "What sets the flagged cases apart"
+    by_attribute = study.group_attribute and f"{study.group_attribute} is {study.group_value}"
+    return f"What sets “{study.group_name or by_attribute or f'Has {study.outcome_activity}'}” apart"
 
 
 def outcome_of(material: ClaimsMaterial) -> str:

@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
+from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.columns import key_of
+from mining.engines.patterns.asp.bundle import with_file
 from mining.engines.patterns.sequences import Item
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
 from mining.services import cases
 from mining.services.bulk import load_arrays
+from mining.services.cohorts import attrition, saved
 from mining.services.patterns import wording
 
 # For each design, the count by which a pattern is kept.
@@ -127,18 +130,39 @@ def bundle(member: Member, run: Run) -> bytes:
     """It holds every patient's sequence, under a number, so the audit trail lists them all."""
     for pseudonym in run.mined_patients.values_list("pseudonym", flat=True):
         cases.name_from(member, "", pseudonym)
-    return load_arrays(run, "bundle")["bytes"].tobytes()
+    stored, cohort = load_arrays(run, "bundle")["bytes"].tobytes(), _cohort(member, run)
+    return with_file(stored, "cohort.json", _json(cohort)) if cohort else stored
 
 
-def definition(run: Run) -> str:
+def definition(member: Member, run: Run) -> str:
     about = {
-        "study": run.study.name,
+        "study": run.name,
+        "run": run.number,
         "software": f"Careweb {run.software_version}",
         "data": {
             "name": run.study.dataset.name,
             "version": run.version.number,
             "sha256": run.version.content_hash,
         },
+        "cohort": _cohort(member, run),
         "parameters": dict(sorted(run.parameters.items())),
     }
-    return json.dumps(about, indent=2, ensure_ascii=False) + "\n"
+    return _json(about)
+
+
+def _cohort(member: Member, run: Run) -> dict[str, object] | None:
+    """As the member may see it. A run on an attribute that is not shared never gets this far."""
+    if not (run.cohort and (table := attrition.of_run(run, member))):
+        return None
+    chosen = Definition.checked(run.cohort["definition"])
+    withheld = set() if saved.may_see(member, chosen) else {"first_day", "last_day"}
+    return {
+        "name": run.cohort["name"],
+        "definition": chosen.model_dump(mode="json", exclude_defaults=True, exclude=withheld),
+        **({"withheld": "The exact days of its period."} if withheld else {}),
+        "steps": [{"step": row.text, "cases_left": row.left} for row in table.rows],
+    }
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"

@@ -15,6 +15,11 @@ def apply_threshold(*, actor: Member, run: Run, count: int, label_set: str) -> N
     """Flags this many cases, and records the key of the label set that picked the number."""
     actor.require(Permission.RUN_STUDIES)
     thresholds.flag_count(actor=actor, run=run, count=count)
+    record(run, label_set)
+
+
+def record(run: Run, label_set: str) -> None:
+    """Note that this label set picked the threshold now in force."""
     lowest = run.scores.filter(rank=run.threshold.flagged).values_list("score", flat=True).first()
     run.threshold_picks.get_or_create(label_set=label_set, lowest_score=lowest)
 

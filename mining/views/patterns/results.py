@@ -167,7 +167,7 @@ def csv_file(run: Run) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="A study's definition")
 def definition(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = pattern_run_or_404(member, run)
-    return download(stored.definition(found), f"{found} definition", "json", "application/json")
+    return download(stored.definition(member, found), f"{found} definition", "json", "application/json")
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's ASP bundle")

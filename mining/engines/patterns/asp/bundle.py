@@ -25,6 +25,7 @@ sequences.lp    What the sequences hold.
 encoding.lp     What a pattern is, and when it matches.
 constraints.lp  The task, the study's settings and your own rules.
 study.json      The study's definition.
+cohort.json     How the cases were chosen, if the study was run on a saved cohort.
 
 The data hold no name and no date, but they are still records of patients.
 """
@@ -80,6 +81,13 @@ def zipped(files: dict[str, str]) -> bytes:
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, text in sorted(files.items()):
             archive.writestr(name, text)
+    return packed.getvalue()
+
+
+def with_file(bundle: bytes, name: str, text: str) -> bytes:
+    packed = io.BytesIO(bundle)
+    with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, text)
     return packed.getvalue()
 
 
