@@ -84,13 +84,25 @@ def accept_invitation(
     return member
 
 
+def may_rejoin(link: Link, user: User) -> bool:
+    """Whether the invitation may set a new password: only if its maker manages every hospital they have left.
+
+    The maker has seen the link, and could become that person. It is the rule of password links, for the past.
+    """
+    assert link.made_by
+    if user.memberships.exists():
+        return False
+    left = members.hospitals_left_by(user)
+    return bool(left) and left <= members.hospitals_managed_by(link.made_by.user)
+
+
 @transaction.atomic
 def rejoin(*, link: Link, password: str) -> Member:
     """Join with a new password, for an account that no hospital has and so no admin could recover."""
     assert link.made_by
     user = User.objects.select_for_update().get(email=link.email)  # Holds up a new membership.
-    if user.memberships.exists():
-        raise Refusal(f"{user.email} now belongs to a hospital. Open the link again, and sign in to join.")
+    if not may_rejoin(link, user):
+        raise Refusal("This invitation cannot set a password. Open the link again, and sign in to join.")
     member = accept_invitation(link=link, user=user)
     _set_password(user, password, f"an invitation from {link.made_by.user.email}")
     return member

@@ -11,6 +11,7 @@ from careweb.accounts import throttling
 from careweb.accounts.models import Hospital, Link, Member, User
 from careweb.accounts.roles import Permission, Role
 from careweb.audit import trail
+from careweb.audit.models import Entry
 from mining.engines.errors import Refusal
 
 
@@ -43,8 +44,9 @@ def add_hospital(*, founder: User, name: str, timezone: str) -> Member:
 @transaction.atomic
 def change_hospital(*, actor: Member, name: str, timezone: str) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
-    Hospital.objects.filter(pk=actor.hospital_id).update(name=name, timezone=timezone)
-    trail.changed(actor, f"Set the hospital's name to {name} and its time zone to {timezone}")
+    values = {"name": name, "timezone": timezone}
+    if Hospital.objects.filter(pk=actor.hospital_id).exclude(**values).update(**values):
+        trail.changed(actor, f"Set the hospital's name to {name} and its time zone to {timezone}")
 
 
 @transaction.atomic
@@ -53,7 +55,10 @@ def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
     if Role.ADMIN not in roles:
         _give_up_admin(actor, member)
     stored = Member.objects.filter(pk=member.pk)
-    if not stored.select_for_update().filter(roles__contains=list(roles)):
+    held = {role for row in stored.select_for_update() for role in row.roles}
+    if held == set(roles):
+        return
+    if not held.issuperset(roles):
         actor.require_sign_in()
     stored.update(roles=list(roles))
     trail.changed(actor, f"Set the roles of {member.user.email} to {', '.join(roles)}")
@@ -66,7 +71,7 @@ def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
 def remove_member(*, actor: Member, member: Member) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
     _give_up_admin(actor, member)
-    trail.changed(actor, f"Removed {member.user.email}")
+    trail.changed(actor, _removal_of(member.user))
     member.delete()
 
 
@@ -82,12 +87,25 @@ def check_may_recover(actor: Member, user: User, command: str) -> None:
     """Whoever recovers an account can become that person, so it must open no other hospital to them."""
     actor.require(Permission.MANAGE_MEMBERS)
     actor.require_sign_in()
-    governed = actor.user.memberships.filter(roles__contains=[Role.ADMIN]).values("hospital")
-    if user.memberships.exclude(hospital__in=governed).exists():
+    if user.memberships.exclude(hospital__in=hospitals_managed_by(actor.user)).exists():
         raise Refusal(
             f"{user.email} also belongs to another hospital, so this must be done by whoever runs "
             f"the server, with the command `careweb {command}`."
         )
+
+
+def hospitals_managed_by(user: User) -> set[int]:
+    return set(user.memberships.filter(roles__contains=[Role.ADMIN]).values_list("hospital", flat=True))
+
+
+def hospitals_left_by(user: User) -> set[int]:
+    removals = Entry.objects.filter(kind=Entry.Kind.CHANGE, what=_removal_of(user))
+    return set(removals.values_list("hospital", flat=True))
+
+
+def _removal_of(user: User) -> str:
+    """Stored audit entries are found by these words, so they must stay as they are."""
+    return f"Removed {user.email}"
 
 
 def open_links(member: Member) -> QuerySet[Link]:

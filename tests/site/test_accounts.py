@@ -139,6 +139,24 @@ def test_a_removed_member_is_invited_again(ward, client, remembers_password):
     assert (old_session.get(ward.url("home")).status_code == 200) == remembers_password
 
 
+@pytest.mark.parametrize("also_worked_there", [False, True])
+def test_another_hospital_cannot_take_over_the_account_of_someone_who_left(ward, client, also_worked_there):
+    user, other = ward.physician.user, Ward("Other")
+    client_of(ward.physician).get(other.url("home"))  # A refusal in its trail is no membership.
+    if also_worked_there:
+        there = Member.objects.create(user=user, hospital=other.hospital, roles=["physician"])
+        members.remove_member(actor=other.admin, member=there)
+    members.remove_member(actor=ward.admin, member=ward.physician)
+    page = client.get(link := invitation(other, user.email))
+    assert "Set password" not in page.text and "whoever runs the server" in page.text
+    assert client.post(link, NEW).url.startswith(reverse("account_login"))
+    assert signs_in(user.email, PASSWORD) and not user.memberships.exists()
+
+    client.post(printed_link("password_link", user.email), NEW)
+    joined = form_with(client.get(link), "Join").send(client, follow=True).context["member"]
+    assert (joined.user, joined.hospital) == (user, other.hospital)
+
+
 def test_an_invitation_sets_no_password_once_the_account_belongs_elsewhere(ward, client):
     user = ward.physician.user
     members.remove_member(actor=ward.admin, member=ward.physician)

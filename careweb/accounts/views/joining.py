@@ -47,7 +47,7 @@ def first_account(request: HttpRequest, link: Link) -> HttpResponse:
 @link_view(Link.Purpose.INVITATION)
 def invitation(request: HttpRequest, link: Link) -> HttpResponse:
     user = User.objects.filter(email=link.email).first()
-    if user and (request.user.is_authenticated or user.memberships.exists()):
+    if user and (request.user.is_authenticated or not links.may_rejoin(link, user)):
         return _join_with_account(request, link, user)
     form = PasswordForm(posted(request)) if user else NewAccountForm(posted(request))
     if form.is_valid():
@@ -62,11 +62,12 @@ def invitation(request: HttpRequest, link: Link) -> HttpResponse:
 
 
 def _join_with_account(request: HttpRequest, link: Link, user: User) -> HttpResponse:
-    """The inviter has seen the link too, so it must not open an account that another hospital has."""
+    """The inviter has seen the link too, so it must not open an account that another hospital has or had."""
     if request.user.is_authenticated and request.user != user:
         raise Refusal(f"This invitation is for {link.email}. Sign out, then open the link again.")
     if request.method != "POST":
-        return render(request, "accounts/invitation.html", {"link": link, "has_account": True})
+        context = {"link": link, "has_account": True, "has_hospital": user.memberships.exists()}
+        return render(request, "accounts/invitation.html", context)
     if not request.user.is_authenticated:
         return redirect_to_login(request.path)
     member = links.accept_invitation(link=link, user=user)
