@@ -8,6 +8,7 @@ from django.contrib.auth.password_validation import validate_password
 from careweb.accounts import timezones
 from careweb.accounts.models import User
 from careweb.accounts.roles import EXPLANATIONS, Role
+from careweb.untouched import keep_untouched_text
 
 
 def _timezone_choices(stored: str | None) -> list[tuple[str, Any]]:
@@ -75,6 +76,9 @@ class HospitalSettingsForm(HospitalForm):
         required=False,
         help_text="Nobody sees this hospital until they have set up an authenticator app, you included.",
     )
+
+    def clean(self) -> None:
+        keep_untouched_text(self)
 
 
 class FirstAccountForm(NewAccountForm, HospitalForm):

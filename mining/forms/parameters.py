@@ -9,6 +9,7 @@ from django import forms
 from pydantic.fields import FieldInfo
 
 from careweb.pages import refusals_into
+from careweb.untouched import keep_untouched_text
 from mining.engines.parameters import (
     AS_A_FRACTION,
     Parameters,
@@ -105,6 +106,7 @@ class ParametersForm(forms.Form):
         return (self[other].value() or self.fields[other].initial) in values
 
     def clean(self) -> dict[str, Any]:
+        keep_untouched_text(self)
         for name in self.fields:
             if not self.applies(name):  # It may hold anything, left from another choice.
                 self.errors.pop(name, None)

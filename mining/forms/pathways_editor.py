@@ -112,8 +112,9 @@ def _arrow(draft: Pathway, number: int) -> Offer:
 
     def guarded(**texts: str) -> Pathway:
         read = [
-            read_guard(text, _results(draft, node))
-            for text, (node, _) in zip(texts.values(), sources, strict=True)
+            # Words round a number, and cannot tell a result with “or” in it from two results.
+            guard if text == str(guard or "") else read_guard(text, _results(draft, node))
+            for text, (node, guard) in zip(texts.values(), sources, strict=True)
         ]
         return editing.set_guards(draft, index, read)
 

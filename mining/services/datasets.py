@@ -53,6 +53,7 @@ def change_dataset(
     """What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing."""
     actor.require(Permission.MANAGE_DATA)
     lock(dataset)
+    before = dataset.name, dataset.shared_attributes, dataset.shared_free_text
     if name is not None and name != dataset.name:
         trail.changed(actor, f"Renamed “{dataset.name}” to “{name}”")
         dataset.name = name
@@ -64,7 +65,8 @@ def change_dataset(
         dataset.shared_free_text = sorted(set(shared_free_text))
         shared = ", ".join(dataset.shared_free_text) or "none"
         trail.changed(actor, f"Set the columns of “{dataset.name}” whose free text researchers see: {shared}")
-    dataset.save(update_fields=["name", "shared_attributes", "shared_free_text"])
+    if (dataset.name, dataset.shared_attributes, dataset.shared_free_text) != before:
+        dataset.save(update_fields=["name", "shared_attributes", "shared_free_text"])
 
 
 @transaction.atomic

@@ -7,6 +7,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
+from careweb.untouched import keep_untouched_text
 from mining.forms.datasets import DatasetForm
 from mining.models.datasets import Dataset, Version
 from mining.services import datasets, uploads
@@ -30,6 +31,7 @@ def dataset_settings(request: HttpRequest, member: Member, dataset: int) -> Http
     found = dataset_or_404(member, dataset)
     form = DatasetForm(posted(request), dataset=found)
     if form.is_valid():
+        keep_untouched_text(form)
         datasets.change_dataset(actor=member, dataset=found, **form.cleaned_data)
         messages.success(request, "Saved.")
         return redirect(found)

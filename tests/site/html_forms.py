@@ -6,6 +6,7 @@ from datetime import datetime
 from urllib.parse import urlencode, urljoin, urlsplit
 
 import lxml.html
+from django.urls import resolve
 
 # A browser empties these boxes when their value is in any other format.
 FORMATS = {
@@ -27,6 +28,11 @@ class Form:
     values: dict[str, list]  # What is sent if nobody touches it.
     controls: list  # Its enabled elements that have a name, buttons apart.
     multipart: bool
+
+    @property
+    def match(self):
+        """The route that it is sent to."""
+        return resolve(urlsplit(self.url).path)
 
     def send(self, client, changes=(), **options):
         """A change is a value, or a list of them. An empty list unticks a box."""

@@ -11,7 +11,7 @@ from django.contrib import messages
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test import Client
-from django.urls import resolve, reverse
+from django.urls import reverse
 from django.utils import timezone
 
 from careweb.accounts import links
@@ -99,10 +99,6 @@ def required_values(form):
     return typed
 
 
-def route_of(url):
-    return resolve(urlsplit(url).path).view_name
-
-
 def test_every_form_of_a_hospital(ward, subtests):
     """Each route's own, the others on its page, and those that follow, such as Publish after an edit."""
     declared = routes.all_expectations(ward)
@@ -115,7 +111,7 @@ def test_every_form_of_a_hospital(ward, subtests):
     sent, silent = {("account_logout", "Sign")}, set()
 
     def key_of(form):
-        return route_of(form.url), form.button.partition(" ")[0]
+        return form.match.view_name, form.button.partition(" ")[0]
 
     def send_each(forms):
         for form in forms:

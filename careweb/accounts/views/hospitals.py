@@ -38,8 +38,7 @@ def hospital_settings(request: HttpRequest, member: Member) -> HttpResponse:
     form = HospitalSettingsForm(posted(request), initial=initial)
     if form.is_valid():
         values = form.cleaned_data
-        if {"hospital_name", "timezone"} & set(form.changed_data):
-            members.change_hospital(actor=member, name=values["hospital_name"], timezone=values["timezone"])
+        members.change_hospital(actor=member, name=values["hospital_name"], timezone=values["timezone"])
         if values["requires_two_factor"] != required:
             members.require_two_factor(actor=member, required=not required)
         kept = " Logs already imported keep the times that they were read with."

@@ -10,6 +10,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import refusals_into, values_of
+from careweb.untouched import keep_untouched_text
 from mining.charts.pathways import plain_drawing
 from mining.engines.pathways.svg import HEAT, WARM
 from mining.forms.pathways_editor import offer_for
@@ -35,6 +36,7 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     if edit := next((edit for edit in offer.edits if edit.name == request.POST.get("edit")), None):
         edit.bind(request.POST)
         if edit.form.is_valid():
+            keep_untouched_text(edit.form)
             with refusals_into(edit.form):
                 changed = edit.change(**edit.form.cleaned_data)
                 library.edit(actor=member, saved=saved, revision=saved.revision, change=lambda _: changed)
