@@ -104,9 +104,8 @@ class CaseQuery(s.Serializer):
 class LogCaseQuery(CaseQuery):
     order = s.ChoiceField(
         list(lists.ORDERS.items()),
-        required=False,
-        help_text="By default the first that applies. `wait` needs a cohort with a wait. "
-        "A researcher cannot order by date.",
+        default="position",
+        help_text="`wait` needs a cohort with a wait. A researcher cannot order by date.",
     )
 
 
@@ -150,7 +149,7 @@ class Cases(Resource):
     @operation(Permission.SEE_RESULTS, "A log's cases", query=LogCaseQuery, gives=CaseOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted | LazyRows:
         log = log_or_404(member, id)
-        return lists.log_cases(member, log, criteria_of(member, log.version, query), query.get("order"))
+        return lists.log_cases(member, log, criteria_of(member, log.version, query), query["order"])
 
 
 class FindCase(Resource):

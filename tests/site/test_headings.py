@@ -154,8 +154,7 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
             if not of or status != 200:
                 continue
             text = unescape(text)
-            file = re.search(r'filename="([^"]+)"', text)
-            if file and re.search("/(report|patterns)/", address):
+            if file := re.search(r'filename="([^"]+)"', text):
                 downloads += 1
                 assert file[1].startswith(slugify(f"{run.name}, run {run.number}")), address
             if 'aria-label="Results"' in text:
@@ -164,7 +163,7 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
                 assert (EARLIER in text) == (run == first), address
             if not address.endswith("/about/"):  # It lists the study's other runs.
                 assert not re.search(re.escape(other.name) + "(?!, Chosen)", text), address
-        assert headed >= 3 and downloads >= 1
+        assert headed >= 3 and downloads >= 2
 
     # The migration gives the same names to runs that were stored without any.
     stored = {"log_patterns": "Frequent patterns: Ward", "patterns": "Drugs before Epilepsy: Ward"}
@@ -203,8 +202,7 @@ def test_a_typed_name_stays_until_it_is_emptied(ward):
 def test_a_moved_threshold_is_kept_as_it_was_given(ward, moved, shown, flagged):
     dataset, client = ward.add_log(heart_failure_log(50)), client_of(ward.researcher)
     first = ward.study("anomaly", dataset, cases=3, compare="never")
-    move = thresholds.flag_percent if "percent" in moved else thresholds.flag_count
-    move(actor=ward.researcher, run=first, **moved)
+    client.post(ward.url("anomaly:threshold", first.pk), moved)
     store_log(dataset, heart_failure_log(100), {})
     button = form_with(client.get(dataset.get_absolute_url()), "Run on the current data")
     assert button.send(client).url == button.send(client).url

@@ -108,7 +108,7 @@ class MapFile(Resource):
     @operation(Permission.SEE_RESULTS, "A run's pathway, as a file", query=MapFileQuery, gives=ANY_FILE)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> HttpResponse:
         shown, ending = _map(member, id, query.get("detail")), query["ending"]
-        return download(shown.exported(ending, query["heat"]), shown.run.study.name, ending, ANY_FILE)
+        return download(shown.exported(ending, query["heat"]), str(shown.run), ending, ANY_FILE)
 
 
 class Parts(Resource):

@@ -67,7 +67,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     }
     if found.parameters["method"] != "context":
         table["normality"] = [1 - row.score for row in rows]
-    return download(spreadsheet_csv(table), found.study.name, "csv", "text/csv")
+    return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
 
 
 @member_view(Permission.RUN_STUDIES)
@@ -79,8 +79,7 @@ def move_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespon
     if given.get("count"):
         thresholds.flag_count(actor=member, run=found, count=given["count"])
     elif given.get("percent") is not None:
-        count = round(given["percent"] / 100 * found.version.case_count)
-        thresholds.flag_count(actor=member, run=found, count=count)
+        thresholds.flag_percent(actor=member, run=found, percent=given["percent"])
     elif given and found.parameters["method"] != "context":
         thresholds.move(actor=member, run=found, theta=given["theta"])
     else:

@@ -51,7 +51,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "cost": [row.cost for row in rows],
         "optimal": [int(row.optimal) for row in rows],
     }
-    return download(spreadsheet_csv(table), found.study.name, "csv", "text/csv")
+    return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

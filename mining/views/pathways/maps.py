@@ -110,7 +110,7 @@ def export(request: HttpRequest, member: Member, run: int, ending: str) -> HttpR
     if ending not in MEDIA_TYPES:
         raise Http404
     content = shown.exported(ending, _measure(request))
-    return download(content, shown.run.study.name, ending, MEDIA_TYPES[ending])
+    return download(content, str(shown.run), ending, MEDIA_TYPES[ending])
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

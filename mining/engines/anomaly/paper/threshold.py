@@ -11,7 +11,8 @@ from mining.engines.anomaly.parameters import AnomalyParameters
 def theta_for(normality: NDArray[np.float64], parameters: AnomalyParameters) -> float:
     if parameters.theta is not None:
         return parameters.theta
-    return propose_theta(normality, parameters.count_to_flag(len(normality)) / len(normality))
+    count = parameters.count_to_flag(len(normality))
+    return propose_theta(normality, count / len(normality)) if count else 0
 
 
 def propose_theta(normality: NDArray[np.float64], share: float) -> float:
