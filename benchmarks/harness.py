@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import suites
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PEER_SCRIPTS = CHECKOUT / "benchmarks" / "peers"

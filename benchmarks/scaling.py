@@ -19,25 +19,27 @@ from benchmarks.lookalikes import lookalike
 from careweb.accounts import members
 from careweb.accounts.models import Member
 from careweb.local.processes import Child
+from mining.datasets.services import uploads
+from mining.datasets.services.claims import add_files
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.parameters import Parameters
-from mining.engines.pathways.inference import Miner, PathwayParameters
-from mining.engines.pathways.simplification import is_readable, views
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
+from mining.engines.pathways.discovery.simplification import is_readable, views
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.synthetic.claims import synthetic_claims
+from mining.jobs.services import jobs
+from mining.models.bulk import load_arrays
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.studies import Run
-from mining.services import jobs, studies, uploads
-from mining.services.bulk import load_arrays
-from mining.services.pathways import library
-from mining.services.pathways.conformance import ConformanceParameters
-from mining.services.patterns.claims import add_files
-from mining.services.patterns.materials import LogStudy
+from mining.pathways.services import library
+from mining.pathways.services.conformance import ConformanceParameters
+from mining.patterns.services.materials import LogStudy
+from mining.studies.services import studies
 
 SIMILARITY = AnomalyParameters(method="paper", compare="never")
 COMPARED_CASES, SIZED_CASES, LARGEST_CASES = 50_000, 20_000, 100_000

@@ -9,7 +9,7 @@ from importlib import import_module
 
 from careweb import __version__, system_libraries
 from careweb.commands.output import check_outputs
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
 COMMANDS = {

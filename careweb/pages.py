@@ -11,8 +11,8 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from careweb.errors import Refusal
 from careweb.paging import Counted
-from mining.engines.errors import Refusal
 
 PAGE_SIZE = 50
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from urllib.parse import urlsplit
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 MAKE_A_KEY = "Make one with `openssl rand -hex 32`, and give every process the same."

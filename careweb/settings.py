@@ -8,7 +8,10 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF, UNSAFE_INLINE
 
-from mining.api.settings import REST_FRAMEWORK, SPECTACULAR_SETTINGS  # noqa: F401
+from mining.web.api.settings import (
+    REST_FRAMEWORK,  # noqa: F401
+    SPECTACULAR_SETTINGS,  # noqa: F401
+)
 
 env = environ.Env()
 env.ENVIRON = {name: value for name, value in os.environ.items() if value}  # Empty means unset.
@@ -49,6 +52,21 @@ INSTALLED_APPS = [
     "careweb.audit",
     "careweb.operations",
     "mining",
+    # The features. Each uses only those above it.
+    "mining.jobs",
+    "mining.web",
+    "mining.datasets",
+    "mining.cases",
+    "mining.studies",
+    "mining.anomaly",
+    "mining.pathways",
+    "mining.patterns",
+    "mining.review",
+    "mining.labels",
+    "mining.monitors",
+    "mining.erasure",
+    "mining.hospital",
+    "mining.demo",
     "allauth",
     "allauth.account",
     "allauth.mfa",
@@ -102,7 +120,9 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "mining.templatetags.pages",
+                "mining.web.templatetags.pages",
+                "mining.cases.templatetags.cases",
+                "mining.studies.templatetags.studies",
             ],
         },
     }

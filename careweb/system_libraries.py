@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 DEBIAN_PACKAGES = "libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1"  # Also in ./run and the Dockerfile.
 FEDORA_PACKAGES = "expat glib2 libX11 libXext libXrender"

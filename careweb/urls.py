@@ -4,12 +4,12 @@ from careweb.accounts import urls as accounts
 from careweb.audit import views as audit
 from careweb.health import healthz
 from careweb.operations.views import operations
+from mining import urls as mining
 
 in_hospital: list[URLPattern | URLResolver] = [
-    path("", include("mining.urls")),
+    *mining.pages,
     path("people/", include(accounts.in_hospital)),
     path("operations/", operations, name="operations"),
-    path("erase/", include("mining.views.erasure")),
     path("audit/", audit.trail, name="audit"),
     path("audit/export/", audit.export, name="audit_export"),
     path("audit/patients/<slug:pseudonym>/", audit.patient, name="patient_trail"),
@@ -18,6 +18,6 @@ in_hospital: list[URLPattern | URLResolver] = [
 urlpatterns = [
     path("healthz", healthz, name="healthz"),
     path("", include(accounts.site_wide)),
-    path("api/", include("mining.api.urls")),
+    path("api/", include((mining.api, "api"))),
     path("h/<int:hospital>/", include(in_hospital)),
 ]

@@ -2,13 +2,15 @@ from typing import Any
 
 from celery import shared_task, signals
 
+from mining.datasets.services import uploads
+from mining.demo import monitor as demo_monitor
+from mining.erasure.services.requests import erase_work
+from mining.jobs.services import jobs, runner, steps
 from mining.models.jobs import Job
-from mining.services import job_runner, job_steps, jobs, studies, uploads
-from mining.services.demo import monitor as demo_monitor
-from mining.services.erasure.requests import erase_work
-from mining.services.monitors import clock, joining, setup
+from mining.monitors.services import clock, joining, setup
+from mining.studies.services import studies
 
-WORK: dict[str, job_runner.Work] = {
+WORK: dict[str, runner.Work] = {
     Job.Kind.PREVIEW: uploads.preview_work,
     Job.Kind.IMPORT: uploads.import_work,
     Job.Kind.RUN: studies.run_work,
@@ -20,12 +22,12 @@ WORK: dict[str, job_runner.Work] = {
 
 @shared_task(name="run_job")
 def run_job(job_id: int) -> None:
-    job_runner.run(job_id, WORK)
+    runner.run(job_id, WORK)
 
 
 @shared_task(name="help_with_step")
 def help_with_step(step_id: int) -> None:
-    job_steps.help_with(step_id, job_runner.stopping)
+    steps.help_with(step_id, runner.stopping)
 
 
 @shared_task(name="sweep_jobs")
@@ -38,4 +40,4 @@ def sweep_jobs() -> None:
 
 @signals.worker_shutting_down.connect
 def hand_jobs_back(**_: Any) -> None:
-    job_runner.stopping.set()
+    runner.stopping.set()

@@ -1,37 +1,29 @@
-"""The routes within a hospital."""
+"""Gathers every feature's routes: its `urls` for pages, and its `api`."""
 
-from django.urls import include, path
+from typing import Any
 
-from mining.views import case_downloads, datasets, home, jobs, reports, studies, tokens, uploads
+from django.urls import path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
+from rest_framework.exceptions import NotFound
+from rest_framework.views import APIView
 
-urlpatterns = [
-    path("", home.home, name="home"),
-    path("jobs/<int:job>/", jobs.progress, name="job"),
-    path("tokens/", tokens.token_list, name="tokens"),
-    path("tokens/<int:token>/revoke/", tokens.revoke, name="revoke_token"),
-    path("data/", datasets.dataset_list, name="datasets"),
-    path("data/<int:dataset>/settings/", datasets.dataset_settings, name="dataset_settings"),
-    path("data/<int:dataset>/delete/", datasets.delete_dataset, name="delete_dataset"),
-    path("data/upload/<slug:kind>/", uploads.new_upload, name="new_upload"),
-    path("data/<int:dataset>/upload/<slug:kind>/", uploads.new_upload, name="upload_into"),
-    path("data/uploads/<int:upload>/", uploads.upload_page, name="upload"),
-    path("data/uploads/<int:upload>/discard/", uploads.discard, name="discard_upload"),
-    path("data/versions/<int:version>/restore/", datasets.restore_version, name="restore_version"),
-    path("data/timeline.csv", case_downloads.timeline_data, name="timeline_data"),
-    path("data/", include("mining.views.cohorts")),
-    path("data/logs/", include("mining.views.logs")),
-    path("studies/", studies.study_list, name="studies"),
-    path("studies/new/", studies.choose, name="choose_study"),
-    path("studies/runs/<int:run>/", studies.run_page, name="run"),
-    path("studies/runs/<int:run>/about/", studies.run_details, name="run_details"),
-    path("studies/runs/<int:run>/report/", reports.report, name="report"),
-    path("studies/runs/<int:run>/cancel/", studies.cancel, name="cancel_run"),
-    path("studies/runs/<int:run>/retry/", studies.retry, name="retry_run"),
-    path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),
-    path("studies/anomaly/", include("mining.views.anomaly.urls")),
-    path("studies/anomaly/<int:run>/", include("mining.views.review.urls")),
-    path("monitors/", include("mining.views.monitors.urls")),
-    path("", include("mining.views.truth.urls")),
-    path("", include("mining.views.pathways.urls")),
-    path("", include("mining.views.patterns.urls")),
+from mining import features
+from mining.web.api.examples import GeneratorWithExamples
+
+
+class Unknown(APIView):
+    """Answers a wrong address with the API's error, not a page."""
+
+    schema = None
+
+    def initial(self, *args: Any, **kwargs: Any) -> None:
+        raise NotFound("The API has no such address. /api/docs/ lists them; each ends in a slash.")
+
+
+pages = [route for routes in features.declared("urls", "urlpatterns") for route in routes]
+api = [
+    path("schema/", SpectacularJSONAPIView.as_view(generator_class=GeneratorWithExamples), name="schema"),
+    path("docs/", SpectacularSwaggerSplitView.as_view(url_name="api:schema"), name="docs"),
+    *(route for routes in features.declared("api", "urlpatterns") for route in routes),
+    re_path("", Unknown.as_view(), name="unknown"),
 ]

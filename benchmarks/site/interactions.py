@@ -5,13 +5,13 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from mining.anomaly.forms import AnomalyForm
+from mining.cases.services import saved
 from mining.engines.logs.cohorts import Definition
-from mining.forms.anomaly import AnomalyForm
+from mining.labels.services import labels, rounds
 from mining.models.datasets import Cohort
-from mining.models.truth import Label
-from mining.services.cohorts import saved
-from mining.services.review import verdicts
-from mining.services.truth import labels, rounds
+from mining.models.labels import Label
+from mining.review.services import verdicts
 
 LABELLED, REVIEWED = 500, 20
 
@@ -50,25 +50,25 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
         "a far page": {"page": far},
     }
     for what, values in filters.items():
-        yield f"log:cases, {what}", post("physician", "log:cases", log, **values), _is_shown
+        yield f"case:list, {what}", post("physician", "case:list", log, **values), _is_shown
         yield (
             f"anomaly:results, {what}",
             post("physician", "anomaly:results", run.pk, show="all", **values),
             _is_shown,
         )
-    yield "log:cases, by cohort", post("physician", "log:cases", log, cohort=cohort.pk), _is_shown
-    yield "log:cases, longest first", post("physician", "log:cases", log, order="-stay"), _is_shown
+    yield "case:list, by cohort", post("physician", "case:list", log, cohort=cohort.pk), _is_shown
+    yield "case:list, longest first", post("physician", "case:list", log, order="-stay"), _is_shown
     yield "review:overview, waiting", post("physician", "review:overview", run.pk, state="waiting"), _is_shown
     for kind, name in (("attribute", "group"), ("activity", second)):
         yield (
-            f"review:outcomes, by {kind}",
-            get("physician", "review:outcomes", run.pk, outcome=f"{kind}:{name}"),
+            f"anomaly:outcomes, by {kind}",
+            get("physician", "anomaly:outcomes", run.pk, outcome=f"{kind}:{name}"),
             _is_shown,
         )
-    yield "truth:accuracy, with labels", get("researcher", "truth:accuracy", run.pk), _is_shown
-    yield "truth:labels, with labels", get("physician", "truth:labels", log), _is_shown
+    yield "labels:accuracy, with labels", get("researcher", "labels:accuracy", run.pk), _is_shown
+    yield "labels:labels, with labels", get("physician", "labels:labels", log), _is_shown
     yield "log:quality, on the log", get("admin", "log:quality", log), _is_shown
-    yield "log:export, on the log", get("researcher", "log:export", log, "csv"), _is_shown
+    yield "case:export, on the log", get("researcher", "case:export", log, "csv"), _is_shown
     yield "cohort:page, on the log", get("researcher", "cohort:page", cohort.pk), _is_shown
     yield "cohort:change, on the log", get("researcher", "cohort:change", cohort.pk), _is_shown
 
@@ -85,7 +85,7 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
         )
 
     yield "Giving a verdict", post("physician", "review:case", run.pk, case, kind="normal"), _is_saved
-    yield "Giving a label", post("physician", "truth:annotate", log, case, answer="normal"), _is_saved
+    yield "Giving a label", post("physician", "labels:annotate", log, case, answer="normal"), _is_saved
     colleague = ward.physician.pk
     yield (
         "Assigning cases",
@@ -93,7 +93,7 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
         _is_saved,
     )
     yield "Moving a threshold", post("researcher", "anomaly:threshold", run.pk, percent=3), _is_saved
-    yield "Picking a threshold", post("researcher", "truth:apply_threshold", run.pk, count=40), _is_saved
+    yield "Picking a threshold", post("researcher", "labels:apply_threshold", run.pk, count=40), _is_saved
     form = helpers.as_shown(AnomalyForm(None, member=ward.researcher, dataset=ward.log, initial={}))
     yield (
         "Starting a study",
@@ -101,15 +101,15 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
         _is_saved,
     )
     sizes: dict[str, Any] = {"name": "Round", "flagged": 30, "unflagged": 60}
-    yield "Drawing a round", post("admin", "truth:new_round", run.pk, raters=colleague, **sizes), _is_saved
+    yield "Drawing a round", post("admin", "labels:new_round", run.pk, raters=colleague, **sizes), _is_saved
     round = rounds.create_round(actor=ward.admin, run=run, raters=[ward.physician], **sizes)
     rounds.start(actor=ward.physician, rater=round.raters.get())
-    yield "truth:blind_case, under way", get("physician", "truth:blind_case", round.pk, 1), _is_shown
-    yield "Answering blind", post("physician", "truth:blind_case", round.pk, 1, answer="normal"), _is_saved
+    yield "labels:blind_case, under way", get("physician", "labels:blind_case", round.pk, 1), _is_shown
+    yield "Answering blind", post("physician", "labels:blind_case", round.pk, 1, answer="normal"), _is_saved
     rounds.finish(actor=ward.physician, rater=round.raters.get())
     drawn = round.sample.latest("pk").case.pseudonym
-    yield "truth:disputed, once finished", get("admin", "truth:disputed", round.pk, drawn), _is_shown
-    yield "Adjudicating", post("admin", "truth:adjudicate", round.pk, drawn, answer="normal"), _is_saved
+    yield "labels:disputed, once finished", get("admin", "labels:disputed", round.pk, drawn), _is_shown
+    yield "Adjudicating", post("admin", "labels:adjudicate", round.pk, drawn, answer="normal"), _is_saved
 
 
 def _is_shown(response: Any) -> bool:

@@ -51,7 +51,7 @@ def main(cases: int) -> None:
             settings.ALLOWED_HOSTS.append("testserver")
             call_command("migrate", verbosity=0)
             # A heartbeat cannot see into the transactions that keep the areas apart.
-            import_module("mining.services.job_runner").__dict__["HEARTBEAT_SECONDS"] = 3600
+            import_module("mining.jobs.services.runner").__dict__["HEARTBEAT_SECONDS"] = 3600
             print(json.dumps(_measured(cases)))
 
 

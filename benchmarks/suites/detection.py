@@ -19,8 +19,8 @@ from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log

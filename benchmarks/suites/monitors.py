@@ -10,8 +10,8 @@ from benchmarks.harness import Bench, report
 from benchmarks.site import streaming
 from mining.engines.anomaly.context.scoring import fit
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.monitoring.beginnings import likely_closing, while_open
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.replay import lead_times, prepare

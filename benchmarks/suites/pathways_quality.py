@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Bench, peer, report
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
-from mining.engines.pathways.alignment import align
-from mining.engines.pathways.inference import Miner, PathwayParameters, infer
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
+from mining.engines.pathways.discovery.quality import patterns, score
+from mining.engines.pathways.discovery.simplification import at_detail
+from mining.engines.pathways.formats.pnml import to_pnml
 from mining.engines.pathways.model import END, START, Node, Pathway, Source, Transition
-from mining.engines.pathways.pnml import to_pnml
-from mining.engines.pathways.quality import patterns, score
-from mining.engines.pathways.simplification import at_detail
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway

@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 from benchmarks.harness import Bench, careweb, cpu_seconds, peer, report
 from benchmarks.suites.pathways_quality import PEER, SEPSIS_DETAIL
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
-from mining.engines.pathways.alignment import align
-from mining.engines.pathways.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.pnml import to_pnml
-from mining.engines.pathways.simplification import at_detail
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
+from mining.engines.pathways.discovery.simplification import at_detail
+from mining.engines.pathways.formats.pnml import to_pnml
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.surgery import surgical_log
 

@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks.costs import command_cost
 from benchmarks.harness import Bench, cpu_seconds, peer, report
 from mining.engines.logs.event_log import DAY, HOUR, SECOND
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.reading import read_log
 
 EVENTS_A_CASE = 20
 ISO = "%Y-%m-%dT%H:%M:%S+01:00"

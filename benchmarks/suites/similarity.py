@@ -17,8 +17,8 @@ from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters, SimilarityParameters
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 
 BPIC = "bpic2011/bpic2011_hospital.csv.gz"
 SEPSIS = "sepsis/sepsis.csv"

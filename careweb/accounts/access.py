@@ -15,7 +15,7 @@ from careweb.accounts.models import Hospital, Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.audit.models import Entry
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 View = Callable[..., HttpResponseBase]
 

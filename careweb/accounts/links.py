@@ -16,7 +16,7 @@ from careweb.accounts import members, throttling
 from careweb.accounts.models import Hospital, Link, Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 LIFETIMES = {
     Link.Purpose.FIRST_ACCOUNT: timedelta(days=7),

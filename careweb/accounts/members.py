@@ -12,7 +12,7 @@ from careweb.accounts.models import Hospital, Link, Member, User
 from careweb.accounts.roles import Permission, Role
 from careweb.audit import trail
 from careweb.audit.models import Entry
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 
 def create_user(*, email: str, name: str, password: str | None) -> User:

@@ -15,7 +15,7 @@ from django.urls import reverse
 from careweb.accounts import links
 from careweb.accounts.models import Link, User
 from careweb.audit import trail
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 
 class Adapter(DefaultSocialAccountAdapter):

@@ -15,7 +15,7 @@ from careweb.accounts import members, sessions, throttling
 from careweb.accounts.encryption import cipher
 from careweb.accounts.models import Member, User
 from careweb.audit import trail
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 PROOF = "gave_a_code"
 

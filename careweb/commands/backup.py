@@ -2,11 +2,11 @@ import argparse
 import os
 from pathlib import Path
 
+from careweb.errors import Refusal
 from careweb.local.folder import DataFolder, add_data_option, private_file
 from careweb.local.management import adopt_running_site, site_database
 from careweb.local.processes import note
 from careweb.operations import backups
-from mining.engines.errors import Refusal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -2,7 +2,7 @@ import argparse
 from importlib import import_module
 from pathlib import Path
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 

@@ -13,7 +13,7 @@ from careweb.commands.samples import write_samples
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.pathways.comparison import Times, compare
+from mining.engines.pathways.conformance.comparison import Times, compare
 from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 

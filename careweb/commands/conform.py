@@ -6,10 +6,10 @@ import polars as pl
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.output import add_out_option, note, write_table
 from careweb.commands.pathway_input import load_pathway
+from careweb.errors import Refusal
 from mining.engines import words
-from mining.engines.errors import Refusal
-from mining.engines.pathways.alignment import EFFORT, align
-from mining.engines.pathways.deviations import deviations, ranked
+from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.deviations import deviations, ranked
 
 CAPPED = "The search reached its cap, so there may be fewer deviations than these"
 

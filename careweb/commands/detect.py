@@ -9,9 +9,9 @@ import polars as pl
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
+from careweb.errors import Refusal
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
-from mining.engines.errors import Refusal
 from mining.engines.words import part_of_whole
 
 # Each has detect(log, parameters, train) -> Findings, and is imported only when chosen.

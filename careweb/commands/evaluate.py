@@ -8,9 +8,9 @@ import numpy as np
 
 from careweb.commands.log_input import add_table_options, read_options, refusals_about
 from careweb.commands.output import add_out_option, note, write_text
+from careweb.errors import Refusal
 from mining.engines.anomaly.labels import LabelOptions, read_labels, read_scores
-from mining.engines.errors import Refusal
-from mining.engines.logs.options import TableOptions
+from mining.engines.logs.readers.options import TableOptions
 from mining.engines.stats import accuracy
 from mining.engines.words import counted, listed
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 from careweb.commands.options import flag_of
 from careweb.commands.output import note
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
-from mining.engines.logs.reading import Reading, read_log
-from mining.engines.logs.refusals import Ambiguous
-from mining.engines.logs.sources import zipped
+from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
+from mining.engines.logs.readers.reading import Reading, read_log
+from mining.engines.logs.readers.refusals import Ambiguous
+from mining.engines.logs.readers.sources import zipped
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted, listed
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Collection
 from typing import TypeVar, get_origin
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.parameters import InvalidParameter, Parameters, choices_of
 
 P = TypeVar("P", bound=Parameters)

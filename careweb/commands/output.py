@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 if TYPE_CHECKING:
     import polars as pl

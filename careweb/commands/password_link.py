@@ -2,9 +2,9 @@ import argparse
 
 from django.db import OperationalError
 
+from careweb.errors import Refusal
 from careweb.local.folder import add_data_option
 from careweb.local.management import adopt_running_site, manage
-from mining.engines.errors import Refusal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

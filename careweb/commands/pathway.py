@@ -4,11 +4,11 @@ from pathlib import Path
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import note
-from mining.engines.errors import Refusal
-from mining.engines.pathways.export import MEDIA_TYPES, exported
-from mining.engines.pathways.heat import MEASURES, picture
-from mining.engines.pathways.inference import Miner, PathwayParameters
-from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
+from careweb.errors import Refusal
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, first_sight, views
+from mining.engines.pathways.drawing.heat import MEASURES, picture
+from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -18,10 +18,10 @@ from numpy.typing import NDArray
 from careweb.commands.log_input import add_log_options, as_one_file, load_log, read_options, refusals_about
 from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
-from mining.engines.errors import Refusal
-from mining.engines.logs.delimited import to_utf8
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.refusals import ColumnNeeded
+from mining.engines.logs.readers.formats.delimited import to_utf8
+from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules

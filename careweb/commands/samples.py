@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from careweb.commands.output import note
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.engines.synthetic.heart_failure import heart_failure_practice

@@ -8,8 +8,8 @@ import polars as pl
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
+from careweb.errors import Refusal
 from mining.engines.anomaly.parameters import SimilarityParameters
-from mining.engines.errors import Refusal
 
 MAX_CASES = {".npy": 30_000, ".csv": 20_000}  # Either file is then about 7 GB.
 

@@ -4,7 +4,7 @@ import sys
 from importlib.util import find_spec
 
 from careweb.commands.bench import CHECKOUT
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from careweb.errors import Refusal
 from careweb.local.folder import DataFolder, try_lock, write_private
 from careweb.local.postgres_programs import programs_folder, server_account, server_options
 from careweb.local.processes import Child, stop, wait_until
-from mining.engines.errors import Refusal
 
 # A socket's path holds about 100 bytes, which rules out the data folder and TMPDIR.
 SOCKETS = "/tmp/careweb-"

@@ -14,8 +14,8 @@ from typing import IO
 
 from platformdirs import user_data_path
 
+from careweb.errors import Refusal
 from careweb.local.processes import wait_until
-from mining.engines.errors import Refusal
 
 
 def default_path() -> Path:

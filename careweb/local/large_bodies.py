@@ -18,7 +18,7 @@ from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.utilities import Error
 
-from mining.api.guards import TokenAuthentication
+from mining.web.api.guards import TokenAuthentication
 
 MAX_ANONYMOUS_BYTES = 2**19
 

@@ -9,11 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
+from careweb.errors import Refusal
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.port import HOST, Port
 from careweb.local.processes import Child, Service, note, stop, supervise, wait_until
-from mining.engines.errors import Refusal
 
 # A worker each. With two quick ones, a preview need not wait for a long import.
 WORKER_QUEUES = ["quick", "studies", "quick", "studies"]

@@ -9,11 +9,11 @@ import psycopg
 from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
+from careweb.errors import Refusal
 from careweb.local.child_setup import load_site
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.operations import schema
-from mining.engines.errors import Refusal
 
 
 def adopt_running_site(data: Path) -> bool:

@@ -5,8 +5,8 @@ import socket
 from contextlib import closing
 from http.client import HTTPConnection, HTTPException
 
+from careweb.errors import Refusal
 from careweb.local.processes import wait_until
-from mining.engines.errors import Refusal
 
 HOST = "127.0.0.1"
 

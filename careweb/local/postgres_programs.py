@@ -12,8 +12,8 @@ from typing import Any
 
 from platformdirs import user_data_path
 
+from careweb.errors import Refusal
 from careweb.local.processes import note
-from mining.engines.errors import Refusal
 
 OLDEST_VERSION = 14  # Django's limit.
 USUAL_PLACES = [

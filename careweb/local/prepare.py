@@ -8,9 +8,9 @@ from django.db import DatabaseError
 from kombu.exceptions import OperationalError
 
 from careweb.celery import app
+from careweb.errors import Refusal
 from careweb.local.child_setup import load_site, wait_for_turn
 from careweb.operations import schema
-from mining.engines.errors import Refusal
 
 
 def prepare(*arguments: str) -> None:

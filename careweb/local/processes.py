@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 LONGEST_PAUSE = 30.0
 

@@ -18,8 +18,8 @@ from django.utils import timezone
 from psycopg import sql
 
 from careweb import __version__
+from careweb.errors import Refusal
 from careweb.operations import schema
-from mining.engines.errors import Refusal
 
 CONTENTS, SECRET_KEY = "contents.json", "secret-key"
 BLOCK_BYTES = 1 << 20

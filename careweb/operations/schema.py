@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 Key = tuple[str, str]  # A migration's app and name.
 

@@ -15,8 +15,8 @@ from celery.worker import state
 from django.conf import settings
 
 from careweb.celery import broker_answers
+from mining.jobs.services import jobs
 from mining.models.jobs import Job
-from mining.services import jobs
 
 CHECK_SECONDS = 5
 STILL_CHECKS = 6

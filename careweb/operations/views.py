@@ -10,8 +10,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.celery import QUEUES, broker_answers
 from careweb.operations.models import Worker
+from mining.jobs.services import jobs
 from mining.models.jobs import Job
-from mining.services import jobs
 
 MOST_SHOWN = 50
 

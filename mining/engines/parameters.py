@@ -7,7 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.fields import FieldInfo
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 AS_A_FRACTION = " A fraction: 0.05 is 5%."
 

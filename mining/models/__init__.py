@@ -3,13 +3,13 @@ from mining.models import (
     datasets,
     erasures,
     jobs,
+    labels,
     monitors,
     pathways,
     patterns,
     review,
     studies,
     tokens,
-    truth,
     uploads,
 )
 
@@ -18,12 +18,12 @@ __all__ = [
     "datasets",
     "erasures",
     "jobs",
+    "labels",
     "monitors",
     "pathways",
     "patterns",
     "review",
     "studies",
     "tokens",
-    "truth",
     "uploads",
 ]

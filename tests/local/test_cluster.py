@@ -3,10 +3,10 @@ import shutil
 import psycopg
 import pytest
 
+from careweb.errors import Refusal
 from careweb.local import postgres_programs
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
-from mining.engines.errors import Refusal
 
 
 def query(path, statement):

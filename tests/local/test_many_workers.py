@@ -16,12 +16,14 @@ from django.db import connection
 
 from careweb.celery import app
 from careweb.local.processes import Child, wait_until
+from mining.datasets.services import datasets
+from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.jobs.services import jobs
+from mining.models.bulk import load_arrays
 from mining.models.jobs import Block, Job, Step
-from mining.services import datasets, jobs, studies
-from mining.services.bulk import load_arrays
-from mining.services.logs.storage import load_log
+from mining.studies.services import studies
 from tests.engines.anomaly.paper.reference import random_log
 from tests.local.sites import clean_environment, required_program
 from tests.site.ward import Ward
@@ -36,7 +38,7 @@ import os, pathlib, runpy, sys, time
 import django
 django.setup()
 from mining.engines.anomaly.paper import tiles
-from mining.services import job_steps
+from mining.jobs.services import steps as job_steps
 
 folder, each_tile = pathlib.Path(sys.argv[1]), tiles.Pass.each_tile
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from careweb import safe_settings
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from tests.local.sites import CHECKOUT, careweb, clean_environment
 
 PRODUCTION = {

@@ -4,21 +4,23 @@ from dataclasses import replace
 from datetime import date
 
 from careweb.accounts import members
+from mining.cases.services import saved
+from mining.datasets.services import datasets, uploads
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.engines.logs.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import TextColumn
-from mining.engines.pathways.diagram import diagram_of
-from mining.engines.pathways.editing import rename_step, set_guards
+from mining.engines.pathways.drawing.diagram import diagram_of
+from mining.engines.pathways.editor.editing import rename_step, set_guards
 from mining.engines.pathways.model import Guard
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.datasets import Cohort, Dataset
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
-from mining.services import datasets, studies, uploads
-from mining.services.cohorts import saved
-from mining.services.kinds import STUDY_KINDS, UPLOAD_KINDS
-from mining.services.monitors import setup
-from mining.services.pathways import library
-from mining.services.review import notes
+from mining.monitors.services import setup
+from mining.pathways.services import library
+from mining.review.services import notes
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.monitoring import configured
 from tests.site.ward import MARKUP, YEAR, marked_log, run_jobs
 

@@ -5,9 +5,9 @@ from datetime import date
 
 import polars as pl
 
+from mining.datasets.services.claims import add_files
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.models.datasets import Dataset
-from mining.services.patterns.claims import add_files
 from tests.site.ward import IDENTIFIER, MARKUP, YEAR
 
 STUDY = {"outcome": ["G40", "G41"], "atc": ["N03A"], "switches": 1, "min_support": 5}

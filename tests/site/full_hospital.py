@@ -8,16 +8,16 @@ import numpy as np
 import polars as pl
 from django.db import connection
 
+from mining.cases.services import saved
+from mining.datasets.services.logs import storage
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import TextColumn
+from mining.labels.services import labels
 from mining.models.datasets import Cohort
-from mining.models.truth import ThresholdPick
-from mining.services import studies
-from mining.services.cohorts import saved
-from mining.services.kinds import STUDY_KINDS
-from mining.services.logs import storage
-from mining.services.review import queue, verdicts
-from mining.services.truth import labels
+from mining.models.labels import ThresholdPick
+from mining.review.services import queue, verdicts
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.claims import STUDY, add_claims, marked_claims
 from tests.site.routes import all_expectations
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, marked_log, run_jobs

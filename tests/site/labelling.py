@@ -1,8 +1,8 @@
 """Short ways to label a run's cases."""
 
-from mining.models.truth import Label
-from mining.services.anomaly import thresholds
-from mining.services.truth import labels, rounds
+from mining.anomaly.services import thresholds
+from mining.labels.services import labels, rounds
+from mining.models.labels import Label
 from tests.site.ward import client_of
 
 
@@ -40,7 +40,7 @@ def answer(round, member, judge, cases=None, finish=True):
 
 
 def accuracy_page(ward, run, **query):
-    return client_of(ward.researcher).get(ward.url("truth:accuracy", run.pk), query)
+    return client_of(ward.researcher).get(ward.url("labels:accuracy", run.pk), query)
 
 
 def report_sections(ward, run, **query):

@@ -1,13 +1,13 @@
 """A monitor on a small ward, and short ways to send it events."""
 
+from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import HOUR, MINUTE
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.stream import Report
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.models.monitors import Alert, Monitor
-from mining.services.logs.storage import moment
-from mining.services.monitors import intake, setup
-from mining.services.pathways import library
+from mining.monitors.services import intake, setup
+from mining.pathways.services import library
 from tests.site.ward import IDENTIFIER, MARKUP, run_jobs
 
 START = 19_800 * 24 * HOUR  # 18 March 2024, at midnight in UTC.

@@ -3,8 +3,8 @@
 import csv
 import io
 
+from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.free_text import COLUMNS
-from mining.services.logs.storage import load_log
 from tests.site.ward import client_of
 
 

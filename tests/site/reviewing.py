@@ -1,6 +1,6 @@
 """A physician at a review screen, who sends what its forms hold."""
 
-from mining.services.anomaly import thresholds
+from mining.anomaly.services import thresholds
 from tests.site.ward import client_of
 
 FLAGGED = 8

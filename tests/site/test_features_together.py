@@ -6,19 +6,20 @@ from datetime import timedelta
 import pytest
 
 from careweb.accounts import members
+from mining.anomaly.services import thresholds
+from mining.cases.services import saved
+from mining.datasets.services import datasets
+from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.labels.services import evaluation, rounds
 from mining.models.datasets import Cohort
 from mining.models.review import Verdict
-from mining.services import datasets, studies
-from mining.services.anomaly import thresholds
-from mining.services.cohorts import saved
-from mining.services.kinds import STUDY_KINDS
-from mining.services.logs.storage import store_log
-from mining.services.monitors import setup
-from mining.services.review import verdicts
-from mining.services.review.queue import Queue
-from mining.services.truth import evaluation, rounds
+from mining.monitors.services import setup
+from mining.review.services import verdicts
+from mining.review.services.queue import Queue
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.api.client import Api
 from tests.site.monitoring import alerting_stay, heart_monitor
 from tests.site.ward import MARKUP, client_of, marked_log, run_jobs
@@ -170,10 +171,10 @@ def test_an_erasure_during_a_round_puts_no_answer_on_another_case(ward):
     round, client = started_round(ward, flagging(ward), ward.physician), client_of(ward.physician)
     api, order = Api(ward.physician), round.raters.get().order
     ward.erase(ward.log.cases.get(pk=order[0]).identifier)
-    assert client.get(ward.url("truth:label", round.pk)).url == ward.url("truth:blind_case", round.pk, 2)
+    assert client.get(ward.url("labels:label", round.pk)).url == ward.url("labels:blind_case", round.pk, 2)
     assert api("get", "rounds")["results"][0]["cases"] == len(order)
-    assert client.post(ward.url("truth:blind_case", round.pk, 1), {"answer": "normal"}).status_code == 409
+    assert client.post(ward.url("labels:blind_case", round.pk, 1), {"answer": "normal"}).status_code == 409
     assert api.send("put", "round_case", round.pk, 1, body={"anomalous": True}).status_code == 409
-    client.post(ward.url("truth:blind_case", round.pk, 2), {"answer": "normal"})
+    client.post(ward.url("labels:blind_case", round.pk, 2), {"answer": "normal"})
     api("put", "round_case", round.pk, len(order), body={"anomalous": True})
     assert dict(round.labels.values_list("case", "anomalous")) == {order[1]: False, order[-1]: True}

@@ -12,20 +12,21 @@ from django.db import connection
 
 from careweb.accounts.roles import Permission
 from careweb.audit.models import Entry
+from mining.anomaly.services import thresholds
+from mining.cases.services import saved
+from mining.datasets.services import datasets
+from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND, Event, EventLog
-from mining.engines.pathways.inference import infer
+from mining.engines.pathways.discovery.inference import infer
 from mining.engines.stats.accuracy import CELLS
+from mining.labels.services import evaluation
 from mining.models.datasets import Cohort
-from mining.services import datasets, studies
-from mining.services.anomaly import thresholds
-from mining.services.cohorts import saved
-from mining.services.kinds import STUDY_KINDS
-from mining.services.logs.storage import store_log
-from mining.services.pathways import groups, library
-from mining.services.review import verdicts
-from mining.services.review.queue import STATES
-from mining.services.truth import evaluation
+from mining.pathways.services import groups, library
+from mining.review.services import verdicts
+from mining.review.services.queue import STATES
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site import labelling, monitoring
 from tests.site.api.client import Api
 from tests.site.claims import STUDY, add_claims
@@ -206,12 +207,12 @@ def check_log_cases(site, read, recount):
     for filters, query, met in recount.criteria(log.version, events):
         is_by_wait = query.get("cohort") == site.cohorts["late"].pk
         cases = in_order(met, "wait" if is_by_wait else usual)
-        assert read.page("log:cases", log.pk, **filters) == recount.named(cases), query
-        assert read.api("cases", log.pk, **query) == recount.named(cases), query
+        assert read.page("case:list", log.pk, **filters) == recount.named(cases), query
+        assert read.api("cases", log.pk, **query) == recount.named(in_order(met, "position")), query
         for text in recount.searches:
-            assert read.page("log:cases", log.pk, **filters, search=text) == recount.found(cases, text), query
+            assert read.page("case:list", log.pk, **filters, search=text) == recount.found(cases, text), query
         if query.keys() <= {"cohort"}:
-            route, key = ("cohort:export", query["cohort"]) if query else ("log:export", log.pk)
+            route, key = ("cohort:export", query["cohort"]) if query else ("case:export", log.pk)
             rows = read.export(route, key, "csv")
             assert rows == csv_rows(read.token.send("get", "export_log", log.pk, **query))
             exported = list(dict.fromkeys(next(iter(row.values())) for row in rows))
@@ -219,7 +220,7 @@ def check_log_cases(site, read, recount):
     for order in ORDER_KEYS.keys() - {"wait"}:
         is_allowed = recount.is_identified or "started_at" not in order
         cases = recount.named(in_order(events, order if is_allowed else usual))
-        assert read.page("log:cases", log.pk, order=order) == cases
+        assert read.page("case:list", log.pk, order=order) == cases
         if is_allowed:
             assert read.api("cases", log.pk, order=order) == cases
         else:
@@ -275,7 +276,7 @@ def check_review_and_accuracy(site, read, recount):
         "true_negatives": everyone[29:],
     }
     for cell in CELLS:
-        assert read.page("truth:cell", run.pk, cell, labels="annotations") == recount.named(cells[cell])
+        assert read.page("labels:cell", run.pk, cell, labels="annotations") == recount.named(cells[cell])
         assert counts[cell] == len(cells[cell])
     thresholds.flag_count(actor=read.ward.researcher, run=run, count=len(everyone))
     for text in recount.searches:
@@ -338,16 +339,16 @@ def check_patterns(site, read, recount):
 
 def check_labels_and_monitors(site, read, recount):
     if not recount.is_identified:
-        routes = [("truth:labels", "labels", site.log), ("monitor:board", "monitor_patients", site.monitor)]
+        routes = [("labels:labels", "labels", site.log), ("monitor:board", "monitor_patients", site.monitor)]
         for page, api, of in [*routes, ("monitor:alerts", "monitor_alerts", site.monitor)]:
             assert read.client.get(read.ward.url(page, of.pk)).status_code == 403
             assert read.token.send("get", api, of.pk).status_code == 403
         return
     labelled = read.api("labels", site.log.pk)
     assert sorted(labelled) == sorted(site.first)
-    assert read.page("truth:labels", site.log.pk) == labelled
+    assert read.page("labels:labels", site.log.pk) == labelled
     for text in recount.searches:
-        assert read.page("truth:labels", site.log.pk, search=text) == recount.found(labelled, text)
+        assert read.page("labels:labels", site.log.pk, search=text) == recount.found(labelled, text)
     in_care, alerted = (read.api(route, site.monitor.pk) for route in ("monitor_patients", "monitor_alerts"))
     assert read.page("monitor:board", site.monitor.pk) == in_care
     assert read.page("monitor:alerts", site.monitor.pk) == alerted
@@ -440,7 +441,7 @@ def test_a_round_drawn_on_an_attribute_is_hidden_from_researchers_while_that_is_
     def shown(member):
         """How many patients the cells list, and what the API answers."""
         pages = [
-            client_of(member).get(ward.url("truth:cell", visible.pk, it), {"labels": key}) for it in CELLS
+            client_of(member).get(ward.url("labels:cell", visible.pk, it), {"labels": key}) for it in CELLS
         ]
         status = Api(member).send("get", "accuracy", visible.pk, labels=key).status_code
         return sum(page.text.count('<a class="case"') for page in pages), status

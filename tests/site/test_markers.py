@@ -19,8 +19,8 @@ from django.db.models.functions import Concat, Left
 from django.http import HttpResponse
 from django.urls import resolve
 
+from mining.jobs.services import runner
 from mining.models.datasets import Trace
-from mining.services import job_runner
 from tests.site.database import undone
 from tests.site.full_hospital import fill
 from tests.site.leaks import A_DATE, all_text
@@ -37,7 +37,7 @@ VISITS_A_ROUTE = 2
 @pytest.fixture(scope="module")
 def full(django_db_setup, django_db_blocker):
     """The ward and its addresses, made once: each test's own transaction lies within this one."""
-    with django_db_blocker.unblock(), undone(), patch.object(job_runner, "HEARTBEAT_SECONDS", 3600):
+    with django_db_blocker.unblock(), undone(), patch.object(runner, "HEARTBEAT_SECONDS", 3600):
         ward = Ward("Test hospital")
         yield ward, fill(ward).values()
 

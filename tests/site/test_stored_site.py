@@ -16,14 +16,14 @@ from django.urls import is_valid_path
 from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.operations import backups
+from mining.anomaly.services.computing import stored_model
+from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.logs.free_text import COLUMNS
+from mining.models.bulk import unpack_arrays
 from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays, Run
-from mining.services.anomaly.computing import stored_model
-from mining.services.bulk import unpack_arrays
-from mining.services.logs.storage import load_log
 from tests.site.database import undone
 from tests.site.full_hospital import fill
 from tests.site.ward import client_of

@@ -17,8 +17,8 @@ from django.utils import timezone
 from careweb.accounts import links
 from careweb.accounts.models import Link, Member
 from careweb.local.processes import wait_until
-from mining.services import tokens
-from mining.services.kinds import STUDY_KINDS
+from mining.studies.services.kinds import STUDY_KINDS
+from mining.web.services import tokens
 from tests.site import routes
 from tests.site.authenticator import code_of
 from tests.site.database import rows, undone
@@ -33,12 +33,12 @@ TYPED = {"email": "typed@test.example", "number": "1", "date": "2024-01-01", "pa
 # These need no message: they lead to the thing made, or to a page that shows the change.
 SHOWN_BY_THE_PAGE = {
     *(f"{kind}:{form}" for kind in STUDY_KINDS for form in ("new", "again")),
-    *("anomaly:assigned_case", "anomaly:assigned_undo", "anomaly:threshold", "cancel_run", "retry_run"),
+    *("review:assigned_case", "review:assigned_undo", "anomaly:threshold", "cancel_run", "retry_run"),
     *("cohort:change", "cohort:new", "erase_patient", "library:editor", "library:new", "map:save"),
-    *("log:merge", "log:start_standard", "new_upload", "upload", "upload_into"),
+    *("log:merge", "start_standard_studies", "new_upload", "upload", "upload_into"),
     *("monitor:join", "monitor:new", "monitor:switch", "monitor:undo"),
     *("review:case", "review:revoke", "review:send", "review:undo"),
-    *("truth:annotate", "truth:blind_case", "truth:label", "truth:new_round"),
+    *("labels:annotate", "labels:blind_case", "labels:label", "labels:new_round"),
 }
 
 

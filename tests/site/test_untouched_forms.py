@@ -3,7 +3,7 @@
 from mining.models.review import DraftNote
 from mining.models.studies import Run
 from mining.models.uploads import Upload
-from mining.services.kinds import STUDY_KINDS
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site import routes
 from tests.site.awkward import awkward_pages
 from tests.site.database import rows, undone
@@ -13,8 +13,8 @@ from tests.site.ward import client_of, twin_of
 # A form that writes, and has anything to fill in, is in one of these: by its route, or its route and button.
 CREATES_OR_ACTS = {
     *("people", "tokens", "new_upload", "upload_into", "discard_upload", "erase_patient", "erase_hospital"),
-    *("cohort:new", "map:save", "library:new", "library:publish", "log:merge", "truth:new_round"),
-    *("monitor:new", "monitor:review", "monitor:acknowledge", "anomaly:assigned_case"),
+    *("cohort:new", "map:save", "library:new", "library:publish", "log:merge", "labels:new_round"),
+    *("monitor:new", "monitor:review", "monitor:acknowledge", "review:assigned_case"),
     *("review:case", "review:assign", "review:assign_next", "review:accept", "upload"),
     *(f"{kind}:new" for kind in STUDY_KINDS),
     *(f"library:editor {button}" for button in ("Add step", "Add transition", "Set time limit", "Protect")),

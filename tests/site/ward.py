@@ -12,14 +12,14 @@ from django.utils.text import slugify
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member
 from mining import tasks
+from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.event_log import DAY, TextColumn
 from mining.engines.synthetic.surgery import surgical_log
+from mining.erasure.services import requests
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
-from mining.services import studies
-from mining.services.erasure import requests
-from mining.services.kinds import STUDY_KINDS
-from mining.services.logs.storage import store_log
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 
 PASSWORD = "a long test password"
 # Planted in test data. Researchers must never be sent the first three, and no page may hold the last raw.

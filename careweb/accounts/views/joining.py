@@ -14,8 +14,8 @@ from careweb.accounts import links
 from careweb.accounts.access import View
 from careweb.accounts.forms import FirstAccountForm, NewAccountForm, PasswordForm
 from careweb.accounts.models import Link, Member, User
+from careweb.errors import Refusal
 from careweb.pages import posted
-from mining.engines.errors import Refusal
 
 
 def link_view(purpose: Link.Purpose) -> Callable[[View], View]:

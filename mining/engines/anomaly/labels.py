@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs import synonyms
-from mining.engines.logs.columns import named_column, required_column
-from mining.engines.logs.faults import Faults
-from mining.engines.logs.options import TableOptions
-from mining.engines.logs.previewing import Outcome, preview_table
-from mining.engines.logs.previews import Preview
-from mining.engines.logs.tables import Table, read_table
+from mining.engines.logs.readers import synonyms
+from mining.engines.logs.readers.columns import named_column, required_column
+from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.options import TableOptions
+from mining.engines.logs.readers.previewing import Outcome, preview_table
+from mining.engines.logs.readers.previews import Preview
+from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.parameters import InvalidParameter, parameter
 from mining.engines.words import counted, quoted
 

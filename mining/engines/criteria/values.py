@@ -5,10 +5,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import model_validator
 
+from careweb.errors import Refusal
 from mining.engines.criteria.base import Among, Part, names_in_words, range_in_words
 from mining.engines.criteria.cases import Mask, is_among
 from mining.engines.criteria.measurements import read_measurements, read_plain_numbers, unit_key
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
 from mining.engines.parameters import parameter
 from mining.engines.words import listed

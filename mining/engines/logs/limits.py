@@ -1,6 +1,6 @@
 """The most that a file may hold. docs/input-formats.md states the same figures."""
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 FILE_BYTES = 2_000_000_000  # For commands and the site alike.
 UNPACKED_BYTES = 4_000_000_000

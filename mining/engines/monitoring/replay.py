@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
 from mining.engines.monitoring.beginnings import closes, while_open
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of

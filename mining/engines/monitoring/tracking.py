@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.branches import Branches
-from mining.engines.pathways.deviations import Kind
+from mining.engines.pathways.conformance.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
 from mining.engines.pathways.model import Guard, Pathway
 

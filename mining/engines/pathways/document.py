@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import SECOND
 from mining.engines.pathways.model import (
     END,

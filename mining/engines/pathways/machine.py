@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.pathways.model import END, START, Guard, Pathway, number_words
 
 READY, DONE, RUNNING = 0, 1, 2  # Overlapping instances of one activity run as RUNNING, RUNNING + 1, ...

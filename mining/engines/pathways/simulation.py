@@ -5,7 +5,7 @@ from functools import cache
 from itertools import accumulate
 from random import Random
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import DAY, SECOND, Event, EventLog
 from mining.engines.pathways.machine import (
     DONE,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from mining.engines.logs.columns import key_of
+from mining.engines.logs.readers.columns import key_of
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.knowledge import Knowledge
 

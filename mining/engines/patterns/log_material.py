@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import form, terms

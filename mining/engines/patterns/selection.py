@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.cohorts import Definition, Step
 from mining.engines.patterns.claims import Claims, Periods, Records
 

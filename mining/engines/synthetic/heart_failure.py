@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from mining.engines.logs.event_log import HOUR, MINUTE, EventLog, TextColumn
-from mining.engines.pathways.editing import allow_step_after, make_optional
+from mining.engines.pathways.editor.editing import allow_step_after, make_optional
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
 from mining.engines.pathways.simulation import simulate
 

@@ -4,11 +4,11 @@ from typing import Literal
 import numpy as np
 import pytest
 
+from careweb.errors import Refusal
 from mining.engines.criteria import base
 from mining.engines.criteria.base import Criterion, Visibility, parse_criterion
 from mining.engines.criteria.cases import LogCases
 from mining.engines.criteria.logic import meeting_all
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.logs.free_text import is_free_text
 from tests.engines.criteria import reference

@@ -1,7 +1,7 @@
 import pytest
 
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 
 

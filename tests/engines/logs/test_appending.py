@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.appending import append
 from mining.engines.logs.event_log import STILL_OPEN, Event, EventLog, TextColumn
-from mining.engines.logs.reading import read_log
+from mining.engines.logs.readers.reading import read_log
 
 ROWS = st.lists(
     st.tuples(

@@ -4,7 +4,7 @@ import pytest
 from mining.engines.anomaly.context.courses import Courses, Names
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.free_text import HIDDEN, find_free_text, without_free_text
-from mining.engines.pathways.guards import Results
+from mining.engines.pathways.discovery.guards import Results
 
 
 def log_of(*results):

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from mining.engines.logs.event_log import MINUTE
-from mining.engines.logs.refusals import BadRows
+from mining.engines.logs.readers.refusals import BadRows
 
 
 def log_of(*rows, columns="lifecycle"):

@@ -1,6 +1,6 @@
-from mining.engines.logs.faults import Faults
-from mining.engines.logs.options import TableOptions
-from mining.engines.logs.previewing import Outcome, preview_table
+from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.options import TableOptions
+from mining.engines.logs.readers.previewing import Outcome, preview_table
 
 
 class DrugOptions(TableOptions):

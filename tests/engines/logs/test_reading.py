@@ -5,11 +5,11 @@ import sys
 
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import preview, read_log
-from mining.engines.logs.refusals import MOST_LISTED_ROWS, Ambiguous, BadRows, ColumnNeeded
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import preview, read_log
+from mining.engines.logs.readers.refusals import MOST_LISTED_ROWS, Ambiguous, BadRows, ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 
 DIRTY = (

@@ -6,11 +6,11 @@ import zipfile
 
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.reading import read_log
-from mining.engines.logs.standards import read_export
+from mining.engines.logs.readers.formats.standards import read_export
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.patterns.files.assembly import assemble
 from mining.engines.patterns.files.standards import parts_of

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 
 
 def workbook(notes):

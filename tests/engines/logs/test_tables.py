@@ -7,12 +7,12 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.columns import guess_column
-from mining.engines.logs.reading import preview
-from mining.engines.logs.refusals import BadRows, EncodingNeeded, SheetNeeded
-from mining.engines.logs.tables import read_table
+from mining.engines.logs.readers.columns import guess_column
+from mining.engines.logs.readers.reading import preview
+from mining.engines.logs.readers.refusals import BadRows, EncodingNeeded, SheetNeeded
+from mining.engines.logs.readers.tables import read_table
 
 CLEAN = "case,activity,time\nNA,Échographie,2023-05-17 08:00\n0042,Dose 5 µg,2023-05-18 09:30\n"
 EVENTS = ["NA|Échographie|2023-05-17T08:00:00Z", "0042|Dose 5 µg|2023-05-18T09:30:00Z"]

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from mining.engines.logs.refusals import Ambiguous, BadRows, UnitNeeded
+from mining.engines.logs.readers.refusals import Ambiguous, BadRows, UnitNeeded
 from mining.engines.parameters import InvalidParameter
 
 

@@ -4,10 +4,10 @@ import random
 import polars as pl
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.logs.refusals import BadRows
+from mining.engines.logs.readers.refusals import BadRows
 from mining.engines.logs.writing import inert, log_table, xes_pieces
 
 

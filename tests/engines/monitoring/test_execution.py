@@ -5,7 +5,7 @@ import pytest
 from mining.engines.logs.event_log import HOUR, MINUTE, Event
 from mining.engines.monitoring.execution import Execution
 from mining.engines.monitoring.tracking import Tracker
-from mining.engines.pathways.alignment import align
+from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.planting import plant

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from mining.engines.monitoring.beginnings import arrival_order, beginnings, likely_closing, moments
 from mining.engines.monitoring.calibration import allowance

@@ -3,16 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from careweb.errors import Refusal
 from mining.engines.blocks import put_together, take_apart, using_crew
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import MINUTE, EventLog
-from mining.engines.pathways import aligner, batches
-from mining.engines.pathways.alignment import EFFORT, align
-from mining.engines.pathways.deviations import deviations, ranked
+from mining.engines.pathways.conformance import aligner, batches
+from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.deviations import deviations, ranked
+from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.pathways.usage import Usage
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
 from tests.engines.pathways.reference import cheapest, events, log_of, pathway_of
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact, mannwhitneyu
 
-from mining.engines.pathways.comparison import SIGNIFICANT, Times, compare, holm
+from mining.engines.pathways.conformance.comparison import SIGNIFICANT, Times, compare, holm
 
 
 def times_of(values, members):

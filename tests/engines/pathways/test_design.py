@@ -2,17 +2,17 @@
 
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import HOUR
-from mining.engines.pathways import editing
-from mining.engines.pathways.adoption import adopted, amendment_for
-from mining.engines.pathways.alignment import align
-from mining.engines.pathways.deviations import deviations, ranked
-from mining.engines.pathways.guard_text import read_guard
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.conformance.deviations import deviations, ranked
+from mining.engines.pathways.editor import editing
+from mining.engines.pathways.editor.adoption import adopted, amendment_for
+from mining.engines.pathways.editor.guard_text import read_guard
+from mining.engines.pathways.editor.versions import difference
 from mining.engines.pathways.model import END, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.pathways.versions import difference
 from mining.engines.synthetic.random_pathways import random_pathway
 from tests.engines.pathways.reference import log_of, pathway_of
 

@@ -5,17 +5,17 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
-from mining.engines.errors import Refusal
-from mining.engines.pathways import editing
-from mining.engines.pathways.alignment import align
+from careweb.errors import Refusal
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.conformance.usage import Usage
+from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.document import from_json, to_document, to_json
-from mining.engines.pathways.export import exported
-from mining.engines.pathways.heat import picture, route_marks
-from mining.engines.pathways.inference import infer
+from mining.engines.pathways.drawing.heat import picture, route_marks
+from mining.engines.pathways.drawing.svg import layout
+from mining.engines.pathways.editor import editing
+from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.pathways.svg import layout
-from mining.engines.pathways.usage import Usage
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import random_pathway
 from tests.engines.pathways.reference import log_of, pathway_of

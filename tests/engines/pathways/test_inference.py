@@ -10,17 +10,17 @@ from hypothesis import strategies as st
 
 from mining.engines.logs.event_log import DAY, NO_END, Event, EventLog
 from mining.engines.parameters import InvalidParameter
-from mining.engines.pathways.alignment import align
-from mining.engines.pathways.construction import Plan
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.discovery.construction import Plan
+from mining.engines.pathways.discovery.guards import cut_points
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
+from mining.engines.pathways.discovery.quality import paper_scores, patterns, score
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, first_sight, views
+from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
+from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.document import from_json, to_json
-from mining.engines.pathways.guards import cut_points
-from mining.engines.pathways.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.quality import paper_scores, patterns, score
-from mining.engines.pathways.simplification import FULL_DETAIL, at_detail, first_sight, views
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.pathways.stages import MERGES, nodes_by_merging
-from mining.engines.pathways.variants import commonest_variants
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
 from tests.engines.pathways.reference import cheapest, events, log_of

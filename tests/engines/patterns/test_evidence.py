@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from scipy import stats
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.patterns.claims_material import ClaimsMaterial
 from mining.engines.patterns.cohort import select_cohort

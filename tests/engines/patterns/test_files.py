@@ -2,8 +2,8 @@
 
 import pytest
 
-from mining.engines.errors import Refusal
-from mining.engines.logs.options import ReadOptions
+from careweb.errors import Refusal
+from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files.assembly import assemble
 from mining.engines.patterns.files.parts import read_part

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.patterns import search
 from mining.engines.patterns.asp import solving

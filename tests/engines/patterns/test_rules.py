@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.patterns.asp import sandbox
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, LOG_EXAMPLES

@@ -1,7 +1,7 @@
 from django.test import Client
 from django.urls import reverse
 
-from mining.services import tokens
+from mining.web.services import tokens
 
 
 class Api:

@@ -3,7 +3,7 @@
 import pytest
 
 from careweb.audit.models import Entry
-from mining.api import urls
+from mining import urls
 from mining.models.tokens import Token
 from tests.site.api import routes
 from tests.site.api.client import Api
@@ -19,7 +19,7 @@ WITHOUT_DATA = ["get schema", "get docs"]
 def test_every_operation_has_an_expectation(ward):
     operations = [
         f"{method} {pattern.name}"
-        for pattern in urls.urlpatterns
+        for pattern in urls.api
         for method in ("get", "post", "put", "patch", "delete")
         if hasattr(pattern.callback.view_class, method)
     ]

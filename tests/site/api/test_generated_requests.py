@@ -14,7 +14,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import response_schema_conformance
 
 from careweb.wsgi import application
-from mining.api import urls
+from mining import urls
 from tests.site.api.client import Api
 from tests.site.api.routes import AREAS, expectations
 from tests.site.database import undone
@@ -57,9 +57,7 @@ def exercise(operation, arguments, secret):
 
 @pytest.mark.parametrize("area", AREAS)
 def test_generated_requests(area, ward, subtests):
-    paths = {
-        it.name: "/api/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", str(it.pattern)) for it in urls.urlpatterns
-    }
+    paths = {it.name: "/api/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", str(it.pattern)) for it in urls.api}
     calls = expectations(area, ward)
     with connection_kept():
         schema = schemathesis.openapi.from_wsgi("/api/schema/", application)

@@ -14,7 +14,7 @@ from careweb.accounts import links, members, two_factor
 from careweb.accounts.models import Link, Member
 from mining import migrations
 from mining.models.tokens import Token
-from mining.services import tokens
+from mining.web.services import tokens
 from tests.site.api.client import Api
 from tests.site.ward import IDENTIFIER, client_of
 

@@ -13,5 +13,5 @@ def expectations(ward):
         "anomaly:clusters": Expect(EVERY_ROLE, [run], shows_patients=True),
         "anomaly:reasons": Expect(EVERY_ROLE, [run], shows_patients=True),
         "anomaly:methods": Expect(EVERY_ROLE, [run], shows_patients=True),
-        "anomaly:sweeps": Expect(EVERY_ROLE, [run]),
+        "labels:sweeps": Expect(EVERY_ROLE, [run]),
     }

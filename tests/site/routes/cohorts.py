@@ -1,12 +1,12 @@
 from dataclasses import replace
 from datetime import date
 
+from mining.cases.services import saved
+from mining.datasets.services import datasets
+from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.cohorts import Condition, Definition
 from mining.engines.logs.event_log import TextColumn
 from mining.models.datasets import Cohort
-from mining.services import datasets
-from mining.services.cohorts import saved
-from mining.services.logs.storage import store_log
 from tests.site.html_forms import form_with
 from tests.site.routes import ADMIN, EVERY_ROLE, Expect, action, form_page
 from tests.site.ward import MARKUP, PRIVATE, YEAR, client_of, marked_log
@@ -21,7 +21,7 @@ def misspell(dataset):
 
 
 def timeline_of(ward, member):
-    page = client_of(member).get(ward.url("log:case", ward.log.pk, ward.log.cases.first().pseudonym))
+    page = client_of(member).get(ward.url("case:page", ward.log.pk, ward.log.cases.first().pseudonym))
     return {"signed": form_with(page, "Data (CSV) of Timeline").values["signed"]}
 
 
@@ -49,7 +49,7 @@ def expectations(ward):
         "cohort:change": form_page(EVERY_ROLE, [cohort.pk], {"name": "Renamed"}),
         "cohort:delete": action(EVERY_ROLE, [cohort.pk]),
         "cohort:export": Expect(EVERY_ROLE, [cohort.pk, "xes"], shows_patients=True),
-        "log:export": Expect(EVERY_ROLE, [log.pk, "csv"], shows_patients=True),
+        "case:export": Expect(EVERY_ROLE, [log.pk, "csv"], shows_patients=True),
         "log:quality": Expect(EVERY_ROLE, [log.pk]),
         "timeline_data": action(
             EVERY_ROLE, post=200, writes=False, prepare=lambda member: timeline_of(ward, member)

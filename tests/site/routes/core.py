@@ -1,9 +1,9 @@
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from careweb.accounts import links
+from mining.datasets.services.logs.storage import store_log
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
-from mining.services.logs.storage import store_log
 from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect, action, form_page
 from tests.site.ward import IDENTIFIER, marked_log
 
@@ -46,10 +46,12 @@ def expectations(ward):
         "upload": form_page(ADMIN, [upload.pk]),
         "discard_upload": action(ADMIN, [upload.pk]),
         "log:page": Expect(EVERY_ROLE, [log]),
-        "log:studies": Expect(EVERY_ROLE, [log]),
-        "log:start_standard": action(RESEARCHER, [log], prepare=lambda _: ward.log.studies.all().delete()),
-        "log:cases": Expect(EVERY_ROLE, [log], shows_patients=True),
-        "log:case": Expect(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
+        "log_studies": Expect(EVERY_ROLE, [log]),
+        "start_standard_studies": action(
+            RESEARCHER, [log], prepare=lambda _: ward.log.studies.all().delete()
+        ),
+        "case:list": Expect(EVERY_ROLE, [log], shows_patients=True),
+        "case:page": Expect(EVERY_ROLE, [log, ward.log.cases.first().pseudonym], shows_patients=True),
         "studies": Expect(EVERY_ROLE),
         "choose_study": Expect(RESEARCHER),
         "run": Expect(EVERY_ROLE, [run.pk], get=302),

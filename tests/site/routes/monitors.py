@@ -1,4 +1,4 @@
-from mining.services.review import verdicts
+from mining.review.services import verdicts
 from tests.site.monitoring import alerting_stay
 from tests.site.routes import ADMIN, PHYSICIAN, Expect, action, form_page
 

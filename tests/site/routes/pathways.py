@@ -1,6 +1,6 @@
-from mining.engines.pathways.editing import make_optional
-from mining.engines.pathways.inference import infer
-from mining.services.pathways import library
+from mining.engines.pathways.discovery.inference import infer
+from mining.engines.pathways.editor.editing import make_optional
+from mining.pathways.services import library
 from tests.site.routes import EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, marked_log
 

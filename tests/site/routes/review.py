@@ -1,7 +1,7 @@
+from mining.anomaly.services import thresholds
+from mining.labels.services import labels, rounds
 from mining.models.anomaly import Reason
-from mining.services.anomaly import thresholds
-from mining.services.review import notes, queue, under_review, verdicts
-from mining.services.truth import labels, rounds
+from mining.review.services import notes, queue, under_review, verdicts
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, PRIVATE
 
@@ -48,22 +48,22 @@ def expectations(ward):
         ),
         "review:revoke": action(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
         "review:send": action(EVERY_ROLE, [run.pk], {"withdraw": ""}),
-        "anomaly:note": form_page(PHYSICIAN, [case.pk], {"note": "Typed"}, post=204),
-        "anomaly:assigned": Expect(PHYSICIAN, get=302),
-        "anomaly:assigned_case": form_page(
+        "review:note": form_page(PHYSICIAN, [case.pk], {"note": "Typed"}, post=204),
+        "review:assigned": Expect(PHYSICIAN, get=302),
+        "review:assigned_case": form_page(
             PHYSICIAN, [ward.log.pk, case.pseudonym], shows_patients=True, body=normal
         ),
-        "anomaly:assigned_undo": action(PHYSICIAN, [ward.log.pk, verdict.pk]),
-        "review:outcomes": Expect(EVERY_ROLE, [run.pk]),
-        "truth:labels": Expect(annotators, [ward.log.pk], shows_patients=True),
-        "truth:annotate": action(annotators, [ward.log.pk, case.pseudonym], {"answer": "none"}),
-        "truth:new_round": form_page(annotators, [run.pk]),
-        "truth:round": Expect(annotators, [round.pk]),
-        "truth:label": form_page(annotators, [round.pk], {"start": ""}, prepare=rating(started=False)),
-        "truth:blind_case": form_page(annotators, [round.pk, 1], answer, prepare=rating(started=True)),
-        "truth:disputed": Expect(annotators, [round.pk, case.pseudonym], shows_patients=True),
-        "truth:adjudicate": action(annotators, [round.pk, case.pseudonym], answer),
-        "truth:accuracy": Expect(EVERY_ROLE, [run.pk]),
-        "truth:apply_threshold": action(RESEARCHER, [run.pk], {"count": 2}),
-        "truth:cell": Expect(EVERY_ROLE, [run.pk, "true_positives"], shows_patients=True),
+        "review:assigned_undo": action(PHYSICIAN, [ward.log.pk, verdict.pk]),
+        "anomaly:outcomes": Expect(EVERY_ROLE, [run.pk]),
+        "labels:labels": Expect(annotators, [ward.log.pk], shows_patients=True),
+        "labels:annotate": action(annotators, [ward.log.pk, case.pseudonym], {"answer": "none"}),
+        "labels:new_round": form_page(annotators, [run.pk]),
+        "labels:round": Expect(annotators, [round.pk]),
+        "labels:label": form_page(annotators, [round.pk], {"start": ""}, prepare=rating(started=False)),
+        "labels:blind_case": form_page(annotators, [round.pk, 1], answer, prepare=rating(started=True)),
+        "labels:disputed": Expect(annotators, [round.pk, case.pseudonym], shows_patients=True),
+        "labels:adjudicate": action(annotators, [round.pk, case.pseudonym], answer),
+        "labels:accuracy": Expect(EVERY_ROLE, [run.pk]),
+        "labels:apply_threshold": action(RESEARCHER, [run.pk], {"count": 2}),
+        "labels:cell": Expect(EVERY_ROLE, [run.pk, "true_positives"], shows_patients=True),
     }

@@ -1,4 +1,4 @@
-from mining.services import tokens
+from mining.web.services import tokens
 from tests.site.routes import ADMIN, EVERY_ROLE, action, form_page
 from tests.site.ward import MARKUP
 

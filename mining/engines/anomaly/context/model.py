@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.context.courses import Floats, Ints, Names
 from mining.engines.anomaly.context.details import Norms
 from mining.engines.anomaly.context.evidence import Ceiling, Judge
@@ -17,7 +18,6 @@ from mining.engines.anomaly.context.network import Network
 from mining.engines.anomaly.context.questions import RARE, Answers
 from mining.engines.anomaly.context.readers import Reader
 from mining.engines.anomaly.context.tally import Tally
-from mining.engines.errors import Refusal
 
 FORMAT = 3  # Raise it when stored weights would mean something else.
 

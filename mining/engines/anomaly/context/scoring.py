@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Names
 from mining.engines.anomaly.context.details import Norms, tally_details
 from mining.engines.anomaly.context.evidence import Ceiling, Judge, Totals
@@ -15,7 +16,6 @@ from mining.engines.anomaly.context.questions import Answers
 from mining.engines.anomaly.context.readers import fit_readers
 from mining.engines.anomaly.context.reasons import Reason
 from mining.engines.anomaly.context.tally import Tally
-from mining.engines.errors import Refusal
 from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.paper.normality import fit, normality
 from mining.engines.anomaly.paper.reasons import differences
@@ -12,7 +13,6 @@ from mining.engines.anomaly.paper.threshold import theta_for
 from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.errors import Refusal
 from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.paper.ceilings import TOP
 from mining.engines.anomaly.paper.lanes import LANES
 from mining.engines.anomaly.paper.sieves import above
 from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, joined
 from mining.engines.blocks import Arrays, in_blocks
-from mining.engines.errors import Refusal
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.paper.clusters import Clusterings
 from mining.engines.anomaly.paper.nearest import Staircases, find_staircases
 from mining.engines.anomaly.paper.normality import Models, fit, normality, weigh
@@ -13,7 +14,6 @@ from mining.engines.anomaly.paper.threshold import theta_for
 from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import Traces, traces_of
 from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters, Measure
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
 

@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.parameters import Measure, Resolution
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import HOUR, SECOND, EventLog
 
 # Comparing two cases takes the product of their lengths, in time and, to align them, in bytes.

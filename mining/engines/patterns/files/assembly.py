@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical

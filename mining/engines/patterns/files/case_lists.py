@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.labels import ANOMALOUS, FLAGGED, LabelOptions, read_labels
-from mining.engines.errors import Refusal
-from mining.engines.logs.columns import guess_column, required_column
-from mining.engines.logs.options import TableOptions
-from mining.engines.logs.synonyms import CASE
-from mining.engines.logs.tables import read_table
+from mining.engines.logs.readers.columns import guess_column, required_column
+from mining.engines.logs.readers.options import TableOptions
+from mining.engines.logs.readers.synonyms import CASE
+from mining.engines.logs.readers.tables import read_table
 
 _MARKS = [*FLAGGED, *ANOMALOUS, "in group"]
 

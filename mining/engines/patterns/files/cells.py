@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from mining.engines.logs.clocks import split_times
 from mining.engines.logs.event_log import DAY
-from mining.engines.logs.faults import Faults
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.results import with_decimal_points
-from mining.engines.logs.tables import Table
-from mining.engines.logs.times import BLANKS, read_times
+from mining.engines.logs.readers.clocks import split_times
+from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.results import with_decimal_points
+from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.times import BLANKS, read_times
 from mining.engines.patterns.codes import canonical
 from mining.engines.words import quoted
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from mining.engines.logs.tables import Table
+from mining.engines.logs.readers.tables import Table
 
 TITLES = {
     "french-packs": "French packs (CIS_CIP)",

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from mining.engines.errors import Refusal
-from mining.engines.logs.columns import guess_column, named_column, no_column
-from mining.engines.logs.faults import Faults
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.refusals import BadRow
-from mining.engines.logs.tables import Table, read_table
+from careweb.errors import Refusal
+from mining.engines.logs.readers.columns import guess_column, named_column, no_column
+from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.refusals import BadRow
+from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.patterns.files import french, stays
 from mining.engines.patterns.files.cells import Cells
 from mining.engines.patterns.files.roles import ROLES

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from mining.engines.logs.synonyms import names_in
+from mining.engines.logs.readers.synonyms import names_in
 
 _PATIENT = names_in(
     "patient, patient id, person id, subject id, id patient, patid, pat id, member id, enrolid, bene id, "

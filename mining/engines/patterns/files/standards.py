@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import polars as pl
 
-from mining.engines.errors import Refusal
-from mining.engines.logs.exports import ORDERED, Export
-from mining.engines.logs.options import ReadOptions
-from mining.engines.logs.tables import Table
+from careweb.errors import Refusal
+from mining.engines.logs.readers.formats.exports import ORDERED, Export
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.tables import Table
 from mining.engines.patterns.codes import ATC
 from mining.engines.patterns.files.parts import Part, part_from
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import polars as pl
 
-from mining.engines.errors import Refusal
-from mining.engines.logs.columns import guess_column
-from mining.engines.logs.options import TableOptions
-from mining.engines.logs.sources import sources_in
-from mining.engines.logs.synonyms import STAY
-from mining.engines.logs.tables import Table, table_of
+from careweb.errors import Refusal
+from mining.engines.logs.readers.columns import guess_column
+from mining.engines.logs.readers.options import TableOptions
+from mining.engines.logs.readers.sources import sources_in
+from mining.engines.logs.readers.synonyms import STAY
+from mining.engines.logs.readers.tables import Table, table_of
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted

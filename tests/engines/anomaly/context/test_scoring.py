@@ -4,12 +4,12 @@ import random
 import numpy as np
 import pytest
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.context import courses, readers
 from mining.engines.anomaly.context.detector import detect
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log

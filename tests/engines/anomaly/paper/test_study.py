@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from careweb.errors import Refusal
 from mining.engines.anomaly.paper import ceilings, neighbours, tiles
 from mining.engines.anomaly.paper.study import deal_folds, run_study
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.blocks import put_together, take_apart, using_crew
-from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs

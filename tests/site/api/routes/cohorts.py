@@ -1,6 +1,6 @@
+from mining.cases.services import saved
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Cohort
-from mining.services.cohorts import saved
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE
 

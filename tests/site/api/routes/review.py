@@ -1,6 +1,6 @@
+from mining.labels.services import rounds
 from mining.models.anomaly import Reason
-from mining.services.review import under_review, verdicts
-from mining.services.truth import rounds
+from mining.review.services import under_review, verdicts
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN
 from tests.site.ward import PRIVATE, marked_log

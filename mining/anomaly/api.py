@@ -1,0 +1,126 @@
+"""An anomaly run's results."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.paging import Counted
+from mining.anomaly.services import findings, outcomes
+from mining.anomaly.services.lists import ranking
+from mining.cases.api.cases import CaseName, CaseQuery, criteria_of
+from mining.models.anomaly import CaseScore, Cluster
+from mining.studies.lookups import results_or_404
+from mining.web.api.resource import EstimateOut, Resource, operation
+
+
+class ReasonOut(s.Serializer):
+    kind = s.CharField()
+    activity = s.CharField()
+    key = s.CharField(help_text="The same for one kind of deviation in every case and run.")
+    title = s.CharField()
+    text = s.CharField()
+    events = s.ListField(child=s.IntegerField(), help_text="Places among the case's events, from 0.")
+
+
+class ScoreOut(s.Serializer):
+    rank = s.IntegerField()
+    case = CaseName(source="trace.case")
+    pseudonym = s.CharField(source="trace.case.pseudonym")
+    score = s.FloatField(help_text="Higher is more unusual.")
+    flagged = s.SerializerMethodField()
+    cluster = s.IntegerField(allow_null=True)
+    reasons = ReasonOut(many=True)
+
+    def get_flagged(self, score: CaseScore) -> bool:
+        return score.rank <= score.run.threshold.flagged
+
+
+class ScoreQuery(CaseQuery):
+    flagged = s.BooleanField(allow_null=True, default=None)
+    cluster = s.IntegerField(required=False)
+    reason = s.CharField(required=False, help_text="The key of the main reason.")
+    pseudonym = s.CharField(required=False)
+
+
+class GroupOut(s.Serializer):
+    key, title, kind = (s.CharField() for _ in range(3))
+    cases = s.IntegerField()
+
+
+class ClusterOut(s.Serializer):
+    number, size = s.IntegerField(), s.IntegerField()
+    cohesion = s.FloatField(help_text="The mean similarity between its cases.")
+    typical_case = CaseName(source="typical.case")
+
+
+class Scores(Resource):
+    @operation(
+        Permission.SEE_RESULTS, "An anomaly run's ranked cases", query=ScoreQuery, gives=ScoreOut, paged=True
+    )
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
+        run = results_or_404(member, id, "anomaly")
+        own = {name: query.get(name) for name in ("flagged", "cluster", "reason", "pseudonym")}
+        scores = ranking(member, run, criteria_of(member, run.version, query), **own)
+        return Counted(with_reasons(scores.rows), scores.total)
+
+
+class Groups(Resource):
+    @operation(Permission.SEE_RESULTS, "Flagged cases by main reason", gives=GroupOut, paged=True)
+    def get(self, member: Member, id: int) -> list[findings.Group]:
+        return findings.by_reason(results_or_404(member, id, "anomaly"))
+
+
+class Clusters(Resource):
+    @operation(Permission.SEE_RESULTS, "An anomaly run's clusters", gives=ClusterOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Cluster]:
+        return (
+            results_or_404(member, id, "anomaly").clusters.select_related("typical__case").order_by("number")
+        )
+
+
+def with_reasons(scores: QuerySet[CaseScore]) -> QuerySet[CaseScore]:
+    named = scores.select_related("trace__case").only("run", "rank", "score", "cluster", "trace__case")
+    return named.prefetch_related("reasons")
+
+
+class OutcomeQuery(s.Serializer):
+    outcome = s.CharField(default="stay", help_text="stay, attribute:NAME or activity:NAME.")
+    category = s.CharField(default="", help_text="The value of a categorical attribute to count.")
+
+
+class ContrastOut(s.Serializer):
+    deviation = s.CharField()
+    group_size = s.IntegerField()
+    rest_size = s.IntegerField()
+    group, rest, difference = (EstimateOut() for _ in range(3))
+
+
+class OutcomesOut(s.Serializer):
+    outcome = s.CharField()
+    unit = s.CharField()
+    contrasts = ContrastOut(many=True)
+
+
+class Outcomes(Resource):
+    @operation(Permission.SEE_RESULTS, "Outcomes by kind of deviation", query=OutcomeQuery, gives=OutcomesOut)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> dict[str, object]:
+        run = results_or_404(member, id, "anomaly")
+        if not any(query["outcome"] in dict(group) for _, group in outcomes.choices(run)):
+            raise s.ValidationError({"outcome": "The log has no such activity or shared attribute."})
+        outcome = outcomes.outcome_of(run, query["outcome"], query["category"])
+        contrasts = [
+            {"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)
+        ]
+        return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
+
+
+urlpatterns = [
+    path("runs/<int:id>/scores/", Scores.as_view(), name="scores"),
+    path("runs/<int:id>/reasons/", Groups.as_view(), name="reasons"),
+    path("runs/<int:id>/clusters/", Clusters.as_view(), name="clusters"),
+    path("runs/<int:id>/outcomes/", Outcomes.as_view(), name="outcomes"),
+]

@@ -1,0 +1,59 @@
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest
+
+from careweb.accounts.models import Member
+from careweb.pages import FilterForm
+from mining.anomaly.services import findings, outcomes
+from mining.cases.forms.filters import CaseFilter
+from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters
+from mining.models.studies import Run
+from mining.studies.forms import StudyForm
+
+MOST_OFFERED = 200
+
+
+class AnomalyForm(StudyForm):
+    parameters = AnomalyParameters
+    shown_when = {"theta": ("method", list(MEASURES))}
+
+
+class RankingFilter(CaseFilter):
+    show = forms.ChoiceField(choices=[("", "Flagged cases"), ("all", "All cases")], required=False)
+    cluster = forms.IntegerField(min_value=1, max_value=2**31 - 1, required=False)
+    reason = forms.ChoiceField(label="Main reason", required=False)
+    field_order = ["show", "reason"]
+
+    def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
+        super().__init__(request, member, run.version.vocabulary)
+        # Clusters are the similarity methods' own; another study reaches one only by a link.
+        if "ks" not in run.results or (
+            run.parameters["method"] == "context" and not self.data.get("cluster")
+        ):
+            del self.fields["cluster"]
+        self.groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
+        self.offer("reason", [("", "Any"), *((group.key, group.title) for group in self.groups)])
+        if run.parameters["method"] != "context":
+            del self.fields["reason"]
+
+
+class ThresholdForm(forms.Form):
+    """Any one field moves the threshold."""
+
+    theta = forms.FloatField(min_value=0, max_value=1, required=False)
+    percent = forms.FloatField(min_value=0, max_value=100, required=False)
+    count = forms.IntegerField(min_value=1, max_value=10**9, required=False)
+
+    def clean(self) -> dict[str, Any]:
+        if all(self.cleaned_data.get(name) is None for name in self.fields):
+            raise forms.ValidationError("None is given.")
+        return self.cleaned_data
+
+
+class OutcomeForm(FilterForm):
+    outcome = forms.ChoiceField(required=False)
+
+    def __init__(self, request: HttpRequest, run: Run) -> None:
+        super().__init__(request)
+        self.offer("outcome", outcomes.choices(run))

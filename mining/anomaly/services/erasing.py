@@ -1,0 +1,127 @@
+"""Takes an erased patient out of a finished anomaly run. Everyone else keeps their score and their order."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+from django.db.models import F
+
+from careweb.errors import Refusal
+from mining.anomaly.services import computing, normal_cases, outcomes, paper, thresholds
+from mining.datasets.services.logs.storage import load_log, trace_keys
+from mining.engines.anomaly.paper.study import PaperStudy, describe_study
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.logs.event_log import EventLog
+from mining.engines.progress import Progress, part_of
+from mining.jobs.services.runner import Save
+from mining.models.anomaly import CaseScore, Reason
+from mining.models.bulk import copy_rows, load_arrays, save_arrays
+from mining.models.datasets import Trace
+from mining.models.deletion import delete_rows_alone
+from mining.models.studies import Run
+
+_BY_POSITION = ("scores", "lengths", "normality")  # Arrays whose last axis is the cases.
+_DERIVED = ("ranking", "usual", "pool", "deviations")
+
+
+def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
+    """Remove the case's results, and close the gap in the ranking. `log` is the run's data without it."""
+    gone = run.scores.get(trace=trace.pk)
+    _leave_cluster(run, gone)
+    Reason.objects.filter(score=gone).delete()
+    rows = [
+        (pk, key, rank - (rank > gone.rank), score, cluster, _closed_up(neighbours, gone.rank))
+        for pk, key, rank, score, cluster, neighbours in _score_rows(run)
+        if pk != gone.pk
+    ]
+    _replace_scores(run, rows)
+
+    stored = {
+        name: {key: np.delete(array, trace.position, -1) for key, array in load_arrays(run, name).items()}
+        for name in run.arrays.filter(name__in=_BY_POSITION).values_list("name", flat=True)
+    }
+    ranking = np.delete(load_arrays(run, "ranking")["position"], gone.rank - 1)
+    ranking -= ranking > trace.position
+    run.arrays.filter(name__in=_BY_POSITION + _DERIVED).delete()
+    for name, arrays in (stored | {"ranking": {"position": ranking}}).items():
+        save_arrays(run, name, arrays)
+    normal_cases.save(run, log, ranking.astype(np.int64))
+    outcomes.save(run)
+
+    method = run.parameters["method"]
+    run.summary = run.results | computing.distribution(method, stored["scores"][method])
+    if "normality" in stored:
+        run.summary |= paper.summary_of(paper.stored_sweep(run))
+    run.save(update_fields=["summary"])
+    thresholds.cut(run, run.threshold.flagged - (gone.rank <= run.threshold.flagged), run.threshold.theta)
+
+
+def refit(run: Run, progress: Progress) -> Save:
+    """Fit the stored detector again, and find the typical and nearest normal cases, among those left."""
+    parameters, log = (
+        AnomalyParameters.checked(run.parameters),
+        load_log(run.version, with_text=run.free_text),
+    )
+    model, study = None, None
+    with suppress(Refusal):  # Too few cases are left to learn from.
+        if "context" in run.results["methods"]:
+            model = computing.fit_context(log, parameters, part_of(progress, 0, 0.5)).model
+    with suppress(Refusal):
+        if "ks" in run.results:
+            cluster = np.array(run.scores.order_by("trace__position").values_list("cluster", flat=True))
+            study = describe_study(
+                log, parameters, paper.stored_sweep(run), cluster, part_of(progress, 0.5, 1)
+            )
+
+    def save() -> None:
+        run.arrays.filter(name="model").delete()
+        if model:
+            save_arrays(run, "model", model.as_arrays())
+        if study:
+            _save_clusters(run, study)
+
+    return save
+
+
+def _leave_cluster(run: Run, gone: CaseScore) -> None:
+    """Its most normal case stands for a cluster that has lost its typical one, until `refit`."""
+    cluster = run.clusters.filter(number=gone.cluster or 0)
+    if stand_in := run.scores.filter(cluster=gone.cluster).exclude(pk=gone.pk).order_by("rank").last():
+        cluster.update(size=F("size") - 1)
+        cluster.filter(typical=gone.trace_id).update(typical=stand_in.trace_id)
+    else:
+        cluster.delete()
+
+
+def _save_clusters(run: Run, study: PaperStudy) -> None:
+    ranking = load_arrays(run, "ranking")["position"].astype(np.int64)
+    cluster = (study.cluster + 1).tolist()
+    neighbours = paper.neighbours_of(study, ranking) if run.parameters["method"] != "context" else None
+    rows = [
+        (*row[:4], cluster[position], neighbours[position] if neighbours else [])
+        for row, position in zip(_score_rows(run), ranking.tolist(), strict=True)
+    ]
+    _replace_scores(run, rows)
+    run.clusters.all().delete()
+    paper.save_clusters(run, study, trace_keys(run.version))
+    sweep = study.sweep
+    chosen = sweep.measures.index(AnomalyParameters.checked(run.parameters).measure)
+    run.results["cluster_counts"][chosen][sweep.ks.index(run.parameters["k"])] = len(study.typical_case)
+    run.save(update_fields=["summary"])
+
+
+_FIELDS = ["id", "trace", "rank", "score", "cluster", "neighbours"]
+
+
+def _score_rows(run: Run) -> list[tuple[int, int, int, float, int | None, list[int]]]:
+    return list(run.scores.order_by("rank").values_list(*_FIELDS))
+
+
+def _replace_scores(run: Run, rows: Sequence[Sequence[object]]) -> None:
+    """The rows keep their keys, so their reasons stay, and so do pages that are open on them."""
+    delete_rows_alone(run.scores.all())
+    copy_rows(CaseScore, ["run", *_FIELDS], ((run.pk, *row) for row in rows))
+
+
+def _closed_up(ranks: Sequence[int], gone: int) -> list[int]:
+    return [rank - (rank > gone) for rank in ranks if rank != gone]

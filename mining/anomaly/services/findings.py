@@ -1,0 +1,70 @@
+"""A run's flagged cases in overview: grouped by reason, and by the methods that flag them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from django.db.models import Count, Min, QuerySet
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.parameters import METHODS
+from mining.models.anomaly import Reason
+from mining.models.bulk import load_arrays
+from mining.models.studies import Run
+
+
+@dataclass(frozen=True)
+class Group:
+    """The flagged cases with one main reason."""
+
+    key: str
+    title: str
+    kind: str
+    cases: int
+    first_rank: int
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """What one method says when it flags as many cases as the study does. Arrays are by position."""
+
+    method: str
+    label: str
+    score: NDArray[np.float64]
+    rising: NDArray[np.float64]  # The same scores, sorted.
+    flagged: NDArray[np.bool_]
+
+    def rank(self, position: int) -> int:
+        """Cases that tie share the best of their ranks."""
+        return len(self.rising) - int(self.rising.searchsorted(self.score[position], "right")) + 1
+
+
+def main_reasons(run: Run, flagged: int) -> QuerySet[Reason]:
+    return Reason.objects.filter(score__run=run, score__rank__lte=flagged, place=1)
+
+
+def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
+    """The fields of each `Group`, for a threshold to keep."""
+    rows = main_reasons(run, flagged).values_list("key", "title", "kind")
+    return list(rows.annotate(cases=Count("pk"), first=Min("score__rank")).order_by("-cases", "first"))
+
+
+def by_reason(run: Run, most: int | None = None, also: str | None = None) -> list[Group]:
+    """The largest first. The group with the key `also` is given even when it is past the `most`."""
+    rows = enumerate(run.threshold.groups)
+    return [Group(*row) for place, row in rows if most is None or place < most or row[0] == also]
+
+
+def by_method(run: Run) -> list[Verdicts]:
+    """The study's own method first."""
+    scores = load_arrays(run, "scores")
+    return [
+        Verdicts(
+            method,
+            METHODS[method],
+            scores[method],
+            np.sort(scores[method]),
+            scores[method] > highest_unflagged(scores[method], run.threshold.flagged),
+        )
+        for method in sorted(scores, key=lambda method: method != run.parameters["method"])
+    ]

@@ -1,0 +1,103 @@
+"""Good and bad anomalies: how patients with each kind of deviation fared, against the rest."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.datasets.services.logs import columns
+from mining.engines import words
+from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
+from mining.engines.stats.outcomes import Contrast, contrasts
+from mining.models.anomaly import Reason
+from mining.models.bulk import load_arrays, save_arrays
+from mining.models.studies import Run
+
+MOST_KINDS = 30
+# An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
+MOST_GRADES = 6
+MOST_CATEGORIES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    title: str
+    unit: Literal["share", "days", "number"]
+    values: NDArray[np.bool_] | NDArray[np.float64]  # By position.
+    known: NDArray[np.bool_]
+    categories: tuple[str, ...] = ()  # For a categorical attribute: the values that can be asked about,
+    category: str = ""  # and the one that is.
+
+    def text(self, value: float, signed: bool = False) -> str:
+        sign = "−" if value < 0 else "+" if signed and value else ""
+        if self.unit == "share":
+            return f"{sign}{abs(value) * 100:.1f} pt" if signed else words.percent(value)
+        return sign + (words.duration(value * DAY) if self.unit == "days" else f"{abs(value):,.4g}")
+
+
+def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
+    """In groups. Readmission is an activity in some logs and an attribute in others."""
+    vocabulary = run.version.vocabulary
+    shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
+    return [
+        ("Time", [("stay", "Length of stay")]),
+        ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
+        ("Has the activity", [(f"activity:{name}", name) for name in vocabulary.activities]),
+    ]
+
+
+def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
+    """`choice` is one of `choices`."""
+    kind, _, name = choice.partition(":")
+    everyone = np.ones(run.version.case_count, bool)
+    if kind == "stay":
+        return Outcome("Median length of stay", "days", columns.load_stays(run.version) / DAY, everyone)
+    if kind == "activity":
+        return Outcome(f"Share with {name}", "share", columns.load_having(run.version, name), everyone)
+    return _attribute(name, columns.load_attribute(run.version, name), category)
+
+
+def save(run: Run) -> None:
+    """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
+    pairs = sorted(set(Reason.objects.filter(score__run=run).values_list("title", "score__rank")))
+    titles = TextColumn.of([title for title, _ in pairs])
+    arrays: dict[str, NDArray[np.integer]] = {
+        "place": np.array([rank - 1 for _, rank in pairs], np.int32),
+        "title": titles.codes,
+        "titles": np.frombuffer("\0".join(titles.names).encode(), np.uint8),
+    }
+    save_arrays(run, "deviations", arrays)
+
+
+def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
+    """For all flagged cases together, then for the commonest kinds of reason among them."""
+    stored, flagged = load_arrays(run, "deviations"), run.threshold.flagged
+    ranking, kept = load_arrays(run, "ranking")["position"], stored["place"] < flagged
+    codes, cases = stored["title"][kept], ranking[stored["place"][kept]]
+    counts, titles = np.bincount(codes), stored["titles"].tobytes().decode().split("\0")
+    commonest = np.argsort(-counts, kind="stable")[:MOST_KINDS].tolist()
+    groups = [ranking[:flagged], *(cases[codes == code] for code in commonest)]
+    found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
+    named = zip(["Any flagged case", *(titles[code] for code in commonest)], found, strict=True)
+    return [(title, contrast) for title, contrast in named if contrast]
+
+
+def _attribute(name: str, column: TextColumn, category: str) -> Outcome:
+    known = column.codes != NO_VALUE
+    if len(column.names) > MOST_GRADES and np.isfinite(column.numbers[known]).mean() > 0.9:
+        return Outcome(f"Median {name}", "number", column.numbers, np.isfinite(column.numbers))
+    counts = np.bincount(column.codes[known], minlength=len(column.names))
+    names = tuple(column.names[code] for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    if not names:
+        return Outcome(name, "share", known, known)
+    # Of two values, the rarer is usually the event of interest.
+    chosen = category if category in names else names[-1 if len(names) == 2 else 0]
+    return Outcome(
+        f"Share with {name} = {chosen}",
+        "share",
+        column.codes == column.names.index(chosen),
+        known,
+        names,
+        chosen,
+    )

@@ -1,0 +1,40 @@
+"""Thresholds picked on labels. The labels that picked one cannot also measure it."""
+
+import math
+
+from django.db import transaction
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.anomaly.services import thresholds
+from mining.models.studies import Run
+
+
+@transaction.atomic
+def apply_threshold(*, actor: Member, run: Run, count: int, label_set: str) -> None:
+    """Flags this many cases, and records the key of the label set that picked the number."""
+    actor.require(Permission.RUN_STUDIES)
+    thresholds.flag_count(actor=actor, run=run, count=count)
+    record(run, label_set)
+
+
+def record(run: Run, label_set: str) -> None:
+    """Note that this label set picked the threshold now in force."""
+    lowest = run.scores.filter(rank=run.threshold.flagged).values_list("score", flat=True).first()
+    run.threshold_picks.get_or_create(label_set=label_set, lowest_score=lowest)
+
+
+def picked_by(run: Run) -> set[str]:
+    """The keys of the label sets that picked the threshold now in force."""
+    if not (picks := list(run.threshold_picks.all())):
+        return set()
+    flagged = run.threshold.flagged
+    score_at = dict(run.scores.filter(rank__in=[flagged, flagged + 1]).values_list("rank", "score"))
+    highest_unflagged, lowest_flagged = score_at.get(flagged + 1, -math.inf), score_at.get(flagged, math.inf)
+    return {
+        pick.label_set
+        for pick in picks
+        if highest_unflagged
+        < (math.inf if pick.lowest_score is None else pick.lowest_score)
+        <= lowest_flagged
+    }

@@ -1,0 +1,92 @@
+"""Which cases of a run are flagged."""
+
+from decimal import Decimal
+
+from django.db import transaction
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.anomaly.services import findings
+from mining.engines import words
+from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.paper.threshold import propose_theta
+from mining.models.anomaly import Threshold
+from mining.models.bulk import load_arrays
+from mining.models.studies import Run
+
+# Wording reasons takes longer than scoring, and those of ordinary cases say little.
+FEWEST_EXPLAINED, EXPLAINED_SHARE, MOST_EXPLAINED = 2_000, 0.25, 10_000
+
+
+def explained_count(cases: int) -> int:
+    """A run keeps reasons for this many, unless it flags more from the start."""
+    return min(max(FEWEST_EXPLAINED, round(EXPLAINED_SHARE * cases)), MOST_EXPLAINED)
+
+
+@transaction.atomic
+def flag_count(*, actor: Member, run: Run, count: int) -> None:
+    """Flags this many cases, or fewer where the next ones tie."""
+    actor.require(Permission.RUN_STUDIES)
+    wanted = min(count, run.version.case_count)
+    if run.parameters["method"] == "context" and run.scores.filter(rank=wanted, reasons=None).exists():
+        raise Refusal(
+            "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
+        )
+    cut_at_count(run, count)
+    _remember(run, cases=count)
+    trail.changed(actor, f"Set {run} to flag {count:,} cases")
+
+
+@transaction.atomic
+def flag_percent(*, actor: Member, run: Run, percent: float) -> None:
+    """Flags this share of the cases. A later run flags the same share of its own."""
+    share = float(Decimal(repr(percent)).scaleb(-2))  # Division would make 1.1% into 1.1000000000000001%.
+    count = round(share * run.version.case_count)
+    flag_count(actor=actor, run=run, count=count)
+    if count and share < 1:  # A study's share is neither none nor all.
+        _remember(run, share=share)
+
+
+@transaction.atomic
+def move(*, actor: Member, run: Run, theta: float) -> None:
+    """For a run by similarity."""
+    actor.require(Permission.RUN_STUDIES)
+    cut_at_theta(run, theta)
+    _remember(run, theta=theta)
+    trail.changed(actor, f"Moved θ of {run} to {theta:g}")
+
+
+def _remember(run: Run, **setting: float) -> None:
+    run.threshold.setting = setting
+    run.threshold.save(update_fields=["setting"])
+
+
+def cut_at_count(run: Run, count: int) -> None:
+    theta = None
+    if run.arrays.filter(name="normality").exists():
+        normality = load_arrays(run, "normality")["chosen"]
+        theta = propose_theta(normality, count / len(normality)) if count else 0
+        if run.parameters["method"] != "context":
+            return cut_at_theta(run, theta)
+    score = load_arrays(run, "scores")["context"]
+    return cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
+
+
+def cut_at_theta(run: Run, theta: float) -> None:
+    cut(run, int((load_arrays(run, "normality")["chosen"] < theta).sum()), theta)
+
+
+def theta_of(run: Run) -> float:
+    """Of a run in which a similarity method took part."""
+    assert run.threshold.theta is not None
+    return run.threshold.theta
+
+
+def cut(run: Run, flagged: int, theta: float | None) -> None:
+    swept = None if theta is None else (load_arrays(run, "normality")["sweep"] < theta).sum(axis=-1).tolist()
+    fields = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
+    run.threshold = Threshold.objects.update_or_create(run=run, defaults=fields)[0]
+    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
+    run.save(update_fields=["headline"])

@@ -1,0 +1,89 @@
+"""The flagged cases by reason, and the methods side by side."""
+
+import numpy as np
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import FilterForm
+from mining.anomaly.charts.outcomes import outcome_chart, outcome_rows
+from mining.anomaly.forms import OutcomeForm
+from mining.anomaly.services import findings, outcomes
+from mining.models.bulk import load_arrays
+from mining.studies.lookups import results_or_404
+
+
+@member_view(Permission.SEE_RESULTS, shows="An anomaly study's cases by reason")
+def reasons(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    filters, groups = FilterForm(request), findings.by_reason(found)
+    page = filters.page_of(groups)
+    examples = findings.main_reasons(found, found.threshold.flagged).filter(
+        score__rank__in=[group.first_rank for group in page]
+    )
+    example_of = {reason.key: reason for reason in examples.select_related("score__trace__case")}
+    context = {
+        "run": found,
+        "filters": filters,
+        "page": page,
+        "rows": [(group, example_of[group.key], group.cases / groups[0].cases) for group in page],
+        "explained": sum(group.cases for group in groups),
+    }
+    return render(request, "anomaly/reasons.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="An anomaly study's methods side by side")
+def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    each, lengths = findings.by_method(found), load_arrays(found, "lengths")["events"]
+    votes = np.sum([it.flagged for it in each], axis=0)
+    voted = np.flatnonzero(votes)
+    ranked = voted[np.lexsort((-each[0].score[voted], -votes[voted]))]
+    filters = FilterForm(request)
+    page = filters.page_of(ranked.tolist())
+    scores = found.scores.filter(
+        trace__version=found.version_id, trace__position__in=list(page)
+    ).select_related("trace__case")
+    light = scores.defer("neighbours", "trace__events", "trace__attributes").prefetch_related("reasons")
+    score_at = {score.trace.position: score for score in light}
+    context = {
+        "run": found,
+        "filters": filters,
+        "page": page,
+        "methods": [
+            {
+                "label": it.label,
+                "flagged": int(it.flagged.sum()),
+                "shared": int((it.flagged & each[0].flagged).sum()),
+                "alone": int((it.flagged & (votes == 1)).sum()),
+                "events": np.median(lengths[it.flagged]) if it.flagged.any() else None,
+            }
+            for it in each
+        ],
+        "unanimous": int((votes == len(each)).sum()),
+        "usual_events": np.median(lengths),
+        "rows": [
+            (score_at[case], [(it.rank(case), it.flagged[case]) for it in each])
+            for case in page
+            if case in score_at
+        ],
+    }
+    return render(request, "anomaly/methods.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="Outcomes by kind of deviation")
+def outcomes_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    form = OutcomeForm(request, found)
+    outcome = outcomes.outcome_of(found, form.value("outcome") or "stay", request.GET.get("category", ""))
+    contrasts = outcomes.by_deviation(found, outcome)
+    context = {
+        "run": found,
+        "form": form,
+        "outcome": outcome,
+        "rows": outcome_rows(outcome, contrasts),
+        "forest": outcome_chart(outcome, contrasts) if contrasts else None,
+    }
+    return render(request, "anomaly/outcomes.html", context)

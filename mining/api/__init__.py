@@ -1,1 +1,0 @@
-"""The REST API: the pages' services and permissions, behind tokens."""

@@ -1,3 +1,0 @@
-from mining.api.pathways import library, results
-
-urlpatterns = [*library.urlpatterns, *results.urlpatterns]

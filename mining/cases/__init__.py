@@ -1,0 +1,1 @@
+"""Criteria, cohorts, lists of cases, and a case's page."""

@@ -1,0 +1,3 @@
+from mining.cases.api import cases, cohorts
+
+urlpatterns = [*cases.urlpatterns, *cohorts.urlpatterns]

@@ -1,0 +1,119 @@
+"""A log's cases."""
+
+from datetime import datetime
+from typing import Any
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.paging import Counted, LazyRows
+from mining.cases.lookups import cohort_or_404
+from mining.cases.services import cases, lists, saved
+from mining.datasets.lookups import log_or_404, trace_or_404
+from mining.datasets.services.logs import quality, storage
+from mining.models.datasets import Trace, Version
+from mining.web.api.resource import Resource, Seconds, operation
+
+
+class CaseName(serializers.CharField):
+    """A `Case` as the token's role may see it: its identifier, or for a researcher its pseudonym."""
+
+    def to_representation(self, case: Any) -> str:
+        return cases.name_of(self.context["member"], case)
+
+
+class CaseOut(s.Serializer):
+    case = CaseName()
+    pseudonym = s.CharField(source="case.pseudonym")
+    started_at = s.SerializerMethodField(help_text="Null for a researcher.")
+    stay = Seconds(help_text="In seconds.")
+    event_count = s.IntegerField()
+
+    def get_started_at(self, trace: Trace) -> datetime | None:
+        return trace.started_at if self.context["member"].can(Permission.SEE_IDENTITY) else None
+
+
+class EventOut(s.Serializer):
+    activity = s.CharField()
+    at = s.DateTimeField(allow_null=True, help_text="Null for a researcher.")
+    elapsed = Seconds(help_text="Seconds since the case's first event.")
+    duration = Seconds(allow_null=True)
+    result = s.CharField()
+    resource = s.CharField()
+
+
+class CaseRecord(s.Serializer):
+    about = CaseOut()
+    attributes = s.DictField(child=s.CharField())
+    events = EventOut(many=True)
+    event_attributes = s.DictField(
+        child=s.ListField(child=s.CharField()), help_text="A value for each event."
+    )
+
+
+class CaseQuery(s.Serializer):
+    activity = s.CharField(required=False, help_text="Only cases that have it.")
+    flaw = s.ChoiceField([check.name for check in quality.CHECKS], required=False)
+    cohort = s.IntegerField(required=False)
+
+
+class LogCaseQuery(CaseQuery):
+    order = s.ChoiceField(
+        list(lists.ORDERS.items()),
+        default="position",
+        help_text="`wait` needs a cohort with a wait. A researcher cannot order by date.",
+    )
+
+
+class Identifier(s.Serializer):
+    identifier = s.CharField(max_length=500)
+
+
+class Cases(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's cases", query=LogCaseQuery, gives=CaseOut, paged=True)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted | LazyRows:
+        log = log_or_404(member, id)
+        return lists.log_cases(member, log, criteria_of(member, log.version, query), query["order"])
+
+
+class FindCase(Resource):
+    @operation(Permission.SEE_IDENTITY, "Find a case by its identifier", takes=Identifier, gives=CaseOut)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Trace:
+        """Posted, so that the identifier stays out of URLs and the logs that keep them."""
+        return trace_or_404(log_or_404(member, id).version, member.hospital.pseudonym(body["identifier"]))
+
+
+class OneCase(Resource):
+    @operation(Permission.SEE_RESULTS, "A case", gives=CaseRecord)
+    def get(self, member: Member, id: int, pseudonym: str) -> dict[str, object]:
+        log = log_or_404(member, id)
+        trace = trace_or_404(log.version, pseudonym)
+        events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary), log.version)
+        return {
+            "about": trace,
+            "attributes": dict(cases.shown_attributes(member, log, trace)),
+            "events": events,
+            "event_attributes": cases.shown_event_attributes(member, log, trace),
+        }
+
+
+def criteria_of(member: Member, version: Version, query: dict[str, Any]) -> lists.Criteria:
+    """What a `CaseQuery` asks of the version's cases."""
+    activity = cohort = None
+    if name := query.get("activity"):
+        if name not in version.vocabulary.activities:
+            raise s.ValidationError({"activity": "The log has no such activity."})
+        activity = version.vocabulary.activities.index(name)
+    if "cohort" in query:
+        cohort = saved.usable_definition(cohort_or_404(member, query["cohort"], version.dataset))
+    return lists.Criteria(activity=activity, flaw=query.get("flaw"), cohort=cohort)
+
+
+urlpatterns = [
+    path("logs/<int:id>/cases/", Cases.as_view(), name="cases"),
+    path("logs/<int:id>/find/", FindCase.as_view(), name="find_case"),
+    path("logs/<int:id>/cases/<slug:pseudonym>/", OneCase.as_view(), name="case"),
+]

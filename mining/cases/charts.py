@@ -1,0 +1,104 @@
+from collections.abc import Callable, Collection, Sequence
+from math import log1p
+from statistics import median
+
+from mining.cases.services.cases import ShownEvent
+from mining.engines import words
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.web.charts import BLUE, ORANGE, Chart, axis, name_axis
+
+_TICKS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
+
+
+def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), meaning: str = "") -> Chart:
+    """A row an activity, in order of first appearance. `marked` events, by index, stand out."""
+    names = list(dict.fromkeys(event.activity for event in events))
+    row_of = {name: row for row, name in enumerate(names)}
+    place, time_axis = time_axis_for(events)
+    lasting = [event for event in events if event.duration]
+    spans = {
+        "type": "bar",
+        "orientation": "h",
+        "base": [place(event.elapsed) for event in lasting],
+        "x": [place(_finish(event)) - place(event.elapsed) for event in lasting],
+        "y": [row_of[event.activity] for event in lasting],
+        "width": 0.4,
+        "marker": {"color": BLUE, "opacity": 0.3},
+        "hoverinfo": "skip",
+    }
+
+    def points(are_marked: bool, **marker: object) -> dict[str, object]:
+        chosen = [event for event in events if (event.index in marked) == are_marked]
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "x": [place(event.elapsed) for event in chosen],
+            "y": [row_of[event.activity] for event in chosen],
+            "text": [_describe(event) for event in chosen],
+            "hoverinfo": "text",
+            "marker": marker,
+        }
+
+    return Chart(
+        title="Timeline",
+        caption=f"◆ {meaning}" if marked else "",
+        traces=[
+            spans,
+            points(False, color=BLUE, size=8),
+            points(True, color=ORANGE, size=12, symbol="diamond"),
+        ],
+        table={
+            "activity": [event.activity for event in events],
+            "hours since first event": [event.elapsed / HOUR for event in events],
+            "result": [event.result for event in events],
+        },
+        layout={
+            "xaxis": time_axis | {"side": "top"},
+            "yaxis": name_axis(names) | {"zeroline": False},
+            "margin": {"t": 48, "b": 8},
+            "showlegend": False,
+        },
+        height=70 + 20 * len(names),
+        is_of_one_case=True,
+    )
+
+
+def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], dict[str, object]]:
+    """Even, unless that would crowd a busy first hour into one dot beside a return months later."""
+    span = max(map(_finish, events))
+    moments = sorted({event.elapsed for event in events} - {0})
+    early = moments[len(moments) // 4] if moments else 0
+    if len(moments) > 2 and span > 40 * early:
+        scale = max(MINUTE, median(moments[:3]))
+
+        def place(elapsed: int) -> float:
+            return log1p(elapsed / scale)
+
+        ticks = [0, *(tick for tick in _TICKS if scale / 2 <= tick <= span)]
+        labels = {"tickvals": list(map(place, ticks)), "ticktext": ["0", *map(words.duration, ticks[1:])]}
+        return place, axis(
+            "Time since the first event (later time is compressed)", **labels, range=_padded(place(span))
+        )
+    name, unit = (
+        ("Days", DAY) if span > 3 * DAY else ("Hours", HOUR) if span > 3 * HOUR else ("Minutes", MINUTE)
+    )
+    return lambda elapsed: elapsed / unit, axis(
+        f"{name} since the first event", range=_padded(span / unit or 1)
+    )
+
+
+def _padded(end: float) -> list[float]:
+    return [-0.02 * end, 1.02 * end]
+
+
+def _finish(event: ShownEvent) -> int:
+    return event.elapsed + (event.duration or 0)
+
+
+def _describe(event: ShownEvent) -> str:
+    lines = [event.activity, f"after {words.duration(event.elapsed)}" if event.elapsed else "at the start"]
+    if event.duration:
+        lines.append(f"took {words.duration(event.duration)}")
+    if event.result:
+        lines.append(f"result: {event.result}")
+    return "\n".join(lines)

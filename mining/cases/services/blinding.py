@@ -1,0 +1,53 @@
+"""Keeps scores, reasons and colleagues' answers from a rater who is in the middle of a round."""
+
+from django.db.models import F, QuerySet
+from django.urls import reverse
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission, roles_with
+from careweb.errors import Refusal
+from mining.models.datasets import Dataset
+from mining.models.labels import Rater, Round
+
+
+class Blinded(Refusal):
+    def __init__(self, round: Round) -> None:
+        super().__init__(
+            f"You are labelling blind in “{round}”. Results and labels of {round.dataset} are hidden "
+            "from you until you finish that round."
+        )
+        self.address = reverse("labels:label", args=[round.dataset.hospital_id, round.pk])
+        self.action = "Go on labelling"
+
+
+def awaited_raters() -> QuerySet[Rater]:
+    """Those who have yet to finish, and still can. By their stored roles, since a token has only one."""
+    return Rater.objects.filter(
+        finished=False,
+        user__memberships__hospital=F("round__dataset__hospital"),
+        user__memberships__roles__overlap=roles_with(Permission.ANNOTATE),
+    )
+
+
+def blinding_round(member: Member, dataset: Dataset) -> Round | None:
+    if not _has_unfinished_round(member):
+        return None
+    under_way = awaited_raters().filter(user=member.user_id, started=True)
+    return dataset.rounds.filter(pk__in=under_way.values("round")).first()
+
+
+def check(member: Member, dataset: Dataset) -> None:
+    if round := blinding_round(member, dataset):
+        raise Blinded(round)
+
+
+def rounds_to_do(member: Member) -> set[int]:
+    """Their sample and answers stay hidden from the member even before starting."""
+    if not _has_unfinished_round(member):
+        return set()
+    return set(awaited_raters().filter(user=member.user_id).values_list("round", flat=True))
+
+
+def _has_unfinished_round(member: Member) -> bool:
+    """Every page of results asks, so the usual answer comes without joins."""
+    return Rater.objects.filter(user=member.user_id, finished=False).exists()

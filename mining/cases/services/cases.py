@@ -1,0 +1,108 @@
+"""What a member may see of a case. Every page and export names cases through here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from django.db import models
+from django.db.models import Expression, Model, Q, QuerySet, Value, When
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.datasets.services.logs.storage import event_attributes_of, moment, withhold_from_events
+from mining.engines.logs.event_log import Event
+from mining.models.datasets import Case, Dataset, Trace, Version
+
+Row = TypeVar("Row", bound=Model)
+
+
+@dataclass(frozen=True)
+class ShownEvent:
+    index: int  # Within its case.
+    activity: str
+    elapsed: int
+    duration: int | None
+    result: str
+    resource: str
+    at: datetime | None  # None for those who may not see dates.
+
+
+def name_of(member: Member, case: Case) -> str:
+    return name_from(member, case.identifier, case.pseudonym)
+
+
+def name_from(member: Member, identifier: str, pseudonym: str) -> str:
+    """Also notes the patient for the request's audit entry."""
+    member.patients_seen.add(pseudonym)
+    return identifier if member.can(Permission.SEE_IDENTITY) else pseudonym
+
+
+def matching(member: Member, text: str | None, activity: int | None = None, trace: str = "") -> Q:
+    """A filter for traces, or for rows that reach one by the lookup `trace`."""
+    wanted = Q()
+    if text:
+        wanted = Q((f"{trace}case__pseudonym__startswith", text.upper()))
+        # Researchers must not be able to test whether an identifier exists.
+        if member.can(Permission.SEE_IDENTITY):
+            wanted |= Q((f"{trace}case__identifier__icontains", text))
+    return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
+
+
+def inexactness(member: Member, text: str | None, trace: str = "") -> Expression:
+    """0 for the identifier as it was typed, 1 for it in other capitals, and 2 for any other case.
+
+    A whole pseudonym needs no place of its own, since it matches no other.
+    """
+    if not text or not member.can(Permission.SEE_IDENTITY):
+        return Value(2)
+    return models.Case(
+        When(Q((f"{trace}case__identifier", text)), then=0),
+        When(Q((f"{trace}case__identifier__iexact", text)), then=1),
+        default=2,
+    )
+
+
+def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: str = "") -> QuerySet[Row]:
+    """The ordered rows, with the case that was searched for moved to the top."""
+    return rows.order_by(inexactness(member, text, trace), *rows.query.order_by) if text else rows
+
+
+def shown_events(
+    member: Member, events: Sequence[Event], version: Version | None = None, *, identified: bool = True
+) -> list[ShownEvent]:
+    """`version` is the one that holds them. Only pages that no researcher can open may leave it out."""
+    if not member.can(Permission.SEE_IDENTITY):
+        assert version
+        events = withhold_from_events(events, version.vocabulary, version.dataset.shared_free_text)
+    dated = identified and member.can(Permission.SEE_IDENTITY)
+    return [
+        ShownEvent(
+            index=index,
+            activity=event.activity,
+            elapsed=event.start - events[0].start,
+            duration=None if event.end is None else event.end - event.start,
+            result=event.result,
+            resource=event.resource,
+            at=moment(event.start) if dated else None,
+        )
+        for index, event in enumerate(events)
+    ]
+
+
+def shown_attributes(
+    member: Member, dataset: Dataset, trace: Trace, *, identified: bool = True
+) -> list[tuple[str, str]]:
+    attributes = sorted(trace.attributes.items())
+    return [
+        (name, value) for name, value in attributes if may_see(member, dataset, name, identified=identified)
+    ]
+
+
+def shown_event_attributes(member: Member, dataset: Dataset, trace: Trace) -> dict[str, list[str]]:
+    every = event_attributes_of(trace, trace.version.vocabulary)
+    return {name: texts for name, texts in every.items() if any(texts) and may_see(member, dataset, name)}
+
+
+def may_see(member: Member, dataset: Dataset, attribute: str, *, identified: bool = True) -> bool:
+    return (identified and member.can(Permission.SEE_IDENTITY)) or attribute in dataset.shared_attributes

@@ -1,0 +1,78 @@
+"""A log or cohort as a file, a part at a time, holding only what the member may see."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from django.http import Http404, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.errors import Refusal
+from mining.cases.services import selection
+from mining.datasets.services.logs.storage import load_traces, undated, withhold_from_log
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.editing import relabelled
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.writing import inert, log_table, xes_of_parts
+from mining.models.datasets import Dataset
+
+CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
+EVENTS_A_PART = 100_000
+
+
+def export(member: Member, dataset: Dataset, definition: Definition, ending: str) -> Iterator[bytes]:
+    """The patients are noted for the audit entry at once, before the first part is asked for."""
+    traces = dataset.version.traces.filter(selection.members(dataset.version, definition))
+    definition = selection.as_merged(dataset.version, definition)
+    rows = list(traces.order_by("position").values_list("position", "event_count", "case__pseudonym"))
+    if not rows:
+        raise Refusal("This cohort has no case to export.")
+    positions, sizes, pseudonyms = zip(*rows, strict=True)
+    member.patients_seen.update(pseudonyms)
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_A_PART)) + 1
+    vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
+    unchanged = dataset.versions.filter(pk=dataset.version.pk, content_hash=dataset.version.content_hash)
+
+    def parts() -> Iterator[EventLog]:
+        for span in np.split(np.array(positions), cuts):
+            some = traces.filter(position__range=(int(span[0]), int(span[-1])))
+            log = load_traces(vocabulary, some, identified=identified)
+            # Erasure renumbers a version's cases and activities. A broken download beats a wrong file.
+            if not unchanged.exists():
+                raise Refusal("The log changed during the download.")
+            if definition.new_names or definition.ignored:
+                log = relabelled(log, definition.new_names, definition.ignored)
+            yield log if identified else _for_researchers(log, dataset)
+
+    return xes_of_parts(parts()) if ending == "xes" else _csv(parts())
+
+
+def _for_researchers(log: EventLog, dataset: Dataset) -> EventLog:
+    shared = dataset.shared_attributes
+    return replace(
+        undated(withhold_from_log(log, dataset.version.vocabulary, dataset.shared_free_text)),
+        case_attributes={name: column for name, column in log.case_attributes.items() if name in shared},
+        event_attributes={name: column for name, column in log.event_attributes.items() if name in shared},
+    )
+
+
+def _csv(parts: Iterator[EventLog]) -> Iterator[bytes]:
+    for number, part in enumerate(parts):
+        table = inert(log_table(part, resource=True, attributes=True))
+        yield table.write_csv(include_bom=not number, include_header=not number).encode()
+
+
+def exported(
+    member: Member, log: Dataset, definition: Definition, ending: str, name: str = ""
+) -> StreamingHttpResponse:
+    if ending not in CONTENT_TYPES:
+        raise Http404
+    disposition = content_disposition_header(True, f"{slugify(f'{log} {name}') or 'log'}.{ending}")
+    return StreamingHttpResponse(
+        export(member, log, definition, ending),
+        content_type=CONTENT_TYPES[ending],
+        headers={"Content-Disposition": disposition},
+    )

@@ -1,0 +1,83 @@
+"""Saved cohorts, and who may see and make which.
+
+Counts tell whatever a cohort asks about. So none asks about an attribute that is not shared, and only those
+who see dates may make or see one whose period is not whole quarters.
+"""
+
+from typing import Any
+
+from django.core.exceptions import PermissionDenied
+from django.db import transaction
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.engines.logs.cohorts import Definition
+from mining.engines.parameters import InvalidParameter
+from mining.engines.words import listed
+from mining.models.datasets import Cohort, Dataset
+
+Frozen = dict[str, Any]
+
+
+def cohorts_of(member: Member, dataset: Dataset) -> list[Cohort]:
+    return [cohort for cohort in dataset.cohorts.order_by("name") if may_see(member, definition_of(cohort))]
+
+
+def definition_of(cohort: Cohort) -> Definition:
+    return Definition.checked(cohort.definition)
+
+
+def usable_definition(cohort: Cohort) -> Definition:
+    definition = definition_of(cohort)
+    check_shared(cohort.dataset, definition)
+    return definition
+
+
+def frozen(cohort: Cohort) -> Frozen:
+    """What a run keeps, whatever later becomes of the cohort."""
+    return {"id": cohort.pk, "name": cohort.name, "definition": cohort.definition}
+
+
+def may_see(member: Member, definition: Definition) -> bool:
+    return definition.has_whole_quarters or member.can(Permission.SEE_IDENTITY)
+
+
+def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:
+    return sorted(definition.attributes - set(dataset.shared_attributes))
+
+
+def check_shared(dataset: Dataset, definition: Definition) -> None:
+    if unshared := unshared_attributes(dataset, definition):
+        raise Refusal(
+            f"The cohort asks about an attribute that is no longer shared: {listed(unshared)}. Remove that "
+            "condition from the cohort, or have an admin share the attribute again."
+        )
+
+
+def check_allowed(member: Member, dataset: Dataset, definition: Definition) -> None:
+    member.require(Permission.SEE_RESULTS)
+    if not may_see(member, definition):
+        raise PermissionDenied("A period other than whole quarters needs a role that sees dates.")
+    check_shared(dataset, definition)
+
+
+@transaction.atomic
+def save_cohort(*, actor: Member, cohort: Cohort, name: str, definition: Definition) -> Cohort:
+    check_allowed(actor, cohort.dataset, definition)
+    if cohort.pk and (name, definition) == (cohort.name, definition_of(cohort)):
+        return cohort
+    if any(other.name == name and other != cohort for other in cohorts_of(actor, cohort.dataset)):
+        raise InvalidParameter("name", "Another cohort of this data has that name.")
+    trail.changed(actor, f"{'Changed' if cohort.pk else 'Made'} the cohort “{name}” of “{cohort.dataset}”")
+    cohort.name, cohort.definition = name, definition.model_dump(mode="json", exclude_defaults=True)
+    cohort.save()
+    return cohort
+
+
+@transaction.atomic
+def delete_cohort(*, actor: Member, cohort: Cohort) -> None:
+    actor.require(Permission.SEE_RESULTS)
+    trail.changed(actor, f"Deleted the cohort “{cohort}” of “{cohort.dataset}”")
+    cohort.delete()

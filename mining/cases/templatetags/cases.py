@@ -1,0 +1,32 @@
+"""Tags and filters about cases, which every template has without a load."""
+
+from collections.abc import Sequence
+
+from django import template
+from django.template import Context
+from django.utils.html import format_html
+
+from mining.cases.services import cases
+from mining.models.datasets import Case
+from mining.web.templatetags.pages import here
+
+register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def case_name(context: Context, case: Case) -> str:
+    return cases.name_of(context["member"], case)
+
+
+@register.simple_tag(takes_context=True)
+def case_link(context: Context, case: Case, route: str = "case:page", within: int | None = None) -> str:
+    """To the case's page in its log, or to another route that takes an id and a pseudonym."""
+    address = here(context, route, within or case.dataset_id, case.pseudonym)
+    return format_html('<a class="case" href="{}">{}</a>', address, case_name(context, case))
+
+
+@register.filter
+def filled(events: Sequence[cases.ShownEvent]) -> dict[str, bool]:
+    """Which of a table's optional columns have anything to show."""
+    optional = ("at", "duration", "result", "resource")
+    return {name: any(getattr(event, name) for event in events) for name in optional}

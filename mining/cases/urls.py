@@ -1,0 +1,18 @@
+from django.urls import include, path
+
+from mining.cases.views import cases, cohorts
+
+_cohorts = [
+    path("<int:dataset>/cohorts/", cohorts.cohort_list, name="list"),
+    path("<int:dataset>/cohorts/new/", cohorts.new, name="new"),
+    path("cohorts/<int:cohort>/", cohorts.page, name="page"),
+    path("cohorts/<int:cohort>/change/", cohorts.change, name="change"),
+    path("cohorts/<int:cohort>/delete/", cohorts.delete, name="delete"),
+    path("cohorts/<int:cohort>/export.<slug:ending>", cohorts.export, name="export"),
+]
+_cases = [
+    path("<int:dataset>/cases/", cases.case_list, name="list"),
+    path("<int:dataset>/cases/<slug:pseudonym>/", cases.case, name="page"),
+    path("<int:dataset>/export.<slug:ending>", cases.export, name="export"),
+]
+urlpatterns = [path("data/", include((_cohorts, "cohort"))), path("data/logs/", include((_cases, "case")))]

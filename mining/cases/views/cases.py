@@ -1,0 +1,69 @@
+"""A log's list of cases, a case's page, and the export of a whole log."""
+
+from math import isnan
+
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining import features
+from mining.cases.charts import timeline_chart
+from mining.cases.forms.filters import CaseListFilter
+from mining.cases.services import blinding, cases, lists, selection
+from mining.cases.services.exporting import exported
+from mining.datasets.lookups import dataset_or_404
+from mining.datasets.services.logs import quality, storage
+from mining.engines.logs.cohorts import Definition
+from mining.models.datasets import Dataset, Trace
+
+
+@member_view(Permission.SEE_RESULTS, shows="A log's list of cases")
+def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    filters = CaseListFilter(request, member, log.version.vocabulary)
+    criteria = filters.criteria()
+    listed = () if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
+    page, cohort = filters.page_of(listed), criteria.cohort or Definition()
+    waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
+    rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
+    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.waits}
+    return render(request, "cases/list.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A case")
+def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    trace = _latest_trace_or_404(log, pseudonym)
+    vocabulary = trace.version.vocabulary
+    events = cases.shown_events(member, storage.events_of(trace, vocabulary), trace.version)
+    of_events = cases.shown_event_attributes(member, log, trace)
+    context: dict[str, object] = {
+        "dataset": log,
+        "trace": trace,
+        "events": events,
+        "attributes": cases.shown_attributes(member, log, trace),
+        "event_attributes": list(of_events),
+        "event_rows": list(zip(events, zip(*of_events.values(), strict=True), strict=False)),
+        "flaws": [check for check in quality.CHECKS if trace.flaws & check.flaw],
+        "timeline": timeline_chart(events),
+        "history": None,
+    }
+    if not blinding.blinding_round(member, log):
+        context |= features.page_context("case_context", member, trace.case)
+    return render(request, "cases/case.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A whole log")
+def export(request: HttpRequest, member: Member, dataset: int, ending: str) -> StreamingHttpResponse:
+    return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), ending)
+
+
+def _latest_trace_or_404(log: Dataset, pseudonym: str) -> Trace:
+    """A case that has left the log is still linked from old results and labels."""
+    traces = Trace.objects.filter(case__dataset=log, case__pseudonym=pseudonym, version__parent=None)
+    traces = traces.select_related("case")
+    if trace := traces.filter(version=log.version).first() or traces.order_by("version").last():
+        return trace
+    raise Http404

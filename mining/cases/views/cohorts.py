@@ -1,0 +1,103 @@
+from itertools import islice
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.errors import Refusal
+from careweb.pages import posted, refusals_into
+from mining import features
+from mining.cases.forms.cohorts import CohortForm
+from mining.cases.lookups import cohort_or_404
+from mining.cases.services import attrition, saved, selection
+from mining.cases.services.deriving import SOURCES
+from mining.cases.services.exporting import exported
+from mining.datasets.lookups import dataset_or_404
+from mining.engines.logs.cohorts import Definition
+from mining.models.datasets import Cohort, Dataset
+
+MOST_OFFERED = 10_000
+
+
+@member_view(Permission.SEE_RESULTS)
+def cohort_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    found = dataset_or_404(member, dataset)
+    cohorts = [(it, attrition.in_words(member, it)) for it in saved.cohorts_of(member, found)]
+    return render(request, "cohorts/list.html", {"dataset": found, "cohorts": cohorts})
+
+
+@member_view(Permission.SEE_RESULTS)
+def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    return _edit(request, member, Cohort(dataset=dataset_or_404(member, dataset)))
+
+
+@member_view(Permission.SEE_RESULTS)
+def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    return _edit(request, member, cohort_or_404(member, cohort))
+
+
+@member_view(Permission.SEE_RESULTS, shows="A cohort's counts")
+def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    found = cohort_or_404(member, cohort)
+    definition = saved.definition_of(found)
+    context = {"dataset": found.dataset, "cohort": found, "has_whole_quarters": definition.has_whole_quarters}
+    context |= features.page_context("cohort_context", member, found.dataset)
+    return render(request, "cohorts/page.html", context | _counted(member, found.dataset, definition))
+
+
+@member_view(Permission.SEE_RESULTS)
+@require_POST
+def delete(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
+    found = cohort_or_404(member, cohort)
+    saved.delete_cohort(actor=member, cohort=found)
+    messages.success(request, f"Deleted “{found}”. Runs that used it keep their own copy.")
+    return redirect("cohort:list", member.hospital_id, found.dataset_id)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A whole cohort")
+def export(request: HttpRequest, member: Member, cohort: int, ending: str) -> StreamingHttpResponse:
+    found = cohort_or_404(member, cohort)
+    if found.dataset.kind != Dataset.Kind.LOG:
+        raise Http404
+    return exported(member, found.dataset, saved.usable_definition(found), ending, found.name)
+
+
+def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:
+    """The page also posts itself to be counted, or to be drawn again with more rows."""
+    dataset, asked = cohort.dataset, request.POST.get("asked")
+    form = CohortForm(posted(request), member, cohort, counting=bool(asked))
+    if form.is_valid() and not asked:
+        with refusals_into(form):
+            name = form.cleaned_data["name"]
+            return redirect(
+                saved.save_cohort(actor=member, cohort=cohort, name=name, definition=form.checked)
+            )
+    context = {"dataset": dataset, "cohort": cohort, "form": form}
+    if asked == "count":
+        return render(
+            request,
+            "cohorts/count.html",
+            context | (_counted(member, dataset, form.checked) if form.is_valid() else {}),
+        )
+    choices = islice(SOURCES[dataset.kind].choices(dataset.version).items(), MOST_OFFERED)
+    return render(request, "cohorts/form.html", context | {"choices": list(choices)})
+
+
+def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[str, object]:
+    try:
+        table = attrition.live(member, dataset, definition)
+    except Refusal as refusal:
+        return {"refusal": refusal}
+    merged = dataset.version.source.get("merged", {})
+    named = selection.as_merged(dataset.version, definition).activities
+    unknown = named - SOURCES[dataset.kind].choices(dataset.version).keys()
+    return {
+        "attrition": table,
+        "unknown": sorted(unknown),
+        "merged": [(name, merged[name]) for name in sorted(definition.activities - named)],
+        "usual_waits": selection.usual_waits(dataset.version, definition),
+    }

@@ -1,1 +1,0 @@
-"""Plotly figures, as the plain JSON that its script draws."""

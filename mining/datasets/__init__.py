@@ -1,0 +1,1 @@
+"""Logs and claims: uploads, versions and data quality."""

@@ -1,0 +1,47 @@
+from collections.abc import Mapping
+from typing import Any
+
+from mining.web.charts import Chart, axis, cases_chart, name_axis
+
+MOST_BARS = 16
+
+
+def stay_chart(summary: Mapping[str, Any]) -> Chart:
+    labels, cases = zip(*summary["stay_bins"], strict=True)
+    return cases_chart("Cases by length of stay", "Length of stay", labels, cases)
+
+
+def months_chart(summary: Mapping[str, Any]) -> Chart:
+    months, cases = zip(*summary["months"], strict=True)
+    bars = {"type": "bar", "x": months, "y": cases, "xperiod": "M1", "xperiodalignment": "start"}
+    ticks = {"dtick": "M1"} if len(months) <= 6 else {}
+    return Chart(
+        title="Cases by month",
+        traces=[bars | {"hovertemplate": "%{x|%B %Y}: %{y:,} cases<extra></extra>"}],
+        table={"month": months, "cases": cases},
+        layout={
+            "xaxis": axis("Month of first event", type="date", tickformat="%b %Y", **ticks),
+            "yaxis": axis("Cases"),
+        },
+        height=220,
+    )
+
+
+def activities_chart(summary: Mapping[str, Any]) -> Chart:
+    names, cases, events = zip(*summary["activities"], strict=True)
+    shown = min(len(names), MOST_BARS)
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": cases[:shown],
+        "y": list(range(shown)),
+        "customdata": list(zip(names[:shown], events, strict=False)),
+        "hovertemplate": "%{customdata[0]}: %{x:,} cases, %{customdata[1]:,} events<extra></extra>",
+    }
+    return Chart(
+        title="Activities" if shown == len(names) else f"The {shown} commonest of {len(names):,} activities",
+        traces=[bars],
+        table={"activity": names, "cases": cases, "events": events},
+        layout={"xaxis": axis("Cases that have it"), "yaxis": name_axis(names[:shown]) | {"showgrid": False}},
+        height=max(280, 70 + 20 * shown),
+    )

@@ -1,0 +1,29 @@
+"""Finds a dataset, an upload or a trace for a member. Another hospital's is simply not found."""
+
+from django.shortcuts import get_object_or_404
+
+from careweb.accounts.models import Member
+from mining.datasets.services import datasets
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS
+from mining.models.datasets import Dataset, Trace, Version
+from mining.models.uploads import Upload
+
+
+def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) -> Dataset:
+    return get_object_or_404(datasets.datasets_of(member), pk=pk, **({"kind": kind} if kind else {}))
+
+
+def upload_or_404(member: Member, pk: int) -> Upload:
+    """For those who may upload its kind, since its preview holds the file's rows."""
+    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    member.require(UPLOAD_KINDS[upload.kind].permission)
+    return upload
+
+
+def trace_or_404(version: Version, pseudonym: str) -> Trace:
+    traces = version.traces.select_related("case")
+    return get_object_or_404(traces, case__dataset=version.dataset_id, case__pseudonym=pseudonym)
+
+
+def log_or_404(member: Member, pk: int) -> Dataset:
+    return dataset_or_404(member, pk, Dataset.Kind.LOG)

@@ -1,0 +1,211 @@
+"""Claims in the database. Each file is kept as a table, and a version is a set of files."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import polars as pl
+from django.db import transaction
+from django.db.models import Case, F, QuerySet, When
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.caches import expiring_cache
+from mining.datasets.services import datasets, erased_patients
+from mining.engines.logs.cohorts import Definition
+from mining.engines.patterns.catalogue import Catalogues
+from mining.engines.patterns.claims import Claims, Records
+from mining.engines.patterns.coverage import unknown_codes
+from mining.engines.patterns.files.assembly import RECORDS, assemble, catalogues, check_leading_zeros, tally
+from mining.engines.patterns.selection import restricted
+from mining.models.bulk import read_bytes
+from mining.models.datasets import Dataset, Version
+from mining.models.patterns import ClaimsFile
+
+COMMONEST_SHOWN = 8
+_ROWS_A_GROUP = 100_000
+
+
+def load_claims(version: Version) -> Claims:
+    """Patients are pseudonyms, in order."""
+    claims = _assembled(version.claims_files.order_by("pk").values_list("pk", flat=True))
+    return (
+        restricted(claims, Definition.checked(version.source["definition"])) if version.parent_id else claims
+    )
+
+
+def open_claims(version: Version) -> Claims:
+    """For the counts beside a form, which asks again at every change."""
+    return _opened(version.pk, version.content_hash)
+
+
+@expiring_cache(maxsize=2)
+def _opened(version: int, content_hash: str) -> Claims:
+    return load_claims(Version.objects.get(pk=version))
+
+
+def open_catalogues(version: Version) -> Catalogues:
+    """The codes of a dataset's own version. It loads no record, so it is as quick for any number."""
+    return _catalogues(version.pk, version.content_hash)
+
+
+@expiring_cache(maxsize=8)
+def _catalogues(version: int, content_hash: str) -> Catalogues:
+    files = ClaimsFile.objects.filter(versions=version).exclude(kind="periods")
+    return catalogues(_tables(files, Case(When(kind__in=RECORDS, then="tally"), default="table")))
+
+
+def tables_of_patient(version: Version, pseudonym: str) -> list[tuple[str, pl.DataFrame]]:
+    """Their deliveries and diagnoses. The files are in order of patient, so few rows are decoded."""
+    files = version.claims_files.filter(kind__in=RECORDS)
+    return _tables(files, F("table"), pl.col("patient") == pseudonym)
+
+
+def _tables(files: QuerySet[ClaimsFile], field: F | Case, *wanted: pl.Expr) -> list[tuple[str, pl.DataFrame]]:
+    files = files.order_by("pk")
+    kinds = list(files.values_list("kind", flat=True))
+    tables = [
+        pl.scan_parquet(data).filter(*wanted or [True]).collect()
+        for data in read_bytes(files.annotate(data=field))
+    ]
+    return list(zip(kinds, tables, strict=True))
+
+
+def add_files(
+    dataset: Dataset, tables: Mapping[str, tuple[str, pl.DataFrame]], source: Mapping[str, Any]
+) -> Version:
+    """Tables by name, each with its kind, as the dataset's next version. Call inside a transaction."""
+    files = _current_files(dataset)
+    named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
+    if erased := erased_patients.erased_among(dataset.hospital, named):
+        if erased == named:
+            raise Refusal(erased_patients.ONLY_ERASED)
+        source = {**source, "notes": [erased_patients.note_on(len(erased)), *source.get("notes", ())]}
+    for name, (kind, table) in tables.items():
+        if "patient" in table:
+            table = table.filter(~pl.col("patient").is_in(erased))
+            check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
+            table = _under_pseudonyms(dataset, table, has_cases=kind in RECORDS)
+        file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
+        if same := next((other for other in files if other.content_hash == file.content_hash), None):
+            raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
+        file.save()
+        files.append(file)
+    return _add_version(dataset, files, source)
+
+
+@transaction.atomic
+def remove_file(*, actor: Member, file: ClaimsFile) -> None:
+    """From the next version on. Earlier versions keep it, as their results rest on it."""
+    actor.require(Permission.MANAGE_DATA)
+    dataset = file.dataset
+    datasets.lock(dataset)
+    files = _current_files(dataset)
+    if files == [file]:
+        raise Refusal("This is the last file of these claims. To remove it, delete them in their settings.")
+    if file in files:
+        files.remove(file)
+        _add_version(dataset, files, {"notes": [f"Took out “{file.name}”."]})
+        trail.changed(actor, f"Took a file out of “{dataset}”")
+
+
+def erase_patient(dataset: Dataset, pseudonym: str) -> None:
+    """From every file and version. The caller, in its transaction, sees to the case's row and to results."""
+    for file in dataset.claims_files.filter(kind__in=[*RECORDS, "periods"]).iterator(chunk_size=1):
+        table = pl.read_parquet(BytesIO(file.table))
+        if pseudonym in table["patient"]:
+            _holding(file, table.filter(pl.col("patient") != pseudonym)).save()
+    for version in dataset.versions.all():
+        figures = _figures(load_claims(version), list(version.claims_files.defer("table").order_by("pk")))
+        if version.parent_id:  # A cohort shares its parent's files, so their hash does not tell it apart.
+            figures["content_hash"] = _hash(f"{figures['content_hash']}{version.definition_hash}")
+        Version.objects.filter(pk=version.pk).update(**figures)
+
+
+def _holding(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
+    file.table, file.row_count, file.content_hash = _packed(table), table.height, _hash(table.write_csv())
+    file.tally = _packed(tally(table)) if file.kind in RECORDS else b""
+    return file
+
+
+def _packed(table: pl.DataFrame) -> bytes:
+    table.write_parquet(packed := BytesIO(), row_group_size=_ROWS_A_GROUP)
+    return packed.getvalue()
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _current_files(dataset: Dataset) -> list[ClaimsFile]:
+    return list(dataset.current.claims_files.defer("table").order_by("pk")) if dataset.current else []
+
+
+def _identifiers(dataset: Dataset, files: Sequence[ClaimsFile]) -> pl.Series:
+    """Of the patients in these files. One that was taken out leaves its cases behind."""
+    records = ClaimsFile.objects.filter(pk__in=[file.pk for file in files], kind__in=RECORDS)
+    present: set[str] = set()
+    for packed in records.values_list("table", flat=True).iterator(chunk_size=1):
+        present.update(pl.read_parquet(BytesIO(packed), columns=["patient"])["patient"].unique())
+    cases = dataset.cases.values_list("identifier", "pseudonym")
+    return pl.Series([identifier for identifier, pseudonym in cases if pseudonym in present], dtype=pl.String)
+
+
+def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool) -> pl.DataFrame:
+    """Sorted, so that the file's order leaves no trace."""
+    identifiers = table["patient"].unique().to_list()
+    pseudonyms = [dataset.hospital.pseudonym(identifier) for identifier in identifiers]
+    if has_cases:
+        datasets.ensure_cases(dataset, identifiers, pseudonyms)
+    patient = pl.col("patient").replace_strict(
+        identifiers, pseudonyms, return_dtype=pl.Enum(sorted(pseudonyms))
+    )
+    return table.with_columns(patient).sort(pl.all()).with_columns(pl.col("patient").cast(pl.String))
+
+
+def _assembled(keys: Iterable[int]) -> Claims:
+    return assemble(_tables(ClaimsFile.objects.filter(pk__in=keys), F("table")))
+
+
+def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:
+    figures = _figures(_assembled([file.pk for file in files]), files)
+    version = datasets.add_version(dataset, source=source, **figures)
+    version.claims_files.set(files)
+    return version
+
+
+def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
+    delivered, diagnosed = (
+        set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
+    )
+    diseases = claims.knowledge.diagnoses.labels
+    summary = {
+        "deliveries": len(claims.deliveries),
+        "diagnoses": len(claims.diagnoses),
+        "drug_codes": len(claims.deliveries.codes),
+        "with_both": len(delivered & diagnosed),
+        "with_periods": None if claims.periods is None else len(set(claims.periods.patient.tolist())),
+        "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
+        "commonest_diagnoses": _commonest(claims.diagnoses, lambda code: diseases.get(code, code)),
+        "commonest_drugs": _commonest(claims.deliveries, claims.knowledge.drug_name),
+        "gaps": [
+            gap._asdict()
+            | {"commonest": [(code, claims.knowledge.drug(code).label, n) for code, n in gap.commonest]}
+            for gap in unknown_codes(claims)
+        ],
+    }
+    return {
+        "content_hash": _hash("".join(file.content_hash for file in files)),
+        "case_count": len(claims.patients),
+        "event_count": len(claims.deliveries) + len(claims.diagnoses),
+        "summary": summary,
+    }
+
+
+def _commonest(records: Records, name_of: Callable[[str], str]) -> list[tuple[str, str, int]]:
+    codes = np.argsort(-records.code_counts, kind="stable")[:COMMONEST_SHOWN].tolist()
+    return [(records.codes[at], name_of(records.codes[at]), int(records.code_counts[at])) for at in codes]

@@ -1,0 +1,90 @@
+"""What event logs and claims have in common: a name, versions and cases."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.models.bulk import copy_rows
+from mining.models.datasets import Case, Dataset, Version
+from mining.models.jobs import Job
+
+
+def datasets_of(member: Member) -> QuerySet[Dataset]:
+    return member.hospital.datasets.select_related("current").order_by("-pk")
+
+
+def lock(dataset: Dataset) -> None:
+    """Until the transaction ends, so that two imports into one dataset take turns."""
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+
+
+def add_version(dataset: Dataset, **fields: Any) -> Version:
+    last = dataset.versions.aggregate(last=Max("number", default=0))["last"]
+    dataset.current = Version.objects.create(dataset=dataset, number=last + 1, **fields)
+    dataset.save(update_fields=["current"])
+    return dataset.current
+
+
+def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> list[int]:
+    """The primary key of each case, adding those that the dataset lacks."""
+    known = set(dataset.cases.values_list("pseudonym", flat=True))
+    pairs = zip(identifiers, pseudonyms, strict=True)
+    new = ((dataset.pk, identifier, pseudonym) for identifier, pseudonym in pairs if pseudonym not in known)
+    copy_rows(Case, ["dataset", "identifier", "pseudonym"], new)
+    key_of = dict(dataset.cases.values_list("pseudonym", "pk"))
+    return [key_of[pseudonym] for pseudonym in pseudonyms]
+
+
+@transaction.atomic
+def change_dataset(
+    *,
+    actor: Member,
+    dataset: Dataset,
+    name: str | None = None,
+    shared_attributes: Sequence[str] | None = None,
+    shared_free_text: Sequence[str] | None = None,
+) -> None:
+    """What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing."""
+    actor.require(Permission.MANAGE_DATA)
+    lock(dataset)
+    before = dataset.name, dataset.shared_attributes, dataset.shared_free_text
+    if name is not None and name != dataset.name:
+        trail.changed(actor, f"Renamed “{dataset.name}” to “{name}”")
+        dataset.name = name
+    if shared_attributes is not None and set(shared_attributes) != set(dataset.shared_attributes):
+        shared = ", ".join(shared_attributes) or "none"
+        trail.changed(actor, f"Set the attributes of “{dataset.name}” that researchers see: {shared}")
+        dataset.shared_attributes = list(shared_attributes)
+    if shared_free_text is not None and set(shared_free_text) != set(dataset.shared_free_text):
+        dataset.shared_free_text = sorted(set(shared_free_text))
+        shared = ", ".join(dataset.shared_free_text) or "none"
+        trail.changed(actor, f"Set the columns of “{dataset.name}” whose free text researchers see: {shared}")
+    if (dataset.name, dataset.shared_attributes, dataset.shared_free_text) != before:
+        dataset.save(update_fields=["name", "shared_attributes", "shared_free_text"])
+
+
+@transaction.atomic
+def restore_version(*, actor: Member, version: Version) -> None:
+    """Undoes a wrong file or merge. The next file is then added to this version."""
+    actor.require(Permission.MANAGE_DATA)
+    if version.parent_id:
+        raise Refusal("A cohort’s share of the data cannot stand for the whole.")
+    dataset = version.dataset
+    dataset.current = version
+    dataset.save(update_fields=["current"])
+    trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
+
+
+@transaction.atomic
+def delete_dataset(*, actor: Member, dataset: Dataset) -> None:
+    """With its versions, studies and results. Deleting a job also stops its worker."""
+    actor.require(Permission.MANAGE_DATA)
+    trail.changed(actor, f"Deleted “{dataset.name}” and its studies")
+    Job.objects.filter(Q(run__study__dataset=dataset) | Q(upload__dataset=dataset)).delete()
+    dataset.delete()

@@ -1,0 +1,155 @@
+"""Stores and loads a log version's columns. Each is one fact about all cases, and is read with no scan."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+from django.db.models.functions import Collate
+from numpy.typing import NDArray
+
+from mining.engines.criteria.cases import EventTable, Integers, no_values
+from mining.engines.criteria.packing import pack_columns, unpack_integers, unpack_times
+from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.quality import Pairs
+from mining.engines.logs.summary import stays
+from mining.models.bulk import copy_rows, read_bytes
+from mining.models.datasets import Column, Version, Vocabulary
+
+
+class VersionCases:
+    """The `Cases` of a log's version, by position. Each column is read when it is first needed."""
+
+    def __init__(self, version: Version) -> None:
+        self.version, self.count = version, version.case_count
+        self._columns: dict[str, bytes] = {}
+
+    @property
+    def timezone(self) -> str:
+        return self.version.dataset.hospital.timezone  # As every page shows times.
+
+    @cached_property
+    def keys(self) -> Integers:
+        """The primary key of each `Case`."""
+        return load_case_keys(self.version)
+
+    @cached_property
+    def starts(self) -> Integers:
+        return np.frombuffer(self._read("start")[0], "<i8")
+
+    @cached_property
+    def stays(self) -> Integers:
+        return load_stays(self.version)
+
+    @property
+    def last_starts(self) -> Integers:
+        return self._integers("last start")
+
+    @property
+    def lengths(self) -> Integers:
+        return self._integers("length")
+
+    @property
+    def flaws(self) -> Integers:
+        return self._integers("flaws")
+
+    def attribute(self, name: str) -> TextColumn:
+        return load_attribute(self.version, name)
+
+    def events(self, activities: Collection[str]) -> EventTable:
+        vocabulary, wanted = self.version.vocabulary, set(activities)
+        codes = [code for code, name in enumerate(vocabulary.activities) if name in wanted or not wanted]
+        first, *data = self._read(
+            "layout", *(f"{it} {code}" for code in codes for it in ("times", "activity"))
+        )
+        layout = json.loads(first)
+        parts = [
+            unpack_times(times, having, layout["tick"], layout["widths"])
+            for times, having in zip(data[::2], data[1::2], strict=True)
+        ]
+        case, start, finish = np.hstack([np.empty((3, 0), np.int64), *parts])
+
+        def texts(column: str, names: Sequence[str]) -> TextColumn:
+            every, offsets = unpack_integers(self._read(column)[0], layout["offsets"][-1]), layout["offsets"]
+            own = np.concatenate([every[:0], *(every[offsets[code] : offsets[code + 1]] for code in codes)])
+            return TextColumn(own.astype(np.int32) - 1, names)
+
+        def attribute(name: str) -> TextColumn:
+            if name not in vocabulary.event_attributes:
+                return no_values(len(case))
+            place = vocabulary.event_attributes.index(name)
+            return texts(f"event attribute {place}", _names(self._read(f"event values {place}")[0]))
+
+        activity = np.repeat(np.array(codes, np.int32), [part.shape[1] for part in parts])
+        return EventTable(
+            case,
+            activity,
+            start,
+            finish,
+            lambda name: texts(name, getattr(vocabulary, f"{name}s")),
+            attribute,
+        )
+
+    def _integers(self, name: str) -> Integers:
+        return unpack_integers(self._read(name)[0], self.count).astype(np.int64)
+
+    def _read(self, *names: str) -> list[bytes]:
+        if missing := sorted(set(names) - self._columns.keys()):
+            rows = Column.objects.filter(vocabulary=self.version.pk, name__in=missing)
+            self._columns.update(zip(missing, read_bytes(rows.order_by(Collate("name", "C"))), strict=True))
+        return [self._columns[name] for name in names]
+
+
+def store_columns(
+    vocabulary: Vocabulary, log: EventLog, case_keys: Sequence[int], present: Pairs, flaws: Integers
+) -> None:
+    """Store all of a version's columns. `present` has every (case, activity) that occurs."""
+    columns = chain(_packed(log, case_keys, present), pack_columns(log, flaws))
+    copy_rows(Column, ["vocabulary", "name", "data"], ((vocabulary.pk, *column) for column in columns))
+
+
+def load_case_keys(version: Version) -> NDArray[np.int64]:
+    return np.frombuffer(_read(version, "case"), "<i8")
+
+
+def load_stays(version: Version) -> NDArray[np.int64]:
+    return np.frombuffer(_read(version, "stay"), "<i8")
+
+
+def load_attribute(version: Version, name: str) -> TextColumn:
+    """Load a case attribute, which has no values if the version lacks it."""
+    if name not in version.vocabulary.attributes:
+        return no_values(version.case_count)
+    place = version.vocabulary.attributes.index(name)
+    codes = np.frombuffer(_read(version, f"attribute {place}"), "<i4")
+    return TextColumn(codes.copy(), _names(_read(version, f"values {place}")))
+
+
+def load_having(version: Version, activity: str) -> NDArray[np.bool_]:
+    code, having = version.vocabulary.activities.index(activity), np.zeros(version.case_count, bool)
+    having[np.frombuffer(_read(version, f"activity {code}"), "<i4")] = True
+    return having
+
+
+def _names(data: bytes) -> list[str]:
+    return data.decode().split("\0")[:-1]
+
+
+def _read(version: Version, name: str) -> bytes:
+    (data,) = read_bytes(Column.objects.filter(vocabulary=version.pk, name=name))
+    return data
+
+
+def _packed(log: EventLog, case_keys: Sequence[int], present: Pairs) -> Iterator[tuple[str, bytes]]:
+    """Yield each column's name and bytes. This is a stored format: change it only with a migration."""
+    yield "case", np.array(case_keys, "<i8").tobytes()
+    yield "stay", stays(log).astype("<i8").tobytes()
+    for place, attribute in enumerate(log.case_attributes.values()):
+        in_use = attribute.compact()  # Or an erased patient's value would stay.
+        yield f"attribute {place}", in_use.codes.astype("<i4").tobytes()
+        yield f"values {place}", "\0".join([*in_use.names, ""]).encode()  # The reader drops NUL characters.
+    cases, codes = present
+    ends = np.bincount(codes, minlength=len(log.activity.names)).cumsum()
+    for code, having in enumerate(np.split(cases[np.argsort(codes, kind="stable")].astype("<i4"), ends[:-1])):
+        yield f"activity {code}", having.tobytes()

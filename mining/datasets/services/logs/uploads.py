@@ -1,0 +1,70 @@
+from collections.abc import Callable
+from pathlib import Path
+
+from mining.datasets.services.logs import versions
+from mining.datasets.services.upload_kinds import LivingKind, Revision
+from mining.engines.logs.readers import reading
+from mining.engines.logs.readers.keeping import pack_reading, unpack_reading
+from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
+from mining.engines.progress import Progress, part_of
+from mining.models.datasets import Dataset
+from mining.models.uploads import Upload
+
+Store = Callable[[Dataset], object]
+
+
+def _look(
+    upload: Upload, path: Path, options: ReadOptions, progress: Progress
+) -> tuple[dict[str, object], bytes]:
+    preview, read = reading.try_reading(
+        path, options, part_of(progress, 0, 0.9), versions.habit_of(upload.dataset)
+    )
+    shown = preview.model_dump(mode="json")
+    if read:
+        kept = versions.without_erased(upload.hospital, read)
+        shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
+        shown["activity_count"] = len(kept.log.activity.names)
+        if upload.dataset:
+            progress(0.9, "Comparing it with the log")
+            shown["changes"] = versions.foresee(upload.dataset, kept, replaces=upload.replaces)
+    return shown, pack_reading(read) if read else b""
+
+
+def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
+    habit = versions.habit_of(upload.dataset)
+    read = reading.read_log(path, options, progress, event_attributes=True, guard_dates=True, habit=habit)
+    return _store(upload, read)
+
+
+def _store(upload: Upload, read: reading.Reading) -> Store:
+    return lambda dataset: versions.take_in(dataset, read, upload.file_name, replaces=upload.replaces)
+
+
+LOG = LivingKind(
+    name="log",
+    title="an event log",
+    explanation=(
+        "A CSV, Excel, XES or Parquet file, zipped or not, with a row for each event. It needs the case, the "
+        "activity and the time. End times, results and who did it are used where they are given. "
+        "For OMOP tables or a FHIR bulk export, choose all the files at once, or a zip of them."
+    ),
+    dataset_kind=Dataset.Kind.LOG,
+    options=ReadOptions,
+    column_options=(*COLUMN_FIELDS, "result"),
+    preview=lambda path, options: reading.preview(path, options).model_dump(mode="json"),
+    look=_look,
+    read=_read,
+    resume=lambda upload, path, progress: _store(upload, unpack_reading(path)),
+)
+MERGE = Revision(
+    name="merge",
+    title="a merge of activity names",
+    explanation="",
+    dataset_kind=Dataset.Kind.LOG,
+    options=versions.Merge,
+    column_options=(),
+    preview=lambda path, options: {},
+    read=lambda upload, path, options, progress: lambda dataset: versions.merge_names(dataset, options.names),
+    starts_dataset=False,
+    next_route="log:quality",
+)

@@ -1,0 +1,165 @@
+"""A log from one version to the next.
+
+A version's `source` hands on what later ones need: how its file was read (`options`, `columns`), the names
+`merged` so far, and the `earlier` versions whose files it still holds.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from careweb.accounts.models import Hospital
+from careweb.errors import Refusal
+from mining.datasets.services import datasets, erased_patients
+from mining.datasets.services.logs.storage import load_traces, store_log, with_flaw
+from mining.engines.logs.appending import append
+from mining.engines.logs.editing import relabelled
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.quality import Flaw
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import Habit, Reading
+from mining.engines.parameters import Parameters
+from mining.engines.words import counted, quoted
+from mining.models.datasets import Dataset, Version
+
+_SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
+LOST_ROWS = Flaw.REVERSED | Flaw.UNREADABLE | Flaw.PLACEHOLDERS
+
+
+class Merge(Parameters):
+    names: dict[str, str]  # From each spelling to the name that it stands for.
+
+
+def habit_of(dataset: Dataset | None) -> Habit | None:
+    source = dataset.version.source if dataset else {}
+    return Habit(ReadOptions.checked(source["options"]), source["columns"]) if "columns" in source else None
+
+
+def without_erased(hospital: Hospital, read: Reading) -> Reading:
+    """Leave out the patients whom the hospital has erased, and add a note that says so."""
+    log = read.log
+    if not (erased := erased_patients.erased_among(hospital, {*log.case_ids, *read.skipped_cases})):
+        return read
+    kept = [case for case, name in enumerate(log.case_ids) if name not in erased]
+    if not kept:
+        raise Refusal(erased_patients.ONLY_ERASED)
+    listed = [place for place, name in enumerate(read.skipped_cases) if name not in erased]
+    lost: dict[str, Any] = {
+        field: [name for name in getattr(read, field) if name not in erased]
+        for field in ("reversed_rows", "unreadable_rows", "placeholder_rows", "skipped_cases")
+    }
+    return replace(
+        read,
+        log=log.take(kept).compact(),
+        notes=[erased_patients.note_on(len(erased)), *read.notes],
+        skipped=[read.skipped[place] for place in listed],
+        skipped_count=read.skipped_count - (len(read.skipped) - len(listed)),
+        **lost,
+    )
+
+
+def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
+    """What the import would do, in words. Only the cases that the file names are loaded."""
+    version, named = dataset.version, set(read.log.case_ids)
+    shared = [pk for pk, name in version.traces.values_list("pk", "case__identifier") if name in named]
+    if replaces:
+        gone = counted(version.case_count - len(shared), "case")
+        return [
+            f"It replaces the log’s {counted(version.event_count, 'event')}, and {gone} will leave the log."
+        ]
+    old = load_traces(version.vocabulary, version.traces.filter(pk__in=shared), identified=True)
+    new = _under_merged_names(read.log, version.source.get("merged", {}))
+    return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
+
+
+def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) -> Version:
+    """Call with the dataset locked, so that a file is added to what the last one left."""
+    before, read = dataset.current, without_erased(dataset.hospital, read)
+    merged = before.source.get("merged", {}) if before else {}
+    log = _under_merged_names(read.log, merged)
+    lost = dict(
+        zip(
+            _SEEN_BY_THE_READER,
+            (read.reversed_rows, read.unreadable_rows, read.placeholder_rows),
+            strict=True,
+        )
+    )
+    flawed = {flaw: set(map(dataset.hospital.pseudonym, set(cases))) for flaw, cases in lost.items()}
+    source: dict[str, Any] = {
+        "file_name": file_name,
+        "options": read.options.model_dump(mode="json"),
+        "columns": read.columns,
+        "notes": list(read.notes),
+        "merged": merged,
+        "left_out": {"rows": read.skipped, "count": read.skipped_count, "row_word": read.row_word}
+        | {"patients": [name and dataset.hospital.pseudonym(name) for name in read.skipped_cases]},
+        "rows_lost": {flaw.name: len(cases) for flaw, cases in lost.items()},
+    }
+    if before and not replaces:
+        lengths = dict(zip(log.case_ids, log.lengths.tolist(), strict=True))
+        log, changes = append(_whole(before), log, stepwise=bool(read.options.lifecycle))
+        source["notes"][:0] = changes.in_words()
+        source["earlier"] = _lineage(before)
+        # A file that holds the whole of a case has the last word on whether the case lacks a row.
+        merged_lengths = zip(log.case_ids, log.lengths.tolist(), strict=True)
+        restated = {name for name, length in merged_lengths if lengths.get(name) == length}
+        for flaw in _SEEN_BY_THE_READER:
+            marked = dict(
+                before.traces.filter(with_flaw(flaw)).values_list("case__identifier", "case__pseudonym")
+            )
+            lasting = {pseudonym for name, pseudonym in marked.items() if name not in restated}
+            flawed[flaw] |= lasting
+            if lasting or not marked:
+                source["rows_lost"][flaw.name] += before.source.get("rows_lost", {}).get(flaw.name, 0)
+    return store_log(dataset, log, source, flawed)
+
+
+def revise(
+    dataset: Dataset, change: Callable[[EventLog], EventLog], notes: Sequence[str], **source: object
+) -> Version:
+    """The next version: the whole log, under its identifiers, changed. Call inside a transaction."""
+    datasets.lock(dataset)
+    before = dataset.version
+    lasting = ("options", "columns", "rows_lost", "merged")
+    handed_on = {key: value for key, value in before.source.items() if key in lasting}
+    source = handed_on | {"earlier": _lineage(before), "notes": list(notes)} | source
+    return store_log(dataset, change(_whole(before)), source, flawed_cases(before))
+
+
+def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
+    before = dataset.version
+    merged = {name: names.get(usual, usual) for name, usual in before.source.get("merged", {}).items()}
+    notes = [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in names.items()]
+    if len(notes) > 10:
+        notes[10:] = [f"Merged {len(notes) - 10:,} more."]
+    return revise(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
+
+
+def left_out(version: Version) -> list[dict[str, Any]]:
+    """For each file in the version that lost rows: its name, their count, and the first with their causes."""
+    sources = Version.objects.filter(pk__in=_lineage(version), source__left_out__count__gt=0).order_by(
+        "-number"
+    )
+    return [
+        source["left_out"] | {"file_name": source["file_name"]}
+        for source in sources.values_list("source", flat=True)
+    ]
+
+
+def _lineage(version: Version) -> list[int]:
+    return [*version.source.get("earlier", []), version.pk]
+
+
+def _whole(version: Version) -> EventLog:
+    return load_traces(version.vocabulary, version.traces.all(), identified=True)
+
+
+def flawed_cases(version: Version) -> dict[Flaw, set[str]]:
+    return {
+        flaw: set(version.traces.filter(with_flaw(flaw)).values_list("case__pseudonym", flat=True))
+        for flaw in _SEEN_BY_THE_READER
+    }
+
+
+def _under_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:
+    return log if merged.keys().isdisjoint(log.activity.names) else relabelled(log, merged)

@@ -1,0 +1,74 @@
+from dataclasses import replace
+from itertools import chain
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.errors import Refusal
+from mining import features
+from mining.datasets import charts
+from mining.datasets.lookups import dataset_or_404
+from mining.datasets.services import uploads
+from mining.datasets.services.logs import quality, storage, versions
+from mining.datasets.services.logs.uploads import MERGE
+from mining.models.datasets import Dataset
+
+
+@member_view(Permission.SEE_RESULTS, shows="A log's overview")
+def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    summary, vocabulary = log.version.summary, log.version.vocabulary
+    context = features.page_context("dataset_context", member, log) | {
+        "dataset": log,
+        "version": log.version,
+        "summary": summary,
+        "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
+        "unshared_text": [it for it in sorted(vocabulary.free_text) if it not in log.shared_free_text],
+        "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
+    }
+    activities = charts.activities_chart(summary)
+    context |= {
+        "activities": activities,
+        "stays": replace(charts.stay_chart(summary), height=activities.height),
+    }
+    if member.can(Permission.SEE_IDENTITY):
+        context["months"] = charts.months_chart(summary)
+        context["period"] = [storage.moment(summary[name]) for name in ("first_start", "last_end")]
+    return render(request, "log/overview.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A log's quality report")
+def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    context: dict[str, object] = {
+        "dataset": log,
+        "results": quality.results_of(log.version),
+        "spellings": log.version.summary["quality"]["spellings"][: quality.MOST_SPELLINGS],
+    }
+    if member.can(Permission.MANAGE_DATA):
+        context["left_out"] = left_out = versions.left_out(log.version)
+        for file in left_out:
+            # A file that did not keep whose its rows were counts for every case that lost one.
+            whose = [file["patients"]] if "patients" in file else versions.flawed_cases(log.version).values()
+            member.patients_seen.update(filter(None, chain(*whose)) if file["rows"] else ())
+        context["merged"] = sorted(log.version.source.get("merged", {}).items())
+    return render(request, "log/quality.html", context)
+
+
+@member_view(Permission.MANAGE_DATA)
+@require_POST
+def merge(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    if request.POST.get("version") != str(log.current_id):
+        raise Refusal("The log has changed since that page was shown. Open its quality report again.")
+    chosen, spellings = set(request.POST.getlist("spelling")), log.version.summary["quality"]["spellings"]
+    names = {name: usual for place, (name, _, usual, _) in enumerate(spellings) if str(place) in chosen}
+    if not names:
+        raise Refusal("Tick at least one name to merge.")
+    return redirect(
+        uploads.revise(actor=member, dataset=log, kind=MERGE, options=versions.Merge(names=names))
+    )

@@ -1,0 +1,31 @@
+from django.db import transaction
+from django.utils.crypto import salted_hmac
+
+from careweb.accounts import members
+from careweb.accounts.models import Hospital, Member, User
+from careweb.accounts.roles import Role
+from mining.demo import epilepsy, heart_failure, monitor, surgery
+
+DOMAIN = "careweb.example"
+EVERY_ROLE = f"demo@{DOMAIN}"
+
+
+def password() -> str:
+    """Made from the site's own secret, so it differs on every site and can be printed at every start."""
+    digits = salted_hmac("demo password", "", algorithm="sha256").hexdigest()
+    return "-".join(digits[at : at + 5] for at in range(0, 20, 5))
+
+
+@transaction.atomic
+def ensure_hospital() -> Hospital:
+    if hospital := Hospital.objects.filter(is_demo=True).first():
+        return hospital
+    user = members.create_user(email=EVERY_ROLE, name="Demo account", password=password())
+    member = members.found_hospital(founder=user, name="Demo hospital", timezone="UTC", is_demo=True)
+    for role in Role:
+        # Hashing is slow on purpose, and the password is the same.
+        colleague = User.objects.create(email=f"{role}@{DOMAIN}", name=f"Demo {role}", password=user.password)
+        Member.objects.create(user=colleague, hospital=member.hospital, roles=[role])
+    for dataset in (epilepsy, heart_failure, monitor, surgery):
+        dataset.add_to(member)
+    return member.hospital

@@ -1,0 +1,95 @@
+"""The demo's monitor, and a made-up record system that keeps its ward filled for as long as the site runs."""
+
+from datetime import datetime
+from functools import cache
+
+from django.utils import timezone
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.logs.event_log import DAY, MINUTE, Event
+from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.stream import Report
+from mining.engines.synthetic.heart_failure import heart_failure_practice
+from mining.engines.synthetic.planting import plant
+from mining.models.monitors import Monitor
+from mining.monitors.services import intake, setup
+from mining.monitors.services.timelines import microseconds
+from mining.studies.services import studies
+
+PATIENTS, PLANTED_SHARE, SEED = 211, 0.15, 7  # They come round again, under new identifiers.
+ARRIVAL_EVERY, LONGEST_STAY = 30 * MINUTE, 2 * DAY
+LATELY = 10 * MINUTE
+
+
+def add_to(member: Member) -> None:
+    dataset = member.hospital.datasets.get(name="Heart failure")
+    run = studies.start_study(
+        actor=member,
+        dataset=dataset,
+        kind="anomaly",
+        name="Unusual care in heart failure",
+        parameters=AnomalyParameters(compare="never"),
+    )
+    setup.configure(
+        actor=member,
+        monitor=Monitor(dataset=dataset, is_demo=True),
+        name="Heart-failure unit",
+        run=run,
+        pathway=setup.pathways_for(dataset).get(),
+        parameters=MonitorParameters(closing=["Discharge"]),
+    )
+
+
+def feed(now: datetime | None = None) -> None:
+    """Sends what has happened by now. The first call after the replay switches the monitor on."""
+    monitor = Monitor.objects.filter(is_demo=True, tuning__isnull=False).first()
+    if not monitor or setup.loss_of(monitor):
+        return
+    actor = monitor.dataset.hospital.members_who_can(Permission.MANAGE_DATA)[0]
+    if not monitor.heard_at:
+        setup.switch(actor=actor, monitor=monitor, on=True)
+    if not monitor.is_on:
+        return
+    until = microseconds(now or timezone.now())
+    since = microseconds(monitor.heard_at) if monitor.heard_at else 0
+    # After a long pause, those left in care finish their stays; nobody came and went meanwhile.
+    left = set(monitor.stays.filter(is_closed=False).values_list("case__identifier", flat=True))
+    numbers = {number for number in _arrivals(since) if _name(number) in left}
+    numbers |= {number for number in _arrivals(until) if _reports(number)[-1][0] > until - LATELY}
+    sent = [
+        (at, _name(number), report) for number in numbers for at, report in _reports(number) if at <= until
+    ]
+    if any(at > since for at, _, _ in sent):
+        events = [(name, report) for _, name, report in sent]  # Repeats are harmless.
+        intake.receive(actor=actor, monitor=monitor, events=events, now=now)
+
+
+def _name(number: int) -> str:
+    return f"WARD-{number}"
+
+
+def _arrivals(until: int) -> range:
+    return range((until - LONGEST_STAY) // ARRIVAL_EVERY, until // ARRIVAL_EVERY + 1)
+
+
+def _reports(number: int) -> list[tuple[int, Report]]:
+    """When each is sent: a step as it starts, and again with its result as it ends."""
+    events = _patients()[number % len(_patients())]
+    shift = number * ARRIVAL_EVERY + number * 7 % 23 * MINUTE - events[0].start
+    reports = []
+    for event in events:
+        start, end = event.start + shift, (event.end or event.start) + shift
+        reports += [
+            (start, Report(event.activity, start)),
+            (end, Report(event.activity, start, end, event.result)),
+        ]
+    return sorted(reports, key=lambda sent: sent[0])
+
+
+@cache
+def _patients() -> list[list[Event]]:
+    log = plant(heart_failure_practice(PATIENTS, SEED), PLANTED_SHARE, SEED).log
+    stays = (log.events(case) for case in range(log.case_count))
+    return [events for events in stays if events[-1].start - events[0].start < LONGEST_STAY - DAY // 4]

@@ -1,0 +1,90 @@
+"""Tells an OMOP or FHIR export from a plain table, and reads whichever it is given."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+from careweb.errors import Refusal
+from mining.engines.logs import limits
+from mining.engines.logs.readers.formats import omop
+from mining.engines.logs.readers.formats.exports import COLUMNS, Export
+from mining.engines.logs.readers.options import COLUMN_FIELDS, TableOptions
+from mining.engines.logs.readers.sources import Source, sources_in
+from mining.engines.logs.readers.tables import Table, table_of
+from mining.engines.progress import Progress, part_of, silent
+from mining.engines.words import listed
+
+_HEAD_BYTES = 1 << 16
+_NEITHER = "Give the tables of an OMOP database, or the NDJSON files of a FHIR bulk export."
+
+
+def read_event_table(
+    path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
+) -> Table:
+    """As `read_table`, but an export of either standard, in one file or several, gives its events."""
+    sources = sources_in(path, progress)
+    name, only = sources[0]
+    if len(sources) > 1 or only.format == "json":
+        return _export_of(sources, options, progress).events
+    table = table_of(only, options, progress, names=names)
+    named = {getattr(options, field, None) for field in COLUMN_FIELDS} - set(COLUMNS)
+    # Whoever names one of an OMOP table's own columns wants it read as it stands.
+    if omop.holds_events(table) and named.isdisjoint(table.columns):
+        return omop.read_omop([(name, table)]).events
+    return table
+
+
+def read_export(path: Path, options: TableOptions, progress: Progress = silent) -> Export:
+    return _export_of(sources_in(path, progress), options, progress)
+
+
+def _export_of(sources: list[tuple[str, Source]], options: TableOptions, progress: Progress) -> Export:
+    from mining.engines.logs.readers.formats import fhir
+
+    if resources := [
+        (name, source) for name, source in sources if source.format == "json" and fhir.holds_resources(source)
+    ]:
+        export, used = fhir.read_fhir(resources, progress), {name for name, _ in resources}
+    elif tables := _omop_tables(sources, options, progress):
+        export, used = omop.read_omop(tables), {name for name, _ in tables}
+    elif len(sources) > 1:
+        raise Refusal(
+            f"These files are not an OMOP or FHIR export: {listed((name for name, _ in sources), 5)}. "
+            "Give one of them alone; on the site, the others can then be added to its log."
+        )
+    else:
+        raise Refusal(
+            f"The file is {'JSON, but ' * (sources[0][1].format == 'json')}neither OMOP nor FHIR. {_NEITHER}"
+        )
+    unused = [name for name, _ in sources if name not in used]
+    notes = [*export.events.notes, *([f"Passed over {listed(unused, 10)}."] if unused else [])]
+    return replace(export, events=replace(export.events, notes=notes))
+
+
+def _omop_tables(
+    sources: list[tuple[str, Source]], options: TableOptions, progress: Progress
+) -> list[tuple[str, Table]]:
+    tables, cells = [], 0
+    for done, (name, source) in enumerate(sources):
+        if not _may_be_omop(source):
+            continue
+        share = part_of(progress, done / len(sources), (done + 1) / len(sources))
+        try:
+            table = table_of(source, options, share, names=[*omop.MARKS, "person_id"], header=True)
+        except Refusal as refusal:
+            refusal.args = (f"In {listed([name])}: {refusal}",)
+            raise
+        if omop.mark_of(table):
+            cells += table.frame.height * table.frame.width
+            limits.check(cells, limits.CELLS, "cells", "Export fewer tables.")
+            tables.append((name, table))
+    return tables
+
+
+def _may_be_omop(source: Source) -> bool:
+    """The largest tables of a vocabulary are not needed, and are told by their header without being read."""
+    if source.format != "csv":
+        return source.format in ("parquet", "excel")
+    with source.open() as stream:
+        head = stream.read(_HEAD_BYTES).replace(b"\0", b"").lower()
+    return any(mark.encode() in head for mark in omop.MARKS)

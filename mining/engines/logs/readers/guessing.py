@@ -1,0 +1,184 @@
+"""Which column of a table holds which part of an event."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from mining.engines.logs import limits
+from mining.engines.logs.readers import synonyms
+from mining.engines.logs.readers.columns import guess_column, key_of, named_column, no_column, words_of
+from mining.engines.logs.readers.lifecycle import holds_transitions
+from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
+from mining.engines.logs.readers.refusals import ColumnNeeded
+from mining.engines.logs.readers.results import columns_named_as_activities
+from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.times import share_of_dates, without_blanks
+from mining.engines.words import quoted
+
+REQUIRED = ("case", "activity", "start")
+_SAMPLE = 200
+_TIME_KEYS = {key_of(name) for name in (*synonyms.START, *synonyms.END, *synonyms.TIME)}
+_CLOCK = r"(?i)^[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
+_BARE_CLOCK = r"^(?:[0-9]{1,2}\.?)?[0-5]?[0-9](?:\.?[0-5][0-9])?$"  # 930, 0930, 9.30
+_CLOCK_WORDS = {"time", "heure", "uhrzeit", "zeit", "hora", "ora", "tijd"}
+_START_WORDS = {"start", "started", "begin", "debut"}
+_END_WORDS = {"end", "ended", "complete", "completed", "stop", "finish", "fin"}
+_NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissance", "geburtsdatum", "case"}
+
+
+def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
+    """Every column option spelled as in the file, or empty. A required one that is not found stays None."""
+    guess = _Guess(table, options)
+    # Not every event of these belongs to a visit.
+    guess.choose("case", "patient" if table.format in ("omop", "fhir") else None)
+    guess.by_name("case", synonyms.CASE)
+    guess.by_name("lifecycle", synonyms.LIFECYCLE)
+    guess.by_name("activity", synonyms.ACTIVITY)
+    guess.times()
+    guess.lifecycle()
+    guess.by_name("resource", synonyms.RESOURCE)
+    results = guess.results()
+    found = {field: guess.chosen.get(field, None if field in REQUIRED else "") for field in COLUMN_FIELDS}
+    return options.model_copy(update=found | {"result": results, "sheet": table.sheet})
+
+
+def check_columns(table: Table, given: ReadOptions, resolved: ReadOptions) -> None:
+    for field in REQUIRED:
+        column = getattr(resolved, field)
+        if not column:
+            raise no_column(table.columns, field)
+        twin = f"{column} (2)"
+        if (
+            getattr(given, field) is None
+            and twin in table.columns
+            and not table.frame[twin].equals(table.frame[column])
+        ):
+            raise ColumnNeeded(
+                field, f"Two columns are called {quoted(column)}. The second goes by {quoted(twin)}."
+            )
+
+
+class _Guess:
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, self.options = table, options
+        self.chosen: dict[str, str] = {
+            field: name and named_column(table.columns, name, field)
+            for field in COLUMN_FIELDS
+            if (name := getattr(options, field)) is not None
+        }
+        self.named_results = [named_column(table.columns, name, "result") for name in options.result or ()]
+
+    @property
+    def free(self) -> list[str]:
+        taken = {*self.chosen.values(), *self.named_results}
+        return [column for column in self.table.columns if column not in taken]
+
+    def by_name(self, field: str, names: Sequence[str], *groups: Sequence[str]) -> None:
+        """From the first of the groups of columns that has a match; from all if none is given."""
+        for group in groups or [self.table.columns]:
+            self.choose(field, guess_column([name for name in self.free if name in group], names))
+
+    def choose(self, field: str, column: str | None) -> None:
+        if column and field not in self.chosen:
+            self.chosen[field] = column
+
+    def sample(self, column: str) -> pl.Series:
+        return without_blanks(self.table.frame[column].drop_nulls().head(_SAMPLE)).drop_nulls()
+
+    def times(self) -> None:
+        clocks = [column for column in self.free if _mostly(self.sample(column), _CLOCK)]
+        named = [
+            column
+            for column in self.free
+            if key_of(column) in _TIME_KEYS and column not in clocks and not _is_flag(self.sample(column))
+        ]
+        filled = [column for column in named if self.table.frame[column].count()]
+        # Of "date" and "time", the one that holds both is the better.
+        with_clock = [column for column in filled if _mostly(self.sample(column), ":")]
+        self.by_name("start", synonyms.START, with_clock, filled)
+        self.by_name("end", synonyms.END, with_clock, filled, named)
+        if "start" in self.chosen and self.options.start is None:
+            self.by_name("end", synonyms.STAMP, named)
+        self.by_name("start", synonyms.TIME, with_clock, filled)
+        if "start" not in self.chosen:
+            self._times_by_content()
+        if "start" not in self.chosen and self.options.end is None and "end" in self.chosen:
+            self.chosen["start"] = self.chosen.pop("end")
+        if "start" not in self.chosen:
+            self.by_name("start", synonyms.START + synonyms.TIME)
+        elif self.chosen["start"] and self._lacks_clock(self.chosen["start"]):
+            self._clocks(clocks)
+
+    def _times_by_content(self) -> None:
+        dated = [
+            column
+            for column in self.free
+            if not _NOT_EVENT_WORDS & set(words_of(column)) and share_of_dates(self.sample(column)) > 0.5
+        ]
+        starts = [column for column in dated if _START_WORDS & set(words_of(column))]
+        ends = [column for column in dated if _END_WORDS & set(words_of(column))]
+        if len(starts) == 1:
+            self.choose("start", starts[0])
+            self.choose("end", ends[0] if len(ends) == 1 else None)
+        elif len(dated) == 1 and "end" not in self.chosen:
+            self.choose("start", dated[0])
+
+    def _lacks_clock(self, column: str) -> bool:
+        sample = self.sample(column)
+        return (
+            not sample.str.replace(r"[ T]00:00(?::00)?$", "").str.contains(":").any()
+            and share_of_dates(sample) > 0.5
+        )
+
+    def _clocks(self, clocks: list[str]) -> None:
+        timely = [
+            column for column in self.free if any(key_of(column).endswith(word) for word in _CLOCK_WORDS)
+        ]
+        named = clocks + [column for column in timely if _mostly(self.sample(column), _BARE_CLOCK)]
+        self.by_name("start_clock", synonyms.START + synonyms.TIME, named)
+        if self.chosen.get("end") != "":
+            self.by_name(
+                "end_clock" if "start_clock" in self.chosen or "end" in self.chosen else "start_clock",
+                synonyms.END,
+                named,
+            )
+        # "Visit time" belongs to "Visit date".
+        for field in ("start", "end"):
+            stem = set(words_of(self.chosen.get(field, ""))) - {"date", "datum", "fecha", "day"}
+            for column in self.free:
+                if stem and column in named and set(words_of(column)) - _CLOCK_WORDS == stem:
+                    self.choose(f"{field}_clock", column)
+
+    def lifecycle(self) -> None:
+        frame = self.table.frame
+        if not any(
+            self.chosen.get(field) and frame[self.chosen[field]].count() for field in ("end", "end_clock")
+        ):
+            self.choose(
+                "lifecycle", next((name for name in self.free if holds_transitions(frame[name])), None)
+            )
+        case, activity = self.chosen.get("case"), self.chosen.get("activity")
+        if case and activity and self.chosen.get("lifecycle"):
+            column = guess_column(self.free, [*synonyms.INSTANCE, f"{activity} id"])
+            # A number that is new on every row ties nothing together.
+            if column and frame[column].n_unique() < frame.height:
+                self.choose("instance", column)
+
+    def results(self) -> tuple[str, ...]:
+        if self.options.result is not None:
+            return tuple(dict.fromkeys(self.named_results))
+        if general := guess_column(self.free, synonyms.RESULT):
+            return (general,)
+        if not self.chosen.get("activity") or not self.free:
+            return ()
+        activities = self.table.frame[self.chosen["activity"]].unique().head(limits.ACTIVITIES)
+        return tuple(sorted(columns_named_as_activities(self.free, activities)))
+
+
+def _is_flag(sample: pl.Series) -> bool:
+    """As a column called "completed" may be."""
+    return not sample.is_empty() and sample.str.contains("(?i)^(?:yes|no|y|n|true|false)$").all()
+
+
+def _mostly(sample: pl.Series, pattern: str) -> bool:
+    return sample.str.contains(pattern).sum() > len(sample) / 2

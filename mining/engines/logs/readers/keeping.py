@@ -1,0 +1,60 @@
+"""Saves what a preview read, so that the import need not read the file again.
+
+The format is `.npz`, with one member of JSON for all that is not an array. JSON alone would make a Python
+object of every number of millions of events, and Arrow has no place for the names and notes.
+"""
+
+import json
+from dataclasses import fields
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.reading import Reading
+from mining.engines.logs.readers.refusals import BadRow
+
+_TIMES = ("offsets", "start", "end")
+_TEXTS = ("activity", "result", "resource")
+
+
+def pack_reading(reading: Reading) -> bytes:
+    log = reading.log
+    columns = [
+        *(getattr(log, name) for name in _TEXTS),
+        *log.case_attributes.values(),
+        *log.event_attributes.values(),
+    ]
+    facts = {
+        "reading": {field.name: getattr(reading, field.name) for field in fields(reading)}
+        | {"log": None, "options": reading.options.model_dump(mode="json")},
+        "case_ids": log.case_ids,
+        "names": [column.names for column in columns],
+        "case_attributes": list(log.case_attributes),
+        "event_attributes": list(log.event_attributes),
+    }
+    file = BytesIO()
+    arrays = {name: getattr(log, name) for name in _TIMES}
+    arrays["facts"] = np.frombuffer(json.dumps(facts).encode(), np.uint8)
+    np.savez(file, *(column.codes for column in columns), allow_pickle=False, **arrays)
+    return file.getvalue()
+
+
+def unpack_reading(path: Path) -> Reading:
+    with np.load(path, allow_pickle=False) as arrays:
+        facts = json.loads(arrays["facts"].tobytes())
+        columns = (TextColumn(arrays[f"arr_{place}"], names) for place, names in enumerate(facts["names"]))
+        options = ReadOptions.checked(facts["reading"]["options"])
+        texts: dict[str, Any] = {name: next(columns) for name in _TEXTS}
+        log = EventLog(
+            case_ids=facts["case_ids"],
+            **{name: arrays[name] for name in _TIMES} | texts,
+            case_attributes={name: next(columns) for name in facts["case_attributes"]},
+            event_attributes={name: next(columns) for name in facts["event_attributes"]},
+            timezone=options.timezone,
+        )
+    skipped = [BadRow(*row) for row in facts["reading"]["skipped"]]
+    return Reading(**facts["reading"] | {"log": log, "options": options, "skipped": skipped})

@@ -1,0 +1,221 @@
+"""What a file is, told by its content, with any gzip or zip taken off."""
+
+import gzip
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from tempfile import NamedTemporaryFile
+from typing import IO, Literal, cast
+
+from careweb.errors import Refusal
+from mining.engines.logs import limits
+from mining.engines.progress import Progress, silent
+from mining.engines.words import listed
+
+Format = Literal["csv", "excel", "xes", "parquet", "json", "omop", "fhir"]
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]
+
+CHUNK = 1 << 20
+FORMATS = "Save the table as CSV, Excel (.xlsx), XES or Parquet."
+# What Python's gzip and zipfile raise for a damaged archive.
+_ARCHIVE_ERRORS = (
+    EOFError,
+    zlib.error,
+    gzip.BadGzipFile,
+    zipfile.BadZipFile,
+    NotImplementedError,
+    UnicodeError,
+)
+_OTHER_FORMATS = {
+    b"%PDF": "a PDF document",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!": "a RAR archive",
+    b"BZh9": "a bzip2 archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"SQLite format": "an SQLite database",
+}
+
+
+class OtherFormat(Refusal):
+    """A sound file, but of no kind that holds a table."""
+
+
+@dataclass(frozen=True)
+class Source:
+    format: Format
+    size: int  # Unpacked.
+    open: Opener
+
+    def read(self) -> bytes:
+        with self.open() as stream:
+            return stream.read()
+
+
+def source_of(path: Path, progress: Progress = silent) -> Source:
+    sources = sources_in(path, progress)
+    if len(sources) > 1:
+        raise Refusal(
+            f"One file is needed, and this holds {listed(name for name, _ in sources)}. Unpack it first."
+        )
+    return sources[0][1]
+
+
+def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Source]]:
+    """The file, or those in a zip or folder, by name. Among several, pictures and the like are left out."""
+    files = sorted(
+        file for file in path.rglob("*") if file.is_file() and _is_shown(str(file.relative_to(path)))
+    )
+    files = files if path.is_dir() else [path]
+    limits.check(len(files), limits.FILES, "files")
+    size = sum(file.stat().st_size for file in files)
+    limits.check(size, limits.FILE_BYTES, "bytes")
+    members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
+    try:
+        return _Unpacking(size, progress).every(members, limits.PACKING_LAYERS)
+    except _ARCHIVE_ERRORS as error:
+        raise Refusal(
+            "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
+        ) from error
+
+
+@contextmanager
+def zipped(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
+    """Several named files as one temporary file, which the reader takes as it would any zip."""
+    with NamedTemporaryFile(prefix="careweb-files-") as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for number, (name, content) in enumerate(files):
+                with archive.open(f"{number}/{name}", "w", force_zip64=True) as member:
+                    shutil.copyfileobj(content, member, CHUNK)
+        file.seek(0)
+        yield file
+
+
+class _Unpacking:
+    """The limits hold for all the files together."""
+
+    def __init__(self, packed_size: int, progress: Progress) -> None:
+        self.packed_size, self.progress = packed_size, progress
+        self.size = self.count = 0  # Of the files found so far.
+
+    def every(
+        self, members: Sequence[tuple[str, Opener, int | None]], layers: int
+    ) -> list[tuple[str, Source]]:
+        sources = []
+        for name, opener, size in members:
+            try:
+                sources += self._one(name, opener, self._measure(opener) if size is None else size, layers)
+            except OtherFormat:
+                if len(members) == 1:
+                    raise
+        if not sources:
+            raise OtherFormat(f"The zip or folder holds no table. {FORMATS}")
+        return sources
+
+    def _one(self, name: str, opener: Opener, size: int, layers: int) -> list[tuple[str, Source]]:
+        if layers < 0:
+            raise Refusal(
+                f"The file is packed more than {limits.PACKING_LAYERS} times over. Unpack it first."
+            )
+        with opener() as stream:
+            head = stream.read(1024)
+        if head.startswith(b"\x1f\x8b"):
+            return self.every([(name, _in_gzip(opener), None)], layers - 1)
+        self.count += 1
+        limits.check(self.count, limits.FILES + 1, "files")
+        if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            self.size += size
+            return [(name, Source(_format_of(head), size, opener))]
+        with opener() as stream, zipfile.ZipFile(stream) as archive:
+            members = archive.infolist()
+        _check_members(members)
+        unpacked = sum(member.file_size for member in members)
+        check_unpacked(self.size + unpacked, self.packed_size)
+        names = [member.filename for member in members if not member.is_dir() and _is_shown(member.filename)]
+        if any(name.startswith("xl/workbook.") for name in names):
+            with opener() as stream, zipfile.ZipFile(stream) as archive:
+                if archive.testzip():  # The workbook's reader does not verify checksums.
+                    raise zipfile.BadZipFile
+            self.size += unpacked
+            return [(name, Source("excel", size, opener))]
+        if "mimetype" in names or "[Content_Types].xml" in names:
+            raise OtherFormat(f"The file is an office document, but not an Excel workbook. {FORMATS}")
+        limits.check(len(names), limits.FILES, "files")
+        return self.every(
+            [(PurePosixPath(name).name, _in_zip(opener, name), None) for name in names], layers - 1
+        )
+
+    def _measure(self, opener: Opener) -> int:
+        """Unpack once, keeping nothing: damage and excess are found before any memory is spent."""
+        size = 0
+        with opener() as stream:
+            while chunk := stream.read(8 * CHUNK):
+                size += len(chunk)
+                check_unpacked(self.size + size, self.packed_size)
+                self.progress(0, "Unpacking the file")
+        return size
+
+
+def _in_gzip(opener: Opener) -> Opener:
+    @contextmanager
+    def inner() -> Iterator[IO[bytes]]:
+        with opener() as stream, gzip.open(stream) as unpacked:
+            yield cast(IO[bytes], unpacked)
+
+    return inner
+
+
+def _in_zip(opener: Opener, name: str) -> Opener:
+    @contextmanager
+    def inner() -> Iterator[IO[bytes]]:
+        with opener() as stream, zipfile.ZipFile(stream) as archive, archive.open(name) as unpacked:
+            yield unpacked
+
+    return inner
+
+
+def _check_members(members: list[zipfile.ZipInfo]) -> None:
+    for member in members:
+        if member.header_offset < 0:
+            raise zipfile.BadZipFile
+        if member.flag_bits & 1:
+            raise Refusal("The zip is locked with a password. Unpack it first.")
+        # Python unpacks the other methods with no bound on memory.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Refusal("The zip is packed by an unusual method. Unpack it first.")
+
+
+def _is_shown(name: str) -> bool:
+    """macOS adds hidden files of its own to an archive."""
+    return not any(part.startswith(".") for part in PurePosixPath(name).parts)
+
+
+def check_unpacked(size: int, packed_size: int, mend: str = "") -> None:
+    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", mend or "Split it, or export less.")
+    if size > limits.PACKING_ALLOWANCE:
+        limits.check(
+            size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", mend or "Unpack it first."
+        )
+
+
+def _format_of(head: bytes) -> Format:
+    if head.startswith(b"PAR1"):
+        return "parquet"
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        return "excel"
+    for signature, name in _OTHER_FORMATS.items():
+        if head.startswith(signature):
+            raise OtherFormat(f"The file is {name}. {FORMATS}")
+    if head[257:262] == b"ustar":
+        raise Refusal("The file is a tar archive. Unpack it first.")
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    if text.startswith((b'{"', b'{ "', b"[{", b"{\n", b"[\n", b"{\r", b"[\r")):
+        return "json"
+    return "xes" if text.startswith(b"<") else "csv"

@@ -1,0 +1,216 @@
+"""Columns of written times, as microseconds since 1970 in UTC."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import cast
+
+import polars as pl
+
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
+from mining.engines.logs.readers.clocks import split_times, uniform_iso_times
+from mining.engines.logs.readers.dates import ANY_ORDER, in_words, readings_of
+from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.options import DAY_ORDERS, DayOrder, ReadOptions
+from mining.engines.logs.readers.refusals import Ambiguous, UnitNeeded
+from mining.engines.logs.readers.tables import Table
+from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted, quoted
+
+# How databases, R and pandas write an empty cell. In a column of names, they are names.
+BLANKS = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaT", "NaN", "nan", "\\N", "-"]
+
+_EPOCH = date(1970, 1, 1)
+_EARLIEST, _LATEST = ((day - _EPOCH).days * DAY for day in (date(1000, 1, 1), date.max))
+_EXCEL_EPOCH = (date(1899, 12, 30) - _EPOCH).days * DAY
+_UNITS = {
+    "milliseconds": SECOND // 1000, "seconds": SECOND, "minutes": MINUTE, "hours": HOUR, "days": DAY,
+    "weeks": 7 * DAY, "excel": DAY,
+}  # fmt: skip
+_NUMBER = r"^[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
+_EXCEL_DATE = r"^[345][0-9]{4}(?:[.,]|$)"  # From 1982 to 2064.
+_COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-9]{4}|[0-9]{6}(?:\.[0-9]+)?)?$"
+
+Readings = Mapping[str, Mapping[str, date]]
+
+
+@dataclass(frozen=True, eq=False)
+class Times:
+    values: list[pl.Series]  # For each column given; null where the cell is empty or unreadable.
+    latest: list[pl.Series]  # The same, but with an hour that the clocks repeat taken on its second pass.
+    day_order: DayOrder | None
+    notes: list[str]
+
+
+def read_times(table: Table, columns: Sequence[pl.Series], options: ReadOptions, faults: Faults) -> Times:
+    """One order of day and month holds for all the columns. Unreadable cells go to `faults`, empty ones not.
+
+    For calendar dates, leave the time zone at UTC and divide by DAY.
+    """
+    columns = [without_blanks(column) for column in columns]
+    times = Times([], [], options.day_order, [])
+    for column in columns:
+        iso = uniform_iso_times(column)
+        if iso is None:
+            return _read_any_times(table, columns, options, faults)
+        value, latest = _in_utc(iso["wall"], iso["offset"], options.timezone, column.name, times.notes)
+        times.values.append(value)
+        times.latest.append(latest)
+    return times
+
+
+def _read_any_times(
+    table: Table, columns: Sequence[pl.Series], options: ReadOptions, faults: Faults
+) -> Times:
+    numbers = [_plain_numbers(table, column, options) for column in columns]
+    pieces = [
+        split_times(column.set(plain.is_not_null(), None) if plain.count() else column)
+        for column, plain in zip(columns, numbers, strict=True)
+    ]
+    dates = pl.concat([piece["date"].unique(maintain_order=True) for piece in pieces]).drop_nulls()
+    readings = {text: readings_of(text, options.day_order) for text in dates}
+
+    def place_of(text: str) -> str:
+        return table.place(
+            min(index for piece in pieces for index in (piece["date"] == text).arg_true().head(1))
+        )
+
+    order = options.day_order or _day_order(readings, place_of)
+    midnights = {
+        text: (day - _EPOCH).days * DAY
+        for text, days in readings.items()
+        if (day := days.get(ANY_ORDER) or days.get(order or "day"))
+    }
+    times = Times([], [], order, _swapped_by_excel(readings) if table.format == "excel" else [])
+    for column, piece, plain in zip(columns, pieces, numbers, strict=True):
+        midnight = piece["date"].replace_strict(midnights, default=None, return_dtype=pl.Int64)
+        wall, offset = midnight + piece["clock"], piece["offset"]
+        if plain.count():
+            wall = wall.fill_null(plain)
+            if options.time_unit != "excel":
+                offset = offset.set(plain.is_not_null(), 0)
+        value, latest = _in_utc(wall, offset, options.timezone, column.name, times.notes)
+        unreadable = column.is_not_null() & ~value.is_between(_EARLIEST, _LATEST + DAY - 1).fill_null(False)
+        faults.add(unreadable, _why_unreadable(column, piece["date"], readings, order))
+        times.values.append(value.set(unreadable, None))
+        times.latest.append(latest.set(unreadable, None))
+    return times
+
+
+def without_blanks(column: pl.Series) -> pl.Series:
+    if not (column.str.len_bytes() <= max(map(len, BLANKS))).any():
+        return column
+    return column.set(column.is_in(BLANKS), None)
+
+
+def share_of_dates(sample: pl.Series) -> float:
+    """Of the sample's values, those that can be read as dates."""
+    dates = split_times(sample).drop_nulls("clock")["date"].drop_nulls()
+    return sum(bool(readings_of(text)) for text in dates) / max(len(sample), 1)
+
+
+def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.Series:
+    """The cells that are plain numbers, as microseconds."""
+    is_number = column.str.contains(_NUMBER).fill_null(False)
+    if options.time_unit is None and is_number.any():
+        is_number &= ~column.str.contains(_COMPACT_DATE)
+        if is_number.sum() > column.count() / 2:
+            index = is_number.arg_true()[0]
+            like_excel = column.filter(is_number).str.contains(_EXCEL_DATE).all()
+            hint = " They look like Excel’s date numbers." if like_excel else ""
+            raise UnitNeeded(
+                f"The times in {quoted(column.name)} are plain numbers, such as {quoted(column[index])} in "
+                f"{table.place(index)}.{hint} Give their unit."
+            )
+    if options.time_unit is None or not is_number.any():
+        return pl.repeat(None, len(column), dtype=pl.Int64, eager=True)
+    number = column.set(~is_number, None).str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    value = (number * float(_UNITS[options.time_unit])).clip(-4e18, 4e18)
+    if options.time_unit == "excel":  # Its fractions of a day are seldom written to better than a second.
+        return (value / SECOND).round().cast(pl.Int64) * SECOND + _EXCEL_EPOCH
+    return value.round().cast(pl.Int64)
+
+
+def _day_order(readings: Readings, place_of: Callable[[str], str]) -> DayOrder | None:
+    """The one order that suits every date; None when the order makes no difference."""
+    open_dates = {text: days for text, days in readings.items() if days and ANY_ORDER not in days}
+    if not open_dates:
+        return None
+    orders = [order for order in DAY_ORDERS if all(order in days for days in open_dates.values())]
+    if not orders:
+        one = min(open_dates, key=lambda text: len(open_dates[text]))
+        order = next(iter(open_dates[one]))
+        other = next(text for text, days in open_dates.items() if order not in days)
+        raise InvalidParameter(
+            "day_order",
+            f"The dates mix orders of day and month: {quoted(one)} in {place_of(one)} has the {order} first, "
+            f"but {quoted(other)} in {place_of(other)} cannot. Correct the file, or say which order holds.",
+        )
+    for text, days in open_dates.items():
+        if len({days[order] for order in orders}) > 1:
+            meanings = {order: in_words(days[order]) for order in orders}
+            either = " or ".join(f"{meaning} ({order} first)" for order, meaning in meanings.items())
+            message = f"{quoted(text)} in {place_of(text)} could be {either}, and no other date settles it."
+            raise Ambiguous("day_order", f"{message} Say which comes first.", text, meanings)
+    return cast(DayOrder, orders[0]) if len(orders) == 1 else None
+
+
+def _swapped_by_excel(readings: Readings) -> list[str]:
+    """Opening a day-first file, an American Excel swaps the days up to 12 and leaves the rest as text."""
+    converted = [days[ANY_ORDER].day for days in readings.values() if ANY_ORDER in days]
+    left = [day.day for days in readings.values() for order, day in days.items() if order != ANY_ORDER]
+    if not (converted and left and max(converted) <= 12 < min(left)):
+        return []
+    return [
+        "Dates up to the 12th are Excel dates and later ones are text, so Excel may have swapped day and "
+        "month in the former. Check them, or use the file from which the workbook was made."
+    ]
+
+
+def _in_utc(
+    wall: pl.Series, offset: pl.Series, zone: str, name: str, notes: list[str]
+) -> tuple[pl.Series, pl.Series]:
+    """The earlier and the later reading of each time."""
+    if zone == "UTC" or not offset.has_nulls():
+        value = wall - offset.fill_null(0)
+        return value, value
+
+    def local(times: pl.Series, ambiguous: str) -> pl.Series:
+        moments = times.clip(_EARLIEST - 2 * DAY, _LATEST + 2 * DAY).cast(pl.Datetime("us"))
+        choice = pl.Series([ambiguous])
+        return moments.dt.replace_time_zone(zone, ambiguous=choice, non_existent="null").cast(pl.Int64)
+
+    stated = wall - offset
+    first = second = stated.fill_null(local(wall, "null"))
+    if first.count() < wall.count():  # Only the few times around a change of the clocks are read twice.
+        doubtful = (first.is_null() & wall.is_not_null()).arg_true()
+        first, second = (
+            first.clone().scatter(doubtful, local(wall[doubtful], choice))
+            for choice in ("earliest", "latest")
+        )
+    if repeated := int((first != second).sum()):
+        notes.append(
+            f"{quoted(name)} has {counted(repeated, 'time')} in the hour repeated when clocks go back. "
+            "The first pass is taken, unless that would put an end before its start."
+        )
+    if skipped := wall.count() - first.count():
+        notes.append(
+            f"{quoted(name)} has {counted(skipped, 'time')} in the hour skipped when clocks go forward "
+            f"in {zone}, read as from a clock not yet changed."
+        )
+        unchanged = local(wall - DAY, "earliest") + DAY
+        first, second = first.fill_null(unchanged), second.fill_null(unchanged)
+    return first, second
+
+
+def _why_unreadable(
+    column: pl.Series, dates: pl.Series, readings: Readings, order: DayOrder | None
+) -> Callable[[int], str]:
+    def reason(index: int) -> str:
+        days = readings.get(dates[index], {})
+        cell = f"{quoted(column[index])} in {quoted(column.name)}"
+        if order and days and ANY_ORDER not in days and order not in days:
+            return f"{cell} is not a date with the {order} first"
+        return f"{cell} is not a date or time (write it as 2024-01-31 09:30)"
+
+    return reason

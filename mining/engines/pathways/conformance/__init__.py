@@ -1,0 +1,1 @@
+"""Aligns cases with a pathway, and describes their deviations."""

@@ -1,0 +1,146 @@
+"""Optimal alignments with a pathway. An extra event, a skipped step and a wrong result cost 1 each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.conformance.aligner import BEGINS, ENDS, WHOLE, Cases, Label, Step
+from mining.engines.pathways.conformance.batches import solve
+from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
+from mining.engines.pathways.machine import Machine
+from mining.engines.pathways.model import Guard, Pathway
+from mining.engines.pathways.traces import Traces, copy_numbers
+from mining.engines.progress import Progress, silent
+from mining.engines.spans import spans
+
+EFFORT = 200_000  # Roughly how many positions the search may visit for one case.
+
+
+@dataclass(frozen=True, eq=False)
+class Alignments:
+    """Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra."""
+
+    pathway: Pathway
+    log: EventLog
+    moves: list[Step]
+    offsets: Ints
+    move: Ints  # Places in `moves`.
+    event: Ints  # -1 for a skipped step, and for transitions fired on the way to the end.
+    cost: Ints
+    optimal: Flags  # False where the search reached its cap: the true cost may then be lower.
+    shortest_run: int
+
+    @property
+    def fits(self) -> Flags:
+        return self.cost == 0
+
+    @property
+    def fitness(self) -> NDArray[np.float64]:
+        """1 − cost / the cost of matching nothing."""
+        return 1 - self.cost / np.maximum(self.log.lengths + self.shortest_run, np.maximum(self.cost, 1))
+
+    @cached_property
+    def node(self) -> Ints:
+        return np.array([move.node for move in self.moves], np.int64)[self.move]
+
+    @cached_property
+    def case(self) -> Ints:
+        return np.repeat(np.arange(self.log.case_count), np.diff(self.offsets))
+
+    @cached_property
+    def node_of_event(self) -> Ints:
+        """-1 for an extra event."""
+        nodes = np.full(self.log.event_count, -1)
+        nodes[self.event[self.event >= 0]] = self.node[self.event >= 0]
+        return nodes
+
+
+def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
+    """Events that share an instant may match in any order. Events that overlap must be parallel."""
+    machine = Machine(pathway)
+    case, event, labels, label, opens_group = _items(machine, log)
+    offsets = offsets_of(case, log.case_count)
+    kind, examples = distinct_sequences(2 * label + opens_group, offsets)
+    counts = np.diff(offsets)[examples]
+    items, firsts = spans(offsets[examples], counts), np.append(0, np.cumsum(counts))
+    opening = opens_group[items]
+    group_end = np.append(np.flatnonzero(opening), len(items))[np.cumsum(opening)] - np.repeat(
+        firsts[:-1], counts
+    )
+    routes, moves, shortest_run = solve(
+        machine, labels, Cases(label[items], group_end, firsts), effort, progress
+    )
+
+    # The second halves of events are of no further use.
+    is_whole = np.array([each.kind != ENDS for each in labels], bool)[label]
+    variant = np.repeat(np.arange(len(examples)), routes.length)
+    kept = np.flatnonzero(
+        np.append(is_whole, True)[np.where(routes.item < 0, -1, routes.item + offsets[examples][variant])]
+    )
+    begins = offsets_of(variant[kept], len(examples))
+    lengths = np.diff(begins)[kind]
+    rows = kept[spans(begins[kind], lengths)]
+    item = routes.item[rows]
+    unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
+    return Alignments(
+        pathway,
+        log,
+        moves,
+        np.append(0, np.cumsum(lengths)),
+        routes.step[rows],
+        np.append(event, -1)[np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))],
+        routes.cost[kind] + unknown,
+        routes.optimal[kind],
+        shortest_run,
+    )
+
+
+def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[Label], Ints, Flags]:
+    """What the search takes in turn: its case, its event, its label among some, and whether it opens a tie.
+
+    Events of activities that the pathway lacks are extra whatever happens, and are left out.
+    """
+    pathway, names = machine.pathway, log.activity.names
+    ranked = {
+        name: rank for rank, name in enumerate(dict.fromkeys([*pathway.tie_order, *pathway.activities]))
+    }
+    traces, known = Traces.of(log), set(pathway.activities)
+    traces = traces.where(np.array([name in known for name in names], bool)[traces.activity])
+    traces = traces.with_ties_by(np.array([ranked.get(name, -1) for name in names], np.int64))
+
+    overlapping = traces.overlaps_earlier
+    halved = np.flatnonzero((overlapping | np.roll(overlapping, -1)) & (traces.closes > traces.opens))
+    place = np.concatenate([np.arange(len(traces.event)), halved])
+    half = np.full(len(place), WHOLE)
+    half[halved], half[len(traces.event) :] = BEGINS, ENDS
+    time = np.concatenate([traces.opens, traces.closes[halved]])
+    if len(halved):
+        order = np.lexsort((time, traces.trace[place]))
+        place, half, time = place[order], half[order], time[order]
+
+    guards: dict[str, set[Guard]] = {name: set() for name in known}
+    for step in pathway.steps:
+        guards[pathway.nodes[step].activity] |= machine.guards_ahead[step]
+    event, activity = traces.event[place], traces.activity[place]
+    matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
+    columns = [
+        half,
+        activity,
+        (log.result.codes[event] + 1) * matters,
+        copy_numbers(traces)[place] * (half != WHOLE),
+    ]
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
+    results = ["", *log.result.names]
+    labels: dict[Label, int] = {}
+    numbers = [
+        labels.setdefault(
+            Label(part, names[code], machine.unmet(guards[names[code]], results[result]), copy), len(labels)
+        )
+        for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
+    ]
+    opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
+    return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group

@@ -1,0 +1,153 @@
+"""What alignments and time limits say about each case, in plain words, and ranked over the log."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mining.engines import words
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.conformance.alignment import Alignments
+from mining.engines.pathways.grouping import Ints, changes
+from mining.engines.pathways.model import START, TimeLimit
+
+Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
+
+
+class Deviation(NamedTuple):
+    """The same for every case that departs in this way."""
+
+    kind: Kind
+    activity: str
+    other: str = ""  # What came before it; for a wrong branch, what followed; for a late step, the limit.
+
+    def __str__(self) -> str:
+        place = f"after {self.other}" if self.other else "at the start"
+        return {
+            "skipped": f"Skipped {self.activity}",
+            "extra": f"Extra {self.activity} {place}",
+            "moved": f"{self.activity} out of order, {place}",
+            "wrong branch": f"Wrong branch for the result of {self.activity}: went on to {self.other}",
+            "late": f"Late {self.activity}: due {self.other}",
+        }[self.kind]
+
+
+class Occurrence(NamedTuple):
+    deviation: Deviation
+    case: int
+    event: int = -1  # The extra, moved or late event, or the one whose result was not followed.
+    detail: str = ""
+    step: int = -1  # The node skipped or moved.
+    after_event: int = -1  # The matched event that an extra or moved one follows.
+    guard: tuple[int, int] | None = None  # (transition, place among its sources)
+
+    def __str__(self) -> str:
+        return f"{self.deviation} ({self.detail})" if self.detail else str(self.deviation)
+
+
+@dataclass(frozen=True)
+class Ranked:
+    deviation: Deviation
+    occurrences: list[Occurrence]
+    cases: list[int]
+
+
+def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
+    """For each case that has any."""
+    found = {case: _departures(alignments, case) for case in np.flatnonzero(~alignments.fits).tolist()}
+    for limit in alignments.pathway.limits:
+        late = Deviation("late", limit.activity, limit.terms)
+        for event, delay in zip(*delays(alignments.log, limit), strict=True):
+            if delay > limit.within:
+                case = int(alignments.log.case_of_event[event])
+                found.setdefault(case, []).append(
+                    Occurrence(late, case, int(event), f"took {words.duration(delay)}")
+                )
+    return found
+
+
+def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
+    """The deviation of the most cases first."""
+    alike = defaultdict(list)
+    for occurrences in found.values():
+        for occurrence in occurrences:
+            alike[occurrence.deviation].append(occurrence)
+    ranking = [Ranked(deviation, each, sorted({o.case for o in each})) for deviation, each in alike.items()]
+    return sorted(ranking, key=lambda row: (-len(row.cases), row.deviation))
+
+
+def delays(log: EventLog, limit: TimeLimit) -> tuple[Ints, Ints]:
+    """Each event that answers the limit, and its delay since the earliest event still waiting for it.
+
+    A step that never came is not late: if the pathway requires it, the alignment reports it as skipped.
+    """
+    names = list(log.activity.names)
+    if limit.after not in names or limit.activity not in names:
+        return np.zeros(0, np.int64), np.zeros(0, np.int64)
+    calls, answers = (
+        np.flatnonzero(log.activity.codes == names.index(name)) for name in (limit.after, limit.activity)
+    )
+    moment = np.cumsum(changes(log.case_of_event, log.start))
+    place = np.searchsorted(
+        moment[answers], moment[calls], "right" if limit.after == limit.activity else "left"
+    )
+    calls, answers = calls[place < len(answers)], answers[place[place < len(answers)]]
+    first = log.case_of_event[calls] == log.case_of_event[answers]
+    calls, answers = calls[first], answers[first]
+    first = changes(answers)
+    return answers[first], log.start[answers[first]] - log.finish[calls[first]]
+
+
+def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
+    log, pathway = alignments.log, alignments.pathway
+    part = slice(alignments.offsets[case], alignments.offsets[case + 1])
+    found: list[tuple[int, Occurrence]] = []  # With the event that each comes at, for sorting.
+    matched: list[tuple[int, int]] = []
+    for number, event in zip(alignments.move[part].tolist(), alignments.event[part].tolist(), strict=True):
+        move = alignments.moves[number]
+        place = matched[-1][1] if matched else -1
+        for guard in move.broken:
+            found.append((place, _wrong_branch(alignments, case, guard, move.node, matched)))
+        if event >= 0:
+            matched.append((move.node, event))
+        elif move.node >= 0:
+            found.append(
+                (place, Occurrence(Deviation("skipped", pathway.name(move.node)), case, step=move.node))
+            )
+
+    skipped = defaultdict(list)
+    for entry in found:
+        if entry[1].deviation.kind == "skipped":
+            skipped[entry[1].deviation.activity].append(entry)
+    first, end = log.offsets[case : case + 2].tolist()
+    starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
+    finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
+    finishes = [ends[event - first] for event in finished]
+    for event in sorted(set(range(first, end)).difference(finished)):
+        earlier = bisect_right(finishes, starts[event - first])
+        after = finished[earlier - 1] if earlier else -1
+        activity, step = log.activity[event], -1
+        if skipped[activity]:  # It was given, so calling it skipped would mislead.
+            found.remove(entry := skipped[activity].pop(0))
+            step = entry[1].step
+        deviation = Deviation(
+            "moved" if step >= 0 else "extra", activity, log.activity[after] if earlier else ""
+        )
+        found.append((event, Occurrence(deviation, case, event, step=step, after_event=after)))
+    return [occurrence for _, occurrence in sorted(found, key=lambda entry: entry[0])]
+
+
+def _wrong_branch(
+    alignments: Alignments, case: int, broken: tuple[int, int], taken: int, matched: list[tuple[int, int]]
+) -> Occurrence:
+    pathway, log = alignments.pathway, alignments.log
+    transition = pathway.transitions[broken[0]]
+    source, guard = transition.sources[broken[1]]
+    deciding = pathway.steps_behind([source])
+    node, event = next((pair for pair in reversed(matched) if pair[0] in deciding), (START, -1))
+    ahead = pathway.steps_ahead(transition.targets)
+    went = pathway.names([taken] if taken in ahead and len(transition.targets) == 1 else ahead)
+    detail = f"result {log.result[event] or 'missing'}, but that branch is for {guard}"
+    return Occurrence(Deviation("wrong branch", pathway.name(node), went), case, event, detail, guard=broken)

@@ -1,0 +1,136 @@
+"""The instances behind each node and transition of a pathway, and how much of a log the pathway covers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines import words
+from mining.engines.kernels import kernel
+from mining.engines.pathways.conformance.alignment import Alignments
+from mining.engines.pathways.grouping import Groups, Ints, changes, offsets_of
+from mining.engines.spans import spans
+
+NOTHING = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Instances:
+    """Sorted by case. Times are in microseconds."""
+
+    cases: Ints
+    durations: Ints
+    waits: Ints  # Since the step before it ended. Left out where there is none.
+    waiting_cases: Ints
+
+    @cached_property
+    def patients(self) -> Ints:
+        return self.cases[changes(self.cases)]
+
+
+class Coverage(NamedTuple):
+    patients: int  # Those who fit in full.
+    all_patients: int
+    events: int
+    all_events: int
+    exact: bool  # False if a search reached its cap: the counts may then be too low.
+
+    def __str__(self) -> str:
+        least = "" if self.exact else "at least "
+        return (
+            f"Covers {least}{words.part_of_whole(self.events, self.all_events)} events; "
+            f"{least}{words.part_of_whole(self.patients, self.all_patients)} patients follow it exactly."
+        )
+
+
+class Usage:
+    def __init__(self, alignments: Alignments) -> None:
+        self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
+        self._events = Groups(alignments.node_of_event).split(np.arange(self.log.event_count))
+        self._at_step: dict[int, Instances] = {}
+        self._along: dict[tuple[int, ...], Instances] = {}
+
+    @property
+    def coverage(self) -> Coverage:
+        alignments, log = self.alignments, self.log
+        matched = sum(map(len, self._events.values()))
+        return Coverage(
+            int(alignments.fits.sum()),
+            log.case_count,
+            matched,
+            log.event_count,
+            bool(alignments.optimal.all()),
+        )
+
+    def events_at(self, node: int) -> Ints:
+        return self._events.get(node, NOTHING)
+
+    def at_step(self, node: int) -> Instances:
+        if node not in self._at_step:
+            log, events = self.log, self.events_at(node)
+            durations = log.finish[events] - log.start[events]
+            self._at_step[node] = Instances(log.case_of_event[events], durations, *self._waits(events))
+        return self._at_step[node]
+
+    def along(self, transitions: tuple[int, ...]) -> Instances:
+        """Each firing of these, other than for a skipped step, with the wait for the step that followed."""
+        if transitions not in self._along:
+            rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
+            cases, events = self.alignments.case[rows], self.alignments.event[rows]
+            self._along[transitions] = Instances(cases, NOTHING, *self._waits(events[events >= 0]))
+        return self._along[transitions]
+
+    def _waits(self, events: Ints) -> tuple[Ints, Ints]:
+        waits = self._wait[events]
+        return waits[waits >= 0], self.log.case_of_event[events[waits >= 0]]
+
+    @cached_property
+    def _rows(self) -> dict[int, Ints]:
+        """For each transition, the rows of the alignments that fired it."""
+        alignments = self.alignments
+        lengths = np.array([len(move.fired) for move in alignments.moves], np.int64)
+        fired = np.array([index for move in alignments.moves for index in move.fired], np.int64)
+        rows = np.flatnonzero((alignments.event >= 0) | (alignments.node < 0))
+        moves = alignments.move[rows]
+        counts = lengths[moves]
+        return Groups(fired[spans((np.cumsum(lengths) - lengths)[moves], counts)]).split(
+            np.repeat(rows, counts)
+        )
+
+    @cached_property
+    def _wait(self) -> Ints:
+        """For each matched event, the time since the latest of the steps that lead to it; else -1."""
+        alignments, pathway, log = self.alignments, self.pathway, self.log
+        arcs = [(node, each) for node in self._events for each in pathway.neighbours(node, ahead=False)]
+        later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
+        latest, wait = np.full(len(pathway.nodes), -1), np.full(log.event_count, -1)
+        rows = alignments.case, alignments.node, alignments.event
+        _find_waits(
+            *rows, np.array(log.start), log.finish, offsets_of(later, len(latest)), earlier, latest, wait
+        )
+        return wait
+
+
+@kernel
+def _find_waits(
+    case: Ints,
+    node: Ints,
+    event: Ints,
+    start: Ints,
+    finish: Ints,
+    offsets: Ints,
+    earlier: Ints,
+    latest: Ints,
+    wait: Ints,
+) -> None:
+    """`earlier` lists the steps that lead to each node. `latest` holds each step's last row so far."""
+    for row, own in enumerate(event):
+        if own < 0:
+            continue
+        for arc in range(offsets[node[row]], offsets[node[row] + 1]):
+            before = latest[earlier[arc]]
+            if before >= 0 and case[before] == case[row]:
+                since = max(start[own] - finish[event[before]], 0)
+                wait[own] = since if wait[own] < 0 else min(wait[own], since)
+        latest[node[row]] = row

@@ -1,0 +1,1 @@
+"""PALIA: infers a pathway from a log."""

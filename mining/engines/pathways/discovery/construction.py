@@ -1,0 +1,183 @@
+"""Builds the automaton level by level: PALIA's stages on a level's symbols, then on each branch within."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.discovery.concurrency import Branch
+from mining.engines.pathways.discovery.guards import Classes, Results, learn_guards
+from mining.engines.pathways.discovery.lanes import DROPPED, Lanes, Links
+from mining.engines.pathways.discovery.parsing import Parse, parse
+from mining.engines.pathways.discovery.protection import Runs, find_protections
+from mining.engines.pathways.discovery.pruning import Pruning
+from mining.engines.pathways.discovery.stages import Symbols
+from mining.engines.pathways.grouping import Groups, Ints, groups, ranks, tally
+from mining.engines.pathways.junctions import dissolved
+from mining.engines.pathways.model import END, LONGEST_TIME, START, Node, Pathway, Source, Transition
+from mining.engines.pathways.traces import Traces
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes_of: Callable[[Symbols], Ints]
+    pruning: Pruning | None = None
+    tell_forks_apart: bool = True
+
+
+@dataclass
+class _Part:
+    """What a fused symbol became: a step, or the branches of a section. Lane ends are parts too."""
+
+    entries: list[int] = field(default_factory=list)
+    exits: list[int] = field(default_factory=list)
+    last_events: list[Ints] = field(default_factory=list)  # For each exit, the event of each symbol.
+
+
+def construct(log: EventLog, traces: Traces, root: Branch, results: Results, plan: Plan) -> Pathway:
+    builder = _Builder(log, results, plan)
+    start, end, nothing = (np.full(traces.count, value) for value in (START, END, -1))
+    began = np.append(traces.opens, 0)[traces.offsets[:-1]]
+    builder.grow(traces, root, Lanes(start, end, nothing, began))
+    pathway, unused = dissolved(Pathway(tuple(builder.nodes), tuple(builder.transitions)))
+    protections = find_protections(pathway, builder.runs, builder.node_of_event)
+    return replace(pathway, protections=protections).without(unused)
+
+
+class _Builder:
+    def __init__(self, log: EventLog, results: Results, plan: Plan) -> None:
+        self.log, self.results, self.plan = log, results, plan
+        self.nodes = [Node(count=log.case_count), Node(count=log.case_count)]
+        self.transitions: list[Transition] = []
+        self.node_of_event = np.full(log.event_count, -1)
+        self.runs: list[Runs] = []
+        self._kinds: dict[int, set[int]] = {}  # For each step, the kinds of result that it gave.
+
+    def grow(self, traces: Traces, level: Branch, lanes: Lanes) -> Ints:
+        """Adds the level's nodes and transitions. Gives each trace's last event, or -1 after a join."""
+        parsed = parse(
+            traces, level, len(self.log.activity.names), tell_forks_apart=self.plan.tell_forks_apart
+        )
+        symbols = parsed.symbols
+        outcome = self.results.outcome[symbols.event]
+        node = self.plan.nodes_of(Symbols(symbols.activity, outcome, symbols.trace, lanes.entry))
+        if pruning := self.plan.pruning:
+            node[~pruning.keeps_nodes(node, symbols.activity, symbols.trace)] = DROPPED
+        links = Links.of(symbols, node, lanes)
+        by_node = Groups(node)
+        events_at, aheads_at = by_node.split(symbols.event), by_node.split(links.ahead)
+        parts = {each: _Part() for each in by_node.keys}
+        times = by_node.split(links.duration), by_node.split(links.wait)
+        for each, events in events_at.items():
+            if events[0] >= 0:
+                step = self._step(events, times[0][each], times[1][each])
+                parts[each] = _Part([step], [step], [events])
+        if sections := [each for each, events in events_at.items() if events[0] < 0]:
+            section_of_node = np.full(by_node.keys[-1] + 2, -1)
+            section_of_node[sections] = np.arange(len(sections))
+            self._grow_branches(
+                traces, parsed, [parts[each] for each in sections], section_of_node[node], links
+            )
+
+        # The lanes' entries are parts too, numbered below zero as their exits are.
+        by_lane = Groups(lanes.entry)
+        for entry, events in by_lane.split(lanes.after_event).items():
+            parts[-1 - entry] = _Part([], [entry], [events])
+        aheads_at |= {-1 - entry: ahead for entry, ahead in by_lane.split(links.first).items()}
+        if pruning:
+            kept = np.flatnonzero(node != DROPPED)
+            arrows = pruning.kept_arrows(
+                np.append(node[kept], -1 - lanes.entry),
+                np.append(links.ahead[kept], links.first),
+                np.append(symbols.trace[kept], np.arange(traces.count)),
+            )
+        for source in sorted(parts):
+            part, (ahead, way) = parts[source], ranks(aheads_at[source])
+            events_before = part.last_events
+            if pruning:
+                allowed = np.array([(source, each) in arrows for each in ahead.tolist()])
+                used = np.flatnonzero(allowed[way])
+                ahead, way = ahead[allowed], (np.cumsum(allowed) - 1)[way[used]]
+                events_before = [events[used] for events in events_before]
+            if len(ahead):
+                targets = [parts[each].entries if each >= 0 else [-1 - each] for each in ahead.tolist()]
+                self._connect(part.exits, events_before, targets, way)
+        return links.last_event
+
+    def _step(self, events: Ints, durations: Ints, waits: Ints) -> int:
+        node = len(self.nodes)
+        self.node_of_event[events] = node
+        results, self._kinds[node] = self.results.summary(events)
+        activity = self.log.activity[events[0]]
+        self.nodes.append(Node(activity, len(events), _median(durations), _median(waits), results))
+        return node
+
+    def _grow_branches(
+        self, traces: Traces, parsed: Parse, sections: list[_Part], section_of_symbol: Ints, links: Links
+    ) -> None:
+        """Every section that uses a branch gets a lane for it, and all those lanes grow together."""
+        runs = np.flatnonzero(section_of_symbol >= 0)
+        section_of_run, run_of_symbol = section_of_symbol[runs], np.full(len(section_of_symbol), -1)
+        run_of_symbol[runs] = np.arange(len(runs))
+        inside = np.flatnonzero((run_of_event := run_of_symbol[parsed.symbol_of_event]) >= 0)
+        traces, branch_of = (
+            traces.regrouped(inside, run_of_event[inside], len(runs)),
+            parsed.branch_of_event[inside],
+        )
+        section_of_event = section_of_run[traces.trace]
+        stepless: dict[int, list[tuple[int, Ints]]] = defaultdict(list)
+        for branch, events in groups(branch_of):
+            uses = np.bincount(section_of_event[events], minlength=len(sections)) > 0
+            entry_of = len(self.nodes) + 2 * (np.cumsum(uses) - 1)
+            self.nodes += [Node()] * (2 * np.count_nonzero(uses))
+            mine = np.flatnonzero(is_mine := uses[section_of_run])
+            entry, symbols = entry_of[section_of_run[mine]], runs[mine]
+            last = self.grow(
+                traces.regrouped(events, (np.cumsum(is_mine) - 1)[traces.trace[events]], len(mine)),
+                parsed.branches[branch] if branch < len(parsed.branches) else Branch([], []),
+                Lanes(entry, entry + 1, links.after_event[symbols], links.after_time[symbols]),
+            )
+            has_steps = uses
+            if self.plan.pruning:
+                is_kept = self.node_of_event[traces.event[events]] >= 0
+                has_steps = np.bincount(section_of_event[events], is_kept) > 0
+            for user, last_events in Groups(section_of_run[mine]).split(last).items():
+                stepless[user].append((int(entry_of[user]), last_events))
+                if has_steps[user]:
+                    _add_lane(sections[user], *stepless[user].pop())
+        for index, events in groups(section_of_event):
+            if not sections[index].entries:
+                _add_lane(sections[index], *stepless[index][0])
+            if branch_of[events[0]] < len(parsed.branches):
+                self.runs.append(Runs(traces, events, branch_of))
+
+    def _connect(
+        self, exits: list[int], events_before: list[Ints], ahead: list[list[int]], way: Ints
+    ) -> None:
+        classes = [self._classes(events, way) if len(ahead) > 1 else None for events in events_before]
+        guards = learn_guards(classes, way, self.plan.pruning.tolerance if self.plan.pruning else 0)
+        for targets, alternatives, count in zip(ahead, guards, np.bincount(way).tolist(), strict=True):
+            for chosen in alternatives:
+                sources = tuple(map(Source, exits, chosen))
+                self.transitions.append(Transition(sources, tuple(targets), -(-count // len(alternatives))))
+
+    def _classes(self, events: Ints, way: Ints) -> Classes | None:
+        """Whatever result the steps behind these events can give must find a way on."""
+        if events.min() < 0:
+            return None
+        kinds = {kind for node in tally(self.node_of_event[events])[0].tolist() for kind in self._kinds[node]}
+        return self.results.classes(events, way, kinds) if kinds != {0} else None
+
+
+def _add_lane(section: _Part, entry: int, last_events: Ints) -> None:
+    section.entries.append(entry)
+    section.exits.append(entry + 1)
+    section.last_events.append(last_events)
+
+
+def _median(values: Ints) -> int:
+    """Reorders the values."""
+    values.partition(len(values) // 2)
+    return min(max(0, int(values[len(values) // 2])), LONGEST_TIME)

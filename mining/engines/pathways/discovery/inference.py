@@ -1,0 +1,146 @@
+"""PALIA: from a log to the pathway that its cases follow."""
+
+import math
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Literal
+
+import numpy as np
+from pydantic import field_validator
+
+from careweb.errors import Refusal
+from mining.engines.logs.event_log import EventLog
+from mining.engines.parameters import InvalidParameter, Parameters, parameter
+from mining.engines.pathways.discovery.concurrency import find_branches
+from mining.engines.pathways.discovery.construction import Plan, construct
+from mining.engines.pathways.discovery.guards import Results
+from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
+from mining.engines.pathways.grouping import Flags, Ints, changes
+from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.traces import Traces, patients_by_activity
+
+_PAIRED = ("concurrent", "sequential")
+
+
+class PathwayParameters(Parameters):
+    merging: Literal["strict", "literal", "activity"] = parameter(
+        "strict",
+        "Merging",
+        "How readily the full pathway treats two occurrences of an activity as one step.",
+        choices={
+            "strict": "When they share a neighbouring step",
+            "literal": "Only when all that follows is the same (the paper's rule)",
+            "activity": "Always: one step for each activity",
+        },
+        advanced=True,
+    )
+    concurrent: tuple[str, ...] = parameter(
+        (),
+        "Parallel pairs",
+        "Activities known to run in parallel, each pair as: ECG | Chest X-ray",
+        advanced=True,
+    )
+    sequential: tuple[str, ...] = parameter(
+        (), "Pairs that are not parallel", "Activities to keep in one branch, as: Triage | ECG", advanced=True
+    )
+    cuts: tuple[str, ...] = parameter(
+        (),
+        "Cut points",
+        "Thresholds for numeric results, as: CRP = 10 100. Those of other activities are learned.",
+        advanced=True,
+    )
+
+    @field_validator("concurrent", "sequential")
+    @classmethod
+    def _are_pairs(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        for text in texts:
+            _pair(text)
+        return texts
+
+    @field_validator("cuts")
+    @classmethod
+    def _are_cuts(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        for text in texts:
+            _cuts(text)
+        return texts
+
+    def check_names(self, activities: Collection[str]) -> None:
+        named = {field: [name for text in getattr(self, field) for name in _pair(text)] for field in _PAIRED}
+        for field, names in (named | {"cuts": [_cuts(text)[0] for text in self.cuts]}).items():
+            if unknown := [name for name in names if name not in activities]:
+                raise InvalidParameter(
+                    field, f"The log has no activity called “{unknown[0]}”. Check its spelling."
+                )
+        if {frozenset(_pair(t)) for t in self.concurrent} & {frozenset(_pair(t)) for t in self.sequential}:
+            raise InvalidParameter("sequential", "A pair is named both as parallel and as not. Remove one.")
+
+
+def infer(log: EventLog, parameters: PathwayParameters | None = None) -> Pathway:
+    """The full pathway. Every case of the log fits it."""
+    return Miner(log, parameters or PathwayParameters()).full
+
+
+class Miner:
+    """A log made ready for inference, whether of the full pathway or of simplified views."""
+
+    def __init__(self, log: EventLog, parameters: PathwayParameters) -> None:
+        if not log.event_count:
+            raise Refusal(
+                "There are no events to infer a pathway from. Choose a log or cohort with some cases."
+            )
+        self.log, self.parameters = log, parameters
+        parameters.check_names(log.activity.names)
+        code = log.activity.names.index
+        self._declared, self._forbidden = (
+            [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
+            for field in _PAIRED
+        )
+        self._results = Results(log, dict(map(_cuts, parameters.cuts)))
+
+    @cached_property
+    def full(self) -> Pathway:
+        merging = self.parameters.merging
+        return self.build(
+            Plan(partial(nodes_by_merging, merges=MERGES[merging]), None, merging != "activity")
+        )
+
+    def build(self, plan: Plan, activities: Flags | None = None, least_share: float = 0) -> Pathway:
+        names, traces = self.log.activity.names, self._traces
+        if activities is not None:
+            traces = traces.where(activities[traces.activity])
+        root = find_branches(traces, self._declared, self._forbidden, least_share=least_share)
+        has_ties = not changes(traces.trace, traces.opens, traces.closes).all()
+        if has_ties:
+            rank = np.arange(len(names)) + len(names)
+            rank[root.activities] = np.arange(len(root.activities))
+            traces = traces.with_ties_by(rank)
+        pathway = construct(self.log, traces, root, self._results, plan)
+        order = [names[code] for code in root.activities if names[code] in pathway.activities]
+        return replace(pathway, tie_order=tuple(order) if has_ties else ())
+
+    @cached_property
+    def patients_by_activity(self) -> Ints:
+        return patients_by_activity(self.log)
+
+    @cached_property
+    def _traces(self) -> Traces:
+        return Traces.of(self.log)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    first, _, second = (part.strip() for part in text.partition("|"))
+    if not first or not second or first == second:
+        raise ValueError(f"“{text}” is not two activities. Write them as: ECG | Chest X-ray")
+    return first, second
+
+
+def _cuts(text: str) -> tuple[str, list[float]]:
+    activity, _, listed = text.rpartition("=")
+    try:
+        numbers = [float(number) for number in listed.split()]
+    except ValueError:
+        numbers = []
+    if not activity.strip() or not numbers or not all(map(math.isfinite, numbers)):
+        raise ValueError(f"“{text}” is not an activity with its cut points. Write them as: CRP = 10 100")
+    return activity.strip(), numbers

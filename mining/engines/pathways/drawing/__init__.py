@@ -1,0 +1,1 @@
+"""Lays a pathway out and draws it."""

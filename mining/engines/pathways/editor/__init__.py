@@ -1,0 +1,1 @@
+"""Changes a pathway, and compares its versions."""

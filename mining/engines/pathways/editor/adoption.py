@@ -1,0 +1,105 @@
+"""Makes a frequent deviation part of a pathway: the one that was checked, or a later version of it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+from careweb.errors import Refusal
+from mining.engines.pathways.conformance.alignment import Alignments
+from mining.engines.pathways.conformance.deviations import Ranked
+from mining.engines.pathways.discovery.guards import MOST_NAMED_NUMBERS
+from mining.engines.pathways.editor import editing
+from mining.engines.pathways.model import START, Guard, Pathway
+
+Value = TypeVar("Value")
+
+
+class Amendment(NamedTuple):
+    """Where a deviation most often happens, in the pathway that was checked. -1 is nowhere."""
+
+    skipped: int = -1
+    extra: str = ""
+    after: int = -1
+    transition: int = -1
+    source: int = -1
+    results: tuple[str, ...] = ()  # Of the step before the extra one, or those that the guard turned away.
+
+
+def amendment_for(row: Ranked, alignments: Alignments) -> Amendment | None:
+    """None for lateness, which is adopted by changing the time limit."""
+    kind, log, occurrences = row.deviation.kind, alignments.log, row.occurrences
+    if kind == "late":
+        return None
+    if kind == "wrong branch":
+        guard = _commonest(each.guard for each in occurrences if each.guard)
+        results = {log.result[each.event] for each in occurrences if each.guard == guard}
+        return Amendment(transition=guard[0], source=guard[1], results=_few(results))
+    skipped = _commonest(each.step for each in occurrences)
+    if kind == "skipped":
+        return Amendment(skipped)
+    if not row.deviation.other:
+        return Amendment(skipped, row.deviation.activity, START)
+    after = _commonest(int(alignments.node_of_event[each.after_event]) for each in occurrences)
+    results = {
+        log.result[e.after_event] for e in occurrences if alignments.node_of_event[e.after_event] == after
+    }
+    return Amendment(skipped, row.deviation.activity, after, results=_few(results))
+
+
+def adopted(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway:
+    if amendment.transition >= 0:
+        return _widened(pathway, amendment, checked)
+    if amendment.skipped >= 0:
+        pathway = editing.make_optional(pathway, _counterpart(pathway, checked, amendment.skipped))
+    if amendment.extra:
+        after = _counterpart(pathway, checked, amendment.after)
+        pathway = editing.allow_step_after(pathway, after, amendment.extra, amendment.results)
+    return pathway
+
+
+def _widened(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway:
+    """Named results are added to the guard. A guard that turned measurements or free text away is lifted."""
+    old = checked.transitions[amendment.transition]
+    passage, source = checked.passage(old.source_nodes, old.targets), old.sources[amendment.source]
+    deciding = checked.names(checked.steps_behind([source.node]))
+    for index, transition in enumerate(pathway.transitions):
+        for place, (node, guard) in enumerate(transition.sources):
+            same = guard and pathway.names(pathway.steps_behind([node])) == deciding
+            if guard and same and pathway.passage(transition.source_nodes, transition.targets) == passage:
+                guards = [each.guard for each in transition.sources]
+                named = amendment.results and (not guard.ranges or amendment.results == ("",))
+                guards[place] = Guard(guard.values | set(amendment.results), guard.ranges) if named else None
+                return editing.set_guards(pathway, index, guards)
+    raise Refusal(
+        f"The pathway no longer has a guard on {passage}. Check the log against its latest version."
+    )
+
+
+def _counterpart(pathway: Pathway, checked: Pathway, node: int) -> int:
+    """The step of the same activity with the most neighbours in common."""
+    if node == START:
+        return START
+    alike = [step for step in pathway.steps if pathway.nodes[step].activity == checked.nodes[node].activity]
+    if not alike:
+        raise Refusal(
+            f"The pathway no longer has {checked.name(node)}. Check the log against its latest version."
+        )
+    wanted = _surroundings(checked, node)
+    return max(alike, key=lambda step: (len(wanted & _surroundings(pathway, step)), step == node))
+
+
+def _surroundings(pathway: Pathway, node: int) -> set[tuple[bool, str]]:
+    return {
+        (ahead, pathway.name(other))
+        for ahead in (True, False)
+        for other in pathway.neighbours(node, ahead=ahead)
+    }
+
+
+def _commonest(values: Iterable[Value]) -> Value:
+    return Counter(values).most_common(1)[0][0]
+
+
+def _few(results: set[str]) -> tuple[str, ...]:
+    """None at all if there are many."""
+    return tuple(sorted(results)) if len(results) <= MOST_NAMED_NUMBERS else ()

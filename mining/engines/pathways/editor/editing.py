@@ -1,0 +1,206 @@
+"""Changes to a pathway. Each gives a new one, which may be unsound: check it before it is used."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from careweb.errors import Refusal
+from mining.engines.pathways.junctions import tidied
+from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
+
+
+def add_step_before(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """On every way into the node, other than its own loop."""
+    pathway, new = _with_node(pathway, activity)
+    rerouted = [_into(t, node, new) if t.source_nodes != (node,) else t for t in pathway.transitions]
+    return _with(pathway, [*rerouted, _plain(new, node)])
+
+
+def add_step_after(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """After a step whose result decides the way on, each way gets a copy of the new step."""
+    transitions = list(pathway.transitions)
+    for guard, indices in _by_guard(pathway, node).items():
+        pathway, new = _with_node(pathway, activity)
+        transitions.append(Transition((Source(node, guard),), (new,)))
+        for index in indices:
+            transitions[index] = _from(transitions[index], node, new)
+    if len(transitions) == len(pathway.transitions):
+        pathway, new = _with_node(pathway, activity)
+        transitions.append(_plain(node, new))
+    return _with(pathway, transitions)
+
+
+def add_step_on(pathway: Pathway, index: int, activity: str) -> Pathway:
+    pathway, new = _with_node(pathway, activity)
+    transitions, old = list(pathway.transitions), pathway.transitions[index]
+    transitions[index] = replace(old, targets=(new,))
+    return _with(pathway, [*transitions, replace(old, sources=(Source(new),))])
+
+
+def add_step_beside(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """In parallel with the node."""
+    pathway, new = _with_node(pathway, activity)
+    transitions = list(pathway.transitions)
+    for index, old in enumerate(transitions):
+        if (old.source_nodes, old.targets) != ((node,), (node,)):
+            sources = old.sources + (Source(new),) * old.source_nodes.count(node)
+            transitions[index] = replace(
+                old, sources=sources, targets=old.targets + (new,) * old.targets.count(node)
+            )
+    return _with(pathway, transitions)
+
+
+def allow_step_after(pathway: Pathway, node: int, activity: str, results: Sequence[str] = ()) -> Pathway:
+    """As a detour, on just the ways that these `results` of the node open, if they open any."""
+    if pathway.nodes[node].activity == activity:
+        return _with(pathway, [*pathway.transitions, _plain(node, node)])
+    transitions = list(pathway.transitions)
+    ways = _by_guard(pathway, node)
+    opened = [guard for guard in ways if guard is None or any(map(guard.admits, results))]
+    for guard, indices in ways.items():
+        if guard in (opened if results and opened else ways):
+            pathway, new = _with_node(pathway, activity)
+            pathway, after = _with_node(pathway, "")
+            transitions += [Transition((Source(node, guard),), (target,)) for target in (new, after)]
+            transitions.append(_plain(new, after))
+            for index in indices:
+                transitions[index] = _from(transitions[index], node, after)
+    return _with(pathway, transitions)
+
+
+def make_optional(pathway: Pathway, node: int) -> Pathway:
+    """Skipping a step that decides the way on leaves every way open."""
+    pathway, before = _with_node(pathway, "")
+    transitions = [_into(t, node, before) if node not in t.source_nodes else t for t in pathway.transitions]
+    onward = [index for index in pathway.leaving[node] if pathway.transitions[index].targets != (node,)]
+    if set(_by_guard(pathway, node)) == {None}:
+        pathway, after = _with_node(pathway, "")
+        transitions = [_from(t, node, after) if index in onward else t for index, t in enumerate(transitions)]
+        transitions += [_plain(node, after), _plain(before, after)]
+    else:
+        transitions += [replace(_from(transitions[index], node, before), count=0) for index in onward]
+    return _with(pathway, [*transitions, _plain(before, node)])
+
+
+def remove_step(pathway: Pathway, node: int) -> Pathway:
+    """What led to it now leads to what followed it."""
+    if node in (START, END):
+        raise Refusal("The start and the end cannot be removed.")
+    if not pathway.entering[node] or not pathway.leaving[node]:
+        return _with(bare := pathway.without([node]), list(bare.transitions))
+    kept = [
+        _from(t, node, node) for t in pathway.transitions if (t.source_nodes, t.targets) != ((node,), (node,))
+    ]
+    ins, outs = [t for t in kept if node in t.targets], [t for t in kept if node in t.source_nodes]
+    if all(set(t.targets) - {node} for t in ins) and all(set(t.source_nodes) - {node} for t in outs):
+        # It was a whole branch, and the fork and join do without it.
+        kept = [
+            replace(
+                t,
+                sources=tuple(s for s in t.sources if s.node != node),
+                targets=tuple(n for n in t.targets if n != node),
+            )
+            for t in kept
+        ]
+    runs = [
+        tuple(filter(None, (tuple(n for n in run if n != node) for run in runs)))
+        for runs in pathway.protections
+    ]
+    protections = tuple(each for each in runs if len(each) > 1)
+    return _with(replace(_with_activity(pathway, node, Node()), protections=protections), kept)
+
+
+def rename_step(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """Time limits follow the name, unless another step keeps the old one."""
+    old, renamed = (
+        pathway.name(node),
+        _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity)),
+    )
+    new = {} if old in renamed.activities else {old: activity}
+    limits = (
+        replace(x, after=new.get(x.after, x.after), activity=new.get(x.activity, x.activity))
+        for x in pathway.limits
+    )
+    return replace(renamed, limits=tuple(limits))
+
+
+def add_transition(pathway: Pathway, sources: list[int], targets: list[int], guard: Guard | None) -> Pathway:
+    if guard and (len(sources) > 1 or sources == [START]):
+        raise Refusal(
+            "A guard needs the result of one step. Add the transition first, then guard it from its arrow."
+        )
+    added = Transition(tuple(Source(node, guard) for node in sources), tuple(targets))
+    return _with(pathway, [*pathway.transitions, added])
+
+
+def remove_transition(pathway: Pathway, index: int) -> Pathway:
+    return _with(pathway, [t for place, t in enumerate(pathway.transitions) if place != index])
+
+
+def set_guards(pathway: Pathway, index: int, guards: list[Guard | None]) -> Pathway:
+    """One for each of the transition's sources."""
+    transitions = list(pathway.transitions)
+    transitions[index] = replace(
+        transitions[index], sources=tuple(map(Source, transitions[index].source_nodes, guards))
+    )
+    return _with(pathway, transitions)
+
+
+def set_limit(pathway: Pathway, limit: TimeLimit) -> Pathway:
+    others = [old for old in pathway.limits if (old.after, old.activity) != (limit.after, limit.activity)]
+    return replace(pathway, limits=(*others, limit))
+
+
+def remove_limit(pathway: Pathway, index: int) -> Pathway:
+    return replace(pathway, limits=pathway.limits[:index] + pathway.limits[index + 1 :])
+
+
+def protect(pathway: Pathway, steps: list[int]) -> Pathway:
+    """These steps may not overlap. Those that directly follow one another form one section."""
+    runs: list[tuple[int, ...]] = [(step,) for step in steps]
+    while pair := next(((a, b) for a in runs for b in runs if a != b and pathway.is_unbranched(a + b)), None):
+        runs = [run for run in runs if run not in pair] + [pair[0] + pair[1]]
+    if len(runs) < 2:
+        raise Refusal("Choose steps from at least two parallel branches.")
+    return replace(pathway, protections=(*pathway.protections, tuple(runs)))
+
+
+def remove_protection(pathway: Pathway, index: int) -> Pathway:
+    return replace(pathway, protections=pathway.protections[:index] + pathway.protections[index + 1 :])
+
+
+def _by_guard(pathway: Pathway, node: int) -> dict[Guard | None, list[int]]:
+    """The ways on from a node, other than its own loop."""
+    found: dict[Guard | None, list[int]] = {}
+    for index in pathway.leaving[node]:
+        transition = pathway.transitions[index]
+        if (transition.source_nodes, transition.targets) != ((node,), (node,)):
+            found.setdefault(transition.sources[transition.source_nodes.index(node)].guard, []).append(index)
+    return found
+
+
+def _with_node(pathway: Pathway, activity: str) -> tuple[Pathway, int]:
+    """It takes its times and results from a step of the same activity, if there is one."""
+    alike = next((node for node in pathway.nodes if activity and node.activity == activity), Node(activity))
+    return replace(pathway, nodes=(*pathway.nodes, replace(alike, count=0))), len(pathway.nodes)
+
+
+def _with_activity(pathway: Pathway, index: int, node: Node) -> Pathway:
+    return replace(pathway, nodes=(*pathway.nodes[:index], node, *pathway.nodes[index + 1 :]))
+
+
+def _with(pathway: Pathway, transitions: list[Transition]) -> Pathway:
+    limits = tuple(x for x in pathway.limits if {x.after, x.activity} <= set(pathway.activities))
+    return tidied(replace(pathway, transitions=tuple(transitions), limits=limits))
+
+
+def _plain(source: int, target: int) -> Transition:
+    return Transition((Source(source),), (target,))
+
+
+def _into(transition: Transition, old: int, new: int) -> Transition:
+    return replace(transition, targets=tuple(new if node == old else node for node in transition.targets))
+
+
+def _from(transition: Transition, old: int, new: int) -> Transition:
+    """Without the guard that was on `old`."""
+    return replace(transition, sources=tuple(Source(new) if s.node == old else s for s in transition.sources))

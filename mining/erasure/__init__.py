@@ -1,0 +1,1 @@
+"""Erasing a patient or a hospital."""

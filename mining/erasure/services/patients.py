@@ -1,0 +1,126 @@
+"""The first part of an erasure: one transaction removes the patient's records and results."""
+
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from careweb.accounts.models import Hospital
+from mining.datasets.services import claims, datasets
+from mining.erasure.services import refits, versions
+from mining.jobs.services import jobs
+from mining.models.anomaly import CaseScore
+from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.models.deletion import delete_dependants
+from mining.models.erasures import Erasure
+from mining.models.jobs import Job, Step
+from mining.models.studies import ResultArrays, Run
+from mining.models.uploads import Upload
+from mining.monitors.services import setup
+from mining.studies.services.kinds import STUDY_KINDS
+
+
+@dataclass(frozen=True)
+class Reach:
+    """What erasing a patient touches."""
+
+    cases: list[Case]
+    runs: list[Run]
+    uploads: list[Upload]
+
+
+def cases_of(hospital: Hospital, pseudonym: str) -> QuerySet[Case]:
+    return Case.objects.filter(dataset__hospital=hospital, pseudonym=pseudonym)
+
+
+def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
+    cases = cases_of(hospital, pseudonym)
+    holding = Version.objects.filter(
+        Q(pk__in=Trace.objects.filter(case__in=cases).values("version"))
+        | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__in=cases.values("dataset"))
+    )
+    runs = Run.objects.filter(job__hospital=hospital).select_related("study").defer("summary").order_by("pk")
+    runs = runs.filter(job__state__in=[*jobs.ACTIVE, Job.State.DONE])
+    using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
+    return Reach(
+        cases=list(cases.select_related("dataset").order_by("dataset")),
+        runs=list(runs.filter(Q(pk__in=using) | Q(parameters__flagged_run__in=using))),
+        # A file that is not yet imported may name anyone.
+        uploads=list(
+            hospital.uploads.exclude(job__kind=Job.Kind.IMPORT, job__state=Job.State.DONE).defer("preview")
+        ),
+    )
+
+
+@transaction.atomic
+def remove_records(erasure: Erasure) -> None:
+    """Remove the patient from every dataset of the hospital, and schedule the refits."""
+    hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
+    _lock(hospital)
+    reach = reach_of(hospital, pseudonym)
+    # The admin was not shown a file that came after they asked. Its import leaves the patient out.
+    Job.objects.filter(upload__in=[it for it in reach.uploads if it.created_at <= erasure.asked_at]).delete()
+
+    # A run that is saving holds its row, and must end before its state is read.
+    runs = Run.objects.filter(pk__in=[run.pk for run in reach.runs]).order_by("pk")
+    list(runs.select_for_update(no_key=True).values("pk"))
+    finished = list(runs.filter(job__state=Job.State.DONE).select_related("study"))
+    refits.schedule(erasure.pk, runs=finished)
+    kept = [run.pk for run in finished if STUDY_KINDS[run.study.kind].drop_case]
+    for run in runs.exclude(pk__in=kept).select_related("study", "job"):
+        _start_again(run, pseudonym)
+
+    identifier = reach.cases[0].identifier if reach.cases else ""
+    for version in Version.objects.filter(dataset__hospital=hospital, parent=None).defer("summary"):
+        versions.forget_quotations(version, pseudonym, identifier)
+    for case in reach.cases:
+        _remove_case(erasure, case, runs.filter(pk__in=kept))
+    # Periods of cover can name someone who has no other claims there, and so no case.
+    others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in reach.cases])
+    for dataset in others.filter(claims_files__kind="periods").distinct():
+        claims.erase_patient(dataset, pseudonym)
+
+
+def _lock(hospital: Hospital) -> None:
+    """Imports and new runs wait for these locks, so none slips in with the patient."""
+    for dataset in hospital.datasets.order_by("pk"):
+        datasets.lock(dataset)
+    list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
+
+
+def _start_again(run: Run, pseudonym: str) -> None:
+    """Clear every row that would go with the run, so a new kind of result is reached with no change here."""
+    inputs = list(run.arrays.filter(name__in=STUDY_KINDS[run.study.kind].stored_inputs))
+    delete_dependants(Run.objects.filter(pk=run.pk))
+    ResultArrays.objects.bulk_create(inputs)
+    # A group of flagged cases is frozen as a count of ranks, which are about to close up.
+    if (count := run.parameters.get("flagged_count")) and CaseScore.objects.filter(
+        run=run.parameters["flagged_run"], trace__case__pseudonym=pseudonym, rank__lte=count
+    ).exists():
+        run.parameters["flagged_count"] -= 1
+    run.headline, run.summary = "", None
+    run.save(update_fields=["headline", "summary", "parameters"])
+    Job.objects.filter(pk=run.job_id).update(state=Job.State.CANCELLED, token=None)
+    Step.objects.filter(job=run.job_id).delete()
+    jobs.retry(run.job)
+
+
+def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
+    dataset = case.dataset
+    versions.leave_attrition(case)
+    if dataset.kind == Dataset.Kind.CLAIMS:
+        claims.erase_patient(dataset, case.pseudonym)
+    # Cohorts first, since a version that is left empty takes its cohorts along.
+    traces = list(case.traces.order_by("-version"))
+    for trace in traces:
+        log = versions.store_without(trace)
+        for run in kept.filter(version=trace.version_id) if log else ():
+            drop_case = STUDY_KINDS[run.study.kind].drop_case
+            assert drop_case and log
+            drop_case(run, trace, log)
+    for monitor in dataset.monitors.order_by("pk"):
+        setup.lock(monitor)  # Last, so that live events wait as briefly as possible.
+        if traces and not kept.filter(pk=monitor.run_id or 0).exists():  # Else it follows its run's refit.
+            refits.schedule(erasure.pk, monitors=[monitor])
+    case.delete()
+    versions.fall_back(dataset)

@@ -1,0 +1,65 @@
+"""Asking for a patient's erasure, and the job that carries it out."""
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.audit.models import Entry
+from mining.engines.progress import Progress, part_of
+from mining.erasure.services import patients, refits
+from mining.jobs.services import jobs
+from mining.jobs.services.runner import Save
+from mining.models.erasures import Erasure
+from mining.models.jobs import Job
+
+
+def erasures_of(member: Member) -> QuerySet[Erasure]:
+    return Erasure.objects.filter(job__hospital=member.hospital).select_related("job").order_by("pk")
+
+
+def can_be_erased(member: Member, pseudonym: str) -> bool:
+    """Whether the hospital has the patient, or an erasure of them that has not finished."""
+    unfinished = erasures_of(member).filter(pseudonym=pseudonym)
+    return patients.cases_of(member.hospital, pseudonym).exists() or unfinished.exists()
+
+
+@transaction.atomic
+def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
+    """Asking twice gives the same erasure, and starts it again if it failed."""
+    actor.require(Permission.MANAGE_DATA)
+    trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
+    actor.hospital.erased_patients.get_or_create(pseudonym=pseudonym)
+    if erasure := erasures_of(actor).filter(pseudonym=pseudonym).first():
+        erasures_of(actor).filter(pk=erasure.pk).update(asked_at=timezone.now())
+        jobs.retry(erasure.job)
+        erasure.job.refresh_from_db()
+        return erasure
+    job = jobs.enqueue(actor.hospital, Job.Kind.ERASE)
+    return Erasure.objects.create(
+        job=job, pseudonym=pseudonym, asked_by=actor.user.email, asked_at=timezone.now()
+    )
+
+
+def erase_work(job: Job, progress: Progress) -> Save:
+    """Remove the records, then refit. Each commits by itself, and a new attempt goes on from there."""
+    erasure = job.erasure
+    progress(0, "Writing the data anew without the patient")
+    with transaction.atomic():
+        if Erasure.objects.filter(pk=erasure.pk, records_removed=False).update(records_removed=True):
+            patients.remove_records(erasure)
+            job.hospital.audit_entries.create(
+                actor=erasure.asked_by,
+                kind=Entry.Kind.CHANGE,
+                what="Erased a patient",
+                patients=[erasure.pseudonym],
+            )
+    refits.work_through(erasure, part_of(progress, 0.2, 1))
+
+    def save() -> None:
+        emptied = erasure.refits.filter(run__job__state__in=[Job.State.FAILED, Job.State.CANCELLED])
+        Erasure.objects.filter(pk=erasure.pk).update(pseudonym="", runs_emptied=emptied.count())
+
+    return save

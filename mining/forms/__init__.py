@@ -1,1 +1,0 @@
-"""Forms. Those for an engine's parameters are made from its declaration."""

@@ -1,0 +1,99 @@
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, starmap
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.cases.services import blinding
+from mining.datasets.services import datasets
+from mining.engines.words import counted
+from mining.labels.services import rounds
+from mining.models.datasets import Dataset
+from mining.models.studies import Run
+from mining.monitors.views.steps import next_steps as monitor_steps
+from mining.review.services import assigned, under_review
+from mining.review.services.queue import Queue
+from mining.studies.services import studies
+
+MOST_SHOWN = 6
+MOST_QUEUES = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    explanation: str
+    action: str = ""
+    address: str = ""
+
+
+@member_view(Permission.SEE_RESULTS)
+def home(request: HttpRequest, member: Member) -> HttpResponse:
+    newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
+    runs = iter(under_review.runs(member) if member.can(Permission.REVIEW) else [])
+    steps = [
+        *starmap(Step, monitor_steps(member)),
+        *_rounds(member),
+        *_reviews(member, runs),
+        *_other_steps(member, newest),
+    ]
+    context = {
+        "next_steps": sorted(steps, key=lambda step: not step.address),
+        "more_to_review": list(runs),  # Those that got no step of their own.
+        "datasets": newest,
+        "studies": studies.studies_of(member)[:MOST_SHOWN],
+    }
+    return render(request, "hospital/home.html", context)
+
+
+def _here(member: Member, route: str, *arguments: object) -> str:
+    return reverse(route, args=[member.hospital_id, *arguments])
+
+
+def _rounds(member: Member) -> Iterator[Step]:
+    if member.can(Permission.ANNOTATE):
+        for round in rounds.rounds_of(member).filter(pk__in=blinding.rounds_to_do(member)):
+            text = f"{round}, on {round.dataset}, is waiting for your answers."
+            yield Step("Label cases blind", text, "Label cases", _here(member, "labels:label", round.pk))
+
+
+def _reviews(member: Member, runs: Iterator[Run]) -> Iterator[Step]:
+    """The member's assigned cases, then the queues of the first `runs` that have cases waiting."""
+    if not member.can(Permission.REVIEW):
+        return
+    if own := len(assigned.waiting(member)):
+        title, text = f"{counted(own, 'case')} assigned to you", "No colleague will be given them."
+        yield Step(title, text, "Review your cases", _here(member, "review:assigned"))
+    queues = ((run, Queue(run).count_waiting(member)) for run in runs)
+    waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
+    for run, count in waiting:
+        among = f", among “{run.cohort['name']}”" if run.cohort else ""
+        text = f"Their care stood out in {run.study.dataset}{among}."
+        yield Step(
+            f"{counted(count, 'case')} to review",
+            text,
+            "Review the next case",
+            _here(member, "review:next", run.pk),
+        )
+    if not own and not waiting and len(member.roles) == 1:
+        yield Step("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
+
+
+def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
+    if member.can(Permission.RUN_STUDIES):
+        if newest:
+            text = "Whose care went oddly, who was treated late, or what pathway patients really follow."
+            yield Step("Ask a question", text, "New study", _here(member, "choose_study"))
+        elif not member.can(Permission.MANAGE_DATA):
+            yield Step("No data yet", "You can start a study once an admin has uploaded a log.")
+    if member.can(Permission.MANAGE_DATA):
+        text = "A CSV, Excel or XES file with a row for each event: the case, the activity and the time."
+        yield Step("Bring in an event log", text, "Upload a log", _here(member, "new_upload", "log"))
+    if member.can(Permission.MANAGE_MEMBERS) and member.hospital.members.count() == 1:
+        text = "Each gets a link, and the roles that you choose."
+        yield Step("Invite colleagues", text, "Invite", _here(member, "people"))

@@ -1,0 +1,1 @@
+"""Background work: sending, running and retrying jobs."""

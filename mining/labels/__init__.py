@@ -1,0 +1,1 @@
+"""Labels, blind rounds, and the accuracy measured against them."""

@@ -1,0 +1,82 @@
+"""Labels, and accuracy against them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.cases.api.cases import CaseName
+from mining.cases.lookups import unblinded_log
+from mining.labels.services import evaluation, labels
+from mining.labels.services.labels import label_history
+from mining.models.labels import Label
+from mining.studies.lookups import results_or_404
+from mining.web.api.resource import EstimateOut, Resource, operation
+
+
+class LabelIn(s.Serializer):
+    pseudonym = s.CharField(max_length=14)
+    anomalous = s.BooleanField(allow_null=True, help_text="Null withdraws the label.")
+    adjudicate = s.BooleanField(default=False, help_text="Settle a disagreement between authors.")
+
+
+class LabelOut(s.Serializer):
+    case = CaseName()
+    pseudonym = s.CharField(source="case.pseudonym")
+    anomalous = s.BooleanField(allow_null=True)
+    author = s.CharField()
+    origin = s.ChoiceField(Label.Origin.choices)
+    round = s.IntegerField(source="round_id", allow_null=True)
+    created_at = s.DateTimeField()
+
+
+class AccuracyQuery(s.Serializer):
+    labels = s.CharField(
+        required=False, help_text="annotations, verdicts or round-ID. By default the best there is."
+    )
+
+
+class CurveOut(s.Serializer):
+    average_precision = s.FloatField()
+    precision, sensitivity = (s.ListField(child=s.FloatField()) for _ in range(2))
+
+
+class AccuracyOut(s.Serializer):
+    labels = s.CharField(source="label_set.key")
+    provisional = s.BooleanField(source="label_set.is_provisional", help_text="The round is not finished.")
+    tied = s.IntegerField(help_text="Cases left out because their authors are evenly split.")
+    counts = s.DictField(child=s.IntegerField())
+    measures = s.DictField(child=EstimateOut(allow_null=True), help_text="With 95% intervals.")
+    curves = s.DictField(child=CurveOut(), help_text="By method.")
+    caveats = s.ListField(child=s.CharField())
+
+
+class Labels(Resource):
+    @operation(Permission.ANNOTATE, "A log's labels", gives=LabelOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Label]:
+        """Every change, newest first. An author's latest on a case counts."""
+        return label_history(member, unblinded_log(member, id))
+
+    @operation(Permission.ANNOTATE, "Label a case", takes=LabelIn)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
+        """For many cases, upload a file of the kind `labels`."""
+        case = get_object_or_404(unblinded_log(member, id).cases, pseudonym=body["pseudonym"])
+        origin = Label.Origin.ADJUDICATION if body["adjudicate"] else Label.Origin.PAGE
+        labels.annotate(actor=member, case=case, anomalous=body["anomalous"], origin=origin)
+
+
+class Accuracy(Resource):
+    @operation(Permission.SEE_RESULTS, "An anomaly run's accuracy", query=AccuracyQuery, gives=AccuracyOut)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> evaluation.Labelled:
+        run = results_or_404(member, id, "anomaly")
+        return evaluation.for_measuring(evaluation.labelled_by_key(member, run, query.get("labels")))
+
+
+urlpatterns = [
+    path("logs/<int:id>/labels/", Labels.as_view(), name="labels"),
+    path("runs/<int:id>/accuracy/", Accuracy.as_view(), name="accuracy"),
+]

@@ -1,0 +1,145 @@
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mining.anomaly.charts.scores import METHOD_LINES
+from mining.anomaly.services import thresholds
+from mining.anomaly.services.paper import THETAS
+from mining.engines.stats.accuracy import Curve
+from mining.engines.words import counted
+from mining.labels.services.evaluation import Labelled
+from mining.models.bulk import load_arrays
+from mining.web.charts import GREY, Chart, axis
+
+MOST_POINTS = 400
+_PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
+
+
+def curves_chart(curves: Mapping[str, Curve]) -> Chart:
+    lines, table = [], []
+    for method, curve in curves.items():
+        style, kept = METHOD_LINES[method], _thinned(curve)
+        points = {
+            "x": curve.sensitivity[kept].round(4).tolist(),
+            "y": curve.precision[kept].round(4).tolist(),
+        }
+        name = f"{style['name']}: {curve.average_precision:.2f}"
+        mode = "lines" if len(kept) > 1 else "markers"
+        lines.append({"type": "scatter", "mode": mode, **style, "name": name, **points})
+        table += [(style["name"], *point) for point in zip(*points.values(), strict=True)]
+    return Chart(
+        title="Precision against sensitivity",
+        caption="For every threshold. The figure by each method is its average precision: higher is better.",
+        traces=lines,
+        table=dict(zip(["method", "sensitivity", "precision"], zip(*table, strict=True), strict=True)),
+        layout={
+            "xaxis": axis("Sensitivity", **_PERCENT),
+            "yaxis": axis("Precision", **_PERCENT),
+            "showlegend": True,
+        },
+        height=360,
+    )
+
+
+def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
+    """`flagged` is the number of cases that each point would flag."""
+    kept = _thinned(curve)
+    table = {
+        "cases flagged": flagged[kept].tolist(),
+        "sensitivity": curve.sensitivity[kept].round(4).tolist(),
+        "precision": curve.precision[kept].round(4).tolist(),
+    }
+    points = {
+        "type": "scatter",
+        "mode": "lines+markers",
+        "x": table["sensitivity"],
+        "y": table["precision"],
+        "customdata": table["cases flagged"],
+        "marker": {"size": 7},
+        "hovertemplate": "Flag %{customdata:,}: sensitivity %{x:.0%}, precision %{y:.0%}<extra></extra>",
+    }
+    return Chart(
+        title="Pick a threshold",
+        caption="Drawn from half of the labels. Click a point to choose its number of cases.",
+        traces=[points],
+        table=table,
+        layout={"xaxis": axis("Sensitivity", **_PERCENT), "yaxis": axis("Precision", **_PERCENT)},
+    )
+
+
+def equal_counts_chart(labelled: Labelled) -> Chart:
+    """Each method's agreement with the labels, by k, when all flag as many cases as the run does."""
+    run = labelled.run
+    swept = labelled.agreement_at_equal_counts(-load_arrays(run, "normality")["sweep"])
+    by_method = dict(zip(run.results["measures"], swept, strict=True))
+    if "context" in labelled.scores:
+        agreement = labelled.agreement_at_equal_counts(labelled.scores["context"])
+        by_method["context"] = np.full(len(run.results["ks"]), agreement)
+    return _agreement_chart(
+        f"Agreement by k, when each method flags {counted(run.threshold.flagged, 'case')}",
+        "The higher line is the better method. Cases that tie at the threshold share the last places.",
+        ("Neighbours k", run.results["ks"]),
+        by_method,
+        labelled,
+    )
+
+
+def paper_figures(labelled: Labelled, k: int) -> list[Chart]:
+    """The anomaly paper's Figures 1 and 2. The first needs a run whose threshold is a θ."""
+    results, theta = labelled.run.results, thresholds.theta_of(labelled.run)
+    agreement = labelled.agreement_by_theta(np.append(THETAS, theta))
+    by_k = dict(zip(results["measures"], agreement[:, :, -1], strict=True))
+    by_theta = dict(zip(results["measures"], agreement[:, results["ks"].index(k), :-1], strict=True))
+    unequal = "At one θ the methods flag different numbers of cases, so this does not show which is better."
+    first = _agreement_chart(
+        f"Agreement by k, at θ = {theta:g}",
+        f"The paper’s Figure 1. {unequal}",
+        ("Neighbours k", results["ks"]),
+        by_k,
+        labelled,
+    )
+    second = _agreement_chart(
+        f"Agreement by θ, at k = {k}",
+        f"The paper’s Figure 2. {unequal}",
+        ("θ", THETAS.tolist()),
+        by_theta,
+        labelled,
+    )
+    return [second] if labelled.run.parameters["method"] == "context" else [first, second]
+
+
+def _agreement_chart(
+    title: str,
+    caption: str,
+    x: tuple[str, Sequence[float]],
+    by_measure: Mapping[str, np.ndarray],
+    labelled: Labelled,
+) -> Chart:
+    baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
+    mode = "lines" if len(x[1]) > 20 else "lines+markers"
+    rows = {METHOD_LINES[measure]["name"]: row.round(4).tolist() for measure, row in by_measure.items()}
+    lines = [
+        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
+        for measure, row in zip(by_measure, rows.values(), strict=True)
+    ]
+    nobody = [round(baseline, 4)] * len(x[1])
+    flat = {"type": "scatter", "mode": "lines", "x": x[1], "y": nobody, "name": "Flagging nobody"}
+    return Chart(
+        title=title,
+        caption=caption,
+        traces=[*lines, flat | {"line": {"color": GREY, "width": 1}}],
+        table={x[0]: x[1], **rows, "Flagging nobody": nobody},
+        layout={
+            "xaxis": axis(x[0]),
+            "yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%"),
+            "showlegend": True,
+            "hovermode": "x unified",
+        },
+        height=320,
+    )
+
+
+def _thinned(curve: Curve) -> np.ndarray:
+    """The corners where an anomaly is found, which decide the curve's shape."""
+    corners = np.flatnonzero(np.diff(curve.sensitivity, prepend=0))
+    return corners[np.unique(np.linspace(0, len(corners) - 1, MOST_POINTS).round().astype(int))]

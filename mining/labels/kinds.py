@@ -1,0 +1,76 @@
+"""Labels from a file."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.datasets.services import erased_patients
+from mining.datasets.services.upload_kinds import UploadKind
+from mining.engines.anomaly import labels as files
+from mining.engines.progress import Progress
+from mining.labels.services.labels import annotate_many
+from mining.models.datasets import Dataset
+from mining.models.labels import Label
+from mining.models.uploads import Upload
+
+
+def _look(
+    upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
+) -> tuple[Mapping[str, object], bytes]:
+    erased: set[str] = set()
+
+    def note_erased(names: list[str]) -> set[str]:
+        erased.update(erased_patients.erased_among(upload.hospital, names))
+        return erased
+
+    preview = files.preview_labels(path, options, _cases_by_name(upload), note_erased)
+    preview.notes += [erased_patients.note_on(len(erased))] if erased else []
+    return preview.model_dump(mode="json"), b""
+
+
+def _read(
+    upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
+) -> Callable[[Dataset], object]:
+    case_of = _cases_by_name(upload)
+    by_name = files.read_labels(
+        path, options, case_of, partial(erased_patients.erased_among, upload.hospital)
+    )
+    labels = {case_of[name]: it for name, it in by_name.items()}
+
+    def store(dataset: Dataset) -> None:
+        annotate_many(upload.uploaded_by, {key: it for (key, _), it in labels.items()}, Label.Origin.FILE)
+        # Not looked up: the labels are theirs even if they have left the hospital since.
+        author = Member(hospital=upload.hospital, user=upload.uploaded_by)
+        trail.changed(author, f"Imported labels into {dataset}", patients=[name for _, name in labels])
+
+    return store
+
+
+def _cases_by_name(upload: Upload) -> dict[str, tuple[int, str]]:
+    """Keys and pseudonyms, by identifier and by pseudonym: a researcher's export can come back labelled."""
+    assert upload.dataset
+    rows = list(upload.dataset.cases.values_list("pk", "pseudonym", "identifier"))
+    by_pseudonym = {pseudonym: (key, pseudonym) for key, pseudonym, _ in rows}
+    return by_pseudonym | {identifier: by_pseudonym[pseudonym] for _, pseudonym, identifier in rows}
+
+
+LABELS = UploadKind(
+    name="labels",
+    title="labels",
+    explanation=(
+        "A CSV or Excel file with a row a case: its identifier, and 1 for anomalous or 0 for normal. "
+        "A case that is left out or left empty stays unlabelled. The labels are recorded as yours."
+    ),
+    dataset_kind=Dataset.Kind.LOG,
+    options=files.LabelOptions,
+    column_options=("case", "anomalous"),
+    look=_look,
+    read=_read,
+    starts_dataset=False,
+    permission=Permission.ANNOTATE,
+    next_route="labels:labels",
+)
+UPLOADS = [LABELS]

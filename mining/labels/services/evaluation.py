@@ -1,0 +1,268 @@
+"""An anomaly run against a set of labels. Nothing here is stored, so a new label shows at once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from django.db.models import Exists, F, OuterRef, QuerySet
+from numpy.typing import NDArray
+
+from careweb.accounts.models import Member
+from careweb.errors import Refusal
+from mining.anomaly.services import picks
+from mining.cases.services import blinding, saved
+from mining.datasets.services.logs.columns import load_case_keys
+from mining.engines.logs.cohorts import Definition
+from mining.engines.stats import accuracy
+from mining.engines.stats.accuracy import Curve, Estimate, Sample
+from mining.engines.stats.raters import UNANSWERED
+from mining.labels.services import labels
+from mining.models.bulk import load_arrays
+from mining.models.datasets import Dataset
+from mining.models.labels import Label, Round
+from mining.models.review import Verdict
+from mining.models.studies import Run
+from mining.review.services import verdicts
+from mining.studies.services import sharing
+
+MEASURES = {
+    "precision": ("Precision", "Flagged cases that are anomalous"),
+    "sensitivity": ("Sensitivity", "Anomalous cases that are flagged"),
+    "specificity": ("Specificity", "Normal cases that are not flagged"),
+    "f1": ("F1", "Precision and sensitivity in one figure"),
+    "agreement": ("Agreement (the paper’s recall)", "Cases whose flag matches their label"),
+    "baseline": ("Do-nothing baseline", "The agreement of flagging nobody"),
+}
+CELL_TITLES = {
+    "true_positives": "Flagged, and anomalous",
+    "false_positives": "Flagged, but normal",
+    "false_negatives": "Not flagged, but anomalous",
+    "true_negatives": "Not flagged, and normal",
+}
+_ANOMALOUS_VERDICTS = [Verdict.Kind.CARE_PROBLEM, Verdict.Kind.JUSTIFIED, Verdict.Kind.DATA_ERROR]
+# To speak for a run, labels are on or drawn from this share of its cases, and a round has enough of them.
+MIN_COVERAGE, MIN_LABELS_A_STRATUM = 0.9, 10
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    """Sets are never pooled: each was gathered in its own way, and supports its own conclusions."""
+
+    key: str
+    title: str
+    round: Round | None = None
+    is_provisional: bool = False  # A rater has yet to finish the round.
+
+
+ANNOTATIONS = LabelSet("annotations", "Annotations")
+VERDICTS = LabelSet("verdicts", "Review verdicts")
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """A run's labelled cases. The arrays have an entry for each."""
+
+    run: Run
+    label_set: LabelSet
+    sample: Sample
+    case: NDArray[np.int64]
+    position: NDArray[np.int64]
+    rank: NDArray[np.int64]
+    tied: int  # The run's cases that are left out because their authors are evenly split.
+    picked_by: frozenset[str] = frozenset()  # The keys of the sets that picked the threshold.
+
+    def half(self, picking: bool) -> "Labelled":
+        """Keys follow the pseudonyms, so their parity is as good as a coin, and never changes."""
+        kept = (self.case % 2 == 0) == picking
+        arrays = {"case": self.case[kept], "position": self.position[kept], "rank": self.rank[kept]}
+        return replace(self, sample=self.sample.where(kept), **arrays)
+
+    @cached_property
+    def flagged(self) -> NDArray[np.bool_]:
+        return self.rank <= self.run.threshold.flagged
+
+    @cached_property
+    def cells(self) -> NDArray[np.int64]:
+        return accuracy.cell_of(self.sample.anomalous, self.flagged)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return dict(zip(accuracy.CELLS, np.bincount(self.cells, minlength=4).tolist(), strict=True))
+
+    @property
+    def is_one_sided(self) -> bool:
+        """Labels on flagged cases alone say nothing of what was missed, and the other way round."""
+        both_exist = 0 < self.run.threshold.flagged < self.run.version.case_count
+        lopsided = both_exist and (self.flagged.all() or not self.flagged.any())
+        has_gap = not (len(self.case) and self.sample.covers_every_stratum)
+        return bool(lopsided) or has_gap or self.label_set == VERDICTS
+
+    @property
+    def is_representative(self) -> bool:
+        """Whether the labels speak for all of the run's cases."""
+        round, most = self.label_set.round, MIN_COVERAGE * self.run.version.case_count
+        if not round:
+            return len(self.case) >= most
+        enough = np.minimum(MIN_LABELS_A_STRATUM, self.sample.stratum_sizes)
+        return sum(round.stratum_sizes) >= most and bool(np.all(self.sample.labelled >= enough))
+
+    @property
+    def support(self) -> tuple[bool, bool, bool, int]:
+        """How well the labels support the figures, for comparing sets: greater is better."""
+        is_final = bool(len(self.case)) and not self.label_set.is_provisional
+        if self.is_one_sided:
+            return is_final, False, False, int(self.flagged.sum())
+        return is_final, True, self.is_representative, len(self.case)
+
+    @cached_property
+    def measures(self) -> dict[str, Estimate | None]:
+        measures = accuracy.measures(self.sample, self.flagged)
+        return {"precision": measures["precision"]} if self.is_one_sided else measures
+
+    @property
+    def rows(self) -> list[tuple[str, str, Estimate | None]]:
+        return [(name, meaning, self.measures.get(key)) for key, (name, meaning) in MEASURES.items()]
+
+    @property
+    def caveats(self) -> Iterator[str]:
+        """What a reader must know about these labels. It has no counts, so a report can print it."""
+        if self.label_set.is_provisional:
+            yield "The round is not finished, so these figures are provisional."
+        if self.label_set.round:
+            yield "The labels are blind. The estimates weight each case by its chance of being drawn."
+            if self.label_set.round.version_id != self.run.version_id:
+                yield "The round was drawn from another version or cohort, and speaks for the cases in both."
+        elif self.label_set == VERDICTS:
+            yield (
+                "Verdicts were given with the score in sight, so they may lean towards it. Care problems, "
+                "justified deviations and data errors count as anomalous; unsure ones are left out."
+            )
+        elif len(self.case) < self.run.version.case_count:
+            yield "The figures describe the labelled cases only, which may not be a fair sample."
+        synthetic = labels.labels_in(self.run.study.dataset, None).filter(origin=Label.Origin.SYNTHETIC)
+        if self.label_set == ANNOTATIONS and synthetic.exists():
+            yield "The labels are synthetic: they mark the anomalies that were planted."
+        if self.tied:
+            yield "Cases with as many answers for anomalous as for normal are tied, and left out."
+        if self.is_one_sided:
+            yield "Only precision can be measured until both flagged and unflagged cases are labelled."
+        if self.label_set.key in self.picked_by:
+            yield "The threshold was picked on half of these labels, so only the other half is counted here."
+        elif self.picked_by:
+            yield "The threshold was picked on another set of labels, which may cover some of these cases."
+
+    @cached_property
+    def scores(self) -> dict[str, NDArray[np.float64]]:
+        """Of all the run's cases, by method and position."""
+        return dict(load_arrays(self.run, "scores"))
+
+    @cached_property
+    def curves(self) -> dict[str, Curve]:
+        curves = {
+            method: accuracy.curve(self.sample, it[self.position]) for method, it in self.scores.items()
+        }
+        return {} if self.is_one_sided else {method: curve for method, curve in curves.items() if curve}
+
+    def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
+        """How many of all the run's cases score at least this, by its own method."""
+        return np.searchsorted(np.sort(-self.scores[self.run.parameters["method"]]), -scores, side="right")
+
+    def agreement_by_theta(self, thetas: NDArray[np.float64]) -> NDArray[np.float64]:
+        """For the paper's method: [measure, k, θ]."""
+        normality = load_arrays(self.run, "normality")["sweep"][..., self.position]
+        return accuracy.agreement_by_threshold(self.sample, normality, thetas)
+
+    def agreement_at_equal_counts(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
+        """When each row of scores, by position, flags as many cases as the run does."""
+        chance = accuracy.chance_of_flag(scores, self.run.threshold.flagged)[..., self.position]
+        right = np.where(self.sample.anomalous, chance, 1 - chance)
+        return np.average(right, axis=-1, weights=self.sample.weights)
+
+
+def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
+    """Those that have labels, and that the member may see."""
+    return _label_sets(member, dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
+
+
+def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
+    """Those that every role may see, without any round that a rater has yet to finish."""
+    return [it for it in _label_sets(None, dataset, dataset.rounds.all()) if not it.is_provisional]
+
+
+def _label_sets(member: Member | None, dataset: Dataset, rounds: QuerySet[Round]) -> list[LabelSet]:
+    answers = Label.objects.filter(round=OuterRef("pk"), anomalous__isnull=False)
+    answered = rounds.filter(Exists(answers.exclude(origin=Label.Origin.SEEN))).order_by("-pk")
+    awaited = Exists(blinding.awaited_raters().filter(round=OuterRef("pk")))
+    sets = [
+        LabelSet(f"round-{round.pk}", f"Blind round: {round}", round, round.is_awaited)
+        for round in answered.annotate(is_awaited=awaited, cohort=F("version__source__definition"))
+        if _may_see_sample(member, dataset, round.cohort)
+    ]
+    if labels.labels_in(dataset, None).exists():
+        sets.append(ANNOTATIONS)
+    if Verdict.objects.filter(case__dataset=dataset, undone_at=None).exists():
+        sets.append(VERDICTS)
+    return sets
+
+
+def _may_see_sample(member: Member | None, dataset: Dataset, cohort: dict[str, object] | None) -> bool:
+    """Being drawn from a cohort tells a patient's values of the attributes that it asks about."""
+    unshared = saved.unshared_attributes(dataset, Definition.checked(cohort or {}))
+    return sharing.sees_everything(member) or not unshared
+
+
+def best_labelled(run: Run, sets: Sequence[LabelSet]) -> Labelled:
+    """The run's cases by whichever of these sets best supports the figures. Of equals, the first."""
+    found = [labelled_cases(run, it) for it in sets if it != VERDICTS]
+    # Verdicts give only precision, so they need not be read beside a final set that gives more.
+    if VERDICTS in sets and all(it.is_one_sided or it.label_set.is_provisional for it in found):
+        found.append(labelled_cases(run, VERDICTS))
+    return max(found, key=lambda it: it.support)
+
+
+def labelled_by_key(member: Member, run: Run, key: str | None) -> Labelled:
+    """The run's cases by the set with this key, or with no key by the best."""
+    sets = label_sets(member, run.study.dataset)
+    if not (named := [it for it in sets if key in (None, it.key)]):
+        raise Refusal(f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}.")
+    return best_labelled(run, named)
+
+
+def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
+    dataset, round = run.study.dataset, label_set.round
+    answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
+    labelled = answers.cases[answers.truth != UNANSWERED]
+    ranking = load_arrays(run, "ranking")["position"]
+    ranked = load_case_keys(run.version)[ranking]
+    places = np.flatnonzero(np.isin(ranked, labelled))
+    case = ranked[places]
+    anomalous = answers.truth[np.searchsorted(answers.cases, case)] == 1
+    if round:
+        sample = _as_drawn(round, labelled.tolist(), case.tolist(), anomalous)
+    else:
+        sample = Sample.unweighted(anomalous)
+    tied = int(np.isin(ranked, answers.cases[answers.is_tied]).sum())
+    return Labelled(run, label_set, sample, case, ranking[places], places + 1, tied)
+
+
+def for_measuring(labelled: Labelled) -> Labelled:
+    """Without the half that picked the threshold, if it was this set that did."""
+    labelled = replace(labelled, picked_by=frozenset(picks.picked_by(labelled.run)))
+    return labelled.half(picking=False) if labelled.label_set.key in labelled.picked_by else labelled
+
+
+def _as_drawn(
+    round: Round, labelled: Iterable[int], in_run: list[int], anomalous: NDArray[np.bool_]
+) -> Sample:
+    """A run on a cohort holds only part of each stratum: the part that its labelled cases suggest."""
+    stratum_of, strata = dict(round.sample.values_list("case", "stratum")), len(round.stratum_sizes)
+    everywhere, here = (np.array([stratum_of[key] for key in keys], np.int64) for keys in (labelled, in_run))
+    total, kept = (np.bincount(it, minlength=strata) for it in (everywhere, here))
+    share = np.divide(kept, total, out=np.ones(strata), where=total > 0)
+    return Sample(anomalous, here, (share * round.stratum_sizes).tolist())
+
+
+def _verdicts(run: Run) -> labels.Answers:
+    rows = verdicts.standing_in(run).exclude(kind=Verdict.Kind.UNSURE).values_list("case", "reviewer", "kind")
+    return labels.Answers.of((case, reviewer, kind in _ANOMALOUS_VERDICTS) for case, reviewer, kind in rows)

@@ -1,0 +1,147 @@
+"""Giving labels, and what several authors' labels amount to."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, combinations
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+from numpy.typing import NDArray
+
+from careweb.accounts.models import Member, User
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.cases.services import blinding, cases
+from mining.engines.stats import raters
+from mining.engines.stats.raters import UNANSWERED
+from mining.models.bulk import copy_rows
+from mining.models.datasets import Case, Dataset
+from mining.models.labels import Label, Round
+
+ADJUDICATOR = 0  # In place of an author's key: whoever adjudicated last.
+_ADJUDICATION = Label.Origin.ADJUDICATION.value
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The labels in force, as 1, 0 or `UNANSWERED`. Arrays, since a file can label every case."""
+
+    cases: NDArray[np.int64]  # Their keys, in order.
+    authors: list[int]
+    given: NDArray[np.int8]  # By case and author.
+    adjudicated: NDArray[np.int8]
+
+    @classmethod
+    def of(cls, rows: Iterable[tuple[int, int, int]]) -> "Answers":
+        """From (case, author, answer), oldest first."""
+        case, author, answer = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3).T
+        cases, row = np.unique(case, return_inverse=True)
+        authors = np.union1d(author, [ADJUDICATOR])
+        table = np.full((len(cases), len(authors)), UNANSWERED, np.int8)
+        table[row, np.searchsorted(authors, author)] = answer  # Of repeats, the last is assigned.
+        return cls(cases, authors[1:].tolist(), table[:, 1:], table[:, 0])
+
+    @cached_property
+    def truth(self) -> NDArray[np.int8]:
+        """The adjudication, or else the majority. A tied case stays unanswered."""
+        yes, no = self._votes
+        majority = np.where(yes == no, UNANSWERED, yes > no).astype(np.int8)
+        return np.where(self.adjudicated == UNANSWERED, majority, self.adjudicated)
+
+    @property
+    def is_tied(self) -> NDArray[np.bool_]:
+        return (self.truth == UNANSWERED) & (self._votes[0] > 0)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        kinds = {"labelled": self.truth != UNANSWERED, "anomalous": self.truth == 1, "tied": self.is_tied}
+        return {kind: int(cases.sum()) for kind, cases in kinds.items()}
+
+    @cached_property
+    def disputed(self) -> list[int]:
+        """Their keys. Those still to adjudicate come first."""
+        is_split, is_open = np.logical_and(*self._votes), self.adjudicated == UNANSWERED
+        return self.cases[is_split & is_open].tolist() + self.cases[is_split & ~is_open].tolist()
+
+    def on(self, case: int) -> tuple[list[tuple[str, bool]], bool | None]:
+        """Each author's name with their answer, and the adjudication."""
+        row = np.searchsorted(self.cases, case)
+        said = ((name, self.given[row, column]) for column, name in self._names)
+        settled = None if self.adjudicated[row] == UNANSWERED else bool(self.adjudicated[row])
+        return [(name, bool(answer)) for name, answer in said if answer != UNANSWERED], settled
+
+    def agreement(self) -> list[tuple[str, raters.Agreement]]:
+        """Cohen's kappa for each pair of authors, after Fleiss's if there are more than two."""
+        shared = self.given[np.add(*self._votes) > 1]
+        authors = [(column, name) for column, name in self._names if (shared[:, column] != UNANSWERED).any()]
+        found = [("All (Fleiss)", raters.fleiss(shared))] if len(authors) > 2 else []
+        for (i, first), (j, second) in combinations(authors, 2):
+            found.append((f"{first} and {second}", raters.cohen(shared[:, i], shared[:, j])))
+        return [(who, agreement) for who, agreement in found if agreement]
+
+    @cached_property
+    def _votes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For anomalous, and for normal."""
+        return (self.given == 1).sum(axis=1), (self.given == 0).sum(axis=1)
+
+    @cached_property
+    def _names(self) -> list[tuple[int, str]]:
+        """Each author's column, by name."""
+        users = User.objects.filter(pk__in=self.authors).order_by("name", "pk")
+        return [(self.authors.index(user.pk), user.name) for user in users]
+
+
+def labels_in(dataset: Dataset, round: Round | None) -> QuerySet[Label]:
+    """Those of one round, or else those given outside any."""
+    return Label.objects.filter(case__dataset=dataset, round=round)
+
+
+def answers_in(dataset: Dataset, round: Round | None) -> Answers:
+    rows = labels_in(dataset, round).exclude(origin=Label.Origin.SEEN).order_by("pk")
+    return Answers.of(
+        (
+            case,
+            ADJUDICATOR if origin == _ADJUDICATION else author,
+            UNANSWERED if anomalous is None else anomalous,
+        )
+        for case, author, origin, anomalous in rows.values_list("case", "author", "origin", "anomalous")
+    )
+
+
+def history(member: Member, labels: QuerySet[Label]) -> QuerySet[Label]:
+    """Newest first, without the rounds that the member has yet to do."""
+    visible = labels.filter(~Q(round__in=blinding.rounds_to_do(member)))
+    return visible.select_related("case", "author", "round").order_by("-pk")
+
+
+@transaction.atomic
+def annotate(
+    *,
+    actor: Member,
+    case: Case,
+    anomalous: bool | None,
+    origin: Label.Origin = Label.Origin.PAGE,
+    round: Round | None = None,
+) -> None:
+    actor.require(Permission.ANNOTATE)
+    case.labels.create(
+        round=round, author=actor.user, origin=origin, anomalous=anomalous, created_at=timezone.now()
+    )
+    # Not the answer: a rater may be an admin, who reads the trail.
+    trail.changed(actor, f"Labelled a case of {case.dataset}", patients=[case.pseudonym])
+
+
+def annotate_many(author: User, anomalous: Mapping[int, bool], origin: Label.Origin) -> None:
+    """By case key."""
+    now = timezone.now()
+    rows = ((case, author.pk, origin.value, answer, now) for case, answer in anomalous.items())
+    copy_rows(Label, ["case", "author", "origin", "anomalous", "created_at"], rows)
+
+
+def label_history(member: Member, log: Dataset, search: str | None = None) -> QuerySet[Label]:
+    """Every change to the log's labels, newest first."""
+    found = Label.objects.filter(cases.matching(member, search), case__dataset=log)
+    return cases.exact_first(member, history(member, found), search)

@@ -1,0 +1,90 @@
+"""Ground truth: labels, and the blind rounds that gather them."""
+
+from functools import cached_property
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.urls import reverse
+
+from careweb.accounts.models import User
+from mining.models.datasets import Case, Dataset, Version
+from mining.models.studies import Run
+
+
+class Round(models.Model):
+    """A random sample of flagged and of unflagged cases, which raters label blind."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="rounds")
+    version = models.ForeignKey(Version, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=100)
+    created_at = models.DateTimeField(auto_now_add=True)
+    stratum_sizes = ArrayField(models.PositiveIntegerField())  # How many cases each part was drawn from.
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("labels:round", args=[self.dataset.hospital_id, self.pk])
+
+
+class SampledCase(models.Model):
+    round = models.ForeignKey(Round, models.CASCADE, related_name="sample")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+    stratum = models.PositiveSmallIntegerField()
+
+    def __str__(self) -> str:
+        return f"A case in {self.round}"
+
+
+class Rater(models.Model):
+    """From starting until finishing, a rater is shown no result and no label of the round's log."""
+
+    round = models.ForeignKey(Round, models.CASCADE, related_name="raters")
+    user = models.ForeignKey(User, models.PROTECT)
+    order = ArrayField(models.BigIntegerField())  # The cases' keys, shuffled for this rater. Never changed.
+    started = models.BooleanField(default=False)
+    finished = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return str(self.user)
+
+    @cached_property
+    def cases(self) -> dict[int, int]:
+        """Keys by number, from 1. An erased patient leaves a gap, so no number comes to mean another case."""
+        left = set(self.round.sample.values_list("case", flat=True))
+        return {number: case for number, case in enumerate(self.order, 1) if case in left}
+
+
+class Label(models.Model):
+    """Rows are only ever added: an author's latest on a case counts, and the others are its history."""
+
+    class Origin(models.TextChoices):
+        PAGE = "page", "One by one"
+        FILE = "file", "From a file"
+        BLIND = "blind", "Blind"
+        # Given in a round, by someone who had already reviewed the case with its score in sight.
+        SEEN = "seen", "In a round, after reviewing the case"
+        ADJUDICATION = "adjudication"
+        SYNTHETIC = "synthetic"
+
+    case = models.ForeignKey(Case, models.CASCADE, related_name="labels")
+    round = models.ForeignKey(Round, models.CASCADE, null=True, related_name="labels")
+    author = models.ForeignKey(User, models.PROTECT)
+    origin = models.CharField(max_length=20, choices=Origin.choices)
+    anomalous = models.BooleanField(null=True)  # None withdraws the author's label, or says "cannot tell".
+    created_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return {True: "Anomalous", False: "Normal", None: "No label"}[self.anomalous]
+
+
+class ThresholdPick(models.Model):
+    """Half of a label set picked a threshold. While the run is cut there, the other half measures it."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="threshold_picks")
+    label_set = models.CharField(max_length=30)  # Its key.
+    # Of the cases that it flagged, if any. Unlike their number, this holds when a patient is erased.
+    lowest_score = models.FloatField(null=True)
+
+    def __str__(self) -> str:
+        return f"Pick in run {self.run_id}"

@@ -1,0 +1,3 @@
+from mining.monitors.api import monitors
+
+urlpatterns = monitors.urlpatterns

@@ -1,0 +1,47 @@
+from typing import Any, cast
+
+from django import forms
+
+from mining.engines.monitoring.parameters import MonitorParameters
+from mining.models.datasets import Dataset
+from mining.monitors.services import setup
+from mining.review.forms import VerdictForm
+from mining.web.forms import ParametersForm
+
+
+class MonitorForm(ParametersForm):
+    parameters = MonitorParameters
+
+    name = forms.CharField(max_length=100, help_text="As the ward will know it.")
+    run: forms.Field = forms.ModelChoiceField(
+        None,
+        label="Detector",
+        required=False,
+        empty_label="None",
+        help_text="An anomaly study of this whole log. It alerts on care unlike that of past patients.",
+    )
+    pathway: forms.Field = forms.ModelChoiceField(
+        None,
+        required=False,
+        empty_label="None",
+        help_text="It shows what is due next, and alerts on missed time limits and on departures.",
+    )
+    closing = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple, required=False)
+
+    def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, rows in (("run", setup.detectors_for(dataset)), ("pathway", setup.pathways_for(dataset))):
+            cast(forms.ModelChoiceField, self.fields[name]).queryset = rows
+        ticked = self.initial.get("closing", [])
+        activities = [*ticked, *(it for it in dataset.version.vocabulary.activities if it not in ticked)]
+        cast(forms.ChoiceField, self.fields["closing"]).choices = [(it, it) for it in activities]
+
+
+class SeenAlerts(forms.Form):
+    """So that an alert raised after the page was drawn is not acknowledged unseen."""
+
+    newest = forms.IntegerField(min_value=0, max_value=2**62)
+
+
+class AlertVerdictForm(VerdictForm, SeenAlerts):
+    pass

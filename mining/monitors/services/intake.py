@@ -1,0 +1,186 @@
+"""Taking in events. They are committed before the sender hears back, whatever state the monitor is in."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.datasets.services import erased_patients
+from mining.engines.monitoring.stream import Report
+from mining.engines.parameters import InvalidParameter
+from mining.engines.words import counted
+from mining.models.datasets import Case
+from mining.models.monitors import Alert, Monitor, Stay
+from mining.monitors.services import judging, setup
+from mining.monitors.services.timelines import SUMMARISED, summarise
+
+# docs/monitors.md states the same figures.
+MOST_A_BATCH = 5_000
+MOST_REPORTS_A_CASE = 2_000
+MOST_OPEN_CASES = 20_000
+MOST_AHEAD = timedelta(days=1)
+
+logger = logging.getLogger(__name__)
+
+MAX_NAMED = 20  # Cases named in one refusal.
+
+
+class Receipt(NamedTuple):
+    received: int
+    new: int  # The others were repeats.
+    alerts: list[Alert]  # Those that the batch raised.
+    judged: bool  # If not, the clock judges these events when it can.
+    not_watching: str
+    erased: int  # Events that were left out, since their patient has been erased.
+
+
+def receive(
+    *,
+    actor: Member,
+    monitor: Monitor,
+    events: Sequence[tuple[str, Report]],
+    close: Collection[str] = (),
+    now: datetime | None = None,
+) -> Receipt:
+    """Each event comes with its case's identifier.
+
+    Nothing of an invalid batch is stored. A case beyond a limit is refused once the others are committed.
+    """
+    actor.require(Permission.MANAGE_DATA)
+    _check(events, close, now or timezone.now())
+    by_case, raised = defaultdict(list), []
+    for identifier, report in events:
+        by_case[identifier].append(report)
+    with transaction.atomic():
+        setup.lock(monitor)
+        gone = erased_patients.erased_among(actor.hospital, {*by_case, *close})
+        erased, close = sum(len(by_case.pop(name, ())) for name in gone), set(close) - gone
+        not_watching = setup.why_not_watching(monitor)
+        stored_at = now or timezone.now()
+        new, changed, refused = _store(actor, monitor, by_case, close, stored_at)
+        changed = [] if not_watching else changed
+        # The first are judged at once, so a lone event needs no second lock or commit.
+        with _failure_left_to_the_clock(monitor), transaction.atomic():
+            raised += judging.judge(monitor, changed[: judging.AT_ONCE], now or timezone.now())
+    with _failure_left_to_the_clock(monitor):
+        for begin in range(judging.AT_ONCE, len(changed), judging.AT_ONCE):
+            raised += judging.look(monitor, [it.pk for it in changed[begin : begin + judging.AT_ONCE]], now)
+    if refused:
+        raise Refusal(_in_words(refused))
+    is_judged = not not_watching and not _any_unjudged(actor, monitor, {*by_case, *close}, stored_at)
+    return Receipt(len(events), new, raised, is_judged, not_watching, erased)
+
+
+@transaction.atomic
+def close_by_hand(*, actor: Member, monitor: Monitor, stays: QuerySet[Stay]) -> None:
+    """For those that the record system never closed. It works on a monitor that is off or has stopped."""
+    actor.require(Permission.MANAGE_DATA)
+    setup.lock(monitor)
+    now, still_open = timezone.now(), stays.filter(is_closed=False)
+    patients = dict(still_open.values_list("pk", "case__pseudonym"))
+    still_open.update(told_closed_at=now, is_closed=True, unlogged_since=now, look_at=now)
+    trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=list(patients.values()))
+    with _failure_left_to_the_clock(monitor):
+        judging.look(monitor, list(patients)[: judging.AT_ONCE], now)
+
+
+@contextmanager
+def _failure_left_to_the_clock(monitor: Monitor) -> Iterator[None]:
+    """The events are safe, and their cases are marked for the clock, which tries again."""
+    try:
+        yield
+    except Exception:
+        logger.exception("Monitor %d could not judge a batch", monitor.pk)
+
+
+def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: datetime) -> None:
+    if len(events) + len(close) > MOST_A_BATCH:
+        raise InvalidParameter("events", f"A batch can hold at most {MOST_A_BATCH:,} events and closes.")
+    latest = (now + MOST_AHEAD).timestamp() * 1e6
+    for place, (_, report) in enumerate(events):
+        if report.end is not None and report.end < report.start:
+            raise InvalidParameter(f"events.{place}.end", "The event ends before it starts.")
+        for name, time in (("start", report.start), ("end", report.end)):
+            if time is not None and time > latest:
+                raise InvalidParameter(f"events.{place}.{name}", "That is more than a day in the future.")
+
+
+def _store(
+    actor: Member, monitor: Monitor, by_case: Mapping[str, list[Report]], close: set[str], now: datetime
+) -> tuple[int, list[Stay], dict[str, str]]:
+    """Gives the number of new reports, the stays that have changed, and why each refused case was."""
+    pseudonyms = {name: actor.hospital.pseudonym(name) for name in sorted({*by_case, *close})}
+    known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
+    stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
+    changed, added, refused, opened, freed = {}, {}, {}, [], 0
+    for identifier, pseudonym in pseudonyms.items():
+        stay = stays.get(pseudonym) or Stay(monitor=monitor)
+        reports = dict.fromkeys([*(Report(*values) for values in stay.reports), *by_case.get(identifier, ())])
+        if len(reports) > MOST_REPORTS_A_CASE:
+            refused[identifier] = f"A case can have at most {MOST_REPORTS_A_CASE:,} events and revisions."
+            reports = dict.fromkeys(Report(*values) for values in stay.reports)
+        added[identifier] = len(reports) - len(stay.reports)
+        if not added[identifier] and (stay.told_closed_at or identifier not in close):
+            continue
+        was_open = bool(stay.pk) and not stay.is_closed
+        stay.reports, stay.look_at = list(reports), now if reports else None
+        stay.told_closed_at = stay.told_closed_at or (now if identifier in close else None)
+        summarise(monitor, stay, now, may_reopen=True)
+        if stay.is_closed and reports:
+            stay.unlogged_since = stay.unlogged_since or now
+        opened += [identifier] * (not stay.pk and not stay.is_closed)
+        freed += was_open and stay.is_closed
+        changed[identifier] = stay
+    if opened:
+        room = MOST_OPEN_CASES - monitor.stays.filter(is_closed=False).count() + freed
+        for identifier in opened[max(room, 0) :]:
+            del changed[identifier], added[identifier]
+            refused[identifier] = (
+                f"A monitor can follow at most {MOST_OPEN_CASES:,} open cases. Close those that have left."
+            )
+    first_heard = {pseudonyms[name]: name for name, stay in changed.items() if not stay.pk}
+    for case in _cases(monitor, first_heard):
+        changed[first_heard[case.pseudonym]].case = case
+    judging.save_stays(list(changed.values()), ["reports", "told_closed_at", "look_at", *SUMMARISED])
+    if not monitor.heard_at or abs(now - monitor.heard_at) >= timedelta(seconds=1):
+        Monitor.objects.filter(pk=monitor.pk).update(heard_at=now)
+    if first_heard:
+        trail.changed(actor, f"Sent new cases to the monitor “{monitor}”", patients=list(first_heard))
+    return sum(added.values()), [stay for stay in changed.values() if stay.reports], refused
+
+
+def _cases(monitor: Monitor, identifiers: Mapping[str, str]) -> list[Case]:
+    """For identifiers by pseudonym. Those that the log lacks are made."""
+    Case.objects.bulk_create(
+        [
+            Case(dataset_id=monitor.dataset_id, identifier=name, pseudonym=it)
+            for it, name in identifiers.items()
+        ],
+        ignore_conflicts=True,
+    )
+    return list(Case.objects.filter(dataset=monitor.dataset_id, pseudonym__in=identifiers))
+
+
+def _any_unjudged(actor: Member, monitor: Monitor, identifiers: Collection[str], now: datetime) -> bool:
+    pseudonyms = [actor.hospital.pseudonym(name) for name in identifiers]
+    stays = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms)
+    return stays.filter(Q(look_at__lte=now) | ~Q(trouble="")).exists()
+
+
+def _in_words(refused: Mapping[str, str]) -> str:
+    names, reasons = list(refused), " ".join(dict.fromkeys(refused.values()))
+    more = f" and {len(names) - MAX_NAMED:,} more" if len(names) > MAX_NAMED else ""
+    return (
+        f"The new events of {counted(len(names), 'case')} were not stored: "
+        f"{', '.join(names[:MAX_NAMED])}{more}. {reasons} The rest of the batch was stored."
+    )

@@ -1,0 +1,129 @@
+"""Brings stays and their alerts into line with what the engine says of them."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from careweb.errors import Refusal
+from mining.caches import expiring_cache
+from mining.datasets.services.logs.storage import moment
+from mining.engines.anomaly.context.model import Model
+from mining.engines.monitoring.silence import Wait
+from mining.engines.monitoring.stream import Timeline
+from mining.engines.monitoring.surprises import Detector
+from mining.engines.monitoring.tracking import Tracker
+from mining.engines.monitoring.watch import Assessment, Bars, Watch
+from mining.engines.pathways.document import from_document
+from mining.jobs.services.runner import UNEXPECTED
+from mining.models.bulk import unpack_arrays
+from mining.models.monitors import Alert, Monitor, Stay, Tuning
+from mining.monitors.services import setup
+from mining.monitors.services.reconciling import SHOWN, Reconciler
+from mining.monitors.services.timelines import SUMMARISED, microseconds, summarise
+from mining.monitors.services.timelines import events_of as events_of
+
+AT_ONCE = 200  # Stays judged under one hold of the lock, so that new events do not wait long.
+RETRY_AFTER = timedelta(minutes=5)
+
+logger = logging.getLogger(__name__)
+
+
+@transaction.atomic
+def look(monitor: Monitor, stay_keys: Sequence[int], now: datetime | None = None) -> list[Alert]:
+    """Judges these stays as they now are, and gives the alerts that this raised."""
+    setup.lock(monitor)
+    stays = list(monitor.stays.filter(pk__in=stay_keys).select_related("case")) if monitor.is_on else []
+    return judge(monitor, stays, now or timezone.now())
+
+
+def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]:
+    """As `look`, for stays that were read under the monitor's lock, which is still held."""
+    if not stays:
+        return []
+    tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
+    try:
+        watch = _watch(monitor.pk, tuning, monitor.pathway_id)
+    except Refusal as refusal:  # After an upgrade, say.
+        failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
+        monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
+        return []
+    pathway = str(monitor.pathway_id or "")
+    bases = {"limit": pathway, "departure": pathway, "silence": tuning, "detector": tuning}
+    known: dict[int, dict[str, Alert]] = {stay.pk: {} for stay in stays}
+    for alert in Alert.objects.filter(stay__in=stays):
+        known[alert.stay_id][alert.key] = alert
+    timelines = [summarise(monitor, stay, now, may_reopen=False) for stay in stays]
+
+    changed = []
+    for stay, timeline, found in zip(stays, timelines, _assess(watch, timelines, now), strict=True):
+        if isinstance(found, str):
+            stay.trouble, stay.concern, stay.look_at = found, Stay.Concern.NEW, now + RETRY_AFTER
+            continue
+        changed += Reconciler(stay, timeline, found, bases, monitor.merged, now).apply(known[stay.pk])
+        stay.trouble, stay.height, stay.concern = "", found.height, concern_of(known[stay.pk].values())
+        stay.look_at = None if found.next_look is None else moment(found.next_look)
+        stay.standing = _standing(monitor, watch, found)
+    save_stays(stays, ["look_at", "concern", "height", "standing", "trouble", *SUMMARISED])
+    raised = [alert for alert in changed if not alert.pk]
+    Alert.objects.bulk_create(
+        changed,
+        update_conflicts=True,
+        unique_fields=["stay", "key"],
+        update_fields=[*SHOWN, "changed_at", "basis", "report_count"],
+    )
+    return raised
+
+
+def save_stays(stays: Sequence[Stay], fields: Sequence[str]) -> None:
+    """As one upsert, which is several times quicker than `bulk_update`."""
+    Stay.objects.bulk_create(
+        stays, update_conflicts=True, unique_fields=["monitor", "case"], update_fields=fields
+    )
+
+
+def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
+    standing = (alert for alert in alerts if alert.state == Alert.State.STANDING)
+    levels = (Stay.Concern.ACKNOWLEDGED if it.acknowledged_at else Stay.Concern.NEW for it in standing)
+    return max(levels, default=Stay.Concern.NONE)
+
+
+@expiring_cache(16)
+def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
+    """Kept under the keys of the monitor's tuning and pathway, so it never goes stale."""
+    monitor = Monitor.objects.get(pk=monitor_id)
+    tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
+    if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
+        return Watch(None, tracker, {})  # Time limits need no learning.
+    return Watch(
+        Detector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
+        tracker,
+        {activity: Wait(*values) for activity, values in tuning.waits.items()},
+        Bars(**tuning.bars),
+    )
+
+
+def _assess(watch: Watch, cases: Sequence[Timeline], now: datetime) -> list[Assessment | str]:
+    """A case that cannot be judged gets the reason, and does not hold up the others."""
+    try:
+        return list(watch.assess(cases, microseconds(now)))
+    except Exception as error:
+        if len(cases) > 1:
+            return [_assess(watch, [case], now)[0] for case in cases]
+        logger.exception("A case could not be judged")
+        return [str(error) if isinstance(error, Refusal) else UNEXPECTED]
+
+
+def _standing(monitor: Monitor, watch: Watch, found: Assessment) -> dict[str, object]:
+    if not (found.standing and watch.tracker):
+        return {}
+    return {
+        "pathway": monitor.pathway_id,
+        "steps": found.standing.at,
+        "at": list(dict.fromkeys(map(watch.tracker.pathway.name, found.standing.at))),
+        "due": [[name, by and moment(by).isoformat(), *rest] for name, by, *rest in found.standing.due],
+        "awaited": found.standing.awaited,
+        "tolerated": list(dict.fromkeys(cause.title for cause in found.tolerated)),
+    }

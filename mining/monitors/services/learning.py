@@ -1,0 +1,67 @@
+"""What a monitor learns from past cases: computing it, and putting it in place."""
+
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from mining.datasets.services.logs.storage import load_log
+from mining.engines.anomaly.context.model import Model
+from mining.engines.logs import free_text
+from mining.engines.logs.event_log import EventLog
+from mining.engines.monitoring import replay
+from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.watch import Watch
+from mining.engines.pathways.document import from_document
+from mining.engines.progress import Progress, silent
+from mining.models.bulk import pack_arrays
+from mining.models.datasets import Version
+from mining.models.monitors import Monitor, Tuning
+
+
+class Learnt(NamedTuple):
+    watch: Watch
+    summary: dict[str, Any]
+    settings: tuple[object, ...]  # Those of the monitor that it was learnt for.
+
+
+def settings_of(monitor: Monitor) -> tuple[object, ...]:
+    return monitor.run_id, monitor.pathway_id, monitor.parameters
+
+
+def version_of(monitor: Monitor) -> Version:
+    """The version of the log that the monitor has learnt from, or else would."""
+    if monitor.run:
+        return monitor.run.version
+    number = (monitor.summary or {}).get("version", 0)
+    return monitor.dataset.versions.filter(parent=None, number=number).first() or monitor.dataset.version
+
+
+def past_cases(monitor: Monitor) -> EventLog:
+    """With all their text, as live events have it. Only those who see identities see a monitor."""
+    return load_log(version_of(monitor), with_text=free_text.COLUMNS)
+
+
+def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progress = silent) -> Learnt | None:
+    """Replays `log` under the monitor's settings, and writes nothing. None if it has too few cases."""
+    if log.case_count < replay.FEWEST_CASES:
+        return None
+    pathway = from_document(monitor.pathway.document) if monitor.pathway else None
+    watch, summary = replay.prepare(
+        log, model, pathway, MonitorParameters.checked(monitor.parameters), progress
+    )
+    return Learnt(watch, summary | {"version": version_of(monitor).number}, settings_of(monitor))
+
+
+def store(monitor: Monitor, learnt: Learnt | None) -> None:
+    """Replaces the monitor's tuning and summary. Call under its lock."""
+    Tuning.objects.filter(monitor=monitor).only("pk").delete()
+    if learnt:
+        watch = learnt.watch
+        Tuning.objects.create(
+            monitor=monitor,
+            run=monitor.run if watch.detector else None,
+            bars=asdict(watch.bars),
+            waits=watch.waits,
+            detector=pack_arrays(watch.detector.model.as_arrays()) if watch.detector else None,
+        )
+    monitor.summary = learnt.summary if learnt else None
+    monitor.save(update_fields=["summary"])

@@ -1,0 +1,124 @@
+"""Brings a stay's alerts into line with an assessment of it.
+
+An alert is withdrawn only when the stay's own events show that it was never true. New settings or new
+learning withdraw none, so each alert keeps the `basis` that it was found on.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from mining.datasets.services.logs.storage import moment
+from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.stream import Timeline, is_revised
+from mining.engines.monitoring.watch import Assessment
+from mining.models.monitors import Alert, Stay
+from mining.monitors.services.timelines import events_of, microseconds
+
+STANDING, RESOLVED, WITHDRAWN = Alert.State.STANDING, Alert.State.RESOLVED, Alert.State.WITHDRAWN
+SHOWN = ["state", "text", "events", "since", "outcome"]
+
+
+@dataclass(frozen=True)
+class Reconciler:
+    stay: Stay
+    timeline: Timeline
+    found: Assessment
+    bases: Mapping[str, str]  # By source: the pathway or tuning that now finds such alerts.
+    merged: Mapping[str, str]
+    now: datetime
+
+    def apply(self, alerts: dict[str, Alert]) -> list[Alert]:
+        """Changes `alerts`, and gives those that need saving."""
+        before = {key: (_shown(it), it.basis, it.report_count) for key, it in alerts.items()}
+        states = {cause.key: (cause, RESOLVED) for cause in self.found.ended}
+        states |= {cause.key: (cause, STANDING) for cause in self.found.causes}
+        for key in alerts.keys() - states.keys():
+            self._settle(alerts[key])
+        inherited = [it for it in alerts.values() if self._is_inherited(it) and it.key not in states]
+        for key, (cause, state) in states.items():
+            if key not in alerts and not any(_repeats(cause, it) for it in inherited):
+                alerts[key] = Alert(
+                    stay=self.stay, key=key, source=cause.source, title=cause.title, raised_at=self.now
+                )
+            if key in alerts:
+                self._confirm(alerts[key], cause, state)
+        for key, alert in alerts.items():
+            if key not in before or before[key][0] != _shown(alert):
+                alert.changed_at = self.now
+        return [
+            it for key, it in alerts.items() if before.get(key) != (_shown(it), it.basis, it.report_count)
+        ]
+
+    def _confirm(self, alert: Alert, cause: Cause, state: str) -> None:
+        is_learnt = cause.source in ("detector", "silence")
+        if alert.pk and is_learnt and self._is_inherited(alert) and not self._is_corrected(alert):
+            return
+        alert.state, alert.text, alert.outcome = state, cause.text, cause.outcome
+        alert.events, alert.since = list(cause.events), moment(cause.since)
+        alert.basis, alert.report_count = self.bases[cause.source], len(self.stay.reports)
+
+    def _settle(self, alert: Alert) -> None:
+        """For an alert whose cause is no longer found."""
+        if alert.state == WITHDRAWN:
+            return
+        if self._was_never_true(alert):
+            alert.state, alert.outcome, alert.report_count = WITHDRAWN, "", len(self.stay.reports)
+        elif alert.state == STANDING and not self._still_holds(alert):
+            alert.state = RESOLVED
+            if alert.source == "limit":
+                alert.outcome = alert.outcome or "Missed: not recorded when the monitor’s pathway changed"
+
+    def _was_never_true(self, alert: Alert) -> bool:
+        if alert.source == "silence":
+            closed_at = self.timeline.closed_at
+            if closed_at is not None and closed_at <= microseconds(alert.since):
+                return True
+        if alert.key in self.found.past:
+            return False
+        if alert.source in ("limit", "departure"):
+            return not self._is_inherited(alert) or self._is_corrected(alert)
+        if self._is_inherited(alert):
+            return self._is_corrected(alert)
+        return alert.source == "silence" or self._known_then(alert) != self._known_now(alert)
+
+    def _still_holds(self, alert: Alert) -> bool:
+        """Although the present thresholds would not raise it."""
+        if alert.source == "departure":
+            return any(cause.key == alert.key for cause in self.found.tolerated)
+        if alert.source == "silence":
+            return self.timeline.closed_at is None and self.timeline.events[-1].start <= microseconds(
+                alert.since
+            )
+        return alert.source == "detector" and self._is_inherited(alert)
+
+    def _is_inherited(self, alert: Alert) -> bool:
+        return alert.basis != self.bases[alert.source]
+
+    def _is_corrected(self, alert: Alert) -> bool:
+        """Whether what came before the alert has changed since, beyond being completed."""
+        return is_revised(self._known_then(alert), self.timeline.events, microseconds(alert.since))
+
+    def _known_then(self, alert: Alert) -> list[Event]:
+        return _until(events_of(self.stay, self.merged, alert.report_count), alert.since)
+
+    def _known_now(self, alert: Alert) -> list[Event]:
+        return _until(self.timeline.events, alert.since)
+
+
+def _until(events: Sequence[Event], time: datetime) -> list[Event]:
+    until = microseconds(time)
+    return [event for event in events if event.start <= until]
+
+
+def _shown(alert: Alert) -> list[object]:
+    return [getattr(alert, name) for name in SHOWN]
+
+
+def _repeats(cause: Cause, alert: Alert) -> bool:
+    """New learning may word the same doubt about an event in another way."""
+    if cause.source == "silence":
+        return alert.source == "silence" and alert.state == STANDING
+    is_alike = cause.source == alert.source == "detector" and alert.state != WITHDRAWN
+    return is_alike and not set(cause.events).isdisjoint(alert.events)

@@ -1,0 +1,43 @@
+"""A stay's events, from its reports."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+
+from mining.datasets.services.logs.storage import moment
+from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.stream import Report, Timeline, events_from, timeline_at
+from mining.models.monitors import Monitor, Stay
+
+SUMMARISED = ["is_closed", "started_at", "latest_at", "latest_activity", "unlogged_since"]
+
+
+def microseconds(at: datetime) -> int:
+    return (at - moment(0)) // timedelta(microseconds=1)
+
+
+def renamed(reports: Iterable[Report], merged: Mapping[str, str]) -> list[Report]:
+    return [it._replace(activity=merged[it.activity]) if it.activity in merged else it for it in reports]
+
+
+def events_of(stay: Stay, merged: Mapping[str, str], report_count: int | None = None) -> list[Event]:
+    """With `report_count`, as they were known when the stay had that many reports."""
+    return events_from(renamed((Report(*values) for values in stay.reports[:report_count]), merged))
+
+
+def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) -> Timeline:
+    """Sets the stay's `SUMMARISED` fields from what has happened by now."""
+    told = microseconds(stay.told_closed_at) if stay.told_closed_at else None
+    events, closing = events_of(stay, monitor.merged), set(monitor.parameters["closing"])
+    timeline = timeline_at(events, closing, told, microseconds(now))
+    happened = [*timeline.events, *timeline.after_closing]
+    if stay.is_closed and not may_reopen and timeline.closed_at is None:  # Closed under earlier settings.
+        timeline = timeline._replace(closed_at=happened[-1].start if happened else microseconds(now))
+    was_closed, stay.is_closed = stay.is_closed, timeline.closed_at is not None
+    stay.started_at = moment(happened[0].start) if happened else None
+    stay.latest_at = moment(happened[-1].start) if happened else None
+    stay.latest_activity = happened[-1].activity if happened else ""
+    if not stay.is_closed:
+        stay.unlogged_since = None
+    elif events and not was_closed:
+        stay.unlogged_since = now
+    return timeline

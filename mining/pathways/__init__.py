@@ -1,0 +1,1 @@
+"""Pathway and conformance studies, and the hospital's pathways."""

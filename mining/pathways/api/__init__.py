@@ -1,0 +1,3 @@
+from mining.pathways.api import library, results
+
+urlpatterns = [*library.urlpatterns, *results.urlpatterns]

@@ -1,0 +1,186 @@
+"""A hospital's pathways: their drafts and published versions."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import download
+from mining.engines.pathways.document import from_document, to_document
+from mining.engines.pathways.editor.versions import Difference, difference
+from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
+from mining.models.pathways import HospitalPathway, PathwayVersion
+from mining.pathways.forms.studies import MOST_SIMULATED
+from mining.pathways.lookups import pathway_or_404, version_or_404
+from mining.pathways.services import library
+from mining.web.api.resource import Resource, operation
+
+DOCUMENT = "A pathway in Careweb's JSON format."
+ANY_FILE = "application/octet-stream"
+
+
+class PathwayOut(s.Serializer):
+    id, name = s.IntegerField(), s.CharField()
+    latest_version = s.IntegerField(source="latest", allow_null=True)
+
+
+class PathwayIn(s.Serializer):
+    name = s.CharField(max_length=100)
+    document = s.DictField(required=False, help_text=DOCUMENT)
+
+
+class PathwayVersionOut(s.Serializer):
+    number, note = s.IntegerField(), s.CharField()
+    published_by, published_at = s.CharField(), s.DateTimeField()
+
+
+class DraftRevision(s.Serializer):
+    revision = s.IntegerField(help_text="The draft's, as last read. Any other is refused.")
+
+
+class DraftIn(DraftRevision):
+    document = s.DictField(help_text=DOCUMENT)
+
+
+class PublicationIn(DraftRevision):
+    note = s.CharField(max_length=300, allow_blank=True, default="")
+
+
+class PathwayChanges(s.Serializer):
+    added, removed = (s.ListField(child=s.CharField()) for _ in range(2))
+
+
+class DraftOut(DraftIn):
+    problems = s.ListField(child=s.CharField(), help_text="How a patient could get stuck.")
+    checked_in_full = s.BooleanField(help_text="False if the soundness check reached its cap.")
+    publishable = s.BooleanField()
+    changes = PathwayChanges(allow_null=True, help_text="Since the latest version.")
+
+
+class PathwayFormat(s.Serializer):
+    ending = s.ChoiceField(list(MEDIA_TYPES), default="json")
+
+
+class AgainstQuery(s.Serializer):
+    against = s.IntegerField(min_value=1, max_value=10**9, help_text="The number of another version.")
+
+
+class SimulationQuery(s.Serializer):
+    cases = s.IntegerField(min_value=1, max_value=MOST_SIMULATED, default=100)
+    seed = s.IntegerField(default=0)
+
+
+def draft_out(saved: HospitalPathway) -> dict[str, object]:
+    pathway, soundness, changes, publishable = library.reviewed_draft(saved)
+    return {
+        "revision": saved.revision,
+        "document": to_document(pathway),
+        "problems": list(map(str, soundness.problems)),
+        "checked_in_full": soundness.complete,
+        "publishable": publishable,
+        "changes": changes,
+    }
+
+
+class Pathways(Resource):
+    @operation(Permission.SEE_RESULTS, "The hospital's pathways", gives=PathwayOut, paged=True)
+    def get(self, member: Member) -> QuerySet[HospitalPathway]:
+        return library.pathways_of(member)
+
+    @operation(Permission.DESIGN_PATHWAYS, "Add a pathway", takes=PathwayIn, gives=PathwayOut, status=201)
+    def post(self, member: Member, body: dict[str, Any]) -> HospitalPathway:
+        """A sound document becomes version 1. Any other, or none, becomes a draft."""
+        pathway = from_document(body["document"]) if "document" in body else library.BLANK
+        return pathway_or_404(member, library.create(actor=member, name=body["name"], pathway=pathway).pk)
+
+
+class OnePathway(Resource):
+    @operation(Permission.DESIGN_PATHWAYS, "Delete a pathway and its versions")
+    def delete(self, member: Member, id: int) -> None:
+        library.delete(actor=member, saved=pathway_or_404(member, id))
+
+
+class DraftOfPathway(Resource):
+    @operation(Permission.DESIGN_PATHWAYS, "A pathway's draft, checked", gives=DraftOut)
+    def get(self, member: Member, id: int) -> dict[str, object]:
+        return draft_out(pathway_or_404(member, id))
+
+    @operation(Permission.DESIGN_PATHWAYS, "Replace a pathway's draft", takes=DraftIn, gives=DraftOut)
+    def put(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+        saved, pathway = pathway_or_404(member, id), from_document(body["document"])
+        library.edit(actor=member, saved=saved, revision=body["revision"], change=lambda _: pathway)
+        return draft_out(saved)
+
+
+class Undo(Resource):
+    @operation(Permission.DESIGN_PATHWAYS, "Undo a draft's last edit", takes=DraftRevision, gives=DraftOut)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+        library.undo(actor=member, saved=(saved := pathway_or_404(member, id)), **body)
+        return draft_out(saved)
+
+
+class Discard(Resource):
+    @operation(Permission.DESIGN_PATHWAYS, "Discard a draft", takes=DraftRevision)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
+        library.discard(actor=member, saved=pathway_or_404(member, id), **body)
+
+
+class Versions(Resource):
+    @operation(Permission.SEE_RESULTS, "A pathway's versions", gives=PathwayVersionOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[PathwayVersion]:
+        versions = pathway_or_404(member, id).versions.select_related("published_by")
+        return versions.defer("document").order_by("number")
+
+    @operation(
+        Permission.DESIGN_PATHWAYS,
+        "Publish the draft",
+        takes=PublicationIn,
+        gives=PathwayVersionOut,
+        status=201,
+    )
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> PathwayVersion:
+        return library.publish(actor=member, saved=pathway_or_404(member, id), **body)
+
+
+class VersionFile(Resource):
+    @operation(
+        Permission.SEE_RESULTS, "A version of a pathway, as a file", query=PathwayFormat, gives=ANY_FILE
+    )
+    def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> HttpResponse:
+        version, ending = version_or_404(member, id, number), query["ending"]
+        return download(exported(from_document(version.document), ending), str(version), ending, ANY_FILE)
+
+
+class VersionChanges(Resource):
+    @operation(Permission.SEE_RESULTS, "What changed in a version", query=AgainstQuery, gives=PathwayChanges)
+    def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> Difference:
+        return difference(
+            *(from_document(version_or_404(member, id, n).document) for n in (query["against"], number))
+        )
+
+
+class Simulation(Resource):
+    @operation(
+        Permission.SEE_RESULTS, "A synthetic log from a version", query=SimulationQuery, gives="text/csv"
+    )
+    def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> HttpResponse:
+        version = version_or_404(member, id, number)
+        return download(library.simulated_csv(version, **query), f"synthetic {version}", "csv", "text/csv")
+
+
+_VERSION = "pathways/<int:id>/versions/<int:number>"
+urlpatterns = [
+    path("pathways/", Pathways.as_view(), name="pathways"),
+    path("pathways/<int:id>/", OnePathway.as_view(), name="pathway"),
+    path("pathways/<int:id>/draft/", DraftOfPathway.as_view(), name="draft"),
+    path("pathways/<int:id>/draft/undo/", Undo.as_view(), name="undo_edit"),
+    path("pathways/<int:id>/draft/discard/", Discard.as_view(), name="discard_draft"),
+    path("pathways/<int:id>/versions/", Versions.as_view(), name="pathway_versions"),
+    path(f"{_VERSION}/file/", VersionFile.as_view(), name="pathway_file"),
+    path(f"{_VERSION}/changes/", VersionChanges.as_view(), name="pathway_changes"),
+    path(f"{_VERSION}/simulation/", Simulation.as_view(), name="simulation"),
+]

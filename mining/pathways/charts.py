@@ -1,0 +1,77 @@
+"""Pathways as inline pictures, and the times behind their steps."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.utils.safestring import SafeString
+
+from mining.engines import words
+from mining.engines.pathways.drawing.diagram import Diagram, is_drawable
+from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, Mark, Marks, layout, to_svg
+from mining.engines.pathways.model import Pathway
+from mining.pathways.services.differences import Row
+from mining.pathways.services.maps import TIME_EDGES, Map
+from mining.web.charts import ORANGE, Chart, axis
+
+
+def drawing(pathway: Pathway, diagram: Diagram, marks: Marks) -> SafeString:
+    """Safe because the SVG is built as a tree, in which all text is escaped."""
+    return SafeString(to_svg(pathway, diagram, marks))
+
+
+def plain_drawing(
+    pathway: Pathway, *captioned: tuple[Sequence[int], str, str], compact: bool = True
+) -> SafeString | None:
+    """Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw."""
+    steps = {step: Mark(caption, colour=colour) for some, caption, colour in captioned for step in some}
+    return drawing(pathway, layout(pathway, compact=compact), Marks(steps)) if is_drawable(pathway) else None
+
+
+def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeString:
+    """Significant differences are coloured by the group with the larger figure, and starred."""
+    steps = {step: Mark("no difference" if measure == "patients" else "") for step in shown.pathway.steps}
+    arrows = {}
+    for row in (row for row in rows if row.measure == measure):
+        number = row.part.partition("-")[2]
+        caption = (
+            f"{figure(row.first, measure)} | {figure(row.second, measure)}{' *' if row.significant else ''}"
+        )
+        if row.kind == "step":
+            colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
+            steps[int(number)] = Mark(caption, colour=colour)
+        elif row.kind == "arrow" and row.significant:
+            arrows[int(number)] = Mark("*", 1, STRONG if row.first > row.second else ORANGE)
+    return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
+
+
+def figure(value: float, measure: str) -> str:
+    return words.percent(value) if measure == "patients" else words.duration(value)
+
+
+def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
+    first = next(place for place, count in enumerate(distribution["bins"]) if count)
+    counts, (low, median, high, most) = (
+        distribution["bins"][first:],
+        map(words.duration, distribution["quantiles"]),
+    )
+    bounds = [f"< {words.duration(edge)}" for edge in TIME_EDGES[1:]] + [
+        f"≥ {words.duration(TIME_EDGES[-1])}"
+    ]
+    labels = bounds[first : first + len(counts)]
+    spread = "At least half are just that" if low == high else f"Half are between {low} and {high}"
+    return Chart(
+        title=title,
+        caption=f"Median {median}. {spread}; 9 in 10 are within {most}."
+        if distribution["quantiles"][-1]
+        else "In 9 of 10 or more, no time passes.",
+        traces=[
+            {"type": "bar", "x": labels, "y": counts, "hovertemplate": "%{x}: %{y:,} times<extra></extra>"}
+        ],
+        table={title.lower(): labels, "times": counts},
+        layout={
+            "xaxis": {"type": "category", "tickangle": -45},
+            "yaxis": axis("How often"),
+            "margin": {"t": 6},
+        },
+        height=170,
+    )

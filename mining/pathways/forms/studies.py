@@ -1,0 +1,151 @@
+"""Forms of pathway and conformance studies, and of their pages."""
+
+from itertools import groupby
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpRequest
+
+from careweb.accounts.models import Member
+from careweb.pages import FilterForm, refusals_into
+from mining.cases.forms.filters import CaseSearch
+from mining.engines.pathways.discovery.inference import PathwayParameters
+from mining.engines.pathways.document import MOST_BYTES, from_json
+from mining.models.pathways import PathwayVersion
+from mining.models.studies import Run
+from mining.pathways.services import groups
+from mining.pathways.services.conformance import ConformanceParameters
+from mining.studies.forms import StudyForm
+
+MOST_SIMULATED = 10_000
+
+
+class LinesField(forms.CharField):
+    """A list, typed one item a line."""
+
+    def __init__(self) -> None:
+        super().__init__(required=False, widget=forms.Textarea({"rows": 2, "placeholder": "One a line"}))
+
+    def prepare_value(self, value: object) -> object:
+        return "\n".join(value) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: object) -> list[str]:
+        return [line.strip() for line in super().clean(value).splitlines() if line.strip()]
+
+
+class PathwayForm(StudyForm):
+    parameters = PathwayParameters
+    concurrent, sequential, cuts = LinesField(), LinesField(), LinesField()
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            with refusals_into(self):
+                self.checked.check_names(self.activity_names())
+        return self.cleaned_data
+
+
+class ConformanceForm(StudyForm):
+    parameters = ConformanceParameters
+    leave_out = ("version", "pathway_id")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        versions = PathwayVersion.objects.filter(pathway__hospital=self.member.hospital).select_related(
+            "pathway"
+        )
+        versions = versions.defer("document", "pathway__drafts").order_by("pathway__name", "-number")
+        hint = (
+            ""
+            if versions
+            else "There is none yet. Run a pathway study and save its pathway, or add one under Pathways."
+        )
+        name, key = self.initial.get("pathway"), self.initial.get("pathway_id")
+        named = versions.filter(pathway__name=name)
+        # Running again usually means checking the newest version.
+        self.initial["pathway"] = (named.filter(pathway=key) if isinstance(key, int) else named).first()
+        is_gone = isinstance(key, int) and not self.initial["pathway"]
+        if is_gone:
+            hint = f"“{name}”, which this study checked, has been deleted. {hint}".strip()
+        empty_label = "Choose a pathway" if is_gone else None
+        self.put("pathway", forms.ModelChoiceField(versions, empty_label=empty_label, help_text=hint))
+
+    def values(self) -> dict[str, object]:
+        version = self.cleaned_data["pathway"]
+        return super().values() | {"pathway": version.pathway.name, "version": version.number}
+
+
+class FitFilter(CaseSearch):
+    show = forms.ChoiceField(required=False)
+    field_order = ["show"]
+
+    def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
+        super().__init__(request, member)
+        ranked = [(place, row["text"]) for place, row in enumerate(run.results["deviations"])]
+        general = [("", "Patients with a deviation"), ("none", "Patients with none"), ("all", "All patients")]
+        self.offer("show", [*general, ("With one deviation", ranked)])
+
+
+class GroupsForm(FilterForm):
+    by = forms.ChoiceField(label="Divide patients by", required=False)
+    first = forms.ChoiceField(label="Group A", required=False)
+    second = forms.ChoiceField(label="Group B", required=False)
+    measure = forms.ChoiceField(label="Show on the pathway", required=False)
+
+    def __init__(self, request: HttpRequest, member: Member, run: Run, measures: dict[str, str]) -> None:
+        """Fills in whatever is missing or no longer on offer, so that there is always a comparison."""
+        super().__init__(request)
+        self.places: dict[str, int] = {}
+        bases = groups.bases(member, run, self.data.get("by", ""))
+        chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
+        basis = chosen or next(basis for basis in bases if basis.key == "period:half")
+        self.groups = groups.groups_by(run, basis)
+        names = list(self.groups)
+        first = self._among("first", names)
+        second = self._among("second", [*(name for name in names if name != first), ""])
+        self.data = {
+            "by": basis.key,
+            "first": first,
+            "second": second,
+            "measure": self._among("measure", [*measures]),
+        }
+        headed = groupby(bases, lambda each: each.heading)
+        self.offer("by", [(heading, [each[:2] for each in alike]) for heading, alike in headed])
+        self.offer("first", [(name, name) for name in names])
+        self.offer("second", [*((name, name) for name in names if name != first), ("", "All other patients")])
+        self.offer("measure", list(measures.items()))
+
+    def as_query(self) -> str:
+        """Write these choices for a URL. A group's name may identify a patient, so its place stands in."""
+        places = {f"{field}_place": self.places[field] for field in ("first", "second")}
+        return urlencode({"by": self.data["by"], "measure": self.data["measure"]} | places)
+
+    def _among(self, field: str, offered: list[str]) -> str:
+        by_place = {str(place): name for place, name in enumerate(offered)}
+        sent = self.data.get(field, by_place.get(self.data.get(f"{field}_place", "")))
+        self.places[field] = offered.index(sent) if sent in offered else 0
+        return offered[self.places[field]] if offered else ""
+
+
+class NameForm(forms.Form):
+    name = forms.CharField(label="Name of the pathway", max_length=100)
+
+
+class NewPathwayForm(NameForm):
+    file = forms.FileField(
+        label="JSON file",
+        required=False,
+        help_text="One that Careweb exported. Without a file, you start from an empty pathway.",
+    )
+
+    def clean_file(self) -> object:
+        if file := self.cleaned_data["file"]:
+            with refusals_into(self):
+                return from_json(file.read(MOST_BYTES + 1))
+        return None
+
+
+class SimulationForm(forms.Form):
+    cases = forms.IntegerField(label="Patients", min_value=1, max_value=MOST_SIMULATED, initial=500)
+    seed = forms.IntegerField(min_value=0, max_value=2**31, initial=1)

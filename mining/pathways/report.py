@@ -1,0 +1,84 @@
+"""Reports of pathway and conformance studies.
+
+Counts on a pathway add up along its arrows, so arrows carry none.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mining.engines import words
+from mining.engines.pathways.drawing.svg import Mark, Marks
+from mining.engines.stats.disclosure import HIDDEN, Disclosure
+from mining.models.studies import Run
+from mining.pathways.charts import drawing
+from mining.pathways.services.maps import Map
+from mining.studies.report.sections import Section, commonest
+
+MOST_DEVIATIONS = 25
+
+
+def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
+    """The most detailed view, up to the one that the page opens with, that shows no route of few patients."""
+    for level in reversed(run.results["levels"]):
+        shown = Map(run, level["detail"])
+        counts = [part["patients"] for part in shown.parts.values()]
+        if level["detail"] <= run.results["opening"] and not disclosure.is_small(*counts):
+            patients, everyone, events, all_events, exact = level["coverage"]
+            follow, covered = (
+                ("" if exact else "At least ") + disclosure.part_of_whole(*pair)
+                for pair in ((patients, everyone), (events, all_events))
+            )
+            facts = [("Patients who follow it exactly", follow), ("Events that it covers", covered)]
+            return [
+                Section("Pathway", ["Inferred from the log with PALIA."], facts),
+                _picture(shown, disclosure),
+            ]
+    return [Section("Pathway", ["Even the simplest view has routes of too few patients to be shown."])]
+
+
+def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
+    summary, everyone = run.results, run.version.case_count
+    facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary["fit"], everyone))]
+    facts += [
+        (f"Missed: {x['text']}", disclosure.part_of_whole(x["late"], x["patients"]))
+        for x in summary["limits"]
+    ]
+    common = commonest({row["text"]: row["patients"] for row in summary["deviations"]}, disclosure)
+    capped = [
+        "Some patients could be matched in too many ways to try them all, so they may have fewer deviations."
+    ]
+    return [
+        Section("Conformance", capped if summary["capped"] else [], facts),
+        Section(
+            "Commonest deviations",
+            [] if common else ["None is common enough to be shown."],
+            header=["Deviation", "Patients"],
+            rows=[
+                [text, disclosure.part_of_whole(count, everyone)] for text, count in common[:MOST_DEVIATIONS]
+            ],
+        ),
+        *(_picture(Map(run, level["detail"]), disclosure) for level in summary["levels"]),
+    ]
+
+
+def _picture(shown: Map, disclosure: Disclosure) -> Section:
+    marks, rows = {}, []
+    for step in shown.pathway.steps:
+        part = shown.parts[f"step-{step}"]
+        marks[step] = Mark(disclosure.count(part["patients"]))
+        medians = [_median(part, name, disclosure) for name in ("waits", "durations")]
+        rows.append([part["title"], marks[step].caption, *medians])
+    return Section(
+        "Steps",
+        ["Patients at each step, rounded."],
+        drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
+        header=["Step", "Patients", "Median wait", "Median duration"],
+        rows=rows,
+    )
+
+
+def _median(part: Mapping[str, Any], times: str, disclosure: Disclosure) -> str:
+    """Hidden if few patients have the step, or few of its times are known."""
+    if disclosure.is_small(part["patients"], sum(part[times]["bins"]) if times in part else 0):
+        return HIDDEN
+    return words.duration(part[times]["quantiles"][1]) if times in part else ""

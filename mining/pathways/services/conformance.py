@@ -1,0 +1,234 @@
+"""A conformance study: a log's cases against one published version of a hospital pathway."""
+
+import numpy as np
+from django.db.models import QuerySet
+
+from careweb.accounts.models import Member
+from careweb.errors import Refusal
+from careweb.paging import Counted
+from mining.cases.services import cases
+from mining.datasets.services.logs.storage import load_log, trace_keys
+from mining.engines import words
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.free_text import HIDDEN, is_free_text
+from mining.engines.parameters import InvalidParameter, Parameters, parameter
+from mining.engines.pathways.conformance.alignment import EFFORT, Alignments, align
+from mining.engines.pathways.conformance.deviations import delays, deviations, ranked
+from mining.engines.pathways.conformance.usage import Usage
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL
+from mining.engines.pathways.document import from_document
+from mining.engines.pathways.drawing.diagram import is_drawable
+from mining.engines.pathways.editor.adoption import Amendment, adopted, amendment_for
+from mining.engines.pathways.model import Pathway, TimeLimit
+from mining.engines.progress import Progress, part_of
+from mining.models.bulk import copy_rows
+from mining.models.datasets import Dataset
+from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
+from mining.models.studies import Run
+from mining.pathways.services import library, maps
+from mining.pathways.services.differences import activity_arrays
+from mining.pathways.services.groups import deviation_arrays, period_arrays
+from mining.studies.services.kinds import Results
+
+MOST_RANKED = 200
+OWN_COPY = f"pathway {FULL_DETAIL}"  # The stored array with the pathway that a run checked.
+
+
+class ConformanceParameters(Parameters):
+    pathway: str = parameter(
+        ..., "Pathway", "The published version to check each case against.", max_length=100
+    )
+    version: int = parameter(..., "Version of the pathway", "Its number.", ge=1, le=10**9)
+    pathway_id: int | None = parameter(None, "Its key", "Set from the name", repr=False, ge=1, lt=2**63)
+    effort: int = parameter(
+        EFFORT,
+        "Search effort",
+        "How many ways of matching a patient to the pathway are tried. Raise it if results say to.",
+        advanced=True,
+        ge=1000,
+        le=10**7,
+    )
+
+
+def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Results:
+    progress(0, "Loading the log")
+    # A run that is computed again after an erasure has its own copy, which outlives the hospital's.
+    if run.arrays.filter(name=OWN_COPY).exists():
+        pathway = maps.Map(run, FULL_DETAIL).pathway
+    else:
+        pathway = from_document(_version(run.job.hospital_id, parameters).document)
+    log = load_log(run.version, with_text=run.free_text)
+    _check_guards_can_be_judged(run, pathway, log)
+    alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
+    progress(0.8, "Describing the deviations")
+    found, usage = deviations(alignments), Usage(alignments)
+    ranking, drawn = ranked(found), is_drawable(pathway)
+    stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
+    stored |= (
+        period_arrays(log) | activity_arrays(log) | deviation_arrays(ranking[:MOST_RANKED], log.case_count)
+    )
+    place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
+    summary = {
+        "pathway": parameters.pathway_id,
+        "levels": [maps.level_summary(usage, FULL_DETAIL)] if drawn else [],
+        "opening": FULL_DETAIL,
+        "fit": int(alignments.fits.sum()),
+        "deviating": len(found),
+        "fitness": float(alignments.fitness.mean()),
+        "capped": int((~alignments.optimal).sum()),
+        "missing_activities": sorted(set(pathway.activities) - set(log.activity.names)),
+        "limits": [_kept(alignments, limit) for limit in pathway.limits],
+        "deviation_count": len(ranking),
+        "deviations": [
+            {
+                "text": str(row.deviation),
+                "kind": row.deviation.kind,
+                "patients": len(row.cases),
+                "times": len(row.occurrences),
+                "amendment": amendment_for(row, alignments),
+            }
+            for row in ranking[:MOST_RANKED]
+        ],
+    }
+
+    def save() -> None:
+        run.arrays.filter(name=OWN_COPY).delete()
+        maps.save_all(run, stored)
+        keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
+        columns = zip(
+            alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
+        )
+        measures = list(columns)
+        rows = (
+            (
+                *(run.pk, keys[case], rank, *measures[case]),
+                sorted({place[each.deviation] for each in found.get(case, ()) if each.deviation in place}),
+                list(map(str, found.get(case, ()))),
+            )
+            for rank, case in enumerate(np.lexsort((on_time, alignments.fitness)).tolist(), 1)
+        )
+        copy_rows(
+            CaseFit, ["run", "trace", "rank", "cost", "fitness", "optimal", "kinds", "deviations"], rows
+        )
+
+    fit = words.part_of_whole(int(alignments.fits.sum()), log.case_count)
+    return Results(
+        summary, save, f"{fit} patients followed {parameters.pathway}, version {parameters.version}."
+    )
+
+
+def _check_guards_can_be_judged(run: Run, pathway: Pathway, log: EventLog) -> None:
+    """Refuse a guard whose text could be among the results that were withheld.
+
+    Only what a researcher sees decides this, so it does not tell whether the text occurs.
+    """
+    codes = (run.version.parent or run.version).vocabulary.free_text.get("result")
+    if codes is None or "result" in run.free_text or HIDDEN not in log.result.names:
+        return
+    is_withheld = log.result.codes == log.result.names.index(HIDDEN)
+    withheld = {log.activity.names[code] for code in np.unique(log.activity.codes[is_withheld]).tolist()}
+    for node, guard in (source for transition in pathway.transitions for source in transition.sources):
+        named = sorted(
+            it for it in (guard.values if guard else ()) if it != HIDDEN and is_free_text(it, codes)
+        )
+        activities = withheld & {pathway.nodes[step].activity for step in pathway.steps_behind([node])}
+        if named and activities:
+            raise Refusal(
+                f"The pathway branches on the result “{named[0]}” of “{min(activities)}”. Some results of "
+                "that activity are free text, which is hidden from studies, so the branch cannot be checked. "
+                "Change the guard, or have an admin share the free text in the log’s settings. Then choose "
+                "“Change settings” and run the study again."
+            )
+
+
+def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> ConformanceParameters:
+    """Tie the run to the pathway that now has the name, since another could take it later."""
+    named = HospitalPathway.objects.filter(hospital=dataset.hospital_id, name=parameters.pathway).first()
+    before = Run.objects.filter(
+        study__dataset=dataset,
+        parameters__pathway=parameters.pathway,
+        parameters__pathway_id=parameters.pathway_id or 0,
+    )
+    if named and named.pk != parameters.pathway_id and before.exists():
+        raise InvalidParameter(
+            "pathway_id",
+            f"The pathway that this study checked was deleted, and another is now called “{named}”. "
+            "To check against that one, set pathway_id to null.",
+        )
+    return parameters.model_copy(update={"pathway_id": named.pk if named else None})
+
+
+def _version(hospital_id: int, parameters: ConformanceParameters) -> PathwayVersion:
+    versions = PathwayVersion.objects.filter(
+        pathway__hospital=hospital_id, pathway=parameters.pathway_id or 0
+    )
+    if version := versions.filter(number=parameters.version).first():
+        return version
+    raise Refusal(
+        f"The hospital has no version {parameters.version} of a pathway called “{parameters.pathway}”. "
+        "It may have been deleted. Change the settings to choose another."
+    )
+
+
+def checked_pathway(run: Run) -> HospitalPathway | None:
+    """None if it has since been deleted."""
+    return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=run.results["pathway"]).first()
+
+
+def fits_of(member: Member, run: Run, show: str | None, search: str | None = None) -> QuerySet[CaseFit]:
+    """Those with a deviation, or as `show` says: "all", "none", or one deviation's place in the ranking."""
+    fits = run.fits.filter(cases.matching(member, search, trace="trace__")).order_by("rank")
+    if not show:
+        return fits.filter(rank__lte=run.results["deviating"])
+    if show == "none":
+        return fits.filter(rank__gt=run.results["deviating"])
+    return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
+
+
+def count_of(run: Run, show: str | None) -> int:
+    """How many `fits_of` gives without a search."""
+    summary, everyone = run.results, run.version.case_count
+    counts = {"": summary["deviating"], "none": everyone - summary["deviating"], "all": everyone}
+    counts |= {str(place): row["patients"] for place, row in enumerate(summary["deviations"])}
+    return int(counts.get(str(int(show)) if show and show.isdecimal() else show or "", 0))
+
+
+def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
+    """Into the pathway's draft, for someone to look over and publish."""
+    if place >= len(run.results["deviations"]):
+        raise Refusal("The study has no deviation at that place in its ranking.")
+    row, saved = run.results["deviations"][place], checked_pathway(run)
+    if not saved:
+        raise Refusal("The pathway that this study checked has been deleted.")
+    if not row["amendment"]:
+        raise Refusal(
+            "Lateness is not a route that can be adopted. Change the time limit in the pathway’s editor."
+        )
+    amendment = Amendment._make([*row["amendment"][:-1], tuple(row["amendment"][-1])])
+    checked = maps.Map(run, FULL_DETAIL).pathway
+    library.edit(
+        actor=actor, saved=saved, revision=None, change=lambda draft: adopted(draft, amendment, checked)
+    )
+    return saved
+
+
+def _kept(alignments: Alignments, limit: TimeLimit) -> dict[str, object]:
+    events, took = delays(alignments.log, limit)
+    owners = alignments.log.case_of_event[events]
+    return {
+        "text": str(limit),
+        "patients": len(np.unique(owners)),
+        "late": len(np.unique(owners[took > limit.within])),
+        "median": float(np.median(np.maximum(took, 0))) if len(took) else 0,
+    }
+
+
+def fits(member: Member, run: Run, show: str, search: str | None = None) -> Counted:
+    """A conformance run's cases, the furthest from the pathway first.
+
+    `show` is "deviating", "none", "all" or one deviation's place in the ranking.
+    """
+    which = None if show == "deviating" else show
+    found = cases.exact_first(member, fits_of(member, run, which, search), search, "trace__")
+    rows = found.select_related("trace__case").defer("trace__events", "trace__details")
+    return Counted(rows, None if search else count_of(run, which))

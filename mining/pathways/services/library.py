@@ -1,0 +1,180 @@
+"""A hospital's named pathways: saving, editing a draft, and publishing versions."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from django.db import IntegrityError, transaction
+from django.db.models import Max, Q, QuerySet
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from careweb.errors import Refusal
+from mining.engines.logs.writing import inert, log_table
+from mining.engines.parameters import InvalidParameter
+from mining.engines.pathways.document import from_document, to_document
+from mining.engines.pathways.drawing.diagram import MOST_ARROWS, is_drawable
+from mining.engines.pathways.editor.versions import Difference, difference
+from mining.engines.pathways.model import END, START, Node, Pathway, Source, Transition
+from mining.engines.pathways.simulation import simulate
+from mining.engines.pathways.soundness import Soundness, check_soundness
+from mining.models.datasets import Dataset, Vocabulary
+from mining.models.pathways import HospitalPathway, PathwayVersion
+from mining.studies.services.in_use import check_none_depends_on
+
+MOST_UNDONE = 30
+MOST_SIMULATED_EVENTS = 500_000
+MOST_SUGGESTING_LOGS, MOST_SUGGESTED = 10, 2000
+BLANK = Pathway((Node(), Node()), (Transition((Source(START),), (END,)),))
+
+
+def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
+    return member.hospital.pathways.annotate(latest=Max("versions__number")).order_by("name")
+
+
+class Draft(NamedTuple):
+    pathway: Pathway
+    soundness: Soundness
+    changes: Difference | None  # Since the latest version, if there is one.
+    publishable: bool
+
+
+def reviewed_draft(saved: HospitalPathway) -> Draft:
+    draft, latest = draft_of(saved), published(saved)
+    soundness, changes = check_soundness(draft), difference(latest, draft) if latest else None
+    return Draft(draft, soundness, changes, soundness.is_sound and bool(draft.steps) and draft != latest)
+
+
+def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
+    log = simulate(from_document(version.document), cases, seed, most_events=MOST_SIMULATED_EVENTS)
+    return inert(log_table(log)).write_csv().encode()
+
+
+def known_activities(member: Member) -> set[str]:
+    """Of the hospital's newest logs: a step matches events only if it is spelled as they are."""
+    versions = member.hospital.datasets.order_by("-pk").values("current")[:MOST_SUGGESTING_LOGS]
+    names = Vocabulary.objects.filter(version__in=versions).values_list("activities", flat=True)
+    return {name for activities in names for name in activities[:MOST_SUGGESTED]}
+
+
+def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
+    """Those that have any of its steps, with the most first."""
+    logs = member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
+    steps, listed = set(pathway.activities), logs.values_list("pk", "current__vocabulary__activities")
+    shared = {pk: len(steps.intersection(activities)) for pk, activities in listed}
+    return sorted((log for log in logs if shared.get(log.pk)), key=lambda log: -shared[log.pk])
+
+
+def published(saved: HospitalPathway) -> Pathway | None:
+    """Its latest version."""
+    version = saved.versions.order_by("number").last()
+    return from_document(version.document) if version else None
+
+
+def draft_of(saved: HospitalPathway) -> Pathway:
+    """Until someone edits it, the latest version."""
+    return from_document(saved.drafts[-1]) if saved.drafts else published(saved) or BLANK
+
+
+@transaction.atomic
+def create(*, actor: Member, name: str, pathway: Pathway = BLANK, note: str = "") -> HospitalPathway:
+    """A sound pathway becomes version 1. Any other is kept as a draft, to be mended in the editor."""
+    actor.require(Permission.DESIGN_PATHWAYS)
+    try:
+        with transaction.atomic():
+            saved = HospitalPathway.objects.create(
+                hospital=actor.hospital, name=name, drafts=[to_document(pathway)]
+            )
+    except IntegrityError as taken:
+        raise InvalidParameter(
+            "name", f"There is already a pathway called “{name}”. Choose another name."
+        ) from taken
+    trail.changed(actor, f"Added the pathway “{name}”")
+    if not (obstacle := _obstacle(pathway)):
+        _add_version(actor, saved, pathway, note)
+    elif not is_drawable(pathway):
+        raise Refusal(f"{obstacle} It is too large to be mended in the editor.")
+    return saved
+
+
+@transaction.atomic
+def edit(
+    *, actor: Member, saved: HospitalPathway, revision: int | None, change: Callable[[Pathway], Pathway]
+) -> None:
+    """`revision` is the one that the actor was looking at, unless the change does not depend on that."""
+    _claim(actor, saved, revision)
+    before = draft_of(saved)
+    document = to_document(change(before))
+    if not is_drawable(from_document(document)):
+        raise Refusal(
+            f"The editor takes pathways of up to {MOST_ARROWS} arrows. Save a less detailed one to edit."
+        )
+    if document != to_document(before):
+        _keep_drafts(saved, [*(saved.drafts or [to_document(before)]), document][-MOST_UNDONE:])
+        trail.changed(actor, f"Edited the draft of the pathway “{saved}”")
+
+
+@transaction.atomic
+def undo(*, actor: Member, saved: HospitalPathway, revision: int) -> None:
+    _claim(actor, saved, revision)
+    if saved.has_changes:
+        _keep_drafts(saved, saved.drafts[:-1])
+        trail.changed(actor, f"Undid an edit of the pathway “{saved}”")
+
+
+@transaction.atomic
+def discard(*, actor: Member, saved: HospitalPathway, revision: int) -> None:
+    _claim(actor, saved, revision)
+    _keep_drafts(saved, [])
+    trail.changed(actor, f"Discarded the draft of the pathway “{saved}”")
+
+
+@transaction.atomic
+def publish(*, actor: Member, saved: HospitalPathway, revision: int, note: str) -> PathwayVersion:
+    _claim(actor, saved, revision)
+    draft = draft_of(saved)
+    if obstacle := _obstacle(draft):
+        raise Refusal(obstacle)
+    if draft == published(saved):
+        raise Refusal("The draft is the same as the latest version. Make a change first.")
+    return _add_version(actor, saved, draft, note)
+
+
+@transaction.atomic
+def delete(*, actor: Member, saved: HospitalPathway) -> None:
+    """Finished studies keep their own copy of the version that they checked."""
+    actor.require(Permission.DESIGN_PATHWAYS)
+    check_none_depends_on(Q(pathway__pathway=saved))
+    trail.changed(actor, f"Deleted the pathway “{saved}” and its versions")
+    saved.delete()
+
+
+def _obstacle(pathway: Pathway) -> str:
+    if not pathway.steps:
+        return "The pathway has no steps yet. Add some first."
+    soundness = check_soundness(pathway)
+    if soundness.problems:
+        return f"A patient could get stuck. {soundness.problems[0]}"
+    return "" if soundness.complete else "The pathway has too many routes to be checked in full. Simplify it."
+
+
+def _claim(actor: Member, saved: HospitalPathway, revision: int | None) -> None:
+    actor.require(Permission.DESIGN_PATHWAYS)
+    saved.refresh_from_db(from_queryset=HospitalPathway.objects.select_for_update(no_key=True))
+    if revision not in (None, saved.revision):
+        raise Refusal("The draft has changed since this page was loaded. Look it over, then try again.")
+
+
+def _keep_drafts(saved: HospitalPathway, drafts: list[object]) -> None:
+    saved.drafts, saved.revision = drafts, saved.revision + 1
+    saved.save(update_fields=["drafts", "revision"])
+
+
+def _add_version(actor: Member, saved: HospitalPathway, pathway: Pathway, note: str) -> PathwayVersion:
+    number = saved.versions.aggregate(last=Max("number", default=0))["last"] + 1
+    version = saved.versions.create(
+        number=number, document=to_document(pathway), note=note, published_by=actor.user
+    )
+    _keep_drafts(saved, [])
+    trail.changed(actor, f"Published the pathway {version}")
+    return version

@@ -1,0 +1,214 @@
+"""A pathway drawn with a log's figures. Runs store these, so pages read little, however large the log."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from django.db.models import QuerySet
+from numpy.typing import NDArray
+
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.engines.logs.summary import stays
+from mining.engines.pathways.conformance.comparison import Bits, Times
+from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL
+from mining.engines.pathways.document import from_document, to_document
+from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Shape
+from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
+from mining.engines.pathways.drawing.svg import Mark, Marks, arrow_words, layout, to_svg
+from mining.engines.pathways.formats.export import exported
+from mining.engines.pathways.grouping import Ints
+from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.traces import patients_by_activity
+from mining.models.bulk import load_arrays, save_arrays
+from mining.models.datasets import Trace
+from mining.models.studies import Run
+
+Arrays = dict[str, NDArray[Any]]
+WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
+TIME_EDGES = [
+    *(minutes * MINUTE for minutes in (0, 1, 5, 15, 30)),
+    *(hours * HOUR for hours in (1, 2, 4, 8, 12)),
+    *(days * DAY for days in (1, 2, 4, 7, 14, 30, 90, 365)),
+]
+
+
+@dataclass(frozen=True)
+class Map:
+    """Its parts are named `step-N` by node, and `arrow-N` by place in the diagram."""
+
+    run: Run
+    detail: int
+
+    @cached_property
+    def pathway(self) -> Pathway:
+        return from_document(json_of(load_arrays(self.run, f"pathway {self.detail}")))
+
+    @cached_property
+    def diagram(self) -> Diagram:
+        drawn = self._figures["diagram"]
+        return Diagram(
+            [Shape(**s) for s in drawn["shapes"]], [Arrow(**a) for a in drawn["arrows"]], drawn["size"]
+        )
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """None if the pathway was too large to draw. It then has no diagram, marks or parts."""
+        levels = (level for level in self.run.results["levels"] if level["detail"] == self.detail)
+        return next((Coverage(*level["coverage"]) for level in levels), None)
+
+    @cached_property
+    def parts(self) -> dict[str, dict[str, Any]]:
+        return self._figures["parts"] if self.coverage else {}
+
+    @cached_property
+    def variants(self) -> dict[str, dict[str, Any]]:
+        listed = enumerate(self.run.results.get("variants", ()))
+        return {
+            f"variant-{place}": each | {"title": " → ".join(each["activities"])} for place, each in listed
+        }
+
+    def exported(self, ending: str, measure: str = "patients") -> bytes:
+        if ending == "svg" and self.coverage:
+            return to_svg(self.pathway, self.diagram, self.marks(measure), str(self.coverage)).encode()
+        return exported(self.pathway, ending)
+
+    def marks(self, measure: str) -> Marks:
+        stored = self._figures["marks"][measure]
+        return Marks(
+            *({int(key): Mark(**mark) for key, mark in stored[side].items()} for side in ("steps", "arrows"))
+        )
+
+    def figures_of(self, name: str) -> dict[str, Any] | None:
+        """Those of a step, arrow or variant, if the map has it."""
+        return self.variants.get(name) or self.parts.get(name)
+
+    def positions(self, name: str) -> list[int]:
+        """Those of the patients of a step, arrow or variant, in the order in which they are listed."""
+        return np.flatnonzero(self.members(name)).tolist()
+
+    def members(self, part: str) -> NDArray[np.bool_]:
+        """Whether each case, by position, went through this part or had this variant."""
+        bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]
+        return np.unpackbits(bits, count=self.run.version.case_count).astype(bool)
+
+    def traces(self, positions: Iterable[int]) -> QuerySet[Trace]:
+        traces = self.run.version.traces.filter(position__in=positions).select_related("case")
+        return traces.defer("events", "details").order_by("position")
+
+    @cached_property
+    def member_bits(self) -> dict[str, Bits]:
+        return dict(
+            zip([*self.parts, WHOLE], load_arrays(self.run, f"members {self.detail}")["bits"], strict=True)
+        )
+
+    def times(self) -> dict[tuple[str, str], Times]:
+        """By part and measure: each member's mean."""
+        stored, times = load_arrays(self.run, f"times {self.detail}"), {}
+        grades, shortest = (np.split(stored[name], stored[f"{name} ends"]) for name in ("grade", "shortest"))
+        for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
+            members = self.member_bits[part]
+            times[part, measure] = Times(np.full_like(members, 255) if part == WHOLE else members, *graded)
+        return times
+
+    @cached_property
+    def _figures(self) -> dict[str, Any]:
+        return json_of(load_arrays(self.run, f"figures {self.detail}"))
+
+
+def map_of(run: Run, detail: object = None) -> Map:
+    """At the level that the run opens with, unless it has this `detail`."""
+    stored = [FULL_DETAIL, *(level["detail"] for level in run.results["levels"])]
+    return Map(run, next((each for each in stored if str(each) == str(detail)), run.results["opening"]))
+
+
+def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
+    """All that a `Map` reads, to be given to `save_all`."""
+    pathway, diagram = usage.pathway, layout(usage.pathway)
+    titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
+    for index, arrow in enumerate(diagram.arrows):
+        titled[f"arrow-{index}"] = arrow_words(pathway, arrow), usage.along(arrow.transitions)
+    parts = {part: _described(title, instances) for part, (title, instances) in titled.items()}
+    had = dict(zip(usage.log.activity.names, patients_by_activity(usage.log).tolist(), strict=True))
+    for step in pathway.steps:
+        parts[f"step-{step}"] |= {
+            "activity": pathway.name(step),
+            "at_any_time": had.get(pathway.name(step), 0),
+        }
+    figures = {
+        "diagram": diagram,
+        "marks": {measure: heat_marks(usage, diagram, measure) for measure in MEASURES},
+        "parts": parts,
+    }
+    everyone = usage.log.case_count
+    members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
+    members[WHOLE] = np.packbits(usage.alignments.fits)
+    times = {(WHOLE, "duration"): Times.of(members[WHOLE], stays(usage.log).astype(np.float64))}
+    for step in pathway.steps:
+        part, each = f"step-{step}", usage.at_step(step)
+        timed = {"duration": (each.cases, each.durations), "wait": (each.waiting_cases, each.waits)}
+        for measure, (cases, values) in timed.items():
+            if values.any():
+                times[part, measure] = Times.of(members[part], _means(each.patients, cases, values))
+    return pathway_arrays(pathway, detail) | {
+        f"figures {detail}": json_arrays(figures),
+        f"members {detail}": {"bits": np.array(list(members.values()))},
+        f"times {detail}": {"keys": np.array(list(times))}
+        | _joined("grade", [each.grade for each in times.values()])
+        | _joined("shortest", [each.shortest for each in times.values()]),
+    }
+
+
+def pathway_arrays(pathway: Pathway, detail: int) -> dict[str, Arrays]:
+    return {f"pathway {detail}": json_arrays(to_document(pathway))}
+
+
+def level_summary(usage: Usage, detail: int) -> dict[str, object]:
+    return {"detail": detail, "steps": len(usage.pathway.steps), "coverage": list(usage.coverage)}
+
+
+def save_all(run: Run, stored: Mapping[str, Arrays]) -> None:
+    for name, arrays in stored.items():
+        save_arrays(run, name, arrays)
+
+
+def json_of(arrays: Mapping[str, NDArray[Any]]) -> Any:
+    return json.loads(arrays["json"].tobytes())
+
+
+def packed(cases: Ints, count: int) -> Bits:
+    members = np.zeros(count, bool)
+    members[cases] = True
+    return np.packbits(members)
+
+
+def json_arrays(value: object) -> Arrays:
+    return {"json": np.frombuffer(json.dumps(value, default=vars).encode(), np.uint8)}
+
+
+def _joined(name: str, parts: list[NDArray[Any]]) -> Arrays:
+    """One array loads much faster than many."""
+    return {name: np.concatenate(parts), f"{name} ends": np.cumsum([len(part) for part in parts])}
+
+
+def _described(title: str, instances: Instances) -> dict[str, object]:
+    times = {"durations": instances.durations, "waits": instances.waits}
+    counts = {"title": title, "patients": len(instances.patients), "instances": len(instances.cases)}
+    return counts | {name: _distribution(np.sort(each)) for name, each in times.items() if each.any()}
+
+
+def _distribution(rising: Ints) -> dict[str, object]:
+    bins = np.trim_zeros(np.diff(np.searchsorted(rising, TIME_EDGES), append=len(rising)), "b")
+    places = np.array([0.25, 0.5, 0.75, 0.9]) * (len(rising) - 1)
+    below, above = rising[np.floor(places).astype(int)], rising[np.ceil(places).astype(int)]
+    return {"quantiles": (below + (above - below) * (places % 1)).tolist(), "bins": bins.tolist()}
+
+
+def _means(patients: Ints, cases: Ints, times: Ints) -> NDArray[np.float64]:
+    """NaN for a patient without any."""
+    sums, counts = (np.bincount(cases, weights, patients[-1] + 1)[patients] for weights in (times, None))
+    with np.errstate(invalid="ignore"):
+        return sums / counts

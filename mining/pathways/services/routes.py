@@ -1,0 +1,28 @@
+"""One patient's way through a map."""
+
+from dataclasses import dataclass
+
+from mining.datasets.services.logs.storage import events_of, withhold_from_log
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.deviations import Occurrence, deviations
+from mining.engines.pathways.conformance.usage import Usage
+from mining.models.datasets import Trace
+from mining.pathways.services.maps import Map
+
+
+@dataclass(frozen=True)
+class Route:
+    events: list[Event]
+    usage: Usage
+    deviations: list[Occurrence]
+    optimal: bool
+
+
+def route_of(shown: Map, trace: Trace) -> Route:
+    """Matched as the run matched it, so its deviations quote only the free text that the run was given."""
+    run, vocabulary = shown.run, shown.run.version.vocabulary
+    events = events_of(trace, vocabulary)
+    log = withhold_from_log(EventLog.of({"": events}), vocabulary, run.free_text)
+    alignments = align(shown.pathway, log, effort=run.parameters.get("effort", EFFORT))
+    return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

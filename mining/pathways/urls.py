@@ -1,0 +1,26 @@
+from django.urls import include, path
+
+from mining.pathways.forms.studies import PathwayForm
+from mining.pathways.kinds import PATHWAY
+from mining.pathways.views import conformance, editor, library, maps
+from mining.studies.views.studies import form_routes
+
+_studies = [*form_routes(PATHWAY, PathwayForm), path("<int:run>/", maps.page, name="results")]
+_library = [
+    path("", library.pathway_list, name="list"),
+    path("new/", library.new, name="new"),
+    path("<int:pathway>/", library.page, name="page"),
+    path("<int:pathway>/delete/", library.delete, name="delete"),
+    path("<int:pathway>/versions/<int:number>/export/<slug:ending>/", library.export, name="export"),
+    path("<int:pathway>/versions/<int:number>/simulate/", library.simulated_log, name="simulate"),
+    path("<int:pathway>/draft/", editor.editor, name="editor"),
+    path("<int:pathway>/draft/undo/", editor.undo, name="undo"),
+    path("<int:pathway>/draft/discard/", editor.discard, name="discard"),
+    path("<int:pathway>/draft/publish/", editor.publish, name="publish"),
+]
+urlpatterns = [
+    path("studies/pathway/", include((_studies, PATHWAY.name))),
+    path("studies/conformance/", include(conformance)),
+    path("studies/maps/", include(maps)),
+    path("pathways/", include((_library, "library"))),
+]

@@ -1,0 +1,81 @@
+"""A conformance run's ranked deviations, and its patients."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import path
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import download
+from careweb.paging import Counted
+from mining.cases.services import cases
+from mining.models.studies import Run
+from mining.pathways.forms.studies import ConformanceForm, FitFilter
+from mining.pathways.kinds import CONFORMANCE
+from mining.pathways.services import conformance
+from mining.pathways.services.conformance import fits
+from mining.studies.lookups import results_or_404
+from mining.studies.services import sharing
+from mining.studies.views.studies import form_routes
+from mining.web.services.spreadsheets import spreadsheet_csv
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's deviations")
+def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    context = {"run": found, "summary": found.results, "saved": conformance.checked_pathway(found)}
+    return render(request, "conformance/results.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
+def patients(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    filters = FitFilter(request, member, found)
+    context = {"run": found, "filters": filters, "page": filters.page_of(_filtered(member, found, filters))}
+    return render(request, "conformance/patients.html", context)
+
+
+@member_view(Permission.SEE_RESULTS, shows="A conformance study's patients")
+def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    fields = ["trace__case__identifier", "trace__case__pseudonym", "cost", "fitness", "optimal", "deviations"]
+    rows = list(
+        _filtered(member, found, FitFilter(request, member, found)).rows.values_list(*fields, named=True)
+    )
+    table: dict[str, list[object]] = {
+        "case": [cases.name_from(member, *row[:2]) for row in rows],
+        "fits": [int(not row.cost) for row in rows],
+        "fitness": [round(row.fitness, 6) for row in rows],
+        "deviations": ["; ".join(row.deviations) for row in rows],
+        "cost": [row.cost for row in rows],
+        "optimal": [int(row.optimal) for row in rows],
+    }
+    return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
+
+
+@member_view(Permission.DESIGN_PATHWAYS)
+@require_POST
+def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    sharing.check_may_enter_library(found)
+    saved = conformance.adopt(actor=member, run=found, place=place)
+    adopted = found.results["deviations"][place]["text"]
+    messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")
+    return redirect("library:editor", member.hospital_id, saved.pk)
+
+
+def _filtered(member: Member, run: Run, filters: FitFilter) -> Counted:
+    return fits(member, run, filters.value("show") or "deviating", filters.value("search"))
+
+
+app_name = CONFORMANCE.name
+urlpatterns = [
+    *form_routes(CONFORMANCE, ConformanceForm),
+    path("<int:run>/", results, name="results"),
+    path("<int:run>/patients/", patients, name="patients"),
+    path("<int:run>/export/", export, name="export"),
+    path("<int:run>/adopt/<int:place>/", adopt, name="adopt"),
+]

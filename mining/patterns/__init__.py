@@ -1,0 +1,1 @@
+"""Pattern studies, of claims and of logs."""

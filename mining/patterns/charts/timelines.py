@@ -1,0 +1,93 @@
+"""Patients' timelines as strips of marks, a table row each. Places are per cent of the strip's width."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from math import log1p
+from typing import Any, NamedTuple
+
+from mining.engines import words
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.patterns.services import wording
+from mining.patterns.services.results import Pattern
+from mining.patterns.services.timelines import Mark, Timeline
+
+_LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
+_MOST_IN_A_TIP = 6
+_MATCH_PIXELS = 18
+_ITEM_STEP, _OTHER_STEP = 3, 0.5  # Marks closer than this share a place.
+
+
+class Dot(NamedTuple):
+    left: str  # In CSS.
+    kind: str  # "match", "item" for the pattern's items outside the match, or "other".
+    text: str
+    tip: str
+
+
+class Band(NamedTuple):
+    name: str
+    left: float
+    width: float
+
+
+@dataclass(frozen=True)
+class Strips:
+    ticks: list[tuple[float, str]]
+    bands: list[Band]
+    rows: list[tuple[Timeline, list[Dot]]]
+
+
+def timeline_strips(
+    timelines: Sequence[Timeline], pattern: Pattern, timing: Mapping[str, Any], compares: bool
+) -> Strips:
+    bands = []
+    if timing["window"]:
+        window, offset = (
+            timing["window"] * timing["tick"],
+            timing["control_offset"] * timing["tick"] * compares,
+        )
+        reach = window + offset
+
+        def place(time: int) -> float:
+            return 100 * (time + reach) / reach
+
+        ticks = [-reach, -offset, -window, 0] if offset - window > reach / 12 else [-reach, -window, 0]
+        bands = [Band("Control window", 0, 100 * window / reach)] * compares
+        bands.append(Band("Case window", place(-window), 100 * window / reach))
+    else:
+        last = max((mark.time for timeline in timelines for mark in timeline.marks), default=0) or MINUTE
+        scale = max(MINUTE, last / 30_000)
+
+        def place(time: int) -> float:
+            """Later time is compressed, or a busy first hour would be one dot beside a late return."""
+            return 100 * log1p(max(time, 0) / scale) / log1p(max(last, MINUTE) / scale)
+
+        ticks = [0, *(tick for tick in _LOG_TICKS if scale <= tick <= last)]
+    labels = [(place(tick), _when(tick)) for tick in dict.fromkeys(ticks)]
+    return Strips(
+        labels, bands, [(timeline, _dots(timeline.marks, pattern, place)) for timeline in timelines]
+    )
+
+
+def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]) -> list[Dot]:
+    """Marks too close to tell apart become one."""
+    together: dict[tuple[str, float, int], list[Mark]] = {}
+    for mark in marks:
+        kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
+        number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)
+        step = _ITEM_STEP if kind == "item" else _OTHER_STEP
+        together.setdefault((kind, round(place(mark.time) / step) * step, number), []).append(mark)
+    dots, matched = [], []
+    for (kind, left, number), same in together.items():
+        css = f"{min(left, 100):g}%"
+        if kind == "match":  # Each number stays readable, however close in time and narrow the page.
+            matched.append(css)
+            bounds = (f"{at} + {back * _MATCH_PIXELS}px" for back, at in enumerate(reversed(matched)))
+            css = f"max({', '.join(bounds)})"
+        tips = [f"{_when(mark.time)}: {wording.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
+        dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP)))
+    return dots
+
+
+def _when(time: int) -> str:
+    return ("−" if time < 0 else "") + words.duration(time) if time else "0"

@@ -1,0 +1,198 @@
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from django import forms
+
+from careweb.pages import FilterForm, refusals_into
+from mining.datasets.services.claims import open_catalogues, open_claims
+from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, Example
+from mining.engines.patterns.asp.rules import Rules, read_rules
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp.vocabulary import Vocabulary
+from mining.engines.patterns.catalogue import Catalogue, Entry
+from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.codes import canonical
+from mining.engines.patterns.material import Material
+from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING, ClaimsQuery
+from mining.engines.patterns.selection import restricted
+from mining.engines.patterns.study import route_for
+from mining.models.datasets import Dataset
+from mining.patterns.kinds import ON_CLAIMS
+from mining.studies.forms import StudyForm
+from mining.studies.services.kinds import StudyKind
+
+_SWITCHES = ["switches", "switch_direction", "switch_scope"]
+_CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
+
+
+class Section(NamedTuple):
+    title: str
+    fields: list[forms.BoundField]
+    folds: bool
+    is_open: bool
+
+
+def _is_set(field: forms.BoundField) -> bool:
+    value = field.value()
+    differs = (
+        any(value)
+        if isinstance(value, list | tuple)
+        else value not in (None, "") and str(value) != str(field.field.initial)
+    )
+    return differs or bool(field.errors)
+
+
+class PatternForm(StudyForm):
+    """What studies of claims and of logs share. A draft is a form still being filled in."""
+
+    kind: ClassVar[StudyKind]
+    sections: ClassVar[Mapping[str, Sequence[str]]]
+    examples: ClassVar[Sequence[Example]]
+    shown_when = {name: ("task", list(tasks)) for name, tasks in TASKS_USING.items()}
+    rules = forms.CharField(
+        required=False,
+        strip=False,
+        widget=forms.Textarea({"rows": 12, "spellcheck": "false", "wrap": "off", "data-editor": True}),
+    )
+
+    def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.is_draft = is_draft
+        self.material: Material | None = None
+        self.rule_problems: Sequence[tuple[int, str]] = ()
+
+    def make_material(self) -> Material:
+        raise NotImplementedError
+
+    def read_rules(self) -> Rules:
+        """Whatever else the form still lacks."""
+        of_data = Vocabulary.of_claims if self.dataset.kind == Dataset.Kind.CLAIMS else Vocabulary.of_logs
+        compares = (self["task"].value() or self.fields["task"].initial) in COMPARING_TASKS
+        return read_rules(self["rules"].value() or "", of_data(compares))
+
+    def shown_sections(self) -> list[Section]:
+        """Fields that no section claims, such as the study's name, come first. Few studies need more than the
+        first section, so the others are folded until something in them is set."""
+        placed = {"rules", *(name for names in self.sections.values() for name in names)}
+        rest = [
+            f for f in self.visible_fields() if f.name not in placed and not getattr(f.field, "folded", False)
+        ]
+        shown = [Section("", rest, folds=False, is_open=True)]
+        for title, names in self.sections.items():
+            if fields := [self[name] for name in names if name in self.fields]:
+                shown.append(Section(title, fields, folds=len(shown) > 1, is_open=any(map(_is_set, fields))))
+        return shown
+
+    def clean(self) -> dict[str, Any]:
+        super().clean()
+        if not self.errors:
+            with refusals_into(self):
+                self.material = self.make_material()
+        if not self.errors and not self.is_draft:
+            with refusals_into(self):
+                try:
+                    route_for(self.checked.route, self.read_rules())
+                except BadRules as bad:
+                    self.rule_problems = bad.problems
+                    raise
+        return self.cleaned_data
+
+
+class CodePicker(forms.Widget):
+    """The chosen codes, and a box that searches for more. Codes left typed in the box count too."""
+
+    template_name = "patterns/code_picker.html"
+    catalogue: Catalogue
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[str]:
+        return [*data.getlist(name), *self._codes_in(data.get(f"{name}_typed", ""))]
+
+    def is_code(self, text: str) -> bool:
+        """One that these claims lack will do, since the next version may have it. Other words will not."""
+        code = canonical(text)
+        return code in self.catalogue.entries or bool(_CODE.fullmatch(code))
+
+    def _codes_in(self, typed: str) -> list[str]:
+        """A list of codes, or a whole name, which may hold commas. Anything else stays in one piece."""
+        parts = [part for part in re.split("[,;]", typed) if part.strip()]
+        if all(map(self.is_code, parts)):
+            return parts
+        return [entry.code if (entry := self.catalogue.named(typed)) else typed]
+
+    def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
+        given = value.split(",") if isinstance(value, str) else value or []
+        codes = dict.fromkeys(canonical(code) for code in given if self.is_code(code))
+        typed = ", ".join(text for text in given if text.strip() and not self.is_code(text))
+        chosen = [self.catalogue.entries.get(code, Entry(code, "", 0)) for code in codes]
+        return super().get_context(name, None, attrs) | {"chosen": chosen, "typed": typed}
+
+    def use_required_attribute(self, initial: Any) -> bool:
+        return False
+
+
+class CodesField(forms.Field):
+    widget: Any = CodePicker
+
+    def to_python(self, value: Any) -> list[str]:
+        return [code for code in value or [] if code.strip()]
+
+    def validate(self, value: list[str]) -> None:
+        super().validate(value)
+        for text in value:
+            if not self.widget.is_code(text):
+                raise forms.ValidationError(f"“{text}” is not a code. Choose one from the list as you type.")
+
+
+class ClaimsForm(PatternForm):
+    kind = ON_CLAIMS
+    parameters = ClaimsQuery
+    examples = CLAIMS_EXAMPLES
+    sections = {
+        "The question": ["outcome", "atc", "window", "min_support"],
+        "Time windows and placebo run": ["washout", "stable_days", "placebo"],
+        "Kind and shape of the patterns": ["task", "rare_from", "growth", "item", "min_length", "max_length",
+                                           "max_gap", "max_span", "required", "forbidden"],
+        "Switches between generic and brand": _SWITCHES,
+    }  # fmt: skip
+    outcome = CodesField(
+        help_text="The harm to look before: each patient’s first such diagnosis. A code covers all below it.",
+        error_messages={"required": "Choose at least one diagnosis."},
+    )
+    atc = CodesField(
+        required=False, help_text="The drugs or classes to look at. With none, every drug counts."
+    )
+    required = CodesField(required=False, help_text="Classes or drugs, or the word generic or brand.")
+    forbidden = CodesField(required=False, help_text="Classes or drugs that no item may be.")
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        catalogues = open_catalogues(self.dataset.version)
+        for name in ("outcome", "atc", "required", "forbidden"):
+            self.fields[name].widget.catalogue = (
+                catalogues.diagnoses if name == "outcome" else catalogues.drugs
+            )
+        drugs = catalogues.knowledge.drugs.values()
+        if not any(drug.atc for drug in drugs):  # Every item is then a product.
+            del self.fields["item"]
+        if all(drug.generic is None for drug in drugs):
+            for name in _SWITCHES:
+                del self.fields[name]
+            self.fields["required"].help_text = "Classes or drugs."
+
+    def make_material(self) -> Material:
+        claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()
+        return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
+
+
+class PatternFilters(FilterForm):
+    text = forms.CharField(label="Containing", required=False, max_length=200)
+    length = forms.IntegerField(label="Length", required=False, min_value=1, max_value=12)
+    show = forms.ChoiceField(
+        required=False, choices=[("", "All patterns"), ("standing_out", "Those that stand out")]
+    )
+    order = forms.ChoiceField(label="Sort by", required=False)
+
+
+class SupporterFilters(FilterForm):
+    side = forms.ChoiceField(label="Has the pattern in", required=False)

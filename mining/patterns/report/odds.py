@@ -1,0 +1,105 @@
+"""Odds ratios as a report may give them: true of all counts that round alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
+from itertools import product
+from textwrap import shorten, wrap
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.stats.disclosure import Disclosure, span
+from mining.engines.stats.paired import paired_evidence
+from mining.engines.stats.unpaired import unpaired_evidence
+from mining.web.charts import BLUE, GREY, Chart, axis, name_axis, vertical_line
+
+_TICKS = [0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100, 1000, 10_000]
+
+
+class OddsRange(NamedTuple):
+    """The lowest and highest odds ratio, and limits that hold every 95% interval."""
+
+    low: float
+    high: float
+    ci_low: float
+    ci_high: float
+
+    @property
+    def texts(self) -> tuple[str, str]:
+        """The ratio, and its interval rounded outwards."""
+        interval = span(_written(self.ci_low, ROUND_FLOOR), _written(self.ci_high, ROUND_CEILING))
+        return span(_written(self.low), _written(self.high)), interval
+
+
+def odds_range(
+    counts: Sequence[int], sides: Sequence[int] | None, disclosure: Disclosure
+) -> OddsRange | None:
+    """From the two discordant counts, or with `sides` from those in two groups of these sizes.
+
+    None if a count is small, or if all of a group could have the pattern.
+    """
+    if disclosure.is_small(*counts):
+        return None
+    # The ratio and its limits only rise or fall with each count, so their extremes are at the bounds.
+    first, second = np.array(list(product(*map(disclosure.bounds, counts)))).T
+    if sides is None:
+        found = [paired_evidence(first, second)]
+    else:
+        groups, rests = map(disclosure.bounds, sides)
+        if first.max() >= groups[0] or second.max() >= rests[0]:
+            return None
+        found = [unpaired_evidence(first, second, *sizes) for sizes in product(groups, rests)]
+    ratio, low, high, _ = np.concatenate(found, axis=1).tolist()
+    return OddsRange(min(ratio), max(ratio), min(low), max(high))
+
+
+def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
+    """A row for each named pattern. What is infinite is drawn at the edge."""
+    texts = [it.texts for it in ranges.values()]
+    limits = np.array(list(ranges.values()))
+    edge = 1.5 * limits[np.isfinite(limits)].max(initial=1)
+    drawn = limits.clip(max=edge).tolist()
+
+    def bars(name: str, ends: slice, style: Mapping[str, object]) -> dict[str, object]:
+        return {
+            "type": "scatter",
+            "name": name,
+            "x": [x for row in drawn for x in (*row[ends], None)],  # A None ends each row's line.
+            "y": [y for row in range(len(ranges)) for y in (row, row, None)],
+            "text": [
+                f"{ratio} (95% interval within {interval})" for ratio, interval in texts for _ in range(3)
+            ],
+            "hoverinfo": "text",
+            **style,
+        }
+
+    thin = {"mode": "lines", "line": {"color": GREY, "width": 1.5}}
+    thick = {
+        "mode": "lines+markers",
+        "line": {"color": BLUE, "width": 8},
+        "marker": {"symbol": "square", "size": 8},
+    }
+    labels = ["\n".join(wrap(shorten(name, 120, placeholder="…"), 62)) for name in ranges]
+    ratios, intervals = zip(*texts, strict=True)
+    return Chart(
+        title="Odds ratios of the strongest patterns",
+        caption="The odds ratio lies in the thick bar, and its 95% interval within the thin line."
+        + " Whatever reaches the right edge goes on beyond." * bool(np.isinf(limits).any()),
+        traces=[bars("95% interval", slice(2, 4), thin), bars("Odds ratio", slice(0, 2), thick)],
+        table={"pattern": list(ranges), "odds ratio": ratios, "95% interval lies within": intervals},
+        layout={
+            "xaxis": axis("Odds ratio", type="log", tickvals=_TICKS),
+            "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},
+            "shapes": [vertical_line(1, "", GREY)],
+        },
+        height=90 + 34 * len(ranges),
+    )
+
+
+def _written(ratio: float, rounding: str = ROUND_HALF_EVEN) -> str:
+    """To two significant figures, or from 100 as a whole number."""
+    if math.isinf(ratio):
+        return "∞"
+    context = Context(prec=max(2, len(str(int(ratio)))), rounding=rounding)
+    return f"{context.create_decimal_from_float(ratio):,f}"

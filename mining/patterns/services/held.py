@@ -1,0 +1,75 @@
+"""The patterns that one case has."""
+
+import numpy as np
+from django.urls import reverse
+from numpy.typing import NDArray
+
+from mining.engines import words
+from mining.engines.patterns.matching import held_by
+from mining.engines.patterns.sequences import CASE
+from mining.engines.words import counted
+from mining.models.bulk import load_arrays
+from mining.models.datasets import Case
+from mining.models.patterns import MinedPatient
+from mining.models.studies import Run
+from mining.patterns.services.results import Pattern, StoredResults
+from mining.patterns.services.sequences import events_of
+from mining.studies.services.kinds import Finding
+
+MOST_POINTS = 3
+
+
+def rows_held(results: StoredResults, patient: MinedPatient) -> NDArray[np.int64]:
+    """The most telling first: the rarest, or else the strongest. Of two windows, only the case one counts."""
+    sides = [CASE] if results.design == "paired" else [CASE, 1 - CASE]
+    own = [2 * patient.number + side for side in sides]
+    if results.shows_matches:
+        events = events_of(patient)
+        _, time, item = events[:, np.isin(events[0], own)]
+        rows = np.flatnonzero(
+            held_by(time, item, results.codes, results.timing["gap"], results.timing["span"])
+        )
+    else:
+        stored = load_arrays(results.run, "members")
+        rows = (
+            np.searchsorted(stored["offsets"], np.flatnonzero(np.isin(stored["members"], own)), "right") - 1
+        )
+    if results.design == "single":
+        return rows[np.lexsort((results.lengths[rows], results.columns["support"][rows]))]
+    return rows
+
+
+def in_words(results: StoredResults, rows: NDArray[np.int64]) -> str:
+    if not len(results):
+        return "The study found no pattern."
+    among = counted(len(results), "pattern") + (" listed" if len(results) < results.summary["kept"] else "")
+    when = " just before the outcome" if results.timing["window"] else ""
+    text = f"Has {f'{len(rows):,}' if len(rows) else 'none'} of the {among}{when}."
+    if results.design == "single" or not len(rows):
+        return text
+    strong = int(results.standing_out[rows].sum())
+    if strong == len(rows):
+        return f"{text} {'It stands' if strong == 1 else 'All stand'} out from chance."
+    share = f"{strong:,}" if strong else "none"
+    return f"{text} Of those, {share} {'stands' if strong < 2 else 'stand'} out from chance."
+
+
+def finding(run: Run, case: Case) -> Finding | None:
+    if not (patient := run.mined_patients.filter(pseudonym=case.pseudonym).first()):
+        return None
+    results = StoredResults(run)
+    rows = rows_held(results, patient)
+    is_single = results.design == "single"
+    telling = (rows if is_single else rows[results.standing_out[rows]])[:MOST_POINTS].tolist()
+    return Finding(
+        run,
+        in_words(results, rows) + " The rarest:" * (is_single and len(rows) > 1),
+        reverse("pattern:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
+        [_point(results, results.pattern(row)) for row in telling],
+    )
+
+
+def _point(results: StoredResults, pattern: Pattern) -> str:
+    if results.design == "single":
+        return f"{pattern.words}: {words.percent(pattern.figures['share'])} of {results.noun}s"
+    return f"{pattern.words}: odds ratio {pattern.shown['odds_ratio']}"

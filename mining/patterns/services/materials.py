@@ -1,0 +1,128 @@
+"""A stored log, made ready for a pattern study."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from careweb.errors import Refusal
+from mining.cases.services import saved, selection
+from mining.datasets.services.logs.storage import attribute_text, load_log, withhold_from_log
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.event_log import EventLog
+from mining.engines.parameters import parameter
+from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.parameters import LogQuery
+from mining.models.datasets import Cohort, Dataset, Version
+from mining.models.studies import Run
+from mining.studies.services import sharing
+
+FLAGGED = "Flagged as unusual"
+MOST_CHOICES = 30
+_SAMPLED_CASES = 5000
+
+
+class LogStudy(LogQuery):
+    flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
+    # A run's threshold can be moved later, so the study keeps the count that it was started with.
+    flagged_count: int | None = parameter(None, "Flagged cases", "How many of its most unusual cases", ge=0)
+    group_cohort: int | None = parameter(None, "Cohort", "Its cases are set against the rest", repr=False)
+    # A cohort can be changed or deleted later, so these are filled in when the run starts.
+    group_name: str = parameter("", "Cohort as the group", "Set from the cohort")
+    group_definition: dict[str, Any] | None = parameter(None, "Definition", "Set from the cohort", repr=False)
+
+    @model_validator(mode="after")
+    def _names_a_whole_group(self) -> Self:
+        if (self.flagged_run is None) != (self.flagged_count is None):
+            raise ValueError("Give both the anomaly run and its number of flagged cases, or neither.")
+        if self.flagged_run is not None and self.group_cohort is not None:
+            raise ValueError("The group is either the flagged cases or a cohort. Give one of them.")
+        return self
+
+
+def with_group_frozen(dataset: Dataset, study: LogStudy) -> LogStudy:
+    name, definition = "", None
+    if study.task == "emerging" and study.group_cohort is not None:
+        if not (cohort := next((it for it in _open_cohorts(dataset) if it.pk == study.group_cohort), None)):
+            raise Refusal("The cohort that was to be the group is gone. Choose another.")
+        name, definition = cohort.name, cohort.definition
+    return study.model_copy(update={"group_name": name, "group_definition": definition})
+
+
+def attributes_of(study: LogStudy) -> set[str]:
+    """Those that choose its group."""
+    return ({study.group_attribute} - {""}) | Definition.checked(study.group_definition or {}).attributes
+
+
+def usual_threshold(case_count: int, task: object = None) -> int:
+    """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions.
+
+    A comparison counts within one side, which may be a small part of a large log.
+    """
+    small = max(2, min(20, case_count // 10))
+    return small if task in ("emerging", "case-crossover") else max(small, case_count // 100)
+
+
+def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tuple[str, dict[str, Any]]]]:
+    """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
+    dataset = version.dataset
+    runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
+    runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
+    flagged = [(run, run.threshold.flagged) for run in runs[:MOST_CHOICES]]
+    sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
+    values = {
+        name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
+        for name in dataset.shared_attributes
+    }
+    return {
+        FLAGGED: [
+            (f"The {count:,} flagged in {run}", {"flagged_run": run.pk, "flagged_count": count})
+            for run, count in flagged
+        ],
+        "A saved cohort": [(cohort.name, {"group_cohort": cohort.pk}) for cohort in _open_cohorts(dataset)],
+        "By attribute": [
+            (f"{name} is {value}", {"group_attribute": name, "group_value": value})
+            for name, names in values.items()
+            if len(names) <= MOST_CHOICES
+            for value in names
+        ],
+        "With an activity": [(f"Has {name}", {"outcome_activity": name}) for name in activities],
+    }
+
+
+def log_material(
+    version: Version, study: LogStudy, cohort: Definition | None = None, with_text: Collection[str] = ()
+) -> LogMaterial:
+    """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
+    attributes = [study.group_attribute] if study.group_attribute else []
+    if cohort and not selection.counts(version, cohort)[-1]:
+        raise Refusal("No case is in this cohort. Loosen it under Data.")
+    if cohort:
+        log = withhold_from_log(selection.load_cohort(version, cohort), version.vocabulary, ())
+    else:
+        log = load_log(version, attributes, with_text=with_text)
+    if study.group_definition is not None:
+        return LogMaterial(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
+    if study.task != "emerging" or study.flagged_run is None:
+        return LogMaterial(log, study)
+    scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
+    ranks = dict(scored.scores.values_list("trace__case__pseudonym", "rank")) if scored else {}
+    if not ranks:
+        raise Refusal("The anomaly study whose flagged cases were to be compared is gone. Choose another.")
+    # A case that the anomaly study never saw is neither flagged nor normal.
+    log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
+    flagged = np.array([ranks[pseudonym] for pseudonym in log.case_ids]) <= (study.flagged_count or 0)
+    return LogMaterial(log, study, flagged)
+
+
+def _open_cohorts(dataset: Dataset) -> list[Cohort]:
+    """Those that every role may see. Being in one with exact dates would tell a researcher a case's date."""
+    return [it for it in dataset.cohorts.order_by("name") if saved.definition_of(it).has_whole_quarters]
+
+
+def _in_cohort(log: EventLog, version: Version, definition: Definition) -> NDArray[np.bool_]:
+    keys = selection.cases_in(version.parent or version, definition)
+    members = set(version.dataset.cases.filter(pk__in=keys).values_list("pseudonym", flat=True))
+    return np.array([pseudonym in members for pseudonym in log.case_ids], np.bool_)

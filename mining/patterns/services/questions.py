@@ -1,0 +1,79 @@
+"""What a pattern study asked, in words that stand above its results."""
+
+from collections.abc import Callable, Sequence
+
+from mining.datasets.services.claims import open_catalogues
+from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.parameters import ClaimsQuery, Query
+from mining.engines.words import counted
+from mining.models.datasets import Dataset
+from mining.patterns.services.materials import LogStudy
+
+_MOST_NAMED = 3
+
+
+def subject_on_claims(dataset: Dataset, query: ClaimsQuery) -> str:
+    labels = open_catalogues(dataset.version).knowledge.diagnoses.labels
+    drugs = "Drugs" if query.task == "case-crossover" else f"{query.task.capitalize()} patterns of drugs"
+    return f"{drugs} before {_either(query.outcome, lambda code: labels.get(code, code))}"
+
+
+def subject_on_log(dataset: Dataset, study: LogStudy) -> str:
+    if study.task == "case-crossover":
+        return f"Patterns before {study.outcome_activity}"
+    if study.task != "emerging":
+        return f"{study.task.capitalize()} patterns"
+    if study.flagged_run:  # Not by that run's name, which could come to be hidden from researchers.
+        return "What sets the flagged cases apart"
+    by_attribute = study.group_attribute and f"{study.group_attribute} is {study.group_value}"
+    return f"What sets “{study.group_name or by_attribute or f'Has {study.outcome_activity}'}” apart"
+
+
+def outcome_of(material: ClaimsMaterial) -> str:
+    labels = material.claims.knowledge.diagnoses.labels
+    return _either(material.query.outcome, lambda code: labels.get(code, code))
+
+
+def on_claims(material: ClaimsMaterial) -> str:
+    query = material.query
+    drugs = _either(query.atc, material.claims.knowledge.drug_name)
+    text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."
+    windows = _windows(query, "patient", outcome_of(material), counted(query.window, "day"), query.washout)
+    return f"{text} {windows}"
+
+
+def on_log(study: LogStudy) -> str:
+    text = "A pattern is one activity or several in order, with anything in between."
+    if study.task == "case-crossover":
+        length = f"{study.window_hours:g} hour{'s' * (study.window_hours != 1)}"
+        return f"{text} {_windows(study, 'case', study.outcome_activity, length, 0)}"
+    return f"{text} {_group(study)}" if study.task == "emerging" else text
+
+
+def _windows(query: Query, noun: str, outcome: str, length: str, washout: int) -> str:
+    text = f"The case window is the {length} before each {noun}’s first “{outcome}”."
+    if not query.compares:
+        return text
+    ending = f"that ends {counted(washout, 'day')} before it opens" if washout else "before that"
+    return f"{text} It is set against the same {noun}’s control window, the {length} {ending}."
+
+
+def _group(study: LogStudy) -> str:
+    if study.flagged_run:
+        return (
+            "The group is the cases that an anomaly study flagged. It judged them on these same events, so "
+            "the patterns describe what it found, and are no second proof of it."
+        )
+    if study.group_name:
+        return (
+            f"The group is the cohort “{study.group_name}”. "
+            "Expect the activities that define it to stand out."
+        )
+    if study.group_attribute:
+        return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
+    return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
+
+
+def _either(codes: Sequence[str], name_of: Callable[[str], str]) -> str:
+    more = [f"{len(codes) - _MOST_NAMED:,} more"] if len(codes) > _MOST_NAMED else []
+    return " or ".join([*map(name_of, codes[:_MOST_NAMED]), *more])

@@ -1,0 +1,58 @@
+"""What a study's form asks for while it is being filled in."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.datasets.lookups import dataset_or_404
+from mining.datasets.services.claims import open_catalogues
+from mining.engines.patterns.asp.bundle import generated_asp
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.parameters import ROUTES
+from mining.models.datasets import Dataset
+from mining.patterns.forms.on_logs import LogPatternsForm
+from mining.patterns.forms.studies import ClaimsForm, PatternForm
+
+_FORMS: dict[str, type[PatternForm]] = {Dataset.Kind.CLAIMS: ClaimsForm, Dataset.Kind.LOG: LogPatternsForm}
+
+
+def _draft(request: HttpRequest, member: Member, dataset: int) -> PatternForm:
+    found = dataset_or_404(member, dataset)
+    return _FORMS[found.kind](request.POST, member=member, dataset=found, is_draft=True)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def preview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    form = _draft(request, member, dataset)
+    context: dict[str, object] = {"form": form}
+    if form.is_valid() and (material := form.material):
+        context |= {
+            "material": material,
+            "with_events": material.patients_with_events(),
+            "asp": generated_asp(material),
+        }
+    return render(request, "patterns/draft.html", context)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def check_rules(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    try:
+        rules = _draft(request, member, dataset).read_rules()
+    except BadRules as bad:
+        return render(request, "patterns/verdict.html", {"problems": bad.problems})
+    context = {"is_checked": True, "rules": rules, "route": ROUTES[rules.route]}
+    return render(request, "patterns/verdict.html", context)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def codes(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    opened = open_catalogues(dataset_or_404(member, dataset, Dataset.Kind.CLAIMS).version)
+    is_outcome = request.POST.get("field") == "outcome"
+    found = (opened.diagnoses if is_outcome else opened.drugs).search(request.POST.get("text", "")[:100])
+    return render(request, "patterns/suggestions.html", {"entries": found, "is_outcome": is_outcome})

@@ -1,0 +1,176 @@
+"""The review queue and verdicts."""
+
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Exists, OuterRef, QuerySet
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from rest_framework import serializers as s
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.anomaly.api import ScoreOut, with_reasons
+from mining.cases.api.cases import CaseName
+from mining.cases.lookups import unblinded_log
+from mining.datasets.lookups import log_or_404
+from mining.models.anomaly import CaseScore, Reason
+from mining.models.datasets import Trace
+from mining.models.review import Acceptance, Verdict
+from mining.models.studies import Run
+from mining.review.forms import MOST_NOTE_LETTERS
+from mining.review.services import queue, under_review, verdicts
+from mining.review.services.queue import STATES, Queue, review_queue
+from mining.studies.lookups import results_or_404
+from mining.web.api.resource import Resource, operation
+
+
+class QueueQuery(s.Serializer):
+    state = s.ChoiceField([*STATES, "reviewed", "all"], default="waiting")
+
+
+class NextCase(s.Serializer):
+    pseudonym = s.CharField(allow_null=True, help_text="Null when the queue is clear.")
+
+
+class UnderReviewOut(s.Serializer):
+    run = s.IntegerField(source="pk")
+    study = s.IntegerField(source="study_id")
+    cohort = s.IntegerField(source="cohort.id", allow_null=True, help_text="Null for the whole log.")
+
+
+class VerdictIn(s.Serializer):
+    pseudonym = s.CharField(max_length=14)
+    kind = s.ChoiceField(Verdict.Kind.choices)
+    note = s.CharField(max_length=MOST_NOTE_LETTERS, allow_blank=True, default="")
+
+
+class VerdictOut(s.Serializer):
+    id = s.IntegerField()
+    case = CaseName()
+    pseudonym = s.CharField(source="case.pseudonym")
+    kind = s.ChoiceField(Verdict.Kind.choices)
+    reviewer = s.CharField()
+    created_at = s.SerializerMethodField(help_text="Null for a researcher.")
+    note = s.SerializerMethodField(help_text="Null for a researcher.")
+
+    def get_created_at(self, verdict: Verdict) -> datetime | None:
+        """One on a monitor's alert is given during the stay, and so dates it."""
+        return verdict.created_at if self.context["member"].can(Permission.SEE_IDENTITY) else None
+
+    def get_note(self, verdict: Verdict) -> str | None:
+        return verdict.note if self.context["member"].can(Permission.SEE_IDENTITY) else None
+
+
+class AssignmentIn(s.Serializer):
+    pseudonyms = s.ListField(child=s.CharField(max_length=14), min_length=1, max_length=10_000)
+    reviewer = s.IntegerField(allow_null=True, help_text="A physician's member id, or null to unassign.")
+
+
+class AcceptanceOut(s.Serializer):
+    id = s.IntegerField(read_only=True)
+    key = s.CharField(max_length=2000, help_text="A reason's key.")
+    title = s.CharField(read_only=True)
+    accepted_by = s.CharField(read_only=True)
+
+
+class QueueOfRun(Resource):
+    @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=ScoreOut, paged=True)
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
+        line = Queue(results_or_404(member, id, "anomaly"))
+        return with_reasons(review_queue(member, line, query["state"]))
+
+    @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
+    def post(self, member: Member, id: int) -> dict[str, str | None]:
+        """It is held for ten minutes, so that colleagues get others."""
+        case = queue.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
+        return {"pseudonym": case.pseudonym if case else None}
+
+
+class RunsUnderReview(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's runs under review", gives=UnderReviewOut, paged=True)
+    def get(self, member: Member, id: int) -> list[Run]:
+        """Their queues are on physicians' home pages: one for the whole log, and one for each cohort."""
+        return under_review.runs(member, log_or_404(member, id))
+
+
+class UnderReview(Resource):
+    @operation(Permission.SEE_RESULTS, "Send a study's cases for review")
+    def put(self, member: Member, id: int) -> None:
+        """This run's study takes the place of any other on the same log or cohort."""
+        under_review.send(actor=member, run=results_or_404(member, id, "anomaly"))
+
+    @operation(Permission.SEE_RESULTS, "Withdraw a study's cases from review")
+    def delete(self, member: Member, id: int) -> None:
+        under_review.withdraw(actor=member, run=results_or_404(member, id, "anomaly"))
+
+
+class Verdicts(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's verdicts", gives=VerdictOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Verdict]:
+        """Each reviewer's latest on each case. A researcher gets none on patients who are still in care."""
+        standing = verdicts.standing(unblinded_log(member, id)).select_related("case", "reviewer")
+        in_the_log = Exists(Trace.objects.filter(case=OuterRef("case")))
+        return standing if member.can(Permission.SEE_IDENTITY) else standing.filter(in_the_log)
+
+    @operation(Permission.REVIEW, "Give a verdict", takes=VerdictIn, gives=VerdictOut, status=201)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Verdict:
+        case = get_object_or_404(unblinded_log(member, id).cases, pseudonym=body["pseudonym"])
+        return verdicts.give(actor=member, case=case, kind=body["kind"], note=body["note"])
+
+
+class OneVerdict(Resource):
+    @operation(Permission.REVIEW, "Undo a verdict of your own")
+    def delete(self, member: Member, id: int) -> None:
+        own = Verdict.objects.filter(reviewer=member.user_id, case__dataset__hospital=member.hospital)
+        verdicts.undo(actor=member, verdict=get_object_or_404(own, pk=id))
+
+
+class Assignments(Resource):
+    @operation(Permission.ASSIGN_REVIEWS, "Assign cases", takes=AssignmentIn)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
+        cases = list(log_or_404(member, id).cases.filter(pseudonym__in=body["pseudonyms"]))
+        physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
+        if len(cases) < len(set(body["pseudonyms"])):
+            raise s.ValidationError({"pseudonyms": "The log lacks some of these cases."})
+        if body["reviewer"] not in (None, *physicians):
+            raise s.ValidationError({"reviewer": "That is no physician of this hospital."})
+        queue.assign(actor=member, cases=cases, reviewer=physicians.get(body["reviewer"]))
+
+
+class Acceptances(Resource):
+    @operation(Permission.SEE_RESULTS, "Deviations accepted as harmless", gives=AcceptanceOut, paged=True)
+    def get(self, member: Member, id: int) -> QuerySet[Acceptance]:
+        return unblinded_log(member, id).acceptances.select_related("accepted_by").order_by("pk")
+
+    @operation(
+        Permission.REVIEW,
+        "Accept a deviation as harmless",
+        takes=AcceptanceOut,
+        gives=AcceptanceOut,
+        status=201,
+    )
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Acceptance:
+        log = unblinded_log(member, id)
+        if not (reason := Reason.objects.filter(score__run__study__dataset=log, key=body["key"]).first()):
+            raise s.ValidationError({"key": "No study of this log has such a reason."})
+        return verdicts.accept(actor=member, dataset=log, key=reason.key, title=reason.title)
+
+
+class OneAcceptance(Resource):
+    @operation(Permission.REVIEW, "Put a deviation back in the queue")
+    def delete(self, member: Member, id: int) -> None:
+        acceptance = get_object_or_404(Acceptance, pk=id, dataset__hospital=member.hospital)
+        verdicts.revoke(actor=member, acceptance=acceptance)
+
+
+urlpatterns = [
+    path("runs/<int:id>/queue/", QueueOfRun.as_view(), name="queue"),
+    path("runs/<int:id>/under-review/", UnderReview.as_view(), name="under_review"),
+    path("logs/<int:id>/under-review/", RunsUnderReview.as_view(), name="runs_under_review"),
+    path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),
+    path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),
+    path("logs/<int:id>/assignments/", Assignments.as_view(), name="assignments"),
+    path("logs/<int:id>/acceptances/", Acceptances.as_view(), name="acceptances"),
+    path("acceptances/<int:id>/", OneAcceptance.as_view(), name="acceptance"),
+]

@@ -1,0 +1,61 @@
+from typing import Any
+
+from django import forms
+from django.http import QueryDict
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.cases.forms.filters import CaseSearch
+from mining.models.review import Verdict
+from mining.review.services.queue import STATES
+
+MOST_NOTE_LETTERS = 2000
+# For review/answers.html.
+VERDICT_CONTEXT = {
+    "note_length": MOST_NOTE_LETTERS,
+    "kinds": {
+        Verdict.Kind.CARE_PROBLEM: "It happened, and should have gone otherwise.",
+        Verdict.Kind.JUSTIFIED: "It is unusual, but was right for this patient.",
+        Verdict.Kind.DATA_ERROR: "The record is wrong, as with a late or doubled entry.",
+        Verdict.Kind.NORMAL: "Nothing unusual: it should not have been flagged.",
+        Verdict.Kind.UNSURE: "The record does not tell. It leaves the queue, and counts neither way.",
+    },
+}
+
+
+class VerdictForm(forms.Form):
+    kind = forms.ChoiceField(choices=Verdict.Kind.choices)
+    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+
+
+class NoteForm(forms.Form):
+    case = forms.IntegerField(min_value=1, max_value=2**62, required=False)
+    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+    written_at = forms.IntegerField(min_value=1, max_value=10**14, required=False)  # Unix time, in ms.
+
+
+class AssignForm(forms.Form):
+    reviewer = forms.TypedChoiceField(label="To", coerce=int, empty_value=None, required=False)
+
+    def __init__(self, data: QueryDict | None, member: Member) -> None:
+        super().__init__(data)
+        self.physicians = {it.pk: it for it in member.hospital.members_who_can(Permission.REVIEW)}
+        self.fields["reviewer"].choices = [(pk, it.user.name) for pk, it in self.physicians.items()]  # type: ignore[attr-defined]
+
+    def clean_reviewer(self) -> Any:
+        return self.physicians.get(self.cleaned_data["reviewer"])
+
+
+class AssignNextForm(AssignForm):
+    count = forms.IntegerField(label="Assign the next", min_value=1, max_value=10_000, initial=10)
+    reviewer = forms.TypedChoiceField(label="To", coerce=int)
+    field_order = ["count"]
+
+
+class QueueFilter(CaseSearch):
+    state = forms.ChoiceField(
+        label="Show",
+        choices=[("", "All flagged cases"), ("reviewed", "With any verdict"), *STATES.items()],
+        required=False,
+    )
+    field_order = ["state"]

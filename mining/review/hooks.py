@@ -1,0 +1,23 @@
+"""What reviews add to the features below them. `mining.features` finds these by name."""
+
+from collections.abc import Iterator
+
+from careweb.accounts.models import Member
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.datasets import Case
+from mining.models.studies import Run
+from mining.review.services import verdicts
+from mining.review.services.queue import STATES
+from mining.studies.report.sections import Section
+
+
+def case_context(member: Member, case: Case) -> dict[str, object]:
+    """Show on a case's page the verdicts that stand."""
+    return {"verdicts": verdicts.standing(case.dataset).filter(case=case).select_related("reviewer")}
+
+
+def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
+    """Give an anomaly run's report the totals of its review."""
+    if (counts := verdicts.counts(run))[STATES["waiting"]] < run.threshold.flagged:
+        rows = [[name, disclosure.count(count)] for name, count in counts.items()]
+        yield Section("Physicians’ review", header=["Result", "Flagged cases"], rows=rows)

@@ -1,0 +1,22 @@
+from django.urls import include, path
+
+from mining.review.views import answers, assigned, overview, screen
+
+_routes = [
+    path("<int:run>/review/", overview.overview, name="overview"),
+    path("<int:run>/review/next/", screen.next_case, name="next"),
+    path("<int:run>/review/done/", screen.done, name="done"),
+    path("<int:run>/review/send/", overview.send, name="send"),
+    path("<int:run>/review/assign/", overview.assign_next, name="assign_next"),
+    path("<int:run>/review/cases/<slug:pseudonym>/", screen.case, name="case"),
+    path("<int:run>/review/cases/<slug:pseudonym>/assign/", screen.assign, name="assign"),
+    path("<int:run>/review/verdicts/<int:verdict>/undo/", screen.undo, name="undo"),
+    path("<int:run>/review/reasons/<int:reason>/accept/", screen.accept, name="accept"),
+    path("<int:run>/review/accepted/<int:acceptance>/revoke/", overview.revoke, name="revoke"),
+    # These outlive any run.
+    path("notes/<int:case>/", answers.note, name="note"),
+    path("assigned/", assigned.next_case, name="assigned"),
+    path("assigned/<int:dataset>/cases/<slug:pseudonym>/", assigned.case, name="assigned_case"),
+    path("assigned/<int:dataset>/verdicts/<int:verdict>/undo/", assigned.undo, name="assigned_undo"),
+]
+urlpatterns = [path("studies/anomaly/", include((_routes, "review")))]

@@ -1,0 +1,87 @@
+"""What the screens that take a verdict share: the note, the skipped cases, and the case that was shown."""
+
+from datetime import UTC, datetime
+
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import values_of
+from mining.cases.services import blinding
+from mining.models.datasets import Case
+from mining.review.forms import VERDICT_CONTEXT, NoteForm, VerdictForm
+from mining.review.services import notes, verdicts
+
+MAX_SKIPPED = 1000
+
+
+@member_view(Permission.REVIEW)
+def note(request: HttpRequest, member: Member, case: int) -> HttpResponse:
+    """The member's own note on a case, which the screen saves here while it is being typed."""
+    found = _case_or_404(member, case)
+    if request.method != "POST":
+        return JsonResponse({"note": notes.own_text(member, found)})
+    values = values_of(NoteForm(request.POST))
+    at = values["written_at"] and datetime.fromtimestamp(values["written_at"] / 1000, UTC)
+    notes.save_draft(actor=member, case=found, text=values["note"], written_at=at)
+    return HttpResponse(status=204)
+
+
+def answers_context(member: Member, case: Case) -> dict[str, object]:
+    """For review/answers.html and review/drafts.html."""
+    return {
+        **VERDICT_CONTEXT,
+        "case": case,
+        "note": notes.own_text(member, case),
+        "drafts": notes.drafts().filter(case=case).exclude(author=member.user_id),
+        "shown_at": int(timezone.now().timestamp() * 1000),
+    }
+
+
+def shown_case(request: HttpRequest, member: Member) -> Case | None:
+    """The case that was on the screen. Unlike the screen's URL, it outlives a run or a monitor."""
+    pk = values_of(NoteForm(request.POST))["case"]
+    return _case_or_404(member, pk) if pk else None
+
+
+def keep_note(request: HttpRequest, member: Member) -> None:
+    """Every form of the screen brings the note along. An empty one may be from an old tab, and is ignored."""
+    text = values_of(NoteForm(request.POST))["note"]
+    if text and (case := shown_case(request, member)):
+        notes.save_draft(actor=member, case=case, text=text)
+
+
+def answer(request: HttpRequest, member: Member, case: Case) -> None:
+    """Skip the case or give its verdict."""
+    blinding.check(member, case.dataset)
+    if "skip" in request.POST:
+        skip(request, case)
+    else:
+        verdicts.give(actor=member, case=case, **values_of(VerdictForm(request.POST)))
+    keep_note(request, member)
+
+
+def skipped(request: HttpRequest) -> list[int]:
+    """The ids of the cases skipped since the physician began to review, in that order."""
+    return request.session.get("skipped", [])
+
+
+def skip(request: HttpRequest, case: Case) -> None:
+    request.session["skipped"] = [*(pk for pk in skipped(request) if pk != case.pk), case.pk][-MAX_SKIPPED:]
+
+
+def forget_skips(request: HttpRequest) -> None:
+    request.session.pop("skipped", None)
+
+
+def first_in_turn(request: HttpRequest, waiting: list[Case]) -> Case | None:
+    """Skipped cases come last."""
+    turn = {pk: place for place, pk in enumerate(skipped(request))}
+    return min(waiting, key=lambda case: turn.get(case.pk, -1), default=None)
+
+
+def _case_or_404(member: Member, pk: int) -> Case:
+    return get_object_or_404(Case, pk=pk, dataset__hospital=member.hospital_id)

@@ -1,0 +1,79 @@
+"""The review screen for a physician's assigned cases, which needs no study."""
+
+from django.contrib import messages
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.anomaly.views.panel import case_panel
+from mining.cases.charts import timeline_chart
+from mining.cases.services import blinding, cases
+from mining.datasets.lookups import dataset_or_404
+from mining.datasets.services.logs.storage import events_of
+from mining.models.datasets import Case
+from mining.models.review import Verdict
+from mining.review.services import assigned, verdicts
+from mining.review.views import answers
+
+
+@member_view(Permission.REVIEW)
+def next_case(request: HttpRequest, member: Member) -> HttpResponse:
+    answers.forget_skips(request)
+    return _advance(request, member)
+
+
+@member_view(Permission.REVIEW, shows="A case under review")
+def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
+    log = dataset_or_404(member, dataset)
+    patient = get_object_or_404(log.cases, pseudonym=pseudonym)
+    if request.method == "POST":
+        answers.answer(request, member, patient)
+        return _advance(request, member)
+    blinding.check(member, log)
+    score = assigned.score_of(member, patient)
+    context = answers.answers_context(member, patient) | {
+        "waiting": len(assigned.waiting(member)),
+        "last": verdicts.last_given(member, log),
+        "verdicts": verdicts.standing(log).filter(case=patient).select_related("reviewer"),
+    }
+    shown = case_panel(member, score.run, score) if score else _events(member, patient)
+    return render(request, "review/assigned.html", shown | context)
+
+
+@member_view(Permission.REVIEW)
+@require_POST
+def undo(request: HttpRequest, member: Member, dataset: int, verdict: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset)
+    own = get_object_or_404(Verdict, pk=verdict, reviewer=member.user_id, case__dataset=log)
+    answers.keep_note(request, member)
+    verdicts.undo(actor=member, verdict=own)
+    return to_case(member, own.case)
+
+
+def to_case(member: Member, case: Case) -> HttpResponse:
+    """To this screen, which can show any case of a log."""
+    if not case.traces.exists():
+        return redirect("home", member.hospital_id)
+    return redirect("review:assigned_case", member.hospital_id, case.dataset_id, case.pseudonym)
+
+
+def _advance(request: HttpRequest, member: Member) -> HttpResponse:
+    if following := answers.first_in_turn(request, assigned.waiting(member)):
+        return to_case(member, following)
+    messages.success(request, "No case that is assigned to you is waiting.")
+    return redirect("home", member.hospital_id)
+
+
+def _events(member: Member, case: Case) -> dict[str, object]:
+    if not (trace := case.traces.filter(version__parent=None).order_by("version").last()):
+        raise Http404
+    events = cases.shown_events(member, events_of(trace, trace.version.vocabulary))
+    return {
+        "trace": trace,
+        "events": events,
+        "timeline": timeline_chart(events),
+        "attributes": cases.shown_attributes(member, case.dataset, trace),
+    }

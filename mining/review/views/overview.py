@@ -1,0 +1,76 @@
+"""Where a run's review stands."""
+
+from django.contrib import messages
+from django.db.models import Prefetch
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import values_of
+from mining.models.anomaly import Reason
+from mining.models.review import Assignment
+from mining.review.forms import AssignNextForm, QueueFilter
+from mining.review.services import notes, queue, under_review, verdicts
+from mining.review.services.queue import STATES, Queue, review_queue
+from mining.studies.lookups import results_or_404
+
+
+@member_view(Permission.SEE_RESULTS, shows="The review of an anomaly study")
+def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = results_or_404(member, run, "anomaly")
+    line, filters = Queue(found), QueueFilter(request, member)
+    standing = verdicts.standing_in(found)
+    scores = review_queue(member, line, filters.value("state") or "all", filters.value("search"))
+    page = filters.page_of(
+        scores.select_related("trace__case")
+        .defer("trace__events", "trace__attributes")
+        .prefetch_related(
+            Prefetch("reasons", Reason.objects.filter(place=1)),
+            Prefetch("trace__case__verdicts", standing.select_related("reviewer")),
+            Prefetch("trace__case__drafts", notes.drafts()),
+            Prefetch(
+                "trace__case__assignment",
+                Assignment.objects.filter(until=None).select_related("reviewer__user"),
+            ),
+        )
+    )
+    context = {
+        "run": found,
+        "under_review": under_review.in_place_of(member, found),
+        "filters": filters,
+        "page": page,
+        "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
+        "waiting": line.count_waiting(),
+        "counts": {STATES[its]: count for its, count in line.counts().items()},
+        "acceptances": found.study.dataset.acceptances.select_related("accepted_by").order_by("pk"),
+        "assign_form": AssignNextForm(None, member),
+    }
+    return render(request, "review/overview.html", context)
+
+
+@member_view(Permission.SEE_RESULTS)
+@require_POST
+def send(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    change = under_review.withdraw if "withdraw" in request.POST else under_review.send
+    change(actor=member, run=results_or_404(member, run, "anomaly"))
+    return redirect("review:overview", member.hospital_id, run)
+
+
+@member_view(Permission.ASSIGN_REVIEWS)
+@require_POST
+def assign_next(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found, values = results_or_404(member, run, "anomaly"), values_of(AssignNextForm(request.POST, member))
+    count = queue.assign_next(actor=member, run=found, **values)
+    messages.success(request, f"Cases assigned to {values['reviewer'].user}: {count}.")
+    return redirect("review:overview", member.hospital_id, run)
+
+
+@member_view(Permission.REVIEW)
+@require_POST
+def revoke(request: HttpRequest, member: Member, run: int, acceptance: int) -> HttpResponse:
+    dataset = results_or_404(member, run, "anomaly").study.dataset
+    verdicts.revoke(actor=member, acceptance=get_object_or_404(dataset.acceptances, pk=acceptance))
+    return redirect("review:overview", member.hospital_id, run)

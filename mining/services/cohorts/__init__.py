@@ -1,1 +1,0 @@
-"""Cohorts: saved, counted live, and turned into the versions that runs study."""

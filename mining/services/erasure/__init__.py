@@ -1,1 +1,0 @@
-"""Erasing a patient or a hospital. A dataset is erased by `datasets.delete_dataset`."""

@@ -1,1 +1,0 @@
-"""Pathway studies, and the hospital's pathways."""

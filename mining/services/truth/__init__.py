@@ -1,1 +1,0 @@
-"""Ground truth, and the accuracy measured against it."""

@@ -1,0 +1,1 @@
+"""What every kind of study shares: its declaration, its runs and the frame of its report."""

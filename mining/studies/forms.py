@@ -1,0 +1,73 @@
+from typing import Any
+
+from django import forms
+from django.urls import reverse
+from django.utils.html import format_html
+
+from careweb.accounts.models import Member
+from careweb.errors import Refusal
+from mining.cases.services import saved
+from mining.cases.services.deriving import EMPTY, SOURCES
+from mining.engines.logs.cohorts import Definition
+from mining.models.datasets import Dataset
+from mining.models.studies import MAX_NAME_LENGTH
+from mining.web.forms import ParametersForm
+
+
+class StudyForm(ParametersForm):
+    """Its initial `cohort` is the id of a saved one, or what an earlier run froze."""
+
+    study_name = forms.CharField(
+        label="Name",
+        max_length=MAX_NAME_LENGTH,
+        required=False,
+        help_text="Left empty, it is named after its settings.",
+    )
+    cohort = forms.ChoiceField(required=False)
+
+    def __init__(self, *args: Any, member: Member, dataset: Dataset, **kwargs: Any) -> None:
+        self.member, self.dataset = member, dataset
+        super().__init__(*args, **kwargs)
+        self.cohorts = {str(cohort.pk): saved.frozen(cohort) for cohort in saved.cohorts_of(member, dataset)}
+        choices = [("", "All cases"), *((key, cohort["name"]) for key, cohort in self.cohorts.items())]
+        if isinstance(earlier := self.initial.get("cohort"), dict):
+            key = str(earlier["id"])
+            # It has since been changed or deleted, which must not change this study unnoticed.
+            if self.cohorts.get(key, {}).get("definition") != earlier["definition"]:
+                key = "earlier"
+                self.cohorts[key] = earlier
+                choices.append((key, f"{earlier['name']} (as in the earlier run)"))
+            self.initial["cohort"] = key
+        self.fields["cohort"] = forms.ChoiceField(
+            choices=choices,
+            required=False,
+            help_text=format_html(
+                'The cases to study, and how activities are grouped. <a href="{}">Make a cohort</a>.',
+                reverse("cohort:new", args=[dataset.hospital_id, dataset.pk]),
+            ),
+        )
+
+    def clean_cohort(self) -> saved.Frozen | None:
+        if not (cohort := self.cohorts.get(self.cleaned_data["cohort"])):
+            return None
+        try:
+            size = self.size_of(cohort)
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
+        if not size:
+            raise forms.ValidationError(EMPTY)
+        return cohort
+
+    def size_of(self, cohort: saved.Frozen) -> int:
+        definition = Definition.checked(cohort["definition"])
+        saved.check_shared(self.dataset, definition)
+        return SOURCES[self.dataset.kind].counts(self.dataset.version, definition)[-1]
+
+    def chosen_cohort(self) -> Definition | None:
+        cohort = self.cleaned_data.get("cohort")
+        return Definition.checked(cohort["definition"]) if cohort else None
+
+    def activity_names(self) -> list[str]:
+        """Those of the log, and those that its cohorts give to groups."""
+        groups = (cohort["definition"].get("new_names", {}).values() for cohort in self.cohorts.values())
+        return sorted(set(self.dataset.version.vocabulary.activities).union(*groups), key=str.casefold)

@@ -1,0 +1,36 @@
+"""What studies add to the features below them. `mining.features` finds these by name."""
+
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from mining.models.datasets import Case, Dataset
+from mining.models.uploads import Upload
+from mining.studies.lookups import newest_of_all_cases
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
+
+
+def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
+    """List the dataset's studies on its overview."""
+    own = list(studies.studies_of(member, with_hidden=True).filter(dataset=dataset))
+    newest = {study.kind: study for study in reversed(own)}
+    return {
+        "studies": own,
+        "newest": [(kind, newest[name]) for name, kind in STUDY_KINDS.items() if name in newest],
+        "is_busy": any(study.latest and study.latest.job.is_active for study in own),
+    }
+
+
+def cohort_context(member: Member, dataset: Dataset) -> dict[str, object]:
+    """Link a cohort's page to the studies of all cases that can be narrowed to it."""
+    return {f"{kind}_study": newest_of_all_cases(member, dataset, kind) for kind in ("pathway", "anomaly")}
+
+
+def case_context(member: Member, case: Case) -> dict[str, object]:
+    """Show on a case's page what the studies found."""
+    return {"findings": studies.findings_on(case, member=member)}
+
+
+def after_import(upload: Upload, dataset: Dataset) -> None:
+    """Start the standard studies, if whoever imported the file asked for them."""
+    if upload.studied_by and upload.studied_by.can(Permission.RUN_STUDIES):
+        studies.start_standard_studies(actor=upload.studied_by, dataset=dataset)

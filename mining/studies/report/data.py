@@ -1,0 +1,56 @@
+"""What a report says of the data that a run used."""
+
+from mining.cases.services import attrition
+from mining.engines import words
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.datasets import Dataset
+from mining.models.studies import Run
+from mining.studies.report.sections import Section, commonest, counts_chart
+from mining.web.charts import Chart
+
+MOST_ACTIVITIES = 20
+
+
+def data_section(run: Run, disclosure: Disclosure) -> Section:
+    """With no total or mean: from those of two nested cohorts, one could work out the patients between."""
+    version = run.version
+    dataset, cases = version.dataset, version.case_count
+    facts = [
+        ("Data", f"{dataset}{' (synthetic)' if dataset.is_synthetic else ''}, version {version.number}"),
+        (f"Cases in the cohort “{run.cohort['name']}”" if run.cohort else "Cases", disclosure.count(cases)),
+    ]
+    if dataset.kind != Dataset.Kind.LOG or disclosure.is_small(cases):
+        return Section("Data", facts=facts)
+    summary = version.summary
+    facts += [
+        ("Median events in a case", f"{summary['median_events']:,.1f}".removesuffix(".0")),
+        ("Median length of stay", words.duration(summary["stay"]["median"])),
+    ]
+    having = {name: count for name, count, _ in summary["activities"]}
+    return Section(
+        "Data",
+        facts=facts,
+        charts=_stays(summary["stay_bins"], disclosure),
+        header=["Commonest activities", "Cases that have it"],
+        rows=[
+            [name, disclosure.count(count)] for name, count in commonest(having, disclosure)[:MOST_ACTIVITIES]
+        ],
+    )
+
+
+def cohort_sections(run: Run, disclosure: Disclosure) -> list[Section]:
+    table = attrition.of_run(run)
+    if not (table and run.cohort):
+        return []
+    title, rows = f"Cohort: {run.cohort['name']}", [[it.text, disclosure.count(it.left)] for it in table.rows]
+    return [Section(title, facts=table.relabelling, header=["Step", "Cases left"], rows=rows)]
+
+
+def _stays(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[Chart]:
+    """The axis ends with the bars that are drawn, or it would tell of the shortest and longest stay."""
+    drawn = [place for place, (_, count) in enumerate(bins) if disclosure.rounded(count)]
+    if not drawn:
+        return []
+    return [
+        counts_chart("Cases by length of stay", "Length of stay", bins[drawn[0] : drawn[-1] + 1], disclosure)
+    ]

@@ -1,0 +1,57 @@
+from pathlib import Path
+
+from django.contrib.staticfiles import finders
+from django.http import HttpResponse
+from django.template.loader import render_to_string
+from django.utils import timezone
+from django.utils.safestring import SafeString
+
+from careweb.pages import download
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.studies import Run
+from mining.studies.report.data import cohort_sections, data_section
+from mining.studies.report.sections import Section
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
+
+# These would give away a count that the results round or hide.
+GIVEN_BY_RESULTS = ("cases", "flagged_count", "share")
+
+
+def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
+    kind = STUDY_KINDS[run.study.kind]
+    if disclosure.is_small(run.version.case_count):
+        results = [Section("Results", ["The data have too few cases for any result to be shown."])]
+    else:
+        results = list(kind.report(run, disclosure))
+    versions = [
+        ("Run", f"Number {run.number}, on {timezone.localdate(run.created_at)}"),
+        ("Report", f"Made on {timezone.localdate()}"),
+        ("Software", f"Careweb {run.software_version}"),
+        ("SHA-256 of the data", run.version.content_hash),
+    ]
+    return [
+        Section(
+            "Design",
+            [f"{kind.title}. {kind.question}"],
+            facts=list(studies.settings_of(run, leave_out=GIVEN_BY_RESULTS)),
+        ),
+        *cohort_sections(run, disclosure),
+        data_section(run, disclosure),
+        *results,
+        Section("Versions", facts=versions),
+    ]
+
+
+def report_file(run: Run, disclosure: Disclosure) -> HttpResponse:
+    files = {"style": "css/careweb.css", "plotly": "plotly/plotly.min.js", "charts": "js/charts.js"}
+    context = report_context(run, disclosure) | {name: _asset(file) for name, file in files.items()}
+    return download(render_to_string("report/file.html", context), str(run), "html", "text/html")
+
+
+def report_context(run: Run, disclosure: Disclosure) -> dict[str, object]:
+    return {"run": run, "limit": disclosure.limit, "sections": sections_of(run, disclosure)}
+
+
+def _asset(name: str) -> SafeString:
+    return SafeString(Path(str(finders.find(name))).read_text("utf-8"))

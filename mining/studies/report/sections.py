@@ -1,0 +1,47 @@
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from django.utils.safestring import SafeString
+
+from mining.engines.stats.disclosure import HIDDEN, Disclosure
+from mining.web.charts import Chart, axis, name_axis
+
+RANGES = "Where an exact estimate would give away an exact count, it is given as a range that holds it."
+
+
+@dataclass(frozen=True)
+class Section:
+    """A report leaves the hospital. It names no case, and every count in it has passed `Disclosure`.
+
+    Whatever follows from counts tells no more than the rounded ones: a share, a ratio, an order, a chart.
+    """
+
+    title: str
+    paragraphs: Sequence[str] = ()
+    facts: Sequence[tuple[str, str]] = ()
+    charts: Sequence[Chart] = ()
+    drawing: SafeString | None = None  # Inline SVG.
+    header: Sequence[str] = ()
+    rows: Sequence[Sequence[str]] = ()
+
+
+def commonest(counts: Mapping[str, int], disclosure: Disclosure) -> list[tuple[str, int]]:
+    """The largest first, once rounded. A name that few have could describe a patient, and is left out."""
+    common = [(name, count) for name, count in counts.items() if disclosure.rounded(count)]
+    return sorted(common, key=lambda row: (-disclosure.rounded(row[1]), row[0]))
+
+
+def counts_chart(
+    title: str, by: str, rows: Sequence[tuple[str, int]], disclosure: Disclosure, *, horizontal: bool = False
+) -> Chart:
+    """A bar of cases for each name, given their exact counts. `by` says what the names are."""
+    names, bars = [name for name, _ in rows], [disclosure.bar(count) for _, count in rows]
+    texts = [disclosure.count(count) if count else HIDDEN for _, count in rows]
+    trace = {"type": "bar", "hovertext": texts, "hoverinfo": "text"}
+    table = {by.lower(): names, "cases": texts}
+    if horizontal:
+        sideways = {"orientation": "h", "x": bars, "y": list(range(len(rows)))}
+        layout = {"xaxis": axis("Cases"), "yaxis": name_axis(names, 50)}
+        return Chart(title, [trace | sideways], table, layout, height=90 + 24 * len(rows))
+    layout = {"xaxis": axis(by, type="category"), "yaxis": axis("Cases")}
+    return Chart(title, [trace | {"x": names, "y": bars}], table, layout)

@@ -1,0 +1,259 @@
+"""Starting, stopping and computing runs, of any kind of study."""
+
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
+
+from careweb import __version__
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.audit import trail
+from mining.cases.services.deriving import apply_cohort, drop_unused
+from mining.cases.services.saved import Frozen, check_shared
+from mining.datasets.services import datasets
+from mining.engines.logs.cohorts import Definition
+from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
+from mining.engines.progress import Progress
+from mining.jobs.services import jobs
+from mining.jobs.services.runner import Save
+from mining.models.datasets import Case, Dataset
+from mining.models.jobs import Job
+from mining.models.studies import MAX_NAME_LENGTH, Run, Study
+from mining.studies.services import sharing
+from mining.studies.services.in_use import check_none_depends_on
+from mining.studies.services.kinds import STUDY_KINDS, Finding, StudyKind
+
+RECENT_STUDIES = 12
+MOST_FINDINGS_A_KIND = 2
+STANDARD_KINDS = ("anomaly", "pathway", "log_patterns")
+
+
+def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
+    """Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`."""
+    studies = Study.objects.filter(dataset__hospital=member.hospital).order_by("-latest")
+    studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
+    if is_shown := sharing.shown_to(member, run="latest__", study=""):
+        studies = studies.annotate(is_hidden=~is_shown) if with_hidden else studies.filter(is_shown)
+    studies = studies.select_related("dataset", "latest__job", "latest__study__dataset", "latest__version")
+    return studies.defer("latest__summary", "latest__version__summary", "latest__version__source")
+
+
+def finished_studies(member: Member, kind: str) -> QuerySet[Study]:
+    """Those whose latest run has results, newest first."""
+    return studies_of(member).filter(kind=kind, latest__job__state=Job.State.DONE)
+
+
+def runs_of(member: Member) -> QuerySet[Run]:
+    return runs_with_hidden(member).filter(sharing.shown_to(member))
+
+
+def runs_with_hidden(member: Member) -> QuerySet[Run]:
+    """For lookups, which say why a run is hidden."""
+    runs = Run.objects.filter(job__hospital=member.hospital)
+    runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
+    return runs.select_related("job", "study__dataset", "version", "started_by")
+
+
+def parameters_of(run: Run) -> Parameters:
+    return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
+
+
+def parameters_in_force(run: Run) -> dict[str, Any]:
+    """Those that would repeat the run as it now stands, with any threshold that was moved since."""
+    return STUDY_KINDS[run.study.kind].in_force(run)
+
+
+def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+    """Its parameters in force, in words."""
+    kind = STUDY_KINDS[run.study.kind]
+    settings = kind.in_force(run) | kind.derived(run)
+    for name, field in kind.parameters.model_fields.items():
+        value = settings.get(name)
+        if value is not None and is_share(field):
+            value = f"{percent_text(value)}%"
+        if isinstance(value, bool):
+            value = "Yes" if value else "No"
+        if field.repr and name not in leave_out and value not in (None, "", [], {}):
+            values = map(str, value if isinstance(value, list) else [value])
+            yield field.title or name, ", ".join(choices_of(field).get(text, text) for text in values)
+
+
+def findings_on(
+    case: Case, shown: Run | None = None, *, member: Member | None = None
+) -> list[tuple[StudyKind, list[Finding]]]:
+    """By kind, from the newest studies that hold the case and that the member, or else every role, may see.
+
+    Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
+    """
+    finished = Study.objects.filter(dataset=case.dataset_id, latest__job__state=Job.State.DONE)
+    newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
+    recent = sharing.visible_runs(member, Run.objects.filter(pk__in=finished.values("latest")))
+    recent = recent.annotate(newness=newness)
+    runs = recent.filter(newness__lte=RECENT_STUDIES).order_by("-pk")
+    runs = runs.select_related("study__dataset", "job", "version").defer(
+        "version__summary", "version__source"
+    )
+    by_kind: list[tuple[StudyKind, list[Finding]]] = []
+    for kind in STUDY_KINDS.values():
+        found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
+        if shown and shown.study.kind == kind.name:
+            by_kind.append((kind, []))
+        elif findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
+            by_kind.append((kind, findings))
+    return by_kind
+
+
+@transaction.atomic
+def start_study(
+    *,
+    actor: Member,
+    dataset: Dataset,
+    kind: str,
+    name: str = "",
+    parameters: Parameters,
+    cohort: Frozen | None = None,
+) -> Run:
+    study = Study.objects.create(dataset=dataset, kind=kind)
+    return start_run(actor=actor, study=study, name=name, parameters=parameters, cohort=cohort)
+
+
+@transaction.atomic
+def start_run(
+    *,
+    actor: Member,
+    study: Study,
+    name: str | None = None,
+    parameters: Parameters,
+    cohort: Frozen | None = None,
+    earlier: Run | None = None,
+) -> Run:
+    """On the dataset's current version, or on a cohort of it as `cohorts.saved.frozen` gives one.
+
+    With no `name`, one that was typed before stays. With an empty one, the settings name the run.
+    """
+    actor.require(Permission.RUN_STUDIES)
+    if cohort:
+        check_shared(study.dataset, Definition.checked(cohort["definition"]))
+    parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
+    attributes, free_text = _rests_on(study, parameters, cohort)
+    sharing.check_shared(study.dataset, attributes, free_text)
+    study.typed_name = study.typed_name if name is None else name
+    study.name = study.typed_name or _automatic_name(study, parameters, cohort)
+    study.save(update_fields=["name", "typed_name"])  # Also locks it, so that run numbers cannot clash.
+    study.latest = Run.objects.create(
+        study=study,
+        number=study.runs.aggregate(last=Max("number", default=0))["last"] + 1,
+        name=study.name,
+        started_by=actor.user,
+        version=study.dataset.version,
+        cohort=cohort,
+        parameters=parameters.model_dump(mode="json"),
+        attributes=sorted(attributes),
+        free_text=sorted(free_text),
+        software_version=__version__,
+        job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
+    )
+    study.save(update_fields=["latest"])
+    if earlier:
+        STUDY_KINDS[study.kind].inherit(earlier, study.latest)
+    trail.changed(actor, f"Started {study.latest}")
+    study.latest.is_name_hidden = study.is_name_hidden
+    return study.latest
+
+
+def revised_parameters(run: Run, changes: Mapping[str, Any]) -> Parameters:
+    """The run's parameters in force, with these changed."""
+    kind = STUDY_KINDS[run.study.kind]
+    return kind.parameters.checked(kind.revised(kind.in_force(run), changes))
+
+
+@transaction.atomic
+def run_on_current_data(*, actor: Member, run: Run) -> Run:
+    """Repeat a run as it stands, unless a later run of its study is on the current data already."""
+    actor.require(Permission.RUN_STUDIES)
+    sharing.check_settings(actor, run)
+    datasets.lock(run.study.dataset)
+    later = run.study.runs.filter(number__gt=run.number).order_by("number").last()
+    if later and later.is_on_current_data:
+        return later
+    parameters = revised_parameters(run, {})
+    return start_run(actor=actor, study=run.study, parameters=parameters, cohort=run.cohort, earlier=run)
+
+
+def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None) -> str:
+    kind = STUDY_KINDS[study.kind]
+    subject = kind.subject(study.dataset, parameters) if kind.subject else kind.title
+    data = f"{study.dataset}, {cohort['name']}" if cohort else study.dataset
+    return f"{subject}: {data}"[:MAX_NAME_LENGTH]
+
+
+def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:
+    """The attributes that a run would use, and the columns whose free text it would get."""
+    kind, dataset = STUDY_KINDS[study.kind], study.dataset
+    attributes = (
+        set(kind.attributes(parameters))
+        | Definition.checked(cohort["definition"] if cohort else {}).attributes
+    )
+    free_text = set(kind.text_columns) & set(dataset.shared_free_text)
+    if free_text:
+        free_text &= dataset.version.vocabulary.free_text.keys()
+    for used in Run.objects.filter(study__dataset=dataset, pk__in=kind.runs(parameters)).defer("summary"):
+        attributes.update(used.attributes)
+        free_text.update(used.free_text)
+    return attributes, free_text
+
+
+@transaction.atomic
+def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
+    """With their defaults, unless the log has a study already."""
+    actor.require(Permission.RUN_STUDIES)
+    datasets.lock(dataset)
+    if not dataset.studies.exists():
+        for kind in map(STUDY_KINDS.__getitem__, STANDARD_KINDS):
+            parameters = kind.parameters_for(dataset, {})
+            start_study(actor=actor, dataset=dataset, kind=kind.name, parameters=parameters)
+
+
+@transaction.atomic
+def cancel_run(*, actor: Member, run: Run) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    if jobs.cancel(run.job):
+        trail.changed(actor, f"Cancelled {run}")
+
+
+@transaction.atomic
+def retry_run(*, actor: Member, run: Run) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    sharing.check_shared(run.study.dataset, run.attributes, run.free_text)
+    if jobs.retry(run.job):
+        trail.changed(actor, f"Retried {run}")
+
+
+@transaction.atomic
+def delete_study(*, actor: Member, study: Study) -> None:
+    actor.require(Permission.RUN_STUDIES)
+    check_none_depends_on(Q(run__study=study))
+    trail.changed(actor, f"Deleted the study {study.name}")
+    Job.objects.filter(run__study=study).delete()
+    study.delete()
+    drop_unused(study.dataset)
+
+
+def run_work(job: Job, progress: Progress) -> Save:
+    run = job.run
+    if run.cohort and not run.version.parent_id:
+        progress(0, "Choosing the cohort")
+        apply_cohort(run)
+    results = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
+
+    def save() -> None:
+        # The version again, since an upgrade may lie between asking and computing.
+        run.headline, run.summary, run.software_version = results.headline, results.summary, __version__
+        run.save(update_fields=["headline", "summary", "software_version"])
+        results.save()
+
+    return save

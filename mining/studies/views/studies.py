@@ -1,0 +1,160 @@
+"""What every kind of study shares: the list, the form, and a run before it has results."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path
+from django.views.decorators.http import require_POST
+
+from careweb.accounts.access import member_view
+from careweb.accounts.models import Member
+from careweb.accounts.roles import Permission
+from careweb.pages import posted, refusals_into
+from mining.cases.services import attrition
+from mining.datasets.lookups import dataset_or_404
+from mining.datasets.services import datasets
+from mining.models.datasets import Dataset
+from mining.models.studies import Run
+from mining.studies.forms import StudyForm
+from mining.studies.hooks import dataset_context
+from mining.studies.lookups import results_or_404, run_even_if_hidden, run_or_404
+from mining.studies.services import sharing, studies
+from mining.studies.services.kinds import STUDY_KINDS, StudyKind
+
+
+@member_view(Permission.SEE_RESULTS)
+def study_list(request: HttpRequest, member: Member) -> HttpResponse:
+    return render(request, "studies/list.html", {"studies": studies.studies_of(member, with_hidden=True)})
+
+
+@member_view(Permission.RUN_STUDIES)
+def choose(request: HttpRequest, member: Member) -> HttpResponse:
+    everything = list(datasets.datasets_of(member).defer("current__summary"))
+    only = [dataset for dataset in everything if str(dataset.pk) == request.GET.get("dataset")]
+    choices = [
+        (kind, [dataset for dataset in only or everything if dataset.kind == kind.dataset_kind])
+        for kind in STUDY_KINDS.values()
+        if not only or only[0].kind == kind.dataset_kind
+    ]
+    logs = [dataset for dataset in only or everything if dataset.kind == Dataset.Kind.LOG]
+    return render(request, "studies/choose.html", {"choices": choices, "logs": logs})
+
+
+def form_routes(
+    kind: StudyKind, form_class: type[StudyForm], template: str = "studies/form.html"
+) -> list[URLPattern]:
+    """The routes `new` and `again` of a kind of study."""
+
+    def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
+        initial: dict[str, object] = {**request.GET.dict(), "study_name": ""}
+        if run:
+            name = "" if run.study.is_name_hidden else run.study.typed_name
+            initial = studies.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
+        form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
+        if form.is_valid():
+            with refusals_into(form):
+                started = _start_again(form, run) if run else _start(form, kind)
+                return redirect("run", member.hospital_id, started.pk)
+        return render(request, template, {"kind": kind, "dataset": dataset, "run": run, "form": form})
+
+    @member_view(Permission.RUN_STUDIES)
+    def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+        return handle(request, member, dataset_or_404(member, dataset, kind.dataset_kind), None)
+
+    @member_view(Permission.RUN_STUDIES)
+    def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+        found = run_even_if_hidden(member, run, kind.name)
+        if "on_current_data" in request.POST:
+            started = studies.run_on_current_data(actor=member, run=found)
+            return redirect("run", member.hospital_id, started.pk)
+        sharing.check_settings(member, found)
+        return handle(request, member, found.study.dataset, found)
+
+    return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]
+
+
+def _start(form: StudyForm, kind: StudyKind) -> Run:
+    return studies.start_study(
+        actor=form.member,
+        dataset=form.dataset,
+        kind=kind.name,
+        name=form.cleaned_data["study_name"],
+        parameters=form.checked,
+        cohort=form.cleaned_data.get("cohort"),
+    )
+
+
+def _start_again(form: StudyForm, run: Run) -> Run:
+    kind, name = STUDY_KINDS[run.study.kind], form.cleaned_data["study_name"]
+    entered = form.checked.model_dump(mode="json")
+    changes = {key: value for key, value in entered.items() if key in form.changed_data}
+    return studies.start_run(
+        actor=form.member,
+        study=run.study,
+        name=None if run.study.is_name_hidden and not name else name,  # The form could not show it.
+        parameters=kind.parameters.checked(kind.revised(entered, changes)),
+        cohort=form.cleaned_data.get("cohort"),
+        earlier=run,
+    )
+
+
+@member_view(Permission.SEE_RESULTS)
+def run_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    found = run_or_404(member, run)
+    return (
+        redirect(found) if found.job.is_done else render(request, "studies/run.html", _frozen(member, found))
+    )
+
+
+@member_view(Permission.SEE_RESULTS)
+def run_details(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    return render(request, "studies/details.html", _frozen(member, results_or_404(member, run, *STUDY_KINDS)))
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def cancel(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    studies.cancel_run(actor=member, run=run_or_404(member, run))
+    return redirect("run", member.hospital_id, run)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def retry(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    studies.retry_run(actor=member, run=run_or_404(member, run))
+    return redirect("run", member.hospital_id, run)
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def delete(request: HttpRequest, member: Member, run: int) -> HttpResponse:
+    study = studies.studies_of(member, with_hidden=True).get(pk=run_even_if_hidden(member, run).study_id)
+    message = f"Deleted “{study}”."
+    studies.delete_study(actor=member, study=study)
+    messages.success(request, message)
+    return redirect("studies", member.hospital_id)
+
+
+def _frozen(member: Member, run: Run) -> dict[str, object]:
+    runs = studies.runs_of(member).filter(study=run.study).defer("summary", "version__summary")
+    return {
+        "run": run,
+        "settings": list(studies.settings_of(run)),
+        "runs": runs.order_by("-number"),
+        "attrition": attrition.of_run(run, member),
+    }
+
+
+@member_view(Permission.RUN_STUDIES)
+@require_POST
+def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    studies.start_standard_studies(actor=member, dataset=log)
+    return redirect(log)
+
+
+@member_view(Permission.SEE_RESULTS)
+def of_log(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
+    """The overview's list of studies, which asks again while one is running."""
+    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
+    return render(request, "studies/of_log.html", {"dataset": log} | dataset_context(member, log))

@@ -1,1 +1,0 @@
-"""Monitors: their set-up, the ward board, and the review of alerts."""

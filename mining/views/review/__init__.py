@@ -1,1 +1,0 @@
-"""Physicians' review of flagged cases."""

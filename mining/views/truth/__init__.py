@@ -1,1 +1,0 @@
-"""Labels, blind rounds, and accuracy."""

@@ -1,0 +1,86 @@
+"""Tags and filters that every template has, without a load."""
+
+import re
+from collections.abc import Collection
+from datetime import datetime
+from typing import Any
+
+from django import forms, template
+from django.template import Context
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html, format_html_join
+
+from mining.engines import words
+from mining.web.charts import Chart
+from mining.web.services import case_downloads
+
+register = template.Library()
+register.filter("duration", words.duration)
+register.filter("percent", words.percent)
+register.filter("of", words.part_of_whole)
+
+
+@register.simple_tag(takes_context=True)
+def here(context: Context, route: str, *arguments: object) -> str:
+    """Like `url`, within the member's hospital."""
+    return reverse(route, args=[context["member"].hospital_id, *arguments])
+
+
+@register.inclusion_tag("components/chart.html", takes_context=True)
+def chart(context: Context, it: Chart) -> dict[str, Any]:
+    """A chart of one case is about the page's `trace`, or else its `stay`."""
+    if not it.is_of_one_case:
+        return {"chart": it}
+    member, case = context["member"], (context.get("trace") or context["stay"]).case_id
+    return {"chart": it, "member": member, "signed": case_downloads.sign(member, case, it.table)}
+
+
+@register.inclusion_tag("components/tab.html", takes_context=True)
+def tab(context: Context, label: str, route: str, *arguments: object, also: str = "") -> dict[str, Any]:
+    """`also` names further routes, on which it stays current."""
+    address, request = here(context, route, *arguments), context["request"]
+    current = request.path == address or request.resolver_match.view_name in also.split()
+    return {"label": label, "address": address, "current": current}
+
+
+@register.inclusion_tag("components/tab.html", takes_context=True)
+def section(context: Context, label: str, route: str) -> dict[str, Any]:
+    """A tab that stays current on the pages below its own."""
+    address = here(context, route)
+    return {"label": label, "address": address, "current": context["request"].path.startswith(address)}
+
+
+@register.filter(expects_localtime=True)
+def moment(at: datetime | None) -> str:
+    return f"{at.day} {at:%b %Y, %H:%M}" if at else ""
+
+
+@register.filter
+def iso_moment(text: str) -> str:
+    """With the month in words, so that a day read as a month shows."""
+    try:
+        return moment(timezone.localtime(datetime.fromisoformat(text)))
+    except (ValueError, OverflowError):  # Empty, or at the end of the calendar.
+        return text
+
+
+@register.filter
+def with_names(text: str, names: Collection[str]) -> str:
+    """Sets off the activities in a sentence. A very short name would also match its ordinary words."""
+    named = sorted((name for name in names if len(name) > 2 and name in text), key=len, reverse=True)
+    if not named:
+        return text
+    parts = re.split(rf"(?<!\w)({'|'.join(map(re.escape, named))})(?!\w)", text)
+    pairs = zip(parts[:-1:2], parts[1::2], strict=True)
+    return format_html("{}{}", format_html_join("", '{}<b class="name">{}</b>', pairs), parts[-1])
+
+
+@register.filter
+def folded(form: forms.BaseForm) -> list[forms.BoundField]:
+    return [field for field in form.visible_fields() if getattr(field.field, "folded", False)]
+
+
+@register.filter
+def any_errors(fields: list[forms.BoundField]) -> bool:
+    return any(field.errors for field in fields)
