@@ -184,7 +184,7 @@ def parse_criterion(value: Any) -> Criterion:
         raise ValueError(message if is_plain else f"“{path}” of a criterion “{kind}”: {message}") from None
 
 
-def _check_size(criteria: Any) -> Any:
+def check_size(criteria: Any) -> Any:
     """Refuse a list that is too long or too deep, before anything recurses into it."""
     level, count = criteria if isinstance(criteria, list | tuple) else [], 0
     for _ in range(MAX_DEPTH + 1):
@@ -200,7 +200,7 @@ def _check_size(criteria: Any) -> Any:
 
 
 AnyCriterion = Annotated[SerializeAsAny[Criterion], BeforeValidator(parse_criterion)]
-Criteria = Annotated[tuple[AnyCriterion, ...], BeforeValidator(_check_size)]
+Criteria = Annotated[tuple[AnyCriterion, ...], BeforeValidator(check_size)]
 
 
 def revealed_by(criteria: Sequence[Criterion]) -> Reveals:

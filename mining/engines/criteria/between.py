@@ -1,8 +1,9 @@
 """The criterion on the time between two events of a case."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,8 @@ from mining.engines.words import duration
 MAX_TIME = 100_000  # In any unit.
 UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
 Floats = NDArray[np.float64]
+# An attrition table needs the same times for two steps and a note. They last as long as the `Cases` do.
+_MEASURED: WeakKeyDictionary[Cases, dict[Hashable, tuple[EventTable, Floats]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,22 +107,19 @@ class TimeBetween(Criterion):
     def timing(self, cases: Cases) -> Timing:
         origins, times, is_met = self._measure(cases)
         # Those that meet it come first, then those that have a time, each in the order of time.
-        order = np.lexsort((origins.finish, origins.start, np.isnan(times), ~is_met, origins.case))
-        chosen = order[np.diff(origins.case[order], prepend=-1) > 0]
+        order = (~is_met, np.isnan(times), origins.start, origins.finish, origins.activity)
+        chosen = origins.extremes("first", *order)
         by_case = np.full((2, cases.count), np.nan)
         by_case[:, origins.case[chosen]] = origins.finish[chosen], times[chosen]
         return Timing(cases_with(cases, origins.case[is_met]), *by_case)
 
     def _measure(self, cases: Cases) -> tuple[EventTable, Floats, Mask]:
         """Return the events from which time runs, the time of each, and whether that meets the criterion."""
-        origins = self.after.select(cases)
-        if self.which != "any":
-            for key in ("start", "finish", "activity"):
-                origins = origins.where(origins.at_extreme(getattr(origins, key), self.which))
-        opens = self._microseconds(self.opens)
-        earliest = (origins.finish if opens > 0 else origins.start) + opens
-        starts = _next_starts(origins, self.then.select(cases), earliest * (not self.any_time_before))
-        times = starts - np.clip(starts, origins.start, origins.finish)
+        opens = None if self.any_time_before else self._microseconds(self.opens)
+        asked, known = (self.after, self.then, self.which, opens), _MEASURED.setdefault(cases, {})
+        if asked not in known:
+            known[asked] = _times(cases, *asked)
+        origins, times = known[asked]
         is_met = ~np.isnan(times) & (self.never != "only")
         if self.over is not None:
             is_met &= times > self._microseconds(self.over)
@@ -170,6 +170,23 @@ class TimeBetween(Criterion):
         elif after.startswith("any") != (self.which == "any"):
             after = f"any {after}" if self.which == "any" else f"the first of {after.removeprefix('any of ')}"
         return after, then
+
+
+def _times(
+    cases: Cases, after: EventFilter, then: EventFilter, which: Which, opens: int | None
+) -> tuple[EventTable, Floats]:
+    """Return the events from which time runs, and the time from each to the next `then`."""
+    origins = after.select(cases)
+    if which != "any":
+        origins = origins.where(origins.extremes(which, origins.start, origins.finish, origins.activity))
+    if opens is None:
+        earliest = np.zeros_like(origins.start)
+    else:
+        earliest = (origins.finish if opens > 0 else origins.start) + opens
+    starts = _next_starts(origins, then.select(cases), earliest)
+    # Without its texts, whose loaders would keep `cases` alive in `_MEASURED`.
+    origins = EventTable(origins.case, origins.activity, origins.start, origins.finish)
+    return origins, starts - np.clip(starts, origins.start, origins.finish)
 
 
 def _next_starts(origins: EventTable, events: EventTable, earliest: Integers) -> Floats:

@@ -7,11 +7,16 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.errors import Refusal
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.summary import stays
 
 Mask = NDArray[np.bool_]
 Integers = NDArray[np.int64]
+
+
+def _not_recorded(name: str) -> TextColumn:
+    raise Refusal(f"This data has no {name} to ask about.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +28,8 @@ class EventTable:
     start: Integers
     finish: Integers
     # Texts are loaded only when a criterion asks for them.
-    column: Callable[[str], TextColumn]  # "result" or "resource".
-    attribute: Callable[[str], TextColumn]
+    column: Callable[[str], TextColumn] = _not_recorded  # "result" or "resource".
+    attribute: Callable[[str], TextColumn] = _not_recorded
 
     def where(self, kept: Mask) -> "EventTable":
         rows = np.flatnonzero(kept)
@@ -37,12 +42,15 @@ class EventTable:
             lambda name: self.attribute(name).take(rows),
         )
 
-    def at_extreme(self, values: NDArray[np.integer], which: str) -> Mask:
-        """Mark the events that have their case's lowest ("first") or highest ("last") of the values."""
-        signed = values.astype(np.int64) * (1 if which == "first" else -1)
-        lowest = np.full(self.case.max(initial=0) + 1, np.iinfo(np.int64).max)
-        np.minimum.at(lowest, self.case, signed)
-        return signed == lowest[self.case]
+    def extremes(self, which: str, *keys: NDArray[np.integer | np.bool_]) -> Mask:
+        """Mark each case's "first" or "last" events in the order of the keys. Several may tie."""
+        rows = np.arange(len(self.case))
+        for key in keys:
+            case, signed = self.case[rows], key[rows].astype(np.int64) * (1 if which == "first" else -1)
+            lowest = np.full(case.max(initial=0) + 1, np.iinfo(np.int64).max)
+            np.minimum.at(lowest, case, signed)
+            rows = rows[signed == lowest[case]]
+        return np.bincount(rows, minlength=len(self.case)) > 0
 
 
 class Cases(Protocol):

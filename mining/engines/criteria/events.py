@@ -128,7 +128,7 @@ class HasEvent(EventFilter, Criterion):
     def evaluate(self, cases: Cases) -> Mask:
         events = cases.events(self.activities)
         if self.which != "any":  # Events at one instant have no order, so each of them is the first.
-            events = events.where(events.at_extreme(events.start, self.which))
+            events = events.where(events.extremes(self.which, events.start))
         return cases_with(cases, self.narrow(events, cases).case)
 
     def words(self) -> str:
