@@ -164,7 +164,7 @@ class Criterion(Part):
         if visibility.hidden_attributes(self.reveals):
             return "An attribute that is no longer shared"
         if visibility.hidden_columns(self.reveals):
-            return "Free text that is not shared"
+            return "A condition on free text"
         return self.words() if visibility.allows(self.reveals) else self.undated_words()
 
 

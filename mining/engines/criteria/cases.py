@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.errors import Refusal
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.summary import stays
 

@@ -4,9 +4,11 @@ import random
 from importlib import import_module
 from pkgutil import iter_modules
 
+import numpy as np
 from django.apps import apps
 
 from mining import migrations
+from mining.cases.services import criteria
 from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.criteria.base import parse_criterion
 from mining.models.datasets import Column
@@ -23,9 +25,10 @@ def test_stored_columns_answer_as_the_events_do(ward):
     for _ in range(150):
         asked = reference.random_criterion(draw)
         expected = reference.expected(asked, log)
-        assert parse_criterion(asked).evaluate(VersionCases(version)).tolist() == [
-            expected[it] for it in order
-        ], asked
+        chosen = criteria.evaluate(version, [parse_criterion(asked)])
+        assert chosen.tolist() == [expected[it] for it in order], asked
+    filtered = traces.filter(criteria.at_positions(np.arange(60) % 7 == 3)).values_list("position", flat=True)
+    assert list(filtered) == list(range(3, 60, 7))
     tied = parse_criterion({"kind": "flaw", "flaws": ["ties"]}).evaluate(VersionCases(version))
     assert tied.any() and tied.tolist() == [bool(trace.flaws & 32) for trace in traces]
 
