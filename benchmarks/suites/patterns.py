@@ -12,9 +12,9 @@ from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.patterns.asp import terms
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES
 from mining.engines.patterns.claims import Claims
-from mining.engines.patterns.claims_material import ClaimsMaterial
-from mining.engines.patterns.log_material import LogMaterial
-from mining.engines.patterns.material import View
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.mining_input import FactOptions
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -43,7 +43,7 @@ def _papers_query(bench: Bench, folder: Path) -> None:
     (folder / "facts.lp").write_text(_raw_facts(claims))
     theirs = python_cost(PEER_SCRIPTS / "patterns_clingo.py", folder / "facts.lp")
     answer = json.loads(theirs.output)
-    findings = find_patterns(ClaimsMaterial(claims, QUERY))
+    findings = find_patterns(ClaimsInput(claims, QUERY))
     ours = [[findings.sequences.items[item].term for item in row] for row in findings.patterns.rows()]
     if sorted(ours) != sorted(answer["patterns"]):
         raise RuntimeError("clingo alone found other patterns.")
@@ -102,10 +102,10 @@ def _plain_mining(bench: Bench, folder: Path) -> None:
     query = LogQuery(min_support=count // 50, max_length=12)
     (folder / "sequences.json").write_text(json.dumps(sequences))
     theirs = peer("patterns.py", folder / "sequences.json", query.min_support, query.max_length)
-    table = pattern_table(find_patterns(LogMaterial(log, query)))
+    table = pattern_table(find_patterns(EventLogInput(log, query)))
     if (table.height, table["support"].sum()) != (theirs["patterns"], theirs["support"]):
         raise RuntimeError("prefixspan found other patterns.")
-    ours = cpu_seconds(lambda: pattern_table(find_patterns(LogMaterial(log, query))), 3)
+    ours = cpu_seconds(lambda: pattern_table(find_patterns(EventLogInput(log, query))), 3)
     print(f"{count:,} sequences, {log.event_count:,} events, {table.height:,} patterns at 2% support")
     report("plain frequent mining, prefixspan", theirs["seconds"], "s")
     report("plain frequent mining, Careweb", ours, "s")
@@ -114,14 +114,14 @@ def _plain_mining(bench: Bench, folder: Path) -> None:
 
 def _null_cohorts(count: int) -> None:
     cohorts = (synthetic_claims(deliveries_each=0, drugs=0, effect=0, seed=seed) for seed in range(count))
-    tables = [pattern_table(find_patterns(ClaimsMaterial(made.claims(), QUERY))) for made in cohorts]
+    tables = [pattern_table(find_patterns(ClaimsInput(made.claims(), QUERY))) for made in cohorts]
     for column in ("p", "p_adjusted"):
         alarms = sum((table[column] < 0.05).any() for table in tables)
         report(f"of {count} cohorts with nothing planted, share with any {column} < 0.05", alarms / count)
 
 
 def _query_seconds(claims: Claims, query: ClaimsQuery, repeats: int = 1) -> float:
-    return cpu_seconds(lambda: pattern_table(find_patterns(ClaimsMaterial(claims, query))), repeats)
+    return cpu_seconds(lambda: pattern_table(find_patterns(ClaimsInput(claims, query))), repeats)
 
 
 def _write(made: SyntheticClaims, folder: Path) -> None:
@@ -136,8 +136,8 @@ def _command(folder: Path) -> Cost:
 
 def _raw_facts(claims: Claims) -> str:
     """As the paper has them: every record, on days counted from the first."""
-    material = ClaimsMaterial(claims, QUERY)
-    text = [material.facts(name, View()) for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")]
+    material = ClaimsInput(claims, QUERY)
+    text = [material.facts(name, FactOptions()) for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")]
     for name, records, spell in (
         ("deliv", claims.deliveries, terms.identifier),
         ("disease", claims.diagnoses, terms.code),

@@ -12,7 +12,7 @@ from benchmarks.harness import Bench, cpu_seconds, peer, report
 from mining.engines.logs.event_log import DAY, HOUR, SECOND
 from mining.engines.logs.readers.reading import read_log
 
-EVENTS_A_CASE = 20
+EVENTS_PER_CASE = 20
 ISO = "%Y-%m-%dT%H:%M:%S+01:00"
 PLAIN_ISO = "%Y-%m-%d %H:%M:%S"
 DAY_FIRST = "%d/%m/%Y %H:%M:%S"
@@ -59,7 +59,7 @@ def _in_own_process(path: Path, events: int) -> tuple[float, float]:
 def hospital_events(count: int, time_format: str) -> pl.DataFrame:
     """Overlapping stays in order of time, as a hospital's database would give them."""
     random = np.random.default_rng(0)
-    cases = np.arange(count) // EVENTS_A_CASE
+    cases = np.arange(count) // EVENTS_PER_CASE
     arrivals = random.integers(18_000 * DAY, 19_000 * DAY, cases[-1] + 1)
     times = (arrivals[cases] + random.exponential(30 * HOUR, count).astype(np.int64)) // SECOND * SECOND
     numbers = pl.DataFrame(

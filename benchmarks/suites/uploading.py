@@ -85,7 +85,9 @@ def _refusals(file: Path) -> None:
         "bytes": sparse,
         "unpacked bytes": lambda: file.write_bytes(gzip.compress(b"0" * 10**7) * 500),
         "rows": lambda: file.write_bytes(header + b"1,A,1\n" * (limits.ROWS + 1)),
-        "events a case": lambda: file.write_bytes(header + b"1,A,2024-01-01\n" * (limits.EVENTS_A_CASE + 1)),
+        "events a case": lambda: file.write_bytes(
+            header + b"1,A,2024-01-01\n" * (limits.EVENTS_PER_CASE + 1)
+        ),
         "activities": lambda: file.write_bytes(
             header + b"".join(b"%d,%d,2024-01-01\n" % (n, n) for n in range(limits.ACTIVITIES + 1))
         ),

@@ -14,7 +14,7 @@ from careweb.accounts.roles import Permission
 from careweb.audit import patients, search
 from careweb.audit.models import Entry
 from careweb.pages import FilterForm, values_of
-from mining.engines.logs.writing import inert
+from mining.engines.logs.writing import escape_formulas
 
 EXPORT_COLUMNS = ["at", "actor", "kind", "what", "path", "patients"]
 EXPORT_BATCH = 500
@@ -102,5 +102,7 @@ def _csv(entries: QuerySet[Entry], zone: ZoneInfo) -> Iterator[str]:
             )
             for entry in batch
         ]
-        yield inert(pl.DataFrame(rows, EXPORT_COLUMNS, orient="row")).write_csv(include_header=False)
+        yield escape_formulas(pl.DataFrame(rows, EXPORT_COLUMNS, orient="row")).write_csv(
+            include_header=False
+        )
         rest = entries.filter(pk__lt=batch[-1].pk)

@@ -1,3 +1,5 @@
+"""`careweb backup`: writes everything that the site stores to a file."""
+
 import argparse
 import os
 from pathlib import Path

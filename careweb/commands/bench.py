@@ -1,3 +1,5 @@
+"""`careweb bench`: runs the benchmarks."""
+
 import argparse
 from importlib import import_module
 from pathlib import Path

@@ -32,7 +32,7 @@ REHEARSALS = [
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    """It has no options."""
+    """Add nothing: the command has no options."""
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,3 +1,5 @@
+"""`careweb conform`: checks a log's cases against a pathway."""
+
 import argparse
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`careweb detect`: a score, a flag and a reason for each case."""
+"""`careweb detect`: writes a score, a flag and a reason for each case."""
 
 import argparse
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""`careweb evaluate`: a detector's scores against labels."""
+"""`careweb evaluate`: measures a detector's scores against labels."""
 
 import argparse
 import json

@@ -1,4 +1,4 @@
-"""The options by which a command reads its files, and refusals that name the option to use."""
+"""Reads a command's files by its options, and names in each refusal the option to use."""
 
 import argparse
 import shutil
@@ -11,10 +11,10 @@ from careweb.commands.options import flag_of
 from careweb.commands.output import note
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.readers.input_files import zip_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
-from mining.engines.logs.readers.reading import Reading, read_log
+from mining.engines.logs.readers.reading import ReadResult, read_log
 from mining.engines.logs.readers.refusals import Ambiguous
-from mining.engines.logs.readers.sources import zipped
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted, listed
 
@@ -31,7 +31,7 @@ _VALUES = {
 
 
 def add_log_options(parser: argparse.ArgumentParser) -> None:
-    """The options of any LOG. The command adds the LOG argument itself."""
+    """Add the options of any LOG. The command adds the LOG argument itself."""
     group = parser.add_argument_group(
         "columns", 'Guessed from their names. Give "" for one that is not wanted.'
     )
@@ -42,7 +42,7 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
-    """The options of any table, for commands whose files are not logs."""
+    """Add the options of any table, for commands whose files are not logs."""
     group = parser.add_argument_group("reading files")
     orders = group.add_mutually_exclusive_group()
     for order, example in DAY_ORDERS.items():
@@ -76,31 +76,31 @@ def load_log(
 ) -> EventLog:
     options, paths = read_options(args), path if isinstance(path, list) else [Path(path)]
     with refusals_about(paths[0] if len(paths) == 1 else None), as_one_file(*paths) as file:
-        reading = read_log(file, options, event_attributes=event_attributes)
-    for message in _notes(reading, options):
+        read = read_log(file, options, event_attributes=event_attributes)
+    for message in _notes(read, options):
         note(message)
-    return reading.log
+    return read.log
 
 
 @contextmanager
 def refusals_about(path: Path | None = None) -> Iterator[None]:
-    """Add the file's name to a refusal, and the option that mends it."""
+    """Add the file's name to a refusal, and the option that fixes it."""
     about = f"{path}: " if path else ""
     try:
         yield
     except Refusal as error:
-        raise Refusal(f"{about}{error}{_mend(error)}") from error
+        raise Refusal(f"{about}{error}{_option_hint(error)}") from error
     except OSError as error:
         raise Refusal(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 
 
 @contextmanager
 def as_one_file(path: Path, *others: Path) -> Iterator[Path]:
-    """Several are zipped. A pipe is copied, since the reader looks at a file's start before it reads it."""
+    """Yield one path for the files. Several are zipped, and a pipe is copied, since it is read twice."""
     if others:
         with ExitStack() as stack:
             files = [(each.name, stack.enter_context(each.open("rb"))) for each in (path, *others)]
-            yield Path(stack.enter_context(zipped(files)).name)
+            yield Path(stack.enter_context(zip_files(files)).name)
     elif path.is_fifo():
         with path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
             shutil.copyfileobj(pipe, copy)
@@ -117,7 +117,7 @@ def _add(group: argparse._ArgumentGroup, field: str, action: str = "store") -> N
     group.add_argument(flag_of(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
 
 
-def _mend(error: Refusal) -> str:
+def _option_hint(error: Refusal) -> str:
     if not isinstance(error, InvalidParameter) or error.field not in ReadOptions.model_fields:
         return ""
     if error.field == "day_order":
@@ -128,20 +128,20 @@ def _mend(error: Refusal) -> str:
     return f" Use {flag_of(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
 
 
-def _notes(reading: Reading, given: ReadOptions) -> Iterator[str]:
+def _notes(read: ReadResult, given: ReadOptions) -> Iterator[str]:
     guesses = [
         f"{field.replace('_', ' ')} {listed([found] if isinstance(found, str) else found)}"
         for field in (*COLUMN_FIELDS, "result")
         if getattr(given, field) is None
-        and (found := getattr(reading.options, field))
+        and (found := getattr(read.options, field))
         and found not in (field, (field,))
     ]
     if guesses:
         yield f"Columns guessed: {'; '.join(guesses)}."
-    yield from reading.notes
-    if reading.skipped:
-        yield f"Left out {counted(reading.skipped_count, reading.row_word)} that could not be read:"
-        for row, reason in reading.skipped[:_SKIPPED_ROWS_SHOWN]:
-            yield f"  {reading.row_word} {row}: {reason}"
-        if reading.skipped_count > _SKIPPED_ROWS_SHOWN:
-            yield f"  and {reading.skipped_count - _SKIPPED_ROWS_SHOWN:,} more"
+    yield from read.notes
+    if read.skipped:
+        yield f"Left out {counted(read.skipped_count, read.row_word)} that could not be read:"
+        for row, reason in read.skipped[:_SKIPPED_ROWS_SHOWN]:
+            yield f"  {read.row_word} {row}: {reason}"
+        if read.skipped_count > _SKIPPED_ROWS_SHOWN:
+            yield f"  and {read.skipped_count - _SKIPPED_ROWS_SHOWN:,} more"

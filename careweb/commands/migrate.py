@@ -1,3 +1,5 @@
+"""`careweb migrate`: brings an outside database up to date."""
+
 import argparse
 
 from careweb import safe_settings

@@ -1,4 +1,4 @@
-"""Command-line options made from an engine's parameters."""
+"""Makes command-line options from an engine's parameters."""
 
 import argparse
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Where a command's results and notes go."""
+"""Writes a command's results and notes."""
 
 import argparse
 import sys
@@ -18,7 +18,7 @@ def add_out_option(parser: argparse.ArgumentParser) -> None:
 
 
 def check_outputs(args: argparse.Namespace) -> None:
-    """Before the work, which may be long."""
+    """Refuse an output that has no folder or would overwrite an input, before the work, which may be long."""
     paths = [
         (name, path)
         for name, value in vars(args).items()

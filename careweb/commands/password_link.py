@@ -1,3 +1,5 @@
+"""`careweb password-link`: prints a one-time link for choosing a new password."""
+
 import argparse
 
 from django.db import OperationalError

@@ -1,3 +1,5 @@
+"""`careweb pathway`: infers the pathway that a log follows."""
+
 import argparse
 from pathlib import Path
 
@@ -29,21 +31,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    ending = args.out.suffix.lower().removeprefix(".")
-    if ending not in MEDIA_TYPES:
+    extension = args.out.suffix.lower().removeprefix(".")
+    if extension not in MEDIA_TYPES:
         raise Refusal(
             f"--out: the name must end in .json, .svg, .pnml or .bpmn, and {args.out.name} does not."
         )
     parameters = parameters_from(args, PathwayParameters)
     log = load_log(args.log, args)
     miner = Miner(log, parameters)
-    if ending == "svg" and not args.detail:
+    if extension == "svg" and not args.detail:
         detail, pathway = first_sight(views(miner))
     else:
         detail = args.detail or FULL_DETAIL
         pathway = at_detail(miner, detail)
     args.out.write_bytes(
-        picture(pathway, log, args.heat).encode() if ending == "svg" else exported(pathway, ending)
+        picture(pathway, log, args.heat).encode() if extension == "svg" else exported(pathway, extension)
     )
     size = f"{len(pathway.steps):,} steps and {len(pathway.transitions):,} transitions"
     note(f"Wrote {args.out}: {size}, at detail {detail} of {FULL_DETAIL}.")

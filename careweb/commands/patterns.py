@@ -1,4 +1,4 @@
-"""`careweb patterns`: treatment sequences that precede an outcome, in claims or in an event log."""
+"""`careweb patterns`: finds treatment sequences that precede an outcome, in claims or in a log."""
 
 import os
 
@@ -24,20 +24,20 @@ from mining.engines.logs.readers.formats.delimited import to_utf8
 from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
+from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import read_rules
-from mining.engines.patterns.asp.vocabulary import Vocabulary
 from mining.engines.patterns.claims import Claims
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.files.case_lists import read_case_list
+from mining.engines.patterns.files.claims_builder import build_claims
 from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.patterns.files.stays import StaysNeeded
-from mining.engines.patterns.log_material import LogMaterial
-from mining.engines.patterns.material import Material
+from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import (
-    LONGEST_RULES,
+    MAX_RULES_LENGTH,
     ROUTES,
     RULES_TOO_LONG,
     ClaimsQuery,
@@ -47,9 +47,9 @@ from mining.engines.patterns.parameters import (
 from mining.engines.words import counted, listed
 
 if TYPE_CHECKING:
-    from mining.engines.patterns.study import Findings
+    from mining.engines.patterns.study import MiningResult
 
-_LONGEST_RULES_FILE = 4 * LONGEST_RULES
+_MAX_RULES_FILE_BYTES = 4 * MAX_RULES_LENGTH
 _SHARED = Query.model_fields.keys()
 
 
@@ -89,22 +89,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     _check_the_choice_of_input(args)
-    material = _log_material(args) if args.log else _claims_material(args)
+    mining_input = _event_log_input(args) if args.log else _claims_input(args)
     # Only now, so that numba and scipy add nothing to the memory that reading takes.
     from mining.engines.patterns.study import find_patterns
     from mining.engines.patterns.table import pattern_table
 
     with refusals_about(args.rules_file):
-        findings = find_patterns(material)
+        findings = find_patterns(mining_input)
         placebo = None
-        if isinstance(material, ClaimsMaterial) and material.query.placebo and material.query.compares:
-            placebo = find_patterns(ClaimsMaterial(material.claims, material.query, placebo=True))
+        if (
+            isinstance(mining_input, ClaimsInput)
+            and mining_input.query.placebo
+            and mining_input.query.compares
+        ):
+            placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
     write_table(pattern_table(findings, placebo), args.out)
     if args.bundle:
-        args.bundle.write_bytes(zipped(bundle_files(material, findings.rules, findings.sequences)))
-    for line in _account(findings):
+        args.bundle.write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)))
+    for line in _summary_lines(findings):
         note(line)
-    for line in _account(placebo) if placebo else ():
+    for line in _summary_lines(placebo) if placebo else ():
         note(f"Placebo run. {line}")
 
 
@@ -125,8 +129,8 @@ def _rules(args: argparse.Namespace) -> str:
     if not args.rules_file:
         return ""
     with refusals_about(args.rules_file), args.rules_file.open("rb") as file:
-        data = file.read(_LONGEST_RULES_FILE + 1)
-        if len(data) > _LONGEST_RULES_FILE:
+        data = file.read(_MAX_RULES_FILE_BYTES + 1)
+        if len(data) > _MAX_RULES_FILE_BYTES:
             raise Refusal(RULES_TOO_LONG)
         # As a log's text is read, so that an activity with an accent has the same name in both.
         text, notes = to_utf8(data, read_options(args).encoding)
@@ -135,21 +139,21 @@ def _rules(args: argparse.Namespace) -> str:
     return text.decode()
 
 
-def _claims_material(args: argparse.Namespace) -> Material:
+def _claims_input(args: argparse.Namespace) -> MiningInput:
     query = parameters_from(args, ClaimsQuery, rules=_rules(args))
     with refusals_about(args.rules_file):  # Before the wait for large files.
-        threshold = read_rules(query.rules, Vocabulary.of_claims(query.compares)).constants.get("th", "")
+        threshold = read_rules(query.rules, Predicates.of_claims(query.compares)).constants.get("th", "")
     if threshold.isdecimal() and "min_support" not in args:
         query = parameters_from(args, ClaimsQuery, rules=query.rules, min_support=threshold)
     claims = _claims(args)
     try:
-        return ClaimsMaterial(claims, query)
+        return ClaimsInput(claims, query)
     except InvalidParameter as error:
         raise Refusal(f"--{error.field}: {error}") from error
 
 
 def _claims(args: argparse.Namespace) -> Claims:
-    claims = assemble(_part(path, role, args) for role in ROLES for path in getattr(args, role))
+    claims = build_claims(_part(path, role, args) for role in ROLES for path in getattr(args, role))
     for gap in unknown_codes(claims):
         examples = listed(code for code, _ in gap.commonest[:3])
         note(
@@ -175,28 +179,29 @@ def _part(path: Path, role: str, args: argparse.Namespace) -> tuple[str, pl.Data
     return part.kind, part.frame
 
 
-def _log_material(args: argparse.Namespace) -> Material:
+def _event_log_input(args: argparse.Namespace) -> MiningInput:
     task = {"task": "emerging"} if "task" not in args and (args.group or "group_attribute" in args) else {}
     query = parameters_from(args, LogQuery, rules=_rules(args), **task)
     if args.group and query.task != "emerging":
         raise Refusal("--group is for --task emerging.")
     log = load_log(args.log, args)
-    return LogMaterial(log, query, _group(log, args) if args.group else None)
+    return EventLogInput(log, query, _group(log, args) if args.group else None)
 
 
 def _group(log: EventLog, args: argparse.Namespace) -> NDArray[np.bool_]:
     with refusals_about(args.group):
         cases = read_case_list(args.group, read_options(args))
-        if strangers := sorted(cases - set(log.case_ids)):
-            raise Refusal(f"These cases are not in the log: {listed(strangers, 5)}.")
+        if missing := sorted(cases - set(log.case_ids)):
+            raise Refusal(f"These cases are not in the log: {listed(missing, 5)}.")
     return np.array([case in cases for case in log.case_ids], np.bool_)
 
 
-def _account(findings: "Findings") -> Iterator[str]:
+def _summary_lines(findings: "MiningResult") -> Iterator[str]:
     yield (
-        "; ".join(f"{criterion}: {remaining:,}" for criterion, remaining in findings.material.attrition) + "."
+        "; ".join(f"{criterion}: {remaining:,}" for criterion, remaining in findings.mining_input.attrition)
+        + "."
     )
-    tested = f", {len(findings.family):,} tested" if findings.material.query.compares else ""
+    tested = f", {len(findings.family):,} tested" if findings.mining_input.query.compares else ""
     yield (
         f"{counted(len(findings.patterns), 'pattern')} kept{tested}; {findings.frequent:,} plain frequent. "
         f"Route: {findings.route} ({ROUTES[findings.route][0].lower()}{ROUTES[findings.route][1:]})."

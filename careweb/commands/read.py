@@ -1,4 +1,4 @@
-"""`careweb read LOG`: a log's events, as every analysis will see them."""
+"""`careweb read LOG`: prints a log's events, as every analysis will see them."""
 
 import argparse
 from pathlib import Path

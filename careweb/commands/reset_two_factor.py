@@ -1,3 +1,5 @@
+"""`careweb reset-two-factor`: lets a person who lost their device sign in without a code."""
+
 import argparse
 
 from careweb.commands import password_link

@@ -1,3 +1,5 @@
+"""`careweb restore`: fills an empty site from a backup."""
+
 import argparse
 import os
 import time

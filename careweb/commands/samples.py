@@ -1,4 +1,4 @@
-"""`careweb samples`: synthetic files to try the other commands on."""
+"""`careweb samples`: writes synthetic files to try the other commands on."""
 
 import argparse
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`careweb similarity`: the similarity of every pair of cases, as a matrix in case order."""
+"""`careweb similarity`: writes the similarity of every pair of cases, as a matrix in case order."""
 
 import argparse
 from pathlib import Path
@@ -15,7 +15,7 @@ MAX_CASES = {".npy": 30_000, ".csv": 20_000}  # Either file is then about 7 GB.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    limits = " or ".join(f"{ending} (up to {cases:,} cases)" for ending, cases in MAX_CASES.items())
+    limits = " or ".join(f"{extension} (up to {cases:,} cases)" for extension, cases in MAX_CASES.items())
     parser.add_argument("log", type=Path, metavar="LOG")
     parser.add_argument("--out", type=Path, metavar="FILE", required=True, help=f"A file ending in {limits}")
     add_options(parser, SimilarityParameters)
@@ -26,22 +26,22 @@ def run(args: argparse.Namespace) -> None:
     from mining.engines.anomaly.paper.matrix import matrix_blocks
 
     parameters = parameters_from(args, SimilarityParameters)
-    ending = args.out.suffix.lower()
-    if ending not in MAX_CASES:
+    extension = args.out.suffix.lower()
+    if extension not in MAX_CASES:
         raise Refusal(f"--out: the name must end in {' or '.join(MAX_CASES)}, and {args.out.name} does not.")
     log = load_log(args.log, args)
-    if log.case_count > MAX_CASES[ending]:
+    if log.case_count > MAX_CASES[extension]:
         raise Refusal(
-            f"The log has {log.case_count:,} cases, and a {ending} matrix is written for up to "
-            f"{MAX_CASES[ending]:,}. Use a part of the log, or `careweb detect`, which needs no matrix."
+            f"The log has {log.case_count:,} cases, and a {extension} matrix is written for up to "
+            f"{MAX_CASES[extension]:,}. Use a part of the log, or `careweb detect`, which needs no matrix."
         )
     blocks = matrix_blocks(log, parameters)
     with args.out.open("wb") as file:
-        if ending == ".npy":
+        if extension == ".npy":
             header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": (log.case_count,) * 2}
             np.lib.format.write_array_header_1_0(file, header)
         for block in blocks:
-            if ending == ".npy":
+            if extension == ".npy":
                 file.write(block.data)
             else:
                 pl.from_numpy(block, orient="row").write_csv(file, include_header=False)

@@ -1,3 +1,5 @@
+"""`careweb simulate`: generates a synthetic log from a pathway."""
+
 import argparse
 from pathlib import Path
 

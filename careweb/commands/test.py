@@ -1,3 +1,5 @@
+"""`careweb test`: runs the test suite."""
+
 import argparse
 import os
 import sys

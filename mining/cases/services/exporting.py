@@ -16,7 +16,7 @@ from mining.datasets.services.logs.storage import load_traces, undated, withhold
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.writing import inert, log_table, xes_of_parts
+from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
 from mining.models.datasets import Dataset
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
@@ -61,7 +61,7 @@ def _for_researchers(log: EventLog, dataset: Dataset) -> EventLog:
 
 def _csv(parts: Iterator[EventLog]) -> Iterator[bytes]:
     for number, part in enumerate(parts):
-        table = inert(log_table(part, resource=True, attributes=True))
+        table = escape_formulas(log_table(part, resource=True, attributes=True))
         yield table.write_csv(include_bom=not number, include_header=not number).encode()
 
 

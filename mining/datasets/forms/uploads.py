@@ -11,7 +11,7 @@ from django.utils.formats import date_format
 from mining.datasets.services import uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS, BundleKind, LivingKind, UploadKind
 from mining.engines.logs import limits
-from mining.engines.logs.readers.sources import zipped
+from mining.engines.logs.readers.input_files import zip_files
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.web.forms import ParametersForm
@@ -79,7 +79,7 @@ class FileForm(forms.Form):
         if len(files) == 1:
             yield files[0]
             return
-        with zipped([(file.name, file) for file in files]) as archive:
+        with zip_files([(file.name, file) for file in files]) as archive:
             yield archive
 
 

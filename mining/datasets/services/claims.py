@@ -20,7 +20,13 @@ from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.assembly import RECORDS, assemble, catalogues, check_leading_zeros, tally
+from mining.engines.patterns.files.claims_builder import (
+    RECORDS,
+    build_claims,
+    catalogues,
+    check_leading_zeros,
+    tally,
+)
 from mining.engines.patterns.selection import restricted
 from mining.models.bulk import read_bytes
 from mining.models.datasets import Dataset, Version
@@ -168,7 +174,7 @@ def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool)
 
 
 def _assembled(keys: Iterable[int]) -> Claims:
-    return assemble(_tables(ClaimsFile.objects.filter(pk__in=keys), F("table")))
+    return build_claims(_tables(ClaimsFile.objects.filter(pk__in=keys), F("table")))
 
 
 def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:

@@ -10,14 +10,14 @@ from pydantic import create_model
 
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.upload_kinds import BundleKind, UploadKind
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
-from mining.engines.logs.readers.previewing import Outcome, preview_table
+from mining.engines.logs.readers.row_errors import RowErrors
+from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.parameters import parameter
 from mining.engines.patterns.files import french, parts
-from mining.engines.patterns.files.assembly import subject_of
-from mining.engines.patterns.files.cells import Cells
+from mining.engines.patterns.files.cells import ColumnParser
+from mining.engines.patterns.files.claims_builder import subject_of
 from mining.engines.patterns.files.roles import COLUMNS, ROLES
 from mining.engines.progress import Progress
 from mining.engines.words import counted
@@ -60,9 +60,9 @@ def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, objec
     def guess(table: Table, options: TableOptions) -> TableOptions:
         return options.model_copy(update=parts.guessed_columns(table, role, _split(role, options)[1]))
 
-    def attempt(table: Table, options: TableOptions) -> Outcome:
+    def attempt(table: Table, options: TableOptions) -> TrialImport:
         part = parts.part_from(table, role, *_split(role, options))
-        return Outcome(options, part.skipped, part.skipped_count, {"notes": [_description(part)]})
+        return TrialImport(options, part.skipped, part.skipped_count, {"notes": [_description(part)]})
 
     def patients(table: Table, options: TableOptions) -> pl.Series | None:
         reading, columns = _split(role, options)
@@ -70,14 +70,14 @@ def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, objec
             return pl.Series(dtype=pl.String)
         if columns["patient"] not in table.columns:
             return None
-        return Cells(table, {"patient": str(columns["patient"])}, reading, Faults(table)).patients()
+        return ColumnParser(table, {"patient": str(columns["patient"])}, reading, RowErrors(table)).patients()
 
     names, read = parts.column_names(role), parts.reader_of(role)
     shown = preview_table(path, options, names, attempt, guess, read=read, cases_of=patients)
     return shown.model_dump(mode="json")
 
 
-def _description(part: parts.Part) -> str:
+def _description(part: parts.ClaimsPart) -> str:
     frame = part.frame
     if part.kind in french.TITLES:
         return f"Recognised as {french.TITLES[part.kind]}. Its columns are known, so leave them unset."

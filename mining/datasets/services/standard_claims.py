@@ -6,13 +6,13 @@ from pathlib import Path
 from careweb.errors import Refusal
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.upload_kinds import BundleKind
-from mining.engines.logs.readers.formats.exports import Export
-from mining.engines.logs.readers.formats.standards import read_export
+from mining.engines.logs.readers.formats.clinical_records import ClinicalRecords
+from mining.engines.logs.readers.formats.event_tables import read_clinical_records
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
-from mining.engines.logs.readers.previewing import Outcome, preview_table
+from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table
+from mining.engines.patterns.files.omop_fhir import parts_of, records_of
 from mining.engines.patterns.files.roles import ROLES
-from mining.engines.patterns.files.standards import parts_of, records_of
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
@@ -20,18 +20,18 @@ from mining.models.uploads import Upload
 
 
 def _preview(path: Path, options: TableOptions) -> Mapping[str, object]:
-    exports: list[Export] = []
+    exports: list[ClinicalRecords] = []
 
     def read(path: Path, options: TableOptions, progress: Progress, names: Collection[str]) -> Table:
-        exports.append(read_export(path, options, progress))
+        exports.append(read_clinical_records(path, options, progress))
         return records_of(exports[-1])
 
-    def attempt(table: Table, options: TableOptions) -> Outcome:
+    def attempt(table: Table, options: TableOptions) -> TrialImport:
         parts, notes = parts_of(exports[-1], ReadOptions.checked(options.model_dump()))
         sizes = [f"{ROLES[part.kind].title}: {counted(part.frame.height, 'row')}." for part in parts]
         bad_rows = [row for part in parts for row in part.skipped]
         shown = {"notes": [*table.notes, *notes, " ".join(sizes)]}
-        return Outcome(options, bad_rows, sum(part.skipped_count for part in parts), shown)
+        return TrialImport(options, bad_rows, sum(part.skipped_count for part in parts), shown)
 
     preview = preview_table(
         path, options, (), attempt, read=read, cases_of=lambda table, _: table.frame["patient"]
@@ -44,7 +44,7 @@ def _read(
 ) -> Callable[[Dataset], object]:
     if upload.dataset:
         raise Refusal("A whole export would double these claims. Upload it from Data, as new claims.")
-    export = read_export(path, options, progress)
+    export = read_clinical_records(path, options, progress)
     parts, notes = parts_of(export, ReadOptions.checked(options.model_dump()))
     if skipped := sum(part.skipped_count for part in parts):
         notes.append(f"Left out {counted(skipped, 'row')} that could not be read.")

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.columns import named_column, required_column
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.options import TableOptions
-from mining.engines.logs.readers.previewing import Outcome, preview_table
-from mining.engines.logs.readers.previews import Preview
+from mining.engines.logs.readers.preview_schema import Preview
+from mining.engines.logs.readers.row_errors import RowErrors
+from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.parameters import InvalidParameter, parameter
 from mining.engines.words import counted, quoted
@@ -71,18 +71,18 @@ def read_labels(
 ) -> dict[str, bool]:
     """Whether each case is anomalous. Given the `known` cases, a row about any other is a fault."""
     table = read_table(path, options, names=_LABEL_NAMES)
-    faults = Faults(table)
+    faults = RowErrors(table)
     labels = _labels_in(table, _with_columns(table, options), faults, known, excused)
     faults.refuse_unless(options.skip_bad_rows)
     return labels
 
 
 def preview_labels(path: Path, options: LabelOptions, known: Collection[str], excused: Excused) -> Preview:
-    def attempt(table: Table, options: LabelOptions) -> Outcome:
-        faults = Faults(table)
+    def attempt(table: Table, options: LabelOptions) -> TrialImport:
+        faults = RowErrors(table)
         labels = _labels_in(table, options, faults, known, excused)
         notes = [f"It labels {counted(len(labels), 'case')}, {sum(labels.values()):,} of them as anomalous."]
-        return Outcome(options, faults.first_rows(), faults.count, {"notes": notes})
+        return TrialImport(options, faults.first_rows(), faults.count, {"notes": notes})
 
     return preview_table(path, options, _LABEL_NAMES, attempt, _with_columns)
 
@@ -93,7 +93,7 @@ def read_scores(path: Path, options: TableOptions) -> Scores:
     cases, texts, flags = (
         table.frame[required_column(table.columns, names, it)] for it, names in wanted.items()
     )
-    faults = Faults(table)
+    faults = RowErrors(table)
     faults.add(cases.is_null(), "it names no case")
     faults.add(~cases.is_first_distinct(), lambda row: f"case {quoted(cases[row])} has an earlier row")
     score = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).fill_nan(None)
@@ -116,7 +116,7 @@ def _with_columns(table: Table, options: LabelOptions) -> LabelOptions:
 
 
 def _labels_in(
-    table: Table, options: LabelOptions, faults: Faults, known: Collection[str] | None, excused: Excused
+    table: Table, options: LabelOptions, faults: RowErrors, known: Collection[str] | None, excused: Excused
 ) -> dict[str, bool]:
     """An empty cell is no label, and rows with faults are left out."""
     cases, texts = table.frame[str(options.case)], table.frame[str(options.anomalous)]
@@ -147,7 +147,7 @@ def _column(table: Table, field: str, name: str | None, guesses: list[str]) -> s
     )
 
 
-def _yes_or_no(texts: pl.Series, faults: Faults) -> pl.Series:
+def _yes_or_no(texts: pl.Series, faults: RowErrors) -> pl.Series:
     meanings = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
     answers = texts.str.to_lowercase().replace_strict(meanings, default=None, return_dtype=pl.Boolean)
     unknown = answers.is_null() & texts.is_not_null()

@@ -18,7 +18,9 @@ _BLANKS = {"end": NO_END, "result": NO_VALUE, "resource": NO_VALUE}
 
 
 @dataclass(frozen=True)
-class Changes:
+class AppendSummary:
+    """What an appended file brought to a log."""
+
     new_cases: int
     continued_cases: int
     # Each event of the file is one of these four.
@@ -38,16 +40,18 @@ class Changes:
         return [line for line, applies in lines.items() if applies]
 
 
-def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[EventLog, Changes]:
-    """Repeats at one instant are matched one to one, so the file with more of them decides their number.
+def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[EventLog, AppendSummary]:
+    """Add the events of `new` to `old`, and say what changed.
+
+    Repeats at one instant are matched one to one, so the file with more of them decides their number.
 
     `stepwise` says that the files have start and complete rows, which may lie in different files.
     """
-    both, cases = _side_by_side(old, new)
+    both, cases = _concatenate(old, new)
     is_new = np.arange(both.event_count) >= old.event_count
     is_shared = np.isin(np.arange(both.case_count), cases[is_new], kind="table")
     is_shared[old.case_count :] = False
-    marks = both.event_attributes.get(STILL_OPEN, _nothing(both.event_count))
+    marks = both.event_attributes.get(STILL_OPEN, _empty_column(both.event_count))
     events = event_codes(both).with_columns(case=cases, is_open=marks.codes != NO_VALUE)
     sides = (events.filter(is_shared[cases] & side) for side in (~is_new, is_new))
     matching = _Matching(*sides)
@@ -58,10 +62,10 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
     gained, changed = _update(both, earlier, later)
     completed, corrected = int((gained & ~changed).sum()), int(changed.sum())
     if stepwise:
-        completed += _join_steps(both, events, matching, kept)
+        completed += _join_lifecycle_rows(both, events, matching, kept)
     marks.codes[both.end != NO_END] = NO_VALUE
     added = int(kept.sum()) - old.event_count
-    changes = Changes(
+    changes = AppendSummary(
         new_cases=new.case_count - int(is_shared.sum()),
         continued_cases=len(np.unique(cases[kept & is_new & is_shared[cases]])),
         added=added,
@@ -70,24 +74,22 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
         corrected=corrected,
     )
     log = rearranged(both, cases, kept)
-    mend = "Start a new log with this file."
-    limits.check(log.event_count, limits.ROWS, "events, with those already in the log", mend)
-    limits.check(int(log.lengths.max()), limits.EVENTS_A_CASE, "events a case", mend)
-    limits.check(
-        len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", mend
-    )
+    fix = "Start a new log with this file."
+    limits.check(log.event_count, limits.ROWS, "events, with those already in the log", fix)
+    limits.check(int(log.lengths.max()), limits.EVENTS_PER_CASE, "events a case", fix)
+    limits.check(len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", fix)
     return replace(log, event_attributes=_in_use(log.event_attributes)), changes
 
 
 class _Matching:
-    """Pairs off the events of the log and of the file. `old` and `new` are those still unpaired."""
+    """A one-to-one matching of the log's events and the file's. `old` and `new` are still unpaired."""
 
     def __init__(self, old: pl.DataFrame, new: pl.DataFrame) -> None:
         self.old, self.new = old, new
         self._found: list[pl.DataFrame] = []
 
     def match_starts(self) -> None:
-        """Equal events first, then those of which one file knows more, then those that disagree."""
+        """Pair equal events, then those of which one file knows more, then those that disagree."""
         self._take(_one_to_one(self.old, self.new, [*_KEY, *_BLANKS]))
         for lacking in _subsets(list(_BLANKS)):
             if self.old.join(self.new, on=_KEY, how="semi").is_empty():
@@ -137,7 +139,7 @@ def _one_to_one(old: pl.DataFrame, new: pl.DataFrame, equal: list[str]) -> pl.Da
 def _update(
     log: EventLog, targets: NDArray[np.integer], sources: NDArray[np.integer]
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Copy what the sources know. Gives which targets gained a value, and which had one changed."""
+    """Copy what the sources know. Return which targets gained a value, and which had one changed."""
     gained, changed = np.zeros((2, len(targets)), bool)
     for values, blank in ((log.end, NO_END), (log.result.codes, NO_VALUE), (log.resource.codes, NO_VALUE)):
         before, after = values[targets], values[sources]
@@ -151,8 +153,10 @@ def _update(
     return gained, changed
 
 
-def _join_steps(log: EventLog, events: pl.DataFrame, matching: _Matching, kept: NDArray[np.bool_]) -> int:
-    """A lone complete row ends an event of the other file. Gives how many it was the first to end."""
+def _join_lifecycle_rows(
+    log: EventLog, events: pl.DataFrame, matching: _Matching, kept: NDArray[np.bool_]
+) -> int:
+    """End open events with the other file's lone complete rows, and return how many were ended."""
     events = (
         events.with_columns(end=log.end)
         .filter(kept)
@@ -187,15 +191,15 @@ def _join_steps(log: EventLog, events: pl.DataFrame, matching: _Matching, kept: 
     return closed
 
 
-def _side_by_side(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int64]]:
-    """Both logs' events under common codes, and each event's case. The offsets do not hold yet."""
+def _concatenate(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int64]]:
+    """Return both logs' events under common codes, and each event's case. The offsets do not hold yet."""
     place_of = {name: place for place, name in enumerate(dict.fromkeys([*old.case_ids, *new.case_ids]))}
     places = np.array([place_of[name] for name in new.case_ids], np.int64)
     of_cases = {}
     for name, column in _stacked(
         old.case_attributes, old.case_count, new.case_attributes, new.case_count
     ).items():
-        codes, later = _nothing(len(place_of)).codes, column.codes[old.case_count :]
+        codes, later = _empty_column(len(place_of)).codes, column.codes[old.case_count :]
         codes[: old.case_count] = column.codes[: old.case_count]
         codes[places[later != NO_VALUE]] = later[later != NO_VALUE]
         of_cases[name] = TextColumn(codes, column.names)
@@ -220,7 +224,7 @@ def _stacked(
     old: Mapping[str, TextColumn], old_size: int, new: Mapping[str, TextColumn], new_size: int
 ) -> dict[str, TextColumn]:
     return {
-        name: _joined(old.get(name) or _nothing(old_size), new.get(name) or _nothing(new_size))
+        name: _joined(old.get(name) or _empty_column(old_size), new.get(name) or _empty_column(new_size))
         for name in {**old, **new}
     }
 
@@ -231,7 +235,7 @@ def _joined(first: TextColumn, second: TextColumn) -> TextColumn:
     return TextColumn(np.concatenate([first.codes, shifted]), names).renamed(names)
 
 
-def _nothing(size: int) -> TextColumn:
+def _empty_column(size: int) -> TextColumn:
     return TextColumn(np.full(size, NO_VALUE, np.int32), [])
 
 

@@ -1,4 +1,4 @@
-"""Changing a log's events, and putting them back in the order that every log keeps."""
+"""Changes a log's events, and puts them back in the order that every log keeps."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -17,7 +17,7 @@ def in_order(events: pl.DataFrame) -> pl.DataFrame:
 
 
 def event_codes(log: EventLog) -> pl.DataFrame:
-    """The columns of ORDER, and each event's `index`."""
+    """Return the columns of ORDER, and each event's `index`."""
     texts = {name: getattr(log, name).codes for name in ("activity", "result", "resource")}
     return pl.DataFrame(
         {"case": log.case_of_event, "start": log.start, "end": log.end, **texts}
@@ -25,7 +25,7 @@ def event_codes(log: EventLog) -> pl.DataFrame:
 
 
 def rearranged(log: EventLog, cases: NDArray[np.int64], kept: NDArray[np.bool_]) -> EventLog:
-    """The `kept` events, in order, each in its one of `cases`. Empty cases and unused names go."""
+    """Return a log of the `kept` events, each in its one of `cases`. Empty cases and unused names go."""
     ordered = in_order(event_codes(log).with_columns(case=cases).filter(kept))
     events = ordered["index"].to_numpy()
     lengths = np.bincount(ordered["case"].to_numpy(), minlength=log.case_count)
@@ -47,7 +47,10 @@ def rearranged(log: EventLog, cases: NDArray[np.int64], kept: NDArray[np.bool_])
 
 
 def relabelled(log: EventLog, new_names: Mapping[str, str], ignored: Collection[str] = ()) -> EventLog:
-    """Activities that get one name become one. A case with only ignored activities is dropped."""
+    """Return the log with activities renamed or dropped.
+
+    Activities that get one name become one. A case with only ignored activities is dropped.
+    """
     dropped = set(ignored)
     names = ["" if name in dropped else new_names.get(name, name) for name in log.activity.names]
     activity = log.activity.renamed(names)

@@ -22,7 +22,7 @@ STILL_OPEN = "lifecycle:open"
 
 @dataclass(frozen=True, eq=False)
 class TextColumn:
-    """Text as codes into `names`, which are sorted by code point and need not all be in use."""
+    """A column of text, as codes into `names`, which are sorted by code point and need not all be in use."""
 
     codes: NDArray[np.int32]
     names: Sequence[str]
@@ -41,18 +41,18 @@ class TextColumn:
         return TextColumn(self.codes[indices], self.names)
 
     def compact(self) -> "TextColumn":
-        """With only the names that are in use."""
+        """Return the column with only the names that are in use."""
         in_use = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:] > 0
         renumbered = np.append(np.cumsum(in_use) - 1, NO_VALUE).astype(np.int32)
         return TextColumn(renumbered[self.codes], list(compress(self.names, in_use.tolist())))
 
     def renamed(self, names: Sequence[str]) -> "TextColumn":
-        """With a new name for each of the present ones. Equal names merge, and "" is no value."""
+        """Return the column with a new name for each present one. Equal names merge, and "" is no value."""
         return TextColumn.of([*names, ""]).take(self.codes)
 
     @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        """Each value as a number; NaN where it is none."""
+        """Return each value as a number, or NaN if it is not one."""
         by_code = np.array([*map(_number, self.names), np.nan])
         return np.where(np.isfinite(by_code), by_code, np.nan)[self.codes]
 
@@ -67,7 +67,7 @@ class Event(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class EventLog:
-    """Case `i` holds events `offsets[i]` up to `offsets[i + 1]`.
+    """An event log, in which case `i` holds events `offsets[i]` up to `offsets[i + 1]`.
 
     They are ordered by start, then activity, end, result and resource, so a file's row order leaves no trace.
     """
@@ -86,7 +86,7 @@ class EventLog:
 
     @classmethod
     def of(cls, cases: Mapping[str, Iterable[Event]]) -> "EventLog":
-        """From Python objects, in any order within a case."""
+        """Build a log from Python objects, in any order within a case."""
         traces = [sorted(events, key=_order) for events in cases.values()]
         events = [event for trace in traces for event in trace]
         return cls(
@@ -117,12 +117,12 @@ class EventLog:
 
     @cached_property
     def elapsed(self) -> NDArray[np.int64]:
-        """Each event's start, counted from its case's first event."""
+        """Return each event's start, counted from its case's first event."""
         return self.start - self.start[self.offsets[self.case_of_event]]
 
     @cached_property
     def finish(self) -> NDArray[np.int64]:
-        """Each event's end, or its start where it has none."""
+        """Return each event's end, or its start if it has none."""
         return np.maximum(self.start, self.end)
 
     def events(self, case: int) -> list[Event]:
@@ -138,7 +138,7 @@ class EventLog:
         ]
 
     def take(self, cases: Sequence[int] | NDArray[np.integer]) -> "EventLog":
-        """These cases, in this order, with every code unchanged."""
+        """Return these cases, in this order, with every code unchanged."""
         chosen = np.asarray(cases, np.int64)
         lengths = self.lengths[chosen]
         offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
@@ -157,7 +157,7 @@ class EventLog:
         )
 
     def compact(self) -> "EventLog":
-        """With only the names that are in use, so that no text of a case that was left out stays."""
+        """Return the log with only the names in use, so that no text of a case that was left out stays."""
         return replace(
             self,
             activity=self.activity.compact(),

@@ -1,4 +1,7 @@
-"""Which results and resources are free text, and so may name a patient. Each value is judged by itself."""
+"""Finds and hides results and resources that are free text, and so may name a patient.
+
+Each value is judged by itself.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -38,7 +41,7 @@ _DATE = re.compile(
 
 
 def find_free_text(log: EventLog) -> dict[str, list[str]]:
-    """Each column that holds any, with its codes."""
+    """Return each column that holds free text, with its values that are codes and may be shown."""
     found = {}
     for column in COLUMNS:
         values: TextColumn = getattr(log, column)
@@ -53,7 +56,7 @@ def is_free_text(value: str, codes: Collection[str]) -> bool:
 
 
 def _codes(log: EventLog, values: TextColumn) -> list[str]:
-    """The short values, other than numbers and dates, that several cases share."""
+    """Return the short values, other than numbers and dates, that several cases share."""
     counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
     is_candidate = np.zeros(len(values.names) + 1, bool)  # The last place is that of NO_VALUE.
     for code in np.flatnonzero(counts >= MIN_CASES_OF_A_CODE).tolist():
@@ -72,7 +75,7 @@ def _withheld(value: str, codes: Collection[str]) -> str:
 
 
 def without_free_text(log: EventLog, codes: Mapping[str, Collection[str]]) -> EventLog:
-    """Withholds it from each column that `codes` has. Events keep their places."""
+    """Hide the free text in each column that `codes` has. Events keep their places."""
     for column, shown in codes.items():
         values: TextColumn = getattr(log, column)
         masked = values.renamed([_withheld(name, shown) for name in values.names])

@@ -1,4 +1,4 @@
-"""The most that a file may hold. docs/input-formats.md states the same figures."""
+"""The limits on what a file may hold. docs/input-formats.md states the same figures."""
 
 from careweb.errors import Refusal
 
@@ -16,27 +16,27 @@ ROWS = 20_000_000
 COLUMNS = 2_000
 CELLS = 400_000_000
 # An empty cell takes as much memory as a short one, so a small file may not describe a vast, empty table.
-CELLS_A_BYTE = 4
+CELLS_PER_BYTE = 4
 CELL_ALLOWANCE = 20_000_000
 CELL_LENGTH = 100_000
 NAME_LENGTH = 500
-EVENTS_A_CASE = 100_000
+EVENTS_PER_CASE = 100_000
 ACTIVITIES = 100_000
 JSON_LINE_BYTES = 50_000_000
 XML_DEPTH = 256  # libxml2's own limit.
-XML_BYTES_AN_EVENT = 20_000_000
+XML_BYTES_PER_EVENT = 20_000_000
 
 
-def check(amount: int, limit: int, what: str, mend: str = "Split it, or export less.") -> None:
+def check(amount: int, limit: int, what: str, fix: str = "Split it, or export less.") -> None:
     if amount > limit:
-        raise Refusal(f"The file is past the limit of {limit:,} {what}. {mend}")
+        raise Refusal(f"The file is past the limit of {limit:,} {what}. {fix}")
 
 
 def check_shape(rows: int, columns: int, file_bytes: int | None = None) -> None:
-    """Call before the table is built."""
+    """Refuse a table with too many rows, columns or cells. Call it before the table is built."""
     check(rows, ROWS, "rows or events")
     check(columns, COLUMNS, "columns", "Export fewer columns.")
     check(rows * columns, CELLS, "cells", "Export fewer columns or rows.")
     if file_bytes is not None:
-        most = max(CELL_ALLOWANCE, CELLS_A_BYTE * file_bytes)
-        check(rows * columns, most, "cells for its size", "Delete its empty rows and columns.")
+        maximum = max(CELL_ALLOWANCE, CELLS_PER_BYTE * file_bytes)
+        check(rows * columns, maximum, "cells for its size", "Delete its empty rows and columns.")

@@ -1,4 +1,4 @@
-"""Dates that databases, spreadsheets and clerks write for "unknown" or "not yet"."""
+"""Finds the dates that databases, spreadsheets and clerks write for "unknown" or "not yet"."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ _BELIEVABLE = np.array(["1850-01-01", "2300-01-01"], "datetime64[us]").astype(np
 
 
 def are_placeholders(times: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A customary date counts only if there is no other time within a year of it."""
+    """Return which times are placeholders. A customary date counts only with no other time within a year."""
     found = (times < _BELIEVABLE[0]) | (times > _BELIEVABLE[1])
     for date in _CUSTOMARY[(times.min() - 2 * DAY < _CUSTOMARY) & (times.max() + 2 * DAY > _CUSTOMARY)]:
         distance = np.abs(times - date)

@@ -1,4 +1,4 @@
-"""What may be wrong with a log, found before any study. Nothing in the findings is a date."""
+"""Checks a log's data quality before any study. Nothing in the findings is a date."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]  # Cases and activities, in 
 
 
 class Flaw(IntFlag):
-    """What a case may have. Stored with it, so the values do not change."""
+    """A data quality issue of a case. It is stored with the case, so the values do not change."""
 
     DUPLICATES = 1
     SPELLINGS = 2
@@ -37,22 +37,25 @@ RARE_SHARE, FEW = 0.01, 3
 
 
 @dataclass(frozen=True, eq=False)
-class Quality:
+class QualityReport:
     flaws: NDArray[np.int64]  # Each case's, as bits.
     findings: dict[str, object]  # Plain data.
 
 
-def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mask]) -> Quality:
-    """Given the activities that each case has and ends with, and the flaws that only its reader could see."""
+def check_quality(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mask]) -> QualityReport:
+    """Find each case's flaws, given the activities that it has and ends with.
+
+    `known` holds the flaws that only the log's reader could see.
+    """
     names = log.activity.names
     counts = np.bincount(log.activity.codes, minlength=len(names)).tolist()
     events_of = {name: count for name, count in zip(names, counts, strict=True) if count}
-    meant = near_duplicates(events_of)
+    intended = near_duplicates(events_of)
     tied = _same_as_previous(log, log.start)
     codes = (log.activity.codes, log.end, log.result.codes, log.resource.codes)
     of_events = {
         Flaw.DUPLICATES: _same_as_previous(log, log.start, *codes),
-        Flaw.SPELLINGS: np.array([name in meant for name in names])[log.activity.codes],
+        Flaw.SPELLINGS: np.array([name in intended for name in names])[log.activity.codes],
         Flaw.PLACEHOLDERS: are_placeholders(log.start) | are_placeholders(log.finish),
         Flaw.DURATIONS: _long_events(log),
     }
@@ -60,20 +63,20 @@ def examine(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Flaw, Mas
     long_stays = _too_long(pl.DataFrame({"kind": np.zeros(log.case_count, np.int8), "length": stays(log)}))
     of_cases[Flaw.DURATIONS] |= long_stays
     of_cases[Flaw.TIES] = (log.lengths >= FEWEST_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
-    endings, of_cases[Flaw.UNFINISHED] = _endings(log, present, last)
+    endings, of_cases[Flaw.UNFINISHED] = _end_activities(log, present, last)
     of_cases |= {flaw: cases | of_cases.get(flaw, False) for flaw, cases in known.items()}
     findings = {
         "cases": {flaw.name: int(cases.sum()) for flaw, cases in of_cases.items()},
         "events": {flaw.name: int(events.sum()) for flaw, events in (of_events | {Flaw.TIES: tied}).items()},
-        "spellings": [(name, events_of[name], usual, events_of[usual]) for name, usual in meant.items()],
+        "spellings": [(name, events_of[name], usual, events_of[usual]) for name, usual in intended.items()],
         "endings": endings,
         "long_stays": int(long_stays.sum()),
     }
-    return Quality(np.sum([cases * flaw.value for flaw, cases in of_cases.items()], axis=0), findings)
+    return QualityReport(np.sum([cases * flaw.value for flaw, cases in of_cases.items()], axis=0), findings)
 
 
 def first_and_last(log: EventLog) -> tuple[Pairs, Pairs]:
-    """The activities at each case's first instant and at its last: events that tie have no order."""
+    """Return the activities at each case's first instant and at its last: events that tie have no order."""
     first, last = (log.start[ends][log.case_of_event] for ends in (log.offsets[:-1], log.offsets[1:] - 1))
     return distinct_activities(log, log.start == first), distinct_activities(log, log.start == last)
 
@@ -98,27 +101,27 @@ def _long_events(log: EventLog) -> Mask:
 
 
 def _too_long(lengths: pl.DataFrame) -> Mask:
-    """Past Tukey's fence among those of its kind, on a log scale, since lengths have long tails."""
+    """Return which lengths are past Tukey's fence for their kind, on a log scale, as they have long tails."""
     scaled = (pl.col("length") / MINUTE).log1p()
     lower, upper = scaled.quantile(0.25), scaled.quantile(0.75)
     fence = pl.max_horizontal(upper + 1.5 * (upper - lower), scaled.median() + np.log(TIMES_THE_MEDIAN))
-    # Where many are past the fence, as when work lies over night, they are a habit and not outliers.
+    # Where many are past the fence, as when work lies over night, they are usual and not outliers.
     is_rare = scaled >= scaled.quantile(1 - RARE_SHARE, "lower")
     is_rare |= (scaled > fence).sum() <= FEW
     is_long = ((scaled > fence) & is_rare & (pl.len() >= FEWEST_TO_COMPARE)).over("kind")
     return lengths.select(is_long).to_series().to_numpy()
 
 
-def _endings(log: EventLog, present: Pairs, last: Pairs) -> tuple[list[str], Mask]:
-    """The activities that end most of the cases that have them, and the cases with none of these.
+def _end_activities(log: EventLog, present: Pairs, last: Pairs) -> tuple[list[str], Mask]:
+    """Return the activities that end most of the cases that have them, and the cases with none of these.
 
     A log in which they leave out most cases has no usual ending, and none of its cases looks unfinished.
     """
     width = len(log.activity.names)
     having, ending = (np.bincount(pairs[1], minlength=width) for pairs in (present, last))
-    is_ending = (2 * ending > having) & (ending >= max(2, log.case_count / 500))
-    unfinished = np.bincount(present[0][is_ending[present[1]]], minlength=log.case_count) == 0
+    is_end_activity = (2 * ending > having) & (ending >= max(2, log.case_count / 500))
+    unfinished = np.bincount(present[0][is_end_activity[present[1]]], minlength=log.case_count) == 0
     if unfinished.mean() > 0.5:
         return [], np.zeros_like(unfinished)
-    commonest_first = sorted(np.flatnonzero(is_ending).tolist(), key=lambda code: -ending[code])
+    commonest_first = sorted(np.flatnonzero(is_end_activity).tolist(), key=lambda code: -ending[code])
     return [log.activity.names[code] for code in commonest_first], unfinished

@@ -1,4 +1,4 @@
-"""A log in figures: those of the anomaly paper's Table 3, and what its charts need."""
+"""Summarises a log: the figures of the anomaly paper's Table 3, and what its charts need."""
 
 from dataclasses import dataclass
 
@@ -30,7 +30,7 @@ STAY_BINS = {
 
 
 @dataclass(frozen=True)
-class Summary:
+class LogSummary:
     stay: dict[str, float]  # Mean, median, least, most and deviation, in microseconds.
     stay_bins: list[tuple[str, int]]
     median_events: float
@@ -41,7 +41,7 @@ class Summary:
 
 
 def stays(log: EventLog) -> NDArray[np.int64]:
-    """From each case's first start to its last end."""
+    """Return the time from each case's first start to its last end."""
     first = log.offsets[:-1]
     return np.maximum.reduceat(log.finish, first) - log.start[first]
 
@@ -49,21 +49,21 @@ def stays(log: EventLog) -> NDArray[np.int64]:
 def distinct_activities(
     log: EventLog, among: NDArray[np.bool_] | slice = slice(None)
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Every (case, activity) that occurs among these events, in that order."""
+    """Return every (case, activity) that occurs among these events, in that order."""
     width = len(log.activity.names)
     keys = np.sort(log.case_of_event[among] * width + log.activity.codes[among])
     return np.divmod(keys[np.diff(keys, prepend=-1) > 0], width)  # np.unique hashes, and is ten times slower.
 
 
-def summarise(log: EventLog, present: NDArray[np.int64] | None = None) -> Summary:
-    """`present` is the activities of `distinct_activities`, for a caller that has them already."""
+def summarise(log: EventLog, present: NDArray[np.int64] | None = None) -> LogSummary:
+    """Summarise a log. `present` is the activities of `distinct_activities`, if the caller has them."""
     stay = stays(log)
     names = log.activity.names
     events = np.bincount(log.activity.codes, minlength=len(names))
     cases = np.bincount(distinct_activities(log)[1] if present is None else present, minlength=len(names))
     commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)]
     bins = np.searchsorted(list(STAY_BINS.values()), stay, side="right") - 1
-    return Summary(
+    return LogSummary(
         stay={
             "mean": float(stay.mean()),
             "median": float(np.median(stay)),

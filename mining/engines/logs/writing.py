@@ -1,4 +1,4 @@
-"""A log as a table or as XES, and tables made safe to open in a spreadsheet."""
+"""Writes a log as a table or as XES, and makes tables safe to open in a spreadsheet."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -34,7 +34,7 @@ _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle
 
 
 def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
-    """`case,activity,start,end,result` as text, with times in ISO 8601 and UTC, and null where empty."""
+    """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty."""
     columns = {
         "case": pl.Series(log.case_ids, dtype=pl.String).gather(log.case_of_event),
         "activity": _texts(log.activity),
@@ -52,19 +52,19 @@ def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False
     return pl.DataFrame(columns)
 
 
-def inert(table: pl.DataFrame) -> pl.DataFrame:
+def escape_formulas(table: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before each cell and heading that a spreadsheet would run as a formula."""
-    names = _inert_texts(pl.Series(table.columns, dtype=pl.String))
+    names = _escape_column(pl.Series(table.columns, dtype=pl.String))
     return pl.DataFrame(
         {
-            name: _inert_texts(column) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
+            name: _escape_column(column) if column.dtype in (pl.String, pl.Categorical, pl.Enum) else column
             for name, column in zip(names, table, strict=True)
         }
     )
 
 
-def inert_cell(value: object) -> object:
-    """As `inert`, for one."""
+def escape_formula(value: object) -> object:
+    """Put an apostrophe before one value, if a spreadsheet would run it as a formula."""
     is_formula = (
         isinstance(value, str) and re.match(_FORMULA_START, value) and not re.match(_PLAIN_NUMBER, value)
     )
@@ -72,12 +72,12 @@ def inert_cell(value: object) -> object:
 
 
 def xes_pieces(log: EventLog) -> Iterator[bytes]:
-    """The log as XES, in pieces to write or send one after another."""
+    """Return the log as XES, in pieces to write or send one after another."""
     return xes_of_parts([log])
 
 
 def xes_of_parts(parts: Iterable[EventLog]) -> Iterator[bytes]:
-    """An event with an end becomes a start and a complete with one `concept:instance`."""
+    """Yield logs as one XES file. An event with an end is a start and a complete of one instance."""
     extensions = "".join(
         f'<extension name="{name}" prefix="{prefix}" uri="http://www.xes-standard.org/{prefix}.xesext"/>\n'
         for name, prefix in _XES_EXTENSIONS.items()
@@ -117,7 +117,7 @@ def _xes_traces(log: EventLog) -> Iterator[bytes]:
 
 
 def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, str]:
-    """Each case's events as XML, in order of time."""
+    """Return each case's events as XML, in order of time."""
     events = texts.with_columns(
         case=log.case_of_event[span],
         start=log.start[span],
@@ -176,7 +176,7 @@ def _iso_times(times: NDArray[np.int64]) -> pl.Series:
     return pl.Series(times.view("datetime64[us]")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
 
 
-def _inert_texts(column: pl.Series) -> pl.Series:
+def _escape_column(column: pl.Series) -> pl.Series:
     texts = column.cast(pl.String)
     is_formula = texts.str.contains(_FORMULA_START) & ~texts.str.contains(_PLAIN_NUMBER)
     return ("'" + texts).zip_with(is_formula.fill_null(False), texts)

@@ -1,4 +1,4 @@
-"""The codes that a study of some claims can ask for, and a search among them."""
+"""Lists and searches the codes that a study of some claims can ask for."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -13,7 +13,7 @@ from mining.engines.patterns.knowledge import Knowledge
 _EXAMPLES = "such as "
 
 
-class Entry(NamedTuple):
+class CatalogueEntry(NamedTuple):
     code: str
     label: str
     records: int  # At or below the code.
@@ -27,11 +27,11 @@ class Catalogue:
         for lineage, count in zip(lineages, counts, strict=True):
             records.update(dict.fromkeys(lineage, count))
         ranked = sorted(records, key=lambda code: (-records[code], len(code), code))
-        self.entries = {code: Entry(code, labels.get(code, ""), records[code]) for code in ranked}
+        self.entries = {code: CatalogueEntry(code, labels.get(code, ""), records[code]) for code in ranked}
         self._keys = [key_of(entry.label or entry.code) for entry in self.entries.values()]
 
-    def search(self, text: str, most: int = 12) -> list[Entry]:
-        """By the start of the code or by words of the label. An exact match is first, then the commonest."""
+    def search(self, text: str, maximum: int = 12) -> list[CatalogueEntry]:
+        """Search by the start of the code or words of the label: an exact match first, then the commonest."""
         code, words = canonical(text), [key_of(word) for word in text.split()]
         found = [
             entry
@@ -40,10 +40,10 @@ class Catalogue:
         ]
         found.sort(key=lambda entry: (not entry.label, entry.label.startswith(_EXAMPLES)))
         exact = self.entries.get(code) or self.named(text)
-        return sorted(found, key=lambda entry: entry is not exact)[:most]
+        return sorted(found, key=lambda entry: entry is not exact)[:maximum]
 
-    def named(self, text: str) -> Entry | None:
-        """The commonest code with this whole label, whatever its case and punctuation."""
+    def named(self, text: str) -> CatalogueEntry | None:
+        """Return the commonest code with this whole label, whatever its case and punctuation."""
         key = key_of(text)
         return [*self.entries.values()][self._keys.index(key)] if key and key in self._keys else None
 
@@ -63,12 +63,12 @@ class Catalogues:
     def drugs(self) -> Catalogue:
         knowledge = self.knowledge
         products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
-        labels = {**_by_their_members(knowledge, self.delivered), **knowledge.classes.labels, **products}
+        labels = {**_labels_from_members(knowledge, self.delivered), **knowledge.classes.labels, **products}
         return Catalogue(map(knowledge.classes_of, self.delivered), self.delivered.values(), labels)
 
 
-def _by_their_members(knowledge: Knowledge, delivered: Mapping[str, int]) -> dict[str, str]:
-    """For classes that no code list names: their commonest substances."""
+def _labels_from_members(knowledge: Knowledge, delivered: Mapping[str, int]) -> dict[str, str]:
+    """Label the classes that no code list names by their commonest substances."""
     members: dict[str, Counter[str]] = defaultdict(Counter)
     for code, count in delivered.items():
         if (atc := knowledge.drug(code).atc) and (name := knowledge.classes.labels.get(atc)):

@@ -30,7 +30,7 @@ class Records:
 
 @dataclass(frozen=True, eq=False)
 class Periods:
-    """When patients were observed, both days included. One patient's periods neither touch nor overlap."""
+    """Observation periods, both days included. One patient's periods neither touch nor overlap."""
 
     patient: NDArray[np.int32]
     first: NDArray[np.int32]
@@ -53,5 +53,5 @@ class Claims:
 
     @cached_property
     def drug_classes(self) -> list[frozenset[str]]:
-        """For each delivered code."""
+        """Return the classes of each delivered code."""
         return [self.knowledge.classes_of(code) for code in self.deliveries.codes]

@@ -11,7 +11,7 @@ ATC_LEVELS = (1, 3, 4, 5, 7)  # The length of a code at each level.
 
 
 def canonical(code: str) -> str:
-    """`g40.3` and `G403` are one code. Words keep their spaces."""
+    """Return a code in one spelling: `g40.3` and `G403` are one code. Words keep their spaces."""
     spelled = " ".join(code.upper().split())
     bare = re.sub(r"[. †*]", "", spelled)
     return bare if ICD_10.fullmatch(bare) or _ICD_9.fullmatch(bare) else spelled
@@ -28,7 +28,7 @@ def _parents_by_spelling(code: str, of_drugs: bool) -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class Hierarchy:
-    """Drugs and diagnoses each have their own: N03 is both antiepileptics and a kidney disease."""
+    """The parents and labels of either drugs or diagnoses: N03 is antiepileptics and a kidney disease."""
 
     of_drugs: bool
     parents: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Hierarchy:
     _lineages: dict[str, frozenset[str]] = field(default_factory=dict, repr=False)
 
     def lineage(self, code: str) -> frozenset[str]:
-        """The code and all above it, by the tables and by its spelling."""
+        """Return the code and all above it, by the tables and by its spelling."""
         if code not in self._lineages:
             found, waiting = {code}, [code]
             while waiting:
@@ -47,5 +47,5 @@ class Hierarchy:
             self._lineages[code] = frozenset(found)
         return self._lineages[code]
 
-    def covers(self, tops: Iterable[str], code: str) -> bool:
-        return not self.lineage(code).isdisjoint(tops)
+    def covers(self, ancestors: Iterable[str], code: str) -> bool:
+        return not self.lineage(code).isdisjoint(ancestors)

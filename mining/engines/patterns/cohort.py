@@ -1,4 +1,4 @@
-"""Who is in a study of claims, from which day, and who was left out."""
+"""Selects who is in a study of claims, from which day, and counts who was left out."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from mining.engines.patterns.parameters import Design
 _NEVER = np.iinfo(np.int32).max
 
 
-class Step(NamedTuple):
+class AttritionRow(NamedTuple):
     """A row of the attrition table."""
 
     criterion: str
@@ -21,18 +21,18 @@ class Step(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Cohort:
+class ClaimsCohort:
     patients: NDArray[np.int64]
     index_day: NDArray[np.int64]  # Of the outcome; `moved_back` is not taken off.
     moved_back: int
     is_outcome: NDArray[np.bool_]  # For each diagnosis code.
     is_exposure: NDArray[np.bool_]  # For each drug code.
-    attrition: list[Step]
+    attrition: list[AttritionRow]
     notes: list[str]
 
 
-def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Cohort:
-    """`moved_back` days put the index date earlier, for a placebo run."""
+def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> ClaimsCohort:
+    """Select the patients of a design. `moved_back` days put the index date earlier, for a placebo run."""
     notes: list[str] = []
     lineages = [claims.knowledge.diagnoses.lineage(code) for code in claims.diagnoses.codes]
     is_outcome = _covered(lineages, design.outcome, "outcome", "diagnosis", notes)
@@ -43,15 +43,19 @@ def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Cohort
     first = np.full(len(claims.patients), _NEVER, np.int64)
     np.minimum.at(first, diagnoses.patient[outcomes], diagnoses.day[outcomes].astype(np.int64))
     kept = first != _NEVER
-    attrition = [Step("In the data", len(kept)), Step("With the outcome", int(kept.sum()))]
+    attrition = [AttritionRow("In the data", len(kept)), AttritionRow("With the outcome", int(kept.sum()))]
 
     index = first - moved_back
     needed = design.reach + (design.stable_days or 0)
     kept &= _observed(claims, index - needed, index - 1)
-    attrition.append(Step(f"Observed for the {needed + moved_back:,} days before it", int(kept.sum())))
+    attrition.append(
+        AttritionRow(f"Observed for the {needed + moved_back:,} days before it", int(kept.sum()))
+    )
     if design.stable_days:
         kept &= _stable(claims, is_exposure, index - needed, design.stable_days)
-        attrition.append(Step(f"On stable treatment for {design.stable_days:,} days", int(kept.sum())))
+        attrition.append(
+            AttritionRow(f"On stable treatment for {design.stable_days:,} days", int(kept.sum()))
+        )
 
     if kept.any() and not kept[claims.deliveries.patient].any():
         notes.append("No patient of the cohort has any delivery. Do both files write patients the same way?")
@@ -62,18 +66,20 @@ def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Cohort
                 f"For {early:,} of the patients, the control window opens before the first delivery in the "
                 "data. If deliveries were not recorded then, give observation periods."
             )
-    return Cohort(np.flatnonzero(kept), first[kept], moved_back, is_outcome, is_exposure, attrition, notes)
+    return ClaimsCohort(
+        np.flatnonzero(kept), first[kept], moved_back, is_outcome, is_exposure, attrition, notes
+    )
 
 
 def _covered(
-    lineages: list[frozenset[str]], tops: tuple[str, ...], field: str, record: str, notes: list[str]
+    lineages: list[frozenset[str]], ancestors: tuple[str, ...], field: str, record: str, notes: list[str]
 ) -> NDArray[np.bool_]:
-    if not tops:
+    if not ancestors:
         return np.ones(len(lineages), np.bool_)
-    met = [lineage.intersection(tops) for lineage in lineages]
-    unmet = [top for top in tops if not any(top in found for found in met)]
+    met = [lineage.intersection(ancestors) for lineage in lineages]
+    unmet = [ancestor for ancestor in ancestors if not any(ancestor in found for found in met)]
     message = f"No {record} is at or below {', '.join(unmet)}."
-    if len(unmet) == len(tops):
+    if len(unmet) == len(ancestors):
         raise InvalidParameter(
             field, f"{message} Check the code, or add a drug table or code list that has it."
         )
@@ -93,7 +99,7 @@ def _observed(claims: Claims, first: NDArray[np.int64], last: NDArray[np.int64])
 def _stable(
     claims: Claims, is_exposure: NDArray[np.bool_], begin: NDArray[np.int64], days: int
 ) -> NDArray[np.bool_]:
-    """Treated in both halves of the period, with the same substances at the same strengths."""
+    """Return who was treated in both halves of the period, with the same substances and strengths."""
     deliveries = claims.deliveries
     numbers: dict[tuple[str, str | None], int] = {}
     drugs = ((code, claims.knowledge.drug(code)) for code in deliveries.codes)

@@ -1,14 +1,14 @@
-"""Closed and maximal patterns: those that no longer pattern of the same result makes redundant."""
+"""Finds closed and maximal patterns: those that no longer pattern of the same result makes redundant."""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import Patterns
+from mining.engines.patterns.sequences import PatternSet
 
 
-def is_condensed(patterns: Patterns, *, closed: bool, monotone: bool) -> NDArray[np.bool_]:
-    """Works down from the longest, dropping one item at a time.
+def is_condensed(patterns: PatternSet, *, closed: bool, monotone: bool) -> NDArray[np.bool_]:
+    """Return which patterns are closed or maximal, working down from the longest an item at a time.
 
     `monotone` promises that a part of a pattern has all the pattern's patients. A gap limit breaks that.
     """

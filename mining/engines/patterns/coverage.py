@@ -1,4 +1,4 @@
-"""The codes in the claims that no drug table or code list explains."""
+"""Counts the codes in the claims that no drug table or code list explains."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from mining.engines.patterns.codes import canonical
 EXAMPLES = 5
 
 
-class Gap(NamedTuple):
+class UnknownCodes(NamedTuple):
     what: str
     effect: str
     codes: int
@@ -18,7 +18,7 @@ class Gap(NamedTuple):
     commonest: list[tuple[str, int]]
 
 
-def unknown_codes(claims: Claims) -> list[Gap]:
+def unknown_codes(claims: Claims) -> list[UnknownCodes]:
     knowledge, deliveries, diagnoses = claims.knowledge, claims.deliveries, claims.diagnoses
     drugs = [knowledge.drugs.get(code) for code in deliveries.codes]
     classes, diseases = knowledge.classes, knowledge.diagnoses
@@ -52,7 +52,9 @@ def unknown_codes(claims: Claims) -> list[Gap]:
     return [gap for gap in gaps if gap.codes]
 
 
-def _gap(what: str, effect: str, records: Records, unknown: Sequence[bool]) -> Gap:
+def _gap(what: str, effect: str, records: Records, unknown: Sequence[bool]) -> UnknownCodes:
     counts = zip(records.codes, records.code_counts.tolist(), unknown, strict=True)
     found = sorted(((code, count) for code, count, wanted in counts if wanted), key=lambda pair: -pair[1])
-    return Gap(what, effect, len(found), sum(count for _, count in found), len(records), found[:EXAMPLES])
+    return UnknownCodes(
+        what, effect, len(found), sum(count for _, count in found), len(records), found[:EXAMPLES]
+    )

@@ -1,4 +1,4 @@
-"""Family-wise adjusted p: how often chance gives any pattern of the family as strong a contrast.
+"""Computes the family-wise adjusted p: how often chance gives any pattern as strong a contrast.
 
 Chance swaps the two windows within patients, or deals the cases into the two groups afresh.
 """
@@ -7,21 +7,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import in_threads, kernel
-from mining.engines.patterns.sequences import Patterns
+from mining.engines.patterns.sequences import PatternSet
 from mining.engines.progress import Progress
 
 _BLOCK = 128  # Draws handled at once. Narrow enough for a block's table to stay in the cache.
 
 
 def adjusted_p(
-    family: Patterns,
+    family: PatternSet,
     patient_count: int,
     in_group: NDArray[np.bool_] | None,
     permutations: int,
     seed: int,
     progress: Progress,
 ) -> NDArray[np.float64]:
-    """The family is in item order. Without `in_group`, each patient is their own control."""
+    """Return the adjusted p of a family in item order.
+
+    Without `in_group`, each patient is their own control.
+    """
     members, offsets = family.members, family.offsets
     assert members is not None
     total = family.case + family.control
@@ -53,7 +56,7 @@ def adjusted_p(
 
 
 def _ranks(members: NDArray[np.int32], offsets: NDArray[np.int64], patient_count: int) -> NDArray[np.int32]:
-    """Patients are ordered by what they have, so that neither names nor the file's order sway a draw."""
+    """Rank patients by the patterns they have, so that neither names nor the file's order sway a draw."""
     marks = np.random.default_rng(0).integers(1 << 32, size=len(offsets) - 1).astype(np.float64)
     sums = np.bincount(members, np.repeat(marks, np.diff(offsets)), 2 * patient_count).reshape(-1, 2)
     rank = np.empty(patient_count, np.int32)

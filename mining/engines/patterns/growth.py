@@ -20,10 +20,10 @@ SEQUENCE, _TIME, _ITEM, _SAME_BEFORE, _LATER, _END = range(6)
 
 
 @kernel
-def linked(
+def link_events(
     sequence: NDArray[np.int32], times: NDArray[np.int32], item: NDArray[np.int32], item_count: int
 ) -> NDArray[np.int32]:
-    """With each event: the one before of its item, the first at a later time, and its sequence's end."""
+    """Link each event to the previous one of its item, the first at a later time, and its sequence's end."""
     count = len(item)
     events = np.empty((6, count), np.int32)
     latest = np.full(item_count, -1, np.int32)
@@ -119,11 +119,11 @@ def _first_hits(
     hits: NDArray[np.int32],
     hits_of: NDArray[np.int32],
 ) -> int:
-    """The first of each item after each entry; or none, as soon as no item can reach the floor."""
+    """Find the first of each item after each entry; or none, as soon as no item can reach the floor."""
     item, same_before, later, end = events[_ITEM], events[_SAME_BEFORE], events[_LATER], events[_END]
-    count = most = 0
+    count = maximum = 0
     for entry in range(len(entries)):
-        if most + len(entries) - entry < floor:
+        if maximum + len(entries) - entry < floor:
             return 0
         last = np.uint32(entries[entry, 0])
         first = np.int32(last) if is_root else later[last]
@@ -133,8 +133,8 @@ def _first_hits(
             hits[np.uint32(count), 0] = at
             count += is_first
             hits_of[which] += is_first
-            most = max(most, hits_of[which])
-    return count if most >= floor else 0
+            maximum = max(maximum, hits_of[which])
+    return count if maximum >= floor else 0
 
 
 @kernel
@@ -147,7 +147,7 @@ def _timed_hits(
     hits: NDArray[np.int32],
     hits_of: NDArray[np.int32],
 ) -> int:
-    """Every event that can follow the last entry before it."""
+    """Find every event that can follow the last entry before it."""
     times, item, later, end = events[_TIME], events[_ITEM], events[_LATER], events[_END]
     count = 0
     for entry in range(len(entries)):

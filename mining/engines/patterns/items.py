@@ -1,4 +1,4 @@
-"""A delivered drug as an item of a pattern."""
+"""Turns a delivered drug into an item of a pattern."""
 
 from mining.engines.patterns.asp import terms
 from mining.engines.patterns.codes import ATC, ATC_LEVELS, canonical
@@ -61,7 +61,7 @@ class DrugItems:
 
 
 def atc_at(atc: str, level: int) -> str:
-    """A code that stops short of the level stands for itself."""
+    """Return an ATC code's class at a level. A code that stops short of the level stands for itself."""
     return atc[: ATC_LEVELS[level - 1]] if ATC.match(atc) or len(atc) <= 3 else atc
 
 

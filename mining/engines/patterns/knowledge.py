@@ -8,7 +8,7 @@ from mining.engines.patterns.codes import Hierarchy, canonical
 
 
 class Drug(NamedTuple):
-    """None stands for unknown. In particular, a drug of unknown status is neither generic nor brand."""
+    """What is known of a drug; None where unknown. A drug of unknown status is neither generic nor brand."""
 
     atc: str | None = None
     group: str | None = None
@@ -32,7 +32,7 @@ class Knowledge:
         return self.drugs.get(code, UNKNOWN_DRUG)
 
     def classes_of(self, code: str) -> frozenset[str]:
-        """All that covers a drug: its ATC classes, its own code, and what a hierarchy puts above that."""
+        """Return all that covers a drug: its ATC classes, its code, and what a hierarchy puts above that."""
         own = canonical(code)
         atc = self.drug(code).atc
         above = self.classes.lineage(own)

@@ -1,4 +1,4 @@
-"""Where known patterns lie in the sequences, for showing them."""
+"""Finds where known patterns lie in the sequences, for showing them."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _EVENTS_AT_ONCE = 2_000_000
 def first_matches(
     places: Sequence[NDArray[np.int64]], gap: int | None, span: int | None
 ) -> NDArray[np.int64]:
-    """Given the moments of each place's item, in order, a row for each sequence that has the pattern.
+    """Return a row for each sequence that has the pattern, given the sorted moments of each place's item.
 
     The row holds the moments of the match that ends first.
     """
@@ -33,10 +33,10 @@ def first_matches(
     return np.column_stack([column[first] for column in match])
 
 
-def held_by(
+def contained_in(
     time: Integers, item: Integers, patterns: NDArray[np.int32], gap: int | None, span: int | None
 ) -> NDArray[np.bool_]:
-    """Which of the patterns one sequence has. Each is matched against its own copy of the events."""
+    """Return which of the patterns one sequence has. Each is matched against its own copy of the events."""
     order = np.lexsort((time, item))
     time, item = time[order], item[order]
     starts = np.searchsorted(item, patterns)

@@ -1,4 +1,4 @@
-"""What a pattern study asks, of claims or of an event log."""
+"""The parameters of a pattern study, of claims or of an event log."""
 
 from typing import Any, Literal, Self
 
@@ -10,8 +10,8 @@ from mining.engines.patterns.codes import canonical
 Task = Literal["case-crossover", "frequent", "closed", "maximal", "rare", "emerging"]
 Route = Literal["counts", "candidates", "full"]
 
-LONGEST_RULES = 50_000
-RULES_TOO_LONG = f"The rules are past the limit of {LONGEST_RULES:,} characters."
+MAX_RULES_LENGTH = 50_000
+RULES_TOO_LONG = f"The rules are past the limit of {MAX_RULES_LENGTH:,} characters."
 COMPARING_TASKS = ("case-crossover", "emerging")
 TASKS = {
     "frequent": "What is common (frequent patterns)",
@@ -80,7 +80,7 @@ class Query(Parameters):
 
     @property
     def floor(self) -> int:
-        """The support below which a pattern, and so each of its extensions, is of no interest."""
+        """Return the support below which a pattern, and so each of its extensions, is of no interest."""
         return self.rare_from if self.task == "rare" else self.min_support
 
     @property
@@ -89,7 +89,7 @@ class Query(Parameters):
 
     @model_serializer(mode="wrap")
     def _without_unused_settings(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A study's definition lists only what bears on its result."""
+        """Leave out of a study's definition the settings that do not bear on its result."""
         return {name: value for name, value in serialize(self).items() if self._uses(name)}
 
     def _uses(self, name: str) -> bool:
@@ -98,7 +98,7 @@ class Query(Parameters):
     @field_validator("rules")
     @classmethod
     def _short_enough(cls, rules: str) -> str:
-        if len(rules) > LONGEST_RULES:
+        if len(rules) > MAX_RULES_LENGTH:
             raise ValueError(RULES_TOO_LONG)
         return rules.replace("\r\n", "\n").replace("\r", "\n") if rules.strip() else ""
 
@@ -114,7 +114,7 @@ class Query(Parameters):
 
 
 class Design(Parameters):
-    """Who is studied, and over which days."""
+    """The parameters that say who is studied, and over which days."""
 
     outcome: tuple[str, ...] = parameter(
         ..., "Outcome", "Diagnosis codes, such as G40,G41. Each covers all below it", max_length=500
@@ -145,7 +145,7 @@ class Design(Parameters):
 
     @property
     def reach(self) -> int:
-        """Days from the control window's first to the index date."""
+        """Return the days from the control window's first to the index date."""
         return self.window + self.control_offset
 
     @field_validator("outcome", "atc")
@@ -188,7 +188,7 @@ class ClaimsQuery(Query, Design):
 
     @property
     def asks_for_switches(self) -> bool:
-        """A direction or a scope with no number asks for at least one."""
+        """Return whether switches are asked for. A direction or scope with no number means at least one."""
         return self.switches is not None or self.switch_direction != "any" or self.switch_scope != "any"
 
     def _uses(self, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""Every pattern that enough patients have on either side, with its counts, a batch at a time."""
+"""Finds every pattern that enough patients have on either side, with its counts, a batch at a time."""
 
 import time
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.growth import NO_LIMIT, SEQUENCE, extend, linked
-from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences
+from mining.engines.patterns.growth import NO_LIMIT, SEQUENCE, extend, link_events
+from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 from mining.engines.progress import Progress
 from mining.engines.spans import spans
 
@@ -19,7 +19,7 @@ MOST_MEMBERS = 40_000_000
 Shape = Callable[[NDArray[np.int32]], NDArray[np.bool_]]
 
 
-class Bounds(NamedTuple):
+class SearchBounds(NamedTuple):
     floor: int
     length: int
     gap: int | None = None
@@ -27,42 +27,44 @@ class Bounds(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    patterns: Patterns
+class SearchResult:
+    patterns: PatternSet
     length: int  # Every pattern up to this length was looked at.
     frequent: int  # Those of any shape that reach the floor on the case side.
 
 
-class _TooMany(Exception):
+class _LimitReached(Exception):
     pass
 
 
 def search(
     sequences: Sequences,
     usable: NDArray[np.bool_],
-    bounds: Bounds,
+    bounds: SearchBounds,
     has_shape: Shape,
     *,
     with_members: bool,
     seconds: float,
     progress: Progress,
-) -> Found:
-    """Past the limits of size or time, the result is whole for shorter patterns, and says how long."""
+) -> SearchResult:
+    """Find the frequent patterns. Past a limit of size or time, return all up to a shorter length."""
     events = _events(sequences, usable, bounds.floor)
 
-    def attempt(length: int, deadline: float) -> Found:
-        return _Growth(events, len(usable), bounds, length, has_shape, with_members, deadline, progress).run()
+    def attempt(length: int, deadline: float) -> SearchResult:
+        return _PatternGrowth(
+            events, len(usable), bounds, length, has_shape, with_members, deadline, progress
+        ).run()
 
     try:
         return attempt(bounds.length, time.monotonic() + seconds / 2)
-    except _TooMany:
+    except _LimitReached:
         pass
     deadline = time.monotonic() + seconds / 2
     found = attempt(1, np.inf)
     try:
         for length in range(2, bounds.length):
             found = attempt(length, deadline)
-    except _TooMany:
+    except _LimitReached:
         pass
     return found
 
@@ -70,15 +72,15 @@ def search(
 def _events(sequences: Sequences, usable: NDArray[np.bool_], floor: int) -> NDArray[np.int32]:
     common = usable & (np.bincount(sequences.item, minlength=len(usable)) >= floor)
     kept = common[sequences.item]
-    return linked(sequences.sequence[kept], sequences.time[kept], sequences.item[kept], len(usable))
+    return link_events(sequences.sequence[kept], sequences.time[kept], sequences.item[kept], len(usable))
 
 
-class _Growth:
+class _PatternGrowth:
     def __init__(
         self,
         events: NDArray[np.int32],
         item_count: int,
-        bounds: Bounds,
+        bounds: SearchBounds,
         length: int,
         has_shape: Shape,
         with_members: bool,
@@ -88,10 +90,10 @@ class _Growth:
         self.events, self.item_count, self.bounds, self.length = events, item_count, bounds, length
         self.has_shape, self.with_members = has_shape, with_members
         self.deadline, self.progress = deadline, progress
-        self.batches: list[Patterns] = []
+        self.batches: list[PatternSet] = []
         self.seen = self.frequent = self.member_count = 0
 
-    def run(self) -> Found:
+    def run(self) -> SearchResult:
         starts = np.flatnonzero(np.diff(self.events[SEQUENCE], prepend=-1))
         entries = np.stack([starts, starts], axis=1).astype(np.int32)
         empty = np.full((1, self.bounds.length), NO_ITEM, np.int32)
@@ -100,8 +102,8 @@ class _Growth:
             np.concatenate([getattr(b, name) for b in self.batches]) for name in ("items", "counts")
         )
         lists = [batch.members for batch in self.batches if batch.members is not None]
-        return Found(
-            Patterns(items, counts, np.concatenate(lists) if lists else None), self.length, self.frequent
+        return SearchResult(
+            PatternSet(items, counts, np.concatenate(lists) if lists else None), self.length, self.frequent
         )
 
     def _grow(
@@ -132,7 +134,7 @@ class _Growth:
                 or self.member_count > MOST_MEMBERS
                 or time.monotonic() > self.deadline
             ):
-                raise _TooMany
+                raise _LimitReached
             if goes_on:
                 until = begin + (end - begin) * done / len(parents)
                 self._grow(items, depth + 1, new_entries, new_offsets, share, until)
@@ -155,4 +157,4 @@ class _Growth:
             is_new[np.cumsum(sizes) - sizes] = True
             members = sequence[is_new]
             self.member_count += len(members)
-        self.batches.append(Patterns(items[rows], counts[rows], members))
+        self.batches.append(PatternSet(items[rows], counts[rows], members))

@@ -25,7 +25,7 @@ class Item(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Patient `p` has two: number `2p` on the case side and `2p + 1` on the control side.
+    """The patients' sequences. Patient `p` has `2p` on the case side and `2p + 1` on the control side.
 
     Either may be empty. Events are distinct, and ordered by sequence, time and item.
     """
@@ -40,7 +40,7 @@ class Sequences:
     def of(
         cls, patient_count: int, items: Sequence[Item], sequence: Integers, time: Integers, item: Integers
     ) -> "Sequences":
-        """From events in any order. Items are numbered afresh, so unused ones leave no trace."""
+        """Build sequences from events in any order. Items are renumbered, so unused ones leave no trace."""
         in_use = np.flatnonzero(np.bincount(item, minlength=len(items))).tolist()
         in_use.sort(key=lambda number: items[number][:2])
         renumbered = np.zeros(len(items), np.int64)
@@ -58,16 +58,16 @@ class Sequences:
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
-    """A row a pattern. Pattern `i` is in the sequences `members[offsets[i]:offsets[i + 1]]`, in order."""
+class PatternSet:
+    """Patterns, a row each. Pattern `i` is in the sequences `members[offsets[i]:offsets[i + 1]]`."""
 
     items: NDArray[np.int32]  # Padded with NO_ITEM.
     counts: NDArray[np.int32]  # Patients who have it on the case side, on the control side, and on both.
     members: NDArray[np.int32] | None = None
 
     @classmethod
-    def of_members(cls, items: NDArray[np.int32], row: Integers, member: Integers) -> "Patterns":
-        """From distinct pairs of a pattern's row and a sequence that has it, in any order."""
+    def of_members(cls, items: NDArray[np.int32], row: Integers, member: Integers) -> "PatternSet":
+        """Build a set from distinct pairs of a pattern's row and a sequence that has it, in any order."""
         pairs = np.sort(row.astype(np.int64) << 32 | member)
         row, on_control_side = pairs >> 32, pairs & 1 == CONTROL
         kinds = ~on_control_side, on_control_side, np.diff(pairs >> 1, prepend=-1) == 0
@@ -103,14 +103,14 @@ class Patterns:
             for row, length in zip(self.items.tolist(), self.lengths.tolist(), strict=True)
         ]
 
-    def take(self, rows: Integers) -> "Patterns":
+    def take(self, rows: Integers) -> "PatternSet":
         members = None
         if self.members is not None:
             members = self.members[spans(self.offsets[rows], (self.case + self.control)[rows])]
-        return Patterns(self.items[rows], self.counts[rows], members)
+        return PatternSet(self.items[rows], self.counts[rows], members)
 
-    def rows_of(self, others: "Patterns") -> NDArray[np.int64]:
-        """Where each of the others is among these, which are in item order; -1 if it is not."""
+    def rows_of(self, others: "PatternSet") -> NDArray[np.int64]:
+        """Return where each of the others is among these, which are in item order; -1 if it is not."""
         own, wanted = (
             np.ascontiguousarray(table + 1, ">u4").view(f"V{4 * table.shape[1]}").ravel()
             for table in (self.items, others.items)
@@ -118,12 +118,12 @@ class Patterns:
         rows = np.searchsorted(own, wanted)
         return np.where(np.searchsorted(own, wanted, "right") > rows, rows, -1)
 
-    def in_item_order(self) -> "Patterns":
+    def in_item_order(self) -> "PatternSet":
         return self.take(np.lexsort(self.items.T[::-1]))
 
 
 def moment_of(sequence: Integers, time: Integers) -> NDArray[np.int64]:
-    """One number that sorts by sequence and then by time."""
+    """Return one number that sorts by sequence and then by time."""
     return (sequence.astype(np.int64) << 32) + time
 
 

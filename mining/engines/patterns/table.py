@@ -1,4 +1,4 @@
-"""A study's patterns with their counts and evidence, strongest first."""
+"""Tabulates a study's patterns with their counts and evidence, strongest first."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,16 +7,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import Patterns
-from mining.engines.patterns.study import Findings
+from mining.engines.patterns.sequences import PatternSet
+from mining.engines.patterns.study import MiningResult
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 
 Columns = dict[str, NDArray[Any]]
 
 
-def measures(findings: Findings, placebo: Findings | None = None) -> tuple[NDArray[np.int64], Columns]:
-    """The order of the patterns, and the columns in that order."""
+def measures(
+    findings: MiningResult, placebo: MiningResult | None = None
+) -> tuple[NDArray[np.int64], Columns]:
+    """Return the order of the patterns, and the columns in that order."""
     patterns = findings.patterns
     columns = _counts_and_evidence(findings, patterns)
     if findings.p_adjusted is None:
@@ -30,41 +32,41 @@ def measures(findings: Findings, placebo: Findings | None = None) -> tuple[NDArr
     return order, {name: column[order] for name, column in columns.items()}
 
 
-def _placebo_measures(findings: Findings, placebo: Findings) -> Columns:
-    """For each reported pattern, in item order. NaN where too few had it for the placebo run to test it."""
+def _placebo_measures(findings: MiningResult, placebo: MiningResult) -> Columns:
+    """Return the placebo run's columns for each reported pattern; NaN if too few had it to be tested."""
     number = {item.term: number for number, item in enumerate(placebo.sequences.items)}
     # An item that the placebo run never met takes a number that none of its patterns has.
     renumbered = np.array([*(number.get(item.term, len(number)) for item in findings.sequences.items), -1])
-    rows = placebo.family.rows_of(Patterns(renumbered[findings.patterns.items], findings.patterns.counts))
+    rows = placebo.family.rows_of(PatternSet(renumbered[findings.patterns.items], findings.patterns.counts))
     columns = _counts_and_evidence(placebo, placebo.family)
     return {f"placebo_{name}": np.append(column, np.nan)[rows] for name, column in columns.items()}
 
 
-def written(patterns: NDArray[np.int32], names: Sequence[str]) -> pl.Series:
-    """As in "N03AG01/438/generic > N03AX14/1023/brand"."""
+def format_patterns(patterns: NDArray[np.int32], names: Sequence[str]) -> pl.Series:
+    """Return each pattern as text, as in "N03AG01/438/generic > N03AX14/1023/brand"."""
     lookup = pl.Series([*names, None], dtype=pl.String)
     places = pl.DataFrame({str(place): lookup.gather(items) for place, items in enumerate(patterns.T)})
     return places.select(pattern=pl.concat_str(pl.all(), separator=" > ", ignore_nulls=True)).to_series()
 
 
-def pattern_table(findings: Findings, placebo: Findings | None = None) -> pl.DataFrame:
-    return table_of(findings, *measures(findings, placebo))
+def pattern_table(findings: MiningResult, placebo: MiningResult | None = None) -> pl.DataFrame:
+    return build_pattern_table(findings, *measures(findings, placebo))
 
 
-def table_of(findings: Findings, order: NDArray[np.int64], columns: Columns) -> pl.DataFrame:
+def build_pattern_table(findings: MiningResult, order: NDArray[np.int64], columns: Columns) -> pl.DataFrame:
     names = [item.text for item in findings.sequences.items]
-    table = pl.DataFrame({"pattern": written(findings.patterns.items[order], names), **columns}).fill_nan(
-        None
-    )
+    table = pl.DataFrame(
+        {"pattern": format_patterns(findings.patterns.items[order], names), **columns}
+    ).fill_nan(None)
     return table.with_columns(pl.col("^placebo_(.*_only|both|neither)$").cast(pl.Int64))
 
 
-def _counts_and_evidence(findings: Findings, patterns: Patterns) -> Columns:
-    material = findings.material
-    case, control = material.sides
-    if not material.query.compares:
+def _counts_and_evidence(findings: MiningResult, patterns: PatternSet) -> Columns:
+    mining_input = findings.mining_input
+    case, control = mining_input.sides
+    if not mining_input.query.compares:
         return {"support": patterns.case, "share": patterns.case / max(case, 1)}
-    if material.in_group is not None:
+    if mining_input.in_group is not None:
         counts = {
             "in_group": patterns.case,
             "in_rest": patterns.control,

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.patterns.claims import Claims
-from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.claims_builder import build_claims
 
 _FIRST_DAY = (date(2021, 1, 1) - date(1970, 1, 1)).days
 _DAYS = 3 * 365
@@ -75,7 +75,7 @@ class SyntheticClaims:
         return {name: (role, table.select(columns[role])) for name, (role, table) in self.files().items()}
 
     def claims(self) -> Claims:
-        return assemble(self.parts().values())
+        return build_claims(self.parts().values())
 
 
 def synthetic_claims(

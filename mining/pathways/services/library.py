@@ -10,7 +10,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
-from mining.engines.logs.writing import inert, log_table
+from mining.engines.logs.writing import escape_formulas, log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import MOST_ARROWS, is_drawable
@@ -47,7 +47,7 @@ def reviewed_draft(saved: HospitalPathway) -> Draft:
 
 def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
     log = simulate(from_document(version.document), cases, seed, most_events=MOST_SIMULATED_EVENTS)
-    return inert(log_table(log)).write_csv().encode()
+    return escape_formulas(log_table(log)).write_csv().encode()
 
 
 def known_activities(member: Member) -> set[str]:

@@ -8,7 +8,7 @@ from careweb.errors import Refusal
 from mining.cases.forms.names import NamesField
 from mining.cases.services import blinding
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
-from mining.engines.patterns.material import Material
+from mining.engines.patterns.mining_input import MiningInput
 from mining.patterns.forms.studies import PatternForm
 from mining.patterns.kinds import ON_LOGS
 from mining.patterns.services.materials import (
@@ -93,7 +93,7 @@ class LogPatternsForm(PatternForm):
             self.add_error("group", "Choose the group of cases to set against the rest.")
         return super().clean()
 
-    def make_material(self) -> Material:
+    def make_material(self) -> MiningInput:
         study = with_group_frozen(self.dataset, self.checked)
         sharing.check_shared(self.dataset, attributes_of(study), ())
         return log_material(self.dataset.version, study, self.chosen_cohort())

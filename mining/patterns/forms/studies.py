@@ -7,13 +7,13 @@ from django import forms
 from careweb.pages import FilterForm, refusals_into
 from mining.datasets.services.claims import open_catalogues, open_claims
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, Example
+from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import Rules, read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
-from mining.engines.patterns.asp.vocabulary import Vocabulary
-from mining.engines.patterns.catalogue import Catalogue, Entry
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.catalogue import Catalogue, CatalogueEntry
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.codes import canonical
-from mining.engines.patterns.material import Material
+from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING, ClaimsQuery
 from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
@@ -59,15 +59,15 @@ class PatternForm(StudyForm):
     def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.is_draft = is_draft
-        self.material: Material | None = None
+        self.material: MiningInput | None = None
         self.rule_problems: Sequence[tuple[int, str]] = ()
 
-    def make_material(self) -> Material:
+    def make_material(self) -> MiningInput:
         raise NotImplementedError
 
     def read_rules(self) -> Rules:
         """Whatever else the form still lacks."""
-        of_data = Vocabulary.of_claims if self.dataset.kind == Dataset.Kind.CLAIMS else Vocabulary.of_logs
+        of_data = Predicates.of_claims if self.dataset.kind == Dataset.Kind.CLAIMS else Predicates.of_logs
         compares = (self["task"].value() or self.fields["task"].initial) in COMPARING_TASKS
         return read_rules(self["rules"].value() or "", of_data(compares))
 
@@ -124,7 +124,7 @@ class CodePicker(forms.Widget):
         given = value.split(",") if isinstance(value, str) else value or []
         codes = dict.fromkeys(canonical(code) for code in given if self.is_code(code))
         typed = ", ".join(text for text in given if text.strip() and not self.is_code(text))
-        chosen = [self.catalogue.entries.get(code, Entry(code, "", 0)) for code in codes]
+        chosen = [self.catalogue.entries.get(code, CatalogueEntry(code, "", 0)) for code in codes]
         return super().get_context(name, None, attrs) | {"chosen": chosen, "typed": typed}
 
     def use_required_attribute(self, initial: Any) -> bool:
@@ -180,9 +180,9 @@ class ClaimsForm(PatternForm):
                 del self.fields[name]
             self.fields["required"].help_text = "Classes or drugs."
 
-    def make_material(self) -> Material:
+    def make_material(self) -> MiningInput:
         claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()
-        return ClaimsMaterial(restricted(claims, cohort) if cohort else claims, self.checked)
+        return ClaimsInput(restricted(claims, cohort) if cohort else claims, self.checked)
 
 
 class PatternFilters(FilterForm):

@@ -5,7 +5,7 @@ from django.urls import reverse
 from numpy.typing import NDArray
 
 from mining.engines import words
-from mining.engines.patterns.matching import held_by
+from mining.engines.patterns.matching import contained_in
 from mining.engines.patterns.sequences import CASE
 from mining.engines.words import counted
 from mining.models.bulk import load_arrays
@@ -27,7 +27,7 @@ def rows_held(results: StoredResults, patient: MinedPatient) -> NDArray[np.int64
         events = events_of(patient)
         _, time, item = events[:, np.isin(events[0], own)]
         rows = np.flatnonzero(
-            held_by(time, item, results.codes, results.timing["gap"], results.timing["span"])
+            contained_in(time, item, results.codes, results.timing["gap"], results.timing["span"])
         )
     else:
         stored = load_arrays(results.run, "members")

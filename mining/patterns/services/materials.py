@@ -13,7 +13,7 @@ from mining.datasets.services.logs.storage import attribute_text, load_log, with
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
-from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Cohort, Dataset, Version
 from mining.models.studies import Run
@@ -94,7 +94,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
 
 def log_material(
     version: Version, study: LogStudy, cohort: Definition | None = None, with_text: Collection[str] = ()
-) -> LogMaterial:
+) -> EventLogInput:
     """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
     attributes = [study.group_attribute] if study.group_attribute else []
     if cohort and not selection.counts(version, cohort)[-1]:
@@ -104,9 +104,9 @@ def log_material(
     else:
         log = load_log(version, attributes, with_text=with_text)
     if study.group_definition is not None:
-        return LogMaterial(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
+        return EventLogInput(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
     if study.task != "emerging" or study.flagged_run is None:
-        return LogMaterial(log, study)
+        return EventLogInput(log, study)
     scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
     ranks = dict(scored.scores.values_list("trace__case__pseudonym", "rank")) if scored else {}
     if not ranks:
@@ -114,7 +114,7 @@ def log_material(
     # A case that the anomaly study never saw is neither flagged nor normal.
     log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
     flagged = np.array([ranks[pseudonym] for pseudonym in log.case_ids]) <= (study.flagged_count or 0)
-    return LogMaterial(log, study, flagged)
+    return EventLogInput(log, study, flagged)
 
 
 def _open_cohorts(dataset: Dataset) -> list[Cohort]:

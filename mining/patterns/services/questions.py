@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from mining.datasets.services.claims import open_catalogues
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.parameters import ClaimsQuery, Query
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
@@ -29,12 +29,12 @@ def subject_on_log(dataset: Dataset, study: LogStudy) -> str:
     return f"What sets “{study.group_name or by_attribute or f'Has {study.outcome_activity}'}” apart"
 
 
-def outcome_of(material: ClaimsMaterial) -> str:
+def outcome_of(material: ClaimsInput) -> str:
     labels = material.claims.knowledge.diagnoses.labels
     return _either(material.query.outcome, lambda code: labels.get(code, code))
 
 
-def on_claims(material: ClaimsMaterial) -> str:
+def on_claims(material: ClaimsInput) -> str:
     query = material.query
     drugs = _either(query.atc, material.claims.knowledge.drug_name)
     text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."

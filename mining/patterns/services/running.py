@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.datasets.services.claims import load_claims
-from mining.engines.logs.writing import inert
+from mining.engines.logs.writing import escape_formulas
 from mining.engines.patterns.asp.bundle import bundle_files, generated_asp, zipped
-from mining.engines.patterns.claims_material import ClaimsMaterial
-from mining.engines.patterns.material import Material
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.sequences import Item
-from mining.engines.patterns.study import Findings, find_patterns
-from mining.engines.patterns.table import Columns, measures, table_of, written
+from mining.engines.patterns.study import MiningResult, find_patterns
+from mining.engines.patterns.table import Columns, build_pattern_table, format_patterns, measures
 from mining.engines.progress import Progress, part_of
 from mining.models.bulk import save_arrays
 from mining.models.studies import Run
@@ -37,13 +37,13 @@ class Asked(NamedTuple):
 def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Results:
     progress(0, "Loading the claims")
     claims = load_claims(run.version)
-    material = ClaimsMaterial(claims, query)
+    material = ClaimsInput(claims, query)
     findings = find_patterns(material, part_of(progress, 0.1, 0.5))
     placebo = None
     if query.placebo and query.compares:
         try:
             placebo = find_patterns(
-                ClaimsMaterial(claims, query, placebo=True),
+                ClaimsInput(claims, query, placebo=True),
                 lambda share, stage: progress(0.5 + 0.4 * share, f"Placebo run: {stage.lower()}"),
             )
         except Refusal as refusal:
@@ -64,14 +64,14 @@ def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Results:
 def _results(
     run: Run,
     asked: Asked,
-    findings: Findings,
-    placebo: Findings | None,
+    findings: MiningResult,
+    placebo: MiningResult | None,
     pseudonyms: Sequence[str],
     index_days: Sequence[int] | None,
     progress: Progress,
 ) -> Results:
     progress(0.9, "Saving the results")
-    material, sequences = findings.material, findings.sequences
+    material, sequences = findings.mining_input, findings.sequences
     order, columns = measures(findings, placebo)
     listed = findings.patterns.take(order[:MOST_LISTED])
     items = wording.distinctly_named(sequences.items)
@@ -113,17 +113,17 @@ def _results(
     return Results(summary, save, wording.headline(summary, listed, columns, None if is_secret else items))
 
 
-def _design(material: Material) -> str:
+def _design(material: MiningInput) -> str:
     if not material.query.compares:
         return "single"
     return "paired" if material.in_group is None else "groups"
 
 
-def _account(findings: Findings, columns: Columns) -> dict[str, Any]:
+def _account(findings: MiningResult, columns: Columns) -> dict[str, Any]:
     sequences = findings.sequences
     return {
-        "attrition": findings.material.attrition,
-        "sides": findings.material.sides,
+        "attrition": findings.mining_input.attrition,
+        "sides": findings.mining_input.sides,
         "with_events": int(np.count_nonzero(np.diff(sequences.sequence >> 1, prepend=-1))),
         "frequent": findings.frequent,
         "tested": len(findings.family),
@@ -133,10 +133,10 @@ def _account(findings: Findings, columns: Columns) -> dict[str, Any]:
     }
 
 
-def _csv(findings: Findings, order: NDArray[np.int64], columns: Columns, items: Sequence[Item]) -> bytes:
-    names = written(findings.patterns.items[order], [wording.in_words([item]) for item in items])
-    table = table_of(findings, order, columns).with_columns(names=names)
-    return inert(table).write_csv(include_bom=True).encode()
+def _csv(findings: MiningResult, order: NDArray[np.int64], columns: Columns, items: Sequence[Item]) -> bytes:
+    names = format_patterns(findings.patterns.items[order], [wording.in_words([item]) for item in items])
+    table = build_pattern_table(findings, order, columns).with_columns(names=names)
+    return escape_formulas(table).write_csv(include_bom=True).encode()
 
 
 def _file(content: bytes) -> dict[str, NDArray[np.uint8]]:

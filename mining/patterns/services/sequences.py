@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences, moment_of
+from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences, moment_of
 from mining.models.bulk import copy_rows, read_bytes, save_arrays, unpack_arrays
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
@@ -28,7 +28,7 @@ def events_of(patient: MinedPatient) -> NDArray[np.int32]:
     return np.frombuffer(patient.events, "<i4").reshape(-1, 3).T
 
 
-def save_by_item(run: Run, sequences: Sequences, patterns: Patterns) -> None:
+def save_by_item(run: Run, sequences: Sequences, patterns: PatternSet) -> None:
     order = np.argsort(sequences.item, kind="stable")
     moments = moment_of(sequences.sequence, sequences.time)[order]
     ends = np.searchsorted(sequences.item[order], np.arange(len(sequences.items) + 1))

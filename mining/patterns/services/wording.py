@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.items import STATUS
-from mining.engines.patterns.sequences import Item, Patterns
+from mining.engines.patterns.sequences import Item, PatternSet
 from mining.engines.patterns.table import Columns
 from mining.engines.words import counted, percent
 
@@ -78,7 +78,7 @@ def p_value(value: float) -> str:
 
 
 def headline(
-    summary: Mapping[str, Any], listed: Patterns, columns: Columns, items: Sequence[Item] | None
+    summary: Mapping[str, Any], listed: PatternSet, columns: Columns, items: Sequence[Item] | None
 ) -> str:
     """Without `items`, it names no pattern."""
     kept, standing_out = summary["kept"], summary["standing_out"]

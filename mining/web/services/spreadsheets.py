@@ -2,7 +2,7 @@ import csv
 from collections.abc import Mapping, Sequence
 from io import StringIO
 
-from mining.engines.logs.writing import inert_cell
+from mining.engines.logs.writing import escape_formula
 
 
 def spreadsheet_csv(table: Mapping[str, Sequence[object]]) -> bytes:
@@ -11,5 +11,5 @@ def spreadsheet_csv(table: Mapping[str, Sequence[object]]) -> bytes:
     Not by polars, which takes milliseconds over the few rows that every chart offers.
     """
     rows = [table, *zip(*table.values(), strict=True)]
-    csv.writer(file := StringIO()).writerows(map(inert_cell, row) for row in rows)
+    csv.writer(file := StringIO()).writerows(map(escape_formula, row) for row in rows)
     return file.getvalue().encode("utf-8-sig")

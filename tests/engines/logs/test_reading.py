@@ -179,5 +179,5 @@ def test_unknown_option_values_name_their_field(field):
 
 
 def test_what_the_web_process_needs_imports_no_polars():
-    check = "import sys, mining.engines.logs.previews; sys.exit('polars' in sys.modules)"
+    check = "import sys, mining.engines.logs.readers.preview_schema; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

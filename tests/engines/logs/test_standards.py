@@ -8,12 +8,12 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.formats.standards import read_export
+from mining.engines.logs.readers.formats.event_tables import read_clinical_records
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
-from mining.engines.patterns.files.assembly import assemble
-from mining.engines.patterns.files.standards import parts_of
+from mining.engines.patterns.files.claims_builder import build_claims
+from mining.engines.patterns.files.omop_fhir import parts_of
 from tests.engines.logs.standards import FHIR, OMOP, lines
 
 
@@ -29,8 +29,8 @@ def rows(path, **options):
 
 
 def claims_of(path):
-    parts, _ = parts_of(read_export(path, ReadOptions()), ReadOptions())
-    return assemble((part.kind, part.frame) for part in parts)
+    parts, _ = parts_of(read_clinical_records(path, ReadOptions()), ReadOptions())
+    return build_claims((part.kind, part.frame) for part in parts)
 
 
 def test_omop_tables_are_told_by_their_columns(tmp_path):

@@ -197,7 +197,7 @@ def test_what_is_no_table_is_refused(read, cause):
         ("CELLS", "2 cells"),
         ("CELL_LENGTH", "2 characters a cell"),
         ("NAME_LENGTH", "2 characters"),
-        ("EVENTS_A_CASE", "2 events a case"),
+        ("EVENTS_PER_CASE", "2 events a case"),
         ("ACTIVITIES", "2 activities"),
     ],
 )

@@ -8,7 +8,7 @@ from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.logs.readers.refusals import BadRows
-from mining.engines.logs.writing import inert, log_table, xes_pieces
+from mining.engines.logs.writing import escape_formulas, log_table, xes_pieces
 
 
 def name(text):
@@ -83,7 +83,7 @@ REFUSED = {
 
 @pytest.mark.parametrize("cause", REFUSED)
 def test_xml_that_is_no_log_is_refused(read, monkeypatch, cause):
-    monkeypatch.setattr(limits, "XML_BYTES_AN_EVENT", 200_000)
+    monkeypatch.setattr(limits, "XML_BYTES_PER_EVENT", 200_000)
     with pytest.raises(Refusal, match=cause):
         read(REFUSED[cause])
 
@@ -105,7 +105,9 @@ def test_a_written_log_reads_back_the_same(read, form):
 
 
 def test_inert_cells_run_no_formula_and_numbers_stay_numbers():
-    table = inert(pl.DataFrame({"=a": ["=1+1", " @x", "-1+1", "\tx", "-2.5", "a=b", None], "n": [-1] * 7}))
+    table = escape_formulas(
+        pl.DataFrame({"=a": ["=1+1", " @x", "-1+1", "\tx", "-2.5", "a=b", None], "n": [-1] * 7})
+    )
     assert table.to_dict(as_series=False) == {
         "'=a": ["'=1+1", "' @x", "'-1+1", "'\tx", "-2.5", "a=b", None],
         "n": [-1] * 7,

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise
 
 import polars as pl
 
-from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.claims_builder import build_claims
 
 DRUGS = {
     "3400900000011": ("N03AX14", "1", False),
@@ -27,7 +27,7 @@ class Raw:
     def claims(self, *more):
         record = {"patient": pl.String, "day": pl.Int32, "code": pl.String}
         drugs = [(code, *about) for code, about in DRUGS.items()]
-        return assemble(
+        return build_claims(
             [
                 ("deliveries", pl.DataFrame(self.deliveries, record | {"quantity": pl.Int32}, orient="row")),
                 ("diagnoses", pl.DataFrame(self.diagnoses, record, orient="row")),

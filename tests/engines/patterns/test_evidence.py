@@ -9,9 +9,9 @@ from scipy import stats
 
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.cohort import select_cohort
-from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import ClaimsQuery, Design, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -26,7 +26,7 @@ def test_cohorts_with_nothing_planted_seldom_give_a_finding():
     alarms = unadjusted = 0
     for seed in range(200):
         claims = synthetic_claims(700, deliveries_each=0, drugs=0, effect=0, seed=seed).claims()
-        table = pattern_table(find_patterns(ClaimsMaterial(claims, query)))
+        table = pattern_table(find_patterns(ClaimsInput(claims, query)))
         alarms += (table["p_adjusted"] < 0.05).any()
         unadjusted += (table["p"] < 0.05).any()
     assert stats.binomtest(alarms, 200, 0.05, "greater").pvalue > 0.05
@@ -38,7 +38,7 @@ def test_a_planted_switch_is_found_and_its_placebo_is_not():
         synthetic_claims(2500, deliveries_each=0, drugs=0).claims(),
         ClaimsQuery(**PAPER, min_support=10),
     )
-    real, placebo = (find_patterns(ClaimsMaterial(claims, query, placebo=moved)) for moved in (False, True))
+    real, placebo = (find_patterns(ClaimsInput(claims, query, placebo=moved)) for moved in (False, True))
     best = pattern_table(real, placebo).row(0, named=True)
     assert best["pattern"] == "N03AX14/104/brand > N03AX14/104/generic"
     assert best["p_adjusted"] < 0.01 and best["ci_low"] > 2
@@ -53,7 +53,7 @@ def test_adjusted_p_is_near_that_of_trying_every_swap():
     signs = np.array([[(p in case) - (p in control) for p in range(len(pairs))] for case, control in family])
     swaps = np.array(list(product([1, -1], repeat=len(pairs))))
     strongest = (np.abs(swaps @ signs.T) / np.sqrt(np.maximum(np.abs(signs).sum(axis=1), 1))).max(axis=1)
-    table = pattern_table(find_patterns(ClaimsMaterial(raw.claims(), query)))
+    table = pattern_table(find_patterns(ClaimsInput(raw.claims(), query)))
     assert table["p_adjusted"].min() < 0.9
     for b, c, adjusted in table.select("case_only", "control_only", "p_adjusted").rows():
         assert adjusted == pytest.approx((strongest >= abs(b - c) / (b + c) ** 0.5 - 1e-9).mean(), abs=0.015)
@@ -68,7 +68,7 @@ def test_groups_dealt_at_random_seldom_differ_and_a_true_difference_shows():
     log, query = EventLog.of(cases), LogQuery(task="emerging", min_support=5, growth=1, permutations=199)
 
     def table(group):
-        return pattern_table(find_patterns(LogMaterial(log, query, group)))
+        return pattern_table(find_patterns(EventLogInput(log, query, group)))
 
     assert sum((table(chance.random(600) < 0.2)["p_adjusted"] < 0.05).any() for _ in range(40)) <= 5
     best = table(np.array([events[0].activity == "c" for events in cases.values()])).row(0, named=True)
@@ -117,6 +117,4 @@ def test_codes_that_match_nothing_are_named():
 def test_an_empty_cohort_gives_an_empty_table():
     for route in ("counts", "full"):
         query = ClaimsQuery(outcome=("G40",), window=1000, route=route)
-        assert pattern_table(
-            find_patterns(ClaimsMaterial(reference.random_raw(0).claims(), query))
-        ).is_empty()
+        assert pattern_table(find_patterns(ClaimsInput(reference.random_raw(0).claims(), query))).is_empty()

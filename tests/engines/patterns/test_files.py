@@ -5,7 +5,7 @@ import pytest
 from careweb.errors import Refusal
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.assembly import assemble
+from mining.engines.patterns.files.claims_builder import build_claims
 from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.knowledge import Drug
 
@@ -19,7 +19,7 @@ def load(tmp_path):
         for role, text in files:
             (tmp_path / "file").write_text(text)
             parts.append(read_part(tmp_path / "file", role, ReadOptions(**options)))
-        return assemble((part.kind, part.frame) for part in parts)
+        return build_claims((part.kind, part.frame) for part in parts)
 
     return load
 

@@ -10,8 +10,8 @@ from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.patterns import search
 from mining.engines.patterns.asp import solving
 from mining.engines.patterns.asp.bundle import bundle_files
-from mining.engines.patterns.claims_material import ClaimsMaterial
-from mining.engines.patterns.log_material import LogMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -20,7 +20,7 @@ from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from
 
 
 def study(raw, **settings):
-    return find_patterns(ClaimsMaterial(raw.claims(), ClaimsQuery.checked(settings)))
+    return find_patterns(ClaimsInput(raw.claims(), ClaimsQuery.checked(settings)))
 
 
 def test_counting_agrees_with_brute_force():
@@ -28,7 +28,7 @@ def test_counting_agrees_with_brute_force():
     for seed in range(150):
         raw = reference.random_raw(seed)
         findings = study(raw, **reference.random_settings(seed))
-        expected = reference.expected(raw, findings.material.query)
+        expected = reference.expected(raw, findings.mining_input.query)
         assert reference.counts_in(pattern_table(findings)) == expected, seed
         assert findings.route == "counts" and not findings.cut_short
         with_patterns += bool(expected)
@@ -44,14 +44,14 @@ def test_routes_and_bundle_give_one_answer(seed, tmp_path):
         assert slow.route == route
         assert pattern_table(slow).equals(pattern_table(fast))
         assert slow.family.rows() == fast.family.rows()
-    files = bundle_files(fast.material, fast.rules, fast.sequences)
+    files = bundle_files(fast.mining_input, fast.rules, fast.sequences)
     assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(fast)
 
 
 def test_the_family_is_every_shape_with_enough_patients_in_either_window():
     raw = reference.random_raw(3)
     findings = study(raw, outcome=["G40", "G41"], window=10, min_support=3, switches=1)
-    query = findings.material.query
+    query = findings.mining_input.query
     found = reference.supports(reference.windows(raw, query), 4)
     family = [
         p
@@ -102,7 +102,7 @@ def test_counting_goes_on_across_batches():
     log = EventLog.of(
         {"a": [Event(f"{item:02}", (60 * turn + item) * HOUR) for turn in range(3) for item in range(60)]}
     )
-    findings = find_patterns(LogMaterial(log, LogQuery(min_support=1)))
+    findings = find_patterns(EventLogInput(log, LogQuery(min_support=1)))
     assert len(set(findings.patterns.rows())) == len(findings.patterns) == 60 + 60**2 + 60**3
 
 
@@ -139,25 +139,25 @@ def test_event_logs(seed, tmp_path):
         ]
         sides = len(ends) - ends.count(None), ends.count(None)
     kept = reference.kept_by_task(reference.supports(pairs, 3, gap), query, sides)
-    findings = find_patterns(LogMaterial(log, query))
+    findings = find_patterns(EventLogInput(log, query))
     table = pattern_table(findings)
     first_counts = {text: counts[0] for text, counts in reference.counts_in(table).items()}
     assert first_counts == {
         " > ".join(pattern): len(case - control) for pattern, (case, control) in kept.items()
     }
     assert kept
-    assert pattern_table(find_patterns(LogMaterial(log, query.model_copy(update={"route": "full"})))).equals(
-        table
-    )
-    files = bundle_files(findings.material, findings.rules, findings.sequences)
+    assert pattern_table(
+        find_patterns(EventLogInput(log, query.model_copy(update={"route": "full"})))
+    ).equals(table)
+    files = bundle_files(findings.mining_input, findings.rules, findings.sequences)
     assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(findings)
 
 
 def test_a_log_study_names_what_it_lacks():
     log = EventLog.of({"1": [Event("Triage", 0)], "2": [Event("Triage", 0)]})
     with pytest.raises(Refusal, match="No activity is called “Surgery”"):
-        LogMaterial(log, LogQuery(required=("Surgery",)))
+        EventLogInput(log, LogQuery(required=("Surgery",)))
     with pytest.raises(Refusal, match="one group of cases against the rest"):
-        LogMaterial(log, LogQuery(task="emerging"))
+        EventLogInput(log, LogQuery(task="emerging"))
     with pytest.raises(Refusal, match="every case or none"):
-        LogMaterial(log, LogQuery(task="emerging"), np.ones(2, bool))
+        EventLogInput(log, LogQuery(task="emerging"), np.ones(2, bool))

@@ -9,11 +9,11 @@ from careweb.errors import Refusal
 from mining.engines.patterns.asp import sandbox
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, LOG_EXAMPLES
+from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp.solving import Solver
-from mining.engines.patterns.asp.vocabulary import Vocabulary
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -42,7 +42,7 @@ change(X) :- pat(X+1,deliv(AEDp,GRSp,Gp)), pat(X,deliv(AED,GRS,G)), Gp!=G.
 
 def study(rules, progress=lambda share, stage: None, **settings):
     query = ClaimsQuery.checked(SETTINGS | settings | {"rules": rules})
-    return find_patterns(ClaimsMaterial(RAW.claims(), query), progress)
+    return find_patterns(ClaimsInput(RAW.claims(), query), progress)
 
 
 def check(rules, route, expected, folder):
@@ -51,7 +51,7 @@ def check(rules, route, expected, folder):
     assert findings.route == route
     assert reference.counts_in(table) == expected != reference.expected(RAW, QUERY) and expected
     assert pattern_table(study(rules, route="full")).equals(table)
-    files = bundle_files(findings.material, findings.rules, findings.sequences)
+    files = bundle_files(findings.mining_input, findings.rules, findings.sequences)
     assert patterns_from_bundle(files, folder) == patterns_as_terms(findings)
     return findings
 
@@ -174,8 +174,8 @@ def test_own_items_in_both_windows():
 
 def test_the_worked_examples_are_sound():
     for examples, vocabulary in (
-        (CLAIMS_EXAMPLES, Vocabulary.of_claims(True)),
-        (LOG_EXAMPLES, Vocabulary.of_logs(True)),
+        (CLAIMS_EXAMPLES, Predicates.of_claims(True)),
+        (LOG_EXAMPLES, Predicates.of_logs(True)),
     ):
         for example in examples:
             assert read_rules(example.rules, vocabulary), example.title

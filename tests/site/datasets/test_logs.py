@@ -12,7 +12,7 @@ from mining.datasets.services.logs import columns
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
-from mining.engines.logs.writing import inert
+from mining.engines.logs.writing import escape_formulas
 from mining.engines.synthetic.surgery import surgical_log
 from mining.web.services.spreadsheets import spreadsheet_csv
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of
@@ -136,4 +136,4 @@ def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypat
 
 def test_a_small_table_is_as_inert_as_a_large_one():
     table = {"=a": ["=1+1", " @x", "-1+1", "x\r=1", "-2.5", "a=b", None], "n": [-1] * 7}
-    assert pl.read_csv(spreadsheet_csv(table)).equals(inert(pl.DataFrame(table)))
+    assert pl.read_csv(spreadsheet_csv(table)).equals(escape_formulas(pl.DataFrame(table)))

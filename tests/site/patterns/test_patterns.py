@@ -10,7 +10,7 @@ import pytest
 from careweb.errors import Refusal
 from mining.datasets.services.claims import erase_patient, load_claims
 from mining.datasets.services.patient_claims import records_of
-from mining.engines.patterns.claims_material import ClaimsMaterial
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -67,7 +67,7 @@ def test_from_uploaded_files_to_the_engines_own_answer(ward):
         "min_support": 5,
     }
     run = finished(ward, submit(ward, "patterns", dataset, **entered))
-    expected = pattern_table(find_patterns(ClaimsMaterial(made.claims(), ClaimsQuery.checked(STUDY))))
+    expected = pattern_table(find_patterns(ClaimsInput(made.claims(), ClaimsQuery.checked(STUDY))))
     table = exported(ward, run)
     assert table.select(expected.columns).equals(expected)
     assert table["names"][0].startswith("'=") and table["placebo_case_only"].count()

@@ -17,7 +17,7 @@ from mining.datasets.services.logs.columns import load_attribute, store_columns
 from mining.datasets.services.logs.trace_rows import PACKED_EVENT, copy_traces, packed_events
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import NO_END, Event, EventLog, TextColumn
-from mining.engines.logs.quality import Flaw, examine, first_and_last
+from mining.engines.logs.quality import Flaw, check_quality, first_and_last
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
 
@@ -58,7 +58,7 @@ def store_traces(
     flawed = {
         flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items() if cases
     }
-    quality = examine(log, present, last, flawed)
+    quality = check_quality(log, present, last, flawed)
     version = create(
         case_count=log.case_count,
         event_count=log.event_count,

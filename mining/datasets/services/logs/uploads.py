@@ -4,8 +4,8 @@ from pathlib import Path
 from mining.datasets.services.logs import versions
 from mining.datasets.services.upload_kinds import LivingKind, Revision
 from mining.engines.logs.readers import reading
-from mining.engines.logs.readers.keeping import pack_reading, unpack_reading
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
+from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
 from mining.engines.progress import Progress, part_of
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
@@ -16,7 +16,7 @@ Store = Callable[[Dataset], object]
 def _look(
     upload: Upload, path: Path, options: ReadOptions, progress: Progress
 ) -> tuple[dict[str, object], bytes]:
-    preview, read = reading.try_reading(
+    preview, read = reading.preview_and_read(
         path, options, part_of(progress, 0, 0.9), versions.habit_of(upload.dataset)
     )
     shown = preview.model_dump(mode="json")
@@ -27,16 +27,16 @@ def _look(
         if upload.dataset:
             progress(0.9, "Comparing it with the log")
             shown["changes"] = versions.foresee(upload.dataset, kept, replaces=upload.replaces)
-    return shown, pack_reading(read) if read else b""
+    return shown, dump_read_result(read) if read else b""
 
 
 def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
     habit = versions.habit_of(upload.dataset)
-    read = reading.read_log(path, options, progress, event_attributes=True, guard_dates=True, habit=habit)
+    read = reading.read_log(path, options, progress, event_attributes=True, guard_dates=True, previous=habit)
     return _store(upload, read)
 
 
-def _store(upload: Upload, read: reading.Reading) -> Store:
+def _store(upload: Upload, read: reading.ReadResult) -> Store:
     return lambda dataset: versions.take_in(dataset, read, upload.file_name, replaces=upload.replaces)
 
 
@@ -54,7 +54,7 @@ LOG = LivingKind(
     preview=lambda path, options: reading.preview(path, options).model_dump(mode="json"),
     look=_look,
     read=_read,
-    resume=lambda upload, path, progress: _store(upload, unpack_reading(path)),
+    resume=lambda upload, path, progress: _store(upload, load_read_result(path)),
 )
 MERGE = Revision(
     name="merge",

@@ -17,7 +17,7 @@ from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.quality import Flaw
 from mining.engines.logs.readers.options import ReadOptions
-from mining.engines.logs.readers.reading import Habit, Reading
+from mining.engines.logs.readers.reading import PreviousImport, ReadResult
 from mining.engines.parameters import Parameters
 from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset, Version
@@ -30,12 +30,16 @@ class Merge(Parameters):
     names: dict[str, str]  # From each spelling to the name that it stands for.
 
 
-def habit_of(dataset: Dataset | None) -> Habit | None:
+def habit_of(dataset: Dataset | None) -> PreviousImport | None:
     source = dataset.version.source if dataset else {}
-    return Habit(ReadOptions.checked(source["options"]), source["columns"]) if "columns" in source else None
+    return (
+        PreviousImport(ReadOptions.checked(source["options"]), source["columns"])
+        if "columns" in source
+        else None
+    )
 
 
-def without_erased(hospital: Hospital, read: Reading) -> Reading:
+def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     """Leave out the patients whom the hospital has erased, and add a note that says so."""
     log = read.log
     if not (erased := erased_patients.erased_among(hospital, {*log.case_ids, *read.skipped_cases})):
@@ -58,7 +62,7 @@ def without_erased(hospital: Hospital, read: Reading) -> Reading:
     )
 
 
-def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
+def foresee(dataset: Dataset, read: ReadResult, *, replaces: bool) -> list[str]:
     """What the import would do, in words. Only the cases that the file names are loaded."""
     version, named = dataset.version, set(read.log.case_ids)
     shared = [pk for pk, name in version.traces.values_list("pk", "case__identifier") if name in named]
@@ -72,7 +76,7 @@ def foresee(dataset: Dataset, read: Reading, *, replaces: bool) -> list[str]:
     return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
 
 
-def take_in(dataset: Dataset, read: Reading, file_name: str, *, replaces: bool) -> Version:
+def take_in(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: bool) -> Version:
     """Call with the dataset locked, so that a file is added to what the last one left."""
     before, read = dataset.current, without_erased(dataset.hospital, read)
     merged = before.source.get("merged", {}) if before else {}

@@ -1,4 +1,4 @@
-"""Finding a column by its name, however that is spelled."""
+"""Finds a column by its name, however that is spelled."""
 
 import re
 import unicodedata
@@ -13,7 +13,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 @lru_cache(4096)
 def words_of(name: str) -> tuple[str, ...]:
-    """Without case, accents or punctuation: "Début_Séjour" and "debutSejour" have the same words."""
+    """Return a name's words without case, accents or punctuation: "Début_Séjour" equals "debutSejour"."""
     letters = (letter for letter in unicodedata.normalize("NFKD", name) if not unicodedata.combining(letter))
     return tuple(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", "".join(letters)).casefold()))
 
@@ -23,13 +23,13 @@ def key_of(name: str) -> str:
 
 
 def guess_column(columns: Iterable[str], synonyms: Sequence[str]) -> str | None:
-    """The column called by the earliest of the synonyms."""
+    """Return the column that is called by the earliest of the synonyms."""
     by_key = {key_of(column): column for column in reversed(list(columns))}
     return next((by_key[key] for key in map(key_of, synonyms) if key in by_key), None)
 
 
 def named_column(columns: Sequence[str], name: str, field: str) -> str:
-    """The column that the user means by `name`."""
+    """Return the column that the user means by `name`."""
     if name in columns:
         return name
     alike = [column for column in columns if key_of(column) == key_of(name)]
@@ -39,7 +39,7 @@ def named_column(columns: Sequence[str], name: str, field: str) -> str:
 
 
 def required_column(columns: Sequence[str], synonyms: Sequence[str], field: str) -> str:
-    """As `guess_column`, for a column that must be there."""
+    """Return the column that `guess_column` finds, or refuse the file."""
     found = guess_column(columns, synonyms)
     if found is None:
         raise no_column(columns, field)

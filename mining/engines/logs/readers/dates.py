@@ -1,4 +1,4 @@
-"""What a written date can mean."""
+"""Parses written dates in each possible order of day, month and year."""
 
 import re
 from datetime import date
@@ -40,8 +40,8 @@ _PART = re.compile(r"[0-9]+|[^0-9]+")
 _DASHED_SHORT = re.compile(r"\d\d-\d\d-\d\d")
 
 
-def readings_of(text: str, order: DayOrder | None = None) -> dict[str, date]:
-    """The real dates that the text can be, by day order; under ANY_ORDER where its spelling settles that."""
+def possible_dates(text: str, order: DayOrder | None = None) -> dict[str, date]:
+    """Return the dates that the text can be, by day order; under ANY_ORDER if its spelling settles that."""
     parts = [part for word in words_of(text[:60]) for part in _PART.findall(word) if part not in _FILLERS]
     if len(parts) != 3:
         return {}

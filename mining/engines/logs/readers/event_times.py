@@ -1,21 +1,21 @@
-"""Each row's start and end, from up to four columns."""
+"""Reads each row's start and end from up to four columns."""
 
 import numpy as np
 import polars as pl
 
 from mining.engines.logs.event_log import DAY, HOUR
 from mining.engines.logs.placeholders import are_placeholders
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.options import DayOrder, ReadOptions
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
-from mining.engines.logs.readers.times import Times, read_times, without_blanks
+from mining.engines.logs.readers.times import ParsedTimes, read_times, without_blanks
 from mining.engines.words import counted, quoted
 
 
 def read_event_times(
-    table: Table, options: ReadOptions, faults: Faults, notes: list[str], guard_dates: bool
+    table: Table, options: ReadOptions, row_errors: RowErrors, notes: list[str], guard_dates: bool
 ) -> tuple[pl.Series, pl.Series, pl.Series, DayOrder | None]:
-    """The starts, the same in a repeated hour's second pass, the ends, and the order of day and month."""
+    """Return the starts, the same in a repeated hour's second pass, the ends, and the day order."""
     assert options.start
     texts = [_with_clock(table, options.start, options.start_clock)]
     if options.end:
@@ -23,41 +23,48 @@ def read_event_times(
     elif options.end_clock:
         no_clock = without_blanks(table.frame[options.end_clock]).is_null()
         texts.append(_with_clock(table, options.start, options.end_clock).set(no_clock, None))
-    times = read_times(table, texts, options, faults)
+    times = read_times(table, texts, options, row_errors)
     notes += times.notes
     if guard_dates and not options.time_unit:
-        _set_placeholders_aside(times, texts[0], faults, notes)
+        _drop_placeholders(times, texts[0], row_errors, notes)
     start = times.values[0]
     end = start.clear(len(start))
     if len(texts) == 2:
         end = _end_after(start, times.values[1], times.latest[1])
         if not options.end:
             end = _past_midnight(start, end, options.timezone, notes)
-        faults.add(
+        row_errors.add(
             end < start,
             lambda index: (
                 f"its end, {quoted(texts[1][index])}, is before its start, {quoted(texts[0][index])}"
             ),
             is_reversal=True,
         )
-        only_end = start.is_null() & end.is_not_null() & pl.Series(faults.good)
+        only_end = start.is_null() & end.is_not_null() & pl.Series(row_errors.good)
         if count := int(only_end.sum()):
             notes.append(f"Took the end as the only time of {counted(count, table.row_word)} with no start.")
             start, end = start.fill_null(end), end.set(only_end, None)
-    faults.add(start.is_null(), f"it has no time in {quoted(options.start)}")
+    row_errors.add(start.is_null(), f"it has no time in {quoted(options.start)}")
     return start, times.latest[0], end, times.day_order
 
 
-def _set_placeholders_aside(times: Times, starts: pl.Series, faults: Faults, notes: list[str]) -> None:
-    """Such a date is easy to guess, so the time since it would tell a researcher the case's real dates."""
+def _drop_placeholders(
+    times: ParsedTimes, starts: pl.Series, row_errors: RowErrors, notes: list[str]
+) -> None:
+    """Make a placeholder start a bad row, and a placeholder end unknown.
+
+    Such a date is easy to guess, so the time since it would tell a researcher the case's real dates.
+    """
     every = pl.concat(times.values)
     known = every.is_not_null().to_numpy()
     found = np.zeros(len(every), bool)
     if known.any():
         found[known] = are_placeholders(every.drop_nulls().to_numpy())
     in_start, *in_end = found.reshape(len(times.values), -1)
-    faults.placeholders = np.any([in_start, *in_end], axis=0)
-    faults.add(in_start, lambda index: f"its time, {quoted(starts[index])}, is a placeholder for “unknown”")
+    row_errors.placeholders = np.any([in_start, *in_end], axis=0)
+    row_errors.add(
+        in_start, lambda index: f"its time, {quoted(starts[index])}, is a placeholder for “unknown”"
+    )
     if in_end and in_end[0].any():
         times.values[1] = times.values[1].set(pl.Series(in_end[0]), None)
         notes.append(f"Read {counted(int(in_end[0].sum()), 'end')} with a placeholder date as unknown.")
@@ -82,7 +89,7 @@ def _end_after(start: pl.Series, end: pl.Series, latest: pl.Series) -> pl.Series
 
 
 def _past_midnight(start: pl.Series, end: pl.Series, zone: str, notes: list[str]) -> pl.Series:
-    """An end with no date of its own is on the next day, if that makes it a night's work and not a slip."""
+    """Move an end that has no date of its own to the next day, if the event then lasts at most 18 hours."""
     overnight = (end + DAY - start).is_between(0, 18 * HOUR).fill_null(False)
     if not overnight.any():
         return end

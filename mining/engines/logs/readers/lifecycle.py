@@ -5,7 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.logs.readers.columns import key_of
-from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.words import counted, listed, quoted
 
 START, COMPLETE, ABORT, OTHER = range(4)
@@ -24,20 +24,20 @@ _MOST_WORDS = 1000
 
 
 def holds_transitions(column: pl.Series) -> bool:
-    """Whether a column of any name holds starts and completions, and nothing foreign to a lifecycle."""
+    """Return whether a column of any name holds starts and completions, and only lifecycle words."""
     if any(key_of(text) not in _KIND_OF_WORD for text in column.head(20).drop_nulls()):
         return False
     kinds = {_KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MOST_WORDS)}
     return None not in kinds and {START, COMPLETE} <= kinds
 
 
-def read_transitions(column: pl.Series, faults: Faults, notes: list[str]) -> pl.Series:
-    """Each row's kind. A row that names none completes its activity."""
+def read_transitions(column: pl.Series, row_errors: RowErrors, notes: list[str]) -> pl.Series:
+    """Return each row's kind of transition. A row that names none completes its activity."""
     kind_of = {
         text: _KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MOST_WORDS)
     }
     kinds = column.replace_strict(kind_of, default=None, return_dtype=pl.Int8)
-    faults.add(
+    row_errors.add(
         column.is_not_null() & kinds.is_null(),
         lambda index: (
             f"{quoted(column[index])} in {quoted(column.name)} is not a step such as start or complete"
@@ -51,8 +51,8 @@ def read_transitions(column: pl.Series, faults: Faults, notes: list[str]) -> pl.
     return kinds.fill_null(COMPLETE)
 
 
-def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFrame:
-    """Rows with a `kind` and an `instance` become events. Within an instance: first in, first out."""
+def pair_rows(rows: pl.DataFrame, row_errors: RowErrors, notes: list[str]) -> pl.DataFrame:
+    """Turn rows with a `kind` and an `instance` into events. Within an instance: first in, first out."""
     kind = pl.col("kind")
     rows = rows.filter(kind != OTHER)
     if (rows["kind"] == COMPLETE).all():
@@ -76,7 +76,7 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
         result=closed["result"].fill_null(opened["result"]),
         resource=opened["resource"].fill_null(closed["resource"]),
     )
-    alone = _without_reversed_pairs(rows.filter(_alone(rows, starts, ends)), faults)
+    alone = _without_reversed_pairs(rows.filter(_alone(rows, starts, ends)), row_errors)
     if unended := int((alone["kind"] == START).sum()):
         notes.append(f"Kept {counted(unended, 'start')} with no completion, with no end.")
     if aborted := int((closed["kind"] == ABORT).sum()):
@@ -88,7 +88,7 @@ def pair_rows(rows: pl.DataFrame, faults: Faults, notes: list[str]) -> pl.DataFr
 
 
 def _paired(rows: pl.DataFrame) -> tuple[pl.DataFrame, NDArray[np.int64], NDArray[np.int64]]:
-    """The rows in order, and the positions of matching starts and ends."""
+    """Return the rows in order, and the positions of matching starts and ends."""
     group = ["case", "activity", "instance"]
     rows = rows.sort(*group, "start", "kind", "result", "resource")
     opens_group = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in group)
@@ -105,7 +105,7 @@ def _alone(rows: pl.DataFrame, *taken: NDArray[np.int64]) -> NDArray[np.bool_]:
 def _first_in_first_out(
     groups: NDArray[np.int64], is_start: NDArray[np.bool_]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The positions of matching starts and ends, among rows in order of group and time."""
+    """Return the positions of matching starts and ends, among rows in order of group and time."""
     first = np.flatnonzero(np.diff(groups, prepend=-1))[groups]
 
     def so_far(values: NDArray[np.bool_]) -> NDArray[np.int64]:
@@ -124,14 +124,14 @@ def _first_in_first_out(
     return np.flatnonzero(is_start)[(earlier_starts + so_far(closes) - 1)[ends]], ends
 
 
-def _without_reversed_pairs(alone: pl.DataFrame, faults: Faults) -> pl.DataFrame:
-    """An instance left with both a start and a completion was completed before it started."""
+def _without_reversed_pairs(alone: pl.DataFrame, row_errors: RowErrors) -> pl.DataFrame:
+    """Reject each instance left with both a start and a completion: it was completed before it started."""
     if not alone["instance"].count():
         return alone
     kind = pl.col("kind")
     has_both = ((kind == START).any() & (kind == COMPLETE).any()).over("case", "activity", "instance")
     is_reversed = alone.select(has_both & pl.col("instance").is_not_null()).to_series()
-    bad = np.zeros_like(faults.good)
+    bad = np.zeros_like(row_errors.good)
     bad[alone["index"].filter(is_reversed).to_numpy()] = True
-    faults.add(bad, "its activity instance is completed before it starts", is_reversal=True)
+    row_errors.add(bad, "its activity instance is completed before it starts", is_reversal=True)
     return alone.filter(~is_reversed)

@@ -1,4 +1,4 @@
-"""How a file is to be read. Imports no polars, so the web process can use it."""
+"""The options for reading a file. Imports no polars, so the web process can use it."""
 
 from functools import cache
 from typing import Literal
@@ -37,12 +37,12 @@ COLUMN_FIELDS = (
 
 @cache
 def _zones() -> dict[str, str]:
-    """By their names in lower case. Listing them opens hundreds of files."""
+    """Return the time zones by their names in lower case. Listing them opens hundreds of files."""
     return {zone.lower(): zone for zone in available_timezones() - {"localtime", "Factory"}}
 
 
 class TableOptions(Parameters):
-    """What any table needs, whatever it holds."""
+    """The options for reading any table, whatever it holds."""
 
     skip_bad_rows: bool = parameter(False, "Leave out bad rows", "Leave out the rows that cannot be read")
     encoding: str | None = parameter(
@@ -66,7 +66,7 @@ class TableOptions(Parameters):
 
 
 class ReadOptions(TableOptions):
-    """For a column, None asks for a guess, and "" or () says that the file has none."""
+    """The options for reading a log. For a column, None asks for a guess, and "" or () means none."""
 
     case: str | None = parameter(None, "Case", "The column that tells one stay or patient from another")
     activity: str | None = parameter(None, "Activity", "The column that says what was done")

@@ -1,4 +1,4 @@
-"""From a file to an event log, and a look at how that would go."""
+"""Reads a file as an event log, or previews how that would go."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,15 +8,20 @@ from pathlib import Path
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers import synonyms
-from mining.engines.logs.readers.assembly import assemble
+from mining.engines.logs.readers.column_guessing import check_columns, guess_columns
 from mining.engines.logs.readers.columns import key_of
-from mining.engines.logs.readers.faults import Faults
-from mining.engines.logs.readers.formats.standards import read_event_table
-from mining.engines.logs.readers.guessing import check_columns, guess_columns
+from mining.engines.logs.readers.formats.event_tables import read_event_table
+from mining.engines.logs.readers.log_builder import build_log
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
-from mining.engines.logs.readers.previewing import PREVIEW_CELL_LENGTH, PREVIEW_ROWS, Outcome, preview_table
-from mining.engines.logs.readers.previews import Preview
+from mining.engines.logs.readers.preview_schema import Preview
 from mining.engines.logs.readers.refusals import BadRow
+from mining.engines.logs.readers.row_errors import RowErrors
+from mining.engines.logs.readers.table_preview import (
+    PREVIEW_CELL_LENGTH,
+    PREVIEW_ROWS,
+    TrialImport,
+    preview_table,
+)
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.writing import log_table
 from mining.engines.parameters import InvalidParameter
@@ -24,7 +29,9 @@ from mining.engines.progress import Progress, part_of, silent
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class ReadResult:
+    """A log as read from a file, with the options used, the rows left out and notes for the user."""
+
     log: EventLog
     options: ReadOptions  # With every guess filled in: they read the same file in the same way.
     skipped: list[BadRow]  # The first of `skipped_count`.
@@ -40,8 +47,8 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Habit:
-    """How a log's last file was read."""
+class PreviousImport:
+    """The options and columns with which a log's last file was read."""
 
     options: ReadOptions
     columns: list[str]
@@ -54,47 +61,50 @@ def read_log(
     *,
     event_attributes: bool = False,
     guard_dates: bool = False,
-    habit: Habit | None = None,
-) -> Reading:
-    """With `guard_dates`, a placeholder date makes a bad row of a start, and an unknown of an end."""
+    previous: PreviousImport | None = None,
+) -> ReadResult:
+    """Read a file as an event log. The options of `previous` go before guesses.
+
+    With `guard_dates`, a placeholder date makes a bad row of a start, and an unknown of an end.
+    """
     options = options or ReadOptions()
-    table = read_event_table(path, options, part_of(progress, 0, 0.6), names=_names(options, habit))
-    resolved = _resolved(table, options, habit)
-    return _reading(table, options, resolved, part_of(progress, 0.6, 1), event_attributes, guard_dates)
+    table = read_event_table(path, options, part_of(progress, 0, 0.6), names=_names(options, previous))
+    resolved = _resolved(table, options, previous)
+    return _read_result(table, options, resolved, part_of(progress, 0.6, 1), event_attributes, guard_dates)
 
 
 def preview(path: Path, options: ReadOptions | None = None, progress: Progress = silent) -> Preview:
-    """Whatever an option could mend comes back as `problem`. Only a file that is no table is refused."""
-    return try_reading(path, options or ReadOptions(), progress)[0]
+    """Preview a file. What an option could fix comes back as `problem`; only a non-table is refused."""
+    return preview_and_read(path, options or ReadOptions(), progress)[0]
 
 
-def try_reading(
-    path: Path, options: ReadOptions, progress: Progress = silent, habit: Habit | None = None
-) -> tuple[Preview, Reading | None]:
-    """The preview, and the reading of the good rows if it got that far. `habit` goes before guesses."""
-    readings = []
+def preview_and_read(
+    path: Path, options: ReadOptions, progress: Progress = silent, previous: PreviousImport | None = None
+) -> tuple[Preview, ReadResult | None]:
+    """Return the preview, and the log of the good rows if reading got that far."""
+    results = []
 
-    def attempt(table: Table, resolved: ReadOptions) -> Outcome:
-        readings.append(
-            _reading(
+    def attempt(table: Table, resolved: ReadOptions) -> TrialImport:
+        results.append(
+            _read_result(
                 table, options, resolved, part_of(progress, 0.6, 1), event_attributes=True, guard_dates=True
             )
         )
-        return _outcome(readings[0])
+        return _trial_import(results[0])
 
-    names, guess = _names(options, habit), partial(_resolved, habit=habit)
+    names, guess = _names(options, previous), partial(_resolved, previous=previous)
     shown = preview_table(path, options, names, attempt, guess, part_of(progress, 0, 0.6), read_event_table)
-    return shown, next(iter(readings), None)
+    return shown, next(iter(results), None)
 
 
-def _resolved(table: Table, given: ReadOptions, habit: Habit | None) -> ReadOptions:
-    return guess_columns(table, _as_before(table, given, habit) if habit else given)
+def _resolved(table: Table, given: ReadOptions, previous: PreviousImport | None) -> ReadOptions:
+    return guess_columns(table, _with_previous_options(table, given, previous) if previous else given)
 
 
-def _as_before(table: Table, given: ReadOptions, habit: Habit) -> ReadOptions:
-    """Columns that the file still has keep their part. One that is new to it may fill a part left empty."""
-    before, column_of = habit.options, {key_of(column): column for column in table.columns}
-    known = set(map(key_of, habit.columns))
+def _with_previous_options(table: Table, given: ReadOptions, previous: PreviousImport) -> ReadOptions:
+    """Keep the role of each column that the file still has. A new column may fill a role left empty."""
+    before, column_of = previous.options, {key_of(column): column for column in table.columns}
+    known = set(map(key_of, previous.columns))
     guessed = guess_columns(table, given)
     chosen: dict[str, object] = {}
     for field in COLUMN_FIELDS:
@@ -112,26 +122,26 @@ def _as_before(table: Table, given: ReadOptions, habit: Habit) -> ReadOptions:
     )
 
 
-def _names(options: ReadOptions, habit: Habit | None = None) -> list[str]:
+def _names(options: ReadOptions, previous: PreviousImport | None = None) -> list[str]:
     named = [name for field in COLUMN_FIELDS if (name := getattr(options, field))]
-    return [*named, *(options.result or ()), *(_names(habit.options) if habit else synonyms.EVERY_NAME)]
+    return [*named, *(options.result or ()), *(_names(previous.options) if previous else synonyms.EVERY_NAME)]
 
 
-def _reading(
+def _read_result(
     table: Table,
     given: ReadOptions,
     resolved: ReadOptions,
     progress: Progress,
     event_attributes: bool,
     guard_dates: bool,
-) -> Reading:
+) -> ReadResult:
     check_columns(table, given, resolved)
     if table.frame.is_empty():
         raise Refusal("The file has a header but no rows under it.")
-    faults, notes = Faults(table), list(table.notes)
-    log, resolved = assemble(table, resolved, faults, notes, progress, event_attributes, guard_dates)
-    if log is None and faults.count:
-        row, reason = faults.first_rows()[0]
+    row_errors, notes = RowErrors(table), list(table.notes)
+    log, resolved = build_log(table, resolved, row_errors, notes, progress, event_attributes, guard_dates)
+    if log is None and row_errors.count:
+        row, reason = row_errors.first_rows()[0]
         raise Refusal(
             f"No {table.row_word} can be read. The first is {table.row_word} {row}: {reason}. "
             "Correct the file, or choose other columns."
@@ -140,18 +150,20 @@ def _reading(
         raise InvalidParameter(
             "lifecycle", "No row starts or completes an activity. Choose no lifecycle column."
         )
-    faults.refuse_unless(resolved.skip_bad_rows)
+    row_errors.refuse_unless(resolved.skip_bad_rows)
     cases = table.frame[resolved.case or ""].fill_null("")
-    unreadable = ~faults.good & ~faults.reversed & ~faults.placeholders
-    lost = [cases.filter(rows).to_list() for rows in (faults.reversed, unreadable, faults.placeholders)]
-    lost.append(cases.gather(faults.listed).to_list())
-    return Reading(
-        log, resolved, faults.first_rows(), faults.count, notes, table.row_word, table.columns, *lost
+    unreadable = ~row_errors.good & ~row_errors.reversed & ~row_errors.placeholders
+    lost = [
+        cases.filter(rows).to_list() for rows in (row_errors.reversed, unreadable, row_errors.placeholders)
+    ]
+    lost.append(cases.gather(row_errors.listed).to_list())
+    return ReadResult(
+        log, resolved, row_errors.first_rows(), row_errors.count, notes, table.row_word, table.columns, *lost
     )
 
 
-def _outcome(reading: Reading) -> Outcome:
-    log = reading.log
+def _trial_import(read: ReadResult) -> TrialImport:
+    log = read.log
     first_cases = log.take(range(min(log.case_count, PREVIEW_ROWS)))
     events = log_table(first_cases, resource=True).head(PREVIEW_ROWS).fill_null("").to_dicts()
     shown = {
@@ -160,6 +172,6 @@ def _outcome(reading: Reading) -> Outcome:
         "event_count": log.event_count,
         "activity_count": len(log.activity.names),
         "case_attributes": list(log.case_attributes),
-        "notes": reading.notes,
+        "notes": read.notes,
     }
-    return Outcome(reading.options, reading.skipped, reading.skipped_count, shown)
+    return TrialImport(read.options, read.skipped, read.skipped_count, shown)

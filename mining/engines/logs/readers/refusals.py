@@ -1,4 +1,4 @@
-"""Refusals that an option mends. Each names its field, and is worded for both page and command line."""
+"""The refusals that an option can fix. Each names its field, and suits both page and command line."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class BadRow(NamedTuple):
 
 
 class ColumnNeeded(InvalidParameter):
-    """A column could not be guessed, or the one named is not in the file."""
+    """A refusal because a column could not be guessed, or the one named is not in the file."""
 
 
 class EncodingNeeded(InvalidParameter):
@@ -35,7 +35,7 @@ class UnitNeeded(InvalidParameter):
 
 
 class Ambiguous(InvalidParameter):
-    """`readings` gives, for each value that the field could take, what `example` would then mean."""
+    """A refusal of a value with several meanings. `readings` has what `example` means under each choice."""
 
     def __init__(self, field: str, message: str, example: str, readings: Mapping[str, str]) -> None:
         super().__init__(field, message)
@@ -44,13 +44,13 @@ class Ambiguous(InvalidParameter):
 
 
 class BadRows(InvalidParameter):
-    """`rows` lists the first of the `count` rows that cannot be read."""
+    """A refusal because `count` rows cannot be read. `rows` lists the first of them."""
 
     def __init__(self, rows: Sequence[BadRow], count: int, row_word: str = "row") -> None:
         message = f"{row_word.capitalize()} {rows[0].row} cannot be read: {rows[0].reason}."
         if count > 1:
             message += f" In all, {counted(count, row_word)} cannot be read."
-        mend = f" Correct the file, or choose to leave {'them' if count > 1 else 'it'} out."
-        super().__init__("skip_bad_rows", message + mend)
+        fix = f" Correct the file, or choose to leave {'them' if count > 1 else 'it'} out."
+        super().__init__("skip_bad_rows", message + fix)
         self.rows = list(rows)
         self.count = count

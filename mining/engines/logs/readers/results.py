@@ -1,4 +1,4 @@
-"""Each row's result, from one column or several, with numbers spelled one way."""
+"""Reads each row's result from one column or several, with numbers spelled one way."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ _WITH_COMMA = _SIGN + rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\.|{_SPACE})[0-9]{{3}}
 
 
 def columns_named_as_activities(columns: Sequence[str], activities: pl.Series) -> dict[str, list[str]]:
-    """Such columns, as in a log with one for each laboratory test, and the activity's spellings."""
+    """Return the columns named as an activity, such as a laboratory test, with its spellings."""
     spellings: dict[str, list[str]] = {}
     for activity in activities.unique().drop_nulls():
         spellings.setdefault(key_of(activity), []).append(activity)
@@ -31,7 +31,10 @@ def columns_named_as_activities(columns: Sequence[str], activities: pl.Series) -
 def read_results(
     table: Table, columns: Sequence[str], activities: pl.Series, mark: DecimalMark | None
 ) -> pl.Series:
-    """A column named as an activity serves that activity alone. Several values become "a=1; b=2"."""
+    """Return each row's result. Several values become "a=1; b=2".
+
+    A column named as an activity serves that activity alone.
+    """
     if not columns:
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)
     owners = columns_named_as_activities(columns, activities)

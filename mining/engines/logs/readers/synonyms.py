@@ -1,4 +1,4 @@
-"""What an event log's columns are called, likeliest first. Case, accents and punctuation do not count."""
+"""The names that a log's columns go by, likeliest first. Case, accents and punctuation do not count."""
 
 
 def names_in(text: str) -> list[str]:

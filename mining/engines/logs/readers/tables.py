@@ -1,4 +1,4 @@
-"""The one path from a file to a table of text, for event logs, claims and labels alike."""
+"""Reads any file as a table of text, for event logs, claims and labels alike."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -10,9 +10,9 @@ import polars as pl
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.input_files import FORMATS, Format, InputFile, open_single_file
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.refusals import SheetNeeded
-from mining.engines.logs.readers.sources import FORMATS, Format, Source, source_of
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted
 
@@ -24,7 +24,7 @@ _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Cells are trimmed text, or null where empty. Title rows, empty rows and repeated headers are gone."""
+    """A table of trimmed text, null where empty, without title rows, empty rows or repeated headers."""
 
     frame: pl.DataFrame
     rows: pl.Series  # Each row's number as a spreadsheet shows it; in XES, each event's place in the file.
@@ -44,7 +44,7 @@ class Table:
         return "event" if self.format == "xes" else "row"
 
     def place(self, index: int) -> str:
-        """As in "row 12"."""
+        """Return where a row is in the file, as in "row 12"."""
         return f"{self.row_word} {self.rows[index]}"
 
 
@@ -56,19 +56,19 @@ def read_table(
     names: Collection[str] = (),
     header: bool | None = None,
 ) -> Table:
-    """Of `options`, the encoding and the sheet count.
+    """Read a file as a table, with the encoding and sheet of `options`.
 
     `names` are those that the caller's columns may have; they tell the header from title rows, and the
     wanted sheet from others. With `header=False`, or when the first full row holds numbers and none of
     `names`, there is no header and the columns are "column 1", "column 2" and so on.
     """
-    return table_of(
-        source_of(path, progress), options or TableOptions(), progress, names=names, header=header
+    return parse_table(
+        open_single_file(path, progress), options or TableOptions(), progress, names=names, header=header
     )
 
 
-def table_of(
-    source: Source,
+def parse_table(
+    source: InputFile,
     options: TableOptions,
     progress: Progress,
     *,
@@ -87,7 +87,7 @@ def table_of(
 
 
 def _read(
-    source: Source, options: TableOptions, progress: Progress, keys: set[str], header: bool | None
+    source: InputFile, options: TableOptions, progress: Progress, keys: set[str], header: bool | None
 ) -> Table:
     # Each format's library is imported only for a file that needs it.
     if source.format == "csv":
@@ -109,7 +109,7 @@ def _read(
 
 
 def _from_workbook(
-    source: Source, wanted: str | None, progress: Progress, keys: set[str], header: bool | None
+    source: InputFile, wanted: str | None, progress: Progress, keys: set[str], header: bool | None
 ) -> Table:
     from mining.engines.logs.readers.formats.workbooks import Workbook
 

@@ -1,4 +1,4 @@
-"""Columns of written times, as microseconds since 1970 in UTC."""
+"""Parses columns of written times into microseconds since 1970 in UTC."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ from typing import cast
 import polars as pl
 
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
-from mining.engines.logs.readers.clocks import split_times, uniform_iso_times
-from mining.engines.logs.readers.dates import ANY_ORDER, in_words, readings_of
-from mining.engines.logs.readers.faults import Faults
+from mining.engines.logs.readers.dates import ANY_ORDER, in_words, possible_dates
 from mining.engines.logs.readers.options import DAY_ORDERS, DayOrder, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous, UnitNeeded
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.time_of_day import split_times, uniform_iso_times
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted, quoted
 
@@ -31,28 +31,30 @@ _NUMBER = r"^[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
 _EXCEL_DATE = r"^[345][0-9]{4}(?:[.,]|$)"  # From 1982 to 2064.
 _COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-9]{4}|[0-9]{6}(?:\.[0-9]+)?)?$"
 
-Readings = Mapping[str, Mapping[str, date]]
+PossibleDates = Mapping[str, Mapping[str, date]]
 
 
 @dataclass(frozen=True, eq=False)
-class Times:
+class ParsedTimes:
     values: list[pl.Series]  # For each column given; null where the cell is empty or unreadable.
     latest: list[pl.Series]  # The same, but with an hour that the clocks repeat taken on its second pass.
     day_order: DayOrder | None
     notes: list[str]
 
 
-def read_times(table: Table, columns: Sequence[pl.Series], options: ReadOptions, faults: Faults) -> Times:
-    """One order of day and month holds for all the columns. Unreadable cells go to `faults`, empty ones not.
+def read_times(
+    table: Table, columns: Sequence[pl.Series], options: ReadOptions, row_errors: RowErrors
+) -> ParsedTimes:
+    """Parse columns of times with one order of day and month. Unreadable cells go to `row_errors`.
 
     For calendar dates, leave the time zone at UTC and divide by DAY.
     """
     columns = [without_blanks(column) for column in columns]
-    times = Times([], [], options.day_order, [])
+    times = ParsedTimes([], [], options.day_order, [])
     for column in columns:
         iso = uniform_iso_times(column)
         if iso is None:
-            return _read_any_times(table, columns, options, faults)
+            return _read_any_times(table, columns, options, row_errors)
         value, latest = _in_utc(iso["wall"], iso["offset"], options.timezone, column.name, times.notes)
         times.values.append(value)
         times.latest.append(latest)
@@ -60,28 +62,28 @@ def read_times(table: Table, columns: Sequence[pl.Series], options: ReadOptions,
 
 
 def _read_any_times(
-    table: Table, columns: Sequence[pl.Series], options: ReadOptions, faults: Faults
-) -> Times:
+    table: Table, columns: Sequence[pl.Series], options: ReadOptions, row_errors: RowErrors
+) -> ParsedTimes:
     numbers = [_plain_numbers(table, column, options) for column in columns]
     pieces = [
         split_times(column.set(plain.is_not_null(), None) if plain.count() else column)
         for column, plain in zip(columns, numbers, strict=True)
     ]
     dates = pl.concat([piece["date"].unique(maintain_order=True) for piece in pieces]).drop_nulls()
-    readings = {text: readings_of(text, options.day_order) for text in dates}
+    possible = {text: possible_dates(text, options.day_order) for text in dates}
 
     def place_of(text: str) -> str:
         return table.place(
             min(index for piece in pieces for index in (piece["date"] == text).arg_true().head(1))
         )
 
-    order = options.day_order or _day_order(readings, place_of)
+    order = options.day_order or _day_order(possible, place_of)
     midnights = {
         text: (day - _EPOCH).days * DAY
-        for text, days in readings.items()
+        for text, days in possible.items()
         if (day := days.get(ANY_ORDER) or days.get(order or "day"))
     }
-    times = Times([], [], order, _swapped_by_excel(readings) if table.format == "excel" else [])
+    times = ParsedTimes([], [], order, _swapped_by_excel(possible) if table.format == "excel" else [])
     for column, piece, plain in zip(columns, pieces, numbers, strict=True):
         midnight = piece["date"].replace_strict(midnights, default=None, return_dtype=pl.Int64)
         wall, offset = midnight + piece["clock"], piece["offset"]
@@ -91,7 +93,7 @@ def _read_any_times(
                 offset = offset.set(plain.is_not_null(), 0)
         value, latest = _in_utc(wall, offset, options.timezone, column.name, times.notes)
         unreadable = column.is_not_null() & ~value.is_between(_EARLIEST, _LATEST + DAY - 1).fill_null(False)
-        faults.add(unreadable, _why_unreadable(column, piece["date"], readings, order))
+        row_errors.add(unreadable, _why_unreadable(column, piece["date"], possible, order))
         times.values.append(value.set(unreadable, None))
         times.latest.append(latest.set(unreadable, None))
     return times
@@ -104,13 +106,13 @@ def without_blanks(column: pl.Series) -> pl.Series:
 
 
 def share_of_dates(sample: pl.Series) -> float:
-    """Of the sample's values, those that can be read as dates."""
+    """Return the share of the sample's values that can be read as dates."""
     dates = split_times(sample).drop_nulls("clock")["date"].drop_nulls()
-    return sum(bool(readings_of(text)) for text in dates) / max(len(sample), 1)
+    return sum(bool(possible_dates(text)) for text in dates) / max(len(sample), 1)
 
 
 def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.Series:
-    """The cells that are plain numbers, as microseconds."""
+    """Return the cells that are plain numbers, as microseconds."""
     is_number = column.str.contains(_NUMBER).fill_null(False)
     if options.time_unit is None and is_number.any():
         is_number &= ~column.str.contains(_COMPACT_DATE)
@@ -131,9 +133,9 @@ def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.
     return value.round().cast(pl.Int64)
 
 
-def _day_order(readings: Readings, place_of: Callable[[str], str]) -> DayOrder | None:
-    """The one order that suits every date; None when the order makes no difference."""
-    open_dates = {text: days for text, days in readings.items() if days and ANY_ORDER not in days}
+def _day_order(possible: PossibleDates, place_of: Callable[[str], str]) -> DayOrder | None:
+    """Return the one order that suits every date, or None if the order makes no difference."""
+    open_dates = {text: days for text, days in possible.items() if days and ANY_ORDER not in days}
     if not open_dates:
         return None
     orders = [order for order in DAY_ORDERS if all(order in days for days in open_dates.values())]
@@ -155,10 +157,13 @@ def _day_order(readings: Readings, place_of: Callable[[str], str]) -> DayOrder |
     return cast(DayOrder, orders[0]) if len(orders) == 1 else None
 
 
-def _swapped_by_excel(readings: Readings) -> list[str]:
-    """Opening a day-first file, an American Excel swaps the days up to 12 and leaves the rest as text."""
-    converted = [days[ANY_ORDER].day for days in readings.values() if ANY_ORDER in days]
-    left = [day.day for days in readings.values() for order, day in days.items() if order != ANY_ORDER]
+def _swapped_by_excel(possible: PossibleDates) -> list[str]:
+    """Return a note if Excel may have swapped day and month.
+
+    Opening a day-first file, an American Excel swaps the days up to 12 and leaves the rest as text.
+    """
+    converted = [days[ANY_ORDER].day for days in possible.values() if ANY_ORDER in days]
+    left = [day.day for days in possible.values() for order, day in days.items() if order != ANY_ORDER]
     if not (converted and left and max(converted) <= 12 < min(left)):
         return []
     return [
@@ -170,7 +175,7 @@ def _swapped_by_excel(readings: Readings) -> list[str]:
 def _in_utc(
     wall: pl.Series, offset: pl.Series, zone: str, name: str, notes: list[str]
 ) -> tuple[pl.Series, pl.Series]:
-    """The earlier and the later reading of each time."""
+    """Return each time in UTC twice: with a repeated hour on its first pass, and on its second."""
     if zone == "UTC" or not offset.has_nulls():
         value = wall - offset.fill_null(0)
         return value, value
@@ -204,10 +209,10 @@ def _in_utc(
 
 
 def _why_unreadable(
-    column: pl.Series, dates: pl.Series, readings: Readings, order: DayOrder | None
+    column: pl.Series, dates: pl.Series, possible: PossibleDates, order: DayOrder | None
 ) -> Callable[[int], str]:
     def reason(index: int) -> str:
-        days = readings.get(dates[index], {})
+        days = possible.get(dates[index], {})
         cell = f"{quoted(column[index])} in {quoted(column.name)}"
         if order and days and ANY_ORDER not in days and order not in days:
             return f"{cell} is not a date with the {order} first"

@@ -4,10 +4,10 @@ import io
 import zipfile
 from pathlib import Path
 
-from mining.engines.patterns.asp import form
+from mining.engines.patterns.asp import query_rules
 from mining.engines.patterns.asp.programs import Programs, item_facts, mentioned, sequence_facts
 from mining.engines.patterns.asp.rules import Rules
-from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.sequences import Sequences
 from mining.engines.progress import Progress, silent
 
@@ -36,17 +36,17 @@ _ANSWERS = (
 _CONDENSED = "The answer lists the patterns kept: pat(N,X,E) puts item E in place X of pattern N."
 
 
-def generated_asp(material: Material, rules: Rules | None = None) -> str:
+def generated_asp(mining_input: MiningInput, rules: Rules | None = None) -> str:
     """What the form's settings say. Users' own sequence rules take the place of the form's."""
-    sequences = "" if rules and rules.for_sequences else f"{material.sequence_rules()}\n"
-    return sequences + _form_constraints(material)
+    sequences = "" if rules and rules.for_sequences else f"{mining_input.sequence_rules()}\n"
+    return sequences + _form_constraints(mining_input)
 
 
 def bundle_files(
-    material: Material, rules: Rules, sequences: Sequences, progress: Progress = silent
+    mining_input: MiningInput, rules: Rules, sequences: Sequences, progress: Progress = silent
 ) -> dict[str, str]:
-    programs, query = Programs(material, rules, progress), material.query
-    own, vocabulary = rules.for_mining, material.vocabulary
+    programs, query = Programs(mining_input, rules, progress), mining_input.query
+    own, predicates = rules.for_mining, mining_input.predicates
     files = {"study.json": query.model_dump_json(indent=2) + "\n"}
     reads = set(own.reads)
     if rules.for_sequences:
@@ -54,15 +54,17 @@ def bundle_files(
             sequences
         )
         files["own-rules.lp"] = query.rules
-        view = programs.view_for(own)
+        fact_options = programs.fact_options_for(own)
     else:
-        files["sequences.lp"] = material.sequence_rules()
-        reads |= mentioned(files["sequences.lp"], vocabulary.knowledge | vocabulary.data)
-        view = View(form_only=own.reads.isdisjoint(vocabulary.knowledge | vocabulary.data - {"patient/1"}))
-    files["data.lp"] = item_facts(sequences.items) + programs.data(reads, view)
+        files["sequences.lp"] = mining_input.sequence_rules()
+        reads |= mentioned(files["sequences.lp"], predicates.knowledge | predicates.data)
+        fact_options = FactOptions(
+            form_only=own.reads.isdisjoint(predicates.knowledge | predicates.data - {"patient/1"})
+        )
+    files["data.lp"] = item_facts(sequences.items) + programs.data(reads, fact_options)
     files["encoding.lp"] = programs.encoding(reads, "matching")
     files["constraints.lp"] = (
-        f"{_form_constraints(material, programs.constants())}\n{own.text.strip()}\n\n"
+        f"{_form_constraints(mining_input, programs.constants())}\n{own.text.strip()}\n\n"
         "#show pat/2. #show support/1. #show neg_support/1.\n#project pat/2.\n"
     )
     command, reading = _SOLVE, _ANSWERS
@@ -91,7 +93,7 @@ def with_file(bundle: bytes, name: str, text: str) -> bytes:
     return packed.getvalue()
 
 
-def _form_constraints(material: Material, constants: str = "") -> str:
-    query = material.query
-    task = form.task(query, material.growth)
-    return f"% Constraints.\n{constants or form.constants(query)}{task}{material.constraints()}"
+def _form_constraints(mining_input: MiningInput, constants: str = "") -> str:
+    query = mining_input.query
+    task = query_rules.task(query, mining_input.growth)
+    return f"% Constraints.\n{constants or query_rules.constants(query)}{task}{mining_input.constraints()}"

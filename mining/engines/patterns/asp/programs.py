@@ -1,4 +1,4 @@
-"""Whole programs, put together from the encoding, the form's rules, users' rules and facts."""
+"""Puts whole programs together from the encoding, the query's rules, users' rules and facts."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -7,15 +7,15 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from mining.engines.patterns.asp import form, sandbox, terms
+from mining.engines.patterns.asp import query_rules, sandbox, terms
+from mining.engines.patterns.asp.predicates import MINING, SEQUENCES, SUPPORT
 from mining.engines.patterns.asp.rules import Rules
-from mining.engines.patterns.asp.vocabulary import MINING, SEQUENCES, SUPPORT
-from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
 from mining.engines.progress import Progress
 
 # How much of the encoding: the guess of a pattern alone, the events alone, or both and what joins them.
-Part = Literal["pattern", "events", "matching"]
+EncodingPart = Literal["pattern", "events", "matching"]
 
 
 @cache
@@ -25,35 +25,35 @@ def encoding_parts() -> dict[str, str]:
 
 
 def mentioned(program: str, signatures: Iterable[str]) -> set[str]:
-    """Those whose names a program of our own making uses. One too many only costs its facts."""
+    """Return the signatures that a program of our own making names. One too many only costs its facts."""
     names = set(re.findall(r"\b([a-z_]+)\(", program))
     return {signature for signature in signatures if signature.partition("/")[0] in names}
 
 
 @dataclass(frozen=True, eq=False)
 class Programs:
-    material: Material
+    mining_input: MiningInput
     rules: Rules
     progress: Progress
 
-    def solve(self, program: str, arguments: Sequence[str], stage: str, share: float) -> sandbox.Answers:
-        seconds = self.material.query.time_limit
+    def solve(self, program: str, arguments: Sequence[str], stage: str, share: float) -> sandbox.AnswerSets:
+        seconds = self.mining_input.query.time_limit
         return sandbox.solve(program, arguments, seconds, lambda: self.progress(share, stage))
 
     def constants(self) -> str:
-        """The paper calls the threshold th. Users may give it, or any such convenience, their own value."""
-        offered = {"th": self.material.query.min_support, **self.material.constants}
+        """Return the #const lines. Users may set `th`, the paper's threshold, and the like themselves."""
+        offered = {"th": self.mining_input.query.min_support, **self.mining_input.constants}
         unset = (
             f"#const {name} = {value}.\n"
             for name, value in offered.items()
             if name not in self.rules.constants
         )
-        return form.constants(self.material.query) + "".join(unset)
+        return query_rules.constants(self.mining_input.query) + "".join(unset)
 
-    def encoding(self, reads: Collection[str], part: Part) -> str:
+    def encoding(self, reads: Collection[str], part: EncodingPart) -> str:
         parts, defines = encoding_parts(), self.rules.defines
         if part != "pattern":
-            reads = {*reads, *mentioned(self.material.limits(), MINING)}
+            reads = {*reads, *mentioned(self.mining_input.limits(), MINING)}
         wanted = [name for name in parts if not set(name.split()[2:]).isdisjoint(reads)]
         names = {
             "pattern": ["pattern", "events"],
@@ -61,27 +61,30 @@ class Programs:
             "matching": ["pattern", "events", "matching"],
         }
         settings = (
-            f"#const _spans = {int(self.material.span is not None or 'no_span/3' in defines)}.\n"
-            f"#const _item_floor = {0 if defines & SUPPORT else self.material.query.floor}.\n"
+            f"#const _spans = {int(self.mining_input.span is not None or 'no_span/3' in defines)}.\n"
+            f"#const _item_floor = {0 if defines & SUPPORT else self.mining_input.query.floor}.\n"
         )
         return settings + "".join(parts[name] for name in [*names[part], *wanted])
 
-    def data(self, reads: Collection[str], view: View) -> str:
-        vocabulary = self.material.vocabulary
-        wanted = sorted((vocabulary.knowledge | vocabulary.data).intersection(reads))
-        return "".join(f"#defined {name}.\n{self.material.facts(name, view)}" for name in wanted)
+    def data(self, reads: Collection[str], fact_options: FactOptions) -> str:
+        predicates = self.mining_input.predicates
+        wanted = sorted((predicates.knowledge | predicates.data).intersection(reads))
+        return "".join(f"#defined {name}.\n{self.mining_input.facts(name, fact_options)}" for name in wanted)
 
-    def view_for(self, rules: Rules) -> View:
-        """Leaves out the deliveries that the rules cannot be about: most of them, as a rule."""
+    def fact_options_for(self, rules: Rules) -> FactOptions:
+        """Return options that leave out the deliveries that the rules cannot be about: usually most."""
         in_windows = rules.reads.isdisjoint({*SEQUENCES, "no_event/3"}) and all(
             statement.delivers_in_windows for statement in rules.statements
         )
-        return View(drugs=self._drugs_named_by(rules), in_windows=in_windows)
+        return FactOptions(drugs=self._drugs_named_by(rules), in_windows=in_windows)
 
     def _drugs_named_by(self, rules: Rules) -> set[str] | None:
-        """None unless every use of deliv is tied to a list of drugs that no patient's data can change."""
-        vocabulary = self.material.vocabulary
-        changing = vocabulary.data | SEQUENCES | MINING
+        """Return the only drugs that the rules can be about, or None.
+
+        Every use of deliv must be tied to a list of drugs that no patient's data can change.
+        """
+        predicates = self.mining_input.predicates
+        changing = predicates.data | SEQUENCES | MINING
 
         def is_fixed(signature: str) -> bool:
             return changing.isdisjoint({signature, *rules.needed_for([signature]).reads})
@@ -98,14 +101,13 @@ class Programs:
         shows = "".join(
             f"#show D : {', '.join(_with_drug(*place) for place in places)}.\n" for places in filters
         )
-        program = (
-            f"{lists.text}{self.constants()}#show.\n{shows}{self.data(lists.reads | signatures, View())}"
-        )
+        facts = self.data(lists.reads | signatures, FactOptions())
+        program = f"{lists.text}{self.constants()}#show.\n{shows}{facts}"
         lines = self.single_answer(program, "Reading the rules", 0)
         return None if lines is None else set(lines)
 
     def single_answer(self, program: str, stage: str, share: float) -> list[str] | None:
-        """The atoms of the only answer. None if there is no answer, or more than one."""
+        """Return the atoms of the only answer, or None if there is no answer or more than one."""
         answers = self.solve(f"{program}#show _answer.", ["--models=2", "--out-ifs=\\n"], stage, share)
         if not answers.complete or answers.lines.count(b"_answer") != 1:
             return None

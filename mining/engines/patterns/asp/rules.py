@@ -1,4 +1,4 @@
-"""Users' rules: checked line by line, and sorted by what they depend on."""
+"""Checks users' rules line by line, and sorts them by what they depend on."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -6,8 +6,7 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from mining.engines.patterns.asp import sandbox
-from mining.engines.patterns.asp.sandbox import BadRules
-from mining.engines.patterns.asp.vocabulary import (
+from mining.engines.patterns.asp.predicates import (
     CONSTANTS,
     EMBEDDINGS,
     HOOKS,
@@ -15,11 +14,12 @@ from mining.engines.patterns.asp.vocabulary import (
     PATTERN,
     SEQUENCES,
     SUPPORT,
-    Vocabulary,
+    Predicates,
 )
-from mining.engines.patterns.parameters import LONGEST_RULES, RULES_TOO_LONG, Route
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.parameters import MAX_RULES_LENGTH, RULES_TOO_LONG, Route
 
-_FAULTS = {
+_ERROR_MESSAGES = {
     "forbidden": "“{}” is not allowed. Write rules, constraints and #const only.",
     "long number": '{0} is too long for clingo\'s numbers. Write it in quotes: "{0}".',
     "classical negation": "Write “not” in place of the minus sign in {}.",
@@ -28,7 +28,7 @@ _FAULTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
+class RuleStatement:
     line: int
     text: str
     defines: Sequence[str] = ()
@@ -41,7 +41,7 @@ class Statement:
 
 @dataclass(frozen=True, eq=False)
 class Rules:
-    statements: Sequence[Statement] = ()
+    statements: Sequence[RuleStatement] = ()
 
     def __bool__(self) -> bool:
         return any(not statement.constant for statement in self.statements)
@@ -60,7 +60,7 @@ class Rules:
 
     @property
     def text(self) -> str:
-        """Each statement on the line where it was written, so that clingo's messages name that line."""
+        """Return the rules with each statement on its original line, so that clingo's messages name it."""
         lines = [""] * max((statement.line for statement in self.statements), default=0)
         for statement in self.statements:
             lines[statement.line - 1] += f"{statement.text} "
@@ -76,7 +76,7 @@ class Rules:
             wanted |= more
 
     def free_of(self, signatures: Iterable[str]) -> "Rules":
-        """Those that depend on none of these, however indirectly."""
+        """Return the rules that depend on none of these predicates, however indirectly."""
         tainted = set(signatures)
         while True:
             found = [each for each in self.statements if not tainted.isdisjoint(each.reads)]
@@ -91,21 +91,21 @@ class Rules:
 
     @cached_property
     def for_mining(self) -> "Rules":
-        """All but those that only build sequences, which by then are facts."""
+        """Return all rules but those that only build sequences, which by then are facts."""
         own = set(self.statements) - set(self.for_sequences.statements)
         rest = self._only(each for each in self.statements if SEQUENCES.isdisjoint(each.defines))
         return self._only({*own, *rest.needed_for(self._only(own).reads).statements})
 
-    def of_shape(self, vocabulary: Vocabulary) -> "Rules":
-        """Those that read only the pattern and the knowledge base."""
-        return self.free_of(vocabulary.data | (MINING - PATTERN) | SEQUENCES)
+    def of_shape(self, predicates: Predicates) -> "Rules":
+        """Return the rules that read only the pattern and the knowledge base."""
+        return self.free_of(predicates.data | (MINING - PATTERN) | SEQUENCES)
 
-    def for_family(self, vocabulary: Vocabulary) -> "Rules":
-        """Those that say what a pattern is and when it matches. Constraints on patients are left out.
+    def for_family(self, predicates: Predicates) -> "Rules":
+        """Return the rules that say what a pattern is and when it matches, without constraints on patients.
 
         They could tell the windows apart, and the family of tested patterns must not.
         """
-        shapes = self.for_mining.of_shape(vocabulary)
+        shapes = self.for_mining.of_shape(predicates)
         return self._only({*shapes.statements, *self.for_mining.needed_for(HOOKS | SUPPORT).statements})
 
     @property
@@ -114,22 +114,22 @@ class Rules:
 
     @property
     def route(self) -> Route:
-        """The fastest that is right."""
+        """Return the fastest route that gives the right result."""
         rules = self.for_mining
         if rules.defines & SUPPORT:
             return "full"
         return "candidates" if rules.defines & HOOKS or rules.reads_matches else "counts"
 
-    def _only(self, wanted: Iterable[Statement]) -> "Rules":
+    def _only(self, wanted: Iterable[RuleStatement]) -> "Rules":
         chosen = set(wanted)
         return Rules([each for each in self.statements if each in chosen or each.constant])
 
 
-def read_rules(text: str, vocabulary: Vocabulary) -> Rules:
-    """Raises BadRules, with a line for each problem."""
+def read_rules(text: str, predicates: Predicates) -> Rules:
+    """Parse and check rules, or raise BadRules with a line for each problem."""
     if not text.strip():
         return Rules()
-    if len(text) > LONGEST_RULES:
+    if len(text) > MAX_RULES_LENGTH:
         raise BadRules([(0, RULES_TOO_LONG)])
     text = text.removeprefix("\ufeff").replace("\u00a0", " ")
     # clingo's parser itself opens the file that #include names, so it must never see the word.
@@ -138,27 +138,29 @@ def read_rules(text: str, vocabulary: Vocabulary) -> Rules:
             line = text.count("\n", 0, text.index(forbidden)) + 1
             raise BadRules([(line, f"{name} is not allowed. Paste the rules themselves, as plain text.")])
     read = sandbox.parse(text)
-    if "faults" in read:
-        raise BadRules([(line, _FAULTS[kind].format(*parts)) for line, kind, *parts in read["faults"]])
-    rules = Rules([Statement(**statement) for statement in read["statements"]])
-    known = rules.defines | vocabulary.readable
+    if "errors" in read:
+        raise BadRules(
+            [(line, _ERROR_MESSAGES[kind].format(*parts)) for line, kind, *parts in read["errors"]]
+        )
+    rules = Rules([RuleStatement(**statement) for statement in read["statements"]])
+    known = rules.defines | predicates.readable
     problems = [
-        (each.line, fault) for each in rules.statements for fault in _misuses(each, vocabulary, known)
+        (each.line, error) for each in rules.statements for error in _misuses(each, predicates, known)
     ]
-    if problems := problems or _circles(rules):
+    if problems := problems or _circular_dependencies(rules):
         raise BadRules(problems)
     return rules
 
 
-def _misuses(statement: Statement, vocabulary: Vocabulary, known: Collection[str]) -> Iterable[str]:
+def _misuses(statement: RuleStatement, predicates: Predicates, known: Collection[str]) -> Iterable[str]:
     for name in [*statement.defines, *statement.constant[:1]]:
         if name.startswith(("_", "form_")):
             yield f"Names that begin with _ or form_ are the study's own. Give {name} another name."
         elif name in CONSTANTS:
             yield f"The study's settings give {name} its value. Change it there."
-        elif name in vocabulary.readable - vocabulary.definable:
+        elif name in predicates.readable - predicates.definable:
             yield f"The study itself defines {name}. Give your predicate another name."
-        elif name in (SEQUENCES | SUPPORT) - vocabulary.readable:
+        elif name in (SEQUENCES | SUPPORT) - predicates.readable:
             yield f"This task has no control side, so no {name}."
     for name in statement.reads:
         if name in known:
@@ -170,7 +172,7 @@ def _misuses(statement: Statement, vocabulary: Vocabulary, known: Collection[str
             yield f"Nothing defines {name}." + (f" Did you mean {alike[0]}?" if alike else "")
 
 
-def _circles(rules: Rules) -> list[tuple[int, str]]:
+def _circular_dependencies(rules: Rules) -> list[tuple[int, str]]:
     problems = [
         (statement.line, f"{what} cannot depend on {name}, which is worked out from them.")
         for what, part, later in (

@@ -21,7 +21,7 @@ _MESSAGE = re.compile(r"^<(?:string|block)>:(\d+):[\d:-]+ (error|info|note): (.*
 
 
 class BadRules(InvalidParameter):
-    """`problems` holds (line, message); the line is 0 for a fault of the rules as a whole."""
+    """A refusal of rules. `problems` holds (line, message), with line 0 for the rules as a whole."""
 
     def __init__(self, problems: Sequence[tuple[int, str]]) -> None:
         self.problems = sorted(set(problems))[:20]
@@ -30,13 +30,13 @@ class BadRules(InvalidParameter):
 
 
 @dataclass(frozen=True)
-class Answers:
+class AnswerSets:
     lines: list[bytes]
     complete: bool
 
 
 def parse(rules: str) -> dict[str, Any]:
-    """What the worker makes of each statement."""
+    """Return the worker's description of each statement."""
     limits = ProcessLimits(PARSING_SECONDS, PARSING_BYTES, OUTPUT_BYTES, may_open_files=False)
     ended = run_limited(f"{_WORKER}.parse", rules.encode(errors="replace"), limits)
     if ended.returncode:
@@ -49,8 +49,8 @@ def parse(rules: str) -> dict[str, Any]:
     return read
 
 
-def solve(program: str, arguments: Sequence[str], seconds: int, wait: Callable[[], None]) -> Answers:
-    """An answer a line. `wait` is called now and then, and cancels the work by raising."""
+def solve(program: str, arguments: Sequence[str], seconds: int, wait: Callable[[], None]) -> AnswerSets:
+    """Solve a program, and return an answer a line. `wait` is called often, and cancels by raising."""
     limits = ProcessLimits(seconds, MEMORY_BYTES, OUTPUT_BYTES, may_open_files=False)
     arguments = ["--verbose=0", "--warn=no-atom-undefined", *arguments]
     ended = run_limited(f"{_WORKER}.solve", program.encode(errors="replace"), limits, arguments, wait)
@@ -67,15 +67,15 @@ def solve(program: str, arguments: Sequence[str], seconds: int, wait: Callable[[
     lines = ended.stdout.split(b"\n")[:-1]  # The last is empty, or was cut.
     if lines and lines[-1] in (b"SATISFIABLE", b"UNSATISFIABLE", b"UNKNOWN"):
         lines.pop()
-    return Answers(lines, ended.returncode in _SEARCH_ENDED)
+    return AnswerSets(lines, ended.returncode in _SEARCH_ENDED)
 
 
 def _errors(messages: str) -> list[tuple[int, str]]:
     problems = []
     for line, level, message, _ in _MESSAGE.findall(messages):
         if unsafe := re.fullmatch(r"'([^#].*)' is unsafe", message):
-            mend = "Use it in a positive atom of the rule's body."
-            problems.append((int(line), f"Nothing gives the variable {unsafe[1]} its values. {mend}"))
+            fix = "Use it in a positive atom of the rule's body."
+            problems.append((int(line), f"Nothing gives the variable {unsafe[1]} its values. {fix}"))
         elif message.startswith("lexer error"):
             problems.append((int(line), "A character here is not ASP. Put text in straight double quotes."))
         elif message.startswith("syntax error"):

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.asp import terms
-from mining.engines.patterns.asp.programs import Part, Programs, item_facts, sequence_facts
+from mining.engines.patterns.asp.predicates import HOOK_DOMAINS, SEQUENCES, SUPPORT
+from mining.engines.patterns.asp.programs import EncodingPart, Programs, item_facts, sequence_facts
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp.sandbox import BadRules
-from mining.engines.patterns.asp.vocabulary import HOOK_DOMAINS, SEQUENCES, SUPPORT
-from mining.engines.patterns.material import View
-from mining.engines.patterns.sequences import NO_ITEM, Patterns, Sequences
+from mining.engines.patterns.mining_input import FactOptions
+from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 
 MOST_ANSWERS = 500_000
 _PLACES = 16  # Above the longest pattern.
@@ -53,13 +53,13 @@ _ends(C,W,P,S,T) :- _next(B,W,P,S,U,T,E), _child(B,E,X,C),
 
 @dataclass(frozen=True, eq=False)
 class Solver:
-    """Each method also says whether clingo got to the end."""
+    """The stages that clingo runs. Each method also says whether clingo got to the end."""
 
     programs: Programs
     sequences: Sequences
 
-    def accepted(self, rules: Rules, candidates: Patterns, *, matching: bool) -> tuple[Patterns, bool]:
-        """The candidates that the rules allow. Without `matching`, their support is taken as known."""
+    def accepted(self, rules: Rules, candidates: PatternSet, *, matching: bool) -> tuple[PatternSet, bool]:
+        """Return the candidates that the rules allow. Without `matching`, their support is taken as known."""
         if not len(candidates):
             return candidates, True
         program = self._program(rules, "matching" if matching else "pattern") + _tree(candidates)
@@ -71,8 +71,8 @@ class Solver:
         answers = self.programs.solve(program, _arguments(rules), "Checking patterns against the rules", 0.5)
         return candidates.take(np.unique(np.array(answers.lines, np.int64))), answers.complete
 
-    def recounted(self, limits: Rules, candidates: Patterns) -> Patterns | None:
-        """Those still at the floor under these limits on matching. None if that takes a search."""
+    def recounted(self, limits: Rules, candidates: PatternSet) -> PatternSet | None:
+        """Return the candidates still at the floor under these matching limits; None if it takes a search."""
         if not len(candidates):
             return candidates
         if limits.reads & {"pat/2", "patlen/1"}:
@@ -82,16 +82,16 @@ class Solver:
         if pairs is None:
             return None
         row, members = np.array(re.findall(r"\d+", "".join(pairs)), np.int64).reshape(-1, 2).T
-        patterns = Patterns.of_members(candidates.items, row, members)
-        floor = self.programs.material.query.floor
+        patterns = PatternSet.of_members(candidates.items, row, members)
+        floor = self.programs.mining_input.query.floor
         return patterns.take(np.flatnonzero(patterns.case + patterns.control - patterns.both >= floor))
 
-    def family(self, rules: Rules, candidates: Patterns | None) -> tuple[Patterns, bool]:
-        """Patterns and support as the encoding gives them, among the candidates or among all."""
+    def family(self, rules: Rules, candidates: PatternSet | None) -> tuple[PatternSet, bool]:
+        """Return patterns and support as the encoding gives them, among the candidates or among all."""
         if candidates is not None and not len(candidates):
             return candidates, True
-        query = self.programs.material.query
-        program = self._program(rules, "matching") + self.programs.data(["patient/1"], View())
+        query = self.programs.mining_input.query
+        program = self._program(rules, "matching") + self.programs.data(["patient/1"], FactOptions())
         program += f"#const _floor = {query.floor}.{_SHOW_FAMILY}"
         program += "" if candidates is None else _tree(candidates) + _AMONG_CANDIDATES
         answers = self.programs.solve(program, _arguments(rules), "Searching with clingo", 0.3)
@@ -103,7 +103,7 @@ class Solver:
             )
         return family, answers.complete
 
-    def _program(self, rules: Rules, part: Part) -> str:
+    def _program(self, rules: Rules, part: EncodingPart) -> str:
         programs, items = self.programs, self.sequences.items
         matches = part != "pattern"
         needs_events = matches or rules.reads & (SEQUENCES | HOOK_DOMAINS)
@@ -111,35 +111,37 @@ class Solver:
             rules.text,  # First, so that lines keep their numbers.
             programs.constants(),
             programs.encoding(rules.reads, part),
-            programs.material.constraints() if part == "matching" else programs.material.limits() * matches,
+            programs.mining_input.constraints()
+            if part == "matching"
+            else programs.mining_input.limits() * matches,
             _PATTERN_FIRST * (part == "matching"),
             item_facts(items),
             terms.facts("_number", ((item.term, number) for number, item in enumerate(items))),
             sequence_facts(self.sequences) if needs_events else "",
-            programs.data(rules.reads, programs.view_for(rules)),
+            programs.data(rules.reads, programs.fact_options_for(rules)),
         ]
         return "".join(parts)
 
-    def _patterns(self, answers: list[NDArray[np.int64]]) -> Patterns:
-        material = self.programs.material
-        items = np.full((len(answers), material.query.max_length), NO_ITEM, np.int32)
+    def _patterns(self, answers: list[NDArray[np.int64]]) -> PatternSet:
+        mining_input = self.programs.mining_input
+        items = np.full((len(answers), mining_input.query.max_length), NO_ITEM, np.int32)
         numbers = np.concatenate([np.zeros(0, np.int64), *answers])
         row = np.repeat(np.arange(len(answers)), [len(answer) for answer in answers])
         item, place = np.divmod(-numbers[numbers < 0], _PLACES)
         items[row[numbers < 0], place - 1] = item
         members = numbers[numbers >= 0]
-        if material.in_group is not None and (material.in_group[members >> 1] == members & 1).any():
+        if mining_input.in_group is not None and (mining_input.in_group[members >> 1] == members & 1).any():
             raise BadRules([(0, "Only cases of the group can be in support, and the rest in neg_support.")])
-        return Patterns.of_members(items, row[numbers >= 0], members)
+        return PatternSet.of_members(items, row[numbers >= 0], members)
 
 
 def _arguments(rules: Rules) -> list[str]:
-    """Projection makes enumeration ten times slower, and only rules with choices repeat a pattern much."""
+    """Return clingo's options. Projection is ten times slower, and only rules with choices need it."""
     has_choices = any(statement.chooses for statement in rules.statements)
     return [f"--models={MOST_ANSWERS}", "--heuristic=Domain", *["--project=project"] * has_choices]
 
 
-def _tree(candidates: Patterns) -> str:
+def _tree(candidates: PatternSet) -> str:
     nodes: dict[tuple[int, int, int], int] = {}
     ends = []
     for row, pattern in enumerate(candidates.rows()):

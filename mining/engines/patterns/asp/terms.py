@@ -1,4 +1,4 @@
-"""Users' text as ASP terms, spelled exactly as clingo prints them."""
+"""Writes users' text as ASP terms, spelled exactly as clingo prints them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -17,19 +17,19 @@ def string(text: str) -> str:
 
 
 def unquoted(term: str) -> str:
-    """The text of a string; any other term as it stands."""
+    """Return the text of a string, or any other term as it stands."""
     if not term.startswith('"'):
         return term
     return re.sub(r"\\(.)", lambda escape: "\n" if escape[1] == "n" else escape[1], term[1:-1])
 
 
 def identifier(text: str) -> str:
-    """For a drug or a group: 438, "3400949497294"."""
+    """Return the term for a drug or a group: 438, "3400949497294"."""
     return text if _SAFE_INTEGER.fullmatch(text) else string(text)
 
 
 def code(canonical: str) -> str:
-    """For a diagnosis or a drug class: g403, n03ax09, as the paper writes them."""
+    """Return the term for a diagnosis or a drug class: g403, n03ax09, as the paper writes them."""
     return canonical.lower() if _CODE.fullmatch(canonical) else identifier(canonical)
 
 
@@ -38,7 +38,7 @@ def facts(name: str, rows: Iterable[Iterable[object]]) -> str:
 
 
 def facts_by_columns(name: str, *columns: NDArray[Any] | pl.Series) -> str:
-    """As `facts`, for the millions of rows that events come to."""
+    """Return facts as `facts` does, but fast enough for millions of rows."""
     table = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
     lines = pl.concat_str(pl.lit(f"{name}("), pl.concat_str(pl.all(), separator=","), pl.lit(").\n"))
     return str(table.select(lines.str.join("")).item())

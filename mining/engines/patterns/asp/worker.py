@@ -49,9 +49,9 @@ def _describe(program: str) -> dict[str, Any]:
         return {"failed": True}
     nodes = [node for node in nodes if _kind(node) not in _IGNORED and str(node) != "#program base."]
     lines = program.encode().split(b"\n")
-    faults = [[node.location.begin.line, *fault] for node in nodes for fault in _faults(node, lines)]
-    if faults:
-        return {"faults": faults}
+    errors = [[node.location.begin.line, *error] for node in nodes for error in _errors(node, lines)]
+    if errors:
+        return {"errors": errors}
     control = clingo.Control(["--warn=none"])
     try:
         with clingo.ast.ProgramBuilder(control) as builder:
@@ -75,7 +75,7 @@ def _walk(node: Any) -> Iterator[Any]:
             yield from _walk(child)
 
 
-def _faults(statement: Any, lines: list[bytes]) -> Iterator[list[str]]:
+def _errors(statement: Any, lines: list[bytes]) -> Iterator[list[str]]:
     for node in _walk(statement):
         kind = _kind(node)
         if kind not in _ALLOWED or (kind == "Function" and node.external):
@@ -94,8 +94,8 @@ def _faults(statement: Any, lines: list[bytes]) -> Iterator[list[str]]:
                 pooled = ";".join(
                     [*map(str, list(first.arguments)[-1:]), *(_inside(atom) for atom in others)]
                 )
-                mended = ",".join([*map(str, list(first.arguments)[:-1]), f"({pooled})"])
-                yield ["pool", str(node), f"{first.name}({mended})"]
+                fixed = ",".join([*map(str, list(first.arguments)[:-1]), f"({pooled})"])
+                yield ["pool", str(node), f"{first.name}({fixed})"]
 
 
 def _inside(atom: Any) -> str:
@@ -127,8 +127,11 @@ def _statement(node: Any) -> dict[str, Any]:
 
 
 def _uses_of_deliveries(rule: Any) -> dict[str, Any]:
-    """For each deliv atom, the places in other predicates where its drug must be; and whether its day
-    only ever matters as that of an event."""
+    """Describe how a rule uses deliv, so that the deliveries that cannot matter can be left out.
+
+    For each deliv atom, this gives the places in other predicates where its drug must be. It also says
+    whether the day only ever matters as that of an event.
+    """
     atoms = (part for part in _walk(rule) if _kind(part) == "SymbolicAtom")
     deliveries = [atom for part in atoms for atom in _alternatives(part.symbol) if _is(atom, "deliv/4")]
     needed = _plain_atoms(rule.body)

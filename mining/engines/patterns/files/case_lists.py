@@ -1,4 +1,4 @@
-"""The cases that emerging patterns set against the rest, from a file."""
+"""Reads the list of cases that emerging patterns set against the rest."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ _MARKS = [*FLAGGED, *ANOMALOUS, "in group"]
 
 
 def read_case_list(path: Path, options: TableOptions) -> set[str]:
-    """Every case listed or, where a column marks each with 1 or 0, those marked 1."""
+    """Return every case listed or, if a column marks each with 1 or 0, those marked 1."""
     table = read_table(path, options, names=[*CASE, *_MARKS], header=True)
     case = required_column(table.columns, CASE, "case")
     cases = set(table.frame[case].drop_nulls())

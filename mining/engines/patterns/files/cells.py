@@ -1,4 +1,4 @@
-"""A table's columns as days, codes and numbers. Each distinct cell is read once: claims repeat themselves."""
+"""Parses columns as days, codes and numbers. Each distinct cell is read once: claims repeat themselves."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from mining.engines.logs.event_log import DAY
-from mining.engines.logs.readers.clocks import split_times
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.results import with_decimal_points
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.time_of_day import split_times
 from mining.engines.logs.readers.times import BLANKS, read_times
 from mining.engines.patterns.codes import canonical
 from mining.engines.words import quoted
 
-LONGEST_CODE = 200
+MAX_CODE_LENGTH = 200
 _GENERIC = ("1", "1.0", "true", "t", "yes", "y", "oui", "vrai", "g", "generic", "generique", "générique")
 _BRAND = (
     "0",
@@ -38,11 +38,11 @@ _UNKNOWN = [*BLANKS, "unknown", "Unknown", "?"]
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ColumnParser:
     table: Table
     columns: Mapping[str, str]
     options: ReadOptions
-    faults: Faults
+    row_errors: RowErrors
 
     def text(self, field: str) -> pl.Series:
         if name := self.columns[field]:
@@ -71,19 +71,19 @@ class Cells:
         codes = _each(self.text(field), spelled)
         self._check_length(codes)
         if needed:
-            self.faults.add(codes.is_null(), f"it has no {field}")
+            self.row_errors.add(codes.is_null(), f"it has no {field}")
         return codes
 
     def statuses(self, field: str) -> pl.Series:
         cells = _known(self.text(field))
         status = cells.str.to_lowercase().replace_strict(_STATUSES, default=None, return_dtype=pl.Boolean)
-        self.faults.add(
+        self.row_errors.add(
             status.is_null() & cells.is_not_null(), _is_not(cells, "1 (generic), 0 (brand) or empty")
         )
         return status
 
     def whole_numbers(self, field: str) -> pl.Series:
-        """Rounded, as ASP has no fractions."""
+        """Return a column's numbers rounded, as ASP has no fractions."""
 
         def read(cells: pl.Series) -> pl.Series:
             number = cells.cast(pl.Float64, strict=False)
@@ -97,11 +97,11 @@ class Cells:
         column = self.text(field)
         numbers = _each(column, read)
         if numbers.null_count() > column.null_count():
-            self.faults.add(numbers.is_null() & _known(column).is_not_null(), _is_not(column, "a number"))
+            self.row_errors.add(numbers.is_null() & _known(column).is_not_null(), _is_not(column, "a number"))
         return numbers
 
     def days(self, *fields: str) -> list[pl.Series]:
-        """The calendar day as written, whatever the time and offset. The first field must be filled."""
+        """Return the days as written, whatever the time and offset. The first field must be filled."""
         options = self.options.model_copy(update={"timezone": "UTC"})
         columns = [self.text(field) for field in fields]
         firsts = pl.concat([column.arg_unique() for column in columns]).unique().sort()
@@ -110,31 +110,31 @@ class Cells:
             table, frame=table.frame[firsts], rows=table.rows[firsts], overlong=table.overlong[firsts]
         )
         cells = [column[firsts] for column in columns]
-        faults = Faults(distinct)
-        times = read_times(distinct, cells, options, faults).values
-        if faults.count:  # To name every row, not only the first of each spelling.
-            read_times(table, columns, options, self.faults)
+        row_errors = RowErrors(distinct)
+        times = read_times(distinct, cells, options, row_errors).values
+        if row_errors.count:  # To name every row, not only the first of each spelling.
+            read_times(table, columns, options, self.row_errors)
         days = []
         for column, texts, values in zip(columns, cells, times, strict=True):
             day = ((values + split_times(texts)["offset"].fill_null(0)) // DAY).cast(pl.Int32)
             once = texts.is_first_distinct()
             days.append(column.replace_strict(texts.filter(once), day.filter(once), return_dtype=pl.Int32))
-        self.faults.add(days[0].is_null(), f"it has no {fields[0]}")
+        self.row_errors.add(days[0].is_null(), f"it has no {fields[0]}")
         return days
 
     def _identifying(self, field: str, column: pl.Series) -> pl.Series:
-        self.faults.add(column.is_null(), f"it has no {field}")
+        self.row_errors.add(column.is_null(), f"it has no {field}")
         distinct = column.unique().drop_nulls()
         if len(rounded := distinct.filter(distinct.str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]+$"))):
             reason = _is_not(column, "a code: a spreadsheet has rounded it. Export the column as text")
-            self.faults.add(column.is_in(rounded.implode()), reason)
-        if (distinct.str.len_chars() > LONGEST_CODE).any():
+            self.row_errors.add(column.is_in(rounded.implode()), reason)
+        if (distinct.str.len_chars() > MAX_CODE_LENGTH).any():
             self._check_length(column)
         return column if _whole(distinct).equals(distinct) else _whole(column)
 
     def _check_length(self, column: pl.Series) -> None:
-        self.faults.add(
-            column.str.len_chars() > LONGEST_CODE, f"it has a code of over {LONGEST_CODE} characters"
+        self.row_errors.add(
+            column.str.len_chars() > MAX_CODE_LENGTH, f"it has a code of over {MAX_CODE_LENGTH} characters"
         )
 
 
@@ -151,7 +151,7 @@ def _known(cells: pl.Series) -> pl.Series:
 
 
 def _whole(cells: pl.Series) -> pl.Series:
-    """pandas writes 438 as 438.0 in a column with an empty cell."""
+    """Strip ".0" from whole numbers: pandas writes 438 as 438.0 in a column with an empty cell."""
     return cells.str.replace(r"^([0-9]+)\.0$", "$1")
 
 

@@ -1,4 +1,4 @@
-"""The three tables of the French public drug database (BDPM), which have no header.
+"""Reads the three tables of the French public drug database (BDPM), which have no header.
 
 CIS_CIP ties each pack (CIP) to a product (CIS); CIS_GENER and CIS_MITM give a product's group and ATC class.
 """
@@ -15,7 +15,7 @@ TITLES = {
     "french-classes": "French ATC classes (CIS_MITM)",
 }
 _CIS = r"^6[0-9]{7}$"
-_SIGNS = {
+_SIGNATURES = {
     "french-packs": {0: _CIS, 1: r"^[0-9]{7}$", 6: r"^[0-9]{13}$"},
     "french-groups": {0: r"^[0-9]{1,5}$", 2: _CIS, 3: r"^[0-9]$"},
     "french-classes": {0: _CIS, 1: r"^[A-Z][0-9]{2}"},
@@ -29,7 +29,7 @@ def kind_of(table: Table) -> str | None:
     if table.columns[0] != "column 1" or table.frame.is_empty():
         return None
     top = table.frame.head(100)
-    for kind, signs in _SIGNS.items():
+    for kind, signs in _SIGNATURES.items():
         if max(signs) < top.width and all(
             top[:, at].str.contains(sign).sum() > len(top) / 2 for at, sign in signs.items()
         ):
@@ -62,7 +62,7 @@ def frame_of(kind: str, table: Table) -> pl.DataFrame:
 
 
 def drug_table(frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame | None:
-    """A row for each code that a delivery may carry: CIP7, CIP13 and CIS."""
+    """Return a row for each code that a delivery may carry: CIP7, CIP13 and CIS."""
     given = [frames[kind] for kind in ("french-groups", "french-classes") if kind in frames]
     packs = frames.get("french-packs")
     if packs is None and not given:

@@ -1,4 +1,4 @@
-"""One file of claims or knowledge, read into a table with known columns."""
+"""Reads one file of claims or knowledge into a table with known columns."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -8,12 +8,12 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.columns import guess_column, named_column, no_column
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.refusals import BadRow
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.patterns.files import french, stays
-from mining.engines.patterns.files.cells import Cells
+from mining.engines.patterns.files.cells import ColumnParser
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.progress import Progress, silent
 
@@ -21,7 +21,9 @@ Columns = Mapping[str, str | None]  # None asks for a guess, and "" says that th
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ClaimsPart:
+    """One of the tables that make up claims, with the rows that were left out."""
+
     kind: str  # A role, or one of the French tables.
     frame: pl.DataFrame
     columns: Columns
@@ -35,7 +37,7 @@ def column_names(role: str) -> list[str]:
 
 def read_part(
     path: Path, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
-) -> Part:
+) -> ClaimsPart:
     table = reader_of(role)(path, options, progress, names=column_names(role))
     return part_from(table, role, options, columns or {})
 
@@ -45,7 +47,7 @@ def reader_of(role: str) -> Callable[..., Table]:
 
 
 def guessed_columns(table: Table, role: str, given: Columns) -> dict[str, str]:
-    """An empty name for each that is missing."""
+    """Return the column for each field of a role, or "" if it is missing."""
     chosen = {
         field: name and named_column(table.columns, name, field)
         for field, name in given.items()
@@ -59,35 +61,35 @@ def guessed_columns(table: Table, role: str, given: Columns) -> dict[str, str]:
     return chosen
 
 
-def part_from(table: Table, role: str, options: ReadOptions, given: Columns) -> Part:
+def part_from(table: Table, role: str, options: ReadOptions, given: Columns) -> ClaimsPart:
     if role == "drugs" and not given.get("drug") and (kind := french.kind_of(table)):
-        return Part(kind, french.frame_of(kind, table), {}, [])
+        return ClaimsPart(kind, french.frame_of(kind, table), {}, [])
     columns = guessed_columns(table, role, given)
     if role == "diagnoses" and not columns["date"] and stays.lacks_dates(table):
         raise stays.StaysNeeded
     for field in ROLES[role].required:
         if not columns[field]:
             raise no_column(table.columns, field)
-    faults = Faults(table)
-    frame = pl.DataFrame(_READERS[role](Cells(table, columns, options, faults)))
-    faults.refuse_unless(options.skip_bad_rows)
-    if faults.count:
-        frame = frame.filter(faults.good)
+    row_errors = RowErrors(table)
+    frame = pl.DataFrame(_READERS[role](ColumnParser(table, columns, options, row_errors)))
+    row_errors.refuse_unless(options.skip_bad_rows)
+    if row_errors.count:
+        frame = frame.filter(row_errors.good)
     if frame.is_empty():
         raise Refusal("The file has a header, but no row that can be read.")
-    return Part(role, frame, columns, faults.first_rows(), faults.count)
+    return ClaimsPart(role, frame, columns, row_errors.first_rows(), row_errors.count)
 
 
-def _deliveries(cells: Cells) -> dict[str, pl.Series]:
+def _deliveries(cells: ColumnParser) -> dict[str, pl.Series]:
     columns = {"patient": cells.patients(), "day": cells.days("date")[0], "code": cells.drugs()}
     quantity = cells.whole_numbers("quantity")
-    cells.faults.add(
+    cells.row_errors.add(
         quantity < 0, "its quantity is negative; take out a cancelled delivery with its original"
     )
     return columns | {"quantity": quantity.fill_null(1), **cells.if_given("label")}
 
 
-def _diagnoses(cells: Cells) -> dict[str, pl.Series]:
+def _diagnoses(cells: ColumnParser) -> dict[str, pl.Series]:
     columns = {
         "patient": cells.patients(),
         "day": cells.days("date")[0],
@@ -96,14 +98,14 @@ def _diagnoses(cells: Cells) -> dict[str, pl.Series]:
     return columns | cells.if_given("label")
 
 
-def _periods(cells: Cells) -> dict[str, pl.Series]:
+def _periods(cells: ColumnParser) -> dict[str, pl.Series]:
     patients = cells.patients()
     first, last = cells.days("start", "end")
-    cells.faults.add(last < first, "it ends before it starts")
+    cells.row_errors.add(last < first, "it ends before it starts")
     return {"patient": patients, "first": first, "last": last}
 
 
-def _drugs(cells: Cells) -> dict[str, pl.Series]:
+def _drugs(cells: ColumnParser) -> dict[str, pl.Series]:
     if not any(name for field, name in cells.columns.items() if field != "drug"):
         raise no_column(cells.table.columns, "atc")
     columns = {
@@ -117,7 +119,7 @@ def _drugs(cells: Cells) -> dict[str, pl.Series]:
     for field in ("atc", "group", "generic"):
         first = pl.col("index").filter(pl.col(field).is_not_null()).first().over("drug")
         earlier = frame.select(first).to_series()
-        cells.faults.add(
+        cells.row_errors.add(
             frame[field] != frame[field].gather(earlier), _contradiction(cells.table, field, earlier)
         )
     return columns
@@ -128,7 +130,7 @@ def _contradiction(table: Table, field: str, earlier: pl.Series) -> Callable[[in
     return lambda index: f"{table.place(earlier[index])} gives the same drug another {what}"
 
 
-def _codes(cells: Cells) -> dict[str, pl.Series]:
+def _codes(cells: ColumnParser) -> dict[str, pl.Series]:
     if not (cells.columns["parent"] or cells.columns["label"]):
         raise no_column(cells.table.columns, "label")
     return {

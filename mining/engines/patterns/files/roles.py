@@ -18,7 +18,7 @@ _LABEL = names_in("label, name, description, concept name, drug name, long title
 
 
 @dataclass(frozen=True)
-class Role:
+class FileRole:
     title: str
     explanation: str
     required: Mapping[str, Sequence[str]]  # Each column, with the names that it goes by.
@@ -30,7 +30,7 @@ class Role:
 
 
 ROLES = {
-    "deliveries": Role(
+    "deliveries": FileRole(
         "Drug deliveries",
         "A row a delivery: patient, date, drug code and, if known, quantity.",
         {
@@ -47,7 +47,7 @@ ROLES = {
             "label": names_in("drug name, drug label, description"),
         },
     ),
-    "diagnoses": Role(
+    "diagnoses": FileRole(
         "Diagnoses",
         "A row a diagnosis: patient, date and code. If it has a stay in place of a date, as in MIMIC, "
         "give the table of stays together with it.",
@@ -65,7 +65,7 @@ ROLES = {
         },
         {"label": names_in("diagnosis name, diagnosis label, description")},
     ),
-    "periods": Role(
+    "periods": FileRole(
         "Observation periods",
         "When each patient was covered: patient, start and, if known, end.",
         {
@@ -80,7 +80,7 @@ ROLES = {
             )
         },
     ),
-    "drugs": Role(
+    "drugs": FileRole(
         "Drug table",
         "A row a drug code: ATC class, speciality group, generic (1 or 0), and perhaps strength, "
         "units and name. The French tables CIS_CIP, CIS_GENER and CIS_MITM are read as they come.",
@@ -97,7 +97,7 @@ ROLES = {
             "group_label": names_in("group label, group name, libelle groupe"),
         },
     ),
-    "codes": Role(
+    "codes": FileRole(
         "Code list",
         "Names or parents for diagnosis codes or drug classes: code, with label, parent or both.",
         {

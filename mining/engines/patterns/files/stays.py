@@ -1,4 +1,4 @@
-"""Diagnoses that have no date of their own, given together with the table of their hospital stays."""
+"""Dates the diagnoses that have no date of their own, from the table of their hospital stays."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -8,10 +8,10 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.columns import guess_column
+from mining.engines.logs.readers.input_files import open_files
 from mining.engines.logs.readers.options import TableOptions
-from mining.engines.logs.readers.sources import sources_in
 from mining.engines.logs.readers.synonyms import STAY
-from mining.engines.logs.readers.tables import Table, table_of
+from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted
@@ -31,10 +31,10 @@ class StaysNeeded(Refusal):
 def read_diagnoses(
     path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
 ) -> Table:
-    """As `read_table`. Of two files, the one with dates gives each diagnosis that of its stay."""
-    sources = sources_in(path, progress)
+    """Read diagnoses as `read_table` does. Of two files, the one with dates dates the other's stays."""
+    sources = open_files(path, progress)
     if len(sources) <= 2:
-        tables = [table_of(source, options, progress, names=[*names, *STAY]) for _, source in sources]
+        tables = [parse_table(source, options, progress, names=[*names, *STAY]) for _, source in sources]
         if len(tables) == 1:
             return tables[0]
         diagnoses, stays = sorted(tables, key=_has_dates)
@@ -47,7 +47,7 @@ def read_diagnoses(
 
 
 def lacks_dates(table: Table) -> bool:
-    """Whether the table of its stays could give them."""
+    """Return whether a table has no dates but has stays, whose table could give them."""
     return bool(_stay(table)) and not _has_dates(table)
 
 

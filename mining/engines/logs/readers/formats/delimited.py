@@ -1,4 +1,4 @@
-"""CSV and its kin, as a grid of text: a row for each row that a spreadsheet would show."""
+"""Reads CSV and other delimited text as a grid, with a row for each row that a spreadsheet would show."""
 
 import csv
 import io
@@ -81,7 +81,7 @@ def _widths(sample: str, separator: str) -> list[int]:
 
 
 def _rows_in_agreement(widths: list[int]) -> int:
-    """csv.Sniffer gives up on title rows and empty rows; the commonest width does not mind them."""
+    """Count the rows of the commonest width. csv.Sniffer gives up on title rows and empty rows."""
     return max(Counter(width for width in widths if width > 1).values(), default=0)
 
 

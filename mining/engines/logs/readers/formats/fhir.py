@@ -1,4 +1,4 @@
-"""A FHIR bulk export (NDJSON, a resource a line; R4 and R5) as one table of events."""
+"""Reads a FHIR bulk export (NDJSON, a resource a line; R4 and R5) as one table of events."""
 
 import re
 from collections import Counter
@@ -10,14 +10,19 @@ from pydantic_core import from_json
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.formats.exports import COLUMNS, ORDERED, Export, of_events
-from mining.engines.logs.readers.sources import Source
+from mining.engines.logs.readers.formats.clinical_records import (
+    COLUMNS,
+    ORDERED,
+    ClinicalRecords,
+    build_event_table,
+)
+from mining.engines.logs.readers.input_files import InputFile
 from mining.engines.progress import Progress
 from mining.engines.words import counted, listed, quoted
 
 
-class Kind(NamedTuple):
-    """The fields to look in, the first that is filled counting."""
+class ResourceFields(NamedTuple):
+    """The fields of a resource type that hold an event's parts. The first that is filled counts."""
 
     what: tuple[str, ...]
     when: tuple[str, ...]  # A time, or a period.
@@ -30,18 +35,20 @@ _EFFECTIVE = ("effectiveDateTime", "effectivePeriod", "effectiveInstant")
 # R5 spells it "occurence" in MedicationAdministration.
 _OCCURRENCE = ("occurrenceDateTime", "occurrencePeriod", "occurenceDateTime", "occurencePeriod")
 _KINDS = {
-    "Encounter": Kind(("type", "class"), ("period", "actualPeriod")),
-    "Condition": Kind(("code",), ("onsetDateTime", "onsetPeriod", "recordedDate"), "abatementDateTime"),
-    "Procedure": Kind(("code",), ("performedDateTime", "performedPeriod", *_OCCURRENCE)),
-    "Observation": Kind(("code",), (*_EFFECTIVE, "issued")),
-    "DiagnosticReport": Kind(("code",), (*_EFFECTIVE, "issued")),
-    "Immunization": Kind(("vaccineCode",), (*_OCCURRENCE, "recorded")),
-    "AllergyIntolerance": Kind(("code",), ("onsetDateTime", "recordedDate")),
-    "ServiceRequest": Kind(("code",), ("authoredOn", *_OCCURRENCE), prefix=ORDERED),
-    "MedicationRequest": Kind(_DRUG, ("authoredOn",), prefix=ORDERED),
-    "MedicationDispense": Kind(_DRUG, ("whenHandedOver", "whenPrepared")),
-    "MedicationAdministration": Kind(_DRUG, (*_EFFECTIVE, *_OCCURRENCE)),
-    "MedicationStatement": Kind(_DRUG, (*_EFFECTIVE, "dateAsserted")),
+    "Encounter": ResourceFields(("type", "class"), ("period", "actualPeriod")),
+    "Condition": ResourceFields(
+        ("code",), ("onsetDateTime", "onsetPeriod", "recordedDate"), "abatementDateTime"
+    ),
+    "Procedure": ResourceFields(("code",), ("performedDateTime", "performedPeriod", *_OCCURRENCE)),
+    "Observation": ResourceFields(("code",), (*_EFFECTIVE, "issued")),
+    "DiagnosticReport": ResourceFields(("code",), (*_EFFECTIVE, "issued")),
+    "Immunization": ResourceFields(("vaccineCode",), (*_OCCURRENCE, "recorded")),
+    "AllergyIntolerance": ResourceFields(("code",), ("onsetDateTime", "recordedDate")),
+    "ServiceRequest": ResourceFields(("code",), ("authoredOn", *_OCCURRENCE), prefix=ORDERED),
+    "MedicationRequest": ResourceFields(_DRUG, ("authoredOn",), prefix=ORDERED),
+    "MedicationDispense": ResourceFields(_DRUG, ("whenHandedOver", "whenPrepared")),
+    "MedicationAdministration": ResourceFields(_DRUG, (*_EFFECTIVE, *_OCCURRENCE)),
+    "MedicationStatement": ResourceFields(_DRUG, (*_EFFECTIVE, "dateAsserted")),
 }
 _DID_NOT_HAPPEN = {
     "entered-in-error",
@@ -61,13 +68,13 @@ _STAFF = re.compile(r"(?:^|/)(?:Practitioner|PractitionerRole|Organization|CareT
 _BATCH = 50_000
 
 
-def holds_resources(source: Source) -> bool:
-    """As an export's manifest and its log do not."""
+def holds_resources(source: InputFile) -> bool:
+    """Return whether a file holds resources, as an export's manifest and its log do not."""
     with source.open() as stream:
         return b'"resourceType"' in stream.readline(limits.JSON_LINE_BYTES)
 
 
-def read_fhir(sources: Sequence[tuple[str, Source]], progress: Progress) -> Export:
+def read_fhir(sources: Sequence[tuple[str, InputFile]], progress: Progress) -> ClinicalRecords:
     parts, rows, people, drugs = [], [], [], {}
     others = Counter[str]()
     for file, line, resource in _resources(sources, progress):
@@ -107,11 +114,11 @@ def read_fhir(sources: Sequence[tuple[str, Source]], progress: Progress) -> Expo
     facts = pl.DataFrame(
         people, dict.fromkeys(("patient", "gender", "year of birth"), pl.String), orient="row"
     )
-    return Export(of_events("fhir", [events], facts, notes))
+    return ClinicalRecords(build_event_table("fhir", [events], facts, notes))
 
 
 def _resources(
-    sources: Sequence[tuple[str, Source]], progress: Progress
+    sources: Sequence[tuple[str, InputFile]], progress: Progress
 ) -> Iterator[tuple[str, int, dict[str, Any]]]:
     done, total = 0, sum(source.size for _, source in sources)
     for name, source in sources:
@@ -142,7 +149,7 @@ def _event(name: str, resource: dict[str, Any]) -> dict[str, Any]:
     kind = _KINDS[name]
     what, when = (next(filter(None, map(resource.get, fields)), None) for fields in (kind.what, kind.when))
     code, label = _concept(what)
-    medication = _key(_at(what, "reference", "reference") or _at(what, "reference"))
+    medication = _reference_id(_at(what, "reference", "reference") or _at(what, "reference"))
     for contained in (
         resource["contained"] if medication and isinstance(resource.get("contained"), list) else ()
     ):
@@ -160,17 +167,19 @@ def _event(name: str, resource: dict[str, Any]) -> dict[str, Any]:
     value = _text(_at(resource, "valueQuantity", "value"))
     statuses = {_text(resource.get("status")), _concept(resource.get("verificationStatus"))[0]}
     return {
-        "patient": _key(_at(resource, "subject", "reference") or _at(resource, "patient", "reference")),
+        "patient": _reference_id(
+            _at(resource, "subject", "reference") or _at(resource, "patient", "reference")
+        ),
         "visit": _text(resource.get("id"))
         if name == "Encounter"
-        else _key(_at(resource, "encounter", "reference") or _at(resource, "context", "reference")),
+        else _reference_id(_at(resource, "encounter", "reference") or _at(resource, "context", "reference")),
         "activity": kind.prefix + (label or code or name),
         "start": _text(when) or _text(_at(when, "start")),
         "end": _text(resource.get(kind.end)) or _text(_at(when, "end")),
         "result": (value and (_text(_at(resource, "valueQuantity", "comparator")) or "") + value)
         or _concept(resource.get("valueCodeableConcept"))[1]
         or _text(resource.get("valueInteger", resource.get("valueBoolean"))),
-        "resource": _text(_at(who, "display")) or _key(_at(who, "reference")),
+        "resource": _text(_at(who, "display")) or _reference_id(_at(who, "reference")),
         "kind": name,
         "code": code,
         "unit": _text(_at(resource, "valueQuantity", "unit")),
@@ -181,7 +190,7 @@ def _event(name: str, resource: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_drugs(events: pl.DataFrame, drugs: dict[str | None, tuple[str | None, str | None]]) -> pl.DataFrame:
-    """A drug may be named by a Medication, which can be in any of the files."""
+    """Name each drug that refers to a Medication, which can be in any of the files."""
     rows = [(key, code, label or code) for key, (code, label) in drugs.items()]
     table = pl.DataFrame(rows, dict.fromkeys(("medication", "drug_code", "drug"), pl.String), orient="row")
     prefix = pl.when(pl.col("kind") == "MedicationRequest").then(pl.lit(ORDERED)).otherwise(pl.lit(""))
@@ -191,14 +200,14 @@ def _with_drugs(events: pl.DataFrame, drugs: dict[str | None, tuple[str | None, 
 
 
 def _concept(value: object) -> tuple[str | None, str | None]:
-    """The code and name of a CodeableConcept or a Coding. A coding's name goes before free text."""
+    """Return the code and name of a CodeableConcept or a Coding. A coding's name goes before free text."""
     value = _at(value, "concept") or value
     coding = _at(value, "coding") or value
     return _text(_at(coding, "code")), _text(_at(coding, "display")) or _text(_at(value, "text"))
 
 
 def _at(value: Any, *path: str) -> Any:
-    """Takes the first of each list on the way, and gives None where the way ends."""
+    """Follow a path of keys, taking the first of each list. Return None if the path ends early."""
     for key in path:
         if isinstance(value, list):
             value = value[0] if value else None
@@ -214,7 +223,7 @@ def _text(value: object) -> str | None:
     return str(value)[: limits.CELL_LENGTH].replace("\0", "").strip() or None
 
 
-def _key(reference: object) -> str | None:
-    """The id in "Patient/7", "https://host/Patient/7/_history/2" or "urn:uuid:7"."""
+def _reference_id(reference: object) -> str | None:
+    """Return the id in "Patient/7", "https://host/Patient/7/_history/2" or "urn:uuid:7"."""
     text = _text(reference)
     return text and text.partition("/_history")[0].rpartition("/")[2].removeprefix("urn:uuid:")

@@ -1,11 +1,11 @@
-"""The tables of the OMOP Common Data Model (5.x), told by their columns, as one table of events."""
+"""Reads the tables of the OMOP Common Data Model (5.x), told by their columns, as one table of events."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
 
-from mining.engines.logs.readers.formats.exports import Export, of_events
+from mining.engines.logs.readers.formats.clinical_records import ClinicalRecords, build_event_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.times import BLANKS
 
@@ -38,17 +38,14 @@ PERSON, PERIOD, CONCEPT, ANCESTOR = (
     "ancestor_concept_id",
 )
 # The columns that tell each table, under the one that only it has.
-_SIGNS = {
-    **{
-        mark: {"person_id", f"{domain.prefix or 'death_type'}_concept_id"}
-        for mark, domain in _DOMAINS.items()
-    },
+_SIGNATURES = {
+    **{key: {"person_id", f"{domain.prefix or 'death_type'}_concept_id"} for key, domain in _DOMAINS.items()},
     PERSON: {"person_id"},
     PERIOD: {"person_id"},
     CONCEPT: {"concept_id"},
     ANCESTOR: {"descendant_concept_id"},
 }
-MARKS = list(_SIGNS)
+KEY_COLUMNS = list(_SIGNATURES)
 # Exports often come without the vocabulary, and these few concepts are in all of them.
 _WELL_KNOWN = {
     "8507": "Male",
@@ -60,24 +57,24 @@ _WELL_KNOWN = {
 }
 
 
-def mark_of(table: Table) -> str | None:
+def key_column_of(table: Table) -> str | None:
     columns = {column.lower() for column in table.columns}
-    return next((mark for mark, others in _SIGNS.items() if {mark, *others} <= columns), None)
+    return next((key for key, others in _SIGNATURES.items() if {key, *others} <= columns), None)
 
 
 def holds_events(table: Table) -> bool:
-    return mark_of(table) in _DOMAINS
+    return key_column_of(table) in _DOMAINS
 
 
-def read_omop(tables: Sequence[tuple[str, Table]]) -> Export:
-    """From named tables, of which several may be parts of one."""
-    marked = [(mark_of(table), name, table) for name, table in tables]
+def read_omop(tables: Sequence[tuple[str, Table]]) -> ClinicalRecords:
+    """Read named OMOP tables, of which several may be parts of one."""
+    keyed = [(key_column_of(table), name, table) for name, table in tables]
 
-    def columns_of(mark: str, **wanted: str) -> pl.DataFrame:
+    def columns_of(key: str, **wanted: str) -> pl.DataFrame:
         parts = [
             pl.DataFrame({name: _cells(table, column) for name, column in wanted.items()})
-            for its_mark, _, table in marked
-            if its_mark == mark
+            for its_key, _, table in keyed
+            if its_key == key
         ]
         return pl.concat([pl.DataFrame(schema=dict.fromkeys(wanted, pl.String)), *parts])
 
@@ -92,7 +89,7 @@ def read_omop(tables: Sequence[tuple[str, Table]]) -> Export:
         ]
     )
     names = names.unique("code", keep="first")
-    events = [_events(name, table, _DOMAINS[mark], names) for mark, name, table in marked if mark in _DOMAINS]
+    events = [_events(name, table, _DOMAINS[key], names) for key, name, table in keyed if key in _DOMAINS]
     facts = {fact: f"{fact}_concept_id" for fact in ("gender", "race")}
     persons = columns_of(
         PERSON,
@@ -111,8 +108,8 @@ def read_omop(tables: Sequence[tuple[str, Table]]) -> Export:
         if concepts.height
         else ["There is no CONCEPT table, so activities are named by their source values."]
     )
-    return Export(
-        events=of_events("omop", events, people, notes),
+    return ClinicalRecords(
+        events=build_event_table("omop", events, people, notes),
         periods=columns_of(PERIOD, patient="person_id", start=PERIOD, end="observation_period_end_date"),
         concepts=concepts,
         ancestors=columns_of(ANCESTOR, code="descendant_concept_id", parent=ANCESTOR),
@@ -145,7 +142,7 @@ def _events(name: str, table: Table, domain: Domain, names: pl.DataFrame) -> pl.
 
 
 def _cells(table: Table, name: str) -> pl.Series:
-    """Null throughout for a column that is missing. Concept 0 means that there is none."""
+    """Return a column with its blanks and concept 0 as null, or all nulls if it is missing."""
     column = next((column for column in table.columns if column.lower() == name), None)
     if column is None:
         return pl.repeat(None, table.frame.height, dtype=pl.String, eager=True)

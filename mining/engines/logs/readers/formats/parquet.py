@@ -1,4 +1,4 @@
-"""A Parquet file's columns, as text."""
+"""Reads a Parquet file's columns as text."""
 
 import sys
 
@@ -12,7 +12,7 @@ _REFUSED = 3
 
 
 def read_parquet(data: bytes) -> pl.DataFrame:
-    """Lists, structures and raw bytes are left out.
+    """Return the columns as text, leaving out lists, structures and raw bytes.
 
     Damage can make polars print a panic, or abort, so the file is decoded in a process of its own.
     """

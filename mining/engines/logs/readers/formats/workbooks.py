@@ -10,7 +10,7 @@ import polars as pl
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.formats import workbook_trial
-from mining.engines.logs.readers.sources import check_unpacked
+from mining.engines.logs.readers.input_files import check_unpacked
 from mining.engines.subprocesses import OUT_OF_MEMORY, ProcessLimits, run_limited
 
 # It warns of each column whose type it cannot infer, although all are read as text.

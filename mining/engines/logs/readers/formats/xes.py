@@ -1,4 +1,4 @@
-"""An XES log as a table: a row an event, a column an attribute, and `case:` before a trace's attributes."""
+"""Reads XES as a table: a row an event, a column an attribute, and `case:` before a trace's attributes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from lxml import etree
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.sources import FORMATS, Source
+from mining.engines.logs.readers.input_files import FORMATS, InputFile
 from mining.engines.progress import Progress
 from mining.engines.words import counted, quoted
 
@@ -21,7 +21,7 @@ CASE_PREFIX = "case:"
 _CHUNK = (
     1 << 16
 )  # Small enough that a chunk's elements are still in the processor's cache when they are read.
-Cells = tuple[list[str | None], list[str | None], list[int]]
+AttributeLists = tuple[list[str | None], list[str | None], list[int]]
 _BATCH = 200_000
 _EVENT = "{*}event"
 
@@ -39,7 +39,7 @@ class _Attributes:
         self._parts: list[pl.DataFrame] = []
 
     def add(self, keys: list[str | None], values: list[str | None], sizes: list[int]) -> None:
-        """`sizes` says how many of the attributes belong to each element in turn."""
+        """Add attributes. `sizes` says how many of them belong to each element in turn."""
         self._keys += keys
         self._values += values
         self._sizes += sizes
@@ -67,19 +67,19 @@ class _Attributes:
         self._keys, self._values, self._sizes = [], [], []
 
 
-def read_xes(source: Source, progress: Progress) -> tuple[pl.DataFrame, list[str]]:
-    """The table, and notes on it."""
+def read_xes(source: InputFile, progress: Progress) -> tuple[pl.DataFrame, list[str]]:
+    """Return the table, and notes on it."""
     events, traces = _Attributes(source.size), _Attributes(source.size)
     trace_of_event: list[int | None] = []
     chunks_with_no_event = 0
-    for root, is_whole in _growing_tree(source, progress):
+    for root, is_whole in _parse_in_chunks(source, progress):
         before = events.count
         _take_finished(root, is_whole, events, traces, trace_of_event)
         chunks_with_no_event = 0 if events.count > before else chunks_with_no_event + 1
         _check_gap(chunks_with_no_event * _CHUNK)
     if not events.count:
         raise Refusal("The XES file holds no events.")
-    cases, notes = _named_apart(traces.frame(), traces.count)
+    cases, notes = _with_unique_names(traces.frame(), traces.count)
     indices = pl.Series(trace_of_event, dtype=pl.UInt32)
     if empty := traces.count - indices.drop_nulls().n_unique():
         notes.append(f"Left out {counted(empty, 'trace')} with no events.")
@@ -91,8 +91,8 @@ def read_xes(source: Source, progress: Progress) -> tuple[pl.DataFrame, list[str
     ), notes
 
 
-def _named_apart(cases: pl.DataFrame, count: int) -> tuple[pl.DataFrame, list[str]]:
-    """Each trace is a case of its own, even with no name or the name of another."""
+def _with_unique_names(cases: pl.DataFrame, count: int) -> tuple[pl.DataFrame, list[str]]:
+    """Give each trace a name of its own, even if it has none or the name of another."""
     given = cases[NAME].str.strip_chars().to_list() if NAME in cases else [None] * count
     taken, uses, names = set(given), Counter[str](), []
     for number, name in enumerate(given, 1):
@@ -141,15 +141,15 @@ def _take_finished(
     del root[:-1]
 
 
-def _one_by_one(owners: Sequence[Any]) -> Cells:
-    """Each owner lists its attributes. Those nested in an attribute describe it, and are passed over."""
+def _one_by_one(owners: Sequence[Any]) -> AttributeLists:
+    """Return each owner's attributes. Those nested in an attribute describe it, and are passed over."""
     attributes = list(chain.from_iterable(owners))
     keys, values = ([attribute.get(name) for attribute in attributes] for name in (b"key", b"value"))
     return keys, values, list(map(len, owners))
 
 
-def _in_bulk(root: Any, events: Sequence[Any], unfinished: Sequence[Any]) -> Cells | None:
-    """Twice as quick as one by one; None unless every attribute has both a key and a value."""
+def _in_bulk(root: Any, events: Sequence[Any], unfinished: Sequence[Any]) -> AttributeLists | None:
+    """Return the attributes twice as fast as `_one_by_one`, or None if one lacks its key or value."""
     keys, values = (path(root) for path in _attribute_paths(root.nsmap.get(root.prefix)))
     sizes = list(map(len, events))
     count = sum(sizes)
@@ -167,7 +167,7 @@ def _attribute_paths(namespace: str | None) -> list[Any]:
     ]
 
 
-def _growing_tree(source: Source, progress: Progress) -> Iterator[tuple[Any, bool]]:
+def _parse_in_chunks(source: InputFile, progress: Progress) -> Iterator[tuple[Any, bool]]:
     """The root after each chunk, and whether the file has ended. A call from the parser for each element
     would take longer than the parsing."""
     parser = etree.XMLPullParser(
@@ -210,7 +210,7 @@ def _growing_tree(source: Source, progress: Progress) -> Iterator[tuple[Any, boo
 
 
 def _check_gap(size: int) -> None:
-    limits.check(size, limits.XML_BYTES_AN_EVENT, "bytes of XML with no XES event", FORMATS)
+    limits.check(size, limits.XML_BYTES_PER_EVENT, "bytes of XML with no XES event", FORMATS)
 
 
 def _malformed(error: Any) -> Refusal:

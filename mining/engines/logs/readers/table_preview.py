@@ -1,4 +1,4 @@
-"""Tries a file with its options, for a table of any kind, and tells how an import would go."""
+"""Previews a table of any kind: tries it with its options, and tells how an import would go."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.options import TableOptions
-from mining.engines.logs.readers.previews import Preview, Problem
+from mining.engines.logs.readers.preview_schema import Preview, PreviewProblem
 from mining.engines.logs.readers.refusals import BadRow, BadRows, SheetNeeded
 from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.progress import Progress, silent
@@ -22,7 +22,9 @@ Options = TypeVar("Options", bound=TableOptions)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialImport:
+    """What came of reading a table with some options."""
+
     options: TableOptions  # With whatever the reading itself settled.
     bad_rows: Sequence[BadRow] = ()
     bad_row_count: int = 0
@@ -30,7 +32,7 @@ class Outcome:
 
 
 def case_column(table: Table, options: TableOptions) -> pl.Series | None:
-    """Each row's case, by the option `case`."""
+    """Return each row's case, by the option `case`."""
     return table.frame.get_column(getattr(options, "case", None) or "", default=None)
 
 
@@ -38,13 +40,13 @@ def preview_table(
     path: Path,
     options: Options,
     names: Collection[str],
-    attempt: Callable[[Table, Options], Outcome],
+    attempt: Callable[[Table, Options], TrialImport],
     guess: Callable[[Table, Options], Options] = lambda table, options: options,
     progress: Progress = silent,
     read: Callable[..., Table] = read_table,
     cases_of: Callable[[Table, TableOptions], pl.Series | None] = case_column,
 ) -> Preview:
-    """`guess` fills in the options, and `attempt` reads the table with them, told to skip bad rows.
+    """Preview a file: `guess` fills in the options, and `attempt` reads it, skipping bad rows.
 
     A refusal from either becomes the preview's `problem`. Only a file that is no table is refused.
     """
@@ -54,15 +56,15 @@ def preview_table(
     except SheetNeeded as refusal:
         problem = refusal
         table = read(path, options.model_copy(update={"sheet": refusal.sheets[0]}), names=names)
-    outcome = Outcome(options)
+    trial = TrialImport(options)
     try:
         guessed = guess(table, options)
-        outcome = Outcome(guessed)
-        outcome = attempt(table, guessed.model_copy(update={"skip_bad_rows": True}))
+        trial = TrialImport(guessed)
+        trial = attempt(table, guessed.model_copy(update={"skip_bad_rows": True}))
     except Refusal as refusal:
         problem = problem or refusal
-    if outcome.bad_rows and not options.skip_bad_rows:
-        problem = problem or BadRows(outcome.bad_rows, outcome.bad_row_count, table.row_word)
+    if trial.bad_rows and not options.skip_bad_rows:
+        problem = problem or BadRows(trial.bad_rows, trial.bad_row_count, table.row_word)
     first_rows = table.frame.head(PREVIEW_ROWS).rows()
     return Preview(
         format=table.format,
@@ -72,14 +74,14 @@ def preview_table(
         row_word=table.row_word,
         row_numbers=table.rows.head(PREVIEW_ROWS).to_list(),
         rows=[[(cell or "")[:PREVIEW_CELL_LENGTH] for cell in row] for row in first_rows],
-        options=outcome.options.model_copy(
+        options=trial.options.model_copy(
             update={"skip_bad_rows": options.skip_bad_rows, "sheet": table.sheet}
         ),
-        problem=Problem.of(problem) if problem else None,
-        cases=_shown_cases(table, cases_of(table, outcome.options), outcome.bad_rows),
-        bad_rows=list(outcome.bad_rows),
-        bad_row_count=outcome.bad_row_count,
-    ).model_copy(update=outcome.shown)
+        problem=PreviewProblem.of(problem) if problem else None,
+        cases=_shown_cases(table, cases_of(table, trial.options), trial.bad_rows),
+        bad_rows=list(trial.bad_rows),
+        bad_row_count=trial.bad_row_count,
+    ).model_copy(update=trial.shown)
 
 
 def _shown_cases(table: Table, cases: pl.Series | None, bad_rows: Sequence[BadRow]) -> list[str] | None:

@@ -14,14 +14,14 @@ import numpy as np
 
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
-from mining.engines.logs.readers.reading import Reading
+from mining.engines.logs.readers.reading import ReadResult
 from mining.engines.logs.readers.refusals import BadRow
 
 _TIMES = ("offsets", "start", "end")
 _TEXTS = ("activity", "result", "resource")
 
 
-def pack_reading(reading: Reading) -> bytes:
+def dump_read_result(reading: ReadResult) -> bytes:
     log = reading.log
     columns = [
         *(getattr(log, name) for name in _TEXTS),
@@ -43,7 +43,7 @@ def pack_reading(reading: Reading) -> bytes:
     return file.getvalue()
 
 
-def unpack_reading(path: Path) -> Reading:
+def load_read_result(path: Path) -> ReadResult:
     with np.load(path, allow_pickle=False) as arrays:
         facts = json.loads(arrays["facts"].tobytes())
         columns = (TextColumn(arrays[f"arr_{place}"], names) for place, names in enumerate(facts["names"]))
@@ -57,4 +57,4 @@ def unpack_reading(path: Path) -> Reading:
             timezone=options.timezone,
         )
     skipped = [BadRow(*row) for row in facts["reading"]["skipped"]]
-    return Reading(**facts["reading"] | {"log": log, "options": options, "skipped": skipped})
+    return ReadResult(**facts["reading"] | {"log": log, "options": options, "skipped": skipped})

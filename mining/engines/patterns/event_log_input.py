@@ -1,4 +1,4 @@
-"""An event log's activities, as sequences and as facts."""
+"""Gives an event log's activities as sequences and as ASP facts."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.asp import form, terms
-from mining.engines.patterns.asp.vocabulary import Vocabulary
-from mining.engines.patterns.cohort import Step
-from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.asp import query_rules, terms
+from mining.engines.patterns.asp.predicates import Predicates
+from mining.engines.patterns.cohort import AttritionRow
+from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item
 from mining.engines.words import listed, quoted
@@ -20,22 +20,24 @@ from mining.engines.words import listed, quoted
 _MOST_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 
 
-class LogMaterial(Material):
+class EventLogInput(MiningInput):
+    """The mining input that an event log gives."""
+
     query: LogQuery
 
     def __init__(self, log: EventLog, query: LogQuery, group: NDArray[np.bool_] | None = None) -> None:
-        """`group` marks the cases that emerging patterns set against the rest, if the query does not."""
-        self.log, self.query, self.vocabulary, self.notes = log, query, Vocabulary.of_logs(query.compares), []
+        """Select the cases. `group` marks those that emerging patterns set against the rest."""
+        self.log, self.query, self.predicates, self.notes = log, query, Predicates.of_logs(query.compares), []
         longest = int(log.elapsed.max(initial=0))
         self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MOST_TICKS)
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}
         limits = (query.max_gap_hours, query.max_span_hours)
-        self.gap, self.span = (None if hours is None else form.ticks(hours, tick) for hours in limits)
+        self.gap, self.span = (None if hours is None else query_rules.ticks(hours, tick) for hours in limits)
         self.required, self.forbidden = (
             [self._items()[self._code(name, field)].term for name in getattr(query, field)]
             for field in ("required", "forbidden")
         )
-        self.attrition = [Step("In the log", log.case_count)]
+        self.attrition = [AttritionRow("In the log", log.case_count)]
         self._time = log.elapsed // tick
         self._is_outcome = np.zeros(log.event_count, np.bool_)
         if query.outcome_activity and query.compares:
@@ -60,9 +62,9 @@ class LogMaterial(Material):
         return {item.term: item for item in self._items()}
 
     def sequence_rules(self) -> str:
-        return form.log_sequences(self.query, self.tick)
+        return query_rules.log_sequences(self.query, self.tick)
 
-    def facts(self, signature: str, view: View) -> str:
+    def facts(self, signature: str, fact_options: FactOptions) -> str:
         log, name, rows = self.log, signature.partition("/")[0], self._rows
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"
@@ -70,11 +72,11 @@ class LogMaterial(Material):
             return terms.facts(name, np.argwhere([] if self.in_group is None else self.in_group).tolist())
         if name == "result":
             rows = rows[log.result.codes[rows] != NO_VALUE]
-        elif view.form_only:
+        elif fact_options.form_only:
             rows = rows[self.side_of(self._number[log.case_of_event[rows]], self._time[rows]) >= 0]
         columns: list[Any] = [
             self._number[log.case_of_event[rows]],
-            self._time[rows] + view.later_by * ~self._is_outcome[rows],
+            self._time[rows] + fact_options.later_by * ~self._is_outcome[rows],
             terms.column([item.term for item in self._items()], log.activity.codes[rows]),
         ]
         if name == "result":
@@ -91,20 +93,25 @@ class LogMaterial(Material):
         return [Item(name, term := terms.string(name), name, frozenset({term})) for name in names]
 
     def _code(self, name: str, field: str) -> int:
-        return _place_among(self.log.activity.names, name, "activity", field)
+        return _index_of(self.log.activity.names, name, "activity", field)
 
     def _count_from_outcome(self) -> NDArray[np.bool_]:
-        """A case is observed from its first event."""
+        """Count time from each case's first outcome, and return the cases observed for both windows.
+
+        A case is observed from its first event.
+        """
         log = self.log
-        self.window = self.control_offset = form.ticks(self.query.window_hours, self.tick)
+        self.window = self.control_offset = query_rules.ticks(self.query.window_hours, self.tick)
         index = np.full(log.case_count, _MOST_TICKS)
         np.minimum.at(index, log.case_of_event[self._is_outcome], self._time[self._is_outcome])
         self._time = self._time - index[log.case_of_event]
         has_outcome = index < _MOST_TICKS
         kept = has_outcome & (index >= 2 * self.window)
         self.attrition += [
-            Step("With the outcome", int(has_outcome.sum())),
-            Step(f"Observed for the {2 * self.query.window_hours:g} hours before it", int(kept.sum())),
+            AttritionRow("With the outcome", int(has_outcome.sum())),
+            AttritionRow(
+                f"Observed for the {2 * self.query.window_hours:g} hours before it", int(kept.sum())
+            ),
         ]
         return kept
 
@@ -119,15 +126,13 @@ class LogMaterial(Material):
             return np.bincount(log.case_of_event[self._is_outcome], minlength=log.case_count) > 0
         names = list(log.case_attributes)
         column = log.case_attributes[
-            names[_place_among(names, query.group_attribute, "attribute", "group_attribute")]
+            names[_index_of(names, query.group_attribute, "attribute", "group_attribute")]
         ]
-        return column.codes == _place_among(
-            column.names, query.group_value, "value", "group_value", show=False
-        )
+        return column.codes == _index_of(column.names, query.group_value, "value", "group_value", show=False)
 
 
-def _place_among(names: Sequence[str], name: str, what: str, field: str, *, show: bool = True) -> int:
-    """Exactly, or else in another case."""
+def _index_of(names: Sequence[str], name: str, what: str, field: str, *, show: bool = True) -> int:
+    """Return the index of a name, spelled exactly or else in another letter case."""
     exact = [place for place, each in enumerate(names) if each == name]
     alike = exact or [place for place, each in enumerate(names) if each.casefold() == name.strip().casefold()]
     if len(alike) != 1:

@@ -1,4 +1,4 @@
-"""The ASP that a form's settings stand for. The compiled route is tested against it."""
+"""Generates the ASP that a query's settings stand for. The compiled route is tested against it."""
 
 from collections.abc import Iterable
 from fractions import Fraction
@@ -88,7 +88,7 @@ def constants(query: Query) -> str:
 
 
 def task(query: Query, growth: Fraction) -> str:
-    """`growth` is the least ratio of case support to control support."""
+    """Return the task's constraints. `growth` is the minimum ratio of case support to control support."""
     frequent = ":- #count { P : support(P) } < min_support."
     if query.task == "case-crossover":
         return _lines(frequent, ":- #count { P : support(P), not neg_support(P) } < min_support.")

@@ -1,4 +1,4 @@
-"""The rows of a table that cannot be read, each with its first cause."""
+"""Collects the rows of a table that cannot be read, each with its first cause."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,9 @@ from mining.engines.words import quoted
 Reason = str | Callable[[int], str]
 
 
-class Faults:
+class RowErrors:
+    """The unreadable rows of a table, and why each is so."""
+
     def __init__(self, table: Table) -> None:
         self._table = table
         self._reasons: list[Reason] = [""]
@@ -25,7 +27,7 @@ class Faults:
         )
 
     def add(self, bad: pl.Series | NDArray[np.bool_], reason: Reason, *, is_reversal: bool = False) -> None:
-        """`bad` has a value for each row. A function gives the reason from a row's index."""
+        """Mark the rows where `bad` is true. `reason` is text, or a function of a row's index."""
         if bad.any():
             if is_reversal:
                 self._reversals.append(len(self._reasons))
@@ -39,7 +41,7 @@ class Faults:
 
     @property
     def reversed(self) -> NDArray[np.bool_]:
-        """The rows that end before they start."""
+        """Return which rows end before they start."""
         return np.isin(self._reason_of_row, self._reversals)
 
     @property
@@ -48,7 +50,7 @@ class Faults:
 
     @property
     def listed(self) -> NDArray[np.int64]:
-        """The indices of `first_rows`."""
+        """Return the indices of `first_rows`."""
         return np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS]
 
     def first_rows(self) -> list[BadRow]:

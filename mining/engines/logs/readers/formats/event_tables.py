@@ -7,10 +7,10 @@ from pathlib import Path
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.formats import omop
-from mining.engines.logs.readers.formats.exports import COLUMNS, Export
+from mining.engines.logs.readers.formats.clinical_records import COLUMNS, ClinicalRecords
+from mining.engines.logs.readers.input_files import InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, TableOptions
-from mining.engines.logs.readers.sources import Source, sources_in
-from mining.engines.logs.readers.tables import Table, table_of
+from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.progress import Progress, part_of, silent
 from mining.engines.words import listed
 
@@ -21,12 +21,12 @@ _NEITHER = "Give the tables of an OMOP database, or the NDJSON files of a FHIR b
 def read_event_table(
     path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
 ) -> Table:
-    """As `read_table`, but an export of either standard, in one file or several, gives its events."""
-    sources = sources_in(path, progress)
+    """Read a file as `read_table` does, or an OMOP or FHIR export as the table of its events."""
+    sources = open_files(path, progress)
     name, only = sources[0]
     if len(sources) > 1 or only.format == "json":
-        return _export_of(sources, options, progress).events
-    table = table_of(only, options, progress, names=names)
+        return _clinical_records(sources, options, progress).events
+    table = parse_table(only, options, progress, names=names)
     named = {getattr(options, field, None) for field in COLUMN_FIELDS} - set(COLUMNS)
     # Whoever names one of an OMOP table's own columns wants it read as it stands.
     if omop.holds_events(table) and named.isdisjoint(table.columns):
@@ -34,11 +34,14 @@ def read_event_table(
     return table
 
 
-def read_export(path: Path, options: TableOptions, progress: Progress = silent) -> Export:
-    return _export_of(sources_in(path, progress), options, progress)
+def read_clinical_records(path: Path, options: TableOptions, progress: Progress = silent) -> ClinicalRecords:
+    """Read an OMOP or FHIR export, in one file or several."""
+    return _clinical_records(open_files(path, progress), options, progress)
 
 
-def _export_of(sources: list[tuple[str, Source]], options: TableOptions, progress: Progress) -> Export:
+def _clinical_records(
+    sources: list[tuple[str, InputFile]], options: TableOptions, progress: Progress
+) -> ClinicalRecords:
     from mining.engines.logs.readers.formats import fhir
 
     if resources := [
@@ -62,7 +65,7 @@ def _export_of(sources: list[tuple[str, Source]], options: TableOptions, progres
 
 
 def _omop_tables(
-    sources: list[tuple[str, Source]], options: TableOptions, progress: Progress
+    sources: list[tuple[str, InputFile]], options: TableOptions, progress: Progress
 ) -> list[tuple[str, Table]]:
     tables, cells = [], 0
     for done, (name, source) in enumerate(sources):
@@ -70,21 +73,21 @@ def _omop_tables(
             continue
         share = part_of(progress, done / len(sources), (done + 1) / len(sources))
         try:
-            table = table_of(source, options, share, names=[*omop.MARKS, "person_id"], header=True)
+            table = parse_table(source, options, share, names=[*omop.KEY_COLUMNS, "person_id"], header=True)
         except Refusal as refusal:
             refusal.args = (f"In {listed([name])}: {refusal}",)
             raise
-        if omop.mark_of(table):
+        if omop.key_column_of(table):
             cells += table.frame.height * table.frame.width
             limits.check(cells, limits.CELLS, "cells", "Export fewer tables.")
             tables.append((name, table))
     return tables
 
 
-def _may_be_omop(source: Source) -> bool:
-    """The largest tables of a vocabulary are not needed, and are told by their header without being read."""
+def _may_be_omop(source: InputFile) -> bool:
+    """Tell by its header whether a file may be needed, so that a vocabulary's largest are not read."""
     if source.format != "csv":
         return source.format in ("parquet", "excel")
     with source.open() as stream:
         head = stream.read(_HEAD_BYTES).replace(b"\0", b"").lower()
-    return any(mark.encode() in head for mark in omop.MARKS)
+    return any(column.encode() in head for column in omop.KEY_COLUMNS)

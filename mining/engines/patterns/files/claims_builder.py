@@ -1,4 +1,4 @@
-"""Claims put together from their files, of which any may be missing."""
+"""Builds claims from their files, of which any may be missing."""
 
 import re
 from collections import Counter, defaultdict
@@ -22,8 +22,8 @@ _NO_RECORDS = {"patient": pl.String, "day": pl.Int32, "code": pl.String}
 _OPEN_END = 3_000_000  # Past the year 9999.
 
 
-def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
-    """Parts are (kind, table). Those of one kind add up; of two that describe one code, the later holds."""
+def build_claims(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
+    """Build claims from (kind, table) pairs. Tables of one kind add up; the later holds for a code."""
     by_kind = _by_kind(parts)
     frames, patients = _joined(by_kind), _patients(by_kind)
     delivered, diagnosed = (_records(frames[kind], patients) for kind in RECORDS)
@@ -33,13 +33,13 @@ def assemble(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
 
 
 def tally(records: pl.DataFrame) -> pl.DataFrame:
-    """Deliveries or diagnoses as a row a code, with its `count` and any label."""
+    """Return deliveries or diagnoses as a row a code, with its `count` and any label."""
     label = [pl.col("label").drop_nulls().mode().min()] if "label" in records else []
     return records.group_by("code").agg(*label, count=pl.len()).sort("code")
 
 
 def catalogues(parts: Iterable[tuple[str, pl.DataFrame]]) -> Catalogues:
-    """From the parts of `assemble`, but with the tallies of its records in their place."""
+    """Build catalogues from the parts of `build_claims`, with tallies in place of the records."""
     by_kind = _by_kind(parts)
     drugs, diagnoses = Counter[str](), Counter[str]()
     for counts, kind in zip((drugs, diagnoses), RECORDS, strict=True):
@@ -71,7 +71,7 @@ def _knowledge(
 
 
 def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
-    """Those with a record, in order."""
+    """Return the patients who have a record, in order."""
     with_records, with_periods = (
         [table["patient"].unique() for kind in kinds for table in by_kind.get(kind, ())]
         for kinds in (RECORDS, ("periods",))
@@ -82,7 +82,10 @@ def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
 
 
 def check_leading_zeros(patients: pl.Series, others: pl.Series) -> None:
-    """A spreadsheet drops them, which would part some patients' diagnoses from their drugs unnoticed."""
+    """Refuse files of which only one writes patients with leading zeros.
+
+    A spreadsheet drops them, which would part some patients' diagnoses from their drugs unnoticed.
+    """
     for kept, lost in ((patients, others), (others, patients)):
         padded = kept.filter(kept.str.contains("^0[0-9]+$"))
         if padded.is_empty() or lost.str.contains("^0[0-9]+$").any():
@@ -107,7 +110,7 @@ def _records(frame: pl.DataFrame, patients: pl.Series) -> Records:
 
 
 def _periods(frame: pl.DataFrame, patients: pl.Series) -> Periods:
-    """Renewals that touch or overlap become one period."""
+    """Return the observation periods, with those that touch or overlap merged."""
     frame = frame.filter(pl.col("patient").is_in(patients.implode()))
     frame = frame.with_columns(pl.col("last").fill_null(_OPEN_END)).sort("patient", "first")
     opens = (pl.col("first") > pl.col("last").cum_max().shift().over("patient") + 1).fill_null(True)
@@ -122,7 +125,7 @@ def _periods(frame: pl.DataFrame, patients: pl.Series) -> Periods:
 
 
 def _drugs(frames: Mapping[str, pl.DataFrame], delivered: Sequence[str]) -> dict[str, Drug]:
-    """For the delivered codes, in whichever case the table writes them."""
+    """Return what is known of the delivered codes, in whichever case the table writes them."""
     known: dict[str, Drug] = {}
     wanted = {code.upper() for code in delivered}
     exact = set(delivered)
@@ -143,7 +146,7 @@ def _drugs(frames: Mapping[str, pl.DataFrame], delivered: Sequence[str]) -> dict
 
 
 def _substances(drugs: Mapping[str, Drug]) -> dict[str, str]:
-    """A name for each ATC substance, for want of a code list: how its products' names most often begin."""
+    """Name each ATC substance, for want of a code list, by how its products' names most often begin."""
     names: dict[str, Counter[tuple[bool, str]]] = defaultdict(Counter)
     for drug in drugs.values():
         if drug.atc and len(drug.atc) == 7 and (label := drug.group_label or drug.label):
@@ -173,7 +176,7 @@ def _hierarchy(lists: Sequence[pl.DataFrame], labels: dict[str, str], *, of_drug
 
 
 def subject_of(code_list: pl.DataFrame) -> str:
-    """ "drugs", "diagnoses", or "both" for a vocabulary such as OMOP's."""
+    """Return what a code list is about: "drugs", "diagnoses", or "both" for one such as OMOP's."""
     codes = code_list["code"]
     for subject, shape in (("drugs", ATC), ("diagnoses", ICD_10)):
         if codes.str.contains(f"^(?:{shape.pattern})$").sum() > len(codes) / 2:

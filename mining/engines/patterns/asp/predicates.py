@@ -22,17 +22,19 @@ LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1"})
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class Predicates:
+    """The predicates that the rules of one kind of study can read and define."""
+
     knowledge: frozenset[str]
     data: frozenset[str]
     compares: bool
 
     @classmethod
-    def of_claims(cls, compares: bool) -> "Vocabulary":
+    def of_claims(cls, compares: bool) -> "Predicates":
         return cls(DRUG_KNOWLEDGE, CLAIMS_DATA, compares)
 
     @classmethod
-    def of_logs(cls, compares: bool) -> "Vocabulary":
+    def of_logs(cls, compares: bool) -> "Predicates":
         return cls(frozenset(), LOG_DATA, compares)
 
     @property

@@ -1,4 +1,4 @@
-"""Cuts written times into a date, a time of day and an offset. Dates are left as text for dates.py."""
+"""Splits written times into a date, a time of day and an offset. Dates are left as text."""
 
 import re
 
@@ -37,7 +37,7 @@ _AFTER_MINUTE = (
 
 
 def uniform_iso_times(texts: pl.Series) -> pl.DataFrame | None:
-    """`wall` and `offset` in microseconds, if every time is valid ISO 8601 of one length and shape.
+    """Return `wall` and `offset` in microseconds, if every time is valid ISO 8601 of one shape.
 
     Most exports are, and polars reads them several times quicker than they can be cut up.
     """
@@ -62,7 +62,10 @@ def uniform_iso_times(texts: pl.Series) -> pl.DataFrame | None:
 
 
 def split_times(texts: pl.Series) -> pl.DataFrame:
-    """`date` is text. `clock` and `offset` are microseconds: null if unreadable, and if not given."""
+    """Split each time into `date`, as text, and `clock` and `offset`, in microseconds.
+
+    `clock` is null if it is unreadable, and `offset` if none is given.
+    """
     text = pl.col("text")
     frame = texts.rename("text").to_frame()
     if texts.str.contains(_FIXED_WIDTH).all():

@@ -1,4 +1,4 @@
-"""A look at a file before it is imported. Plain data (`model_dump(mode="json")`), with no polars."""
+"""The data of a preview. Plain (`model_dump(mode="json")`), and imports no polars."""
 
 from pydantic import BaseModel, ConfigDict, SerializeAsAny
 
@@ -7,18 +7,18 @@ from mining.engines.logs.readers.refusals import Ambiguous, BadRow
 from mining.engines.parameters import InvalidParameter, Parameters
 
 
-class Problem(BaseModel):
-    """Why the file would be refused with these options."""
+class PreviewProblem(BaseModel):
+    """The reason why the file would be refused with these options."""
 
     model_config = ConfigDict(defer_build=True)
 
-    field: str  # The option that mends it, if one does.
+    field: str  # The option that fixes it, if one does.
     message: str
     example: str = ""
     readings: dict[str, str] = {}  # What the example means under each value of the field.
 
     @classmethod
-    def of(cls, refusal: Refusal) -> "Problem":
+    def of(cls, refusal: Refusal) -> "PreviewProblem":
         if isinstance(refusal, Ambiguous):
             return cls(
                 field=refusal.field, message=str(refusal), example=refusal.example, readings=refusal.readings
@@ -27,6 +27,8 @@ class Problem(BaseModel):
 
 
 class Preview(BaseModel):
+    """A file's first rows, its guessed options, and what an import would make of it."""
+
     model_config = ConfigDict(defer_build=True)
 
     format: str
@@ -37,7 +39,7 @@ class Preview(BaseModel):
     row_numbers: list[int]
     rows: list[list[str]]
     options: SerializeAsAny[Parameters]  # With the guesses filled in.
-    problem: Problem | None
+    problem: PreviewProblem | None
     cases: list[str] | None = []  # Those of the first rows and bad rows. None while their column is unknown.
     # The rest is of the rows that can be read, and is empty while a problem stops them all.
     events: list[dict[str, str]] = []  # case, activity, start, end, result, resource

@@ -1,4 +1,4 @@
-"""What an OMOP or FHIR export comes to, whichever it was."""
+"""The clinical records read from an OMOP or FHIR export, in one form for both."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.sources import Format
+from mining.engines.logs.readers.input_files import Format
 from mining.engines.logs.readers.tables import Table
 
 COLUMNS = ("patient", "visit", "activity", "start", "end", "result", "resource", "kind", "code", "unit")
@@ -15,7 +15,9 @@ ORDERED = "Ordered: "  # Before the name of what was only asked for.
 
 
 @dataclass(frozen=True, eq=False)
-class Export:
+class ClinicalRecords:
+    """The events of an OMOP or FHIR export, with any observation periods and vocabulary."""
+
     events: Table  # COLUMNS, then what is known of the patient.
     # The rest matters only to claims, and only OMOP has it. All are text.
     periods: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end
@@ -23,10 +25,10 @@ class Export:
     ancestors: pl.DataFrame = field(default_factory=pl.DataFrame)  # code, parent
 
 
-def of_events(
+def build_event_table(
     format: Format, parts: Sequence[pl.DataFrame], people: pl.DataFrame, notes: Sequence[str]
 ) -> Table:
-    """Each part has COLUMNS, and the `file`, `row` and `overlong` of each of its rows."""
+    """Join the parts into one table. Each has COLUMNS, and each row's `file`, `row` and `overlong`."""
     count = sum(part.height for part in parts)
     if not count:
         raise Refusal(

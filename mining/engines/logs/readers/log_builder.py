@@ -1,4 +1,4 @@
-"""A table's rows, with their columns known, become an event log."""
+"""Builds an event log from a table whose columns are known."""
 
 from collections.abc import Sequence
 
@@ -10,10 +10,10 @@ from mining.engines.logs import limits
 from mining.engines.logs.editing import ORDER, in_order
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 from mining.engines.logs.readers.event_times import read_event_times
-from mining.engines.logs.readers.faults import Faults
 from mining.engines.logs.readers.lifecycle import pair_rows, read_transitions
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.results import read_results
+from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.spellings import plain_words
 from mining.engines.progress import Progress
@@ -22,19 +22,19 @@ from mining.engines.words import listed, quoted
 _WRONG_COLUMN = "Check that the right column is chosen."
 
 
-def assemble(
+def build_log(
     table: Table,
     options: ReadOptions,
-    faults: Faults,
+    row_errors: RowErrors,
     notes: list[str],
     progress: Progress,
     event_attributes: bool = False,
     guard_dates: bool = False,
 ) -> tuple[EventLog | None, ReadOptions]:
-    """The log of the rows that can be read, if any can, and the options with the day order found."""
+    """Return the log of the readable rows, if there are any, and the options with the day order found."""
     progress(0, "Reading times")
-    cases, activities = (_names(table, options, field, faults) for field in ("case", "activity"))
-    start, latest, end, day_order = read_event_times(table, options, faults, notes, guard_dates)
+    cases, activities = (_names(table, options, field, row_errors) for field in ("case", "activity"))
+    start, latest, end, day_order = read_event_times(table, options, row_errors, notes, guard_dates)
     options = options.model_copy(update={"day_order": day_order})
     progress(0.4, "Reading results")
     nothing = cases.clear(len(cases))
@@ -53,18 +53,18 @@ def assemble(
 
     progress(0.6, "Ordering events")
     if options.lifecycle:
-        kinds = read_transitions(table.frame[options.lifecycle], faults, notes)
+        kinds = read_transitions(table.frame[options.lifecycle], row_errors, notes)
         rows = rows.with_columns(
             kind=kinds, latest=latest, instance=table.frame[options.instance] if options.instance else nothing
         )
-    rows = rows.filter(faults.good) if faults.count else rows
-    events = pair_rows(rows, faults, notes) if options.lifecycle else rows
+    rows = rows.filter(row_errors.good) if row_errors.count else rows
+    events = pair_rows(rows, row_errors, notes) if options.lifecycle else rows
     if events.is_empty():
         return None, options
     carried = [name for name in ("index", "end_index", "is_open") if event_attributes and name in events]
     events = in_order(events.select(*ORDER, *carried))
     lengths = np.bincount(events["case"].to_numpy(), minlength=len(case_ids))
-    limits.check(int(lengths.max()), limits.EVENTS_A_CASE, "events a case", _WRONG_COLUMN)
+    limits.check(int(lengths.max()), limits.EVENTS_PER_CASE, "events a case", _WRONG_COLUMN)
     kept = np.flatnonzero(lengths)
 
     progress(0.85, "Finding case attributes")
@@ -88,17 +88,17 @@ def assemble(
     return log, options
 
 
-def _names(table: Table, options: ReadOptions, field: str, faults: Faults) -> pl.Series:
+def _names(table: Table, options: ReadOptions, field: str, row_errors: RowErrors) -> pl.Series:
     column = table.frame[getattr(options, field)]
-    faults.add(column.is_null(), f"it has no {field} in {quoted(column.name)}")
+    row_errors.add(column.is_null(), f"it has no {field} in {quoted(column.name)}")
     if (column.str.len_bytes() > limits.NAME_LENGTH).any():
         too_long = column.str.len_chars() > limits.NAME_LENGTH
-        faults.add(too_long, f"its {field} is past the limit of {limits.NAME_LENGTH} characters")
+        row_errors.add(too_long, f"its {field} is past the limit of {limits.NAME_LENGTH} characters")
     return column
 
 
 def _alike_activities(names: Sequence[str]) -> list[str]:
-    """They stay apart, since "Hb" and "HB" may be two things; but the user should know."""
+    """Return a note on names spelled almost alike. They stay apart: "Hb" and "HB" may be two things."""
     spellings: dict[str, list[str]] = {}
     for name in names:
         spellings.setdefault("".join(plain_words(name)), []).append(name)
@@ -132,7 +132,7 @@ def _coded(texts: pl.Series) -> TextColumn:
 def _attributes(
     columns: Sequence[pl.Series], rows: pl.DataFrame, case_count: int, kept: NDArray[np.int64]
 ) -> tuple[dict[str, TextColumn], list[pl.Series]]:
-    """The case attributes, which never hold two values in one case, and the columns that do."""
+    """Return the case attributes, which never hold two values in one case, and the columns that do."""
     attributes, varying = {}, []
     taken = {column.name for column in columns}
     for column in columns:
@@ -142,19 +142,19 @@ def _attributes(
         if values.is_empty():
             continue
         # Most columns of events give themselves away in their first rows.
-        is_steady = _witnesses(values[:1000], cases[:1000], case_count) is not None
-        witnesses = _witnesses(values, cases, case_count) if is_steady else None
-        if witnesses is None:
+        is_constant = _single_value_positions(values[:1000], cases[:1000], case_count) is not None
+        positions = _single_value_positions(values, cases, case_count) if is_constant else None
+        if positions is None:
             varying.append(column)
             continue
         short_name = column.name.removeprefix("case:")
         name = short_name if short_name and short_name not in taken else column.name
-        attributes[name] = _coded(values.extend_constant(None, 1).gather(witnesses[kept]))
+        attributes[name] = _coded(values.extend_constant(None, 1).gather(positions[kept]))
     return attributes, varying
 
 
 def _event_attributes(columns: Sequence[pl.Series], events: pl.DataFrame) -> dict[str, TextColumn]:
-    """Of an event with two rows, the one that completes it has the last word."""
+    """Return each event's attributes. Of an event with two rows, the complete row takes precedence."""
     attributes = {}
     for column in columns:
         values = column.gather(events["index"])
@@ -167,8 +167,10 @@ def _event_attributes(columns: Sequence[pl.Series], events: pl.DataFrame) -> dic
     return attributes
 
 
-def _witnesses(values: pl.Series, cases: NDArray[np.int32], case_count: int) -> NDArray[np.int64] | None:
-    """For each case, the position of its one value (past the end if it has none); None if one has two."""
+def _single_value_positions(
+    values: pl.Series, cases: NDArray[np.int32], case_count: int
+) -> NDArray[np.int64] | None:
+    """Return where each case's one value is (past the end if it has none), or None if a case has two."""
     positions = np.full(case_count, len(values))
     positions[cases] = np.arange(len(values))
     return positions if (values.gather(positions[cases]) == values).all() else None

@@ -1,4 +1,4 @@
-"""A cohort's deliveries, as sequences and as facts. Day 0 is each patient's index date."""
+"""Gives a cohort's deliveries as sequences and as ASP facts. Day 0 is each patient's index date."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
@@ -8,23 +8,25 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.asp import form, terms
-from mining.engines.patterns.asp.vocabulary import Vocabulary
+from mining.engines.patterns.asp import query_rules, terms
+from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.items import DrugItems, atc_at
-from mining.engines.patterns.material import Material, View
+from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
 from mining.engines.words import counted
 
 
-class ClaimsMaterial(Material):
+class ClaimsInput(MiningInput):
+    """The mining input that claims give."""
+
     query: ClaimsQuery
 
     def __init__(self, claims: Claims, query: ClaimsQuery, *, placebo: bool = False) -> None:
-        """A placebo run moves the index date back by both windows, so it shares no day with the real one."""
-        self.claims, self.query, self.vocabulary = claims, query, Vocabulary.of_claims(query.compares)
+        """Select the cohort. A placebo run moves the index date back by both windows, to share no day."""
+        self.claims, self.query, self.predicates = claims, query, Predicates.of_claims(query.compares)
         self.cohort = cohort = select_cohort(claims, query, query.reach if placebo else 0)
         self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes
         self.tick, self.window, self.control_offset = DAY, query.window, query.control_offset
@@ -58,10 +60,10 @@ class ClaimsMaterial(Material):
         return {item.term: item for item in items}
 
     def sequence_rules(self) -> str:
-        return form.claims_sequences(self.query)
+        return query_rules.claims_sequences(self.query)
 
     def constraints(self) -> str:
-        return super().constraints() + form.switches(self.query)
+        return super().constraints() + query_rules.switches(self.query)
 
     def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
         query = self.query
@@ -96,33 +98,41 @@ class ClaimsMaterial(Material):
             ]
         return []
 
-    def facts(self, signature: str, view: View) -> str:
+    def facts(self, signature: str, fact_options: FactOptions) -> str:
         name = signature.partition("/")[0]
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"
         if name == "deliv":
-            return self._deliveries(view)
+            return self._deliveries(fact_options)
         if name == "disease":
-            return terms.facts(name, self._diseases(view))
-        return terms.facts(name, self._kinship() if name == "is_a" else self._drug_knowledge(name, view))
+            return terms.facts(name, self._diseases(fact_options))
+        return terms.facts(
+            name, self._is_a_pairs() if name == "is_a" else self._drug_knowledge(name, fact_options)
+        )
 
     def _check_that_items_are_fine_enough(self) -> None:
-        """A single product cannot be required or forbidden once it is one item with others."""
+        """Refuse a required or forbidden product that is one item with others."""
         claims, query = self.claims, self.query
         for field in ("required", "forbidden"):
-            for top in getattr(query, field):
+            for ancestor in getattr(query, field):
                 for code, classes in zip(claims.deliveries.codes, claims.drug_classes, strict=True):
-                    if top in classes and terms.code(top) not in self._items.item(code, query.item).codes:
+                    if (
+                        ancestor in classes
+                        and terms.code(ancestor) not in self._items.item(code, query.item).codes
+                    ):
                         raise InvalidParameter(
-                            field, f"{top} is only part of an item. Name a broader class, or use finer items."
+                            field,
+                            f"{ancestor} is only part of an item. Name a broader class, or use finer items.",
                         )
 
     @cached_property
     def _drug_terms(self) -> list[str]:
         return [*map(terms.identifier, self.claims.deliveries.codes)]
 
-    def _placed(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
-        """The cohort's records of the wanted codes: their rows, patients and days."""
+    def _cohort_records(
+        self, records: Records, wanted: NDArray[np.bool_]
+    ) -> tuple[Integers, Integers, Integers]:
+        """Return the rows, patients and days of the cohort's records of the wanted codes."""
         number = np.full(len(self.claims.patients), -1, np.int32)
         number[self.patients] = np.arange(len(self.patients))
         rows = np.flatnonzero(wanted.take(records.code))
@@ -131,31 +141,37 @@ class ClaimsMaterial(Material):
         return rows, patient, records.day[rows] - (self.cohort.index_day - self.cohort.moved_back)[patient]
 
     def _in_windows(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
-        rows, patient, day = self._placed(records, wanted)
+        rows, patient, day = self._cohort_records(records, wanted)
         kept = self.side_of(patient, day) >= 0
         return rows[kept], patient[kept], day[kept]
 
-    def _deliveries(self, view: View) -> str:
+    def _deliveries(self, fact_options: FactOptions) -> str:
         deliveries = self.claims.deliveries
-        wanted = np.array([view.drugs is None or term in view.drugs for term in self._drug_terms], np.bool_)
-        if view.form_only:
+        wanted = np.array(
+            [fact_options.drugs is None or term in fact_options.drugs for term in self._drug_terms], np.bool_
+        )
+        if fact_options.form_only:
             wanted &= self.cohort.is_exposure
-        select = self._in_windows if view.form_only or view.in_windows else self._placed
+        select = (
+            self._in_windows if fact_options.form_only or fact_options.in_windows else self._cohort_records
+        )
         rows, patient, day = select(deliveries, wanted)
         drug = deliveries.code[rows]
         order = np.lexsort((drug, day, patient))  # The file's own order could give dates away.
         drugs, packs = terms.column(self._drug_terms, drug[order]), deliveries.quantity[rows[order]]
-        return terms.facts_by_columns("deliv", patient[order], day[order] + view.later_by, drugs, packs)
+        return terms.facts_by_columns(
+            "deliv", patient[order], day[order] + fact_options.later_by, drugs, packs
+        )
 
-    def _diseases(self, view: View) -> Iterable[tuple[object, ...]]:
+    def _diseases(self, fact_options: FactOptions) -> Iterable[tuple[object, ...]]:
         diagnoses = self.claims.diagnoses
-        rows, patient, day = self._placed(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
+        rows, patient, day = self._cohort_records(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
         code = diagnoses.code[rows]
-        day = day + np.where(self.cohort.is_outcome[code], -self.cohort.moved_back, view.later_by)
+        day = day + np.where(self.cohort.is_outcome[code], -self.cohort.moved_back, fact_options.later_by)
         names = np.array([*map(terms.code, diagnoses.codes)], object)[code]
         return sorted(zip(patient.tolist(), day.tolist(), names.tolist(), strict=True))
 
-    def _kinship(self) -> Iterable[tuple[str, str]]:
+    def _is_a_pairs(self) -> Iterable[tuple[str, str]]:
         knowledge = self.claims.knowledge
         classes = {atc for code in self.claims.deliveries.codes if (atc := knowledge.drug(code).atc)}
         for hierarchy, codes in (
@@ -167,10 +183,10 @@ class ClaimsMaterial(Material):
                     (terms.code(code), terms.code(above)) for above in sorted(hierarchy.lineage(code))
                 )
 
-    def _drug_knowledge(self, name: str, view: View) -> Iterable[tuple[object, ...]]:
+    def _drug_knowledge(self, name: str, fact_options: FactOptions) -> Iterable[tuple[object, ...]]:
         claims = self.claims
         for number, (code, term) in enumerate(zip(claims.deliveries.codes, self._drug_terms, strict=True)):
-            if view.form_only and not self.cohort.is_exposure[number]:
+            if fact_options.form_only and not self.cohort.is_exposure[number]:
                 continue
             drug = claims.knowledge.drug(code)
             match name:

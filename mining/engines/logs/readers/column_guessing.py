@@ -1,4 +1,4 @@
-"""Which column of a table holds which part of an event."""
+"""Guesses which column of a table holds which part of an event."""
 
 from collections.abc import Sequence
 
@@ -27,8 +27,8 @@ _NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissa
 
 
 def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
-    """Every column option spelled as in the file, or empty. A required one that is not found stays None."""
-    guess = _Guess(table, options)
+    """Fill in every column option as the file spells it, or empty. A missing required one stays None."""
+    guess = _ColumnGuesser(table, options)
     # Not every event of these belongs to a visit.
     guess.choose("case", "patient" if table.format in ("omop", "fhir") else None)
     guess.by_name("case", synonyms.CASE)
@@ -58,7 +58,7 @@ def check_columns(table: Table, given: ReadOptions, resolved: ReadOptions) -> No
             )
 
 
-class _Guess:
+class _ColumnGuesser:
     def __init__(self, table: Table, options: ReadOptions) -> None:
         self.table, self.options = table, options
         self.chosen: dict[str, str] = {
@@ -74,7 +74,7 @@ class _Guess:
         return [column for column in self.table.columns if column not in taken]
 
     def by_name(self, field: str, names: Sequence[str], *groups: Sequence[str]) -> None:
-        """From the first of the groups of columns that has a match; from all if none is given."""
+        """Choose a column from the first group of columns that has a match; from all if no group is given."""
         for group in groups or [self.table.columns]:
             self.choose(field, guess_column([name for name in self.free if name in group], names))
 
@@ -131,10 +131,10 @@ class _Guess:
         )
 
     def _clocks(self, clocks: list[str]) -> None:
-        timely = [
+        time_named = [
             column for column in self.free if any(key_of(column).endswith(word) for word in _CLOCK_WORDS)
         ]
-        named = clocks + [column for column in timely if _mostly(self.sample(column), _BARE_CLOCK)]
+        named = clocks + [column for column in time_named if _mostly(self.sample(column), _BARE_CLOCK)]
         self.by_name("start_clock", synonyms.START + synonyms.TIME, named)
         if self.chosen.get("end") != "":
             self.by_name(
@@ -176,7 +176,7 @@ class _Guess:
 
 
 def _is_flag(sample: pl.Series) -> bool:
-    """As a column called "completed" may be."""
+    """Return whether a column holds yes and no, as one called "completed" may."""
     return not sample.is_empty() and sample.str.contains("(?i)^(?:yes|no|y|n|true|false)$").all()
 
 

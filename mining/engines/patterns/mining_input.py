@@ -1,4 +1,4 @@
-"""What a study mines, whether it comes from claims or from an event log."""
+"""The input of pattern mining, whether it comes from claims or from an event log."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.asp import form
-from mining.engines.patterns.asp.vocabulary import Vocabulary
-from mining.engines.patterns.cohort import Step
+from mining.engines.patterns.asp import query_rules
+from mining.engines.patterns.asp.predicates import Predicates
+from mining.engines.patterns.cohort import AttritionRow
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences
 
 
-class View(NamedTuple):
-    """How the data are shown to rules."""
+class FactOptions(NamedTuple):
+    """The options that say which facts rules are given, and at which times."""
 
     later_by: int = 0  # Moves all but the outcome, which puts the control window where the case window is.
     drugs: Collection[str] | None = None  # The terms of the only drugs that the rules can be about.
@@ -24,13 +24,13 @@ class View(NamedTuple):
     form_only: bool = False  # Just what the form's own sequence rules use.
 
 
-class Material(ABC):
-    """Patients are numbered from 0, and times are whole ticks from each patient's own origin."""
+class MiningInput(ABC):
+    """What a study mines. Patients are numbered from 0, and times are whole ticks from each one's origin."""
 
     query: Query
-    vocabulary: Vocabulary
+    predicates: Predicates
     patients: NDArray[np.int64]  # Their places in the claims or the log.
-    attrition: list[Step]
+    attrition: list[AttritionRow]
     notes: list[str]
     tick: int  # In microseconds.
     required: Sequence[str]  # As terms.
@@ -44,33 +44,33 @@ class Material(ABC):
 
     @abstractmethod
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
-        """The items, and each event's patient, time and item, as the form defines them."""
+        """Return the items, and each event's patient, time and item, as the query defines them."""
 
     @abstractmethod
     def items_by_term(self) -> Mapping[str, Item]:
-        """The items that users' own sequence rules are likely to make."""
+        """Return the items that users' own sequence rules are likely to make."""
 
     @abstractmethod
-    def facts(self, signature: str, view: View) -> str: ...
+    def facts(self, signature: str, fact_options: FactOptions) -> str: ...
 
     @abstractmethod
     def sequence_rules(self) -> str: ...
 
     def constraints(self) -> str:
-        return form.items(self.required, self.forbidden) + self.limits()
+        return query_rules.items(self.required, self.forbidden) + self.limits()
 
     def limits(self) -> str:
-        return form.limits(self.gap, self.span)
+        return query_rules.limits(self.gap, self.span)
 
     def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
         return np.ones(len(patterns), np.bool_)
 
     def cautions(self, reads: Collection[str]) -> list[str]:
-        """What the user should know of the data, given the predicates that their rules read."""
+        """Return what the user should know of the data, given the predicates that their rules read."""
         return []
 
     def side_of(self, patient: Integers, time: Integers) -> Integers:
-        """CASE, CONTROL, or -1 for an event that is in neither sequence."""
+        """Return CASE or CONTROL for each event, or -1 if it is in neither sequence."""
         if self.in_group is not None:
             return np.where(self.in_group[patient], CASE, CONTROL)
         if self.window is None:
@@ -93,14 +93,14 @@ class Material(ABC):
 
     @property
     def sides(self) -> tuple[int, int]:
-        """How many patients are on the case side, and on the control side."""
+        """Return how many patients are on the case side, and on the control side."""
         if self.in_group is None:
             return len(self.patients), len(self.patients)
         return int(self.in_group.sum()), int((~self.in_group).sum())
 
     @property
     def growth(self) -> Fraction:
-        """The growth rate as a ratio of supports, in numbers whose sums fit clingo's 32 bits."""
+        """Return the growth rate as a ratio of supports, in numbers whose sums fit clingo's 32 bits."""
         case, control = (max(side, 1) for side in self.sides)
         exact = Fraction(str(self.query.growth)) * case / control
         return exact.limit_denominator(max(1, int(2e9 / (case * (1 + self.query.growth)))))

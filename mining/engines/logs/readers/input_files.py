@@ -1,4 +1,4 @@
-"""What a file is, told by its content, with any gzip or zip taken off."""
+"""Unpacks gzip and zip, and tells each file's format by its content."""
 
 import gzip
 import shutil
@@ -45,11 +45,13 @@ _OTHER_FORMATS = {
 
 
 class OtherFormat(Refusal):
-    """A sound file, but of no kind that holds a table."""
+    """A refusal of a file that is intact, but of no kind that holds a table."""
 
 
 @dataclass(frozen=True)
-class Source:
+class InputFile:
+    """One unpacked file, which can be opened more than once."""
+
     format: Format
     size: int  # Unpacked.
     open: Opener
@@ -59,8 +61,8 @@ class Source:
             return stream.read()
 
 
-def source_of(path: Path, progress: Progress = silent) -> Source:
-    sources = sources_in(path, progress)
+def open_single_file(path: Path, progress: Progress = silent) -> InputFile:
+    sources = open_files(path, progress)
     if len(sources) > 1:
         raise Refusal(
             f"One file is needed, and this holds {listed(name for name, _ in sources)}. Unpack it first."
@@ -68,10 +70,10 @@ def source_of(path: Path, progress: Progress = silent) -> Source:
     return sources[0][1]
 
 
-def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Source]]:
-    """The file, or those in a zip or folder, by name. Among several, pictures and the like are left out."""
+def open_files(path: Path, progress: Progress = silent) -> list[tuple[str, InputFile]]:
+    """Return the file, or those in a zip or folder, by name. Among several, non-tables are left out."""
     files = sorted(
-        file for file in path.rglob("*") if file.is_file() and _is_shown(str(file.relative_to(path)))
+        file for file in path.rglob("*") if file.is_file() and _is_visible(str(file.relative_to(path)))
     )
     files = files if path.is_dir() else [path]
     limits.check(len(files), limits.FILES, "files")
@@ -79,7 +81,7 @@ def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Sourc
     limits.check(size, limits.FILE_BYTES, "bytes")
     members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
     try:
-        return _Unpacking(size, progress).every(members, limits.PACKING_LAYERS)
+        return _Unpacker(size, progress).every(members, limits.PACKING_LAYERS)
     except _ARCHIVE_ERRORS as error:
         raise Refusal(
             "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
@@ -87,8 +89,8 @@ def sources_in(path: Path, progress: Progress = silent) -> list[tuple[str, Sourc
 
 
 @contextmanager
-def zipped(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
-    """Several named files as one temporary file, which the reader takes as it would any zip."""
+def zip_files(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
+    """Zip several named files into a temporary file, which the reader takes as it would any zip."""
     with NamedTemporaryFile(prefix="careweb-files-") as file:
         with zipfile.ZipFile(file, "w") as archive:
             for number, (name, content) in enumerate(files):
@@ -98,8 +100,8 @@ def zipped(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
         yield file
 
 
-class _Unpacking:
-    """The limits hold for all the files together."""
+class _Unpacker:
+    """Unpacks nested archives, and holds all their files together to the limits."""
 
     def __init__(self, packed_size: int, progress: Progress) -> None:
         self.packed_size, self.progress = packed_size, progress
@@ -107,7 +109,7 @@ class _Unpacking:
 
     def every(
         self, members: Sequence[tuple[str, Opener, int | None]], layers: int
-    ) -> list[tuple[str, Source]]:
+    ) -> list[tuple[str, InputFile]]:
         sources = []
         for name, opener, size in members:
             try:
@@ -119,7 +121,7 @@ class _Unpacking:
             raise OtherFormat(f"The zip or folder holds no table. {FORMATS}")
         return sources
 
-    def _one(self, name: str, opener: Opener, size: int, layers: int) -> list[tuple[str, Source]]:
+    def _one(self, name: str, opener: Opener, size: int, layers: int) -> list[tuple[str, InputFile]]:
         if layers < 0:
             raise Refusal(
                 f"The file is packed more than {limits.PACKING_LAYERS} times over. Unpack it first."
@@ -132,19 +134,21 @@ class _Unpacking:
         limits.check(self.count, limits.FILES + 1, "files")
         if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             self.size += size
-            return [(name, Source(_format_of(head), size, opener))]
+            return [(name, InputFile(_format_of(head), size, opener))]
         with opener() as stream, zipfile.ZipFile(stream) as archive:
             members = archive.infolist()
         _check_members(members)
         unpacked = sum(member.file_size for member in members)
         check_unpacked(self.size + unpacked, self.packed_size)
-        names = [member.filename for member in members if not member.is_dir() and _is_shown(member.filename)]
+        names = [
+            member.filename for member in members if not member.is_dir() and _is_visible(member.filename)
+        ]
         if any(name.startswith("xl/workbook.") for name in names):
             with opener() as stream, zipfile.ZipFile(stream) as archive:
                 if archive.testzip():  # The workbook's reader does not verify checksums.
                     raise zipfile.BadZipFile
             self.size += unpacked
-            return [(name, Source("excel", size, opener))]
+            return [(name, InputFile("excel", size, opener))]
         if "mimetype" in names or "[Content_Types].xml" in names:
             raise OtherFormat(f"The file is an office document, but not an Excel workbook. {FORMATS}")
         limits.check(len(names), limits.FILES, "files")
@@ -192,16 +196,16 @@ def _check_members(members: list[zipfile.ZipInfo]) -> None:
             raise Refusal("The zip is packed by an unusual method. Unpack it first.")
 
 
-def _is_shown(name: str) -> bool:
-    """macOS adds hidden files of its own to an archive."""
+def _is_visible(name: str) -> bool:
+    """Return whether a path has no hidden part. macOS adds hidden files of its own to an archive."""
     return not any(part.startswith(".") for part in PurePosixPath(name).parts)
 
 
-def check_unpacked(size: int, packed_size: int, mend: str = "") -> None:
-    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", mend or "Split it, or export less.")
+def check_unpacked(size: int, packed_size: int, fix: str = "") -> None:
+    limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", fix or "Split it, or export less.")
     if size > limits.PACKING_ALLOWANCE:
         limits.check(
-            size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", mend or "Unpack it first."
+            size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", fix or "Unpack it first."
         )
 
 

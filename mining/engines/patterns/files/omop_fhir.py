@@ -1,15 +1,15 @@
-"""An OMOP or FHIR export as the tables that make up claims."""
+"""Turns an OMOP or FHIR export into the tables that make up claims."""
 
 from dataclasses import replace
 
 import polars as pl
 
 from careweb.errors import Refusal
-from mining.engines.logs.readers.formats.exports import ORDERED, Export
+from mining.engines.logs.readers.formats.clinical_records import ORDERED, ClinicalRecords
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.tables import Table
 from mining.engines.patterns.codes import ATC
-from mining.engines.patterns.files.parts import Part, part_from
+from mining.engines.patterns.files.parts import ClaimsPart, part_from
 
 # What a patient was given comes first. Prescriptions stand in only for want of it, or each would count twice.
 _DRUG_KINDS = (
@@ -19,8 +19,8 @@ _DRUG_KINDS = (
 )
 
 
-def parts_of(export: Export, options: ReadOptions) -> tuple[list[Part], list[str]]:
-    """With notes."""
+def parts_of(export: ClinicalRecords, options: ReadOptions) -> tuple[list[ClaimsPart], list[str]]:
+    """Return the export's tables of claims, and notes for the user."""
     events, kinds = export.events, export.events.frame["kind"]
     drug_kinds = next((group for group in _DRUG_KINDS if kinds.is_in(group).any()), None)
     if not drug_kinds:
@@ -46,8 +46,8 @@ def parts_of(export: Export, options: ReadOptions) -> tuple[list[Part], list[str
     return [part_from(table, role, options, {}) for role, table in filled.items()], notes
 
 
-def records_of(export: Export) -> Table:
-    """The events that can be claims."""
+def records_of(export: ClinicalRecords) -> Table:
+    """Return the events that can be claims."""
     kinds = ["Condition", *(kind for group in _DRUG_KINDS for kind in group)]
     events = _only(export.events, export.events.frame["kind"].is_in(kinds))
     return replace(events, frame=events.frame.select("patient", "start", "kind", "code", name="activity"))
@@ -70,7 +70,7 @@ def _only(table: Table, wanted: pl.Series) -> Table:
 
 
 def _classes(above: pl.DataFrame, concepts: pl.DataFrame) -> pl.DataFrame:
-    """Each drug's finest ATC class; the first by code, where it has several."""
+    """Return each drug's finest ATC class; the first by code, if it has several."""
     classes = concepts.filter(
         pl.col("vocabulary") == "ATC", pl.col("own_code").str.contains(f"^{ATC.pattern}$")
     )
