@@ -24,7 +24,7 @@ def _finding(run: Run, case: Case) -> Finding | None:
 ANOMALY = StudyKind(
     name="anomaly",
     title="Anomaly study",
-    question="Which patients’ care went oddly?",
+    question="Which patients had unusual care?",
     explanation="Ranks the cases, gives the reasons for each, and queues the most unusual for review.",
     topic="Unusual care",
     dataset_kind=Dataset.Kind.LOG,

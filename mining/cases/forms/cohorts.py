@@ -53,7 +53,7 @@ class CohortForm(forms.Form):
         help_text="Leaves out those that look unfinished in the quality report.",
     )
     sound_only = forms.BooleanField(
-        label="Sound cases only",
+        label="Only cases with no data errors",
         required=False,
         help_text="Leaves out those with a placeholder date, or a row left out at import.",
     )

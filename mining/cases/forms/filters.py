@@ -52,7 +52,7 @@ class CaseFilter(CaseSearch):
 
 class CaseListFilter(CaseFilter):
     flaw = forms.ChoiceField(
-        label="Quality",
+        label="Data quality",
         choices=[("", "Any"), *((check.name, check.title) for check in CHECKS)],
         required=False,
     )

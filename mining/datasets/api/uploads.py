@@ -50,7 +50,7 @@ class UploadOut(JobOut):
     step = s.CharField(source="job.kind", help_text="preview or import: the step that `state` is about.")
     dataset = s.IntegerField(source="dataset_id", allow_null=True)
     preview = s.DictField(allow_null=True)
-    problem = s.SerializerMethodField(help_text="What stops the import, and the option that mends it.")
+    problem = s.SerializerMethodField(help_text="What stops the import, and the option that fixes it.")
 
     def get_problem(self, upload: Upload) -> dict[str, Any]:
         return uploads.problem_with(upload)

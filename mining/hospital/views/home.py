@@ -87,7 +87,7 @@ def _reviews(member: Member, runs: Iterator[Run]) -> Iterator[Step]:
 def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
     if member.can(Permission.RUN_STUDIES):
         if newest:
-            text = "Whose care went oddly, who was treated late, or what pathway patients really follow."
+            text = "Who had unusual care, who was treated late, or what pathway patients really follow."
             yield Step("Ask a question", text, "New study", _here(member, "choose_study"))
         elif not member.can(Permission.MANAGE_DATA):
             yield Step("No data yet", "You can start a study once an admin has uploaded a log.")

@@ -55,7 +55,7 @@ CHECKS = (
     ),
     Check(
         Flaw.TIES,
-        "Heavy ties",
+        "Many events at the same time",
         "At least half of a case’s events are at the same instant as the one before.",
         "Their true order is unknown, as when only dates are recorded. Export times of day if you can.",
     ),
