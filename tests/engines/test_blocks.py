@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from mining.engines.blocks import Blocks, here, in_blocks, put_together, take_apart, using_crew
+from mining.engines.blocks import Blocks, compute_locally, deserialise, in_blocks, serialise, using_executor
 from mining.engines.progress import silent
 
 
@@ -40,19 +40,19 @@ def test_threads_give_the_blocks_in_order(monkeypatch, threads):
     assert np.array_equal(results(), WORK.rows * 1.5)
 
 
-def test_a_crew_may_give_blocks_in_any_order_and_twice():
+def test_an_executor_may_give_blocks_in_any_order_and_twice():
     shares = []
-    with using_crew(lambda work: here(work, [3, 0, 0, 3, *range(19, -1, -1)])):
+    with using_executor(lambda work: compute_locally(work, [3, 0, 0, 3, *range(19, -1, -1)])):
         assert np.array_equal(results(lambda share, stage: shares.append(share)), WORK.rows * 1.5)
     assert shares == sorted(shares)
     assert 0.9 < shares[-1] < 1
 
 
 def test_work_travels_as_plain_arrays():
-    name, arrays = take_apart(WORK)
+    name, arrays = serialise(WORK)
     assert not any(array.dtype.hasobject for array in arrays.values())
-    again = put_together(name, arrays)
+    again = deserialise(name, arrays)
     assert again.scale == WORK.scale
     assert (again.rows.dtype, again.rows.tolist()) == (np.int32, WORK.rows.tolist())
     with pytest.raises(TypeError, match="not work in blocks"):
-        put_together("fractions:Fraction", {})
+        deserialise("fractions:Fraction", {})

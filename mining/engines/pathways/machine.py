@@ -1,4 +1,4 @@
-"""How a pathway runs. Alignment, the soundness check and simulation all move tokens through this."""
+"""The token game of a pathway, which alignment, the soundness check and simulation all play."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -28,6 +28,8 @@ class Move(NamedTuple):
 
 
 class Machine:
+    """A pathway's execution semantics: the moves that each state allows."""
+
     def __init__(self, pathway: Pathway) -> None:
         self.pathway = pathway
         guards = dict.fromkeys(guard for t in pathway.transitions for _, guard in t.sources if guard)
@@ -49,13 +51,14 @@ class Machine:
         self._chooses_alone[END] = False
         self._turn = self._depth_first_order()
         self._work = 0
-        self._outlooks: dict[State, tuple[dict[int, list[int]], dict[str, list[int]]]] = {}
+        self._candidate_cache: dict[State, tuple[dict[int, list[int]], dict[str, list[int]]]] = {}
 
     def unmet(self, guards: set[Guard], result: str) -> int:
+        """Return the guards that a result fails, as bits."""
         return sum(self._bit[guard] for guard in guards if not guard.admits(result))
 
     def possible_results(self, node: int) -> list[str]:
-        """What the step declares, and a value for every case that the guards on its result tell apart."""
+        """Return the step's declared results, and a value for every case that its guards tell apart."""
         declared = list(self.pathway.nodes[node].results)
         own = {
             guard
@@ -77,7 +80,7 @@ class Machine:
         return tuple(sorted((*state, (node, phase, unmet & self._watched[node]))))
 
     def may_start(self, state: State, node: int) -> bool:
-        """False while another section under the same protection is under way."""
+        """Return False while another section under the same protection is under way."""
         return node not in self._sections or not any(
             lock == other_lock
             and section != other_section
@@ -89,7 +92,7 @@ class Machine:
         )
 
     def firings(self, state: State, tokens: State) -> list[Move]:
-        """Each way to fire one transition that takes one of `tokens`, whatever its guards say."""
+        """Return each way to fire one transition that takes one of `tokens`, whatever its guards say."""
         leaving = {
             index for node, phase, _ in tokens if phase == DONE for index in self.pathway.leaving[node]
         }
@@ -100,7 +103,7 @@ class Machine:
         ]
 
     def joins_open_to(self, token: Token) -> list[int]:
-        """Those whose guard it passes, whether or not their other sources have come."""
+        """Return the joins whose guard the token passes, whether or not their other sources have come."""
         node, _, unmet = token
         joins = (index for index in self.pathway.leaving[node] if len(self._needs[index]) > 1)
         return [
@@ -108,7 +111,7 @@ class Machine:
         ]
 
     def next_moves(self, state: State) -> list[Move]:
-        """Enough single moves to find every way of finishing, without trying branches in every order.
+        """Return enough single moves to find every way of finishing, without trying branches in every order.
 
         A token that depends on no other must move sooner or later, so it may as well move first.
         A move that takes a step leaves its token out, for the caller to place with a result.
@@ -123,29 +126,29 @@ class Machine:
         return [Move(removed(state, token), token[0]) for token in ready] + self.firings(state, state)
 
     def candidates(self, state: State) -> dict[str, list[int]]:
-        """By activity, the steps that might start next."""
-        if state not in self._outlooks:
+        """Return the steps that might start next, by activity."""
+        if state not in self._candidate_cache:
             producers, candidates = self._producers(state), defaultdict(list)
             for node in sorted({*producers, *(node for node, phase, _ in state if phase == READY)}):
                 if activity := self.pathway.nodes[node].activity:
                     candidates[activity].append(node)
-            self._outlooks[state] = producers, dict(candidates)
-        return self._outlooks[state][1]
+            self._candidate_cache[state] = producers, dict(candidates)
+        return self._candidate_cache[state][1]
 
     def openings(self, state: State, node: int) -> list[Move]:
-        """The ways to start one of the `candidates`, with its token left out.
+        """Return the ways to start one of the `candidates`, with its token left out.
 
         Transitions fire only when a step needs them, which keeps parallel branches from multiplying states.
         """
         self._work = 0
         best: dict[State, Move] = {}
-        for rest, _, fired, broken in self._supplied(state, node, READY, self._outlooks[state][0], ()):
+        for rest, _, fired, broken in self._supplied(state, node, READY, self._candidate_cache[state][0], ()):
             if rest not in best or len(broken) < len(best[rest].broken):
                 best[rest] = Move(rest, node, fired, broken)
         return [move for move in best.values() if self.may_start(move.state, node)]
 
     def _producers(self, state: State) -> dict[int, list[int]]:
-        """For each node, the transitions that might give it a token before any step is taken."""
+        """Return, for each node, the transitions that might give it a token before any step is taken."""
         reached = list({node for node, phase, _ in state if phase == DONE})
         known, used = set(reached), set()
         producers = defaultdict(list)
@@ -163,7 +166,7 @@ class Machine:
     def _supplied(
         self, state: State, node: int, phase: int, producers: dict[int, list[int]], busy: tuple[int, ...]
     ) -> Iterator["_Taken"]:
-        """Each way to take a token from `node`: one that is there, or one that transitions bring."""
+        """Yield each way to take a token from `node`: one that is there, or one that transitions bring."""
         place = bisect_left(state, (node, phase))
         while place < len(state) and state[place][:2] == (node, phase):
             yield state[:place] + state[place + 1 :], state[place][2], (), ()
@@ -182,7 +185,7 @@ class Machine:
     def _gathered(
         self, state: State, index: int, producers: dict[int, list[int]], busy: tuple[int, ...]
     ) -> list["_Taken"]:
-        """Each way to take all of a transition's sources. Only a lone source hands on its result."""
+        """Return each way to take all of a transition's sources. Only a lone source hands on its result."""
         needs = self._needs[index]
         ways: list[_Taken] = [(state, 0, (), ())]
         for place, (node, bit) in enumerate(needs):
@@ -216,7 +219,7 @@ class Machine:
         return order
 
     def _guards_ahead(self) -> list[set[Guard]]:
-        """For each node, the guards that its result can meet, at once or beyond routing nodes."""
+        """Return, for each node, the guards that its result can meet, at once or beyond routing nodes."""
         pathway = self.pathway
         ahead: list[set[Guard]] = [set() for _ in pathway.nodes]
         for transition in pathway.transitions:

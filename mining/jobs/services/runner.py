@@ -12,7 +12,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from careweb.errors import Refusal
-from mining.engines.blocks import using_crew
+from mining.engines.blocks import using_executor
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs, steps
 from mining.jobs.services.jobs import LEASE
@@ -114,7 +114,7 @@ def _work_on(job: Job, claim: Claim, work: Work, after_beat: Callable[[], None])
     heartbeat = threading.Thread(target=claim.keep_alive, args=[after_beat], daemon=True)
     try:
         heartbeat.start()
-        with using_crew(partial(steps.share_out, job.pk, claim.token)):
+        with using_executor(partial(steps.share_out, job.pk, claim.token)):
             save = work(job, claim.report)
         claim.report(1, "Saving")
         with transaction.atomic():

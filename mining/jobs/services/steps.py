@@ -16,7 +16,7 @@ from psycopg import Cursor
 
 from careweb import __version__
 from careweb.errors import Refusal
-from mining.engines.blocks import Arrays, Blocks, Computed, here, put_together, take_apart
+from mining.engines.blocks import Arrays, Blocks, Computed, compute_locally, deserialise, serialise
 from mining.jobs.services import jobs
 from mining.models.bulk import copy_rows, pack_arrays, unpack_arrays
 from mining.models.jobs import Job, Step
@@ -50,7 +50,7 @@ def share_out(job_id: int, token: UUID, work: Blocks) -> Computed:
             yield number
 
     try:
-        for computed in here(work, numbers()):
+        for computed in compute_locally(work, numbers()):
             yield computed
             for number, result in _collect(step_id) if step_id else []:
                 missing.discard(number)
@@ -79,13 +79,13 @@ def help_with(step_id: int, stopping: threading.Event) -> None:
     for name, inputs in _sql("SELECT work, inputs FROM mining_step WHERE id = %s", step_id):
         # The job's own worker will meet the same fault, and report it.
         with suppress(Refusal, MemoryError):
-            for number, result in here(put_together(name, unpack_arrays(inputs)), numbers()):
+            for number, result in compute_locally(deserialise(name, unpack_arrays(inputs)), numbers()):
                 _hand_in(step_id, number, result)
 
 
 def _publish(job_id: int, token: UUID, work: Blocks, handed_out: int) -> int | None:
     """By COPY: as a query's parameter, the inputs would take time by the square of their size."""
-    name, arrays = take_apart(work)
+    name, arrays = serialise(work)
     fields = ["job", "token", "software_version", "work", "inputs", "count", "handed_out"]
     copy_rows(Step, fields, [(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out)])
     return Step.objects.filter(job=job_id, token=token).order_by("pk").values_list("pk", flat=True).last()

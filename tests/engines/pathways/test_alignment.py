@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from careweb.errors import Refusal
-from mining.engines.blocks import put_together, take_apart, using_crew
+from mining.engines.blocks import deserialise, serialise, using_executor
 from mining.engines.logs.event_log import MINUTE, EventLog
 from mining.engines.pathways.conformance import aligner, batches
 from mining.engines.pathways.conformance.alignment import EFFORT, align
@@ -129,7 +129,7 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     def elsewhere(work):
         shared.append(len(work))
         for number in reversed(range(len(work))):
-            yield number, put_together(*take_apart(work)).compute(number)
+            yield number, deserialise(*serialise(work)).compute(number)
 
     def rows(alignments, case):
         part = slice(*alignments.offsets[case : case + 2])
@@ -143,9 +143,9 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     whole = align(pathway, log, effort=effort)
     assert whole.optimal.all() == (effort == EFFORT)
     monkeypatch.setattr(batches, "BATCH_WEIGHT", 700)
-    monkeypatch.setattr(aligner, "FIRST_ENTRIES", 2)  # So that searches run out of room, and start again.
+    monkeypatch.setattr(aligner, "INITIAL_NODES", 2)  # So that searches run out of room, and start again.
     in_threads = align(pathway, log, effort=effort)
-    with using_crew(elsewhere):
+    with using_executor(elsewhere):
         by_workers = align(pathway, log, effort=effort)
     assert shared[0] > 3
     for case in range(40):
@@ -160,8 +160,8 @@ def test_moves_are_listed_once_whatever_the_size_of_their_table(monkeypatch, row
         asked.add(key)
         list_moves(self, key)
 
-    asked, list_moves, pathway = set(), aligner.Aligner._answer, random_pathway(10)
-    monkeypatch.setattr(aligner, "FIRST_TABLE", rows)
-    monkeypatch.setattr(aligner.Aligner, "_answer", answer)
+    asked, list_moves, pathway = set(), aligner.Aligner._list_moves, random_pathway(10)
+    monkeypatch.setattr(aligner, "INITIAL_INDEX", rows)
+    monkeypatch.setattr(aligner.Aligner, "_list_moves", answer)
     assert align(pathway, simulate(pathway, 20, 1)).fits.all()
     assert len(asked) > 50

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.conformance.aligner import BEGINS, ENDS, WHOLE, Cases, Label, Step
+from mining.engines.pathways.conformance.aligner import (
+    BEGINS,
+    ENDS,
+    WHOLE,
+    AlignedMove,
+    ItemLabel,
+    ItemSequences,
+)
 from mining.engines.pathways.conformance.batches import solve
 from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
 from mining.engines.pathways.machine import Machine
@@ -21,11 +28,14 @@ EFFORT = 200_000  # Roughly how many positions the search may visit for one case
 
 @dataclass(frozen=True, eq=False)
 class Alignments:
-    """Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra."""
+    """The alignment of each case of a log.
+
+    Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra.
+    """
 
     pathway: Pathway
     log: EventLog
-    moves: list[Step]
+    moves: list[AlignedMove]
     offsets: Ints
     move: Ints  # Places in `moves`.
     event: Ints  # -1 for a skipped step, and for transitions fired on the way to the end.
@@ -39,7 +49,7 @@ class Alignments:
 
     @property
     def fitness(self) -> NDArray[np.float64]:
-        """1 − cost / the cost of matching nothing."""
+        """Return 1 − cost / the cost of matching nothing."""
         return 1 - self.cost / np.maximum(self.log.lengths + self.shortest_run, np.maximum(self.cost, 1))
 
     @cached_property
@@ -52,14 +62,17 @@ class Alignments:
 
     @cached_property
     def node_of_event(self) -> Ints:
-        """-1 for an extra event."""
+        """Return the node that each event matches, or -1 for an extra event."""
         nodes = np.full(self.log.event_count, -1)
         nodes[self.event[self.event >= 0]] = self.node[self.event >= 0]
         return nodes
 
 
 def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
-    """Events that share an instant may match in any order. Events that overlap must be parallel."""
+    """Align each case of a log with a pathway.
+
+    Events that share an instant may match in any order. Events that overlap must be parallel.
+    """
     machine = Machine(pathway)
     case, event, labels, label, opens_group = _items(machine, log)
     offsets = offsets_of(case, log.case_count)
@@ -70,36 +83,38 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
     group_end = np.append(np.flatnonzero(opening), len(items))[np.cumsum(opening)] - np.repeat(
         firsts[:-1], counts
     )
-    routes, moves, shortest_run = solve(
-        machine, labels, Cases(label[items], group_end, firsts), effort, progress
+    solutions, moves, shortest_run = solve(
+        machine, labels, ItemSequences(label[items], group_end, firsts), effort, progress
     )
 
     # The second halves of events are of no further use.
     is_whole = np.array([each.kind != ENDS for each in labels], bool)[label]
-    variant = np.repeat(np.arange(len(examples)), routes.length)
+    variant = np.repeat(np.arange(len(examples)), solutions.length)
     kept = np.flatnonzero(
-        np.append(is_whole, True)[np.where(routes.item < 0, -1, routes.item + offsets[examples][variant])]
+        np.append(is_whole, True)[
+            np.where(solutions.item < 0, -1, solutions.item + offsets[examples][variant])
+        ]
     )
     begins = offsets_of(variant[kept], len(examples))
     lengths = np.diff(begins)[kind]
     rows = kept[spans(begins[kind], lengths)]
-    item = routes.item[rows]
+    item = solutions.item[rows]
     unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
     return Alignments(
         pathway,
         log,
         moves,
         np.append(0, np.cumsum(lengths)),
-        routes.step[rows],
+        solutions.move[rows],
         np.append(event, -1)[np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))],
-        routes.cost[kind] + unknown,
-        routes.optimal[kind],
+        solutions.cost[kind] + unknown,
+        solutions.optimal[kind],
         shortest_run,
     )
 
 
-def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[Label], Ints, Flags]:
-    """What the search takes in turn: its case, its event, its label among some, and whether it opens a tie.
+def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags]:
+    """Return each item's case and event, the labels, each item's label, and whether it opens a tie.
 
     Events of activities that the pathway lacks are extra whatever happens, and are left out.
     """
@@ -135,10 +150,11 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[Label], In
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
     results = ["", *log.result.names]
-    labels: dict[Label, int] = {}
+    labels: dict[ItemLabel, int] = {}
     numbers = [
         labels.setdefault(
-            Label(part, names[code], machine.unmet(guards[names[code]], results[result]), copy), len(labels)
+            ItemLabel(part, names[code], machine.unmet(guards[names[code]], results[result]), copy),
+            len(labels),
         )
         for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]

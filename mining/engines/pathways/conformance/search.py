@@ -1,283 +1,308 @@
-"""The shortest-path search behind alignments, compiled.
+"""The compiled A* search for one case's alignment.
 
-It runs over (place in the case, state of the pathway). States are numbers here: when the search needs
-moves that it has not been told of, it returns to ask, and then resumes. So only the states that cases
-come near are ever listed, however wide the pathway's forks are.
+A node is a position in the case and a state of the pathway. States are numbers here. When the search needs
+moves that are not in its graph yet, it returns `NEEDS_MOVES`, and resumes at the next call. So only the
+states that cases come near are ever listed, however wide the pathway's forks are.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
-from mining.engines.kernels import inlined, kernel
 from mining.engines.pathways.grouping import MIXER, Ints
+from mining.engines.view_kernels import inlined, view_kernel
 
-FINISH = 0  # The label of the moves that follow a case's last event.
+Records = NDArray[np.void]
+Record = Any  # One of them. Kernels read and write its fields as attributes.
+
+FOUND, NOT_FOUND, NEEDS_MOVES, NEEDS_NODES, _CONTINUE = range(5)
+INITIAL_STATE, FINAL_STATE = 0, 1
+FINISH, ANY_SKIP = 0, 1  # The labels of the moves that follow a case's last event, and that skip any step.
 LABEL_BITS = 24
-FOUND, NOTHING, ASKING, CRAMPED, FULL = range(5)
-NEW_ATTEMPT, RESTART = -1, -2  # In place of the key of the moves wanted.
-NO_MOVE = -1
-LARGEST_GROUP = 62
-MOST_ENTRIES = 1 << 19
-NARROWEST_BEAM = 8
-MOST_WORK = 3_000_000  # Tokens moved in listing states, for a search that should not be cut short.
+NO_MOVE = NO_ITEM = NO_NODE = -1
+LISTED = 1  # The stamp of every row in use in `StateGraph.move_lists`.
+MAX_GROUP = 62
+MAX_NODES = 1 << 19
 
-# Columns of `items`: a case's events, in groups that may be taken in any order.
-# `BIT` stands for the item's activity, and `BITS_ON` for those of all items from this one on.
-LABEL, SKIP_LABEL, PRICE, BIT, BITS_ON, GROUP_END = range(6)
-# Columns of `outlooks`: for each state, the activities that must yet be done, and those that can be.
-MUST, CAN = range(2)
-# Columns of `moves`.
-TARGET, COST, STEP = range(3)
-# Columns of `known`, after those of `_slot`: a state's moves for one label. Each case pays the work of
-# listing them, even if another did it, so that its result does not depend on which cases came before.
-FIRST_MOVE, LAST_MOVE, SAFE, WORK, PAID_BY = range(3, 8)
-# Columns of `trail`, the entries of the search. `TAKEN` marks the items used of the group at `PLACE`.
-PLACE, TAKEN, STATE, SPENT, PARENT, MOVE, ITEM, NEXT, DEVIATING = range(9)
-# Places in `status`: of one search, and then of the cases.
-SIZE, LEVEL, STAMP, LEAST_DROPPED, WANTED, ANSWER, QUEUED, WORK_LEFT = range(8)
-CASE, CASE_STAMP, ATTEMPT, DROPPED, WRITTEN, PLACES = range(8, 14)
-# Columns of `routes`: a row for each case.
-BEAM, TIED, BEST_COST, LENGTH, OPTIMAL = range(5)
-# The attempts on a case: first with ties in the order given, which is quick; then in any order.
-IN_ORDER, NARROWLY, FITTING_IN_ORDER, ANY_ORDER, FITTING_IN_ANY_ORDER, ATTEMPTS = range(6)
-INITIAL_STATE, FINAL_STATE, ANY_SKIP = 0, 1, FINISH + 1
-USED = 1  # The stamp of `known`.
-WORST = -1  # The length of a route that matches nothing.
+
+def record_type(*fields: str) -> np.dtype[np.void]:
+    """Return the type of a record of integers."""
+    return np.dtype([(field, np.int64) for field in fields], align=True)
+
+
+# An event of the case. The items of a group may be taken in any order. `cost` is that of leaving it out.
+# `bit` stands for its activity, and `remaining_bits` for those of all items from this one on.
+ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end")
+MOVE = record_type("target", "cost", "aligned_move")
+# The moves from `first` up to `stop` are those of one state and label. Some optimal alignment makes one that
+# `is_forced`. Each case is charged the `work` of listing them, even if they were listed for another, so that
+# its result does not depend on which cases came before.
+MOVE_LIST = record_type("stamp", "key", "subkey", "first", "stop", "is_forced", "work", "charged_case")
+# The activities that a state must still go through, and those that it can, as bits.
+REACHABLE = record_type("must", "can")
+# `taken` marks the items used of the group at `position`. `next` links the nodes of one estimate.
+NODE = record_type("position", "taken", "state", "cost", "parent", "move", "item", "next", "is_deviating")
+VISIT = record_type("stamp", "key", "subkey", "estimate")
+# A list of moves that the node at hand may make, the item that they match, and the items taken after them.
+OPTION = record_type("first", "stop", "item", "taken")
+SEARCH = record_type(
+    "bound",  # Only an alignment cheaper than this is wanted.
+    "beam",  # At most this many nodes are expanded for each number of items used.
+    "work_left",
+    "case_stamp",  # Differs for each case, to tell which move lists it has been charged for.
+    "stamp",  # Differs for each search, which empties `Workspace.visits`.
+    "node_count",  # Set it to 0 to start again.
+    "queued",
+    "estimate",  # The lowest of any queued node. Once the search has ended well, the alignment's cost.
+    "option_count",
+    "is_forced",  # Whether the only option is a forced one.
+    "lowest_pruned",  # The lowest estimate of a node given up. An alignment no dearer than that is optimal.
+    "missing_key",  # Of the move list that `NEEDS_MOVES` asks for.
+    "goal",  # The node that was `FOUND`.
+)
+
+
+class StateGraph(NamedTuple):
+    """The part of the pathway's state space that has been listed."""
+
+    move_lists: Records  # A hash table of MOVE_LIST.
+    moves: Records  # MOVE
+    reachable: Records  # REACHABLE, by state.
+
+
+class Workspace(NamedTuple):
+    """The memory of a search."""
+
+    search: Records  # One SEARCH.
+    nodes: Records  # NODE
+    visits: Records  # A hash table of VISIT.
+    options: Records  # OPTION
+    buckets: Ints  # The priority queue: for each estimate, the node queued last.
+    expanded: Ints  # How many nodes have been, for each number of items used.
 
 
 @inlined
-def _slot(table: Ints, stamp: int, first: int, second: int) -> int:
-    """Open addressing. A row is (stamp, first, second, ...), and is free unless it has this stamp."""
-    mixed = (np.uint64(first) * MIXER + np.uint64(second)) * MIXER
-    slot = int(np.int64((mixed ^ mixed >> np.uint64(31)) * MIXER >> np.uint64(32)) & (len(table) - 1))
-    while table[slot, 0] == stamp and (table[slot, 1] != first or table[slot, 2] != second):
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: Record) -> int:
+    """Start or resume the search, and return its outcome. It goes depth first among equal estimates."""
+    if not search.node_count:
+        _start(items, graph, space, search)
+    while search.queued:
+        number = space.buckets[search.estimate]
+        if number == NO_NODE:
+            search.estimate += 1
+            continue
+        node = space.nodes[number]
+        if node.position == len(items) and node.state == FINAL_STATE:
+            search.goal = number
+            return FOUND
+        used, cost_of_rest = _measure_group(items, node)
+        is_expanded = _should_expand(items, space, search, number, used)
+        # The node stays queued until its moves are known, so that the search can resume with it.
+        outcome = _list_options(items, graph, space, search, node) if is_expanded else _CONTINUE
+        if outcome != _CONTINUE:
+            return outcome
+        space.buckets[search.estimate] = node.next
+        search.queued -= 1
+        if is_expanded:
+            space.expanded[used] += 1 - node.is_deviating
+            if not _expand(items, graph, space, search, number, cost_of_rest):
+                _prune(search)
+                search.node_count = 0
+                return NEEDS_NODES if len(space.nodes) < MAX_NODES else NOT_FOUND
+    return NOT_FOUND
 
 
-@kernel
-def learn(known: Ints, rows: Ints) -> None:
-    for row in range(len(rows)):
-        slot = _slot(known, USED, rows[row, 1], 0)
-        for column in range(known.shape[1]):
-            known[slot, column] = rows[row, column]
+@view_kernel
+def add_move_list(move_lists: Records, key: int, first: int, stop: int, is_forced: bool, work: int) -> None:
+    """Give the search the moves that it asked for."""
+    row = move_lists[_slot(move_lists, LISTED, key, 0)]
+    row.stamp, row.key, row.first, row.stop, row.is_forced, row.work = (
+        LISTED,
+        key,
+        first,
+        stop,
+        is_forced,
+        work,
+    )
+
+
+@view_kernel
+def rehash(move_lists: Records, into: Records) -> None:
+    """Copy the move lists to a larger table."""
+    for row in move_lists:
+        if row.stamp == LISTED:
+            into[_slot(into, LISTED, row.key, 0)] = row
 
 
 @inlined
-def _least_to_come(items: Ints, outlooks: Ints, place: int, taken: int, state: int) -> int:
-    """What must be done but will not come costs a skip; what comes but cannot be done, an extra."""
-    end = items[place, GROUP_END] if place < len(items) else place
-    coming = items[end, BITS_ON] if end < len(items) else 0
-    for item in range(place, end):
-        coming |= 0 if taken >> (item - place) & 1 else items[item, BIT]
-    bits, count = (outlooks[state, MUST] & ~coming) | (coming & ~outlooks[state, CAN]), 0
+def _start(items: Records, graph: StateGraph, space: Workspace, search: Record) -> None:
+    search.stamp += 1
+    search.queued, search.lowest_pruned = 0, search.bound
+    search.estimate = _heuristic(items, graph, 0, 0, INITIAL_STATE)
+    space.buckets[: search.bound] = NO_NODE
+    space.expanded[: len(items) + 1] = 0
+    _push(items, graph, space, search, (0, 0, INITIAL_STATE), 0, (NO_NODE, NO_MOVE, NO_ITEM), False)
+
+
+@inlined
+def _measure_group(items: Records, node: Record) -> tuple[int, int]:
+    """Return how many items the node has used, and the cost of leaving out the rest of its group."""
+    used, cost = node.position, 0
+    for item in range(node.position, _group_end(items, node.position)):
+        is_taken = node.taken >> (item - node.position) & 1
+        used += is_taken
+        cost += items[item].cost * (1 - is_taken)
+    return used, cost
+
+
+@inlined
+def _should_expand(items: Records, space: Workspace, search: Record, number: int, used: int) -> bool:
+    """Return False for a node that has since been reached more cheaply, or that falls outside the beam."""
+    node = space.nodes[number]
+    if node.is_deviating:
+        return True
+    slot = _slot(space.visits, search.stamp, node.position << 32 | node.state, node.taken)
+    if space.visits[slot].estimate != search.estimate:
+        return False
+    if node.position < len(items) and space.expanded[used] >= search.beam:
+        _prune(search)
+        return False
+    return True
+
+
+@inlined
+def _list_options(items: Records, graph: StateGraph, space: Workspace, search: Record, node: Record) -> int:
+    """Fill `space.options` with the moves that finish the case, skip a step, or match an item."""
+    search.option_count = search.is_forced = 0
+    position, taken = node.position, node.taken
+    if position == len(items) or node.is_deviating:
+        label = FINISH if position == len(items) else items[position].skip_label
+        return _add_option(graph, space, search, node.state, label, NO_ITEM, taken)
+    for item in range(items[position].group_end - 1, position - 1, -1):
+        bit, label = 1 << (item - position), items[item].label
+        # Equal items are taken in the order given.
+        if taken & bit or (item > position and items[item - 1].label == label and not taken & bit >> 1):
+            continue
+        outcome = _add_option(graph, space, search, node.state, label, item, taken | bit)
+        if outcome != _CONTINUE or search.is_forced:
+            return outcome
+    return _CONTINUE
+
+
+@inlined
+def _add_option(
+    graph: StateGraph, space: Workspace, search: Record, state: int, label: int, item: int, taken: int
+) -> int:
+    key = state << LABEL_BITS | label
+    moves = graph.move_lists[_slot(graph.move_lists, LISTED, key, 0)]
+    if moves.charged_case != search.case_stamp:
+        if search.work_left < 0:
+            _prune(search)
+            return NOT_FOUND
+        if moves.stamp != LISTED:
+            search.missing_key = key
+            return NEEDS_MOVES
+        moves.charged_case = search.case_stamp
+        search.work_left -= moves.work
+    if moves.is_forced:
+        search.option_count, search.is_forced = 0, 1
+    option = space.options[search.option_count]
+    option.first, option.stop, option.item, option.taken = moves.first, moves.stop, item, taken
+    search.option_count += 1
+    return _CONTINUE
+
+
+@inlined
+def _expand(
+    items: Records, graph: StateGraph, space: Workspace, search: Record, number: int, cost_of_rest: int
+) -> bool:
+    """Queue a node's successors. Return False if there is no room for them."""
+    node = space.nodes[number]
+    parent, end = node.parent if node.is_deviating else number, _group_end(items, node.position)
+    for place in range(search.option_count):
+        option = space.options[place]
+        is_group_done = option.taken == (1 << (end - node.position)) - 1
+        position, taken = (end, 0) if is_group_done else (node.position, option.taken)
+        for move in range(option.first, option.stop):
+            target, cost = (position, taken, graph.moves[move].target), node.cost + graph.moves[move].cost
+            if not _push(items, graph, space, search, target, cost, (parent, move, option.item), False):
+                return False
+    if search.is_forced or not cost_of_rest:
+        return True
+    # Deviations wait in a node of their own, so that a case that fits never lists them.
+    target, cost = (node.position, node.taken, node.state), node.cost
+    if node.is_deviating:
+        target, cost = (end, 0, node.state), cost + cost_of_rest
+    return _push(items, graph, space, search, target, cost, (parent, NO_MOVE, NO_ITEM), not node.is_deviating)
+
+
+@inlined
+def _push(
+    items: Records,
+    graph: StateGraph,
+    space: Workspace,
+    search: Record,
+    target: tuple[int, int, int],
+    cost: int,
+    origin: tuple[int, int, int],
+    is_deviating: bool,
+) -> bool:
+    """Queue a node, unless it is too dear or no cheaper than before. Return False if there is no room."""
+    position, taken, state = target
+    estimate = cost + max(_heuristic(items, graph, position, taken, state), is_deviating)
+    if estimate >= search.bound:
+        return True
+    if search.node_count == len(space.nodes):
+        return False
+    if not is_deviating:
+        key = position << 32 | state
+        visit = space.visits[_slot(space.visits, search.stamp, key, taken)]
+        if visit.stamp == search.stamp and visit.estimate <= estimate:
+            return True
+        visit.stamp, visit.key, visit.subkey, visit.estimate = search.stamp, key, taken, estimate
+    node = space.nodes[search.node_count]
+    node.position, node.taken, node.state = target
+    node.parent, node.move, node.item = origin
+    node.cost, node.is_deviating, node.next = cost, is_deviating, space.buckets[estimate]
+    space.buckets[estimate] = search.node_count
+    search.node_count += 1
+    search.queued += 1
+    return True
+
+
+@inlined
+def _prune(search: Record) -> None:
+    search.lowest_pruned = min(search.lowest_pruned, search.estimate)
+
+
+@inlined
+def _heuristic(items: Records, graph: StateGraph, position: int, taken: int, state: int) -> int:
+    """Return a lower bound on the cost to come.
+
+    What must be done but will not come costs a skip; what comes but cannot be done, an extra.
+    """
+    end = _group_end(items, position)
+    coming = items[end].remaining_bits if end < len(items) else 0
+    for item in range(position, end):
+        coming |= 0 if taken >> (item - position) & 1 else items[item].bit
+    reachable = graph.reachable[state]
+    bits, count = (reachable.must & ~coming) | (coming & ~reachable.can), 0
     while bits:
         bits, count = bits & (bits - 1), count + 1
     return count
 
 
-@kernel
-def _search(
-    items: Ints,
-    bound: int,
-    beam: int,
-    known: Ints,
-    moves: Ints,
-    outlooks: Ints,
-    trail: Ints,
-    seen: Ints,
-    heads: Ints,
-    visits: Ints,
-    status: Ints,
-) -> int:
-    """A* search for an alignment cheaper than `bound`; depth first among equal costs.
-
-    At most `beam` entries go on for each number of items used. `LEAST_DROPPED` is the lowest estimate of any
-    that did not, so an answer no dearer than that is optimal.
-    """
-    count = len(items)
-    if status[WANTED] < 0:
-        status[STAMP] += 1
-        status[SIZE], status[LEAST_DROPPED], status[QUEUED] = 1, bound, 1
-        status[LEVEL] = _least_to_come(items, outlooks, 0, 0, INITIAL_STATE)
-        if status[LEVEL] >= bound:
-            return NOTHING
-        trail[0, :] = 0
-        trail[0, PARENT] = trail[0, NEXT] = -1
-        heads[:bound] = -1
-        heads[status[LEVEL]] = 0
-        visits[: count + 1] = 0
-    stamp, lookups, status[WANTED] = status[STAMP], np.empty((64, 4), np.int64), NEW_ATTEMPT
-
-    while status[QUEUED]:
-        level = status[LEVEL]
-        entry = heads[level]
-        if entry < 0:
-            status[LEVEL] += 1
-            continue
-        place, taken, state = trail[entry, PLACE], trail[entry, TAKEN], trail[entry, STATE]
-        deviating, end = trail[entry, DEVIATING], items[place, GROUP_END] if place < count else count
-        if place == count and state == FINAL_STATE:
-            status[ANSWER] = entry
-            return FOUND
-
-        used, price = place, 0
-        for item in range(place, end):
-            used += taken >> (item - place) & 1
-            price += items[item, PRICE] * (1 - (taken >> (item - place) & 1))
-        live = deviating or entry == 0 or seen[_slot(seen, stamp, place << 32 | state, taken), 3] == level
-        if live and not deviating and place < count and visits[used] >= beam:
-            status[LEAST_DROPPED], live = min(status[LEAST_DROPPED], level), False
-
-        # What can happen next: (first move, last move, item, items taken). Nothing changes before asking.
-        wanted, safe = 0, False
-        for item in range(end - 1 if live and not deviating and place < count else place, place - 1, -1):
-            if safe or not live:
-                break
-            bit, label = 0, FINISH if place == count else items[place, SKIP_LABEL]
-            if place < count and not deviating:
-                bit, label = 1 << (item - place), items[item, LABEL]
-                if taken & bit or (item > place and items[item - 1, LABEL] == label and not taken & bit >> 1):
-                    continue
-            key = state << LABEL_BITS | label
-            slot = _slot(known, USED, key, 0)
-            if known[slot, PAID_BY] != status[CASE_STAMP]:
-                if status[WORK_LEFT] < 0:
-                    status[LEAST_DROPPED] = min(status[LEAST_DROPPED], level)
-                    return NOTHING
-                if not known[slot, 0]:
-                    status[WANTED] = key
-                    return ASKING
-                known[slot, PAID_BY] = status[CASE_STAMP]
-                status[WORK_LEFT] -= known[slot, WORK]
-            safe = known[slot, SAFE] > 0  # Some optimal alignment makes this move, so no other is tried.
-            wanted = 0 if safe else wanted
-            lookups[wanted, 0], lookups[wanted, 1] = known[slot, FIRST_MOVE], known[slot, LAST_MOVE]
-            lookups[wanted, 2], lookups[wanted, 3] = item if bit else -1, taken | bit
-            wanted += 1
-        heads[level] = trail[entry, NEXT]
-        status[QUEUED] -= 1
-        if not live:
-            continue
-        visits[used] += 1 - deviating
-
-        # Deviations wait in an entry of their own, so that a case that fits never lists them.
-        parent, spent = trail[entry, PARENT] if deviating else entry, trail[entry, SPENT]
-        if place < count and not safe:
-            lookups[wanted, 0], lookups[wanted, 1], lookups[wanted, 2] = NO_MOVE, NO_MOVE + 1, -1
-            lookups[wanted, 3] = (1 << (end - place)) - 1 if deviating else taken
-            wanted += 1
-        for lookup in range(wanted):
-            to_place, to_taken = place, lookups[lookup, 3]
-            if place < count and to_taken == (1 << (end - place)) - 1:
-                to_place, to_taken = end, 0
-            for move in range(lookups[lookup, 0], lookups[lookup, 1]):
-                postponed = move == NO_MOVE and not deviating
-                to_state = state if move == NO_MOVE else moves[move, TARGET]
-                to_spent = spent + (0 if postponed else price if move == NO_MOVE else moves[move, COST])
-                cost = to_spent + max(
-                    _least_to_come(items, outlooks, to_place, to_taken, to_state), postponed
-                )
-                if cost >= bound or (move == NO_MOVE and not price):
-                    continue
-                if status[SIZE] == len(trail):
-                    status[LEAST_DROPPED] = min(status[LEAST_DROPPED], level)
-                    return CRAMPED if len(trail) < MOST_ENTRIES else NOTHING
-                if not postponed:
-                    slot = _slot(seen, stamp, to_place << 32 | to_state, to_taken)
-                    if seen[slot, 0] == stamp and seen[slot, 3] <= cost:
-                        continue
-                    seen[slot, 0], seen[slot, 1] = stamp, to_place << 32 | to_state
-                    seen[slot, 2], seen[slot, 3] = to_taken, cost
-                new = status[SIZE]
-                trail[new, PLACE], trail[new, TAKEN], trail[new, STATE] = to_place, to_taken, to_state
-                trail[new, PARENT], trail[new, MOVE], trail[new, ITEM] = parent, move, lookups[lookup, 2]
-                trail[new, NEXT], trail[new, DEVIATING] = heads[cost], postponed
-                trail[new, SPENT], heads[cost] = to_spent, new
-                status[SIZE] += 1
-                status[QUEUED] += 1
-    return NOTHING
+@inlined
+def _group_end(items: Records, position: int) -> int:
+    return items[position].group_end if position < len(items) else position
 
 
-@kernel
-def align_cases(
-    all_items: Ints,
-    group_ends: Ints,
-    offsets: Ints,
-    effort: int,
-    routes: Ints,
-    steps: Ints,
-    known: Ints,
-    moves: Ints,
-    outlooks: Ints,
-    trail: Ints,
-    seen: Ints,
-    heads: Ints,
-    visits: Ints,
-    status: Ints,
-) -> int:
-    """Goes on from where `status` says, until the cases end or it needs moves or room.
-
-    A case's `BEST_COST` begins as one more than that of matching nothing. Its steps, (move, item), are
-    written last first.
-    """
-    while status[CASE] < len(routes):
-        case, attempt = status[CASE], status[ATTEMPT]
-        first, route = offsets[case], routes[case]
-        items = all_items[first : offsets[case + 1]]
-        if attempt == ATTEMPTS:
-            route[BEST_COST] -= route[LENGTH] == WORST
-            route[OPTIMAL] *= route[BEST_COST] <= status[DROPPED]
-            route[OPTIMAL] |= route[BEST_COST] == 0
-            status[CASE], status[ATTEMPT], status[CASE_STAMP] = case + 1, IN_ORDER, status[CASE_STAMP] + 1
-            status[WRITTEN] += max(route[LENGTH], 0)
-            if status[WRITTEN] + len(trail) > len(steps):
-                return FULL
-            continue
-        cost = route[BEST_COST] - (route[LENGTH] == WORST and attempt > NARROWLY)
-        bound, beam, work, needed = cost, route[BEAM], effort, True
-        if attempt == IN_ORDER and status[WANTED] < 0:
-            bits = 0
-            for item in range(len(items) - 1, -1, -1):
-                bits |= items[item, BIT]
-                items[item, BITS_ON], items[item, GROUP_END] = bits, item + 1
-        elif attempt == NARROWLY:
-            beam, work, needed = NARROWEST_BEAM, MOST_WORK, route[LENGTH] == WORST
-        elif attempt == FITTING_IN_ORDER:  # However narrow the beam, a case that fits must be found to.
-            bound, beam, work, needed = 1, MOST_ENTRIES, MOST_WORK, cost > 0 and status[DROPPED] == 0
-        elif attempt == ANY_ORDER and status[WANTED] < 0:
-            needed = False
-            for item in range(len(items) if cost else 0):
-                if group_ends[first + item] > item + 1:
-                    items[item, GROUP_END] = min(group_ends[first + item], item + LARGEST_GROUP)
-                    items[item, SKIP_LABEL], needed = ANY_SKIP, True
-                    route[OPTIMAL] &= items[item, GROUP_END] == group_ends[first + item]
-            if not needed:
-                status[ATTEMPT] = ATTEMPTS
-                continue
-        elif attempt == FITTING_IN_ANY_ORDER:
-            bound, beam, needed = 1, beam * route[TIED], cost > 0 and status[DROPPED] == 0
-        if not needed:
-            status[ATTEMPT] += 1
-            continue
-
-        if status[WANTED] == NEW_ATTEMPT:
-            status[WORK_LEFT] = work
-        outcome = _search(items, bound, beam, known, moves, outlooks, trail, seen, heads, visits, status)
-        if outcome == CRAMPED:
-            status[WANTED] = RESTART
-        if outcome in (ASKING, CRAMPED):
-            return outcome
-        if outcome == FOUND:
-            route[BEST_COST], route[LENGTH], entry = status[LEVEL], 0, status[ANSWER]
-            while trail[entry, PARENT] >= 0:
-                if trail[entry, MOVE] != NO_MOVE:
-                    row = status[WRITTEN] + route[LENGTH]
-                    steps[row, 0], steps[row, 1] = trail[entry, MOVE], trail[entry, ITEM]
-                    route[LENGTH] += 1
-                entry = trail[entry, PARENT]
-        if attempt == NARROWLY:
-            status[DROPPED] = max(status[DROPPED], status[LEAST_DROPPED])
-        elif attempt in (IN_ORDER, ANY_ORDER):
-            status[DROPPED] = status[LEAST_DROPPED]
-        status[ATTEMPT] += 1
-    return FOUND
+@inlined
+def _slot(table: Records, stamp: int, key: int, subkey: int) -> int:
+    """Return a key's row in a hash table with open addressing. A row is free unless it has this stamp."""
+    mixed = (np.uint64(key) * MIXER + np.uint64(subkey)) * MIXER
+    slot = int(np.int64((mixed ^ mixed >> np.uint64(31)) * MIXER >> np.uint64(32)) & (len(table) - 1))
+    while table[slot].stamp == stamp and (table[slot].key != key or table[slot].subkey != subkey):
+        slot = (slot + 1) & (len(table) - 1)
+    return slot

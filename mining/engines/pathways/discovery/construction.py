@@ -9,7 +9,7 @@ import numpy as np
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.discovery.concurrency import Branch
 from mining.engines.pathways.discovery.guards import Classes, Results, learn_guards
-from mining.engines.pathways.discovery.lanes import DROPPED, Lanes, Links
+from mining.engines.pathways.discovery.links import DROPPED, LaneBounds, Links
 from mining.engines.pathways.discovery.parsing import Parse, parse
 from mining.engines.pathways.discovery.protection import Runs, find_protections
 from mining.engines.pathways.discovery.pruning import Pruning
@@ -40,7 +40,7 @@ def construct(log: EventLog, traces: Traces, root: Branch, results: Results, pla
     builder = _Builder(log, results, plan)
     start, end, nothing = (np.full(traces.count, value) for value in (START, END, -1))
     began = np.append(traces.opens, 0)[traces.offsets[:-1]]
-    builder.grow(traces, root, Lanes(start, end, nothing, began))
+    builder.grow(traces, root, LaneBounds(start, end, nothing, began))
     pathway, unused = dissolved(Pathway(tuple(builder.nodes), tuple(builder.transitions)))
     protections = find_protections(pathway, builder.runs, builder.node_of_event)
     return replace(pathway, protections=protections).without(unused)
@@ -55,7 +55,7 @@ class _Builder:
         self.runs: list[Runs] = []
         self._kinds: dict[int, set[int]] = {}  # For each step, the kinds of result that it gave.
 
-    def grow(self, traces: Traces, level: Branch, lanes: Lanes) -> Ints:
+    def grow(self, traces: Traces, level: Branch, lanes: LaneBounds) -> Ints:
         """Adds the level's nodes and transitions. Gives each trace's last event, or -1 after a join."""
         parsed = parse(
             traces, level, len(self.log.activity.names), tell_forks_apart=self.plan.tell_forks_apart
@@ -137,7 +137,7 @@ class _Builder:
             last = self.grow(
                 traces.regrouped(events, (np.cumsum(is_mine) - 1)[traces.trace[events]], len(mine)),
                 parsed.branches[branch] if branch < len(parsed.branches) else Branch([], []),
-                Lanes(entry, entry + 1, links.after_event[symbols], links.after_time[symbols]),
+                LaneBounds(entry, entry + 1, links.after_event[symbols], links.after_time[symbols]),
             )
             has_steps = uses
             if self.plan.pruning:

@@ -12,7 +12,7 @@ from mining.engines.anomaly.paper import ceilings, neighbours, tiles
 from mining.engines.anomaly.paper.study import deal_folds, run_study
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.blocks import put_together, take_apart, using_crew
+from mining.engines.blocks import deserialise, serialise, using_executor
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
@@ -136,12 +136,12 @@ def test_bounds_and_threads_change_no_bit(monkeypatch, method, k, folds, times):
 def test_blocks_computed_elsewhere_and_backwards_change_no_bit(monkeypatch, either_way):
     def elsewhere(work):
         for number in reversed(range(len(work))):
-            yield number, put_together(*take_apart(work)).compute(number)
+            yield number, deserialise(*serialise(work)).compute(number)
 
     log = random_log(random.Random(5), 200, times=10**5, unit=10**6)
     alone = run_study(log, AnomalyParameters())
     monkeypatch.setattr(tiles, "BLOCK_CELLS", 9000)
-    with using_crew(elsewhere):
+    with using_executor(elsewhere):
         assert_same_bits(run_study(log, AnomalyParameters()), alone)
 
 

@@ -1,4 +1,4 @@
-"""Which activities a state must still go through, and which it can. These guide the search for alignments."""
+"""The activities that a state must still go through, and those that it can: the search's heuristic."""
 
 from functools import reduce
 from operator import and_, or_
@@ -9,7 +9,7 @@ from mining.engines.pathways.model import Pathway
 BITS = 63  # Further activities give no guidance, which costs time but not correctness.
 
 
-class Prospects:
+class Reachability:
     def __init__(self, pathway: Pathway) -> None:
         self.bit = {activity: 1 << place for place, activity in enumerate(pathway.activities[:BITS])}
         self._own = own = [self.bit.get(node.activity, 0) for node in pathway.nodes]
@@ -18,15 +18,20 @@ class Prospects:
         waiting = dict.fromkeys(range(len(own)))
         while waiting:
             node, _ = waiting.popitem()
-            ways = [pathway.transitions[index].targets for index in pathway.leaving[node]]
-            needed = [reduce(or_, (own[target] | must[target] for target in way)) for way in ways]
-            possible = reduce(or_, (own[target] | can[target] for way in ways for target in way), 0)
+            alternatives = [pathway.transitions[index].targets for index in pathway.leaving[node]]
+            needed = [
+                reduce(or_, (own[target] | must[target] for target in targets)) for targets in alternatives
+            ]
+            possible = reduce(
+                or_, (own[target] | can[target] for targets in alternatives for target in targets), 0
+            )
             if (found := (reduce(and_, needed or [0]), possible)) != (must[node], can[node]):
                 must[node], can[node] = found
                 for index in pathway.entering[node]:
                     waiting |= dict.fromkeys(pathway.transitions[index].source_nodes)
 
     def of(self, state: State) -> tuple[int, int]:
+        """Return the activities that must follow a state and those that can, as bits."""
         must = can = 0
         for node, phase, _ in state:
             own = self._own[node] if phase == READY else 0

@@ -1,4 +1,4 @@
-"""What comes before and after each symbol of a level, passing over those that a simplified view drops."""
+"""The neighbours of each symbol of a level, passing over those that a simplified view drops."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -12,8 +12,8 @@ from mining.engines.pathways.traces import Traces
 DROPPED = -1
 
 
-class Lanes(NamedTuple):
-    """For each trace of a level: where it begins and ends, and the event and time that it follows."""
+class LaneBounds(NamedTuple):
+    """Where each trace of a level begins and ends, and the event and time that it follows."""
 
     entry: Ints
     exit: Ints
@@ -23,7 +23,10 @@ class Lanes(NamedTuple):
 
 @dataclass(frozen=True)
 class Links:
-    """Among nodes, a lane's exit is numbered -1 - exit."""
+    """Each symbol's neighbours and times.
+
+    Among nodes, a lane's exit is numbered -1 - exit.
+    """
 
     # For each symbol:
     after_event: Ints
@@ -36,7 +39,7 @@ class Links:
     last_event: Ints  # -1 after a join.
 
     @classmethod
-    def of(cls, symbols: Traces, node: Ints, lanes: Lanes) -> "Links":
+    def of(cls, symbols: Traces, node: Ints, lanes: LaneBounds) -> "Links":
         each, ends = np.empty((5, len(node)), np.int64), np.array([-1 - lanes.exit, lanes.after_event])
         _link(symbols.trace, symbols.event, symbols.opens, symbols.closes, node, lanes.after_time, each, ends)
         return cls(*each, *ends)
