@@ -21,9 +21,9 @@ from mining.engines.anomaly.context.courses import (
     Mask,
     Singles,
 )
-from mining.engines.anomaly.context.lanes import inner_kernel
 from mining.engines.anomaly.context.tally import BITS, SIGN, Groups, Tally
 from mining.engines.kernels import kernel
+from mining.engines.view_kernels import inner_kernel
 
 FEWEST_ALIKE = 8
 FEWEST_AFTER_SAME = 20  # With fewer waits after the same activity, all of an activity's waits are used.

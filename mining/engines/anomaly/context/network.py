@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 
 from mining.engines.anomaly.context import lanes
 from mining.engines.anomaly.context.courses import Mask, Singles
-from mining.engines.anomaly.context.lanes import LANES, Lanes, Rows, inner_kernel, most, put, row, zeros
+from mining.engines.anomaly.context.lanes import LANES, Lanes, Rows, maximum, put, row, zeros
 from mining.engines.anomaly.context.questions import FUTURE, PAST, Questions
 from mining.engines.kernels import kernel
+from mining.engines.view_kernels import inner_kernel
 
 HEADS = 3
 NEXT, PREVIOUS, BETWEEN, IN_PLACE = range(4)  # The last is BETWEEN again, with the gap's next event hidden.
@@ -107,7 +108,7 @@ class _Changes(NamedTuple):
 
 @inner_kernel
 def _sum_of_clues(of_clue: Rows, clues: NDArray[np.uint16], begin: np.uint32) -> Lanes:
-    units, place = lanes.spread(0), _u(begin)
+    units, place = lanes.broadcast(0), _u(begin)
     while clues[place]:
         units += row(of_clue, clues[place])
         place += _u(1)
@@ -123,9 +124,9 @@ def _pose(
     to_last, to_next, answer = questions.tied[gap], questions.tied[gap + hides], questions.answer
     # Not the length of the wait, which would give a hidden event away.
     within = len(of_clue) - 1 - (to_last & to_next)
-    put(work.hidden, NEXT * LANES + lane, most(past, 0))
-    put(work.hidden, PREVIOUS * LANES + lane, most(future, 0))
-    put(work.hidden, BETWEEN * LANES + lane, most(past + future + row(of_clue, within), 0))
+    put(work.hidden, NEXT * LANES + lane, maximum(past, 0))
+    put(work.hidden, PREVIOUS * LANES + lane, maximum(future, 0))
+    put(work.hidden, BETWEEN * LANES + lane, maximum(past + future + row(of_clue, within), 0))
     work.right[NEXT, lane], work.tied[NEXT, lane] = answer[PAST, gap], to_last
     work.right[PREVIOUS, lane], work.tied[PREVIOUS, lane] = answer[FUTURE, gap + hides], to_next
     work.right[BETWEEN, lane], work.tied[BETWEEN, lane] = answer[PAST, gap] * hides, to_last | to_next
@@ -138,14 +139,14 @@ def _answer(network: Network, head: int, work: _Work) -> Lanes:
     prior, hidden, right, logs = network.prior[head], work.hidden[head], work.right[head], work.logs
     of_answer = network.weights[2 * head * len(prior) :]
     for lane in range(LANES):
-        work.odds[0, lane] = lanes.total(row(hidden, lane) * row(of_answer, len(prior) + right[lane]))
+        work.odds[0, lane] = lanes.sum_lanes(row(hidden, lane) * row(of_answer, len(prior) + right[lane]))
     lanes.transpose(hidden, work.across)
-    lanes.multiply(of_answer, work.across, logs)
-    highest, whole = lanes.spread(-1e30), lanes.spread(0)
+    lanes.matmul(of_answer, work.across, logs)
+    highest, whole = lanes.broadcast(-1e30), lanes.broadcast(0)
     for one in range(len(prior)):
-        highest = most(highest, row(logs, one) + prior[one])
+        highest = maximum(highest, row(logs, one) + prior[one])
     for one in range(len(prior)):
-        log = most(row(logs, one) + prior[one] - highest, -25)
+        log = maximum(row(logs, one) + prior[one] - highest, -25)
         chance = lanes.exp(log)
         put(logs, one, log)
         put(work.chances, one, chance)
@@ -174,17 +175,17 @@ def _guess(network: Network, questions: Questions, work: _Work, figures: Rows) -
 @inner_kernel
 def _note(network: Network, head: int, work: _Work, figures: Rows, place: int) -> None:
     logs, chances, right, whole = work.logs, work.chances, work.right[head], _answer(network, head, work)
-    expected, best = row(chances, 0) * row(logs, 0), lanes.spread(-99)
-    something = likeliest = lanes.spread(0)
+    expected, best = row(chances, 0) * row(logs, 0), lanes.broadcast(-99)
+    something = likeliest = lanes.broadcast(0)
     for one in range(1, len(logs)):
         log, chance = row(logs, one), row(chances, one)
         expected += chance * log
         something += chance
-        likeliest, best = lanes.if_above(log, best, one, likeliest), most(log, best)
+        likeliest, best = lanes.where_greater(log, best, one, likeliest), maximum(log, best)
     spare = work.across
     for lane in range(LANES):
         spare[0, lane], spare[1, lane] = logs[right[lane], lane], right[lane] > 0
-    odds = lanes.least(most(row(work.odds, 0), -SUREST_TIE), SUREST_TIE)
+    odds = lanes.minimum(maximum(row(work.odds, 0), -SUREST_TIE), SUREST_TIE)
     found = row(spare, 0), row(spare, 1), expected / whole, row(logs, 0), something, whole, odds
     for number, figure in enumerate((*found, row(work.tied, head), likeliest)):
         put(figures, number * figures.shape[1] * figures.shape[2] + place, figure)
@@ -243,13 +244,17 @@ def _blame(network: Network, head: int, work: _Work, changes: _Changes) -> None:
         changes.is_touched[_u(first + one)] = True
     for lane in range(LANES):
         errors[right[lane], lane] -= 1
-    against = lanes.exp(lanes.least(most(0 - row(work.odds, 0), -12), 12))
+    against = lanes.exp(lanes.minimum(maximum(0 - row(work.odds, 0), -12), 12))
     put(work.odds, 0, 1 / (1 + against) - row(work.tied, head))
-    lanes.multiply(errors.T, network.weights[first:], blames)
-    lanes.multiply(errors, hidden, slopes[first:ties])
+    lanes.matmul(errors.T, network.weights[first:], blames)
+    lanes.matmul(errors, hidden, slopes[first:ties])
     for lane in range(LANES):
         tie, error, units = _u(ties + right[lane]), work.odds[0, lane] * (right[lane] > 0), row(hidden, lane)
-        put(blames, lane, lanes.if_above(units, 0, row(blames, lane) + error * row(network.weights, tie), 0))
+        put(
+            blames,
+            lane,
+            lanes.where_greater(units, 0, row(blames, lane) + error * row(network.weights, tie), 0),
+        )
         put(slopes, tie, row(slopes, tie) + error * units)
         changes.is_touched[tie] = True
 
@@ -266,6 +271,6 @@ def _change(network: Network, changes: _Changes, touched: NDArray[np.uint32], pa
         slope, rate = row(slopes, one), head_rate if one < 2 * prior.size else clue_rate
         squared = row(squares, one) * KEPT + slope * slope
         put(squares, one, squared)
-        put(weights, one, row(weights, one) - rate * slope * lanes.over_root(squared + CAUTION))
-        put(slopes, one, 0)
+        put(weights, one, row(weights, one) - rate * slope * lanes.rsqrt(squared + CAUTION))
+        put(slopes, one, lanes.broadcast(0))
         is_touched[one] = False

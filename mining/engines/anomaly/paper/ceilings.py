@@ -5,19 +5,27 @@ activity at about one time share a letter, so gains are looked up rather than co
 time, such as plain edit distance, are much too loose: timing is most of what sets cases apart.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.lanes import COLUMNS, LANES, float_times
+from mining.engines.anomaly.paper.lanes import COLUMNS, LANES, fill_cell, float_times
 from mining.engines.anomaly.paper.traces import Traces
-from mining.engines.anomaly.paper.vectors import BYTE, INT, LONG, Vectors, every
+from mining.engines.anomaly.simd import (
+    BYTE,
+    INT,
+    LONG,
+    ArrayArgument,
+    VectorBuilder,
+    aligned_empty,
+    constant,
+    vector_function,
+)
 from mining.engines.kernels import kernel
+from mining.engines.view_kernels import view_kernel
 
 ROWS = 64
 TOP = 255  # A ceiling is above TOP times the similarity, or is TOP.
@@ -67,20 +75,14 @@ class Ceilings:
             self.out[:] = TOP
             return self.out
         real = np.arange(lengths.max())[:, None] < lengths
-        gains = _aligned(shape)
+        gains = aligned_empty(shape, np.uint8)
         gains[_NOTHING], gains[1:] = 0, real * np.uint8(_UNIT)
         events = (np.arange(lengths.max())[:, None] + traces.offsets[rows])[real]
         matching = [np.searchsorted(letters.activity, traces.activity[events] + step) for step in (0, 1)]
         _add_matches(gains, letters, np.flatnonzero(real), float_times(traces, events), *matching)
-        _fill(self.out, gains, lengths, letters.of_event, self.columns.offsets, _aligned(shape[1:]))
+        scratch = _Scratch(aligned_empty(shape[1:], np.uint8), *np.empty((2, ROWS), np.float32))
+        _fill(self.out, gains, lengths, letters.of_event, self.columns.offsets, scratch)
         return self.out
-
-
-def _aligned(shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """A vector that straddles cache lines is slow."""
-    size = int(np.prod(shape))
-    space = np.empty(size + ROWS, np.uint8)
-    return space[-space.ctypes.data % ROWS :][:size].reshape(shape)
 
 
 @kernel
@@ -100,33 +102,30 @@ def _add_matches(
             gains[letter, place // ROWS, place % ROWS] = _UNIT + np.ceil(_UNIT * ratio)
 
 
-@kernel
+class _Scratch(NamedTuple):
+    table: NDArray[np.uint8]  # [position, row]: one column of the table of differences.
+    slope: NDArray[np.float32]  # With the intercept, this turns each row's gain into its bound.
+    intercept: NDArray[np.float32]
+
+
+@view_kernel
 def _fill(
     out: NDArray[np.uint8],
     gains: NDArray[np.uint8],
     lengths: NDArray[np.int64],
     letters: NDArray[np.int32],
     offsets: NDArray[np.int64],
-    table: NDArray[np.uint8],
+    scratch: _Scratch,
 ) -> None:
-    line, width = np.empty((2, ROWS), np.float32), -1  # From gain to ceiling: its slope and its intercept.
+    (table, slope, intercept), width = scratch, -1
     for column in range(len(offsets) - 1):
-        if offsets[column + 1] - offsets[column] != width:
-            width = offsets[column + 1] - offsets[column]
+        theirs = letters[offsets[column] : offsets[column + 1]]
+        if len(theirs) != width:  # Seldom, since traces are sorted by length.
+            width = len(theirs)
             for row, length in enumerate(lengths):
-                line[0, row] = TOP / _UNIT / max(length, width, 1)
-                line[1, row] = _MARGIN - TOP * min(length, width) / max(length, width, 1)
-        _bound(  # type: ignore[call-arg]  # Numba supplies the first argument.
-            np.int64(gains.ctypes.data),
-            gains.shape[1],
-            np.int64(letters.ctypes.data) + offsets[column] * letters.itemsize,
-            width,
-            np.int64(table.ctypes.data),
-            np.int64(line.ctypes.data),
-            np.int64(out.ctypes.data) + column * LANES,
-            len(offsets) - 1,
-        )
-    line[0, 0] = 0  # Numba frees an array after its last use, and an address does not count as one.
+                slope[row] = TOP / _UNIT / max(length, width, 1)
+                intercept[row] = _MARGIN - TOP * min(length, width) / max(length, width, 1)
+        _bound_column(gains, theirs, table, slope, intercept, out, column)
 
 
 _BYTES, _SHORTS, _INTS, _FLOATS = (
@@ -134,58 +133,52 @@ _BYTES, _SHORTS, _INTS, _FLOATS = (
 )
 
 
-@intrinsic
-def _bound(
-    typing: Any,
-    gains: Any,
-    length: Any,
-    letters: Any,
-    width: Any,
-    table: Any,
-    line: Any,
-    out: Any,
-    columns: Any,
-) -> Any:
-    """All the rows against one trace; all but `length`, `width` and `columns` are addresses."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        *inputs, line, out, columns = arguments
-        code = _Table(builder)
-        gain = builder.sitofp(code.total_gain(*inputs), _FLOATS)
-        slope, intercept = (code.load(line, _FLOATS, LONG(index)) for index in range(2))
-        ceiling = code.least(builder.fadd(builder.fmul(gain, slope), intercept), every(_FLOATS, TOP))
-        ceiling = builder.trunc(builder.fptosi(ceiling, _INTS), _BYTES)
-        for tile in range(ROWS // LANES):
-            code.store(code.part(ceiling, tile * LANES, LANES), out, builder.mul(columns, LONG(tile)))
-
-    return types.void(*[types.int64] * 8), generate
+@vector_function()
+def _bound_column(
+    code: VectorBuilder,
+    gains: ArrayArgument,
+    letters: ArrayArgument,
+    table: ArrayArgument,
+    slope: ArrayArgument,
+    intercept: ArrayArgument,
+    out: ArrayArgument,
+    column: ir.Value,
+) -> None:
+    """Write `out[:, column]`: the bounds of all the rows against one trace."""
+    builder = code.builder
+    gain = builder.sitofp(_total_gain(code, gains, letters, table), _FLOATS)
+    bound = builder.fadd(builder.fmul(gain, code.load(slope, _FLOATS)), code.load(intercept, _FLOATS))
+    bound = builder.trunc(builder.fptosi(code.minimum(bound, constant(_FLOATS, TOP)), _INTS), _BYTES)
+    for tile in range(ROWS // LANES):
+        place = builder.add(builder.mul(out.shape[1], LONG(tile)), column)
+        code.store(code.part(bound, tile * LANES, LANES), out, place)
 
 
-class _Table(Vectors):
-    def total_gain(
-        self, gains: ir.Value, length: ir.Value, letters: ir.Value, width: ir.Value, table: ir.Value
-    ) -> ir.Value:
-        builder, zero = self.builder, every(_BYTES, 0)
-        total = cgutils.alloca_once_value(builder, every(_INTS, 0))
+def _total_gain(
+    code: VectorBuilder, gains: ArrayArgument, letters: ArrayArgument, table: ArrayArgument
+) -> ir.Value:
+    builder, zero, length = code.builder, constant(_BYTES, 0), gains.shape[1]
+    total = cgutils.alloca_once_value(builder, constant(_INTS, 0))
+    with cgutils.for_range(builder, length) as row:
+        code.store(zero, table, row.index)
+    with cgutils.for_range_slice(builder, LONG(0), letters.shape[0], LONG(COLUMNS)) as (first, _):
+        places = [builder.add(first, LONG(step)) for step in range(COLUMNS)]
+        starts = [builder.mul(_bin_or_padding(code, letters, place), length) for place in places]
+        acrosses = [cgutils.alloca_once_value(builder, zero) for _ in places]
         with cgutils.for_range(builder, length) as row:
-            self.store(zero, table, row.index)
-        with cgutils.for_range_slice(builder, LONG(0), width, LONG(COLUMNS)) as (first, _):
-            places = [builder.add(first, LONG(step)) for step in range(COLUMNS)]
-            starts = [builder.mul(self.letter(letters, place, width), length) for place in places]
-            acrosses = [cgutils.alloca_once_value(builder, zero) for _ in places]
-            with cgutils.for_range(builder, length) as row:
-                down = self.load(table, _BYTES, row.index)
-                for start, slot in zip(starts, acrosses, strict=True):
-                    down = self.advance(self.load(gains, _BYTES, builder.add(start, row.index)), down, slot)
-                self.store(down, table, row.index)
-            gained = every(_SHORTS, 0)
-            for slot in acrosses:
-                gained = builder.add(gained, builder.zext(builder.load(slot), _SHORTS))
-            builder.store(builder.add(builder.load(total), builder.zext(gained, _INTS)), total)
-        return builder.load(total)
+            down = code.load(table, _BYTES, row.index)
+            for start, slot in zip(starts, acrosses, strict=True):
+                down = fill_cell(code, code.load(gains, _BYTES, builder.add(start, row.index)), down, slot)
+            code.store(down, table, row.index)
+        gained = constant(_SHORTS, 0)
+        for slot in acrosses:
+            gained = builder.add(gained, builder.zext(builder.load(slot), _SHORTS))
+        builder.store(builder.add(builder.load(total), builder.zext(gained, _INTS)), total)
+    return builder.load(total)
 
-    def letter(self, letters: ir.Value, place: ir.Value, width: ir.Value) -> ir.Value:
-        builder = self.builder
-        real = builder.icmp_signed("<", place, width)
-        letter = self.load(letters, INT, builder.select(real, place, LONG(0)))
-        return builder.select(real, builder.zext(letter, LONG), LONG(_NOTHING))
+
+def _bin_or_padding(code: VectorBuilder, letters: ArrayArgument, place: ir.Value) -> ir.Value:
+    builder = code.builder
+    real = builder.icmp_signed("<", place, letters.shape[0])
+    letter = code.load(letters, INT, builder.select(real, place, LONG(0)))
+    return builder.select(real, builder.zext(letter, LONG), LONG(_NOTHING))

@@ -3,20 +3,26 @@
 Every sum runs in content order, whatever the blocks, threads or vectors, so its rounding never varies.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.clusters import ABSENT, Clusterings
 from mining.engines.anomaly.paper.lanes import LANES
 from mining.engines.anomaly.paper.tiles import Wanted
-from mining.engines.anomaly.paper.vectors import BYTE, INT, LONG, Vectors, every
+from mining.engines.anomaly.simd import (
+    BYTE,
+    INT,
+    ArrayArgument,
+    VectorBuilder,
+    constant,
+    vector_function,
+)
 from mining.engines.kernels import kernel
+from mining.engines.view_kernels import view_kernel
 
 EMPTY = 0  # The group that has no members.
 
@@ -72,39 +78,37 @@ def members_of(groups: Groups, chosen: Chosen, columns: int) -> Wanted:
     return wanted
 
 
-@kernel
 def sums(groups: Groups, chosen: Chosen, values: NDArray[np.float64 | np.uint8]) -> NDArray[np.float64]:
-    """Of a tile's values or ceilings, as [chosen group, lane]."""
-    _, offsets, members, weights, divisors = groups
+    """Return the weighted sums of a tile's values or bounds, as [chosen cluster, lane]."""
     out = np.empty((len(chosen), LANES))
-    for index, group in enumerate(chosen):
-        _sum(  # type: ignore[call-arg]  # Numba supplies the first argument.
-            values,
-            np.int64(members.ctypes.data) + offsets[group] * members.itemsize,
-            np.int64(weights.ctypes.data) + offsets[group] * weights.itemsize,
-            offsets[group + 1] - offsets[group],
-            divisors[group],
-            np.int64(out.ctypes.data) + index * out.strides[0],
-        )
+    _sum_each(groups, chosen, values, out)
     return out
 
 
-@intrinsic
-def _sum(typing: Any, values: Any, members: Any, weights: Any, count: Any, divisor: Any, out: Any) -> Any:
-    doubles = ir.VectorType(ir.DoubleType(), LANES)
-    kind = ir.VectorType(BYTE, LANES) if values.dtype == types.uint8 else doubles
+@view_kernel
+def _sum_each(
+    groups: Groups, chosen: Chosen, values: NDArray[np.float64 | np.uint8], out: NDArray[np.float64]
+) -> None:
+    for index, group in enumerate(chosen):
+        begin, end = groups.offsets[group], groups.offsets[group + 1]
+        _sum(values, groups.members[begin:end], groups.weights[begin:end], groups.divisors[group], out[index])
 
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        array, members, weights, count, divisor, out = arguments
-        code = Vectors(builder)
-        address = code.address(context, values, array)
-        total = cgutils.alloca_once_value(builder, every(doubles, 0))
-        with cgutils.for_range(builder, count) as place:
-            term = code.load(address, kind, builder.zext(code.load(members, INT, place.index), LONG))
-            if kind != doubles:
-                term = builder.uitofp(term, doubles)
-            weight = code.spread(code.load(weights, ir.DoubleType(), place.index), LANES)
-            builder.store(builder.fadd(builder.load(total), builder.fmul(weight, term)), total)
-        code.store(builder.fdiv(builder.load(total), code.spread(divisor, LANES)), out)
 
-    return types.void(values, *[types.int64] * 3, types.float64, types.int64), generate
+@vector_function()
+def _sum(
+    code: VectorBuilder,
+    values: ArrayArgument,
+    members: ArrayArgument,
+    weights: ArrayArgument,
+    divisor: ir.Value,
+    out: ArrayArgument,
+) -> None:
+    builder, doubles = code.builder, ir.VectorType(ir.DoubleType(), LANES)
+    total = cgutils.alloca_once_value(builder, constant(doubles, 0))
+    with cgutils.for_range(builder, members.shape[0]) as place:
+        term = code.load(values, ir.VectorType(values.element, LANES), code.load(members, INT, place.index))
+        if values.element == BYTE:
+            term = builder.uitofp(term, doubles)
+        weight = code.broadcast(code.load(weights, ir.DoubleType(), place.index), LANES)
+        builder.store(builder.fadd(builder.load(total), builder.fmul(weight, term)), total)
+    code.store(builder.fdiv(builder.load(total), code.broadcast(divisor, LANES)), out)

@@ -8,18 +8,25 @@ do not depend on their order or on the CPU, and equal similarities come out equa
 differences between adjacent cells, at most 2 × UNIT, so that no length of trace overflows 32 bits.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.traces import Traces
-from mining.engines.anomaly.paper.vectors import INT, LONG, Vectors, every
+from mining.engines.anomaly.simd import (
+    CACHE_LINE,
+    INT,
+    LONG,
+    ArrayArgument,
+    VectorBuilder,
+    constant,
+    vector_function,
+)
 from mining.engines.kernels import kernel
+from mining.engines.view_kernels import inlined
 
 LANES = 16
 COLUMNS = 4  # Events of each lane's trace taken in one pass: independent work that hides latency.
@@ -94,97 +101,108 @@ def fill_rows(
 
     Trace `rows[i]` gets `out[places[i]]`.
     """
-    events, offsets = packed
     longest = 0
     for row in rows:
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    space = np.empty((longest + 1) * LANES, np.int32)
-    table = (np.int64(space.ctypes.data) + 63) & -64  # A vector that straddles cache lines is slow.
+        longest = max(longest, packed.offsets[row + 1] - packed.offsets[row])
+    memory = np.empty(longest * LANES + CACHE_LINE, np.int32)
+    table = memory[-np.int64(memory.ctypes.data) % CACHE_LINE // memory.itemsize :]  # As `aligned_empty`.
+    _fill_rows(out, places, rows, packed, batches, columns, table)
+
+
+@inlined
+def _fill_rows(
+    out: NDArray[np.float64],
+    places: NDArray[np.int64],
+    rows: NDArray[np.int64],
+    packed: Packed,
+    batches: Batches,
+    columns: int,
+    table: NDArray[np.int32],
+) -> None:
     for batch in range((columns + LANES - 1) // LANES):
-        first, last = batches.offsets[batch], batches.offsets[batch + 1]
-        for index in range(len(rows)):
-            begin, end = offsets[rows[index]], offsets[rows[index] + 1]
-            _compare(  # type: ignore[call-arg]  # Numba supplies the first argument.
-                np.int64(events.ctypes.data) + begin * events.strides[0],
-                end - begin,
-                np.int64(batches.events.ctypes.data) + first * batches.events.strides[0],
-                last - first,
-                np.int64(batches.lengths.ctypes.data) + batch * batches.lengths.strides[0],
-                table,
-                np.int64(out.ctypes.data) + places[index] * out.strides[0] + batch * LANES * out.itemsize,
-            )
-    space[0] = 0  # Numba frees an array after its last use, and an address does not count as one.
+        theirs = batches.events[batches.offsets[batch] : batches.offsets[batch + 1]]
+        for index, row in enumerate(rows):
+            ours = packed.events[packed.offsets[row] : packed.offsets[row + 1]]
+            _compare(ours, theirs, batches.lengths[batch], table, out[places[index]][batch * LANES :])
 
 
 _INTS, _FLOATS, _DOUBLES = (ir.VectorType(kind, LANES) for kind in (INT, ir.FloatType(), ir.DoubleType()))
 
 
-@intrinsic
+@vector_function()
 def _compare(
-    typing: Any, trace: Any, length: Any, batch: Any, width: Any, lengths: Any, table: Any, out: Any
-) -> Any:
-    """One trace against one batch; all but `length` and `width` are addresses."""
-
-    def generate(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> None:
-        trace, length, batch, width, lengths, table, out = arguments
-        code = _Table(builder)
-        gain = code.total_gain(trace, length, batch, width, table)
-        own, theirs = (
-            code.spread(builder.sitofp(length, ir.DoubleType()), LANES),
-            code.load(lengths, _DOUBLES),
-        )
-        unit = every(_DOUBLES, UNIT)
-        alike = builder.fsub(gain, builder.fmul(code.least(own, theirs), unit))
-        longer = code.most(code.most(own, theirs), every(_DOUBLES, 1))
-        code.store(builder.fdiv(alike, builder.fmul(longer, unit)), out)
-
-    return types.void(*[types.int64] * 7), generate
+    code: VectorBuilder,
+    trace: ArrayArgument,
+    batch: ArrayArgument,
+    lengths: ArrayArgument,
+    table: ArrayArgument,
+    out: ArrayArgument,
+) -> None:
+    """Write the similarities of one trace to one batch."""
+    builder, unit = code.builder, constant(_DOUBLES, UNIT)
+    gain = _total_gain(code, trace, batch, table)
+    ours = code.broadcast(builder.sitofp(trace.shape[0], ir.DoubleType()), LANES)
+    theirs = code.load(lengths, _DOUBLES)
+    alike = builder.fsub(gain, builder.fmul(code.minimum(ours, theirs), unit))
+    longer = code.maximum(code.maximum(ours, theirs), constant(_DOUBLES, 1))
+    code.store(builder.fdiv(alike, builder.fmul(longer, unit)), out)
 
 
-class _Table(Vectors):
-    def total_gain(
-        self, trace: ir.Value, length: ir.Value, batch: ir.Value, width: ir.Value, table: ir.Value
-    ) -> ir.Value:
-        """The table's last cell, as the sum of the differences along its last row."""
-        builder, zero = self.builder, every(_INTS, 0)
-        total = cgutils.alloca_once_value(builder, every(_DOUBLES, 0))
+def _total_gain(
+    code: VectorBuilder, trace: ArrayArgument, batch: ArrayArgument, table: ArrayArgument
+) -> ir.Value:
+    """Return the table's last cell, as the sum of the differences along its last row."""
+    builder, zero, length = code.builder, constant(_INTS, 0), trace.shape[0]
+    total = cgutils.alloca_once_value(builder, constant(_DOUBLES, 0))
+    with cgutils.for_range(builder, length) as row:
+        code.store(zero, table, row.index)
+    with cgutils.for_range_slice(builder, LONG(0), batch.shape[0], LONG(COLUMNS)) as (first, _):
+        columns = [_event(code, batch, builder.add(first, LONG(step)), _INTS) for step in range(COLUMNS)]
+        acrosses = [cgutils.alloca_once_value(builder, zero) for _ in columns]
+        # Events often share their time with the one before, and then what a match would gain too.
+        matches = [cgutils.alloca_once_value(builder, zero) for _ in columns]
+        previous = cgutils.alloca_once_value(builder, INT(-(2**31)))
         with cgutils.for_range(builder, length) as row:
-            self.store(zero, table, row.index)
-        with cgutils.for_range_slice(builder, LONG(0), width, LONG(COLUMNS)) as (first, _):
-            columns = [self.event(batch, builder.add(first, LONG(step)), _INTS) for step in range(COLUMNS)]
-            acrosses = [cgutils.alloca_once_value(builder, zero) for _ in columns]
-            # Events often share their time with the one before, and then what a match would gain too.
-            matches = [cgutils.alloca_once_value(builder, zero) for _ in columns]
-            previous = cgutils.alloca_once_value(builder, INT(-(2**31)))
-            with cgutils.for_range(builder, length) as row:
-                activity, time, per_time = self.event(trace, row.index, INT)
-                # As time rises its reciprocal falls, so this changes if either of them does.
-                moment = builder.sub(time, per_time)
-                with builder.if_then(builder.icmp_signed("!=", moment, builder.load(previous))):
-                    builder.store(moment, previous)
-                    for column, match in zip(columns, matches, strict=True):
-                        builder.store(self.match_gain(time, per_time, column), match)
-                down = self.load(table, _INTS, row.index)
-                for column, match, slot in zip(columns, matches, acrosses, strict=True):
-                    same = builder.icmp_signed("==", self.spread(activity, LANES), column[0])
-                    gain = builder.select(same, builder.load(match), every(_INTS, UNIT))
-                    down = self.advance(gain, down, slot)
-                self.store(down, table, row.index)
-            gained = zero
-            for column, slot in zip(columns, acrosses, strict=True):
-                real = builder.icmp_signed("!=", column[0], every(_INTS, _PADDING))
-                gained = builder.add(gained, builder.select(real, builder.load(slot), zero))
-            builder.store(builder.fadd(builder.load(total), builder.sitofp(gained, _DOUBLES)), total)
-        return builder.load(total)
+            activity, time, per_time = _event(code, trace, row.index, INT)
+            # As time rises its reciprocal falls, so this changes if either of them does.
+            moment = builder.sub(time, per_time)
+            with builder.if_then(builder.icmp_signed("!=", moment, builder.load(previous))):
+                builder.store(moment, previous)
+                for column, match in zip(columns, matches, strict=True):
+                    builder.store(_match_gain(code, time, per_time, column), match)
+            down = code.load(table, _INTS, row.index)
+            for column, match, slot in zip(columns, matches, acrosses, strict=True):
+                same = builder.icmp_signed("==", code.broadcast(activity, LANES), column[0])
+                gain = builder.select(same, builder.load(match), constant(_INTS, UNIT))
+                down = fill_cell(code, gain, down, slot)
+            code.store(down, table, row.index)
+        gained = zero
+        for column, slot in zip(columns, acrosses, strict=True):
+            real = builder.icmp_signed("!=", column[0], constant(_INTS, _PADDING))
+            gained = builder.add(gained, builder.select(real, builder.load(slot), zero))
+        builder.store(builder.fadd(builder.load(total), builder.sitofp(gained, _DOUBLES)), total)
+    return builder.load(total)
 
-    def match_gain(self, time: ir.Value, per_time: ir.Value, theirs: list[ir.Value]) -> ir.Value:
-        builder = self.builder
-        ours = (self.spread(word, LANES) for word in (time, per_time))
-        a, per_a, b, per_b = (builder.bitcast(word, _FLOATS) for word in (*ours, *theirs[1:]))
-        ratio = self.least(builder.fmul(a, per_b), builder.fmul(b, per_a))
-        rounded = builder.bitcast(builder.fadd(ratio, every(_FLOATS, float(_ROUNDER))), _INTS)
-        return builder.add(rounded, every(_INTS, UNIT - int(_ROUNDER.view(np.int32))))
 
-    def event(self, address: ir.Value, position: ir.Value, kind: ir.Type) -> list[ir.Value]:
-        first = self.builder.mul(position, LONG(_WORDS))
-        return [self.load(address, kind, self.builder.add(first, LONG(word))) for word in range(_WORDS)]
+def fill_cell(code: VectorBuilder, gain: ir.Value, down: ir.Value, slot: ir.Value) -> ir.Value:
+    """Fill one cell of the table of differences, and return the next `down`.
+
+    The cells to the left and above exceed the diagonal one by `down` and by what `slot` holds.
+    """
+    across = code.builder.load(slot)
+    best = code.maximum(code.maximum(gain, down), across)
+    code.builder.store(code.builder.sub(best, down), slot)
+    return code.builder.sub(best, across)
+
+
+def _match_gain(code: VectorBuilder, time: ir.Value, per_time: ir.Value, theirs: list[ir.Value]) -> ir.Value:
+    builder, ours = code.builder, (code.broadcast(word, LANES) for word in (time, per_time))
+    a, per_a, b, per_b = (builder.bitcast(word, _FLOATS) for word in (*ours, *theirs[1:]))
+    ratio = code.minimum(builder.fmul(a, per_b), builder.fmul(b, per_a))
+    rounded = builder.bitcast(builder.fadd(ratio, constant(_FLOATS, float(_ROUNDER))), _INTS)
+    return builder.add(rounded, constant(_INTS, UNIT - int(_ROUNDER.view(np.int32))))
+
+
+def _event(code: VectorBuilder, events: ArrayArgument, position: ir.Value, kind: ir.Type) -> list[ir.Value]:
+    first = code.builder.mul(position, LONG(_WORDS))
+    return [code.load(events, kind, code.builder.add(first, LONG(word))) for word in range(_WORDS)]
