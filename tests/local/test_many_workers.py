@@ -40,18 +40,18 @@ django.setup()
 from mining.engines.anomaly.paper import tiles
 from mining.jobs.services import steps as job_steps
 
-folder, each_tile = pathlib.Path(sys.argv[1]), tiles.Pass.each_tile
+folder, each_tile = pathlib.Path(sys.argv[1]), tiles.TilePass.each_tile
 
 def slowly(work, *arguments, **options):
     if len(work.pairs.rows) > 500:
         with (folder / type(work).__name__).open("a") as marks:
             print(os.getpid(), file=marks)
-        time.sleep(0.2 if type(work).__name__ == "_Climb" else 0.02)
+        time.sleep(0.2 if type(work).__name__ == "_FrontSearch" else 0.02)
         while (folder / "hold").exists():
             time.sleep(0.02)
     return each_tile(work, *arguments, **options)
 
-tiles.KEPT_TRACES, tiles.BLOCK_CELLS, tiles.Pass.each_tile = 0, 1, slowly
+tiles.MAX_MATRIX_TRACES, tiles.BLOCK_CELLS, tiles.TilePass.each_tile = 0, 1, slowly
 job_steps.WORTH_SHARING_SECONDS = 0
 sys.argv[1:] = ["studies"]
 runpy.run_module("careweb.local.worker", run_name="__main__")
@@ -110,7 +110,7 @@ def large_log(ward):
 def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(workers, tmp_path):
     ward = Ward("Large")
     run = start(ward, large_log(ward))
-    last_pass = tmp_path / "_Climb"
+    last_pass = tmp_path / "_FrontSearch"
     last_pass.touch()
     assert wait_until(lambda: len(set(last_pass.read_text().split())) == 2, 90)
     owner = int(last_pass.read_text().split()[0])
@@ -121,7 +121,7 @@ def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(workers, t
     stored = dict(run.scores.values_list("trace__position", "neighbours"))
     case_of = dict(run.scores.values_list("rank", "trace__position"))
     steps = [case_of[rank] for case in sorted(stored) for rank in stored[case]]
-    assert steps == alone.staircases.case.tolist()
+    assert steps == alone.fronts.case.tolist()
     assert (Job.objects.get().attempts, Step.objects.count(), Block.objects.count()) == (1, 0, 0)
 
 

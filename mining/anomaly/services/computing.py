@@ -30,7 +30,7 @@ SCORE_STEP = 0.25
 class _Computed:
     log: EventLog
     parameters: AnomalyParameters
-    context: scoring.Scored | None = None
+    context: scoring.ScoredLog | None = None
     similarity: PaperStudy | None = None
     left_out: str = ""  # Why not every method was run.
 
@@ -68,7 +68,7 @@ def stored_model(run: Run) -> Model:
     return Model.from_arrays(load_arrays(run, "model"))
 
 
-def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> scoring.Scored:
+def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> scoring.ScoredLog:
     folds = parameters.folds if parameters.method == "context" else None
     return scoring.fit(log, parameters.seed, progress, folds=folds)
 
@@ -106,7 +106,7 @@ def distribution(method: str, score: NDArray[np.float64]) -> dict[str, object]:
     return {"distribution": np.histogram(score, edges)[0].tolist(), "edges": edges.tolist()}
 
 
-def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.Reason]]:
+def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.CaseReason]]:
     """None beside a similarity method: they would not be what drove its score."""
     if done.parameters.method != "context" or not done.context:
         return []
@@ -115,7 +115,7 @@ def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.R
     return done.context.reasons(done.ranking[:wanted], progress)
 
 
-def _save(run: Run, done: _Computed, explained: list[list[reasons.Reason]]) -> None:
+def _save(run: Run, done: _Computed, explained: list[list[reasons.CaseReason]]) -> None:
     keys = trace_keys(run.version)
     copy_rows(
         CaseScore, ["run", "trace", "rank", "score", "cluster", "neighbours"], _score_rows(run, done, keys)

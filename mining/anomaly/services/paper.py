@@ -31,9 +31,9 @@ def summary_of(sweep: Sweep) -> dict[str, object]:
 
 
 def neighbours_of(study: PaperStudy, ranking: NDArray[np.int64]) -> list[list[int]]:
-    stairs = study.staircases
-    steps = (np.argsort(ranking) + 1)[stairs.case].tolist()
-    return [steps[begin:end] for begin, end in pairwise(stairs.offsets.tolist())]
+    fronts = study.fronts
+    steps = (np.argsort(ranking) + 1)[fronts.case].tolist()
+    return [steps[begin:end] for begin, end in pairwise(fronts.offsets.tolist())]
 
 
 def save(run: Run, study: PaperStudy, keys: Sequence[int]) -> None:

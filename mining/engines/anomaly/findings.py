@@ -1,4 +1,4 @@
-"""What every detection method gives."""
+"""The result of any detection method."""
 
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """In case order."""
+    """Scores, flags and reasons, in case order."""
 
     score: NDArray[np.float64]  # Higher is more anomalous.
     flagged: NDArray[np.bool_]

@@ -1,9 +1,9 @@
-"""Where a ranking is cut."""
+"""The cut-off of a ranking."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 
 def highest_unflagged(score: NDArray[np.float64], count: int) -> float:
-    """Scores above this are `count` in number, or fewer: a tie is never split."""
+    """Return the score that `count` scores lie above, or fewer: a tie is never split."""
     return float(np.sort(score)[-count - 1]) if count < len(score) else -np.inf

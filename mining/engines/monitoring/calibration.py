@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Floats, Mask
+from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.watch import Bars, Course, Watch

@@ -10,22 +10,27 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import DETAILS, Courses, Floats, Ints
-from mining.engines.anomaly.context.evidence import Evidence
+from mining.engines.anomaly.context.encoding import DETAILS, EncodedLog, Floats, Ints
+from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.explanation import explain
+from mining.engines.anomaly.context.features import gap_before
+from mining.engines.anomaly.context.fold_models import MOST_TRAINING_EVENTS, fit_fold_models
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.context.questions import gap_before
-from mining.engines.anomaly.context.readers import MOST_TRAINING_EVENTS, fit_readers
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.beginnings import arrival_order, beginnings, moments
 from mining.engines.monitoring.causes import Cause
 from mining.engines.progress import Progress, silent
 
 ORDER = ("order", "extra", "lacking")  # The aspects that the network judges. The others are details.
-OWN_MATTER = ("number", "result", "resource", "duration")  # Each is a cause apart from the event's place.
+INDEPENDENT_ASPECTS = (
+    "number",
+    "result",
+    "resource",
+    "duration",
+)  # Each is a cause apart from the event's place.
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
-READERS = 3
-LESSONS_A_CASE = 18
+FOLDS = 3
+PREFIXES_PER_CASE = 18
 MOST_CAUSES = 8
 NEAR = 2  # One misplaced event upsets this many on either side.
 # A longer case has more chances to surprise, so its order must surprise more.
@@ -34,22 +39,24 @@ LENGTH_PENALTY, SHORT = 0.7, 5
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    model: Model  # Its readers have learnt from beginnings.
+    model: Model  # Its fold models have learnt from beginnings.
 
     @classmethod
     def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "Detector":
         """`log` holds the cases that `model` was fitted on."""
         case, length = moments(log, within_instants=True)
-        drawn = np.random.default_rng(seed).permutation(len(case))[: LESSONS_A_CASE * log.case_count]
+        drawn = np.random.default_rng(seed).permutation(len(case))[: PREFIXES_PER_CASE * log.case_count]
         # No more would be learnt from.
         drawn = np.sort(drawn[np.cumsum(length[drawn]) - length[drawn] < MOST_TRAINING_EVENTS])
-        courses = Courses.of(
+        encoded = EncodedLog.of(
             beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
         )
-        fold = np.unique(case[drawn], return_inverse=True)[1] % READERS
+        fold = np.unique(case[drawn], return_inverse=True)[1] % FOLDS
         # Beginnings repeat one another. With more passes the network would learn them by heart.
-        readers = fit_readers(courses, model.answers, np.arange(len(drawn)), fold, seed, progress, passes=1)
-        return cls(replace(model, readers=readers))
+        fold_models = fit_fold_models(
+            encoded, model.classes, np.arange(len(drawn)), fold, seed, progress, epochs=1
+        )
+        return cls(replace(model, fold_models=fold_models))
 
     @property
     def aspects(self) -> list[str]:
@@ -88,31 +95,33 @@ class Detector:
         batch = np.cumsum(length) // 100_000
         for part in np.split(np.arange(len(case)), np.flatnonzero(np.diff(batch)) + 1):
             begun = beginnings(log, case[part], length[part], order)
-            table, offsets = self._table(self._weigh(begun)), begun.offsets.tolist()
+            table, offsets = self._table(self._evaluate(begun)), begun.offsets.tolist()
             for one, begin, end in zip(case[part].tolist(), offsets, offsets[1:], strict=False):
                 yield one, end - begin, table[begin:end]
 
-    def _weigh(self, log: EventLog) -> Evidence:
-        return self.model.judge.weigh(Courses.of(log, self.model.names))
+    def _evaluate(self, log: EventLog) -> LogEvidence:
+        return self.model.scorer.evaluate(EncodedLog.of(log, self.model.names))
 
-    def _table(self, evidence: Evidence) -> Floats:
+    def _table(self, evidence: LogEvidence) -> Floats:
         """The gap after a case's last event is left out: that it stops there says nothing."""
-        courses, flow, details = evidence
-        penalty, before = LENGTH_PENALTY * np.log(courses.lengths + SHORT), gap_before(courses)
-        of_order = flow.evidence[before] - penalty[courses.case_of_event], flow.extra, flow.lacking[before]
+        encoded, flow, details = evidence
+        penalty, before = LENGTH_PENALTY * np.log(encoded.lengths + SHORT), gap_before(encoded)
+        of_order = flow.evidence[before] - penalty[encoded.case_of_event], flow.extra, flow.missing[before]
         return np.column_stack([*of_order, np.delete(details.evidence, DETAILS.index(PREMATURE), axis=1)])
 
     def _cause(self, begun: EventLog, aspect: str, place: int) -> Cause:
         """The detector words its strongest evidence, so it is shown only this spot's."""
-        courses, flow, details = self._weigh(begun)
+        encoded, flow, details = self._evaluate(begun)
         at_gaps, odds = np.full_like(flow.evidence, -np.inf), np.zeros_like(details.odds)
         if aspect in ORDER:
             at_gaps[place] = max(flow.evidence[place], 0)
         else:
             odds[place, DETAILS.index(aspect)] = details.odds[place, DETAILS.index(aspect)]
-        spot = Evidence(courses, flow._replace(evidence=at_gaps), details._replace(odds=odds))
+        spot = LogEvidence(encoded, flow._replace(evidence=at_gaps), details._replace(odds=odds))
         reason = explain(self.model, begun, spot, ongoing=True)[0][0]
-        known = max(begun.start[-1], begun.finish[place] if aspect in OWN_MATTER else begun.start[place])
+        known = max(
+            begun.start[-1], begun.finish[place] if aspect in INDEPENDENT_ASPECTS else begun.start[place]
+        )
         anchor = int(begun.start[reason.events[0]])
         return Cause(
             "detector", reason.title, reason.text, anchor, int(known), reason.events, aspect in ORDER
@@ -120,11 +129,11 @@ class Detector:
 
 
 def _is_new(aspect: str, place: int, told: list[tuple[str, int]]) -> bool:
-    if aspect in OWN_MATTER:
+    if aspect in INDEPENDENT_ASPECTS:
         return (aspect, place) not in told
     # All that follows a delay is late because of it.
     near = np.inf if aspect == "elapsed" else NEAR
-    return not any(abs(place - at) <= near for other, at in told if other not in OWN_MATTER)
+    return not any(abs(place - at) <= near for other, at in told if other not in INDEPENDENT_ASPECTS)
 
 
 def _one(case: int, length: int) -> tuple[Ints, Ints]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mining.engines.anomaly.context.courses import Courses, Names
+from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.free_text import HIDDEN, find_free_text, without_free_text
 from mining.engines.pathways.discovery.guards import Results
@@ -48,8 +48,8 @@ def test_a_detector_judges_a_new_text_as_it_does_the_withheld_ones():
     """A monitor learns from a log without free text, and gets live events as they are."""
     log = log_of(*["sinus"] * 5, "Ann is well", "Bo is not")
     masked = without_free_text(log, find_free_text(log))
-    names = Names.of(masked)
-    np.testing.assert_array_equal(Courses.of(log, names).details, Courses.of(masked, names).details)
+    names = ReferenceNames.of(masked)
+    np.testing.assert_array_equal(EncodedLog.of(log, names).details, EncodedLog.of(masked, names).details)
 
 
 def test_withheld_notes_decide_no_branch():

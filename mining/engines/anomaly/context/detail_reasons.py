@@ -1,21 +1,21 @@
-"""Says what is odd about an event's timing, duration, result or resource."""
+"""Reasons about an event's timing, duration, result or resource."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import DETAILS
 from mining.engines.anomaly.context.details import FEWEST_AFTER_SAME, groups_of
-from mining.engines.anomaly.context.evidence import Evidence
-from mining.engines.anomaly.context.reasons import Kind, Reason, few_of, of
-from mining.engines.anomaly.context.tally import Tally
+from mining.engines.anomaly.context.encoding import DETAILS
+from mining.engines.anomaly.context.evidence import LogEvidence
+from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
+from mining.engines.anomaly.context.value_counts import ValueCounts
 from mining.engines.logs.event_log import SECOND, EventLog
 from mining.engines.words import duration
 
 USUAL = 0.9
 
 
-class _Told(NamedTuple):
+class _Wording(NamedTuple):
     kind: Kind
     title: str
     text: str
@@ -24,51 +24,53 @@ class _Told(NamedTuple):
     bound: float | None = None
 
 
-class _Finding:
-    """One detail of one event, and the reference log's tally of that detail."""
+class _DetailExplainer:
+    """Words one detail of one event, against the reference log's values of that detail."""
 
-    def __init__(self, tally: Tally, log: EventLog, evidence: Evidence, event: int, detail: int) -> None:
-        courses = evidence.courses
+    def __init__(
+        self, value_counts: ValueCounts, log: EventLog, evidence: LogEvidence, event: int, detail: int
+    ) -> None:
+        encoded = evidence.encoded
         self.log, self.event, self.name = log, event, log.activity[event]
-        self.value, self.high = float(courses.details[event, detail]), evidence.details.high[event, detail]
-        wide, narrow = groups_of(courses.activity, len(courses.names.activities) + 1, event, detail)
-        self.alike = tally.group(narrow)
+        self.value, self.high = float(encoded.details[event, detail]), evidence.details.high[event, detail]
+        wide, narrow = groups_of(encoded.activity, len(encoded.names.activities) + 1, event, detail)
+        self.alike = value_counts.group(narrow)
         self.counted_after = ""
         if narrow != wide and self.alike.total >= FEWEST_AFTER_SAME:
             self.counted_after = log.activity[event - 1]
         elif narrow != wide:
-            self.alike = tally.group(wide)
+            self.alike = value_counts.group(wide)
         self.total = self.alike.total
 
-    def resource(self) -> _Told:
+    def resource(self) -> _Wording:
         count = self.alike.exactly(self.value)
         text = f"{self.name} by {self.log.resource[self.event]}, who did it {few_of(count, self.total)} times"
-        return _Told("resource", f"{self.name} by an unusual resource", text, count)
+        return _Wording("resource", f"{self.name} by an unusual resource", text, count)
 
-    def result(self) -> _Told:
+    def result(self) -> _Wording:
         count = self.alike.exactly(self.value)
         text = f"{self.name} was “{self.log.result[self.event]}”, as were {few_of(count, self.total)} results"
-        return _Told("result", f"{self.name} with an unusual result", text, count)
+        return _Wording("result", f"{self.name} with an unusual result", text, count)
 
-    def number(self) -> _Told:
+    def number(self) -> _Wording:
         bound, count = self._usual_limit()
         limit = np.format_float_positional(np.float32(bound), trim="-")
         usual = f"{of(count, self.total)} results were {'at most' if self.high else 'above'} {limit}"
         title = f"{self.name} unusually {'high' if self.high else 'low'}"
-        return _Told(
+        return _Wording(
             "result", title, f"{self.name} was {self.log.result[self.event]}; {usual}", count, "", bound
         )
 
-    def duration(self) -> _Told:
+    def duration(self) -> _Wording:
         bound, count = self._usual_limit()
         usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
         fact = f"{self.name} took {duration(self.log.end[self.event] - self.log.start[self.event])}"
         title = f"{self.name} unusually {'long' if self.high else 'short'}"
-        return _Told(
+        return _Wording(
             "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
         )
 
-    def elapsed(self) -> _Told:
+    def elapsed(self) -> _Wording:
         (bound, count), elapsed = self._usual_limit(), self.log.elapsed[self.event]
         fact = f"first {duration(elapsed)} into the case" if elapsed else "at the very start"
         if self.high:
@@ -76,20 +78,22 @@ class _Finding:
         else:
             usual = f"only after {duration(bound * SECOND)}" if bound else "later"
         text = f"{self.name} {fact}; {of(count, self.total)} patients with it had it {usual}"
-        return _Told(*self._late_or_early(), text, count, "", bound)
+        return _Wording(*self._late_or_early(), text, count, "", bound)
 
-    def wait(self) -> _Told:
+    def wait(self) -> _Wording:
         (bound, count), other = self._usual_limit(), self.counted_after
         usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
         waits = "such waits" if other else "waits for it"
         text = f"{self._waited()}; {of(count, self.total)} {waits} were {usual}"
-        return _Told(*self._late_or_early(), text, count, other, bound)
+        return _Wording(*self._late_or_early(), text, count, other, bound)
 
-    def apart(self) -> _Told:
+    def apart(self) -> _Wording:
         count, other = self.total - self.alike.exactly(self.value), self.counted_after
         usual = "when it was next, the two came together" if other else "it came with the event before"
         title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
-        return _Told("late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other)
+        return _Wording(
+            "late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other
+        )
 
     def _late_or_early(self) -> tuple[Kind, str]:
         return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")
@@ -99,7 +103,7 @@ class _Finding:
         return f"{self.name} {duration(wait)} after {self.log.activity[self.event - 1]}"
 
     def _usual_limit(self) -> tuple[float, int]:
-        """A limit between the value and most others, and how many lie on the other side of it."""
+        """Return a limit between the value and most others, and how many lie on the other side of it."""
         alike, value = self.alike, self.value
         if self.high:
             limit = next((limit for limit in map(alike.quantile, (USUAL, 0.75, 0.5)) if limit < value), value)
@@ -110,20 +114,22 @@ class _Finding:
         return limit, self.total - alike.at_most(limit)
 
 
-def detail_reason(tally: Tally, log: EventLog, evidence: Evidence, event: int, number: int) -> Reason:
-    finding, detail = _Finding(tally, log, evidence, event, number), DETAILS[number]
-    told: _Told = getattr(finding, detail)()
+def detail_reason(
+    value_counts: ValueCounts, log: EventLog, evidence: LogEvidence, event: int, number: int
+) -> CaseReason:
+    explainer, detail = _DetailExplainer(value_counts, log, evidence, event, number), DETAILS[number]
+    wording: _Wording = getattr(explainer, detail)()
     place = event - int(log.offsets[log.case_of_event[event]])
     events = (place, place - 1) if detail in ("wait", "apart") else (place,)
-    return Reason(
-        activity=finding.name,
+    return CaseReason(
+        activity=explainer.name,
         events=events,
         basis=detail,
-        total=finding.total,
-        count=told.quoted,
-        kind=told.kind,
-        title=told.title,
-        text=told.text,
-        other=told.other,
-        bound=told.bound,
+        total=explainer.total,
+        count=wording.quoted,
+        kind=wording.kind,
+        title=wording.title,
+        text=wording.text,
+        other=wording.other,
+        bound=wording.bound,
     )

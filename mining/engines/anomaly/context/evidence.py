@@ -5,71 +5,78 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Floats, Ints, Singles
-from mining.engines.anomaly.context.details import Judged, Norms, judge_details
-from mining.engines.anomaly.context.flow import Flow, read
-from mining.engines.anomaly.context.questions import Answers
-from mining.engines.anomaly.context.readers import Reader
+from mining.engines.anomaly.context.details import DetailOdds, GroupStatistics, score_details
+from mining.engines.anomaly.context.encoding import EncodedLog, Floats, Floats32, Ints
+from mining.engines.anomaly.context.features import ActivityClasses
+from mining.engines.anomaly.context.flow import FlowEvidence, score_flow
+from mining.engines.anomaly.context.fold_models import FoldModel
 
 KNOTS = 60
-BEYOND_ALL = 0.25  # What evidence counts for, past the most that the reference log had.
+SLOPE_BEYOND_KNOTS = 0.25  # What evidence counts for, past the most that the reference log had.
 DECIMALS = 6
 
 
-class Ceiling(NamedTuple):
-    """The network can be too sure. Evidence that one gap in n reaches is worth no more than log n."""
+class EvidenceCap(NamedTuple):
+    """A cap on the network's evidence: what one gap in n reaches is worth no more than log n.
 
-    claimed: Singles
+    The network can be too sure. The names of the fields are keys in stored arrays.
+    """
+
+    claimed: Floats32
     worth: Floats
 
     @classmethod
-    def of(cls, evidence: Singles) -> "Ceiling":
+    def of(cls, evidence: Floats32) -> "EvidenceCap":
         ranked = np.sort(evidence)
         claimed = np.unique(ranked[-np.geomspace(1, len(ranked), KNOTS).astype(np.int64)])
         return cls(claimed, np.log(len(ranked) / (len(ranked) - np.searchsorted(ranked, claimed))))
 
-    def over(self, evidence: Singles) -> Singles:
+    def apply(self, evidence: Floats32) -> Floats32:
         # Most evidence is too slight to be capped, and finding its place among the knots is slow.
         capped, some = evidence.copy(), np.flatnonzero(evidence > 0)
-        beyond = BEYOND_ALL * (evidence[some] - self.claimed[-1]).clip(0)
+        beyond = SLOPE_BEYOND_KNOTS * (evidence[some] - self.claimed[-1]).clip(0)
         capped[some] = np.minimum(
             evidence[some], np.interp(evidence[some], self.claimed, self.worth) + beyond
         )
         return capped
 
 
-class Evidence(NamedTuple):
-    courses: Courses
-    flow: Flow
-    details: Judged
+class LogEvidence(NamedTuple):
+    """The evidence at each gap and each event of some cases."""
 
-    def totals(self) -> "Totals":
+    encoded: EncodedLog
+    flow: FlowEvidence
+    details: DetailOdds
+
+    def totals(self) -> "CaseTotals":
         odds = self.details.odds
-        by_case = np.add.reduceat(odds.ravel(), self.courses.offsets[:-1] * odds.shape[1], dtype=np.float64)
-        return Totals(self.flow.evidence, self.courses.lengths + 1, by_case)
+        by_case = np.add.reduceat(odds.ravel(), self.encoded.offsets[:-1] * odds.shape[1], dtype=np.float64)
+        return CaseTotals(self.flow.evidence, self.encoded.lengths + 1, by_case)
 
 
-class Totals(NamedTuple):
-    """The little of the evidence that scores need."""
+class CaseTotals(NamedTuple):
+    """The part of the evidence that scores need."""
 
-    flow: Singles
+    flow: Floats32
     gaps: Ints
     details: Floats
 
-    def scores(self, ceiling: Ceiling) -> Floats:
-        """The log of the mean odds a gap. So a long case gains nothing by its many chances to surprise."""
-        odds = np.add.reduceat(np.exp(ceiling.over(self.flow)), np.cumsum(self.gaps) - self.gaps)
+    def scores(self, cap: EvidenceCap) -> Floats:
+        """Return the log of each case's mean odds per gap, so that mere length adds nothing."""
+        odds = np.add.reduceat(np.exp(cap.apply(self.flow)), np.cumsum(self.gaps) - self.gaps)
         return np.log((odds + self.details) / self.gaps, dtype=np.float64).round(DECIMALS)
 
 
-class Judge(NamedTuple):
-    """What cases are held against: one fold's knowledge, or that of all."""
+class Scorer(NamedTuple):
+    """The models that cases are scored against: those of one fold, or of all."""
 
-    answers: Answers
-    readers: Sequence[Reader]
-    norms: Norms
+    classes: ActivityClasses
+    fold_models: Sequence[FoldModel]
+    statistics: GroupStatistics
 
-    def weigh(self, courses: Courses) -> Evidence:
-        return Evidence(
-            courses, read(courses, self.answers, self.readers), judge_details(courses, self.norms)
+    def evaluate(self, encoded: EncodedLog) -> LogEvidence:
+        return LogEvidence(
+            encoded,
+            score_flow(encoded, self.classes, self.fold_models),
+            score_details(encoded, self.statistics),
         )

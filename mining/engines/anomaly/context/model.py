@@ -1,4 +1,4 @@
-"""All that is learnt from a log. It holds weights and counts, and no case."""
+"""The fitted context detector, and its stored form."""
 
 import json
 from collections.abc import Mapping
@@ -10,45 +10,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.context.courses import Floats, Ints, Names
-from mining.engines.anomaly.context.details import Norms
-from mining.engines.anomaly.context.evidence import Ceiling, Judge
-from mining.engines.anomaly.context.habits import Habits
+from mining.engines.anomaly.context.cooccurrences import CooccurrenceCounts
+from mining.engines.anomaly.context.details import GroupStatistics
+from mining.engines.anomaly.context.encoding import Floats, Ints, ReferenceNames
+from mining.engines.anomaly.context.evidence import EvidenceCap, Scorer
+from mining.engines.anomaly.context.features import RARE, ActivityClasses
+from mining.engines.anomaly.context.fold_models import FoldModel
 from mining.engines.anomaly.context.network import Network
-from mining.engines.anomaly.context.questions import RARE, Answers
-from mining.engines.anomaly.context.readers import Reader
-from mining.engines.anomaly.context.tally import Tally
+from mining.engines.anomaly.context.value_counts import ValueCounts
 
 FORMAT = 3  # Raise it when stored weights would mean something else.
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    names: Names
-    answers: Answers
-    readers: list[Reader]  # One a fold.
-    tally: Tally
-    habits: Habits[Ints]
-    ceiling: Ceiling
+    """All that is learnt from a log. It holds weights and counts, and no case."""
+
+    names: ReferenceNames
+    classes: ActivityClasses
+    fold_models: list[FoldModel]  # One a fold.
+    value_counts: ValueCounts
+    cooccurrences: CooccurrenceCounts[Ints]
+    cap: EvidenceCap
     scores: Floats  # Those of the reference log's cases, held out, in rising order.
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge(self.answers, self.readers, Norms.of(self.tally))
+    def scorer(self) -> Scorer:
+        return Scorer(self.classes, self.fold_models, GroupStatistics.of(self.value_counts))
 
     @cached_property
-    def answer_names(self) -> list[str]:
-        told_apart = np.flatnonzero(self.answers.of_activity > RARE).tolist()
+    def class_names(self) -> list[str]:
+        told_apart = np.flatnonzero(self.classes.of_activity > RARE).tolist()
         return ["", "", *(self.names.activities[activity] for activity in told_apart)]
 
     @cached_property
-    def listed_habits(self) -> Habits[list[Any]]:
-        return Habits._make(table.tolist() for table in self.habits)
+    def cooccurrence_lists(self) -> CooccurrenceCounts[list[Any]]:
+        return CooccurrenceCounts._make(table.tolist() for table in self.cooccurrences)
 
     @cached_property
     def companions(self) -> list[list[list[int]]]:
-        """For each answer, those that come just before, with and just after most of its instants."""
-        follows, together, instants = self.habits.follows, self.habits.together, self.habits.at_once[:, 0]
+        """Return, for each class, those that come just before, with and just after most of its instants."""
+        follows, together = self.cooccurrences.follows, self.cooccurrences.together
+        instants = self.cooccurrences.at_once[:, 0]
         return [
             [
                 sorted(np.flatnonzero(2 * counts > instants[a]).tolist(), key=lambda b: -counts[b])
@@ -61,21 +64,21 @@ class Model:
         about = {
             "format": FORMAT,
             "names": asdict(self.names),
-            "folds": len(self.readers),
+            "folds": len(self.fold_models),
         }
         parts: dict[str, Any] = {
-            "answers": self.answers,
-            "habits": self.habits,
-            "ceiling": self.ceiling,
-            "tally": self.tally,
+            "answers": self.classes,
+            "habits": self.cooccurrences,
+            "ceiling": self.cap,
+            "tally": self.value_counts,
         }
-        parts |= {f"network{fold}": reader.network for fold, reader in enumerate(self.readers)}
+        parts |= {f"network{fold}": fold_model.network for fold, fold_model in enumerate(self.fold_models)}
         arrays = {
             f"{name}.{field}": getattr(part, field)
             for name, part in parts.items()
             for field in _fields(type(part))
         }
-        arrays |= {f"steps{fold}": reader.steps for fold, reader in enumerate(self.readers)}
+        arrays |= {f"steps{fold}": fold_model.steps for fold, fold_model in enumerate(self.fold_models)}
         return arrays | {"scores": self.scores, "about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
 
     @classmethod
@@ -88,15 +91,15 @@ class Model:
             return kind(*(arrays[f"{name}.{field}"] for field in _fields(kind)))
 
         return cls(
-            Names(**about["names"]),
-            part("answers", Answers),
+            ReferenceNames(**about["names"]),
+            part("answers", ActivityClasses),
             [
-                Reader(part(f"network{fold}", Network), arrays[f"steps{fold}"])
+                FoldModel(part(f"network{fold}", Network), arrays[f"steps{fold}"])
                 for fold in range(about["folds"])
             ],
-            part("tally", Tally),
-            part("habits", Habits),
-            part("ceiling", Ceiling),
+            part("tally", ValueCounts),
+            part("habits", CooccurrenceCounts),
+            part("ceiling", EvidenceCap),
             arrays["scores"],
         )
 

@@ -1,8 +1,8 @@
-"""A small neural network that guesses an activity from clues, and whether it shares its instant.
+"""A small neural network that predicts an activity from features, and whether it shares its instant.
 
-The clues on one side of a gap add up to a row of hidden units. Three heads read those: one guesses the next
-event from the past, one the previous event from the future, and one what lies between from their sum.
-There are LANES hidden units, and it takes LANES questions at a time, so every step works on whole rows.
+The embeddings of the features on one side of a gap add up to a row of hidden units. Three heads read those:
+one predicts the next event from the past, one the previous event from the future, and one what lies between
+from their sum. There are LANES hidden units and LANES samples in a batch, so every step works on whole rows.
 """
 
 from typing import Any, NamedTuple
@@ -10,66 +10,69 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.context import lanes
-from mining.engines.anomaly.context.courses import Mask, Singles
-from mining.engines.anomaly.context.lanes import LANES, Lanes, Rows, maximum, put, row, zeros
-from mining.engines.anomaly.context.questions import FUTURE, PAST, Questions
+from mining.engines.anomaly.context import vectors
+from mining.engines.anomaly.context.encoding import Floats32, Mask
+from mining.engines.anomaly.context.features import FUTURE, PAST, NetworkInputs
+from mining.engines.anomaly.context.vectors import LANES, Rows, Vector, maximum, put, row, zeros
 from mining.engines.kernels import kernel
 from mining.engines.view_kernels import inner_kernel
 
 HEADS = 3
 NEXT, PREVIOUS, BETWEEN, IN_PLACE = range(4)  # The last is BETWEEN again, with the gap's next event hidden.
-SUREST_TIE = 4.0  # Log odds. Any two events can share an instant by chance.
-FIRST_WEIGHTS = 0.35
-HEAD_RATE, CLUE_RATE, BETWEEN_WEIGHT = 0.1, 0.15, 2.0
-KEPT, CAUTION = 0.98, 1.0  # Of RMSprop's sums. The caution keeps a rare clue's first updates small.
+MAX_TIE_LOG_ODDS = 4.0  # Any two events can share an instant by chance.
+INITIAL_SCALE = 0.35
+HEAD_RATE, EMBEDDING_RATE, BETWEEN_WEIGHT = 0.1, 0.15, 2.0
+DECAY, EPSILON = 0.98, 1.0  # Of RMSprop. So large an epsilon keeps a rare feature's first updates small.
 
-Lessons = NDArray[np.uint32]  # Twice a gap's number, plus 1 to hide the event after it.
+Samples = NDArray[np.uint32]  # Twice a gap's number, plus 1 to hide the event after it.
 _u = np.uint64  # As an index, it spares the check for a negative one.
 
 
-class Guesses(NamedTuple):
-    """In natural logarithms, by [question, gap]."""
+class Predictions(NamedTuple):
+    """The network's outputs, in natural logarithms, by [task, gap]."""
 
-    surprise: Singles  # At the true answer.
-    expected: Singles  # The surprise to be expected of such a question.
-    nothing: Singles  # The surprise had the answer been "nothing".
-    something: Singles  # The surprise had it been any activity.
-    likeliest: Singles  # Of the activities.
+    surprise: Floats32  # At the true class.
+    expected: Floats32  # The surprise to be expected: the prediction's entropy.
+    nothing: Floats32  # The surprise had the class been "nothing".
+    something: Floats32  # The surprise had it been any activity.
+    likeliest: Floats32  # Of the activities.
 
 
 class Network(NamedTuple):
-    # For each head, a row an answer and as many for "it is tied". Then a row a clue, and two for whether the
+    """The network's parameters. The names of the fields are keys in stored arrays."""
+
+    # For each head, a row a class and as many for "it is tied". Then a row a feature, and two for whether the
     # two sides share an instant.
     weights: Rows
-    prior: Singles  # [head, answer]: the log of how often it was the answer.
+    prior: Floats32  # [head, class]: the log of how often it was the target.
 
     @classmethod
-    def untaught(cls, questions: Questions, answers: int, random: np.random.Generator) -> "Network":
-        prior = np.zeros((HEADS, answers + -answers % lanes.ROWS_AT_ONCE), np.float32)
-        prior[:, answers:] = -1000
-        weights = random.random((2 * prior.size + questions.variety + 2, LANES), np.float32)
-        return cls((2 * weights - 1) * FIRST_WEIGHTS, prior)
+    def initial(cls, inputs: NetworkInputs, classes: int, random: np.random.Generator) -> "Network":
+        """Return a network with random weights."""
+        prior = np.zeros((HEADS, classes + -classes % vectors.ROW_BLOCK), np.float32)
+        prior[:, classes:] = -1000
+        weights = random.random((2 * prior.size + inputs.feature_count + 2, LANES), np.float32)
+        return cls((2 * weights - 1) * INITIAL_SCALE, prior)
 
-    def taught(self, questions: Questions, lessons: Lessons) -> "Network":
-        """A copy that has had these lessons, in order."""
+    def fit(self, inputs: NetworkInputs, samples: Samples) -> "Network":
+        """Return a copy trained on these samples, in order."""
         rows = len(self.weights)
         network = Network(zeros(rows), self.prior.copy())
         network.weights[:] = self.weights
-        changes = _Changes(zeros(rows), zeros(rows), np.zeros(rows, np.bool_))
-        _learn(network, questions, lessons, _Work.of(self), changes)
+        optimiser = _Optimiser(zeros(rows), zeros(rows), np.zeros(rows, np.bool_))
+        _train(network, inputs, samples, _Buffers.of(self), optimiser)
         return network
 
-    def guess(self, questions: Questions) -> Guesses:
-        gaps = len(questions.tied)
-        figures = zeros(9, IN_PLACE + 1, -(-gaps // LANES))
-        _guess(self, questions, _Work.of(self), figures)
-        by_gap = figures.reshape(*figures.shape[:2], -1)[..., :gaps]
-        right, is_event, expected, nothing, something, whole, odds, tied, likeliest = by_gap
-        shift, against = np.log(whole), np.exp(odds)
+    def predict(self, inputs: NetworkInputs) -> Predictions:
+        gaps = len(inputs.tied)
+        outputs = zeros(9, IN_PLACE + 1, -(-gaps // LANES))
+        _predict(self, inputs, _Buffers.of(self), outputs)
+        by_gap = outputs.reshape(*outputs.shape[:2], -1)[..., :gaps]
+        truth, is_event, expected, nothing, something, normaliser, odds, tied, likeliest = by_gap
+        shift, against = np.log(normaliser), np.exp(odds)
         if_apart = np.log(1 + against)
-        return Guesses(
-            shift - right + is_event * (if_apart - odds * tied),
+        return Predictions(
+            shift - truth + is_event * (if_apart - odds * tied),
             shift - expected + is_event * (if_apart - odds * against / (1 + against)),
             shift - nothing,
             shift - np.log(something),
@@ -77,200 +80,250 @@ class Network(NamedTuple):
         )
 
 
-class _Work(NamedTuple):
-    """A batch of questions on its way through the network."""
+class _Buffers(NamedTuple):
+    """The activations and gradients of one batch."""
 
-    right: NDArray[np.uint16]  # [head, question]
-    tied: Rows  # [head, question]
-    hidden: Rows  # [head, question, unit]
-    blames: Rows  # [head, question, unit]
+    truth: NDArray[np.uint16]  # [head, sample]
+    tied: Rows  # [head, sample]
+    hidden: Rows  # [head, sample, unit]
+    hidden_gradients: Rows  # [head, sample, unit]
     # These serve one head at a time.
-    across: Rows  # [unit, question]
-    logs: Rows  # [answer, question], less the highest.
-    chances: Rows  # [answer, question]. They have yet to be divided by their sum.
-    odds: Rows  # [0, question]: the log odds that the true answer is tied.
+    transposed: Rows  # [unit, sample]
+    logits: Rows  # [class, sample], less the highest.
+    probabilities: Rows  # [class, sample]. They have yet to be divided by their sum.
+    odds: Rows  # [0, sample]: the log odds that the true class is tied.
 
     @classmethod
-    def of(cls, network: Network) -> "_Work":
-        right, answers = np.zeros((HEADS, LANES), np.uint16), network.prior.shape[1]
+    def of(cls, network: Network) -> "_Buffers":
+        truth, classes = np.zeros((HEADS, LANES), np.uint16), network.prior.shape[1]
         return cls._make(
-            [right, zeros(HEADS), *zeros(2, HEADS, LANES), zeros(LANES), *zeros(2, answers), zeros(1)]
+            [truth, zeros(HEADS), *zeros(2, HEADS, LANES), zeros(LANES), *zeros(2, classes), zeros(1)]
         )
 
 
-class _Changes(NamedTuple):
-    """For each row of weights."""
+class _Optimiser(NamedTuple):
+    """The state of RMSprop, for each row of weights."""
 
-    slopes: Rows  # Summed over the batch.
-    squares: Rows  # Of the slopes so far.
+    gradients: Rows  # Summed over the batch.
+    squares: Rows  # Of the gradients so far.
     is_touched: Mask
 
 
 @inner_kernel
-def _sum_of_clues(of_clue: Rows, clues: NDArray[np.uint16], begin: np.uint32) -> Lanes:
-    units, place = lanes.broadcast(0), _u(begin)
-    while clues[place]:
-        units += row(of_clue, clues[place])
+def _embed(embeddings: Rows, features: NDArray[np.uint16], begin: np.uint32) -> Vector:
+    """Return the sum of the embeddings of one list of features."""
+    units, place = vectors.broadcast(0), _u(begin)
+    while features[place]:
+        units += row(embeddings, features[place])
         place += _u(1)
     return units
 
 
 @inner_kernel
-def _pose(
-    of_clue: Rows, questions: Questions, lesson: Any, past: Lanes, future: Lanes, lane: int, work: _Work
+def _set_inputs(
+    embeddings: Rows,
+    inputs: NetworkInputs,
+    sample: Any,
+    past: Vector,
+    future: Vector,
+    lane: int,
+    buffers: _Buffers,
 ) -> int:
-    """Puts a question to each head. Gives the clue for whether its two sides share an instant."""
-    gap, hides = _u(lesson >> 1), _u(lesson & 1)
-    to_last, to_next, answer = questions.tied[gap], questions.tied[gap + hides], questions.answer
+    """Set each head's input for one sample. Return the feature for whether its sides share an instant."""
+    gap, hides = _u(sample >> 1), _u(sample & 1)
+    to_last, to_next, target = inputs.tied[gap], inputs.tied[gap + hides], inputs.target
     # Not the length of the wait, which would give a hidden event away.
-    within = len(of_clue) - 1 - (to_last & to_next)
-    put(work.hidden, NEXT * LANES + lane, maximum(past, 0))
-    put(work.hidden, PREVIOUS * LANES + lane, maximum(future, 0))
-    put(work.hidden, BETWEEN * LANES + lane, maximum(past + future + row(of_clue, within), 0))
-    work.right[NEXT, lane], work.tied[NEXT, lane] = answer[PAST, gap], to_last
-    work.right[PREVIOUS, lane], work.tied[PREVIOUS, lane] = answer[FUTURE, gap + hides], to_next
-    work.right[BETWEEN, lane], work.tied[BETWEEN, lane] = answer[PAST, gap] * hides, to_last | to_next
+    within = len(embeddings) - 1 - (to_last & to_next)
+    put(buffers.hidden, NEXT * LANES + lane, maximum(past, 0))
+    put(buffers.hidden, PREVIOUS * LANES + lane, maximum(future, 0))
+    put(buffers.hidden, BETWEEN * LANES + lane, maximum(past + future + row(embeddings, within), 0))
+    buffers.truth[NEXT, lane], buffers.tied[NEXT, lane] = target[PAST, gap], to_last
+    buffers.truth[PREVIOUS, lane], buffers.tied[PREVIOUS, lane] = target[FUTURE, gap + hides], to_next
+    buffers.truth[BETWEEN, lane], buffers.tied[BETWEEN, lane] = target[PAST, gap] * hides, to_last | to_next
     return within
 
 
 @inner_kernel
-def _answer(network: Network, head: int, work: _Work) -> Lanes:
-    """Gives the sum of each question's chances."""
-    prior, hidden, right, logs = network.prior[head], work.hidden[head], work.right[head], work.logs
-    of_answer = network.weights[2 * head * len(prior) :]
+def _forward(network: Network, head: int, buffers: _Buffers) -> Vector:
+    """Compute a head's outputs, and return each sample's softmax denominator."""
+    prior, hidden, truth, logits = (
+        network.prior[head],
+        buffers.hidden[head],
+        buffers.truth[head],
+        buffers.logits,
+    )
+    head_weights = network.weights[2 * head * len(prior) :]
     for lane in range(LANES):
-        work.odds[0, lane] = lanes.sum_lanes(row(hidden, lane) * row(of_answer, len(prior) + right[lane]))
-    lanes.transpose(hidden, work.across)
-    lanes.matmul(of_answer, work.across, logs)
-    highest, whole = lanes.broadcast(-1e30), lanes.broadcast(0)
+        buffers.odds[0, lane] = vectors.sum_lanes(
+            row(hidden, lane) * row(head_weights, len(prior) + truth[lane])
+        )
+    vectors.transpose(hidden, buffers.transposed)
+    vectors.matmul(head_weights, buffers.transposed, logits)
+    highest, normaliser = vectors.broadcast(-1e30), vectors.broadcast(0)
     for one in range(len(prior)):
-        highest = maximum(highest, row(logs, one) + prior[one])
+        highest = maximum(highest, row(logits, one) + prior[one])
     for one in range(len(prior)):
-        log = maximum(row(logs, one) + prior[one] - highest, -25)
-        chance = lanes.exp(log)
-        put(logs, one, log)
-        put(work.chances, one, chance)
-        whole += chance
-    return whole
+        logit = maximum(row(logits, one) + prior[one] - highest, -25)
+        probability = vectors.exp(logit)
+        put(logits, one, logit)
+        put(buffers.probabilities, one, probability)
+        normaliser += probability
+    return normaliser
 
 
 @kernel
-def _guess(network: Network, questions: Questions, work: _Work, figures: Rows) -> None:
-    clues, begin, last = questions.clues, questions.begin, len(questions.tied) - 1
-    of_clue, sides = network.weights[2 * network.prior.size :], np.empty((2 * LANES + 2, LANES), np.float32)
-    for batch in range(figures.shape[2]):
+def _predict(network: Network, inputs: NetworkInputs, buffers: _Buffers, outputs: Rows) -> None:
+    features, begin, last = inputs.features, inputs.begin, len(inputs.tied) - 1
+    embeddings, sides = (
+        network.weights[2 * network.prior.size :],
+        np.empty((2 * LANES + 2, LANES), np.float32),
+    )
+    for batch in range(outputs.shape[2]):
         for lane in range(LANES + 1):
             for side in range(2):
                 gap = _u(min(batch * LANES + lane, last))
-                put(sides, 2 * lane + side, _sum_of_clues(of_clue, clues, begin[side, gap]))
+                put(sides, 2 * lane + side, _embed(embeddings, features, begin[side, gap]))
         for hides in range(2):
             for lane in range(LANES):
                 past, future = row(sides, 2 * lane + PAST), row(sides, 2 * (lane + hides) + FUTURE)
-                lesson = 2 * min(batch * LANES + lane, last - hides) + hides
-                _pose(of_clue, questions, lesson, past, future, lane, work)
+                sample = 2 * min(batch * LANES + lane, last - hides) + hides
+                _set_inputs(embeddings, inputs, sample, past, future, lane, buffers)
             for head in range(hides * BETWEEN, HEADS):
-                _note(network, head, work, figures, (head + hides) * figures.shape[2] + batch)
+                _write_outputs(network, head, buffers, outputs, (head + hides) * outputs.shape[2] + batch)
 
 
 @inner_kernel
-def _note(network: Network, head: int, work: _Work, figures: Rows, place: int) -> None:
-    logs, chances, right, whole = work.logs, work.chances, work.right[head], _answer(network, head, work)
-    expected, best = row(chances, 0) * row(logs, 0), lanes.broadcast(-99)
-    something = likeliest = lanes.broadcast(0)
-    for one in range(1, len(logs)):
-        log, chance = row(logs, one), row(chances, one)
-        expected += chance * log
-        something += chance
-        likeliest, best = lanes.where_greater(log, best, one, likeliest), maximum(log, best)
-    spare = work.across
+def _write_outputs(network: Network, head: int, buffers: _Buffers, outputs: Rows, place: int) -> None:
+    logits, probabilities, truth, normaliser = (
+        buffers.logits,
+        buffers.probabilities,
+        buffers.truth[head],
+        _forward(network, head, buffers),
+    )
+    expected, best = row(probabilities, 0) * row(logits, 0), vectors.broadcast(-99)
+    something = likeliest = vectors.broadcast(0)
+    for one in range(1, len(logits)):
+        logit, probability = row(logits, one), row(probabilities, one)
+        expected += probability * logit
+        something += probability
+        likeliest, best = vectors.where_greater(logit, best, one, likeliest), maximum(logit, best)
+    scratch = buffers.transposed
     for lane in range(LANES):
-        spare[0, lane], spare[1, lane] = logs[right[lane], lane], right[lane] > 0
-    odds = lanes.minimum(maximum(row(work.odds, 0), -SUREST_TIE), SUREST_TIE)
-    found = row(spare, 0), row(spare, 1), expected / whole, row(logs, 0), something, whole, odds
-    for number, figure in enumerate((*found, row(work.tied, head), likeliest)):
-        put(figures, number * figures.shape[1] * figures.shape[2] + place, figure)
+        scratch[0, lane], scratch[1, lane] = logits[truth[lane], lane], truth[lane] > 0
+    odds = vectors.minimum(maximum(row(buffers.odds, 0), -MAX_TIE_LOG_ODDS), MAX_TIE_LOG_ODDS)
+    found = (
+        row(scratch, 0),
+        row(scratch, 1),
+        expected / normaliser,
+        row(logits, 0),
+        something,
+        normaliser,
+        odds,
+    )
+    for number, output in enumerate((*found, row(buffers.tied, head), likeliest)):
+        put(outputs, number * outputs.shape[1] * outputs.shape[2] + place, output)
 
 
 @kernel
-def _learn(network: Network, questions: Questions, lessons: Lessons, work: _Work, changes: _Changes) -> None:
-    clues, begin, answer, first = questions.clues, questions.begin, questions.answer, 2 * network.prior.size
+def _train(
+    network: Network, inputs: NetworkInputs, samples: Samples, buffers: _Buffers, optimiser: _Optimiser
+) -> None:
+    features, begin, target, first = inputs.features, inputs.begin, inputs.target, 2 * network.prior.size
     counts = np.zeros(network.prior.shape, np.int32)
-    for lesson in lessons:
-        gap, hides = _u(lesson >> 1), _u(lesson & 1)
-        counts[NEXT, answer[PAST, gap]] += 1
-        counts[PREVIOUS, answer[FUTURE, gap + hides]] += 1
-        counts[BETWEEN, answer[PAST, gap] * hides] += 1
+    for sample in samples:
+        gap, hides = _u(sample >> 1), _u(sample & 1)
+        counts[NEXT, target[PAST, gap]] += 1
+        counts[PREVIOUS, target[FUTURE, gap + hides]] += 1
+        counts[BETWEEN, target[PAST, gap] * hides] += 1
     for head in range(HEADS):
         for one in range(len(counts[head])):
             network.prior[head, one] += np.log(counts[head, one] + 0.5)
 
-    of_clue, slopes, is_touched = network.weights[first:], changes.slopes[first:], changes.is_touched[first:]
+    embeddings, gradients, is_touched = (
+        network.weights[first:],
+        optimiser.gradients[first:],
+        optimiser.is_touched[first:],
+    )
     begins, within = np.empty((LANES, 2), np.uint32), np.empty(LANES, np.uint32)
     touched = np.empty(len(network.weights) + 1, np.uint32)
-    for done in range(0, len(lessons) - LANES + 1, LANES):
-        batch = lessons[done : done + LANES]
-        for lane, lesson in enumerate(batch):
+    for done in range(0, len(samples) - LANES + 1, LANES):
+        batch = samples[done : done + LANES]
+        for lane, sample in enumerate(batch):
             for side in range(2):
-                begins[lane, side] = begin[side, _u((lesson >> 1) + (lesson & side))]
-                lanes.prefetch(clues, begins[lane, side])
-        for lane, lesson in enumerate(batch):
-            past = _sum_of_clues(of_clue, clues, begins[lane, PAST])
-            future = _sum_of_clues(of_clue, clues, begins[lane, FUTURE])
-            within[lane] = _pose(of_clue, questions, np.int64(lesson), past, future, lane, work)
+                begins[lane, side] = begin[side, _u((sample >> 1) + (sample & side))]
+                vectors.prefetch(features, begins[lane, side])
+        for lane, sample in enumerate(batch):
+            past = _embed(embeddings, features, begins[lane, PAST])
+            future = _embed(embeddings, features, begins[lane, FUTURE])
+            within[lane] = _set_inputs(embeddings, inputs, np.int64(sample), past, future, lane, buffers)
         for head in range(HEADS):
-            _blame(network, head, work, changes)
+            _backward(network, head, buffers, optimiser)
         for lane in range(LANES):
-            both = row(work.blames, BETWEEN * LANES + lane) * BETWEEN_WEIGHT
-            put(slopes, within[lane], row(slopes, within[lane]) + both)
+            both = row(buffers.hidden_gradients, BETWEEN * LANES + lane) * BETWEEN_WEIGHT
+            put(gradients, within[lane], row(gradients, within[lane]) + both)
             is_touched[within[lane]] = True
             for side in range(2):
-                blame, place = both + row(work.blames, side * LANES + lane), _u(begins[lane, side])
-                while clues[place]:
-                    clue = clues[place]
-                    put(slopes, clue, row(slopes, clue) + blame)
+                gradient, place = (
+                    both + row(buffers.hidden_gradients, side * LANES + lane),
+                    _u(begins[lane, side]),
+                )
+                while features[place]:
+                    clue = features[place]
+                    put(gradients, clue, row(gradients, clue) + gradient)
                     is_touched[clue] = True
                     place += _u(1)
-        _change(network, changes, touched, 1 - done / len(lessons))
+        _update(network, optimiser, touched, 1 - done / len(samples))
 
 
 @inner_kernel
-def _blame(network: Network, head: int, work: _Work, changes: _Changes) -> None:
-    """Finds the slopes of a head's rows, and of its hidden units."""
-    hidden, right, blames, errors = work.hidden[head], work.right[head], work.blames[head], work.chances
-    slopes, first, ties = changes.slopes, 2 * head * len(errors), (2 * head + 1) * len(errors)
-    share = 1 / _answer(network, head, work)
+def _backward(network: Network, head: int, buffers: _Buffers, optimiser: _Optimiser) -> None:
+    """Compute the gradients of a head's weights, and of its hidden units."""
+    hidden, truth, hidden_gradients, errors = (
+        buffers.hidden[head],
+        buffers.truth[head],
+        buffers.hidden_gradients[head],
+        buffers.probabilities,
+    )
+    gradients, first, ties = optimiser.gradients, 2 * head * len(errors), (2 * head + 1) * len(errors)
+    share = 1 / _forward(network, head, buffers)
     for one in range(len(errors)):
         put(errors, one, row(errors, one) * share)
-        changes.is_touched[_u(first + one)] = True
+        optimiser.is_touched[_u(first + one)] = True
     for lane in range(LANES):
-        errors[right[lane], lane] -= 1
-    against = lanes.exp(lanes.minimum(maximum(0 - row(work.odds, 0), -12), 12))
-    put(work.odds, 0, 1 / (1 + against) - row(work.tied, head))
-    lanes.matmul(errors.T, network.weights[first:], blames)
-    lanes.matmul(errors, hidden, slopes[first:ties])
+        errors[truth[lane], lane] -= 1
+    against = vectors.exp(vectors.minimum(maximum(0 - row(buffers.odds, 0), -12), 12))
+    put(buffers.odds, 0, 1 / (1 + against) - row(buffers.tied, head))
+    vectors.matmul(errors.T, network.weights[first:], hidden_gradients)
+    vectors.matmul(errors, hidden, gradients[first:ties])
     for lane in range(LANES):
-        tie, error, units = _u(ties + right[lane]), work.odds[0, lane] * (right[lane] > 0), row(hidden, lane)
-        put(
-            blames,
-            lane,
-            lanes.where_greater(units, 0, row(blames, lane) + error * row(network.weights, tie), 0),
+        tie, error, units = (
+            _u(ties + truth[lane]),
+            buffers.odds[0, lane] * (truth[lane] > 0),
+            row(hidden, lane),
         )
-        put(slopes, tie, row(slopes, tie) + error * units)
-        changes.is_touched[tie] = True
+        put(
+            hidden_gradients,
+            lane,
+            vectors.where_greater(
+                units, 0, row(hidden_gradients, lane) + error * row(network.weights, tie), 0
+            ),
+        )
+        put(gradients, tie, row(gradients, tie) + error * units)
+        optimiser.is_touched[tie] = True
 
 
 @inner_kernel
-def _change(network: Network, changes: _Changes, touched: NDArray[np.uint32], pace: float) -> None:
-    """A step of RMSprop, for the rows that the batch has touched."""
-    (weights, prior), (slopes, squares, is_touched), count = network, changes, 0
+def _update(network: Network, optimiser: _Optimiser, touched: NDArray[np.uint32], schedule: float) -> None:
+    """Take a step of RMSprop, for the rows that the batch has touched."""
+    (weights, prior), (gradients, squares, is_touched), count = network, optimiser, 0
     for one in range(len(weights)):
         touched[_u(count)] = one
         count += is_touched[one]
-    head_rate, clue_rate = np.float32(pace * HEAD_RATE), np.float32(pace * CLUE_RATE)
+    head_rate, clue_rate = np.float32(schedule * HEAD_RATE), np.float32(schedule * EMBEDDING_RATE)
     for one in touched[:count]:
-        slope, rate = row(slopes, one), head_rate if one < 2 * prior.size else clue_rate
-        squared = row(squares, one) * KEPT + slope * slope
+        gradient, rate = row(gradients, one), head_rate if one < 2 * prior.size else clue_rate
+        squared = row(squares, one) * DECAY + gradient * gradient
         put(squares, one, squared)
-        put(weights, one, row(weights, one) - rate * slope * lanes.rsqrt(squared + CAUTION))
-        put(slopes, one, lanes.broadcast(0))
+        put(weights, one, row(weights, one) - rate * gradient * vectors.rsqrt(squared + EPSILON))
+        put(gradients, one, vectors.broadcast(0))
         is_touched[one] = False

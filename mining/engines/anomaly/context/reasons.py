@@ -1,4 +1,4 @@
-"""Why a case is unusual."""
+"""A reason why a case is unusual."""
 
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -10,7 +10,7 @@ Kind = Literal[
 
 
 @dataclass(frozen=True)
-class Reason:
+class CaseReason:
     kind: Kind
     activity: str
     events: tuple[int, ...]  # Places in the case. For what is missing, the events around the spot.
@@ -26,7 +26,7 @@ class Reason:
 
     @property
     def key(self) -> str:
-        """The same for one kind of deviation in every case, run and log."""
+        """Return a hash that is the same for one kind of deviation in every case, run and log."""
         return blake2b(f"{self.kind} {self.title}".encode(), digest_size=16).hexdigest()
 
 

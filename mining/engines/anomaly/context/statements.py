@@ -1,93 +1,97 @@
-"""What can be said of the order of a case's events, each with a count from the reference log."""
+"""Statements about the order of a case's events, each with a count from the reference log."""
 
 from math import log
 from typing import NamedTuple
 
-from mining.engines.anomaly.context.habits import MOST_REPEATS
-from mining.engines.anomaly.context.reasons import Kind, Reason, few_of, of
+from mining.engines.anomaly.context.cooccurrences import MOST_REPEATS
+from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
 from mining.engines.words import duration
 
 
-class Form(NamedTuple):
+class ReasonTemplate(NamedTuple):
     kind: Kind
     title: str
     fact: str
-    counts: str  # {few} is how many share the oddity, and {most} how many do not.
+    counts: str  # {few} is how many share the oddity, and {many} how many do not.
     # How much rarer it must be to be preferred. There are many ways to be next to something, so each is rare.
-    handicap: float
+    penalty: float
 
 
-FORMS = {
-    "rare": Form("unexpected", "{a}, which is rare", "{a}{when}", "{few} patients had it", 0),
-    "both": Form(
+TEMPLATES = {
+    "rare": ReasonTemplate("unexpected", "{a}, which is rare", "{a}{when}", "{few} patients had it", 0),
+    "both": ReasonTemplate(
         "unexpected", "{a} as well as {b}", "{a} as well as {b}", "{few} patients with {b} had both", 1
     ),
-    "repeats": Form("repeated", "{a} repeated", "{a} {times}", "{few} patients with it had it that often", 0),
-    "at_once": Form(
+    "repeats": ReasonTemplate(
+        "repeated", "{a} repeated", "{a} {times}", "{few} patients with it had it that often", 0
+    ),
+    "at_once": ReasonTemplate(
         "repeated", "{a} repeated at once", "{a} {times} at once{when}", "that happened {few} times", 0
     ),
-    "first_before": Form(
+    "first_before": ReasonTemplate(
         "order", "{a} before {b}", "{a} before {any}{b}", "{few} patients with both had that order", 0
     ),
-    "last_after": Form(
+    "last_after": ReasonTemplate(
         "order", "{b} before {a}", "{a} after {last}{b}", "{few} patients with both had that order", 0.2
     ),
-    "begins": Form("order", "Begins with {a}", "The record begins with {a}", "{few} patients’ records do", 1),
-    "ends": Form(
+    "begins": ReasonTemplate(
+        "order", "Begins with {a}", "The record begins with {a}", "{few} patients’ records do", 1
+    ),
+    "ends": ReasonTemplate(
         "missing",
         "Nothing after {a}",
         "The record ends with {a}{when}",
         "{few} patients with it had nothing later",
         0.5,
     ),
-    "after": Form(
+    "after": ReasonTemplate(
         "unexpected",
         "{a} straight after {b}",
         "{a} straight after {b}{when}",
         "it followed {b} {few} times",
         1.5,
     ),
-    "again": Form(
+    "again": ReasonTemplate(
         "repeated", "{a} repeated", "{a} twice in a row{when}", "it followed itself {few} times", 1
     ),
-    "before": Form(
+    "before": ReasonTemplate(
         "unexpected",
         "{b} straight after {a}",
         "{a} straight before {b}{when}",
         "it led up to {b} {few} times",
         1.5,
     ),
-    "with": Form(
+    "with": ReasonTemplate(
         "unexpected",
         "{a} together with {b}",
         "{a} at the same time as {b}{when}",
         "it came with {b} {few} times",
         2.5,
     ),
-    "absent": Form("missing", "No {a}", "No {a}", "{most} patients had it", -1),
-    "absent_despite": Form("missing", "No {a}", "No {a}", "{most} patients with {b} had it", -0.5),
-    "not_first": Form(
-        "missing", "No {a} before {b}", "No {a} before {b}", "{most} patients with {b} had it first", 0.5
+    "absent": ReasonTemplate("missing", "No {a}", "No {a}", "{many} patients had it", -1),
+    "absent_despite": ReasonTemplate("missing", "No {a}", "No {a}", "{many} patients with {b} had it", -0.5),
+    "not_first": ReasonTemplate(
+        "missing", "No {a} before {b}", "No {a} before {b}", "{many} patients with {b} had it first", 0.5
     ),
-    "not_with": Form(
-        "missing", "No {a} with {b}", "No {a} with {b}{when}", "it came with {b} {most} times", 0
+    "not_with": ReasonTemplate(
+        "missing", "No {a} with {b}", "No {a} with {b}{when}", "it came with {b} {many} times", 0
     ),
-    "not_after": Form(
-        "missing", "No {a} after {b}", "No {a} straight after {b}{when}", "it followed {b} {most} times", 0.5
+    "not_after": ReasonTemplate(
+        "missing", "No {a} after {b}", "No {a} straight after {b}{when}", "it followed {b} {many} times", 0.5
     ),
-    "not_before": Form(
+    "not_before": ReasonTemplate(
         "missing",
         "No {a} before {b}",
         "No {a} straight before {b}{when}",
-        "it led up to {b} {most} times",
+        "it led up to {b} {many} times",
         0.5,
     ),
 }
-_QUOTE_THE_OTHERS = {basis for basis, form in FORMS.items() if "{most}" in form.counts}
+_QUOTE_THE_OTHERS = {basis for basis, template in TEMPLATES.items() if "{many}" in template.counts}
 NEED_THE_END = {"ends", "absent", "absent_despite", "last_after"}
 
 
-class Statement(NamedTuple):
+class OrderStatement(NamedTuple):
     basis: str
     quoted: int
     total: int
@@ -98,35 +102,35 @@ class Statement(NamedTuple):
 
     @property
     def odd_share(self) -> float:
-        """Of the reference log, how much is as odd. Small counts are given the benefit of the doubt."""
+        """Return the share of the reference log that is as odd, smoothed for small counts."""
         odd = self.total - self.quoted if self.basis in _QUOTE_THE_OTHERS else self.quoted
         return (odd + 0.5) / (self.total + 1)
 
     @property
     def strength(self) -> float:
-        """What many patients share explains little, whatever the network suspects."""
+        """Return how much it explains. What many patients share explains little."""
         share = self.odd_share
-        return -log(share) - FORMS[self.basis].handicap - 12 * share
+        return -log(share) - TEMPLATES[self.basis].penalty - 12 * share
 
-    def worded(self, elapsed: int, other_is_repeated: bool) -> Reason:
-        form = FORMS[self.basis]
+    def as_reason(self, elapsed: int, other_is_repeated: bool) -> CaseReason:
+        template = TEMPLATES[self.basis]
         times = {2: "twice", MOST_REPEATS: f"{MOST_REPEATS} times or more"}
         words = {
             "a": self.activity,
             "b": self.other,
-            "most": of(self.quoted, self.total),
+            "many": of(self.quoted, self.total),
             "few": few_of(self.quoted, self.total),
             "when": f", {duration(elapsed)} into the case" if elapsed else "",
             "times": times.get(self.times or 0, f"{self.times} times"),
             "any": "any " * other_is_repeated,
             "last": "the last " * other_is_repeated,
         }
-        return Reason(
-            kind=form.kind,
+        return CaseReason(
+            kind=template.kind,
             activity=self.activity,
             events=self.events,
-            title=form.title.format(**words),
-            text=f"{form.fact}; {form.counts}".format(**words),
+            title=template.title.format(**words),
+            text=f"{template.fact}; {template.counts}".format(**words),
             basis=self.basis,
             count=self.quoted,
             total=self.total,

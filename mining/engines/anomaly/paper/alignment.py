@@ -13,11 +13,14 @@ from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import Event, EventLog
 
 _BOTH, _FIRST, _SECOND = range(3)
-ALONE = -1  # The partner of an inserted or deleted event.
+UNPAIRED = -1  # The partner of an inserted or deleted event.
 
 
-class Step(NamedTuple):
-    """A deletion is an event that only the first case has; an insertion, one that only the second has."""
+class EditOperation(NamedTuple):
+    """One step of an edit script.
+
+    A deletion is an event that only the first case has; an insertion, one that only the second has.
+    """
 
     kind: Literal["match", "substitution", "deletion", "insertion"]
     a: Event | None
@@ -25,8 +28,8 @@ class Step(NamedTuple):
     cost: float  # ω for a match, otherwise 1.
 
 
-class Alignment(NamedTuple):
-    steps: list[Step]
+class CaseAlignment(NamedTuple):
+    steps: list[EditOperation]
     similarity: float
 
 
@@ -36,31 +39,34 @@ def align(
     measure: Measure = "paper",
     resolution: Resolution = "exact",
     timezone: str = "UTC",
-) -> Alignment:
-    """Calendar days need the events' real times and the log's time zone; the rest need only differences."""
+) -> CaseAlignment:
+    """Return the cheapest edit script between two cases, and their similarity.
+
+    Calendar days need the events' real times and the log's time zone; the rest need only differences.
+    """
     log = replace(EventLog.of({"a": events_a, "b": events_b}), timezone=timezone)
     order, time = timed_events(log, measure, resolution)
     given = log.events(0) + log.events(1)
     events = [given[index] for index in order.tolist()]
     pairs, costs = cheapest_script(log.activity.codes[order], time, len(events_a))
     steps = [
-        _step(None if a == ALONE else events[a], None if b == ALONE else events[b], cost)
+        _operation(None if a == UNPAIRED else events[a], None if b == UNPAIRED else events[b], cost)
         for (a, b), cost in zip(pairs.tolist()[::-1], costs.tolist()[::-1], strict=True)
     ]
-    return Alignment(steps, 1 - float(costs.sum()) / max(len(events_a), len(events_b)) if steps else 0.0)
+    return CaseAlignment(steps, 1 - float(costs.sum()) / max(len(events_a), len(events_b)) if steps else 0.0)
 
 
-def _step(a: Event | None, b: Event | None, cost: float) -> Step:
+def _operation(a: Event | None, b: Event | None, cost: float) -> EditOperation:
     if a is None or b is None:
-        return Step("insertion" if a is None else "deletion", a, b, cost)
-    return Step("match" if a.activity == b.activity else "substitution", a, b, cost)
+        return EditOperation("insertion" if a is None else "deletion", a, b, cost)
+    return EditOperation("match" if a.activity == b.activity else "substitution", a, b, cost)
 
 
 @kernel
 def cheapest_script(
     activity: NDArray[np.int32], time: NDArray[np.int64], split: int
 ) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Pairs of events and their costs, last first. The second case's events start at `split`."""
+    """Return pairs of events and their costs, last first. The second case's events start at `split`."""
     width = len(activity) - split
     moves = np.full((split + 1, width + 1), _SECOND, np.uint8)
     row = np.arange(width + 1) * 1.0
@@ -74,7 +80,7 @@ def cheapest_script(
                 best, move = row[j] + 1, _SECOND
             diagonal, row[j + 1], moves[i + 1, j + 1] = row[j + 1], best, move
 
-    pairs, costs = np.full((len(activity), 2), ALONE), np.ones(len(activity))
+    pairs, costs = np.full((len(activity), 2), UNPAIRED), np.ones(len(activity))
     i, j, count = split, width, 0
     while i or j:
         move = moves[i, j]

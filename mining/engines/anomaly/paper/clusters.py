@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.lanes import UNIT
 from mining.engines.anomaly.paper.neighbours import Neighbours
+from mining.engines.anomaly.paper.timed_similarity import UNIT
 from mining.engines.kernels import in_threads, kernel
 from mining.engines.progress import Progress
 
@@ -18,7 +18,7 @@ ABSENT = -1
 
 
 class Clusterings(NamedTuple):
-    """Each array is indexed by training set, then by which k."""
+    """The clusters of each model, indexed by training set and then by which k."""
 
     counts: NDArray[np.int32]
     of_trace: NDArray[np.int32]  # ABSENT for a trace that is not in the set.
@@ -31,7 +31,7 @@ def find_clusters(
     ks: Sequence[int],
     progress: Progress,
 ) -> Clusterings:
-    """`ks` must rise."""
+    """Cluster each training set for each k. `ks` must rise."""
     shape, traces = (len(trained), len(ks)), len(lengths)
     found = Clusterings(np.zeros(shape, np.int32), np.empty((*shape, traces), np.int32))
 
@@ -64,7 +64,7 @@ def _cluster(
 def _densities(
     neighbours: Neighbours, scales: NDArray[np.int64], copies: NDArray[np.int32], ks: NDArray[np.int64]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
-    """For each k, each trace's density (-1 if absent) and where its neighbours end in its list."""
+    """Return, for each k, each trace's density (-1 if absent) and where its neighbours end in its list."""
     offsets, other, similarity = neighbours
     densities = np.full((len(ks), len(copies)), -1.0)
     ends = np.zeros((len(ks), len(copies)), np.int64)
@@ -90,7 +90,7 @@ def _densities(
 
 @kernel
 def _link(neighbours: Neighbours, density: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A forest in which each tree is a cluster, and every parent comes before its children."""
+    """Return a forest in which each tree is a cluster, and every parent comes before its children."""
     offsets, other, _ = neighbours
     parent = np.arange(len(density))
     for trace in range(len(density)):
@@ -107,7 +107,7 @@ def _link(neighbours: Neighbours, density: NDArray[np.float64], ends: NDArray[np
 
 @kernel
 def _join(parent: NDArray[np.int64], a: int, b: int) -> None:
-    """Rem's union, which shortens both paths as it climbs them."""
+    """Unite two trees by Rem's algorithm, which shortens both paths as it climbs them."""
     while parent[a] != parent[b]:
         if parent[a] < parent[b]:
             a, b = b, a

@@ -53,7 +53,7 @@ def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, prog
     trained = theirs.copies.astype(np.int32)[None]
     within = Pairs.within(theirs, part_of(progress, 0, 0.3))
     models = fit(within, trained, [parameters.k], part_of(progress, 0.3, 0.6))
-    pairs, across = Pairs(theirs, within.letters, ours), Similarities(ours, theirs)
+    pairs, across = Pairs(theirs, within.bins, ours), Similarities(ours, theirs)
     by_trace = normality(pairs, models, np.ones((1, len(ours)), np.int32), part_of(progress, 0.6, 0.9))[0]
     theta = theta_for(by_trace[ours.of_case], parameters)
 

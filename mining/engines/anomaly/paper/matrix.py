@@ -12,14 +12,14 @@ from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 
 BLOCK_PAIRS = 1_000_000
-KEPT_TRACES = 10_000  # Up to here each pair is computed once, not twice: 800 MB at most.
+MAX_MATRIX_TRACES = 10_000  # Up to here each pair is computed once, not twice: 800 MB at most.
 
 
 def matrix_blocks(log: EventLog, parameters: SimilarityParameters) -> Iterator[NDArray[np.float64]]:
-    """The matrix's rows, a few at a time."""
+    """Yield the matrix's rows, a few at a time."""
     traces = traces_of(log, parameters.method, parameters.resolution)
     similarities = Similarities(traces, traces)
-    kept = whole_matrix(traces) if len(traces) <= KEPT_TRACES else None
+    kept = whole_matrix(traces) if len(traces) <= MAX_MATRIX_TRACES else None
 
     def rows(run: Rows) -> NDArray[np.float64]:
         return (similarities.of(run) if kept is None else kept[run]).take(traces.of_case, axis=1)

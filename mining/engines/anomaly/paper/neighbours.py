@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.paper.ceilings import TOP
-from mining.engines.anomaly.paper.lanes import LANES
-from mining.engines.anomaly.paper.sieves import above
-from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, joined
+from mining.engines.anomaly.paper.candidates import above
+from mining.engines.anomaly.paper.tiles import Pairs, Tile, TilePass, joined
+from mining.engines.anomaly.paper.timed_similarity import LANES
+from mining.engines.anomaly.paper.upper_bounds import BOUND_SCALE
 from mining.engines.blocks import Arrays, in_blocks
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress
@@ -19,7 +19,7 @@ MAX_NEIGHBOURS = 30_000_000  # In all lists together. Only ties on a vast scale 
 
 
 class Neighbours(NamedTuple):
-    """A trace's list runs from most to least similar, ties in content order. It holds the trace itself."""
+    """Each trace's neighbours, itself included, from most to least similar and ties in content order."""
 
     offsets: NDArray[np.int64]
     trace: NDArray[np.int32]
@@ -27,12 +27,12 @@ class Neighbours(NamedTuple):
 
 
 def find_neighbours(pairs: Pairs, trained: NDArray[np.int32], k: int, progress: Progress) -> Neighbours:
-    """Enough for `k` neighbours, and all that tie with the last, in each training set.
+    """List enough traces for `k` neighbours, and all that tie with the last, in each training set.
 
     `trained[set, trace]` counts the trace's cases in that set.
     """
     parts, total = [], 0
-    search = _Search(pairs, pairs.runs(np.arange(len(pairs.rows))), trained, k)
+    search = _NeighbourSearch(pairs, pairs.runs(np.arange(len(pairs.rows))), trained, k)
     for part in in_blocks(search, progress, "Finding neighbours"):
         parts.append(part)
         total += len(part[1])
@@ -46,7 +46,7 @@ def find_neighbours(pairs: Pairs, trained: NDArray[np.int32], k: int, progress: 
 
 
 @dataclass(frozen=True, eq=False)
-class _Search(Pass):
+class _NeighbourSearch(TilePass):
     trained: NDArray[np.int32]
     k: int
 
@@ -54,21 +54,26 @@ class _Search(Pass):
         return self.each_tile(number, self._search)
 
     def _search(self, tile: Tile) -> Arrays:
-        """Lists drawn from the likeliest columns show how similar any other would have to be."""
-        tile.learn(above(tile.ceilings, _high_ceilings(tile.ceilings, 2 * self.k + 4) - 1))
+        """Return a tile's lists. Those from the likeliest columns show how similar any other must be."""
+        tile.require(above(tile.bounds, _high_bounds(tile.bounds, 2 * self.k + 4) - 1))
         while True:
             columns = np.flatnonzero(tile.known)
             sizes, traces, values, floors = _lists(tile.values, tile.size, columns, self.trained, self.k)
-            if not tile.learn(above(tile.ceilings, np.minimum(TOP * floors, TOP - 1).astype(np.uint8))):
+            if not tile.require(
+                above(tile.bounds, np.minimum(BOUND_SCALE * floors, BOUND_SCALE - 1).astype(np.uint8))
+            ):
                 return sizes, traces, values
 
 
-def _high_ceilings(ceilings: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
-    """For each lane, one that `count` columns reach, and seldom many more. Maxima are quicker than a sort."""
+def _high_bounds(bounds: NDArray[np.uint8], count: int) -> NDArray[np.uint8]:
+    """Return, for each lane, a bound that `count` columns reach, and seldom many more.
+
+    Maxima are quicker than a sort.
+    """
     groups = 4 * count
-    if len(ceilings) < groups:
+    if len(bounds) < groups:
         return np.ones(LANES, np.uint8)
-    maxima = ceilings[: len(ceilings) // groups * groups].reshape(-1, groups, LANES).max(axis=0)
+    maxima = bounds[: len(bounds) // groups * groups].reshape(-1, groups, LANES).max(axis=0)
     return np.asarray(np.sort(maxima, axis=0, kind="stable")[-count])
 
 
@@ -76,7 +81,10 @@ def _high_ceilings(ceilings: NDArray[np.uint8], count: int) -> NDArray[np.uint8]
 def _lists(
     tile: NDArray[np.float64], lanes: int, columns: NDArray[np.int64], trained: NDArray[np.int32], k: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]:
-    """Drawn from these columns alone. Last comes each list's least similarity, or 0 if it is too short."""
+    """Return the lists drawn from these columns alone.
+
+    Last comes each list's lowest similarity, or 0 if it is too short.
+    """
     sizes, floors, row = np.empty(lanes, np.int64), np.ones(LANES), np.empty(len(columns))
     traces, values = np.empty(lanes * len(columns), np.int32), np.empty(lanes * len(columns))
     used = 0
@@ -98,7 +106,7 @@ def _lists(
 
 @kernel
 def _nth_largest(row: NDArray[np.float64], n: int) -> float:
-    """-1 if there are too few."""
+    """Return the nth largest value, or -1 if there are too few."""
     largest = np.full(n, -1.0)
     floor = -1.0
     for value in row:
@@ -136,7 +144,7 @@ def _collect(
 def _needed(
     traces: NDArray[np.int32], values: NDArray[np.float64], trained: NDArray[np.int32], k: int
 ) -> int:
-    """How much of the list the training sets need; 0 if it is too short for one of them."""
+    """Return how much of the list the training sets need, or 0 if it is too short for one of them."""
     needed = 0
     for copies in trained:
         size, cases = 0, 0

@@ -8,55 +8,64 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.ceilings import TOP
+from mining.engines.anomaly.paper.cluster_sums import (
+    EMPTY,
+    Chosen,
+    ClusterMembers,
+    cluster_members,
+    members_of,
+    sums,
+)
 from mining.engines.anomaly.paper.clusters import ABSENT, Clusterings, find_clusters
-from mining.engines.anomaly.paper.groups import EMPTY, Chosen, Groups, groups_of, members_of, sums
-from mining.engines.anomaly.paper.lanes import LANES
 from mining.engines.anomaly.paper.neighbours import find_neighbours
-from mining.engines.anomaly.paper.tiles import Pairs, Pass, Tile, joined
+from mining.engines.anomaly.paper.tiles import Pairs, Tile, TilePass, joined
+from mining.engines.anomaly.paper.timed_similarity import LANES
+from mining.engines.anomaly.paper.upper_bounds import BOUND_SCALE
 from mining.engines.blocks import Arrays, in_blocks
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress, part_of
 
 
-class Models(NamedTuple):
-    """One for each training set and k."""
+class ClusterModels(NamedTuple):
+    """A model for each training set and k."""
 
     trained: NDArray[np.int32]  # [set, trace]: how many of the trace's cases the set holds.
     clusters: Clusterings
     closeness: NDArray[np.float64]  # [set, which k, trace]: summed similarity to its cluster's cases.
 
 
-def fit(pairs: Pairs, trained: NDArray[np.int32], ks: Sequence[int], progress: Progress) -> Models:
+def fit(pairs: Pairs, trained: NDArray[np.int32], ks: Sequence[int], progress: Progress) -> ClusterModels:
     neighbours = find_neighbours(pairs, trained, max(ks), part_of(progress, 0, 0.5))
     clusters = find_clusters(neighbours, pairs.rows.lengths, trained, ks, part_of(progress, 0.5, 0.55))
-    return weigh(pairs, trained, clusters, part_of(progress, 0.55, 1))
+    return sum_closeness(pairs, trained, clusters, part_of(progress, 0.55, 1))
 
 
-def weigh(pairs: Pairs, trained: NDArray[np.int32], clusters: Clusterings, progress: Progress) -> Models:
+def sum_closeness(
+    pairs: Pairs, trained: NDArray[np.int32], clusters: Clusterings, progress: Progress
+) -> ClusterModels:
     """Sum each trace's similarity to the cases of its cluster."""
-    line = np.argsort(clusters.of_trace[-1, -1], kind="stable")
-    weighing = _Weighing(pairs, pairs.runs(line), trained, clusters)
+    order = np.argsort(clusters.of_trace[-1, -1], kind="stable")
+    work = _ClosenessPass(pairs, pairs.runs(order), trained, clusters)
     closeness, done = np.empty(clusters.of_trace.shape), 0
-    for (part,) in in_blocks(weighing, progress, "Weighing clusters"):
-        closeness[:, :, line[done : done + len(part)]] = part.transpose(1, 2, 0)
+    for (part,) in in_blocks(work, progress, "Weighing clusters"):
+        closeness[:, :, order[done : done + len(part)]] = part.transpose(1, 2, 0)
         done += len(part)
-    return Models(trained, clusters, closeness)
+    return ClusterModels(trained, clusters, closeness)
 
 
 def normality(
-    pairs: Pairs, models: Models, tested: NDArray[np.int32], progress: Progress
+    pairs: Pairs, models: ClusterModels, tested: NDArray[np.int32], progress: Progress
 ) -> NDArray[np.float64]:
-    """Δ for each k and row trace, of which `tested[set, trace]` cases are scored by that set's models.
+    """Return Δ for each k and row trace, of which `tested[set, trace]` cases are scored by that set's models.
 
     A trace whose cases lie in several folds gets their mean, since nothing tells those cases apart.
     """
-    line = np.arange(len(pairs.rows))
+    order = np.arange(len(pairs.rows))
     if pairs.others is None:
-        line = np.lexsort((models.clusters.of_trace[-1, -1], pairs.rows.lengths))
-    training, places = np.nonzero(tested[:, line])
-    runs = pairs.runs(*np.split(line[places], np.flatnonzero(np.diff(training)) + 1))
-    scoring = _Scoring(pairs, runs, models, training[runs.offsets[:-1]])
+        order = np.lexsort((models.clusters.of_trace[-1, -1], pairs.rows.lengths))
+    training, places = np.nonzero(tested[:, order])
+    runs = pairs.runs(*np.split(order[places], np.flatnonzero(np.diff(training)) + 1))
+    scoring = _ScoringPass(pairs, runs, models, training[runs.offsets[:-1]])
     (scores,) = joined(list(in_blocks(scoring, progress, "Scoring cases")))
     total = np.array([np.bincount(runs.rows, of_k * tested[training, runs.rows]) for of_k in scores.T])
     # Rounded, so that a Δ which is exactly θ on paper does not fall below it by the last bit.
@@ -64,16 +73,16 @@ def normality(
 
 
 @dataclass(frozen=True, eq=False)
-class _Weighing(Pass):
-    """Needs only the pairs that share a cluster in some model."""
+class _ClosenessPass(TilePass):
+    """Sums similarities within clusters. It needs only the pairs that share a cluster in some model."""
 
     trained: NDArray[np.int32]
     clusters: Clusterings
 
     @cached_property
-    def groups(self) -> Groups:
+    def groups(self) -> ClusterMembers:
         copies = self.trained.astype(float)[:, None].repeat(self.clusters.counts.shape[1], axis=1)
-        return groups_of(self.clusters, copies, means=False)
+        return cluster_members(self.clusters, copies, means=False)
 
     def compute(self, number: int) -> Arrays:
         return self.each_tile(number, self._closeness, bounded=False)
@@ -86,16 +95,16 @@ class _Weighing(Pass):
 
 
 @dataclass(frozen=True, eq=False)
-class _Scoring(Pass):
-    """The largest weighted mean similarity to a cluster. The cluster's size cancels out of the weights."""
+class _ScoringPass(TilePass):
+    """Finds the largest weighted mean similarity to a cluster, whose size cancels out of the weights."""
 
-    models: Models
+    models: ClusterModels
     training: NDArray[np.int64]  # The set that scores each block.
 
     @cached_property
-    def groups(self) -> Groups:
+    def groups(self) -> ClusterMembers:
         trained, clusters, closeness = self.models
-        return groups_of(clusters, trained[:, None] * closeness, means=True)
+        return cluster_members(clusters, trained[:, None] * closeness, means=True)
 
     def compute(self, number: int) -> Arrays:
         training = self.training[number]
@@ -104,25 +113,25 @@ class _Scoring(Pass):
         return self.each_tile(number, partial(self._best, firsts, every))
 
     def _best(self, firsts: Chosen, every: Chosen, tile: Tile) -> Arrays:
-        """The clusters of highest ceiling show how good any other would have to be."""
-        ceilings = sums(self.groups, every, tile.ceilings)
+        """Return a tile's scores. The clusters of highest bound show how good any other must be."""
+        bounds = sums(self.groups, every, tile.bounds)
         ends = np.append(firsts[1:] - every[0], len(every))
-        floors = _largest(ceilings, ends)
+        floors = _largest(bounds, ends)
         for _ in range(2):
-            chosen = every[_reaching(ceilings, ends, floors * (1 - 1e-9))]
+            chosen = every[_reaching(bounds, ends, floors * (1 - 1e-9))]
             best = _largest(_exact_sums(tile, self.groups, chosen), np.searchsorted(chosen, every[0] + ends))
-            floors = TOP * best
+            floors = BOUND_SCALE * best
         return (best.T[: tile.size],)
 
 
-def _exact_sums(tile: Tile, groups: Groups, chosen: Chosen) -> NDArray[np.float64]:
-    tile.learn(members_of(groups, chosen, len(tile.known)))
+def _exact_sums(tile: Tile, groups: ClusterMembers, chosen: Chosen) -> NDArray[np.float64]:
+    tile.require(members_of(groups, chosen, len(tile.known)))
     return sums(groups, chosen, tile.values)
 
 
 @kernel
 def _largest(means: NDArray[np.float64], ends: NDArray[np.int64]) -> NDArray[np.float64]:
-    """For each k, whose clusters stop at `ends`, and each lane."""
+    """Return the largest mean for each k, whose clusters stop at `ends`, and each lane."""
     largest = np.zeros((len(ends), LANES))
     for which, end in enumerate(ends):
         for cluster in range(ends[which - 1] if which else 0, end):

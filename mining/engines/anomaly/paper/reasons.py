@@ -1,12 +1,12 @@
-"""How one trace differs from another, in a few words."""
+"""The differences between two traces, in a few words."""
 
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from mining.engines.anomaly.paper.alignment import ALONE, cheapest_script
-from mining.engines.anomaly.paper.traces import Trace
+from mining.engines.anomaly.paper.alignment import UNPAIRED, cheapest_script
+from mining.engines.anomaly.paper.traces import TimedTrace
 from mining.engines.anomaly.parameters import Resolution
 from mining.engines.logs.event_log import DAY, HOUR
 from mining.engines.words import counted, duration
@@ -16,8 +16,10 @@ NOTABLE_OMEGA = 0.5  # Twice as late or early. Less is mentioned only when nothi
 _MICROSECONDS = {"exact": 1, "hours": HOUR, "days": DAY}
 
 
-def differences(ours: Trace, theirs: Trace, names: Sequence[str], resolution: Resolution) -> list[str]:
-    """What `ours` has more of, what it lacks, and the matched step whose timing differs most."""
+def differences(
+    ours: TimedTrace, theirs: TimedTrace, names: Sequence[str], resolution: Resolution
+) -> list[str]:
+    """Describe what `ours` has more of, what it lacks, and the matched step whose timing differs most."""
     our_counts, their_counts = Counter(ours.activity.tolist()), Counter(theirs.activity.tolist())
     surpluses = {"extra": our_counts - their_counts, "lacks": their_counts - our_counts}
     found = [f"{word} {_listed(counts, names)}" for word, counts in surpluses.items() if counts]
@@ -29,7 +31,7 @@ def differences(ours: Trace, theirs: Trace, names: Sequence[str], resolution: Re
         np.concatenate([ours.time, theirs.time]),
     )
     pairs, costs = cheapest_script(activity, time, len(ours.activity))
-    matched = (pairs != ALONE).all(axis=1) & (activity[pairs[:, 0]] == activity[pairs[:, 1]])
+    matched = (pairs != UNPAIRED).all(axis=1) & (activity[pairs[:, 0]] == activity[pairs[:, 1]])
     if costs[matched].max(initial=0) > (NOTABLE_OMEGA if found else 0):
         worst = pairs[matched][costs[matched].argmax()]
         ours_at, theirs_at = (duration(float(at) * _MICROSECONDS[resolution]) for at in time[worst])
@@ -39,7 +41,7 @@ def differences(ours: Trace, theirs: Trace, names: Sequence[str], resolution: Re
 
 
 def _listed(counts: Counter[int], names: Sequence[str]) -> str:
-    """As in "CRP ×3, Release A and 2 more steps"."""
+    """List activities, as in "CRP ×3, Release A and 2 more steps"."""
     named = counts.most_common(NAMED_ACTIVITIES)
     text = ", ".join(names[code] + (f" ×{count}" if count > 1 else "") for code, count in named)
     rest = counts.total() - sum(count for _, count in named)

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper import lanes
-from mining.engines.anomaly.paper.traces import Traces
+from mining.engines.anomaly.paper import timed_similarity
+from mining.engines.anomaly.paper.traces import DistinctTraces
 from mining.engines.blocks import Arrays, Blocks, in_blocks
 from mining.engines.kernels import kernel
 from mining.engines.progress import Progress, silent
@@ -22,21 +22,21 @@ Rows = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Similarities:
-    """Of each trace of `rows` to each of `columns`."""
+    """The similarity of each trace of `rows` to each of `columns`."""
 
-    rows: Traces
-    columns: Traces
+    rows: DistinctTraces
+    columns: DistinctTraces
 
     def of(self, traces: Rows, columns: int | None = None) -> NDArray[np.float64]:
-        """To all columns, or to the first few."""
+        """Return the similarities of these traces to all columns, or to the first few."""
         count = len(self.columns) if columns is None else columns
-        values = np.empty((len(traces), count + -count % lanes.LANES))
+        values = np.empty((len(traces), count + -count % timed_similarity.LANES))
         self._fill(values, traces, count)
         return values[:, :count]
 
-    def split(self, traces: Rows, most: int | None = None) -> list[Rows]:
-        """Into runs that are small in both memory and time."""
-        starts = np.arange(len(traces)) % (most or max(1, BLOCK_PAIRS // len(self.columns))) == 0
+    def split(self, traces: Rows, maximum: int | None = None) -> list[Rows]:
+        """Split traces into runs that are small in both memory and time."""
+        starts = np.arange(len(traces)) % (maximum or max(1, BLOCK_PAIRS // len(self.columns))) == 0
         cells = np.cumsum(self.rows.lengths[traces]) * len(self.columns.activity)
         starts[1:] |= np.diff(cells // BLOCK_CELLS) > 0
         return np.split(traces, np.flatnonzero(starts))[1:]
@@ -46,8 +46,8 @@ class Similarities:
         return (_time_aware if self.rows.measure == "paper" else _edit)(self.rows, self.columns)
 
 
-def whole_matrix(traces: Traces, progress: Progress = silent) -> NDArray[np.float64]:
-    """Each pair is computed once."""
+def whole_matrix(traces: DistinctTraces, progress: Progress = silent) -> NDArray[np.float64]:
+    """Return the matrix of all pairs, computing each once."""
     matrix, done = np.empty((len(traces), len(traces))), 0
     for (strip,) in in_blocks(_Triangle(traces), progress, "Comparing cases"):
         matrix[done : done + len(strip), : done + len(strip)] = strip
@@ -58,7 +58,7 @@ def whole_matrix(traces: Traces, progress: Progress = silent) -> NDArray[np.floa
 
 @dataclass(frozen=True, eq=False)
 class _Triangle(Blocks):
-    traces: Traces
+    traces: DistinctTraces
 
     @cached_property
     def similarities(self) -> Similarities:
@@ -78,13 +78,17 @@ class _Triangle(Blocks):
 Fill = Callable[[NDArray[np.float64], Rows, int], None]
 
 
-def _time_aware(rows: Traces, columns: Traces) -> Fill:
-    ours = lanes.pack(rows)
-    batches = lanes.batches_of(ours if columns is rows else lanes.pack(columns), np.arange(len(columns)))
-    return lambda out, traces, count: lanes.fill_rows(out, np.arange(len(out)), traces, ours, batches, count)
+def _time_aware(rows: DistinctTraces, columns: DistinctTraces) -> Fill:
+    ours = timed_similarity.pack(rows)
+    batches = timed_similarity.batches_of(
+        ours if columns is rows else timed_similarity.pack(columns), np.arange(len(columns))
+    )
+    return lambda out, traces, count: timed_similarity.fill_rows(
+        out, np.arange(len(out)), traces, ours, batches, count
+    )
 
 
-def _edit(rows: Traces, columns: Traces) -> Fill:
+def _edit(rows: DistinctTraces, columns: DistinctTraces) -> Fill:
     from rapidfuzz.distance import Levenshtein
     from rapidfuzz.process import cdist
 
@@ -92,7 +96,7 @@ def _edit(rows: Traces, columns: Traces) -> Fill:
     uses = np.bincount(columns.activity, minlength=rows.activity.max(initial=0) + 1)
     letters = np.argsort(np.argsort(-uses)).astype("<u4")
 
-    def words(traces: Traces) -> list[str]:
+    def words(traces: DistinctTraces) -> list[str]:
         text = letters[traces.activity].tobytes().decode("utf-32-le", "surrogatepass")
         offsets = traces.offsets.tolist()
         return [text[offsets[trace] : offsets[trace + 1]] for trace in range(len(traces))]

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.paper.clusters import Clusterings
-from mining.engines.anomaly.paper.nearest import Staircases, find_staircases
-from mining.engines.anomaly.paper.normality import Models, fit, normality, weigh
+from mining.engines.anomaly.paper.nearest import ParetoFronts, find_fronts
+from mining.engines.anomaly.paper.normality import ClusterModels, fit, normality, sum_closeness
 from mining.engines.anomaly.paper.threshold import theta_for
 from mining.engines.anomaly.paper.tiles import Pairs
-from mining.engines.anomaly.paper.traces import Traces, traces_of
+from mining.engines.anomaly.paper.traces import DistinctTraces, traces_of
 from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters, Measure
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
@@ -32,29 +32,29 @@ class Sweep:
 
 @dataclass(frozen=True, eq=False)
 class PaperStudy:
-    """For the chosen measure and k. Cases are given by their place in the log."""
+    """The results for the chosen measure and k. Cases are given by their place in the log."""
 
     normality: NDArray[np.float64]  # Each case's held-out Δ. It is flagged when this is below θ.
     theta: float  # As given, or else proposed from the share to flag.
     cluster: NDArray[np.int32]  # Of each case, in the whole log; 0 is the largest.
     typicality: NDArray[np.float64]  # Each case's mean similarity to the cases of its cluster.
     typical_case: NDArray[np.int64]  # Of each cluster.
-    staircases: Staircases
+    fronts: ParetoFronts
     sweep: Sweep
 
     def nearest_normal(self, case: int, theta: float) -> tuple[int, float] | None:
-        """The most similar other case that is normal at this θ, and its similarity."""
-        stairs = self.staircases
-        for step in range(stairs.offsets[case], stairs.offsets[case + 1]):
-            if self.normality[stairs.case[step]] >= theta:
-                return int(stairs.case[step]), float(stairs.similarity[step])
+        """Return the most similar other case that is normal at this θ, and its similarity."""
+        fronts = self.fronts
+        for step in range(fronts.offsets[case], fronts.offsets[case + 1]):
+            if self.normality[fronts.case[step]] >= theta:
+                return int(fronts.case[step]), float(fronts.similarity[step])
         return None
 
 
 def run_study(
     log: EventLog, parameters: AnomalyParameters, progress: Progress = silent, *, sweep: bool = True
 ) -> PaperStudy:
-    """Without `sweep`, the study's sweep holds only the chosen measure and k."""
+    """Run the study. Without `sweep`, its sweep holds only the chosen measure and k."""
     _check_size(log, parameters.similarity_folds)
     measures = tuple(MEASURES) if sweep else (parameters.measure,)
     ks = tuple(sorted({*SWEPT_KS, parameters.k})) if sweep else (parameters.k,)
@@ -66,7 +66,7 @@ def run_study(
         np.empty((len(measures), len(ks)), np.int32),
     )
 
-    def validate(measure: Measure, progress: Progress) -> tuple[Pairs, Models, NDArray[np.float64]]:
+    def validate(measure: Measure, progress: Progress) -> tuple[Pairs, ClusterModels, NDArray[np.float64]]:
         traces = traces_of(log, measure, parameters.resolution)
         pairs = Pairs.within(traces, part_of(progress, 0, 0.3))
         models, by_trace = _cross_validate(pairs, ks, parameters, part_of(progress, 0.3, 1))
@@ -96,7 +96,7 @@ def describe_study(
     first_cases = np.unique(traces.of_case, return_index=True)[1]
     numbers, of_trace = np.unique(cluster[first_cases], return_inverse=True)
     clusters = Clusterings(np.array([[len(numbers)]], np.int32), of_trace.astype(np.int32)[None, None])
-    models = weigh(pairs, traces.copies.astype(np.int32)[None], clusters, part_of(progress, 0.4, 0.7))
+    models = sum_closeness(pairs, traces.copies.astype(np.int32)[None], clusters, part_of(progress, 0.4, 0.7))
     chosen = sweep.normality[sweep.measures.index(parameters.measure), sweep.ks.index(parameters.k)]
     return _study(log, parameters, pairs, models, 0, chosen[first_cases], sweep, part_of(progress, 0.7, 1))
 
@@ -105,7 +105,7 @@ def _study(
     log: EventLog,
     parameters: AnomalyParameters,
     pairs: Pairs,
-    models: Models,
+    models: ClusterModels,
     which: int,
     by_trace: NDArray[np.float64],
     sweep: Sweep,
@@ -121,33 +121,33 @@ def _study(
         cluster=cluster[traces.of_case],
         typicality=typicality[traces.of_case],
         typical_case=cases[np.searchsorted(traces.of_case[cases], typical_trace)],
-        staircases=find_staircases(pairs, by_trace, cases, progress),
+        fronts=find_fronts(pairs, by_trace, cases, progress),
         sweep=sweep,
     )
 
 
-def deal_folds(traces: Traces, folds: int, seed: int) -> NDArray[np.int32]:
-    """How many cases of each trace each fold holds. Cases are lined up by content, then shuffled."""
-    line = np.repeat(np.arange(len(traces)), traces.copies)
-    folds = min(folds, len(line))
-    fold = np.random.default_rng(seed).permutation(len(line)) % folds
-    counts = np.bincount(fold * len(traces) + line, minlength=folds * len(traces))
+def assign_folds(traces: DistinctTraces, folds: int, seed: int) -> NDArray[np.int32]:
+    """Return how many cases of each trace each fold holds. Cases are sorted by content, then shuffled."""
+    order = np.repeat(np.arange(len(traces)), traces.copies)
+    folds = min(folds, len(order))
+    fold = np.random.default_rng(seed).permutation(len(order)) % folds
+    counts = np.bincount(fold * len(traces) + order, minlength=folds * len(traces))
     return counts.reshape(folds, -1).astype(np.int32)
 
 
 def _cross_validate(
     pairs: Pairs, ks: Sequence[int], parameters: AnomalyParameters, progress: Progress
-) -> tuple[Models, NDArray[np.float64]]:
-    tested = deal_folds(pairs.rows, parameters.similarity_folds, parameters.seed)
+) -> tuple[ClusterModels, NDArray[np.float64]]:
+    tested = assign_folds(pairs.rows, parameters.similarity_folds, parameters.seed)
     copies = pairs.rows.copies.astype(np.int32)
     models = fit(pairs, np.vstack([copies - tested, copies]), ks, part_of(progress, 0, 0.65))
     return models, normality(pairs, models, tested, part_of(progress, 0.65, 1))
 
 
 def _describe_clusters(
-    models: Models, which: int
+    models: ClusterModels, which: int
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.int64]]:
-    """In the whole log: each trace's cluster, numbered by size, its typicality, and each cluster's best."""
+    """Return each trace's cluster in the whole log (by size), its typicality, and each cluster's best."""
     found = models.clusters.of_trace[_WHOLE_LOG, which]
     sizes = np.bincount(found, models.trained[_WHOLE_LOG])
     typicality = np.round(models.closeness[_WHOLE_LOG, which] / sizes[found], 12)
@@ -156,8 +156,8 @@ def _describe_clusters(
     return cluster, typicality, ranked[np.searchsorted(cluster[ranked], np.arange(len(sizes)))]
 
 
-def _cases_by_trace(log: EventLog, traces: Traces) -> NDArray[np.int64]:
-    """Among the cases of one trace, the earliest comes first and stands for them all."""
+def _cases_by_trace(log: EventLog, traces: DistinctTraces) -> NDArray[np.int64]:
+    """Return the cases sorted by trace. The earliest of a trace comes first and stands for them all."""
     # Cases that began together are told apart by checksums of what the trace leaves out.
     place = np.arange(1, log.event_count + 1) - log.offsets[log.case_of_event]
     columns = (log.start, log.end, log.result.codes, log.resource.codes)

@@ -1,4 +1,4 @@
-"""θ: a case is flagged when its normality is below it."""
+"""The threshold θ: a case is flagged when its normality is below it."""
 
 import math
 
@@ -16,7 +16,7 @@ def theta_for(normality: NDArray[np.float64], parameters: AnomalyParameters) -> 
 
 
 def propose_theta(normality: NDArray[np.float64], share: float) -> float:
-    """The θ of fewest decimals that flags this share: at least one case, but never only some of a tie."""
+    """Return the θ of fewest decimals that flags this share: one case or more, but never part of a tie."""
     ranked = np.sort(normality)
     wanted = max(1, round(share * len(ranked)))
     lowest_normal = float(ranked[min(wanted, len(ranked) - 1)])

@@ -19,14 +19,14 @@ from mining.engines.logs.event_log import HOUR, SECOND, EventLog
 MAX_CASE_EVENTS = 20_000
 
 
-class Trace(NamedTuple):
+class TimedTrace(NamedTuple):
     activity: NDArray[np.int32]
     time: NDArray[np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Traces:
-    """Sorted by length, then event by event by activity name and time. Ties go to the earlier trace."""
+class DistinctTraces:
+    """Traces sorted by length, then event by event by activity name and time."""
 
     measure: Measure
     offsets: NDArray[np.int64]
@@ -37,9 +37,9 @@ class Traces:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, trace: int) -> Trace:
+    def __getitem__(self, trace: int) -> TimedTrace:
         events = slice(self.offsets[trace], self.offsets[trace + 1])
-        return Trace(self.activity[events], self.time[events])
+        return TimedTrace(self.activity[events], self.time[events])
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
@@ -47,14 +47,14 @@ class Traces:
 
     @cached_property
     def copies(self) -> NDArray[np.int64]:
-        """How many cases have each trace."""
+        """Return how many cases have each trace."""
         return np.bincount(self.of_case)
 
 
 def traces_of(
     log: EventLog, measure: Measure, resolution: Resolution, names: Sequence[str] | None = None
-) -> Traces:
-    """`names`, sorted, lets two logs share their activity codes."""
+) -> DistinctTraces:
+    """Return a log's distinct traces. `names`, sorted, lets two logs share their activity codes."""
     order, time = timed_events(log, measure, resolution)
     activity = log.activity.codes[order]
     if names is not None:
@@ -69,7 +69,7 @@ def traces_of(
     distinct = sorted(sorted(set(contents)), key=len)
     place = {content: index for index, content in enumerate(distinct)}
     kept = np.frombuffer(b"".join(distinct), events.dtype)
-    return Traces(
+    return DistinctTraces(
         measure,
         offsets=np.cumsum([0, *map(len, distinct)], dtype=np.int64) // events.itemsize,
         activity=kept["activity"].astype(np.int32),
@@ -81,7 +81,7 @@ def traces_of(
 def timed_events(
     log: EventLog, measure: Measure, resolution: Resolution
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """The log's events in the order in which they are compared, and the time that each is given."""
+    """Return the log's events in the order in which they are compared, and the time that each is given."""
     _refuse_long_cases(log)
     order, time = np.arange(log.event_count), log.elapsed
     if resolution != "exact":

@@ -2,90 +2,93 @@ import numpy as np
 import pytest
 
 from mining.engines.anomaly.context import network
-from mining.engines.anomaly.context.courses import Courses, Names
+from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
+from mining.engines.anomaly.context.features import FUTURE, PAST, ActivityClasses, extract_features
 from mining.engines.anomaly.context.network import BETWEEN, IN_PLACE, NEXT, PREVIOUS, Network
-from mining.engines.anomaly.context.questions import FUTURE, PAST, Answers, ask
 from mining.engines.logs.event_log import EventLog
 from tests.engines.anomaly.context.recount import traces
 from tests.engines.anomaly.context.tangled import tangled_log
 
 LOG = tangled_log(5)
-COURSES = Courses.of(LOG, Names.of(LOG))
-ANSWERS = Answers.of(COURSES)
+ENCODED = EncodedLog.of(LOG, ReferenceNames.of(LOG))
+CLASSES = ActivityClasses.of(ENCODED)
 
 
-def clues_at(questions, side, gap):
-    rest = questions.clues[questions.begin[side, gap] :]
+def features_at(inputs, side, gap):
+    rest = inputs.features[inputs.begin[side, gap] :]
     return rest[: np.argmin(rest)]
 
 
-def plainly(weights, prior, questions, head, gap, hides):
-    """The log chances of the answers, and the surprise at the true one."""
-    of_clue, size = weights[2 * prior.size :], prior.shape[1]
+def plainly(weights, prior, inputs, head, gap, hides):
+    """Return the log probabilities of the classes, and the surprise at the true one."""
+    embeddings, size = weights[2 * prior.size :], prior.shape[1]
     past, future = (
-        of_clue[clues_at(questions, *it)].sum(axis=0) for it in ((PAST, gap), (FUTURE, gap + hides))
+        embeddings[features_at(inputs, *it)].sum(axis=0) for it in ((PAST, gap), (FUTURE, gap + hides))
     )
-    ties = questions.tied[[gap, gap + hides]]
-    hidden, right, tied = [
-        (past, questions.answer[PAST, gap], ties[0]),
-        (future, questions.answer[FUTURE, gap + hides], ties[1]),
-        (past + future + of_clue[-1 - ties.all()], questions.answer[PAST, gap] * hides, ties.any()),
+    ties = inputs.tied[[gap, gap + hides]]
+    hidden, truth, tied = [
+        (past, inputs.target[PAST, gap], ties[0]),
+        (future, inputs.target[FUTURE, gap + hides], ties[1]),
+        (past + future + embeddings[-1 - ties.all()], inputs.target[PAST, gap] * hides, ties.any()),
     ][head]
-    logs, odds = (weights[2 * head * size :][: 2 * size] @ hidden.clip(0)).reshape(2, size)
-    logs = logs + prior[head] - np.logaddexp.reduce(logs + prior[head])
-    odds = odds[right].clip(-network.SUREST_TIE, network.SUREST_TIE)
-    return logs, -logs[right] + (right > 0) * np.logaddexp(0, -odds if tied else odds)
+    logits, odds = (weights[2 * head * size :][: 2 * size] @ hidden.clip(0)).reshape(2, size)
+    logits = logits + prior[head] - np.logaddexp.reduce(logits + prior[head])
+    odds = odds[truth].clip(-network.MAX_TIE_LOG_ODDS, network.MAX_TIE_LOG_ODDS)
+    return logits, -logits[truth] + (truth > 0) * np.logaddexp(0, -odds if tied else odds)
 
 
 @pytest.fixture(scope="module")
-def questions():
-    return ask(COURSES, ANSWERS)
+def inputs():
+    return extract_features(ENCODED, CLASSES)
 
 
-def test_guesses_are_those_of_plain_arithmetic(questions):
+def test_predictions_are_those_of_plain_arithmetic(inputs):
     random = np.random.default_rng(0)
-    lessons = random.integers(2 * len(questions.tied) - 2, size=3000).astype(np.uint32)
-    taught = Network.untaught(questions, ANSWERS.count, random).taught(questions, lessons)
-    guesses = taught.guess(questions)
-    for gap in [*range(70), len(questions.tied) - 2]:
+    samples = random.integers(2 * len(inputs.tied) - 2, size=3000).astype(np.uint32)
+    fitted = Network.initial(inputs, CLASSES.count, random).fit(inputs, samples)
+    predictions = fitted.predict(inputs)
+    for gap in [*range(70), len(inputs.tied) - 2]:
         for question in (NEXT, PREVIOUS, BETWEEN, IN_PLACE):
-            logs, surprise = plainly(*taught, questions, min(question, BETWEEN), gap, question == IN_PLACE)
-            assert guesses.surprise[question, gap] == pytest.approx(surprise, abs=0.02)
-            assert guesses.nothing[question, gap] == pytest.approx(-logs[0], abs=0.02)
-            assert guesses.likeliest[question, gap] == 1 + logs[1:].argmax()
+            logits, surprise = plainly(*fitted, inputs, min(question, BETWEEN), gap, question == IN_PLACE)
+            assert predictions.surprise[question, gap] == pytest.approx(surprise, abs=0.02)
+            assert predictions.nothing[question, gap] == pytest.approx(-logits[0], abs=0.02)
+            assert predictions.likeliest[question, gap] == 1 + logits[1:].argmax()
 
 
-def test_a_lesson_moves_each_weight_down_its_slope(questions):
+def test_a_batch_moves_each_weight_down_its_gradient(inputs):
     random = np.random.default_rng(1)
-    lessons = random.integers(2 * len(questions.tied) - 2, size=network.LANES).astype(np.uint32)
-    before = Network.untaught(questions, ANSWERS.count, random)
-    after = before.taught(questions, lessons)
+    samples = random.integers(2 * len(inputs.tied) - 2, size=network.LANES).astype(np.uint32)
+    before = Network.initial(inputs, CLASSES.count, random)
+    after = before.fit(inputs, samples)
 
     def loss(weights, emphasis):
-        asked = [(head, *divmod(int(lesson), 2)) for lesson in lessons for head in range(network.HEADS)]
+        asked = [(head, *divmod(int(sample), 2)) for sample in samples for head in range(network.HEADS)]
         return sum(
-            emphasis ** (it[0] == BETWEEN) * plainly(weights, after.prior, questions, *it)[1] for it in asked
+            emphasis ** (it[0] == BETWEEN) * plainly(weights, after.prior, inputs, *it)[1] for it in asked
         )
 
     moved = np.argwhere(after.weights != before.weights)
     for place in map(tuple, random.permutation(moved)[:25]):
-        is_clue = place[0] >= 2 * before.prior.size
-        rate, emphasis = (network.CLUE_RATE, network.BETWEEN_WEIGHT) if is_clue else (network.HEAD_RATE, 1)
+        is_embedding = place[0] >= 2 * before.prior.size
+        rate, emphasis = (
+            (network.EMBEDDING_RATE, network.BETWEEN_WEIGHT) if is_embedding else (network.HEAD_RATE, 1)
+        )
         weights, nudged = (before.weights.astype(float) for _ in range(2))
         nudged[place] += 1e-6
-        slope = (loss(nudged, emphasis) - loss(weights, emphasis)) / 1e-6
-        step = rate * slope / np.sqrt(slope**2 + network.CAUTION)
+        gradient = (loss(nudged, emphasis) - loss(weights, emphasis)) / 1e-6
+        step = rate * gradient / np.sqrt(gradient**2 + network.EPSILON)
         assert before.weights[place] - after.weights[place] == pytest.approx(step, abs=0.005)
 
 
-def test_a_gap_is_told_nothing_of_its_other_side(questions):
+def test_a_gap_is_told_nothing_of_its_other_side(inputs):
     gap = 0
     for events in traces(LOG)[:25]:
         for cut in range(1, len(events)):
             parts = EventLog.of({"past": events[:cut], "future": events[cut:]})
-            apart = ask(Courses.of(parts, COURSES.names), ANSWERS)
-            assert clues_at(questions, PAST, gap + cut).tolist() == clues_at(apart, PAST, cut).tolist()
+            apart = extract_features(EncodedLog.of(parts, ENCODED.names), CLASSES)
+            assert features_at(inputs, PAST, gap + cut).tolist() == features_at(apart, PAST, cut).tolist()
             assert (
-                clues_at(questions, FUTURE, gap + cut).tolist() == clues_at(apart, FUTURE, cut + 1).tolist()
+                features_at(inputs, FUTURE, gap + cut).tolist()
+                == features_at(apart, FUTURE, cut + 1).tolist()
             )
         gap += len(events) + 1

@@ -4,10 +4,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mining.engines.anomaly.context.courses import Courses
+from mining.engines.anomaly.context.encoding import EncodedLog
 from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.scoring import apply, fit
-from mining.engines.anomaly.context.statements import FORMS, Statement
+from mining.engines.anomaly.context.statements import TEMPLATES, OrderStatement
 from mining.engines.logs.event_log import DAY, MINUTE, Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
@@ -40,16 +40,20 @@ def test_every_reason_is_true_of_the_data(monkeypatch):
         bases |= check(scored.reasons(range(log.case_count)), log, log)
         with monkeypatch.context() as patch:  # So that statements which seldom win are checked too.
             draw = random.Random(0)
-            patch.setattr(Statement, "strength", property(lambda it, draw=draw: 99 * draw.random()))
+            patch.setattr(OrderStatement, "strength", property(lambda it, draw=draw: 99 * draw.random()))
             bases |= check(scored.reasons(range(log.case_count)), log, log)
-    assert bases == {*FORMS, "wait", "apart", "elapsed", "duration", "number", "result", "resource"}
+    assert bases == {*TEMPLATES, "wait", "apart", "elapsed", "duration", "number", "result", "resource"}
 
 
 @pytest.mark.parametrize("ongoing", [False, True])
 def test_reasons_for_new_cases_count_the_training_log(ongoing):
     train, new = tangled_log(3), tangled_log(4)
     model = fit(train).model
-    check(explain(model, new, model.judge.weigh(Courses.of(new, model.names)), ongoing=ongoing), new, train)
+    check(
+        explain(model, new, model.scorer.evaluate(EncodedLog.of(new, model.names)), ongoing=ongoing),
+        new,
+        train,
+    )
 
 
 def test_planted_anomalies_are_found_and_the_first_reason_points_at_them():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.context import courses, readers
+from mining.engines.anomaly.context import encoding, fold_models
 from mining.engines.anomaly.context.detector import detect
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.scoring import apply, fit
@@ -48,7 +48,7 @@ def test_order_identifiers_and_dates_change_nothing():
 
 def test_the_seed_matters_and_threads_and_batches_do_not(scored, monkeypatch):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
-    monkeypatch.setattr(courses, "EVENTS_AT_ONCE", 200)
+    monkeypatch.setattr(encoding, "BATCH_EVENTS", 200)
     assert fit(LOG).score.tolist() == scored.score.tolist() != fit(LOG, seed=1).score.tolist()
 
 
@@ -117,7 +117,7 @@ def test_an_activity_that_was_never_seen_is_flagged_and_named():
 
 
 def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
-    monkeypatch.setattr(readers, "MOST_TRAINING_EVENTS", 100)
+    monkeypatch.setattr(fold_models, "MOST_TRAINING_EVENTS", 100)
     assert fit(log_of([USUAL] * 500 + [USUAL[:2] + USUAL[3:]])).score.argmax() == 500
 
 

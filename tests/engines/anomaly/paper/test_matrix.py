@@ -52,7 +52,7 @@ def test_small_whole_times_give_exact_similarities(log, method):
 @pytest.mark.parametrize("kept", [0, 1000])
 @pytest.mark.parametrize("method", ["paper", "edit"])
 def test_any_times_agree_with_the_reference(monkeypatch, kept, method):
-    monkeypatch.setattr(matrix, "KEPT_TRACES", kept)
+    monkeypatch.setattr(matrix, "MAX_MATRIX_TRACES", kept)
     monkeypatch.setattr(matrix, "BLOCK_PAIRS", 500)
     log = random_log(random.Random(0), 60, longest=14, times=10**15, unit=1)
     found = matrix_of(log, method=method)

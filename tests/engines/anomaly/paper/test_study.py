@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.paper import ceilings, neighbours, tiles
-from mining.engines.anomaly.paper.study import deal_folds, run_study
+from mining.engines.anomaly.paper import neighbours, tiles, upper_bounds
+from mining.engines.anomaly.paper.study import assign_folds, run_study
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.blocks import deserialise, serialise, using_executor
@@ -21,12 +21,12 @@ from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
 @pytest.fixture(params=["kept", "bounded"])
 def either_way(request, monkeypatch):
     if request.param == "bounded":
-        monkeypatch.setattr(tiles, "KEPT_TRACES", 0)
+        monkeypatch.setattr(tiles, "MAX_MATRIX_TRACES", 0)
 
 
 def folds_of(log, measure, parameters):
     distinct = sorted(set(reference.traces(log, measure)), key=reference.content)
-    dealt = deal_folds(traces_of(log, measure, "exact"), parameters.similarity_folds, parameters.seed)
+    dealt = assign_folds(traces_of(log, measure, "exact"), parameters.similarity_folds, parameters.seed)
     return [[t for t, copies in zip(distinct, fold, strict=True) for _ in range(copies)] for fold in dealt]
 
 
@@ -60,7 +60,7 @@ def check_against_brute_force(log, parameters):
     small_logs(), st.sampled_from(["paper", "edit"]), st.integers(1, 7), st.integers(2, 6), st.integers(0, 9)
 )
 def test_small_logs_agree_with_brute_force(log, method, k, folds, seed):
-    with patch.object(tiles, "KEPT_TRACES", seed % 2 * 1000):
+    with patch.object(tiles, "MAX_MATRIX_TRACES", seed % 2 * 1000):
         check_against_brute_force(log, AnomalyParameters(method=method, k=k, folds=folds, seed=seed))
 
 
@@ -112,8 +112,8 @@ def assert_same_bits(study, other):
     assert np.array_equal(study.sweep.normality, other.sweep.normality)
     assert np.array_equal(study.cluster, other.cluster)
     assert np.array_equal(study.typicality, other.typicality)
-    for field in fields(other.staircases):
-        assert np.array_equal(getattr(study.staircases, field.name), getattr(other.staircases, field.name))
+    for field in fields(other.fronts):
+        assert np.array_equal(getattr(study.fronts, field.name), getattr(other.fronts, field.name))
 
 
 @pytest.mark.parametrize(("method", "k", "folds"), [("paper", 6, 10), ("edit", 6, 10), ("paper", 25, 2)])
@@ -123,12 +123,12 @@ def test_bounds_and_threads_change_no_bit(monkeypatch, method, k, folds, times):
     parameters = AnomalyParameters(method=method, k=k, folds=folds)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     with monkeypatch.context() as unbounded:
-        unbounded.setattr(tiles, "KEPT_TRACES", 0)
-        unbounded.setattr(ceilings, "MOST_GAINS", -1)
+        unbounded.setattr(tiles, "MAX_MATRIX_TRACES", 0)
+        unbounded.setattr(upper_bounds, "MOST_GAINS", -1)
         every_pair = run_study(log, parameters)
     assert_same_bits(run_study(log, parameters), every_pair)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "3")
-    monkeypatch.setattr(tiles, "KEPT_TRACES", 0)
+    monkeypatch.setattr(tiles, "MAX_MATRIX_TRACES", 0)
     monkeypatch.setattr(tiles, "BLOCK_CELLS", 9000)
     assert_same_bits(run_study(log, parameters), every_pair)
 
@@ -147,10 +147,10 @@ def test_blocks_computed_elsewhere_and_backwards_change_no_bit(monkeypatch, eith
 
 def test_identical_cases_spread_over_even_folds_by_seed():
     traces = traces_of(log_of([[("a", 0)]] * 200 + [[("b", 0)]] * 203), "paper", "exact")
-    dealt = deal_folds(traces, 10, seed=0)
+    dealt = assign_folds(traces, 10, seed=0)
     assert set(dealt.sum(axis=1)) == {40, 41}
     assert dealt.min() > 8
-    assert not np.array_equal(dealt, deal_folds(traces, 10, seed=1))
+    assert not np.array_equal(dealt, assign_folds(traces, 10, seed=1))
 
 
 def test_a_log_of_identical_cases_is_wholly_normal():

@@ -27,9 +27,9 @@ from mining.engines.anomaly.simd import (
 from mining.engines.view_kernels import inner_kernel
 
 LANES = 32
-ROWS_AT_ONCE = 4
+ROW_BLOCK = 4
 
-Lanes = Any
+Vector = Any
 Rows = NDArray[np.float32]  # [row, lane]
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
@@ -37,12 +37,12 @@ _TILE = 16  # A square of this side fits in the registers.
 _FUSED = ("contract",)  # A product and a sum may be one instruction.
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     pass
 
 
-_lanes = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+_vector = _VectorType("Vector")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
 def zeros(*shape: int) -> Rows:
@@ -52,7 +52,7 @@ def zeros(*shape: int) -> Rows:
     return rows
 
 
-@vector_function(_lanes)
+@vector_function(_vector)
 def row(code: VectorBuilder, rows: ArrayArgument, number: ir.Value) -> ir.Value:
     """Return `rows[number]`."""
     return code.load(rows, ir.VectorType(rows.element, LANES), number)
@@ -88,21 +88,21 @@ def prefetch(code: VectorBuilder, array: ArrayArgument, place: ir.Value) -> None
     code.builder.call(function, [address, INT(0), INT(3), INT(1)])  # To read, to keep near, as data.
 
 
-def _as_lanes(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> ir.Value:
-    if kind == _lanes:
+def _as_vector(context: Any, builder: ir.IRBuilder, kind: Any, value: ir.Value) -> ir.Value:
+    if kind == _vector:
         return value
     return VectorBuilder(builder).broadcast(context.cast(builder, value, kind, types.float32), LANES)
 
 
-def _lanewise(build: Callable[..., ir.Value], result: Any = _lanes) -> Any:
-    """A function for kernels, from one that writes its instructions."""
+def _lanewise(build: Callable[..., ir.Value], result: Any = _vector) -> Any:
+    """Make a function of vectors and numbers for kernels, from one that writes its instructions."""
 
-    def function(*values: Lanes) -> Lanes:
+    def function(*values: Vector) -> Vector:
         raise NotImplementedError("This works only inside a kernel.")
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         pairs = zip(signature.args, arguments, strict=True)
-        return build(builder, *(_as_lanes(context, builder, *pair) for pair in pairs))
+        return build(builder, *(_as_vector(context, builder, *pair) for pair in pairs))
 
     type_callable(function)(lambda _: lambda a, b=None, c=None, d=None: result)
     lower_builtin(function, types.VarArg(types.Any))(lower)
@@ -111,12 +111,12 @@ def _lanewise(build: Callable[..., ir.Value], result: Any = _lanes) -> Any:
 
 def _arithmetic(instruction: str, *operators: Any) -> None:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        a, b = (_as_lanes(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
+        a, b = (_as_vector(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
         return getattr(builder, instruction)(a, b, flags=_FUSED)
 
     for one in operators:
-        type_callable(one)(lambda _: lambda a, b: _lanes if _lanes in (a, b) else None)
-        for kinds in ((_lanes, _lanes), (_lanes, types.Number), (types.Number, _lanes)):
+        type_callable(one)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
+        for kinds in ((_vector, _vector), (_vector, types.Number), (types.Number, _vector)):
             lower_builtin(one, *kinds)(lower)
 
 
@@ -145,8 +145,8 @@ sum_lanes = _lanewise(
 
 
 @inner_kernel
-def exp(x: Lanes) -> Lanes:
-    """As (1 + x/256)^256: near enough, and unlike a call to the library it runs in vector lanes."""
+def exp(x: Vector) -> Vector:
+    """Approximate exp as (1 + x/256)^256, which unlike a call to the library runs in vector lanes."""
     power = 1 + x * (1 / 256)
     for _ in range(8):
         power *= power
@@ -155,8 +155,8 @@ def exp(x: Lanes) -> Lanes:
 
 @inner_kernel
 def matmul(left: Rows, right: Rows, into: Rows) -> None:
-    """Fills `into`, whose rows are a multiple of ROWS_AT_ONCE, with the first rows of the matrix product."""
-    for i in range(0, len(into), ROWS_AT_ONCE):
+    """Fill `into`, whose rows are a multiple of ROW_BLOCK, with the first rows of the matrix product."""
+    for i in range(0, len(into), ROW_BLOCK):
         a = b = c = d = broadcast(0)
         for k in range(left.shape[1]):
             factor = row(right, k)

@@ -1,11 +1,11 @@
-"""Counts of what goes with what in the reference log. Reasons quote them."""
+"""Counts of which activities occur together in the reference log, which reasons quote."""
 
 from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from mining.engines.anomaly.context.courses import Courses, Ints
-from mining.engines.anomaly.context.questions import Answers
+from mining.engines.anomaly.context.encoding import EncodedLog, Ints
+from mining.engines.anomaly.context.features import ActivityClasses
 from mining.engines.kernels import kernel
 
 MOST_REPEATS = 50  # More are told as this many "or more".
@@ -13,8 +13,11 @@ MOST_REPEATS = 50  # More are told as this many "or more".
 Table = TypeVar("Table")  # Arrays to store, and lists to look up in.
 
 
-class Habits(NamedTuple, Generic[Table]):
-    """By the network's answers, but for `cases_with`. Events at one instant have no order among them."""
+class CooccurrenceCounts(NamedTuple, Generic[Table]):
+    """Counts by the network's classes, but for `cases_with`.
+
+    Events at one instant have no order among them. The names of the fields are keys in stored arrays.
+    """
 
     cases_with: Table  # By activity. The entry for one never seen is 0.
     both: Table  # Cases with a and b.
@@ -28,19 +31,19 @@ class Habits(NamedTuple, Generic[Table]):
     at_once: Table  # [a, n]: instants with a more than n times.
 
     @staticmethod
-    def of(courses: Courses, answers: Answers) -> "Habits[Ints]":
-        size = answers.count
+    def of(encoded: EncodedLog, classes: ActivityClasses) -> "CooccurrenceCounts[Ints]":
+        size = classes.count
         pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((2, size), np.int64)
         repeats = np.zeros((2, size, MOST_REPEATS), np.int64)
         _count(
-            answers.of_activity[courses.activity], courses.elapsed, courses.offsets, pairs, singles, repeats
+            classes.of_activity[encoded.activity], encoded.elapsed, encoded.offsets, pairs, singles, repeats
         )
-        cases_with = np.bincount(courses.activity[courses.is_first], minlength=len(answers.of_activity))
-        return Habits._make([cases_with, *pairs, *singles, *repeats])
+        cases_with = np.bincount(encoded.activity[encoded.is_first], minlength=len(classes.of_activity))
+        return CooccurrenceCounts._make([cases_with, *pairs, *singles, *repeats])
 
 
 @kernel
-def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints, repeats: Ints) -> None:
+def _count(event_class: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints, repeats: Ints) -> None:
     both, first_before, last_after, follows, together = pairs[0], pairs[1], pairs[2], pairs[3], pairs[4]
     begins, ends = singles[0], singles[1]
     size = len(begins)
@@ -51,7 +54,7 @@ def _count(answer: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: Ints, 
         had_count = now_count = earlier_count = 0
         stop = offsets[case + 1]
         for event in range(offsets[case], stop):
-            a = answer[event]
+            a = event_class[event]
             if not in_case[a]:
                 first[a], had[had_count] = time[event], a
                 had_count += 1

@@ -11,8 +11,8 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from mining.engines.anomaly.paper.clusters import ABSENT, Clusterings
-from mining.engines.anomaly.paper.lanes import LANES
-from mining.engines.anomaly.paper.tiles import Wanted
+from mining.engines.anomaly.paper.tiles import ColumnMask
+from mining.engines.anomaly.paper.timed_similarity import LANES
 from mining.engines.anomaly.simd import (
     BYTE,
     INT,
@@ -29,7 +29,9 @@ EMPTY = 0  # The group that has no members.
 Chosen = NDArray[np.int64]
 
 
-class Groups(NamedTuple):
+class ClusterMembers(NamedTuple):
+    """The weighted members of each cluster of every model."""
+
     firsts: NDArray[np.int64]  # [set, which k]: the group that is that model's cluster 0.
     offsets: NDArray[np.int64]  # Into the next two.
     members: NDArray[np.int32]
@@ -37,20 +39,26 @@ class Groups(NamedTuple):
     divisors: NDArray[np.float64]  # Of each group's sum.
 
 
-def groups_of(clusters: Clusterings, weights: NDArray[np.float64], *, means: bool) -> Groups:
-    """`weights` is indexed like `clusters.of_trace`. A group with no weight has a mean of 0."""
+def cluster_members(clusters: Clusterings, weights: NDArray[np.float64], *, means: bool) -> ClusterMembers:
+    """List each cluster's members.
+
+    `weights` is indexed like `clusters.of_trace`. A cluster with no weight has a mean of 0.
+    """
     counts = clusters.counts.astype(np.int64)
     firsts = 1 + np.cumsum(counts).reshape(counts.shape) - counts
     size, count = np.count_nonzero(clusters.of_trace != ABSENT), 1 + counts.sum()
     offsets, totals = np.zeros(count + 2, np.int64), np.zeros(count)
-    groups = Groups(firsts, offsets, np.empty(size, np.int32), np.empty(size), totals)
+    groups = ClusterMembers(firsts, offsets, np.empty(size, np.int32), np.empty(size), totals)
     _list_members(groups, clusters.of_trace, weights)
     return groups._replace(divisors=np.where(totals > 0, totals, np.inf) if means else np.ones(count))
 
 
 @kernel
-def _list_members(groups: Groups, of_trace: NDArray[np.int32], weights: NDArray[np.float64]) -> None:
-    """A counting sort. Sizes are counted two places on, so that filling leaves each offset in its own."""
+def _list_members(groups: ClusterMembers, of_trace: NDArray[np.int32], weights: NDArray[np.float64]) -> None:
+    """Sort the traces by cluster, by counting.
+
+    Sizes are counted two places on, so that filling leaves each offset in its own.
+    """
     firsts, offsets, members, placed_weights, totals = groups
     for model in np.ndindex(firsts.shape):
         for cluster in of_trace[model]:
@@ -70,7 +78,7 @@ def _list_members(groups: Groups, of_trace: NDArray[np.int32], weights: NDArray[
 
 
 @kernel
-def members_of(groups: Groups, chosen: Chosen, columns: int) -> Wanted:
+def members_of(groups: ClusterMembers, chosen: Chosen, columns: int) -> ColumnMask:
     wanted = np.zeros(columns, np.bool_)
     for group in chosen:
         for member in groups.members[groups.offsets[group] : groups.offsets[group + 1]]:
@@ -78,7 +86,9 @@ def members_of(groups: Groups, chosen: Chosen, columns: int) -> Wanted:
     return wanted
 
 
-def sums(groups: Groups, chosen: Chosen, values: NDArray[np.float64 | np.uint8]) -> NDArray[np.float64]:
+def sums(
+    groups: ClusterMembers, chosen: Chosen, values: NDArray[np.float64 | np.uint8]
+) -> NDArray[np.float64]:
     """Return the weighted sums of a tile's values or bounds, as [chosen cluster, lane]."""
     out = np.empty((len(chosen), LANES))
     _sum_each(groups, chosen, values, out)
@@ -87,7 +97,7 @@ def sums(groups: Groups, chosen: Chosen, values: NDArray[np.float64 | np.uint8])
 
 @view_kernel
 def _sum_each(
-    groups: Groups, chosen: Chosen, values: NDArray[np.float64 | np.uint8], out: NDArray[np.float64]
+    groups: ClusterMembers, chosen: Chosen, values: NDArray[np.float64 | np.uint8], out: NDArray[np.float64]
 ) -> None:
     for index, group in enumerate(chosen):
         begin, end = groups.offsets[group], groups.offsets[group + 1]

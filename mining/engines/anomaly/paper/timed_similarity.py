@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.traces import Traces
+from mining.engines.anomaly.paper.traces import DistinctTraces
 from mining.engines.anomaly.simd import (
     CACHE_LINE,
     INT,
@@ -43,7 +43,7 @@ _ROUNDER = np.float32(2**23)  # Adding it rounds a float32 to a whole number, he
 _WORDS = 3
 
 
-class Batches(NamedTuple):
+class TraceBatches(NamedTuple):
     """Traces side by side, LANES at a time, padded to the longest of each batch."""
 
     events: NDArray[np.int32]  # [position, word, lane]
@@ -51,25 +51,27 @@ class Batches(NamedTuple):
     lengths: NDArray[np.float64]  # [batch, lane]
 
 
-class Packed(NamedTuple):
+class PackedTraces(NamedTuple):
     """Traces one after another."""
 
     events: NDArray[np.int32]  # [event, word]
     offsets: NDArray[np.int64]
 
 
-def float_times(traces: Traces, events: NDArray[np.int64] | slice = slice(None)) -> NDArray[np.float64]:
+def float_times(
+    traces: DistinctTraces, events: NDArray[np.int64] | slice = slice(None)
+) -> NDArray[np.float64]:
     return np.maximum(traces.time[events], _START)
 
 
-def pack(traces: Traces) -> Packed:
+def pack(traces: DistinctTraces) -> PackedTraces:
     time = float_times(traces)
     floats = [values.astype(np.float32).view(np.int32) for values in (time, UNIT / time)]
-    return Packed(np.stack([traces.activity, *floats], axis=1), traces.offsets)
+    return PackedTraces(np.stack([traces.activity, *floats], axis=1), traces.offsets)
 
 
 @kernel
-def batches_of(packed: Packed, traces: NDArray[np.int64]) -> Batches:
+def batches_of(packed: PackedTraces, traces: NDArray[np.int64]) -> TraceBatches:
     count = (len(traces) + LANES - 1) // LANES
     lengths, offsets = np.zeros((count, LANES)), np.zeros(count + 1, np.int64)
     for index, trace in enumerate(traces):
@@ -85,7 +87,7 @@ def batches_of(packed: Packed, traces: NDArray[np.int64]) -> Batches:
         for position in range(packed.offsets[trace + 1] - begin):
             for word in range(_WORDS):
                 events[first + position, word, index % LANES] = packed.events[begin + position, word]
-    return Batches(events, offsets, lengths)
+    return TraceBatches(events, offsets, lengths)
 
 
 @kernel
@@ -93,8 +95,8 @@ def fill_rows(
     out: NDArray[np.float64],
     places: NDArray[np.int64],
     rows: NDArray[np.int64],
-    packed: Packed,
-    batches: Batches,
+    packed: PackedTraces,
+    batches: TraceBatches,
     columns: int,
 ) -> None:
     """Compare the traces `rows` with the first `columns` batched ones, rounded up to a whole batch.
@@ -114,8 +116,8 @@ def _fill_rows(
     out: NDArray[np.float64],
     places: NDArray[np.int64],
     rows: NDArray[np.int64],
-    packed: Packed,
-    batches: Batches,
+    packed: PackedTraces,
+    batches: TraceBatches,
     columns: int,
     table: NDArray[np.int32],
 ) -> None:

@@ -1,4 +1,4 @@
-"""Cases in a model's own terms: its codes for names, and the details that it measures of each event."""
+"""Cases encoded for a model: its codes for names, and the details that it measures of each event."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,45 +13,47 @@ from mining.engines.logs.free_text import HIDDEN
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]
-Singles = NDArray[np.float32]
+Floats32 = NDArray[np.float32]
 Mask = NDArray[np.bool_]
 
-EVENTS_AT_ONCE = 50_000
+BATCH_EVENTS = 50_000
 DETAILS = ("wait", "apart", "elapsed", "duration", "number", "result", "resource")
 WAIT, APART, ELAPSED, DURATION, NUMBER, RESULT, RESOURCE = range(len(DETAILS))
 _LARGEST = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
-class Names:
-    """Those of the reference log. A name that it lacks gets the code after the last."""
+class ReferenceNames:
+    """The names in the reference log. A name that it lacks gets the code after the last."""
 
     activities: list[str]
     results: list[str]  # Only those that are not numbers.
     resources: list[str]
 
     @classmethod
-    def of(cls, log: EventLog) -> "Names":
-        return cls(*(list(it.compact().names) for it in (log.activity, _worded_results(log), log.resource)))
+    def of(cls, log: EventLog) -> "ReferenceNames":
+        return cls(*(list(it.compact().names) for it in (log.activity, _text_results(log), log.resource)))
 
 
 @dataclass(frozen=True, eq=False)
-class Courses:
-    names: Names
+class EncodedLog:
+    """A log in a model's codes, with the details of each event."""
+
+    names: ReferenceNames
     offsets: Ints
     activity: Ints
     elapsed: Ints
-    details: Singles  # [event, detail]: seconds, a result, or the code of a name. NaN where there is none.
+    details: Floats32  # [event, detail]: seconds, a result, or the code of a name. NaN where there is none.
 
     @classmethod
-    def of(cls, log: EventLog, names: Names) -> "Courses":
+    def of(cls, log: EventLog, names: ReferenceNames) -> "EncodedLog":
         offsets, activity = log.offsets.copy(), _recoded(log.activity, names.activities)
         details = np.full((log.event_count, len(DETAILS)), np.nan, np.float32)
         details[:, NUMBER] = log.result.numbers.clip(-_LARGEST, _LARGEST)
         duration = np.where(log.end == NO_END, NO_VALUE, log.finish - log.start)
         # Where free text was withheld from the reference log, a text that it lacks is judged as more of that.
         coded = (
-            _recoded(_worded_results(log), names.results, HIDDEN),
+            _recoded(_text_results(log), names.results, HIDDEN),
             _recoded(log.resource, names.resources, HIDDEN),
         )
         _measure(offsets, activity, len(names.activities) + 1, log.elapsed, duration, *coded, details)
@@ -71,38 +73,38 @@ class Courses:
 
     @property
     def is_first(self) -> Mask:
-        """Whether each event is the first of its activity in its case."""
+        """Return whether each event is the first of its activity in its case."""
         return ~np.isnan(self.details[:, ELAPSED])
 
-    def take(self, cases: Ints) -> "Courses":
+    def take(self, cases: Ints) -> "EncodedLog":
         begins = self.offsets[cases]
         lengths = self.offsets[cases + 1] - begins
         offsets = np.append(0, np.cumsum(lengths))
         events = np.arange(offsets[-1]) + np.repeat(begins - offsets[:-1], lengths)
         columns = (column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details))
-        return Courses(self.names, offsets, *columns)
+        return EncodedLog(self.names, offsets, *columns)
 
     def batches(self, cases: Ints) -> Iterator[Ints]:
-        """These cases in runs that keep the work's memory small."""
-        batch = np.cumsum(self.lengths[cases]) // EVENTS_AT_ONCE
+        """Split these cases into batches that need little memory."""
+        batch = np.cumsum(self.lengths[cases]) // BATCH_EVENTS
         return filter(len, np.split(cases, np.flatnonzero(np.diff(batch)) + 1))
 
-    def line_up(self, seed: int) -> tuple[Ints, Ints]:
-        """The cases in an order that only their content decides, and for each case the first one equal to it.
+    def content_order(self, seed: int) -> tuple[Ints, Ints]:
+        """Return the cases in an order that their content decides, and the first case equal to each.
 
-        Cases with the same activities stand together, so that dealing them out spreads them evenly.
+        Cases with the same activities stand together, so that folds get even shares of them.
         """
         variant, content = np.empty((2, self.case_count), np.uint64)
         bits = self.details.view(np.int32)
         _hash(self.offsets, self.activity, self.elapsed, bits, seed, variant, content)
-        line = np.lexsort((content, variant))
-        is_new = np.append(True, np.diff(content[line]) != 0)
-        equal = np.empty_like(line)
-        equal[line] = line[is_new][np.cumsum(is_new) - 1]
-        return line, equal
+        order = np.lexsort((content, variant))
+        is_new = np.append(True, np.diff(content[order]) != 0)
+        equal = np.empty_like(order)
+        equal[order] = order[is_new][np.cumsum(is_new) - 1]
+        return order, equal
 
 
-def _worded_results(log: EventLog) -> TextColumn:
+def _text_results(log: EventLog) -> TextColumn:
     return TextColumn(np.where(np.isnan(log.result.numbers), log.result.codes, NO_VALUE), log.result.names)
 
 
@@ -121,7 +123,7 @@ def _measure(
     duration: Ints,
     result: Ints,
     resource: Ints,
-    details: Singles,
+    details: Floats32,
 ) -> None:
     last_case = np.full(activities, -1)
     for case in range(len(offsets) - 1):
@@ -130,12 +132,12 @@ def _measure(
                 wait = elapsed[event] - elapsed[event - 1]
                 details[event, APART] = wait > 0
                 if wait > 0:
-                    details[event, WAIT] = _as_spoken(wait)
+                    details[event, WAIT] = _round_up(wait)
             if last_case[activity[event]] != case:
                 last_case[activity[event]] = case
-                details[event, ELAPSED] = _as_spoken(elapsed[event])
+                details[event, ELAPSED] = _round_up(elapsed[event])
             if duration[event] != NO_VALUE:
-                details[event, DURATION] = _as_spoken(duration[event])
+                details[event, DURATION] = _round_up(duration[event])
             if result[event] != NO_VALUE:
                 details[event, RESULT] = result[event]
             if resource[event] != NO_VALUE:
@@ -143,8 +145,8 @@ def _measure(
 
 
 @kernel
-def _as_spoken(time: int) -> float:
-    """In seconds, rounded up to what a sentence can say exactly. This also keeps the tally small."""
+def _round_up(time: int) -> float:
+    """Return a time in seconds, rounded up to what a sentence can say. This also keeps the counts few."""
     unit = SECOND if time <= MINUTE else MINUTE if time <= DAY else HOUR if time <= 100 * DAY else DAY
     return float(np.ceil(time / unit) * unit / SECOND)
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining.engines.anomaly.context import details
-from mining.engines.anomaly.context.courses import DETAILS, NUMBER, Courses, Names
-from mining.engines.anomaly.context.details import Norms, judge_details, tally_details
-from mining.engines.anomaly.context.tally import Tally
+from mining.engines.anomaly.context.details import GroupStatistics, count_details, score_details
+from mining.engines.anomaly.context.encoding import DETAILS, NUMBER, EncodedLog, ReferenceNames
+from mining.engines.anomaly.context.value_counts import ValueCounts
 from mining.engines.logs.event_log import Event, EventLog
 
 VALUES = st.floats(width=32, allow_nan=False, allow_infinity=False) | st.sampled_from([-1.0, -0.0, 0.0, 2.5])
@@ -17,20 +17,20 @@ ROWS = st.lists(st.tuples(st.sampled_from("abc"), VALUES), min_size=1, max_size=
 
 def courses_of(rows):
     log = EventLog.of({str(n): [Event(name, 0, None, repr(value))] for n, (name, value) in enumerate(rows)})
-    return Courses.of(log, Names(list("abc"), [], []))
+    return EncodedLog.of(log, ReferenceNames(list("abc"), [], []))
 
 
 def odds_of(results, reference):
-    norms = Norms.of(tally_details(courses_of([("a", value) for value in reference])))
-    return judge_details(courses_of([("a", value) for value in results]), norms).odds[:, NUMBER]
+    statistics = GroupStatistics.of(count_details(courses_of([("a", value) for value in reference])))
+    return score_details(courses_of([("a", value) for value in results]), statistics).odds[:, NUMBER]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(ROWS, ROWS, VALUES)
-def test_a_tally_counts_as_a_list_does(rows, others, limit):
-    _, (_, tally) = Tally.sum_of([tally_details(courses_of(it)) for it in (rows, others)])
+def test_value_counts_are_those_of_a_list(rows, others, limit):
+    _, (_, value_counts) = ValueCounts.sum_of([count_details(courses_of(it)) for it in (rows, others)])
     values = sorted(value for name, value in rows if name == rows[0][0])
-    counts = tally.group("abc".index(rows[0][0]) * len(DETAILS) + NUMBER)
+    counts = value_counts.group("abc".index(rows[0][0]) * len(DETAILS) + NUMBER)
     assert counts.total == len(values)
     assert counts.exactly(limit) == values.count(limit)
     assert counts.at_most(limit) == sum(value <= limit for value in values)
@@ -49,10 +49,10 @@ def test_a_number_is_as_surprising_as_the_share_beyond_it_is_small(centre):
 
     def odds(value):
         side = 1 if value > middle else -1
-        least = min(details.LEAST_BLUR, (scaled(top) - scaled(low)) / 4)
-        blur = details.BLUR * abs(scaled(top if side > 0 else low) - scaled(middle)) + least
+        least = min(details.MIN_BANDWIDTH, (scaled(top) - scaled(low)) / 4)
+        blur = details.BANDWIDTH * abs(scaled(top if side > 0 else low) - scaled(middle)) + least
         behind = [max(math.ceil(side * (scaled(value) - scaled(other)) / blur), 0) for other in reference]
-        as_far = sum(max(math.exp(-steps) - math.exp(-details.BLUR_STEPS), 0) for steps in behind)
+        as_far = sum(max(math.exp(-steps) - math.exp(-details.SMOOTHING_STEPS), 0) for steps in behind)
         return 302 / (as_far + details.UNSEEN) / math.exp(details.DISCOUNT)
 
     assert odds_of(results, reference) == pytest.approx(list(map(odds, results)), rel=1e-5)

@@ -1,7 +1,7 @@
 """Upper bounds on similarity, mostly within 0.02 of it, at a small part of its cost.
 
-The table of `lanes` is filled for 64 traces at once in bytes, with each gain rounded up. Events of one
-activity at about one time share a letter, so gains are looked up rather than computed. Bounds that ignore
+The table of `timed_similarity` is filled for 64 traces at once in bytes, with each gain rounded up. Events of
+one activity at about one time share a bin, so gains are looked up rather than computed. Bounds that ignore
 time, such as plain edit distance, are much too loose: timing is most of what sets cases apart.
 """
 
@@ -12,8 +12,8 @@ from llvmlite import ir
 from numba.core import cgutils
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.lanes import COLUMNS, LANES, fill_cell, float_times
-from mining.engines.anomaly.paper.traces import Traces
+from mining.engines.anomaly.paper.timed_similarity import COLUMNS, LANES, fill_cell, float_times
+from mining.engines.anomaly.paper.traces import DistinctTraces
 from mining.engines.anomaly.simd import (
     BYTE,
     INT,
@@ -28,17 +28,17 @@ from mining.engines.kernels import kernel
 from mining.engines.view_kernels import view_kernel
 
 ROWS = 64
-TOP = 255  # A ceiling is above TOP times the similarity, or is TOP.
-LETTERS = 1024  # More give tighter bounds, but gains that no longer fit in the cache.
+BOUND_SCALE = 255  # A bound is above BOUND_SCALE times the similarity, or is BOUND_SCALE.
+BINS = 1024  # More give tighter bounds, but gains that no longer fit in the cache.
 MOST_GAINS = 128_000_000  # Bytes. Traces that would need more get no bound.
 
 _UNIT = 127  # A step gains up to twice this.
-_MARGIN = 1.01  # Rounds up, and covers all the rounding of floats, here and in `lanes`.
-_NOTHING = 0  # The letter that pads a trace, and gains nothing.
+_MARGIN = 1.01  # Rounds up, and covers all the rounding of floats, here and in `timed_similarity`.
+_NOTHING = 0  # The bin that pads a trace, and gains nothing.
 
 
-class Letters(NamedTuple):
-    """Those of an activity are consecutive."""
+class EventBins(NamedTuple):
+    """Bins of events by activity and time. Those of an activity are consecutive."""
 
     of_event: NDArray[np.int32]
     activity: NDArray[np.int32]
@@ -46,60 +46,66 @@ class Letters(NamedTuple):
     latest: NDArray[np.float64]
 
 
-def letters_of(traces: Traces) -> Letters:
-    """Each has about as many events. None spans two activities, or both a trace's start and later times."""
+def bin_events(traces: DistinctTraces) -> EventBins:
+    """Put events into bins of about one size.
+
+    None spans two activities, or both a trace's start and later times.
+    """
     keys = traces.activity * 4.0 + (traces.time > 0) + np.log1p(traces.time) / 64
     ranked = np.sort(keys)
     begins = np.diff(ranked.astype(np.int64), prepend=-1) > 0
-    begins[:: max(1, len(keys) // LETTERS)] = True
+    begins[:: max(1, len(keys) // BINS)] = True
     firsts = np.unique(ranked[begins])
     of_event = np.searchsorted(firsts, keys, "right").astype(np.int32)
     earliest, latest, time = np.full(len(firsts) + 1, np.inf), np.zeros(len(firsts) + 1), float_times(traces)
     np.minimum.at(earliest, of_event, time)
     np.maximum.at(latest, of_event, time)
-    return Letters(of_event, np.append(-1, firsts // 4).astype(np.int32), earliest, latest)
+    return EventBins(of_event, np.append(-1, firsts // 4).astype(np.int32), earliest, latest)
 
 
-class Ceilings:
-    """Works in buffers of its own, so it serves one thread, and each result lasts until the next."""
+class UpperBounds:
+    """Computes bounds in a buffer of its own, so it serves one thread and a result lasts until the next."""
 
-    def __init__(self, columns: Traces, letters: Letters) -> None:
-        self.columns, self.letters = columns, letters
+    def __init__(self, columns: DistinctTraces, bins: EventBins) -> None:
+        self.columns, self.bins = columns, bins
         self.out = np.empty((ROWS // LANES, len(columns), LANES), np.uint8)
 
-    def of(self, traces: Traces, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
-        """For ROWS traces, as [row // LANES, column, row % LANES]."""
-        lengths, letters = traces.lengths[rows], self.letters
-        shape = (len(letters.activity), lengths.max(), ROWS)
+    def of(self, traces: DistinctTraces, rows: NDArray[np.int64]) -> NDArray[np.uint8]:
+        """Return the bounds of ROWS traces, as [row
+
+        LANES, column, row % LANES].
+        """
+        lengths, bins = traces.lengths[rows], self.bins
+        shape = (len(bins.activity), lengths.max(), ROWS)
         if np.prod(shape) > MOST_GAINS:
-            self.out[:] = TOP
+            self.out[:] = BOUND_SCALE
             return self.out
         real = np.arange(lengths.max())[:, None] < lengths
         gains = aligned_empty(shape, np.uint8)
         gains[_NOTHING], gains[1:] = 0, real * np.uint8(_UNIT)
         events = (np.arange(lengths.max())[:, None] + traces.offsets[rows])[real]
-        matching = [np.searchsorted(letters.activity, traces.activity[events] + step) for step in (0, 1)]
-        _add_matches(gains, letters, np.flatnonzero(real), float_times(traces, events), *matching)
+        matching = [np.searchsorted(bins.activity, traces.activity[events] + step) for step in (0, 1)]
+        _add_matches(gains, bins, np.flatnonzero(real), float_times(traces, events), *matching)
         scratch = _Scratch(aligned_empty(shape[1:], np.uint8), *np.empty((2, ROWS), np.float32))
-        _fill(self.out, gains, lengths, letters.of_event, self.columns.offsets, scratch)
+        _fill(self.out, gains, lengths, bins.of_event, self.columns.offsets, scratch)
         return self.out
 
 
 @kernel
 def _add_matches(
     gains: NDArray[np.uint8],
-    letters: Letters,
+    bins: EventBins,
     places: NDArray[np.int64],
     times: NDArray[np.float64],
     firsts: NDArray[np.int64],
     lasts: NDArray[np.int64],
 ) -> None:
-    per_earliest = 1 / letters.earliest
+    per_earliest = 1 / bins.earliest
     for event, place in enumerate(places):
         time, per_time = times[event], 1 / times[event]
-        for letter in range(firsts[event], lasts[event]):
-            ratio = min(1.0, time * per_earliest[letter], letters.latest[letter] * per_time)
-            gains[letter, place // ROWS, place % ROWS] = _UNIT + np.ceil(_UNIT * ratio)
+        for event_bin in range(firsts[event], lasts[event]):
+            ratio = min(1.0, time * per_earliest[event_bin], bins.latest[event_bin] * per_time)
+            gains[event_bin, place // ROWS, place % ROWS] = _UNIT + np.ceil(_UNIT * ratio)
 
 
 class _Scratch(NamedTuple):
@@ -113,18 +119,18 @@ def _fill(
     out: NDArray[np.uint8],
     gains: NDArray[np.uint8],
     lengths: NDArray[np.int64],
-    letters: NDArray[np.int32],
+    bins: NDArray[np.int32],
     offsets: NDArray[np.int64],
     scratch: _Scratch,
 ) -> None:
     (table, slope, intercept), width = scratch, -1
     for column in range(len(offsets) - 1):
-        theirs = letters[offsets[column] : offsets[column + 1]]
+        theirs = bins[offsets[column] : offsets[column + 1]]
         if len(theirs) != width:  # Seldom, since traces are sorted by length.
             width = len(theirs)
             for row, length in enumerate(lengths):
-                slope[row] = TOP / _UNIT / max(length, width, 1)
-                intercept[row] = _MARGIN - TOP * min(length, width) / max(length, width, 1)
+                slope[row] = BOUND_SCALE / _UNIT / max(length, width, 1)
+                intercept[row] = _MARGIN - BOUND_SCALE * min(length, width) / max(length, width, 1)
         _bound_column(gains, theirs, table, slope, intercept, out, column)
 
 
@@ -137,7 +143,7 @@ _BYTES, _SHORTS, _INTS, _FLOATS = (
 def _bound_column(
     code: VectorBuilder,
     gains: ArrayArgument,
-    letters: ArrayArgument,
+    bins: ArrayArgument,
     table: ArrayArgument,
     slope: ArrayArgument,
     intercept: ArrayArgument,
@@ -146,24 +152,24 @@ def _bound_column(
 ) -> None:
     """Write `out[:, column]`: the bounds of all the rows against one trace."""
     builder = code.builder
-    gain = builder.sitofp(_total_gain(code, gains, letters, table), _FLOATS)
+    gain = builder.sitofp(_total_gain(code, gains, bins, table), _FLOATS)
     bound = builder.fadd(builder.fmul(gain, code.load(slope, _FLOATS)), code.load(intercept, _FLOATS))
-    bound = builder.trunc(builder.fptosi(code.minimum(bound, constant(_FLOATS, TOP)), _INTS), _BYTES)
+    bound = builder.trunc(builder.fptosi(code.minimum(bound, constant(_FLOATS, BOUND_SCALE)), _INTS), _BYTES)
     for tile in range(ROWS // LANES):
         place = builder.add(builder.mul(out.shape[1], LONG(tile)), column)
         code.store(code.part(bound, tile * LANES, LANES), out, place)
 
 
 def _total_gain(
-    code: VectorBuilder, gains: ArrayArgument, letters: ArrayArgument, table: ArrayArgument
+    code: VectorBuilder, gains: ArrayArgument, bins: ArrayArgument, table: ArrayArgument
 ) -> ir.Value:
     builder, zero, length = code.builder, constant(_BYTES, 0), gains.shape[1]
     total = cgutils.alloca_once_value(builder, constant(_INTS, 0))
     with cgutils.for_range(builder, length) as row:
         code.store(zero, table, row.index)
-    with cgutils.for_range_slice(builder, LONG(0), letters.shape[0], LONG(COLUMNS)) as (first, _):
+    with cgutils.for_range_slice(builder, LONG(0), bins.shape[0], LONG(COLUMNS)) as (first, _):
         places = [builder.add(first, LONG(step)) for step in range(COLUMNS)]
-        starts = [builder.mul(_bin_or_padding(code, letters, place), length) for place in places]
+        starts = [builder.mul(_bin_or_padding(code, bins, place), length) for place in places]
         acrosses = [cgutils.alloca_once_value(builder, zero) for _ in places]
         with cgutils.for_range(builder, length) as row:
             down = code.load(table, _BYTES, row.index)
@@ -177,8 +183,8 @@ def _total_gain(
     return builder.load(total)
 
 
-def _bin_or_padding(code: VectorBuilder, letters: ArrayArgument, place: ir.Value) -> ir.Value:
+def _bin_or_padding(code: VectorBuilder, bins: ArrayArgument, place: ir.Value) -> ir.Value:
     builder = code.builder
-    real = builder.icmp_signed("<", place, letters.shape[0])
-    letter = code.load(letters, INT, builder.select(real, place, LONG(0)))
-    return builder.select(real, builder.zext(letter, LONG), LONG(_NOTHING))
+    real = builder.icmp_signed("<", place, bins.shape[0])
+    event_bin = code.load(bins, INT, builder.select(real, place, LONG(0)))
+    return builder.select(real, builder.zext(event_bin, LONG), LONG(_NOTHING))
