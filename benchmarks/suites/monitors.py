@@ -12,8 +12,8 @@ from mining.engines.anomaly.context.scoring import fit
 from mining.engines.logs.event_log import HOUR, Event, EventLog
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
-from mining.engines.monitoring.beginnings import likely_closing, while_open
 from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.prefixes import likely_closing, while_open
 from mining.engines.monitoring.replay import lead_times, prepare
 from mining.engines.monitoring.stream import Timeline
 from mining.engines.monitoring.watch import Watch

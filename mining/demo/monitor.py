@@ -10,7 +10,7 @@ from careweb.accounts.roles import Permission
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import DAY, MINUTE, Event
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.stream import Report
+from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.models.monitors import Monitor
@@ -74,7 +74,7 @@ def _arrivals(until: int) -> range:
     return range((until - LONGEST_STAY) // ARRIVAL_EVERY, until // ARRIVAL_EVERY + 1)
 
 
-def _reports(number: int) -> list[tuple[int, Report]]:
+def _reports(number: int) -> list[tuple[int, EventReport]]:
     """When each is sent: a step as it starts, and again with its result as it ends."""
     events = _patients()[number % len(_patients())]
     shift = number * ARRIVAL_EVERY + number * 7 % 23 * MINUTE - events[0].start
@@ -82,8 +82,8 @@ def _reports(number: int) -> list[tuple[int, Report]]:
     for event in events:
         start, end = event.start + shift, (event.end or event.start) + shift
         reports += [
-            (start, Report(event.activity, start)),
-            (end, Report(event.activity, start, end, event.result)),
+            (start, EventReport(event.activity, start)),
+            (end, EventReport(event.activity, start, end, event.result)),
         ]
     return sorted(reports, key=lambda sent: sent[0])
 

@@ -3,7 +3,7 @@
 from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import HOUR, MINUTE
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.stream import Report
+from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.models.monitors import Alert, Monitor
 from mining.monitors.services import intake, setup
@@ -25,7 +25,7 @@ def at(minutes):
 
 
 def report(activity, start, end=None, result="", **more):
-    return Report(activity, START + start * MINUTE, end and START + end * MINUTE, result, **more)
+    return EventReport(activity, START + start * MINUTE, end and START + end * MINUTE, result, **more)
 
 
 def configured(ward, dataset, run=None, pathway=None, monitor=None, **parameters):
@@ -52,7 +52,7 @@ def heart_monitor(ward, detector=False):
 
 
 def send(ward, monitor, case, steps, now, close=False):
-    events = [(case, step if isinstance(step, Report) else report(*step)) for step in steps]
+    events = [(case, step if isinstance(step, EventReport) else report(*step)) for step in steps]
     return intake.receive(actor=ward.admin, monitor=monitor, events=events, close=[case] * close, now=at(now))
 
 

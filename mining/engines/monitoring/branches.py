@@ -1,4 +1,4 @@
-"""Which steps of a pathway can still be reached, given the results that are recorded."""
+"""The steps of a pathway that can still be reached, given the results that are recorded."""
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -27,11 +27,11 @@ class Branches:
 
     @property
     def tests(self) -> Collection[str]:
-        """The activities whose results choose a branch."""
+        """Return the activities whose results choose a branch."""
         return self._guards.keys()
 
     def decides(self, activity: str, result: str) -> bool:
-        """False for a result that is pending, or that the pathway cannot read, such as "haemolysed"."""
+        """Return False for a pending result, or one that the pathway cannot read, such as "haemolysed"."""
         if not result or not (guards := self._guards.get(activity)):
             return False
         if any(guard.admits(result) for guard in guards):
@@ -41,7 +41,7 @@ class Branches:
         return all(self._onward(step, result, frozenset()) for step in self.nodes[activity])
 
     def reaches(self, origins: Iterable[int], targets: Collection[int], results: Results) -> bool:
-        """Whether some way leads on from an origin to a target.
+        """Return whether some way leads on from an origin to a target.
 
         At each test the way takes a recorded result later than the last that it took. Once none is left,
         the test has yet to be done, and may give any result.
@@ -67,7 +67,10 @@ class Branches:
         return False
 
     def _next_steps(self, step: int, result: str | None, closed: frozenset[int]) -> frozenset[int]:
-        """None stands for any result. A junction hands the result on, but a join does not."""
+        """Return the steps that a result leads to. None stands for any result.
+
+        A junction hands the result on, but a join does not.
+        """
         found = [(step, result)]
         steps = set()
         for node, carried in found:
@@ -84,7 +87,7 @@ class Branches:
         return frozenset(steps)
 
     def _closed_joins(self, results: Results) -> Iterator[int]:
-        """A join needs all its sources, so one result closes it, unless that test can be done again."""
+        """Yield the joins that a result has closed, unless that test can be done again."""
         for index, transition in enumerate(self.pathway.transitions):
             for source, guard in transition.sources if len(transition.sources) > 1 else ():
                 tests = set(map(self.pathway.name, self.pathway.steps_behind([source])))
@@ -94,12 +97,12 @@ class Branches:
                     yield index
 
     def _after(self, activity: str) -> set[str]:
-        """The activities that can follow this one, whatever the results."""
+        """Return the activities that can follow this one, whatever the results."""
         steps = self._ahead_of(self.nodes.get(activity, []))
         return {self.pathway.nodes[step].activity for step in steps} - {""}
 
     def _before(self, activity: str) -> set[str]:
-        """The activities on a way from the start to the first step of this one."""
+        """Return the activities on a way from the start to the first step of this one."""
         own = set(self.nodes.get(activity, []))
         steps = self._ahead_of([START], stop_at=own) - own
         return {self.pathway.name(step) for step in steps if own & self._ahead_of([step])}

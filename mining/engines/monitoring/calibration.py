@@ -1,4 +1,4 @@
-"""Sets the bars, from the highest that past cases ever reached before a monitor that had not seen them."""
+"""Alert thresholds, set from the peaks of held-out past cases."""
 
 import math
 from collections import Counter
@@ -10,18 +10,18 @@ import numpy as np
 from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.watch import Bars, Course, Watch
+from mining.engines.monitoring.watch import AlertThresholds, CaseState, Watch
 
 CONFIDENCE = 0.95
 # Beside a detector, these parts of the allowance go to silences and departures. It gets all that is left.
 SILENCE_PART, DEPARTURE_PART = 0.15, 0.25
 LEVEL = 0.9  # The detector's aspects are put on one footing at this quantile of their peaks.
-# However alike the past cases were, no bar is lower than these.
-LEAST_EVIDENCE, LEAST_SPREADS = 2.5, 2.0
+# However alike the past cases were, no threshold is lower than these.
+MIN_EVIDENCE, MIN_SPREADS = 2.5, 2.0
 
 
 class Peaks(NamedTuple):
-    """The worst that one case ever looked."""
+    """The highest evidence, longest silence and all the departures that one case ever had."""
 
     detector: Floats  # By aspect.
     silence: float
@@ -32,29 +32,31 @@ def peaks_of(watch: Watch, log: EventLog) -> list[Peaks]:
     evidence = watch.detector.peaks(log) if watch.detector else np.zeros((log.case_count, 0))
     peaks = []
     for case in range(log.case_count):
-        course, silence, departures = Course(watch), -math.inf, set[str]()
-        for _, following in course.through(log.events(case)):
-            departures.update(cause.title for cause in course.departures())
-            if course.listener.quiet and following is not None:
-                silence = max(silence, course.listener.quiet.height(following))
+        state, silence, departures = CaseState(watch), -math.inf, set[str]()
+        for _, following in state.through(log.events(case)):
+            departures.update(cause.title for cause in state.departures())
+            if state.silence_tracker.current and following is not None:
+                silence = max(silence, state.silence_tracker.current.height(following))
         peaks.append(Peaks(evidence[case], silence, departures))
     return peaks
 
 
 def allowance(cases: int, share: float) -> int:
-    """How many of these cases may alert, if with 95% confidence at most `share` of new cases are to."""
+    """Return how many of these cases may alert, so that at most `share` of new ones do (95% confidence)."""
     count = np.arange(1, cases + 1)
     ratios = np.log((cases - count + 1) / count * share / (1 - share))
     at_most = np.cumsum(np.exp(cases * np.log1p(-share) + np.append(0, np.cumsum(ratios))))
     return max(int((at_most <= 1 - CONFIDENCE).sum()) - 1, 0)
 
 
-def calibrate(peaks: Sequence[Peaks], aspects: Sequence[str], share: float, every_departure: bool) -> Bars:
-    """With `every_departure`, departures are outside the allowance, as time limits are."""
+def calibrate(
+    peaks: Sequence[Peaks], aspects: Sequence[str], share: float, every_departure: bool
+) -> AlertThresholds:
+    """Set the thresholds. With `every_departure`, departures are outside the allowance, like time limits."""
     allowed = allowance(len(peaks), share)
     silences = np.array([it.silence for it in peaks])
     silence = max(
-        highest_unflagged(silences, int(allowed * SILENCE_PART * (1 if aspects else 2))), LEAST_SPREADS
+        highest_unflagged(silences, int(allowed * SILENCE_PART * (1 if aspects else 2))), MIN_SPREADS
     )
     alerting = silences > silence
 
@@ -68,13 +70,15 @@ def calibrate(peaks: Sequence[Peaks], aspects: Sequence[str], share: float, ever
         commonest = int(min(-highest_unflagged(-rarest, room) - 1, room))
         alerting |= rarest <= commonest
 
-    bars = _detector_bars(np.array([it.detector for it in peaks]), alerting, allowed) if aspects else []
-    return Bars(dict(zip(aspects, bars, strict=True)), silence, dict(seen), commonest)
+    thresholds = (
+        _detector_thresholds(np.array([it.detector for it in peaks]), alerting, allowed) if aspects else []
+    )
+    return AlertThresholds(dict(zip(aspects, thresholds, strict=True)), silence, dict(seen), commonest)
 
 
-def _detector_bars(evidence: Floats, alerting: Mask, allowed: int) -> list[float]:
+def _detector_thresholds(evidence: Floats, alerting: Mask, allowed: int) -> list[float]:
     level = np.quantile(evidence.clip(0), LEVEL, axis=0)
     height = (evidence - level).max(axis=1)
     above = highest_unflagged(height[~alerting], allowed - int(alerting.sum()))
-    # The margin keeps the case that set the bar below it, whatever the rounding.
-    return (level + max(above, LEAST_EVIDENCE) + 1e-6).tolist()
+    # The margin keeps the case that set the threshold below it, whatever the rounding.
+    return (level + max(above, MIN_EVIDENCE) + 1e-6).tolist()

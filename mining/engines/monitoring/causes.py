@@ -1,15 +1,15 @@
-"""What an alert is about."""
+"""The cause of an alert."""
 
 from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal
 
-Source = Literal["detector", "departure", "limit", "silence"]
+CauseSource = Literal["detector", "departure", "limit", "silence"]
 
 
 @dataclass(frozen=True)
 class Cause:
-    source: Source
+    source: CauseSource
     title: str  # The same for like causes in other cases.
     text: str  # It holds no date and no identifier.
     anchor: int  # The start of the event that it concerns, or that began the wait.
@@ -20,5 +20,5 @@ class Cause:
 
     @property
     def key(self) -> str:
-        """The same for as long as the cause holds, however the case grows."""
+        """Return a hash that stays the same for as long as the cause holds, however the case grows."""
         return blake2b(f"{self.source} {self.title} {self.anchor}".encode(), digest_size=16).hexdigest()

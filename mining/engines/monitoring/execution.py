@@ -30,7 +30,7 @@ class Execution:
     def __init__(self, tracker: Tracker) -> None:
         self.tracker, self.pathway, self.position = tracker, tracker.pathway, tracker.start
         self.events: list[Event] = []
-        self._cause = cache(self._worded)
+        self._cause = cache(self._as_cause)
         self._foreign: dict[Departure, int] = {}
         self._latest: dict[str, Event] = {}
 
@@ -44,12 +44,12 @@ class Execution:
         self._latest |= {event.activity: event for event in instant}
 
     def departures(self) -> list[Cause]:
-        found = {**self._foreign, **self.position.readings[0].departures}
+        found = {**self._foreign, **self.position.alignments[0].departures}
         return [self._cause(*each) for each in sorted(found.items(), key=lambda each: each[1])]
 
     def standing(self, timers: Sequence[Timer]) -> Standing:
-        """`timers` are those that are running, the earliest deadline first."""
-        tokens = self.position.readings[0].state
+        """Return where the case is and what is due. `timers` are those running, the earliest first."""
+        tokens = self.position.alignments[0].state
         at = [node for node, phase, _ in tokens if phase == DONE and self.pathway.nodes[node].activity]
         at.sort(key=lambda step: -self._latest.get(self.pathway.name(step), self.events[0]).start)
         at = at or [step for step in self.pathway.steps if self._is_latest(step)][:1]
@@ -81,7 +81,7 @@ class Execution:
         ]
         return max(ends, default=finish(self.events[-1])) + wait
 
-    def _worded(self, departure: Departure, place: int) -> Cause:
+    def _as_cause(self, departure: Departure, place: int) -> Cause:
         kind, activity, broken = departure
         event, places = self.events[place], [place]
         when = f"{words.duration(event.start - self.events[0].start)} into the case"

@@ -1,4 +1,4 @@
-"""Prepares a monitor, and shows what it would have done with past cases that it was not fitted on."""
+"""The fitting of a monitor, and its backtest on past cases that it was not fitted on."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
-from mining.engines.monitoring.beginnings import closes, while_open
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.prefix_detector import PrefixDetector
+from mining.engines.monitoring.prefixes import closes, while_open
 from mining.engines.monitoring.silence import usual_waits
-from mining.engines.monitoring.surprises import Detector
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.monitoring.watch import Watch
 from mining.engines.pathways.model import Pathway
@@ -40,34 +40,37 @@ def prepare(
     parameters: MonitorParameters,
     progress: Progress = silent,
 ) -> tuple[Watch, dict[str, Any]]:
-    """`model` was fitted on `log`. So each case is replayed before a stand-in, fitted on other cases."""
+    """Fit and calibrate a monitor, and return it with a summary of its replay.
+
+    `model` was fitted on `log`. So each case is replayed against another model, fitted on other cases.
+    """
     check_size(log)
     log, seed = while_open(log, set(parameters.closing)), parameters.seed
     tracker = Tracker(pathway) if pathway else None
 
     def watch_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Watch:
-        detector = Detector.of(fitted, cases, seed, progress) if fitted else None
+        detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
         return Watch(detector, tracker, usual_waits(cases))
 
     folds, trials, peaks = _held_out(log, seed), [], []
     for done, fold in enumerate(folds):
         part = _staged(part_of(progress, 0.7 * done / len(folds), 0.7 * (done + 1) / len(folds)))
         rest, unseen = log.take(np.setdiff1d(np.arange(log.case_count), fold)), log.take(fold)
-        stand_in = model and scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
-        trials.append((watch_for(rest, stand_in, part_of(part, 0.5, 1)), unseen))
+        fold_model = model and scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
+        trials.append((watch_for(rest, fold_model, part_of(part, 0.5, 1)), unseen))
         part(1, "")
         peaks += peaks_of(*trials[-1])
     watch = watch_for(log, model, part_of(progress, 0.7, 0.8))
     aspects = watch.detector.aspects if watch.detector else []
-    bars = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
+    thresholds = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
 
     histories, leads, caught = [], [], []
     for done, (trial, unseen) in enumerate(trials):
         progress(0.8 + 0.2 * done / len(trials), "Replaying past cases")
-        trial = replace(trial, bars=bars)
-        histories += (told := trial.history(unseen))
-        leads += lead_times(unseen, told)
-        calm = [case for case, history in enumerate(told) if not history][:MOST_PLANTED]
+        trial = replace(trial, thresholds=thresholds)
+        histories += (alerts := trial.history(unseen))
+        leads += lead_times(unseen, alerts)
+        calm = [case for case, history in enumerate(alerts) if not history][:MOST_PLANTED]
         if calm:
             planted = plant(unseen.take(calm), 1, seed)
             caught += [bool(it) for it in trial.history(planted.log.take(np.flatnonzero(planted.anomalous)))]
@@ -76,7 +79,7 @@ def prepare(
     closed = np.logical_or.reduceat(closes(log, set(parameters.closing)), log.offsets[:-1])
     summary["share_left_open"] = float(1 - closed.mean())
     summary["is_assured"] = allowance(len(peaks), parameters.share) > 0
-    return replace(watch, bars=bars), summary
+    return replace(watch, thresholds=thresholds), summary
 
 
 def check_size(log: EventLog) -> None:
@@ -85,7 +88,7 @@ def check_size(log: EventLog) -> None:
 
 
 def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:
-    """For each case that alerts, the time from its first alert to its end."""
+    """Return, for each case that alerts, the time from its first alert to its end."""
     ends = np.maximum.reduceat(log.finish, log.offsets[:-1]).tolist()
     return [end - history[0][0] for end, history in zip(ends, histories, strict=True) if history]
 
@@ -95,7 +98,7 @@ def _staged(progress: Progress) -> Progress:
 
 
 def _held_out(log: EventLog, seed: int) -> list[np.ndarray]:
-    """Every case of a small log, in folds; of a large one, a sample."""
+    """Return the folds to replay: every case of a small log, or a sample of a large one."""
     order = np.random.default_rng(seed).permutation(log.case_count)
     affordable = int((np.cumsum(log.lengths[order]) <= MOST_EVENTS).sum())
     sample = order[: min(max(affordable, FEWEST_CASES), MOST_CASES)]
@@ -103,7 +106,7 @@ def _held_out(log: EventLog, seed: int) -> list[np.ndarray]:
 
 
 def _cases_a_day(log: EventLog) -> float:
-    """Over the middle of the log's period, so that a mistyped year does not stretch it."""
+    """Return the arrival rate over the middle of the log's period, which a mistyped year cannot stretch."""
     early, late = np.quantile(log.start[log.offsets[:-1]], [0.05, 0.95])
     return float(log.case_count / max((late - early) / 0.9 / DAY, 1))
 

@@ -14,13 +14,13 @@ from mining.engines.pathways.grouping import changes, groups, running_maximum
 
 USUAL = 0.9
 FEWEST_WAITS = 20
-SHORTEST = 5 * MINUTE  # No silence is worth an alert before this.
-LEAST_SPREAD, MOST_SPREAD = 0.4, 1.5
-LONGEST = 10 * 365 * 24 * 60 * MINUTE
+MIN_SILENCE = 5 * MINUTE  # No silence is worth an alert before this.
+MIN_SPREAD, MOST_SPREAD = 0.4, 1.5
+MAX_SILENCE = 10 * 365 * 24 * 60 * MINUTE
 
 
-class Wait(NamedTuple):
-    """From an instant with some activity to the next event."""
+class UsualWait(NamedTuple):
+    """The usual wait from an instant with some activity to the next event."""
 
     usual: int
     spread: float  # The logarithm of how many times longer than the median that is.
@@ -30,24 +30,24 @@ class Wait(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Quiet:
+class Silence:
     """A case's present wait."""
 
     since: int
-    wait: Wait
+    wait: UsualWait
     event: Event
     place: int
 
     def height(self, now: int) -> float:
-        """By how many spreads the wait has outlasted the usual one."""
-        return math.log(max(now - self.since, 1) / max(self.wait.usual, SHORTEST)) / self.wait.spread
+        """Return by how many spreads the wait has outlasted the usual one."""
+        return math.log(max(now - self.since, 1) / max(self.wait.usual, MIN_SILENCE)) / self.wait.spread
 
-    def deadline(self, bar: float) -> int:
-        stretch = math.exp(min(bar * self.wait.spread, 30))
-        return self.since + int(min(max(self.wait.usual, SHORTEST) * stretch, LONGEST))
+    def deadline(self, threshold: float) -> int:
+        stretch = math.exp(min(threshold * self.wait.spread, 30))
+        return self.since + int(min(max(self.wait.usual, MIN_SILENCE) * stretch, MAX_SILENCE))
 
-    def cause(self, bar: float) -> Cause:
-        name, wait, deadline = self.event.activity, self.wait, self.deadline(bar)
+    def cause(self, threshold: float) -> Cause:
+        name, wait, deadline = self.event.activity, self.wait, self.deadline(threshold)
         text = (
             f"Nothing recorded for over {words.duration(deadline - self.since)} after {name}; "
             f"{wait.within:,} of {wait.total:,} times something followed within {words.duration(wait.usual)}"
@@ -55,8 +55,8 @@ class Quiet:
         return Cause("silence", f"Nothing since {name}", text, self.event.start, deadline, (self.place,))
 
 
-def usual_waits(log: EventLog) -> dict[str, Wait]:
-    """For the activities that were followed often enough to tell."""
+def usual_waits(log: EventLog) -> dict[str, UsualWait]:
+    """Return the usual wait after each activity that was followed often enough to tell."""
     opens = changes(log.case_of_event, log.start)
     following = np.append(np.flatnonzero(opens), log.event_count)[np.cumsum(opens)]
     events = np.flatnonzero(following < log.offsets[log.case_of_event + 1])
@@ -66,10 +66,10 @@ def usual_waits(log: EventLog) -> dict[str, Wait]:
     for code, rows in groups(log.activity.codes[events].astype(np.int64)):
         if len(rows) >= FEWEST_WAITS:
             median, usual = np.quantile(gaps[rows], [0.5, USUAL], method="higher").tolist()
-            spread = math.log(max(usual, SHORTEST) / max(median, MINUTE))
-            waits[log.activity.names[code]] = Wait(
+            spread = math.log(max(usual, MIN_SILENCE) / max(median, MINUTE))
+            waits[log.activity.names[code]] = UsualWait(
                 usual,
-                min(max(spread, LEAST_SPREAD), MOST_SPREAD),
+                min(max(spread, MIN_SPREAD), MOST_SPREAD),
                 int((gaps[rows] <= usual).sum()),
                 len(rows),
                 int((log.finish[events[rows]] - log.start[events[rows]]).max()),
@@ -77,12 +77,12 @@ def usual_waits(log: EventLog) -> dict[str, Wait]:
     return waits
 
 
-class Listener:
-    """Follows one case, an instant at a time."""
+class SilenceTracker:
+    """Follows the present wait of one case, an instant at a time."""
 
-    def __init__(self, waits: Mapping[str, Wait]) -> None:
+    def __init__(self, waits: Mapping[str, UsualWait]) -> None:
         self.waits = waits
-        self.quiet: Quiet | None = None
+        self.current: Silence | None = None
         self._busy_until = -math.inf
 
     def add(self, instant: Sequence[Event], first_place: int) -> None:
@@ -91,8 +91,8 @@ class Listener:
             lasts = self.waits[event.activity].lasts if event.activity in self.waits else 0
             self._busy_until = max(self._busy_until, event.start + lasts if event.end is None else event.end)
         known = [
-            Quiet(int(self._busy_until), self.waits[event.activity], event, place)
+            Silence(int(self._busy_until), self.waits[event.activity], event, place)
             for place, event in enumerate(instant, first_place)
             if event.activity in self.waits
         ]
-        self.quiet = max(known, key=lambda quiet: quiet.wait.usual, default=None)
+        self.current = max(known, key=lambda current: current.wait.usual, default=None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mining.engines.logs.event_log import Event, EventLog
 
 
-class Report(NamedTuple):
+class EventReport(NamedTuple):
     """What the record system said of an event. Of reports that share an id, the highest revision holds."""
 
     activity: str
@@ -33,8 +33,11 @@ class Timeline(NamedTuple):
     upcoming: Sequence[Event] = ()  # Their start lies ahead, so they have not happened.
 
 
-def events_from(reports: Iterable[Report]) -> list[Event]:
-    """In a log's order. A report without an id adds nothing if another says as much of its event."""
+def events_from(reports: Iterable[EventReport]) -> list[Event]:
+    """Return the reported events, in a log's order.
+
+    A report without an id adds nothing if another says as much of its event.
+    """
     ranked = sorted(set(reports), key=_precedence)
     named = [report.event for report in {it.id: it for it in ranked if it.id}.values()]
     said = {report.event for report in ranked if report.id}
@@ -46,7 +49,10 @@ def events_from(reports: Iterable[Report]) -> list[Event]:
 def timeline_at(
     events: Sequence[Event], closing: Collection[str], told_closed_at: int | None, now: int
 ) -> Timeline:
-    """The case closes at its first closing activity, or when it was said to be closed if that is earlier."""
+    """Return a case as it stands at `now`.
+
+    It closes at its first closing activity, or when it was said to be closed if that is earlier.
+    """
     happened = [event for event in events if event.start <= now]
     ended = next((event.start for event in happened if event.activity in closing), None)
     count = sum(ended is None or event.start <= ended for event in happened)
@@ -55,14 +61,20 @@ def timeline_at(
 
 
 def is_revised(old: Sequence[Event], new: Sequence[Event], until: int) -> bool:
-    """Whether an old event was changed, or another has come in before `until`. Completing one is neither."""
+    """Return whether an old event was changed, or another has come in before `until`.
+
+    Completing an event is neither.
+    """
     earlier = [Counter(it[:2] for it in events if it.start < until) for events in (old, new)]
     kept = set(new).union(*map(_vaguer, new))
     return earlier[0] != earlier[1] or not kept.issuperset(old)
 
 
-def _precedence(report: Report) -> tuple[object, ...]:
-    """Within one revision the fuller report wins, so a result can be added without counting revisions."""
+def _precedence(report: EventReport) -> tuple[object, ...]:
+    """Return the sort key of reports.
+
+    Within one revision the fuller report wins, so a result can be added without counting revisions.
+    """
     fullness = (report.end is not None) + bool(report.result) + bool(report.resource)
     return (
         report.revision,
@@ -76,6 +88,6 @@ def _precedence(report: Report) -> tuple[object, ...]:
 
 
 def _vaguer(event: Event) -> set[Event]:
-    """The event with one or more of its end, result and resource left out."""
+    """Return the event with one or more of its end, result and resource left out."""
     options = product({event.end, None}, {event.result, ""}, {event.resource, ""})
     return {Event(event.activity, event.start, *option) for option in options} - {event}

@@ -9,18 +9,18 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.execution import Execution, Standing
 from mining.engines.monitoring.limits import Timer, timers
-from mining.engines.monitoring.silence import Listener, Wait
+from mining.engines.monitoring.prefix_detector import PrefixDetector
+from mining.engines.monitoring.silence import SilenceTracker, UsualWait
 from mining.engines.monitoring.stream import Timeline
-from mining.engines.monitoring.surprises import Detector
 from mining.engines.monitoring.tracking import Tracker
 
 MOST_DEPARTURES = 8
-HIGHEST = 99
+MAX_HEIGHT = 99
 
 
 @dataclass(frozen=True)
-class Bars:
-    """What it takes to raise an alert. Time limits have no bar: whoever set one asked for its alerts."""
+class AlertThresholds:
+    """What it takes to raise an alert. Time limits have none: whoever set one asked for its alerts."""
 
     detector: Mapping[str, float] = field(default_factory=dict)  # The evidence, by aspect.
     silence: float | None = None  # In spreads beyond the usual wait.
@@ -32,8 +32,10 @@ class Bars:
 
 
 class Assessment(NamedTuple):
+    """What a monitor says of one case at one time."""
+
     causes: list[Cause]  # Those that hold.
-    height: float  # How far the detector's evidence is above its bar. A missed time limit tops all.
+    height: float  # How far the detector's evidence is above its threshold. A missed time limit tops all.
     next_look: int | None  # When the clock alone will next change something.
     standing: Standing | None
     tolerated: list[Cause]  # Departures that are too common for an alert.
@@ -41,23 +43,23 @@ class Assessment(NamedTuple):
     past: set[str]  # The keys of the silences and departures that have held at any time.
 
 
-class Course:
+class CaseState:
     """One case as the pathway and the clock see it, an instant at a time."""
 
     def __init__(self, watch: "Watch") -> None:
-        self.bars, self.listener = watch.bars, Listener(watch.waits)
+        self.thresholds, self.silence_tracker = watch.thresholds, SilenceTracker(watch.waits)
         self.execution = Execution(watch.tracker) if watch.tracker else None
-        self._told: set[int] = set()  # The instants at which a rare departure has been seen.
+        self._reported: set[int] = set()  # The instants at which a rare departure has been seen.
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
-        """After each instant, gives its time and that of the next."""
+        """Add the events an instant at a time, and yield the time of each and of the next."""
         place = 0
         for start, group in groupby(events, lambda event: event.start):
             instant = list(group)
-            self.listener.add(instant, place)
+            self.silence_tracker.add(instant, place)
             if self.execution:
                 self.execution.add(instant)
-                self._told.update(cause.anchor for cause in self._rare_departures())
+                self._reported.update(cause.anchor for cause in self._rare_departures())
             place += len(instant)
             yield start, events[place].start if place < len(events) else None
 
@@ -65,27 +67,29 @@ class Course:
         return self.execution.departures() if self.execution else []
 
     def causes(self, surprises: Sequence[Cause]) -> list[Cause]:
-        """Rare departures, and those of the detector's `surprises` that do not repeat one."""
+        """Return the rare departures, and those of the detector's `surprises` that do not repeat one."""
         return [
             *self._rare_departures(),
-            *(it for it in surprises if not (it.of_order and it.anchor in self._told)),
+            *(it for it in surprises if not (it.of_order and it.anchor in self._reported)),
         ]
 
     def _rare_departures(self) -> list[Cause]:
-        return list(filter(self.bars.is_rare, self.departures()))[:MOST_DEPARTURES]
+        return list(filter(self.thresholds.is_rare, self.departures()))[:MOST_DEPARTURES]
 
     def silence(self) -> Cause | None:
-        """What will hold from its own time, unless an event comes first."""
-        quiet, bar = self.listener.quiet, self.bars.silence
-        return quiet.cause(bar) if quiet and bar is not None else None
+        """Return the silence that will hold from its own time, unless an event comes first."""
+        current, threshold = self.silence_tracker.current, self.thresholds.silence
+        return current.cause(threshold) if current and threshold is not None else None
 
 
 @dataclass(frozen=True, eq=False)
 class Watch:
-    detector: Detector | None
+    """A fitted monitor: its detector, pathway, usual waits and thresholds."""
+
+    detector: PrefixDetector | None
     tracker: Tracker | None
-    waits: Mapping[str, Wait]
-    bars: Bars = Bars()
+    waits: Mapping[str, UsualWait]
+    thresholds: AlertThresholds = AlertThresholds()
 
     def assess(self, cases: Sequence[Timeline], now: int) -> list[Assessment]:
         begun = {str(number): case.events for number, case in enumerate(cases) if case.events}
@@ -96,14 +100,17 @@ class Watch:
         ]
 
     def history(self, log: EventLog) -> list[list[tuple[int, Cause]]]:
-        """Each alert that a clean stream of these cases would raise, with its time. The last event closes."""
+        """Return each alert that a clean stream of these cases would raise, with its time.
+
+        The last event closes a case.
+        """
         histories = []
         for case, (found, _) in enumerate(self._surprises(log)):
             raised: dict[str, tuple[int, Cause]] = {}
-            course, events = Course(self), log.events(case)
-            for now, following in course.through(events):
-                causes = course.causes([it for it in found if following is None or it.since < following])
-                if following is not None and (silence := course.silence()) and silence.since < following:
+            state, events = CaseState(self), log.events(case)
+            for now, following in state.through(events):
+                causes = state.causes([it for it in found if following is None or it.since < following])
+                if following is not None and (silence := state.silence()) and silence.since < following:
                     causes.append(silence)
                 for cause in causes:
                     raised.setdefault(cause.key, (max(now, cause.since), cause))
@@ -116,12 +123,12 @@ class Watch:
     def _assess(self, case: Timeline, surprises: Sequence[Cause], height: float, now: int) -> Assessment:
         is_closed = case.closed_at is not None
         until = now if case.closed_at is None else min(now, case.closed_at)
-        course, past = Course(self), set[str]()
-        for _, following in course.through(case.events):
-            past.update(cause.key for cause in course.departures())
-            if (silence := course.silence()) and silence.since < min(following or until, until):
+        state, past = CaseState(self), set[str]()
+        for _, following in state.through(case.events):
+            past.update(cause.key for cause in state.departures())
+            if (silence := state.silence()) and silence.since < min(following or until, until):
                 past.add(silence.key)
-        silences = [silence] if not is_closed and (silence := course.silence()) else []
+        silences = [silence] if not is_closed and (silence := state.silence()) else []
         # A step after the closing activity is not judged, but it does say how late a missed one came.
         started = self._timers([*case.events, *case.after_closing], now)
         running = [it for it in started if it.is_running]
@@ -132,11 +139,11 @@ class Watch:
         if not is_closed:
             changes += [it.deadline + 1 for it in running] + [it.since + 1 for it in silences]
         return Assessment(
-            _distinct([*overdue, *(it for it in silences if it.since < now), *course.causes(surprises)]),
-            HIGHEST + 1 if overdue else height,
+            _distinct([*overdue, *(it for it in silences if it.since < now), *state.causes(surprises)]),
+            MAX_HEIGHT + 1 if overdue else height,
             min((time for time in changes if time > now), default=None),
-            course.execution.standing(running) if course.execution and case.events else None,
-            [it for it in course.departures() if not self.bars.is_rare(it)],
+            state.execution.standing(running) if state.execution and case.events else None,
+            [it for it in state.departures() if not self.thresholds.is_rare(it)],
             _distinct(ended),
             past,
         )
@@ -147,12 +154,12 @@ class Watch:
     def _surprises(self, log: EventLog) -> list[tuple[list[Cause], float]]:
         if not self.detector or not log.case_count:
             return [([], 0.0)] * log.case_count
-        found, heights = self.detector.causes(log, self.bars.detector)
-        return list(zip(found, heights.round(3).clip(-HIGHEST, HIGHEST).tolist(), strict=True))
+        found, heights = self.detector.causes(log, self.thresholds.detector)
+        return list(zip(found, heights.round(3).clip(-MAX_HEIGHT, MAX_HEIGHT).tolist(), strict=True))
 
 
 def _distinct(causes: Iterable[Cause]) -> list[Cause]:
-    """The first with each key."""
+    """Return the first cause with each key."""
     first: dict[str, Cause] = {}
     for cause in causes:
         first.setdefault(cause.key, cause)

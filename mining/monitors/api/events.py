@@ -9,7 +9,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from mining.engines.logs.limits import NAME_LENGTH
-from mining.engines.monitoring.stream import Report
+from mining.engines.monitoring.stream import EventReport
 from mining.engines.words import quoted
 from mining.monitors.services.intake import MOST_A_BATCH
 from mining.monitors.services.timelines import microseconds
@@ -58,10 +58,10 @@ class LiveEvent(Strict):
         min_value=0, max_value=2**53, required=False, help_text="The highest of an id holds."
     )
 
-    def validate(self, values: dict[str, Any]) -> tuple[str, Report]:
+    def validate(self, values: dict[str, Any]) -> tuple[str, EventReport]:
         if values.get("revision") and "id" not in values:
             raise s.ValidationError({"revision": "A revision needs the id of the event that it corrects."})
-        return values.pop("case"), Report(**values)
+        return values.pop("case"), EventReport(**values)
 
 
 class Batch(Strict):

@@ -16,7 +16,7 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.datasets.services import erased_patients
-from mining.engines.monitoring.stream import Report
+from mining.engines.monitoring.stream import EventReport
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
@@ -48,7 +48,7 @@ def receive(
     *,
     actor: Member,
     monitor: Monitor,
-    events: Sequence[tuple[str, Report]],
+    events: Sequence[tuple[str, EventReport]],
     close: Collection[str] = (),
     now: datetime | None = None,
 ) -> Receipt:
@@ -103,7 +103,7 @@ def _failure_left_to_the_clock(monitor: Monitor) -> Iterator[None]:
         logger.exception("Monitor %d could not judge a batch", monitor.pk)
 
 
-def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: datetime) -> None:
+def _check(events: Sequence[tuple[str, EventReport]], close: Collection[str], now: datetime) -> None:
     if len(events) + len(close) > MOST_A_BATCH:
         raise InvalidParameter("events", f"A batch can hold at most {MOST_A_BATCH:,} events and closes.")
     latest = (now + MOST_AHEAD).timestamp() * 1e6
@@ -116,7 +116,7 @@ def _check(events: Sequence[tuple[str, Report]], close: Collection[str], now: da
 
 
 def _store(
-    actor: Member, monitor: Monitor, by_case: Mapping[str, list[Report]], close: set[str], now: datetime
+    actor: Member, monitor: Monitor, by_case: Mapping[str, list[EventReport]], close: set[str], now: datetime
 ) -> tuple[int, list[Stay], dict[str, str]]:
     """Gives the number of new reports, the stays that have changed, and why each refused case was."""
     pseudonyms = {name: actor.hospital.pseudonym(name) for name in sorted({*by_case, *close})}
@@ -125,10 +125,12 @@ def _store(
     changed, added, refused, opened, freed = {}, {}, {}, [], 0
     for identifier, pseudonym in pseudonyms.items():
         stay = stays.get(pseudonym) or Stay(monitor=monitor)
-        reports = dict.fromkeys([*(Report(*values) for values in stay.reports), *by_case.get(identifier, ())])
+        reports = dict.fromkeys(
+            [*(EventReport(*values) for values in stay.reports), *by_case.get(identifier, ())]
+        )
         if len(reports) > MOST_REPORTS_A_CASE:
             refused[identifier] = f"A case can have at most {MOST_REPORTS_A_CASE:,} events and revisions."
-            reports = dict.fromkeys(Report(*values) for values in stay.reports)
+            reports = dict.fromkeys(EventReport(*values) for values in stay.reports)
         added[identifier] = len(reports) - len(stay.reports)
         if not added[identifier] and (stay.told_closed_at or identifier not in close):
             continue

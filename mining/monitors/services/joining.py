@@ -17,7 +17,7 @@ from mining.datasets.services.logs import versions
 from mining.engines.logs.appending import append
 from mining.engines.logs.editing import rearranged
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.stream import Report, events_from
+from mining.engines.monitoring.stream import EventReport, events_from
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.jobs.services import jobs
@@ -62,7 +62,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         datasets.lock(dataset)
         stays = list(unlogged(monitor).select_related("case"))
         merged = dataset.version.source.get("merged", {})
-        cases = {it.case.identifier: renamed((Report(*r) for r in it.reports), merged) for it in stays}
+        cases = {it.case.identifier: renamed((EventReport(*r) for r in it.reports), merged) for it in stays}
         if not cases:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
@@ -88,7 +88,7 @@ def _start(monitor: Monitor) -> bool:
     return True
 
 
-def _with_cases(log: EventLog, cases: Mapping[str, Sequence[Report]]) -> EventLog:
+def _with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
     """Uploaded events of these cases stay. Those that joined earlier, and were revised since, go."""
     events = {name: events_from(reports) for name, reports in cases.items()}
     log = append(log, replace(EventLog.of(events), timezone=log.timezone))[0]

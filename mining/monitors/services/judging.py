@@ -11,11 +11,11 @@ from careweb.errors import Refusal
 from mining.caches import expiring_cache
 from mining.datasets.services.logs.storage import moment
 from mining.engines.anomaly.context.model import Model
-from mining.engines.monitoring.silence import Wait
+from mining.engines.monitoring.prefix_detector import PrefixDetector
+from mining.engines.monitoring.silence import UsualWait
 from mining.engines.monitoring.stream import Timeline
-from mining.engines.monitoring.surprises import Detector
 from mining.engines.monitoring.tracking import Tracker
-from mining.engines.monitoring.watch import Assessment, Bars, Watch
+from mining.engines.monitoring.watch import AlertThresholds, Assessment, Watch
 from mining.engines.pathways.document import from_document
 from mining.jobs.services.runner import UNEXPECTED
 from mining.models.bulk import unpack_arrays
@@ -98,10 +98,10 @@ def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
         return Watch(None, tracker, {})  # Time limits need no learning.
     return Watch(
-        Detector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
+        PrefixDetector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
         tracker,
-        {activity: Wait(*values) for activity, values in tuning.waits.items()},
-        Bars(**tuning.bars),
+        {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
+        AlertThresholds(**tuning.bars),
     )
 
 

@@ -59,7 +59,7 @@ def store(monitor: Monitor, learnt: Learnt | None) -> None:
         Tuning.objects.create(
             monitor=monitor,
             run=monitor.run if watch.detector else None,
-            bars=asdict(watch.bars),
+            bars=asdict(watch.thresholds),
             waits=watch.waits,
             detector=pack_arrays(watch.detector.model.as_arrays()) if watch.detector else None,
         )

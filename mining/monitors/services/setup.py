@@ -13,9 +13,9 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.anomaly.services.computing import stored_model
 from mining.datasets.services.logs.storage import load_traces
-from mining.engines.monitoring import beginnings, replay
+from mining.engines.monitoring import prefixes, replay
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.watch import Bars
+from mining.engines.monitoring.watch import AlertThresholds
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.progress import Progress
@@ -52,7 +52,7 @@ def likely_closing(dataset: Dataset) -> list[str]:
     """Judged on some of the log's cases."""
     version = dataset.version
     some = version.traces.filter(position__lt=SAMPLE_CASES)
-    return beginnings.likely_closing(load_traces(version.vocabulary, some))
+    return prefixes.likely_closing(load_traces(version.vocabulary, some))
 
 
 def successors_of(monitor: Monitor) -> list[Run | PathwayVersion]:
@@ -262,7 +262,7 @@ def _keep_tuning_meanwhile(monitor: Monitor, pathway: PathwayVersion | None) -> 
     if not monitor.is_on:
         tunings.only("pk").delete()
     elif pathway != monitor.pathway and (bars := tunings.values_list("bars", flat=True).first()):
-        tunings.update(key=uuid4(), bars=bars | {"commonest_departure": Bars.commonest_departure})
+        tunings.update(key=uuid4(), bars=bars | {"commonest_departure": AlertThresholds.commonest_departure})
 
 
 def _look_again(monitor: Monitor) -> None:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.stream import Report, Timeline, events_from, timeline_at
+from mining.engines.monitoring.stream import EventReport, Timeline, events_from, timeline_at
 from mining.models.monitors import Monitor, Stay
 
 SUMMARISED = ["is_closed", "started_at", "latest_at", "latest_activity", "unlogged_since"]
@@ -15,13 +15,13 @@ def microseconds(at: datetime) -> int:
     return (at - moment(0)) // timedelta(microseconds=1)
 
 
-def renamed(reports: Iterable[Report], merged: Mapping[str, str]) -> list[Report]:
+def renamed(reports: Iterable[EventReport], merged: Mapping[str, str]) -> list[EventReport]:
     return [it._replace(activity=merged[it.activity]) if it.activity in merged else it for it in reports]
 
 
 def events_of(stay: Stay, merged: Mapping[str, str], report_count: int | None = None) -> list[Event]:
     """With `report_count`, as they were known when the stay had that many reports."""
-    return events_from(renamed((Report(*values) for values in stay.reports[:report_count]), merged))
+    return events_from(renamed((EventReport(*values) for values in stay.reports[:report_count]), merged))
 
 
 def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) -> Timeline:

@@ -51,8 +51,8 @@ SEPSIS = drawn(
 )
 
 
-def missed(watch, events, now, closing=(), told=None):
-    (found,) = watch.assess([timeline_at(EventLog.of({"": events}).events(0), closing, told, now)], now)
+def missed(watch, events, now, closing=(), reported=None):
+    (found,) = watch.assess([timeline_at(EventLog.of({"": events}).events(0), closing, reported, now)], now)
     return sorted(
         (it.since, it.outcome.split(" ")[1] if it.outcome else "overdue")
         for it in (*found.causes, *found.ended)
@@ -60,10 +60,12 @@ def missed(watch, events, now, closing=(), told=None):
     )
 
 
-def by_the_minute(events, now, told):
+def by_the_minute(events, now, reported):
     """The rule for `SEPSIS`, as a nurse with a stopwatch would apply it. Times are whole minutes."""
     events = [it for it in events if it.start <= now]
-    closed = min([now + 1, *(it.start for it in events if it.activity == "Home"), *([told] if told else [])])
+    closed = min(
+        [now + 1, *(it.start for it in events if it.activity == "Home"), *([reported] if reported else [])]
+    )
     first = min((it.start for it in events if it.activity == "Triage"), default=0)
     verdicts, started, is_low = {}, None, False
     for minute in range(0, now + 1, MINUTE):
@@ -101,9 +103,9 @@ def test_random_events_in_any_order_miss_the_limits_that_a_stopwatch_says():
             for name in random.choices(names, k=random.randint(1, 9))
         ]
         now = random.randrange(10, 30) * 10 * MINUTE
-        told = random.choice([None, None, now - 50 * MINUTE])
-        expected = by_the_minute(events, now, told)
-        assert missed(watch, events, now, {"Home"}, told) == expected, (events, now, told)
+        reported = random.choice([None, None, now - 50 * MINUTE])
+        expected = by_the_minute(events, now, reported)
+        assert missed(watch, events, now, {"Home"}, reported) == expected, (events, now, reported)
         seen.update(verdict for _, verdict in expected)
     assert seen == {"overdue", "given", "never", "a"}
 

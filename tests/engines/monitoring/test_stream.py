@@ -2,10 +2,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.stream import Report, events_from, timeline_at
+from mining.engines.monitoring.stream import EventReport, events_from, timeline_at
 
 reports = st.builds(
-    Report,
+    EventReport,
     st.sampled_from("AB"),
     st.integers(0, 1),
     st.sampled_from([None, 0, 2]),
@@ -26,14 +26,19 @@ def test_order_and_repeats_leave_no_trace(sent, random):
 
 
 def test_a_fuller_report_completes_an_event_and_a_revision_corrects_it():
-    assert events_from([Report("CRP", 1), Report("CRP", 1, 2, "9")]) == [Event("CRP", 1, 2, "9")]
-    corrected = [Report("CRP", 1, 2, "90", id="a"), Report("CRP", 0, None, "9", id="a", revision=1)]
+    assert events_from([EventReport("CRP", 1), EventReport("CRP", 1, 2, "9")]) == [Event("CRP", 1, 2, "9")]
+    corrected = [EventReport("CRP", 1, 2, "90", id="a"), EventReport("CRP", 0, None, "9", id="a", revision=1)]
     assert events_from(corrected) == [Event("CRP", 0, None, "9")]
 
 
 def test_events_that_differ_in_result_or_id_are_both_kept():
-    assert len(events_from([Report("CRP", 1, None, "9"), Report("CRP", 1, None, "10")])) == 2
-    assert len(events_from([Report("CRP", 1, id="a"), Report("CRP", 1, id="b"), Report("CRP", 1)])) == 2
+    assert len(events_from([EventReport("CRP", 1, None, "9"), EventReport("CRP", 1, None, "10")])) == 2
+    assert (
+        len(
+            events_from([EventReport("CRP", 1, id="a"), EventReport("CRP", 1, id="b"), EventReport("CRP", 1)])
+        )
+        == 2
+    )
 
 
 def test_a_case_is_judged_up_to_the_instant_that_closes_it():

@@ -7,9 +7,9 @@ from scipy.stats import binom
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.logs.event_log import DAY, Event, EventLog
-from mining.engines.monitoring.beginnings import arrival_order, beginnings, likely_closing, moments
 from mining.engines.monitoring.calibration import allowance
 from mining.engines.monitoring.parameters import MonitorParameters
+from mining.engines.monitoring.prefixes import arrival_order, checkpoints, likely_closing, prefixes
 from mining.engines.monitoring.replay import prepare
 from mining.engines.monitoring.stream import Timeline
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
@@ -34,9 +34,11 @@ def test_few_ordinary_unseen_cases_ever_alert_and_most_planted_ones_do(prepared)
 
 def test_results_of_one_sample_that_come_in_one_by_one_seldom_alert(prepared):
     log = surgical_log(60, 6)
-    begun = beginnings(log, *moments(log, within_instants=True), arrival_order(log, 1))
-    found = prepared[0].assess([Timeline(begun.events(case), 0) for case in range(begun.case_count)], 0)
-    alerting = moments(log, within_instants=True)[0][[bool(it.causes) for it in found]]
+    prefix_log = prefixes(log, *checkpoints(log, within_instants=True), arrival_order(log, 1))
+    found = prepared[0].assess(
+        [Timeline(prefix_log.events(case), 0) for case in range(prefix_log.case_count)], 0
+    )
+    alerting = checkpoints(log, within_instants=True)[0][[bool(it.causes) for it in found]]
     assert len(set(alerting)) <= 3
 
 
@@ -85,7 +87,7 @@ def test_the_allowance_is_the_binomial_tolerance_bound(cases, share):
 
 
 def test_the_work_for_a_long_case_grows_with_its_length():
-    lengths = moments(EventLog.of({"long": [Event("A", time) for time in range(2000)]}))[1]
+    lengths = checkpoints(EventLog.of({"long": [Event("A", time) for time in range(2000)]}))[1]
     assert (lengths[0], lengths[-1]) == (1, 2000)
     assert lengths.sum() < 50 * 2000
 

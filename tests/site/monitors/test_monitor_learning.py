@@ -6,7 +6,7 @@ from mining.anomaly.services.computing import stored_model
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.event_log import HOUR
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.watch import Bars
+from mining.engines.monitoring.watch import AlertThresholds
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.monitors import Alert, Monitor, Tuning
@@ -48,8 +48,8 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     before = list(Alert.objects.order_by("pk").values_list("source", "state", "text", "since", "changed_at"))
     assert {source for source, *_ in before} == set(Alert.Source.values)
     learnt = learning.learn(monitor, load_log(monitor.run.version).take(range(60)), stored_model(monitor.run))
-    deaf = Bars(dict.fromkeys(learnt.watch.bars.detector, 1e9))
-    for new in (learnt, learnt._replace(watch=replace(learnt.watch, bars=deaf)), None):
+    deaf = AlertThresholds(dict.fromkeys(learnt.watch.thresholds.detector, 1e9))
+    for new in (learnt, learnt._replace(watch=replace(learnt.watch, thresholds=deaf)), None):
         setup.swap_learning(monitor, new)
         for case, now in (("P", 9001), ("Q", 2031)):
             judging.look(monitor, [monitor.stays.get(case__identifier=case).pk], at(now))

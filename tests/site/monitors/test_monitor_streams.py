@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from careweb.errors import Refusal
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.logs.event_log import MINUTE
-from mining.engines.monitoring.stream import Report
+from mining.engines.monitoring.stream import EventReport
 from mining.engines.monitoring.watch import Watch
 from mining.engines.synthetic.heart_failure import heart_failure_log
 from mining.engines.synthetic.planting import plant
@@ -38,7 +38,7 @@ def messages():
         events = log.events(case)[:kept]
         shift = START - events[0].start
         for number, it in enumerate(events):
-            whole = Report(
+            whole = EventReport(
                 it.activity, it.start + shift, it.end + shift, it.result, id=str(number), revision=1
             )
             first = whole._replace(start=whole.start - MINUTE, result="mistyped", revision=0)
@@ -183,5 +183,5 @@ def test_closed_cases_join_the_log_together_after_a_day_and_late_events_follow(w
 def test_joining_keeps_the_uploaded_events_of_a_case(ward):
     monitor = heart_monitor(ward)
     before = logged(monitor.dataset.version, "synthetic-1")
-    send(ward, monitor, "synthetic-1", [Report(*before[0]), ("Letter", 150)], now=200, close=True)
+    send(ward, monitor, "synthetic-1", [EventReport(*before[0]), ("Letter", 150)], now=200, close=True)
     assert logged(join(ward, monitor), "synthetic-1") == [*before, report("Letter", 150).event]

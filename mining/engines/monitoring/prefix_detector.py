@@ -1,8 +1,8 @@
 """The context detector, for cases that have not ended.
 
-Its network reads both ways, and would miss the rest of an open case. So it is trained again on
-beginnings, where stopping anywhere is ordinary, even partway through an instant. Each new event then also
-sheds light on those before it.
+Its network reads both ways, and would miss the rest of an open case. So it is trained again on prefixes,
+where stopping anywhere is ordinary, even partway through an instant. Each new event then also sheds light on
+those before it.
 """
 
 from collections.abc import Iterator, Mapping
@@ -17,8 +17,8 @@ from mining.engines.anomaly.context.features import gap_before
 from mining.engines.anomaly.context.fold_models import MOST_TRAINING_EVENTS, fit_fold_models
 from mining.engines.anomaly.context.model import Model
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.beginnings import arrival_order, beginnings, moments
 from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.prefixes import arrival_order, checkpoints, prefixes
 from mining.engines.progress import Progress, silent
 
 ORDER = ("order", "extra", "lacking")  # The aspects that the network judges. The others are details.
@@ -38,21 +38,21 @@ LENGTH_PENALTY, SHORT = 0.7, 5
 
 
 @dataclass(frozen=True, eq=False)
-class Detector:
-    model: Model  # Its fold models have learnt from beginnings.
+class PrefixDetector:
+    model: Model  # Its fold models have learnt from prefixes.
 
     @classmethod
-    def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "Detector":
-        """`log` holds the cases that `model` was fitted on."""
-        case, length = moments(log, within_instants=True)
+    def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "PrefixDetector":
+        """Train a detector's networks again on prefixes. `log` holds the cases that `model` was fitted on."""
+        case, length = checkpoints(log, within_instants=True)
         drawn = np.random.default_rng(seed).permutation(len(case))[: PREFIXES_PER_CASE * log.case_count]
         # No more would be learnt from.
         drawn = np.sort(drawn[np.cumsum(length[drawn]) - length[drawn] < MOST_TRAINING_EVENTS])
         encoded = EncodedLog.of(
-            beginnings(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
+            prefixes(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
         )
         fold = np.unique(case[drawn], return_inverse=True)[1] % FOLDS
-        # Beginnings repeat one another. With more passes the network would learn them by heart.
+        # Prefixes repeat one another. With more passes the network would learn them by heart.
         fold_models = fit_fold_models(
             encoded, model.classes, np.arange(len(drawn)), fold, seed, progress, epochs=1
         )
@@ -63,39 +63,41 @@ class Detector:
         return [*ORDER, *(name for name in DETAILS if name != PREMATURE)]
 
     def peaks(self, log: EventLog) -> Floats:
-        """[case, aspect]: the most evidence that the case has had, even with only part of an instant in."""
+        """Return the peak evidence by [case, aspect], even partway through an instant."""
         peaks = np.full((log.case_count, len(self.aspects)), -np.inf)
-        for case, _, table in self._at_each_moment(log, arrival_order(log, 0)):
+        for case, _, table in self._at_each_checkpoint(log, arrival_order(log, 0)):
             peaks[case] = np.maximum(peaks[case], table.max(axis=0))
         return peaks
 
-    def causes(self, log: EventLog, bars: Mapping[str, float]) -> tuple[list[list[Cause]], Floats]:
-        """Each case's causes, and how far it has come above its bars, or stayed below them.
+    def causes(self, log: EventLog, thresholds: Mapping[str, float]) -> tuple[list[list[Cause]], Floats]:
+        """Return each case's causes, and how far it has come above its thresholds, or stayed below them.
 
-        What has once passed its bar stands, as it was first worded, until the events themselves change.
+        What has once passed its threshold stands, as it was first worded, until the events themselves change.
         """
         aspects, found = self.aspects, [list[Cause]() for _ in range(log.case_count)]
-        bar = np.array([bars[aspect] for aspect in aspects])
+        threshold = np.array([thresholds[aspect] for aspect in aspects])
         height = np.full(log.case_count, -np.inf)
-        told: list[list[tuple[str, int]]] = [[] for _ in found]
-        for case, length, table in self._at_each_moment(log):
-            above = table - bar
+        reported: list[list[tuple[str, int]]] = [[] for _ in found]
+        for case, length, table in self._at_each_checkpoint(log):
+            above = table - threshold
             height[case] = max(height[case], above.max())
             places, columns = np.nonzero(above > 0)
             for spot in np.argsort(-above[places, columns], kind="stable").tolist():
                 aspect, place = aspects[columns[spot]], int(places[spot])
-                if len(told[case]) < MOST_CAUSES and _is_new(aspect, place, told[case]):
-                    told[case].append((aspect, place))
-                    found[case].append(self._cause(beginnings(log, *_one(case, length)), aspect, place))
+                if len(reported[case]) < MOST_CAUSES and _is_new(aspect, place, reported[case]):
+                    reported[case].append((aspect, place))
+                    found[case].append(self._cause(prefixes(log, *_one(case, length)), aspect, place))
         return found, height
 
-    def _at_each_moment(self, log: EventLog, order: Ints | None = None) -> Iterator[tuple[int, int, Floats]]:
-        """The case, its length then, and its evidence by [event, aspect]."""
-        case, length = moments(log, within_instants=order is not None)
+    def _at_each_checkpoint(
+        self, log: EventLog, order: Ints | None = None
+    ) -> Iterator[tuple[int, int, Floats]]:
+        """Yield the case, its length then, and its evidence by [event, aspect]."""
+        case, length = checkpoints(log, within_instants=order is not None)
         batch = np.cumsum(length) // 100_000
         for part in np.split(np.arange(len(case)), np.flatnonzero(np.diff(batch)) + 1):
-            begun = beginnings(log, case[part], length[part], order)
-            table, offsets = self._table(self._evaluate(begun)), begun.offsets.tolist()
+            prefix_log = prefixes(log, case[part], length[part], order)
+            table, offsets = self._table(self._evaluate(prefix_log)), prefix_log.offsets.tolist()
             for one, begin, end in zip(case[part].tolist(), offsets, offsets[1:], strict=False):
                 yield one, end - begin, table[begin:end]
 
@@ -103,37 +105,38 @@ class Detector:
         return self.model.scorer.evaluate(EncodedLog.of(log, self.model.names))
 
     def _table(self, evidence: LogEvidence) -> Floats:
-        """The gap after a case's last event is left out: that it stops there says nothing."""
+        """Return the evidence by [event, aspect]. The gap after a case's last event is left out."""
         encoded, flow, details = evidence
         penalty, before = LENGTH_PENALTY * np.log(encoded.lengths + SHORT), gap_before(encoded)
         of_order = flow.evidence[before] - penalty[encoded.case_of_event], flow.extra, flow.missing[before]
         return np.column_stack([*of_order, np.delete(details.evidence, DETAILS.index(PREMATURE), axis=1)])
 
-    def _cause(self, begun: EventLog, aspect: str, place: int) -> Cause:
-        """The detector words its strongest evidence, so it is shown only this spot's."""
-        encoded, flow, details = self._evaluate(begun)
+    def _cause(self, prefix_log: EventLog, aspect: str, place: int) -> Cause:
+        """Word one spot's evidence. The detector words its strongest, so it is shown no other."""
+        encoded, flow, details = self._evaluate(prefix_log)
         at_gaps, odds = np.full_like(flow.evidence, -np.inf), np.zeros_like(details.odds)
         if aspect in ORDER:
             at_gaps[place] = max(flow.evidence[place], 0)
         else:
             odds[place, DETAILS.index(aspect)] = details.odds[place, DETAILS.index(aspect)]
         spot = LogEvidence(encoded, flow._replace(evidence=at_gaps), details._replace(odds=odds))
-        reason = explain(self.model, begun, spot, ongoing=True)[0][0]
+        reason = explain(self.model, prefix_log, spot, ongoing=True)[0][0]
         known = max(
-            begun.start[-1], begun.finish[place] if aspect in INDEPENDENT_ASPECTS else begun.start[place]
+            prefix_log.start[-1],
+            prefix_log.finish[place] if aspect in INDEPENDENT_ASPECTS else prefix_log.start[place],
         )
-        anchor = int(begun.start[reason.events[0]])
+        anchor = int(prefix_log.start[reason.events[0]])
         return Cause(
             "detector", reason.title, reason.text, anchor, int(known), reason.events, aspect in ORDER
         )
 
 
-def _is_new(aspect: str, place: int, told: list[tuple[str, int]]) -> bool:
+def _is_new(aspect: str, place: int, reported: list[tuple[str, int]]) -> bool:
     if aspect in INDEPENDENT_ASPECTS:
-        return (aspect, place) not in told
+        return (aspect, place) not in reported
     # All that follows a delay is late because of it.
     near = np.inf if aspect == "elapsed" else NEAR
-    return not any(abs(place - at) <= near for other, at in told if other not in INDEPENDENT_ASPECTS)
+    return not any(abs(place - at) <= near for other, at in reported if other not in INDEPENDENT_ASPECTS)
 
 
 def _one(case: int, length: int) -> tuple[Ints, Ints]:

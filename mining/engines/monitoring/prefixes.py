@@ -1,4 +1,4 @@
-"""Cases as they stood at earlier moments."""
+"""Prefixes of cases: the cases as they stood at earlier times."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,13 +9,13 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.spans import spans
 
-# Up to this many events every instant is a moment. Beyond, moments thin out as the case grows, which keeps
-# the work for a case in step with its length.
+# Up to this many events every instant is a checkpoint. Beyond, checkpoints thin out as the case grows, which
+# keeps the work for a case in step with its length.
 DENSE_EVENTS = 40
 
 
-def moments(log: EventLog, *, within_instants: bool = False) -> tuple[Ints, Ints]:
-    """The case of each moment, and its number of events by then. A case's present is always among them."""
+def checkpoints(log: EventLog, *, within_instants: bool = False) -> tuple[Ints, Ints]:
+    """Return the case and the length of each prefix to score. The whole case is always among them."""
     case = log.case_of_event
     length = np.arange(log.event_count) - log.offsets[case] + 1
     rung = np.where(length <= DENSE_EVENTS, length, DENSE_EVENTS * (1 + np.log(length / DENSE_EVENTS)) // 1)
@@ -26,12 +26,12 @@ def moments(log: EventLog, *, within_instants: bool = False) -> tuple[Ints, Ints
 
 
 def arrival_order(log: EventLog, seed: int) -> Ints:
-    """The events, with those of one instant shuffled, as when a blood sample's results come in one by one."""
+    """Return the events with those of one instant shuffled, as when a sample's results come one by one."""
     return np.lexsort((np.random.default_rng(seed).random(log.event_count), log.start, log.case_of_event))
 
 
-def beginnings(log: EventLog, case: Ints, length: Ints, order: Ints | None = None) -> EventLog:
-    """A case for each pair: the first `length` events of `case`, by `order` if one is given."""
+def prefixes(log: EventLog, case: Ints, length: Ints, order: Ints | None = None) -> EventLog:
+    """Return a log with a case for each pair: the first `length` events of `case`, by `order` if given."""
     events = spans(log.offsets[case], length)
     if order is not None:
         events = order[events]
@@ -50,7 +50,7 @@ def beginnings(log: EventLog, case: Ints, length: Ints, order: Ints | None = Non
 
 
 def likely_closing(log: EventLog) -> list[str]:
-    """Activities that, alone in their instant, end their case more than one time in three."""
+    """Return the activities that, alone in their instant, end their case more than one time in three."""
     size, codes, lasts = len(log.activity.names), log.activity.codes, log.offsets[1:] - 1
     ends = np.bincount(codes[lasts[changes(log.case_of_event, log.start)[lasts]]], minlength=size)
     often = 3 * ends > np.bincount(codes, minlength=size)
@@ -58,13 +58,13 @@ def likely_closing(log: EventLog) -> list[str]:
 
 
 def closes(log: EventLog, closing: Collection[str]) -> Flags:
-    """For each event."""
+    """Return whether each event is of a closing activity."""
     return np.array([name in closing for name in log.activity.names], bool)[log.activity.codes]
 
 
 def while_open(log: EventLog, closing: Collection[str]) -> EventLog:
-    """Each case up to the instant of its first closing activity."""
+    """Return each case up to the instant of its first closing activity."""
     times = np.where(closes(log, closing), log.start, np.iinfo(np.int64).max)
     closed = np.minimum.reduceat(times, log.offsets[:-1])
     length = np.bincount(log.case_of_event[log.start <= closed[log.case_of_event]])
-    return beginnings(log, np.arange(log.case_count), length)
+    return prefixes(log, np.arange(log.case_count), length)
