@@ -17,7 +17,7 @@ from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
 from mining.engines.pathways.discovery.quality import patterns, score
 from mining.engines.pathways.discovery.simplification import at_detail
 from mining.engines.pathways.formats.pnml import to_pnml
-from mining.engines.pathways.model import END, START, Node, Pathway, Source, Transition
+from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
@@ -96,11 +96,15 @@ def _from_net(net: dict[str, Any]) -> Pathway:
     first = END + 1
     nodes = [Node()] * (first + net["places"])
     transitions = [
-        Transition((Source(START),), tuple(first + place for place in net["initial"])),
-        Transition(tuple(Source(first + place) for place in net["final"]), (END,)),
+        Transition((TransitionSource(START),), tuple(first + place for place in net["initial"])),
+        Transition(tuple(TransitionSource(first + place) for place in net["final"]), (END,)),
     ]
     for label, taken, given in net["transitions"]:
-        transitions.append(Transition(tuple(Source(first + place) for place in taken), (len(nodes),)))
-        transitions.append(Transition((Source(len(nodes)),), tuple(first + place for place in given)))
+        transitions.append(
+            Transition(tuple(TransitionSource(first + place) for place in taken), (len(nodes),))
+        )
+        transitions.append(
+            Transition((TransitionSource(len(nodes)),), tuple(first + place for place in given))
+        )
         nodes.append(Node(label or ""))
     return Pathway(tuple(nodes), tuple(transitions))

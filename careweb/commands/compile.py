@@ -13,7 +13,7 @@ from careweb.commands.samples import write_samples
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.pathways.conformance.comparison import Times, compare
+from mining.engines.pathways.conformance.comparison import GradedTimes, compare
 from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 
@@ -48,4 +48,4 @@ def run(args: argparse.Namespace) -> None:
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))
     first = np.arange(2) == 0
-    compare({}, {"time": Times.of(np.packbits(first), np.ones(1))}, first, ~first)
+    compare({}, {"time": GradedTimes.of(np.packbits(first), np.ones(1))}, first, ~first)

@@ -8,7 +8,7 @@ from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import note
 from careweb.errors import Refusal
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, first_sight, views
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, default_view, views
 from mining.engines.pathways.drawing.heat import MEASURES, picture
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
     log = load_log(args.log, args)
     miner = Miner(log, parameters)
     if extension == "svg" and not args.detail:
-        detail, pathway = first_sight(views(miner))
+        detail, pathway = default_view(views(miner))
     else:
         detail = args.detail or FULL_DETAIL
         pathway = at_detail(miner, detail)

@@ -15,9 +15,9 @@ from mining.engines.pathways.model import (
     Guard,
     Node,
     Pathway,
-    Source,
     TimeLimit,
     Transition,
+    TransitionSource,
 )
 
 MOST_BYTES = 64 * 2**20
@@ -71,7 +71,7 @@ class _Document(_Part):
 
 
 def to_json(pathway: Pathway) -> str:
-    """A node or transition a line, so that versions can be read and compared as text."""
+    """Write a node or transition a line, so that versions can be read and compared as text."""
     parts = []
     for key, value in to_document(pathway).items():
         text = json.dumps(value, ensure_ascii=False)
@@ -163,7 +163,7 @@ def from_document(values: object) -> Pathway:
         ),
         tuple(
             Transition(
-                tuple(Source(number(source.node), _guard(source)) for source in transition.sources),
+                tuple(TransitionSource(number(source.node), _guard(source)) for source in transition.sources),
                 tuple(map(number, transition.to)),
                 transition.count,
             )

@@ -13,7 +13,7 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def changes(*columns: NDArray[np.generic]) -> Flags:
-    """True at the first row, and where any column differs from the row before."""
+    """Return True at the first row, and where any column differs from the row before."""
     changed = np.zeros(len(columns[0]), bool)
     changed[:1] = True
     for column in columns:
@@ -22,12 +22,12 @@ def changes(*columns: NDArray[np.generic]) -> Flags:
 
 
 def offsets_of(group: Ints, count: int) -> Ints:
-    """Where each of `count` groups begins when they are put in order, and where the last ends."""
+    """Return where each of `count` groups begins when they are put in order, and where the last ends."""
     return np.append(0, np.cumsum(np.bincount(group, minlength=count)))
 
 
-def tally(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
-    """The distinct values in ascending order, and how often each comes."""
+def value_counts(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
+    """Return the distinct values in ascending order, and how often each comes."""
     if not (dense := _dense(values)):
         distinct, counts = np.unique(values, return_counts=True)
         return distinct.astype(np.int64), counts
@@ -37,7 +37,7 @@ def tally(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
 
 
 def ranks(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
-    """The distinct values in ascending order, and each value's place among them."""
+    """Return the distinct values in ascending order, and each value's place among them."""
     if not (dense := _dense(values)):
         distinct, places = np.unique(values, return_inverse=True)
         return distinct.astype(np.int64), places
@@ -45,7 +45,7 @@ def ranks(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
     return present.nonzero()[0] + dense[0], (present.cumsum() - 1)[dense[1]]
 
 
-class Groups:
+class RowGroups:
     """Rows gathered by key, in their own order. Those with a key below zero are left out."""
 
     def __init__(self, keys: Ints) -> None:
@@ -64,22 +64,22 @@ class Groups:
 
 
 def groups(keys: Ints) -> list[tuple[int, Ints]]:
-    """Each distinct key, with the places that hold it in ascending order."""
+    """Return each distinct key, with the places that hold it in ascending order."""
     distinct, places = ranks(keys)
-    return list(zip(distinct.tolist(), Groups(places).split(np.arange(len(keys))).values(), strict=True))
+    return list(zip(distinct.tolist(), RowGroups(places).split(np.arange(len(keys))).values(), strict=True))
 
 
 def traces_holding(value: Ints, trace: Ints, size: int = 0) -> Ints:
-    """For each value from 0 up, how many traces hold it."""
+    """Return, for each value from 0 up, how many traces hold it."""
     if (trace[1:] < trace[:-1]).any():
-        value, trace = map(Groups(trace).gathered, (value, trace))
+        value, trace = map(RowGroups(trace).gathered, (value, trace))
     holding = np.zeros(max(size, int(value.max(initial=0)) + 1), np.int64)
     _count_holders(value, trace, np.full(len(holding), -1), holding)
     return holding
 
 
 def distinct_sequences(values: Ints, offsets: Ints) -> tuple[Ints, Ints]:
-    """The kind of each sequence, numbered as they first come, and the first sequence of each kind."""
+    """Return the kind of each sequence, numbered as they first come, and the first of each kind."""
     count = len(offsets) - 1
     kind, firsts = np.empty((2, count), np.int64)
     table = np.zeros(2 << count.bit_length(), np.int64)
@@ -87,12 +87,12 @@ def distinct_sequences(values: Ints, offsets: Ints) -> tuple[Ints, Ints]:
 
 
 def running_maximum(values: Ints, group: Ints) -> Ints:
-    """Starts anew in each group."""
+    """Return the running maximum, which starts anew in each group."""
     return _raise_to_earlier(values.copy(), changes(group))
 
 
 def _dense(values: NDArray[np.integer]) -> tuple[int, NDArray[np.integer]] | None:
-    """The lowest, and the values counted from it, if they lie close enough together to index a table."""
+    """Return the lowest value and all counted from it, if they lie close enough together to index a table."""
     if not len(values) or int(values.max()) - (lowest := int(values.min())) > 4 * len(values) + 4096:
         return None
     return (0, values) if 0 <= lowest < 4096 else (lowest, values - lowest)
@@ -125,7 +125,7 @@ def _count_holders(value: Ints, trace: Ints, last_holder: Ints, holding: Ints) -
 
 @kernel
 def _number_sequences(values: Ints, offsets: Ints, table: Ints, kind: Ints, firsts: Ints) -> int:
-    """`table` holds kinds, plus one, by open addressing."""
+    """Number the distinct sequences. `table` holds kinds, plus one, by open addressing."""
     kinds = 0
     for sequence in range(len(kind)):
         begin, length = offsets[sequence], offsets[sequence + 1] - offsets[sequence]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mining.engines.pathways.model import START, Pathway, Source, Transition
+from mining.engines.pathways.model import START, Pathway, Transition, TransitionSource
 
 
 def tidied(pathway: Pathway) -> Pathway:
@@ -11,7 +11,7 @@ def tidied(pathway: Pathway) -> Pathway:
 
 
 def dissolved(pathway: Pathway) -> tuple[Pathway, list[int]]:
-    """The pathway with its numbering unchanged, and the routing nodes that it no longer uses."""
+    """Return the pathway with its numbering unchanged, and the routing nodes that it no longer uses."""
     graph = _Graph(pathway)
     junctions = [node for node in range(len(pathway.nodes)) if pathway.routes_only(node)]
     while sum(graph.dissolve(node) for node in junctions):
@@ -36,7 +36,7 @@ class _Graph:
         entering, leaving = sorted(self.entering[node]), sorted(self.leaving[node])
         if set(entering) & set(leaving):
             return False
-        if len(leaving) == 1 and (only := self.transitions[leaving[0]]).sources == (Source(node),):
+        if len(leaving) == 1 and (only := self.transitions[leaving[0]]).sources == (TransitionSource(node),):
             self._put(leaving[0], None)
             for index in entering:
                 old = self.transitions[index]
@@ -73,7 +73,9 @@ class _Graph:
             self.entering[node].add(index)
 
 
-def _standing_for(source: Source, junction: int, into_junction: Transition) -> list[Source]:
+def _standing_for(
+    source: TransitionSource, junction: int, into_junction: Transition
+) -> list[TransitionSource]:
     if source.node != junction:
         return [source]
-    return [Source(node, guard or source.guard) for node, guard in into_junction.sources]
+    return [TransitionSource(node, guard or source.guard) for node, guard in into_junction.sources]

@@ -46,16 +46,18 @@ class Node:
     results: Mapping[str, float] = field(default_factory=dict)  # What it can give, and how often.
 
 
-class Source(NamedTuple):
+class TransitionSource(NamedTuple):
+    """A node that a transition takes a token from, and the guard on that node's result."""
+
     node: int
     guard: Guard | None = None
 
 
 @dataclass(frozen=True)
 class Transition:
-    """Many targets are a fork, many sources a join."""
+    """A move from sources to targets. Many targets are a fork, many sources a join."""
 
-    sources: tuple[Source, ...]
+    sources: tuple[TransitionSource, ...]
     targets: tuple[int, ...]
     count: int = 0
 
@@ -66,7 +68,7 @@ class Transition:
 
 @dataclass(frozen=True)
 class TimeLimit:
-    """`activity` must start at most `within` microseconds after `after` ends."""
+    """A rule that `activity` must start at most `within` microseconds after `after` ends."""
 
     after: str
     activity: str
@@ -94,7 +96,7 @@ class Pathway:
 
     @cached_property
     def steps(self) -> list[int]:
-        """The nodes that carry an activity."""
+        """Return the nodes that carry an activity."""
         return [index for index, node in enumerate(self.nodes) if node.activity]
 
     @cached_property
@@ -113,7 +115,7 @@ class Pathway:
         return node > END and not self.nodes[node].activity
 
     def is_unbranched(self, run: tuple[int, ...]) -> bool:
-        """Each step leads to the next alone, and nothing else leads there."""
+        """Return whether each step leads to the next alone, and nothing else leads there."""
         for node, after in pairwise(run):
             if not self.leaving[node] or self.leaving[node] != self.entering[after]:
                 return False
@@ -123,15 +125,15 @@ class Pathway:
         return len(set(run)) == len(run) and all(self.nodes[node].activity for node in run)
 
     def steps_behind(self, nodes: Iterable[int]) -> list[int]:
-        """These nodes, with each routing node replaced by the steps (or the start) that lead to it."""
+        """Return these nodes, with each routing node replaced by the steps (or the start) before it."""
         return self._through_routing(nodes, backwards=True)
 
     def steps_ahead(self, nodes: Iterable[int]) -> list[int]:
-        """These nodes, with each routing node replaced by the steps (or the end) that it leads to."""
+        """Return these nodes, with each routing node replaced by the steps (or the end) after it."""
         return self._through_routing(nodes, backwards=False)
 
     def neighbours(self, node: int, *, ahead: bool) -> set[int]:
-        """The steps that can come directly after the node, or before it."""
+        """Return the steps that can come directly after the node, or before it."""
         near = [self.transitions[index] for index in (self.leaving if ahead else self.entering)[node]]
         ends = (end for each in near for end in (each.targets if ahead else each.source_nodes))
         return set(self._through_routing(ends, backwards=not ahead))
@@ -140,7 +142,7 @@ class Pathway:
         return self.nodes[node].activity or {START: "the start", END: "the end"}.get(node, "a junction")
 
     def title(self, node: int) -> str:
-        """Steps of one activity are told apart by what comes before them."""
+        """Return a node's title. Steps of one activity are told apart by what comes before them."""
         name = self.name(node)
         if sum(self.nodes[step].activity == name for step in self.steps) < 2:
             return name
@@ -150,7 +152,7 @@ class Pathway:
         return f" {joint} ".join(dict.fromkeys(self.name(node) for node in nodes))
 
     def passage(self, sources: Iterable[int], targets: Iterable[int]) -> str:
-        """As in "ECG and X-ray → Ward round"."""
+        """Describe a move, as in "ECG and X-ray → Ward round"."""
         behind = dict.fromkeys(self.names(self.steps_behind([node]), "or") for node in sources)
         ahead = dict.fromkeys(self.names(self.steps_ahead([node]), "or") for node in targets)
         return f"{' and '.join(behind)} → {' and '.join(ahead)}"
@@ -162,12 +164,12 @@ class Pathway:
         ]
 
     def condition(self, transition: Transition) -> str:
-        """Its guards in words, as in "Echo is reduced and BNP is ≥ 400". Empty if it has none."""
+        """Describe a transition's guards, if any, as in "Echo is reduced and BNP is ≥ 400"."""
         guarded = [(self.names(self.steps_behind([node]), "or"), g) for node, g in transition.sources if g]
         return " and ".join(f"{step} is {guard}" for step, guard in guarded)
 
     def without(self, unwanted: Iterable[int]) -> "Pathway":
-        """Renumbered, without these nodes and the transitions that touch them."""
+        """Return the pathway renumbered, without these nodes and the transitions that touch them."""
         if not (gone := set(unwanted)):
             return self
         kept = [node for node in range(len(self.nodes)) if node not in gone]
@@ -175,7 +177,7 @@ class Pathway:
         transitions = tuple(
             replace(
                 transition,
-                sources=tuple(Source(number[node], guard) for node, guard in transition.sources),
+                sources=tuple(TransitionSource(number[node], guard) for node, guard in transition.sources),
                 targets=tuple(number[node] for node in transition.targets),
             )
             for transition in self.transitions
@@ -217,7 +219,7 @@ def number_words(number: float) -> str:
 
 
 def _range_words(low: float, high: float) -> str:
-    """A bound typed as "> 38" or "≤ 38" is kept as the next number above 38."""
+    """Describe a range. A bound typed as "> 38" or "≤ 38" is kept as the next number above 38."""
     bounds = [
         f"{signs[float(number_words(bound)) == math.nextafter(bound, -math.inf)]} {number_words(bound)}"
         for bound, signs in ((low, "≥>"), (high, "<≤"))

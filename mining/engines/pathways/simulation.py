@@ -30,9 +30,9 @@ SPREAD = 0.6  # Times are log-normal around the pathway's medians.
 
 
 def simulate(
-    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, most_events: int = MOST_EVENTS
+    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, max_events: int = MOST_EVENTS
 ) -> EventLog:
-    """Every case fits the pathway. Time limits are not enforced, so some may be late."""
+    """Return a log whose cases all fit the pathway. Time limits are not enforced, so some may be late."""
     if not 1 <= cases <= MOST_CASES:
         raise Refusal(f"The number of cases must be from 1 to {MOST_CASES:,}.")
     simulator = _Simulator(pathway, Random(seed))
@@ -43,8 +43,8 @@ def simulate(
         traces[f"synthetic-{case + 1}"] = trace = simulator.case(
             FIRST_DAY + case * 365 * 86_400 // cases * SECOND
         )
-        if (events := events + len(trace)) > most_events:
-            raise Refusal(f"That would be more than {most_events:,} events. Ask for at most {case:,} cases.")
+        if (events := events + len(trace)) > max_events:
+            raise Refusal(f"That would be more than {max_events:,} events. Ask for at most {case:,} cases.")
     return EventLog.of(traces)
 
 
@@ -101,7 +101,10 @@ class _Simulator:
         raise Refusal("A simulated patient went round a loop without end. Check the pathway's loops.")
 
     def _choices(self, state: State, joining: frozenset[int]) -> tuple[list[Move], list[float]]:
-        """A move that fires nothing lets a token wait for a join. Or it would always take its other ways."""
+        """Return the possible moves and their weights.
+
+        A move that fires nothing lets a token wait for a join. Or it would always take its other ways.
+        """
         transitions, options = self.pathway.transitions, list[tuple[Move, int]]()
         for move in self.machine.firings(state, state):
             sources = transitions[move.fired[0]].source_nodes
@@ -117,7 +120,7 @@ class _Simulator:
         return [move for move, _ in options], list(accumulate(weight for _, weight in options))
 
     def _results(self, step: int) -> tuple[list[tuple[str, int]], list[float]]:
-        """A result that only a guard names is drawn too, as if seen once."""
+        """Return a step's results and their weights. One that only a guard names counts as seen once."""
         results, declared = self.machine.possible_results(step), self.pathway.nodes[step].results
         outcomes = [
             (result, self.machine.unmet(self.machine.guards_ahead[step], result)) for result in results
@@ -125,5 +128,5 @@ class _Simulator:
         return outcomes, list(accumulate(declared.get(result, 1) for result in results))
 
     def _around(self, median: int) -> int:
-        """Whole seconds, and at least one, so that the order of steps shows in the log."""
+        """Draw a time in whole seconds, and at least one, so that the order of steps shows in the log."""
         return max(1, round(median * self.random.lognormvariate(0, SPREAD) / SECOND)) * SECOND

@@ -12,7 +12,7 @@ MOST_EXPLAINED = 5
 
 
 @dataclass(frozen=True)
-class Problem:
+class SoundnessProblem:
     text: str
     nodes: tuple[int, ...]
     route: tuple[str, ...] = ()  # Steps, with their results, that lead into the problem.
@@ -23,7 +23,7 @@ class Problem:
 
 @dataclass(frozen=True)
 class Soundness:
-    problems: list[Problem]
+    problems: list[SoundnessProblem]
     complete: bool  # False if the check reached its cap, so that other problems may remain.
 
     @property
@@ -57,29 +57,29 @@ def check_soundness(pathway: Pathway, most_states: int = MOST_STATES) -> Soundne
                 came_from[after] = state, said
                 states.append(after)
     complete = len(states) <= most_states
-    explained: dict[str, Problem] = {}
+    explained: dict[str, SoundnessProblem] = {}
     for state in halted:
         text, nodes = _why_halted(pathway, state)
         if text not in explained and len(explained) < MOST_EXPLAINED:
-            explained[text] = Problem(text, nodes, _route(came_from, state))
+            explained[text] = SoundnessProblem(text, nodes, _route(came_from, state))
     problems = list(explained.values()) + _loose_sections(pathway)
     if complete and not problems and (endless := _endless(states, before)):
         nodes = tuple(pathway.steps_behind(node for node, _, _ in endless[-1]))
         text = (
             f"A patient can go round for ever at {pathway.names(nodes)}: no way leads from there to the end."
         )
-        problems.append(Problem(text, nodes, _route(came_from, endless[-1])))
+        problems.append(SoundnessProblem(text, nodes, _route(came_from, endless[-1])))
     unreached = [
         s for s in pathway.steps if not pathway.entering[s] or (complete and not halted and s not in taken)
     ]
     if unreached:
         text = f"No patient can reach {pathway.names(unreached[:10])}. Add a transition to it, or remove it."
-        problems.append(Problem(text, tuple(unreached)))
+        problems.append(SoundnessProblem(text, tuple(unreached)))
     return Soundness(problems, complete)
 
 
 def _telling_results(machine: Machine, step: int) -> list[tuple[int, str]]:
-    """One result of each kind that guards tell apart: the guards that it fails, and the step in words."""
+    """Return one result of each kind that guards tell apart: the guards it fails, and the step in words."""
     activity, guards = machine.pathway.name(step), machine.guards_ahead[step]
     kinds: dict[int, str] = {}
     for result in machine.possible_results(step):
@@ -126,9 +126,9 @@ def _why_halted(pathway: Pathway, state: State) -> tuple[str, tuple[int, ...]]:
     return text, (*nodes, *missing)
 
 
-def _loose_sections(pathway: Pathway) -> list[Problem]:
+def _loose_sections(pathway: Pathway) -> list[SoundnessProblem]:
     return [
-        Problem(
+        SoundnessProblem(
             f"The protected section {pathway.names(run, 'then')} must be one unbranched run of steps.", run
         )
         for runs in pathway.protections

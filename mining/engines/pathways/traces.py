@@ -41,7 +41,7 @@ class Traces:
         return offsets_of(self.trace, self.count)
 
     def with_ties_by(self, rank: Ints) -> "Traces":
-        """Events that start together go by their ends, then by their activities' ranks."""
+        """Sort events that start together by their ends, then by their activities' ranks."""
         order = np.arange(len(self.event))
         if not _sort_ties(self.trace, self.opens, self.closes, self.activity, rank, order):
             return self
@@ -63,15 +63,19 @@ class Traces:
         closes = opens if self.closes is self.opens else self.closes[places]
         return Traces(self.event[places], trace, count, self.activity[places], opens, closes)
 
-    def sample(self, most: int) -> "Traces":
-        """At most this many traces, the same in whatever order they come."""
-        if self.count <= most:
+    def sample(self, maximum: int) -> "Traces":
+        """Return at most this many traces, the same in whatever order they come."""
+        if self.count <= maximum:
             return self
         content = np.zeros(self.count, np.uint64)
         _hash(self.offsets, self.activity, self.opens, self.closes, content)
-        drawn = np.argsort(content)[np.sort(np.random.default_rng(0).choice(self.count, most, replace=False))]
+        drawn = np.argsort(content)[
+            np.sort(np.random.default_rng(0).choice(self.count, maximum, replace=False))
+        ]
         begins, ends = self.offsets[drawn], self.offsets[drawn + 1]
-        return self.regrouped(spans(begins, ends - begins), np.repeat(np.arange(most), ends - begins), most)
+        return self.regrouped(
+            spans(begins, ends - begins), np.repeat(np.arange(maximum), ends - begins), maximum
+        )
 
     @cached_property
     def overlaps_earlier(self) -> Flags:
@@ -87,7 +91,7 @@ def patients_by_activity(log: EventLog) -> Ints:
 
 
 def copy_numbers(traces: Traces) -> Ints:
-    """0 for each event, except that overlapping instances of one activity get different numbers."""
+    """Return 0 for each event, except that overlapping instances of one activity get different numbers."""
     copies = np.zeros(len(traces.event), np.int64)
     if traces.overlaps_earlier.any():
         latest = np.full(traces.activity.max() + 1, -1)
@@ -118,7 +122,7 @@ def _number_copies(
     taken_at: Ints,
     copies: Ints,
 ) -> None:
-    """Each takes the lowest free number. `under_way` chains an activity's instances that have not closed."""
+    """Give each event the lowest free number. `under_way` chains an activity's open instances."""
     for event in range(len(copies)):
         under_way[event], latest[activity[event]] = latest[activity[event]], event
         link = event
@@ -134,7 +138,7 @@ def _number_copies(
 
 @kernel
 def _sort_ties(trace: Ints, opens: Ints, closes: Ints, activity: Ints, rank: Ints, order: Ints) -> bool:
-    """Shell's sort, since most ties are of two or three events. Gives whether any event moved."""
+    """Sort ties by Shell's sort, since most are of two or three events. Return whether any event moved."""
     begin, moved = 0, False
     for end in range(1, len(order) + 1):
         if end < len(order) and trace[end] == trace[begin] and opens[end] // 3 == opens[begin] // 3:

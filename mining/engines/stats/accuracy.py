@@ -13,7 +13,7 @@ _DRAWS = 20_000
 
 
 class Estimate(NamedTuple):
-    """With its 95% interval."""
+    """An estimate with its 95% interval."""
 
     value: float
     low: float
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Labelled cases only. Each stands for an equal part of its stratum."""
+    """The labelled cases. Each stands for an equal part of its stratum."""
 
     anomalous: NDArray[np.bool_]
     stratum: NDArray[np.int64]
@@ -65,23 +65,23 @@ class Curve(NamedTuple):
 
 
 def cell_of(anomalous: NDArray[np.bool_], flagged: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """Each case's index into `CELLS`."""
+    """Return each case's index into `CELLS`."""
     return 2 * ~flagged + ~anomalous
 
 
 def cell_counts(sample: Sample, flagged: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The confusion matrix of each stratum: [stratum, cell]."""
+    """Return the confusion matrix of each stratum: [stratum, cell]."""
     cells = 4 * sample.stratum + cell_of(sample.anomalous, flagged)
     return np.bincount(cells, minlength=4 * len(sample.stratum_sizes)).reshape(-1, 4)
 
 
 def measures(sample: Sample, flagged: NDArray[np.bool_]) -> dict[str, Estimate | None]:
-    """Each is None where its denominator is empty."""
+    """Return each measure of accuracy, or None where its denominator is empty."""
     return measures_from(cell_counts(sample, flagged), np.asarray(sample.stratum_sizes))
 
 
 def measures_from(counts: NDArray[np.int64], sizes: NDArray[np.number]) -> dict[str, Estimate | None]:
-    """The measures, given each stratum's cell counts and its size.
+    """Return the measures, given each stratum's cell counts and its size.
 
     The intervals come from each stratum's Dirichlet posterior under Jeffreys's prior. With one stratum
     that is Jeffreys's interval; unlike a bootstrap, it stays wide when a stratum shows no anomaly.
@@ -98,13 +98,13 @@ def measures_from(counts: NDArray[np.int64], sizes: NDArray[np.number]) -> dict[
 
 
 def point_estimates(counts: NDArray[np.int64], sizes: NDArray[np.number]) -> dict[str, NDArray[np.float64]]:
-    """Each measure without its interval, from counts [..., stratum, cell] and sizes [..., stratum]."""
+    """Return each measure without its interval, from counts [..., stratum, cell] and sizes [..., stratum]."""
     weights = sizes / np.maximum(counts.sum(axis=-1), 1)
     return _ratios(np.moveaxis((counts * weights[..., None]).sum(axis=-2), -1, 0))
 
 
 def chance_of_flag(scores: NDArray[np.float64], count: int) -> NDArray[np.float64]:
-    """Flags exactly `count` cases in each row. Those tied at the cut share the places that are left."""
+    """Flag exactly `count` cases in each row. Those tied at the cut share the places that are left."""
     if not count:
         return np.zeros_like(scores)
     cut = np.partition(scores, -count, axis=-1)[..., -count, None]
@@ -115,7 +115,10 @@ def chance_of_flag(scores: NDArray[np.float64], count: int) -> NDArray[np.float6
 def agreement_by_threshold(
     sample: Sample, normality: NDArray[np.float64], thresholds: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The anomaly paper's "recall" when cases below each threshold are flagged. Cases are the last axis."""
+    """Return the anomaly paper's "recall" when cases below each threshold are flagged.
+
+    Cases are the last axis.
+    """
     share = sample.weights / sample.weights.sum()
     order = np.argsort(normality)
     # Flagging a case wins its weight if it is anomalous, and loses it if not.
@@ -133,7 +136,7 @@ def curve(sample: Sample, scores: NDArray[np.float64]) -> Curve | None:
 
 
 def roc_area(sample: Sample, scores: NDArray[np.float64]) -> float | None:
-    """The chance that an anomalous case outscores a normal one, a tie counting half."""
+    """Return the chance that an anomalous case outscores a normal one, a tie counting half."""
     step = np.unique(scores, return_inverse=True)[1]
     anomalous, normal = (np.bincount(step, sample.weights * (sample.anomalous == it)) for it in (True, False))
     pairs = anomalous.sum() * normal.sum()

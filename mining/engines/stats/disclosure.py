@@ -22,18 +22,18 @@ class Disclosure:
         return any(0 < count <= self.limit for count in counts)
 
     def rounded(self, count: int) -> int:
-        """For putting counts in order. Zero for a small count."""
+        """Return the rounded count, for putting counts in order. A small count gives zero."""
         return 0 if self.is_small(count) else (count + self.limit // 2) // self.limit * self.limit
 
     def bounds(self, count: int) -> tuple[int, int]:
-        """The lowest and highest count that is published as this one is."""
+        """Return the lowest and highest count that is published as this one is."""
         if count <= self.limit:
             return (1, self.limit) if count else (0, 0)
         lowest = self.rounded(count) - self.limit // 2
         return max(lowest, self.limit + 1), lowest + self.limit - 1
 
     def count(self, count: int) -> str:
-        """The count as published. One that would round to the limit, and so look small, is a range."""
+        """Return the count as published. One that would round to the limit, and so look small, is a range."""
         if self.is_small(count):
             return HIDDEN
         if self.rounded(count) == self.limit:
@@ -41,13 +41,13 @@ class Disclosure:
         return f"{self.rounded(count):,}"
 
     def bar(self, count: int) -> float | None:
-        """The length of the count's bar in a chart. None and few look the same."""
+        """Return the length of the count's bar in a chart. None and few look the same."""
         if count <= self.limit:
             return None
         return sum(self.bounds(count)) / 2 if self.rounded(count) == self.limit else self.rounded(count)
 
     def part_of_whole(self, part: int, whole: int) -> str:
-        """As in "50 of 1,050 (4–5%)"."""
+        """Format a part of a whole, as in "50 of 1,050 (4–5%)"."""
         if self.is_small(part, whole):
             return HIDDEN
         if not whole:
@@ -58,12 +58,12 @@ class Disclosure:
 
 
 def span(low: str, high: str) -> str:
-    """As in "4–5%", or one figure if both ends are the same."""
+    """Format a range, as in "4–5%", or one figure if both ends are the same."""
     return low if low == high else f"{low.removesuffix('%')}–{high}"
 
 
 def percent_span(low: float, high: float) -> str:
-    """The shares between two, in whole percentages unless they agree on more or are near none or all."""
+    """Format a range of shares, in whole percentages unless they agree on more or are near none or all."""
     if words.percent(low) == words.percent(high):
         return words.percent(low)
     return span(*(f"{it:.0%}" if 0.01 <= it <= 0.99 else words.percent(it) for it in (low, high)))

@@ -27,7 +27,9 @@ class Contrast(NamedTuple):
 
 
 def contrasts(everyone: Values, groups: Iterable[Values]) -> Iterator[Contrast | None]:
-    """Shares for yes-or-no values, medians for numbers. None where a side is too small.
+    """Yield each group against the rest: shares for yes-or-no values, and medians for numbers.
+
+    Yield None where a side is too small.
 
     Each group's values are among everyone's. The rest is never listed, so a group costs by its own size.
     """
@@ -50,7 +52,7 @@ def contrasts(everyone: Values, groups: Iterable[Values]) -> Iterator[Contrast |
 
 
 def _share(having: int, size: int) -> Estimate:
-    """Wilson's interval."""
+    """Return a share with Wilson's interval."""
     share = having / size
     centre, half = share + _Z**2 / (2 * size), _Z * sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)
     scale = 1 + _Z**2 / size
@@ -58,7 +60,7 @@ def _share(having: int, size: int) -> Estimate:
 
 
 def _medians(everyone: Values, group: Values) -> tuple[Estimate, Estimate]:
-    """Of the group and of the rest. Both arguments are sorted."""
+    """Return the medians of the group and of the rest. Both arguments are sorted."""
     rest_below = np.searchsorted(everyone, group) - np.searchsorted(group, group)
 
     def of_rest(places: list[int]) -> Values:
@@ -68,7 +70,7 @@ def _medians(everyone: Values, group: Values) -> tuple[Estimate, Estimate]:
 
 
 def _median(values_at: Callable[[list[int]], Values], size: int) -> Estimate:
-    """`values_at` takes places in sorted order."""
+    """Return a median with its interval. `values_at` takes places in sorted order."""
     places = range(size // 2)
     outside = bisect_right(places, 0.025, key=lambda place: bdtr(place, size, 0.5)) - 1
     low, lower, upper, high = values_at([outside, (size - 1) // 2, size // 2, size - 1 - outside]).tolist()

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 UNANSWERED = -1
 
 
-class Agreement(NamedTuple):
+class RaterAgreement(NamedTuple):
     cases: int  # With at least two answers.
     observed: float
     kappa: float | None  # None when every answer is the same, so that chance explains it all.
 
 
-def cohen(first: NDArray[np.integer], second: NDArray[np.integer]) -> Agreement | None:
+def cohen(first: NDArray[np.integer], second: NDArray[np.integer]) -> RaterAgreement | None:
     both = (first != UNANSWERED) & (second != UNANSWERED)
     if not both.any():
         return None
@@ -22,8 +22,8 @@ def cohen(first: NDArray[np.integer], second: NDArray[np.integer]) -> Agreement 
     return _beyond_chance(int(both.sum()), (first == second)[both].mean(), a * b + (1 - a) * (1 - b))
 
 
-def fleiss(answers: NDArray[np.integer]) -> Agreement | None:
-    """Cases may have different numbers of answers; each counts equally."""
+def fleiss(answers: NDArray[np.integer]) -> RaterAgreement | None:
+    """Return Fleiss' kappa. Cases may have different numbers of answers; each counts equally."""
     given = (answers != UNANSWERED).sum(axis=1)
     yes, given = (answers == 1).sum(axis=1)[given > 1], given[given > 1]
     if not len(given):
@@ -33,7 +33,7 @@ def fleiss(answers: NDArray[np.integer]) -> Agreement | None:
     return _beyond_chance(len(given), agreeing.mean(), share**2 + (1 - share) ** 2)
 
 
-def _beyond_chance(cases: int, observed: float, chance: float) -> Agreement:
-    return Agreement(
+def _beyond_chance(cases: int, observed: float, chance: float) -> RaterAgreement:
+    return RaterAgreement(
         cases, float(observed), float((observed - chance) / (1 - chance)) if chance < 1 else None
     )

@@ -4,15 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from mining.engines.stats.paired import Evidence
+from mining.engines.stats.paired import OddsRatio
 
 _Z = 1.959963984540054
 
 
 def unpaired_evidence(
     in_group: NDArray[np.int64], in_rest: NDArray[np.int64], group: int, rest: int
-) -> Evidence:
-    """The odds ratio, Woolf's interval (a half added to each cell if one is empty), and Fisher's exact p."""
+) -> OddsRatio:
+    """Return the odds ratio, Woolf's interval and Fisher's exact p.
+
+    For the interval, a half is added to each cell if one is empty.
+    """
     cells = np.array([in_group, group - in_group, in_rest, rest - in_rest], np.float64)
     a, b, c, d = eased = cells + 0.5 * (cells == 0).any(axis=0)
     centre, margin = np.log(a * d / (b * c)), _Z * np.sqrt((1 / eased).sum(axis=0))
@@ -20,7 +23,7 @@ def unpaired_evidence(
         ratio = cells[0] * cells[3] / (cells[1] * cells[2])
     low = np.where(ratio == 0, 0, np.exp(centre - margin))
     high = np.where(np.isinf(ratio), np.inf, np.exp(centre + margin))
-    return Evidence(ratio, low, high, _fisher(in_group, in_group + in_rest, group, rest))
+    return OddsRatio(ratio, low, high, _fisher(in_group, in_group + in_rest, group, rest))
 
 
 def _fisher(

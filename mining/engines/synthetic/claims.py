@@ -54,12 +54,12 @@ class SyntheticClaims:
     diagnosis_names: pl.DataFrame
 
     def files(self) -> dict[str, tuple[str, pl.DataFrame]]:
-        """By name, each with its role."""
+        """Return the tables by file name, each with its role."""
         roles = {"drug_classes": "codes", "diagnosis_names": "codes"}
         return {f"{name}.csv": (roles.get(name, name), table) for name, table in vars(self).items()}
 
     def parts(self) -> dict[str, tuple[str, pl.DataFrame]]:
-        """As reading those files would give them."""
+        """Return the tables as reading those files would give them."""
         day, code = pl.col("date").cast(pl.Int32), pl.col("code").str.replace(".", "", literal=True)
         columns: dict[str, list[str | pl.Expr]] = {
             "deliveries": [
@@ -87,7 +87,9 @@ def synthetic_claims(
     effect: float = 0.04,
     seed: int = 0,
 ) -> SyntheticClaims:
-    """`effect` is the share of patients moved from brand to generic levetiracetam just before a seizure.
+    """Generate claims.
+
+    `effect` is the share of patients moved from brand to generic levetiracetam just before a seizure.
 
     With none, treatment is the same on average at every date, so windows differ by chance alone.
     """
@@ -140,7 +142,7 @@ def _drug_table(size: int) -> tuple[pl.DataFrame, NDArray[np.float64]]:
 def _antiepileptics(
     generator: np.random.Generator, seizure: NDArray[np.int64], shares: NDArray[np.float64], effect: float
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    """One to three drugs each, refilled every four weeks, now and then from another maker."""
+    """Generate one to three drugs each, refilled every four weeks, now and then from another maker."""
     patients = len(seizure)
     patient = np.concatenate(
         [np.flatnonzero(generator.random(patients) < share) for share in (1, 0.55, 0.15)]
@@ -163,7 +165,7 @@ def _antiepileptics(
 
 
 def _stays(generator: np.random.Generator, seizure: NDArray[np.int64], count: int) -> pl.DataFrame:
-    """Each patient's first seizure; then later ones, and stays for other causes at any time."""
+    """Generate each patient's first seizure; then later ones, and stays for other causes at any time."""
     again = generator.integers(len(seizure), size=max(0, count - len(seizure)))
     is_other = generator.random(len(again)) < 0.2
     patient = np.concatenate([np.arange(len(seizure)), again])

@@ -5,7 +5,16 @@ from dataclasses import replace
 
 from mining.engines.logs.event_log import HOUR, MINUTE, EventLog, TextColumn
 from mining.engines.pathways.editor.editing import allow_step_after, make_optional
-from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
+from mining.engines.pathways.model import (
+    END,
+    START,
+    Guard,
+    Node,
+    Pathway,
+    TimeLimit,
+    Transition,
+    TransitionSource,
+)
 from mining.engines.pathways.simulation import simulate
 
 # Each step's wait and duration in minutes, and its results with their weights.
@@ -76,7 +85,7 @@ def heart_failure_pathway() -> Pathway:
     transitions = []
     for (first, *others), result, targets in _TRANSITIONS:
         guard = Guard(frozenset([result])) if isinstance(result, str) else result and Guard(ranges=(result,))
-        sources = Source(number[first], guard), *(Source(number[name]) for name in others)
+        sources = TransitionSource(number[first], guard), *(TransitionSource(number[name]) for name in others)
         transitions.append(Transition(sources, tuple(number[name] for name in targets)))
     rooms = [("Transfer to imaging", "Chest X-ray"), ("Sedation", "Heart catheter")]
     return Pathway(
@@ -92,7 +101,7 @@ def heart_failure_log(cases: int = 510, seed: int = 0) -> EventLog:
 
 
 def heart_failure_practice(cases: int = 510, seed: int = 0) -> EventLog:
-    """Care at two sites. The south one waits longer for echoes, and has habits that the pathway lacks."""
+    """Generate care at two sites. The south one waits longer for echoes, and deviates in its own ways."""
     protocol = heart_failure_pathway()
     step = {protocol.name(node): node for node in protocol.steps}
     slow = replace(protocol.nodes[step["Echocardiogram"]], wait=5 * HOUR)

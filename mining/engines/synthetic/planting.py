@@ -47,7 +47,7 @@ class _Editor:
         return [event, event - 1, event + 1]
 
     def insert(self, events: range) -> list[int]:
-        """Any activity of the log, as likely as any other, between two events."""
+        """Insert any activity of the log, as likely as any other, between two events."""
         if len(events) < 2:
             return []
         activity = self.log.activity.codes
@@ -69,7 +69,7 @@ class _Editor:
         return [event, event - 1]
 
     def early(self, events: range) -> list[int]:
-        """One event from the second half of the case happens in its first quarter."""
+        """Move one event from the second half of the case to its first quarter."""
         if len(events) < 4:
             return []
         event = self._any(events[len(events) // 2 :])
@@ -80,7 +80,7 @@ class _Editor:
         return [event]
 
     def late(self, events: range) -> list[int]:
-        """One wait is 10 to 30 times as long, and all that follows moves with it."""
+        """Make one wait 10 to 30 times as long, and move all that follows with it."""
         waits = self._after_a_wait(events)
         if not waits:
             return []
@@ -90,7 +90,7 @@ class _Editor:
         return [index for index in range(event, events.stop) if self.start[index] == self.start[event]]
 
     def result(self, events: range) -> list[int]:
-        """A slipped decimal point."""
+        """Slip a result's decimal point."""
         numbers = self.log.result.numbers
         measured = [event for event in events if abs(numbers[event]) > 0]
         if not measured:

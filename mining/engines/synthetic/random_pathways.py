@@ -5,18 +5,26 @@ from random import Random
 
 from mining.engines.logs.event_log import MINUTE, SECOND, Event, EventLog
 from mining.engines.pathways.junctions import tidied
-from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, Transition
+from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
 
 
 def random_pathway(seed: int, size: int = 16, *, durations: bool = True) -> Pathway:
-    """About `size` steps. Typical times differ tenfold, so short branches run beside long ones."""
-    maker = _Maker(Random(seed), durations)
-    maker.block(Source(maker.step(Source(START))), END, size - 1, maker.random.choice(["fork", "choice"]))
+    """Generate a pathway of about `size` steps.
+
+    Typical times differ tenfold, so short branches run beside long ones.
+    """
+    maker = _PathwayGenerator(Random(seed), durations)
+    maker.block(
+        TransitionSource(maker.step(TransitionSource(START))),
+        END,
+        size - 1,
+        maker.random.choice(["fork", "choice"]),
+    )
     return tidied(Pathway(tuple(maker.nodes), tuple(maker.transitions)))
 
 
 def corrupted(log: EventLog, seed: int) -> EventLog:
-    """Each case with one change: a step dropped, added or swapped, or another result. Some may still fit."""
+    """Change each case once: a step dropped, added or swapped, or another result. Some may still fit."""
     random = Random(seed)
     cases = [log.events(case) for case in range(log.case_count)]
     pool = [event for events in cases for event in events]
@@ -41,42 +49,42 @@ def corrupted(log: EventLog, seed: int) -> EventLog:
     return EventLog.of(dict(zip(log.case_ids, cases, strict=True)))
 
 
-class _Maker:
+class _PathwayGenerator:
     def __init__(self, random: Random, durations: bool) -> None:
         self.random, self.durations = random, durations
         self.nodes, self.transitions = [Node(), Node()], list[Transition]()
 
-    def block(self, source: Source, target: int, size: int, kind: str = "") -> None:
-        """Joins `source` to `target` through `size` steps."""
+    def block(self, source: TransitionSource, target: int, size: int, kind: str = "") -> None:
+        """Join `source` to `target` through `size` steps."""
         if size < 2:
-            self._link(Source(self.step(source)) if size else source, target)
+            self._link(TransitionSource(self.step(source)) if size else source, target)
             return
         kind = kind or self.random.choice(["sequence", "sequence", "fork", "choice", "loop"])
         if kind == "sequence":
             middle, first = self._junction(), self.random.randint(1, size - 1)
             self.block(source, middle, first)
-            self.block(Source(middle), target, size - first)
+            self.block(TransitionSource(middle), target, size - first)
         elif kind == "fork":
-            sizes = self._shares(size, least=1)
+            sizes = self._shares(size, minimum=1)
             entries, exits = ([self._junction() for _ in sizes] for _ in range(2))
             self.transitions.append(Transition((source,), tuple(entries)))
             for entry, exit_, share in zip(entries, exits, sizes, strict=True):
-                self.block(Source(entry), exit_, share)
-            self.transitions.append(Transition(tuple(map(Source, exits)), (target,)))
+                self.block(TransitionSource(entry), exit_, share)
+            self.transitions.append(Transition(tuple(map(TransitionSource, exits)), (target,)))
         elif kind == "choice":
-            sizes = self._shares(size - 1, least=0)
+            sizes = self._shares(size - 1, minimum=0)
             decision, guards = self._decision(source, [self.random.randint(2, 4) for _ in sizes])
             for guard, share in zip(guards, sizes, strict=True):
-                self.block(Source(decision, guard), target, share)
+                self.block(TransitionSource(decision, guard), target, share)
         else:
             top, bottom = self._junction(), self._junction()
             self._link(source, top)
-            self.block(Source(top), bottom, size - 1)
-            decision, (again, onward) = self._decision(Source(bottom), [1, 2])
-            self._link(Source(decision, again), top)
-            self._link(Source(decision, onward), target)
+            self.block(TransitionSource(top), bottom, size - 1)
+            decision, (again, onward) = self._decision(TransitionSource(bottom), [1, 2])
+            self._link(TransitionSource(decision, again), top)
+            self._link(TransitionSource(decision, onward), target)
 
-    def step(self, source: Source, results: dict[str, float] | None = None) -> int:
+    def step(self, source: TransitionSource, results: dict[str, float] | None = None) -> int:
         wait, duration = (round(3 * 10 ** self.random.random() * MINUTE) for _ in range(2))
         name = (
             f"Step {self.random.randrange(1000):03}.{len(self.nodes)}"  # Names must not give the order away.
@@ -85,7 +93,7 @@ class _Maker:
         self._link(source, len(self.nodes) - 1)
         return len(self.nodes) - 1
 
-    def _decision(self, source: Source, weights: list[int]) -> tuple[int, list[Guard]]:
+    def _decision(self, source: TransitionSource, weights: list[int]) -> tuple[int, list[Guard]]:
         if self.random.random() < 0.3:
             cuts = [-math.inf, *range(50, 50 * len(weights), 50), math.inf]
             results = {
@@ -97,14 +105,14 @@ class _Maker:
             guards = [Guard(frozenset([result])) for result in results]
         return self.step(source, dict(results)), guards
 
-    def _shares(self, size: int, least: int) -> list[int]:
+    def _shares(self, size: int, minimum: int) -> list[int]:
         ways = 3 if size > 2 and self.random.random() < 0.4 else 2
-        bounds = [0, *sorted(self.random.sample(range(least, size), ways - 1)), size]
+        bounds = [0, *sorted(self.random.sample(range(minimum, size), ways - 1)), size]
         return [bounds[way + 1] - bounds[way] for way in range(ways)]
 
     def _junction(self) -> int:
         self.nodes.append(Node())
         return len(self.nodes) - 1
 
-    def _link(self, source: Source, target: int) -> None:
+    def _link(self, source: TransitionSource, target: int) -> None:
         self.transitions.append(Transition((source,), (target,)))

@@ -38,7 +38,7 @@ class _Ward:
         return self.random.random(len(self.age)) < probability
 
     def about(self, usual: float | NDArray[np.integer], spread: float = 0.35) -> Times:
-        """Durations around a median, in whole minutes."""
+        """Draw durations around a median, in whole minutes."""
         drawn = usual * self.random.lognormal(0, spread, len(self.age))
         return np.maximum(drawn // MINUTE, 1).astype(np.int64) * MINUTE
 
@@ -52,7 +52,7 @@ class _Ward:
         end: Times | None = None,
         result: NDArray[np.float64] | None = None,
     ) -> None:
-        """With no department, the patient's own ward does it."""
+        """Add an event for some patients. With no department, the patient's own ward does it."""
         for procedure, ward in enumerate(WARDS):
             cases = np.flatnonzero(who & (self.procedure == procedure))
             ends = np.full(len(cases), NO_END) if end is None else end[cases]
@@ -71,7 +71,7 @@ class _Ward:
 
 
 def surgical_log(cases: int, seed: int = 0) -> EventLog:
-    """Ordinary care only: complications lengthen some stays, but each is handled as it should be."""
+    """Generate ordinary care: complications lengthen some stays, but each is handled as it should be."""
     random = np.random.default_rng(seed)
     procedure = random.choice(len(PROCEDURES), cases, p=[0.3, 0.25, 0.45])
     age = np.clip(random.normal(np.array([36, 66, 71])[procedure], 11), 18, 96).astype(np.int64)
@@ -88,7 +88,7 @@ def surgical_log(cases: int, seed: int = 0) -> EventLog:
 
 
 def _admit(ward: _Ward) -> Times:
-    """Planned patients come on a morning from Monday to Thursday; emergencies at any hour."""
+    """Admit planned patients on a morning from Monday to Thursday, and emergencies at any hour."""
     cases = len(ward.age)
     week = FIRST_MONDAY + np.arange(cases) * 52 // max(cases, 1) * 7 * DAY
     planned = week + ward.random.integers(0, 4, cases) * DAY + 7 * HOUR + ward.about(2 * HOUR)

@@ -73,7 +73,7 @@ class Answers:
         settled = None if self.adjudicated[row] == UNANSWERED else bool(self.adjudicated[row])
         return [(name, bool(answer)) for name, answer in said if answer != UNANSWERED], settled
 
-    def agreement(self) -> list[tuple[str, raters.Agreement]]:
+    def agreement(self) -> list[tuple[str, raters.RaterAgreement]]:
         """Cohen's kappa for each pair of authors, after Fleiss's if there are more than two."""
         shared = self.given[np.add(*self._votes) > 1]
         authors = [(column, name) for column, name in self._names if (shared[:, column] != UNANSWERED).any()]

@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.engines.pathways.document import from_document, to_document
-from mining.engines.pathways.editor.versions import Difference, difference
+from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.pathways.forms.studies import MOST_SIMULATED
@@ -157,7 +157,7 @@ class VersionFile(Resource):
 
 class VersionChanges(Resource):
     @operation(Permission.SEE_RESULTS, "What changed in a version", query=AgainstQuery, gives=PathwayChanges)
-    def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> Difference:
+    def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> VersionDifference:
         return difference(
             *(from_document(version_or_404(member, id, n).document) for n in (query["against"], number))
         )

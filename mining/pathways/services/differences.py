@@ -7,7 +7,7 @@ import numpy as np
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.comparison import SIGNIFICANT, compare
 from mining.engines.pathways.drawing.svg import is_arm
-from mining.engines.pathways.grouping import Flags, Groups
+from mining.engines.pathways.grouping import Flags, RowGroups
 from mining.engines.pathways.traces import patients_by_activity
 from mining.models.bulk import load_arrays
 from mining.pathways.services.maps import WHOLE, Arrays, Map, json_arrays, json_of, packed
@@ -49,7 +49,7 @@ class Row:
 
 def activity_arrays(log: EventLog) -> dict[str, Arrays]:
     """Who had each of the commonest activities, for a run to store. A map may leave some of them out."""
-    cases = Groups(log.activity.codes.astype(np.int64)).split(log.case_of_event)
+    cases = RowGroups(log.activity.codes.astype(np.int64)).split(log.case_of_event)
     patients = patients_by_activity(log)
     commonest = sorted(cases, key=lambda code: -patients[code])[:MOST_ACTIVITIES]
     bits = np.array([packed(cases[code], log.case_count) for code in commonest])

@@ -7,7 +7,7 @@ from mining.engines import words
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, first_sight, views
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, default_view, views
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
@@ -26,7 +26,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Resu
     progress(0.05, "Inferring the pathway")
     miner = Miner(log, parameters)
     stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], list(views(miner))
-    opening, first = first_sight(drawn)
+    opening, first = default_view(drawn)
     for done, (detail, pathway) in enumerate(drawn):
         begins, share = 0.2 + 0.75 * done / len(drawn), 0.75 / len(drawn)
         usage = Usage(align(pathway, log, part_of(progress, begins, begins + share)))

@@ -14,8 +14,8 @@ from mining.engines.logs.writing import escape_formulas, log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import MOST_ARROWS, is_drawable
-from mining.engines.pathways.editor.versions import Difference, difference
-from mining.engines.pathways.model import END, START, Node, Pathway, Source, Transition
+from mining.engines.pathways.editor.versions import VersionDifference, difference
+from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import Soundness, check_soundness
 from mining.models.datasets import Dataset, Vocabulary
@@ -25,7 +25,7 @@ from mining.studies.services.in_use import check_none_depends_on
 MOST_UNDONE = 30
 MOST_SIMULATED_EVENTS = 500_000
 MOST_SUGGESTING_LOGS, MOST_SUGGESTED = 10, 2000
-BLANK = Pathway((Node(), Node()), (Transition((Source(START),), (END,)),))
+BLANK = Pathway((Node(), Node()), (Transition((TransitionSource(START),), (END,)),))
 
 
 def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
@@ -35,7 +35,7 @@ def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
 class Draft(NamedTuple):
     pathway: Pathway
     soundness: Soundness
-    changes: Difference | None  # Since the latest version, if there is one.
+    changes: VersionDifference | None  # Since the latest version, if there is one.
     publishable: bool
 
 
@@ -46,7 +46,7 @@ def reviewed_draft(saved: HospitalPathway) -> Draft:
 
 
 def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
-    log = simulate(from_document(version.document), cases, seed, most_events=MOST_SIMULATED_EVENTS)
+    log = simulate(from_document(version.document), cases, seed, max_events=MOST_SIMULATED_EVENTS)
     return escape_formulas(log_table(log)).write_csv().encode()
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.logs.summary import stays
-from mining.engines.pathways.conformance.comparison import Bits, Times
+from mining.engines.pathways.conformance.comparison import Bits, GradedTimes
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.document import from_document, to_document
@@ -105,13 +105,15 @@ class Map:
             zip([*self.parts, WHOLE], load_arrays(self.run, f"members {self.detail}")["bits"], strict=True)
         )
 
-    def times(self) -> dict[tuple[str, str], Times]:
+    def times(self) -> dict[tuple[str, str], GradedTimes]:
         """By part and measure: each member's mean."""
         stored, times = load_arrays(self.run, f"times {self.detail}"), {}
         grades, shortest = (np.split(stored[name], stored[f"{name} ends"]) for name in ("grade", "shortest"))
         for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
             members = self.member_bits[part]
-            times[part, measure] = Times(np.full_like(members, 255) if part == WHOLE else members, *graded)
+            times[part, measure] = GradedTimes(
+                np.full_like(members, 255) if part == WHOLE else members, *graded
+            )
         return times
 
     @cached_property
@@ -146,13 +148,13 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
     everyone = usage.log.case_count
     members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
     members[WHOLE] = np.packbits(usage.alignments.fits)
-    times = {(WHOLE, "duration"): Times.of(members[WHOLE], stays(usage.log).astype(np.float64))}
+    times = {(WHOLE, "duration"): GradedTimes.of(members[WHOLE], stays(usage.log).astype(np.float64))}
     for step in pathway.steps:
         part, each = f"step-{step}", usage.at_step(step)
         timed = {"duration": (each.cases, each.durations), "wait": (each.waiting_cases, each.waits)}
         for measure, (cases, values) in timed.items():
             if values.any():
-                times[part, measure] = Times.of(members[part], _means(each.patients, cases, values))
+                times[part, measure] = GradedTimes.of(members[part], _means(each.patients, cases, values))
     return pathway_arrays(pathway, detail) | {
         f"figures {detail}": json_arrays(figures),
         f"members {detail}": {"bits": np.array(list(members.values()))},

@@ -4,7 +4,7 @@ import pytest
 from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.free_text import HIDDEN, find_free_text, without_free_text
-from mining.engines.pathways.discovery.guards import Results
+from mining.engines.pathways.discovery.guards import ResultColumn
 
 
 def log_of(*results):
@@ -55,4 +55,4 @@ def test_a_detector_judges_a_new_text_as_it_does_the_withheld_ones():
 def test_withheld_notes_decide_no_branch():
     log = log_of(*(f"Note on patient {number}" for number in range(40)))
     masked = without_free_text(log, find_free_text(log))
-    assert Results(masked, {}).summary(np.arange(40)) == ({}, {0})
+    assert ResultColumn(masked, {}).summary(np.arange(40)) == ({}, {0})

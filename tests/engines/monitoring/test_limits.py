@@ -13,7 +13,16 @@ from mining.engines.monitoring.stream import timeline_at
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.monitoring.watch import Watch
 from mining.engines.pathways.machine import Machine
-from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
+from mining.engines.pathways.model import (
+    END,
+    START,
+    Guard,
+    Node,
+    Pathway,
+    TimeLimit,
+    Transition,
+    TransitionSource,
+)
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.engines.synthetic.random_pathways import random_pathway
@@ -33,7 +42,7 @@ def drawn(*arrows):
             guard = {"": None, "400+": Guard(ranges=((400, math.inf),))}.get(
                 result, Guard(frozenset([result]))
             )
-            sources.append(Source(numbers.setdefault(name, len(numbers)), guard))
+            sources.append(TransitionSource(numbers.setdefault(name, len(numbers)), guard))
         transitions.append(
             Transition(tuple(sources), tuple(numbers.setdefault(it, len(numbers)) for it in right))
         )

@@ -6,7 +6,7 @@ from itertools import count, permutations, product
 from hypothesis import strategies as st
 
 from mining.engines.logs.event_log import MINUTE, Event, EventLog
-from mining.engines.pathways.model import Guard, Node, Pathway, Source, Transition
+from mining.engines.pathways.model import Guard, Node, Pathway, Transition, TransitionSource
 
 
 def log_of(*cases):
@@ -32,7 +32,7 @@ def pathway_of(text, **more):
         left, right = (side.split() for side in line.split(">"))
         guarded = [word.partition("=")[::2] for word in left]
         sources = [
-            Source(numbers.setdefault(n, len(numbers)), Guard(frozenset([r])) if r else None)
+            TransitionSource(numbers.setdefault(n, len(numbers)), Guard(frozenset([r])) if r else None)
             for n, r in guarded
         ]
         transitions.append(

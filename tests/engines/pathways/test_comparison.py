@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.stats import fisher_exact, mannwhitneyu
 
-from mining.engines.pathways.conformance.comparison import SIGNIFICANT, Times, compare, holm
+from mining.engines.pathways.conformance.comparison import SIGNIFICANT, GradedTimes, compare, holm
 
 
 def times_of(values, members):
-    return Times.of(np.packbits(members), values[members])
+    return GradedTimes.of(np.packbits(members), values[members])
 
 
 def test_holm_steps_down():

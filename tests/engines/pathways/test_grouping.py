@@ -18,7 +18,10 @@ quickly = settings(max_examples=60, deadline=None, derandomize=True)
 @given(NUMBERS)
 def test_numbers_are_grouped_as_by_sorting(values):
     keys, distinct = np.array(values, np.int64), sorted(set(values))
-    assert [each.tolist() for each in grouping.tally(keys)] == [distinct, list(map(values.count, distinct))]
+    assert [each.tolist() for each in grouping.value_counts(keys)] == [
+        distinct,
+        list(map(values.count, distinct)),
+    ]
     assert [each.tolist() for each in grouping.ranks(keys)] == [distinct, list(map(distinct.index, values))]
     assert [(key, places.tolist()) for key, places in grouping.groups(keys)] == [
         (key, [place for place, value in enumerate(values) if value == key]) for key in distinct

@@ -15,7 +15,7 @@ from mining.engines.pathways.discovery.construction import Plan
 from mining.engines.pathways.discovery.guards import cut_points
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
 from mining.engines.pathways.discovery.quality import paper_scores, patterns, score
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, first_sight, views
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, default_view, views
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.document import from_json, to_json
@@ -191,8 +191,8 @@ def test_detail_rises_from_the_main_route_to_everything():
         (align(at_detail(miner, detail), log).node_of_event >= 0).mean() for detail in (1, 4, FULL_DETAIL)
     ]
     assert covered[0] < covered[1] < covered[2] == 1
-    assert first_sight(views(miner))[0] < FULL_DETAIL
-    assert first_sight(views(Miner(heart_failure_log(300), PathwayParameters())))[0] == FULL_DETAIL
+    assert default_view(views(miner))[0] < FULL_DETAIL
+    assert default_view(views(Miner(heart_failure_log(300), PathwayParameters())))[0] == FULL_DETAIL
 
 
 def test_levels_that_look_alike_are_offered_once():

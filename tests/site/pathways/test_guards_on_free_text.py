@@ -1,7 +1,7 @@
 """A guard cannot be judged on results that are withheld, and asking must not tell what they are."""
 
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, Transition
+from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
 from mining.pathways.services import library
 from tests.site.ward import run_jobs
 
@@ -17,7 +17,7 @@ def log_with(result, note=""):
 
 def checked(ward, dataset, named):
     guard = Guard(frozenset(["E. coli", named]))
-    steps = [(Source(START), 2), (Source(2, guard), 3), (Source(3), END)]
+    steps = [(TransitionSource(START), 2), (TransitionSource(2, guard), 3), (TransitionSource(3), END)]
     pathway = Pathway(
         (Node(), Node(), Node("Culture"), Node("Treat")),
         tuple(Transition((source,), (target,)) for source, target in steps),

@@ -17,7 +17,7 @@ SIGNIFICANT = 0.05
 GRADES_AN_E_FOLD = 1000  # Times within 0.1% of each other may tie.
 
 
-class Times(NamedTuple):
+class GradedTimes(NamedTuple):
     """A time for each of some patients, graded so that a test has only to count them."""
 
     members: Bits
@@ -25,7 +25,7 @@ class Times(NamedTuple):
     shortest: NDArray[np.float64]  # In each grade from 1.
 
     @classmethod
-    def of(cls, members: Bits, times: NDArray[np.float64]) -> "Times":
+    def of(cls, members: Bits, times: NDArray[np.float64]) -> "GradedTimes":
         known, grade = ~np.isnan(times), np.zeros(len(times), np.uint16)
         grades, places = ranks((np.log1p(times[known]) * GRADES_AN_E_FOLD).astype(np.int64))
         grade[known], shortest = places + 1, np.full(len(grades), np.inf)
@@ -33,7 +33,7 @@ class Times(NamedTuple):
         return cls(members, grade, shortest)
 
 
-class Difference(NamedTuple, Generic[Key]):
+class GroupDifference(NamedTuple, Generic[Key]):
     key: Key
     first: float  # A share, or a median.
     second: float
@@ -42,9 +42,9 @@ class Difference(NamedTuple, Generic[Key]):
 
 
 def compare(
-    shares: Mapping[Key, Bits], times: Mapping[Key, Times], first: Flags, second: Flags
-) -> list[Difference[Key]]:
-    """Shares by Fisher's exact test, and times by Mann–Whitney. The strongest evidence comes first.
+    shares: Mapping[Key, Bits], times: Mapping[Key, GradedTimes], first: Flags, second: Flags
+) -> list[GroupDifference[Key]]:
+    """Compare shares by Fisher's exact test and times by Mann–Whitney, the strongest evidence first.
 
     What is the same for everyone, or known for too few, is not tested and not listed.
     """
@@ -66,19 +66,22 @@ def compare(
             tested.append((key, *medians, _mann_whitney(own, other)))
     adjusted = holm(np.array([row[-1] for row in tested]))
     return sorted(
-        (Difference(*row, float(p)) for row, p in zip(tested, adjusted, strict=True)), key=lambda d: d.p
+        (GroupDifference(*row, float(p)) for row, p in zip(tested, adjusted, strict=True)), key=lambda d: d.p
     )
 
 
 def holm(p: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Holds the chance of any false finding, however the tests depend on each other."""
+    """Adjust p values by Holm's method, which holds however the tests depend on each other."""
     order, adjusted = np.argsort(p), np.empty(len(p))
     adjusted[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)), 1)
     return adjusted
 
 
 def _fisher(a: int, b: int, first: int, second: int) -> float:
-    """Two-sided, over just the tables whose chance a float can hold. scipy's takes milliseconds a test."""
+    """Return Fisher's two-sided p, over just the tables whose chance a float can hold.
+
+    scipy's takes milliseconds a test.
+    """
     total, everyone = a + b, first + second
     mean = total * first / everyone
     reach = 40 * math.sqrt(mean * (1 - total / everyone) * second / everyone) + 200
@@ -92,7 +95,7 @@ def _fisher(a: int, b: int, first: int, second: int) -> float:
 
 
 def _mann_whitney(own: Ints, other: Ints) -> float:
-    """Two-sided, by the normal approximation with its corrections for ties and continuity."""
+    """Return the two-sided p, by the normal approximation corrected for ties and continuity."""
     m, n, ties = int(own.sum()), int(other.sum()), (own + other).astype(np.float64)
     wins = float((own * (np.cumsum(other) - other / 2)).sum())
     variance = m * n / 12 * (m + n + 1 - ((ties * ties - 1) * ties).sum() / (m + n) / (m + n - 1))
@@ -106,7 +109,7 @@ def _median(values: NDArray[np.float64], counts: Ints) -> float:
 
 @kernel
 def _count_grades(side: Bits, members: Bits, grade: NDArray[np.uint16], counts: Ints) -> None:
-    """Without a branch, which the processor would guess wrong half the time."""
+    """Count each side's grades, without a branch that the processor would mispredict."""
     place = 0
     for patient, own in enumerate(side):
         is_member = members[patient >> 3] >> (7 - (patient & 7)) & 1

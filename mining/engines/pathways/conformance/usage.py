@@ -9,7 +9,7 @@ import numpy as np
 from mining.engines import words
 from mining.engines.kernels import kernel
 from mining.engines.pathways.conformance.alignment import Alignments
-from mining.engines.pathways.grouping import Groups, Ints, changes, offsets_of
+from mining.engines.pathways.grouping import Ints, RowGroups, changes, offsets_of
 from mining.engines.spans import spans
 
 NOTHING = np.zeros(0, np.int64)
@@ -17,7 +17,7 @@ NOTHING = np.zeros(0, np.int64)
 
 @dataclass(frozen=True)
 class Instances:
-    """Sorted by case. Times are in microseconds."""
+    """The instances of a step or transition, sorted by case. Times are in microseconds."""
 
     cases: Ints
     durations: Ints
@@ -37,17 +37,17 @@ class Coverage(NamedTuple):
     exact: bool  # False if a search reached its cap: the counts may then be too low.
 
     def __str__(self) -> str:
-        least = "" if self.exact else "at least "
+        qualifier = "" if self.exact else "at least "
         return (
-            f"Covers {least}{words.part_of_whole(self.events, self.all_events)} events; "
-            f"{least}{words.part_of_whole(self.patients, self.all_patients)} patients follow it exactly."
+            f"Covers {qualifier}{words.part_of_whole(self.events, self.all_events)} events; "
+            f"{qualifier}{words.part_of_whole(self.patients, self.all_patients)} patients follow it exactly."
         )
 
 
 class Usage:
     def __init__(self, alignments: Alignments) -> None:
         self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
-        self._events = Groups(alignments.node_of_event).split(np.arange(self.log.event_count))
+        self._events = RowGroups(alignments.node_of_event).split(np.arange(self.log.event_count))
         self._at_step: dict[int, Instances] = {}
         self._along: dict[tuple[int, ...], Instances] = {}
 
@@ -74,7 +74,7 @@ class Usage:
         return self._at_step[node]
 
     def along(self, transitions: tuple[int, ...]) -> Instances:
-        """Each firing of these, other than for a skipped step, with the wait for the step that followed."""
+        """Return each firing of these, other than for a skipped step, with the wait for the next step."""
         if transitions not in self._along:
             rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
             cases, events = self.alignments.case[rows], self.alignments.event[rows]
@@ -87,20 +87,20 @@ class Usage:
 
     @cached_property
     def _rows(self) -> dict[int, Ints]:
-        """For each transition, the rows of the alignments that fired it."""
+        """Return, for each transition, the rows of the alignments that fired it."""
         alignments = self.alignments
         lengths = np.array([len(move.fired) for move in alignments.moves], np.int64)
         fired = np.array([index for move in alignments.moves for index in move.fired], np.int64)
         rows = np.flatnonzero((alignments.event >= 0) | (alignments.node < 0))
         moves = alignments.move[rows]
         counts = lengths[moves]
-        return Groups(fired[spans((np.cumsum(lengths) - lengths)[moves], counts)]).split(
+        return RowGroups(fired[spans((np.cumsum(lengths) - lengths)[moves], counts)]).split(
             np.repeat(rows, counts)
         )
 
     @cached_property
     def _wait(self) -> Ints:
-        """For each matched event, the time since the latest of the steps that lead to it; else -1."""
+        """Return, for each matched event, the time since the latest of the steps that lead to it; else -1."""
         alignments, pathway, log = self.alignments, self.pathway, self.log
         arcs = [(node, each) for node in self._events for each in pathway.neighbours(node, ahead=False)]
         later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
@@ -124,7 +124,7 @@ def _find_waits(
     latest: Ints,
     wait: Ints,
 ) -> None:
-    """`earlier` lists the steps that lead to each node. `latest` holds each step's last row so far."""
+    """Fill `wait`. `earlier` lists the steps that lead to each node, and `latest` each step's last row."""
     for row, own in enumerate(event):
         if own < 0:
             continue

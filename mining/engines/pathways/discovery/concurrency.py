@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mining.engines.pathways.discovery.evidence import COMMON, Evidence
-from mining.engines.pathways.discovery.sections import REGULAR, Section, section_from
-from mining.engines.pathways.grouping import Flags, Ints, changes, tally
+from mining.engines.pathways.discovery.evidence import COMMON, PairCounts
+from mining.engines.pathways.discovery.sections import REGULAR, ParallelSection, section_from
+from mining.engines.pathways.grouping import Flags, Ints, changes, value_counts
 from mining.engines.pathways.traces import Traces
 
 MOST_ACTIVITIES = 200  # Rarer ones are parallel only where they overlap.
@@ -34,7 +34,7 @@ def find_branches(
     *,
     least_share: float = 0,
 ) -> Branch:
-    """The whole pathway as one branch. Its activities come in the order to give events that tie.
+    """Return the whole pathway as one branch. Its activities come in the order to give events that tie.
 
     `least_share` is for simplified views: it passes over crossings that are rarer than that.
     """
@@ -46,7 +46,7 @@ def find_branches(
     traces = traces.sample(MOST_TRACES)
     traces = traces.of_activities(codes.tolist())
     traces = replace(traces, activity=np.searchsorted(codes, np.arange(len(frequency)))[traces.activity])
-    order = Evidence.of(traces, len(codes)).usual_order()
+    order = PairCounts.of(traces, len(codes)).usual_order()
     traces = traces.with_ties_by(np.argsort(order))
     threshold = (least_share, min(5, 1 + traces.count // 5)) if least_share else (COMMON, 1)
     finder = _Finder(_pairs(declared, codes), _pairs(forbidden, codes), not least_share, threshold)
@@ -54,7 +54,10 @@ def find_branches(
 
 
 def _runs(traces: Traces, section_of: Ints) -> Traces:
-    """Each unbroken stretch of one section's events as a trace. Activities outside any have section -1."""
+    """Return each unbroken stretch of one section's events as a trace.
+
+    Activities outside any have section -1.
+    """
     section = section_of[traces.activity]
     inside = np.flatnonzero(section >= 0)
     begins = changes(traces.trace, section)[inside]
@@ -73,21 +76,24 @@ class _Finder:
         found = [
             [self.branch(each.runs.of_activities(group), group, depth + 1) for group in each.groups]
             for each in sections
-            if len(each.groups) > 1 and not each.is_jumble
+            if len(each.groups) > 1 and not each.is_unstructured
         ]
         members = [[member for branch in section for member in branch.activities] for section in found]
         block_of = {member: block for block in members for member in block}
         ordered = (member for activity in activities for member in block_of.get(activity, [activity]))
         return Branch(list(dict.fromkeys(ordered)), found)
 
-    def _sections(self, traces: Traces, activities: list[int]) -> list[Section]:
-        """A rare crossing is believed only if it yields a regular section. Otherwise it is likely noise."""
+    def _sections(self, traces: Traces, activities: list[int]) -> list[ParallelSection]:
+        """Find the parallel sections among some activities.
 
-        def split(members: list[int], crossed: Flags, by_counts: bool) -> Section:
+        A rare crossing is believed only if it yields a regular section. Otherwise it is likely noise.
+        """
+
+        def split(members: list[int], crossed: Flags, by_counts: bool) -> ParallelSection:
             runs = _runs(traces, np.isin(np.arange(len(crossed)), members) - 1)
             return section_from(runs, members, crossed, self.declared, self.forbidden, by_counts=by_counts)
 
-        regular: list[Section] = []
+        regular: list[ParallelSection] = []
         if self.every_crossing:
             groups, crossed = self._linked(traces, activities, stragglers=True)
             for members in groups:
@@ -122,7 +128,7 @@ class _Finder:
         allowed = ~self.forbidden & here & here[:, None]
         section_of, runs = np.full(size, size), traces
         while True:
-            evidence = Evidence.of(runs, size)
+            evidence = PairCounts.of(runs, size)
             firm = (evidence.concurrent(*self.threshold) | self.declared) & allowed
             crossed = (evidence.ever_crossed & allowed) | firm if stragglers else firm
             found = _components(_with_stragglers(firm, crossed, evidence))
@@ -135,17 +141,17 @@ class _Finder:
             runs = _runs(traces, section_of)
 
 
-def _interrupting(traces: Traces, section: Section) -> list[int]:
-    """The other activities that come between a trace's first and last events of the section."""
+def _interrupting(traces: Traces, section: ParallelSection) -> list[int]:
+    """Return the other activities that come between a trace's first and last events of the section."""
     inside = section.branch_of[traces.activity] >= 0
     so_far = np.cumsum(inside)
     bounds = np.append(0, so_far)[traces.offsets]
     between = ~inside & (so_far > bounds[traces.trace]) & (so_far < bounds[traces.trace + 1])
-    return tally(traces.activity[between])[0].tolist()
+    return value_counts(traces.activity[between])[0].tolist()
 
 
-def _with_stragglers(firm: Flags, crossed: Flags, evidence: Evidence) -> Flags:
-    """One crossing is enough to add a step to a section, unless it crosses every member, as noise would."""
+def _with_stragglers(firm: Flags, crossed: Flags, evidence: PairCounts) -> Flags:
+    """Add steps to a section on one crossing, unless they cross every member, as noise would."""
     section_of = _components(firm)
     same = (section_of == section_of[:, None]) & (section_of >= 0)
     keeps_order = ((evidence.together > 0) & ~crossed).astype(np.float32) @ same.astype(np.float32) > 0
@@ -154,7 +160,7 @@ def _with_stragglers(firm: Flags, crossed: Flags, evidence: Evidence) -> Flags:
 
 
 def _components(linked: Flags) -> Ints:
-    """Each activity's connected group, named by its lowest member; -1 for one with no link."""
+    """Return each activity's connected component, named by its lowest member; -1 for one with no link."""
     size = len(linked)
     label = np.arange(size)
     while ((lower := np.where(linked, label, size).min(axis=1, initial=size)) < label).any():

@@ -8,15 +8,23 @@ import numpy as np
 
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.discovery.concurrency import Branch
-from mining.engines.pathways.discovery.guards import Classes, Results, learn_guards
+from mining.engines.pathways.discovery.guards import ResultClasses, ResultColumn, learn_guards
 from mining.engines.pathways.discovery.links import DROPPED, LaneBounds, Links
 from mining.engines.pathways.discovery.parsing import Parse, parse
-from mining.engines.pathways.discovery.protection import Runs, find_protections
+from mining.engines.pathways.discovery.protection import SectionRuns, find_protections
 from mining.engines.pathways.discovery.pruning import Pruning
 from mining.engines.pathways.discovery.stages import Symbols
-from mining.engines.pathways.grouping import Groups, Ints, groups, ranks, tally
+from mining.engines.pathways.grouping import Ints, RowGroups, groups, ranks, value_counts
 from mining.engines.pathways.junctions import dissolved
-from mining.engines.pathways.model import END, LONGEST_TIME, START, Node, Pathway, Source, Transition
+from mining.engines.pathways.model import (
+    END,
+    LONGEST_TIME,
+    START,
+    Node,
+    Pathway,
+    Transition,
+    TransitionSource,
+)
 from mining.engines.pathways.traces import Traces
 
 
@@ -28,7 +36,7 @@ class Plan:
 
 
 @dataclass
-class _Part:
+class _FusedPart:
     """What a fused symbol became: a step, or the branches of a section. Lane ends are parts too."""
 
     entries: list[int] = field(default_factory=list)
@@ -36,7 +44,7 @@ class _Part:
     last_events: list[Ints] = field(default_factory=list)  # For each exit, the event of each symbol.
 
 
-def construct(log: EventLog, traces: Traces, root: Branch, results: Results, plan: Plan) -> Pathway:
+def construct(log: EventLog, traces: Traces, root: Branch, results: ResultColumn, plan: Plan) -> Pathway:
     builder = _Builder(log, results, plan)
     start, end, nothing = (np.full(traces.count, value) for value in (START, END, -1))
     began = np.append(traces.opens, 0)[traces.offsets[:-1]]
@@ -47,16 +55,16 @@ def construct(log: EventLog, traces: Traces, root: Branch, results: Results, pla
 
 
 class _Builder:
-    def __init__(self, log: EventLog, results: Results, plan: Plan) -> None:
+    def __init__(self, log: EventLog, results: ResultColumn, plan: Plan) -> None:
         self.log, self.results, self.plan = log, results, plan
         self.nodes = [Node(count=log.case_count), Node(count=log.case_count)]
         self.transitions: list[Transition] = []
         self.node_of_event = np.full(log.event_count, -1)
-        self.runs: list[Runs] = []
+        self.runs: list[SectionRuns] = []
         self._kinds: dict[int, set[int]] = {}  # For each step, the kinds of result that it gave.
 
     def grow(self, traces: Traces, level: Branch, lanes: LaneBounds) -> Ints:
-        """Adds the level's nodes and transitions. Gives each trace's last event, or -1 after a join."""
+        """Add a level's nodes and transitions. Return each trace's last event, or -1 after a join."""
         parsed = parse(
             traces, level, len(self.log.activity.names), tell_forks_apart=self.plan.tell_forks_apart
         )
@@ -66,14 +74,14 @@ class _Builder:
         if pruning := self.plan.pruning:
             node[~pruning.keeps_nodes(node, symbols.activity, symbols.trace)] = DROPPED
         links = Links.of(symbols, node, lanes)
-        by_node = Groups(node)
+        by_node = RowGroups(node)
         events_at, aheads_at = by_node.split(symbols.event), by_node.split(links.ahead)
-        parts = {each: _Part() for each in by_node.keys}
+        parts = {each: _FusedPart() for each in by_node.keys}
         times = by_node.split(links.duration), by_node.split(links.wait)
         for each, events in events_at.items():
             if events[0] >= 0:
                 step = self._step(events, times[0][each], times[1][each])
-                parts[each] = _Part([step], [step], [events])
+                parts[each] = _FusedPart([step], [step], [events])
         if sections := [each for each, events in events_at.items() if events[0] < 0]:
             section_of_node = np.full(by_node.keys[-1] + 2, -1)
             section_of_node[sections] = np.arange(len(sections))
@@ -82,9 +90,9 @@ class _Builder:
             )
 
         # The lanes' entries are parts too, numbered below zero as their exits are.
-        by_lane = Groups(lanes.entry)
+        by_lane = RowGroups(lanes.entry)
         for entry, events in by_lane.split(lanes.after_event).items():
-            parts[-1 - entry] = _Part([], [entry], [events])
+            parts[-1 - entry] = _FusedPart([], [entry], [events])
         aheads_at |= {-1 - entry: ahead for entry, ahead in by_lane.split(links.first).items()}
         if pruning:
             kept = np.flatnonzero(node != DROPPED)
@@ -115,9 +123,9 @@ class _Builder:
         return node
 
     def _grow_branches(
-        self, traces: Traces, parsed: Parse, sections: list[_Part], section_of_symbol: Ints, links: Links
+        self, traces: Traces, parsed: Parse, sections: list[_FusedPart], section_of_symbol: Ints, links: Links
     ) -> None:
-        """Every section that uses a branch gets a lane for it, and all those lanes grow together."""
+        """Give every section a lane for each branch that it uses, and grow a branch's lanes together."""
         runs = np.flatnonzero(section_of_symbol >= 0)
         section_of_run, run_of_symbol = section_of_symbol[runs], np.full(len(section_of_symbol), -1)
         run_of_symbol[runs] = np.arange(len(runs))
@@ -143,7 +151,7 @@ class _Builder:
             if self.plan.pruning:
                 is_kept = self.node_of_event[traces.event[events]] >= 0
                 has_steps = np.bincount(section_of_event[events], is_kept) > 0
-            for user, last_events in Groups(section_of_run[mine]).split(last).items():
+            for user, last_events in RowGroups(section_of_run[mine]).split(last).items():
                 stepless[user].append((int(entry_of[user]), last_events))
                 if has_steps[user]:
                     _add_lane(sections[user], *stepless[user].pop())
@@ -151,7 +159,7 @@ class _Builder:
             if not sections[index].entries:
                 _add_lane(sections[index], *stepless[index][0])
             if branch_of[events[0]] < len(parsed.branches):
-                self.runs.append(Runs(traces, events, branch_of))
+                self.runs.append(SectionRuns(traces, events, branch_of))
 
     def _connect(
         self, exits: list[int], events_before: list[Ints], ahead: list[list[int]], way: Ints
@@ -160,24 +168,28 @@ class _Builder:
         guards = learn_guards(classes, way, self.plan.pruning.tolerance if self.plan.pruning else 0)
         for targets, alternatives, count in zip(ahead, guards, np.bincount(way).tolist(), strict=True):
             for chosen in alternatives:
-                sources = tuple(map(Source, exits, chosen))
+                sources = tuple(map(TransitionSource, exits, chosen))
                 self.transitions.append(Transition(sources, tuple(targets), -(-count // len(alternatives))))
 
-    def _classes(self, events: Ints, way: Ints) -> Classes | None:
-        """Whatever result the steps behind these events can give must find a way on."""
+    def _classes(self, events: Ints, way: Ints) -> ResultClasses | None:
+        """Return the classes of these events' results. Any that their steps can give must find a way on."""
         if events.min() < 0:
             return None
-        kinds = {kind for node in tally(self.node_of_event[events])[0].tolist() for kind in self._kinds[node]}
+        kinds = {
+            kind
+            for node in value_counts(self.node_of_event[events])[0].tolist()
+            for kind in self._kinds[node]
+        }
         return self.results.classes(events, way, kinds) if kinds != {0} else None
 
 
-def _add_lane(section: _Part, entry: int, last_events: Ints) -> None:
+def _add_lane(section: _FusedPart, entry: int, last_events: Ints) -> None:
     section.entries.append(entry)
     section.exits.append(entry + 1)
     section.last_events.append(last_events)
 
 
 def _median(values: Ints) -> int:
-    """Reorders the values."""
+    """Return the median. It reorders the values."""
     values.partition(len(values) // 2)
     return min(max(0, int(values[len(values) // 2])), LONGEST_TIME)

@@ -14,8 +14,8 @@ REACH = 12  # How many events apart an overlap or a trigger is looked for.
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """Square tables, in traces."""
+class PairCounts:
+    """Counts of traces for each pair of activities, as square tables."""
 
     together: Ints
     before: Ints
@@ -23,14 +23,14 @@ class Evidence:
     overlapping: Ints
 
     @classmethod
-    def of(cls, traces: Traces, size: int) -> "Evidence":
+    def of(cls, traces: Traces, size: int) -> "PairCounts":
         tables, notes = np.zeros((4, size, size), np.int64), np.full((5, size), -1)
         _count_pairs(traces.trace, traces.activity, traces.opens, traces.closes, notes, tables)
         together, before, tied, overlapping = tables
         return cls(together, before, tied, (overlapping + overlapping.T) * ~np.eye(size, dtype=bool))
 
     def concurrent(self, common: float, fewest: int) -> Flags:
-        """Pairs that often overlap, often come in either order, or hardly ever have an order."""
+        """Return the pairs that often overlap, often come in either order, or hardly ever have an order."""
         ordered = self.before + self.before.T
         rarer = np.minimum(self.before, self.before.T)
         return (
@@ -44,7 +44,7 @@ class Evidence:
         return (self.overlapping > 0) | (self.before > 0) & (self.before.T > 0)
 
     def usual_order(self) -> list[int]:
-        """Activities so that as few as possible usually come before an earlier one."""
+        """Sort the activities so that as few as possible usually come before an earlier one."""
         lead = np.maximum(self.before - self.before.T, 0) / np.maximum(self.together, 1)
         held_back = lead.sum(axis=0)
         order = []
@@ -56,7 +56,7 @@ class Evidence:
 
 
 def links(traces: Traces, concurrent: Flags) -> NDArray[np.float64]:
-    """How regularly one activity of a pair hands over to the other, passing over concurrent ones."""
+    """Return how regularly one activity of a pair hands over to the other, passing over concurrent ones."""
     size = len(concurrent)
     handovers = np.zeros((2, size, size), np.int64)
     _count_handovers(traces.trace, traces.activity, traces.opens, traces.closes, concurrent, handovers)
@@ -67,7 +67,7 @@ def links(traces: Traces, concurrent: Flags) -> NDArray[np.float64]:
 
 
 def dependence(traces: Traces, size: int) -> NDArray[np.float64]:
-    """How strongly the counts of two activities vary together over the traces; 0 where it may be chance.
+    """Return how strongly two activities' counts vary together over the traces; 0 where it may be chance.
 
     Parallel branches choose and loop independently, so activities that depend on each other share a branch.
     """
@@ -119,7 +119,7 @@ def _count_pairs(trace: Ints, activity: Ints, opens: Ints, closes: Ints, notes: 
 def _count_handovers(
     trace: Ints, activity: Ints, opens: Ints, closes: Ints, concurrent: Flags, handovers: Ints
 ) -> None:
-    """Counts each event's trigger, the last to close before it, and its follower, the first to open after."""
+    """Count each event's trigger, the last to close before it, and its follower, the first to open after."""
     for event, own in enumerate(activity):
         trigger = -1
         for early in range(event - 1, event - REACH, -1):

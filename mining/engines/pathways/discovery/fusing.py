@@ -17,7 +17,7 @@ def buckets(rows: int) -> Buckets:
 
 
 def roots(into: Ints) -> Ints:
-    """For each node, the one that stands for all that are fused with it."""
+    """Return, for each node, the one that stands for all that are fused with it."""
     while ((further := into[into]) != into).any():
         into = further
     return into
@@ -31,7 +31,7 @@ def _bucket(table: Buckets, rows: Ints, row: int) -> int:
 
 @inlined
 def _entered(table: Buckets, rows: Ints, row: int) -> int:
-    """The row of the table that equals this one. If there is none, this one is put in."""
+    """Return the row of the table that equals this one. If there is none, put this one in."""
     bucket = _bucket(table, rows, row)
     other = table[bucket] - 1
     while other >= 0:
@@ -83,7 +83,7 @@ def grow_tree(
     lane: Ints,
     node_of_symbol: Ints,
 ) -> int:
-    """A node is its parent, the parent's outcome, and a label. Gives how many there are."""
+    """Build the prefix tree, and return its size. A node is its parent, the parent's outcome, and a label."""
     count = symbol = 0
     for each in range(len(lane_of_trace)):
         node, last_outcome, next_label = -1 - lane_of_trace[each], 0, ENTRY
@@ -113,7 +113,10 @@ def fuse_futures(
     futures: Ints,
     first_with: Ints,
 ) -> None:
-    """`arcs` come node by node from the leaves. A future is a shorter one with one more arc."""
+    """Fuse the nodes that have equal futures.
+
+    `arcs` come node by node from the leaves. A future is a shorter one with one more arc.
+    """
     count = future = 0
     for place, arc in enumerate(arcs):
         node = parent[arc]
@@ -141,7 +144,7 @@ def fuse_neighbours(
     next_end: Ints,
     waiting: Ints,
 ) -> None:
-    """`ends` are arcs as seen from one node, and `far` their other nodes. Equal ends fuse their far nodes.
+    """Fuse the far nodes of equal ends. `ends` are arcs as seen from one node, and `far` their other nodes.
 
     The node with fewer ends hands them to the other, so no end moves more than log(n) times.
     """

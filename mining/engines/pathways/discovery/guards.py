@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
-from mining.engines.pathways.grouping import Flags, Ints, ranks, tally
+from mining.engines.pathways.grouping import Flags, Ints, ranks, value_counts
 from mining.engines.pathways.model import Guard, number_words
 from mining.engines.spans import spans
 
@@ -25,14 +25,14 @@ Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Classes:
+class ResultClasses:
     """The results of some events, sorted into a few classes."""
 
     of_event: Ints
     guards: list[Guard]
 
 
-class Results:
+class ResultColumn:
     """A log's results, as names or as measurements."""
 
     def __init__(self, log: EventLog, cuts: Mapping[str, Sequence[float]]) -> None:
@@ -63,9 +63,9 @@ class Results:
         np.maximum(self._kind, 0, out=self.outcome[:-1])
 
     def summary(self, events: Ints) -> tuple[dict[str, float], set[int]]:
-        """How often each result came, and their kinds. Measurements become ten rounded, typical values."""
+        """Return how often each result came, and their kinds. Measurements become ten typical values."""
         kind, summary = self._kind[events], dict[str, float]()
-        counts = dict(zip(*(each.tolist() for each in tally(kind)), strict=True))
+        counts = dict(zip(*(each.tolist() for each in value_counts(kind)), strict=True))
         for code in sorted(counts.keys() - {MEASURED}):
             name = self._names[max(code, 0)]
             summary[name] = summary.get(name, 0.0) + counts[code]
@@ -76,8 +76,11 @@ class Results:
                 summary[name] = round(summary.get(name, 0) + len(values) / 10, 1)
         return {} if set(summary) == {""} else summary, {0 if each == FREE_TEXT else each for each in counts}
 
-    def classes(self, events: Ints, way: Ints, kinds: set[int]) -> Classes | None:
-        """None unless every event has a result that can be told. `kinds` are those that its step can give."""
+    def classes(self, events: Ints, way: Ints, kinds: set[int]) -> ResultClasses | None:
+        """Sort these events' results into classes, or return None unless each has one that can be told.
+
+        `kinds` are those that its step can give.
+        """
         kind, activity = self._kind[events], self._log.activity.codes[events]
         if (kind == FREE_TEXT).any() or (activity.min() < activity.max() and kind.min() <= 0):
             return None  # Different tests share no scale, and "no result" would only tell which came last.
@@ -92,13 +95,13 @@ class Results:
             )
             of_event[measured] = len(codes) + np.searchsorted(cuts, values, side="right")
             guards += [Guard(ranges=(ends,)) for ends in pairwise([-math.inf, *cuts, math.inf])]
-        return Classes(of_event, guards) if len(guards) > 1 else None
+        return ResultClasses(of_event, guards) if len(guards) > 1 else None
 
 
 def learn_guards(
-    sources: Sequence[Classes | None], way: Ints, tolerance: float
+    sources: Sequence[ResultClasses | None], way: Ints, tolerance: float
 ) -> list[list[tuple[Guard | None, ...]]]:
-    """For each way, the guards on the sources: one tuple, or several where a combination of results decides.
+    """Return each way's guards on the sources: one tuple, or several where a combination of results decides.
 
     With no tolerance every instance keeps its way open. Every combination always keeps some way.
     """
@@ -133,7 +136,7 @@ def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:
 
 
 def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
-    """`values` rise. Moving the cut past an instance changes only its own way's counts."""
+    """Return the cut points of rising `values`. Moving a cut past one changes only its own way's counts."""
     cuts = np.flatnonzero(values[1:] != values[:-1]) + 1
     per_way, count = np.bincount(way), len(way)
     if not depth or not len(cuts) or np.count_nonzero(per_way) < 2:
@@ -155,7 +158,7 @@ def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
 
 
 def _open_ways(seen: Ints, tolerance: float, *, trust_few: bool) -> tuple[float, Flags]:
-    """Which ways stay open to each result, after the instances that chance would send the closed ones."""
+    """Return how many instances chance would send the closed ways, and the ways open to each result."""
     per_result, per_way, total = seen.sum(axis=1, keepdims=True), seen.sum(axis=0), seen.sum()
     expected = per_result * per_way / total
     unused = (seen <= tolerance * np.minimum(expected, per_way)) & (per_result > 0)
@@ -173,7 +176,7 @@ def _open_ways(seen: Ints, tolerance: float, *, trust_few: bool) -> tuple[float,
 
 
 def _boxes(is_open: Flags) -> list[tuple[list[int], ...]]:
-    """The open combinations, as a few products of classes."""
+    """Return the open combinations, as a few products of classes."""
     if is_open.ndim == 1:
         return [(np.flatnonzero(is_open).tolist(),)] if is_open.any() else []
     alike: dict[bytes, list[int]] = {}
@@ -184,7 +187,7 @@ def _boxes(is_open: Flags) -> list[tuple[list[int], ...]]:
     ]
 
 
-def _union(classes: Classes, chosen: list[int]) -> Guard | None:
+def _union(classes: ResultClasses, chosen: list[int]) -> Guard | None:
     if len(chosen) == len(classes.guards):
         return None
     ranges: list[tuple[float, float]] = []
@@ -196,7 +199,7 @@ def _union(classes: Classes, chosen: list[int]) -> Guard | None:
 
 
 def _roundest(below: float, above: float) -> float:
-    """The number with the fewest digits such that `below < number <= above`."""
+    """Return the number with the fewest digits such that `below < number <= above`."""
     middle = below / 2 + above / 2
     for digits in range(16):
         if below < (number := float(f"{middle:.{digits}e}")) <= above:

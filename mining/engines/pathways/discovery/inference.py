@@ -14,7 +14,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.discovery.concurrency import find_branches
 from mining.engines.pathways.discovery.construction import Plan, construct
-from mining.engines.pathways.discovery.guards import Results
+from mining.engines.pathways.discovery.guards import ResultColumn
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.pathways.model import Pathway
@@ -77,7 +77,7 @@ class PathwayParameters(Parameters):
 
 
 def infer(log: EventLog, parameters: PathwayParameters | None = None) -> Pathway:
-    """The full pathway. Every case of the log fits it."""
+    """Discover the full pathway, which every case of the log fits."""
     return Miner(log, parameters or PathwayParameters()).full
 
 
@@ -96,7 +96,7 @@ class Miner:
             [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
             for field in _PAIRED
         )
-        self._results = Results(log, dict(map(_cuts, parameters.cuts)))
+        self._results = ResultColumn(log, dict(map(_cuts, parameters.cuts)))
 
     @cached_property
     def full(self) -> Pathway:

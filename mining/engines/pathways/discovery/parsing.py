@@ -8,12 +8,12 @@ from mining.engines.kernels import kernel
 from mining.engines.pathways.discovery.concurrency import Branch
 from mining.engines.pathways.grouping import (
     Flags,
-    Groups,
     Ints,
+    RowGroups,
     changes,
     distinct_sequences,
     offsets_of,
-    tally,
+    value_counts,
 )
 from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.spans import spans
@@ -41,7 +41,7 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
     branch = branch_of_activity[traces.activity]
     section = section_of_branch[branch]
     begins = changes(traces.trace, section) | (section < 0)
-    for mine in Groups(section).split(np.arange(len(section))).values():
+    for mine in RowGroups(section).split(np.arange(len(section))).values():
         begins[mine] = _rounds(traces.activity[mine], traces.opens[mine], begins[mine], branch[mine])
 
     # Overlaps that no section explains must fit too: they get a fork with a branch for each activity.
@@ -58,8 +58,8 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
     opening = np.flatnonzero(begins[inside])
     runs = symbol[inside[opening]]
     forks = _forks(branch[inside], np.append(opening, len(inside)))
-    for mine in Groups(section[first[runs]]).split(np.arange(len(runs))).values():
-        kinds, counts = tally(forks[mine])
+    for mine in RowGroups(section[first[runs]]).split(np.arange(len(runs))).values():
+        kinds, counts = value_counts(forks[mine])
         regular = len(counts) <= MOST_FORKS or counts.max() >= 0.9 * counts.sum()
         if not (tell_forks_apart and regular):
             forks[mine] = kinds[0]
@@ -70,7 +70,7 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
 
 
 def _rounds(activity: Ints, opens: Ints, begins: Flags, branch: Ints) -> Flags:
-    """Cuts runs where an activity comes again, if branches repeat together, as a daily blood panel does."""
+    """Cut runs where an activity comes again, if branches repeat together, as a daily blood panel does."""
     cuts, (run_of, seen) = begins.copy(), np.full((2, activity.max() + 1), -1)
     _cut_at_repeats(activity, opens, run_of, seen, cuts)
     if not (is_cut := ~begins[cuts]).any():
@@ -83,22 +83,22 @@ def _rounds(activity: Ints, opens: Ints, begins: Flags, branch: Ints) -> Flags:
 
 @kernel
 def _cut_at_repeats(activity: Ints, opens: Ints, run_of: Ints, repeats: Ints, cuts: Flags) -> None:
-    """Before each moment at which an activity has come more often than any other in the run so far."""
-    run = moment = most = 0
+    """Cut before each moment at which an activity has come more often than any other in the run so far."""
+    run = moment = maximum = 0
     for event, own in enumerate(activity):
         if cuts[event]:
-            run, moment, most = event, event, 0
+            run, moment, maximum = event, event, 0
         elif opens[event] != opens[event - 1]:
             moment = event
         run_of[own], repeats[own] = run, repeats[own] + 1 if run_of[own] == run else 0
-        if repeats[own] > most:
-            most, cuts[moment] = repeats[own], True
+        if repeats[own] > maximum:
+            maximum, cuts[moment] = repeats[own], True
 
 
 def _forks(branch: Ints, offsets: Ints) -> Ints:
-    """Numbers the runs by the set of branches that they hold."""
+    """Number the runs by the set of branches that they hold."""
     kind, examples = distinct_sequences(branch, offsets)
     lengths, size = np.diff(offsets)[examples], int(branch.max(initial=0)) + 1
     cells = np.repeat(np.arange(len(examples)), lengths) * size + branch[spans(offsets[examples], lengths)]
-    run, branch = np.divmod(tally(cells)[0], size)
+    run, branch = np.divmod(value_counts(cells)[0], size)
     return distinct_sequences(branch, offsets_of(run, len(examples)))[0][kind]

@@ -7,7 +7,7 @@ from itertools import combinations, permutations
 import numpy as np
 
 from mining.engines.kernels import kernel
-from mining.engines.pathways.grouping import Groups, Ints
+from mining.engines.pathways.grouping import Ints, RowGroups
 from mining.engines.pathways.model import Pathway, Protection
 from mining.engines.pathways.traces import Traces
 
@@ -19,7 +19,7 @@ Chain = tuple[int, ...]
 
 
 @dataclass(frozen=True)
-class Runs:
+class SectionRuns:
     """Runs of parallel sections, the places among them of one section's events, and each event's branch."""
 
     traces: Traces
@@ -27,10 +27,12 @@ class Runs:
     branch: Ints
 
 
-def find_protections(pathway: Pathway, sections: list[Runs], node_of_event: Ints) -> tuple[Protection, ...]:
+def find_protections(
+    pathway: Pathway, sections: list[SectionRuns], node_of_event: Ints
+) -> tuple[Protection, ...]:
     found: list[list[Chain]] = []
     for runs in sections:
-        pairs = _Section(pathway, runs, node_of_event).exclusive_chains()
+        pairs = _ProtectionFinder(pathway, runs, node_of_event).exclusive_chains()
         cliques: list[list[Chain]] = []
         for pair in sorted(pairs):
             for clique in cliques:
@@ -44,10 +46,10 @@ def find_protections(pathway: Pathway, sections: list[Runs], node_of_event: Ints
     return tuple(map(tuple, found))
 
 
-class _Section:
-    def __init__(self, pathway: Pathway, runs: Runs, node_of_event: Ints) -> None:
+class _ProtectionFinder:
+    def __init__(self, pathway: Pathway, runs: SectionRuns, node_of_event: Ints) -> None:
         self.traces, self._unbranched = runs.traces, cache(pathway.is_unbranched)
-        by_node = Groups(node_of_event[runs.traces.event[runs.places]]).split(runs.places)
+        by_node = RowGroups(node_of_event[runs.traces.event[runs.places]]).split(runs.places)
         self.events = {node: events for node, events in by_node.items() if len(events) >= FEWEST_NEAR_MISSES}
         self.branch = {node: runs.branch[events[0]] for node, events in self.events.items()}
 
@@ -80,7 +82,7 @@ class _Section:
         return bool(self._meetings(first, second)[:NEAR].min() >= FEWEST_IN_EACH_ORDER)
 
     def _meetings(self, first: Chain, second: Chain) -> Ints:
-        """How often the first was followed by the second, the second by the first, and either closely.
+        """Return how often the first was followed by the second, the second by the first, and either closely.
 
         All are 0 if the two ever overlap.
         """
@@ -102,7 +104,10 @@ def _count_meetings(
     other_ends: Ints,
     counts: Ints,
 ) -> bool:
-    """False at an overlap. A near miss is so close that, by chance, they would often have overlapped."""
+    """Count the orders and near misses of two parts, and return False at an overlap.
+
+    A near miss is so close that, by chance, they would often have overlapped.
+    """
     own = other = last_begin = last_end = 0
     last_side = -1
     while own < len(begins) or other < len(other_begins):

@@ -18,17 +18,17 @@ class Pruning:
     tolerance: float = 0.1  # A guard may turn away this share of what chance would send its way.
 
     def keeps_nodes(self, node: Ints, label: Ints, trace: Ints) -> Flags:
-        """A frequent symbol keeps its commonest node, even if it is spread thinly over many."""
+        """Return the nodes to keep. A frequent symbol keeps its commonest, even if it is spread thinly."""
         held = traces_holding(node, trace)
         label_of = np.zeros(len(held), np.int64)
         label_of[node] = label
-        most = np.zeros(label.max(initial=0) + 1, np.int64)
-        np.maximum.at(most, label_of, held)
+        maximum = np.zeros(label.max(initial=0) + 1, np.int64)
+        np.maximum.at(maximum, label_of, held)
         frequent = traces_holding(label, trace)[label_of] >= self.node_floor
-        return ((held >= self.node_floor) | (frequent & (held == most[label_of])))[node]
+        return ((held >= self.node_floor) | (frequent & (held == maximum[label_of])))[node]
 
     def kept_arrows(self, source: Ints, target: Ints, trace: Ints) -> set[tuple[int, int]]:
-        """Lane ends are the nodes below zero."""
+        """Return the arrows to keep. Lane ends are the nodes below zero."""
         lowest = int(min(source.min(), target.min()))
         size = int(max(source.max(), target.max())) - lowest + 1
         cells, arrow = ranks((source - lowest) * size + target - lowest)
@@ -47,7 +47,7 @@ class Pruning:
 
 
 def _widest_tree(sources: Ints, targets: Ints, weight: Ints) -> Flags:
-    """Grows from the lanes' ends by the heaviest arrow to a new node, as Prim's algorithm does."""
+    """Grow a tree from the lanes' ends by the heaviest arrow to a new node, as Prim's algorithm does."""
     leaving = defaultdict(list)
     for index, (source, heft) in enumerate(zip(sources.tolist(), weight.tolist(), strict=True)):
         leaving[source].append((-heft, index))

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from mining.engines.pathways.model import END, START, Pathway
 
 
-class Pattern(NamedTuple):
+class WorkflowPattern(NamedTuple):
     kind: str
     steps: tuple[object, ...]
     guards: frozenset[tuple[str, str]] = frozenset()
 
 
-class Scores(NamedTuple):
+class QualityScores(NamedTuple):
     nodes: int
     arcs: int
     patterns: int
@@ -20,8 +20,8 @@ class Scores(NamedTuple):
     understandability: float  # CfRU. Near-empty models do well on it, so read it beside efficacy.
 
 
-def score(model: Pathway, original: Pathway, *, with_guards: bool = True) -> Scores:
-    """As in the paper, miners that know nothing of results can be excused the guards."""
+def score(model: Pathway, original: Pathway, *, with_guards: bool = True) -> QualityScores:
+    """Score a model against the original. As in the paper, miners can be excused the guards."""
     wanted, present = (
         {pattern if with_guards else pattern._replace(guards=frozenset()) for pattern in patterns(each)}
         for each in (original, model)
@@ -29,25 +29,25 @@ def score(model: Pathway, original: Pathway, *, with_guards: bool = True) -> Sco
     return paper_scores(*size(model), len(wanted & present), (*size(original), len(wanted)))
 
 
-def paper_scores(nodes: int, arcs: int, found: int, original: tuple[int, int, int]) -> Scores:
+def paper_scores(nodes: int, arcs: int, found: int, original: tuple[int, int, int]) -> QualityScores:
     original_nodes, original_arcs, wanted = original
     overhead = nodes * arcs / found / (original_nodes * original_arcs / wanted) if found else float("inf")
-    return Scores(nodes, arcs, found, found / wanted, overhead)
+    return QualityScores(nodes, arcs, found, found / wanted, overhead)
 
 
 def size(pathway: Pathway) -> tuple[int, int]:
-    """Steps with start and end, and the arcs between them. Routing nodes, like a net's places, are free."""
+    """Count the steps with start and end, and the arcs between them. Routing nodes, like places, are free."""
     nodes = [START, END, *pathway.steps]
     return len(nodes), sum(len(pathway.neighbours(node, ahead=True)) for node in nodes)
 
 
-def patterns(pathway: Pathway) -> set[Pattern]:
-    """Sequences, choices, merges, splits, synchronisations, loops and protected sections, by activity."""
+def patterns(pathway: Pathway) -> set[WorkflowPattern]:
+    """Return the sequences, choices, merges, splits, synchronisations, loops and protections, by activity."""
     found = set()
     for node in [START, END, *pathway.steps]:
         name, ahead, behind = pathway.name(node), *(pathway.neighbours(node, ahead=a) for a in (True, False))
         if len(ahead) == 1 and pathway.neighbours(min(ahead), ahead=False) == {node}:
-            found.add(Pattern("sequence", (name, pathway.name(min(ahead)))))
+            found.add(WorkflowPattern("sequence", (name, pathway.name(min(ahead)))))
         for others, forwards, kinds in (
             (ahead, True, ("exclusive choice", "parallel split", "multi-choice")),
             (behind, False, ("simple merge", "synchronisation", "synchronising merge")),
@@ -56,20 +56,22 @@ def patterns(pathway: Pathway) -> set[Pattern]:
                 together = [_together(pathway, node, pair, forwards) for pair in combinations(others, 2)]
                 kind = kinds[1] if all(together) else kinds[2] if any(together) else kinds[0]
                 guards = _guards(pathway, node) if forwards else frozenset()
-                found.add(Pattern(kind, (name, _named(pathway, others)), guards))
+                found.add(WorkflowPattern(kind, (name, _named(pathway, others)), guards))
         if cycle := {other for other in _reach(pathway, node) if node in _reach(pathway, other)}:
-            found.add(Pattern("loop", (_named(pathway, cycle),)))
+            found.add(WorkflowPattern("loop", (_named(pathway, cycle),)))
     for runs in pathway.protections:
-        found.add(Pattern("protected sections", (frozenset(tuple(map(pathway.name, run)) for run in runs),)))
+        found.add(
+            WorkflowPattern("protected sections", (frozenset(tuple(map(pathway.name, run)) for run in runs),))
+        )
     return {pattern for pattern in found if not _is_mere_end(pattern)}
 
 
-def _is_mere_end(pattern: Pattern) -> bool:
+def _is_mere_end(pattern: WorkflowPattern) -> bool:
     return pattern.kind == "sequence" and bool({"the start", "the end"} & set(pattern.steps))
 
 
 def _together(pathway: Pathway, node: int, pair: tuple[int, int], forwards: bool) -> bool:
-    """Whether some fork after the node (or join before it) has the two on different arms."""
+    """Return whether some fork after the node (or join before it) has the two on different arms."""
     beyond = pathway.steps_ahead if forwards else pathway.steps_behind
     back = pathway.steps_behind if forwards else pathway.steps_ahead
     for transition in pathway.transitions:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mining.engines.pathways.discovery.evidence import Evidence, dependence, links
+from mining.engines.pathways.discovery.evidence import PairCounts, dependence, links
 from mining.engines.pathways.grouping import Flags, Ints, traces_holding
 from mining.engines.pathways.traces import Traces
 
@@ -15,7 +15,7 @@ MOST_IRREGULAR_BRANCHES = 6
 
 
 @dataclass(frozen=True)
-class Section:
+class ParallelSection:
     runs: Traces
     groups: list[list[int]]  # The activities of each branch.
     size: int  # Above every activity's number.
@@ -26,32 +26,32 @@ class Section:
 
     @property
     def completeness(self) -> float:
-        """The share of runs that hold every branch."""
+        """Return the share of runs that hold every branch."""
         return float((self._branches_held == len(self.groups)).mean())
 
     @property
     def presence(self) -> float:
-        """The share of branches that a run holds, among runs that hold more than one."""
+        """Return the share of branches that a run holds, among runs that hold more than one."""
         forks = self._branches_held[self._branches_held > 1]
         return float(forks.mean()) / len(self.groups) if len(forks) else 0
 
     @cached_property
     def is_regular(self) -> bool:
-        """Nearly every run holds every branch, and what happens in one says nothing of the others."""
+        """Return whether nearly every run holds every branch, and the branches are independent."""
         complete = len(self.groups) > 1 and self.completeness >= REGULAR
         return bool(complete and not dependence(self.runs, self.size)[self._apart].any())
 
     @property
-    def is_jumble(self) -> bool:
-        """Many branches that come and go, or repeat, would allow anything and explain nothing."""
+    def is_unstructured(self) -> bool:
+        """Return whether many branches come and go, or repeat, which would allow anything."""
         if len(self.groups) <= MOST_IRREGULAR_BRANCHES or self.runs.overlaps_earlier.any():
             return False
         distinct = traces_holding(self.runs.activity, self.runs.trace).sum()
         return self.presence < 0.6 or len(self.runs.event) > 1.5 * distinct
 
     def interleaves(self, activities: list[int]) -> bool:
-        """Whether any of these has events of another branch on both sides of it."""
-        evidence = Evidence.of(self.runs, self.size)
+        """Return whether any of these has events of another branch on both sides of it."""
+        evidence = PairCounts.of(self.runs, self.size)
         mixed = np.maximum(evidence.before, evidence.before.T) + evidence.tied < evidence.together
         return bool((mixed & self._apart)[activities].any())
 
@@ -74,8 +74,8 @@ class Section:
 
 def section_from(
     runs: Traces, members: list[int], concurrent: Flags, declared: Flags, forbidden: Flags, *, by_counts: bool
-) -> Section:
-    """Gathers branches by the firmest links first. A firm one may nest concurrent activities in a branch."""
+) -> ParallelSection:
+    """Gather branches by the firmest links first. A firm one may nest concurrent activities in a branch."""
     size = len(concurrent)
     depends = dependence(runs, size) if by_counts else np.zeros((size, size))
     strength = np.where(depends > 0, 1 + depends, links(runs, concurrent)) + 4 * forbidden
@@ -98,4 +98,4 @@ def section_from(
     groups: dict[int, list[int]] = {}
     for member in members:
         groups.setdefault(leader[member], []).append(member)
-    return Section(runs, list(groups.values()), size)
+    return ParallelSection(runs, list(groups.values()), size)

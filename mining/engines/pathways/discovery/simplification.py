@@ -34,7 +34,7 @@ ROUTINE = 0.75  # What this share of patients have belongs to the main route, ho
 
 
 def at_detail(miner: Miner, detail: int) -> Pathway:
-    """From 1, the main route, to FULL_DETAIL, which every case fits."""
+    """Return the view at a level of detail: from 1, the main route, to FULL_DETAIL, which every case fits."""
     if detail == FULL_DETAIL:
         return miner.full
     level, log = _LEVELS[detail - 1], miner.log
@@ -54,15 +54,15 @@ def at_detail(miner: Miner, detail: int) -> Pathway:
 
 
 def is_readable(pathway: Pathway) -> bool:
-    """Small enough to take in at first sight."""
+    """Return whether a pathway is small enough to take in at first sight."""
     copies = len(pathway.steps) - len(pathway.activities)
     return (
         len(pathway.steps) <= 40 and copies <= 8 and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
     )
 
 
-def first_sight(levels: Iterable[tuple[int, Pathway]]) -> tuple[int, Pathway]:
-    """Of the `views`, the most detailed that is still readable, or else the simplest."""
+def default_view(levels: Iterable[tuple[int, Pathway]]) -> tuple[int, Pathway]:
+    """Return the most detailed of the `views` that is still readable, or else the simplest."""
     for level in levels:
         if is_readable(level[1]):
             break
@@ -70,7 +70,7 @@ def first_sight(levels: Iterable[tuple[int, Pathway]]) -> tuple[int, Pathway]:
 
 
 def views(miner: Miner) -> Iterator[tuple[int, Pathway]]:
-    """The distinct levels that can be drawn, from the most detailed down. There is always one."""
+    """Yield the distinct levels that can be drawn, from the most detailed down. There is always one."""
     seen = set()
     for detail in range(FULL_DETAIL, 0, -1):
         pathway = at_detail(miner, detail)

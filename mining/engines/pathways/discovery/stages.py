@@ -35,12 +35,12 @@ class Acceptor:
     """
 
     def __init__(self, symbols: Symbols) -> None:
-        """Stage 1, the parallel acceptor tree. Parents come before their children."""
-        most = len(symbols.label) + 2 * len(symbols.lane_of_trace)
-        nodes, lane = np.empty((most + 1, 4), np.int64), np.empty(most, np.int64)
+        """Build the parallel acceptor tree (stage 1). Parents come before their children."""
+        capacity = len(symbols.label) + 2 * len(symbols.lane_of_trace)
+        nodes, lane = np.empty((capacity + 1, 4), np.int64), np.empty(capacity, np.int64)
         self._node_of_symbol = np.empty(len(symbols.label), np.int64)
         given = symbols.label, symbols.outcome, symbols.trace, symbols.lane_of_trace
-        count = fusing.grow_tree(*given, fusing.buckets(most), nodes, lane, self._node_of_symbol)
+        count = fusing.grow_tree(*given, fusing.buckets(capacity), nodes, lane, self._node_of_symbol)
         self.parent, self.outcome, self.label = (nodes[:count, at].copy() for at in (PARENT, OUTCOME, LABEL))
         self.lane, self.fused_into = lane[:count], np.arange(count)
         self.arcs = np.flatnonzero(self.parent >= 0)  # Each is named by the node that it leads to.
@@ -50,7 +50,7 @@ class Acceptor:
         fusing.fuse_pairs(self.fused_into, nodes, others)
 
     def fuse_alike(self, nodes: Ints) -> None:
-        """Those with one label, in one lane."""
+        """Fuse those of these nodes that have one label, in one lane."""
         kinds, kind = self.kinds(nodes)
         example = np.empty(len(kinds), np.int64)
         example[kind] = nodes
@@ -60,7 +60,7 @@ class Acceptor:
         return ranks(self.lane[nodes] * (self.label.max(initial=0) + 3) + self.label[nodes])
 
     def node_of_symbol(self) -> Ints:
-        """Stage 5: delete unused nodes, numbering the rest from 0 as the traces first come to them."""
+        """Delete unused nodes (stage 5), and number the rest from 0 as the traces first come to them."""
         fused, inner = fusing.roots(self.fused_into), np.flatnonzero(self.label >= 0)
         first = np.full(len(fused), len(fused))
         np.minimum.at(first, fused[inner], inner)
@@ -70,7 +70,7 @@ class Acceptor:
 
 
 def onward_merge(tree: Acceptor) -> None:
-    """Stage 2: fuse nodes with the same activity and the same future. In a tree, one pass from the leaves."""
+    """Fuse nodes with the same activity and the same future (stage 2), in one pass from the leaves."""
     arcs = tree.arcs[np.lexsort((tree.label[tree.arcs], tree.outcome[tree.arcs], -tree.parent[tree.arcs]))]
     futures, first_with = np.empty((len(arcs) + 1, 4), np.int64), np.full(len(arcs), -1)
     columns = tree.parent, tree.outcome, tree.label
@@ -78,7 +78,7 @@ def onward_merge(tree: Acceptor) -> None:
 
 
 def parallel_merge(tree: Acceptor) -> None:
-    """Stage 3: fuse consecutive nodes of one activity into a loop."""
+    """Fuse consecutive nodes of one activity into a loop (stage 3)."""
     repeats = tree.arcs[tree.label[tree.arcs] == tree.label[tree.parent[tree.arcs]]]
     tree.fuse(tree.parent[repeats], repeats)
 
@@ -97,12 +97,12 @@ def neighbour_merge(tree: Acceptor) -> None:
 
 
 def activity_merge(tree: Acceptor) -> None:
-    """One node for each activity of a lane."""
+    """Fuse all the nodes of each activity of a lane."""
     tree.fuse_alike(np.arange(len(tree.label)))
 
 
 def sprawl_merge(tree: Acceptor) -> None:
-    """Cases that share too little for their nodes to meet would leave a copy of the log, not a pathway."""
+    """Fuse further where cases share so little that the nodes would be a copy of the log, not a pathway."""
     nodes = np.flatnonzero(tree.fused_into == np.arange(len(tree.label)))
     if len(nodes) > max(SPRAWL, 4 * len(tree.kinds(nodes)[0])):
         activity_merge(tree)
@@ -124,7 +124,7 @@ def nodes_by_merging(symbols: Symbols, merges: Iterable[Merge]) -> Ints:
 
 
 def nodes_by_milestone(symbols: Symbols) -> Ints:
-    """For simplified views: one node for each symbol, but a recurring one gets one after each milestone.
+    """Return a simplified view's nodes: one a symbol, but a recurring one gets one after each milestone.
 
     A milestone comes about once in many traces. So tests on the ward stay apart from those at the door.
     """

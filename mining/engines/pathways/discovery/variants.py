@@ -16,12 +16,12 @@ class Variant:
     median_length: int  # From first start to last finish, in microseconds.
 
 
-def commonest_variants(log: EventLog, most: int) -> tuple[list[Variant], int]:
-    """The first few, and how many there are in all."""
+def commonest_variants(log: EventLog, maximum: int) -> tuple[list[Variant], int]:
+    """Return the commonest few variants, and how many there are in all."""
     kind, examples = distinct_sequences(log.activity.codes.astype(np.int64), log.offsets)
     lengths = stays(log)
     variants = []
-    for index in np.argsort(-np.bincount(kind), kind="stable")[:most]:
+    for index in np.argsort(-np.bincount(kind), kind="stable")[:maximum]:
         cases = np.flatnonzero(kind == index)
         activities = [event.activity for event in log.events(examples[index])]
         variants.append(Variant(activities, cases, int(np.median(lengths[cases]))))

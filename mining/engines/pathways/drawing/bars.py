@@ -6,7 +6,7 @@ TIP, OVERHANG = 7, 14
 
 
 def stretch_bars(diagram: Diagram) -> None:
-    """An arrow keeps its curve where something stands in the straight way, and so does a bar its width."""
+    """Stretch the bars of forks and joins, and straighten their arrows, where nothing is in the way."""
     solid = [shape for shape in diagram.shapes if shape.kind not in ("region", "hidden")]
     for index, bar in enumerate(diagram.shapes):
         if bar.kind not in ("fork", "join"):

@@ -48,7 +48,10 @@ class Diagram:
 
 
 def diagram_of(pathway: Pathway, *, compact: bool = False) -> Diagram:
-    """Transitions with the same sources share a join, and those with the same targets a fork."""
+    """Return a pathway's shapes and arrows.
+
+    Transitions with the same sources share a join, and those with the same targets a fork.
+    """
     shapes = [
         Shape("step" if node.activity else "junction", number) for number, node in enumerate(pathway.nodes)
     ]
@@ -161,7 +164,7 @@ def _traffic(pathway: Pathway, arrow: Arrow) -> int:
 
 
 def _fold_optional(step: int, shapes: list[Shape], arrows: list[Arrow]) -> None:
-    """A branch that is one step or nothing is drawn as that step, without its two junctions."""
+    """Draw a branch that is one step or nothing as that step, without its two junctions."""
 
     def at(shape: int) -> tuple[list[Arrow], list[Arrow]]:
         others = [arrow for arrow in arrows if (arrow.tail, arrow.head) != (step, step)]
@@ -187,7 +190,7 @@ def _fold_optional(step: int, shapes: list[Shape], arrows: list[Arrow]) -> None:
 
 
 def _regions(shapes: list[Shape], arrows: list[Arrow]) -> list[Shape]:
-    """The outermost stretches between a fork and its join."""
+    """Return the outermost stretches between a fork and its join."""
     onward = defaultdict(list)
     for arrow in arrows:
         onward[arrow.tail].append(arrow.head)

@@ -17,7 +17,7 @@ MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting tim
 
 
 def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
-    """Steps are shaded by the measure. An arrow's width always shows its patients."""
+    """Return marks that shade the steps by a measure. An arrow's width always shows its patients."""
     steps = {step: usage.at_step(step) for step in usage.pathway.steps}
     arrows = {index: usage.along(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
     everyone = usage.log.case_count
@@ -56,13 +56,13 @@ def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, floa
 
 
 def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
-    """An SVG with the log's figures on it, headed by how much of the log it covers."""
+    """Return an SVG with the log's figures on it, headed by how much of the log it covers."""
     diagram, usage = layout(pathway), Usage(align(pathway, log))
     return to_svg(pathway, diagram, heat_marks(usage, diagram, measure), str(usage.coverage))
 
 
 def route_marks(usage: Usage, diagram: Diagram) -> Marks:
-    """For a log of one case: the steps and arrows that it took, in bold, and the rest faint."""
+    """Return marks for a log of one case: the steps and arrows that it took in bold, and the rest faint."""
     alignments, log = usage.alignments, usage.log
     missed = {each.step: each.deviation.kind for each in deviations(alignments).get(0, [])}
     steps = {}

@@ -36,7 +36,7 @@ class Marks:
 
 
 def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
-    """Leaves room for any marks, so that the picture keeps still when they change.
+    """Lay out a pathway with room for any marks, so that the picture keeps still when they change.
 
     An editor needs every junction and arrow, and so a layout that is not `compact`.
     """
@@ -171,7 +171,10 @@ def arrow_words(pathway: Pathway, arrow: Arrow) -> str:
 
 
 def is_arm(pathway: Pathway, arrow: Arrow) -> bool:
-    """Out of a fork or into a join: its figures are those of the arrow on the bar's other side."""
+    """Return whether an arrow leaves a fork or enters a join.
+
+    Its figures are those of the arrow on the bar's other side.
+    """
     transition = pathway.transitions[arrow.transitions[0]]
     into_join = len(transition.sources) > 1 and arrow.tail < len(pathway.nodes)
     return into_join or (len(transition.targets) > 1 and arrow.head < len(pathway.nodes))
@@ -191,13 +194,13 @@ def _notes(pathway: Pathway, shape: Shape) -> list[str]:
 
 
 def _lines(text: str, width: int) -> list[str]:
-    """A word that is a little too long widens its lines, and is not cut."""
+    """Wrap text. A word that is a little too long widens its lines, and is not cut."""
     width = min(max([width, *map(len, text.split())]), width + 8)
     return textwrap.wrap(" ".join(text.split()), width, max_lines=3, placeholder=" …")
 
 
 def _width(lines: list[str], size: int) -> float:
-    """An estimate, generous for capitals and for wide scripts."""
+    """Estimate the width of text, generously for capitals and for wide scripts."""
     ems = (
         sum(1 if ord(c) > 0x2E7F else 0.74 if c.isupper() or c in "mw" else 0.55 for c in line)
         for line in lines

@@ -1,4 +1,4 @@
-"""Makes a frequent deviation part of a pathway: the one that was checked, or a later version of it."""
+"""Adoption of a frequent deviation into a pathway: the one that was checked, or a later version of it."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class Amendment(NamedTuple):
 
 
 def amendment_for(row: Ranked, alignments: Alignments) -> Amendment | None:
-    """None for lateness, which is adopted by changing the time limit."""
+    """Return the amendment for a deviation, or None for lateness, which a new time limit adopts."""
     kind, log, occurrences = row.deviation.kind, alignments.log, row.occurrences
     if kind == "late":
         return None
@@ -58,7 +58,7 @@ def adopted(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway
 
 
 def _widened(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway:
-    """Named results are added to the guard. A guard that turned measurements or free text away is lifted."""
+    """Add named results to a guard, or lift one that turned measurements or free text away."""
     old = checked.transitions[amendment.transition]
     passage, source = checked.passage(old.source_nodes, old.targets), old.sources[amendment.source]
     deciding = checked.names(checked.steps_behind([source.node]))
@@ -76,7 +76,7 @@ def _widened(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathwa
 
 
 def _counterpart(pathway: Pathway, checked: Pathway, node: int) -> int:
-    """The step of the same activity with the most neighbours in common."""
+    """Return the step of the same activity with the most neighbours in common."""
     if node == START:
         return START
     alike = [step for step in pathway.steps if pathway.nodes[step].activity == checked.nodes[node].activity]
@@ -101,5 +101,5 @@ def _commonest(values: Iterable[Value]) -> Value:
 
 
 def _few(results: set[str]) -> tuple[str, ...]:
-    """None at all if there are many."""
+    """Return the results, or none at all if there are many."""
     return tuple(sorted(results)) if len(results) <= MOST_NAMED_NUMBERS else ()

@@ -5,22 +5,31 @@ from dataclasses import replace
 
 from careweb.errors import Refusal
 from mining.engines.pathways.junctions import tidied
-from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Source, TimeLimit, Transition
+from mining.engines.pathways.model import (
+    END,
+    START,
+    Guard,
+    Node,
+    Pathway,
+    TimeLimit,
+    Transition,
+    TransitionSource,
+)
 
 
 def add_step_before(pathway: Pathway, node: int, activity: str) -> Pathway:
-    """On every way into the node, other than its own loop."""
+    """Add a step on every way into the node, other than its own loop."""
     pathway, new = _with_node(pathway, activity)
     rerouted = [_into(t, node, new) if t.source_nodes != (node,) else t for t in pathway.transitions]
     return _with(pathway, [*rerouted, _plain(new, node)])
 
 
 def add_step_after(pathway: Pathway, node: int, activity: str) -> Pathway:
-    """After a step whose result decides the way on, each way gets a copy of the new step."""
+    """Add a step after the node. If the node's result decides the way on, each way gets a copy."""
     transitions = list(pathway.transitions)
     for guard, indices in _by_guard(pathway, node).items():
         pathway, new = _with_node(pathway, activity)
-        transitions.append(Transition((Source(node, guard),), (new,)))
+        transitions.append(Transition((TransitionSource(node, guard),), (new,)))
         for index in indices:
             transitions[index] = _from(transitions[index], node, new)
     if len(transitions) == len(pathway.transitions):
@@ -33,16 +42,16 @@ def add_step_on(pathway: Pathway, index: int, activity: str) -> Pathway:
     pathway, new = _with_node(pathway, activity)
     transitions, old = list(pathway.transitions), pathway.transitions[index]
     transitions[index] = replace(old, targets=(new,))
-    return _with(pathway, [*transitions, replace(old, sources=(Source(new),))])
+    return _with(pathway, [*transitions, replace(old, sources=(TransitionSource(new),))])
 
 
 def add_step_beside(pathway: Pathway, node: int, activity: str) -> Pathway:
-    """In parallel with the node."""
+    """Add a step in parallel with the node."""
     pathway, new = _with_node(pathway, activity)
     transitions = list(pathway.transitions)
     for index, old in enumerate(transitions):
         if (old.source_nodes, old.targets) != ((node,), (node,)):
-            sources = old.sources + (Source(new),) * old.source_nodes.count(node)
+            sources = old.sources + (TransitionSource(new),) * old.source_nodes.count(node)
             transitions[index] = replace(
                 old, sources=sources, targets=old.targets + (new,) * old.targets.count(node)
             )
@@ -50,7 +59,7 @@ def add_step_beside(pathway: Pathway, node: int, activity: str) -> Pathway:
 
 
 def allow_step_after(pathway: Pathway, node: int, activity: str, results: Sequence[str] = ()) -> Pathway:
-    """As a detour, on just the ways that these `results` of the node open, if they open any."""
+    """Add a step as a detour, on just the ways that these `results` of the node open, if they open any."""
     if pathway.nodes[node].activity == activity:
         return _with(pathway, [*pathway.transitions, _plain(node, node)])
     transitions = list(pathway.transitions)
@@ -60,7 +69,9 @@ def allow_step_after(pathway: Pathway, node: int, activity: str, results: Sequen
         if guard in (opened if results and opened else ways):
             pathway, new = _with_node(pathway, activity)
             pathway, after = _with_node(pathway, "")
-            transitions += [Transition((Source(node, guard),), (target,)) for target in (new, after)]
+            transitions += [
+                Transition((TransitionSource(node, guard),), (target,)) for target in (new, after)
+            ]
             transitions.append(_plain(new, after))
             for index in indices:
                 transitions[index] = _from(transitions[index], node, after)
@@ -68,7 +79,7 @@ def allow_step_after(pathway: Pathway, node: int, activity: str, results: Sequen
 
 
 def make_optional(pathway: Pathway, node: int) -> Pathway:
-    """Skipping a step that decides the way on leaves every way open."""
+    """Let a step be skipped. Skipping one that decides the way on leaves every way open."""
     pathway, before = _with_node(pathway, "")
     transitions = [_into(t, node, before) if node not in t.source_nodes else t for t in pathway.transitions]
     onward = [index for index in pathway.leaving[node] if pathway.transitions[index].targets != (node,)]
@@ -82,7 +93,7 @@ def make_optional(pathway: Pathway, node: int) -> Pathway:
 
 
 def remove_step(pathway: Pathway, node: int) -> Pathway:
-    """What led to it now leads to what followed it."""
+    """Remove a step, so that what led to it leads to what followed it."""
     if node in (START, END):
         raise Refusal("The start and the end cannot be removed.")
     if not pathway.entering[node] or not pathway.leaving[node]:
@@ -110,7 +121,7 @@ def remove_step(pathway: Pathway, node: int) -> Pathway:
 
 
 def rename_step(pathway: Pathway, node: int, activity: str) -> Pathway:
-    """Time limits follow the name, unless another step keeps the old one."""
+    """Rename a step. Time limits follow the name, unless another step keeps the old one."""
     old, renamed = (
         pathway.name(node),
         _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity)),
@@ -128,7 +139,7 @@ def add_transition(pathway: Pathway, sources: list[int], targets: list[int], gua
         raise Refusal(
             "A guard needs the result of one step. Add the transition first, then guard it from its arrow."
         )
-    added = Transition(tuple(Source(node, guard) for node in sources), tuple(targets))
+    added = Transition(tuple(TransitionSource(node, guard) for node in sources), tuple(targets))
     return _with(pathway, [*pathway.transitions, added])
 
 
@@ -137,10 +148,10 @@ def remove_transition(pathway: Pathway, index: int) -> Pathway:
 
 
 def set_guards(pathway: Pathway, index: int, guards: list[Guard | None]) -> Pathway:
-    """One for each of the transition's sources."""
+    """Set a guard for each of the transition's sources."""
     transitions = list(pathway.transitions)
     transitions[index] = replace(
-        transitions[index], sources=tuple(map(Source, transitions[index].source_nodes, guards))
+        transitions[index], sources=tuple(map(TransitionSource, transitions[index].source_nodes, guards))
     )
     return _with(pathway, transitions)
 
@@ -155,7 +166,7 @@ def remove_limit(pathway: Pathway, index: int) -> Pathway:
 
 
 def protect(pathway: Pathway, steps: list[int]) -> Pathway:
-    """These steps may not overlap. Those that directly follow one another form one section."""
+    """Forbid these steps to overlap. Those that directly follow one another form one section."""
     runs: list[tuple[int, ...]] = [(step,) for step in steps]
     while pair := next(((a, b) for a in runs for b in runs if a != b and pathway.is_unbranched(a + b)), None):
         runs = [run for run in runs if run not in pair] + [pair[0] + pair[1]]
@@ -169,7 +180,7 @@ def remove_protection(pathway: Pathway, index: int) -> Pathway:
 
 
 def _by_guard(pathway: Pathway, node: int) -> dict[Guard | None, list[int]]:
-    """The ways on from a node, other than its own loop."""
+    """Return the ways on from a node by their guard, other than its own loop."""
     found: dict[Guard | None, list[int]] = {}
     for index in pathway.leaving[node]:
         transition = pathway.transitions[index]
@@ -179,7 +190,7 @@ def _by_guard(pathway: Pathway, node: int) -> dict[Guard | None, list[int]]:
 
 
 def _with_node(pathway: Pathway, activity: str) -> tuple[Pathway, int]:
-    """It takes its times and results from a step of the same activity, if there is one."""
+    """Add a node, with the times and results of a step of the same activity if there is one."""
     alike = next((node for node in pathway.nodes if activity and node.activity == activity), Node(activity))
     return replace(pathway, nodes=(*pathway.nodes, replace(alike, count=0))), len(pathway.nodes)
 
@@ -194,7 +205,7 @@ def _with(pathway: Pathway, transitions: list[Transition]) -> Pathway:
 
 
 def _plain(source: int, target: int) -> Transition:
-    return Transition((Source(source),), (target,))
+    return Transition((TransitionSource(source),), (target,))
 
 
 def _into(transition: Transition, old: int, new: int) -> Transition:
@@ -202,5 +213,7 @@ def _into(transition: Transition, old: int, new: int) -> Transition:
 
 
 def _from(transition: Transition, old: int, new: int) -> Transition:
-    """Without the guard that was on `old`."""
-    return replace(transition, sources=tuple(Source(new) if s.node == old else s for s in transition.sources))
+    """Return the transition with another source, and without the guard that was on `old`."""
+    return replace(
+        transition, sources=tuple(TransitionSource(new) if s.node == old else s for s in transition.sources)
+    )

@@ -11,7 +11,10 @@ _BOUND = re.compile(r"(<=|>=|[<>≤≥])\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{
 
 
 def read_guard(text: str, known: Collection[str] = ()) -> Guard | None:
-    """A `known` result is taken as it is, whatever it looks like, and lends its capitals to what is typed."""
+    """Parse a guard.
+
+    A `known` result is taken as it is, whatever it looks like, and lends its capitals to what is typed.
+    """
     spelling = {result.casefold(): result for result in known} | {result: result for result in known}
     text = text.strip()
     values, ranges = set(), []

@@ -6,21 +6,24 @@ from typing import NamedTuple
 from mining.engines.pathways.model import START, Pathway
 
 
-class Difference(NamedTuple):
+class VersionDifference(NamedTuple):
     added: list[str]
     removed: list[str]
     steps: list[int]  # Of the newer version: those that are new, or have other ways on.
 
 
-def difference(old: Pathway, new: Pathway) -> Difference:
+def difference(old: Pathway, new: Pathway) -> VersionDifference:
     before, after = (Counter(text for text, _ in _statements(each)) for each in (old, new))
     added, removed = after - before, before - after
     touched = {node for text, node in _statements(new) if text in added and node > START}
-    return Difference(list(added), list(removed), sorted(touched))
+    return VersionDifference(list(added), list(removed), sorted(touched))
 
 
 def _statements(pathway: Pathway) -> list[tuple[str, int]]:
-    """Each with the step that it is about. Junctions are looked through, since edits renumber them."""
+    """Describe a pathway in statements, each with the step that it is about.
+
+    Junctions are looked through, since edits renumber them.
+    """
     said = [(f"Step: {pathway.name(step)}", step) for step in pathway.steps]
     ways = {}
     for transition in pathway.transitions:

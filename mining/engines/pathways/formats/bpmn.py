@@ -29,7 +29,7 @@ GATEWAY, ROOM = 36, 60  # Room is left on both sides of each shape for the gatew
 
 
 def to_bpmn(pathway: Pathway) -> bytes:
-    """A pathway too large to lay out is written without a diagram."""
+    """Write a pathway as BPMN. One that is too large to lay out has no diagram."""
     drawn = is_drawable(pathway)
     diagram = _laid_out(pathway) if drawn else diagram_of(pathway)
     root = etree.Element(
@@ -107,7 +107,7 @@ class _Writer:
             child(edge, _tag("waypoint", "di"), x=round(x), y=round(y))
 
     def finish(self) -> None:
-        """The schema wants a shape's incoming flows listed before its outgoing ones."""
+        """List each shape's flows, the incoming before the outgoing, as the schema wants."""
         for direction, shape, flow in sorted(self.ends):
             child(self.placed[shape][0], _tag(direction), flow)
 

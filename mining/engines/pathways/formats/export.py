@@ -20,9 +20,9 @@ FORMATS = {
 }
 
 
-def exported(pathway: Pathway, ending: str) -> bytes:
-    if ending == "svg":
+def exported(pathway: Pathway, extension: str) -> bytes:
+    if extension == "svg":
         return to_svg(pathway, layout(pathway), Marks()).encode()
-    if ending == "json":
+    if extension == "json":
         return to_json(pathway).encode()
-    return {"pnml": to_pnml, "bpmn": to_bpmn}[ending](pathway)
+    return {"pnml": to_pnml, "bpmn": to_bpmn}[extension](pathway)

@@ -7,7 +7,7 @@ from mining.engines.pathways.model import END, START, Pathway
 
 
 def to_pnml(pathway: Pathway) -> bytes:
-    """A step is a labelled transition. All others are silent, marked as ProM and pm4py expect."""
+    """Write a net whose labelled transitions are the steps. The rest are silent, as ProM and pm4py expect."""
     root = etree.Element("pnml")
     net = child(root, "net", id="pathway", type="http://www.pnml.org/version-2009/grammar/pnmlcoremodel")
     page = child(net, "page", id="page")
@@ -38,7 +38,9 @@ def to_pnml(pathway: Pathway) -> bytes:
 
 
 def _moves(pathway: Pathway) -> list[tuple[str, str, list[str], list[str]]]:
-    """(activity, guards in words, places taken from, places given to). `p` is after a node, `ready` before.
+    """Return the net's transitions: (activity, guards in words, places taken from, places given to).
+
+    `p` is the place after a node, and `ready` the one before.
 
     A transition to one step is fused with it, since silent transitions slow other tools down.
     """
