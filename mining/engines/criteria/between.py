@@ -6,19 +6,18 @@ from typing import Literal, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Criterion, Reveals
-from mining.engines.criteria.cases import Cases, EventTable, Integers, Mask, cases_with
-from mining.engines.criteria.events import EventFilter, HasEvent, Which
+from mining.engines.criteria.cases import Cases, EventTable, Mask, cases_with
+from mining.engines.criteria.events import EventFilter, HasEvent
+from mining.engines.criteria.waits import Floats, Origins, measure_waits
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.parameters import parameter
 from mining.engines.words import duration
 
 MAX_TIME = 100_000  # In any unit.
 UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
-Floats = NDArray[np.float64]
 # An attrition table needs the same times for two steps and a note. They last as long as the `Cases` do.
 _MEASURED: WeakKeyDictionary[Cases, dict[Hashable, tuple[EventTable, Floats]]] = WeakKeyDictionary()
 
@@ -46,11 +45,16 @@ class TimeBetween(Criterion):
     over: float | None = parameter(None, "More than", "", ge=0, le=MAX_TIME)
     within: float | None = parameter(None, "At most", "", ge=0, le=MAX_TIME)
     unit: Literal["minutes", "hours", "days"] = parameter("hours", "Unit", "")
-    which: Which = parameter(
+    which: Origins = parameter(
         "first",
         "If “From” happens more than once",
         "",
-        choices={"first": "Time from the first", "last": "Time from the last", "any": "Any may match"},
+        choices={
+            "first": "Time from the first",
+            "last": "Time from the last",
+            "any": "Any may match",
+            "each": "Any, but a repeat does not restart the clock",
+        },
     )
     never: Literal["exclude", "include", "only"] = parameter(
         "exclude",
@@ -167,42 +171,23 @@ class TimeBetween(Criterion):
         after, then = (it.activities_in_words() + it.details_in_words() for it in (self.after, self.then))
         if self.which == "last":
             after = f"the last {'of ' * after.startswith('any')}{after}"
+        elif self.which == "each":
+            after = f"{'any ' * (not after.startswith('any'))}{after} (not restarted by a repeat)"
         elif after.startswith("any") != (self.which == "any"):
             after = f"any {after}" if self.which == "any" else f"the first of {after.removeprefix('any of ')}"
         return after, then
 
 
 def _times(
-    cases: Cases, after: EventFilter, then: EventFilter, which: Which, opens: int | None
+    cases: Cases, after: EventFilter, then: EventFilter, which: Origins, opens: int | None
 ) -> tuple[EventTable, Floats]:
     """Return the events from which time runs, and the time from each to the next `then`."""
-    origins = after.select(cases)
-    if which != "any":
-        origins = origins.where(origins.extremes(which, origins.start, origins.finish, origins.activity))
-    if opens is None:
-        earliest = np.zeros_like(origins.start)
-    else:
-        earliest = (origins.finish if opens > 0 else origins.start) + opens
-    starts = _next_starts(origins, then.select(cases), earliest)
+    events = after.select(cases)
+    rows, _, times = measure_waits(events, then.select(cases), which, opens)
     # Without its texts, whose loaders would keep `cases` alive in `_MEASURED`.
-    origins = EventTable(origins.case, origins.activity, origins.start, origins.finish)
-    return origins, starts - np.clip(starts, origins.start, origins.finish)
-
-
-def _next_starts(origins: EventTable, events: EventTable, earliest: Integers) -> Floats:
-    """Find for each origin the first start in its case that is not before `earliest`. NaN for none."""
-    # Complex numbers sort by case and then by time. They hold every microsecond of a case of 285 years.
-    keys = events.case + 1j * events.start
-    order = np.argsort(keys, kind="stable")
-    found = np.searchsorted(keys[order], origins.case + 1j * earliest)
-    case, activity, start = (np.append(it[order], -1) for it in (events.case, events.activity, events.start))
-    unsure = np.arange(len(found))
-    while len(unsure):  # Step over the origin itself, and its duplicates.
-        at = found[unsure]
-        is_itself = (case[at] == origins.case[unsure]) & (start[at] == origins.start[unsure])
-        unsure = unsure[is_itself & (activity[at] == origins.activity[unsure])]
-        found[unsure] += 1
-    return np.where(case[found] == origins.case, start[found], np.nan)
+    return EventTable(
+        events.case[rows], events.activity[rows], events.start[rows], events.finish[rows]
+    ), times
 
 
 def _signed(microseconds: float) -> str:

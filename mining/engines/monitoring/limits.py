@@ -6,9 +6,13 @@ Where an alignment would place the patient plays no part: it takes a step that w
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from math import inf
+
+import numpy as np
 
 from mining.engines import words
+from mining.engines.criteria.cases import EventTable
+from mining.engines.criteria.waits import NEVER, next_events
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.causes import Cause
@@ -36,12 +40,12 @@ class Timer:
         return self.met_at is None and self.ruled_out_at is None
 
     def is_missed(self, until: int) -> bool:
-        """`until` is now, or when the case closed."""
+        """Tell whether the deadline passed with the step awaited. `until` is now, or the case's close."""
         ends = (until, self.met_at, self.ruled_out_at)
         return all(end is None or end > self.deadline for end in ends)
 
     def cause(self, is_closed: bool, upcoming: Sequence[Event] = ()) -> Cause:
-        """Of a missed limit."""
+        """Describe the missed limit for an alert."""
         activity, terms = self.limit.activity, self.limit.terms
         text, outcome = f"{activity} was due {terms}", ""
         if self.met_at is not None:
@@ -61,7 +65,7 @@ class Timer:
 
 
 def timers(branches: Branches, events: Sequence[Event], now: int) -> list[Timer]:
-    """Every timer that these events have started, as it stands now, the earliest deadline first."""
+    """Return every timer that these events have started, as it stands now, the earliest deadline first."""
     limits = branches.pathway.limits
     results = [it for it in events if limits and branches.decides(it.activity, it.result)]
     found = (timer for limit in limits for timer in _timers_of(limit, branches, events, results, now))
@@ -69,7 +73,7 @@ def timers(branches: Branches, events: Sequence[Event], now: int) -> list[Timer]
 
 
 def awaits_a_test(timer: Timer, branches: Branches, events: Sequence[Event]) -> bool:
-    """Whether a test between the anchor and the step has no result yet."""
+    """Tell whether a test between the anchor and the step has no result yet."""
     limit = timer.limit
     between = branches.before(limit.activity) & {limit.after, *branches.after(limit.after)}
     decided = {it.activity for it in events if branches.decides(it.activity, it.result)}
@@ -83,31 +87,58 @@ def finish(event: Event) -> int:
 def _timers_of(
     limit: TimeLimit, branches: Branches, events: Sequence[Event], results: Sequence[Event], now: int
 ) -> Iterator[Timer]:
-    """An anchor that repeats while the step is awaited neither starts a timer nor extends one."""
-    timer, is_first, was_done = None, True, False
-    for start, group in groupby(enumerate(events), lambda placed: placed[1].start):
-        places = {event.activity: place for place, event in group}
-        is_done, place = limit.activity in places, places.get(limit.after)
-        if timer and (is_done or place is not None):
-            _rule_out(timer, branches, results, start - 1)
-            timer.met_at = start if is_done else None
+    """Yield the limit's timers. An anchor that repeats while the step is awaited starts or extends none."""
+    timer, awaited_at = None, inf
+    for number, (place, step_at) in enumerate(_anchors(limit, branches, events)):
+        start = events[place].start
+        if timer:
+            _advance(timer, branches, results, min(awaited_at, start), is_met=awaited_at <= start)
             if not timer.is_running:
                 yield timer
                 timer = None
-        if place is not None:
-            # A step that came early counts, unless the pathway has one before the anchor as well.
-            is_early = is_first and was_done and limit.activity not in branches.before(limit.after)
-            if not timer and (limit.after == limit.activity or not (is_done or is_early)):
-                timer = Timer(limit, events[place], place, is_first)
-            is_first = False
-        was_done |= is_done
+        if not timer and step_at > start:
+            timer, awaited_at = Timer(limit, events[place], place, is_first=number == 0), step_at
     if timer:
-        _rule_out(timer, branches, results, now)
+        is_met = awaited_at < inf
+        _advance(timer, branches, results, awaited_at if is_met else now + 1, is_met=is_met)
         yield timer
 
 
+def _anchors(limit: TimeLimit, branches: Branches, events: Sequence[Event]) -> list[tuple[int, float]]:
+    """Return the place of each anchor, with the start of the step that answers it, or infinity for none."""
+    first_at: dict[int, int] = {}  # Of several at one instant, the one that ends first.
+    for place, event in enumerate(events):
+        if event.activity == limit.after:
+            first_at.setdefault(event.start, place)
+    places = list(first_at.values())
+    steps = [event.start for event in events if event.activity == limit.activity]
+    if not (places and steps):
+        return [(place, inf) for place in places]
+
+    def table(starts: Sequence[int], activity: int) -> EventTable:
+        elapsed, case = np.array([it - events[0].start for it in starts]), np.zeros(len(starts), np.int64)
+        return EventTable(case, case + activity, elapsed, elapsed)
+
+    anchors = table(list(first_at), 0)
+    earliest = anchors.start.copy()
+    # A step that came early counts, unless the pathway has one before the anchor as well.
+    if limit.activity not in branches.before(limit.after):
+        earliest[0] = 0
+    ends = next_events(anchors, table(steps, limit.activity != limit.after), earliest).tolist()
+    return [(place, inf if end == NEVER else steps[end]) for place, end in zip(places, ends, strict=True)]
+
+
+def _advance(timer: Timer, branches: Branches, results: Sequence[Event], to: float, *, is_met: bool) -> None:
+    """Run the timer up to an instant, at which its step starts if `is_met`."""
+    _rule_out(timer, branches, results, int(to) - 1)
+    timer.met_at = int(to) if is_met else None
+
+
 def _rule_out(timer: Timer, branches: Branches, results: Sequence[Event], until: int) -> None:
-    """Up to the deadline a later result can open the branch again. After it, the first to close it holds."""
+    """Stop the timer if the results up to `until` close every way to its step.
+
+    Up to the deadline a later result can open the branch again. After it, the first to close it holds.
+    """
     later = {finish(it) for it in results if timer.deadline < finish(it) <= until}
     for time in sorted({min(timer.deadline, until), *later}):
         if timer.checked_until is None or time > timer.checked_until:

@@ -1,4 +1,4 @@
-"""What alignments and time limits say about each case, in plain words, and ranked over the log."""
+"""Describes each case's deviations from a pathway and its time limits, and ranks them over the log."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -8,16 +8,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mining.engines import words
+from mining.engines.criteria.cases import LogCases, is_among
+from mining.engines.criteria.waits import NEVER, measure_waits
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import Alignments
-from mining.engines.pathways.grouping import Ints, changes
+from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import START, TimeLimit
 
 Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
 
 
 class Deviation(NamedTuple):
-    """The same for every case that departs in this way."""
+    """One way to depart from the pathway. It is equal for every case that departs in this way."""
 
     kind: Kind
     activity: str
@@ -35,6 +37,8 @@ class Deviation(NamedTuple):
 
 
 class Occurrence(NamedTuple):
+    """A deviation at one place in one case."""
+
     deviation: Deviation
     case: int
     event: int = -1  # The extra, moved or late event, or the one whose result was not followed.
@@ -49,13 +53,15 @@ class Occurrence(NamedTuple):
 
 @dataclass(frozen=True)
 class Ranked:
+    """A deviation with all its occurrences, and the positions of their cases."""
+
     deviation: Deviation
     occurrences: list[Occurrence]
     cases: list[int]
 
 
 def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
-    """For each case that has any."""
+    """Return the deviations of each case that has any, by its position."""
     found = {case: _departures(alignments, case) for case in np.flatnonzero(~alignments.fits).tolist()}
     for limit in alignments.pathway.limits:
         late = Deviation("late", limit.activity, limit.terms)
@@ -69,7 +75,7 @@ def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
 
 
 def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
-    """The deviation of the most cases first."""
+    """Group the occurrences by deviation, with the deviation of the most cases first."""
     alike = defaultdict(list)
     for occurrences in found.values():
         for occurrence in occurrences:
@@ -79,25 +85,14 @@ def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
 
 
 def delays(log: EventLog, limit: TimeLimit) -> tuple[Ints, Ints]:
-    """Each event that answers the limit, and its delay since the earliest event still waiting for it.
+    """Return each event that answers the limit, and its delay since the earliest event still waiting for it.
 
     A step that never came is not late: if the pathway requires it, the alignment reports it as skipped.
     """
-    names = list(log.activity.names)
-    if limit.after not in names or limit.activity not in names:
-        return np.zeros(0, np.int64), np.zeros(0, np.int64)
-    calls, answers = (
-        np.flatnonzero(log.activity.codes == names.index(name)) for name in (limit.after, limit.activity)
-    )
-    moment = np.cumsum(changes(log.case_of_event, log.start))
-    place = np.searchsorted(
-        moment[answers], moment[calls], "right" if limit.after == limit.activity else "left"
-    )
-    calls, answers = calls[place < len(answers)], answers[place[place < len(answers)]]
-    first = log.case_of_event[calls] == log.case_of_event[answers]
-    calls, answers = calls[first], answers[first]
-    first = changes(answers)
-    return answers[first], log.start[answers[first]] - log.finish[calls[first]]
+    cases = LogCases(log, "UTC")
+    _, ends, times = measure_waits(cases.events([limit.after]), cases.events([limit.activity]), "each")
+    steps, came = np.flatnonzero(is_among(log.activity, [limit.activity])), ends != NEVER
+    return steps[ends[came]], times[came].astype(np.int64)
 
 
 def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
