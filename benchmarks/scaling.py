@@ -166,7 +166,7 @@ def _member(hospital: str) -> Member:
     user = members.create_user(
         email=f"{hospital}@careweb.example", name=hospital, password=os.urandom(16).hex()
     )
-    return members.found_hospital(founder=user, name=hospital, timezone="UTC")
+    return members.create_hospital(founder=user, name=hospital, timezone="UTC")
 
 
 def _import(member: Member, log: EventLog) -> Dataset:

@@ -149,7 +149,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "start"
-ACCOUNT_ADAPTER = "careweb.accounts.adapter.Adapter"
+ACCOUNT_ADAPTER = "careweb.accounts.adapter.AccountAdapter"
 ACCOUNT_EMAIL_VERIFICATION = "none"
 ACCOUNT_LOGIN_METHODS = {"email"}
 LOCK_OUT_MINUTES = 5
@@ -162,7 +162,7 @@ ACCOUNT_SIGNUP_FIELDS = ["email*", "password1*"]
 ACCOUNT_USER_MODEL_USERNAME_FIELD = None
 EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
 
-MFA_ADAPTER = "careweb.accounts.two_factor.Adapter"
+MFA_ADAPTER = "careweb.accounts.two_factor.TwoFactorAdapter"
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # Admins vouch for addresses, by inviting them.
 MFA_FORMS = {"activate_totp": "careweb.accounts.forms.ActivationForm"}
 MFA_TOTP_ISSUER = "Careweb"
@@ -178,7 +178,7 @@ _provider = {
     "secret": env.str("CAREWEB_OIDC_CLIENT_SECRET", default=""),
     "settings": {"server_url": OIDC_ISSUER, "oauth_pkce_enabled": True},
 }
-SOCIALACCOUNT_ADAPTER = "careweb.accounts.single_sign_on.Adapter"
+SOCIALACCOUNT_ADAPTER = "careweb.accounts.single_sign_on.SingleSignOnAdapter"
 SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider] if OIDC_ISSUER else []}}
 
 IDLE_SECONDS = 60 * env.int("CAREWEB_IDLE_MINUTES", default=30)

@@ -1,4 +1,4 @@
-"""The one door into a hospital's pages."""
+"""Access control and auditing for every page of a hospital."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -20,7 +20,7 @@ from careweb.errors import Refusal
 View = Callable[..., HttpResponseBase]
 
 
-def signed_in(request: HttpRequest) -> User:
+def signed_in_user(request: HttpRequest) -> User:
     assert isinstance(request.user, User)
     return request.user
 
@@ -32,8 +32,8 @@ def member_view(permission: Permission, shows: str = "") -> Callable[[View], Vie
         @wraps(view)
         def guarded(request: HttpRequest, hospital: int, **arguments: Any) -> HttpResponseBase:
             member = _membership(request, hospital)
-            if detour := two_factor.detour(request, member):
-                return detour
+            if to_two_factor := two_factor.redirect_if_needed(request, member):
+                return to_two_factor
             request.member = member  # type: ignore[attr-defined]
             try:
                 return as_member(
@@ -76,13 +76,13 @@ def as_member(
 
 
 def member_context(request: HttpRequest) -> dict[str, object]:
-    """Gives templates `member`, and `can.run_studies` and the like."""
+    """Give templates `member`, and `can.run_studies` and the like."""
     member = getattr(request, "member", None)
     return {"member": member, "can": dict.fromkeys(member.permissions, True)} if member else {}
 
 
 def _membership(request: HttpRequest, hospital_id: int) -> Member:
-    user = signed_in(request)
+    user = signed_in_user(request)
     if member := user.memberships.select_related("hospital").filter(hospital=hospital_id).first():
         return member
     if hospital := Hospital.objects.filter(pk=hospital_id).first():

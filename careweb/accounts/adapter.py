@@ -1,3 +1,5 @@
+"""The settings of allauth's password sign-in."""
+
 from allauth.account import app_settings
 from allauth.account.adapter import DefaultAccountAdapter
 from django.conf import settings
@@ -17,14 +19,14 @@ MESSAGES = {
 }
 
 
-class Adapter(DefaultAccountAdapter):
+class AccountAdapter(DefaultAccountAdapter):
     error_messages = DefaultAccountAdapter.error_messages | dict.fromkeys(
         ["too_many_login_attempts", "rate_limited"],
         f"Too many wrong tries. Wait {settings.LOCK_OUT_MINUTES} minutes, then try again.",
     )
 
     def get_client_ip(self, request: HttpRequest) -> str:
-        return throttling.client_address(request)
+        return throttling.client_ip(request)
 
     def add_message(
         self, request: HttpRequest, level: int, message_template: str = "", *args: object, **kwargs: object
@@ -36,7 +38,7 @@ class Adapter(DefaultAccountAdapter):
         return reverse("start")
 
     def is_reauthentication_required(self, *, app: str, **kwargs: object) -> bool:
-        """Not just after signing in, nor of someone who has only single sign-on to prove themselves with."""
+        """Ask for proof again, unless the user has just signed in or has only single sign-on."""
         return (
             super().is_reauthentication_required(app=app, **kwargs)
             and sessions.age(self.request) > app_settings.REAUTHENTICATION_TIMEOUT

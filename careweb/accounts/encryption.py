@@ -5,5 +5,5 @@ from django.utils.crypto import salted_hmac
 
 
 def cipher(purpose: str, owner: str = "") -> Fernet:
-    """Encrypts with a key made from the site's. Decrypting takes the same purpose and owner."""
+    """Return a cipher whose key is derived from the site's secret, the purpose and the owner."""
     return Fernet(urlsafe_b64encode(salted_hmac(purpose, owner, algorithm="sha256").digest()))

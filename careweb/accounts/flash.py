@@ -1,4 +1,4 @@
-"""What a form's answer tells the next page: messages, and secrets that are shown once.
+"""Flash messages, and secrets that the next page shows once.
 
 Both travel in cookies, so that a repeated answer brings them again, and are encrypted, since a message can
 name a patient.
@@ -23,7 +23,7 @@ MAX_SECRET_SECONDS = 5 * 60
 
 
 class _EncryptingSigner(signing.Signer):
-    """For whoever is signed in at that moment, so the next person at the computer reads nothing."""
+    """A signer that encrypts for the signed-in user, so the next person at the computer reads nothing."""
 
     def __init__(self, request: HttpRequest) -> None:
         super().__init__()
@@ -49,13 +49,13 @@ class _EncryptedCookieStorage(cookie.CookieStorage):
 
 
 class MessageStorage(fallback.FallbackStorage):
-    """What is too long for a cookie waits in the session."""
+    """Message storage in an encrypted cookie, or in the session for what is too long."""
 
     storage_classes = (_EncryptedCookieStorage, session.SessionStorage)
 
 
 def redirect_with_secret(request: HttpRequest, url: str, *, value: str, advice: str) -> HttpResponse:
-    """Go on to a page that calls `render_with_secret`. Reloading it then makes no second secret."""
+    """Redirect to a page that calls `render_with_secret`, so that a reload makes no second secret."""
     secret = json.dumps({"value": value, "advice": advice})
     response = redirect(url)
     response.set_cookie(
@@ -71,7 +71,7 @@ def redirect_with_secret(request: HttpRequest, url: str, *, value: str, advice: 
 
 
 def render_with_secret(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
-    """Gives the template `secret`, once, if this session has just made one."""
+    """Render a template, giving it `secret` once if this session has just made one."""
     if not (sent := request.COOKIES.get(SECRET_COOKIE)):
         return render(request, template, context)
     with suppress(InvalidToken):

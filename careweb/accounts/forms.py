@@ -12,7 +12,7 @@ from careweb.untouched import keep_untouched_text
 
 
 def _timezone_choices(stored: str | None) -> list[tuple[str, Any]]:
-    """With the stored zone, which a later zone database may no longer list, so that saving keeps it."""
+    """Return the time zones, with the stored one even if the zone database no longer lists it."""
     places: list[tuple[str, str]] = []
     others: list[tuple[str, str]] = []
     for name in sorted({*timezones.names(), stored or "UTC"} - {"UTC"}):
@@ -47,7 +47,10 @@ class NewAccountForm(PasswordForm):
 
 
 class ActivationForm(ActivateTOTPForm):
-    """Keeps its key when the page is reloaded, since the app may have scanned it already."""
+    """The form that turns two-factor sign-in on.
+
+    It keeps its key when the page is reloaded, since the app may have scanned it already.
+    """
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:
         forms.Form.__init__(self, *args, **kwargs)

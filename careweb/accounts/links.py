@@ -36,16 +36,16 @@ def find(purpose: Link.Purpose, token: str) -> Link | None:
 @transaction.atomic
 def first_account_link() -> str:
     Link.objects.filter(purpose=Link.Purpose.FIRST_ACCOUNT).delete()
-    return _make(Link.Purpose.FIRST_ACCOUNT)
+    return _create_link(Link.Purpose.FIRST_ACCOUNT)
 
 
 @transaction.atomic
 def create_first_account(
     *, link: Link, email: str, name: str, password: str, hospital_name: str, timezone: str
 ) -> Member:
-    _use_up(link)
+    _consume(link)
     user = members.create_user(email=email, name=name, password=password)
-    return members.found_hospital(founder=user, name=hospital_name, timezone=timezone)
+    return members.create_hospital(founder=user, name=hospital_name, timezone=timezone)
 
 
 def invitations_to(hospital: Hospital) -> QuerySet[Link]:
@@ -61,7 +61,7 @@ def invite(*, actor: Member, email: str, roles: Sequence[str]) -> str:
         raise Refusal(f"{email} is already a member.")
     invitations_to(actor.hospital).filter(email=email).delete()
     trail.changed(actor, f"Invited {email} as {', '.join(roles)}")
-    return _make(Link.Purpose.INVITATION, made_by=actor, email=email, roles=list(roles))
+    return _create_link(Link.Purpose.INVITATION, made_by=actor, email=email, roles=list(roles))
 
 
 @transaction.atomic
@@ -75,9 +75,9 @@ def withdraw_invitation(*, actor: Member, link: Link) -> None:
 def accept_invitation(
     *, link: Link, user: User | None, name: str = "", password: str | None = None
 ) -> Member:
-    """Join as `user`, or with a new account."""
+    """Add `user`, or a new account, to the inviting hospital."""
     assert link.made_by
-    _use_up(link)
+    _consume(link)
     user = user or members.create_user(email=link.email, name=name, password=password)
     member = Member.objects.create(user=user, hospital=link.made_by.hospital, roles=link.roles)
     trail.changed(member, f"Joined as {', '.join(link.roles)}")
@@ -85,9 +85,10 @@ def accept_invitation(
 
 
 def may_rejoin(link: Link, user: User) -> bool:
-    """Whether the invitation may set a new password: only if its maker manages every hospital they have left.
+    """Return whether the invitation may set a new password.
 
-    The maker has seen the link, and could become that person. It is the rule of password links, for the past.
+    It may only if its maker manages every hospital that the user has left. The maker has seen the link, and
+    could become that person. It is the rule of password links, for the past.
     """
     assert link.made_by
     if user.memberships.exists():
@@ -98,7 +99,10 @@ def may_rejoin(link: Link, user: User) -> bool:
 
 @transaction.atomic
 def rejoin(*, link: Link, password: str) -> Member:
-    """Join with a new password, for an account that no hospital has and so no admin could recover."""
+    """Accept an invitation with a new password, for an account that is in no hospital.
+
+    No admin could recover such an account otherwise.
+    """
     assert link.made_by
     user = User.objects.select_for_update().get(email=link.email)  # Holds up a new membership.
     if not may_rejoin(link, user):
@@ -110,12 +114,12 @@ def rejoin(*, link: Link, password: str) -> Member:
 
 @transaction.atomic
 def password_reset_link(*, actor: Member | None, user: User) -> str:
-    """Made by an admin, or with no actor at the server's own command line."""
+    """Create a password link and return its URL. The server's command line has no actor."""
     if actor:
         members.check_may_recover(actor, user, "password-link")
         trail.changed(actor, f"Made a password link for {user.email}")
     Link.objects.filter(purpose=Link.Purpose.PASSWORD_RESET, email=user.email).delete()
-    return _make(Link.Purpose.PASSWORD_RESET, made_by=actor, email=user.email)
+    return _create_link(Link.Purpose.PASSWORD_RESET, made_by=actor, email=user.email)
 
 
 @transaction.atomic
@@ -124,7 +128,7 @@ def reset_password(*, link: Link, password: str) -> User:
     if link.made_by:
         # The person may have joined another hospital since the link was made.
         members.check_may_recover(link.made_by, user, "password-link")
-    _use_up(link)
+    _consume(link)
     maker = link.made_by.user.email if link.made_by else "the server's command line"
     _set_password(user, password, f"a link from {maker}")
     return user
@@ -139,19 +143,19 @@ def _set_password(user: User, password: str, means: str) -> None:
     trail.in_each_hospital(user, f"Set a new password with {means}")
 
 
-def _make(purpose: Link.Purpose, **fields: object) -> str:
+def _create_link(purpose: Link.Purpose, **fields: object) -> str:
     token = secrets.token_urlsafe(32)
     expires_at = timezone.now() + LIFETIMES[purpose]
     Link.objects.create(purpose=purpose, token_hash=hash_secret(token), expires_at=expires_at, **fields)
     return settings.SITE_URL + reverse(purpose.value, args=[token])
 
 
-def _use_up(link: Link) -> None:
+def _consume(link: Link) -> None:
     deleted, _ = Link.objects.filter(pk=link.pk).delete()
     if not deleted:
         raise Refusal("This link has just been used.")
 
 
 def hash_secret(secret: str) -> str:
-    """What is stored of a link's or an API token's secret. They are random, so a fast hash will do."""
+    """Hash a link's or an API token's secret for storage. They are random, so a fast hash will do."""
     return hashlib.sha256(secret.encode()).hexdigest()

@@ -24,7 +24,7 @@ def create_user(*, email: str, name: str, password: str | None) -> User:
 
 
 @transaction.atomic
-def found_hospital(*, founder: User, name: str, timezone: str, is_demo: bool = False) -> Member:
+def create_hospital(*, founder: User, name: str, timezone: str, is_demo: bool = False) -> Member:
     hospital = Hospital.objects.create(name=name, timezone=timezone, is_demo=is_demo)
     member = Member.objects.create(user=founder, hospital=hospital, roles=Role.values)
     trail.changed(member, "Created the hospital")
@@ -38,7 +38,7 @@ def may_add_hospitals(user: User) -> bool:
 def add_hospital(*, founder: User, name: str, timezone: str) -> Member:
     if not may_add_hospitals(founder):
         raise PermissionDenied("Only an admin can add a hospital.")
-    return found_hospital(founder=founder, name=name, timezone=timezone)
+    return create_hospital(founder=founder, name=name, timezone=timezone)
 
 
 @transaction.atomic
@@ -53,7 +53,7 @@ def change_hospital(*, actor: Member, name: str, timezone: str) -> None:
 def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
     if Role.ADMIN not in roles:
-        _give_up_admin(actor, member)
+        _revoke_admin(actor, member)
     stored = Member.objects.filter(pk=member.pk)
     held = {role for row in stored.select_for_update() for role in row.roles}
     if held == set(roles):
@@ -70,8 +70,8 @@ def set_roles(*, actor: Member, member: Member, roles: Sequence[str]) -> None:
 @transaction.atomic
 def remove_member(*, actor: Member, member: Member) -> None:
     actor.require(Permission.MANAGE_MEMBERS)
-    _give_up_admin(actor, member)
-    trail.changed(actor, _removal_of(member.user))
+    _revoke_admin(actor, member)
+    trail.changed(actor, _removal_message(member.user))
     member.delete()
 
 
@@ -84,7 +84,10 @@ def require_two_factor(*, actor: Member, required: bool) -> None:
 
 
 def check_may_recover(actor: Member, user: User, command: str) -> None:
-    """Whoever recovers an account can become that person, so it must open no other hospital to them."""
+    """Refuse unless the actor manages every hospital of the user.
+
+    Whoever recovers an account can become that person, so it must open no other hospital to them.
+    """
     actor.require(Permission.MANAGE_MEMBERS)
     actor.require_sign_in()
     if user.memberships.exclude(hospital__in=hospitals_managed_by(actor.user)).exists():
@@ -99,22 +102,25 @@ def hospitals_managed_by(user: User) -> set[int]:
 
 
 def hospitals_left_by(user: User) -> set[int]:
-    removals = Entry.objects.filter(kind=Entry.Kind.CHANGE, what=_removal_of(user))
+    removals = Entry.objects.filter(kind=Entry.Kind.CHANGE, what=_removal_message(user))
     return set(removals.values_list("hospital", flat=True))
 
 
-def _removal_of(user: User) -> str:
-    """Stored audit entries are found by these words, so they must stay as they are."""
+def _removal_message(user: User) -> str:
+    """Return the audit entry's text. Stored entries are found by these words, so they must not change."""
     return f"Removed {user.email}"
 
 
 def open_links(member: Member) -> QuerySet[Link]:
-    """The invitations and password links that this member made, and that still work."""
+    """Return the invitations and password links that this member made, and that still work."""
     return member.links.filter(expires_at__gt=now()).order_by("email")
 
 
-def _give_up_admin(actor: Member, member: Member) -> None:
-    """Their links end too: they have seen each one, and could use it to come back as someone else."""
+def _revoke_admin(actor: Member, member: Member) -> None:
+    """Check that another admin remains, and withdraw the member's links.
+
+    They have seen each link, and could use it to come back as someone else.
+    """
     # Locked, so that two admins cannot demote each other at the same moment.
     admins = member.hospital.members.select_for_update().filter(roles__contains=[Role.ADMIN]).order_by("pk")
     if list(admins) == [member]:

@@ -18,7 +18,7 @@ _READABLE = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789ABC
 
 
 class User(AbstractBaseUser):
-    """There is no superuser: running the site gives no sight of patient data."""
+    """An account. There is no superuser: running the site gives no sight of patient data."""
 
     email = models.EmailField(unique=True)  # In lower case.
     name = models.CharField(max_length=100)
@@ -55,7 +55,7 @@ class Hospital(models.Model):
         )
 
     def pseudonym(self, identifier: str) -> str:
-        """The same for an identifier throughout this hospital, and not reversible without its key."""
+        """Return the identifier's pseudonym: the same throughout this hospital, and a keyed hash."""
         digest = hmac.digest(self.pseudonym_key.encode(), identifier.encode(), hashlib.sha256)
         text = b32encode(digest[:10]).translate(_READABLE).decode()
         return f"{text[:4]}-{text[4:8]}-{text[8:12]}"
@@ -93,13 +93,13 @@ class Member(models.Model):
             raise PermissionDenied(f"This needs the {' or '.join(roles_with(permission))} role.")
 
     def require_sign_in(self) -> None:
-        """For whatever gives access, so that a leaked API token cannot become an account."""
+        """Refuse an API token, for whatever gives access: a leaked token must not become an account."""
         if self.uses_token:
             raise PermissionDenied("An API token cannot give anyone access or a role. Sign in to do that.")
 
 
 class Link(models.Model):
-    """A secret address that works once. Only its hash is kept."""
+    """A secret URL that works once. Only its hash is kept."""
 
     class Purpose(models.TextChoices):
         FIRST_ACCOUNT = "first_account"

@@ -1,4 +1,4 @@
-"""When a session ends: after a time without use, 12 hours after signing in, or when an admin says so."""
+"""Session expiry: after a time without use, 12 hours after signing in, or when an admin says so."""
 
 import time
 from collections.abc import Callable
@@ -18,7 +18,7 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 
 @receiver(user_logged_in)
-def start_the_clocks(request: HttpRequest, **details: object) -> None:
+def record_sign_in_time(request: HttpRequest, **details: object) -> None:
     request.session["signed_in_at"] = request.session["used_at"] = time.time()
     request.session.clear_expired()
 
@@ -50,7 +50,7 @@ def sign_out_when_idle(respond: Handler) -> Handler:
     return middleware
 
 
-def end_all_of(user: User) -> None:
+def sign_out_everywhere(user: User) -> None:
     for session in Session.objects.iterator():
         if session.get_decoded().get(auth.SESSION_KEY) == str(user.pk):
             session.delete()
@@ -65,7 +65,7 @@ def sign_in_context(request: HttpRequest) -> dict[str, object]:
 
 
 def _sign_in(request: HttpRequest) -> str:
-    """Who is signed in, and since when."""
+    """Return a text that identifies the user and the time of their sign-in."""
     return f"{request.user.pk}:{request.session.get('signed_in_at', 0):.3f}"
 
 
@@ -74,7 +74,7 @@ def _idle_seconds(request: HttpRequest) -> float:
 
 
 def _is_background(request: HttpRequest) -> bool:
-    """What a page fetches by itself, such as a job's progress, is no sign that anyone is there."""
+    """Return whether a page sent the request by itself, which is no sign that anyone is there."""
     by_script = (
         "HX-Request" in request.headers or request.headers.get("Sec-Fetch-Mode", "navigate") != "navigate"
     )

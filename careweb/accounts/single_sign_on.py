@@ -18,12 +18,12 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 
 
-class Adapter(DefaultSocialAccountAdapter):
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> None:
         try:
             claims = _claims(sociallogin)
             if not sociallogin.is_existing:
-                _tie_to_an_account(request, sociallogin, claims)
+                _link_account(request, sociallogin, claims)
         except Refusal as refusal:
             raise ImmediateHttpResponse(failure(request, str(refusal))) from None
 
@@ -33,9 +33,9 @@ class Adapter(DefaultSocialAccountAdapter):
         )
 
 
-class Exchange(OpenIDConnectOAuth2Adapter):
+class CallbackAdapter(OpenIDConnectOAuth2Adapter):
     def get_callback_url(self, request: HttpRequest, app: object) -> str:
-        """One address to register with the provider, whatever a proxy does to the request's host."""
+        """Return the one URL to register with the provider, whatever a proxy does to the host."""
         return settings.SITE_URL + reverse("single_sign_on_answer")
 
 
@@ -44,7 +44,7 @@ def failure(request: HttpRequest, reason: str) -> HttpResponse:
 
 
 def _claims(login: SocialLogin) -> dict[str, Any]:
-    """What the ID token and userinfo say together. AD FS gives only `sub` in userinfo."""
+    """Return the claims of the ID token and userinfo together. AD FS gives only `sub` in userinfo."""
     token, userinfo = (
         {
             name: value
@@ -64,8 +64,8 @@ def _claims(login: SocialLogin) -> dict[str, Any]:
 
 
 @transaction.atomic
-def _tie_to_an_account(request: HttpRequest, login: SocialLogin, claims: dict[str, Any]) -> None:
-    """By address the first time. From then on the provider's own name for the person counts."""
+def _link_account(request: HttpRequest, login: SocialLogin, claims: dict[str, Any]) -> None:
+    """Link a first sign-in to an account by email address. Later ones go by the provider's `sub`."""
     if "email" not in claims:
         raise Refusal("The provider did not send your email address. Tell whoever runs the server.")
     if not ("email_verified" in claims or settings.OIDC_TRUST_EMAIL):

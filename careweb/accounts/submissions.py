@@ -1,9 +1,9 @@
-"""A form that is sent twice does its work once.
+"""Middleware that makes a form that is sent twice do its work once.
 
 Django masks the CSRF token anew for each page that it renders, so the token, the URL and the values together
 identify one submission. A view that changes something answers with a redirect. That answer is kept for a few
-minutes and given again, with its cookies: a double click drops the first answer, and with it a new session,
-a message or a secret. Any other answer, such as a filtered list or a form with errors, is worked out anew.
+minutes and given again, with its cookies: a double click drops the first answer, and with it a new session, a
+message or a secret. Any other answer, such as a filtered list or a form with errors, is worked out anew.
 """
 
 import hashlib
@@ -32,18 +32,18 @@ def handle_once(respond: Handler) -> Handler:
             return respond(request)
         submission = Submission(request)
         with submission.locked():
-            if earlier := submission.earlier_answer():
+            if earlier := submission.stored_response():
                 return earlier
             response = respond(request)
-            if _acknowledges(request, response):
-                submission.keep(response)
+            if _is_success_redirect(request, response):
+                submission.store(response)
             return response
 
     return middleware
 
 
 class Submission:
-    """Its answer is encrypted with a key made from what was sent, which is itself never stored."""
+    """One posted form. Its response is encrypted with a key made from the values, which are never stored."""
 
     def __init__(self, request: HttpRequest) -> None:
         fingerprint = _fingerprint(request)
@@ -55,7 +55,7 @@ class Submission:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """A repeat waits for the first to be answered, whichever web server has it."""
+        """Hold a lock, so that a repeat waits for the first response, whichever web server has it."""
         lock = int.from_bytes(self.digest[:8], signed=True)
         _execute("SELECT pg_advisory_lock(%s)", lock)
         try:
@@ -64,7 +64,7 @@ class Submission:
             with suppress(Error):  # A lost connection has let go of the lock.
                 _execute("SELECT pg_advisory_unlock(%s)", lock)
 
-    def keep(self, response: HttpResponse) -> None:
+    def store(self, response: HttpResponse) -> None:
         changed = {name: response.cookies[name].value for name in self.browser if name in response.cookies}
         answer = {
             "browsers": [self.browser, self.browser | changed],  # Without this answer's cookies, and with.
@@ -75,8 +75,8 @@ class Submission:
         _execute("DELETE FROM cache WHERE expires < %s", timezone.now())
         cache.set(self.key, self.cipher.encrypt(json.dumps(answer).encode()), MAX_AGE_SECONDS)
 
-    def earlier_answer(self) -> HttpResponse | None:
-        """Only for the browser that it was meant for, and not after someone has signed in or out there."""
+    def stored_response(self) -> HttpResponse | None:
+        """Return the first response, if this is its browser and nobody has signed in or out there since."""
         if not (kept := cache.get(self.key)):
             return None
         answer = json.loads(self.cipher.decrypt(kept))
@@ -91,7 +91,10 @@ class Submission:
 
 
 def _is_rendered_form(request: HttpRequest) -> bool:
-    """The body is read only where the CSRF check is about to. A token copied from the cookie has no mask."""
+    """Return whether the request posts a form that a page rendered.
+
+    The body is read only where the CSRF check is about to. A token copied from the cookie has no mask.
+    """
     return (
         request.method == "POST"
         and settings.CSRF_COOKIE_NAME in request.COOKIES
@@ -101,7 +104,7 @@ def _is_rendered_form(request: HttpRequest) -> bool:
 
 
 def _fingerprint(request: HttpRequest) -> str:
-    """Of the values and not the body, whose multipart boundary differs each time."""
+    """Identify a submission by its URL and values. The body's multipart boundary differs each time."""
     files = []
     for field, uploads in request.FILES.lists():
         for upload in uploads:
@@ -113,8 +116,8 @@ def _fingerprint(request: HttpRequest) -> str:
     return json.dumps([request.get_full_path(), list(request.POST.lists()), files])
 
 
-def _acknowledges(request: HttpRequest, response: HttpResponse) -> bool:
-    """A redirect does, unless it asks the visitor to sign in or confirm who they are, and then come back."""
+def _is_success_redirect(request: HttpRequest, response: HttpResponse) -> bool:
+    """Return whether the response is a redirect, other than one to sign in and come back."""
     if response.status_code not in (302, 303):
         return False
     return parse_qs(urlsplit(response["Location"]).query).get("next") != [request.get_full_path()]

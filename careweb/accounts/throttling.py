@@ -1,4 +1,4 @@
-"""Whose wrong passwords and codes are counted together, and when the count starts again. allauth counts."""
+"""The keys by which allauth counts wrong passwords and codes, and the resetting of those counts."""
 
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Network, ip_address
@@ -13,8 +13,11 @@ UNKNOWN_ADDRESS = "0.0.0.0"
 NAT64 = IPv6Network("64:ff9b::/96")
 
 
-def client_address(request: HttpRequest) -> str:
-    """From the hops that our own proxies added. waitress's own reading cuts ::ffff:10.1.2.3 at a colon."""
+def client_ip(request: HttpRequest) -> str:
+    """Return the visitor's IP address, from the hops that our own proxies added.
+
+    waitress's own reading cuts ::ffff:10.1.2.3 at a colon.
+    """
     forwarded = request.headers.get("X-Forwarded-For") if settings.PROXY_COUNT else None
     hop = forwarded.split(",")[-settings.PROXY_COUNT :][0] if forwarded else request.META["REMOTE_ADDR"]
     hop = hop.strip(' "')
@@ -35,5 +38,5 @@ def forget_wrong_codes(user: User) -> None:
 
 
 def _forget(key: str) -> None:
-    """The count for the visitor's address stays."""
+    """Reset an account's count. The count for the visitor's IP address stays."""
     ratelimit.clear(HttpRequest(), app="allauth.account", action="login_failed", per="key", key=key)

@@ -4,5 +4,5 @@ from zoneinfo import available_timezones
 
 @cache
 def names() -> list[str]:
-    """The time zones that a hospital may have, for the pages and the API alike."""
+    """Return the time zones that a hospital may have."""
     return sorted(available_timezones() - {"localtime", "Factory"})

@@ -17,18 +17,18 @@ from careweb.accounts.models import Member, User
 from careweb.audit import trail
 from careweb.errors import Refusal
 
-PROOF = "gave_a_code"
+CODE_GIVEN_KEY = "gave_a_code"
 
 
-class Adapter(DefaultMFAAdapter):
-    """Secrets are sealed with the site's key, so that a copy of the database alone cannot make codes."""
+class TwoFactorAdapter(DefaultMFAAdapter):
+    """Encrypts secrets with the site's key, so that a copy of the database alone cannot make codes."""
 
     def encrypt(self, text: str) -> str:
-        return _seal().encrypt(text.encode()).decode()
+        return _cipher().encrypt(text.encode()).decode()
 
     def decrypt(self, encrypted_text: str) -> str:
         try:
-            return _seal().decrypt(encrypted_text).decode()
+            return _cipher().decrypt(encrypted_text).decode()
         except InvalidToken:
             refusal = (
                 "Your codes cannot be checked, because the site's secret key has changed. Whoever runs the "
@@ -41,7 +41,7 @@ class Adapter(DefaultMFAAdapter):
         return not authenticator.user.memberships.filter(hospital__requires_two_factor=True).exists()
 
 
-def _seal() -> Fernet:
+def _cipher() -> Fernet:
     return cipher("two-factor secrets")
 
 
@@ -50,31 +50,34 @@ def is_on(user: User) -> bool:
 
 
 @receiver([authenticator_used, authenticator_added])
-def note_proof(request: HttpRequest, user: User, **details: object) -> None:
-    request.session[PROOF] = user.pk
+def record_code_given(request: HttpRequest, user: User, **details: object) -> None:
+    request.session[CODE_GIVEN_KEY] = user.pk
 
 
-def detour(request: HttpRequest, member: Member) -> HttpResponse | None:
-    """Where the member must go first. The proof is the session's own, so an older session gains nothing."""
+def redirect_if_needed(request: HttpRequest, member: Member) -> HttpResponse | None:
+    """Return a redirect if the member must first set up two-factor sign-in or give a code.
+
+    Each session must give a code of its own, so an older session gains nothing.
+    """
     if not member.hospital.requires_two_factor:
         return None
     if not is_on(member.user):
         return redirect("mfa_index")
-    if request.session.get(PROOF) != member.user_id:
+    if request.session.get(CODE_GIVEN_KEY) != member.user_id:
         return redirect_to_login(request.get_full_path(), "mfa_reauthenticate")
     return None
 
 
 @transaction.atomic
 def reset(*, actor: Member | None, user: User) -> None:
-    """For a lost device: by an admin, or with no actor at the server's own command line."""
+    """Turn off a user's two-factor sign-in after a lost device. The server's command line has no actor."""
     if actor:
         members.check_may_recover(actor, user, "reset-two-factor")
         if actor.user == user:
             raise Refusal("Another admin must do this for you, or whoever runs the server.")
         trail.changed(actor, f"Reset the two-factor sign-in of {user.email}")
     Authenticator.objects.filter(user=user).delete()
-    sessions.end_all_of(user)
+    sessions.sign_out_everywhere(user)
     throttling.forget_wrong_codes(user)
     maker = actor.user.email if actor else "the server's command line"
     trail.in_each_hospital(user, f"Had their two-factor sign-in reset by {maker}")

@@ -1,3 +1,5 @@
+"""A case's timeline."""
+
 from collections.abc import Callable, Collection, Sequence
 from math import log1p
 from statistics import median
@@ -11,7 +13,7 @@ _TICKS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY
 
 
 def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), meaning: str = "") -> Chart:
-    """A row an activity, in order of first appearance. `marked` events, by index, stand out."""
+    """Draw a row for each activity, in order of first appearance. `marked` events, by index, stand out."""
     names = list(dict.fromkeys(event.activity for event in events))
     row_of = {name: row for row, name in enumerate(names)}
     place, time_axis = time_axis_for(events)
@@ -20,7 +22,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
         "type": "bar",
         "orientation": "h",
         "base": [place(event.elapsed) for event in lasting],
-        "x": [place(_finish(event)) - place(event.elapsed) for event in lasting],
+        "x": [place(_end(event)) - place(event.elapsed) for event in lasting],
         "y": [row_of[event.activity] for event in lasting],
         "width": 0.4,
         "marker": {"color": BLUE, "opacity": 0.3},
@@ -64,8 +66,11 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
 
 
 def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], dict[str, object]]:
-    """Even, unless that would crowd a busy first hour into one dot beside a return months later."""
-    span = max(map(_finish, events))
+    """Return a function that places an elapsed time, and its axis.
+
+    The axis is linear, unless that would crowd a busy first hour into one dot beside a return months later.
+    """
+    span = max(map(_end, events))
     moments = sorted({event.elapsed for event in events} - {0})
     early = moments[len(moments) // 4] if moments else 0
     if len(moments) > 2 and span > 40 * early:
@@ -91,7 +96,7 @@ def _padded(end: float) -> list[float]:
     return [-0.02 * end, 1.02 * end]
 
 
-def _finish(event: ShownEvent) -> int:
+def _end(event: ShownEvent) -> int:
     return event.elapsed + (event.duration or 0)
 
 

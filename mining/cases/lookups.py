@@ -1,4 +1,4 @@
-"""Finds a cohort or a case for a member. Another hospital's is simply not found."""
+"""Lookups of cohorts and logs, within the member's hospital."""
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404

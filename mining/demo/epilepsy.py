@@ -1,3 +1,5 @@
+"""The demo's synthetic claims, with a pattern study."""
+
 from careweb.accounts.models import Member
 from mining.datasets.services.claims import add_files
 from mining.engines.patterns.parameters import ClaimsQuery

@@ -1,3 +1,5 @@
+"""The demo's synthetic heart-failure log, with a pathway and two studies."""
+
 from careweb.accounts.models import Member
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.pathways.discovery.inference import PathwayParameters

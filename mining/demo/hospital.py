@@ -1,3 +1,5 @@
+"""The demo hospital and its accounts."""
+
 from django.db import transaction
 from django.utils.crypto import salted_hmac
 
@@ -11,7 +13,7 @@ EVERY_ROLE = f"demo@{DOMAIN}"
 
 
 def password() -> str:
-    """Made from the site's own secret, so it differs on every site and can be printed at every start."""
+    """Return the demo's password. It comes from the site's secret, so every site has its own."""
     digits = salted_hmac("demo password", "", algorithm="sha256").hexdigest()
     return "-".join(digits[at : at + 5] for at in range(0, 20, 5))
 
@@ -21,7 +23,7 @@ def ensure_hospital() -> Hospital:
     if hospital := Hospital.objects.filter(is_demo=True).first():
         return hospital
     user = members.create_user(email=EVERY_ROLE, name="Demo account", password=password())
-    member = members.found_hospital(founder=user, name="Demo hospital", timezone="UTC", is_demo=True)
+    member = members.create_hospital(founder=user, name="Demo hospital", timezone="UTC", is_demo=True)
     for role in Role:
         # Hashing is slow on purpose, and the password is the same.
         colleague = User.objects.create(email=f"{role}@{DOMAIN}", name=f"Demo {role}", password=user.password)

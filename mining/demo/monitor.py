@@ -1,4 +1,4 @@
-"""The demo's monitor, and a made-up record system that keeps its ward filled for as long as the site runs."""
+"""The demo's monitor, and a synthetic feed that keeps its ward filled for as long as the site runs."""
 
 from datetime import datetime
 from functools import cache
@@ -19,8 +19,8 @@ from mining.monitors.services.timelines import microseconds
 from mining.studies.services import studies
 
 PATIENTS, PLANTED_SHARE, SEED = 211, 0.15, 7  # They come round again, under new identifiers.
-ARRIVAL_EVERY, LONGEST_STAY = 30 * MINUTE, 2 * DAY
-LATELY = 10 * MINUTE
+ARRIVAL_INTERVAL, MAX_STAY = 30 * MINUTE, 2 * DAY
+RECENT = 10 * MINUTE
 
 
 def add_to(member: Member) -> None:
@@ -43,7 +43,7 @@ def add_to(member: Member) -> None:
 
 
 def feed(now: datetime | None = None) -> None:
-    """Sends what has happened by now. The first call after the replay switches the monitor on."""
+    """Send the events that have happened by now. The first call after the replay switches the monitor on."""
     monitor = Monitor.objects.filter(is_demo=True, tuning__isnull=False).first()
     if not monitor or setup.loss_of(monitor):
         return
@@ -57,7 +57,7 @@ def feed(now: datetime | None = None) -> None:
     # After a long pause, those left in care finish their stays; nobody came and went meanwhile.
     left = set(monitor.stays.filter(is_closed=False).values_list("case__identifier", flat=True))
     numbers = {number for number in _arrivals(since) if _name(number) in left}
-    numbers |= {number for number in _arrivals(until) if _reports(number)[-1][0] > until - LATELY}
+    numbers |= {number for number in _arrivals(until) if _reports(number)[-1][0] > until - RECENT}
     sent = [
         (at, _name(number), report) for number in numbers for at, report in _reports(number) if at <= until
     ]
@@ -71,13 +71,13 @@ def _name(number: int) -> str:
 
 
 def _arrivals(until: int) -> range:
-    return range((until - LONGEST_STAY) // ARRIVAL_EVERY, until // ARRIVAL_EVERY + 1)
+    return range((until - MAX_STAY) // ARRIVAL_INTERVAL, until // ARRIVAL_INTERVAL + 1)
 
 
 def _reports(number: int) -> list[tuple[int, EventReport]]:
-    """When each is sent: a step as it starts, and again with its result as it ends."""
+    """Return a patient's reports with their times: one as a step starts, and one with its result."""
     events = _patients()[number % len(_patients())]
-    shift = number * ARRIVAL_EVERY + number * 7 % 23 * MINUTE - events[0].start
+    shift = number * ARRIVAL_INTERVAL + number * 7 % 23 * MINUTE - events[0].start
     reports = []
     for event in events:
         start, end = event.start + shift, (event.end or event.start) + shift
@@ -92,4 +92,4 @@ def _reports(number: int) -> list[tuple[int, EventReport]]:
 def _patients() -> list[list[Event]]:
     log = plant(heart_failure_practice(PATIENTS, SEED), PLANTED_SHARE, SEED).log
     stays = (log.events(case) for case in range(log.case_count))
-    return [events for events in stays if events[-1].start - events[0].start < LONGEST_STAY - DAY // 4]
+    return [events for events in stays if events[-1].start - events[0].start < MAX_STAY - DAY // 4]

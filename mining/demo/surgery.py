@@ -1,3 +1,5 @@
+"""The demo's synthetic surgical log, with labels and three studies."""
+
 from careweb.accounts.models import Member
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.synthetic.planting import plant
@@ -29,8 +31,8 @@ def add_to(member: Member) -> None:
         dataset, log, {"notes": [f"Generated, with an anomaly planted in {PLANTED_SHARE:.0%} of cases."]}
     )
     key_of = dict(dataset.cases.values_list("identifier", "pk"))
-    truth = dict(zip(map(key_of.__getitem__, log.case_ids), planted.anomalous.tolist(), strict=True))
-    annotate_many(member.user, truth, Label.Origin.SYNTHETIC)
+    anomalous = dict(zip(map(key_of.__getitem__, log.case_ids), planted.anomalous.tolist(), strict=True))
+    annotate_many(member.user, anomalous, Label.Origin.SYNTHETIC)
     for kind, name in STUDIES.items():
         parameters = STUDY_KINDS[kind].parameters_for(dataset, {})
         studies.start_study(actor=member, dataset=dataset, kind=kind, name=name, parameters=parameters)

@@ -1,3 +1,5 @@
+"""Charts of an anomaly run's accuracy."""
+
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,7 +9,7 @@ from mining.anomaly.services import thresholds
 from mining.anomaly.services.paper import THETAS
 from mining.engines.stats.accuracy import Curve
 from mining.engines.words import counted
-from mining.labels.services.evaluation import Labelled
+from mining.labels.services.evaluation import Evaluation
 from mining.models.bulk import load_arrays
 from mining.web.charts import GREY, Chart, axis
 
@@ -18,7 +20,7 @@ _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
 def curves_chart(curves: Mapping[str, Curve]) -> Chart:
     lines, table = [], []
     for method, curve in curves.items():
-        style, kept = METHOD_LINES[method], _thinned(curve)
+        style, kept = METHOD_LINES[method], _corner_indices(curve)
         points = {
             "x": curve.sensitivity[kept].round(4).tolist(),
             "y": curve.precision[kept].round(4).tolist(),
@@ -42,8 +44,8 @@ def curves_chart(curves: Mapping[str, Curve]) -> Chart:
 
 
 def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
-    """`flagged` is the number of cases that each point would flag."""
-    kept = _thinned(curve)
+    """Draw the curve on which a threshold is picked. `flagged` is the number of cases at each point."""
+    kept = _corner_indices(curve)
     table = {
         "cases flagged": flagged[kept].tolist(),
         "sensitivity": curve.sensitivity[kept].round(4).tolist(),
@@ -67,8 +69,8 @@ def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
     )
 
 
-def equal_counts_chart(labelled: Labelled) -> Chart:
-    """Each method's agreement with the labels, by k, when all flag as many cases as the run does."""
+def equal_counts_chart(labelled: Evaluation) -> Chart:
+    """Draw each method's agreement with the labels by k, when all flag as many cases as the run does."""
     run = labelled.run
     swept = labelled.agreement_at_equal_counts(-load_arrays(run, "normality")["sweep"])
     by_method = dict(zip(run.results["measures"], swept, strict=True))
@@ -84,8 +86,8 @@ def equal_counts_chart(labelled: Labelled) -> Chart:
     )
 
 
-def paper_figures(labelled: Labelled, k: int) -> list[Chart]:
-    """The anomaly paper's Figures 1 and 2. The first needs a run whose threshold is a θ."""
+def paper_figures(labelled: Evaluation, k: int) -> list[Chart]:
+    """Draw the anomaly paper's Figures 1 and 2. The first needs a run whose threshold is a θ."""
     results, theta = labelled.run.results, thresholds.theta_of(labelled.run)
     agreement = labelled.agreement_by_theta(np.append(THETAS, theta))
     by_k = dict(zip(results["measures"], agreement[:, :, -1], strict=True))
@@ -113,7 +115,7 @@ def _agreement_chart(
     caption: str,
     x: tuple[str, Sequence[float]],
     by_measure: Mapping[str, np.ndarray],
-    labelled: Labelled,
+    labelled: Evaluation,
 ) -> Chart:
     baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
     mode = "lines" if len(x[1]) > 20 else "lines+markers"
@@ -139,7 +141,7 @@ def _agreement_chart(
     )
 
 
-def _thinned(curve: Curve) -> np.ndarray:
-    """The corners where an anomaly is found, which decide the curve's shape."""
+def _corner_indices(curve: Curve) -> np.ndarray:
+    """Return a sample of the points where an anomaly is found, which decide the curve's shape."""
     corners = np.flatnonzero(np.diff(curve.sensitivity, prepend=0))
     return corners[np.unique(np.linspace(0, len(corners) - 1, MOST_POINTS).round().astype(int))]

@@ -1,4 +1,4 @@
-"""Finds a round's rater or case for a member. Another hospital's is simply not found."""
+"""Lookups of a round's raters and cases, within the member's hospital."""
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
@@ -16,7 +16,7 @@ def sampled_or_404(member: Member, round: int, pseudonym: str) -> tuple[Round, C
 
 
 def rater_or_404(member: Member, round: int, number: int = 1) -> Rater:
-    """The member in a round that has a case of this number."""
+    """Return the member as a rater of the round, if it has a case of this number."""
     own = Rater.objects.filter(user=member.user_id, round__dataset__hospital=member.hospital)
     rater = get_object_or_404(own.select_related("round__dataset"), round=round)
     if not 1 <= number <= len(rater.order):

@@ -1,4 +1,4 @@
-"""An anomaly run's accuracy, as a report may give it."""
+"""The accuracy section of an anomaly run's report."""
 
 import math
 from collections.abc import Iterator
@@ -11,15 +11,15 @@ from mining.engines.anomaly.parameters import METHODS
 from mining.engines.stats import accuracy
 from mining.engines.stats.disclosure import Disclosure, percent_span
 from mining.labels.services import evaluation
-from mining.labels.services.evaluation import Labelled
+from mining.labels.services.evaluation import Evaluation
 from mining.models.studies import Run
 from mining.studies.report.sections import RANGES, Section
 
 
 def accuracy_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
-    """By the finished set that best supports the figures. Verdicts have a section of their own."""
+    """Yield the accuracy by the best finished label set. Verdicts have a section of their own."""
     sets = [it for it in evaluation.finished_label_sets(run.study.dataset) if it != evaluation.VERDICTS]
-    if not sets or not len((labelled := evaluation.for_measuring(evaluation.best_labelled(run, sets))).case):
+    if not sets or not len((labelled := evaluation.held_out(evaluation.evaluate_best(run, sets))).case):
         return
     title = f"Accuracy ({labelled.label_set.title})"
     if disclosure.is_small(*accuracy.cell_counts(labelled.sample, labelled.flagged).flat):
@@ -45,8 +45,11 @@ def accuracy_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     )
 
 
-def _rows(labelled: Labelled, disclosure: Disclosure) -> Iterator[list[str]]:
-    """A measure only rises or falls with each count, so its extremes are where all counts are at a bound."""
+def _rows(labelled: Evaluation, disclosure: Disclosure) -> Iterator[list[str]]:
+    """Yield each measure as the range that the rounded counts allow.
+
+    A measure only rises or falls with each count, so its extremes are where all counts are at a bound.
+    """
     cells = accuracy.cell_counts(labelled.sample, labelled.flagged)
     exact = [*cells.ravel().tolist(), *map(math.ceil, labelled.sample.stratum_sizes)]
     corners = np.array(list(product(*(sorted({*disclosure.bounds(it)}) for it in exact))))

@@ -1,3 +1,5 @@
+"""Datasets, their versions and cases, and cohorts."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
@@ -31,7 +33,7 @@ class Dataset(models.Model):
 
     @property
     def version(self) -> "Version":
-        """The current one. It is missing only within the transaction that creates the dataset."""
+        """The current version. It is missing only within the transaction that creates the dataset."""
         assert self.current
         return self.current
 

@@ -8,7 +8,10 @@ from django.db.models import QuerySet
 
 
 def cascade_unloaded(collector: Any, field: object, rows: QuerySet[Any], using: str) -> None:
-    """An `on_delete` like CASCADE. Whatever refers to these rows must cascade too, and no signal is sent."""
+    """Cascade a deletion without loading the rows: an `on_delete` handler.
+
+    Whatever refers to these rows must cascade too, and no signal is sent.
+    """
     collector.fast_deletes += [*_dependants(rows), rows]
 
 
@@ -16,18 +19,18 @@ cascade_unloaded.lazy_sub_objs = True  # type: ignore[attr-defined]
 
 
 def delete_rows_alone(rows: QuerySet[Any]) -> None:
-    """Leave what refers to them, for rows that are written again under the same keys before the commit."""
+    """Delete rows but not what refers to them. Write them again under the same keys before the commit."""
     rows._raw_delete(rows.db)
 
 
 def delete_dependants(rows: QuerySet[Any]) -> None:
-    """All that would go with these rows, which stay."""
+    """Delete all that a deletion of these rows would cascade to, and keep the rows."""
     for each in _dependants(rows):
         each._raw_delete(each.db)
 
 
 def _dependants(rows: QuerySet[Any]) -> Iterator[QuerySet[Any]]:
-    """Furthest first, since each is found through those nearer."""
+    """Yield the rows that refer to these, furthest first, since each is found through those nearer."""
     for relation in rows.model._meta.get_fields(include_hidden=True):
         if getattr(relation, "on_delete", None) in (models.CASCADE, cascade_unloaded):
             referring = relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows})

@@ -1,3 +1,5 @@
+"""Requests to erase a patient, and the patients who have been erased."""
+
 from django.db import models
 from django.urls import reverse
 
@@ -38,7 +40,7 @@ class Refit(models.Model):
 
 
 class ErasedPatient(models.Model):
-    """Files and live events that name this patient are taken in without them."""
+    """An erased patient, who is left out of later files and live events."""
 
     hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="erased_patients", db_index=False)
     pseudonym = models.CharField(max_length=14)

@@ -1,4 +1,4 @@
-"""Ground truth: labels, and the blind rounds that gather them."""
+"""Labels, and the blind rounds that gather them."""
 
 from functools import cached_property
 
@@ -37,7 +37,7 @@ class SampledCase(models.Model):
 
 
 class Rater(models.Model):
-    """From starting until finishing, a rater is shown no result and no label of the round's log."""
+    """A person who labels a round. From start to finish they see no result or label of its log."""
 
     round = models.ForeignKey(Round, models.CASCADE, related_name="raters")
     user = models.ForeignKey(User, models.PROTECT)
@@ -50,13 +50,16 @@ class Rater(models.Model):
 
     @cached_property
     def cases(self) -> dict[int, int]:
-        """Keys by number, from 1. An erased patient leaves a gap, so no number comes to mean another case."""
+        """The cases' keys by number, from 1. An erased patient leaves a gap, so numbers never change."""
         left = set(self.round.sample.values_list("case", flat=True))
         return {number: case for number, case in enumerate(self.order, 1) if case in left}
 
 
 class Label(models.Model):
-    """Rows are only ever added: an author's latest on a case counts, and the others are its history."""
+    """One author's answer on whether a case is anomalous.
+
+    Rows are only ever added: an author's latest on a case counts, and the others are its history.
+    """
 
     class Origin(models.TextChoices):
         PAGE = "page", "One by one"
@@ -79,7 +82,7 @@ class Label(models.Model):
 
 
 class ThresholdPick(models.Model):
-    """Half of a label set picked a threshold. While the run is cut there, the other half measures it."""
+    """A threshold that half of a label set picked. While the run is cut there, the other half measures it."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="threshold_picks")
     label_set = models.CharField(max_length=30)  # Its key.

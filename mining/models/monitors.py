@@ -16,7 +16,7 @@ from mining.models.studies import Run
 
 
 class Monitor(models.Model):
-    """Its row is also the lock under which its stays and alerts change."""
+    """A watch on patients in care. Its row is also the lock under which its stays and alerts change."""
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="monitors")
     name = models.CharField(max_length=100)
@@ -44,7 +44,7 @@ class Monitor(models.Model):
 
 
 class Tuning(models.Model):
-    """What a replay has learnt. It goes with the run that it was learnt from."""
+    """The alert thresholds and detector that a replay has fitted. It is deleted with its run."""
 
     monitor = models.OneToOneField(Monitor, models.CASCADE, primary_key=True, related_name="tuning")
     run = models.ForeignKey(Run, models.CASCADE, null=True, related_name="tunings")
@@ -66,7 +66,7 @@ class DueStep(NamedTuple):
 
 
 class Stay(models.Model):
-    """A case as a monitor has heard of it. All but its reports and `told_closed_at` is derived from them."""
+    """A case in a monitor. All its fields but `reports` and `told_closed_at` are derived from those two."""
 
     class Concern(models.IntegerChoices):
         NONE = 0, "No alert"
@@ -119,12 +119,12 @@ class Stay(models.Model):
 
     @property
     def pressing(self) -> list[DueStep]:
-        """Without the ways on that a result has yet to choose between."""
+        """The steps that are due, without those that a result has yet to choose between."""
         return [step for step in self.due if step.limit or not self.standing["awaited"]]
 
 
 class Alert(models.Model):
-    """One row for one cause, however often it comes and goes."""
+    """An alert on a stay. It has one row for one cause, however often that comes and goes."""
 
     class Source(models.TextChoices):
         LIMIT = "limit", "Time limit"

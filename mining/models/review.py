@@ -8,7 +8,10 @@ from mining.models.studies import Study
 
 
 class Verdict(models.Model):
-    """Given with the score in sight, so never mixed with blind labels. A changed mind is a new row."""
+    """A reviewer's judgement of a case. A changed mind is a new row.
+
+    It is given with the score in sight, so it is never mixed with blind labels.
+    """
 
     class Kind(models.TextChoices):
         CARE_PROBLEM = "care_problem", "Care problem"

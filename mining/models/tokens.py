@@ -6,7 +6,7 @@ from careweb.accounts.roles import Role
 
 
 class Token(models.Model):
-    """Lets a program act as its member, in one of their roles. It goes when they lose that role."""
+    """An API token, with which a program acts as a member in one role. It is revoked with that role."""
 
     member = models.ForeignKey(Member, models.CASCADE, related_name="tokens")
     role = models.CharField(max_length=20, choices=Role.choices)

@@ -7,7 +7,7 @@ from mining.models.jobs import Job
 
 
 class Upload(models.Model):
-    """A file on its way in. Its bytes and preview are dropped once it is imported, or after a day."""
+    """An uploaded file. Its bytes and preview are dropped once it is imported, or after a day."""
 
     hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="uploads")
     uploaded_by = models.ForeignKey(User, models.PROTECT)

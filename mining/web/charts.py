@@ -1,3 +1,5 @@
+"""Plotly charts, and the parts that they share."""
+
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
@@ -13,7 +15,7 @@ BLUE, ORANGE, GREY, GREEN = "#1f6497", "#c2570c", "#8593a0", "#2b7a4b"
 
 @dataclass(frozen=True)
 class Chart:
-    """Show with `{% chart it %}`. All its text is made inert, except under keys that end in "template"."""
+    """A chart for `{% chart it %}`. All its text is escaped, except under keys that end in "template"."""
 
     title: str
     traces: Sequence[Mapping[str, Any]]
@@ -25,7 +27,7 @@ class Chart:
 
     @property
     def figure(self) -> str:
-        return json.dumps(_inert({"data": self.traces, "layout": self.layout}), allow_nan=False)
+        return json.dumps(_escaped({"data": self.traces, "layout": self.layout}), allow_nan=False)
 
     @property
     def download(self) -> str:
@@ -35,7 +37,7 @@ class Chart:
 def cases_chart(
     title: str, by: str, labels: Sequence[object], cases: Sequence[int], height: int = 280
 ) -> Chart:
-    """A bar of cases for each label. `by` says what the labels are."""
+    """Draw a bar of cases for each label. `by` says what the labels are."""
     bars = {"type": "bar", "x": labels, "y": cases, "hovertemplate": "%{x}: %{y:,} cases<extra></extra>"}
     layout = {"xaxis": axis(by, type="category"), "yaxis": axis("Cases")}
     return Chart(title, [bars], {by.lower(): labels, "cases": cases}, layout, height=height)
@@ -46,13 +48,16 @@ def axis(title: str, **settings: object) -> dict[str, object]:
 
 
 def name_axis(names: Sequence[str], width: int = 36) -> dict[str, object]:
-    """For rows 0, 1, ... from the top. Plotly would merge names cut to the same text, and read 007 as 7."""
-    labels = [_cut(name, width) for name in names]
+    """Return an axis that names rows 0, 1, ... from the top.
+
+    On an axis of categories, Plotly would merge names cut to the same text, and read 007 as 7.
+    """
+    labels = [_truncate(name, width) for name in names]
     return {"tickvals": list(range(len(names))), "ticktext": labels, "range": [len(names) - 0.5, -0.5]}
 
 
 def vertical_line(x: float, label: str, colour: str = ORANGE, inside: bool = False) -> dict[str, object]:
-    """A layout shape. Its label is above the plot, or `inside` it to keep clear of another's."""
+    """Return a line as a layout shape. Its label is above the plot, or `inside` to avoid another's."""
     anchors = (
         {"yanchor": "top", "xanchor": "right", "padding": 6}
         if inside
@@ -65,17 +70,17 @@ def vertical_line(x: float, label: str, colour: str = ORANGE, inside: bool = Fal
     }
 
 
-def _cut(name: str, width: int) -> str:
+def _truncate(name: str, width: int) -> str:
     name = " ".join(name.split())
     return name if len(name) <= width else name[: width - 1] + "…"
 
 
-def _inert(value: object) -> object:
-    """Plotly reads a subset of HTML in its text, links included."""
+def _escaped(value: object) -> object:
+    """Escape every text in a figure, since Plotly reads a subset of HTML, links included."""
     if isinstance(value, str):
         return escape(value, quote=False).replace("\n", "<br>")
     if isinstance(value, Mapping):
-        return {key: item if key.endswith("template") else _inert(item) for key, item in value.items()}
+        return {key: item if key.endswith("template") else _escaped(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_inert(item) for item in value]
+        return [_escaped(item) for item in value]
     return value

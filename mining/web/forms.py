@@ -1,3 +1,5 @@
+"""Forms made from an engine's parameters."""
+
 import json
 import operator
 from collections.abc import Collection, Mapping
@@ -67,7 +69,10 @@ class PercentField(forms.DecimalField):
 
 
 class ParametersForm(forms.Form):
-    """A field for each parameter, unless a subclass declares its own. When valid, `checked` holds them."""
+    """A form with a field for each parameter. When it is valid, `checked` holds the parameters.
+
+    A subclass may declare its own field for any of them.
+    """
 
     parameters: type[Parameters]
     leave_out: ClassVar[Collection[str]] = ()
@@ -94,12 +99,12 @@ class ParametersForm(forms.Form):
         self.fields[name] = field
 
     def values(self) -> dict[str, object]:
-        """What was entered for the parameters. A number or choice left empty takes its default."""
+        """Return what was entered for the parameters. A number or choice left empty takes its default."""
         entered = {name: self.cleaned_data.get(name) for name in self.parameters.model_fields}
         return {name: value for name, value in entered.items() if value is not None}
 
     def applies(self, name: str) -> bool:
-        """Whether the field is on screen, given what was chosen in the field that it depends on."""
+        """Return whether the field is on screen, given the choice in the field that it depends on."""
         if not (condition := getattr(self.fields[name], "shown_when", None)):
             return True
         other, values = json.loads(condition)
@@ -118,7 +123,7 @@ class ParametersForm(forms.Form):
 
 
 def _sentence(text: str) -> str:
-    """An option's help on the command line has no full stop."""
+    """Add the full stop that an option's help on the command line lacks."""
     return f"{text}." if text and not text.endswith((".", "?")) else text
 
 

@@ -84,7 +84,7 @@ def test_a_verdict_in_the_middle_of_a_stay_does_not_settle_the_rest(
     Verdict.objects.update(created_at=given)
     assert Queue(run).count_waiting() == 8 - settled
     assert verdicts.counts(run)["Normal"] == settled
-    assert len(evaluation.labelled_cases(run, evaluation.VERDICTS).case) == settled
+    assert len(evaluation.evaluate(run, evaluation.VERDICTS).case) == settled
 
 
 def test_a_rater_who_can_no_longer_label_is_not_left_blind_and_holds_up_no_report(ward):

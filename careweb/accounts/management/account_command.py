@@ -6,7 +6,7 @@ from careweb.accounts.models import User
 
 
 class AccountCommand(BaseCommand):
-    """What whoever runs the server does for one account."""
+    """The base of management commands that act on one account."""
 
     requires_system_checks = []
 

@@ -3,7 +3,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from careweb.accounts import members
-from careweb.accounts.access import member_view, signed_in
+from careweb.accounts.access import member_view, signed_in_user
 from careweb.accounts.forms import HospitalForm, HospitalSettingsForm
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -11,12 +11,12 @@ from careweb.pages import posted
 
 
 def start(request: HttpRequest) -> HttpResponse:
-    memberships = list(signed_in(request).memberships.select_related("hospital"))
+    memberships = list(signed_in_user(request).memberships.select_related("hospital"))
     return redirect(memberships[0].hospital) if len(memberships) == 1 else redirect("hospitals")
 
 
 def hospitals(request: HttpRequest) -> HttpResponse:
-    user = signed_in(request)
+    user = signed_in_user(request)
     form = HospitalForm(posted(request))
     if form.is_valid():
         values = form.cleaned_data

@@ -62,7 +62,10 @@ def invitation(request: HttpRequest, link: Link) -> HttpResponse:
 
 
 def _join_with_account(request: HttpRequest, link: Link, user: User) -> HttpResponse:
-    """The inviter has seen the link too, so it must not open an account that another hospital has or had."""
+    """Accept an invitation once its user has signed in.
+
+    The inviter has seen the link too, so it must not open an account that another hospital has or had.
+    """
     if request.user.is_authenticated and request.user != user:
         raise Refusal(f"This invitation is for {link.email}. Sign out, then open the link again.")
     if request.method != "POST":

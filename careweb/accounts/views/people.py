@@ -43,7 +43,7 @@ def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
             roles = form.cleaned_data["roles"]
             members.set_roles(actor=member, member=colleague, roles=roles)
             messages.success(request, f"Saved the roles of {colleague.user}.")
-            _tell_of_ended(
+            _warn_of_revoked(
                 request,
                 [] if Role.ADMIN in roles else open_links,
                 [token for token in tokens if token.role not in roles],
@@ -65,10 +65,10 @@ def person(request: HttpRequest, member: Member, person: int) -> HttpResponse:
 @require_POST
 def remove(request: HttpRequest, member: Member, person: int) -> HttpResponse:
     colleague = _colleague(member, person)
-    ending = _links_and_tokens(colleague)
+    revoked = _links_and_tokens(colleague)
     members.remove_member(actor=member, member=colleague)
     messages.success(request, f"{colleague.user} no longer has access.")
-    _tell_of_ended(request, *ending)
+    _warn_of_revoked(request, *revoked)
     return redirect("start") if person == member.pk else redirect("people", member.hospital_id)
 
 
@@ -103,12 +103,12 @@ def _colleague(member: Member, person: int) -> Member:
 
 
 def _links_and_tokens(colleague: Member) -> tuple[list[Link], list[Any]]:
-    """What works only while they have their roles."""
+    """Return the links and API tokens that work only while the member has their roles."""
     tokens = colleague.tokens.filter(expires_at__gt=timezone.now()).order_by("name")
     return list(members.open_links(colleague)), list(tokens)
 
 
-def _tell_of_ended(request: HttpRequest, open_links: list[Link], tokens: list[Any]) -> None:
+def _warn_of_revoked(request: HttpRequest, open_links: list[Link], tokens: list[Any]) -> None:
     if ended := [*(f"the {link}" for link in open_links), *(f"the API token “{token}”" for token in tokens)]:
         messages.warning(request, f"No longer working: {', '.join(ended)}. Make anew any that are needed.")
 

@@ -14,24 +14,24 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.generic import FormView
 
-from careweb.accounts.access import signed_in
+from careweb.accounts.access import signed_in_user
 from careweb.accounts.flash import MAX_SECRET_SECONDS
 
 NEW_CODES = "new_recovery_codes"
 
 
-class MakesCodes(FormView):
+class NewCodesMixin(FormView):
     def form_valid(self, form: Form) -> HttpResponse:
         response = super().form_valid(form)
         self.request.session[NEW_CODES] = [_codes_of(self.request).pk, time.time() + MAX_SECRET_SECONDS]
         return response
 
 
-class TurnOn(MakesCodes, ActivateTOTPView):
+class ActivateView(NewCodesMixin, ActivateTOTPView):
     pass
 
 
-class Renew(MakesCodes, GenerateRecoveryCodesView):
+class RenewCodesView(NewCodesMixin, GenerateRecoveryCodesView):
     pass
 
 
@@ -48,4 +48,6 @@ def show(request: HttpRequest) -> HttpResponse:
 
 
 def _codes_of(request: HttpRequest) -> Authenticator:
-    return get_object_or_404(Authenticator, user=signed_in(request), type=Authenticator.Type.RECOVERY_CODES)
+    return get_object_or_404(
+        Authenticator, user=signed_in_user(request), type=Authenticator.Type.RECOVERY_CODES
+    )

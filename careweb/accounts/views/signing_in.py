@@ -1,4 +1,4 @@
-"""What allauth's own pages leave to do."""
+"""The sign-in views that allauth does not provide."""
 
 from allauth.account.utils import get_next_redirect_url
 from allauth.mfa.base.views import IndexView
@@ -10,14 +10,14 @@ from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from careweb.accounts import sessions
-from careweb.accounts.access import signed_in
-from careweb.accounts.single_sign_on import Exchange, failure
+from careweb.accounts.access import signed_in_user
+from careweb.accounts.single_sign_on import CallbackAdapter, failure
 
 
 @login_not_required
 def single_sign_on(request: HttpRequest) -> HttpResponse:
     provider = get_adapter().get_provider(request, _issuer())
-    provider.oauth2_adapter_class = Exchange
+    provider.oauth2_adapter_class = CallbackAdapter
     try:
         return provider.redirect(request, "login", get_next_redirect_url(request))
     except OSError:
@@ -26,7 +26,7 @@ def single_sign_on(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def single_sign_on_answer(request: HttpRequest) -> HttpResponse:
-    return OAuth2CallbackView.adapter_view(Exchange(request, _issuer()))(request)
+    return OAuth2CallbackView.adapter_view(CallbackAdapter(request, _issuer()))(request)
 
 
 def no_password(request: HttpRequest) -> HttpResponse:
@@ -34,7 +34,7 @@ def no_password(request: HttpRequest) -> HttpResponse:
 
 
 def two_factor(request: HttpRequest) -> HttpResponse:
-    strict = signed_in(request).memberships.filter(hospital__requires_two_factor=True)
+    strict = signed_in_user(request).memberships.filter(hospital__requires_two_factor=True)
     return IndexView.as_view(extra_context={"required_by": strict.values_list("hospital__name", flat=True)})(
         request
     )
@@ -42,7 +42,7 @@ def two_factor(request: HttpRequest) -> HttpResponse:
 
 @login_not_required
 def session(request: HttpRequest) -> HttpResponse:
-    """Pages ask with GET how long is left, and say with POST that someone is reading."""
+    """Return the seconds left in the session. A POST also counts as use, and so extends it."""
     return JsonResponse(
         {"seconds_left": sessions.seconds_left(request) if request.user.is_authenticated else 0}
     )

@@ -1,4 +1,4 @@
-"""Keeps scores, reasons and colleagues' answers from a rater who is in the middle of a round."""
+"""Blinding: hides scores, reasons and colleagues' answers from a rater who is in the middle of a round."""
 
 from django.db.models import F, QuerySet
 from django.urls import reverse
@@ -16,12 +16,15 @@ class Blinded(Refusal):
             f"You are labelling blind in “{round}”. Results and labels of {round.dataset} are hidden "
             "from you until you finish that round."
         )
-        self.address = reverse("labels:label", args=[round.dataset.hospital_id, round.pk])
+        self.url = reverse("labels:label", args=[round.dataset.hospital_id, round.pk])
         self.action = "Go on labelling"
 
 
 def awaited_raters() -> QuerySet[Rater]:
-    """Those who have yet to finish, and still can. By their stored roles, since a token has only one."""
+    """Return the raters who have yet to finish, and still can.
+
+    It goes by their stored roles, since a token has only one.
+    """
     return Rater.objects.filter(
         finished=False,
         user__memberships__hospital=F("round__dataset__hospital"),
@@ -42,12 +45,12 @@ def check(member: Member, dataset: Dataset) -> None:
 
 
 def rounds_to_do(member: Member) -> set[int]:
-    """Their sample and answers stay hidden from the member even before starting."""
+    """Return the keys of the member's unfinished rounds, whose sample and answers are hidden from them."""
     if not _has_unfinished_round(member):
         return set()
     return set(awaited_raters().filter(user=member.user_id).values_list("round", flat=True))
 
 
 def _has_unfinished_round(member: Member) -> bool:
-    """Every page of results asks, so the usual answer comes without joins."""
+    """Return whether the member has a round to finish. Every page of results asks, so it has no joins."""
     return Rater.objects.filter(user=member.user_id, finished=False).exists()

@@ -71,9 +71,9 @@ class Labels(Resource):
 
 class Accuracy(Resource):
     @operation(Permission.SEE_RESULTS, "An anomaly run's accuracy", query=AccuracyQuery, gives=AccuracyOut)
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> evaluation.Labelled:
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> evaluation.Evaluation:
         run = results_or_404(member, id, "anomaly")
-        return evaluation.for_measuring(evaluation.labelled_by_key(member, run, query.get("labels")))
+        return evaluation.held_out(evaluation.evaluate_by_key(member, run, query.get("labels")))
 
 
 urlpatterns = [

@@ -111,8 +111,10 @@ class Cases(Resource):
         That of a patient who has been erased, or has come into care, is refused.
         """
         rater = rater_or_404(member, id, number)
-        rounds.check_under_way(rater)
-        _, events, attributes = rounds.bare_case(member, rater.round, rounds.case_numbered(rater, number).pk)
+        rounds.check_in_progress(rater)
+        _, events, attributes = rounds.blinded_case(
+            member, rater.round, rounds.case_by_number(rater, number).pk
+        )
         return {"attributes": dict(attributes), "events": events}
 
     @operation(Permission.ANNOTATE, "Answer on a case", takes=Answer)

@@ -41,7 +41,7 @@ class ThresholdOfRun(Resource):
         """By a number of cases, or by θ where the run's method is a similarity."""
         run = results_or_404(member, id, "anomaly")
         if "flagged" in body and body["picked_by_labels"]:
-            label_set = evaluation.labelled_by_key(member, run, body.get("labels")).label_set
+            label_set = evaluation.evaluate_by_key(member, run, body.get("labels")).label_set
             picks.apply_threshold(actor=member, run=run, count=body["flagged"], label_set=label_set.key)
         elif "flagged" in body:
             thresholds.flag_count(actor=member, run=run, count=body["flagged"])

@@ -1,4 +1,4 @@
-"""An anomaly run against a set of labels. Nothing here is stored, so a new label shows at once."""
+"""Evaluation of an anomaly run against a label set. Nothing is stored, so a new label shows at once."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -42,12 +42,15 @@ CELL_TITLES = {
 }
 _ANOMALOUS_VERDICTS = [Verdict.Kind.CARE_PROBLEM, Verdict.Kind.JUSTIFIED, Verdict.Kind.DATA_ERROR]
 # To speak for a run, labels are on or drawn from this share of its cases, and a round has enough of them.
-MIN_COVERAGE, MIN_LABELS_A_STRATUM = 0.9, 10
+MIN_COVERAGE, MIN_LABELS_PER_STRATUM = 0.9, 10
 
 
 @dataclass(frozen=True)
 class LabelSet:
-    """Sets are never pooled: each was gathered in its own way, and supports its own conclusions."""
+    """The labels from one source: a round, annotations or verdicts.
+
+    Sets are never pooled: each was gathered in its own way, and supports its own conclusions.
+    """
 
     key: str
     title: str
@@ -60,8 +63,8 @@ VERDICTS = LabelSet("verdicts", "Review verdicts")
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
-    """A run's labelled cases. The arrays have an entry for each."""
+class Evaluation:
+    """A run's flags against one label set. The arrays have an entry for each labelled case."""
 
     run: Run
     label_set: LabelSet
@@ -72,8 +75,11 @@ class Labelled:
     tied: int  # The run's cases that are left out because their authors are evenly split.
     picked_by: frozenset[str] = frozenset()  # The keys of the sets that picked the threshold.
 
-    def half(self, picking: bool) -> "Labelled":
-        """Keys follow the pseudonyms, so their parity is as good as a coin, and never changes."""
+    def half(self, picking: bool) -> "Evaluation":
+        """Return the half of the cases that picks a threshold, or the held-out half.
+
+        Keys follow the pseudonyms, so their parity is as good as a coin, and never changes.
+        """
         kept = (self.case % 2 == 0) == picking
         arrays = {"case": self.case[kept], "position": self.position[kept], "rank": self.rank[kept]}
         return replace(self, sample=self.sample.where(kept), **arrays)
@@ -92,7 +98,7 @@ class Labelled:
 
     @property
     def is_one_sided(self) -> bool:
-        """Labels on flagged cases alone say nothing of what was missed, and the other way round."""
+        """Whether only flagged, or only unflagged, cases have labels. Then only precision is given."""
         both_exist = 0 < self.run.threshold.flagged < self.run.version.case_count
         lopsided = both_exist and (self.flagged.all() or not self.flagged.any())
         has_gap = not (len(self.case) and self.sample.covers_every_stratum)
@@ -101,14 +107,14 @@ class Labelled:
     @property
     def is_representative(self) -> bool:
         """Whether the labels speak for all of the run's cases."""
-        round, most = self.label_set.round, MIN_COVERAGE * self.run.version.case_count
+        round, minimum = self.label_set.round, MIN_COVERAGE * self.run.version.case_count
         if not round:
-            return len(self.case) >= most
-        enough = np.minimum(MIN_LABELS_A_STRATUM, self.sample.stratum_sizes)
-        return sum(round.stratum_sizes) >= most and bool(np.all(self.sample.labelled >= enough))
+            return len(self.case) >= minimum
+        enough = np.minimum(MIN_LABELS_PER_STRATUM, self.sample.stratum_sizes)
+        return sum(round.stratum_sizes) >= minimum and bool(np.all(self.sample.labelled >= enough))
 
     @property
-    def support(self) -> tuple[bool, bool, bool, int]:
+    def strength(self) -> tuple[bool, bool, bool, int]:
         """How well the labels support the figures, for comparing sets: greater is better."""
         is_final = bool(len(self.case)) and not self.label_set.is_provisional
         if self.is_one_sided:
@@ -154,7 +160,7 @@ class Labelled:
 
     @cached_property
     def scores(self) -> dict[str, NDArray[np.float64]]:
-        """Of all the run's cases, by method and position."""
+        """The scores of all the run's cases, by method and position."""
         return dict(load_arrays(self.run, "scores"))
 
     @cached_property
@@ -165,28 +171,28 @@ class Labelled:
         return {} if self.is_one_sided else {method: curve for method, curve in curves.items() if curve}
 
     def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
-        """How many of all the run's cases score at least this, by its own method."""
+        """Count the run's cases that score at least each of these, by its own method."""
         return np.searchsorted(np.sort(-self.scores[self.run.parameters["method"]]), -scores, side="right")
 
     def agreement_by_theta(self, thetas: NDArray[np.float64]) -> NDArray[np.float64]:
-        """For the paper's method: [measure, k, θ]."""
+        """Return the agreement of the paper's method, indexed [measure, k, θ]."""
         normality = load_arrays(self.run, "normality")["sweep"][..., self.position]
         return accuracy.agreement_by_threshold(self.sample, normality, thetas)
 
     def agreement_at_equal_counts(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
-        """When each row of scores, by position, flags as many cases as the run does."""
+        """Return the agreement of each row of scores, when it flags as many cases as the run does."""
         chance = accuracy.chance_of_flag(scores, self.run.threshold.flagged)[..., self.position]
         right = np.where(self.sample.anomalous, chance, 1 - chance)
         return np.average(right, axis=-1, weights=self.sample.weights)
 
 
 def label_sets(member: Member, dataset: Dataset) -> list[LabelSet]:
-    """Those that have labels, and that the member may see."""
+    """Return the label sets that have labels, and that the member may see."""
     return _label_sets(member, dataset, dataset.rounds.exclude(pk__in=blinding.rounds_to_do(member)))
 
 
 def finished_label_sets(dataset: Dataset) -> list[LabelSet]:
-    """Those that every role may see, without any round that a rater has yet to finish."""
+    """Return the label sets that every role may see, without any unfinished round."""
     return [it for it in _label_sets(None, dataset, dataset.rounds.all()) if not it.is_provisional]
 
 
@@ -207,55 +213,61 @@ def _label_sets(member: Member | None, dataset: Dataset, rounds: QuerySet[Round]
 
 
 def _may_see_sample(member: Member | None, dataset: Dataset, cohort: dict[str, object] | None) -> bool:
-    """Being drawn from a cohort tells a patient's values of the attributes that it asks about."""
+    """Return whether the member may see which cases a round drew.
+
+    Being drawn from a cohort tells a patient's values of the attributes that it asks about.
+    """
     unshared = saved.unshared_attributes(dataset, Definition.checked(cohort or {}))
     return sharing.sees_everything(member) or not unshared
 
 
-def best_labelled(run: Run, sets: Sequence[LabelSet]) -> Labelled:
-    """The run's cases by whichever of these sets best supports the figures. Of equals, the first."""
-    found = [labelled_cases(run, it) for it in sets if it != VERDICTS]
+def evaluate_best(run: Run, sets: Sequence[LabelSet]) -> Evaluation:
+    """Evaluate the run against whichever set best supports the figures. Of equals, the first."""
+    found = [evaluate(run, it) for it in sets if it != VERDICTS]
     # Verdicts give only precision, so they need not be read beside a final set that gives more.
     if VERDICTS in sets and all(it.is_one_sided or it.label_set.is_provisional for it in found):
-        found.append(labelled_cases(run, VERDICTS))
-    return max(found, key=lambda it: it.support)
+        found.append(evaluate(run, VERDICTS))
+    return max(found, key=lambda it: it.strength)
 
 
-def labelled_by_key(member: Member, run: Run, key: str | None) -> Labelled:
-    """The run's cases by the set with this key, or with no key by the best."""
+def evaluate_by_key(member: Member, run: Run, key: str | None) -> Evaluation:
+    """Evaluate the run against the set with this key, or against the best if there is no key."""
     sets = label_sets(member, run.study.dataset)
     if not (named := [it for it in sets if key in (None, it.key)]):
         raise Refusal(f"The log has no such labels. It has: {', '.join(it.key for it in sets) or 'none'}.")
-    return best_labelled(run, named)
+    return evaluate_best(run, named)
 
 
-def labelled_cases(run: Run, label_set: LabelSet) -> Labelled:
+def evaluate(run: Run, label_set: LabelSet) -> Evaluation:
     dataset, round = run.study.dataset, label_set.round
     answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
-    labelled = answers.cases[answers.truth != UNANSWERED]
+    labelled = answers.cases[answers.consensus != UNANSWERED]
     ranking = load_arrays(run, "ranking")["position"]
     ranked = load_case_keys(run.version)[ranking]
     places = np.flatnonzero(np.isin(ranked, labelled))
     case = ranked[places]
-    anomalous = answers.truth[np.searchsorted(answers.cases, case)] == 1
+    anomalous = answers.consensus[np.searchsorted(answers.cases, case)] == 1
     if round:
-        sample = _as_drawn(round, labelled.tolist(), case.tolist(), anomalous)
+        sample = _stratified_sample(round, labelled.tolist(), case.tolist(), anomalous)
     else:
         sample = Sample.unweighted(anomalous)
     tied = int(np.isin(ranked, answers.cases[answers.is_tied]).sum())
-    return Labelled(run, label_set, sample, case, ranking[places], places + 1, tied)
+    return Evaluation(run, label_set, sample, case, ranking[places], places + 1, tied)
 
 
-def for_measuring(labelled: Labelled) -> Labelled:
-    """Without the half that picked the threshold, if it was this set that did."""
+def held_out(labelled: Evaluation) -> Evaluation:
+    """Leave out the half of the cases that picked the threshold, if it was this set that did."""
     labelled = replace(labelled, picked_by=frozenset(picks.picked_by(labelled.run)))
     return labelled.half(picking=False) if labelled.label_set.key in labelled.picked_by else labelled
 
 
-def _as_drawn(
+def _stratified_sample(
     round: Round, labelled: Iterable[int], in_run: list[int], anomalous: NDArray[np.bool_]
 ) -> Sample:
-    """A run on a cohort holds only part of each stratum: the part that its labelled cases suggest."""
+    """Return a round's labels as a sample of the run's cases.
+
+    A run on a cohort holds only part of each stratum: the part that its labelled cases suggest.
+    """
     stratum_of, strata = dict(round.sample.values_list("case", "stratum")), len(round.stratum_sizes)
     everywhere, here = (np.array([stratum_of[key] for key in keys], np.int64) for keys in (labelled, in_run))
     total, kept = (np.bincount(it, minlength=strata) for it in (everywhere, here))

@@ -1,4 +1,4 @@
-"""Giving labels, and what several authors' labels amount to."""
+"""Giving labels, and the consensus and agreement of several authors."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Answers:
 
     @classmethod
     def of(cls, rows: Iterable[tuple[int, int, int]]) -> "Answers":
-        """From (case, author, answer), oldest first."""
+        """Build the table from (case, author, answer) rows, oldest first."""
         case, author, answer = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 3).T
         cases, row = np.unique(case, return_inverse=True)
         authors = np.union1d(author, [ADJUDICATOR])
@@ -45,7 +45,7 @@ class Answers:
         return cls(cases, authors[1:].tolist(), table[:, 1:], table[:, 0])
 
     @cached_property
-    def truth(self) -> NDArray[np.int8]:
+    def consensus(self) -> NDArray[np.int8]:
         """The adjudication, or else the majority. A tied case stays unanswered."""
         yes, no = self._votes
         majority = np.where(yes == no, UNANSWERED, yes > no).astype(np.int8)
@@ -53,28 +53,32 @@ class Answers:
 
     @property
     def is_tied(self) -> NDArray[np.bool_]:
-        return (self.truth == UNANSWERED) & (self._votes[0] > 0)
+        return (self.consensus == UNANSWERED) & (self._votes[0] > 0)
 
     @property
     def counts(self) -> dict[str, int]:
-        kinds = {"labelled": self.truth != UNANSWERED, "anomalous": self.truth == 1, "tied": self.is_tied}
+        kinds = {
+            "labelled": self.consensus != UNANSWERED,
+            "anomalous": self.consensus == 1,
+            "tied": self.is_tied,
+        }
         return {kind: int(cases.sum()) for kind, cases in kinds.items()}
 
     @cached_property
     def disputed(self) -> list[int]:
-        """Their keys. Those still to adjudicate come first."""
+        """The keys of the cases on which authors disagree. Those still to adjudicate come first."""
         is_split, is_open = np.logical_and(*self._votes), self.adjudicated == UNANSWERED
         return self.cases[is_split & is_open].tolist() + self.cases[is_split & ~is_open].tolist()
 
     def on(self, case: int) -> tuple[list[tuple[str, bool]], bool | None]:
-        """Each author's name with their answer, and the adjudication."""
+        """Return each author's name with their answer on a case, and its adjudication."""
         row = np.searchsorted(self.cases, case)
         said = ((name, self.given[row, column]) for column, name in self._names)
         settled = None if self.adjudicated[row] == UNANSWERED else bool(self.adjudicated[row])
         return [(name, bool(answer)) for name, answer in said if answer != UNANSWERED], settled
 
     def agreement(self) -> list[tuple[str, raters.RaterAgreement]]:
-        """Cohen's kappa for each pair of authors, after Fleiss's if there are more than two."""
+        """Return Cohen's kappa for each pair of authors, after Fleiss's if there are more than two."""
         shared = self.given[np.add(*self._votes) > 1]
         authors = [(column, name) for column, name in self._names if (shared[:, column] != UNANSWERED).any()]
         found = [("All (Fleiss)", raters.fleiss(shared))] if len(authors) > 2 else []
@@ -84,18 +88,18 @@ class Answers:
 
     @cached_property
     def _votes(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """For anomalous, and for normal."""
+        """Each case's number of votes for anomalous, and for normal."""
         return (self.given == 1).sum(axis=1), (self.given == 0).sum(axis=1)
 
     @cached_property
     def _names(self) -> list[tuple[int, str]]:
-        """Each author's column, by name."""
+        """Each author's column and name, in order of name."""
         users = User.objects.filter(pk__in=self.authors).order_by("name", "pk")
         return [(self.authors.index(user.pk), user.name) for user in users]
 
 
 def labels_in(dataset: Dataset, round: Round | None) -> QuerySet[Label]:
-    """Those of one round, or else those given outside any."""
+    """Return the labels of one round, or with no round those given outside any."""
     return Label.objects.filter(case__dataset=dataset, round=round)
 
 
@@ -112,7 +116,7 @@ def answers_in(dataset: Dataset, round: Round | None) -> Answers:
 
 
 def history(member: Member, labels: QuerySet[Label]) -> QuerySet[Label]:
-    """Newest first, without the rounds that the member has yet to do."""
+    """Return the labels newest first, without the rounds that the member has yet to do."""
     visible = labels.filter(~Q(round__in=blinding.rounds_to_do(member)))
     return visible.select_related("case", "author", "round").order_by("-pk")
 
@@ -135,13 +139,13 @@ def annotate(
 
 
 def annotate_many(author: User, anomalous: Mapping[int, bool], origin: Label.Origin) -> None:
-    """By case key."""
+    """Store one author's labels, given by case key."""
     now = timezone.now()
     rows = ((case, author.pk, origin.value, answer, now) for case, answer in anomalous.items())
     copy_rows(Label, ["case", "author", "origin", "anomalous", "created_at"], rows)
 
 
 def label_history(member: Member, log: Dataset, search: str | None = None) -> QuerySet[Label]:
-    """Every change to the log's labels, newest first."""
+    """Return every change to the log's labels, newest first."""
     found = Label.objects.filter(cases.matching(member, search), case__dataset=log)
     return cases.exact_first(member, history(member, found), search)

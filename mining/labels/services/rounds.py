@@ -29,7 +29,7 @@ _random = SystemRandom()
 class NoAnswerNeeded(Refusal):
     def __init__(self, round: Round, why: str) -> None:
         super().__init__(f"That patient {why}, and needs no answer. The others keep their numbers.")
-        self.address = reverse("labels:label", args=[round.dataset.hospital_id, round.pk])
+        self.url = reverse("labels:label", args=[round.dataset.hospital_id, round.pk])
         self.action = "Go on labelling"
 
 
@@ -38,7 +38,7 @@ def rounds_of(member: Member) -> QuerySet[Round]:
 
 
 def strata_of(run: Run) -> list[NDArray[np.int64]]:
-    """The ranks that a round draws from, flagged and unflagged. Patients in care are left out."""
+    """Return the flagged and the unflagged ranks that a round draws from, without patients in care."""
     in_care = Stay.objects.filter(monitor__dataset=run.study.dataset_id, is_closed=False).values("case")
     left_out = list(run.scores.filter(trace__case__in=in_care).values_list("rank", flat=True))
     ranks = np.setdiff1d(np.arange(1, run.version.case_count + 1), left_out, assume_unique=True)
@@ -49,7 +49,10 @@ def strata_of(run: Run) -> list[NDArray[np.int64]]:
 def create_round(
     *, actor: Member, run: Run, name: str, flagged: int, unflagged: int, raters: Sequence[Member]
 ) -> Round:
-    """Unflagged cases are drawn too: without them, what the detector missed cannot be counted."""
+    """Draw a random sample of flagged and of unflagged cases, for raters to label blind.
+
+    Without unflagged cases, what the detector missed could not be counted.
+    """
     actor.require(Permission.ANNOTATE)
     strata = strata_of(run)
     samples = [
@@ -74,7 +77,7 @@ def create_round(
 
 @transaction.atomic
 def delete_round(*, actor: Member, round: Round, colleagues_answers: int = 0) -> None:
-    """Deletes a round with its answers. The actor says how many of others' they know will go with it."""
+    """Delete a round, unless it holds more answers by others than the actor knows of."""
     actor.require(Permission.ANNOTATE)
     list(round.raters.select_for_update())  # An answer holds its rater's row, so none can slip in.
     check_may_see_answers(actor, round)
@@ -89,18 +92,21 @@ def delete_round(*, actor: Member, round: Round, colleagues_answers: int = 0) ->
 
 
 def answers_by_others(member: Member, round: Round) -> tuple[int, str]:
-    """How many answers colleagues have given in the round, and their names."""
+    """Return how many answers colleagues have given in the round, and their names."""
     given = set(round.labels.exclude(author=member.user_id).values_list("case", "author", "author__name"))
     return len(given), " and ".join(sorted({name for _, _, name in given}))
 
 
 def drawn_counts(round: Round) -> list[int]:
-    """The cases drawn from each stratum."""
+    """Count the cases drawn from each stratum."""
     return [round.sample.filter(stratum=stratum).count() for stratum in range(len(round.stratum_sizes))]
 
 
 def monitored_cases(round: Round) -> set[int]:
-    """The keys of sampled cases whose alerts a rater may have seen: in care, or alerted on since the draw."""
+    """Return the keys of sampled cases whose alerts a rater may have seen.
+
+    These are in care, or have been alerted on since the draw.
+    """
     watched = Q(is_closed=False) | Q(alerts__changed_at__gte=round.created_at)
     return set(
         Stay.objects.filter(watched, case__in=round.sample.values("case")).values_list("case", flat=True)
@@ -108,12 +114,12 @@ def monitored_cases(round: Round) -> set[int]:
 
 
 def offered_cases(rater: Rater) -> dict[int, int]:
-    """The keys, by number, of the cases that the rater can still judge blind."""
+    """Return the keys, by number, of the cases that the rater can still judge blind."""
     monitored = monitored_cases(rater.round)
     return {number: case for number, case in rater.cases.items() if case not in monitored}
 
 
-def case_numbered(rater: Rater, number: int) -> Case:
+def case_by_number(rater: Rater, number: int) -> Case:
     if not (case := Case.objects.filter(pk=rater.order[number - 1]).first()):
         raise NoAnswerNeeded(rater.round, "has been erased")
     if case.pk in monitored_cases(rater.round):
@@ -122,7 +128,7 @@ def case_numbered(rater: Rater, number: int) -> Case:
 
 
 def answers_of(rater: Rater) -> dict[int, bool | None]:
-    """By case key. None is "cannot tell"."""
+    """Return the rater's answers by case key. None is "cannot tell"."""
     own = rater.round.labels.filter(author=rater.user_id).exclude(origin=Label.Origin.ADJUDICATION)
     return dict(own.order_by("pk").values_list("case", "anomalous"))
 
@@ -137,8 +143,8 @@ def start(*, actor: Member, rater: Rater) -> None:
 def answer(*, actor: Member, rater: Rater, number: int, anomalous: bool | None) -> None:
     if not (latest := Rater.objects.select_for_update().filter(pk=rater.pk).first()):
         raise Refusal("This round has been deleted.")
-    check_under_way(latest)
-    case = case_numbered(rater, number)
+    check_in_progress(latest)
+    case = case_by_number(rater, number)
     origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
     labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)
 
@@ -149,17 +155,17 @@ def finish(*, actor: Member, rater: Rater) -> None:
         trail.changed(actor, f"Finished labelling in “{rater.round}”")
 
 
-def bare_case(
+def blinded_case(
     member: Member, round: Round, case: int
 ) -> tuple[Trace, list[ShownEvent], list[tuple[str, str]]]:
-    """Its events and attributes, with no identifier or date by which a rater might recall it from a list."""
+    """Return a case's trace, events and attributes, with no identifier or date that a rater might recall."""
     trace = round.version.traces.select_related("case").get(case=case)
     member.patients_seen.add(trace.case.pseudonym)
     events = cases.shown_events(member, events_of(trace, round.version.vocabulary), identified=False)
     return trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
 
 
-def check_under_way(rater: Rater) -> None:
+def check_in_progress(rater: Rater) -> None:
     if rater.finished:
         raise Refusal("You have finished this round, and may have seen the scores since. Your answers stand.")
     if not rater.started:

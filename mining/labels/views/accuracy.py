@@ -13,7 +13,7 @@ from mining.engines.stats.accuracy import CELLS
 from mining.labels import charts
 from mining.labels.forms import CountForm
 from mining.labels.services import evaluation
-from mining.labels.services.evaluation import Labelled
+from mining.labels.services.evaluation import Evaluation
 from mining.models.studies import Run
 from mining.studies.lookups import results_or_404
 
@@ -24,7 +24,7 @@ def accuracy(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context, everything = labels_context(request, member, found)
     context["labellers"] = [it.user.name for it in member.hospital.members_who_can(Permission.ANNOTATE)]
     if everything:
-        context["labelled"] = labelled = evaluation.for_measuring(everything)
+        context["labelled"] = labelled = evaluation.held_out(everything)
         context["curves"] = charts.curves_chart(labelled.curves) if labelled.curves else None
         if member.can(Permission.RUN_STUDIES):
             context |= _picking(everything.half(picking=True))
@@ -39,7 +39,7 @@ def cell(request: HttpRequest, member: Member, run: int, cell: str) -> HttpRespo
     context, everything = labels_context(request, member, found)
     ranks: list[int] = []
     if everything:
-        labelled = evaluation.for_measuring(everything)
+        labelled = evaluation.held_out(everything)
         ranks = sorted(labelled.rank[labelled.cells == CELLS.index(cell)].tolist())
     filters = FilterForm(request)
     page = filters.page_of(ranks)
@@ -53,7 +53,7 @@ def cell(request: HttpRequest, member: Member, run: int, cell: str) -> HttpRespo
 def apply_threshold(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     count = values_of(CountForm(request.POST))["count"]
-    label_set = evaluation.labelled_by_key(member, found, request.GET.get("labels")).label_set
+    label_set = evaluation.evaluate_by_key(member, found, request.GET.get("labels")).label_set
     picks.apply_threshold(actor=member, run=found, count=count, label_set=label_set.key)
     messages.success(request, "The threshold is applied.")
     return redirect(reverse("labels:accuracy", args=[member.hospital_id, run], query=request.GET))
@@ -61,15 +61,15 @@ def apply_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespo
 
 def labels_context(
     request: HttpRequest, member: Member, run: Run
-) -> tuple[dict[str, object], Labelled | None]:
-    """For labels/label_sets.html, by the set that the address names or else the best."""
+) -> tuple[dict[str, object], Evaluation | None]:
+    """Return the context of labels/label_sets.html, and the evaluation by the URL's set or the best."""
     sets = evaluation.label_sets(member, run.study.dataset)
     named = [it for it in sets if it.key == request.GET.get("labels")]
-    labelled = evaluation.best_labelled(run, named or sets) if sets else None
+    labelled = evaluation.evaluate_best(run, named or sets) if sets else None
     return {"run": run, "label_sets": sets, "label_set": labelled and labelled.label_set}, labelled
 
 
-def _picking(half: Labelled) -> dict[str, object]:
+def _picking(half: Evaluation) -> dict[str, object]:
     if not (curve := half.curves.get(half.run.parameters["method"])):
         return {}
     flagged = half.flagged_at(curve.score)

@@ -45,7 +45,7 @@ def annotate(request: HttpRequest, member: Member, dataset: int, pseudonym: str)
 
 
 def answers_context(member: Member, dataset: Dataset, round: Round | None) -> dict[str, object]:
-    """For labels/answers.html."""
+    """Return the context of labels/answers.html."""
     answers = labels.answers_in(dataset, round)
     disputed = answers.disputed
     shown = dataset.cases.in_bulk(disputed[:PAGE_SIZE])

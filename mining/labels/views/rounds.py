@@ -69,19 +69,19 @@ def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str)
 
 @member_view(Permission.ANNOTATE, shows="A case to adjudicate")
 def disputed_case(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
-    """Without its score, which would sway the adjudicator."""
+    """Show a case to adjudicate, without its score, which would sway the adjudicator."""
     found, case = sampled_or_404(member, round, pseudonym)
     context = {
         "round": found,
         "case": case,
         "history": labels.history(member, found.labels.filter(case=case)),
     }
-    return render(request, "labels/disputed.html", context | _bare_case(member, found, case.pk))
+    return render(request, "labels/disputed.html", context | _case_context(member, found, case.pk))
 
 
 @member_view(Permission.ANNOTATE)
 def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
-    """Where a rater starts, resumes and finishes."""
+    """Start, resume or finish the member's labelling in a round."""
     rater = rater_or_404(member, round)
     if "start" in request.POST:
         rounds.start(actor=member, rater=rater)
@@ -111,7 +111,7 @@ def blind_case(request: HttpRequest, member: Member, round: int, number: int) ->
         rounds.answer(actor=member, rater=rater, number=number, anomalous=anomalous)
     if request.method == "POST" or rater.finished or not rater.started:
         return redirect("labels:label", member.hospital_id, round)
-    case, answered = rounds.case_numbered(rater, number).pk, rounds.answers_of(rater)
+    case, answered = rounds.case_by_number(rater, number).pk, rounds.answers_of(rater)
     context = {
         "round": rater.round,
         "number": number,
@@ -119,9 +119,9 @@ def blind_case(request: HttpRequest, member: Member, round: int, number: int) ->
         "previous": max((other for other in rounds.offered_cases(rater) if other < number), default=None),
         "earlier": Label(anomalous=answered[case]) if case in answered else None,
     }
-    return render(request, "labels/blind_case.html", context | _bare_case(member, rater.round, case))
+    return render(request, "labels/blind_case.html", context | _case_context(member, rater.round, case))
 
 
-def _bare_case(member: Member, round: Round, case: int) -> dict[str, object]:
-    trace, events, attributes = rounds.bare_case(member, round, case)
+def _case_context(member: Member, round: Round, case: int) -> dict[str, object]:
+    trace, events, attributes = rounds.blinded_case(member, round, case)
     return {"trace": trace, "events": events, "timeline": timeline_chart(events), "attributes": attributes}

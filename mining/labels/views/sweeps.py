@@ -18,7 +18,7 @@ def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = similarity_run_or_404(member, run)
     k = next((k for k in found.results["ks"] if str(k) == request.GET.get("k")), found.parameters["k"])
     context, everything = labels_context(request, member, found)
-    if everything and not (labelled := evaluation.for_measuring(everything)).is_one_sided:
+    if everything and not (labelled := evaluation.held_out(everything)).is_one_sided:
         context["agreement"] = [equal_counts_chart(labelled), *paper_figures(labelled, k)]
         context["caveats"] = list(labelled.caveats)
     context |= {

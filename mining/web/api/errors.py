@@ -1,4 +1,4 @@
-"""One format for every error."""
+"""The API's one format for errors."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -57,7 +57,7 @@ def handle(error: Exception, context: dict[str, Any]) -> Response | None:
 
 
 def _by_field(detail: object, path: str = "") -> Iterator[tuple[str, str]]:
-    """Nested errors under dotted names, such as events.3.start."""
+    """Yield nested errors under dotted names, such as events.3.start."""
     if isinstance(detail, list) and all(isinstance(item, str) for item in detail):
         detail = " ".join(detail)
     if isinstance(detail, dict | list):

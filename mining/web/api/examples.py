@@ -9,7 +9,10 @@ _PLACEHOLDERS = {"array": [], "object": {}, "boolean": False, "integer": 0, "num
 
 
 class GeneratorWithExamples(SchemaGenerator):
-    """Leaves each optional field out, or at its default. Swagger UI would make up a value, such as id 0."""
+    """A schema generator whose examples leave each optional field out, or at its default.
+
+    Swagger UI would make up a value, such as id 0.
+    """
 
     def get_schema(self, request: Any = None, public: bool = False) -> Schema:
         document: Schema = super().get_schema(request, public)
@@ -24,7 +27,7 @@ class GeneratorWithExamples(SchemaGenerator):
 
 
 def _blank_optional_fields(schema: Schema) -> None:
-    """A form has a box for each field, and one left empty counts as not sent."""
+    """Make optional fields empty. A form has a box for each, and an empty one counts as not sent."""
     for name, field in schema["properties"].items():
         if name not in schema.get("required", ()) and "default" not in field:
             field["example"] = ""

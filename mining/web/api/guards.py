@@ -1,4 +1,4 @@
-"""What a request passes before it reaches a view: its token, its rate and its JSON."""
+"""The API's authentication, throttling and JSON parsing."""
 
 import json
 from typing import IO, Any
@@ -31,7 +31,10 @@ class TokenScheme(OpenApiAuthenticationExtension):
 
 
 class TokenThrottle(throttling.BaseThrottle):
-    """DRF's own reads a cache and then writes it, and so misses requests that come at the same moment."""
+    """A rate limit for each token, counted in one SQL statement.
+
+    DRF's own reads a cache and then writes it, and so misses requests that come at the same moment.
+    """
 
     def allow_request(self, request: Request, view: object) -> bool:
         self.token = request.auth

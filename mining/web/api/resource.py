@@ -1,4 +1,4 @@
-"""How an endpoint is written: one declaration gives its permission, validation, paging, audit and schema."""
+"""The base of API endpoints. One declaration gives permission, validation, paging, audit and schema."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -20,31 +20,33 @@ from mining.engines.logs.event_log import SECOND
 from mining.models.jobs import Job
 from mining.web.api.errors import Error
 
-Shape = type[serializers.Serializer]
+SerializerClass = type[serializers.Serializer]
 
 
-class Pages(pagination.PageNumberPagination):
+class Pagination(pagination.PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 5000
 
 
 class Resource(generics.GenericAPIView):
-    pagination_class = Pages
+    pagination_class = Pagination
 
 
 def operation(
     permission: Permission,
     summary: str,
     *,
-    takes: Shape | None = None,
-    query: Shape | None = None,
-    gives: Shape | str | None = None,
+    takes: SerializerClass | None = None,
+    query: SerializerClass | None = None,
+    gives: SerializerClass | str | None = None,
     paged: bool = False,
     status: int = 200,
     audited: bool = True,
 ) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
-    """Calls `method(member, **path_arguments)`, with the checked `body` and `query` where it declares them.
+    """Declare an API method, which is called as `method(member, **path_arguments)`.
+
+    It also gets the checked `body` and `query` where it declares them.
 
     The method returns what `gives` serialises, or nothing. Where `gives` is a media type, it returns the
     response. Reads are `audited`, apart from those that clients poll and that name no patient.

@@ -1,4 +1,4 @@
-"""Imported by the site's settings, so it imports nothing of Django."""
+"""The settings of DRF and the API's schema. The site's settings import this, so it imports no Django."""
 
 from careweb import __version__
 
@@ -28,6 +28,6 @@ SPECTACULAR_SETTINGS = {
     "SERVE_AUTHENTICATION": [],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
-    # Swagger UI would otherwise send the document's address to its makers' validator.
+    # Swagger UI would otherwise send the document's URL to its makers' validator.
     "SWAGGER_UI_SETTINGS": {"validatorUrl": None, "docExpansion": "none", "deepLinking": True},
 }

@@ -14,12 +14,12 @@ from mining.web.services.spreadsheets import spreadsheet_csv
 
 
 def sign(member: Member, case: int, table: Mapping[str, Sequence[object]]) -> str:
-    """By the case's key, since a blind rater must not learn its pseudonym."""
+    """Sign a chart's data with the case's key. A blind rater must not learn its pseudonym."""
     return signing.dumps([case, table], salt=_salt(member), compress=True)
 
 
 def export(member: Member, signed: str) -> bytes:
-    """As CSV. Also notes the patient for the request's audit entry."""
+    """Return the signed data as CSV, and note the patient for the request's audit entry."""
     try:
         key, table = signing.loads(signed, salt=_salt(member))
         member.patients_seen.add(Case.objects.get(pk=key).pseudonym)

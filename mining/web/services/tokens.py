@@ -1,3 +1,5 @@
+"""API tokens: making, revoking and checking them, and their rate limit."""
+
 import secrets
 from datetime import timedelta
 
@@ -15,11 +17,11 @@ from mining.models.tokens import Token
 
 PREFIX = "careweb_"  # So that a scanner can recognise one that has leaked.
 MOST_DAYS = 365
-REQUESTS_A_MINUTE = 1200
+MAX_REQUESTS_PER_MINUTE = 1200
 
 
 def tokens_of(member: Member) -> QuerySet[Token]:
-    """An admin sees everyone's."""
+    """Return the member's tokens, or for an admin everyone's in the hospital."""
     tokens = (
         Token.objects.filter(member__hospital=member.hospital).select_related("member__user").order_by("-pk")
     )
@@ -28,7 +30,7 @@ def tokens_of(member: Member) -> QuerySet[Token]:
 
 @transaction.atomic
 def create_token(*, actor: Member, name: str, role: str, days: int) -> str:
-    """Gives the secret, which is not kept."""
+    """Create a token and return its secret, which is not stored."""
     actor.require_sign_in()
     # Locked, so that a role that is being taken away leaves no token behind.
     if not Member.objects.select_for_update().filter(pk=actor.pk, roles__contains=[role]):
@@ -49,7 +51,7 @@ def revoke_token(*, actor: Member, token: Token) -> None:
 
 
 def use(secret: str) -> Token | None:
-    """Its member holds the token's role alone."""
+    """Return the valid token with this secret, if any. Its member then holds the token's role alone."""
     live = Token.objects.filter(secret_hash=hash_secret(secret), expires_at__gt=timezone.now())
     token = live.select_related("member__user", "member__hospital").defer("requests").first()
     if not token or token.role not in token.member.roles:
@@ -59,14 +61,17 @@ def use(secret: str) -> Token | None:
 
 
 def count_request(token: Token) -> bool:
-    """False past the rate. In one statement, so that requests at the same moment are all counted."""
+    """Count a request, and return False if it is over the rate limit.
+
+    It takes one statement, so that requests at the same moment are all counted.
+    """
     now = timezone.now()
     since = now.timestamp() - 60
-    has_room = Q(requests__len__lt=REQUESTS_A_MINUTE) | Q(requests__0__lte=since)
-    lately = RawSQL(
+    has_room = Q(requests__len__lt=MAX_REQUESTS_PER_MINUTE) | Q(requests__0__lte=since)
+    recent = RawSQL(
         "ARRAY(SELECT at FROM unnest(requests) at WHERE at > %s) || %s::float8", [since, now.timestamp()]
     )
-    return bool(Token.objects.filter(has_room, pk=token.pk).update(requests=lately, last_used_at=now))
+    return bool(Token.objects.filter(has_room, pk=token.pk).update(requests=recent, last_used_at=now))
 
 
 def seconds_until_allowed(token: Token) -> float:

@@ -23,13 +23,13 @@ register.filter("of", words.part_of_whole)
 
 @register.simple_tag(takes_context=True)
 def here(context: Context, route: str, *arguments: object) -> str:
-    """Like `url`, within the member's hospital."""
+    """Return a route's URL within the member's hospital."""
     return reverse(route, args=[context["member"].hospital_id, *arguments])
 
 
 @register.inclusion_tag("components/chart.html", takes_context=True)
 def chart(context: Context, it: Chart) -> dict[str, Any]:
-    """A chart of one case is about the page's `trace`, or else its `stay`."""
+    """Show a chart. A chart of one case is about the page's `trace`, or else its `stay`."""
     if not it.is_of_one_case:
         return {"chart": it}
     member, case = context["member"], (context.get("trace") or context["stay"]).case_id
@@ -38,17 +38,17 @@ def chart(context: Context, it: Chart) -> dict[str, Any]:
 
 @register.inclusion_tag("components/tab.html", takes_context=True)
 def tab(context: Context, label: str, route: str, *arguments: object, also: str = "") -> dict[str, Any]:
-    """`also` names further routes, on which it stays current."""
-    address, request = here(context, route, *arguments), context["request"]
-    current = request.path == address or request.resolver_match.view_name in also.split()
-    return {"label": label, "address": address, "current": current}
+    """Show a tab. `also` names further routes on which it stays current."""
+    url, request = here(context, route, *arguments), context["request"]
+    current = request.path == url or request.resolver_match.view_name in also.split()
+    return {"label": label, "url": url, "current": current}
 
 
 @register.inclusion_tag("components/tab.html", takes_context=True)
 def section(context: Context, label: str, route: str) -> dict[str, Any]:
-    """A tab that stays current on the pages below its own."""
-    address = here(context, route)
-    return {"label": label, "address": address, "current": context["request"].path.startswith(address)}
+    """Show a tab that stays current on the pages below its own."""
+    url = here(context, route)
+    return {"label": label, "url": url, "current": context["request"].path.startswith(url)}
 
 
 @register.filter(expects_localtime=True)
@@ -58,7 +58,7 @@ def moment(at: datetime | None) -> str:
 
 @register.filter
 def iso_moment(text: str) -> str:
-    """With the month in words, so that a day read as a month shows."""
+    """Format an ISO time with the month in words, so that a day read as a month shows."""
     try:
         return moment(timezone.localtime(datetime.fromisoformat(text)))
     except (ValueError, OverflowError):  # Empty, or at the end of the calendar.
@@ -67,7 +67,7 @@ def iso_moment(text: str) -> str:
 
 @register.filter
 def with_names(text: str, names: Collection[str]) -> str:
-    """Sets off the activities in a sentence. A very short name would also match its ordinary words."""
+    """Set off the activities in a sentence, apart from names so short that they match ordinary words."""
     named = sorted((name for name in names if len(name) > 2 and name in text), key=len, reverse=True)
     if not named:
         return text

@@ -107,7 +107,7 @@ def test_a_signed_in_browser_is_not_a_token(ward):
 
 
 def test_each_token_has_its_own_rate(ward, monkeypatch):
-    monkeypatch.setattr(tokens, "REQUESTS_A_MINUTE", 2)
+    monkeypatch.setattr(tokens, "MAX_REQUESTS_PER_MINUTE", 2)
     busy = Api(ward.admin)
     assert [status(busy), status(busy), status(busy), status(Api(ward.admin))] == [200, 200, 429, 200]
     refused = busy.send("get", "hospitals")

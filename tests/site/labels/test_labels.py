@@ -214,7 +214,7 @@ def test_answers_amount_to_the_latest_adjudication_or_else_the_majority():
     rows = random.integers([1, 0, -1], [200, 4, 2], (700, 3)).tolist()
     answers, latest = labels.Answers.of(rows), {(case, author): answer for case, author, answer in rows}
     disputed = []
-    for case, truth in zip(answers.cases.tolist(), answers.truth.tolist(), strict=True):
+    for case, truth in zip(answers.cases.tolist(), answers.consensus.tolist(), strict=True):
         settled, *said = (latest.get((case, author), -1) for author in range(4))
         lead = said.count(1) - said.count(0)
         assert truth == (settled if settled >= 0 else int(lead > 0) if lead else -1)

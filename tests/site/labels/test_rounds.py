@@ -75,7 +75,7 @@ def test_a_patient_who_comes_into_care_is_no_longer_offered(ward):
     rater, client, api = round.raters.get(), client_of(ward.physician), Api(ward.physician)
     start = ward.url("labels:label", round.pk)
     assert client.post(start, {"start": ""}).url == ward.url("labels:blind_case", round.pk, 1)
-    send(ward, monitor, rounds.case_numbered(rater, 1).identifier, SEVERE, now=200)
+    send(ward, monitor, rounds.case_by_number(rater, 1).identifier, SEVERE, now=200)
     stay = Stay.objects.get()
     assert stay.alerts.exists() and not stay.is_closed
     refused = [
