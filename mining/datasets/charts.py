@@ -1,3 +1,5 @@
+"""The charts on a log's overview."""
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Finds a dataset, an upload or a trace for a member. Another hospital's is simply not found."""
+"""Lookups of datasets, uploads and traces, within the member's hospital."""
 
 from django.shortcuts import get_object_or_404
 
@@ -14,7 +14,7 @@ def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) ->
 
 
 def upload_or_404(member: Member, pk: int) -> Upload:
-    """For those who may upload its kind, since its preview holds the file's rows."""
+    """Return an upload, to those who may upload its kind, since its preview holds the file's rows."""
     upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
     member.require(UPLOAD_KINDS[upload.kind].permission)
     return upload

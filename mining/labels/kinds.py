@@ -1,6 +1,5 @@
-"""Labels from a file."""
+"""The upload of labels from a file."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +7,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.datasets.services import erased_patients
-from mining.datasets.services.upload_kinds import UploadKind
+from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.anomaly import labels as files
 from mining.engines.progress import Progress
 from mining.labels.services.labels import annotate_many
@@ -17,9 +16,7 @@ from mining.models.labels import Label
 from mining.models.uploads import Upload
 
 
-def _look(
-    upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
-) -> tuple[Mapping[str, object], bytes]:
+def _preview(upload: Upload, path: Path, options: files.LabelOptions, progress: Progress) -> PreviewResult:
     erased: set[str] = set()
 
     def note_erased(names: list[str]) -> set[str]:
@@ -27,13 +24,11 @@ def _look(
         return erased
 
     preview = files.preview_labels(path, options, _cases_by_name(upload), note_erased)
-    preview.notes += [erased_patients.note_on(len(erased))] if erased else []
+    preview.notes += [erased_patients.left_out_note(len(erased))] if erased else []
     return preview.model_dump(mode="json"), b""
 
 
-def _read(
-    upload: Upload, path: Path, options: files.LabelOptions, progress: Progress
-) -> Callable[[Dataset], object]:
+def _read(upload: Upload, path: Path, options: files.LabelOptions, progress: Progress) -> Store:
     case_of = _cases_by_name(upload)
     by_name = files.read_labels(
         path, options, case_of, partial(erased_patients.erased_among, upload.hospital)
@@ -50,7 +45,10 @@ def _read(
 
 
 def _cases_by_name(upload: Upload) -> dict[str, tuple[int, str]]:
-    """Keys and pseudonyms, by identifier and by pseudonym: a researcher's export can come back labelled."""
+    """Return each case's key and pseudonym, by identifier and by pseudonym.
+
+    A researcher's export has pseudonyms, and can come back labelled.
+    """
     assert upload.dataset
     rows = list(upload.dataset.cases.values_list("pk", "pseudonym", "identifier"))
     by_pseudonym = {pseudonym: (key, pseudonym) for key, pseudonym, _ in rows}
@@ -67,7 +65,7 @@ LABELS = UploadKind(
     dataset_kind=Dataset.Kind.LOG,
     options=files.LabelOptions,
     column_options=("case", "anomalous"),
-    look=_look,
+    preview=_preview,
     read=_read,
     starts_dataset=False,
     permission=Permission.ANNOTATE,

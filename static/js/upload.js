@@ -1,7 +1,7 @@
 "use strict";
 
 on("change", "input[type=file]", (input) => {
-  const tooLarge = [...input.files].reduce((sum, { size }) => sum + size, 0) > Number(input.dataset.mostBytes);
+  const tooLarge = [...input.files].reduce((sum, { size }) => sum + size, 0) > Number(input.dataset.maxBytes);
   input.setCustomValidity(tooLarge ? input.dataset.tooLarge : "");
   input.reportValidity();
 });

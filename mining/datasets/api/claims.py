@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import claims
-from mining.datasets.services.patient_claims import Record, records_of
+from mining.datasets.services.patient_claims import ClaimRecord, records_of
 from mining.models.datasets import Dataset
 from mining.models.patterns import ClaimsFile
 from mining.web.api.resource import Resource, operation
@@ -61,7 +61,7 @@ class Codes(Resource):
 
 class Patient(Resource):
     @operation(Permission.SEE_RESULTS, "A patient's claims", gives=ClaimOut, paged=True)
-    def get(self, member: Member, id: int, pseudonym: str) -> list[Record]:
+    def get(self, member: Member, id: int, pseudonym: str) -> list[ClaimRecord]:
         case = get_object_or_404(_claims(member, id).cases, pseudonym=pseudonym)
         member.patients_seen.add(case.pseudonym)
         return records_of(member, case)

@@ -1,4 +1,4 @@
-"""A file's way in, by the wizard's own steps."""
+"""Uploads, by the same steps as the wizard."""
 
 from pathlib import PurePath
 from typing import Any
@@ -12,13 +12,13 @@ from careweb.accounts.roles import Permission
 from mining.datasets.forms.uploads import MOST_BYTES, TOO_LARGE
 from mining.datasets.lookups import dataset_or_404, upload_or_404
 from mining.datasets.services import uploads
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Revision
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.jobs.services import jobs
 from mining.models.jobs import Job
 from mining.models.uploads import Upload
 from mining.web.api.resource import JobOut, Resource, operation
 
-FILE_KINDS = {name: kind for name, kind in UPLOAD_KINDS.items() if not isinstance(kind, Revision)}
+FILE_KINDS = {name: kind for name, kind in UPLOAD_KINDS.items() if kind.takes_file}
 
 
 class KindOut(s.Serializer):

@@ -51,7 +51,7 @@ class Quality(Resource):
     def get(self, member: Member, id: int) -> dict[str, object]:
         version = log_or_404(member, id).version
         spellings = {name: usual for name, _, usual, _ in version.summary["quality"]["spellings"]}
-        return {"checks": quality.results_of(version), "spellings": spellings}
+        return {"checks": quality.check_results(version), "spellings": spellings}
 
 
 class Merge(Resource):
@@ -59,7 +59,7 @@ class Merge(Resource):
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Upload:
         """Makes a new version, and holds for later files. Gives an upload, to ask for until it is done."""
         options = versions.Merge.checked(body)
-        return uploads.revise(actor=member, dataset=log_or_404(member, id), kind=MERGE, options=options)
+        return uploads.start_edit(actor=member, dataset=log_or_404(member, id), kind=MERGE, options=options)
 
 
 class Versions(Resource):

@@ -12,7 +12,7 @@ class DatasetForm(forms.Form):
     name = forms.CharField(max_length=100)
 
     def __init__(self, data: QueryDict | None, dataset: Dataset) -> None:
-        """Offers what any version has, since earlier ones have runs and can be restored."""
+        """Offer the attributes of every version, since earlier ones have runs and can be restored."""
         shared = {
             "shared_attributes": dataset.shared_attributes,
             "shared_free_text": dataset.shared_free_text,
@@ -25,7 +25,7 @@ class DatasetForm(forms.Form):
             "version", "attributes", "event_attributes", "free_text"
         ):
             attributes[version], columns[version] = {*of_cases, *of_events}, set(free_text)
-        self._offer(
+        self._add_checkboxes(
             "shared_attributes",
             "Attributes that researchers and studies may use",
             "Leave out any that could identify a patient, such as a name, a number or a date. "
@@ -33,7 +33,7 @@ class DatasetForm(forms.Form):
             {name: name for name in set(dataset.shared_attributes).union(*attributes.values())},
             attributes.get(dataset.version.pk, set()),
         )
-        self._offer(
+        self._add_checkboxes(
             "shared_free_text",
             "Free text that researchers and studies may use",
             f"Numbers, and short values that {MIN_CASES_OF_A_CODE} or more cases have, are always shown. "
@@ -42,7 +42,7 @@ class DatasetForm(forms.Form):
             columns.get(dataset.version.pk, set()),
         )
 
-    def _offer(
+    def _add_checkboxes(
         self, field: str, label: str, help_text: str, titles: dict[str, str], current: set[str]
     ) -> None:
         if titles:

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.formats import date_format
 
 from mining.datasets.services import uploads
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, BundleKind, LivingKind, UploadKind
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS, UploadKind
 from mining.engines.logs import limits
 from mining.engines.logs.readers.input_files import zip_files
 from mining.models.datasets import Dataset
@@ -37,7 +37,7 @@ class _FilesField(forms.FileField):
 
 
 class FileForm(forms.Form):
-    file = _FilesField(widget=forms.FileInput({"data-most-bytes": MOST_BYTES, "data-too-large": TOO_LARGE}))
+    file = _FilesField(widget=forms.FileInput({"data-max-bytes": MOST_BYTES, "data-too-large": TOO_LARGE}))
     name = forms.CharField(
         max_length=100, required=False, help_text="As colleagues will see it. If left empty, the file’s name."
     )
@@ -55,11 +55,11 @@ class FileForm(forms.Form):
 
     def __init__(self, *args: Any, kind: UploadKind, into: Dataset | None) -> None:
         super().__init__(*args)
-        if isinstance(kind, BundleKind):
+        if kind.takes_many_files:
             self.fields["file"].widget = _FilesInput(self.fields["file"].widget.attrs)
         if into:
             del self.fields["name"]
-        if not (into and isinstance(kind, LivingKind)):
+        if not (into and kind.appends):
             del self.fields["way"]
 
     def file_name(self) -> str:
@@ -68,13 +68,13 @@ class FileForm(forms.Form):
 
     def dataset_name(self) -> str:
         first, *others = self.cleaned_data["file"]
-        without_endings = re.sub(r"(?<=.)(\.[a-z]+)+$", "", first.name, flags=re.IGNORECASE)
-        fallback = f"Export of {date_format(timezone.localdate(), 'j M Y')}" if others else without_endings
+        stem = re.sub(r"(?<=.)(\.[a-z]+)+$", "", first.name, flags=re.IGNORECASE)
+        fallback = f"Export of {date_format(timezone.localdate(), 'j M Y')}" if others else stem
         return self.cleaned_data["name"] or fallback[:100]
 
     @contextmanager
     def as_one_file(self) -> Iterator[IO[bytes]]:
-        """Several files travel on as a zip."""
+        """Yield the file, or a zip of them where there are several."""
         files = self.cleaned_data["file"]
         if len(files) == 1:
             yield files[0]
@@ -84,7 +84,7 @@ class FileForm(forms.Form):
 
 
 class MappingForm(ParametersForm):
-    """How to read an uploaded file, starting from the guesses."""
+    """The options with which an uploaded file is read, starting from the guesses."""
 
     def __init__(self, *args: Any, upload: Upload) -> None:
         kind, preview = UPLOAD_KINDS[upload.kind], upload.preview or {}
@@ -95,9 +95,9 @@ class MappingForm(ParametersForm):
             self._offer_columns(name, preview.get("columns", []))
         self.order_fields(kind.column_options)
         self._offer_sheets(preview.get("sheets", []))
-        self._bring_forward(uploads.problem_with(upload))
+        self._highlight_problem(uploads.problem_with(upload))
 
-    def _bring_forward(self, problem: Mapping[str, Any]) -> None:
+    def _highlight_problem(self, problem: Mapping[str, Any]) -> None:
         """Fold away the questions that this file does not raise, and put first the one that stops it."""
         for name in _ASKED_WHEN_NEEDED & self.fields.keys():
             self.fields[name].folded = not self.initial.get(name)  # type: ignore[attr-defined]
@@ -135,7 +135,7 @@ class MappingForm(ParametersForm):
             self.fields.pop("sheet", None)
 
     def values(self) -> dict[str, object]:
-        """Another sheet has other columns, which are then guessed afresh."""
+        """Return the options, without the columns if the sheet has changed: they are then guessed afresh."""
         values = super().values()
         if "sheet" in self.changed_data:
             return {name: value for name, value in values.items() if name not in self.column_options}

@@ -33,40 +33,40 @@ from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 
 COMMONEST_SHOWN = 8
-_ROWS_A_GROUP = 100_000
+_ROWS_PER_GROUP = 100_000
 
 
 def load_claims(version: Version) -> Claims:
-    """Patients are pseudonyms, in order."""
-    claims = _assembled(version.claims_files.order_by("pk").values_list("pk", flat=True))
+    """Load a version's claims. Patients are pseudonyms, in order."""
+    claims = _load_files(version.claims_files.order_by("pk").values_list("pk", flat=True))
     return (
         restricted(claims, Definition.checked(version.source["definition"])) if version.parent_id else claims
     )
 
 
 def open_claims(version: Version) -> Claims:
-    """For the counts beside a form, which asks again at every change."""
-    return _opened(version.pk, version.content_hash)
+    """Return a version's claims from a cache, for the counts that a form asks for at every change."""
+    return _cached_claims(version.pk, version.content_hash)
 
 
 @expiring_cache(maxsize=2)
-def _opened(version: int, content_hash: str) -> Claims:
+def _cached_claims(version: int, content_hash: str) -> Claims:
     return load_claims(Version.objects.get(pk=version))
 
 
 def open_catalogues(version: Version) -> Catalogues:
-    """The codes of a dataset's own version. It loads no record, so it is as quick for any number."""
-    return _catalogues(version.pk, version.content_hash)
+    """Return the codes of a dataset's own version. It loads no record, so it is as quick for any number."""
+    return _cached_catalogues(version.pk, version.content_hash)
 
 
 @expiring_cache(maxsize=8)
-def _catalogues(version: int, content_hash: str) -> Catalogues:
+def _cached_catalogues(version: int, content_hash: str) -> Catalogues:
     files = ClaimsFile.objects.filter(versions=version).exclude(kind="periods")
     return catalogues(_tables(files, Case(When(kind__in=RECORDS, then="tally"), default="table")))
 
 
 def tables_of_patient(version: Version, pseudonym: str) -> list[tuple[str, pl.DataFrame]]:
-    """Their deliveries and diagnoses. The files are in order of patient, so few rows are decoded."""
+    """Return a patient's deliveries and diagnoses. Files are in order of patient, so few rows are decoded."""
     files = version.claims_files.filter(kind__in=RECORDS)
     return _tables(files, F("table"), pl.col("patient") == pseudonym)
 
@@ -84,19 +84,19 @@ def _tables(files: QuerySet[ClaimsFile], field: F | Case, *wanted: pl.Expr) -> l
 def add_files(
     dataset: Dataset, tables: Mapping[str, tuple[str, pl.DataFrame]], source: Mapping[str, Any]
 ) -> Version:
-    """Tables by name, each with its kind, as the dataset's next version. Call inside a transaction."""
+    """Store tables, given by name with their kinds, as the next version. Call inside a transaction."""
     files = _current_files(dataset)
     named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
     if erased := erased_patients.erased_among(dataset.hospital, named):
         if erased == named:
             raise Refusal(erased_patients.ONLY_ERASED)
-        source = {**source, "notes": [erased_patients.note_on(len(erased)), *source.get("notes", ())]}
+        source = {**source, "notes": [erased_patients.left_out_note(len(erased)), *source.get("notes", ())]}
     for name, (kind, table) in tables.items():
         if "patient" in table:
             table = table.filter(~pl.col("patient").is_in(erased))
             check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
-            table = _under_pseudonyms(dataset, table, has_cases=kind in RECORDS)
-        file = _holding(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
+            table = _pseudonymise(dataset, table, has_cases=kind in RECORDS)
+        file = _set_table(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
         if same := next((other for other in files if other.content_hash == file.content_hash), None):
             raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
         file.save()
@@ -106,7 +106,7 @@ def add_files(
 
 @transaction.atomic
 def remove_file(*, actor: Member, file: ClaimsFile) -> None:
-    """From the next version on. Earlier versions keep it, as their results rest on it."""
+    """Remove a file from the next version on. Earlier versions keep it, as their results rest on it."""
     actor.require(Permission.MANAGE_DATA)
     dataset = file.dataset
     datasets.lock(dataset)
@@ -120,26 +120,31 @@ def remove_file(*, actor: Member, file: ClaimsFile) -> None:
 
 
 def erase_patient(dataset: Dataset, pseudonym: str) -> None:
-    """From every file and version. The caller, in its transaction, sees to the case's row and to results."""
+    """Erase a patient from every file and version.
+
+    The caller, in its transaction, deals with the case's row and with results.
+    """
     for file in dataset.claims_files.filter(kind__in=[*RECORDS, "periods"]).iterator(chunk_size=1):
         table = pl.read_parquet(BytesIO(file.table))
         if pseudonym in table["patient"]:
-            _holding(file, table.filter(pl.col("patient") != pseudonym)).save()
+            _set_table(file, table.filter(pl.col("patient") != pseudonym)).save()
     for version in dataset.versions.all():
-        figures = _figures(load_claims(version), list(version.claims_files.defer("table").order_by("pk")))
+        figures = _version_fields(
+            load_claims(version), list(version.claims_files.defer("table").order_by("pk"))
+        )
         if version.parent_id:  # A cohort shares its parent's files, so their hash does not tell it apart.
             figures["content_hash"] = _hash(f"{figures['content_hash']}{version.definition_hash}")
         Version.objects.filter(pk=version.pk).update(**figures)
 
 
-def _holding(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
-    file.table, file.row_count, file.content_hash = _packed(table), table.height, _hash(table.write_csv())
-    file.tally = _packed(tally(table)) if file.kind in RECORDS else b""
+def _set_table(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
+    file.table, file.row_count, file.content_hash = _to_parquet(table), table.height, _hash(table.write_csv())
+    file.tally = _to_parquet(tally(table)) if file.kind in RECORDS else b""
     return file
 
 
-def _packed(table: pl.DataFrame) -> bytes:
-    table.write_parquet(packed := BytesIO(), row_group_size=_ROWS_A_GROUP)
+def _to_parquet(table: pl.DataFrame) -> bytes:
+    table.write_parquet(packed := BytesIO(), row_group_size=_ROWS_PER_GROUP)
     return packed.getvalue()
 
 
@@ -152,7 +157,7 @@ def _current_files(dataset: Dataset) -> list[ClaimsFile]:
 
 
 def _identifiers(dataset: Dataset, files: Sequence[ClaimsFile]) -> pl.Series:
-    """Of the patients in these files. One that was taken out leaves its cases behind."""
+    """Return the identifiers of the patients in these files. A removed file leaves its cases behind."""
     records = ClaimsFile.objects.filter(pk__in=[file.pk for file in files], kind__in=RECORDS)
     present: set[str] = set()
     for packed in records.values_list("table", flat=True).iterator(chunk_size=1):
@@ -161,8 +166,8 @@ def _identifiers(dataset: Dataset, files: Sequence[ClaimsFile]) -> pl.Series:
     return pl.Series([identifier for identifier, pseudonym in cases if pseudonym in present], dtype=pl.String)
 
 
-def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool) -> pl.DataFrame:
-    """Sorted, so that the file's order leaves no trace."""
+def _pseudonymise(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool) -> pl.DataFrame:
+    """Replace identifiers by pseudonyms, and sort the rows so that the file's order leaves no trace."""
     identifiers = table["patient"].unique().to_list()
     pseudonyms = [dataset.hospital.pseudonym(identifier) for identifier in identifiers]
     if has_cases:
@@ -173,18 +178,18 @@ def _under_pseudonyms(dataset: Dataset, table: pl.DataFrame, *, has_cases: bool)
     return table.with_columns(patient).sort(pl.all()).with_columns(pl.col("patient").cast(pl.String))
 
 
-def _assembled(keys: Iterable[int]) -> Claims:
+def _load_files(keys: Iterable[int]) -> Claims:
     return build_claims(_tables(ClaimsFile.objects.filter(pk__in=keys), F("table")))
 
 
 def _add_version(dataset: Dataset, files: Sequence[ClaimsFile], source: Mapping[str, object]) -> Version:
-    figures = _figures(_assembled([file.pk for file in files]), files)
+    figures = _version_fields(_load_files([file.pk for file in files]), files)
     version = datasets.add_version(dataset, source=source, **figures)
     version.claims_files.set(files)
     return version
 
 
-def _figures(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
+def _version_fields(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, object]:
     delivered, diagnosed = (
         set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
     )

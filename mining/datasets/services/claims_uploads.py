@@ -1,6 +1,5 @@
 """A kind of upload for each kind of file that makes up claims."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ import polars as pl
 from pydantic import create_model
 
 from mining.datasets.services.claims import add_files
-from mining.datasets.services.upload_kinds import BundleKind, UploadKind
+from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.table_preview import TrialImport, preview_table
@@ -25,7 +24,7 @@ from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 
 _DATES = ("day_order", "time_unit")
-_READING = {
+_READ_OPTIONS = {
     "deliveries": (*_DATES, "decimal_mark"),
     "diagnoses": _DATES,
     "periods": _DATES,
@@ -45,7 +44,7 @@ def _options_class(role: str) -> type[TableOptions]:
     fields: dict[str, Any] = {
         name: (str | None, parameter(None, *COLUMNS[name])) for name in ROLES[role].columns
     }
-    for name in _READING.get(role, ()):
+    for name in _READ_OPTIONS.get(role, ()):
         fields[name] = (ReadOptions.model_fields[name].annotation, ReadOptions.model_fields[name])
     return create_model(f"{role.capitalize()}Options", __base__=TableOptions, **fields)
 
@@ -56,7 +55,9 @@ def _split(role: str, options: TableOptions) -> tuple[ReadOptions, parts.Columns
     return ReadOptions.checked(values), columns
 
 
-def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, object]:
+def _preview(
+    role: str, upload: Upload, path: Path, options: TableOptions, progress: Progress
+) -> PreviewResult:
     def guess(table: Table, options: TableOptions) -> TableOptions:
         return options.model_copy(update=parts.guessed_columns(table, role, _split(role, options)[1]))
 
@@ -74,7 +75,7 @@ def _preview(role: str, path: Path, options: TableOptions) -> Mapping[str, objec
 
     names, read = parts.column_names(role), parts.reader_of(role)
     shown = preview_table(path, options, names, attempt, guess, read=read, cases_of=patients)
-    return shown.model_dump(mode="json")
+    return shown.model_dump(mode="json"), b""
 
 
 def _description(part: parts.ClaimsPart) -> str:
@@ -93,9 +94,7 @@ def _description(part: parts.ClaimsPart) -> str:
     return f"Read this way, it has {found}."
 
 
-def _read(
-    role: str, upload: Upload, path: Path, options: TableOptions, progress: Progress
-) -> Callable[[Dataset], object]:
+def _read(role: str, upload: Upload, path: Path, options: TableOptions, progress: Progress) -> Store:
     part = parts.read_part(path, role, *_split(role, options), progress)
     notes = [f"Left out {counted(part.skipped_count, 'row')} that could not be read."] if part.skipped else []
     source = {"file_name": upload.file_name, "options": options.model_dump(mode="json"), "notes": notes}
@@ -103,7 +102,7 @@ def _read(
 
 
 UPLOADS = [
-    (BundleKind if name == "diagnoses" else UploadKind)(
+    UploadKind(
         name=name,
         title=_TITLES[name],
         explanation=role.explanation,
@@ -112,6 +111,7 @@ UPLOADS = [
         column_options=tuple(role.columns),
         preview=partial(_preview, name),
         read=partial(_read, name),
+        takes_many_files=name == "diagnoses",
         starts_dataset=name == "deliveries",
     )
     for name, role in ROLES.items()

@@ -20,7 +20,7 @@ def datasets_of(member: Member) -> QuerySet[Dataset]:
 
 
 def lock(dataset: Dataset) -> None:
-    """Until the transaction ends, so that two imports into one dataset take turns."""
+    """Lock a dataset until the transaction ends, so that two imports into it take turns."""
     dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
 
 
@@ -32,7 +32,7 @@ def add_version(dataset: Dataset, **fields: Any) -> Version:
 
 
 def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> list[int]:
-    """The primary key of each case, adding those that the dataset lacks."""
+    """Return the primary key of each case, adding those that the dataset lacks."""
     known = set(dataset.cases.values_list("pseudonym", flat=True))
     pairs = zip(identifiers, pseudonyms, strict=True)
     new = ((dataset.pk, identifier, pseudonym) for identifier, pseudonym in pairs if pseudonym not in known)
@@ -50,7 +50,10 @@ def change_dataset(
     shared_attributes: Sequence[str] | None = None,
     shared_free_text: Sequence[str] | None = None,
 ) -> None:
-    """What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing."""
+    """Rename a dataset, or change what it shares with researchers.
+
+    What is not given stays as it is stored, so that a rename cannot undo a colleague's unsharing.
+    """
     actor.require(Permission.MANAGE_DATA)
     lock(dataset)
     before = dataset.name, dataset.shared_attributes, dataset.shared_free_text
@@ -71,7 +74,7 @@ def change_dataset(
 
 @transaction.atomic
 def restore_version(*, actor: Member, version: Version) -> None:
-    """Undoes a wrong file or merge. The next file is then added to this version."""
+    """Make an earlier version the current one, to undo a wrong file or merge."""
     actor.require(Permission.MANAGE_DATA)
     if version.parent_id:
         raise Refusal("A cohort’s share of the data cannot stand for the whole.")
@@ -83,7 +86,7 @@ def restore_version(*, actor: Member, version: Version) -> None:
 
 @transaction.atomic
 def delete_dataset(*, actor: Member, dataset: Dataset) -> None:
-    """With its versions, studies and results. Deleting a job also stops its worker."""
+    """Delete a dataset with its versions, studies and results. Deleting a job also stops its worker."""
     actor.require(Permission.MANAGE_DATA)
     trail.changed(actor, f"Deleted “{dataset.name}” and its studies")
     Job.objects.filter(Q(run__study__dataset=dataset) | Q(upload__dataset=dataset)).delete()

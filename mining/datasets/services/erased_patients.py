@@ -22,7 +22,7 @@ def erased_among(hospital: Hospital, identifiers: Iterable[str]) -> set[str]:
     return {name for name in identifiers if name in erased or hospital.pseudonym(name) in erased}
 
 
-def note_on(count: int) -> str:
+def left_out_note(count: int) -> str:
     return f"Left out {counted(count, 'patient')} whom an admin has erased."
 
 

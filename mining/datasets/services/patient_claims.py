@@ -12,7 +12,7 @@ from mining.models.datasets import Case
 
 
 @dataclass(frozen=True)
-class Record:
+class ClaimRecord:
     day: int  # Since the patient's first.
     on: date | None  # None for those who may not see dates.
     code: str
@@ -25,8 +25,8 @@ def date_of(day: int) -> date:
     return date(1970, 1, 1) + timedelta(int(day))
 
 
-def records_of(member: Member, case: Case, text: str = "") -> list[Record]:
-    """In the dataset's current version."""
+def records_of(member: Member, case: Case, text: str = "") -> list[ClaimRecord]:
+    """Return a patient's records in the dataset's current version, in order of day."""
     version = case.dataset.version
     knowledge = open_catalogues(version).knowledge
     rows: list[tuple[int, str, str, Drug, int | None]] = []
@@ -42,7 +42,7 @@ def records_of(member: Member, case: Case, text: str = "") -> list[Record]:
     rows.sort(key=lambda row: row[0])
     dated = member.can(Permission.SEE_IDENTITY)
     return [
-        Record(day - rows[0][0], date_of(day) if dated else None, code, name, drug, quantity)
+        ClaimRecord(day - rows[0][0], date_of(day) if dated else None, code, name, drug, quantity)
         for day, code, name, drug, quantity in rows
         if key_of(text) in key_of(f"{code} {name} {drug.atc or ''}")
     ]

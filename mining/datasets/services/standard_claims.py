@@ -1,11 +1,11 @@
 """The upload of an OMOP or FHIR export as claims."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 
 from careweb.errors import Refusal
 from mining.datasets.services.claims import add_files
-from mining.datasets.services.upload_kinds import BundleKind
+from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers.formats.clinical_records import ClinicalRecords
 from mining.engines.logs.readers.formats.event_tables import read_clinical_records
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
@@ -19,7 +19,7 @@ from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 
 
-def _preview(path: Path, options: TableOptions) -> Mapping[str, object]:
+def _preview(upload: Upload, path: Path, options: TableOptions, progress: Progress) -> PreviewResult:
     exports: list[ClinicalRecords] = []
 
     def read(path: Path, options: TableOptions, progress: Progress, names: Collection[str]) -> Table:
@@ -36,12 +36,10 @@ def _preview(path: Path, options: TableOptions) -> Mapping[str, object]:
     preview = preview_table(
         path, options, (), attempt, read=read, cases_of=lambda table, _: table.frame["patient"]
     )
-    return preview.model_dump(mode="json")
+    return preview.model_dump(mode="json"), b""
 
 
-def _read(
-    upload: Upload, path: Path, options: TableOptions, progress: Progress
-) -> Callable[[Dataset], object]:
+def _read(upload: Upload, path: Path, options: TableOptions, progress: Progress) -> Store:
     if upload.dataset:
         raise Refusal("A whole export would double these claims. Upload it from Data, as new claims.")
     export = read_clinical_records(path, options, progress)
@@ -52,7 +50,7 @@ def _read(
     return lambda dataset: add_files(dataset, tables, {"file_name": upload.file_name, "notes": notes})
 
 
-STANDARD_CLAIMS = BundleKind(
+STANDARD_CLAIMS = UploadKind(
     name="standard-claims",
     title="OMOP or FHIR as claims",
     explanation=(
@@ -66,4 +64,5 @@ STANDARD_CLAIMS = BundleKind(
     column_options=(),
     preview=_preview,
     read=_read,
+    takes_many_files=True,
 )

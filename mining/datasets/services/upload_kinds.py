@@ -14,42 +14,32 @@ from mining.engines.progress import Progress
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 
+# Stores what was read as the dataset's next version.
+Store = Callable[[Dataset], object]
+# A `Preview` as JSON, and any bytes to cache for `read_cached`.
+PreviewResult = tuple[Mapping[str, object], bytes]
+
 
 @dataclass(frozen=True, kw_only=True)
 class UploadKind:
+    """A kind of file that can be uploaded. The wizard is made from its options and its preview."""
+
     name: str
     title: str
     explanation: str
     dataset_kind: Dataset.Kind
     options: type[Parameters]
     column_options: tuple[str, ...]  # The options whose values are names of the file's columns.
-    # Gives the `Preview` of the file, as JSON.
-    preview: Callable[[Path, Any], Mapping[str, object]] = lambda path, options: {}
-    # In its place, for a preview that needs the upload. Also gives any bytes that `LivingKind.resume` takes.
-    look: Callable[[Upload, Path, Any, Progress], tuple[Mapping[str, object], bytes]] | None = None
-    # Reads the file, and returns what stores it as a dataset's new version.
-    read: Callable[[Upload, Path, Any, Progress], Callable[[Dataset], object]]
+    preview: Callable[[Upload, Path, Any, Progress], PreviewResult] = lambda *_: ({}, b"")
+    read: Callable[[Upload, Path, Any, Progress], Store]
+    # In place of `read` while the options are those of the preview. It gets the cached bytes as a file.
+    read_cached: Callable[[Upload, Path, Progress], Store] | None = None
+    takes_file: bool = True  # Otherwise it makes a version from the current one and its options.
+    takes_many_files: bool = False  # They reach it as one zip.
+    appends: bool = False  # A later file is added to what the dataset holds, unless it is said to replace it.
     starts_dataset: bool = True  # Otherwise it can only be added to a dataset that exists.
     permission: Permission = Permission.MANAGE_DATA
     next_route: str = ""  # Shown after the import, given the dataset. By default the dataset's own page.
-
-
-@dataclass(frozen=True)
-class BundleKind(UploadKind):
-    """Takes several files at once, which reach it as one zip."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class LivingKind(BundleKind):
-    """Its later files are added to what the dataset holds, unless they are said to replace it."""
-
-    # In place of `read` while the options are those of the preview. It gets the bytes of `look` as a file.
-    resume: Callable[[Upload, Path, Progress], Callable[[Dataset], object]]
-
-
-@dataclass(frozen=True)
-class Revision(UploadKind):
-    """Makes a version from the current one and its options, with no file and no preview."""
 
 
 # Found on first use, since the features that declare them import this module.

@@ -1,4 +1,4 @@
-"""A file's way in: received, previewed, corrected, imported. Until the import commits, no dataset exists."""
+"""The steps of an upload: receive, preview, correct and import. A new dataset exists only after the last."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining import features
 from mining.datasets.services import datasets
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, LivingKind, Revision
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS, UploadKind
 from mining.engines.logs.readers.refusals import BadRows
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.progress import Progress
@@ -29,7 +29,7 @@ from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 
 CHUNK_BYTES = 8 << 20
-KEPT_FOR = timedelta(days=1)
+RETENTION = timedelta(days=1)
 
 
 def unfinished(member: Member) -> QuerySet[Upload]:
@@ -39,7 +39,7 @@ def unfinished(member: Member) -> QuerySet[Upload]:
 
 
 def problem_with(upload: Upload) -> dict[str, Any]:
-    """What stops the import: its `message`, and the `field`, `readings` and bad `rows` where it has them."""
+    """Return what stops the import: its `message`, and any `field`, `readings` and bad `rows`."""
     if upload.job.error:
         return {"message": upload.job.error, **upload.job.error_details}
     preview = upload.preview or {}
@@ -47,7 +47,7 @@ def problem_with(upload: Upload) -> dict[str, Any]:
 
 
 def note_patients(member: Member, upload: Upload) -> None:
-    """Notes, for the request's audit entry, the patients whom the upload's preview and problem show."""
+    """Note, for the request's audit entry, the patients whom the upload's preview and problem show."""
     if preview := upload.preview:
         member.patients_seen.update(
             preview["patients"] if "patients" in preview else _patients_in(upload, preview)
@@ -66,28 +66,29 @@ def receive(
     dataset: Dataset | None = None,
     replaces: bool = False,
 ) -> Upload:
-    """For a new dataset called `name`, or for the next version of `dataset`."""
+    """Store a file and queue its preview, for a new dataset called `name` or for `dataset`."""
     declared = UPLOAD_KINDS[kind]
     actor.require(declared.permission)
-    if isinstance(declared, Revision):
+    if not declared.takes_file:
         raise Refusal("That kind of change takes no file.")
     upload = Upload(hospital=actor.hospital, uploaded_by=actor.user, kind=kind, file_name=file_name, size=0)
     upload.name, upload.dataset, upload.replaces = name, dataset, replaces
     if "timezone" in declared.options.model_fields:
         upload.options = {"timezone": actor.hospital.timezone}
-    if dataset and isinstance(declared, LivingKind):
+    if dataset and declared.appends:
         before = dataset.version.source.get("options", {})
         upload.options |= {field: before[field] for field in ("timezone", "encoding") if field in before}
     upload.job = jobs.enqueue(actor.hospital, Job.Kind.PREVIEW)
     upload.save()
-    upload.size = _keep(upload, file)
+    upload.size = _store_chunks(upload, file)
     upload.save(update_fields=["size"])
     trail.changed(actor, f"Uploaded a file {'to replace' if replaces else 'for'} “{name}”")
     return upload
 
 
 @transaction.atomic
-def revise(*, actor: Member, dataset: Dataset, kind: Revision, options: Parameters) -> Upload:
+def start_edit(*, actor: Member, dataset: Dataset, kind: UploadKind, options: Parameters) -> Upload:
+    """Queue a change that takes no file, such as a merge of names."""
     actor.require(kind.permission)
     trail.changed(actor, f"Asked for {kind.title} in “{dataset.name}”")
     return Upload.objects.create(
@@ -134,23 +135,23 @@ def discard(*, actor: Member, upload: Upload) -> None:
 
 
 def drop_abandoned() -> None:
-    Job.objects.filter(upload__isnull=False, finished_at__lt=Now() - KEPT_FOR).delete()
+    Job.objects.filter(upload__isnull=False, finished_at__lt=Now() - RETENTION).delete()
 
 
 def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
-    with _on_disk(upload) as path:
+    with _temporary_copy(upload) as path:
         try:
-            preview, reading = _look(upload, path, kind.options.checked(upload.options), progress)
+            preview, cached = _preview(upload, path, kind.options.checked(upload.options), progress)
         except Refusal as refusal:
             if upload.preview is None and not isinstance(refusal, InvalidParameter):
-                upload.chunks.all().delete()  # No option can mend it, so nothing of it is kept.
+                upload.chunks.all().delete()  # No option can fix it, so nothing of it is kept.
             raise
 
     def save() -> None:
         upload.chunks.filter(is_reading=True).delete()
-        _keep(upload, BytesIO(reading), is_reading=True)
+        _store_chunks(upload, BytesIO(cached), is_reading=True)
         Upload.objects.filter(pk=upload.pk).update(preview=preview)
 
     return save
@@ -159,16 +160,16 @@ def preview_work(job: Job, progress: Progress) -> Save:
 def import_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     options = kind.options.checked(upload.options)
-    if isinstance(kind, LivingKind) and _is_as_previewed(upload):
-        with _on_disk(upload, is_reading=True) as path:
-            store = kind.resume(upload, path, progress)
+    if kind.read_cached and _can_reuse_preview(upload):
+        with _temporary_copy(upload, is_reading=True) as path:
+            store = kind.read_cached(upload, path, progress)
     else:
-        with _on_disk(upload) as path:
+        with _temporary_copy(upload) as path:
             try:
                 store = kind.read(upload, path, options, progress)
             except BadRows as refusal:
                 # The job keeps this with the rows, which are then shown in place of the preview's.
-                vars(refusal)["patients"] = _look(upload, path, options, progress)[0]["patients"]
+                vars(refusal)["patients"] = _preview(upload, path, options, progress)[0]["patients"]
                 raise
 
     def save() -> None:
@@ -183,20 +184,17 @@ def import_work(job: Job, progress: Progress) -> Save:
     return save
 
 
-def _look(
+def _preview(
     upload: Upload, path: Path, options: Parameters, progress: Progress
 ) -> tuple[dict[str, Any], bytes]:
-    kind = UPLOAD_KINDS[upload.kind]
-    shown, reading = (
-        kind.look(upload, path, options, progress) if kind.look else (kind.preview(path, options), b"")
-    )
+    shown, cached = UPLOAD_KINDS[upload.kind].preview(upload, path, options, progress)
     preview = {**shown, "asked": options.model_dump(mode="json"), "patients": _patients_in(upload, shown)}
     del preview["cases"]
-    return preview, reading
+    return preview, cached
 
 
 def _patients_in(upload: Upload, preview: Mapping[str, Any]) -> list[str]:
-    """The pseudonyms of those whom a preview shows. A file may name them by identifier or by pseudonym."""
+    """Return the pseudonyms of the patients in a preview, which has identifiers or pseudonyms."""
     named = preview.get("cases")
     # While the column of cases is unknown, any cell counts that names a patient whom the hospital knows.
     names = {cell for row in preview["rows"] for cell in row} if named is None else set(named)
@@ -210,7 +208,7 @@ def _patients_in(upload: Upload, preview: Mapping[str, Any]) -> list[str]:
     return sorted(patients & known if named is None else patients)
 
 
-def _is_as_previewed(upload: Upload) -> bool:
+def _can_reuse_preview(upload: Upload) -> bool:
     preview = upload.preview or {}
     if not upload.chunks.filter(is_reading=True).exists():
         return False
@@ -229,8 +227,8 @@ def _is_as_previewed(upload: Upload) -> bool:
     return now in (asked, resolved)
 
 
-def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
-    """Gives the number of bytes."""
+def _store_chunks(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
+    """Store a file in chunks, and return its number of bytes."""
     size = 0
     compress_quickly()
     while data := file.read(CHUNK_BYTES):
@@ -240,7 +238,7 @@ def _keep(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
 
 
 @contextmanager
-def _on_disk(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
+def _temporary_copy(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
     with NamedTemporaryFile(prefix="careweb-upload-") as file:
         file.writelines(read_bytes(upload.chunks.filter(is_reading=is_reading).order_by("pk")))
         file.flush()

@@ -28,7 +28,7 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "summary": summary,
         "unshared": len({*vocabulary.attributes, *vocabulary.event_attributes} - set(log.shared_attributes)),
         "unshared_text": [it for it in sorted(vocabulary.free_text) if it not in log.shared_free_text],
-        "failed_checks": [result for result in quality.results_of(log.version) if result.is_failed],
+        "failed_checks": [result for result in quality.check_results(log.version) if result.is_failed],
     }
     activities = charts.activities_chart(summary)
     context |= {
@@ -46,7 +46,7 @@ def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpRe
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     context: dict[str, object] = {
         "dataset": log,
-        "results": quality.results_of(log.version),
+        "results": quality.check_results(log.version),
         "spellings": log.version.summary["quality"]["spellings"][: quality.MOST_SPELLINGS],
     }
     if member.can(Permission.MANAGE_DATA):
@@ -70,5 +70,5 @@ def merge(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     if not names:
         raise Refusal("Tick at least one name to merge.")
     return redirect(
-        uploads.revise(actor=member, dataset=log, kind=MERGE, options=versions.Merge(names=names))
+        uploads.start_edit(actor=member, dataset=log, kind=MERGE, options=versions.Merge(names=names))
     )

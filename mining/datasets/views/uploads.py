@@ -11,14 +11,14 @@ from careweb.pages import posted
 from mining.datasets.forms.uploads import FileForm, MappingForm
 from mining.datasets.lookups import dataset_or_404, upload_or_404
 from mining.datasets.services import uploads
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Revision
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.models.jobs import Job
 
 
 @member_view(Permission.SEE_IDENTITY)
 def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | None = None) -> HttpResponse:
     declared = UPLOAD_KINDS.get(kind)
-    if not declared or isinstance(declared, Revision) or not (dataset or declared.starts_dataset):
+    if not declared or not declared.takes_file or not (dataset or declared.starts_dataset):
         raise Http404
     member.require(declared.permission)
     into = dataset_or_404(member, dataset, declared.dataset_kind) if dataset else None
@@ -47,7 +47,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
     if found.job.is_active:
         return render(request, "uploads/working.html", {"upload": found})
     problem = uploads.problem_with(found)
-    if isinstance(UPLOAD_KINDS[found.kind], Revision):
+    if not UPLOAD_KINDS[found.kind].takes_file:
         raise Refusal(problem["message"])
     if not found.chunks.exists():
         return render(request, "uploads/unreadable.html", {"upload": found, "problem": problem})

@@ -66,7 +66,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         if not cases:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
-        versions.revise(dataset, lambda log: _with_cases(log, cases), [note])
+        versions.edit_log(dataset, lambda log: _with_cases(log, cases), [note])
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
         setup.lock(monitor)
         joined = {stay.pk: len(stay.reports) for stay in stays}

@@ -75,14 +75,14 @@ CHECKS = (
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     check: Check
     cases: int
     detail: str
     is_failed: bool
 
 
-def results_of(version: Version) -> list[Result]:
+def check_results(version: Version) -> list[CheckResult]:
     found, rows = version.summary["quality"], version.source.get("rows_lost", {})
     details = {name: counted(count, "event") for name, count in found["events"].items() if count}
     details |= {name: counted(count, "row") for name, count in rows.items() if count}
@@ -100,5 +100,5 @@ def results_of(version: Version) -> list[Result]:
         cases = found["cases"].get(name, 0)
         is_failed = bool(cases or rows.get(name))
         detail = details.get(name, "") if is_failed or (check.flaw == Flaw.UNFINISHED and not endings) else ""
-        results.append(Result(check, cases, detail, is_failed))
+        results.append(CheckResult(check, cases, detail, is_failed))
     return results

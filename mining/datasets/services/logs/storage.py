@@ -1,4 +1,4 @@
-"""An event log to rows and back: a row a case, with its events packed."""
+"""Storing and loading event logs: a row for each case, with its events packed."""
 
 import hashlib
 import json
@@ -34,7 +34,7 @@ def moment(microseconds: int) -> datetime:
 def store_log(
     dataset: Dataset, log: EventLog, source: Mapping[str, object], known: KnownFlaws | None = None
 ) -> Version:
-    """As the dataset's next version. Call inside a transaction."""
+    """Store a log as the dataset's next version. Call inside a transaction."""
     named = dict(dataset.cases.values_list("identifier", "pseudonym"))  # Quicker than working them out again.
     pseudonyms = [
         named.get(identifier) or dataset.hospital.pseudonym(identifier) for identifier in log.case_ids
@@ -53,7 +53,7 @@ def store_traces(
     known: KnownFlaws,
     keys: Sequence[int] = (),
 ) -> Version:
-    """For a log under pseudonyms, in their order. `create` makes the version from its counts and summary."""
+    """Store a log whose cases are pseudonyms, in order. `create` makes the version from its summary."""
     present, (first, last) = distinct_activities(log), first_and_last(log)
     flawed = {
         flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items() if cases
@@ -64,7 +64,7 @@ def store_traces(
         event_count=log.event_count,
         summary=asdict(summarise(log, present[1])) | {"quality": quality.findings},
     )
-    version.summary["months"] = _cases_a_month(log, version.dataset.hospital.timezone)  # As cohorts count.
+    version.summary["months"] = _cases_per_month(log, version.dataset.hospital.timezone)  # As cohorts count.
     version.save(update_fields=["summary"])
     vocabulary = Vocabulary.objects.create(
         version=version,
@@ -85,7 +85,7 @@ def store_traces(
 def load_log(
     version: Version, attributes: Sequence[str] = (), *, with_text: Collection[str] = ()
 ) -> EventLog:
-    """The whole log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym.
+    """Load a log for an engine: case `i` is the trace at position `i`, and its id is its pseudonym.
 
     Free text is withheld, apart from that of the columns `with_text`. For a run those are `run.free_text`.
     """
@@ -99,7 +99,7 @@ def load_log(
 
 
 def withhold_from_log(log: EventLog, vocabulary: Vocabulary, given: Collection[str]) -> EventLog:
-    """Without free text, apart from that of the `given` columns."""
+    """Return the log without free text, apart from that of the `given` columns."""
     return free_text.without_free_text(log, _to_withhold(vocabulary, given))
 
 
@@ -114,7 +114,10 @@ def _to_withhold(vocabulary: Vocabulary, given: Collection[str]) -> dict[str, se
 
 
 def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]:
-    """A cohort goes by the whole log, so that a code does not become free text in a small cohort."""
+    """Find the columns with free text, and their values that are codes.
+
+    A cohort goes by the whole log, so that a code does not become free text in a small cohort.
+    """
     if not parent:
         return free_text.find_free_text(log)
     of_parent = Vocabulary.objects.values_list("free_text", flat=True).get(version=parent)
@@ -124,7 +127,7 @@ def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]
 
 
 def load_traces(vocabulary: Vocabulary, traces: QuerySet[Trace], *, identified: bool = False) -> EventLog:
-    """Some of a version's cases, in order of position, with every attribute and all free text."""
+    """Load some of a version's cases, in order of position, with every attribute and all free text."""
     name = "case__identifier" if identified else "case__pseudonym"
     rows = list(traces.order_by("position").values_list(name, "events", "attributes", "details"))
     case_ids, packed, values, details = ([row[place] for row in rows] for place in range(4))
@@ -135,7 +138,7 @@ def load_traces(vocabulary: Vocabulary, traces: QuerySet[Trace], *, identified: 
 
 
 def with_flaw(flaws: Flaw) -> Q:
-    """A filter for the traces that have any of these."""
+    """Return a filter for the traces that have any of these flaws."""
     return Q(GreaterThan(F("flaws").bitand(flaws.value), 0))
 
 
@@ -145,7 +148,7 @@ def attribute_text(name: str) -> Func:
 
 
 def trace_keys(version: Version) -> list[int]:
-    """The primary key of the trace at each position."""
+    """Return the primary key of the trace at each position."""
     return list(version.traces.order_by("position").values_list("pk", flat=True))
 
 
@@ -154,7 +157,7 @@ def events_of(trace: Trace, vocabulary: Vocabulary) -> list[Event]:
 
 
 def event_attributes_of(trace: Trace, vocabulary: Vocabulary) -> dict[str, list[str]]:
-    """Each attribute's value in each event, shared or not."""
+    """Return each attribute's value in each event, shared or not."""
     return _cells(bytes(trace.details), vocabulary)
 
 
@@ -183,7 +186,7 @@ def _unpack(
     )
 
 
-def _cases_a_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
+def _cases_per_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
     starts = pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC"))
     days = starts.dt.convert_time_zone(timezone).dt.date()
     return [
@@ -193,18 +196,21 @@ def _cases_a_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
 
 
 def undated(log: EventLog) -> EventLog:
-    """Every case begins at time zero, which files spell as the first moment of 1970."""
+    """Shift every case to begin at time zero, which files write as the first moment of 1970."""
     end = np.where(log.end == NO_END, NO_END, log.finish - log.start + log.elapsed)
     return replace(log, start=log.elapsed, end=end)
 
 
 def cohort_hash(log: EventLog) -> str:
-    """Without dates or free text: a researcher knows all the rest, and could guess until the hash matched."""
+    """Hash a log without its dates or free text.
+
+    A researcher knows all the rest, and could otherwise guess those until the hash matched.
+    """
     return content_hash(undated(free_text.without_free_text(log, free_text.find_free_text(log))))
 
 
 def content_hash(log: EventLog) -> str:
-    """The same for the same events, whatever the file's format and order."""
+    """Hash a log's events. The file's format and order make no difference."""
     log = log.take(sorted(range(log.case_count), key=log.case_ids.__getitem__))
     names = [log.case_ids, log.activity.names, log.result.names, log.resource.names]
     digest = hashlib.sha256(json.dumps([list(column) for column in names]).encode())

@@ -1,4 +1,4 @@
-"""A log's cases as rows of the table of traces, spelled by polars a batch at a time."""
+"""Writes a log's cases to the table of traces with COPY, formatted by polars a batch at a time."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ from mining.models.datasets import Trace, Version
 PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
 )
-_EVENTS_A_BATCH = 500_000
+_EVENTS_PER_BATCH = 500_000
 
 
 def packed_events(log: EventLog, span: slice = slice(None)) -> NDArray[Any]:
@@ -40,7 +40,10 @@ def copy_traces(
     activities: dict[str, Pairs],
     keys: Sequence[int] = (),
 ) -> None:
-    """`activities` has the pairs for each of the columns that list them. `keys` are new unless given."""
+    """Write a trace for each case. Their primary keys are new unless `keys` gives them.
+
+    `activities` has the (case, activity) pairs for each of the columns that list activities.
+    """
     cases = pl.DataFrame(
         {
             **({"id": keys} if keys else {}),
@@ -77,7 +80,7 @@ def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:
     cells = [
         (_texts(column.names).fill_null("") + "\0", column.codes) for column in log.event_attributes.values()
     ]
-    cuts = np.flatnonzero(np.diff(log.offsets[:-1] // _EVENTS_A_BATCH)) + 1
+    cuts = np.flatnonzero(np.diff(log.offsets[:-1] // _EVENTS_PER_BATCH)) + 1
     for first, last in pairwise([0, *cuts.tolist(), log.case_count]):
         span = slice(int(log.offsets[first]), int(log.offsets[last]))
         bounds = (log.offsets[first : last + 1] - span.start) * PACKED_EVENT.itemsize
@@ -100,7 +103,7 @@ def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def _texts(names: Sequence[str]) -> pl.Series:
-    """To be gathered by code: the last, at -1, stands for no value."""
+    """Return the names as a series to gather by code. The last, at -1, stands for no value."""
     return pl.Series([*names, None], dtype=pl.String)
 
 

@@ -1,8 +1,9 @@
-from collections.abc import Callable
+"""The kinds of upload that change a log: a file of events, and a merge of activity names."""
+
 from pathlib import Path
 
 from mining.datasets.services.logs import versions
-from mining.datasets.services.upload_kinds import LivingKind, Revision
+from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
@@ -10,14 +11,10 @@ from mining.engines.progress import Progress, part_of
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 
-Store = Callable[[Dataset], object]
 
-
-def _look(
-    upload: Upload, path: Path, options: ReadOptions, progress: Progress
-) -> tuple[dict[str, object], bytes]:
+def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> PreviewResult:
     preview, read = reading.preview_and_read(
-        path, options, part_of(progress, 0, 0.9), versions.habit_of(upload.dataset)
+        path, options, part_of(progress, 0, 0.9), versions.previous_import(upload.dataset)
     )
     shown = preview.model_dump(mode="json")
     if read:
@@ -26,21 +23,23 @@ def _look(
         shown["activity_count"] = len(kept.log.activity.names)
         if upload.dataset:
             progress(0.9, "Comparing it with the log")
-            shown["changes"] = versions.foresee(upload.dataset, kept, replaces=upload.replaces)
+            shown["changes"] = versions.preview_append(upload.dataset, kept, replaces=upload.replaces)
     return shown, dump_read_result(read) if read else b""
 
 
 def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
-    habit = versions.habit_of(upload.dataset)
-    read = reading.read_log(path, options, progress, event_attributes=True, guard_dates=True, previous=habit)
+    previous = versions.previous_import(upload.dataset)
+    read = reading.read_log(
+        path, options, progress, event_attributes=True, guard_dates=True, previous=previous
+    )
     return _store(upload, read)
 
 
 def _store(upload: Upload, read: reading.ReadResult) -> Store:
-    return lambda dataset: versions.take_in(dataset, read, upload.file_name, replaces=upload.replaces)
+    return lambda dataset: versions.append_upload(dataset, read, upload.file_name, replaces=upload.replaces)
 
 
-LOG = LivingKind(
+LOG = UploadKind(
     name="log",
     title="an event log",
     explanation=(
@@ -51,20 +50,21 @@ LOG = LivingKind(
     dataset_kind=Dataset.Kind.LOG,
     options=ReadOptions,
     column_options=(*COLUMN_FIELDS, "result"),
-    preview=lambda path, options: reading.preview(path, options).model_dump(mode="json"),
-    look=_look,
+    preview=_preview,
     read=_read,
-    resume=lambda upload, path, progress: _store(upload, load_read_result(path)),
+    read_cached=lambda upload, path, progress: _store(upload, load_read_result(path)),
+    takes_many_files=True,
+    appends=True,
 )
-MERGE = Revision(
+MERGE = UploadKind(
     name="merge",
     title="a merge of activity names",
     explanation="",
     dataset_kind=Dataset.Kind.LOG,
     options=versions.Merge,
     column_options=(),
-    preview=lambda path, options: {},
     read=lambda upload, path, options, progress: lambda dataset: versions.merge_names(dataset, options.names),
+    takes_file=False,
     starts_dataset=False,
     next_route="log:quality",
 )

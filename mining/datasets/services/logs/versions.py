@@ -1,4 +1,4 @@
-"""A log from one version to the next.
+"""Making a log's next version: appending a file, replacing the content or merging names.
 
 A version's `source` hands on what later ones need: how its file was read (`options`, `columns`), the names
 `merged` so far, and the `earlier` versions whose files it still holds.
@@ -22,7 +22,7 @@ from mining.engines.parameters import Parameters
 from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset, Version
 
-_SEEN_BY_THE_READER = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
+_IMPORT_FLAWS = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
 LOST_ROWS = Flaw.REVERSED | Flaw.UNREADABLE | Flaw.PLACEHOLDERS
 
 
@@ -30,7 +30,8 @@ class Merge(Parameters):
     names: dict[str, str]  # From each spelling to the name that it stands for.
 
 
-def habit_of(dataset: Dataset | None) -> PreviousImport | None:
+def previous_import(dataset: Dataset | None) -> PreviousImport | None:
+    """Return the options and columns with which the log's last file was read."""
     source = dataset.version.source if dataset else {}
     return (
         PreviousImport(ReadOptions.checked(source["options"]), source["columns"])
@@ -55,15 +56,15 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     return replace(
         read,
         log=log.take(kept).compact(),
-        notes=[erased_patients.note_on(len(erased)), *read.notes],
+        notes=[erased_patients.left_out_note(len(erased)), *read.notes],
         skipped=[read.skipped[place] for place in listed],
         skipped_count=read.skipped_count - (len(read.skipped) - len(listed)),
         **lost,
     )
 
 
-def foresee(dataset: Dataset, read: ReadResult, *, replaces: bool) -> list[str]:
-    """What the import would do, in words. Only the cases that the file names are loaded."""
+def preview_append(dataset: Dataset, read: ReadResult, *, replaces: bool) -> list[str]:
+    """Describe what the import would do. Only the cases that the file names are loaded."""
     version, named = dataset.version, set(read.log.case_ids)
     shared = [pk for pk, name in version.traces.values_list("pk", "case__identifier") if name in named]
     if replaces:
@@ -72,18 +73,21 @@ def foresee(dataset: Dataset, read: ReadResult, *, replaces: bool) -> list[str]:
             f"It replaces the log’s {counted(version.event_count, 'event')}, and {gone} will leave the log."
         ]
     old = load_traces(version.vocabulary, version.traces.filter(pk__in=shared), identified=True)
-    new = _under_merged_names(read.log, version.source.get("merged", {}))
+    new = _apply_merged_names(read.log, version.source.get("merged", {}))
     return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
 
 
-def take_in(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: bool) -> Version:
-    """Call with the dataset locked, so that a file is added to what the last one left."""
+def append_upload(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: bool) -> Version:
+    """Store the next version: the log with a file's events added, or replaced by them.
+
+    Call with the dataset locked, so that a file is added to what the last one left.
+    """
     before, read = dataset.current, without_erased(dataset.hospital, read)
     merged = before.source.get("merged", {}) if before else {}
-    log = _under_merged_names(read.log, merged)
+    log = _apply_merged_names(read.log, merged)
     lost = dict(
         zip(
-            _SEEN_BY_THE_READER,
+            _IMPORT_FLAWS,
             (read.reversed_rows, read.unreadable_rows, read.placeholder_rows),
             strict=True,
         )
@@ -101,13 +105,13 @@ def take_in(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: boo
     }
     if before and not replaces:
         lengths = dict(zip(log.case_ids, log.lengths.tolist(), strict=True))
-        log, changes = append(_whole(before), log, stepwise=bool(read.options.lifecycle))
+        log, changes = append(_load_identified(before), log, stepwise=bool(read.options.lifecycle))
         source["notes"][:0] = changes.in_words()
         source["earlier"] = _lineage(before)
         # A file that holds the whole of a case has the last word on whether the case lacks a row.
         merged_lengths = zip(log.case_ids, log.lengths.tolist(), strict=True)
         restated = {name for name, length in merged_lengths if lengths.get(name) == length}
-        for flaw in _SEEN_BY_THE_READER:
+        for flaw in _IMPORT_FLAWS:
             marked = dict(
                 before.traces.filter(with_flaw(flaw)).values_list("case__identifier", "case__pseudonym")
             )
@@ -118,16 +122,16 @@ def take_in(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: boo
     return store_log(dataset, log, source, flawed)
 
 
-def revise(
+def edit_log(
     dataset: Dataset, change: Callable[[EventLog], EventLog], notes: Sequence[str], **source: object
 ) -> Version:
-    """The next version: the whole log, under its identifiers, changed. Call inside a transaction."""
+    """Apply `change` to the whole log, under identifiers, as the next version. Call inside a transaction."""
     datasets.lock(dataset)
     before = dataset.version
-    lasting = ("options", "columns", "rows_lost", "merged")
-    handed_on = {key: value for key, value in before.source.items() if key in lasting}
-    source = handed_on | {"earlier": _lineage(before), "notes": list(notes)} | source
-    return store_log(dataset, change(_whole(before)), source, flawed_cases(before))
+    keys = ("options", "columns", "rows_lost", "merged")
+    inherited = {key: value for key, value in before.source.items() if key in keys}
+    source = inherited | {"earlier": _lineage(before), "notes": list(notes)} | source
+    return store_log(dataset, change(_load_identified(before)), source, flawed_cases(before))
 
 
 def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
@@ -136,11 +140,11 @@ def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
     notes = [f"Merged {quoted(name)} into {quoted(usual)}." for name, usual in names.items()]
     if len(notes) > 10:
         notes[10:] = [f"Merged {len(notes) - 10:,} more."]
-    return revise(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
+    return edit_log(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
 
 
 def left_out(version: Version) -> list[dict[str, Any]]:
-    """For each file in the version that lost rows: its name, their count, and the first with their causes."""
+    """Return each of the version's files that lost rows: its name, their count, and the first of them."""
     sources = Version.objects.filter(pk__in=_lineage(version), source__left_out__count__gt=0).order_by(
         "-number"
     )
@@ -154,16 +158,16 @@ def _lineage(version: Version) -> list[int]:
     return [*version.source.get("earlier", []), version.pk]
 
 
-def _whole(version: Version) -> EventLog:
+def _load_identified(version: Version) -> EventLog:
     return load_traces(version.vocabulary, version.traces.all(), identified=True)
 
 
 def flawed_cases(version: Version) -> dict[Flaw, set[str]]:
     return {
         flaw: set(version.traces.filter(with_flaw(flaw)).values_list("case__pseudonym", flat=True))
-        for flaw in _SEEN_BY_THE_READER
+        for flaw in _IMPORT_FLAWS
     }
 
 
-def _under_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:
+def _apply_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:
     return log if merged.keys().isdisjoint(log.activity.names) else relabelled(log, merged)
