@@ -18,9 +18,11 @@ from benchmarks.harness import report
 from benchmarks.lookalikes import lookalike
 from careweb.accounts import members
 from careweb.accounts.models import Member
-from careweb.local.processes import Child
 from mining.datasets.services import uploads
 from mining.datasets.services.claims import add_files
+from careweb.celery import STANDBY
+from careweb.local.processes import Child, wait_until
+from careweb.operations.models import Worker
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.options import ReadOptions
@@ -89,10 +91,13 @@ def _fairness(member: Member, large: Dataset, small: Dataset) -> None:
         return time.monotonic() - began
 
     report("Sepsis itself, from asking to result, on idle workers", wait(), "s")
-    crowd = [_start(member, large, "anomaly", SIMILARITY) for _ in range(6)]
-    report("  behind six large studies of another hospital, on two workers", wait(), "s")
-    for run in reversed(crowd):
-        jobs.cancel(run.job)
+    with _worker(STANDBY):
+        wait_until(Worker.objects.filter(queues=[STANDBY]).exists, 60)
+        crowd = [_start(member, large, "anomaly", SIMILARITY) for _ in range(6)]
+        report("  behind six large studies of another hospital, on two workers", wait(), "s")
+        report("  again, now that the standby has loaded the analyses", wait(), "s")
+        for run in reversed(crowd):
+            jobs.cancel(run.job)
 
 
 def _largest(member: Member, sepsis: EventLog) -> Run:
@@ -156,7 +161,7 @@ def _worker(queue: str) -> Iterator[Child]:
 
 
 def _peak_megabytes(worker: Child) -> float:
-    """Stops it."""
+    """Stop a worker, and return its peak memory."""
     worker.process.terminate()
     peak = os.wait4(worker.process.pid, 0)[2].ru_maxrss
     return peak / (1e6 if sys.platform == "darwin" else 1e3)
@@ -185,7 +190,7 @@ def _start(member: Member, dataset: Dataset, kind: str, parameters: Parameters) 
 
 
 def _seconds(job: Job) -> float:
-    """Waits for it."""
+    """Wait for a job, and return how long it ran."""
     pauses = chain([0.1] * 40, repeat(0.4))  # After a while, as seldom as a page asks.
     while Job.objects.filter(pk=job.pk, state__in=jobs.ACTIVE).exists():
         time.sleep(next(pauses))

@@ -9,13 +9,14 @@ from kombu.exceptions import OperationalError
 from kombu.transport import TRANSPORT_ALIASES
 
 QUEUES = ("quick", "studies")
+STANDBY = "standby"  # In place of a queue, for the process that runs the jobs that would starve.
 BUILT_IN = "builtin://database"
 TIMEOUT_SECONDS = 1  # Without one, kombu waits for a frozen Redis for ever.
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
 TRANSPORT_ALIASES["builtin"] = "careweb.broker:Transport"
 
-app = Celery("careweb", include=["mining.tasks"])
+app = Celery("careweb")
 app.conf.update(
     broker_url=BUILT_IN,  # Celery prefers CELERY_BROKER_URL where that is set.
     broker_transport_options={
@@ -24,15 +25,18 @@ app.conf.update(
         "socket_connect_timeout": TIMEOUT_SECONDS,
         "max_retries": 0,  # To connect in order to send. Workers that listen try for ever.
     },
-    # Redis's client mends a stale connection by itself, so trying again would only multiply the wait.
+    # Redis's client replaces a stale connection by itself, so trying again would only multiply the wait.
     task_publish_retry=not os.environ.get("CELERY_BROKER_URL", "").startswith("redis"),
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
     task_queues=[Queue(name, Exchange(name), routing_key=name) for name in QUEUES],
     task_default_queue="quick",
     task_ignore_result=True,
-    # One job a process, and nothing forks: polars and numba's threads do not survive a fork. A busy worker
+    # One job a process, under a parent that starts it again (`careweb.local.launcher`). A busy process
     # reserves no message that an idle one could take, and answers no heartbeat.
+    # The prefork pool was measured, and is worse. polars does not survive a fork, and spawning doubles the
+    # memory and the start-up. With the built-in broker it waits a second between jobs, and takes no job ever
+    # again once an idle child has been killed.
     worker_pool="solo",
     worker_concurrency=1,
     worker_prefetch_multiplier=1,
@@ -42,7 +46,7 @@ app.conf.update(
 
 
 def broker_answers() -> bool:
-    """Try a new connection. The built-in broker is the database, which the caller has reached."""
+    """Return whether the broker takes a new connection. The built-in one is the caller's own database."""
     if app.conf.broker_url == BUILT_IN:
         return True
     try:
@@ -54,13 +58,5 @@ def broker_answers() -> bool:
 
 
 @signals.setup_logging.connect
-def keep_the_sites_logging(**_: Any) -> None:
-    """Celery leaves logging alone when this signal has a receiver. The site's keeps patient data out."""
-
-
-@signals.celeryd_after_setup.connect
-def start_chores(**_: Any) -> None:
-    """Before the broker is reached: monitors' clocks and the Operations page must go on without it."""
-    from careweb.operations import chores  # Models cannot be loaded as early as this module is.
-
-    chores.start(list(app.amqp.queues.consume_from), app.tasks["sweep_jobs"])
+def keep_site_logging(**_: Any) -> None:
+    """Stop Celery from replacing the site's logging, which keeps patient data out. Any receiver does."""

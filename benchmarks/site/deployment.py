@@ -21,16 +21,16 @@ from careweb.local.folder import DataFolder
 from careweb.local.port import HOST, Port
 from careweb.local.processes import Child, Service, wait_until
 
-PATIENCE = 240  # Seconds. The first study compiles its analysis.
+TIMEOUT_SECONDS = 240  # The first study compiles its analysis.
 
 
 def until(condition: Callable[[], object], what: str) -> None:
-    if not wait_until(condition, PATIENCE):
+    if not wait_until(condition, TIMEOUT_SECONDS):
         raise TimeoutError(f"Waited in vain for {what}.")
 
 
 class Deployment:
-    """Everything listens on loopback or on a private socket."""
+    """A site's processes. Everything listens on loopback or on a private socket."""
 
     def __init__(self, folder: DataFolder, cluster: Cluster, settings: dict[str, str]) -> None:
         self.folder, self.cluster = folder, cluster
@@ -60,7 +60,7 @@ class Deployment:
         self.environment["CELERY_BROKER_URL"] = f"redis+socket://{self.redis_socket}"
 
     def start(self, queues: Sequence[str]) -> str:
-        """Gives what `migrate` printed."""
+        """Migrate, start the web server and workers, and return what `migrate` printed."""
         printed = self.python("-m", "careweb", "migrate")
         careweb = [sys.executable, "-m", "careweb"]
         self._keep("web", [*careweb, "web", "--port", str(self.port)])
@@ -72,13 +72,19 @@ class Deployment:
     def workers(self, queue: str = "") -> list[Child]:
         return [service.child for name, service in self.services.items() if f"{queue} worker" in name]
 
+    def worker_processes(self, queue: str) -> list[int]:
+        """Return the ids of the workers' children, which run the jobs."""
+        parents = ",".join(str(worker.process.pid) for worker in self.workers(queue))
+        found = subprocess.run(["pgrep", "-P", parents, "-f", "careweb.local.worker"], capture_output=True)
+        return [int(pid) for pid in found.stdout.split()]
+
     def python(self, *arguments: str) -> str:
         return subprocess.check_output(
             [sys.executable, *arguments], env=self.environment, cwd=CHECKOUT, text=True
         )
 
     def sql(self, statement: Any, *values: object) -> list[Any]:
-        """Waits for a database that is starting."""
+        """Run a statement, as soon as the database answers."""
         rows: list[Any] = []
 
         def answered() -> bool:
@@ -105,7 +111,7 @@ class Deployment:
             if service.name != "database":  # The cluster stops that itself.
                 service.child.kill()
 
-    def revive_until(self, ended: threading.Event) -> None:
+    def restart_until(self, ended: threading.Event) -> None:
         while not ended.wait(0.05):
             for service in list(self.services.values()):
                 if not service.child.alive:
@@ -115,7 +121,7 @@ class Deployment:
 
 @contextmanager
 def deployed(*, redis: bool = False, **settings: str) -> Iterator[Deployment]:
-    """With the database and broker running. `start` does the rest."""
+    """Start the database and broker. `start` does the rest."""
     with ExitStack() as stack:
         folder = DataFolder(Path(stack.enter_context(TemporaryDirectory())))
         stack.enter_context(folder.claimed())
@@ -127,7 +133,7 @@ def deployed(*, redis: bool = False, **settings: str) -> Iterator[Deployment]:
         if redis:
             site.start_redis()
         ended = threading.Event()
-        keeper = threading.Thread(target=site.revive_until, args=[ended])
+        keeper = threading.Thread(target=site.restart_until, args=[ended])
         keeper.start()
         stack.callback(keeper.join)
         stack.callback(ended.set)

@@ -1,11 +1,13 @@
 """The faults of the drill. Each says whether it struck: a kill that came too late is not counted."""
 
+import os
 import resource
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -26,13 +28,13 @@ def kill_a_worker(work: Workload, random: Random) -> bool:
     )
     running = _while_running(work, kinds)
     time.sleep(random.uniform(0, 0.2) if queue == "studies" else 0)
-    for worker in site.workers(queue):
-        worker.process.kill()
+    parents = [worker.process.pid for worker in site.workers(queue)]
+    _signal(site.worker_processes(queue) + random.choice([[], parents]), signal.SIGKILL)
     return bool(running & set(site.sql(RUNNING, kinds)))
 
 
 def kill_the_web_server(work: Workload, random: Random) -> bool:
-    """While a file arrives, or while it is being stored."""
+    """Kill it while a file arrives, or while it is being stored."""
     insist(lambda: work.person.get("/healthz"))
     name, path = next(work.names), f"{HOME}/data/upload/log/"
     form = requests.Request(
@@ -59,7 +61,7 @@ def kill_the_web_server(work: Workload, random: Random) -> bool:
 
 
 def restart_the_database(work: Workload, random: Random) -> bool:
-    """During a job: by an orderly stop, or by a crash."""
+    """Stop it during a job: by an orderly stop, or by a crash."""
     _while_running(work, ["run"])
     server = work.site.services["database"].child.process
     server.send_signal(random.choice([signal.SIGINT, signal.SIGQUIT, signal.SIGKILL]))
@@ -87,24 +89,23 @@ def deliver_a_message_twice(work: Workload, random: Random) -> bool:
 
 
 def exhaust_memory(work: Workload, random: Random) -> bool:
-    """The workers' own limit drops below what they hold, so their next request for memory fails."""
+    """Drop the workers' limit below what they hold, so that their next request for memory fails."""
     site = work.site
     running = _while_running(work, ["run"])
-    workers = [worker.process for worker in site.workers("studies")]
-    usual = resource.getrlimit(resource.RLIMIT_DATA)
-    with suppress(ProcessLookupError):
-        usual = resource.prlimit(workers[0].pid, resource.RLIMIT_DATA)
-        for worker in workers:
-            resource.prlimit(worker.pid, resource.RLIMIT_DATA, (1 << 20, usual[1]))
+    workers = site.worker_processes("studies")
+    usual = {}
+    for pid in workers:
+        with suppress(ProcessLookupError):
+            usual[pid] = resource.prlimit(pid, resource.RLIMIT_DATA)
+            resource.prlimit(pid, resource.RLIMIT_DATA, (1 << 20, usual[pid][1]))
 
     def died() -> bool:
-        return any(worker.poll() is not None for worker in workers)
+        return not all(Path(f"/proc/{pid}").exists() for pid in workers)
 
     until(lambda: died() or not running & set(site.sql(RUNNING, ["run"])), "a job without memory to end")
-    for worker in workers:
-        if worker.poll() is None:
-            with suppress(ProcessLookupError):
-                resource.prlimit(worker.pid, resource.RLIMIT_DATA, usual)
+    for pid, limits in usual.items():
+        with suppress(ProcessLookupError):
+            resource.prlimit(pid, resource.RLIMIT_DATA, limits)
     failed = "SELECT 1 FROM mining_job WHERE id = ANY(%s) AND state = 'failed'"
     return died() or bool(site.sql(failed, [job for job, _ in running]))
 
@@ -121,7 +122,7 @@ if hasattr(resource, "prlimit"):  # Linux.
 
 
 def _while_running(work: Workload, kinds: list[str]) -> set[tuple[int, int]]:
-    """Waits for a worker to take up such a job, and gives it with its attempt."""
+    """Wait for a worker to take up such a job, and return it with its attempt."""
     earlier = set(work.site.sql(RUNNING, kinds))
     running: set[tuple[int, int]] = set()
 
@@ -141,12 +142,11 @@ def _ask_for(work: Workload, queue: str) -> None:
 
 @contextmanager
 def _a_message_waiting(work: Workload, random: Random) -> Iterator[tuple[str, list[str]]]:
-    """The workers stand still meanwhile, so that none takes it."""
+    """Send a message while the workers are paused, so that none takes it."""
     site, queue = work.site, random.choice(["quick", "studies"])
     insist(lambda: work.person.get("/healthz"))
-    paused = [worker.process for worker in site.workers(queue)]
-    for worker in paused:
-        worker.send_signal(signal.SIGSTOP)
+    paused = site.worker_processes(queue)
+    _signal(paused, signal.SIGSTOP)
     try:
         _ask_for(work, queue)
         if redis := _redis(site):
@@ -157,8 +157,13 @@ def _a_message_waiting(work: Workload, random: Random) -> Iterator[tuple[str, li
             newest = f"SELECT message::text FROM pgmq.q_{queue} ORDER BY msg_id DESC LIMIT 1"
             yield queue, [message for (message,) in site.sql(newest)]
     finally:
-        for worker in paused:
-            worker.send_signal(signal.SIGCONT)
+        _signal(paused, signal.SIGCONT)
+
+
+def _signal(pids: list[int], which: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError):
+            os.kill(pid, which)
 
 
 def _redis(site: Deployment) -> Any:

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import lxml.html
 import requests
 
-from benchmarks.site.deployment import PATIENCE, until
+from benchmarks.site.deployment import TIMEOUT_SECONDS, until
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.surgery import surgical_log
 
@@ -31,7 +31,12 @@ class Visitor:
         """Raises an OSError unless the site answered well."""
         headers = {"X-CSRFToken": self.session.cookies.get("csrftoken") or ""} | options.pop("headers", {})
         response = self.session.request(
-            method, self.url + path, headers=headers, timeout=PATIENCE, allow_redirects=False, **options
+            method,
+            self.url + path,
+            headers=headers,
+            timeout=TIMEOUT_SECONDS,
+            allow_redirects=False,
+            **options,
         )
         response.raise_for_status()
         return response

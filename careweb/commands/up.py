@@ -1,11 +1,9 @@
 import argparse
-import signal
-from contextlib import suppress
 
 from careweb import safe_settings, system_libraries
 from careweb.local.folder import DataFolder, add_data_option
 from careweb.local.launcher import launch
-from careweb.local.processes import note
+from careweb.local.processes import note, until_interrupted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,22 +17,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     safe_settings.check()
     system_libraries.check()
-    _interrupt_once()
-    with suppress(KeyboardInterrupt):
+    with until_interrupted():
         launch(DataFolder(args.data), args.port, demo=args.demo)
     note("Careweb has stopped.")
-
-
-def _interrupt_once() -> None:
-    """The first signal starts the orderly stop, and later ones do not break it off."""
-    signals = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
-        signals.append(signal.SIGHUP)
-
-    def interrupt(*_: object) -> None:
-        for each in signals:
-            signal.signal(each, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    for each in signals:
-        signal.signal(each, interrupt)

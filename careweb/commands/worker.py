@@ -3,7 +3,8 @@ import argparse
 from careweb import safe_settings, system_libraries
 from careweb.celery import QUEUES
 from careweb.local.child_setup import load_site
-from careweb.local.worker import work
+from careweb.local.launcher import launch_worker
+from careweb.local.processes import until_interrupted
 from careweb.operations import schema
 
 
@@ -16,4 +17,5 @@ def run(args: argparse.Namespace) -> None:
     system_libraries.check()
     load_site()
     schema.require_current()
-    work(args.queue or ",".join(QUEUES))
+    with until_interrupted():
+        launch_worker(args.queue or ",".join(QUEUES))

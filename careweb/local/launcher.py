@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from careweb.errors import Refusal
+from careweb.celery import STANDBY
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.port import HOST, Port
@@ -47,10 +48,9 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
 
         database = [Service("database", cluster.start, cluster.start())] if cluster else []
         how_to_sign_in = _prepare(preparation)
-        _open(web.child, port)
-        for slot, queue in enumerate(WORKER_QUEUES):
-            start_worker = partial(python, "worker", queue, slot=slot, stdout=subprocess.DEVNULL)
-            workers.append(Service(f"{queue} worker", start_worker, start_worker()))
+        _open_port(web.child, port)
+        for slot, role in enumerate(_with_standbys(WORKER_QUEUES)):
+            workers.append(_start_worker(partial(python, slot=slot), role))
 
         # So that nobody's first study waits for the compiler. It ends soon where all is compiled.
         compiler = python("compiler", stderr=subprocess.DEVNULL)
@@ -59,6 +59,24 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
         note(f"Data folder: {folder.path}\nCtrl-C stops the site.")
         print(f"Careweb is running at {settings['CAREWEB_URL']}\n{how_to_sign_in}", flush=True)
         supervise([*database, web, *workers])
+
+
+def launch_worker(queues: str) -> NoReturn:
+    """Keep one worker's processes running, so that a job that hangs or is killed costs only a child."""
+    workers = [_start_worker(partial(_python, environment={}), role) for role in _with_standbys([queues])]
+    try:
+        supervise(workers)
+    finally:
+        stop([worker.child for worker in workers], WORKER_STOP_SECONDS)
+
+
+def _with_standbys(workers: list[str]) -> list[str]:
+    return workers + [STANDBY for queues in workers if "studies" in queues]
+
+
+def _start_worker(python: Callable[..., Child], role: str) -> Service:
+    start = partial(python, "worker", role, stdout=subprocess.DEVNULL)
+    return Service(f"{role} worker", start, start())
 
 
 def _settings(folder: DataFolder, port: Port, cluster: Cluster | None) -> dict[str, str]:
@@ -71,7 +89,7 @@ def _settings(folder: DataFolder, port: Port, cluster: Cluster | None) -> dict[s
 
 
 def _python(module: str, *arguments: str, environment: dict[str, str], **options: Any) -> Child:
-    """Runs a module of this package. Standard output is kept for the address and how to sign in."""
+    """Run a module of this package. Standard output is kept for the URL and how to sign in."""
     search_path = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
     ours = {
         "DJANGO_SETTINGS_MODULE": "careweb.settings",  # Not that of another project in the same shell.
@@ -90,7 +108,7 @@ def _prepare(preparation: Child) -> str:
     return printed.decode().rstrip()
 
 
-def _open(web: Child, port: Port) -> None:
+def _open_port(web: Child, port: Port) -> None:
     port.listen()
     assert web.process.stdin
     web.process.stdin.close()

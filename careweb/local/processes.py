@@ -5,14 +5,14 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from careweb.errors import Refusal
 
-LONGEST_PAUSE = 30.0
+MAX_PAUSE_SECONDS = 30.0
 
 
 def note(message: str) -> None:
@@ -26,6 +26,24 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
             return False
         time.sleep(0.02)
     return True
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """Leave the block at the first signal to stop. Later ones do not break off the orderly stop."""
+    signals = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        signals.append(signal.SIGHUP)
+
+    def interrupt(*_: object) -> None:
+        for each in signals:
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    for each in signals:
+        signal.signal(each, interrupt)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 class Child:
@@ -79,7 +97,7 @@ class Service:
     pause: float = 0.0
     due_at: float | None = None
 
-    def revive(self) -> None:
+    def restart_if_dead(self) -> None:
         """Start it again if it died: at once, or after a growing pause if it keeps dying."""
         now = time.monotonic()
         if self.child.alive:
@@ -89,7 +107,7 @@ class Service:
             code = self.child.process.returncode
             cause = signal.strsignal(-code) if code < 0 else f"exit status {code}"
             note(f"The {self.name} stopped ({cause}). Starting it again.")
-            if now - self.child.started_at > LONGEST_PAUSE:
+            if now - self.child.started_at > MAX_PAUSE_SECONDS:
                 self.pause = 0
             self._postpone(now)
         elif now >= self.due_at:
@@ -101,11 +119,11 @@ class Service:
 
     def _postpone(self, now: float) -> None:
         self.due_at = now + self.pause
-        self.pause = min(2 * self.pause or 0.5, LONGEST_PAUSE)
+        self.pause = min(2 * self.pause or 0.5, MAX_PAUSE_SECONDS)
 
 
 def supervise(services: Sequence[Service]) -> NoReturn:
     while True:
         for service in services:
-            service.revive()
+            service.restart_if_dead()
         time.sleep(0.2)

@@ -1,56 +1,111 @@
-"""A worker's process. Its argument is the queue that it serves."""
+"""A process that runs one job at a time. Its argument is the queues that it serves, or `standby`."""
 
+import gc
+import logging
 import os
 import resource
+import signal
 import sys
 import threading
+import time
 import warnings
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from importlib import import_module
-from typing import Any
+from functools import partial
 
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
-from celery.worker import state
 from django.conf import settings
-from django.db import Error
+from django.db import Error, close_old_connections
 
-from careweb.celery import app
+from careweb.celery import STANDBY, app
+from careweb.local.child_setup import load_site
 
+gc.set_threshold(200_000)  # As for the commands.
+load_site()
 
-@signals.worker_shutting_down.connect
-def leave_at_once_if_idle(**_: Any) -> None:
-    """Celery's own shutdown takes seconds, and with no job in hand there is nothing to finish."""
-    # This runs as a signal handler, perhaps in the middle of a query: its own connection would never answer.
-    farewell = threading.Thread(target=_leave_the_list, daemon=True)
-    farewell.start()
-    farewell.join(1)
-    if not state.active_requests:
-        os._exit(0)
+from careweb.operations import heartbeat, watchdog  # noqa: E402
+from mining.jobs.services import runner, jobs  # noqa: E402
 
+STANDBY_POLL_SECONDS = 0.5
 
-def _leave_the_list() -> None:
-    with suppress(Error):
-        import_module("careweb.operations.heartbeat").leave()
+logger = logging.getLogger("careweb.worker")
 
 
-def limit_memory() -> None:
-    """A job that wants more then fails by itself, and the system need not pick a process to kill."""
+def work(queues: Sequence[str]) -> None:
     if limit := settings.WORKER_MEMORY_MB << 20:
+        # A job that wants more then fails by itself, and the system need not pick a process to kill.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-
-
-def work(queues: str) -> None:
-    limit_memory()
-    if queues == "studies":
+    if "quick" not in queues:
         os.nice(10)  # On a shared machine, people's pages go first.
+    if STANDBY not in queues:  # A standby is seldom needed, so it loads the analyses with its first job.
+        jobs.load_tasks()
+    start_checks(queues)
+    if "quick" in queues:
+        # Not by Celery's beat: these must go on while the broker is down, and the sweep refills a wiped one.
+        repeat(jobs.PERIODIC_TASKS, settings.LEASE_SECONDS / 3)
+    if STANDBY in queues:
+        stand_by()
+    else:
+        consume(queues)
+
+
+def consume(queues: Sequence[str]) -> None:
+    """Run the jobs that the broker delivers."""
+    signals.worker_shutting_down.connect(stop)
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would load every page's code.
     # Celery warns root of pickled messages, which this application does not accept.
     warnings.simplefilter("ignore", SecurityWarning)
     warnings.simplefilter("ignore", CPendingDeprecationWarning)  # Of late acknowledgement, which is not used.
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    app.start(["--quiet", "worker", "--queues", queues, *alone])
+    app.start(["--quiet", "worker", "--queues", ",".join(queues), *alone])
+
+
+def stand_by() -> None:
+    """Run only the jobs that busy workers would leave to starve. A queue cannot say which those are."""
+    signal.signal(signal.SIGTERM, stop)
+    while not runner.stopping.is_set():
+        with suppress(Error):  # The heartbeat logs that the database is down.
+            close_old_connections()
+            if job_id := jobs.next_starved():
+                runner.run(job_id)
+        time.sleep(STANDBY_POLL_SECONDS)
+
+
+def stop(*_: object, **__: object) -> None:
+    """Release the job in hand, or else exit at once: Celery's own shutdown takes seconds."""
+    runner.stopping.set()
+    # This runs as a signal handler, perhaps in the middle of a query: its own connection would never answer.
+    leaving = threading.Thread(target=heartbeat.leave, daemon=True)
+    leaving.start()
+    leaving.join(1)
+    if not heartbeat.is_busy():
+        os._exit(0)
+
+
+def start_checks(queues: Sequence[str]) -> None:
+    repeat([watchdog.HangCheck().check], watchdog.CHECK_SECONDS)  # Alone, so that no query holds it up.
+    repeat([partial(heartbeat.beat, queues), watchdog.ConsumerCheck(queues).check], watchdog.CHECK_SECONDS)
+
+
+def repeat(tasks: Sequence[Callable[[], object]], seconds: float) -> None:
+    """Call the tasks in turn, again and again, in a thread of their own."""
+
+    def forever() -> None:
+        try:
+            while True:
+                for task in tasks:
+                    try:
+                        close_old_connections()
+                        task()
+                    except Exception:
+                        logger.exception("A periodic task failed")
+                time.sleep(seconds)
+        finally:
+            os._exit(1)  # There was no memory even to log it. The process must not go on without them.
+
+    threading.Thread(target=forever, daemon=True).start()
 
 
 if __name__ == "__main__":
-    work(sys.argv[1])
+    work(sys.argv[1].split(","))

@@ -1,1 +1,1 @@
-"""Keeping a site running: workers and their chores, the Operations page, the schema, and backups."""
+"""Keeping a site running: workers' heartbeats and watchdog, the Operations page, the schema, and backups."""

@@ -1,7 +1,9 @@
 """The entry points that Docker runs, on PostgreSQL and Redis, set up as behind a proxy with TLS."""
 
 import json
+import os
 import re
+import signal
 from base64 import b64decode
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from redis import Redis
 from benchmarks.site.deployment import deployed, until
 from benchmarks.site.visitor import HOME, PASSWORD, Visitor
 from careweb.local.processes import wait_until
-from tests.local.sites import careweb, required_program
+from tests.local.sites import careweb, process_table, required_program
 from tests.site.ward import IDENTIFIER, YEAR
 
 PUBLIC = "https://careweb.hospital.example"
@@ -74,8 +76,23 @@ def test_a_study_runs_and_no_patient_reaches_the_broker_the_logs_or_another_host
 
 
 def test_workers_report_to_the_operations_page(site):
-    until(lambda: "No worker serves" not in site.admin.get(f"{HOME}/operations/").text, "the workers")
-    assert site.admin.get(f"{HOME}/operations/").text.count(", process ") == 2
+    until(lambda: site.admin.get(f"{HOME}/operations/").text.count(", process ") == 3, "the workers")
+    assert "No worker serves" not in site.admin.get(f"{HOME}/operations/").text
+
+
+def test_a_worker_outlives_its_children_and_takes_them_along_when_it_stops(site):
+    [worker], killed = site.workers("studies"), site.worker_processes("studies")
+    assert len(killed) == 2
+    for pid in killed:
+        os.kill(pid, signal.SIGKILL)
+    site.admin.results_of(
+        site.admin.start_study(site.sql("SELECT min(dataset_id) FROM mining_version")[0][0])
+    )
+    children = site.worker_processes("studies")
+    assert (site.workers("studies"), len(set(children) - set(killed))) == ([worker], 2)
+    worker.process.terminate()
+    assert worker.process.wait(30) == 0
+    assert not set(children) & set(process_table())
 
 
 def test_browsers_are_held_to_tls(site):

@@ -53,7 +53,7 @@ def slowly(work, *arguments, **options):
 
 tiles.MAX_MATRIX_TRACES, tiles.BLOCK_CELLS, tiles.TilePass.each_tile = 0, 1, slowly
 job_steps.WORTH_SHARING_SECONDS = 0
-sys.argv[1:] = ["studies"]
+del sys.argv[1]
 runpy.run_module("careweb.local.worker", run_name="__main__")
 """
 
@@ -75,7 +75,7 @@ def broker_url(request):
 
 
 @pytest.fixture
-def workers(broker_url, database_url, tmp_path, monkeypatch):
+def start_worker(broker_url, database_url, tmp_path, monkeypatch):
     environment = clean_environment(
         DATABASE_URL=urlsplit(database_url)._replace(path=connection.settings_dict["NAME"]).geturl(),
         CELERY_BROKER_URL=broker_url,
@@ -87,10 +87,13 @@ def workers(broker_url, database_url, tmp_path, monkeypatch):
     with ExitStack() as stack:
         broker, send = stack.enter_context(app.connection_for_write(broker_url)), app.send_task
         monkeypatch.setattr(app, "send_task", lambda *a, **k: send(*a, **k, connection=broker))
-        started = [Child([sys.executable, "-c", WORKER, str(tmp_path)], env=environment) for _ in range(2)]
-        for worker in started:
+
+        def start_worker(role):
+            worker = Child([sys.executable, "-c", WORKER, str(tmp_path), role], env=environment)
             stack.callback(worker.kill)
-        yield started
+            return worker
+
+        yield start_worker
 
 
 def start(ward, dataset):
@@ -107,7 +110,8 @@ def large_log(ward):
     return ward.add_log(random_log(random.Random(0), 1100, longest=12, times=10**5, unit=10**6))
 
 
-def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(workers, tmp_path):
+def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(start_worker, tmp_path):
+    workers = [start_worker("studies") for _ in range(2)]
     ward = Ward("Large")
     run = start(ward, large_log(ward))
     last_pass = tmp_path / "_FrontSearch"
@@ -125,18 +129,23 @@ def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(workers, t
     assert (Job.objects.get().attempts, Step.objects.count(), Block.objects.count()) == (1, 0, 0)
 
 
-def test_large_studies_that_outnumber_the_workers_hold_up_no_other_hospital(workers, tmp_path):
+def test_large_studies_that_outnumber_the_workers_hold_up_no_other_hospital(start_worker, tmp_path):
+    workers = [start_worker(role) for role in ("studies", "studies")]
     busy, other = Ward("Busy"), Ward("Other")
     (tmp_path / "hold").touch()
     large = large_log(busy)
     for _ in range(4):
         start(busy, large)
-    assert wait_until(lambda: jobs.runs(Job.State.RUNNING).count() == 2, 90)
+    assert wait_until(lambda: jobs.long_jobs(Job.State.RUNNING).count() == 2, 90)
+    workers.append(start_worker("standby"))
     assert reaches(start(other, other.log), "done")
     assert sorted(busy.hospital.jobs.values_list("state", flat=True)) == ["queued"] * 2 + ["running"] * 2
 
+    held = start(other, large_log(other))
+    assert reaches(held, "running")
     for worker in workers:
         worker.process.send_signal(signal.SIGTERM)
-    assert wait_until(lambda: busy.hospital.jobs.filter(state="queued", attempts=0).count() == 4, 10)
+    assert wait_until(lambda: Job.objects.filter(state="queued", attempts=0).count() == 5, 10)
     datasets.delete_dataset(actor=busy.admin, dataset=large)
+    datasets.delete_dataset(actor=other.admin, dataset=held.study.dataset)
     assert (Step.objects.count(), Block.objects.count()) == (0, 0)

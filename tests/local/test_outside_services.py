@@ -78,10 +78,10 @@ def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
             admin.upload("Log", log_file(5))
             assert site.get("/healthz") == "ok"
             assert "broker does not answer" in admin.get(f"{HOME}/operations/").text
-            # A worker that starts now still reports, and so does its other chores.
-            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 4, 60)
+            # A worker that starts now still reports, and so runs its periodic tasks.
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 6, 60)
             os.kill(site.processes("careweb.local.worker")[0], signal.SIGKILL)
-            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 5, 60)
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 7, 60)
             assert site.sql("SELECT state FROM mining_job") == [("queued",)]
         finally:
             os.kill(server, signal.SIGCONT)

@@ -6,12 +6,11 @@ import pytest
 from tests.local.sites import clean_environment
 
 STOPPED_IN_A_QUERY = """
-import signal, django
+import signal
 from careweb.local import worker
-django.setup()
 from django.db import connection
 cursor = connection.cursor()
-signal.signal(signal.SIGALRM, lambda *_: worker.leave_at_once_if_idle())
+signal.signal(signal.SIGALRM, worker.stop)
 signal.alarm(1)
 cursor.execute("SELECT pg_sleep(5)")
 raise SystemExit("The signal did not end the worker.")
@@ -19,15 +18,15 @@ raise SystemExit("The signal did not end the worker.")
 WATCHED = """
 import subprocess, threading, time
 from concurrent.futures import Future
-from careweb.local.child_setup import load_site
-load_site()
+from careweb.local.worker import heartbeat, runner, start_checks, watchdog
 from django.db import connection
-from careweb.operations import chores, stalls
-chores.heartbeat.beat = lambda queues: None
-stalls.CHECK_SECONDS, stalls.IDLE_SHARE, stalls.DEAF_CHECKS = 0.1, 0.2, 5
-type(stalls.Job.objects.all()).exists = lambda jobs: "studies" in queues
-queues = set()
-chores.start(queues, print)
+heartbeat.beat = lambda queues: None
+watchdog.CHECK_SECONDS, watchdog.IDLE_SHARE, watchdog.CONSUMER_CHECKS = 0.1, 0.1, 9
+type(watchdog.Job.objects.all()).exists = lambda jobs: not runner.leases
+connection.ensure_connection()
+runner.leases.add(lease := runner.Lease(1))
+start_checks(["studies"])
+end = time.monotonic() + 1.5
 """
 
 
@@ -35,15 +34,15 @@ chores.start(queues, print)
     "doing, cause",
     [
         # The new thread ends before its first line, as one does that has no memory for its frame.
-        ("threading.Thread._bootstrap = lambda thread: None; threading.Thread().start()", "stands still"),
-        ("Future().result()", "stands still"),
-        ("queues.add('studies'); connection.cursor().execute('SELECT pg_sleep(30)')", "takes none"),
-        (
-            "stalls.broker_answers = lambda: False; queues.add('studies'); subprocess.run(['sleep', '1'])",
-            None,
-        ),
+        ("threading.Thread._bootstrap = lambda thread: None; threading.Thread().start()", "hangs"),
+        ("Future().result()", "hangs"),
+        ("lease.is_lost = True\nwhile True: pass", "hangs"),
+        ("runner.leases.clear(); time.sleep(30)", "takes none"),
+        ("watchdog.broker_answers = lambda: False; runner.leases.clear(); time.sleep(1.5)", None),
         ("connection.cursor().execute('SELECT pg_sleep(1.5)')", None),
         ("subprocess.run(['sleep', '1.5'])", None),
+        ("while time.monotonic() < end: lease.report(0, ''); time.sleep(0.05)", None),
+        ("while time.monotonic() < end: pass", None),
     ],
 )
 def test_a_worker_ends_only_when_it_has_stalled(database_url, doing, cause):

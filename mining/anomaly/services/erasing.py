@@ -13,7 +13,7 @@ from mining.engines.anomaly.paper.study import PaperStudy, describe_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.bulk import copy_rows, load_arrays, save_arrays
 from mining.models.datasets import Trace

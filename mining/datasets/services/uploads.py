@@ -22,7 +22,7 @@ from mining.engines.logs.readers.refusals import BadRows
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.bulk import compress_quickly, copy_rows, read_bytes
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job

@@ -13,7 +13,7 @@ from mining.anomaly.services.computing import stored_model
 from mining.datasets.services import datasets
 from mining.engines.progress import Progress, part_of
 from mining.jobs.services import jobs, runner
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.erasures import Erasure, Refit
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
@@ -78,7 +78,7 @@ def _refit_run(run: Run, progress: Progress) -> Save:
     # Its own job has been sent again. This worker takes it, unless an idle one was quicker.
     while Job.objects.filter(pk=run.job_id, state__in=jobs.ACTIVE).exists():
         progress(0, "")
-        runner.run(run.job_id, {Job.Kind.RUN: studies.run_work})
+        runner.run(run.job_id)
         if Job.objects.filter(pk=run.job_id, state=Job.State.RUNNING).exists():
             time.sleep(POLL_SECONDS)
     return lambda: None

@@ -11,7 +11,7 @@ from careweb.audit.models import Entry
 from mining.engines.progress import Progress, part_of
 from mining.erasure.services import patients, refits
 from mining.jobs.services import jobs
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.erasures import Erasure
 from mining.models.jobs import Job
 

@@ -1,27 +1,61 @@
-"""Sending, cancelling and re-sending jobs. Workers take them up in `job_runner`."""
+"""Registering, sending, cancelling and re-sending jobs.
+
+A feature registers its kinds of job and its periodic tasks in its own `tasks` module.
+"""
 
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from functools import cache
 from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
+from django.db.models.lookups import Exact
+from django.utils.module_loading import autodiscover_modules
 
 from careweb.accounts.models import Hospital
 from careweb.celery import TIMEOUT_SECONDS, app
+from mining.engines.progress import Progress
 from mining.models.jobs import Block, Job, Step
+
+# Work computes without writing, and returns what writes. That runs in the transaction that ends the job.
+Save = Callable[[], object]
+Work = Callable[[Job, Progress], Save]
 
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
 MOST_ATTEMPTS = 3
-PATIENCE = timedelta(seconds=2)  # A study that has waited this long found no worker free.
-LONG_KINDS = [Job.Kind.RUN, Job.Kind.REPLAY, Job.Kind.JOIN]
+STARVED_AFTER = timedelta(seconds=1)  # A job that has waited this long found no worker free.
+# An erasure is among them because it lasts as long as the studies that it runs again.
+LONG_KINDS = [Job.Kind.RUN, Job.Kind.REPLAY, Job.Kind.JOIN, Job.Kind.ERASE]
 ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 # After a send has timed out, others are skipped for this long. Less than the time between sweeps.
 SEND_PAUSE_SECONDS = settings.LEASE_SECONDS / 6
 
+PERIODIC_TASKS: list[Callable[[], object]] = []
+_work: dict[str, Work] = {}
 _paused_until = 0.0
+
+
+def register(kind: Job.Kind, work: Work) -> None:
+    _work[kind] = work
+
+
+def register_periodic(task: Callable[[], object]) -> None:
+    """Have every quick worker call this three times a lease. It must be brief, and safe to run twice."""
+    PERIODIC_TASKS.append(task)
+
+
+@cache
+def load_tasks() -> None:
+    autodiscover_modules("tasks")
+
+
+def work_of(kind: str) -> Work:
+    load_tasks()
+    return _work[kind]
 
 
 def enqueue(hospital: Hospital, kind: Job.Kind) -> Job:
@@ -31,7 +65,7 @@ def enqueue(hospital: Hospital, kind: Job.Kind) -> Job:
 
 
 def cancel(job: Job) -> bool:
-    """Takes effect at once: the worker finds that its token no longer holds, and drops its work."""
+    """Cancel a job at once. Its worker finds that its token no longer holds, and drops its work."""
     active = Job.objects.filter(pk=job.pk, state__in=ACTIVE)
     return bool(active.update(state=Job.State.CANCELLED, token=None, finished_at=Now()))
 
@@ -43,21 +77,27 @@ def retry(job: Job) -> bool:
     return bool(retried)
 
 
-def hand_back(job_id: int, token: UUID) -> None:
-    """For a worker that was told to stop. It costs no attempt, and the next sweep sends the job again."""
+def release(job_id: int, token: UUID) -> None:
+    """Give up a job at no cost of an attempt, for the next sweep to send again."""
     waiting = _waiting() | {"due_at": Now()}
     Job.objects.filter(pk=job_id, token=token).update(**waiting, attempts=F("attempts") - 1)
 
 
-def runs(state: Job.State) -> QuerySet[Job]:
+def long_jobs(state: Job.State) -> QuerySet[Job]:
     return Job.objects.filter(kind__in=LONG_KINDS, state=state)
 
 
-def crowded_out() -> int | None:
-    """The oldest study that finds no worker although its hospital has none running."""
-    waiting = runs(Job.State.QUEUED).filter(due_at__lt=Now() + LEASE - PATIENCE)
-    unserved = waiting.exclude(hospital__in=runs(Job.State.RUNNING).values("hospital"))
-    return unserved.order_by("pk").values_list("pk", flat=True).first()
+def next_starved() -> int | None:
+    """Return the oldest long job that finds no free worker, although its hospital has none running.
+
+    Erasures are counted apart, so that a hospital's studies and its erasures never hold each other up.
+    """
+    is_erasure = Exact(F("kind"), Job.Kind.ERASE)
+    running = long_jobs(Job.State.RUNNING).alias(is_erasure=is_erasure)
+    served = Exists(running.filter(hospital=OuterRef("hospital"), is_erasure=OuterRef("is_erasure")))
+    waiting = long_jobs(Job.State.QUEUED).filter(due_at__lt=Now() + LEASE - STARVED_AFTER)
+    starved = waiting.annotate(is_erasure=is_erasure).exclude(served)
+    return starved.order_by("pk").values_list("pk", flat=True).first()
 
 
 def live_steps() -> QuerySet[Step]:

@@ -1,9 +1,7 @@
-"""A worker's side of a job: claim it, keep the lease, and commit only while the claim holds."""
+"""A worker's side of a job: take the lease, renew it, and commit only while it holds."""
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from uuid import uuid4
 
@@ -18,10 +16,6 @@ from mining.jobs.services import jobs, steps
 from mining.jobs.services.jobs import LEASE
 from mining.models.jobs import Job
 
-# Work computes without writing, and returns what writes. That runs in the transaction that ends the job.
-Save = Callable[[], object]
-Work = Callable[[Job, Progress], Save]
-
 HEARTBEAT_SECONDS = 0.5
 UNEXPECTED = "Careweb met an error of its own. The server's log says where."
 OUT_OF_MEMORY = (
@@ -30,24 +24,22 @@ OUT_OF_MEMORY = (
 
 logger = logging.getLogger(__name__)
 
-# Set when this process is told to stop. Its jobs are then handed back.
-stopping = threading.Event()
-
-# A process runs one job, and at most one more as a guest: a study that other hospitals' have crowded out.
-SEATS = 2
-_seated: set["Claim"] = set()
+stopping = threading.Event()  # Set when this process is told to stop. Its jobs are then released.
+leases: set["Lease"] = set()  # Those of this process: one, or two while an erasure runs a study.
 
 
-class ClaimLost(BaseException):
+class LeaseLost(BaseException):
     """The job was cancelled, deleted or given to another worker. No engine should catch this."""
 
 
-class Claim:
+class Lease:
+    """One attempt at a job. It may write only while the job's row holds its token."""
+
     def __init__(self, job_id: int) -> None:
         self.job_id = job_id
         self.token = uuid4()
-        self.latest = (0.0, "Starting")
-        self.lost = False
+        self.progress, self.reports = (0.0, "Starting"), 0
+        self.is_lost = False
         self.ended = threading.Event()
 
     def take(self) -> bool:
@@ -62,92 +54,71 @@ class Claim:
         return self.update(state=state, token=None, finished_at=Now(), **fields)
 
     def report(self, share: float, stage: str) -> None:
-        if self.lost:
-            raise ClaimLost
-        self.latest = (share, stage)
+        if self.is_lost:
+            raise LeaseLost
+        self.progress, self.reports = (share, stage), self.reports + 1
 
-    def keep_alive(self, after_beat: Callable[[], None]) -> None:
-        """In a thread of its own, so that a long step without progress does not lose the lease."""
-        while not self.lost and not self.ended.wait(HEARTBEAT_SECONDS):
-            share, stage = self.latest
+    def keep_alive(self) -> None:
+        """Renew the lease and write the progress. It has a thread, since a step may take long to report."""
+        while not self.is_lost and not self.ended.wait(HEARTBEAT_SECONDS):
+            share, stage = self.progress
             try:
                 if stopping.is_set():
-                    jobs.hand_back(self.job_id, self.token)
-                self.lost = not self.update(due_at=Now() + LEASE, progress=share, stage=stage)
-                if not self.lost:
-                    after_beat()
+                    jobs.release(self.job_id, self.token)
+                self.is_lost = not self.update(due_at=Now() + LEASE, progress=share, stage=stage)
             except (DatabaseError, InterfaceError):
                 connection.close()  # The next beat connects afresh.
         connection.close()
 
 
-def run(job_id: int, work: Mapping[str, Work]) -> None:
-    """Returns when the job has ended, and so has every guest that it let in."""
-    guests: list[threading.Thread] = []
-
-    def run_as_guest(guest_id: int) -> None:
-        try:
-            run(guest_id, work)
-        finally:
-            connection.close()
-
-    def let_guest_in() -> None:
-        if len(_seated) < SEATS and (guest_id := jobs.crowded_out()):
-            guest = threading.Thread(target=run_as_guest, args=[guest_id], daemon=True)
-            with suppress(RuntimeError):  # No memory for a thread is no room for a guest.
-                guest.start()
-                guests.append(guest)
-
-    claim = Claim(job_id)
-    _seated.add(claim)
+def run(job_id: int, work: jobs.Work | None = None) -> None:
+    """Run a job to its end, unless another worker has taken it. By default, with its kind's `work`."""
+    leases.add(lease := Lease(job_id))
     try:
-        if (job := Job.objects.filter(pk=job_id).first()) and claim.take():
-            # Guests stay away from the workers that previews and imports wait for.
-            _work_on(job, claim, work[job.kind], let_guest_in if job.kind == Job.Kind.RUN else lambda: None)
+        if (job := Job.objects.filter(pk=job_id).first()) and lease.take():
+            _attempt(job, lease, work)
     finally:
-        _seated.remove(claim)
-        for guest in guests:
-            guest.join()
+        leases.remove(lease)
 
 
-def _work_on(job: Job, claim: Claim, work: Work, after_beat: Callable[[], None]) -> None:
-    heartbeat = threading.Thread(target=claim.keep_alive, args=[after_beat], daemon=True)
+def _attempt(job: Job, lease: Lease, work: jobs.Work | None) -> None:
+    heartbeat = threading.Thread(target=lease.keep_alive, daemon=True)
     try:
         heartbeat.start()
-        with using_executor(partial(steps.share_out, job.pk, claim.token)):
-            save = work(job, claim.report)
-        claim.report(1, "Saving")
+        with using_executor(partial(steps.compute_shared, job.pk, lease.token)):
+            save = (work or jobs.work_of(job.kind))(job, lease.report)
+        lease.report(1, "Saving")
         with transaction.atomic():
             save()
-            if not claim.end(Job.State.DONE, progress=1):
-                raise ClaimLost
-    except ClaimLost:
+            if not lease.end(Job.State.DONE, progress=1):
+                raise LeaseLost
+    except LeaseLost:
         pass
     except Refusal as refusal:
-        claim.end(Job.State.FAILED, error=str(refusal), error_details=_details(refusal))
+        lease.end(Job.State.FAILED, error=str(refusal), error_details=_details(refusal))
     except (OperationalError, InterfaceError):
         # The lease runs out, and the sweeper sends the job again.
         logger.exception("Job %d lost the database", job.pk)
     except Exception as error:
-        if _is_lack_of_memory(error):
-            claim.end(Job.State.FAILED, error=OUT_OF_MEMORY)
-        elif claim.end(Job.State.FAILED, error=UNEXPECTED):
+        if _is_out_of_memory(error):
+            lease.end(Job.State.FAILED, error=OUT_OF_MEMORY)
+        elif lease.end(Job.State.FAILED, error=UNEXPECTED):
             logger.exception("Job %d failed", job.pk)
     finally:
-        claim.ended.set()
+        lease.ended.set()
         if heartbeat.is_alive():
             heartbeat.join()
 
 
-def _is_lack_of_memory(error: Exception) -> bool:
-    """libpq and the threading module say so only in words."""
+def _is_out_of_memory(error: Exception) -> bool:
+    """Tell a lack of memory from other errors. libpq and `threading` give it no type or code, only words."""
     words = ("out of memory", "cannot allocate memory", "can't start new thread")
     in_words = isinstance(error, DatabaseError | RuntimeError) and str(error).lower().startswith(words)
     return in_words or isinstance(error, MemoryError)
 
 
 def _details(refusal: Refusal) -> dict[str, object]:
-    """What a refusal carries besides its message, such as the field at fault, as far as JSON holds it."""
+    """Return what a refusal carries besides its message, such as the field at fault, if JSON can hold it."""
     return {
         name: value for name, value in vars(refusal).items() if isinstance(value, str | int | list | dict)
     }

@@ -26,8 +26,8 @@ TRIAL_SECONDS = 0.05
 WORTH_SHARING_SECONDS = 1.0
 
 
-def share_out(job_id: int, token: UUID, work: Blocks) -> Computed:
-    """The crew of a job's own worker. Quick work touches neither the database nor the broker."""
+def compute_shared(job_id: int, token: UUID, work: Blocks) -> Computed:
+    """Compute blocks with any idle workers. Quick work touches neither the database nor the broker."""
     missing = set(range(len(work)))
     step_id = None
 
@@ -73,7 +73,7 @@ def help_with(step_id: int, stopping: threading.Event) -> None:
         number: int | None = first
         while number is not None:
             yield number
-            needed_elsewhere = stopping.is_set() or jobs.runs(Job.State.QUEUED).exists()
+            needed_elsewhere = stopping.is_set() or jobs.long_jobs(Job.State.QUEUED).exists()
             number = None if needed_elsewhere else _take(step_id)
 
     for name, inputs in _sql("SELECT work, inputs FROM mining_step WHERE id = %s", step_id):
@@ -84,7 +84,7 @@ def help_with(step_id: int, stopping: threading.Event) -> None:
 
 
 def _publish(job_id: int, token: UUID, work: Blocks, handed_out: int) -> int | None:
-    """By COPY: as a query's parameter, the inputs would take time by the square of their size."""
+    """Store the step by COPY. As a query's parameter, its inputs would take time by their size squared."""
     name, arrays = serialise(work)
     fields = ["job", "token", "software_version", "work", "inputs", "count", "handed_out"]
     copy_rows(Step, fields, [(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out)])
@@ -96,7 +96,7 @@ def _recruit(step_id: int) -> None:
 
 
 def _take_and_recruit(step_id: int) -> Iterator[int]:
-    """Asks for help ever more seldom: a message may be lost, but with no idle worker they pile up."""
+    """Yield free blocks, and ask for help ever more seldom: messages may be lost, but may also pile up."""
     began, next_call = time.monotonic(), 0.0
     while (number := _take(step_id)) is not None:
         if (spent := time.monotonic() - began) >= next_call:
@@ -128,7 +128,7 @@ def _collect(step_id: int) -> list[tuple[int, Arrays]]:
 
 
 def _sql(statement: str, *values: object) -> list[tuple[Any, ...]]:
-    """In binary. Django's own cursor spells bytes out in hexadecimal, which takes several times as long."""
+    """Run a statement in binary. Django's cursor sends bytes in hexadecimal, several times slower."""
     connection.ensure_connection()
     with connection.wrap_database_errors, Cursor(connection.connection) as cursor:
         cursor.execute(statement, values, binary=True)

@@ -21,7 +21,7 @@ from mining.engines.monitoring.stream import EventReport, events_from
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.jobs.services import jobs
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Stay
 from mining.monitors.services import intake, setup

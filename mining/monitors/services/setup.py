@@ -21,7 +21,7 @@ from mining.engines.pathways.document import from_document
 from mining.engines.progress import Progress
 from mining.engines.words import counted, quoted
 from mining.jobs.services import jobs
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.monitors import Alert, Monitor, Tuning

@@ -11,7 +11,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import Parameters
 from mining.engines.progress import Progress
 from mining.engines.stats.disclosure import Disclosure
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.studies import Run
 

@@ -19,7 +19,7 @@ from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset
 from mining.models.jobs import Job
 from mining.models.studies import MAX_NAME_LENGTH, Run, Study

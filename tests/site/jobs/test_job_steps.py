@@ -10,7 +10,6 @@ import pytest
 from django.db import connection
 
 from careweb.accounts.models import Hospital
-from careweb.local.processes import wait_until
 from mining.engines.blocks import Blocks, in_blocks
 from mining.jobs.services import jobs, runner
 from mining.jobs.services import steps as job_steps
@@ -75,7 +74,7 @@ def deliver(job, once_shared=lambda step: None):
         squares = [int(square[0]) for (square,) in in_blocks(Squares(), watch, "Squaring")]
         return lambda: found.append(squares)
 
-    runner.run(job.pk, {job.kind: work})
+    runner.run(job.pk, work)
     return not waiting
 
 
@@ -138,13 +137,13 @@ def test_cancelling_or_deleting_stops_helpers_and_leaves_nothing(job, stop):
 
 
 def test_the_sweeper_clears_up_after_a_killed_worker_and_spares_live_steps(job):
-    claim = runner.Claim(job.pk)
-    claim.take()
-    helper(job_steps._publish(job.pk, claim.token, Squares(), handed_out=0))
+    lease = runner.Lease(job.pk)
+    lease.take()
+    helper(steps._publish(job.pk, lease.token, Squares(), handed_out=0))
     Block.objects.create(step_id=10**6, number=0, result=b"")
     jobs.sweep()
     assert leftovers() == 13
-    claim.update(due_at="2000-01-01T00:00Z")
+    lease.update(due_at="2000-01-01T00:00Z")
     jobs.sweep()
     assert leftovers() == 0
     deliver(job)
@@ -174,30 +173,3 @@ def test_steps_and_blocks_are_neither_logged_nor_compressed():
             "WHERE relname IN ('mining_step', 'mining_block') AND atttypid = 'bytea'::regtype"
         )
         assert cursor.fetchall() == [("u", "e")] * 2
-
-
-def test_a_busy_worker_lets_in_one_guest_at_a_time_and_only_from_unserved_hospitals(job, monkeypatch):
-    monkeypatch.setattr(jobs, "PATIENCE", jobs.PATIENCE * 0)
-    hospitals = [job.hospital, *(Hospital.objects.create(name=name) for name in "BC")]
-    own, first, second = (jobs.enqueue(hospital, Job.Kind.RUN).pk for hospital in hospitals)
-    may_end = {key: threading.Event() for key in (job.pk, first, second)}
-
-    def work(job, progress):
-        may_end[job.pk].wait(30)
-        return lambda: None
-
-    def settles_on(*keys):
-        def running():
-            return set(jobs.runs(Job.State.RUNNING).values_list("pk", flat=True)) == set(keys)
-
-        return wait_until(running, 10) and not wait_until(lambda: not running(), 0.2)
-
-    worker = in_worker("worker", runner.run, job.pk, {job.kind: work})
-    assert settles_on(job.pk, first)
-    may_end[first].set()
-    assert settles_on(job.pk, second)
-    may_end[second].set()
-    assert settles_on(job.pk)
-    may_end[job.pk].set()
-    worker.join()
-    assert Job.objects.exclude(state="done").get().pk == own

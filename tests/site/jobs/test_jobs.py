@@ -40,7 +40,7 @@ def results():
 
 
 def deliver(job, work=lambda job, progress: result):
-    runner.run(job.pk, {job.kind: work})
+    runner.run(job.pk, work)
     job.refresh_from_db()
 
 
@@ -99,7 +99,7 @@ def test_the_lease_is_renewed_and_progress_shown_during_one_long_step(job):
 
 def test_of_two_workers_one_runs_the_job(job):
     def worker():
-        runner.run(job.pk, {job.kind: lambda job, progress: result})
+        runner.run(job.pk, lambda job, progress: result)
         connection.close()
 
     threads = [threading.Thread(target=worker) for _ in range(4)]
@@ -122,7 +122,7 @@ def test_the_sweeper_sends_a_lost_message_again_however_long_the_queue(job, sent
 
 def test_a_job_that_keeps_killing_its_worker_fails(job):
     for _ in range(jobs.MOST_ATTEMPTS):
-        assert runner.Claim(job.pk).take()
+        assert runner.Lease(job.pk).take()
         make_overdue(job)
         jobs.sweep()
     job.refresh_from_db()
@@ -206,3 +206,33 @@ def test_a_job_that_runs_out_of_memory_says_so(job, error):
 
     deliver(job, starved)
     assert (job.state, job.error) == ("failed", runner.OUT_OF_MEMORY)
+
+
+def test_a_job_starves_only_after_a_wait_and_while_its_hospital_has_none_like_it_running(job, monkeypatch):
+    def start(job):
+        assert jobs.next_starved() == job.pk
+        runner.Lease(job.pk).take()
+
+    other = Hospital.objects.create(name="Other")
+    jobs.enqueue(other, Job.Kind.IMPORT)
+    second, _ = (jobs.enqueue(job.hospital, kind) for kind in (Job.Kind.RUN, Job.Kind.REPLAY))
+    erasure, _ = (jobs.enqueue(job.hospital, Job.Kind.ERASE) for _ in range(2))
+    of_other = jobs.enqueue(other, Job.Kind.RUN)
+    monkeypatch.setattr(jobs, "STARVED_AFTER", timedelta(hours=1))
+    assert jobs.next_starved() is None
+    monkeypatch.setattr(jobs, "STARVED_AFTER", timedelta(0))
+    for each in (job, erasure, of_other):
+        start(each)
+    assert jobs.next_starved() is None
+    jobs.cancel(job)
+    start(second)
+
+
+def test_an_erasure_stays_off_the_queue_of_previews_and_imports(job, sent):
+    for kind in (Job.Kind.ERASE, Job.Kind.PREVIEW, Job.Kind.IMPORT):
+        jobs.enqueue(job.hospital, kind)
+    assert [queue for _, queue in sent[1:]] == ["studies", "quick", "quick"]
+
+
+def test_every_kind_of_job_is_registered():
+    assert len({jobs.work_of(kind) for kind in Job.Kind}) == len(Job.Kind)
