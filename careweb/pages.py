@@ -18,7 +18,7 @@ PAGE_SIZE = 50
 
 
 def posted(request: HttpRequest) -> QueryDict | None:
-    """Unlike `request.POST or None`, binds a form whose boxes were all left unticked."""
+    """Return the posted data, if any. Unlike `request.POST or None`, it binds a form with nothing ticked."""
     return request.POST if request.method == "POST" else None
 
 
@@ -33,14 +33,14 @@ def refusals_into(form: forms.BaseForm) -> Iterator[None]:
 
 
 def values_of(form: forms.BaseForm) -> dict[str, Any]:
-    """For a form of buttons and hidden fields, which has no page of its own to show errors on."""
+    """Return a form's values, or refuse. It is for forms of buttons, which have no page to show errors on."""
     if not form.is_valid():
         raise Refusal(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
     return form.cleaned_data
 
 
-def download(content: bytes | str, name: str, ending: str, content_type: str) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{slugify(name) or 'careweb'}.{ending}")
+def download(content: bytes | str, name: str, extension: str, content_type: str) -> HttpResponse:
+    disposition = content_disposition_header(True, f"{slugify(name) or 'careweb'}.{extension}")
     return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
 
 
@@ -51,7 +51,7 @@ class FilterForm(forms.Form):
         super().__init__(request.POST if request.method == "POST" else request.GET)
 
     def value(self, name: str) -> Any:
-        """None for a field that is missing or not valid."""
+        """Return a field's value, or None if it is missing or not valid."""
         self.is_valid()
         return self.cleaned_data.get(name)
 
@@ -59,6 +59,6 @@ class FilterForm(forms.Form):
         cast(forms.ChoiceField, self.fields[name]).choices = choices
 
     def page_of(self, rows: Any, count: int | None = None) -> Page:
-        """Pass `count` where it is known, to spare the database counting a large table."""
+        """Return the page asked for. A known `count` spares the database counting a large table."""
         listed: Any = Counted(rows, count) if isinstance(rows, QuerySet) else rows
         return Paginator(listed, PAGE_SIZE).get_page(self.data.get("page"))

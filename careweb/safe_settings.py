@@ -1,4 +1,4 @@
-"""Stops a start whose settings would put patient data at risk, and says how to mend them."""
+"""Stops a start whose settings would put patient data at risk, and says how to fix them."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -8,8 +8,7 @@ from careweb.errors import Refusal
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 MAKE_A_KEY = "Make one with `openssl rand -hex 32`, and give every process the same."
-# Each with the least value that works.
-NUMBERS = {
+MINIMUMS = {
     "CAREWEB_IDLE_MINUTES": 1,
     "CAREWEB_LEASE_SECONDS": 2,
     "CAREWEB_PROXY_COUNT": 0,
@@ -18,7 +17,10 @@ NUMBERS = {
 
 
 def check(*, own_process: bool = False, host: str = LOOPBACK[0]) -> None:
-    """`own_process` is for the commands that have no launcher to fill in the rest. `host` is listened on."""
+    """Refuse unsafe settings.
+
+    `own_process` is for the commands that have no launcher to fill in the rest. `host` is listened on.
+    """
     if problems := list(_problems(os.environ, own_process, host)):
         raise Refusal("\n".join(problems))
 
@@ -31,9 +33,9 @@ def _problems(given: Mapping[str, str], own_process: bool, host: str) -> Iterato
     key = given.get("CAREWEB_SECRET_KEY", "")
     if (key or own_process) and (len(key) < 50 or len(set(key)) < 5):
         yield f"CAREWEB_SECRET_KEY must be a random key of at least 50 characters. {MAKE_A_KEY}"
-    for name, least in NUMBERS.items():
-        if given.get(name) and not (given[name].isdecimal() and int(given[name]) >= least):
-            yield f"{name} must be a whole number, {least} or more."
+    for name, minimum in MINIMUMS.items():
+        if given.get(name) and not (given[name].isdecimal() and int(given[name]) >= minimum):
+            yield f"{name} must be a whole number, {minimum} or more."
 
     site = urlsplit(given.get("CAREWEB_URL") or f"http://{LOOPBACK[0]}")
     if site.scheme not in ("http", "https") or not site.hostname or site.path.strip("/"):

@@ -9,7 +9,7 @@ OUR_LOGGERS = ("careweb.", "mining.")
 
 
 class DiscreetFormatter(logging.Formatter):
-    """Gives an error's type and place but not its text, which may quote a row, and a route but no path."""
+    """A formatter that logs an error's type and place, and a request's route, but no error text or path."""
 
     def __init__(self, full: bool = False) -> None:
         super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")

@@ -1,4 +1,4 @@
-"""The Graphviz in pygraphviz's Linux wheels uses libraries that a minimal server lacks."""
+"""Checks for the libraries that pygraphviz's Linux wheels need and a minimal server lacks."""
 
 from importlib import import_module
 

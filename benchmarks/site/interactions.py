@@ -17,7 +17,7 @@ LABELLED, REVIEWED = 500, 20
 
 
 def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool]]]:
-    """A name, the request, and how its response shows that the site took it."""
+    """Yield a name, the request, and how its response shows that the site took it."""
     helpers = import_module("tests.site.ward")
     clients = {role: helpers.client_of(getattr(ward, role)) for role in ("admin", "researcher", "physician")}
 

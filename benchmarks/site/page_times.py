@@ -83,7 +83,7 @@ def _measured(cases: int) -> dict[str, object]:
 
 
 def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool] | None]]:
-    """Each with a check of its response, where it must succeed."""
+    """Yield each request with a check of its response, where it must succeed."""
     helpers, api = import_module("tests.site.ward"), import_module("tests.site.api.client")
     access = import_module("tests.site.test_access")
     for name, arguments in (
@@ -92,11 +92,11 @@ def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any
         client = helpers.client_of(ward.physician) if name in access.SIGNED_IN else Client()
         yield name, partial(client.get, reverse(name, args=arguments)), None
     for name, expect in _declared("tests.site.routes", ward):
-        client, address = (
+        client, url = (
             helpers.client_of(getattr(ward, min(expect.roles))),
             ward.url(name, *expect.arguments),
         )
-        yield name, partial(_get_or_post, client, address), None
+        yield name, partial(_get_or_post, client, url), None
     for name, call in _declared("tests.site.api.routes", ward):
         caller = api.Api(getattr(ward, min(call.roles)))
         yield f"API {name}", partial(caller.send, *name.split(), *call.arguments, body=call.body), None
@@ -113,14 +113,14 @@ def _declared(package: str, ward: Any) -> Iterator[tuple[str, Any]]:
             transaction.set_rollback(True)
 
 
-def _get_or_post(client: Client, address: str) -> Any:
-    """A button's route takes only a POST, and its time includes the few milliseconds of learning so."""
-    response = client.get(address)
-    return client.post(address) if response.status_code == 405 else response
+def _get_or_post(client: Client, url: str) -> Any:
+    """Request a page. A button's route takes only a POST, and its time includes the refused GET."""
+    response = client.get(url)
+    return client.post(url) if response.status_code == 405 else response
 
 
 def _timed(request: Callable[[], Any]) -> tuple[Any, Timing]:
-    """Each attempt is undone, so a write is timed without the wait for the disk."""
+    """Time a request. Each attempt is undone, so a write is timed without the wait for the disk."""
     seconds: list[float] = []
     connection.check_constraints()  # Those that the setting up has left.
     while len(seconds) < REPEATS and sum(seconds) < ENOUGH_SECONDS:

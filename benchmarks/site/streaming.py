@@ -34,7 +34,7 @@ class RecordSystem:
         return response.content and response.json()
 
     def send(self, events: Sequence[tuple[int, Event]]) -> tuple[float, Any]:
-        """Gives the seconds until the answer, which holds the alerts."""
+        """Send events. Return the seconds that it took, and the answer with its alerts."""
         body = [
             {
                 "case": f"live-{case}",
@@ -83,7 +83,7 @@ def measure(log: EventLog, sizes: Sequence[int], samples: int) -> None:
 
 
 def _so_far(log: EventLog, case: int) -> list[Event]:
-    """The beginning of a past case, moved so that it has only just happened."""
+    """Return the beginning of a past case, moved so that it has only just happened."""
     events = log.events(case % log.case_count)[:EVENTS_SO_FAR]
     shift = _now() - events[-1].start
     return [event._replace(start=event.start + shift) for event in events]

@@ -28,7 +28,7 @@ class Visitor:
         self.session.trust_env = False  # No proxy comes between.
 
     def request(self, method: str, path: str, **options: Any) -> requests.Response:
-        """Raises an OSError unless the site answered well."""
+        """Send a request, and raise an OSError unless the site answered well."""
         headers = {"X-CSRFToken": self.session.cookies.get("csrftoken") or ""} | options.pop("headers", {})
         response = self.session.request(
             method,
@@ -45,7 +45,7 @@ class Visitor:
         return self.request("GET", path)
 
     def post(self, path: str, data: Any = None, **options: Any) -> str:
-        """Gives the path that the site sent us on to, which is how it acknowledges a change."""
+        """Post, and return the path that the site sent us on to, which is how it acknowledges a change."""
         response = self.request("POST", path, data=data, **options)
         if not response.is_redirect or "/sign-in/" in response.headers["Location"]:
             errors = re.findall(r'class="errorlist.*', response.text)
@@ -53,7 +53,7 @@ class Visitor:
         return urlsplit(response.headers["Location"]).path
 
     def submit(self, path: str, **changes: str) -> str:
-        """Sends the page's main form as it is shown, apart from the changes. An empty one unticks a box."""
+        """Send the page's main form as it is shown, apart from the changes. An empty one unticks a box."""
         page = lxml.html.fromstring(self.get(path).text or "<p>")
         if not (forms := page.xpath("//main//form[@method='post' and not(@action)]")):
             raise OSError(f"{path} shows no form.")
@@ -75,25 +75,25 @@ class Visitor:
         return self.post(path, {"name": name}, files={"file": ("log.csv", content)})
 
     def import_log(self, name: str, content: bytes) -> int:
-        """Gives the dataset."""
+        """Upload and import a log, and return the dataset's id."""
         page = self.upload(name, content)
         self.wait_for_job(page)
         self.confirm_import(page)
         return self.dataset_from(page)
 
     def dataset_from(self, page: str) -> int:
-        """Waits for the import."""
+        """Wait for the import, and return the dataset's id."""
         return _last_number(self._redirect_from(page))
 
     def confirm_import(self, page: str) -> None:
         self.submit(page, then_study="")
 
     def start_study(self, dataset: int, **parameters: str) -> int:
-        """Gives the run."""
+        """Start a study, and return the run's id."""
         return _last_number(self.submit(f"{HOME}/studies/anomaly/new/{dataset}/", **parameters))
 
     def results_of(self, run: int) -> str:
-        """Waits for them, and gives their path."""
+        """Wait for a run's results, and return their path."""
         return self._redirect_from(f"{HOME}/studies/runs/{run}/")
 
     def wait_for_job(self, path: str) -> None:

@@ -71,7 +71,7 @@ class Workload:
 
     @contextmanager
     def colleagues(self) -> Iterator[None]:
-        """Others label cases, send live events and confirm imports, whatever becomes of a request."""
+        """Have others label cases, send live events and confirm imports, whatever becomes of a request."""
         ended, colleague = threading.Event(), Visitor(self.site.url)
         colleague.session.cookies.update(self.person.session.cookies)
         self.records.person = colleague
@@ -101,7 +101,7 @@ class Workload:
             thread.join()
 
     def settle(self) -> int:
-        """Let the jobs end, then try the failed ones again as a person would. Gives how many had failed."""
+        """Let the jobs end, then try the failed ones again as a person would. Return how many had failed."""
         self._drain()
         self._check_results()
         failed = self.site.sql("SELECT id, error FROM mining_job WHERE state = 'failed'")
@@ -155,7 +155,7 @@ class Workload:
 
 
 def insist(action: Callable[..., object]) -> None:
-    """As a person does while the site is down."""
+    """Repeat an action until it works, as a person does while the site is down."""
 
     def worked() -> bool:
         try:

@@ -13,7 +13,7 @@ from careweb.local.folder import DataFolder
 
 
 def run(bench: Bench) -> None:
-    """The measuring is done in another process, because Django's settings can be made only once."""
+    """Measure in another process, because Django's settings can be made only once."""
     sepsis = bench.file("sepsis/sepsis.csv").resolve()
     with tempfile.TemporaryDirectory() as path:
         folder = DataFolder(Path(path))

@@ -1,1 +1,1 @@
-"""Who read or changed what."""
+"""The audit trail: who read or changed what."""

@@ -8,7 +8,7 @@ MAX_LETTERS = 10  # Each one doubles the spellings to try.
 
 
 def exact(hospital: Hospital, typed: str) -> list[str]:
-    """The pseudonyms of the patient with this very identifier or pseudonym, or none if there is nobody."""
+    """Return the pseudonyms of the patient with exactly this identifier or pseudonym, if there is one."""
     pseudonyms = [hospital.pseudonym(typed), typed.upper()]
     is_known = (
         hospital.audit_entries.filter(patients__overlap=pseudonyms).exists()
@@ -18,7 +18,7 @@ def exact(hospital: Hospital, typed: str) -> list[str]:
 
 
 def in_any_case(hospital: Hospital, typed: str) -> list[str]:
-    """The pseudonyms of this identifier with any capitals.
+    """Return the pseudonyms of this identifier with any capitals.
 
     Nothing but the pseudonym is left of an erased patient, so each spelling is tried. Of a long identifier
     only the usual ones are, and those that the hospital's datasets still hold.

@@ -1,3 +1,5 @@
+"""Writes the audit trail's entries."""
+
 from collections.abc import Iterable
 
 from careweb.accounts.models import Member, User
@@ -18,11 +20,11 @@ def record(
 
 
 def changed(actor: Member, what: str, *, patients: Iterable[str] = ()) -> None:
-    """Call inside the change's own transaction, so that neither is kept without the other."""
+    """Record a change. Call it in the change's own transaction, so that neither is kept alone."""
     record(actor, Entry.Kind.CHANGE, what, patients=patients)
 
 
 def in_each_hospital(user: User, what: str, kind: Entry.Kind = Entry.Kind.CHANGE) -> None:
-    """For what concerns an account, not one hospital."""
+    """Record what concerns an account, in each hospital that it belongs to."""
     for member in user.memberships.all():
         record(member, kind, what)

@@ -12,5 +12,5 @@ def load_site() -> None:
 
 
 def wait_for_turn() -> None:
-    """A child loads its code while earlier steps run. The launcher closes its input when it may go on."""
+    """Wait until the launcher closes standard input. Until then a child may only load its code."""
     sys.stdin.read()

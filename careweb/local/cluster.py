@@ -36,7 +36,7 @@ RECOVERY_SECONDS = 3600
 
 
 class Cluster:
-    """As a context, it owns the socket's folder and stops the server. The data folder must be claimed."""
+    """The server of a claimed data folder. As a context, it owns the socket's folder and stops the server."""
 
     def __init__(self, folder: DataFolder, *, throwaway: bool = False) -> None:
         self.path = folder.database
@@ -53,7 +53,7 @@ class Cluster:
         for leftover in prefix.parent.glob(f"{prefix.name}*"):
             shutil.rmtree(leftover, ignore_errors=True)
         self.sockets = Path(tempfile.mkdtemp(prefix=prefix.name, dir=prefix.parent))
-        _hand_over(self.sockets)
+        _chown_to_server(self.sockets)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -66,12 +66,12 @@ class Cluster:
         return f"postgres://careweb:{self.password}@/postgres?host={self.sockets}&port={SETTINGS['port']}"
 
     def start(self) -> Child:
-        """Returns once the server takes connections."""
+        """Start the server, and return once it takes connections."""
         if not self.path.exists():
             self._create()
         settings = SETTINGS | (THROWAWAY_SETTINGS if self.throwaway else {})
         options = [f"--{name}={value}" for name, value in settings.items()]
-        with _vacated(self.path) as descriptor:
+        with _locked(self.path) as descriptor:
             # After a crash, the old process id may belong to anything, and PostgreSQL would not start.
             # The file of a server that someone started by hand stays, and guards that server.
             sockets = _pid_file_line(self.path, SOCKET_FOLDER)
@@ -92,20 +92,20 @@ class Cluster:
         return server
 
     def _create(self) -> None:
-        """Made aside and then renamed, so that an interrupted first start leaves no half of a cluster."""
+        """Create the cluster aside and rename it, so that an interrupted start leaves no half of one."""
         draft = self.path.with_suffix(".new")
         if draft.exists():
-            with _vacated(draft):
+            with _locked(draft):
                 shutil.rmtree(draft)
         draft.mkdir(mode=0o700)
         password_file = self.sockets / "password"
         write_private(password_file, self.password)
-        _hand_over(password_file)
+        _chown_to_server(password_file)
         locale = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
         options = ["--username=careweb", f"--pwfile={password_file}", "--auth=scram-sha-256"]
         options += ["--encoding=UTF8", f"--locale={locale}"]
         options.append("--no-sync" if self.throwaway else "--data-checksums")
-        with _vacated(draft) as descriptor:
+        with _locked(draft) as descriptor:
             self.server = self._run("initdb", draft, descriptor, options)
         failed = self.server.process.wait()
         self.server.kill()
@@ -114,7 +114,7 @@ class Cluster:
         draft.rename(self.path)
 
     def _run(self, program: str, folder: Path, descriptor: int, options: list[str]) -> Child:
-        _hand_over(folder)
+        _chown_to_server(folder)
         # Through an open descriptor, the server's account reaches its folder even below one that is closed
         # to it, such as /root, and however long the path is.
         shortcut = Path(f"/proc/self/fd/{descriptor}")
@@ -136,8 +136,8 @@ class Cluster:
 
 
 @contextmanager
-def _vacated(folder: Path) -> Iterator[int]:
-    """A locked descriptor of the folder. Server processes inherit it, so a free lock proves none is left."""
+def _locked(folder: Path) -> Iterator[int]:
+    """Yield a locked descriptor of the folder. Servers inherit it, so a free lock proves none is left."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         if not wait_until(lambda: try_lock(descriptor), 3):
@@ -157,7 +157,7 @@ def _pid_file_line(folder: Path, line: int) -> str:
         return ""
 
 
-def _hand_over(path: Path) -> None:
+def _chown_to_server(path: Path) -> None:
     """As root, give the server's account its files, also those of a data folder that was copied here."""
     account = server_account()
     if account and path.stat().st_uid != account.pw_uid:

@@ -28,7 +28,7 @@ def add_data_option(parser: argparse.ArgumentParser) -> None:
 
 
 def try_lock(file: IO[str] | int, kind: int = fcntl.LOCK_EX) -> bool:
-    """The system drops such a lock when its last holder ends, so it is never stale."""
+    """Lock a file if it is free. The system drops the lock with its last holder, so it is never stale."""
     try:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -38,7 +38,7 @@ def try_lock(file: IO[str] | int, kind: int = fcntl.LOCK_EX) -> bool:
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Written whole or not at all, and readable by its owner alone."""
+    """Open a file that is written whole or not at all, and readable by its owner alone."""
     with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}-", delete=False) as draft:
         try:
             yield draft
@@ -75,20 +75,20 @@ class DataFolder:
             raise Refusal(f"Cannot keep data in {self.path}: {cause}. Choose another with --data.") from None
         with lock:
             if not wait_until(lambda: try_lock(lock), 0.5):
-                address = self.running_environment().get("CAREWEB_URL")
+                url = self.running_environment().get("CAREWEB_URL")
                 raise Refusal(
-                    f"Careweb is already running on {self.path}{f', at {address}' if address else ''}. "
+                    f"Careweb is already running on {self.path}{f', at {url}' if url else ''}. "
                     "Stop it first, or choose another folder with --data."
                 )
-            self._tidy()
+            self._clean_up()
             self.scratch.mkdir(mode=0o700)
             try:
                 yield
             finally:
-                self._tidy()
+                self._clean_up()
 
     def fresh_scratch(self, name: str) -> Path:
-        """For one process, without any upload that a killed forerunner left there."""
+        """Return an empty temporary folder for one process. A killed one may have left an upload there."""
         shutil.rmtree(self.scratch / name, ignore_errors=True)
         (self.scratch / name).mkdir()
         return self.scratch / name
@@ -104,13 +104,13 @@ class DataFolder:
         write_private(self._running, json.dumps(environment))
 
     def running_environment(self) -> dict[str, str]:
-        """The settings of the site that runs on this folder; none if no site does."""
+        """Return the settings of the site that runs on this folder, if one does."""
         try:
             with self._lock.open() as lock:
                 return {} if try_lock(lock, fcntl.LOCK_SH) else json.loads(self._running.read_text())
         except FileNotFoundError:
             return {}
 
-    def _tidy(self) -> None:
+    def _clean_up(self) -> None:
         self._running.unlink(missing_ok=True)
         shutil.rmtree(self.scratch, ignore_errors=True)

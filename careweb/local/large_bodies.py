@@ -39,8 +39,8 @@ class SignInFirst(Error):
         return "401 Unauthorized", headers, body.encode()
 
 
-class Parser(HTTPRequestParser):
-    """Asks who is sending just before the body would go from memory to a file."""
+class SignedInParser(HTTPRequestParser):
+    """A parser that asks who is sending just before the body would go from memory to a file."""
 
     is_allowed: bool | None = None
 
@@ -59,8 +59,8 @@ class Parser(HTTPRequestParser):
         return len(data)
 
 
-class Channel(HTTPChannel):
-    parser_class = Parser
+class SignedInChannel(HTTPChannel):
+    parser_class = SignedInParser
 
 
 def _is_signed_in(headers: Any) -> bool:

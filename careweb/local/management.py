@@ -17,7 +17,7 @@ from careweb.operations import schema
 
 
 def adopt_running_site(data: Path) -> bool:
-    """Take the settings that the environment lacks from the site. Returns whether a database is known."""
+    """Take the settings that the environment lacks from the site. Return whether a database is known."""
     running = DataFolder(data).running_environment()
     # Another database is another site, whose key and address these are not.
     if (os.environ.get("DATABASE_URL") or None) in (None, running.get("DATABASE_URL")):

@@ -13,7 +13,7 @@ HOST = "127.0.0.1"
 
 class Port:
     def __init__(self, number: int, host: str = HOST) -> None:
-        """Bound but not yet listening: until the site is ready, visitors are refused and not left hanging."""
+        """Bind without listening, so that until the site is ready visitors are refused, not left waiting."""
         if not 0 <= number <= 65535:
             raise Refusal(f"There is no port {number}. Give --port a number up to 65535.")
         self.number, self.host = number, host

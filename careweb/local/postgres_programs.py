@@ -15,7 +15,7 @@ from platformdirs import user_data_path
 from careweb.errors import Refusal
 from careweb.local.processes import note
 
-OLDEST_VERSION = 14  # Django's limit.
+MIN_VERSION = 14  # Django's limit.
 USUAL_PLACES = [
     "usr/lib/postgresql/*/bin",
     "usr/pgsql-*/bin",
@@ -27,7 +27,7 @@ USUAL_PLACES = [
 
 
 def server_account() -> pwd.struct_passwd | None:
-    """PostgreSQL refuses to run as root, which therefore lends it an unprivileged account."""
+    """Return the account that root runs PostgreSQL under, since it refuses to run as root."""
     if os.geteuid() != 0:
         return None
     try:
@@ -37,7 +37,7 @@ def server_account() -> pwd.struct_passwd | None:
 
 
 def server_options() -> dict[str, Any]:
-    """How to start a PostgreSQL program: under its account, and deaf to the user's PG* variables."""
+    """Return the options that run a PostgreSQL program under its account, without the PG* variables."""
     options: dict[str, Any] = {"cwd": "/", "env": {"PATH": os.defpath, "LC_ALL": "C"}}
     if account := server_account():
         options |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
@@ -45,7 +45,7 @@ def server_options() -> dict[str, Any]:
 
 
 def programs_folder(version: int | None = None) -> Path:
-    """The folder with `postgres` and `initdb`: of the major version given, or else the newest."""
+    """Return the folder with `postgres` and `initdb`: of the major version given, or else the newest."""
     if found := find(version):
         return found
     wanted = f"PostgreSQL {version}, which made this database," if version else "PostgreSQL"
@@ -63,7 +63,7 @@ def programs_folder(version: int | None = None) -> Path:
 
 def find(version: int | None) -> Path | None:
     folders = {_major_version(folder): folder for folder in _candidates()}
-    usable = [major for major in folders if major >= OLDEST_VERSION and version in (None, major)]
+    usable = [major for major in folders if major >= MIN_VERSION and version in (None, major)]
     return folders[max(usable)] if usable else None
 
 
@@ -78,7 +78,7 @@ def _candidates() -> list[Path]:
 
 
 def _major_version(folder: Path) -> int:
-    """0 if there is no server there, or its account cannot reach it."""
+    """Return the server's major version, or 0 if there is none that its account can reach."""
     try:
         answer = subprocess.run([folder / "postgres", "-V"], capture_output=True, **server_options())
     except OSError:
@@ -93,7 +93,7 @@ def _own_installations() -> Path:
 
 
 def _installers(version: int | None) -> list[list[list[str]]]:
-    """Each way that needs no password, as the commands to run."""
+    """List the commands of each way to install it that needs no password."""
     ways = []
     if conda := next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None):
         prefix = _own_installations() / str(version or "default")

@@ -15,11 +15,11 @@ from careweb.local.child_setup import wait_for_turn
 from careweb.wsgi import application
 from mining.engines.logs.limits import FILE_BYTES
 
-LARGEST_REQUEST = FILE_BYTES + 2**24  # A file and the form around it.
+MAX_REQUEST_BYTES = FILE_BYTES + 2**24  # A file and the form around it.
 
 
 def proxy_options() -> dict[str, object]:
-    """Throttling needs the visitor's address. Only the hops that our own proxies added are believed."""
+    """Return waitress's options for finding the visitor's address, from our own proxies' hops only."""
     if not settings.PROXY_COUNT:
         return {}
     return {
@@ -32,7 +32,7 @@ def proxy_options() -> dict[str, object]:
 def serve(listener: socket.socket) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
     import_module(settings.ROOT_URLCONF)
-    from careweb.local.large_bodies import MAX_ANONYMOUS_BYTES, Channel  # It needs the site loaded.
+    from careweb.local.large_bodies import MAX_ANONYMOUS_BYTES, SignedInChannel  # It needs the site loaded.
 
     gc.freeze()  # A full collection would go through all the libraries, and stop every request meanwhile.
     server: Any = waitress.create_server(
@@ -41,14 +41,14 @@ def serve(listener: socket.socket) -> NoReturn:
         threads=8,
         connection_limit=500,
         asyncore_use_poll=True,
-        max_request_body_size=LARGEST_REQUEST,
+        max_request_body_size=MAX_REQUEST_BYTES,
         inbuf_overflow=MAX_ANONYMOUS_BYTES,  # From here on a body is kept in a file.
         recv_bytes=2**18,
         ident="",
         url_scheme="https" if settings.USES_TLS else "http",
         **proxy_options(),
     )
-    server.channel_class = Channel
+    server.channel_class = SignedInChannel
     server.run()
     os._exit(0)  # Unloading the libraries would only keep the launcher waiting.
 

@@ -27,7 +27,7 @@ NO_TIME_LIMIT = "SET LOCAL statement_timeout = 0"
 
 
 def write(file: IO[bytes], secret_key: str) -> None:
-    """From one snapshot, so the site may go on working."""
+    """Write a backup from one snapshot, so the site may go on working."""
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         cursor.execute(NO_TIME_LIMIT)
@@ -42,7 +42,7 @@ def write(file: IO[bytes], secret_key: str) -> None:
                     archive.open(table, "w", force_zip64=True) as entry,
                     cursor.copy(_copy(table, columns, "TO STDOUT (FORMAT binary)")) as rows,
                 ):
-                    _gather(rows, entry)
+                    _write_buffered(rows, entry)
             contents = {
                 "careweb": __version__,
                 "format": "binary",
@@ -70,7 +70,7 @@ def opened(path: Path) -> Iterator[ZipFile]:
 
 @transaction.atomic
 def load(archive: ZipFile) -> None:
-    """Makes the tables as they were when the backup was, and fills them: all of it or nothing."""
+    """Create the tables as they were at the backup, and fill them: all of it or nothing."""
     contents = json.loads(archive.read(CONTENTS))
     applied = [(app, name) for app, name in contents["migrations"]]
     executor = schema.migrations()
@@ -79,7 +79,7 @@ def load(archive: ZipFile) -> None:
     if set(executor.loader.applied_migrations) - set(applied):
         executor.migrate([(app, None) for app in executor.loader.migrated_apps])
         executor = schema.migrations()
-    executor.migrate(_newest(executor, applied))
+    executor.migrate(_leaf_migrations(executor, applied))
     tables = _tables(executor, applied)
     # Version 0.1.0 wrote text, and named no format.
     source = "FROM STDIN (FORMAT binary)" if contents.get("format") == "binary" else "FROM STDIN"
@@ -112,7 +112,7 @@ def _refuse_unless_empty() -> None:
                 )
 
 
-def _newest(executor: MigrationExecutor, applied: list[schema.Key]) -> list[schema.Key]:
+def _leaf_migrations(executor: MigrationExecutor, applied: list[schema.Key]) -> list[schema.Key]:
     nodes = executor.loader.graph.node_map
     return [
         key
@@ -122,8 +122,8 @@ def _newest(executor: MigrationExecutor, applied: list[schema.Key]) -> list[sche
 
 
 def _tables(executor: MigrationExecutor, applied: list[schema.Key]) -> dict[str, list[str]]:
-    """By the migrations and not by today's models, which an upgrade may already have changed."""
-    models = executor.loader.project_state(_newest(executor, applied)).apps.get_models(
+    """List each table's columns from the migrations, since an upgrade may already have changed the models."""
+    models = executor.loader.project_state(_leaf_migrations(executor, applied)).apps.get_models(
         include_auto_created=True
     )
     return {
@@ -149,8 +149,8 @@ def _copy(table: str, columns: list[str], direction: Any) -> sql.Composed:
     return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(table), names, sql.SQL(direction))
 
 
-def _gather(rows: Iterable[bytes], entry: IO[bytes]) -> None:
-    """COPY gives a row at a time, and compressing each by itself is slow."""
+def _write_buffered(rows: Iterable[bytes], entry: IO[bytes]) -> None:
+    """Write COPY's rows in blocks, since compressing each by itself is slow."""
     block = bytearray()
     for row in rows:
         block += row

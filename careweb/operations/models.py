@@ -8,7 +8,7 @@ SILENT_AFTER = timedelta(seconds=30)
 
 
 class Worker(models.Model):
-    """As it last reported. Only shown: no job depends on this row."""
+    """A worker process as it last reported. It is only shown: no job depends on this row."""
 
     name = models.TextField(primary_key=True)  # Its machine and process.
     queues = ArrayField(models.TextField())

@@ -1,4 +1,4 @@
-"""Whether the database's tables are those of this version of Careweb."""
+"""Checks whether the database's tables are those of this version of Careweb."""
 
 from collections.abc import Iterable
 

@@ -17,8 +17,8 @@ MOST_SHOWN = 50
 
 
 @dataclass
-class Queue:
-    """Counts are of the whole site, since that is what a job waits behind. Details are the hospital's own."""
+class QueueCounts:
+    """A queue's counts. They are of the whole site, since that is what a job waits behind."""
 
     name: str
     workers: int
@@ -30,7 +30,7 @@ class Queue:
 def operations(request: HttpRequest, member: Member) -> HttpResponse:
     workers = list(Worker.objects.order_by("queues", "name"))
     serving = [name for worker in workers if not worker.is_silent for name in worker.queues]
-    queues = {name: Queue(name, serving.count(name)) for name in QUEUES}
+    queues = {name: QueueCounts(name, serving.count(name)) for name in QUEUES}
     for kind, state, count in (
         Job.objects.filter(state__in=jobs.ACTIVE).values_list("kind", "state").annotate(Count("pk"))
     ):

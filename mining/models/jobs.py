@@ -44,13 +44,13 @@ class Job(models.Model):
 
     @property
     def state_in_words(self) -> str:
-        """Only an erasure cancels a job and gives a cause."""
+        """Describe the state. Only an erasure cancels a job and gives a cause."""
         emptied = self.state == self.State.CANCELLED and self.error
         return "Results erased" if emptied else self.get_state_display()
 
     @property
     def microseconds(self) -> float:
-        """How long the last attempt of an ended job took."""
+        """Return how long the last attempt of an ended job took."""
         assert self.started_at and self.finished_at
         return (self.finished_at - self.started_at).total_seconds() * 1e6
 

@@ -7,7 +7,7 @@ from waitress.adjustments import Adjustments
 from waitress.buffers import TempfileBasedBuffer
 
 from careweb.local import large_bodies
-from careweb.local.large_bodies import MAX_ANONYMOUS_BYTES, Parser
+from careweb.local.large_bodies import MAX_ANONYMOUS_BYTES, SignedInParser
 from tests.site.api.client import Api
 from tests.site.ward import Ward, client_of
 
@@ -31,7 +31,7 @@ def headers(db, monkeypatch):
 
 
 def received(header, pieces, chunked):
-    parser = Parser(Adjustments(inbuf_overflow=MAX_ANONYMOUS_BYTES))
+    parser = SignedInParser(Adjustments(inbuf_overflow=MAX_ANONYMOUS_BYTES))
     length = "Transfer-Encoding: chunked" if chunked else f"Content-Length: {pieces * len(PIECE)}"
     parser.received(f"POST /api/uploads/ HTTP/1.1\r\n{header}\r\n{length}\r\n\r\n".encode())
     for data in [b"10000\r\n" + PIECE + b"\r\n"] * pieces + [b"0\r\n\r\n"] if chunked else [PIECE] * pieces:
