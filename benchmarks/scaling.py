@@ -18,11 +18,11 @@ from benchmarks.harness import report
 from benchmarks.lookalikes import lookalike
 from careweb.accounts import members
 from careweb.accounts.models import Member
-from mining.datasets.services import uploads
-from mining.datasets.services.claims import add_files
 from careweb.celery import STANDBY
 from careweb.local.processes import Child, wait_until
 from careweb.operations.models import Worker
+from mining.datasets.services import uploads
+from mining.datasets.services.claims import add_files
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.options import ReadOptions

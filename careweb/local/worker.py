@@ -25,7 +25,7 @@ gc.set_threshold(200_000)  # As for the commands.
 load_site()
 
 from careweb.operations import heartbeat, watchdog  # noqa: E402
-from mining.jobs.services import runner, jobs  # noqa: E402
+from mining.jobs.services import jobs, runner  # noqa: E402
 
 STANDBY_POLL_SECONDS = 0.5
 
@@ -39,11 +39,11 @@ def work(queues: Sequence[str]) -> None:
     if "quick" not in queues:
         os.nice(10)  # On a shared machine, people's pages go first.
     if STANDBY not in queues:  # A standby is seldom needed, so it loads the analyses with its first job.
-        jobs.load_tasks()
+        app.autodiscover_tasks(force=True)
     start_checks(queues)
     if "quick" in queues:
         # Not by Celery's beat: these must go on while the broker is down, and the sweep refills a wiped one.
-        repeat(jobs.PERIODIC_TASKS, settings.LEASE_SECONDS / 3)
+        repeat(jobs.periodic_tasks(), settings.LEASE_SECONDS / 3)
     if STANDBY in queues:
         stand_by()
     else:

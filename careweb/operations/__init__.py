@@ -1,1 +1,1 @@
-"""Keeping a site running: workers' heartbeats and watchdog, the Operations page, the schema, and backups."""
+"""Keeping a site running: workers' heartbeats and watchdog, the Server page, the schema, and backups."""

@@ -1,4 +1,4 @@
-"""A worker process's report of itself, for the Operations page."""
+"""A worker process's report of itself, for the Server page."""
 
 import os
 import resource

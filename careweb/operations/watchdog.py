@@ -16,8 +16,8 @@ from psycopg.pq import TransactionStatus
 
 from careweb.celery import broker_answers
 from careweb.operations.heartbeat import is_busy
+from mining.jobs.services import jobs, runner
 from mining.models.jobs import Job
-from mining.jobs.services import runner, jobs
 
 CHECK_SECONDS = 5
 HANG_CHECKS = 6

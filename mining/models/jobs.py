@@ -59,7 +59,7 @@ class Job(models.Model):
         return self.state == self.State.DONE
 
 
-class Step(models.Model):
+class SharedStep(models.Model):
     """A part of a running job that other workers can help with. It lasts until its blocks are computed.
 
     Steps and blocks have no foreign key constraints, so that a worker writing one never makes the deletion of
@@ -74,6 +74,9 @@ class Step(models.Model):
     count = models.PositiveIntegerField()
     handed_out = models.PositiveIntegerField()
 
+    class Meta:
+        db_table = "mining_step"
+
     def __str__(self) -> str:
         return f"{self.work} of job {self.job_id}"
 
@@ -81,7 +84,7 @@ class Step(models.Model):
 class Block(models.Model):
     """A helper's result, until the job's own worker collects it."""
 
-    step = models.ForeignKey(Step, models.CASCADE, related_name="blocks", db_constraint=False)
+    step = models.ForeignKey(SharedStep, models.CASCADE, related_name="blocks", db_constraint=False)
     number = models.PositiveIntegerField()
     result = models.BinaryField()
 

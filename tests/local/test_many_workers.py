@@ -22,7 +22,7 @@ from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.jobs.services import jobs
 from mining.models.bulk import load_arrays
-from mining.models.jobs import Block, Job, Step
+from mining.models.jobs import Block, Job, SharedStep
 from mining.studies.services import studies
 from tests.engines.anomaly.paper.reference import random_log
 from tests.local.sites import clean_environment, required_program
@@ -126,7 +126,7 @@ def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(start_work
     case_of = dict(run.scores.values_list("rank", "trace__position"))
     steps = [case_of[rank] for case in sorted(stored) for rank in stored[case]]
     assert steps == alone.fronts.case.tolist()
-    assert (Job.objects.get().attempts, Step.objects.count(), Block.objects.count()) == (1, 0, 0)
+    assert (Job.objects.get().attempts, SharedStep.objects.count(), Block.objects.count()) == (1, 0, 0)
 
 
 def test_large_studies_that_outnumber_the_workers_hold_up_no_other_hospital(start_worker, tmp_path):
@@ -148,4 +148,4 @@ def test_large_studies_that_outnumber_the_workers_hold_up_no_other_hospital(star
     assert wait_until(lambda: Job.objects.filter(state="queued", attempts=0).count() == 5, 10)
     datasets.delete_dataset(actor=busy.admin, dataset=large)
     datasets.delete_dataset(actor=other.admin, dataset=held.study.dataset)
-    assert (Step.objects.count(), Block.objects.count()) == (0, 0)
+    assert (SharedStep.objects.count(), Block.objects.count()) == (0, 0)

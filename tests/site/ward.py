@@ -11,11 +11,11 @@ from django.utils.text import slugify
 
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member
-from mining import tasks
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.event_log import DAY, TextColumn
 from mining.engines.synthetic.surgery import surgical_log
 from mining.erasure.services import requests
+from mining.jobs.services import runner
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.studies.services import studies
@@ -58,7 +58,7 @@ def twin_of(client):
 def run_jobs():
     """Be the worker."""
     while job := Job.objects.filter(state=Job.State.QUEUED).order_by("pk").first():
-        tasks.run_job(job.pk)
+        runner.run(job.pk)
 
 
 class Ward:
@@ -108,7 +108,7 @@ class Ward:
     def erase(self, identifier):
         """A finished erasure."""
         erasure = requests.ask_to_erase(actor=self.admin, pseudonym=self.hospital.pseudonym(identifier))
-        tasks.run_job(erasure.job_id)
+        runner.run(erasure.job_id)
         erasure.refresh_from_db()
         assert erasure.job.is_done, erasure.job.error
         return erasure

@@ -13,7 +13,7 @@ from mining.models.anomaly import CaseScore
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
-from mining.models.jobs import Job, Step
+from mining.models.jobs import Job, SharedStep
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
 from mining.monitors.services import setup
@@ -101,7 +101,7 @@ def _start_again(run: Run, pseudonym: str) -> None:
     run.headline, run.summary = "", None
     run.save(update_fields=["headline", "summary", "parameters"])
     Job.objects.filter(pk=run.job_id).update(state=Job.State.CANCELLED, token=None)
-    Step.objects.filter(job=run.job_id).delete()
+    SharedStep.objects.filter(job=run.job_id).delete()
     jobs.retry(run.job)
 
 

@@ -19,7 +19,6 @@ from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.studies import Run
 from mining.monitors.services import learning, setup
-from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 
 POLL_SECONDS = 0.2

@@ -1,12 +1,12 @@
-"""Registering, sending, cancelling and re-sending jobs.
+"""Sending, cancelling and re-sending jobs.
 
-A feature registers its kinds of job and its periodic tasks in its own `tasks` module.
+A feature's `tasks` module declares `WORK`, the function for each of its kinds of job, and `PERIODIC`, the
+functions that every quick worker calls three times a lease. Those must be brief, and safe to repeat.
 """
 
 import time
 from collections.abc import Callable
 from datetime import timedelta
-from functools import cache
 from uuid import UUID
 
 from django.conf import settings
@@ -14,12 +14,12 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
 from django.db.models.lookups import Exact
-from django.utils.module_loading import autodiscover_modules
 
 from careweb.accounts.models import Hospital
 from careweb.celery import TIMEOUT_SECONDS, app
+from mining import features
 from mining.engines.progress import Progress
-from mining.models.jobs import Block, Job, Step
+from mining.models.jobs import Block, Job, SharedStep
 
 # Work computes without writing, and returns what writes. That runs in the transaction that ends the job.
 Save = Callable[[], object]
@@ -34,28 +34,15 @@ ACTIVE = [Job.State.QUEUED, Job.State.RUNNING]
 # After a send has timed out, others are skipped for this long. Less than the time between sweeps.
 SEND_PAUSE_SECONDS = settings.LEASE_SECONDS / 6
 
-PERIODIC_TASKS: list[Callable[[], object]] = []
-_work: dict[str, Work] = {}
 _paused_until = 0.0
 
 
-def register(kind: Job.Kind, work: Work) -> None:
-    _work[kind] = work
-
-
-def register_periodic(task: Callable[[], object]) -> None:
-    """Have every quick worker call this three times a lease. It must be brief, and safe to run twice."""
-    PERIODIC_TASKS.append(task)
-
-
-@cache
-def load_tasks() -> None:
-    autodiscover_modules("tasks")
-
-
 def work_of(kind: str) -> Work:
-    load_tasks()
-    return _work[kind]
+    return next(work[kind] for work in features.declared("tasks", "WORK") if kind in work)
+
+
+def periodic_tasks() -> list[Callable[[], object]]:
+    return [task for tasks in features.declared("tasks", "PERIODIC") for task in tasks]
 
 
 def enqueue(hospital: Hospital, kind: Job.Kind) -> Job:
@@ -100,8 +87,8 @@ def next_starved() -> int | None:
     return starved.order_by("pk").values_list("pk", flat=True).first()
 
 
-def live_steps() -> QuerySet[Step]:
-    return Step.objects.filter(job__token=F("token"))
+def live_steps() -> QuerySet[SharedStep]:
+    return SharedStep.objects.filter(job__token=F("token"))
 
 
 @transaction.atomic
@@ -116,8 +103,8 @@ def sweep() -> None:
         else:
             error = f"The worker stopped {job.attempts} times during this job. It may have run out of memory."
             row.update(state=Job.State.FAILED, token=None, error=error, finished_at=Now())
-    Step.objects.exclude(pk__in=live_steps()).only("pk").delete()
-    Block.objects.exclude(step__in=Step.objects.all()).delete()
+    SharedStep.objects.exclude(pk__in=live_steps()).only("pk").delete()
+    Block.objects.exclude(step__in=SharedStep.objects.all()).delete()
 
 
 def queue_of(kind: str) -> str:

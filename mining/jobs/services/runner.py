@@ -11,7 +11,6 @@ from django.db.models.functions import Now
 
 from careweb.errors import Refusal
 from mining.engines.blocks import using_executor
-from mining.engines.progress import Progress
 from mining.jobs.services import jobs, steps
 from mining.jobs.services.jobs import LEASE
 from mining.models.jobs import Job

@@ -19,7 +19,7 @@ from careweb.errors import Refusal
 from mining.engines.blocks import Arrays, Blocks, Computed, compute_locally, deserialise, serialise
 from mining.jobs.services import jobs
 from mining.models.bulk import copy_rows, pack_arrays, unpack_arrays
-from mining.models.jobs import Job, Step
+from mining.models.jobs import Job, SharedStep
 
 # Work is shared once it has run for the first of these, and looks set to last for the second.
 TRIAL_SECONDS = 0.05
@@ -58,7 +58,7 @@ def compute_shared(job_id: int, token: UUID, work: Blocks) -> Computed:
     finally:
         if step_id:
             with suppress(DatabaseError, InterfaceError):  # The sweeper then does it.
-                Step.objects.filter(pk=step_id).only("pk").delete()
+                SharedStep.objects.filter(pk=step_id).only("pk").delete()
 
 
 def help_with(step_id: int, stopping: threading.Event) -> None:
@@ -87,8 +87,12 @@ def _publish(job_id: int, token: UUID, work: Blocks, handed_out: int) -> int | N
     """Store the step by COPY. As a query's parameter, its inputs would take time by their size squared."""
     name, arrays = serialise(work)
     fields = ["job", "token", "software_version", "work", "inputs", "count", "handed_out"]
-    copy_rows(Step, fields, [(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out)])
-    return Step.objects.filter(job=job_id, token=token).order_by("pk").values_list("pk", flat=True).last()
+    copy_rows(
+        SharedStep, fields, [(job_id, token, __version__, name, pack_arrays(arrays), len(work), handed_out)]
+    )
+    return (
+        SharedStep.objects.filter(job=job_id, token=token).order_by("pk").values_list("pk", flat=True).last()
+    )
 
 
 def _recruit(step_id: int) -> None:

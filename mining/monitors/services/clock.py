@@ -1,4 +1,4 @@
-"""What happens with no new event. The sweeper calls `tick` every few seconds."""
+"""What happens with no new event. Each quick worker calls `tick` every few seconds."""
 
 import logging
 import time

@@ -13,7 +13,7 @@ from careweb.accounts.models import Hospital
 from mining.engines.blocks import Blocks, in_blocks
 from mining.jobs.services import jobs, runner
 from mining.jobs.services import steps as job_steps
-from mining.models.jobs import Block, Job, Step
+from mining.models.jobs import Block, Job, SharedStep
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -97,7 +97,7 @@ def helper(step, name="helper"):
 
 
 def leftovers():
-    return Step.objects.count() + Block.objects.count()
+    return SharedStep.objects.count() + Block.objects.count()
 
 
 def test_quick_work_is_not_shared(job, calls, monkeypatch):
@@ -139,7 +139,7 @@ def test_cancelling_or_deleting_stops_helpers_and_leaves_nothing(job, stop):
 def test_the_sweeper_clears_up_after_a_killed_worker_and_spares_live_steps(job):
     lease = runner.Lease(job.pk)
     lease.take()
-    helper(steps._publish(job.pk, lease.token, Squares(), handed_out=0))
+    helper(job_steps._publish(job.pk, lease.token, Squares(), handed_out=0))
     Block.objects.create(step_id=10**6, number=0, result=b"")
     jobs.sweep()
     assert leftovers() == 13
@@ -162,7 +162,7 @@ def test_a_helper_leaves_for_a_waiting_study_and_asks_to_be_called_back(job, cal
 
 
 def test_a_helper_of_another_version_keeps_out(job):
-    deliver(job, lambda step: (Step.objects.update(software_version="0.0"), helper(step)))
+    deliver(job, lambda step: (SharedStep.objects.update(software_version="0.0"), helper(step)))
     assert (found, computed["helper"]) == ([SQUARES], 0)
 
 

@@ -234,5 +234,6 @@ def test_an_erasure_stays_off_the_queue_of_previews_and_imports(job, sent):
     assert [queue for _, queue in sent[1:]] == ["studies", "quick", "quick"]
 
 
-def test_every_kind_of_job_is_registered():
+def test_the_features_declare_every_kind_of_job_and_their_periodic_tasks():
+    assert [task.__name__ for task in jobs.periodic_tasks()] == ["sweep", "drop_abandoned", "tick", "feed"]
     assert len({jobs.work_of(kind) for kind in Job.Kind}) == len(Job.Kind)

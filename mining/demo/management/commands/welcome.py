@@ -25,14 +25,14 @@ class Command(BaseCommand):
 
     def welcome_to_demo(self) -> None:
         # These bring in every engine, which an ordinary start need not wait for.
-        from mining import tasks
         from mining.demo import hospital as demo
+        from mining.jobs.services import runner
 
         if not Hospital.objects.filter(is_demo=True).exists():
             self.stderr.write("Making the demo hospital. The first time, this compiles the analyses.", str)
         # The first study is finished when the site opens; workers see to the others meanwhile.
         for job in demo.ensure_hospital().jobs.filter(run__study__kind="anomaly", state="queued"):
-            tasks.run_job(job.pk)
+            runner.run(job.pk)
         unchanged = User.objects.get(email=demo.EVERY_ROLE).check_password(demo.password())
         single_roles = ", ".join(f"{role}@{demo.DOMAIN}" for role in Role)
         self.stdout.write(

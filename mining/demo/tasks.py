@@ -1,0 +1,3 @@
+from mining.demo import monitor
+
+PERIODIC = [monitor.feed]

@@ -1,0 +1,4 @@
+from mining.models.jobs import Job
+from mining.studies.services import studies
+
+WORK = {Job.Kind.RUN: studies.run_work}
