@@ -32,5 +32,5 @@ def python_cost(*arguments: object) -> Cost:
 
 
 def command_cost(*arguments: object, repeats: int = 1) -> Cost:
-    """The cheapest of the repeats."""
+    """Return the cost of a whole command: the cheapest of the repeats."""
     return min(python_cost("-m", "careweb", *arguments) for _ in range(repeats))

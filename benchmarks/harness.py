@@ -31,7 +31,7 @@ class Bench:
     quick: bool
 
     def file(self, name: str) -> Path:
-        """A public data file. Without it, the part that asked is skipped, and says so."""
+        """Return a public data file's path. If it is missing, the rest of the suite is skipped."""
         if not (self.data / name).exists():
             raise MissingData(self.data / name)
         return self.data / name
@@ -52,17 +52,17 @@ def run_suites(names: Sequence[str], *, data: Path, quick: bool) -> None:
 def report(
     what: str, value: float, unit: str = "", *, at_least: float | None = None, at_most: float | None = None
 ) -> None:
-    verdict = ""
+    outcome = ""
     if at_least is not None:
-        verdict = f"target ≥ {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
+        outcome = f"target ≥ {at_least:g}: {'met' if value >= at_least else 'MISSED'}"
     elif at_most is not None:
-        verdict = f"target ≤ {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
+        outcome = f"target ≤ {at_most:g}: {'met' if value <= at_most else 'MISSED'}"
     figure = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
-    print(f"{what:<76} {figure:>9} {unit:<4} {verdict}".rstrip(), flush=True)
+    print(f"{what:<76} {figure:>9} {unit:<4} {outcome}".rstrip(), flush=True)
 
 
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """The least CPU time over the repeats, counting every thread and child process."""
+    """Return the least CPU time over the repeats, counting every thread and child process."""
     times = []
     for _ in range(repeats):
         before = _cpu_clock()
@@ -72,12 +72,12 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def careweb(*arguments: object) -> str:
-    """Run a whole command, start-up included, and give its output."""
+    """Run a whole command, start-up included, and return its output."""
     return _output([sys.executable, "-m", "careweb", *arguments])
 
 
 def peer(script: str, *arguments: object) -> Any:
-    """Run a script of benchmarks/peers and give the JSON that it prints.
+    """Run a script of benchmarks/peers and return the JSON that it prints.
 
     Peers have an environment of their own, because pm4py is AGPL and must not become a dependency.
     """

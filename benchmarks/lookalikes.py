@@ -6,7 +6,7 @@ from mining.engines.logs.event_log import DAY, NO_END, EventLog, TextColumn
 
 
 def lookalike(log: EventLog, cases: int) -> EventLog:
-    """Cases drawn from the log, with each wait stretched or shrunk and one event in twenty left out."""
+    """Resample a log's cases, with each wait stretched or shrunk and one event in twenty left out."""
     rng = np.random.default_rng(0)
     drawn = log.take(rng.integers(log.case_count, size=cases))
     case, firsts = drawn.case_of_event, drawn.offsets[:-1]

@@ -1,4 +1,4 @@
-"""What one would try first to find unusual cases. Higher is more unusual."""
+"""Baseline anomaly detectors. A higher score is more unusual."""
 
 import warnings
 
@@ -21,7 +21,7 @@ def local_outlier_factor(log: EventLog) -> NDArray[np.float64]:
 
 
 def rarest_steps(log: EventLog) -> NDArray[np.float64]:
-    """The surprise of each case's two rarest directly-follows steps, its start and end among them."""
+    """Score each case by its two rarest directly-follows steps, its start and end among them."""
     edge = len(log.activity.names)
     activity = log.activity.codes.astype(np.int64)
     source, target = np.insert(activity, log.offsets[:-1], edge), np.insert(activity, log.offsets[1:], edge)

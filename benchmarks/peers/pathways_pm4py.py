@@ -22,7 +22,7 @@ MINERS: dict[str, Callable[[Any], Any]] = {
 
 
 def read(path: str) -> pd.DataFrame:
-    """Keeps the file's order among events that tie."""
+    """Read a log, keeping the file's order among events that tie."""
     if ".xes" in path:
         return pm4py.read_xes(path)[["case:concept:name", "concept:name", "time:timestamp"]]
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
@@ -37,7 +37,7 @@ def timed(work: Callable[..., Any], *arguments: object) -> tuple[Any, float]:
     return work(*arguments), time.process_time() - before
 
 
-def described(net: Any, initial: Any, final: Any) -> dict[str, object]:
+def net_as_json(net: Any, initial: Any, final: Any) -> dict[str, object]:
     number = {place: index for index, place in enumerate(net.places)}
     transitions = [
         [
@@ -60,18 +60,18 @@ def discover(miners: str, *paths: str) -> list[dict[str, object]]:
     for path in paths:
         log = read(path)
         for miner in miners.split(","):
-            found.append({"miner": miner, "net": described(*MINERS[miner](log))})
+            found.append({"miner": miner, "net": net_as_json(*MINERS[miner](log))})
     return found
 
 
 def speeds(miners: str, path: str) -> dict[str, float]:
-    """The least seconds of each miner."""
+    """Return each miner's least CPU seconds."""
     log = read(path)
     return {miner: min(timed(MINERS[miner], log)[1] for _ in range(3)) for miner in miners.split(",")}
 
 
 def score(path: str, model: str, measures: str) -> dict[str, float]:
-    """`model` is a PNML file or a miner's name."""
+    """Measure a model's fitness, and precision if asked. `model` is a PNML file or a miner's name."""
     log = read(path)
     net = MINERS[model](log) if model in MINERS else pm4py.read_pnml(model)
     fitness, seconds = timed(pm4py.fitness_alignments, log, *net)

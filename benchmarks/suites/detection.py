@@ -1,7 +1,5 @@
 """The context detector beside its peers: what each finds, whether reasons point at it, and at what cost."""
 
-import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -13,7 +11,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, precision_recall_curve
 
 from benchmarks import simple_detectors
-from benchmarks.harness import CHECKOUT, Bench, careweb, cpu_seconds, report
+from benchmarks.costs import command_cost
+from benchmarks.harness import Bench, careweb, cpu_seconds, report
 from benchmarks.lookalikes import lookalike
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.paper.study import run_study
@@ -27,7 +26,7 @@ from mining.engines.synthetic.surgery import surgical_log
 
 Scores = NDArray[np.float64]
 Kinds = NDArray[np.str_]  # Of each case; empty for one left untouched.
-Labelled = tuple[EventLog, Kinds]
+LabelledLog = tuple[EventLog, Kinds]
 Measure = Callable[[NDArray[np.bool_], Scores], float]
 
 SEPSIS, BPIC = "sepsis/sepsis.csv", "bpic2011/bpic2011_hospital.csv.gz"
@@ -48,28 +47,31 @@ DETECTORS: dict[str, Callable[[EventLog], Scores]] = {
 
 
 def run(bench: Bench) -> None:
-    _own_plants("the synthetic surgical ward", surgical_log(1000, 11))
-    sepsis = [_labelled(bench, f"planted-sepsis-{number}") for number in (1, 2, 3)]
+    _planted_anomalies("the synthetic surgical ward", surgical_log(1000, 11))
+    sepsis = [_read_labelled(bench, f"planted-sepsis-{number}") for number in (1, 2, 3)]
     found = _compare("Planted Sepsis, average precision", sepsis, average_precision_score, 0.55)
     report("  against the paper's method", found[OURS] / found[PAPER], "×", at_least=2.5)
     best_simple = max(value for name, value in found.items() if name not in (OURS, PAPER))
     report("  against the best simple peer", found[OURS] / best_simple, "×", at_least=1.4)
     shares = (10, 25, 40) if bench.quick else range(5, 50, 5)
-    gama = [_labelled(bench, f"gama-sepsis-{share:02}") for share in shares]
+    gama = [_read_labelled(bench, f"gama-sepsis-{share:02}") for share in shares]
     _compare(f"GAMA Sepsis, {len(gama)} files, best F1", gama, _best_f1, 0.6)
     if not bench.quick:
-        bpic = [_labelled(bench, "planted-bpic2011-1")]
+        bpic = [_read_labelled(bench, "planted-bpic2011-1")]
         found = _compare("Planted BPIC 2011, average precision", bpic, average_precision_score, 0.28)
         report("  against the paper's method", found[OURS] / found[PAPER], "×", at_least=2)
         for name, file in OTHER_LOGS.items():
-            _own_plants(name, _read(bench.file(file)))
+            _planted_anomalies(name, _read(bench.file(file)))
     _speed(bench)
 
 
 def _compare(
-    about: str, logs: Sequence[Labelled], measure: Measure, target: float | None
+    about: str, logs: Sequence[LabelledLog], measure: Measure, target: float | None
 ) -> dict[str, float]:
-    """Means over the logs. A kind is measured by average precision, among its cases and the untouched."""
+    """Report each detector's mean measure over the logs.
+
+    A kind of anomaly is measured by average precision, among its cases and the untouched.
+    """
     scores = {name: [detector(log) for log, _ in logs] for name, detector in DETECTORS.items()}
     found = {}
     for name, each in scores.items():
@@ -84,7 +86,7 @@ def _compare(
     return found
 
 
-def _precision_for(kind: str, logs: Sequence[Labelled], scores: Sequence[Scores]) -> float:
+def _precision_for(kind: str, logs: Sequence[LabelledLog], scores: Sequence[Scores]) -> float:
     values = []
     for (_, kinds), score in zip(logs, scores, strict=True):
         counted = np.isin(kinds, ["", kind])
@@ -92,8 +94,11 @@ def _precision_for(kind: str, logs: Sequence[Labelled], scores: Sequence[Scores]
     return float(np.mean(values))
 
 
-def _own_plants(name: str, log: EventLog) -> None:
-    """A planted case is caught when it is among as many of the highest scores as there are planted cases."""
+def _planted_anomalies(name: str, log: EventLog) -> None:
+    """Plant anomalies in a log, and report how many are caught and whether reasons point at them.
+
+    A planted case is caught when it is among as many of the highest scores as there are planted cases.
+    """
     planted = plant(log, 0.1, seed=11)
     kind_of = {it.case: it.kind for it in planted.plants}
     kinds = np.array([kind_of.get(case, "") for case in range(log.case_count)])
@@ -110,10 +115,10 @@ def _own_plants(name: str, log: EventLog) -> None:
 
 def _speed(bench: Bench) -> None:
     sepsis = _read(bench.file(SEPSIS))
-    _race("Sepsis", sepsis, repeats=5)
+    _compare_speeds("Sepsis", sepsis, repeats=5)
     if not bench.quick:
-        _race("BPIC 2011", _read(bench.file(BPIC)), repeats=2)
-        _race("100,000 cases like Sepsis", lookalike(sepsis, 100_000), repeats=1)
+        _compare_speeds("BPIC 2011", _read(bench.file(BPIC)), repeats=2)
+        _compare_speeds("100,000 cases like Sepsis", lookalike(sepsis, 100_000), repeats=1)
     for name, file in {"Sepsis": SEPSIS, **({} if bench.quick else {"BPIC 2011": BPIC})}.items():
         report(
             f"The whole detect command on {name}",
@@ -139,8 +144,8 @@ def _speed(bench: Bench) -> None:
         )
 
 
-def _race(about: str, log: EventLog, repeats: int) -> None:
-    """Each run gets a copy of the loaded log, so that none finds another's work cached on it."""
+def _compare_speeds(about: str, log: EventLog, repeats: int) -> None:
+    """Time each detector, on its own copy of the log so that none finds another's work cached."""
     seconds = {}
     for name, detector in DETECTORS.items():
         copies = (log.take(np.arange(log.case_count)) for _ in range(repeats))
@@ -151,7 +156,7 @@ def _race(about: str, log: EventLog, repeats: int) -> None:
     report("  speed against the fastest peer", min(seconds.values()) / ours, "×", at_least=2)
 
 
-def _labelled(bench: Bench, name: str) -> Labelled:
+def _read_labelled(bench: Bench, name: str) -> LabelledLog:
     log = _read(bench.file(f"labelled/{name}.csv.gz"))
     labels = pl.read_csv(bench.file(f"labelled/{name}.labels.csv"), infer_schema=False).fill_null("")
     kind_of = dict(labels.select("case", "kind").iter_rows())
@@ -168,25 +173,6 @@ def _read(path: Path) -> EventLog:
 
 
 def _peak_gb(log: EventLog) -> float:
-    # Started from this process, the command would inherit its peak. So a small one stands between.
-    starter = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
     with tempfile.TemporaryDirectory() as folder:
-        file, out = Path(folder, "log.csv"), Path(folder, "scores.csv")
-        log_table(log).write_csv(file)
-        command = [
-            sys.executable,
-            "-c",
-            starter,
-            sys.executable,
-            "-m",
-            "careweb",
-            "detect",
-            str(file),
-            "--out",
-            str(out),
-        ]
-        peak = int(subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=True).stdout)
-    return peak / (1e9 if sys.platform == "darwin" else 1e6)
+        log_table(log).write_csv(file := Path(folder, "log.csv"))
+        return command_cost("detect", file, "--out", Path(folder, "scores.csv")).megabytes / 1000

@@ -33,7 +33,7 @@ def run(bench: Bench) -> None:
         stays = while_open(sepsis, closing)
         alerting = _ever_alerts(_watch(stays.take(earlier)), stays.take(later))
         report("Untouched cases of the last third, fitted on the earlier ones", 100 * np.mean(alerting), "%")
-        _on_plants_of_another_script(bench)
+        _on_independent_anomalies(bench)
     streaming.measure(sepsis, (100, 1000) if bench.quick else (100, 5000), 30 if bench.quick else 200)
 
 
@@ -67,7 +67,7 @@ def _on_unseen_cases(log: EventLog, parts: int) -> None:
     report("Median time from the first alert to the case's end", float(np.median(leads)) / HOUR, "h")
 
 
-def _on_plants_of_another_script(bench: Bench) -> None:
+def _on_independent_anomalies(bench: Bench) -> None:
     alerting, caught = list[bool](), list[bool]()
     for number in (1, 2, 3):
         log = read_log(bench.file(f"labelled/planted-sepsis-{number}.csv.gz"), ReadOptions()).log
@@ -82,11 +82,11 @@ def _on_plants_of_another_script(bench: Bench) -> None:
 
 
 def _ever_alerts(watch: Watch, log: EventLog) -> list[bool]:
-    """Judged after every single event, with those of one instant in a random order, and by the clock."""
+    """Return whether each case alerts after any event or at any deadline. Tied events come shuffled."""
     random, alerting = Random(0), []
     for case in range(log.case_count):
         events = sorted(log.events(case), key=lambda event: (event.start, random.random()))
-        found = watch.assess([Timeline(so_far) for so_far in _growing(events)], events[0].start)
+        found = watch.assess([Timeline(so_far) for so_far in _prefixes(events)], events[0].start)
         # Each deadline is missed if it falls before the next event.
         missed = (
             it.next_look and it.next_look <= event.start for it, event in zip(found, events[1:], strict=False)
@@ -95,6 +95,6 @@ def _ever_alerts(watch: Watch, log: EventLog) -> list[bool]:
     return alerting
 
 
-def _growing(events: Sequence[Event]) -> Iterator[list[Event]]:
+def _prefixes(events: Sequence[Event]) -> Iterator[list[Event]]:
     for count in range(1, len(events) + 1):
         yield EventLog.of({"": events[:count]}).events(0)

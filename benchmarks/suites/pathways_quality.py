@@ -52,17 +52,20 @@ def _heart_failure(bench: Bench, folder: Path) -> None:
 
 
 def _random_pathways(bench: Bench) -> None:
-    """Half have starts and ends, half one time. A corrupted case counts if the true pathway rejects it."""
+    """Report how well pathways inferred from simulated logs accept fresh cases and reject corrupted ones.
+
+    Half have starts and ends, half one time. A corrupted case counts if the true pathway rejects it.
+    """
     count, fitting, rejected = 12 if bench.quick else 100, [], []
     for seed in range(FIRST_RANDOM_SEED, FIRST_RANDOM_SEED + count):
-        truth = random_pathway(seed, durations=seed % 2 == 0)
-        inferred, fresh = infer(simulate(truth, 1000, seed)), simulate(truth, 200, seed + count)
+        original = random_pathway(seed, durations=seed % 2 == 0)
+        inferred, fresh = infer(simulate(original, 1000, seed)), simulate(original, 200, seed + count)
         wrong = corrupted(fresh, seed)
         fitting.append(align(inferred, fresh).fits)
-        rejected.append(~align(inferred, wrong).fits[~align(truth, wrong).fits])
-    for what, verdicts in (("fresh cases that fit", fitting), ("corrupted cases that do not", rejected)):
-        report(f"{count} random pathways: {what}", 100 * np.concatenate(verdicts).mean(), "%", at_least=99)
-        report("  on the worst pathway", 100 * min(each.mean() for each in verdicts), "%")
+        rejected.append(~align(inferred, wrong).fits[~align(original, wrong).fits])
+    for what, outcomes in (("fresh cases that fit", fitting), ("corrupted cases that do not", rejected)):
+        report(f"{count} random pathways: {what}", 100 * np.concatenate(outcomes).mean(), "%", at_least=99)
+        report("  on the worst pathway", 100 * min(each.mean() for each in outcomes), "%")
 
 
 def _sepsis(bench: Bench, folder: Path) -> None:
@@ -92,7 +95,7 @@ def _sepsis(bench: Bench, folder: Path) -> None:
 
 
 def _from_net(net: dict[str, Any]) -> Pathway:
-    """Places become junctions, so that the same code counts patterns in every miner's model."""
+    """Convert a Petri net, with places as junctions, so that the same code scores every miner's model."""
     first = END + 1
     nodes = [Node()] * (first + net["places"])
     transitions = [

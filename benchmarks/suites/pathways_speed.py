@@ -27,7 +27,10 @@ def run(bench: Bench) -> None:
 
 
 def _inference(name: str, log: EventLog, folder: Path, miners: str = "alpha,heuristics,inductive") -> float:
-    """Each side has the log in memory. Ours is copied each time, so that nothing cached is reused."""
+    """Time inference beside pm4py's miners, and return our seconds for an event.
+
+    Each side has the log in memory. Ours is copied each time, so that nothing cached is reused.
+    """
     ours = cpu_seconds(lambda: infer(replace(log)), 5)
     report(f"Inference, {name}: {log.case_count:,} cases, {log.event_count:,} events", ours, "s")
     log_table(log).write_csv(folder / "log.csv")
@@ -50,7 +53,7 @@ def _growth(bench: Bench, folder: Path) -> None:
 
 
 def _sepsis(bench: Bench, folder: Path) -> None:
-    """We also try every order of tied events, which pm4py does not."""
+    """Time inference and alignment on Sepsis. We try every order of tied events, which pm4py does not."""
     path = bench.file("sepsis/sepsis.xes.gz")
     log = read_log(path, ReadOptions()).log
     _inference("Sepsis", log, folder)

@@ -28,15 +28,18 @@ _TWO_PACKS = "no_event(P,T,E) :- event(P,T,E), #count { D : deliv(P,T,D,Q), Q > 
 def run(bench: Bench) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        _papers_query(bench, folder)
+        _paper_query(bench, folder)
         _plain_mining(bench, folder)
         if not bench.quick:
             _ten_times(folder)
     _null_cohorts(20 if bench.quick else 200)
 
 
-def _papers_query(bench: Bench, folder: Path) -> None:
-    """The targets are for the paper's scale. On the quick run's smaller input, start-up weighs more."""
+def _paper_query(bench: Bench, folder: Path) -> None:
+    """Time the paper's query beside clingo alone.
+
+    The targets are for the paper's scale. On the quick run's smaller input, start-up weighs more.
+    """
     made = synthetic_claims(1500 if bench.quick else PATIENTS)
     claims = made.claims()
     _write(made, folder)
@@ -135,14 +138,14 @@ def _command(folder: Path) -> Cost:
 
 
 def _raw_facts(claims: Claims) -> str:
-    """As the paper has them: every record, on days counted from the first."""
-    material = ClaimsInput(claims, QUERY)
-    text = [material.facts(name, FactOptions()) for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")]
-    for name, records, spell in (
+    """Return the claims as the paper's ASP facts: every record, on days counted from the first."""
+    mining_input = ClaimsInput(claims, QUERY)
+    text = [mining_input.facts(name, FactOptions()) for name in ("cip_atc/2", "grs/2", "generic/1", "is_a/2")]
+    for name, records, to_term in (
         ("deliv", claims.deliveries, terms.identifier),
         ("disease", claims.diagnoses, terms.code),
     ):
-        codes = np.array([*map(spell, records.codes)], object)[records.code]
+        codes = np.array([*map(to_term, records.codes)], object)[records.code]
         columns = [records.patient, records.day - claims.first_day, codes, records.quantity]
         text.append(
             terms.facts(name, zip(*(c.tolist() for c in columns[: 3 + (name == "deliv")]), strict=True))

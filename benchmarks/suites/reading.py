@@ -47,7 +47,7 @@ def _compare(what: str, path: Path, peer_name: str, target: float, *peer_argumen
 
 
 def _in_own_process(path: Path, events: int) -> tuple[float, float]:
-    """CPU seconds and peak gigabytes of the whole `read` command."""
+    """Report and return the CPU seconds and peak gigabytes of the whole `read` command."""
     cost = command_cost("read", path, "--out", os.devnull)
     seconds, gigabytes = cost.seconds, cost.megabytes / 1000
     what = f"`read` on {events:,} events ({path.stat().st_size / 1e6:,.0f} MB of CSV)"
@@ -57,7 +57,7 @@ def _in_own_process(path: Path, events: int) -> tuple[float, float]:
 
 
 def hospital_events(count: int, time_format: str) -> pl.DataFrame:
-    """Overlapping stays in order of time, as a hospital's database would give them."""
+    """Generate overlapping stays in order of time, as a hospital's database would give them."""
     random = np.random.default_rng(0)
     cases = np.arange(count) // EVENTS_PER_CASE
     arrivals = random.integers(18_000 * DAY, 19_000 * DAY, cases[-1] + 1)

@@ -103,7 +103,7 @@ def _read(path: Path) -> EventLog:
 def _scalar_loop(
     offsets: NDArray[np.int64], activity: NDArray[np.int32], time: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """The recurrence as one would first write it: each pair once, one row of the table kept."""
+    """Compute the similarity matrix naively: each pair once, with one row of the table kept."""
     count = len(offsets) - 1
     matrix = np.ones((count, count))
     for a in range(count):

@@ -37,7 +37,7 @@ def _upload(person: Visitor, count: int) -> float:
     events = hospital_events(count, PLAIN_ISO)
     content = _file(events)
     what = f"{count:,} events ({len(content) / 1e6:,.0f} MB)"
-    log, (sent, previewed, ready) = _imported(person, content)
+    log, (sent, previewed, ready) = _timed_import(person, content)
     report(f"{what}: until sent", sent, "s")
     report(f"{what}: until previewed", previewed, "s")
     report(f"{what}: upload to ready", ready, "s")
@@ -48,13 +48,13 @@ def _upload(person: Visitor, count: int) -> float:
         person.request, "POST", f"{HOME}/data/{log}/cohorts/new/", data={"asked": "count"} | rules
     )
     report(f"{what}: a cohort's live count", _seconds(counting), "s", at_most=1)
-    _, (*_, added) = _imported(person, _file(events.tail(count // 10)), log)
+    _, (*_, added) = _timed_import(person, _file(events.tail(count // 10)), log)
     report(f"{what}: adding a tenth of them again", added, "s")
     return ready
 
 
-def _imported(person: Visitor, content: bytes, into: int | None = None) -> tuple[int, list[float]]:
-    """The log, and the seconds until the file is sent, its preview shows, and the log is ready."""
+def _timed_import(person: Visitor, content: bytes, into: int | None = None) -> tuple[int, list[float]]:
+    """Import a file, and return the log and the seconds until it is sent, previewed and ready."""
     began = time.perf_counter()
     page = person.upload("Log", content, into)
     sent = time.perf_counter()

@@ -1,4 +1,4 @@
-"""Figures and names as people say them, the same in pages, reasons and messages."""
+"""Formats figures and names, the same in pages, reasons and messages."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 
 
 def duration(microseconds: float) -> str:
-    """The two largest units: "2 d 4 h", "35 min"."""
+    """Format a duration in its two largest units: "2 d 4 h", "35 min"."""
     seconds = round(abs(microseconds) / SECOND)
     if seconds < 60:
         return f"{seconds} s"
@@ -19,7 +19,7 @@ def duration(microseconds: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Never rounds to none or all when it is neither."""
+    """Format a share as a percentage, never rounded to none or all when it is neither."""
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:
@@ -28,20 +28,20 @@ def percent(share: float) -> str:
 
 
 def part_of_whole(part: int, whole: int) -> str:
-    """As in "12 of 340 (3.5%)"."""
+    """Format a count as in "12 of 340 (3.5%)"."""
     return f"{part:,} of {whole:,} ({percent(part / whole)})" if whole else "0 of 0"
 
 
 def quoted(text: str) -> str:
-    """A value from the file, made short and safe to print in a terminal."""
+    """Quote a value from a file, made short and safe to print in a terminal."""
     shown = "".join(letter if letter.isprintable() else " " for letter in text[:60])
     return f"“{shown}…”" if len(text) > 60 else f"“{shown}”"
 
 
-def listed(names: Iterable[str], most: int = 20) -> str:
+def listed(names: Iterable[str], maximum: int = 20) -> str:
     every = list(names)
-    more = f" and {len(every) - most:,} more" if len(every) > most else ""
-    return ", ".join(map(quoted, every[:most])) + more
+    more = f" and {len(every) - maximum:,} more" if len(every) > maximum else ""
+    return ", ".join(map(quoted, every[:maximum])) + more
 
 
 def counted(count: int, noun: str) -> str:
