@@ -131,11 +131,8 @@ def _score_all(
     scored: DetailOdds,
 ) -> None:
     # Most pairs of a group and a value come again, so the latest results are kept by hash.
-    kept_key, kept_odds, kept_high = (
-        np.full(MEMO_SIZE, _NONE),
-        np.empty(MEMO_SIZE),
-        np.empty(MEMO_SIZE, np.bool_),
-    )
+    kept_key, kept_odds = np.full(MEMO_SIZE, _NONE), np.empty(MEMO_SIZE)
+    kept_high = np.empty(MEMO_SIZE, np.bool_)
     for detail in range(_DETAILS):
         for event in range(len(activity)):
             value = np.float64(values[event, detail])

@@ -53,15 +53,11 @@ def score_flow(
 
     # Each is how many times likelier the case would be with one event taken out, or one put in.
     extra = (surprise[IN_PLACE] - nothing[IN_PLACE])[before] + log_prior[encoded.activity]
-    missing, missing_class = (
-        nothing[BETWEEN] - something[BETWEEN],
-        each[0].likeliest[BETWEEN].astype(np.int64),
-    )
+    missing = nothing[BETWEEN] - something[BETWEEN]
+    missing_class = each[0].likeliest[BETWEEN].astype(np.int64)
     # An event that another gap of its case is waiting for has been moved, which is odder than either alone.
-    wanted, first = (
-        np.zeros(encoded.case_count * classes.count, np.float32),
-        case_of_gap(encoded) * classes.count,
-    )
+    wanted = np.zeros(encoded.case_count * classes.count, np.float32)
+    first = case_of_gap(encoded) * classes.count
     np.maximum.at(wanted, first + missing_class, missing)
     extra += wanted[(first + inputs.target[PAST])[before]]
     repair = np.exp(missing)

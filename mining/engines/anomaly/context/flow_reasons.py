@@ -31,11 +31,8 @@ class FlowExplainer:
     def __init__(self, model: Model, log: EventLog, case: int, activity: Ints, event_class: Ints) -> None:
         events = slice(log.offsets[case], log.offsets[case + 1])
         self.log, self.offset, self.companions = log, events.start, model.companions
-        self.cooccurrences, self.names, self.cases = (
-            model.cooccurrence_lists,
-            model.class_names,
-            len(model.scores),
-        )
+        self.counts, self.names = model.cooccurrence_lists, model.class_names
+        self.cases = len(model.scores)
         self.activity, self.event_class, self.time = (
             it[events].tolist() for it in (activity, event_class, log.elapsed)
         )
@@ -66,41 +63,36 @@ class FlowExplainer:
         return not (still_open or it.basis in NEED_THE_END)
 
     def _about_event(self, event: int) -> Iterator[OrderStatement]:
-        cooccurrences, a, name = (
-            self.cooccurrences,
-            self.event_class[event],
-            self.log.activity[self.offset + event],
-        )
-        yield OrderStatement(
-            "rare", cooccurrences.cases_with[self.activity[event]], self.cases, name, (event,)
-        )
+        counts, a = self.counts, self.event_class[event]
+        name = self.log.activity[self.offset + event]
+        yield OrderStatement("rare", counts.cases_with[self.activity[event]], self.cases, name, (event,))
         if a == RARE:
             return
-        places, patients, now = self.places[a], cooccurrences.both[a][a], self.time[event]
+        places, patients, now = self.places[a], counts.both[a][a], self.time[event]
         if len(places) > 1:
             times, others = min(len(places), MOST_REPEATS), [place for place in places if place != event]
             yield OrderStatement(
-                "repeats", cooccurrences.repeats[a][times - 1], patients, name, (event, *others), times=times
+                "repeats", counts.repeats[a][times - 1], patients, name, (event, *others), times=times
             )
             if len(twins := [place for place in places if self.time[place] == now]) > 1:
-                times, counts = min(len(twins), MOST_REPEATS), cooccurrences.at_once[a]
-                yield OrderStatement("at_once", counts[times - 1], counts[0], name, tuple(twins), times=times)
+                times, at_once = min(len(twins), MOST_REPEATS), counts.at_once[a]
+                yield OrderStatement(
+                    "at_once", at_once[times - 1], at_once[0], name, tuple(twins), times=times
+                )
         if now == 0:
-            yield OrderStatement("begins", cooccurrences.begins[a], self.cases, name, (event,))
+            yield OrderStatement("begins", counts.begins[a], self.cases, name, (event,))
         if now == self.time[-1]:
-            yield OrderStatement("ends", cooccurrences.ends[a], patients, name, (event,))
+            yield OrderStatement("ends", counts.ends[a], patients, name, (event,))
         yield from self._about_order(event)
         if len(places) == 1:
             shared = [
-                (cooccurrences.both[a][b], cooccurrences.both[b][b], at[0])
-                for b, at in self.places.items()
-                if b != a
+                (counts.both[a][b], counts.both[b][b], at[0]) for b, at in self.places.items() if b != a
             ]
             yield from self._rarest("both", event, shared)
         yield from self._about_neighbours(event)
 
     def _about_neighbours(self, event: int) -> Iterator[OrderStatement]:
-        a, near, at_once = self.event_class[event], self._instants_near(event), self.cooccurrences.at_once
+        a, near, at_once = self.event_class[event], self._instants_near(event), self.counts.at_once
         for step, basis in BESIDE.items():
             # It must be out of place beside all of them, so the commonest pairing is told.
             if beside := [b for b in near[step] if step or b != a]:
@@ -111,65 +103,51 @@ class FlowExplainer:
                 )
         for step, usual in enumerate(self.companions[a], -1):
             # What nearly always comes just before this activity, with it or just after, and here does not.
-            if missing_class := next((b for b in usual if b != RARE and b not in near[step]), None):
-                yield self._not_beside(missing_class, step, (event,))
-                if missing_class not in self.places:
-                    yield from self._about_absence(missing_class, (event,))
+            if absent := next((b for b in usual if b != RARE and b not in near[step]), None):
+                yield self._not_beside(absent, step, (event,))
+                if absent not in self.places:
+                    yield from self._about_absence(absent, (event,))
 
     def _about_order(self, event: int) -> Iterator[OrderStatement]:
-        cooccurrences, a, time, had = (
-            self.cooccurrences,
-            self.event_class[event],
-            self.time,
-            self.places.items(),
-        )
-        now, before, after, both = (
-            time[event],
-            cooccurrences.first_before[a],
-            cooccurrences.last_after[a],
-            cooccurrences.both[a],
-        )
+        counts, a = self.counts, self.event_class[event]
+        time, had = self.time, self.places.items()
+        now, before = time[event], counts.first_before[a]
+        after, both = counts.last_after[a], counts.both[a]
         later = [(before[b], both[b], at[0]) for b, at in had if time[at[0]] > now]
         yield from self._rarest("first_before", event, later)
         earlier = [(after[b], both[b], at[-1]) for b, at in had if time[at[-1]] < now]
         yield from self._rarest("last_after", event, earlier)
 
-    def _about_gap(self, gap: int, missing_class: int) -> Iterator[OrderStatement]:
-        if missing_class == RARE:
+    def _about_gap(self, gap: int, absent: int) -> Iterator[OrderStatement]:
+        if absent == RARE:
             return
-        cooccurrences, around = (
-            self.cooccurrences,
-            tuple(range(max(gap - 1, 0), min(gap + 1, len(self.time)))),
-        )
+        counts = self.counts
+        around = tuple(range(max(gap - 1, 0), min(gap + 1, len(self.time))))
         if gap == len(self.time) and (a := self.event_class[-1]) != RARE:
-            yield OrderStatement(
-                "ends", cooccurrences.ends[a], cooccurrences.both[a][a], self.names[a], around
-            )
-        if missing_class in self.places:  # It may have happened elsewhere instead.
-            for place in {self.places[missing_class][0], self.places[missing_class][-1]}:
+            yield OrderStatement("ends", counts.ends[a], counts.both[a][a], self.names[a], around)
+        if absent in self.places:  # It may have happened elsewhere instead.
+            for place in {self.places[absent][0], self.places[absent][-1]}:
                 yield from self._about_order(place)
         else:
-            yield from self._about_absence(missing_class, around)
+            yield from self._about_absence(absent, around)
         for event in around:
             if self.event_class[event] != RARE:
                 events, near = tuple(dict.fromkeys((event, *around))), self._instants_near(event)
                 yield from (
-                    self._not_beside(missing_class, step, events)
-                    for step in near
-                    if missing_class not in near[step]
+                    self._not_beside(absent, step, events) for step in near if absent not in near[step]
                 )
 
     def _about_absence(self, a: int, around: tuple[int, ...]) -> Iterator[OrderStatement]:
-        both, name = self.cooccurrences.both, self.names[a]
+        both, name = self.counts.both, self.names[a]
         yield OrderStatement("absent", both[a][a], self.cases, name, around)
         if not self.places:
             return
-        for basis, counts in (("absent_despite", both[a]), ("not_first", self.cooccurrences.first_before[a])):
-            b = min(self.places, key=lambda b: (both[b][b] - counts[b] + 0.5) / (both[b][b] + 1))
+        for basis, with_a in (("absent_despite", both[a]), ("not_first", self.counts.first_before[a])):
+            b = min(self.places, key=lambda b: (both[b][b] - with_a[b] + 0.5) / (both[b][b] + 1))
             events = (
                 around if basis == "absent_despite" else tuple(dict.fromkeys((*around, self.places[b][0])))
             )
-            yield OrderStatement(basis, counts[b], both[b][b], name, events, self.names[b])
+            yield OrderStatement(basis, with_a[b], both[b][b], name, events, self.names[b])
 
     def _rarest(self, basis: str, event: int, others: list[tuple[int, int, int]]) -> Iterator[OrderStatement]:
         """Yield the statement about the rarest of `others`, each given as its count, total and place."""
@@ -178,22 +156,16 @@ class FlowExplainer:
             name, other = self.names[self.event_class[event]], self.names[self.event_class[place]]
             yield OrderStatement(basis, count, total, name, (event, place), other)
 
-    def _not_beside(self, missing_class: int, step: int, events: tuple[int, ...]) -> OrderStatement:
+    def _not_beside(self, absent: int, step: int, events: tuple[int, ...]) -> OrderStatement:
         b = self.event_class[events[0]]
-        count, total = self._beside(b, missing_class, step), self.cooccurrences.at_once[b][0]
-        return OrderStatement(
-            NOT_BESIDE[step], count, total, self.names[missing_class], events, self.names[b]
-        )
+        count, total = self._beside(b, absent, step), self.counts.at_once[b][0]
+        return OrderStatement(NOT_BESIDE[step], count, total, self.names[absent], events, self.names[b])
 
     def _beside(self, a: int, b: int, step: int) -> int:
         """Return how many instants with a have b that many instants on."""
-        cooccurrences = self.cooccurrences
+        counts = self.counts
         count: int = (
-            cooccurrences.follows[a][b]
-            if step > 0
-            else cooccurrences.follows[b][a]
-            if step
-            else cooccurrences.together[a][b]
+            counts.follows[a][b] if step > 0 else counts.follows[b][a] if step else counts.together[a][b]
         )
         return count
 

@@ -146,17 +146,12 @@ def _set_inputs(
 @inner_kernel
 def _forward(network: Network, head: int, buffers: _Buffers) -> Vector:
     """Compute a head's outputs, and return each sample's softmax denominator."""
-    prior, hidden, truth, logits = (
-        network.prior[head],
-        buffers.hidden[head],
-        buffers.truth[head],
-        buffers.logits,
-    )
+    prior, hidden = network.prior[head], buffers.hidden[head]
+    truth, logits = buffers.truth[head], buffers.logits
     head_weights = network.weights[2 * head * len(prior) :]
     for lane in range(LANES):
-        buffers.odds[0, lane] = vectors.sum_lanes(
-            row(hidden, lane) * row(head_weights, len(prior) + truth[lane])
-        )
+        tie_weights = row(head_weights, len(prior) + truth[lane])
+        buffers.odds[0, lane] = vectors.sum_lanes(row(hidden, lane) * tie_weights)
     vectors.transpose(hidden, buffers.transposed)
     vectors.matmul(head_weights, buffers.transposed, logits)
     highest, normaliser = vectors.broadcast(-1e30), vectors.broadcast(0)
@@ -174,10 +169,8 @@ def _forward(network: Network, head: int, buffers: _Buffers) -> Vector:
 @kernel
 def _predict(network: Network, inputs: NetworkInputs, buffers: _Buffers, outputs: Rows) -> None:
     features, begin, last = inputs.features, inputs.begin, len(inputs.tied) - 1
-    embeddings, sides = (
-        network.weights[2 * network.prior.size :],
-        np.empty((2 * LANES + 2, LANES), np.float32),
-    )
+    embeddings = network.weights[2 * network.prior.size :]
+    sides = np.empty((2 * LANES + 2, LANES), np.float32)
     for batch in range(outputs.shape[2]):
         for lane in range(LANES + 1):
             for side in range(2):
@@ -194,12 +187,8 @@ def _predict(network: Network, inputs: NetworkInputs, buffers: _Buffers, outputs
 
 @inner_kernel
 def _write_outputs(network: Network, head: int, buffers: _Buffers, outputs: Rows, place: int) -> None:
-    logits, probabilities, truth, normaliser = (
-        buffers.logits,
-        buffers.probabilities,
-        buffers.truth[head],
-        _forward(network, head, buffers),
-    )
+    logits, probabilities = buffers.logits, buffers.probabilities
+    truth, normaliser = buffers.truth[head], _forward(network, head, buffers)
     expected, best = row(probabilities, 0) * row(logits, 0), vectors.broadcast(-99)
     something = likeliest = vectors.broadcast(0)
     for one in range(1, len(logits)):
@@ -211,16 +200,8 @@ def _write_outputs(network: Network, head: int, buffers: _Buffers, outputs: Rows
     for lane in range(LANES):
         scratch[0, lane], scratch[1, lane] = logits[truth[lane], lane], truth[lane] > 0
     odds = vectors.minimum(maximum(row(buffers.odds, 0), -MAX_TIE_LOG_ODDS), MAX_TIE_LOG_ODDS)
-    found = (
-        row(scratch, 0),
-        row(scratch, 1),
-        expected / normaliser,
-        row(logits, 0),
-        something,
-        normaliser,
-        odds,
-    )
-    for number, output in enumerate((*found, row(buffers.tied, head), likeliest)):
+    found = row(scratch, 0), row(scratch, 1), expected / normaliser, row(logits, 0), something, normaliser
+    for number, output in enumerate((*found, odds, row(buffers.tied, head), likeliest)):
         put(outputs, number * outputs.shape[1] * outputs.shape[2] + place, output)
 
 
@@ -239,11 +220,8 @@ def _train(
         for one in range(len(counts[head])):
             network.prior[head, one] += np.log(counts[head, one] + 0.5)
 
-    embeddings, gradients, is_touched = (
-        network.weights[first:],
-        optimiser.gradients[first:],
-        optimiser.is_touched[first:],
-    )
+    embeddings, gradients = network.weights[first:], optimiser.gradients[first:]
+    is_touched = optimiser.is_touched[first:]
     begins, within = np.empty((LANES, 2), np.uint32), np.empty(LANES, np.uint32)
     touched = np.empty(len(network.weights) + 1, np.uint32)
     for done in range(0, len(samples) - LANES + 1, LANES):
@@ -263,14 +241,12 @@ def _train(
             put(gradients, within[lane], row(gradients, within[lane]) + both)
             is_touched[within[lane]] = True
             for side in range(2):
-                gradient, place = (
-                    both + row(buffers.hidden_gradients, side * LANES + lane),
-                    _u(begins[lane, side]),
-                )
+                gradient = both + row(buffers.hidden_gradients, side * LANES + lane)
+                place = _u(begins[lane, side])
                 while features[place]:
-                    clue = features[place]
-                    put(gradients, clue, row(gradients, clue) + gradient)
-                    is_touched[clue] = True
+                    feature = features[place]
+                    put(gradients, feature, row(gradients, feature) + gradient)
+                    is_touched[feature] = True
                     place += _u(1)
         _update(network, optimiser, touched, 1 - done / len(samples))
 
@@ -278,12 +254,8 @@ def _train(
 @inner_kernel
 def _backward(network: Network, head: int, buffers: _Buffers, optimiser: _Optimiser) -> None:
     """Compute the gradients of a head's weights, and of its hidden units."""
-    hidden, truth, hidden_gradients, errors = (
-        buffers.hidden[head],
-        buffers.truth[head],
-        buffers.hidden_gradients[head],
-        buffers.probabilities,
-    )
+    hidden, truth = buffers.hidden[head], buffers.truth[head]
+    hidden_gradients, errors = buffers.hidden_gradients[head], buffers.probabilities
     gradients, first, ties = optimiser.gradients, 2 * head * len(errors), (2 * head + 1) * len(errors)
     share = 1 / _forward(network, head, buffers)
     for one in range(len(errors)):
@@ -296,18 +268,10 @@ def _backward(network: Network, head: int, buffers: _Buffers, optimiser: _Optimi
     vectors.matmul(errors.T, network.weights[first:], hidden_gradients)
     vectors.matmul(errors, hidden, gradients[first:ties])
     for lane in range(LANES):
-        tie, error, units = (
-            _u(ties + truth[lane]),
-            buffers.odds[0, lane] * (truth[lane] > 0),
-            row(hidden, lane),
-        )
-        put(
-            hidden_gradients,
-            lane,
-            vectors.where_greater(
-                units, 0, row(hidden_gradients, lane) + error * row(network.weights, tie), 0
-            ),
-        )
+        tie, error = _u(ties + truth[lane]), buffers.odds[0, lane] * (truth[lane] > 0)
+        units = row(hidden, lane)
+        gradient = row(hidden_gradients, lane) + error * row(network.weights, tie)
+        put(hidden_gradients, lane, vectors.where_greater(units, 0, gradient, 0))
         put(gradients, tie, row(gradients, tie) + error * units)
         optimiser.is_touched[tie] = True
 
@@ -319,9 +283,9 @@ def _update(network: Network, optimiser: _Optimiser, touched: NDArray[np.uint32]
     for one in range(len(weights)):
         touched[_u(count)] = one
         count += is_touched[one]
-    head_rate, clue_rate = np.float32(schedule * HEAD_RATE), np.float32(schedule * EMBEDDING_RATE)
+    head_rate, embedding_rate = np.float32(schedule * HEAD_RATE), np.float32(schedule * EMBEDDING_RATE)
     for one in touched[:count]:
-        gradient, rate = row(gradients, one), head_rate if one < 2 * prior.size else clue_rate
+        gradient, rate = row(gradients, one), head_rate if one < 2 * prior.size else embedding_rate
         squared = row(squares, one) * DECAY + gradient * gradient
         put(squares, one, squared)
         put(weights, one, row(weights, one) - rate * gradient * vectors.rsqrt(squared + EPSILON))

@@ -26,10 +26,8 @@ def differences(
     if not found and not np.array_equal(ours.activity, theirs.activity):
         found.append("the same steps in another order")
 
-    activity, time = (
-        np.concatenate([ours.activity, theirs.activity]),
-        np.concatenate([ours.time, theirs.time]),
-    )
+    activity = np.concatenate([ours.activity, theirs.activity])
+    time = np.concatenate([ours.time, theirs.time])
     pairs, costs = cheapest_script(activity, time, len(ours.activity))
     matched = (pairs != UNPAIRED).all(axis=1) & (activity[pairs[:, 0]] == activity[pairs[:, 1]])
     if costs[matched].max(initial=0) > (NOTABLE_OMEGA if found else 0):

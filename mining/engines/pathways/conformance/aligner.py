@@ -152,14 +152,8 @@ class Aligner:
         # Among many branches, it pays to skip only in those that lead to the event at hand.
         skip = self._label_number(ItemLabel(SKIP, label.activity)) if self._is_wide else search.ANY_SKIP
         cost = label.kind != ENDS
-        return (
-            self._label_number(label),
-            skip,
-            cost,
-            self._reachability.bit.get(label.activity, 0) * cost,
-            0,
-            0,
-        )
+        bit = self._reachability.bit.get(label.activity, 0) * cost
+        return self._label_number(label), skip, cost, bit, 0, 0
 
     def _state_number(self, state: State) -> int:
         if state not in self._state_numbers:
@@ -211,10 +205,8 @@ class Aligner:
             steps = [step for step in steps if not activity or step in self._leading_to(activity)]
             return [(taking(move, DONE), 1) for step in steps for move in machine.openings(state, step)]
         if kind != ENDS:
-            phase, steps = (
-                DONE if kind == WHOLE else RUNNING + copy,
-                machine.candidates(state).get(activity, []),
-            )
+            phase = DONE if kind == WHOLE else RUNNING + copy
+            steps = machine.candidates(state).get(activity, [])
             return [
                 (taking(move, phase, unmet), 0) for step in steps for move in machine.openings(state, step)
             ]

@@ -54,10 +54,8 @@ def align_cases(task: AlignmentTask, graph: StateGraph, space: Workspace) -> int
     """Go on from the cursor until the cases end, or until moves, nodes or room for output are needed."""
     cursor, search = task.cursor[0], space.search[0]
     while cursor.case < len(task.results):
-        rows, result = (
-            slice(task.offsets[cursor.case], task.offsets[cursor.case + 1]),
-            task.results[cursor.case],
-        )
+        rows = slice(task.offsets[cursor.case], task.offsets[cursor.case + 1])
+        result = task.results[cursor.case]
         items, group_ends = task.items[rows], task.group_ends[rows]
         while cursor.attempt < ATTEMPTS:
             if cursor.is_searching or _begin_attempt(items, group_ends, task.effort, result, cursor, search):

@@ -117,14 +117,8 @@ def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: 
 def add_move_list(move_lists: Records, key: int, first: int, stop: int, is_forced: bool, work: int) -> None:
     """Give the search the moves that it asked for."""
     row = move_lists[_slot(move_lists, LISTED, key, 0)]
-    row.stamp, row.key, row.first, row.stop, row.is_forced, row.work = (
-        LISTED,
-        key,
-        first,
-        stop,
-        is_forced,
-        work,
-    )
+    row.stamp, row.key, row.first = LISTED, key, first
+    row.stop, row.is_forced, row.work = stop, is_forced, work
 
 
 @view_kernel

@@ -18,11 +18,8 @@ def stretch_bars(diagram: Diagram) -> None:
             if (arrow.tail if bar.kind == "fork" else arrow.head) != index:
                 continue
             far = head if bar.kind == "fork" else tail
-            x, top, bottom = (
-                far.centre[0],
-                tail.centre[1] + tail.size[1] / 2,
-                head.centre[1] - head.size[1] / 2,
-            )
+            x, top = far.centre[0], tail.centre[1] + tail.size[1] / 2
+            bottom = head.centre[1] - head.size[1] / 2
             wider = min(left, x - OVERHANG), max(right, x + OVERHANG)
             needed = [(x - 4, top, x + 4, bottom), (wider[0], y - height, wider[1], y + height)]
             others = (shape for shape in solid if shape is not bar and shape is not far)

@@ -139,10 +139,8 @@ def laid_out(
     for index, shape in enumerate(diagram.shapes):
         if index in regions:
             left, bottom, right, top = map(float, regions[index].graph_attr["bb"].split(","))
-            shape.centre, shape.size = (
-                placed(f"{(left + right) / 2},{(bottom + top) / 2}"),
-                (right - left, top - bottom),
-            )
+            shape.centre = placed(f"{(left + right) / 2},{(bottom + top) / 2}")
+            shape.size = (right - left, top - bottom)
         elif shape.kind != "hidden":
             shape.centre = placed(graph.get_node(index).attr["pos"])
     for index, arrow in enumerate(diagram.arrows):

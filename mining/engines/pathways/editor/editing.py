@@ -122,10 +122,8 @@ def remove_step(pathway: Pathway, node: int) -> Pathway:
 
 def rename_step(pathway: Pathway, node: int, activity: str) -> Pathway:
     """Rename a step. Time limits follow the name, unless another step keeps the old one."""
-    old, renamed = (
-        pathway.name(node),
-        _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity)),
-    )
+    old = pathway.name(node)
+    renamed = _with_activity(pathway, node, replace(pathway.nodes[node], activity=activity))
     new = {} if old in renamed.activities else {old: activity}
     limits = (
         replace(x, after=new.get(x.after, x.after), activity=new.get(x.activity, x.activity))
