@@ -7,7 +7,7 @@ from django.utils.safestring import SafeString
 
 from mining.engines import words
 from mining.engines.pathways.drawing.diagram import Diagram, is_drawable
-from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, Mark, Marks, layout, to_svg
+from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import Pathway
 from mining.pathways.services.differences import Row
 from mining.pathways.services.maps import TIME_EDGES, Map
@@ -23,13 +23,17 @@ def plain_drawing(
     pathway: Pathway, *captioned: tuple[Sequence[int], str, str], compact: bool = True
 ) -> SafeString | None:
     """Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw."""
-    steps = {step: Mark(caption, colour=colour) for some, caption, colour in captioned for step in some}
+    steps = {
+        step: DiagramMark(caption, colour=colour) for some, caption, colour in captioned for step in some
+    }
     return drawing(pathway, layout(pathway, compact=compact), Marks(steps)) if is_drawable(pathway) else None
 
 
 def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeString:
     """Significant differences are coloured by the group with the larger figure, and starred."""
-    steps = {step: Mark("no difference" if measure == "patients" else "") for step in shown.pathway.steps}
+    steps = {
+        step: DiagramMark("no difference" if measure == "patients" else "") for step in shown.pathway.steps
+    }
     arrows = {}
     for row in (row for row in rows if row.measure == measure):
         number = row.part.partition("-")[2]
@@ -38,9 +42,9 @@ def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeStr
         )
         if row.kind == "step":
             colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
-            steps[int(number)] = Mark(caption, colour=colour)
+            steps[int(number)] = DiagramMark(caption, colour=colour)
         elif row.kind == "arrow" and row.significant:
-            arrows[int(number)] = Mark("*", 1, STRONG if row.first > row.second else ORANGE)
+            arrows[int(number)] = DiagramMark("*", 1, STRONG if row.first > row.second else ORANGE)
     return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mining.engines import words
-from mining.engines.pathways.drawing.svg import Mark, Marks
+from mining.engines.pathways.drawing.svg import DiagramMark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
 from mining.pathways.charts import drawing
@@ -65,7 +65,7 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
     marks, rows = {}, []
     for step in shown.pathway.steps:
         part = shown.parts[f"step-{step}"]
-        marks[step] = Mark(disclosure.count(part["patients"]))
+        marks[step] = DiagramMark(disclosure.count(part["patients"]))
         medians = [_median(part, name, disclosure) for name in ("waits", "durations")]
         rows.append([part["title"], marks[step].caption, *medians])
     return Section(

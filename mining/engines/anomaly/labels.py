@@ -51,7 +51,7 @@ _UNLABELLED = ["na", "n/a", "nan", "null", "?", "unsure", "unknown"]
 
 
 @dataclass(frozen=True, eq=False)
-class Scores:
+class ScoreFile:
     cases: list[str]
     score: NDArray[np.float64]
     flagged: NDArray[np.bool_]
@@ -69,7 +69,7 @@ Excused = Callable[[list[str]], Collection[str]]
 def read_labels(
     path: Path, options: LabelOptions, known: Collection[str] | None = None, excused: Excused = lambda _: ()
 ) -> dict[str, bool]:
-    """Whether each case is anomalous. Given the `known` cases, a row about any other is a fault."""
+    """Return whether each case is anomalous. Given the `known` cases, a row about any other is an error."""
     table = read_table(path, options, names=_LABEL_NAMES)
     faults = RowErrors(table)
     labels = _labels_in(table, _with_columns(table, options), faults, known, excused)
@@ -87,7 +87,7 @@ def preview_labels(path: Path, options: LabelOptions, known: Collection[str], ex
     return preview_table(path, options, _LABEL_NAMES, attempt, _with_columns)
 
 
-def read_scores(path: Path, options: TableOptions) -> Scores:
+def read_scores(path: Path, options: TableOptions) -> ScoreFile:
     table = read_table(path, options, names=[*synonyms.CASE, *SCORE, *FLAGGED])
     wanted = {"case": synonyms.CASE, "score": SCORE, "flagged": FLAGGED}
     cases, texts, flags = (
@@ -102,13 +102,13 @@ def read_scores(path: Path, options: TableOptions) -> Scores:
     faults.add(flagged.is_null(), "it does not say whether the case is flagged")
     faults.refuse_unless(options.skip_bad_rows)
     good = faults.good
-    return Scores(
+    return ScoreFile(
         cases.filter(good).to_list(), score.filter(good).to_numpy(), flagged.filter(good).to_numpy()
     )
 
 
 def _with_columns(table: Table, options: LabelOptions) -> LabelOptions:
-    """As named, or else guessed."""
+    """Return the options with their columns as named, or else guessed."""
     case = _column(table, "case", options.case, synonyms.CASE)
     return options.model_copy(
         update={"case": case, "anomalous": _column(table, "anomalous", options.anomalous, ANOMALOUS)}
@@ -118,7 +118,7 @@ def _with_columns(table: Table, options: LabelOptions) -> LabelOptions:
 def _labels_in(
     table: Table, options: LabelOptions, faults: RowErrors, known: Collection[str] | None, excused: Excused
 ) -> dict[str, bool]:
-    """An empty cell is no label, and rows with faults are left out."""
+    """Return a table's labels. An empty cell is no label, and rows with errors are left out."""
     cases, texts = table.frame[str(options.case)], table.frame[str(options.anomalous)]
     if known is not None:
         is_known = cases.is_in(list(known))

@@ -18,7 +18,7 @@ from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Shape
 from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
-from mining.engines.pathways.drawing.svg import Mark, Marks, arrow_words, layout, to_svg
+from mining.engines.pathways.drawing.svg import DiagramMark, Marks, arrow_words, layout, to_svg
 from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import Pathway
@@ -79,7 +79,10 @@ class Map:
     def marks(self, measure: str) -> Marks:
         stored = self._figures["marks"][measure]
         return Marks(
-            *({int(key): Mark(**mark) for key, mark in stored[side].items()} for side in ("steps", "arrows"))
+            *(
+                {int(key): DiagramMark(**mark) for key, mark in stored[side].items()}
+                for side in ("steps", "arrows")
+            )
         )
 
     def figures_of(self, name: str) -> dict[str, Any] | None:

@@ -33,7 +33,7 @@ class GradedTimes(NamedTuple):
         return cls(members, grade, shortest)
 
 
-class GroupDifference(NamedTuple, Generic[Key]):
+class ComparisonResult(NamedTuple, Generic[Key]):
     key: Key
     first: float  # A share, or a median.
     second: float
@@ -43,7 +43,7 @@ class GroupDifference(NamedTuple, Generic[Key]):
 
 def compare(
     shares: Mapping[Key, Bits], times: Mapping[Key, GradedTimes], first: Flags, second: Flags
-) -> list[GroupDifference[Key]]:
+) -> list[ComparisonResult[Key]]:
     """Compare shares by Fisher's exact test and times by Mann–Whitney, the strongest evidence first.
 
     What is the same for everyone, or known for too few, is not tested and not listed.
@@ -66,7 +66,7 @@ def compare(
             tested.append((key, *medians, _mann_whitney(own, other)))
     adjusted = holm(np.array([row[-1] for row in tested]))
     return sorted(
-        (GroupDifference(*row, float(p)) for row, p in zip(tested, adjusted, strict=True)), key=lambda d: d.p
+        (ComparisonResult(*row, float(p)) for row, p in zip(tested, adjusted, strict=True)), key=lambda d: d.p
     )
 
 

@@ -10,7 +10,7 @@ from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations
 from mining.engines.pathways.conformance.usage import Instances, Usage
 from mining.engines.pathways.drawing.diagram import Diagram
-from mining.engines.pathways.drawing.svg import STRONG, WARM, Mark, Marks, layout, to_svg
+from mining.engines.pathways.drawing.svg import STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import Pathway
 
 MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting time"}
@@ -26,7 +26,8 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
     if measure == "patients":
         patients = {step: len(each.patients) for step, each in steps.items()}
         step_marks = {
-            step: Mark(f"{n:,} ({words.percent(n / everyone)})", n / everyone) for step, n in patients.items()
+            step: DiagramMark(f"{n:,} ({words.percent(n / everyone)})", n / everyone)
+            for step, n in patients.items()
         }
     else:
         medians = _medians(steps, measure)
@@ -34,7 +35,7 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
         ranks = sorted({0, *medians.values()})
         verb = "takes" if measure == "duration" else "waits"
         step_marks = {
-            step: Mark(f"{verb} {words.duration(time)}", ranks.index(time) / max(len(ranks) - 1, 1))
+            step: DiagramMark(f"{verb} {words.duration(time)}", ranks.index(time) / max(len(ranks) - 1, 1))
             for step, time in medians.items()
         }
     if measure == "wait":
@@ -46,7 +47,7 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
         # An arrow between steps that are recorded together must not pass for an order.
         together = {arrow.tail, arrow.head} <= instant and np.count_nonzero(waits) < 0.1 * len(waits)
         caption = "together" if together else counts.get(index, "")
-        arrow_marks[index] = Mark(caption, shares[index], dashed=bool(together))
+        arrow_marks[index] = DiagramMark(caption, shares[index], dashed=bool(together))
     return Marks(step_marks, arrow_marks)
 
 
@@ -70,13 +71,16 @@ def route_marks(usage: Usage, diagram: Diagram) -> Marks:
         events = usage.events_at(step)
         if len(events):
             times = f"{len(events)}×, first " if len(events) > 1 else ""
-            steps[step] = Mark(f"{times}at {words.duration(log.elapsed[events[0]])}", 0.75)
+            steps[step] = DiagramMark(f"{times}at {words.duration(log.elapsed[events[0]])}", 0.75)
         else:
             said = "out of order" if missed.get(step) == "moved" else "skipped"
-            steps[step] = Mark(said, colour=WARM) if step in missed else Mark(faint=True)
+            steps[step] = DiagramMark(said, colour=WARM) if step in missed else DiagramMark(faint=True)
     fired = {index for move in alignments.move for index in alignments.moves[move].fired}
     taken = {index: not fired.isdisjoint(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
     return Marks(
         steps,
-        {index: Mark(heat=0.7, colour=STRONG) if used else Mark(faint=True) for index, used in taken.items()},
+        {
+            index: DiagramMark(heat=0.7, colour=STRONG) if used else DiagramMark(faint=True)
+            for index, used in taken.items()
+        },
     )

@@ -19,7 +19,7 @@ FONT, SMALL, LEADING, MARGIN = 13, 11, 15, 16
 
 
 @dataclass(frozen=True)
-class Mark:
+class DiagramMark:
     """What is written on a step or arrow, and how strongly it is drawn, from 0 to 1."""
 
     caption: str = ""
@@ -31,8 +31,8 @@ class Mark:
 
 @dataclass(frozen=True)
 class Marks:
-    steps: Mapping[int, Mark] = field(default_factory=dict)
-    arrows: Mapping[int, Mark] = field(default_factory=dict)  # By place in the diagram.
+    steps: Mapping[int, DiagramMark] = field(default_factory=dict)
+    arrows: Mapping[int, DiagramMark] = field(default_factory=dict)  # By place in the diagram.
 
 
 def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
@@ -78,15 +78,18 @@ def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") 
     # Arms come first, since they have no figures and may run across those of other arrows.
     for index, arrow in sorted(enumerate(diagram.arrows), key=lambda pair: not is_arm(pathway, pair[1])):
         _draw_arrow(
-            child(canvas, "g", data_part=f"arrow-{index}"), pathway, arrow, marks.arrows.get(index, Mark())
+            child(canvas, "g", data_part=f"arrow-{index}"),
+            pathway,
+            arrow,
+            marks.arrows.get(index, DiagramMark()),
         )
     for shape in diagram.shapes:
         if shape.kind not in ("region", "hidden"):
-            _draw_shape(canvas, pathway, shape, marks.steps.get(shape.node, Mark()))
+            _draw_shape(canvas, pathway, shape, marks.steps.get(shape.node, DiagramMark()))
     return etree.tostring(root, encoding="unicode")
 
 
-def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Mark) -> None:
+def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: DiagramMark) -> None:
     x, y = shape.centre
     if shape.kind in ("fork", "join"):
         said = "All branches start" if shape.kind == "fork" else "Waits for all branches"
@@ -120,7 +123,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Ma
             text.set("font-weight", "600" if size == FONT else "400")
 
 
-def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Mark) -> None:
+def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: DiagramMark) -> None:
     start, *rest = (f"{x:.1f} {y:.1f}" for x, y in arrow.curve)
     path, colour, weight = f"M{start}C{' '.join(rest)}", mark.colour or LINE, 1 + 2.5 * mark.heat
     group.set("opacity", _opacity(mark))
@@ -180,7 +183,7 @@ def is_arm(pathway: Pathway, arrow: Arrow) -> bool:
     return into_join or (len(transition.targets) > 1 and arrow.head < len(pathway.nodes))
 
 
-def _opacity(mark: Mark) -> str:
+def _opacity(mark: DiagramMark) -> str:
     return "0.35" if mark.faint else "1"
 
 
