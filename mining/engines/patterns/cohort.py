@@ -13,7 +13,7 @@ from mining.engines.patterns.parameters import Design
 _NEVER = np.iinfo(np.int32).max
 
 
-class AttritionRow(NamedTuple):
+class AttritionStep(NamedTuple):
     """A row of the attrition table."""
 
     criterion: str
@@ -27,7 +27,7 @@ class ClaimsCohort:
     moved_back: int
     is_outcome: NDArray[np.bool_]  # For each diagnosis code.
     is_exposure: NDArray[np.bool_]  # For each drug code.
-    attrition: list[AttritionRow]
+    attrition: list[AttritionStep]
     notes: list[str]
 
 
@@ -43,18 +43,18 @@ def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Claims
     first = np.full(len(claims.patients), _NEVER, np.int64)
     np.minimum.at(first, diagnoses.patient[outcomes], diagnoses.day[outcomes].astype(np.int64))
     kept = first != _NEVER
-    attrition = [AttritionRow("In the data", len(kept)), AttritionRow("With the outcome", int(kept.sum()))]
+    attrition = [AttritionStep("In the data", len(kept)), AttritionStep("With the outcome", int(kept.sum()))]
 
     index = first - moved_back
     needed = design.reach + (design.stable_days or 0)
     kept &= _observed(claims, index - needed, index - 1)
     attrition.append(
-        AttritionRow(f"Observed for the {needed + moved_back:,} days before it", int(kept.sum()))
+        AttritionStep(f"Observed for the {needed + moved_back:,} days before it", int(kept.sum()))
     )
     if design.stable_days:
         kept &= _stable(claims, is_exposure, index - needed, design.stable_days)
         attrition.append(
-            AttritionRow(f"On stable treatment for {design.stable_days:,} days", int(kept.sum()))
+            AttritionStep(f"On stable treatment for {design.stable_days:,} days", int(kept.sum()))
         )
 
     if kept.any() and not kept[claims.deliveries.patient].any():

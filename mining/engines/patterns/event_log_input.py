@@ -11,7 +11,7 @@ from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, E
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp import query_rules, terms
 from mining.engines.patterns.asp.predicates import Predicates
-from mining.engines.patterns.cohort import AttritionRow
+from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item
@@ -37,7 +37,7 @@ class EventLogInput(MiningInput):
             [self._items()[self._code(name, field)].term for name in getattr(query, field)]
             for field in ("required", "forbidden")
         )
-        self.attrition = [AttritionRow("In the log", log.case_count)]
+        self.attrition = [AttritionStep("In the log", log.case_count)]
         self._time = log.elapsed // tick
         self._is_outcome = np.zeros(log.event_count, np.bool_)
         if query.outcome_activity and query.compares:
@@ -108,8 +108,8 @@ class EventLogInput(MiningInput):
         has_outcome = index < _MOST_TICKS
         kept = has_outcome & (index >= 2 * self.window)
         self.attrition += [
-            AttritionRow("With the outcome", int(has_outcome.sum())),
-            AttritionRow(
+            AttritionStep("With the outcome", int(has_outcome.sum())),
+            AttritionStep(
                 f"Observed for the {2 * self.query.window_hours:g} hours before it", int(kept.sum())
             ),
         ]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from mining.engines.patterns.asp import query_rules
 from mining.engines.patterns.asp.predicates import Predicates
-from mining.engines.patterns.cohort import AttritionRow
+from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences
 
@@ -30,7 +30,7 @@ class MiningInput(ABC):
     query: Query
     predicates: Predicates
     patients: NDArray[np.int64]  # Their places in the claims or the log.
-    attrition: list[AttritionRow]
+    attrition: list[AttritionStep]
     notes: list[str]
     tick: int  # In microseconds.
     required: Sequence[str]  # As terms.

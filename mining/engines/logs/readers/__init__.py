@@ -1,1 +1,1 @@
-"""From a file to an event log."""
+"""Reads files as tables and as event logs."""

@@ -168,8 +168,10 @@ def _attribute_paths(namespace: str | None) -> list[Any]:
 
 
 def _parse_in_chunks(source: InputFile, progress: Progress) -> Iterator[tuple[Any, bool]]:
-    """The root after each chunk, and whether the file has ended. A call from the parser for each element
-    would take longer than the parsing."""
+    """Yield the root after each chunk, and whether the file has ended.
+
+    A call from the parser for each element would take longer than the parsing.
+    """
     parser = etree.XMLPullParser(
         events=("start",),
         tag="{*}log",
