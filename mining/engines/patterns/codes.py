@@ -1,7 +1,7 @@
 """Codes of diagnoses and drug classes: their spellings, parents and labels."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 ATC = re.compile(r"[A-Z][0-9]{2}[A-Z](?:[A-Z](?:[0-9]{2})?)?")
@@ -46,6 +46,3 @@ class Hierarchy:
                 waiting += new
             self._lineages[code] = frozenset(found)
         return self._lineages[code]
-
-    def covers(self, ancestors: Iterable[str], code: str) -> bool:
-        return not self.lineage(code).isdisjoint(ancestors)
