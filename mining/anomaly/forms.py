@@ -5,6 +5,7 @@ from django.http import HttpRequest
 
 from careweb.accounts.models import Member
 from careweb.pages import FilterForm
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
 from mining.cases.forms.filters import CaseFilter
 from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters
@@ -28,13 +29,12 @@ class RankingFilter(CaseFilter):
     def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
         super().__init__(request, member, run.version.vocabulary)
         # Clusters are the similarity methods' own; another study reaches one only by a link.
-        if "ks" not in run.results or (
-            run.parameters["method"] == "context" and not self.data.get("cluster")
-        ):
+        results = AnomalyResults(run)
+        if not results.has_similarity or (results.by_context and not self.data.get("cluster")):
             del self.fields["cluster"]
         self.groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
         self.offer("reason", [("", "Any"), *((group.key, group.title) for group in self.groups)])
-        if run.parameters["method"] != "context":
+        if not results.by_context:
             del self.fields["reason"]
 
 

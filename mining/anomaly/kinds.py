@@ -1,6 +1,7 @@
 from django.urls import reverse
 
 from mining.anomaly.report import anomaly_sections
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, erasing, settings
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.datasets import Case, Dataset
@@ -30,6 +31,7 @@ ANOMALY = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=AnomalyParameters,
     compute=computing.compute,
+    results=AnomalyResults,
     report=anomaly_sections,
     text_columns=("result", "resource"),
     finding=_finding,

@@ -3,12 +3,13 @@
 from django.http import Http404
 
 from careweb.accounts.models import Member
+from mining.anomaly.results import AnomalyResults
 from mining.models.studies import Run
 from mining.studies.lookups import results_or_404
 
 
 def similarity_run_or_404(member: Member, run: int) -> Run:
     found = results_or_404(member, run, "anomaly")
-    if "ks" not in found.results:
+    if not AnomalyResults(found).has_similarity:
         raise Http404
     return found

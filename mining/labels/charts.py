@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.anomaly.charts.scores import METHOD_LINES
+from mining.anomaly.results import THETAS, AnomalyResults
 from mining.anomaly.services import thresholds
-from mining.anomaly.services.paper import THETAS
 from mining.engines.stats.accuracy import Curve
 from mining.engines.words import counted
 from mining.labels.services.evaluation import Evaluation
-from mining.models.bulk import load_arrays
 from mining.web.charts import GREY, Chart, axis
 
 MOST_POINTS = 400
@@ -72,15 +72,16 @@ def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
 def equal_counts_chart(labelled: Evaluation) -> Chart:
     """Draw each method's agreement with the labels by k, when all flag as many cases as the run does."""
     run = labelled.run
-    swept = labelled.agreement_at_equal_counts(-load_arrays(run, "normality")["sweep"])
-    by_method = dict(zip(run.results["measures"], swept, strict=True))
+    sweep = AnomalyResults(run).sweep()
+    swept = labelled.agreement_at_equal_counts(-sweep.normality)
+    by_method = dict[str, NDArray[np.float64]](zip(sweep.measures, swept, strict=True))
     if "context" in labelled.scores:
         agreement = labelled.agreement_at_equal_counts(labelled.scores["context"])
-        by_method["context"] = np.full(len(run.results["ks"]), agreement)
+        by_method["context"] = np.full(len(sweep.ks), agreement)
     return _agreement_chart(
         f"Agreement by k, when each method flags {counted(run.threshold.flagged, 'case')}",
         "The higher line is the better method. Cases that tie at the threshold share the last places.",
-        ("Neighbours k", run.results["ks"]),
+        ("Neighbours k", sweep.ks),
         by_method,
         labelled,
     )
@@ -88,15 +89,15 @@ def equal_counts_chart(labelled: Evaluation) -> Chart:
 
 def paper_figures(labelled: Evaluation, k: int) -> list[Chart]:
     """Draw the anomaly paper's Figures 1 and 2. The first needs a run whose threshold is a θ."""
-    results, theta = labelled.run.results, thresholds.theta_of(labelled.run)
+    summary, theta = AnomalyResults(labelled.run).summary, thresholds.theta_of(labelled.run)
     agreement = labelled.agreement_by_theta(np.append(THETAS, theta))
-    by_k = dict(zip(results["measures"], agreement[:, :, -1], strict=True))
-    by_theta = dict(zip(results["measures"], agreement[:, results["ks"].index(k), :-1], strict=True))
+    by_k = dict(zip(summary.measures, agreement[:, :, -1], strict=True))
+    by_theta = dict(zip(summary.measures, agreement[:, summary.ks.index(k), :-1], strict=True))
     unequal = "At one θ the methods flag different numbers of cases, so this does not show which is better."
     first = _agreement_chart(
         f"Agreement by k, at θ = {theta:g}",
         f"The paper’s Figure 1. {unequal}",
-        ("Neighbours k", results["ks"]),
+        ("Neighbours k", summary.ks),
         by_k,
         labelled,
     )
@@ -107,7 +108,7 @@ def paper_figures(labelled: Evaluation, k: int) -> list[Chart]:
         by_theta,
         labelled,
     )
-    return [second] if labelled.run.parameters["method"] == "context" else [first, second]
+    return [second] if AnomalyResults(labelled.run).by_context else [first, second]
 
 
 def _agreement_chart(

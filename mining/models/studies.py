@@ -1,10 +1,11 @@
-from typing import Any
+from functools import cached_property
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
 
 from careweb.accounts.models import User
+from mining import features
 from mining.models.datasets import Dataset, Version
 from mining.models.jobs import Job
 
@@ -77,11 +78,11 @@ class Run(models.Model):
         """A run can also be on later data, once an earlier version has been restored."""
         return (self.version.parent_id or self.version_id) < (self.study.dataset.current_id or 0)
 
-    @property
-    def results(self) -> dict[str, Any]:
-        """The summary of a finished run."""
-        assert self.summary is not None
-        return self.summary
+    @cached_property
+    def results(self) -> object:
+        """Return the typed results of a finished run, for templates. Python code names the class."""
+        kinds = (kind for kinds in features.declared("kinds", "STUDIES") for kind in kinds)
+        return next(kind for kind in kinds if kind.name == self.study.kind).results(self)
 
 
 class ResultArrays(models.Model):

@@ -9,8 +9,8 @@ from mining.engines import words
 from mining.engines.pathways.drawing.diagram import Diagram, is_drawable
 from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import Pathway
+from mining.pathways.results.maps import TIME_EDGES, Map
 from mining.pathways.services.differences import Row
-from mining.pathways.services.maps import TIME_EDGES, Map
 from mining.web.charts import ORANGE, Chart, axis
 
 

@@ -5,8 +5,8 @@ from mining.engines.words import counted
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.pathways.report import conformance_sections, pathway_sections
+from mining.pathways.results.runs import CHECKED_PATHWAY, ConformanceResults, PathwayResults, map_results
 from mining.pathways.services import conformance, discovery
-from mining.pathways.services.maps import map_of
 from mining.pathways.services.routes import route_of
 from mining.studies.services.kinds import Finding, StudyKind
 
@@ -16,7 +16,7 @@ MOST_NAMED = 3
 def _route(run: Run, case: Case) -> Finding | None:
     if not (trace := run.version.traces.filter(case=case).first()):
         return None
-    route = route_of(map_of(run), trace)
+    route = route_of(map_results(run).map(), trace)
     return _finding(run, case, "the usual pathway", list(map(str, route.deviations)), route.optimal)
 
 
@@ -45,6 +45,7 @@ PATHWAY = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=PathwayParameters,
     compute=discovery.compute,
+    results=PathwayResults,
     report=pathway_sections,
     text_columns=("result",),
     finding=_route,
@@ -58,11 +59,12 @@ CONFORMANCE = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=conformance.ConformanceParameters,
     compute=conformance.compute,
+    results=ConformanceResults,
     report=conformance_sections,
     text_columns=("result",),
     finding=_fit,
     subject=lambda dataset, parameters: f"Conformance to {parameters.pathway}",
     freeze=conformance.with_pathway_frozen,
-    stored_inputs=[conformance.OWN_COPY],
+    stored_inputs=[CHECKED_PATHWAY],
 )
 STUDIES = [PATHWAY, CONFORMANCE]

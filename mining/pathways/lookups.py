@@ -7,8 +7,8 @@ from django.shortcuts import get_object_or_404
 
 from careweb.accounts.models import Member
 from mining.models.pathways import HospitalPathway, PathwayVersion
+from mining.pathways.results.maps import Map
 from mining.pathways.services import library
-from mining.pathways.services.maps import Map
 
 
 def pathway_or_404(member: Member, pk: int) -> HospitalPathway:

@@ -11,7 +11,8 @@ from mining.engines.pathways.drawing.svg import DiagramMark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
 from mining.pathways.charts import drawing
-from mining.pathways.services.maps import Map
+from mining.pathways.results.maps import Map
+from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.studies.report.sections import Section, commonest
 
 MOST_DEVIATIONS = 25
@@ -19,11 +20,12 @@ MOST_DEVIATIONS = 25
 
 def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     """The most detailed view, up to the one that the page opens with, that shows no route of few patients."""
-    for level in reversed(run.results["levels"]):
-        shown = Map(run, level["detail"])
+    results = PathwayResults(run)
+    for level in reversed(results.summary.levels):
+        shown = results.map(level.detail)
         counts = [part["patients"] for part in shown.parts.values()]
-        if level["detail"] <= run.results["opening"] and not disclosure.is_small(*counts):
-            patients, everyone, events, all_events, exact = level["coverage"]
+        if level.detail <= results.summary.opening and not disclosure.is_small(*counts):
+            patients, everyone, events, all_events, exact = level.coverage
             follow, covered = (
                 ("" if exact else "At least ") + disclosure.part_of_whole(*pair)
                 for pair in ((patients, everyone), (events, all_events))
@@ -37,18 +39,16 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
 
 
 def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
-    summary, everyone = run.results, run.version.case_count
-    facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary["fit"], everyone))]
-    facts += [
-        (f"Missed: {x['text']}", disclosure.part_of_whole(x["late"], x["patients"]))
-        for x in summary["limits"]
-    ]
-    common = commonest({row["text"]: row["patients"] for row in summary["deviations"]}, disclosure)
+    results = ConformanceResults(run)
+    summary, everyone = results.summary, run.version.case_count
+    facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary.fit, everyone))]
+    facts += [(f"Missed: {x.text}", disclosure.part_of_whole(x.late, x.patients)) for x in summary.limits]
+    common = commonest({row.text: row.patients for row in summary.deviations}, disclosure)
     capped = [
         "Some patients could be matched in too many ways to try them all, so they may have fewer deviations."
     ]
     return [
-        Section("Conformance", capped if summary["capped"] else [], facts),
+        Section("Conformance", capped if summary.capped else [], facts),
         Section(
             "Commonest deviations",
             [] if common else ["None is common enough to be shown."],
@@ -57,7 +57,7 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
                 [text, disclosure.part_of_whole(count, everyone)] for text, count in common[:MOST_DEVIATIONS]
             ],
         ),
-        *(_picture(Map(run, level["detail"]), disclosure) for level in summary["levels"]),
+        *(_picture(results.map(level.detail), disclosure) for level in summary.levels),
     ]
 
 

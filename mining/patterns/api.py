@@ -12,7 +12,8 @@ from careweb.accounts.roles import Permission
 from careweb.paging import LazyRows
 from mining.cases.api.cases import CaseName
 from mining.patterns.lookups import pattern_run_or_404
-from mining.patterns.services.results import Pattern, StoredResults, bundle_file, csv_file
+from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.services.exports import bundle_file, csv_file
 from mining.patterns.services.timelines import Supporters
 from mining.web.api.resource import Resource, Seconds, operation
 
@@ -59,14 +60,14 @@ class SupporterOut(s.Serializer):
 class Patterns(Resource):
     @operation(Permission.SEE_RESULTS, "A run's patterns", query=PatternQuery, gives=PatternOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> LazyRows:
-        found = StoredResults(pattern_run_or_404(member, id))
+        found = PatternResults(pattern_run_or_404(member, id))
         return LazyRows(found.rows(**query), lambda rows: list(map(found.pattern, rows)))
 
 
 class PatientsOfPattern(Resource):
     @operation(Permission.SEE_RESULTS, "Who has a pattern", query=SideQuery, gives=SupporterOut, paged=True)
     def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> LazyRows:
-        found = StoredResults(pattern_run_or_404(member, id))
+        found = PatternResults(pattern_run_or_404(member, id))
         if not 1 <= number <= len(found):
             raise Http404
         supporters = Supporters(found, found.pattern(number - 1))

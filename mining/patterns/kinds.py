@@ -1,6 +1,7 @@
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.datasets import Dataset
 from mining.patterns.report.sections import pattern_sections
+from mining.patterns.results import PatternResults
 from mining.patterns.services import held, questions, running
 from mining.patterns.services.materials import LogStudy, attributes_of, usual_threshold, with_group_frozen
 from mining.studies.services.kinds import StudyKind
@@ -14,6 +15,7 @@ ON_CLAIMS = StudyKind(
     dataset_kind=Dataset.Kind.CLAIMS,
     parameters=ClaimsQuery,
     compute=running.compute_on_claims,
+    results=PatternResults,
     report=pattern_sections,
     subject=questions.subject_on_claims,
     finding=held.finding,
@@ -27,6 +29,7 @@ ON_LOGS = StudyKind(
     dataset_kind=Dataset.Kind.LOG,
     parameters=LogStudy,
     compute=running.compute_on_log,
+    results=PatternResults,
     report=pattern_sections,
     subject=questions.subject_on_log,
     text_columns=("result",),

@@ -289,7 +289,7 @@ def check_conformance_and_map(site, read, recount):
     everyone = list(run.fits.order_by("rank").values_list("trace__case__identifier", flat=True))
     fitting = {case for case, events in site.first.items() if [it.activity for it in events] == STEPS}
     shown = {"all": set(site.first), "none": fitting, "deviating": set(site.first) - fitting}
-    for place, row in enumerate(run.results["deviations"]):
+    for place, row in enumerate(run.summary["deviations"]):
         (step,) = (it for it in STEPS if it in row["text"].split(" after ")[0])
         times = {case: sum(it.activity == step for it in events) for case, events in site.first.items()}
         shown[place] = {case for case in times if times[case] == (0 if row["kind"] == "skipped" else 2)}

@@ -16,7 +16,7 @@ from django.urls import is_valid_path
 from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.operations import backups
-from mining.anomaly.services.computing import stored_model
+from mining.anomaly.results import AnomalyResults
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
@@ -39,7 +39,7 @@ def opens(client, address):
 
 def scores_by_stored_detectors():
     runs = Run.objects.filter(arrays__name="model").order_by("pk")
-    fitted = [(stored_model(run), run.version) for run in runs]
+    fitted = [(AnomalyResults(run).model(), run.version) for run in runs]
     for tuning in Tuning.objects.exclude(detector=None).order_by("pk"):
         fitted.append((Model.from_arrays(unpack_arrays(tuning.detector)), tuning.run.version))
     return [

@@ -1,9 +1,9 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mining.anomaly.services.paper import THETAS
+from mining.anomaly.results import THETAS, AnomalyResults, AnomalySummary
 from mining.anomaly.services.thresholds import theta_of
 from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
@@ -22,11 +22,12 @@ METHOD_LINES: dict[str, dict[str, Any]] = {
 
 
 def distribution_chart(run: Run) -> Chart:
-    return _scores_chart(run) if run.parameters["method"] == "context" else _normality_chart(run)
+    return _scores_chart(run) if AnomalyResults(run).by_context else _normality_chart(run)
 
 
 def _scores_chart(run: Run) -> Chart:
-    counts, edges = run.results["distribution"], run.results["edges"]
+    summary = AnomalyResults(run).summary
+    counts, edges = summary.distribution, summary.edges
     last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
     cut = last.score if last else edges[-1]
     bars = _histogram(edges, counts, [low >= cut for low in edges[:-1]])
@@ -45,7 +46,7 @@ def _scores_chart(run: Run) -> Chart:
 
 
 def _normality_chart(run: Run) -> Chart:
-    counts, theta = run.results["distribution"], theta_of(run)
+    counts, theta = AnomalyResults(run).summary.distribution, theta_of(run)
     lows, highs = THETAS[:-1].tolist(), THETAS[1:].tolist()
     bars = _histogram(THETAS.tolist(), counts, [high <= theta for high in highs])
     used = [*THETAS[np.flatnonzero(counts)].tolist(), theta]
@@ -81,14 +82,14 @@ def cluster_sizes_chart(sizes: Sequence[int], cluster_count: int) -> Chart:
 
 
 def theta_sweep_chart(run: Run, k: int) -> Chart:
-    results, theta = run.results, theta_of(run)
-    flagged = np.array(results["flagged_by_theta"])[:, results["ks"].index(k)]
+    summary, theta = AnomalyResults(run).summary, theta_of(run)
+    flagged = np.array(summary.flagged_by_theta)[:, summary.ks.index(k)]
     marks = [vertical_line(theta, f"θ = {theta:g}", GREY)]
     if theta != PAPER_THETA:
         marks.append(vertical_line(PAPER_THETA, f"the paper’s {PAPER_THETA}", GREY, inside=True))
     return _by_measure(
         f"Share flagged by θ, at k = {k}",
-        results,
+        summary,
         ("θ", THETAS.tolist()),
         ("Flagged (% of cases)", 100 * flagged / run.version.case_count),
         mode="lines",
@@ -99,31 +100,31 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
 
 def flagged_at_theta(run: Run, k: int) -> dict[str, int]:
     """How many cases each similarity method flags at the run's θ, by the name that its line has."""
-    counts = np.array(run.threshold.swept)[:, run.results["ks"].index(k)].tolist()
-    names = (METHOD_LINES[measure]["name"] for measure in run.results["measures"])
+    summary = AnomalyResults(run).summary
+    counts = np.array(run.threshold.swept)[:, summary.ks.index(k)].tolist()
+    names = (METHOD_LINES[measure]["name"] for measure in summary.measures)
     return dict(zip(names, counts, strict=True))
 
 
 def k_sweep_chart(run: Run) -> Chart:
+    summary = AnomalyResults(run).summary
     return _by_measure(
         f"Share flagged by k, at θ = {theta_of(run):g}",
-        run.results,
-        ("Neighbours k", run.results["ks"]),
+        summary,
+        ("Neighbours k", summary.ks),
         ("Flagged (% of cases)", 100 * np.array(run.threshold.swept) / run.version.case_count),
     )
 
 
 def cluster_sweep_chart(run: Run) -> Chart:
-    results = run.results
-    clusters = np.array(results["cluster_counts"])
-    return _by_measure(
-        "Clusters found by k", results, ("Neighbours k", results["ks"]), ("Clusters", clusters)
-    )
+    summary = AnomalyResults(run).summary
+    clusters = np.array(summary.cluster_counts)
+    return _by_measure("Clusters found by k", summary, ("Neighbours k", summary.ks), ("Clusters", clusters))
 
 
 def _by_measure(
     title: str,
-    results: Mapping[str, Any],
+    summary: AnomalySummary,
     x: tuple[str, Sequence[float]],
     y: tuple[str, np.ndarray],
     mode: str = "lines+markers",
@@ -133,7 +134,7 @@ def _by_measure(
     """`y` holds a row a measure."""
     lines = [
         {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
-        for measure, row in zip(results["measures"], y[1].round(3).tolist(), strict=True)
+        for measure, row in zip(summary.measures, y[1].round(3).tolist(), strict=True)
     ]
     layout = {
         "xaxis": axis(x[0]),

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from careweb.accounts.models import Member
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases
 from mining.cases.services import cases
 from mining.cases.services.cases import ShownEvent
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.anomaly.paper.alignment import align
-from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import Event
 from mining.models.anomaly import CaseScore
 from mining.models.datasets import Trace
@@ -67,7 +67,7 @@ def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Compariso
     vocabulary = run.version.vocabulary
     other = run.version.traces.select_related("case").get(position=position)
     own_events, other_events = events_of(score.trace, vocabulary), events_of(other, vocabulary)
-    chosen = AnomalyParameters.checked(run.parameters)
+    chosen = AnomalyResults(run).parameters
     steps, similarity = align(
         own_events, other_events, chosen.measure, chosen.resolution, vocabulary.timezone
     )

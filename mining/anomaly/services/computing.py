@@ -8,22 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services import normal_cases, outcomes, paper, picks, thresholds
 from mining.datasets.services.logs.storage import load_log, trace_keys
 from mining.engines.anomaly.context import reasons, scoring
-from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.paper.study import PaperStudy, run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
 from mining.models.anomaly import CaseScore, Reason
-from mining.models.bulk import copy_rows, load_arrays, save_arrays
+from mining.models.bulk import copy_rows
 from mining.models.studies import Run
-from mining.studies.services.kinds import Results
+from mining.studies.results import Computed
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
-SCORE_STEP = 0.25
 
 
 @dataclass
@@ -48,24 +47,15 @@ class _Computed:
         return np.argsort(-self.scores[self.parameters.method], kind="stable")
 
 
-def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Results:
+def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
     done = _run_methods(
         load_log(run.version, with_text=run.free_text), parameters, part_of(progress, 0, 0.85)
     )
-    summary: dict[str, object] = {"methods": list(done.scores), "left_out": done.left_out}
-    summary |= distribution(parameters.method, done.scores[parameters.method])
-    if done.similarity:
-        summary |= paper.summary_of(done.similarity.sweep)
+    sweep = done.similarity.sweep if done.similarity else None
+    summary = AnomalySummary.of(parameters.method, done.scores, sweep, done.left_out)
     explained = _reasons_by_rank(done, part_of(progress, 0.85, 1))
-    return Results(summary, partial(_save, run, done, explained))
-
-
-def stored_model(run: Run) -> Model:
-    """The context detector that this run fitted, ready for `scoring.apply`."""
-    if "context" not in run.results["methods"]:
-        raise Refusal(f"{run} did not fit the context detector. Run it again with that method.")
-    return Model.from_arrays(load_arrays(run, "model"))
+    return Computed(summary, partial(_save, run, done, explained))
 
 
 def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> scoring.ScoredLog:
@@ -97,15 +87,6 @@ def _run_methods(log: EventLog, parameters: AnomalyParameters, progress: Progres
     return done
 
 
-def distribution(method: str, score: NDArray[np.float64]) -> dict[str, object]:
-    """The histogram of a run's scores, for its summary."""
-    if method == "context":
-        edges = np.arange(score.min() // SCORE_STEP, score.max() // SCORE_STEP + 2) * SCORE_STEP
-    else:
-        score, edges = (1 - score).clip(0, 1), paper.THETAS
-    return {"distribution": np.histogram(score, edges)[0].tolist(), "edges": edges.tolist()}
-
-
 def _reasons_by_rank(done: _Computed, progress: Progress) -> list[list[reasons.CaseReason]]:
     """None beside a similarity method: they would not be what drove its score."""
     if done.parameters.method != "context" or not done.context:
@@ -129,15 +110,15 @@ def _save(run: Run, done: _Computed, explained: list[list[reasons.CaseReason]]) 
     copy_rows(
         Reason, ["score", "place", "kind", "activity", "key", "title", "text", "events", "surprise"], rows
     )
-    save_arrays(run, "scores", done.scores)
-    save_arrays(run, "lengths", {"events": done.log.lengths})
+    results = AnomalyResults(run)
+    results.save_scores(done.scores, done.ranking, done.log.lengths)
     normal_cases.save(run, done.log, done.ranking)
-    save_arrays(run, "ranking", {"position": done.ranking.astype(np.int32)})
     outcomes.save(run)
     if done.context:
-        save_arrays(run, "model", done.context.model.as_arrays())
+        results.replace_model(done.context.model)
     if done.similarity:
-        paper.save(run, done.similarity, keys)
+        paper.save_clusters(run, done.similarity, keys)
+        results.save_normality(done.similarity.normality, done.similarity.sweep)
     if done.similarity and done.parameters.method != "context":
         thresholds.cut_at_theta(run, done.similarity.theta)
     else:

@@ -7,21 +7,18 @@ import numpy as np
 from django.db.models import F
 
 from careweb.errors import Refusal
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, normal_cases, outcomes, paper, thresholds
 from mining.datasets.services.logs.storage import load_log, trace_keys
 from mining.engines.anomaly.paper.study import PaperStudy, describe_study
-from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
 from mining.jobs.services.jobs import Save
 from mining.models.anomaly import CaseScore, Reason
-from mining.models.bulk import copy_rows, load_arrays, save_arrays
+from mining.models.bulk import copy_rows
 from mining.models.datasets import Trace
 from mining.models.deletion import delete_rows_alone
 from mining.models.studies import Run
-
-_BY_POSITION = ("scores", "lengths", "normality")  # Arrays whose last axis is the cases.
-_DERIVED = ("ranking", "usual", "pool", "deviations")
 
 
 def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
@@ -36,47 +33,28 @@ def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
     ]
     _replace_scores(run, rows)
 
-    stored = {
-        name: {key: np.delete(array, trace.position, -1) for key, array in load_arrays(run, name).items()}
-        for name in run.arrays.filter(name__in=_BY_POSITION).values_list("name", flat=True)
-    }
-    ranking = np.delete(load_arrays(run, "ranking")["position"], gone.rank - 1)
-    ranking -= ranking > trace.position
-    run.arrays.filter(name__in=_BY_POSITION + _DERIVED).delete()
-    for name, arrays in (stored | {"ranking": {"position": ranking}}).items():
-        save_arrays(run, name, arrays)
-    normal_cases.save(run, log, ranking.astype(np.int64))
+    results = AnomalyResults(run)
+    results.drop_position(trace.position)
+    normal_cases.save(run, log, results.ranking())
     outcomes.save(run)
-
-    method = run.parameters["method"]
-    run.summary = run.results | computing.distribution(method, stored["scores"][method])
-    if "normality" in stored:
-        run.summary |= paper.summary_of(paper.stored_sweep(run))
-    run.save(update_fields=["summary"])
     thresholds.cut(run, run.threshold.flagged - (gone.rank <= run.threshold.flagged), run.threshold.theta)
 
 
 def refit(run: Run, progress: Progress) -> Save:
     """Fit the stored detector again, and find the typical and nearest normal cases, among those left."""
-    parameters, log = (
-        AnomalyParameters.checked(run.parameters),
-        load_log(run.version, with_text=run.free_text),
-    )
+    results, log = AnomalyResults(run), load_log(run.version, with_text=run.free_text)
+    parameters = results.parameters
     model, study = None, None
     with suppress(Refusal):  # Too few cases are left to learn from.
-        if "context" in run.results["methods"]:
+        if "context" in results.summary.methods:
             model = computing.fit_context(log, parameters, part_of(progress, 0, 0.5)).model
     with suppress(Refusal):
-        if "ks" in run.results:
+        if results.has_similarity:
             cluster = np.array(run.scores.order_by("trace__position").values_list("cluster", flat=True))
-            study = describe_study(
-                log, parameters, paper.stored_sweep(run), cluster, part_of(progress, 0.5, 1)
-            )
+            study = describe_study(log, parameters, results.sweep(), cluster, part_of(progress, 0.5, 1))
 
     def save() -> None:
-        run.arrays.filter(name="model").delete()
-        if model:
-            save_arrays(run, "model", model.as_arrays())
+        results.replace_model(model)
         if study:
             _save_clusters(run, study)
 
@@ -94,9 +72,10 @@ def _leave_cluster(run: Run, gone: CaseScore) -> None:
 
 
 def _save_clusters(run: Run, study: PaperStudy) -> None:
-    ranking = load_arrays(run, "ranking")["position"].astype(np.int64)
+    results = AnomalyResults(run)
+    ranking = results.ranking()
     cluster = (study.cluster + 1).tolist()
-    neighbours = paper.neighbours_of(study, ranking) if run.parameters["method"] != "context" else None
+    neighbours = None if results.by_context else paper.neighbours_of(study, ranking)
     rows = [
         (*row[:4], cluster[position], neighbours[position] if neighbours else [])
         for row, position in zip(_score_rows(run), ranking.tolist(), strict=True)
@@ -105,9 +84,9 @@ def _save_clusters(run: Run, study: PaperStudy) -> None:
     run.clusters.all().delete()
     paper.save_clusters(run, study, trace_keys(run.version))
     sweep = study.sweep
-    chosen = sweep.measures.index(AnomalyParameters.checked(run.parameters).measure)
-    run.results["cluster_counts"][chosen][sweep.ks.index(run.parameters["k"])] = len(study.typical_case)
-    run.save(update_fields=["summary"])
+    counts = results.summary.cluster_counts[sweep.measures.index(results.parameters.measure)]
+    counts[sweep.ks.index(results.parameters.k)] = len(study.typical_case)
+    results.save_summary(results.summary)
 
 
 _FIELDS = ["id", "trace", "rank", "score", "cluster", "neighbours"]

@@ -6,10 +6,10 @@ import numpy as np
 from django.db.models import Count, Min, QuerySet
 from numpy.typing import NDArray
 
+from mining.anomaly.results import AnomalyResults
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import METHODS
 from mining.models.anomaly import Reason
-from mining.models.bulk import load_arrays
 from mining.models.studies import Run
 
 
@@ -57,7 +57,8 @@ def by_reason(run: Run, most: int | None = None, also: str | None = None) -> lis
 
 def by_method(run: Run) -> list[Verdicts]:
     """The study's own method first."""
-    scores = load_arrays(run, "scores")
+    results = AnomalyResults(run)
+    scores = results.scores()
     return [
         Verdicts(
             method,
@@ -66,5 +67,5 @@ def by_method(run: Run) -> list[Verdicts]:
             np.sort(scores[method]),
             scores[method] > highest_unflagged(scores[method], run.threshold.flagged),
         )
-        for method in sorted(scores, key=lambda method: method != run.parameters["method"])
+        for method in sorted(scores, key=lambda method: method != results.method)
     ]

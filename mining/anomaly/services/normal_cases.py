@@ -5,10 +5,10 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from mining.anomaly.results import AnomalyResults, NormalPool
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.logs.event_log import EventLog
 from mining.models.anomaly import CaseScore
-from mining.models.bulk import load_arrays, save_arrays
 from mining.models.studies import Run
 
 USUAL_SHARES = (0.1, 0.9)
@@ -19,46 +19,40 @@ DOUBTFUL_SHARE = 0.2  # The most unusual of the cases that are not flagged make 
 
 
 def save(run: Run, log: EventLog, ranking: NDArray[np.int64]) -> None:
-    save_arrays(run, "usual", _usual_times(log))
     step = int(np.ceil(max(log.case_count / POOL_CASES, log.event_count / POOL_EVENTS)))
     places = np.arange(log.case_count)[::-step]
     pool = log.take(ranking[places])
     stay = np.maximum.reduceat(pool.finish, pool.offsets[:-1]) - pool.start[pool.offsets[:-1]]
-    arrays = {"position": ranking[places], "rank": places + 1, "stay": stay}
-    save_arrays(run, "pool", arrays | {"offsets": pool.offsets, "activity": pool.activity.codes})
-
-
-def usual_times(run: Run) -> dict[str, tuple[int, int]]:
-    """By activity, commonest first: the span in which 8 in 10 of its patients first had it."""
-    usual, names = load_arrays(run, "usual"), run.version.vocabulary.activities
-    return {names[code]: (low, high) for code, low, high in usual["rows"].tolist()}
+    sample = NormalPool(ranking[places], places + 1, stay, pool.offsets, pool.activity.codes)
+    AnomalyResults(run).save_normal_cases(_usual_times(log), sample)
 
 
 def most_like(run: Run, score: CaseScore) -> int | None:
     """The position of a normal case, if there is one."""
-    if run.parameters["method"] != "context":
+    results = AnomalyResults(run)
+    if not results.by_context:
         rank = next((rank for rank in score.neighbours if rank > run.threshold.flagged), None)
         return (
             run.scores.filter(rank=rank).values_list("trace__position", flat=True).first() if rank else None
         )
-    pool, vocabulary = load_arrays(run, "pool"), run.version.vocabulary
+    pool, vocabulary = results.normal_pool(), run.version.vocabulary
     past = max(run.threshold.flagged, DOUBTFUL_SHARE * run.version.case_count)
-    normal = np.flatnonzero((pool["rank"] > past) & (pool["rank"] != score.rank))
+    normal = np.flatnonzero((pool.rank > past) & (pool.rank != score.rank))
     if not len(normal):
         return None
     letter_of = {name: chr(code) for code, name in enumerate(vocabulary.activities)}
     own = "".join(letter_of[event.activity] for event in events_of(score.trace, vocabulary))
     letters, offsets = (
-        pool["activity"].astype("<u4").tobytes().decode("utf-32-le", "surrogatepass"),
-        pool["offsets"],
+        pool.activity.astype("<u4").tobytes().decode("utf-32-le", "surrogatepass"),
+        pool.offsets,
     )
     others = [letters[offsets[case] : offsets[case + 1]] for case in normal]
     edits = cdist([own], others, scorer=Levenshtein.distance)[0]
-    nearest = np.lexsort((np.abs(pool["stay"][normal] - score.trace.stay), edits))[0]
-    return int(pool["position"][normal[nearest]])
+    nearest = np.lexsort((np.abs(pool.stay[normal] - score.trace.stay), edits))[0]
+    return int(pool.position[normal[nearest]])
 
 
-def _usual_times(log: EventLog) -> dict[str, NDArray[np.int64]]:
+def _usual_times(log: EventLog) -> NDArray[np.int64]:
     codes = log.activity.codes.astype(np.int64)
     firsts = np.unique(codes * log.case_count + log.case_of_event, return_index=True)[1]
     activities, begins, patients = np.unique(codes[firsts], return_index=True, return_counts=True)
@@ -68,4 +62,4 @@ def _usual_times(log: EventLog) -> dict[str, NDArray[np.int64]]:
         for one in np.argsort(-patients, kind="stable")
         if patients[one] >= FEWEST_PATIENTS
     ]
-    return {"rows": np.array(rows, np.int64)}
+    return np.array(rows, np.int64)

@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.anomaly.results import AnomalyResults
 from mining.datasets.services.logs import columns
 from mining.engines import words
 from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
 from mining.engines.stats.outcomes import Contrast, contrasts
 from mining.models.anomaly import Reason
-from mining.models.bulk import load_arrays, save_arrays
 from mining.models.studies import Run
 
 MOST_KINDS = 30
@@ -61,21 +61,16 @@ def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
 def save(run: Run) -> None:
     """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
     pairs = sorted(set(Reason.objects.filter(score__run=run).values_list("title", "score__rank")))
-    titles = TextColumn.of([title for title, _ in pairs])
-    arrays: dict[str, NDArray[np.integer]] = {
-        "place": np.array([rank - 1 for _, rank in pairs], np.int32),
-        "title": titles.codes,
-        "titles": np.frombuffer("\0".join(titles.names).encode(), np.uint8),
-    }
-    save_arrays(run, "deviations", arrays)
+    places = np.array([rank - 1 for _, rank in pairs], np.int32)
+    AnomalyResults(run).save_reason_titles(places, TextColumn.of([title for title, _ in pairs]))
 
 
 def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
     """For all flagged cases together, then for the commonest kinds of reason among them."""
-    stored, flagged = load_arrays(run, "deviations"), run.threshold.flagged
-    ranking, kept = load_arrays(run, "ranking")["position"], stored["place"] < flagged
-    codes, cases = stored["title"][kept], ranking[stored["place"][kept]]
-    counts, titles = np.bincount(codes), stored["titles"].tobytes().decode().split("\0")
+    results, flagged = AnomalyResults(run), run.threshold.flagged
+    ranking, (places, column) = results.ranking(), results.reason_titles()
+    codes, cases = column.codes[places < flagged], ranking[places[places < flagged]]
+    counts, titles = np.bincount(codes), column.names
     commonest = np.argsort(-counts, kind="stable")[:MOST_KINDS].tolist()
     groups = [ranking[:flagged], *(cases[codes == code] for code in commonest)]
     found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))

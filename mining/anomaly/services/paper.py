@@ -6,39 +6,16 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.anomaly.paper.study import PaperStudy, Sweep
+from mining.engines.anomaly.paper.study import PaperStudy
 from mining.models.anomaly import Cluster
-from mining.models.bulk import copy_rows, load_arrays, save_arrays
+from mining.models.bulk import copy_rows
 from mining.models.studies import Run
-
-# Where normality is binned, and the sweep over θ is drawn.
-THETAS = np.arange(101) / 100
-
-
-def stored_sweep(run: Run) -> Sweep:
-    measures, ks, counts = (run.results[key] for key in ("measures", "ks", "cluster_counts"))
-    return Sweep(tuple(measures), tuple(ks), load_arrays(run, "normality")["sweep"], np.array(counts))
-
-
-def summary_of(sweep: Sweep) -> dict[str, object]:
-    ranked = np.sort(sweep.normality)
-    return {
-        "measures": sweep.measures,
-        "ks": sweep.ks,
-        "flagged_by_theta": [[np.searchsorted(row, THETAS).tolist() for row in rows] for rows in ranked],
-        "cluster_counts": sweep.cluster_counts.tolist(),
-    }
 
 
 def neighbours_of(study: PaperStudy, ranking: NDArray[np.int64]) -> list[list[int]]:
     fronts = study.fronts
     steps = (np.argsort(ranking) + 1)[fronts.case].tolist()
     return [steps[begin:end] for begin, end in pairwise(fronts.offsets.tolist())]
-
-
-def save(run: Run, study: PaperStudy, keys: Sequence[int]) -> None:
-    save_clusters(run, study, keys)
-    save_arrays(run, "normality", {"chosen": study.normality, "sweep": study.sweep.normality})
 
 
 def save_clusters(run: Run, study: PaperStudy, keys: Sequence[int]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks
 from mining.models.studies import Run
 
@@ -17,7 +18,7 @@ def in_force(run: Run) -> dict[str, Any]:
 
 def derived(run: Run) -> dict[str, Any]:
     """The θ at which a run by similarity is cut, however it was chosen."""
-    has_theta = run.parameters["method"] != "context" and hasattr(run, "threshold")
+    has_theta = not AnomalyResults(run).by_context and hasattr(run, "threshold")
     return {"theta": run.threshold.theta} if has_theta else {}
 
 
@@ -38,6 +39,6 @@ def inherit(earlier: Run, run: Run) -> None:
 def _threshold(run: Run) -> dict[str, Any]:
     if hasattr(run, "threshold") and run.threshold.setting:
         return dict(run.threshold.setting)
-    usable = THRESHOLDS[1:] if run.parameters["method"] == "context" else THRESHOLDS
+    usable = THRESHOLDS[1:] if AnomalyResults(run).by_context else THRESHOLDS
     name = next(name for name in usable if run.parameters.get(name) is not None)
     return {name: run.parameters[name]}

@@ -8,12 +8,12 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings
 from mining.engines import words
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.paper.threshold import propose_theta
 from mining.models.anomaly import Threshold
-from mining.models.bulk import load_arrays
 from mining.models.studies import Run
 
 # Wording reasons takes longer than scoring, and those of ordinary cases say little.
@@ -30,7 +30,7 @@ def flag_count(*, actor: Member, run: Run, count: int) -> None:
     """Flags this many cases, or fewer where the next ones tie."""
     actor.require(Permission.RUN_STUDIES)
     wanted = min(count, run.version.case_count)
-    if run.parameters["method"] == "context" and run.scores.filter(rank=wanted, reasons=None).exists():
+    if AnomalyResults(run).by_context and run.scores.filter(rank=wanted, reasons=None).exists():
         raise Refusal(
             "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
         )
@@ -64,18 +64,18 @@ def _remember(run: Run, **setting: float) -> None:
 
 
 def cut_at_count(run: Run, count: int) -> None:
-    theta = None
-    if run.arrays.filter(name="normality").exists():
-        normality = load_arrays(run, "normality")["chosen"]
+    results, theta = AnomalyResults(run), None
+    if results.has_similarity:
+        normality = results.normality()
         theta = propose_theta(normality, count / len(normality)) if count else 0
-        if run.parameters["method"] != "context":
+        if not results.by_context:
             return cut_at_theta(run, theta)
-    score = load_arrays(run, "scores")["context"]
+    score = results.scores()["context"]
     return cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
 
 
 def cut_at_theta(run: Run, theta: float) -> None:
-    cut(run, int((load_arrays(run, "normality")["chosen"] < theta).sum()), theta)
+    cut(run, int((AnomalyResults(run).normality() < theta).sum()), theta)
 
 
 def theta_of(run: Run) -> float:
@@ -85,7 +85,7 @@ def theta_of(run: Run) -> float:
 
 
 def cut(run: Run, flagged: int, theta: float | None) -> None:
-    swept = None if theta is None else (load_arrays(run, "normality")["sweep"] < theta).sum(axis=-1).tolist()
+    swept = None if theta is None else (AnomalyResults(run).sweep().normality < theta).sum(axis=-1).tolist()
     fields = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
     run.threshold = Threshold.objects.update_or_create(run=run, defaults=fields)[0]
     run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."

@@ -10,8 +10,8 @@ from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm
 from mining.anomaly.charts.outcomes import outcome_chart, outcome_rows
 from mining.anomaly.forms import OutcomeForm
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
-from mining.models.bulk import load_arrays
 from mining.studies.lookups import results_or_404
 
 
@@ -37,7 +37,7 @@ def reasons(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's methods side by side")
 def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    each, lengths = findings.by_method(found), load_arrays(found, "lengths")["events"]
+    each, lengths = findings.by_method(found), AnomalyResults(found).event_counts()
     votes = np.sum([it.flagged for it in each], axis=0)
     voted = np.flatnonzero(votes)
     ranked = voted[np.lexsort((-each[0].score[voted], -votes[voted]))]

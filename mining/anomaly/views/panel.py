@@ -2,7 +2,8 @@
 
 from careweb.accounts.models import Member
 from mining.anomaly.charts.explained import explained_timeline
-from mining.anomaly.services import comparison, normal_cases
+from mining.anomaly.results import AnomalyResults
+from mining.anomaly.services import comparison
 from mining.cases.services import cases
 from mining.datasets.services.logs.storage import events_of
 from mining.models.anomaly import CaseScore
@@ -13,7 +14,7 @@ def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
     """The context of that template, and of cases/facts.html."""
     events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
     beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
-    unmatched = beside.differing if beside and run.parameters["method"] != "context" else ()
+    unmatched = beside.differing if beside and not AnomalyResults(run).by_context else ()
     return {
         "run": run,
         "score": score,
@@ -22,5 +23,5 @@ def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
         "reasons": reasons,
         "activities": {it.activity for it in events} | {it.activity for it in reasons},
         "comparison": beside,
-        "timeline": explained_timeline(events, reasons, unmatched, normal_cases.usual_times(run)),
+        "timeline": explained_timeline(events, reasons, unmatched, AnomalyResults(run).usual_times()),
     }

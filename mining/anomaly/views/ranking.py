@@ -13,6 +13,7 @@ from careweb.pages import download
 from careweb.paging import Counted
 from mining.anomaly.charts import scores as charts
 from mining.anomaly.forms import RankingFilter, ThresholdForm
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import thresholds
 from mining.anomaly.services.lists import ranking
 from mining.anomaly.views.panel import case_panel
@@ -67,7 +68,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "events": [row.trace__event_count for row in rows],
         "stay_days": [round(row.trace__stay / DAY, 3) for row in rows],
     }
-    if found.parameters["method"] != "context":
+    if not AnomalyResults(found).by_context:
         table["normality"] = [1 - row.score for row in rows]
     return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
 
@@ -82,7 +83,7 @@ def move_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespon
         thresholds.flag_count(actor=member, run=found, count=given["count"])
     elif given.get("percent") is not None:
         thresholds.flag_percent(actor=member, run=found, percent=given["percent"])
-    elif given and found.parameters["method"] != "context":
+    elif given and not AnomalyResults(found).by_context:
         thresholds.move(actor=member, run=found, theta=given["theta"])
     else:
         messages.error(

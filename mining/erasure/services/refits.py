@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import QuerySet
 
-from mining.anomaly.services.computing import stored_model
+from mining.anomaly.results import AnomalyResults
 from mining.datasets.services import datasets
 from mining.engines.progress import Progress, part_of
 from mining.jobs.services import jobs, runner
@@ -85,6 +85,6 @@ def _refit_run(run: Run, progress: Progress) -> Save:
 
 def _relearn(monitor: Monitor, progress: Progress) -> Save:
     run = monitor.run
-    model = stored_model(run) if run and run.arrays.filter(name="model").exists() else None
+    model = AnomalyResults(run).model() if run and AnomalyResults(run).has_model() else None
     learnt = learning.learn(monitor, learning.past_cases(monitor), model, progress)
     return lambda: setup.swap_learning(monitor, learnt)

@@ -7,6 +7,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks, thresholds
 from mining.labels.services import evaluation
 from mining.models.anomaly import Threshold
@@ -45,7 +46,7 @@ class ThresholdOfRun(Resource):
             picks.apply_threshold(actor=member, run=run, count=body["flagged"], label_set=label_set.key)
         elif "flagged" in body:
             thresholds.flag_count(actor=member, run=run, count=body["flagged"])
-        elif body.get("theta") is not None and run.parameters["method"] != "context":
+        elif body.get("theta") is not None and not AnomalyResults(run).by_context:
             thresholds.move(actor=member, run=run, theta=body["theta"])
         else:
             raise s.ValidationError({"flagged": "Give a number of cases."})

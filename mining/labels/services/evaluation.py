@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.errors import Refusal
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks
 from mining.cases.services import blinding, saved
 from mining.datasets.services.logs.columns import load_case_keys
@@ -18,7 +19,6 @@ from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
 from mining.engines.stats.raters import UNANSWERED
 from mining.labels.services import labels
-from mining.models.bulk import load_arrays
 from mining.models.datasets import Dataset
 from mining.models.labels import Label, Round
 from mining.models.review import Verdict
@@ -161,7 +161,7 @@ class Evaluation:
     @cached_property
     def scores(self) -> dict[str, NDArray[np.float64]]:
         """The scores of all the run's cases, by method and position."""
-        return dict(load_arrays(self.run, "scores"))
+        return dict(AnomalyResults(self.run).scores())
 
     @cached_property
     def curves(self) -> dict[str, Curve]:
@@ -172,11 +172,11 @@ class Evaluation:
 
     def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
         """Count the run's cases that score at least each of these, by its own method."""
-        return np.searchsorted(np.sort(-self.scores[self.run.parameters["method"]]), -scores, side="right")
+        return np.searchsorted(np.sort(-self.scores[AnomalyResults(self.run).method]), -scores, side="right")
 
     def agreement_by_theta(self, thetas: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the agreement of the paper's method, indexed [measure, k, θ]."""
-        normality = load_arrays(self.run, "normality")["sweep"][..., self.position]
+        normality = AnomalyResults(self.run).sweep().normality[..., self.position]
         return accuracy.agreement_by_threshold(self.sample, normality, thetas)
 
     def agreement_at_equal_counts(self, scores: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -242,7 +242,7 @@ def evaluate(run: Run, label_set: LabelSet) -> Evaluation:
     dataset, round = run.study.dataset, label_set.round
     answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
     labelled = answers.cases[answers.consensus != UNANSWERED]
-    ranking = load_arrays(run, "ranking")["position"]
+    ranking = AnomalyResults(run).ranking()
     ranked = load_case_keys(run.version)[ranking]
     places = np.flatnonzero(np.isin(ranked, labelled))
     case = ranked[places]

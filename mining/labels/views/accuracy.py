@@ -8,6 +8,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, values_of
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks
 from mining.engines.stats.accuracy import CELLS
 from mining.labels import charts
@@ -70,7 +71,7 @@ def labels_context(
 
 
 def _picking(half: Evaluation) -> dict[str, object]:
-    if not (curve := half.curves.get(half.run.parameters["method"])):
+    if not (curve := half.curves.get(AnomalyResults(half.run).method)):
         return {}
     flagged = half.flagged_at(curve.score)
     return {"picking": charts.picking_chart(curve, flagged), "best_count": flagged[curve.f1.argmax()]}

@@ -8,6 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.anomaly.charts import scores as charts
 from mining.anomaly.lookups import similarity_run_or_404
+from mining.anomaly.results import AnomalyResults
 from mining.labels.charts import equal_counts_chart, paper_figures
 from mining.labels.services import evaluation
 from mining.labels.views.accuracy import labels_context
@@ -16,7 +17,8 @@ from mining.labels.views.accuracy import labels_context
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's sweeps")
 def sweeps(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = similarity_run_or_404(member, run)
-    k = next((k for k in found.results["ks"] if str(k) == request.GET.get("k")), found.parameters["k"])
+    results = AnomalyResults(found)
+    k = next((k for k in results.summary.ks if str(k) == request.GET.get("k")), results.parameters.k)
     context, everything = labels_context(request, member, found)
     if everything and not (labelled := evaluation.held_out(everything)).is_one_sided:
         context["agreement"] = [equal_counts_chart(labelled), *paper_figures(labelled, k)]

@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
-from mining.anomaly.services.computing import stored_model
+from mining.anomaly.results import HAS_MODEL, AnomalyResults
 from mining.datasets.services.logs.storage import load_traces
 from mining.engines.monitoring import prefixes, replay
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -26,7 +26,7 @@ from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.monitors import Alert, Monitor, Tuning
 from mining.models.pathways import PathwayVersion
-from mining.models.studies import ResultArrays, Run
+from mining.models.studies import Run
 from mining.monitors.services import learning
 from mining.monitors.services.spellings import spellings_for
 
@@ -40,7 +40,7 @@ def monitors_of(member: Member) -> QuerySet[Monitor]:
 def detectors_for(dataset: Dataset) -> QuerySet[Run]:
     """Not those of a cohort: the stream has every patient, under the log's own names for activities."""
     runs = Run.objects.filter(study__dataset=dataset, study__kind="anomaly", version__parent=None)
-    return runs.filter(arrays__name="model").select_related("study").defer("summary").order_by("-pk")
+    return runs.filter(HAS_MODEL).select_related("study").defer("summary").order_by("-pk")
 
 
 def pathways_for(dataset: Dataset) -> QuerySet[PathwayVersion]:
@@ -232,7 +232,7 @@ def replay_work(job: Job, progress: Progress) -> Save:
     progress(0, "Loading the log")
     run, log = monitor.run, learning.past_cases(monitor)
     replay.check_size(log)
-    learnt = learning.learn(monitor, log, stored_model(run) if run else None, progress)
+    learnt = learning.learn(monitor, log, AnomalyResults(run).model() if run else None, progress)
 
     def save() -> None:
         lock(monitor)
@@ -281,7 +281,7 @@ def _is_tuned(monitor: Monitor) -> bool:
 
 
 def _lost_source(monitor: Monitor) -> str:
-    if monitor.run_name and not ResultArrays.objects.filter(run=monitor.run_id, name="model").exists():
+    if monitor.run_name and not Run.objects.filter(HAS_MODEL, pk=monitor.run_id or 0).exists():
         lost = f"Its detector, “{monitor.run_name}”, was deleted or had its results erased."
     elif monitor.pathway_name and not monitor.pathway_id:
         lost = f"Its pathway, “{monitor.pathway_name}”, was deleted."

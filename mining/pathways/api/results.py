@@ -16,10 +16,11 @@ from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.drawing.heat import MEASURES
 from mining.pathways.api.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
 from mining.pathways.lookups import KINDS
+from mining.pathways.results.maps import Map
+from mining.pathways.results.runs import map_results
 from mining.pathways.services import conformance, groups
 from mining.pathways.services.conformance import fits
 from mining.pathways.services.differences import differences
-from mining.pathways.services.maps import Map, map_of
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
 from mining.studies.services import sharing
@@ -101,7 +102,7 @@ class FitOut(s.Serializer):
 
 
 def _map(member: Member, run: int, detail: int | None) -> Map:
-    shown = map_of(results_or_404(member, run, *KINDS), detail)
+    shown = map_results(results_or_404(member, run, *KINDS)).map(detail)
     if detail not in (None, shown.detail):
         raise s.ValidationError({"detail": "The run has no such level. Its summary lists them."})
     return shown

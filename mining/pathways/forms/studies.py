@@ -14,6 +14,7 @@ from mining.engines.pathways.discovery.inference import PathwayParameters
 from mining.engines.pathways.document import MOST_BYTES, from_json
 from mining.models.pathways import PathwayVersion
 from mining.models.studies import Run
+from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import groups
 from mining.pathways.services.conformance import ConformanceParameters
 from mining.studies.forms import StudyForm
@@ -82,7 +83,7 @@ class FitFilter(CaseSearch):
 
     def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
         super().__init__(request, member)
-        ranked = [(place, row["text"]) for place, row in enumerate(run.results["deviations"])]
+        ranked = [(place, row.text) for place, row in enumerate(ConformanceResults(run).summary.deviations)]
         general = [("", "Patients with a deviation"), ("none", "Patients with none"), ("all", "All patients")]
         self.offer("show", [*general, ("With one deviation", ranked)])
 

@@ -1,7 +1,7 @@
 """A conformance study: a log's cases against one published version of a hospital pathway."""
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.errors import Refusal
@@ -18,20 +18,25 @@ from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.diagram import is_drawable
-from mining.engines.pathways.editor.adoption import Amendment, adopted, amendment_for
+from mining.engines.pathways.editor.adoption import adopted, amendment_for
 from mining.engines.pathways.model import Pathway, TimeLimit
 from mining.engines.progress import Progress, part_of
 from mining.models.bulk import copy_rows
 from mining.models.datasets import Dataset
 from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
 from mining.models.studies import Run
-from mining.pathways.services import library, maps
-from mining.pathways.services.differences import activity_arrays
-from mining.pathways.services.groups import deviation_arrays, period_arrays
-from mining.studies.services.kinds import Results
+from mining.pathways.results import maps
+from mining.pathways.results.runs import ConformanceResults, deviation_arrays, group_arrays
+from mining.pathways.results.summaries import (
+    ConformanceSummary,
+    DetailLevel,
+    DeviationSummary,
+    TimeLimitSummary,
+)
+from mining.pathways.services import library
+from mining.studies.results import Computed
 
 MOST_RANKED = 200
-OWN_COPY = f"pathway {FULL_DETAIL}"  # The stored array with the pathway that a run checked.
 
 
 class ConformanceParameters(Parameters):
@@ -50,13 +55,11 @@ class ConformanceParameters(Parameters):
     )
 
 
-def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Results:
+def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
-    # A run that is computed again after an erasure has its own copy, which outlives the hospital's.
-    if run.arrays.filter(name=OWN_COPY).exists():
-        pathway = maps.Map(run, FULL_DETAIL).pathway
-    else:
-        pathway = from_document(_version(run.job.hospital_id, parameters).document)
+    results = ConformanceResults(run)
+    # A run that is computed again after an erasure has its own copy.
+    pathway = results.checked_pathway() or from_document(_version(run.job.hospital_id, parameters).document)
     log = load_log(run.version, with_text=run.free_text)
     _check_guards_can_be_judged(run, pathway, log)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
@@ -64,36 +67,34 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     found, usage = deviations(alignments), Usage(alignments)
     ranking, drawn = ranked(found), is_drawable(pathway)
     stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
-    stored |= (
-        period_arrays(log) | activity_arrays(log) | deviation_arrays(ranking[:MOST_RANKED], log.case_count)
-    )
+    stored |= group_arrays(log) | deviation_arrays(ranking[:MOST_RANKED], log.case_count)
     place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
-    summary = {
-        "pathway": parameters.pathway_id,
-        "levels": [maps.level_summary(usage, FULL_DETAIL)] if drawn else [],
-        "opening": FULL_DETAIL,
-        "fit": int(alignments.fits.sum()),
-        "deviating": len(found),
-        "fitness": float(alignments.fitness.mean()),
-        "capped": int((~alignments.optimal).sum()),
-        "missing_activities": sorted(set(pathway.activities) - set(log.activity.names)),
-        "limits": [_kept(alignments, limit) for limit in pathway.limits],
-        "deviation_count": len(ranking),
-        "deviations": [
-            {
-                "text": str(row.deviation),
-                "kind": row.deviation.kind,
-                "patients": len(row.cases),
-                "times": len(row.occurrences),
-                "amendment": amendment_for(row, alignments),
-            }
+    summary = ConformanceSummary(
+        pathway=parameters.pathway_id,
+        levels=[DetailLevel.of(usage, FULL_DETAIL)] if drawn else [],
+        opening=FULL_DETAIL,
+        fit=int(alignments.fits.sum()),
+        deviating=len(found),
+        fitness=float(alignments.fitness.mean()),
+        capped=int((~alignments.optimal).sum()),
+        missing_activities=sorted(set(pathway.activities) - set(log.activity.names)),
+        limits=[_limit_summary(alignments, limit) for limit in pathway.limits],
+        deviation_count=len(ranking),
+        deviations=[
+            DeviationSummary(
+                text=str(row.deviation),
+                kind=row.deviation.kind,
+                patients=len(row.cases),
+                times=len(row.occurrences),
+                amendment=amendment_for(row, alignments),
+            )
             for row in ranking[:MOST_RANKED]
         ],
-    }
+    )
 
     def save() -> None:
-        run.arrays.filter(name=OWN_COPY).delete()
-        maps.save_all(run, stored)
+        results.delete_checked_pathway()
+        results.save_all(stored)
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
@@ -112,7 +113,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
         )
 
     fit = words.part_of_whole(int(alignments.fits.sum()), log.case_count)
-    return Results(
+    return Computed(
         summary, save, f"{fit} patients followed {parameters.pathway}, version {parameters.version}."
     )
 
@@ -172,63 +173,55 @@ def _version(hospital_id: int, parameters: ConformanceParameters) -> PathwayVers
 
 def checked_pathway(run: Run) -> HospitalPathway | None:
     """None if it has since been deleted."""
-    return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=run.results["pathway"]).first()
-
-
-def fits_of(member: Member, run: Run, show: str | None, search: str | None = None) -> QuerySet[CaseFit]:
-    """Those with a deviation, or as `show` says: "all", "none", or one deviation's place in the ranking."""
-    fits = run.fits.filter(cases.matching(member, search, trace="trace__")).order_by("rank")
-    if not show:
-        return fits.filter(rank__lte=run.results["deviating"])
-    if show == "none":
-        return fits.filter(rank__gt=run.results["deviating"])
-    return fits if show == "all" else fits.filter(kinds__contains=[int(show)])
-
-
-def count_of(run: Run, show: str | None) -> int:
-    """How many `fits_of` gives without a search."""
-    summary, everyone = run.results, run.version.case_count
-    counts = {"": summary["deviating"], "none": everyone - summary["deviating"], "all": everyone}
-    counts |= {str(place): row["patients"] for place, row in enumerate(summary["deviations"])}
-    return int(counts.get(str(int(show)) if show and show.isdecimal() else show or "", 0))
+    key = ConformanceResults(run).summary.pathway
+    return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=key or 0).first()
 
 
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     """Into the pathway's draft, for someone to look over and publish."""
-    if place >= len(run.results["deviations"]):
+    results = ConformanceResults(run)
+    if place >= len(results.summary.deviations):
         raise Refusal("The study has no deviation at that place in its ranking.")
-    row, saved = run.results["deviations"][place], checked_pathway(run)
+    row, saved = results.summary.deviations[place], checked_pathway(run)
     if not saved:
         raise Refusal("The pathway that this study checked has been deleted.")
-    if not row["amendment"]:
+    if not row.amendment:
         raise Refusal(
             "Lateness is not a route that can be adopted. Change the time limit in the pathway’s editor."
         )
-    amendment = Amendment._make([*row["amendment"][:-1], tuple(row["amendment"][-1])])
-    checked = maps.Map(run, FULL_DETAIL).pathway
+    amendment, checked = row.amendment, results.map(FULL_DETAIL).pathway
     library.edit(
         actor=actor, saved=saved, revision=None, change=lambda draft: adopted(draft, amendment, checked)
     )
     return saved
 
 
-def _kept(alignments: Alignments, limit: TimeLimit) -> dict[str, object]:
+def _limit_summary(alignments: Alignments, limit: TimeLimit) -> TimeLimitSummary:
     events, took = delays(alignments.log, limit)
     owners = alignments.log.case_of_event[events]
-    return {
-        "text": str(limit),
-        "patients": len(np.unique(owners)),
-        "late": len(np.unique(owners[took > limit.within])),
-        "median": float(np.median(np.maximum(took, 0))) if len(took) else 0,
-    }
+    return TimeLimitSummary(
+        text=str(limit),
+        patients=len(np.unique(owners)),
+        late=len(np.unique(owners[took > limit.within])),
+        median=float(np.median(np.maximum(took, 0))) if len(took) else 0,
+    )
 
 
 def fits(member: Member, run: Run, show: str, search: str | None = None) -> Counted:
-    """A conformance run's cases, the furthest from the pathway first.
+    """List a conformance run's cases, the furthest from the pathway first.
 
     `show` is "deviating", "none", "all" or one deviation's place in the ranking.
     """
-    which = None if show == "deviating" else show
-    found = cases.exact_first(member, fits_of(member, run, which, search), search, "trace__")
-    rows = found.select_related("trace__case").defer("trace__events", "trace__details")
-    return Counted(rows, None if search else count_of(run, which))
+    summary, everyone = ConformanceResults(run).summary, run.version.case_count
+    if show.isdecimal():
+        wanted = Q(kinds__contains=[int(show)])
+        count = summary.deviations[int(show)].patients if int(show) < len(summary.deviations) else 0
+    else:
+        wanted, count = {
+            "deviating": (Q(rank__lte=summary.deviating), summary.deviating),
+            "none": (Q(rank__gt=summary.deviating), everyone - summary.deviating),
+            "all": (Q(), everyone),
+        }[show]
+    found = run.fits.filter(wanted, cases.matching(member, search, trace="trace__")).order_by("rank")
+    rows = cases.exact_first(member, found, search, "trace__").select_related("trace__case")
+    return Counted(rows.defer("trace__events", "trace__details"), None if search else count)

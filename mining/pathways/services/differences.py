@@ -2,17 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.comparison import SIGNIFICANT, compare
 from mining.engines.pathways.drawing.svg import is_arm
-from mining.engines.pathways.grouping import Flags, RowGroups
-from mining.engines.pathways.traces import patients_by_activity
-from mining.models.bulk import load_arrays
-from mining.pathways.services.maps import WHOLE, Arrays, Map, json_arrays, json_of, packed
+from mining.engines.pathways.grouping import Flags
+from mining.pathways.results.maps import WHOLE, Map
+from mining.pathways.results.runs import map_results
 
-MOST_ACTIVITIES = 50
 _WORDS = {
     ("step", "patients"): "Had it at this point",
     ("step", "wait"): "Median wait since the step before",
@@ -47,24 +42,15 @@ class Row:
         return _WORDS[self.kind, self.measure]
 
 
-def activity_arrays(log: EventLog) -> dict[str, Arrays]:
-    """Who had each of the commonest activities, for a run to store. A map may leave some of them out."""
-    cases = RowGroups(log.activity.codes.astype(np.int64)).split(log.case_of_event)
-    patients = patients_by_activity(log)
-    commonest = sorted(cases, key=lambda code: -patients[code])[:MOST_ACTIVITIES]
-    bits = np.array([packed(cases[code], log.case_count) for code in commonest])
-    return {"activities": json_arrays([log.activity.names[code] for code in commonest]) | {"bits": bits}}
-
-
 def differences(shown: Map, first: Flags, second: Flags) -> list[Row]:
     if not shown.coverage:
         return []
-    activities, arrows = load_arrays(shown.run, "activities"), shown.diagram.arrows
-    names = {f"activity-{place}": name for place, name in enumerate(json_of(activities))}
+    activities, arrows = map_results(shown.run).activity_members(), shown.diagram.arrows
+    names = {f"activity-{place}": name for place, name in enumerate(activities)}
     titles = {part: figures["title"] for part, figures in shown.parts.items()} | names | {WHOLE: "Whole stay"}
     arms = {f"arrow-{index}" for index, arrow in enumerate(arrows) if is_arm(shown.pathway, arrow)}
     shares, held = {}, set()
-    for part, members in (shown.member_bits | dict(zip(names, activities["bits"], strict=True))).items():
+    for part, members in (shown.member_bits | dict(zip(names, activities.values(), strict=True))).items():
         # An arrow or activity that holds the same patients as a step would only repeat its test.
         if part.startswith(("step", WHOLE)) or (part not in arms and members.tobytes() not in held):
             shares[part, "patients"] = members

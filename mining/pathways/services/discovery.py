@@ -11,16 +11,16 @@ from mining.engines.pathways.discovery.simplification import FULL_DETAIL, defaul
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
-from mining.pathways.services import maps
-from mining.pathways.services.differences import activity_arrays
-from mining.pathways.services.groups import period_arrays
-from mining.studies.services.kinds import Results
+from mining.pathways.results import maps
+from mining.pathways.results.runs import PathwayResults, group_arrays, variant_arrays
+from mining.pathways.results.summaries import DetailLevel, PathwaySummary, VariantSummary
+from mining.studies.results import Computed
 
 MOST_VARIANTS = 12
 MOST_VARIANT_STEPS = 40
 
 
-def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Results:
+def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
     log = load_log(run.version, with_text=run.free_text)
     progress(0.05, "Inferring the pathway")
@@ -31,32 +31,29 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Resu
         begins, share = 0.2 + 0.75 * done / len(drawn), 0.75 / len(drawn)
         usage = Usage(align(pathway, log, part_of(progress, begins, begins + share)))
         stored |= maps.map_arrays(usage, detail)
-        levels.append(maps.level_summary(usage, detail))
+        levels.append(DetailLevel.of(usage, detail))
         if detail == opening:
             coverage = usage.coverage
-    stored |= period_arrays(log) | activity_arrays(log)
     variants, variant_count = commonest_variants(log, MOST_VARIANTS)
-    stored["variants"] = {
-        f"variant-{n}": maps.packed(v.cases, log.case_count) for n, v in enumerate(variants)
-    }
-    summary = {
-        "levels": levels[::-1],
-        "opening": opening,
-        "full_steps": len(miner.full.steps),
-        "variant_count": variant_count,
-        "variants": [
-            {
-                "activities": each.activities[:MOST_VARIANT_STEPS],
-                "events": len(each.activities),
-                "patients": len(each.cases),
-                "median_length": each.median_length,
-            }
+    stored |= group_arrays(log) | variant_arrays([each.cases for each in variants], log.case_count)
+    summary = PathwaySummary(
+        levels=levels[::-1],
+        opening=opening,
+        full_steps=len(miner.full.steps),
+        variant_count=variant_count,
+        variants=[
+            VariantSummary(
+                activities=list(each.activities[:MOST_VARIANT_STEPS]),
+                events=len(each.activities),
+                patients=len(each.cases),
+                median_length=each.median_length,
+            )
             for each in variants
         ],
-    }
+    )
     covered = ("" if coverage.exact else "at least ") + words.percent(coverage.events / coverage.all_events)
-    return Results(
+    return Computed(
         summary,
-        partial(maps.save_all, run, stored),
+        partial(PathwayResults(run).save_all, stored),
         f"A pathway of {len(first.steps)} steps covers {covered} of events.",
     )

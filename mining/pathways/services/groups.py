@@ -1,6 +1,5 @@
 """The ways to divide a run's patients into groups."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,21 +10,20 @@ from django.db.models.functions import Cast, ExtractQuarter, ExtractYear
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.anomaly.results import AnomalyResults
 from mining.cases.services import saved, selection
 from mining.datasets.services.logs.columns import load_attribute, load_case_keys
-from mining.engines.logs.event_log import EventLog, TextColumn
-from mining.engines.pathways.conformance.deviations import Ranked
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.model import number_words
-from mining.models.bulk import load_arrays
 from mining.models.datasets import Trace
 from mining.models.jobs import Job
 from mining.models.studies import Run
-from mining.pathways.services.maps import Arrays, packed
+from mining.pathways.results.runs import map_results
 from mining.studies.services import sharing
 
 MOST_GROUPS = 40
-MOST_RUNS = MOST_DEVIATIONS = 10
+MOST_RUNS = 10
 FEWEST_NUMBERS_TO_CUT = 9
 
 
@@ -33,18 +31,6 @@ class Basis(NamedTuple):
     key: str
     label: str
     heading: str
-
-
-def period_arrays(log: EventLog) -> dict[str, Arrays]:
-    """Which half each case began in, for a run to store."""
-    starts = log.start[log.offsets[:-1]]
-    return {"periods": {"later": starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]}}
-
-
-def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> dict[str, Arrays]:
-    """Who had the deviations that patients can be divided by, for a run to store."""
-    places = _dividing([row.deviation.kind for row in ranking])
-    return {"deviations": {str(place): packed(np.array(ranking[place].cases), patients) for place in places}}
 
 
 def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
@@ -59,10 +45,9 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
         # One that cannot be used is not offered. Asked for, it is refused with its reason.
         if asked == f"cohort:{each.pk}" or not saved.unshared_attributes(dataset, saved.definition_of(each))
     ]
-    ranked = run.results.get("deviations", [])
     found += [
-        Basis(f"deviation:{place}", ranked[place]["text"], "With a deviation or not")
-        for place in _dividing([row["kind"] for row in ranked])
+        Basis(f"deviation:{place}", text, "With a deviation or not")
+        for place, text in map_results(run).comparable_deviations().items()
     ]
     finished = sharing.visible_runs(
         member, Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE)
@@ -102,7 +87,7 @@ def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
 
 def _by_period(run: Run, length: str) -> dict[str, Flags]:
     if length == "half":
-        later = load_arrays(run, "periods")["later"]
+        later = map_results(run).in_later_half()
         return {"Earlier half": ~later, "Later half": later}
     # As cohorts and lists date a case. Not stored with the run, since the hospital can change its zone.
     zone = run.study.dataset.hospital.zone
@@ -129,13 +114,8 @@ def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
 
 
 def _by_deviation(run: Run, place: str) -> dict[str, Flags]:
-    members = np.unpackbits(load_arrays(run, "deviations")[place], count=run.version.case_count)
-    return {run.results["deviations"][int(place)]["text"]: members.astype(bool)}
-
-
-def _dividing(kinds: Sequence[str]) -> list[int]:
-    """The places in a ranking of the deviations to divide by: the commonest, and every missed time limit."""
-    return [place for place, kind in enumerate(kinds) if place < MOST_DEVIATIONS or kind == "late"]
+    results = map_results(run)
+    return {results.summary.deviations[int(place)].text: results.with_deviation(int(place))}
 
 
 def _by_flag(run: Run, other: str) -> dict[str, Flags]:
@@ -155,7 +135,7 @@ def _by_cluster(run: Run, other: str) -> dict[str, Flags]:
 def _ranked_cases(run: str) -> tuple[Run, Ints]:
     """An anomaly run, and its cases' keys. These match them, since it may be on another version or cohort."""
     scored = Run.objects.select_related("threshold", "version").defer("summary").get(pk=run)
-    return scored, load_case_keys(scored.version)[load_arrays(scored, "ranking")["position"]]
+    return scored, load_case_keys(scored.version)[AnomalyResults(scored).ranking()]
 
 
 def _keys(traces: QuerySet[Trace, int]) -> list[int]:

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 from mining.datasets.services.logs.storage import events_of, withhold_from_log
 from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import Occurrence, deviations
 from mining.engines.pathways.conformance.usage import Usage
 from mining.models.datasets import Trace
-from mining.pathways.services.maps import Map
+from mining.pathways.results.maps import Map
+from mining.pathways.results.runs import map_results
 
 
 @dataclass(frozen=True)
@@ -24,5 +25,5 @@ def route_of(shown: Map, trace: Trace) -> Route:
     run, vocabulary = shown.run, shown.run.version.vocabulary
     events = events_of(trace, vocabulary)
     log = withhold_from_log(EventLog.of({"": events}), vocabulary, run.free_text)
-    alignments = align(shown.pathway, log, effort=run.parameters.get("effort", EFFORT))
+    alignments = align(shown.pathway, log, effort=map_results(run).effort)
     return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

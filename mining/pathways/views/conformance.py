@@ -15,6 +15,7 @@ from mining.cases.services import cases
 from mining.models.studies import Run
 from mining.pathways.forms.studies import ConformanceForm, FitFilter
 from mining.pathways.kinds import CONFORMANCE
+from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import conformance
 from mining.pathways.services.conformance import fits
 from mining.studies.lookups import results_or_404
@@ -26,7 +27,11 @@ from mining.web.services.spreadsheets import spreadsheet_csv
 @member_view(Permission.SEE_RESULTS, shows="A conformance study's deviations")
 def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
-    context = {"run": found, "summary": found.results, "saved": conformance.checked_pathway(found)}
+    context = {
+        "run": found,
+        "summary": ConformanceResults(found).summary,
+        "saved": conformance.checked_pathway(found),
+    }
     return render(request, "conformance/results.html", context)
 
 
@@ -62,7 +67,7 @@ def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpRes
     found = results_or_404(member, run, CONFORMANCE.name)
     sharing.check_may_enter_library(found)
     saved = conformance.adopt(actor=member, run=found, place=place)
-    adopted = found.results["deviations"][place]["text"]
+    adopted = ConformanceResults(found).summary.deviations[place].text
     messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")
     return redirect("library:editor", member.hospital_id, saved.pk)
 

@@ -20,9 +20,10 @@ from mining.engines.pathways.formats.export import FORMATS, MEDIA_TYPES
 from mining.pathways import charts
 from mining.pathways.forms.studies import GroupsForm, NameForm
 from mining.pathways.lookups import KINDS, part_or_404
+from mining.pathways.results.maps import Map
+from mining.pathways.results.runs import map_results
 from mining.pathways.services import library
 from mining.pathways.services.differences import differences
-from mining.pathways.services.maps import Map, map_of
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
 from mining.studies.services import sharing
@@ -133,10 +134,11 @@ def save(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Map, dict[str, Any]]:
     """The slider sends a `level`, and links a `detail`."""
     found = results_or_404(member, run, *KINDS)
-    details = [level["detail"] for level in found.results["levels"]]
+    results = map_results(found)
+    details = [level.detail for level in results.summary.levels]
     by_level = {str(place): detail for place, detail in enumerate(details, 1)}
-    shown = map_of(
-        found, by_level.get((request.POST or request.GET).get("level", ""), request.GET.get("detail"))
+    shown = results.map(
+        by_level.get((request.POST or request.GET).get("level", ""), request.GET.get("detail"))
     )
     return shown, {
         "run": found,

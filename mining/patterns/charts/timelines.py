@@ -1,14 +1,14 @@
 """Patients' timelines as strips of marks, a table row each. Places are per cent of the strip's width."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import log1p
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mining.engines import words
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
-from mining.patterns.services import wording
-from mining.patterns.services.results import Pattern
+from mining.patterns import formatting
+from mining.patterns.results import Pattern, Timing
 from mining.patterns.services.timelines import Mark, Timeline
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
@@ -38,13 +38,13 @@ class Strips:
 
 
 def timeline_strips(
-    timelines: Sequence[Timeline], pattern: Pattern, timing: Mapping[str, Any], compares: bool
+    timelines: Sequence[Timeline], pattern: Pattern, timing: Timing, compares: bool
 ) -> Strips:
     bands = []
-    if timing["window"]:
+    if timing.window:
         window, offset = (
-            timing["window"] * timing["tick"],
-            timing["control_offset"] * timing["tick"] * compares,
+            timing.window * timing.tick,
+            timing.control_offset * timing.tick * compares,
         )
         reach = window + offset
 
@@ -84,7 +84,7 @@ def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]
             matched.append(css)
             bounds = (f"{at} + {back * _MATCH_PIXELS}px" for back, at in enumerate(reversed(matched)))
             css = f"max({', '.join(bounds)})"
-        tips = [f"{_when(mark.time)}: {wording.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
+        tips = [f"{_when(mark.time)}: {formatting.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
         dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP)))
     return dots
 

@@ -10,7 +10,7 @@ from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
 from mining.patterns.report.odds import OddsRange, odds_chart, odds_range
-from mining.patterns.services.results import MAIN_COUNT, StoredResults
+from mining.patterns.results import MAIN_COUNT, PatternResults
 from mining.studies.report.sections import RANGES, Section
 
 MOST_PATTERNS, MOST_DRAWN = 20, 10
@@ -21,17 +21,17 @@ _PAIRS = {
 
 
 def pattern_sections(run: Run, disclosure: Disclosure) -> list[Section]:
-    results = StoredResults(run)
+    results = PatternResults(run)
     summary = results.summary
-    steps = [[criterion, disclosure.count(remaining)] for criterion, remaining in summary["attrition"]]
-    cohort = Section("Cohort", [summary["question"]], header=["Criterion", "Remaining"], rows=steps)
-    if not all(map(disclosure.rounded, summary["sides"])):
+    steps = [[criterion, disclosure.count(remaining)] for criterion, remaining in summary.attrition]
+    cohort = Section("Cohort", [summary.question], header=["Criterion", "Remaining"], rows=steps)
+    if not all(map(disclosure.rounded, summary.sides)):
         return [cohort, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
     # A pattern that few have is itself a fact about them, so it is left out, not only its count.
     rows = np.flatnonzero(results.columns[MAIN_COUNT[results.design]] > disclosure.limit)
     section = (_frequent if results.design == "single" else _compared)(rows, results, disclosure)
-    cut_short = [f"The search is incomplete. {summary['cut_short']}"] if summary["cut_short"] else []
-    facts = [("Patterns found", f"{summary['kept']:,}"), *section.facts]
+    cut_short = [f"The search is incomplete. {summary.cut_short}"] if summary.cut_short else []
+    facts = [("Patterns found", f"{summary.kept:,}"), *section.facts]
     return [cohort, replace(section, paragraphs=[*cut_short, *section.paragraphs], facts=facts)]
 
 
@@ -39,38 +39,36 @@ def _rounded(counts: NDArray[np.int64], disclosure: Disclosure) -> NDArray[np.in
     return np.array([*map(disclosure.rounded, counts.tolist())], np.int64)
 
 
-def _frequent(rows: NDArray[np.int64], results: StoredResults, disclosure: Disclosure) -> Section:
+def _frequent(rows: NDArray[np.int64], results: PatternResults, disclosure: Disclosure) -> Section:
     order = np.lexsort((*results.codes[rows].T, -_rounded(results.columns["support"][rows], disclosure)))
     patterns = map(results.pattern, rows[order[:MOST_PATTERNS]].tolist())
     table = [[it.words, disclosure.part_of_whole(it.patients, results.patient_count)] for it in patterns]
     return Section("Patterns", header=["Pattern", "Have it"], rows=table)
 
 
-def _compared(rows: NDArray[np.int64], results: StoredResults, disclosure: Disclosure) -> Section:
+def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disclosure) -> Section:
     summary, pair = results.summary, _PAIRS[results.design]
     counts = [_rounded(results.columns[name][rows], disclosure) for name in pair]
     if results.design == "paired":
         evidence = paired_evidence(counts[0], counts[1])
     else:
-        group, rest = map(disclosure.rounded, summary["sides"])
+        group, rest = map(disclosure.rounded, summary.sides)
         evidence = unpaired_evidence(counts[0], counts[1], group, rest)
     order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1)))
     table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MOST_PATTERNS], 1):
         pattern = results.pattern(rows[at])
         name, exact = f"{number}. {pattern.words}", [pattern.figures[column] for column in pair]
-        odds = odds_range(exact, summary["sides"] if results.design == "groups" else None, disclosure)
+        odds = odds_range(exact, summary.sides if results.design == "groups" else None, disclosure)
         if odds and len(drawn) < MOST_DRAWN:
             drawn[name] = odds
         ratio = odds.texts if odds else (HIDDEN, HIDDEN)
         table.append([name, *map(disclosure.count, exact), *ratio, "Yes" if pattern.stands_out else "No"])
-    facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary['standing_out']:,}")]
+    facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary.standing_out:,}")]
     if results.design == "groups":
-        facts += zip(
-            ("Cases in the group", "In the rest"), map(disclosure.count, summary["sides"]), strict=True
-        )
-    if placebo := summary["placebo"]:
-        facts.append(("Patterns standing out in the placebo run", f"{placebo['standing_out']:,}"))
+        facts += zip(("Cases in the group", "In the rest"), map(disclosure.count, summary.sides), strict=True)
+    if placebo := summary.placebo:
+        facts.append(("Patterns standing out in the placebo run", f"{placebo.standing_out:,}"))
     paragraph = f"These patterns are hypotheses: an association does not show a cause. {RANGES}"
     charts = [odds_chart(drawn)] if drawn else []
     header = ["Pattern", *pair.values(), "Odds ratio", "95% interval lies within", "Stands out"]

@@ -8,42 +8,39 @@ from mining.engines import words
 from mining.engines.patterns.matching import contained_in
 from mining.engines.patterns.sequences import CASE
 from mining.engines.words import counted
-from mining.models.bulk import load_arrays
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
-from mining.patterns.services.results import Pattern, StoredResults
+from mining.patterns.results import Pattern, PatternResults
 from mining.patterns.services.sequences import events_of
 from mining.studies.services.kinds import Finding
 
 MOST_POINTS = 3
 
 
-def rows_held(results: StoredResults, patient: MinedPatient) -> NDArray[np.int64]:
+def rows_held(results: PatternResults, patient: MinedPatient) -> NDArray[np.int64]:
     """The most telling first: the rarest, or else the strongest. Of two windows, only the case one counts."""
     sides = [CASE] if results.design == "paired" else [CASE, 1 - CASE]
     own = [2 * patient.number + side for side in sides]
-    if results.shows_matches:
+    if results.summary.shows_matches:
         events = events_of(patient)
         _, time, item = events[:, np.isin(events[0], own)]
         rows = np.flatnonzero(
-            contained_in(time, item, results.codes, results.timing["gap"], results.timing["span"])
+            contained_in(time, item, results.codes, results.timing.gap, results.timing.span)
         )
     else:
-        stored = load_arrays(results.run, "members")
-        rows = (
-            np.searchsorted(stored["offsets"], np.flatnonzero(np.isin(stored["members"], own)), "right") - 1
-        )
+        members, offsets = results.members()
+        rows = np.searchsorted(offsets, np.flatnonzero(np.isin(members, own)), "right") - 1
     if results.design == "single":
         return rows[np.lexsort((results.lengths[rows], results.columns["support"][rows]))]
     return rows
 
 
-def in_words(results: StoredResults, rows: NDArray[np.int64]) -> str:
+def in_words(results: PatternResults, rows: NDArray[np.int64]) -> str:
     if not len(results):
         return "The study found no pattern."
-    among = counted(len(results), "pattern") + (" listed" if len(results) < results.summary["kept"] else "")
-    when = " just before the outcome" if results.timing["window"] else ""
+    among = counted(len(results), "pattern") + (" listed" if len(results) < results.summary.kept else "")
+    when = " just before the outcome" if results.timing.window else ""
     text = f"Has {f'{len(rows):,}' if len(rows) else 'none'} of the {among}{when}."
     if results.design == "single" or not len(rows):
         return text
@@ -57,7 +54,7 @@ def in_words(results: StoredResults, rows: NDArray[np.int64]) -> str:
 def finding(run: Run, case: Case) -> Finding | None:
     if not (patient := run.mined_patients.filter(pseudonym=case.pseudonym).first()):
         return None
-    results = StoredResults(run)
+    results = PatternResults(run)
     rows = rows_held(results, patient)
     is_single = results.design == "single"
     telling = (rows if is_single else rows[results.standing_out[rows]])[:MOST_POINTS].tolist()
@@ -69,7 +66,7 @@ def finding(run: Run, case: Case) -> Finding | None:
     )
 
 
-def _point(results: StoredResults, pattern: Pattern) -> str:
+def _point(results: PatternResults, pattern: Pattern) -> str:
     if results.design == "single":
         return f"{pattern.words}: {words.percent(pattern.figures['share'])} of {results.noun}s"
     return f"{pattern.words}: odds ratio {pattern.shown['odds_ratio']}"

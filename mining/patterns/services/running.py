@@ -1,8 +1,7 @@
 """Computes a pattern study, and stores what its pages and exports need."""
 
-import gzip
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,19 +13,29 @@ from mining.engines.patterns.asp.bundle import bundle_files, generated_asp, zipp
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import ClaimsQuery
-from mining.engines.patterns.sequences import Item
+from mining.engines.patterns.sequences import Item, PatternSet
 from mining.engines.patterns.study import MiningResult, find_patterns
 from mining.engines.patterns.table import Columns, build_pattern_table, format_patterns, measures
 from mining.engines.progress import Progress, part_of
-from mining.models.bulk import save_arrays
+from mining.engines.words import counted, percent
 from mining.models.studies import Run
-from mining.patterns.services import questions, wording
+from mining.patterns import formatting
+from mining.patterns.results import (
+    PatternResults,
+    PatternSummary,
+    SearchSummary,
+    Timing,
+    item_arrays,
+    member_arrays,
+    result_arrays,
+)
+from mining.patterns.services import questions
 from mining.patterns.services.materials import LogStudy, log_material
-from mining.patterns.services.sequences import save_by_item, save_by_patient
-from mining.studies.services.kinds import Results
+from mining.patterns.services.sequences import save_by_patient
+from mining.studies.results import Computed
 
 MOST_LISTED = 10_000  # The export has them all.
-Arrays = dict[str, Mapping[str, NDArray[Any]]]
+TELLING_LENGTH = 3
 
 
 class Asked(NamedTuple):
@@ -34,7 +43,7 @@ class Asked(NamedTuple):
     outcome: str  # Empty if times do not count from one.
 
 
-def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Results:
+def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Computed:
     progress(0, "Loading the claims")
     claims = load_claims(run.version)
     material = ClaimsInput(claims, query)
@@ -53,7 +62,7 @@ def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Resul
     return _results(run, asked, findings, placebo, claims.patients, index_days, progress)
 
 
-def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Results:
+def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Computed:
     progress(0, "Loading the log")
     material = log_material(run.version, study, with_text=run.free_text)
     asked = Asked(questions.on_log(study), study.outcome_activity if material.window else "")
@@ -69,48 +78,41 @@ def _results(
     pseudonyms: Sequence[str],
     index_days: Sequence[int] | None,
     progress: Progress,
-) -> Results:
+) -> Computed:
     progress(0.9, "Saving the results")
     material, sequences = findings.mining_input, findings.sequences
     order, columns = measures(findings, placebo)
     listed = findings.patterns.take(order[:MOST_LISTED])
-    items = wording.distinctly_named(sequences.items)
+    items = formatting.distinctly_named(sequences.items)
     bundle = zipped(bundle_files(material, findings.rules, sequences, part_of(progress, 0.9, 1)))
-    arrays: Arrays = {
-        "patterns": {
-            "items": listed.items,
-            **{name: column[:MOST_LISTED] for name, column in columns.items()},
-        },
-        "csv": _file(gzip.compress(_csv(findings, order, columns, items), 1)),
-        "bundle": _file(bundle),
-    }
-    if findings.rules.route != "counts" and listed.members is not None:  # Only clingo can tell who matches.
-        arrays["members"] = {"members": listed.members, "offsets": listed.offsets}
-    summary = {
-        **asked._asdict(),
-        **_account(findings, columns),
-        "design": _design(material),
-        "route": findings.route,
-        "notes": findings.notes,
-        "shows_matches": "members" not in arrays,
-        "items": [[item.text, item.label, item.generic] for item in items],
-        "timing": {
-            name: getattr(material, name) for name in ("tick", "window", "control_offset", "gap", "span")
-        },
-        "asp": generated_asp(material, findings.rules),
-        "placebo": placebo and _account(placebo, measures(placebo)[1]),
-    }
+    arrays = result_arrays(listed, columns, _csv(findings, order, columns, items), bundle)
+    shows_matches = findings.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
+    arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
+    summary = PatternSummary(
+        **dict(_search_summary(findings, columns)),
+        question=asked.question,
+        outcome=asked.outcome,
+        design=_design(material),
+        route=findings.route,
+        notes=findings.notes,
+        shows_matches=shows_matches,
+        items=[(item.text, item.label, item.generic) for item in items],
+        timing=Timing.model_validate(material, from_attributes=True),
+        asp=generated_asp(material, findings.rules),
+        placebo=_search_summary(placebo, measures(placebo)[1]) if placebo else None,
+    )
 
     def save() -> None:
-        for name, group in arrays.items():
-            save_arrays(run, name, group)
+        PatternResults(run).save_all(arrays)
         save_by_patient(run, sequences, [pseudonyms[at] for at in material.patients.tolist()], index_days)
-        if "members" not in arrays:
-            save_by_item(run, sequences, listed)
 
     # Lists show the headline to raters in a blind round, who must not learn what gets flagged.
-    is_secret = material.in_group is not None and bool(run.parameters.get("flagged_run"))
-    return Results(summary, save, wording.headline(summary, listed, columns, None if is_secret else items))
+    is_secret = (
+        material.in_group is not None
+        and isinstance(material.query, LogStudy)
+        and bool(material.query.flagged_run)
+    )
+    return Computed(summary, save, _headline(summary, listed, columns, None if is_secret else items))
 
 
 def _design(material: MiningInput) -> str:
@@ -119,25 +121,56 @@ def _design(material: MiningInput) -> str:
     return "paired" if material.in_group is None else "groups"
 
 
-def _account(findings: MiningResult, columns: Columns) -> dict[str, Any]:
+def _search_summary(findings: MiningResult, columns: Columns) -> SearchSummary:
     sequences = findings.sequences
-    return {
-        "attrition": findings.mining_input.attrition,
-        "sides": findings.mining_input.sides,
-        "with_events": int(np.count_nonzero(np.diff(sequences.sequence >> 1, prepend=-1))),
-        "frequent": findings.frequent,
-        "tested": len(findings.family),
-        "kept": len(findings.patterns),
-        "standing_out": int(wording.stands_out(columns).sum()) if "p" in columns else None,
-        "cut_short": findings.cut_short,
-    }
+    return SearchSummary(
+        attrition=findings.mining_input.attrition,
+        sides=findings.mining_input.sides,
+        with_events=int(np.count_nonzero(np.diff(sequences.sequence >> 1, prepend=-1))),
+        frequent=findings.frequent,
+        tested=len(findings.family),
+        kept=len(findings.patterns),
+        standing_out=int(formatting.stands_out(columns).sum()) if "p" in columns else None,
+        cut_short=findings.cut_short,
+    )
 
 
 def _csv(findings: MiningResult, order: NDArray[np.int64], columns: Columns, items: Sequence[Item]) -> bytes:
-    names = format_patterns(findings.patterns.items[order], [wording.in_words([item]) for item in items])
+    names = format_patterns(findings.patterns.items[order], [formatting.in_words([item]) for item in items])
     table = build_pattern_table(findings, order, columns).with_columns(names=names)
     return escape_formulas(table).write_csv(include_bom=True).encode()
 
 
-def _file(content: bytes) -> dict[str, NDArray[np.uint8]]:
-    return {"bytes": np.frombuffer(content, np.uint8)}
+def _headline(
+    summary: PatternSummary, listed: PatternSet, columns: Columns, items: Sequence[Item] | None
+) -> str:
+    """Put the finding in a line. Without `items`, it names no pattern."""
+    kept, standing_out = summary.kept, summary.standing_out
+    patterns = counted(kept, "pattern") + (f" before “{summary.outcome}”" if summary.outcome else "")
+
+    def named(title: str, row: int) -> str:
+        return (
+            f" {title}: {formatting.in_words([items[at] for at in listed.items[row] if at >= 0])}."
+            if items
+            else ""
+        )
+
+    if not summary.attrition[-1][1]:
+        text = "No patient is left in the cohort."
+    elif not kept:
+        text = "No pattern meets the settings."
+    elif standing_out is None:
+        # A single activity that every case has would say nothing.
+        row = int(np.argmax(listed.lengths >= min(listed.lengths.max(), TELLING_LENGTH)))
+        length = int(listed.lengths[row])
+        title = f"The commonest{f' of {length} steps' * (length > 1)}, in {percent(columns['share'][row])}"
+        text = f"{patterns}.{named(title, row)}"
+    elif np.isnan(columns["p_adjusted"]).any():
+        text = f"{patterns} so far, not adjusted for chance."
+    elif standing_out:
+        verb = "stands" if standing_out == 1 else "stand"
+        strongest = named("The strongest", int(np.argmax(formatting.stands_out(columns)[: len(listed)])))
+        text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
+    else:
+        text = f"{patterns}, and none stands out from chance."
+    return f"Incomplete. {text}" if summary.cut_short else text

@@ -1,12 +1,12 @@
-"""A study's sequences, stored by patient and again by item, so that no page loads them all."""
+"""A study's sequences, stored by patient, so that no page loads them all."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences, moment_of
-from mining.models.bulk import copy_rows, read_bytes, save_arrays, unpack_arrays
+from mining.engines.patterns.sequences import Sequences
+from mining.models.bulk import copy_rows
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
 
@@ -26,18 +26,3 @@ def save_by_patient(
 def events_of(patient: MinedPatient) -> NDArray[np.int32]:
     """Three rows: sequence, time and item."""
     return np.frombuffer(patient.events, "<i4").reshape(-1, 3).T
-
-
-def save_by_item(run: Run, sequences: Sequences, patterns: PatternSet) -> None:
-    order = np.argsort(sequences.item, kind="stable")
-    moments = moment_of(sequences.sequence, sequences.time)[order]
-    ends = np.searchsorted(sequences.item[order], np.arange(len(sequences.items) + 1))
-    for item in np.unique(patterns.items[patterns.items != NO_ITEM]).tolist():
-        save_arrays(run, f"item {item}", {"moments": moments[ends[item] : ends[item + 1]]})
-
-
-def moments_of(run: Run, items: Sequence[int]) -> list[NDArray[np.int64]]:
-    names = [f"item {item}" for item in items]
-    in_order = read_bytes(run.arrays.filter(name__in=names).order_by("pk"))
-    moments = dict(zip(sorted(set(items)), map(unpack_arrays, in_order), strict=True))
-    return [moments[item]["moments"] for item in items]

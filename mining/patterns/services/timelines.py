@@ -12,11 +12,10 @@ from careweb.accounts.roles import Permission
 from mining.datasets.services.patient_claims import date_of
 from mining.engines.patterns.matching import first_matches
 from mining.engines.patterns.sequences import CASE, Item, moment_of, sequence_of
-from mining.models.bulk import load_arrays
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
-from mining.patterns.services.results import Pattern, StoredResults
-from mining.patterns.services.sequences import events_of, moments_of
+from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.services.sequences import events_of
 
 
 @dataclass(frozen=True)
@@ -37,13 +36,13 @@ class Timeline:
 
 
 def marks_of(
-    results: StoredResults, patient: MinedPatient, places: Mapping[tuple[int, int], int]
+    results: PatternResults, patient: MinedPatient, places: Mapping[tuple[int, int], int]
 ) -> list[Mark]:
     """`places` numbers the events of a match, by moment and item."""
     sequence, time, item = events_of(patient)
     columns = time, item, sequence & 1 == CASE, moment_of(sequence, time)
     return [
-        Mark(ticks * results.timing["tick"], results.items[code], side, places.get((moment, code), 0))
+        Mark(ticks * results.timing.tick, results.items[code], side, places.get((moment, code), 0))
         for ticks, code, side, moment in sorted(zip(*(column.tolist() for column in columns), strict=True))
     ]
 
@@ -54,18 +53,16 @@ def index_date(member: Member, patient: MinedPatient) -> date | None:
 
 
 class Supporters:
-    def __init__(self, results: StoredResults, pattern: Pattern) -> None:
+    def __init__(self, results: PatternResults, pattern: Pattern) -> None:
         self._results, self._codes = results, pattern.codes
-        if results.shows_matches:
-            places = moments_of(results.run, pattern.codes)
-            self._matches = first_matches(places, results.timing["gap"], results.timing["span"])
+        if results.summary.shows_matches:
+            places = results.moments_of(pattern.codes)
+            self._matches = first_matches(places, results.timing.gap, results.timing.span)
             self._members = sequence_of(self._matches[:, 0])
         else:
-            stored = load_arrays(results.run, "members")
+            members, offsets = results.members()
             self._matches = np.empty((0, len(pattern.codes)), np.int64)
-            self._members = stored["members"][
-                slice(*stored["offsets"][pattern.number - 1 : pattern.number + 1])
-            ]
+            self._members = members[offsets[pattern.number - 1] : offsets[pattern.number]]
         has = np.zeros(2 * results.patient_count, np.bool_)
         has[self._members] = True
         self._case, self._control = has[0::2], has[1::2]

@@ -18,9 +18,8 @@ from mining.patterns.charts.patterns import flow_diagram, forest_plot, support_c
 from mining.patterns.charts.timelines import timeline_strips
 from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
-from mining.patterns.services import held
-from mining.patterns.services import results as stored
-from mining.patterns.services.results import MAIN_COUNT, StoredResults, bundle_file, csv_file
+from mining.patterns.results import MAIN_COUNT, PatternResults
+from mining.patterns.services import exports, held
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
 from mining.studies.services import studies
 
@@ -36,13 +35,13 @@ _SIDES = {
 }
 
 
-def _page(request: HttpRequest, name: str, results: StoredResults, **context: object) -> HttpResponse:
+def _page(request: HttpRequest, name: str, results: PatternResults, **context: object) -> HttpResponse:
     shared = {"run": results.run, "summary": results.summary, "design": results.design, "noun": results.noun}
-    return render(request, f"patterns/{name}.html", shared | context)
+    return render(request, f"patterns/{name}.html", shared | {"query": results.query} | context)
 
 
 def _listing(
-    request: HttpRequest, found: StoredResults, among: NDArray[np.int64] | None = None
+    request: HttpRequest, found: PatternResults, among: NDArray[np.int64] | None = None
 ) -> dict[str, object]:
     """The filtered table of every pattern, or of those `among`, whose order is then the default."""
     filters = PatternFilters(request)
@@ -68,7 +67,7 @@ def _listing(
 
 @member_view(Permission.SEE_RESULTS)
 def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found, chart = StoredResults(pattern_run_or_404(member, run)), None
+    found, chart = PatternResults(pattern_run_or_404(member, run)), None
     if len(found) and found.design == "single":
         shortest = min(found.lengths.max(), 2)
         chart = support_chart(found.strongest(IN_THE_FOREST, shortest=shortest), found.noun)
@@ -79,7 +78,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="A case's patterns")
 def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
+    found = PatternResults(pattern_run_or_404(member, run))
     dataset = found.run.study.dataset
     patient = get_object_or_404(found.run.mined_patients, pseudonym=pseudonym)
     shown, rows = get_object_or_404(dataset.cases, pseudonym=pseudonym), held.rows_held(found, patient)
@@ -92,14 +91,14 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "verdict": held.in_words(found, rows),
         "has_any": len(rows) > 0,
         "index_date": index_date(member, patient),
-        "marks": marks_of(found, patient, {}) if found.timing["window"] else [],
+        "marks": marks_of(found, patient, {}) if found.timing.window else [],
     }
     return _page(request, "case", found, **context, **_listing(request, found, rows))
 
 
 @member_view(Permission.SEE_RESULTS, shows="The patients who have a pattern")
 def pattern(request: HttpRequest, member: Member, run: int, number: int) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
+    found = PatternResults(pattern_run_or_404(member, run))
     if not 1 <= number <= len(found):
         raise Http404
     shown = found.pattern(number - 1)
@@ -111,13 +110,17 @@ def pattern(request: HttpRequest, member: Member, run: int, number: int) -> Http
     page = filters.page_of(supporters.patients(filters.value("side") or "").tolist())
     timelines = supporters.timelines(member, list(page))
     strips = timeline_strips(timelines, shown, found.timing, found.design == "paired")
-    context = {"strips": strips, "shows_matches": found.shows_matches, "is_last": number == len(found)}
+    context = {
+        "strips": strips,
+        "shows_matches": found.summary.shows_matches,
+        "is_last": number == len(found),
+    }
     return _page(request, "pattern", found, pattern=shown, filters=filters, page=page, **context)
 
 
 @member_view(Permission.SEE_RESULTS)
 def flow(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
+    found = PatternResults(pattern_run_or_404(member, run))
     patterns = found.strongest(IN_THE_FLOW, shortest=2)
     return _page(
         request, "flow", found, patterns=patterns, flow=patterns and flow_diagram(patterns, found.noun)
@@ -126,15 +129,15 @@ def flow(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
-    accounts = {"The study": found.summary, "The placebo run": found.summary["placebo"]}
+    found = PatternResults(pattern_run_or_404(member, run))
+    accounts = {"The study": found.summary, "The placebo run": found.summary.placebo}
     tables = [
         (
             title,
             account,
             [
                 (*step, before[1] - step[1])
-                for before, step in pairwise([account["attrition"][0], *account["attrition"]])
+                for before, step in pairwise([account.attrition[0], *account.attrition])
             ],
         )
         for title, account in accounts.items()
@@ -145,21 +148,21 @@ def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS)
 def asp(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    found = StoredResults(pattern_run_or_404(member, run))
-    return _page(request, "asp", found, route=ROUTES[found.summary["route"]])
+    found = PatternResults(pattern_run_or_404(member, run))
+    return _page(request, "asp", found, route=ROUTES[found.summary.route])
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's patterns")
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return csv_file(pattern_run_or_404(member, run))
+    return exports.csv_file(pattern_run_or_404(member, run))
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's definition")
 def definition(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = pattern_run_or_404(member, run)
-    return download(stored.definition(member, found), f"{found} definition", "json", "application/json")
+    return download(exports.definition(member, found), f"{found} definition", "json", "application/json")
 
 
 @member_view(Permission.SEE_RESULTS, shows="A study's ASP bundle")
 def bundle(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return bundle_file(member, pattern_run_or_404(member, run))
+    return exports.bundle_file(member, pattern_run_or_404(member, run))

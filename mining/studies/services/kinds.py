@@ -14,15 +14,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.studies import Run
-
-
-@dataclass(frozen=True)
-class Results:
-    """Every role sees these, so they hold no identifier and no date."""
-
-    summary: Mapping[str, object]  # Stored as jsonb, which does not keep the order of keys.
-    save: Save = lambda: None  # Writes what is too large for the summary.
-    headline: str = ""
+from mining.studies.results import Computed, Results
 
 
 @dataclass(frozen=True)
@@ -49,7 +41,8 @@ class StudyKind:
     topic: str  # Heads its findings on a case's page.
     dataset_kind: Dataset.Kind
     parameters: type[Parameters]
-    compute: Callable[[Run, Any, Progress], Results]  # Given the run's parameters, checked.
+    compute: Callable[[Run, Any, Progress], Computed]  # Given the run's parameters, checked.
+    results: type[Results[Any]]
     report: Callable[[Run, Disclosure], Iterable[Any]]  # The sections that give its results.
     finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
     # What the parameters ask, to name a run that nobody named. By default the title.

@@ -248,12 +248,13 @@ def run_work(job: Job, progress: Progress) -> Save:
     if run.cohort and not run.version.parent_id:
         progress(0, "Choosing the cohort")
         apply_cohort(run)
-    results = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
+    computed = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
 
     def save() -> None:
         # The version again, since an upgrade may lie between asking and computing.
-        run.headline, run.summary, run.software_version = results.headline, results.summary, __version__
+        run.software_version = __version__
+        run.headline, run.summary = computed.headline, computed.summary.as_json()
         run.save(update_fields=["headline", "summary", "software_version"])
-        results.save()
+        computed.save()
 
     return save

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from careweb.errors import Refusal
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, thresholds
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.synthetic.planting import plant
@@ -93,9 +94,9 @@ def test_slow_methods_run_only_on_request(ward, monkeypatch):
 def test_the_stored_model_scores_new_cases(ward, run):
     new = surgical_log(20, 6)
     expected = apply(fit(PLANTED.log).model, new).score
-    assert apply(computing.stored_model(run), new).score.tolist() == expected.tolist()
+    assert apply(AnomalyResults(run).model(), new).score.tolist() == expected.tolist()
     with pytest.raises(Refusal, match="did not fit"):
-        computing.stored_model(ward.study("anomaly", method="paper", compare="never"))
+        AnomalyResults(ward.study("anomaly", method="paper", compare="never")).model()
 
 
 def test_a_log_too_small_says_so(ward):

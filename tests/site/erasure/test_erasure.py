@@ -9,7 +9,7 @@ from django.db import connection
 
 from careweb.accounts.models import Member, User
 from careweb.audit import trail
-from mining.anomaly.services.computing import stored_model
+from mining.anomaly.results import AnomalyResults
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import storage
 from mining.engines.anomaly.context import scoring
@@ -154,12 +154,12 @@ def test_an_erasure_that_fails_while_refitting_says_so_and_goes_on_from_there(wa
         patch.setattr(scoring, "fit", Mock(side_effect=MemoryError))
         run_jobs()
     assert "Some models have not been refitted" in admin.get(erasure.get_absolute_url()).text
-    assert (run.scores.count(), len(stored_model(run).scores)) == (59, 60)
+    assert (run.scores.count(), len(AnomalyResults(run).model().scores)) == (59, 60)
     assert Api(ward.admin).send("post", "readmit", body={"identifier": PATIENT}).status_code == 409
 
     assert Api(ward.admin)("post", "erasures", body={"identifier": PATIENT})["id"] == erasure.pk
     run_jobs()
-    assert (run.scores.count(), len(stored_model(run).scores)) == (59, 59)
+    assert (run.scores.count(), len(AnomalyResults(run).model().scores)) == (59, 59)
     assert ward.hospital.audit_entries.filter(what="Erased a patient").count() == 1
 
 
@@ -173,7 +173,7 @@ def test_a_model_fitted_before_a_second_erasure_is_never_stored(ward, monkeypatc
 
     monkeypatch.setattr(scoring, "fit", fit_while_another_is_removed)
     ward.erase(PATIENT)
-    assert len(stored_model(run).scores) == 58
+    assert len(AnomalyResults(run).model().scores) == 58
     assert not Refit.objects.filter(is_done=False)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from django.db import connection
 
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases, thresholds
-from mining.anomaly.services.computing import stored_model
 from mining.cases.services import attrition, saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log
@@ -93,7 +93,7 @@ def test_the_others_keep_their_scores_flags_reasons_and_order(ward, method):
     in_order = run.scores.order_by("rank")
     assert [it.rank for it in in_order] == list(range(1, 57))
     assert [it.trace.position for it in in_order] == load_arrays(run, "ranking")["position"].tolist()
-    assert run.headline.startswith(f"{flagged} of 56") and sum(run.results["distribution"]) == 56
+    assert run.headline.startswith(f"{flagged} of 56") and sum(run.summary["distribution"]) == 56
     assert sum(row[3] for row in run.threshold.groups) == sum(row[2] and bool(row[3]) for row in expected)
     assert "4 patients erased since" in client_of(ward.physician).get(run.get_absolute_url()).text
 
@@ -102,7 +102,7 @@ def test_the_detector_becomes_the_one_that_a_log_without_the_patient_gives(ward)
     run = ward.study("anomaly", seed=3)
     ward.erase(PATIENT)
     expected = scoring.fit(load_log(fresh(ward, run).version), 3).model.as_arrays()
-    np.testing.assert_equal(stored_model(run).as_arrays(), expected)
+    np.testing.assert_equal(AnomalyResults(run).model().as_arrays(), expected)
 
 
 def test_clusters_and_nearest_normal_cases_are_true_of_those_who_are_left(ward):

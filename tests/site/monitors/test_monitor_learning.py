@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from mining.anomaly.services.computing import stored_model
+from mining.anomaly.results import AnomalyResults
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.event_log import HOUR
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -47,7 +47,9 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     send(ward, monitor, "Q", [("Triage", 0, 8), ("Clinical assessment", 2000, 2020, "mild")], now=2030)
     before = list(Alert.objects.order_by("pk").values_list("source", "state", "text", "since", "changed_at"))
     assert {source for source, *_ in before} == set(Alert.Source.values)
-    learnt = learning.learn(monitor, load_log(monitor.run.version).take(range(60)), stored_model(monitor.run))
+    learnt = learning.learn(
+        monitor, load_log(monitor.run.version).take(range(60)), AnomalyResults(monitor.run).model()
+    )
     deaf = AlertThresholds(dict.fromkeys(learnt.watch.thresholds.detector, 1e9))
     for new in (learnt, learnt._replace(watch=replace(learnt.watch, thresholds=deaf)), None):
         setup.swap_learning(monitor, new)

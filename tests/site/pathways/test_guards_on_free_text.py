@@ -39,12 +39,12 @@ def test_it_is_judged_once_the_text_is_shared(ward):
     dataset = ward.add_log(log_with(RARE))
     dataset.shared_free_text = ["result"]
     dataset.save()
-    assert checked(ward, dataset, RARE).results["fit"] == 7
+    assert checked(ward, dataset, RARE).summary["fit"] == 7
 
 
 def test_guards_that_withheld_text_cannot_meet_are_judged(ward):
-    assert checked(ward, ward.add_log(log_with(RARE)), "negative").results["fit"] == 6
+    assert checked(ward, ward.add_log(log_with(RARE)), "negative").summary["fit"] == 6
     of_another_step = ward.add_log(
         log_with("E. coli", note="A long note on how the treatment went, and who saw it")
     )
-    assert checked(ward, of_another_step, RARE).results["fit"] == 7
+    assert checked(ward, of_another_step, RARE).summary["fit"] == 7

@@ -15,8 +15,9 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.models.datasets import Cohort
 from mining.pathways.report import REPORTERS
+from mining.pathways.results.maps import Map
+from mining.pathways.results.runs import map_results
 from mining.pathways.services import groups, library
-from mining.pathways.services.maps import Map
 from tests.engines.pathways.reference import log_of, pathway_of
 from tests.site.ward import as_shown, client_of
 
@@ -50,9 +51,7 @@ def checked(ward, dataset):
 
 
 def part_of(run, title):
-    return next(
-        name for name, part in Map(run, run.results["opening"]).parts.items() if part["title"] == title
-    )
+    return next(name for name, part in map_results(run).map().parts.items() if part["title"] == title)
 
 
 def test_the_slider_and_the_heat_change_the_picture(ward, run):
@@ -175,7 +174,7 @@ def test_the_form_takes_lines_and_checks_their_activities(ward, dataset):
 
 
 def test_deviations_are_ranked_and_lead_to_their_patients(ward, checked):
-    texts = [row["text"] for row in checked.results["deviations"]]
+    texts = [row["text"] for row in checked.summary["deviations"]]
     assert texts[0] == "Skipped Medication review"
     place = texts.index("Extra Dietitian after Lifestyle advice")
 
@@ -194,7 +193,7 @@ def test_deviations_are_ranked_and_lead_to_their_patients(ward, checked):
 
 
 def test_patients_who_were_late_can_be_compared_with_the_rest(ward, checked):
-    place, late = next(pair for pair in enumerate(checked.results["deviations"]) if pair[1]["kind"] == "late")
+    place, late = next(pair for pair in enumerate(checked.summary["deviations"]) if pair[1]["kind"] == "late")
     client, address = (
         client_of(ward.researcher),
         f"{ward.url('map:compare', checked.pk)}?by=deviation:{place}",
@@ -212,7 +211,7 @@ def test_a_pathway_is_offered_only_the_logs_that_have_its_steps(ward, dataset, c
 
 def test_the_loop_closes_when_exceptions_are_adopted_and_published(ward, dataset, checked):
     client, saved = client_of(ward.physician), ward.hospital.pathways.get()
-    for place, row in enumerate(checked.results["deviations"]):
+    for place, row in enumerate(checked.summary["deviations"]):
         response = client.post(ward.url("conformance:adopt", checked.pk, place))
         assert response.status_code == (409 if row["kind"] == "late" else 302)
     saved.refresh_from_db()
@@ -220,7 +219,7 @@ def test_the_loop_closes_when_exceptions_are_adopted_and_published(ward, dataset
     researcher, again = client_of(ward.researcher), ward.url("conformance:again", checked.pk)
     researcher.post(again, as_shown(researcher.get(again).context["form"]))
     assert dataset.studies.get().latest.parameters["version"] == 2
-    assert ward.study("conformance", dataset, pathway="Protocol", version=2).results["fit"] == 300
+    assert ward.study("conformance", dataset, pathway="Protocol", version=2).summary["fit"] == 300
 
 
 def test_results_outlive_their_pathway(ward, checked):

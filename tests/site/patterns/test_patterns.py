@@ -16,8 +16,8 @@ from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Case, Dataset
+from mining.patterns.results import PatternResults
 from mining.patterns.services.held import finding, rows_held
-from mining.patterns.services.results import StoredResults
 from mining.patterns.services.timelines import Supporters
 from mining.studies.report.frame import sections_of
 from mining.studies.services import studies
@@ -153,7 +153,7 @@ def test_runaway_rules_fail_the_run_with_a_message(ward, claims):
     [{}, {"max_gap": 30, "max_span": 58}, {"rules": "no_step(P,X,U,T) :- step(P,X,U,T), T-U > 28."}],
 )
 def test_each_patterns_timelines_are_of_the_patients_counted(ward, claims, settings):
-    results = StoredResults(ward.study("patterns", claims, **STUDY, **settings))
+    results = PatternResults(ward.study("patterns", claims, **STUDY, **settings))
     for pattern in results.strongest(10):
         supporters = Supporters(results, pattern)
         counts = [len(supporters.patients(side)) for side in ("case", "control", "both")]
@@ -170,7 +170,7 @@ def test_each_patterns_timelines_are_of_the_patients_counted(ward, claims, setti
 
 def test_the_list_filters_and_sorts(ward, claims):
     run = ward.study("patterns", claims, **STUDY)
-    results = StoredResults(run)
+    results = PatternResults(run)
 
     def listed(**filters):
         page = client_of(ward.physician).post(ward.url("patterns:results", run.pk), filters).context["page"]
@@ -227,7 +227,7 @@ def test_flagged_cases_against_the_rest(ward):
     group = json.dumps({"flagged_run": anomaly.pk, "flagged_count": flagged})
     run = finished(ward, submit(ward, "log_patterns", ward.log, task="emerging", group=group, min_support=1))
     assert run.summary["sides"] == [flagged, 60 - flagged]
-    results, client = StoredResults(run), client_of(ward.researcher)
+    results, client = PatternResults(run), client_of(ward.researcher)
     supporters = Supporters(results, results.pattern(0))
     cases = [
         line.case for line in supporters.timelines(ward.researcher, supporters.patients("case").tolist())
@@ -258,7 +258,7 @@ def test_the_form_counts_a_cohorts_cases_and_knows_its_groups_of_activities(ward
 @pytest.mark.parametrize("limits", [{}, {"max_gap_hours": 2, "max_span_hours": 3}])
 def test_a_cases_patterns_are_those_it_was_counted_for(ward, limits):
     run = ward.study("log_patterns", min_support=10, **limits)
-    results = StoredResults(run)
+    results = PatternResults(run)
     held = {patient.pseudonym: rows_held(results, patient) for patient in run.mined_patients.all()}
     assert (np.bincount(np.concatenate(list(held.values()))) == results.columns["support"]).all()
     case = ward.log.cases.first()
@@ -315,7 +315,7 @@ def test_groups_come_only_from_shared_attributes(ward):
 def test_the_report_gives_true_odds_ratios_or_hides_them(ward):
     run = ward.study("patterns", add_claims(ward, marked_claims(1500)), **STUDY)
     section = next(section for section in sections_of(run, Disclosure()) if section.title == "Patterns")
-    figures = {pattern.words: pattern.figures for pattern in StoredResults(run).strongest(1000)}
+    figures = {pattern.words: pattern.figures for pattern in PatternResults(run).strongest(1000)}
     hidden = set()
     for title, case, control, ratio, interval, _ in section.rows:
         name = title.partition(". ")[2]

@@ -19,8 +19,8 @@ from mining.engines.logs.free_text import HIDDEN
 from mining.engines.progress import silent
 from mining.models.datasets import Cohort, Vocabulary
 from mining.models.studies import Run
+from mining.pathways.results.runs import map_results
 from mining.pathways.services import discovery, library
-from mining.pathways.services.maps import map_of
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.api.client import Api
@@ -147,7 +147,7 @@ def every_kind_of_run(ward, log):
     pathway = finished(ward, log, "pathway")
     name = f"Usual care {pathway.pk}"
     usual = finished(ward, ward.add_log(plain_log()), "pathway")
-    library.create(actor=ward.physician, name=name, pathway=map_of(usual).pathway)
+    library.create(actor=ward.physician, name=name, pathway=map_results(usual).map().pathway)
     conformance = finished(ward, log, "conformance", pathway=name, version=1)
     return [finished(ward, log, "anomaly"), finished(ward, log, "log_patterns"), pathway, conformance]
 

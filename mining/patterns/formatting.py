@@ -2,20 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.items import STATUS
-from mining.engines.patterns.sequences import Item, PatternSet
+from mining.engines.patterns.sequences import Item
 from mining.engines.patterns.table import Columns
-from mining.engines.words import counted, percent
 
 LEVEL = 0.05
-TELLING_LENGTH = 3
 
 
 def stands_out(columns: Columns) -> NDArray[np.bool_]:
@@ -75,34 +73,3 @@ def p_value(value: float) -> str:
     if LEVEL - 0.0005 <= value < LEVEL:
         return f"<{LEVEL}"
     return "<0.001" if value < 0.001 else f"{value:.3f}" if value < 0.1 else f"{value:.2f}"
-
-
-def headline(
-    summary: Mapping[str, Any], listed: PatternSet, columns: Columns, items: Sequence[Item] | None
-) -> str:
-    """Without `items`, it names no pattern."""
-    kept, standing_out = summary["kept"], summary["standing_out"]
-    patterns = counted(kept, "pattern") + (f" before “{summary['outcome']}”" if summary["outcome"] else "")
-
-    def named(title: str, row: int) -> str:
-        return f" {title}: {in_words([items[at] for at in listed.items[row] if at >= 0])}." if items else ""
-
-    if not summary["attrition"][-1][1]:
-        text = "No patient is left in the cohort."
-    elif not kept:
-        text = "No pattern meets the settings."
-    elif standing_out is None:
-        # A single activity that every case has would say nothing.
-        row = int(np.argmax(listed.lengths >= min(listed.lengths.max(), TELLING_LENGTH)))
-        length = int(listed.lengths[row])
-        title = f"The commonest{f' of {length} steps' * (length > 1)}, in {percent(columns['share'][row])}"
-        text = f"{patterns}.{named(title, row)}"
-    elif np.isnan(columns["p_adjusted"]).any():
-        text = f"{patterns} so far, not adjusted for chance."
-    elif standing_out:
-        verb = "stands" if standing_out == 1 else "stand"
-        strongest = named("The strongest", int(np.argmax(stands_out(columns)[: len(listed)])))
-        text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
-    else:
-        text = f"{patterns}, and none stands out from chance."
-    return f"Incomplete. {text}" if summary["cut_short"] else text

@@ -1,7 +1,7 @@
 """A pathway drawn with a log's figures. Runs store these, so pages read little, however large the log."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,6 @@ from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Shape
 from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
@@ -23,11 +22,12 @@ from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.traces import patients_by_activity
-from mining.models.bulk import load_arrays, save_arrays
+from mining.models.bulk import load_arrays
 from mining.models.datasets import Trace
 from mining.models.studies import Run
+from mining.pathways.results.summaries import VariantSummary
+from mining.studies.results import Arrays
 
-Arrays = dict[str, NDArray[Any]]
 WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
 TIME_EDGES = [
     *(minutes * MINUTE for minutes in (0, 1, 5, 15, 30)),
@@ -42,10 +42,12 @@ class Map:
 
     run: Run
     detail: int
+    coverage: Coverage | None  # None if it was too large to draw. It then has no diagram, marks or parts.
+    commonest_variants: Sequence[VariantSummary]
 
     @cached_property
     def pathway(self) -> Pathway:
-        return from_document(json_of(load_arrays(self.run, f"pathway {self.detail}")))
+        return stored_pathway(self.run, self.detail)
 
     @cached_property
     def diagram(self) -> Diagram:
@@ -54,21 +56,15 @@ class Map:
             [Shape(**s) for s in drawn["shapes"]], [Arrow(**a) for a in drawn["arrows"]], drawn["size"]
         )
 
-    @property
-    def coverage(self) -> Coverage | None:
-        """None if the pathway was too large to draw. It then has no diagram, marks or parts."""
-        levels = (level for level in self.run.results["levels"] if level["detail"] == self.detail)
-        return next((Coverage(*level["coverage"]) for level in levels), None)
-
     @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
         return self._figures["parts"] if self.coverage else {}
 
     @cached_property
     def variants(self) -> dict[str, dict[str, Any]]:
-        listed = enumerate(self.run.results.get("variants", ()))
         return {
-            f"variant-{place}": each | {"title": " → ".join(each["activities"])} for place, each in listed
+            f"variant-{place}": each.as_json() | {"title": " → ".join(each.activities)}
+            for place, each in enumerate(self.commonest_variants)
         }
 
     def exported(self, ending: str, measure: str = "patients") -> bytes:
@@ -124,12 +120,6 @@ class Map:
         return json_of(load_arrays(self.run, f"figures {self.detail}"))
 
 
-def map_of(run: Run, detail: object = None) -> Map:
-    """At the level that the run opens with, unless it has this `detail`."""
-    stored = [FULL_DETAIL, *(level["detail"] for level in run.results["levels"])]
-    return Map(run, next((each for each in stored if str(each) == str(detail)), run.results["opening"]))
-
-
 def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
     """All that a `Map` reads, to be given to `save_all`."""
     pathway, diagram = usage.pathway, layout(usage.pathway)
@@ -167,20 +157,15 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
     }
 
 
+def stored_pathway(run: Run, detail: int) -> Pathway:
+    return from_document(json_of(load_arrays(run, f"pathway {detail}")))
+
+
 def pathway_arrays(pathway: Pathway, detail: int) -> dict[str, Arrays]:
     return {f"pathway {detail}": json_arrays(to_document(pathway))}
 
 
-def level_summary(usage: Usage, detail: int) -> dict[str, object]:
-    return {"detail": detail, "steps": len(usage.pathway.steps), "coverage": list(usage.coverage)}
-
-
-def save_all(run: Run, stored: Mapping[str, Arrays]) -> None:
-    for name, arrays in stored.items():
-        save_arrays(run, name, arrays)
-
-
-def json_of(arrays: Mapping[str, NDArray[Any]]) -> Any:
+def json_of(arrays: Arrays) -> Any:
     return json.loads(arrays["json"].tobytes())
 
 
@@ -194,7 +179,7 @@ def json_arrays(value: object) -> Arrays:
     return {"json": np.frombuffer(json.dumps(value, default=vars).encode(), np.uint8)}
 
 
-def _joined(name: str, parts: list[NDArray[Any]]) -> Arrays:
+def _joined(name: str, parts: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:
     """One array loads much faster than many."""
     return {name: np.concatenate(parts), f"{name} ends": np.cumsum([len(part) for part in parts])}
 

@@ -1,0 +1,63 @@
+"""The files that a pattern run gives."""
+
+import json
+
+from django.http import HttpResponse
+
+from careweb.accounts.models import Member
+from careweb.pages import download
+from mining.cases.services import attrition, cases, saved
+from mining.engines.logs.cohorts import Definition
+from mining.engines.patterns.asp.bundle import with_file
+from mining.models.studies import Run
+from mining.patterns.results import PatternResults
+
+
+def bundle(member: Member, run: Run) -> bytes:
+    """It holds every patient's sequence, under a number, so the audit trail lists them all."""
+    for pseudonym in run.mined_patients.values_list("pseudonym", flat=True):
+        cases.name_from(member, "", pseudonym)
+    stored, cohort = PatternResults(run).bundle(), _cohort(member, run)
+    return with_file(stored, "cohort.json", _json(cohort)) if cohort else stored
+
+
+def definition(member: Member, run: Run) -> str:
+    about = {
+        "study": run.name,
+        "run": run.number,
+        "software": f"Careweb {run.software_version}",
+        "data": {
+            "name": run.study.dataset.name,
+            "version": run.version.number,
+            "sha256": run.version.content_hash,
+        },
+        "cohort": _cohort(member, run),
+        "parameters": dict(sorted(run.parameters.items())),
+    }
+    return _json(about)
+
+
+def _cohort(member: Member, run: Run) -> dict[str, object] | None:
+    """As the member may see it. A run on an attribute that is not shared never gets this far."""
+    if not (run.cohort and (table := attrition.of_run(run, member))):
+        return None
+    chosen = Definition.checked(run.cohort["definition"])
+    withheld = set() if saved.may_see(member, chosen) else {"first_day", "last_day"}
+    return {
+        "name": run.cohort["name"],
+        "definition": chosen.model_dump(mode="json", exclude_defaults=True, exclude=withheld),
+        **({"withheld": "The exact days of its period."} if withheld else {}),
+        "steps": [{"step": row.text, "cases_left": row.left} for row in table.rows],
+    }
+
+
+def _json(content: object) -> str:
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
+def csv_file(run: Run) -> HttpResponse:
+    return download(PatternResults(run).csv(), f"{run} patterns", "csv", "text/csv")
+
+
+def bundle_file(member: Member, run: Run) -> HttpResponse:
+    return download(bundle(member, run), f"{run} ASP", "zip", "application/zip")
