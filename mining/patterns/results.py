@@ -77,10 +77,10 @@ class Timing(Summary):
     """The windows and limits of a study, in ticks."""
 
     tick: int  # In microseconds.
-    window: int
+    window: int | None
     control_offset: int
-    gap: int
-    span: int
+    gap: int | None
+    span: int | None
 
 
 class PatternSummary(SearchSummary):
