@@ -14,10 +14,10 @@ from mining.engines.pathways.document import from_json
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.models.datasets import Cohort
-from mining.pathways.report import REPORTERS
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import groups, library
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.engines.pathways.reference import log_of, pathway_of
 from tests.site.ward import as_shown, client_of
 
@@ -233,7 +233,7 @@ def test_reports_give_away_no_small_count(ward):
     dataset = ward.add_log(log_of(*["a b z"] * 96, *["a rare z"] * 3, *["a b often z"] * 24))
     library.create(actor=ward.physician, name="P", pathway=pathway_of("start > a; a > b; b > z; z > end"))
     for run in (ward.study("pathway", dataset), ward.study("conformance", dataset, pathway="P", version=1)):
-        sections = REPORTERS[run.study.kind](run, Disclosure())
+        sections = STUDY_KINDS[run.study.kind].report(run, Disclosure())
         said = str([(each.facts, each.rows, re.sub("<[^>]*>", " ", each.drawing or "")) for each in sections])
         assert "of 120" in said
         assert not re.search(r"rare|(?<!\.)\b(3|24|27|96|123)\b", said)
