@@ -14,7 +14,6 @@ from mining.engines.pathways.document import from_json
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.models.datasets import Cohort
-from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import groups, library
 from mining.studies.services.kinds import STUDY_KINDS
@@ -94,7 +93,9 @@ def test_what_a_view_leaves_out_or_has_elsewhere_is_compared_and_counted(ward):
     found = [(row.title, row.measure_words, a, b) for row, a, b in page.context["rows"] if row.significant]
     assert "rare" not in page.context["drawing"]
     assert ("rare", "Had it at any time", "0%", "75%") in found
-    step = next(part for part in Map(run, page.context["detail"]).parts.values() if part["title"] == "b")
+    step = next(
+        part for part in map_results(run).map(page.context["detail"]).parts.values() if part["title"] == "b"
+    )
     assert (step["patients"], step["at_any_time"]) == (69, 72)
 
 
