@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
-from mining.jobs.services.runner import Save
+from mining.jobs.services.jobs import Save
 from mining.models.bulk import load_arrays, save_arrays
 from mining.models.studies import Run
 
