@@ -18,7 +18,7 @@ from benchmarks.harness import report
 from benchmarks.lookalikes import lookalike
 from careweb.accounts import members
 from careweb.accounts.models import Member
-from careweb.celery import STANDBY
+from careweb.local.child_setup import STANDBY
 from careweb.local.processes import Child, wait_until
 from careweb.operations.models import Worker
 from mining.datasets.services import uploads

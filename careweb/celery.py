@@ -9,7 +9,6 @@ from kombu.exceptions import OperationalError
 from kombu.transport import TRANSPORT_ALIASES
 
 QUEUES = ("quick", "studies")
-STANDBY = "standby"  # In place of a queue, for the process that runs the jobs that would starve.
 BUILT_IN = "builtin://database"
 TIMEOUT_SECONDS = 1  # Without one, kombu waits for a frozen Redis for ever.
 

@@ -5,6 +5,8 @@ import sys
 
 import django
 
+STANDBY = "standby"  # In place of a worker's queues, for the process that runs the jobs that would starve.
+
 
 def load_site() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "careweb.settings"  # Not that of another project in the shell.

@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-from careweb.celery import STANDBY
 from careweb.errors import Refusal
+from careweb.local.child_setup import STANDBY
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.port import HOST, Port

@@ -18,9 +18,11 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.db import Error, close_old_connections
 
-from careweb.celery import STANDBY, app
-from careweb.local.child_setup import load_site
+from careweb.celery import app
+from careweb.local.child_setup import STANDBY, load_site
 
+if __name__ == "__main__" and "quick" not in sys.argv[1]:
+    os.nice(10)  # People's pages go first. Only the threads that start after this inherit it.
 gc.set_threshold(200_000)  # As for the commands.
 load_site()
 
@@ -36,8 +38,6 @@ def work(queues: Sequence[str]) -> None:
     if limit := settings.WORKER_MEMORY_MB << 20:
         # A job that wants more then fails by itself, and the system need not pick a process to kill.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    if "quick" not in queues:
-        os.nice(10)  # On a shared machine, people's pages go first.
     if STANDBY not in queues:  # A standby is seldom needed, so it loads the analyses with its first job.
         app.autodiscover_tasks(force=True)
     start_checks(queues)
@@ -84,7 +84,8 @@ def stop(*_: object, **__: object) -> None:
 
 
 def start_checks(queues: Sequence[str]) -> None:
-    repeat([watchdog.HangCheck().check], watchdog.CHECK_SECONDS)  # Alone, so that no query holds it up.
+    if sys.platform == "linux":  # It needs a thread's clock. It runs alone, so that no query holds it up.
+        repeat([watchdog.HangCheck().check], watchdog.CHECK_SECONDS)
     repeat([partial(heartbeat.beat, queues), watchdog.ConsumerCheck(queues).check], watchdog.CHECK_SECONDS)
 
 

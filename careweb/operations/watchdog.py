@@ -6,6 +6,7 @@ since a study may rightly take hours.
 
 import logging
 import os
+import threading
 import time
 from collections.abc import Collection
 
@@ -23,7 +24,7 @@ CHECK_SECONDS = 5
 HANG_CHECKS = 6
 # Longer than a lost message takes to be sent again.
 CONSUMER_CHECKS = HANG_CHECKS + 2 * settings.LEASE_SECONDS // CHECK_SECONDS
-IDLE_SHARE = 0.03  # Of a core.
+IDLE_SHARE = 0.03  # Of a core: more than the lease and the periodic tasks use.
 
 logger = logging.getLogger(__name__)
 
@@ -33,19 +34,20 @@ class HangCheck:
 
     def __init__(self) -> None:
         self.database = connections["default"]
-        self.cpu_seconds, self.reports, self.failures = 0.0, 0, 0
+        self.thread_clock = time.pthread_getcpuclockid(threading.get_ident())
+        self.thread_seconds, self.process_seconds, self.failures = 0.0, 0.0, 0
 
     def check(self) -> None:
-        leases = list(runner.leases)
-        cpu_seconds, reports = time.process_time(), sum(lease.reports for lease in leases)
+        thread_seconds, process_seconds = time.clock_gettime(self.thread_clock), time.process_time()
         is_working = (
-            cpu_seconds - self.cpu_seconds > IDLE_SHARE * CHECK_SECONDS
-            or reports != self.reports
+            thread_seconds > self.thread_seconds  # By however little, since the machine may be overloaded.
+            or process_seconds > self.process_seconds + IDLE_SHARE * CHECK_SECONDS
             or ((it := self.database.connection) and it.info.transaction_status == TransactionStatus.ACTIVE)
             or _has_subprocess()
         )
-        is_hung = (is_busy() and not is_working) or any(lease.is_lost for lease in leases)
-        self.cpu_seconds, self.reports, self.failures = cpu_seconds, reports, (self.failures + 1) * is_hung
+        is_hung = (is_busy() and not is_working) or any(lease.is_lost for lease in list(runner.leases))
+        self.thread_seconds, self.process_seconds = thread_seconds, process_seconds
+        self.failures = (self.failures + 1) * is_hung
         if self.failures >= HANG_CHECKS:
             _exit("hangs in a job")
 
@@ -70,8 +72,6 @@ class ConsumerCheck:
 
 
 def _has_subprocess() -> bool:
-    if not hasattr(os, "waitid"):  # As on macOS before Python 3.13. In doubt, the job goes on.
-        return True
     try:
         return os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
     except ChildProcessError:

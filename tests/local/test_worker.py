@@ -21,15 +21,18 @@ from concurrent.futures import Future
 from careweb.local.worker import heartbeat, runner, start_checks, watchdog
 from django.db import connection
 heartbeat.beat = lambda queues: None
-watchdog.CHECK_SECONDS, watchdog.IDLE_SHARE, watchdog.CONSUMER_CHECKS = 0.1, 0.1, 9
+watchdog.CHECK_SECONDS, watchdog.IDLE_SHARE, watchdog.CONSUMER_CHECKS = 0.1, 0.05, 9
 type(watchdog.Job.objects.all()).exists = lambda jobs: not runner.leases
 connection.ensure_connection()
 runner.leases.add(lease := runner.Lease(1))
 start_checks(["studies"])
 end = time.monotonic() + 1.5
+def spin():
+    while time.monotonic() < end: pass
 """
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Hangs are found only on Linux")
 @pytest.mark.parametrize(
     "doing, cause",
     [
@@ -41,8 +44,8 @@ end = time.monotonic() + 1.5
         ("watchdog.broker_answers = lambda: False; runner.leases.clear(); time.sleep(1.5)", None),
         ("connection.cursor().execute('SELECT pg_sleep(1.5)')", None),
         ("subprocess.run(['sleep', '1.5'])", None),
-        ("while time.monotonic() < end: lease.report(0, ''); time.sleep(0.05)", None),
-        ("while time.monotonic() < end: pass", None),
+        ("while time.monotonic() < end: time.sleep(0.05)", None),
+        ("(it := threading.Thread(target=spin)).start(); it.join()", None),
     ],
 )
 def test_a_worker_ends_only_when_it_has_stalled(database_url, doing, cause):

@@ -37,7 +37,7 @@ class Lease:
     def __init__(self, job_id: int) -> None:
         self.job_id = job_id
         self.token = uuid4()
-        self.progress, self.reports = (0.0, "Starting"), 0
+        self.progress = (0.0, "Starting")
         self.is_lost = False
         self.ended = threading.Event()
 
@@ -55,7 +55,7 @@ class Lease:
     def report(self, share: float, stage: str) -> None:
         if self.is_lost:
             raise LeaseLost
-        self.progress, self.reports = (share, stage), self.reports + 1
+        self.progress = (share, stage)
 
     def keep_alive(self) -> None:
         """Renew the lease and write the progress. It has a thread, since a step may take long to report."""
