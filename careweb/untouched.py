@@ -6,7 +6,10 @@ from django import forms
 
 
 def is_untouched(field: forms.BoundField) -> bool:
-    """Browsers drop line breaks from a box of one line, and send all others as CR LF."""
+    """Return whether a browser sent a text back unchanged.
+
+    Browsers drop line breaks from a box of one line, and send all others as CR LF.
+    """
     shown, sent = field.field.prepare_value(field.initial), field.data
     if not (isinstance(shown, str) and isinstance(sent, str)):
         return False
@@ -15,7 +18,7 @@ def is_untouched(field: forms.BoundField) -> bool:
 
 
 def keep_untouched_text(form: forms.BaseForm) -> None:
-    """Puts the initial text, lines of text or order of choices back into `cleaned_data`."""
+    """Put the initial text, lines of text or order of choices back into `cleaned_data`."""
     for field in form:
         if (
             isinstance(field.field, forms.MultipleChoiceField)

@@ -19,7 +19,7 @@ def entries(
     until: datetime | None = None,
     pseudonyms: Sequence[str] | None = None,
 ) -> QuerySet[Entry]:
-    """Newest first. `text` is looked for in the person's name and address, and in what they did."""
+    """Return audit entries, newest first. `text` is sought in the person's name, email and action."""
     lookups = {
         "kind": kind,
         "actor__iexact": actor,

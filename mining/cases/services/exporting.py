@@ -20,11 +20,11 @@ from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
 from mining.models.datasets import Dataset
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
-EVENTS_A_PART = 100_000
+EVENTS_PER_PART = 100_000
 
 
-def export(member: Member, dataset: Dataset, definition: Definition, ending: str) -> Iterator[bytes]:
-    """The patients are noted for the audit entry at once, before the first part is asked for."""
+def export(member: Member, dataset: Dataset, definition: Definition, extension: str) -> Iterator[bytes]:
+    """Stream a cohort as CSV or XES. Its patients are noted for the audit entry before the first part."""
     traces = dataset.version.traces.filter(selection.members(dataset.version, definition))
     definition = selection.as_merged(dataset.version, definition)
     rows = list(traces.order_by("position").values_list("position", "event_count", "case__pseudonym"))
@@ -32,7 +32,7 @@ def export(member: Member, dataset: Dataset, definition: Definition, ending: str
         raise Refusal("This cohort has no case to export.")
     positions, sizes, pseudonyms = zip(*rows, strict=True)
     member.patients_seen.update(pseudonyms)
-    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_A_PART)) + 1
+    cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_PER_PART)) + 1
     vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
     unchanged = dataset.versions.filter(pk=dataset.version.pk, content_hash=dataset.version.content_hash)
 
@@ -47,7 +47,7 @@ def export(member: Member, dataset: Dataset, definition: Definition, ending: str
                 log = relabelled(log, definition.new_names, definition.ignored)
             yield log if identified else _for_researchers(log, dataset)
 
-    return xes_of_parts(parts()) if ending == "xes" else _csv(parts())
+    return xes_of_parts(parts()) if extension == "xes" else _csv(parts())
 
 
 def _for_researchers(log: EventLog, dataset: Dataset) -> EventLog:
@@ -66,13 +66,13 @@ def _csv(parts: Iterator[EventLog]) -> Iterator[bytes]:
 
 
 def exported(
-    member: Member, log: Dataset, definition: Definition, ending: str, name: str = ""
+    member: Member, log: Dataset, definition: Definition, extension: str, name: str = ""
 ) -> StreamingHttpResponse:
-    if ending not in CONTENT_TYPES:
+    if extension not in CONTENT_TYPES:
         raise Http404
-    disposition = content_disposition_header(True, f"{slugify(f'{log} {name}') or 'log'}.{ending}")
+    disposition = content_disposition_header(True, f"{slugify(f'{log} {name}') or 'log'}.{extension}")
     return StreamingHttpResponse(
-        export(member, log, definition, ending),
-        content_type=CONTENT_TYPES[ending],
+        export(member, log, definition, extension),
+        content_type=CONTENT_TYPES[extension],
         headers={"Content-Disposition": disposition},
     )

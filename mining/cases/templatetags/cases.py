@@ -20,13 +20,13 @@ def case_name(context: Context, case: Case) -> str:
 
 @register.simple_tag(takes_context=True)
 def case_link(context: Context, case: Case, route: str = "case:page", within: int | None = None) -> str:
-    """To the case's page in its log, or to another route that takes an id and a pseudonym."""
-    address = here(context, route, within or case.dataset_id, case.pseudonym)
-    return format_html('<a class="case" href="{}">{}</a>', address, case_name(context, case))
+    """Link to the case's page in its log, or to another route that takes an id and a pseudonym."""
+    url = here(context, route, within or case.dataset_id, case.pseudonym)
+    return format_html('<a class="case" href="{}">{}</a>', url, case_name(context, case))
 
 
 @register.filter
 def filled(events: Sequence[cases.ShownEvent]) -> dict[str, bool]:
-    """Which of a table's optional columns have anything to show."""
+    """Return whether each of a table's optional columns has anything to show."""
     optional = ("at", "duration", "result", "resource")
     return {name: any(getattr(event, name) for event in events) for name in optional}

@@ -6,7 +6,7 @@ from mining.engines.logs.writing import escape_formula
 
 
 def spreadsheet_csv(table: Mapping[str, Sequence[object]]) -> bytes:
-    """No cell runs as a formula, and the byte-order mark tells Excel that the text is UTF-8.
+    """Write a table as CSV in which no cell runs as a formula, with the byte-order mark that Excel needs.
 
     Not by polars, which takes milliseconds over the few rows that every chart offers.
     """

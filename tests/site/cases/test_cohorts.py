@@ -308,7 +308,7 @@ def test_the_report_rounds_its_steps_and_hides_exact_days(ward):
 
 @pytest.mark.parametrize("ending", ["csv", "xes"])
 def test_an_export_reads_back_as_the_role_may_see_it(ward, tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(exporting, "EVENTS_A_PART", 200)
+    monkeypatch.setattr(exporting, "EVENTS_PER_PART", 200)
     log = marked_log()
     doses = TextColumn.of([f"{PRIVATE} é{number % 3}" for number in range(log.event_count)])
     dataset = ward.add_log(replace(log, event_attributes={"dose": doses}), shared=["group"])

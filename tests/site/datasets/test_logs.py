@@ -126,7 +126,7 @@ def test_a_rename_does_not_share_again_what_a_colleague_has_just_withdrawn(ward)
 
 
 def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypatch):
-    monkeypatch.setattr(exporting, "EVENTS_A_PART", 200)
+    monkeypatch.setattr(exporting, "EVENTS_PER_PART", 200)
     parts = exporting.export(ward.admin, ward.log, Definition(), "csv")
     next(parts)
     ward.erase(ward.log.version.traces.get(position=0).case.identifier)
