@@ -1,89 +1,130 @@
-// Presses the control whose aria-keyshortcuts names the key, but never for a case that has yet to be shown,
-// and never for a key that is part of a sentence. Sentences go to notes.js, as "screen:type" events.
+// Presses the control whose aria-keyshortcuts names the key, but never for a case that has not been seen (seen.js),
+// and never for a key that is part of a sentence (typing.js). Sentences go to notes.js, as "screen:type" events.
 "use strict";
 {
-  // A key acts once no other has followed it for this long. More words begin with a letter than a digit.
-  const DIGIT_PAUSE_MS = 250;
-  const LETTER_PAUSE_MS = 450;
+  const PAUSE_MS = 700; // A key acts once no other has followed it for this long. Two fingers type faster.
   const SENTENCE_PAUSE_MS = 1500;
   const SHORTCUT = /[1-5SU]/i; // Even on a screen that has no control for it.
+  const GONE = "This case, or its study or monitor, is no longer there. Home leads to the cases that are waiting.";
   const TEXT_FIELDS = "input:not([type=checkbox], [type=radio]), textarea, select";
 
   const screen = () => document.getElementById("screen");
   const controlFor = (key) => screen()?.querySelector(`[aria-keyshortcuts="${CSS.escape(key.toUpperCase())}"]`);
   const tell = (type, detail) => document.dispatchEvent(new CustomEvent(`screen:${type}`, { detail, cancelable: true }));
   const areOn = () => !localStorage.getItem("shortcuts-off");
+  const isShortcut = (key) => SHORTCUT.test(key) || Boolean(controlFor(key)?.matches("button, a"));
+  const nameOf = (control) => control.lastChild.textContent.trim();
 
   let isAwaited = false;
-  let arrivedAt = 0; // A busy browser can deliver a key after the case that was not yet shown.
-  let held = ""; // Keys that may yet turn out to begin a sentence.
+  let held = []; // Key events that may yet turn out to begin a sentence.
   let canPress = false;
   let timer;
   let sentenceEndsAt = 0;
-  let lastPress = { key: "", at: -Infinity };
+  let recent = { keys: "", at: -Infinity }; // What was last taken for shortcuts, and the `name` of the one that acted.
+  let beganAt = 0; // Of the keys in hand, by their own time, since a browser that is drawing delivers them late.
+
+  const isRecent = () => beganAt - recent.at < SENTENCE_PAUSE_MS;
+
+  function remember(keys, name) {
+    recent = name || !isRecent() ? { keys, name } : { ...recent, keys: recent.keys + keys };
+    recent.at = performance.now();
+  }
 
   function release() {
-    const keys = held;
+    const keys = held.map(({ key }) => key).join("");
     clearTimeout(timer);
-    held = "";
+    held = [];
     document.querySelector(".pressed")?.classList.remove("pressed");
+    delete document.body.dataset.heldKeys;
     return keys;
   }
 
-  // Any keys after the first were pressed before their case was shown.
-  function press() {
-    const [key] = release();
-    if (!key || !canPress) return;
-    lastPress = { key, at: performance.now() };
-    controlFor(key)?.click();
-  }
-
-  function hold({ key, timeStamp }) {
-    const isDouble = held.endsWith(key);
-    if (!held) canPress = !isAwaited && timeStamp >= arrivedAt && Boolean(controlFor(key));
-    held += key;
-    if (canPress) controlFor(held[0]).classList.add("pressed");
-    if (isDouble) return;
+  function hold(event) {
+    if (!held.length) canPress = !isAwaited && wasSeenBy(event) && Boolean(controlFor(event.key));
+    held.push(event);
+    if (canPress) controlFor(held[0].key)?.classList.add("pressed");
+    document.body.dataset.heldKeys = held.map(({ key }) => key).join("");
     clearTimeout(timer);
-    timer = setTimeout(press, /\d/.test(key) ? DIGIT_PAUSE_MS : LETTER_PAUSE_MS);
+    timer = setTimeout(settle, PAUSE_MS);
+    settle({ hasPaused: false });
   }
 
-  // After one other key, N asks for a note on the case that it leads to. But "an" begins too many words.
-  const asksForNote = (key) =>
-    /n/i.test(key) && document.getElementById("early-note") && (!held || (canPress && /^([^a])\1*$/i.test(held)));
+  function settle({ hasPaused = true, mayPress = true } = {}) {
+    const takesNotes = Boolean(document.getElementById("early-note"));
+    const justPressed = isRecent() && recent.name ? recent.keys : "";
+    const reading = held.length && readKeys(held, { isShortcut, takesNotes, hasPaused, justPressed });
+    if (!reading) return;
+    const { shortcut, text, isUnclear } = reading;
+    const keys = release();
+    const control = shortcut && canPress && mayPress && controlFor(shortcut);
+    if (control) {
+      remember(keys, nameOf(control));
+      control.click();
+    }
+    if (text === undefined) return control || refuse(keys);
+    if (text === keys) type(keys, isUnclear);
+    else if (shortcut && !control) type(keys, true);
+    else tell("type", { text });
+  }
+
+  function refuse(keys) {
+    remember(keys);
+    const notice = document.getElementById("too-early");
+    if (notice && !canPress && controlFor(keys[0])) notice.hidden = false;
+  }
 
   // Text that closely follows a shortcut may have begun with it, and be about the case that it left.
-  function type(key) {
-    const text = release() + key;
-    const followsPress = performance.now() - lastPress.at < SENTENCE_PAUSE_MS;
-    const isTaken = !tell("type", { text: followsPress ? lastPress.key + text : text, isStray: isAwaited || followsPress });
-    if (!isTaken) sentenceEndsAt = performance.now() + SENTENCE_PAUSE_MS;
+  function type(text, isUnclear) {
+    const { keys = "", name } = isRecent() ? recent : {};
+    const detail = { text: keys + text, isStray: isUnclear || isAwaited || Boolean(name) };
+    const offer = (key, label, skipped) => (detail.offer = { label, skipped, press: () => controlFor(key)?.click() });
+    if (name) {
+      detail.reason = `“${keys[0]}” was taken as the shortcut for “${name}”.`;
+      if (/\d/.test(keys[0])) offer("U", "Undo that verdict, and add to its case", 0);
+    } else if (isUnclear && !keys && controlFor(text[0])) {
+      detail.reason = `“${text.slice(0, 2)}” may be shortcuts or the start of a word, so nothing was done.`;
+      offer(text[0], `${nameOf(controlFor(text[0]))}, and add the rest to the case that follows`, 2);
+    }
+    recent.at = -Infinity;
+    if (tell("type", detail)) sentenceEndsAt = performance.now() + SENTENCE_PAUSE_MS;
   }
 
   function leaveField(event) {
     // Enter in a note must not press the form's first verdict.
-    if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && event.target.matches("input")))) return;
+    if (event.isComposing || !(event.key === "Escape" || (event.key === "Enter" && document.activeElement.matches("input")))) return;
     event.preventDefault();
     screen().focus({ preventScroll: true });
   }
 
+  // A key that is no character, such as Enter, Backspace or Ctrl-V, goes to the field that the held keys open.
+  function interrupt(event) {
+    if (event.key === "Shift") return;
+    const isLone = held.length === 1 && isShortcut(held[0].key);
+    if (!isLone || event.key === "Enter") settle();
+    else if (event.key === "Escape" || event.key === "Backspace") release();
+    if (event.key === "Enter") event.preventDefault();
+    if (document.activeElement.matches(TEXT_FIELDS)) leaveField(event);
+  }
+
   document.addEventListener("keydown", (event) => {
     const { key } = event;
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.target.matches(TEXT_FIELDS)) return screen() && leaveField(event);
-    if (!screen() || !areOn() || key.length > 1) return;
-    const isInSentence = performance.now() < sentenceEndsAt;
-    if (key === " " && !held && !isInSentence) return; // It scrolls, or presses a button.
+    const isCommand = event.ctrlKey || event.metaKey || event.altKey;
+    if (event.target.matches(TEXT_FIELDS)) return screen() && !isCommand && leaveField(event);
+    if (!screen() || !areOn()) return;
+    if (isCommand || key.length > 1) return held.length && interrupt(event);
+    if (!held.length) beganAt = event.timeStamp;
+    const isInSentence = event.timeStamp < sentenceEndsAt;
+    if (key === " " && !held.length && !isInSentence) return isRecent() && remember(key); // It scrolls, or presses a button.
     event.preventDefault();
     if (event.repeat) return;
-    if (isInSentence) return type(key);
-    if (asksForNote(key)) {
-      press();
-      tell("type", { text: "", isStray: false });
-    } else if (SHORTCUT.test(key) || controlFor(key)?.matches("button, a")) hold(event);
-    else type(key);
+    if (isInSentence) type(key);
+    else hold(event);
   });
-  addEventListener("pointerdown", (event) => (event.target.closest("#screen :is(button, a, input)") ? release() : press()));
+  addEventListener("pointerdown", ({ target }) => {
+    settle({ mayPress: !target.closest("#screen :is(button, a, input)") });
+    recent.at = -Infinity;
+  });
+  addEventListener("beforeunload", () => settle({ mayPress: false }));
 
   on("change", "#shortcuts", ({ checked }) => (checked ? localStorage.removeItem("shortcuts-off") : localStorage.setItem("shortcuts-off", "1")));
 
@@ -93,11 +134,16 @@
   }
 
   function fail(xhr) {
+    settle({ mayPress: false }); // While it is still known that the keys were for a case that has not come.
+    recent.at = -Infinity;
     setAwaited(false);
     const trouble = document.getElementById("trouble");
-    const reason = xhr.status === 409 && new DOMParser().parseFromString(xhr.responseText, "text/html").querySelector(".card .error");
+    const refusal = xhr.status === 409 ? new DOMParser().parseFromString(xhr.responseText, "text/html") : null;
+    const wayOn = refusal?.querySelector(".card a.primary");
     trouble.dataset.usual ??= trouble.textContent;
-    trouble.textContent = reason ? reason.textContent : trouble.dataset.usual;
+    trouble.textContent = refusal?.querySelector(".card .error")?.textContent ?? (xhr.status === 404 ? GONE : trouble.dataset.usual);
+    if (wayOn) trouble.append(" ", wayOn);
+    if (wayOn && !document.getElementById("note")) screen().replaceChildren(); // The case takes no answer any more.
     trouble.hidden = false;
     tell("failed");
   }
@@ -111,7 +157,6 @@
 
   on("htmx:beforeSend", "#screen *", (_, { detail }) => {
     if (!detail.boosted) return;
-    release();
     setAwaited(true);
     tell("awaited");
   });
@@ -126,7 +171,6 @@
   });
   on("htmx:afterSettle", "#content", (content, { target }) => {
     if (target !== content) return;
-    arrivedAt = performance.now();
     arrive();
     tell("arrived");
   });

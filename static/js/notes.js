@@ -11,6 +11,7 @@
 
   let isAwaited = false;
   let isForNextCase = false;
+  let offered; // The other reading of the text in the bar.
   let arrivedAt = Date.now();
   let saved = field()?.value;
   let hasFailed = false;
@@ -30,7 +31,11 @@
     if (turn !== latest || note !== field()) return;
     hasFailed = !response?.ok;
     document.getElementById("note-state").textContent = hasFailed ? "Not saved yet" : "Saved";
-    if (hasFailed) {
+    if (response?.status === 404) {
+      // The case is gone, so trying again is of no use. Its page says whether the patient was erased.
+      if (!note.dataset.isGone) document.getElementById("reload-screen").click();
+      note.dataset.isGone = "true";
+    } else if (hasFailed) {
       timer = setTimeout(save, RETRY_AFTER_MS);
       document.dispatchEvent(new Event("session:doubted"));
     } else {
@@ -52,7 +57,7 @@
 
   function append(input, text) {
     if (text) {
-      input.value = [input.value.trimEnd(), text].filter(Boolean).join(" ");
+      input.value = `${input.value.trimEnd()} ${text.trimStart()}`.trimStart();
       input.dispatchEvent(new Event("input", { bubbles: true }));
     }
   }
@@ -70,9 +75,26 @@
     early.hidden = false;
   }
 
+  function explain(reason = "", offer = undefined) {
+    offered = offer;
+    early.querySelector("[data-reason]").textContent = reason;
+    Object.assign(early.querySelector("[data-offer]"), { textContent: offer?.label, hidden: !offer });
+  }
+
+  function takeOffer() {
+    const { skipped, press } = offered;
+    press();
+    if (!isAwaited) return;
+    earlyText.value = earlyText.value.slice(skipped);
+    explain();
+    showEarly(true);
+    focusAtEnd(earlyText);
+  }
+
   function closeEarly() {
     earlyText.value = "";
     isForNextCase = false;
+    explain();
     delete early.dataset.unsent;
     if (early.matches(":focus-within")) document.getElementById("screen")?.focus({ preventScroll: true });
     early.hidden = true;
@@ -92,8 +114,9 @@
     else closeEarly();
   }
 
-  function write({ text, isStray }) {
+  function write({ text, isStray, reason, offer }) {
     const isEarly = isAwaited || isStray || !field();
+    if (reason) explain(reason, earlyText.value ? undefined : offer);
     if (isEarly) showEarly(isAwaited && !isStray && (early.hidden || isForNextCase));
     append(isEarly ? earlyText : field(), text);
     focusAtEnd(isEarly ? earlyText : field());
@@ -106,6 +129,7 @@
   // The request carries the note as it is now, so later typing needs another place.
   document.addEventListener("screen:awaited", () => {
     isAwaited = true;
+    explain(early.querySelector("[data-reason]").textContent); // The offer was about the screen that is going.
     clearTimeout(timer);
     if (document.activeElement === field()) document.getElementById("screen").focus({ preventScroll: true });
   });
@@ -117,6 +141,7 @@
   });
   document.addEventListener("screen:failed", () => {
     isAwaited = false;
+    explain();
     strand();
     save();
   });
@@ -128,6 +153,7 @@
   });
   on("focusout", "#note", () => isAwaited || save());
   on("click", "#early-note [data-add]", () => isAwaited || moveToNote());
+  on("click", "#early-note [data-offer]", () => isAwaited || takeOffer());
   on("click", "#early-note [data-discard]", closeEarly);
   early.addEventListener("submit", (event) => event.preventDefault());
 

@@ -19,6 +19,23 @@ def follow(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
 
 
+def case_seen(page):
+    """Wait until the case has been shown for long enough that its controls work."""
+    page.wait_for_load_state("domcontentloaded")
+    expect(page.locator("#content [aria-disabled=true]:is(button, a)")).to_have_count(0)
+
+
+def key(page, name):
+    """Press a shortcut, and wait for the screen that it leads to."""
+    case_seen(page)
+    page.locator("#screen").evaluate("screen => screen.dataset.old = true")
+    page.keyboard.press(name)
+    page.keyboard.press("Enter")  # It acts at once, with no pause.
+    expect(page.locator("[data-old]")).to_have_count(0)
+    expect(page.locator("#screen:focus, button:focus")).to_be_visible()
+    case_seen(page)
+
+
 def charts_drawn(page):
     expect(page.locator("[data-drawn]").first).to_be_visible()
     expect(page.locator("[data-figure]:not([data-drawn])")).to_have_count(0)

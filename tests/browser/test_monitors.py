@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import RUN_MS, charts_drawn, follow, picture, press, sign_in_to_demo
+from tests.browser.steps import RUN_MS, case_seen, charts_drawn, follow, picture, press, sign_in_to_demo
 
 
 def test_an_alert_reaches_the_open_board_and_is_acknowledged_resolved_and_reviewed(demo_site, page):
@@ -35,7 +35,7 @@ def test_an_alert_reaches_the_open_board_and_is_acknowledged_resolved_and_review
     row.get_by_role("button", name="Acknowledge").click()
     expect(row).to_contain_text("acknowledged by Demo account")
     send("IV diuretic", 1)
-    expect(row).not_to_contain_text("IV diuretic overdue")
+    expect(row).to_contain_text("Missed: given 4 min late")
 
     follow(page, "BED-7")
     charts_drawn(page)
@@ -43,6 +43,7 @@ def test_an_alert_reaches_the_open_board_and_is_acknowledged_resolved_and_review
     expect(page.get_by_role("listitem").filter(has_text="IV diuretic overdue")).to_contain_text(
         "Missed: given 4 min late"
     )
+    case_seen(page)
     page.keyboard.press("2")
     expect(page.get_by_role("heading", name="Case BED-7")).to_have_count(0)
     follow(page, "Monitors")

@@ -6,15 +6,7 @@ from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from tests.browser import steps
-from tests.browser.steps import follow, press
-
-
-def key(page, name):
-    """Press a key, and wait for the screen that it leads to."""
-    page.locator("#screen").evaluate("screen => screen.dataset.old = true")
-    page.keyboard.press(name)
-    expect(page.locator("[data-old]")).to_have_count(0)
-    expect(page.locator("#screen:focus, button:focus")).to_be_visible()
+from tests.browser.steps import follow, key, press
 
 
 def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
