@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from careweb.accounts.models import Member
 from mining.engines.stats.disclosure import Disclosure
-from mining.models.datasets import Case
+from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.review.services import verdicts
+from mining.review.services import under_review, verdicts
 from mining.review.services.queue import STATES
 from mining.studies.report.sections import Section
 
@@ -14,6 +14,11 @@ from mining.studies.report.sections import Section
 def case_context(member: Member, case: Case) -> dict[str, object]:
     """Show on a case's page the verdicts that stand."""
     return {"verdicts": verdicts.standing(case.dataset).filter(case=case).select_related("reviewer")}
+
+
+def runs_under_review(member: Member, dataset: Dataset) -> list[Run]:
+    """Give a log's overview the runs that physicians are reviewing."""
+    return under_review.runs(member, dataset)
 
 
 def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:

@@ -5,17 +5,15 @@ from careweb.accounts.roles import Permission
 from mining.models.datasets import Case, Dataset
 from mining.models.uploads import Upload
 from mining.studies.lookups import newest_of_all_cases
-from mining.studies.services import studies
-from mining.studies.services.kinds import STUDY_KINDS
+from mining.studies.services import overview, studies
 
 
 def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
     """List the dataset's studies on its overview."""
     own = list(studies.studies_of(member, with_hidden=True).filter(dataset=dataset))
-    newest = {study.kind: study for study in reversed(own)}
     return {
         "studies": own,
-        "newest": [(kind, newest[name]) for name, kind in STUDY_KINDS.items() if name in newest],
+        "cards": list(overview.cards(member, dataset, own)),
         "is_busy": any(study.latest and study.latest.job.is_active for study in own),
     }
 

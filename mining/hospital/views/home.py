@@ -14,6 +14,7 @@ from mining.datasets.services import datasets
 from mining.engines.words import counted
 from mining.labels.services import rounds
 from mining.models.datasets import Dataset
+from mining.models.labels import Round
 from mining.models.studies import Run
 from mining.monitors.views.steps import next_steps as monitor_steps
 from mining.review.services import assigned, under_review
@@ -35,11 +36,14 @@ class Step:
 @member_view(Permission.SEE_RESULTS)
 def home(request: HttpRequest, member: Member) -> HttpResponse:
     newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
-    runs = iter(under_review.runs(member) if member.can(Permission.REVIEW) else [])
+    to_label = _rounds_to_label(member)
+    blinded = {it.dataset_id for it in to_label if blinding.blinding_round(member, it.dataset)}
+    reviewed = under_review.runs(member) if member.can(Permission.REVIEW) else []
+    runs = (run for run in reviewed if run.study.dataset_id not in blinded)
     steps = [
         *starmap(Step, monitor_steps(member)),
-        *_rounds(member),
-        *_reviews(member, runs),
+        *(_round_step(member, round) for round in to_label),
+        *_reviews(member, runs, is_blinded=bool(blinded)),
         *_other_steps(member, newest),
     ]
     context = {
@@ -55,14 +59,20 @@ def _here(member: Member, route: str, *arguments: object) -> str:
     return reverse(route, args=[member.hospital_id, *arguments])
 
 
-def _rounds(member: Member) -> Iterator[Step]:
-    if member.can(Permission.ANNOTATE):
-        for round in rounds.rounds_of(member).filter(pk__in=blinding.rounds_to_do(member)):
-            text = f"{round}, on {round.dataset}, is waiting for your answers."
-            yield Step("Label cases blind", text, "Label cases", _here(member, "labels:label", round.pk))
+def _rounds_to_label(member: Member) -> list[Round]:
+    if not member.can(Permission.ANNOTATE):
+        return []
+    return list(rounds.rounds_of(member).filter(pk__in=blinding.rounds_to_do(member)))
 
 
-def _reviews(member: Member, runs: Iterator[Run]) -> Iterator[Step]:
+def _round_step(member: Member, round: Round) -> Step:
+    text = f"{round}, on {round.dataset}, is waiting for your answers."
+    if blinding.blinding_round(member, round.dataset):
+        text += " That log’s review queue is hidden from you until you finish."
+    return Step("Label cases blind", text, "Label cases", _here(member, "labels:label", round.pk))
+
+
+def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterator[Step]:
     """The member's assigned cases, then the queues of the first `runs` that have cases waiting."""
     if not member.can(Permission.REVIEW):
         return
@@ -80,7 +90,7 @@ def _reviews(member: Member, runs: Iterator[Run]) -> Iterator[Step]:
             "Review the next case",
             _here(member, "review:next", run.pk),
         )
-    if not own and not waiting and len(member.roles) == 1:
+    if not own and not waiting and not is_blinded and len(member.roles) == 1:
         yield Step("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
 
 

@@ -10,8 +10,10 @@ from mining import migrations
 from mining.anomaly.services import thresholds
 from mining.cases.services import saved
 from mining.engines.logs.cohorts import Definition
+from mining.labels.services import rounds
 from mining.models.datasets import Cohort
-from mining.review.services import queue, verdicts
+from mining.models.studies import Run
+from mining.review.services import queue, under_review, verdicts
 from mining.studies.services import studies
 from tests.site.api.client import Api
 from tests.site.reviewing import Reviewer, case_at, flagging_run
@@ -119,3 +121,35 @@ def test_the_migration_keeps_the_queues_that_the_newest_studies_gave(ward, run):
     (name,) = (it.name for it in iter_modules(migrations.__path__) if it.name.endswith("_review_drafts"))
     import_module(f"mining.migrations.{name}").keep_queues(apps, None)
     assert queues(ward) == [newest.pk, on_cohort.pk]
+
+
+def test_a_rater_in_a_blind_round_is_offered_no_queue_of_its_log(ward, run):
+    round = rounds.create_round(
+        actor=ward.admin, run=run, name="R", flagged=1, unflagged=1, raters=[ward.physician]
+    )
+    assert queues(ward) == [run.pk]
+    rounds.start(actor=ward.physician, rater=round.raters.get())
+    assert [title for title, _ in home(ward)] == ["Label cases blind"]
+    rounds.finish(actor=ward.physician, rater=round.raters.get())
+    assert queues(ward) == [run.pk]
+
+
+def test_the_overview_keeps_the_study_under_review_and_shows_a_running_one_beside_it(ward, run):
+    def card():
+        page = client_of(ward.researcher).get(ward.log.get_absolute_url())
+        (shown,) = page.context["cards"]
+        assert shown.run.headline in page.text
+        assert "Cancelled" not in page.text
+        return shown.run, shown.pending, "Under review" in page.text
+
+    started = again(ward, run, study=run.study)
+    assert card() == (run, run.study, True)
+    studies.cancel_run(actor=ward.researcher, run=started)
+    trial = flagging_run(ward, 40)
+    again(ward, run, cohort=cohort_named(ward, "Some"))
+    run_jobs()
+    assert card() == (run, None, True)
+    under_review.withdraw(actor=ward.researcher, run=run)
+    assert card() == (trial, None, False)
+    Run.objects.filter(pk=trial.pk).update(attributes=["not shared"])
+    assert card() == (run, None, False)
