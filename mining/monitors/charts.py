@@ -1,10 +1,36 @@
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
 
+from mining.cases.charts import time_axis_for, timeline_chart
+from mining.cases.services.cases import ShownEvent
 from mining.engines import words
 from mining.engines.monitoring.replay import LEAD_EDGES
 from mining.web.charts import Chart, cases_chart
+
+
+def patient_timeline(events: Sequence[ShownEvent], marked: Collection[int], now: datetime) -> Chart:
+    """Return the patient's timeline, with the future shaded if an event lies in it."""
+    chart, first, last = timeline_chart(events, marked, "Has an alert"), events[0].at, events[-1].at
+    if not (first and last and last > now):
+        return chart
+    place, _ = time_axis_for(events)
+    end = max(event.elapsed + (event.duration or 0) for event in events)
+    future = {
+        "type": "rect",
+        "x0": place(max((now - first) // timedelta(microseconds=1), 0)),
+        "x1": 1.02 * place(end),
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": "gray",
+        "opacity": 0.2,
+        "line": {"width": 0},
+    }
+    caption = " · ".join(filter(None, [chart.caption, "Shaded: the future. Events there do not count yet"]))
+    return replace(chart, layout={**chart.layout, "shapes": [future]}, caption=caption)
 
 
 def lead_chart(summary: Mapping[str, Any]) -> Chart:

@@ -1,6 +1,7 @@
 """A physician at a review screen, who sends what its forms hold."""
 
 from mining.anomaly.services import thresholds
+from tests.site.monitoring import SEVERE, heart_monitor, send
 from tests.site.ward import client_of
 
 FLAGGED = 8
@@ -41,3 +42,16 @@ class Reviewer:
 
     def undo(self, **values):
         return self.send(self.ward.url("review:undo", self.run.pk, self.page.context["last"].pk), **values)
+
+
+class AlertReviewer(Reviewer):
+    def __init__(self, ward, patients):
+        self.monitor = heart_monitor(ward)
+        for patient in patients:
+            send(ward, self.monitor, patient, SEVERE, now=130)
+        super().__init__(ward, url=ward.url("monitor:next", self.monitor.pk))
+
+    def answer(self, route="monitor:review", **values):
+        url = self.ward.url(route, self.monitor.pk, self.case.pseudonym)
+        self.send(url, newest=self.page.context["newest"], **values)
+        return self.case and self.case.identifier

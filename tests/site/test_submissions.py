@@ -37,7 +37,7 @@ SHOWN_BY_THE_PAGE = {
     *("cohort:change", "cohort:new", "erase_patient", "library:editor", "library:new", "map:save"),
     *("log:merge", "start_standard_studies", "new_upload", "upload", "upload_into"),
     *("monitor:join", "monitor:new", "monitor:switch", "monitor:undo"),
-    *("review:case", "review:revoke", "review:send", "review:undo"),
+    *("review:case", "review:undo"),
     *("labels:annotate", "labels:blind_case", "labels:label", "labels:new_round"),
 }
 

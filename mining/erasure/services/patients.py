@@ -14,6 +14,7 @@ from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
 from mining.models.jobs import Job, SharedStep
+from mining.models.monitors import Stay
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
 from mining.monitors.services import setup
@@ -25,6 +26,8 @@ class Reach:
     """What erasing a patient touches."""
 
     cases: list[Case]
+    datasets: list[Dataset]  # Those with a version that holds the patient.
+    stays: list[Stay]
     runs: list[Run]
     uploads: list[Upload]
 
@@ -44,6 +47,10 @@ def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
     using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
     return Reach(
         cases=list(cases.select_related("dataset").order_by("dataset")),
+        datasets=list(hospital.datasets.filter(pk__in=holding.values("dataset")).order_by("pk")),
+        stays=list(
+            Stay.objects.filter(case__in=cases).select_related("monitor").defer("reports").order_by("monitor")
+        ),
         runs=list(runs.filter(Q(pk__in=using) | Q(parameters__flagged_run__in=using))),
         # A file that is not yet imported may name anyone.
         uploads=list(

@@ -1,6 +1,6 @@
 """What physicians see of a monitor, and do with its alerts."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
@@ -34,6 +34,13 @@ def in_care(member: Member, monitor: Monitor) -> QuerySet[Stay]:
     return with_alerts(_visible_stays(member, monitor).filter(is_closed=False)).order_by(
         "-concern", "-height", "pk"
     )
+
+
+def with_missed_limits(stays: QuerySet[Stay]) -> QuerySet[Stay]:
+    """Give each stay its `missed_limits`: the resolved alerts that say how a time limit was missed."""
+    missed = Alert.objects.filter(state=Alert.State.RESOLVED).exclude(outcome="")
+    missed = missed.select_related("acknowledged_by").order_by("pk")
+    return stays.prefetch_related(Prefetch("alerts", missed, "missed_limits"))
 
 
 def alerts_of(member: Member, monitor: Monitor) -> QuerySet[Alert]:
@@ -73,28 +80,51 @@ def to_review(member: Member, monitor: Monitor) -> QuerySet[Stay]:
 
 
 @transaction.atomic
-def acknowledge(*, actor: Member, stay: Stay, alerts: QuerySet[Alert]) -> None:
-    """Those of the stay's `alerts` that nobody has yet."""
+def acknowledge(*, actor: Member, stay: Stay, alerts: QuerySet[Alert], at: datetime | None = None) -> None:
+    """Acknowledge those of the stay's `alerts` that nobody has acknowledged yet."""
     actor.require(Permission.REVIEW)
     check_may_see(actor, stay)
     setup.lock(stay.monitor)
     now = timezone.now()
     if alerts.filter(acknowledged_at=None).update(
-        acknowledged_by=actor.user, acknowledged_at=now, changed_at=now
+        acknowledged_by=actor.user, acknowledged_at=at or now, changed_at=now
     ):
-        Stay.objects.filter(pk=stay.pk, trouble="").update(concern=judging.concern_of(stay.alerts.all()))
+        _update_concern(stay)
         trail.changed(actor, f"Acknowledged an alert of “{stay.monitor}”", patients=[stay.case.pseudonym])
 
 
-def acknowledge_seen(*, actor: Member, stay: Stay, newest: int) -> None:
-    """The standing alerts up to the `newest` that was on the screen."""
-    acknowledge(actor=actor, stay=stay, alerts=stay.alerts.filter(pk__lte=newest, state=Alert.State.STANDING))
+def acknowledge_seen(*, actor: Member, stay: Stay, newest: int, at: datetime | None = None) -> None:
+    """Acknowledge the standing alerts up to the `newest` that was on the screen."""
+    seen = stay.alerts.filter(pk__lte=newest, state=Alert.State.STANDING)
+    acknowledge(actor=actor, stay=stay, alerts=seen, at=at)
 
 
 @transaction.atomic
 def review(*, actor: Member, stay: Stay, kind: str, note: str, newest: int) -> Verdict:
-    acknowledge_seen(actor=actor, stay=stay, newest=newest)
-    return verdicts.give(actor=actor, case=stay.case, kind=kind, note=note)
+    """Give a verdict, and acknowledge the alerts seen. They get its time, by which an undo finds them."""
+    setup.lock(stay.monitor)  # Before the case, in the same order as an erasure.
+    verdict = verdicts.give(actor=actor, case=stay.case, kind=kind, note=note)
+    acknowledge_seen(actor=actor, stay=stay, newest=newest, at=verdict.created_at)
+    return verdict
+
+
+@transaction.atomic
+def undo_acknowledgements(*, actor: Member, verdict: Verdict) -> None:
+    """Take back those that the actor's verdict made. One that was made on its own stays."""
+    actor.require(Permission.REVIEW)
+    made = Alert.objects.filter(
+        stay__case=verdict.case_id, acknowledged_by=actor.user, acknowledged_at=verdict.created_at
+    )
+    for stay in Stay.objects.filter(pk__in=made.values("stay")).order_by("monitor"):
+        setup.lock(stay.monitor)
+        made.filter(stay=stay).update(acknowledged_by=None, acknowledged_at=None, changed_at=timezone.now())
+        _update_concern(stay)
+        what = f"Took back the acknowledgement of an alert of “{stay.monitor}”"
+        trail.changed(actor, what, patients=[stay.case.pseudonym])
+
+
+def _update_concern(stay: Stay) -> None:
+    Stay.objects.filter(pk=stay.pk, trouble="").update(concern=judging.concern_of(stay.alerts.all()))
 
 
 def record_once_in_a_while(member: Member, path: str) -> None:

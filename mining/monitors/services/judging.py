@@ -23,7 +23,6 @@ from mining.models.monitors import Alert, Monitor, Stay, Tuning
 from mining.monitors.services import setup
 from mining.monitors.services.reconciling import SHOWN, Reconciler
 from mining.monitors.services.timelines import SUMMARISED, microseconds, summarise
-from mining.monitors.services.timelines import events_of as events_of
 
 AT_ONCE = 200  # Stays judged under one hold of the lock, so that new events do not wait long.
 RETRY_AFTER = timedelta(minutes=5)
@@ -65,7 +64,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
         changed += Reconciler(stay, timeline, found, bases, monitor.merged, now).apply(known[stay.pk])
         stay.trouble, stay.height, stay.concern = "", found.height, concern_of(known[stay.pk].values())
         stay.look_at = None if found.next_look is None else moment(found.next_look)
-        stay.standing = _standing(monitor, watch, found)
+        stay.standing = _standing(monitor, watch, found, timeline)
     save_stays(stays, ["look_at", "concern", "height", "standing", "trouble", *SUMMARISED])
     raised = [alert for alert in changed if not alert.pk]
     Alert.objects.bulk_create(
@@ -116,10 +115,12 @@ def _assess(watch: Watch, cases: Sequence[Timeline], now: datetime) -> list[Asse
         return [str(error) if isinstance(error, Refusal) else UNEXPECTED]
 
 
-def _standing(monitor: Monitor, watch: Watch, found: Assessment) -> dict[str, object]:
+def _standing(monitor: Monitor, watch: Watch, found: Assessment, timeline: Timeline) -> dict[str, object]:
     if not (found.standing and watch.tracker):
         return {}
+    events = [*timeline.events, *timeline.after_closing]
     return {
+        "latest": [event.activity for event in events if event.start == events[-1].start],
         "pathway": monitor.pathway_id,
         "steps": found.standing.at,
         "at": list(dict.fromkeys(map(watch.tracker.pathway.name, found.standing.at))),

@@ -17,10 +17,11 @@ from mining.monitors.services import alerts, setup
 def board(request: HttpRequest, member: Member, monitor: int) -> HttpResponse:
     found = monitor_or_404(member, monitor)
     counts = alerts.counts(found)
+    stays = alerts.with_missed_limits(alerts.in_care(member, found))
     context = {
         "monitor": found,
         "counts": counts,
-        "page": FilterForm(request).page_of(alerts.in_care(member, found), counts["in_care"]),
+        "page": FilterForm(request).page_of(stays, counts["in_care"]),
         "not_watching": setup.why_not_watching(found),
         "shortfall": setup.shortfall_of(found),
         "is_behind": alerts.is_behind(found),

@@ -12,27 +12,32 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
-from mining.cases.charts import timeline_chart
 from mining.cases.services import cases
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.models.review import Verdict
+from mining.monitors.charts import patient_timeline
 from mining.monitors.forms import AlertVerdictForm, SeenAlerts
 from mining.monitors.lookups import monitor_or_404, stay_or_404
-from mining.monitors.services import alerts, intake, judging, setup
+from mining.monitors.services import alerts, intake, setup, timelines
 from mining.pathways.charts import WARM, plain_drawing
 from mining.review.services import verdicts
 from mining.review.views import answers
+from mining.review.views.erased import explain_erasure
+
+_unless_erased = explain_erasure("monitor:patient", "monitor:next", within="monitor")
 
 
 @member_view(Permission.SEE_IDENTITY)
+@_unless_erased
 def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     stay = stay_or_404(member, monitor, pseudonym)
-    events = cases.shown_events(member, judging.events_of(stay, stay.monitor.merged))
+    events = cases.shown_events(member, timelines.events_of(stay, stay.monitor.merged))
     raised = list(stay.alerts.select_related("acknowledged_by").order_by("since", "pk"))
     standing = [alert for alert in raised if alert.state == Alert.State.STANDING]
     marked = {place for alert in standing for place in alert.events[:1]}
+    now = timezone.now()
     context = {
         "monitor": stay.monitor,
         "stay": stay,
@@ -41,10 +46,11 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "newest": max((alert.pk for alert in raised), default=0),
         "events": events,
         "marked": marked,
-        "timeline": timeline_chart(events, marked, "Has an alert"),
+        "upcoming": {event.index for event in events if event.at and event.at > now},
+        "timeline": patient_timeline(events, marked, now),
         "drawing": _drawing(stay),
         "not_watching": setup.why_not_watching(stay.monitor),
-        "now": timezone.now(),
+        "now": now,
         **answers.answers_context(member, stay.case),
         "verdicts": verdicts.standing(stay.monitor.dataset).filter(case=stay.case).select_related("reviewer"),
     }
@@ -63,6 +69,7 @@ def next_to_review(request: HttpRequest, member: Member, monitor: int) -> HttpRe
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def review(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     if _is_gone(member, monitor) and (case := answers.shown_case(request, member)):
         answers.answer(request, member, case)
@@ -79,6 +86,7 @@ def review(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def undo(request: HttpRequest, member: Member, monitor: int, verdict: int) -> HttpResponse:
     answers.keep_note(request, member)
     found = get_object_or_404(_own_verdicts(member, monitor_or_404(member, monitor)), pk=verdict)
@@ -88,6 +96,7 @@ def undo(request: HttpRequest, member: Member, monitor: int, verdict: int) -> Ht
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def acknowledge(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     answers.keep_note(request, member)
     stay = stay_or_404(member, monitor, pseudonym)
@@ -100,6 +109,7 @@ def acknowledge(request: HttpRequest, member: Member, monitor: int, pseudonym: s
 
 @member_view(Permission.MANAGE_DATA)
 @require_POST
+@_unless_erased
 def close(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     stay = stay_or_404(member, monitor, pseudonym)
     intake.close_by_hand(actor=member, monitor=stay.monitor, stays=Stay.objects.filter(pk=stay.pk))

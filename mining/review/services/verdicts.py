@@ -7,6 +7,7 @@ from django.db.models.functions import Now
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
+from mining import features
 from mining.models.datasets import Case, Dataset
 from mining.models.monitors import Alert
 from mining.models.review import Acceptance, Assignment, Verdict
@@ -52,6 +53,8 @@ def give(*, actor: Member, case: Case, kind: str, note: str = "") -> Verdict:
 @transaction.atomic
 def undo(*, actor: Member, verdict: Verdict) -> None:
     actor.require(Permission.REVIEW)
+    for hook in features.hooks("before_undo"):
+        hook(actor, verdict)
     if Verdict.objects.filter(pk=verdict.pk, reviewer=actor.user, undone_at=None).update(undone_at=Now()):
         trail.changed(
             actor, f"Undid a verdict on a case of {verdict.case.dataset}", patients=[verdict.case.pseudonym]

@@ -49,9 +49,10 @@ def shown_case(request: HttpRequest, member: Member) -> Case | None:
 
 def keep_note(request: HttpRequest, member: Member) -> None:
     """Every form of the screen brings the note along. An empty one may be from an old tab, and is ignored."""
-    text = values_of(NoteForm(request.POST))["note"]
-    if text and (case := shown_case(request, member)):
-        notes.save_draft(actor=member, case=case, text=text)
+    values = values_of(NoteForm(request.POST))
+    shown = Case.objects.filter(pk=values["case"], dataset__hospital=member.hospital_id)
+    if values["note"] and (case := shown.first()):  # Unless the patient has been erased.
+        notes.save_draft(actor=member, case=case, text=values["note"])
 
 
 def answer(request: HttpRequest, member: Member, case: Case) -> None:

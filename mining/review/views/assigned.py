@@ -17,6 +17,11 @@ from mining.models.datasets import Case
 from mining.models.review import Verdict
 from mining.review.services import assigned, verdicts
 from mining.review.views import answers
+from mining.review.views.erased import explain_erasure
+
+_unless_erased = explain_erasure(
+    "review:assigned_case", "review:assigned", within="dataset", next_is_within=False
+)
 
 
 @member_view(Permission.REVIEW)
@@ -26,6 +31,7 @@ def next_case(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 @member_view(Permission.REVIEW, shows="A case under review")
+@_unless_erased
 def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
     log = dataset_or_404(member, dataset)
     patient = get_object_or_404(log.cases, pseudonym=pseudonym)
@@ -45,10 +51,11 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def undo(request: HttpRequest, member: Member, dataset: int, verdict: int) -> HttpResponse:
     log = dataset_or_404(member, dataset)
-    own = get_object_or_404(Verdict, pk=verdict, reviewer=member.user_id, case__dataset=log)
     answers.keep_note(request, member)
+    own = get_object_or_404(Verdict, pk=verdict, reviewer=member.user_id, case__dataset=log)
     verdicts.undo(actor=member, verdict=own)
     return to_case(member, own.case)
 

@@ -54,8 +54,13 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS)
 @require_POST
 def send(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    change = under_review.withdraw if "withdraw" in request.POST else under_review.send
-    change(actor=member, run=results_or_404(member, run, "anomaly"))
+    found = results_or_404(member, run, "anomaly")
+    if "withdraw" in request.POST:
+        under_review.withdraw(actor=member, run=found)
+        messages.success(request, "This study is not under review any more.")
+    else:
+        under_review.send(actor=member, run=found)
+        messages.success(request, "This study’s flagged cases are now on physicians’ home pages.")
     return redirect("review:overview", member.hospital_id, run)
 
 
@@ -73,4 +78,5 @@ def assign_next(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def revoke(request: HttpRequest, member: Member, run: int, acceptance: int) -> HttpResponse:
     dataset = results_or_404(member, run, "anomaly").study.dataset
     verdicts.revoke(actor=member, acceptance=get_object_or_404(dataset.acceptances, pk=acceptance))
+    messages.success(request, "That is no longer accepted as harmless. Its cases are back in the queue.")
     return redirect("review:overview", member.hospital_id, run)

@@ -23,8 +23,11 @@ from mining.review.forms import AssignForm
 from mining.review.services import queue, under_review, verdicts
 from mining.review.services.queue import Queue
 from mining.review.views import answers, assigned
+from mining.review.views.erased import explain_erasure
 from mining.studies.lookups import results_or_404
 from mining.studies.services import studies
+
+_unless_erased = explain_erasure("review:case", "review:next", within="run")
 
 
 @member_view(Permission.REVIEW)
@@ -34,6 +37,7 @@ def next_case(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 
 @member_view(Permission.REVIEW, shows="A case under review")
+@_unless_erased
 def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
     if request.method == "POST":
         patient = _answered_case(request, member, run, pseudonym)
@@ -61,12 +65,13 @@ def done(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def undo(request: HttpRequest, member: Member, run: int, verdict: int) -> HttpResponse:
+    answers.keep_note(request, member)
     own = get_object_or_404(
         Verdict, pk=verdict, reviewer=member.user_id, case__dataset__hospital=member.hospital_id
     )
     blinding.check(member, own.case.dataset)
-    answers.keep_note(request, member)
     verdicts.undo(actor=member, verdict=own)
     found = under_review.finished_runs(member).filter(pk=run).first()
     if found and found.version.traces.filter(case=own.case).exists():
@@ -76,6 +81,7 @@ def undo(request: HttpRequest, member: Member, run: int, verdict: int) -> HttpRe
 
 @member_view(Permission.REVIEW)
 @require_POST
+@_unless_erased
 def accept(request: HttpRequest, member: Member, run: int, reason: int) -> HttpResponse:
     answers.keep_note(request, member)
     chosen = Reason.objects.filter(pk=reason, score__run=run).first()
@@ -92,6 +98,7 @@ def accept(request: HttpRequest, member: Member, run: int, reason: int) -> HttpR
 
 @member_view(Permission.ASSIGN_REVIEWS)
 @require_POST
+@_unless_erased
 def assign(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
     patient = _answered_case(request, member, run, pseudonym)
     answers.keep_note(request, member)

@@ -8,8 +8,8 @@ from mining.models.anomaly import Reason
 from mining.models.review import Assignment, DraftNote, Verdict
 from mining.review.services import notes, queue
 from mining.studies.services import studies
-from tests.site.monitoring import SEVERE, at, heart_monitor, send
-from tests.site.reviewing import Reviewer, case_at, flagging_run
+from tests.site.monitoring import at, send
+from tests.site.reviewing import AlertReviewer, Reviewer, case_at, flagging_run
 from tests.site.ward import client_of
 
 NOTE = "Ward 3 unsure, culture due"
@@ -115,19 +115,6 @@ def test_the_other_forms_of_a_deleted_study_still_reach_the_case(ward, run):
         assert drafts() == [(case.pk, url)]
     assert Verdict.objects.get().undone_at
     assert Assignment.objects.get(case=case).reviewer == colleague
-
-
-class AlertReviewer(Reviewer):
-    def __init__(self, ward, patients):
-        self.monitor = heart_monitor(ward)
-        for patient in patients:
-            send(ward, self.monitor, patient, SEVERE, now=130)
-        super().__init__(ward, url=ward.url("monitor:next", self.monitor.pk))
-
-    def answer(self, route="monitor:review", **values):
-        url = self.ward.url(route, self.monitor.pk, self.case.pseudonym)
-        self.send(url, newest=self.page.context["newest"], **values)
-        return self.case and self.case.identifier
 
 
 def test_a_monitors_skipped_patient_comes_last_with_the_note(ward):
