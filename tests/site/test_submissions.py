@@ -34,7 +34,7 @@ TYPED = {"email": "typed@test.example", "number": "1", "date": "2024-01-01", "pa
 SHOWN_BY_THE_PAGE = {
     *(f"{kind}:{form}" for kind in STUDY_KINDS for form in ("new", "again")),
     *("review:assigned_case", "review:assigned_undo", "anomaly:threshold", "cancel_run", "retry_run"),
-    *("cohort:change", "cohort:new", "erase_patient", "library:editor", "library:new", "map:save"),
+    *("erase_patient", "library:editor", "library:new", "map:save"),
     *("log:merge", "start_standard_studies", "new_upload", "upload", "upload_into"),
     *("monitor:join", "monitor:new", "monitor:switch", "monitor:undo"),
     *("review:case", "review:undo"),

@@ -8,17 +8,19 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.cases.api.criteria import DefinitionField
 from mining.cases.lookups import cohort_or_404
-from mining.cases.services import attrition, cases, exporting, saved
+from mining.cases.services import attrition, criteria, exporting, saved
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404, log_or_404
+from mining.engines.criteria.base import Visibility
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Cohort
 from mining.web.api.resource import Resource, operation
 
 
 class CohortDraft(s.Serializer):
-    definition = s.DictField(help_text=f"Any of: {', '.join(Definition.model_fields)}.")
+    definition = DefinitionField()
 
 
 class CohortIn(CohortDraft):
@@ -49,18 +51,20 @@ class Cohorts(Resource):
     @operation(Permission.SEE_RESULTS, "A dataset's cohorts", gives=CohortOut, paged=True)
     def get(self, member: Member, id: int) -> list[Cohort]:
         dataset = dataset_or_404(member, id)
-        return [_shown(member, cohort) for cohort in saved.cohorts_of(member, dataset)]
+        visibility = criteria.visibility_of(member, dataset)
+        return [_shown(cohort, visibility) for cohort in saved.cohorts_of(member, dataset)]
 
     @operation(Permission.SEE_RESULTS, "Save a cohort", takes=CohortIn, gives=CohortOut, status=201)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Cohort:
-        """A researcher's period must be whole quarters."""
+        """A researcher's period must be whole quarters, and they cannot ask for an hour or a weekday."""
         return _save(member, Cohort(dataset=dataset_or_404(member, id)), body)
 
 
 class OneCohort(Resource):
     @operation(Permission.SEE_RESULTS, "A cohort", gives=CohortOut)
     def get(self, member: Member, id: int) -> Cohort:
-        return _shown(member, cohort_or_404(member, id))
+        cohort = cohort_or_404(member, id)
+        return _shown(cohort, criteria.visibility_of(member, cohort.dataset))
 
     @operation(Permission.SEE_RESULTS, "Change a cohort", takes=CohortIn, gives=CohortOut)
     def put(self, member: Member, id: int, body: dict[str, Any]) -> Cohort:
@@ -95,15 +99,15 @@ def _save(member: Member, cohort: Cohort, body: dict[str, Any]) -> Cohort:
     return saved.save_cohort(actor=member, cohort=cohort, name=body["name"], definition=definition)
 
 
-def _shown(member: Member, cohort: Cohort) -> Cohort:
-    """A condition on an attribute that is no longer shared would show some of its values."""
-    if "conditions" in cohort.definition:
-        cohort.definition["conditions"] = [
-            condition
-            if cases.may_see(member, cohort.dataset, condition["name"])
-            else {"name": condition["name"]}
-            for condition in cohort.definition["conditions"]
-        ]
+def _shown(cohort: Cohort, visibility: Visibility) -> Cohort:
+    """Leave out the values of criteria that the member may not see, such as on an unshared attribute."""
+    stored, definition = cohort.definition, saved.definition_of(cohort)
+    for place, condition in enumerate(definition.conditions):
+        if not visibility.allows(condition.as_criterion().reveals):
+            stored["conditions"][place] = {"name": condition.name}
+    for place, criterion in enumerate(definition.criteria):
+        if not visibility.allows(criterion.reveals):  # No such kind exists, so it cannot be saved back.
+            stored["criteria"][place] = {"kind": "hidden"}
     return cohort
 
 

@@ -23,16 +23,3 @@ class NamesField(forms.MultipleChoiceField):
     def to_python(self, value: Any) -> list[str]:
         # Browsers send every line break as CR LF.
         return sorted({name.replace("\r\n", "\n") for name in super().to_python(value) or () if name})
-
-
-class ActivityField(forms.CharField):
-    """One name. Typing enough of it to tell it from the others will do."""
-
-    def __init__(self, label: str) -> None:
-        box = {
-            "list": "activities",
-            "placeholder": "Type or choose…",
-            "autocomplete": "off",
-            "data-completes": "",
-        }
-        super().__init__(label=label, required=False, strip=False, widget=forms.TextInput(box))

@@ -22,14 +22,16 @@ def choices(version: Version) -> dict[str, str]:
 
 
 def months(version: Version) -> list[str]:
-    first = selection.first_and_last_days(open_claims(version))[0]
-    return np.unique(first.astype("datetime64[D]").astype("datetime64[M]")).astype(str).tolist()
+    starts = selection.ClaimsCases(open_claims(version)).starts
+    return np.unique(starts.astype("datetime64[us]").astype("datetime64[M]")).astype(str).tolist()
 
 
-def counts(version: Version, definition: Definition, only: Case | None = None) -> list[int]:
-    claims = open_claims(version)
-    counted = np.array(claims.patients) == only.pseudonym if only else True
-    return [int((left & counted).sum()) for left in selection.left_after_each_step(claims, definition)]
+def cases(version: Version) -> selection.ClaimsCases:
+    return selection.ClaimsCases(open_claims(version))
+
+
+def position(version: Version, case: Case) -> list[int]:
+    return [place for place, name in enumerate(open_claims(version).patients) if name == case.pseudonym]
 
 
 def derive(parent: Version, definition: Definition, create: Callable[..., Version]) -> Version:

@@ -1,4 +1,4 @@
-"""A cohort of a version is a version too, so no kind of study needs to know of cohorts."""
+"""Stores a run's cohort as a version of its own, so that no kind of study needs to know of cohorts."""
 
 import hashlib
 import json
@@ -12,8 +12,13 @@ from django.db.models import Exists, ManyToOneRel, OuterRef
 from careweb.errors import Refusal
 from mining.cases.services import claims, selection
 from mining.datasets.services.logs import storage
+from mining.datasets.services.logs.columns import VersionCases
+from mining.engines.criteria.base import Part
+from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.logic import left_after_each
 from mining.engines.logs.cohorts import Definition
-from mining.models.datasets import Dataset, Version
+from mining.engines.patterns import selection as of_claims
+from mining.models.datasets import Case, Dataset, Version
 from mining.models.studies import Run
 
 Create = Callable[..., Version]
@@ -27,8 +32,21 @@ class Source:
 
     choices: Callable[[Version], dict[str, str]]  # What a case can have or lack, each with a hint.
     months: Callable[[Version], list[str]]  # Those in which cases begin, as "2024-01".
-    counts: Callable[..., list[int]]  # Before and after each step: of all cases, or of `only` one.
+    cases: Callable[[Version], Cases]
+    position: Callable[[Version, Case], list[int]]  # Empty if the version lacks the case.
     derive: Callable[[Version, Definition, Create], Version]
+    applies: Callable[[type[Part]], bool] = lambda part: True  # Which criteria have a meaning.
+    check: Callable[[Definition], None] = lambda definition: None
+
+    def left_after_each_step(self, version: Version, definition: Definition, cases: Cases) -> list[Mask]:
+        self.check(definition)
+        return left_after_each(selection.as_merged(version, definition).steps, cases)
+
+    def counts(self, version: Version, definition: Definition, only: Case | None = None) -> list[int]:
+        """Count the cases before and after each step: all of them, or `only` one."""
+        counted = self.position(version, only) if only else slice(None)
+        left = self.left_after_each_step(version, definition, self.cases(version))
+        return [int(chosen[counted].sum()) for chosen in left]
 
 
 def _derive_log(parent: Version, definition: Definition, create: Create) -> Version:
@@ -44,10 +62,21 @@ SOURCES: dict[str, Source] = {
             name: f"{cases:,} cases" for name, cases, _ in version.summary["activities"]
         },
         months=lambda version: [month for month, _ in version.summary["months"]],
-        counts=selection.counts,
+        cases=VersionCases,
+        position=lambda version, case: list(
+            version.traces.filter(case=case).values_list("position", flat=True)
+        ),
         derive=_derive_log,
     ),
-    Dataset.Kind.CLAIMS: Source(claims.choices, claims.months, claims.counts, claims.derive),
+    Dataset.Kind.CLAIMS: Source(
+        claims.choices,
+        claims.months,
+        claims.cases,
+        claims.position,
+        claims.derive,
+        of_claims.applies,
+        of_claims.check_applies,
+    ),
 }
 
 
@@ -66,7 +95,7 @@ def apply_cohort(run: Run) -> None:
 
 
 def drop_unused(dataset: Dataset) -> None:
-    """The derived versions to which nothing points any more. Any that a job is working from is left."""
+    """Delete the derived versions that nothing uses any more, apart from any that a job works from."""
     parents = dataset.versions.filter(parent=None).select_for_update(no_key=True, skip_locked=True)
     unused = dataset.versions.filter(parent__in=list(parents.values_list("pk", flat=True)))
     for relation in Version._meta.get_fields(include_hidden=True):
@@ -77,8 +106,13 @@ def drop_unused(dataset: Dataset) -> None:
 
 
 def _key(parent: Version, definition: Definition) -> str:
-    """A hash of all that decides which of the version's cases are in the cohort."""
+    """Hash all that decides which of the version's cases are in the cohort."""
     decisive = selection.as_merged(parent, definition).model_dump(mode="json")
+    # A criterion may depend on the time zone, or on findings that change, so the cases that it keeps decide.
+    if criteria := decisive.pop("criteria"):
+        source = SOURCES[parent.dataset.kind]
+        left = source.left_after_each_step(parent, definition, source.cases(parent))
+        decisive["criteria"] = [criteria, hashlib.sha256(b"".join(it.tobytes() for it in left)).hexdigest()]
     if definition.first_day or definition.last_day:
         decisive["timezone"] = parent.dataset.hospital.timezone
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()

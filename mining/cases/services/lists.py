@@ -10,6 +10,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted, LazyRows
 from mining.cases.services import cases, selection
+from mining.cases.services.criteria import timing
 from mining.datasets.services.logs import storage
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.quality import Flaw
@@ -39,7 +40,7 @@ class Criteria:
 
 def orders_for(member: Member, cohort: Definition | None) -> list[str]:
     """The `ORDERS` in which the member may list a log's cases. The first is the default."""
-    left_out = set() if cohort and cohort.waits else {"wait"}
+    left_out = set() if cohort and cohort.times else {"wait"}
     if not member.can(Permission.SEE_IDENTITY):  # An order by date would tell who came before whom.
         left_out |= {"-started_at", "started_at"}
     return [order for order in ORDERS if order not in left_out]
@@ -56,7 +57,7 @@ def log_cases(
     traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
     if order == "wait":
         assert criteria.cohort
-        waits = selection.waits_of(log.version, criteria.cohort.waits[0])
+        waits = timing(log.version, criteria.cohort.times[0]).times
         return _longest_waiting(member, traces, criteria.search, waits)
     ordered = cases.exact_first(member, traces.order_by(order, "position"), criteria.search)
     return Counted(ordered, None if wanted else log.version.case_count)

@@ -1,21 +1,19 @@
 """Saved cohorts, and who may see and make which.
 
-Counts tell whatever a cohort asks about. So none asks about an attribute that is not shared, and only those
-who see dates may make or see one whose period is not whole quarters.
+Counts tell whatever a cohort asks about. So none asks about free text or an attribute that is not shared,
+and only those who see dates may make or see one that tells a date, an hour or a weekday.
 """
 
 from typing import Any
 
-from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from careweb.errors import Refusal
+from mining.cases.services import criteria
 from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
-from mining.engines.words import listed
 from mining.models.datasets import Cohort, Dataset
 
 Frozen = dict[str, Any]
@@ -36,12 +34,12 @@ def usable_definition(cohort: Cohort) -> Definition:
 
 
 def frozen(cohort: Cohort) -> Frozen:
-    """What a run keeps, whatever later becomes of the cohort."""
+    """Return what a run keeps, whatever later becomes of the cohort."""
     return {"id": cohort.pk, "name": cohort.name, "definition": cohort.definition}
 
 
 def may_see(member: Member, definition: Definition) -> bool:
-    return definition.has_whole_quarters or member.can(Permission.SEE_IDENTITY)
+    return not definition.tells_dates or member.can(Permission.SEE_IDENTITY)
 
 
 def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:
@@ -49,18 +47,11 @@ def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:
 
 
 def check_shared(dataset: Dataset, definition: Definition) -> None:
-    if unshared := unshared_attributes(dataset, definition):
-        raise Refusal(
-            f"The cohort asks about an attribute that is no longer shared: {listed(unshared)}. Remove that "
-            "condition from the cohort, or have an admin share the attribute again."
-        )
+    criteria.check_shared(dataset, definition.all_criteria)
 
 
 def check_allowed(member: Member, dataset: Dataset, definition: Definition) -> None:
-    member.require(Permission.SEE_RESULTS)
-    if not may_see(member, definition):
-        raise PermissionDenied("A period other than whole quarters needs a role that sees dates.")
-    check_shared(dataset, definition)
+    criteria.check_allowed(member, dataset, definition.all_criteria, shared_only=True)
 
 
 @transaction.atomic

@@ -11,7 +11,8 @@ from careweb.accounts.roles import Permission
 from mining import features
 from mining.cases.charts import timeline_chart
 from mining.cases.forms.filters import CaseListFilter
-from mining.cases.services import blinding, cases, lists, selection
+from mining.cases.services import blinding, cases, lists
+from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services.logs import quality, storage
@@ -26,9 +27,9 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     criteria = filters.criteria()
     listed = () if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
     page, cohort = filters.page_of(listed), criteria.cohort or Definition()
-    waits = [selection.waits_of(log.version, wait) for wait in cohort.waits]
+    waits = [timing(log.version, wait).times for wait in cohort.times]
     rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
-    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.waits}
+    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.times}
     return render(request, "cases/list.html", context)
 
 

@@ -1,4 +1,4 @@
-from itertools import islice
+"""The pages that list, edit, count and export cohorts."""
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
@@ -20,13 +20,11 @@ from mining.datasets.lookups import dataset_or_404
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Cohort, Dataset
 
-MOST_OFFERED = 10_000
-
 
 @member_view(Permission.SEE_RESULTS)
 def cohort_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     found = dataset_or_404(member, dataset)
-    cohorts = [(it, attrition.in_words(member, it)) for it in saved.cohorts_of(member, found)]
+    cohorts = attrition.in_words(member, found)
     return render(request, "cohorts/list.html", {"dataset": found, "cohorts": cohorts})
 
 
@@ -44,7 +42,7 @@ def change(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
     found = cohort_or_404(member, cohort)
     definition = saved.definition_of(found)
-    context = {"dataset": found.dataset, "cohort": found, "has_whole_quarters": definition.has_whole_quarters}
+    context = {"dataset": found.dataset, "cohort": found, "tells_dates": definition.tells_dates}
     context |= features.page_context("cohort_context", member, found.dataset)
     return render(request, "cohorts/page.html", context | _counted(member, found.dataset, definition))
 
@@ -67,15 +65,15 @@ def export(request: HttpRequest, member: Member, cohort: int, ending: str) -> St
 
 
 def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:
-    """The page also posts itself to be counted, or to be drawn again with more rows."""
+    """Show or save the form. It also posts itself to be counted, or to be drawn with more rows."""
     dataset, asked = cohort.dataset, request.POST.get("asked")
     form = CohortForm(posted(request), member, cohort, counting=bool(asked))
     if form.is_valid() and not asked:
         with refusals_into(form):
             name = form.cleaned_data["name"]
-            return redirect(
-                saved.save_cohort(actor=member, cohort=cohort, name=name, definition=form.checked)
-            )
+            saved.save_cohort(actor=member, cohort=cohort, name=name, definition=form.checked)
+            messages.success(request, f"Saved the cohort “{cohort}”.")
+            return redirect(cohort)
     context = {"dataset": dataset, "cohort": cohort, "form": form}
     if asked == "count":
         return render(
@@ -83,13 +81,12 @@ def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:
             "cohorts/count.html",
             context | (_counted(member, dataset, form.checked) if form.is_valid() else {}),
         )
-    choices = islice(SOURCES[dataset.kind].choices(dataset.version).items(), MOST_OFFERED)
-    return render(request, "cohorts/form.html", context | {"choices": list(choices)})
+    return render(request, "cohorts/form.html", context)
 
 
 def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[str, object]:
     try:
-        table = attrition.live(member, dataset, definition)
+        table = attrition.live(member, dataset, definition, with_notes=True)
     except Refusal as refusal:
         return {"refusal": refusal}
     merged = dataset.version.source.get("merged", {})
@@ -99,5 +96,4 @@ def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[s
         "attrition": table,
         "unknown": sorted(unknown),
         "merged": [(name, merged[name]) for name in sorted(definition.activities - named)],
-        "usual_waits": selection.usual_waits(dataset.version, definition),
     }

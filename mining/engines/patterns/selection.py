@@ -1,19 +1,26 @@
 """A saved cohort on claims, where a patient is a case, and a drug or diagnosis an activity."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from datetime import date
-from functools import reduce
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.logs.cohorts import Definition, Step
+from mining.engines.criteria.base import Part
+from mining.engines.criteria.between import TimeBetween
+from mining.engines.criteria.case_facts import Period, Stay
+from mining.engines.criteria.cases import EventTable, Integers
+from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
+from mining.engines.criteria.logic import Combination, meeting_all
+from mining.engines.logs.cohorts import Definition
+from mining.engines.logs.event_log import DAY, TextColumn
 from mining.engines.patterns.claims import Claims, Periods, Records
 
 DRUG, DIAGNOSIS = "Drug", "Diagnosis"
 _BEFORE_LABEL = " — "
-_EPOCH = date(1970, 1, 1)
+_FAR_DAY = 10**7
+_DOES_NOT_APPLY = "A cohort of claims can ask only about a period, a span, and drugs and diagnoses."
 
 
 def activity_name(kind: str, code: str, label: str) -> str:
@@ -21,26 +28,80 @@ def activity_name(kind: str, code: str, label: str) -> str:
     return f"{kind} {code}{_BEFORE_LABEL}{label}" if label else f"{kind} {code}"
 
 
-def first_and_last_days(claims: Claims) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    first, last = (np.full(len(claims.patients), extreme, np.int64) for extreme in (2**31, -(2**31)))
-    for records in (claims.deliveries, claims.diagnoses):
-        np.minimum.at(first, records.patient, records.day.astype(np.int64))
-        np.maximum.at(last, records.patient, records.day.astype(np.int64))
-    return first, last
+class ClaimsCases:
+    """The `Cases` of claims. A code covers all below it, and a record happens at the start of its day."""
+
+    timezone = "UTC"
+
+    def __init__(self, claims: Claims) -> None:
+        self._claims, self.count = claims, len(claims.patients)
+
+    @cached_property
+    def starts(self) -> Integers:
+        return self._days(np.minimum, _FAR_DAY) * DAY
+
+    @cached_property
+    def stays(self) -> Integers:
+        return self._days(np.maximum, -_FAR_DAY) * DAY - self.starts
+
+    @property
+    def last_starts(self) -> Integers:
+        return self.stays
+
+    @property
+    def lengths(self) -> Integers:
+        return np.bincount(self.events(()).case, minlength=self.count)
+
+    @property
+    def flaws(self) -> Integers:
+        raise Refusal(_DOES_NOT_APPLY)
+
+    def attribute(self, name: str) -> TextColumn:
+        raise Refusal(_DOES_NOT_APPLY)
+
+    def events(self, activities: Collection[str]) -> EventTable:
+        claims, parts, first_code = self._claims, [], 0
+        asked = [_kind_and_code(name) for name in activities]
+        for kind, records in ((DRUG, claims.deliveries), (DIAGNOSIS, claims.diagnoses)):
+            is_covered = np.full(len(records.codes), not activities)
+            if codes := {code for of, code in asked if of == kind}:
+                lineages = (
+                    claims.drug_classes
+                    if kind == DRUG
+                    else map(claims.knowledge.diagnoses.lineage, records.codes)
+                )
+                is_covered = np.array([not codes.isdisjoint(lineage) for lineage in lineages], bool)
+            rows = is_covered[records.code]
+            parts.append([records.patient[rows], records.code[rows] + first_code, records.day[rows]])
+            first_code += len(records.codes)
+        patient, code, day = np.hstack(parts).astype(np.int64)
+        start = day * DAY - self.starts[patient]
+        return EventTable(patient, code, start, start)
+
+    def _days(self, extreme: np.ufunc, without_records: int) -> Integers:
+        days = np.full(self.count, without_records, np.int32)
+        for records in (self._claims.deliveries, self._claims.diagnoses):
+            extreme.at(days, records.patient, records.day)
+        return days.astype(np.int64)
 
 
-def left_after_each_step(claims: Claims, definition: Definition) -> list[NDArray[np.bool_]]:
-    """Starting with everyone."""
+def applies(part: type[Part]) -> bool:
+    """Tell whether a criterion, or a group of fields in one, has a meaning for claims."""
+    is_of_events = issubclass(part, EventFilter | TimeBetween | StartsWith | EndsWith)
+    return is_of_events or issubclass(part, Period | Stay | Combination)
+
+
+def check_applies(definition: Definition) -> None:
     if definition.new_names:
         raise Refusal("A cohort of claims cannot rename. A study groups drugs by their classes.")
-    left = [np.ones(len(claims.patients), bool)]
-    for step in definition.steps:
-        left.append(left[-1] & _passing(claims, step))
-    return left
+    if not all(applies(type(part)) for step in definition.steps for part in step.walk()):
+        raise Refusal(_DOES_NOT_APPLY)
 
 
 def restricted(claims: Claims, definition: Definition) -> Claims:
-    kept = left_after_each_step(claims, definition)[-1]
+    """Return the claims of the cohort's patients alone."""
+    check_applies(definition)
+    kept = meeting_all(definition.steps, ClaimsCases(claims))
     renumbered = (np.cumsum(kept) - 1).astype(np.int32)
 
     def of_kept(records: Records) -> Records:
@@ -61,26 +122,8 @@ def restricted(claims: Claims, definition: Definition) -> Claims:
     )
 
 
-def _passing(claims: Claims, step: Step) -> NDArray[np.bool_]:
-    if step.rule in ("has_any", "lacks"):
-        has = reduce(np.logical_or, (_having(claims, name) for name in step.value))
-        return has if step.rule == "has_any" else ~has
-    if step.rule not in ("period", "stay"):
-        raise Refusal("A cohort of claims can ask only for a period, a span, drugs and diagnoses.")
-    first, last = first_and_last_days(claims)
-    days = first if step.rule == "period" else last - first
-    low, high = ((bound - _EPOCH).days if isinstance(bound, date) else bound for bound in step.value)
-    return (days >= (-np.inf if low is None else low)) & (days <= (np.inf if high is None else high))
-
-
-def _having(claims: Claims, name: str) -> NDArray[np.bool_]:
+def _kind_and_code(name: str) -> tuple[str, str]:
     kind, _, code = name.partition(_BEFORE_LABEL)[0].partition(" ")
-    if kind == DRUG:
-        records, lineages = claims.deliveries, claims.drug_classes
-    elif kind == DIAGNOSIS:
-        records = claims.diagnoses
-        lineages = list(map(claims.knowledge.diagnoses.lineage, records.codes))
-    else:
+    if kind not in (DRUG, DIAGNOSIS):
         raise Refusal(f"Choose from the list, or write a code as “{DRUG} N03A” or “{DIAGNOSIS} G40”.")
-    is_covered = np.array([code in lineage for lineage in lineages], bool)
-    return np.bincount(records.patient[is_covered[records.code]], minlength=len(claims.patients)) > 0
+    return kind, code

@@ -13,6 +13,7 @@ from careweb.accounts.roles import Permission
 from mining.anomaly.results import AnomalyResults
 from mining.cases.services import saved, selection
 from mining.datasets.services.logs.columns import load_attribute, load_case_keys
+from mining.engines.criteria.between import TimeBetween
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.model import number_words
@@ -106,10 +107,10 @@ def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
     definition = saved.usable_definition(cohort)
     keys = load_case_keys(run.version)
     found = {cohort.name: np.isin(keys, _keys(selection.cases_in(whole, definition)))}
-    if definition.steps and (last := definition.steps[-1]).rule == "wait":
+    if definition.steps and isinstance(last := definition.steps[-1], TimeBetween) and len(last.steps) > 1:
         # The fair match for those treated late is those treated in time, and not those never treated.
         near = np.isin(keys, _keys(selection.near_misses(whole, definition)))
-        found.setdefault(f"Had {last.value.activity}, but not in the cohort", near)
+        found.setdefault(f"Had {' or '.join(last.then.activities)}, but not in the cohort", near)
     return found
 
 

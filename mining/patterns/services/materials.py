@@ -97,7 +97,7 @@ def log_material(
 ) -> EventLogInput:
     """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
     attributes = [study.group_attribute] if study.group_attribute else []
-    if cohort and not selection.counts(version, cohort)[-1]:
+    if cohort and not selection.cases_in(version, cohort).exists():
         raise Refusal("No case is in this cohort. Loosen it under Data.")
     if cohort:
         log = withhold_from_log(selection.load_cohort(version, cohort), version.vocabulary, ())
@@ -119,7 +119,7 @@ def log_material(
 
 def _open_cohorts(dataset: Dataset) -> list[Cohort]:
     """Those that every role may see. Being in one with exact dates would tell a researcher a case's date."""
-    return [it for it in dataset.cohorts.order_by("name") if saved.definition_of(it).has_whole_quarters]
+    return [it for it in dataset.cohorts.order_by("name") if not saved.definition_of(it).tells_dates]
 
 
 def _in_cohort(log: EventLog, version: Version, definition: Definition) -> NDArray[np.bool_]:

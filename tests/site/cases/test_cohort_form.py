@@ -1,24 +1,43 @@
 """A cohort means the same after its form, a merge of names, and in any list."""
 
+import random
 import re
 from dataclasses import replace
 from datetime import UTC, date, datetime
+from types import SimpleNamespace
 
 import lxml.html
 import pytest
+from django import forms
+from django.utils.datastructures import MultiValueDict
 
 from careweb.audit.models import Entry
+from mining.cases.forms.criteria import CriteriaField, Editor
+from mining.cases.services.criteria import Finding
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import versions
 from mining.datasets.services.logs.storage import load_log
+from mining.engines.criteria.base import KINDS
+from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import HOUR, Event, EventLog, TextColumn
 from mining.models.datasets import Cohort
+from tests.engines.criteria import reference
 from tests.site.api.client import Api
 from tests.site.claims import add_claims
 from tests.site.ward import client_of, run_jobs
 
 ODD = " two\r\nlines\n"
+SCAN = {"kind": "event", "activities": ["Scan"]}
+UNIT = {"kind": "attribute", "name": "unit", "values": ["SECRET-UNIT"]}
+BUILT_IN = [kind for kind, criterion in KINDS.items() if not issubclass(criterion, Finding)]
 DEFINITIONS = {
+    "criteria": {
+        "has_any": ["a"],
+        "criteria": [
+            {"kind": "event", "activities": [ODD, "b", ""], "result": {}, "which": "last"},
+            {"kind": "not", "criteria": [{"kind": "not", "criteria": [UNIT]}]},
+        ],
+    },
     "days": {"first_day": "2024-01-03", "last_day": "2024-11-02"},
     "quarters": {"first_day": "0001-01-01", "last_day": "2024-06-30"},
     "lists": {
@@ -98,26 +117,86 @@ def test_what_is_touched_changes(ward, log):
         log,
         DEFINITIONS["days"] | DEFINITIONS["conditions"] | {"waits": [{"after": "a", "activity": "b"}]},
     )
-    emptied = {"condition_0_name": "", "wait_0_after": "", "wait_0_activity": "", "last_day": ""}
-    assert save(ward, ward.admin, cohort, **emptied, has_any="Scan").status_code == 302
+    changes = {"criteria": ["", "0", "2", "new"], "criteria-0-last_day": ""}
+    added = {"criteria-new-kind": "event", "criteria-new-activities": "Scan", "criteria-new-negated": "on"}
+    assert save(ward, ward.admin, cohort, **changes, **added).status_code == 302
     cohort.refresh_from_db()
     assert cohort.definition == {
-        "first_day": "2024-01-03",
-        "conditions": [{"name": "unit", "most": 0}],
-        "has_any": ["Scan"],
+        "criteria": [
+            {"kind": "period", "first_day": "2024-01-03"},
+            {"kind": "attribute", "name": "unit", "maximum": 0, "plain_numbers": True},
+            {"kind": "not", "criteria": [{"kind": "event", "activities": ["Scan"]}]},
+        ]
     }
 
 
-def test_a_condition_on_an_unshared_attribute_goes_only_when_asked(ward, log):
-    definition = {"conditions": [{"name": "unit", "values": ["SECRET-UNIT"]}]}
+@pytest.mark.parametrize(
+    ("definition", "row"),
+    [
+        ({"conditions": [{"name": "unit", "values": ["SECRET-UNIT"]}]}, "criteria"),
+        ({"criteria": [{"kind": "any", "criteria": [UNIT, SCAN]}]}, "criteria-0-criteria"),
+    ],
+)
+def test_a_condition_on_an_unshared_attribute_goes_only_when_asked(ward, log, definition, row):
     cohort = make(ward, log, definition)
     datasets.change_dataset(actor=ward.admin, dataset=log, shared_attributes=[])
-    opened = client_of(ward.researcher).get(ward.url("cohort:change", cohort.pk))
-    for page in (opened, save(ward, ward.researcher, cohort, name="Other")):
+    client, api = client_of(ward.researcher), Api(ward.researcher)
+    opened = [client.get(ward.url("cohort:change", cohort.pk)), client.get(ward.url("cohort:list", log.pk))]
+    for page in (*opened, save(ward, ward.researcher, cohort, name="Other")):
         assert "no longer shared" in page.text and "SECRET-UNIT" not in page.text
+    shown = api("get", "cohort", cohort.pk)
+    assert "SECRET-UNIT" not in str(shown)
+    assert api.send("put", "cohort", cohort.pk, body=shown).status_code in (400, 409)
     assert Cohort.objects.values_list("name", "definition").get() == ("Some", definition)
-    save(ward, ward.researcher, cohort, remove_unshared="on")
-    assert Cohort.objects.get().definition == {}
+    save(ward, ward.researcher, cohort, **{row: ["", "1"] if "criteria" in definition else [""]})
+    left = {"criteria": [{"kind": "any", "criteria": [SCAN]}]} if "criteria" in definition else {}
+    assert Cohort.objects.get().definition == left
+
+
+def test_every_criterion_comes_back_from_its_row(ward):
+    """Shown as stored, then posted under new keys, so that every value is read from its box."""
+    draw = random.Random(3)
+    log = ward.add_log(reference.random_log(draw), shared=["age", "dose"])
+    # A box cannot ask only that a result is given, and "absent" is in no list of attributes.
+    asked = (reference.random_criterion(draw) for _ in range(150))
+    spelled = [it for it in asked if not re.search(r"'result': \{\}|absent|''", str(it))][:40]
+    stored = Definition(criteria=spelled).criteria
+
+    def form_of(data, initial):
+        form = forms.Form(data)
+        form.fields["criteria"] = CriteriaField(Editor(ward.physician, log), initial)
+        return form
+
+    page = SimpleNamespace(text=f"<form id='cohort'>{form_of(None, stored)['criteria']}</form>")
+    sent = MultiValueDict(as_a_browser_sends(page))
+    untouched, typed = form_of(sent, stored), form_of(sent, ())
+    assert (
+        untouched.is_valid() and not untouched.has_changed() and untouched.cleaned_data["criteria"] == stored
+    )
+    assert typed.is_valid(), typed.errors
+    for before, after in zip(stored, typed.cleaned_data["criteria"], strict=True):
+        assert sorted(re.findall(r"[\w.]+", str(before))) == sorted(re.findall(r"[\w.]+", str(after)))
+
+
+def test_an_unfinished_row_is_left_out_of_the_count_but_stops_the_saving(ward, log):
+    rows = {"name": "x", "criteria": ["a", "b"], "criteria-a-kind": "event", "criteria-a-activities": "Scan"}
+    client, url = client_of(ward.researcher), ward.url("cohort:new", log.pk)
+    rows["criteria-b-kind"] = "stay"
+    counted = client.post(url, rows | {"asked": "count"})
+    assert counted.context["attrition"].size == 1 and "Not counted yet. Length of stay" in counted.text
+    assert "Give a shortest or a longest stay" in client.post(url, rows).text and not Cohort.objects.exists()
+
+
+def test_every_kind_that_is_offered_has_a_row(ward, log):
+    for member, dataset, lacking in [
+        (ward.physician, log, set()),
+        (ward.researcher, log, {"start_time"}),
+        (ward.physician, add_claims(ward), {"start_time", "attribute", "flaw"}),
+    ]:
+        client, url = client_of(member), ward.url("criteria:row", dataset.pk)
+        rows = {kind: client.get(url, {"kind": kind}) for kind in BUILT_IN}
+        assert {kind for kind, row in rows.items() if row.status_code != 200} == lacking
+        assert ("from_time" in rows["between"].text) == (not lacking)
 
 
 def listed(ward, log, cohort):

@@ -20,6 +20,7 @@ from mining.studies.report.data import cohort_sections
 from mining.studies.services import studies
 from tests.site.api.client import Api
 from tests.site.claims import STUDY, add_claims
+from tests.site.html_forms import form_with
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, as_shown, client_of, marked_log, run_jobs
 
 NEW_YEAR = (date(2024, 1, 1) - date(1970, 1, 1)).days * DAY
@@ -121,11 +122,13 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
         "never": [triage],
     }
     log, client = ward.add_log(EventLog.of(cases)), client_of(ward.physician)
-    entered = {"name": "Late", "wait_0_after": "Triage", "wait_0_over": "1"}
+    entered = {"kind": "between", "after-activities": "Triage", "over": "1"}
+    entered = {"name": "Late", "criteria": "a"} | {f"criteria-a-{key}": it for key, it in entered.items()}
     half_filled = client.post(ward.url("cohort:new", log.pk), entered)
-    assert list(half_filled.context["form"].errors) == ["wait_0_activity"]
+    assert "Choose an activity for each of the two events" in half_filled.text
 
-    page = client.post(ward.url("cohort:new", log.pk), entered | {"wait_0_activity": "Drug"}, follow=True)
+    entered["criteria-a-then-activities"] = "Drug"
+    page = client.post(ward.url("cohort:new", log.pk), entered, follow=True)
     assert [(row.text, row.left) for row in page.context["attrition"].rows[1:]] == [
         ("Has “Triage”, then “Drug”", 3),
         ("“Drug” more than 1 h after “Triage”", 1),
@@ -141,7 +144,7 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
     assert [trace.case.identifier for trace, _ in listed] == ["never", "late", "in time", "during triage"]
 
     change = ward.url("cohort:change", cohort.pk)
-    client.post(change, as_shown(client.get(change).context["form"]))
+    assert form_with(client.get(change), "Save cohort").send(client).status_code == 302
     assert log.cohorts.get(pk=cohort.pk).definition == cohort.definition
 
 
@@ -230,13 +233,15 @@ def test_the_api_keeps_a_studys_cohort_and_the_rule_on_dates(ward):
 
 def test_researchers_cannot_probe_dates_or_unshared_attributes(ward):
     client, address = client_of(ward.researcher), ward.url("cohort:new", ward.log.pk)
-    assert client.post(address, {"asked": "count", "first_day": f"Q1 {YEAR}"}).context["attrition"].size == 60
-    for probe in (
-        {"first_day": f"{YEAR}-02-03"},
-        {"condition_0_name": "name", "condition_0_values": f"{PRIVATE} 1"},
-    ):
-        assert "attrition" not in client.post(address, {"asked": "count"} | probe).context
-    assert PRIVATE not in client.post(address, {"asked": "rows", "condition_0_name": "name"}).text
+
+    def counted(**row):
+        sent = {"asked": "count", "criteria": "a"} | {f"criteria-a-{key}": it for key, it in row.items()}
+        return [row.left for row in client.post(address, sent).context["attrition"].rows]
+
+    assert counted(kind="period", first_day=f"Q1 {YEAR}") == [60, 60]
+    assert counted(kind="period", first_day=f"{YEAR}-02-03") == [60]
+    assert counted(kind="start_time", weekdays="monday") == [60]
+    assert counted(kind="attribute", name="name", values=f"{PRIVATE} 1") == [60]
     with pytest.raises(PermissionDenied):
         save(ward, ward.log, first_day=date(YEAR, 2, 3))
     dated = save(ward, ward.log, ward.physician, first_day=date(YEAR, 2, 3))
@@ -269,7 +274,7 @@ def test_the_form_gives_back_what_was_saved(ward):
     )  # fmt: skip
     for member in (ward.researcher, ward.admin):
         client, address = client_of(member), ward.url("cohort:change", cohort.pk)
-        assert client.post(address, as_shown(client.get(address).context["form"])).status_code == 302
+        assert form_with(client.get(address), "Save cohort").send(client).status_code == 302
         assert Cohort.objects.get().definition == cohort.definition
 
 

@@ -44,7 +44,9 @@ def expectations(ward):
     )
     return {
         "cohort:list": Expect(EVERY_ROLE, [log.pk]),
-        "cohort:new": form_page(EVERY_ROLE, [log.pk], {"name": "Short stays", "most_days": 9}),
+        "cohort:new": form_page(EVERY_ROLE, [log.pk], {"name": "Everyone"}),
+        "criteria:row": Expect(EVERY_ROLE, [log.pk]),
+        "criteria:suggestions": Expect(EVERY_ROLE, [log.pk]),
         "cohort:page": Expect(EVERY_ROLE, [cohort.pk]),
         "cohort:change": form_page(EVERY_ROLE, [cohort.pk], {"name": "Renamed"}),
         "cohort:delete": action(EVERY_ROLE, [cohort.pk]),

@@ -1,0 +1,74 @@
+// The criteria field, and the boxes that pick names from a list.
+"use strict";
+
+// The name in a box's list that its text spells, or else all that contain it.
+function meant(box) {
+  const typed = box.value.trim().toLowerCase();
+  const offered = [...(box.list?.options ?? [])].map(({ value }) => value);
+  if (offered.includes(box.value)) return [box.value];
+  return offered.filter((name) => name.toLowerCase().includes(typed));
+}
+
+// Turns what is in a picker's box into ticked names.
+function pick(box) {
+  if (!box.value.trim()) return;
+  const names = meant(box);
+  const picker = box.closest("[data-picker]");
+  for (const name of names.length ? names : [box.value.trim()]) {
+    const present = [...picker.querySelectorAll(".chip input")].find(({ value }) => value === name);
+    (present ?? addChip(box, picker.dataset.picker, name)).checked = true;
+  }
+  box.value = "";
+  picker.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function addChip(box, field, name) {
+  const tick = Object.assign(document.createElement("input"), { type: "checkbox", name: field, value: name });
+  const chip = Object.assign(document.createElement("label"), { className: "chip" });
+  chip.append(tick, name);
+  box.before(chip);
+  return tick;
+}
+
+on("change", "[data-picker] [list]", pick);
+on("keydown", "[data-picker] [list]", (box, event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  pick(box);
+});
+
+// Whatever follows the form, such as a count, listens for these.
+function announce(element) {
+  for (const type of ["input", "change"]) element.dispatchEvent(new Event(type, { bubbles: true }));
+}
+
+on("htmx:afterSettle", ".criteria-list > .stack", (rows, event) => {
+  if (event.target !== rows) return;
+  const row = rows.lastElementChild;
+  row.querySelector(".criterion-fields :is(input, select), .criteria-menu button")?.focus();
+  announce(rows);
+});
+
+on("click", "[data-remove-criterion]", (button) => {
+  const list = button.closest(".criteria-list");
+  button.closest("[data-criterion]").remove();
+  list.querySelector(":scope > .criteria-menu > summary").focus();
+  announce(list);
+});
+
+// Suggests the values of the attribute, or of the activities, that are chosen beside the box.
+on("focusin", "[data-suggests]", async (box) => {
+  const url = new URL(box.closest("[data-suggestions]").dataset.suggestions, location);
+  const data = new FormData(box.form);
+  const prefix = box.closest("[data-picker]").dataset.picker.replace(/-\w+$/, "");
+  url.searchParams.set("among", box.dataset.suggests);
+  url.searchParams.set("name", data.get(`${prefix}-name`) ?? "");
+  const activities = data.getAll(`${prefix.replace(/-(result|attribute)$/, "")}-activities`);
+  for (const activity of activities.slice(0, 20)) url.searchParams.append("activities", activity);
+  const response = await fetch(url);
+  if (!response.ok || response.redirected) return;
+  const { values } = await response.json();
+  const id = box.getAttribute("list");
+  const list = box.list ?? box.parentElement.appendChild(Object.assign(document.createElement("datalist"), { id }));
+  list.replaceChildren(...values.map((value) => Object.assign(document.createElement("option"), { value })));
+});
