@@ -63,7 +63,7 @@ class TimeBetween(Criterion):
         choices={"exclude": "Leave the case out", "include": "Keep it too", "only": "Keep only such cases"},
     )
     opens: float = parameter(
-        0,
+        0.0,
         "Start looking at",
         "In the same unit. With -1 hours, one up to an hour before counts too.",
         advanced=True,

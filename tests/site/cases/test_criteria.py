@@ -117,7 +117,7 @@ def test_claims_take_the_criteria_that_apply_to_them(ward):
     def count(criterion):
         body = {"definition": {"criteria": [criterion]}}
         answer = Api(ward.researcher).send("post", "count_cohort", dataset.pk, body=body)
-        return answer.json()["rows"][-1]["left"] if answer.status_code == 200 else answer.json()["detail"]
+        return answer.json()["rows"][-1]["left"] if answer.status_code == 200 else answer.text
 
     events, often = {"activities": [drug]}, sorted(map(len, days))[len(days) // 2] + 1
     assert 0 < count({"kind": "count", **events, "minimum": often}) == sum(len(it) >= often for it in days)
