@@ -9,8 +9,8 @@ import numpy as np
 from benchmarks.costs import Cost, command_cost, python_cost
 from benchmarks.harness import PEER_SCRIPTS, Bench, cpu_seconds, peer, report
 from mining.engines.logs.event_log import HOUR, Event, EventLog
-from mining.engines.patterns.asp import terms
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES
+from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.event_log_input import EventLogInput

@@ -24,8 +24,8 @@ from mining.engines.logs.readers.formats.delimited import to_utf8
 from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
-from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import read_rules
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.coverage import unknown_codes

@@ -6,9 +6,9 @@ from pathlib import Path
 from careweb.errors import Refusal
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
-from mining.engines.logs.readers.formats.clinical_records import ClinicalRecords
-from mining.engines.logs.readers.formats.event_tables import read_clinical_records
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
+from mining.engines.logs.readers.standards.clinical_records import ClinicalRecords
+from mining.engines.logs.readers.standards.event_tables import read_clinical_records
 from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.patterns.files.omop_fhir import parts_of, records_of

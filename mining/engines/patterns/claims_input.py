@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.asp import query_rules, terms
-from mining.engines.patterns.asp.predicates import Predicates
+from mining.engines.patterns.asp_text import query_rules, terms
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.items import DrugItems, atc_at

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.asp import query_rules, terms
-from mining.engines.patterns.asp.predicates import Predicates
+from mining.engines.patterns.asp_text import query_rules, terms
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery

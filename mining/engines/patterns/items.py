@@ -1,6 +1,6 @@
 """Turns a delivered drug into an item of a pattern."""
 
-from mining.engines.patterns.asp import terms
+from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.codes import ATC, ATC_LEVELS, canonical
 from mining.engines.patterns.knowledge import Drug, Knowledge
 from mining.engines.patterns.sequences import Item

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.asp import query_rules
-from mining.engines.patterns.asp.predicates import Predicates
+from mining.engines.patterns.asp_text import query_rules
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences

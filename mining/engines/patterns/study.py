@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.asp import terms
 from mining.engines.patterns.asp.custom_sequences import custom_sequences
-from mining.engines.patterns.asp.predicates import HOOKS, SUPPORT
 from mining.engines.patterns.asp.programs import Programs
 from mining.engines.patterns.asp.rules import Rules, read_rules
 from mining.engines.patterns.asp.solving import Solver
+from mining.engines.patterns.asp_text import terms
+from mining.engines.patterns.asp_text.predicates import HOOKS, SUPPORT
 from mining.engines.patterns.condensed import is_condensed
 from mining.engines.patterns.familywise import adjusted_p
 from mining.engines.patterns.mining_input import MiningInput

@@ -7,9 +7,9 @@ from django import forms
 from careweb.pages import FilterForm, refusals_into
 from mining.datasets.services.claims import open_catalogues, open_claims
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, Example
-from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import Rules, read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.catalogue import Catalogue, CatalogueEntry
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.codes import canonical

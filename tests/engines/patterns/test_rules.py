@@ -9,10 +9,10 @@ from careweb.errors import Refusal
 from mining.engines.patterns.asp import sandbox
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES, LOG_EXAMPLES
-from mining.engines.patterns.asp.predicates import Predicates
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp.solving import Solver
+from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.study import find_patterns

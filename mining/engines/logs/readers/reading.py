@@ -10,12 +10,12 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.column_guessing import check_columns, guess_columns
 from mining.engines.logs.readers.columns import key_of
-from mining.engines.logs.readers.formats.event_tables import read_event_table
 from mining.engines.logs.readers.log_builder import build_log
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.preview_schema import Preview
 from mining.engines.logs.readers.refusals import BadRow
 from mining.engines.logs.readers.row_errors import RowErrors
+from mining.engines.logs.readers.standards.event_tables import read_event_table
 from mining.engines.logs.readers.table_preview import (
     PREVIEW_CELL_LENGTH,
     PREVIEW_ROWS,

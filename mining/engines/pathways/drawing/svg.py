@@ -9,8 +9,8 @@ from lxml import etree
 
 from mining.engines.pathways.drawing.bars import stretch_bars
 from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Point, Shape, Size, laid_out
-from mining.engines.pathways.formats.xml_text import child
 from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.xml_text import child
 
 INK, MUTED, LINE, GUARD, PAPER, REGION = "#16232e", "#46586a", "#71849a", "#8a3b00", "#ffffff", "#f1f5f9"
 HEAT = ("#ffffff", "#e6f1fb", "#c9e1f6", "#a3cbee", "#78b0e2")

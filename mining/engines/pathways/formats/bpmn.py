@@ -14,8 +14,8 @@ from mining.engines.pathways.drawing.diagram import (
     is_drawable,
     laid_out,
 )
-from mining.engines.pathways.formats.xml_text import child, serialized
 from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.xml_text import child, serialized
 
 _NAMESPACES = {
     None: "http://www.omg.org/spec/BPMN/20100524/MODEL",

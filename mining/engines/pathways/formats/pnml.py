@@ -2,8 +2,8 @@
 
 from lxml import etree
 
-from mining.engines.pathways.formats.xml_text import child, serialized
 from mining.engines.pathways.model import END, START, Pathway
+from mining.engines.pathways.xml_text import child, serialized
 
 
 def to_pnml(pathway: Pathway) -> bytes:

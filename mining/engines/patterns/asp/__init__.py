@@ -1,1 +1,1 @@
-"""The ASP side: the encoding, the rules made from a form, and the containment of users' rules."""
+"""Solves studies with clingo: the encoding, and the containment of users' rules."""

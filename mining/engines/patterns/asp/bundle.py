@@ -4,9 +4,9 @@ import io
 import zipfile
 from pathlib import Path
 
-from mining.engines.patterns.asp import query_rules
 from mining.engines.patterns.asp.programs import Programs, item_facts, mentioned, sequence_facts
 from mining.engines.patterns.asp.rules import Rules
+from mining.engines.patterns.asp_text import query_rules
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.sequences import Sequences
 from mining.engines.progress import Progress, silent

@@ -4,9 +4,9 @@ import re
 
 import numpy as np
 
-from mining.engines.patterns.asp import terms
 from mining.engines.patterns.asp.programs import Programs
 from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
 
 MAX_ITEM_LENGTH = 1000

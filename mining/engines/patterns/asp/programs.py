@@ -7,9 +7,10 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from mining.engines.patterns.asp import query_rules, sandbox, terms
-from mining.engines.patterns.asp.predicates import MINING, SEQUENCES, SUPPORT
+from mining.engines.patterns.asp import sandbox
 from mining.engines.patterns.asp.rules import Rules
+from mining.engines.patterns.asp_text import query_rules, terms
+from mining.engines.patterns.asp_text.predicates import MINING, SEQUENCES, SUPPORT
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
 from mining.engines.progress import Progress

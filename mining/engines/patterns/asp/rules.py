@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from functools import cached_property
 
 from mining.engines.patterns.asp import sandbox
-from mining.engines.patterns.asp.predicates import (
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp_text.predicates import (
     CONSTANTS,
     EMBEDDINGS,
     HOOKS,
@@ -16,7 +17,6 @@ from mining.engines.patterns.asp.predicates import (
     SUPPORT,
     Predicates,
 )
-from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.parameters import MAX_RULES_LENGTH, RULES_TOO_LONG, Route
 
 _ERROR_MESSAGES = {

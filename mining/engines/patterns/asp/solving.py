@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.asp import terms
-from mining.engines.patterns.asp.predicates import HOOK_DOMAINS, SEQUENCES, SUPPORT
 from mining.engines.patterns.asp.programs import EncodingPart, Programs, item_facts, sequence_facts
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp_text import terms
+from mining.engines.patterns.asp_text.predicates import HOOK_DOMAINS, SEQUENCES, SUPPORT
 from mining.engines.patterns.mining_input import FactOptions
 from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import polars as pl
 
 from careweb.errors import Refusal
-from mining.engines.logs.readers.formats.clinical_records import ORDERED, ClinicalRecords
 from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.standards.clinical_records import ORDERED, ClinicalRecords
 from mining.engines.logs.readers.tables import Table
 from mining.engines.patterns.codes import ATC
 from mining.engines.patterns.files.parts import ClaimsPart, part_from

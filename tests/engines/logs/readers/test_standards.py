@@ -8,9 +8,9 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.formats.event_tables import read_clinical_records
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
+from mining.engines.logs.readers.standards.event_tables import read_clinical_records
 from mining.engines.logs.writing import log_table
 from mining.engines.patterns.files.claims_builder import build_claims
 from mining.engines.patterns.files.omop_fhir import parts_of

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.formats import omop
-from mining.engines.logs.readers.formats.clinical_records import COLUMNS, ClinicalRecords
 from mining.engines.logs.readers.input_files import InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, TableOptions
+from mining.engines.logs.readers.standards import omop
+from mining.engines.logs.readers.standards.clinical_records import COLUMNS, ClinicalRecords
 from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.progress import Progress, part_of, silent
 from mining.engines.words import listed
@@ -42,7 +42,7 @@ def read_clinical_records(path: Path, options: TableOptions, progress: Progress 
 def _clinical_records(
     sources: list[tuple[str, InputFile]], options: TableOptions, progress: Progress
 ) -> ClinicalRecords:
-    from mining.engines.logs.readers.formats import fhir
+    from mining.engines.logs.readers.standards import fhir
 
     if resources := [
         (name, source) for name, source in sources if source.format == "json" and fhir.holds_resources(source)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from mining.engines.logs.readers.formats.clinical_records import ClinicalRecords, build_event_table
+from mining.engines.logs.readers.standards.clinical_records import ClinicalRecords, build_event_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.times import BLANKS
 

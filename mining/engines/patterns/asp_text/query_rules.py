@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from fractions import Fraction
 
 from mining.engines.logs.event_log import HOUR
-from mining.engines.patterns.asp import terms
+from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
 
 _GROUP_ITEMS = """\

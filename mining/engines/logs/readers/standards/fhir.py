@@ -10,13 +10,13 @@ from pydantic_core import from_json
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.formats.clinical_records import (
+from mining.engines.logs.readers.input_files import InputFile
+from mining.engines.logs.readers.standards.clinical_records import (
     COLUMNS,
     ORDERED,
     ClinicalRecords,
     build_event_table,
 )
-from mining.engines.logs.readers.input_files import InputFile
 from mining.engines.progress import Progress
 from mining.engines.words import counted, listed, quoted
 

@@ -1,0 +1,1 @@
+"""Reads OMOP and FHIR exports as one table of events."""

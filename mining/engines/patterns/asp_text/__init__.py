@@ -1,0 +1,1 @@
+"""Writes a study's terms, predicates and constraints as ASP text."""
