@@ -73,9 +73,25 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
     yield "cohort:change, on the log", get("researcher", "cohort:change", cohort.pk), _is_shown
 
     drafts: dict[str, dict[str, object]] = {
-        "activity and stay": {"has_any": first, "most_days": 4},
-        "attribute": {"condition_0_name": "group", "condition_0_values": f"{helpers.MARKUP} 1"},
-        "wait": {"wait_0_after": first, "wait_0_activity": second},
+        "activity and stay": {
+            "criteria": ["0", "1"],
+            "criteria-0-kind": "event",
+            "criteria-0-activities": first,
+            "criteria-1-kind": "stay",
+            "criteria-1-maximum": 4,
+        },
+        "attribute": {
+            "criteria": "0",
+            "criteria-0-kind": "attribute",
+            "criteria-0-name": "group",
+            "criteria-0-values": f"{helpers.MARKUP} 1",
+        },
+        "wait": {
+            "criteria": "0",
+            "criteria-0-kind": "between",
+            "criteria-0-after-activities": first,
+            "criteria-0-then-activities": second,
+        },
     }
     for what, values in drafts.items():
         yield (
@@ -117,7 +133,7 @@ def _is_shown(response: Any) -> bool:
 
 
 def _is_counted(response: Any) -> bool:
-    return "in the cohort" in response.text
+    return "in the cohort" in response.text and "Not counted" not in response.text
 
 
 def _is_saved(response: Any) -> bool:

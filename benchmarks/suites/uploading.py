@@ -43,9 +43,18 @@ def _upload(person: Visitor, count: int) -> float:
     report(f"{what}: upload to ready", ready, "s")
     quality = partial(person.get, f"{HOME}/data/logs/{log}/quality/")
     report(f"{what}: the quality report", _seconds(quality), "s", at_most=1)
-    rules = {"has_any": "Activity 7", "lacks": "Activity 9", "most_days": 5, "complete_only": "on"}
+    rows = [
+        {"kind": "event", "activities": "Activity 7"},
+        {"kind": "event", "activities": "Activity 9", "negated": "on"},
+        {"kind": "stay", "maximum": "5"},
+        {"kind": "flaw", "flaws": "unfinished", "negated": "on"},
+    ]
+    rules = {f"criteria-{key}-{name}": value for key, row in enumerate(rows) for name, value in row.items()}
     counting = partial(
-        person.request, "POST", f"{HOME}/data/{log}/cohorts/new/", data={"asked": "count"} | rules
+        person.request,
+        "POST",
+        f"{HOME}/data/{log}/cohorts/new/",
+        data={"asked": "count", "criteria": list(range(len(rows))), **rules},
     )
     report(f"{what}: a cohort's live count", _seconds(counting), "s", at_most=1)
     _, (*_, added) = _timed_import(person, _file(events.tail(count // 10)), log)

@@ -100,14 +100,7 @@ def _save(member: Member, cohort: Cohort, body: dict[str, Any]) -> Cohort:
 
 
 def _shown(cohort: Cohort, visibility: Visibility) -> Cohort:
-    """Leave out the values of criteria that the member may not see, such as on an unshared attribute."""
-    stored, definition = cohort.definition, saved.definition_of(cohort)
-    for place, condition in enumerate(definition.conditions):
-        if not visibility.allows(condition.as_criterion().reveals):
-            stored["conditions"][place] = {"name": condition.name}
-    for place, criterion in enumerate(definition.criteria):
-        if not visibility.allows(criterion.reveals):  # No such kind exists, so it cannot be saved back.
-            stored["criteria"][place] = {"kind": "hidden"}
+    cohort.definition = saved.without_hidden(cohort.definition, visibility)
     return cohort
 
 

@@ -4,6 +4,7 @@ Counts tell whatever a cohort asks about. So none asks about free text or an att
 and only those who see dates may make or see one that tells a date, an hour or a weekday.
 """
 
+from copy import deepcopy
 from typing import Any
 
 from django.db import transaction
@@ -12,6 +13,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.cases.services import criteria
+from mining.engines.criteria.base import Visibility
 from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
 from mining.models.datasets import Cohort, Dataset
@@ -40,6 +42,18 @@ def frozen(cohort: Cohort) -> Frozen:
 
 def may_see(member: Member, definition: Definition) -> bool:
     return not definition.tells_dates or member.can(Permission.SEE_IDENTITY)
+
+
+def without_hidden(stored: dict[str, Any], visibility: Visibility) -> dict[str, Any]:
+    """Return a stored definition without the values of the criteria that the reader may not see."""
+    definition, shown = Definition.checked(stored), deepcopy(stored)
+    for place, condition in enumerate(definition.conditions):
+        if not visibility.allows(condition.as_criterion().reveals):
+            shown["conditions"][place] = {"name": condition.name}
+    for place, criterion in enumerate(definition.criteria):
+        if not visibility.allows(criterion.reveals):  # No such kind exists, so it cannot be saved back.
+            shown["criteria"][place] = {"kind": "hidden"}
+    return shown
 
 
 def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:

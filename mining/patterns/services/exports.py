@@ -6,7 +6,7 @@ from django.http import HttpResponse
 
 from careweb.accounts.models import Member
 from careweb.pages import download
-from mining.cases.services import attrition, cases, saved
+from mining.cases.services import attrition, cases, criteria, saved
 from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
@@ -42,11 +42,16 @@ def _cohort(member: Member, run: Run) -> dict[str, object] | None:
     if not (run.cohort and (table := attrition.of_run(run, member))):
         return None
     chosen = Definition.checked(run.cohort["definition"])
-    withheld = set() if saved.may_see(member, chosen) else {"first_day", "last_day"}
+    given, is_withheld = (
+        chosen.model_dump(mode="json", exclude_defaults=True),
+        not saved.may_see(member, chosen),
+    )
+    if is_withheld:
+        given = {key: value for key, value in given.items() if key not in ("first_day", "last_day")}
     return {
         "name": run.cohort["name"],
-        "definition": chosen.model_dump(mode="json", exclude_defaults=True, exclude=withheld),
-        **({"withheld": "The exact days of its period."} if withheld else {}),
+        "definition": saved.without_hidden(given, criteria.visibility_of(member, run.study.dataset)),
+        **({"withheld": "The exact days, hours or weekdays that it asks for."} if is_withheld else {}),
         "steps": [{"step": row.text, "cases_left": row.left} for row in table.rows],
     }
 

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,7 +10,8 @@ from mining.engines.criteria import base
 from mining.engines.criteria.base import Criterion, Visibility, parse_criterion
 from mining.engines.criteria.cases import LogCases
 from mining.engines.criteria.logic import meeting_all
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.criteria.packing import pack_columns
+from mining.engines.logs.event_log import HOUR, Event, EventLog, TextColumn
 from mining.engines.logs.free_text import is_free_text
 from tests.engines.criteria import reference
 
@@ -180,3 +182,10 @@ def test_a_new_criterion_is_one_class(monkeypatch):
         False,
         True,
     ]
+
+
+def test_stored_columns_hold_no_text_of_a_case_that_was_taken_out():
+    log = EventLog.of({"kept": [Event("A", 0)], "erased": [Event("A", 0)]})
+    log = replace(log, event_attributes={"note": TextColumn.of(["KEPT", "ERASED"])}).take([0])
+    stored = b"".join(data for _, data in pack_columns(log, np.zeros(1, np.int64)))
+    assert b"KEPT" in stored and b"ERASED" not in stored

@@ -10,6 +10,7 @@ from careweb.errors import Refusal
 from mining.cases.services import attrition, claims, exporting, saved, selection
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log, moment
+from mining.engines.criteria.base import Visibility
 from mining.engines.logs.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
@@ -360,3 +361,53 @@ def test_other_kinds_of_study_take_a_cohort(ward, kind):
     client = client_of(ward.researcher)
     assert client.get(run.get_absolute_url()).status_code == 200
     assert "Cohort: Chosen" in client.get(ward.url("report", run.pk)).text
+
+
+def test_a_runs_pages_and_files_tell_a_researcher_no_day_or_hour_of_its_cohort(ward):
+    timed = [{"kind": "period", "first_day": "1980-02-17"}, {"kind": "start_time", "from_time": "00:17"}]
+    cohort = save(ward, ward.log, ward.physician, criteria=[{"kind": "any", "criteria": timed}])
+    parameters = studies.STUDY_KINDS["log_patterns"].parameters_for(ward.log, {"max_length": 1})
+    studies.start_study(
+        actor=ward.researcher,
+        dataset=ward.log,
+        kind="log_patterns",
+        parameters=parameters,
+        cohort=saved.frozen(cohort),
+    )
+    run_jobs()
+    for route in ("pattern:definition", "run_details"):
+        for member in (ward.admin, ward.researcher):
+            text = client_of(member).get(ward.url(route, ward.log.studies.get().latest_id)).text
+            assert ("between 00:17" in text) == ("17 Feb 1980" in text) == (member == ward.admin)
+            assert member == ward.admin or not ("00:17:00" in text or "1980-02" in text)
+
+
+def test_the_short_forms_keep_their_words_and_the_order_of_their_steps():
+    waits = [{}, {"or_never": True}, {"over": 1, "within": 2}]
+    definition = Definition(
+        first_day=date(2024, 1, 1), last_day=date(2024, 2, 3), has_all=["A", "B"], has_any=["A", "B"],
+        conditions=[Condition(name="age", values=["1", "2"], least=1, most=2.5), Condition(name="sex")],
+        lacks=["C", "D"], starts_with=["A"], ends_with=["A", "B"], most_days=2, complete_only=True,
+        sound_only=True, ignored=["E"],
+        waits=[Wait(after="A", activity="B", **asked) for asked in waits],
+    )  # fmt: skip
+    assert [step.describe(Visibility()) for step in definition.steps] == [
+        "First event from 1 Jan 2024 up to 3 Feb 2024",
+        "age is one of “1”, “2” and from 1 to 2.5",
+        "sex is given",
+        "Has “A”",
+        "Has “B”",
+        "Has any of “A”, “B”",
+        "Has none of “C”, “D”",
+        "Starts with “A”",
+        "Ends with one of “A”, “B”",
+        "Stay at most 2 days",
+        "Complete: has one of the log’s usual endings",
+        "No placeholder date, and no row left out at import",
+        "Has an event left after ignoring",
+        "Has “A”, then “B”",
+        "Has “A”",
+        "No “B” after “A”",
+        "Has “A”, then “B”",
+        "“B” more than 1 h and at most 2 h after “A”",
+    ]
