@@ -5,13 +5,14 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
-from mining.anomaly.forms import AnomalyForm
 from mining.cases.services import saved
 from mining.engines.logs.cohorts import Definition
 from mining.labels.services import labels, rounds
 from mining.models.datasets import Cohort
 from mining.models.labels import Label
 from mining.review.services import verdicts
+from mining.studies.forms import form_of
+from mining.studies.services.kinds import STUDY_KINDS
 
 LABELLED, REVIEWED = 500, 20
 
@@ -110,7 +111,9 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
     )
     yield "Moving a threshold", post("researcher", "anomaly:threshold", run.pk, percent=3), _is_saved
     yield "Picking a threshold", post("researcher", "labels:apply_threshold", run.pk, count=40), _is_saved
-    form = helpers.as_shown(AnomalyForm(None, member=ward.researcher, dataset=ward.log, initial={}))
+    form = helpers.as_shown(
+        form_of(STUDY_KINDS["anomaly"], None, member=ward.researcher, dataset=ward.log, initial={})
+    )
     yield (
         "Starting a study",
         post("researcher", "anomaly:new", log, **form | {"study_name": "New"}),

@@ -8,7 +8,7 @@ from careweb.pages import FilterForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
 from mining.cases.forms.filters import CaseFilter
-from mining.engines.anomaly.parameters import MEASURES, AnomalyParameters
+from mining.engines.anomaly.parameters import MEASURES
 from mining.models.studies import Run
 from mining.studies.forms import StudyForm
 
@@ -16,7 +16,6 @@ MOST_OFFERED = 200
 
 
 class AnomalyForm(StudyForm):
-    parameters = AnomalyParameters
     shown_when = {"theta": ("method", list(MEASURES))}
 
 

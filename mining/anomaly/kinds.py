@@ -1,45 +1,81 @@
+"""The anomaly study. Its threshold can be moved after a run, and is given in one of three ways."""
+
+from collections.abc import Mapping
+from typing import Any
+
 from django.urls import reverse
 
 from mining.anomaly.report import anomaly_sections
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import computing, erasing, settings
+from mining.anomaly.services import computing, erasing, picks
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case
 from mining.models.studies import Run
-from mining.studies.services.kinds import Finding, StudyKind
+from mining.studies.services.kinds import Finding, RefittableKind
+
+THRESHOLDS = ("theta", "cases", "share")  # The first that is set decides.
 
 
-def _finding(run: Run, case: Case) -> Finding | None:
-    if not (score := run.scores.filter(trace__case=case).first()):
-        return None
-    is_flagged = score.rank <= run.threshold.flagged
-    place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
-    return Finding(
-        run,
-        f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
-        reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
-        [reason.text for reason in score.reasons.all()] if is_flagged else (),
-    )
+class AnomalyKind(RefittableKind[AnomalyParameters]):
+    name = "anomaly"
+    title = "Anomaly study"
+    question = "Which patients had unusual care?"
+    explanation = "Ranks the cases, gives the reasons for each, and queues the most unusual for review."
+    topic = "Unusual care"
+    is_standard = True
+    parameters = AnomalyParameters
+    results = AnomalyResults
+    text_columns = ("result", "resource")
+    hidden_in_report = ("cases", "share")
+    form = "mining.anomaly.forms.AnomalyForm"
+    base_template = "anomaly/base.html"
+    routes = "mining.anomaly.urls.STUDY_ROUTES"
+
+    compute = staticmethod(computing.compute)
+    report = staticmethod(anomaly_sections)
+    drop_case = staticmethod(erasing.drop_case)
+    refit = staticmethod(erasing.refit)
+
+    def finding(self, run: Run, case: Case) -> Finding | None:
+        if not (score := run.scores.filter(trace__case=case).first()):
+            return None
+        is_flagged = score.rank <= run.threshold.flagged
+        place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
+        return Finding(
+            run,
+            f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
+            reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),
+            [reason.text for reason in score.reasons.all()] if is_flagged else (),
+        )
+
+    def parameters_in_force(self, run: Run) -> dict[str, Any]:
+        """Return the parameters, with only the threshold that now decides."""
+        others = {name: value for name, value in run.parameters.items() if name not in THRESHOLDS}
+        return others | _threshold(run)
+
+    def parameters_shown(self, run: Run) -> dict[str, Any]:
+        """Add the θ at which a run by similarity is cut, however it was chosen."""
+        has_theta = not AnomalyResults(run).by_context and hasattr(run, "threshold")
+        return self.parameters_in_force(run) | ({"theta": run.threshold.theta} if has_theta else {})
+
+    def revise(self, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> AnomalyParameters:
+        """Let a newly given threshold take the place of an older one that would overrule it."""
+        given = next((place for place, name in enumerate(THRESHOLDS) if changes.get(name) is not None), 0)
+        return super().revise({**parameters, **dict.fromkeys(THRESHOLDS[:given])}, changes)
+
+    def inherit(self, earlier: Run, run: Run) -> None:
+        """Pass on which labels picked the threshold, since they cannot measure it in a later run either."""
+        if _threshold(run) == _threshold(earlier):
+            is_cut = hasattr(earlier, "threshold")
+            run.inherited_picks = sorted(picks.picked_by(earlier) if is_cut else earlier.inherited_picks)
+            run.save(update_fields=["inherited_picks"])
 
 
-ANOMALY = StudyKind(
-    name="anomaly",
-    title="Anomaly study",
-    question="Which patients had unusual care?",
-    explanation="Ranks the cases, gives the reasons for each, and queues the most unusual for review.",
-    topic="Unusual care",
-    dataset_kind=Dataset.Kind.LOG,
-    parameters=AnomalyParameters,
-    compute=computing.compute,
-    results=AnomalyResults,
-    report=anomaly_sections,
-    text_columns=("result", "resource"),
-    finding=_finding,
-    in_force=settings.in_force,
-    derived=settings.derived,
-    revised=settings.revised,
-    inherit=settings.inherit,
-    drop_case=erasing.drop_case,
-    refit=erasing.refit,
-)
-STUDIES = [ANOMALY]
+def _threshold(run: Run) -> dict[str, Any]:
+    if hasattr(run, "threshold") and run.threshold.setting:
+        return dict(run.threshold.setting)
+    usable = THRESHOLDS[1:] if AnomalyResults(run).by_context else THRESHOLDS
+    return next({name: value} for name in usable if (value := run.parameters.get(name)) is not None)
+
+
+STUDIES = [AnomalyKind()]

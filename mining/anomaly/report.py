@@ -5,7 +5,7 @@ from mining import features
 from mining.anomaly.services import findings
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
-from mining.studies.report.sections import Section, commonest, counts_chart
+from mining.studies.sections import Section, commonest, counts_chart
 
 MOST_REASONS = 15
 _KINDS = {

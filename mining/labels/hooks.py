@@ -9,7 +9,7 @@ from mining.labels.report import accuracy_sections
 from mining.labels.services import labels
 from mining.models.datasets import Case
 from mining.models.studies import Run
-from mining.studies.report.sections import Section
+from mining.studies.sections import Section
 
 
 def case_context(member: Member, case: Case) -> dict[str, object]:

@@ -13,7 +13,7 @@ from mining.engines.stats.disclosure import Disclosure, percent_span
 from mining.labels.services import evaluation
 from mining.labels.services.evaluation import Evaluation
 from mining.models.studies import Run
-from mining.studies.report.sections import RANGES, Section
+from mining.studies.sections import RANGES, Section
 
 
 def accuracy_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:

@@ -1,3 +1,5 @@
+from itertools import count
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
@@ -77,3 +79,10 @@ class Threshold(models.Model):
 
     def __str__(self) -> str:
         return f"{self.flagged} flagged"
+
+    @property
+    def percent(self) -> float:
+        """The flagged share, in the fewest decimals that give the same number of cases."""
+        cases = self.run.version.case_count
+        rounded = (round(100 * self.flagged / cases, decimals) for decimals in count())
+        return next(percent for percent in rounded if round(percent * cases / 100) == self.flagged)

@@ -1,4 +1,5 @@
 from functools import cached_property
+from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -79,10 +80,15 @@ class Run(models.Model):
         return (self.version.parent_id or self.version_id) < (self.study.dataset.current_id or 0)
 
     @cached_property
-    def results(self) -> object:
-        """Return the typed results of a finished run, for templates. Python code names the class."""
+    def study_kind(self) -> Any:
+        """The declaration of its kind, for templates. Python code looks in `STUDY_KINDS`."""
         kinds = (kind for kinds in features.declared("kinds", "STUDIES") for kind in kinds)
-        return next(kind for kind in kinds if kind.name == self.study.kind).results(self)
+        return next(kind for kind in kinds if kind.name == self.study.kind)
+
+    @cached_property
+    def results(self) -> object:
+        """The typed results of a finished run, for templates. Python code names the class."""
+        return self.study_kind.results(self)
 
 
 class ResultArrays(models.Model):

@@ -13,7 +13,7 @@ from mining.models.studies import Run
 from mining.pathways.charts import drawing
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
-from mining.studies.report.sections import Section, commonest
+from mining.studies.sections import Section, commonest
 
 MOST_DEVIATIONS = 25
 

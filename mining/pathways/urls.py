@@ -1,11 +1,14 @@
 from django.urls import include, path
 
-from mining.pathways.forms.studies import PathwayForm
-from mining.pathways.kinds import PATHWAY
 from mining.pathways.views import conformance, editor, library, maps
-from mining.studies.views.studies import form_routes
 
-_studies = [*form_routes(PATHWAY, PathwayForm), path("<int:run>/", maps.page, name="results")]
+PATHWAY_ROUTES = [path("<int:run>/", maps.page, name="results")]
+CONFORMANCE_ROUTES = [
+    path("<int:run>/", conformance.results, name="results"),
+    path("<int:run>/patients/", conformance.patients, name="patients"),
+    path("<int:run>/export/", conformance.export, name="export"),
+    path("<int:run>/adopt/<int:place>/", conformance.adopt, name="adopt"),
+]
 _library = [
     path("", library.pathway_list, name="list"),
     path("new/", library.new, name="new"),
@@ -19,8 +22,6 @@ _library = [
     path("<int:pathway>/draft/publish/", editor.publish, name="publish"),
 ]
 urlpatterns = [
-    path("studies/pathway/", include((_studies, PATHWAY.name))),
-    path("studies/conformance/", include(conformance)),
     path("studies/maps/", include(maps)),
     path("pathways/", include((_library, "library"))),
 ]

@@ -1,44 +1,77 @@
+"""Pattern studies of claims and of logs."""
+
+from collections.abc import Mapping
+from typing import Any
+
 from mining.engines.patterns.parameters import ClaimsQuery
+from mining.models.anomaly import CaseScore
 from mining.models.datasets import Dataset
+from mining.models.studies import Run
 from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results import PatternResults
 from mining.patterns.services import held, questions, running
 from mining.patterns.services.materials import LogStudy, attributes_of, usual_threshold, with_group_frozen
 from mining.studies.services.kinds import StudyKind
 
-ON_CLAIMS = StudyKind(
-    name="patterns",
-    title="Case-crossover study",
-    question="Which treatment sequences precede harm?",
-    explanation="Sets the drugs given just before an event against the same patients’ earlier months.",
-    topic="Patterns",
-    dataset_kind=Dataset.Kind.CLAIMS,
-    parameters=ClaimsQuery,
-    compute=running.compute_on_claims,
-    results=PatternResults,
-    report=pattern_sections,
-    subject=questions.subject_on_claims,
-    finding=held.finding,
-)
-ON_LOGS = StudyKind(
-    name="log_patterns",
-    title="Pattern study",
-    question="Which sequences of activities recur, or set some cases apart?",
-    explanation="Finds the commonest sequences, or those that mark a group or precede an event.",
-    topic="Patterns",
-    dataset_kind=Dataset.Kind.LOG,
-    parameters=LogStudy,
-    compute=running.compute_on_log,
-    results=PatternResults,
-    report=pattern_sections,
-    subject=questions.subject_on_log,
-    text_columns=("result",),
-    finding=held.finding,
-    defaults=lambda dataset, given: {
-        "min_support": usual_threshold(dataset.version.case_count, given.get("task"))
-    },
-    freeze=with_group_frozen,
-    attributes=attributes_of,
-    runs=lambda study: [] if study.flagged_run is None else [study.flagged_run],
-)
+
+class ClaimsPatternsKind(StudyKind[ClaimsQuery]):
+    name = "patterns"
+    title = "Case-crossover study"
+    question = "Which treatment sequences precede harm?"
+    explanation = "Sets the drugs given just before an event against the same patients’ earlier months."
+    topic = "Patterns"
+    dataset_kind = Dataset.Kind.CLAIMS
+    parameters = ClaimsQuery
+    results = PatternResults
+    form = "mining.patterns.forms.studies.ClaimsForm"
+    form_template = "patterns/form.html"
+    base_template = "patterns/base.html"
+    routes = "mining.patterns.urls.STUDY_ROUTES"
+    url_segment = "case-crossover"
+
+    compute = staticmethod(running.compute_on_claims)
+    report = staticmethod(pattern_sections)
+    finding = staticmethod(held.finding)
+    subject = staticmethod(questions.subject_on_claims)
+
+
+class LogPatternsKind(StudyKind[LogStudy]):
+    name = "log_patterns"
+    title = "Pattern study"
+    question = "Which sequences of activities recur, or set some cases apart?"
+    explanation = "Finds the commonest sequences, or those that mark a group or precede an event."
+    topic = "Patterns"
+    parameters = LogStudy
+    results = PatternResults
+    text_columns = ("result",)
+    is_standard = True
+    run_parameters = ("flagged_run",)
+    hidden_in_report = ("flagged_count",)
+    form = "mining.patterns.forms.on_logs.LogPatternsForm"
+    form_template = "patterns/form.html"
+    base_template = "patterns/base.html"
+    routes = "mining.patterns.urls.STUDY_ROUTES"
+    url_segment = "log-patterns"
+
+    compute = staticmethod(running.compute_on_log)
+    report = staticmethod(pattern_sections)
+    finding = staticmethod(held.finding)
+    subject = staticmethod(questions.subject_on_log)
+    freeze = staticmethod(with_group_frozen)
+    attributes = staticmethod(attributes_of)
+
+    def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> LogStudy:
+        usual = usual_threshold(dataset.version.case_count, given.get("task"))
+        return LogStudy.checked({"min_support": usual, **given})
+
+    def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:
+        """Shrink a group of flagged cases that held the patient: it is a count of ranks, which close up."""
+        study = LogStudy.model_construct(**run.parameters)
+        scores = CaseScore.objects.filter(run=study.flagged_run or 0, trace__case__pseudonym=pseudonym)
+        if study.flagged_count and scores.filter(rank__lte=study.flagged_count).exists():
+            return {**run.parameters, "flagged_count": study.flagged_count - 1}
+        return dict(run.parameters)
+
+
+ON_LOGS, ON_CLAIMS = LogPatternsKind(), ClaimsPatternsKind()
 STUDIES = [ON_LOGS, ON_CLAIMS]

@@ -8,7 +8,7 @@ from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.review.services import under_review, verdicts
 from mining.review.services.queue import STATES
-from mining.studies.report.sections import Section
+from mining.studies.sections import Section
 
 
 def case_context(member: Member, case: Case) -> dict[str, object]:

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 from django.utils.html import format_html
+from django.utils.module_loading import import_string
 
 from careweb.accounts.models import Member
 from careweb.errors import Refusal
@@ -11,11 +12,15 @@ from mining.cases.services.deriving import EMPTY, SOURCES
 from mining.engines.logs.cohorts import Definition
 from mining.models.datasets import Dataset
 from mining.models.studies import MAX_NAME_LENGTH
+from mining.studies.services.kinds import StudyKind
 from mining.web.forms import ParametersForm
 
 
 class StudyForm(ParametersForm):
-    """Its initial `cohort` is the id of a saved one, or what an earlier run froze."""
+    """The form of a kind of study: its name, its cohort and a field for each of the kind's parameters.
+
+    The initial `cohort` is the id of a saved one, or what an earlier run froze.
+    """
 
     study_name = forms.CharField(
         label="Name",
@@ -25,8 +30,10 @@ class StudyForm(ParametersForm):
     )
     cohort = forms.ChoiceField(required=False)
 
-    def __init__(self, *args: Any, member: Member, dataset: Dataset, **kwargs: Any) -> None:
-        self.member, self.dataset = member, dataset
+    def __init__(
+        self, *args: Any, kind: StudyKind[Any], member: Member, dataset: Dataset, **kwargs: Any
+    ) -> None:
+        self.kind, self.parameters, self.member, self.dataset = kind, kind.parameters, member, dataset
         super().__init__(*args, **kwargs)
         self.cohorts = {str(cohort.pk): saved.frozen(cohort) for cohort in saved.cohorts_of(member, dataset)}
         choices = [("", "All cases"), *((key, cohort["name"]) for key, cohort in self.cohorts.items())]
@@ -71,3 +78,8 @@ class StudyForm(ParametersForm):
         """Those of the log, and those that its cohorts give to groups."""
         groups = (cohort["definition"].get("new_names", {}).values() for cohort in self.cohorts.values())
         return sorted(set(self.dataset.version.vocabulary.activities).union(*groups), key=str.casefold)
+
+
+def form_of(kind: StudyKind[Any], *args: Any, **kwargs: Any) -> Any:
+    """Make the form that the kind declares."""
+    return import_string(kind.form)(*args, kind=kind, **kwargs)

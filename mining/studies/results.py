@@ -1,6 +1,6 @@
 """The base of each kind's typed results. Only a `results` module knows array names and summary keys."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -44,6 +44,7 @@ class Results(Generic[SummaryT]):
     """A finished run's stored results. A kind's subclass has a method for each of its arrays."""
 
     summary_class: type[SummaryT]
+    inputs: Sequence[str] = ()  # Arrays that copy its inputs. They stay when the run is computed again.
 
     def __init__(self, run: Run) -> None:
         self.run = run

@@ -1,6 +1,8 @@
 from django.urls import path
 
+from mining.studies.services.kinds import STUDY_KINDS
 from mining.studies.views import reports, studies
+from mining.studies.views.kinds import routes_of
 
 urlpatterns = [
     path("data/logs/<int:dataset>/studies/", studies.of_log, name="log_studies"),
@@ -13,4 +15,5 @@ urlpatterns = [
     path("studies/runs/<int:run>/cancel/", studies.cancel, name="cancel_run"),
     path("studies/runs/<int:run>/retry/", studies.retry, name="retry_run"),
     path("studies/runs/<int:run>/delete/", studies.delete, name="delete_study"),
+    *map(routes_of, STUDY_KINDS.values()),
 ]

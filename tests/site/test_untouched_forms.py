@@ -31,10 +31,6 @@ def newest_settings(form):
     return run.parameters | {"study": run.study.name, "cohort": run.cohort}
 
 
-def flagged(form):
-    return Run.objects.get(pk=form.match.kwargs["run"]).threshold.flagged
-
-
 def mapping(form):
     return Upload.objects.get(pk=form.match.kwargs["upload"]).options
 
@@ -47,7 +43,7 @@ def notes(_):
 EDITS = {
     **dict.fromkeys(["hospital_settings", "person", "dataset_settings", "cohort:change"], everything),
     "monitor:change": everything,
-    "anomaly:threshold": flagged,
+    "anomaly:threshold": everything,
     **dict.fromkeys(["library:editor Rename", "library:editor Set guard"], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},
     "upload Preview with these settings": mapping,

@@ -14,7 +14,7 @@ from mining.models.studies import Run
 def apply_threshold(*, actor: Member, run: Run, count: int, label_set: str) -> None:
     """Flags this many cases, and records the key of the label set that picked the number."""
     actor.require(Permission.RUN_STUDIES)
-    thresholds.flag_count(actor=actor, run=run, count=count)
+    thresholds.set_count(actor=actor, run=run, count=count)
     record(run, label_set)
 
 

@@ -25,9 +25,16 @@ def explained_count(cases: int) -> int:
     return min(max(FEWEST_EXPLAINED, round(EXPLAINED_SHARE * cases)), MOST_EXPLAINED)
 
 
-@transaction.atomic
 def flag_count(*, actor: Member, run: Run, count: int) -> None:
-    """Flags this many cases, or fewer where the next ones tie."""
+    """Flag this many cases, unless that many are flagged already."""
+    actor.require(Permission.RUN_STUDIES)
+    if count != run.threshold.flagged:
+        set_count(actor=actor, run=run, count=count)
+
+
+@transaction.atomic
+def set_count(*, actor: Member, run: Run, count: int) -> None:
+    """Flag this many cases, or fewer where the next ones tie. A later run flags the same number."""
     actor.require(Permission.RUN_STUDIES)
     wanted = min(count, run.version.case_count)
     if AnomalyResults(run).by_context and run.scores.filter(rank=wanted, reasons=None).exists():
@@ -41,21 +48,25 @@ def flag_count(*, actor: Member, run: Run, count: int) -> None:
 
 @transaction.atomic
 def flag_percent(*, actor: Member, run: Run, percent: float) -> None:
-    """Flags this share of the cases. A later run flags the same share of its own."""
+    """Flag this share of the cases. A later run flags the same share of its own."""
+    actor.require(Permission.RUN_STUDIES)
+    if percent == run.threshold.percent:
+        return
     share = float(Decimal(repr(percent)).scaleb(-2))  # Division would make 1.1% into 1.1000000000000001%.
     count = round(share * run.version.case_count)
-    flag_count(actor=actor, run=run, count=count)
+    set_count(actor=actor, run=run, count=count)
     if count and share < 1:  # A study's share is neither none nor all.
         _remember(run, share=share)
 
 
 @transaction.atomic
 def move(*, actor: Member, run: Run, theta: float) -> None:
-    """For a run by similarity."""
+    """Move the θ of a run by similarity."""
     actor.require(Permission.RUN_STUDIES)
-    cut_at_theta(run, theta)
-    _remember(run, theta=theta)
-    trail.changed(actor, f"Moved θ of {run} to {theta:g}")
+    if theta != run.threshold.theta:
+        cut_at_theta(run, theta)
+        _remember(run, theta=theta)
+        trail.changed(actor, f"Moved θ of {run} to {theta:g}")
 
 
 def _remember(run: Run, **setting: float) -> None:

@@ -9,7 +9,6 @@ from careweb.accounts.models import Hospital
 from mining.datasets.services import claims, datasets
 from mining.erasure.services import refits, versions
 from mining.jobs.services import jobs
-from mining.models.anomaly import CaseScore
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
@@ -18,7 +17,8 @@ from mining.models.monitors import Stay
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
 from mining.monitors.services import setup
-from mining.studies.services.kinds import STUDY_KINDS
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
         stays=list(
             Stay.objects.filter(case__in=cases).select_related("monitor").defer("reports").order_by("monitor")
         ),
-        runs=list(runs.filter(Q(pk__in=using) | Q(parameters__flagged_run__in=using))),
+        runs=list(runs.filter(Q(pk__in=using) | studies.depending_on(using))),
         # A file that is not yet imported may name anyone.
         uploads=list(
             hospital.uploads.exclude(job__kind=Job.Kind.IMPORT, job__state=Job.State.DONE).defer("preview")
@@ -73,7 +73,7 @@ def remove_records(erasure: Erasure) -> None:
     list(runs.select_for_update(no_key=True).values("pk"))
     finished = list(runs.filter(job__state=Job.State.DONE).select_related("study"))
     refits.schedule(erasure.pk, runs=finished)
-    kept = [run.pk for run in finished if STUDY_KINDS[run.study.kind].drop_case]
+    kept = [run.pk for run in finished if isinstance(STUDY_KINDS[run.study.kind], RefittableKind)]
     for run in runs.exclude(pk__in=kept).select_related("study", "job"):
         _start_again(run, pseudonym)
 
@@ -97,14 +97,11 @@ def _lock(hospital: Hospital) -> None:
 
 def _start_again(run: Run, pseudonym: str) -> None:
     """Clear every row that would go with the run, so a new kind of result is reached with no change here."""
-    inputs = list(run.arrays.filter(name__in=STUDY_KINDS[run.study.kind].stored_inputs))
+    kind = STUDY_KINDS[run.study.kind]
+    inputs = list(run.arrays.filter(name__in=kind.results.inputs))
     delete_dependants(Run.objects.filter(pk=run.pk))
     ResultArrays.objects.bulk_create(inputs)
-    # A group of flagged cases is frozen as a count of ranks, which are about to close up.
-    if (count := run.parameters.get("flagged_count")) and CaseScore.objects.filter(
-        run=run.parameters["flagged_run"], trace__case__pseudonym=pseudonym, rank__lte=count
-    ).exists():
-        run.parameters["flagged_count"] -= 1
+    run.parameters = kind.parameters_after_erasure(run, pseudonym)
     run.headline, run.summary = "", None
     run.save(update_fields=["headline", "summary", "parameters"])
     Job.objects.filter(pk=run.job_id).update(state=Job.State.CANCELLED, token=None)
@@ -122,9 +119,9 @@ def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
     for trace in traces:
         log = versions.store_without(trace)
         for run in kept.filter(version=trace.version_id) if log else ():
-            drop_case = STUDY_KINDS[run.study.kind].drop_case
-            assert drop_case and log
-            drop_case(run, trace, log)
+            kind = STUDY_KINDS[run.study.kind]
+            assert isinstance(kind, RefittableKind) and log
+            kind.drop_case(run, trace, log)
     for monitor in dataset.monitors.order_by("pk"):
         setup.lock(monitor)  # Last, so that live events wait as briefly as possible.
         if traces and not kept.filter(pk=monitor.run_id or 0).exists():  # Else it follows its run's refit.

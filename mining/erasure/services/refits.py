@@ -19,7 +19,7 @@ from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.studies import Run
 from mining.monitors.services import learning, setup
-from mining.studies.services.kinds import STUDY_KINDS
+from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 
 POLL_SECONDS = 0.2
 
@@ -72,8 +72,8 @@ def _keys(refits: QuerySet[Refit]) -> set[int]:
 
 
 def _refit_run(run: Run, progress: Progress) -> Save:
-    if refit := STUDY_KINDS[run.study.kind].refit:
-        return refit(run, progress)
+    if isinstance(kind := STUDY_KINDS[run.study.kind], RefittableKind):
+        return kind.refit(run, progress)
     # Its own job has been sent again. This worker takes it, unless an idle one was quicker.
     while Job.objects.filter(pk=run.job_id, state__in=jobs.ACTIVE).exists():
         progress(0, "")

@@ -10,13 +10,11 @@ from django.http import HttpRequest
 from careweb.accounts.models import Member
 from careweb.pages import FilterForm, refusals_into
 from mining.cases.forms.filters import CaseSearch
-from mining.engines.pathways.discovery.inference import PathwayParameters
 from mining.engines.pathways.document import MOST_BYTES, from_json
 from mining.models.pathways import PathwayVersion
 from mining.models.studies import Run
 from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import groups
-from mining.pathways.services.conformance import ConformanceParameters
 from mining.studies.forms import StudyForm
 
 MOST_SIMULATED = 10_000
@@ -36,7 +34,6 @@ class LinesField(forms.CharField):
 
 
 class PathwayForm(StudyForm):
-    parameters = PathwayParameters
     concurrent, sequential, cuts = LinesField(), LinesField(), LinesField()
 
     def clean(self) -> dict[str, Any]:
@@ -48,7 +45,6 @@ class PathwayForm(StudyForm):
 
 
 class ConformanceForm(StudyForm):
-    parameters = ConformanceParameters
     leave_out = ("version", "pathway_id")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -69,6 +65,9 @@ class ConformanceForm(StudyForm):
         is_gone = isinstance(key, int) and not self.initial["pathway"]
         if is_gone:
             hint = f"“{name}”, which this study checked, has been deleted. {hint}".strip()
+        newest, checked = self.initial["pathway"], self.initial.get("version")
+        if newest and isinstance(checked, int) and newest.number != checked:
+            hint = f"This run checked version {checked}. The newest, version {newest.number}, is now chosen."
         empty_label = "Choose a pathway" if is_gone else None
         self.put("pathway", forms.ModelChoiceField(versions, empty_label=empty_label, help_text=hint))
 

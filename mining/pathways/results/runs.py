@@ -62,6 +62,7 @@ class PathwayResults(MapResults[PathwaySummary]):
 
 class ConformanceResults(MapResults[ConformanceSummary]):
     summary_class = ConformanceSummary
+    inputs = (CHECKED_PATHWAY,)
 
     @property
     def version_number(self) -> int:

@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -13,14 +12,13 @@ from careweb.pages import download
 from careweb.paging import Counted
 from mining.cases.services import cases
 from mining.models.studies import Run
-from mining.pathways.forms.studies import ConformanceForm, FitFilter
+from mining.pathways.forms.studies import FitFilter
 from mining.pathways.kinds import CONFORMANCE
 from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import conformance
 from mining.pathways.services.conformance import fits
 from mining.studies.lookups import results_or_404
 from mining.studies.services import sharing
-from mining.studies.views.studies import form_routes
 from mining.web.services.spreadsheets import spreadsheet_csv
 
 
@@ -74,13 +72,3 @@ def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpRes
 
 def _filtered(member: Member, run: Run, filters: FitFilter) -> Counted:
     return fits(member, run, filters.value("show") or "deviating", filters.value("search"))
-
-
-app_name = CONFORMANCE.name
-urlpatterns = [
-    *form_routes(CONFORMANCE, ConformanceForm),
-    path("<int:run>/", results, name="results"),
-    path("<int:run>/patients/", patients, name="patients"),
-    path("<int:run>/export/", export, name="export"),
-    path("<int:run>/adopt/<int:place>/", adopt, name="adopt"),
-]

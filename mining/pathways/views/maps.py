@@ -142,7 +142,7 @@ def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Map, dict[s
     )
     return shown, {
         "run": found,
-        "frame": f"{found.study.kind}/base.html",
+        "frame": found.study_kind.base_template,
         "detail": shown.detail,
         "full": FULL_DETAIL,
         "levels": details,

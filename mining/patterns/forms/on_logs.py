@@ -10,10 +10,8 @@ from mining.cases.services import blinding
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.mining_input import MiningInput
 from mining.patterns.forms.studies import PatternForm
-from mining.patterns.kinds import ON_LOGS
 from mining.patterns.services.materials import (
     FLAGGED,
-    LogStudy,
     attributes_of,
     groups_of,
     log_material,
@@ -24,8 +22,6 @@ from mining.studies.services import sharing
 
 
 class LogPatternsForm(PatternForm):
-    kind = ON_LOGS
-    parameters = LogStudy
     examples = LOG_EXAMPLES
     leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort",
                  "group_name", "group_definition")  # fmt: skip

@@ -14,13 +14,11 @@ from mining.engines.patterns.catalogue import Catalogue, CatalogueEntry
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING, ClaimsQuery
+from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING
 from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.models.datasets import Dataset
-from mining.patterns.kinds import ON_CLAIMS
 from mining.studies.forms import StudyForm
-from mining.studies.services.kinds import StudyKind
 
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 _CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
@@ -46,7 +44,6 @@ def _is_set(field: forms.BoundField) -> bool:
 class PatternForm(StudyForm):
     """What studies of claims and of logs share. A draft is a form still being filled in."""
 
-    kind: ClassVar[StudyKind]
     sections: ClassVar[Mapping[str, Sequence[str]]]
     examples: ClassVar[Sequence[Example]]
     shown_when = {name: ("task", list(tasks)) for name, tasks in TASKS_USING.items()}
@@ -145,8 +142,6 @@ class CodesField(forms.Field):
 
 
 class ClaimsForm(PatternForm):
-    kind = ON_CLAIMS
-    parameters = ClaimsQuery
     examples = CLAIMS_EXAMPLES
     sections = {
         "The question": ["outcome", "atc", "window", "min_support"],

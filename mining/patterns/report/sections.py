@@ -11,7 +11,7 @@ from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
 from mining.patterns.report.odds import OddsRange, odds_chart, odds_range
 from mining.patterns.results import MAIN_COUNT, PatternResults
-from mining.studies.report.sections import RANGES, Section
+from mining.studies.sections import RANGES, Section
 
 MOST_PATTERNS, MOST_DRAWN = 20, 10
 _PAIRS = {

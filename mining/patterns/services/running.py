@@ -43,16 +43,16 @@ class Asked(NamedTuple):
     outcome: str  # Empty if times do not count from one.
 
 
-def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Computed:
+def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> Computed:
     progress(0, "Loading the claims")
     claims = load_claims(run.version)
-    material = ClaimsInput(claims, query)
+    material = ClaimsInput(claims, parameters)
     findings = find_patterns(material, part_of(progress, 0.1, 0.5))
     placebo = None
-    if query.placebo and query.compares:
+    if parameters.placebo and parameters.compares:
         try:
             placebo = find_patterns(
-                ClaimsInput(claims, query, placebo=True),
+                ClaimsInput(claims, parameters, placebo=True),
                 lambda share, stage: progress(0.5 + 0.4 * share, f"Placebo run: {stage.lower()}"),
             )
         except Refusal as refusal:
@@ -62,10 +62,10 @@ def compute_on_claims(run: Run, query: ClaimsQuery, progress: Progress) -> Compu
     return _results(run, asked, findings, placebo, claims.patients, index_days, progress)
 
 
-def compute_on_log(run: Run, study: LogStudy, progress: Progress) -> Computed:
+def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Computed:
     progress(0, "Loading the log")
-    material = log_material(run.version, study, with_text=run.free_text)
-    asked = Asked(questions.on_log(study), study.outcome_activity if material.window else "")
+    material = log_material(run.version, parameters, with_text=run.free_text)
+    asked = Asked(questions.on_log(parameters), parameters.outcome_activity if material.window else "")
     findings = find_patterns(material, part_of(progress, 0.1, 0.9))
     return _results(run, asked, findings, None, material.log.case_ids, None, progress)
 

@@ -13,15 +13,16 @@ from mining.engines.patterns.asp.bundle import generated_asp
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.parameters import ROUTES
 from mining.models.datasets import Dataset
-from mining.patterns.forms.on_logs import LogPatternsForm
-from mining.patterns.forms.studies import ClaimsForm, PatternForm
-
-_FORMS: dict[str, type[PatternForm]] = {Dataset.Kind.CLAIMS: ClaimsForm, Dataset.Kind.LOG: LogPatternsForm}
+from mining.patterns.forms.studies import PatternForm
+from mining.patterns.kinds import ON_CLAIMS, ON_LOGS
+from mining.studies.forms import form_of
 
 
 def _draft(request: HttpRequest, member: Member, dataset: int) -> PatternForm:
     found = dataset_or_404(member, dataset)
-    return _FORMS[found.kind](request.POST, member=member, dataset=found, is_draft=True)
+    kind = ON_CLAIMS if found.kind == Dataset.Kind.CLAIMS else ON_LOGS
+    form: PatternForm = form_of(kind, request.POST, member=member, dataset=found, is_draft=True)
+    return form
 
 
 @member_view(Permission.RUN_STUDIES)

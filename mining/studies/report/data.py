@@ -5,7 +5,7 @@ from mining.engines import words
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
-from mining.studies.report.sections import Section, commonest, counts_chart
+from mining.studies.sections import Section, commonest, counts_chart
 from mining.web.charts import Chart
 
 MOST_ACTIVITIES = 20

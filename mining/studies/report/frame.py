@@ -10,12 +10,9 @@ from careweb.pages import download
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
 from mining.studies.report.data import cohort_sections, data_section
-from mining.studies.report.sections import Section
+from mining.studies.sections import Section
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
-
-# These would give away a count that the results round or hide.
-GIVEN_BY_RESULTS = ("cases", "flagged_count", "share")
 
 
 def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
@@ -34,7 +31,7 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
         Section(
             "Design",
             [f"{kind.title}. {kind.question}"],
-            facts=list(studies.settings_of(run, leave_out=GIVEN_BY_RESULTS)),
+            facts=list(studies.settings_of(run, leave_out=kind.hidden_in_report)),
         ),
         *cohort_sections(run, disclosure),
         data_section(run, disclosure),

@@ -1,8 +1,9 @@
 """What a kind of study declares, and the kinds that the features have declared."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Generic, TypeVar, cast
 
 from django.utils.functional import SimpleLazyObject
 
@@ -15,6 +16,9 @@ from mining.jobs.services.jobs import Save
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.studies import Run
 from mining.studies.results import Computed, Results
+from mining.studies.sections import Section
+
+ParametersT = TypeVar("ParametersT", bound=Parameters)
 
 
 @dataclass(frozen=True)
@@ -23,63 +27,105 @@ class Finding:
 
     run: Run
     text: str
-    address: str
+    url: str
     points: Sequence[str] = ()  # The few details that bear the text out.
 
 
-@dataclass(frozen=True)
-class StudyKind:
-    """Its pages are the routes `new`, `again` and `results` in the URL namespace of its name.
+class StudyKind(ABC, Generic[ParametersT]):
+    """A kind of study. A feature lists an instance of each of its kinds as `STUDIES`, in its `kinds` module.
 
-    They extend the template NAME/base.html, which holds their tabs.
+    Forms and routes are named by dotted paths, so that workers and commands do not import them.
     """
 
-    name: str
+    name: str  # Also its URL namespace, which has the routes `new`, `again` and `results`.
     title: str
     question: str
     explanation: str  # What it gives, in a line.
     topic: str  # Heads its findings on a case's page.
-    dataset_kind: Dataset.Kind
-    parameters: type[Parameters]
-    compute: Callable[[Run, Any, Progress], Computed]  # Given the run's parameters, checked.
-    results: type[Results[Any]]
-    report: Callable[[Run, Disclosure], Iterable[Any]]  # The sections that give its results.
-    finding: Callable[[Run, Case], Finding | None] = lambda run, case: None
-    # What the parameters ask, to name a run that nobody named. By default the title.
-    subject: Callable[[Dataset, Any], str] | None = None
-    # For a kind with settings that can be moved after a run: the parameters that would repeat it as it is,
-    in_force: Callable[[Run], dict[str, Any]] = lambda run: run.parameters
-    # any that follow from those, to be shown beside them,
-    derived: Callable[[Run], dict[str, Any]] = lambda run: {}
-    # those settings with some changed,
-    revised: Callable[[Mapping[str, Any], Mapping[str, Any]], dict[str, Any]] = lambda old, new: {
-        **old,
-        **new,
-    }
-    # and what else a new run takes from the one that it was made from.
-    inherit: Callable[[Run, Run], None] = lambda earlier, run: None
-    # The defaults that depend on the data, or on the parameters given.
-    defaults: Callable[[Dataset, Mapping[str, object]], Mapping[str, object]] = lambda dataset, given: {}
-    # Copies into the parameters whatever they name that could change before the run is repeated.
-    freeze: Callable[[Dataset, Any], Parameters] = lambda dataset, parameters: parameters
-    # What its results rest on, besides its cohort: the attributes and the runs that the parameters name,
-    attributes: Callable[[Any], Iterable[str]] = lambda parameters: ()
-    runs: Callable[[Any], Iterable[int]] = lambda parameters: ()
-    # and the columns whose free text it may be given.
-    text_columns: tuple[str, ...] = ()
-    # When a patient is erased, a run is computed again, keeping only these arrays, which copy its inputs.
-    stored_inputs: Sequence[str] = ()
-    # Unless it has these two: one takes the case out of the results, and the other then refits any model.
-    drop_case: Callable[[Run, Trace, EventLog], None] | None = None
-    refit: Callable[[Run, Progress], Save] | None = None
+    dataset_kind = Dataset.Kind.LOG
+    is_standard = False  # Whether it is among the studies that a new log is offered, with its defaults.
 
-    def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> Parameters:
-        return self.parameters.checked({**self.defaults(dataset, given), **given})
+    parameters: type[ParametersT]
+    results: type[Results[Any]]
+    # The parameters that hold the key of another run. A run is hidden, and recomputed, with that one.
+    run_parameters: Sequence[str] = ()
+    # The columns whose free text it may be given. Researchers see such a run only while that text is shared.
+    text_columns: Sequence[str] = ()
+    # The parameters that would give away a count that its report rounds or hides.
+    hidden_in_report: Sequence[str] = ()
+
+    form = "mining.studies.forms.StudyForm"  # This one has a field for each parameter.
+    form_template = "studies/form.html"
+    base_template = "studies/base.html"  # What its pages extend. One of its own can add tabs.
+    routes = ""  # A list of URL patterns. With none called `results`, that page is NAME/results.html.
+    url_segment = ""  # Its pages are under studies/SEGMENT/. By default, its name.
+
+    @abstractmethod
+    def compute(self, run: Run, parameters: ParametersT, progress: Progress) -> Computed:
+        """Compute a run's results, writing nothing. After an erasure they are computed again."""
+
+    @abstractmethod
+    def report(self, run: Run, disclosure: Disclosure) -> Iterable[Section]:
+        """Return the sections of the report that give the results."""
+
+    def finding(self, run: Run, case: Case) -> Finding | None:
+        """Return what the run says of a case, for the case's page."""
+        return None
+
+    def subject(self, dataset: Dataset, parameters: ParametersT, /) -> str:
+        """Say what the parameters ask, to name a run that nobody named."""
+        return self.title
+
+    def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> ParametersT:
+        """Check the given parameters, and fill in the defaults, which may depend on the data."""
+        return self.parameters.checked(given)
+
+    def freeze(self, dataset: Dataset, parameters: ParametersT, /) -> ParametersT:
+        """Copy into the parameters whatever they name that could change before the run is repeated."""
+        return parameters
+
+    def attributes(self, parameters: ParametersT, /) -> Iterable[str]:
+        """Return the case attributes that it would use. Researchers see a run only while those are shared."""
+        return ()
+
+    def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:
+        """Return the stored parameters with which to compute the run again without this patient."""
+        return dict(run.parameters)
+
+    # The rest is for a kind with a setting that can be moved after a run, such as a threshold.
+
+    def parameters_in_force(self, run: Run) -> dict[str, Any]:
+        """Return the parameters that would repeat the run as it now stands."""
+        return dict(run.parameters)
+
+    def parameters_shown(self, run: Run) -> dict[str, Any]:
+        """Return those in force, and any that follow from them."""
+        return self.parameters_in_force(run)
+
+    def revise(self, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> ParametersT:
+        """Apply changes to the parameters of an earlier run."""
+        return self.parameters.checked({**parameters, **changes})
+
+    def inherit(self, earlier: Run, run: Run) -> None:
+        """Give a new run whatever else it takes from the one that it was made from."""
+        return
+
+
+class RefittableKind(StudyKind[ParametersT]):
+    """A kind whose runs are not computed again after an erasure, so that others keep their results."""
+
+    @abstractmethod
+    def drop_case(self, run: Run, trace: Trace, log: EventLog) -> None:
+        """Take a case out of the results. `log` is the run's data without it."""
+
+    @abstractmethod
+    def refit(self, run: Run, progress: Progress) -> Save:
+        """Learn again, from the cases that are left, whatever was learnt from that one."""
 
 
 # Found on first use, since the features that declare them import this module.
 STUDY_KINDS = cast(
-    Mapping[str, StudyKind],
+    Mapping[str, StudyKind[Any]],
     SimpleLazyObject(
         lambda: {kind.name: kind for kinds in features.declared("kinds", "STUDIES") for kind in kinds}
     ),

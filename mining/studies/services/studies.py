@@ -29,7 +29,6 @@ from mining.studies.services.kinds import STUDY_KINDS, Finding, StudyKind
 
 RECENT_STUDIES = 12
 MOST_FINDINGS_A_KIND = 2
-STANDARD_KINDS = ("anomaly", "pathway", "log_patterns")
 
 
 def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
@@ -58,19 +57,30 @@ def runs_with_hidden(member: Member) -> QuerySet[Run]:
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
 
+def depending_on(keys: Collection[int]) -> Q:
+    """Return a filter for the runs whose parameters name one of these runs."""
+    named = [
+        Q((f"parameters__{name}__in", keys), study__kind=kind.name)
+        for kind in STUDY_KINDS.values()
+        for name in kind.run_parameters
+    ]
+    return Q(*named, Q(pk__in=[]), _connector=Q.OR)
+
+
 def parameters_of(run: Run) -> Parameters:
-    return STUDY_KINDS[run.study.kind].parameters.checked(run.parameters)
+    kind: StudyKind[Parameters] = STUDY_KINDS[run.study.kind]
+    return kind.parameters.checked(run.parameters)
 
 
 def parameters_in_force(run: Run) -> dict[str, Any]:
     """Those that would repeat the run as it now stands, with any threshold that was moved since."""
-    return STUDY_KINDS[run.study.kind].in_force(run)
+    return STUDY_KINDS[run.study.kind].parameters_in_force(run)
 
 
 def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     """Its parameters in force, in words."""
     kind = STUDY_KINDS[run.study.kind]
-    settings = kind.in_force(run) | kind.derived(run)
+    settings = kind.parameters_shown(run)
     for name, field in kind.parameters.model_fields.items():
         value = settings.get(name)
         if value is not None and is_share(field):
@@ -84,7 +94,7 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
 
 def findings_on(
     case: Case, shown: Run | None = None, *, member: Member | None = None
-) -> list[tuple[StudyKind, list[Finding]]]:
+) -> list[tuple[StudyKind[Any], list[Finding]]]:
     """By kind, from the newest studies that hold the case and that the member, or else every role, may see.
 
     Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
@@ -97,7 +107,7 @@ def findings_on(
     runs = runs.select_related("study__dataset", "job", "version").defer(
         "version__summary", "version__source"
     )
-    by_kind: list[tuple[StudyKind, list[Finding]]] = []
+    by_kind: list[tuple[StudyKind[Any], list[Finding]]] = []
     for kind in STUDY_KINDS.values():
         found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
         if shown and shown.study.kind == kind.name:
@@ -167,8 +177,8 @@ def start_run(
 
 def revised_parameters(run: Run, changes: Mapping[str, Any]) -> Parameters:
     """The run's parameters in force, with these changed."""
-    kind = STUDY_KINDS[run.study.kind]
-    return kind.parameters.checked(kind.revised(kind.in_force(run), changes))
+    kind: StudyKind[Parameters] = STUDY_KINDS[run.study.kind]
+    return kind.revise(kind.parameters_in_force(run), changes)
 
 
 @transaction.atomic
@@ -185,8 +195,7 @@ def run_on_current_data(*, actor: Member, run: Run) -> Run:
 
 
 def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None) -> str:
-    kind = STUDY_KINDS[study.kind]
-    subject = kind.subject(study.dataset, parameters) if kind.subject else kind.title
+    subject = STUDY_KINDS[study.kind].subject(study.dataset, parameters)
     data = f"{study.dataset}, {cohort['name']}" if cohort else study.dataset
     return f"{subject}: {data}"[:MAX_NAME_LENGTH]
 
@@ -201,7 +210,8 @@ def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tu
     free_text = set(kind.text_columns) & set(dataset.shared_free_text)
     if free_text:
         free_text &= dataset.version.vocabulary.free_text.keys()
-    for used in Run.objects.filter(study__dataset=dataset, pk__in=kind.runs(parameters)).defer("summary"):
+    keys = {getattr(parameters, name) for name in kind.run_parameters} - {None}
+    for used in Run.objects.filter(study__dataset=dataset, pk__in=keys).defer("summary"):
         attributes.update(used.attributes)
         free_text.update(used.free_text)
     return attributes, free_text
@@ -213,7 +223,7 @@ def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
     actor.require(Permission.RUN_STUDIES)
     datasets.lock(dataset)
     if not dataset.studies.exists():
-        for kind in map(STUDY_KINDS.__getitem__, STANDARD_KINDS):
+        for kind in (kind for kind in STUDY_KINDS.values() if kind.is_standard):
             parameters = kind.parameters_for(dataset, {})
             start_study(actor=actor, dataset=dataset, kind=kind.name, parameters=parameters)
 

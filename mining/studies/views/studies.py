@@ -1,25 +1,22 @@
-"""What every kind of study shares: the list, the form, and a run before it has results."""
+"""What every kind of study shares: the list, and a run before it has results."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import URLPattern, path
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.pages import posted, refusals_into
 from mining.cases.services import attrition
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import datasets
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
-from mining.studies.forms import StudyForm
 from mining.studies.hooks import dataset_context
 from mining.studies.lookups import results_or_404, run_even_if_hidden, run_or_404
-from mining.studies.services import sharing, studies
-from mining.studies.services.kinds import STUDY_KINDS, StudyKind
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -38,64 +35,6 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
     ]
     logs = [dataset for dataset in only or everything if dataset.kind == Dataset.Kind.LOG]
     return render(request, "studies/choose.html", {"choices": choices, "logs": logs})
-
-
-def form_routes(
-    kind: StudyKind, form_class: type[StudyForm], template: str = "studies/form.html"
-) -> list[URLPattern]:
-    """The routes `new` and `again` of a kind of study."""
-
-    def handle(request: HttpRequest, member: Member, dataset: Dataset, run: Run | None) -> HttpResponse:
-        initial: dict[str, object] = {**request.GET.dict(), "study_name": ""}
-        if run:
-            name = "" if run.study.is_name_hidden else run.study.typed_name
-            initial = studies.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
-        form = form_class(posted(request), member=member, dataset=dataset, initial=initial)
-        if form.is_valid():
-            with refusals_into(form):
-                started = _start_again(form, run) if run else _start(form, kind)
-                return redirect("run", member.hospital_id, started.pk)
-        return render(request, template, {"kind": kind, "dataset": dataset, "run": run, "form": form})
-
-    @member_view(Permission.RUN_STUDIES)
-    def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-        return handle(request, member, dataset_or_404(member, dataset, kind.dataset_kind), None)
-
-    @member_view(Permission.RUN_STUDIES)
-    def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-        found = run_even_if_hidden(member, run, kind.name)
-        if "on_current_data" in request.POST:
-            started = studies.run_on_current_data(actor=member, run=found)
-            return redirect("run", member.hospital_id, started.pk)
-        sharing.check_settings(member, found)
-        return handle(request, member, found.study.dataset, found)
-
-    return [path("new/<int:dataset>/", new, name="new"), path("<int:run>/again/", again, name="again")]
-
-
-def _start(form: StudyForm, kind: StudyKind) -> Run:
-    return studies.start_study(
-        actor=form.member,
-        dataset=form.dataset,
-        kind=kind.name,
-        name=form.cleaned_data["study_name"],
-        parameters=form.checked,
-        cohort=form.cleaned_data.get("cohort"),
-    )
-
-
-def _start_again(form: StudyForm, run: Run) -> Run:
-    kind, name = STUDY_KINDS[run.study.kind], form.cleaned_data["study_name"]
-    entered = form.checked.model_dump(mode="json")
-    changes = {key: value for key, value in entered.items() if key in form.changed_data}
-    return studies.start_run(
-        actor=form.member,
-        study=run.study,
-        name=None if run.study.is_name_hidden and not name else name,  # The form could not show it.
-        parameters=kind.parameters.checked(kind.revised(entered, changes)),
-        cohort=form.cleaned_data.get("cohort"),
-        earlier=run,
-    )
 
 
 @member_view(Permission.SEE_RESULTS)

@@ -1,8 +1,10 @@
 import pytest
+from lxml import html
 
 from mining.anomaly.services.comparison import with_nearest_normal
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.models.anomaly import Threshold
 from mining.models.bulk import load_arrays
 from mining.models.studies import Run
 from tests.site.read_back import exported
@@ -77,3 +79,15 @@ def test_with_no_normal_case_the_page_says_so(ward, run):
     client.post(ward.url("anomaly:threshold", run.pk), {"theta": 1})
     page = client.get(ward.url("anomaly:case", run.pk, ward.log.cases.first().pseudonym))
     assert "none to compare it with" in page.text
+
+
+@pytest.mark.parametrize("field", ["count", "percent", "theta"])
+def test_a_threshold_that_is_sent_as_it_is_shown_changes_nothing(ward, field):
+    run = ward.study("anomaly", ward.add_log(marked_log(170)), method="paper", compare="never", cases=4)
+    client, before = client_of(ward.researcher), ward.hospital.audit_entries.filter(kind="change").count()
+    shown = html.fromstring(client.get(run.get_absolute_url()).text).get_element_by_id(field).value
+    assert field != "percent" or round(float(shown) * 1.7) == run.threshold.flagged
+    client.post(ward.url("anomaly:threshold", run.pk), {field: shown})
+    after = Threshold.objects.get(run=run)
+    assert (after.flagged, after.theta, after.setting) == (run.threshold.flagged, run.threshold.theta, {})
+    assert ward.hospital.audit_entries.filter(kind="change").count() == before > 0

@@ -49,3 +49,16 @@ def test_nor_does_the_api(ward, replaced):
     for given, expected in (({"pathway_id": None}, second), ({"pathway": "Q"}, other)):
         again = api("post", "runs", run.study_id, body={"parameters": given})
         assert again["parameters"]["pathway_id"] == expected.pk
+
+
+def test_change_settings_says_when_it_chooses_a_newer_version(ward):
+    saved, client = published(ward, "P"), client_of(ward.researcher)
+    run = ward.study("conformance", ward.add_log(heart_failure_log(100)), pathway="P", version=1)
+    url = ward.url("conformance:again", run.pk)
+    assert "is now chosen" not in client.get(url).text
+    newer = saved.versions.create(
+        number=2, document=saved.versions.get().document, published_by=ward.researcher.user
+    )
+    page = client.get(url)
+    assert "This run checked version 1. The newest, version 2, is now chosen." in page.text
+    assert as_shown(page.context["form"])["pathway"] == newer.pk

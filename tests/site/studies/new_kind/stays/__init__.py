@@ -1,0 +1,1 @@
+"""A small kind of study, which a test installs as `mining.stays`."""

@@ -1,0 +1,39 @@
+from mining.datasets.services.logs.columns import load_stays
+from mining.engines.logs.event_log import DAY
+from mining.engines.parameters import Parameters, parameter
+from mining.studies.results import Computed
+from mining.studies.sections import Section
+from mining.studies.services.kinds import Finding, StudyKind
+
+from .results import StaysResults, StaysSummary
+
+
+class StaysParameters(Parameters):
+    days: float = parameter(3, "Days", "A longer stay is counted.", gt=0)
+
+
+class StaysKind(StudyKind[StaysParameters]):
+    name = "stays"
+    title = "Long-stay study"
+    question = "Who stays long?"
+    explanation = "Counts the long stays."
+    topic = "Length of stay"
+    parameters = StaysParameters
+    results = StaysResults
+
+    def compute(self, run, parameters, progress):
+        is_long = load_stays(run.version) > parameters.days * DAY
+        summary = StaysSummary(cases=len(is_long), long=int(is_long.sum()))
+        return Computed(summary, lambda: StaysResults(run).save_long(is_long))
+
+    def report(self, run, disclosure):
+        return [Section("Results", facts=[("Long stays", disclosure.count(StaysResults(run).summary.long))])]
+
+    def finding(self, run, case):
+        trace = run.version.traces.filter(case=case).first()
+        if trace and StaysResults(run).is_long()[trace.position]:
+            return Finding(run, "This stay was long.", run.get_absolute_url())
+        return None
+
+
+STUDIES = [StaysKind()]
