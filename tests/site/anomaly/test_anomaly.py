@@ -83,7 +83,8 @@ def test_with_no_normal_case_the_page_says_so(ward, run):
 
 @pytest.mark.parametrize("field", ["count", "percent", "theta"])
 def test_a_threshold_that_is_sent_as_it_is_shown_changes_nothing(ward, field):
-    run = ward.study("anomaly", ward.add_log(marked_log(170)), method="paper", compare="never", cases=4)
+    method = "context" if field == "percent" else "paper"
+    run = ward.study("anomaly", ward.add_log(marked_log(170)), method=method, compare="never", cases=4)
     client, before = client_of(ward.researcher), ward.hospital.audit_entries.filter(kind="change").count()
     shown = html.fromstring(client.get(run.get_absolute_url()).text).get_element_by_id(field).value
     assert field != "percent" or round(float(shown) * 1.7) == run.threshold.flagged
