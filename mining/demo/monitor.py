@@ -14,7 +14,7 @@ from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.models.monitors import Monitor
-from mining.monitors.services import intake, setup
+from mining.monitors.services import choices, intake, setup, status
 from mining.monitors.services.timelines import microseconds
 from mining.studies.services import studies
 
@@ -37,7 +37,7 @@ def add_to(member: Member) -> None:
         monitor=Monitor(dataset=dataset, is_demo=True),
         name="Heart-failure unit",
         run=run,
-        pathway=setup.pathways_for(dataset).get(),
+        pathway=choices.pathways_for(dataset).get(),
         parameters=MonitorParameters(closing=["Discharge"]),
     )
 
@@ -45,7 +45,7 @@ def add_to(member: Member) -> None:
 def feed(now: datetime | None = None) -> None:
     """Send the events that have happened by now. The first call after the replay switches the monitor on."""
     monitor = Monitor.objects.filter(is_demo=True, tuning__isnull=False).first()
-    if not monitor or setup.loss_of(monitor):
+    if not monitor or status.why_stopped(monitor):
         return
     actor = monitor.dataset.hospital.members_who_can(Permission.MANAGE_DATA)[0]
     if not monitor.heard_at:

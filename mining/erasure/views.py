@@ -1,3 +1,5 @@
+"""The pages that erase a patient or a hospital."""
+
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -13,7 +15,7 @@ from mining.erasure.services import hospitals, patients, requests
 
 
 class Confirmation(forms.Form):
-    """What cannot be undone takes more than a click."""
+    """A form that asks for a name to be typed, since an erasure cannot be undone."""
 
     typed = forms.CharField(widget=forms.TextInput({"autocomplete": "off"}))
 
@@ -59,13 +61,13 @@ def readmit(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
 
 @member_view(Permission.MANAGE_DATA)
 def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpResponse:
-    reach = patients.reach_of(member.hospital, pseudonym)
-    if not reach.cases:
+    impact = patients.impact_of(member.hospital, pseudonym)
+    if not impact.cases:
         raise Http404
-    form = Confirmation(request, reach.cases[0].identifier, "To confirm, type the patient’s identifier")
+    form = Confirmation(request, impact.cases[0].identifier, "To confirm, type the patient’s identifier")
     if form.is_valid():
         return redirect(requests.ask_to_erase(actor=member, pseudonym=pseudonym))
-    return render(request, "erasure/patient.html", {"form": form, "reach": reach})
+    return render(request, "erasure/patient.html", {"form": form, "impact": impact})
 
 
 @member_view(Permission.MANAGE_DATA)

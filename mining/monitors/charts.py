@@ -1,3 +1,5 @@
+"""Charts of a monitor's replay and of its patients."""
+
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta

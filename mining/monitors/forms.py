@@ -1,10 +1,12 @@
+"""Forms for a monitor's settings and for answering its alerts."""
+
 from typing import Any, cast
 
 from django import forms
 
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.models.datasets import Dataset
-from mining.monitors.services import setup
+from mining.monitors.services import choices
 from mining.review.forms import VerdictForm
 from mining.web.forms import ParametersForm
 
@@ -30,7 +32,10 @@ class MonitorForm(ParametersForm):
 
     def __init__(self, *args: Any, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name, rows in (("run", setup.detectors_for(dataset)), ("pathway", setup.pathways_for(dataset))):
+        for name, rows in (
+            ("run", choices.detectors_for(dataset)),
+            ("pathway", choices.pathways_for(dataset)),
+        ):
             cast(forms.ModelChoiceField, self.fields[name]).queryset = rows
         ticked = self.initial.get("closing", [])
         activities = [*ticked, *(it for it in dataset.version.vocabulary.activities if it not in ticked)]
@@ -38,7 +43,7 @@ class MonitorForm(ParametersForm):
 
 
 class SeenAlerts(forms.Form):
-    """So that an alert raised after the page was drawn is not acknowledged unseen."""
+    """The newest alert on the screen, so that a later one is not acknowledged unseen."""
 
     newest = forms.IntegerField(min_value=0, max_value=2**62)
 

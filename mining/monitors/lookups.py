@@ -1,3 +1,5 @@
+"""Find the monitor or the stay that a URL names."""
+
 from django.shortcuts import get_object_or_404
 
 from careweb.accounts.models import Member

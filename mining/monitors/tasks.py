@@ -1,5 +1,5 @@
 from mining.models.jobs import Job
-from mining.monitors.services import clock, joining, setup
+from mining.monitors.services import clock, joining, replays
 
-WORK = {Job.Kind.REPLAY: setup.replay_work, Job.Kind.JOIN: joining.join_work}
+WORK = {Job.Kind.REPLAY: replays.replay_work, Job.Kind.JOIN: joining.join_work}
 PERIODIC = [clock.tick]

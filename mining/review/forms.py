@@ -1,3 +1,5 @@
+"""Forms for verdicts, notes, assignments and the review list."""
+
 from typing import Any
 
 from django import forms

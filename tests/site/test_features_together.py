@@ -15,7 +15,7 @@ from mining.engines.logs.event_log import DAY, Event, EventLog
 from mining.labels.services import evaluation, rounds
 from mining.models.datasets import Cohort
 from mining.models.review import Verdict
-from mining.monitors.services import setup
+from mining.monitors.services import setup, status
 from mining.review.services import verdicts
 from mining.review.services.queue import Queue
 from mining.studies.services import studies
@@ -162,7 +162,7 @@ def test_a_researcher_cannot_silence_a_ward_by_deleting_what_its_monitor_uses(wa
     )
     assert [client.post(address).status_code for address in addresses] == [409, 409]
     monitor.refresh_from_db()
-    assert not setup.why_not_watching(monitor)
+    assert not status.why_not_watching(monitor)
     setup.switch(actor=ward.admin, monitor=monitor, on=False)
     assert [client.post(address).status_code for address in addresses] == [302, 302]
 

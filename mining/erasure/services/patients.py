@@ -16,13 +16,13 @@ from mining.models.jobs import Job, SharedStep
 from mining.models.monitors import Stay
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
-from mining.monitors.services import setup
+from mining.monitors.services import locking
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 
 
 @dataclass(frozen=True)
-class Reach:
+class ErasureImpact:
     """What erasing a patient touches."""
 
     cases: list[Case]
@@ -36,7 +36,7 @@ def cases_of(hospital: Hospital, pseudonym: str) -> QuerySet[Case]:
     return Case.objects.filter(dataset__hospital=hospital, pseudonym=pseudonym)
 
 
-def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
+def impact_of(hospital: Hospital, pseudonym: str) -> ErasureImpact:
     cases = cases_of(hospital, pseudonym)
     holding = Version.objects.filter(
         Q(pk__in=Trace.objects.filter(case__in=cases).values("version"))
@@ -45,7 +45,7 @@ def reach_of(hospital: Hospital, pseudonym: str) -> Reach:
     runs = Run.objects.filter(job__hospital=hospital).select_related("study").defer("summary").order_by("pk")
     runs = runs.filter(job__state__in=[*jobs.ACTIVE, Job.State.DONE])
     using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
-    return Reach(
+    return ErasureImpact(
         cases=list(cases.select_related("dataset").order_by("dataset")),
         datasets=list(hospital.datasets.filter(pk__in=holding.values("dataset")).order_by("pk")),
         stays=list(
@@ -64,12 +64,12 @@ def remove_records(erasure: Erasure) -> None:
     """Remove the patient from every dataset of the hospital, and schedule the refits."""
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
     _lock(hospital)
-    reach = reach_of(hospital, pseudonym)
+    impact = impact_of(hospital, pseudonym)
     # The admin was not shown a file that came after they asked. Its import leaves the patient out.
-    Job.objects.filter(upload__in=[it for it in reach.uploads if it.created_at <= erasure.asked_at]).delete()
+    Job.objects.filter(upload__in=[it for it in impact.uploads if it.created_at <= erasure.asked_at]).delete()
 
     # A run that is saving holds its row, and must end before its state is read.
-    runs = Run.objects.filter(pk__in=[run.pk for run in reach.runs]).order_by("pk")
+    runs = Run.objects.filter(pk__in=[run.pk for run in impact.runs]).order_by("pk")
     list(runs.select_for_update(no_key=True).values("pk"))
     finished = list(runs.filter(job__state=Job.State.DONE).select_related("study"))
     refits.schedule(erasure.pk, runs=finished)
@@ -77,19 +77,19 @@ def remove_records(erasure: Erasure) -> None:
     for run in runs.exclude(pk__in=kept).select_related("study", "job"):
         _start_again(run, pseudonym)
 
-    identifier = reach.cases[0].identifier if reach.cases else ""
+    identifier = impact.cases[0].identifier if impact.cases else ""
     for version in Version.objects.filter(dataset__hospital=hospital, parent=None).defer("summary"):
         versions.forget_quotations(version, pseudonym, identifier)
-    for case in reach.cases:
+    for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
     # Periods of cover can name someone who has no other claims there, and so no case.
-    others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in reach.cases])
+    others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
     for dataset in others.filter(claims_files__kind="periods").distinct():
         claims.erase_patient(dataset, pseudonym)
 
 
 def _lock(hospital: Hospital) -> None:
-    """Imports and new runs wait for these locks, so none slips in with the patient."""
+    """Lock the datasets and versions, so that no import or new run slips in with the patient."""
     for dataset in hospital.datasets.order_by("pk"):
         datasets.lock(dataset)
     list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
@@ -111,7 +111,7 @@ def _start_again(run: Run, pseudonym: str) -> None:
 
 def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
     dataset = case.dataset
-    versions.leave_attrition(case)
+    versions.remove_from_attrition(case)
     if dataset.kind == Dataset.Kind.CLAIMS:
         claims.erase_patient(dataset, case.pseudonym)
     # Cohorts first, since a version that is left empty takes its cohorts along.
@@ -123,8 +123,8 @@ def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
             assert isinstance(kind, RefittableKind) and log
             kind.drop_case(run, trace, log)
     for monitor in dataset.monitors.order_by("pk"):
-        setup.lock(monitor)  # Last, so that live events wait as briefly as possible.
+        locking.lock(monitor)  # Last, so that live events wait as briefly as possible.
         if traces and not kept.filter(pk=monitor.run_id or 0).exists():  # Else it follows its run's refit.
             refits.schedule(erasure.pk, monitors=[monitor])
     case.delete()
-    versions.fall_back(dataset)
+    versions.replace_deleted_current(dataset)

@@ -18,7 +18,7 @@ from mining.models.erasures import Erasure, Refit
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.studies import Run
-from mining.monitors.services import learning, setup
+from mining.monitors.services import learning, replays
 from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 
 POLL_SECONDS = 0.2
@@ -31,7 +31,7 @@ def schedule(erasure_id: int, runs: Iterable[Run] = (), monitors: Iterable[Monit
     )
 
 
-def work_through(erasure: Erasure, progress: Progress) -> None:
+def refit_all(erasure: Erasure, progress: Progress) -> None:
     """Return when every refit is done. Monitors come first, and so do the runs that they use."""
     waiting = erasure.refits.filter(is_done=False).order_by("monitor", "run__monitors", "pk")
     while refit := waiting.first():
@@ -87,4 +87,4 @@ def _relearn(monitor: Monitor, progress: Progress) -> Save:
     run = monitor.run
     model = AnomalyResults(run).model() if run and AnomalyResults(run).has_model() else None
     learnt = learning.learn(monitor, learning.past_cases(monitor), model, progress)
-    return lambda: setup.swap_learning(monitor, learnt)
+    return lambda: replays.swap_learning(monitor, learnt)

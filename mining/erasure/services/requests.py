@@ -21,14 +21,14 @@ def erasures_of(member: Member) -> QuerySet[Erasure]:
 
 
 def can_be_erased(member: Member, pseudonym: str) -> bool:
-    """Whether the hospital has the patient, or an erasure of them that has not finished."""
+    """Tell whether the hospital has the patient, or an erasure of them that has not finished."""
     unfinished = erasures_of(member).filter(pseudonym=pseudonym)
     return patients.cases_of(member.hospital, pseudonym).exists() or unfinished.exists()
 
 
 @transaction.atomic
 def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
-    """Asking twice gives the same erasure, and starts it again if it failed."""
+    """Queue an erasure. Asking twice gives the same one, and starts it again if it failed."""
     actor.require(Permission.MANAGE_DATA)
     trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
     actor.hospital.erased_patients.get_or_create(pseudonym=pseudonym)
@@ -56,7 +56,7 @@ def erase_work(job: Job, progress: Progress) -> Save:
                 what="Erased a patient",
                 patients=[erasure.pseudonym],
             )
-    refits.work_through(erasure, part_of(progress, 0.2, 1))
+    refits.refit_all(erasure, part_of(progress, 0.2, 1))
 
     def save() -> None:
         emptied = erasure.refits.filter(run__job__state__in=[Job.State.FAILED, Job.State.CANCELLED])

@@ -18,7 +18,7 @@ WITHHELD = "the cause is withheld, since it may quote a patient who has been era
 SHORTEST_TELLING_IDENTIFIER = 4  # A shorter one would match any note's words and counts.
 
 
-def leave_attrition(case: Case) -> None:
+def remove_from_attrition(case: Case) -> None:
     """Take the patient out of each cohort's counts, up to the step that dropped them."""
     for version in case.dataset.versions.filter(parent__isnull=False).select_related("parent"):
         assert version.parent
@@ -31,7 +31,7 @@ def leave_attrition(case: Case) -> None:
 
 
 def forget_quotations(version: Version, pseudonym: str, identifier: str) -> None:
-    """What the reader said of a file can quote the patient's rows. Those of other patients stay."""
+    """Withhold what the reader quoted of the patient's rows. Other patients' rows stay."""
     source = version.source
     if left_out := source.get("left_out"):
         # Release 0.1.0 did not store whose each row was. A case that lost no row has none among them.
@@ -79,7 +79,7 @@ def store_without(trace: Trace) -> EventLog | None:
     return log
 
 
-def fall_back(dataset: Dataset) -> None:
+def replace_deleted_current(dataset: Dataset) -> None:
     """If the current version held the patient alone, make the newest one current, or delete the dataset."""
     if Dataset.objects.filter(pk=dataset.pk, current__isnull=False).exists():
         return
@@ -91,7 +91,7 @@ def fall_back(dataset: Dataset) -> None:
 
 
 def _delete(version: Version) -> None:
-    """With its runs. Every study that is left needs a latest one."""
+    """Delete a version with its runs, and give every study that is left a latest one."""
     dataset = version.dataset
     Job.objects.filter(run__version=version).delete()
     version.delete()

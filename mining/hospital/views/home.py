@@ -1,3 +1,5 @@
+"""The home page, which tells each role what to do next."""
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, starmap
@@ -26,11 +28,11 @@ MOST_QUEUES = 3
 
 
 @dataclass(frozen=True)
-class Step:
+class NextStep:
     title: str
     explanation: str
     action: str = ""
-    address: str = ""
+    url: str = ""
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -41,13 +43,13 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
     reviewed = under_review.runs(member) if member.can(Permission.REVIEW) else []
     runs = (run for run in reviewed if run.study.dataset_id not in blinded)
     steps = [
-        *starmap(Step, monitor_steps(member)),
+        *starmap(NextStep, monitor_steps(member)),
         *(_round_step(member, round) for round in to_label),
         *_reviews(member, runs, is_blinded=bool(blinded)),
         *_other_steps(member, newest),
     ]
     context = {
-        "next_steps": sorted(steps, key=lambda step: not step.address),
+        "next_steps": sorted(steps, key=lambda step: not step.url),
         "more_to_review": list(runs),  # Those that got no step of their own.
         "datasets": newest,
         "studies": studies.studies_of(member)[:MOST_SHOWN],
@@ -65,45 +67,45 @@ def _rounds_to_label(member: Member) -> list[Round]:
     return list(rounds.rounds_of(member).filter(pk__in=blinding.rounds_to_do(member)))
 
 
-def _round_step(member: Member, round: Round) -> Step:
+def _round_step(member: Member, round: Round) -> NextStep:
     text = f"{round}, on {round.dataset}, is waiting for your answers."
     if blinding.blinding_round(member, round.dataset):
         text += " That log’s review queue is hidden from you until you finish."
-    return Step("Label cases blind", text, "Label cases", _here(member, "labels:label", round.pk))
+    return NextStep("Label cases blind", text, "Label cases", _here(member, "labels:label", round.pk))
 
 
-def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterator[Step]:
-    """The member's assigned cases, then the queues of the first `runs` that have cases waiting."""
+def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterator[NextStep]:
+    """Yield the member's assigned cases, then the queues of the first `runs` that have cases waiting."""
     if not member.can(Permission.REVIEW):
         return
     if own := len(assigned.waiting(member)):
         title, text = f"{counted(own, 'case')} assigned to you", "No colleague will be given them."
-        yield Step(title, text, "Review your cases", _here(member, "review:assigned"))
+        yield NextStep(title, text, "Review your cases", _here(member, "review:assigned"))
     queues = ((run, Queue(run).count_waiting(member)) for run in runs)
     waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
     for run, count in waiting:
         among = f", among “{run.cohort['name']}”" if run.cohort else ""
         text = f"Their care stood out in {run.study.dataset}{among}."
-        yield Step(
+        yield NextStep(
             f"{counted(count, 'case')} to review",
             text,
             "Review the next case",
             _here(member, "review:next", run.pk),
         )
     if not own and not waiting and not is_blinded and len(member.roles) == 1:
-        yield Step("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
+        yield NextStep("Nothing to review", "Cases appear here when a researcher’s anomaly study flags them.")
 
 
-def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[Step]:
+def _other_steps(member: Member, newest: Sequence[Dataset]) -> Iterator[NextStep]:
     if member.can(Permission.RUN_STUDIES):
         if newest:
             text = "Who had unusual care, who was treated late, or what pathway patients really follow."
-            yield Step("Ask a question", text, "New study", _here(member, "choose_study"))
+            yield NextStep("Ask a question", text, "New study", _here(member, "choose_study"))
         elif not member.can(Permission.MANAGE_DATA):
-            yield Step("No data yet", "You can start a study once an admin has uploaded a log.")
+            yield NextStep("No data yet", "You can start a study once an admin has uploaded a log.")
     if member.can(Permission.MANAGE_DATA):
         text = "A CSV, Excel or XES file with a row for each event: the case, the activity and the time."
-        yield Step("Bring in an event log", text, "Upload a log", _here(member, "new_upload", "log"))
+        yield NextStep("Bring in an event log", text, "Upload a log", _here(member, "new_upload", "log"))
     if member.can(Permission.MANAGE_MEMBERS) and member.hospital.members.count() == 1:
         text = "Each gets a link, and the roles that you choose."
-        yield Step("Invite colleagues", text, "Invite", _here(member, "people"))
+        yield NextStep("Invite colleagues", text, "Invite", _here(member, "people"))

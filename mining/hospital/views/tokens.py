@@ -1,3 +1,5 @@
+"""The pages that make and revoke API tokens."""
+
 from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, QueryDict

@@ -16,7 +16,7 @@ from mining.models.jobs import Job
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.monitors.api.events import Batch
 from mining.monitors.lookups import monitor_or_404, stay_or_404
-from mining.monitors.services import alerts, intake, joining, setup
+from mining.monitors.services import alerts, choices, intake, joining, setup, status
 from mining.web.api.resource import Resource, operation
 
 
@@ -57,10 +57,10 @@ class MonitorOut(s.Serializer):
     shortfall = s.SerializerMethodField(help_text="How it falls short of its settings while it watches.")
 
     def get_shortfall(self, monitor: Monitor) -> str:
-        return "" if setup.why_not_watching(monitor) else setup.shortfall_of(monitor)
+        return "" if status.why_not_watching(monitor) else status.shortfall_of(monitor)
 
     def get_not_watching(self, monitor: Monitor) -> str:
-        return setup.why_not_watching(monitor)
+        return status.why_not_watching(monitor)
 
 
 class SwitchIn(s.Serializer):
@@ -126,7 +126,7 @@ class StayOut(s.Serializer):
 
 class Polled(Resource):
     def get_paginated_response(self, data: Any) -> Any:
-        alerts.record_once_in_a_while(self.request.auth.member, self.request.path)
+        alerts.thin_audit_entry(self.request.auth.member, self.request.path)
         return super().get_paginated_response(data)
 
 
@@ -225,16 +225,16 @@ class Acknowledge(Resource):
 def _configured(member: Member, monitor: Monitor, body: dict[str, Any]) -> Monitor:
     run = pathway = None
     if body["run"] is not None and not (
-        run := setup.detectors_for(monitor.dataset).filter(pk=body["run"]).first()
+        run := choices.detectors_for(monitor.dataset).filter(pk=body["run"]).first()
     ):
         raise s.ValidationError({"run": "That is no finished run of the context detector on this whole log."})
     if body["pathway"] is not None:
         number = {} if body["pathway_version"] is None else {"number": body["pathway_version"]}
-        published = setup.pathways_for(monitor.dataset).filter(pathway__pk=body["pathway"], **number)
+        published = choices.pathways_for(monitor.dataset).filter(pathway__pk=body["pathway"], **number)
         if not (pathway := published.first()):
             raise s.ValidationError({"pathway": "The hospital has published no such pathway or version."})
     parameters = MonitorParameters.checked(
-        {"closing": setup.likely_closing(monitor.dataset)} | body["parameters"]
+        {"closing": choices.likely_closing(monitor.dataset)} | body["parameters"]
     )
     return setup.configure(
         actor=member, monitor=monitor, name=body["name"], run=run, pathway=pathway, parameters=parameters

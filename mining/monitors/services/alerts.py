@@ -14,7 +14,7 @@ from mining.cases.services import blinding
 from mining.models.labels import SampledCase
 from mining.models.monitors import Alert, Monitor, Stay
 from mining.models.review import Verdict
-from mining.monitors.services import judging, setup
+from mining.monitors.services import judging, locking
 from mining.review.services import verdicts
 
 RECORDED_EVERY = timedelta(minutes=30)
@@ -22,7 +22,7 @@ CLOCK_GRACE = timedelta(minutes=2)
 
 
 def with_alerts(stays: QuerySet[Stay]) -> QuerySet[Stay]:
-    """Each with its `standing_alerts`, the newest last."""
+    """Give each stay its `standing_alerts`, the newest last."""
     standing = (
         Alert.objects.filter(state=Alert.State.STANDING).select_related("acknowledged_by").order_by("pk")
     )
@@ -49,7 +49,7 @@ def alerts_of(member: Member, monitor: Monitor) -> QuerySet[Alert]:
 
 
 def counts(monitor: Monitor) -> dict[str, int]:
-    """Of the patients in care."""
+    """Count the patients in care, and those with a new or an acknowledged alert."""
     return monitor.stays.filter(is_closed=False, started_at__isnull=False).aggregate(
         in_care=Count("pk"),
         new=Count("pk", filter=Q(concern=Stay.Concern.NEW)),
@@ -63,12 +63,12 @@ def check_may_see(member: Member, stay: Stay) -> None:
 
 
 def is_behind(monitor: Monitor) -> bool:
-    """No worker runs the clock, or it cannot keep up."""
+    """Tell whether no worker runs the clock, or it cannot keep up."""
     return monitor.is_on and monitor.stays.filter(look_at__lt=timezone.now() - CLOCK_GRACE).exists()
 
 
 def to_review(member: Member, monitor: Monitor) -> QuerySet[Stay]:
-    """Those with an alert, not withdrawn, that is newer than any verdict. Patients in care come first."""
+    """Return the stays with an alert, not withdrawn, newer than any verdict. Those in care come first."""
     judged = Verdict.objects.filter(
         case=OuterRef("stay__case"), undone_at=None, created_at__gte=OuterRef("raised_at")
     )
@@ -84,7 +84,7 @@ def acknowledge(*, actor: Member, stay: Stay, alerts: QuerySet[Alert], at: datet
     """Acknowledge those of the stay's `alerts` that nobody has acknowledged yet."""
     actor.require(Permission.REVIEW)
     check_may_see(actor, stay)
-    setup.lock(stay.monitor)
+    locking.lock(stay.monitor)
     now = timezone.now()
     if alerts.filter(acknowledged_at=None).update(
         acknowledged_by=actor.user, acknowledged_at=at or now, changed_at=now
@@ -102,7 +102,7 @@ def acknowledge_seen(*, actor: Member, stay: Stay, newest: int, at: datetime | N
 @transaction.atomic
 def review(*, actor: Member, stay: Stay, kind: str, note: str, newest: int) -> Verdict:
     """Give a verdict, and acknowledge the alerts seen. They get its time, by which an undo finds them."""
-    setup.lock(stay.monitor)  # Before the case, in the same order as an erasure.
+    locking.lock(stay.monitor)  # Before the case, in the same order as an erasure.
     verdict = verdicts.give(actor=actor, case=stay.case, kind=kind, note=note)
     acknowledge_seen(actor=actor, stay=stay, newest=newest, at=verdict.created_at)
     return verdict
@@ -116,7 +116,7 @@ def undo_acknowledgements(*, actor: Member, verdict: Verdict) -> None:
         stay__case=verdict.case_id, acknowledged_by=actor.user, acknowledged_at=verdict.created_at
     )
     for stay in Stay.objects.filter(pk__in=made.values("stay")).order_by("monitor"):
-        setup.lock(stay.monitor)
+        locking.lock(stay.monitor)
         made.filter(stay=stay).update(acknowledged_by=None, acknowledged_at=None, changed_at=timezone.now())
         _update_concern(stay)
         what = f"Took back the acknowledgement of an alert of “{stay.monitor}”"
@@ -127,8 +127,8 @@ def _update_concern(stay: Stay) -> None:
     Stay.objects.filter(pk=stay.pk, trouble="").update(concern=judging.concern_of(stay.alerts.all()))
 
 
-def record_once_in_a_while(member: Member, path: str) -> None:
-    """For what is polled: leaves out of the audit entry the patients that a recent one has for this path."""
+def thin_audit_entry(member: Member, path: str) -> None:
+    """Leave out of a polled page's audit entry the patients that a recent entry has for its path."""
     recent = Entry.objects.filter(
         hospital=member.hospital_id,
         patients__overlap=list(member.patients_seen),
@@ -141,7 +141,7 @@ def record_once_in_a_while(member: Member, path: str) -> None:
 
 
 def _visible_stays(member: Member, monitor: Monitor) -> QuerySet[Stay]:
-    """Nobody in care is hidden. A past stay in the member's blind round is, since its alerts are answers."""
+    """Return the stays but the past ones in the member's blind round, whose alerts are answers."""
     stays = monitor.stays.exclude(started_at=None)
     if round := blinding.blinding_round(member, monitor.dataset):
         under_way = blinding.awaited_raters().filter(user=member.user_id, started=True)

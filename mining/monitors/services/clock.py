@@ -7,7 +7,7 @@ from datetime import datetime
 from django.utils import timezone
 
 from mining.models.monitors import Monitor, Tuning
-from mining.monitors.services import joining, judging, setup
+from mining.monitors.services import joining, judging, spellings, status
 
 MOST_SECONDS = 3  # For one monitor, so that the others and the sweep for lost jobs get their turn.
 
@@ -17,27 +17,27 @@ logger = logging.getLogger(__name__)
 def tick(now: datetime | None = None) -> None:
     for monitor in Monitor.objects.order_by("pk"):
         try:
-            setup.follow_spellings(monitor, now)
-            if setup.loss_of(monitor):
+            spellings.follow_spellings(monitor, now)
+            if status.why_stopped(monitor):
                 _stop(monitor)
             elif monitor.is_on:
-                _look_at_those_due(monitor, now)
+                _judge_due_stays(monitor, now)
             joining.join_if_due(monitor, now or timezone.now())
         except Exception:
             logger.exception("The clock failed for monitor %d", monitor.pk)
 
 
 def _stop(monitor: Monitor) -> None:
-    """What was learnt from an erased patient goes too. New settings have a new replay, and are left alone."""
+    """Switch the monitor off and delete its tuning, unless new settings have started a new replay."""
     Monitor.objects.filter(pk=monitor.pk, replay=monitor.replay_id, is_on=True).update(is_on=False)
     Tuning.objects.filter(monitor=monitor, monitor__replay=monitor.replay_id).only("pk").delete()
 
 
-def _look_at_those_due(monitor: Monitor, now: datetime | None) -> None:
-    """Only the stays whose time has come are read, so the cost does not grow with the open cases."""
+def _judge_due_stays(monitor: Monitor, now: datetime | None) -> None:
+    """Judge the stays whose time has come. No others are read, however many are open."""
     enough = time.monotonic() + MOST_SECONDS
     due = monitor.stays.filter(look_at__lte=now or timezone.now()).order_by("look_at")
     while monitor.is_on and time.monotonic() < enough:
-        if not (keys := list(due.values_list("pk", flat=True)[: judging.AT_ONCE])):
+        if not (keys := list(due.values_list("pk", flat=True)[: judging.BATCH_SIZE])):
             return
-        judging.look(monitor, keys, now)
+        judging.lock_and_judge(monitor, keys, now)

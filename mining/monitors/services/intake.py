@@ -21,7 +21,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
-from mining.monitors.services import judging, setup
+from mining.monitors.services import judging, locking, status
 from mining.monitors.services.timelines import SUMMARISED, summarise
 
 # docs/monitors.md states the same figures.
@@ -52,7 +52,7 @@ def receive(
     close: Collection[str] = (),
     now: datetime | None = None,
 ) -> Receipt:
-    """Each event comes with its case's identifier.
+    """Store and judge a batch of events, each with its case's identifier.
 
     Nothing of an invalid batch is stored. A case beyond a limit is refused once the others are committed.
     """
@@ -62,19 +62,21 @@ def receive(
     for identifier, report in events:
         by_case[identifier].append(report)
     with transaction.atomic():
-        setup.lock(monitor)
+        locking.lock(monitor)
         gone = erased_patients.erased_among(actor.hospital, {*by_case, *close})
         erased, close = sum(len(by_case.pop(name, ())) for name in gone), set(close) - gone
-        not_watching = setup.why_not_watching(monitor)
+        not_watching = status.why_not_watching(monitor)
         stored_at = now or timezone.now()
         new, changed, refused = _store(actor, monitor, by_case, close, stored_at)
         changed = [] if not_watching else changed
         # The first are judged at once, so a lone event needs no second lock or commit.
         with _failure_left_to_the_clock(monitor), transaction.atomic():
-            raised += judging.judge(monitor, changed[: judging.AT_ONCE], now or timezone.now())
+            raised += judging.judge(monitor, changed[: judging.BATCH_SIZE], now or timezone.now())
     with _failure_left_to_the_clock(monitor):
-        for begin in range(judging.AT_ONCE, len(changed), judging.AT_ONCE):
-            raised += judging.look(monitor, [it.pk for it in changed[begin : begin + judging.AT_ONCE]], now)
+        for begin in range(judging.BATCH_SIZE, len(changed), judging.BATCH_SIZE):
+            raised += judging.lock_and_judge(
+                monitor, [it.pk for it in changed[begin : begin + judging.BATCH_SIZE]], now
+            )
     if refused:
         raise Refusal(_in_words(refused))
     is_judged = not not_watching and not _any_unjudged(actor, monitor, {*by_case, *close}, stored_at)
@@ -83,20 +85,20 @@ def receive(
 
 @transaction.atomic
 def close_by_hand(*, actor: Member, monitor: Monitor, stays: QuerySet[Stay]) -> None:
-    """For those that the record system never closed. It works on a monitor that is off or has stopped."""
+    """Close stays that the record system never closed, even if the monitor is off or has stopped."""
     actor.require(Permission.MANAGE_DATA)
-    setup.lock(monitor)
+    locking.lock(monitor)
     now, still_open = timezone.now(), stays.filter(is_closed=False)
     patients = dict(still_open.values_list("pk", "case__pseudonym"))
     still_open.update(told_closed_at=now, is_closed=True, unlogged_since=now, look_at=now)
     trail.changed(actor, f"Closed cases of the monitor “{monitor}”", patients=list(patients.values()))
     with _failure_left_to_the_clock(monitor):
-        judging.look(monitor, list(patients)[: judging.AT_ONCE], now)
+        judging.lock_and_judge(monitor, list(patients)[: judging.BATCH_SIZE], now)
 
 
 @contextmanager
 def _failure_left_to_the_clock(monitor: Monitor) -> Iterator[None]:
-    """The events are safe, and their cases are marked for the clock, which tries again."""
+    """Log a failure to judge. The events are safe, and the clock tries their cases again."""
     try:
         yield
     except Exception:
@@ -118,7 +120,7 @@ def _check(events: Sequence[tuple[str, EventReport]], close: Collection[str], no
 def _store(
     actor: Member, monitor: Monitor, by_case: Mapping[str, list[EventReport]], close: set[str], now: datetime
 ) -> tuple[int, list[Stay], dict[str, str]]:
-    """Gives the number of new reports, the stays that have changed, and why each refused case was."""
+    """Store the reports. Return how many were new, the changed stays, and why each refused case was."""
     pseudonyms = {name: actor.hospital.pseudonym(name) for name in sorted({*by_case, *close})}
     known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
     stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
@@ -162,7 +164,7 @@ def _store(
 
 
 def _cases(monitor: Monitor, identifiers: Mapping[str, str]) -> list[Case]:
-    """For identifiers by pseudonym. Those that the log lacks are made."""
+    """Return the cases of these identifiers, given by pseudonym, and create those that the log lacks."""
     Case.objects.bulk_create(
         [
             Case(dataset_id=monitor.dataset_id, identifier=name, pseudonym=it)

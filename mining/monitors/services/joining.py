@@ -24,7 +24,7 @@ from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Stay
-from mining.monitors.services import intake, setup
+from mining.monitors.services import intake, locking
 from mining.monitors.services.timelines import renamed
 
 LONGEST_WAIT = timedelta(days=1)
@@ -68,7 +68,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
         versions.edit_log(dataset, lambda log: _with_cases(log, cases), [note])
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
-        setup.lock(monitor)
+        locking.lock(monitor)
         joined = {stay.pk: len(stay.reports) for stay in stays}
         as_now = unlogged(monitor).values_list("pk", "reports")
         same = [pk for pk, reports in as_now if joined.get(pk) == len(reports)]
@@ -79,7 +79,7 @@ def join_work(job: Job, progress: Progress) -> Save:
 
 @transaction.atomic
 def _start(monitor: Monitor) -> bool:
-    setup.lock(monitor)
+    locking.lock(monitor)
     if monitor.join and monitor.join.is_active:
         return False
     Job.objects.filter(joined_monitor=monitor).delete()
@@ -89,7 +89,7 @@ def _start(monitor: Monitor) -> bool:
 
 
 def _with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
-    """Uploaded events of these cases stay. Those that joined earlier, and were revised since, go."""
+    """Add the cases to the log. Their uploaded events stay, and events that were revised since go."""
     events = {name: events_from(reports) for name, reports in cases.items()}
     log = append(log, replace(EventLog.of(events), timezone=log.timezone))[0]
     kept = np.ones(log.event_count, bool)

@@ -20,26 +20,26 @@ from mining.engines.pathways.document import from_document
 from mining.jobs.services.runner import UNEXPECTED
 from mining.models.bulk import unpack_arrays
 from mining.models.monitors import Alert, Monitor, Stay, Tuning
-from mining.monitors.services import setup
+from mining.monitors.services import locking
 from mining.monitors.services.reconciling import SHOWN, Reconciler
 from mining.monitors.services.timelines import SUMMARISED, microseconds, summarise
 
-AT_ONCE = 200  # Stays judged under one hold of the lock, so that new events do not wait long.
+BATCH_SIZE = 200  # Stays judged under one hold of the lock, so that new events do not wait long.
 RETRY_AFTER = timedelta(minutes=5)
 
 logger = logging.getLogger(__name__)
 
 
 @transaction.atomic
-def look(monitor: Monitor, stay_keys: Sequence[int], now: datetime | None = None) -> list[Alert]:
-    """Judges these stays as they now are, and gives the alerts that this raised."""
-    setup.lock(monitor)
+def lock_and_judge(monitor: Monitor, stay_keys: Sequence[int], now: datetime | None = None) -> list[Alert]:
+    """Lock the monitor, judge these stays as they now are, and return the alerts raised."""
+    locking.lock(monitor)
     stays = list(monitor.stays.filter(pk__in=stay_keys).select_related("case")) if monitor.is_on else []
     return judge(monitor, stays, now or timezone.now())
 
 
 def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]:
-    """As `look`, for stays that were read under the monitor's lock, which is still held."""
+    """Judge stays that were read under the monitor's lock, which is still held. Return the alerts raised."""
     if not stays:
         return []
     tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
@@ -77,7 +77,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
 
 
 def save_stays(stays: Sequence[Stay], fields: Sequence[str]) -> None:
-    """As one upsert, which is several times quicker than `bulk_update`."""
+    """Save the stays in one upsert, which is several times quicker than `bulk_update`."""
     Stay.objects.bulk_create(
         stays, update_conflicts=True, unique_fields=["monitor", "case"], update_fields=fields
     )
@@ -91,7 +91,7 @@ def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
 
 @expiring_cache(16)
 def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
-    """Kept under the keys of the monitor's tuning and pathway, so it never goes stale."""
+    """Build the monitor's engine. It is cached by tuning and pathway, so it never goes stale."""
     monitor = Monitor.objects.get(pk=monitor_id)
     tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
@@ -105,7 +105,7 @@ def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
 
 
 def _assess(watch: Watch, cases: Sequence[Timeline], now: datetime) -> list[Assessment | str]:
-    """A case that cannot be judged gets the reason, and does not hold up the others."""
+    """Assess the cases. One that cannot be judged gets the reason, and does not hold up the others."""
     try:
         return list(watch.assess(cases, microseconds(now)))
     except Exception as error:

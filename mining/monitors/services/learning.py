@@ -28,7 +28,7 @@ def settings_of(monitor: Monitor) -> tuple[object, ...]:
 
 
 def version_of(monitor: Monitor) -> Version:
-    """The version of the log that the monitor has learnt from, or else would."""
+    """Return the version of the log that the monitor has learnt from, or else would."""
     if monitor.run:
         return monitor.run.version
     number = (monitor.summary or {}).get("version", 0)
@@ -36,12 +36,12 @@ def version_of(monitor: Monitor) -> Version:
 
 
 def past_cases(monitor: Monitor) -> EventLog:
-    """With all their text, as live events have it. Only those who see identities see a monitor."""
+    """Load the past cases with all their text, as live events have it. Researchers see no monitor."""
     return load_log(version_of(monitor), with_text=free_text.COLUMNS)
 
 
 def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progress = silent) -> Learnt | None:
-    """Replays `log` under the monitor's settings, and writes nothing. None if it has too few cases."""
+    """Replay `log` under the monitor's settings, and write nothing. Return None if it has too few cases."""
     if log.case_count < replay.FEWEST_CASES:
         return None
     pathway = from_document(monitor.pathway.document) if monitor.pathway else None
@@ -52,7 +52,7 @@ def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progre
 
 
 def store(monitor: Monitor, learnt: Learnt | None) -> None:
-    """Replaces the monitor's tuning and summary. Call under its lock."""
+    """Replace the monitor's tuning and summary. Call under its lock."""
     Tuning.objects.filter(monitor=monitor).only("pk").delete()
     if learnt:
         watch = learnt.watch

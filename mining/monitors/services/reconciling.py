@@ -30,7 +30,7 @@ class Reconciler:
     now: datetime
 
     def apply(self, alerts: dict[str, Alert]) -> list[Alert]:
-        """Changes `alerts`, and gives those that need saving."""
+        """Update `alerts`, and return those that need saving."""
         before = {key: (_shown(it), it.basis, it.report_count) for key, it in alerts.items()}
         states = {cause.key: (cause, RESOLVED) for cause in self.found.ended}
         states |= {cause.key: (cause, STANDING) for cause in self.found.causes}
@@ -60,7 +60,7 @@ class Reconciler:
         alert.basis, alert.report_count = self.bases[cause.source], len(self.stay.reports)
 
     def _settle(self, alert: Alert) -> None:
-        """For an alert whose cause is no longer found."""
+        """Resolve or withdraw an alert whose cause is no longer found."""
         if alert.state == WITHDRAWN:
             return
         if self._was_never_true(alert):
@@ -84,7 +84,7 @@ class Reconciler:
         return alert.source == "silence" or self._known_then(alert) != self._known_now(alert)
 
     def _still_holds(self, alert: Alert) -> bool:
-        """Although the present thresholds would not raise it."""
+        """Tell whether the alert's cause holds, although the present thresholds would not raise it."""
         if alert.source == "departure":
             return any(cause.key == alert.key for cause in self.found.tolerated)
         if alert.source == "silence":
@@ -97,7 +97,7 @@ class Reconciler:
         return alert.basis != self.bases[alert.source]
 
     def _is_corrected(self, alert: Alert) -> bool:
-        """Whether what came before the alert has changed since, beyond being completed."""
+        """Tell whether what came before the alert has changed since, beyond being completed."""
         return is_revised(self._known_then(alert), self.timeline.events, microseconds(alert.since))
 
     def _known_then(self, alert: Alert) -> list[Event]:
@@ -117,7 +117,7 @@ def _shown(alert: Alert) -> list[object]:
 
 
 def _repeats(cause: Cause, alert: Alert) -> bool:
-    """New learning may word the same doubt about an event in another way."""
+    """Tell whether the cause repeats the alert, as when a new tuning words the same doubt differently."""
     if cause.source == "silence":
         return alert.source == "silence" and alert.state == STANDING
     is_alike = cause.source == alert.source == "detector" and alert.state != WITHDRAWN

@@ -20,12 +20,12 @@ def renamed(reports: Iterable[EventReport], merged: Mapping[str, str]) -> list[E
 
 
 def events_of(stay: Stay, merged: Mapping[str, str], report_count: int | None = None) -> list[Event]:
-    """With `report_count`, as they were known when the stay had that many reports."""
+    """Return the stay's events. With `report_count`, as they were known after that many reports."""
     return events_from(renamed((EventReport(*values) for values in stay.reports[:report_count]), merged))
 
 
 def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) -> Timeline:
-    """Sets the stay's `SUMMARISED` fields from what has happened by now."""
+    """Set the stay's `SUMMARISED` fields from what has happened by now."""
     told = microseconds(stay.told_closed_at) if stay.told_closed_at else None
     events, closing = events_of(stay, monitor.merged), set(monitor.parameters["closing"])
     timeline = timeline_at(events, closing, told, microseconds(now))

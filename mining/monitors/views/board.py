@@ -1,3 +1,5 @@
+"""The ward board and the list of a monitor's alerts."""
+
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -9,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm
 from mining.monitors.lookups import monitor_or_404
-from mining.monitors.services import alerts, setup
+from mining.monitors.services import alerts, status
 
 
 @member_view(Permission.SEE_IDENTITY)
@@ -22,14 +24,14 @@ def board(request: HttpRequest, member: Member, monitor: int) -> HttpResponse:
         "monitor": found,
         "counts": counts,
         "page": FilterForm(request).page_of(stays, counts["in_care"]),
-        "not_watching": setup.why_not_watching(found),
-        "shortfall": setup.shortfall_of(found),
+        "not_watching": status.why_not_watching(found),
+        "shortfall": status.shortfall_of(found),
         "is_behind": alerts.is_behind(found),
         "now": timezone.now(),
     }
     response = render(request, "monitor/board.html", context)
     if request.headers.get("HX-Request"):
-        alerts.record_once_in_a_while(member, request.path)
+        alerts.thin_audit_entry(member, request.path)
     return response
 
 

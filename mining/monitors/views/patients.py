@@ -20,7 +20,7 @@ from mining.models.review import Verdict
 from mining.monitors.charts import patient_timeline
 from mining.monitors.forms import AlertVerdictForm, SeenAlerts
 from mining.monitors.lookups import monitor_or_404, stay_or_404
-from mining.monitors.services import alerts, intake, setup, timelines
+from mining.monitors.services import alerts, intake, setup, status, timelines
 from mining.pathways.charts import WARM, plain_drawing
 from mining.review.services import verdicts
 from mining.review.views import answers
@@ -49,7 +49,7 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "upcoming": {event.index for event in events if event.at and event.at > now},
         "timeline": patient_timeline(events, marked, now),
         "drawing": _drawing(stay),
-        "not_watching": setup.why_not_watching(stay.monitor),
+        "not_watching": status.why_not_watching(stay.monitor),
         "now": now,
         **answers.answers_context(member, stay.case),
         "verdicts": verdicts.standing(stay.monitor.dataset).filter(case=stay.case).select_related("reviewer"),
@@ -122,7 +122,7 @@ def _is_gone(member: Member, monitor: int) -> bool:
 
 
 def _own_verdicts(member: Member, monitor: Monitor) -> QuerySet[Verdict]:
-    """Undone ones too, so that undoing twice is no error."""
+    """Return the member's verdicts, with undone ones, so that undoing twice is no error."""
     return Verdict.objects.filter(reviewer=member.user_id, case__stays__monitor=monitor)
 
 
@@ -135,7 +135,7 @@ def _onwards(request: HttpRequest, member: Member, monitor: Monitor) -> HttpResp
 
 
 def _drawing(stay: Stay) -> SafeString | None:
-    """Steps are numbered within one version of a pathway, which the monitor may since have left."""
+    """Draw the patient's place, unless it was found in a version of the pathway that the monitor has left."""
     version = stay.monitor.pathway
     if not version or stay.standing.get("pathway") != version.pk:
         return None

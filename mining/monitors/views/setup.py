@@ -1,3 +1,5 @@
+"""The pages that list monitors and set one up."""
+
 from typing import Any
 
 from django.contrib import messages
@@ -18,13 +20,13 @@ from mining.models.monitors import Alert, Monitor
 from mining.monitors.charts import lead_chart
 from mining.monitors.forms import MonitorForm
 from mining.monitors.lookups import monitor_or_404
-from mining.monitors.services import alerts, joining, setup
+from mining.monitors.services import alerts, choices, joining, setup, status
 
 
 @member_view(Permission.SEE_IDENTITY)
 def monitor_list(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
-        "monitors": [(it, alerts.counts(it), setup.loss_of(it)) for it in setup.monitors_of(member)],
+        "monitors": [(it, alerts.counts(it), status.why_stopped(it)) for it in setup.monitors_of(member)],
         "logs": datasets.datasets_of(member).filter(kind=Dataset.Kind.LOG).defer("current__summary"),
     }
     return render(request, "monitor/list.html", context)
@@ -35,8 +37,8 @@ def new(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     initial = {
         "name": log.name,
-        "run": setup.detectors_for(log).first(),
-        "closing": setup.likely_closing(log),
+        "run": choices.detectors_for(log).first(),
+        "closing": choices.likely_closing(log),
     }
     return _form_page(request, member, Monitor(dataset=log), initial)
 
@@ -53,12 +55,12 @@ def setup_page(request: HttpRequest, member: Member, monitor: int) -> HttpRespon
     found = monitor_or_404(member, monitor)
     context = {
         "monitor": found,
-        "loss": setup.loss_of(found),
+        "loss": status.why_stopped(found),
         "open_count": found.stays.filter(is_closed=False).count(),
-        "shortfall": setup.shortfall_of(found),
-        "can_switch_on": not found.is_on and setup.can_switch_on(found),
+        "shortfall": status.shortfall_of(found),
+        "can_switch_on": not found.is_on and status.can_switch_on(found),
         "unlogged": joining.unlogged(found).count(),
-        "successors": setup.successors_of(found),
+        "successors": choices.successors_of(found),
         "address": request.build_absolute_uri(reverse("api:monitor_events", args=[found.pk])),
     }
     if summary := found.summary:

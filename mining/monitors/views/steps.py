@@ -1,3 +1,5 @@
+"""What monitors add to the home page."""
+
 from collections.abc import Iterator
 from datetime import timedelta
 
@@ -8,13 +10,13 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.words import counted
 from mining.models.monitors import Monitor
-from mining.monitors.services import alerts, setup
+from mining.monitors.services import alerts, setup, status
 
 RECENTLY = timedelta(days=7)
 
 
 def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
-    """For the home page: the title, explanation, action and address of each."""
+    """Yield the title, explanation, action and URL of each step."""
     if not member.can(Permission.SEE_IDENTITY):
         return
     monitors = [(monitor, alerts.counts(monitor)) for monitor in setup.monitors_of(member)]
@@ -38,11 +40,11 @@ def next_steps(member: Member) -> Iterator[tuple[str, str, str, str]]:
 
 
 def _warning(monitor: Monitor, in_care: int) -> tuple[str, str] | None:
-    """The title and explanation, if patients are not watched as its settings promise."""
+    """Return a title and an explanation if patients are not watched as the settings promise."""
     unwatched = f"{counted(in_care, 'patient')} in care. Events are stored, but raise no alerts."
-    if loss := setup.loss_of(monitor):
+    if loss := status.why_stopped(monitor):
         return f"“{monitor}” has stopped", f"{unwatched} {loss}"
-    if setup.why_not_watching(monitor):
+    if status.why_not_watching(monitor):
         reason = (
             "Its replay has yet to finish." if monitor.is_on else "It is off until an admin switches it on."
         )
@@ -53,6 +55,6 @@ def _warning(monitor: Monitor, in_care: int) -> tuple[str, str] | None:
             f"“{monitor}” is behind",
             "Alerts may be missing. Ask whoever runs this site to check its workers.",
         )
-    if shortfall := setup.shortfall_of(monitor):
+    if shortfall := status.shortfall_of(monitor):
         return f"“{monitor}” is only partly watching", shortfall
     return None

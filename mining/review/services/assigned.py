@@ -11,7 +11,7 @@ from mining.review.services import under_review
 
 
 def waiting(member: Member) -> list[Case]:
-    """Those with no verdict since they were assigned, the longest waiting first."""
+    """Return the cases with no verdict since they were assigned, the longest waiting first."""
     since = Q(created_at__gte=OuterRef("assignment__assigned_at")) | Q(case__assignment__assigned_at=None)
     found = Case.objects.filter(
         ~Exists(Verdict.objects.filter(since, case=OuterRef("pk"), undone_at=None)),
@@ -25,7 +25,7 @@ def waiting(member: Member) -> list[Case]:
 
 
 def score_of(member: Member, case: Case) -> CaseScore | None:
-    """Why the case stood out: by a run under review, or else by the newest that holds it."""
+    """Return the case's score in a run under review, or else in the newest run that holds it."""
     scores = CaseScore.objects.filter(trace__case=case, run__in=under_review.finished_runs(member))
     scores = scores.select_related("run", "trace__case").order_by("-run")
     return scores.filter(run__in=under_review.runs(member, case.dataset)).first() or scores.first()

@@ -14,7 +14,7 @@ from mining.models.review import DraftNote
 
 
 def own_text(member: Member, case: Case) -> str:
-    """The member's draft, or else the note of their last verdict, even an undone one."""
+    """Return the member's draft, or else the note of their last verdict, even an undone one."""
     if draft := drafts().filter(case=case, author=member.user_id).first():
         return draft.text
     last = case.verdicts.filter(reviewer=member.user_id).order_by("pk").last()
@@ -22,13 +22,13 @@ def own_text(member: Member, case: Case) -> str:
 
 
 def drafts() -> QuerySet[DraftNote]:
-    """Only for those who may see identities."""
+    """Return the drafts that have text. They are only for those who may see identities."""
     return DraftNote.objects.exclude(text="").select_related("author").order_by("written_at")
 
 
 @transaction.atomic
 def save_draft(*, actor: Member, case: Case, text: str, written_at: datetime | None = None) -> None:
-    """Text that arrives after a later one is ignored. Text that a verdict holds needs no draft."""
+    """Save a draft, unless a later one has arrived. Text that a verdict holds needs no draft."""
     actor.require(Permission.REVIEW)
     now = timezone.now()
     written_at = min(written_at or now, now)

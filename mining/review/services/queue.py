@@ -34,7 +34,7 @@ STATES = {
 
 
 def came_too_early(version: Version) -> Exists:
-    """A filter for verdicts given before their case ended, as on a monitor's alert: they judged only a part.
+    """Return a filter for verdicts given before their case ended, which judged only a part of it.
 
     An end that was still to come when the version was made is a shifted date or a placeholder.
     """
@@ -47,7 +47,7 @@ def came_too_early(version: Version) -> Exists:
 
 @dataclass(frozen=True)
 class Queue:
-    """A moment's view. It works from the few cases that people have dealt with, not the many flagged ones."""
+    """A run's queue at one moment, computed from the few cases that people have dealt with."""
 
     run: Run
 
@@ -56,7 +56,7 @@ class Queue:
         return self.run.scores.filter(rank__lte=self.run.threshold.flagged).order_by("rank")
 
     def in_state(self, state: str) -> QuerySet[CaseScore]:
-        """Takes one of `STATES`, or "reviewed" for the cases with any verdict."""
+        """Return the cases in one of `STATES`, or with "reviewed" those that have any verdict."""
         if state == "waiting":
             return self.flagged.exclude(rank__in=self._done)
         if state == "reviewed":
@@ -64,44 +64,44 @@ class Queue:
         return self.flagged.filter(rank__in=[rank for rank, its in self.states.items() if its == state])
 
     def counts(self) -> dict[str, int]:
-        """The number of cases in each of `STATES`."""
+        """Count the cases in each of `STATES`."""
         found = Counter(self.states.values())
         return {state: found[state] for state in STATES} | {"waiting": self.count_waiting()}
 
     @cached_property
     def states(self) -> dict[int, str]:
-        """Rank to state, for the cases that are no longer waiting."""
+        """Map rank to state, for the cases that are no longer waiting."""
         return dict.fromkeys(self._harmless, "harmless") | self._reviewed
 
     def count_waiting(self, member: Member | None = None) -> int:
-        """For a member, without the cases that colleagues have."""
+        """Count the waiting cases. For a member, leave out those that colleagues have."""
         others = {rank for rank, holder in self.holders.items() if holder != member.pk} if member else set()
         return self.run.threshold.flagged - len(self._done | others)
 
     def ranks_held_by(self, member: Member) -> list[int]:
-        """Of waiting cases, in order."""
+        """Return the ranks of the member's waiting cases, in order."""
         return sorted({rank for rank, holder in self.holders.items() if holder == member.pk} - self._done)
 
     def free_ranks(self, after: int = 0) -> Iterator[int]:
-        """Of the waiting cases that nobody has. Those up to `after` come last."""
+        """Yield the ranks of the waiting cases that nobody has. Those up to `after` come last."""
         ranks, taken = range(1, self.run.threshold.flagged + 1), self._done | self.holders.keys()
         return (rank for rank in chain(ranks[after:], ranks[:after]) if rank not in taken)
 
     @cached_property
     def _harmless(self) -> set[int]:
-        """Their main reason is accepted, and no other is as strong as one that got a case flagged."""
+        """Return the ranks whose main reason is accepted, and that have no other strong enough to flag."""
         accepted = list(self.run.study.dataset.acceptances.values_list("key", flat=True))
         if not accepted:
             return set()
         last = self.flagged.filter(rank__gt=self.run.threshold.flagged - BORDERLINE, reasons__place=1)
-        enough = last.aggregate(least=Min("reasons__surprise", default=0))["least"]
+        enough = last.aggregate(minimum=Min("reasons__surprise", default=0))["minimum"]
         others = Reason.objects.filter(score=OuterRef("pk"), surprise__gte=enough).exclude(key__in=accepted)
         found = self.flagged.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
         return set(found.values_list("rank", flat=True))
 
     @cached_property
     def holders(self) -> dict[int, int]:
-        """Rank to the member who has it: by assignment, or because the queue just handed it to them."""
+        """Map rank to the member who has it: by assignment, or because the queue just handed it over."""
         standing = Assignment.objects.filter(Q(until=None) | Q(until__gt=Now()))
         # A colleague who is no longer a physician holds nothing.
         held = standing.filter(reviewer__roles__overlap=roles_with(Permission.REVIEW))
@@ -110,7 +110,7 @@ class Queue:
 
     @cached_property
     def _reviewed(self) -> dict[int, str]:
-        """Rank to what each reviewer's latest verdict comes to."""
+        """Map rank to what its reviewers' latest verdicts come to."""
         given = Verdict.objects.filter(
             ~came_too_early(self.run.version),
             undone_at=None,
@@ -129,19 +129,19 @@ class Queue:
 
 
 def _joint_verdict(kinds: set[str]) -> str:
-    """A reviewer who is unsure contradicts nobody."""
+    """Combine reviewers' verdicts. One who is unsure contradicts nobody."""
     definite = kinds - {Verdict.Kind.UNSURE} or kinds
     return definite.pop() if len(definite) == 1 else "disputed"
 
 
 @transaction.atomic
 def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int] = ()) -> Case | None:
-    """The member's assigned cases come first, then the others from the rank `after` onwards.
+    """Hold and return the member's next case: an assigned one, or else the first from the rank `after` on.
 
     The `skipped` cases, given by id, come round again last, in that order.
     """
     actor.require(Permission.REVIEW)
-    _take_turns(run)
+    _lock(run)
     actor.assignments.filter(until__isnull=False).delete()
     queue = Queue(run)
     own = sorted(queue.ranks_held_by(actor), key=lambda rank: rank <= after)
@@ -160,7 +160,7 @@ def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int]
 
 @transaction.atomic
 def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None:
-    """With no reviewer, they go back to everyone's queue."""
+    """Assign the cases. With no reviewer, they go back to everyone's queue."""
     actor.require(Permission.ASSIGN_REVIEWS)
     if reviewer:
         Assignment.objects.bulk_create(
@@ -177,21 +177,21 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
 
 @transaction.atomic
 def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int:
-    """The most unusual waiting cases that nobody has. Gives how many there were."""
-    _take_turns(run)
+    """Assign the most unusual waiting cases that nobody has, and return how many there were."""
+    _lock(run)
     ranks = list(islice(Queue(run).free_ranks(), count))
     cases = list(Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
 
 
-def _take_turns(run: Run) -> None:
-    """Until the transaction ends, so that two people are not handed the same case."""
+def _lock(run: Run) -> None:
+    """Lock the run until the transaction ends, so that two people are not handed the same case."""
     Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
 
 
 def review_queue(member: Member, queue: Queue, state: str, search: str | None = None) -> QuerySet[CaseScore]:
-    """The flagged cases in a state that `Queue.in_state` takes, or "all" of them, by rank."""
+    """Return the flagged cases in a state that `Queue.in_state` takes, or "all" of them, by rank."""
     scores = queue.flagged if state == "all" else queue.in_state(state)
     found = scores.filter(cases.matching(member, search, trace="trace__"))
     return cases.exact_first(member, found, search, "trace__")

@@ -18,7 +18,7 @@ def finished_runs(member: Member) -> QuerySet[Run]:
 
 
 def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
-    """The newest finished run of each study under review. Whole logs come first, then older cohorts."""
+    """Return the newest finished run of each study under review: whole logs first, then older cohorts."""
     finished = finished_runs(member).filter(study__dataset=dataset) if dataset else finished_runs(member)
     choices = ReviewChoice.objects.filter(dataset__hospital=member.hospital_id)
     chosen = {(it.dataset_id, it.cohort): it.study_id for it in choices}
@@ -34,7 +34,7 @@ def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
 
 
 def in_place_of(member: Member, run: Run) -> Run | None:
-    """The run under review on the same log or cohort, which may be this one."""
+    """Return the run under review on the same log or cohort, which may be this one."""
     same = (it for it in runs(member, run.study.dataset) if _cohort_id(it.cohort) == _cohort_id(run.cohort))
     return next(same, None)
 
@@ -51,7 +51,7 @@ def send(*, actor: Member, run: Run) -> None:
 
 @transaction.atomic
 def withdraw(*, actor: Member, run: Run) -> None:
-    """If the run's study is under review, none is until someone sends one."""
+    """Withdraw the run's study if it is under review. None is then, until someone sends one."""
     actor.require(Permission.SEE_RESULTS)
     if (current := in_place_of(actor, run)) and current.study_id == run.study_id:
         ReviewChoice.objects.update_or_create(

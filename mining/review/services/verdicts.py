@@ -1,3 +1,5 @@
+"""Giving and undoing verdicts, and accepting reasons as harmless."""
+
 from datetime import datetime
 
 from django.db import transaction
@@ -16,19 +18,19 @@ from mining.review.services.queue import STATES, Queue, came_too_early
 
 
 def standing(dataset: Dataset) -> QuerySet[Verdict]:
-    """Each reviewer's latest on each case. Two reviewers' verdicts stand side by side."""
+    """Return each reviewer's latest verdict on each case. Two reviewers' stand side by side."""
     kept = Verdict.objects.filter(case__dataset=dataset, undone_at=None)
     latest = kept.order_by("case", "reviewer", "-pk").distinct("case", "reviewer")
     return Verdict.objects.filter(pk__in=latest.values("pk")).order_by("pk")
 
 
 def standing_in(run: Run) -> QuerySet[Verdict]:
-    """Those that speak for the whole of a case, as the run has it."""
+    """Return the standing verdicts that speak for the whole of a case, as the run has it."""
     return standing(run.study.dataset).filter(~came_too_early(run.version))
 
 
 def counts(run: Run) -> dict[str, int]:
-    """The run's flagged cases by where their review stands, in words. The counts add up to all of them."""
+    """Count the run's flagged cases by their state in words. The counts add up to all of them."""
     return {STATES[state]: count for state, count in Queue(run).counts().items()}
 
 
@@ -39,7 +41,7 @@ def last_given(member: Member, dataset: Dataset) -> Verdict | None:
 
 @transaction.atomic
 def give(*, actor: Member, case: Case, kind: str, note: str = "") -> Verdict:
-    """The same verdict again, with nothing new to judge, is the one that is already stored."""
+    """Store a verdict. The same one again, with nothing new to judge, returns the stored one."""
     actor.require(Permission.REVIEW)
     # So that a repeat which is sent at the same moment waits for the first.
     list(Case.objects.filter(pk=case.pk).select_for_update(no_key=True).values("pk"))
@@ -76,7 +78,7 @@ def revoke(*, actor: Member, acceptance: Acceptance) -> None:
 
 
 def _has_news(case: Case, since: datetime) -> bool:
-    """Whether an upload, an alert or a colleague may have asked for a verdict again."""
+    """Tell whether an upload, an alert or a colleague may have asked for a verdict again."""
     return (
         case.traces.filter(version__created_at__gt=since, version__parent=None).exists()
         or Alert.objects.filter(stay__case=case, raised_at__gt=since).exists()

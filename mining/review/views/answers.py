@@ -20,7 +20,7 @@ MAX_SKIPPED = 1000
 
 @member_view(Permission.REVIEW)
 def note(request: HttpRequest, member: Member, case: int) -> HttpResponse:
-    """The member's own note on a case, which the screen saves here while it is being typed."""
+    """Return or save the member's own note on a case, which the screen sends while it is typed."""
     found = _case_or_404(member, case)
     if request.method != "POST":
         return JsonResponse({"note": notes.own_text(member, found)})
@@ -31,7 +31,7 @@ def note(request: HttpRequest, member: Member, case: int) -> HttpResponse:
 
 
 def answers_context(member: Member, case: Case) -> dict[str, object]:
-    """For review/answers.html and review/drafts.html."""
+    """Return the context of review/answers.html and review/drafts.html."""
     return {
         **VERDICT_CONTEXT,
         "case": case,
@@ -42,13 +42,13 @@ def answers_context(member: Member, case: Case) -> dict[str, object]:
 
 
 def shown_case(request: HttpRequest, member: Member) -> Case | None:
-    """The case that was on the screen. Unlike the screen's URL, it outlives a run or a monitor."""
+    """Return the case that was on the screen. Unlike the screen's URL, it outlives a run or a monitor."""
     pk = values_of(NoteForm(request.POST))["case"]
     return _case_or_404(member, pk) if pk else None
 
 
 def keep_note(request: HttpRequest, member: Member) -> None:
-    """Every form of the screen brings the note along. An empty one may be from an old tab, and is ignored."""
+    """Save the note that every form of the screen brings. An empty one may be from an old tab: ignore it."""
     values = values_of(NoteForm(request.POST))
     shown = Case.objects.filter(pk=values["case"], dataset__hospital=member.hospital_id)
     if values["note"] and (case := shown.first()):  # Unless the patient has been erased.
@@ -66,7 +66,7 @@ def answer(request: HttpRequest, member: Member, case: Case) -> None:
 
 
 def skipped(request: HttpRequest) -> list[int]:
-    """The ids of the cases skipped since the physician began to review, in that order."""
+    """Return the ids of the cases skipped since the physician began to review, in that order."""
     return request.session.get("skipped", [])
 
 
@@ -79,7 +79,7 @@ def forget_skips(request: HttpRequest) -> None:
 
 
 def first_in_turn(request: HttpRequest, waiting: list[Case]) -> Case | None:
-    """Skipped cases come last."""
+    """Return the first of the waiting cases. Skipped ones come last."""
     turn = {pk: place for place, pk in enumerate(skipped(request))}
     return min(waiting, key=lambda case: turn.get(case.pk, -1), default=None)
 

@@ -61,7 +61,7 @@ def undo(request: HttpRequest, member: Member, dataset: int, verdict: int) -> Ht
 
 
 def to_case(member: Member, case: Case) -> HttpResponse:
-    """To this screen, which can show any case of a log."""
+    """Redirect to this screen, which can show any case of a log."""
     if not case.traces.exists():
         return redirect("home", member.hospital_id)
     return redirect("review:assigned_case", member.hospital_id, case.dataset_id, case.pseudonym)

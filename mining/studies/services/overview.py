@@ -13,7 +13,7 @@ from mining.studies.services.kinds import STUDY_KINDS
 
 
 @dataclass(frozen=True)
-class Card:
+class StudyCard:
     """A kind's main result, and the `pending` study: one that is running, or the last if none finished."""
 
     topic: str
@@ -22,7 +22,7 @@ class Card:
     pending: Study | None
 
 
-def cards(member: Member, dataset: Dataset, listed: Sequence[Study]) -> Iterator[Card]:
+def cards(member: Member, dataset: Dataset, listed: Sequence[Study]) -> Iterator[StudyCard]:
     """Yield a card for each kind among the dataset's `listed` studies, which come newest first.
 
     It shows the run under review, or else the newest finished one that the member may see. A cohort's run
@@ -47,4 +47,4 @@ def cards(member: Member, dataset: Dataset, listed: Sequence[Study]) -> Iterator
             visible = [study for study in own if not getattr(study, "is_hidden", False)]
             running = (study for study in visible if study.latest and study.latest.job.is_active)
             pending = next(running, None if run else (visible or own)[0])
-            yield Card(kind.topic, run, bool(run and run.pk in reviewed), pending)
+            yield StudyCard(kind.topic, run, bool(run and run.pk in reviewed), pending)

@@ -10,7 +10,7 @@ from mining.engines.monitoring.watch import AlertThresholds
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.monitors import Alert, Monitor, Tuning
-from mining.monitors.services import clock, judging, learning, setup
+from mining.monitors.services import clock, judging, learning, replays, setup, status
 from mining.pathways.services import library
 from tests.site.monitoring import SEVERE, at, configured, heart_monitor, report, send, states
 from tests.site.ward import as_shown, client_of, run_jobs
@@ -18,7 +18,7 @@ from tests.site.ward import as_shown, client_of, run_jobs
 
 def relearn(monitor, cases):
     log = load_log(learning.version_of(monitor)).take(range(cases))
-    setup.swap_learning(monitor, learning.learn(monitor, log, None))
+    replays.swap_learning(monitor, learning.learn(monitor, log, None))
 
 
 def raised(ward, monitor, case):
@@ -52,9 +52,9 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     )
     deaf = AlertThresholds(dict.fromkeys(learnt.watch.thresholds.detector, 1e9))
     for new in (learnt, learnt._replace(watch=replace(learnt.watch, thresholds=deaf)), None):
-        setup.swap_learning(monitor, new)
+        replays.swap_learning(monitor, new)
         for case, now in (("P", 9001), ("Q", 2031)):
-            judging.look(monitor, [monitor.stays.get(case__identifier=case).pk], at(now))
+            judging.lock_and_judge(monitor, [monitor.stays.get(case__identifier=case).pk], at(now))
         after = Alert.objects.order_by("pk").values_list("source", "state", "text", "since", "changed_at")
         assert list(after)[: len(before)] == before
     doubted = Alert.objects.filter(stay__case__identifier="Q", source="detector")
@@ -117,5 +117,5 @@ def test_it_goes_on_watching_under_new_settings_and_keeps_what_was_missed(ward):
     run_jobs()
     clock.tick()
     monitor.refresh_from_db()
-    assert (monitor.is_on, monitor.summary["cases"], setup.shortfall_of(monitor)) == (True, 80, "")
+    assert (monitor.is_on, monitor.summary["cases"], status.shortfall_of(monitor)) == (True, 80, "")
     assert Alert.objects.get(title="IV diuretic overdue").outcome.startswith("Missed")

@@ -106,10 +106,12 @@ def test_an_event_that_was_only_reported_late_withdraws_the_alert(ward):
 
 
 def test_the_clock_judges_only_the_stays_that_are_due(ward, monkeypatch):
-    monitor, judged, look = heart_monitor(ward), [], judging.look
+    monitor, judged, look = heart_monitor(ward), [], judging.lock_and_judge
     send(ward, monitor, "due", SEVERE, now=80)
     send(ward, monitor, "not yet", [("Triage", 100, 108)], now=110)
-    monkeypatch.setattr(judging, "look", lambda it, keys, now: judged.extend(keys) or look(it, keys, now))
+    monkeypatch.setattr(
+        judging, "lock_and_judge", lambda it, keys, now: judged.extend(keys) or look(it, keys, now)
+    )
     clock.tick(at(129))
     assert judged == [monitor.stays.get(case__identifier="due").pk]
 
@@ -125,7 +127,7 @@ def test_events_are_kept_when_judging_fails_and_the_clock_catches_up(ward, monke
 
 def test_a_batch_of_more_cases_than_are_judged_at_once_is_judged_in_full(ward, monkeypatch):
     monitor = heart_monitor(ward)
-    monkeypatch.setattr(judging, "AT_ONCE", 2)
+    monkeypatch.setattr(judging, "BATCH_SIZE", 2)
     events = [(case, report(*step)) for case in "ABCDE" for step in SEVERE]
     raised = intake.receive(actor=ward.admin, monitor=monitor, events=events, now=at(130)).alerts
     assert sorted(alert.stay.case.identifier for alert in raised) == list("ABCDE")

@@ -14,7 +14,7 @@ from mining.demo import monitor as demo_monitor
 from mining.labels.services import rounds
 from mining.models.monitors import Alert, Monitor, Stay, Tuning
 from mining.models.review import Verdict
-from mining.monitors.services import alerts, clock, joining, setup
+from mining.monitors.services import alerts, choices, clock, joining, setup
 from mining.pathways.services import library
 from mining.studies.services import studies
 from tests.site.api.client import Api
@@ -82,7 +82,7 @@ def test_alerts_are_reviewed_from_home_with_the_usual_verdicts(ward):
     warning, step = physician.get(ward.url("home")).context["next_steps"][:2]
     assert warning.title.endswith("is behind")  # No clock has run since these stays' deadlines.
     assert step.title == "Alerts on 1 patient to review"
-    screen = physician.get(step.address, follow=True)
+    screen = physician.get(step.url, follow=True)
     address = ward.url("monitor:review", monitor.pk, ward.hospital.pseudonym("P"))
     done = physician.post(address, {"kind": "care_problem", "newest": screen.context["newest"]}, follow=True)
     assert "Every alert has been reviewed" in done.text
@@ -98,7 +98,7 @@ def test_it_outlasts_a_later_run_and_stops_clearly_when_its_own_is_deleted(ward)
         actor=ward.researcher, study=study, name="Again", parameters=studies.parameters_of(monitor.run)
     )
     run_jobs()
-    assert setup.successors_of(monitor) == [later]
+    assert choices.successors_of(monitor) == [later]
     send(ward, monitor, "P", SEVERE, now=80)
     setup.switch(actor=ward.admin, monitor=monitor, on=False)
     studies.delete_study(actor=ward.researcher, study=study)

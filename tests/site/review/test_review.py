@@ -36,7 +36,7 @@ def waiting(run):
 
 def test_the_queue_is_one_click_from_home_advances_resumes_and_ends(ward, run):
     home = client_of(ward.physician).get(ward.url("home"))
-    assert home.context["next_steps"][0].address == ward.url("review:next", run.pk)
+    assert home.context["next_steps"][0].url == ward.url("review:next", run.pk)
     reviewer = Reviewer(ward, run)
     assert [reviewer.rank, reviewer.send(kind="normal"), reviewer.send(kind="unsure")] == [1, 2, 3]
     resumed = Reviewer(ward, run)
@@ -53,7 +53,7 @@ def test_a_study_of_a_cohort_adds_a_queue_and_leaves_the_logs_own(ward, run):
     later = studies.start_study(dataset=ward.log, kind="anomaly", cohort=saved.frozen(cohort), **chosen)
     run_jobs()
     steps = client_of(ward.physician).get(ward.url("home")).context["next_steps"]
-    assert [step.address for step in steps] == [ward.url("review:next", it.pk) for it in (run, later)]
+    assert [step.url for step in steps] == [ward.url("review:next", it.pk) for it in (run, later)]
 
 
 def test_a_new_round_says_who_has_seen_the_flags(ward, run):

@@ -27,7 +27,7 @@ def run(ward):
 
 def home(ward):
     steps = client_of(ward.physician).get(ward.url("home")).context["next_steps"]
-    return [(step.title, step.address) for step in steps]
+    return [(step.title, step.url) for step in steps]
 
 
 def queues(ward):

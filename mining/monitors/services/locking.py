@@ -1,0 +1,13 @@
+"""The lock under which a monitor's stays, alerts and tuning change."""
+
+from careweb.errors import Refusal
+from mining.models.monitors import Monitor
+
+
+def lock(monitor: Monitor) -> None:
+    """Lock and reload the monitor, until the transaction ends."""
+    rows = Monitor.objects.select_for_update(no_key=True)
+    try:
+        monitor.refresh_from_db(from_queryset=rows)
+    except Monitor.DoesNotExist:
+        raise Refusal("This monitor has just been deleted.") from None
