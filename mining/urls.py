@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.urls import path, re_path
+from django.utils.module_loading import autodiscover_modules
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 from rest_framework.exceptions import NotFound
 from rest_framework.views import APIView
@@ -20,6 +21,7 @@ class Unknown(APIView):
         raise NotFound("The API has no such address. /api/docs/ lists them; each ends in a slash.")
 
 
+autodiscover_modules("criteria")  # Importing a feature's findings registers them.
 pages = [route for routes in features.declared("urls", "urlpatterns") for route in routes]
 api = [
     path("schema/", SpectacularJSONAPIView.as_view(generator_class=GeneratorWithExamples), name="schema"),

@@ -47,7 +47,13 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
     far = version.case_count // 75
     filters: dict[str, dict[str, object]] = {
         "by identifier": {"search": found},
-        "by activity": {"activity": 3},
+        "by activity": {"activity": second},
+        "by criteria": {
+            "criteria": "0",
+            "criteria-0-kind": "between",
+            "criteria-0-after-activities": first,
+            "criteria-0-then-activities": second,
+        },
         "a far page": {"page": far},
     }
     for what, values in filters.items():

@@ -11,7 +11,7 @@ from careweb.accounts.roles import Permission
 from careweb.paging import Counted
 from mining.anomaly.services import findings, outcomes
 from mining.anomaly.services.lists import ranking
-from mining.cases.api.cases import CaseName, CaseQuery, criteria_of
+from mining.cases.api.cases import CaseName, CaseQuery, CriteriaIn, list_filter_of
 from mining.models.anomaly import CaseScore, Cluster
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import EstimateOut, Resource, operation
@@ -46,6 +46,10 @@ class ScoreQuery(CaseQuery):
     pseudonym = s.CharField(required=False)
 
 
+class ScoreSearch(ScoreQuery, CriteriaIn):
+    pass
+
+
 class GroupOut(s.Serializer):
     key, title, kind = (s.CharField() for _ in range(3))
     cases = s.IntegerField()
@@ -62,10 +66,23 @@ class Scores(Resource):
         Permission.SEE_RESULTS, "An anomaly run's ranked cases", query=ScoreQuery, gives=ScoreOut, paged=True
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted:
-        run = results_or_404(member, id, "anomaly")
-        own = {name: query.get(name) for name in ("flagged", "cluster", "reason", "pseudonym")}
-        scores = ranking(member, run, criteria_of(member, run.version, query), **own)
-        return Counted(with_reasons(scores.rows), scores.total)
+        return _scores(member, id, query)
+
+
+class ScoreSearchResults(Resource):
+    @operation(
+        Permission.SEE_RESULTS, "Ranked cases, by criteria", takes=ScoreSearch, gives=ScoreOut, paged=True
+    )
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Counted:
+        """Posted, since a criterion's values may identify a patient. Nothing is stored."""
+        return _scores(member, id, body)
+
+
+def _scores(member: Member, id: int, asked: dict[str, Any]) -> Counted:
+    run = results_or_404(member, id, "anomaly")
+    own = {name: asked.get(name) for name in ("flagged", "cluster", "reason", "pseudonym")}
+    scores = ranking(member, run, list_filter_of(member, run.version, asked), **own)
+    return Counted(with_reasons(scores.rows), scores.total)
 
 
 class Groups(Resource):
@@ -92,6 +109,10 @@ class OutcomeQuery(s.Serializer):
     category = s.CharField(default="", help_text="The value of a categorical attribute to count.")
 
 
+class OutcomeIn(CriteriaIn):
+    outcome = s.ChoiceField(list(outcomes.BY_CRITERIA.items()), default="criteria")
+
+
 class ContrastOut(s.Serializer):
     deviation = s.CharField()
     group_size = s.IntegerField()
@@ -108,18 +129,28 @@ class OutcomesOut(s.Serializer):
 class Outcomes(Resource):
     @operation(Permission.SEE_RESULTS, "Outcomes by kind of deviation", query=OutcomeQuery, gives=OutcomesOut)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> dict[str, object]:
-        run = results_or_404(member, id, "anomaly")
-        if not any(query["outcome"] in dict(group) for _, group in outcomes.choices(run)):
-            raise s.ValidationError({"outcome": "The log has no such activity or shared attribute."})
-        outcome = outcomes.outcome_of(run, query["outcome"], query["category"])
-        contrasts = [
-            {"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)
-        ]
-        return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
+        return _outcomes(member, id, query)
+
+    @operation(Permission.SEE_RESULTS, "Outcomes that criteria define", takes=OutcomeIn, gives=OutcomesOut)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+        """Posted, since a criterion's values may identify a patient. Nothing is stored."""
+        return _outcomes(member, id, body)
+
+
+def _outcomes(member: Member, id: int, asked: dict[str, Any]) -> dict[str, object]:
+    run = results_or_404(member, id, "anomaly")
+    if not any(asked["outcome"] in dict(group) for _, group in outcomes.choices(run)):
+        raise s.ValidationError({"outcome": "The log has no such activity or shared attribute."})
+    outcome = outcomes.outcome_of(
+        member, run, asked["outcome"], asked.get("category", ""), asked.get("criteria", ())
+    )
+    contrasts = [{"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)]
+    return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
 
 
 urlpatterns = [
     path("runs/<int:id>/scores/", Scores.as_view(), name="scores"),
+    path("runs/<int:id>/scores/search/", ScoreSearchResults.as_view(), name="search_scores"),
     path("runs/<int:id>/reasons/", Groups.as_view(), name="reasons"),
     path("runs/<int:id>/clusters/", Clusters.as_view(), name="clusters"),
     path("runs/<int:id>/outcomes/", Outcomes.as_view(), name="outcomes"),

@@ -1,3 +1,4 @@
+import json
 from typing import Any
 
 from django import forms
@@ -7,6 +8,7 @@ from careweb.accounts.models import Member
 from careweb.pages import FilterForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
+from mining.cases.forms.criteria import CriteriaField, Editor
 from mining.cases.forms.filters import CaseFilter
 from mining.engines.anomaly.parameters import MEASURES
 from mining.models.studies import Run
@@ -26,7 +28,7 @@ class RankingFilter(CaseFilter):
     field_order = ["show", "reason"]
 
     def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
-        super().__init__(request, member, run.version.vocabulary)
+        super().__init__(request, member, run.study.dataset, run.version)
         # Clusters are the similarity methods' own; another study reaches one only by a link.
         results = AnomalyResults(run)
         if not results.has_similarity or (results.by_context and not self.data.get("cluster")):
@@ -51,8 +53,15 @@ class ThresholdForm(forms.Form):
 
 
 class OutcomeForm(FilterForm):
+    """The outcome that the Outcomes tab compares."""
+
     outcome = forms.ChoiceField(required=False)
 
-    def __init__(self, request: HttpRequest, run: Run) -> None:
+    def __init__(self, request: HttpRequest, member: Member, run: Run) -> None:
         super().__init__(request)
         self.offer("outcome", outcomes.choices(run))
+        field = self.fields["criteria"] = CriteriaField(Editor(member, run.study.dataset))
+        field.help_text = (
+            "For a time, add one “The time between two events”. Cases that do not meet it are left out."
+        )
+        field.shown_when = json.dumps(("outcome", list(outcomes.BY_CRITERIA)))  # type: ignore[attr-defined]

@@ -11,7 +11,7 @@ from mining.engines.criteria.cases import Mask
 from mining.engines.parameters import parameter
 from mining.models.datasets import Cohort, Dataset, Version
 
-_NO_COHORT = "That cohort has been deleted, or your role cannot use it. Choose another."
+NO_SUCH_COHORT = "That cohort has been deleted, or your role cannot use it. Choose another."
 
 
 class InCohort(Finding):
@@ -28,7 +28,7 @@ class InCohort(Finding):
     def check(self, member: Member, dataset: Dataset) -> None:
         cohort = self._cohort_of(dataset)
         if not saved.may_see(member, saved.definition_of(cohort)):
-            raise Refusal(_NO_COHORT)
+            raise Refusal(NO_SUCH_COHORT)
         saved.usable_definition(cohort)
 
     def find(self, version: Version) -> Mask:
@@ -40,4 +40,4 @@ class InCohort(Finding):
     def _cohort_of(self, dataset: Dataset) -> Cohort:
         if cohort := dataset.cohorts.filter(pk=self.cohort).first():
             return cohort
-        raise Refusal(_NO_COHORT)
+        raise Refusal(NO_SUCH_COHORT)

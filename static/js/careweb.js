@@ -83,13 +83,15 @@ function announceIfRefilled(form) {
 
 // Back returns to the same page of a list. What was typed may be an identifier, so it stays out of the address.
 on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
+  if (event.target !== form) return;
   const query = new URLSearchParams(location.search);
   for (const { name } of form.elements) query.delete(name);
   let isSearch = false;
   for (const [name, value] of event.detail.requestConfig.formData) {
-    const typed = ["text", "search", "hidden"].includes(form.elements[name]?.type);
+    const isCriterion = name.startsWith("criteria");
+    const typed = isCriterion || ["text", "search", "hidden"].includes(form.elements[name]?.type);
     if (value && !typed) query.append(name, value);
-    if (value && form.elements[name]?.type === "search") isSearch = true;
+    if (value && (isCriterion || form.elements[name]?.type === "search")) isSearch = true;
   }
   if (isSearch) query.delete("page"); // It counts pages of the search, which Back does not bring back.
   history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));

@@ -33,6 +33,8 @@ from tests.site.claims import STUDY, add_claims
 from tests.site.listing import Reader, column, csv_rows, paged_routes
 from tests.site.ward import MARKUP, client_of, run_jobs
 
+# Lists that take criteria, which test_criteria_everywhere.py compares with their pages.
+SEARCHES = {"api:search_cases", "api:search_scores"}
 # Paged lists of something other than cases or patterns.
 OTHER_LISTS = {
     "api:acceptances",
@@ -180,15 +182,14 @@ class Recount:
     def searches(self):
         return ["NA", "na", self.pseudonym("NA").lower()]
 
-    def criteria(self, version, events):
+    def criteria(self, events):
         """Each filter as a page and as the API take it, with the cases that meet it."""
         yield {}, {}, set(events)
         for (name, value), meets in MEETS.items():
             asked = self.site.cohorts[value].pk if name == "cohort" else value
-            on_page = version.vocabulary.activities.index(value) if name == "activity" else asked
             met = {case for case, its in events.items() if meets(its)}
             assert 0 < len(met) < len(events)
-            yield {name: on_page}, {name: asked}, met
+            yield {name: asked}, {name: asked}, met
 
 
 def ranked(run, **wanted):
@@ -204,7 +205,7 @@ def check_log_cases(site, read, recount):
         return sorted(cases, key=lambda it: (ORDER_KEYS[order](events[it]), recount.pseudonym(it)))
 
     usual = "-started_at" if recount.is_identified else "position"
-    for filters, query, met in recount.criteria(log.version, events):
+    for filters, query, met in recount.criteria(events):
         is_by_wait = query.get("cohort") == site.cohorts["late"].pk
         cases = in_order(met, "wait" if is_by_wait else usual)
         assert read.page("case:list", log.pk, **filters) == recount.named(cases), query
@@ -239,7 +240,7 @@ def check_rankings(site, read, recount):
     assert set(ranked(site.part)) == {it for it, events in site.first.items() if has(events, "Antibiotics")}
     for run in (site.whole, site.part):
         everyone = ranked(run)
-        for filters, query, met in recount.criteria(run.version, site.first):
+        for filters, query, met in recount.criteria(site.first):
             check(run, [it for it in everyone if it in met], filters | {"show": "all"}, query)
             check(run, [it for it in everyone[:FLAGGED] if it in met], filters, query | {"flagged": True})
         assert read.api("scores", run.pk, flagged=False) == recount.named(everyone[FLAGGED:])
@@ -401,7 +402,9 @@ def test_every_list_gives_the_same_cases_on_its_page_in_its_export_and_through_t
     for read, check in product(readers, CHECKS):
         check(site, read, Recount(site, read.member))
     checked = set().union(*(read.routes for read in readers))
-    assert set(paged_routes()) == checked | SINGLE_LISTS | OTHER_LISTS, "Give a new list a check of its own."
+    assert set(paged_routes()) == checked | SEARCHES | SINGLE_LISTS | OTHER_LISTS, (
+        "Give a new list a check of its own."
+    )
 
 
 def test_years_and_quarters_follow_the_hospitals_time_zone_as_cohorts_do(ward):

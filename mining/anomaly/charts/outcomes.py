@@ -1,3 +1,5 @@
+"""The table and the forest plot of the Outcomes tab."""
+
 from collections.abc import Sequence
 
 from mining.anomaly.services.outcomes import Outcome
@@ -8,7 +10,7 @@ _UNITS = {"share": (100, " (percentage points)"), "days": (1, " (days)"), "numbe
 
 
 def outcome_rows(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -> list[list[str]]:
-    """The deviation, its cases, the outcome with and without it, the difference, and its interval."""
+    """List each deviation, its cases, the outcome with and without it, the difference and its interval."""
     rows = []
     for title, it in contrasts:
         gap, low, high = (outcome.text(value, signed=True) for value in it.difference)

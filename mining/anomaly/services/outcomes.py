@@ -1,15 +1,22 @@
-"""Good and bad anomalies: how patients with each kind of deviation fared, against the rest."""
+"""Compares the outcomes of patients with each kind of deviation with those of the rest."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.accounts.models import Member
 from mining.anomaly.results import AnomalyResults
+from mining.cases.services import criteria
 from mining.datasets.services.logs import columns
 from mining.engines import words
+from mining.engines.criteria.base import Criterion
+from mining.engines.criteria.between import TimeBetween
+from mining.engines.criteria.events import HasEvent
 from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
+from mining.engines.parameters import InvalidParameter
 from mining.engines.stats.outcomes import Contrast, contrasts
 from mining.models.anomaly import Reason
 from mining.models.studies import Run
@@ -18,16 +25,20 @@ MOST_KINDS = 30
 # An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
 MOST_GRADES = 6
 MOST_CATEGORIES = 30
+BY_CRITERIA = {"criteria": "Meeting some criteria (yes or no)", "time": "The time between two events"}
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
+    """A value for each case of a run."""
+
     title: str
     unit: Literal["share", "days", "number"]
     values: NDArray[np.bool_] | NDArray[np.float64]  # By position.
     known: NDArray[np.bool_]
     categories: tuple[str, ...] = ()  # For a categorical attribute: the values that can be asked about,
     category: str = ""  # and the one that is.
+    meaning: str = ""  # Its criteria in words.
 
     def text(self, value: float, signed: bool = False) -> str:
         sign = "−" if value < 0 else "+" if signed and value else ""
@@ -37,36 +48,54 @@ class Outcome:
 
 
 def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
-    """In groups. Readmission is an activity in some logs and an attribute in others."""
+    """List the outcomes, in groups. Readmission is an activity in some logs and an attribute in others."""
     vocabulary = run.version.vocabulary
     shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
     return [
         ("Time", [("stay", "Length of stay")]),
+        ("Your own", list(BY_CRITERIA.items())),
         ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
         ("Has the activity", [(f"activity:{name}", name) for name in vocabulary.activities]),
     ]
 
 
-def outcome_of(run: Run, choice: str, category: str = "") -> Outcome:
-    """`choice` is one of `choices`."""
+def outcome_of(
+    member: Member, run: Run, choice: str, category: str = "", asked: Sequence[Criterion] = ()
+) -> Outcome:
+    """Work out one of the `choices` for each case. Those in `BY_CRITERIA` need the criteria `asked`."""
     kind, _, name = choice.partition(":")
     everyone = np.ones(run.version.case_count, bool)
     if kind == "stay":
         return Outcome("Median length of stay", "days", columns.load_stays(run.version) / DAY, everyone)
     if kind == "activity":
-        return Outcome(f"Share with {name}", "share", columns.load_having(run.version, name), everyone)
-    return _attribute(name, columns.load_attribute(run.version, name), category)
+        having = criteria.evaluate(run.version, [HasEvent(activities=(name,))])
+        return Outcome(f"Share with {name}", "share", having, everyone)
+    if kind == "attribute":
+        return _attribute(name, columns.load_attribute(run.version, name), category)
+    if not asked:
+        raise InvalidParameter("criteria", "Give at least one criterion.")
+    criteria.check_allowed(member, run.study.dataset, asked)
+    is_met, meaning = criteria.evaluate_on_whole(run.version, asked), "; ".join(it.words() for it in asked)
+    if kind == "criteria":
+        return Outcome("Share that meets the criteria", "share", is_met, everyone, meaning=f"{meaning}.")
+    times = [it for it in asked if isinstance(it, TimeBetween)]
+    if len(times) != 1:
+        raise InvalidParameter("criteria", f"A time needs exactly one “{TimeBetween.title}”.")
+    whole = criteria.timing(run.version.parent or run.version, times[0]).times
+    days = criteria.own_part(run.version, whole) / DAY
+    meaning = f"From {times[0].label}, in the cases that have both and meet this: {meaning}."
+    return Outcome("Median time between the events", "days", days, is_met & ~np.isnan(days), meaning=meaning)
 
 
 def save(run: Run) -> None:
-    """Who has which kind of reason, as arrays: the rows would take a join for each flagged case."""
+    """Store who has which kind of reason as arrays. The rows would take a join for each flagged case."""
     pairs = sorted(set(Reason.objects.filter(score__run=run).values_list("title", "score__rank")))
     places = np.array([rank - 1 for _, rank in pairs], np.int32)
     AnomalyResults(run).save_reason_titles(places, TextColumn.of([title for title, _ in pairs]))
 
 
 def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
-    """For all flagged cases together, then for the commonest kinds of reason among them."""
+    """Contrast the outcome for all flagged cases together, then for their commonest kinds of reason."""
     results, flagged = AnomalyResults(run), run.threshold.flagged
     ranking, (places, column) = results.ranking(), results.reason_titles()
     codes, cases = column.codes[places < flagged], ranking[places[places < flagged]]

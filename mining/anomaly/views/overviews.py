@@ -7,7 +7,7 @@ from django.shortcuts import render
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.pages import FilterForm
+from careweb.pages import FilterForm, refusals_into
 from mining.anomaly.charts.outcomes import outcome_chart, outcome_rows
 from mining.anomaly.forms import OutcomeForm
 from mining.anomaly.results import AnomalyResults
@@ -76,14 +76,18 @@ def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @member_view(Permission.SEE_RESULTS, shows="Outcomes by kind of deviation")
 def outcomes_page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    form = OutcomeForm(request, found)
-    outcome = outcomes.outcome_of(found, form.value("outcome") or "stay", request.GET.get("category", ""))
-    contrasts = outcomes.by_deviation(found, outcome)
-    context = {
-        "run": found,
-        "form": form,
-        "outcome": outcome,
-        "rows": outcome_rows(outcome, contrasts),
-        "forest": outcome_chart(outcome, contrasts) if contrasts else None,
-    }
+    form = OutcomeForm(request, member, found)
+    context: dict[str, object] = {"run": found, "form": form}
+    choice, criteria = form.value("outcome") or "stay", form.value("criteria")
+    if criteria or choice not in outcomes.BY_CRITERIA:
+        with refusals_into(form):
+            outcome = outcomes.outcome_of(
+                member, found, choice, form.data.get("category", ""), criteria or ()
+            )
+            contrasts = outcomes.by_deviation(found, outcome)
+            context |= {
+                "outcome": outcome,
+                "rows": outcome_rows(outcome, contrasts),
+                "forest": outcome_chart(outcome, contrasts) if contrasts else None,
+            }
     return render(request, "anomaly/outcomes.html", context)

@@ -8,7 +8,6 @@ from django.views.decorators.http import require_POST
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.errors import Refusal
 from careweb.pages import download
 from careweb.paging import Counted
 from mining.anomaly.charts import scores as charts
@@ -32,7 +31,9 @@ COMMONEST = 3
 def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     filters = RankingFilter(request, member, found)
-    scores = _filtered(member, found, filters)
+    scores = Counted(found.scores.none(), 0)
+    with filters.refusals():
+        scores = _filtered(member, found, filters)
     rows = scores.rows.select_related("trace__case").defer("neighbours", "trace__events", "trace__attributes")
     rows = rows.prefetch_related("reasons")
     context = {
@@ -50,8 +51,6 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     filters = RankingFilter(request, member, found)
-    if filters.refusal:
-        raise Refusal(filters.refusal)
     scores = _filtered(member, found, filters).rows
     fields = ["pk", "rank", "score", "cluster", "trace__stay", "trace__event_count"]
     rows = list(scores.values_list("trace__case__identifier", "trace__case__pseudonym", *fields, named=True))
@@ -108,12 +107,10 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 
 
 def _filtered(member: Member, run: Run, filters: RankingFilter) -> Counted:
-    if filters.refusal:
-        return Counted(run.scores.none(), 0)
     return ranking(
         member,
         run,
-        filters.criteria(),
+        filters.list_filter(),
         flagged=None if filters.value("show") else True,
         cluster=filters.value("cluster"),
         reason=filters.value("reason"),

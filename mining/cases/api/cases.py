@@ -10,6 +10,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted, LazyRows
+from mining.cases.api.criteria import CriteriaListField
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
 from mining.datasets.lookups import log_or_404, trace_or_404
@@ -64,8 +65,16 @@ class LogCaseQuery(CaseQuery):
     order = s.ChoiceField(
         list(lists.ORDERS.items()),
         default="position",
-        help_text="`wait` needs a cohort with a wait. A researcher cannot order by date.",
+        help_text="`wait` needs a time between events in the filters. A researcher cannot order by date.",
     )
+
+
+class CriteriaIn(s.Serializer):
+    criteria = CriteriaListField(default=(), help_text="A case must meet all of them.")
+
+
+class LogCaseSearch(LogCaseQuery, CriteriaIn):
+    pass
 
 
 class Identifier(s.Serializer):
@@ -75,8 +84,16 @@ class Identifier(s.Serializer):
 class Cases(Resource):
     @operation(Permission.SEE_RESULTS, "A log's cases", query=LogCaseQuery, gives=CaseOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted | LazyRows:
-        log = log_or_404(member, id)
-        return lists.log_cases(member, log, criteria_of(member, log.version, query), query["order"])
+        return _log_cases(member, id, query)
+
+
+class CaseSearchResults(Resource):
+    @operation(
+        Permission.SEE_RESULTS, "A log's cases, by criteria", takes=LogCaseSearch, gives=CaseOut, paged=True
+    )
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> Counted | LazyRows:
+        """Posted, since a criterion's values may identify a patient. Nothing is stored."""
+        return _log_cases(member, id, body)
 
 
 class FindCase(Resource):
@@ -100,20 +117,24 @@ class OneCase(Resource):
         }
 
 
-def criteria_of(member: Member, version: Version, query: dict[str, Any]) -> lists.Criteria:
-    """What a `CaseQuery` asks of the version's cases."""
-    activity = cohort = None
-    if name := query.get("activity"):
-        if name not in version.vocabulary.activities:
-            raise s.ValidationError({"activity": "The log has no such activity."})
-        activity = version.vocabulary.activities.index(name)
-    if "cohort" in query:
-        cohort = saved.usable_definition(cohort_or_404(member, query["cohort"], version.dataset))
-    return lists.Criteria(activity=activity, flaw=query.get("flaw"), cohort=cohort)
+def list_filter_of(member: Member, version: Version, asked: dict[str, Any]) -> lists.ListFilter:
+    """Return what a `CaseQuery`, with any criteria, asks of the version's cases."""
+    activity, cohort = asked.get("activity"), None
+    if activity and activity not in version.vocabulary.activities:
+        raise s.ValidationError({"activity": "The log has no such activity."})
+    if "cohort" in asked:
+        cohort = saved.usable_definition(cohort_or_404(member, asked["cohort"], version.dataset))
+    return lists.ListFilter(None, activity, asked.get("flaw"), cohort, asked.get("criteria", ()))
+
+
+def _log_cases(member: Member, id: int, asked: dict[str, Any]) -> Counted | LazyRows:
+    log = log_or_404(member, id)
+    return lists.log_cases(member, log, list_filter_of(member, log.version, asked), asked["order"])
 
 
 urlpatterns = [
     path("logs/<int:id>/cases/", Cases.as_view(), name="cases"),
+    path("logs/<int:id>/search/", CaseSearchResults.as_view(), name="search_cases"),
     path("logs/<int:id>/find/", FindCase.as_view(), name="find_case"),
     path("logs/<int:id>/cases/<slug:pseudonym>/", OneCase.as_view(), name="case"),
 ]

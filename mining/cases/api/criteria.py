@@ -7,8 +7,9 @@ from drf_spectacular.plumbing import ResolvedComponent
 from pydantic.json_schema import models_json_schema
 from rest_framework import serializers
 
-from mining.engines.criteria.base import KINDS, Criterion
+from mining.engines.criteria.base import KINDS, Criteria, Criterion
 from mining.engines.logs.cohorts import Definition
+from mining.engines.parameters import Parameters
 
 _REFERENCE = "#/components/schemas/{model}"
 
@@ -17,11 +18,15 @@ class DefinitionField(serializers.DictField):
     """A cohort's definition, which `Definition.checked` validates."""
 
 
+class _CriteriaList(Parameters):
+    criteria: Criteria
+
+
 class CriteriaListField(serializers.JSONField):
     """A list of criteria. Its validated value is a tuple of them, still to be given to `check_allowed`."""
 
     def to_internal_value(self, data: Any) -> Any:
-        return Definition.checked({"criteria": super().to_internal_value(data)}).criteria
+        return _CriteriaList.checked({"criteria": super().to_internal_value(data)}).criteria
 
 
 class DefinitionSchema(OpenApiSerializerFieldExtension):

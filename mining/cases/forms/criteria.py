@@ -69,6 +69,8 @@ class Editor:
 
     def offers(self, part: type[Part]) -> bool:
         """Tell whether a criterion, or a group of fields, has a meaning for this data and role."""
+        if self.shared_only and issubclass(part, service.Finding):
+            return False
         if not SOURCES[self.dataset.kind].applies(part) or (
             issubclass(part, Hours) and not self.visibility.dates
         ):

@@ -1,5 +1,8 @@
 """The filters of a list of cases."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
 from django import forms
 from django.http import HttpRequest
 
@@ -7,13 +10,18 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from careweb.pages import FilterForm
+from mining.cases.criteria import NO_SUCH_COHORT
+from mining.cases.forms.criteria import CriteriaField, Editor
 from mining.cases.services import lists, saved
 from mining.datasets.services.logs.quality import CHECKS
+from mining.engines.criteria.base import Criterion
 from mining.engines.logs.cohorts import Definition
-from mining.models.datasets import Vocabulary
+from mining.models.datasets import Dataset, Version
 
 
 class CaseSearch(FilterForm):
+    """A search for a case by its identifier or pseudonym."""
+
     search = forms.CharField(required=False, widget=forms.SearchInput({"autocomplete": "off"}))
 
     def __init__(self, request: HttpRequest, member: Member) -> None:
@@ -23,34 +31,56 @@ class CaseSearch(FilterForm):
 
 
 class CaseFilter(CaseSearch):
-    activity = forms.TypedChoiceField(label="Has the activity", coerce=int, empty_value=None, required=False)
+    """A search, an activity, a cohort and any criteria. Render it with `cases/filtered_list.html`."""
+
+    activity = forms.ChoiceField(label="Has the activity", required=False)
     cohort = forms.TypedChoiceField(coerce=int, empty_value=None, required=False)
 
-    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
+    def __init__(self, request: HttpRequest, member: Member, dataset: Dataset, version: Version) -> None:
         super().__init__(request, member)
-        by_name = sorted(enumerate(vocabulary.activities), key=lambda pair: pair[1].casefold())
-        self.offer("activity", [("", "Any"), *by_name])
-        self.cohorts = {cohort.pk: cohort for cohort in saved.cohorts_of(member, vocabulary.version.dataset)}
-        self.offer("cohort", [("", "Any"), *self.cohorts.items()])
-        if not self.cohorts:
+        self.refusal = ""  # Why the filters cannot be used. The list is then empty.
+        names = sorted(version.vocabulary.activities, key=str.casefold)
+        self.offer("activity", [("", "Any"), *((name, name) for name in names)])
+        cohorts = {str(cohort.pk): cohort for cohort in saved.cohorts_of(member, dataset)}
+        self.offer("cohort", [("", "Any"), *cohorts.items()])
+        if not cohorts:
             del self.fields["cohort"]
-        self._chosen: Definition | None = None
-        self.refusal = ""  # Why the cohort that was asked for cannot be used. The list is then empty.
+        self.fields["criteria"] = CriteriaField(
+            Editor(member, dataset), label="A case must meet all of these"
+        )
         # Not by `value`, which would check the form before its choices are complete.
-        if asked := self.data.get("cohort"):
-            cohort = next((it for pk, it in self.cohorts.items() if str(pk) == asked), None)
-            try:
-                if not cohort:
-                    raise Refusal("That cohort has been deleted, or your role cannot use it. Choose another.")
-                self._chosen = saved.usable_definition(cohort)
-            except Refusal as refusal:
-                self.refusal = str(refusal)
+        self._cohort: Definition | None = None
+        self._criteria: Sequence[Criterion] = ()
+        with self.refusals():
+            if (activity := self.data.get("activity")) and activity not in names:
+                raise Refusal("The log no longer has that activity. Choose another.")
+            if asked := self.data.get("cohort"):
+                if asked not in cohorts:
+                    raise Refusal(NO_SUCH_COHORT)
+                self._cohort = saved.usable_definition(cohorts[asked])
+            if (rows := self["criteria"].data).problems:
+                raise Refusal(" ".join(rows.problems))
+            self._criteria = rows.criteria
 
-    def criteria(self) -> lists.Criteria:
-        return lists.Criteria(self.value("search"), self.value("activity"), self.value("flaw"), self._chosen)
+    @contextmanager
+    def refusals(self) -> Iterator[None]:
+        """Keep a refusal's message, to show in place of the rows."""
+        try:
+            yield
+        except Refusal as refusal:
+            self.refusal = str(refusal)
+
+    def list_filter(self) -> lists.ListFilter:
+        """Return what is asked, or raise `Refusal` if that cannot be used."""
+        if refusal := self.refusal or ("criteria" in self.errors and str(self.errors["criteria"][0])):
+            raise Refusal(refusal)
+        search, activity, flaw = map(self.value, ("search", "activity", "flaw"))
+        return lists.ListFilter(search, activity, flaw, self._cohort, self._criteria)
 
 
 class CaseListFilter(CaseFilter):
+    """The filters and the order of a log's own list."""
+
     flaw = forms.ChoiceField(
         label="Data quality",
         choices=[("", "Any"), *((check.name, check.title) for check in CHECKS)],
@@ -58,6 +88,8 @@ class CaseListFilter(CaseFilter):
     )
     order = forms.ChoiceField(required=False)
 
-    def __init__(self, request: HttpRequest, member: Member, vocabulary: Vocabulary) -> None:
-        super().__init__(request, member, vocabulary)
-        self.offer("order", [(it, lists.ORDERS[it]) for it in lists.orders_for(member, self._chosen)])
+    def __init__(self, request: HttpRequest, member: Member, log: Dataset) -> None:
+        super().__init__(request, member, log, log.version)
+        # By its cohort alone: the menu is not drawn again while criteria are edited.
+        orders = lists.orders_for(member, lists.ListFilter(cohort=self._cohort))
+        self.offer("order", [(order, lists.ORDERS[order]) for order in orders])

@@ -19,6 +19,8 @@ Row = TypeVar("Row", bound=Model)
 
 @dataclass(frozen=True)
 class ShownEvent:
+    """An event, without what the member may not see."""
+
     index: int  # Within its case.
     activity: str
     elapsed: int
@@ -33,24 +35,24 @@ def name_of(member: Member, case: Case) -> str:
 
 
 def name_from(member: Member, identifier: str, pseudonym: str) -> str:
-    """Also notes the patient for the request's audit entry."""
+    """Return the name that the member may see, and note the patient for the request's audit entry."""
     member.patients_seen.add(pseudonym)
     return identifier if member.can(Permission.SEE_IDENTITY) else pseudonym
 
 
-def matching(member: Member, text: str | None, activity: int | None = None, trace: str = "") -> Q:
-    """A filter for traces, or for rows that reach one by the lookup `trace`."""
+def matching(member: Member, text: str | None, trace: str = "") -> Q:
+    """Return a search's filter for traces, or for rows that reach one by the lookup `trace`."""
     wanted = Q()
     if text:
         wanted = Q((f"{trace}case__pseudonym__startswith", text.upper()))
         # Researchers must not be able to test whether an identifier exists.
         if member.can(Permission.SEE_IDENTITY):
             wanted |= Q((f"{trace}case__identifier__icontains", text))
-    return wanted if activity is None else wanted & Q((f"{trace}activities__contains", [activity]))
+    return wanted
 
 
 def inexactness(member: Member, text: str | None, trace: str = "") -> Expression:
-    """0 for the identifier as it was typed, 1 for it in other capitals, and 2 for any other case.
+    """Rank a search's hits: 0 for the identifier as typed, 1 for it in other capitals, and 2 for any other.
 
     A whole pseudonym needs no place of its own, since it matches no other.
     """
@@ -64,14 +66,17 @@ def inexactness(member: Member, text: str | None, trace: str = "") -> Expression
 
 
 def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: str = "") -> QuerySet[Row]:
-    """The ordered rows, with the case that was searched for moved to the top."""
+    """Move the case that was searched for to the top of the ordered rows."""
     return rows.order_by(inexactness(member, text, trace), *rows.query.order_by) if text else rows
 
 
 def shown_events(
     member: Member, events: Sequence[Event], version: Version | None = None, *, identified: bool = True
 ) -> list[ShownEvent]:
-    """`version` is the one that holds them. Only pages that no researcher can open may leave it out."""
+    """Return the events as the member may see them.
+
+    `version` is the one that holds them. Only pages that no researcher can open may leave it out.
+    """
     if not member.can(Permission.SEE_IDENTITY):
         assert version
         events = withhold_from_events(events, version.vocabulary, version.dataset.shared_free_text)

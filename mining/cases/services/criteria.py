@@ -8,14 +8,15 @@ import numpy as np
 from django.core.exceptions import PermissionDenied
 from django.db.models import F, Func, IntegerField, Q, Value
 from django.db.models.lookups import GreaterThan
+from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
-from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.columns import VersionCases, load_case_keys
 from mining.engines.criteria.base import Criterion, Visibility, revealed_by
 from mining.engines.criteria.between import TimeBetween, Timing
-from mining.engines.criteria.cases import Mask
+from mining.engines.criteria.cases import Cases, Mask
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.logs.free_text import COLUMNS
@@ -23,11 +24,17 @@ from mining.engines.words import listed
 from mining.models.datasets import Dataset, Version, Vocabulary
 
 MAX_SUGGESTIONS = 500
+Scalar = TypeVar("Scalar", bound=np.generic)
 Some = TypeVar("Some", bound=Criterion)
 
 
 class Finding(Criterion):
-    """The base of criteria that read the database. Their `evaluate` is given a `VersionCases`."""
+    """The base of criteria that read the database. Each feature declares its own in its `criteria` module.
+
+    Thresholds move, verdicts change and runs are deleted. So a finding cannot be saved in a cohort.
+    """
+
+    can_change = True
 
     @classmethod
     def choices(cls, member: Member, dataset: Dataset) -> Mapping[str, Mapping[object, str]]:
@@ -37,6 +44,14 @@ class Finding(Criterion):
     def check(self, member: Member, dataset: Dataset) -> None:
         """Raise `Refusal` if it refers to something that is gone, or that the member may not see."""
         raise NotImplementedError
+
+    def find(self, version: Version) -> Mask:
+        """Mark, by position, the version's cases that meet it."""
+        raise NotImplementedError
+
+    def evaluate(self, cases: Cases) -> Mask:
+        assert isinstance(cases, VersionCases)
+        return self.find(cases.version)
 
 
 def evaluate(version: Version, criteria: Sequence[Criterion]) -> Mask:
@@ -49,16 +64,28 @@ def timing(version: Version, criterion: TimeBetween) -> Timing:
     return as_merged(version, criterion).timing(VersionCases(version))
 
 
+def evaluate_on_whole(version: Version, criteria: Sequence[Criterion]) -> Mask:
+    """Like `evaluate`, but judge a cohort's version on its source, where no event is renamed or left out."""
+    return own_part(version, evaluate(version.parent or version, criteria))
+
+
+def own_part(version: Version, of_whole: NDArray[Scalar]) -> NDArray[Scalar]:
+    """Keep the values of a cohort's cases, given those of the version that it was derived from."""
+    if not version.parent:
+        return of_whole
+    return of_whole[np.isin(load_case_keys(version.parent), load_case_keys(version))]  # Both by pseudonym.
+
+
 def as_merged(version: Version, criterion: Some) -> Some:
     """Read each spelling that has been merged as the name that the version has for it."""
     return criterion.renamed(version.source.get("merged", {}))
 
 
-def at_positions(chosen: Mask) -> Q:
-    """Return a filter for the chosen traces of one version."""
+def at_positions(chosen: Mask, field: str = "position") -> Q:
+    """Return a filter for the chosen traces of one version, or for rows numbered by another `field`."""
     bitmap = Value(np.packbits(chosen, bitorder="little").tobytes())
     # The database may test another version's traces first, so their positions must be in range too.
-    bit = Func(bitmap, F("position") % len(chosen), function="get_bit", output_field=IntegerField())
+    bit = Func(bitmap, F(field) % len(chosen), function="get_bit", output_field=IntegerField())
     return Q(GreaterThan(bit, 0))
 
 

@@ -1,19 +1,22 @@
 """The filtered lists of cases. A list's page, its export and the API all take their rows from here."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted, LazyRows
-from mining.cases.services import cases, selection
-from mining.cases.services.criteria import timing
-from mining.datasets.services.logs import storage
+from mining.cases.services import cases, criteria
+from mining.engines.criteria.base import Criterion
+from mining.engines.criteria.between import TimeBetween
+from mining.engines.criteria.case_facts import FlawName, HasFlaw
+from mining.engines.criteria.cases import Mask
+from mining.engines.criteria.events import HasEvent
 from mining.engines.logs.cohorts import Definition
-from mining.engines.logs.quality import Flaw
 from mining.engines.parameters import InvalidParameter
 from mining.models.datasets import Dataset, Trace, Version
 
@@ -29,60 +32,70 @@ ORDERS = {
 
 
 @dataclass(frozen=True)
-class Criteria:
+class ListFilter:
     """What a case must meet to be listed."""
 
     search: str | None = None
-    activity: int | None = None  # Its code in the version that is listed.
-    flaw: str | None = None
+    activity: str | None = None  # Under its name in the version that is listed.
+    flaw: FlawName | None = None
     cohort: Definition | None = None
+    criteria: Sequence[Criterion] = ()
+
+    @property
+    def times(self) -> list[TimeBetween]:
+        """The times between events that it asks about, which a log's list shows."""
+        own = [it for it in self.criteria if isinstance(it, TimeBetween)]
+        return own + (self.cohort.times if self.cohort else [])
+
+    def evaluate(self, member: Member, version: Version) -> Mask | None:
+        """Mark the cases that meet all but the search, or return None if nothing else is asked."""
+        criteria.check_allowed(member, version.dataset, self.criteria)
+        asked = [*(self.cohort.steps if self.cohort else ()), *self.criteria]
+        if self.flaw:
+            asked.append(HasFlaw(flaws=(self.flaw,)))
+        found = [criteria.evaluate_on_whole(version, asked)] if asked else []
+        if self.activity:
+            found.append(criteria.evaluate(version, [HasEvent(activities=(self.activity,))]))
+        return np.logical_and.reduce(found) if found else None
 
 
-def orders_for(member: Member, cohort: Definition | None) -> list[str]:
-    """The `ORDERS` in which the member may list a log's cases. The first is the default."""
-    left_out = set() if cohort and cohort.times else {"wait"}
+def orders_for(member: Member, wanted: ListFilter) -> list[str]:
+    """Return the `ORDERS` in which the member may list a log's cases. The first is the default."""
+    left_out = set() if wanted.times else {"wait"}
     if not member.can(Permission.SEE_IDENTITY):  # An order by date would tell who came before whom.
         left_out |= {"-started_at", "started_at"}
     return [order for order in ORDERS if order not in left_out]
 
 
 def log_cases(
-    member: Member, log: Dataset, criteria: Criteria, order: str | None = None
+    member: Member, log: Dataset, wanted: ListFilter, order: str | None = None
 ) -> Counted | LazyRows:
-    """The traces of the log's current version."""
-    allowed = orders_for(member, criteria.cohort)
+    """Return the traces of the log's current version that meet the filter."""
+    allowed, version = orders_for(member, wanted), log.version
     if (order := order or allowed[0]) not in allowed:
         raise InvalidParameter("order", f"Choose one of: {', '.join(allowed)}.")
-    wanted = meeting(member, log.version, criteria)
-    traces = log.version.traces.filter(wanted).select_related("case").defer("events", "attributes", "details")
+    chosen = wanted.evaluate(member, version)
+    traces = version.traces.select_related("case").defer("events", "attributes", "details")
     if order == "wait":
-        assert criteria.cohort
-        waits = timing(log.version, criteria.cohort.times[0]).times
-        return _longest_waiting(member, traces, criteria.search, waits)
-    ordered = cases.exact_first(member, traces.order_by(order, "position"), criteria.search)
-    return Counted(ordered, None if wanted else log.version.case_count)
-
-
-def meeting(member: Member, version: Version, criteria: Criteria) -> Q:
-    """A filter for the version's traces.
-
-    A run's cohort may have renamed or left out events, so flaws and cohorts are judged on the whole version.
-    """
-    whole = version.parent or version
-    judged = selection.members(whole, criteria.cohort) if criteria.cohort else Q()
-    if criteria.flaw:
-        judged &= storage.with_flaw(Flaw[criteria.flaw.upper()])
-    if judged and version.parent:
-        judged = Q(case__in=whole.traces.filter(judged).values("case"))
-    return cases.matching(member, criteria.search, criteria.activity) & judged
+        assert chosen is not None
+        waits = criteria.timing(version, wanted.times[0]).times
+        return _longest_waiting(member, traces, wanted.search, chosen, waits)
+    traces = traces.filter(cases.matching(member, wanted.search)).order_by(order, "position")
+    if chosen is not None:
+        traces = traces.filter(criteria.at_positions(chosen))
+    count = version.case_count if chosen is None else int(chosen.sum())
+    return Counted(cases.exact_first(member, traces, wanted.search), None if wanted.search else count)
 
 
 def _longest_waiting(
-    member: Member, traces: QuerySet[Trace], search: str | None, waits: NDArray[np.float64]
+    member: Member, traces: QuerySet[Trace], search: str | None, chosen: Mask, waits: NDArray[np.float64]
 ) -> LazyRows:
-    """Those whose wait never ended come first."""
-    rows = traces.values_list("position", cases.inexactness(member, search))
-    positions, inexact = np.array(list(rows), np.int64).reshape(-1, 2).T
+    """Order the chosen traces by their waits. Those whose wait never ended come first."""
+    positions, inexact = np.flatnonzero(chosen), np.zeros(chosen.sum(), np.int64)
+    if search:
+        found = traces.filter(cases.matching(member, search), criteria.at_positions(chosen))
+        rows = found.values_list("position", cases.inexactness(member, search))
+        positions, inexact = np.array(list(rows), np.int64).reshape(-1, 2).T
     order = np.lexsort((positions, -np.nan_to_num(waits[positions], nan=np.inf), inexact))
 
     def at(page: list[int]) -> list[Trace]:

@@ -4,8 +4,6 @@ from django.db.models import Q, QuerySet
 
 from mining.cases.services import criteria
 from mining.datasets.services.logs.storage import load_traces
-from mining.engines.criteria.base import Criterion
-from mining.engines.criteria.logic import Not
 from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
@@ -19,7 +17,8 @@ def as_merged(version: Version, definition: Definition) -> Definition:
 
 def members(version: Version, definition: Definition) -> Q:
     """Return a filter for the version's traces that are in the cohort."""
-    return _meeting(version, definition.steps)
+    steps = definition.steps
+    return criteria.at_positions(criteria.evaluate(version, steps)) if steps else Q()
 
 
 def load_cohort(version: Version, definition: Definition) -> EventLog:
@@ -32,14 +31,3 @@ def load_cohort(version: Version, definition: Definition) -> EventLog:
 def cases_in(version: Version, definition: Definition) -> QuerySet[Trace, int]:
     """Return the keys of the cohort's cases, which also find them in other versions."""
     return version.traces.filter(members(version, definition)).values_list("case", flat=True)
-
-
-def near_misses(version: Version, definition: Definition) -> QuerySet[Trace, int]:
-    """Return the cases that only the last step drops: those treated in time, for a cohort treated late."""
-    *earlier, last = definition.steps
-    wanted = _meeting(version, [*earlier, Not.model_construct(criteria=(last,))])
-    return version.traces.filter(wanted).values_list("case", flat=True)
-
-
-def _meeting(version: Version, steps: list[Criterion]) -> Q:
-    return criteria.at_positions(criteria.evaluate(version, steps)) if steps else Q()

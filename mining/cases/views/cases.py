@@ -23,13 +23,15 @@ from mining.models.datasets import Dataset, Trace
 @member_view(Permission.SEE_RESULTS, shows="A log's list of cases")
 def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    filters = CaseListFilter(request, member, log.version.vocabulary)
-    criteria = filters.criteria()
-    listed = () if filters.refusal else lists.log_cases(member, log, criteria, filters.value("order"))
-    page, cohort = filters.page_of(listed), criteria.cohort or Definition()
-    waits = [timing(log.version, wait).times for wait in cohort.times]
+    filters = CaseListFilter(request, member, log)
+    page, times = filters.page_of(()), []
+    with filters.refusals():
+        wanted = filters.list_filter()
+        page = filters.page_of(lists.log_cases(member, log, wanted, filters.value("order")))
+        times = wanted.times
+    waits = [timing(log.version, time).times for time in times]
     rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
-    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": cohort.times}
+    context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": times}
     return render(request, "cases/list.html", context)
 
 
@@ -62,7 +64,7 @@ def export(request: HttpRequest, member: Member, dataset: int, ending: str) -> S
 
 
 def _latest_trace_or_404(log: Dataset, pseudonym: str) -> Trace:
-    """A case that has left the log is still linked from old results and labels."""
+    """Find the case in the latest version that has it. Old results link to cases that have left the log."""
     traces = Trace.objects.filter(case__dataset=log, case__pseudonym=pseudonym, version__parent=None)
     traces = traces.select_related("case")
     if trace := traces.filter(version=log.version).first() or traces.order_by("version").last():

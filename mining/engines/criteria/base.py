@@ -121,6 +121,7 @@ class Criterion(Part):
 
     kind: str
     title: ClassVar[str]  # Its name in a form's menu.
+    can_change: ClassVar[bool] = False  # Whether its answer can change while the data does not.
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:

@@ -105,6 +105,12 @@ class Definition(Parameters):
         # Finding the activities converts the short forms, and so checks them.
         if any("\0" in name for name in (*self.activities, *self.new_names.values())):
             raise ValueError("A name cannot hold a NUL character.")
+        for part in (part for criterion in self.criteria for part in criterion.walk()):
+            if isinstance(part, Criterion) and part.can_change:
+                raise ValueError(
+                    f"A cohort cannot have the criterion “{part.title}”, whose answer can change while the "
+                    "data does not. Use it to filter a list, to compare groups or as an outcome."
+                )
         return self
 
     @property

@@ -10,7 +10,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
 from careweb.paging import Counted, LazyRows
-from mining.cases.api.cases import CaseName
+from mining.cases.api.cases import CaseName, CriteriaIn
 from mining.datasets.lookups import trace_or_404
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.drawing.heat import MEASURES
@@ -63,9 +63,10 @@ class MapRoute(MapPatient):
     optimal = s.BooleanField(help_text="False if the search reached its cap.")
 
 
-class GroupsIn(DetailQuery):
+class GroupsIn(DetailQuery, CriteriaIn):
     by = s.CharField(
-        help_text="cohort:ID, flagged:RUN, clusters:RUN, deviation:N, attribute:NAME or period:half."
+        help_text="cohort:ID, flagged:RUN, clusters:RUN, deviation:N, attribute:NAME, period:half, or "
+        "criteria for the patients who meet `criteria`."
     )
     first = s.CharField(required=False, help_text="By default, the first group.")
     second = s.CharField(required=False, help_text="By default, all other patients.")
@@ -155,7 +156,10 @@ class GroupComparison(Resource):
         offered = {basis.key: basis for basis in groups.bases(member, shown.run, body["by"])}
         if body["by"] not in offered:
             raise s.ValidationError({"by": f"Choose one of: {', '.join(offered)}."})
-        found = groups.groups_by(shown.run, offered[body["by"]])
+        if (body["by"] == groups.BY_CRITERIA) != bool(body["criteria"]):
+            raise s.ValidationError({"criteria": "Give criteria if, and only if, `by` is criteria."})
+        found = groups.groups_meeting(member, shown.run, body["criteria"])
+        found = found or groups.groups_by(shown.run, offered[body["by"]])
         first = body.get("first", next(iter(found), ""))
         if not {first, body.get("second", first)} <= set(found) or body.get("second") == first:
             raise s.ValidationError(

@@ -9,6 +9,7 @@ from django.http import HttpRequest
 
 from careweb.accounts.models import Member
 from careweb.pages import FilterForm, refusals_into
+from mining.cases.forms.criteria import CriteriaField, CriteriaWidget, Editor
 from mining.cases.forms.filters import CaseSearch
 from mining.engines.pathways.document import MOST_BYTES, from_json
 from mining.models.pathways import PathwayVersion
@@ -100,7 +101,17 @@ class GroupsForm(FilterForm):
         bases = groups.bases(member, run, self.data.get("by", ""))
         chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
         basis = chosen or next(basis for basis in bases if basis.key == "period:half")
-        self.groups = groups.groups_by(run, basis)
+        self.criteria_form = None
+        if basis.key == groups.BY_CRITERIA:
+            form = self.criteria_form = forms.Form(self.data)
+            editor = Editor(member, run.study.dataset)
+            form.fields["criteria"] = CriteriaField(editor, label="Group A meets all of these")
+            self.groups = {}
+            if form.is_valid():
+                with refusals_into(form):
+                    self.groups = groups.groups_meeting(member, run, form.cleaned_data["criteria"])
+        else:
+            self.groups = groups.groups_by(run, basis)
         names = list(self.groups)
         first = self._among("first", names)
         second = self._among("second", [*(name for name in names if name != first), ""])
@@ -115,6 +126,11 @@ class GroupsForm(FilterForm):
         self.offer("first", [(name, name) for name in names])
         self.offer("second", [*((name, name) for name in names if name != first), ("", "All other patients")])
         self.offer("measure", list(measures.items()))
+
+    @property
+    def media(self) -> forms.Media:
+        """The criteria field's, which must be on the page before that field is swapped in."""
+        return forms.Media(CriteriaWidget.Media)
 
     def as_query(self) -> str:
         """Write these choices for a URL. A group's name may identify a patient, so its place stands in."""

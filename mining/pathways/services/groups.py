@@ -1,46 +1,53 @@
 """The ways to divide a run's patients into groups."""
 
+from collections.abc import Mapping, Sequence
+from datetime import date
+from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import IntegerField, Q, QuerySet
-from django.db.models.expressions import Combinable
-from django.db.models.functions import Cast, ExtractQuarter, ExtractYear
+from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.anomaly.results import AnomalyResults
-from mining.cases.services import saved, selection
-from mining.datasets.services.logs.columns import load_attribute, load_case_keys
+from mining.anomaly.criteria import Flagged, ranked_keys
+from mining.cases.services import criteria, saved
+from mining.datasets.services.logs.columns import VersionCases, load_attribute, load_case_keys
+from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
-from mining.engines.logs.event_log import TextColumn
-from mining.engines.pathways.grouping import Flags, Ints, ranks
+from mining.engines.criteria.case_facts import Period, quarter_of
+from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.model import number_words
-from mining.models.datasets import Trace
 from mining.models.jobs import Job
 from mining.models.studies import Run
+from mining.pathways.criteria import HasDeviation
 from mining.pathways.results.runs import map_results
 from mining.studies.services import sharing
 
 MOST_GROUPS = 40
 MOST_RUNS = 10
 FEWEST_NUMBERS_TO_CUT = 9
+BY_CRITERIA = "criteria"
 
 
 class Basis(NamedTuple):
+    """One way to divide patients, as a form offers it."""
+
     key: str
     label: str
     heading: str
 
 
 def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
-    """What this member may divide the run's patients by. Calendar periods would give dates away.
+    """List what this member may divide the run's patients by. Calendar periods would give dates away.
 
     Of anomaly runs, the recent ones are offered, and the one that is `asked` for.
     """
     dataset, identified = run.study.dataset, member.can(Permission.SEE_IDENTITY)
-    found = [
+    found = [Basis(BY_CRITERIA, "Criteria of your own", "Your own")]
+    found += [
         Basis(f"cohort:{each.pk}", each.name, "Cohort")
         for each in saved.cohorts_of(member, dataset)
         # One that cannot be used is not offered. Asked for, it is refused with its reason.
@@ -72,9 +79,31 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
 
 
 def groups_by(run: Run, basis: Basis) -> dict[str, Flags]:
-    """The largest groups, by name. `basis` must be one of `bases`."""
+    """Return the largest groups, by name. `basis` must be one of `bases`, other than `BY_CRITERIA`."""
     kind, _, which = basis.key.partition(":")
     return _DIVISIONS[kind](run, which)
+
+
+def groups_meeting(member: Member, run: Run, asked: Sequence[Criterion]) -> dict[str, Flags]:
+    """Return the patients who meet all the criteria, and any who are a fairer match than all the others."""
+    criteria.check_allowed(member, run.study.dataset, asked)
+    steps = [step for criterion in asked for step in criterion.steps]
+    return _meeting(run, steps, "Meeting the criteria", "not meeting them") if asked else {}
+
+
+def _meeting(run: Run, steps: Sequence[Criterion], name: str, others: str) -> dict[str, Flags]:
+    earlier = criteria.evaluate_on_whole(run.version, steps[:-1])
+    found = {name: earlier & criteria.evaluate_on_whole(run.version, steps[-1:])}
+    if steps and isinstance(last := steps[-1], TimeBetween) and len(last.steps) > 1:
+        # The fair match for those treated late is those treated in time, and not those never treated.
+        had = " or ".join(last.then.activities) or "the second event"
+        found.setdefault(f"Had {had}, but {others}", earlier & ~found[name])
+    return found
+
+
+def _each_meeting(run: Run, named: Mapping[str, Criterion]) -> dict[str, Flags]:
+    cases = VersionCases(run.version)
+    return {name: criterion.evaluate(cases) for name, criterion in named.items()}
 
 
 def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
@@ -90,58 +119,41 @@ def _by_period(run: Run, length: str) -> dict[str, Flags]:
     if length == "half":
         later = map_results(run).in_later_half()
         return {"Earlier half": ~later, "Later half": later}
-    # As cohorts and lists date a case. Not stored with the run, since the hospital can change its zone.
-    zone = run.study.dataset.hospital.zone
-    period: Combinable = ExtractYear("started_at", tzinfo=zone)
-    if length == "quarter":
-        period = period * 4 + ExtractQuarter("started_at", tzinfo=zone) - 1
-    periods = run.version.traces.aggregate(all=ArrayAgg(Cast(period, IntegerField()), order_by="position"))
-    distinct, codes = ranks(np.array(periods["all"], np.int64))
-    names = [f"{each}" if length == "year" else f"{each // 4} Q{each % 4 + 1}" for each in distinct]
-    return dict(sorted(_largest(TextColumn(codes.astype(np.int32), names)).items()))
+    # Not stored with the run, since the hospital can change its zone. That moves a start by under a day.
+    days = np.unique(VersionCases(run.version).starts // DAY)
+    months = np.unique(np.add.outer(days, [-1, 0, 1]).astype("datetime64[D]").astype("datetime64[M]"))
+    periods = {}
+    for day in (it for it in months.tolist() if isinstance(it, date)):
+        name, (first, last) = f"{day.year} Q{(day.month + 2) // 3}", quarter_of(day)
+        if length == "year":
+            name, first, last = f"{day.year}", date(day.year, 1, 1), date(day.year, 12, 31)
+        periods[name] = Period(first_day=first, last_day=last)
+    found = {name: members for name, members in _each_meeting(run, periods).items() if members.any()}
+    return {name: found[name] for name in sorted(nlargest(MOST_GROUPS, found, lambda it: found[it].sum()))}
 
 
 def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
-    """Judged on the version that the run ran on: the whole of it, if the run was on a cohort."""
-    cohort, whole = run.study.dataset.cohorts.get(pk=key), run.version.parent or run.version
-    definition = saved.usable_definition(cohort)
-    keys = load_case_keys(run.version)
-    found = {cohort.name: np.isin(keys, _keys(selection.cases_in(whole, definition)))}
-    if definition.steps and isinstance(last := definition.steps[-1], TimeBetween) and len(last.steps) > 1:
-        # The fair match for those treated late is those treated in time, and not those never treated.
-        near = np.isin(keys, _keys(selection.near_misses(whole, definition)))
-        found.setdefault(f"Had {' or '.join(last.then.activities)}, but not in the cohort", near)
-    return found
+    cohort = run.study.dataset.cohorts.get(pk=key)
+    return _meeting(run, saved.usable_definition(cohort).steps, cohort.name, "not in the cohort")
 
 
 def _by_deviation(run: Run, place: str) -> dict[str, Flags]:
-    results = map_results(run)
-    return {results.summary.deviations[int(place)].text: results.with_deviation(int(place))}
+    text = map_results(run).summary.deviations[int(place)].text
+    return _each_meeting(run, {text: HasDeviation(run=run.pk, text=text)})
 
 
 def _by_flag(run: Run, other: str) -> dict[str, Flags]:
-    scored, ranked = _ranked_cases(other)
-    flagged, rest = np.split(ranked, [scored.threshold.flagged])
-    keys = load_case_keys(run.version)
-    return {"Flagged": np.isin(keys, flagged), "Not flagged": np.isin(keys, rest)}
+    flagged, rest = Flagged(run=int(other)), Flagged(run=int(other), status="unflagged")
+    return _each_meeting(run, {"Flagged": flagged, "Not flagged": rest})
 
 
 def _by_cluster(run: Run, other: str) -> dict[str, Flags]:
-    scored, ranked = _ranked_cases(other)
+    """Read all clusters in one query, where a criterion for each would take forty."""
+    scored = Run.objects.select_related("version").defer("summary").get(pk=other)
     cluster = np.array(scored.scores.aggregate(all=ArrayAgg("cluster", order_by="rank"))["all"])
-    keys, largest = load_case_keys(run.version), range(1, min(cluster.max(), MOST_GROUPS) + 1)
+    keys, ranked = load_case_keys(run.version), ranked_keys(scored)
+    largest = range(1, min(cluster.max(), MOST_GROUPS) + 1)
     return {f"Cluster {number}": np.isin(keys, ranked[cluster == number]) for number in largest}
-
-
-def _ranked_cases(run: str) -> tuple[Run, Ints]:
-    """An anomaly run, and its cases' keys. These match them, since it may be on another version or cohort."""
-    scored = Run.objects.select_related("threshold", "version").defer("summary").get(pk=run)
-    return scored, load_case_keys(scored.version)[AnomalyResults(scored).ranking()]
-
-
-def _keys(traces: QuerySet[Trace, int]) -> list[int]:
-    keys: list[int] = traces.aggregate(all=ArrayAgg("case", default=[]))["all"]
-    return keys
 
 
 def _largest(column: TextColumn) -> dict[str, Flags]:

@@ -7,7 +7,7 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from careweb.errors import Refusal
-from mining.cases.services import attrition, claims, exporting, saved, selection
+from mining.cases.services import attrition, claims, exporting, saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
@@ -17,6 +17,7 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Cohort, Version
+from mining.pathways.services import groups
 from mining.studies.report.data import cohort_sections
 from mining.studies.services import studies
 from tests.site.api.client import Api
@@ -137,8 +138,11 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
     cohort = log.cohorts.get()
     listed = client.get(ward.url("case:list", log.pk), {"cohort": cohort.pk}).context["rows"]
     assert [(trace.case.identifier, waits) for trace, waits in listed] == [("late", [1.5 * HOUR])]
-    others = log.cases.filter(pk__in=selection.near_misses(log.version, saved.definition_of(cohort)))
-    assert {case.identifier for case in others} == {"in time", "during triage"}
+    _, others = groups.groups_by(
+        ward.study("pathway", log), groups.Basis(f"cohort:{cohort.pk}", "", "")
+    ).values()
+    traces = log.version.traces.filter(position__in=others.nonzero()[0].tolist())
+    assert {trace.case.identifier for trace in traces} == {"in time", "during triage"}
 
     anyone = save(ward, log, waits=[Wait(after="Triage", activity="Drug", within=9, or_never=True)])
     listed = client.get(ward.url("case:list", log.pk), {"cohort": anyone.pk}).context["rows"]

@@ -107,7 +107,8 @@ def test_the_columns_say_what_the_traces_do(ward):
     assert columns.load_case_keys(version).tolist() == [trace.case_id for trace in traces]
     assert columns.load_stays(version).tolist() == [trace.stay for trace in traces]
     for code, name in enumerate(version.vocabulary.activities):
-        assert columns.load_having(version, name).tolist() == [code in it.activities for it in traces]
+        having = set(columns.VersionCases(version).events([name]).case.tolist())
+        assert having == {it.position for it in traces if code in it.activities}
     names = columns.load_attribute(version, "name")
     assert [names[trace.position] for trace in traces] == [trace.attributes["name"] for trace in traces]
 

@@ -212,7 +212,7 @@ def test_each_kind_of_deviation_has_the_flagged_cases_with_that_reason(ward, run
     for reason in Reason.objects.filter(score__rank__lte=run.threshold.flagged):
         stays[reason.title][reason.score_id] = reason.score.trace.stay / DAY
     expected = {title: median(its.values()) for title, its in stays.items() if len(its) >= FEWEST}
-    _, *kinds = outcomes.by_deviation(run, outcomes.outcome_of(run, "stay"))
+    _, *kinds = outcomes.by_deviation(run, outcomes.outcome_of(ward.admin, run, "stay"))
     assert {title: it.group.value for title, it in kinds} == pytest.approx(expected)
     assert kinds
 

@@ -126,12 +126,6 @@ def load_attribute(version: Version, name: str) -> TextColumn:
     return TextColumn(codes.copy(), _names(_read(version, f"values {place}")))
 
 
-def load_having(version: Version, activity: str) -> NDArray[np.bool_]:
-    code, having = version.vocabulary.activities.index(activity), np.zeros(version.case_count, bool)
-    having[np.frombuffer(_read(version, f"activity {code}"), "<i4")] = True
-    return having
-
-
 def _names(data: bytes) -> list[str]:
     return data.decode().split("\0")[:-1]
 

@@ -16,6 +16,7 @@ def expectations(ward):
     )
     links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
     upload, run = ward.upload(rows).pk, ward.study("anomaly")
+    asked = {"criteria": [{"kind": "count", "minimum": 1}]}
     return {
         "get hospitals": Call(EVERY_ROLE),
         "patch hospital": Call(ADMIN, [ward.hospital.pk], {"name": "Renamed"}),
@@ -57,6 +58,7 @@ def expectations(ward):
         "delete dataset": Call(ADMIN, [log]),
         "get figures": Call(EVERY_ROLE, [log]),
         "get cases": Call(EVERY_ROLE, [log], shows_patients=True),
+        "post search_cases": Call(EVERY_ROLE, [log], asked, shows_patients=True, status=200, writes=False),
         "post find_case": Call(
             ADMIN | PHYSICIAN,
             [log],
@@ -78,6 +80,9 @@ def expectations(ward):
         "post retry": Call(RESEARCHER, [run.pk], status=200, prepare=put_in_state(run, "failed")),
         "get results": Call(EVERY_ROLE, [run.pk]),
         "get scores": Call(EVERY_ROLE, [run.pk], shows_patients=True),
+        "post search_scores": Call(
+            EVERY_ROLE, [run.pk], asked, shows_patients=True, status=200, writes=False
+        ),
         "get reasons": Call(EVERY_ROLE, [run.pk]),
         "get clusters": Call(EVERY_ROLE, [run.pk], shows_patients=True),
         "get threshold": Call(EVERY_ROLE, [run.pk]),

@@ -27,6 +27,9 @@ def expectations(ward):
             EVERY_ROLE, [run.pk], prepare=lambda member: under_review.send(actor=member, run=run)
         ),
         "get outcomes": Call(EVERY_ROLE, [run.pk]),
+        "post outcomes": Call(
+            EVERY_ROLE, [run.pk], {"criteria": [{"kind": "count", "minimum": 3}]}, status=200, writes=False
+        ),
         "get verdicts": Call(EVERY_ROLE, [log], shows_patients=True),
         "post verdicts": Call(PHYSICIAN, [log], named | {"kind": "normal"}),
         "delete verdict": Call(PHYSICIAN, [verdict.pk]),

@@ -1,0 +1,253 @@
+"""Lists, group comparisons and outcomes give one answer to a criterion, be it on events or a finding."""
+
+from random import Random
+from statistics import median
+from types import SimpleNamespace
+
+import pytest
+
+from mining.anomaly.services import thresholds
+from mining.cases.services import saved
+from mining.datasets.services import datasets
+from mining.datasets.services.logs.storage import store_log
+from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
+from mining.engines.pathways.discovery.inference import infer
+from mining.models.datasets import Cohort
+from mining.pathways.services import library
+from mining.review.services import verdicts
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
+from tests.site import labelling
+from tests.site.api.client import Api
+from tests.site.listing import Reader, column
+from tests.site.ward import MARKUP, client_of, run_jobs
+
+STEPS = ["Triage", "Lactate", "Drug", "ICU", "Release", "Return"]
+FLAGGED = 25
+HIGH_LACTATE = {"kind": "event", "activities": ["Lactate"], "result": {"minimum": 4}}
+NO_ICU = {"kind": "not", "criteria": [{"kind": "event", "activities": ["ICU"]}]}
+RETURN = {"kind": "between", "after": {"activities": ["Release"]}, "then": {"activities": ["Return"]}}
+LACTATE_BOXES = {
+    "criteria": ["a", "b"],
+    "criteria-a-kind": "event",
+    "criteria-a-activities": "Lactate",
+    "criteria-a-result-minimum": 4,
+    "criteria-b-kind": "event",
+    "criteria-b-activities": "ICU",
+    "criteria-b-negated": "on",
+}
+RETURN_BOXES = {
+    "criteria": "a",
+    "criteria-a-kind": "between",
+    "criteria-a-after-activities": "Release",
+    "criteria-a-then-activities": "Return",
+    "criteria-a-unit": "days",
+}
+
+
+def generated(numbers, seed):
+    random, cases = Random(seed), {}
+    for number in numbers:
+        time, events = 19_000 * DAY + random.randrange(400 * 24) * HOUR, []
+        for step in STEPS:
+            time += random.randrange(1, 60) * (DAY if step == "Return" else MINUTE)
+            if step in ("Triage", "Release") or random.random() < 0.7:
+                events.append(Event(step, time, None, str(random.randrange(1, 9)) * (step == "Lactate")))
+        cases[f"K{number}"] = events
+    return cases
+
+
+def when(events, activity):
+    return next((event.start for event in events if event.activity == activity), None)
+
+
+def has_high_lactate_and_no_icu(events):
+    return any(int(event.result or 0) >= 4 for event in events) and not when(events, "ICU")
+
+
+def days_to_return(events):
+    return (back := when(events, "Return")) and (back - when(events, "Release")) / DAY
+
+
+def save(ward, log, **definition):
+    chosen = Definition(**definition)
+    return saved.save_cohort(actor=ward.admin, cohort=Cohort(dataset=log), name="Some", definition=chosen)
+
+
+def on_cohort(ward, cohort, kind, **parameters):
+    started = studies.start_study(
+        actor=ward.researcher,
+        dataset=cohort.dataset,
+        kind=kind,
+        name="A telling name",
+        parameters=STUDY_KINDS[kind].parameters.checked(parameters),
+        cohort=saved.frozen(cohort),
+    )
+    run_jobs()
+    return studies.runs_of(ward.admin).get(pk=started.pk)
+
+
+def names(rows):
+    return list(rows.order_by("rank").values_list("trace__case__identifier", flat=True))
+
+
+def search(member, log, *criteria):
+    return Api(member).send("post", "search_cases", log.pk, body={"criteria": criteria}, page_size=999)
+
+
+def found(member, log, *criteria):
+    response = search(member, log, *criteria)
+    assert response.status_code == 200, response.text
+    return set(column(response.json()["results"]))
+
+
+@pytest.fixture
+def site(ward):
+    """An anomaly run on a cohort that ignores the lactate and the return, which criteria still see."""
+    events = generated(range(120), 1)
+    log = ward.add_log(EventLog.of(events))
+    cohort = save(ward, log, has_all=("Drug",), ignored=("Lactate", "Return"))
+    run = on_cohort(ward, cohort, "anomaly", method="paper")
+    thresholds.flag_count(actor=ward.researcher, run=run, count=FLAGGED)
+    ranked = names(run.scores)
+    return SimpleNamespace(log=log, events=events, cohort=cohort, run=run, ranked=ranked)
+
+
+def test_lists_groups_and_outcomes_count_what_the_events_say(ward, site):
+    read, api, events = Reader(ward, ward.physician), Api(ward.physician), site.events
+    met = {case for case in events if has_high_lactate_and_no_icu(events[case])}
+    ranked, body = [case for case in site.ranked if case in met], {"criteria": [HIGH_LACTATE, NO_ICU]}
+    assert 6 < len(ranked) < len(met)
+    assert set(read.page("case:list", site.log.pk, **LACTATE_BOXES)) == met
+    assert found(ward.physician, site.log, HIGH_LACTATE, NO_ICU) == met
+    assert read.page("anomaly:results", site.run.pk, **LACTATE_BOXES, show="all") == ranked
+    assert column(read.export("anomaly:export", site.run.pk, **LACTATE_BOXES, show="all")) == ranked
+    assert column(api("post", "search_scores", site.run.pk, body=body)["results"]) == ranked
+
+    unfinished = LACTATE_BOXES | {"criteria-b-activities": ""}
+    (page,) = read.pages("case:list", site.log.pk, **unfinished)
+    assert not page.context["page"] and "Choose an activity" in page.context["filters"].refusal
+    assert read.client.post(ward.url("anomaly:export", site.run.pk), unfinished).status_code == 409
+
+    pathway = on_cohort(ward, site.cohort, "pathway")
+    page = read.client.post(ward.url("map:compare", pathway.pk), LACTATE_BOXES | {"by": "criteria"})
+    assert page.context["sizes"] == (len(ranked), len(site.ranked) - len(ranked))
+    assert "Lactate" not in page.context["form"].as_query()
+    answer = api("post", "map_groups", pathway.pk, body=body | {"by": "criteria"})
+    assert [it["p"] for it in answer["differences"]] == [it.p for it, *_ in page.context["rows"]]
+
+    count = site.run.threshold.flagged
+    sides = [
+        [days_to_return(events[it]) for it in part] for part in (site.ranked[:count], site.ranked[count:])
+    ]
+    shares = [sum(bool(days) and days <= 28 for days in side) / len(side) for side in sides]
+    medians = [median(filter(None, side)) for side in sides]
+    for outcome, within, expected in [("criteria", 28, shares), ("time", None, medians)]:
+        body = {"outcome": outcome, "criteria": [RETURN | {"within": within, "unit": "days"}]}
+        first = api("post", "outcomes", site.run.pk, body=body)["contrasts"][0]
+        assert [first["group"]["value"], first["rest"]["value"]] == pytest.approx(expected)
+        boxes = RETURN_BOXES | {"outcome": outcome, "criteria-a-within": within or ""}
+        page = read.client.post(ward.url("anomaly:outcomes", site.run.pk), boxes)
+        assert page.context["rows"][0][2:4] == [page.context["outcome"].text(it) for it in expected]
+    page = read.client.post(ward.url("anomaly:outcomes", site.run.pk), LACTATE_BOXES | {"outcome": "time"})
+    assert "A time needs exactly one" in page.text
+
+
+def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
+    log, first, run = site.log, site.events, site.run
+    straight = EventLog.of({"one": [Event(step, place * HOUR) for place, step in enumerate(STEPS)]})
+    library.create(actor=ward.physician, name="Straight", pathway=infer(straight), note="")
+    monkeypatch.setattr("mining.pathways.results.runs.MOST_DEVIATIONS", 2)  # The rest are read from rows.
+    checked = ward.study("conformance", log, pathway="Straight", version=1)
+    patterns = ward.study("log_patterns", log, min_support=10, max_length=2)
+    context = labelling.flagging(ward, 40, log, compare="never")
+    for case, kind in [("K30", "justified"), ("K31", "justified"), ("K31", "normal"), ("K32", "unsure")]:
+        verdicts.give(actor=ward.physician, case=log.cases.get(identifier=case), kind=kind)
+    second = generated(range(20, 130), 2)
+    store_log(log, EventLog.of(second), {})
+
+    count, key = run.threshold.flagged, context.threshold.groups[0][0]
+    with_pattern = Reader(ward, ward.admin).api("pattern_patients", patterns.pk, 9)
+    expected = [
+        ({"kind": "flagged", "run": run.pk}, site.ranked[:count]),
+        ({"kind": "flagged", "run": run.pk, "status": "unflagged"}, site.ranked[count:]),
+        ({"kind": "cluster", "run": run.pk, "number": 1}, names(run.scores.filter(cluster=1))),
+        (
+            {"kind": "reason", "run": context.pk, "key": key},
+            Reader(ward, ward.admin).api("scores", context.pk, flagged=True, reason=key),
+        ),
+        ({"kind": "pattern", "run": patterns.pk, "number": 9}, with_pattern),
+        ({"kind": "verdict", "verdicts": ["justified", "unsure"]}, ["K30", "K32"]),
+        ({"kind": "cohort", "cohort": site.cohort.pk}, [it for it in second if when(second[it], "Drug")]),
+        *(
+            (
+                {"kind": "deviation", "run": checked.pk, "text": f"Skipped {step}"},
+                [it for it in first if not when(first[it], step)],
+            )
+            for step in ("Lactate", "Drug", "ICU", "Return")
+        ),
+    ]
+    for criterion, cases in expected:
+        cases = set(cases) & set(second)
+        assert 0 < len(cases) < len(second), criterion
+        assert found(ward.physician, log, criterion) == cases, criterion
+        boxes = {"criteria": "a"} | {f"criteria-a-{name}": value for name, value in criterion.items()}
+        assert set(Reader(ward, ward.physician).page("case:list", log.pk, **boxes)) == cases, criterion
+
+    for wrong in (
+        {"kind": "flagged", "run": checked.pk},
+        {"kind": "flagged", "run": ward.study("anomaly").pk},  # Of another log.
+        {"kind": "pattern", "run": patterns.pk, "number": 999},
+        {"kind": "deviation", "run": checked.pk, "text": "Skipped Triage"},
+        {"kind": "cohort", "cohort": site.cohort.pk + 1},
+    ):
+        assert search(ward.physician, log, wrong).status_code == 409, wrong
+
+
+def test_a_finding_tells_nothing_of_what_is_hidden_and_cannot_be_saved_in_a_cohort(ward):
+    log = ward.log
+    cohort = save(ward, log, conditions=(Condition(name="group", values=(f"{MARKUP} 1",)),))
+    run = on_cohort(ward, cohort, "anomaly")
+    flagged, verdict = {"kind": "flagged", "run": run.pk}, {"kind": "verdict", "verdicts": ["normal"]}
+    in_cohort, nested = {"kind": "cohort", "cohort": cohort.pk}, {"kind": "not", "criteria": [flagged]}
+
+    def statuses(member, *criteria):
+        return {search(member, log, criterion).status_code for criterion in criteria}
+
+    def is_offered(member):
+        row = client_of(member).get(ward.url("criteria:row", log.pk), {"kind": "flagged"})
+        return f'<option value="{run.pk}">' in row.text
+
+    assert statuses(ward.researcher, flagged, nested, in_cohort) == {200} and is_offered(ward.researcher)
+    for criterion in (flagged, nested, verdict, in_cohort):
+        body = {"name": "New", "definition": {"criteria": [criterion]}}
+        response = Api(ward.admin).send("post", "cohorts", log.pk, body=body)
+        assert response.status_code == 400 and "A cohort cannot have" in response.text
+    assert "Flagged by a study" not in client_of(ward.admin).get(ward.url("cohort:new", log.pk)).text
+    assert "Flagged by a study" in client_of(ward.admin).get(ward.url("case:list", log.pk)).text
+
+    round = labelling.draw(ward, labelling.flagging(ward, 10), ward.physician)
+    assert statuses(ward.physician, flagged, nested, verdict) == {200} and is_offered(ward.physician)
+    labelling.answer(round, ward.physician, lambda case: True, cases=1, finish=False)
+    assert statuses(ward.physician, flagged, nested, verdict) == {409} and not is_offered(ward.physician)
+    boxes = {"criteria": "a", "criteria-a-kind": "verdict", "criteria-a-verdicts": "normal"}
+    page = client_of(ward.physician).post(ward.url("case:list", log.pk), boxes | {"criteria-a-negated": "on"})
+    assert not page.context["page"] and "labelling blind" in page.text
+
+    datasets.change_dataset(actor=ward.admin, dataset=log, shared_attributes=[])
+    assert statuses(ward.researcher, flagged, nested, in_cohort) == {409} and not is_offered(ward.researcher)
+    assert statuses(ward.admin, flagged) == {200}
+    run, api = labelling.flagging(ward, 10), Api(ward.researcher)
+    for criterion in (
+        {"kind": "attribute", "name": "group"},
+        {"kind": "start_time", "weekdays": ["monday"]},
+        flagged,
+    ):
+        for route, key, more in (
+            ("search_scores", run.pk, {}),
+            ("outcomes", run.pk, {}),
+            ("map_groups", ward.study("pathway").pk, {"by": "criteria"}),
+        ):
+            status = api.send("post", route, key, body={"criteria": [criterion]} | more).status_code
+            assert status == (403 if criterion["kind"] == "start_time" else 409), (route, criterion)
