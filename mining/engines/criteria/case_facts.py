@@ -56,7 +56,7 @@ class Attribute(Values, Criterion):
         return f"{self.name} is {self.values_in_words()}"
 
 
-class Stay(Criterion):
+class LengthOfStay(Criterion):
     """The days from the case's first start to its last end are within the bounds."""
 
     title = "Length of stay"

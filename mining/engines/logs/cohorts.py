@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from mining.engines.criteria.base import Activities, Criteria, Criterion, check_order, revealed_by
 from mining.engines.criteria.between import MAX_TIME, TimeBetween
-from mining.engines.criteria.case_facts import LOST_ROWS, MAX_DAYS, Attribute, HasFlaw, Period, Stay
+from mining.engines.criteria.case_facts import LOST_ROWS, MAX_DAYS, Attribute, HasFlaw, LengthOfStay, Period
 from mining.engines.criteria.cases import Cases, Mask
 from mining.engines.criteria.events import EndsWith, EventFilter, HasEvent, StartsWith
 from mining.engines.criteria.logic import Not
@@ -140,7 +140,7 @@ class Definition(Parameters):
         if self.ends_with:
             yield EndsWith(activities=self.ends_with)
         if self.least_days is not None or self.most_days is not None:
-            yield Stay(minimum=self.least_days, maximum=self.most_days)
+            yield LengthOfStay(minimum=self.least_days, maximum=self.most_days)
         if self.complete_only:
             yield Not(criteria=(HasFlaw(flaws=("unfinished",)),))
         if self.sound_only:

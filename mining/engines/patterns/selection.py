@@ -9,7 +9,7 @@ import numpy as np
 from careweb.errors import Refusal
 from mining.engines.criteria.base import Part
 from mining.engines.criteria.between import TimeBetween
-from mining.engines.criteria.case_facts import Period, Stay
+from mining.engines.criteria.case_facts import LengthOfStay, Period
 from mining.engines.criteria.cases import EventTable, Integers
 from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
 from mining.engines.criteria.logic import Combination, meeting_all
@@ -88,7 +88,7 @@ class ClaimsCases:
 def applies(part: type[Part]) -> bool:
     """Tell whether a criterion, or a group of fields in one, has a meaning for claims."""
     is_of_events = issubclass(part, EventFilter | TimeBetween | StartsWith | EndsWith)
-    return is_of_events or issubclass(part, Period | Stay | Combination)
+    return is_of_events or issubclass(part, Period | LengthOfStay | Combination)
 
 
 def check_applies(definition: Definition) -> None:
