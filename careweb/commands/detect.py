@@ -1,7 +1,6 @@
 """`careweb detect`: writes a score, a flag and a reason for each case."""
 
 import argparse
-from importlib import import_module
 from pathlib import Path
 
 import polars as pl
@@ -10,16 +9,9 @@ from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from careweb.errors import Refusal
-from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.detection import detect
 from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
 from mining.engines.words import part_of_whole
-
-# Each has detect(log, parameters, train) -> Findings, and is imported only when chosen.
-DETECTORS = {
-    "context": "mining.engines.anomaly.context.detector",
-    "paper": "mining.engines.anomaly.paper.detector",
-    "edit": "mining.engines.anomaly.paper.detector",
-}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
     parameters = _parameters(args)
     log = load_log(args.log, args)
     train = load_log(args.train, args) if args.train else None
-    findings: Findings = import_module(DETECTORS[parameters.method]).detect(log, parameters, train)
+    findings = detect(log, parameters, train)
     columns = {
         "case": log.case_ids,
         "score": findings.score,

@@ -71,11 +71,15 @@ def unpack_arrays(data: bytes | memoryview) -> Mapping[str, NDArray[Any]]:
     return dict(np.load(BytesIO(data), allow_pickle=False))
 
 
-def save_arrays(run: Run, name: str, arrays: Mapping[str, NDArray[Any]]) -> None:
+def save_result(run: Run, name: str, content: bytes) -> None:
     compress_quickly()
-    copy_rows(ResultArrays, ["run", "name", "data"], [(run.pk, name, pack_arrays(arrays))])
+    copy_rows(ResultArrays, ["run", "name", "data"], [(run.pk, name, content)])
+
+
+def load_result(run: Run, name: str) -> bytes:
+    (content,) = read_bytes(run.arrays.filter(name=name))
+    return content
 
 
 def load_arrays(run: Run, name: str) -> Mapping[str, NDArray[Any]]:
-    (data,) = read_bytes(run.arrays.filter(name=name))
-    return unpack_arrays(data)
+    return unpack_arrays(load_result(run, name))

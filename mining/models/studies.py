@@ -92,7 +92,7 @@ class Run(models.Model):
 
 
 class ResultArrays(models.Model):
-    """A run's larger results, as one .npz file."""
+    """One of a run's larger results: arrays as an .npz file, or a file of another format as it is."""
 
     run = models.ForeignKey(Run, models.CASCADE, related_name="arrays", db_index=False)
     name = models.CharField(max_length=50)

@@ -16,7 +16,7 @@ from mining.engines.patterns.table import Columns
 from mining.models.bulk import read_bytes, unpack_arrays
 from mining.models.datasets import Dataset
 from mining.patterns import formatting
-from mining.studies.results import Arrays, Results, Summary
+from mining.studies.results import Arrays, Results, Stored, Summary
 
 # For each design, the count by which a pattern is kept.
 MAIN_COUNT = {"paired": "case_only", "groups": "in_group", "single": "support"}
@@ -137,10 +137,10 @@ class PatternResults(Results[PatternSummary]):
         return self._load("patterns")
 
     def csv(self) -> bytes:
-        return gzip.decompress(self._load("csv")["bytes"].tobytes())
+        return gzip.decompress(self._load_file("csv"))
 
     def bundle(self) -> bytes:
-        return self._load("bundle")["bytes"].tobytes()
+        return self._load_file("bundle")
 
     def members(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return the sequences that have each pattern, and their offsets, of a run that shows no matches."""
@@ -201,25 +201,21 @@ class PatternResults(Results[PatternSummary]):
         return list(rows.tolist())
 
 
-def result_arrays(listed: PatternSet, columns: Columns, csv: bytes, bundle: bytes) -> dict[str, Arrays]:
+def result_arrays(listed: PatternSet, columns: Columns, csv: bytes, bundle: bytes) -> Stored:
     """Pack the strongest patterns, which pages list, and the files, which hold them all."""
     table = {"items": listed.items, **{name: column[: len(listed)] for name, column in columns.items()}}
-    return {"patterns": table, "csv": _file(gzip.compress(csv, 1)), "bundle": _file(bundle)}
+    return {"patterns": table, "csv": gzip.compress(csv, 1), "bundle": bundle}
 
 
-def member_arrays(listed: PatternSet) -> dict[str, Arrays]:
+def member_arrays(listed: PatternSet) -> Stored:
     assert listed.members is not None and listed.offsets is not None
     return {"members": {"members": listed.members, "offsets": listed.offsets}}
 
 
-def item_arrays(sequences: Sequences, listed: PatternSet) -> dict[str, Arrays]:
+def item_arrays(sequences: Sequences, listed: PatternSet) -> Stored:
     """Pack where each item occurs apart from the others, so that no page loads them all."""
     order = np.argsort(sequences.item, kind="stable")
     moments = moment_of(sequences.sequence, sequences.time)[order]
     ends = np.searchsorted(sequences.item[order], np.arange(len(sequences.items) + 1))
     used = np.unique(listed.items[listed.items != NO_ITEM]).tolist()
     return {f"item {item}": {"moments": moments[ends[item] : ends[item + 1]]} for item in used}
-
-
-def _file(content: bytes) -> Arrays:
-    return {"bytes": np.frombuffer(content, np.uint8)}

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from mining.jobs.services.jobs import Save
-from mining.models.bulk import load_arrays, save_arrays
+from mining.models.bulk import load_arrays, load_result, pack_arrays, save_result
 from mining.models.studies import Run
 
 Arrays = Mapping[str, NDArray[Any]]
+Stored = dict[str, Arrays | bytes]  # A run's larger results by name: arrays, or a file as it is.
 
 
 class Summary(BaseModel):
@@ -57,12 +58,15 @@ class Results(Generic[SummaryT]):
         self.summary, self.run.summary = summary, summary.as_json()
         self.run.save(update_fields=["summary"])
 
-    def save_all(self, named: Mapping[str, Arrays]) -> None:
-        for name, arrays in named.items():
-            save_arrays(self.run, name, arrays)
+    def save_all(self, named: Mapping[str, Arrays | bytes]) -> None:
+        for name, content in named.items():
+            save_result(self.run, name, content if isinstance(content, bytes) else pack_arrays(content))
 
     def _load(self, name: str) -> Arrays:
         return load_arrays(self.run, name)
+
+    def _load_file(self, name: str) -> bytes:
+        return load_result(self.run, name)
 
     def _has(self, name: str) -> bool:
         return self.run.arrays.filter(name=name).exists()

@@ -8,8 +8,9 @@ from django.db.models import F
 
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import computing, normal_cases, outcomes, paper, thresholds
+from mining.anomaly.services import normal_cases, outcomes, paper, thresholds
 from mining.datasets.services.logs.storage import load_log, trace_keys
+from mining.engines.anomaly.detection import fit_context
 from mining.engines.anomaly.paper.study import PaperStudy, describe_study
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
@@ -47,7 +48,7 @@ def refit(run: Run, progress: Progress) -> Save:
     model, study = None, None
     with suppress(Refusal):  # Too few cases are left to learn from.
         if "context" in results.summary.methods:
-            model = computing.fit_context(log, parameters, part_of(progress, 0, 0.5)).model
+            model = fit_context(log, parameters, part_of(progress, 0, 0.5)).model
     with suppress(Refusal):
         if results.has_similarity:
             cluster = np.array(run.scores.order_by("trace__position").values_list("cluster", flat=True))

@@ -74,15 +74,22 @@ def _remember(run: Run, **setting: float) -> None:
     run.threshold.save(update_fields=["setting"])
 
 
+def theta_flagging(results: AnomalyResults, count: int) -> float | None:
+    """Return the θ that flags this many cases, if a similarity method was run."""
+    if not results.has_similarity:
+        return None
+    normality = results.normality()
+    return propose_theta(normality, count / len(normality)) if count else 0
+
+
 def cut_at_count(run: Run, count: int) -> None:
-    results, theta = AnomalyResults(run), None
-    if results.has_similarity:
-        normality = results.normality()
-        theta = propose_theta(normality, count / len(normality)) if count else 0
-        if not results.by_context:
-            return cut_at_theta(run, theta)
-    score = results.scores()["context"]
-    return cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
+    results = AnomalyResults(run)
+    theta = theta_flagging(results, count)
+    if theta is not None and not results.by_context:
+        cut_at_theta(run, theta)
+    else:
+        score = results.scores()["context"]
+        cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
 
 
 def cut_at_theta(run: Run, theta: float) -> None:

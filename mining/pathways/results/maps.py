@@ -22,11 +22,11 @@ from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.traces import patients_by_activity
-from mining.models.bulk import load_arrays
+from mining.models.bulk import load_arrays, load_result
 from mining.models.datasets import Trace
 from mining.models.studies import Run
 from mining.pathways.results.summaries import VariantSummary
-from mining.studies.results import Arrays
+from mining.studies.results import Stored
 
 WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
 TIME_EDGES = [
@@ -117,10 +117,10 @@ class Map:
 
     @cached_property
     def _figures(self) -> dict[str, Any]:
-        return json_of(load_arrays(self.run, f"figures {self.detail}"))
+        return dict(json.loads(load_result(self.run, f"figures {self.detail}")))
 
 
-def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
+def map_arrays(usage: Usage, detail: int) -> Stored:
     """All that a `Map` reads, to be given to `save_all`."""
     pathway, diagram = usage.pathway, layout(usage.pathway)
     titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
@@ -149,7 +149,7 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
             if values.any():
                 times[part, measure] = GradedTimes.of(members[part], _means(each.patients, cases, values))
     return pathway_arrays(pathway, detail) | {
-        f"figures {detail}": json_arrays(figures),
+        f"figures {detail}": json.dumps(figures, default=vars).encode(),
         f"members {detail}": {"bits": np.array(list(members.values()))},
         f"times {detail}": {"keys": np.array(list(times))}
         | _joined("grade", [each.grade for each in times.values()])
@@ -158,25 +158,17 @@ def map_arrays(usage: Usage, detail: int) -> dict[str, Arrays]:
 
 
 def stored_pathway(run: Run, detail: int) -> Pathway:
-    return from_document(json_of(load_arrays(run, f"pathway {detail}")))
+    return from_document(json.loads(load_result(run, f"pathway {detail}")))
 
 
-def pathway_arrays(pathway: Pathway, detail: int) -> dict[str, Arrays]:
-    return {f"pathway {detail}": json_arrays(to_document(pathway))}
-
-
-def json_of(arrays: Arrays) -> Any:
-    return json.loads(arrays["json"].tobytes())
+def pathway_arrays(pathway: Pathway, detail: int) -> Stored:
+    return {f"pathway {detail}": json.dumps(to_document(pathway), default=vars).encode()}
 
 
 def packed(cases: Ints, count: int) -> Bits:
     members = np.zeros(count, bool)
     members[cases] = True
     return np.packbits(members)
-
-
-def json_arrays(value: object) -> Arrays:
-    return {"json": np.frombuffer(json.dumps(value, default=vars).encode(), np.uint8)}
 
 
 def _joined(name: str, parts: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -14,9 +14,9 @@ from mining.engines.pathways.grouping import Flags, Ints, RowGroups
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.traces import patients_by_activity
 from mining.models.studies import Run
-from mining.pathways.results.maps import Map, json_arrays, json_of, packed, stored_pathway
+from mining.pathways.results.maps import Map, packed, stored_pathway
 from mining.pathways.results.summaries import ConformanceSummary, MapSummary, PathwaySummary
-from mining.studies.results import Arrays, Results
+from mining.studies.results import Results, Stored
 
 MapSummaryT = TypeVar("MapSummaryT", bound=MapSummary)
 
@@ -44,7 +44,7 @@ class MapResults(Results[MapSummaryT]):
     def activity_members(self) -> dict[str, Bits]:
         """Return who had each of the commonest activities. A map may leave some of them out."""
         stored = self._load("activities")
-        return dict(zip(json_of(stored), stored["bits"], strict=True))
+        return dict(zip(stored["names"].tolist(), stored["bits"], strict=True))
 
     def comparable_deviations(self) -> dict[int, str]:
         """Return the texts of those whose patients are stored, by their places in the ranking."""
@@ -80,7 +80,7 @@ def map_results(run: Run) -> PathwayResults | ConformanceResults:
     return ConformanceResults(run) if run.study.kind == "conformance" else PathwayResults(run)
 
 
-def group_arrays(log: EventLog) -> dict[str, Arrays]:
+def group_arrays(log: EventLog) -> Stored:
     """Pack which half of the period each case began in, and who had each of the commonest activities."""
     starts = log.start[log.offsets[:-1]]
     cases = RowGroups(log.activity.codes.astype(np.int64)).split(log.case_of_event)
@@ -89,15 +89,15 @@ def group_arrays(log: EventLog) -> dict[str, Arrays]:
     bits = np.array([packed(cases[code], log.case_count) for code in commonest])
     return {
         "periods": {"later": starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]},
-        "activities": {**json_arrays([log.activity.names[code] for code in commonest]), "bits": bits},
+        "activities": {"names": np.array([log.activity.names[code] for code in commonest]), "bits": bits},
     }
 
 
-def variant_arrays(members: Sequence[Ints], patients: int) -> dict[str, Arrays]:
+def variant_arrays(members: Sequence[Ints], patients: int) -> Stored:
     return {"variants": {f"variant-{place}": packed(cases, patients) for place, cases in enumerate(members)}}
 
 
-def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> dict[str, Arrays]:
+def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> Stored:
     places = _comparable([row.deviation.kind for row in ranking])
     return {"deviations": {str(place): packed(np.array(ranking[place].cases), patients) for place in places}}
 

@@ -5,7 +5,8 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import computing, thresholds
+from mining.anomaly.services import thresholds
+from mining.engines.anomaly import detection
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
@@ -83,7 +84,7 @@ def test_the_methods_side_by_side_are_those_of_separate_studies(ward, run):
 
 
 def test_slow_methods_run_only_on_request(ward, monkeypatch):
-    monkeypatch.setattr(computing, "QUICK_CASES", 50)
+    monkeypatch.setattr(detection, "QUICK_CASES", 50)
     run = ward.study("anomaly")
     assert "only on request" in page(ward, "methods", run).text
     assert page(ward, "results", run).status_code == 200

@@ -8,7 +8,7 @@ import mining
 SOURCE = Path(mining.__file__).parent
 # A run is called `found` or `scored` in places. Versions and monitors have summaries of their own.
 UNTYPED = re.compile(
-    r"\b(load_arrays|save_arrays)\b|\barrays__name\b|\.arrays\.filter\(name="
+    r"\b(load_arrays|load_result|save_result)\b|\barrays__name\b|\.arrays\.filter\(name="
     r"|\b(run|latest|scored)\.(summary|results)(\[|\.get\b)|\brun\.summary\.\w|\brun\.parameters\.(?!get|items)\w"
 )
 

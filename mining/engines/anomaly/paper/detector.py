@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.anomaly.detection import Detection
+from mining.engines.anomaly.detection import detect as detect_by_method
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.paper.normality import fit, normality
 from mining.engines.anomaly.paper.reasons import differences
 from mining.engines.anomaly.paper.similarity import Rows, Similarities
-from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.paper.threshold import theta_for
 from mining.engines.anomaly.paper.tiles import Pairs
 from mining.engines.anomaly.paper.traces import traces_of
@@ -22,13 +23,16 @@ from mining.engines.words import percent
 def detect(
     log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None, progress: Progress = silent
 ) -> Findings:
-    if train is None:
-        return _cross_validated(log, parameters, progress)
-    return _against(log, train, parameters, progress)
+    """Score, flag and explain each case by similarity: by edit distance if that is the method."""
+    return detect_by_method(
+        log, parameters.model_copy(update={"method": parameters.measure}), train, progress
+    )
 
 
-def _cross_validated(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> Findings:
-    study = run_study(log, parameters, progress, sweep=False)
+def explain(detection: Detection, progress: Progress) -> Findings:
+    """Say how each flagged case differs from its nearest normal one."""
+    log, parameters, study = detection.log, detection.parameters, detection.similarity
+    assert study
     traces = traces_of(log, parameters.measure, parameters.resolution)
 
     def reason(case: int) -> str:
@@ -39,11 +43,14 @@ def _cross_validated(log: EventLog, parameters: AnomalyParameters, progress: Pro
         found = differences(ours, theirs, log.activity.names, parameters.resolution)
         return _reason("normal case", nearest[1], found)
 
-    reasons = {case: reason(case) for case in np.flatnonzero(study.normality < study.theta).tolist()}
+    reasons = {case: reason(case) for case in np.flatnonzero(detection.flagged).tolist()}
     return _findings(study.normality, study.theta, [reasons.get(case, "") for case in range(log.case_count)])
 
 
-def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, progress: Progress) -> Findings:
+def detect_against(
+    log: EventLog, train: EventLog, parameters: AnomalyParameters, progress: Progress
+) -> Findings:
+    """Score, flag and explain each case by the clusters of `train`."""
     if not (log.case_count and train.case_count):
         raise Refusal("The log and the training log each need at least one case.")
     names = sorted({*log.activity.names, *train.activity.names})
@@ -57,7 +64,7 @@ def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, prog
     by_trace = normality(pairs, models, np.ones((1, len(ours)), np.int32), part_of(progress, 0.6, 0.9))[0]
     theta = theta_for(by_trace[ours.of_case], parameters)
 
-    def explain(flagged: Rows) -> dict[int, str]:
+    def reasons_for(flagged: Rows) -> dict[int, str]:
         reasons = {}
         for trace, row in zip(flagged.tolist(), across.of(flagged), strict=True):
             nearest = int(row.argmax())
@@ -66,7 +73,7 @@ def _against(log: EventLog, train: EventLog, parameters: AnomalyParameters, prog
         return reasons
 
     runs = across.split(np.flatnonzero(by_trace < theta))
-    parts = in_threads(explain, runs, part_of(progress, 0.9, 1), "Explaining flagged cases")
+    parts = in_threads(reasons_for, runs, part_of(progress, 0.9, 1), "Explaining flagged cases")
     reasons = {trace: reason for part in parts for trace, reason in part.items()}
     return _findings(
         by_trace[ours.of_case], theta, [reasons.get(trace, "") for trace in ours.of_case.tolist()]

@@ -1,0 +1,111 @@
+"""Runs the anomaly methods on a log and flags cases, for the command and the site alike.
+
+A method is imported only when it is run, since loading its kernels takes a good part of a command's time.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from careweb.errors import Refusal
+from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.logs.event_log import EventLog
+from mining.engines.progress import Progress, part_of, silent
+
+if TYPE_CHECKING:
+    from mining.engines.anomaly.context.scoring import ScoredLog
+    from mining.engines.anomaly.paper.study import PaperStudy
+
+# Similarity takes time by the square of these.
+QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
+
+
+@dataclass
+class Detection:
+    """The results of the chosen method, and of any that were run beside it. Arrays are in case order."""
+
+    log: EventLog
+    parameters: AnomalyParameters
+    context: "ScoredLog | None" = None
+    similarity: "PaperStudy | None" = None
+    left_out: str = ""  # Why not every method was run.
+
+    @cached_property
+    def scores(self) -> dict[str, NDArray[np.float64]]:
+        """The scores by method. Higher is more unusual."""
+        scores = {"context": self.context.score} if self.context else {}
+        if self.similarity:
+            sweep = self.similarity.sweep
+            normality = sweep.normality[:, sweep.ks.index(self.parameters.k)]
+            scores |= {str(measure): 1 - row for measure, row in zip(sweep.measures, normality, strict=True)}
+        return scores
+
+    @cached_property
+    def ranking(self) -> NDArray[np.int64]:
+        """The cases by the chosen method, the most unusual first."""
+        return np.argsort(-self.scores[self.parameters.method], kind="stable")
+
+    @cached_property
+    def flagged(self) -> NDArray[np.bool_]:
+        if self.similarity and self.parameters.method != "context":
+            return self.similarity.normality < self.similarity.theta
+        score = self.scores["context"]
+        return score > highest_unflagged(score, self.parameters.count_to_flag(self.log.case_count))
+
+
+def run_methods(
+    log: EventLog, parameters: AnomalyParameters, progress: Progress = silent, *, sweep: bool = True
+) -> Detection:
+    """Run the chosen method, and the others as `compare` says. `sweep` tries every measure and k."""
+    detection, by_context = Detection(log, parameters), parameters.method == "context"
+
+    def context(progress: Progress) -> None:
+        detection.context = fit_context(log, parameters, progress)
+
+    def similarity(progress: Progress) -> None:
+        from mining.engines.anomaly.paper.study import run_study
+
+        detection.similarity = run_study(log, parameters, progress, sweep=sweep)
+
+    chosen, other = (context, similarity) if by_context else (similarity, context)
+    is_slow = by_context and (log.case_count > QUICK_CASES or log.event_count > QUICK_EVENTS)
+    if parameters.compare == "never":
+        detection.left_out = "The study was set not to run the other methods."
+    elif parameters.compare == "if quick" and is_slow:
+        detection.left_out = (
+            "The similarity methods take long on a log of this size, so they run only on request."
+        )
+    chosen(part_of(progress, 0, 1 if detection.left_out else 0.5))
+    if not detection.left_out:
+        try:
+            other(part_of(progress, 0.5, 1))
+        except Refusal as refusal:
+            detection.left_out = f"Not every method could be run. {refusal}"
+    return detection
+
+
+def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> "ScoredLog":
+    """Fit the context detector. Beside a similarity method, `folds` is that method's."""
+    from mining.engines.anomaly.context.scoring import fit
+
+    folds = parameters.folds if parameters.method == "context" else None
+    return fit(log, parameters.seed, progress, folds=folds)
+
+
+def detect(
+    log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None, progress: Progress = silent
+) -> Findings:
+    """Score, flag and explain each case by the chosen method alone, or by what it learns from `train`."""
+    if parameters.method == "context":
+        from mining.engines.anomaly.context.detector import detect_against, explain
+    else:
+        from mining.engines.anomaly.paper.detector import detect_against, explain
+    if train is not None:
+        return detect_against(log, train, parameters, progress)
+    alone = parameters.model_copy(update={"compare": "never"})
+    return explain(run_methods(log, alone, part_of(progress, 0, 0.9), sweep=False), part_of(progress, 0.9, 1))
