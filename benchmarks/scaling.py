@@ -40,7 +40,7 @@ from mining.models.jobs import Job
 from mining.models.studies import Run
 from mining.pathways.services import library
 from mining.pathways.services.conformance import ConformanceParameters
-from mining.patterns.services.materials import LogStudy
+from mining.patterns.services.log_studies import LogStudy
 from mining.studies.services import studies
 
 SIMILARITY = AnomalyParameters(method="paper", compare="never")

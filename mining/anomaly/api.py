@@ -87,7 +87,7 @@ def _scores(member: Member, id: int, asked: dict[str, Any]) -> Counted:
 
 class Groups(Resource):
     @operation(Permission.SEE_RESULTS, "Flagged cases by main reason", gives=GroupOut, paged=True)
-    def get(self, member: Member, id: int) -> list[findings.Group]:
+    def get(self, member: Member, id: int) -> list[findings.ReasonGroup]:
         return findings.by_reason(results_or_404(member, id, "anomaly"))
 
 

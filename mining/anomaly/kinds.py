@@ -11,7 +11,7 @@ from mining.anomaly.services import computing, erasing, picks
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.datasets import Case
 from mining.models.studies import Run
-from mining.studies.services.kinds import Finding, RefittableKind
+from mining.studies.services.kinds import CaseFinding, RefittableKind
 
 THRESHOLDS = ("theta", "cases", "share")  # The first that is set decides.
 
@@ -36,12 +36,12 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     drop_case = staticmethod(erasing.drop_case)
     refit = staticmethod(erasing.refit)
 
-    def finding(self, run: Run, case: Case) -> Finding | None:
+    def finding(self, run: Run, case: Case) -> CaseFinding | None:
         if not (score := run.scores.filter(trace__case=case).first()):
             return None
         is_flagged = score.rank <= run.threshold.flagged
         place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
-        return Finding(
+        return CaseFinding(
             run,
             f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
             reverse("anomaly:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),

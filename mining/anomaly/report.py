@@ -1,3 +1,5 @@
+"""An anomaly study's report."""
+
 from collections import Counter
 from collections.abc import Iterator
 
@@ -31,8 +33,8 @@ def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
             yield from sections(run, disclosure)
 
 
-def _reasons(groups: list[findings.Group], total: int, disclosure: Disclosure) -> Iterator[Section]:
-    """Rare reasons are counted by their kind, and rare kinds together."""
+def _reasons(groups: list[findings.ReasonGroup], total: int, disclosure: Disclosure) -> Iterator[Section]:
+    """List the main reasons. Rare reasons are counted by their kind, and rare kinds together."""
     if not groups:
         return
     by_title, by_kind = Counter[str](), Counter[str]()

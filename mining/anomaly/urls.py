@@ -1,3 +1,5 @@
+"""The anomaly study's pages, which its kind names."""
+
 from django.urls import path
 
 from mining.anomaly.views import overviews, paper, ranking

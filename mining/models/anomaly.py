@@ -1,3 +1,5 @@
+"""The rows of an anomaly run: scores, reasons, clusters and its threshold."""
+
 from itertools import count
 
 from django.contrib.postgres.fields import ArrayField

@@ -31,7 +31,10 @@ def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[
 
 
 def analyse_on_commit(model: type[Model]) -> None:
-    """Until autovacuum came round, the first pages would be planned as if the new rows were not there."""
+    """Have PostgreSQL analyse the table once the transaction commits.
+
+    Until autovacuum came round, the first pages would be planned as if the new rows were not there.
+    """
 
     def analyse() -> None:
         with connection.cursor() as cursor:
@@ -41,7 +44,10 @@ def analyse_on_commit(model: type[Model]) -> None:
 
 
 def read_bytes(rows: QuerySet[Any]) -> Iterator[bytes]:
-    """The field `data` of each row. COPY sends it as it is, where a query would spell it in hexadecimal."""
+    """Yield the field `data` of each row.
+
+    COPY sends it as it is, where a query would spell it in hexadecimal.
+    """
     query = connection.ops.compose_sql(*rows.values("data").query.sql_with_params())  # type: ignore[attr-defined]
     with (
         connection.cursor() as cursor,
@@ -53,7 +59,7 @@ def read_bytes(rows: QuerySet[Any]) -> Iterator[bytes]:
 
 
 def compress_quickly() -> None:
-    """Until the transaction ends, where the server has LZ4. Its default is many times slower."""
+    """Use LZ4 until the transaction ends, if the server has it. Its default is many times slower."""
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT set_config(name, 'lz4', true) FROM pg_settings "

@@ -1,3 +1,5 @@
+"""A hospital's pathways, and how cases keep to them."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
@@ -30,7 +32,7 @@ class HospitalPathway(models.Model):
 
 
 class PathwayVersion(models.Model):
-    """It passed the soundness check, and never changes."""
+    """A published version of a pathway. It passed the soundness check, and never changes."""
 
     pathway = models.ForeignKey(HospitalPathway, models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()

@@ -1,3 +1,5 @@
+"""Claims files, and the patients of pattern runs."""
+
 from django.db import models
 
 from mining.models.datasets import Dataset, Version

@@ -1,3 +1,5 @@
+"""Studies, their runs and their stored results."""
+
 from functools import cached_property
 from typing import Any
 
@@ -65,7 +67,7 @@ class Run(models.Model):
 
     @is_name_hidden.setter
     def is_name_hidden(self, hidden: bool) -> None:
-        """Set by an annotation, so every run that is fetched for a member has the name that they may see."""
+        """Hide the name. An annotation calls this for every run that is fetched for a member."""
         if hidden:
             self.study.is_name_hidden = True
             self.name = self.study.name = str(self.study)
@@ -76,7 +78,7 @@ class Run(models.Model):
 
     @property
     def is_on_earlier_data(self) -> bool:
-        """A run can also be on later data, once an earlier version has been restored."""
+        """Whether its data precedes the current version. After a restore, it can also be later."""
         return (self.version.parent_id or self.version_id) < (self.study.dataset.current_id or 0)
 
     @cached_property

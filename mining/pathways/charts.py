@@ -10,27 +10,33 @@ from mining.engines.pathways.drawing.diagram import Diagram, is_drawable
 from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import Pathway
 from mining.pathways.results.maps import TIME_EDGES, Map
-from mining.pathways.services.differences import Row
+from mining.pathways.services.differences import PartDifference
 from mining.web.charts import ORANGE, Chart, axis
 
 
 def drawing(pathway: Pathway, diagram: Diagram, marks: Marks) -> SafeString:
-    """Safe because the SVG is built as a tree, in which all text is escaped."""
+    """Draw a pathway as inline SVG. It is safe, being built as a tree in which all text is escaped."""
     return SafeString(to_svg(pathway, diagram, marks))
 
 
 def plain_drawing(
     pathway: Pathway, *captioned: tuple[Sequence[int], str, str], compact: bool = True
 ) -> SafeString | None:
-    """Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw."""
+    """Draw a pathway without figures.
+
+    Each of `captioned` is some steps, their caption and their colour. None if it is too large to draw.
+    """
     steps = {
         step: DiagramMark(caption, colour=colour) for some, caption, colour in captioned for step in some
     }
     return drawing(pathway, layout(pathway, compact=compact), Marks(steps)) if is_drawable(pathway) else None
 
 
-def difference_drawing(shown: Map, rows: Sequence[Row], measure: str) -> SafeString:
-    """Significant differences are coloured by the group with the larger figure, and starred."""
+def difference_drawing(shown: Map, rows: Sequence[PartDifference], measure: str) -> SafeString:
+    """Draw two groups on a map.
+
+    Significant differences are coloured by the group with the larger figure, and starred.
+    """
     steps = {
         step: DiagramMark("no difference" if measure == "patients" else "") for step in shown.pathway.steps
     }
@@ -54,7 +60,7 @@ def figure(value: float, measure: str) -> str:
 
 def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
     first = next(place for place, count in enumerate(distribution["bins"]) if count)
-    counts, (low, median, high, most) = (
+    counts, (low, median, high, ninetieth) = (
         distribution["bins"][first:],
         map(words.duration, distribution["quantiles"]),
     )
@@ -65,7 +71,7 @@ def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
     spread = "At least half are just that" if low == high else f"Half are between {low} and {high}"
     return Chart(
         title=title,
-        caption=f"Median {median}. {spread}; 9 in 10 are within {most}."
+        caption=f"Median {median}. {spread}; 9 in 10 are within {ninetieth}."
         if distribution["quantiles"][-1]
         else "In 9 of 10 or more, no time passes.",
         traces=[

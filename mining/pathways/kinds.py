@@ -10,16 +10,16 @@ from mining.pathways.report import conformance_sections, pathway_sections
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.pathways.services import conformance, discovery
 from mining.pathways.services.routes import route_of
-from mining.studies.services.kinds import Finding, StudyKind
+from mining.studies.services.kinds import CaseFinding, StudyKind
 
 MOST_NAMED = 3
 
 
-def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> Finding:
+def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> CaseFinding:
     places = ("" if optimal else "up to ") + counted(len(deviations), "place")
     text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
     url = reverse("map:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
-    return Finding(run, text, url, list(dict.fromkeys(deviations))[:MOST_NAMED])
+    return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MOST_NAMED])
 
 
 class PathwayKind(StudyKind[PathwayParameters]):
@@ -39,7 +39,7 @@ class PathwayKind(StudyKind[PathwayParameters]):
     compute = staticmethod(discovery.compute)
     report = staticmethod(pathway_sections)
 
-    def finding(self, run: Run, case: Case) -> Finding | None:
+    def finding(self, run: Run, case: Case) -> CaseFinding | None:
         if not (trace := run.version.traces.filter(case=case).first()):
             return None
         route = route_of(PathwayResults(run).map(), trace)
@@ -63,7 +63,7 @@ class ConformanceKind(StudyKind[conformance.ConformanceParameters]):
     report = staticmethod(conformance_sections)
     freeze = staticmethod(conformance.with_pathway_frozen)
 
-    def finding(self, run: Run, case: Case) -> Finding | None:
+    def finding(self, run: Run, case: Case) -> CaseFinding | None:
         fit = run.fits.filter(trace__case=case).first()
         return _finding(run, case, "the pathway", fit.deviations, fit.optimal) if fit else None
 

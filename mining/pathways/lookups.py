@@ -23,7 +23,7 @@ KINDS = ("pathway", "conformance")
 
 
 def part_or_404(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
-    """A step, arrow or variant, and the positions of its patients."""
+    """Return a step, arrow or variant, and the positions of its patients."""
     if not (figures := shown.figures_of(name)):
         raise Http404
     return figures, shown.positions(name)

@@ -19,7 +19,7 @@ MOST_DEVIATIONS = 25
 
 
 def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
-    """The most detailed view, up to the one that the page opens with, that shows no route of few patients."""
+    """Report the most detailed view that shows no route of few patients, up to the opening one."""
     results = PathwayResults(run)
     for level in reversed(results.summary.levels):
         shown = results.map(level.detail)
@@ -78,7 +78,7 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
 
 
 def _median(part: Mapping[str, Any], times: str, disclosure: Disclosure) -> str:
-    """Hidden if few patients have the step, or few of its times are known."""
+    """Write a median time. It is hidden if few patients have the step, or few of its times are known."""
     if disclosure.is_small(part["patients"], sum(part[times]["bins"]) if times in part else 0):
         return HIDDEN
     return words.duration(part[times]["quantiles"][1]) if times in part else ""

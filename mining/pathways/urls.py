@@ -1,3 +1,5 @@
+"""The pages of hospital pathways and of maps. The kinds of study name their own lists."""
+
 from django.urls import include, path
 
 from mining.pathways.views import conformance, editor, library, maps

@@ -28,25 +28,25 @@ def distinctly_named(items: Sequence[Item]) -> list[Item]:
     ]
 
 
-class Step(NamedTuple):
+class PatternStep(NamedTuple):
     item: Item
     times: int  # In a row.
     same_drug: bool  # As the step before, so that its status alone need be said.
 
 
-def steps(pattern: Sequence[Item]) -> list[Step]:
-    found: list[Step] = []
+def steps(pattern: Sequence[Item]) -> list[PatternStep]:
+    found: list[PatternStep] = []
     for item, run in groupby(pattern):
         before = found[-1].item if found else None
         same = (
             before is not None and before.label == item.label and None not in (before.generic, item.generic)
         )
-        found.append(Step(item, len(list(run)), same))
+        found.append(PatternStep(item, len(list(run)), same))
     return found
 
 
 def in_words(pattern: Sequence[Item]) -> str:
-    """As in "Levetiracetam 500 mg (brand ×2 → generic) → Valproic acid 200 mg (brand)"."""
+    """Word a pattern, as in "Levetiracetam 500 mg (brand ×2 → generic) → Valproic acid 200 mg (brand)"."""
     parts: list[str] = []
     for item, times, same_drug in steps(pattern):
         repeats = f" ×{times}" if times > 1 else ""
@@ -67,7 +67,7 @@ def ratio(value: float) -> str:
 
 
 def p_value(value: float) -> str:
-    """Never rounds across the level at which a pattern stands out."""
+    """Write a p value, never rounding across the level at which a pattern stands out."""
     if math.isnan(value):
         return "–"
     if LEVEL - 0.0005 <= value < LEVEL:

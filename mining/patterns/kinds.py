@@ -9,8 +9,8 @@ from mining.models.datasets import Dataset
 from mining.models.studies import Run
 from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results import PatternResults
-from mining.patterns.services import held, questions, running
-from mining.patterns.services.materials import LogStudy, attributes_of, usual_threshold, with_group_frozen
+from mining.patterns.services import case_patterns, questions, running
+from mining.patterns.services.log_studies import LogStudy, attributes_of, usual_threshold, with_group_frozen
 from mining.studies.services.kinds import StudyKind
 
 
@@ -31,7 +31,7 @@ class ClaimsPatternsKind(StudyKind[ClaimsQuery]):
 
     compute = staticmethod(running.compute_on_claims)
     report = staticmethod(pattern_sections)
-    finding = staticmethod(held.finding)
+    finding = staticmethod(case_patterns.finding)
     subject = staticmethod(questions.subject_on_claims)
 
 
@@ -55,7 +55,7 @@ class LogPatternsKind(StudyKind[LogStudy]):
 
     compute = staticmethod(running.compute_on_log)
     report = staticmethod(pattern_sections)
-    finding = staticmethod(held.finding)
+    finding = staticmethod(case_patterns.finding)
     subject = staticmethod(questions.subject_on_log)
     freeze = staticmethod(with_group_frozen)
     attributes = staticmethod(attributes_of)

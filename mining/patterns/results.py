@@ -24,6 +24,8 @@ MAIN_COUNT = {"paired": "case_only", "groups": "in_group", "single": "support"}
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
+    """One listed pattern of a run, with its figures."""
+
     number: int  # From 1, the strongest.
     codes: list[int]
     items: list[Item]
@@ -40,7 +42,7 @@ class Pattern:
         return " > ".join(item.text for item in self.items)
 
     @property
-    def steps(self) -> list[formatting.Step]:
+    def steps(self) -> list[formatting.PatternStep]:
         return formatting.steps(self.items)
 
     @cached_property
@@ -73,7 +75,7 @@ class SearchSummary(Summary):
     cut_short: str  # Why the search is incomplete, if it is.
 
 
-class Timing(Summary):
+class PatternTiming(Summary):
     """The windows and limits of a study, in ticks."""
 
     tick: int  # In microseconds.
@@ -91,7 +93,7 @@ class PatternSummary(SearchSummary):
     notes: list[str]
     shows_matches: bool  # Under users' own rules, who has a pattern is known, but not by which events.
     items: list[tuple[str, str, bool | None]]  # Text, label, and whether it is generic.
-    timing: Timing
+    timing: PatternTiming
     asp: str
     placebo: SearchSummary | None
 
@@ -104,7 +106,7 @@ class PatternResults(Results[PatternSummary]):
         return self.summary.design
 
     @property
-    def timing(self) -> Timing:
+    def timing(self) -> PatternTiming:
         return self.summary.timing
 
     @property
@@ -175,8 +177,8 @@ class PatternResults(Results[PatternSummary]):
             row + 1, codes, items, figures, figures[MAIN_COUNT[self.design]], bool(self.standing_out[row])
         )
 
-    def strongest(self, most: int, *, shortest: int = 1) -> list[Pattern]:
-        return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:most].tolist()]
+    def strongest(self, count: int, *, shortest: int = 1) -> list[Pattern]:
+        return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:count].tolist()]
 
     def rows(
         self,
@@ -187,7 +189,10 @@ class PatternResults(Results[PatternSummary]):
         standing_out: bool = False,
         order: str = "",
     ) -> list[int]:
-        """Each word of `text` must be in some item. `order` is a column, with a minus for largest first."""
+        """Filter and sort the patterns.
+
+        Each word of `text` must be in some item. `order` is a column, with a minus for largest first.
+        """
         kept = self.standing_out.copy() if standing_out else np.ones(len(self), np.bool_)
         names = [key_of(f"{formatting.in_words([item])} {item.text}") for item in self.items] if text else []
         for word in text.split():

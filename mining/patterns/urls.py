@@ -1,3 +1,5 @@
+"""The pages of pattern studies."""
+
 from django.urls import include, path
 
 from mining.patterns.views import drafts, results

@@ -92,7 +92,7 @@ class ReportQuery(s.Serializer):
     )
 
 
-class Kinds(Resource):
+class StudyKinds(Resource):
     @operation(Permission.SEE_RESULTS, "Kinds of study", gives=KindOut, paged=True)
     def get(self, member: Member) -> list[object]:
         return list(STUDY_KINDS.values())
@@ -173,7 +173,7 @@ class Retry(Resource):
         return run_or_404(member, id)
 
 
-class Results(Resource):
+class RunResults(Resource):
     @operation(Permission.SEE_RESULTS, "A finished run's summary", gives=Summary)
     def get(self, member: Member, id: int) -> Run:
         return results_or_404(member, id, *STUDY_KINDS)
@@ -196,13 +196,13 @@ def _study(member: Member, pk: int) -> Study:
 
 
 urlpatterns = [
-    path("study-kinds/", Kinds.as_view(), name="study_kinds"),
+    path("study-kinds/", StudyKinds.as_view(), name="study_kinds"),
     path("studies/", Studies.as_view(), name="studies"),
     path("studies/<int:id>/", OneStudy.as_view(), name="study"),
     path("studies/<int:id>/runs/", Runs.as_view(), name="runs"),
     path("runs/<int:id>/", OneRun.as_view(), name="run"),
     path("runs/<int:id>/cancel/", Cancel.as_view(), name="cancel"),
     path("runs/<int:id>/retry/", Retry.as_view(), name="retry"),
-    path("runs/<int:id>/results/", Results.as_view(), name="results"),
+    path("runs/<int:id>/results/", RunResults.as_view(), name="results"),
     path("runs/<int:id>/report/", Report.as_view(), name="report"),
 ]

@@ -1,3 +1,5 @@
+"""The form that starts a run."""
+
 from typing import Any
 
 from django import forms
@@ -75,7 +77,7 @@ class StudyForm(ParametersForm):
         return Definition.checked(cohort["definition"]) if cohort else None
 
     def activity_names(self) -> list[str]:
-        """Those of the log, and those that its cohorts give to groups."""
+        """List the log's activities, and the names that its cohorts give to groups."""
         groups = (cohort["definition"].get("new_names", {}).values() for cohort in self.cohorts.values())
         return sorted(set(self.dataset.version.vocabulary.activities).union(*groups), key=str.casefold)
 

@@ -15,14 +15,14 @@ def run_or_404(member: Member, pk: int, kind: str = "") -> Run:
 
 
 def run_even_if_hidden(member: Member, pk: int, kind: str = "") -> Run:
-    """For what shows nothing of it. Any other use needs `run_or_404`."""
+    """Find a run for a page that shows nothing of it. Any other use needs `run_or_404`."""
     return get_object_or_404(
         studies.runs_with_hidden(member), pk=pk, **({"study__kind": kind} if kind else {})
     )
 
 
 def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
-    """A finished run of one of these kinds."""
+    """Find a finished run of one of these kinds."""
     finished = studies.runs_with_hidden(member).filter(job__state=Job.State.DONE)
     run = _shown(member, get_object_or_404(finished, pk=pk, study__kind__in=kinds))
     blinding.check(member, run.study.dataset)
@@ -35,7 +35,7 @@ def _shown(member: Member, run: Run) -> Run:
 
 
 def newest_of_all_cases(member: Member, dataset: Dataset, kind: str) -> Study | None:
-    """The finished study, on no cohort, to which other pages lead."""
+    """Find the finished study, on no cohort, to which other pages lead."""
     return (
         studies.finished_studies(member, kind).filter(dataset=dataset, latest__version__parent=None).first()
     )

@@ -1,3 +1,5 @@
+"""The sections that a report is made of."""
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,7 +13,9 @@ RANGES = "Where an exact estimate would give away an exact count, it is given as
 
 @dataclass(frozen=True)
 class Section:
-    """A report leaves the hospital. It names no case, and every count in it has passed `Disclosure`.
+    """A part of a report.
+
+    A report leaves the hospital. It names no case, and every count in it has passed `Disclosure`.
 
     Whatever follows from counts tells no more than the rounded ones: a share, a ratio, an order, a chart.
     """
@@ -26,7 +30,10 @@ class Section:
 
 
 def commonest(counts: Mapping[str, int], disclosure: Disclosure) -> list[tuple[str, int]]:
-    """The largest first, once rounded. A name that few have could describe a patient, and is left out."""
+    """Sort by rounded count, the largest first.
+
+    A name that few have could describe a patient, and is left out.
+    """
     common = [(name, count) for name, count in counts.items() if disclosure.rounded(count)]
     return sorted(common, key=lambda row: (-disclosure.rounded(row[1]), row[0]))
 
@@ -34,7 +41,7 @@ def commonest(counts: Mapping[str, int], disclosure: Disclosure) -> list[tuple[s
 def counts_chart(
     title: str, by: str, rows: Sequence[tuple[str, int]], disclosure: Disclosure, *, horizontal: bool = False
 ) -> Chart:
-    """A bar of cases for each name, given their exact counts. `by` says what the names are."""
+    """Draw a bar of cases for each name, given their exact counts. `by` says what the names are."""
     names, bars = [name for name, _ in rows], [disclosure.bar(count) for _, count in rows]
     texts = [disclosure.count(count) if count else HIDDEN for _, count in rows]
     trace = {"type": "bar", "hovertext": texts, "hoverinfo": "text"}

@@ -1,3 +1,5 @@
+"""The job that computes a run."""
+
 from mining.models.jobs import Job
 from mining.studies.services import studies
 

@@ -1,3 +1,5 @@
+"""The pages that all studies share, and the routes of each kind."""
+
 from django.urls import path
 
 from mining.studies.services.kinds import STUDY_KINDS

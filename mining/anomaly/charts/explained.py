@@ -18,7 +18,7 @@ def explained_timeline(
     unmatched: Collection[int],
     usual: Mapping[str, tuple[int, int]],
 ) -> Chart:
-    """`usual` lists the commonest activities first."""
+    """Draw a case's timeline with its reasons. `usual` lists the commonest activities first."""
     # The events around what is missing are not at fault.
     pointed = {index for reason in reasons if reason.kind != "missing" for index in reason.events}
     anchors = [events[index].activity for reason in reasons for index in reason.events]
@@ -77,7 +77,7 @@ def explained_timeline(
 
 
 def _rows_kept(names: Sequence[str], needed: Sequence[str], commonest: Collection[str]) -> set[str]:
-    """A reason's events must not be lost among a hundred rows."""
+    """Choose the activities to draw. A reason's events must not be lost among a hundred rows."""
     had = set(names)
     in_order = dict.fromkeys([*needed, *(name for name in commonest if name in had), *names])
     return set(list(in_order)[: max(MOST_ROWS, len(set(needed)))])

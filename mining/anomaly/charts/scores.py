@@ -1,3 +1,5 @@
+"""Charts of an anomaly run's scores, clusters and sweeps."""
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -99,7 +101,7 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
 
 
 def flagged_at_theta(run: Run, k: int) -> dict[str, int]:
-    """How many cases each similarity method flags at the run's θ, by the name that its line has."""
+    """Count the cases that each similarity method flags at the run's θ, by the name of its line."""
     summary = AnomalyResults(run).summary
     counts = np.array(run.threshold.swept)[:, summary.ks.index(k)].tolist()
     names = (METHOD_LINES[measure]["name"] for measure in summary.measures)
@@ -131,7 +133,7 @@ def _by_measure(
     shapes: Sequence[object] = (),
     height: int = 280,
 ) -> Chart:
-    """`y` holds a row a measure."""
+    """Draw a line for each measure. `y` holds a row a measure."""
     lines = [
         {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
         for measure, row in zip(summary.measures, y[1].round(3).tolist(), strict=True)

@@ -22,7 +22,9 @@ MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
-class Row:
+class AlignedStep:
+    """One step of the alignment of two cases."""
+
     own: ShownEvent | None
     other: ShownEvent | None
     difference: str  # Empty where the two agree.
@@ -30,9 +32,11 @@ class Row:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A case aligned with its nearest normal one."""
+
     other: Trace
     similarity: float
-    rows: list[Row]
+    rows: list[AlignedStep]
 
     @property
     def differing(self) -> set[int]:
@@ -49,8 +53,8 @@ class Comparison:
         return (self._counts("other") - self._counts("own")).most_common(MOST_NAMED)
 
     @property
-    def mistimed(self) -> list[Row]:
-        def gap(row: Row) -> int:
+    def mistimed(self) -> list[AlignedStep]:
+        def gap(row: AlignedStep) -> int:
             assert row.own and row.other
             return abs(row.own.elapsed - row.other.elapsed)
 
@@ -73,14 +77,19 @@ def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Compariso
     )
     own = _shown(member, run, own_events, (step.a for step in steps))
     theirs = _shown(member, run, other_events, (step.b for step in steps))
-    rows = [Row(a, b, _difference(a, b, step.cost)) for a, b, step in zip(own, theirs, steps, strict=True)]
+    rows = [
+        AlignedStep(a, b, _difference(a, b, step.cost)) for a, b, step in zip(own, theirs, steps, strict=True)
+    ]
     return Comparison(other, similarity, rows)
 
 
 def _shown(
     member: Member, run: Run, events: Sequence[Event], aligned: Iterable[Event | None]
 ) -> list[ShownEvent | None]:
-    """A coarse resolution can reorder events, so they are matched by value; equal ones take turns."""
+    """Return the aligned events as the member may see them.
+
+    A coarse resolution can reorder events, so they are matched by value; equal ones take turns.
+    """
     waiting: dict[Event, list[ShownEvent]] = {}
     for event, shown in zip(events, cases.shown_events(member, events, run.version), strict=True):
         waiting.setdefault(event, []).append(shown)

@@ -28,7 +28,10 @@ def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Comp
 
 
 def _reasons_by_rank(detection: Detection, progress: Progress) -> list[list[reasons.CaseReason]]:
-    """None beside a similarity method: they would not be what drove its score."""
+    """Word the reasons of the most unusual cases.
+
+    A similarity method gets none: they would not be what drove its score.
+    """
     if detection.parameters.method != "context" or not detection.context:
         return []
     flagged = detection.parameters.count_to_flag(detection.log.case_count)

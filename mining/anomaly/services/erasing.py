@@ -63,7 +63,10 @@ def refit(run: Run, progress: Progress) -> Save:
 
 
 def _leave_cluster(run: Run, gone: CaseScore) -> None:
-    """Its most normal case stands for a cluster that has lost its typical one, until `refit`."""
+    """Take a case out of its cluster.
+
+    Its most normal case stands for a cluster that has lost its typical one, until `refit`.
+    """
     cluster = run.clusters.filter(number=gone.cluster or 0)
     if stand_in := run.scores.filter(cluster=gone.cluster).exclude(pk=gone.pk).order_by("rank").last():
         cluster.update(size=F("size") - 1)
@@ -98,7 +101,10 @@ def _score_rows(run: Run) -> list[tuple[int, int, int, float, int | None, list[i
 
 
 def _replace_scores(run: Run, rows: Sequence[Sequence[object]]) -> None:
-    """The rows keep their keys, so their reasons stay, and so do pages that are open on them."""
+    """Write the run's scores anew.
+
+    The rows keep their keys, so their reasons stay, and so do pages that are open on them.
+    """
     delete_rows_alone(run.scores.all())
     copy_rows(CaseScore, ["run", *_FIELDS], ((run.pk, *row) for row in rows))
 

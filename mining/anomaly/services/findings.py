@@ -14,7 +14,7 @@ from mining.models.studies import Run
 
 
 @dataclass(frozen=True)
-class Group:
+class ReasonGroup:
     """The flagged cases with one main reason."""
 
     key: str
@@ -25,7 +25,7 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class MethodFlags:
     """What one method says when it flags as many cases as the study does. Arrays are by position."""
 
     method: str
@@ -35,7 +35,7 @@ class Verdicts:
     flagged: NDArray[np.bool_]
 
     def rank(self, position: int) -> int:
-        """Cases that tie share the best of their ranks."""
+        """Return a case's rank. Cases that tie share the best of their ranks."""
         return len(self.rising) - int(self.rising.searchsorted(self.score[position], "right")) + 1
 
 
@@ -44,23 +44,26 @@ def main_reasons(run: Run, flagged: int) -> QuerySet[Reason]:
 
 
 def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
-    """The fields of each `Group`, for a threshold to keep."""
+    """Return the fields of each `ReasonGroup`, for a threshold to keep."""
     rows = main_reasons(run, flagged).values_list("key", "title", "kind")
     return list(rows.annotate(cases=Count("pk"), first=Min("score__rank")).order_by("-cases", "first"))
 
 
-def by_reason(run: Run, most: int | None = None, also: str | None = None) -> list[Group]:
-    """The largest first. The group with the key `also` is given even when it is past the `most`."""
+def by_reason(run: Run, maximum: int | None = None, also: str | None = None) -> list[ReasonGroup]:
+    """Return the groups, the largest first.
+
+    The group with the key `also` is given even when it is past the `maximum`.
+    """
     rows = enumerate(run.threshold.groups)
-    return [Group(*row) for place, row in rows if most is None or place < most or row[0] == also]
+    return [ReasonGroup(*row) for place, row in rows if maximum is None or place < maximum or row[0] == also]
 
 
-def by_method(run: Run) -> list[Verdicts]:
-    """The study's own method first."""
+def by_method(run: Run) -> list[MethodFlags]:
+    """Return each method's flags, the study's own method first."""
     results = AnomalyResults(run)
     scores = results.scores()
     return [
-        Verdicts(
+        MethodFlags(
             method,
             METHODS[method],
             scores[method],

@@ -28,7 +28,7 @@ def save(run: Run, log: EventLog, ranking: NDArray[np.int64]) -> None:
 
 
 def most_like(run: Run, score: CaseScore) -> int | None:
-    """The position of a normal case, if there is one."""
+    """Return the position of the most similar normal case, if there is one."""
     results = AnomalyResults(run)
     if not results.by_context:
         rank = next((rank for rank in score.neighbours if rank > run.threshold.flagged), None)

@@ -12,7 +12,7 @@ from mining.models.studies import Run
 
 @transaction.atomic
 def apply_threshold(*, actor: Member, run: Run, count: int, label_set: str) -> None:
-    """Flags this many cases, and records the key of the label set that picked the number."""
+    """Flag this many cases, and record the key of the label set that picked the number."""
     actor.require(Permission.RUN_STUDIES)
     thresholds.set_count(actor=actor, run=run, count=count)
     record(run, label_set)
@@ -25,7 +25,7 @@ def record(run: Run, label_set: str) -> None:
 
 
 def picked_by(run: Run) -> set[str]:
-    """The keys of the label sets that picked the threshold now in force."""
+    """Return the keys of the label sets that picked the threshold now in force."""
     if not (picks := list(run.threshold_picks.all())):
         return set()
     flagged = run.threshold.flagged

@@ -21,7 +21,7 @@ FEWEST_EXPLAINED, EXPLAINED_SHARE, MOST_EXPLAINED = 2_000, 0.25, 10_000
 
 
 def explained_count(cases: int) -> int:
-    """A run keeps reasons for this many, unless it flags more from the start."""
+    """Return for how many cases a run keeps reasons, unless it flags more from the start."""
     return min(max(FEWEST_EXPLAINED, round(EXPLAINED_SHARE * cases)), MOST_EXPLAINED)
 
 
@@ -97,7 +97,7 @@ def cut_at_theta(run: Run, theta: float) -> None:
 
 
 def theta_of(run: Run) -> float:
-    """Of a run in which a similarity method took part."""
+    """Return the θ of a run in which a similarity method took part."""
     assert run.threshold.theta is not None
     return run.threshold.theta
 

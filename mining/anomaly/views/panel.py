@@ -11,7 +11,7 @@ from mining.models.studies import Run
 
 
 def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
-    """The context of that template, and of cases/facts.html."""
+    """Return the context of that template, and of cases/facts.html."""
     events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
     beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
     unmatched = beside.differing if beside and not AnomalyResults(run).by_context else ()

@@ -40,7 +40,7 @@ def clusters(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 
 def _course(trace: Trace, vocabulary: Vocabulary) -> list[str]:
-    """A case's activities in short: repeats are counted, and the middle of a long one is left out."""
+    """Abridge a case's activities: repeats are counted, and the middle of a long case is left out."""
     runs = groupby(event.activity for event in events_of(trace, vocabulary))
     steps = [name if (count := len(list(same))) == 1 else f"{name} ×{count}" for name, same in runs]
     if len(steps) > MOST_STEPS + 1:

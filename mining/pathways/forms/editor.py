@@ -19,7 +19,7 @@ UNITS = [(MINUTE, "minutes"), (HOUR, "hours"), (DAY, "days")]
 
 @dataclass
 class Edit:
-    """`change` is called with the fields' values, by name."""
+    """A form for one change to a draft. `change` is called with the fields' values, by name."""
 
     name: str
     button: str
@@ -38,12 +38,14 @@ class Edit:
 
 @dataclass(frozen=True)
 class Offer:
+    """The edits that the editor offers for one part of a pathway."""
+
     title: str
     edits: list[Edit]
 
 
 def offer_for(draft: Pathway, part: str) -> Offer:
-    """For the whole pathway, unless `part` names a step, point or arrow of its picture."""
+    """Return the edits for the whole pathway, unless `part` names a step, point or arrow of its picture."""
     kind, _, digits = part.partition("-")
     number = int(digits) if digits.isascii() and digits.isdigit() and len(digits) < 9 else -1
     if kind == "arrow" and 0 <= number < len(diagram_of(draft).arrows):

@@ -38,7 +38,10 @@ TIME_EDGES = [
 
 @dataclass(frozen=True)
 class Map:
-    """Its parts are named `step-N` by node, and `arrow-N` by place in the diagram."""
+    """A run's pathway at one level of detail.
+
+    Its parts are named `step-N` by node, and `arrow-N` by place in the diagram.
+    """
 
     run: Run
     detail: int
@@ -67,10 +70,10 @@ class Map:
             for place, each in enumerate(self.commonest_variants)
         }
 
-    def exported(self, ending: str, measure: str = "patients") -> bytes:
-        if ending == "svg" and self.coverage:
+    def exported(self, extension: str, measure: str = "patients") -> bytes:
+        if extension == "svg" and self.coverage:
             return to_svg(self.pathway, self.diagram, self.marks(measure), str(self.coverage)).encode()
-        return exported(self.pathway, ending)
+        return exported(self.pathway, extension)
 
     def marks(self, measure: str) -> Marks:
         stored = self._figures["marks"][measure]
@@ -82,15 +85,15 @@ class Map:
         )
 
     def figures_of(self, name: str) -> dict[str, Any] | None:
-        """Those of a step, arrow or variant, if the map has it."""
+        """Return the figures of a step, arrow or variant, if the map has it."""
         return self.variants.get(name) or self.parts.get(name)
 
     def positions(self, name: str) -> list[int]:
-        """Those of the patients of a step, arrow or variant, in the order in which they are listed."""
+        """Return the positions of the patients of a step, arrow or variant, as they are listed."""
         return np.flatnonzero(self.members(name)).tolist()
 
     def members(self, part: str) -> NDArray[np.bool_]:
-        """Whether each case, by position, went through this part or had this variant."""
+        """Return whether each case, by position, went through this part or had this variant."""
         bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]
         return np.unpackbits(bits, count=self.run.version.case_count).astype(bool)
 
@@ -105,7 +108,7 @@ class Map:
         )
 
     def times(self) -> dict[tuple[str, str], GradedTimes]:
-        """By part and measure: each member's mean."""
+        """Return each member's mean time, by part and measure."""
         stored, times = load_arrays(self.run, f"times {self.detail}"), {}
         grades, shortest = (np.split(stored[name], stored[f"{name} ends"]) for name in ("grade", "shortest"))
         for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
@@ -121,7 +124,7 @@ class Map:
 
 
 def map_arrays(usage: Usage, detail: int) -> Stored:
-    """All that a `Map` reads, to be given to `save_all`."""
+    """Pack all that a `Map` reads, to be given to `save_all`."""
     pathway, diagram = usage.pathway, layout(usage.pathway)
     titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
     for index, arrow in enumerate(diagram.arrows):
@@ -172,7 +175,7 @@ def packed(cases: Ints, count: int) -> Bits:
 
 
 def _joined(name: str, parts: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """One array loads much faster than many."""
+    """Join arrays, and note where each ends. One array loads much faster than many."""
     return {name: np.concatenate(parts), f"{name} ends": np.cumsum([len(part) for part in parts])}
 
 
@@ -190,7 +193,7 @@ def _distribution(rising: Ints) -> dict[str, object]:
 
 
 def _means(patients: Ints, cases: Ints, times: Ints) -> NDArray[np.float64]:
-    """NaN for a patient without any."""
+    """Return each patient's mean time, or NaN for a patient without any."""
     sums, counts = (np.bincount(cases, weights, patients[-1] + 1)[patients] for weights in (times, None))
     with np.errstate(invalid="ignore"):
         return sums / counts

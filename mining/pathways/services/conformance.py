@@ -172,13 +172,13 @@ def _version(hospital_id: int, parameters: ConformanceParameters) -> PathwayVers
 
 
 def checked_pathway(run: Run) -> HospitalPathway | None:
-    """None if it has since been deleted."""
+    """Return the hospital's pathway that the run checked, unless it has been deleted."""
     key = ConformanceResults(run).summary.pathway
     return HospitalPathway.objects.filter(hospital=run.job.hospital_id, pk=key or 0).first()
 
 
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
-    """Into the pathway's draft, for someone to look over and publish."""
+    """Adopt a deviation into the pathway's draft, for someone to look over and publish."""
     results = ConformanceResults(run)
     if place >= len(results.summary.deviations):
         raise Refusal("The study has no deviation at that place in its ranking.")

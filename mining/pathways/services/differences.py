@@ -20,7 +20,9 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Row:
+class PartDifference:
+    """Two groups compared on one measure, at one part of a map."""
+
     part: str  # One of the map's, or "whole", or "activity-N".
     title: str
     measure: str  # "patients", "duration" or "wait"
@@ -42,7 +44,7 @@ class Row:
         return _WORDS[self.kind, self.measure]
 
 
-def differences(shown: Map, first: Flags, second: Flags) -> list[Row]:
+def differences(shown: Map, first: Flags, second: Flags) -> list[PartDifference]:
     if not shown.coverage:
         return []
     activities, arrows = map_results(shown.run).activity_members(), shown.diagram.arrows
@@ -56,6 +58,6 @@ def differences(shown: Map, first: Flags, second: Flags) -> list[Row]:
             shares[part, "patients"] = members
             held.add(members.tobytes())
     return [
-        Row(each.key[0], titles[each.key[0]], each.key[1], *each[1:])
+        PartDifference(each.key[0], titles[each.key[0]], each.key[1], *each[1:])
         for each in compare(shares, shown.times(), first, second)
     ]

@@ -51,14 +51,14 @@ def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
 
 
 def known_activities(member: Member) -> set[str]:
-    """Of the hospital's newest logs: a step matches events only if it is spelled as they are."""
+    """List the activities of the hospital's newest logs. A step must be spelled as they are."""
     versions = member.hospital.datasets.order_by("-pk").values("current")[:MOST_SUGGESTING_LOGS]
     names = Vocabulary.objects.filter(version__in=versions).values_list("activities", flat=True)
     return {name for activities in names for name in activities[:MOST_SUGGESTED]}
 
 
 def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
-    """Those that have any of its steps, with the most first."""
+    """List the logs that have any of the pathway's steps, those with the most first."""
     logs = member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
     steps, listed = set(pathway.activities), logs.values_list("pk", "current__vocabulary__activities")
     shared = {pk: len(steps.intersection(activities)) for pk, activities in listed}
@@ -66,19 +66,19 @@ def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
 
 
 def published(saved: HospitalPathway) -> Pathway | None:
-    """Its latest version."""
+    """Return the latest version."""
     version = saved.versions.order_by("number").last()
     return from_document(version.document) if version else None
 
 
 def draft_of(saved: HospitalPathway) -> Pathway:
-    """Until someone edits it, the latest version."""
+    """Return the draft. Until someone edits it, that is the latest version."""
     return from_document(saved.drafts[-1]) if saved.drafts else published(saved) or BLANK
 
 
 @transaction.atomic
 def create(*, actor: Member, name: str, pathway: Pathway = BLANK, note: str = "") -> HospitalPathway:
-    """A sound pathway becomes version 1. Any other is kept as a draft, to be mended in the editor."""
+    """Add a pathway. A sound one becomes version 1; any other is a draft, to be fixed in the editor."""
     actor.require(Permission.DESIGN_PATHWAYS)
     try:
         with transaction.atomic():
@@ -101,7 +101,10 @@ def create(*, actor: Member, name: str, pathway: Pathway = BLANK, note: str = ""
 def edit(
     *, actor: Member, saved: HospitalPathway, revision: int | None, change: Callable[[Pathway], Pathway]
 ) -> None:
-    """`revision` is the one that the actor was looking at, unless the change does not depend on that."""
+    """Change the draft.
+
+    `revision` is the one that the actor was looking at, unless the change does not depend on that.
+    """
     _claim(actor, saved, revision)
     before = draft_of(saved)
     document = to_document(change(before))
@@ -142,7 +145,7 @@ def publish(*, actor: Member, saved: HospitalPathway, revision: int, note: str) 
 
 @transaction.atomic
 def delete(*, actor: Member, saved: HospitalPathway) -> None:
-    """Finished studies keep their own copy of the version that they checked."""
+    """Delete a pathway. Finished studies keep their own copy of the version that they checked."""
     actor.require(Permission.DESIGN_PATHWAYS)
     check_none_depends_on(Q(pathway__pathway=saved))
     trail.changed(actor, f"Deleted the pathway “{saved}” and its versions")

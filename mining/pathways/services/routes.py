@@ -14,6 +14,8 @@ from mining.pathways.results.runs import map_results
 
 @dataclass(frozen=True)
 class Route:
+    """A patient's events, aligned with a map."""
+
     events: list[Event]
     usage: Usage
     deviations: list[Occurrence]
@@ -21,7 +23,7 @@ class Route:
 
 
 def route_of(shown: Map, trace: Trace) -> Route:
-    """Matched as the run matched it, so its deviations quote only the free text that the run was given."""
+    """Align a case as the run did, so that its deviations quote only the free text that the run was given."""
     run, vocabulary = shown.run, shown.run.version.vocabulary
     events = events_of(trace, vocabulary)
     log = withhold_from_log(EventLog.of({"": events}), vocabulary, run.free_text)

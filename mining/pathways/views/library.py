@@ -37,7 +37,7 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
 
 @member_view(Permission.SEE_RESULTS, shows="A hospital pathway")
 def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
-    """One version, with what changed since another: by default the latest, against the one before it."""
+    """Show a version and what changed since another: by default the latest, against the one before it."""
     saved = pathway_or_404(member, pathway)
     versions = saved.versions.select_related("published_by").defer("document").order_by("-number")
     by_number = {str(version.number): version for version in versions}

@@ -1,3 +1,5 @@
+"""Charts of a pattern run: support, odds ratios and flow."""
+
 import math
 from collections.abc import Sequence
 from itertools import pairwise
@@ -14,7 +16,10 @@ _ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
 def forest_plot(patterns: Sequence[Pattern]) -> Chart:
-    """An estimate or limit that is off the scale, or infinite, is drawn at the edge."""
+    """Draw the patterns' odds ratios.
+
+    An estimate or limit that is off the scale, or infinite, is drawn at the edge.
+    """
     has_placebo = any("placebo_odds_ratio" in pattern.shown for pattern in patterns)
     runs = ("", "placebo_") if has_placebo else ("",)
     finite = [
@@ -114,7 +119,7 @@ def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:
 
 
 def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
-    """A ribbon a pattern, through a column for each place."""
+    """Draw a ribbon a pattern, through a column for each place."""
     nodes: dict[tuple[int, Item], int] = {}
     links = []
     for pattern in patterns:
@@ -162,7 +167,7 @@ def flow_diagram(patterns: Sequence[Pattern], noun: str) -> Chart:
 
 
 def _node_label(item: Item) -> str:
-    """Two short lines, so that neighbours do not collide. Pointing at a ribbon gives the full names."""
+    """Write two short lines, so that neighbours do not collide. A ribbon gives the full names."""
     if item.generic is None:
         return "\n".join(wrap(item.label, 26, max_lines=2, placeholder="…"))
     return f"{wrap(item.label, 26, max_lines=1, placeholder='…')[0]}\n{STATUS[item.generic]}"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from mining.engines import words
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.patterns import formatting
-from mining.patterns.results import Pattern, Timing
-from mining.patterns.services.timelines import Mark, Timeline
+from mining.patterns.results import Pattern, PatternTiming
+from mining.patterns.services.timelines import PatientTimeline, TimelineEvent
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
 _MOST_IN_A_TIP = 6
@@ -32,13 +32,15 @@ class Band(NamedTuple):
 
 @dataclass(frozen=True)
 class Strips:
+    """Patients' timelines, laid out on one axis."""
+
     ticks: list[tuple[float, str]]
     bands: list[Band]
-    rows: list[tuple[Timeline, list[Dot]]]
+    rows: list[tuple[PatientTimeline, list[Dot]]]
 
 
 def timeline_strips(
-    timelines: Sequence[Timeline], pattern: Pattern, timing: Timing, compares: bool
+    timelines: Sequence[PatientTimeline], pattern: Pattern, timing: PatternTiming, compares: bool
 ) -> Strips:
     bands = []
     if timing.window:
@@ -59,7 +61,10 @@ def timeline_strips(
         scale = max(MINUTE, last / 30_000)
 
         def place(time: int) -> float:
-            """Later time is compressed, or a busy first hour would be one dot beside a late return."""
+            """Place a time on the axis.
+
+            Later time is compressed, or a busy first hour would be one dot beside a late return.
+            """
             return 100 * log1p(max(time, 0) / scale) / log1p(max(last, MINUTE) / scale)
 
         ticks = [0, *(tick for tick in _LOG_TICKS if scale <= tick <= last)]
@@ -69,9 +74,9 @@ def timeline_strips(
     )
 
 
-def _dots(marks: Sequence[Mark], pattern: Pattern, place: Callable[[int], float]) -> list[Dot]:
-    """Marks too close to tell apart become one."""
-    together: dict[tuple[str, float, int], list[Mark]] = {}
+def _dots(marks: Sequence[TimelineEvent], pattern: Pattern, place: Callable[[int], float]) -> list[Dot]:
+    """Place a timeline's marks. Marks too close to tell apart become one."""
+    together: dict[tuple[str, float, int], list[TimelineEvent]] = {}
     for mark in marks:
         kind = "match" if mark.place else "item" if mark.item in pattern.items else "other"
         number = mark.place or (pattern.items.index(mark.item) + 1 if kind == "item" else 0)

@@ -10,11 +10,11 @@ from mining.cases.services import blinding
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.mining_input import MiningInput
 from mining.patterns.forms.studies import PatternForm
-from mining.patterns.services.materials import (
+from mining.patterns.services.log_studies import (
     FLAGGED,
     attributes_of,
     groups_of,
-    log_material,
+    log_input,
     usual_threshold,
     with_group_frozen,
 )
@@ -89,7 +89,7 @@ class LogPatternsForm(PatternForm):
             self.add_error("group", "Choose the group of cases to set against the rest.")
         return super().clean()
 
-    def make_material(self) -> MiningInput:
+    def make_input(self) -> MiningInput:
         study = with_group_frozen(self.dataset, self.checked)
         sharing.check_shared(self.dataset, attributes_of(study), ())
-        return log_material(self.dataset.version, study, self.chosen_cohort())
+        return log_input(self.dataset.version, study, self.chosen_cohort())

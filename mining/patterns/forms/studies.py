@@ -1,3 +1,5 @@
+"""Forms of pattern studies, and the filters of their pages."""
+
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -24,7 +26,7 @@ _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 _CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
 
 
-class Section(NamedTuple):
+class Fieldset(NamedTuple):
     title: str
     fields: list[forms.BoundField]
     folds: bool
@@ -56,36 +58,39 @@ class PatternForm(StudyForm):
     def __init__(self, *args: Any, is_draft: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.is_draft = is_draft
-        self.material: MiningInput | None = None
+        self.mining_input: MiningInput | None = None
         self.rule_problems: Sequence[tuple[int, str]] = ()
 
-    def make_material(self) -> MiningInput:
+    def make_input(self) -> MiningInput:
         raise NotImplementedError
 
     def read_rules(self) -> Rules:
-        """Whatever else the form still lacks."""
+        """Check and return the rules, whatever else the form still lacks."""
         of_data = Predicates.of_claims if self.dataset.kind == Dataset.Kind.CLAIMS else Predicates.of_logs
         compares = (self["task"].value() or self.fields["task"].initial) in COMPARING_TASKS
         return read_rules(self["rules"].value() or "", of_data(compares))
 
-    def shown_sections(self) -> list[Section]:
-        """Fields that no section claims, such as the study's name, come first. Few studies need more than the
-        first section, so the others are folded until something in them is set."""
+    def shown_sections(self) -> list[Fieldset]:
+        """Group the fields into fieldsets.
+
+        Fields that no section claims, such as the study's name, come first. Few studies need more than the
+        first section, so the others are folded until something in them is set.
+        """
         placed = {"rules", *(name for names in self.sections.values() for name in names)}
         rest = [
             f for f in self.visible_fields() if f.name not in placed and not getattr(f.field, "folded", False)
         ]
-        shown = [Section("", rest, folds=False, is_open=True)]
+        shown = [Fieldset("", rest, folds=False, is_open=True)]
         for title, names in self.sections.items():
             if fields := [self[name] for name in names if name in self.fields]:
-                shown.append(Section(title, fields, folds=len(shown) > 1, is_open=any(map(_is_set, fields))))
+                shown.append(Fieldset(title, fields, folds=len(shown) > 1, is_open=any(map(_is_set, fields))))
         return shown
 
     def clean(self) -> dict[str, Any]:
         super().clean()
         if not self.errors:
             with refusals_into(self):
-                self.material = self.make_material()
+                self.mining_input = self.make_input()
         if not self.errors and not self.is_draft:
             with refusals_into(self):
                 try:
@@ -106,12 +111,15 @@ class CodePicker(forms.Widget):
         return [*data.getlist(name), *self._codes_in(data.get(f"{name}_typed", ""))]
 
     def is_code(self, text: str) -> bool:
-        """One that these claims lack will do, since the next version may have it. Other words will not."""
+        """Tell whether a word is a code.
+
+        One that these claims lack will do, since the next version may have it. Other words will not.
+        """
         code = canonical(text)
         return code in self.catalogue.entries or bool(_CODE.fullmatch(code))
 
     def _codes_in(self, typed: str) -> list[str]:
-        """A list of codes, or a whole name, which may hold commas. Anything else stays in one piece."""
+        """Read a list of codes, or a whole name, which may hold commas. Anything else stays in one piece."""
         parts = [part for part in re.split("[,;]", typed) if part.strip()]
         if all(map(self.is_code, parts)):
             return parts
@@ -175,7 +183,7 @@ class ClaimsForm(PatternForm):
                 del self.fields[name]
             self.fields["required"].help_text = "Classes or drugs."
 
-    def make_material(self) -> MiningInput:
+    def make_input(self) -> MiningInput:
         claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()
         return ClaimsInput(restricted(claims, cohort) if cohort else claims, self.checked)
 

@@ -35,7 +35,7 @@ class OddsRange(NamedTuple):
 def odds_range(
     counts: Sequence[int], sides: Sequence[int] | None, disclosure: Disclosure
 ) -> OddsRange | None:
-    """From the two discordant counts, or with `sides` from those in two groups of these sizes.
+    """Bound the odds ratio of two discordant counts or, with `sides`, of counts in groups of those sizes.
 
     None if a count is small, or if all of a group could have the pattern.
     """
@@ -55,7 +55,7 @@ def odds_range(
 
 
 def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
-    """A row for each named pattern. What is infinite is drawn at the edge."""
+    """Draw a row for each named pattern. What is infinite is drawn at the edge."""
     texts = [it.texts for it in ranges.values()]
     limits = np.array(list(ranges.values()))
     edge = 1.5 * limits[np.isfinite(limits)].max(initial=1)
@@ -98,7 +98,7 @@ def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
 
 
 def _written(ratio: float, rounding: str = ROUND_HALF_EVEN) -> str:
-    """To two significant figures, or from 100 as a whole number."""
+    """Write a number to two significant figures, or from 100 as a whole number."""
     if math.isinf(ratio):
         return "∞"
     context = Context(prec=max(2, len(str(int(ratio)))), rounding=rounding)

@@ -14,7 +14,7 @@ from mining.patterns.results import PatternResults
 
 
 def bundle(member: Member, run: Run) -> bytes:
-    """It holds every patient's sequence, under a number, so the audit trail lists them all."""
+    """Return the ASP bundle. It holds every patient's sequence, so the audit trail lists them all."""
     for pseudonym in run.mined_patients.values_list("pseudonym", flat=True):
         cases.name_from(member, "", pseudonym)
     stored, cohort = PatternResults(run).bundle(), _cohort(member, run)
@@ -38,7 +38,10 @@ def definition(member: Member, run: Run) -> str:
 
 
 def _cohort(member: Member, run: Run) -> dict[str, object] | None:
-    """As the member may see it. A run on an attribute that is not shared never gets this far."""
+    """Describe the run's cohort as the member may see it.
+
+    A run on an attribute that is not shared never gets this far.
+    """
     if not (run.cohort and (table := attrition.of_run(run, member))):
         return None
     chosen = Definition.checked(run.cohort["definition"])

@@ -7,7 +7,7 @@ from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.parameters import ClaimsQuery, Query
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
-from mining.patterns.services.materials import LogStudy
+from mining.patterns.services.log_studies import LogStudy
 
 _MOST_NAMED = 3
 
@@ -29,16 +29,18 @@ def subject_on_log(dataset: Dataset, study: LogStudy) -> str:
     return f"What sets “{study.group_name or by_attribute or f'Has {study.outcome_activity}'}” apart"
 
 
-def outcome_of(material: ClaimsInput) -> str:
-    labels = material.claims.knowledge.diagnoses.labels
-    return _either(material.query.outcome, lambda code: labels.get(code, code))
+def outcome_of(mining_input: ClaimsInput) -> str:
+    labels = mining_input.claims.knowledge.diagnoses.labels
+    return _either(mining_input.query.outcome, lambda code: labels.get(code, code))
 
 
-def on_claims(material: ClaimsInput) -> str:
-    query = material.query
-    drugs = _either(query.atc, material.claims.knowledge.drug_name)
+def on_claims(mining_input: ClaimsInput) -> str:
+    query = mining_input.query
+    drugs = _either(query.atc, mining_input.claims.knowledge.drug_name)
     text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."
-    windows = _windows(query, "patient", outcome_of(material), counted(query.window, "day"), query.washout)
+    windows = _windows(
+        query, "patient", outcome_of(mining_input), counted(query.window, "day"), query.washout
+    )
     return f"{text} {windows}"
 
 

@@ -23,14 +23,14 @@ from mining.patterns import formatting
 from mining.patterns.results import (
     PatternResults,
     PatternSummary,
+    PatternTiming,
     SearchSummary,
-    Timing,
     item_arrays,
     member_arrays,
     result_arrays,
 )
 from mining.patterns.services import questions
-from mining.patterns.services.materials import LogStudy, log_material
+from mining.patterns.services.log_studies import LogStudy, log_input
 from mining.patterns.services.sequences import save_by_patient
 from mining.studies.results import Computed
 
@@ -46,8 +46,8 @@ class Asked(NamedTuple):
 def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> Computed:
     progress(0, "Loading the claims")
     claims = load_claims(run.version)
-    material = ClaimsInput(claims, parameters)
-    findings = find_patterns(material, part_of(progress, 0.1, 0.5))
+    mining_input = ClaimsInput(claims, parameters)
+    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.5))
     placebo = None
     if parameters.placebo and parameters.compares:
         try:
@@ -57,17 +57,17 @@ def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> 
             )
         except Refusal as refusal:
             findings.notes.append(f"The placebo run did not finish. {refusal}")
-    asked = Asked(questions.on_claims(material), questions.outcome_of(material))
-    index_days = material.cohort.index_day.tolist()
+    asked = Asked(questions.on_claims(mining_input), questions.outcome_of(mining_input))
+    index_days = mining_input.cohort.index_day.tolist()
     return _results(run, asked, findings, placebo, claims.patients, index_days, progress)
 
 
 def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Computed:
     progress(0, "Loading the log")
-    material = log_material(run.version, parameters, with_text=run.free_text)
-    asked = Asked(questions.on_log(parameters), parameters.outcome_activity if material.window else "")
-    findings = find_patterns(material, part_of(progress, 0.1, 0.9))
-    return _results(run, asked, findings, None, material.log.case_ids, None, progress)
+    mining_input = log_input(run.version, parameters, with_text=run.free_text)
+    asked = Asked(questions.on_log(parameters), parameters.outcome_activity if mining_input.window else "")
+    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.9))
+    return _results(run, asked, findings, None, mining_input.log.case_ids, None, progress)
 
 
 def _results(
@@ -80,11 +80,11 @@ def _results(
     progress: Progress,
 ) -> Computed:
     progress(0.9, "Saving the results")
-    material, sequences = findings.mining_input, findings.sequences
+    mining_input, sequences = findings.mining_input, findings.sequences
     order, columns = measures(findings, placebo)
     listed = findings.patterns.take(order[:MOST_LISTED])
     items = formatting.distinctly_named(sequences.items)
-    bundle = zipped(bundle_files(material, findings.rules, sequences, part_of(progress, 0.9, 1)))
+    bundle = zipped(bundle_files(mining_input, findings.rules, sequences, part_of(progress, 0.9, 1)))
     arrays = result_arrays(listed, columns, _csv(findings, order, columns, items), bundle)
     shows_matches = findings.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
     arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
@@ -92,33 +92,33 @@ def _results(
         **dict(_search_summary(findings, columns)),
         question=asked.question,
         outcome=asked.outcome,
-        design=_design(material),
+        design=_design(mining_input),
         route=findings.route,
         notes=findings.notes,
         shows_matches=shows_matches,
         items=[(item.text, item.label, item.generic) for item in items],
-        timing=Timing.model_validate(material, from_attributes=True),
-        asp=generated_asp(material, findings.rules),
+        timing=PatternTiming.model_validate(mining_input, from_attributes=True),
+        asp=generated_asp(mining_input, findings.rules),
         placebo=_search_summary(placebo, measures(placebo)[1]) if placebo else None,
     )
 
     def save() -> None:
         PatternResults(run).save_all(arrays)
-        save_by_patient(run, sequences, [pseudonyms[at] for at in material.patients.tolist()], index_days)
+        save_by_patient(run, sequences, [pseudonyms[at] for at in mining_input.patients.tolist()], index_days)
 
     # Lists show the headline to raters in a blind round, who must not learn what gets flagged.
     is_secret = (
-        material.in_group is not None
-        and isinstance(material.query, LogStudy)
-        and bool(material.query.flagged_run)
+        mining_input.in_group is not None
+        and isinstance(mining_input.query, LogStudy)
+        and bool(mining_input.query.flagged_run)
     )
     return Computed(summary, save, _headline(summary, listed, columns, None if is_secret else items))
 
 
-def _design(material: MiningInput) -> str:
-    if not material.query.compares:
+def _design(mining_input: MiningInput) -> str:
+    if not mining_input.query.compares:
         return "single"
-    return "paired" if material.in_group is None else "groups"
+    return "paired" if mining_input.in_group is None else "groups"
 
 
 def _search_summary(findings: MiningResult, columns: Columns) -> SearchSummary:

@@ -24,5 +24,5 @@ def save_by_patient(
 
 
 def events_of(patient: MinedPatient) -> NDArray[np.int32]:
-    """Three rows: sequence, time and item."""
+    """Return a patient's events as three rows: sequence, time and item."""
     return np.frombuffer(patient.events, "<i4").reshape(-1, 3).T

@@ -19,7 +19,9 @@ from mining.patterns.services.sequences import events_of
 
 
 @dataclass(frozen=True)
-class Mark:
+class TimelineEvent:
+    """One event on a patient's timeline."""
+
     time: int  # In microseconds.
     item: Item
     on_case_side: bool
@@ -27,22 +29,24 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Timeline:
+class PatientTimeline:
+    """One patient's events, with those that match a pattern numbered."""
+
     case: Case
     index_date: date | None  # None for those who may not see dates.
     in_case: bool
     in_control: bool
-    marks: list[Mark]
+    marks: list[TimelineEvent]
 
 
 def marks_of(
     results: PatternResults, patient: MinedPatient, places: Mapping[tuple[int, int], int]
-) -> list[Mark]:
-    """`places` numbers the events of a match, by moment and item."""
+) -> list[TimelineEvent]:
+    """Return a patient's events as marks. `places` numbers the events of a match, by moment and item."""
     sequence, time, item = events_of(patient)
     columns = time, item, sequence & 1 == CASE, moment_of(sequence, time)
     return [
-        Mark(ticks * results.timing.tick, results.items[code], side, places.get((moment, code), 0))
+        TimelineEvent(ticks * results.timing.tick, results.items[code], side, places.get((moment, code), 0))
         for ticks, code, side, moment in sorted(zip(*(column.tolist() for column in columns), strict=True))
     ]
 
@@ -53,6 +57,8 @@ def index_date(member: Member, patient: MinedPatient) -> date | None:
 
 
 class Supporters:
+    """The patients who have one pattern."""
+
     def __init__(self, results: PatternResults, pattern: Pattern) -> None:
         self._results, self._codes = results, pattern.codes
         if results.summary.shows_matches:
@@ -68,18 +74,18 @@ class Supporters:
         self._case, self._control = has[0::2], has[1::2]
 
     def patients(self, side: str = "") -> NDArray[np.int64]:
-        """Those who have it on the "case" side only, the "control" side only, on "both", or any of these."""
+        """Return those who have it on one `side` only ("case" or "control"), on "both", or on any."""
         case, control = self._case, self._control
         groups = {"case": case & ~control, "control": control & ~case, "both": case & control}
         return np.concatenate([np.flatnonzero(mask) for name, mask in groups.items() if side in ("", name)])
 
-    def timelines(self, member: Member, patients: Sequence[int]) -> list[Timeline]:
+    def timelines(self, member: Member, patients: Sequence[int]) -> list[PatientTimeline]:
         run = self._results.run
         mined = {patient.number: patient for patient in run.mined_patients.filter(number__in=patients)}
         named = run.study.dataset.cases.filter(pseudonym__in=[it.pseudonym for it in mined.values()])
         cases = {case.pseudonym: case for case in named}
         return [
-            Timeline(
+            PatientTimeline(
                 cases[patient.pseudonym],
                 index_date(member, patient),
                 bool(self._case[patient.number]),

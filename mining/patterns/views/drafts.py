@@ -30,11 +30,11 @@ def _draft(request: HttpRequest, member: Member, dataset: int) -> PatternForm:
 def preview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     form = _draft(request, member, dataset)
     context: dict[str, object] = {"form": form}
-    if form.is_valid() and (material := form.material):
+    if form.is_valid() and (mining_input := form.mining_input):
         context |= {
-            "material": material,
-            "with_events": material.patients_with_events(),
-            "asp": generated_asp(material),
+            "mining_input": mining_input,
+            "with_events": mining_input.patients_with_events(),
+            "asp": generated_asp(mining_input),
         }
     return render(request, "patterns/draft.html", context)
 

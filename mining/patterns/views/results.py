@@ -19,7 +19,7 @@ from mining.patterns.charts.timelines import timeline_strips
 from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.results import MAIN_COUNT, PatternResults
-from mining.patterns.services import exports, held
+from mining.patterns.services import case_patterns, exports
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
 from mining.studies.services import studies
 
@@ -43,7 +43,7 @@ def _page(request: HttpRequest, name: str, results: PatternResults, **context: o
 def _listing(
     request: HttpRequest, found: PatternResults, among: NDArray[np.int64] | None = None
 ) -> dict[str, object]:
-    """The filtered table of every pattern, or of those `among`, whose order is then the default."""
+    """Filter the table of every pattern, or of those `among`, whose order is then the default."""
     filters = PatternFilters(request)
     most = (f"-{MAIN_COUNT[found.design]}", f"Most {found.noun}s")
     if found.design == "single":
@@ -81,14 +81,15 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     found = PatternResults(pattern_run_or_404(member, run))
     dataset = found.run.study.dataset
     patient = get_object_or_404(found.run.mined_patients, pseudonym=pseudonym)
-    shown, rows = get_object_or_404(dataset.cases, pseudonym=pseudonym), held.rows_held(found, patient)
+    shown = get_object_or_404(dataset.cases, pseudonym=pseudonym)
+    rows = case_patterns.rows_of_patient(found, patient)
     route = "claims:patient" if dataset.kind == Dataset.Kind.CLAIMS else "case:page"
     context = {
         "case": shown,
         "trace": found.run.version.traces.filter(case=shown).first(),  # Claims have none.
-        "case_address": reverse(route, args=[member.hospital_id, dataset.pk, pseudonym]),
+        "case_url": reverse(route, args=[member.hospital_id, dataset.pk, pseudonym]),
         "findings": studies.findings_on(shown, found.run, member=member),
-        "verdict": held.in_words(found, rows),
+        "verdict": case_patterns.in_words(found, rows),
         "has_any": len(rows) > 0,
         "index_date": index_date(member, patient),
         "marks": marks_of(found, patient, {}) if found.timing.window else [],

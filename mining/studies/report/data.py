@@ -12,7 +12,10 @@ MOST_ACTIVITIES = 20
 
 
 def data_section(run: Run, disclosure: Disclosure) -> Section:
-    """With no total or mean: from those of two nested cohorts, one could work out the patients between."""
+    """Describe the data, with no total or mean.
+
+    From those of two nested cohorts, one could work out the patients between.
+    """
     version = run.version
     dataset, cases = version.dataset, version.case_count
     facts = [
@@ -47,7 +50,10 @@ def cohort_sections(run: Run, disclosure: Disclosure) -> list[Section]:
 
 
 def _stays(bins: list[tuple[str, int]], disclosure: Disclosure) -> list[Chart]:
-    """The axis ends with the bars that are drawn, or it would tell of the shortest and longest stay."""
+    """Draw the lengths of stay.
+
+    The axis ends with the bars that are drawn, or it would tell of the shortest and longest stay.
+    """
     drawn = [place for place, (_, count) in enumerate(bins) if disclosure.rounded(count)]
     if not drawn:
         return []

@@ -1,3 +1,5 @@
+"""Puts a report together: its design, data and results."""
+
 from pathlib import Path
 
 from django.contrib.staticfiles import finders

@@ -22,7 +22,7 @@ ParametersT = TypeVar("ParametersT", bound=Parameters)
 
 
 @dataclass(frozen=True)
-class Finding:
+class CaseFinding:
     """What a run says of one case, for that case's page."""
 
     run: Run
@@ -68,7 +68,7 @@ class StudyKind(ABC, Generic[ParametersT]):
     def report(self, run: Run, disclosure: Disclosure) -> Iterable[Section]:
         """Return the sections of the report that give the results."""
 
-    def finding(self, run: Run, case: Case) -> Finding | None:
+    def finding(self, run: Run, case: Case) -> CaseFinding | None:
         """Return what the run says of a case, for the case's page."""
         return None
 

@@ -28,12 +28,12 @@ class Hidden(Refusal):
 
 
 def sees_everything(member: Member | None) -> bool:
-    """No member stands for any researcher."""
+    """Tell whether the member sees every run. No member stands for any researcher."""
     return member is not None and member.can(Permission.SEE_IDENTITY)
 
 
 def shown_to(member: Member | None, run: str = "", study: str = "study__") -> Q:
-    """A filter for runs, or for rows that reach one and its study by these lookups."""
+    """Return a filter for runs, or for rows that reach one and its study by these lookups."""
     if sees_everything(member):
         return Q()
     return Q(
@@ -52,13 +52,16 @@ def check(member: Member, run: Run) -> None:
 
 
 def check_settings(member: Member, run: Run) -> None:
-    """For running it again. Free text is only in a run's results, so it does not stand in the way."""
+    """Refuse a member who may not see a run's settings.
+
+    Free text is only in a run's results, so it does not stand in the way of running it again.
+    """
     if has_unshared_attributes(run):
         check(member, run)
 
 
 def check_shared(dataset: Dataset, attributes: Collection[str], free_text: Collection[str]) -> None:
-    """For a run that is to start, whoever starts it."""
+    """Refuse to start a run on what is not shared, whoever starts it."""
     if unshared := unshared_in_words(dataset, attributes, free_text):
         raise Refusal(
             f"These settings rest on {unshared}, which is not shared with studies. An admin can share it in "
@@ -67,7 +70,10 @@ def check_shared(dataset: Dataset, attributes: Collection[str], free_text: Colle
 
 
 def check_may_enter_library(run: Run) -> None:
-    """Every role sees the hospital's pathways, and a pathway's branches quote results."""
+    """Refuse a run that used unshared free text.
+
+    Every role sees the hospital's pathways, and a pathway's branches quote results.
+    """
     if set(run.free_text) - set(run.study.dataset.shared_free_text):
         raise Refusal(
             "This run used free text that researchers may not see, and they see the hospital’s pathways. "
@@ -80,7 +86,7 @@ def has_unshared_attributes(run: Run) -> bool:
 
 
 def unshared_in_words(dataset: Dataset, attributes: Collection[str], free_text: Collection[str]) -> str:
-    """Those of them that are not shared. Empty if all are."""
+    """Name those that are not shared. Empty if all are."""
     names = sorted(set(attributes) - set(dataset.shared_attributes))
     columns = [f"{column}s" for column in free_text if column not in dataset.shared_free_text]
     parts = [f"the attribute{'s' * (len(names) > 1)} {listed(names)}"] if names else []
@@ -88,7 +94,7 @@ def unshared_in_words(dataset: Dataset, attributes: Collection[str], free_text: 
 
 
 def name_is_hidden(member: Member | None, study: str) -> Exists | Value:
-    """Whether the member loses a study's name, which can quote the group or cohort of any of its runs."""
+    """Mark whether the member loses a study's name, which can quote any of its runs' groups or cohorts."""
     if sees_everything(member):
         return Value(False)
     unshared = ~Q(attributes__contained_by=F("study__dataset__shared_attributes"))

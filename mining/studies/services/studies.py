@@ -25,14 +25,17 @@ from mining.models.jobs import Job
 from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.studies.services import sharing
 from mining.studies.services.in_use import check_none_depends_on
-from mining.studies.services.kinds import STUDY_KINDS, Finding, StudyKind
+from mining.studies.services.kinds import STUDY_KINDS, CaseFinding, StudyKind
 
 RECENT_STUDIES = 12
 MOST_FINDINGS_A_KIND = 2
 
 
 def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
-    """Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`."""
+    """List the member's studies.
+
+    Name them by `str`. `with_hidden` adds those whose latest run is hidden, marked `is_hidden`.
+    """
     studies = Study.objects.filter(dataset__hospital=member.hospital).order_by("-latest")
     studies = studies.annotate(is_name_hidden=sharing.name_is_hidden(member, "pk"))  # type: ignore[no-redef]
     if is_shown := sharing.shown_to(member, run="latest__", study=""):
@@ -42,7 +45,7 @@ def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
 
 
 def finished_studies(member: Member, kind: str) -> QuerySet[Study]:
-    """Those whose latest run has results, newest first."""
+    """List the studies whose latest run has results, newest first."""
     return studies_of(member).filter(kind=kind, latest__job__state=Job.State.DONE)
 
 
@@ -51,7 +54,7 @@ def runs_of(member: Member) -> QuerySet[Run]:
 
 
 def runs_with_hidden(member: Member) -> QuerySet[Run]:
-    """For lookups, which say why a run is hidden."""
+    """List the hospital's runs for lookups, which say why a run is hidden."""
     runs = Run.objects.filter(job__hospital=member.hospital)
     runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
     return runs.select_related("job", "study__dataset", "version", "started_by")
@@ -73,12 +76,12 @@ def parameters_of(run: Run) -> Parameters:
 
 
 def parameters_in_force(run: Run) -> dict[str, Any]:
-    """Those that would repeat the run as it now stands, with any threshold that was moved since."""
+    """Return the parameters that would repeat the run as it stands, with any threshold moved since."""
     return STUDY_KINDS[run.study.kind].parameters_in_force(run)
 
 
 def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
-    """Its parameters in force, in words."""
+    """Yield the run's parameters in force, in words."""
     kind = STUDY_KINDS[run.study.kind]
     settings = kind.parameters_shown(run)
     for name, field in kind.parameters.model_fields.items():
@@ -94,8 +97,10 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
 
 def findings_on(
     case: Case, shown: Run | None = None, *, member: Member | None = None
-) -> list[tuple[StudyKind[Any], list[Finding]]]:
-    """By kind, from the newest studies that hold the case and that the member, or else every role, may see.
+) -> list[tuple[StudyKind[Any], list[CaseFinding]]]:
+    """Gather by kind what the newest studies say of a case.
+
+    Only studies that the member, or else every role, may see are read.
 
     Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
     """
@@ -107,7 +112,7 @@ def findings_on(
     runs = runs.select_related("study__dataset", "job", "version").defer(
         "version__summary", "version__source"
     )
-    by_kind: list[tuple[StudyKind[Any], list[Finding]]] = []
+    by_kind: list[tuple[StudyKind[Any], list[CaseFinding]]] = []
     for kind in STUDY_KINDS.values():
         found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
         if shown and shown.study.kind == kind.name:
@@ -141,7 +146,7 @@ def start_run(
     cohort: Frozen | None = None,
     earlier: Run | None = None,
 ) -> Run:
-    """On the dataset's current version, or on a cohort of it as `cohorts.saved.frozen` gives one.
+    """Start a run on the current version, or on a cohort of it as `saved.frozen` gives one.
 
     With no `name`, one that was typed before stays. With an empty one, the settings name the run.
     """
@@ -176,7 +181,7 @@ def start_run(
 
 
 def revised_parameters(run: Run, changes: Mapping[str, Any]) -> Parameters:
-    """The run's parameters in force, with these changed."""
+    """Return the run's parameters in force, with these changed."""
     kind: StudyKind[Parameters] = STUDY_KINDS[run.study.kind]
     return kind.revise(kind.parameters_in_force(run), changes)
 
@@ -201,7 +206,7 @@ def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None)
 
 
 def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:
-    """The attributes that a run would use, and the columns whose free text it would get."""
+    """Return the attributes that a run would use, and the columns whose free text it would get."""
     kind, dataset = STUDY_KINDS[study.kind], study.dataset
     attributes = (
         set(kind.attributes(parameters))
@@ -219,7 +224,7 @@ def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tu
 
 @transaction.atomic
 def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
-    """With their defaults, unless the log has a study already."""
+    """Start the standard studies with their defaults, unless the log has a study already."""
     actor.require(Permission.RUN_STUDIES)
     datasets.lock(dataset)
     if not dataset.studies.exists():

@@ -14,7 +14,7 @@ register = template.Library()
 
 @register.inclusion_tag("studies/case_tabs.html", takes_context=True)
 def case_tabs(context: Context, case: Case) -> dict[str, Any]:
-    """Links a case's summary and its page in each kind of study, on a page of one `run`."""
+    """Link a case's summary and its page in each kind of study, on a page of one `run`."""
     return {
         "summary": here(context, "case:page", case.dataset_id, case.pseudonym),
         "findings": studies.findings_on(case, context["run"], member=context["member"]),

@@ -1,3 +1,5 @@
+"""A run's report, as a page and as a file."""
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render

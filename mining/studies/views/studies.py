@@ -94,6 +94,6 @@ def start_standard(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 
 @member_view(Permission.SEE_RESULTS)
 def of_log(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-    """The overview's list of studies, which asks again while one is running."""
+    """Show the overview's list of studies, which asks again while one is running."""
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     return render(request, "studies/of_log.html", {"dataset": log} | dataset_context(member, log))

@@ -17,7 +17,7 @@ from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Case, Dataset
 from mining.patterns.results import PatternResults
-from mining.patterns.services.held import finding, rows_held
+from mining.patterns.services.case_patterns import finding, rows_of_patient
 from mining.patterns.services.timelines import Supporters
 from mining.studies.report.frame import sections_of
 from mining.studies.services import studies
@@ -162,7 +162,7 @@ def test_each_patterns_timelines_are_of_the_patients_counted(ward, claims, setti
         assert [mark.item for mark in timeline.marks if mark.place] == (
             [] if "rules" in settings else pattern.items
         )
-    held = [row for patient in results.run.mined_patients.all() for row in rows_held(results, patient)]
+    held = [row for patient in results.run.mined_patients.all() for row in rows_of_patient(results, patient)]
     assert (np.bincount(held) == results.columns["case_only"] + results.columns["both"]).all()
     page = client_of(ward.physician).get(ward.url("pattern:page", results.run.pk, 1)).text
     assert IDENTIFIER in page and re.search(f"[a-z] ({YEAR}|{YEAR + 1})<", page)
@@ -259,7 +259,7 @@ def test_the_form_counts_a_cohorts_cases_and_knows_its_groups_of_activities(ward
 def test_a_cases_patterns_are_those_it_was_counted_for(ward, limits):
     run = ward.study("log_patterns", min_support=10, **limits)
     results = PatternResults(run)
-    held = {patient.pseudonym: rows_held(results, patient) for patient in run.mined_patients.all()}
+    held = {patient.pseudonym: rows_of_patient(results, patient) for patient in run.mined_patients.all()}
     assert (np.bincount(np.concatenate(list(held.values()))) == results.columns["support"]).all()
     case = ward.log.cases.first()
     rarest = results.pattern(held[case.pseudonym][0])

@@ -3,7 +3,7 @@ from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import Parameters, parameter
 from mining.studies.results import Computed
 from mining.studies.sections import Section
-from mining.studies.services.kinds import Finding, StudyKind
+from mining.studies.services.kinds import CaseFinding, StudyKind
 
 from .results import StaysResults, StaysSummary
 
@@ -32,7 +32,7 @@ class StaysKind(StudyKind[StaysParameters]):
     def finding(self, run, case):
         trace = run.version.traces.filter(case=case).first()
         if trace and StaysResults(run).is_long()[trace.position]:
-            return Finding(run, "This stay was long.", run.get_absolute_url())
+            return CaseFinding(run, "This stay was long.", run.get_absolute_url())
         return None
 
 

@@ -13,13 +13,16 @@ from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
 from mining.patterns.results import Pattern, PatternResults
 from mining.patterns.services.sequences import events_of
-from mining.studies.services.kinds import Finding
+from mining.studies.services.kinds import CaseFinding
 
 MOST_POINTS = 3
 
 
-def rows_held(results: PatternResults, patient: MinedPatient) -> NDArray[np.int64]:
-    """The most telling first: the rarest, or else the strongest. Of two windows, only the case one counts."""
+def rows_of_patient(results: PatternResults, patient: MinedPatient) -> NDArray[np.int64]:
+    """Return the patterns that a patient has, the rarest or else the strongest first.
+
+    Of two windows, only the case window counts.
+    """
     sides = [CASE] if results.design == "paired" else [CASE, 1 - CASE]
     own = [2 * patient.number + side for side in sides]
     if results.summary.shows_matches:
@@ -51,14 +54,14 @@ def in_words(results: PatternResults, rows: NDArray[np.int64]) -> str:
     return f"{text} Of those, {share} {'stands' if strong < 2 else 'stand'} out from chance."
 
 
-def finding(run: Run, case: Case) -> Finding | None:
+def finding(run: Run, case: Case) -> CaseFinding | None:
     if not (patient := run.mined_patients.filter(pseudonym=case.pseudonym).first()):
         return None
     results = PatternResults(run)
-    rows = rows_held(results, patient)
+    rows = rows_of_patient(results, patient)
     is_single = results.design == "single"
     telling = (rows if is_single else rows[results.standing_out[rows]])[:MOST_POINTS].tolist()
-    return Finding(
+    return CaseFinding(
         run,
         in_words(results, rows) + " The rarest:" * (is_single and len(rows) > 1),
         reverse("pattern:case", args=[run.job.hospital_id, run.pk, case.pseudonym]),

@@ -52,12 +52,14 @@ def with_group_frozen(dataset: Dataset, study: LogStudy) -> LogStudy:
 
 
 def attributes_of(study: LogStudy) -> set[str]:
-    """Those that choose its group."""
+    """Return the attributes that choose the study's group."""
     return ({study.group_attribute} - {""}) | Definition.checked(study.group_definition or {}).attributes
 
 
 def usual_threshold(case_count: int, task: object = None) -> int:
-    """20, but a tenth of a small log, and a hundredth of a large one, where 20 would admit millions.
+    """Return the default support: 20, but a tenth of a small log and a hundredth of a large one.
+
+    There, 20 would admit millions of patterns.
 
     A comparison counts within one side, which may be a small part of a large log.
     """
@@ -66,7 +68,7 @@ def usual_threshold(case_count: int, task: object = None) -> int:
 
 
 def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tuple[str, dict[str, Any]]]]:
-    """The groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
+    """List the groups of cases on offer, by kind: each with its name, and the parameters that choose it."""
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
     runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
@@ -92,10 +94,13 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     }
 
 
-def log_material(
+def log_input(
     version: Version, study: LogStudy, cohort: Definition | None = None, with_text: Collection[str] = ()
 ) -> EventLogInput:
-    """A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`."""
+    """Prepare a log for mining.
+
+    A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`.
+    """
     attributes = [study.group_attribute] if study.group_attribute else []
     if cohort and not selection.cases_in(version, cohort).exists():
         raise Refusal("No case is in this cohort. Loosen it under Data.")
@@ -118,7 +123,10 @@ def log_material(
 
 
 def _open_cohorts(dataset: Dataset) -> list[Cohort]:
-    """Those that every role may see. Being in one with exact dates would tell a researcher a case's date."""
+    """List the cohorts that every role may see.
+
+    Being in one with exact dates would tell a researcher a case's date.
+    """
     return [it for it in dataset.cohorts.order_by("name") if not saved.definition_of(it).tells_dates]
 
 
