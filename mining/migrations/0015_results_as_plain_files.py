@@ -26,4 +26,4 @@ def unwrap_files(apps, schema_editor):
 class Migration(migrations.Migration):
     dependencies = [("mining", "0014_rename_step")]
 
-    operations = [migrations.RunPython(unwrap_files)]
+    operations = [migrations.RunPython(unwrap_files, migrations.RunPython.noop)]
