@@ -88,7 +88,8 @@ def test_slow_methods_run_only_on_request(ward, monkeypatch):
     run = ward.study("anomaly")
     assert "only on request" in page(ward, "methods", run).text
     assert page(ward, "results", run).status_code == 200
-    assert {page(ward, route, run).status_code for route in ("clusters", "sweeps")} == {404}
+    urls = [ward.url(route, run.pk) for route in ("anomaly:clusters", "labels:sweeps")]
+    assert {client_of(ward.physician).get(url).status_code for url in urls} == {404}
     assert set(load_arrays(ward.study("anomaly", compare="always"), "scores")) == {"context", "paper", "edit"}
 
 
