@@ -12,8 +12,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.runtime import rtsys
 
 from mining.engines.progress import Progress, silent
 
@@ -47,49 +45,36 @@ def _digest_of_sources(file: Path) -> str:
     return hashlib.sha256(b"".join(each.read_bytes() for each in files)).hexdigest()[:16]
 
 
-class _NamedBySources(CompileResultCacheImpl):
-    """Numba watches only a kernel's own file, although it compiles in the constants and helpers of others.
-
-    With the digest in the file's name, two versions that share a cache never read each other's code.
-    """
-
-    def __init__(self, function: Any) -> None:
-        super().__init__(function)
-        digest = _digest_of_sources(Path(function.__code__.co_filename))
-        self._filename_base = f"{self.filename_base}-{digest}"
-
-
-class _QuickCache(FunctionCache):
-    """Numba's own first imports the whole compiler, and scipy's BLAS, which stored code has no need of.
-
-    So a kernel may not use what those imports set up, or it may crash when it is loaded: hashes of text,
-    numba's random numbers, or BLAS.
-    """
-
-    _impl_class = _NamedBySources
-
-    def load_overload(self, sig: object, target_context: object) -> object:
-        rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
-
-
 def kernel(function: Function, **options: Any) -> Function:
-    """Compile once, and release the GIL. The options are numba's.
+    """Compile a function once, to run without the GIL. The options are numba's.
 
     Numba's own `parallel=True` hangs a process that forks afterwards, so threads come from `in_threads`.
     """
-    compiled: Any = numba.njit(nogil=True, **options)(function)
-    compiled._cache = _QuickCache(function)
-    return cast(Function, compiled)
+    # Numba watches only a kernel's own file, although it compiles in the constants and helpers of others.
+    # It names its cache files after the function, so with a digest there no version reads another's code.
+    function.__qualname__ += f"_{_digest_of_sources(Path(function.__code__.co_filename))}"
+    return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
+
+
+def view_kernel(function: Function, **options: Any) -> Function:
+    """Compile a kernel that allocates no array, and so can skip the slow counting of references."""
+    return kernel(function, _nrt=False, **options)
+
+
+def inner_kernel(function: Function, **options: Any) -> Function:
+    """Compile a `view_kernel` that only other kernels call. It divides by zero as numpy does."""
+    return view_kernel(
+        function, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, **options
+    )
 
 
 def inlined(function: Function) -> Function:
-    """A kernel that only others call. A real call would count references to each array."""
-    return kernel(function, forceinline=True)
+    """Compile an `inner_kernel` into each of its callers."""
+    return inner_kernel(function, forceinline=True)
 
 
 def thread_count() -> int:
-    """As many as the process has cores, unless NUMBA_NUM_THREADS says otherwise."""
+    """Return the number of cores that the process has, unless NUMBA_NUM_THREADS says otherwise."""
     return int(os.environ.get("NUMBA_NUM_THREADS") or vars(numba.config)["NUMBA_DEFAULT_NUM_THREADS"])
 
 

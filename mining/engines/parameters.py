@@ -40,20 +40,20 @@ def parameter(
     advanced: bool = False,
     **limits: Any,
 ) -> Any:
-    """A field. `...` as the default makes it required; forms fold the advanced ones away."""
+    """Declare a field. `...` as the default makes it required; forms fold the advanced ones away."""
     extra: dict[str, Any] = {"choices": dict(choices or {}), "advanced": advanced}
     return Field(default, title=label, description=explanation, json_schema_extra=extra, **limits)
 
 
 def share(default: float, label: str, explanation: str, **limits: Any) -> Any:
-    """A field that is a fraction of 1. Forms take it as a percentage, so the explanation gives no figure."""
+    """Declare a fraction of 1. Forms take it as a percentage, so the explanation gives no figure."""
     field = parameter(default, label, explanation + AS_A_FRACTION, **limits)
     _extra(field)["share"] = True
     return field
 
 
 def choices_of(field: FieldInfo) -> dict[str, str]:
-    """Each allowed value with its label; empty for a free field."""
+    """Return each allowed value with its label, or nothing for a free field."""
     return _extra(field).get("choices", {})
 
 

@@ -1,4 +1,4 @@
-"""How long work reports on itself, and is cancelled."""
+"""The callback through which long work reports its progress and is cancelled."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,9 @@ Progress = Callable[[float, str], None]
 
 
 def silent(share: float, stage: str) -> None:
-    """For callers that do not watch."""
+    """Ignore progress."""
 
 
 def part_of(progress: Progress, begin: float, end: float) -> Progress:
-    """Progress for a step that takes the whole from `begin` to `end`."""
+    """Return the callback for a step that takes the whole work from `begin` to `end`."""
     return lambda share, stage: progress(begin + share * (end - begin), stage)

@@ -19,7 +19,7 @@ def duration(microseconds: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Format a share as a percentage, never rounded to none or all when it is neither."""
+    """Format a share as a percentage. It never rounds to none or all when it is neither."""
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1:
@@ -28,7 +28,7 @@ def percent(share: float) -> str:
 
 
 def part_of_whole(part: int, whole: int) -> str:
-    """Format a count as in "12 of 340 (3.5%)"."""
+    """Format a part of a whole, as in "12 of 340 (3.5%)"."""
     return f"{part:,} of {whole:,} ({percent(part / whole)})" if whole else "0 of 0"
 
 

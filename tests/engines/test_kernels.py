@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from mining.engines import kernels
 
 KERNEL = """
@@ -18,7 +20,8 @@ print(step(), sum(step.stats.cache_hits.values()))
 """
 
 
-def test_a_stored_kernel_is_used_only_with_the_sources_that_it_was_made_from(tmp_path):
+@pytest.mark.parametrize("cache", ["cache", ""], ids=["in NUMBA_CACHE_DIR", "beside the sources"])
+def test_a_stored_kernel_is_used_only_with_the_sources_that_it_was_made_from(tmp_path, cache):
     engines = tmp_path / "mining" / "engines"
     engines.mkdir(parents=True)
     (tmp_path / "mining" / "__init__.py").touch()
@@ -29,7 +32,7 @@ def test_a_stored_kernel_is_used_only_with_the_sources_that_it_was_made_from(tmp
 
     def result_and_cache_hits(step):
         (engines / "sizes.py").write_text(f"STEP = {step}")
-        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache and str(tmp_path / cache)}
         command = [sys.executable, "-B", "-m", "mining.engines.stepping"]
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True).split()
 

@@ -22,8 +22,7 @@ from mining.engines.anomaly.context.encoding import (
     Mask,
 )
 from mining.engines.anomaly.context.value_counts import BITS, SIGN, GroupIndex, ValueCounts
-from mining.engines.kernels import kernel
-from mining.engines.view_kernels import inner_kernel
+from mining.engines.kernels import inner_kernel, kernel
 
 FEWEST_ALIKE = 8
 FEWEST_AFTER_SAME = 20  # With fewer waits after the same activity, all of an activity's waits are used.

@@ -14,8 +14,7 @@ from mining.engines.anomaly.context import vectors
 from mining.engines.anomaly.context.encoding import Floats32, Mask
 from mining.engines.anomaly.context.features import FUTURE, PAST, NetworkInputs
 from mining.engines.anomaly.context.vectors import LANES, Rows, Vector, maximum, put, row, zeros
-from mining.engines.kernels import kernel
-from mining.engines.view_kernels import inner_kernel
+from mining.engines.kernels import inner_kernel, kernel
 
 HEADS = 3
 NEXT, PREVIOUS, BETWEEN, IN_PLACE = range(4)  # The last is BETWEEN again, with the gap's next event hidden.

@@ -24,7 +24,7 @@ from mining.engines.anomaly.simd import (
     constant,
     vector_function,
 )
-from mining.engines.view_kernels import inner_kernel
+from mining.engines.kernels import inner_kernel
 
 LANES = 32
 ROW_BLOCK = 4

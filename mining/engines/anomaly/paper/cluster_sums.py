@@ -21,8 +21,7 @@ from mining.engines.anomaly.simd import (
     constant,
     vector_function,
 )
-from mining.engines.kernels import kernel
-from mining.engines.view_kernels import view_kernel
+from mining.engines.kernels import kernel, view_kernel
 
 EMPTY = 0  # The group that has no members.
 

@@ -25,8 +25,7 @@ from mining.engines.anomaly.simd import (
     constant,
     vector_function,
 )
-from mining.engines.kernels import kernel
-from mining.engines.view_kernels import inlined
+from mining.engines.kernels import inlined, kernel
 
 LANES = 16
 COLUMNS = 4  # Events of each lane's trace taken in one pass: independent work that hides latency.

@@ -24,8 +24,7 @@ from mining.engines.anomaly.simd import (
     constant,
     vector_function,
 )
-from mining.engines.kernels import kernel
-from mining.engines.view_kernels import view_kernel
+from mining.engines.kernels import kernel, view_kernel
 
 ROWS = 64
 BOUND_SCALE = 255  # A bound is above BOUND_SCALE times the similarity, or is BOUND_SCALE.

@@ -5,6 +5,7 @@ The loop over the cases is compiled too, since most searches take less time than
 
 from typing import NamedTuple
 
+from mining.engines.kernels import inlined, view_kernel
 from mining.engines.pathways.conformance.search import (
     ANY_SKIP,
     FOUND,
@@ -22,7 +23,6 @@ from mining.engines.pathways.conformance.search import (
     record_type,
 )
 from mining.engines.pathways.grouping import Ints
-from mining.engines.view_kernels import inlined, view_kernel
 
 # Ties are first taken in the order given, which is quick, and then in any order.
 IN_ORDER, NARROWLY, FITTING_IN_ORDER, ANY_ORDER, FITTING_IN_ANY_ORDER, ATTEMPTS = range(6)

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.kernels import inlined, view_kernel
 from mining.engines.pathways.grouping import MIXER, Ints
-from mining.engines.view_kernels import inlined, view_kernel
 
 Records = NDArray[np.void]
 Record = Any  # One of them. Kernels read and write its fields as attributes.
