@@ -64,8 +64,9 @@ def test_it_installs_only_when_the_requirements_change(checkout):
     assert len(checkout.installs) == 2
 
 
-def test_only_the_tests_install_what_development_needs(checkout):
-    for command in ["up", "test", "test"]:
+@pytest.mark.parametrize("development", ["test", "bench"])
+def test_only_tests_and_benchmarks_install_what_development_needs(checkout, development):
+    for command in ["up", development, development]:
         checkout.run(command)
     assert ["requirements-dev.txt" in install for install in checkout.installs] == [False, True]
 
