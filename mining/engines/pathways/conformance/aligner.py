@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,7 @@ class Aligner:
         self._label_numbers: dict[ItemLabel, int] = {}
         self._states: list[State] = []
         self._state_numbers: dict[State, int] = {}
-        self._aligned_moves: dict[AlignedMove, int] = {}
+        self._aligned_moves: dict[tuple[Any, ...], int] = {}  # By the fields of an AlignedMove.
         self._plain_activities, self._reachability = _plain_activities(machine), Reachability(pathway)
         self._leading_to = cache(self._steps_leading_to)
         self._branching = max(1, len(pathway.transitions) / len(pathway.nodes))
@@ -114,7 +114,7 @@ class Aligner:
         used, aligned_move = ranks(self._graph.moves["aligned_move"][move])
         solutions = Solutions(results["cost"], results["is_optimal"] > 0, length, aligned_move, item)
         moves = list(self._aligned_moves)
-        return solutions, [moves[each] for each in used.tolist()]
+        return solutions, [AlignedMove(*moves[each]) for each in used.tolist()]
 
     def _run(self, items: Records, cases: ItemSequences, results: Records, effort: int) -> Ints:
         """Run the compiled search, giving it what it asks for, and return its output."""
@@ -156,13 +156,13 @@ class Aligner:
         return self._label_number(label), skip, cost, bit, 0, 0
 
     def _state_number(self, state: State) -> int:
-        if state not in self._state_numbers:
-            if len(self._states) == len(self._graph.reachable):
+        number = self._state_numbers.setdefault(state, len(self._states))
+        if number == len(self._states):
+            if number == len(self._graph.reachable):
                 self._graph = self._graph._replace(reachable=np.tile(self._graph.reachable, 2))
-            self._graph.reachable[len(self._states)] = self._reachability.of(state)
-            self._state_numbers[state] = len(self._states)
+            self._graph.reachable[number] = self._reachability.of(state)
             self._states.append(state)
-        return self._state_numbers[state]
+        return number
 
     def _list_moves(self, key: int) -> None:
         """Add the moves of one state and label to the graph."""
@@ -174,7 +174,7 @@ class Aligner:
         for move, cost in forced or moves:
             if self._move_count == len(self._graph.moves):
                 self._graph = self._graph._replace(moves=np.tile(self._graph.moves, 2))
-            aligned = self._aligned_moves.setdefault(AlignedMove(*move[1:]), len(self._aligned_moves))
+            aligned = self._aligned_moves.setdefault(move[1:], len(self._aligned_moves))
             target = self._state_number(move.state)
             self._graph.moves[self._move_count] = target, cost + len(move.broken), aligned
             self._move_count += 1
