@@ -95,7 +95,6 @@ def _fairness(member: Member, large: Dataset, small: Dataset) -> None:
         wait_until(Worker.objects.filter(queues=[STANDBY]).exists, 60)
         crowd = [_start(member, large, "anomaly", SIMILARITY) for _ in range(6)]
         report("  behind six large studies of another hospital, on two workers", wait(), "s")
-        report("  again, now that the standby has loaded the analyses", wait(), "s")
         for run in reversed(crowd):
             jobs.cancel(run.job)
 

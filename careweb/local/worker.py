@@ -38,8 +38,7 @@ def work(queues: Sequence[str]) -> None:
     if limit := settings.WORKER_MEMORY_MB << 20:
         # A job that wants more then fails by itself, and the system need not pick a process to kill.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    if STANDBY not in queues:  # A standby is seldom needed, so it loads the analyses with its first job.
-        app.autodiscover_tasks(force=True)
+    app.autodiscover_tasks(force=True)
     start_checks(queues)
     if "quick" in queues:
         # Not by Celery's beat: these must go on while the broker is down, and the sweep refills a wiped one.

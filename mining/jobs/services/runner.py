@@ -1,6 +1,7 @@
 """A worker's side of a job: take the lease, renew it, and commit only while it holds."""
 
 import logging
+import mmap
 import threading
 from functools import partial
 from uuid import uuid4
@@ -16,6 +17,7 @@ from mining.jobs.services.jobs import LEASE
 from mining.models.jobs import Job
 
 HEARTBEAT_SECONDS = 0.5
+MIN_FREE_BYTES = 64 << 20
 UNEXPECTED = "Careweb met an error of its own. The server's log says where."
 OUT_OF_MEMORY = (
     "The job needed more memory than a worker may use. Raise CAREWEB_WORKER_MEMORY_MB, or use fewer cases."
@@ -110,9 +112,14 @@ def _attempt(job: Job, lease: Lease, work: jobs.Work | None) -> None:
 
 
 def _is_out_of_memory(error: Exception) -> bool:
-    """Tell a lack of memory from other errors. libpq and `threading` give it no type or code, only words."""
-    words = ("out of memory", "cannot allocate memory", "can't start new thread")
-    in_words = isinstance(error, DatabaseError | RuntimeError) and str(error).lower().startswith(words)
+    """Tell a lack of memory from other errors. It also shows as a failed import, thread or system call."""
+    try:
+        mmap.mmap(-1, MIN_FREE_BYTES, mmap.MAP_PRIVATE).close()
+    except (OSError, MemoryError):
+        return True
+    # libpq has no code for a result that is too large, only words.
+    words = ("out of memory", "cannot allocate memory")
+    in_words = isinstance(error, DatabaseError) and str(error).lower().startswith(words)
     return in_words or isinstance(error, MemoryError)
 
 

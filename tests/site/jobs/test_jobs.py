@@ -198,12 +198,21 @@ def test_a_worker_told_to_stop_hands_its_job_back_for_the_next_sweep(job, sent, 
 
 @pytest.mark.parametrize(
     "error",
-    [MemoryError(), DatabaseError("out of memory for query result"), RuntimeError("can't start new thread")],
+    [MemoryError(), DatabaseError("out of memory for query result")],
 )
 def test_a_job_that_runs_out_of_memory_says_so(job, error):
     def starved(job, progress):
         raise error
 
+    deliver(job, starved)
+    assert (job.state, job.error) == ("failed", runner.OUT_OF_MEMORY)
+
+
+def test_any_error_while_no_memory_is_left_is_put_down_to_that(job, monkeypatch):
+    def starved(job, progress):
+        raise ImportError
+
+    monkeypatch.setattr(runner, "MIN_FREE_BYTES", 1 << 60)
     deliver(job, starved)
     assert (job.state, job.error) == ("failed", runner.OUT_OF_MEMORY)
 
