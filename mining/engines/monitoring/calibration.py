@@ -10,7 +10,7 @@ import numpy as np
 from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.watch import AlertThresholds, CaseState, Watch
+from mining.engines.monitoring.assessment import AlertThresholds, Assessor, CaseState
 
 CONFIDENCE = 0.95
 # Beside a detector, these parts of the allowance go to silences and departures. It gets all that is left.
@@ -28,11 +28,11 @@ class Peaks(NamedTuple):
     departures: set[str]
 
 
-def peaks_of(watch: Watch, log: EventLog) -> list[Peaks]:
-    evidence = watch.detector.peaks(log) if watch.detector else np.zeros((log.case_count, 0))
+def peaks_of(assessor: Assessor, log: EventLog) -> list[Peaks]:
+    evidence = assessor.detector.peaks(log) if assessor.detector else np.zeros((log.case_count, 0))
     peaks = []
     for case in range(log.case_count):
-        state, silence, departures = CaseState(watch), -math.inf, set[str]()
+        state, silence, departures = CaseState(assessor), -math.inf, set[str]()
         for _, following in state.through(log.events(case)):
             departures.update(cause.title for cause in state.departures())
             if state.silence_tracker.current and following is not None:

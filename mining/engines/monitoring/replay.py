@@ -11,6 +11,7 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
+from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -18,7 +19,6 @@ from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.prefixes import closes, while_open
 from mining.engines.monitoring.silence import usual_waits
 from mining.engines.monitoring.tracking import Tracker
-from mining.engines.monitoring.watch import Watch
 from mining.engines.pathways.model import Pathway
 from mining.engines.progress import Progress, part_of, silent
 from mining.engines.synthetic.planting import plant
@@ -39,7 +39,7 @@ def prepare(
     pathway: Pathway | None,
     parameters: MonitorParameters,
     progress: Progress = silent,
-) -> tuple[Watch, dict[str, Any]]:
+) -> tuple[Assessor, dict[str, Any]]:
     """Fit and calibrate a monitor, and return it with a summary of its replay.
 
     `model` was fitted on `log`. So each case is replayed against another model, fitted on other cases.
@@ -48,20 +48,20 @@ def prepare(
     log, seed = while_open(log, set(parameters.closing)), parameters.seed
     tracker = Tracker(pathway) if pathway else None
 
-    def watch_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Watch:
+    def assessor_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Assessor:
         detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
-        return Watch(detector, tracker, usual_waits(cases))
+        return Assessor(detector, tracker, usual_waits(cases))
 
     folds, trials, peaks = _held_out(log, seed), [], []
     for done, fold in enumerate(folds):
         part = _staged(part_of(progress, 0.7 * done / len(folds), 0.7 * (done + 1) / len(folds)))
         rest, unseen = log.take(np.setdiff1d(np.arange(log.case_count), fold)), log.take(fold)
         fold_model = model and scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
-        trials.append((watch_for(rest, fold_model, part_of(part, 0.5, 1)), unseen))
+        trials.append((assessor_for(rest, fold_model, part_of(part, 0.5, 1)), unseen))
         part(1, "")
         peaks += peaks_of(*trials[-1])
-    watch = watch_for(log, model, part_of(progress, 0.7, 0.8))
-    aspects = watch.detector.aspects if watch.detector else []
+    assessor = assessor_for(log, model, part_of(progress, 0.7, 0.8))
+    aspects = assessor.detector.aspects if assessor.detector else []
     thresholds = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
 
     histories, leads, caught = [], [], []
@@ -79,7 +79,7 @@ def prepare(
     closed = np.logical_or.reduceat(closes(log, set(parameters.closing)), log.offsets[:-1])
     summary["share_left_open"] = float(1 - closed.mean())
     summary["is_assured"] = allowance(len(peaks), parameters.share) > 0
-    return replace(watch, thresholds=thresholds), summary
+    return replace(assessor, thresholds=thresholds), summary
 
 
 def check_size(log: EventLog) -> None:

@@ -24,7 +24,7 @@ class EventReport(NamedTuple):
         return Event(self.activity, self.start, self.end, self.result, self.resource)
 
 
-class Timeline(NamedTuple):
+class CaseTimeline(NamedTuple):
     """A case at one time. Its events are in a log's order."""
 
     events: Sequence[Event]  # Those that have started, up to the instant of the first closing activity.
@@ -48,7 +48,7 @@ def events_from(reports: Iterable[EventReport]) -> list[Event]:
 
 def timeline_at(
     events: Sequence[Event], closing: Collection[str], told_closed_at: int | None, now: int
-) -> Timeline:
+) -> CaseTimeline:
     """Return a case as it stands at `now`.
 
     It closes at its first closing activity, or when it was said to be closed if that is earlier.
@@ -57,7 +57,7 @@ def timeline_at(
     ended = next((event.start for event in happened if event.activity in closing), None)
     count = sum(ended is None or event.start <= ended for event in happened)
     closed_at = min((time for time in (ended, told_closed_at) if time is not None), default=None)
-    return Timeline(happened[:count], closed_at, happened[count:], events[len(happened) :])
+    return CaseTimeline(happened[:count], closed_at, happened[count:], events[len(happened) :])
 
 
 def is_revised(old: Sequence[Event], new: Sequence[Event], until: int) -> bool:

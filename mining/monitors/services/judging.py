@@ -11,11 +11,11 @@ from careweb.errors import Refusal
 from mining.caches import expiring_cache
 from mining.datasets.services.logs.storage import moment
 from mining.engines.anomaly.context.model import Model
+from mining.engines.monitoring.assessment import AlertThresholds, Assessment, Assessor
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.silence import UsualWait
-from mining.engines.monitoring.stream import Timeline
+from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.monitoring.tracking import Tracker
-from mining.engines.monitoring.watch import AlertThresholds, Assessment, Watch
 from mining.engines.pathways.document import from_document
 from mining.jobs.services.runner import UNEXPECTED
 from mining.models.bulk import unpack_arrays
@@ -44,7 +44,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
         return []
     tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
     try:
-        watch = _watch(monitor.pk, tuning, monitor.pathway_id)
+        assessor = _assessor(monitor.pk, tuning, monitor.pathway_id)
     except Refusal as refusal:  # After an upgrade, say.
         failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
         monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
@@ -57,14 +57,14 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
     timelines = [summarise(monitor, stay, now, may_reopen=False) for stay in stays]
 
     changed = []
-    for stay, timeline, found in zip(stays, timelines, _assess(watch, timelines, now), strict=True):
+    for stay, timeline, found in zip(stays, timelines, _assess(assessor, timelines, now), strict=True):
         if isinstance(found, str):
             stay.trouble, stay.concern, stay.look_at = found, Stay.Concern.NEW, now + RETRY_AFTER
             continue
         changed += Reconciler(stay, timeline, found, bases, monitor.merged, now).apply(known[stay.pk])
         stay.trouble, stay.height, stay.concern = "", found.height, concern_of(known[stay.pk].values())
         stay.look_at = None if found.next_look is None else moment(found.next_look)
-        stay.standing = _standing(monitor, watch, found, timeline)
+        stay.standing = _standing(monitor, assessor, found, timeline)
     save_stays(stays, ["look_at", "concern", "height", "standing", "trouble", *SUMMARISED])
     raised = [alert for alert in changed if not alert.pk]
     Alert.objects.bulk_create(
@@ -90,13 +90,13 @@ def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
 
 
 @expiring_cache(16)
-def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
+def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Assessor:
     """Build the monitor's engine. It is cached by tuning and pathway, so it never goes stale."""
     monitor = Monitor.objects.get(pk=monitor_id)
     tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
-        return Watch(None, tracker, {})  # Time limits need no learning.
-    return Watch(
+        return Assessor(None, tracker, {})  # Time limits need no learning.
+    return Assessor(
         PrefixDetector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
         tracker,
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
@@ -104,26 +104,28 @@ def _watch(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Watch:
     )
 
 
-def _assess(watch: Watch, cases: Sequence[Timeline], now: datetime) -> list[Assessment | str]:
+def _assess(assessor: Assessor, cases: Sequence[CaseTimeline], now: datetime) -> list[Assessment | str]:
     """Assess the cases. One that cannot be judged gets the reason, and does not hold up the others."""
     try:
-        return list(watch.assess(cases, microseconds(now)))
+        return list(assessor.assess(cases, microseconds(now)))
     except Exception as error:
         if len(cases) > 1:
-            return [_assess(watch, [case], now)[0] for case in cases]
+            return [_assess(assessor, [case], now)[0] for case in cases]
         logger.exception("A case could not be judged")
         return [str(error) if isinstance(error, Refusal) else UNEXPECTED]
 
 
-def _standing(monitor: Monitor, watch: Watch, found: Assessment, timeline: Timeline) -> dict[str, object]:
-    if not (found.standing and watch.tracker):
+def _standing(
+    monitor: Monitor, assessor: Assessor, found: Assessment, timeline: CaseTimeline
+) -> dict[str, object]:
+    if not (found.standing and assessor.tracker):
         return {}
     events = [*timeline.events, *timeline.after_closing]
     return {
         "latest": [event.activity for event in events if event.start == events[-1].start],
         "pathway": monitor.pathway_id,
         "steps": found.standing.at,
-        "at": list(dict.fromkeys(map(watch.tracker.pathway.name, found.standing.at))),
+        "at": list(dict.fromkeys(map(assessor.tracker.pathway.name, found.standing.at))),
         "due": [[name, by and moment(by).isoformat(), *rest] for name, by, *rest in found.standing.due],
         "awaited": found.standing.awaited,
         "tolerated": list(dict.fromkeys(cause.title for cause in found.tolerated)),

@@ -8,8 +8,8 @@ from mining.engines.anomaly.context.model import Model
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring import replay
+from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.watch import Watch
 from mining.engines.pathways.document import from_document
 from mining.engines.progress import Progress, silent
 from mining.models.bulk import pack_arrays
@@ -18,7 +18,7 @@ from mining.models.monitors import Monitor, Tuning
 
 
 class Learnt(NamedTuple):
-    watch: Watch
+    assessor: Assessor
     summary: dict[str, Any]
     settings: tuple[object, ...]  # Those of the monitor that it was learnt for.
 
@@ -45,23 +45,23 @@ def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progre
     if log.case_count < replay.FEWEST_CASES:
         return None
     pathway = from_document(monitor.pathway.document) if monitor.pathway else None
-    watch, summary = replay.prepare(
+    assessor, summary = replay.prepare(
         log, model, pathway, MonitorParameters.checked(monitor.parameters), progress
     )
-    return Learnt(watch, summary | {"version": version_of(monitor).number}, settings_of(monitor))
+    return Learnt(assessor, summary | {"version": version_of(monitor).number}, settings_of(monitor))
 
 
 def store(monitor: Monitor, learnt: Learnt | None) -> None:
     """Replace the monitor's tuning and summary. Call under its lock."""
     Tuning.objects.filter(monitor=monitor).only("pk").delete()
     if learnt:
-        watch = learnt.watch
+        assessor = learnt.assessor
         Tuning.objects.create(
             monitor=monitor,
-            run=monitor.run if watch.detector else None,
-            bars=asdict(watch.thresholds),
-            waits=watch.waits,
-            detector=pack_arrays(watch.detector.model.as_arrays()) if watch.detector else None,
+            run=monitor.run if assessor.detector else None,
+            bars=asdict(assessor.thresholds),
+            waits=assessor.waits,
+            detector=pack_arrays(assessor.detector.model.as_arrays()) if assessor.detector else None,
         )
     monitor.summary = learnt.summary if learnt else None
     monitor.save(update_fields=["summary"])

@@ -10,9 +10,9 @@ from datetime import datetime
 
 from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.assessment import Assessment
 from mining.engines.monitoring.causes import Cause
-from mining.engines.monitoring.stream import Timeline, is_revised
-from mining.engines.monitoring.watch import Assessment
+from mining.engines.monitoring.stream import CaseTimeline, is_revised
 from mining.models.monitors import Alert, Stay
 from mining.monitors.services.timelines import events_of, microseconds
 
@@ -23,7 +23,7 @@ SHOWN = ["state", "text", "events", "since", "outcome"]
 @dataclass(frozen=True)
 class Reconciler:
     stay: Stay
-    timeline: Timeline
+    timeline: CaseTimeline
     found: Assessment
     bases: Mapping[str, str]  # By source: the pathway or tuning that now finds such alerts.
     merged: Mapping[str, str]

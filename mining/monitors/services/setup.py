@@ -9,8 +9,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.engines.monitoring.assessment import AlertThresholds
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.watch import AlertThresholds
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.words import counted, quoted

@@ -7,11 +7,11 @@ from random import Random
 import pytest
 
 from mining.engines.logs.event_log import HOUR, MINUTE, Event, EventLog
+from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.limits import timers
 from mining.engines.monitoring.stream import timeline_at
 from mining.engines.monitoring.tracking import Tracker
-from mining.engines.monitoring.watch import Watch
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import (
     END,
@@ -29,7 +29,7 @@ from mining.engines.synthetic.random_pathways import random_pathway
 
 
 def watch_of(pathway, after, activity, within=HOUR):
-    return Watch(None, Tracker(replace(pathway, limits=(TimeLimit(after, activity, within),))), {})
+    return Assessor(None, Tracker(replace(pathway, limits=(TimeLimit(after, activity, within),))), {})
 
 
 def drawn(*arrows):
@@ -60,8 +60,10 @@ SEPSIS = drawn(
 )
 
 
-def missed(watch, events, now, closing=(), reported=None):
-    (found,) = watch.assess([timeline_at(EventLog.of({"": events}).events(0), closing, reported, now)], now)
+def missed(assessor, events, now, closing=(), reported=None):
+    (found,) = assessor.assess(
+        [timeline_at(EventLog.of({"": events}).events(0), closing, reported, now)], now
+    )
     return sorted(
         (it.since, it.outcome.split(" ")[1] if it.outcome else "overdue")
         for it in (*found.causes, *found.ended)
@@ -99,7 +101,7 @@ def by_the_minute(events, now, reported):
 
 
 def test_random_events_in_any_order_miss_the_limits_that_a_stopwatch_says():
-    random, watch, seen = Random(1), watch_of(SEPSIS, "Triage", "Antibiotics"), set()
+    random, assessor, seen = Random(1), watch_of(SEPSIS, "Triage", "Antibiotics"), set()
     names = [*SEPSIS.activities, "Triage", "Triage", "Screen", "Screen", "Haircut"]
     for _ in range(1000):
         events = [
@@ -114,7 +116,7 @@ def test_random_events_in_any_order_miss_the_limits_that_a_stopwatch_says():
         now = random.randrange(10, 30) * 10 * MINUTE
         reported = random.choice([None, None, now - 50 * MINUTE])
         expected = by_the_minute(events, now, reported)
-        assert missed(watch, events, now, {"Home"}, reported) == expected, (events, now, reported)
+        assert missed(assessor, events, now, {"Home"}, reported) == expected, (events, now, reported)
         seen.update(verdict for _, verdict in expected)
     assert seen == {"overdue", "given", "never", "a"}
 
@@ -180,11 +182,11 @@ def test_only_a_result_that_closes_every_way_rules_a_step_out(pathway, limit, st
 
 
 def test_a_result_counts_from_its_events_end_and_the_replay_counts_a_step_that_never_came():
-    watch = watch_of(SEPSIS, "Triage", "Antibiotics")
+    assessor = watch_of(SEPSIS, "Triage", "Antibiotics")
     events = [Event("Triage", 0), Event("Screen", MINUTE, 2 * HOUR, "low")]
-    assert missed(watch, events, 2 * HOUR - 1) == [(HOUR, "overdue")]
-    assert missed(watch, events, 2 * HOUR) == [(HOUR, "a")]
+    assert missed(assessor, events, 2 * HOUR - 1) == [(HOUR, "overdue")]
+    assert missed(assessor, events, 2 * HOUR) == [(HOUR, "a")]
     admitted = [Event("Triage", 0), Event("Admission", MINUTE), Event("Home", 2 * HOUR)]
-    assert [(at, it.title) for at, it in watch.history(EventLog.of({"": admitted}))[0]] == [
+    assert [(at, it.title) for at, it in assessor.history(EventLog.of({"": admitted}))[0]] == [
         (HOUR, "Antibiotics overdue")
     ]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from mining.anomaly.results import AnomalyResults
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.logs.event_log import HOUR
+from mining.engines.monitoring.assessment import AlertThresholds
 from mining.engines.monitoring.parameters import MonitorParameters
-from mining.engines.monitoring.watch import AlertThresholds
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.monitors import Alert, Monitor, Tuning
@@ -50,8 +50,8 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     learnt = learning.learn(
         monitor, load_log(monitor.run.version).take(range(60)), AnomalyResults(monitor.run).model()
     )
-    deaf = AlertThresholds(dict.fromkeys(learnt.watch.thresholds.detector, 1e9))
-    for new in (learnt, learnt._replace(watch=replace(learnt.watch, thresholds=deaf)), None):
+    deaf = AlertThresholds(dict.fromkeys(learnt.assessor.thresholds.detector, 1e9))
+    for new in (learnt, learnt._replace(assessor=replace(learnt.assessor, thresholds=deaf)), None):
         replays.swap_learning(monitor, new)
         for case, now in (("P", 9001), ("Q", 2031)):
             judging.lock_and_judge(monitor, [monitor.stays.get(case__identifier=case).pk], at(now))

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from careweb.errors import Refusal
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.logs.event_log import MINUTE
+from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.stream import EventReport
-from mining.engines.monitoring.watch import Watch
 from mining.engines.synthetic.heart_failure import heart_failure_log
 from mining.engines.synthetic.planting import plant
 from mining.models.monitors import Alert, Stay
@@ -134,14 +134,14 @@ def test_a_batch_of_more_cases_than_are_judged_at_once_is_judged_in_full(ward, m
 
 
 def test_a_case_that_cannot_be_judged_is_shown_as_such_and_holds_up_no_other(ward, monkeypatch):
-    monitor, assess = heart_monitor(ward), Watch.assess
+    monitor, assess = heart_monitor(ward), Assessor.assess
 
-    def choking(watch, cases, now):
+    def choking(assessor, cases, now):
         if any(len(case.events) == 1 for case in cases):
             raise Refusal("Too tangled.")
-        return assess(watch, cases, now)
+        return assess(assessor, cases, now)
 
-    monkeypatch.setattr(Watch, "assess", choking)
+    monkeypatch.setattr(Assessor, "assess", choking)
     events = [("bad", report(*SEVERE[0])), *(("good", report(*step)) for step in SEVERE)]
     assert len(intake.receive(actor=ward.admin, monitor=monitor, events=events, now=at(130)).alerts) == 1
     bad = monitor.stays.get(case__identifier="bad")

@@ -11,7 +11,7 @@ from mining.engines.monitoring.execution import Execution, Standing
 from mining.engines.monitoring.limits import Timer, timers
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.silence import SilenceTracker, UsualWait
-from mining.engines.monitoring.stream import Timeline
+from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.monitoring.tracking import Tracker
 
 MOST_DEPARTURES = 8
@@ -46,9 +46,9 @@ class Assessment(NamedTuple):
 class CaseState:
     """One case as the pathway and the clock see it, an instant at a time."""
 
-    def __init__(self, watch: "Watch") -> None:
-        self.thresholds, self.silence_tracker = watch.thresholds, SilenceTracker(watch.waits)
-        self.execution = Execution(watch.tracker) if watch.tracker else None
+    def __init__(self, assessor: "Assessor") -> None:
+        self.thresholds, self.silence_tracker = assessor.thresholds, SilenceTracker(assessor.waits)
+        self.execution = Execution(assessor.tracker) if assessor.tracker else None
         self._reported: set[int] = set()  # The instants at which a rare departure has been seen.
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
@@ -83,7 +83,7 @@ class CaseState:
 
 
 @dataclass(frozen=True, eq=False)
-class Watch:
+class Assessor:
     """A fitted monitor: its detector, pathway, usual waits and thresholds."""
 
     detector: PrefixDetector | None
@@ -91,7 +91,7 @@ class Watch:
     waits: Mapping[str, UsualWait]
     thresholds: AlertThresholds = AlertThresholds()
 
-    def assess(self, cases: Sequence[Timeline], now: int) -> list[Assessment]:
+    def assess(self, cases: Sequence[CaseTimeline], now: int) -> list[Assessment]:
         begun = {str(number): case.events for number, case in enumerate(cases) if case.events}
         surprises = dict(zip(begun, self._surprises(EventLog.of(begun)), strict=True)) if begun else {}
         return [
@@ -120,7 +120,7 @@ class Watch:
             histories.append(sorted(raised.values(), key=lambda alert: alert[0]))
         return histories
 
-    def _assess(self, case: Timeline, surprises: Sequence[Cause], height: float, now: int) -> Assessment:
+    def _assess(self, case: CaseTimeline, surprises: Sequence[Cause], height: float, now: int) -> Assessment:
         is_closed = case.closed_at is not None
         until = now if case.closed_at is None else min(now, case.closed_at)
         state, past = CaseState(self), set[str]()

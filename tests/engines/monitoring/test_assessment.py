@@ -11,7 +11,7 @@ from mining.engines.monitoring.calibration import allowance
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.prefixes import arrival_order, checkpoints, likely_closing, prefixes
 from mining.engines.monitoring.replay import prepare
-from mining.engines.monitoring.stream import Timeline
+from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
@@ -24,32 +24,34 @@ def prepared():
 
 
 def test_few_ordinary_unseen_cases_ever_alert_and_most_planted_ones_do(prepared):
-    watch, summary = prepared
+    assessor, summary = prepared
     unseen = surgical_log(300, 2)
     assert summary["alerting"] <= allowance(summary["cases"], 0.05)
-    assert np.mean([bool(history) for history in watch.history(unseen)]) <= 0.05
+    assert np.mean([bool(history) for history in assessor.history(unseen)]) <= 0.05
     planted = plant(unseen.take(range(100)), 1, 3).log
-    assert np.mean([bool(history) for history in watch.history(planted)]) > 0.7
+    assert np.mean([bool(history) for history in assessor.history(planted)]) > 0.7
 
 
 def test_results_of_one_sample_that_come_in_one_by_one_seldom_alert(prepared):
     log = surgical_log(60, 6)
     prefix_log = prefixes(log, *checkpoints(log, within_instants=True), arrival_order(log, 1))
     found = prepared[0].assess(
-        [Timeline(prefix_log.events(case), 0) for case in range(prefix_log.case_count)], 0
+        [CaseTimeline(prefix_log.events(case), 0) for case in range(prefix_log.case_count)], 0
     )
     alerting = checkpoints(log, within_instants=True)[0][[bool(it.causes) for it in found]]
     assert len(set(alerting)) <= 3
 
 
 def test_the_replay_raises_what_live_judging_does_and_an_alert_stands_as_the_case_grows(prepared):
-    watch, log = prepared[0], plant(surgical_log(12, 4), 1, 4).log
-    for case, history in enumerate(watch.history(log)):
+    assessor, log = prepared[0], plant(surgical_log(12, 4), 1, 4).log
+    for case, history in enumerate(assessor.history(log)):
         events, raised, standing = log.events(case), set(), set()
         starts = sorted({event.start for event in events})
         for start, following in zip(starts, [*starts[1:], None], strict=True):
             so_far = [event for event in events if event.start <= start]
-            (found,) = watch.assess([Timeline(so_far, None if following else start)], following or start)
+            (found,) = assessor.assess(
+                [CaseTimeline(so_far, None if following else start)], following or start
+            )
             raised |= {cause.key for cause in found.causes}
             assert standing <= (
                 standing := {cause.key for cause in found.causes if cause.source == "detector"}
@@ -58,17 +60,17 @@ def test_the_replay_raises_what_live_judging_does_and_an_alert_stands_as_the_cas
 
 
 def test_a_beginning_lacks_nothing_until_the_clock_says_so(prepared):
-    watch, events = prepared[0], surgical_log(1, 5).events(0)[:2]
-    (fresh,) = watch.assess([Timeline(events)], events[-1].start)
+    assessor, events = prepared[0], surgical_log(1, 5).events(0)[:2]
+    (fresh,) = assessor.assess([CaseTimeline(events)], events[-1].start)
     assert not fresh.causes
     assert fresh.next_look < events[-1].start + DAY
-    assert not watch.assess([Timeline(events)], fresh.next_look - 1)[0].causes
-    (overdue,) = watch.assess([Timeline(events)], fresh.next_look)
+    assert not assessor.assess([CaseTimeline(events)], fresh.next_look - 1)[0].causes
+    (overdue,) = assessor.assess([CaseTimeline(events)], fresh.next_look)
     assert ([cause.title for cause in overdue.causes], overdue.next_look) == (
         ["Nothing since Nursing assessment"],
         None,
     )
-    assert not watch.assess([Timeline(events, events[-1].start)], fresh.next_look)[0].causes
+    assert not assessor.assess([CaseTimeline(events, events[-1].start)], fresh.next_look)[0].causes
 
 
 def test_common_departures_alert_only_on_request():
