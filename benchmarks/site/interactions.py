@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from mining.cases.services import saved
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.labels.services import labels, rounds
 from mining.models.datasets import Cohort
 from mining.models.labels import Label

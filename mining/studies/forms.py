@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.errors import Refusal
 from mining.cases.services import saved
 from mining.cases.services.deriving import EMPTY, SOURCES
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Dataset
 from mining.models.studies import MAX_NAME_LENGTH
 from mining.studies.services.kinds import StudyKind

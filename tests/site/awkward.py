@@ -7,7 +7,7 @@ from careweb.accounts import members
 from mining.cases.services import saved
 from mining.datasets.services import datasets, uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
-from mining.engines.logs.cohorts import Condition, Definition, Wait
+from mining.engines.criteria.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.editor.editing import rename_step, set_guards

@@ -10,7 +10,7 @@ from django.db import connection
 
 from mining.cases.services import saved
 from mining.datasets.services.logs import storage
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import TextColumn
 from mining.labels.services import labels
 from mining.models.datasets import Cohort

@@ -10,7 +10,7 @@ from mining.anomaly.services import thresholds
 from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
 from mining.engines.pathways.discovery.inference import infer
 from mining.models.datasets import Cohort

@@ -10,7 +10,7 @@ from mining.anomaly.services import thresholds
 from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from mining.labels.services import evaluation, rounds
 from mining.models.datasets import Cohort

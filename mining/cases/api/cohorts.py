@@ -14,7 +14,7 @@ from mining.cases.services import attrition, criteria, exporting, saved
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404, log_or_404
 from mining.engines.criteria.base import Visibility
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Cohort
 from mining.web.api.resource import Resource, operation
 

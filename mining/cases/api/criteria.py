@@ -8,7 +8,7 @@ from pydantic.json_schema import models_json_schema
 from rest_framework import serializers
 
 from mining.engines.criteria.base import KINDS, Criteria, Criterion
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import Parameters
 
 _REFERENCE = "#/components/schemas/{model}"

@@ -10,7 +10,7 @@ from careweb.pages import refusals_into
 from mining.cases.forms.criteria import CriteriaField, Editor, is_touched
 from mining.cases.forms.names import NamesField
 from mining.cases.services import saved
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.words import quoted
 from mining.models.datasets import Cohort, Dataset

@@ -110,7 +110,7 @@ class CriteriaField(forms.Field):
         widget = CriteriaWidget(editor, initial)
         super().__init__(label=label, initial=tuple(initial), required=False, widget=widget)
 
-    def clean(self, value: "Rows") -> tuple[Criterion, ...]:
+    def clean(self, value: "CriterionRows") -> tuple[Criterion, ...]:
         editor = self.widget.editor
         if value.problems:
             raise forms.ValidationError(value.problems)
@@ -138,23 +138,25 @@ class CriteriaWidget(forms.Widget):
     def __init__(self, editor: Editor, stored: Sequence[Criterion]) -> None:
         super().__init__()
         self.editor, self.stored = editor, stored
-        self._posted: Rows | None = None
+        self._posted: CriterionRows | None = None
 
-    def value_from_datadict(self, data: Any, files: Any, name: str) -> "Rows":
-        self._posted = self._posted or Rows(self.editor, data, name, self.stored)
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> "CriterionRows":
+        self._posted = self._posted or CriterionRows(self.editor, data, name, self.stored)
         return self._posted
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
         dataset = self.editor.dataset
         activities = SOURCES[dataset.kind].choices(dataset.version).items()
         return {
-            "rows": value if isinstance(value, Rows) else Rows(self.editor, None, name, self.stored),
+            "rows": value
+            if isinstance(value, CriterionRows)
+            else CriterionRows(self.editor, None, name, self.stored),
             "activities": list(islice(activities, MAX_ACTIVITIES_OFFERED)),
             "suggestions_url": self.editor.url("criteria:suggestions"),
         }
 
 
-class Rows:
+class CriterionRows:
     """The rows of a list of criteria: as posted, or as stored if the list is not in `data`."""
 
     def __init__(
@@ -170,7 +172,7 @@ class Rows:
         else:
             posted = dict.fromkeys(forms.SelectMultiple().value_from_datadict(data, data, name))
             keys = [key for key in posted if key][: MAX_CRITERIA + 1]
-        self.rows = [Row(self, key, data, stored_by_key.get(key)) for key in keys]
+        self.rows = [CriterionRow(self, key, data, stored_by_key.get(key)) for key in keys]
 
     @cached_property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -192,10 +194,12 @@ class Rows:
         ]
 
 
-class Row:
+class CriterionRow:
     """One criterion of a list. The negation of a single one is shown as a choice in that one's row."""
 
-    def __init__(self, rows: Rows, key: str, data: Any, stored: Criterion | None, kind: str = "") -> None:
+    def __init__(
+        self, rows: CriterionRows, key: str, data: Any, stored: Criterion | None, kind: str = ""
+    ) -> None:
         self.list_name, self.key, self.prefix = rows.name, key, f"{rows.name}-{key}"
         if data is not None and data.get(f"{self.prefix}-kind") == _HIDDEN:
             data = None
@@ -248,14 +252,14 @@ class PartForm(forms.Form):
         super().__init__(data, prefix=prefix)
         self.editor, self.part, self.stored = editor, part, stored
         self.parts: dict[str, PartForm] = {}
-        self.rows: Rows | None = None
+        self.rows: CriterionRows | None = None
         self.checked: Part | None = None
         self.is_optional = False
         for name, declared in part.model_fields.items():
             value = getattr(stored, name) if stored else None if declared.is_required() else declared.default
             annotation = _without_none(declared.annotation)
             if issubclass(part, Combination) and name == "criteria":
-                self.rows = Rows(editor, data, self.add_prefix(name), value or (), depth + 1)
+                self.rows = CriterionRows(editor, data, self.add_prefix(name), value or (), depth + 1)
             elif name == "kind" or not (value or self._applies(annotation, declared)):
                 continue
             elif isinstance(annotation, type) and issubclass(annotation, Part):

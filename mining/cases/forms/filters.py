@@ -15,7 +15,7 @@ from mining.cases.forms.criteria import CriteriaField, Editor
 from mining.cases.services import lists, saved
 from mining.datasets.services.logs.quality import CHECKS
 from mining.engines.criteria.base import Criterion
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Dataset, Version
 
 

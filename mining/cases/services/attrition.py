@@ -7,7 +7,7 @@ from careweb.accounts.models import Member
 from mining.cases.services import criteria, saved, selection
 from mining.cases.services.deriving import SOURCES
 from mining.engines.criteria.base import MAX_NAMES_IN_WORDS, Visibility
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.words import listed
 from mining.models.datasets import Cohort, Dataset
 from mining.models.studies import Run

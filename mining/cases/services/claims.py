@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mining.datasets.services.claims import open_catalogues, open_claims
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns import selection
 from mining.models.datasets import Case, Version
 

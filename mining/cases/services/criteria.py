@@ -16,7 +16,7 @@ from careweb.errors import Refusal
 from mining.datasets.services.logs.columns import VersionCases, load_case_keys
 from mining.engines.criteria.base import Criterion, Visibility, revealed_by
 from mining.engines.criteria.between import TimeBetween, Timing
-from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.logs.free_text import COLUMNS
@@ -49,7 +49,7 @@ class Finding(Criterion):
         """Mark, by position, the version's cases that meet it."""
         raise NotImplementedError
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         assert isinstance(cases, VersionCases)
         return self.find(cases.version)
 

@@ -14,9 +14,9 @@ from mining.cases.services import claims, selection
 from mining.datasets.services.logs import storage
 from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.criteria.base import Part
-from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.cases import CaseColumns, Mask
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.logic import left_after_each
-from mining.engines.logs.cohorts import Definition
 from mining.engines.patterns import selection as of_claims
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.studies import Run
@@ -32,13 +32,15 @@ class Source:
 
     choices: Callable[[Version], dict[str, str]]  # What a case can have or lack, each with a hint.
     months: Callable[[Version], list[str]]  # Those in which cases begin, as "2024-01".
-    cases: Callable[[Version], Cases]
+    cases: Callable[[Version], CaseColumns]
     position: Callable[[Version, Case], list[int]]  # Empty if the version lacks the case.
     derive: Callable[[Version, Definition, Create], Version]
     applies: Callable[[type[Part]], bool] = lambda part: True  # Which criteria have a meaning.
     check: Callable[[Definition], None] = lambda definition: None
 
-    def left_after_each_step(self, version: Version, definition: Definition, cases: Cases) -> list[Mask]:
+    def left_after_each_step(
+        self, version: Version, definition: Definition, cases: CaseColumns
+    ) -> list[Mask]:
         self.check(definition)
         return left_after_each(selection.as_merged(version, definition).steps, cases)
 

@@ -15,8 +15,8 @@ from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import FlawName, HasFlaw
 from mining.engines.criteria.cases import Mask
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import HasEvent
-from mining.engines.logs.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
 from mining.models.datasets import Dataset, Trace, Version
 

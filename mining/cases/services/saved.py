@@ -14,7 +14,7 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.cases.services import criteria
 from mining.engines.criteria.base import Visibility
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
 from mining.models.datasets import Cohort, Dataset
 

@@ -4,7 +4,7 @@ from django.db.models import Q, QuerySet
 
 from mining.cases.services import criteria
 from mining.datasets.services.logs.storage import load_traces
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Trace, Version

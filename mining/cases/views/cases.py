@@ -16,7 +16,7 @@ from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services.logs import quality, storage
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Dataset, Trace
 
 

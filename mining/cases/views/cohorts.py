@@ -17,7 +17,7 @@ from mining.cases.services import attrition, saved, selection
 from mining.cases.services.deriving import SOURCES
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Cohort, Dataset
 
 

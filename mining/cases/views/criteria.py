@@ -10,7 +10,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
-from mining.cases.forms.criteria import Editor, Row, Rows
+from mining.cases.forms.criteria import CriterionRow, CriterionRows, Editor
 from mining.cases.services import criteria
 from mining.datasets.lookups import dataset_or_404
 from mining.engines.criteria.base import MAX_DEPTH
@@ -29,8 +29,8 @@ def new_row(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     query = values_of(NewRowQuery({"kind": "event", "list": "criteria", "depth": 0} | request.GET.dict()))
     if query["kind"] not in editor.kinds:
         raise Http404
-    rows = Rows(editor, None, query["list"], (), query["depth"])
-    row = Row(rows, f"n{secrets.token_hex(4)}", None, None, query["kind"])
+    rows = CriterionRows(editor, None, query["list"], (), query["depth"])
+    row = CriterionRow(rows, f"n{secrets.token_hex(4)}", None, None, query["kind"])
     return render(request, "cases/criteria/row.html", {"row": row})
 
 

@@ -16,7 +16,7 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.caches import expiring_cache
 from mining.datasets.services import datasets, erased_patients
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogues
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.coverage import unknown_codes

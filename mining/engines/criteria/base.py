@@ -13,7 +13,7 @@ from pydantic import (
     model_serializer,
 )
 
-from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.logs.free_text import is_free_text
 from mining.engines.parameters import Parameters
 from mining.engines.words import listed
@@ -133,7 +133,7 @@ class Criterion(Part):
     def _with_kind(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
         return {"kind": self.kind, **serialize(self)}  # Also where defaults are left out.
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         """Mark the cases that meet it."""
         raise NotImplementedError
 
@@ -156,7 +156,7 @@ class Criterion(Part):
         """Its rows in an attrition table. Together they keep the same cases as it does."""
         return [self]
 
-    def notes(self, cases: Cases) -> list[str]:
+    def notes(self, cases: CaseColumns) -> list[str]:
         """Return sentences that help to read its count, such as how many results could not be compared."""
         return []
 

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Criterion, Reveals
-from mining.engines.criteria.cases import Cases, EventTable, Mask, cases_with
+from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with
 from mining.engines.criteria.events import EventFilter, HasEvent
 from mining.engines.criteria.waits import Floats, Origins, measure_waits
 from mining.engines.logs.event_log import DAY, HOUR, MINUTE
@@ -18,8 +18,8 @@ from mining.engines.words import duration
 
 MAX_TIME = 100_000  # In any unit.
 UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
-# An attrition table needs the same times for two steps and a note. They last as long as the `Cases` do.
-_MEASURED: WeakKeyDictionary[Cases, dict[Hashable, tuple[EventTable, Floats]]] = WeakKeyDictionary()
+# An attrition table needs the same times for two steps and a note. They last as long as the `CaseColumns` do.
+_MEASURED: WeakKeyDictionary[CaseColumns, dict[Hashable, tuple[EventTable, Floats]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,11 +104,11 @@ class TimeBetween(Criterion):
             return [HasEvent(**dict(self.after)), self]
         return [self.model_copy(update={"over": None, "within": None}), self] if self._has_bounds else [self]
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         origins, _, is_met = self._measure(cases)
         return cases_with(cases, origins.case[is_met])
 
-    def timing(self, cases: Cases) -> Timing:
+    def timing(self, cases: CaseColumns) -> Timing:
         origins, times, is_met = self._measure(cases)
         # Those that meet it come first, then those that have a time, each in the order of time.
         order = (~is_met, np.isnan(times), origins.start, origins.finish, origins.activity)
@@ -117,7 +117,7 @@ class TimeBetween(Criterion):
         by_case[:, origins.case[chosen]] = origins.finish[chosen], times[chosen]
         return Timing(cases_with(cases, origins.case[is_met]), *by_case)
 
-    def _measure(self, cases: Cases) -> tuple[EventTable, Floats, Mask]:
+    def _measure(self, cases: CaseColumns) -> tuple[EventTable, Floats, Mask]:
         """Return the events from which time runs, the time of each, and whether that meets the criterion."""
         opens = None if self.any_time_before else self._microseconds(self.opens)
         asked, known = (self.after, self.then, self.which, opens), _MEASURED.setdefault(cases, {})
@@ -131,7 +131,7 @@ class TimeBetween(Criterion):
             is_met &= times <= self._microseconds(self.within)
         return origins, times, is_met | (np.isnan(times) & (self.never != "exclude"))
 
-    def notes(self, cases: Cases) -> list[str]:
+    def notes(self, cases: CaseColumns) -> list[str]:
         notes = self.after.notes(cases) + self.then.notes(cases)
         times = self.model_copy(update={"over": None, "within": None, "never": "exclude"}).timing(cases).times
         if not np.isnan(times).all():
@@ -179,7 +179,7 @@ class TimeBetween(Criterion):
 
 
 def _times(
-    cases: Cases, after: EventFilter, then: EventFilter, which: Origins, opens: int | None
+    cases: CaseColumns, after: EventFilter, then: EventFilter, which: Origins, opens: int | None
 ) -> tuple[EventTable, Floats]:
     """Return the events from which time runs, and the time from each to the next `then`."""
     events = after.select(cases)

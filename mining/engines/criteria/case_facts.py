@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Among, Criterion, Reveals, check_order, range_in_words
-from mining.engines.criteria.cases import Cases, Integers, Mask
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
 from mining.engines.logs.event_log import DAY
@@ -44,10 +44,10 @@ class Attribute(Values, Criterion):
     def reveals(self) -> Reveals:
         return Reveals(attributes=frozenset([self.name]))
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return self.matches(cases.attribute(self.name))
 
-    def notes(self, cases: Cases) -> list[str]:
+    def notes(self, cases: CaseColumns) -> list[str]:
         count = int(self.undecided(cases.attribute(self.name)).sum()) if self.bounds else 0
         note = f"In {counted(count, 'case')}, {self.name} cannot be compared with the bounds."
         return [note] if count else []
@@ -71,7 +71,7 @@ class LengthOfStay(Criterion):
         check_order(self.minimum, self.maximum, "The shortest stay is longer than the longest.")
         return self
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return _within(cases.stays, *(it and round(it * DAY) for it in (self.minimum, self.maximum)))
 
     def words(self) -> str:
@@ -98,7 +98,7 @@ class Period(Criterion):
         days = enumerate([self.first_day, self.last_day])
         return Reveals(dates=any(day and day != quarter_of(day)[side] for side, day in days))
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         zone, epoch = ZoneInfo(cases.timezone), datetime(1970, 1, 1, tzinfo=UTC)
         first, last = (
             (datetime.combine(day, clock, zone) - epoch) // timedelta(microseconds=1) if day else None
@@ -130,7 +130,7 @@ class StartTime(Hours, Criterion):
     def reveals(self) -> Reveals:
         return Reveals(dates=True)
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return self.includes(cases.starts, cases.timezone)
 
     def words(self) -> str:
@@ -144,7 +144,7 @@ class HasFlaw(Criterion):
     kind: Literal["flaw"] = "flaw"
     flaws: tuple[FlawName, ...] = parameter(..., "Has any of", "", choices=_FLAWS, min_length=1)
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return cases.flaws & sum({Flaw[name.upper()].value for name in self.flaws}) > 0
 
     def words(self) -> str:

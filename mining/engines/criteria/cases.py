@@ -1,4 +1,4 @@
-"""What criteria read: the `Cases` protocol, and its implementation for a log in memory."""
+"""What criteria read: the `CaseColumns` protocol, and its implementation for a log in memory."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ class EventTable:
         return np.bincount(rows, minlength=len(self.case)) > 0
 
 
-class Cases(Protocol):
+class CaseColumns(Protocol):
     """The columns of some cases, by position. An implementation may load each when it is first read."""
 
     @property
@@ -79,7 +79,7 @@ class Cases(Protocol):
 
 
 class LogCases:
-    """The `Cases` of a log in memory."""
+    """The `CaseColumns` of a log in memory."""
 
     def __init__(self, log: EventLog, timezone: str, flaws: Integers | None = None) -> None:
         self._log, self.count, self.timezone = log, log.case_count, timezone
@@ -112,7 +112,7 @@ def is_among(column: TextColumn, values: Collection[str]) -> Mask:
     return np.array([*(name in wanted for name in column.names), False])[column.codes]
 
 
-def cases_with(cases: Cases, positions: Integers) -> Mask:
+def cases_with(cases: CaseColumns, positions: Integers) -> Mask:
     """Mark the cases at these positions, which may repeat."""
     found = np.zeros(cases.count, bool)
     found[positions] = True

@@ -15,7 +15,7 @@ from mining.engines.criteria.base import (
     names_in_words,
     range_in_words,
 )
-from mining.engines.criteria.cases import Cases, EventTable, Mask, cases_with, is_among
+from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, is_among
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.measurements import FREE_TEXT_FROM
 from mining.engines.criteria.values import Values
@@ -57,10 +57,10 @@ class EventFilter(Part):
         attributes = [self.attribute.name] if self.attribute else []
         return Reveals(frozenset(attributes), frozenset(texts), dates=bool(self.hours))
 
-    def select(self, cases: Cases) -> EventTable:
+    def select(self, cases: CaseColumns) -> EventTable:
         return self.narrow(cases.events(self.activities), cases)
 
-    def narrow(self, events: EventTable, cases: Cases) -> EventTable:
+    def narrow(self, events: EventTable, cases: CaseColumns) -> EventTable:
         """Keep those of the events that meet the fields other than `activities`."""
         if self.resources:
             events = events.where(is_among(events.column("resource"), self.resources))
@@ -74,7 +74,7 @@ class EventFilter(Part):
             )
         return events
 
-    def notes(self, cases: Cases) -> list[str]:
+    def notes(self, cases: CaseColumns) -> list[str]:
         if not (self.result and self.result.bounds):
             return []
         results = self.model_copy(update={"result": None}).select(cases).column("result")
@@ -125,7 +125,7 @@ class HasEvent(EventFilter, Criterion):
             raise ValueError("Choose an activity.")
         return self
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
         if self.which != "any":  # Events at one instant have no order, so each of them is the first.
             events = events.where(events.extremes(self.which, events.start))
@@ -161,12 +161,12 @@ class EventCount(EventFilter, Criterion):
         check_order(self.minimum, self.maximum, "The lowest number of events is above the highest.")
         return self
 
-    def counts(self, cases: Cases) -> np.ndarray:
+    def counts(self, cases: CaseColumns) -> np.ndarray:
         if self.is_plain and not self.activities:
             return cases.lengths
         return np.bincount(self.select(cases).case, minlength=cases.count)
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         counts = self.counts(cases)
         return (counts >= (self.minimum or 0)) & (
             counts <= (np.inf if self.maximum is None else self.maximum)
@@ -188,7 +188,7 @@ class StartsWith(Criterion):
     kind: Literal["starts_with"] = "starts_with"
     activities: Activities = parameter(..., "Activities", "", min_length=1)
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
         return cases_with(cases, events.case[events.start == 0])
 
@@ -203,7 +203,7 @@ class EndsWith(Criterion):
     kind: Literal["ends_with"] = "ends_with"
     activities: Activities = parameter(..., "Activities", "", min_length=1)
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
         return cases_with(cases, events.case[events.start == cases.last_starts[events.case]])
 

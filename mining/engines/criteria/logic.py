@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Criteria, Criterion, Reveals, Visibility, revealed_by
-from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.parameters import parameter
 
 
@@ -26,7 +26,7 @@ class Combination(Criterion):
     def reveals(self) -> Reveals:
         return revealed_by(self.criteria)
 
-    def notes(self, cases: Cases) -> list[str]:
+    def notes(self, cases: CaseColumns) -> list[str]:
         return [note for criterion in self.criteria for note in criterion.notes(cases)]
 
     def words(self) -> str:
@@ -48,7 +48,7 @@ class AnyOf(Combination):
     title = "Any of these"
     kind: Literal["any"] = "any"
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return np.logical_or.reduce([criterion.evaluate(cases) for criterion in self.criteria])
 
 
@@ -58,7 +58,7 @@ class AllOf(Combination):
     title = "All of these"
     kind: Literal["all"] = "all"
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return meeting_all(self.criteria, cases)
 
 
@@ -68,7 +68,7 @@ class Not(Combination):
     title = "None of these"
     kind: Literal["not"] = "not"
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return ~np.logical_or.reduce([criterion.evaluate(cases) for criterion in self.criteria])
 
     def describe(self, visibility: Visibility) -> str:
@@ -80,12 +80,12 @@ class Not(Combination):
         )
 
 
-def meeting_all(criteria: Sequence[Criterion], cases: Cases) -> Mask:
+def meeting_all(criteria: Sequence[Criterion], cases: CaseColumns) -> Mask:
     """Mark the cases that meet every criterion: all cases, if there is none."""
     return left_after_each(criteria, cases)[-1]
 
 
-def left_after_each(criteria: Sequence[Criterion], cases: Cases) -> list[Mask]:
+def left_after_each(criteria: Sequence[Criterion], cases: CaseColumns) -> list[Mask]:
     """Mark all cases, and then those that are left after each criterion in turn."""
     left = [np.ones(cases.count, bool)]
     for criterion in criteria:

@@ -11,9 +11,9 @@ from mining.engines.criteria.base import Part
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import LengthOfStay, Period
 from mining.engines.criteria.cases import EventTable, Integers
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
 from mining.engines.criteria.logic import Combination, meeting_all
-from mining.engines.logs.cohorts import Definition
 from mining.engines.logs.event_log import DAY, TextColumn
 from mining.engines.patterns.claims import Claims, Periods, Records
 
@@ -29,7 +29,7 @@ def activity_name(kind: str, code: str, label: str) -> str:
 
 
 class ClaimsCases:
-    """The `Cases` of claims. A code covers all below it, and a record happens at the start of its day."""
+    """The `CaseColumns` of claims. A code covers all below it, and records have no time of day."""
 
     timezone = "UTC"
 

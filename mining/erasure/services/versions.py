@@ -7,7 +7,7 @@ from django.db.models import OuterRef
 
 from mining.cases.services.deriving import SOURCES
 from mining.datasets.services.logs import storage, versions
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_rows_alone

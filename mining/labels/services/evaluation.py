@@ -14,7 +14,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks
 from mining.cases.services import blinding, saved
 from mining.datasets.services.logs.columns import load_case_keys
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
 from mining.engines.stats.raters import UNANSWERED

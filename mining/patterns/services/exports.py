@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from careweb.accounts.models import Member
 from careweb.pages import download
 from mining.cases.services import attrition, cases, criteria, saved
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
 from mining.patterns.results import PatternResults

@@ -10,7 +10,7 @@ from pydantic import model_validator
 from careweb.errors import Refusal
 from mining.cases.services import saved, selection
 from mining.datasets.services.logs.storage import attribute_text, load_log, withhold_from_log
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
 from mining.engines.patterns.event_log_input import EventLogInput

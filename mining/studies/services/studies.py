@@ -15,7 +15,7 @@ from careweb.audit import trail
 from mining.cases.services.deriving import apply_cohort, drop_unused
 from mining.cases.services.saved import Frozen, check_shared
 from mining.datasets.services import datasets
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs

@@ -18,7 +18,7 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs import versions
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.criteria.base import KINDS
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import HOUR, Event, EventLog, TextColumn
 from mining.models.datasets import Cohort
 from tests.engines.criteria import reference

@@ -11,7 +11,7 @@ from mining.cases.services import attrition, claims, exporting, saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
-from mining.engines.logs.cohorts import Condition, Definition, Wait
+from mining.engines.criteria.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log

@@ -10,7 +10,7 @@ from mining.cases.services import exporting
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import columns
 from mining.datasets.services.logs.storage import load_log
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import DAY, Event, EventLog
 from mining.engines.logs.writing import escape_formulas
 from mining.engines.synthetic.surgery import surgical_log

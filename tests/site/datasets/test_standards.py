@@ -7,7 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from mining.cases.services import attrition, deriving, saved
 from mining.datasets.services.claims import load_claims
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Cohort, Version
 from tests.engines.logs.standards import FHIR, OMOP
 from tests.site.ward import client_of, run_jobs

@@ -12,7 +12,7 @@ from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.paper.matrix import matrix_blocks
 from mining.engines.anomaly.parameters import SimilarityParameters
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.models.anomaly import Reason
 from mining.models.bulk import load_arrays

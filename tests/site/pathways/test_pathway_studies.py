@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mining.cases.services.saved import save_cohort
-from mining.engines.logs.cohorts import Definition, Wait
+from mining.engines.criteria.cohorts import Definition, Wait
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.document import from_json

@@ -11,7 +11,7 @@ from django.utils import timezone
 from mining.anomaly.services import outcomes, thresholds
 from mining.cases.services import saved
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import DAY
 from mining.engines.stats.outcomes import FEWEST
 from mining.models.anomaly import Reason

@@ -9,7 +9,7 @@ from django.apps import apps
 from mining import migrations
 from mining.anomaly.services import thresholds
 from mining.cases.services import saved
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.labels.services import rounds
 from mining.models.datasets import Cohort
 from mining.models.studies import Run

@@ -4,7 +4,7 @@ from datetime import date
 from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import TextColumn
 from mining.models.datasets import Cohort
 from tests.site.html_forms import form_with

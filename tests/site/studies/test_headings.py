@@ -16,7 +16,7 @@ from mining.anomaly.services import picks, thresholds
 from mining.cases.services import saved
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.models.anomaly import Threshold
 from mining.models.datasets import Cohort

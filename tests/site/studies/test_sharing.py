@@ -13,7 +13,7 @@ from careweb.audit.models import Entry
 from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import storage
-from mining.engines.logs.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.progress import silent

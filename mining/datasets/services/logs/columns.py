@@ -19,7 +19,7 @@ from mining.models.datasets import Column, Version, Vocabulary
 
 
 class VersionCases:
-    """The `Cases` of a log's version, by position. Each column is read when it is first needed."""
+    """The `CaseColumns` of a log's version, by position. Each column is read when it is first needed."""
 
     def __init__(self, version: Version) -> None:
         self.version, self.count = version, version.case_count

@@ -1,5 +1,5 @@
 from mining.cases.services import saved
-from mining.engines.logs.cohorts import Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Cohort
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE

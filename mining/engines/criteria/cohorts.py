@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from mining.engines.criteria.base import Activities, Criteria, Criterion, check_order, revealed_by
 from mining.engines.criteria.between import MAX_TIME, TimeBetween
 from mining.engines.criteria.case_facts import LOST_ROWS, MAX_DAYS, Attribute, HasFlaw, LengthOfStay, Period
-from mining.engines.criteria.cases import Cases, Mask
+from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.criteria.events import EndsWith, EventFilter, HasEvent, StartsWith
 from mining.engines.criteria.logic import Not
 from mining.engines.logs.limits import NAME_LENGTH
@@ -68,7 +68,7 @@ class HasEventLeft(Criterion):
     kind: str = ""
     activities: Activities
 
-    def evaluate(self, cases: Cases) -> Mask:
+    def evaluate(self, cases: CaseColumns) -> Mask:
         return np.bincount(cases.events(self.activities).case, minlength=cases.count) < cases.lengths
 
     def words(self) -> str:
