@@ -32,7 +32,7 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
             if 0 < (value := p.figures[run + name]) < math.inf
         ),
     ]
-    least, most = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
+    minimum, maximum = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
 
     def trace(name: str, run: str, stands_out: bool | None, colour: str, symbol: str) -> dict[str, object]:
         rows = [
@@ -42,7 +42,7 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
         ]
         rows = [(row, p) for row, p in rows if not math.isnan(p.figures[f"{run}odds_ratio"])]
         ratio, low, high = (
-            [min(max(p.figures[run + column], least), most) for _, p in rows] for column in _ESTIMATE
+            [min(max(p.figures[run + column], minimum), maximum) for _, p in rows] for column in _ESTIMATE
         )
         return {
             "type": "scatter",
@@ -57,7 +57,9 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
             "marker": {
                 "color": colour,
                 "size": 7 if run else 9,
-                "symbol": [_off_scale(p.figures[f"{run}odds_ratio"], least, most) or symbol for _, p in rows],
+                "symbol": [
+                    _off_scale(p.figures[f"{run}odds_ratio"], minimum, maximum) or symbol for _, p in rows
+                ],
             },
             "error_x": {
                 "array": [top - at for top, at in zip(high, ratio, strict=True)],
@@ -83,8 +85,8 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
             "xaxis": axis(
                 "Odds ratio",
                 type="log",
-                tickvals=_TICKS if most / least < 300 else _WIDE_TICKS,
-                range=[math.log10(least / 1.04), math.log10(most * 1.04)],
+                tickvals=_TICKS if maximum / minimum < 300 else _WIDE_TICKS,
+                range=[math.log10(minimum / 1.04), math.log10(maximum * 1.04)],
             ),
             "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},
             "shapes": [vertical_line(1, "", GREY)],
@@ -94,8 +96,8 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
     )
 
 
-def _off_scale(ratio: float, least: float, most: float) -> str:
-    return "triangle-right" if ratio > most else "triangle-left" if ratio < least else ""
+def _off_scale(ratio: float, minimum: float, maximum: float) -> str:
+    return "triangle-right" if ratio > maximum else "triangle-left" if ratio < minimum else ""
 
 
 def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:
