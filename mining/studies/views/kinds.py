@@ -56,7 +56,10 @@ def _form_page(
     initial: dict[str, object] = {**request.GET.dict(), "study_name": ""}
     if run:
         name = "" if run.study.is_name_hidden else run.study.typed_name
-        initial = kind.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
+        # One that is overruled, and cannot be left empty, keeps its value and does not fall to its default.
+        filled = {key for key, field in kind.parameters.model_fields.items() if field.default is not None}
+        stored = {key: value for key, value in run.parameters.items() if key in filled}
+        initial = stored | kind.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
     form = form_of(kind, posted(request), member=member, dataset=dataset, initial=initial)
     if form.is_valid():
         with refusals_into(form):
