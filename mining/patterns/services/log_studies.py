@@ -13,6 +13,7 @@ from mining.datasets.services.logs.storage import attribute_text, load_log, with
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
+from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Cohort, Dataset, Version
@@ -117,9 +118,15 @@ def log_input(
     if not ranks:
         raise Refusal("The anomaly study whose flagged cases were to be compared is gone. Choose another.")
     # A case that the anomaly study never saw is neither flagged nor normal.
-    log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
-    flagged = np.array([ranks[pseudonym] for pseudonym in log.case_ids]) <= (study.flagged_count or 0)
-    return EventLogInput(log, study, flagged)
+    scored_log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
+    flagged = np.array([ranks[pseudonym] for pseudonym in scored_log.case_ids]) <= (study.flagged_count or 0)
+    material = EventLogInput(scored_log, study, flagged)
+    if scored_log.case_count < log.case_count:
+        material.attrition[:1] = [
+            AttritionStep("In the log", log.case_count),
+            AttritionStep("Scored by the anomaly study, and so flagged or not", scored_log.case_count),
+        ]
+    return material
 
 
 def _open_cohorts(dataset: Dataset) -> list[Cohort]:

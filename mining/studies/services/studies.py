@@ -202,7 +202,13 @@ def run_on_current_data(*, actor: Member, run: Run) -> Run:
 def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None) -> str:
     subject = STUDY_KINDS[study.kind].subject(study.dataset, parameters)
     data = f"{study.dataset}, {cohort['name']}" if cohort else study.dataset
-    return f"{subject}: {data}"[:MAX_NAME_LENGTH]
+    name = f"{subject}: {data}"
+    # Lists and menus tell studies apart by name alone.
+    taken = set(study.dataset.studies.exclude(pk=study.pk).values_list("name", flat=True))
+    suffixes = ["", *(f" ({number})" for number in range(2, len(taken) + 3))]
+    names = (name[: MAX_NAME_LENGTH - len(suffix)] + suffix for suffix in suffixes)
+    free = [it for it in names if it not in taken]
+    return study.name if study.name in free else free[0]
 
 
 def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:

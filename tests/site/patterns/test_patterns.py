@@ -331,3 +331,13 @@ def test_the_report_gives_true_odds_ratios_or_hides_them(ward):
     assert 0 < len(hidden) < len(section.rows)
     assert not hidden & set(section.charts[0].table["pattern"])
     assert not any("placebo" in column for column in section.charts[0].table)
+
+
+def test_the_attrition_says_why_cases_that_were_not_scored_drop_out(ward):
+    anomaly = ward.study("anomaly")
+    anomaly.scores.filter(rank__gt=40).delete()  # As if it had studied a cohort.
+    group = json.dumps({"flagged_run": anomaly.pk, "flagged_count": anomaly.threshold.flagged})
+    run = finished(ward, submit(ward, "log_patterns", ward.log, task="emerging", group=group, min_support=1))
+    (first, total), (reason, left) = run.summary["attrition"]
+    assert (first, total, left) == ("In the log", 60, 40)
+    assert reason.startswith("Scored by the anomaly study")
