@@ -62,6 +62,7 @@ class OutcomeForm(FilterForm):
         self.offer("outcome", outcomes.choices(run))
         field = self.fields["criteria"] = CriteriaField(Editor(member, run.study.dataset))
         field.help_text = (
-            "For a time, add one “The time between two events”. Cases that do not meet it are left out."
+            "“Meeting criteria” counts each case as a yes or a no. “Time between events” needs one "
+            "criterion on a time, and uses only the cases that meet all the criteria."
         )
         field.shown_when = json.dumps(("outcome", list(outcomes.BY_CRITERIA)))  # type: ignore[attr-defined]

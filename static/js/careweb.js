@@ -90,7 +90,7 @@ on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
   for (const [name, value] of event.detail.requestConfig.formData) {
     const isCriterion = name.startsWith("criteria");
     const typed = isCriterion || ["text", "search", "hidden"].includes(form.elements[name]?.type);
-    if (value && !typed) query.append(name, value);
+    if (value && !typed && !form.elements[name]?.matches?.("[data-private]")) query.append(name, value);
     if (value && (isCriterion || form.elements[name]?.type === "search")) isSearch = true;
   }
   if (isSearch) query.delete("page"); // It counts pages of the search, which Back does not bring back.

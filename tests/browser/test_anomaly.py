@@ -18,6 +18,12 @@ def ward_csv():
     return log_table(EventLog.of(cases)).write_csv()
 
 
+def add_event(page, activity):
+    press(page, "An event or a result")
+    page.get_by_label("Activities", exact=True).fill(activity)
+    page.get_by_label("Activities", exact=True).press("Enter")
+
+
 def test_from_one_finding_to_its_cases_and_the_other_methods(site, page):
     steps.create_first_account(page, site)
     steps.import_log(page, "ward.csv", ward_csv())
@@ -44,5 +50,21 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page):
     expect(page.get_by_text("30 of 300 (10%)")).to_be_visible()
     page.get_by_label("Main reason").select_option("No Consent")
     expect(page.locator("a.case")).to_have_count(4)
+
+    page.get_by_label("Main reason").select_option("")
+    page.get_by_text("Filter by results, times or findings").click()
+    add_event(page, "Consent")
+    page.get_by_label("Must not match").check()
+    expect(page.get_by_text("4 cases found.")).to_be_visible()
+    assert "criteria" not in page.url and "Consent" not in page.url
+
+    follow(page, "Outcomes")
+    page.get_by_label("Outcome", exact=True).select_option("Meeting criteria")
+    add_event(page, "Consent")
+    press(page, "Compare")
+    expect(page.get_by_role("row", name="Any flagged case")).to_contain_text("86.7%")  # 26 of 30.
+    steps.charts_drawn(page)
+    assert page.url.endswith("?outcome=criteria")
+
     follow(page, "Methods")
     expect(page.get_by_text("flagged by all 3 methods")).to_be_visible()

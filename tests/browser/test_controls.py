@@ -52,11 +52,11 @@ def test_controls_and_content_agree_after_back(page, demo_site):
     page.locator("main a[href*='/anomaly/']").first.click()
     follow(page, "Outcomes")
     outcome = page.get_by_label("Outcome", exact=True)
-    outcome.select_option(index=1)
+    (chosen,) = outcome.select_option(index=3)
     press(page, "Compare")
     expect(page).to_have_url(re.compile("outcome="))
-    page.go_back()
-    expect(outcome).to_have_value("stay")
+    leave_and_return(page)
+    expect(outcome).to_have_value(chosen)
 
 
 def test_the_code_picker_adds_only_what_was_asked_for(page, demo_site):

@@ -25,7 +25,7 @@ MOST_KINDS = 30
 # An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
 MOST_GRADES = 6
 MOST_CATEGORIES = 30
-BY_CRITERIA = {"criteria": "Meeting some criteria (yes or no)", "time": "The time between two events"}
+BY_CRITERIA = {"criteria": "Meeting criteria", "time": "Time between events"}
 
 
 @dataclass(frozen=True, eq=False)

@@ -124,7 +124,8 @@ class GroupsForm(FilterForm):
         headed = groupby(bases, lambda each: each.heading)
         self.offer("by", [(heading, [each[:2] for each in alike]) for heading, alike in headed])
         self.offer("first", [(name, name) for name in names])
-        self.offer("second", [*((name, name) for name in names if name != first), ("", "All other patients")])
+        others = [*((name, name) for name in names if name != first), ("", "All other patients")]
+        self.offer("second", others if names else [])  # Or it would stay chosen once there are groups.
         self.offer("measure", list(measures.items()))
 
     @property
