@@ -122,7 +122,7 @@ def _studies(ward, log, cohort):
         ("log_patterns", on_log | emerging),
         ("patterns", on_claims),
     ]
-    assert {kind for kind, _ in settings} == set(STUDY_KINDS)
+    assert {kind for kind, _ in settings} == set(STUDY_KINDS), "Add unusual settings for each kind above."
     pages = []
     for kind, parameters in settings:
         run = studies.start_study(

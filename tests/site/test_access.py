@@ -37,6 +37,8 @@ def route_names(patterns, namespace=""):
 def test_every_route_has_an_expectation(ward):
     declared = [*PUBLIC, *SIGNED_IN, *SOMETIMES, *all_expectations(ward)]
     pages = [name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")]
+    undeclared = sorted(set(pages) - set(declared))
+    assert not undeclared, f"Say who may use {undeclared}, in a module of tests/site/routes/."
     assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
 
 

@@ -117,6 +117,7 @@ class Criterion(Part):
     """A statement that is true or false of each case.
 
     A subclass that gives `kind` a default is registered under it, and so is taken by forms and the API.
+    Claims take only those that `mining.engines.patterns.selection.applies` accepts.
     """
 
     kind: str

@@ -62,7 +62,10 @@ class StudyKind(ABC, Generic[ParametersT]):
 
     @abstractmethod
     def compute(self, run: Run, parameters: ParametersT, progress: Progress) -> Computed:
-        """Compute a run's results, writing nothing. After an erasure they are computed again."""
+        """Compute a run's results, writing nothing. After an erasure they are computed again.
+
+        `load_log(run.version)`, of `mining.datasets.services.logs.storage`, gives the events of its cohort.
+        """
 
     @abstractmethod
     def report(self, run: Run, disclosure: Disclosure) -> Iterable[Section]:

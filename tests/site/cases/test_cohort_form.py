@@ -188,10 +188,12 @@ def test_an_unfinished_row_is_left_out_of_the_count_but_stops_the_saving(ward, l
 
 
 def test_every_kind_that_is_offered_has_a_row(ward, log):
+    for_claims = {"event", "count", "between", "starts_with", "ends_with", "stay", "period"}
+    for_claims |= {"all", "any", "not"}
     for member, dataset, lacking in [
         (ward.physician, log, set()),
         (ward.researcher, log, {"start_time"}),
-        (ward.physician, add_claims(ward), {"start_time", "attribute", "flaw"}),
+        (ward.physician, add_claims(ward), set(BUILT_IN) - for_claims),
     ]:
         client, url = client_of(member), ward.url("criteria:row", dataset.pk)
         rows = {kind: client.get(url, {"kind": kind}) for kind in BUILT_IN}

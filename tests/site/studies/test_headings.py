@@ -23,7 +23,7 @@ from mining.models.datasets import Cohort
 from mining.models.studies import Run, Study
 from mining.pathways.services import library
 from mining.studies.services import studies
-from mining.studies.services.kinds import STUDY_KINDS
+from mining.studies.services.kinds import STUDY_KINDS, StudyKind
 from tests.site.api.client import Api
 from tests.site.claims import add_claims, marked_claims
 from tests.site.every_route import answers
@@ -98,7 +98,7 @@ def about(ward, run):
 
 @pytest.mark.parametrize("kind", STUDY_KINDS)
 def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
-    assert kind in CHANGES, "Say how a study of this kind changes."
+    assert kind in CHANGES, "Say in CHANGES how a study of this kind changes."
     change, api, client = CHANGES[kind], Api(ward.researcher), client_of(ward.researcher)
     is_log = STUDY_KINDS[kind].dataset_kind == "log"
     dataset = ward.add_log(heart_failure_log(40), "Ward") if is_log else add_claims(ward)
@@ -117,7 +117,8 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
         ward.url("home"),
         first.get_absolute_url(),
     ]
-    beside_data += [ward.url("case:page", dataset.pk, case.pseudonym)] if is_log else []
+    if is_log and type(STUDY_KINDS[kind]).finding is not StudyKind.finding:
+        beside_data.append(ward.url("case:page", dataset.pk, case.pseudonym))
     assert not any(EARLIER in client.get(address).text for address in beside_data)
 
     if is_log:
@@ -162,9 +163,11 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
                 assert (EARLIER in text) == (run == first), address
             if not address.endswith("/about/"):  # It lists the study's other runs.
                 assert not re.search(re.escape(other.name) + "(?!, Chosen)", text), address
-        assert headed >= 3 and downloads >= 2
+        assert headed >= 3 and downloads >= (2 if STUDY_KINDS[kind].routes else 1)
 
-    # The migration gives the same names to runs that were stored without any.
+    # The migration gives the same names to runs that were stored without any. It knows no later kind.
+    if kind not in ("anomaly", "pathway", "conformance", "log_patterns", "patterns"):
+        return
     stored = {"log_patterns": "Frequent patterns: Ward", "patterns": "Drugs before Epilepsy: Ward"}
     Study.objects.update(name=stored.get(kind, f"{STUDY_KINDS[kind].title}: Ward"))
     Run.objects.update(name="")

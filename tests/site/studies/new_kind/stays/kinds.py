@@ -1,6 +1,10 @@
 from mining.datasets.services.logs.columns import load_stays
 from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import Parameters, parameter
+from mining.engines.progress import Progress
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.datasets import Case
+from mining.models.studies import Run
 from mining.studies.results import Computed
 from mining.studies.sections import Section
 from mining.studies.services.kinds import CaseFinding, StudyKind
@@ -21,15 +25,15 @@ class StaysKind(StudyKind[StaysParameters]):
     parameters = StaysParameters
     results = StaysResults
 
-    def compute(self, run, parameters, progress):
+    def compute(self, run: Run, parameters: StaysParameters, progress: Progress) -> Computed:
         is_long = load_stays(run.version) > parameters.days * DAY
         summary = StaysSummary(cases=len(is_long), long=int(is_long.sum()))
         return Computed(summary, lambda: StaysResults(run).save_long(is_long))
 
-    def report(self, run, disclosure):
+    def report(self, run: Run, disclosure: Disclosure) -> list[Section]:
         return [Section("Results", facts=[("Long stays", disclosure.count(StaysResults(run).summary.long))])]
 
-    def finding(self, run, case):
+    def finding(self, run: Run, case: Case) -> CaseFinding | None:
         trace = run.version.traces.filter(case=case).first()
         if trace and StaysResults(run).is_long()[trace.position]:
             return CaseFinding(run, "This stay was long.", run.get_absolute_url())

@@ -1,4 +1,5 @@
 import numpy as np
+from numpy.typing import NDArray
 
 from mining.studies.results import Results, Summary
 
@@ -11,8 +12,8 @@ class StaysSummary(Summary):
 class StaysResults(Results[StaysSummary]):
     summary_class = StaysSummary
 
-    def is_long(self):
+    def is_long(self) -> NDArray[np.bool_]:
         return self._load("stays")["is_long"]
 
-    def save_long(self, is_long):
-        self.save_all({"stays": {"is_long": np.asarray(is_long)}})
+    def save_long(self, is_long: NDArray[np.bool_]) -> None:
+        self.save_all({"stays": {"is_long": is_long}})
