@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mining.engines.logs.event_log import DAY, NO_END, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, EventLog, TextColumn
+from mining.engines.time_units import DAY
 
 
 def lookalike(log: EventLog, cases: int) -> EventLog:

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor
 
-from mining.engines.logs.event_log import MINUTE, EventLog
+from mining.engines.logs.event_log import EventLog
+from mining.engines.time_units import MINUTE
 
 
 def isolation_forest(log: EventLog) -> NDArray[np.float64]:

@@ -10,8 +10,9 @@ from typing import Any
 from benchmarks.harness import report
 from benchmarks.site.deployment import deployed, until
 from benchmarks.site.visitor import HOME, Visitor
-from mining.engines.logs.event_log import SECOND, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import log_table
+from mining.engines.time_units import SECOND
 
 BATCH = 1_000
 EVENTS_SO_FAR = 8  # Of each open case.

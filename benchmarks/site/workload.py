@@ -11,7 +11,8 @@ from benchmarks.site.deployment import Deployment, until
 from benchmarks.site.streaming import RecordSystem
 from benchmarks.site.visitor import HOME, Visitor, log_file
 from careweb.local.processes import wait_until
-from mining.engines.logs.event_log import SECOND, Event
+from mining.engines.logs.event_log import Event
+from mining.engines.time_units import SECOND
 
 STUDIED_CASES, UPLOADED_CASES = 2000, 300
 SETTLING_SECONDS = 120

@@ -17,7 +17,7 @@ from benchmarks.site.visitor import HOME, Visitor, log_file
 from careweb.local.launcher import WORKER_QUEUES
 
 USERS = 50
-MOST_SECONDS = 180
+MAX_SECONDS = 180
 # Between one page and the next. A physician takes far longer over a case.
 PAUSE_SECONDS = (1, 5)
 SIGN_IN = """
@@ -49,7 +49,7 @@ class User(Visitor):
         self.errors = 0
 
     def work(self, results: str, pages: list[str], steps: int) -> None:
-        case, gives_up_at = "", time.time() + MOST_SECONDS
+        case, gives_up_at = "", time.time() + MAX_SECONDS
         for _ in range(steps):
             if time.time() > gives_up_at:
                 break

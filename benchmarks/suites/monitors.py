@@ -9,7 +9,7 @@ import polars as pl
 from benchmarks.harness import Bench, report
 from benchmarks.site import streaming
 from mining.engines.anomaly.context.scoring import fit
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.monitoring.assessment import Assessor
@@ -18,6 +18,7 @@ from mining.engines.monitoring.prefixes import likely_closing, while_open
 from mining.engines.monitoring.replay import lead_times, prepare
 from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.synthetic.planting import KINDS, plant
+from mining.engines.time_units import HOUR
 
 PARTS = 3
 

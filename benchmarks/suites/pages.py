@@ -11,7 +11,7 @@ from benchmarks.site.page_times import Timing
 
 SMALL = 1000
 SLOWEST_SHOWN = 5
-MOST_MILLISECONDS = 200
+MAX_MILLISECONDS = 200
 # They touch every case, as the downloads do.
 DELETIONS = {
     "API delete dataset",
@@ -41,9 +41,9 @@ def run(bench: Bench) -> None:
     for size, timings in ((SMALL, small), (cases, large)):
         report(f"Median at {size:,} cases", 1000 * median(timings[name].seconds for name in names), "ms")
     for name in names[:SLOWEST_SHOWN]:
-        report(f"  {name}, at {cases:,} cases", 1000 * large[name].seconds, "ms", at_most=MOST_MILLISECONDS)
-    cold = [name for name in names if 1000 * large[name].first > MOST_MILLISECONDS]
-    report(f"Over {MOST_MILLISECONDS} ms when first asked for", len(cold))
+        report(f"  {name}, at {cases:,} cases", 1000 * large[name].seconds, "ms", at_most=MAX_MILLISECONDS)
+    cold = [name for name in names if 1000 * large[name].first > MAX_MILLISECONDS]
+    report(f"Over {MAX_MILLISECONDS} ms when first asked for", len(cold))
     for name in cold:
         report(f"  {name}", 1000 * large[name].first, "ms")
     grown = list(filter(doubles, names))

@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.costs import Cost, command_cost, python_cost
 from benchmarks.harness import PEER_SCRIPTS, Bench, cpu_seconds, peer, report
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.asp.examples import CLAIMS_EXAMPLES
 from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.claims import Claims
@@ -19,6 +19,7 @@ from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.synthetic.claims import SyntheticClaims, synthetic_claims
+from mining.engines.time_units import HOUR
 
 PATIENTS = 8379
 QUERY = ClaimsQuery(outcome=("G40", "G41"), atc=("N03A",), switches=1)

@@ -9,8 +9,8 @@ import polars as pl
 
 from benchmarks.costs import command_cost
 from benchmarks.harness import Bench, cpu_seconds, peer, report
-from mining.engines.logs.event_log import DAY, HOUR, SECOND
 from mining.engines.logs.readers.reading import read_log
+from mining.engines.time_units import DAY, HOUR, SECOND
 
 EVENTS_PER_CASE = 20
 ISO = "%Y-%m-%dT%H:%M:%S+01:00"

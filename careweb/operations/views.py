@@ -13,7 +13,7 @@ from careweb.operations.models import Worker
 from mining.jobs.services import jobs
 from mining.models.jobs import Job
 
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 
 @dataclass
@@ -43,7 +43,7 @@ def operations(request: HttpRequest, member: Member) -> HttpResponse:
         "broker_answers": broker_answers(),
         "workers": workers,
         "queues": queues.values(),
-        "active": own.filter(state__in=jobs.ACTIVE).order_by("pk")[:MOST_SHOWN],
-        "failed": own.filter(state=Job.State.FAILED).order_by("-finished_at")[:MOST_SHOWN],
+        "active": own.filter(state__in=jobs.ACTIVE).order_by("pk")[:MAX_SHOWN],
+        "failed": own.filter(state=Job.State.FAILED).order_by("-finished_at")[:MAX_SHOWN],
     }
     return render(request, "operations/page.html", context)

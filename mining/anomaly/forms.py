@@ -14,7 +14,7 @@ from mining.engines.anomaly.parameters import MEASURES
 from mining.models.studies import Run
 from mining.studies.forms import StudyForm
 
-MOST_OFFERED = 200
+MAX_OFFERED = 200
 
 
 class AnomalyForm(StudyForm):
@@ -33,7 +33,7 @@ class RankingFilter(CaseFilter):
         results = AnomalyResults(run)
         if not results.has_similarity or (results.by_context and not self.data.get("cluster")):
             del self.fields["cluster"]
-        self.groups = findings.by_reason(run, MOST_OFFERED, also=self.data.get("reason"))
+        self.groups = findings.by_reason(run, MAX_OFFERED, also=self.data.get("reason"))
         self.offer("reason", [("", "Any"), *((group.key, group.title) for group in self.groups)])
         if not results.by_context:
             del self.fields["reason"]

@@ -9,7 +9,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
 from mining.studies.sections import Section, commonest, counts_chart
 
-MOST_REASONS = 15
+MAX_REASONS = 15
 _KINDS = {
     "unexpected": "An unexpected step",
     "missing": "A missing step",
@@ -40,7 +40,7 @@ def _reasons(groups: list[findings.ReasonGroup], total: int, disclosure: Disclos
     by_title, by_kind = Counter[str](), Counter[str]()
     for group in groups:
         by_title[group.title] += group.cases
-    named = dict(commonest(by_title, disclosure)[:MOST_REASONS])
+    named = dict(commonest(by_title, disclosure)[:MAX_REASONS])
     for group in groups:
         if group.title not in named:
             by_kind[_KINDS.get(group.kind, group.kind) + (" (other)" if named else "")] += group.cases

@@ -6,7 +6,7 @@ from statistics import median
 
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.web.charts import BLUE, ORANGE, Chart, axis, name_axis
 
 _TICKS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]

@@ -8,7 +8,7 @@ _cohorts = [
     path("cohorts/<int:cohort>/", cohorts.page, name="page"),
     path("cohorts/<int:cohort>/change/", cohorts.change, name="change"),
     path("cohorts/<int:cohort>/delete/", cohorts.delete, name="delete"),
-    path("cohorts/<int:cohort>/export.<slug:ending>", cohorts.export, name="export"),
+    path("cohorts/<int:cohort>/export.<slug:extension>", cohorts.export, name="export"),
 ]
 _criteria = [
     path("<int:dataset>/criteria/row/", criteria.new_row, name="row"),
@@ -17,7 +17,7 @@ _criteria = [
 _cases = [
     path("<int:dataset>/cases/", cases.case_list, name="list"),
     path("<int:dataset>/cases/<slug:pseudonym>/", cases.case, name="page"),
-    path("<int:dataset>/export.<slug:ending>", cases.export, name="export"),
+    path("<int:dataset>/export.<slug:extension>", cases.export, name="export"),
 ]
 urlpatterns = [
     path("data/", include((_cohorts, "cohort"))),

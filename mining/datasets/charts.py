@@ -5,7 +5,7 @@ from typing import Any
 
 from mining.web.charts import Chart, axis, cases_chart, name_axis
 
-MOST_BARS = 16
+MAX_BARS = 16
 
 
 def stay_chart(summary: Mapping[str, Any]) -> Chart:
@@ -31,7 +31,7 @@ def months_chart(summary: Mapping[str, Any]) -> Chart:
 
 def activities_chart(summary: Mapping[str, Any]) -> Chart:
     names, cases, events = zip(*summary["activities"], strict=True)
-    shown = min(len(names), MOST_BARS)
+    shown = min(len(names), MAX_BARS)
     bars = {
         "type": "bar",
         "orientation": "h",

@@ -8,11 +8,12 @@ from django.utils import timezone
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.logs.event_log import DAY, MINUTE, Event
+from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_practice
 from mining.engines.synthetic.planting import plant
+from mining.engines.time_units import DAY, MINUTE
 from mining.models.monitors import Monitor
 from mining.monitors.services import choices, intake, setup, status
 from mining.monitors.services.timelines import microseconds

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 
 def duration(microseconds: float) -> str:

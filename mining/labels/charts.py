@@ -13,7 +13,7 @@ from mining.engines.words import counted
 from mining.labels.services.evaluation import Evaluation
 from mining.web.charts import GREY, Chart, axis
 
-MOST_POINTS = 400
+MAX_POINTS = 400
 _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
 
 
@@ -145,4 +145,4 @@ def _agreement_chart(
 def _corner_indices(curve: Curve) -> np.ndarray:
     """Return a sample of the points where an anomaly is found, which decide the curve's shape."""
     corners = np.flatnonzero(np.diff(curve.sensitivity, prepend=0))
-    return corners[np.unique(np.linspace(0, len(corners) - 1, MOST_POINTS).round().astype(int))]
+    return corners[np.unique(np.linspace(0, len(corners) - 1, MAX_POINTS).round().astype(int))]

@@ -12,16 +12,16 @@ from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.review.services.queue import Queue
 
-MOST_A_STRATUM = 5000
+MAX_PER_STRATUM = 5000
 
 
 class RoundForm(forms.Form):
     name = forms.CharField(max_length=100)
     flagged = forms.IntegerField(
-        label="Flagged cases to draw", min_value=1, max_value=MOST_A_STRATUM, initial=30
+        label="Flagged cases to draw", min_value=1, max_value=MAX_PER_STRATUM, initial=30
     )
     unflagged = forms.IntegerField(
-        label="Unflagged cases to draw", min_value=1, max_value=MOST_A_STRATUM, initial=60
+        label="Unflagged cases to draw", min_value=1, max_value=MAX_PER_STRATUM, initial=60
     )
     raters = forms.TypedMultipleChoiceField(
         coerce=int,

@@ -12,14 +12,14 @@ from mining.pathways.services import conformance, discovery
 from mining.pathways.services.routes import route_of
 from mining.studies.services.kinds import CaseFinding, StudyKind
 
-MOST_NAMED = 3
+MAX_NAMED = 3
 
 
 def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal: bool) -> CaseFinding:
     places = ("" if optimal else "up to ") + counted(len(deviations), "place")
     text = f"Leaves {pathway} in {places}." if deviations else f"Follows {pathway}."
     url = reverse("map:case", args=[run.job.hospital_id, run.pk, case.pseudonym])
-    return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MOST_NAMED])
+    return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MAX_NAMED])
 
 
 class PathwayKind(StudyKind[PathwayParameters]):

@@ -15,7 +15,7 @@ from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.studies.sections import Section, commonest
 
-MOST_DEVIATIONS = 25
+MAX_DEVIATIONS = 25
 
 
 def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
@@ -54,7 +54,7 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
             [] if common else ["None is common enough to be shown."],
             header=["Deviation", "Patients"],
             rows=[
-                [text, disclosure.part_of_whole(count, everyone)] for text, count in common[:MOST_DEVIATIONS]
+                [text, disclosure.part_of_whole(count, everyone)] for text, count in common[:MAX_DEVIATIONS]
             ],
         ),
         *(_picture(results.map(level.detail), disclosure) for level in summary.levels),

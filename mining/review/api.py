@@ -18,7 +18,7 @@ from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
 from mining.models.studies import Run
-from mining.review.forms import MOST_NOTE_LETTERS
+from mining.review.forms import MAX_NOTE_LENGTH
 from mining.review.services import queue, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
@@ -42,7 +42,7 @@ class UnderReviewOut(s.Serializer):
 class VerdictIn(s.Serializer):
     pseudonym = s.CharField(max_length=14)
     kind = s.ChoiceField(Verdict.Kind.choices)
-    note = s.CharField(max_length=MOST_NOTE_LETTERS, allow_blank=True, default="")
+    note = s.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
 
 
 class VerdictOut(s.Serializer):

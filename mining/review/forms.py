@@ -11,10 +11,10 @@ from mining.cases.forms.filters import CaseSearch
 from mining.models.review import Verdict
 from mining.review.services.queue import STATES
 
-MOST_NOTE_LETTERS = 2000
+MAX_NOTE_LENGTH = 2000
 # For review/answers.html.
 VERDICT_CONTEXT = {
-    "note_length": MOST_NOTE_LETTERS,
+    "note_length": MAX_NOTE_LENGTH,
     "kinds": {
         Verdict.Kind.CARE_PROBLEM: "It happened, and should have gone otherwise.",
         Verdict.Kind.JUSTIFIED: "It is unusual, but was right for this patient.",
@@ -27,12 +27,12 @@ VERDICT_CONTEXT = {
 
 class VerdictForm(forms.Form):
     kind = forms.ChoiceField(choices=Verdict.Kind.choices)
-    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+    note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
 
 
 class NoteForm(forms.Form):
     case = forms.IntegerField(min_value=1, max_value=2**62, required=False)
-    note = forms.CharField(max_length=MOST_NOTE_LETTERS, required=False)
+    note = forms.CharField(max_length=MAX_NOTE_LENGTH, required=False)
     written_at = forms.IntegerField(min_value=1, max_value=10**14, required=False)  # Unix time, in ms.
 
 

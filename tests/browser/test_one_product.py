@@ -2,12 +2,13 @@
 
 from playwright.sync_api import expect
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import log_table
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from tests.browser import steps
 from tests.browser.steps import follow, press
 
-MOST_CLICKS = 8
+MAX_CLICKS = 8
 
 
 def emergency_csv():
@@ -47,7 +48,7 @@ def test_a_file_gives_results_in_a_few_clicks_and_they_lead_to_each_other(site, 
     expect(results.get_by_role("heading")).to_have_count(3)
     follow(admin, "Anomaly study: ward")
     expect(admin.locator("a.case").first).to_have_text("E-0")
-    assert 0 < len(clicks) <= MOST_CLICKS
+    assert 0 < len(clicks) <= MAX_CLICKS
 
     admin.locator("a.case").first.click()
     follow(admin, "On the pathway")

@@ -8,13 +8,14 @@ import pytest
 
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.cases import LogCases
-from mining.engines.logs.event_log import DAY, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.limits import finish, timers
 from mining.engines.pathways.conformance.deviations import delays
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import TimeLimit
+from mining.engines.time_units import DAY, MINUTE
 
 WITHIN = 2 * MINUTE
 

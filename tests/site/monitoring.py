@@ -1,10 +1,10 @@
 """A monitor on a small ward, and short ways to send it events."""
 
 from mining.datasets.services.logs.storage import moment
-from mining.engines.logs.event_log import HOUR, MINUTE
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
+from mining.engines.time_units import HOUR, MINUTE
 from mining.models.monitors import Alert, Monitor
 from mining.monitors.services import intake, setup
 from mining.pathways.services import library

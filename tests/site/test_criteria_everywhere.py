@@ -11,8 +11,9 @@ from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Condition, Definition
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.discovery.inference import infer
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.models.datasets import Cohort
 from mining.pathways.services import library
 from mining.review.services import verdicts
@@ -158,7 +159,7 @@ def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
     log, first, run = site.log, site.events, site.run
     straight = EventLog.of({"one": [Event(step, place * HOUR) for place, step in enumerate(STEPS)]})
     library.create(actor=ward.physician, name="Straight", pathway=infer(straight), note="")
-    monkeypatch.setattr("mining.pathways.results.runs.MOST_DEVIATIONS", 2)  # The rest are read from rows.
+    monkeypatch.setattr("mining.pathways.results.runs.MAX_DEVIATIONS", 2)  # The rest are read from rows.
     checked = ward.study("conformance", log, pathway="Straight", version=1)
     patterns = ward.study("log_patterns", log, min_support=10, max_length=2)
     context = labelling.flagging(ward, 40, log, compare="never")

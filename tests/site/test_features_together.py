@@ -11,7 +11,8 @@ from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Condition, Definition
-from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.time_units import DAY
 from mining.labels.services import evaluation, rounds
 from mining.models.datasets import Cohort
 from mining.models.review import Verdict

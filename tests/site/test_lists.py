@@ -17,9 +17,10 @@ from mining.cases.services import saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.stats.accuracy import CELLS
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.labels.services import evaluation
 from mining.models.datasets import Cohort
 from mining.pathways.services import groups, library

@@ -12,8 +12,9 @@ from django.utils.text import slugify
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY
 from mining.erasure.services import requests
 from mining.jobs.services import runner
 from mining.models.datasets import Dataset

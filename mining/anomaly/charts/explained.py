@@ -9,7 +9,7 @@ from mining.engines import words
 from mining.models.anomaly import Reason
 from mining.web.charts import GREY, ORANGE, Chart, name_axis
 
-MOST_ROWS = 26
+MAX_ROWS = 26
 
 
 def explained_timeline(
@@ -80,4 +80,4 @@ def _rows_kept(names: Sequence[str], needed: Sequence[str], commonest: Collectio
     """Choose the activities to draw. A reason's events must not be lost among a hundred rows."""
     had = set(names)
     in_order = dict.fromkeys([*needed, *(name for name in commonest if name in had), *names])
-    return set(list(in_order)[: max(MOST_ROWS, len(set(needed)))])
+    return set(list(in_order)[: max(MAX_ROWS, len(set(needed)))])

@@ -18,7 +18,7 @@ from mining.models.studies import Run
 
 # A step counts as differently timed when one case reached it in under half the other's time.
 TIMING_COST = 0.5
-MOST_NAMED = 5
+MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,11 @@ class Comparison:
     @property
     def surplus(self) -> list[tuple[str, int]]:
         """The activities that it has most in excess of the other, and by how many."""
-        return (self._counts("own") - self._counts("other")).most_common(MOST_NAMED)
+        return (self._counts("own") - self._counts("other")).most_common(MAX_NAMED)
 
     @property
     def lacking(self) -> list[tuple[str, int]]:
-        return (self._counts("other") - self._counts("own")).most_common(MOST_NAMED)
+        return (self._counts("other") - self._counts("own")).most_common(MAX_NAMED)
 
     @property
     def mistimed(self) -> list[AlignedStep]:

@@ -12,7 +12,7 @@ from mining.models.anomaly import CaseScore
 from mining.models.studies import Run
 
 USUAL_SHARES = (0.1, 0.9)
-FEWEST_PATIENTS = 11  # With fewer, what is "usual" would be one patient's time.
+MIN_PATIENTS = 11  # With fewer, what is "usual" would be one patient's time.
 # The normal case is sought among this many, so that a page costs the same in a log of any size.
 POOL_CASES, POOL_EVENTS = 3_000, 200_000
 DOUBTFUL_SHARE = 0.2  # The most unusual of the cases that are not flagged make poor examples.
@@ -60,6 +60,6 @@ def _usual_times(log: EventLog) -> NDArray[np.int64]:
     rows = [
         [activities[one], *np.quantile(times[one], USUAL_SHARES)]
         for one in np.argsort(-patients, kind="stable")
-        if patients[one] >= FEWEST_PATIENTS
+        if patients[one] >= MIN_PATIENTS
     ]
     return np.array(rows, np.int64)

@@ -15,16 +15,17 @@ from mining.engines import words
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.events import HasEvent
-from mining.engines.logs.event_log import DAY, NO_VALUE, TextColumn
+from mining.engines.logs.event_log import NO_VALUE, TextColumn
 from mining.engines.parameters import InvalidParameter
 from mining.engines.stats.outcomes import Contrast, contrasts
+from mining.engines.time_units import DAY
 from mining.models.anomaly import Reason
 from mining.models.studies import Run
 
-MOST_KINDS = 30
+MAX_KINDS = 30
 # An attribute with more distinct numbers is a measurement; with fewer, a grade or a code.
-MOST_GRADES = 6
-MOST_CATEGORIES = 30
+MAX_GRADES = 6
+MAX_CATEGORIES = 30
 BY_CRITERIA = {"criteria": "Meeting criteria", "time": "Time between events"}
 
 
@@ -100,7 +101,7 @@ def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
     ranking, (places, column) = results.ranking(), results.reason_titles()
     codes, cases = column.codes[places < flagged], ranking[places[places < flagged]]
     counts, titles = np.bincount(codes), column.names
-    commonest = np.argsort(-counts, kind="stable")[:MOST_KINDS].tolist()
+    commonest = np.argsort(-counts, kind="stable")[:MAX_KINDS].tolist()
     groups = [ranking[:flagged], *(cases[codes == code] for code in commonest)]
     found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
     named = zip(["Any flagged case", *(titles[code] for code in commonest)], found, strict=True)
@@ -109,10 +110,10 @@ def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
 
 def _attribute(name: str, column: TextColumn, category: str) -> Outcome:
     known = column.codes != NO_VALUE
-    if len(column.names) > MOST_GRADES and np.isfinite(column.numbers[known]).mean() > 0.9:
+    if len(column.names) > MAX_GRADES and np.isfinite(column.numbers[known]).mean() > 0.9:
         return Outcome(f"Median {name}", "number", column.numbers, np.isfinite(column.numbers))
     counts = np.bincount(column.codes[known], minlength=len(column.names))
-    names = tuple(column.names[code] for code in np.argsort(-counts, kind="stable")[:MOST_CATEGORIES])
+    names = tuple(column.names[code] for code in np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
     if not names:
         return Outcome(name, "share", known, known)
     # Of two values, the rarer is usually the event of interest.

@@ -17,12 +17,12 @@ from mining.models.anomaly import Threshold
 from mining.models.studies import Run
 
 # Wording reasons takes longer than scoring, and those of ordinary cases say little.
-FEWEST_EXPLAINED, EXPLAINED_SHARE, MOST_EXPLAINED = 2_000, 0.25, 10_000
+MIN_EXPLAINED, EXPLAINED_SHARE, MAX_EXPLAINED = 2_000, 0.25, 10_000
 
 
 def explained_count(cases: int) -> int:
     """Return for how many cases a run keeps reasons, unless it flags more from the start."""
-    return min(max(FEWEST_EXPLAINED, round(EXPLAINED_SHARE * cases)), MOST_EXPLAINED)
+    return min(max(MIN_EXPLAINED, round(EXPLAINED_SHARE * cases)), MAX_EXPLAINED)
 
 
 def flag_count(*, actor: Member, run: Run, count: int) -> None:

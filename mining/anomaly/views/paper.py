@@ -15,7 +15,7 @@ from mining.anomaly.lookups import similarity_run_or_404
 from mining.datasets.services.logs.storage import events_of
 from mining.models.datasets import Trace, Vocabulary
 
-MOST_STEPS = 14
+MAX_STEPS = 14
 
 
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's clusters")
@@ -43,6 +43,6 @@ def _course(trace: Trace, vocabulary: Vocabulary) -> list[str]:
     """Abridge a case's activities: repeats are counted, and the middle of a long case is left out."""
     runs = groupby(event.activity for event in events_of(trace, vocabulary))
     steps = [name if (count := len(list(same))) == 1 else f"{name} ×{count}" for name, same in runs]
-    if len(steps) > MOST_STEPS + 1:
-        steps[MOST_STEPS - 3 : -3] = [f"… {len(steps) - MOST_STEPS:,} more …"]
+    if len(steps) > MAX_STEPS + 1:
+        steps[MAX_STEPS - 3 : -3] = [f"… {len(steps) - MAX_STEPS:,} more …"]
     return steps

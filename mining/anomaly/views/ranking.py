@@ -18,7 +18,7 @@ from mining.anomaly.services.lists import ranking
 from mining.anomaly.views.panel import case_panel
 from mining.cases.services import cases
 from mining.datasets.lookups import trace_or_404
-from mining.engines.logs.event_log import DAY
+from mining.engines.time_units import DAY
 from mining.models.anomaly import Reason
 from mining.models.studies import Run
 from mining.studies.lookups import newest_of_all_cases, results_or_404

@@ -15,7 +15,7 @@ from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.words import quoted
 from mining.models.datasets import Cohort, Dataset
 
-MOST_ROWS = 100
+MAX_ROWS = 100
 _ACTIVITIES = "criteria-activities"  # The datalist that the criteria field brings.
 
 
@@ -46,7 +46,7 @@ class CohortForm(forms.Form):
             self._add_groups()
 
     def _add_groups(self) -> None:
-        limit = MOST_ROWS + len(self.stored.groups)
+        limit = MAX_ROWS + len(self.stored.groups)
         filled = [
             row
             for row in range(limit)

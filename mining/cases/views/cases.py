@@ -59,8 +59,8 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
 
 
 @member_view(Permission.SEE_RESULTS, shows="A whole log")
-def export(request: HttpRequest, member: Member, dataset: int, ending: str) -> StreamingHttpResponse:
-    return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), ending)
+def export(request: HttpRequest, member: Member, dataset: int, extension: str) -> StreamingHttpResponse:
+    return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), extension)
 
 
 def _latest_trace_or_404(log: Dataset, pseudonym: str) -> Trace:

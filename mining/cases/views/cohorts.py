@@ -57,11 +57,11 @@ def delete(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
 
 
 @member_view(Permission.SEE_RESULTS, shows="A whole cohort")
-def export(request: HttpRequest, member: Member, cohort: int, ending: str) -> StreamingHttpResponse:
+def export(request: HttpRequest, member: Member, cohort: int, extension: str) -> StreamingHttpResponse:
     found = cohort_or_404(member, cohort)
     if found.dataset.kind != Dataset.Kind.LOG:
         raise Http404
-    return exported(member, found.dataset, saved.usable_definition(found), ending, found.name)
+    return exported(member, found.dataset, saved.usable_definition(found), extension, found.name)
 
 
 def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:

@@ -9,7 +9,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.datasets.forms.uploads import MOST_BYTES, TOO_LARGE
+from mining.datasets.forms.uploads import MAX_BYTES, TOO_LARGE
 from mining.datasets.lookups import dataset_or_404, upload_or_404
 from mining.datasets.services import uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
@@ -73,7 +73,7 @@ class Uploads(Resource):
     def post(self, member: Member, body: dict[str, Any]) -> Upload:
         """Starts its preview. Admins upload any kind, and physicians labels."""
         kind, file = UPLOAD_KINDS[body["kind"]], body["file"]
-        if file.size > MOST_BYTES:
+        if file.size > MAX_BYTES:
             raise s.ValidationError({"file": TOO_LARGE})
         if "dataset" not in body and not kind.starts_dataset:
             raise s.ValidationError({"dataset": "This kind of file is added to a dataset that exists."})

@@ -16,9 +16,9 @@ from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.web.forms import ParametersForm
 
-MOST_BYTES = limits.FILE_BYTES
+MAX_BYTES = limits.FILE_BYTES
 TOO_LARGE = (
-    f"The upload is larger than {MOST_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
+    f"The upload is larger than {MAX_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
 )
 _ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
 
@@ -31,13 +31,13 @@ class _FilesField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
         one = super().clean
         files = [one(file, initial) for file in (data if isinstance(data, list) and data else [data or None])]
-        if sum(file.size for file in files) > MOST_BYTES:
+        if sum(file.size for file in files) > MAX_BYTES:
             raise forms.ValidationError(TOO_LARGE)
         return files
 
 
 class FileForm(forms.Form):
-    file = _FilesField(widget=forms.FileInput({"data-max-bytes": MOST_BYTES, "data-too-large": TOO_LARGE}))
+    file = _FilesField(widget=forms.FileInput({"data-max-bytes": MAX_BYTES, "data-too-large": TOO_LARGE}))
     name = forms.CharField(
         max_length=100, required=False, help_text="As colleagues will see it. If left empty, the file’s name."
     )

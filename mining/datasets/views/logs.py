@@ -47,7 +47,7 @@ def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpRe
     context: dict[str, object] = {
         "dataset": log,
         "results": quality.check_results(log.version),
-        "spellings": log.version.summary["quality"]["spellings"][: quality.MOST_SPELLINGS],
+        "spellings": log.version.summary["quality"]["spellings"][: quality.MAX_SPELLINGS],
     }
     if member.can(Permission.MANAGE_DATA):
         context["left_out"] = left_out = versions.left_out(log.version)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
@@ -97,15 +96,6 @@ def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress
     return fit(log, parameters.seed, progress, folds=folds)
 
 
-def detect(
-    log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None, progress: Progress = silent
-) -> Findings:
-    """Score, flag and explain each case by the chosen method alone, or by what it learns from `train`."""
-    if parameters.method == "context":
-        from mining.engines.anomaly.context.detector import detect_against, explain
-    else:
-        from mining.engines.anomaly.paper.detector import detect_against, explain
-    if train is not None:
-        return detect_against(log, train, parameters, progress)
-    alone = parameters.model_copy(update={"compare": "never"})
-    return explain(run_methods(log, alone, part_of(progress, 0, 0.9), sweep=False), part_of(progress, 0.9, 1))
+def run_alone(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> Detection:
+    """Run only the chosen method, with only the chosen settings."""
+    return run_methods(log, parameters.model_copy(update={"compare": "never"}), progress, sweep=False)

@@ -12,8 +12,8 @@ from mining.engines.criteria.base import Criterion, Reveals
 from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with
 from mining.engines.criteria.events import EventFilter, HasEvent
 from mining.engines.criteria.waits import Floats, Origins, measure_waits
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.parameters import parameter
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.engines.words import duration
 
 MAX_TIME = 100_000  # In any unit.

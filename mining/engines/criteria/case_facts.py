@@ -11,9 +11,9 @@ from mining.engines.criteria.base import Among, Criterion, Reveals, check_order,
 from mining.engines.criteria.cases import CaseColumns, Integers, Mask
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
-from mining.engines.logs.event_log import DAY
 from mining.engines.logs.quality import Flaw
 from mining.engines.parameters import parameter
+from mining.engines.time_units import DAY
 from mining.engines.words import counted
 
 MAX_DAYS = 100_000

@@ -16,8 +16,8 @@ from mining.engines.criteria.logic import Not
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.parameters import Parameters
 
-MOST_STEPS = 100
-MOST_WAITS = 5
+MAX_STEPS = 100
+MAX_WAITS = 5
 
 
 class Condition(Parameters):
@@ -84,13 +84,13 @@ class Definition(Parameters):
     criteria: Criteria = ()
     first_day: date | None = None  # Of a case's first event, and both included.
     last_day: date | None = None
-    conditions: tuple[Condition, ...] = Field(default=(), max_length=MOST_STEPS)
-    has_all: tuple[str, ...] = Field(default=(), max_length=MOST_STEPS)
+    conditions: tuple[Condition, ...] = Field(default=(), max_length=MAX_STEPS)
+    has_all: tuple[str, ...] = Field(default=(), max_length=MAX_STEPS)
     has_any: tuple[str, ...] = ()
     lacks: tuple[str, ...] = ()
     starts_with: tuple[str, ...] = ()
     ends_with: tuple[str, ...] = ()
-    waits: tuple[Wait, ...] = Field(default=(), max_length=MOST_WAITS)
+    waits: tuple[Wait, ...] = Field(default=(), max_length=MAX_WAITS)
     least_days: float | None = Field(default=None, ge=0, le=MAX_DAYS)
     most_days: float | None = Field(default=None, ge=0, le=MAX_DAYS)
     complete_only: bool = False

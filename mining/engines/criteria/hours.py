@@ -9,8 +9,8 @@ from pydantic import model_validator
 
 from mining.engines.criteria.base import Part
 from mining.engines.criteria.cases import Integers, Mask
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.parameters import parameter
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 WEEKDAYS = get_args(Weekday)

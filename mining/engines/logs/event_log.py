@@ -9,11 +9,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# Times are microseconds since 1970, in UTC.
-SECOND = 1_000_000
-MINUTE = 60 * SECOND
-HOUR = 60 * MINUTE
-DAY = 24 * HOUR
 NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
 NO_VALUE = -1
 # The event attribute that marks a start row with no complete row, which a later file may bring.

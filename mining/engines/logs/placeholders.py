@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY
+from mining.engines.time_units import DAY
 
 _CUSTOMARY = np.array(
     ["1753-01-01", "1800-01-01", "1899-12-30", "1900-01-01", "1901-01-01", "1904-01-01", "1960-01-01",

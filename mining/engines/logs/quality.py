@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import MINUTE, NO_END, EventLog
+from mining.engines.logs.event_log import NO_END, EventLog
 from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities, stays
+from mining.engines.time_units import MINUTE
 
 Mask = NDArray[np.bool_]
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]  # Cases and activities, in that order.
@@ -30,8 +31,8 @@ class Flaw(IntFlag):
     DURATIONS = 128
 
 
-FEWEST_TIED = 4
-FEWEST_TO_COMPARE = 8
+MIN_TIED = 4
+MIN_TO_COMPARE = 8
 TIMES_THE_MEDIAN = 5
 RARE_SHARE, FEW = 0.01, 3
 
@@ -62,7 +63,7 @@ def check_quality(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Fla
     of_cases = {flaw: _count_by_case(log, events) > 0 for flaw, events in of_events.items()}
     long_stays = _too_long(pl.DataFrame({"kind": np.zeros(log.case_count, np.int8), "length": stays(log)}))
     of_cases[Flaw.DURATIONS] |= long_stays
-    of_cases[Flaw.TIES] = (log.lengths >= FEWEST_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
+    of_cases[Flaw.TIES] = (log.lengths >= MIN_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
     endings, of_cases[Flaw.UNFINISHED] = _end_activities(log, present, last)
     of_cases |= {flaw: cases | of_cases.get(flaw, False) for flaw, cases in known.items()}
     findings = {
@@ -108,7 +109,7 @@ def _too_long(lengths: pl.DataFrame) -> Mask:
     # Where many are past the fence, as when work lies over night, they are usual and not outliers.
     is_rare = scaled >= scaled.quantile(1 - RARE_SHARE, "lower")
     is_rare |= (scaled > fence).sum() <= FEW
-    is_long = ((scaled > fence) & is_rare & (pl.len() >= FEWEST_TO_COMPARE)).over("kind")
+    is_long = ((scaled > fence) & is_rare & (pl.len() >= MIN_TO_COMPARE)).over("kind")
     return lengths.select(is_long).to_series().to_numpy()
 
 

@@ -10,7 +10,7 @@ RARER_BY = 3
 # Shorter words tell activities apart by one letter, as in "Admission IC" and "Admission NC".
 _LONG_WORD = re.compile(r"[^\W\d]{4,30}")
 _GAP = re.compile(r"(?:[\s_]|(?<=[^\W\d])[-.,/](?=\s|[^\W\d]))+")
-_MOST_NEIGHBOURS = 20
+_MAX_NEIGHBOURS = 20
 
 
 def plain_words(name: str) -> tuple[str, ...]:
@@ -55,7 +55,7 @@ def _typos(words: set[str]) -> dict[str, list[str]]:
     typos: dict[str, list[str]] = defaultdict(list)
     for group in alike.values():
         for word in group:
-            typos[word] += [other for other in group[:_MOST_NEIGHBOURS] if OSA.distance(word, other) == 1]
+            typos[word] += [other for other in group[:_MAX_NEIGHBOURS] if OSA.distance(word, other) == 1]
     return {word: sorted(set(others)) for word, others in typos.items()}
 
 

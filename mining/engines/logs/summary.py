@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, EventLog
+from mining.engines.logs.event_log import EventLog
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 # Stays run from minutes to years with a long tail, so equal bins would put nearly all in one.
 STAY_BINS = {

@@ -14,7 +14,7 @@ from mining.engines.monitoring.silence import SilenceTracker, UsualWait
 from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.monitoring.tracking import Tracker
 
-MOST_DEPARTURES = 8
+MAX_DEPARTURES = 8
 MAX_HEIGHT = 99
 
 
@@ -74,7 +74,7 @@ class CaseState:
         ]
 
     def _rare_departures(self) -> list[Cause]:
-        return list(filter(self.thresholds.is_rare, self.departures()))[:MOST_DEPARTURES]
+        return list(filter(self.thresholds.is_rare, self.departures()))[:MAX_DEPARTURES]
 
     def silence(self) -> Cause | None:
         """Return the silence that will hold from its own time, unless an event comes first."""

@@ -14,7 +14,7 @@ from mining.engines.anomaly.context.encoding import DETAILS, EncodedLog, Floats,
 from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.features import gap_before
-from mining.engines.anomaly.context.fold_models import MOST_TRAINING_EVENTS, fit_fold_models
+from mining.engines.anomaly.context.fold_models import MAX_TRAINING_EVENTS, fit_fold_models
 from mining.engines.anomaly.context.model import Model
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.causes import Cause
@@ -31,7 +31,7 @@ INDEPENDENT_ASPECTS = (
 PREMATURE = "apart"  # That an event is alone in its instant. The others may be on their way.
 FOLDS = 3
 PREFIXES_PER_CASE = 18
-MOST_CAUSES = 8
+MAX_CAUSES = 8
 NEAR = 2  # One misplaced event upsets this many on either side.
 # A longer case has more chances to surprise, so its order must surprise more.
 LENGTH_PENALTY, SHORT = 0.7, 5
@@ -47,7 +47,7 @@ class PrefixDetector:
         case, length = checkpoints(log, within_instants=True)
         drawn = np.random.default_rng(seed).permutation(len(case))[: PREFIXES_PER_CASE * log.case_count]
         # No more would be learnt from.
-        drawn = np.sort(drawn[np.cumsum(length[drawn]) - length[drawn] < MOST_TRAINING_EVENTS])
+        drawn = np.sort(drawn[np.cumsum(length[drawn]) - length[drawn] < MAX_TRAINING_EVENTS])
         encoded = EncodedLog.of(
             prefixes(log, case[drawn], length[drawn], arrival_order(log, seed)), model.names
         )
@@ -84,7 +84,7 @@ class PrefixDetector:
             places, columns = np.nonzero(above > 0)
             for spot in np.argsort(-above[places, columns], kind="stable").tolist():
                 aspect, place = aspects[columns[spot]], int(places[spot])
-                if len(reported[case]) < MOST_CAUSES and _is_new(aspect, place, reported[case]):
+                if len(reported[case]) < MAX_CAUSES and _is_new(aspect, place, reported[case]):
                     reported[case].append((aspect, place))
                     found[case].append(self._cause(prefixes(log, *_one(case, length)), aspect, place))
         return found, height

@@ -10,7 +10,7 @@ import numpy as np
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
-from mining.engines.logs.event_log import DAY, HOUR, SECOND, EventLog
+from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
 from mining.engines.monitoring.causes import Cause
@@ -22,12 +22,13 @@ from mining.engines.monitoring.tracking import Tracker
 from mining.engines.pathways.model import Pathway
 from mining.engines.progress import Progress, part_of, silent
 from mining.engines.synthetic.planting import plant
+from mining.engines.time_units import DAY, HOUR, SECOND
 
 FOLDS = 5
-FEWEST_CASES = 30
-MOST_CASES, MOST_EVENTS = 5_000, 100_000  # Replayed.
-MOST_PLANTED = 60  # A fold.
-MOST_TITLES = 15
+MIN_CASES = 30
+MAX_CASES, MAX_EVENTS = 5_000, 100_000  # Replayed.
+MAX_PLANTED = 60  # A fold.
+MAX_TITLES = 15
 LEAD_EDGES = [1, HOUR, 6 * HOUR, DAY, 3 * DAY, 7 * DAY]
 
 History = list[tuple[int, Cause]]
@@ -70,7 +71,7 @@ def prepare(
         trial = replace(trial, thresholds=thresholds)
         histories += (alerts := trial.history(unseen))
         leads += lead_times(unseen, alerts)
-        calm = [case for case, history in enumerate(alerts) if not history][:MOST_PLANTED]
+        calm = [case for case, history in enumerate(alerts) if not history][:MAX_PLANTED]
         if calm:
             planted = plant(unseen.take(calm), 1, seed)
             caught += [bool(it) for it in trial.history(planted.log.take(np.flatnonzero(planted.anomalous)))]
@@ -83,8 +84,8 @@ def prepare(
 
 
 def check_size(log: EventLog) -> None:
-    if log.case_count < FEWEST_CASES:
-        raise Refusal(f"A replay needs at least {FEWEST_CASES} past cases, and there are {log.case_count}.")
+    if log.case_count < MIN_CASES:
+        raise Refusal(f"A replay needs at least {MIN_CASES} past cases, and there are {log.case_count}.")
 
 
 def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:
@@ -100,8 +101,8 @@ def _staged(progress: Progress) -> Progress:
 def _held_out(log: EventLog, seed: int) -> list[np.ndarray]:
     """Return the folds to replay: every case of a small log, or a sample of a large one."""
     order = np.random.default_rng(seed).permutation(log.case_count)
-    affordable = int((np.cumsum(log.lengths[order]) <= MOST_EVENTS).sum())
-    sample = order[: min(max(affordable, FEWEST_CASES), MOST_CASES)]
+    affordable = int((np.cumsum(log.lengths[order]) <= MAX_EVENTS).sum())
+    sample = order[: min(max(affordable, MIN_CASES), MAX_CASES)]
     return np.array_split(sample, -(-len(sample) * FOLDS // log.case_count))
 
 
@@ -114,7 +115,7 @@ def _cases_a_day(log: EventLog) -> float:
 def _summary(histories: Sequence[History], leads: list[int], cases_a_day: float) -> dict[str, Any]:
     causes = [cause for history in histories for _, cause in history]
     cases_by_title = Counter(it for history in histories for it in {(c.title, c.source) for _, c in history})
-    commonest = sorted(cases_by_title.items(), key=lambda item: (-item[1], item[0]))[:MOST_TITLES]
+    commonest = sorted(cases_by_title.items(), key=lambda item: (-item[1], item[0]))[:MAX_TITLES]
     return {
         "cases": len(histories),
         "alerting": len(leads),

@@ -8,14 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.engines import words
-from mining.engines.logs.event_log import MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.causes import Cause
 from mining.engines.pathways.grouping import changes, groups, running_maximum
+from mining.engines.time_units import MINUTE
 
 USUAL = 0.9
-FEWEST_WAITS = 20
+MIN_WAITS = 20
 MIN_SILENCE = 5 * MINUTE  # No silence is worth an alert before this.
-MIN_SPREAD, MOST_SPREAD = 0.4, 1.5
+MIN_SPREAD, MAX_SPREAD = 0.4, 1.5
 MAX_SILENCE = 10 * 365 * 24 * 60 * MINUTE
 
 
@@ -64,12 +65,12 @@ def usual_waits(log: EventLog) -> dict[str, UsualWait]:
     gaps = (log.start[following] - running_maximum(log.finish, log.case_of_event)[following - 1]).clip(0)
     waits = {}
     for code, rows in groups(log.activity.codes[events].astype(np.int64)):
-        if len(rows) >= FEWEST_WAITS:
+        if len(rows) >= MIN_WAITS:
             median, usual = np.quantile(gaps[rows], [0.5, USUAL], method="higher").tolist()
             spread = math.log(max(usual, MIN_SILENCE) / max(median, MINUTE))
             waits[log.activity.names[code]] = UsualWait(
                 usual,
-                min(max(spread, MIN_SPREAD), MOST_SPREAD),
+                min(max(spread, MIN_SPREAD), MAX_SPREAD),
                 int((gaps[rows] <= usual).sum()),
                 len(rows),
                 int((log.finish[events[rows]] - log.start[events[rows]]).max()),

@@ -17,9 +17,9 @@ from mining.engines.pathways.model import Guard, Pathway
 
 # At equal cost the patient is taken to have moved on, so an extra event costs a little more than a skip.
 SKIP, WRONG_BRANCH, EXTRA = 100, 100, 101
-MOST_ALIGNMENTS, MOST_BEHIND = 16, 4 * SKIP
-MOST_WAYS, MOST_SKIPS, MOST_SKIPPED_STATES = 6, 4, 40
-MOST_TIED = 6  # Of the events at one instant, this many are tried as the next.
+MAX_ALIGNMENTS, MAX_BEHIND = 16, 4 * SKIP
+MAX_WAYS, MAX_SKIPS, MAX_SKIPPED_STATES = 6, 4, 40
+MAX_TIED = 6  # Of the events at one instant, this many are tried as the next.
 CACHE_SIZE = 5_000
 
 Label = tuple[str, int]  # An activity, and the guards that its result fails.
@@ -88,15 +88,15 @@ class Tracker:
         for _ in waiting:
             best: dict[tuple[State, tuple[int, ...]], PrefixAlignment] = {}
             for alignment, left in entries:
-                for turn, at in enumerate(left[:MOST_TIED]):
+                for turn, at in enumerate(left[:MAX_TIED]):
                     if turn and labels[at] == labels[left[turn - 1]]:
                         continue
                     rest = left[:turn] + left[turn + 1 :]
                     for new in self._extensions(alignment, labels[at], position.events + at):
                         if (old := best.get((new.state, rest))) is None or new.cost < old.cost:
                             best[new.state, rest] = new
-            ranked = sorted(best.items(), key=lambda entry: entry[1].cost)[:MOST_ALIGNMENTS]
-            dearest = ranked[0][1].cost + MOST_BEHIND
+            ranked = sorted(best.items(), key=lambda entry: entry[1].cost)[:MAX_ALIGNMENTS]
+            dearest = ranked[0][1].cost + MAX_BEHIND
             entries = [(alignment, left) for (_, left), alignment in ranked if alignment.cost <= dearest]
         return Position(tuple(alignment for alignment, _ in entries), position.events + len(labels))
 
@@ -121,13 +121,13 @@ class Tracker:
                 for move in (move for step in steps for move in machine.openings(alignment.state, step)):
                     if name == activity:
                         ways.append(self._taken(alignment, move, unmet))
-                    elif alignment.cost < MOST_SKIPS * SKIP and len(reached) < MOST_SKIPPED_STATES:
+                    elif alignment.cost < MAX_SKIPS * SKIP and len(reached) < MAX_SKIPPED_STATES:
                         cost, further, departures = self._taken(alignment, move, 0)
                         if further not in seen:
                             seen.add(further)
                             skipped = _noted(departures, [Departure("skipped", name)], 0)
                             reached.append(PrefixAlignment(cost + SKIP, further, skipped))
-        return sorted(ways, key=lambda way: way.cost)[:MOST_WAYS]
+        return sorted(ways, key=lambda way: way.cost)[:MAX_WAYS]
 
     def _taken(self, alignment: PrefixAlignment, move: Move, unmet: int) -> PrefixAlignment:
         wrong = tuple(Departure("wrong branch", self.pathway.name(move.node), it) for it in move.broken)

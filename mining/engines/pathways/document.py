@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import SECOND
 from mining.engines.pathways.model import (
     END,
     LONGEST_TIME,
@@ -19,14 +18,15 @@ from mining.engines.pathways.model import (
     Transition,
     TransitionSource,
 )
+from mining.engines.time_units import SECOND
 
-MOST_BYTES = 64 * 2**20
-MOST_NODES = 200_000
+MAX_BYTES = 64 * 2**20
+MAX_NODES = 200_000
 
 Text = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[float, Field(ge=0, le=LONGEST_TIME / SECOND)]
-Ids = Annotated[list[Text], Field(min_length=1, max_length=MOST_NODES)]
+Ids = Annotated[list[Text], Field(min_length=1, max_length=MAX_NODES)]
 
 
 class _Part(BaseModel):
@@ -49,7 +49,7 @@ class _Source(_Part):
 
 
 class _Transition(_Part):
-    sources: list[_Source] = Field(alias="from", min_length=1, max_length=MOST_NODES)
+    sources: list[_Source] = Field(alias="from", min_length=1, max_length=MAX_NODES)
     to: Ids
     count: Count = 0
 
@@ -63,11 +63,11 @@ class _Limit(_Part):
 class _Document(_Part):
     format: Literal["careweb-pathway"]
     version: Literal[1]
-    nodes: list[_Node] = Field(max_length=MOST_NODES)
-    transitions: list[_Transition] = Field(max_length=2 * MOST_NODES)
+    nodes: list[_Node] = Field(max_length=MAX_NODES)
+    transitions: list[_Transition] = Field(max_length=2 * MAX_NODES)
     protected: list[Annotated[list[Ids], Field(min_length=2, max_length=100)]] = Field([], max_length=1000)
     time_limits: list[_Limit] = Field([], max_length=1000)
-    tie_order: list[Text] = Field([], max_length=MOST_NODES)
+    tie_order: list[Text] = Field([], max_length=MAX_NODES)
 
 
 def to_json(pathway: Pathway) -> str:
@@ -82,8 +82,8 @@ def to_json(pathway: Pathway) -> str:
 
 
 def from_json(data: bytes | str) -> Pathway:
-    if len(data) > MOST_BYTES:
-        raise Refusal(f"A pathway file may hold at most {MOST_BYTES // 2**20} MB.")
+    if len(data) > MAX_BYTES:
+        raise Refusal(f"A pathway file may hold at most {MAX_BYTES // 2**20} MB.")
     try:
         document = json.loads(data)
     except (ValueError, RecursionError) as error:

@@ -11,7 +11,7 @@ from careweb.errors import Refusal
 from mining.engines.pathways.model import END, START, Guard, Pathway, number_words
 
 READY, DONE, RUNNING = 0, 1, 2  # Overlapping instances of one activity run as RUNNING, RUNNING + 1, ...
-MOST_ROUTING_WORK = 200_000
+MAX_ROUTING_WORK = 200_000
 
 # (node, phase, unmet): of its result, a token keeps only which guards ahead it fails, as bits.
 Token = tuple[int, int, int]
@@ -174,7 +174,7 @@ class Machine:
         if not producers or (phase == DONE and not self.pathway.routes_only(node)):
             return
         self._work += 1
-        if self._work > MOST_ROUTING_WORK or len(busy) > 200:
+        if self._work > MAX_ROUTING_WORK or len(busy) > 200:
             raise Refusal("The pathway has too many ways through its junctions to be run. Simplify it.")
         for index in producers.get(node, ()):
             if index not in busy:
@@ -194,7 +194,7 @@ class Machine:
                 for before, _, fired, broken in ways
                 for rest, unmet, more, also in self._supplied(before, node, DONE, producers, busy)
             ]
-            if len(ways) > MOST_ROUTING_WORK // 100:
+            if len(ways) > MAX_ROUTING_WORK // 100:
                 raise Refusal("The pathway has too many ways through one join to be run. Simplify it.")
         alone = len(needs) == 1
         return [(rest, unmet * alone, (*fired, index), broken) for rest, unmet, fired, broken in ways]

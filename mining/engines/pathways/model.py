@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mining.engines import words
-from mining.engines.logs.event_log import DAY
+from mining.engines.time_units import DAY
 
 START, END = 0, 1  # Every pathway's first two nodes.
 LONGEST_TIME = 100 * 365 * DAY

@@ -6,7 +6,7 @@ from itertools import accumulate
 from random import Random
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import DAY, SECOND, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.machine import (
     DONE,
     FINAL,
@@ -20,21 +20,22 @@ from mining.engines.pathways.machine import (
 )
 from mining.engines.pathways.model import Pathway
 from mining.engines.progress import Progress, silent
+from mining.engines.time_units import DAY, SECOND
 
-MOST_CASES = 1_000_000
-MOST_EVENTS = 20_000_000
-MOST_MOVES = 200_000  # For one case.
-MOST_TOKENS = 1000
+MAX_CASES = 1_000_000
+MAX_EVENTS = 20_000_000
+MAX_MOVES = 200_000  # For one case.
+MAX_TOKENS = 1000
 FIRST_DAY = 19_723 * DAY  # 1 January 2024.
 SPREAD = 0.6  # Times are log-normal around the pathway's medians.
 
 
 def simulate(
-    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, max_events: int = MOST_EVENTS
+    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, max_events: int = MAX_EVENTS
 ) -> EventLog:
     """Return a log whose cases all fit the pathway. Time limits are not enforced, so some may be late."""
-    if not 1 <= cases <= MOST_CASES:
-        raise Refusal(f"The number of cases must be from 1 to {MOST_CASES:,}.")
+    if not 1 <= cases <= MAX_CASES:
+        raise Refusal(f"The number of cases must be from 1 to {MAX_CASES:,}.")
     simulator = _Simulator(pathway, Random(seed))
     traces, events = {}, 0
     for case in range(cases):
@@ -68,7 +69,7 @@ class _Simulator:
         agenda: list[tuple[int, int, int, int]] = []  # (time, 0 to end or 1 to start, node, unmet guards)
         blocked: list[int] = []
         joining = frozenset[int]()  # The nodes whose tokens have chosen to wait at a join.
-        for _ in range(MOST_MOVES):
+        for _ in range(MAX_MOVES):
             moves, weights = self.choices(state, joining)
             if moves:
                 move = moves[0] if len(moves) == 1 else self.random.choices(moves, cum_weights=weights)[0]
@@ -81,7 +82,7 @@ class _Simulator:
                     if nodes[node].activity:
                         heapq.heappush(agenda, (now + self._around(nodes[node].wait), 1, node, 0))
                 continue
-            if not agenda or len(state) > MOST_TOKENS:
+            if not agenda or len(state) > MAX_TOKENS:
                 return events if state == FINAL else None
             now, starting, node, unmet = heapq.heappop(agenda)
             if not starting:

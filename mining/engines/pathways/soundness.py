@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, READY, Machine, State
 from mining.engines.pathways.model import END, Pathway
 
-MOST_STATES = 50_000
-MOST_ON_ONE_NODE = 16
-MOST_EXPLAINED = 5
+MAX_STATES = 50_000
+MAX_ON_ONE_NODE = 16
+MAX_EXPLAINED = 5
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Soundness:
         return self.complete and not self.problems
 
 
-def check_soundness(pathway: Pathway, most_states: int = MOST_STATES) -> Soundness:
+def check_soundness(pathway: Pathway, most_states: int = MAX_STATES) -> Soundness:
     machine = Machine(pathway)
     results = {step: _telling_results(machine, step) for step in pathway.steps}
     came_from: dict[State, tuple[State, str]] = {INITIAL: (INITIAL, "")}
@@ -60,7 +60,7 @@ def check_soundness(pathway: Pathway, most_states: int = MOST_STATES) -> Soundne
     explained: dict[str, SoundnessProblem] = {}
     for state in halted:
         text, nodes = _why_halted(pathway, state)
-        if text not in explained and len(explained) < MOST_EXPLAINED:
+        if text not in explained and len(explained) < MAX_EXPLAINED:
             explained[text] = SoundnessProblem(text, nodes, _route(came_from, state))
     problems = list(explained.values()) + _loose_sections(pathway)
     if complete and not problems and (endless := _endless(states, before)):
@@ -90,7 +90,7 @@ def _telling_results(machine: Machine, step: int) -> list[tuple[int, str]]:
 
 
 def _piled_up(state: State) -> list[int]:
-    beyond = state[MOST_ON_ONE_NODE:]
+    beyond = state[MAX_ON_ONE_NODE:]
     return [token[0] for token, later in zip(state, beyond, strict=False) if token[0] == later[0]]
 
 

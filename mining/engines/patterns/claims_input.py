@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
@@ -16,6 +15,7 @@ from mining.engines.patterns.items import DrugItems, atc_at
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.time_units import DAY
 from mining.engines.words import counted
 
 

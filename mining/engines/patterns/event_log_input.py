@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_VALUE, SECOND, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
@@ -15,9 +15,10 @@ from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import listed, quoted
 
-_MOST_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
+_MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 
 
 class EventLogInput(MiningInput):
@@ -29,7 +30,7 @@ class EventLogInput(MiningInput):
         """Select the cases. `group` marks those that emerging patterns set against the rest."""
         self.log, self.query, self.predicates, self.notes = log, query, Predicates.of_logs(query.compares), []
         longest = int(log.elapsed.max(initial=0))
-        self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MOST_TICKS)
+        self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MAX_TICKS)
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}
         limits = (query.max_gap_hours, query.max_span_hours)
         self.gap, self.span = (None if hours is None else query_rules.ticks(hours, tick) for hours in limits)
@@ -102,10 +103,10 @@ class EventLogInput(MiningInput):
         """
         log = self.log
         self.window = self.control_offset = query_rules.ticks(self.query.window_hours, self.tick)
-        index = np.full(log.case_count, _MOST_TICKS)
+        index = np.full(log.case_count, _MAX_TICKS)
         np.minimum.at(index, log.case_of_event[self._is_outcome], self._time[self._is_outcome])
         self._time = self._time - index[log.case_of_event]
-        has_outcome = index < _MOST_TICKS
+        has_outcome = index < _MAX_TICKS
         kept = has_outcome & (index >= 2 * self.window)
         self.attrition += [
             AttritionStep("With the outcome", int(has_outcome.sum())),

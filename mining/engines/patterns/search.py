@@ -13,8 +13,8 @@ from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 from mining.engines.progress import Progress
 from mining.engines.spans import spans
 
-MOST_PATTERNS = 2_000_000
-MOST_MEMBERS = 40_000_000
+MAX_PATTERNS = 2_000_000
+MAX_MEMBERS = 40_000_000
 
 Shape = Callable[[NDArray[np.int32]], NDArray[np.bool_]]
 
@@ -130,8 +130,8 @@ class _PatternGrowth:
             items[:, depth] = children[:, 1]
             self._keep(items, children[:, 2:], new_entries, new_offsets)
             if self.length > 1 and (
-                self.seen > MOST_PATTERNS
-                or self.member_count > MOST_MEMBERS
+                self.seen > MAX_PATTERNS
+                or self.member_count > MAX_MEMBERS
                 or time.monotonic() > self.deadline
             ):
                 raise _LimitReached

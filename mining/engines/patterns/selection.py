@@ -14,8 +14,9 @@ from mining.engines.criteria.cases import EventTable, Integers
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
 from mining.engines.criteria.logic import Combination, meeting_all
-from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.patterns.claims import Claims, Periods, Records
+from mining.engines.time_units import DAY
 
 DRUG, DIAGNOSIS = "Drug", "Diagnosis"
 _BEFORE_LABEL = " — "

@@ -12,7 +12,7 @@ from scipy.special import bdtr
 from mining.engines.stats.accuracy import Estimate
 
 # With fewer, even the whole range is not a 95% interval for the median.
-FEWEST = 6
+MIN_GROUP_SIZE = 6
 _Z = 1.959964
 
 Values = NDArray[Any]  # Booleans, or numbers of which none is NaN.
@@ -37,7 +37,7 @@ def contrasts(everyone: Values, groups: Iterable[Values]) -> Iterator[Contrast |
     total, ranked = np.count_nonzero(everyone), everyone if is_share else np.sort(everyone)
     for group in groups:
         size, rest = len(group), len(everyone) - len(group)
-        if min(size, rest) < FEWEST:
+        if min(size, rest) < MIN_GROUP_SIZE:
             yield None
             continue
         if is_share:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from mining.engines.logs.event_log import HOUR, MINUTE, EventLog, TextColumn
+from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.pathways.editor.editing import allow_step_after, make_optional
 from mining.engines.pathways.model import (
     END,
@@ -16,6 +16,7 @@ from mining.engines.pathways.model import (
     TransitionSource,
 )
 from mining.engines.pathways.simulation import simulate
+from mining.engines.time_units import HOUR, MINUTE
 
 # Each step's wait and duration in minutes, and its results with their weights.
 _STEPS: dict[str, tuple[int, int, dict[str, float]]] = {

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import MINUTE, NO_END, NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
+from mining.engines.time_units import MINUTE
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,10 @@
 import math
 from random import Random
 
-from mining.engines.logs.event_log import MINUTE, SECOND, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.junctions import tidied
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
+from mining.engines.time_units import MINUTE, SECOND
 
 
 def random_pathway(seed: int, size: int = 16, *, durations: bool = True) -> Pathway:

@@ -9,7 +9,8 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_END, SECOND, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, EventLog, TextColumn
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 Times = NDArray[np.int64]
 Mask = NDArray[np.bool_]

@@ -23,8 +23,8 @@ from mining.review.services import assigned, under_review
 from mining.review.services.queue import Queue
 from mining.studies.services import studies
 
-MOST_SHOWN = 6
-MOST_QUEUES = 3
+MAX_SHOWN = 6
+MAX_QUEUES = 3
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class NextStep:
 
 @member_view(Permission.SEE_RESULTS)
 def home(request: HttpRequest, member: Member) -> HttpResponse:
-    newest = list(datasets.datasets_of(member)[:MOST_SHOWN])
+    newest = list(datasets.datasets_of(member)[:MAX_SHOWN])
     to_label = _rounds_to_label(member)
     blinded = {it.dataset_id for it in to_label if blinding.blinding_round(member, it.dataset)}
     reviewed = under_review.runs(member) if member.can(Permission.REVIEW) else []
@@ -52,7 +52,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         "next_steps": sorted(steps, key=lambda step: not step.url),
         "more_to_review": list(runs),  # Those that got no step of their own.
         "datasets": newest,
-        "studies": studies.studies_of(member)[:MOST_SHOWN],
+        "studies": studies.studies_of(member)[:MAX_SHOWN],
     }
     return render(request, "hospital/home.html", context)
 
@@ -82,7 +82,7 @@ def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterat
         title, text = f"{counted(own, 'case')} assigned to you", "No colleague will be given them."
         yield NextStep(title, text, "Review your cases", _here(member, "review:assigned"))
     queues = ((run, Queue(run).count_waiting(member)) for run in runs)
-    waiting = list(islice(((run, count) for run, count in queues if count), MOST_QUEUES))
+    waiting = list(islice(((run, count) for run, count in queues if count), MAX_QUEUES))
     for run, count in waiting:
         among = f", among “{run.cohort['name']}”" if run.cohort else ""
         text = f"Their care stood out in {run.study.dataset}{among}."

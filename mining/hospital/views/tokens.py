@@ -19,7 +19,7 @@ from mining.web.services import tokens
 class TokenForm(forms.Form):
     name = forms.CharField(max_length=100, help_text="What will use it, such as “Analysis notebook”.")
     role = forms.ChoiceField(help_text="It can see and do what this role can, and no more.")
-    days = forms.IntegerField(label="Valid for (days)", min_value=1, max_value=tokens.MOST_DAYS, initial=90)
+    days = forms.IntegerField(label="Valid for (days)", min_value=1, max_value=tokens.MAX_DAYS, initial=90)
 
     def __init__(self, data: QueryDict | None, member: Member) -> None:
         super().__init__(data, initial={"role": Role.RESEARCHER})

@@ -26,7 +26,7 @@ Save = Callable[[], object]
 Work = Callable[[Job, Progress], Save]
 
 LEASE = timedelta(seconds=settings.LEASE_SECONDS)
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 STARVED_AFTER = timedelta(seconds=1)  # A job that has waited this long found no worker free.
 # An erasure is among them because it lasts as long as the studies that it runs again.
 LONG_KINDS = [Job.Kind.RUN, Job.Kind.REPLAY, Job.Kind.JOIN, Job.Kind.ERASE]
@@ -97,7 +97,7 @@ def sweep() -> None:
     overdue = Job.objects.filter(state__in=ACTIVE, due_at__lt=Now())
     for job in overdue.select_for_update(skip_locked=True):
         row = Job.objects.filter(pk=job.pk)
-        if job.attempts < MOST_ATTEMPTS:
+        if job.attempts < MAX_ATTEMPTS:
             row.update(**_waiting())
             _send_on_commit(job)
         else:

@@ -11,7 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.cases.api.cases import EventOut
 from mining.labels.api.labels import LabelIn
-from mining.labels.forms import MOST_A_STRATUM
+from mining.labels.forms import MAX_PER_STRATUM
 from mining.labels.lookups import rater_or_404, sampled_or_404
 from mining.labels.services import labels, rounds
 from mining.models.labels import Label, Round
@@ -38,7 +38,7 @@ class RoundOut(s.Serializer):
 class NewRound(s.Serializer):
     run = s.IntegerField(help_text="The anomaly run whose flags it is drawn by.")
     name = s.CharField(max_length=100)
-    flagged, unflagged = (s.IntegerField(min_value=1, max_value=MOST_A_STRATUM) for _ in range(2))
+    flagged, unflagged = (s.IntegerField(min_value=1, max_value=MAX_PER_STRATUM) for _ in range(2))
     raters = s.ListField(child=s.IntegerField(), min_length=1, max_length=100, help_text="Member ids.")
 
 

@@ -11,7 +11,7 @@ from rest_framework import serializers as s
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.words import quoted
-from mining.monitors.services.intake import MOST_A_BATCH
+from mining.monitors.services.intake import MAX_PER_BATCH
 from mining.monitors.services.timelines import microseconds
 
 EARLIEST_YEAR = 1900
@@ -65,10 +65,10 @@ class LiveEvent(Strict):
 
 
 class Batch(Strict):
-    events = LiveEvent(many=True, max_length=MOST_A_BATCH, default=list)
+    events = LiveEvent(many=True, max_length=MAX_PER_BATCH, default=list)
     close = s.ListField(
         child=s.CharField(max_length=NAME_LENGTH),
-        max_length=MOST_A_BATCH,
+        max_length=MAX_PER_BATCH,
         default=list,
         help_text="The identifiers of cases that have ended.",
     )

@@ -9,7 +9,7 @@ from django.utils import timezone
 from mining.models.monitors import Monitor, Tuning
 from mining.monitors.services import joining, judging, spellings, status
 
-MOST_SECONDS = 3  # For one monitor, so that the others and the sweep for lost jobs get their turn.
+MAX_SECONDS = 3  # For one monitor, so that the others and the sweep for lost jobs get their turn.
 
 logger = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def _stop(monitor: Monitor) -> None:
 
 def _judge_due_stays(monitor: Monitor, now: datetime | None) -> None:
     """Judge the stays whose time has come. No others are read, however many are open."""
-    enough = time.monotonic() + MOST_SECONDS
+    enough = time.monotonic() + MAX_SECONDS
     due = monitor.stays.filter(look_at__lte=now or timezone.now()).order_by("look_at")
     while monitor.is_on and time.monotonic() < enough:
         if not (keys := list(due.values_list("pk", flat=True)[: judging.BATCH_SIZE])):

@@ -25,10 +25,10 @@ from mining.monitors.services import judging, locking, status
 from mining.monitors.services.timelines import SUMMARISED, summarise
 
 # docs/monitors.md states the same figures.
-MOST_A_BATCH = 5_000
-MOST_REPORTS_A_CASE = 2_000
-MOST_OPEN_CASES = 20_000
-MOST_AHEAD = timedelta(days=1)
+MAX_PER_BATCH = 5_000
+MAX_REPORTS_PER_CASE = 2_000
+MAX_OPEN_CASES = 20_000
+MAX_AHEAD = timedelta(days=1)
 
 logger = logging.getLogger(__name__)
 
@@ -106,9 +106,9 @@ def _failure_left_to_the_clock(monitor: Monitor) -> Iterator[None]:
 
 
 def _check(events: Sequence[tuple[str, EventReport]], close: Collection[str], now: datetime) -> None:
-    if len(events) + len(close) > MOST_A_BATCH:
-        raise InvalidParameter("events", f"A batch can hold at most {MOST_A_BATCH:,} events and closes.")
-    latest = (now + MOST_AHEAD).timestamp() * 1e6
+    if len(events) + len(close) > MAX_PER_BATCH:
+        raise InvalidParameter("events", f"A batch can hold at most {MAX_PER_BATCH:,} events and closes.")
+    latest = (now + MAX_AHEAD).timestamp() * 1e6
     for place, (_, report) in enumerate(events):
         if report.end is not None and report.end < report.start:
             raise InvalidParameter(f"events.{place}.end", "The event ends before it starts.")
@@ -130,8 +130,8 @@ def _store(
         reports = dict.fromkeys(
             [*(EventReport(*values) for values in stay.reports), *by_case.get(identifier, ())]
         )
-        if len(reports) > MOST_REPORTS_A_CASE:
-            refused[identifier] = f"A case can have at most {MOST_REPORTS_A_CASE:,} events and revisions."
+        if len(reports) > MAX_REPORTS_PER_CASE:
+            refused[identifier] = f"A case can have at most {MAX_REPORTS_PER_CASE:,} events and revisions."
             reports = dict.fromkeys(EventReport(*values) for values in stay.reports)
         added[identifier] = len(reports) - len(stay.reports)
         if not added[identifier] and (stay.told_closed_at or identifier not in close):
@@ -146,11 +146,11 @@ def _store(
         freed += was_open and stay.is_closed
         changed[identifier] = stay
     if opened:
-        room = MOST_OPEN_CASES - monitor.stays.filter(is_closed=False).count() + freed
+        room = MAX_OPEN_CASES - monitor.stays.filter(is_closed=False).count() + freed
         for identifier in opened[max(room, 0) :]:
             del changed[identifier], added[identifier]
             refused[identifier] = (
-                f"A monitor can follow at most {MOST_OPEN_CASES:,} open cases. Close those that have left."
+                f"A monitor can follow at most {MAX_OPEN_CASES:,} open cases. Close those that have left."
             )
     first_heard = {pseudonyms[name]: name for name, stay in changed.items() if not stay.pk}
     for case in _cases(monitor, first_heard):

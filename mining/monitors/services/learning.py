@@ -42,7 +42,7 @@ def past_cases(monitor: Monitor) -> EventLog:
 
 def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progress = silent) -> Learnt | None:
     """Replay `log` under the monitor's settings, and write nothing. Return None if it has too few cases."""
-    if log.case_count < replay.FEWEST_CASES:
+    if log.case_count < replay.MIN_CASES:
         return None
     pathway = from_document(monitor.pathway.document) if monitor.pathway else None
     assessor, summary = replay.prepare(

@@ -14,7 +14,7 @@ from careweb.accounts.roles import Permission
 from careweb.pages import posted, refusals_into
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import datasets
-from mining.engines.logs.event_log import SECOND
+from mining.engines.time_units import SECOND
 from mining.models.datasets import Dataset
 from mining.models.monitors import Alert, Monitor
 from mining.monitors.charts import lead_chart
@@ -61,7 +61,7 @@ def setup_page(request: HttpRequest, member: Member, monitor: int) -> HttpRespon
         "can_switch_on": not found.is_on and status.can_switch_on(found),
         "unlogged": joining.unlogged(found).count(),
         "successors": choices.successors_of(found),
-        "address": request.build_absolute_uri(reverse("api:monitor_events", args=[found.pk])),
+        "events_url": request.build_absolute_uri(reverse("api:monitor_events", args=[found.pk])),
     }
     if summary := found.summary:
         titles = [(title, Alert.Source(source).label, cases) for title, source, cases in summary["titles"]]

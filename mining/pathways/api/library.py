@@ -14,7 +14,7 @@ from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 from mining.models.pathways import HospitalPathway, PathwayVersion
-from mining.pathways.forms.studies import MOST_SIMULATED
+from mining.pathways.forms.studies import MAX_SIMULATED
 from mining.pathways.lookups import pathway_or_404, version_or_404
 from mining.pathways.services import library
 from mining.web.api.resource import Resource, operation
@@ -70,7 +70,7 @@ class AgainstQuery(s.Serializer):
 
 
 class SimulationQuery(s.Serializer):
-    cases = s.IntegerField(min_value=1, max_value=MOST_SIMULATED, default=100)
+    cases = s.IntegerField(min_value=1, max_value=MAX_SIMULATED, default=100)
     seed = s.IntegerField(default=0)
 
 
@@ -151,8 +151,10 @@ class VersionFile(Resource):
         Permission.SEE_RESULTS, "A version of a pathway, as a file", query=PathwayFormat, gives=ANY_FILE
     )
     def get(self, member: Member, id: int, number: int, query: dict[str, Any]) -> HttpResponse:
-        version, ending = version_or_404(member, id, number), query["ending"]
-        return download(exported(from_document(version.document), ending), str(version), ending, ANY_FILE)
+        version, extension = version_or_404(member, id, number), query["ending"]
+        return download(
+            exported(from_document(version.document), extension), str(version), extension, ANY_FILE
+        )
 
 
 class VersionChanges(Resource):

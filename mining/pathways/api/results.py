@@ -112,8 +112,8 @@ def _map(member: Member, run: int, detail: int | None) -> Map:
 class MapFile(Resource):
     @operation(Permission.SEE_RESULTS, "A run's pathway, as a file", query=MapFileQuery, gives=ANY_FILE)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> HttpResponse:
-        shown, ending = _map(member, id, query.get("detail")), query["ending"]
-        return download(shown.exported(ending, query["heat"]), str(shown.run), ending, ANY_FILE)
+        shown, extension = _map(member, id, query.get("detail")), query["ending"]
+        return download(shown.exported(extension, query["heat"]), str(shown.run), extension, ANY_FILE)
 
 
 class Parts(Resource):

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from django import forms
 from django.http import QueryDict
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.drawing.svg import arrow_words, is_arm
 from mining.engines.pathways.editor import editing
 from mining.engines.pathways.editor.guard_text import read_guard
 from mining.engines.pathways.model import END, START, Pathway, TimeLimit
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 GUARD_HELP = "Such as: high or very high; < 400; >= 2 and < 4. Empty lets any result through."
 UNITS = [(MINUTE, "minutes"), (HOUR, "hours"), (DAY, "days")]

@@ -11,14 +11,14 @@ from careweb.accounts.models import Member
 from careweb.pages import FilterForm, refusals_into
 from mining.cases.forms.criteria import CriteriaField, CriteriaWidget, Editor
 from mining.cases.forms.filters import CaseSearch
-from mining.engines.pathways.document import MOST_BYTES, from_json
+from mining.engines.pathways.document import MAX_BYTES, from_json
 from mining.models.pathways import PathwayVersion
 from mining.models.studies import Run
 from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import groups
 from mining.studies.forms import StudyForm
 
-MOST_SIMULATED = 10_000
+MAX_SIMULATED = 10_000
 
 
 class LinesField(forms.CharField):
@@ -159,10 +159,10 @@ class NewPathwayForm(NameForm):
     def clean_file(self) -> object:
         if file := self.cleaned_data["file"]:
             with refusals_into(self):
-                return from_json(file.read(MOST_BYTES + 1))
+                return from_json(file.read(MAX_BYTES + 1))
         return None
 
 
 class SimulationForm(forms.Form):
-    cases = forms.IntegerField(label="Patients", min_value=1, max_value=MOST_SIMULATED, initial=500)
+    cases = forms.IntegerField(label="Patients", min_value=1, max_value=MAX_SIMULATED, initial=500)
     seed = forms.IntegerField(min_value=0, max_value=2**31, initial=1)

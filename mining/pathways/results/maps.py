@@ -10,7 +10,6 @@ import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
@@ -22,6 +21,7 @@ from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.traces import patients_by_activity
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.models.bulk import load_arrays, load_result
 from mining.models.datasets import Trace
 from mining.models.studies import Run

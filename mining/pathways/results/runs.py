@@ -20,8 +20,8 @@ from mining.studies.results import Results, Stored
 
 MapSummaryT = TypeVar("MapSummaryT", bound=MapSummary)
 
-MOST_ACTIVITIES = 50
-MOST_DEVIATIONS = 10
+MAX_ACTIVITIES = 50
+MAX_DEVIATIONS = 10
 CHECKED_PATHWAY = f"pathway {FULL_DETAIL}"  # The array with a conformance run's own copy.
 
 
@@ -85,7 +85,7 @@ def group_arrays(log: EventLog) -> Stored:
     starts = log.start[log.offsets[:-1]]
     cases = RowGroups(log.activity.codes.astype(np.int64)).split(log.case_of_event)
     patients = patients_by_activity(log)
-    commonest = sorted(cases, key=lambda code: -patients[code])[:MOST_ACTIVITIES]
+    commonest = sorted(cases, key=lambda code: -patients[code])[:MAX_ACTIVITIES]
     bits = np.array([packed(cases[code], log.case_count) for code in commonest])
     return {
         "periods": {"later": starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]},
@@ -104,4 +104,4 @@ def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> Stored:
 
 def _comparable(kinds: Sequence[str]) -> list[int]:
     """Return the places in a ranking of the commonest deviations, and of every missed time limit."""
-    return [place for place, kind in enumerate(kinds) if place < MOST_DEVIATIONS or kind == "late"]
+    return [place for place, kind in enumerate(kinds) if place < MAX_DEVIATIONS or kind == "late"]

@@ -36,7 +36,7 @@ from mining.pathways.results.summaries import (
 from mining.pathways.services import library
 from mining.studies.results import Computed
 
-MOST_RANKED = 200
+MAX_RANKED = 200
 
 
 class ConformanceParameters(Parameters):
@@ -67,8 +67,8 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     found, usage = deviations(alignments), Usage(alignments)
     ranking, drawn = ranked(found), is_drawable(pathway)
     stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
-    stored |= group_arrays(log) | deviation_arrays(ranking[:MOST_RANKED], log.case_count)
-    place = {row.deviation: index for index, row in enumerate(ranking[:MOST_RANKED])}
+    stored |= group_arrays(log) | deviation_arrays(ranking[:MAX_RANKED], log.case_count)
+    place = {row.deviation: index for index, row in enumerate(ranking[:MAX_RANKED])}
     summary = ConformanceSummary(
         pathway=parameters.pathway_id,
         levels=[DetailLevel.of(usage, FULL_DETAIL)] if drawn else [],
@@ -88,7 +88,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
                 times=len(row.occurrences),
                 amendment=amendment_for(row, alignments),
             )
-            for row in ranking[:MOST_RANKED]
+            for row in ranking[:MAX_RANKED]
         ],
     )
 

@@ -16,8 +16,8 @@ from mining.pathways.results.runs import PathwayResults, group_arrays, variant_a
 from mining.pathways.results.summaries import DetailLevel, PathwaySummary, VariantSummary
 from mining.studies.results import Computed
 
-MOST_VARIANTS = 12
-MOST_VARIANT_STEPS = 40
+MAX_VARIANTS = 12
+MAX_VARIANT_STEPS = 40
 
 
 def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Computed:
@@ -34,7 +34,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
         levels.append(DetailLevel.of(usage, detail))
         if detail == opening:
             coverage = usage.coverage
-    variants, variant_count = commonest_variants(log, MOST_VARIANTS)
+    variants, variant_count = commonest_variants(log, MAX_VARIANTS)
     stored |= group_arrays(log) | variant_arrays([each.cases for each in variants], log.case_count)
     summary = PathwaySummary(
         levels=levels[::-1],
@@ -43,7 +43,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
         variant_count=variant_count,
         variants=[
             VariantSummary(
-                activities=list(each.activities[:MOST_VARIANT_STEPS]),
+                activities=list(each.activities[:MAX_VARIANT_STEPS]),
                 events=len(each.activities),
                 patients=len(each.cases),
                 median_length=each.median_length,

@@ -17,18 +17,19 @@ from mining.datasets.services.logs.columns import VersionCases, load_attribute, 
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import Period, quarter_of
-from mining.engines.logs.event_log import DAY, TextColumn
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.model import number_words
+from mining.engines.time_units import DAY
 from mining.models.jobs import Job
 from mining.models.studies import Run
 from mining.pathways.criteria import HasDeviation
 from mining.pathways.results.runs import map_results
 from mining.studies.services import sharing
 
-MOST_GROUPS = 40
-MOST_RUNS = 10
-FEWEST_NUMBERS_TO_CUT = 9
+MAX_GROUPS = 40
+MAX_RUNS = 10
+MIN_NUMBERS_TO_CUT = 9
 BY_CRITERIA = "criteria"
 
 
@@ -65,7 +66,7 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
         ("clusters", "Clusters of similar cases", finished.filter(clusters__number=2)),
     ):
         number = asked.removeprefix(f"{kind}:")
-        offered = Q(pk__in=runs.order_by("-pk").values("pk")[:MOST_RUNS])
+        offered = Q(pk__in=runs.order_by("-pk").values("pk")[:MAX_RUNS])
         offered |= Q(pk=int(number)) if number.isdecimal() and len(number) < 18 else Q()
         runs = runs.filter(offered).select_related("study").defer("summary").order_by("-pk")
         found += [Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading) for other in runs]
@@ -108,7 +109,7 @@ def _each_meeting(run: Run, named: Mapping[str, Criterion]) -> dict[str, Flags]:
 
 def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
     column = load_attribute(run.version, attribute)
-    if len(column.names) >= FEWEST_NUMBERS_TO_CUT and not np.isnan(column.numbers[column.codes >= 0]).any():
+    if len(column.names) >= MIN_NUMBERS_TO_CUT and not np.isnan(column.numbers[column.codes >= 0]).any():
         median = float(np.nanquantile(column.numbers, 0.5, method="lower"))
         cut = number_words(median)
         return {f"{cut} or less": column.numbers <= median, f"Over {cut}": column.numbers > median}
@@ -129,7 +130,7 @@ def _by_period(run: Run, length: str) -> dict[str, Flags]:
             name, first, last = f"{day.year}", date(day.year, 1, 1), date(day.year, 12, 31)
         periods[name] = Period(first_day=first, last_day=last)
     found = {name: members for name, members in _each_meeting(run, periods).items() if members.any()}
-    return {name: found[name] for name in sorted(nlargest(MOST_GROUPS, found, lambda it: found[it].sum()))}
+    return {name: found[name] for name in sorted(nlargest(MAX_GROUPS, found, lambda it: found[it].sum()))}
 
 
 def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
@@ -152,14 +153,14 @@ def _by_cluster(run: Run, other: str) -> dict[str, Flags]:
     scored = Run.objects.select_related("version").defer("summary").get(pk=other)
     cluster = np.array(scored.scores.aggregate(all=ArrayAgg("cluster", order_by="rank"))["all"])
     keys, ranked = load_case_keys(run.version), ranked_keys(scored)
-    largest = range(1, min(cluster.max(), MOST_GROUPS) + 1)
+    largest = range(1, min(cluster.max(), MAX_GROUPS) + 1)
     return {f"Cluster {number}": np.isin(keys, ranked[cluster == number]) for number in largest}
 
 
 def _largest(column: TextColumn) -> dict[str, Flags]:
     sizes = np.bincount(column.codes + 1, minlength=len(column.names) + 1)[1:]
     return {
-        column.names[code]: column.codes == code for code in np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
+        column.names[code]: column.codes == code for code in np.argsort(-sizes, kind="stable")[:MAX_GROUPS]
     }
 
 

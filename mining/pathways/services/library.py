@@ -13,7 +13,7 @@ from careweb.errors import Refusal
 from mining.engines.logs.writing import escape_formulas, log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
-from mining.engines.pathways.drawing.diagram import MOST_ARROWS, is_drawable
+from mining.engines.pathways.drawing.diagram import MAX_ARROWS, is_drawable
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.simulation import simulate
@@ -22,9 +22,9 @@ from mining.models.datasets import Dataset, Vocabulary
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.studies.services.in_use import check_none_depends_on
 
-MOST_UNDONE = 30
-MOST_SIMULATED_EVENTS = 500_000
-MOST_SUGGESTING_LOGS, MOST_SUGGESTED = 10, 2000
+MAX_UNDONE = 30
+MAX_SIMULATED_EVENTS = 500_000
+MAX_SUGGESTING_LOGS, MAX_SUGGESTED = 10, 2000
 BLANK = Pathway((Node(), Node()), (Transition((TransitionSource(START),), (END,)),))
 
 
@@ -46,15 +46,15 @@ def reviewed_draft(saved: HospitalPathway) -> Draft:
 
 
 def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
-    log = simulate(from_document(version.document), cases, seed, max_events=MOST_SIMULATED_EVENTS)
+    log = simulate(from_document(version.document), cases, seed, max_events=MAX_SIMULATED_EVENTS)
     return escape_formulas(log_table(log)).write_csv().encode()
 
 
 def known_activities(member: Member) -> set[str]:
     """List the activities of the hospital's newest logs. A step must be spelled as they are."""
-    versions = member.hospital.datasets.order_by("-pk").values("current")[:MOST_SUGGESTING_LOGS]
+    versions = member.hospital.datasets.order_by("-pk").values("current")[:MAX_SUGGESTING_LOGS]
     names = Vocabulary.objects.filter(version__in=versions).values_list("activities", flat=True)
-    return {name for activities in names for name in activities[:MOST_SUGGESTED]}
+    return {name for activities in names for name in activities[:MAX_SUGGESTED]}
 
 
 def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
@@ -110,10 +110,10 @@ def edit(
     document = to_document(change(before))
     if not is_drawable(from_document(document)):
         raise Refusal(
-            f"The editor takes pathways of up to {MOST_ARROWS} arrows. Save a less detailed one to edit."
+            f"The editor takes pathways of up to {MAX_ARROWS} arrows. Save a less detailed one to edit."
         )
     if document != to_document(before):
-        _keep_drafts(saved, [*(saved.drafts or [to_document(before)]), document][-MOST_UNDONE:])
+        _keep_drafts(saved, [*(saved.drafts or [to_document(before)]), document][-MAX_UNDONE:])
         trail.changed(actor, f"Edited the draft of the pathway “{saved}”")
 
 

@@ -66,12 +66,12 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
 
 
 @member_view(Permission.SEE_RESULTS, shows="A hospital pathway")
-def export(request: HttpRequest, member: Member, pathway: int, number: int, ending: str) -> HttpResponse:
+def export(request: HttpRequest, member: Member, pathway: int, number: int, extension: str) -> HttpResponse:
     version = version_or_404(member, pathway, number)
-    if ending not in MEDIA_TYPES:
+    if extension not in MEDIA_TYPES:
         raise Http404
     return download(
-        exported(from_document(version.document), ending), str(version), ending, MEDIA_TYPES[ending]
+        exported(from_document(version.document), extension), str(version), extension, MEDIA_TYPES[extension]
     )
 
 

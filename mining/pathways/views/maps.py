@@ -108,12 +108,12 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 
 
 @member_view(Permission.SEE_RESULTS, shows="A pathway")
-def export(request: HttpRequest, member: Member, run: int, ending: str) -> HttpResponse:
+def export(request: HttpRequest, member: Member, run: int, extension: str) -> HttpResponse:
     shown, _ = _chosen(request, member, run)
-    if ending not in MEDIA_TYPES:
+    if extension not in MEDIA_TYPES:
         raise Http404
-    content = shown.exported(ending, _measure(request))
-    return download(content, str(shown.run), ending, MEDIA_TYPES[ending])
+    content = shown.exported(extension, _measure(request))
+    return download(content, str(shown.run), extension, MEDIA_TYPES[extension])
 
 
 @member_view(Permission.DESIGN_PATHWAYS)
@@ -161,6 +161,6 @@ urlpatterns = [
     path("<int:run>/parts/<slug:name>/", part, name="part"),
     path("<int:run>/cases/<slug:pseudonym>/", case, name="case"),
     path("<int:run>/groups/", compare, name="compare"),
-    path("<int:run>/export/<slug:ending>/", export, name="export"),
+    path("<int:run>/export/<slug:extension>/", export, name="export"),
     path("<int:run>/save/", save, name="save"),
 ]

@@ -6,13 +6,13 @@ from math import log1p
 from typing import NamedTuple
 
 from mining.engines import words
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE
+from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.patterns import formatting
 from mining.patterns.results import Pattern, PatternTiming
 from mining.patterns.services.timelines import PatientTimeline, TimelineEvent
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
-_MOST_IN_A_TIP = 6
+_MAX_IN_A_TIP = 6
 _MATCH_PIXELS = 18
 _ITEM_STEP, _OTHER_STEP = 3, 0.5  # Marks closer than this share a place.
 
@@ -89,8 +89,8 @@ def _dots(marks: Sequence[TimelineEvent], pattern: Pattern, place: Callable[[int
             matched.append(css)
             bounds = (f"{at} + {back * _MATCH_PIXELS}px" for back, at in enumerate(reversed(matched)))
             css = f"max({', '.join(bounds)})"
-        tips = [f"{_when(mark.time)}: {formatting.in_words([mark.item])}" for mark in same[:_MOST_IN_A_TIP]]
-        dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MOST_IN_A_TIP)))
+        tips = [f"{_when(mark.time)}: {formatting.in_words([mark.item])}" for mark in same[:_MAX_IN_A_TIP]]
+        dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MAX_IN_A_TIP)))
     return dots
 
 

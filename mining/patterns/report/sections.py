@@ -13,7 +13,7 @@ from mining.patterns.report.odds import OddsRange, odds_chart, odds_range
 from mining.patterns.results import MAIN_COUNT, PatternResults
 from mining.studies.sections import RANGES, Section
 
-MOST_PATTERNS, MOST_DRAWN = 20, 10
+MAX_PATTERNS, MAX_DRAWN = 20, 10
 _PAIRS = {
     "paired": {"case_only": "Case window only", "control_only": "Control window only"},
     "groups": {"in_group": "In the group", "in_rest": "In the rest"},
@@ -41,7 +41,7 @@ def _rounded(counts: NDArray[np.int64], disclosure: Disclosure) -> NDArray[np.in
 
 def _frequent(rows: NDArray[np.int64], results: PatternResults, disclosure: Disclosure) -> Section:
     order = np.lexsort((*results.codes[rows].T, -_rounded(results.columns["support"][rows], disclosure)))
-    patterns = map(results.pattern, rows[order[:MOST_PATTERNS]].tolist())
+    patterns = map(results.pattern, rows[order[:MAX_PATTERNS]].tolist())
     table = [[it.words, disclosure.part_of_whole(it.patients, results.patient_count)] for it in patterns]
     return Section("Patterns", header=["Pattern", "Have it"], rows=table)
 
@@ -56,11 +56,11 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         evidence = unpaired_evidence(counts[0], counts[1], group, rest)
     order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1)))
     table, drawn = [], dict[str, OddsRange]()
-    for number, at in enumerate(order[:MOST_PATTERNS], 1):
+    for number, at in enumerate(order[:MAX_PATTERNS], 1):
         pattern = results.pattern(rows[at])
         name, exact = f"{number}. {pattern.words}", [pattern.figures[column] for column in pair]
         odds = odds_range(exact, summary.sides if results.design == "groups" else None, disclosure)
-        if odds and len(drawn) < MOST_DRAWN:
+        if odds and len(drawn) < MAX_DRAWN:
             drawn[name] = odds
         ratio = odds.texts if odds else (HIDDEN, HIDDEN)
         table.append([name, *map(disclosure.count, exact), *ratio, "Yes" if pattern.stands_out else "No"])

@@ -15,7 +15,7 @@ from mining.patterns.results import Pattern, PatternResults
 from mining.patterns.services.sequences import events_of
 from mining.studies.services.kinds import CaseFinding
 
-MOST_POINTS = 3
+MAX_POINTS = 3
 
 
 def rows_of_patient(results: PatternResults, patient: MinedPatient) -> NDArray[np.int64]:
@@ -60,7 +60,7 @@ def finding(run: Run, case: Case) -> CaseFinding | None:
     results = PatternResults(run)
     rows = rows_of_patient(results, patient)
     is_single = results.design == "single"
-    telling = (rows if is_single else rows[results.standing_out[rows]])[:MOST_POINTS].tolist()
+    telling = (rows if is_single else rows[results.standing_out[rows]])[:MAX_POINTS].tolist()
     return CaseFinding(
         run,
         in_words(results, rows) + " The rarest:" * (is_single and len(rows) > 1),

@@ -21,7 +21,7 @@ from mining.models.studies import Run
 from mining.studies.services import sharing
 
 FLAGGED = "Flagged as unusual"
-MOST_CHOICES = 30
+MAX_CHOICES = 30
 _SAMPLED_CASES = 5000
 
 
@@ -73,7 +73,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     dataset = version.dataset
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
     runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
-    flagged = [(run, run.threshold.flagged) for run in runs[:MOST_CHOICES]]
+    flagged = [(run, run.threshold.flagged) for run in runs[:MAX_CHOICES]]
     sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
     values = {
         name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
@@ -88,7 +88,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
         "By attribute": [
             (f"{name} is {value}", {"group_attribute": name, "group_value": value})
             for name, names in values.items()
-            if len(names) <= MOST_CHOICES
+            if len(names) <= MAX_CHOICES
             for value in names
         ],
         "With an activity": [(f"Has {name}", {"outcome_activity": name}) for name in activities],

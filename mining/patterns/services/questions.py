@@ -9,7 +9,7 @@ from mining.engines.words import counted
 from mining.models.datasets import Dataset
 from mining.patterns.services.log_studies import LogStudy
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 def subject_on_claims(dataset: Dataset, query: ClaimsQuery) -> str:
@@ -77,5 +77,5 @@ def _group(study: LogStudy) -> str:
 
 
 def _either(codes: Sequence[str], name_of: Callable[[str], str]) -> str:
-    more = [f"{len(codes) - _MOST_NAMED:,} more"] if len(codes) > _MOST_NAMED else []
-    return " or ".join([*map(name_of, codes[:_MOST_NAMED]), *more])
+    more = [f"{len(codes) - _MAX_NAMED:,} more"] if len(codes) > _MAX_NAMED else []
+    return " or ".join([*map(name_of, codes[:_MAX_NAMED]), *more])

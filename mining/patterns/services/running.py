@@ -34,7 +34,7 @@ from mining.patterns.services.log_studies import LogStudy, log_input
 from mining.patterns.services.sequences import save_by_patient
 from mining.studies.results import Computed
 
-MOST_LISTED = 10_000  # The export has them all.
+MAX_LISTED = 10_000  # The export has them all.
 TELLING_LENGTH = 3
 
 
@@ -82,7 +82,7 @@ def _results(
     progress(0.9, "Saving the results")
     mining_input, sequences = findings.mining_input, findings.sequences
     order, columns = measures(findings, placebo)
-    listed = findings.patterns.take(order[:MOST_LISTED])
+    listed = findings.patterns.take(order[:MAX_LISTED])
     items = formatting.distinctly_named(sequences.items)
     bundle = zipped(bundle_files(mining_input, findings.rules, sequences, part_of(progress, 0.9, 1)))
     arrays = result_arrays(listed, columns, _csv(findings, order, columns, items), bundle)

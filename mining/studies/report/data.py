@@ -8,7 +8,7 @@ from mining.models.studies import Run
 from mining.studies.sections import Section, commonest, counts_chart
 from mining.web.charts import Chart
 
-MOST_ACTIVITIES = 20
+MAX_ACTIVITIES = 20
 
 
 def data_section(run: Run, disclosure: Disclosure) -> Section:
@@ -36,7 +36,7 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
         charts=_stays(summary["stay_bins"], disclosure),
         header=["Commonest activities", "Cases that have it"],
         rows=[
-            [name, disclosure.count(count)] for name, count in commonest(having, disclosure)[:MOST_ACTIVITIES]
+            [name, disclosure.count(count)] for name, count in commonest(having, disclosure)[:MAX_ACTIVITIES]
         ],
     )
 

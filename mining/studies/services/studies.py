@@ -28,7 +28,7 @@ from mining.studies.services.in_use import check_none_depends_on
 from mining.studies.services.kinds import STUDY_KINDS, CaseFinding, StudyKind
 
 RECENT_STUDIES = 12
-MOST_FINDINGS_A_KIND = 2
+MAX_FINDINGS_PER_KIND = 2
 
 
 def studies_of(member: Member, *, with_hidden: bool = False) -> QuerySet[Study]:
@@ -117,7 +117,7 @@ def findings_on(
         found = (kind.finding(run, case) for run in runs if run.study.kind == kind.name)
         if shown and shown.study.kind == kind.name:
             by_kind.append((kind, []))
-        elif findings := list(islice(filter(None, found), 1 if shown else MOST_FINDINGS_A_KIND)):
+        elif findings := list(islice(filter(None, found), 1 if shown else MAX_FINDINGS_PER_KIND)):
             by_kind.append((kind, findings))
     return by_kind
 

@@ -16,7 +16,7 @@ from rest_framework.response import Response
 from careweb.accounts.access import as_member
 from careweb.accounts.roles import Permission, roles_with
 from careweb.paging import Counted
-from mining.engines.logs.event_log import SECOND
+from mining.engines.time_units import SECOND
 from mining.models.jobs import Job
 from mining.web.api.errors import Error
 

@@ -16,7 +16,7 @@ from careweb.audit import trail
 from mining.models.tokens import Token
 
 PREFIX = "careweb_"  # So that a scanner can recognise one that has leaked.
-MOST_DAYS = 365
+MAX_DAYS = 365
 MAX_REQUESTS_PER_MINUTE = 1200
 
 
@@ -36,7 +36,7 @@ def create_token(*, actor: Member, name: str, role: str, days: int) -> str:
     if not Member.objects.select_for_update().filter(pk=actor.pk, roles__contains=[role]):
         raise PermissionDenied(f"You do not have the {role} role.")
     secret = PREFIX + secrets.token_urlsafe(32)
-    expires_at = timezone.now() + timedelta(days=min(days, MOST_DAYS))
+    expires_at = timezone.now() + timedelta(days=min(days, MAX_DAYS))
     actor.tokens.create(name=name, role=role, secret_hash=hash_secret(secret), expires_at=expires_at)
     trail.changed(actor, f"Made the API token “{name}”, as {role}")
     return secret

@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog, TextColumn
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 ZONE = "Europe/Amsterdam"
 WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]

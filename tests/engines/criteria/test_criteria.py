@@ -11,8 +11,9 @@ from mining.engines.criteria.base import Criterion, Visibility, parse_criterion
 from mining.engines.criteria.cases import LogCases
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.criteria.packing import pack_columns
-from mining.engines.logs.event_log import HOUR, Event, EventLog, TextColumn
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.free_text import is_free_text
+from mining.engines.time_units import HOUR
 from tests.engines.criteria import reference
 
 LACTATE = {"kind": "event", "activities": ["Lactate"]}

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.quality import Flaw, check_quality, first_and_last
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 TODAY = 20_000 * DAY
 

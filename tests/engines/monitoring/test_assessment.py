@@ -6,7 +6,7 @@ from scipy.stats import binom
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
-from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.calibration import allowance
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.prefixes import arrival_order, checkpoints, likely_closing, prefixes
@@ -15,6 +15,7 @@ from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ from itertools import groupby
 
 import pytest
 
-from mining.engines.logs.event_log import HOUR, MINUTE, Event
+from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.execution import Execution
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.pathways.conformance.alignment import align
@@ -10,6 +10,7 @@ from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.random_pathways import random_pathway
+from mining.engines.time_units import HOUR, MINUTE
 
 TRACKER = Tracker(heart_failure_pathway())
 

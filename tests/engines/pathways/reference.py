@@ -5,8 +5,9 @@ from itertools import count, permutations, product
 
 from hypothesis import strategies as st
 
-from mining.engines.logs.event_log import MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.model import Guard, Node, Pathway, Transition, TransitionSource
+from mining.engines.time_units import MINUTE
 
 
 def log_of(*cases):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from careweb.errors import Refusal
 from mining.engines.blocks import deserialise, serialise, using_executor
-from mining.engines.logs.event_log import MINUTE, EventLog
+from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance import aligner, batches
 from mining.engines.pathways.conformance.alignment import EFFORT, align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
@@ -14,6 +14,7 @@ from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
+from mining.engines.time_units import MINUTE
 from tests.engines.pathways.reference import cheapest, events, log_of, pathway_of
 
 PATHWAYS = [

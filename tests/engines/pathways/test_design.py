@@ -3,7 +3,6 @@
 import pytest
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import HOUR
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
 from mining.engines.pathways.editor import editing
@@ -14,6 +13,7 @@ from mining.engines.pathways.model import END, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.random_pathways import random_pathway
+from mining.engines.time_units import HOUR
 from tests.engines.pathways.reference import log_of, pathway_of
 
 BASE = pathway_of("start > a; a=x > b c; a=y > e; e > f; b c > d; f > d; d > end")

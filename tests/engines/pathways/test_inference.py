@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mining.engines.logs.event_log import DAY, NO_END, Event, EventLog
+from mining.engines.logs.event_log import NO_END, Event, EventLog
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.construction import Plan
@@ -23,6 +23,7 @@ from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.random_pathways import corrupted, random_pathway
+from mining.engines.time_units import DAY
 from tests.engines.pathways.reference import cheapest, events, log_of
 
 STAGES = {merges[:stage] for merges in map(tuple, MERGES.values()) for stage in range(len(merges) + 1)}

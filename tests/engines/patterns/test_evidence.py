@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.event_log_input import EventLogInput
@@ -16,6 +16,7 @@ from mining.engines.patterns.parameters import ClaimsQuery, Design, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.synthetic.claims import synthetic_claims
+from mining.engines.time_units import HOUR
 from tests.engines.patterns import reference
 
 PAPER = {"outcome": ("G40", "G41"), "atc": ("N03A",), "switches": 1}

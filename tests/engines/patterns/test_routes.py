@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns import search
 from mining.engines.patterns.asp import solving
 from mining.engines.patterns.asp.bundle import bundle_files
@@ -15,6 +15,7 @@ from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
+from mining.engines.time_units import HOUR
 from tests.engines.patterns import reference
 from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from_bundle
 
@@ -84,14 +85,14 @@ def test_neither_names_nor_row_order_sway_the_result():
 def test_too_many_patterns_leave_a_whole_answer_for_shorter_ones(monkeypatch):
     raw, settings = reference.random_raw(2), {"outcome": ["G40", "G41"], "window": 10, "min_support": 1}
     shorter = pattern_table(study(raw, **settings, max_length=2))
-    monkeypatch.setattr(search, "MOST_PATTERNS", 50)
+    monkeypatch.setattr(search, "MAX_PATTERNS", 50)
     findings = study(raw, **settings)
     assert "none longer than 2" in findings.cut_short
     assert pattern_table(findings).equals(shorter)
 
 
 def test_clingo_cut_short_is_marked_and_gives_no_adjusted_p(monkeypatch):
-    monkeypatch.setattr(solving, "MOST_ANSWERS", 40)
+    monkeypatch.setattr(solving, "MAX_ANSWERS", 40)
     findings = study(reference.random_raw(2), outcome=["G40", "G41"], window=10, min_support=1, route="full")
     assert "may be missing" in findings.cut_short and len(findings.family) == 40
     assert pattern_table(findings)["p_adjusted"].null_count() == len(findings.patterns) > 0

@@ -112,7 +112,7 @@ def test_a_log_too_small_says_so(ward):
 
 
 def test_no_case_is_flagged_without_a_reason(ward, monkeypatch):
-    monkeypatch.setattr(thresholds, "MOST_EXPLAINED", 20)
+    monkeypatch.setattr(thresholds, "MAX_EXPLAINED", 20)
     run = ward.study("anomaly")
     thresholds.flag_count(actor=ward.researcher, run=run, count=20)
     assert all(row["reason"] for row in exported(ward, run))

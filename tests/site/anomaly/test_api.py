@@ -1,6 +1,6 @@
 import pytest
 
-from mining.engines.logs.event_log import DAY
+from mining.engines.time_units import DAY
 from tests.site.api.client import Api
 from tests.site.ward import run_jobs
 

@@ -17,7 +17,7 @@ def test_a_case_shows_all_three_analyses_and_its_pages_link_each_other(ward):
     ward.study("pathway")
     ward.study("log_patterns")
     first = ward.study("anomaly")
-    for _ in range(studies.MOST_FINDINGS_A_KIND):
+    for _ in range(studies.MAX_FINDINGS_PER_KIND):
         newest = ward.study("anomaly")
     score = first.scores.get(rank=1)
     pseudonym, client = score.trace.case.pseudonym, client_of(ward.physician)

@@ -19,7 +19,8 @@ from mining.datasets.services.logs import versions
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.criteria.base import KINDS
 from mining.engines.criteria.cohorts import Definition
-from mining.engines.logs.event_log import HOUR, Event, EventLog, TextColumn
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.time_units import HOUR
 from mining.models.datasets import Cohort
 from tests.engines.criteria import reference
 from tests.site.api.client import Api

@@ -12,10 +12,11 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
-from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog, TextColumn
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.stats.disclosure import Disclosure
+from mining.engines.time_units import DAY, HOUR
 from mining.models.datasets import Cohort, Version
 from mining.pathways.services import groups
 from mining.studies.report.data import cohort_sections

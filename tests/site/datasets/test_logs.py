@@ -11,9 +11,10 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs import columns
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.criteria.cohorts import Definition
-from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import escape_formulas
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY
 from mining.web.services.spreadsheets import spreadsheet_csv
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of
 

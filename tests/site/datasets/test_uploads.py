@@ -7,9 +7,9 @@ from django.utils import timezone
 from careweb.errors import Refusal
 from mining.datasets.services import uploads
 from mining.datasets.services.logs.storage import load_log
-from mining.engines.logs.event_log import HOUR
 from mining.engines.logs.writing import log_table, xes_pieces
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import HOUR
 from mining.models.datasets import Case, Dataset, Trace
 from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload

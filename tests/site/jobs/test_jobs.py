@@ -113,15 +113,15 @@ def test_of_two_workers_one_runs_the_job(job):
 def test_the_sweeper_sends_a_lost_message_again_however_long_the_queue(job, sent):
     jobs.sweep()
     assert len(sent) == 1
-    for _ in range(jobs.MOST_ATTEMPTS + 1):
+    for _ in range(jobs.MAX_ATTEMPTS + 1):
         make_overdue(job)
         jobs.sweep()
-    assert len(sent) == jobs.MOST_ATTEMPTS + 2
+    assert len(sent) == jobs.MAX_ATTEMPTS + 2
     assert Job.objects.get().state == "queued"
 
 
 def test_a_job_that_keeps_killing_its_worker_fails(job):
-    for _ in range(jobs.MOST_ATTEMPTS):
+    for _ in range(jobs.MAX_ATTEMPTS):
         assert runner.Lease(job.pk).take()
         make_overdue(job)
         jobs.sweep()

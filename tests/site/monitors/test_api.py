@@ -70,6 +70,6 @@ def test_a_bad_event_is_named_and_nothing_of_its_batch_is_stored(ward, subtests)
         with subtests.test(field):
             response = admin.send("post", "monitor_events", monitor.pk, body=[TRIAGE, TRIAGE | change])
             assert (response.status_code, list(response.json()["error"]["fields"])) == (400, [field])
-    too_many = admin.send("post", "monitor_events", monitor.pk, body=[TRIAGE] * (intake.MOST_A_BATCH + 1))
+    too_many = admin.send("post", "monitor_events", monitor.pk, body=[TRIAGE] * (intake.MAX_PER_BATCH + 1))
     assert "5000" in too_many.json()["error"]["message"]
     assert not Stay.objects.exists()

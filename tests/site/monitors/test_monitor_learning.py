@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from mining.anomaly.results import AnomalyResults
 from mining.datasets.services.logs.storage import load_log
-from mining.engines.logs.event_log import HOUR
 from mining.engines.monitoring.assessment import AlertThresholds
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
+from mining.engines.time_units import HOUR
 from mining.models.monitors import Alert, Monitor, Tuning
 from mining.monitors.services import clock, judging, learning, replays, setup, status
 from mining.pathways.services import library

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from careweb.errors import Refusal
 from mining.datasets.services.logs.storage import events_of
-from mining.engines.logs.event_log import MINUTE
 from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_log
 from mining.engines.synthetic.planting import plant
+from mining.engines.time_units import MINUTE
 from mining.models.monitors import Alert, Stay
 from mining.monitors.services import clock, intake, joining, judging
 from tests.site.database import undone
@@ -150,8 +150,8 @@ def test_a_case_that_cannot_be_judged_is_shown_as_such_and_holds_up_no_other(war
 
 def test_a_case_beyond_a_limit_is_named_and_the_others_are_stored_and_judged(ward, monkeypatch):
     monitor = heart_monitor(ward)
-    monkeypatch.setattr(intake, "MOST_OPEN_CASES", 2)
-    monkeypatch.setattr(intake, "MOST_REPORTS_A_CASE", 4)
+    monkeypatch.setattr(intake, "MAX_OPEN_CASES", 2)
+    monkeypatch.setattr(intake, "MAX_REPORTS_PER_CASE", 4)
     send(ward, monitor, "full", [*SEVERE, ("IV diuretic", 90)], now=95)
     events = [("full", report("Sedation", 100)), *((case, report(*it)) for case in "AB" for it in SEVERE)]
     with pytest.raises(

@@ -1,7 +1,8 @@
 """A guard cannot be judged on results that are withheld, and asking must not tell what they are."""
 
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
+from mining.engines.time_units import HOUR
 from mining.pathways.services import library
 from tests.site.ward import run_jobs
 

@@ -128,7 +128,7 @@ def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
 
 def test_groups_can_be_the_flagged_cases_of_an_anomaly_study(ward, dataset, run, monkeypatch):
     asked, _ = (ward.study("anomaly", dataset, method="paper", k=k) for k in (3, 4))
-    monkeypatch.setattr(groups, "MOST_RUNS", 1)
+    monkeypatch.setattr(groups, "MAX_RUNS", 1)
     page = client_of(ward.researcher).get(ward.url("map:compare", run.pk), {"by": f"flagged:{asked.pk}"})
     flagged = asked.scores.filter(rank__lte=asked.threshold.flagged).values_list("trace__position", flat=True)
     assert np.flatnonzero(page.context["form"].groups["Flagged"]).tolist() == sorted(flagged)

@@ -12,8 +12,8 @@ from mining.anomaly.services import outcomes, thresholds
 from mining.cases.services import saved
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Condition, Definition
-from mining.engines.logs.event_log import DAY
-from mining.engines.stats.outcomes import FEWEST
+from mining.engines.stats.outcomes import MIN_GROUP_SIZE
+from mining.engines.time_units import DAY
 from mining.models.anomaly import Reason
 from mining.models.datasets import Cohort
 from mining.models.review import Assignment, Verdict
@@ -211,7 +211,7 @@ def test_each_kind_of_deviation_has_the_flagged_cases_with_that_reason(ward, run
     stays = defaultdict(dict)
     for reason in Reason.objects.filter(score__rank__lte=run.threshold.flagged):
         stays[reason.title][reason.score_id] = reason.score.trace.stay / DAY
-    expected = {title: median(its.values()) for title, its in stays.items() if len(its) >= FEWEST}
+    expected = {title: median(its.values()) for title, its in stays.items() if len(its) >= MIN_GROUP_SIZE}
     _, *kinds = outcomes.by_deviation(run, outcomes.outcome_of(ward.admin, run, "stay"))
     assert {title: it.group.value for title, it in kinds} == pytest.approx(expected)
     assert kinds

@@ -11,8 +11,8 @@ from django.utils.functional import empty
 
 import mining
 from mining import features
-from mining.engines.logs.event_log import DAY
 from mining.engines.stats.disclosure import Disclosure
+from mining.engines.time_units import DAY
 from mining.models.studies import Run
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.api.client import Api

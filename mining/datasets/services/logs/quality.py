@@ -7,7 +7,7 @@ from mining.engines.logs.quality import Flaw
 from mining.engines.words import counted, listed
 from mining.models.datasets import Version
 
-MOST_SPELLINGS = 500
+MAX_SPELLINGS = 500
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from mining.engines.anomaly.context.encoding import EncodedLog, Ints
 from mining.engines.anomaly.context.features import ActivityClasses
 from mining.engines.kernels import kernel
 
-MOST_REPEATS = 50  # More are told as this many "or more".
+MAX_REPEATS = 50  # More are told as this many "or more".
 
 Table = TypeVar("Table")  # Arrays to store, and lists to look up in.
 
@@ -34,7 +34,7 @@ class CooccurrenceCounts(NamedTuple, Generic[Table]):
     def of(encoded: EncodedLog, classes: ActivityClasses) -> "CooccurrenceCounts[Ints]":
         size = classes.count
         pairs, singles = np.zeros((5, size, size), np.int64), np.zeros((2, size), np.int64)
-        repeats = np.zeros((2, size, MOST_REPEATS), np.int64)
+        repeats = np.zeros((2, size, MAX_REPEATS), np.int64)
         _count(
             classes.of_activity[encoded.activity], encoded.elapsed, encoded.offsets, pairs, singles, repeats
         )
@@ -62,9 +62,9 @@ def _count(event_class: Ints, time: Ints, offsets: Ints, pairs: Ints, singles: I
             if not in_instant[a]:
                 now[now_count] = a
                 now_count += 1
-            if in_case[a] < MOST_REPEATS:
+            if in_case[a] < MAX_REPEATS:
                 repeats[0, a, in_case[a]] += 1
-            if in_instant[a] < MOST_REPEATS:
+            if in_instant[a] < MAX_REPEATS:
                 repeats[1, a, in_instant[a]] += 1
             in_case[a] += 1
             in_instant[a] += 1

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.context.details import FEWEST_AFTER_SAME, groups_of
+from mining.engines.anomaly.context.details import MIN_AFTER_SAME, groups_of
 from mining.engines.anomaly.context.encoding import DETAILS
 from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
 from mining.engines.anomaly.context.value_counts import ValueCounts
-from mining.engines.logs.event_log import SECOND, EventLog
+from mining.engines.logs.event_log import EventLog
+from mining.engines.time_units import SECOND
 from mining.engines.words import duration
 
 USUAL = 0.9
@@ -36,7 +37,7 @@ class _DetailExplainer:
         wide, narrow = groups_of(encoded.activity, len(encoded.names.activities) + 1, event, detail)
         self.alike = value_counts.group(narrow)
         self.counted_after = ""
-        if narrow != wide and self.alike.total >= FEWEST_AFTER_SAME:
+        if narrow != wide and self.alike.total >= MIN_AFTER_SAME:
             self.counted_after = log.activity[event - 1]
         elif narrow != wide:
             self.alike = value_counts.group(wide)

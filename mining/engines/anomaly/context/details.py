@@ -24,9 +24,9 @@ from mining.engines.anomaly.context.encoding import (
 from mining.engines.anomaly.context.value_counts import BITS, SIGN, GroupIndex, ValueCounts
 from mining.engines.kernels import inner_kernel, kernel
 
-FEWEST_ALIKE = 8
-FEWEST_AFTER_SAME = 20  # With fewer waits after the same activity, all of an activity's waits are used.
-MOST_PAIRED = 16_000  # Activities; a pair of them and a detail must fit in a key of `ValueCounts`.
+MIN_ALIKE = 8
+MIN_AFTER_SAME = 20  # With fewer waits after the same activity, all of an activity's waits are used.
+MAX_PAIRED = 16_000  # Activities; a pair of them and a detail must fit in a key of `ValueCounts`.
 BULK = 0.97
 BANDWIDTH, MIN_BANDWIDTH, SMOOTHING_STEPS = 0.2, 0.15, 8
 UNSEEN = 0.03  # What a value far beyond all others counts as, in events.
@@ -96,7 +96,7 @@ def score_details(encoded: EncodedLog, statistics: GroupStatistics) -> DetailOdd
 def groups_of(activity: Ints, size: int, event: int, detail: int) -> tuple[int, int]:
     """Return the group of an event's activity, and the narrowest group that it is in."""
     wide = activity[event] * _DETAILS + detail
-    is_paired = detail <= APART and size <= MOST_PAIRED
+    is_paired = detail <= APART and size <= MAX_PAIRED
     return wide, wide + is_paired * (activity[event - 1] + 1) * size * _DETAILS
 
 
@@ -153,9 +153,9 @@ def _score(
     """Return the odds of one value, and whether it is high."""
     groups = statistics.groups
     group, count = narrow_group, narrow_count = _find(groups, narrow)
-    if narrow != wide and (count < FEWEST_AFTER_SAME or detail == APART):
+    if narrow != wide and (count < MIN_AFTER_SAME or detail == APART):
         group, count = _find(groups, wide)
-    if count < FEWEST_ALIKE:
+    if count < MIN_ALIKE:
         return 0.0, False
     if detail == APART:
         chance = (count - _below(groups, group, value) + 0.5) / (count + 1)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, NO_END, NO_VALUE, SECOND, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

@@ -14,10 +14,10 @@ from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.reasons import CaseReason
 from mining.engines.logs.event_log import EventLog
 
-MOST_REASONS = 3
-MOST_TRIED = 8
+MAX_REASONS = 3
+MAX_TRIED = 8
 # Past the first, a reason needs this much evidence, and no more than this much less than the first.
-NOTABLE, MOST_BEHIND = 3.0, 4.5
+NOTABLE, MAX_BEHIND = 3.0, 4.5
 MIN_SURPRISE = LONG_WAIT = 2.0
 # An odd wait is often the mere effect of a step that is skipped, repeated or swapped. The cause is told.
 TIMING, CAUSES = {"early", "late"}, {"order", "missing", "repeated"}
@@ -43,7 +43,7 @@ def explain(
             at_gaps[gaps], whole.extra[begin:end], whole.missing[gaps], whole.missing_class[gaps]
         )
         remaining, explainer = at_events[begin:end].T, None
-        for tried in range(MOST_TRIED):
+        for tried in range(MAX_TRIED):
             gap, (detail, event) = int(flow.evidence.argmax()), divmod(int(remaining.argmax()), end - begin)
             surprise = float(max(flow.evidence[gap], remaining[detail, event]))
             if tried and surprise < MIN_SURPRISE:
@@ -65,11 +65,11 @@ def _one_a_cause(findings: Iterator[tuple[CaseReason, bool]]) -> list[CaseReason
     for new in (reason for reason, convincing in findings if convincing):
         same = next((place for place, kept in enumerate(reasons) if _same_cause(new, kept)), None)
         if same is None:
-            if new.surprise >= max(NOTABLE, reasons[0].surprise - MOST_BEHIND):
+            if new.surprise >= max(NOTABLE, reasons[0].surprise - MAX_BEHIND):
                 reasons.append(new)
         elif reasons[same].kind in TIMING and new.kind in CAUSES and all(new.key != it.key for it in reasons):
             reasons[same] = replace(new, surprise=reasons[same].surprise)
-    return reasons[:MOST_REASONS]
+    return reasons[:MAX_REASONS]
 
 
 def _by_event(evidence: LogEvidence) -> Floats:

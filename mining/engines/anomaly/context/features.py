@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from mining.engines.anomaly.context.encoding import EncodedLog, Floats32, Ints, Mask
 from mining.engines.kernels import kernel
-from mining.engines.logs.event_log import SECOND
+from mining.engines.time_units import SECOND
 
 NOTHING, RARE = 0, 1  # The classes that are no one activity.
-FEWEST_CASES = 3  # An activity that fewer cases have is RARE.
-MOST_ACTIVITIES = 300
+MIN_CASES = 3  # An activity that fewer cases have is RARE.
+MAX_ACTIVITIES = 300
 PAST, FUTURE = range(2)
 NEIGHBOURS = 3
-MOST_FEATURES = 32  # Of one sort, so that a sample costs the same in a case of any length.
-MOST_OF_LAST_INSTANT = 8
+MAX_FEATURES = 32  # Of one sort, so that a sample costs the same in a case of any length.
+MAX_OF_LAST_INSTANT = 8
 TIME_CLASSES = 15
 COUNTED = 3  # An activity's first occurrence is a feature, and so are its second and its fourth.
-_MAX_LIST_LENGTH = 3 + NEIGHBOURS + 2 * MOST_FEATURES + MOST_OF_LAST_INSTANT
+_MAX_LIST_LENGTH = 3 + NEIGHBOURS + 2 * MAX_FEATURES + MAX_OF_LAST_INSTANT
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +36,8 @@ class ActivityClasses:
     def of(cls, encoded: EncodedLog) -> "ActivityClasses":
         size = len(encoded.names.activities) + 1
         cases = np.bincount(encoded.activity[encoded.is_first], minlength=size)
-        common = cases >= FEWEST_CASES
-        common[np.argsort(-cases, kind="stable")[MOST_ACTIVITIES:]] = False
+        common = cases >= MIN_CASES
+        common[np.argsort(-cases, kind="stable")[MAX_ACTIVITIES:]] = False
         return cls(
             np.where(common, RARE + np.cumsum(common), RARE), np.bincount(encoded.activity, minlength=size)
         )
@@ -139,13 +139,13 @@ def _list_features(
             for steps in range(min(NEIGHBOURS, event - first + 1)):
                 features[filled] = of_neighbours + steps * size + activity[event - steps]
                 filled += 1
-            for place in range(max(instant_begin, instant_end - MOST_FEATURES), instant_end):
+            for place in range(max(instant_begin, instant_end - MAX_FEATURES), instant_end):
                 features[filled] = of_instant + instant_list[place]
                 filled += 1
-            for place in range(max(last_begin, instant_begin - MOST_OF_LAST_INSTANT), instant_begin):
+            for place in range(max(last_begin, instant_begin - MAX_OF_LAST_INSTANT), instant_begin):
                 features[filled] = of_last_instant + instant_list[place]
                 filled += 1
-            for place in range(max(0, case_end - MOST_FEATURES), case_end):
+            for place in range(max(0, case_end - MAX_FEATURES), case_end):
                 features[filled] = of_case + case_list[place]
                 filled += 1
             features[filled] = 0

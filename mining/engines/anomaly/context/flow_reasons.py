@@ -7,7 +7,7 @@ fewest other patients share.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
-from mining.engines.anomaly.context.cooccurrences import MOST_REPEATS
+from mining.engines.anomaly.context.cooccurrences import MAX_REPEATS
 from mining.engines.anomaly.context.encoding import Ints
 from mining.engines.anomaly.context.features import RARE
 from mining.engines.anomaly.context.flow import FlowEvidence
@@ -70,12 +70,12 @@ class FlowExplainer:
             return
         places, patients, now = self.places[a], counts.both[a][a], self.time[event]
         if len(places) > 1:
-            times, others = min(len(places), MOST_REPEATS), [place for place in places if place != event]
+            times, others = min(len(places), MAX_REPEATS), [place for place in places if place != event]
             yield OrderStatement(
                 "repeats", counts.repeats[a][times - 1], patients, name, (event, *others), times=times
             )
             if len(twins := [place for place in places if self.time[place] == now]) > 1:
-                times, at_once = min(len(twins), MOST_REPEATS), counts.at_once[a]
+                times, at_once = min(len(twins), MAX_REPEATS), counts.at_once[a]
                 yield OrderStatement(
                     "at_once", at_once[times - 1], at_once[0], name, tuple(twins), times=times
                 )

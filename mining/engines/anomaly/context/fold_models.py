@@ -18,8 +18,8 @@ from mining.engines.anomaly.context.network import Network, Samples
 from mining.engines.kernels import in_threads
 from mining.engines.progress import Progress
 
-MOST_TRAINING_EVENTS = 200_000
-EPOCHS, FEWEST_SAMPLES, MOST_SAMPLES = 3, 15_000, 150_000
+MAX_TRAINING_EVENTS = 200_000
+EPOCHS, MIN_SAMPLES, MAX_SAMPLES = 3, 15_000, 150_000
 UNSEEN_STEP = 0.05  # What a step that never happened counts as.
 COMMON_STEP, COMMON_POWER = 50, 0.3
 
@@ -45,7 +45,7 @@ def fit_fold_models(
     """Fit a model for each fold, on the cases of the others."""
     random, folds = np.random.default_rng(seed), fold.max() + 1
     shuffled = random.permutation(order)
-    within_limit = np.cumsum(encoded.lengths[shuffled]) <= MOST_TRAINING_EVENTS
+    within_limit = np.cumsum(encoded.lengths[shuffled]) <= MAX_TRAINING_EVENTS
     within_limit[np.unique(fold[shuffled], return_index=True)[1]] = True  # However long they are.
     cases = shuffled[within_limit]
     training = encoded.take(cases)
@@ -72,7 +72,7 @@ def _samples(inputs: NetworkInputs, gaps: Ints, weight: Floats, novelty: Floats,
     """Return each gap as it is, and with its next event hidden, as often as their weights ask."""
     hiding = np.maximum(novelty, np.roll(novelty, -1)) * (inputs.target[PAST].take(gaps) != NOTHING)
     running = np.cumsum(np.append(weight * novelty, weight * hiding), dtype=np.float64)
-    count = np.clip(epochs * len(gaps), FEWEST_SAMPLES, MOST_SAMPLES)
+    count = np.clip(epochs * len(gaps), MIN_SAMPLES, MAX_SAMPLES)
     times = np.diff((running * (count / running[-1])).astype(np.int64), prepend=0)
     return np.repeat(np.append(2 * gaps, 2 * gaps + 1).astype(np.uint32), times)
 

@@ -20,8 +20,8 @@ from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
 
-FOLDS, MOST_FOLDS = 5, 20
-FEWEST_CASES = 10
+FOLDS, MAX_FOLDS = 5, 20
+MIN_CASES = 10
 
 Batch = tuple[Scorer, Ints]
 
@@ -52,15 +52,15 @@ class ScoredLog:
 
 def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int | None = None) -> ScoredLog:
     """Fit the detector, and score each case by the network and counts of the other folds."""
-    if log.case_count < FEWEST_CASES:
+    if log.case_count < MIN_CASES:
         raise Refusal(
             f"This log is too small to judge: what is usual is learnt from its other cases, so at least "
-            f"{FEWEST_CASES} are needed, and it has {log.case_count}. "
+            f"{MIN_CASES} are needed, and it has {log.case_count}. "
             "Check that the case column is the right one."
         )
     folds = min(folds or FOLDS, log.case_count)
-    if folds > MOST_FOLDS:
-        raise Refusal(f"Each fold has a network of its own, so this method takes at most {MOST_FOLDS} folds.")
+    if folds > MAX_FOLDS:
+        raise Refusal(f"Each fold has a network of its own, so this method takes at most {MAX_FOLDS} folds.")
     encoded = EncodedLog.of(log, ReferenceNames.of(log))
     order, equal = encoded.content_order(seed)
     fold = np.argsort(order) % folds

@@ -3,7 +3,7 @@
 from math import log
 from typing import NamedTuple
 
-from mining.engines.anomaly.context.cooccurrences import MOST_REPEATS
+from mining.engines.anomaly.context.cooccurrences import MAX_REPEATS
 from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
 from mining.engines.words import duration
 
@@ -114,7 +114,7 @@ class OrderStatement(NamedTuple):
 
     def as_reason(self, elapsed: int, other_is_repeated: bool) -> CaseReason:
         template = TEMPLATES[self.basis]
-        times = {2: "twice", MOST_REPEATS: f"{MOST_REPEATS} times or more"}
+        times = {2: "twice", MAX_REPEATS: f"{MAX_REPEATS} times or more"}
         words = {
             "a": self.activity,
             "b": self.other,

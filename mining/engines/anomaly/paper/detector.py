@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.anomaly.detection import Detection
-from mining.engines.anomaly.detection import detect as detect_by_method
+from mining.engines.anomaly.detection import Detection, run_alone
 from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.paper.normality import fit, normality
 from mining.engines.anomaly.paper.reasons import differences
@@ -24,12 +23,13 @@ def detect(
     log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None, progress: Progress = silent
 ) -> Findings:
     """Score, flag and explain each case by similarity: by edit distance if that is the method."""
-    return detect_by_method(
-        log, parameters.model_copy(update={"method": parameters.measure}), train, progress
-    )
+    parameters = parameters.model_copy(update={"method": parameters.measure})
+    if train is not None:
+        return _detect_against(log, train, parameters, progress)
+    return _explain(run_alone(log, parameters, part_of(progress, 0, 0.9)), part_of(progress, 0.9, 1))
 
 
-def explain(detection: Detection, progress: Progress) -> Findings:
+def _explain(detection: Detection, progress: Progress) -> Findings:
     """Say how each flagged case differs from its nearest normal one."""
     log, parameters, study = detection.log, detection.parameters, detection.similarity
     assert study
@@ -47,7 +47,7 @@ def explain(detection: Detection, progress: Progress) -> Findings:
     return _findings(study.normality, study.theta, [reasons.get(case, "") for case in range(log.case_count)])
 
 
-def detect_against(
+def _detect_against(
     log: EventLog, train: EventLog, parameters: AnomalyParameters, progress: Progress
 ) -> Findings:
     """Score, flag and explain each case by the clusters of `train`."""

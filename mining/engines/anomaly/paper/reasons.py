@@ -8,7 +8,7 @@ import numpy as np
 from mining.engines.anomaly.paper.alignment import UNPAIRED, cheapest_script
 from mining.engines.anomaly.paper.traces import TimedTrace
 from mining.engines.anomaly.parameters import Resolution
-from mining.engines.logs.event_log import DAY, HOUR
+from mining.engines.time_units import DAY, HOUR
 from mining.engines.words import counted, duration
 
 NAMED_ACTIVITIES = 2

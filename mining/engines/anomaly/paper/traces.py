@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.parameters import Measure, Resolution
-from mining.engines.logs.event_log import HOUR, SECOND, EventLog
+from mining.engines.logs.event_log import EventLog
+from mining.engines.time_units import HOUR, SECOND
 
 # Comparing two cases takes the product of their lengths, in time and, to align them, in bytes.
 MAX_CASE_EVENTS = 20_000

@@ -29,7 +29,7 @@ from mining.engines.kernels import kernel, view_kernel
 ROWS = 64
 BOUND_SCALE = 255  # A bound is above BOUND_SCALE times the similarity, or is BOUND_SCALE.
 BINS = 1024  # More give tighter bounds, but gains that no longer fit in the cache.
-MOST_GAINS = 128_000_000  # Bytes. Traces that would need more get no bound.
+MAX_GAINS = 128_000_000  # Bytes. Traces that would need more get no bound.
 
 _UNIT = 127  # A step gains up to twice this.
 _MARGIN = 1.01  # Rounds up, and covers all the rounding of floats, here and in `timed_similarity`.
@@ -76,7 +76,7 @@ class UpperBounds:
         """
         lengths, bins = traces.lengths[rows], self.bins
         shape = (len(bins.activity), lengths.max(), ROWS)
-        if np.prod(shape) > MOST_GAINS:
+        if np.prod(shape) > MAX_GAINS:
             self.out[:] = BOUND_SCALE
             return self.out
         real = np.arange(lengths.max())[:, None] < lengths

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from mining.engines.logs.event_log import DAY, HOUR
 from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.readers.options import DayOrder, ReadOptions
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.times import ParsedTimes, read_times, without_blanks
+from mining.engines.time_units import DAY, HOUR
 from mining.engines.words import counted, quoted
 
 

@@ -20,21 +20,21 @@ _WORDS = {
     "withdrawn autoskip manualskip skip skipped planned ordered queued",
 }
 _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
-_MOST_WORDS = 1000
+_MAX_WORDS = 1000
 
 
 def holds_transitions(column: pl.Series) -> bool:
     """Return whether a column of any name holds starts and completions, and only lifecycle words."""
     if any(key_of(text) not in _KIND_OF_WORD for text in column.head(20).drop_nulls()):
         return False
-    kinds = {_KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MOST_WORDS)}
+    kinds = {_KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MAX_WORDS)}
     return None not in kinds and {START, COMPLETE} <= kinds
 
 
 def read_transitions(column: pl.Series, row_errors: RowErrors, notes: list[str]) -> pl.Series:
     """Return each row's kind of transition. A row that names none completes its activity."""
     kind_of = {
-        text: _KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MOST_WORDS)
+        text: _KIND_OF_WORD.get(key_of(text)) for text in column.unique().drop_nulls().head(_MAX_WORDS)
     }
     kinds = column.replace_strict(kind_of, default=None, return_dtype=pl.Int8)
     row_errors.add(

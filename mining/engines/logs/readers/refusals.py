@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted, listed
 
-MOST_LISTED_ROWS = 1000
+MAX_LISTED_ROWS = 1000
 
 
 class BadRow(NamedTuple):

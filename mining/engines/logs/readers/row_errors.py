@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.readers.refusals import MOST_LISTED_ROWS, BadRow, BadRows
+from mining.engines.logs.readers.refusals import MAX_LISTED_ROWS, BadRow, BadRows
 from mining.engines.logs.readers.tables import Table
 from mining.engines.words import quoted
 
@@ -51,7 +51,7 @@ class RowErrors:
     @property
     def listed(self) -> NDArray[np.int64]:
         """Return the indices of `first_rows`."""
-        return np.flatnonzero(self._reason_of_row)[:MOST_LISTED_ROWS]
+        return np.flatnonzero(self._reason_of_row)[:MAX_LISTED_ROWS]
 
     def first_rows(self) -> list[BadRow]:
         rows = []

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from mining.engines.logs.event_log import HOUR, MINUTE, SECOND
+from mining.engines.time_units import HOUR, MINUTE, SECOND
 
 # Abbreviations with one meaning, in hours east of UTC. CST, IST and BST have several.
 _ZONES = {

@@ -7,7 +7,6 @@ from typing import cast
 
 import polars as pl
 
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
 from mining.engines.logs.readers.dates import ANY_ORDER, in_words, possible_dates
 from mining.engines.logs.readers.options import DAY_ORDERS, DayOrder, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous, UnitNeeded
@@ -15,6 +14,7 @@ from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import split_times, uniform_iso_times
 from mining.engines.parameters import InvalidParameter
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import counted, quoted
 
 # How databases, R and pandas write an empty cell. In a column of names, they are names.

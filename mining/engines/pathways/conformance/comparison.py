@@ -12,7 +12,7 @@ from mining.engines.pathways.grouping import Flags, Ints, ranks
 
 Key = TypeVar("Key", bound=Hashable)
 Bits = NDArray[np.uint8]  # One for each patient, as `np.packbits` gives them.
-FEWEST_TIMES = 5
+MIN_TIMES = 5
 SIGNIFICANT = 0.05
 GRADES_AN_E_FOLD = 1000  # Times within 0.1% of each other may tie.
 
@@ -61,7 +61,7 @@ def compare(
         counts = np.zeros((4, len(each.shortest) + 1), np.int64)  # In neither, one, the other, or both.
         _count_grades(side, np.array(each.members), np.append(each.grade, np.uint16(0)), counts)
         own, other = counts[1:3, 1:]
-        if min(own.sum(), other.sum()) >= FEWEST_TIMES and np.count_nonzero(own + other) > 1:
+        if min(own.sum(), other.sum()) >= MIN_TIMES and np.count_nonzero(own + other) > 1:
             medians = _median(each.shortest, own), _median(each.shortest, other)
             tested.append((key, *medians, _mann_whitney(own, other)))
     adjusted = holm(np.array([row[-1] for row in tested]))

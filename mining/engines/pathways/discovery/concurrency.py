@@ -14,8 +14,8 @@ from mining.engines.pathways.discovery.sections import REGULAR, ParallelSection,
 from mining.engines.pathways.grouping import Flags, Ints, changes, value_counts
 from mining.engines.pathways.traces import Traces
 
-MOST_ACTIVITIES = 200  # Rarer ones are parallel only where they overlap.
-MOST_TRACES = 3000
+MAX_ACTIVITIES = 200  # Rarer ones are parallel only where they overlap.
+MAX_TRACES = 3000
 DEEPEST = 6
 
 
@@ -41,9 +41,9 @@ def find_branches(
     declared, forbidden = list(declared), list(forbidden)
     frequency = np.bincount(traces.activity, minlength=1)
     named = [activity for pair in declared + forbidden for activity in pair]
-    commonest = np.argsort(-frequency, kind="stable")[: min(MOST_ACTIVITIES, np.count_nonzero(frequency))]
+    commonest = np.argsort(-frequency, kind="stable")[: min(MAX_ACTIVITIES, np.count_nonzero(frequency))]
     codes = np.union1d(commonest, named).astype(np.int64)
-    traces = traces.sample(MOST_TRACES)
+    traces = traces.sample(MAX_TRACES)
     traces = traces.of_activities(codes.tolist())
     traces = replace(traces, activity=np.searchsorted(codes, np.arange(len(frequency)))[traces.activity])
     order = PairCounts.of(traces, len(codes)).usual_order()

@@ -14,9 +14,9 @@ from mining.engines.pathways.grouping import Flags, Ints, ranks, value_counts
 from mining.engines.pathways.model import Guard, number_words
 from mining.engines.spans import spans
 
-MOST_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
-MOST_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.
-MOST_COMBINATIONS = 64
+MAX_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
+MAX_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.
+MAX_COMBINATIONS = 64
 CHANCE = 1e-3  # A result never taking a way must be less likely than this by chance, to close the way.
 MEASURED, FREE_TEXT = -1, -2  # Kinds of result. The other kinds are the named results, and 0 for none.
 _TYPICAL = np.arange(0.05, 1, 0.1)
@@ -52,10 +52,10 @@ class ResultColumn:
             np.bincount(activity, weights, size)
             for weights in (numeric, distinct, events * numeric, events * ~numeric)
         )
-        measures = (numbers > MOST_NAMED_NUMBERS) | (2 * numbers > with_numbers)
+        measures = (numbers > MAX_NAMED_NUMBERS) | (2 * numbers > with_numbers)
         measures |= np.isin(log.activity.names, list(cuts))
-        hardly_repeat = (texts > MOST_NAMED_NUMBERS) & (2 * texts > with_texts)
-        free_text = ((texts > MOST_NAMED_RESULTS) | hardly_repeat)[activity] & (code > 0)
+        hardly_repeat = (texts > MAX_NAMED_NUMBERS) & (2 * texts > with_texts)
+        free_text = ((texts > MAX_NAMED_RESULTS) | hardly_repeat)[activity] & (code > 0)
         kinds = np.select([measures[activity] & numeric, free_text], [MEASURED, FREE_TEXT], code)
         self._kind = kinds.astype(np.int32)[pair]
         # A named result's number from 1, or else 0. The place after the last event stands for no event.
@@ -111,7 +111,7 @@ def learn_guards(
     for size in range(1, 4 if len(known) <= 6 else 2):
         for places in combinations(known, size):
             shape = [len(known[place].guards) for place in places]
-            if size > 1 and math.prod(shape) > MOST_COMBINATIONS:
+            if size > 1 and math.prod(shape) > MAX_COMBINATIONS:
                 continue
             cell = np.ravel_multi_index([known[place].of_event for place in places], shape)
             seen = np.bincount(cell * ways + way, minlength=math.prod(shape) * ways).reshape(-1, ways)

@@ -18,7 +18,7 @@ from mining.engines.pathways.grouping import (
 from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.spans import spans
 
-MOST_FORKS = 3  # A section that opens with more sets of branches than this gets optional branches.
+MAX_FORKS = 3  # A section that opens with more sets of branches than this gets optional branches.
 TOGETHER = 0.98
 
 
@@ -60,7 +60,7 @@ def parse(traces: Traces, level: Branch, activity_count: int, *, tell_forks_apar
     forks = _forks(branch[inside], np.append(opening, len(inside)))
     for mine in RowGroups(section[first[runs]]).split(np.arange(len(runs))).values():
         kinds, counts = value_counts(forks[mine])
-        regular = len(counts) <= MOST_FORKS or counts.max() >= 0.9 * counts.sum()
+        regular = len(counts) <= MAX_FORKS or counts.max() >= 0.9 * counts.sum()
         if not (tell_forks_apart and regular):
             forks[mine] = kinds[0]
     symbols = replace(symbols, closes=symbols.closes.copy())

@@ -11,8 +11,8 @@ from mining.engines.pathways.grouping import Ints, RowGroups
 from mining.engines.pathways.model import Pathway, Protection
 from mining.engines.pathways.traces import Traces
 
-FEWEST_NEAR_MISSES = 15
-FEWEST_IN_EACH_ORDER = 3
+MIN_NEAR_MISSES = 15
+MIN_IN_EACH_ORDER = 3
 NEAR = 2  # The place of near misses among the counts of meetings.
 
 Chain = tuple[int, ...]
@@ -50,7 +50,7 @@ class _ProtectionFinder:
     def __init__(self, pathway: Pathway, runs: SectionRuns, node_of_event: Ints) -> None:
         self.traces, self._unbranched = runs.traces, cache(pathway.is_unbranched)
         by_node = RowGroups(node_of_event[runs.traces.event[runs.places]]).split(runs.places)
-        self.events = {node: events for node, events in by_node.items() if len(events) >= FEWEST_NEAR_MISSES}
+        self.events = {node: events for node, events in by_node.items() if len(events) >= MIN_NEAR_MISSES}
         self.branch = {node: runs.branch[events[0]] for node, events in self.events.items()}
 
     def exclusive_chains(self) -> set[tuple[Chain, Chain]]:
@@ -64,7 +64,7 @@ class _ProtectionFinder:
             if self.branch[a] != self.branch[b] and not covered and self._take_turns((a,), (b,)):
                 first = self._extended((a,), (b,))
                 second = self._extended((b,), first)
-                if self._meetings(first, second)[NEAR] >= FEWEST_NEAR_MISSES:
+                if self._meetings(first, second)[NEAR] >= MIN_NEAR_MISSES:
                     grown.add((min(first, second), max(first, second)))
         return grown
 
@@ -79,7 +79,7 @@ class _ProtectionFinder:
         return chain
 
     def _take_turns(self, first: Chain, second: Chain) -> bool:
-        return bool(self._meetings(first, second)[:NEAR].min() >= FEWEST_IN_EACH_ORDER)
+        return bool(self._meetings(first, second)[:NEAR].min() >= MIN_IN_EACH_ORDER)
 
     def _meetings(self, first: Chain, second: Chain) -> Ints:
         """Return how often the first was followed by the second, the second by the first, and either closely.

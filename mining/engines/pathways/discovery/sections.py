@@ -11,7 +11,7 @@ from mining.engines.pathways.traces import Traces
 
 FIRM_LINK = 0.5
 REGULAR = 0.95
-MOST_IRREGULAR_BRANCHES = 6
+MAX_IRREGULAR_BRANCHES = 6
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class ParallelSection:
     @property
     def is_unstructured(self) -> bool:
         """Return whether many branches come and go, or repeat, which would allow anything."""
-        if len(self.groups) <= MOST_IRREGULAR_BRANCHES or self.runs.overlaps_earlier.any():
+        if len(self.groups) <= MAX_IRREGULAR_BRANCHES or self.runs.overlaps_earlier.any():
             return False
         distinct = traces_holding(self.runs.activity, self.runs.trace).sum()
         return self.presence < 0.6 or len(self.runs.event) > 1.5 * distinct

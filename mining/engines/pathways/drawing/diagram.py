@@ -12,7 +12,7 @@ import pygraphviz
 from careweb.errors import Refusal
 from mining.engines.pathways.model import END, START, Pathway
 
-MOST_ARROWS = 200  # Layout time grows steeply beyond this.
+MAX_ARROWS = 200  # Layout time grows steeply beyond this.
 _SPACER = '<<table fixedsize="true" width="{:.0f}" height="{:.0f}"><tr><td></td></tr></table>>'
 
 Point = tuple[float, float]
@@ -88,8 +88,8 @@ def diagram_of(pathway: Pathway, *, compact: bool = False) -> Diagram:
 
 
 def is_drawable(pathway: Pathway) -> bool:
-    small = len(pathway.transitions) <= MOST_ARROWS and len(pathway.nodes) <= MOST_ARROWS
-    return small and len(diagram_of(pathway).arrows) <= MOST_ARROWS
+    small = len(pathway.transitions) <= MAX_ARROWS and len(pathway.nodes) <= MAX_ARROWS
+    return small and len(diagram_of(pathway).arrows) <= MAX_ARROWS
 
 
 def laid_out(
@@ -101,9 +101,7 @@ def laid_out(
     compact: bool = False,
 ) -> Diagram:
     if not is_drawable(pathway):
-        raise Refusal(
-            f"A pathway with more than {MOST_ARROWS} arrows cannot be drawn. Choose a lower detail."
-        )
+        raise Refusal(f"A pathway with more than {MAX_ARROWS} arrows cannot be drawn. Choose a lower detail.")
     diagram = diagram_of(pathway, compact=compact)
     graph = pygraphviz.AGraph(directed=True, strict=False, rankdir=direction, nodesep=0.3, ranksep=0.22)
     graph.graph_attr.update(mclimit=1, nslimit=8, newrank=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 from careweb.errors import Refusal
 from mining.engines.pathways.conformance.alignment import Alignments
 from mining.engines.pathways.conformance.deviations import Ranked
-from mining.engines.pathways.discovery.guards import MOST_NAMED_NUMBERS
+from mining.engines.pathways.discovery.guards import MAX_NAMED_NUMBERS
 from mining.engines.pathways.editor import editing
 from mining.engines.pathways.model import START, Guard, Pathway
 
@@ -102,4 +102,4 @@ def _commonest(values: Iterable[Value]) -> Value:
 
 def _few(results: set[str]) -> tuple[str, ...]:
     """Return the results, or none at all if there are many."""
-    return tuple(sorted(results)) if len(results) <= MOST_NAMED_NUMBERS else ()
+    return tuple(sorted(results)) if len(results) <= MAX_NAMED_NUMBERS else ()

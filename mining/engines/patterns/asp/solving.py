@@ -14,7 +14,7 @@ from mining.engines.patterns.asp_text.predicates import HOOK_DOMAINS, SEQUENCES,
 from mining.engines.patterns.mining_input import FactOptions
 from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 
-MOST_ANSWERS = 500_000
+MAX_ANSWERS = 500_000
 _PLACES = 16  # Above the longest pattern.
 
 # Candidates form a tree of prefixes. Choosing one of a flat list would cost each answer the whole list.
@@ -138,7 +138,7 @@ class Solver:
 def _arguments(rules: Rules) -> list[str]:
     """Return clingo's options. Projection is ten times slower, and only rules with choices need it."""
     has_choices = any(statement.chooses for statement in rules.statements)
-    return [f"--models={MOST_ANSWERS}", "--heuristic=Domain", *["--project=project"] * has_choices]
+    return [f"--models={MAX_ANSWERS}", "--heuristic=Domain", *["--project=project"] * has_choices]
 
 
 def _tree(candidates: PatternSet) -> str:

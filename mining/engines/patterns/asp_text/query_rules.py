@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from fractions import Fraction
 
-from mining.engines.logs.event_log import HOUR
 from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
+from mining.engines.time_units import HOUR
 
 _GROUP_ITEMS = """\
 form_status(D,1) :- generic(D).

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from mining.engines.logs.event_log import DAY
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.results import with_decimal_points
 from mining.engines.logs.readers.row_errors import RowErrors
@@ -13,6 +12,7 @@ from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import split_times
 from mining.engines.logs.readers.times import BLANKS, read_times
 from mining.engines.patterns.codes import canonical
+from mining.engines.time_units import DAY
 from mining.engines.words import quoted
 
 MAX_CODE_LENGTH = 200

@@ -2,7 +2,7 @@
 
 from itertools import groupby, pairwise
 
-from mining.engines.logs.event_log import SECOND
+from mining.engines.time_units import SECOND
 
 
 def traces(log):

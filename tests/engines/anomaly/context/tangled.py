@@ -2,7 +2,8 @@
 
 import random
 
-from mining.engines.logs.event_log import HOUR, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.time_units import HOUR, MINUTE
 
 
 def tangled_log(seed):

@@ -8,9 +8,10 @@ from mining.engines.anomaly.context.encoding import EncodedLog
 from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.context.statements import TEMPLATES, OrderStatement
-from mining.engines.logs.event_log import DAY, MINUTE, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY, MINUTE
 from tests.engines.anomaly.context.recount import recount, times, traces
 from tests.engines.anomaly.context.tangled import tangled_log
 

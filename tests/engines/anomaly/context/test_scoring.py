@@ -6,13 +6,14 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import encoding, fold_models
+from mining.engines.anomaly.context.detector import detect
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.scoring import apply, fit
-from mining.engines.anomaly.detection import detect
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.logs.event_log import DAY, HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY, HOUR
 from tests.engines.anomaly.context.recount import traces
 
 LOG = plant(surgical_log(150, 1), 0.1, 1).log
@@ -117,7 +118,7 @@ def test_an_activity_that_was_never_seen_is_flagged_and_named():
 
 
 def test_a_large_log_is_learnt_from_a_sample(monkeypatch):
-    monkeypatch.setattr(fold_models, "MOST_TRAINING_EVENTS", 100)
+    monkeypatch.setattr(fold_models, "MAX_TRAINING_EVENTS", 100)
     assert fit(log_of([USUAL] * 500 + [USUAL[:2] + USUAL[3:]])).score.argmax() == 500
 
 

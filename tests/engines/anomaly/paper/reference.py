@@ -6,7 +6,8 @@ from math import inf
 
 from hypothesis import strategies as st
 
-from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.time_units import DAY
 
 
 def trace(events, measure="paper"):

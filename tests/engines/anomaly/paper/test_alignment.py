@@ -3,7 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mining.engines.anomaly.paper.alignment import align
-from mining.engines.logs.event_log import HOUR, MINUTE, Event
+from mining.engines.logs.event_log import Event
+from mining.engines.time_units import HOUR, MINUTE
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import small_logs
 

@@ -4,7 +4,7 @@ import pytest
 
 from mining.engines.anomaly.paper.detector import detect
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.logs.event_log import HOUR
+from mining.engines.time_units import HOUR
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from mining.engines.anomaly.paper import matrix
 from mining.engines.anomaly.parameters import SimilarityParameters
-from mining.engines.logs.event_log import DAY, HOUR, MINUTE, SECOND
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
 

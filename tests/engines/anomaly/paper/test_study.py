@@ -13,7 +13,8 @@ from mining.engines.anomaly.paper.study import assign_folds, run_study
 from mining.engines.anomaly.paper.traces import traces_of
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.blocks import deserialise, serialise, using_executor
-from mining.engines.logs.event_log import DAY, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.time_units import DAY
 from tests.engines.anomaly.paper import reference
 from tests.engines.anomaly.paper.reference import log_of, random_log, small_logs
 
@@ -124,7 +125,7 @@ def test_bounds_and_threads_change_no_bit(monkeypatch, method, k, folds, times):
     monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     with monkeypatch.context() as unbounded:
         unbounded.setattr(tiles, "MAX_MATRIX_TRACES", 0)
-        unbounded.setattr(upper_bounds, "MOST_GAINS", -1)
+        unbounded.setattr(upper_bounds, "MAX_GAINS", -1)
         every_pair = run_study(log, parameters)
     assert_same_bits(run_study(log, parameters), every_pair)
     monkeypatch.setenv("NUMBA_NUM_THREADS", "3")

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from mining.engines.logs.event_log import MINUTE
 from mining.engines.logs.readers.refusals import BadRows
+from mining.engines.time_units import MINUTE
 
 
 def log_of(*rows, columns="lifecycle"):

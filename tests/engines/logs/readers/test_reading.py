@@ -6,11 +6,12 @@ import sys
 import pytest
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import preview, read_log
-from mining.engines.logs.readers.refusals import MOST_LISTED_ROWS, Ambiguous, BadRows, ColumnNeeded
+from mining.engines.logs.readers.refusals import MAX_LISTED_ROWS, Ambiguous, BadRows, ColumnNeeded
 from mining.engines.parameters import InvalidParameter
+from mining.engines.time_units import HOUR
 
 DIRTY = (
     "case,activity,start,end\n"
@@ -51,7 +52,7 @@ def test_skipped_rows_leave_no_names_behind(read):
 
 def test_the_list_of_bad_rows_is_capped(read):
     reading = read(DIRTY + "3,A,never,\n" * 2000, skip_bad_rows=True)
-    assert (len(reading.skipped), reading.skipped_count) == (MOST_LISTED_ROWS, 2004)
+    assert (len(reading.skipped), reading.skipped_count) == (MAX_LISTED_ROWS, 2004)
 
 
 def test_skipping_every_row_is_refused(read):

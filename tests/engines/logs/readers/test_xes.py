@@ -6,9 +6,10 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.event_log import HOUR, Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.readers.refusals import BadRows
 from mining.engines.logs.writing import escape_formulas, log_table, xes_pieces
+from mining.engines.time_units import HOUR
 
 
 def name(text):

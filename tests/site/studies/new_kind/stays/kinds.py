@@ -1,8 +1,8 @@
 from mining.datasets.services.logs.columns import load_stays
-from mining.engines.logs.event_log import DAY
 from mining.engines.parameters import Parameters, parameter
 from mining.engines.progress import Progress
 from mining.engines.stats.disclosure import Disclosure
+from mining.engines.time_units import DAY
 from mining.models.datasets import Case
 from mining.models.studies import Run
 from mining.studies.results import Computed
