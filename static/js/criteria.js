@@ -1,12 +1,18 @@
 // The criteria field, and the boxes that pick names from a list.
 "use strict";
 
-// The name in a box's list that its text spells, or else all that contain it.
+// The name in a box's list that its text spells, or else all that have it at the start of a word.
 function meant(box) {
   const typed = box.value.trim().toLowerCase();
   const offered = [...(box.list?.options ?? [])].map(({ value }) => value);
   if (offered.includes(box.value)) return [box.value];
-  return offered.filter((name) => name.toLowerCase().includes(typed));
+  return offered.filter((name) => startsWord(name, typed));
+}
+
+// A word starts after a space or a sign, or at a capital that follows a small letter, as in "LacticAcid".
+function startsWord(name, typed) {
+  const starts = name.matchAll(/(?<![\p{L}\p{M}\p{N}]).|(?<=\p{Ll})\p{Lu}/gu);
+  return [...starts].some(({ index }) => name.slice(index).toLowerCase().startsWith(typed));
 }
 
 // Turns what is in a picker's box into ticked names.

@@ -71,9 +71,9 @@ def days_to_return(events):
     return (back := when(events, "Return")) and (back - when(events, "Release")) / DAY
 
 
-def save(ward, log, **definition):
+def save(ward, log, name="Some", **definition):
     chosen = Definition(**definition)
-    return saved.save_cohort(actor=ward.admin, cohort=Cohort(dataset=log), name="Some", definition=chosen)
+    return saved.save_cohort(actor=ward.admin, cohort=Cohort(dataset=log), name=name, definition=chosen)
 
 
 def on_cohort(ward, cohort, kind, **parameters):
@@ -153,6 +153,40 @@ def test_lists_groups_and_outcomes_count_what_the_events_say(ward, site):
         assert page.context["rows"][0][2:4] == [page.context["outcome"].text(it) for it in expected]
     page = read.client.post(ward.url("anomaly:outcomes", site.run.pk), LACTATE_BOXES | {"outcome": "time"})
     assert "A time needs exactly one" in page.text
+
+
+def test_an_activity_that_the_log_lacks_is_refused_except_in_a_cohort(ward, site):
+    client, api = client_of(ward.physician), Api(ward.physician)
+    pathway = on_cohort(ward, site.cohort, "pathway")
+    message = "The log has no activity “Lactat”. Did you mean “Lactate”?"
+    boxes = LACTATE_BOXES | {"criteria-b-activities": "Lactat"}
+    for route, key, more in (
+        ("case:list", site.log.pk, {}),
+        ("anomaly:results", site.run.pk, {}),
+        ("anomaly:outcomes", site.run.pk, {"outcome": "criteria"}),
+        ("map:compare", pathway.pk, {"by": "criteria"}),
+    ):
+        page = client.post(ward.url(route, key), boxes | more)
+        assert message in page.text and "<td" not in page.text, route
+    misspelled = {"kind": "not", "criteria": [RETURN | {"then": {"activities": ["Return", "Lactat"]}}]}
+    for route, key, more in (
+        ("search_cases", site.log.pk, {}),
+        ("search_scores", site.run.pk, {}),
+        ("outcomes", site.run.pk, {"outcome": "criteria"}),
+        ("map_groups", pathway.pk, {"by": "criteria"}),
+    ):
+        answer = api.send("post", route, key, body={"criteria": [misspelled]} | more)
+        assert answer.status_code == 409 and message in answer.text, route
+
+    cohort = save(
+        ward, site.log, "No X", criteria=[{"kind": "not", "criteria": [HIGH_LACTATE | {"activities": ["X"]}]}]
+    )
+    assert found(ward.physician, site.log, {"kind": "cohort", "cohort": cohort.pk}) == set(site.events)
+
+    store_log(site.log, EventLog.of({"K0": [Event("Admission IC", 0), Event("IV Antibiotics", 1)]}), {})
+    assert api("post", "search_scores", site.run.pk, body={"criteria": [HIGH_LACTATE]})["results"]
+    refused = search(ward.physician, site.log, {"kind": "event", "activities": ["ic"]})
+    assert "The log has no activity “ic”. Did you mean “Admission IC”?" in refused.text
 
 
 def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):

@@ -1,6 +1,7 @@
 """Evaluates criteria on a log's version, and decides who may ask which."""
 
 from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
 from itertools import islice
 from typing import TypeVar
 
@@ -20,10 +21,11 @@ from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.logs.free_text import COLUMNS
-from mining.engines.words import listed
+from mining.engines.words import listed, quoted
 from mining.models.datasets import Dataset, Version, Vocabulary
 
 MAX_SUGGESTIONS = 500
+MAX_CLOSE_NAMES = 3
 Scalar = TypeVar("Scalar", bound=np.generic)
 Some = TypeVar("Some", bound=Criterion)
 
@@ -121,7 +123,10 @@ def _withheld_text(dataset: Dataset, shared: Collection[str]) -> dict[str, set[s
 def check_allowed(
     member: Member, dataset: Dataset, criteria: Sequence[Criterion], *, shared_only: bool = False
 ) -> None:
-    """Refuse criteria whose count would tell the member something that is hidden from them."""
+    """Refuse criteria whose count would tell the member something that is hidden from them.
+
+    Also refuse an activity that the log lacks, except in a cohort (`shared_only`), which later files may fit.
+    """
     member.require(Permission.SEE_RESULTS)
     if revealed_by(criteria).dates and not member.can(Permission.SEE_IDENTITY):
         raise PermissionDenied(
@@ -132,6 +137,31 @@ def check_allowed(
     for part in (part for criterion in criteria for part in criterion.walk()):
         if isinstance(part, Finding):
             part.check(member, dataset)
+    if not shared_only and dataset.kind == Dataset.Kind.LOG:
+        _check_activities(dataset, {name for criterion in criteria for name in criterion.named_activities})
+
+
+def _check_activities(log: Dataset, named: set[str]) -> None:
+    """Refuse a name that no version of the log has. Older ones count, since runs still use them."""
+    if not named:
+        return
+    current = log.version.vocabulary.activities
+    if unknown := named.difference(current, log.version.source.get("merged", {})):
+        versions = Vocabulary.objects.filter(version__dataset=log, version__parent=None)
+        unknown = unknown.difference(*versions.values_list("activities", flat=True).distinct())
+    if unknown:
+        name = min(unknown)
+        close = " or ".join(map(quoted, _close_names(name, current)))
+        advice = f"Did you mean {close}?" if close else "Choose one from the list."
+        raise Refusal(f"The log has no activity {quoted(name)}. {advice}")
+
+
+def _close_names(typed: str, names: Sequence[str]) -> list[str]:
+    """Return the names that are spelled like the text, or have a word that is. The closest come first."""
+    parts = [(part.casefold(), name) for name in names for part in (name, *name.split())]
+    close = get_close_matches(typed.casefold(), {part for part, _ in parts}, MAX_CLOSE_NAMES, 0.7)
+    found = dict.fromkeys(name for match in close for part, name in parts if part == match)
+    return list(found)[:MAX_CLOSE_NAMES]
 
 
 def check_shared(dataset: Dataset, criteria: Sequence[Criterion], free_text: Collection[str] = ()) -> None:
