@@ -5,6 +5,7 @@ from statistics import median
 from types import SimpleNamespace
 
 import pytest
+from lxml import html
 
 from mining.anomaly.services import thresholds
 from mining.cases.services import saved
@@ -187,6 +188,33 @@ def test_an_activity_that_the_log_lacks_is_refused_except_in_a_cohort(ward, site
     assert api("post", "search_scores", site.run.pk, body={"criteria": [HIGH_LACTATE]})["results"]
     refused = search(ward.physician, site.log, {"kind": "event", "activities": ["ic"]})
     assert "The log has no activity “ic”. Did you mean “Admission IC”?" in refused.text
+
+
+def test_a_cohort_and_the_same_criteria_get_the_same_group_b(ward):
+    events = generated(range(120), 1)
+    log = ward.add_log(EventLog.of(events))
+    rule = RETURN | {"within": 28, "unit": "days"}
+    cohort, run = save(ward, log, criteria=[rule]), ward.study("pathway", log)
+    days = [days_to_return(it) for it in events.values()]
+    soon, later = sum(bool(it) and it <= 28 for it in days), sum(bool(it) and it > 28 for it in days)
+    client, url = client_of(ward.researcher), ward.url("map:compare", run.pk)
+
+    def after(earlier, boxes):
+        """Send group B as a browser would from the earlier page."""
+        (form,) = html.fromstring(client.post(url, earlier).text).xpath("//form[@id='comparison']")
+        return client.post(url, {name: it for name, it in form.form_values() if name == "second"} | boxes)
+
+    own, by_cohort = RETURN_BOXES | {"by": "criteria", "criteria-a-within": 28}, {"by": f"cohort:{cohort.pk}"}
+    for earlier in ({}, {"by": "criteria"}, LACTATE_BOXES | {"by": "criteria"}):
+        for boxes in (own, by_cohort):
+            page = after(earlier, boxes)
+            assert page.context["sizes"] == (soon, later)
+            assert f"{days.count(None)} patients are in neither group" in page.text
+    everyone = after(own | {"second": ""}, own)
+    assert everyone.context["sizes"] == (soon, 120 - soon) and "neither group" not in everyone.text
+    for body in (by_cohort, {"by": "criteria", "criteria": [rule]}):
+        answer = Api(ward.researcher)("post", "map_groups", run.pk, body=body)
+        assert [it["p"] for it in answer["differences"]] == [it.p for it, *_ in everyone.context["rows"]]
 
 
 def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):

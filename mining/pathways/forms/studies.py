@@ -125,7 +125,9 @@ class GroupsForm(FilterForm):
         self.offer("by", [(heading, [each[:2] for each in alike]) for heading, alike in headed])
         self.offer("first", [(name, name) for name in names])
         others = [*((name, name) for name in names if name != first), ("", "All other patients")]
-        self.offer("second", others if names else [])  # Or it would stay chosen once there are groups.
+        self.offer("second", others)
+        # A disabled box is not sent. Otherwise the only option would stay chosen once there are others.
+        self.fields["second"].widget.attrs["disabled"] = len(others) == 1
         self.offer("measure", list(measures.items()))
 
     @property

@@ -89,7 +89,7 @@ def groups_meeting(member: Member, run: Run, asked: Sequence[Criterion]) -> dict
     """Return the patients who meet all the criteria, and any who are a fairer match than all the others."""
     criteria.check_allowed(member, run.study.dataset, asked)
     steps = [step for criterion in asked for step in criterion.steps]
-    return _meeting(run, steps, "Meeting the criteria", "not meeting them") if asked else {}
+    return _meeting(run, steps, "Meeting the criteria", "not meeting the criteria") if asked else {}
 
 
 def _meeting(run: Run, steps: Sequence[Criterion], name: str, others: str) -> dict[str, Flags]:

@@ -97,6 +97,7 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         rows = differences(shown, first, second)
         context |= {
             "sizes": (int(first.sum()), int(second.sum())),
+            "neither": int((~first & ~second).sum()),
             "rows": [
                 (row, charts.figure(row.first, row.measure), charts.figure(row.second, row.measure))
                 for row in rows
