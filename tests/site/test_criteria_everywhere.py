@@ -217,6 +217,20 @@ def test_a_cohort_and_the_same_criteria_get_the_same_group_b(ward):
         assert [it["p"] for it in answer["differences"]] == [it.p for it, *_ in everyone.context["rows"]]
 
 
+def test_a_comparison_states_the_criteria_that_it_was_computed_from(ward):
+    log = ward.add_log(EventLog.of(generated(range(40), 1)))
+    client, url = client_of(ward.researcher), ward.url("map:compare", ward.study("pathway", log).pk)
+    for days in (28, 7):
+        cohort = save(ward, log, criteria=[RETURN | {"within": days, "unit": "days"}])
+        own = RETURN_BOXES | {"by": "criteria", "criteria-a-within": days}
+        for boxes in (own, {"by": f"cohort:{cohort.pk}"}):
+            page = html.fromstring(client.post(url, boxes).text)
+            first, second = page.xpath("//*[@aria-label='Differences']//dd/p/text()")
+            assert first.startswith(f"“Return” at most {days} d after")
+            assert second.endswith(f"; but not: {first}")
+        cohort.delete()
+
+
 def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
     log, first, run = site.log, site.events, site.run
     straight = EventLog.of({"one": [Event(step, place * HOUR) for place, step in enumerate(STEPS)]})

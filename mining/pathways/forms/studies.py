@@ -101,7 +101,7 @@ class GroupsForm(FilterForm):
         bases = groups.bases(member, run, self.data.get("by", ""))
         chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
         basis = chosen or next(basis for basis in bases if basis.key == "period:half")
-        self.criteria_form = None
+        self.criteria_form, asked = None, []
         if basis.key == groups.BY_CRITERIA:
             form = self.criteria_form = forms.Form(self.data)
             editor = Editor(member, run.study.dataset)
@@ -110,11 +110,14 @@ class GroupsForm(FilterForm):
             if form.is_valid():
                 with refusals_into(form):
                     self.groups = groups.groups_meeting(member, run, form.cleaned_data["criteria"])
+                    asked = form.cleaned_data["criteria"]
         else:
             self.groups = groups.groups_by(run, basis)
         names = list(self.groups)
         first = self._among("first", names)
         second = self._among("second", [*(name for name in names if name != first), ""])
+        meanings = dict(zip(names, groups.meanings(member, run, basis, asked), strict=False))
+        self.meanings = meanings.get(first), meanings.get(second)
         self.data = {
             "by": basis.key,
             "first": first,

@@ -92,6 +92,19 @@ def groups_meeting(member: Member, run: Run, asked: Sequence[Criterion]) -> dict
     return _meeting(run, steps, "Meeting the criteria", "not meeting the criteria") if asked else {}
 
 
+def meanings(member: Member, run: Run, basis: Basis, asked: Sequence[Criterion]) -> list[str]:
+    """Say who is in each group of a cohort or of the criteria `asked`, in the groups' order."""
+    dataset, (kind, _, key) = run.study.dataset, basis.key.partition(":")
+    if kind == "cohort":
+        asked = saved.usable_definition(dataset.cohorts.get(pk=key)).all_criteria
+    if not asked:
+        return []
+    visibility = criteria.visibility_of(member, dataset)
+    *earlier, last = (it.describe(visibility) for it in asked)
+    timed = [it.describe(visibility) for it in asked[-1].steps[:-1]]
+    return ["; ".join([*earlier, last]), "; ".join([*earlier, *timed, f"but not: {last}"])]
+
+
 def _meeting(run: Run, steps: Sequence[Criterion], name: str, others: str) -> dict[str, Flags]:
     earlier = criteria.evaluate_on_whole(run.version, steps[:-1])
     found = {name: earlier & criteria.evaluate_on_whole(run.version, steps[-1:])}
