@@ -14,9 +14,14 @@ def outcome_rows(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) ->
     rows = []
     for title, it in contrasts:
         gap, low, high = (outcome.text(value, signed=True) for value in it.difference)
-        sides = [outcome.text(it.group.value), outcome.text(it.rest.value)]
+        sides = [_side(outcome, it.group.value, it.group_size), _side(outcome, it.rest.value, it.rest_size)]
         rows.append([title, f"{it.group_size:,}", *sides, gap, f"{low} to {high}"])
     return rows
+
+
+def _side(outcome: Outcome, value: float, size: int) -> str:
+    counts = f" ({round(value * size):,} of {size:,})" if outcome.unit == "share" else ""
+    return outcome.text(value) + counts
 
 
 def outcome_chart(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -> Chart:

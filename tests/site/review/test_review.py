@@ -228,6 +228,6 @@ def test_outcomes_compare_flagged_cases_with_the_rest(ward, run):
     assert first_row()["forest"].traces[0]["x"][0] == pytest.approx(expected)
 
     by_group = first_row(outcome="attribute:group")
-    share = sum(trace.attributes["group"] == by_group["outcome"].category for trace in flagged) / FLAGGED
-    assert by_group["rows"][0][:3] == ["Any flagged case", "8", f"{share * 100:g}%"]
+    having = sum(trace.attributes["group"] == by_group["outcome"].category for trace in flagged)
+    assert by_group["rows"][0][:3] == ["Any flagged case", "8", f"{having / 8 * 100:g}% ({having} of 8)"]
     assert first_row(outcome="attribute:name")["outcome"].title == "Median length of stay"
