@@ -236,6 +236,14 @@ def test_a_comparison_states_the_criteria_that_it_was_computed_from(ward):
         cohort.delete()
 
 
+def test_a_pattern_study_says_why_a_cohort_on_hours_is_not_a_group(ward):
+    log = ward.add_log(EventLog.of(generated(range(20), 1)))
+    save(ward, log, criteria=[{"kind": "start_time", "from_time": "22:00", "to_time": "06:00"}])
+    page = client_of(ward.researcher).get(ward.url("log_patterns:new", log.pk))
+    assert "A saved cohort" not in dict(page.context["form"].fields["group"].choices)
+    assert "A cohort that asks about hours, weekdays" in page.text
+
+
 def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
     log, first, run = site.log, site.events, site.run
     straight = EventLog.of({"one": [Event(step, place * HOUR) for place, step in enumerate(STEPS)]})

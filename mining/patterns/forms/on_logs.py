@@ -67,7 +67,11 @@ class LogPatternsForm(PatternForm):
             if named
         ]
         group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
-        group.help_text = "These cases are set against the rest."
+        group.help_text = (
+            "These cases are set against the rest. A cohort that asks about hours, weekdays or a period "
+            "other than whole quarters is not offered: researchers can open this study, and must not learn "
+            "when a patient came."
+        )
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
         self.fields["group"] = group
         for values in (values for named in groups.values() for _, values in named):
