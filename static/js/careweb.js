@@ -72,7 +72,7 @@ document.addEventListener(
 );
 
 // After Back the browser refills a form, but tells nothing that follows the form, such as a list or a count.
-addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("form").forEach(announceIfRefilled)));
+addEventListener("pageshow", () => setTimeout(() => document.querySelectorAll("form:not([inert])").forEach(announceIfRefilled)));
 
 function announceIfRefilled(form) {
   const asServed = form.cloneNode(true);
@@ -93,8 +93,8 @@ on("htmx:beforeRequest", "form[data-filters]", (form, event) => {
     if (value && !typed && !form.elements[name]?.matches?.("[data-private]")) query.append(name, value);
     if (value && (isCriterion || form.elements[name]?.type === "search")) isSearch = true;
   }
-  if (isSearch) query.delete("page"); // It counts pages of the search, which Back does not bring back.
-  history.replaceState(null, "", location.pathname + (query.size ? `?${query}` : ""));
+  if (isSearch) query.delete("page"); // It counts pages of the search, which the address does not hold.
+  history.replaceState(history.state, "", location.pathname + (query.size ? `?${query}` : ""));
 });
 
 document.addEventListener("htmx:beforeSwap", (event) => {

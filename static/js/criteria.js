@@ -78,3 +78,48 @@ on("focusin", "[data-suggests]", async (box) => {
   const list = box.list ?? box.parentElement.appendChild(Object.assign(document.createElement("datalist"), { id }));
   list.replaceChildren(...values.map((value) => Object.assign(document.createElement("option"), { value })));
 });
+
+// Back and reload ask the same question again. Its values may identify a patient, so they stay out of the
+// address. They are kept with the page's history entry, and are used only during the same sign-in.
+{
+  const QUESTIONS = "form[data-filters], form[data-query]";
+  const signIn = document.querySelector("script[data-session]")?.dataset.signIn;
+
+  function remember(fields) {
+    const hasCriteria = fields.some(([name, value]) => name === "criteria" && value);
+    history.replaceState(hasCriteria ? { signIn, fields } : null, "");
+  }
+
+  document.addEventListener("htmx:afterSettle", ({ detail: { requestConfig: request } }) => {
+    if (request?.elt.matches(QUESTIONS)) remember([...request.formData].filter(([name]) => name !== "csrfmiddlewaretoken"));
+  });
+
+  // The server draws the criteria's rows, so the form is replaced along with its answer.
+  async function askAgain(form, fields) {
+    const selector = form.getAttribute("hx-select");
+    const part = form.closest(selector) ?? form;
+    form.inert = true;
+    part.style.visibility = "hidden"; // It shows the answer without the criteria.
+    try {
+      const body = new URLSearchParams([...fields, ["csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value]]);
+      const response = await fetch(form.getAttribute("hx-post"), { method: "POST", body });
+      const page = new DOMParser().parseFromString(await response.text(), "text/html");
+      const answer = page.querySelector(part === form ? QUESTIONS : selector);
+      answer.querySelectorAll("script[src]").forEach((script) => script.remove()); // They have run.
+      htmx.swap(part, answer.outerHTML, { swapStyle: "outerHTML" }, { afterSettleCallback: () => remember(fields) });
+    } catch {
+      form.inert = false;
+      part.style.visibility = "";
+      document.getElementById("trouble").hidden = false;
+    }
+  }
+
+  const form = document.querySelector(QUESTIONS);
+  const kept = history.state;
+  if (form && kept?.fields) {
+    // A link to the same address starts afresh.
+    const isReturn = performance.getEntriesByType("navigation")[0].type !== "navigate";
+    if (isReturn && kept.signIn === signIn) askAgain(form, kept.fields);
+    else remember([]);
+  }
+}

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import RUN_MS, follow, press, sign_in_to_demo
+from tests.browser.steps import RUN_MS, charts_drawn, follow, press, sign_in_to_demo
 
 
 def open_study(page, name):
@@ -40,16 +40,14 @@ def test_controls_and_content_agree_after_back(page, demo_site):
         expect(page.get_by_label("Group B")).to_have_value("")
         expect(page.locator(".facts")).to_have_text(groups)
 
-    follow(page, "Studies")
-    page.locator("main a[href*='/case-crossover/']").first.click()
+    open_study(page, "Generic switches before a seizure")
     page.get_by_label("Containing").fill("lamotrigine")
     expect(page.locator("a.pattern").first).to_contain_text("Lamotrigine")
     leave_and_return(page)
     expect(page.get_by_label("Containing")).to_have_value("lamotrigine")
     expect(page.locator("a.pattern").first).to_contain_text("Lamotrigine")
 
-    follow(page, "Studies")
-    page.locator("main a[href*='/anomaly/']").first.click()
+    open_study(page, "Unusual care in heart failure")
     follow(page, "Outcomes")
     outcome = page.get_by_label("Outcome", exact=True)
     (chosen,) = outcome.select_option(index=3)
@@ -57,6 +55,74 @@ def test_controls_and_content_agree_after_back(page, demo_site):
     expect(page).to_have_url(re.compile("outcome="))
     leave_and_return(page)
     expect(outcome).to_have_value(chosen)
+
+
+def add_event(page, typed):
+    press(page, "An event or a result")
+    page.get_by_label("Activities", exact=True).fill(typed)
+    page.get_by_label("Activities", exact=True).press("Enter")
+
+
+def test_criteria_are_still_there_after_back(page, demo_site):
+    sign_in_to_demo(page, demo_site)
+    open_study(page, "The heart-failure pathway in practice")
+    follow(page, "Compare groups")
+    page.get_by_label("Divide patients by").select_option("criteria")
+    add_event(page, "echo")
+    press(page, "Compare")
+    expect(page.locator(".finding")).to_contain_text("The groups differ")
+    page.wait_for_function("() => history.state")
+    groups, chips = page.locator(".facts").text_content(), page.locator(".chip")
+    leave_and_return(page)
+    expect(chips).to_have_text(["Echocardiogram"])
+    expect(page.locator(".facts")).to_have_text(groups)
+
+    open_study(page, "Unusual care in heart failure")
+    follow(page, "Outcomes")
+    page.get_by_label("Outcome", exact=True).select_option("criteria")
+    add_event(page, "echo")
+    press(page, "Compare")
+    page.wait_for_function("() => history.state")
+    leave_and_return(page)
+    expect(page.get_by_text("Has “Echocardiogram”")).to_be_visible()
+    charts_drawn(page)
+
+    follow(page, "Home")
+    follow(page, "Heart failure")
+    follow(page, "Cases")
+    rows = page.locator(".rows")
+    everyone = rows.text_content()
+    page.get_by_text("Filter by results").click()
+    add_event(page, "cardiogram")  # No word starts with it.
+    expect(rows).to_contain_text("The log has no activity “cardiogram”. Did you mean “Echocardiogram”")
+    press(page, "Remove")
+    add_event(page, "echo")
+    page.get_by_label("Must not match").check()
+    page.wait_for_function("() => history.state?.fields.some(([name]) => name.endsWith('negated'))")
+    filtered = rows.text_content()
+    assert "found" in filtered
+    rows.get_by_role("link").first.click()
+    for come_back in (page.go_back, page.reload):
+        come_back()
+        expect(chips).to_have_text(["Echocardiogram"])
+        expect(page.get_by_label("Must not match")).to_be_checked()
+        expect(rows).to_have_text(filtered)
+    assert "Echo" not in page.url and "criteria" not in page.url
+    assert "Echo" not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+    page.get_by_label("Must not match").uncheck()
+    expect(rows).not_to_have_text(filtered)
+    follow(page, "Cases")
+    expect(rows).to_be_visible()
+    expect(rows).to_have_text(everyone)
+
+    page.get_by_text("Filter by results").click()
+    add_event(page, "echo")
+    page.wait_for_function("() => history.state")
+    page.context.clear_cookies()
+    sign_in_to_demo(page.context.new_page(), demo_site)
+    page.reload()
+    expect(rows).to_be_visible()
+    expect(rows).to_have_text(everyone)
 
 
 def test_the_code_picker_adds_only_what_was_asked_for(page, demo_site):
