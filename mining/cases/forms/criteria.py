@@ -274,6 +274,8 @@ class PartForm(forms.Form):
                     False,
                 )
                 field.widget.is_required = False
+                if annotation is time:
+                    field.label = f"{field.label} ({editor.dataset.hospital.timezone} time)"
 
     def _applies(self, annotation: Any, declared: FieldInfo) -> bool:
         """Tell whether the data and the member's role give a field a meaning."""

@@ -127,6 +127,12 @@ def test_claims_take_the_criteria_that_apply_to_them(ward):
     assert "can ask only about" in count({"kind": "event", **events, "result": {"minimum": 1}})
 
 
+def test_the_boxes_for_hours_name_the_time_zone_of_the_hospital(ward):
+    for kind, boxes in (("start_time", 1), ("event", 1), ("between", 2)):
+        row = client_of(ward.physician).get(ward.url("criteria:row", ward.log.pk), {"kind": kind}).text
+        assert [row.count(f"{side} ({reference.ZONE} time)") for side in ("From", "Until")] == [boxes] * 2
+
+
 def test_the_schema_describes_every_kind():
     schemas = SchemaGenerator().get_schema(public=True)["components"]["schemas"]
     mapping = schemas["Criterion"]["discriminator"]["mapping"]
