@@ -385,7 +385,8 @@ class PartForm(forms.Form):
             is_inner = name in self.parts and not issubclass(self.part, Criterion)
             (folded if is_advanced(declared) or is_inner else main).append(item)
             is_open |= is_filled and item in folded
-        return {"main": main, "folded": folded, "is_open": is_open}
+        title = self.part.advanced_title or ", ".join(item["title"].lower() for item in folded)
+        return {"main": main, "folded": folded, "folded_title": title, "is_open": is_open}
 
     @property
     def is_filled(self) -> bool:

@@ -75,6 +75,8 @@ class Visibility:
 class Part(Parameters):
     """A criterion, or a group of fields within one."""
 
+    advanced_title: ClassVar[str] = ""  # What a form calls its advanced fields. By default it lists them.
+
     @field_validator("*")
     @classmethod
     def _has_no_nul(cls, value: Any) -> Any:

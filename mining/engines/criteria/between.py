@@ -39,6 +39,7 @@ class TimeBetween(Criterion):
     """
 
     title = "The time between two events"
+    advanced_title = "when to start looking for the second event"
     kind: Literal["between"] = "between"
     after: EventFilter = parameter(..., "From", "")
     then: EventFilter = parameter(..., "To the next", "")
@@ -65,12 +66,14 @@ class TimeBetween(Criterion):
     opens: float = parameter(
         0.0,
         "Start looking at",
-        "In the same unit. With -1 hours, one up to an hour before counts too.",
+        "In the same unit. With -1 hours, the second event may come up to an hour before the first.",
         advanced=True,
         ge=-MAX_TIME,
         le=MAX_TIME,
     )
-    any_time_before: bool = parameter(False, "One at any time before counts too", "", advanced=True)
+    any_time_before: bool = parameter(
+        False, "The second event may come at any time before the first", "", advanced=True
+    )
 
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:

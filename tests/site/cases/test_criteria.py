@@ -133,6 +133,12 @@ def test_the_boxes_for_hours_name_the_time_zone_of_the_hospital(ward):
         assert [row.count(f"{side} ({reference.ZONE} time)") for side in ("From", "Until")] == [boxes] * 2
 
 
+def test_a_row_says_what_it_has_folded_away(ward):
+    row = client_of(ward.physician).get(ward.url("criteria:row", ward.log.pk), {"kind": "between"}).text
+    assert "<summary>More: when to start looking for the second event</summary>" in row
+    assert row.count("<summary>More: result, done by, ") == 2
+
+
 def test_the_schema_describes_every_kind():
     schemas = SchemaGenerator().get_schema(public=True)["components"]["schemas"]
     mapping = schemas["Criterion"]["discriminator"]["mapping"]
