@@ -160,8 +160,10 @@ def test_every_criterion_comes_back_from_its_row(ward):
     log = ward.add_log(reference.random_log(draw), shared=["age", "dose"])
     # A box cannot ask only that a result is given, and "absent" is in no list of attributes.
     asked = (reference.random_criterion(draw) for _ in range(150))
-    spelled = [it for it in asked if not re.search(r"'result': \{\}|absent|''", str(it))][:40]
-    stored = Definition(criteria=spelled).criteria
+    spelled = [it for it in asked if not re.search(r"'result': \{\}|absent|''", str(it))]
+    known = set(log.version.vocabulary.activities)  # The field refuses any other.
+    stored = tuple(it for it in Definition(criteria=spelled).criteria if it.named_activities <= known)[:40]
+    assert len(stored) == 40
 
     def form_of(data, initial):
         form = forms.Form(data)
