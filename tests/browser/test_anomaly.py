@@ -43,7 +43,7 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     expect(page.get_by_role("row", name="Missing Consent")).to_be_visible()
     steps.picture(page, "flagged-case")
 
-    follow(page, "Anomaly study: ward")
+    follow(page, "Anomaly study: ward (2)")  # The import started the first.
     page.get_by_text("Flag more or fewer").click()
     page.get_by_label("Share, in %").fill("10")
     press(page, "Flag this share")
