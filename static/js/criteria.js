@@ -106,6 +106,8 @@ on("focusin", "[data-suggests]", async (box) => {
       const page = new DOMParser().parseFromString(await response.text(), "text/html");
       const answer = page.querySelector(part === form ? QUESTIONS : selector);
       answer.querySelectorAll("script[src]").forEach((script) => script.remove()); // They have run.
+      // A list redraws only its rows, which give the refusal too. An error beside a box would outlast its cause.
+      if (!form.closest(selector)) answer.querySelectorAll(".errorlist, .criteria .notice.error").forEach((error) => error.remove());
       htmx.swap(part, answer.outerHTML, { swapStyle: "outerHTML" }, { afterSettleCallback: () => remember(fields) });
     } catch {
       form.inert = false;

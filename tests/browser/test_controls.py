@@ -95,7 +95,11 @@ def test_criteria_are_still_there_after_back(page, demo_site):
     page.get_by_text("Filter by results").click()
     add_event(page, "cardiogram")  # No word starts with it.
     expect(rows).to_contain_text("The log has no activity “cardiogram”. Did you mean “Echocardiogram”")
+    page.wait_for_function("() => history.state?.fields.some(([, value]) => value === 'cardiogram')")
+    leave_and_return(page)
+    expect(rows).to_contain_text("The log has no activity")
     press(page, "Remove")
+    expect(page.get_by_text("The log has no activity")).to_have_count(0)
     add_event(page, "echo")
     page.get_by_label("Must not match").check()
     page.wait_for_function("() => history.state?.fields.some(([name]) => name.endsWith('negated'))")
