@@ -121,8 +121,6 @@ class Trace(models.Model):
     stay = models.BigIntegerField()  # Microseconds from the first start to the last end.
     event_count = models.PositiveIntegerField()
     activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
-    first_activities = ArrayField(models.IntegerField(), default=list)  # Several, where events tie.
-    last_activities = ArrayField(models.IntegerField(), default=list)
     flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.
     attributes = models.JSONField()
     events = models.BinaryField()

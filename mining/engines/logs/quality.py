@@ -76,10 +76,9 @@ def check_quality(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Fla
     return QualityReport(np.sum([cases * flaw.value for flaw, cases in of_cases.items()], axis=0), findings)
 
 
-def first_and_last(log: EventLog) -> tuple[Pairs, Pairs]:
-    """Return the activities at each case's first instant and at its last: events that tie have no order."""
-    first, last = (log.start[ends][log.case_of_event] for ends in (log.offsets[:-1], log.offsets[1:] - 1))
-    return distinct_activities(log, log.start == first), distinct_activities(log, log.start == last)
+def last_activities(log: EventLog) -> Pairs:
+    """Return the activities at each case's last instant: events that tie have no order."""
+    return distinct_activities(log, log.start == log.start[log.offsets[1:] - 1][log.case_of_event])
 
 
 def _count_by_case(log: EventLog, events: Mask) -> NDArray[np.int64]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.logs.quality import Flaw, check_quality, first_and_last
+from mining.engines.logs.quality import Flaw, check_quality, last_activities
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities
 from mining.engines.time_units import DAY, HOUR, MINUTE
@@ -17,7 +17,7 @@ def stay(number, scan=20 * MINUTE, leave=DAY):
 
 def flaws_of(cases):
     log = EventLog.of(cases)
-    quality = check_quality(log, distinct_activities(log), first_and_last(log)[1], {})
+    quality = check_quality(log, distinct_activities(log), last_activities(log), {})
     return {name: Flaw(int(bits)) for name, bits in zip(cases, quality.flaws, strict=True) if bits}
 
 

@@ -17,7 +17,7 @@ from mining.datasets.services.logs.columns import load_attribute, store_columns
 from mining.datasets.services.logs.trace_rows import PACKED_EVENT, copy_traces, packed_events
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import NO_END, Event, EventLog, TextColumn
-from mining.engines.logs.quality import Flaw, check_quality, first_and_last
+from mining.engines.logs.quality import Flaw, check_quality, last_activities
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
 
@@ -54,7 +54,7 @@ def store_traces(
     keys: Sequence[int] = (),
 ) -> Version:
     """Store a log whose cases are pseudonyms, in order. `create` makes the version from its summary."""
-    present, (first, last) = distinct_activities(log), first_and_last(log)
+    present, last = distinct_activities(log), last_activities(log)
     flawed = {
         flaw: np.array([name in cases for name in log.case_ids]) for flaw, cases in known.items() if cases
     }
@@ -76,8 +76,7 @@ def store_traces(
         timezone=log.timezone,
         free_text=_free_text_in(log, version.parent),
     )
-    activities = {"activities": present, "first_activities": first, "last_activities": last}
-    copy_traces(version, log, case_keys, quality.flaws, activities, keys)
+    copy_traces(version, log, case_keys, quality.flaws, present, keys)
     store_columns(vocabulary, log, case_keys, present, quality.flaws)
     return version
 

@@ -37,13 +37,10 @@ def copy_traces(
     log: EventLog,
     case_keys: Sequence[int],
     flaws: NDArray[np.int64],
-    activities: dict[str, Pairs],
+    activities: Pairs,
     keys: Sequence[int] = (),
 ) -> None:
-    """Write a trace for each case. Their primary keys are new unless `keys` gives them.
-
-    `activities` has the (case, activity) pairs for each of the columns that list activities.
-    """
+    """Write a trace for each case. Their primary keys are new unless `keys` gives them."""
     cases = pl.DataFrame(
         {
             **({"id": keys} if keys else {}),
@@ -52,7 +49,7 @@ def copy_traces(
             "stay": stays(log),
             "event_count": log.lengths,
             "flaws": flaws,
-            **{name: _array_texts(pairs) for name, pairs in activities.items()},
+            "activities": _array_texts(activities),
         }
     )
     cases = cases.with_row_index("position").with_columns(version_id=version.pk)
