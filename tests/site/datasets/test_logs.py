@@ -51,9 +51,7 @@ def test_the_overview_has_the_papers_figures(ward, small):
 def test_cases_are_searched_filtered_and_ordered(ward, small):
     assert listed(ward, ward.physician, small) == ["latest", "late", "early"]
     assert listed(ward, ward.physician, small, search="LATE", order="-stay") == ["late", "latest"]
-    assert listed(
-        ward, ward.physician, small, activity=small.version.vocabulary.activities.index("Scan")
-    ) == ["early"]
+    assert listed(ward, ward.physician, small, activity="Scan") == ["early"]
     assert listed(ward, ward.physician, small, search="%") == []
 
 
