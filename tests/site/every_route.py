@@ -9,7 +9,7 @@ from tests.site.api.client import Api
 from tests.site.leaks import all_text
 from tests.site.ward import client_of
 
-_FIXED = {"ending": ["csv", "xes", "json"], "name": ["step-2"], "kind": ["log"]}
+_FIXED = {"extension": ["csv", "xes", "json"], "name": ["step-2"], "kind": ["log"]}
 
 
 def _routes(patterns, namespace="", outer=()):

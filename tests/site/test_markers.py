@@ -51,7 +51,7 @@ def crawl(member, addresses):
             continue
         seen.add(address)
         match = resolve(parts.path)
-        words = [word for name, word in match.kwargs.items() if name in ("ending", "format", "kind")]
+        words = [word for name, word in match.kwargs.items() if name in ("extension", "format", "kind")]
         visits[route := (match.view_name, *words, *sorted(parse_qs(parts.query)))] += 1
         if visits[route] > VISITS_A_ROUTE:
             continue
