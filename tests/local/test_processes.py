@@ -20,7 +20,7 @@ def test_a_service_that_keeps_dying_is_started_less_and_less_often():
         return started[-1]
 
     service = Service("worker", start, start())
-    assert wait_until(lambda: service.revive() or len(started) == 4, 30)
+    assert wait_until(lambda: service.restart_if_dead() or len(started) == 4, 30)
     service.child.kill()
     assert started[2].started_at - started[1].started_at >= 0.5
     assert started[3].started_at - started[2].started_at >= 1
