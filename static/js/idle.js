@@ -62,10 +62,17 @@
     scrollTo(0, top);
   }
 
+  // A form that signs someone in may be clicked twice. The server knows the repeat by its unchanged token.
+  const sentAt = new WeakMap();
+  const wasJustSent = (form) => Date.now() - (sentAt.get(form) ?? 0) < 10_000;
+  addEventListener("submit", (event) => event.defaultPrevented || sentAt.set(event.target, Date.now()));
+
   function renewTokens(fresh) {
     token = fresh;
     document.body.setAttribute("hx-headers", JSON.stringify({ "X-CSRFToken": token }));
-    for (const input of document.querySelectorAll("[name=csrfmiddlewaretoken]")) input.value = token;
+    for (const input of document.querySelectorAll("[name=csrfmiddlewaretoken]")) {
+      if (!wasJustSent(input.form)) input.value = token;
+    }
   }
 
   // Gives whether this page's owner is signed in.
