@@ -38,6 +38,7 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
     for field in COLUMN_FIELDS:
         _add(group, field)
     _add(group, "result", action="append")
+    _add_switch(group, "file_order")
     add_table_options(parser)
 
 
@@ -51,12 +52,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
         )
     for field in _VALUES:
         _add(group, field)
-    group.add_argument(
-        "--skip-bad-rows",
-        dest=_PREFIX + "skip_bad_rows",
-        action="store_true",
-        help=ReadOptions.model_fields["skip_bad_rows"].description,
-    )
+    _add_switch(group, "skip_bad_rows")
 
 
 def read_options(args: argparse.Namespace) -> ReadOptions:
@@ -115,6 +111,11 @@ def _add(group: argparse._ArgumentGroup, field: str, action: str = "store") -> N
     explanation = f"{about.description} (default: {about.default})" if about.default else about.description
     metavar = _VALUES.get(field, "COLUMN")
     group.add_argument(flag_of(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
+
+
+def _add_switch(group: argparse._ArgumentGroup, field: str) -> None:
+    explanation = ReadOptions.model_fields[field].description
+    group.add_argument(flag_of(field), dest=_PREFIX + field, action="store_true", help=explanation)
 
 
 def _option_hint(error: Refusal) -> str:

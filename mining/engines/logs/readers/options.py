@@ -99,6 +99,12 @@ class ReadOptions(TableOptions):
     decimal_mark: DecimalMark | None = parameter(
         None, "Decimal mark", "How to read a result such as 1,234", choices=DECIMAL_MARKS, advanced=True
     )
+    file_order: bool = parameter(
+        False,
+        "Keep the file’s order",
+        "Events of a case with the same time, or with no times at all, happened in the order of their rows",
+        advanced=True,
+    )
 
     @field_validator("day_order", "decimal_mark", mode="before")
     @classmethod

@@ -115,6 +115,8 @@ def _with_previous_options(table: Table, given: ReadOptions, previous: PreviousI
     results = [column_of[key_of(name)] for name in before.result or () if key_of(name) in column_of]
     results += [name for name in guessed.result or () if key_of(name) not in known]
     chosen["result"] = tuple(results)
+    if before.file_order and not given.file_order:
+        given = given.model_copy(update={"file_order": True})
     if chosen["start"]:
         chosen |= {field: getattr(before, field) for field in ("day_order", "time_unit", "decimal_mark")}
     return given.model_copy(
