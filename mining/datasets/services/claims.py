@@ -27,13 +27,17 @@ from mining.engines.patterns.files.claims_builder import (
     check_leading_zeros,
     tally,
 )
+from mining.engines.patterns.files.overlap import repeated_rows
 from mining.engines.patterns.selection import restricted
+from mining.engines.words import counted
 from mining.models.bulk import read_bytes
 from mining.models.datasets import Dataset, Version
 from mining.models.patterns import ClaimsFile
 
 COMMONEST_SHOWN = 8
 _ROWS_PER_GROUP = 100_000
+# Marks the rows that an earlier file has too. They are kept, to count again if that file is taken out.
+_REPEATED = "repeated"
 
 
 def load_claims(version: Version) -> Claims:
@@ -75,10 +79,14 @@ def _tables(files: QuerySet[ClaimsFile], field: F | Case, *wanted: pl.Expr) -> l
     files = files.order_by("pk")
     kinds = list(files.values_list("kind", flat=True))
     tables = [
-        pl.scan_parquet(data).filter(*wanted or [True]).collect()
+        _counting(pl.scan_parquet(data)).filter(*wanted or [True]).collect()
         for data in read_bytes(files.annotate(data=field))
     ]
     return list(zip(kinds, tables, strict=True))
+
+
+def _counting(table: pl.LazyFrame) -> pl.LazyFrame:
+    return table.filter(~pl.col(_REPEATED)).drop(_REPEATED) if _REPEATED in table.collect_schema() else table
 
 
 def add_files(
@@ -91,17 +99,47 @@ def add_files(
         if erased == named:
             raise Refusal(erased_patients.ONLY_ERASED)
         source = {**source, "notes": [erased_patients.left_out_note(len(erased)), *source.get("notes", ())]}
+    known, repeats = list(files), 0
     for name, (kind, table) in tables.items():
         if "patient" in table:
             table = table.filter(~pl.col("patient").is_in(erased))
             check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
             table = _pseudonymise(dataset, table, has_cases=kind in RECORDS)
+        table = _mark_repeats(table, kind, files)
         file = _set_table(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
-        if same := next((other for other in files if other.content_hash == file.content_hash), None):
-            raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
-        file.save()
-        files.append(file)
+        if not (same := next((other for other in files if other.content_hash == file.content_hash), None)):
+            file.save()
+            files.append(file)
+            repeats += int(table[_REPEATED].sum()) if _REPEATED in table else 0
+    if same and files == known:
+        raise Refusal(f"These rows were already imported, from “{same.name}”. Discard this file.")
+    if repeats:
+        note = f"Already in these claims, and not doubled: {counted(repeats, 'row')}."
+        source = {**source, "notes": [note, *source.get("notes", ())]}
     return _add_version(dataset, files, source)
+
+
+def _mark_repeats(table: pl.DataFrame, kind: str, earlier: Sequence[ClaimsFile]) -> pl.DataFrame:
+    if kind not in RECORDS:
+        return table
+    repeated = repeated_rows(table, (_whole_table(file) for file in earlier if file.kind == kind))
+    return table.with_columns(repeated.alias(_REPEATED)) if repeated.any() else table
+
+
+def _whole_table(file: ClaimsFile) -> pl.DataFrame:
+    (data,) = read_bytes(ClaimsFile.objects.filter(pk=file.pk).annotate(data=F("table")))
+    return pl.read_parquet(data)
+
+
+def _marked_anew(file: ClaimsFile, earlier: Sequence[ClaimsFile]) -> ClaimsFile:
+    """Return the file, or a copy of it if other rows are now repeats. Earlier versions keep the original."""
+    table = _whole_table(file)
+    marked = _mark_repeats(table.drop(_REPEATED, strict=False), file.kind, earlier)
+    if marked.equals(table):
+        return file
+    copy = _set_table(ClaimsFile(dataset=file.dataset, kind=file.kind, name=file.name), marked)
+    copy.save()
+    return copy
 
 
 @transaction.atomic
@@ -115,6 +153,9 @@ def remove_file(*, actor: Member, file: ClaimsFile) -> None:
         raise Refusal("This is the last file of these claims. To remove it, delete them in their settings.")
     if file in files:
         files.remove(file)
+        for place, other in enumerate(files):
+            if other.kind == file.kind and file.kind in RECORDS:
+                files[place] = _marked_anew(other, files[:place])
         _add_version(dataset, files, {"notes": [f"Took out “{file.name}”."]})
         trail.changed(actor, f"Took a file out of “{dataset}”")
 
@@ -138,8 +179,9 @@ def erase_patient(dataset: Dataset, pseudonym: str) -> None:
 
 
 def _set_table(file: ClaimsFile, table: pl.DataFrame) -> ClaimsFile:
-    file.table, file.row_count, file.content_hash = _to_parquet(table), table.height, _hash(table.write_csv())
-    file.tally = _to_parquet(tally(table)) if file.kind in RECORDS else b""
+    file.table, file.row_count = _to_parquet(table), table.height
+    file.content_hash = _hash(table.drop(_REPEATED, strict=False).write_csv())
+    file.tally = _to_parquet(tally(_counting(table.lazy()).collect())) if file.kind in RECORDS else b""
     return file
 
 
