@@ -96,6 +96,7 @@ class MappingForm(ParametersForm):
         self.order_fields(kind.column_options)
         self._offer_sheets(preview.get("sheets", []))
         self._highlight_problem(uploads.problem_with(upload))
+        self._shows_bad_rows = bool(uploads.bad_rows_of(upload))
 
     def _highlight_problem(self, problem: Mapping[str, Any]) -> None:
         """Fold away the questions that this file does not raise, and put first the one that stops it."""
@@ -137,6 +138,8 @@ class MappingForm(ParametersForm):
     def values(self) -> dict[str, object]:
         """Return the options, without the columns if the sheet has changed: they are then guessed afresh."""
         values = super().values()
+        if self._shows_bad_rows and set(self.changed_data) - {"skip_bad_rows"}:
+            values["skip_bad_rows"] = False  # The tick was for the rows on show, and these may be others.
         if "sheet" in self.changed_data:
             return {name: value for name, value in values.items() if name not in self.column_options}
         return values

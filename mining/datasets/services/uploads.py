@@ -46,6 +46,11 @@ def problem_with(upload: Upload) -> dict[str, Any]:
     return preview.get("problem") or {}
 
 
+def bad_rows_of(upload: Upload) -> list[Any]:
+    """Return the first rows that cannot be read with the upload's options, as numbers and causes."""
+    return problem_with(upload).get("rows") or (upload.preview or {}).get("bad_rows") or []
+
+
 def note_patients(member: Member, upload: Upload) -> None:
     """Note, for the request's audit entry, the patients whom the upload's preview and problem show."""
     if preview := upload.preview:

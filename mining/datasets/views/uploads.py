@@ -68,7 +68,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         "problem": problem,
         "may_study": may_study,
         "preview": preview,
-        "bad_rows": problem.get("rows") or preview.get("bad_rows"),
+        "bad_rows": uploads.bad_rows_of(found),
         "rows": zip(preview.get("row_numbers", []), preview.get("rows", []), strict=True),
     }
     return render(request, "uploads/mapping.html", context)

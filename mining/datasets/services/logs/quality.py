@@ -86,6 +86,9 @@ def check_results(version: Version) -> list[CheckResult]:
     found, rows = version.summary["quality"], version.source.get("rows_lost", {})
     details = {name: counted(count, "event") for name, count in found["events"].items() if count}
     details |= {name: counted(count, "row") for name, count in rows.items() if count}
+    for name, count in version.source.get("cases_lost", {}).items():
+        if count and name in details:
+            details[name] += f", and with them the whole of {counted(count, 'case')}"
     details["TIES"] = f"{details.get('TIES')} tie in the whole log"
     if found["long_stays"]:
         long = [counted(found["long_stays"], "stay"), details.get("DURATIONS")]

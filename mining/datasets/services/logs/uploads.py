@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from mining.datasets.services.logs import versions
+from mining.datasets.services.logs import lost_rows, versions
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
 from mining.engines.progress import Progress, part_of
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, Trace
 from mining.models.uploads import Upload
 
 
@@ -21,6 +21,10 @@ def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progres
         kept = versions.without_erased(upload.hospital, read)
         shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
         shown["activity_count"] = len(kept.log.activity.names)
+        known = (
+            upload.dataset.version.traces if upload.dataset and not upload.replaces else Trace.objects.none()
+        )
+        shown["cases_lost"] = lost_rows.cases_lost(kept, known.values_list("case__identifier", flat=True))
         if upload.dataset:
             progress(0.9, "Comparing it with the log")
             shown["changes"] = versions.preview_append(upload.dataset, kept, replaces=upload.replaces)

@@ -11,7 +11,9 @@ from typing import Any
 from careweb.accounts.models import Hospital
 from careweb.errors import Refusal
 from mining.datasets.services import datasets, erased_patients
-from mining.datasets.services.logs.storage import load_traces, store_log, with_flaw
+from mining.datasets.services.logs import lost_rows
+from mining.datasets.services.logs.lost_rows import flawed_cases, left_out  # noqa: F401
+from mining.datasets.services.logs.storage import load_traces, store_log
 from mining.engines.logs.appending import append
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
@@ -22,8 +24,9 @@ from mining.engines.parameters import Parameters
 from mining.engines.words import counted, quoted
 from mining.models.datasets import Dataset, Version
 
-_IMPORT_FLAWS = (Flaw.REVERSED, Flaw.UNREADABLE, Flaw.PLACEHOLDERS)
 LOST_ROWS = Flaw.REVERSED | Flaw.UNREADABLE | Flaw.PLACEHOLDERS
+# A file that does not raise these questions hands the earlier answers on.
+_FALLBACKS = ("encoding", "day_order", "decimal_mark")
 
 
 class Merge(Parameters):
@@ -83,43 +86,21 @@ def append_upload(dataset: Dataset, read: ReadResult, file_name: str, *, replace
     Call with the dataset locked, so that a file is added to what the last one left.
     """
     before, read = dataset.current, without_erased(dataset.hospital, read)
-    merged = before.source.get("merged", {}) if before else {}
-    log = _apply_merged_names(read.log, merged)
-    lost = dict(
-        zip(
-            _IMPORT_FLAWS,
-            (read.reversed_rows, read.unreadable_rows, read.placeholder_rows),
-            strict=True,
-        )
-    )
-    flawed = {flaw: set(map(dataset.hospital.pseudonym, set(cases))) for flaw, cases in lost.items()}
-    source: dict[str, Any] = {
-        "file_name": file_name,
-        "options": read.options.model_dump(mode="json"),
-        "columns": read.columns,
-        "notes": list(read.notes),
-        "merged": merged,
-        "left_out": {"rows": read.skipped, "count": read.skipped_count, "row_word": read.row_word}
-        | {"patients": [name and dataset.hospital.pseudonym(name) for name in read.skipped_cases]},
-        "rows_lost": {flaw.name: len(cases) for flaw, cases in lost.items()},
-    }
+    handed_on = before.source if before else {}
+    merged, options = handed_on.get("merged", {}), read.options.model_dump(mode="json")
+    options |= {name: handed_on.get("options", {}).get(name) for name in _FALLBACKS if not options[name]}
+    source: dict[str, Any] = {"file_name": file_name, "options": options, "columns": read.columns}
+    log, notes = _apply_merged_names(read.log, merged), list(read.notes)
     if before and not replaces:
-        lengths = dict(zip(log.case_ids, log.lengths.tolist(), strict=True))
         log, changes = append(_load_identified(before), log, stepwise=bool(read.options.lifecycle))
-        source["notes"][:0] = changes.in_words()
-        source["earlier"] = _lineage(before)
-        # A file that holds the whole of a case has the last word on whether the case lacks a row.
-        merged_lengths = zip(log.case_ids, log.lengths.tolist(), strict=True)
-        restated = {name for name, length in merged_lengths if lengths.get(name) == length}
-        for flaw in _IMPORT_FLAWS:
-            marked = dict(
-                before.traces.filter(with_flaw(flaw)).values_list("case__identifier", "case__pseudonym")
-            )
-            lasting = {pseudonym for name, pseudonym in marked.items() if name not in restated}
-            flawed[flaw] |= lasting
-            if lasting or not marked:
-                source["rows_lost"][flaw.name] += before.source.get("rows_lost", {}).get(flaw.name, 0)
-    return store_log(dataset, log, source, flawed)
+        notes[:0] = changes.in_words()
+        source["earlier"] = lost_rows.lineage(before)
+    lost = lost_rows.LostRows(read, log, dataset.hospital.pseudonym)
+    if before and not replaces:
+        lost.carry_over(before)
+    if count := lost_rows.cases_lost(read, log.case_ids):
+        notes.append(f"Left out {counted(count, 'case')} with no row that could be read.")
+    return store_log(dataset, log, source | lost.source() | {"notes": notes, "merged": merged}, lost.flawed)
 
 
 def edit_log(
@@ -128,9 +109,9 @@ def edit_log(
     """Apply `change` to the whole log, under identifiers, as the next version. Call inside a transaction."""
     datasets.lock(dataset)
     before = dataset.version
-    keys = ("options", "columns", "rows_lost", "merged")
+    keys = ("options", "columns", "merged", *lost_rows.INHERITED)
     inherited = {key: value for key, value in before.source.items() if key in keys}
-    source = inherited | {"earlier": _lineage(before), "notes": list(notes)} | source
+    source = inherited | {"earlier": lost_rows.lineage(before), "notes": list(notes)} | source
     return store_log(dataset, change(_load_identified(before)), source, flawed_cases(before))
 
 
@@ -143,30 +124,8 @@ def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
     return edit_log(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
 
 
-def left_out(version: Version) -> list[dict[str, Any]]:
-    """Return each of the version's files that lost rows: its name, their count, and the first of them."""
-    sources = Version.objects.filter(pk__in=_lineage(version), source__left_out__count__gt=0).order_by(
-        "-number"
-    )
-    return [
-        source["left_out"] | {"file_name": source["file_name"]}
-        for source in sources.values_list("source", flat=True)
-    ]
-
-
-def _lineage(version: Version) -> list[int]:
-    return [*version.source.get("earlier", []), version.pk]
-
-
 def _load_identified(version: Version) -> EventLog:
     return load_traces(version.vocabulary, version.traces.all(), identified=True)
-
-
-def flawed_cases(version: Version) -> dict[Flaw, set[str]]:
-    return {
-        flaw: set(version.traces.filter(with_flaw(flaw)).values_list("case__pseudonym", flat=True))
-        for flaw in _IMPORT_FLAWS
-    }
 
 
 def _apply_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:

@@ -1,0 +1,83 @@
+"""What a later file does to attributes, to rows that were left out, and to claims."""
+
+from mining.datasets.services.claims import load_claims, open_catalogues
+from mining.datasets.services.logs import quality, versions
+from tests.site.read_back import stored
+from tests.site.ward import client_of
+
+HEADER = "case,activity,start,end\n"
+GOOD = "1,Triage,2024-01-01 09:00,\n2,Triage,2024-01-09 09:00,\n"
+# Case 1 loses a row, case 3 both of its own, and the last row has no case.
+BAD = (
+    "1,Scan,2024-01-01 11:00,2024-01-01 10:00\n3,Triage,2024-01-02 11:00,2024-01-02 10:00\n"
+    "3,Scan,sometime,\n,Scan,2024-01-03 09:00,\n"
+)
+CORRECTED = BAD.replace("10:00", "12:00").replace("sometime", "2024-01-02 13:00").replace("\n,", "\n2,")
+
+
+def add(ward, rows, into=None):
+    return ward.confirm(ward.upload(HEADER + rows, into=into), skip_bad_rows="on").context["dataset"]
+
+
+def lost(dataset):
+    """The details of the two checks of rows, and the row numbers that are listed."""
+    found = {result.check.name: result.detail for result in quality.check_results(dataset.version)}
+    files = versions.left_out(dataset.version)
+    assert all(file["count"] == len(file["rows"]) == len(file["patients"]) for file in files)
+    return found["reversed"], found["unreadable"], [[row for row, _ in file["rows"]] for file in files]
+
+
+def test_rows_that_are_left_out_again_count_once_and_corrected_ones_no_more(ward):
+    upload = ward.upload(HEADER + GOOD + BAD)
+    assert "loses the whole of 1 case" in client_of(ward.admin).get(upload.get_absolute_url()).text
+    page = ward.confirm(upload, skip_bad_rows="on")
+    assert "Left out 1 case with no row that could be read" in page.text
+    dataset, with_a_case = page.context["dataset"], "2 rows, and with them the whole of 1 case"
+    assert lost(dataset) == (with_a_case, with_a_case, [[4, 5, 6, 7]])
+    assert lost(dataset := add(ward, GOOD + BAD, dataset)) == (with_a_case, with_a_case, [[4, 5, 6, 7]])
+    assert lost(add(ward, GOOD + CORRECTED, dataset)) == ("", "", [])
+
+
+def test_a_later_file_settles_only_the_rows_that_it_has_again(ward):
+    dataset = add(ward, GOOD + BAD)
+    later = "1,Scan,2024-01-01 11:00,2024-01-01 10:00\n1,Leave,2024-02-01 09:00,\n3,Leave,2024-02-02 09:00,\n"
+    assert lost(dataset := add(ward, later, dataset)) == ("2 rows", "2 rows", [[2], [5, 6, 7]])
+    whole_case = "3,Triage,2024-01-02 11:00,\n3,Scan,2024-01-02 13:00,\n3,Leave,2024-02-02 09:00,\n"
+    assert lost(add(ward, whole_case, dataset)) == ("1 row", "1 row", [[2], [7]])
+
+
+def test_leave_to_drop_bad_rows_is_asked_again_when_the_settings_change(ward):
+    upload = ward.upload(HEADER + "1,A,01/02/2024,\n2,A,13/02/2024,\n3,A,14/02/2024,\n1,B,never,\n")
+    page = ward.confirm(upload, skip_bad_rows="on", day_order="month")
+    assert not ward.hospital.datasets.exists()
+    assert [row for row, _ in page.context["bad_rows"]] == [3, 4, 5]
+    assert not page.context["form"]["skip_bad_rows"].value()
+    ward.confirm(upload, skip_bad_rows="on")
+    assert set(stored(ward)) == {"1"}
+
+
+def test_claims_that_overlap_count_once_whichever_file_is_taken_out(ward):
+    files = {
+        "a.csv": "1,2021-01-01,X\n1,2021-02-01,X\n1,2021-02-01,X\n",
+        "b.csv": "1,2021-02-01,X\n1,2021-03-01,X\n2,2021-02-01,X\n",
+        "c.csv": "1,2021-02-01,X\n1,2021-02-01,X\n1,2021-02-01,X\n1,2021-03-01,X\n",
+    }
+    claims, counts = None, []
+
+    def count():
+        claims.refresh_from_db()
+        counts.append(len(load_claims(claims.version).deliveries))
+        assert claims.version.event_count == open_catalogues(claims.version).delivered["X"] == counts[-1]
+
+    for name, rows in files.items():
+        page = ward.confirm(ward.upload(f"patient,date,drug\n{rows}", "deliveries", name, into=claims))
+        claims = page.context["dataset"]
+        count()
+    assert "not doubled: 3 rows" in page.text
+    whole = claims.version
+    for name in ("a.csv", "c.csv"):
+        file = claims.version.claims_files.get(name=name)
+        client_of(ward.admin).post(ward.url("claims:remove_file", claims.pk, file.pk))
+        count()
+    assert counts == [3, 5, 6, 5, 3]
+    assert len(load_claims(whole).deliveries) == 6
