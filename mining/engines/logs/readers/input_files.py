@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import partial
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
 from typing import IO, Literal, cast
@@ -21,6 +22,7 @@ Format = Literal["csv", "excel", "xes", "parquet", "json", "omop", "fhir"]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
 CHUNK = 1 << 20
+USUAL_PACKING_RATIO = 5
 FORMATS = "Save the table as CSV, Excel (.xlsx), XES or Parquet."
 # What Python's gzip and zipfile raise for a damaged archive.
 _ARCHIVE_ERRORS = (
@@ -60,6 +62,39 @@ class InputFile:
         with self.open() as stream:
             return stream.read()
 
+    def first_lines(self, maximum: int) -> tuple["InputFile", bool]:
+        """Return the whole rows in a text's first bytes as a file, and whether that is all of it."""
+        with _refusing_damage(), self.open() as stream:
+            data = stream.read(maximum + 1)
+        is_whole = len(data) <= maximum
+        if not is_whole:
+            data = data[: _last_row_end(data)]
+        return InputFile(self.format, len(data), partial(BytesIO, data)), is_whole
+
+
+def _last_row_end(data: bytes) -> int:
+    """Return where the last row ends: at a line break outside quotes, if there is one near the end."""
+    line_break = b"\n" if b"\n" in data else b"\r"
+    last = end = data.rfind(line_break)
+    quotes = data.count(b'"', 0, end)
+    while quotes % 2 and end > 0 and last - end < limits.CELL_LENGTH:
+        end, later = data.rfind(line_break, 0, end), end
+        quotes -= data.count(b'"', max(end, 0), later)
+    end = last if quotes % 2 or end <= 0 else end
+    if end <= 0:
+        return len(data)
+    return end - end % 2 if b"\0" in data[:100] else end + 1  # UTF-16 has two bytes a letter.
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except _ARCHIVE_ERRORS as error:
+        raise Refusal(
+            "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
+        ) from error
+
 
 def open_single_file(path: Path, progress: Progress = silent) -> InputFile:
     sources = open_files(path, progress)
@@ -70,8 +105,13 @@ def open_single_file(path: Path, progress: Progress = silent) -> InputFile:
     return sources[0][1]
 
 
-def open_files(path: Path, progress: Progress = silent) -> list[tuple[str, InputFile]]:
-    """Return the file, or those in a zip or folder, by name. Among several, non-tables are left out."""
+def open_files(
+    path: Path, progress: Progress = silent, *, for_samples: bool = False
+) -> list[tuple[str, InputFile]]:
+    """Return the file, or those in a zip or folder, by name. Among several, non-tables are left out.
+
+    With `for_samples`, packed CSV is not unpacked and checked. Its size is a guess: read only `first_lines`.
+    """
     files = sorted(
         file for file in path.rglob("*") if file.is_file() and _is_visible(str(file.relative_to(path)))
     )
@@ -80,12 +120,8 @@ def open_files(path: Path, progress: Progress = silent) -> list[tuple[str, Input
     size = sum(file.stat().st_size for file in files)
     limits.check(size, limits.FILE_BYTES, "bytes")
     members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
-    try:
-        return _Unpacker(size, progress).every(members, limits.PACKING_LAYERS)
-    except _ARCHIVE_ERRORS as error:
-        raise Refusal(
-            "The file is packed (gzip, zip or .xlsx), but is cut short or damaged. Save or copy it again."
-        ) from error
+    with _refusing_damage():
+        return _Unpacker(size, progress, for_samples).every(members, limits.PACKING_LAYERS, is_packed=False)
 
 
 @contextmanager
@@ -103,17 +139,19 @@ def zip_files(files: Iterable[tuple[str, IO[bytes]]]) -> Iterator[IO[bytes]]:
 class _Unpacker:
     """Unpacks nested archives, and holds all their files together to the limits."""
 
-    def __init__(self, packed_size: int, progress: Progress) -> None:
-        self.packed_size, self.progress = packed_size, progress
+    def __init__(self, packed_size: int, progress: Progress, for_samples: bool) -> None:
+        self.packed_size, self.progress, self.for_samples = packed_size, progress, for_samples
         self.size = self.count = 0  # Of the files found so far.
 
     def every(
-        self, members: Sequence[tuple[str, Opener, int | None]], layers: int
+        self, members: Sequence[tuple[str, Opener, int]], layers: int, is_packed: bool = True
     ) -> list[tuple[str, InputFile]]:
+        """Open the members. The size of a packed one is a guess until it is measured."""
         sources = []
         for name, opener, size in members:
             try:
-                sources += self._one(name, opener, self._measure(opener) if size is None else size, layers)
+                is_trusted = not is_packed or (self.for_samples and _is_csv_or_gzip(opener))
+                sources += self._one(name, opener, size if is_trusted else self._measure(opener), layers)
             except OtherFormat:
                 if len(members) == 1:
                     raise
@@ -129,7 +167,7 @@ class _Unpacker:
         with opener() as stream:
             head = stream.read(1024)
         if head.startswith(b"\x1f\x8b"):
-            return self.every([(name, _in_gzip(opener), None)], layers - 1)
+            return self.every([(name, _in_gzip(opener), size * USUAL_PACKING_RATIO)], layers - 1)
         self.count += 1
         limits.check(self.count, limits.FILES + 1, "files")
         if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
@@ -152,8 +190,9 @@ class _Unpacker:
         if "mimetype" in names or "[Content_Types].xml" in names:
             raise OtherFormat(f"The file is an office document, but not an Excel workbook. {FORMATS}")
         limits.check(len(names), limits.FILES, "files")
+        sizes = {member.filename: member.file_size for member in members}
         return self.every(
-            [(PurePosixPath(name).name, _in_zip(opener, name), None) for name in names], layers - 1
+            [(PurePosixPath(name).name, _in_zip(opener, name), sizes[name]) for name in names], layers - 1
         )
 
     def _measure(self, opener: Opener) -> int:
@@ -165,6 +204,12 @@ class _Unpacker:
                 check_unpacked(self.size + size, self.packed_size)
                 self.progress(0, "Unpacking the file")
         return size
+
+
+def _is_csv_or_gzip(opener: Opener) -> bool:
+    with opener() as stream:
+        head = stream.read(1024)
+    return head.startswith(b"\x1f\x8b") or (not head.startswith(b"PK") and _format_of(head) == "csv")
 
 
 def _in_gzip(opener: Opener) -> Opener:
