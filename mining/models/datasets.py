@@ -64,6 +64,11 @@ class Version(models.Model):
     def __str__(self) -> str:
         return f"{self.dataset}, version {self.number}"
 
+    @property
+    def has_times(self) -> bool:
+        """False for a log with order alone, of which no page may give a duration or a date."""
+        return bool(self.summary.get("has_times", True))
+
 
 class Case(models.Model):
     """A patient or stay. It is the same row in every version, so what is said of it outlives uploads."""

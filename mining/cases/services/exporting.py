@@ -12,8 +12,9 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from mining.cases.services import selection
-from mining.datasets.services.logs.storage import load_traces, undated, withhold_from_log
+from mining.datasets.services.logs.storage import load_traces, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
+from mining.engines.logs.date_only import undated
 from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts

@@ -8,9 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.logs import limits
+from mining.engines.logs.calendar_days import are_dates, midnights, nearest_days, wall_times
+from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.editing import event_codes, rearranged
-from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, Precision, TextColumn
+from mining.engines.time_units import DAY
 from mining.engines.words import counted
 
 _KEY = ["case", "activity", "start"]
@@ -47,7 +51,7 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
 
     `stepwise` says that the files have start and complete rows, which may lie in different files.
     """
-    both, cases = _concatenate(old, new)
+    both, cases = _concatenate(*_comparable(old, new))
     is_new = np.arange(both.event_count) >= old.event_count
     is_shared = np.isin(np.arange(both.case_count), cases[is_new], kind="table")
     is_shared[old.case_count :] = False
@@ -79,6 +83,22 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
     limits.check(int(log.lengths.max()), limits.EVENTS_PER_CASE, "events a case", fix)
     limits.check(len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", fix)
     return replace(log, event_attributes=_in_use(log.event_attributes)), changes
+
+
+def _comparable(old: EventLog, new: EventLog) -> tuple[EventLog, EventLog]:
+    """Return both logs with their dates at midnight, so that the same event has the same time in each."""
+    if old.has_times != new.has_times:
+        lacking, having = ("file", "log") if old.has_times else ("log", "file")
+        raise Refusal(f"The {having} has times and the {lacking} has none. Start a new log with this file.")
+    # Release 0.1.0 stored a column of dates as times.
+    if (
+        old.precision is None
+        and new.date_starts.all()
+        and are_dates(wall := wall_times(old.start, old.timezone))
+    ):
+        dates = np.full(old.event_count, Precision.DATE_START, np.uint8)
+        old = replace(old, start=midnights(nearest_days(wall), old.timezone), precision=dates)
+    return with_dates_at_midnight(old, new.timezone), with_dates_at_midnight(new, new.timezone)
 
 
 class _Matching:
@@ -141,6 +161,10 @@ def _update(
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
     """Copy what the sources know. Return which targets gained a value, and which had one changed."""
     gained, changed = np.zeros((2, len(targets)), bool)
+    if log.precision is not None:  # A midnight that either file knows to be a date is one.
+        ends_anew = (log.end[sources] != NO_END) & (log.end[sources] != log.end[targets])
+        log.precision[targets[ends_anew]] &= ~np.uint8(Precision.DATE_END)
+        log.precision[targets] |= log.precision[sources]
     for values, blank in ((log.end, NO_END), (log.result.codes, NO_VALUE), (log.resource.codes, NO_VALUE)):
         before, after = values[targets], values[sources]
         differs = (after != blank) & (after != before)
@@ -179,11 +203,14 @@ def _join_lifecycle_rows(
         pairs = [
             (queue.pop(), index)
             for case, activity, time, index in lone.select(*_KEY, "index").iter_rows()
-            if (queue := waiting.get((case, activity))) and log.start[queue[-1]] <= time
+            if (queue := waiting.get((case, activity)))
+            and log.start[queue[-1]] <= time + (DAY - 1) * log.date_starts[index]
         ]
         opened, closing = np.array(pairs, np.int64).reshape(-1, 2).T
-        resources = log.resource.codes[opened]
+        resources, bits = log.resource.codes[opened], log.precision_bits[opened]
         _update(log, opened, closing)
+        if log.precision is not None:
+            log.precision[opened] = bits | log.date_starts[closing] * np.uint8(Precision.DATE_END)
         # As within one file, the start names the resource.
         log.resource.codes[opened] = np.where(resources == NO_VALUE, log.resource.codes[opened], resources)
         log.end[opened], kept[closing] = log.start[closing], False
@@ -203,6 +230,7 @@ def _concatenate(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int
         codes[: old.case_count] = column.codes[: old.case_count]
         codes[places[later != NO_VALUE]] = later[later != NO_VALUE]
         of_cases[name] = TextColumn(codes, column.names)
+    precision = np.concatenate([old.precision_bits, new.precision_bits])
     both = EventLog(
         case_ids=list(place_of),
         offsets=np.append(np.zeros(len(place_of), np.int64), old.event_count + new.event_count),
@@ -216,6 +244,7 @@ def _concatenate(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int
         event_attributes=_stacked(
             old.event_attributes, old.event_count, new.event_attributes, new.event_count
         ),
+        precision=precision if precision.any() else None,
     )
     return both, np.concatenate([old.case_of_event, places[new.case_of_event]])
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs.date_only import with_nominal_times
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 
 ORDER = ("case", "start", "activity", "end", "result", "resource")
@@ -30,20 +31,24 @@ def rearranged(log: EventLog, cases: NDArray[np.int64], kept: NDArray[np.bool_])
     events = ordered["index"].to_numpy()
     lengths = np.bincount(ordered["case"].to_numpy(), minlength=log.case_count)
     filled = np.flatnonzero(lengths)
-    return EventLog(
-        case_ids=[log.case_ids[case] for case in filled.tolist()],
-        offsets=np.concatenate([[0], np.cumsum(lengths[filled])]).astype(np.int64),
-        activity=log.activity.take(events).compact(),
-        start=log.start[events],
-        end=log.end[events],
-        result=log.result.take(events).compact(),
-        resource=log.resource.take(events).compact(),
-        case_attributes={name: column.take(filled).compact() for name, column in log.case_attributes.items()},
-        timezone=log.timezone,
-        event_attributes={
-            name: column.take(events).compact() for name, column in log.event_attributes.items()
-        },
+    return place_dates(
+        replace(
+            log.take_events(events, np.concatenate([[0], np.cumsum(lengths[filled])]).astype(np.int64)),
+            case_ids=[log.case_ids[case] for case in filled.tolist()],
+            case_attributes={name: column.take(filled) for name, column in log.case_attributes.items()},
+            stay=None if log.stay is None else log.stay[filled],
+        ).compact()
     )
+
+
+def place_dates(log: EventLog) -> EventLog:
+    """Give each time that is only a date its nominal instant, wherever in its day it was, and sort again."""
+    if not log.has_dates:
+        return log
+    log = with_nominal_times(log)
+    events = event_codes(log).with_columns(is_date=log.date_starts, precision=log.precision_bits)
+    order = events.sort(*ORDER[:2], "is_date", *ORDER[2:], "precision", maintain_order=True)["index"]
+    return log.take_events(order.to_numpy(), log.offsets)
 
 
 def relabelled(log: EventLog, new_names: Mapping[str, str], ignored: Collection[str] = ()) -> EventLog:

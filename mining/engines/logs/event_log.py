@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import IntFlag
 from functools import cached_property
 from itertools import compress
 from typing import NamedTuple
@@ -9,10 +10,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.logs.calendar_days import days_of
+
 NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
 NO_VALUE = -1
 # The event attribute that marks a start row with no complete row, which a later file may bring.
 STILL_OPEN = "lifecycle:open"
+
+
+class Precision(IntFlag):
+    """What an event's times leave unknown. It is stored with the event, so the values do not change."""
+
+    DATE_START = 1  # Only the day of its start is known.
+    DATE_END = 2
+    FILE_ORDER = 4  # Among its case's dates of that day, it has the place that its file gave it.
+    NO_TIME = 8  # Only the order of events is known. Its times count places, in seconds.
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +70,7 @@ class Event(NamedTuple):
     end: int | None = None
     result: str = ""
     resource: str = ""
+    precision: int = 0  # The bits of `Precision`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +78,9 @@ class EventLog:
     """An event log, in which case `i` holds events `offsets[i]` up to `offsets[i + 1]`.
 
     They are ordered by start, then activity, end, result and resource, so a file's row order leaves no trace.
+
+    A time that is only a date has a nominal instant within its day, which `editing.place_dates` gives it. It
+    is listed after that day's recorded times, but is neither before nor after them.
     """
 
     case_ids: Sequence[str]
@@ -78,12 +94,16 @@ class EventLog:
     timezone: str = "UTC"  # Where calendar days begin.
     # For people to read. No analysis uses them, so they are read and loaded only on request.
     event_attributes: Mapping[str, TextColumn] = field(default_factory=dict)
+    precision: NDArray[np.uint8] | None = None  # The bits of `Precision`. None stands for all 0.
+    # Each case's length of stay, if that is not the time from its first event to its last.
+    stay: NDArray[np.int64] | None = None
 
     @classmethod
     def of(cls, cases: Mapping[str, Iterable[Event]]) -> "EventLog":
         """Build a log from Python objects, in any order within a case."""
         traces = [sorted(events, key=_order) for events in cases.values()]
         events = [event for trace in traces for event in trace]
+        precision = np.array([event.precision for event in events], np.uint8)
         return cls(
             case_ids=list(cases),
             offsets=np.cumsum([0, *map(len, traces)], dtype=np.int64),
@@ -92,6 +112,7 @@ class EventLog:
             end=np.array([NO_END if event.end is None else event.end for event in events], np.int64),
             result=TextColumn.of([event.result for event in events]),
             resource=TextColumn.of([event.resource for event in events]),
+            precision=precision if precision.any() else None,
         )
 
     @property
@@ -120,6 +141,41 @@ class EventLog:
         """Return each event's end, or its start if it has none."""
         return np.maximum(self.start, self.end)
 
+    @property
+    def precision_bits(self) -> NDArray[np.uint8]:
+        return np.zeros(self.event_count, np.uint8) if self.precision is None else self.precision
+
+    def marked(self, precision: Precision) -> NDArray[np.bool_]:
+        """Return which events have any of these bits."""
+        return self.precision_bits & precision.value > 0
+
+    @cached_property
+    def date_starts(self) -> NDArray[np.bool_]:
+        return self.marked(Precision.DATE_START)
+
+    @cached_property
+    def date_ends(self) -> NDArray[np.bool_]:
+        return self.marked(Precision.DATE_END)
+
+    @cached_property
+    def has_dates(self) -> bool:
+        """Return whether any start or end is only a date."""
+        return self.precision is not None and bool(self.date_starts.any() or self.date_ends.any())
+
+    @cached_property
+    def has_times(self) -> bool:
+        """Return False for a log with order alone."""
+        return self.precision is None or not self.marked(Precision.NO_TIME).any()
+
+    @cached_property
+    def start_days(self) -> NDArray[np.int64]:
+        """Return the calendar day on which each event starts, counted from 1970."""
+        return days_of(self.start, self.timezone)
+
+    @cached_property
+    def finish_days(self) -> NDArray[np.int64]:
+        return days_of(np.where(self.end == NO_END, self.start, self.end), self.timezone)
+
     def events(self, case: int) -> list[Event]:
         return [
             Event(
@@ -128,6 +184,7 @@ class EventLog:
                 None if self.end[index] == NO_END else int(self.end[index]),
                 self.result[index],
                 self.resource[index],
+                0 if self.precision is None else int(self.precision[index]),
             )
             for index in range(self.offsets[case], self.offsets[case + 1])
         ]
@@ -139,16 +196,24 @@ class EventLog:
         offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
         events = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], lengths)
         return replace(
-            self,
+            self.take_events(events, offsets),
             case_ids=[self.case_ids[case] for case in chosen.tolist()],
+            case_attributes={name: column.take(chosen) for name, column in self.case_attributes.items()},
+            stay=None if self.stay is None else self.stay[chosen],
+        )
+
+    def take_events(self, events: NDArray[np.integer], offsets: NDArray[np.int64]) -> "EventLog":
+        """Return these events, cut into cases at `offsets`. The cases' ids and attributes are unchanged."""
+        return replace(
+            self,
             offsets=offsets,
             activity=self.activity.take(events),
             start=self.start[events],
             end=self.end[events],
             result=self.result.take(events),
             resource=self.resource.take(events),
-            case_attributes={name: column.take(chosen) for name, column in self.case_attributes.items()},
             event_attributes={name: column.take(events) for name, column in self.event_attributes.items()},
+            precision=None if self.precision is None else self.precision[events],
         )
 
     def compact(self) -> "EventLog":
@@ -163,9 +228,16 @@ class EventLog:
         )
 
 
-def _order(event: Event) -> tuple[int, str, int, str, str]:
+def _order(event: Event) -> tuple[int, int, str, int, str, str]:
     end = NO_END if event.end is None else event.end
-    return event.start, event.activity, end, event.result, event.resource
+    return (
+        event.start,
+        event.precision & Precision.DATE_START.value,
+        event.activity,
+        end,
+        event.result,
+        event.resource,
+    )
 
 
 def _number(text: str) -> float:

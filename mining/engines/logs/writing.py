@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 
 _FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
@@ -34,12 +35,15 @@ _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle
 
 
 def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
-    """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty."""
+    """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty.
+
+    A time that is only a date is written as that date.
+    """
     columns = {
         "case": pl.Series(log.case_ids, dtype=pl.String).gather(log.case_of_event),
         "activity": _texts(log.activity),
-        "start": _iso_times(log.start),
-        "end": _iso_times(log.end),
+        "start": _iso_times(log, log.start, log.date_starts),
+        "end": _iso_times(log, log.end, log.date_ends),
         "result": _texts(log.result),
     }
     if resource:
@@ -122,6 +126,8 @@ def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, st
         case=log.case_of_event[span],
         start=log.start[span],
         end=log.end[span],
+        is_date=log.date_starts[span],
+        ends_on_date=log.date_ends[span],
         number=np.arange(span.start, span.stop),
     )
     has_end = pl.col("end") != NO_END
@@ -132,14 +138,17 @@ def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, st
         pl.col(f"event:{STILL_OPEN}").is_not_null() if STILL_OPEN in log.event_attributes else pl.lit(False)
     )
     step = pl.when(is_open).then(pl.lit("start")).otherwise(pl.lit("complete"))
-    completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=step)
+    is_date = pl.when(has_end).then("ends_on_date").otherwise("is_date")
+    completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=step, is_date=is_date)
     rows = pl.concat([starts, completes]).sort("case", "time", "number", maintain_order=True)
     xml = pl.concat_str(
         pl.lit("<event>"),
         _attribute("concept:name", rows["activity"]),
         _attribute("concept:instance", (rows["number"] + 1).cast(pl.String)),
         _attribute("lifecycle:transition", rows["step"]),
-        _attribute("time:timestamp", _iso_times(rows["time"].to_numpy()), "date"),
+        _attribute(
+            "time:timestamp", _iso_times(log, rows["time"].to_numpy(), rows["is_date"].to_numpy()), "date"
+        ),
         _attribute("org:resource", rows["resource"]),
         _attribute("result", rows["result"]),
         *(
@@ -172,8 +181,14 @@ def _texts(column: TextColumn) -> pl.Series:
     return names.gather(np.where(column.codes == NO_VALUE, len(column.names), column.codes))
 
 
-def _iso_times(times: NDArray[np.int64]) -> pl.Series:
-    return pl.Series(times.view("datetime64[us]")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+def _iso_times(log: EventLog, times: NDArray[np.int64], are_dates: NDArray[np.bool_]) -> pl.Series:
+    if not log.has_times:
+        return pl.repeat(None, len(times), dtype=pl.String, eager=True)
+    texts = pl.Series(times.view("datetime64[us]")).dt.to_string("%Y-%m-%dT%H:%M:%S%.fZ")
+    if not are_dates.any():
+        return texts
+    dates = pl.Series(days_of(np.where(are_dates, times, 0), log.timezone)).cast(pl.Date).cast(pl.String)
+    return dates.zip_with(pl.Series(are_dates), texts)
 
 
 def _escape_column(column: pl.Series) -> pl.Series:

@@ -37,15 +37,10 @@ def prefixes(log: EventLog, case: Ints, length: Ints, order: Ints | None = None)
         events = order[events]
         events = events[np.lexsort((events, np.repeat(np.arange(len(case)), length)))]
     return replace(
-        log,
+        log.take_events(events, np.append(0, np.cumsum(length))),
         case_ids=[""] * len(case),
-        offsets=np.append(0, np.cumsum(length)),
-        activity=log.activity.take(events),
-        start=log.start[events],
-        end=log.end[events],
-        result=log.result.take(events),
-        resource=log.resource.take(events),
         case_attributes={},
+        stay=None,
     )
 
 

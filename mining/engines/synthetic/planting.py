@@ -149,6 +149,7 @@ class _Editor:
             end=end[order],
             result=TextColumn(result[order], texts.names),
             resource=TextColumn(resource[order], log.resource.names),
+            precision=None if log.precision is None else log.precision[source[order]],
         )
         plants = [
             Plant(index, kind, activity[spot[0]], tuple(sorted(set(position[spot].tolist()) - {-1})))

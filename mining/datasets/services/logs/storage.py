@@ -14,9 +14,10 @@ from django.db.models.lookups import GreaterThan
 
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.columns import load_attribute, store_columns
-from mining.datasets.services.logs.trace_rows import PACKED_EVENT, copy_traces, packed_events
+from mining.datasets.services.logs.trace_rows import PACKED_EVENT, PRECISION_SHIFT, copy_traces, packed_events
 from mining.engines.logs import free_text
-from mining.engines.logs.event_log import NO_END, Event, EventLog, TextColumn
+from mining.engines.logs.date_only import undated
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.quality import Flaw, check_quality, last_activities
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
@@ -62,7 +63,8 @@ def store_traces(
     version = create(
         case_count=log.case_count,
         event_count=log.event_count,
-        summary=asdict(summarise(log, present[1])) | {"quality": quality.findings},
+        summary=asdict(summarise(log, present[1]))
+        | {"quality": quality.findings, "has_times": log.has_times},
     )
     version.summary["months"] = _cases_per_month(log, version.dataset.hospital.timezone)  # As cohorts count.
     version.save(update_fields=["summary"])
@@ -172,32 +174,30 @@ def _unpack(
     attributes: Mapping[str, TextColumn],
 ) -> EventLog:
     events = np.frombuffer(b"".join(packed), PACKED_EVENT)
+    precision = (events["activity"] >> PRECISION_SHIFT).astype(np.uint8)
     return EventLog(
         case_ids=list(case_ids),
         offsets=np.cumsum([0, *map(len, packed)], dtype=np.int64) // PACKED_EVENT.itemsize,
-        activity=TextColumn(events["activity"].copy(), vocabulary.activities),
+        activity=TextColumn(events["activity"] & (1 << PRECISION_SHIFT) - 1, vocabulary.activities),
         start=events["start"].copy(),
         end=events["end"].copy(),
         result=TextColumn(events["result"].copy(), vocabulary.results),
         resource=TextColumn(events["resource"].copy(), vocabulary.resources),
         case_attributes=attributes,
         timezone=vocabulary.timezone,
+        precision=precision if precision.any() else None,
     )
 
 
 def _cases_per_month(log: EventLog, timezone: str) -> list[tuple[str, int]]:
+    if not log.has_times:
+        return []
     starts = pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC"))
     days = starts.dt.convert_time_zone(timezone).dt.date()
     return [
         (f"{first.year:04}-{first.month:02}", cases)
         for first, cases in sorted(days.dt.truncate("1mo").value_counts().rows())
     ]
-
-
-def undated(log: EventLog) -> EventLog:
-    """Shift every case to begin at time zero, which files write as the first moment of 1970."""
-    end = np.where(log.end == NO_END, NO_END, log.finish - log.start + log.elapsed)
-    return replace(log, start=log.elapsed, end=end)
 
 
 def cohort_hash(log: EventLog) -> str:

@@ -21,6 +21,7 @@ from mining.models.datasets import Trace, Version
 PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
 )
+PRECISION_SHIFT = 24  # An activity's code leaves its top byte free for the bits of `Precision`.
 _EVENTS_PER_BATCH = 500_000
 
 
@@ -29,6 +30,8 @@ def packed_events(log: EventLog, span: slice = slice(None)) -> NDArray[Any]:
     events["start"], events["end"] = log.start[span], log.end[span]
     for name in ("activity", "result", "resource"):
         events[name] = getattr(log, name).codes[span]
+    if log.precision is not None:
+        events["activity"] |= log.precision[span].astype(np.int32) << PRECISION_SHIFT
     return events
 
 

@@ -45,6 +45,8 @@ def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
 def check_columns(table: Table, given: ReadOptions, resolved: ReadOptions) -> None:
     for field in REQUIRED:
         column = getattr(resolved, field)
+        if not column and field == "start" and (table.format == "xes" or resolved.file_order):
+            continue  # A log with order alone.
         if not column:
             raise no_column(table.columns, field)
         twin = f"{column} (2)"

@@ -1,21 +1,42 @@
 """Reads each row's start and end from up to four columns."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
+from mining.engines.logs.event_log import Precision
 from mining.engines.logs.placeholders import are_placeholders
+from mining.engines.logs.readers.date_cells import DateCells, find_dates
 from mining.engines.logs.readers.options import DayOrder, ReadOptions
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.time_of_day import without_date, without_midnight
 from mining.engines.logs.readers.times import ParsedTimes, read_times, without_blanks
-from mining.engines.time_units import DAY, HOUR
+from mining.engines.time_units import DAY, HOUR, SECOND
 from mining.engines.words import counted, quoted
+
+
+class EventTimes(NamedTuple):
+    """Each row's times. A date is at some instant of its day, until `place_dates` moves it."""
+
+    start: pl.Series
+    latest: (
+        pl.Series
+    )  # The start in a repeated hour's second pass, or at the end of the day that is its date.
+    end: pl.Series
+    precision: pl.Series  # The bits of `Precision`.
+    day_order: DayOrder | None
 
 
 def read_event_times(
     table: Table, options: ReadOptions, row_errors: RowErrors, notes: list[str], guard_dates: bool
-) -> tuple[pl.Series, pl.Series, pl.Series, DayOrder | None]:
-    """Return the starts, the same in a repeated hour's second pass, the ends, and the day order."""
+) -> EventTimes:
+    if _has_order_alone(table, options):
+        notes.append("The file has no times, so the log has only the order of each case’s events.")
+        places = pl.int_range(table.frame.height, eager=True)
+        precision = pl.repeat(Precision.NO_TIME.value, len(places), dtype=pl.UInt8, eager=True)
+        return EventTimes(places, places, places.clear(len(places)), precision, None)
     assert options.start
     texts = [_with_clock(table, options.start, options.start_clock)]
     if options.end:
@@ -27,10 +48,10 @@ def read_event_times(
     notes += times.notes
     if guard_dates and not options.time_unit:
         _drop_placeholders(times, texts[0], row_errors, notes)
-    start = times.values[0]
-    end = start.clear(len(start))
+    starts, ends = find_dates(table, times, options, notes)
+    start, end, precision = starts.value, ends.value, starts.is_date.cast(pl.UInt8)
     if len(texts) == 2:
-        end = _end_after(start, times.values[1], times.latest[1])
+        end = _end_after(starts, ends)
         if not options.end:
             end = _past_midnight(start, end, options.timezone, notes)
         row_errors.add(
@@ -41,11 +62,41 @@ def read_event_times(
             is_reversal=True,
         )
         only_end = start.is_null() & end.is_not_null() & pl.Series(row_errors.good)
+        precision |= ends.is_date.cast(pl.UInt8) * Precision.DATE_END.value
         if count := int(only_end.sum()):
             notes.append(f"Took the end as the only time of {counted(count, table.row_word)} with no start.")
             start, end = start.fill_null(end), end.set(only_end, None)
+            precision = ends.is_date.cast(pl.UInt8).zip_with(only_end, precision)
     row_errors.add(start.is_null(), f"it has no time in {quoted(options.start)}")
-    return start, times.latest[0], end, times.day_order
+    return EventTimes(start, starts.latest, end, precision, times.day_order)
+
+
+def in_file_order(rows: pl.DataFrame, breaks_ties: bool) -> pl.DataFrame:
+    """Let the order of a case's rows count where they have no times, and if asked where their times tie.
+
+    Rows that tie are set a microsecond apart.
+    """
+    place, bits = pl.int_range(pl.len()), pl.col("precision")
+    if rows["precision"].head(1).eq(Precision.NO_TIME.value).any():
+        rows = rows.with_columns(start=place.over("case") * SECOND)
+        return rows.with_columns(latest="start")
+    if not breaks_ties:
+        return rows
+    is_date = bits & Precision.DATE_START.value
+    start = pl.col("start") + place.over("case", "start", is_date)
+    return rows.with_columns(
+        start=start,
+        end=pl.when(pl.col("end") < start).then(start).otherwise("end"),
+        precision=bits | is_date * Precision.FILE_ORDER.value,
+    )
+
+
+def _has_order_alone(table: Table, options: ReadOptions) -> bool:
+    names = {options.start, options.end, "start", "end"}.intersection(table.columns)
+    if any(table.frame[name].count() for name in names if name):
+        return False
+    # Such a log is exported with columns for its times, and nothing in them.
+    return table.format == "xes" or options.file_order or table.columns[:4] == ["case", "activity", "start", "end"]
 
 
 def _drop_placeholders(
@@ -74,8 +125,8 @@ def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.
     dates = table.frame[date_column]
     if not clock_column:
         return dates
-    dates = without_blanks(dates).str.replace(r"[ T]00:00(?::00)?$", "")
-    clocks = without_blanks(table.frame[clock_column])
+    dates = without_midnight(without_blanks(dates))
+    clocks = without_date(without_blanks(table.frame[clock_column]))
     bare = clocks.str.contains(r"^[0-9]+$").fill_null(False)
     if bare.any():  # 930 is 09:30, and 93000 is 09:30:00.
         digits = 6 if (clocks.filter(bare).str.len_bytes() > 4).any() else 4
@@ -84,8 +135,14 @@ def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.
     return (dates + " " + clocks).fill_null(dates).rename(f"{date_column} + {clock_column}")
 
 
-def _end_after(start: pl.Series, end: pl.Series, latest: pl.Series) -> pl.Series:
-    return latest.zip_with((end < start).fill_null(False), end)
+def _end_after(starts: DateCells, ends: DateCells) -> pl.Series:
+    """Return the ends, each as late as it can be read if it would otherwise come before its start."""
+    end = ends.latest.zip_with((ends.value < starts.value).fill_null(False), ends.value)
+    if not (starts.is_date.any() or ends.is_date.any()):
+        return end
+    # A time with an offset may fall on another day in the log's zone than it was written on.
+    same_day = (starts.is_date | ends.is_date) & (starts.wall // DAY == ends.wall // DAY)
+    return starts.value.zip_with((same_day & (end < starts.value)).fill_null(False), end)
 
 
 def _past_midnight(start: pl.Series, end: pl.Series, zone: str, notes: list[str]) -> pl.Series:

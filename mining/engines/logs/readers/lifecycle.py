@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs.event_log import Precision
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.words import counted, listed, quoted
@@ -60,6 +61,7 @@ def pair_rows(rows: pl.DataFrame, row_errors: RowErrors, notes: list[str]) -> pl
     whole = rows.filter(pl.col("end").is_not_null())
     rows, starts, ends = _paired(rows.filter(pl.col("end").is_null()))
     # An end with nothing open, in the hour that the clocks repeat, may belong to that hour's second pass.
+    # One that is only a date may belong to the end of its day.
     is_early = (
         _alone(rows, ends)
         & ((rows["kind"] != START) & (rows["latest"] > rows["start"])).fill_null(False).to_numpy()
@@ -73,6 +75,8 @@ def pair_rows(rows: pl.DataFrame, row_errors: RowErrors, notes: list[str]) -> pl
     paired = opened.with_columns(
         end=closed["start"],
         end_index=closed["index"],
+        precision=opened["precision"]
+        | (closed["precision"] & Precision.DATE_START.value) * Precision.DATE_END.value,
         result=closed["result"].fill_null(opened["result"]),
         resource=opened["resource"].fill_null(closed["resource"]),
     )

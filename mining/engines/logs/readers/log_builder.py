@@ -7,9 +7,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from mining.engines.logs import limits
-from mining.engines.logs.editing import ORDER, in_order
+from mining.engines.logs.editing import ORDER, in_order, place_dates
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
-from mining.engines.logs.readers.event_times import read_event_times
+from mining.engines.logs.readers.event_times import in_file_order, read_event_times
 from mining.engines.logs.readers.lifecycle import pair_rows, read_transitions
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.results import read_results
@@ -34,8 +34,8 @@ def build_log(
     """Return the log of the readable rows, if there are any, and the options with the day order found."""
     progress(0, "Reading times")
     cases, activities = (_names(table, options, field, row_errors) for field in ("case", "activity"))
-    start, latest, end, day_order = read_event_times(table, options, row_errors, notes, guard_dates)
-    options = options.model_copy(update={"day_order": day_order})
+    times = read_event_times(table, options, row_errors, notes, guard_dates)
+    options = options.model_copy(update={"day_order": times.day_order})
     progress(0.4, "Reading results")
     nothing = cases.clear(len(cases))
     texts = {
@@ -47,7 +47,7 @@ def build_log(
     limits.check(len(names["activity"]), limits.ACTIVITIES, "activities", _WRONG_COLUMN)
     case_ids, case_codes = _in_order_of_appearance(cases)
     rows = pl.DataFrame(
-        {"case": case_codes, "start": start, "end": end}
+        {"case": case_codes, "start": times.start, "end": times.end, "precision": times.precision}
         | {field: _codes(column, names[field]) for field, column in texts.items()}
     ).with_row_index()
 
@@ -55,14 +55,17 @@ def build_log(
     if options.lifecycle:
         kinds = read_transitions(table.frame[options.lifecycle], row_errors, notes)
         rows = rows.with_columns(
-            kind=kinds, latest=latest, instance=table.frame[options.instance] if options.instance else nothing
+            kind=kinds,
+            latest=times.latest,
+            instance=table.frame[options.instance] if options.instance else nothing,
         )
     rows = rows.filter(row_errors.good) if row_errors.count else rows
+    rows = in_file_order(rows, options.file_order)
     events = pair_rows(rows, row_errors, notes) if options.lifecycle else rows
     if events.is_empty():
         return None, options
     carried = [name for name in ("index", "end_index", "is_open") if event_attributes and name in events]
-    events = in_order(events.select(*ORDER, *carried))
+    events = in_order(events.select(*ORDER, "precision", *carried))
     lengths = np.bincount(events["case"].to_numpy(), minlength=len(case_ids))
     limits.check(int(lengths.max()), limits.EVENTS_PER_CASE, "events a case", _WRONG_COLUMN)
     kept = np.flatnonzero(lengths)
@@ -84,8 +87,9 @@ def build_log(
         case_attributes=of_cases,
         timezone=options.timezone,
         event_attributes=_event_attributes(of_events, events) if event_attributes else {},
+        precision=events["precision"].to_numpy(writable=True) if events["precision"].max() else None,
     )
-    return log, options
+    return place_dates(log), options
 
 
 def _names(table: Table, options: ReadOptions, field: str, row_errors: RowErrors) -> pl.Series:

@@ -32,12 +32,15 @@ def dump_read_result(reading: ReadResult) -> bytes:
         "reading": {field.name: getattr(reading, field.name) for field in fields(reading)}
         | {"log": None, "options": reading.options.model_dump(mode="json")},
         "case_ids": log.case_ids,
+        "timezone": log.timezone,
         "names": [column.names for column in columns],
         "case_attributes": list(log.case_attributes),
         "event_attributes": list(log.event_attributes),
     }
     file = BytesIO()
     arrays = {name: getattr(log, name) for name in _TIMES}
+    if log.precision is not None:
+        arrays["precision"] = log.precision
     arrays["facts"] = np.frombuffer(json.dumps(facts).encode(), np.uint8)
     np.savez(file, *(column.codes for column in columns), allow_pickle=False, **arrays)
     return file.getvalue()
@@ -54,7 +57,8 @@ def load_read_result(path: Path) -> ReadResult:
             **{name: arrays[name] for name in _TIMES} | texts,
             case_attributes={name: next(columns) for name in facts["case_attributes"]},
             event_attributes={name: next(columns) for name in facts["event_attributes"]},
-            timezone=options.timezone,
+            timezone=facts.get("timezone", options.timezone),
+            precision=arrays.get("precision"),
         )
     skipped = [BadRow(*row) for row in facts["reading"]["skipped"]]
     return ReadResult(**facts["reading"] | {"log": log, "options": options, "skipped": skipped})

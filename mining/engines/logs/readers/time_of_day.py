@@ -16,21 +16,31 @@ _ISO = re.compile(r"[0-9-]{10}([T ])[0-9:]{8}(\.[0-9]{3}|\.[0-9]{6})?(Z)?")
 # A date of ten characters is cut by position, which is ten times quicker than capturing groups.
 _FIXED_WIDTH = r"^[0-9][0-9./-]{8}[0-9](?:[T ][0-9]{2}:[0-9]{2}|$)"
 _ANY_WIDTH = (
-    r"^(?<date>.*?)(?:(?:,?\s+(?:(?:at|à|um|-)\s+)?|[Tt:_])"
+    r"^(?<date>.*?)(?:(?:\s+(?:(?:at|à|um|om|alle|às|a las|kl\.?|T)\s+)?|\s*[,;@|_–—]\s*|\s+[-/]\s*|[Tt:])"
     r"(?<hour>[0-9]{1,2})(?:[:.hH](?<minute>[0-9]{2})|\s*(?<half>[AaPp]\.?[Mm]\.?))(?<rest>.*))?$"
 )
+_WHOLE_DATE = r"(?:[0-9]{1,4}[./-](?:[0-9]{1,2}|[A-Za-z]{3,9})[./-][0-9]{1,4}|[12][0-9]{7})"
+_WORDED_DATE = r"[0-9]{1,2} ?[A-Za-z]{3,9} ?[0-9]{4}|[A-Za-z]{3,9} +[0-9]{1,2},? [0-9]{4}"
+_DATE_BEFORE_CLOCK = rf"^(?:{_WHOLE_DATE}|{_WORDED_DATE})"
+_ZEROS = r"[:.]00(?:[:.]00(?:[.,:]0+)?)?"
+_PADDING = rf"(?i)[-T _:]+(?:0?0{_ZEROS}|12{_ZEROS} ?AM) ?(?:Z|UTC|[-+][0-9:]{{2,5}})?$"
 _RESPELLINGS = {
+    # Db2's 2024-01-31-09.30.00, and other marks that could also be part of a date.
+    rf"^({_WHOLE_DATE})[-./]\s*([0-9]{{1,2}}[:.hH][0-9]{{2}}(?:[^0-9].*)?)$": "$1 $2",
+    r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[-_ T]([0-9]{2})[-_]([0-9]{2})[-_]([0-9]{2})": "$1 $2:$3:$4",
+    r"^([0-9]{4}-[0-9]{2}-[0-9]{2})[-_ T]([0-9]{2})[-_]([0-9]{2})$": "$1 $2:$3",
     # HL7 and ISO 8601's basic form: 20240131, 202401310930, 20240131T093000Z.
-    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[T ]?([0-9]{2})([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5:$6",
-    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[T ]?([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5",
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[-_T ]?([0-9]{2})([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5:$6",
+    r"^([12][0-9]{3})([01][0-9])([0-3][0-9])[-_T ]?([0-9]{2})([0-9]{2})": "$1-$2-$3 $4:$5",
     r"^([12][0-9]{3})([01][0-9])([0-3][0-9])\b": "$1-$2-$3",
     # 31/01/2024 0930
-    r"^([0-9]+[./-][0-9]+[./-][0-9]+) ([0-9]{2})([0-9]{2})$": "$1 $2:$3",
+    rf"^({_WHOLE_DATE})[-_T ]([0-9]{{2}})([0-9]{{2}})$": "$1 $2:$3",
+    rf"^({_WHOLE_DATE})[-_T ]([0-9]{{2}})([0-9]{{2}})([0-9]{{2}})$": "$1 $2:$3:$4",
     # Unix and Java: Wed Jan 31 09:30:00 CET 2024.
     r"^([A-Za-z ]+ [0-9]{1,2}) ([0-9:]{8}(?: [A-Z]+)?) ([0-9]{4})$": "$1 $3 $2",
 }
 _AFTER_MINUTE = (
-    r"^(?:[:.](?<second>[0-9]{2})(?:[.,](?<fraction>[0-9]+))?)?\s*(?:(?<half>[AP])\.?\s?M\.?|UHR|H)?\s*"
+    r"^(?:[:.](?<second>[0-9]{2})(?:[.,:](?<fraction>[0-9]+))?)?\s*(?:(?<half>[AP])\.?\s?M\.?|UHR|H)?\s*"
     rf"(?<zone>{'|'.join(_ZONES)})?\s*(?:(?<sign>[-+−])(?<hours>[0-9]{{1,2}}):?(?<minutes>[0-5][0-9])?"
     r"(?:\s*\[.*\]|\s+\(.*\)|\s+[A-Z]{3,4})?)?$"
 )
@@ -64,7 +74,7 @@ def uniform_iso_times(texts: pl.Series) -> pl.DataFrame | None:
 def split_times(texts: pl.Series) -> pl.DataFrame:
     """Split each time into `date`, as text, and `clock` and `offset`, in microseconds.
 
-    `clock` is null if it is unreadable, and `offset` if none is given.
+    `clock` is null if it is unreadable, and `offset` if none is given. `is_date` says that no time of day is.
     """
     text = pl.col("text")
     frame = texts.rename("text").to_frame()
@@ -83,7 +93,9 @@ def split_times(texts: pl.Series) -> pl.DataFrame:
             rest=pl.concat_str("half", "rest", ignore_nulls=True)
         )
     hour, minute = (pl.col(name).cast(pl.Int64, strict=False).fill_null(0) for name in ("hour", "minute"))
-    pieces = pieces.select("date", "rest", hour=hour, minute=minute)
+    pieces = pieces.select(
+        "date", "rest", hour=hour, minute=minute, is_date=pl.col("hour").fill_null("") == ""
+    )
     pieces = pieces.join(_after_minute(pieces["rest"].unique()), on="rest", how="left", maintain_order="left")
     hour, minute, afternoon = pl.col("hour"), pl.col("minute"), pl.col("afternoon")
     hour_of_day = (
@@ -92,7 +104,21 @@ def split_times(texts: pl.Series) -> pl.DataFrame:
         .when(afternoon == 1).then(hour)
     )  # fmt: skip
     clock = hour_of_day * HOUR + minute * MINUTE + pl.col("within_minute")
-    return pieces.select("date", "offset", clock=pl.when(minute < 60, clock <= 24 * HOUR).then(clock))
+    return pieces.select(
+        "date", "offset", "is_date", clock=pl.when(minute < 60, clock <= 24 * HOUR).then(clock)
+    )
+
+
+def without_midnight(dates: pl.Series) -> pl.Series:
+    """Remove the midnight with which databases pad a date."""
+    return dates.str.replace(_PADDING, "")
+
+
+def without_date(clocks: pl.Series) -> pl.Series:
+    """Remove the dummy date with which databases pad a time of day. That date alone is midnight."""
+    return clocks.str.replace(rf"{_DATE_BEFORE_CLOCK}$", "00:00").str.replace(
+        rf"{_DATE_BEFORE_CLOCK}[-T _:]+", ""
+    )
 
 
 def _after_minute(distinct: pl.Series) -> pl.DataFrame:

@@ -1,7 +1,7 @@
 """Parses columns of written times into microseconds since 1970 in UTC."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from typing import cast
 
@@ -36,10 +36,15 @@ PossibleDates = Mapping[str, Mapping[str, date]]
 
 @dataclass(frozen=True, eq=False)
 class ParsedTimes:
-    values: list[pl.Series]  # For each column given; null where the cell is empty or unreadable.
-    latest: list[pl.Series]  # The same, but with an hour that the clocks repeat taken on its second pass.
+    """Each list of series has one for each column given."""
+
     day_order: DayOrder | None
     notes: list[str]
+    values: list[pl.Series] = field(default_factory=list)  # Null where the cell is empty or unreadable.
+    # The same, but with an hour that the clocks repeat taken on its second pass.
+    latest: list[pl.Series] = field(default_factory=list)
+    walls: list[pl.Series] = field(default_factory=list)  # The date and the time of day, as written.
+    is_date: list[pl.Series] = field(default_factory=list)  # Whether the cell has no time of day.
 
 
 def read_times(
@@ -50,7 +55,7 @@ def read_times(
     For calendar dates, leave the time zone at UTC and divide by DAY.
     """
     columns = [without_blanks(column) for column in columns]
-    times = ParsedTimes([], [], options.day_order, [])
+    times = ParsedTimes(options.day_order, [])
     for column in columns:
         iso = uniform_iso_times(column)
         if iso is None:
@@ -58,6 +63,8 @@ def read_times(
         value, latest = _in_utc(iso["wall"], iso["offset"], options.timezone, column.name, times.notes)
         times.values.append(value)
         times.latest.append(latest)
+        times.walls.append(iso["wall"])
+        times.is_date.append(pl.repeat(False, len(column), eager=True))
     return times
 
 
@@ -83,7 +90,7 @@ def _read_any_times(
         for text, days in possible.items()
         if (day := days.get(ANY_ORDER) or days.get(order or "day"))
     }
-    times = ParsedTimes([], [], order, _swapped_by_excel(possible) if table.format == "excel" else [])
+    times = ParsedTimes(order, _swapped_by_excel(possible) if table.format == "excel" else [])
     for column, piece, plain in zip(columns, pieces, numbers, strict=True):
         midnight = piece["date"].replace_strict(midnights, default=None, return_dtype=pl.Int64)
         wall, offset = midnight + piece["clock"], piece["offset"]
@@ -96,6 +103,8 @@ def _read_any_times(
         row_errors.add(unreadable, _why_unreadable(column, piece["date"], possible, order))
         times.values.append(value.set(unreadable, None))
         times.latest.append(latest.set(unreadable, None))
+        times.walls.append(wall.set(unreadable, None))
+        times.is_date.append(piece["is_date"] & piece["date"].is_not_null() & ~unreadable)
     return times
 
 

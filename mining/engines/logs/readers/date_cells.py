@@ -1,0 +1,100 @@
+"""Finds the starts and ends that are only dates, whether written bare or padded with a midnight."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from mining.engines.logs.calendar_days import are_dates, midnights, nearest_days, wall_times
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.times import ParsedTimes
+from mining.engines.time_units import DAY, MINUTE
+from mining.engines.words import counted
+
+MIN_MIDNIGHTS = 10  # An activity with fewer events may have them all at a true midnight.
+
+
+class DateCells(NamedTuple):
+    """A column of times in which the dates are known."""
+
+    value: pl.Series  # For a date, the first instant of its day in the log's zone.
+    latest: pl.Series  # For a date, the last.
+    wall: pl.Series  # As written.
+    is_date: pl.Series
+
+
+def find_dates(
+    table: Table, times: ParsedTimes, options: ReadOptions, notes: list[str]
+) -> tuple[DateCells, DateCells]:
+    """Return the starts and the ends. With no column of ends, those are all empty."""
+    starts, *others = (
+        DateCells(
+            value,
+            latest,
+            wall.set(value.is_null(), None) if value.has_nulls() else wall,
+            is_date & value.is_not_null(),
+        )
+        for value, latest, wall, is_date in zip(
+            times.values, times.latest, times.walls, times.is_date, strict=True
+        )
+    )
+    nothing = starts.value.clear(len(starts.value))
+    ends = others[0] if others else DateCells(nothing, nothing, nothing, nothing.is_not_null())
+    if options.time_unit not in (None, "excel"):  # Plain numbers have no calendar.
+        return starts, ends
+    starts = _with_padded_dates(starts, table, options)
+    if options.end:
+        ends = _with_padded_dates(ends, table, options)
+        # Databases put an unknown time of day at midnight, which is before any start on that day.
+        is_unknown = (ends.wall == starts.wall // DAY * DAY) & (starts.wall > ends.wall)
+        ends = ends._replace(is_date=ends.is_date | is_unknown.fill_null(False))
+    count, is_padded = int(starts.is_date.sum()), (starts.is_date & ~times.is_date[0]).any()
+    if is_padded and count == starts.value.count():
+        notes.append("Every time is a midnight, and is read as a date with no time of day.")
+    elif 0 < count < starts.value.count():
+        notes.append(
+            f"Read {counted(count, table.row_word)} with a date but no time of day. Such an event is neither "
+            "before nor after the others of its day."
+        )
+    return _as_days(starts, options.timezone), _as_days(ends, options.timezone)
+
+
+def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> DateCells:
+    """Mark the midnights of a column, or of an activity, that has no other time of day."""
+    known = cells.value.is_not_null()
+    if table.format == "omop":  # Its specification gives midnight that meaning.
+        return cells._replace(is_date=(cells.wall % DAY == 0).fill_null(False))
+    if known.sum() < 2:
+        return cells
+    if are_dates(cells.wall.drop_nulls().to_numpy()):
+        return cells._replace(is_date=known)
+    if (cells.value.head(1000) % (15 * MINUTE) == 0).all():  # Local midnights may be written in UTC.
+        local = wall_times(cells.value.fill_null(0).to_numpy(), options.timezone)
+        if not (local[known.to_numpy()] % DAY).any():
+            return cells._replace(wall=pl.Series(local).set(~known, None), is_date=known)
+    at_midnight = (cells.wall % DAY == 0).fill_null(False)
+    padded = at_midnight & ~cells.is_date
+    if padded.sum() < MIN_MIDNIGHTS or options.activity not in table.frame.columns:
+        return cells
+    rows = pl.DataFrame(
+        {"activity": table.frame[options.activity], "padded": padded, "timed": known & ~at_midnight}
+    )
+    untimed = rows.group_by("activity").agg(pl.sum("padded"), pl.any("timed")).filter(~pl.col("timed"))
+    if not (untimed["padded"] >= MIN_MIDNIGHTS).any():
+        return cells
+    is_untimed = rows["activity"].is_in(untimed["activity"].implode()).fill_null(False)
+    return cells._replace(is_date=cells.is_date | is_untimed & known)
+
+
+def _as_days(cells: DateCells, timezone: str) -> DateCells:
+    if not cells.is_date.any():
+        return cells
+    rows = cells.is_date.arg_true()
+    days = nearest_days(cells.wall[rows].to_numpy().astype(np.int64))
+    return DateCells(
+        cells.value.clone().scatter(rows, midnights(days, timezone)),
+        cells.latest.clone().scatter(rows, midnights(days + 1, timezone) - 1),
+        cells.wall.clone().scatter(rows, days * DAY),
+        cells.is_date,
+    )
