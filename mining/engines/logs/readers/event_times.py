@@ -96,7 +96,11 @@ def _has_order_alone(table: Table, options: ReadOptions) -> bool:
     if any(table.frame[name].count() for name in names if name):
         return False
     # Such a log is exported with columns for its times, and nothing in them.
-    return table.format == "xes" or options.file_order or table.columns[:4] == ["case", "activity", "start", "end"]
+    return (
+        table.format == "xes"
+        or options.file_order
+        or table.columns[:4] == ["case", "activity", "start", "end"]
+    )
 
 
 def _drop_placeholders(

@@ -69,7 +69,7 @@ def test_an_unknown_step_is_bad(read):
 
 def test_a_pair_keeps_the_result_and_resource_of_either_row(read):
     text = log_of("1,A,2,start,,Lab", "1,A,3,complete,7,", columns="lifecycle,result,resource")
-    assert read(text, time_unit="minutes").log.events(0)[0][3:] == ("7", "Lab")
+    assert read(text, time_unit="minutes").log.events(0)[0][3:5] == ("7", "Lab")
 
 
 def test_a_start_and_complete_pair_across_the_hour_that_clocks_repeat(events):

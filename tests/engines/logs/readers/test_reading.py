@@ -147,7 +147,7 @@ def test_resolved_options_read_the_file_the_same_way(file):
 def test_a_preview_shows_good_events_beside_bad_rows(file):
     shown = preview(file(DIRTY)).model_dump(mode="json")
     assert (shown["row_count"], shown["event_count"], shown["bad_row_count"]) == (5, 1, 4)
-    assert shown["events"][0]["start"] == "2023-01-01T00:00:00Z"
+    assert shown["events"][0]["start"] == "2023-01-01"
     assert (shown["problem"]["field"], shown["options"]["skip_bad_rows"]) == ("skip_bad_rows", False)
 
 

@@ -38,11 +38,11 @@ def test_omop_tables_are_told_by_their_columns(tmp_path):
     path = packed(tmp_path, OMOP | extra)
     assert sorted(rows(path, timezone="Europe/Paris")) == [
         ("1", "Epilepsy", "2024-01-01T09:30:00Z", "", ""),
-        ("1", "Inpatient Visit", "2023-12-31T23:00:00Z", "2024-01-02T23:00:00Z", ""),
-        ("1", "Measurement NA+", "2024-01-01T23:00:00Z", "", "139.5"),
-        ("1", "Valproate 500 mg", "2024-01-01T23:00:00Z", "2024-01-31T23:00:00Z", ""),
-        ("2", "Death", "2024-03-04T23:00:00Z", "", ""),
-        ("2", "Drug 99", "2024-02-29T23:00:00Z", "", ""),
+        ("1", "Inpatient Visit", "2024-01-01", "2024-01-03", ""),
+        ("1", "Measurement NA+", "2024-01-02", "", "139.5"),
+        ("1", "Valproate 500 mg", "2024-01-02", "2024-02-01", ""),
+        ("2", "Death", "2024-03-05", "", ""),
+        ("2", "Drug 99", "2024-03-01", "", ""),
     ]
     log = read_log(path).log
     assert {name: log.case_attributes["gender"][case] for case, name in enumerate(log.case_ids)} == {
@@ -89,7 +89,7 @@ def test_fhir_resources_become_events(tmp_path):
         ("p", "CRP", "2024-01-01T09:00:00Z", "", "<5"),
         ("p", "Note", "2024-01-01T09:10:00Z", "", ""),
         ("p", "Ordered: Amoxicillin", "2024-01-01T10:00:00Z", "", ""),
-        ("p", "Death", "2024-02-01T00:00:00Z", "", ""),
+        ("p", "Death", "2024-02-01", "", ""),
     ]
     claims = claims_of(tmp_path)
     assert (claims.deliveries.codes, claims.knowledge.drug_name("723")) == (["723"], "Amoxicillin")

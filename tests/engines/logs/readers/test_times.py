@@ -42,9 +42,9 @@ def test_spellings_of_one_moment(starts, spelling):
         ("2023-03-25 12 PM", "2023-03-25T12:00:00Z"),
         ("2023-03-25 24:00", "2023-03-26T00:00:00Z"),
         ("2023-03-25 08:00:01.25", "2023-03-25T08:00:01.250Z"),
-        ("20230325", "2023-03-25T00:00:00Z"),
-        ("25/03/85", "1985-03-25T00:00:00Z"),
-        ("2190-03-25", "2190-03-25T00:00:00Z"),
+        ("20230325", "2023-03-25"),
+        ("25/03/85", "1985-03-25"),
+        ("2190-03-25", "2190-03-25"),
     ],
 )
 def test_edges_of_the_clock_and_calendar(starts, spelling, meant):
@@ -75,8 +75,8 @@ def test_a_column_of_one_shape_reads_as_a_mixed_one(starts, ending):
 
 
 def test_one_late_date_settles_the_whole_column(starts):
-    assert starts(*["02/03/2023"] * 3000, "13/03/2023")[0] == "2023-03-02T00:00:00Z"
-    assert starts(*["02/03/2023"] * 3000, "03/13/2023")[0] == "2023-02-03T00:00:00Z"
+    assert starts(*["02/03/2023"] * 3000, "13/03/2023")[0] == "2023-03-02"
+    assert starts(*["02/03/2023"] * 3000, "03/13/2023")[0] == "2023-02-03"
 
 
 def test_an_end_settles_the_starts(events):
@@ -87,14 +87,14 @@ def test_an_open_order_is_asked_with_both_readings(starts):
     with pytest.raises(Ambiguous, match="row 3") as refusal:
         starts("01/01/2023", "02/03/2023 10:00")
     assert refusal.value.readings == {"day": "2 March 2023", "month": "3 February 2023"}
-    assert starts("02/03/2023", day_order="month") == ["2023-02-03T00:00:00Z"]
-    assert starts("01/01/2023") == ["2023-01-01T00:00:00Z"]
+    assert starts("02/03/2023", day_order="month") == ["2023-02-03"]
+    assert starts("01/01/2023") == ["2023-01-01"]
 
 
 def test_a_short_year_may_come_first(starts):
     with pytest.raises(Ambiguous, match="year first"):
         starts("23-03-25")
-    assert starts("23-03-25", day_order="year") == ["2023-03-25T00:00:00Z"]
+    assert starts("23-03-25", day_order="year") == ["2023-03-25"]
 
 
 def test_mixed_orders_are_never_read_row_by_row(starts):
@@ -148,12 +148,12 @@ def test_an_event_may_span_the_repeated_hour(events, read):
         ("date,start,end", "2023-03-25,23:30,01:00", "2023-03-25T23:30:00Z|2023-03-26T01:00:00Z"),
         ("start date,start time,end date,end time", "2023-03-25,09:05,2023-03-27,08:00",
          "2023-03-25T09:05:00Z|2023-03-27T08:00:00Z"),
-        ("start,end", "2023-03-25,NULL", "2023-03-25T00:00:00Z"),
-        ("start,end", ",2023-03-25", "2023-03-25T00:00:00Z"),
-        ("time,completed", "2023-03-25,yes", "2023-03-25T00:00:00Z"),
-        ("birth date,seen on", "1950-01-01,2023-03-25", "2023-03-25T00:00:00Z"),
+        ("start,end", "2023-03-25,NULL", "2023-03-25"),
+        ("start,end", ",2023-03-25", "2023-03-25"),
+        ("time,completed", "2023-03-25,yes", "2023-03-25"),
+        ("birth date,seen on", "1950-01-01,2023-03-25", "2023-03-25"),
         ("time:timestamp,start_timestamp", "2023-03-26,2023-03-25",
-         "2023-03-25T00:00:00Z|2023-03-26T00:00:00Z"),
+         "2023-03-25|2023-03-26"),
     ],
 )  # fmt: skip
 def test_layouts_of_time_columns(events, columns, cells, times):
