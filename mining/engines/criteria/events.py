@@ -17,9 +17,9 @@ from mining.engines.criteria.base import (
 )
 from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, is_among
 from mining.engines.criteria.hours import Hours
-from mining.engines.criteria.measurements import FREE_TEXT_FROM
 from mining.engines.criteria.values import Values
 from mining.engines.logs.free_text import HIDDEN
+from mining.engines.logs.measurements import FREE_TEXT_FROM
 from mining.engines.parameters import parameter
 from mining.engines.words import counted
 

@@ -8,8 +8,8 @@ from pydantic import model_validator
 from careweb.errors import Refusal
 from mining.engines.criteria.base import Among, Part, names_in_words, range_in_words
 from mining.engines.criteria.cases import Mask, is_among
-from mining.engines.criteria.measurements import read_measurements, read_plain_numbers, unit_key
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
+from mining.engines.logs.measurements import read_measurements, unit_key
 from mining.engines.parameters import parameter
 from mining.engines.words import listed
 
@@ -60,7 +60,7 @@ class Values(Part):
     def _compare(self, column: TextColumn) -> tuple[Mask, Mask]:
         """Mark the values that are within the bounds, and those of which that cannot be told."""
         column = column.compact()
-        read = (read_plain_numbers if self.plain_numbers else read_measurements)(column.names)
+        read = read_measurements(column.names, plain_only=self.plain_numbers)
         spellings = sorted(set(read.units.tolist()) - {""})
         if not self.unit and len(units := {unit_key(it): it for it in spellings}) > 1:
             raise Refusal(f"These values have several units: {listed(units.values())}. Say which you mean.")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.calendar_days import days_of
+from mining.engines.logs.measurements import Measurements, read_measurements
 
 NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
 NO_VALUE = -1
@@ -58,10 +59,18 @@ class TextColumn:
         return TextColumn.of([*names, ""]).take(self.codes)
 
     @cached_property
+    def measurements(self) -> Measurements:
+        """Return each name as a measurement, by its code. The last stands for no value."""
+        return read_measurements([*self.names, ""])
+
+    @cached_property
     def numbers(self) -> NDArray[np.float64]:
-        """Return each value as a number, or NaN if it is not one."""
-        by_code = np.array([*map(_number, self.names), np.nan])
-        return np.where(np.isfinite(by_code), by_code, np.nan)[self.codes]
+        """Return each value as a number, or NaN. Of several units only the commonest counts."""
+        values, (units, _) = self.measurements.value[self.codes], self.measurements.unit_codes()
+        if units.max() <= 1:
+            return values
+        counts = np.bincount(units[self.codes], ~np.isnan(values))
+        return np.where(units[self.codes] == counts.argmax(), values, np.nan)
 
 
 class Event(NamedTuple):
@@ -176,6 +185,24 @@ class EventLog:
     def finish_days(self) -> NDArray[np.int64]:
         return days_of(np.where(self.end == NO_END, self.start, self.end), self.timezone)
 
+    @cached_property
+    def result_numbers(self) -> NDArray[np.float64]:
+        """Return each result as a number, or NaN. Compare only those of one activity and `result_units`."""
+        return self.result.measurements.value[self.result.codes]
+
+    @cached_property
+    def result_units(self) -> TextColumn:
+        """Return the unit of each result. A bare number has its activity's unit, if that has only one."""
+        of_name, spellings = self.result.measurements.unit_codes()
+        units = of_name[self.result.codes]
+        if len(spellings) > 1:
+            lowest, highest = np.full((2, len(self.activity.names)), [[len(spellings)], [0]])
+            np.minimum.at(lowest, self.activity.codes[units > 0], units[units > 0])
+            np.maximum.at(highest, self.activity.codes, units)
+            only = np.where(lowest == highest, highest, 0)[self.activity.codes]
+            units = np.where(np.isnan(self.result_numbers), 0, np.maximum(units, only))
+        return TextColumn.of(spellings).take(units)
+
     def events(self, case: int) -> list[Event]:
         return [
             Event(
@@ -238,10 +265,3 @@ def _order(event: Event) -> tuple[int, int, str, int, str, str]:
         event.result,
         event.resource,
     )
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return np.nan

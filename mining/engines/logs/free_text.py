@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.measurements import SHORT_NUMBER, UNIT
 
 COLUMNS = ("result", "resource")
 HIDDEN = "(free text)"  # Stands in for a value that is withheld.
@@ -17,15 +18,9 @@ MAX_CODE_LENGTH = 40
 MIN_CASES_OF_A_CODE = 5
 
 # Eight digits in a row are more likely a record number, a telephone number or a date than a measurement.
-_NUMBER = r"[-+−]?(?:\d{1,7}(?:[.,]\d+)?|[.,]\d+)(?:e[-+]?\d{1,3})?"
+_NUMBER = rf"[-+−]?{SHORT_NUMBER}"
 _PAIR = r"\d{1,3}(?:[.,]\d+)? ?[-–/:] ?\d{1,3}(?:[.,]\d+)?"  # A range, a blood pressure or a titre.
-_UNIT = (
-    r"(?:[x×*]? ?10(?:[\^*e]\d{1,2}|[³⁶⁹¹²]{1,2})"
-    r"|(?:1\.73 ?)?[fpnuµμmcdk]?(?:g|l|mol|eq|osm|m[23²³]?|s|i?u|pa|kat|cal|gy|v)"
-    r"|%|‰|°[cf]?|c|f|mm ?hg|cm ?h2o|bpm|sec|min|hr?|hours?|d|days?|weeks?|months?|y|years?|lbs?|oz|in|cells"
-    r"|copies|cfu|units?|beats|breaths|hpf|lpf|feu|ratio|points?)"
-)
-_MEASUREMENT = rf"[<>≤≥=~]{{0,2}} ?(?:{_NUMBER}|{_PAIR}) ?(?:/?{_UNIT}(?:[/.·]{_UNIT}){{0,3}})?"
+_MEASUREMENT = rf"[<>≤≥=~]{{0,2}} ?(?:{_NUMBER}|{_PAIR}) ?{UNIT}?"
 _STANDARD_WORD = (
     r"pos(?:itive)?|neg(?:ative)?|(?:ab)?normal|high|low|yes|no|true|false|(?:not )?detected|present|absent"
     r"|.|[-+]{2,4}"

@@ -46,6 +46,7 @@ class _Source(_Part):
     node: Text
     values: list[Text] = Field([], max_length=1000)
     ranges: list[tuple[float | None, float | None]] = Field([], max_length=100)
+    unit: Text = ""
 
 
 class _Transition(_Part):
@@ -194,12 +195,12 @@ def _guard(source: _Source) -> Guard | None:
     ranges = tuple((-math.inf if a is None else a, math.inf if b is None else b) for a, b in source.ranges)
     if any(low >= high for low, high in ranges):
         raise Refusal(f"A range after the node “{source.node}” is empty. Write it as [low, high].")
-    return Guard(frozenset(source.values), ranges) if source.values or ranges else None
+    return Guard(frozenset(source.values), ranges, source.unit) if source.values or ranges else None
 
 
 def _written_source(id_: str, guard: Guard) -> dict[str, object]:
     ranges = [[end if math.isfinite(end) else None for end in ends] for ends in guard.ranges]
-    return _filled(node=id_, values=sorted(guard.values), ranges=ranges)
+    return _filled(node=id_, values=sorted(guard.values), ranges=ranges, unit=guard.unit)
 
 
 def _filled(**fields: object) -> dict[str, object]:

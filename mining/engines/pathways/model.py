@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mining.engines import words
+from mining.engines.logs.measurements import read_measurement, unit_key
 from mining.engines.time_units import DAY
 
 START, END = 0, 1  # Every pathway's first two nodes.
@@ -20,19 +21,20 @@ class Guard:
 
     values: frozenset[str] = frozenset()
     ranges: tuple[tuple[float, float], ...] = ()
+    unit: str = ""  # That of the ranges.
 
     def admits(self, result: str) -> bool:
+        """Tell whether a result may lie in it. “<5” may be 3 or more, and one in another unit anything."""
         if result in self.values:
             return True
-        try:
-            number = float(result)
-        except ValueError:
-            return False
-        return math.isfinite(number) and any(low <= number < high for low, high in self.ranges)
+        least, most, _, unit = read_measurement(result)
+        if unit and self.unit and unit_key(unit) != unit_key(self.unit):
+            return True
+        return any(low <= most and least < high for low, high in self.ranges)
 
     def __str__(self) -> str:
-        named = [value or "no result" for value in sorted(self.values)]
-        return " or ".join([*(_range_words(low, high) for low, high in self.ranges), *named])
+        ranges = [f"{_range_words(low, high)} {self.unit}".rstrip() for low, high in self.ranges]
+        return " or ".join([*ranges, *(value or "no result" for value in sorted(self.values))])
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
@@ -81,13 +81,28 @@ class EventLogInput(MiningInput):
             terms.column([item.term for item in self._items()], log.activity.codes[rows]),
         ]
         if name == "result":
-            distinct = TextColumn(np.arange(len(log.result.names), dtype=np.int32), log.result.names)
-            pairs = zip(distinct.numbers.tolist(), distinct.names, strict=True)
-            values = [
-                str(round(number)) if abs(number) < 2e9 else terms.string(text) for number, text in pairs
-            ]
-            columns.append(terms.column(values, log.result.codes[rows]))
+            columns.append(self._results(rows))
         return terms.facts_by_columns(name, *columns)
+
+    def _results(self, rows: Integers) -> Any:
+        """Return these events' results as terms: whole numbers, or else strings.
+
+        A number in another unit than its activity's commonest stays a string, so that no rule pools them.
+        """
+        log, read = self.log, self.log.result.measurements
+        texts = [terms.string(text) for text in log.result.names]
+        # “<5” is 4 and “>90” is 91, so that each lies on the right side of its own limit.
+        whole = np.select(
+            [read.low == read.high, read.value == read.high, read.value == read.low],
+            [read.value.round(), np.floor(read.value), np.ceil(read.value)],
+            read.value.round(),
+        )
+        numbers = [str(int(it)) if abs(it) < 2e9 else text for it, text in zip(whole, texts, strict=False)]
+        units, is_number = log.result_units.codes + 1, ~np.isnan(log.result_numbers)
+        counts = np.zeros((len(log.activity.names), len(log.result_units.names) + 1), np.int64)
+        np.add.at(counts, (log.activity.codes[is_number], units[is_number]), 1)
+        is_other = units[rows] != counts.argmax(axis=1)[log.activity.codes[rows]]
+        return terms.column(numbers + texts, log.result.codes[rows] + len(texts) * is_other)
 
     def _items(self) -> list[Item]:
         names = self.log.activity.names

@@ -92,7 +92,7 @@ class _Editor:
 
     def result(self, events: range) -> list[int]:
         """Slip a result's decimal point."""
-        numbers = self.log.result.numbers
+        numbers = self.log.result_numbers
         measured = [event for event in events if abs(numbers[event]) > 0]
         if not measured:
             return []

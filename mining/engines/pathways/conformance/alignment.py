@@ -1,11 +1,13 @@
 """Optimal alignments with a pathway. An extra event, a skipped step and a wrong result cost 1 each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.aligner import (
     BEGINS,
@@ -22,6 +24,7 @@ from mining.engines.pathways.model import Guard, Pathway
 from mining.engines.pathways.traces import Traces, copy_numbers
 from mining.engines.progress import Progress, silent
 from mining.engines.spans import spans
+from mining.engines.words import listed, quoted
 
 EFFORT = 200_000  # Roughly how many positions the search may visit for one case.
 
@@ -139,6 +142,7 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
     guards: dict[str, set[Guard]] = {name: set() for name in known}
     for step in pathway.steps:
         guards[pathway.nodes[step].activity] |= machine.guards_ahead[step]
+    _check_units(log, guards)
     event, activity = traces.event[place], traces.activity[place]
     matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
     columns = [
@@ -160,3 +164,15 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
     ]
     opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
     return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group
+
+
+def _check_units(log: EventLog, guards: Mapping[str, set[Guard]]) -> None:
+    """Refuse to hold results in several units against a range that names none."""
+    for code, name in enumerate(log.activity.names):
+        if any(guard.ranges and not guard.unit for guard in guards.get(name, ())) and log.result_units.names:
+            units = log.result_units.take(np.flatnonzero(log.activity.codes == code)).compact().names
+            if len(units) > 1:
+                raise Refusal(
+                    f"The results of {quoted(name)} have several units: {listed(units)}. "
+                    f"Give each condition on them its unit, as in: ≥ 10 {units[0]}"
+                )

@@ -8,7 +8,7 @@ from itertools import combinations, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.grouping import Flags, Ints, ranks, value_counts
 from mining.engines.pathways.model import Guard, number_words
@@ -30,6 +30,7 @@ class ResultClasses:
 
     of_event: Ints
     guards: list[Guard]
+    is_known: Flags  # False for a measurement in another unit than the guards’, which says nothing.
 
 
 class ResultColumn:
@@ -39,9 +40,7 @@ class ResultColumn:
         self._log, self._cuts = log, cuts
         self._names = ["", *log.result.names]
         self._code = log.result.codes + np.int64(1)
-        self._number = TextColumn(
-            np.arange(-1, len(log.result.names), dtype=np.int32), log.result.names
-        ).numbers
+        self._number = np.roll(log.result.measurements.value, 1)
         # Each activity's distinct results are judged once.
         pairs, pair = ranks(log.activity.codes * np.int64(len(self._names)) + self._code)
         (activity, code), size = np.divmod(pairs, len(self._names)), len(log.activity.names)
@@ -70,10 +69,12 @@ class ResultColumn:
             name = self._names[max(code, 0)]
             summary[name] = summary.get(name, 0.0) + counts[code]
         if MEASURED in counts:
-            values = np.sort(self._number[self._code[events[kind == MEASURED]]])
+            measured = events[kind == MEASURED]
+            unit, has_unit = self._commonest_unit(measured)
+            values = np.sort(self._number[self._code[measured[has_unit]]])
             for value in values[np.around((len(values) - 1) * _TYPICAL).astype(np.int64)].tolist():
-                name = number_words(float(f"{value:.4g}"))
-                summary[name] = round(summary.get(name, 0) + len(values) / 10, 1)
+                name = f"{number_words(float(f'{value:.4g}'))} {unit}".rstrip()
+                summary[name] = round(summary.get(name, 0) + len(measured) / 10, 1)
         return {} if set(summary) == {""} else summary, {0 if each == FREE_TEXT else each for each in counts}
 
     def classes(self, events: Ints, way: Ints, kinds: set[int]) -> ResultClasses | None:
@@ -87,15 +88,30 @@ class ResultColumn:
         codes = sorted(kinds - {MEASURED})
         guards = [Guard(frozenset([self._names[code]])) for code in codes]
         of_event = np.searchsorted(codes, kind)
+        is_known = np.ones(len(events), bool)
         if MEASURED in kinds:
             measured = kind == MEASURED
+            unit, is_known[measured] = self._commonest_unit(events[measured])
+            measured &= is_known
+            # A guard lets other units pass, but takes a bare number to be in its own.
+            bare = self._log.result_units.codes[events[~is_known]] == NO_VALUE
+            if not is_known.all() and (not unit or bare.any()):
+                return None
             values = self._number[self._code[events[measured]]]
             cuts = sorted(set(self._cuts.get(self._log.activity[events[0]], ()))) or cut_points(
                 values, way[measured]
             )
             of_event[measured] = len(codes) + np.searchsorted(cuts, values, side="right")
-            guards += [Guard(ranges=(ends,)) for ends in pairwise([-math.inf, *cuts, math.inf])]
-        return ResultClasses(of_event, guards) if len(guards) > 1 else None
+            guards += [Guard(ranges=(ends,), unit=unit) for ends in pairwise([-math.inf, *cuts, math.inf])]
+        return ResultClasses(of_event, guards, is_known) if len(guards) > 1 else None
+
+    def _commonest_unit(self, events: Ints) -> tuple[str, Flags]:
+        """Return the unit that most of these measurements have, and which have it."""
+        units = self._log.result_units.take(events)
+        if not (len(events) and units.names):
+            return "", np.ones(len(events), bool)
+        code = np.bincount(units.codes + 1).argmax()
+        return ["", *units.names][code], units.codes == code - 1
 
 
 def learn_guards(
@@ -114,9 +130,14 @@ def learn_guards(
             if size > 1 and math.prod(shape) > MAX_COMBINATIONS:
                 continue
             cell = np.ravel_multi_index([known[place].of_event for place in places], shape)
-            seen = np.bincount(cell * ways + way, minlength=math.prod(shape) * ways).reshape(-1, ways)
+            counted = np.logical_and.reduce([known[place].is_known for place in places])
+            seen = np.bincount((cell * ways + way)[counted], minlength=math.prod(shape) * ways).reshape(
+                -1, ways
+            )
             surprise, is_open = _open_ways(seen, tolerance, trust_few=size == 1 and len(known) == 1)
-            if surprise > 1.1 * best[0]:
+            if surprise > 1.1 * best[0] and (
+                counted.all() or _all_pass(known, places, is_open, way, counted)
+            ):
                 best = surprise, places, is_open.reshape(*shape, ways)
     _, places, is_open = best
     if not places:
@@ -127,6 +148,14 @@ def learn_guards(
         chosen = [{p: _union(known[p], part) for p, part in zip(places, box, strict=True)} for box in boxes]
         guards.append([tuple(box.get(place) for place in range(len(sources))) for box in chosen])
     return guards
+
+
+def _all_pass(
+    known: Mapping[int, ResultClasses], places: tuple[int, ...], is_open: Flags, way: Ints, counted: Flags
+) -> bool:
+    """Tell whether the instances in other units keep their ways: they pass any guard that has a range."""
+    has_range = [bool(guard.ranges) for guard in known[places[0]].guards]
+    return len(places) == 1 and bool(is_open[has_range].any(axis=0)[way[~counted]].all())
 
 
 def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:
@@ -193,9 +222,8 @@ def _union(classes: ResultClasses, chosen: list[int]) -> Guard | None:
     ranges: list[tuple[float, float]] = []
     for low, high in (ends for index in chosen for ends in classes.guards[index].ranges):
         ranges.append((ranges.pop()[0] if ranges and ranges[-1][1] == low else low, high))
-    return Guard(
-        frozenset(value for index in chosen for value in classes.guards[index].values), tuple(ranges)
-    )
+    values = frozenset(value for index in chosen for value in classes.guards[index].values)
+    return Guard(values, tuple(ranges), classes.guards[-1].unit if ranges else "")
 
 
 def _roundest(below: float, above: float) -> float:

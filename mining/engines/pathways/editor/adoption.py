@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from careweb.errors import Refusal
@@ -9,7 +10,7 @@ from mining.engines.pathways.conformance.alignment import Alignments
 from mining.engines.pathways.conformance.deviations import Ranked
 from mining.engines.pathways.discovery.guards import MAX_NAMED_NUMBERS
 from mining.engines.pathways.editor import editing
-from mining.engines.pathways.model import START, Guard, Pathway
+from mining.engines.pathways.model import START, Pathway
 
 Value = TypeVar("Value")
 
@@ -68,7 +69,9 @@ def _widened(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathwa
             if guard and same and pathway.passage(transition.source_nodes, transition.targets) == passage:
                 guards = [each.guard for each in transition.sources]
                 named = amendment.results and (not guard.ranges or amendment.results == ("",))
-                guards[place] = Guard(guard.values | set(amendment.results), guard.ranges) if named else None
+                guards[place] = (
+                    replace(guard, values=guard.values | set(amendment.results)) if named else None
+                )
                 return editing.set_guards(pathway, index, guards)
     raise Refusal(
         f"The pathway no longer has a guard on {passage}. Check the log against its latest version."

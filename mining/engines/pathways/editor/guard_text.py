@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection
 
 from careweb.errors import Refusal
+from mining.engines.logs.measurements import UNIT, unit_key
 from mining.engines.pathways.model import Guard
 
 _BOUND = re.compile(r"(<=|>=|[<>≤≥])\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?)", re.ASCII)
+_UNIT = re.compile(rf"(?<=[0-9]) ?({UNIT})(?= and |$)|(?<=^any number) ({UNIT})$", re.IGNORECASE)
 
 
 def read_guard(text: str, known: Collection[str] = ()) -> Guard | None:
@@ -17,17 +19,19 @@ def read_guard(text: str, known: Collection[str] = ()) -> Guard | None:
     """
     spelling = {result.casefold(): result for result in known} | {result: result for result in known}
     text = text.strip()
-    values, ranges = set(), []
+    values, ranges, units = set(), [], {}
     for part in [text] if text in spelling else re.split(r"\s+or\s+", text):
         if part in spelling or part.casefold() in spelling:
             values.add(spelling.get(part, spelling[part.casefold()]))
-        elif part == "any number":
-            ranges.append((-math.inf, math.inf))
-        elif part.startswith(tuple("<>≤≥")):
-            ranges.append(_range(part))
+        elif part.startswith((*"<>≤≥", "any number")):
+            units |= {unit_key(unit): unit for unit in map("".join, _UNIT.findall(part))}
+            bounds = _UNIT.sub("", part)
+            ranges.append((-math.inf, math.inf) if bounds == "any number" else _range(bounds))
         else:
             values.add("" if part == "no result" else part)
-    return Guard(frozenset(values), tuple(ranges)) if text else None
+    if len(units) > 1:
+        raise Refusal(f"“{text}” has several units. Write all its numbers in one.")
+    return Guard(frozenset(values), tuple(ranges), "".join(units.values())) if text else None
 
 
 def _range(text: str) -> tuple[float, float]:
