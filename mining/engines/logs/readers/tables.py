@@ -1,30 +1,39 @@
 """Reads any file as a table of text, for event logs, claims and labels alike."""
 
-import re
-from collections.abc import Collection, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.formats.grids import (
+    columns_to_read,
+    count_known,
+    distinct_names,
+    trimmed,
+    under_header,
+)
 from mining.engines.logs.readers.input_files import FORMATS, Format, InputFile, open_single_file
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.refusals import SheetNeeded
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted
 
-HEADER_SEARCH_ROWS = 100
-# With the invisible marks that text pasted from a page brings along.
-_SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
-_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
+if TYPE_CHECKING:
+    from mining.engines.logs.readers.formats.workbooks import Workbook
+
+_DECIMAL_COMMA = r"[0-9],[0-9]|[0-9]\.[0-9]{3}\.[0-9]{3}"
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """A table of trimmed text, null where empty, without title rows, empty rows or repeated headers."""
+    """A table of trimmed text, null where empty, without titles, empty rows, repeated headers or totals."""
 
     frame: pl.DataFrame
     rows: pl.Series  # Each row's number as a spreadsheet shows it; in XES, each event's place in the file.
@@ -34,6 +43,9 @@ class Table:
     sheet: str | None = None
     notes: Sequence[str] = field(default_factory=list)
     files: pl.Series | None = None  # Each row's file, where there were several.
+    # The column that the format itself gives to each of these options; "" if it says that there is none.
+    roles: Mapping[str, str] = field(default_factory=dict)
+    typed_numbers: frozenset[str] = frozenset()  # Cells held as numbers, whose point is a decimal point.
 
     @property
     def columns(self) -> list[str]:
@@ -46,6 +58,15 @@ class Table:
     def place(self, index: int) -> str:
         """Return where a row is in the file, as in "row 12"."""
         return f"{self.row_word} {self.rows[index]}"
+
+    def filter(self, wanted: pl.Series) -> "Table":
+        return replace(
+            self,
+            frame=self.frame.filter(wanted),
+            rows=self.rows.filter(wanted),
+            overlong=self.overlong.filter(wanted),
+            files=None if self.files is None else self.files.filter(wanted),
+        )
 
 
 def read_table(
@@ -74,11 +95,38 @@ def parse_table(
     *,
     names: Collection[str],
     header: bool | None = None,
+    only: Collection[str] | None = None,
+    maximum_rows: int | None = None,
+    where: tuple[str, Sequence[str]] | None = None,
 ) -> Table:
+    """Read an unpacked file as `read_table` does. With `only`, other columns may be left out, to save time.
+
+    Of Parquet, only the first `maximum_rows` are read, and those in which a column has one of some values.
+    """
     if source.format == "json":
         raise Refusal(f"The file is JSON. {FORMATS}")
     progress(0, "Reading the file")
-    table = _read(source, options, progress, {key_of(name) for name in names} - {""}, header)
+    keys, wanted = _keys(names), None if only is None else _keys(only)
+    # Each format's library is imported only for a file that needs it.
+    if source.format == "csv":
+        table = _from_text(source, options, progress, keys, header, wanted)
+    elif source.format == "excel":
+        table = _from_workbook(source, options, progress, keys, header)
+    elif source.format == "xes":
+        from mining.engines.logs.readers.formats.xes import read_xes, typed_numbers
+
+        frame, roles, notes = read_xes(source, progress)
+        table = replace(_with_own_names(frame, first_row=1), notes=notes, roles=roles)
+        table = _with_typed_numbers(table, options, lambda: [typed_numbers(source)])
+    else:
+        from mining.engines.logs.readers.formats.parquet import Selection, read_parquet
+
+        selection = Selection(
+            maximum_rows, None if wanted is None else list(wanted), where and (key_of(where[0]), where[1])
+        )
+        frame, numeric = read_parquet(source.read(), selection)
+        table = _with_own_names(frame, first_row=2)
+        table = _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric))
     if not table.columns:
         raise Refusal("The file is empty.")
     table = replace(table, format=source.format)
@@ -86,34 +134,48 @@ def parse_table(
     return table
 
 
-def _read(
-    source: InputFile, options: TableOptions, progress: Progress, keys: set[str], header: bool | None
-) -> Table:
-    # Each format's library is imported only for a file that needs it.
-    if source.format == "csv":
-        from mining.engines.logs.readers.formats.delimited import read_delimited
-
-        grid, widths, notes = read_delimited(source.read(), options.encoding)
-        progress(0.7, "Reading the file")
-        return replace(_under_header(grid, keys, header, widths), notes=notes)
-    if source.format == "excel":
-        return _from_workbook(source, options.sheet, progress, keys, header)
-    if source.format == "xes":
-        from mining.engines.logs.readers.formats.xes import read_xes
-
-        frame, notes = read_xes(source, progress)
-        return replace(_with_own_names(frame, first_row=1), notes=notes)
-    from mining.engines.logs.readers.formats.parquet import read_parquet
-
-    return _with_own_names(read_parquet(source.read()), first_row=2)
-
-
-def _from_workbook(
-    source: InputFile, wanted: str | None, progress: Progress, keys: set[str], header: bool | None
-) -> Table:
+def parse_sheets(source: InputFile, options: TableOptions, *, names: Collection[str] = ()) -> list[Table]:
+    """Read each visible sheet of a workbook that has rows."""
     from mining.engines.logs.readers.formats.workbooks import Workbook
 
     workbook = Workbook(source.read())
+    visible = [sheet for sheet in workbook.sheets if not workbook.is_hidden(sheet)]
+    tables = [_from_sheet(workbook, sheet, options, _keys(names), None) for sheet in visible]
+    for table in tables:
+        _check_cell_lengths(table)
+    return [table for table in tables if table.frame.height]
+
+
+def _keys(names: Iterable[str]) -> set[str]:
+    return {key_of(name) for name in names} - {""}
+
+
+def _from_text(
+    source: InputFile,
+    options: TableOptions,
+    progress: Progress,
+    keys: set[str],
+    header: bool | None,
+    wanted: set[str] | None,
+) -> Table:
+    from mining.engines.logs.readers.formats.delimited import Delimited
+
+    text = Delimited(source.read(), options.encoding)
+    keys = keys | (wanted or set())
+    columns = columns_to_read(text.head(), keys, wanted) if wanted and header is not False else None
+    widths = [bisect_left(columns, width) for width in text.widths] if columns else text.widths
+    grid = text.grid(columns)
+    progress(0.7, "Reading the file")
+    frame, rows, overlong, notes = under_header(grid, keys, header, widths)
+    return Table(frame, rows, overlong, notes=[*text.notes, *notes])
+
+
+def _from_workbook(
+    source: InputFile, options: TableOptions, progress: Progress, keys: set[str], header: bool | None
+) -> Table:
+    from mining.engines.logs.readers.formats.workbooks import Workbook
+
+    workbook, wanted = Workbook(source.read()), options.sheet
     sheets = workbook.sheets
     candidates = [sheet for sheet in sheets if wanted is None or sheet.lower() == wanted.lower()]
     if not candidates:
@@ -122,8 +184,8 @@ def _from_workbook(
     best_fit = None
     for done, sheet in enumerate(candidates):
         progress(done / len(candidates), "Reading the file")
-        table = _under_header(workbook.grid(sheet), keys, header)
-        fit = (table.frame.height > 0, min(_known(table.columns, keys), 3))
+        table = _from_sheet(workbook, sheet, options, keys, header)
+        fit = (table.frame.height > 0, min(count_known(table.columns, keys), 3))
         if best_fit is None or fit > best_fit:
             best, best_fit = {}, fit
         if fit == best_fit:
@@ -133,99 +195,38 @@ def _from_workbook(
         chosen = [sheet for sheet in chosen if not workbook.is_hidden(sheet)] or chosen
     if len(chosen) > 1 and best[chosen[0]].frame.height:
         raise SheetNeeded("Several sheets could hold the data.", chosen)
-    others = [sheet for sheet in candidates if sheet != chosen[0]]
+    table, others = best[chosen[0]], [sheet for sheet in candidates if sheet != chosen[0]]
     notes = [f"Read the sheet {quoted(chosen[0])}, and not {listed(others)}."] if others else []
-    return replace(best[chosen[0]], sheets=sheets, sheet=chosen[0], notes=notes)
+    return replace(table, notes=[*notes, *table.notes])
+
+
+def _from_sheet(
+    workbook: "Workbook", sheet: str, options: TableOptions, keys: set[str], header: bool | None
+) -> Table:
+    grid = workbook.grid(sheet)
+    frame, rows, overlong, notes = under_header(grid, keys, header)
+    table = Table(frame, rows, overlong, "excel", workbook.sheets, sheet, notes)
+    return _with_typed_numbers(table, options, lambda: map(pl.Series.filter, grid, workbook.is_number(sheet)))
+
+
+def _with_typed_numbers(
+    table: Table, options: TableOptions, numbers: Callable[[], Iterable[pl.Series]]
+) -> Table:
+    """Add the fractions among `numbers`. They are slow to find, and matter only beside decimal commas."""
+    if getattr(options, "decimal_mark", None) != "comma" and not any(
+        cells.str.contains(_DECIMAL_COMMA).any() for cells in table.frame
+    ):
+        return table
+    fractions = (cells.filter(cells.str.contains(".", literal=True)).unique() for cells in numbers())
+    return replace(table, typed_numbers=frozenset(chain.from_iterable(fractions)))
 
 
 def _with_own_names(frame: pl.DataFrame, first_row: int) -> Table:
-    names = _distinct_names(frame.columns)
-    frame = _trimmed(frame)
+    names = distinct_names(frame.columns)
+    frame = trimmed(frame)
     frame.columns = names
     rows = pl.int_range(first_row, first_row + frame.height, eager=True)
     return Table(frame, rows, pl.repeat(False, frame.height, eager=True))
-
-
-def _under_header(
-    grid: pl.DataFrame, keys: set[str], header: bool | None, widths: Sequence[int] = ()
-) -> Table:
-    grid = _trimmed(grid)
-    filled = _any_filled(grid)
-    numbers = filled.arg_true().cast(pl.Int64) + 1
-    if numbers.is_empty():
-        return Table(pl.DataFrame(), numbers, filled.clear())
-    top = grid[numbers.head(HEADER_SEARCH_ROWS) - 1].rows()
-    at = None if header is False else _header_index(top, keys, required=bool(header))
-    if at is None:
-        titles: Sequence[str | None] = [None] * grid.width
-        width = max(widths, default=grid.width)
-    else:
-        titles, header_row = top[at], numbers[at]
-        width = widths[header_row - 1] if header_row <= len(widths) else grid.width
-        is_header = pl.all_horizontal(pl.nth(index).eq_missing(title) for index, title in enumerate(titles))
-        filled = (
-            filled
-            & ~grid.select(is_header).to_series()
-            & (pl.int_range(grid.height, eager=True) >= header_row)
-        )
-    rows = filled.arg_true().cast(pl.Int64) + 1
-    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
-    grid = grid.slice(rows[0] - 1, len(rows)) if unbroken else grid.filter(filled)
-    columns = {
-        name: cells
-        for name, title, cells in zip(_distinct_names(titles[:width]), titles, grid, strict=False)
-        if title or at is None or cells.null_count() < len(cells)
-    }
-    return Table(pl.DataFrame(columns), rows, _any_filled(grid[:, width:], grid.height))
-
-
-def _header_index(top: Sequence[Sequence[str | None]], keys: set[str], required: bool) -> int | None:
-    cells = [[cell for cell in row if cell] for row in top]
-    widest = max(map(len, cells))
-    full = next(index for index, row in enumerate(cells) if len(row) > widest / 2)
-    known = [_known(row, keys) for row in cells]
-    if max(known) >= 2:
-        return known.index(max(known))
-    if required or known[full] or not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in cells[full]):
-        return full
-    return None
-
-
-def _known(names: Sequence[str], keys: set[str]) -> int:
-    return len(keys & {key_of(name) for name in names if len(name) <= limits.NAME_LENGTH})
-
-
-def _distinct_names(titles: Sequence[str | None]) -> list[str]:
-    names: dict[str, None] = {}
-    for number, title in enumerate(titles, 1):
-        name = base = (
-            " ".join((title or "").replace("\0", "").split())[: limits.NAME_LENGTH] or f"column {number}"
-        )
-        if name.startswith("^") and name.endswith("$"):  # polars would take the name for a pattern.
-            name = base = f"'{name}'"
-        repeat = 1
-        while name in names:
-            repeat += 1
-            name = f"{base} ({repeat})"
-        names[name] = None
-    return list(names)
-
-
-def _trimmed(grid: pl.DataFrame) -> pl.DataFrame:
-    columns = {}
-    for index, cells in enumerate(grid):
-        if cells.null_count() < len(cells):
-            cells = cells.rename("cells").str.strip_chars(_SPACES)
-            if (empty := cells == "").any():
-                cells = cells.set(empty, None)
-        columns[str(index)] = cells
-    return pl.DataFrame(columns)
-
-
-def _any_filled(grid: pl.DataFrame, height: int = 0) -> pl.Series:
-    if not grid.width:
-        return pl.repeat(False, height, eager=True)
-    return grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
 
 
 def _check_cell_lengths(table: Table) -> None:

@@ -5,7 +5,7 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Sequence
 from itertools import islice
 
 import charset_normalizer
@@ -21,26 +21,65 @@ SAMPLE_ROWS = 200
 SAMPLE_LENGTH = 100_000
 # Columns read beyond the widest sampled row, so that a later row with too many cells is noticed.
 SPARE_COLUMNS = 2
+_ALL_BUT_TABS_AND_LINE_ENDS = bytes(set(range(256)) - set(b"\t\n"))
+_SPACED_RULE = re.compile(rb"^(?P<header>.+)\n(?P<rule>-+(?: +-+)+) *$", re.MULTILINE)
+# An export puts an apostrophe before a cell that a spreadsheet would run.
+_FORMULA = r"(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+_ESCAPE = re.compile(rb"'(?:[\t\n]|\s*[=+\-@\xc2\xe2\xe3\xef])")
 _WINDOWS_1252_NOTE = (
     "The file is not UTF-8, so it was read as Windows-1252. "
     "If its accents look wrong, name its encoding, such as cp1250."
 )
 
 
-def read_delimited(data: bytes, encoding: str | None) -> tuple[pl.DataFrame, list[int], list[str]]:
-    """Return the grid, how many cells each of its first rows has in the file, and notes for the user."""
-    data, notes = to_utf8(data, encoding)
-    empty_rows = len(data) - len(data.lstrip(b"\n"))
-    sample = data[empty_rows : empty_rows + SAMPLE_LENGTH].decode(errors="ignore")
-    separator = max(SEPARATORS, key=lambda separator: _rows_in_agreement(_widths(sample, separator)))
-    widths = _widths(sample, separator)
-    limits.check_shape(data.count(b"\n") - 1, max(widths, default=0), len(data))
-    width = max(widths, default=0) + SPARE_COLUMNS
-    widths = [0] * empty_rows + widths
-    if f'{separator} "' not in sample:
-        with suppress(pl.exceptions.ComputeError):
-            return _grid(data, separator, width), widths, notes
-    return _grid(_with_standard_quotes(data, separator), separator, width), widths, notes
+class Delimited:
+    """Delimited text whose encoding and separator are found."""
+
+    def __init__(self, data: bytes, encoding: str | None) -> None:
+        data, self.notes = to_utf8(data, encoding)
+        self._data = data = _without_alignment(data)
+        self._empty_rows = empty_rows = len(data) - len(data.lstrip(b"\n"))
+        sample = data[empty_rows : empty_rows + SAMPLE_LENGTH].decode(errors="ignore")
+        self._separator = max(SEPARATORS, key=lambda mark: _rows_in_agreement(_widths(sample, mark)))
+        self._is_unquoted = self._separator == "\t" and b'"' in data and _has_even_lines(data)
+        widths = _widths(sample.replace('"', "") if self._is_unquoted else sample, self._separator)
+        limits.check_shape(data.count(b"\n") - 1, max(widths, default=0), len(data))
+        self.width = max(widths, default=0) + SPARE_COLUMNS
+        self.widths = [0] * empty_rows + widths  # How many cells each of the first rows has in the file.
+        if f'{self._separator} "' in sample and not self._is_unquoted:
+            self._data = _with_standard_quotes(data, self._separator)
+
+    def head(self) -> pl.DataFrame:
+        return self.grid(rows=self._empty_rows + SAMPLE_ROWS)
+
+    def grid(self, columns: Sequence[int] | None = None, rows: int | None = None) -> pl.DataFrame:
+        try:
+            grid = self._parsed(columns, rows)
+        except pl.exceptions.ComputeError:
+            self._data = _with_standard_quotes(self._data, self._separator)
+            grid = self._parsed(columns, rows)
+        cell = pl.all()
+        if self._is_unquoted:
+            inner = cell.str.extract('^"((?:[^"]|"")*)"$').str.replace_all('""', '"', literal=True)
+            grid = grid.select(inner.fill_null(cell))
+        if b"'" in self._data and _ESCAPE.search(self._data):
+            grid = grid.select(cell.str.replace(f"^'('*{_FORMULA})", "$1"))
+        return grid
+
+    def _parsed(self, columns: Sequence[int] | None, rows: int | None) -> pl.DataFrame:
+        # The added row keeps polars from taking the first bytes for a byte-order mark or a packed file.
+        scan = pl.scan_csv(
+            b"\n" + self._data,
+            has_header=False,
+            separator=self._separator,
+            quote_char=None if self._is_unquoted else '"',
+            schema={str(index): pl.String for index in range(self.width)},
+            n_rows=rows and rows + 1,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        )
+        return (scan if columns is None else scan.select(pl.nth(columns))).collect()[1:]
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:
@@ -85,17 +124,30 @@ def _rows_in_agreement(widths: list[int]) -> int:
     return max(Counter(width for width in widths if width > 1).values(), default=0)
 
 
-def _grid(data: bytes, separator: str, width: int) -> pl.DataFrame:
-    # The added row stops polars from taking the first bytes for a byte-order mark or a compression header.
-    return pl.read_csv(
-        b"\n" + data,
-        has_header=False,
-        separator=separator,
-        schema={str(index): pl.String for index in range(width)},
-        truncate_ragged_lines=True,
-        missing_columns="insert",
-        extra_columns="ignore",
-    )[1:]
+def _has_even_lines(data: bytes) -> bool:
+    """Return whether all lines have as many tabs as the first, so that no cell needs its quotes.
+
+    Athena and the French drug database quote nothing, and a name in them may open with a quotation mark.
+    """
+    marks = data.translate(None, _ALL_BUT_TABS_AND_LINE_ENDS).rstrip(b"\n") + b"\n"
+    first = marks[: marks.index(b"\n") + 1]
+    return marks.count(first) * len(first) == len(marks)
+
+
+def _without_alignment(data: bytes) -> bytes:
+    """Put tabs between columns that only spaces align, as in SQL*Plus. The rule shows where they begin."""
+    rule = _SPACED_RULE.search(data, 0, SAMPLE_LENGTH)
+    if not rule or any(mark.encode() in rule["header"] for mark in ",;|"):
+        return data
+    starts = [dashes.start() for dashes in re.finditer(b"-+", rule["rule"])]
+    spans = list(zip(starts, [*starts[1:], None], strict=True))
+
+    def cut(line: str) -> str:
+        if any(line[start - 1 : start].strip() for start in starts[1:]):  # A title or a row count.
+            return line
+        return "\t".join(line[start:end].strip().replace('"', '""').join('""') for start, end in spans)
+
+    return "\n".join(cut(line.expandtabs()) for line in data.decode().split("\n")).encode()
 
 
 def _with_standard_quotes(data: bytes, separator: str) -> bytes:

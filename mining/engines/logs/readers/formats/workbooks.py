@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import fastexcel
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.logs.readers.formats import workbook_trial
+from mining.engines.logs.readers.formats.workbook_dates import date_only_rows, with_plain_dates
 from mining.engines.logs.readers.input_files import check_unpacked
 from mining.engines.subprocesses import OUT_OF_MEMORY, ProcessLimits, run_limited
 
@@ -24,7 +26,7 @@ class Workbook:
         _check_memory(data)
         with _refusing_damage():
             self._reader = fastexcel.read_excel(data)
-        self._file_bytes = len(data)
+        self._data = data
         self.sheets = list(self._reader.sheet_names)
 
     def is_hidden(self, sheet: str) -> bool:
@@ -37,9 +39,16 @@ class Workbook:
             limits.check_shape(loaded.height, loaded.width)
             cells = loaded.to_polars()
         text_bytes = sum(int(column.str.len_bytes().cast(pl.Int64).sum()) for column in cells)
-        check_unpacked(text_bytes, self._file_bytes, "Delete the long text that many of its cells repeat.")
-        # Excel holds a time of day as a moment of its day zero.
-        return cells.select(pl.all().str.strip_prefix("1899-12-31 "))
+        check_unpacked(text_bytes, len(self._data), "Delete the long text that many of its cells repeat.")
+        places = [column.absolute_index for column in loaded.selected_columns]
+        return with_plain_dates(cells, partial(date_only_rows, self._data, sheet, places))
+
+    def is_number(self, sheet: str) -> pl.DataFrame:
+        """Return which cells of the grid are typed as numbers."""
+        with _refusing_damage():
+            # Text that looks like a number can be read as one, but never as true or false.
+            flags = self._reader.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+        return flags.select(pl.all().is_not_null())
 
 
 @contextmanager

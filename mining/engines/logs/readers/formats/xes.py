@@ -1,5 +1,6 @@
 """Reads XES as a table: a row an event, a column an attribute, and `case:` before a trace's attributes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,18 +13,24 @@ from lxml import etree
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.input_files import FORMATS, InputFile
+from mining.engines.logs.readers.formats.xes_extensions import (
+    CASE_PREFIX,
+    NAME,
+    roles_of,
+    with_classifiers,
+    with_standard_transitions,
+)
+from mining.engines.logs.readers.input_files import CHUNK, FORMATS, InputFile
 from mining.engines.progress import Progress
 from mining.engines.words import counted, quoted
 
-NAME = "concept:name"
-CASE_PREFIX = "case:"
 _CHUNK = (
     1 << 16
 )  # Small enough that a chunk's elements are still in the processor's cache when they are read.
 AttributeLists = tuple[list[str | None], list[str | None], list[int]]
 _BATCH = 200_000
 _EVENT = "{*}event"
+_FLOAT = re.compile(rb"""float\s[^<]{0,600}?\bvalue=["']([-+0-9.eE]+)["']""")
 
 
 class _Attributes:
@@ -67,13 +74,17 @@ class _Attributes:
         self._keys, self._values, self._sizes = [], [], []
 
 
-def read_xes(source: InputFile, progress: Progress) -> tuple[pl.DataFrame, list[str]]:
-    """Return the table, and notes on it."""
+def read_xes(source: InputFile, progress: Progress) -> tuple[pl.DataFrame, dict[str, str], list[str]]:
+    """Return the table, the roles that the standard gives to its columns, and notes on it."""
     events, traces = _Attributes(source.size), _Attributes(source.size)
     trace_of_event: list[int | None] = []
+    classifiers: dict[str, str] = {}
     chunks_with_no_event = 0
     for root, is_whole in _parse_in_chunks(source, progress):
         before = events.count
+        for element in root.iterchildren("{*}classifier"):
+            if element.get("scope", "event") == "event":
+                classifiers.setdefault(element.get("name") or "classifier", element.get("keys", ""))
         _take_finished(root, is_whole, events, traces, trace_of_event)
         chunks_with_no_event = 0 if events.count > before else chunks_with_no_event + 1
         _check_gap(chunks_with_no_event * _CHUNK)
@@ -86,9 +97,22 @@ def read_xes(source: InputFile, progress: Progress) -> tuple[pl.DataFrame, list[
     own = events.frame()
     limits.check_shape(events.count, cases.width + own.width, source.size)
     columns = {CASE_PREFIX + column.name: column.gather(indices) for column in cases}
-    return pl.DataFrame(
-        columns | {column.name: column for column in own if column.name not in columns}
-    ), notes
+    frame = pl.DataFrame(columns | {column.name: column for column in own if column.name not in columns})
+    frame, classified = with_classifiers(frame, classifiers, notes)
+    limits.check_shape(events.count, frame.width, source.size)
+    frame = with_standard_transitions(frame)
+    return frame, roles_of(frame, classified), notes
+
+
+def typed_numbers(source: InputFile) -> pl.Series:
+    """Return the values of the attributes that are floats."""
+    values: set[bytes] = set()
+    with source.open() as stream:
+        rest = b""
+        for chunk in iter(lambda: stream.read(CHUNK), b""):
+            values.update(_FLOAT.findall(rest + chunk))
+            rest = chunk[-2 * limits.NAME_LENGTH :]
+    return pl.Series([value.decode() for value in values], dtype=pl.String)
 
 
 def _with_unique_names(cases: pl.DataFrame, count: int) -> tuple[pl.DataFrame, list[str]]:

@@ -46,4 +46,12 @@ def build_event_table(
     )
     kinds = ", ".join(f"{kind} {count:,}" for kind, count in sorted(events["kind"].value_counts().rows()))
     found = f"Read as {format.upper()}: {kinds}."
-    return Table(events, rows["row"], rows["overlong"], format, notes=[found, *notes], files=rows["file"])
+    return Table(
+        events,
+        rows["row"],
+        rows["overlong"],
+        format,
+        notes=[found, *notes],
+        files=rows["file"],
+        roles={"case": "patient"},
+    )

@@ -1,5 +1,6 @@
 """Tells an OMOP or FHIR export from a plain table, and reads whichever it is given."""
 
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -37,6 +38,28 @@ def read_event_table(
 def read_clinical_records(path: Path, options: TableOptions, progress: Progress = silent) -> ClinicalRecords:
     """Read an OMOP or FHIR export, in one file or several."""
     return _clinical_records(open_files(path, progress), options, progress)
+
+
+def is_standard_export(sources: list[tuple[str, InputFile]]) -> bool:
+    """Tell from the files' first rows whether they are an OMOP or FHIR export."""
+    from mining.engines.logs.readers.standards import fhir
+
+    return any(
+        fhir.holds_resources(source) if source.format == "json" else omop.is_event_key(_omop_key(source))
+        for _, source in sources
+    )
+
+
+def _omop_key(source: InputFile) -> str | None:
+    """Return the column that tells which OMOP table a file is, from its first rows."""
+    if source.format == "csv":
+        with source.open() as stream:
+            words = re.findall(r"\w+", stream.read(_HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore"))
+        return omop.key_column_of(words)
+    if source.format not in ("parquet", "excel"):
+        return None
+    table = parse_table(source, TableOptions(), silent, names=omop.HEADER_NAMES, header=True, maximum_rows=1)
+    return omop.key_column_of(table.columns)
 
 
 def _clinical_records(
@@ -77,7 +100,7 @@ def _omop_tables(
         except Refusal as refusal:
             refusal.args = (f"In {listed([name])}: {refusal}",)
             raise
-        if omop.key_column_of(table):
+        if omop.key_column_of(table.columns):
             cells += table.frame.height * table.frame.width
             limits.check(cells, limits.CELLS, "cells", "Export fewer tables.")
             tables.append((name, table))

@@ -46,6 +46,7 @@ _SIGNATURES = {
     ANCESTOR: {"descendant_concept_id"},
 }
 KEY_COLUMNS = list(_SIGNATURES)
+HEADER_NAMES = [*_SIGNATURES, "person_id"]
 # Exports often come without the vocabulary, and these few concepts are in all of them.
 _WELL_KNOWN = {
     "8507": "Male",
@@ -57,18 +58,22 @@ _WELL_KNOWN = {
 }
 
 
-def key_column_of(table: Table) -> str | None:
-    columns = {column.lower() for column in table.columns}
+def key_column_of(names: Sequence[str]) -> str | None:
+    columns = {name.lower() for name in names}
     return next((key for key, others in _SIGNATURES.items() if {key, *others} <= columns), None)
 
 
+def is_event_key(key: str | None) -> bool:
+    return key in _DOMAINS
+
+
 def holds_events(table: Table) -> bool:
-    return key_column_of(table) in _DOMAINS
+    return key_column_of(table.columns) in _DOMAINS
 
 
 def read_omop(tables: Sequence[tuple[str, Table]]) -> ClinicalRecords:
     """Read named OMOP tables, of which several may be parts of one."""
-    keyed = [(key_column_of(table), name, table) for name, table in tables]
+    keyed = [(key_column_of(table.columns), name, table) for name, table in tables]
 
     def columns_of(key: str, **wanted: str) -> pl.DataFrame:
         parts = [

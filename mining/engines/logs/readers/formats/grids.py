@@ -1,0 +1,132 @@
+"""Finds the table in a grid of cells: its header, and the rows of data under it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from mining.engines.logs import limits
+from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.formats.report_lines import find_report_lines, is_rule
+from mining.engines.words import counted
+
+HEADER_SEARCH_ROWS = 100
+# With the invisible marks that text pasted from a page brings along.
+_SPACES = " \t\r\n\v\f\u00a0\u2002\u2003\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u2060\ufeff"
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d\s.,:/TZ+-]*")
+
+
+class Body(NamedTuple):
+    """The parts of a `Table` that a grid gives."""
+
+    frame: pl.DataFrame
+    rows: pl.Series
+    overlong: pl.Series
+    notes: list[str]
+
+
+def columns_to_read(head: pl.DataFrame, keys: set[str], wanted: set[str]) -> list[int] | None:
+    """Return the columns that hold `wanted`, from a grid's first rows; None if one is not in the header."""
+    head = trimmed(head)
+    top = head.filter(_any_filled(head)).head(HEADER_SEARCH_ROWS).rows()
+    at = _header_index(top, keys, required=False) if top else None
+    titles = [] if at is None else [key_of(title or "") for title in top[at]]
+    if not wanted <= set(titles):
+        return None
+    # The first column names a total, and those past the header show a row with too many cells.
+    return [index for index, title in enumerate(titles) if index == 0 or title in wanted or not title]
+
+
+def under_header(grid: pl.DataFrame, keys: set[str], header: bool | None, widths: Sequence[int] = ()) -> Body:
+    """Return the table in a grid. `widths` says how many cells each of its first rows has in the file."""
+    grid = trimmed(grid)
+    filled = _any_filled(grid)
+    numbers = filled.arg_true().cast(pl.Int64) + 1
+    if numbers.is_empty():
+        return Body(pl.DataFrame(), numbers, filled.clear(), [])
+    top = grid[numbers.head(HEADER_SEARCH_ROWS) - 1].rows()
+    at = None if header is False else _header_index(top, keys, required=bool(header))
+    if at is None:
+        titles: Sequence[str | None] = [None] * grid.width
+        width = max(widths, default=grid.width)
+    else:
+        titles, header_row = top[at], numbers[at]
+        width = widths[header_row - 1] if header_row <= len(widths) else grid.width
+        is_header = pl.all_horizontal(pl.nth(index).eq_missing(title) for index, title in enumerate(titles))
+        filled = (
+            filled
+            & ~grid.select(is_header).to_series()
+            & (pl.int_range(grid.height, eager=True) >= header_row)
+        )
+    rows, body = _kept(grid, filled)
+    notes = [f"Passed over {counted(at, 'row')} above the header."] if at else []
+    if lines := find_report_lines(body, rows):
+        passed = rows.gather(lines)
+        rows, body = _kept(grid, filled.scatter(passed - 1, False))
+        shown = ", ".join(map(str, passed.head(5))) + (f" and {len(lines) - 5:,} more" * (len(lines) > 5))
+        notes.append(
+            f"Passed over rules, row counts, totals or footers: row{'s' * (len(lines) > 1)} {shown}."
+        )
+    columns = {
+        name: cells
+        for name, title, cells in zip(distinct_names(titles[:width]), titles, body, strict=False)
+        if title or at is None or cells.null_count() < len(cells)
+    }
+    return Body(pl.DataFrame(columns), rows, _any_filled(body[:, width:], body.height), notes)
+
+
+def _kept(grid: pl.DataFrame, wanted: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
+    """Return the wanted rows' numbers, and the rows. A slice copies nothing."""
+    rows = wanted.arg_true().cast(pl.Int64) + 1
+    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+    return rows, grid.slice(rows[0] - 1, len(rows)) if unbroken else grid.filter(wanted)
+
+
+def _header_index(top: Sequence[Sequence[str | None]], keys: set[str], required: bool) -> int | None:
+    cells = [[] if is_rule(row) else [cell for cell in row if cell] for row in top]
+    widest = max(map(len, cells))
+    full = next((index for index, row in enumerate(cells) if len(row) > widest / 2), 0)
+    known = [count_known(row, keys) for row in cells]
+    if max(known) >= 2:
+        return known.index(max(known))
+    if required or known[full] or not any(_NUMBER_OR_DATE.fullmatch(cell) for cell in cells[full]):
+        return full
+    return None
+
+
+def count_known(names: Sequence[str], keys: set[str]) -> int:
+    return len(keys & {key_of(name) for name in names if len(name) <= limits.NAME_LENGTH})
+
+
+def distinct_names(titles: Sequence[str | None]) -> list[str]:
+    names: dict[str, None] = {}
+    for number, title in enumerate(titles, 1):
+        name = base = (
+            " ".join((title or "").replace("\0", "").split())[: limits.NAME_LENGTH] or f"column {number}"
+        )
+        if name.startswith("^") and name.endswith("$"):  # polars would take the name for a pattern.
+            name = base = f"'{name}'"
+        repeat = 1
+        while name in names:
+            repeat += 1
+            name = f"{base} ({repeat})"
+        names[name] = None
+    return list(names)
+
+
+def trimmed(grid: pl.DataFrame) -> pl.DataFrame:
+    columns = {}
+    for index, cells in enumerate(grid):
+        if cells.null_count() < len(cells):
+            cells = cells.rename("cells").str.strip_chars(_SPACES)
+            if (empty := cells == "").any():
+                cells = cells.set(empty, None)
+        columns[str(index)] = cells
+    return pl.DataFrame(columns)
+
+
+def _any_filled(grid: pl.DataFrame, height: int = 0) -> pl.Series:
+    if not grid.width:
+        return pl.repeat(False, height, eager=True)
+    return grid.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
