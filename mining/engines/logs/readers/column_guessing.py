@@ -29,8 +29,9 @@ _NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissa
 def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
     """Fill in every column option as the file spells it, or empty. A missing required one stays None."""
     guess = _ColumnGuesser(table, options)
-    # Not every event of these belongs to a visit.
-    guess.choose("case", "patient" if table.format in ("omop", "fhir") else None)
+    for field, column in table.roles.items():
+        if not column or column in guess.free:
+            guess.chosen.setdefault(field, column)
     guess.by_name("case", synonyms.CASE)
     guess.by_name("lifecycle", synonyms.LIFECYCLE)
     guess.by_name("activity", synonyms.ACTIVITY)
