@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
+from mining.engines.logs.attribute_matching import match_attributes
 from mining.engines.logs.calendar_days import are_dates, midnights, nearest_days, wall_times
 from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.editing import event_codes, rearranged
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, Precision, TextColumn
 from mining.engines.time_units import DAY
-from mining.engines.words import counted
+from mining.engines.words import counted, listed
 
 _KEY = ["case", "activity", "start"]
 _BLANKS = {"end": NO_END, "result": NO_VALUE, "resource": NO_VALUE}
@@ -32,6 +33,7 @@ class AppendSummary:
     known: int
     completed: int  # It brought an end, result or resource that the log lacked.
     corrected: int
+    changing: Sequence[str] = ()  # Case attributes that have several values in a case of the file.
 
     def in_words(self) -> list[str]:
         cases = f"{counted(self.new_cases, 'new case')}, {self.continued_cases:,} continued"
@@ -40,6 +42,8 @@ class AppendSummary:
             f"Already in the log, and not doubled: {counted(self.known, 'event')}.": self.known,
             f"Given a missing end, result or resource: {counted(self.completed, 'event')}.": self.completed,
             f"Corrected in end, result or resource: {counted(self.corrected, 'event')}.": self.corrected,
+            f"Not the same throughout each case: {listed(self.changing)}. A case keeps its first value, "
+            "and each event its own.": self.changing,
         }
         return [line for line, applies in lines.items() if applies]
 
@@ -51,6 +55,7 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
 
     `stepwise` says that the files have start and complete rows, which may lie in different files.
     """
+    new, changing = match_attributes(old, new)
     both, cases = _concatenate(*_comparable(old, new))
     is_new = np.arange(both.event_count) >= old.event_count
     is_shared = np.isin(np.arange(both.case_count), cases[is_new], kind="table")
@@ -59,7 +64,7 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
     events = event_codes(both).with_columns(case=cases, is_open=marks.codes != NO_VALUE)
     sides = (events.filter(is_shared[cases] & side) for side in (~is_new, is_new))
     matching = _Matching(*sides)
-    matching.match_starts()
+    matching.match_starts(events.filter(is_new))
     earlier, later = matching.pairs()
     kept = np.ones(both.event_count, bool)
     kept[later] = False
@@ -76,6 +81,7 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
         known=new.event_count - added - completed - corrected,
         completed=completed,
         corrected=corrected,
+        changing=changing,
     )
     log = rearranged(both, cases, kept)
     fix = "Start a new log with this file."
@@ -108,8 +114,9 @@ class _Matching:
         self.old, self.new = old, new
         self._found: list[pl.DataFrame] = []
 
-    def match_starts(self) -> None:
+    def match_starts(self, file: pl.DataFrame) -> None:
         """Pair equal events, then those of which one file knows more, then those that disagree."""
+        logged = self.old
         self._take(_one_to_one(self.old, self.new, [*_KEY, *_BLANKS]))
         for lacking in _subsets(list(_BLANKS)):
             if self.old.join(self.new, on=_KEY, how="semi").is_empty():
@@ -124,17 +131,22 @@ class _Matching:
             | (pl.col(name) == pl.col(f"{name}_new"))
             for name, blank in _BLANKS.items()
         )
-        # Where the file repeats the log, it would also hold the log's event if that were a different one.
-        overlap_begins = pl.concat(self._found)["start"].min()
-        in_overlap = pl.lit(False) if overlap_begins is None else pl.col("start") >= overlap_begins
-        self._take(_one_to_one(self.old, self.new, _KEY).filter(agrees | in_overlap))
+        pairs = _one_to_one(self.old, self.new, _KEY)
+        # A file that repeats the log would also hold the log's event, if that were a different one. Any other
+        # may be the rest of an export, cut between two events of an activity that comes several at a time.
+        if pl.concat(self._found).is_empty():
+            several = pl.concat(
+                side.filter(pl.struct(_KEY).is_duplicated())["activity"] for side in (logged, file)
+            )
+            pairs = pairs.filter(agrees | ~pl.col("activity").is_in(several.implode()))
+        self._take(pairs)
 
     def pairs(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         found = pl.concat(self._found)
         return found["index"].to_numpy(), found["index_new"].to_numpy()
 
     def _take(self, pairs: pl.DataFrame) -> None:
-        self._found.append(pairs.select("index", "index_new", "start"))
+        self._found.append(pairs.select("index", "index_new"))
         self.old = self.old.join(pairs, on="index", how="anti", maintain_order="left")
         self.new = self.new.join(
             pairs, left_on="index", right_on="index_new", how="anti", maintain_order="left"

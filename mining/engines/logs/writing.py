@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.event_log import NO_END, NO_VALUE, STILL_OPEN, EventLog, TextColumn
 
-_FORMULA_START = r"^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
+# Apostrophes in front count too, so that the reader can take off exactly the one that was added.
+_FORMULA_START = r"^'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])"
 _PLAIN_NUMBER = r"^[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 _XML_ESCAPES = {
     "&": "&amp;",
@@ -49,10 +50,12 @@ def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False
     if resource:
         columns["resource"] = _texts(log.resource)
     if attributes:
-        for name, column in log.case_attributes.items():
-            columns[f"case:{name}"] = _texts(column).gather(log.case_of_event)
+        of_cases = {name: _texts(it).gather(log.case_of_event) for name, it in log.case_attributes.items()}
+        columns |= {f"case:{name}": it for name, it in of_cases.items() if name not in log.event_attributes}
         for name, column in log.event_attributes.items():
-            columns[f"event:{name}" if name in columns else name] = _texts(column)
+            # An attribute that changes within some cases is one column, as it was in the files.
+            texts = _texts(column).fill_null(of_cases[name]) if name in of_cases else _texts(column)
+            columns[f"event:{name}" if name in columns else name] = texts
     return pl.DataFrame(columns)
 
 

@@ -10,6 +10,7 @@ from mining.engines.logs import limits
 from mining.engines.logs.appending import append
 from mining.engines.logs.event_log import STILL_OPEN, Event, EventLog, TextColumn
 from mining.engines.logs.readers.reading import read_log
+from mining.engines.logs.writing import log_table
 
 ROWS = st.lists(
     st.tuples(
@@ -64,12 +65,44 @@ def test_repeats_at_one_instant_are_kept_and_not_doubled():
     assert (changes.added, changes.known, changes.new_cases, changes.continued_cases) == (2, 2, 1, 1)
 
 
-def test_another_result_corrects_only_where_the_file_repeats_the_log():
-    admit, low, high = Event("Admit", 0), Event("Lab", 5, result="1"), Event("Lab", 5, result="9")
-    old = EventLog.of({"p": [admit, low]})
-    log, changes = append(old, EventLog.of({"p": [admit, high]}))
-    assert (log.events(0), changes.corrected) == ([admit, high], 1)
-    assert append(old, EventLog.of({"p": [high]}))[0].events(0) == [admit, low, high]
+@pytest.mark.parametrize("repeated", [[], [Event("Admit", 0)], [Event("Dose", 7)]])
+@pytest.mark.parametrize("change", [{"result": "9"}, {"end": 90}, {"resource": "B"}])
+def test_another_value_is_a_correction_wherever_the_overlap_begins(repeated, change):
+    admit, lab, dose = Event("Admit", 0), Event("Lab", 5, 6, "pending", "A"), Event("Dose", 7)
+    later = EventLog.of({"p": [*repeated, lab._replace(**change)]})
+    log, changes = append(EventLog.of({"p": [admit, lab, dose]}), later)
+    assert (log.events(0), changes.corrected) == ([admit, lab._replace(**change), dose], 1)
+
+
+def test_an_export_that_was_cut_between_events_of_one_instant_loses_none():
+    labs = [Event("Lab", 5, result=result) for result in "123"]
+    for cut in (1, 2):
+        assert append(EventLog.of({"p": labs[:cut]}), EventLog.of({"p": labs[cut:]}))[0].events(0) == labs
+
+
+def read_rows(tmp_path, *rows):
+    (tmp_path / "log.csv").write_text("\n".join(rows))
+    return read_log(tmp_path / "log.csv", event_attributes=True).log
+
+
+@pytest.mark.parametrize("heading", ["Bed", "BED", "case:Bed"])
+def test_a_case_attribute_stays_one_when_a_later_patient_is_transferred(tmp_path, heading):
+    old = read_rows(tmp_path, "case,activity,time,Bed", "1,A,2024-01-01 09:00,ICU")
+    rows = ["1,B,2024-02-01 09:00,B2", "1,C,2024-02-01 10:00,B3", "2,A,2024-02-01 09:00,ICU"]
+    rows += ["3,A,2024-02-01 09:00,B2", "3,B,2024-02-01 10:00,ICU"]
+    log, changes = append(old, read_rows(tmp_path, f"case,activity,time,{heading}", *rows))
+    assert [log.case_attributes["Bed"][case] for case in range(3)] == ["ICU", "ICU", "B2"]
+    exported = log_table(log, attributes=True)[:, 5:].to_dict(as_series=False)
+    assert exported == {"Bed": ["ICU", "B2", "B3", "ICU", "B2", "ICU"]}
+    assert "“Bed”" in changes.in_words()[-1]
+
+
+def test_an_event_attribute_stays_one_when_no_later_patient_is_transferred(tmp_path):
+    header = "case,activity,time,Bed"
+    old = read_rows(tmp_path, header, "1,A,2024-01-01 09:00,B2", "1,B,2024-01-01 10:00,ICU")
+    log, _ = append(old, read_rows(tmp_path, header, "2,A,2024-02-01 09:00,B3"))
+    assert log_table(log, attributes=True)[:, 5:].to_dict(as_series=False) == {"Bed": ["B2", "ICU", "B3"]}
+    assert not log.case_attributes
 
 
 def test_attributes_follow_their_cases_and_events():

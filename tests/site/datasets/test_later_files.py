@@ -1,5 +1,7 @@
 """What a later file does to attributes, to rows that were left out, and to claims."""
 
+import pytest
+
 from mining.datasets.services.claims import load_claims, open_catalogues
 from mining.datasets.services.logs import quality, versions
 from tests.site.read_back import stored
@@ -54,6 +56,22 @@ def test_leave_to_drop_bad_rows_is_asked_again_when_the_settings_change(ward):
     assert not page.context["form"]["skip_bad_rows"].value()
     ward.confirm(upload, skip_bad_rows="on")
     assert set(stored(ward)) == {"1"}
+
+
+@pytest.mark.parametrize("extension", ["csv", "xes"])
+def test_an_export_imports_as_the_same_events_and_adds_nothing(ward, extension):
+    rows = [
+        f"-1,={at},2024-01-0{at + 1} 09:00,{it},@lab,+A" for at, it in enumerate(["++", "-ve", "'+", "-3"])
+    ]
+    content = "\n".join(["Stay,Activity,When,Result,Resource,=Ward", *rows]).replace("'", "''")
+    dataset = ward.confirm(ward.upload(content), case="Stay").context["dataset"]
+    before = stored(ward)
+    assert [event.result for event in before["-1"]] == ["++", "-ve", "'+", "-3"]
+    export = b"".join(client_of(ward.admin).get(ward.url("case:export", dataset.pk, extension)))
+    page = ward.confirm(ward.upload(export, into=dataset))
+    assert "not doubled: 4 events" in page.text
+    assert stored(ward) == before
+    assert page.context["version"].vocabulary.attributes == ["=Ward"]
 
 
 def test_claims_that_overlap_count_once_whichever_file_is_taken_out(ward):
