@@ -86,11 +86,12 @@ def _requests(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any
     """Yield each request with a check of its response, where it must succeed."""
     helpers, api = import_module("tests.site.ward"), import_module("tests.site.api.client")
     access = import_module("tests.site.test_access")
-    for name, arguments in (
-        access.PUBLIC | dict.fromkeys([*access.SIGNED_IN, "api:schema", "api:docs"], ())
-    ).items():
-        client = helpers.client_of(ward.physician) if name in access.SIGNED_IN else Client()
-        yield name, partial(client.get, reverse(name, args=arguments)), None
+    with access.undone():
+        links = access.one_time_links(ward)
+        for name in [*access.PUBLIC, *access.SIGNED_IN, "api:schema", "api:docs"]:
+            client = helpers.client_of(ward.physician) if name in access.SIGNED_IN else Client()
+            url = links.get(name) or reverse(name)
+            yield name, partial(client.get, url), None
     for name, expect in _declared("tests.site.routes", ward):
         client, url = (
             helpers.client_of(getattr(ward, min(expect.roles))),

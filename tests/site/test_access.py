@@ -42,15 +42,20 @@ def test_every_route_has_an_expectation(ward):
     assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
 
 
-def test_routes_outside_hospitals(ward, subtests):
-    tokens = {
+def one_time_links(ward):
+    urls = {
         "first_account": links.first_account_link(),
         "invitation": links.invite(actor=ward.admin, email="new@test.example", roles=["physician"]),
         "password_reset": links.password_reset_link(actor=ward.admin, user=ward.researcher.user),
     }
+    return {name: urlsplit(url).path for name, url in urls.items()}
+
+
+def test_routes_outside_hospitals(ward, subtests):
+    tokens = one_time_links(ward)
     for name, statuses in PUBLIC.items():
         with subtests.test(name):
-            url = urlsplit(tokens[name]).path if name in tokens else reverse(name)
+            url = tokens.get(name) or reverse(name)
             assert (Client().get(url).status_code, Client().post(url).status_code) == statuses
     for name in tokens:
         url = reverse(name, args=["no-such-token"])
