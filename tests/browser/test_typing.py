@@ -112,21 +112,20 @@ def test_a_sentence_is_a_note_even_without_its_key(screen, page):
 
 
 def test_how_keys_are_read(page):
-    """In the keys, "…" is a short pause, and ">" follows a key that has already acted."""
+    """In the keys, ">" follows a key that has already acted."""
     page.add_script_tag(path=Path(__file__).parents[2] / "static/js/typing.js")
     read = """(typed) => {
-        let timeStamp = 0;
         const [, justPressed, keys] = typed.match(/^(?:(.)>)?(.*)/);
-        const presses = [...keys.matchAll(/(…?)(.)/g)].map(([, gap, key]) =>
-            ({ key, timeStamp: (timeStamp += gap ? 500 : 100), shiftKey: key !== key.toLowerCase() }));
+        const presses = [...keys].map((key) => ({ key, shiftKey: key !== key.toLowerCase() }));
         const isShortcut = (key) => /[1-5su]/i.test(key);
         const screen = { isShortcut, takesNotes: true, hasPaused: true, justPressed };
         const { shortcut, text, isUnclear } = readKeys(presses, screen);
         return isUnclear ? `? ${text}` : [shortcut || null, text ?? null];
     }"""
     words = "12", "1u", "3 ", "no ", "No ", "not ", "normal", "non ", "NEWS ", "n/a", "nurse ", "snoring "
-    words += "unsure,", "Unwell ", "until ", "unable ", "u…nknown ", "Unward "
-    expected = {word: [None, word.replace("…", "")] for word in words} | {
+    words += "unsure,", "Unwell ", "until ", "unable ", "unknown ", "Unward ", "nystagmus ", "niet ", "nächste "
+    words += "nkda ", "nbm ", "nsaids ", "nstemi ", "ntprobnp ", "ng ", "nicu ", "n=3", "nafld "
+    expected = {word: [None, word] for word in words} | {
         "3": ["3", None],
         "33": ["3", None],
         "n": [None, ""],
@@ -134,16 +133,18 @@ def test_how_keys_are_read(page):
         "nno ": [None, "no "],
         "nantibiotics ": [None, "antibiotics "],
         "noxygen ": [None, "oxygen "],
-        "n…on ": [None, "on "],
+        "nchecked ": [None, "checked "],
         "un": ["u", ""],
         "unward ": ["u", "ward "],
         "unPatient ": ["u", "Patient "],
-        "u…npatient ": ["u", "patient "],
+        "unpatient ": ["u", "patient "],
         "2nlate ": ["2", "late "],
-        "u>non ": [None, "on "],
+        "u>ndiscussed ": [None, "discussed "],
         "u>nsure ": [None, "nsure "],
         "unventilated ": "? unventilated ",
         "unv": "? unv",
+        "ungefähr ": "? ungefähr ",
+        "unblock ": "? unblock ",
         "2nd ": "? 2nd ",
     }
     assert {typed: page.evaluate(read, typed) for typed in expected} == expected
