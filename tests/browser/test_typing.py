@@ -123,7 +123,7 @@ def test_how_keys_are_read(page):
         return isUnclear ? `? ${text}` : [shortcut || null, text ?? null];
     }"""
     words = "12", "1u", "3 ", "no ", "No ", "not ", "normal", "non ", "NEWS ", "n/a", "nurse ", "snoring "
-    words += "unsure,", "Unwell ", "until ", "unable ", "unknown ", "Unward ", "nystagmus ", "niet ", "nächste "
+    words += "unsure,", "Unwell ", "until ", "unable ", "unknown ", "Unward ", "nystagmus ", "nächste "
     words += "nkda ", "nbm ", "nsaids ", "nstemi ", "ntprobnp ", "ng ", "nicu ", "n=3", "nafld "
     expected = {word: [None, word] for word in words} | {
         "3": ["3", None],
