@@ -9,6 +9,7 @@ from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from careweb.errors import Refusal
+from mining.engines.anomaly.detection import detect
 from mining.engines.anomaly.parameters import PAPER_THETA, AnomalyParameters
 from mining.engines.words import part_of_whole
 
@@ -33,10 +34,6 @@ def run(args: argparse.Namespace) -> None:
     parameters = _parameters(args)
     log = load_log(args.log, args)
     train = load_log(args.train, args) if args.train else None
-    if parameters.method == "context":  # Loading a method's kernels takes a good part of the command's time.
-        from mining.engines.anomaly.context.detector import detect
-    else:
-        from mining.engines.anomaly.paper.detector import detect
     findings = detect(log, parameters, train)
     columns = {
         "case": log.case_ids,

@@ -9,7 +9,8 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
-from mining.anomaly.services import findings, outcomes
+from mining.anomaly.results import AnomalyResults, ReasonGroup
+from mining.anomaly.services import outcomes
 from mining.anomaly.services.lists import ranking
 from mining.cases.api.cases import CaseName, CaseQuery, CriteriaIn, list_filter_of
 from mining.models.anomaly import CaseScore, Cluster
@@ -87,8 +88,8 @@ def _scores(member: Member, id: int, asked: dict[str, Any]) -> Counted:
 
 class Groups(Resource):
     @operation(Permission.SEE_RESULTS, "Flagged cases by main reason", gives=GroupOut, paged=True)
-    def get(self, member: Member, id: int) -> list[findings.ReasonGroup]:
-        return findings.by_reason(results_or_404(member, id, "anomaly"))
+    def get(self, member: Member, id: int) -> list[ReasonGroup]:
+        return AnomalyResults(results_or_404(member, id, "anomaly")).reason_groups()
 
 
 class Clusters(Resource):

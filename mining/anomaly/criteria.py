@@ -9,7 +9,6 @@ from django.db.models import Q
 
 from careweb.accounts.models import Member
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import findings
 from mining.datasets.services.logs.columns import load_case_keys
 from mining.engines.criteria.cases import Integers
 from mining.engines.parameters import parameter
@@ -80,7 +79,7 @@ class HasMainReason(ScoreFinding):
     @classmethod
     def choices(cls, member: Member, dataset: Dataset) -> Mapping[str, Mapping[object, str]]:
         runs = cls.offered_runs(member, dataset).select_related("threshold").defer("summary")
-        groups = (group for run in runs for group in findings.by_reason(run, MAX_REASONS_OFFERED))
+        groups = (group for run in runs for group in AnomalyResults(run).reason_groups(MAX_REASONS_OFFERED))
         return {"run": {run.pk: str(run) for run in runs}, "key": {it.key: it.title for it in groups}}
 
     def score_filter(self, run: Run) -> Q:

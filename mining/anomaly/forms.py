@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from careweb.accounts.models import Member
 from careweb.pages import FilterForm
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import findings, outcomes
+from mining.anomaly.services import outcomes
 from mining.cases.forms.criteria import CriteriaField, Editor
 from mining.cases.forms.filters import CaseFilter
 from mining.engines.anomaly.parameters import MEASURES
@@ -33,7 +33,7 @@ class RankingFilter(CaseFilter):
         results = AnomalyResults(run)
         if not results.has_similarity or (results.by_context and not self.data.get("cluster")):
             del self.fields["cluster"]
-        self.groups = findings.by_reason(run, MAX_OFFERED, also=self.data.get("reason"))
+        self.groups = results.reason_groups(MAX_OFFERED, also=self.data.get("reason"))
         self.offer("reason", [("", "Any"), *((group.key, group.title) for group in self.groups)])
         if not results.by_context:
             del self.fields["reason"]

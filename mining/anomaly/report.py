@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from mining import features
-from mining.anomaly.services import findings
+from mining.anomaly.results import AnomalyResults, ReasonGroup
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.studies import Run
 from mining.studies.sections import Section, commonest, counts_chart
@@ -28,12 +28,12 @@ def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     facts = [("Cases flagged as unusual", disclosure.part_of_whole(flagged, cases))]
     yield Section("Results", facts=facts)
     if disclosure.rounded(flagged):
-        yield from _reasons(findings.by_reason(run), flagged, disclosure)
+        yield from _reasons(AnomalyResults(run).reason_groups(), flagged, disclosure)
         for sections in features.hooks("flagged_sections"):
             yield from sections(run, disclosure)
 
 
-def _reasons(groups: list[findings.ReasonGroup], total: int, disclosure: Disclosure) -> Iterator[Section]:
+def _reasons(groups: list[ReasonGroup], total: int, disclosure: Disclosure) -> Iterator[Section]:
     """List the main reasons. Rare reasons are counted by their kind, and rare kinds together."""
     if not groups:
         return

@@ -61,6 +61,16 @@ class NormalPool(NamedTuple):
     activity: NDArray[np.int32]
 
 
+class ReasonGroup(NamedTuple):
+    """The flagged cases with one main reason."""
+
+    key: str
+    title: str
+    kind: str
+    cases: int
+    first_rank: int
+
+
 class AnomalyResults(Results[AnomalySummary]):
     summary_class = AnomalySummary
 
@@ -80,6 +90,11 @@ class AnomalyResults(Results[AnomalySummary]):
     @property
     def has_similarity(self) -> bool:
         return bool(self.summary.ks)
+
+    def reason_groups(self, maximum: int | None = None, also: str | None = None) -> list[ReasonGroup]:
+        """Return the largest groups first. The one with the key `also` is given even past the `maximum`."""
+        groups = enumerate(map(ReasonGroup._make, self.run.threshold.groups))
+        return [it for place, it in groups if maximum is None or place < maximum or it.key == also]
 
     def scores(self) -> Scores:
         return self._load("scores")

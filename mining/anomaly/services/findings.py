@@ -13,17 +13,6 @@ from mining.models.anomaly import Reason
 from mining.models.studies import Run
 
 
-@dataclass(frozen=True)
-class ReasonGroup:
-    """The flagged cases with one main reason."""
-
-    key: str
-    title: str
-    kind: str
-    cases: int
-    first_rank: int
-
-
 @dataclass(frozen=True, eq=False)
 class MethodFlags:
     """What one method says when it flags as many cases as the study does. Arrays are by position."""
@@ -44,18 +33,9 @@ def main_reasons(run: Run, flagged: int) -> QuerySet[Reason]:
 
 
 def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
-    """Return the fields of each `ReasonGroup`, for a threshold to keep."""
+    """Return the fields of each `results.ReasonGroup`, for a threshold to keep."""
     rows = main_reasons(run, flagged).values_list("key", "title", "kind")
     return list(rows.annotate(cases=Count("pk"), first=Min("score__rank")).order_by("-cases", "first"))
-
-
-def by_reason(run: Run, maximum: int | None = None, also: str | None = None) -> list[ReasonGroup]:
-    """Return the groups, the largest first.
-
-    The group with the key `also` is given even when it is past the `maximum`.
-    """
-    rows = enumerate(run.threshold.groups)
-    return [ReasonGroup(*row) for place, row in rows if maximum is None or place < maximum or row[0] == also]
 
 
 def by_method(run: Run) -> list[MethodFlags]:

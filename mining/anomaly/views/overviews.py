@@ -18,7 +18,7 @@ from mining.studies.lookups import results_or_404
 @member_view(Permission.SEE_RESULTS, shows="An anomaly study's cases by reason")
 def reasons(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    filters, groups = FilterForm(request), findings.by_reason(found)
+    filters, groups = FilterForm(request), AnomalyResults(found).reason_groups()
     page = filters.page_of(groups)
     examples = findings.main_reasons(found, found.threshold.flagged).filter(
         score__rank__in=[group.first_rank for group in page]

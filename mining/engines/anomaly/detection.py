@@ -5,12 +5,14 @@ A method is imported only when it is run, since loading its kernels takes a good
 
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
@@ -96,6 +98,13 @@ def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress
     return fit(log, parameters.seed, progress, folds=folds)
 
 
-def run_alone(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> Detection:
-    """Run only the chosen method, with only the chosen settings."""
-    return run_methods(log, parameters.model_copy(update={"compare": "never"}), progress, sweep=False)
+def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None) -> Findings:
+    """Score, flag and explain each case by the chosen method alone, or by what it learns from `train`."""
+    by_context = parameters.method == "context"
+    detector = import_module(f"{__package__}.{'context' if by_context else 'paper'}.detector")
+    if train is not None:
+        return detector.detect_against(log, train, parameters)
+    alone = run_methods(log, parameters.model_copy(update={"compare": "never"}), sweep=False)
+    if by_context:
+        return detector.explain(alone.context, alone.flagged, parameters)
+    return detector.explain(log, alone.similarity, parameters)

@@ -6,9 +6,9 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import encoding, fold_models
-from mining.engines.anomaly.context.detector import detect
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.scoring import apply, fit
+from mining.engines.anomaly.detection import detect
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.synthetic.planting import plant

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mining.engines.anomaly.paper.detector import detect
+from mining.engines.anomaly.detection import detect
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.time_units import HOUR
 from tests.engines.anomaly.paper import reference
@@ -48,5 +48,5 @@ def test_reasons_name_the_difference(case, said):
 
 
 def test_a_reason_when_no_case_is_normal():
-    findings = detect(log_of([[("a", 0)], [("b", 0)]]), AnomalyParameters(theta=0.3))
+    findings = detect(log_of([[("a", 0)], [("b", 0)]]), AnomalyParameters(method="paper", theta=0.3))
     assert findings.reasons == ["No case of the log is normal at this θ"] * 2
