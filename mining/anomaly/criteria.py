@@ -68,13 +68,21 @@ class InCluster(ScoreFinding):
         return f"In cluster {self.number} of the chosen run"
 
 
-class HasMainReason(ScoreFinding):
+class MainReason(ScoreFinding):
+    """The strongest of the case's reasons has this key, be it flagged or not. Only the ranking asks this."""
+
+    key: str = parameter(..., "Main reason", "", min_length=1)
+
+    def score_filter(self, run: Run) -> Q:
+        return Q(reasons__place=1, reasons__key=self.key)
+
+
+class HasMainReason(MainReason):
     """The run flags the case, and the strongest of its reasons has this key."""
 
     title = "Flagged for a reason"
     suitable = Q(threshold__isnull=False, parameters__method="context")
     kind: Literal["reason"] = "reason"
-    key: str = parameter(..., "Main reason", "", min_length=1)
 
     @classmethod
     def choices(cls, member: Member, dataset: Dataset) -> Mapping[str, Mapping[object, str]]:
@@ -83,15 +91,10 @@ class HasMainReason(ScoreFinding):
         return {"run": {run.pk: str(run) for run in runs}, "key": {it.key: it.title for it in groups}}
 
     def score_filter(self, run: Run) -> Q:
-        return with_main_reason(self.key) & Q(rank__lte=run.threshold.flagged)
+        return super().score_filter(run) & Q(rank__lte=run.threshold.flagged)
 
     def words(self) -> str:
         return "Flagged for the chosen main reason"
-
-
-def with_main_reason(key: str) -> Q:
-    """Return a filter for the scores, flagged or not, whose strongest reason has this key."""
-    return Q(reasons__place=1, reasons__key=key)
 
 
 def ranked_keys(run: Run) -> Integers:

@@ -8,7 +8,8 @@ from careweb.accounts.models import Member
 from careweb.pages import FilterForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import outcomes
-from mining.cases.forms.criteria import CriteriaField, Editor
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor
 from mining.cases.forms.filters import CaseFilter
 from mining.engines.anomaly.parameters import MEASURES
 from mining.models.studies import Run

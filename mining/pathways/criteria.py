@@ -1,4 +1,4 @@
-"""The criterion that a conformance run found a deviation in a case."""
+"""Criteria on what a pathway or conformance run has stored of a case."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -15,7 +15,7 @@ from mining.engines.parameters import parameter
 from mining.engines.words import quoted
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
-from mining.pathways.results.runs import ConformanceResults
+from mining.pathways.results.runs import ConformanceResults, map_results
 from mining.studies.criteria import RunFinding
 
 
@@ -46,3 +46,13 @@ class HasDeviation(RunFinding):
 
     def words(self) -> str:
         return f"Has the deviation {quoted(self.text)}"
+
+
+class InLaterHalf(RunFinding):
+    """The case is in the half of the run's cases that began later. Only Compare groups asks this."""
+
+    suitable = Q()
+    kind: str = ""
+
+    def case_keys(self, run: Run) -> Integers:
+        return load_case_keys(run.version)[map_results(run).in_later_half()]

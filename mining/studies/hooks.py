@@ -4,7 +4,6 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.models.datasets import Case, Dataset
 from mining.models.uploads import Upload
-from mining.studies.lookups import newest_of_all_cases
 from mining.studies.services import overview, studies
 
 
@@ -16,11 +15,6 @@ def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
         "cards": list(overview.cards(member, dataset, own)),
         "is_busy": any(study.latest and study.latest.job.is_active for study in own),
     }
-
-
-def cohort_context(member: Member, dataset: Dataset) -> dict[str, object]:
-    """Link a cohort's page to the studies of all cases that can be narrowed to it."""
-    return {f"{kind}_study": newest_of_all_cases(member, dataset, kind) for kind in ("pathway", "anomaly")}
 
 
 def case_context(member: Member, case: Case) -> dict[str, object]:

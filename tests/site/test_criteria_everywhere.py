@@ -218,8 +218,9 @@ def test_a_cohort_and_the_same_criteria_get_the_same_group_b(ward):
     everyone = after(own | {"second": ""}, own)
     assert everyone.context["sizes"] == (soon, 120 - soon) and "neither group" not in everyone.text
     for body in (by_cohort, {"by": "criteria", "criteria": [rule]}):
-        answer = Api(ward.researcher)("post", "map_groups", run.pk, body=body)
-        assert [it["p"] for it in answer["differences"]] == [it.p for it, *_ in everyone.context["rows"]]
+        for sent, shown in ((body, page), (body | {"second": ""}, everyone)):
+            answer = Api(ward.researcher)("post", "map_groups", run.pk, body=sent)
+            assert [it["p"] for it in answer["differences"]] == [it.p for it, *_ in shown.context["rows"]]
 
 
 def test_a_comparison_states_the_criteria_that_it_was_computed_from(ward):

@@ -1,7 +1,6 @@
 """Every list gives the same cases, in the same order, on its page, in its export and through the API."""
 
 import re
-from datetime import UTC, date, datetime
 from itertools import product
 from math import inf
 from random import Random
@@ -13,26 +12,19 @@ from django.db import connection
 from careweb.accounts.roles import Permission
 from careweb.audit.models import Entry
 from mining.anomaly.services import thresholds
-from mining.cases.services import saved
-from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
-from mining.engines.criteria.cohorts import Condition, Definition, Wait
+from mining.engines.criteria.cohorts import Definition, Wait
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.stats.accuracy import CELLS
-from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.labels.services import evaluation
-from mining.models.datasets import Cohort
-from mining.pathways.services import groups, library
+from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.pathways.services import library
 from mining.review.services import verdicts
 from mining.review.services.queue import STATES
-from mining.studies.services import studies
-from mining.studies.services.kinds import STUDY_KINDS
 from tests.site import labelling, monitoring
-from tests.site.api.client import Api
 from tests.site.claims import STUDY, add_claims
+from tests.site.cohorts import on_cohort, save
 from tests.site.listing import Reader, column, csv_rows, paged_routes
-from tests.site.ward import MARKUP, client_of, run_jobs
 
 # Lists that take criteria, which test_criteria_everywhere.py compares with their pages.
 SEARCHES = {"api:search_cases", "api:search_scores"}
@@ -108,25 +100,6 @@ ORDER_KEYS = {
     "-stay": lambda events: events[0].start - events[-1].start,
     "-event_count": lambda events: -len(events),
 }
-
-
-def save(ward, log, name, definition):
-    return saved.save_cohort(
-        actor=ward.researcher, cohort=Cohort(dataset=log), name=name, definition=definition
-    )
-
-
-def on_cohort(ward, cohort, kind, **parameters):
-    started = studies.start_study(
-        actor=ward.researcher,
-        dataset=cohort.dataset,
-        kind=kind,
-        name="On a cohort",
-        parameters=STUDY_KINDS[kind].parameters.checked(parameters),
-        cohort=saved.frozen(cohort),
-    )
-    run_jobs()
-    return studies.runs_of(ward.admin).get(pk=started.pk)
 
 
 @pytest.fixture
@@ -406,54 +379,3 @@ def test_every_list_gives_the_same_cases_on_its_page_in_its_export_and_through_t
     assert set(paged_routes()) == checked | SEARCHES | SINGLE_LISTS | OTHER_LISTS, (
         "Give a new list a check of its own."
     )
-
-
-def test_years_and_quarters_follow_the_hospitals_time_zone_as_cohorts_do(ward):
-    starts = ["2023-12-31T22:59Z", "2023-12-31T23:00Z", "2024-06-30T22:00Z", "2024-06-30T21:59Z"]
-    times = {it: int(datetime.fromisoformat(it).astimezone(UTC).timestamp()) * SECOND for it in starts}
-    log = ward.add_log(EventLog.of({it: [Event("a", at), Event("b", at + HOUR)] for it, at in times.items()}))
-    run, cohort = ward.study("pathway", log), save(ward, log, "2024", Definition(first_day=date(2024, 1, 1)))
-
-    def divided(by):
-        fresh = studies.runs_of(ward.admin).get(pk=run.pk)
-        names = list(run.version.traces.order_by("position").values_list("case__identifier", flat=True))
-        found = groups.groups_by(fresh, groups.Basis(by, "", ""))
-        return {
-            group: sorted(starts.index(names[it]) for it in its.nonzero()[0]) for group, its in found.items()
-        }
-
-    assert (log.version.vocabulary.timezone, ward.hospital.timezone) == ("UTC", "Europe/Amsterdam")
-    assert divided("period:quarter") == {"2023 Q4": [0], "2024 Q1": [1], "2024 Q2": [3], "2024 Q3": [2]}
-    assert divided("period:year") == {"2023": [0], "2024": [1, 2, 3]}
-    assert divided(f"cohort:{cohort.pk}") == {"2024": [1, 2, 3]}
-    assert divided("period:half") == {"Earlier half": [0, 1], "Later half": [2, 3]}
-    ward.hospital.timezone = "America/New_York"
-    ward.hospital.save()
-    assert divided("period:year") == {"2023": [0, 1], "2024": [2, 3]}
-    assert divided(f"cohort:{cohort.pk}") == {"2024": [2, 3]}
-
-
-def test_a_round_drawn_on_an_attribute_is_hidden_from_researchers_while_that_is_not_shared(ward):
-    cohort = save(
-        ward, ward.log, "One", Definition(conditions=(Condition(name="group", values=(f"{MARKUP} 1",)),))
-    )
-    visible, drawn_from = labelling.flagging(ward, 10), on_cohort(ward, cohort, "anomaly")
-    round = labelling.draw(ward, drawn_from, ward.physician)
-    labelling.answer(round, ward.physician, lambda case: case % 2 == 0)
-    key, drawn = f"round-{round.pk}", round.sample.count()
-
-    def shown(member):
-        """How many patients the cells list, and what the API answers."""
-        pages = [
-            client_of(member).get(ward.url("labels:cell", visible.pk, it), {"labels": key}) for it in CELLS
-        ]
-        status = Api(member).send("get", "accuracy", visible.pk, labels=key).status_code
-        return sum(page.text.count('<a class="case"') for page in pages), status
-
-    assert shown(ward.researcher) == (drawn, 200)
-    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_attributes=[])
-    assert shown(ward.researcher) == (0, 409)
-    assert not evaluation.finished_label_sets(ward.log)
-    assert shown(ward.physician) == (drawn, 200)
-    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_attributes=["group"])
-    assert shown(ward.researcher) == (drawn, 200)

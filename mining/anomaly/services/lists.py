@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.paging import Counted
-from mining.anomaly.criteria import Flagged, with_main_reason
+from mining.anomaly.criteria import Flagged, InCluster, MainReason
 from mining.anomaly.results import AnomalyResults
 from mining.cases.services import cases
 from mining.cases.services.criteria import at_positions
@@ -34,10 +34,10 @@ def ranking(
             scores.filter(at_positions(by_rank, "rank")),
             int(by_rank[ranks.start : ranks.stop].sum()),
         )
-    # The run's own rows answer these by their indexes.
-    own = Q() if cluster is None else Q(cluster=cluster)
+    # The run's own rows answer its findings by their indexes. A cluster that cannot exist has no rows.
+    own = Q() if cluster is None else InCluster.model_construct(number=cluster).score_filter(run)
     if reason:
-        own &= with_main_reason(reason)
+        own &= MainReason.model_construct(key=reason).score_filter(run)
     if wanted.search:
         own &= Q(trace__in=run.version.traces.filter(cases.matching(member, wanted.search)))
     if pseudonym:

@@ -7,7 +7,8 @@ from django.http import QueryDict
 
 from careweb.accounts.models import Member
 from careweb.pages import refusals_into
-from mining.cases.forms.criteria import CriteriaField, Editor, is_touched
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor, is_touched
 from mining.cases.forms.names import NamesField
 from mining.cases.services import saved
 from mining.engines.criteria.cohorts import Definition

@@ -11,7 +11,8 @@ from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from careweb.pages import FilterForm
 from mining.cases.criteria import NO_SUCH_COHORT
-from mining.cases.forms.criteria import CriteriaField, Editor
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor
 from mining.cases.services import lists, saved
 from mining.datasets.services.logs.quality import CHECKS
 from mining.engines.criteria.base import Criterion

@@ -10,7 +10,8 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
-from mining.cases.forms.criteria import CriterionRow, CriterionRows, Editor
+from mining.cases.forms.criteria import CriterionRow, CriterionRows
+from mining.cases.forms.criterion import Editor
 from mining.cases.services import criteria
 from mining.datasets.lookups import dataset_or_404
 from mining.engines.criteria.base import MAX_DEPTH

@@ -69,7 +69,12 @@ class GroupsIn(DetailQuery, CriteriaIn):
         "criteria for the patients who meet `criteria`."
     )
     first = s.CharField(required=False, help_text="By default, the first group.")
-    second = s.CharField(required=False, help_text="By default, all other patients.")
+    second = s.CharField(
+        required=False,
+        allow_blank=True,
+        help_text="If empty, all other patients. That is the default, unless `criteria` (or a cohort's) end "
+        "with a time between events: then it is those who fail only on the time.",
+    )
 
 
 class GroupDifference(s.Serializer):
@@ -83,6 +88,7 @@ class GroupDifference(s.Serializer):
 class GroupsOut(s.Serializer):
     groups = s.ListField(child=s.CharField(), help_text="All that there are to choose from.")
     first = s.CharField()
+    second = s.CharField(help_text="Empty for all other patients.")
     differences = GroupDifference(many=True)
 
 
@@ -153,24 +159,22 @@ class GroupComparison(Resource):
     @operation(Permission.SEE_RESULTS, "Compare two groups on a pathway", takes=GroupsIn, gives=GroupsOut)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
         shown = _map(member, id, body.get("detail"))
-        offered = {basis.key: basis for basis in groups.bases(member, shown.run, body["by"])}
+        offered = [basis.key for basis in groups.bases(member, shown.run, body["by"])]
         if body["by"] not in offered:
             raise s.ValidationError({"by": f"Choose one of: {', '.join(offered)}."})
         if (body["by"] == groups.BY_CRITERIA) != bool(body["criteria"]):
             raise s.ValidationError({"criteria": "Give criteria if, and only if, `by` is criteria."})
-        found = groups.groups_meeting(member, shown.run, body["criteria"])
-        found = found or groups.groups_by(shown.run, offered[body["by"]])
-        first = body.get("first", next(iter(found), ""))
-        if not {first, body.get("second", first)} <= set(found) or body.get("second") == first:
+        division = groups.divide(member, shown.run, body["by"], body["criteria"])
+        names = list(division.groups)
+        first = body.get("first", next(iter(names), ""))
+        second = body["second"] if "second" in body else division.default_second(first)
+        if first not in names or second not in {*names, ""} - {first}:
             raise s.ValidationError(
                 {"first": "Name two different groups. Leave both out to be told which there are."}
             )
-        second = found[body["second"]] if "second" in body else ~found[first]
-        return {
-            "groups": list(found),
-            "first": first,
-            "differences": differences(shown, found[first], second),
-        }
+        own = division.members(first)
+        found = differences(shown, own, division.members(second) if second else ~own)
+        return {"groups": names, "first": first, "second": second, "differences": found}
 
 
 class Fits(Resource):

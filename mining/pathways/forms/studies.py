@@ -9,7 +9,8 @@ from django.http import HttpRequest
 
 from careweb.accounts.models import Member
 from careweb.pages import FilterForm, refusals_into
-from mining.cases.forms.criteria import CriteriaField, CriteriaWidget, Editor
+from mining.cases.forms.criteria import CriteriaField, CriteriaWidget
+from mining.cases.forms.criterion import Editor
 from mining.cases.forms.filters import CaseSearch
 from mining.engines.pathways.document import MAX_BYTES, from_json
 from mining.models.pathways import PathwayVersion
@@ -99,27 +100,27 @@ class GroupsForm(FilterForm):
         super().__init__(request)
         self.places: dict[str, int] = {}
         bases = groups.bases(member, run, self.data.get("by", ""))
-        chosen = next((basis for basis in bases if basis.key == self.data.get("by")), None)
-        basis = chosen or next(basis for basis in bases if basis.key == "period:half")
-        self.criteria_form, asked = None, []
-        if basis.key == groups.BY_CRITERIA:
+        by = next((basis.key for basis in bases if basis.key == self.data.get("by")), "period:half")
+        self.criteria_form, division = None, groups.Division(run, {})
+        if by == groups.BY_CRITERIA:
             form = self.criteria_form = forms.Form(self.data)
             editor = Editor(member, run.study.dataset)
             form.fields["criteria"] = CriteriaField(editor, label="Group A meets all of these")
-            self.groups = {}
             if form.is_valid():
                 with refusals_into(form):
-                    self.groups = groups.groups_meeting(member, run, form.cleaned_data["criteria"])
-                    asked = form.cleaned_data["criteria"]
+                    division = groups.divide(member, run, by, form.cleaned_data["criteria"])
         else:
-            self.groups = groups.groups_by(run, basis)
-        names = list(self.groups)
+            division = groups.divide(member, run, by)
+        names = list(division.groups)
         first = self._among("first", names)
-        second = self._among("second", [*(name for name in names if name != first), ""])
-        meanings = dict(zip(names, groups.meanings(member, run, basis, asked), strict=False))
-        self.meanings = meanings.get(first), meanings.get(second)
+        others = {name: name for name in names if name != first} | {"": "All other patients"}
+        if self.data.get("first", first) != first:  # The groups that were sent are of another division.
+            self.data = {"measure": self.data.get("measure")}
+        second = self._among("second", [division.default_second(first), *others])
+        self.groups = {name: division.members(name) for name in (first, second) if name in names}
+        self.meanings = division.meanings.get(first), division.meanings.get(second)
         self.data = {
-            "by": basis.key,
+            "by": by,
             "first": first,
             "second": second,
             "measure": self._among("measure", [*measures]),
@@ -127,8 +128,7 @@ class GroupsForm(FilterForm):
         headed = groupby(bases, lambda each: each.heading)
         self.offer("by", [(heading, [each[:2] for each in alike]) for heading, alike in headed])
         self.offer("first", [(name, name) for name in names])
-        others = [*((name, name) for name in names if name != first), ("", "All other patients")]
-        self.offer("second", others)
+        self.offer("second", list(others.items()))
         # A disabled box is not sent. Otherwise the only option would stay chosen once there are others.
         self.fields["second"].widget.attrs["disabled"] = len(others) == 1
         self.offer("measure", list(measures.items()))

@@ -1,29 +1,31 @@
-"""The ways to divide a run's patients into groups."""
+"""The ways to divide a run's patients into groups, each of which is a list of criteria."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
-from heapq import nlargest
 from typing import NamedTuple
 
 import numpy as np
-from django.contrib.postgres.aggregates import ArrayAgg
+import polars as pl
 from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.anomaly.criteria import Flagged, ranked_keys
+from mining.anomaly.criteria import Flagged, InCluster
 from mining.cases.services import criteria, saved
-from mining.datasets.services.logs.columns import VersionCases, load_attribute, load_case_keys
+from mining.datasets.services.logs.columns import VersionCases, load_attribute
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
-from mining.engines.criteria.case_facts import Period, quarter_of
-from mining.engines.logs.event_log import TextColumn
+from mining.engines.criteria.case_facts import Attribute, Period, quarter_of
+from mining.engines.criteria.logic import Not
+from mining.engines.criteria.measurements import read_plain_numbers
+from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.model import number_words
-from mining.engines.time_units import DAY
+from mining.models.anomaly import Cluster
 from mining.models.jobs import Job
 from mining.models.studies import Run
-from mining.pathways.criteria import HasDeviation
+from mining.pathways.criteria import HasDeviation, InLaterHalf
 from mining.pathways.results.runs import map_results
 from mining.studies.services import sharing
 
@@ -79,108 +81,112 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
     return found + [Basis(f"attribute:{name}", name, "Attribute") for name in sorted(shown, key=str.casefold)]
 
 
-def groups_by(run: Run, basis: Basis) -> dict[str, Flags]:
-    """Return the largest groups, by name. `basis` must be one of `bases`, other than `BY_CRITERIA`."""
-    kind, _, which = basis.key.partition(":")
-    return _DIVISIONS[kind](run, which)
+@dataclass
+class Division:
+    """A run's patients in named groups. Each is those who meet its criteria."""
+
+    run: Run
+    groups: Mapping[str, Sequence[Criterion]]
+    meanings: Mapping[str, str] = field(default_factory=dict)  # The groups' criteria in words.
+    is_matched: bool = False  # Its two groups are a fairer match for each other than all other patients.
+    _members: dict[str, Flags] = field(default_factory=dict)
+
+    def members(self, name: str) -> Flags:
+        """Mark the patients of a group. Only those groups are evaluated that are asked for."""
+        if name not in self._members:
+            self._members[name] = criteria.evaluate_on_whole(self.run.version, self.groups[name])
+        return self._members[name]
+
+    def default_second(self, first: str) -> str:
+        """Name the group to compare with `first`. No name stands for all other patients."""
+        if len(self.groups) != 2 or first not in self.groups:
+            return ""
+        (other,) = self.groups.keys() - {first}
+        return other if self.is_matched or (self.members(first) != self.members(other)).all() else ""
 
 
-def groups_meeting(member: Member, run: Run, asked: Sequence[Criterion]) -> dict[str, Flags]:
-    """Return the patients who meet all the criteria, and any who are a fairer match than all the others."""
-    criteria.check_allowed(member, run.study.dataset, asked)
-    steps = [step for criterion in asked for step in criterion.steps]
-    return _meeting(run, steps, "Meeting the criteria", "not meeting the criteria") if asked else {}
-
-
-def meanings(member: Member, run: Run, basis: Basis, asked: Sequence[Criterion]) -> list[str]:
-    """Say who is in each group of a cohort or of the criteria `asked`, in the groups' order."""
-    dataset, (kind, _, key) = run.study.dataset, basis.key.partition(":")
+def divide(member: Member, run: Run, by: str, asked: Sequence[Criterion] = ()) -> Division:
+    """Divide the patients by the key of one of the `bases`. `BY_CRITERIA` needs the criteria `asked`."""
+    dataset, (kind, _, which) = run.study.dataset, by.partition(":")
+    if kind == BY_CRITERIA:
+        criteria.check_allowed(member, dataset, asked)
+        if not asked:
+            return Division(run, {})
+        steps = [step for criterion in asked for step in criterion.steps]
+        return _meeting(member, run, asked, steps, "Meeting the criteria", "not meeting the criteria")
     if kind == "cohort":
-        asked = saved.usable_definition(dataset.cohorts.get(pk=key)).all_criteria
-    if not asked:
-        return []
-    visibility = criteria.visibility_of(member, dataset)
-    *earlier, last = (it.describe(visibility) for it in asked)
-    timed = [it.describe(visibility) for it in asked[-1].steps[:-1]]
-    return ["; ".join([*earlier, last]), "; ".join([*earlier, *timed, f"but not: {last}"])]
+        cohort = dataset.cohorts.get(pk=which)
+        chosen = saved.usable_definition(cohort)
+        division = _meeting(member, run, chosen.all_criteria, chosen.steps, cohort.name, "not in the cohort")
+        # The API has always compared a cohort that is given in short forms with all other patients.
+        return replace(division, is_matched=bool(chosen.criteria))
+    return Division(run, {name: [criterion] for name, criterion in _DIVISIONS[kind](run, which).items()})
 
 
-def _meeting(run: Run, steps: Sequence[Criterion], name: str, others: str) -> dict[str, Flags]:
-    earlier = criteria.evaluate_on_whole(run.version, steps[:-1])
-    found = {name: earlier & criteria.evaluate_on_whole(run.version, steps[-1:])}
+def _meeting(
+    member: Member, run: Run, asked: Sequence[Criterion], steps: Sequence[Criterion], name: str, others: str
+) -> Division:
+    """Return the patients who meet all the steps, and any who are a fairer match than all the others."""
+    visibility = criteria.visibility_of(member, run.study.dataset)
+    words = [it.describe(visibility) for it in asked]
+    groups, meanings = {name: steps}, {name: "; ".join(words)}
     if steps and isinstance(last := steps[-1], TimeBetween) and len(last.steps) > 1:
         # The fair match for those treated late is those treated in time, and not those never treated.
-        had = " or ".join(last.then.activities) or "the second event"
-        found.setdefault(f"Had {had}, but {others}", earlier & ~found[name])
-    return found
+        match = f"Had {' or '.join(last.then.activities) or 'the second event'}, but {others}"
+        timed = [it.describe(visibility) for it in last.steps[:-1]]
+        groups.setdefault(match, [*steps[:-1], Not(criteria=(last,))])
+        meanings.setdefault(match, "; ".join([*words[:-1], *timed, f"but not: {words[-1]}"]))
+    members = {name: criteria.evaluate_on_whole(run.version, steps)}  # Now, since a criterion may refuse.
+    return Division(run, groups, meanings, True, members)
 
 
-def _each_meeting(run: Run, named: Mapping[str, Criterion]) -> dict[str, Flags]:
-    cases = VersionCases(run.version)
-    return {name: criterion.evaluate(cases) for name, criterion in named.items()}
+def _by_value(run: Run, name: str) -> Mapping[str, Criterion]:
+    column = load_attribute(run.version, name)
+    codes, numbers = column.codes[column.codes != NO_VALUE], read_plain_numbers(column.names).low
+    if len(numbers) >= MIN_NUMBERS_TO_CUT and not np.isnan(numbers).any():
+        median = float(np.quantile(numbers[codes], 0.5, method="lower"))
+        return {
+            f"{number_words(median)} or less": Attribute(name=name, maximum=median, plain_numbers=True),
+            f"Over {number_words(median)}": Attribute(name=name, above=median, plain_numbers=True),
+        }
+    commonest = (column.names[code] for code in np.argsort(-np.bincount(codes), kind="stable")[:MAX_GROUPS])
+    return {value: Attribute(name=name, values=(value,)) for value in commonest}
 
 
-def _by_value(run: Run, attribute: str) -> dict[str, Flags]:
-    column = load_attribute(run.version, attribute)
-    if len(column.names) >= MIN_NUMBERS_TO_CUT and not np.isnan(column.numbers[column.codes >= 0]).any():
-        median = float(np.nanquantile(column.numbers, 0.5, method="lower"))
-        cut = number_words(median)
-        return {f"{cut} or less": column.numbers <= median, f"Over {cut}": column.numbers > median}
-    return _largest(column)
-
-
-def _by_period(run: Run, length: str) -> dict[str, Flags]:
+def _by_period(run: Run, length: str) -> Mapping[str, Criterion]:
     if length == "half":
-        later = map_results(run).in_later_half()
-        return {"Earlier half": ~later, "Later half": later}
-    # Not stored with the run, since the hospital can change its zone. That moves a start by under a day.
-    days = np.unique(VersionCases(run.version).starts // DAY)
-    months = np.unique(np.add.outer(days, [-1, 0, 1]).astype("datetime64[D]").astype("datetime64[M]"))
-    periods = {}
-    for day in (it for it in months.tolist() if isinstance(it, date)):
-        name, (first, last) = f"{day.year} Q{(day.month + 2) // 3}", quarter_of(day)
-        if length == "year":
-            name, first, last = f"{day.year}", date(day.year, 1, 1), date(day.year, 12, 31)
-        periods[name] = Period(first_day=first, last_day=last)
-    found = {name: members for name, members in _each_meeting(run, periods).items() if members.any()}
-    return {name: found[name] for name in sorted(nlargest(MAX_GROUPS, found, lambda it: found[it].sum()))}
-
-
-def _by_cohort(run: Run, key: str) -> dict[str, Flags]:
-    cohort = run.study.dataset.cohorts.get(pk=key)
-    return _meeting(run, saved.usable_definition(cohort).steps, cohort.name, "not in the cohort")
-
-
-def _by_deviation(run: Run, place: str) -> dict[str, Flags]:
-    text = map_results(run).summary.deviations[int(place)].text
-    return _each_meeting(run, {text: HasDeviation(run=run.pk, text=text)})
-
-
-def _by_flag(run: Run, other: str) -> dict[str, Flags]:
-    flagged, rest = Flagged(run=int(other)), Flagged(run=int(other), status="unflagged")
-    return _each_meeting(run, {"Flagged": flagged, "Not flagged": rest})
-
-
-def _by_cluster(run: Run, other: str) -> dict[str, Flags]:
-    """Read all clusters in one query, where a criterion for each would take forty."""
-    scored = Run.objects.select_related("version").defer("summary").get(pk=other)
-    cluster = np.array(scored.scores.aggregate(all=ArrayAgg("cluster", order_by="rank"))["all"])
-    keys, ranked = load_case_keys(run.version), ranked_keys(scored)
-    largest = range(1, min(cluster.max(), MAX_GROUPS) + 1)
-    return {f"Cluster {number}": np.isin(keys, ranked[cluster == number]) for number in largest}
-
-
-def _largest(column: TextColumn) -> dict[str, Flags]:
-    sizes = np.bincount(column.codes + 1, minlength=len(column.names) + 1)[1:]
+        later = InLaterHalf(run=run.pk)
+        return {"Earlier half": Not(criteria=(later,)), "Later half": later}
+    # Not stored with the run, since the hospital can change its zone.
+    cases = VersionCases(run.version.parent or run.version)
+    starts = pl.Series(criteria.own_part(run.version, cases.starts)).cast(pl.Datetime("us", "UTC"))
+    firsts = starts.dt.convert_time_zone(cases.timezone).dt.date().dt.truncate(f"1{length[0]}")
+    days = sorted(firsts.sort().value_counts(sort=True)[:MAX_GROUPS, 0])
+    if length == "year":
+        return {f"{day.year}": Period(first_day=day, last_day=date(day.year, 12, 31)) for day in days}
     return {
-        column.names[code]: column.codes == code for code in np.argsort(-sizes, kind="stable")[:MAX_GROUPS]
+        f"{day.year} Q{(day.month + 2) // 3}": Period(first_day=day, last_day=quarter_of(day)[1])
+        for day in days
     }
+
+
+def _by_deviation(run: Run, place: str) -> Mapping[str, Criterion]:
+    text = map_results(run).summary.deviations[int(place)].text
+    return {text: HasDeviation(run=run.pk, text=text)}
+
+
+def _by_flag(run: Run, other: str) -> Mapping[str, Criterion]:
+    return {"Flagged": Flagged(run=int(other)), "Not flagged": Flagged(run=int(other), status="unflagged")}
+
+
+def _by_cluster(run: Run, other: str) -> Mapping[str, Criterion]:
+    largest = Cluster.objects.filter(run=other).order_by("number")[:MAX_GROUPS]
+    return {str(cluster): InCluster(run=int(other), number=cluster.number) for cluster in largest}
 
 
 _DIVISIONS = {
     "attribute": _by_value,
     "period": _by_period,
-    "cohort": _by_cohort,
     "deviation": _by_deviation,
     "flagged": _by_flag,
     "clusters": _by_cluster,

@@ -12,7 +12,8 @@ from django import forms
 from django.utils.datastructures import MultiValueDict
 
 from careweb.audit.models import Entry
-from mining.cases.forms.criteria import CriteriaField, Editor
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor
 from mining.cases.services.criteria import Finding
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import versions

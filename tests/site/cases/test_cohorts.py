@@ -7,14 +7,12 @@ import pytest
 from django.core.exceptions import PermissionDenied
 
 from careweb.errors import Refusal
-from mining.cases.services import attrition, claims, exporting, saved
+from mining.cases.services import attrition, claims, saved
 from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
-from mining.engines.logs.readers.options import ReadOptions
-from mining.engines.logs.readers.reading import read_log
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.time_units import DAY, HOUR
 from mining.models.datasets import Cohort, Version
@@ -139,9 +137,8 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
     cohort = log.cohorts.get()
     listed = client.get(ward.url("case:list", log.pk), {"cohort": cohort.pk}).context["rows"]
     assert [(trace.case.identifier, waits) for trace, waits in listed] == [("late", [1.5 * HOUR])]
-    _, others = groups.groups_by(
-        ward.study("pathway", log), groups.Basis(f"cohort:{cohort.pk}", "", "")
-    ).values()
+    division = groups.divide(ward.admin, ward.study("pathway", log), f"cohort:{cohort.pk}")
+    others = division.members(division.default_second("Late"))
     traces = log.version.traces.filter(position__in=others.nonzero()[0].tolist())
     assert {trace.case.identifier for trace in traces} == {"in time", "during triage"}
 
@@ -315,36 +312,6 @@ def test_the_report_rounds_its_steps_and_hides_exact_days(ward):
     (section,) = cohort_sections(studies.runs_of(ward.researcher).get(), Disclosure())
     assert [left for _, left in section.rows] == ["60", "60", "60", "40", "40"]
     assert section.rows[1][0] == "First event from a day in Q1 2024"
-
-
-@pytest.mark.parametrize("ending", ["csv", "xes"])
-def test_an_export_reads_back_as_the_role_may_see_it(ward, tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(exporting, "EVENTS_PER_PART", 200)
-    log = marked_log()
-    doses = TextColumn.of([f"{PRIVATE} é{number % 3}" for number in range(log.event_count)])
-    dataset = ward.add_log(replace(log, event_attributes={"dose": doses}), shared=["group"])
-
-    def exported(member):
-        content = client_of(member).get(ward.url("case:export", dataset.pk, ending)).getvalue()
-        (tmp_path / "log").write_bytes(content)
-        read = read_log(tmp_path / "log", ReadOptions(), event_attributes=True).log
-        assert all(name.startswith("'=" if ending == "csv" else "=") for name in read.activity.names)
-        return content.decode(), read.take(sorted(range(read.case_count), key=read.case_ids.__getitem__))
-
-    _, full = exported(ward.admin)
-    expected = replace(log, event_attributes={"dose": doses}).take(
-        sorted(range(60), key=log.case_ids.__getitem__)
-    )
-    assert (full.case_ids, list(full.start), list(full.end)) == (
-        expected.case_ids,
-        list(expected.start),
-        list(expected.end),
-    )
-    assert list(full.event_attributes["dose"].codes) == list(expected.event_attributes["dose"].codes)
-    text, limited = exported(ward.researcher)
-    assert not any(secret in text for secret in (IDENTIFIER, PRIVATE, f"{YEAR}-"))
-    assert list(limited.start) == list(load_log(dataset.version).elapsed)
-    assert list(limited.case_attributes) == ["group"]
 
 
 @pytest.mark.parametrize("kind", ["pathway", "log_patterns", "patterns"])

@@ -6,10 +6,15 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from mining.anomaly.services import picks, thresholds
+from mining.datasets.services import datasets
+from mining.engines.criteria.cohorts import Condition, Definition
+from mining.engines.stats.accuracy import CELLS
+from mining.labels.services import evaluation
 from mining.models.bulk import load_arrays
 from tests.site.api.client import Api
+from tests.site.cohorts import on_cohort, save
 from tests.site.labelling import accuracy_page, annotate, answer, draw, flagging, ranks_of, report_sections
-from tests.site.ward import IDENTIFIER, client_of
+from tests.site.ward import IDENTIFIER, MARKUP, client_of
 
 FLAGGED, ANOMALOUS = 20, {*range(1, 13), *range(30, 36)}
 
@@ -167,3 +172,29 @@ def test_importing_labels_is_audited_with_every_patient(ward, run):
     ward.confirm(ward.upload(f"case,anomalous\n{rows}", "labels", into=ward.log, member=ward.physician))
     entry = ward.hospital.audit_entries.get(what__startswith="Imported labels")
     assert (entry.actor, entry.patients) == (ward.physician.user.email, sorted(it.pseudonym for it in cases))
+
+
+def test_a_round_drawn_on_an_attribute_is_hidden_from_researchers_while_that_is_not_shared(ward):
+    cohort = save(
+        ward, ward.log, "One", Definition(conditions=(Condition(name="group", values=(f"{MARKUP} 1",)),))
+    )
+    visible, drawn_from = flagging(ward, 10), on_cohort(ward, cohort, "anomaly")
+    round = draw(ward, drawn_from, ward.physician)
+    answer(round, ward.physician, lambda case: case % 2 == 0)
+    key, drawn = f"round-{round.pk}", round.sample.count()
+
+    def shown(member):
+        """How many patients the cells list, and what the API answers."""
+        pages = [
+            client_of(member).get(ward.url("labels:cell", visible.pk, it), {"labels": key}) for it in CELLS
+        ]
+        status = Api(member).send("get", "accuracy", visible.pk, labels=key).status_code
+        return sum(page.text.count('<a class="case"') for page in pages), status
+
+    assert shown(ward.researcher) == (drawn, 200)
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_attributes=[])
+    assert shown(ward.researcher) == (0, 409)
+    assert not evaluation.finished_label_sets(ward.log)
+    assert shown(ward.physician) == (drawn, 200)
+    datasets.change_dataset(actor=ward.admin, dataset=ward.log, shared_attributes=["group"])
+    assert shown(ward.researcher) == (drawn, 200)

@@ -141,7 +141,7 @@ def test_a_cohort_of_late_patients_is_compared_with_those_treated_in_time(ward, 
         actor=ward.researcher,
         cohort=Cohort(dataset=dataset),
         name="Late",
-        definition=Definition(waits=(wait,)),
+        definition=Definition(criteria=(wait.as_criterion(),)),
     )
     page = client_of(ward.researcher).get(ward.url("map:compare", run.pk), {"by": f"cohort:{cohort.pk}"})
     assert min(page.context["sizes"]) > 0

@@ -40,7 +40,7 @@ def test_a_training_log_with_other_activities_agrees_with_brute_force(method, ca
     ],
 )
 def test_reasons_name_the_difference(case, said):
-    parameters, usual = AnomalyParameters(theta=0.9), [USUAL] * 30
+    parameters, usual = AnomalyParameters(method="paper", theta=0.9), [USUAL] * 30
     reasons = detect(log_of([case, *usual], HOUR), parameters).reasons
     assert reasons == [f"Compared with the nearest normal case {said}"] + [""] * 30
     reasons = detect(log_of([case], HOUR), parameters, log_of(usual, HOUR)).reasons
