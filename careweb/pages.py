@@ -40,8 +40,14 @@ def values_of(form: forms.BaseForm) -> dict[str, Any]:
 
 
 def download(content: bytes | str, name: str, extension: str, content_type: str) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{slugify(name) or 'careweb'}.{extension}")
-    return HttpResponse(content, content_type=content_type, headers={"Content-Disposition": disposition})
+    return HttpResponse(content, content_type=content_type, headers=attachment(name, extension))
+
+
+def attachment(name: str, extension: str) -> dict[str, Any]:
+    """Return the header that makes a response a file to save."""
+    return {
+        "Content-Disposition": content_disposition_header(True, f"{slugify(name) or 'careweb'}.{extension}")
+    }
 
 
 class FilterForm(forms.Form):

@@ -11,13 +11,7 @@ OUR_LOGGERS = ("careweb.", "mining.")
 class DiscreetFormatter(logging.Formatter):
     """A formatter that logs an error's type and place, and a request's route, but no error text or path."""
 
-    def __init__(self, full: bool = False) -> None:
-        super().__init__("%(asctime)s %(levelname)s %(name)s: %(message)s")
-        self.full = full
-
     def format(self, record: logging.LogRecord) -> str:
-        if self.full:
-            return super().format(record)
         lines = [f"{self.formatTime(record)} {record.levelname} {record.name}: {_message(record)}\n"]
         if record.exc_info and record.exc_info[0]:
             lines += [*traceback.format_tb(record.exc_info[2]), record.exc_info[0].__qualname__]

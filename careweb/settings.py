@@ -200,8 +200,11 @@ CONTENT_SECURITY_POLICY = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"discreet": {"()": "careweb.server_log.DiscreetFormatter", "full": DEBUG}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
+    "formatters": {
+        "discreet": {"()": "careweb.server_log.DiscreetFormatter"},
+        "full": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "full" if DEBUG else "discreet"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     # waitress.queue warns of each request that waits.
     "loggers": {"django": {"handlers": [], "level": "ERROR"}, "waitress.queue": {"level": "ERROR"}},

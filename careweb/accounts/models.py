@@ -73,9 +73,6 @@ class Member(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "hospital"], name="one_membership")]
 
-    def __str__(self) -> str:
-        return f"{self.user} at {self.hospital}"
-
     @cached_property
     def permissions(self) -> set[Permission]:
         return set().union(*(PERMISSIONS[role] for role in self.roles))

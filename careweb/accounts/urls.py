@@ -1,9 +1,14 @@
 from allauth.account import views as allauth
 from allauth.mfa.base import views as codes
 from allauth.mfa.totp import views as authenticator
+from django.contrib.auth.decorators import login_not_required
 from django.urls import path
+from django.views.generic import TemplateView
 
 from careweb.accounts.views import hospitals, joining, people, recovery_codes, signing_in
+
+_no_password = TemplateView.as_view(template_name="accounts/no_password.html")
+_forgotten_password = TemplateView.as_view(template_name="accounts/forgotten_password.html")
 
 site_wide = [
     path("", hospitals.start, name="start"),
@@ -27,8 +32,8 @@ site_wide = [
     path("single-sign-on/", signing_in.single_sign_on, name="single_sign_on"),
     path("single-sign-on/answer/", signing_in.single_sign_on_answer, name="single_sign_on_answer"),
     path("session/", signing_in.session, name="session"),
-    path("password/none/", signing_in.no_password, name="account_set_password"),
-    path("password/forgotten/", joining.forgotten_password, name="account_reset_password"),
+    path("password/none/", _no_password, name="account_set_password"),
+    path("password/forgotten/", login_not_required(_forgotten_password), name="account_reset_password"),
     path("password/new/<token>/", joining.password_reset, name="password_reset"),
     path("welcome/<token>/", joining.first_account, name="first_account"),
     path("join/<token>/", joining.invitation, name="invitation"),

@@ -23,6 +23,3 @@ class Entry(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["hospital", "-id"]), GinIndex(fields=["patients"])]
-
-    def __str__(self) -> str:
-        return f"{self.actor}: {self.what}"

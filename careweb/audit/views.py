@@ -13,7 +13,7 @@ from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
 from careweb.audit import patients, search
 from careweb.audit.models import Entry
-from careweb.pages import FilterForm, values_of
+from careweb.pages import FilterForm, attachment, values_of
 from mining.engines.logs.writing import escape_formulas
 
 EXPORT_COLUMNS = ["at", "actor", "kind", "what", "path", "patients"]
@@ -75,11 +75,8 @@ def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
 def export(request: HttpRequest, member: Member) -> StreamingHttpResponse:
     filters = TrailFilter(request)
     values_of(filters)  # A mistyped day must not widen the export.
-    return StreamingHttpResponse(
-        _csv(filters.entries(member.hospital), member.hospital.zone),
-        content_type="text/csv; charset=utf-8",
-        headers={"Content-Disposition": 'attachment; filename="audit-trail.csv"'},
-    )
+    rows = _csv(filters.entries(member.hospital), member.hospital.zone)
+    return StreamingHttpResponse(rows, "text/csv; charset=utf-8", headers=attachment("audit trail", "csv"))
 
 
 def _for_listing(entries: QuerySet[Entry]) -> QuerySet[Entry]:
@@ -90,19 +87,11 @@ def _for_listing(entries: QuerySet[Entry]) -> QuerySet[Entry]:
 def _csv(entries: QuerySet[Entry], zone: ZoneInfo) -> Iterator[str]:
     yield f"\N{BYTE ORDER MARK}{','.join(EXPORT_COLUMNS)}\n"
     rest = entries
-    while batch := list(rest[:EXPORT_BATCH]):
+    while batch := list(rest.values_list("pk", *EXPORT_COLUMNS)[:EXPORT_BATCH]):
         rows = [
-            (
-                entry.at.astimezone(zone).isoformat(timespec="seconds"),
-                entry.actor,
-                entry.kind,
-                entry.what,
-                entry.path,
-                " ".join(entry.patients),
-            )
-            for entry in batch
+            (at.astimezone(zone).isoformat(timespec="seconds"), *texts, " ".join(named))
+            for _, at, *texts, named in batch
         ]
-        yield escape_formulas(pl.DataFrame(rows, EXPORT_COLUMNS, orient="row")).write_csv(
-            include_header=False
-        )
-        rest = entries.filter(pk__lt=batch[-1].pk)
+        table = escape_formulas(pl.DataFrame(rows, EXPORT_COLUMNS, orient="row"))
+        yield table.write_csv(include_header=False)
+        rest = entries.filter(pk__lt=batch[-1][0])

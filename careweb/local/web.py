@@ -18,17 +18,6 @@ from mining.engines.logs.limits import FILE_BYTES
 MAX_REQUEST_BYTES = FILE_BYTES + 2**24  # A file and the form around it.
 
 
-def proxy_options() -> dict[str, object]:
-    """Return waitress's options for finding the visitor's address, from our own proxies' hops only."""
-    if not settings.PROXY_COUNT:
-        return {}
-    return {
-        "trusted_proxy": "*",
-        "trusted_proxy_count": settings.PROXY_COUNT,
-        "trusted_proxy_headers": {"x-forwarded-for"},
-    }
-
-
 def serve(listener: socket.socket) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # waitress then lets running requests end.
     import_module(settings.ROOT_URLCONF)
@@ -46,7 +35,7 @@ def serve(listener: socket.socket) -> NoReturn:
         recv_bytes=2**18,
         ident="",
         url_scheme="https" if settings.USES_TLS else "http",
-        **proxy_options(),
+        clear_untrusted_proxy_headers=False,  # `throttling.client_ip` knows which hops to trust.
     )
     server.channel_class = SignedInChannel
     server.run()

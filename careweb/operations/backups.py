@@ -6,8 +6,9 @@ Tables are in COPY's binary format: as text, a value of 512 MB doubles past what
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedWriter
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -40,9 +41,10 @@ def write(file: IO[bytes], secret_key: str) -> None:
             for table, columns in tables.items():
                 with (
                     archive.open(table, "w", force_zip64=True) as entry,
+                    BufferedWriter(entry, BLOCK_BYTES) as blocks,  # Compressing each row by itself is slow.
                     cursor.copy(_copy(table, columns, "TO STDOUT (FORMAT binary)")) as rows,
                 ):
-                    _write_buffered(rows, entry)
+                    blocks.writelines(rows)
             contents = {
                 "careweb": __version__,
                 "format": "binary",
@@ -147,14 +149,3 @@ def _last_ids(tables: dict[str, list[str]]) -> dict[str, int]:
 def _copy(table: str, columns: list[str], direction: Any) -> sql.Composed:
     names = sql.SQL(", ").join(map(sql.Identifier, columns))
     return sql.SQL("COPY {} ({}) {}").format(sql.Identifier(table), names, sql.SQL(direction))
-
-
-def _write_buffered(rows: Iterable[bytes], entry: IO[bytes]) -> None:
-    """Write COPY's rows in blocks, since compressing each by itself is slow."""
-    block = bytearray()
-    for row in rows:
-        block += row
-        if len(block) >= BLOCK_BYTES:
-            entry.write(block)
-            block.clear()
-    entry.write(block)

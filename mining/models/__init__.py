@@ -1,4 +1,6 @@
-from mining.models import (
+"""Every table. Importing the modules is how Django finds them."""
+
+from mining.models import (  # noqa: F401
     anomaly,
     datasets,
     erasures,
@@ -12,18 +14,3 @@ from mining.models import (
     tokens,
     uploads,
 )
-
-__all__ = [
-    "anomaly",
-    "datasets",
-    "erasures",
-    "jobs",
-    "labels",
-    "monitors",
-    "pathways",
-    "patterns",
-    "review",
-    "studies",
-    "tokens",
-    "uploads",
-]

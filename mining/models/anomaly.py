@@ -24,9 +24,6 @@ class CaseScore(models.Model):
         constraints = [models.UniqueConstraint(fields=["run", "rank"], name="one_score_a_rank")]
         indexes = [models.Index(fields=["run", "cluster"])]
 
-    def __str__(self) -> str:
-        return f"Rank {self.rank} in run {self.run_id}"
-
     @property
     def normality(self) -> float:
         return 1 - self.score
@@ -48,9 +45,6 @@ class Reason(models.Model):
     class Meta:
         ordering = ["place"]
         constraints = [models.UniqueConstraint(fields=["score", "place"], name="one_reason_a_place")]
-
-    def __str__(self) -> str:
-        return self.title
 
 
 class Cluster(models.Model):
@@ -78,9 +72,6 @@ class Threshold(models.Model):
     theta = models.FloatField(null=True)
     swept = models.JSONField(null=True)  # How many this θ flags with each measure and k of the sweep.
     groups = models.JSONField(default=list)  # The flagged cases by main reason, the largest group first.
-
-    def __str__(self) -> str:
-        return f"{self.flagged} flagged"
 
     @property
     def percent(self) -> float:

@@ -19,9 +19,6 @@ class Erasure(models.Model):
     records_removed = models.BooleanField(default=False)
     runs_emptied = models.PositiveIntegerField(null=True)  # Those that could not be computed again.
 
-    def __str__(self) -> str:
-        return f"Erasure {self.pk}"
-
     def get_absolute_url(self) -> str:
         return reverse("erasure", args=[self.job.hospital_id, self.pk])
 
@@ -35,9 +32,6 @@ class Refit(models.Model):
     monitor = models.ForeignKey(Monitor, models.SET_NULL, null=True, related_name="refits")
     is_done = models.BooleanField(default=False)
 
-    def __str__(self) -> str:
-        return str(self.run or self.monitor or "Since deleted")
-
 
 class ErasedPatient(models.Model):
     """An erased patient, who is left out of later files and live events."""
@@ -47,6 +41,3 @@ class ErasedPatient(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hospital", "pseudonym"], name="one_erased_patient")]
-
-    def __str__(self) -> str:
-        return self.pseudonym

@@ -35,9 +35,6 @@ class Job(models.Model):
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 
-    def __str__(self) -> str:
-        return f"{self.kind} job {self.pk}"
-
     @property
     def is_active(self) -> bool:
         return self.state in (self.State.QUEUED, self.State.RUNNING)
@@ -77,9 +74,6 @@ class SharedStep(models.Model):
     class Meta:
         db_table = "mining_step"
 
-    def __str__(self) -> str:
-        return f"{self.work} of job {self.job_id}"
-
 
 class Block(models.Model):
     """A helper's result, until the job's own worker collects it."""
@@ -87,6 +81,3 @@ class Block(models.Model):
     step = models.ForeignKey(SharedStep, models.CASCADE, related_name="blocks", db_constraint=False)
     number = models.PositiveIntegerField()
     result = models.BinaryField()
-
-    def __str__(self) -> str:
-        return f"Block {self.number} of step {self.step_id}"

@@ -32,9 +32,6 @@ class SampledCase(models.Model):
     case = models.ForeignKey(Case, models.CASCADE, related_name="+")
     stratum = models.PositiveSmallIntegerField()
 
-    def __str__(self) -> str:
-        return f"A case in {self.round}"
-
 
 class Rater(models.Model):
     """A person who labels a round. From start to finish they see no result or label of its log."""
@@ -88,6 +85,3 @@ class ThresholdPick(models.Model):
     label_set = models.CharField(max_length=30)  # Its key.
     # Of the cases that it flagged, if any. Unlike their number, this holds when a patient is erased.
     lowest_score = models.FloatField(null=True)
-
-    def __str__(self) -> str:
-        return f"Pick in run {self.run_id}"

@@ -53,9 +53,6 @@ class Tuning(models.Model):
     waits = models.JSONField()
     detector = models.BinaryField(null=True)  # One .npz file.
 
-    def __str__(self) -> str:
-        return f"Tuning of monitor {self.monitor_id}"
-
 
 class DueStep(NamedTuple):
     activity: str
@@ -109,9 +106,6 @@ class Stay(models.Model):
             ),
         ]
 
-    def __str__(self) -> str:
-        return f"Stay {self.pk}"
-
     @property
     def due(self) -> list[DueStep]:
         steps = [] if self.is_closed else self.standing.get("due", [])
@@ -156,9 +150,6 @@ class Alert(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["stay", "key"], name="one_alert_a_cause")]
-
-    def __str__(self) -> str:
-        return self.title
 
     @property
     def state_in_words(self) -> str:

@@ -64,6 +64,3 @@ class CaseFit(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "rank"], name="one_fit_a_rank")]
-
-    def __str__(self) -> str:
-        return f"Fit {self.rank} in run {self.run_id}"

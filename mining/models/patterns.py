@@ -18,9 +18,6 @@ class ClaimsFile(models.Model):
     table = models.BinaryField()  # Parquet, with pseudonyms for patients.
     tally = models.BinaryField(default=b"")  # Of deliveries or diagnoses: Parquet, a row a code.
 
-    def __str__(self) -> str:
-        return f"Claims file {self.pk}"
-
 
 class MinedPatient(models.Model):
     """One patient of a pattern study, with their events as it saw them."""
@@ -34,6 +31,3 @@ class MinedPatient(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["run", "pseudonym"])]
-
-    def __str__(self) -> str:
-        return f"Patient {self.number} of run {self.run_id}"

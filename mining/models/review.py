@@ -43,9 +43,6 @@ class DraftNote(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "author"], name="one_draft_an_author")]
 
-    def __str__(self) -> str:
-        return f"Draft note by {self.author}"
-
 
 class Assignment(models.Model):
     case = models.OneToOneField(Case, models.CASCADE, primary_key=True, related_name="assignment")
@@ -83,6 +80,3 @@ class ReviewChoice(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "cohort"], name="one_study_under_review")]
-
-    def __str__(self) -> str:
-        return f"{self.study or 'Nothing'} under review"

@@ -75,10 +75,12 @@ def test_health_is_refused_by_a_frozen_database(site):
         os.kill(postmaster, signal.SIGCONT)
 
 
-def test_password_link_finds_the_running_site(site):
+def test_the_commands_on_an_account_find_the_running_site(site):
     site.shell("from careweb.accounts.models import User; User.objects.create(email='a@example.org')")
     link = careweb("password-link", "a@example.org", "--data", site.data).stdout.strip()
     assert "password" in site.get(link.removeprefix(site.url))
+    assert "without a code" in careweb("reset-two-factor", " A@example.org", "--data", site.data).stdout
+    assert "No account has" in careweb("password-link", "b@example.org", "--data", site.data).stderr
 
 
 def test_two_studies_run_at_once_and_hold_up_no_quick_job(site):

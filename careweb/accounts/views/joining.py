@@ -90,8 +90,3 @@ def password_reset(request: HttpRequest, link: Link) -> HttpResponse:
         messages.success(request, "Your new password is set.")
         return perform_login(request, user)
     return render(request, "accounts/password_reset.html", {"link": link, "form": form})
-
-
-@login_not_required
-def forgotten_password(request: HttpRequest) -> HttpResponse:
-    return render(request, "accounts/forgotten_password.html")

@@ -7,7 +7,6 @@ from allauth.socialaccount.providers.oauth2.views import OAuth2CallbackView
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
 
 from careweb.accounts import sessions
 from careweb.accounts.access import signed_in_user
@@ -27,10 +26,6 @@ def single_sign_on(request: HttpRequest) -> HttpResponse:
 @login_not_required
 def single_sign_on_answer(request: HttpRequest) -> HttpResponse:
     return OAuth2CallbackView.adapter_view(CallbackAdapter(request, _issuer()))(request)
-
-
-def no_password(request: HttpRequest) -> HttpResponse:
-    return render(request, "accounts/no_password.html")
 
 
 def two_factor(request: HttpRequest) -> HttpResponse:

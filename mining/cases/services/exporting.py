@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 from django.http import Http404, StreamingHttpResponse
-from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
+from careweb.pages import attachment
 from mining.cases.services import selection
 from mining.datasets.services.logs.storage import load_traces, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
@@ -71,9 +70,5 @@ def exported(
 ) -> StreamingHttpResponse:
     if extension not in CONTENT_TYPES:
         raise Http404
-    disposition = content_disposition_header(True, f"{slugify(f'{log} {name}') or 'log'}.{extension}")
-    return StreamingHttpResponse(
-        export(member, log, definition, extension),
-        content_type=CONTENT_TYPES[extension],
-        headers={"Content-Disposition": disposition},
-    )
+    parts, headers = export(member, log, definition, extension), attachment(f"{log} {name}", extension)
+    return StreamingHttpResponse(parts, CONTENT_TYPES[extension], headers=headers)

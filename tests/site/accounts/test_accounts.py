@@ -8,7 +8,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from careweb.accounts import members, timezones
+from careweb.accounts import links, members, timezones
 from careweb.accounts.models import Hospital, Link, Member, User
 from tests.site.api.client import Api
 from tests.site.html_forms import form_with
@@ -20,6 +20,11 @@ def printed_link(*command):
     out = StringIO()
     call_command(*command, stdout=out)
     return urlsplit(out.getvalue().split()[-1]).path
+
+
+def password_link(email):
+    """As the server's command line makes it."""
+    return urlsplit(links.password_reset_link(actor=None, user=User.objects.get(email=email))).path
 
 
 def invitation(ward, email, roles=("physician",)):
@@ -93,7 +98,7 @@ def test_an_admin_cannot_take_over_an_account_that_opens_another_hospital(ward, 
     assert admin.post(ask).status_code == 409
     assert client.post(made_earlier, NEW).status_code == 409
     assert signs_in(ward.physician.user.email, PASSWORD)
-    assert client.post(printed_link("password_link", ward.physician.user.email), NEW).status_code == 302
+    assert client.post(password_link(ward.physician.user.email), NEW).status_code == 302
 
 
 def test_the_last_admin_stays(ward):
@@ -152,7 +157,7 @@ def test_another_hospital_cannot_take_over_the_account_of_someone_who_left(ward,
     assert client.post(link, NEW).url.startswith(reverse("account_login"))
     assert signs_in(user.email, PASSWORD) and not user.memberships.exists()
 
-    client.post(printed_link("password_link", user.email), NEW)
+    client.post(password_link(user.email), NEW)
     joined = form_with(client.get(link), "Join").send(client, follow=True).context["member"]
     assert (joined.user, joined.hospital) == (user, other.hospital)
 
@@ -197,7 +202,7 @@ def test_a_lock_out_gives_its_time_and_ends_with_a_new_password(ward, client):
     for _ in range(6):
         page = client.post(reverse("account_login"), {"login": email.upper(), "password": "a guess"})
     assert "Wait 5 minutes" in page.text
-    client.post(printed_link("password_link", email), NEW)
+    client.post(password_link(email), NEW)
     assert signs_in(email, NEW["password"])
 
 

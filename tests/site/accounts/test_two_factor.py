@@ -3,10 +3,10 @@ from unittest.mock import patch
 
 import pytest
 from allauth.mfa.models import Authenticator
-from django.core.management import call_command
 from django.test import Client
 from django.urls import reverse
 
+from careweb.accounts import two_factor
 from careweb.accounts.models import Member
 from tests.site.authenticator import code_of
 from tests.site.signing_in import NEW, enrol, is_in, shown_link
@@ -48,7 +48,7 @@ def test_guessing_codes_is_throttled_across_sign_ins(ward):
     client = after_password(ward.physician)
     assert "Wait 5 minutes" in give(client, code_of(secret)).text
     assert not is_in(client, ward)
-    call_command("reset_two_factor", ward.physician.user.email)
+    two_factor.reset(actor=None, user=ward.physician.user)
     assert enrol(after_password(ward.physician))
 
 
@@ -119,7 +119,7 @@ def test_a_way_back_after_losing_the_device(ward, by_admin):
     if by_admin:
         client_of(ward.admin).post(ward.url("reset_two_factor", ward.physician.pk))
     else:
-        call_command("reset_two_factor", ward.physician.user.email)
+        two_factor.reset(actor=None, user=ward.physician.user)
     assert not is_in(lost, ward)
     assert is_in(after_password(ward.physician), ward)
 

@@ -1,5 +1,6 @@
 """What libraries would write in the server's log."""
 
+import logging
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -18,7 +19,7 @@ SECRET = "not-for-the-log"
 @pytest.fixture
 def logged(caplog):
     def text():
-        assert SECRET in "".join(map(DiscreetFormatter(full=True).format, caplog.records))
+        assert SECRET in "".join(map(logging.Formatter().format, caplog.records))
         discreet = "".join(map(DiscreetFormatter().format, caplog.records))
         assert SECRET not in discreet
         return discreet
