@@ -47,12 +47,9 @@ class Hospital(models.Model):
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
 
-    def members_who_can(self, permission: Permission) -> list["Member"]:
-        return list(
-            self.members.filter(roles__overlap=roles_with(permission))
-            .select_related("user")
-            .order_by("user__name")
-        )
+    def members_who_can(self, permission: Permission) -> models.QuerySet["Member"]:
+        allowed = self.members.filter(roles__overlap=roles_with(permission))
+        return allowed.select_related("user").order_by("user__name")
 
     def pseudonym(self, identifier: str) -> str:
         """Return the identifier's pseudonym: the same throughout this hospital, and a keyed hash."""

@@ -97,11 +97,7 @@ def run(args: argparse.Namespace) -> None:
     with refusals_about(args.rules_file):
         findings = find_patterns(mining_input)
         placebo = None
-        if (
-            isinstance(mining_input, ClaimsInput)
-            and mining_input.query.placebo
-            and mining_input.query.compares
-        ):
+        if isinstance(mining_input, ClaimsInput) and args.placebo and mining_input.query.compares:
             placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
     write_table(pattern_table(findings, placebo), args.out)
     if args.bundle:

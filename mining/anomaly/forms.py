@@ -1,5 +1,4 @@
 import json
-from typing import Any
 
 from django import forms
 from django.http import HttpRequest
@@ -46,11 +45,6 @@ class ThresholdForm(forms.Form):
     theta = forms.FloatField(min_value=0, max_value=1, required=False)
     percent = forms.FloatField(min_value=0, max_value=100, required=False)
     count = forms.IntegerField(min_value=1, max_value=10**9, required=False)
-
-    def clean(self) -> dict[str, Any]:
-        if all(self.cleaned_data.get(name) is None for name in self.fields):
-            raise forms.ValidationError("None is given.")
-        return self.cleaned_data
 
 
 class OutcomeForm(FilterForm):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.anomaly.charts.scores import METHOD_LINES
+from mining.anomaly.charts.scores import METHOD_LINES, method_lines
 from mining.anomaly.results import THETAS, AnomalyResults
 from mining.anomaly.services import thresholds
 from mining.engines.stats.accuracy import Curve
@@ -15,16 +15,14 @@ from mining.web.charts import GREY, Chart, axis
 
 MAX_POINTS = 400
 _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
+_CURVE_AXES = {"xaxis": axis("Sensitivity", **_PERCENT), "yaxis": axis("Precision", **_PERCENT)}
 
 
 def curves_chart(curves: Mapping[str, Curve]) -> Chart:
     lines, table = [], []
     for method, curve in curves.items():
         style, kept = METHOD_LINES[method], _corner_indices(curve)
-        points = {
-            "x": curve.sensitivity[kept].round(4).tolist(),
-            "y": curve.precision[kept].round(4).tolist(),
-        }
+        points = _points(curve, kept)
         name = f"{style['name']}: {curve.average_precision:.2f}"
         mode = "lines" if len(kept) > 1 else "markers"
         lines.append({"type": "scatter", "mode": mode, **style, "name": name, **points})
@@ -34,11 +32,7 @@ def curves_chart(curves: Mapping[str, Curve]) -> Chart:
         caption="For every threshold. The figure by each method is its average precision: higher is better.",
         traces=lines,
         table=dict(zip(["method", "sensitivity", "precision"], zip(*table, strict=True), strict=True)),
-        layout={
-            "xaxis": axis("Sensitivity", **_PERCENT),
-            "yaxis": axis("Precision", **_PERCENT),
-            "showlegend": True,
-        },
+        layout=_CURVE_AXES | {"showlegend": True},
         height=360,
     )
 
@@ -46,16 +40,12 @@ def curves_chart(curves: Mapping[str, Curve]) -> Chart:
 def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
     """Draw the curve on which a threshold is picked. `flagged` is the number of cases at each point."""
     kept = _corner_indices(curve)
-    table = {
-        "cases flagged": flagged[kept].tolist(),
-        "sensitivity": curve.sensitivity[kept].round(4).tolist(),
-        "precision": curve.precision[kept].round(4).tolist(),
-    }
+    at = _points(curve, kept)
+    table = {"cases flagged": flagged[kept].tolist(), "sensitivity": at["x"], "precision": at["y"]}
     points = {
         "type": "scatter",
         "mode": "lines+markers",
-        "x": table["sensitivity"],
-        "y": table["precision"],
+        **at,
         "customdata": table["cases flagged"],
         "marker": {"size": 7},
         "hovertemplate": "Flag %{customdata:,}: sensitivity %{x:.0%}, precision %{y:.0%}<extra></extra>",
@@ -65,7 +55,7 @@ def picking_chart(curve: Curve, flagged: np.ndarray) -> Chart:
         caption="Drawn from half of the labels. Click a point to choose its number of cases.",
         traces=[points],
         table=table,
-        layout={"xaxis": axis("Sensitivity", **_PERCENT), "yaxis": axis("Precision", **_PERCENT)},
+        layout=_CURVE_AXES,
     )
 
 
@@ -119,19 +109,15 @@ def _agreement_chart(
     labelled: Evaluation,
 ) -> Chart:
     baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
-    mode = "lines" if len(x[1]) > 20 else "lines+markers"
-    rows = {METHOD_LINES[measure]["name"]: row.round(4).tolist() for measure, row in by_measure.items()}
-    lines = [
-        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
-        for measure, row in zip(by_measure, rows.values(), strict=True)
-    ]
+    lines = method_lines(x[1], {measure: row.round(4) for measure, row in by_measure.items()})
     nobody = [round(baseline, 4)] * len(x[1])
     flat = {"type": "scatter", "mode": "lines", "x": x[1], "y": nobody, "name": "Flagging nobody"}
+    lines.append(flat | {"line": {"color": GREY, "width": 1}})
     return Chart(
         title=title,
         caption=caption,
-        traces=[*lines, flat | {"line": {"color": GREY, "width": 1}}],
-        table={x[0]: x[1], **rows, "Flagging nobody": nobody},
+        traces=lines,
+        table={x[0]: x[1]} | {line["name"]: line["y"] for line in lines},
         layout={
             "xaxis": axis(x[0]),
             "yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%"),
@@ -146,3 +132,7 @@ def _corner_indices(curve: Curve) -> np.ndarray:
     """Return a sample of the points where an anomaly is found, which decide the curve's shape."""
     corners = np.flatnonzero(np.diff(curve.sensitivity, prepend=0))
     return corners[np.unique(np.linspace(0, len(corners) - 1, MAX_POINTS).round().astype(int))]
+
+
+def _points(curve: Curve, kept: np.ndarray) -> dict[str, list[float]]:
+    return {"x": curve.sensitivity[kept].round(4).tolist(), "y": curve.precision[kept].round(4).tolist()}

@@ -11,51 +11,50 @@ from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results import PatternResults
 from mining.patterns.services import case_patterns, questions, running
 from mining.patterns.services.log_studies import LogStudy, attributes_of, usual_threshold, with_group_frozen
-from mining.studies.services.kinds import StudyKind
+from mining.studies.services.kinds import ParametersT, StudyKind
 
 
-class ClaimsPatternsKind(StudyKind[ClaimsQuery]):
+class PatternsKind(StudyKind[ParametersT]):
+    """What studies of claims and of logs share: their results and their pages."""
+
+    topic = "Patterns"
+    results = PatternResults
+    form_template = "patterns/form.html"
+    base_template = "patterns/base.html"
+    routes = "mining.patterns.urls.STUDY_ROUTES"
+
+    report = staticmethod(pattern_sections)
+    finding = staticmethod(case_patterns.finding)
+
+
+class ClaimsPatternsKind(PatternsKind[ClaimsQuery]):
     name = "patterns"
     title = "Case-crossover study"
     question = "Which treatment sequences precede harm?"
     explanation = "Sets the drugs given just before an event against the same patients’ earlier months."
-    topic = "Patterns"
     dataset_kind = Dataset.Kind.CLAIMS
     parameters = ClaimsQuery
-    results = PatternResults
     form = "mining.patterns.forms.studies.ClaimsForm"
-    form_template = "patterns/form.html"
-    base_template = "patterns/base.html"
-    routes = "mining.patterns.urls.STUDY_ROUTES"
     url_segment = "case-crossover"
 
     compute = staticmethod(running.compute_on_claims)
-    report = staticmethod(pattern_sections)
-    finding = staticmethod(case_patterns.finding)
     subject = staticmethod(questions.subject_on_claims)
 
 
-class LogPatternsKind(StudyKind[LogStudy]):
+class LogPatternsKind(PatternsKind[LogStudy]):
     name = "log_patterns"
     title = "Pattern study"
     question = "Which sequences of activities recur, or set some cases apart?"
     explanation = "Finds the commonest sequences, or those that mark a group or precede an event."
-    topic = "Patterns"
     parameters = LogStudy
-    results = PatternResults
     text_columns = ("result",)
     is_standard = True
     run_parameters = ("flagged_run",)
     hidden_in_report = ("flagged_count",)
     form = "mining.patterns.forms.on_logs.LogPatternsForm"
-    form_template = "patterns/form.html"
-    base_template = "patterns/base.html"
-    routes = "mining.patterns.urls.STUDY_ROUTES"
     url_segment = "log-patterns"
 
     compute = staticmethod(running.compute_on_log)
-    report = staticmethod(pattern_sections)
-    finding = staticmethod(case_patterns.finding)
     subject = staticmethod(questions.subject_on_log)
     freeze = staticmethod(with_group_frozen)
     attributes = staticmethod(attributes_of)

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from html import escape
 from typing import Any
 
+import numpy as np
+
 from mining.web.services.spreadsheets import spreadsheet_csv
 
 # The stylesheet's colours. Blue and orange stay apart for colour-blind readers.
@@ -54,6 +56,15 @@ def name_axis(names: Sequence[str], width: int = 36) -> dict[str, object]:
     """
     labels = [_truncate(name, width) for name in names]
     return {"tickvals": list(range(len(names))), "ticktext": labels, "range": [len(names) - 0.5, -0.5]}
+
+
+def error_bars(values: Sequence[float], lows: Sequence[float], highs: Sequence[float]) -> dict[str, object]:
+    """Return the intervals of a forest plot's points, for its `error_x`."""
+    return {
+        "array": np.subtract(highs, values).tolist(),
+        "arrayminus": np.subtract(values, lows).tolist(),
+        "width": 0,
+    }
 
 
 def vertical_line(x: float, label: str, colour: str = ORANGE, inside: bool = False) -> dict[str, object]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mining.anomaly.services.outcomes import Outcome
 from mining.engines.stats.outcomes import Contrast
-from mining.web.charts import BLUE, GREY, Chart, axis, name_axis, vertical_line
+from mining.web.charts import BLUE, GREY, Chart, axis, error_bars, name_axis, vertical_line
 
 _UNITS = {"share": (100, " (percentage points)"), "days": (1, " (days)"), "number": (1, "")}
 
@@ -35,11 +35,7 @@ def outcome_chart(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -
         "y": list(range(len(titles))),
         "text": titles,
         "marker": {"color": BLUE, "size": 9, "symbol": "square"},
-        "error_x": {
-            "array": [high - gap for high, gap in zip(highs, gaps, strict=True)],
-            "arrayminus": [gap - low for low, gap in zip(lows, gaps, strict=True)],
-            "width": 0,
-        },
+        "error_x": error_bars(gaps, lows, highs),
         "hovertemplate": "%{text}: %{x:+.1f}<extra></extra>",
     }
     return Chart(

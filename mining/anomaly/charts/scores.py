@@ -1,6 +1,6 @@
 """Charts of an anomaly run's scores, clusters and sweeps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,50 +24,23 @@ METHOD_LINES: dict[str, dict[str, Any]] = {
 
 
 def distribution_chart(run: Run) -> Chart:
-    return _scores_chart(run) if AnomalyResults(run).by_context else _normality_chart(run)
-
-
-def _scores_chart(run: Run) -> Chart:
-    summary = AnomalyResults(run).summary
-    counts, edges = summary.distribution, summary.edges
-    last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
-    cut = last.score if last else edges[-1]
-    bars = _histogram(edges, counts, [low >= cut for low in edges[:-1]])
-    return Chart(
-        title="How unusual the cases are",
-        caption="An ordinary case scores about 1. Each further 2.3 is ten times as surprising.",
-        traces=[bars],
-        table={"score from": edges[:-1], "to": edges[1:], "cases": counts},
-        layout={
-            "xaxis": axis("Score"),
-            "yaxis": axis("Cases"),
-            "shapes": [vertical_line(cut, "Flagged from here")],
-        },
-        height=220,
-    )
-
-
-def _normality_chart(run: Run) -> Chart:
-    counts, theta = AnomalyResults(run).summary.distribution, theta_of(run)
-    lows, highs = THETAS[:-1].tolist(), THETAS[1:].tolist()
-    bars = _histogram(THETAS.tolist(), counts, [high <= theta for high in highs])
-    used = [*THETAS[np.flatnonzero(counts)].tolist(), theta]
-    return Chart(
-        title="How normal the cases are",
-        caption="Normality runs from 0 (like no other case) to 1. Cases left of θ are flagged.",
-        traces=[bars],
-        table={"normality from": lows, "to": highs, "cases": counts},
-        layout={
-            "xaxis": axis("Normality", range=[min(used) - 0.03, max(used) + 0.04]),
-            "yaxis": axis("Cases"),
-            "shapes": [vertical_line(theta, f"θ = {theta:g}")],
-        },
-        height=220,
-    )
-
-
-def _histogram(edges: Sequence[float], counts: Sequence[int], flagged: Sequence[bool]) -> dict[str, object]:
-    return {
+    """Draw the histogram of the run's scores, or of normality, with the flagged part set off."""
+    results = AnomalyResults(run)
+    counts, edges, scale = results.summary.distribution, results.summary.edges, {}
+    if results.by_context:
+        last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
+        cut, label = last.score if last else edges[-1], "Flagged from here"
+        title, measure = "How unusual the cases are", "Score"
+        caption = "An ordinary case scores about 1. Each further 2.3 is ten times as surprising."
+        flagged = [low >= cut for low in edges[:-1]]
+    else:
+        cut, label = theta_of(run), f"θ = {theta_of(run):g}"
+        title, measure = "How normal the cases are", "Normality"
+        caption = "Normality runs from 0 (like no other case) to 1. Cases left of θ are flagged."
+        flagged = [high <= cut for high in edges[1:]]
+        used = [*THETAS[np.flatnonzero(counts)].tolist(), cut]
+        scale = {"range": [min(used) - 0.03, max(used) + 0.04]}
+    bars = {
         "type": "bar",
         "x": edges[:-1],
         "y": counts,
@@ -76,6 +49,9 @@ def _histogram(edges: Sequence[float], counts: Sequence[int], flagged: Sequence[
         "marker": {"color": [ORANGE if it else BLUE for it in flagged]},
         "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
     }
+    table = {f"{measure.lower()} from": edges[:-1], "to": edges[1:], "cases": counts}
+    layout = {"xaxis": axis(measure, **scale), "yaxis": axis("Cases"), "shapes": [vertical_line(cut, label)]}
+    return Chart(title, [bars], table, layout, caption, height=220)
 
 
 def cluster_sizes_chart(sizes: Sequence[int], cluster_count: int) -> Chart:
@@ -94,7 +70,6 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
         summary,
         ("θ", THETAS.tolist()),
         ("Flagged (% of cases)", 100 * flagged / run.version.case_count),
-        mode="lines",
         shapes=marks,
         height=360,
     )
@@ -129,15 +104,11 @@ def _by_measure(
     summary: AnomalySummary,
     x: tuple[str, Sequence[float]],
     y: tuple[str, np.ndarray],
-    mode: str = "lines+markers",
     shapes: Sequence[object] = (),
     height: int = 280,
 ) -> Chart:
     """Draw a line for each measure. `y` holds a row a measure."""
-    lines = [
-        {"type": "scatter", "mode": mode, "x": x[1], "y": row, **METHOD_LINES[measure]}
-        for measure, row in zip(summary.measures, y[1].round(3).tolist(), strict=True)
-    ]
+    lines = method_lines(x[1], dict(zip(summary.measures, y[1].round(3), strict=True)))
     layout = {
         "xaxis": axis(x[0]),
         "yaxis": axis(y[0], rangemode="tozero"),
@@ -148,3 +119,9 @@ def _by_measure(
     }
     table = {x[0]: x[1]} | {f"{y[0]}: {line['name']}": line["y"] for line in lines}
     return Chart(title, lines, table, layout, height=height)
+
+
+def method_lines(x: Sequence[float], rows: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
+    """Draw a line for each method, with markers unless they would crowd it."""
+    line = {"type": "scatter", "mode": "lines" if len(x) > 20 else "lines+markers", "x": x}
+    return [line | {"y": row.tolist()} | METHOD_LINES[method] for method, row in rows.items()]

@@ -76,13 +76,7 @@ def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReaso
 
 
 def _score_rows(run: Run, detection: Detection, keys: Sequence[int]) -> Iterator[tuple[object, ...]]:
-    count, study = detection.log.case_count, detection.similarity
-    score = detection.scores[detection.parameters.method].tolist()
-    cluster = (study.cluster + 1).tolist() if study else [None] * count
-    neighbours = (
-        paper.neighbours_of(study, detection.ranking)
-        if study and detection.parameters.method != "context"
-        else [[]] * count
-    )
+    score, study = detection.scores[detection.parameters.method].tolist(), detection.similarity
+    similar = paper.score_columns(run, study, detection.ranking) if study else [(None, [])] * len(score)
     for rank, case in enumerate(detection.ranking.tolist(), 1):
-        yield run.pk, keys[case], rank, score[case], cluster[case], neighbours[case]
+        yield run.pk, keys[case], rank, score[case], *similar[case]

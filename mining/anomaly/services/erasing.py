@@ -78,13 +78,9 @@ def _leave_cluster(run: Run, gone: CaseScore) -> None:
 def _save_clusters(run: Run, study: PaperStudy) -> None:
     results = AnomalyResults(run)
     ranking = results.ranking()
-    cluster = (study.cluster + 1).tolist()
-    neighbours = None if results.by_context else paper.neighbours_of(study, ranking)
-    rows = [
-        (*row[:4], cluster[position], neighbours[position] if neighbours else [])
-        for row, position in zip(_score_rows(run), ranking.tolist(), strict=True)
-    ]
-    _replace_scores(run, rows)
+    similar = paper.score_columns(run, study, ranking)
+    ranked = zip(_score_rows(run), ranking.tolist(), strict=True)
+    _replace_scores(run, [(*row[:4], *similar[position]) for row, position in ranked])
     run.clusters.all().delete()
     paper.save_clusters(run, study, trace_keys(run.version))
     sweep = study.sweep

@@ -17,7 +17,6 @@ from mining.models.studies import Run
 class MethodFlags:
     """What one method says when it flags as many cases as the study does. Arrays are by position."""
 
-    method: str
     label: str
     score: NDArray[np.float64]
     rising: NDArray[np.float64]  # The same scores, sorted.
@@ -41,14 +40,8 @@ def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
 def by_method(run: Run) -> list[MethodFlags]:
     """Return each method's flags, the study's own method first."""
     results = AnomalyResults(run)
-    scores = results.scores()
+    scores, count = results.scores(), run.threshold.flagged
     return [
-        MethodFlags(
-            method,
-            METHODS[method],
-            scores[method],
-            np.sort(scores[method]),
-            scores[method] > highest_unflagged(scores[method], run.threshold.flagged),
-        )
-        for method in sorted(scores, key=lambda method: method != results.method)
+        MethodFlags(METHODS[method], score, np.sort(score), score > highest_unflagged(score, count))
+        for method, score in sorted(scores.items(), key=lambda it: it[0] != results.method)
     ]

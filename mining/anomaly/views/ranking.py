@@ -82,7 +82,7 @@ def move_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespon
         thresholds.flag_count(actor=member, run=found, count=given["count"])
     elif given.get("percent") is not None:
         thresholds.flag_percent(actor=member, run=found, percent=given["percent"])
-    elif given and not AnomalyResults(found).by_context:
+    elif given.get("theta") is not None and not AnomalyResults(found).by_context:
         thresholds.move(actor=member, run=found, theta=given["theta"])
     else:
         messages.error(

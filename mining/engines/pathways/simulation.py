@@ -19,7 +19,6 @@ from mining.engines.pathways.machine import (
     removed,
 )
 from mining.engines.pathways.model import Pathway
-from mining.engines.progress import Progress, silent
 from mining.engines.time_units import DAY, SECOND
 
 MAX_CASES = 1_000_000
@@ -30,17 +29,13 @@ FIRST_DAY = 19_723 * DAY  # 1 January 2024.
 SPREAD = 0.6  # Times are log-normal around the pathway's medians.
 
 
-def simulate(
-    pathway: Pathway, cases: int, seed: int = 0, progress: Progress = silent, max_events: int = MAX_EVENTS
-) -> EventLog:
+def simulate(pathway: Pathway, cases: int, seed: int = 0, max_events: int = MAX_EVENTS) -> EventLog:
     """Return a log whose cases all fit the pathway. Time limits are not enforced, so some may be late."""
     if not 1 <= cases <= MAX_CASES:
         raise Refusal(f"The number of cases must be from 1 to {MAX_CASES:,}.")
     simulator = _Simulator(pathway, Random(seed))
     traces, events = {}, 0
     for case in range(cases):
-        if case % 500 == 0:
-            progress(case / cases, "Simulating cases")
         traces[f"synthetic-{case + 1}"] = trace = simulator.case(
             FIRST_DAY + case * 365 * 86_400 // cases * SECOND
         )

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -50,22 +52,14 @@ def search(
     """Find the frequent patterns. Past a limit of size or time, return all up to a shorter length."""
     events = _events(sequences, usable, bounds.floor)
 
-    def attempt(length: int, deadline: float) -> SearchResult:
-        return _PatternGrowth(
-            events, len(usable), bounds, length, has_shape, with_members, deadline, progress
-        ).run()
-
-    try:
-        return attempt(bounds.length, time.monotonic() + seconds / 2)
-    except _LimitReached:
-        pass
+    attempt = partial(_PatternGrowth, events, len(usable), bounds, has_shape, with_members, progress)
+    with suppress(_LimitReached):
+        return attempt(bounds.length, time.monotonic() + seconds / 2).run()
     deadline = time.monotonic() + seconds / 2
-    found = attempt(1, np.inf)
-    try:
+    found = attempt(1, np.inf).run()
+    with suppress(_LimitReached):
         for length in range(2, bounds.length):
-            found = attempt(length, deadline)
-    except _LimitReached:
-        pass
+            found = attempt(length, deadline).run()
     return found
 
 
@@ -75,23 +69,20 @@ def _events(sequences: Sequences, usable: NDArray[np.bool_], floor: int) -> NDAr
     return link_events(sequences.sequence[kept], sequences.time[kept], sequences.item[kept], len(usable))
 
 
+@dataclass
 class _PatternGrowth:
-    def __init__(
-        self,
-        events: NDArray[np.int32],
-        item_count: int,
-        bounds: SearchBounds,
-        length: int,
-        has_shape: Shape,
-        with_members: bool,
-        deadline: float,
-        progress: Progress,
-    ) -> None:
-        self.events, self.item_count, self.bounds, self.length = events, item_count, bounds, length
-        self.has_shape, self.with_members = has_shape, with_members
-        self.deadline, self.progress = deadline, progress
-        self.batches: list[PatternSet] = []
-        self.seen = self.frequent = self.member_count = 0
+    events: NDArray[np.int32]
+    item_count: int
+    bounds: SearchBounds
+    has_shape: Shape
+    with_members: bool
+    progress: Progress
+    length: int
+    deadline: float
+    batches: list[PatternSet] = field(default_factory=list)
+    seen: int = 0
+    frequent: int = 0
+    member_count: int = 0
 
     def run(self) -> SearchResult:
         starts = np.flatnonzero(np.diff(self.events[SEQUENCE], prepend=-1))

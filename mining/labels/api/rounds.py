@@ -74,9 +74,7 @@ class Rounds(Resource):
     @operation(Permission.ANNOTATE, "Draw a labelling round", takes=NewRound, gives=RoundOut, status=201)
     def post(self, member: Member, body: dict[str, Any]) -> Round:
         run = results_or_404(member, body["run"], "anomaly")
-        raters = [
-            it for it in member.hospital.members_who_can(Permission.ANNOTATE) if it.pk in body["raters"]
-        ]
+        raters = list(member.hospital.members_who_can(Permission.ANNOTATE).filter(pk__in=body["raters"]))
         if len(raters) < len(set(body["raters"])):
             raise s.ValidationError({"raters": "Each must be a physician or admin of this hospital."})
         body.update(run=run, raters=raters)

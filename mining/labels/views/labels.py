@@ -7,8 +7,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import PAGE_SIZE, values_of
 from mining.cases.forms.filters import CaseSearch
-from mining.cases.services import blinding
-from mining.datasets.lookups import dataset_or_404
+from mining.cases.lookups import unblinded_log
 from mining.labels.forms import AnswerForm
 from mining.labels.services import labels, rounds
 from mining.labels.services.labels import label_history
@@ -19,8 +18,7 @@ from mining.studies.services import studies
 
 @member_view(Permission.ANNOTATE, shows="A log's labels")
 def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    blinding.check(member, log)
+    log = unblinded_log(member, dataset)
     filters = CaseSearch(request, member)
     context = {
         "rounds": rounds.rounds_of(member).filter(dataset=log).prefetch_related("raters__user"),
@@ -33,8 +31,7 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
 @member_view(Permission.ANNOTATE)
 @require_POST
 def annotate(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
-    log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    blinding.check(member, log)
+    log = unblinded_log(member, dataset)
     case = get_object_or_404(log.cases, pseudonym=pseudonym)
     answer = values_of(AnswerForm(request.POST))["answer"]
     if "adjudicate" in request.POST:

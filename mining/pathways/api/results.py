@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.http import Http404, HttpResponse
+from django.http import HttpResponse
 from django.urls import path
 from rest_framework import serializers as s
 
@@ -15,7 +15,7 @@ from mining.datasets.lookups import trace_or_404
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.drawing.heat import MEASURES
 from mining.pathways.api.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
-from mining.pathways.lookups import KINDS
+from mining.pathways.lookups import KINDS, part_or_404
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import conformance, groups
@@ -23,7 +23,6 @@ from mining.pathways.services.conformance import fits
 from mining.pathways.services.differences import differences
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
-from mining.studies.services import sharing
 from mining.web.api.resource import Resource, operation
 
 MICROSECONDS = "Times are in microseconds."
@@ -141,9 +140,7 @@ class PatientsOfPart(Resource):
     )
     def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> LazyRows:
         shown = _map(member, id, query.get("detail"))
-        if not shown.figures_of(name):
-            raise Http404
-        return LazyRows(shown.positions(name), shown.traces)
+        return LazyRows(part_or_404(shown, name)[1], shown.traces)
 
 
 class RouteOfCase(Resource):
@@ -189,7 +186,6 @@ class Adoption(Resource):
     def post(self, member: Member, id: int, place: int) -> dict[str, object]:
         """`place` counts from 0 in the summary's deviations."""
         run = results_or_404(member, id, "conformance")
-        sharing.check_may_enter_library(run)
         return draft_out(conformance.adopt(actor=member, run=run, place=place))
 
 

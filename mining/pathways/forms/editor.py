@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from django import forms
 from django.http import QueryDict
@@ -62,14 +63,7 @@ def _node(draft: Pathway, node: int) -> Offer:
     placings |= {"optionally after": editing.allow_step_after} if node != END else {}
     name = draft.name(node)
     where = forms.ChoiceField(choices=[(key, f"{key.capitalize()} {name}") for key in placings])
-    edits = [
-        Edit(
-            "add",
-            "Add step",
-            lambda activity, where: placings[where](draft, node, activity),
-            {"activity": _activity("New step"), "where": where},
-        )
-    ]
+    edits = [_adding("New step", lambda activity, where: placings[where](draft, node, activity), where=where)]
     if node != END:
         edits.append(
             Edit(
@@ -89,15 +83,10 @@ def _node(draft: Pathway, node: int) -> Offer:
         edits += [
             Edit("rename", "Rename", lambda activity: editing.rename_step(draft, node, activity), renaming),
             Edit("optional", "Make optional", lambda: editing.make_optional(draft, node)),
+            Edit("remove", "Remove step", lambda: editing.remove_step(draft, node)),
         ]
-    if node > END:
-        edits.append(
-            Edit(
-                "remove",
-                "Remove step" if node in draft.steps else "Remove junction",
-                lambda: editing.remove_step(draft, node) if node in draft.steps else draft.without([node]),
-            )
-        )
+    elif node > END:
+        edits.append(Edit("remove", "Remove junction", lambda: draft.without([node])))
     return Offer(name[0].upper() + name[1:], edits)
 
 
@@ -122,28 +111,14 @@ def _arrow(draft: Pathway, number: int) -> Offer:
 
     edits = [Edit("guard", "Set guard", guarded, guards)] if sources[0].node != START else []
     if not is_arm(draft, arrow):
-        edits.append(
-            Edit(
-                "add",
-                "Add step",
-                lambda activity: editing.add_step_on(draft, index, activity),
-                {"activity": _activity("New step on this arrow")},
-            )
-        )
+        edits.append(_adding("New step on this arrow", partial(editing.add_step_on, draft, index)))
     edits.append(Edit("remove", "Remove transition", lambda: editing.remove_transition(draft, index)))
     return Offer(arrow_words(draft, arrow), edits)
 
 
 def _whole(draft: Pathway) -> list[Edit]:
     if not draft.steps:
-        return [
-            Edit(
-                "add",
-                "Add step",
-                lambda activity: editing.add_step_before(draft, END, activity),
-                {"activity": _activity("First step")},
-            )
-        ]
+        return [_adding("First step", partial(editing.add_step_before, draft, END))]
     activities = [(name, name) for name in draft.activities]
     limit: dict[str, forms.Field] = {
         "activity": forms.ChoiceField(label="This step", choices=activities),
@@ -157,13 +132,11 @@ def _whole(draft: Pathway) -> list[Edit]:
     }
     return [
         *(
-            Edit(f"unlimit{place}", "Remove", _removing(editing.remove_limit, draft, place), title=str(each))
+            Edit(f"unlimit{place}", "Remove", partial(editing.remove_limit, draft, place), title=str(each))
             for place, each in enumerate(draft.limits)
         ),
         *(
-            Edit(
-                f"unprotect{place}", "Remove", _removing(editing.remove_protection, draft, place), title=text
-            )
+            Edit(f"unprotect{place}", "Remove", partial(editing.remove_protection, draft, place), title=text)
             for place, text in enumerate(draft.protection_words())
         ),
         Edit(
@@ -192,8 +165,8 @@ def _whole(draft: Pathway) -> list[Edit]:
     ]
 
 
-def _removing(remove: Callable[[Pathway, int], Pathway], draft: Pathway, place: int) -> Callable[[], Pathway]:
-    return lambda: remove(draft, place)
+def _adding(label: str, change: Callable[..., Pathway], **more: forms.Field) -> Edit:
+    return Edit("add", "Add step", change, {"activity": _activity(label), **more})
 
 
 def _activity(label: str, initial: str = "") -> forms.Field:

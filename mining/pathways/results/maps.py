@@ -84,18 +84,10 @@ class Map:
             )
         )
 
-    def figures_of(self, name: str) -> dict[str, Any] | None:
-        """Return the figures of a step, arrow or variant, if the map has it."""
-        return self.variants.get(name) or self.parts.get(name)
-
-    def positions(self, name: str) -> list[int]:
+    def positions(self, part: str) -> list[int]:
         """Return the positions of the patients of a step, arrow or variant, as they are listed."""
-        return np.flatnonzero(self.members(name)).tolist()
-
-    def members(self, part: str) -> NDArray[np.bool_]:
-        """Return whether each case, by position, went through this part or had this variant."""
         bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]
-        return np.unpackbits(bits, count=self.run.version.case_count).astype(bool)
+        return np.flatnonzero(np.unpackbits(bits, count=self.run.version.case_count)).tolist()
 
     def traces(self, positions: Iterable[int]) -> QuerySet[Trace]:
         traces = self.run.version.traces.filter(position__in=positions).select_related("case")

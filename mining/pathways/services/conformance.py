@@ -35,6 +35,7 @@ from mining.pathways.results.summaries import (
 )
 from mining.pathways.services import library
 from mining.studies.results import Computed
+from mining.studies.services import sharing
 
 MAX_RANKED = 200
 
@@ -179,6 +180,7 @@ def checked_pathway(run: Run) -> HospitalPathway | None:
 
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     """Adopt a deviation into the pathway's draft, for someone to look over and publish."""
+    sharing.check_may_enter_library(run)
     results = ConformanceResults(run)
     if place >= len(results.summary.deviations):
         raise Refusal("The study has no deviation at that place in its ranking.")

@@ -18,7 +18,6 @@ from mining.pathways.results.runs import ConformanceResults
 from mining.pathways.services import conformance
 from mining.pathways.services.conformance import fits
 from mining.studies.lookups import results_or_404
-from mining.studies.services import sharing
 from mining.web.services.spreadsheets import spreadsheet_csv
 
 
@@ -63,7 +62,6 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
 @require_POST
 def adopt(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
     found = results_or_404(member, run, CONFORMANCE.name)
-    sharing.check_may_enter_library(found)
     saved = conformance.adopt(actor=member, run=found, place=place)
     adopted = ConformanceResults(found).summary.deviations[place].text
     messages.success(request, f"The draft now allows this: {adopted}. Look it over, then publish it.")

@@ -8,7 +8,7 @@ from textwrap import shorten, wrap
 from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item
 from mining.patterns.results import Pattern
-from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, name_axis, vertical_line
+from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, error_bars, name_axis, vertical_line
 
 _TICKS, _WIDE_TICKS = [0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100], [0.1, 1, 10, 100, 1000, 10_000]
 _BOUNDS = (0.02, 15_000)
@@ -22,16 +22,8 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
     """
     has_placebo = any("placebo_odds_ratio" in pattern.shown for pattern in patterns)
     runs = ("", "placebo_") if has_placebo else ("",)
-    finite = [
-        1,
-        *(
-            value
-            for p in patterns
-            for run in runs
-            for name in _ESTIMATE
-            if 0 < (value := p.figures[run + name]) < math.inf
-        ),
-    ]
+    columns = {run + name: [p.figures[run + name] for p in patterns] for run in runs for name in _ESTIMATE}
+    finite = [1, *(value for column in columns.values() for value in column if 0 < value < math.inf)]
     minimum, maximum = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
 
     def trace(name: str, run: str, stands_out: bool | None, colour: str, symbol: str) -> dict[str, object]:
@@ -61,39 +53,35 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
                     _off_scale(p.figures[f"{run}odds_ratio"], minimum, maximum) or symbol for _, p in rows
                 ],
             },
-            "error_x": {
-                "array": [top - at for top, at in zip(high, ratio, strict=True)],
-                "arrayminus": [at - bottom for bottom, at in zip(low, ratio, strict=True)],
-                **{"color": colour, "width": 0, "thickness": 1 if run else 1.8},
-            },
+            "error_x": error_bars(ratio, low, high) | {"color": colour, "thickness": 1 if run else 1.8},
         }
 
     traces = [
         trace("Stands out from chance", "", True, ORANGE, "diamond"),
         trace("Could be chance", "", False, BLUE, "square"),
     ]
+    if has_placebo:
+        traces.append(trace("Placebo run", "placebo_", None, GREY, "circle-open"))
     labels = ["\n".join(wrap(shorten(f"{p.number}. {p.words}", 150, placeholder="…"), 78)) for p in patterns]
+    ticks = _TICKS if maximum / minimum < 300 else _WIDE_TICKS
+    span = [math.log10(minimum / 1.04), math.log10(maximum * 1.04)]
     return Chart(
         title="Odds ratios of the strongest patterns",
         caption="With 95% intervals. Whatever reaches the edge, or points at it, goes on beyond.",
-        traces=[*traces, trace("Placebo run", "placebo_", None, GREY, "circle-open")]
-        if has_placebo
-        else traces,
-        table={"pattern": [p.words for p in patterns]}
-        | {run + name: [p.figures[run + name] for p in patterns] for run in runs for name in _ESTIMATE},
-        layout={
-            "xaxis": axis(
-                "Odds ratio",
-                type="log",
-                tickvals=_TICKS if maximum / minimum < 300 else _WIDE_TICKS,
-                range=[math.log10(minimum / 1.04), math.log10(maximum * 1.04)],
-            ),
-            "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},
-            "shapes": [vertical_line(1, "", GREY)],
-            "showlegend": True,
-        },
+        traces=traces,
+        table={"pattern": [p.words for p in patterns]} | columns,
+        layout=odds_layout(labels, tickvals=ticks, range=span) | {"showlegend": True},
         height=90 + 34 * len(patterns),
     )
+
+
+def odds_layout(labels: Sequence[str], **scale: object) -> dict[str, object]:
+    """Lay out a row for each label, whole, against a logarithmic axis of odds ratios."""
+    return {
+        "xaxis": axis("Odds ratio", type="log", **scale),
+        "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},
+        "shapes": [vertical_line(1, "", GREY)],
+    }
 
 
 def _off_scale(ratio: float, minimum: float, maximum: float) -> str:

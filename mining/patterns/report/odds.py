@@ -12,7 +12,8 @@ import numpy as np
 from mining.engines.stats.disclosure import Disclosure, span
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
-from mining.web.charts import BLUE, GREY, Chart, axis, name_axis, vertical_line
+from mining.patterns.charts.patterns import odds_layout
+from mining.web.charts import BLUE, GREY, Chart
 
 _TICKS = [0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100, 1000, 10_000]
 
@@ -88,11 +89,7 @@ def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
         + " Whatever reaches the right edge goes on beyond." * bool(np.isinf(limits).any()),
         traces=[bars("95% interval", slice(2, 4), thin), bars("Odds ratio", slice(0, 2), thick)],
         table={"pattern": list(ranges), "odds ratio": ratios, "95% interval lies within": intervals},
-        layout={
-            "xaxis": axis("Odds ratio", type="log", tickvals=_TICKS),
-            "yaxis": name_axis(labels) | {"ticktext": labels, "zeroline": False, "showgrid": False},
-            "shapes": [vertical_line(1, "", GREY)],
-        },
+        layout=odds_layout(labels, tickvals=_TICKS),
         height=90 + 34 * len(ranges),
     )
 

@@ -6,19 +6,19 @@ from django.http import HttpResponse
 
 from careweb.accounts.models import Member
 from careweb.pages import download
-from mining.cases.services import attrition, cases, criteria, saved
+from mining.cases.services import attrition, criteria, saved
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
 from mining.patterns.results import PatternResults
 
 
-def bundle(member: Member, run: Run) -> bytes:
+def bundle_file(member: Member, run: Run) -> HttpResponse:
     """Return the ASP bundle. It holds every patient's sequence, so the audit trail lists them all."""
-    for pseudonym in run.mined_patients.values_list("pseudonym", flat=True):
-        cases.name_from(member, "", pseudonym)
+    member.patients_seen.update(run.mined_patients.values_list("pseudonym", flat=True))
     stored, cohort = PatternResults(run).bundle(), _cohort(member, run)
-    return with_file(stored, "cohort.json", _json(cohort)) if cohort else stored
+    content = with_file(stored, "cohort.json", _json(cohort)) if cohort else stored
+    return download(content, f"{run} ASP", "zip", "application/zip")
 
 
 def definition(member: Member, run: Run) -> str:
@@ -65,7 +65,3 @@ def _json(content: object) -> str:
 
 def csv_file(run: Run) -> HttpResponse:
     return download(PatternResults(run).csv(), f"{run} patterns", "csv", "text/csv")
-
-
-def bundle_file(member: Member, run: Run) -> HttpResponse:
-    return download(bundle(member, run), f"{run} ASP", "zip", "application/zip")

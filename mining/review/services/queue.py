@@ -58,7 +58,7 @@ class Queue:
     def in_state(self, state: str) -> QuerySet[CaseScore]:
         """Return the cases in one of `STATES`, or with "reviewed" those that have any verdict."""
         if state == "waiting":
-            return self.flagged.exclude(rank__in=self._done)
+            return self.flagged.exclude(rank__in=list(self.states))
         if state == "reviewed":
             return self.flagged.filter(rank__in=list(self._reviewed))
         return self.flagged.filter(rank__in=[rank for rank, its in self.states.items() if its == state])
@@ -76,15 +76,17 @@ class Queue:
     def count_waiting(self, member: Member | None = None) -> int:
         """Count the waiting cases. For a member, leave out those that colleagues have."""
         others = {rank for rank, holder in self.holders.items() if holder != member.pk} if member else set()
-        return self.run.threshold.flagged - len(self._done | others)
+        return self.run.threshold.flagged - len(self.states.keys() | others)
 
     def ranks_held_by(self, member: Member) -> list[int]:
         """Return the ranks of the member's waiting cases, in order."""
-        return sorted({rank for rank, holder in self.holders.items() if holder == member.pk} - self._done)
+        return sorted(
+            {rank for rank, holder in self.holders.items() if holder == member.pk} - self.states.keys()
+        )
 
     def free_ranks(self, after: int = 0) -> Iterator[int]:
         """Yield the ranks of the waiting cases that nobody has. Those up to `after` come last."""
-        ranks, taken = range(1, self.run.threshold.flagged + 1), self._done | self.holders.keys()
+        ranks, taken = range(1, self.run.threshold.flagged + 1), self.states.keys() | self.holders.keys()
         return (rank for rank in chain(ranks[after:], ranks[:after]) if rank not in taken)
 
     @cached_property
@@ -122,10 +124,6 @@ class Queue:
         for rank, reviewer, kind in rows:
             latest[rank][reviewer] = kind
         return {rank: _joint_verdict(set(kinds.values())) for rank, kinds in latest.items()}
-
-    @cached_property
-    def _done(self) -> set[int]:
-        return set(self.states)
 
 
 def _joint_verdict(kinds: set[str]) -> str:
