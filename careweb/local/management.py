@@ -1,4 +1,4 @@
-"""Django's management commands, pointed at the site that runs on this machine."""
+"""Points a command at the site that runs on this machine, or at its database."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psycopg
-from django.core.management import execute_from_command_line
 from django.db import DatabaseError
 
 from careweb.errors import Refusal
@@ -23,11 +22,6 @@ def adopt_running_site(data: Path) -> bool:
     if (os.environ.get("DATABASE_URL") or None) in (None, running.get("DATABASE_URL")):
         os.environ.update({name: value for name, value in running.items() if not os.environ.get(name)})
     return bool(os.environ.get("DATABASE_URL"))
-
-
-def manage(arguments: list[str]) -> None:
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "careweb.settings")
-    execute_from_command_line(arguments)
 
 
 @contextmanager

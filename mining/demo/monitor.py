@@ -7,32 +7,25 @@ from django.utils import timezone
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.demo.datasets import start_study
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.synthetic.heart_failure import heart_failure_practice
 from mining.engines.synthetic.planting import plant
 from mining.engines.time_units import DAY, MINUTE
+from mining.models.datasets import Dataset
 from mining.models.monitors import Monitor
 from mining.monitors.services import choices, intake, setup, status
 from mining.monitors.services.timelines import microseconds
-from mining.studies.services import studies
 
 PATIENTS, PLANTED_SHARE, SEED = 211, 0.15, 7  # They come round again, under new identifiers.
 ARRIVAL_INTERVAL, MAX_STAY = 30 * MINUTE, 2 * DAY
 RECENT = 10 * MINUTE
 
 
-def add_to(member: Member) -> None:
-    dataset = member.hospital.datasets.get(name="Heart failure")
-    run = studies.start_study(
-        actor=member,
-        dataset=dataset,
-        kind="anomaly",
-        name="Unusual care in heart failure",
-        parameters=AnomalyParameters(compare="never"),
-    )
+def add_to(member: Member, dataset: Dataset) -> None:
+    run = start_study(member, dataset, "anomaly", "Unusual care in heart failure", compare="never")
     setup.configure(
         actor=member,
         monitor=Monitor(dataset=dataset, is_demo=True),

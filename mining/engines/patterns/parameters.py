@@ -45,6 +45,10 @@ DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand":
 SCOPES = {"any": "Between any two drugs", "group": "Within one speciality group"}
 
 
+def _spelled_one_way(codes: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(canonical(code) for code in codes if code.strip()))
+
+
 class Query(Parameters):
     task: Task = parameter("case-crossover", "Look for", "Which patterns to keep", choices=TASKS)
     min_support: int = parameter(
@@ -148,10 +152,7 @@ class Design(Parameters):
         """Return the days from the control window's first to the index date."""
         return self.window + self.control_offset
 
-    @field_validator("outcome", "atc")
-    @classmethod
-    def _spelled_one_way(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(canonical(code) for code in codes if code.strip()))
+    _as_codes = field_validator("outcome", "atc")(_spelled_one_way)
 
     @field_validator("outcome")
     @classmethod
@@ -194,10 +195,7 @@ class ClaimsQuery(Query, Design):
     def _uses(self, name: str) -> bool:
         return super()._uses(name) and (self.asks_for_switches or not name.startswith("switch"))
 
-    @field_validator("required", "forbidden")
-    @classmethod
-    def _as_codes(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(canonical(code) for code in codes if code.strip()))
+    _items_as_codes = field_validator("required", "forbidden")(_spelled_one_way)
 
     @model_validator(mode="after")
     def _switches_can_happen(self) -> Self:

@@ -10,7 +10,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download
-from mining.engines.pathways.document import from_document, to_document
+from mining.engines.pathways.document import from_document
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 from mining.models.pathways import HospitalPathway, PathwayVersion
@@ -55,8 +55,12 @@ class PathwayChanges(s.Serializer):
 
 
 class DraftOut(DraftIn):
-    problems = s.ListField(child=s.CharField(), help_text="How a patient could get stuck.")
-    checked_in_full = s.BooleanField(help_text="False if the soundness check reached its cap.")
+    problems = s.ListField(
+        child=s.CharField(), source="soundness.problems", help_text="How a patient could get stuck."
+    )
+    checked_in_full = s.BooleanField(
+        source="soundness.complete", help_text="False if the soundness check reached its cap."
+    )
     publishable = s.BooleanField()
     changes = PathwayChanges(allow_null=True, help_text="Since the latest version.")
 
@@ -72,18 +76,6 @@ class AgainstQuery(s.Serializer):
 class SimulationQuery(s.Serializer):
     cases = s.IntegerField(min_value=1, max_value=MAX_SIMULATED, default=100)
     seed = s.IntegerField(default=0)
-
-
-def draft_out(saved: HospitalPathway) -> dict[str, object]:
-    pathway, soundness, changes, publishable = library.reviewed_draft(saved)
-    return {
-        "revision": saved.revision,
-        "document": to_document(pathway),
-        "problems": list(map(str, soundness.problems)),
-        "checked_in_full": soundness.complete,
-        "publishable": publishable,
-        "changes": changes,
-    }
 
 
 class Pathways(Resource):
@@ -106,21 +98,21 @@ class OnePathway(Resource):
 
 class DraftOfPathway(Resource):
     @operation(Permission.DESIGN_PATHWAYS, "A pathway's draft, checked", gives=DraftOut)
-    def get(self, member: Member, id: int) -> dict[str, object]:
-        return draft_out(pathway_or_404(member, id))
+    def get(self, member: Member, id: int) -> library.Draft:
+        return library.reviewed_draft(pathway_or_404(member, id))
 
     @operation(Permission.DESIGN_PATHWAYS, "Replace a pathway's draft", takes=DraftIn, gives=DraftOut)
-    def put(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+    def put(self, member: Member, id: int, body: dict[str, Any]) -> library.Draft:
         saved, pathway = pathway_or_404(member, id), from_document(body["document"])
         library.edit(actor=member, saved=saved, revision=body["revision"], change=lambda _: pathway)
-        return draft_out(saved)
+        return library.reviewed_draft(saved)
 
 
 class Undo(Resource):
     @operation(Permission.DESIGN_PATHWAYS, "Undo a draft's last edit", takes=DraftRevision, gives=DraftOut)
-    def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> library.Draft:
         library.undo(actor=member, saved=(saved := pathway_or_404(member, id)), **body)
-        return draft_out(saved)
+        return library.reviewed_draft(saved)
 
 
 class Discard(Resource):

@@ -14,11 +14,11 @@ from mining.cases.api.cases import CaseName, CriteriaIn
 from mining.datasets.lookups import trace_or_404
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.drawing.heat import MEASURES
-from mining.pathways.api.library import ANY_FILE, DraftOut, PathwayFormat, draft_out
+from mining.pathways.api.library import ANY_FILE, DraftOut, PathwayFormat
 from mining.pathways.lookups import KINDS, part_or_404
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
-from mining.pathways.services import conformance, groups
+from mining.pathways.services import conformance, groups, library
 from mining.pathways.services.conformance import fits
 from mining.pathways.services.differences import differences
 from mining.pathways.services.routes import route_of
@@ -183,10 +183,10 @@ class Fits(Resource):
 
 class Adoption(Resource):
     @operation(Permission.DESIGN_PATHWAYS, "Adopt a deviation into the pathway's draft", gives=DraftOut)
-    def post(self, member: Member, id: int, place: int) -> dict[str, object]:
+    def post(self, member: Member, id: int, place: int) -> library.Draft:
         """`place` counts from 0 in the summary's deviations."""
         run = results_or_404(member, id, "conformance")
-        return draft_out(conformance.adopt(actor=member, run=run, place=place))
+        return library.reviewed_draft(conformance.adopt(actor=member, run=run, place=place))
 
 
 urlpatterns = [

@@ -1,7 +1,7 @@
 """A hospital's named pathways: saving, editing a draft, and publishing versions."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.db.models import Max, Q, QuerySet
@@ -33,16 +33,24 @@ def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
 
 
 class Draft(NamedTuple):
+    """A pathway's draft, checked."""
+
+    revision: int
     pathway: Pathway
     soundness: Soundness
     changes: VersionDifference | None  # Since the latest version, if there is one.
     publishable: bool
 
+    @property
+    def document(self) -> dict[str, Any]:
+        return to_document(self.pathway)
+
 
 def reviewed_draft(saved: HospitalPathway) -> Draft:
     draft, latest = draft_of(saved), published(saved)
     soundness, changes = check_soundness(draft), difference(latest, draft) if latest else None
-    return Draft(draft, soundness, changes, soundness.is_sound and bool(draft.steps) and draft != latest)
+    publishable = soundness.is_sound and bool(draft.steps) and draft != latest
+    return Draft(saved.revision, draft, soundness, changes, publishable)
 
 
 def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:

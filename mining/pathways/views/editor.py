@@ -45,7 +45,7 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     context = {"saved": saved, "offer": offer, "part": part if offer.title else ""}
     if request.headers.get("HX-Target") == "panel":
         return render(request, "pathway/editor_panel.html", context)
-    _, soundness, changes, publishable = library.reviewed_draft(saved)
+    *_, soundness, changes, publishable = library.reviewed_draft(saved)
     stuck = [node for problem in soundness.problems for node in problem.nodes]
     context |= {
         "soundness": soundness,
