@@ -118,7 +118,7 @@ def test_a_comparison_returns_from_its_address_which_names_no_group(ward, run):
 def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
     anomalies = ward.study("anomaly", dataset, method="paper", k=3)
     page = client_of(ward.researcher).post(
-        ward.url("map:compare", run.pk), {"by": f"clusters:{anomalies.pk}"}
+        ward.url("map:compare", run.pk), {"by": f"clusters:{anomalies.pk}", "second": "Cluster 2"}
     )
     assert page.context["sizes"] == tuple(
         anomalies.scores.filter(cluster=number).count() for number in (1, 2)
