@@ -49,7 +49,7 @@ def distribution_chart(run: Run) -> Chart:
         "marker": {"color": [ORANGE if it else BLUE for it in flagged]},
         "hovertemplate": "From %{x:.2f}: %{y:,} cases<extra></extra>",
     }
-    table = {f"{measure.lower()} from": edges[:-1], "to": edges[1:], "cases": counts}
+    table: dict[str, Any] = {f"{measure.lower()} from": edges[:-1], "to": edges[1:], "cases": counts}
     layout = {"xaxis": axis(measure, **scale), "yaxis": axis("Cases"), "shapes": [vertical_line(cut, label)]}
     return Chart(title, [bars], table, layout, caption, height=220)
 

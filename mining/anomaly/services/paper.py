@@ -13,7 +13,7 @@ from mining.models.bulk import copy_rows
 from mining.models.studies import Run
 
 
-def score_columns(run: Run, study: PaperStudy, ranking: NDArray[np.int64]) -> list[tuple[int, list[int]]]:
+def score_columns(run: Run, study: PaperStudy, ranking: NDArray[np.int64]) -> list[tuple[object, ...]]:
     """Return each case's cluster and neighbours, by position. Only a run by similarity keeps neighbours."""
     clusters, fronts = (study.cluster + 1).tolist(), study.fronts
     steps = [] if AnomalyResults(run).by_context else (np.argsort(ranking) + 1)[fronts.case].tolist()

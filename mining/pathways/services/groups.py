@@ -180,7 +180,7 @@ def _by_flag(run: Run, other: str) -> Mapping[str, Criterion]:
 
 
 def _by_cluster(run: Run, other: str) -> Mapping[str, Criterion]:
-    largest = Cluster.objects.filter(run=other).order_by("number")[:MAX_GROUPS]
+    largest = Cluster.objects.filter(run=int(other)).order_by("number")[:MAX_GROUPS]
     return {str(cluster): InCluster(run=int(other), number=cluster.number) for cluster in largest}
 
 
