@@ -18,8 +18,8 @@ from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import Attribute, Period, quarter_of
 from mining.engines.criteria.logic import Not
-from mining.engines.criteria.measurements import read_plain_numbers
 from mining.engines.logs.event_log import NO_VALUE
+from mining.engines.logs.measurements import read_measurements
 from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.model import number_words
 from mining.models.anomaly import Cluster
@@ -142,7 +142,8 @@ def _meeting(
 
 def _by_value(run: Run, name: str) -> Mapping[str, Criterion]:
     column = load_attribute(run.version, name)
-    codes, numbers = column.codes[column.codes != NO_VALUE], read_plain_numbers(column.names).low
+    codes = column.codes[column.codes != NO_VALUE]
+    numbers = read_measurements(column.names, plain_only=True).low
     if len(numbers) >= MIN_NUMBERS_TO_CUT and not np.isnan(numbers).any():
         median = float(np.quantile(numbers[codes], 0.5, method="lower"))
         return {
