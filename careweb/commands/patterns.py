@@ -12,29 +12,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from careweb.commands.log_input import add_log_options, as_one_file, load_log, read_options, refusals_about
+from careweb.commands.claims_input import exports_in, load_claims
+from careweb.commands.log_input import add_log_options, load_log, read_options, refusals_about
 from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.formats.delimited import to_utf8
-from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp_text.predicates import Predicates
-from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.files.case_lists import read_case_list
-from mining.engines.patterns.files.claims_builder import build_claims
-from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.files.roles import ROLES
-from mining.engines.patterns.files.stays import StaysNeeded
 from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import (
     MAX_RULES_LENGTH,
@@ -55,6 +49,13 @@ _SHARED = Query.model_fields.keys()
 
 def configure(parser: argparse.ArgumentParser) -> None:
     files = parser.add_argument_group("files", "Give claims, or --log. An option for claims may be repeated.")
+    files.add_argument(
+        "export",
+        type=Path,
+        nargs="*",
+        metavar="EXPORT",
+        help="OMOP or FHIR as claims: a folder, zip or files",
+    )
     for name, role in ROLES.items():
         files.add_argument(
             f"--{name}",
@@ -115,9 +116,10 @@ def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     if stray := given & (for_claims if args.log else for_logs):
         flag = flag_of(min(stray))
         raise Refusal(f"{flag} is for {'claims, not for --log' if args.log else 'an event log. Give --log'}.")
-    if not args.log and (
-        missing := [name for name in ("deliveries", "diagnoses", "outcome") if name not in given]
-    ):
+    if args.log and args.export:
+        raise Refusal("Give an OMOP or FHIR export as claims, or --log, but not both.")
+    needed = ("outcome",) if exports_in(args) else ("deliveries", "diagnoses", "outcome")
+    if not args.log and (missing := [name for name in needed if name not in given]):
         raise Refusal(f"Give {' and '.join(f'--{name}' for name in missing)}, or an event log with --log.")
 
 
@@ -141,38 +143,11 @@ def _claims_input(args: argparse.Namespace) -> MiningInput:
         threshold = read_rules(query.rules, Predicates.of_claims(query.compares)).constants.get("th", "")
     if threshold.isdecimal() and "min_support" not in args:
         query = parameters_from(args, ClaimsQuery, rules=query.rules, min_support=threshold)
-    claims = _claims(args)
+    claims = load_claims(args)
     try:
         return ClaimsInput(claims, query)
     except InvalidParameter as error:
         raise Refusal(f"--{error.field}: {error}") from error
-
-
-def _claims(args: argparse.Namespace) -> Claims:
-    claims = build_claims(_part(path, role, args) for role in ROLES for path in getattr(args, role))
-    for gap in unknown_codes(claims):
-        examples = listed(code for code, _ in gap.commonest[:3])
-        note(
-            f"{gap.what}: {gap.codes:,}, in {counted(gap.records, 'row')} (such as {examples}). {gap.effect}"
-        )
-    return claims
-
-
-def _part(path: Path, role: str, args: argparse.Namespace) -> tuple[str, pl.DataFrame]:
-    others = [args.stays] if role == "diagnoses" and args.stays else []
-    with refusals_about(path), as_one_file(path, *others) as file:
-        try:
-            part = read_part(file, role, read_options(args))
-        except ColumnNeeded as error:
-            raise Refusal(f"{error} Add such a column, or rename it “{error.field}”.") from error
-        except StaysNeeded as error:
-            raise Refusal(f"{error} Use --stays FILE.") from error
-    if guessed := [f"{field} “{name}”" for field, name in part.columns.items() if name and name != field]:
-        note(f"{path}: columns guessed: {'; '.join(guessed)}.")
-    if part.skipped:
-        row, reason = part.skipped[0]
-        note(f"{path}: left out {counted(part.skipped_count, 'row')}. The first is row {row}: {reason}.")
-    return part.kind, part.frame
 
 
 def _event_log_input(args: argparse.Namespace) -> MiningInput:

@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from tests.commands.claims_files import FILES
+from tests.engines.logs.standards import OMOP
 
 
 def patterns(*arguments):
@@ -26,6 +27,15 @@ def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
     assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,1,inf,0.18")
     assert "or code list has: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
     assert "run.sh" in zipfile.ZipFile(tmp_path / "study.zip").namelist()
+
+
+@pytest.mark.parametrize("flags", [[""], ["--deliveries=", "--diagnoses="]])
+def test_an_omop_folder_is_read_as_claims(tmp_path, flags):
+    for name, text in OMOP.items():
+        (tmp_path / name).write_text(text.replace("20,2024-01-02", "20,2023-12-02"))
+    done = patterns(*(f"{flag}{tmp_path}" for flag in flags), "--outcome", 30, "--min-support", 1)
+    assert done.stdout.splitlines()[1].startswith("N03AG01/unknown/unknown,1,0,0,0")
+    assert "Read as OMOP: Condition 1, Drug 2." in done.stderr
 
 
 def test_rules_may_set_the_threshold_and_their_mistakes_name_the_line(study, tmp_path):

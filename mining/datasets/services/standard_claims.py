@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from careweb.errors import Refusal
 from mining.datasets.services.claims import add_files
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers.options import ReadOptions, TableOptions
@@ -23,7 +22,7 @@ def _preview(upload: Upload, path: Path, options: TableOptions, progress: Progre
     exports: list[ClinicalRecords] = []
 
     def read(path: Path, options: TableOptions, progress: Progress, names: Collection[str]) -> Table:
-        exports.append(read_clinical_records(path, options, progress))
+        exports.append(read_clinical_records([path], options, progress))
         return records_of(exports[-1])
 
     def attempt(table: Table, options: TableOptions) -> TrialImport:
@@ -40,9 +39,7 @@ def _preview(upload: Upload, path: Path, options: TableOptions, progress: Progre
 
 
 def _read(upload: Upload, path: Path, options: TableOptions, progress: Progress) -> Store:
-    if upload.dataset:
-        raise Refusal("A whole export would double these claims. Upload it from Data, as new claims.")
-    export = read_clinical_records(path, options, progress)
+    export = read_clinical_records([path], options, progress)
     parts, notes = parts_of(export, ReadOptions.checked(options.model_dump()))
     if skipped := sum(part.skipped_count for part in parts):
         notes.append(f"Left out {counted(skipped, 'row')} that could not be read.")
@@ -56,8 +53,8 @@ STANDARD_CLAIMS = UploadKind(
     explanation=(
         "For studies of which drugs come before a diagnosis. Choose all the files at once, or a zip of "
         "them. From OMOP: DRUG_EXPOSURE and CONDITION_OCCURRENCE, "
-        "with OBSERVATION_PERIOD, CONCEPT and CONCEPT_ANCESTOR if you have them. From a FHIR bulk export: "
-        "Condition and the medication resources."
+        "with OBSERVATION_PERIOD, CONCEPT and CONCEPT_ANCESTOR if you have them. From FHIR, as NDJSON or "
+        "Bundles: Condition and the medication resources."
     ),
     dataset_kind=Dataset.Kind.CLAIMS,
     options=TableOptions,

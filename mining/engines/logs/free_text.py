@@ -50,15 +50,17 @@ def is_free_text(value: str, codes: Collection[str]) -> bool:
     return bool(value) and value not in codes and not _ALWAYS_SHOWN.fullmatch(value)
 
 
+def holds_date(value: str) -> bool:
+    return bool(_DATE.search(value))
+
+
 def _codes(log: EventLog, values: TextColumn) -> list[str]:
     """Return the short values, other than numbers and dates, that several cases share."""
     counts = np.bincount(values.codes + 1, minlength=len(values.names) + 1)[1:]
     is_candidate = np.zeros(len(values.names) + 1, bool)  # The last place is that of NO_VALUE.
     for code in np.flatnonzero(counts >= MIN_CASES_OF_A_CODE).tolist():
         name = values.names[code]
-        is_candidate[code] = (
-            len(name) <= MAX_CODE_LENGTH and is_free_text(name, ()) and not _DATE.search(name)
-        )
+        is_candidate[code] = len(name) <= MAX_CODE_LENGTH and is_free_text(name, ()) and not holds_date(name)
     events = np.flatnonzero(is_candidate[values.codes])
     pairs = np.unique(log.case_of_event[events] * len(values.names) + values.codes[events])
     cases = np.bincount(pairs % max(len(values.names), 1))

@@ -4,6 +4,7 @@ from careweb.errors import Refusal
 
 FILE_BYTES = 2_000_000_000  # For commands and the site alike.
 UNPACKED_BYTES = 4_000_000_000
+VOCABULARY_BYTES = 10_000_000_000  # For OMOP's CONCEPT and CONCEPT_ANCESTOR, which are read in parts.
 # Real logs pack up to about 100 times. Past the allowance, a far higher ratio marks a file made to swell.
 PACKING_RATIO = 400
 PACKING_ALLOWANCE = 100_000_000
@@ -22,7 +23,7 @@ CELL_LENGTH = 100_000
 NAME_LENGTH = 500
 EVENTS_PER_CASE = 100_000
 ACTIVITIES = 100_000
-JSON_LINE_BYTES = 50_000_000
+JSON_BYTES = 200_000_000  # In a line of NDJSON, or in a file that is one Bundle.
 XML_DEPTH = 256  # libxml2's own limit.
 XML_BYTES_PER_EVENT = 20_000_000
 

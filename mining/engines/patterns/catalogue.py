@@ -57,7 +57,11 @@ class Catalogues:
     @cached_property
     def diagnoses(self) -> Catalogue:
         hierarchy = self.knowledge.diagnoses
-        return Catalogue(map(hierarchy.lineage, self.diagnosed), self.diagnosed.values(), hierarchy.labels)
+        lineages = (
+            hierarchy.lineage(code) - {code} if hierarchy.is_joint(code) else hierarchy.lineage(code)
+            for code in self.diagnosed
+        )
+        return Catalogue(lineages, self.diagnosed.values(), hierarchy.labels)
 
     @cached_property
     def drugs(self) -> Catalogue:

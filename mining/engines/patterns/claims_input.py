@@ -1,6 +1,7 @@
 """Gives a cohort's deliveries as sequences and as ASP facts. Day 0 is each patient's index date."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +27,9 @@ class ClaimsInput(MiningInput):
 
     def __init__(self, claims: Claims, query: ClaimsQuery, *, placebo: bool = False) -> None:
         """Select the cohort. A placebo run moves the index date back by both windows, to share no day."""
+        knowledge = claims.knowledge.within(query.atc, claims.deliveries.codes)
+        if knowledge is not claims.knowledge:
+            claims = replace(claims, knowledge=knowledge)
         self.claims, self.query, self.predicates = claims, query, Predicates.of_claims(query.compares)
         self.cohort = cohort = select_cohort(claims, query, query.reach if placebo else 0)
         self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes

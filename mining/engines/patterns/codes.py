@@ -1,13 +1,14 @@
 """Codes of diagnoses and drug classes: their spellings, parents and labels."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 ATC = re.compile(r"[A-Z][0-9]{2}[A-Z](?:[A-Z](?:[0-9]{2})?)?")
 ICD_10 = re.compile(r"[A-Z][0-9][0-9A-Z][0-9A-Z+]{0,5}")
 _ICD_9 = re.compile(r"[0-9]{3,5}")
 ATC_LEVELS = (1, 3, 4, 5, 7)  # The length of a code at each level.
+JOINT = "/"  # Between the codes of a diagnosis that has several.
 
 
 def canonical(code: str) -> str:
@@ -15,6 +16,12 @@ def canonical(code: str) -> str:
     spelled = " ".join(code.upper().split())
     bare = re.sub(r"[. †*]", "", spelled)
     return bare if ICD_10.fullmatch(bare) or _ICD_9.fullmatch(bare) else spelled
+
+
+def finest_classes(codes: Iterable[str]) -> list[str]:
+    """Return the ATC codes among these that have no other below them."""
+    classes = {code for code in codes if ATC.fullmatch(code)}
+    return sorted(code for code in classes if not any(it != code and it.startswith(code) for it in classes))
 
 
 def _parents_by_spelling(code: str, of_drugs: bool) -> list[str]:
@@ -33,6 +40,7 @@ class Hierarchy:
     of_drugs: bool
     parents: Mapping[str, Sequence[str]] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    concepts: Collection[str] = ()  # Numbers that only look like ICD-9 codes, such as OMOP's 80502.
     _lineages: dict[str, frozenset[str]] = field(default_factory=dict, repr=False)
 
     def lineage(self, code: str) -> frozenset[str]:
@@ -41,8 +49,13 @@ class Hierarchy:
             found, waiting = {code}, [code]
             while waiting:
                 child = waiting.pop()
-                new = {*self.parents.get(child, ()), *_parents_by_spelling(child, self.of_drugs)} - found
+                spelled = () if child in self.concepts else _parents_by_spelling(child, self.of_drugs)
+                new = {*self.parents.get(child, ()), *spelled} - found
                 found |= new
                 waiting += new
             self._lineages[code] = frozenset(found)
         return self._lineages[code]
+
+    def is_joint(self, code: str) -> bool:
+        """Return whether a code only joins those of a diagnosis that has several."""
+        return JOINT in code and set(code.split(JOINT)) == set(self.parents.get(code, ()))

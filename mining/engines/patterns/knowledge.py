@@ -1,10 +1,10 @@
 """The knowledge base: what each drug code means, and how codes nest."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mining.engines.patterns.codes import Hierarchy, canonical
+from mining.engines.patterns.codes import Hierarchy, canonical, finest_classes
 
 
 class Drug(NamedTuple):
@@ -37,6 +37,25 @@ class Knowledge:
         atc = self.drug(code).atc
         above = self.classes.lineage(own)
         return above | self.classes.lineage(atc) if atc else above
+
+    def within(self, classes: Collection[str], codes: Iterable[str]) -> "Knowledge":
+        """Give each drug that has several ATC classes the one that lies within `classes`, if just one does.
+
+        Aspirin is an antithrombotic in a study of B01A, and an analgesic in one of N02B.
+        """
+        # OMOP's concept of a class lies directly below its ATC code.
+        asked = {
+            *classes,
+            *(it for code in classes if code.isdecimal() for it in self.classes.parents.get(code, ())),
+        }
+        chosen = {}
+        for code in codes if asked else ():
+            if self.drug(code).atc is None:
+                own = finest_classes(self.classes_of(code))
+                inside = [atc for atc in own if not asked.isdisjoint(self.classes.lineage(atc))]
+                if len(own) > 1 and len(inside) == 1:
+                    chosen[code] = self.drug(code)._replace(atc=inside[0])
+        return replace(self, drugs={**self.drugs, **chosen}) if chosen else self
 
     def drug_name(self, code: str) -> str:
         return self.drug(code).label or self.classes.labels.get(canonical(code)) or code

@@ -64,3 +64,53 @@ FHIR = {
         },
     ),
 }
+
+
+SNOMED, ICD_10, ICD_9 = (
+    "http://snomed.info/sct",
+    "http://hl7.org/fhir/sid/icd-10",
+    "http://hl7.org/fhir/sid/icd-9-cm",
+)
+RXNORM, ATC, LOINC = (
+    "http://www.nlm.nih.gov/research/umls/rxnorm",
+    "http://www.whocc.no/atc",
+    "http://loinc.org",
+)
+_TIMES = {
+    "Condition": "onsetDateTime",
+    "AllergyIntolerance": "onsetDateTime",
+    "Procedure": "performedDateTime",
+    "Immunization": "occurrenceDateTime",
+    "ServiceRequest": "authoredOn",
+    "MedicationRequest": "authoredOn",
+    "MedicationDispense": "whenPrepared",
+}
+
+
+def coded(*codings):
+    """A CodeableConcept from a system, a code and perhaps a display for each coding."""
+    return {"coding": [dict(zip(("system", "code", "display"), coding, strict=False)) for coding in codings]}
+
+
+def resource(kind, what="A", patient="Patient/p", when="2024-01-01", **fields):
+    """A resource of any kind. `what` is a local code or a CodeableConcept; a field of None is left out."""
+    element = {"Encounter": "type", "Immunization": "vaccineCode"}.get(kind, "code")
+    whole = {
+        "resourceType": kind,
+        "subject": {"reference": patient} if isinstance(patient, str) else patient,
+        "medicationCodeableConcept" if "Medication" in kind else element: coded(("local", what))
+        if isinstance(what, str)
+        else what,
+        **(
+            {"period": {"start": when}}
+            if kind == "Encounter"
+            else {_TIMES.get(kind, "effectiveDateTime"): when}
+        ),
+    }
+    return {key: value for key, value in (whole | fields).items() if value is not None}
+
+
+def folder(path, files):
+    for name, text in files.items():
+        (path / name).write_text(text)
+    return path

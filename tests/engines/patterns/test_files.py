@@ -118,6 +118,20 @@ def test_the_french_tables(load):
     assert knowledge.classes.labels["N03AX14"] == "Exempline"
 
 
+def test_a_french_product_is_in_the_group_of_its_own_strength(load):
+    groups = "7\tEXEMPLINE 1000 mg - MARQUE\t60000002\t2\t1\n9\tEXEMPLINE 500 mg - MARQUE\t60000002\t1\t1\n"
+    groups += "7\tEXEMPLINE 1000 mg - MARQUE\t60000003\t2\t2\n"
+    deliveries = "patient,date,drug\n1,2021-01-01,60000002\n1,2021-01-01,60000003\n"
+    drugs = load(("deliveries", deliveries), ("drugs", groups)).knowledge.drugs
+    assert [(drug.group, drug.strength) for drug in drugs.values()] == [("9", "500 mg"), ("7", None)]
+
+
+def test_a_column_of_concept_ids_has_no_parents_by_spelling(load):
+    for column, lineage in (("condition_concept_id", {"80502"}), ("code", {"80502", "8050", "805"})):
+        claims = load(("diagnoses", f"patient,date,{column}\n1,2021-01-01,80502\n"))
+        assert claims.knowledge.diagnoses.lineage("80502") == lineage
+
+
 def test_leading_zeros_lost_in_one_file_are_refused(load):
     deliveries = ("deliveries", "patient,date,drug\n007,2021-01-13,A\n120,2021-01-13,A\n")
     with pytest.raises(Refusal, match="leading zeros"):

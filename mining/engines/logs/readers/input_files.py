@@ -1,6 +1,7 @@
 """Unpacks gzip and zip, and tells each file's format by its content."""
 
 import gzip
+import re
 import shutil
 import zipfile
 import zlib
@@ -24,6 +25,9 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 CHUNK = 1 << 20
 USUAL_PACKING_RATIO = 5
 FORMATS = "Save the table as CSV, Excel (.xlsx), XES or Parquet."
+# Athena's vocabulary for OMOP is past the limits. Two of its tables are read in parts, and these three never.
+_VOCABULARY = re.compile(r"concept(?:_ancestor|_cpt4)?(?:[-_.]?\d+)*\.(?!zip|xls)", re.IGNORECASE)
+_UNUSED_VOCABULARY = re.compile(r"(?:concept_relationship|concept_synonym|drug_strength)\.", re.IGNORECASE)
 # What Python's gzip and zipfile raise for a damaged archive.
 _ARCHIVE_ERRORS = (
     EOFError,
@@ -59,6 +63,7 @@ class InputFile:
     open: Opener
 
     def read(self) -> bytes:
+        limits.check(self.size, limits.UNPACKED_BYTES, "unpacked bytes")
         with self.open() as stream:
             return stream.read()
 
@@ -70,6 +75,20 @@ class InputFile:
         if not is_whole:
             data = data[: _last_row_end(data)]
         return InputFile(self.format, len(data), partial(BytesIO, data)), is_whole
+
+    def parts(self, maximum: int, column: str) -> Iterator["InputFile"]:
+        """Yield a text in parts of whole rows, each under its header: the first line that names `column`."""
+        with _refusing_damage(), self.open() as stream:
+            data = stream.read(maximum)
+            header = re.match(rb"(?is).*?%s[^\n]*\n" % column.encode(), data[:CHUNK])
+            if not header:  # UTF-16, or old line ends.
+                yield self
+                return
+            while more := stream.read(maximum):
+                end = _last_row_end(data)
+                yield InputFile(self.format, end, partial(BytesIO, data[:end]))
+                data = header[0] + data[end:] + more
+            yield InputFile(self.format, len(data), partial(BytesIO, data))
 
 
 def _last_row_end(data: bytes) -> int:
@@ -115,10 +134,12 @@ def open_files(
     files = sorted(
         file for file in path.rglob("*") if file.is_file() and _is_visible(str(file.relative_to(path)))
     )
-    files = files if path.is_dir() else [path]
+    files = [file for file in files if not _UNUSED_VOCABULARY.match(file.name)] if path.is_dir() else [path]
     limits.check(len(files), limits.FILES, "files")
     size = sum(file.stat().st_size for file in files)
-    limits.check(size, limits.FILE_BYTES, "bytes")
+    in_parts = sum(file.stat().st_size for file in files if _VOCABULARY.match(file.name) and len(files) > 1)
+    limits.check(size - in_parts, limits.FILE_BYTES, "bytes")
+    limits.check(in_parts, limits.VOCABULARY_BYTES, "bytes of vocabulary")
     members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
     with _refusing_damage():
         return _Unpacker(size, progress, for_samples).every(members, limits.PACKING_LAYERS, is_packed=False)
@@ -141,7 +162,7 @@ class _Unpacker:
 
     def __init__(self, packed_size: int, progress: Progress, for_samples: bool) -> None:
         self.packed_size, self.progress, self.for_samples = packed_size, progress, for_samples
-        self.size = self.count = 0  # Of the files found so far.
+        self.size = self.vocabulary_size = self.count = 0  # Of the files found so far.
 
     def every(
         self, members: Sequence[tuple[str, Opener, int]], layers: int, is_packed: bool = True
@@ -151,7 +172,9 @@ class _Unpacker:
         for name, opener, size in members:
             try:
                 is_trusted = not is_packed or (self.for_samples and _is_csv_or_gzip(opener))
-                sources += self._one(name, opener, size if is_trusted else self._measure(opener), layers)
+                sources += self._one(
+                    name, opener, size if is_trusted else self._measure(name, opener), layers
+                )
             except OtherFormat:
                 if len(members) == 1:
                     raise
@@ -171,12 +194,16 @@ class _Unpacker:
         self.count += 1
         limits.check(self.count, limits.FILES + 1, "files")
         if not head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-            self.size += size
+            if _VOCABULARY.match(name):
+                self.vocabulary_size += size
+            else:
+                self.size += size
             return [(name, InputFile(_format_of(head), size, opener))]
         with opener() as stream, zipfile.ZipFile(stream) as archive:
             members = archive.infolist()
         _check_members(members)
-        unpacked = sum(member.file_size for member in members)
+        members = [it for it in members if len(members) == 1 or not _UNUSED_VOCABULARY.match(_name_of(it))]
+        unpacked = sum(it.file_size for it in members if not _VOCABULARY.match(_name_of(it)))
         check_unpacked(self.size + unpacked, self.packed_size)
         names = [
             member.filename for member in members if not member.is_dir() and _is_visible(member.filename)
@@ -195,15 +222,26 @@ class _Unpacker:
             [(PurePosixPath(name).name, _in_zip(opener, name), sizes[name]) for name in names], layers - 1
         )
 
-    def _measure(self, opener: Opener) -> int:
+    def _measure(self, name: str, opener: Opener) -> int:
         """Unpack once, keeping nothing: damage and excess are found before any memory is spent."""
         size = 0
         with opener() as stream:
             while chunk := stream.read(8 * CHUNK):
                 size += len(chunk)
-                check_unpacked(self.size + size, self.packed_size)
+                self._check(name, size)
                 self.progress(0, "Unpacking the file")
         return size
+
+    def _check(self, name: str, size: int) -> None:
+        if _VOCABULARY.match(name):
+            limits.check(self.vocabulary_size + size, limits.VOCABULARY_BYTES, "bytes of vocabulary")
+            _check_ratio(self.size + self.vocabulary_size + size, self.packed_size)
+        else:
+            check_unpacked(self.size + size, self.packed_size)
+
+
+def _name_of(member: zipfile.ZipInfo) -> str:
+    return PurePosixPath(member.filename).name
 
 
 def _is_csv_or_gzip(opener: Opener) -> bool:
@@ -248,6 +286,10 @@ def _is_visible(name: str) -> bool:
 
 def check_unpacked(size: int, packed_size: int, fix: str = "") -> None:
     limits.check(size, limits.UNPACKED_BYTES, "unpacked bytes", fix or "Split it, or export less.")
+    _check_ratio(size, packed_size, fix)
+
+
+def _check_ratio(size: int, packed_size: int, fix: str = "") -> None:
     if size > limits.PACKING_ALLOWANCE:
         limits.check(
             size // packed_size, limits.PACKING_RATIO, "unpacked bytes a byte", fix or "Unpack it first."
@@ -265,6 +307,6 @@ def _format_of(head: bytes) -> Format:
     if head[257:262] == b"ustar":
         raise Refusal("The file is a tar archive. Unpack it first.")
     text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
-    if text.startswith((b'{"', b'{ "', b"[{", b"{\n", b"[\n", b"{\r", b"[\r")):
+    if re.match(rb'\{\s*"|\[\s*\{|[\[{][\r\n]', text):
         return "json"
     return "xes" if text.startswith(b"<") else "csv"

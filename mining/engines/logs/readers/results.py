@@ -62,6 +62,7 @@ def with_decimal_points(
     """Respell numbers with a point and no grouping. The columns' other numbers tell what 1,234 means."""
     texts = pl.concat([column.drop_nulls().unique(maintain_order=True).rename("") for column in columns])
     texts = texts.unique(maintain_order=True)
+    texts = texts.filter(~texts.is_in(list(table.typed_numbers)))
     fits_point, fits_comma = texts.str.contains(_WITH_POINT), texts.str.contains(_WITH_COMMA)
     has_points, has_commas = (fits_point & ~fits_comma).any(), (fits_comma & ~fits_point).any()
     if mark is None and has_points == has_commas:

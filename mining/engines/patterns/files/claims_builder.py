@@ -35,7 +35,8 @@ def build_claims(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
 def tally(records: pl.DataFrame) -> pl.DataFrame:
     """Return deliveries or diagnoses as a row a code, with its `count` and any label."""
     label = [pl.col("label").drop_nulls().mode().min()] if "label" in records else []
-    return records.group_by("code").agg(*label, count=pl.len()).sort("code")
+    is_concept = [pl.col("is_concept").any()] if "is_concept" in records else []
+    return records.group_by("code").agg(*label, *is_concept, count=pl.len()).sort("code")
 
 
 def catalogues(parts: Iterable[tuple[str, pl.DataFrame]]) -> Catalogues:
@@ -67,7 +68,9 @@ def _knowledge(
     drugs = _drugs(frames, delivered)
     named = {canonical(code): label for code, label in _own_labels(frames["deliveries"]).items()}
     classes = _hierarchy(lists, _substances(drugs) | named, of_drugs=True)
-    return Knowledge(drugs, classes, _hierarchy(lists, _own_labels(frames["diagnoses"]), of_drugs=False))
+    diagnoses = frames["diagnoses"]
+    concepts = diagnoses.filter("is_concept")["code"].unique() if "is_concept" in diagnoses else ()
+    return Knowledge(drugs, classes, _hierarchy(lists, _own_labels(diagnoses), concepts, of_drugs=False))
 
 
 def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
@@ -163,16 +166,24 @@ def _own_labels(records: pl.DataFrame) -> dict[str, str]:
     return dict(records.drop_nulls("label").group_by("code").agg(pl.col("label").mode().min()).iter_rows())
 
 
-def _hierarchy(lists: Sequence[pl.DataFrame], labels: dict[str, str], *, of_drugs: bool) -> Hierarchy:
-    parents = defaultdict(list)
+def _hierarchy(
+    lists: Sequence[pl.DataFrame], labels: dict[str, str], concepts: Iterable[str] = (), *, of_drugs: bool
+) -> Hierarchy:
+    parents, concepts = defaultdict(list), set(concepts)
+    subject = "drugs" if of_drugs else "diagnoses"
     for table in lists:
-        if subject_of(table) in ("both", "drugs" if of_drugs else "diagnoses"):
-            for code, parent, label in table.iter_rows():
-                if parent and parent != code:
-                    parents[code].append(parent)
-                if label:
-                    labels[code] = label
-    return Hierarchy(of_drugs, dict(parents), labels)
+        if "subject" in table:
+            table = table.filter(pl.col("subject") == subject).drop("subject")
+        elif subject_of(table) not in ("both", subject):
+            continue
+        for code, parent, label in table.iter_rows():
+            if parent and parent != code:
+                parents[code].append(parent)
+            elif parent and code.isdecimal():  # As in CONCEPT_ANCESTOR.
+                concepts.add(code)
+            if label:
+                labels[code] = label
+    return Hierarchy(of_drugs, dict(parents), labels, concepts)
 
 
 def subject_of(code_list: pl.DataFrame) -> str:

@@ -56,6 +56,8 @@ def frame_of(kind: str, table: Table) -> pl.DataFrame:
         # Type 0 is the brand. Types 1, 2 and 4 are kinds of generic.
         generic = pl.nth(3).replace_strict({"0": False, "1": True, "2": True, "4": True}, default=None)
         frame = table.frame.select(product=pl.nth(2), group=pl.nth(0), generic=generic, group_label=label)
+        # A half-strength product is also listed, as type 2, in the group whose dose two of it make up.
+        frame = frame.with_columns(is_complement=table.frame[:, 3] == "2")
     else:
         frame = table.frame.select(product=pl.nth(0), atc=pl.nth(1).str.to_uppercase(), label=pl.nth(2))
     return frame.filter(pl.col("product").str.contains(_CIS))
@@ -68,19 +70,24 @@ def drug_table(frames: Mapping[str, pl.DataFrame]) -> pl.DataFrame | None:
     if packs is None and not given:
         return None
     texts = dict.fromkeys(("product", "group", "group_label", "atc", "label"), pl.String)
-    products = pl.concat([pl.DataFrame(schema=texts | {"generic": pl.Boolean}), *given], how="diagonal")
-    # A product can be in several groups. It is taken in the oldest.
-    products = products.sort(pl.col("group").cast(pl.Int64, strict=False), "atc", nulls_last=True)
+    flags = dict.fromkeys(("generic", "is_complement"), pl.Boolean)
+    products = pl.concat([pl.DataFrame(schema=texts | flags), *given], how="diagonal")
+    # A product can be in several groups. It is taken in the oldest of its own strength.
+    order = "is_complement", pl.col("group").cast(pl.Int64, strict=False), "atc"
+    products = products.sort(order, nulls_last=True)
     products = products.group_by("product", maintain_order=True).agg(pl.all().drop_nulls().first())
     # CIS_MITM lists only half the products, but the members of a group share their substance.
     in_group = pl.when(pl.col("group").is_not_null()).then(
         pl.col("atc").drop_nulls().mode().min().over("group")
     )
+    is_complement = pl.col("is_complement").fill_null(False)
     products = products.with_columns(
         atc=pl.coalesce("atc", in_group),
         label=pl.coalesce("label", "group_label"),
-        strength=pl.coalesce("group_label", "label").str.extract(_STRENGTH).str.to_lowercase(),
-    )
+        strength=pl.coalesce(pl.when(~is_complement).then("group_label"), "label")
+        .str.extract(_STRENGTH)
+        .str.to_lowercase(),
+    ).drop("is_complement")
     tables = [products.with_columns(drug="product")]
     if packs is not None:
         tables.append(packs.join(products, on="product", how="left"))

@@ -1,82 +1,107 @@
 """Turns an OMOP or FHIR export into the tables that make up claims."""
 
 from dataclasses import replace
+from typing import Literal
 
 import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.options import ReadOptions
-from mining.engines.logs.readers.standards.clinical_records import ORDERED, ClinicalRecords
+from mining.engines.logs.readers.standards.clinical_records import ClinicalRecords
 from mining.engines.logs.readers.tables import Table
-from mining.engines.patterns.codes import ATC
+from mining.engines.patterns.files.code_tables import CodeTables, diagnosis_codes, drug_codes
 from mining.engines.patterns.files.parts import ClaimsPart, part_from
+from mining.engines.words import counted
 
-# What a patient was given comes first. Prescriptions stand in only for want of it, or each would count twice.
-_DRUG_KINDS = (
-    ("Drug", "MedicationDispense", "MedicationAdministration"),
-    ("MedicationRequest",),
-    ("MedicationStatement",),
-)
+_GIVEN = ("Drug", "MedicationDispense", "MedicationAdministration")
+_REQUEST, _STATEMENT = "MedicationRequest", "MedicationStatement"
+_DRUG_KINDS = (*_GIVEN, _REQUEST, _STATEMENT)
+_COLUMNS = {"deliveries": {"patient": "patient", "drug": "code"}}
+MAX_DAYS_TO_FILL = 90
 
 
 def parts_of(export: ClinicalRecords, options: ReadOptions) -> tuple[list[ClaimsPart], list[str]]:
     """Return the export's tables of claims, and notes for the user."""
-    events, kinds = export.events, export.events.frame["kind"]
-    drug_kinds = next((group for group in _DRUG_KINDS if kinds.is_in(group).any()), None)
-    if not drug_kinds:
-        raise Refusal("The export has no drugs. Add DRUG_EXPOSURE, or the FHIR medication resources.")
-    notes = (
-        []
-        if drug_kinds == _DRUG_KINDS[0]
-        else [f"Took each {drug_kinds[0]} for a delivery, as none is recorded."]
-    )
-    tables = {"deliveries": _records(events, kinds.is_in(drug_kinds), "drug")}
-    tables["diagnoses"] = _records(events, kinds == "Condition", "code")
-    tables["periods"] = _as_table(export.periods)
-    if export.ancestors.height:
-        drugs, diagnoses = tables["deliveries"].frame["drug"], tables["diagnoses"].frame["code"]
-        used = pl.concat([drugs, diagnoses]).unique().implode()
-        above = export.ancestors.filter(pl.col("code").is_in(used), pl.col("code") != pl.col("parent"))
-        named = export.concepts.filter(pl.col("code").is_in(above["parent"].implode()))
-        # An ancestor with no name could not be asked for.
-        above = above.filter(pl.col("parent").is_in(named["code"].implode()))
-        tables["codes"] = _as_table(pl.concat([above, named.select("code", "label")], how="diagonal"))
-        tables["drugs"] = _as_table(_classes(above, export.concepts))
-    filled = {role: table for role, table in tables.items() if table.frame.height}
-    return [part_from(table, role, options, {}) for role, table in filled.items()], notes
+    kinds, notes = export.events.frame["kind"], list[str]()
+    drugs, drug_tables = _records(export, kinds.is_in(_DRUG_KINDS), notes, of_drugs=True)
+    if drugs.frame.is_empty():
+        advice = "Add DRUG_EXPOSURE, or the FHIR medication resources."
+        raise Refusal(" ".join(["The export has no drugs.", *notes, advice]))
+    diagnoses, diagnosis_tables = _records(export, kinds == "Condition", notes, of_drugs=False)
+    if "request" in drugs.frame:
+        drugs = _counted_once(drugs, drug_tables, notes)
+    tables = {"deliveries": drugs, "diagnoses": diagnoses, "periods": _as_table(export.periods)}
+    tables["drugs"] = _as_table(drug_tables.classes)
+    parts = [
+        part_from(table, role, options, _COLUMNS.get(role, {}))
+        for role, table in tables.items()
+        if table.frame.height
+    ]
+    codes = pl.concat([drug_tables.codes, diagnosis_tables.codes])
+    return [*parts, *([ClaimsPart("codes", codes, {}, [])] if codes.height else [])], notes
 
 
 def records_of(export: ClinicalRecords) -> Table:
     """Return the events that can be claims."""
-    kinds = ["Condition", *(kind for group in _DRUG_KINDS for kind in group)]
-    events = _only(export.events, export.events.frame["kind"].is_in(kinds))
+    events = export.events.filter(export.events.frame["kind"].is_in(["Condition", *_DRUG_KINDS]))
     return replace(events, frame=events.frame.select("patient", "start", "kind", "code", name="activity"))
 
 
-def _records(events: Table, wanted: pl.Series, code: str) -> Table:
-    events, label = _only(events, wanted), pl.col("activity").str.strip_prefix(ORDERED)
-    frame = events.frame.select("patient", pl.col("code").alias(code), date="start", description=label)
-    return replace(events, frame=frame)
+def _records(
+    export: ClinicalRecords, wanted: pl.Series, notes: list[str], *, of_drugs: bool
+) -> tuple[Table, CodeTables]:
+    events, details = export.events.filter(wanted), export.details.filter(wanted)
+    used = {index: export.concepts[index] for index in details["concept"].unique().sort()}
+    tables = (drug_codes if of_drugs else diagnosis_codes)(used, export.ancestors)
+    named = details.join(tables.records, on="concept", how="left", maintain_order="left")
+    frame = named.with_columns(events.frame.select("patient", "kind", date=pl.coalesce("start", "end")))
+    if uncoded := frame["code"].null_count():
+        notes.append(f"Left out {counted(uncoded, 'drug record' if of_drugs else 'condition')} with no code.")
+    return replace(events, frame=frame).filter(frame["code"].is_not_null()), tables
 
 
-def _only(table: Table, wanted: pl.Series) -> Table:
-    return replace(
-        table,
-        frame=table.frame.filter(wanted),
-        rows=table.rows.filter(wanted),
-        overlong=table.overlong.filter(wanted),
-        files=None if table.files is None else table.files.filter(wanted),
+def _counted_once(drugs: Table, tables: CodeTables, notes: list[str]) -> Table:
+    """Keep what was given, each prescription that nothing given fills, and each statement that is alone."""
+    classes = dict(tables.classes.rows())
+    rows = drugs.frame.with_row_index().with_columns(
+        drug=pl.col("code").replace(classes) if classes else pl.col("code"),
+        day=pl.col("date").str.head(10).str.to_date("%Y-%m-%d", strict=False),
     )
+    kind = pl.col("kind")
+    given, requests = rows.filter(kind.is_in(_GIVEN)), rows.filter(kind == _REQUEST)
+    statements = rows.filter(kind == _STATEMENT)
+    repeats = [
+        requests.filter(pl.col("id").is_in(given["request"].drop_nulls().implode()))["index"],
+        _near(
+            requests,
+            given.filter(~pl.col("request").is_in(requests["id"].implode()).fill_null(False)),
+            "forward",
+        ),
+        _near(statements, rows.filter(kind != _STATEMENT), "nearest"),
+    ]
+    kept = drugs.filter(~rows["index"].is_in(pl.concat(repeats).implode()))
+    for name, word in ((_REQUEST, "prescription"), (_STATEMENT, "statement")):
+        if count := int((kept.frame["kind"] == name).sum()):
+            notes.append(f"Took {counted(count, word)} for deliveries, as none is recorded for them.")
+    if count := rows.height - kept.frame.height:
+        notes.append(
+            f"Left out {counted(count, 'drug record')} covered by another, such as a filled prescription."
+        )
+    return kept
 
 
-def _classes(above: pl.DataFrame, concepts: pl.DataFrame) -> pl.DataFrame:
-    """Return each drug's finest ATC class; the first by code, if it has several."""
-    classes = concepts.filter(
-        pl.col("vocabulary") == "ATC", pl.col("own_code").str.contains(f"^{ATC.pattern}$")
+def _near(rows: pl.DataFrame, others: pl.DataFrame, strategy: Literal["forward", "nearest"]) -> pl.Series:
+    """Return the rows whose patient has another record of the drug, soon after or at about that time."""
+    rows, others = (frame.drop_nulls("day").sort("day") for frame in (rows, others))
+    matched = rows.join_asof(
+        others.select("patient", "drug", "day", is_near=True),
+        on="day",
+        by=["patient", "drug"],
+        strategy=strategy,
+        tolerance=f"{MAX_DAYS_TO_FILL}d",
+        check_sortedness=False,
     )
-    pairs = above.join(classes, left_on="parent", right_on="code").select(drug="code", atc="own_code")
-    ordered = pairs.sort("drug", -pl.col("atc").str.len_bytes().cast(pl.Int32), "atc")
-    return ordered.unique("drug", keep="first", maintain_order=True)
+    return matched.filter("is_near")["index"]
 
 
 def _as_table(frame: pl.DataFrame) -> Table:

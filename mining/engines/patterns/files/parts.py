@@ -7,7 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from careweb.errors import Refusal
-from mining.engines.logs.readers.columns import guess_column, named_column, no_column
+from mining.engines.logs.readers.columns import guess_column, key_of, named_column, no_column
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.refusals import BadRow
 from mining.engines.logs.readers.row_errors import RowErrors
@@ -95,6 +95,8 @@ def _diagnoses(cells: ColumnParser) -> dict[str, pl.Series]:
         "day": cells.days("date")[0],
         "code": cells.codes("code", needed=True),
     }
+    if key_of(cells.columns["code"]).endswith("conceptid"):
+        columns["is_concept"] = pl.repeat(True, cells.table.frame.height, eager=True)
     return columns | cells.if_given("label")
 
 

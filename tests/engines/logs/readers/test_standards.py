@@ -29,7 +29,7 @@ def rows(path, **options):
 
 
 def claims_of(path):
-    parts, _ = parts_of(read_clinical_records(path, ReadOptions()), ReadOptions())
+    parts, _ = parts_of(read_clinical_records([path], ReadOptions()), ReadOptions())
     return build_claims((part.kind, part.frame) for part in parts)
 
 
@@ -37,7 +37,7 @@ def test_omop_tables_are_told_by_their_columns(tmp_path):
     extra = {"notes.pdf": b"%PDF-1.4", "concept_relationship.csv": 'concept_id_1,concept_id_2\n"1,2'}
     path = packed(tmp_path, OMOP | extra)
     assert sorted(rows(path, timezone="Europe/Paris")) == [
-        ("1", "Epilepsy", "2024-01-01T09:30:00Z", "", ""),
+        ("1", "Epilepsy", "2024-01-01T09:30:00Z", "2024-01-01", ""),
         ("1", "Inpatient Visit", "2024-01-01", "2024-01-03", ""),
         ("1", "Measurement NA+", "2024-01-02", "", "139.5"),
         ("1", "Valproate 500 mg", "2024-01-02", "2024-02-01", ""),

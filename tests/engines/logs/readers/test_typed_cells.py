@@ -78,6 +78,16 @@ def as_parquet(numbers, texts):
     return data.getvalue()
 
 
+@pytest.mark.parametrize("saved", [as_excel, as_xes, as_parquet])
+def test_a_typed_number_is_never_respelled(events, saved):
+    def results(numbers, texts, **options):
+        columns = ("result", "remark") if saved is as_parquet else ("result",)
+        return [line.split("|")[-1] for line in events(saved(numbers, texts), result=columns, **options)]
+
+    assert results([1.025, 2.5], ["<0,5", "1.250", "1,125"]) == ["1.025", "2.5", "<0.5", "1250", "1.125"]
+    assert results([1.025], [], decimal_mark="comma") == ["1.025"]
+
+
 def test_every_sheet_with_rows_can_be_read(file):
     source = open_single_file(file(workbook([["a"], [1]], [], [["b"], [2], [3]])))
     assert [(table.sheet, table.frame.height) for table in parse_sheets(source, TableOptions())] == [

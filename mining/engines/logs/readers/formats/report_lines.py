@@ -147,7 +147,7 @@ class _Table:
         if column not in self._names:
             whole = [~pl.nth(at).is_in(_NULLS) for at in self.filled]
             self._names[column] = set(
-                self.frame.select(pl.nth(column).filter(*whole or [True]).unique())[:, 0]
+                self.frame.select(pl.nth(column).filter(pl.nth(column).is_not_null(), *whole).unique())[:, 0]
             )
         return self._names[column]
 

@@ -43,7 +43,7 @@ def _without_day_zero(cells: pl.Series) -> pl.Series:
         if not is_clock.any():
             continue
         is_late = cells.str.starts_with(next_day)
-        if is_clock.sum() + is_late.sum() == cells.str.contains(_MOMENT).sum():  # 24:00 is on the next day.
+        if (is_clock | is_late).sum() == cells.str.contains(_MOMENT).sum():  # 24:00 is on the next day.
             hours = cells.str.slice(11, 2).cast(pl.Int32, strict=False) + 24
             cells = (hours.cast(pl.String) + cells.str.slice(13)).zip_with(is_late, cells).rename(cells.name)
         else:  # Among dates, day zero itself is a placeholder.

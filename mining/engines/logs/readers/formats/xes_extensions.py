@@ -95,7 +95,7 @@ def with_standard_transitions(frame: pl.DataFrame) -> pl.DataFrame:
     source = _STATE if _STATE in frame else _TRANSITION
     if source not in frame:
         return frame
-    steps = {text: step for text in frame[source].unique().drop_nulls() if (step := _transition(text))}
+    steps = {text: found for text in frame[source].unique().drop_nulls() if (found := _transition(text))}
     if not any("." in text for text in steps) and (source == _TRANSITION or not steps):
         return frame
     step = pl.lit(frame[source].replace_strict(steps, default=None, return_dtype=pl.String))
