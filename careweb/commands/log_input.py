@@ -3,8 +3,8 @@
 import argparse
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from careweb.commands.options import flag_of
@@ -15,8 +15,12 @@ from mining.engines.logs.readers.input_files import zip_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
 from mining.engines.logs.readers.reading import ReadResult, read_log
 from mining.engines.logs.readers.refusals import Ambiguous
+from mining.engines.logs.recipes.description import describe
+from mining.engines.logs.recipes.inputs import recipe_for
+from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.logs.recipes.reports import StepCount
 from mining.engines.parameters import InvalidParameter
-from mining.engines.words import counted, listed
+from mining.engines.words import counted, listed, quoted
 
 # Keeps these options apart from an engine's parameters of the same names.
 _PREFIX = "read_"
@@ -39,6 +43,9 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
         _add(group, field)
     _add(group, "result", action="append")
     _add_switch(group, "file_order")
+    group = parser.add_argument_group("recipes", "How tables become a log. With none, Careweb proposes one.")
+    group.add_argument("--recipe", type=Path, metavar="FILE", help="Follow this recipe")
+    group.add_argument("--save-recipe", type=Path, metavar="FILE", help="Write the recipe that is followed")
     add_table_options(parser)
 
 
@@ -71,9 +78,18 @@ def load_log(
     path: Path | list[Path], args: argparse.Namespace, *, event_attributes: bool = False
 ) -> EventLog:
     options, paths = read_options(args), path if isinstance(path, list) else [Path(path)]
+    with refusals_about(args.recipe):
+        recipe = Recipe.from_json(args.recipe.read_bytes()) if args.recipe else None
     with refusals_about(paths[0] if len(paths) == 1 else None), as_one_file(*paths) as file:
-        read = read_log(file, options, event_attributes=event_attributes)
-    for message in _notes(read, options):
+        try:
+            read = read_log(file, options, event_attributes=event_attributes, recipe=recipe)
+        except Refusal:
+            if args.save_recipe and not recipe:  # So that it can be corrected by hand.
+                with suppress(Refusal):
+                    _save(recipe_for(file, options), args)
+            raise
+    _save(read.recipe, args)
+    for message in _notes(read, options, is_proposed=not recipe):
         note(message)
     return read.log
 
@@ -129,7 +145,27 @@ def _option_hint(error: Refusal) -> str:
     return f" Use {flag_of(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
 
 
-def _notes(read: ReadResult, given: ReadOptions) -> Iterator[str]:
+def _save(recipe: Recipe | None, args: argparse.Namespace) -> None:
+    """Write the recipe, if asked. Of a command's two logs, it is that of the first."""
+    path, args.save_recipe = args.save_recipe, None
+    if path and recipe:
+        try:
+            path.write_text(recipe.to_json(), encoding="utf-8")
+        except OSError as error:
+            raise Refusal(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def _recipe_notes(recipe: Recipe, steps: Sequence[StepCount], is_proposed: bool) -> Iterator[str]:
+    if is_proposed:
+        yield "Careweb proposed this recipe. To correct it, write it out with --save-recipe FILE."
+    for table, sentences in describe(recipe).items():
+        own = [step for step in steps if step.table == table]
+        if own:
+            yield f"{quoted(table)}, {counted(own[0].rows, 'row')}. {' '.join(sentences)}"
+            yield from (f"  {quoted(step.title)}: {step.summary}" for step in own)
+
+
+def _notes(read: ReadResult, given: ReadOptions, is_proposed: bool) -> Iterator[str]:
     guesses = [
         f"{field.replace('_', ' ')} {listed([found] if isinstance(found, str) else found)}"
         for field in (*COLUMN_FIELDS, "result")
@@ -137,7 +173,9 @@ def _notes(read: ReadResult, given: ReadOptions) -> Iterator[str]:
         and (found := getattr(read.options, field))
         and found not in (field, (field,))
     ]
-    if guesses:
+    if read.recipe and not (read.recipe.is_plain and is_proposed):
+        yield from _recipe_notes(read.recipe, read.steps, is_proposed)
+    elif guesses:
         yield f"Columns guessed: {'; '.join(guesses)}."
     yield from read.notes
     if read.skipped:

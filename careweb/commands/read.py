@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=Path,
         nargs="+",
         metavar="LOG",
-        help="CSV, TSV, Excel, XES or Parquet, packed or not; or an OMOP or FHIR export's files or folder",
+        help="CSV, TSV, Excel, XES or Parquet, packed or not; or the files or folder of several tables",
     )
     add_out_option(parser)
     parser.add_argument("--all-columns", action="store_true", help="Add the resource and the attributes")

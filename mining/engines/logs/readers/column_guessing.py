@@ -11,11 +11,13 @@ from mining.engines.logs.readers.lifecycle import holds_transitions
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.results import columns_named_as_activities
+from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.times import share_of_dates, without_blanks
 from mining.engines.words import quoted
 
 REQUIRED = ("case", "activity", "start")
+_LEFT_OPEN = (*REQUIRED, "status")  # A status may show itself only in a later file.
 _SAMPLE = 200
 _TIME_KEYS = {key_of(name) for name in (*synonyms.START, *synonyms.END, *synonyms.TIME)}
 _CLOCK = r"(?i)^[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
@@ -27,7 +29,7 @@ _NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissa
 
 
 def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
-    """Fill in every column option as the file spells it, or empty. A missing required one stays None."""
+    """Fill in every column option as the file spells it, or empty. Some stay None if they are missing."""
     guess = _ColumnGuesser(table, options)
     for field, column in table.roles.items():
         if not column or column in guess.free:
@@ -39,8 +41,32 @@ def guess_columns(table: Table, options: ReadOptions) -> ReadOptions:
     guess.lifecycle()
     guess.by_name("resource", synonyms.RESOURCE)
     results = guess.results()
-    found = {field: guess.chosen.get(field, None if field in REQUIRED else "") for field in COLUMN_FIELDS}
+    guess.status(results)
+    found = {field: guess.chosen.get(field, None if field in _LEFT_OPEN else "") for field in COLUMN_FIELDS}
     return options.model_copy(update=found | {"result": results, "sheet": table.sheet})
+
+
+def with_earlier_roles(
+    table: Table, given: ReadOptions, before: ReadOptions, columns: Sequence[str]
+) -> ReadOptions:
+    """Keep the role of each column that an earlier file had. A new column may fill a role left empty."""
+    column_of, known = {key_of(column): column for column in table.columns}, set(map(key_of, columns))
+    guessed = guess_columns(table, given)
+    chosen: dict[str, object] = {}
+    for field in COLUMN_FIELDS:
+        if name := getattr(before, field):
+            chosen[field] = name if name in table.columns else column_of.get(key_of(name))
+        elif field != "status" and key_of(getattr(guessed, field) or "") in known:
+            chosen[field] = ""
+    results = [column_of[key_of(name)] for name in before.result or () if key_of(name) in column_of]
+    results += [name for name in guessed.result or () if key_of(name) not in known]
+    chosen["result"] = tuple(results)
+    if before.status == "":
+        chosen["status"] = ""
+    if chosen["start"]:
+        chosen["time_unit"] = before.time_unit
+    unset = {field: value for field, value in chosen.items() if getattr(given, field) is None}
+    return given.model_copy(update=unset | {"file_order": given.file_order or before.file_order})
 
 
 def check_columns(table: Table, given: ReadOptions, resolved: ReadOptions) -> None:
@@ -166,6 +192,14 @@ class _ColumnGuesser:
             # A number that is new on every row ties nothing together.
             if column and frame[column].n_unique() < frame.height:
                 self.choose("instance", column)
+
+    def status(self, results: Sequence[str]) -> None:
+        if "status" not in self.chosen:
+            frame = self.table.frame
+            columns = (frame[name] for name in self.free if name not in results)
+            self.choose(
+                "status", status_column(columns, frame.get_column(self.chosen.get("case", ""), default=None))
+            )
 
     def results(self) -> tuple[str, ...]:
         if self.options.result is not None:

@@ -23,7 +23,7 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december decembre dezember diciembre dicembre dezembro",
 )
-_MONTHS = {
+MONTHS = {
     name[:length]: month
     for month, names in enumerate(_MONTH_NAMES, 1)
     for name in names.split()
@@ -35,7 +35,7 @@ _WEEKDAYS = words_of(
     "dimanche montag dienstag mittwoch donnerstag freitag samstag sonntag"
 )
 _FILLERS = {"st", "nd", "rd", "th", "er", "of", "de", "tues", "thur", "thurs", *_WEEKDAYS}
-_FILLERS |= {weekday[:3] for weekday in _WEEKDAYS} - set(_MONTHS)
+_FILLERS |= {weekday[:3] for weekday in _WEEKDAYS} - set(MONTHS)
 _PART = re.compile(r"[0-9]+|[^0-9]+")
 _DASHED_SHORT = re.compile(r"\d\d-\d\d-\d\d")
 
@@ -48,9 +48,9 @@ def possible_dates(text: str, order: DayOrder | None = None) -> dict[str, date]:
     first, second, third = parts
     if len(first) == 4 and first.isdecimal():
         spellings = {ANY_ORDER: (first, second, third)}
-    elif first in _MONTHS:
+    elif first in MONTHS:
         spellings = {ANY_ORDER: (third, first, second)}
-    elif second in _MONTHS:
+    elif second in MONTHS:
         spellings = {ANY_ORDER: (third, second, first)}
     else:
         spellings = {"day": (third, second, first), "month": (third, first, second)}
@@ -71,6 +71,6 @@ def _date(year: str, month: str, day: str) -> date | None:
             number += 1900 if number >= 69 else 2000  # As POSIX has it.
         elif len(year) != 4 or number < 1000:
             return None
-        return date(number, _MONTHS.get(month) or int(month), int(day)) if len(day) <= 2 else None
+        return date(number, MONTHS.get(month) or int(month), int(day)) if len(day) <= 2 else None
     except (ValueError, OverflowError):
         return None

@@ -53,7 +53,7 @@ def read_event_times(
     if len(texts) == 2:
         end = _end_after(starts, ends)
         if not options.end:
-            end = _past_midnight(start, end, options.timezone, notes)
+            end = past_midnight(start, end, options.timezone, notes)
         row_errors.add(
             end < start,
             lambda index: (
@@ -149,7 +149,7 @@ def _end_after(starts: DateCells, ends: DateCells) -> pl.Series:
     return starts.value.zip_with((same_day & (end < starts.value)).fill_null(False), end)
 
 
-def _past_midnight(start: pl.Series, end: pl.Series, zone: str, notes: list[str]) -> pl.Series:
+def past_midnight(start: pl.Series, end: pl.Series, zone: str, notes: list[str]) -> pl.Series:
     """Move an end that has no date of its own to the next day, if the event then lasts at most 18 hours."""
     overnight = (end + DAY - start).is_between(0, 18 * HOUR).fill_null(False)
     if not overnight.any():

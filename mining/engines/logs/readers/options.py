@@ -31,7 +31,8 @@ _SHORT_UNITS = {"ms": "milliseconds", "s": "seconds", "min": "minutes", "h": "ho
 
 # The fields that name one column each.
 COLUMN_FIELDS = (
-    "case", "activity", "start", "end", "start_clock", "end_clock", "resource", "lifecycle", "instance"
+    "case", "activity", "start", "end", "start_clock", "end_clock", "resource", "lifecycle", "instance",
+    "status",
 )  # fmt: skip
 
 
@@ -76,6 +77,9 @@ class ReadOptions(TableOptions):
     resource: str | None = parameter(None, "Resource", "The column that says who or which unit did it")
     lifecycle: str | None = parameter(
         None, "Lifecycle", "The column that says whether a row starts or completes its activity"
+    )
+    status: str | None = parameter(
+        None, "Status", "The column that marks rows as cancelled, not given or missed, which are left out"
     )
     instance: str | None = parameter(
         None, "Activity instance", "The column that ties a start row to its complete row", advanced=True

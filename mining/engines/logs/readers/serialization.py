@@ -16,6 +16,8 @@ from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import ReadResult
 from mining.engines.logs.readers.refusals import BadRow
+from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.logs.recipes.reports import StepCount
 
 _TIMES = ("offsets", "start", "end")
 _TEXTS = ("activity", "result", "resource")
@@ -30,7 +32,11 @@ def dump_read_result(reading: ReadResult) -> bytes:
     ]
     facts = {
         "reading": {field.name: getattr(reading, field.name) for field in fields(reading)}
-        | {"log": None, "options": reading.options.model_dump(mode="json")},
+        | {"log": None, "options": reading.options.model_dump(mode="json")}
+        | {
+            "recipe": reading.recipe and reading.recipe.to_json(),
+            "steps": [step.model_dump() for step in reading.steps],
+        },
         "case_ids": log.case_ids,
         "timezone": log.timezone,
         "names": [column.names for column in columns],
@@ -61,4 +67,7 @@ def load_read_result(path: Path) -> ReadResult:
             precision=arrays.get("precision"),
         )
     skipped = [BadRow(*row) for row in facts["reading"]["skipped"]]
-    return ReadResult(**facts["reading"] | {"log": log, "options": options, "skipped": skipped})
+    recipe = facts["reading"].get("recipe")
+    steps = [StepCount(**step) for step in facts["reading"].get("steps", ())]
+    parts = {"log": log, "options": options, "skipped": skipped, "steps": steps}
+    return ReadResult(**facts["reading"] | parts | {"recipe": recipe and Recipe.from_json(recipe)})

@@ -24,7 +24,7 @@ TAKES = {
 class Times(Parameters):
     """The columns that say when something started and ended."""
 
-    start: str = parameter(..., "Start", "The column with the time, or the start", min_length=1)
+    start: str = parameter(..., "Start", "The column with the time, or the start")
     end: str = parameter("", "End", "The column with the end")
     start_clock: str = parameter("", "Start time of day", "If in a column apart from its date", advanced=True)
     end_clock: str = parameter("", "End time of day", "If in a column apart from its date", advanced=True)
@@ -68,6 +68,8 @@ class EventStep(Times):
     def _has_activity(self) -> Self:
         if not (self.name or self.activity):
             raise ValueError(f"Give the events of {quoted(self.start)} a name, or choose a column for it.")
+        if self.optional and not self.start:  # Only a finished log may have order alone.
+            raise ValueError(f"Choose the column with the time of {quoted(self.title)}.")
         return self
 
     @property
@@ -124,6 +126,8 @@ class TableRecipe(Parameters):
     other_columns: bool = parameter(
         False, "Keep other columns", "Keep every other column, as an attribute of the case or of the event"
     )
+    # Each column's mean length, which tells this table's files from those of another with the same columns.
+    cell_lengths: dict[str, float] = {}
 
     @property
     def gives_something(self) -> bool:
@@ -158,6 +162,8 @@ class Recipe(Parameters):
         for name in [self.case_table, *(each.table for table in self.tables for each in table.lookups)]:
             if name and name not in names:
                 raise ValueError(f"No table is called {quoted(name)}.")
+        if self.stay and not self.stay.start:
+            raise ValueError("Choose the column with the stay’s start.")
         if self.stay and not self.case_table:
             raise ValueError("Choose the table of cases, which holds the stay's start and end.")
         for table in self.tables:
@@ -165,7 +171,9 @@ class Recipe(Parameters):
         return self
 
     def _check_columns(self, table: TableRecipe) -> None:
-        known = self.columns_of(table.name)
+        if len({lookup.table for lookup in table.lookups}) < len(table.lookups):
+            raise ValueError(f"{quoted(table.name)} can look up each other table only once.")
+        known = set(self.columns_of(table.name))
         stay = self.stay.time_columns if self.stay and table.name == self.case_table else []
         for column in [*table.named_columns(), *stay]:
             if column not in known:
@@ -190,6 +198,37 @@ class Recipe(Parameters):
         ]
         return [*table.columns, *brought]
 
+    def needed_columns(self, name: str) -> set[str]:
+        """Return the columns of a table that its own steps use, or those of tables that look it up."""
+        needed = set(self.table(name).named_columns())
+        if self.stay and name == self.case_table:
+            needed.update(self.stay.time_columns)
+        for other in self.tables:
+            lookups = [lookup for lookup in other.lookups if lookup.table == name]
+            if lookups and self.role_of(other.name) != "unused":
+                brought = (column.partition(f"{name}.") for column in self.needed_columns(other.name))
+                needed.update(column for before, _, column in brought if column and not before)
+                needed.update(key for lookup in lookups for key in lookup.keys)
+        return needed
+
+    def check_complete(self) -> None:
+        """Refuse a recipe that cannot be followed until more has been chosen."""
+        if not any(table.events for table in self.tables):
+            raise Refusal("No table gives events. Choose a column of times in one of them.")
+        has_patients = bool(self.case_table and self.table(self.case_table).patient)
+        for table in self.tables:
+            if table.name == self.case_table or not table.gives_something:
+                continue
+            if not (table.case or table.patient):
+                raise Refusal(f"Choose the column that links {quoted(table.name)} to a case or a patient.")
+            if table.patient and not has_patients:
+                raise Refusal(
+                    f"{quoted(table.name)} is linked by patient. Choose the table of cases, and its column "
+                    "with the patient."
+                )
+            if table.patient and table.events and not self.stay:
+                raise Refusal(f"{quoted(table.name)} is linked by time. Choose the stay’s start and end.")
+
     def role_of(self, name: str) -> Literal["cases", "events", "attributes", "lookup", "unused"]:
         """Return the main thing that a table gives."""
         table = self.table(name)
@@ -207,7 +246,8 @@ class Recipe(Parameters):
         if others or self.case_table or len(table.events) != 1 or table.attributes or table.filters:
             return False
         step = table.events[0]
-        return table.other_columns and len(step.activity) == 1 and not (step.name or step.optional)
+        extras = (step.name, step.optional, step.unit, step.drop_stray_ends)
+        return table.other_columns and len(step.activity) == 1 and not any(extras)
 
     def to_json(self) -> str:
         content = {"version": self.version} | self.model_dump(mode="json", exclude_defaults=True)

@@ -15,7 +15,7 @@ class StepCount(_Report):
     """What one step did with a table's rows: `used`, `left_out` and `unlinked` add up to `rows`."""
 
     table: str
-    kind: Literal["events", "attributes", "lookup", "unused"]
+    kind: Literal["events", "attributes", "lookup"]
     index: int = 0  # Its place among the table's `events`.
     title: str
     rows: int
@@ -44,7 +44,7 @@ class TablePreview(_Report):
     columns: list[str]
     rows: list[list[str]]  # The first few.
     time_columns: list[str] = []  # Those that hold dates or times of day.
-    values: dict[str, list[str]] = {}  # Values seen in each column that has few, to choose among.
+    value_counts: dict[str, dict[str, int]] = {}  # In the whole files, for each column that has few values.
 
 
 class CasePreview(_Report):

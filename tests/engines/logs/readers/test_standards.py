@@ -106,8 +106,8 @@ def test_fhir_resources_become_events(tmp_path):
         ),
         ({"a.ndjson": FHIR["people.ndjson"].splitlines()[1]}, "holds no events"),
         ({"a.json": '{"a": 1}'}, "neither OMOP nor FHIR"),
-        ({"a.csv": "case,activity,time\n", "b.csv": "case,activity,time\n"}, "Give one of them alone"),
-        ({"person.csv": OMOP["person.csv"], "concept.csv": OMOP["concept.csv"]}, "holds no events"),
+        ({"a.csv": "case,activity,time\n", "b.csv": "case,activity,time\n"}, "header but no rows"),
+        ({"person.csv": OMOP["person.csv"], "concept.csv": OMOP["concept.csv"]}, "No table gives events"),
     ],
 )
 def test_what_is_not_a_whole_export_is_refused(tmp_path, files, cause):

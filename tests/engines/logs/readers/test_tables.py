@@ -171,7 +171,6 @@ REFUSED = {
     "cut short": gzip.compress(CLEAN.encode())[:-9],
     "damaged": workbook({"Log": [HEADER]})[:-40],
     "Parquet": b"PAR1 and no more",
-    "one of them alone": zipped({"a.csv": CLEAN, "b.csv": CLEAN}),
     "unusual method": zipped({"a.csv": CLEAN}, zipfile.ZIP_BZIP2),
     "times over": gzip.compress(gzip.compress(gzip.compress(CLEAN.encode()))),
     "PDF": b"%PDF-1.7",

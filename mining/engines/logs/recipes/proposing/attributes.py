@@ -1,0 +1,79 @@
+"""Proposes the attributes that a table gives its cases."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from mining.engines.logs.recipes.attributes import MAIN
+from mining.engines.logs.recipes.proposing import hints
+from mining.engines.logs.recipes.proposing.columns import Column
+from mining.engines.logs.recipes.proposing.events import label_of
+from mining.engines.logs.recipes.proposing.names import noun_for
+from mining.engines.logs.recipes.proposing.profiles import Profile, mean
+from mining.engines.logs.recipes.recipe import Attribute
+
+MIN_ROWS_TO_JUDGE = 20
+
+
+def facts_of(table: Profile, taken: Collection[str], prefix: str = "") -> list[Attribute]:
+    """Return the attributes of a table with a row for each case or patient: all but times, ids and names."""
+    times = {name for moment in table.all_moments for name in (moment.column, moment.clock)}
+    attributes = [
+        Attribute(name=column.name, column=prefix + column.name)
+        for column in table.columns.values()
+        if column.name not in {*taken, *times} and not column.is_time and _is_fact(table, column)
+    ]
+    if table.birth:
+        has_age = any(attribute.name.lower() == "age" for attribute in attributes)
+        name = "age at the start" if has_age else "age"
+        attributes.append(Attribute(name=name, column=prefix + table.birth.column, take="age"))
+    return attributes
+
+
+def lists_of(
+    table: Profile, cases: Column, taken: Collection[str], brought: Sequence[Column]
+) -> list[Attribute]:
+    """Return the attributes of a table with several rows a case: the main diagnosis, and all of them."""
+    free = [
+        each for each in table.columns.values() if each.name not in taken and not each.is_time and each.count
+    ]
+    order = next((each for each in free if _orders_rows(each, cases)), None)
+    free = [
+        each
+        for each in free
+        if each is not order and not (each.is_whole_number and each.is_unique and each.count > 5)
+    ]
+    listed = label_of([each for each in brought if each.filled > 0.9]) or max(
+        free, key=lambda each: each.distinct * (1 + each.is_words), default=None
+    )
+    if not listed:
+        return []
+    noun, order_by = noun_for(table.name), order.name if order else ""
+    every = Attribute(
+        name=table.name.lower() if noun else listed.name, column=listed.name, take="all", order_by=order_by
+    )
+    main = Attribute(
+        name=f"{'main' if order else 'first'} {noun.lower() or listed.name}",
+        column=listed.name,
+        order_by=order_by,
+    )
+    return [main, every]
+
+
+def _is_fact(table: Profile, column: Column) -> bool:
+    if not column.count or hints.PERSONAL(column.name):
+        return False
+    is_distinct = column.count >= MIN_ROWS_TO_JUDGE // 2 and column.distinct > 0.95 * column.count
+    if column.is_whole_number:
+        is_long = column.is_counter or column.share("^.{5}") > 0.5 or hints.ANONYMOUS(column.name)
+        return not (is_distinct and is_long and column.count >= MIN_ROWS_TO_JUDGE)
+    return not is_distinct or column.is_number or (column.is_words and not table.lists_people)
+
+
+def _orders_rows(column: Column, cases: Column) -> bool:
+    """Return whether the column numbers each case's rows from the first, or marks one as the main one."""
+    if column.distinct > 100 or column.distinct < 2:
+        return False
+    is_first = column.keys == "1" if column.is_whole_number else column.cells.str.contains(MAIN)
+    firsts = pl.DataFrame({"case": cases.keys, "is_first": is_first}).group_by("case").agg(pl.sum("is_first"))
+    return mean(firsts["is_first"] == 1) > 0.8

@@ -1,0 +1,116 @@
+"""What the cells of a sampled column look like."""
+
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from mining.engines.logs.readers.time_of_day import without_date
+from mining.engines.logs.readers.times import share_of_dates, without_blanks
+from mining.engines.logs.recipes.keys import as_keys
+from mining.engines.logs.recipes.proposing import hints
+
+CELLS = 200  # Spread over the sample, they tell a column's kind.
+
+_CLOCK = r"(?i)^(?:[01]?[0-9]|2[0-4])[:h][0-5][0-9](?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
+_BARE_CLOCK = r"^(?:[01]?[0-9]|2[0-3])\.?[0-5][0-9]$"
+_DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01|30.12.1899|12.30.1899|01.01.1900)"
+_NUMBER = r"^[<>≤≥=]*\s?[-+]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)$"
+_UNIT = (
+    r"(?i)^(?:[%°]\w?|[mµunpk]?(?:g|l|mol|eq|iu|ie|u|m|s|pa)|dl|fl|cm|units?|bpm|mm ?\[?hg\]?|cel|"
+    r"sec|min|mcg|\{.*\}|[^ ]{0,8}/[^ ]{1,12})$"
+)
+_ANSWER = r"(?i)^(?:[a-z]|yes|no|true|false|ja|nein|nee|oui|non|si)$"
+_PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn)\b"
+
+
+class Column:
+    """A column of a sample, with its blanks as nulls."""
+
+    def __init__(self, cells: pl.Series) -> None:
+        self.name, self.cells = cells.name, without_blanks(cells)
+        self.count = self.cells.count()
+        self.filled = self.count / max(len(cells), 1)
+        self._some = self.cells.drop_nulls().gather_every(self.count // CELLS + 1)
+
+    def share(self, pattern: str) -> float:
+        return self._some.str.contains(pattern).sum() / max(len(self._some), 1)
+
+    @cached_property
+    def distinct(self) -> int:
+        return self.cells.drop_nulls().n_unique()
+
+    @property
+    def is_unique(self) -> bool:
+        """Return whether it could tell the rows apart, allowing for a few that are repeated."""
+        return self.filled >= 0.95 and self.distinct >= 0.98 * self.count
+
+    @cached_property
+    def is_clock(self) -> bool:
+        if self.share(_DUMMY_DATE) > 0.8:
+            return bool(without_date(self._some).str.contains(_CLOCK).mean())
+        is_bare = (
+            hints.CLOCK(self.name) and self.share(_BARE_CLOCK) > 0.9 and self.share(r"^0|\.|^.{4}$") > 0.5
+        )
+        return self.share(_CLOCK) > 0.7 or is_bare
+
+    @cached_property
+    def is_dated(self) -> bool:
+        may_be = self.share(r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[0-9] ?\p{L}{3}.*[0-9]{2}|^[12][0-9]{7}") > 0.7
+        return may_be and not self.is_clock and share_of_dates(self._some) > 0.7
+
+    @property
+    def is_time(self) -> bool:
+        return self.is_dated or self.is_clock
+
+    @cached_property
+    def is_number(self) -> bool:
+        return self.share(_NUMBER) > 0.6 and not self.is_time
+
+    @cached_property
+    def is_whole_number(self) -> bool:
+        return self.share(r"^-?[0-9]{1,18}(?:\.0)?$") > 0.98 and not self.is_time
+
+    @cached_property
+    def is_unit(self) -> bool:
+        return self.share(_UNIT) > 0.6 and self.share(_ANSWER) < 0.9 and not self.is_time
+
+    @cached_property
+    def is_words(self) -> bool:
+        """Return whether people could read its cells as names, unlike numbers, keys and answers."""
+        is_key = self.share(r"^[^ ]*[0-9][^ ]*[0-9][^ ]*$") > 0.6
+        is_text = self.share(r"\p{L}{2}") > 0.6 and self.share(_ANSWER) < 0.9
+        return is_text and not (is_key or self.is_time or self.is_unit)
+
+    @cached_property
+    def names_people(self) -> bool:
+        return self.share(_PERSON) > 0.5 or hints.STAFF(self.name)
+
+    @cached_property
+    def may_be_key(self) -> bool:
+        is_odd = self.share(r" .* |^.{65}") > 0.2 or self.share(r"^-?[0-9]*[.,][0-9]*[1-9]") > 0.5
+        return self.count > 0 and not (is_odd or self.is_time) and self.share(_ANSWER) < 0.9
+
+    @cached_property
+    def keys(self) -> pl.Series:
+        return as_keys(self.cells)
+
+    @cached_property
+    def hashes(self) -> NDArray[np.uint64]:
+        """Return a sorted hash of each distinct key. The first of them are a fair sample."""
+        return np.sort(self.keys.drop_nulls().unique().hash().to_numpy())
+
+    @cached_property
+    def integers(self) -> NDArray[np.int64] | None:
+        """Return its distinct values in order, if they are whole numbers."""
+        if not self.is_whole_number:
+            return None
+        return self.keys.cast(pl.Int64, strict=False).drop_nulls().unique().sort().to_numpy()
+
+    @cached_property
+    def is_counter(self) -> bool:
+        """Return whether it only numbers the rows."""
+        if self.integers is None or not self.is_unique:
+            return False
+        return bool(self.integers[-1] - self.integers[0] < 1.2 * len(self.integers))

@@ -1,0 +1,76 @@
+"""Makes readable names for tables and events from the names of files and columns."""
+
+import re
+
+from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.dates import MONTHS
+
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_FILE_WORDS = {"export", "extract", "tbl", "table", "data", "file", "sheet", "part", "teil", "icd", "t", "q"}
+_TIME_WORDS = (
+    "timestamp|datetime|time|date|dttm|offset|zeitpunkt|datum|uhrzeit|zeit|heure|fecha|hora|tijdstip|tijd"
+)
+_TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|data|ora")
+_JOINED_TIME_WORD = re.compile(rf"(?<=..)(?:{_TIME_WORDS})$")
+_ABBREVIATIONS = {
+    "adm": "admission", "admit": "admitted", "disch": "discharged", "dod": "death", "reg": "registration",
+    "arr": "arrival", "dep": "departure", "ed": "ED", "er": "ER", "icu": "ICU", "hosp": "hospital",
+}  # fmt: skip
+_PLACES = "ed|er|icu|unit|hospital|hosp"
+_JOINED = re.compile(rf"^({_PLACES})({'|'.join(_ABBREVIATIONS)}|in|out|discharge|stays?)$")
+_PHASES = {"start", "stop", "end", "in", "out", "begin", "debut", "fin", "ende", "von", "bis", "from", "to"}
+_SINGULARS = {"oses$": "osis", "ies$": "y", "(?<![aiosu])s$": ""}
+
+
+def table_name(stem: str) -> str:
+    """Return what a table is called in every month: "Admissions" for "ADMISSIONS_2024_03"."""
+    words = [word for word in _words(stem) if not word.isdigit()]
+    words = [word for word in words if key_of(word) not in MONTHS] or words
+    kept = [word for word in words if word.lower() not in _FILE_WORDS]
+    return _sentence(kept) if len("".join(kept)) > 1 else stem
+
+
+def noun_for(table: str) -> str:
+    """Return what one row of a table is called, as "Prescription", or nothing if its name says nothing."""
+    words = _words(re.sub(r"(?i)(?<=...) ?events$", "", table))
+    if len(table) < 3 or not words or words[-1].isdigit() or key_of(table) in {*_FILE_WORDS, "events", "log"}:
+        return ""
+    words = _spelled_out(words)
+    for plural, singular in _SINGULARS.items():
+        words[-1], changes = re.subn(plural, singular, words[-1])
+        if changes:
+            break
+    return _sentence(words)
+
+
+def event_name(column: str, clock: str, table: str) -> str:
+    """Return a name for the events of a column of times: "Discharged" for "dischtime"."""
+    words = stem_of(clock) or stem_of(column)
+    if not words or all(word.lower() in _PHASES for word in words):
+        words = [*noun_for(table).split(), *map(str.lower, words)]
+    return _sentence(_spelled_out(words)) if words else column
+
+
+def stem_of(column: str) -> list[str]:
+    """Return a column's words, less those that only say that it holds dates or times."""
+    words = [word for word in _words(column) if not _TIME_WORD.fullmatch(word.lower())]
+    return [
+        _JOINED_TIME_WORD.sub("", word.lower() if word.isupper() and len(word) > 4 else word)
+        for word in words
+    ]
+
+
+def _words(name: str) -> list[str]:
+    return _WORD.findall(_HUMP.sub(" ", name))
+
+
+def _spelled_out(words: list[str]) -> list[str]:
+    parts = [part for word in words for part in (_JOINED.findall(word.lower()) or [[word]])[0]]
+    return [_ABBREVIATIONS.get(part.lower(), part) for part in parts]
+
+
+def _sentence(words: list[str]) -> str:
+    """Join words with a capital in front. Short words in capitals are abbreviations, and stay."""
+    text = " ".join(word if word.isupper() and len(word) <= 3 else word.lower() for word in words)
+    return text[:1].upper() + text[1:]
