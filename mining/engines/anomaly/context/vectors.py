@@ -2,6 +2,9 @@
 
 Arithmetic works between two such values, or between one and a number.
 The same network in plain numba loops and BLAS takes three times as long to train.
+
+No instruction has a fast-math flag. Numba compiles a helper both alone and within its caller, and which copy
+runs depends on whether it was cached. With flags the two round differently, so one seed gave two results.
 """
 
 import operator
@@ -34,7 +37,6 @@ Rows = NDArray[np.float32]  # [row, lane]
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _TILE = 16  # A square of this side fits in the registers.
-_FUSED = ("contract",)  # A product and a sum may be one instruction.
 
 
 class _VectorType(types.Type):
@@ -112,7 +114,7 @@ def _lanewise(build: Callable[..., ir.Value], result: Any = _vector) -> Any:
 def _arithmetic(instruction: str, *operators: Any) -> None:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
         a, b = (_as_vector(context, builder, *pair) for pair in zip(signature.args, arguments, strict=True))
-        return getattr(builder, instruction)(a, b, flags=_FUSED)
+        return getattr(builder, instruction)(a, b)
 
     for one in operators:
         type_callable(one)(lambda _: lambda a, b: _vector if _vector in (a, b) else None)
@@ -120,10 +122,18 @@ def _arithmetic(instruction: str, *operators: Any) -> None:
             lower_builtin(one, *kinds)(lower)
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *values: ir.Value) -> ir.Value:
-    kind = ir.FunctionType(result, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32")
-    return builder.call(function, values, fastmath=("fast",))
+def _call(builder: ir.IRBuilder, name: str, *values: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * len(values))
+    return builder.call(
+        cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), values
+    )
+
+
+def _sum_by_halves(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+    code = VectorBuilder(builder)
+    while half := vector.type.count // 2:
+        vector = builder.fadd(code.part(vector, 0, half), code.part(vector, half, half))
+    return builder.extract_element(vector, INT(0))
 
 
 _arithmetic("fadd", operator.add, operator.iadd)
@@ -133,15 +143,12 @@ _arithmetic("fdiv", operator.truediv)
 broadcast = _lanewise(lambda builder, a: a)
 maximum = _lanewise(lambda builder, a, b: VectorBuilder(builder).maximum(a, b))
 minimum = _lanewise(lambda builder, a, b: VectorBuilder(builder).minimum(a, b))
-rsqrt = _lanewise(
-    lambda builder, a: builder.fdiv(constant(_FLOATS, 1), _call(builder, "sqrt", _FLOATS, a), flags=("fast",))
-)
+rsqrt = _lanewise(lambda builder, a: builder.fdiv(constant(_FLOATS, 1), _call(builder, "sqrt", a)))
+# multiply_add(a, b, c) is a * b + c, in one instruction where the CPU has one.
+multiply_add = _lanewise(lambda builder, a, b, c: _call(builder, "fmuladd", a, b, c))
 # where_greater(a, b, c, d) is c where a > b, and d elsewhere.
 where_greater = _lanewise(lambda builder, a, b, c, d: builder.select(VectorBuilder(builder).less(b, a), c, d))
-sum_lanes = _lanewise(
-    lambda builder, a: _call(builder, "vector.reduce.fadd", _FLOATS.element, _FLOATS.element(0), a),
-    types.float32,
-)
+sum_lanes = _lanewise(_sum_by_halves, types.float32)
 
 
 @inner_kernel
@@ -160,10 +167,10 @@ def matmul(left: Rows, right: Rows, into: Rows) -> None:
         a = b = c = d = broadcast(0)
         for k in range(left.shape[1]):
             factor = row(right, k)
-            a += left[np.uint64(i), k] * factor
-            b += left[np.uint64(i + 1), k] * factor
-            c += left[np.uint64(i + 2), k] * factor
-            d += left[np.uint64(i + 3), k] * factor
+            a = multiply_add(left[np.uint64(i), k], factor, a)
+            b = multiply_add(left[np.uint64(i + 1), k], factor, b)
+            c = multiply_add(left[np.uint64(i + 2), k], factor, c)
+            d = multiply_add(left[np.uint64(i + 3), k], factor, d)
         put(into, i, a)
         put(into, i + 1, b)
         put(into, i + 2, c)

@@ -1,7 +1,8 @@
+import numba
 import numpy as np
 import pytest
 
-from mining.engines.anomaly.context import network
+from mining.engines.anomaly.context import network, vectors
 from mining.engines.anomaly.context.encoding import EncodedLog, ReferenceNames
 from mining.engines.anomaly.context.features import FUTURE, PAST, ActivityClasses, extract_features
 from mining.engines.anomaly.context.network import BETWEEN, IN_PLACE, NEXT, PREVIOUS, Network
@@ -92,3 +93,18 @@ def test_a_gap_is_told_nothing_of_its_other_side(inputs):
                 == features_at(apart, FUTURE, cut + 1).tolist()
             )
         gap += len(events) + 1
+
+
+def test_vectors_round_as_numpy_does_so_that_a_seed_gives_one_result_however_they_are_compiled():
+    @numba.njit
+    def compute(rows):
+        a, b, c = vectors.row(rows, 0), vectors.row(rows, 1), vectors.row(rows, 2)
+        vectors.put(rows, 0, a * b + c)
+        vectors.put(rows, 1, a * vectors.rsqrt(b))
+        return vectors.sum_lanes(c)
+
+    for seed in range(10):
+        rows = np.random.default_rng(seed).random((3, vectors.LANES), np.float32)
+        a, b, c = rows.copy()
+        assert compute(rows) == c.reshape(2, 2, 2, 2, 2).sum(0).sum(0).sum(0).sum(0).sum(0)
+        assert rows[:2].tolist() == [(a * b + c).tolist(), (a * (1 / np.sqrt(b))).tolist()]
