@@ -5,8 +5,14 @@ from collections.abc import Iterable
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 
+class WholeDays(int):
+    """A time between dates, in microseconds. Nothing is known of its hours, so it is never "0 s"."""
+
+
 def duration(microseconds: float) -> str:
     """Format a duration in its two largest units: "2 d 4 h", "35 min"."""
+    if isinstance(microseconds, WholeDays):
+        return f"{round(abs(microseconds) / DAY):,} d"
     seconds = round(abs(microseconds) / SECOND)
     if seconds < 60:
         return f"{seconds} s"

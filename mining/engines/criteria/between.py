@@ -9,17 +9,18 @@ import numpy as np
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Criterion, Reveals
-from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with
+from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, require_times
 from mining.engines.criteria.events import EventFilter, HasEvent
-from mining.engines.criteria.waits import Floats, Origins, measure_waits
+from mining.engines.criteria.waits import Floats, Origins, Waits, measure_waits
+from mining.engines.logs.elapsed_times import Times
 from mining.engines.parameters import parameter
 from mining.engines.time_units import DAY, HOUR, MINUTE
-from mining.engines.words import duration
+from mining.engines.words import WholeDays, counted, duration
 
 MAX_TIME = 100_000  # In any unit.
 UNITS = {"minutes": MINUTE, "hours": HOUR, "days": DAY}
 # An attrition table needs the same times for two steps and a note. They last as long as the `CaseColumns` do.
-_MEASURED: WeakKeyDictionary[CaseColumns, dict[Hashable, tuple[EventTable, Floats]]] = WeakKeyDictionary()
+_MEASURED: WeakKeyDictionary[CaseColumns, dict[Hashable, tuple[EventTable, Waits]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ class Timing:
     is_met: Mask
     clock_starts: Floats  # The end of the earlier event, since the case began. NaN without such an event.
     times: Floats  # Microseconds, negative if the second came before. NaN if either is missing.
+    in_days: Mask  # Whether the time is a difference of calendar days.
+
+    def of_case(self, position: int) -> int | None:
+        time = self.times[position]
+        return None if np.isnan(time) else (WholeDays if self.in_days[position] else int)(time)
 
 
 class TimeBetween(Criterion):
@@ -36,6 +42,9 @@ class TimeBetween(Criterion):
 
     A `then` that starts during the `after`, or at the same instant, has a time of 0. An event does not
     follow one of its own activity at the same instant. A case without an `after` never meets it.
+
+    Where either is only a date, the time is in calendar days. Bounds in whole days are compared with that.
+    Other bounds, and the mere order of a date and a time, must hold whatever the hours were.
     """
 
     title = "The time between two events"
@@ -93,6 +102,14 @@ class TimeBetween(Criterion):
     def _has_bounds(self) -> bool:
         return self.over is not None or self.within is not None
 
+    @property
+    def _asks_only_order(self) -> bool:
+        return not (self._has_bounds or self.opens or self.any_time_before) and self.never == "exclude"
+
+    @property
+    def _at_any_time(self) -> "TimeBetween":
+        return _MayFollow(**dict(self) | {"kind": "", "over": None, "within": None, "never": "exclude"})
+
     def _microseconds(self, time: float) -> int:
         return round(time * UNITS[self.unit])
 
@@ -105,45 +122,72 @@ class TimeBetween(Criterion):
         """Two, so that the cases that lack an event are counted apart from those with another time."""
         if self.never != "exclude":
             return [HasEvent(**dict(self.after)), self]
-        return [self.model_copy(update={"over": None, "within": None}), self] if self._has_bounds else [self]
+        return [self._at_any_time, self] if self._has_bounds else [self]
 
     def evaluate(self, cases: CaseColumns) -> Mask:
         origins, _, is_met = self._measure(cases)
         return cases_with(cases, origins.case[is_met])
 
     def timing(self, cases: CaseColumns) -> Timing:
-        origins, times, is_met = self._measure(cases)
+        origins, waits, is_met = self._measure(cases)
         # Those that meet it come first, then those that have a time, each in the order of time.
-        order = (~is_met, np.isnan(times), origins.start, origins.finish, origins.activity)
+        order = (~is_met, np.isnan(waits.times), origins.start, origins.finish, origins.activity)
         chosen = origins.extremes("first", *order)
         by_case = np.full((2, cases.count), np.nan)
-        by_case[:, origins.case[chosen]] = origins.finish[chosen], times[chosen]
-        return Timing(cases_with(cases, origins.case[is_met]), *by_case)
+        by_case[:, origins.case[chosen]] = origins.finish[chosen], waits.times[chosen]
+        in_days = cases_with(cases, origins.case[chosen & waits.in_days])
+        return Timing(cases_with(cases, origins.case[is_met]), by_case[0], by_case[1], in_days)
 
-    def _measure(self, cases: CaseColumns) -> tuple[EventTable, Floats, Mask]:
-        """Return the events from which time runs, the time of each, and whether that meets the criterion."""
+    def _measure(self, cases: CaseColumns) -> tuple[EventTable, Waits, Mask]:
+        """Return the events from which time runs, the wait of each, and whether that meets the criterion."""
+        if self._has_bounds or self.opens:
+            require_times(cases)
         opens = None if self.any_time_before else self._microseconds(self.opens)
-        asked, known = (self.after, self.then, self.which, opens), _MEASURED.setdefault(cases, {})
+        same_day = not (cases.dates and self._asks_only_order)
+        asked, known = (self.after, self.then, self.which, opens, same_day), _MEASURED.setdefault(cases, {})
         if asked not in known:
-            known[asked] = _times(cases, *asked)
-        origins, times = known[asked]
-        is_met = ~np.isnan(times) & (self.never != "only")
+            known[asked] = _waits(cases, *asked)
+        origins, waits = known[asked]
+        is_met = self._within_bounds(waits, waits.shortest, waits.longest) & (self.never != "only")
+        return origins, waits, is_met | (np.isnan(waits.times) & (self.never != "exclude"))
+
+    def _within_bounds(self, waits: Waits, against_over: Floats, against_within: Floats) -> Mask:
+        def compared(bound: float, otherwise: Floats) -> Floats:
+            is_calendar = self.unit == "days" and bound == int(bound)
+            return np.where(waits.in_days, waits.times, otherwise) if is_calendar else otherwise
+
+        is_met = ~np.isnan(waits.times)
         if self.over is not None:
-            is_met &= times > self._microseconds(self.over)
+            is_met &= compared(self.over, against_over) > self._microseconds(self.over)
         if self.within is not None:
-            is_met &= times <= self._microseconds(self.within)
-        return origins, times, is_met | (np.isnan(times) & (self.never != "exclude"))
+            is_met &= compared(self.within, against_within) <= self._microseconds(self.within)
+        return is_met
 
     def notes(self, cases: CaseColumns) -> list[str]:
         notes = self.after.notes(cases) + self.then.notes(cases)
-        times = self.model_copy(update={"over": None, "within": None, "never": "exclude"}).timing(cases).times
-        if not np.isnan(times).all():
-            low, median, high = map(_signed, np.nanquantile(times, [0.25, 0.5, 0.75]))
+        if cases.dates and (count := self._undecided(cases)):
+            notes.append(
+                f"In {counted(count, 'case')} this cannot be told, since an event has only a date. "
+                "Such a case does not match."
+            )
+        timing = self._at_any_time.timing(cases)
+        known = ~np.isnan(timing.times)
+        if known.any() and cases.has_times:
+            times = Times(timing.times[known].astype(np.int64), timing.in_days[known])
+            times = times.take(times.comparable)
+            kind = WholeDays if times.in_days[0] else int
+            low, median, high = (_signed(kind(it)) for it in np.quantile(times.values, [0.25, 0.5, 0.75]))
             notes.append(
                 f"In the whole log, {self.label} takes a median of {median}. "
                 f"Half the cases lie between {low} and {high}."
             )
         return notes
+
+    def _undecided(self, cases: CaseColumns) -> int:
+        """Count the cases that do not meet it, but might if their dates had hours."""
+        origins, waits, _ = self._at_any_time._measure(cases)
+        might = self._within_bounds(waits, waits.longest, waits.shortest) & (self.never != "only")
+        return int((cases_with(cases, origins.case[might]) & ~self.evaluate(cases)).sum())
 
     @property
     def label(self) -> str:
@@ -181,16 +225,30 @@ class TimeBetween(Criterion):
         return after, then
 
 
-def _times(
-    cases: CaseColumns, after: EventFilter, then: EventFilter, which: Origins, opens: int | None
-) -> tuple[EventTable, Floats]:
-    """Return the events from which time runs, and the time from each to the next `then`."""
+class _MayFollow(TimeBetween):
+    """The `then` has a time from the `after`, even if that is only the same day. Users cannot ask this."""
+
+    kind: str = ""  # type: ignore[assignment]
+
+    @property
+    def _asks_only_order(self) -> bool:
+        return False
+
+
+def _waits(
+    cases: CaseColumns,
+    after: EventFilter,
+    then: EventFilter,
+    which: Origins,
+    opens: int | None,
+    same_day: bool,
+) -> tuple[EventTable, Waits]:
+    """Return the events from which time runs, and the wait from each for the next `then`."""
     events = after.select(cases)
-    rows, _, times = measure_waits(events, then.select(cases), which, opens)
+    waits = measure_waits(events, then.select(cases), which, opens, same_day=same_day)
+    origins = events.take(waits.origins)
     # Without its texts, whose loaders would keep `cases` alive in `_MEASURED`.
-    return EventTable(
-        events.case[rows], events.activity[rows], events.start[rows], events.finish[rows]
-    ), times
+    return EventTable(origins.case, origins.activity, origins.start, origins.finish), waits
 
 
 def _signed(microseconds: float) -> str:

@@ -1,14 +1,13 @@
 """Criteria on a case as a whole: an attribute, its stay, when it began, and flaws in its data."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Among, Criterion, Reveals, check_order, range_in_words
-from mining.engines.criteria.cases import CaseColumns, Integers, Mask
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, local_starts, require_times
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
 from mining.engines.logs.quality import Flaw
@@ -72,6 +71,7 @@ class LengthOfStay(Criterion):
         return self
 
     def evaluate(self, cases: CaseColumns) -> Mask:
+        require_times(cases)
         return _within(cases.stays, *(it and round(it * DAY) for it in (self.minimum, self.maximum)))
 
     def words(self) -> str:
@@ -99,12 +99,8 @@ class Period(Criterion):
         return Reveals(dates=any(day and day != quarter_of(day)[side] for side, day in days))
 
     def evaluate(self, cases: CaseColumns) -> Mask:
-        zone, epoch = ZoneInfo(cases.timezone), datetime(1970, 1, 1, tzinfo=UTC)
-        first, last = (
-            (datetime.combine(day, clock, zone) - epoch) // timedelta(microseconds=1) if day else None
-            for day, clock in ((self.first_day, time.min), (self.last_day, time.max))
-        )
-        return _within(cases.starts, first, last)
+        first, last = (day and (day - date(1970, 1, 1)).days for day in (self.first_day, self.last_day))
+        return _within(local_starts(cases) // DAY, first, last)
 
     def words(self) -> str:
         return self._spelled(exact=self.reveals.dates)
@@ -131,7 +127,12 @@ class StartTime(Hours, Criterion):
         return Reveals(dates=True)
 
     def evaluate(self, cases: CaseColumns) -> Mask:
-        return self.includes(cases.starts, cases.timezone)
+        return self.includes(local_starts(cases), cases.dates.starts_on_date if cases.dates else None)
+
+    def notes(self, cases: CaseColumns) -> list[str]:
+        count = int(cases.dates.starts_on_date.sum()) if cases.dates and self.asks_hours else 0
+        note = f"In {counted(count, 'case')} the first event has only a date, and so matches no hours."
+        return [note] if count else []
 
     def words(self) -> str:
         return f"First event {self.hours_in_words()}"

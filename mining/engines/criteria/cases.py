@@ -1,14 +1,16 @@
 """What criteria read: the `CaseColumns` protocol, and its implementation for a log in memory."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.calendar_days import days_of, wall_times
+from mining.engines.logs.date_only import last_starts
+from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision, TextColumn
 from mining.engines.logs.summary import stays
 
 Mask = NDArray[np.bool_]
@@ -17,6 +19,33 @@ Integers = NDArray[np.int64]
 
 def _not_recorded(name: str) -> TextColumn:
     raise Refusal(f"This data has no {name} to ask about.")
+
+
+class Days(NamedTuple):
+    """The calendar days of some events, and which of their times are only that."""
+
+    start: Integers
+    finish: Integers
+    bits: NDArray[np.uint8]  # Those of `Precision`, with DATE_END also for a date that has no end.
+
+    @property
+    def start_is_date(self) -> Mask:
+        return self.bits & Precision.DATE_START.value > 0
+
+    @property
+    def finish_is_date(self) -> Mask:
+        return self.bits & Precision.DATE_END.value > 0
+
+    @property
+    def in_file_order(self) -> bool:
+        return bool((self.bits & Precision.FILE_ORDER.value).any())
+
+
+class CaseDates(NamedTuple):
+    """What is known of the cases of a log in which some times are only dates."""
+
+    timezone: str  # The log's own, in which they are those dates.
+    starts_on_date: Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +59,12 @@ class EventTable:
     # Texts are loaded only when a criterion asks for them.
     column: Callable[[str], TextColumn] = _not_recorded  # "result" or "resource".
     attribute: Callable[[str], TextColumn] = _not_recorded
+    days: Days | None = None  # Only for a log with dates.
 
     def where(self, kept: Mask) -> "EventTable":
-        rows = np.flatnonzero(kept)
+        return self.take(np.flatnonzero(kept))
+
+    def take(self, rows: Integers) -> "EventTable":
         return EventTable(
             self.case[rows],
             self.activity[rows],
@@ -40,7 +72,26 @@ class EventTable:
             self.finish[rows],
             lambda name: self.column(name).take(rows),
             lambda name: self.attribute(name).take(rows),
+            self.days and Days(self.days.start[rows], self.days.finish[rows], self.days.bits[rows]),
         )
+
+    def with_days(self, bits: NDArray[np.uint8], case_starts: Integers, timezone: str) -> "EventTable":
+        start, finish = (days_of(case_starts[self.case] + it, timezone) for it in (self.start, self.finish))
+        return replace(self, days=Days(start, finish, bits))
+
+    def by_day(self) -> "EventTable":
+        """Return the events with calendar days in place of times."""
+        assert self.days
+        return EventTable(self.case, self.activity, self.days.start, self.days.finish)
+
+    def may_be(self, which: str) -> Mask:
+        """Mark the events that may be their case's "first" or "last" to start."""
+        if self.days is None or self.days.in_file_order:
+            return self.extremes(which, self.start)
+        found, is_date = self.extremes(which, self.days.start), self.days.start_is_date
+        timed = found & ~is_date
+        found[timed] = self.where(timed).extremes(which, self.start[timed])
+        return found
 
     def extremes(self, which: str, *keys: NDArray[np.integer | np.bool_]) -> Mask:
         """Mark each case's "first" or "last" events in the order of the keys. Several may tie."""
@@ -70,6 +121,10 @@ class CaseColumns(Protocol):
     def lengths(self) -> Integers: ...  # Numbers of events.
     @property
     def flaws(self) -> Integers: ...  # The bits of `Flaw`.
+    @property
+    def dates(self) -> CaseDates | None: ...  # None if no time is only a date.
+    @property
+    def has_times(self) -> bool: ...  # False for a log with order alone.
 
     def attribute(self, name: str) -> TextColumn:
         """Return a case attribute, which has no values if the data lacks it."""
@@ -83,9 +138,12 @@ class LogCases:
 
     def __init__(self, log: EventLog, timezone: str, flaws: Integers | None = None) -> None:
         self._log, self.count, self.timezone = log, log.case_count, timezone
-        self.starts, self.last_starts = log.start[log.offsets[:-1]], log.elapsed[log.offsets[1:] - 1]
+        self.starts = log.start[log.offsets[:-1]]
+        self.last_starts = last_starts(log) - self.starts
         self.stays, self.lengths = stays(log), log.lengths
         self.flaws = np.zeros(self.count, np.int64) if flaws is None else flaws
+        self.has_times = log.has_times
+        self.dates = CaseDates(log.timezone, log.date_starts[log.offsets[:-1]]) if log.has_dates else None
 
     def attribute(self, name: str) -> TextColumn:
         return self._log.case_attributes.get(name) or no_values(self.count)
@@ -99,8 +157,28 @@ class LogCases:
             log.finish - log.start + log.elapsed,
             lambda name: getattr(log, name),
             lambda name: log.event_attributes.get(name) or no_values(log.event_count),
+            Days(log.start_days, log.finish_days, day_bits(log)) if log.has_dates else None,
         )
         return every.where(is_among(log.activity, activities)) if activities else every
+
+
+def day_bits(log: EventLog) -> NDArray[np.uint8]:
+    """Return the `bits` of the log's `Days`."""
+    return log.precision_bits | log.date_finishes * np.uint8(Precision.DATE_END)
+
+
+def require_times(cases: CaseColumns) -> None:
+    if not cases.has_times:
+        raise Refusal("This log has only the order of its events, so it cannot be asked about times.")
+
+
+def local_starts(cases: CaseColumns) -> Integers:
+    """Return each case's start by the hospital's clock, or by the log's own where it is only a date."""
+    require_times(cases)
+    wall = wall_times(cases.starts, cases.timezone)
+    if cases.dates is None:
+        return wall
+    return np.where(cases.dates.starts_on_date, wall_times(cases.starts, cases.dates.timezone), wall)
 
 
 def no_values(length: int) -> TextColumn:

@@ -15,12 +15,14 @@ from mining.engines.criteria.base import (
     names_in_words,
     range_in_words,
 )
-from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, is_among
+from mining.engines.criteria.cases import CaseColumns, EventTable, Mask, cases_with, is_among, require_times
 from mining.engines.criteria.hours import Hours
 from mining.engines.criteria.values import Values
+from mining.engines.logs.calendar_days import days_of, wall_times
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.logs.measurements import FREE_TEXT_FROM
 from mining.engines.parameters import parameter
+from mining.engines.time_units import DAY
 from mining.engines.words import counted
 
 Which = Literal["any", "first", "last"]
@@ -69,12 +71,26 @@ class EventFilter(Part):
         if self.result:
             events = events.where(self.result.matches(events.column("result")))
         if self.hours:
-            events = events.where(
-                self.hours.includes(cases.starts[events.case] + events.start, cases.timezone)
-            )
+            require_times(cases)
+            local = wall_times(cases.starts[events.case] + events.start, cases.timezone)
+            is_date = events.days.start_is_date if events.days else None
+            if events.days:
+                local = np.where(events.days.start_is_date, events.days.start * DAY, local)
+            events = events.where(self.hours.includes(local, is_date))
         return events
 
     def notes(self, cases: CaseColumns) -> list[str]:
+        return self._notes_on_results(cases) + self._notes_on_hours(cases)
+
+    def _notes_on_hours(self, cases: CaseColumns) -> list[str]:
+        if not (self.hours and self.hours.asks_hours and cases.dates):
+            return []
+        days = self.model_copy(update={"hours": None}).select(cases).days
+        count = int(days.start_is_date.sum()) if days else 0
+        note = f"An event with only a date matches no hours. That leaves out {count:,} of {self.activities_in_words()}."
+        return [note] if count else []
+
+    def _notes_on_results(self, cases: CaseColumns) -> list[str]:
         if not (self.result and self.result.bounds):
             return []
         results = self.model_copy(update={"result": None}).select(cases).column("result")
@@ -128,7 +144,7 @@ class HasEvent(EventFilter, Criterion):
     def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
         if self.which != "any":  # Events at one instant have no order, so each of them is the first.
-            events = events.where(events.extremes(self.which, events.start))
+            events = events.where(events.may_be(self.which))
         return cases_with(cases, self.narrow(events, cases).case)
 
     def words(self) -> str:
@@ -182,7 +198,7 @@ class EventCount(EventFilter, Criterion):
 
 
 class StartsWith(Criterion):
-    """One of the activities is at the case's first instant."""
+    """One of the activities is at the case's first instant. A date does not come before that day's times."""
 
     title = "Starts with"
     kind: Literal["starts_with"] = "starts_with"
@@ -190,14 +206,17 @@ class StartsWith(Criterion):
 
     def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
-        return cases_with(cases, events.case[events.start == 0])
+        is_first = events.start == 0
+        if events.days and cases.dates:
+            is_first &= events.days.start_is_date == cases.dates.starts_on_date[events.case]
+        return cases_with(cases, events.case[is_first])
 
     def words(self) -> str:
         return f"Starts with {names_in_words(self.activities, 'one of')}"
 
 
 class EndsWith(Criterion):
-    """One of the activities is among the last to start in the case."""
+    """One of the activities is among the last to start in the case, or is a date on its last day."""
 
     title = "Ends with"
     kind: Literal["ends_with"] = "ends_with"
@@ -205,7 +224,11 @@ class EndsWith(Criterion):
 
     def evaluate(self, cases: CaseColumns) -> Mask:
         events = cases.events(self.activities)
-        return cases_with(cases, events.case[events.start == cases.last_starts[events.case]])
+        is_last = events.start == cases.last_starts[events.case]
+        if events.days and cases.dates and not events.days.in_file_order:
+            last_days = days_of(cases.starts + cases.last_starts, cases.dates.timezone)
+            is_last |= events.days.start_is_date & (events.days.start == last_days[events.case])
+        return cases_with(cases, events.case[is_last])
 
     def words(self) -> str:
         return f"Ends with {names_in_words(self.activities, 'one of')}"

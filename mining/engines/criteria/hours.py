@@ -4,7 +4,6 @@ from datetime import time
 from typing import Literal, Self, get_args
 
 import numpy as np
-import polars as pl
 from pydantic import model_validator
 
 from mining.engines.criteria.base import Part
@@ -31,15 +30,20 @@ class Hours(Part):
             raise ValueError("Give two different times of day, or some weekdays.")
         return self
 
-    def includes(self, moments: Integers, timezone: str) -> Mask:
-        zoned = pl.Series(moments).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(timezone)
-        local = zoned.dt.replace_time_zone(None).cast(pl.Int64).to_numpy()
+    @property
+    def asks_hours(self) -> bool:
+        return self.from_time != self.to_time
+
+    def includes(self, local: Integers, is_date: Mask | None) -> Mask:
+        """Mark the clock times that it includes. A date has a weekday, but no hour."""
         opens, closes = (it.hour * HOUR + it.minute * MINUTE for it in (self.from_time, self.to_time))
         found = (local - opens) % DAY < ((closes - opens) % DAY or DAY)
+        if is_date is not None and self.asks_hours:
+            found &= ~is_date
         is_chosen = np.array([day in (self.weekdays or WEEKDAYS) for day in WEEKDAYS])
         return found & is_chosen[(local // DAY + WEEKDAYS.index("thursday")) % 7]  # As 1970 began.
 
     def hours_in_words(self) -> str:
         hours = f"between {self.from_time:%H:%M} and {self.to_time:%H:%M}"
         days = " or ".join(day.title() for day in WEEKDAYS if day in self.weekdays)
-        return " ".join([hours] * (self.from_time != self.to_time) + [f"on a {days}"] * bool(days))
+        return " ".join([hours] * self.asks_hours + [f"on a {days}"] * bool(days))

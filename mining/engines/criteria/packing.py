@@ -10,20 +10,24 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.criteria.cases import Integers
+from mining.engines.criteria.cases import Integers, day_bits
+from mining.engines.logs.date_only import last_starts
 from mining.engines.logs.event_log import EventLog
 
 
 def pack_columns(log: EventLog, flaws: Integers) -> Iterator[tuple[str, bytes]]:
     """Yield the name and the bytes of each column."""
     yield "start", log.start[log.offsets[:-1]].astype("<i8").tobytes()
-    yield "last start", _narrowed(log.elapsed[log.offsets[1:] - 1]).tobytes()
+    yield "last start", _narrowed(last_starts(log) - log.start[log.offsets[:-1]]).tobytes()
     yield "length", _narrowed(log.lengths).tobytes()
     yield "flaws", _narrowed(flaws).tobytes()
     activities = _narrowed(log.activity.codes)  # Narrow integers sort several times faster.
     order = np.argsort(activities, kind="stable")
     for name in ("result", "resource"):
         yield name, _narrowed(getattr(log, name).codes + 1)[order].tobytes()
+    if log.has_dates:
+        yield "precision", day_bits(log)[order].tobytes()
+        yield "starts on date", log.date_starts[log.offsets[:-1]].tobytes()
     for place, attribute in enumerate(log.event_attributes.values()):
         in_use = attribute.compact()  # Or an erased patient's value would stay.
         yield f"event attribute {place}", _narrowed(in_use.codes + 1)[order].tobytes()

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mining.engines.logs.calendar_days import Ints, days_of, midnights
 from mining.engines.logs.event_log import NO_END, EventLog, Precision
@@ -14,8 +15,8 @@ def with_nominal_times(log: EventLog) -> EventLog:
     """Move each date from anywhere in its day to its nominal instant. The events are not sorted again.
 
     That is the case's last recorded time on that day. On a day with none, it is a whole number of days from
-    the case's first recorded time, or midnight if the case has none. So it depends on the date alone, and
-    tells no time of day to someone who sees only differences.
+    the case's first recorded time, or from noon on its first day if it has none. So it depends on the date
+    alone, and its differences tell neither a time of day nor a change of the clocks.
     """
     has_end = log.end != NO_END
     case = np.append(log.case_of_event, log.case_of_event[has_end])
@@ -23,16 +24,21 @@ def with_nominal_times(log: EventLog) -> EventLog:
     is_date = np.append(log.date_starts, log.date_ends[has_end])
     day = days_of(time, log.timezone)
     moments = pl.DataFrame({"case": case, "day": day, "time": time})
-    recorded = moments.filter(~is_date)
-    last = recorded.group_by("case", "day").agg(last=pl.max("time"))
-    first = recorded.group_by("case").agg(first=pl.min("time"), first_day=pl.min("day"))
+    last = moments.filter(~is_date).group_by("case", "day").agg(last=pl.max("time"))
+    noons = midnights(day, log.timezone) + DAY // 2
+    first = (
+        moments.with_columns(is_date=is_date, time=np.where(is_date, noons, time))
+        .filter(pl.col("is_date") == pl.col("is_date").all().over("case"))
+        .group_by("case")
+        .agg(first=pl.min("time"), first_day=pl.min("day"))
+    )
     opens, closes = (pl.Series(midnights(day[is_date] + later, log.timezone)) for later in (0, 1))
     whole_days = (pl.col("first") + (pl.col("day") - pl.col("first_day")) * DAY).clip(opens, closes - 1)
     time[is_date] = (
         moments.filter(is_date)
         .join(last, on=["case", "day"], how="left", maintain_order="left")
         .join(first, on="case", how="left", maintain_order="left")
-        .select(pl.coalesce("last", whole_days, opens))
+        .select(pl.coalesce("last", whole_days))
         .to_series()
         .to_numpy()
     )
@@ -53,6 +59,24 @@ def with_dates_at_midnight(log: EventLog, timezone: str) -> EventLog:
         end=np.where(log.date_ends, end, log.end),
         timezone=timezone,
     )
+
+
+def unplaced_events(log: EventLog) -> NDArray[np.bool_]:
+    """Mark the dates among a log's times. In a log of dates alone, a day's events simply tie."""
+    if not log.has_dates or log.has_dates_alone:
+        return np.zeros(log.event_count, bool)
+    ends_that_day = ~log.date_finishes & (log.finish_days == log.start_days)
+    return log.date_starts & ~ends_that_day & ~log.marked(Precision.FILE_ORDER)
+
+
+def last_starts(log: EventLog) -> Ints:
+    """Return each case's last start, passing over the dates on a day that has a time."""
+    last = log.offsets[1:] - 1
+    if not log.has_dates:
+        return log.start[last]
+    counts = ~unplaced_events(log) & (log.start_days == log.start_days[last][log.case_of_event])
+    found = np.maximum.reduceat(np.where(counts, log.start, NO_END), log.offsets[:-1])
+    return np.where(found == NO_END, log.start[last], found)
 
 
 def undated(log: EventLog) -> EventLog:
@@ -79,7 +103,7 @@ def undated(log: EventLog) -> EventLog:
     return with_nominal_times(shifted) if log.has_dates else shifted
 
 
-def _on_a_day_with_a_date(log: EventLog, days: Ints) -> np.ndarray:
+def _on_a_day_with_a_date(log: EventLog, days: Ints) -> NDArray[np.bool_]:
     """Mark the events for which this day is one of their case's dates, or the day after one."""
     case = log.case_of_event << 32
     dates = np.append((case + log.start_days)[log.date_starts], (case + log.finish_days)[log.date_ends])

@@ -108,7 +108,7 @@ class EventLog:
     stay: NDArray[np.int64] | None = None
 
     @classmethod
-    def of(cls, cases: Mapping[str, Iterable[Event]]) -> "EventLog":
+    def of(cls, cases: Mapping[str, Iterable[Event]], timezone: str = "UTC") -> "EventLog":
         """Build a log from Python objects, in any order within a case."""
         traces = [sorted(events, key=_order) for events in cases.values()]
         events = [event for trace in traces for event in trace]
@@ -121,6 +121,7 @@ class EventLog:
             end=np.array([NO_END if event.end is None else event.end for event in events], np.int64),
             result=TextColumn.of([event.result for event in events]),
             resource=TextColumn.of([event.resource for event in events]),
+            timezone=timezone,
             precision=precision if precision.any() else None,
         )
 
@@ -167,9 +168,17 @@ class EventLog:
         return self.marked(Precision.DATE_END)
 
     @cached_property
+    def date_finishes(self) -> NDArray[np.bool_]:
+        return np.where(self.end == NO_END, self.date_starts, self.date_ends)
+
+    @cached_property
     def has_dates(self) -> bool:
         """Return whether any start or end is only a date."""
         return self.precision is not None and bool(self.date_starts.any() or self.date_ends.any())
+
+    @cached_property
+    def has_dates_alone(self) -> bool:
+        return self.has_dates and bool(self.date_starts.all() and self.date_finishes.all())
 
     @cached_property
     def has_times(self) -> bool:

@@ -8,11 +8,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs.elapsed_times import durations
 from mining.engines.logs.event_log import NO_END, EventLog
 from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities, stays
-from mining.engines.time_units import MINUTE
+from mining.engines.logs.date_only import last_starts, unplaced_events
+from mining.engines.time_units import DAY, MINUTE
 
 Mask = NDArray[np.bool_]
 Pairs = tuple[NDArray[np.int64], NDArray[np.int64]]  # Cases and activities, in that order.
@@ -52,16 +54,19 @@ def check_quality(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Fla
     counts = np.bincount(log.activity.codes, minlength=len(names)).tolist()
     events_of = {name: count for name, count in zip(names, counts, strict=True) if count}
     intended = near_duplicates(events_of)
-    tied = _same_as_previous(log, log.start)
-    codes = (log.activity.codes, log.end, log.result.codes, log.resource.codes)
+    # A date among times has no instant to share.
+    tied = _same_as_previous(log, log.start) & ~unplaced_events(log)
+    codes = (log.activity.codes, log.end, log.result.codes, log.resource.codes, log.precision_bits)
     of_events = {
         Flaw.DUPLICATES: _same_as_previous(log, log.start, *codes),
         Flaw.SPELLINGS: np.array([name in intended for name in names])[log.activity.codes],
-        Flaw.PLACEHOLDERS: are_placeholders(log.start) | are_placeholders(log.finish),
+        Flaw.PLACEHOLDERS: (are_placeholders(log.start) | are_placeholders(log.finish)) & log.has_times,
         Flaw.DURATIONS: _long_events(log),
     }
     of_cases = {flaw: _count_by_case(log, events) > 0 for flaw, events in of_events.items()}
-    long_stays = _too_long(pl.DataFrame({"kind": np.zeros(log.case_count, np.int8), "length": stays(log)}))
+    long_stays = _too_long(
+        pl.DataFrame({"kind": np.zeros(log.case_count, np.int8), "length": stays(log) * log.has_times})
+    )
     of_cases[Flaw.DURATIONS] |= long_stays
     of_cases[Flaw.TIES] = (log.lengths >= MIN_TIED) & (2 * _count_by_case(log, tied) >= log.lengths)
     endings, of_cases[Flaw.UNFINISHED] = _end_activities(log, present, last)
@@ -72,13 +77,28 @@ def check_quality(log: EventLog, present: Pairs, last: Pairs, known: Mapping[Fla
         "spellings": [(name, events_of[name], usual, events_of[usual]) for name, usual in intended.items()],
         "endings": endings,
         "long_stays": int(long_stays.sum()),
+        "dates": _events_with_dates(log),
     }
     return QualityReport(np.sum([cases * flaw.value for flaw, cases in of_cases.items()], axis=0), findings)
 
 
 def last_activities(log: EventLog) -> Pairs:
-    """Return the activities at each case's last instant: events that tie have no order."""
-    return distinct_activities(log, log.start == log.start[log.offsets[1:] - 1][log.case_of_event])
+    """Return the activities at each case's last instant: events that tie have no order, and nor do dates."""
+    is_last = log.start == last_starts(log)[log.case_of_event]
+    if log.has_dates:
+        is_last |= unplaced_events(log) & (
+            log.start_days == log.start_days[log.offsets[1:] - 1][log.case_of_event]
+        )
+    return distinct_activities(log, is_last)
+
+
+def _events_with_dates(log: EventLog) -> list[tuple[str, int]]:
+    """Return the activities with a start or end that is only a date, and how many such events each has."""
+    if not log.has_dates:
+        return []
+    counts = np.bincount(log.activity.codes[log.date_starts | log.date_ends])
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    return [(log.activity.names[code], int(counts[code])) for code in commonest]
 
 
 def _count_by_case(log: EventLog, events: Mask) -> NDArray[np.int64]:
@@ -94,8 +114,11 @@ def _same_as_previous(log: EventLog, *columns: NDArray[np.integer]) -> Mask:
 
 
 def _long_events(log: EventLog) -> Mask:
-    found = log.end != NO_END
-    lengths = pl.DataFrame({"kind": log.activity.codes[found], "length": log.end[found] - log.start[found]})
+    found, (took, in_days) = log.end != NO_END, durations(log)
+    # Whole days are compared among themselves, and each counts the day that it may have begun.
+    lengths = pl.DataFrame(
+        {"kind": (2 * log.activity.codes + in_days)[found], "length": (took + DAY * in_days)[found]}
+    )
     found[found.copy()] = _too_long(lengths)
     return found
 

@@ -1,18 +1,19 @@
 """Everything that a monitor says of a case, as a function of its events and the time."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import groupby
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.usual_order import in_usual_order
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.execution import Execution, Standing
 from mining.engines.monitoring.limits import Timer, timers
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.silence import SilenceTracker, UsualWait
-from mining.engines.monitoring.stream import CaseTimeline
+from mining.engines.monitoring.stream import CaseTimeline, instants
 from mining.engines.monitoring.tracking import Tracker
+from mining.engines.pathways.grouping import Ints
 
 MAX_DEPARTURES = 8
 MAX_HEIGHT = 99
@@ -54,14 +55,13 @@ class CaseState:
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
         """Add the events an instant at a time, and yield the time of each and of the next."""
         place = 0
-        for start, group in groupby(events, lambda event: event.start):
-            instant = list(group)
+        for instant in instants(events):
             self.silence_tracker.add(instant, place)
             if self.execution:
                 self.execution.add(instant)
                 self._reported.update(cause.anchor for cause in self._rare_departures())
             place += len(instant)
-            yield start, events[place].start if place < len(events) else None
+            yield instant[-1].start, events[place].start if place < len(events) else None
 
     def departures(self) -> list[Cause]:
         return self.execution.departures() if self.execution else []
@@ -90,10 +90,13 @@ class Assessor:
     tracker: Tracker | None
     waits: Mapping[str, UsualWait]
     thresholds: AlertThresholds = AlertThresholds()
+    timezone: str = "UTC"  # Where the days of events with only a date begin.
 
     def assess(self, cases: Sequence[CaseTimeline], now: int) -> list[Assessment]:
         begun = {str(number): case.events for number, case in enumerate(cases) if case.events}
-        surprises = dict(zip(begun, self._surprises(EventLog.of(begun)), strict=True)) if begun else {}
+        surprises = (
+            dict(zip(begun, self._surprises(EventLog.of(begun, self.timezone)), strict=True)) if begun else {}
+        )
         return [
             self._assess(case, *surprises.get(str(number), ([], 0.0)), now)
             for number, case in enumerate(cases)
@@ -154,8 +157,22 @@ class Assessor:
     def _surprises(self, log: EventLog) -> list[tuple[list[Cause], float]]:
         if not self.detector or not log.case_count:
             return [([], 0.0)] * log.case_count
-        found, heights = self.detector.causes(log, self.thresholds.detector)
+        placed, order = in_usual_order(log, self.detector.model.names.usual_pairs)
+        found, heights = self.detector.causes(placed, self.thresholds.detector)
+        if placed is not log:
+            found = [
+                [_at_own_places(it, log, order, case) for it in causes] for case, causes in enumerate(found)
+            ]
         return list(zip(found, heights.round(3).clip(-MAX_HEIGHT, MAX_HEIGHT).tolist(), strict=True))
+
+
+def _at_own_places(cause: Cause, log: EventLog, order: Ints, case: int) -> Cause:
+    """Point a cause that was found in the usual order at the events as the log has them."""
+    first = int(log.offsets[case])
+    events = tuple(int(order[first + place]) - first for place in cause.events)
+    last = int(log.start[log.offsets[case + 1] - 1])
+    since = cause.since if not cause.of_order else min(cause.since, last)
+    return replace(cause, events=events, anchor=int(log.start[first + events[0]]), since=since)
 
 
 def _distinct(causes: Iterable[Cause]) -> list[Cause]:

@@ -7,9 +7,11 @@ from typing import NamedTuple
 from mining.engines import words
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.causes import Cause
-from mining.engines.monitoring.limits import Timer, awaits_a_test, finish
+from mining.engines.monitoring.limits import Timer, awaits_a_test
+from mining.engines.monitoring.stream import finish, is_date
 from mining.engines.monitoring.tracking import Departure, Tracker
 from mining.engines.pathways.machine import DONE
+from mining.engines.time_units import DAY, HOUR
 
 
 class Due(NamedTuple):
@@ -84,7 +86,10 @@ class Execution:
     def _as_cause(self, departure: Departure, place: int) -> Cause:
         kind, activity, broken = departure
         event, places = self.events[place], [place]
-        when = f"{words.duration(event.start - self.events[0].start)} into the case"
+        elapsed = event.start - self.events[0].start
+        if is_date(event) or is_date(self.events[0]):  # From a time to a midnight, the day has begun.
+            elapsed = words.WholeDays((elapsed + (DAY - HOUR) * is_date(event)) // DAY * DAY)
+        when = f"{words.duration(elapsed)} into the case"
         if kind == "skipped":
             title, text = f"Skipped {activity}", f"The pathway has {activity} before {event.activity}"
             text += ", and it has not been recorded"

@@ -16,6 +16,7 @@ from mining.engines.criteria.waits import NEVER, next_events
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.stream import finish, is_date, latest_start
 from mining.engines.pathways.model import START, TimeLimit
 
 
@@ -29,6 +30,7 @@ class Timer:
     is_first: bool  # No earlier event has the anchor's activity.
     met_at: int | None = None
     ruled_out_at: int | None = None
+    has_dates: bool = False  # Whether its anchor or its step has only a date, so that no delay can be given.
     checked_until: int | None = None  # Results up to this time have not ruled the step out.
 
     @property
@@ -48,7 +50,9 @@ class Timer:
         """Describe the missed limit for an alert."""
         activity, terms = self.limit.activity, self.limit.terms
         text, outcome = f"{activity} was due {terms}", ""
-        if self.met_at is not None:
+        if self.met_at is not None and self.has_dates:
+            outcome = "Missed: given on a later day"
+        elif self.met_at is not None:
             outcome = f"Missed: given {words.duration(self.met_at - self.deadline)} late"
         elif self.ruled_out_at is not None:
             outcome = (
@@ -80,15 +84,12 @@ def awaits_a_test(timer: Timer, branches: Branches, events: Sequence[Event]) -> 
     return not (between - decided).isdisjoint(branches.tests)
 
 
-def finish(event: Event) -> int:
-    return event.start if event.end is None else event.end
-
-
 def _timers_of(
     limit: TimeLimit, branches: Branches, events: Sequence[Event], results: Sequence[Event], now: int
 ) -> Iterator[Timer]:
     """Yield the limit's timers. An anchor that repeats while the step is awaited starts or extends none."""
     timer, awaited_at = None, inf
+    dates = {it.start for it in events if it.activity == limit.activity and is_date(it)}
     for number, (place, step_at) in enumerate(_anchors(limit, branches, events)):
         start = events[place].start
         if timer:
@@ -98,6 +99,7 @@ def _timers_of(
                 timer = None
         if not timer and step_at > start:
             timer, awaited_at = Timer(limit, events[place], place, is_first=number == 0), step_at
+            timer.has_dates = is_date(timer.anchor) or step_at in dates
     if timer:
         is_met = awaited_at < inf
         _advance(timer, branches, results, awaited_at if is_met else now + 1, is_met=is_met)
@@ -111,7 +113,14 @@ def _anchors(limit: TimeLimit, branches: Branches, events: Sequence[Event]) -> l
         if event.activity == limit.after:
             first_at.setdefault(event.start, place)
     places = list(first_at.values())
-    steps = [event.start for event in events if event.activity == limit.activity]
+    # A step with only a date answers the anchors of its day.
+    steps = [
+        max((at for at in first_at if step.start <= at <= latest_start(step)), default=step.start)
+        if is_date(step)
+        else step.start
+        for step in events
+        if step.activity == limit.activity
+    ]
     if not (places and steps):
         return [(place, inf) for place in places]
 
@@ -125,7 +134,8 @@ def _anchors(limit: TimeLimit, branches: Branches, events: Sequence[Event]) -> l
     if limit.activity not in branches.before(limit.after):
         earliest[0] = 0
     ends = next_events(anchors, table(steps, limit.activity != limit.after), earliest).tolist()
-    return [(place, inf if end == NEVER else steps[end]) for place, end in zip(places, ends, strict=True)]
+    given = [event.start for event in events if event.activity == limit.activity]
+    return [(place, inf if end == NEVER else given[end]) for place, end in zip(places, ends, strict=True)]
 
 
 def _advance(timer: Timer, branches: Branches, results: Sequence[Event], to: float, *, is_met: bool) -> None:

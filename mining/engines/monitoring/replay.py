@@ -10,6 +10,7 @@ import numpy as np
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
+from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
@@ -47,6 +48,9 @@ def prepare(
     """
     check_size(log)
     log, seed = while_open(log, set(parameters.closing)), parameters.seed
+    if log.has_dates:  # As a stream has them.
+        log = with_dates_at_midnight(log, log.timezone)
+        log = log.take_events(np.lexsort((log.start, log.case_of_event)), log.offsets)
     tracker = Tracker(pathway) if pathway else None
 
     def assessor_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Assessor:
@@ -84,6 +88,8 @@ def prepare(
 
 
 def check_size(log: EventLog) -> None:
+    if not log.has_times:
+        raise Refusal("A monitor learns from times, and this log has only the order of its events.")
     if log.case_count < MIN_CASES:
         raise Refusal(f"A replay needs at least {MIN_CASES} past cases, and there are {log.case_count}.")
 

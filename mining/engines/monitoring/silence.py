@@ -10,8 +10,9 @@ import numpy as np
 from mining.engines import words
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.stream import is_date, latest_start
 from mining.engines.pathways.grouping import changes, groups, running_maximum
-from mining.engines.time_units import MINUTE
+from mining.engines.time_units import DAY, MINUTE
 
 USUAL = 0.9
 MIN_WAITS = 20
@@ -63,6 +64,9 @@ def usual_waits(log: EventLog) -> dict[str, UsualWait]:
     events = np.flatnonzero(following < log.offsets[log.case_of_event + 1])
     following = following[events]
     gaps = (log.start[following] - running_maximum(log.finish, log.case_of_event)[following - 1]).clip(0)
+    if log.has_dates:  # To or from a date, a wait is at least a day.
+        days = np.maximum(np.round(gaps / DAY), gaps > 0).astype(np.int64)
+        gaps = np.where(log.date_finishes[events] | log.date_starts[following], days * DAY, gaps)
     waits = {}
     for code, rows in groups(log.activity.codes[events].astype(np.int64)):
         if len(rows) >= MIN_WAITS:
@@ -91,6 +95,8 @@ class SilenceTracker:
             # One that usually takes time and has no end yet may still be going on.
             lasts = self.waits[event.activity].lasts if event.activity in self.waits else 0
             self._busy_until = max(self._busy_until, event.start + lasts if event.end is None else event.end)
+            if is_date(event):  # It may have come at the end of its day.
+                self._busy_until = max(self._busy_until, latest_start(event))
         known = [
             Silence(int(self._busy_until), self.waits[event.activity], event, place)
             for place, event in enumerate(instant, first_place)

@@ -1,11 +1,16 @@
-"""A case's events from the set of reports about it, so that order and repeats leave no trace."""
+"""A case's events from the set of reports about it, so that order and repeats leave no trace.
 
+For a monitor, a time that is only a date is at the first instant of its day, so later events never move it.
+"""
+
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from itertools import product
 from typing import NamedTuple
 
-from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog, Precision
+from mining.engines.time_units import DAY
 
 
 class EventReport(NamedTuple):
@@ -18,10 +23,11 @@ class EventReport(NamedTuple):
     resource: str = ""
     id: str = ""
     revision: int = 0
+    precision: int = 0
 
     @property
     def event(self) -> Event:
-        return Event(self.activity, self.start, self.end, self.result, self.resource)
+        return Event(self.activity, self.start, self.end, self.result, self.resource, self.precision)
 
 
 class CaseTimeline(NamedTuple):
@@ -31,6 +37,35 @@ class CaseTimeline(NamedTuple):
     closed_at: int | None = None
     after_closing: Sequence[Event] = ()
     upcoming: Sequence[Event] = ()  # Their start lies ahead, so they have not happened.
+
+
+def is_date(event: Event) -> bool:
+    return bool(event.precision & Precision.DATE_START.value)
+
+
+def latest_start(event: Event) -> int:
+    return event.start + (DAY - 1) * is_date(event)
+
+
+def finish(event: Event) -> int:
+    """Return the latest that an event can have ended."""
+    if event.end is None:
+        return latest_start(event)
+    return event.end + (DAY - 1) * bool(event.precision & Precision.DATE_END.value)
+
+
+def instants(events: Sequence[Event]) -> list[list[Event]]:
+    """Group the events that have no order among them: those of one instant, or of a day with a date."""
+    groups: list[list[Event]] = []
+    until = -math.inf
+    for event in events:
+        if event.start > until:
+            groups.append([])
+        groups[-1].append(event)
+        until = max(
+            until, event.start if event.precision & Precision.FILE_ORDER.value else latest_start(event)
+        )
+    return groups
 
 
 def events_from(reports: Iterable[EventReport]) -> list[Event]:
@@ -54,8 +89,9 @@ def timeline_at(
     It closes at its first closing activity, or when it was said to be closed if that is earlier.
     """
     happened = [event for event in events if event.start <= now]
-    ended = next((event.start for event in happened if event.activity in closing), None)
-    count = sum(ended is None or event.start <= ended for event in happened)
+    last = next((latest_start(event) for event in happened if event.activity in closing), None)
+    count = sum(last is None or event.start <= last for event in happened)
+    ended = None if last is None else happened[count - 1].start
     closed_at = min((time for time in (ended, told_closed_at) if time is not None), default=None)
     return CaseTimeline(happened[:count], closed_at, happened[count:], events[len(happened) :])
 
@@ -90,4 +126,10 @@ def _precedence(report: EventReport) -> tuple[object, ...]:
 def _vaguer(event: Event) -> set[Event]:
     """Return the event with one or more of its end, result and resource left out."""
     options = product({event.end, None}, {event.result, ""}, {event.resource, ""})
-    return {Event(event.activity, event.start, *option) for option in options} - {event}
+    start_bits = event.precision & ~Precision.DATE_END.value
+    return {
+        Event(
+            event.activity, event.start, end, result, resource, start_bits if end is None else event.precision
+        )
+        for end, result, resource in options
+    } - {event}

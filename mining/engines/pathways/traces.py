@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.usual_order import in_usual_order
 from mining.engines.pathways.grouping import MIXER, Flags, Ints, offsets_of, running_maximum, traces_holding
 from mining.engines.spans import spans
 
@@ -28,12 +29,13 @@ class Traces:
 
     @classmethod
     def of(cls, log: EventLog) -> "Traces":
+        log, events = in_usual_order(log)
         lasts = log.end > log.start
         opens = 3 * log.start
         opens += lasts + np.int8(1)
         closes = np.where(lasts, 3 * log.end, opens) if lasts.any() else opens
         activity = log.activity.codes.astype(np.int64)
-        traces = cls(np.arange(log.event_count), log.case_of_event, log.case_count, activity, opens, closes)
+        traces = cls(events, log.case_of_event, log.case_count, activity, opens, closes)
         return traces.with_ties_by(np.arange(len(log.activity.names))) if lasts.any() else traces
 
     @cached_property

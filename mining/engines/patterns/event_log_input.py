@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import NO_VALUE, EventLog
+from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
@@ -16,7 +16,7 @@ from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.engines.words import listed, quoted
+from mining.engines.words import counted, listed, quoted
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 
@@ -39,7 +39,7 @@ class EventLogInput(MiningInput):
             for field in ("required", "forbidden")
         )
         self.attrition = [AttritionStep("In the log", log.case_count)]
-        self._time = log.elapsed // tick
+        self._time = self._elapsed() // tick
         self._is_outcome = np.zeros(log.event_count, np.bool_)
         if query.outcome_activity and query.compares:
             self._is_outcome = log.activity.codes == self._code(query.outcome_activity, "outcome_activity")
@@ -83,6 +83,22 @@ class EventLogInput(MiningInput):
         if name == "result":
             columns.append(self._results(rows))
         return terms.facts_by_columns(name, *columns)
+
+    def _elapsed(self) -> Integers:
+        """Return each event's time in its case. A case with a date is counted in days, so no order is made up."""
+        log, query = self.log, self.query
+        if not log.has_times and (query.task == "case-crossover" or (self.gap, self.span) != (None, None)):
+            raise Refusal("This log has only the order of its events, so it has no windows, gaps or spans.")
+        if not log.has_dates:
+            return log.elapsed
+        has_date = np.bincount(log.case_of_event, log.date_starts & ~log.marked(Precision.FILE_ORDER)) > 0
+        if has_date.any() and not log.date_starts.all():
+            self.notes.append(
+                f"In {counted(int(has_date.sum()), 'case')} some events have only a date. "
+                "Their times are counted in days, and the events of one day count as together."
+            )
+        days = log.start_days - log.start_days[log.offsets[log.case_of_event]]
+        return np.where(has_date[log.case_of_event], days * DAY, log.elapsed)
 
     def _results(self, rows: Integers) -> Any:
         """Return these events' results as terms: whole numbers, or else strings.

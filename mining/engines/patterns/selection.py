@@ -32,7 +32,7 @@ def activity_name(kind: str, code: str, label: str) -> str:
 class ClaimsCases:
     """The `CaseColumns` of claims. A code covers all below it, and records have no time of day."""
 
-    timezone = "UTC"
+    timezone, dates, has_times = "UTC", None, True
 
     def __init__(self, claims: Claims) -> None:
         self._claims, self.count = claims, len(claims.patients)

@@ -8,6 +8,8 @@ from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
+from mining.engines.logs.event_log import Precision
+from mining.engines.time_units import DAY
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.words import quoted
@@ -15,6 +17,10 @@ from mining.monitors.services.intake import MAX_PER_BATCH
 from mining.monitors.services.timelines import microseconds
 
 EARLIEST_YEAR = 1900
+
+
+class Midnight(int):
+    """The first instant of a day, given as a date with no time."""
 
 
 @extend_schema_field(OpenApiTypes.DATETIME)
@@ -28,7 +34,8 @@ class Time(s.Field):
             raise s.ValidationError("Give a time such as 2025-03-01T14:30, or 2025-03-01T13:30Z.") from None
         if at.year < EARLIEST_YEAR:
             raise s.ValidationError(f"That is before {EARLIEST_YEAR}.")
-        return microseconds(at if at.tzinfo else timezone.make_aware(at))
+        instant = microseconds(at if at.tzinfo else timezone.make_aware(at))
+        return Midnight(instant) if len(text.strip()) <= len("2025-03-01") else instant
 
 
 class Strict(s.Serializer):
@@ -47,7 +54,9 @@ class Strict(s.Serializer):
 class LiveEvent(Strict):
     case = s.CharField(max_length=NAME_LENGTH, help_text="The case's identifier, as in the log.")
     activity = s.CharField(max_length=NAME_LENGTH)
-    start = Time(help_text="ISO 8601. Without an offset it is in the hospital's time zone.")
+    start = Time(
+        help_text="ISO 8601. Without an offset it is in the hospital's time zone. It may be only a date."
+    )
     end = Time(required=False)
     result = s.CharField(max_length=NAME_LENGTH, required=False)
     resource = s.CharField(max_length=NAME_LENGTH, required=False)
@@ -61,7 +70,13 @@ class LiveEvent(Strict):
     def validate(self, values: dict[str, Any]) -> tuple[str, EventReport]:
         if values.get("revision") and "id" not in values:
             raise s.ValidationError({"revision": "A revision needs the id of the event that it corrects."})
-        return values.pop("case"), EventReport(**values)
+        start, end = values["start"], values.get("end")
+        precision = Precision.DATE_START * isinstance(start, Midnight) | Precision.DATE_END * isinstance(
+            end, Midnight
+        )
+        if isinstance(end, Midnight) and end < start < end + DAY:
+            values["end"] = start
+        return values.pop("case"), EventReport(**values, precision=precision)
 
 
 class Batch(Strict):

@@ -199,12 +199,13 @@ def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
 
 
 def _limit_summary(alignments: Alignments, limit: TimeLimit) -> TimeLimitSummary:
-    events, took = delays(alignments.log, limit)
+    events, times, is_late = delays(alignments.log, limit)
+    took = times.values[times.comparable]
     owners = alignments.log.case_of_event[events]
     return TimeLimitSummary(
         text=str(limit),
         patients=len(np.unique(owners)),
-        late=len(np.unique(owners[took > limit.within])),
+        late=len(np.unique(owners[is_late])),
         median=float(np.median(np.maximum(took, 0))) if len(took) else 0,
     )
 

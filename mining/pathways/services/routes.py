@@ -26,6 +26,6 @@ def route_of(shown: Map, trace: Trace) -> Route:
     """Align a case as the run did, so that its deviations quote only the free text that the run was given."""
     run, vocabulary = shown.run, shown.run.version.vocabulary
     events = events_of(trace, vocabulary)
-    log = withhold_from_log(EventLog.of({"": events}), vocabulary, run.free_text)
+    log = withhold_from_log(EventLog.of({"": events}, vocabulary.timezone), vocabulary, run.free_text)
     alignments = align(shown.pathway, log, effort=map_results(run).effort)
     return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models.functions import Collate
 from numpy.typing import NDArray
 
-from mining.engines.criteria.cases import EventTable, Integers, no_values
+from mining.engines.criteria.cases import CaseDates, EventTable, Integers, no_values
 from mining.engines.criteria.packing import pack_columns, unpack_integers, unpack_times
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.logs.quality import Pairs
@@ -54,6 +54,16 @@ class VersionCases:
     def flaws(self) -> Integers:
         return self._integers("flaws")
 
+    @property
+    def has_times(self) -> bool:
+        return self.version.has_times
+
+    @cached_property
+    def dates(self) -> CaseDates | None:
+        if not self.version.summary["quality"].get("dates"):
+            return None
+        return CaseDates(self.version.vocabulary.timezone, self._integers("starts on date") > 0)
+
     def attribute(self, name: str) -> TextColumn:
         return load_attribute(self.version, name)
 
@@ -70,10 +80,12 @@ class VersionCases:
         ]
         case, start, finish = np.hstack([np.empty((3, 0), np.int64), *parts])
 
-        def texts(column: str, names: Sequence[str]) -> TextColumn:
+        def integers(column: str) -> NDArray[np.unsignedinteger]:
             every, offsets = unpack_integers(self._read(column)[0], layout["offsets"][-1]), layout["offsets"]
-            own = np.concatenate([every[:0], *(every[offsets[code] : offsets[code + 1]] for code in codes)])
-            return TextColumn(own.astype(np.int32) - 1, names)
+            return np.concatenate([every[:0], *(every[offsets[code] : offsets[code + 1]] for code in codes)])
+
+        def texts(column: str, names: Sequence[str]) -> TextColumn:
+            return TextColumn(integers(column).astype(np.int32) - 1, names)
 
         def attribute(name: str) -> TextColumn:
             if name not in vocabulary.event_attributes:
@@ -82,7 +94,7 @@ class VersionCases:
             return texts(f"event attribute {place}", _names(self._read(f"event values {place}")[0]))
 
         activity = np.repeat(np.array(codes, np.int32), [part.shape[1] for part in parts])
-        return EventTable(
+        table = EventTable(
             case,
             activity,
             start,
@@ -90,6 +102,9 @@ class VersionCases:
             lambda name: texts(name, getattr(vocabulary, f"{name}s")),
             attribute,
         )
+        if self.dates is None:
+            return table
+        return table.with_days(integers("precision").astype(np.uint8), self.starts, self.dates.timezone)
 
     def _integers(self, name: str) -> Integers:
         return unpack_integers(self._read(name)[0], self.count).astype(np.int64)

@@ -9,9 +9,11 @@ from mining.engines.anomaly.context.encoding import DETAILS
 from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
 from mining.engines.anomaly.context.value_counts import ValueCounts
+from mining.engines.logs.elapsed_times import between_starts, durations
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.measurements import read_measurement
 from mining.engines.time_units import SECOND
-from mining.engines.words import duration
+from mining.engines.words import WholeDays, duration
 
 USUAL = 0.9
 
@@ -34,7 +36,9 @@ class _DetailExplainer:
         encoded = evidence.encoded
         self.log, self.event, self.name = log, event, log.activity[event]
         self.value, self.high = float(encoded.details[event, detail]), evidence.details.high[event, detail]
-        wide, narrow = groups_of(encoded.activity, len(encoded.names.activities) + 1, event, detail)
+        wide, narrow = groups_of(
+            encoded.activity, encoded.scales, len(encoded.names.activities) + 1, event, detail
+        )
         self.alike = value_counts.group(narrow)
         self.counted_after = ""
         if narrow != wide and self.alike.total >= MIN_AFTER_SAME:
@@ -57,25 +61,28 @@ class _DetailExplainer:
         bound, count = self._usual_limit()
         limit = np.format_float_positional(np.float32(bound), trim="-")
         usual = f"{of(count, self.total)} results were {'at most' if self.high else 'above'} {limit}"
+        usual = f"{usual} {read_measurement(self.log.result[self.event]).unit}".rstrip()
         title = f"{self.name} unusually {'high' if self.high else 'low'}"
         return _Wording(
             "result", title, f"{self.name} was {self.log.result[self.event]}; {usual}", count, "", bound
         )
 
     def duration(self) -> _Wording:
-        bound, count = self._usual_limit()
-        usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
-        fact = f"{self.name} took {duration(self.log.end[self.event] - self.log.start[self.event])}"
+        (bound, count), took = self._usual_limit(), durations(self.log).at(self.event)
+        usual = f"{'at most' if self.high else 'more than'} {duration(type(took)(bound * SECOND))}"
+        fact = f"{self.name} took {duration(took)}"
         title = f"{self.name} unusually {'long' if self.high else 'short'}"
         return _Wording(
             "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
         )
 
     def elapsed(self) -> _Wording:
-        (bound, count), elapsed = self._usual_limit(), self.log.elapsed[self.event]
-        fact = f"first {duration(elapsed)} into the case" if elapsed else "at the very start"
+        bound, count = self._usual_limit()
+        elapsed = self._since(self.log.offsets[self.log.case_of_event[self.event]])
+        at_start = "on the first day" if isinstance(elapsed, WholeDays) else "at the very start"
+        fact = f"first {duration(elapsed)} into the case" if elapsed else at_start
         if self.high:
-            usual = f"within {duration(bound * SECOND)}" if bound else "at the very start"
+            usual = f"within {duration(bound * SECOND)}" if bound else at_start
         else:
             usual = f"only after {duration(bound * SECOND)}" if bound else "later"
         text = f"{self.name} {fact}; {of(count, self.total)} patients with it had it {usual}"
@@ -91,6 +98,12 @@ class _DetailExplainer:
     def apart(self) -> _Wording:
         count, other = self.total - self.alike.exactly(self.value), self.counted_after
         usual = "when it was next, the two came together" if other else "it came with the event before"
+        if isinstance(self._since(self.event - 1), WholeDays):
+            usual = (
+                f"when it was next, it came on the same day"
+                if other
+                else "it came on the day of the event before"
+            )
         title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
         return _Wording(
             "late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other
@@ -100,8 +113,12 @@ class _DetailExplainer:
         return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")
 
     def _waited(self) -> str:
-        wait = self.log.start[self.event] - self.log.start[self.event - 1]
-        return f"{self.name} {duration(wait)} after {self.log.activity[self.event - 1]}"
+        return (
+            f"{self.name} {duration(self._since(self.event - 1))} after {self.log.activity[self.event - 1]}"
+        )
+
+    def _since(self, earlier: int) -> int:
+        return between_starts(self.log, np.array([earlier]), np.array([self.event])).at(0)
 
     def _usual_limit(self) -> tuple[float, int]:
         """Return a limit between the value and most others, and how many lie on the other side of it."""

@@ -1,6 +1,7 @@
 """The surprise at each event's timing, duration, result and resource, among events like it.
 
-A group is a detail of an activity. Waits are also counted by the activity before.
+A group is a detail of an activity. Waits are also counted by the activity before. Each scale of a
+detail has groups of its own.
 """
 
 import math
@@ -20,6 +21,7 @@ from mining.engines.anomaly.context.encoding import (
     Floats32,
     Ints,
     Mask,
+    Scales,
 )
 from mining.engines.anomaly.context.value_counts import BITS, SIGN, GroupIndex, ValueCounts
 from mining.engines.kernels import inner_kernel, kernel
@@ -35,7 +37,7 @@ DISCOUNT, LONG_WAIT_DISCOUNT, TEXT_DISCOUNT = 1.75, 1.0, 1.0
 MEMO_SIZE = 1 << 15
 
 _DETAILS = len(DETAILS)
-_NONE = -1
+_NONE = int(np.iinfo(np.int64).min)
 
 
 class DetailOdds(NamedTuple):
@@ -80,7 +82,9 @@ class GroupStatistics(NamedTuple):
 def count_details(encoded: EncodedLog) -> ValueCounts:
     keys = np.empty(len(encoded.activity) * (_DETAILS + 2), np.int64)
     size, bits = len(encoded.names.activities) + 1, encoded.details.view(np.int32)
-    return ValueCounts.of(keys[: _list_keys(encoded.activity, size, encoded.details, bits, keys)])
+    return ValueCounts.of(
+        keys[: _list_keys(encoded.activity, encoded.scales, size, encoded.details, bits, keys)]
+    )
 
 
 def score_details(encoded: EncodedLog, statistics: GroupStatistics) -> DetailOdds:
@@ -88,15 +92,16 @@ def score_details(encoded: EncodedLog, statistics: GroupStatistics) -> DetailOdd
         np.zeros(encoded.details.shape, np.float32), np.zeros(encoded.details.shape, np.bool_)
     )
     size, bits = len(encoded.names.activities) + 1, encoded.details.view(np.int32)
-    _score_all(encoded.activity, size, encoded.details, bits, statistics, scored)
+    _score_all(encoded.activity, encoded.scales, size, encoded.details, bits, statistics, scored)
     return scored
 
 
 @kernel
-def groups_of(activity: Ints, size: int, event: int, detail: int) -> tuple[int, int]:
+def groups_of(activity: Ints, scales: Scales, size: int, event: int, detail: int) -> tuple[int, int]:
     """Return the group of an event's activity, and the narrowest group that it is in."""
-    wide = activity[event] * _DETAILS + detail
     is_paired = detail <= APART and size <= MAX_PAIRED
+    # The groups of further scales are numbered below zero.
+    wide = (activity[event] - scales[event, detail] * size * (1 + is_paired * size)) * _DETAILS + detail
     return wide, wide + is_paired * (activity[event - 1] + 1) * size * _DETAILS
 
 
@@ -106,11 +111,13 @@ def _key(group: int, bits: int) -> int:
 
 
 @kernel
-def _list_keys(activity: Ints, size: int, values: Floats32, bits: NDArray[np.int32], keys: Ints) -> int:
+def _list_keys(
+    activity: Ints, scales: Scales, size: int, values: Floats32, bits: NDArray[np.int32], keys: Ints
+) -> int:
     count = 0
     for event in range(len(activity)):
         for detail in range(_DETAILS):
-            wide, narrow = groups_of(activity, size, event, detail)
+            wide, narrow = groups_of(activity, scales, size, event, detail)
             is_there = not math.isnan(values[event, detail])
             keys[count] = _key(wide, bits[event, detail])
             count += is_there
@@ -123,6 +130,7 @@ def _list_keys(activity: Ints, size: int, values: Floats32, bits: NDArray[np.int
 @kernel
 def _score_all(
     activity: Ints,
+    scales: Scales,
     size: int,
     values: Floats32,
     bits: NDArray[np.int32],
@@ -137,7 +145,7 @@ def _score_all(
             value = np.float64(values[event, detail])
             if math.isnan(value) or (detail == APART and value == 0):  # Ties are for the network to judge.
                 continue
-            wide, narrow = groups_of(activity, size, event, detail)
+            wide, narrow = groups_of(activity, scales, size, event, detail)
             key = _key(narrow, bits[event, detail])
             slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % np.uint64(MEMO_SIZE)
             if kept_key[slot] != key:

@@ -1,15 +1,18 @@
 """Cases encoded for a model: its codes for names, and the details that it measures of each event."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import kernel
+from mining.engines.logs.elapsed_times import between_starts, durations, since_first
 from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
+from mining.engines.logs.measurements import unit_key
+from mining.engines.logs.usual_order import in_usual_order, usual_pairs
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 Ints = NDArray[np.int64]
@@ -20,6 +23,8 @@ Mask = NDArray[np.bool_]
 BATCH_EVENTS = 50_000
 DETAILS = ("wait", "apart", "elapsed", "duration", "number", "result", "resource")
 WAIT, APART, ELAPSED, DURATION, NUMBER, RESULT, RESOURCE = range(len(DETAILS))
+Scales = NDArray[np.uint8]
+IN_DAYS, OTHER_UNIT = 1, 255
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -30,27 +35,45 @@ class ReferenceNames:
     activities: list[str]
     results: list[str]  # Only those that are not numbers.
     resources: list[str]
+    units: dict[str, list[str]] = field(default_factory=dict)  # Of each activity's results, by `unit_key`.
+    usual_pairs: Sequence[Sequence[str]] = ()  # Where in its day an event with only a date is put.
+    counts_days_apart: bool = False  # Whether it has times of day, with which whole days are not compared.
 
     @classmethod
     def of(cls, log: EventLog) -> "ReferenceNames":
-        return cls(*(list(it.compact().names) for it in (log.activity, _text_results(log), log.resource)))
+        activities, results, resources = (
+            list(it.compact().names) for it in (log.activity, _text_results(log), log.resource)
+        )
+        units: dict[str, list[str]] = {}
+        for activity, unit in _units_in_use(log)[0]:
+            units.setdefault(activity, []).append(unit)
+        return cls(activities, results, resources, units, usual_pairs(log), not log.has_dates_alone)
+
+    def scale_of(self, activity: str, unit: str) -> int:
+        """Return 0 for an activity's only unit, which bare numbers share, and else a number for each unit."""
+        known = self.units.get(activity, [])
+        return (
+            0 if known == [unit] else min(known.index(unit) + 1, OTHER_UNIT) if unit in known else OTHER_UNIT
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class EncodedLog:
-    """A log in a model's codes, with the details of each event."""
+    """A log in a model's codes, with the details of each event. Its dates are in their usual order."""
 
     names: ReferenceNames
     offsets: Ints
     activity: Ints
     elapsed: Ints
     details: Floats32  # [event, detail]: seconds, a result, or the code of a name. NaN where there is none.
+    scales: Scales  # [event, detail]: values are compared only on one scale, such as a unit or whole days.
 
     @classmethod
     def of(cls, log: EventLog, names: ReferenceNames) -> "EncodedLog":
+        log, _ = in_usual_order(log, names.usual_pairs)
         offsets, activity = log.offsets.copy(), _recoded(log.activity, names.activities)
         details = np.full((log.event_count, len(DETAILS)), np.nan, np.float32)
-        details[:, NUMBER] = log.result.numbers.clip(-_LARGEST, _LARGEST)
+        details[:, NUMBER] = log.result_numbers.clip(-_LARGEST, _LARGEST)
         duration = np.where(log.end == NO_END, NO_VALUE, log.finish - log.start)
         # Where free text was withheld from the reference log, a text that it lacks is judged as more of that.
         coded = (
@@ -58,7 +81,15 @@ class EncodedLog:
             _recoded(log.resource, names.resources, HIDDEN),
         )
         _measure(offsets, activity, len(names.activities) + 1, log.elapsed, duration, *coded, details)
-        return cls(names, offsets, activity, log.elapsed, details)
+        scales = np.zeros(details.shape, np.uint8)
+        pairs, events, pair = _units_in_use(log)
+        scales[events, NUMBER] = np.array([names.scale_of(*it) for it in pairs], np.uint8)[pair]
+        if log.has_dates:
+            _measure_in_days(log, details, scales if names.counts_days_apart else scales.copy())
+        if not log.has_times:
+            details[:, [WAIT, APART, DURATION]] = np.nan
+            details[:, ELAPSED] *= 0
+        return cls(names, offsets, activity, log.elapsed, details, scales)
 
     @cached_property
     def lengths(self) -> Ints:
@@ -82,7 +113,9 @@ class EncodedLog:
         lengths = self.offsets[cases + 1] - begins
         offsets = np.append(0, np.cumsum(lengths))
         events = np.arange(offsets[-1]) + np.repeat(begins - offsets[:-1], lengths)
-        columns = (column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details))
+        columns = (
+            column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details, self.scales)
+        )
         return EncodedLog(self.names, offsets, *columns)
 
     def batches(self, cases: Ints) -> Iterator[Ints]:
@@ -106,7 +139,34 @@ class EncodedLog:
 
 
 def _text_results(log: EventLog) -> TextColumn:
-    return TextColumn(np.where(np.isnan(log.result.numbers), log.result.codes, NO_VALUE), log.result.names)
+    return TextColumn(np.where(np.isnan(log.result_numbers), log.result.codes, NO_VALUE), log.result.names)
+
+
+def _units_in_use(log: EventLog) -> tuple[list[tuple[str, str]], Ints, Ints]:
+    """Return the pairs of an activity and a unit, the events that have a unit, and the pair of each."""
+    of_name, spellings = log.result.measurements.unit_codes()
+    events = np.flatnonzero(of_name[log.result.codes] if len(spellings) > 1 else [])
+    keys = log.activity.codes[events] * np.int64(len(spellings)) + of_name[log.result.codes[events]]
+    distinct, pair = np.unique(keys, return_inverse=True)
+    codes = (divmod(key, len(spellings)) for key in distinct.tolist())
+    return (
+        [(log.activity.names[activity], unit_key(spellings[unit])) for activity, unit in codes],
+        events,
+        pair,
+    )
+
+
+def _measure_in_days(log: EventLog, details: Floats32, scales: Scales) -> None:
+    """Replace each time that was measured from or to a date."""
+    events = np.arange(log.event_count)
+    waited = between_starts(log, events - 1, events)
+    is_apart = waited._replace(values=(waited.values > 0) * SECOND)
+    for detail, times in ((APART, is_apart), (ELAPSED, since_first(log)), (DURATION, durations(log))):
+        rows = times.in_days & ~np.isnan(details[:, detail])
+        details[rows, detail], scales[rows, detail] = times.values[rows] / SECOND, IN_DAYS
+    rows = scales[:, APART] == IN_DAYS
+    details[rows, WAIT] = np.where(waited.values[rows] > 0, waited.values[rows] / SECOND, np.nan)
+    scales[rows, WAIT] = IN_DAYS
 
 
 def _recoded(column: TextColumn, names: Sequence[str], unknown_as: str = "") -> Ints:

@@ -12,7 +12,10 @@ from mining.engines.anomaly.context.flow import FlowEvidence
 from mining.engines.anomaly.context.flow_reasons import FlowExplainer
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.reasons import CaseReason
+from mining.engines.logs.date_only import unplaced_events
+from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.usual_order import in_usual_order
 
 MAX_REASONS = 3
 MAX_TRIED = 8
@@ -30,7 +33,8 @@ def explain(
 
     Of an ongoing case, only what will stay true is told.
     """
-    encoded = evidence.encoded
+    encoded, (log, order) = evidence.encoded, in_usual_order(log, model.names.usual_pairs)
+    elapsed, unplaced = since_first(log), unplaced_events(log)
     event_class = model.classes.of_activity[encoded.activity]
     at_gaps = model.cap.apply(evidence.flow.evidence)
     at_events = _by_event(evidence)
@@ -49,13 +53,16 @@ def explain(
             if tried and surprise < MIN_SURPRISE:
                 return
             if flow.evidence[gap] >= remaining[detail, event]:
-                explainer = explainer or FlowExplainer(model, log, case, encoded.activity, event_class)
+                explainer = explainer or FlowExplainer(
+                    model, log, case, encoded.activity, event_class, elapsed, unplaced
+                )
                 reason, convincing = explainer.reason_at(gap, flow, ongoing)
                 flow.evidence[max(gap - 2, 0) : gap + 3] = -np.inf
             else:
                 reason = detail_reason(model.value_counts, log, evidence, begin + event, detail)
                 remaining[detail, event], convincing = -np.inf, True
-            yield replace(reason, surprise=round(surprise, 3)), convincing
+            places = tuple(int(order[begin + place]) - begin for place in reason.events)
+            yield replace(reason, events=places, surprise=round(surprise, 3)), convincing
 
     return [_one_a_cause(findings(case)) for case in range(log.case_count)]
 

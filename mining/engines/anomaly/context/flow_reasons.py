@@ -7,13 +7,16 @@ fewest other patients share.
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 
+import numpy as np
+
 from mining.engines.anomaly.context.cooccurrences import MAX_REPEATS
-from mining.engines.anomaly.context.encoding import Ints
+from mining.engines.anomaly.context.encoding import Ints, Mask
 from mining.engines.anomaly.context.features import RARE
 from mining.engines.anomaly.context.flow import FlowEvidence
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.context.reasons import CaseReason
 from mining.engines.anomaly.context.statements import NEED_THE_END, OrderStatement
+from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 
 CANDIDATE_EVENTS = 2
@@ -21,6 +24,17 @@ CONVINCING = 0.1
 # By the step from an event's instant to the other activity's.
 BESIDE = {-1: "after", 0: "with", 1: "before"}
 NOT_BESIDE = {-1: "not_before", 0: "not_with", 1: "not_after"}
+# These hold whatever the order within a day is, or are made only where that is known.
+KNOWN_DESPITE_DATES = {
+    "rare",
+    "both",
+    "repeats",
+    "absent",
+    "absent_despite",
+    "not_first",
+    "first_before",
+    "last_after",
+}
 
 Instant = dict[int, int]  # Its classes and their places.
 
@@ -28,7 +42,16 @@ Instant = dict[int, int]  # Its classes and their places.
 class FlowExplainer:
     """Compares one case with the reference log's counts. It works on lists, which are quick to index."""
 
-    def __init__(self, model: Model, log: EventLog, case: int, activity: Ints, event_class: Ints) -> None:
+    def __init__(
+        self,
+        model: Model,
+        log: EventLog,
+        case: int,
+        activity: Ints,
+        event_class: Ints,
+        elapsed: Times,
+        unplaced: Mask,
+    ) -> None:
         events = slice(log.offsets[case], log.offsets[case + 1])
         self.log, self.offset, self.companions = log, events.start, model.companions
         self.counts, self.names = model.cooccurrence_lists, model.class_names
@@ -41,6 +64,8 @@ class FlowExplainer:
             if one != RARE:
                 self.places.setdefault(one, []).append(place)
         self._near: dict[int, dict[int, Instant]] = {}
+        self.elapsed, self.unplaced = elapsed, set(np.flatnonzero(unplaced[events]).tolist())
+        self.days = log.start_days[events].tolist() if self.unplaced else []
 
     def reason_at(self, gap: int, flow: FlowEvidence, ongoing: bool) -> tuple[CaseReason, bool]:
         """Return the reason at a gap, and whether its counts are convincing. `flow` holds this case alone."""
@@ -53,9 +78,28 @@ class FlowExplainer:
             hole = max(gap - 1, 0) + int(flow.missing[max(gap - 1, 0) : gap + 2].argmax())
             missing = float(flow.missing[hole])
             candidates += [(missing, one) for one in self._about_gap(hole, int(flow.missing_class[hole]))]
+        candidates = [pair for pair in candidates if not self.unplaced or self._is_known(pair[1])]
         best = max(candidates, key=lambda pair: pair[0] / 2 + pair[1].strength)[1]
         repeated = any(len(places) > 1 and self.names[b] == best.other for b, places in self.places.items())
-        return best.as_reason(self.time[best.events[0]], repeated), best.odd_share <= CONVINCING
+        event = self.offset + best.events[0]
+        is_date = self.log.has_dates and bool(self.log.date_starts[event])
+        return best.as_reason(self.elapsed.at(event), repeated, is_date), best.odd_share <= CONVINCING
+
+    def _is_known(self, it: OrderStatement) -> bool:
+        """Return whether a statement holds at whatever hours the case's dates were."""
+        if it.basis in KNOWN_DESPITE_DATES:
+            return True
+        days = {self.days[event] for event in it.events}
+        names = {self.log.activity[self.offset + at] for at in self.unplaced if self.days[at] in days}
+        is_alone = all(self.days.count(day) == 1 for day in days)
+        return is_alone or names.isdisjoint([it.activity, it.other])
+
+    def _have_order(self, event: int, others: list[int]) -> bool:
+        """Return whether no date leaves it unknown which came first."""
+        return not self.unplaced or not any(
+            self.days[other] == self.days[event] and not self.unplaced.isdisjoint([event, other])
+            for other in others
+        )
 
     def _is_settled(self, it: OrderStatement) -> bool:
         """Return whether a statement stays true, whatever comes next."""
@@ -110,7 +154,7 @@ class FlowExplainer:
 
     def _about_order(self, event: int) -> Iterator[OrderStatement]:
         counts, a = self.counts, self.event_class[event]
-        time, had = self.time, self.places.items()
+        time, had = self.time, [(b, at) for b, at in self.places.items() if self._have_order(event, at)]
         now, before = time[event], counts.first_before[a]
         after, both = counts.last_after[a], counts.both[a]
         later = [(before[b], both[b], at[0]) for b, at in had if time[at[0]] > now]

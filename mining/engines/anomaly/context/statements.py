@@ -26,7 +26,7 @@ TEMPLATES = {
         "repeated", "{a} repeated", "{a} {times}", "{few} patients with it had it that often", 0
     ),
     "at_once": ReasonTemplate(
-        "repeated", "{a} repeated at once", "{a} {times} at once{when}", "that happened {few} times", 0
+        "repeated", "{a} repeated at once", "{a} {times} {at_once}{when}", "that happened {few} times", 0
     ),
     "first_before": ReasonTemplate(
         "order", "{a} before {b}", "{a} before {any}{b}", "{few} patients with both had that order", 0
@@ -64,7 +64,7 @@ TEMPLATES = {
     "with": ReasonTemplate(
         "unexpected",
         "{a} together with {b}",
-        "{a} at the same time as {b}{when}",
+        "{a} {same_time} as {b}{when}",
         "it came with {b} {few} times",
         2.5,
     ),
@@ -112,7 +112,7 @@ class OrderStatement(NamedTuple):
         share = self.odd_share
         return -log(share) - TEMPLATES[self.basis].penalty - 12 * share
 
-    def as_reason(self, elapsed: int, other_is_repeated: bool) -> CaseReason:
+    def as_reason(self, elapsed: int, other_is_repeated: bool, is_date: bool = False) -> CaseReason:
         template = TEMPLATES[self.basis]
         times = {2: "twice", MAX_REPEATS: f"{MAX_REPEATS} times or more"}
         words = {
@@ -122,6 +122,8 @@ class OrderStatement(NamedTuple):
             "few": few_of(self.quoted, self.total),
             "when": f", {duration(elapsed)} into the case" if elapsed else "",
             "times": times.get(self.times or 0, f"{self.times} times"),
+            "at_once": "on one day" if is_date else "at once",
+            "same_time": "on the same day" if is_date else "at the same time",
             "any": "any " * other_is_repeated,
             "last": "the last " * other_is_repeated,
         }

@@ -61,7 +61,7 @@ class ValueCounts:
     @cached_property
     def groups(self) -> GroupIndex:
         group, signed = self.keys >> BITS, (self.keys & (2 * SIGN - 1)) - SIGN
-        begins = np.flatnonzero(np.diff(group, prepend=-1))
+        begins = np.flatnonzero(np.diff(group, prepend=group[:1] - 1))
         values = np.copysign(np.abs(signed).astype(np.int32).view(np.float32), signed, dtype=np.float64)
         return GroupIndex(
             group[begins], np.append(begins, len(group)), values, np.append(0, np.cumsum(self.counts))

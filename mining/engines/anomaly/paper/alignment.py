@@ -1,7 +1,6 @@
 """The cheapest way to turn one case into another, for showing them side by side."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ from mining.engines.anomaly.paper.traces import timed_events
 from mining.engines.anomaly.parameters import Measure, Resolution
 from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.usual_order import usual_pairs
 
 _BOTH, _FIRST, _SECOND = range(3)
 UNPAIRED = -1  # The partner of an inserted or deleted event.
@@ -44,8 +44,9 @@ def align(
 
     Calendar days need the events' real times and the log's time zone; the rest need only differences.
     """
-    log = replace(EventLog.of({"a": events_a, "b": events_b}), timezone=timezone)
-    order, time = timed_events(log, measure, resolution)
+    log = EventLog.of({"a": events_a, "b": events_b}, timezone)
+    # A date of one case is put where the other has that activity.
+    order, time = timed_events(log, measure, resolution, usual_pairs(log, min_cases=1))
     given = log.events(0) + log.events(1)
     events = [given[index] for index in order.tolist()]
     pairs, costs = cheapest_script(log.activity.codes[order], time, len(events_a))

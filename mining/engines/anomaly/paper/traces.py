@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.parameters import Measure, Resolution
+from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
-from mining.engines.time_units import HOUR, SECOND
+from mining.engines.logs.usual_order import in_usual_order
+from mining.engines.time_units import HOUR
 
 # Comparing two cases takes the product of their lengths, in time and, to align them, in bytes.
 MAX_CASE_EVENTS = 20_000
@@ -23,6 +23,7 @@ MAX_CASE_EVENTS = 20_000
 class TimedTrace(NamedTuple):
     activity: NDArray[np.int32]
     time: NDArray[np.int64]
+    days: NDArray[np.int32] | None = None  # See `DistinctTraces`.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +35,17 @@ class DistinctTraces:
     activity: NDArray[np.int32]
     time: NDArray[np.int64]  # Since the trace's first event. All 0 for edit distance.
     of_case: NDArray[np.int64]
+    # For a log with dates, by [event, 2]: the calendar days since the first event, and whether only they are known.
+    days: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     def __getitem__(self, trace: int) -> TimedTrace:
         events = slice(self.offsets[trace], self.offsets[trace + 1])
-        return TimedTrace(self.activity[events], self.time[events])
+        return TimedTrace(
+            self.activity[events], self.time[events], None if self.days is None else self.days[events]
+        )
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
@@ -63,8 +68,13 @@ def traces_of(
         activity = np.array([code_of[name] for name in log.activity.names], np.int32)[activity]
 
     # Big-endian, so that bytes sort as the numbers do.
-    events = np.empty(log.event_count, [("activity", ">i4"), ("time", ">i8")])
+    has_days = log.has_dates and measure == "paper"
+    events = np.empty(
+        log.event_count, [("activity", ">i4"), ("time", ">i8"), ("days", ">i4", (2 * has_days,))]
+    )
     events["activity"], events["time"] = activity, time
+    if has_days:
+        events["days"] = np.column_stack([_calendar_days(log), since_first(log).in_days])[order]
     packed = events.tobytes()
     contents = [packed[begin:end] for begin, end in pairwise((log.offsets * events.itemsize).tolist())]
     distinct = sorted(sorted(set(contents)), key=len)
@@ -76,26 +86,28 @@ def traces_of(
         activity=kept["activity"].astype(np.int32),
         time=kept["time"].astype(np.int64),
         of_case=np.array([place[content] for content in contents], np.int64),
+        days=kept["days"].astype(np.int32) if has_days else None,
     )
 
 
 def timed_events(
-    log: EventLog, measure: Measure, resolution: Resolution
+    log: EventLog, measure: Measure, resolution: Resolution, pairs: Sequence[Sequence[str]] | None = None
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Return the log's events in the order in which they are compared, and the time that each is given."""
+    """Return the log's events in the order in which they are compared, and the time that each is given.
+
+    An event with only a date is put at its usual place in its day, by `pairs` as for `in_usual_order`.
+    """
     _refuse_long_cases(log)
-    order, time = np.arange(log.event_count), log.elapsed
-    if resolution != "exact":
+    log, placed = in_usual_order(log, pairs)
+    order, time = np.arange(log.event_count), log.elapsed * log.has_times
+    if resolution != "exact" and log.has_times:
         time = time // HOUR if resolution == "hours" else _calendar_days(log)
         order = np.lexsort((log.activity.codes, time, log.case_of_event))
-    return order, time[order] if measure == "paper" else np.zeros_like(time)
+    return placed[order], time[order] if measure == "paper" else np.zeros_like(time)
 
 
 def _calendar_days(log: EventLog) -> NDArray[np.int64]:
-    zone = ZoneInfo(log.timezone)
-    seconds, places = np.unique(log.start // SECOND, return_inverse=True)
-    dates = [datetime.fromtimestamp(second, zone).toordinal() for second in seconds.tolist()]
-    days = np.array(dates, np.int64)[places]
+    days = log.start_days
     # Some zones have turned their clocks back across midnight.
     return np.maximum(days - days[log.offsets[log.case_of_event]], 0)
 

@@ -28,6 +28,7 @@ class ItemLabel(NamedTuple):
     activity: str
     unmet: int = 0
     copy: int = 0
+    place: int = search.TIED  # In its group. The pathway's moves do not depend on it.
 
 
 class ItemSequences(NamedTuple):
@@ -153,7 +154,7 @@ class Aligner:
         skip = self._label_number(ItemLabel(SKIP, label.activity)) if self._is_wide else search.ANY_SKIP
         cost = label.kind != ENDS
         bit = self._reachability.bit.get(label.activity, 0) * cost
-        return self._label_number(label), skip, cost, bit, 0, 0
+        return self._label_number(label._replace(place=search.TIED)), skip, cost, bit, 0, 0, label.place
 
     def _state_number(self, state: State) -> int:
         number = self._state_numbers.setdefault(state, len(self._states))
@@ -199,7 +200,7 @@ class Aligner:
             return [
                 (taking(move, DONE), 1) if move.node >= 0 else (move, 0) for move in machine.next_moves(state)
             ]
-        kind, activity, unmet, copy = label
+        kind, activity, unmet, copy, _ = label
         if kind == SKIP:
             steps = [step for alike in machine.candidates(state).values() for step in alike]
             steps = [step for step in steps if not activity or step in self._leading_to(activity)]

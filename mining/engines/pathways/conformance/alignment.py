@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.date_only import unplaced_events
 from mining.engines.pathways.conformance.aligner import (
     BEGINS,
     ENDS,
@@ -18,6 +20,7 @@ from mining.engines.pathways.conformance.aligner import (
     ItemSequences,
 )
 from mining.engines.pathways.conformance.batches import solve
+from mining.engines.pathways.conformance.search import ANYWHERE, LATER, TIED
 from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import Guard, Pathway
@@ -75,6 +78,7 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
     """Align each case of a log with a pathway.
 
     Events that share an instant may match in any order. Events that overlap must be parallel.
+    An event with only a date may match anywhere in its day.
     """
     machine = Machine(pathway)
     case, event, labels, label, opens_group = _items(machine, log)
@@ -145,11 +149,17 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
     _check_units(log, guards)
     event, activity = traces.event[place], traces.activity[place]
     matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
+    opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
+    is_free, in_group = unplaced_events(log)[event] & (half != ENDS), np.full(len(event), TIED)
+    if is_free.any():
+        opens_day = changes(traces.trace[place], days_of(time // 3, log.timezone))
+        opens_group, in_group = _days_as_groups(opens_group, opens_day, is_free)
     columns = [
         half,
         activity,
         (log.result.codes[event] + 1) * matters,
         copy_numbers(traces)[place] * (half != WHOLE),
+        in_group,
     ]
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
@@ -157,13 +167,21 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
     labels: dict[ItemLabel, int] = {}
     numbers = [
         labels.setdefault(
-            ItemLabel(part, names[code], machine.unmet(guards[names[code]], results[result]), copy),
+            ItemLabel(part, names[code], machine.unmet(guards[names[code]], results[result]), *rest),
             len(labels),
         )
-        for part, code, result, copy in np.transpose(np.unravel_index(distinct, shape)).tolist()
+        for part, code, result, *rest in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]
-    opens_group = changes(traces.trace[place], time) | (traces.closes > traces.opens)[place]
     return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group
+
+
+def _days_as_groups(opens_tie: Flags, opens_day: Flags, is_free: Flags) -> tuple[Flags, Ints]:
+    """Make one group of each day with a free item. Return which items open a group, and each one's place."""
+    day = np.cumsum(opens_day) - 1
+    is_joined = (np.bincount(day, is_free) > 0)[day]
+    in_group = np.full(len(day), ANYWHERE)
+    in_group[~is_free] = np.where(changes(np.cumsum(opens_tie)[~is_free]) & is_joined[~is_free], LATER, TIED)
+    return np.where(is_joined, opens_day, opens_tie), in_group
 
 
 def _check_units(log: EventLog, guards: Mapping[str, set[Guard]]) -> None:

@@ -10,9 +10,10 @@ import numpy as np
 from mining.engines import words
 from mining.engines.criteria.cases import LogCases, is_among
 from mining.engines.criteria.waits import NEVER, measure_waits
+from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import Alignments
-from mining.engines.pathways.grouping import Ints
+from mining.engines.pathways.grouping import Flags, Ints
 from mining.engines.pathways.model import START, TimeLimit
 
 Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
@@ -24,9 +25,12 @@ class Deviation(NamedTuple):
     kind: Kind
     activity: str
     other: str = ""  # What came before it; for a wrong branch, what followed; for a late step, the limit.
+    same_day: bool = False  # Whether a date leaves it unknown that `other` came before.
 
     def __str__(self) -> str:
-        place = f"after {self.other}" if self.other else "at the start"
+        place = (
+            f"{'on the day of' if self.same_day else 'after'} {self.other}" if self.other else "at the start"
+        )
         return {
             "skipped": f"Skipped {self.activity}",
             "extra": f"Extra {self.activity} {place}",
@@ -65,12 +69,13 @@ def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
     found = {case: _departures(alignments, case) for case in np.flatnonzero(~alignments.fits).tolist()}
     for limit in alignments.pathway.limits:
         late = Deviation("late", limit.activity, limit.terms)
-        for event, delay in zip(*delays(alignments.log, limit), strict=True):
-            if delay > limit.within:
-                case = int(alignments.log.case_of_event[event])
-                found.setdefault(case, []).append(
-                    Occurrence(late, case, int(event), f"took {words.duration(delay)}")
-                )
+        events, took, is_late = delays(alignments.log, limit)
+        for place in np.flatnonzero(is_late).tolist():
+            case, detail = (
+                int(alignments.log.case_of_event[events[place]]),
+                f"took {words.duration(took.at(place))}",
+            )
+            found.setdefault(case, []).append(Occurrence(late, case, int(events[place]), detail))
     return found
 
 
@@ -84,15 +89,18 @@ def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
     return sorted(ranking, key=lambda row: (-len(row.cases), row.deviation))
 
 
-def delays(log: EventLog, limit: TimeLimit) -> tuple[Ints, Ints]:
-    """Return each event that answers the limit, and its delay since the earliest event still waiting for it.
+def delays(log: EventLog, limit: TimeLimit) -> tuple[Ints, Times, Flags]:
+    """Return each event that answers the limit, its delay since the first that awaited it, and if it is late.
 
     A step that never came is not late: if the pathway requires it, the alignment reports it as skipped.
+    Nor is one whose dates leave that open, or one of a log with order alone.
     """
     cases = LogCases(log, "UTC")
-    _, ends, times = measure_waits(cases.events([limit.after]), cases.events([limit.activity]), "each")
-    steps, came = np.flatnonzero(is_among(log.activity, [limit.activity])), ends != NEVER
-    return steps[ends[came]], times[came].astype(np.int64)
+    waits = measure_waits(cases.events([limit.after]), cases.events([limit.activity]), "each")
+    steps = np.flatnonzero(is_among(log.activity, [limit.activity]))
+    came = (waits.ends != NEVER) & log.has_times
+    took = Times(waits.times[came].astype(np.int64), waits.in_days[came])
+    return steps[waits.ends[came]], took, waits.shortest[came] > limit.within
 
 
 def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
@@ -127,9 +135,10 @@ def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
         if skipped[activity]:  # It was given, so calling it skipped would mislead.
             found.remove(entry := skipped[activity].pop(0))
             step = entry[1].step
-        deviation = Deviation(
-            "moved" if step >= 0 else "extra", activity, log.activity[after] if earlier else ""
-        )
+        other, same_day = log.activity[after] if earlier else "", False
+        if earlier and log.has_dates and log.date_finishes[after] != log.date_starts[event]:
+            same_day = bool(log.finish_days[after] == log.start_days[event])
+        deviation = Deviation("moved" if step >= 0 else "extra", activity, other, same_day)
         found.append((event, Occurrence(deviation, case, event, step=step, after_event=after)))
     return [occurrence for _, occurrence in sorted(found, key=lambda entry: entry[0])]
 

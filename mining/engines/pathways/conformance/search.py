@@ -22,6 +22,9 @@ FINISH, ANY_SKIP = 0, 1  # The labels of the moves that follow a case's last eve
 LABEL_BITS = 24
 NO_MOVE = NO_ITEM = NO_NODE = -1
 LISTED = 1  # The stamp of every row in use in `StateGraph.move_lists`.
+# An item's place in its group: with the item before it, after the items before it, or anywhere. The last is
+# for an event with only a date, and makes a group of its day. The others keep their order around it.
+TIED, LATER, ANYWHERE = range(3)
 MAX_GROUP = 62
 MAX_NODES = 1 << 19
 
@@ -31,9 +34,10 @@ def record_type(*fields: str) -> np.dtype[np.void]:
     return np.dtype([(field, np.int64) for field in fields], align=True)
 
 
-# An event of the case. The items of a group may be taken in any order. `cost` is that of leaving it out.
+# An event of the case. A group's items are taken in any order that `place` allows. `cost` is that of leaving
+# it out.
 # `bit` stands for its activity, and `remaining_bits` for those of all items from this one on.
-ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end")
+ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end", "place")
 MOVE = record_type("target", "cost", "aligned_move")
 # The moves from `first` up to `stop` are those of one state and label. Some optimal alignment makes one that
 # `is_forced`. Each case is charged the `work` of listing them, even if they were listed for another, so that
@@ -172,21 +176,54 @@ def _list_options(items: Records, graph: StateGraph, space: Workspace, search: R
     position, taken = node.position, node.taken
     if position == len(items) or node.is_deviating:
         label = FINISH if position == len(items) else items[position].skip_label
-        return _add_option(graph, space, search, node.state, label, NO_ITEM, taken)
+        return _add_option(graph, space, search, node.state, label, NO_ITEM, taken, True)
+    blocked_from, _, _ = _earliest_instant(items, position, taken)
     for item in range(items[position].group_end - 1, position - 1, -1):
-        bit, label = 1 << (item - position), items[item].label
-        # Equal items are taken in the order given.
-        if taken & bit or (item > position and items[item - 1].label == label and not taken & bit >> 1):
+        bit, label, is_free = 1 << (item - position), items[item].label, items[item].place == ANYWHERE
+        if taken & bit or (item >= blocked_from and not is_free):
             continue
-        outcome = _add_option(graph, space, search, node.state, label, item, taken | bit)
+        # Equal items are taken in the order given.
+        is_second = item > position and items[item - 1].label == label and not taken & bit >> 1
+        if is_second and is_free == (items[item - 1].place == ANYWHERE):
+            continue
+        may_force = not (is_free and _has_fixed_twin(items, position, label))
+        outcome = _add_option(graph, space, search, node.state, label, item, taken | bit, may_force)
         if outcome != _CONTINUE or search.is_forced:
             return outcome
     return _CONTINUE
 
 
 @inlined
+def _earliest_instant(items: Records, position: int, taken: int) -> tuple[int, int, int]:
+    """Return where a group's first instant with untaken items ends, those items as bits, and their cost."""
+    bits = cost = 0
+    for item in range(position, _group_end(items, position)):
+        if bits and items[item].place == LATER:
+            return item, bits, cost
+        if items[item].place != ANYWHERE and not taken >> (item - position) & 1:
+            bits, cost = bits | 1 << (item - position), cost + items[item].cost
+    return _group_end(items, position), bits, cost
+
+
+@inlined
+def _has_fixed_twin(items: Records, position: int, label: int) -> bool:
+    """Tell whether the group has such an item with a place of its own, which may need the step first."""
+    found = False
+    for item in range(position, items[position].group_end):
+        found |= items[item].label == label and items[item].place != ANYWHERE
+    return found
+
+
+@inlined
 def _add_option(
-    graph: StateGraph, space: Workspace, search: Record, state: int, label: int, item: int, taken: int
+    graph: StateGraph,
+    space: Workspace,
+    search: Record,
+    state: int,
+    label: int,
+    item: int,
+    taken: int,
+    may_force: bool,
 ) -> int:
     key = state << LABEL_BITS | label
     moves = graph.move_lists[_slot(graph.move_lists, LISTED, key, 0)]
@@ -199,7 +236,7 @@ def _add_option(
             return NEEDS_MOVES
         moves.charged_case = search.case_stamp
         search.work_left -= moves.work
-    if moves.is_forced:
+    if moves.is_forced and may_force:
         search.option_count, search.is_forced = 0, 1
     option = space.options[search.option_count]
     option.first, option.stop, option.item, option.taken = moves.first, moves.stop, item, taken
@@ -227,6 +264,11 @@ def _expand(
     # Deviations wait in a node of their own, so that a case that fits never lists them.
     target, cost = (node.position, node.taken, node.state), node.cost
     if node.is_deviating:
+        blocked_from, left, cost_of_left = _earliest_instant(items, node.position, node.taken)
+        passed, origin = (node.position, node.taken | left, node.state), (parent, NO_MOVE, NO_ITEM)
+        may_pass = blocked_from < end and cost_of_left > 0
+        if may_pass and not _push(items, graph, space, search, passed, cost + cost_of_left, origin, False):
+            return False
         target, cost = (end, 0, node.state), cost + cost_of_rest
     return _push(items, graph, space, search, target, cost, (parent, NO_MOVE, NO_ITEM), not node.is_deviating)
 

@@ -8,9 +8,11 @@ import numpy as np
 
 from mining.engines import words
 from mining.engines.kernels import kernel
+from mining.engines.logs.elapsed_times import Times, durations, waits
 from mining.engines.pathways.conformance.alignment import Alignments
 from mining.engines.pathways.grouping import Ints, RowGroups, changes, offsets_of
 from mining.engines.spans import spans
+from mining.engines.time_units import DAY
 
 NOTHING = np.zeros(0, np.int64)
 
@@ -23,6 +25,9 @@ class Instances:
     durations: Ints
     waits: Ints  # Since the step before it ended. Left out where there is none.
     waiting_cases: Ints
+    # Where most are differences of dates, the others are left out of the waits, and rounded in the durations.
+    durations_in_days: bool = False
+    waits_in_days: bool = False
 
     @cached_property
     def patients(self) -> Ints:
@@ -69,8 +74,12 @@ class Usage:
     def at_step(self, node: int) -> Instances:
         if node not in self._at_step:
             log, events = self.log, self.events_at(node)
-            durations = log.finish[events] - log.start[events]
-            self._at_step[node] = Instances(log.case_of_event[events], durations, *self._waits(events))
+            took, (waited, cases) = self._durations.take(events), self._waits(events)
+            in_days = bool(took.in_days[took.comparable].any())
+            values = np.round(took.values / DAY).astype(np.int64) * DAY if in_days else took.values
+            self._at_step[node] = Instances(
+                log.case_of_event[events], values, waited.values, cases, in_days, bool(waited.in_days.any())
+            )
         return self._at_step[node]
 
     def along(self, transitions: tuple[int, ...]) -> Instances:
@@ -78,12 +87,22 @@ class Usage:
         if transitions not in self._along:
             rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
             cases, events = self.alignments.case[rows], self.alignments.event[rows]
-            self._along[transitions] = Instances(cases, NOTHING, *self._waits(events[events >= 0]))
+            waited, waiting = self._waits(events[events >= 0])
+            self._along[transitions] = Instances(
+                cases, NOTHING, waited.values, waiting, waits_in_days=bool(waited.in_days.any())
+            )
         return self._along[transitions]
 
-    def _waits(self, events: Ints) -> tuple[Ints, Ints]:
-        waits = self._wait[events]
-        return waits[waits >= 0], self.log.case_of_event[events[waits >= 0]]
+    def _waits(self, events: Ints) -> tuple[Times, Ints]:
+        events = events[(self._previous[events] >= 0) & self.log.has_times]
+        times = waits(self.log, self._previous[events], events)
+        if self.log.has_dates:
+            times, events = times.take(times.comparable), events[times.comparable]
+        return times, self.log.case_of_event[events]
+
+    @cached_property
+    def _durations(self) -> Times:
+        return durations(self.log)
 
     @cached_property
     def _rows(self) -> dict[int, Ints]:
@@ -99,38 +118,35 @@ class Usage:
         )
 
     @cached_property
-    def _wait(self) -> Ints:
-        """Return, for each matched event, the time since the latest of the steps that lead to it; else -1."""
+    def _previous(self) -> Ints:
+        """Return, for each matched event, the last to end of the steps that lead to it; else -1."""
         alignments, pathway, log = self.alignments, self.pathway, self.log
         arcs = [(node, each) for node in self._events for each in pathway.neighbours(node, ahead=False)]
         later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
-        latest, wait = np.full(len(pathway.nodes), -1), np.full(log.event_count, -1)
+        latest, previous = np.full(len(pathway.nodes), -1), np.full(log.event_count, -1)
         rows = alignments.case, alignments.node, alignments.event
-        _find_waits(
-            *rows, np.array(log.start), log.finish, offsets_of(later, len(latest)), earlier, latest, wait
-        )
-        return wait
+        _find_previous(*rows, log.finish, offsets_of(later, len(latest)), earlier, latest, previous)
+        return previous
 
 
 @kernel
-def _find_waits(
+def _find_previous(
     case: Ints,
     node: Ints,
     event: Ints,
-    start: Ints,
     finish: Ints,
     offsets: Ints,
     earlier: Ints,
     latest: Ints,
-    wait: Ints,
+    previous: Ints,
 ) -> None:
-    """Fill `wait`. `earlier` lists the steps that lead to each node, and `latest` each step's last row."""
+    """Fill `previous`. `earlier` lists the steps that lead to each node, `latest` each step's last row."""
     for row, own in enumerate(event):
         if own < 0:
             continue
         for arc in range(offsets[node[row]], offsets[node[row] + 1]):
             before = latest[earlier[arc]]
-            if before >= 0 and case[before] == case[row]:
-                since = max(start[own] - finish[event[before]], 0)
-                wait[own] = since if wait[own] < 0 else min(wait[own], since)
+            is_own = before >= 0 and case[before] == case[row]
+            if is_own and (previous[own] < 0 or finish[event[before]] > finish[previous[own]]):
+                previous[own] = event[before]
         latest[node[row]] = row

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
+from mining.engines.logs.calendar_days import days_of
+from mining.engines.logs.elapsed_times import Times, durations
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.discovery.concurrency import Branch
 from mining.engines.pathways.discovery.guards import ResultClasses, ResultColumn, learn_guards
@@ -14,7 +17,7 @@ from mining.engines.pathways.discovery.parsing import Parse, parse
 from mining.engines.pathways.discovery.protection import SectionRuns, find_protections
 from mining.engines.pathways.discovery.pruning import Pruning
 from mining.engines.pathways.discovery.stages import Symbols
-from mining.engines.pathways.grouping import Ints, RowGroups, groups, ranks, value_counts
+from mining.engines.pathways.grouping import Flags, Ints, RowGroups, groups, ranks, value_counts
 from mining.engines.pathways.junctions import dissolved
 from mining.engines.pathways.model import (
     END,
@@ -26,6 +29,7 @@ from mining.engines.pathways.model import (
     TransitionSource,
 )
 from mining.engines.pathways.traces import Traces
+from mining.engines.time_units import DAY
 
 
 @dataclass(frozen=True)
@@ -77,10 +81,13 @@ class _Builder:
         by_node = RowGroups(node)
         events_at, aheads_at = by_node.split(symbols.event), by_node.split(links.ahead)
         parts = {each: _FusedPart() for each in by_node.keys}
-        times = by_node.split(links.duration), by_node.split(links.wait)
+        times = [
+            by_node.split(column)
+            for column in (links.duration, links.wait, links.after_event, links.after_time)
+        ]
         for each, events in events_at.items():
             if events[0] >= 0:
-                step = self._step(events, times[0][each], times[1][each])
+                step = self._step(events, *self._usual_times(events, *(column[each] for column in times)))
                 parts[each] = _FusedPart([step], [step], [events])
         if sections := [each for each, events in events_at.items() if events[0] < 0]:
             section_of_node = np.full(by_node.keys[-1] + 2, -1)
@@ -114,12 +121,36 @@ class _Builder:
                 self._connect(part.exits, events_before, targets, way)
         return links.last_event
 
-    def _step(self, events: Ints, durations: Ints, waits: Ints) -> int:
+    def _usual_times(
+        self, events: Ints, took: Ints, waited: Ints, after_event: Ints, after_time: Ints
+    ) -> tuple[int, int]:
+        """Return a step's median duration and wait."""
+        log = self.log
+        if log.has_dates:
+            days = log.start_days[events] - days_of(after_time // 3, log.timezone)
+            # After a join, it is not known which event came last.
+            follows_date = np.where(
+                after_event < 0, self._has_dates[log.case_of_event[events]], log.date_finishes[after_event]
+            )
+            in_days = log.date_starts[events] | follows_date
+            both = self._durations.take(events), Times(np.where(in_days, days * DAY, waited), in_days)
+            took, waited = (times.values[times.comparable] for times in both)
+        return (_median(took), _median(waited)) if log.has_times else (0, 0)
+
+    @cached_property
+    def _durations(self) -> Times:
+        return durations(self.log)
+
+    @cached_property
+    def _has_dates(self) -> Flags:
+        return np.bincount(self.log.case_of_event, self.log.date_finishes, self.log.case_count) > 0
+
+    def _step(self, events: Ints, duration: int, wait: int) -> int:
         node = len(self.nodes)
         self.node_of_event[events] = node
         results, self._kinds[node] = self.results.summary(events)
         activity = self.log.activity[events[0]]
-        self.nodes.append(Node(activity, len(events), _median(durations), _median(waits), results))
+        self.nodes.append(Node(activity, len(events), duration, wait, results))
         return node
 
     def _grow_branches(

@@ -6,6 +6,7 @@ import numpy as np
 
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.summary import stays
+from mining.engines.logs.usual_order import in_usual_order
 from mining.engines.pathways.grouping import Ints, distinct_sequences
 
 
@@ -18,8 +19,8 @@ class Variant:
 
 def commonest_variants(log: EventLog, maximum: int) -> tuple[list[Variant], int]:
     """Return the commonest few variants, and how many there are in all."""
+    lengths, (log, _) = stays(log), in_usual_order(log)
     kind, examples = distinct_sequences(log.activity.codes.astype(np.int64), log.offsets)
-    lengths = stays(log)
     variants = []
     for index in np.argsort(-np.bincount(kind), kind="stable")[:maximum]:
         cases = np.flatnonzero(kind == index)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from mining.engines import words
+from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations
@@ -30,7 +31,7 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
             for step, n in patients.items()
         }
     else:
-        medians = _medians(steps, measure)
+        medians = _medians(steps, measure) if usage.log.has_times else {}
         # Times run from seconds to months, so shades go by rank.
         ranks = sorted({0, *medians.values()})
         verb = "takes" if measure == "duration" else "waits"
@@ -46,14 +47,19 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
         waits = arrows[index].waits
         # An arrow between steps that are recorded together must not pass for an order.
         together = {arrow.tail, arrow.head} <= instant and np.count_nonzero(waits) < 0.1 * len(waits)
-        caption = "together" if together else counts.get(index, "")
+        tied = "same day" if arrows[index].waits_in_days else "together"
+        caption = tied if together else counts.get(index, "")
         arrow_marks[index] = DiagramMark(caption, shares[index], dashed=bool(together))
     return Marks(step_marks, arrow_marks)
 
 
 def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, float]:
     times = {key: each.durations if measure == "duration" else each.waits for key, each in instances.items()}
-    return {key: float(np.median(each)) for key, each in times.items() if len(each)}
+    medians = {key: float(np.median(each)) for key, each in times.items() if len(each)}
+    return {
+        key: words.WholeDays(median) if getattr(instances[key], f"{measure}s_in_days") else median
+        for key, median in medians.items()
+    }
 
 
 def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
@@ -66,12 +72,13 @@ def route_marks(usage: Usage, diagram: Diagram) -> Marks:
     """Return marks for a log of one case: the steps and arrows that it took in bold, and the rest faint."""
     alignments, log = usage.alignments, usage.log
     missed = {each.step: each.deviation.kind for each in deviations(alignments).get(0, [])}
-    steps = {}
+    steps, elapsed = {}, since_first(log)
     for step in usage.pathway.steps:
         events = usage.events_at(step)
         if len(events):
             times = f"{len(events)}×, first " if len(events) > 1 else ""
-            steps[step] = DiagramMark(f"{times}at {words.duration(log.elapsed[events[0]])}", 0.75)
+            when = f"{times}at {words.duration(elapsed.at(events[0]))}"
+            steps[step] = DiagramMark(when if log.has_times else f"{len(events)}×", 0.75)
         else:
             said = "out of order" if missed.get(step) == "moved" else "skipped"
             steps[step] = DiagramMark(said, colour=WARM) if step in missed else DiagramMark(faint=True)
