@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs.date_only import last_starts, unplaced_events
 from mining.engines.logs.elapsed_times import durations
 from mining.engines.logs.event_log import NO_END, EventLog
 from mining.engines.logs.placeholders import are_placeholders
 from mining.engines.logs.spellings import near_duplicates
 from mining.engines.logs.summary import distinct_activities, stays
-from mining.engines.logs.date_only import last_starts, unplaced_events
 from mining.engines.time_units import DAY, MINUTE
 
 Mask = NDArray[np.bool_]

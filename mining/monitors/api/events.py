@@ -9,9 +9,9 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers as s
 
 from mining.engines.logs.event_log import Precision
-from mining.engines.time_units import DAY
 from mining.engines.logs.limits import NAME_LENGTH
 from mining.engines.monitoring.stream import EventReport
+from mining.engines.time_units import DAY
 from mining.engines.words import quoted
 from mining.monitors.services.intake import MAX_PER_BATCH
 from mining.monitors.services.timelines import microseconds

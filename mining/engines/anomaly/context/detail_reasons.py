@@ -100,7 +100,7 @@ class _DetailExplainer:
         usual = "when it was next, the two came together" if other else "it came with the event before"
         if isinstance(self._since(self.event - 1), WholeDays):
             usual = (
-                f"when it was next, it came on the same day"
+                "when it was next, it came on the same day"
                 if other
                 else "it came on the day of the event before"
             )

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.logs.calendar_days import days_of
-from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.date_only import unplaced_events
+from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.aligner import (
     BEGINS,
     ENDS,
