@@ -2,6 +2,7 @@
 
 import argparse
 from contextlib import chdir, redirect_stderr
+from dataclasses import replace
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
@@ -14,6 +15,7 @@ from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.pathways.conformance.comparison import GradedTimes, compare
+from mining.engines.logs.usual_order import in_usual_order
 from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 
@@ -45,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
     # What only the site, or a large log, asks for.
     log = surgical_log(30, 0)
     Traces.of(log).sample(2)
+    in_usual_order(replace(log, precision=(np.arange(log.event_count) % 2).astype(np.uint8)))
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))
     first = np.arange(2) == 0

@@ -6,7 +6,7 @@ from statistics import median
 
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
-from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.web.charts import BLUE, ORANGE, Chart, axis, name_axis
 
 _TICKS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
@@ -17,6 +17,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     names = list(dict.fromkeys(event.activity for event in events))
     row_of = {name: row for row, name in enumerate(names)}
     place, time_axis = time_axis_for(events)
+    has_dates, has_times = any(event.date_only for event in events), events[0].has_time
     lasting = [event for event in events if event.duration]
     spans = {
         "type": "bar",
@@ -29,6 +30,10 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
         "hoverinfo": "skip",
     }
 
+    def hollow(chosen: Sequence[ShownEvent], symbol: str) -> dict[str, object]:
+        symbols = [f"{symbol}-open" if event.date_only else symbol for event in chosen]
+        return {"symbol": symbols, "line": {"width": 2}} if has_dates else {}
+
     def points(are_marked: bool, **marker: object) -> dict[str, object]:
         chosen = [event for event in events if (event.index in marked) == are_marked]
         return {
@@ -38,12 +43,14 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
             "y": [row_of[event.activity] for event in chosen],
             "text": [_describe(event) for event in chosen],
             "hoverinfo": "text",
-            "marker": marker,
+            "marker": marker | hollow(chosen, str(marker.get("symbol", "circle"))),
         }
 
     return Chart(
         title="Timeline",
-        caption=f"◆ {meaning}" if marked else "",
+        caption=". ".join(
+            [f"◆ {meaning}"] * bool(marked) + ["○ Only the date is known, not the time of day"] * has_dates
+        ),
         traces=[
             spans,
             points(False, color=BLUE, size=8),
@@ -51,7 +58,8 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
         ],
         table={
             "activity": [event.activity for event in events],
-            "hours since first event": [event.elapsed / HOUR for event in events],
+            **({"hours since first event": [event.elapsed / HOUR for event in events]} if has_times else {}),
+            **({"date only": [event.date_only for event in events]} if has_dates else {}),
             "result": [event.result for event in events],
         },
         layout={
@@ -71,6 +79,10 @@ def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float],
     The axis is linear, unless that would crowd a busy first hour into one dot beside a return months later.
     """
     span = max(map(_end, events))
+    if not events[0].has_time:
+        return lambda elapsed: elapsed / SECOND, axis(
+            "Order of the events", range=_padded(span / SECOND or 1), showticklabels=False
+        )
     moments = sorted({event.elapsed for event in events} - {0})
     early = moments[len(moments) // 4] if moments else 0
     if len(moments) > 2 and span > 40 * early:
@@ -87,6 +99,8 @@ def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float],
     name, unit = (
         ("Days", DAY) if span > 3 * DAY else ("Hours", HOUR) if span > 3 * HOUR else ("Minutes", MINUTE)
     )
+    if all(event.date_only for event in events):
+        name, unit = "Days", DAY
     return lambda elapsed: elapsed / unit, axis(
         f"{name} since the first event", range=_padded(span / unit or 1)
     )
@@ -102,6 +116,10 @@ def _end(event: ShownEvent) -> int:
 
 def _describe(event: ShownEvent) -> str:
     lines = [event.activity, f"after {words.duration(event.elapsed)}" if event.elapsed else "at the start"]
+    if event.date_only and not event.elapsed:
+        lines[1] = "on the first day"
+    if not event.has_time:
+        lines[1] = f"event {event.position}"
     if event.duration:
         lines.append(f"took {words.duration(event.duration)}")
     if event.result:

@@ -1,10 +1,15 @@
 """Datasets, their versions and cases, and cohorts."""
 
+from datetime import date, datetime
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.urls import reverse
+from django.utils.timezone import localdate
 
 from careweb.accounts.models import Hospital
+from mining.engines.logs.event_log import Precision
+from mining.engines.words import WholeDays
 from mining.models.deletion import cascade_unloaded
 
 
@@ -127,6 +132,8 @@ class Trace(models.Model):
     event_count = models.PositiveIntegerField()
     activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
     flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.
+    # The bits of `Precision` of the case as a whole: it starts on a date, its stay is in days, it has no times.
+    precision = models.PositiveSmallIntegerField(db_default=0)
     attributes = models.JSONField()
     events = models.BinaryField()
     details = models.BinaryField(default=b"")  # Each event's attributes in turn, each ended by a NUL.
@@ -137,6 +144,19 @@ class Trace(models.Model):
 
     def __str__(self) -> str:
         return f"Trace {self.position} of version {self.version_id}"
+
+    @property
+    def began(self) -> date | datetime | None:
+        """When its first event was, as precisely as is known."""
+        if self.precision & Precision.NO_TIME:
+            return None
+        return localdate(self.started_at) if self.precision & Precision.DATE_START else self.started_at
+
+    @property
+    def length_of_stay(self) -> int | None:
+        if self.precision & Precision.NO_TIME:
+            return None
+        return WholeDays(self.stay) if self.precision & Precision.DATE_END else self.stay
 
 
 class Cohort(models.Model):

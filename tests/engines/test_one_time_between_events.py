@@ -62,7 +62,7 @@ def criterion(limit, **options):
 def test_all_three_agree_with_a_stopwatch(seed, step):
     log, limit = random_log(seed), TimeLimit("A", step, WITHIN)
     cases, branches = LogCases(log, "UTC"), watching("BAC", limit)
-    events, took = delays(log, limit)
+    events, (took, _), _ = delays(log, limit)
     first = criterion(limit).timing(cases).times
     is_late = criterion(limit, which="each", over=2).evaluate(cases)
     assert 0 < is_late.sum() < log.case_count

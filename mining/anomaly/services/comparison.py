@@ -12,6 +12,7 @@ from mining.cases.services.cases import ShownEvent
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.logs.event_log import Event
+from mining.engines.time_units import DAY
 from mining.models.anomaly import CaseScore
 from mining.models.datasets import Trace
 from mining.models.studies import Run
@@ -101,6 +102,7 @@ def _difference(own: ShownEvent | None, other: ShownEvent | None, cost: float) -
         return "Extra" if own else "Missing"
     if own.activity != other.activity:
         return "Instead"
-    if cost > TIMING_COST:
+    is_known = not (own.date_only or other.date_only) or abs(own.elapsed - other.elapsed) >= DAY
+    if cost > TIMING_COST and is_known:
         return "Later" if own.elapsed > other.elapsed else "Earlier"
     return ""

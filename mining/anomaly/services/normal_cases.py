@@ -7,6 +7,7 @@ from rapidfuzz.process import cdist
 
 from mining.anomaly.results import AnomalyResults, NormalPool
 from mining.datasets.services.logs.storage import events_of
+from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
 from mining.models.anomaly import CaseScore
 from mining.models.studies import Run
@@ -56,10 +57,11 @@ def _usual_times(log: EventLog) -> NDArray[np.int64]:
     codes = log.activity.codes.astype(np.int64)
     firsts = np.unique(codes * log.case_count + log.case_of_event, return_index=True)[1]
     activities, begins, patients = np.unique(codes[firsts], return_index=True, return_counts=True)
-    times = np.split(log.elapsed[firsts], begins[1:])
+    elapsed = since_first(log)
+    times = [(own := elapsed.take(events)).values[own.comparable] for events in np.split(firsts, begins[1:])]
     rows = [
         [activities[one], *np.quantile(times[one], USUAL_SHARES)]
         for one in np.argsort(-patients, kind="stable")
-        if patients[one] >= MIN_PATIENTS
+        if len(times[one]) >= MIN_PATIENTS and log.has_times
     ]
     return np.array(rows, np.int64)

@@ -1,6 +1,6 @@
 """A log's cases."""
 
-from datetime import datetime
+from datetime import date, datetime, time
 from typing import Any
 
 from django.urls import path
@@ -11,12 +11,16 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted, LazyRows
 from mining.cases.api.criteria import CriteriaListField
+from django.utils import timezone
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
 from mining.datasets.lookups import log_or_404, trace_or_404
 from mining.datasets.services.logs import quality, storage
+from mining.engines.time_units import SECOND
 from mining.models.datasets import Trace, Version
 from mining.web.api.resource import Resource, Seconds, operation
+
+AT_HELP = "Midnight if only the date is known. Null for a researcher, and in a log with order alone."
 
 
 class CaseName(serializers.CharField):
@@ -29,21 +33,36 @@ class CaseName(serializers.CharField):
 class CaseOut(s.Serializer):
     case = CaseName()
     pseudonym = s.CharField(source="case.pseudonym")
-    started_at = s.SerializerMethodField(help_text="Null for a researcher.")
-    stay = Seconds(help_text="In seconds.")
+    started_at = s.SerializerMethodField(help_text=AT_HELP)
+    stay = Seconds(
+        source="length_of_stay", allow_null=True, help_text="In seconds. Null in a log with order alone."
+    )
     event_count = s.IntegerField()
 
     def get_started_at(self, trace: Trace) -> datetime | None:
-        return trace.started_at if self.context["member"].can(Permission.SEE_IDENTITY) else None
+        return _instant(trace.began) if self.context["member"].can(Permission.SEE_IDENTITY) else None
 
 
 class EventOut(s.Serializer):
     activity = s.CharField()
-    at = s.DateTimeField(allow_null=True, help_text="Null for a researcher.")
-    elapsed = Seconds(help_text="Seconds since the case's first event.")
+    at = s.SerializerMethodField(help_text=AT_HELP)
+    date_only = s.BooleanField(help_text="Whether only its day is known. `elapsed` is then in whole days.")
+    elapsed = s.SerializerMethodField(
+        help_text="Seconds since the case's first event. Null with order alone."
+    )
     duration = Seconds(allow_null=True)
     result = s.CharField()
     resource = s.CharField()
+
+    def get_at(self, event: cases.ShownEvent) -> datetime | None:
+        return (at := _instant(event.at)) and timezone.localtime(at)
+
+    def get_elapsed(self, event: cases.ShownEvent) -> float | None:
+        return event.elapsed / SECOND if event.has_time else None
+
+
+def _instant(at: date | datetime | None) -> datetime | None:
+    return at if at is None or isinstance(at, datetime) else timezone.make_aware(datetime.combine(at, time()))
 
 
 class CaseRecord(s.Serializer):

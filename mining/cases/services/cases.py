@@ -1,9 +1,9 @@
 """What a member may see of a case. Every page and export names cases through here."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Any, TypeVar
 
 from django.db import models
 from django.db.models import Expression, Model, Q, QuerySet, Value, When
@@ -11,7 +11,10 @@ from django.db.models import Expression, Model, Q, QuerySet, Value, When
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.datasets.services.logs.storage import event_attributes_of, moment, withhold_from_events
-from mining.engines.logs.event_log import Event
+from mining.engines import words
+from mining.engines.logs.elapsed_times import durations
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.time_units import DAY
 from mining.models.datasets import Case, Dataset, Trace, Version
 
 Row = TypeVar("Row", bound=Model)
@@ -23,11 +26,18 @@ class ShownEvent:
 
     index: int  # Within its case.
     activity: str
-    elapsed: int
+    elapsed: int  # Whole days for a date, so that it tells no one the time of day of the first event.
     duration: int | None
     result: str
     resource: str
-    at: datetime | None  # None for those who may not see dates.
+    at: date | datetime | None  # None for those who may not see dates.
+    date_only: bool = False
+    has_time: bool = True  # If not, `elapsed` only orders the events.
+
+    @property
+    def position(self) -> str:
+        """Its time since the first event in words, or else its number."""
+        return words.duration(self.elapsed) if self.has_time else str(self.index + 1)
 
 
 def name_of(member: Member, case: Case) -> str:
@@ -81,7 +91,7 @@ def shown_events(
         assert version
         events = withhold_from_events(events, version.vocabulary, version.dataset.shared_free_text)
     dated = identified and member.can(Permission.SEE_IDENTITY)
-    return [
+    shown = [
         ShownEvent(
             index=index,
             activity=event.activity,
@@ -93,6 +103,23 @@ def shown_events(
         )
         for index, event in enumerate(events)
     ]
+    if not any(event.precision for event in events):
+        return shown
+    timezone = version.vocabulary.timezone if version else member.hospital.timezone
+    return _as_precise_as_recorded(shown, EventLog.of({"": events}, timezone))
+
+
+def _as_precise_as_recorded(shown: Sequence[ShownEvent], log: EventLog) -> list[ShownEvent]:
+    if not log.has_times:
+        return [replace(event, duration=None, at=None, has_time=False) for event in shown]
+    took, days, events = durations(log), log.start_days.tolist(), []
+    for place, event in enumerate(shown):
+        changes: dict[str, Any] = {} if event.duration is None else {"duration": took.at(place)}
+        if log.date_starts[place]:
+            elapsed, day = words.WholeDays((days[place] - days[0]) * DAY), moment(days[place] * DAY).date()
+            changes |= {"elapsed": elapsed, "at": event.at and day, "date_only": True}
+        events.append(replace(event, **changes))
+    return events
 
 
 def shown_attributes(

@@ -1,7 +1,5 @@
 """A log's list of cases, a case's page, and the export of a whole log."""
 
-from math import isnan
-
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import render
 
@@ -28,9 +26,9 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
     with filters.refusals():
         wanted = filters.list_filter()
         page = filters.page_of(lists.log_cases(member, log, wanted, filters.value("order")))
-        times = wanted.times
-    waits = [timing(log.version, time).times for time in times]
-    rows = [(trace, [None if isnan(it := each[trace.position]) else it for each in waits]) for trace in page]
+        times = wanted.times if log.version.has_times else []
+    waits = [timing(log.version, time) for time in times]
+    rows = [(trace, [each.of_case(trace.position) for each in waits]) for trace in page]
     context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": times}
     return render(request, "cases/list.html", context)
 

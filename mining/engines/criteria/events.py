@@ -87,7 +87,7 @@ class EventFilter(Part):
             return []
         days = self.model_copy(update={"hours": None}).select(cases).days
         count = int(days.start_is_date.sum()) if days else 0
-        note = f"An event with only a date matches no hours. That leaves out {count:,} of {self.activities_in_words()}."
+        note = f"{counted(count, 'event')} with only a date cannot match these hours."
         return [note] if count else []
 
     def _notes_on_results(self, cases: CaseColumns) -> list[str]:

@@ -34,6 +34,7 @@ class Flaw(IntFlag):
 
 
 MIN_TIED = 4
+MAX_LISTED = 10
 MIN_TO_COMPARE = 8
 TIMES_THE_MEDIAN = 5
 RARE_SHARE, FEW = 0.01, 3
@@ -93,11 +94,11 @@ def last_activities(log: EventLog) -> Pairs:
 
 
 def _events_with_dates(log: EventLog) -> list[tuple[str, int]]:
-    """Return the activities with a start or end that is only a date, and how many such events each has."""
+    """Return the activities with the most events that start or end on a date, and those numbers."""
     if not log.has_dates:
         return []
     counts = np.bincount(log.activity.codes[log.date_starts | log.date_ends])
-    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    commonest = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), MAX_LISTED)]
     return [(log.activity.names[code], int(counts[code])) for code in commonest]
 
 

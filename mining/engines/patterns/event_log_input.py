@@ -85,7 +85,7 @@ class EventLogInput(MiningInput):
         return terms.facts_by_columns(name, *columns)
 
     def _elapsed(self) -> Integers:
-        """Return each event's time in its case. A case with a date is counted in days, so no order is made up."""
+        """Return each event's time in its case: in days for a case with a date, so no order is made up."""
         log, query = self.log, self.query
         if not log.has_times and (query.task == "case-crossover" or (self.gap, self.span) != (None, None)):
             raise Refusal("This log has only the order of its events, so it has no windows, gaps or spans.")

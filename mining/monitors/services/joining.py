@@ -15,6 +15,7 @@ from careweb.errors import Refusal
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import versions
 from mining.engines.logs.appending import append
+from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.editing import rearranged
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.stream import EventReport, events_from
@@ -91,9 +92,11 @@ def _start(monitor: Monitor) -> bool:
 def _with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
     """Add the cases to the log. Their uploaded events stay, and events that were revised since go."""
     events = {name: events_from(reports) for name, reports in cases.items()}
-    log = append(log, replace(EventLog.of(events), timezone=log.timezone))[0]
-    kept = np.ones(log.event_count, bool)
+    log = append(log, EventLog.of(events, log.timezone))[0]
+    kept, as_sent = np.ones(log.event_count, bool), with_dates_at_midnight(log, log.timezone)
     for case, name in enumerate(log.case_ids):
         if name in cases and (outdated := {report.event for report in cases[name]} - set(events[name])):
-            kept[log.offsets[case] : log.offsets[case + 1]] = [it not in outdated for it in log.events(case)]
+            kept[log.offsets[case] : log.offsets[case + 1]] = [
+                it not in outdated for it in as_sent.events(case)
+            ]
     return log if kept.all() else rearranged(log, log.case_of_event, kept)

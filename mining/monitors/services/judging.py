@@ -92,7 +92,7 @@ def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
 @expiring_cache(16)
 def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Assessor:
     """Build the monitor's engine. It is cached by tuning and pathway, so it never goes stale."""
-    monitor = Monitor.objects.get(pk=monitor_id)
+    monitor = Monitor.objects.select_related("dataset__hospital").get(pk=monitor_id)
     tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
         return Assessor(None, tracker, {})  # Time limits need no learning.
@@ -101,6 +101,7 @@ def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Asses
         tracker,
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
         AlertThresholds(**tuning.bars),
+        monitor.dataset.hospital.timezone,
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 from django import forms, template
@@ -16,7 +16,6 @@ from mining.web.charts import Chart
 from mining.web.services import case_downloads
 
 register = template.Library()
-register.filter("duration", words.duration)
 register.filter("percent", words.percent)
 register.filter("of", words.part_of_whole)
 
@@ -52,15 +51,23 @@ def section(context: Context, label: str, route: str) -> dict[str, Any]:
 
 
 @register.filter(expects_localtime=True)
-def moment(at: datetime | None) -> str:
-    return f"{at.day} {at:%b %Y, %H:%M}" if at else ""
+def moment(at: date | datetime | None) -> str:
+    if not at:
+        return ""
+    return f"{at.day} {at:%b %Y, %H:%M}" if isinstance(at, datetime) else f"{at.day} {at:%b %Y}"
+
+
+@register.filter
+def duration(microseconds: float | None) -> str:
+    return "–" if microseconds is None else words.duration(microseconds)
 
 
 @register.filter
 def iso_moment(text: str) -> str:
     """Format an ISO time with the month in words, so that a day read as a month shows."""
     try:
-        return moment(timezone.localtime(datetime.fromisoformat(text)))
+        at = datetime.fromisoformat(text)
+        return moment(timezone.localtime(at) if at.tzinfo else at.date())
     except (ValueError, OverflowError):  # Empty, or at the end of the calendar.
         return text
 

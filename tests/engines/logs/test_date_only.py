@@ -70,9 +70,13 @@ def test_other_whole_hours_stay_times(read, hours):
 
 
 def test_an_activity_with_nothing_but_midnights_holds_dates(read):
-    rows = "".join(f"{n},Admission,2024-01-05 {n:02}:00,\n{n},Drug,2024-01-05 00:00:00,\n" for n in range(12))
+    rows = "".join(
+        f"{n},In,2024-01-{n} 09:30,\n{n},Drug,2024-01-{n + n % 2} 00:00:00,\n" for n in range(10, 30)
+    )
     log = read(HEAD + rows).log
-    assert [log.activity[event] for event in range(24) if log.date_starts[event]] == ["Drug"] * 12
+    assert [log.activity[event] for event in range(40) if log.date_starts[event]] == ["Drug"] * 20
+    shifted = "".join(f"{n},In,2024-01-{n} 00:00,\n{n},Drug,2024-01-{n} 09:30,\n" for n in range(10, 30))
+    assert not read(HEAD + shifted).log.has_dates
 
 
 @pytest.mark.parametrize("end", ["2024-03-01", "2024-03-01 00:00:00"])
@@ -202,4 +206,4 @@ def test_any_usual_mark_may_part_date_and_time(events, time):
 )
 def test_a_padded_date_and_a_padded_time_of_day_are_joined(events, day, clock):
     text = f"case,activity,date,time\nA,X-ray,{day},{clock}\n"
-    assert events(text, start="date", start_clock="time") == ["A|X-ray|2024-03-15T13:24:02Z"]
+    assert events(text) == ["A|X-ray|2024-03-15T13:24:02Z"]

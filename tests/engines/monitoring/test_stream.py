@@ -13,6 +13,7 @@ reports = st.builds(
     st.sampled_from(["", "r"]),
     st.sampled_from(["", "1", "2"]),
     st.integers(0, 1),
+    st.integers(0, 1),
 )
 
 

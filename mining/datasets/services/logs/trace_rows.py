@@ -11,9 +11,11 @@ import polars as pl
 from django.db import connection
 from numpy.typing import NDArray
 
-from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.calendar_days import midnights
+from mining.engines.logs.event_log import EventLog, Precision
 from mining.engines.logs.quality import Pairs
 from mining.engines.logs.summary import stays
+from mining.engines.time_units import DAY
 from mining.models.bulk import MANY_ROWS, analyse_on_commit, compress_quickly
 from mining.models.datasets import Trace, Version
 
@@ -48,10 +50,11 @@ def copy_traces(
         {
             **({"id": keys} if keys else {}),
             "case_id": case_keys,
-            "started_at": pl.Series(log.start[log.offsets[:-1]]).cast(pl.Datetime("us", "UTC")),
+            "started_at": pl.Series(_starts(log)).cast(pl.Datetime("us", "UTC")),
             "stay": stays(log),
             "event_count": log.lengths,
             "flaws": flaws,
+            "precision": _precision_of_cases(log),
             "activities": _array_texts(activities),
         }
     )
@@ -68,6 +71,25 @@ def copy_traces(
             copy.write(text.getbuffer())
     if log.case_count >= MANY_ROWS:
         analyse_on_commit(Trace)
+
+
+def _starts(log: EventLog) -> NDArray[np.int64]:
+    """Return each case's start. A date is at noon, where it is the same date in the hospital's zone."""
+    first = log.offsets[:-1]
+    if not log.has_dates:
+        return log.start[first]
+    return np.where(
+        log.date_starts[first], midnights(log.start_days[first], log.timezone) + DAY // 2, log.start[first]
+    )
+
+
+def _precision_of_cases(log: EventLog) -> NDArray[np.int64]:
+    first = log.offsets[:-1]
+    bits = (log.precision_bits[first] & (Precision.DATE_START | Precision.NO_TIME).value).astype(np.int64)
+    if log.has_dates:
+        has_date = np.logical_or.reduceat(log.date_starts | log.date_ends, first)
+        bits |= (has_date & (stays(log) % DAY == 0)) * Precision.DATE_END.value
+    return bits
 
 
 def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:

@@ -35,7 +35,7 @@ class DistinctTraces:
     activity: NDArray[np.int32]
     time: NDArray[np.int64]  # Since the trace's first event. All 0 for edit distance.
     of_case: NDArray[np.int64]
-    # For a log with dates, by [event, 2]: the calendar days since the first event, and whether only they are known.
+    # For a log with dates, each event's calendar days since the first, and whether no more is known.
     days: NDArray[np.int32] | None = None
 
     def __len__(self) -> int:

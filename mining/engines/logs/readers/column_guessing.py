@@ -13,7 +13,8 @@ from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.results import columns_named_as_activities
 from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.readers.tables import Table
-from mining.engines.logs.readers.times import share_of_dates, without_blanks
+from mining.engines.logs.readers.time_of_day import without_midnight
+from mining.engines.logs.readers.times import has_dummy_date, share_of_dates, without_blanks
 from mining.engines.words import quoted
 
 REQUIRED = ("case", "activity", "start")
@@ -116,6 +117,13 @@ class _ColumnGuesser:
 
     def times(self) -> None:
         clocks = [column for column in self.free if _mostly(self.sample(column), _CLOCK)]
+        padded = [
+            column
+            for column in self.free
+            if key_of(column).endswith(tuple(_CLOCK_WORDS)) and has_dummy_date(self.sample(column))
+        ]
+        if padded and any(self._lacks_clock(column) for column in self.free if column not in padded):
+            clocks += padded
         named = [
             column
             for column in self.free
@@ -154,10 +162,7 @@ class _ColumnGuesser:
 
     def _lacks_clock(self, column: str) -> bool:
         sample = self.sample(column)
-        return (
-            not sample.str.replace(r"[ T]00:00(?::00)?$", "").str.contains(":").any()
-            and share_of_dates(sample) > 0.5
-        )
+        return not without_midnight(sample).str.contains(":").any() and share_of_dates(sample) > 0.5
 
     def _clocks(self, clocks: list[str]) -> None:
         time_named = [

@@ -12,7 +12,7 @@ from mining.engines.logs.readers.times import ParsedTimes
 from mining.engines.time_units import DAY, MINUTE
 from mining.engines.words import counted
 
-MIN_MIDNIGHTS = 10  # An activity with fewer events may have them all at a true midnight.
+MIN_MIDNIGHTS = 10  # An activity on fewer days may have all its events at a true midnight.
 
 
 class DateCells(NamedTuple):
@@ -65,7 +65,7 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
     known = cells.value.is_not_null()
     if table.format == "omop":  # Its specification gives midnight that meaning.
         return cells._replace(is_date=(cells.wall % DAY == 0).fill_null(False))
-    if known.sum() < 2:
+    if known.sum() < 2 or cells.wall.min() == cells.wall.max() == 0:  # The latter is an undated export.
         return cells
     if are_dates(cells.wall.drop_nulls().to_numpy()):
         return cells._replace(is_date=known)
@@ -73,15 +73,18 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
         local = wall_times(cells.value.fill_null(0).to_numpy(), options.timezone)
         if not (local[known.to_numpy()] % DAY).any():
             return cells._replace(wall=pl.Series(local).set(~known, None), is_date=known)
-    at_midnight = (cells.wall % DAY == 0).fill_null(False)
-    padded = at_midnight & ~cells.is_date
-    if padded.sum() < MIN_MIDNIGHTS or options.activity not in table.frame.columns:
+    padded = (cells.wall % DAY == 0).fill_null(False) & ~cells.is_date
+    if padded.sum() < MIN_MIDNIGHTS or not {options.case, options.activity} <= set(table.columns):
         return cells
     rows = pl.DataFrame(
-        {"activity": table.frame[options.activity], "padded": padded, "timed": known & ~at_midnight}
-    )
-    untimed = rows.group_by("activity").agg(pl.sum("padded"), pl.any("timed")).filter(~pl.col("timed"))
-    if not (untimed["padded"] >= MIN_MIDNIGHTS).any():
+        {name: table.frame[getattr(options, name)] for name in ("case", "activity")}
+    ).with_columns(wall=cells.wall, padded=padded, timed=known & ~padded & ~cells.is_date)
+    days = pl.col("wall").filter("padded").n_unique()
+    untimed = rows.group_by("activity").agg(pl.any("timed"), days=days).filter(~pl.col("timed"))
+    if not (untimed["days"] >= MIN_MIDNIGHTS).any():
+        return cells
+    # Where each case's times were shifted to begin at midnight, a midnight is a true time.
+    if (rows.group_by("case").agg(pl.min("wall"))["wall"] % DAY == 0).all():
         return cells
     is_untimed = rows["activity"].is_in(untimed["activity"].implode()).fill_null(False)
     return cells._replace(is_date=cells.is_date | is_untimed & known)
