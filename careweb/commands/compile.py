@@ -14,8 +14,8 @@ from careweb.commands.samples import write_samples
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
-from mining.engines.pathways.conformance.comparison import GradedTimes, compare
 from mining.engines.logs.usual_order import in_usual_order
+from mining.engines.pathways.conformance.comparison import GradedTimes, compare
 from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 

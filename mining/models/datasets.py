@@ -132,7 +132,7 @@ class Trace(models.Model):
     event_count = models.PositiveIntegerField()
     activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
     flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.
-    # The bits of `Precision` of the case as a whole: it starts on a date, its stay is in days, it has no times.
+    # Bits of `Precision`, which say that it starts on a date, that its stay is in days, or has no times.
     precision = models.PositiveSmallIntegerField(db_default=0)
     attributes = models.JSONField()
     events = models.BinaryField()

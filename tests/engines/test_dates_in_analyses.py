@@ -1,8 +1,7 @@
 """No analysis gives an event that has only a date a place within its day."""
 
 import re
-from dataclasses import replace
-from datetime import date, datetime, time, timedelta
+from datetime import date, time, timedelta
 from itertools import pairwise, permutations, product
 from random import Random
 from zoneinfo import ZoneInfo
@@ -30,7 +29,7 @@ from mining.engines.pathways.model import TimeLimit
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.time_units import DAY, HOUR, SECOND
-from tests.engines.dated_stays import STEPS, ZONE, Row, at_other_hours, day_of, is_date, log_of, stays
+from tests.engines.dated_stays import STEPS, ZONE, at_other_hours, day_of, is_date, log_of, stays
 from tests.engines.pathways.reference import cheapest, pathway_of
 
 DATE = Precision.DATE_START.value

@@ -4,6 +4,7 @@ from datetime import date, datetime, time
 from typing import Any
 
 from django.urls import path
+from django.utils import timezone
 from rest_framework import serializers
 from rest_framework import serializers as s
 
@@ -11,7 +12,6 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted, LazyRows
 from mining.cases.api.criteria import CriteriaListField
-from django.utils import timezone
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
 from mining.datasets.lookups import log_or_404, trace_or_404

@@ -1,7 +1,6 @@
 """Closed cases join the log. Each version is a whole copy of it, so they go in batches."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 import numpy as np
