@@ -75,6 +75,8 @@ def test_an_activity_with_nothing_but_midnights_holds_dates(read):
     )
     log = read(HEAD + rows).log
     assert [log.activity[event] for event in range(40) if log.date_starts[event]] == ["Drug"] * 20
+    same_day = "".join(f"{n},In,2024-01-{n} 09:30,\n{n},Drug,2024-01-{n} 00:00,\n" for n in range(10, 30))
+    assert read(HEAD + same_day).log.date_starts.sum() == 20
     shifted = "".join(f"{n},In,2024-01-{n} 00:00,\n{n},Drug,2024-01-{n} 09:30,\n" for n in range(10, 30))
     assert not read(HEAD + shifted).log.has_dates
 

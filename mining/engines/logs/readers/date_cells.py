@@ -74,20 +74,25 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
         if not (local[known.to_numpy()] % DAY).any():
             return cells._replace(wall=pl.Series(local).set(~known, None), is_date=known)
     padded = (cells.wall % DAY == 0).fill_null(False) & ~cells.is_date
-    if padded.sum() < MIN_MIDNIGHTS or not {options.case, options.activity} <= set(table.columns):
+    if padded.sum() < MIN_MIDNIGHTS or not options.activity or options.activity not in table.columns:
         return cells
-    rows = pl.DataFrame(
-        {name: table.frame[getattr(options, name)] for name in ("case", "activity")}
-    ).with_columns(wall=cells.wall, padded=padded, timed=known & ~padded & ~cells.is_date)
+    rows = pl.DataFrame({"activity": table.frame[options.activity]})
+    rows = rows.with_columns(wall=cells.wall, padded=padded, timed=known & ~padded & ~cells.is_date)
     days = pl.col("wall").filter("padded").n_unique()
     untimed = rows.group_by("activity").agg(pl.any("timed"), days=days).filter(~pl.col("timed"))
     if not (untimed["days"] >= MIN_MIDNIGHTS).any():
         return cells
-    # Where each case's times were shifted to begin at midnight, a midnight is a true time.
-    if (rows.group_by("case").agg(pl.min("wall"))["wall"] % DAY == 0).all():
+    if options.case in table.columns and _begin_at_midnight(table.frame[options.case], cells.wall):
         return cells
     is_untimed = rows["activity"].is_in(untimed["activity"].implode()).fill_null(False)
     return cells._replace(is_date=cells.is_date | is_untimed & known)
+
+
+def _begin_at_midnight(case: pl.Series, wall: pl.Series) -> bool:
+    """Tell whether each case was shifted to begin at a true midnight: its first row is its earliest."""
+    is_midnight, rows = pl.col("wall") % DAY == 0, pl.DataFrame({"case": case, "wall": wall})
+    begins = is_midnight.first() & (pl.first("wall") == pl.min("wall"))
+    return bool(rows.group_by("case").agg(begins=begins)["begins"].all())
 
 
 def _as_days(cells: DateCells, timezone: str) -> DateCells:

@@ -45,9 +45,10 @@ class CellReader:
         return cls(options, recipe.options, guard_dates)
 
     def times(
-        self, table: Table, columns: Times, errors: RowErrors, notes: list[str], activity: str | None = None
+        self, table: Table, columns: Times, errors: RowErrors, notes: list[str], **roles: str | None
     ) -> EventTimes:
-        named = {name: getattr(columns, name) for name in Times.model_fields} | {"activity": activity}
+        """Read the times. The columns of the `case` and `activity` help to tell a date from a midnight."""
+        named = {name: getattr(columns, name) for name in Times.model_fields} | {"activity": None} | roles
         if getattr(columns, "optional", True):
             table = _with_bare_dates(table, columns)
 

@@ -83,7 +83,8 @@ class StepRun:
         step, table, errors = self._step, self._table, self._errors
         case, by_patient = self._own(self._linked.case), self._own(self._linked.by_patient)
         self._check_names(activities, by_patient)
-        times = self._reader.times(table, step, errors, self.notes, next(reversed(step.activity), None))
+        roles = {"case": self._linked.wanted.case, "activity": next(reversed(step.activity), None)}
+        times = self._reader.times(table, step, errors, self.notes, **roles)
         if earlier is not None and step.start_clock:
             times = self._reader.after(self._own(earlier), times, self.notes)
         texts = {
