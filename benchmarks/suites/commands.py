@@ -10,11 +10,11 @@ import polars as pl
 
 from benchmarks.costs import command_cost
 from benchmarks.harness import Bench, report
+from benchmarks.random_pathways import random_pathway
 from mining.engines.logs.writing import log_table
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.engines.synthetic.planting import plant
-from mining.engines.synthetic.random_pathways import random_pathway
 
 SMALL, LARGE, LARGEST_MATRIX = 1000, 100_000, 10_000
 SEED = 2027

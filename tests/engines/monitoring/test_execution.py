@@ -2,6 +2,7 @@ from itertools import groupby
 
 import pytest
 
+from benchmarks.random_pathways import random_pathway
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.execution import Execution
 from mining.engines.monitoring.tracking import Tracker
@@ -9,7 +10,6 @@ from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.planting import plant
-from mining.engines.synthetic.random_pathways import random_pathway
 from mining.engines.time_units import HOUR, MINUTE
 
 TRACKER = Tracker(heart_failure_pathway())

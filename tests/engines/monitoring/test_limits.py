@@ -6,6 +6,7 @@ from random import Random
 
 import pytest
 
+from benchmarks.random_pathways import random_pathway
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.assessment import Assessor
 from mining.engines.monitoring.branches import Branches
@@ -25,7 +26,6 @@ from mining.engines.pathways.model import (
 )
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
-from mining.engines.synthetic.random_pathways import random_pathway
 from mining.engines.time_units import HOUR, MINUTE
 
 

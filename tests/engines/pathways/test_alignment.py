@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.random_pathways import corrupted, random_pathway
 from careweb.errors import Refusal
 from mining.engines.blocks import deserialise, serialise, using_executor
 from mining.engines.logs.event_log import EventLog
@@ -13,7 +14,6 @@ from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.synthetic.random_pathways import corrupted, random_pathway
 from mining.engines.time_units import MINUTE
 from tests.engines.pathways.reference import cheapest, events, log_of, pathway_of
 

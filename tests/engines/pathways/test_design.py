@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.random_pathways import random_pathway
 from careweb.errors import Refusal
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
@@ -12,7 +13,6 @@ from mining.engines.pathways.editor.versions import difference
 from mining.engines.pathways.model import END, TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
-from mining.engines.synthetic.random_pathways import random_pathway
 from mining.engines.time_units import HOUR
 from tests.engines.pathways.reference import log_of, pathway_of
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from lxml import etree
 
+from benchmarks.random_pathways import random_pathway
 from careweb.errors import Refusal
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.usage import Usage
@@ -17,7 +18,6 @@ from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
-from mining.engines.synthetic.random_pathways import random_pathway
 from tests.engines.pathways.reference import log_of, pathway_of
 
 HEART = heart_failure_pathway()

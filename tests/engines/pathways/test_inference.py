@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.random_pathways import corrupted, random_pathway
+from benchmarks.workflow_patterns import paper_scores, patterns, score
 from mining.engines.logs.event_log import NO_END, Event, EventLog
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.construction import Plan
 from mining.engines.pathways.discovery.guards import cut_points
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.quality import paper_scores, patterns, score
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, default_view, views
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.discovery.variants import commonest_variants
@@ -22,7 +23,6 @@ from mining.engines.pathways.document import from_json, to_json
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
-from mining.engines.synthetic.random_pathways import corrupted, random_pathway
 from mining.engines.time_units import DAY
 from tests.engines.pathways.reference import cheapest, events, log_of
 
