@@ -1,0 +1,1 @@
+"""Logs in which some cases got the wrong care, and others were only recorded untidily."""

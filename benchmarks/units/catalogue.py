@@ -1,0 +1,7 @@
+"""The synthetic units, by name."""
+
+from benchmarks.units.breast_cancer import BREAST_CANCER
+from benchmarks.units.chest_pain import CHEST_PAIN
+from benchmarks.units.medical_ward import MEDICAL_WARD
+
+UNITS = {"chest pain": CHEST_PAIN, "medical ward": MEDICAL_WARD, "breast cancer": BREAST_CANCER}
