@@ -35,10 +35,10 @@ _DATE = re.compile(
 )
 
 
-def find_free_text(log: EventLog) -> dict[str, list[str]]:
+def find_free_text(log: EventLog, columns: Sequence[str] = COLUMNS) -> dict[str, list[str]]:
     """Return each column that holds free text, with its values that are codes and may be shown."""
     found = {}
-    for column in COLUMNS:
+    for column in columns:
         values: TextColumn = getattr(log, column)
         codes = set(_codes(log, values))
         if any(is_free_text(name, codes) for name in values.names):

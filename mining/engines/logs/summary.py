@@ -42,7 +42,9 @@ class LogSummary:
 
 
 def stays(log: EventLog) -> NDArray[np.int64]:
-    """Return the time from each case's first start to its last end."""
+    """Return each case's length of stay: from its first start to where its stay ends, or its last end."""
+    if log.stay is not None:
+        return log.stay
     first = log.offsets[:-1]
     return np.maximum.reduceat(log.finish, first) - log.start[first]
 

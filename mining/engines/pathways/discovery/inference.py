@@ -65,9 +65,14 @@ class PathwayParameters(Parameters):
             _cuts(text)
         return texts
 
-    def check_names(self, activities: Collection[str]) -> None:
+    @property
+    def named(self) -> dict[str, list[str]]:
+        """The activities that each field names."""
         named = {field: [name for text in getattr(self, field) for name in _pair(text)] for field in _PAIRED}
-        for field, names in (named | {"cuts": [_cuts(text)[0] for text in self.cuts]}).items():
+        return named | {"cuts": [_cuts(text)[0] for text in self.cuts]}
+
+    def check_names(self, activities: Collection[str]) -> None:
+        for field, names in self.named.items():
             if unknown := [name for name in names if name not in activities]:
                 raise InvalidParameter(
                     field, f"The log has no activity called “{unknown[0]}”. Check its spelling."

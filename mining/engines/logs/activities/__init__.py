@@ -1,0 +1,1 @@
+"""What a log's activities mean: groups, repeats, where a stay ends, outcomes, key steps and ranges."""

@@ -1,0 +1,42 @@
+"""Words that hint at what an activity or a column is. The content must always bear a hint out."""
+
+import re
+
+from mining.engines.logs.spellings import plain_words
+
+
+def _any_of(words: str) -> re.Pattern[str]:
+    """Match any of these whole words. One that ends in * may go on."""
+    forms = (word.strip().replace("*", r"\w*") for word in words.split(","))
+    return re.compile(rf"\b(?:{'|'.join(forms)})\b")
+
+
+DISCHARGE = _any_of(
+    "disch*, release*, depart, departure, departed, check ?out, left, leaves?, exit, home, sortie, ontslag*, "
+    "entlass*, alta, dimission*, utskriv*"
+)
+# Leaving one of these does not end a stay, and planning to leave does not either.
+NOT_YET = _any_of(
+    "icu, ic, itu, intensive, theatre, theater, operating, recovery, pacu, plan*, order*, letter, summary, "
+    "decision, ready, medication*"
+)
+DEATH = _any_of("death*, died, dead, dod, deceased, expired, deces, overl[ie]*den, verstorben, tod, exitus")
+INTENSIVE_CARE = _any_of(
+    "[a-z]?[a-z]?icu, ic, itu, ccu, intensi[ve]*, critical care, reanimation, uci, soins intensifs"
+)
+LEAVING = _any_of("disch*, out, outtime, from, leave*, left, end, exit")
+RETURN = _any_of("return*, re ?admi*, re ?attend*, revisit*, heropname, wiederaufnahme, reingreso")
+FOLLOW_UP = _any_of("follow ?up, recall, nacontrole, nachsorge, suivi")
+
+CATEGORY = _any_of(
+    "department*, dept, special*, service, section, group, categor*, class, type, kind, domain, stage, "
+    "phase, discipline, chapter, afdeling, abteilung, fach*"
+)
+LOWER_LIMIT = _any_of("low, lower, lo, min, minimum, lln, ondergrens, untergrenze")
+UPPER_LIMIT = _any_of("high, upper, hi, max, maximum, uln, bovengrens, obergrenze")
+REFERENCE = _any_of("ref, referen*, range, normal*, norm, limit, lln, uln, \\w*grens, \\w*grenze, low, high")
+
+
+def hints(words: re.Pattern[str], name: str) -> bool:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[:()]", " ", name)
+    return bool(words.search(" ".join(plain_words(spaced))))

@@ -1,0 +1,179 @@
+import random
+from dataclasses import replace
+
+import pytest
+
+from mining.engines.logs.activities import proposal
+from mining.engines.logs.activities.grouping import grouped, with_stays
+from mining.engines.logs.activities.proposal import propose
+from mining.engines.logs.activities.settings import ActivitySettings, ReferenceRange
+from mining.engines.logs.event_log import TextColumn
+from mining.engines.logs.summary import stays, summarise
+from mining.engines.synthetic.heart_failure import heart_failure_log
+from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.time_units import DAY, HOUR, MINUTE
+from tests.engines.wards import (
+    DEPARTMENTS,
+    ORIGIN,
+    PANEL,
+    Row,
+    billed_rows,
+    emergency_rows,
+    log_of,
+    stays_until,
+)
+
+
+def patients_by_step(log, settings):
+    return {name: cases for name, cases, _ in summarise(grouped(log, settings)).activities}
+
+
+def timed(*steps, cases=100):
+    """Each step is an activity, the time since the step before, and which cases have it."""
+    rows = []
+    for number in range(cases):
+        now = ORIGIN + number * (DAY + MINUTE)
+        for activity, wait, has in steps:
+            if has(number):
+                rows.append(Row(f"C{number}", activity, now := now + wait))
+    return rows
+
+
+def everyone(_):
+    return True
+
+
+def test_a_panel_becomes_one_step_with_the_result_that_decides():
+    log = log_of(emergency_rows())
+    (bundle,) = (settings := propose(log)).groups
+    assert (sorted(bundle.activities), bundle.repeats) == (sorted(PANEL), "instant")
+    assert (bundle.name, bundle.result_from) == ("Lactate and 4 more", ("Lactate",))
+    assert settings.outcomes == {"ICU": "intensive_care", "Death": "death", "Back in emergency": "return"}
+    assert set(settings.reasons) == {"bundles", "stay_ends", "outcomes"}
+
+
+def test_results_that_come_over_some_minutes_are_one_panel():
+    chance = random.Random(1)
+    rows = [
+        it._replace(start=it.start + chance.randrange(9) * MINUTE * bool(it.result))
+        for it in emergency_rows()
+    ]
+    log = log_of(rows)
+    (bundle,) = (settings := propose(log)).groups
+    assert sorted(bundle.activities) == sorted(PANEL)
+    assert grouped(log, settings).event_count == len(rows) - 200 * (len(PANEL) - 1)
+
+
+@pytest.mark.parametrize("names", [{}, {"home": "Step 8", "back": "Step 9"}], ids=["named", "unnamed"])
+def test_a_stay_ends_at_discharge_or_death_and_not_at_a_return(names):
+    rows, ends = emergency_rows(**names), {names.get("home", "Discharge"), "Death"}
+    log = log_of(rows)
+    settings = propose(log)
+    assert set(settings.stay_ends) == ends
+    assert dict(zip(log.case_ids, stays(with_stays(log, settings)), strict=True)) == stays_until(rows, ends)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [("Surgery", HOUR, everyone), ("Step 9", 9 * DAY, everyone)],
+        [("Discharge from ED", HOUR, everyone), ("Ward", HOUR, everyone), ("Discharge", DAY, everyone)],
+        [("ICU discharge", HOUR, everyone), ("Ward", HOUR, everyone)],
+        [("Seen", HOUR, everyone), ("Admitted", 4 * HOUR, lambda number: number % 3 == 0)],
+        [("Discharge planning", HOUR, everyone), ("Goes", DAY, everyone)],
+    ],
+    ids=["a long last step", "leaving a unit", "leaving intensive care", "a minority stay on", "planning"],
+)
+def test_a_stay_is_not_cut_short(steps):
+    log = log_of(timed(*((name, HOUR, everyone) for name in "ABCD"), *steps))
+    assert stays(with_stays(log, propose(log))).tolist() == stays(log).tolist()
+
+
+def test_clear_activities_are_not_grouped_apart_from_a_panel():
+    assert not propose(heart_failure_log(300)).has_grouping
+    (panel,) = propose(surgical_log(300, 1)).groups
+    assert sorted(panel.activities) == ["CRP", "Haemoglobin", "White cell count"]
+
+
+def test_a_log_that_needs_nothing_is_left_alone():
+    same_day = timed(*((name, 0, everyone) for name in ("Arrival", "Triage", "Seen", "X-ray", "Departure")))
+    assert propose(log_of(same_day, dates=True)) == ActivitySettings()
+    assert not propose(log_of(emergency_rows(panel=["CRP", "Lactate"]))).groups
+
+
+@pytest.mark.parametrize("column", ["resource", "c7"])
+def test_a_bill_is_grouped_by_the_column_that_names_its_departments(column):
+    rows = billed_rows()
+    log, chance = log_of(rows, column, dates=True), random.Random(0)
+    values = log.resource if column == "resource" else log.event_attributes[column]
+    others = {
+        "department code": values.renamed([f"D{number}" for number in range(len(values.names))]),
+        "specialty": TextColumn.of([chance.choice(["Early", "Late", "Night", "Weekend"]) for _ in rows]),
+        "item name": log.activity,
+    }
+    log = replace(log, event_attributes=others | log.event_attributes)
+    settings = propose(log)
+    assert (settings.column, settings.maps_show_firsts) == (column, True)
+    assert patients_by_step(log, settings) == {
+        name: len({row.case for row in rows if row.column == name}) for name in DEPARTMENTS
+    }
+    assert (settings.group("Ward").repeats, settings.group("Laboratory").repeats) == ("days", "day")
+    assert "Theatre" in settings.key_steps
+    assert not {"Laboratory", "Clinic"} & set(settings.key_steps)
+
+
+def test_a_hidden_column_gives_the_same_groups_under_other_names():
+    log = log_of(billed_rows(), "department", dates=True)
+    settings = propose(log, hidden=["department"])
+    assert not any(name in settings.as_text() for name in DEPARTMENTS)
+    assert sorted(patients_by_step(log, settings).values()) == sorted(
+        patients_by_step(log, propose(log)).values()
+    )
+
+
+@pytest.mark.parametrize("prefix", ["", "Drugs: "])
+def test_hundreds_of_drugs_become_one_step_between_admission_and_discharge(prefix):
+    chance, rows = random.Random(0), []
+    for number in range(60):
+        case, now = f"C{number}", ORIGIN + number * (DAY + MINUTE)
+        rows += [Row(case, "Admitted", now, "", "Stays"), Row(case, "Discharged", now + 4 * DAY, "", "Stays")]
+        for day in range(1, 4):
+            drugs = chance.sample(range(200), 5)
+            rows += [Row(case, f"{prefix}drug {it}", now + day * DAY, "", "Drugs") for it in drugs]
+    log = log_of(rows, "" if prefix else "source table")
+    steps = grouped(log, propose(log, hidden=list(log.event_attributes)))
+    assert {tuple(it.activity for it in steps.events(case)) for case in range(60)} == {
+        ("Admitted", "Drugs", "Discharged")
+    }
+
+
+def test_a_monitors_readings_collapse():
+    log = log_of(timed(("In", HOUR, everyone), *[("Pulse", HOUR, everyone)] * 30, ("Out", HOUR, everyone)))
+    assert [it.activity for it in grouped(log, propose(log)).events(0)] == ["In", "Pulse", "Out"]
+
+
+def test_a_large_log_is_sampled_and_its_rare_activities_are_still_placed(monkeypatch):
+    monkeypatch.setattr(proposal, "MAX_SAMPLED_EVENTS", 4_000)
+    rows = billed_rows() + [
+        Row(f"B{it}", f"rare {it}", ORIGIN + 900 * DAY, "", "Imaging") for it in range(30)
+    ]
+    log = log_of(rows, "department", dates=True)
+    assert len(patients_by_step(log, propose(log, hidden=["department"]))) == len(DEPARTMENTS)
+
+
+def test_ranges_come_only_from_the_files_own_columns():
+    log = log_of(emergency_rows())
+    assert not propose(log).ranges
+
+    def column(lactate, sodium):
+        texts = {"Lactate": lactate, "Sodium": sodium}
+        own = [texts.get(log.activity[event], ("", "")) for event in range(log.event_count)]
+        return TextColumn.of([pair[case % 2] for pair, case in zip(own, log.case_of_event, strict=True)])
+
+    widest = {"Lactate": ReferenceRange(high=2.2), "Sodium": ReferenceRange(low=30, high=145)}
+    pair = {"ref_low": column(("", ""), ("35", "30")), "ref_high": column(("2", "2.2"), ("145", "140"))}
+    single = {"Normal range": column(("<2", "< 2,2"), ("35-145 mmol/L", "30 – 140"))}
+    assert propose(replace(log, event_attributes=pair)).ranges == widest
+    assert propose(replace(log, event_attributes=single)).ranges == widest
+    doses = {"dose_min": pair["ref_low"], "dose_max": pair["ref_high"]}
+    assert not propose(replace(log, event_attributes=doses)).ranges
