@@ -22,6 +22,7 @@ COMMANDS = {
     "password-link": "Print a one-time link with which a person chooses a new password",
     "reset-two-factor": "Let a person who lost their device sign in without a code",
     "read": "Print a log's events as Careweb reads them",
+    "activities": "Propose what a log's activities mean: groups, where a stay ends and more",
     "similarity": "Write the similarity of every pair of cases",
     "detect": "Score each case for how unusual its care was",
     "evaluate": "Measure how well scores and flags match labels",

@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add_out_option(parser)
     add_log_options(parser)
+    parser.set_defaults(draws_map=True)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from careweb.commands import activity_input
 from careweb.commands.options import flag_of
 from careweb.commands.output import note
 from careweb.errors import Refusal
@@ -34,7 +35,7 @@ _VALUES = {
 }
 
 
-def add_log_options(parser: argparse.ArgumentParser) -> None:
+def add_log_options(parser: argparse.ArgumentParser, *, with_activities: bool = True) -> None:
     """Add the options of any LOG. The command adds the LOG argument itself."""
     group = parser.add_argument_group(
         "columns", 'Guessed from their names. Give "" for one that is not wanted.'
@@ -47,6 +48,8 @@ def add_log_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--recipe", type=Path, metavar="FILE", help="Follow this recipe")
     group.add_argument("--save-recipe", type=Path, metavar="FILE", help="Write the recipe that is followed")
     add_table_options(parser)
+    if with_activities:
+        activity_input.add_activities_option(parser)
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -78,11 +81,12 @@ def load_log(
     path: Path | list[Path], args: argparse.Namespace, *, event_attributes: bool = False
 ) -> EventLog:
     options, paths = read_options(args), path if isinstance(path, list) else [Path(path)]
+    groups = bool(getattr(args, "activities", None))
     with refusals_about(args.recipe):
         recipe = Recipe.from_json(args.recipe.read_bytes()) if args.recipe else None
     with refusals_about(paths[0] if len(paths) == 1 else None), as_one_file(*paths) as file:
         try:
-            read = read_log(file, options, event_attributes=event_attributes, recipe=recipe)
+            read = read_log(file, options, event_attributes=event_attributes or groups, recipe=recipe)
         except Refusal:
             if args.save_recipe and not recipe:  # So that it can be corrected by hand.
                 with suppress(Refusal):
@@ -91,7 +95,9 @@ def load_log(
     _save(read.recipe, args)
     for message in _notes(read, options, is_proposed=not recipe):
         note(message)
-    return read.log
+    return (
+        activity_input.with_activities(read.log, args, with_members=event_attributes) if groups else read.log
+    )
 
 
 @contextmanager

@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)
     add_log_options(parser)
+    parser.set_defaults(draws_map=True)
 
 
 def run(args: argparse.Namespace) -> None:

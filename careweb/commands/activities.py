@@ -1,0 +1,26 @@
+"""`careweb activities LOG`: writes the activity settings that Careweb proposes for a log."""
+
+import argparse
+from pathlib import Path
+
+from careweb.commands.log_input import add_log_options, load_log
+from careweb.commands.output import add_out_option, note, write_text
+from mining.engines.logs.activities.proposal import propose
+from mining.engines.logs.activities.wording import in_words
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("log", type=Path, nargs="+", metavar="LOG", help="As for `read`")
+    add_out_option(parser)
+    parser.epilog = (
+        "The output is JSON. Correct it, then give it to --activities or to a log's Activities page."
+    )
+    add_log_options(parser, with_activities=False)
+
+
+def run(args: argparse.Namespace) -> None:
+    log = load_log(args.log, args, event_attributes=True)
+    settings = propose(log)
+    for line in in_words(settings, log) or ["This log needs no activity settings."]:
+        note(line)
+    write_text(settings.as_text(), args.out)
