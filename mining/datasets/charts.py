@@ -30,7 +30,8 @@ def months_chart(summary: Mapping[str, Any]) -> Chart:
 
 
 def activities_chart(summary: Mapping[str, Any]) -> Chart:
-    names, cases, events = zip(*summary["activities"], strict=True)
+    names, cases, events = zip(*summary.get("steps", summary["activities"]), strict=True)
+    kind = "steps" if "steps" in summary else "activities"
     shown = min(len(names), MAX_BARS)
     bars = {
         "type": "bar",
@@ -41,7 +42,7 @@ def activities_chart(summary: Mapping[str, Any]) -> Chart:
         "hovertemplate": "%{customdata[0]}: %{x:,} cases, %{customdata[1]:,} events<extra></extra>",
     }
     return Chart(
-        title="Activities" if shown == len(names) else f"The {shown} commonest of {len(names):,} activities",
+        title=kind.capitalize() if shown == len(names) else f"The {shown} commonest of {len(names):,} {kind}",
         traces=[bars],
         table={"activity": names, "cases": cases, "events": events},
         layout={"xaxis": axis("Cases that have it"), "yaxis": name_axis(names[:shown]) | {"showgrid": False}},

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from mining.datasets.views import claims, datasets, logs, uploads
+from mining.datasets.views import activities, claims, datasets, logs, uploads
 
 _claims = [
     path("<int:dataset>/", claims.overview, name="page"),
@@ -11,6 +11,9 @@ _logs = [
     path("<int:dataset>/", logs.overview, name="page"),
     path("<int:dataset>/quality/", logs.quality_report, name="quality"),
     path("<int:dataset>/quality/merge/", logs.merge, name="merge"),
+    path("<int:dataset>/activities/", activities.page, name="activities"),
+    path("<int:dataset>/activities/edit/", activities.edit, name="edit_activities"),
+    path("<int:dataset>/activities/export/", activities.export, name="export_activities"),
 ]
 urlpatterns = [
     path("data/", datasets.dataset_list, name="datasets"),

@@ -54,7 +54,7 @@ class Version(models.Model):
     event_count = models.PositiveBigIntegerField()
     summary = models.JSONField()  # What its page shows.
     source = models.JSONField(default=dict)  # The file's name, how it was read, and the reader's notes.
-    # A cohort's share of another version, whose number it bears. Runs use it; it is never the current one.
+    # A cohort's or grouped copy of another version, with its number. Runs use it; it is never current.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="derived")
     definition_hash = models.CharField(max_length=64, blank=True)
 
@@ -128,7 +128,7 @@ class Trace(models.Model):
     # The index that engines know the case by. In pseudonym order, so it tells nothing of the file's order.
     position = models.PositiveIntegerField()
     started_at = models.DateTimeField()
-    stay = models.BigIntegerField()  # Microseconds from the first start to the last end.
+    stay = models.BigIntegerField()  # Microseconds from the first start to the end of the stay.
     event_count = models.PositiveIntegerField()
     activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
     flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.

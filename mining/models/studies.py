@@ -1,7 +1,7 @@
 """Studies, their runs and their stored results."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from careweb.accounts.models import User
 from mining import features
+from mining.engines.logs.activities.settings import LEVELS, Level
 from mining.models.datasets import Dataset, Version
 from mining.models.jobs import Job
 
@@ -40,6 +41,9 @@ class Run(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
     cohort = models.JSONField(null=True)  # Its id, name and definition. The job derives `version` by it.
+    # How it sees a log's activities, by which the job derives too. Empty if there was only one way.
+    level = models.CharField(max_length=10, blank=True)
+    chosen_level = models.CharField(max_length=10, blank=True)  # Empty if the log's settings decided.
     parameters = models.JSONField()  # The seed among them.
     # What it rests on: the attributes that chose its cases or groups, and the columns whose free text it got.
     attributes = ArrayField(models.TextField(), default=list)
@@ -80,6 +84,14 @@ class Run(models.Model):
     def is_on_earlier_data(self) -> bool:
         """Whether its data precedes the current version. After a restore, it can also be later."""
         return (self.version.parent_id or self.version_id) < (self.study.dataset.current_id or 0)
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.level not in ("", "recorded")
+
+    @property
+    def level_in_words(self) -> str:
+        return LEVELS[cast(Level, self.level)] if self.level else ""
 
     @cached_property
     def study_kind(self) -> Any:

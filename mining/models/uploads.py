@@ -18,6 +18,7 @@ class Upload(models.Model):
     name = models.CharField(max_length=100)  # For the dataset, if the upload makes a new one.
     dataset = models.ForeignKey(Dataset, models.CASCADE, null=True, related_name="uploads")
     replaces = models.BooleanField(default=False)  # Otherwise a log's new file is added to what it holds.
+    proposes_activities = models.BooleanField(default=False)  # A new log then gets the proposed settings.
     # Who asked that the standard studies start once it is imported.
     studied_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     options = models.JSONField(default=dict)

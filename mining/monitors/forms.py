@@ -20,7 +20,8 @@ class MonitorForm(ParametersForm):
         label="Detector",
         required=False,
         empty_label="None",
-        help_text="An anomaly study of this whole log. It alerts on care unlike that of past patients.",
+        help_text="An anomaly study of this whole log, with its activities as recorded, as live events "
+        "have them. It alerts on care unlike that of past patients.",
     )
     pathway: forms.Field = forms.ModelChoiceField(
         None,

@@ -31,13 +31,16 @@ class PathwayKind(StudyKind[PathwayParameters]):
     parameters = PathwayParameters
     results = PathwayResults
     text_columns = ("result",)
-    is_standard = True
+    is_standard = draws_map = True
     form = "mining.pathways.forms.studies.PathwayForm"
     base_template = "pathway/base.html"
     routes = "mining.pathways.urls.PATHWAY_ROUTES"
 
     compute = staticmethod(discovery.compute)
     report = staticmethod(pathway_sections)
+
+    def named_activities(self, dataset: Dataset, parameters: PathwayParameters) -> list[str]:
+        return [name for names in parameters.named.values() for name in names]
 
     def finding(self, run: Run, case: Case) -> CaseFinding | None:
         if not (trace := run.version.traces.filter(case=case).first()):
@@ -54,6 +57,7 @@ class ConformanceKind(StudyKind[conformance.ConformanceParameters]):
     topic = "Against our pathway"
     parameters = conformance.ConformanceParameters
     results = ConformanceResults
+    draws_map = True
     text_columns = ("result",)
     form = "mining.pathways.forms.studies.ConformanceForm"
     base_template = "conformance/base.html"
@@ -62,6 +66,7 @@ class ConformanceKind(StudyKind[conformance.ConformanceParameters]):
     compute = staticmethod(conformance.compute)
     report = staticmethod(conformance_sections)
     freeze = staticmethod(conformance.with_pathway_frozen)
+    named_activities = staticmethod(conformance.activities_of)
 
     def finding(self, run: Run, case: Case) -> CaseFinding | None:
         fit = run.fits.filter(trace__case=case).first()

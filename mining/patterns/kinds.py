@@ -63,6 +63,9 @@ class LogPatternsKind(PatternsKind[LogStudy]):
         usual = usual_threshold(dataset.version.case_count, given.get("task"))
         return LogStudy.checked({"min_support": usual, **given})
 
+    def named_activities(self, dataset: Dataset, study: LogStudy) -> list[str]:
+        return [*study.required, *study.forbidden, *filter(None, [study.outcome_activity])]
+
     def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:
         """Shrink a group of flagged cases that held the patient: it is a count of ranks, which close up."""
         study = LogStudy.model_construct(**run.parameters)

@@ -13,6 +13,7 @@ from careweb.accounts.roles import Permission
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import saved
 from mining.datasets.lookups import dataset_or_404
+from mining.engines.logs.activities.settings import LEVELS
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.studies import MAX_NAME_LENGTH, Run, Study
@@ -49,6 +50,7 @@ class RunOut(JobOut):
     parameters = s.DictField(help_text="As the run was started.")
     parameters_in_force = s.SerializerMethodField(help_text="With the threshold as it now stands.")
     cohort = s.CharField(source="cohort.name", allow_null=True, default=None)
+    level = s.CharField(help_text="How it sees a log's activities. Empty if the log had no groups.")
     data_version = s.IntegerField(source="version.number")
     data_hash = s.CharField(source="version.content_hash")
     is_on_current_data = s.BooleanField()
@@ -69,6 +71,12 @@ class NewRun(s.Serializer):
     parameters = s.DictField(required=False, help_text="As /api/study-kinds/ gives them. Each has a default.")
     cohort = s.IntegerField(
         required=False, allow_null=True, help_text="A saved cohort's id; null for all cases."
+    )
+    level = s.ChoiceField(
+        list(LEVELS),
+        required=False,
+        allow_blank=True,
+        help_text="How to see a log's activities. If empty, its activity settings decide.",
     )
 
 
@@ -116,6 +124,7 @@ class Studies(Resource):
             name=body.get("name", ""),
             parameters=parameters,
             cohort=_cohort(member, dataset, body),
+            level=body.get("level", ""),
         )
 
 
@@ -137,7 +146,7 @@ class Runs(Resource):
 
     @operation(Permission.RUN_STUDIES, "Run a study again", takes=NewRun, gives=RunOut, status=201)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> Run:
-        """On the latest data. The name, cohort, threshold and parameters stay unless they are given."""
+        """On the latest data. The name, cohort, level, threshold and parameters stay unless given."""
         study = _study(member, id)
         assert study.latest
         sharing.check_settings(member, study.latest)
@@ -149,6 +158,7 @@ class Runs(Resource):
             name=body.get("name"),
             parameters=parameters,
             cohort=cohort,
+            level=body.get("level"),
             earlier=study.latest,
         )
 

@@ -11,15 +11,18 @@ from careweb.accounts.models import Member
 from careweb.errors import Refusal
 from mining.cases.services import saved
 from mining.cases.services.deriving import EMPTY, SOURCES
+from mining.datasets.services.logs.activities import step_names
 from mining.engines.criteria.cohorts import Definition
+from mining.engines.logs.activities.settings import LEVELS, Level
 from mining.models.datasets import Dataset
 from mining.models.studies import MAX_NAME_LENGTH
 from mining.studies.services.kinds import StudyKind
+from mining.studies.services.levels import level_for, levels_of
 from mining.web.forms import ParametersForm
 
 
 class StudyForm(ParametersForm):
-    """The form of a kind of study: its name, its cohort and a field for each of the kind's parameters.
+    """The form of a kind of study: its name, cohort and level, and a field for each of the kind's parameters.
 
     The initial `cohort` is the id of a saved one, or what an earlier run froze.
     """
@@ -31,6 +34,7 @@ class StudyForm(ParametersForm):
         help_text="Left empty, it is named after its settings.",
     )
     cohort = forms.ChoiceField(required=False)
+    level = forms.ChoiceField(required=False)
 
     def __init__(
         self, *args: Any, kind: StudyKind[Any], member: Member, dataset: Dataset, **kwargs: Any
@@ -55,6 +59,28 @@ class StudyForm(ParametersForm):
                 reverse("cohort:new", args=[dataset.hospital_id, dataset.pk]),
             ),
         )
+        self._offer_levels()
+
+    def _offer_levels(self) -> None:
+        levels = levels_of(self.dataset)
+        if len(levels) == 1:
+            del self.fields["level"]
+            return
+        self.fields["level"] = forms.ChoiceField(
+            label="Activities",
+            choices=[("", "Automatic"), *((level, LEVELS[level].capitalize()) for level in levels)],
+            required=False,
+            help_text=format_html(
+                'Automatic follows <a href="{}">the log’s groups</a>, '
+                "unless the study names what is inside them.",
+                reverse("log:activities", args=[self.dataset.hospital_id, self.dataset.pk]),
+            ),
+        )
+
+    def chosen_level(self) -> Level:
+        """Return the level at which the study would run. Its parameters must be valid."""
+        parameters = self.kind.freeze(self.dataset, self.checked)
+        return level_for(self.dataset, self.kind, parameters, self.cleaned_data.get("level", ""))
 
     def clean_cohort(self) -> saved.Frozen | None:
         if not (cohort := self.cohorts.get(self.cleaned_data["cohort"])):
@@ -77,9 +103,12 @@ class StudyForm(ParametersForm):
         return Definition.checked(cohort["definition"]) if cohort else None
 
     def activity_names(self) -> list[str]:
-        """List the log's activities, and the names that its cohorts give to groups."""
+        """List the log's activities, and the names that it and its cohorts give to groups."""
         groups = (cohort["definition"].get("new_names", {}).values() for cohort in self.cohorts.values())
-        return sorted(set(self.dataset.version.vocabulary.activities).union(*groups), key=str.casefold)
+        version = self.dataset.version
+        return sorted(
+            set(version.vocabulary.activities).union(step_names(version), *groups), key=str.casefold
+        )
 
 
 def form_of(kind: StudyKind[Any], *args: Any, **kwargs: Any) -> Any:

@@ -36,6 +36,4 @@ def _shown(member: Member, run: Run) -> Run:
 
 def newest_of_all_cases(member: Member, dataset: Dataset, kind: str) -> Study | None:
     """Find the finished study, on no cohort, to which other pages lead."""
-    return (
-        studies.finished_studies(member, kind).filter(dataset=dataset, latest__version__parent=None).first()
-    )
+    return studies.finished_studies(member, kind).filter(dataset=dataset, latest__cohort__isnull=True).first()

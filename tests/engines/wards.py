@@ -24,7 +24,7 @@ class Row(NamedTuple):
 
 
 def log_of(rows, column="", *, dates=False):
-    """With `column` "resource", the rows' values are who did them. With another name, they are an attribute."""
+    """The rows' values are an attribute called `column`, or who did them if that is "resource"."""
     cases = {}
     for row in rows:
         precision = Precision.DATE_START.value * dates

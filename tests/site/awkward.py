@@ -6,8 +6,10 @@ from datetime import date
 from careweb.accounts import members
 from mining.cases.services import saved
 from mining.datasets.services import datasets, uploads
+from mining.datasets.services.logs.storage import store_log
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
+from mining.engines.logs.activities.settings import ActivitySettings, Group
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.editor.editing import rename_step, set_guards
@@ -48,6 +50,7 @@ def awkward_pages(ward):
     pages = [("hospital_settings",), ("person", colleague.pk), ("dataset_settings", log.pk)]
     pages += [
         ("cohort:change", cohort.pk),
+        ("log:activities", _grouped_log(ward).pk),
         ("upload", _upload(ward).pk),
         ("monitor:change", _monitor(ward).pk),
     ]
@@ -61,6 +64,21 @@ def _log(ward):
     log = ward.add_log(replace(made, activity=TextColumn(made.activity.codes, names)))
     shared = {"shared_attributes": ["name", " gone,\nnow ", "group"], "shared_free_text": ["result"]}
     datasets.change_dataset(actor=ward.admin, dataset=log, name=NAME, **shared)
+    return log
+
+
+def _grouped_log(ward):
+    made = marked_log()
+    first, second, third, *_ = names = made.activity.names
+    settings = ActivitySettings(
+        groups=[Group(name=NAME, activities=(second, first), repeats="days", result_from=(first, second))],
+        stay_ends=(third, "Gone"),
+        outcomes={NAME: "other"},
+        key_steps=(third, NAME),
+        ranges={name: {"low": THIRD, "high": 1e7 + THIRD} for name in names},
+    )
+    log = ward.hospital.datasets.create(kind="log", name="Grouped")
+    store_log(log, made, {"activities": settings.as_json()})
     return log
 
 

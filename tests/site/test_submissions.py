@@ -35,7 +35,7 @@ SHOWN_BY_THE_PAGE = {
     *(f"{kind}:{form}" for kind in STUDY_KINDS for form in ("new", "again")),
     *("review:assigned_case", "review:assigned_undo", "anomaly:threshold", "cancel_run", "retry_run"),
     *("erase_patient", "library:editor", "library:new", "map:save"),
-    *("log:merge", "start_standard_studies", "new_upload", "upload", "upload_into"),
+    *("log:edit_activities", "log:merge", "start_standard_studies", "new_upload", "upload", "upload_into"),
     *("monitor:join", "monitor:new", "monitor:switch", "monitor:undo"),
     *("review:case", "review:undo"),
     *("labels:annotate", "labels:blind_case", "labels:label", "labels:new_round"),

@@ -43,6 +43,7 @@ def notes(_):
 EDITS = {
     **dict.fromkeys(["hospital_settings", "person", "dataset_settings", "cohort:change"], everything),
     "monitor:change": everything,
+    "log:edit_activities": everything,
     "anomaly:threshold": everything,
     **dict.fromkeys(["library:editor Rename", "library:editor Set guard"], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},

@@ -9,6 +9,7 @@ from mining.anomaly.results import AnomalyResults, NormalPool
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.summary import stays
 from mining.models.anomaly import CaseScore
 from mining.models.studies import Run
 
@@ -23,8 +24,7 @@ def save(run: Run, log: EventLog, ranking: NDArray[np.int64]) -> None:
     step = int(np.ceil(max(log.case_count / POOL_CASES, log.event_count / POOL_EVENTS)))
     places = np.arange(log.case_count)[::-step]
     pool = log.take(ranking[places])
-    stay = np.maximum.reduceat(pool.finish, pool.offsets[:-1]) - pool.start[pool.offsets[:-1]]
-    sample = NormalPool(ranking[places], places + 1, stay, pool.offsets, pool.activity.codes)
+    sample = NormalPool(ranking[places], places + 1, stays(pool), pool.offsets, pool.activity.codes)
     AnomalyResults(run).save_normal_cases(_usual_times(log), sample)
 
 

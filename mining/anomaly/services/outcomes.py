@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from mining.anomaly.results import AnomalyResults
 from mining.cases.services import criteria
 from mining.datasets.services.logs import columns
+from mining.datasets.services.logs.activities import settings_of
 from mining.engines import words
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
@@ -52,11 +53,14 @@ def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
     """List the outcomes, in groups. Readmission is an activity in some logs and an attribute in others."""
     vocabulary = run.version.vocabulary
     shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
+    outcomes = [name for name in settings_of(run.version).outcomes if name in vocabulary.activities]
+    others = [name for name in vocabulary.activities if name not in outcomes]
     return [
         ("Time", [("stay", "Length of stay")]),
+        *([("The log’s outcomes", [(f"activity:{name}", name) for name in outcomes])] if outcomes else []),
         ("Your own", list(BY_CRITERIA.items())),
         ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
-        ("Has the activity", [(f"activity:{name}", name) for name in vocabulary.activities]),
+        ("Has the activity", [(f"activity:{name}", name) for name in others]),
     ]
 
 

@@ -16,6 +16,7 @@ from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
 from mining.datasets.lookups import log_or_404, trace_or_404
 from mining.datasets.services.logs import quality, storage
+from mining.datasets.services.logs.activities import step_names
 from mining.engines.time_units import SECOND
 from mining.models.datasets import Trace, Version
 from mining.web.api.resource import Resource, Seconds, operation
@@ -52,6 +53,7 @@ class EventOut(s.Serializer):
     )
     duration = Seconds(allow_null=True)
     result = s.CharField()
+    abnormal = s.CharField(help_text="`low` or `high`, if the result is outside its reference range.")
     resource = s.CharField()
 
     def get_at(self, event: cases.ShownEvent) -> datetime | None:
@@ -139,7 +141,7 @@ class OneCase(Resource):
 def list_filter_of(member: Member, version: Version, asked: dict[str, Any]) -> lists.ListFilter:
     """Return what a `CaseQuery`, with any criteria, asks of the version's cases."""
     activity, cohort = asked.get("activity"), None
-    if activity and activity not in version.vocabulary.activities:
+    if activity and activity not in {*version.vocabulary.activities, *step_names(version)}:
         raise s.ValidationError({"activity": "The log has no such activity."})
     if "cohort" in asked:
         cohort = saved.usable_definition(cohort_or_404(member, asked["cohort"], version.dataset))

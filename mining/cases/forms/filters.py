@@ -14,6 +14,7 @@ from mining.cases.criteria import NO_SUCH_COHORT
 from mining.cases.forms.criteria import CriteriaField
 from mining.cases.forms.criterion import Editor
 from mining.cases.services import lists, saved
+from mining.datasets.services.logs.activities import step_names
 from mining.datasets.services.logs.quality import CHECKS
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.cohorts import Definition
@@ -40,7 +41,7 @@ class CaseFilter(CaseSearch):
     def __init__(self, request: HttpRequest, member: Member, dataset: Dataset, version: Version) -> None:
         super().__init__(request, member)
         self.refusal = ""  # Why the filters cannot be used. The list is then empty.
-        names = sorted(version.vocabulary.activities, key=str.casefold)
+        names = sorted({*version.vocabulary.activities, *step_names(version)}, key=str.casefold)
         self.offer("activity", [("", "Any"), *((name, name) for name in names)])
         cohorts = {str(cohort.pk): cohort for cohort in saved.cohorts_of(member, dataset)}
         self.offer("cohort", [("", "Any"), *cohorts.items()])

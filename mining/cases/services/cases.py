@@ -10,10 +10,12 @@ from django.db.models import Expression, Model, Q, QuerySet, Value, When
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import event_attributes_of, moment, withhold_from_events
 from mining.engines import words
+from mining.engines.logs.activities.abnormal import abnormal
 from mining.engines.logs.elapsed_times import durations
-from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.time_units import DAY
 from mining.models.datasets import Case, Dataset, Trace, Version
 
@@ -33,6 +35,8 @@ class ShownEvent:
     at: date | datetime | None  # None for those who may not see dates.
     date_only: bool = False
     has_time: bool = True  # If not, `elapsed` only orders the events.
+    abnormal: str = ""  # "low" or "high", for a result outside its reference range.
+    normal: str = ""  # That range in words.
 
     @property
     def position(self) -> str:
@@ -91,6 +95,9 @@ def shown_events(
         assert version
         events = withhold_from_events(events, version.vocabulary, version.dataset.shared_free_text)
     dated = identified and member.can(Permission.SEE_IDENTITY)
+    ranges = settings_of(version).ranges if version else {}
+    activities, results = [it.activity for it in events], [it.result for it in events]
+    marks = abnormal(TextColumn.of(activities), TextColumn.of(results), ranges)
     shown = [
         ShownEvent(
             index=index,
@@ -100,6 +107,8 @@ def shown_events(
             result=event.result,
             resource=event.resource,
             at=moment(event.start) if dated else None,
+            abnormal=marks[index],
+            normal=str(ranges[event.activity]) if marks[index] else "",
         )
         for index, event in enumerate(events)
     ]

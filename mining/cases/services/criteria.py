@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
+from mining.datasets.services.logs.activities import step_names
 from mining.datasets.services.logs.columns import VersionCases, load_case_keys
 from mining.engines.criteria.base import Criterion, Visibility, revealed_by
 from mining.engines.criteria.between import TimeBetween, Timing
@@ -145,7 +146,7 @@ def _check_activities(log: Dataset, named: set[str]) -> None:
     """Refuse a name that no version of the log has. Older ones count, since runs still use them."""
     if not named:
         return
-    current = log.version.vocabulary.activities
+    current = [*log.version.vocabulary.activities, *step_names(log.version)]
     if unknown := named.difference(current, log.version.source.get("merged", {})):
         versions = Vocabulary.objects.filter(version__dataset=log, version__parent=None)
         unknown = unknown.difference(*versions.values_list("activities", flat=True).distinct())

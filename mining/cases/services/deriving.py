@@ -1,10 +1,11 @@
-"""Stores a run's cohort as a version of its own, so that no kind of study needs to know of cohorts."""
+"""Stores a run's cases and steps as a version, so that no kind of study knows of cohorts or groups."""
 
 import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 from django.db import transaction
 from django.db.models import Exists, ManyToOneRel, OuterRef
@@ -17,6 +18,7 @@ from mining.engines.criteria.base import Part
 from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.logic import left_after_each
+from mining.engines.logs.activities.settings import Level
 from mining.engines.patterns import selection as of_claims
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.studies import Run
@@ -51,18 +53,21 @@ class Source:
         return [int(chosen[counted].sum()) for chosen in left]
 
 
-def _derive_log(parent: Version, definition: Definition, create: Create) -> Version:
+def _derive_log(
+    parent: Version, definition: Definition, create: Create, level: Level = "recorded"
+) -> Version:
     traces = parent.traces.filter(selection.members(parent, definition))
-    log = selection.load_cohort(parent, definition)
+    log = selection.load_cohort(parent, definition, level)
     case_keys = list(traces.order_by("position").values_list("case", flat=True))
     return storage.store_traces(partial(create, content_hash=storage.cohort_hash(log)), log, case_keys, {})
 
 
 SOURCES: dict[str, Source] = {
     Dataset.Kind.LOG: Source(
-        choices=lambda version: {
-            name: f"{cases:,} cases" for name, cases, _ in version.summary["activities"]
-        },
+        choices=lambda version: (
+            {name: f"a group, {cases:,} cases" for name, cases, _ in version.summary.get("steps", ())}
+            | {name: f"{cases:,} cases" for name, cases, _ in version.summary["activities"]}
+        ),
         months=lambda version: [month for month, _ in version.summary["months"]],
         cases=VersionCases,
         position=lambda version, case: list(
@@ -83,16 +88,18 @@ SOURCES: dict[str, Source] = {
 
 
 @transaction.atomic
-def apply_cohort(run: Run) -> None:
-    """Point the run at its cohort's version, which is made unless an earlier run made it.
+def derive_version(run: Run) -> None:
+    """Point the run at the version of its cohort and level, which is made unless an earlier run made it.
 
     Unlike results, this commits before the study is computed, since the study reads it from the database.
     """
-    assert run.cohort
-    definition = Definition.checked(run.cohort["definition"])
+    definition = Definition.checked(run.cohort["definition"] if run.cohort else {})
+    level = cast(Level, run.level or "recorded")
     parent = Version.objects.select_for_update(no_key=True).get(pk=run.version_id)
-    key = _key(parent, definition)
-    run.version = parent.derived.filter(definition_hash=key).first() or _derive(parent, definition, key)
+    key = _key(parent, definition, level)
+    run.version = parent.derived.filter(definition_hash=key).first() or _derive(
+        parent, definition, level, key
+    )
     run.save(update_fields=["version"])
 
 
@@ -107,8 +114,8 @@ def drop_unused(dataset: Dataset) -> None:
     unused.delete()
 
 
-def _key(parent: Version, definition: Definition) -> str:
-    """Hash all that decides which of the version's cases are in the cohort."""
+def _key(parent: Version, definition: Definition, level: Level) -> str:
+    """Hash all that decides the cases and the events of a derived version."""
     decisive = selection.as_merged(parent, definition).model_dump(mode="json")
     # A criterion may depend on the time zone, or on findings that change, so the cases that it keeps decide.
     if criteria := decisive.pop("criteria"):
@@ -117,10 +124,12 @@ def _key(parent: Version, definition: Definition) -> str:
         decisive["criteria"] = [criteria, hashlib.sha256(b"".join(it.tobytes() for it in left)).hexdigest()]
     if definition.first_day or definition.last_day:
         decisive["timezone"] = parent.dataset.hospital.timezone
+    if level != "recorded":
+        decisive["level"] = level
     return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
 
 
-def _derive(parent: Version, definition: Definition, key: str) -> Version:
+def _derive(parent: Version, definition: Definition, level: Level, key: str) -> Version:
     source = SOURCES[parent.dataset.kind]
     counts = source.counts(parent, definition)
     if not counts[-1]:
@@ -130,6 +139,8 @@ def _derive(parent: Version, definition: Definition, key: str) -> Version:
         dataset=parent.dataset,
         number=parent.number,
         definition_hash=key,
-        source={"definition": definition.model_dump(mode="json"), "attrition": counts},
+        source={"definition": definition.model_dump(mode="json"), "attrition": counts, "level": level},
     )
+    if level != "recorded":
+        return _derive_log(parent, definition, create, level)
     return source.derive(parent, definition, create)

@@ -14,7 +14,6 @@ from mining.cases.services import selection
 from mining.datasets.services.logs.storage import load_traces, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.date_only import undated
-from mining.engines.logs.editing import relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
 from mining.models.datasets import Dataset
@@ -44,7 +43,7 @@ def export(member: Member, dataset: Dataset, definition: Definition, extension: 
             if not unchanged.exists():
                 raise Refusal("The log changed during the download.")
             if definition.new_names or definition.ignored:
-                log = relabelled(log, definition.new_names, definition.ignored)
+                log = selection.as_studied(log, dataset.version, definition)
             yield log if identified else _for_researchers(log, dataset)
 
     return xes_of_parts(parts()) if extension == "xes" else _csv(parts())

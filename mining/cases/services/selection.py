@@ -1,11 +1,16 @@
 """Selects a cohort's cases from a log's version."""
 
+from dataclasses import replace
+
 from django.db.models import Q, QuerySet
 
 from mining.cases.services import criteria
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import load_traces
 from mining.engines.criteria.cohorts import Definition
-from mining.engines.logs.editing import relabelled
+from mining.engines.logs.activities.grouping import event_steps, grouped, is_one_of
+from mining.engines.logs.activities.settings import ActivitySettings, Level
+from mining.engines.logs.editing import rearranged, relabelled
 from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Trace, Version
 
@@ -21,11 +26,39 @@ def members(version: Version, definition: Definition) -> Q:
     return criteria.at_positions(criteria.evaluate(version, steps)) if steps else Q()
 
 
-def load_cohort(version: Version, definition: Definition) -> EventLog:
-    """Load the cohort's log under pseudonyms, with every attribute, shared or not."""
+def load_cohort(version: Version, definition: Definition, level: Level = "recorded") -> EventLog:
+    """Load the cohort's log under pseudonyms, with every case attribute, shared or not."""
     traces = version.traces.filter(members(version, definition))
-    definition = as_merged(version, definition)
-    return relabelled(load_traces(version.vocabulary, traces), definition.new_names, definition.ignored)
+    return as_studied(load_traces(version.vocabulary, traces), version, definition, level)
+
+
+def as_studied(
+    log: EventLog, version: Version, definition: Definition, level: Level = "recorded"
+) -> EventLog:
+    """Ignore, rename and group the activities of some of the version's cases."""
+    definition, settings = as_merged(version, definition), settings_of(version)
+    if not settings.stay_ends:  # Then a stay runs from the first event that is left to the last.
+        log = replace(log, stay=None)
+    groups = {group.name for group in settings.groups}.difference(version.vocabulary.activities)
+    if ignored := set(definition.ignored):
+        kept = ~is_one_of(log.activity, ignored)
+        if ignored & groups:
+            kept &= ~is_one_of(event_steps(log, settings), ignored & groups)
+        log = rearranged(log, log.case_of_event, kept)
+    if level == "recorded":
+        return relabelled(log, definition.new_names)
+    return grouped(log, settings_for(version, definition).at(level))
+
+
+def settings_for(version: Version, definition: Definition) -> ActivitySettings:
+    """Return the version's activity settings with the cohort's new names, which come before its groups."""
+    settings, new_names = settings_of(version), as_merged(version, definition).new_names
+    recorded = set(version.vocabulary.activities)
+    of_groups = {
+        name: new for name, new in new_names.items() if name not in recorded and settings.group(name)
+    }
+    of_activities = {name: new for name, new in new_names.items() if name not in of_groups}
+    return settings.with_groups_renamed(of_groups).with_activities_in(of_activities, with_results=True)
 
 
 def cases_in(version: Version, definition: Definition) -> QuerySet[Trace, int]:

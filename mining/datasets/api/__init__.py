@@ -1,3 +1,9 @@
-from mining.datasets.api import claims, datasets, uploads, versions
+from mining.datasets.api import activities, claims, datasets, uploads, versions
 
-urlpatterns = [*claims.urlpatterns, *datasets.urlpatterns, *uploads.urlpatterns, *versions.urlpatterns]
+urlpatterns = [
+    *activities.urlpatterns,
+    *claims.urlpatterns,
+    *datasets.urlpatterns,
+    *uploads.urlpatterns,
+    *versions.urlpatterns,
+]

@@ -51,7 +51,7 @@ class Activity(s.Serializer):
 
 
 class Figures(s.Serializer):
-    stay = Stay(help_text="Length of stay, in seconds.")
+    stay = Stay(allow_null=True, help_text="Length of stay, in seconds. Null if the log has no times.")
     activities = Activity(many=True)
 
 
@@ -80,11 +80,12 @@ class OneDataset(Resource):
 class LogFigures(Resource):
     @operation(Permission.SEE_RESULTS, "A log's figures", gives=Figures)
     def get(self, member: Member, id: int) -> dict[str, object]:
-        summary = log_or_404(member, id).version.summary
+        version = log_or_404(member, id).version
+        summary = version.summary
         activities = [
             dict(zip(("name", "cases", "events"), row, strict=False)) for row in summary["activities"]
         ]
-        return {"stay": summary["stay"], "activities": activities}
+        return {"stay": summary["stay"] if version.has_times else None, "activities": activities}
 
 
 urlpatterns = [

@@ -68,6 +68,7 @@ def receive(
     file: IO[bytes],
     file_name: str,
     name: str,
+    proposes_activities: bool = False,
     dataset: Dataset | None = None,
     replaces: bool = False,
 ) -> Upload:
@@ -78,6 +79,7 @@ def receive(
         raise Refusal("That kind of change takes no file.")
     upload = Upload(hospital=actor.hospital, uploaded_by=actor.user, kind=kind, file_name=file_name, size=0)
     upload.name, upload.dataset, upload.replaces = name, dataset, replaces
+    upload.proposes_activities = proposes_activities
     if "timezone" in declared.options.model_fields:
         upload.options = {"timezone": actor.hospital.timezone}
     if dataset and declared.appends:

@@ -14,7 +14,9 @@ from mining.datasets import charts
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import uploads
 from mining.datasets.services.logs import quality, storage, versions
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.uploads import MERGE
+from mining.engines.logs.activities.counts import MAX_CLEAR_ACTIVITIES
 from mining.models.datasets import Dataset
 
 
@@ -30,12 +32,19 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "unshared_text": [it for it in sorted(vocabulary.free_text) if it not in log.shared_free_text],
         "failed_checks": [result for result in quality.check_results(log.version) if result.is_failed],
     }
+    settings = settings_of(log.version)
+    context |= {
+        "settings": settings,
+        "outcomes": [(name, summary["singled_out"][name]) for name in settings.outcomes],
+        "key_steps": [(name, summary["singled_out"][name]) for name in settings.key_steps],
+        "is_crowded": len(summary["activities"]) > MAX_CLEAR_ACTIVITIES and not settings.groups,
+    }
     activities = charts.activities_chart(summary)
     context |= {
         "activities": activities,
         "stays": replace(charts.stay_chart(summary), height=activities.height),
     }
-    if member.can(Permission.SEE_IDENTITY):
+    if member.can(Permission.SEE_IDENTITY) and log.version.has_times:
         context["months"] = charts.months_chart(summary)
         context["period"] = [storage.moment(summary[name]) for name in ("first_start", "last_end")]
     return render(request, "log/overview.html", context)

@@ -31,6 +31,7 @@ def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | N
                 file=file,
                 file_name=form.file_name(),
                 name=into.name if into else form.dataset_name(),
+                proposes_activities=not into,
                 dataset=into,
                 replaces=form.cleaned_data.get("way") == "replace",
             )

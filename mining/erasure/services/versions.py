@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import OuterRef
 
 from mining.cases.services.deriving import SOURCES
-from mining.datasets.services.logs import storage, versions
+from mining.datasets.services.logs import activities, storage, versions
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Case, Dataset, Trace, Version
@@ -63,6 +63,9 @@ def store_without(trace: Trace) -> EventLog | None:
         return None
     keys, case_keys, identifiers = zip(*rows, strict=True)
     log, flawed = storage.load_traces(version.vocabulary, others).compact(), versions.flawed_cases(version)
+    activities.forget_missing(
+        version, storage.load_traces(version.vocabulary, version.traces.filter(pk=trace.pk)).compact(), log
+    )
     if version.parent_id:
         version.content_hash = storage.cohort_hash(log)
     else:  # Its hash is of identifiers, as at import.

@@ -15,6 +15,7 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.cases.services import blinding, cases
 from mining.cases.services.cases import ShownEvent
+from mining.cases.services.recorded import recorded_trace
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.words import counted
 from mining.labels.services import labels
@@ -161,7 +162,10 @@ def blinded_case(
     """Return a case's trace, events and attributes, with no identifier or date that a rater might recall."""
     trace = round.version.traces.select_related("case").get(case=case)
     member.patients_seen.add(trace.case.pseudonym)
-    events = cases.shown_events(member, events_of(trace, round.version.vocabulary), identified=False)
+    trace = recorded_trace(round.version, trace) or trace  # A rater needs every result.
+    events = cases.shown_events(
+        member, events_of(trace, trace.version.vocabulary), trace.version, identified=False
+    )
     return trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
 
 

@@ -9,6 +9,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.datasets.services.logs.activities import step_names
 from mining.engines.monitoring.assessment import AlertThresholds
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.parameters import InvalidParameter
@@ -132,6 +133,12 @@ def _check(
     steps = set(from_document(pathway.document).activities) if pathway else set()
     dataset = monitor.dataset
     activities = {*dataset.version.vocabulary.activities, *dataset.version.source.get("merged", {})}
+    if pathway != monitor.pathway and (groups := (steps - activities) & set(step_names(dataset.version))):
+        raise InvalidParameter(
+            "pathway",
+            f"This pathway’s step {quoted(min(groups))} is a group, and live events come under their "
+            "recorded names. Choose a pathway of the activities as recorded.",
+        )
     if pathway and steps.isdisjoint(activities):
         raise InvalidParameter("pathway", f"None of this pathway’s steps is an activity of {dataset}.")
     if (

@@ -1,5 +1,7 @@
 """A conformance study: a log's cases against one published version of a hospital pathway."""
 
+from contextlib import suppress
+
 import numpy as np
 from django.db.models import Q
 
@@ -158,6 +160,13 @@ def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> 
             "To check against that one, set pathway_id to null.",
         )
     return parameters.model_copy(update={"pathway_id": named.pk if named else None})
+
+
+def activities_of(dataset: Dataset, parameters: ConformanceParameters) -> list[str]:
+    """Return the activities of the pathway to check. One that is gone has none, and its run says so."""
+    with suppress(Refusal):
+        return list(from_document(_version(dataset.hospital_id, parameters).document).activities)
+    return []
 
 
 def _version(hospital_id: int, parameters: ConformanceParameters) -> PathwayVersion:

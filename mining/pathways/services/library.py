@@ -18,7 +18,7 @@ from mining.engines.pathways.editor.versions import VersionDifference, differenc
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import Soundness, check_soundness
-from mining.models.datasets import Dataset, Vocabulary
+from mining.models.datasets import Dataset
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.studies.services.in_use import check_none_depends_on
 
@@ -26,6 +26,7 @@ MAX_UNDONE = 30
 MAX_SIMULATED_EVENTS = 500_000
 MAX_SUGGESTING_LOGS, MAX_SUGGESTED = 10, 2000
 BLANK = Pathway((Node(), Node()), (Transition((TransitionSource(START),), (END,)),))
+_NAMES = ("current__vocabulary__activities", "current__summary__steps")
 
 
 def pathways_of(member: Member) -> QuerySet[HospitalPathway]:
@@ -59,17 +60,21 @@ def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
 
 
 def known_activities(member: Member) -> set[str]:
-    """List the activities of the hospital's newest logs. A step must be spelled as they are."""
-    versions = member.hospital.datasets.order_by("-pk").values("current")[:MAX_SUGGESTING_LOGS]
-    names = Vocabulary.objects.filter(version__in=versions).values_list("activities", flat=True)
-    return {name for activities in names for name in activities[:MAX_SUGGESTED]}
+    """List the activities and groups of the hospital's newest logs. A step must be spelled as they are."""
+    listed = member.hospital.datasets.order_by("-pk").values_list(*_NAMES)[:MAX_SUGGESTING_LOGS]
+    return {name for names in listed for name in _names(*names)[:MAX_SUGGESTED]}
+
+
+def _names(activities: list[str] | None, steps: list[list[Any]] | None) -> list[str]:
+    """Return a log's names as grouped, then as recorded."""
+    return [*(step[0] for step in steps or ()), *(activities or ())]
 
 
 def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
     """List the logs that have any of the pathway's steps, those with the most first."""
     logs = member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
-    steps, listed = set(pathway.activities), logs.values_list("pk", "current__vocabulary__activities")
-    shared = {pk: len(steps.intersection(activities)) for pk, activities in listed}
+    steps, listed = set(pathway.activities), logs.values_list("pk", *_NAMES)
+    shared = {pk: len(steps.intersection(_names(*names))) for pk, *names in listed}
     return sorted((log for log in logs if shared.get(log.pk)), key=lambda log: -shared[log.pk])
 
 

@@ -22,7 +22,7 @@ from mining.pathways.forms.studies import GroupsForm, NameForm
 from mining.pathways.lookups import KINDS, part_or_404
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
-from mining.pathways.services import library
+from mining.pathways.services import library, members
 from mining.pathways.services.differences import differences
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
@@ -55,7 +55,13 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
     listed = filters.page_of(positions)
     in_panel = request.headers.get("HX-Target") == "panel"
     times = {"Wait since the step before": figures.get("waits"), "Duration": figures.get("durations")}
+    group = members.group_at(shown.run, figures.get("activity", ""))
     context |= {
+        "group": group,
+        "members": members.members_of(shown.run, group, positions)
+        if group and "members" in request.GET
+        else [],
+        "in_panel": in_panel,
         "name": name,
         "part": figures,
         "charts": [charts.time_chart(title, each) for title, each in times.items() if each],

@@ -96,4 +96,4 @@ class LogPatternsForm(PatternForm):
     def make_input(self) -> MiningInput:
         study = with_group_frozen(self.dataset, self.checked)
         sharing.check_shared(self.dataset, attributes_of(study), ())
-        return log_input(self.dataset.version, study, self.chosen_cohort())
+        return log_input(self.dataset.version, study, self.chosen_cohort(), level=self.chosen_level())

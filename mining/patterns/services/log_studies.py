@@ -11,6 +11,7 @@ from careweb.errors import Refusal
 from mining.cases.services import saved, selection
 from mining.datasets.services.logs.storage import attribute_text, load_log, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
+from mining.engines.logs.activities.settings import Level
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
 from mining.engines.patterns.cohort import AttritionStep
@@ -96,17 +97,23 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
 
 
 def log_input(
-    version: Version, study: LogStudy, cohort: Definition | None = None, with_text: Collection[str] = ()
+    version: Version,
+    study: LogStudy,
+    cohort: Definition | None = None,
+    with_text: Collection[str] = (),
+    level: Level = "recorded",
 ) -> EventLogInput:
     """Prepare a log for mining.
 
-    A run's version is already that of its cohort. A form, which has no run yet, gives the `cohort`.
+    A run's version is already that of its cohort and level. A form has no run yet, and gives both.
     """
     attributes = [study.group_attribute] if study.group_attribute else []
     if cohort and not selection.cases_in(version, cohort).exists():
         raise Refusal("No case is in this cohort. Loosen it under Data.")
-    if cohort:
-        log = withhold_from_log(selection.load_cohort(version, cohort), version.vocabulary, ())
+    if cohort or level != "recorded":
+        log = withhold_from_log(
+            selection.load_cohort(version, cohort or Definition(), level), version.vocabulary, ()
+        )
     else:
         log = load_log(version, attributes, with_text=with_text)
     if study.group_definition is not None:

@@ -77,7 +77,7 @@ def _advance(request: HttpRequest, member: Member) -> HttpResponse:
 def _events(member: Member, case: Case) -> dict[str, object]:
     if not (trace := case.traces.filter(version__parent=None).order_by("version").last()):
         raise Http404
-    events = cases.shown_events(member, events_of(trace, trace.version.vocabulary))
+    events = cases.shown_events(member, events_of(trace, trace.version.vocabulary), trace.version)
     return {
         "trace": trace,
         "events": events,

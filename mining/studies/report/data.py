@@ -1,6 +1,7 @@
 """What a report says of the data that a run used."""
 
 from mining.cases.services import attrition
+from mining.datasets.services.logs.activities import settings_of
 from mining.engines import words
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
@@ -25,15 +26,21 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
     if dataset.kind != Dataset.Kind.LOG or disclosure.is_small(cases):
         return Section("Data", facts=facts)
     summary = version.summary
-    facts += [
-        ("Median events in a case", f"{summary['median_events']:,.1f}".removesuffix(".0")),
-        ("Median length of stay", words.duration(summary["stay"]["median"])),
-    ]
+    if run.level:
+        facts.append(("Activities", run.level_in_words.capitalize()))
+    facts.append(("Median events in a case", f"{summary['median_events']:,.1f}".removesuffix(".0")))
+    if version.has_times:
+        facts.append(("Median length of stay", words.duration(summary["stay"]["median"])))
+        # An activity that few patients have is not named in a report.
+        if settings_of(version).stay_ends:
+            facts.append(
+                ("A stay ends", "At the first of the endings set for the log, or else at its last event")
+            )
     having = {name: count for name, count, _ in summary["activities"]}
     return Section(
         "Data",
         facts=facts,
-        charts=_stays(summary["stay_bins"], disclosure),
+        charts=_stays(summary["stay_bins"], disclosure) if version.has_times else [],
         header=["Commonest activities", "Cases that have it"],
         rows=[
             [name, disclosure.count(count)] for name, count in commonest(having, disclosure)[:MAX_ACTIVITIES]

@@ -44,6 +44,7 @@ class StudyKind(ABC, Generic[ParametersT]):
     topic: str  # Heads its findings on a case's page.
     dataset_kind = Dataset.Kind.LOG
     is_standard = False  # Whether it is among the studies that a new log is offered, with its defaults.
+    draws_map = False  # Then it sees only each step's first time, if the log's activity settings say so.
 
     parameters: type[ParametersT]
     results: type[Results[Any]]
@@ -89,6 +90,10 @@ class StudyKind(ABC, Generic[ParametersT]):
 
     def attributes(self, parameters: ParametersT, /) -> Iterable[str]:
         """Return the case attributes that it would use. Researchers see a run only while those are shared."""
+        return ()
+
+    def named_activities(self, dataset: Dataset, parameters: ParametersT, /) -> Iterable[str]:
+        """Return the activities that it asks about. It sees them as recorded if they are inside groups."""
         return ()
 
     def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
-from mining.cases.services.deriving import apply_cohort, drop_unused
+from mining.cases.services.deriving import derive_version, drop_unused
 from mining.cases.services.saved import Frozen, check_shared
 from mining.datasets.services import datasets
 from mining.engines.criteria.cohorts import Definition
@@ -26,6 +26,7 @@ from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.studies.services import sharing
 from mining.studies.services.in_use import check_none_depends_on
 from mining.studies.services.kinds import STUDY_KINDS, CaseFinding, StudyKind
+from mining.studies.services.levels import level_for, levels_of
 
 RECENT_STUDIES = 12
 MAX_FINDINGS_PER_KIND = 2
@@ -131,9 +132,10 @@ def start_study(
     name: str = "",
     parameters: Parameters,
     cohort: Frozen | None = None,
+    level: str = "",
 ) -> Run:
     study = Study.objects.create(dataset=dataset, kind=kind)
-    return start_run(actor=actor, study=study, name=name, parameters=parameters, cohort=cohort)
+    return start_run(actor=actor, study=study, name=name, parameters=parameters, cohort=cohort, level=level)
 
 
 @transaction.atomic
@@ -144,11 +146,13 @@ def start_run(
     name: str | None = None,
     parameters: Parameters,
     cohort: Frozen | None = None,
+    level: str | None = None,
     earlier: Run | None = None,
 ) -> Run:
     """Start a run on the current version, or on a cohort of it as `saved.frozen` gives one.
 
     With no `name`, one that was typed before stays. With an empty one, the settings name the run.
+    With no `level`, one that was chosen before stays. With an empty one, the log's activity settings decide.
     """
     actor.require(Permission.RUN_STUDIES)
     if cohort:
@@ -156,6 +160,10 @@ def start_run(
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
     attributes, free_text = _rests_on(study, parameters, cohort)
     sharing.check_shared(study.dataset, attributes, free_text)
+    levels = levels_of(study.dataset)
+    if level is None:
+        level = earlier.chosen_level if earlier and earlier.chosen_level in levels else ""
+    seen_at = level_for(study.dataset, STUDY_KINDS[study.kind], parameters, level)
     study.typed_name = study.typed_name if name is None else name
     study.name = study.typed_name or _automatic_name(study, parameters, cohort)
     study.save(update_fields=["name", "typed_name"])  # Also locks it, so that run numbers cannot clash.
@@ -166,6 +174,8 @@ def start_run(
         started_by=actor.user,
         version=study.dataset.version,
         cohort=cohort,
+        level=seen_at if len(levels) > 1 else "",
+        chosen_level=level,
         parameters=parameters.model_dump(mode="json"),
         attributes=sorted(attributes),
         free_text=sorted(free_text),
@@ -266,9 +276,9 @@ def delete_study(*, actor: Member, study: Study) -> None:
 
 def run_work(job: Job, progress: Progress) -> Save:
     run = job.run
-    if run.cohort and not run.version.parent_id:
-        progress(0, "Choosing the cohort")
-        apply_cohort(run)
+    if (run.cohort or run.is_grouped) and not run.version.parent_id:
+        progress(0, "Choosing the cohort" if run.cohort else "Grouping the activities")
+        derive_version(run)
     computed = STUDY_KINDS[run.study.kind].compute(run, parameters_of(run), progress)
 
     def save() -> None:

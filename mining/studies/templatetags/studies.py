@@ -1,11 +1,14 @@
-"""A tag that every template has without a load."""
+"""Tags that every template has without a load."""
 
 from typing import Any
 
 from django import template
 from django.template import Context
 
-from mining.models.datasets import Case
+from mining.cases.services import cases
+from mining.cases.services.recorded import recorded_trace
+from mining.datasets.services.logs.storage import events_of
+from mining.models.datasets import Case, Trace
 from mining.studies.services import studies
 from mining.web.templatetags.pages import here
 
@@ -20,3 +23,15 @@ def case_tabs(context: Context, case: Case) -> dict[str, Any]:
         "findings": studies.findings_on(case, context["run"], member=context["member"]),
         "path": context["request"].path,
     }
+
+
+@register.inclusion_tag("studies/recorded_events.html", takes_context=True)
+def recorded_events(context: Context, trace: Trace) -> dict[str, Any]:
+    """List the events that the steps of a grouped `run` stand for. A bundle's results are among them."""
+    run = context["run"]
+    if not (run.is_grouped and (recorded := recorded_trace(run.version, trace))):
+        return {}
+    events = cases.shown_events(
+        context["member"], events_of(recorded, recorded.version.vocabulary), recorded.version
+    )
+    return {"events": events, "is_open": any(event.abnormal for event in events)}

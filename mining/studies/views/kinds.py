@@ -60,6 +60,7 @@ def _form_page(
         filled = {key for key, field in kind.parameters.model_fields.items() if field.default is not None}
         stored = {key: value for key, value in run.parameters.items() if key in filled}
         initial = stored | kind.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
+        initial["level"] = run.chosen_level
     form = form_of(kind, posted(request), member=member, dataset=dataset, initial=initial)
     if form.is_valid():
         with refusals_into(form):
@@ -76,6 +77,7 @@ def _start(form: StudyForm) -> Run:
         name=form.cleaned_data["study_name"],
         parameters=form.checked,
         cohort=form.cleaned_data.get("cohort"),
+        level=form.cleaned_data.get("level", ""),
     )
 
 
@@ -88,5 +90,6 @@ def _start_again(form: StudyForm, run: Run) -> Run:
         name=None if run.study.is_name_hidden and not name else name,  # The form could not show it.
         parameters=form.kind.revise(entered, changes),
         cohort=form.cleaned_data.get("cohort"),
+        level=form.cleaned_data.get("level", ""),
         earlier=run,
     )

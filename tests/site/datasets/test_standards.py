@@ -51,7 +51,7 @@ def test_a_run_on_claims_gets_its_cohorts_patients(ward, definition, patient):
     assert attrition.live(ward.admin, dataset, definition).size == 1
     run = ward.start("anomaly", dataset)
     run.cohort = saved.frozen(cohort)
-    deriving.apply_cohort(run)
+    deriving.derive_version(run)
     claims = load_claims(run.version)
     assert claims.patients == [ward.hospital.pseudonym(patient)]
     assert (claims.deliveries.patient.tolist(), claims.deliveries.codes) == (

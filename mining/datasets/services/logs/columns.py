@@ -9,8 +9,11 @@ import numpy as np
 from django.db.models.functions import Collate
 from numpy.typing import NDArray
 
+from mining.datasets.services.logs.activities import settings_of
 from mining.engines.criteria.cases import CaseDates, EventTable, Integers, no_values
 from mining.engines.criteria.packing import pack_columns, unpack_integers, unpack_times
+from mining.engines.logs.activities.grouping import is_one_of, steps_by_name, steps_of
+from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.logs.quality import Pairs
 from mining.engines.logs.summary import stays
@@ -69,6 +72,8 @@ class VersionCases:
 
     def events(self, activities: Collection[str]) -> EventTable:
         vocabulary, wanted = self.version.vocabulary, set(activities)
+        if (groups := wanted.difference(vocabulary.activities)) and not self.version.parent_id:
+            return self._with_groups(wanted, groups)
         codes = [code for code, name in enumerate(vocabulary.activities) if name in wanted or not wanted]
         first, *data = self._read(
             "layout", *(f"{it} {code}" for code in codes for it in ("times", "activity"))
@@ -105,6 +110,27 @@ class VersionCases:
         if self.dates is None:
             return table
         return table.with_days(integers("precision").astype(np.uint8), self.starts, self.dates.timezone)
+
+    def steps_of(self, events: EventTable, settings: ActivitySettings) -> TextColumn:
+        """Return the step that these settings give each of the events."""
+        vocabulary, name, values = self.version.vocabulary, settings.column, None
+        if name in vocabulary.event_attributes:
+            values = events.attribute(name)
+        elif name in vocabulary.attributes:
+            values = self.attribute(name).take(events.case)
+        elif name == RESOURCE:
+            values = events.column("resource")
+        return steps_of(settings, TextColumn(events.activity.astype(np.int32), vocabulary.activities), values)
+
+    def _with_groups(self, wanted: set[str], groups: set[str]) -> EventTable:
+        """Return the recorded events of the wanted activities, and those inside these groups."""
+        settings, names = settings_of(self.version), self.version.vocabulary.activities
+        by_name = steps_by_name(settings, names)
+        by_value = any(it.name in groups and (it.values or it.other_values) for it in settings.groups)
+        read = [it for it in names if it in wanted or (by_name[it] in groups if it in by_name else by_value)]
+        events = self.events(read or names[:1])
+        is_wanted = np.array([name in wanted for name in names])[events.activity]
+        return events.where(is_wanted | is_one_of(self.steps_of(events, settings), groups))
 
     def _integers(self, name: str) -> Integers:
         return unpack_integers(self._read(name)[0], self.count).astype(np.int64)

@@ -13,6 +13,7 @@ from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.lookups import GreaterThan
 
 from mining.datasets.services import datasets
+from mining.datasets.services.logs import activities
 from mining.datasets.services.logs.columns import load_attribute, store_columns
 from mining.datasets.services.logs.trace_rows import PACKED_EVENT, PRECISION_SHIFT, copy_traces, packed_events
 from mining.engines.logs import free_text
@@ -33,9 +34,18 @@ def moment(microseconds: int) -> datetime:
 
 
 def store_log(
-    dataset: Dataset, log: EventLog, source: Mapping[str, object], known: KnownFlaws | None = None
+    dataset: Dataset,
+    log: EventLog,
+    source: Mapping[str, object],
+    known: KnownFlaws | None = None,
+    *,
+    propose: bool = False,
 ) -> Version:
-    """Store a log as the dataset's next version. Call inside a transaction."""
+    """Store a log as the dataset's next version. Call inside a transaction.
+
+    With `propose`, a log that has no activity settings yet gets the proposed ones.
+    """
+    log, source = activities.with_settings(dataset.current, log, source, proposes=propose)
     named = dict(dataset.cases.values_list("identifier", "pseudonym"))  # Quicker than working them out again.
     pseudonyms = [
         named.get(identifier) or dataset.hospital.pseudonym(identifier) for identifier in log.case_ids
@@ -67,6 +77,7 @@ def store_traces(
         | {"quality": quality.findings, "has_times": log.has_times},
     )
     version.summary["months"] = _cases_per_month(log, version.dataset.hospital.timezone)  # As cohorts count.
+    version.summary |= activities.figures(version, log)
     version.save(update_fields=["summary"])
     vocabulary = Vocabulary.objects.create(
         version=version,
@@ -90,13 +101,13 @@ def load_log(
 
     Free text is withheld, apart from that of the columns `with_text`. For a run those are `run.free_text`.
     """
-    pseudonyms, packed = zip(
-        *version.traces.order_by("position").values_list("case__pseudonym", "events"), strict=True
+    pseudonyms, packed, stay = zip(
+        *version.traces.order_by("position").values_list("case__pseudonym", "events", "stay"), strict=True
     )
     log = _unpack(
         version.vocabulary, pseudonyms, packed, {name: load_attribute(version, name) for name in attributes}
     )
-    return withhold_from_log(log, version.vocabulary, with_text)
+    return withhold_from_log(replace(log, stay=np.array(stay, np.int64)), version.vocabulary, with_text)
 
 
 def withhold_from_log(log: EventLog, vocabulary: Vocabulary, given: Collection[str]) -> EventLog:
@@ -130,12 +141,13 @@ def _free_text_in(log: EventLog, parent: Version | None) -> dict[str, list[str]]
 def load_traces(vocabulary: Vocabulary, traces: QuerySet[Trace], *, identified: bool = False) -> EventLog:
     """Load some of a version's cases, in order of position, with every attribute and all free text."""
     name = "case__identifier" if identified else "case__pseudonym"
-    rows = list(traces.order_by("position").values_list(name, "events", "attributes", "details"))
-    case_ids, packed, values, details = ([row[place] for row in rows] for place in range(4))
+    rows = list(traces.order_by("position").values_list(name, "events", "attributes", "details", "stay"))
+    case_ids, packed, values, details, stay = ([row[place] for row in rows] for place in range(5))
     of_cases = {name: TextColumn.of([own.get(name, "") for own in values]) for name in vocabulary.attributes}
     cells = _cells(b"".join(details), vocabulary)
     of_events = {name: TextColumn.of(texts) for name, texts in cells.items()}
-    return replace(_unpack(vocabulary, case_ids, packed, of_cases), event_attributes=of_events)
+    log = _unpack(vocabulary, case_ids, packed, of_cases)
+    return replace(log, event_attributes=of_events, stay=np.array(stay, np.int64))
 
 
 def with_flaw(flaws: Flaw) -> Q:

@@ -40,7 +40,9 @@ def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
 
 
 def _store(upload: Upload, read: reading.ReadResult) -> Store:
-    return lambda dataset: versions.append_upload(dataset, read, upload.file_name, replaces=upload.replaces)
+    return lambda dataset: versions.append_upload(
+        dataset, read, upload.file_name, replaces=upload.replaces, propose=upload.proposes_activities
+    )
 
 
 LOG = UploadKind(

@@ -80,7 +80,9 @@ def preview_append(dataset: Dataset, read: ReadResult, *, replaces: bool) -> lis
     return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
 
 
-def append_upload(dataset: Dataset, read: ReadResult, file_name: str, *, replaces: bool) -> Version:
+def append_upload(
+    dataset: Dataset, read: ReadResult, file_name: str, *, replaces: bool, propose: bool = False
+) -> Version:
     """Store the next version: the log with a file's events added, or replaced by them.
 
     Call with the dataset locked, so that a file is added to what the last one left.
@@ -100,7 +102,8 @@ def append_upload(dataset: Dataset, read: ReadResult, file_name: str, *, replace
         lost.carry_over(before)
     if count := lost_rows.cases_lost(read, log.case_ids):
         notes.append(f"Left out {counted(count, 'case')} with no row that could be read.")
-    return store_log(dataset, log, source | lost.source() | {"notes": notes, "merged": merged}, lost.flawed)
+    source |= lost.source() | {"notes": notes, "merged": merged}
+    return store_log(dataset, log, source, lost.flawed, propose=propose)
 
 
 def edit_log(

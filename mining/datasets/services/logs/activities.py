@@ -1,0 +1,96 @@
+"""The activity settings that a log's version keeps in its `source`, and hands on to the next."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from mining.engines.logs import free_text
+from mining.engines.logs.activities.counts import distinct_by_name, events_by_name
+from mining.engines.logs.activities.grouping import column_of, event_steps, events_named, with_stays
+from mining.engines.logs.activities.placing import with_new_placed
+from mining.engines.logs.activities.proposal import propose
+from mining.engines.logs.activities.settings import ActivitySettings
+from mining.engines.logs.activities.wording import in_words
+from mining.engines.logs.event_log import EventLog
+from mining.models.datasets import Version
+
+KEY = "activities"
+
+
+def settings_of(version: Version) -> ActivitySettings:
+    """Return the version's settings. A derived version has those of the one that it comes from."""
+    return ActivitySettings.checked((version.parent or version).source.get(KEY, {}))
+
+
+def with_settings(
+    before: Version | None, log: EventLog, source: Mapping[str, Any], *, proposes: bool
+) -> tuple[EventLog, dict[str, Any]]:
+    """Return a new version's log with its stays, and its source with its settings.
+
+    They are those in `source`, or else those of the version `before`, or else the proposed ones if asked for.
+    """
+    notes = list(source.get("notes", ()))
+    if KEY in source:
+        settings = ActivitySettings.checked(source[KEY])
+    elif before and KEY in before.source:
+        settings = _inherited(before, with_codes_only(log), source.get("merged", {}))
+    elif proposes:
+        # No attribute is shared yet, and an admin has not seen what the groups would be called.
+        settings = propose(with_codes_only(log), hidden={*log.event_attributes, *log.case_attributes})
+        if lines := in_words(settings, log):
+            notes.append(f"Careweb worked out what the activities mean. {' '.join(lines)}")
+    else:
+        settings = ActivitySettings()
+    document = settings.as_json()
+    added = {KEY: document, "notes": notes} if document else {}
+    return with_stays(log, settings), {key: it for key, it in source.items() if key != KEY} | added
+
+
+def figures(version: Version, log: EventLog) -> dict[str, object]:
+    """Count what the version's settings name, for its summary."""
+    if KEY not in version.source:
+        return {}
+    settings = settings_of(version)
+
+    def cases_with(*names: str) -> int:
+        return int(np.count_nonzero(np.bincount(log.case_of_event[events_named(log, settings, names)])))
+
+    found: dict[str, object] = {
+        "ended": cases_with(*settings.stay_ends),
+        "singled_out": {name: cases_with(name) for name in (*settings.outcomes, *settings.key_steps)},
+    }
+    if settings.groups:
+        steps = event_steps(log, settings)
+        cases, events = distinct_by_name(steps, log.case_of_event), events_by_name(steps)
+        commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)].tolist()
+        found["steps"] = [(steps.names[code], int(cases[code]), int(events[code])) for code in commonest]
+    return found
+
+
+def step_names(version: Version) -> list[str]:
+    """List the names that the version's activities have as grouped."""
+    return [name for name, _, _ in version.summary.get("steps") or version.summary["activities"]]
+
+
+def forget_missing(version: Version, erased: EventLog, left: EventLog) -> None:
+    """Take out of the version's settings the names that only an erased patient had. The caller saves it."""
+    if KEY in version.source:
+        settings = settings_of(version)
+        before, after = ({*log.activity.names, *_values(log, settings)} for log in (erased, left))
+        version.source[KEY] = settings.without(before - after).as_json()
+
+
+def _values(log: EventLog, settings: ActivitySettings) -> list[str]:
+    values = column_of(log, settings.column)
+    return list(values.names) if values else []
+
+
+def _inherited(before: Version, log: EventLog, merged: Mapping[str, str]) -> ActivitySettings:
+    known = before.vocabulary.activities
+    return with_new_placed(settings_of(before).following(merged), log, known)
+
+
+def with_codes_only(log: EventLog) -> EventLog:
+    """Hide the resources that are free text, so that none becomes a group's name unless an admin says so."""
+    return free_text.without_free_text(log, free_text.find_free_text(log, ["resource"]))

@@ -1,0 +1,33 @@
+"""The recorded activities inside a step of a map."""
+
+import numpy as np
+
+from mining.cases.services import selection
+from mining.datasets.services.logs.columns import load_case_keys
+from mining.datasets.services.logs.steps import Member, count_steps
+from mining.engines.criteria.cohorts import Definition
+from mining.engines.logs.activities.settings import ActivitySettings, Group
+from mining.models.studies import Run
+
+
+def group_at(run: Run, step: str) -> Group | None:
+    """Return the group that the run calls so, unless it is one activity under its own name."""
+    group = _settings(run).group(step) if run.is_grouped else None
+    return group if group and not group.is_alone else None
+
+
+def members_of(run: Run, group: Group, positions: list[int]) -> list[Member]:
+    """Count the group's activities among the run's cases at these positions."""
+    whole = run.version.parent
+    assert whole
+    among = np.isin(load_case_keys(whole), load_case_keys(run.version)[positions])
+    steps = count_steps(whole, _settings(run), among, selection.as_merged(whole, _definition(run)).ignored)
+    return next((step.members for step in steps if step.name == group.name), [])
+
+
+def _settings(run: Run) -> ActivitySettings:
+    return selection.settings_for(run.version.parent or run.version, _definition(run))
+
+
+def _definition(run: Run) -> Definition:
+    return Definition.checked(run.cohort["definition"] if run.cohort else {})
