@@ -1,10 +1,12 @@
 """`careweb read LOG`: prints a log's events, as every analysis will see them."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.output import add_out_option, write_table
+from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.writing import log_table, xes_pieces
 
 
@@ -29,4 +31,6 @@ def run(args: argparse.Namespace) -> None:
         with args.out.open("wb") as file:
             file.writelines(xes_pieces(log))
     else:
+        if log.has_dates_alone:  # With no times among them, midnights read back as dates.
+            log = replace(with_dates_at_midnight(log, log.timezone), precision=None)
         write_table(log_table(log, resource=args.all_columns, attributes=args.all_columns), args.out)

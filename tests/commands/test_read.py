@@ -60,3 +60,8 @@ def test_the_output_may_not_replace_an_input(log):
     assert "would overwrite" in careweb_read(log, "--day-first", "--skip-bad-rows", "--out", link).stderr
     assert log.read_text() == LOG
     assert "there is no folder" in careweb_read(log, "--out", log.with_name("missing") / "out.csv").stderr
+
+
+def test_a_log_of_dates_alone_is_printed_with_midnights():
+    done = careweb_read("/dev/stdin", typed="case,activity,start\n1,In,2023-03-02\n1,Out,2023-03-04\n")
+    assert done.stdout.splitlines()[1:] == ["1,In,2023-03-02T00:00:00Z,,", "1,Out,2023-03-04T00:00:00Z,,"]
