@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
-from mining.engines.logs.measurements import SHORT_NUMBER, UNIT
+from mining.engines.logs.measurements import BOUND, FLAG, SHORT_NUMBER, UNIT
 
 COLUMNS = ("result", "resource")
 HIDDEN = "(free text)"  # Stands in for a value that is withheld.
@@ -20,7 +20,7 @@ MIN_CASES_OF_A_CODE = 5
 # Eight digits in a row are more likely a record number, a telephone number or a date than a measurement.
 _NUMBER = rf"[-+−]?{SHORT_NUMBER}"
 _PAIR = r"\d{1,3}(?:[.,]\d+)? ?[-–/:] ?\d{1,3}(?:[.,]\d+)?"  # A range, a blood pressure or a titre.
-_MEASUREMENT = rf"[<>≤≥=~]{{0,2}} ?(?:{_NUMBER}|{_PAIR}) ?{UNIT}?"
+_MEASUREMENT = rf"{BOUND}{{0,2}} ?(?:{_NUMBER}|{_PAIR}) ?{UNIT}?{FLAG}?"
 _STANDARD_WORD = (
     r"pos(?:itive)?|neg(?:ative)?|(?:ab)?normal|high|low|yes|no|true|false|(?:not )?detected|present|absent"
     r"|.|[-+]{2,4}"

@@ -20,21 +20,26 @@ _LONG_NUMBER = r"[1-9][0-9]{7,29}(?:\.[0-9]+)?"
 _ANNOTATION = r"\{[\w.#%]{1,20}\}"  # UCUM's, as in {score}.
 _SYMBOL = (
     r"(?:(?:[x×*]? ?10(?:[\^*e]\d{1,2}|[³⁶⁹¹²]{1,2})"
-    r"|(?:1[.,]73 ?)?[fpnuµμmcdk]?(?:g|l|mol|eq|osm|m[23²³]?|s|i?u|i?e|\[iu\]|pa|kat|cal|gy|v|bq|hz|bar)"
+    r"|(?:1[.,]73 ?|100 ?)?(?:mc|[fpnuµμmcdk])?"
+    r"(?:g%?|l|mol|eq|osm|m[23²³]?|s|i?u|ui|i?e|\[iu\]|pa|kat|cal|gy|v|bq|hz|bar)"
     r"|%|‰|#|°[cf]?|c|f|k|t|cel|deg(?: ?[cf])?|mm ?hg|mm\[hg\]|cm ?h2o|cm\[h2o\]|ph|ppm|au|bpm|insp"
-    r"|sec|seconds?"
+    r"|sec|seconds?|inr|[gt]pt|mio|mil|tsd"
     r"|\[(?:ph|degf|hpf|lpf|ppm|in_i|lb_av|oz_av|arb'u|cfu)\]|(?:24 ?)?hr?s?|min|minutes?|hours?|d|days?|wk"
     r"|weeks?|mo|months?|a|y|yrs?|years?|lbs?|oz|in|cells|thou|mill|copies|cfu|units?|beats|breaths|hpf|lpf"
     rf"|feu|ratio|index|score|points?)(?:{_ANNOTATION})?|{_ANNOTATION})"
 )
 # Only known units count, since any other word after a number may be a name. "unit 8840" is an OMOP concept.
-UNIT = rf"(?:/?{_SYMBOL}(?:[/.·]{_SYMBOL}){{0,3}}|unit [0-9]{{1,8}})"
+UNIT = rf"(?:/?{_SYMBOL}(?:[/.·]{_SYMBOL}){{0,3}}(?: feu| ddu| creat)?|unit [0-9]{{1,8}})"
+BOUND = r"(?:[<>]=?|=[<>]|[≤≥=~]|(?:less|greater|more) than)"
+FLAG = r"(?: ?\((?:hh?|ll?|high|low)\)| ?[*!↑↓]{1,2})"  # A laboratory's mark on a result out of range.
+_SIGNS = {"less than": "<", "greater than": ">", "more than": ">", "=<": "<=", "=>": ">="}
 
 _MEASUREMENT = re.compile(
-    rf"([<>]=?|[≤≥=~])? ?([-+−]?(?:{_LONG_NUMBER}|{SHORT_NUMBER})) ?({UNIT})?", re.IGNORECASE
+    rf"({BOUND})? ?([-+−]?(?:{_LONG_NUMBER}|{SHORT_NUMBER})) ?({UNIT})?{FLAG}?", re.IGNORECASE
 )
 _COMMONEST_FORM = r"^-?[0-9]{1,7}(?:\.[0-9]+)?$"
 _PLAIN_NUMBER = r"^[-+]?([0-9]{1,30}\.?[0-9]{0,30}|\.[0-9]{1,30})([eE][-+]?[0-9]{1,2})?$"
+_MAY_BE_NUMBER = r"^(?i:[a-z]+ than)?[^A-Za-z]*[0-9]"
 _AMBIGUOUS_COMMA = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 _DECIMAL_COMMA = r"^[<>≤≥=~ +−-]*(?:[0-9. ]+,(?:[0-9]{1,2}|[0-9]{4,})|0,[0-9]{3})(?:[^0-9,.]|$)"
 _UNIT_SPELLINGS = {"cel": "°c", "degc": "°c", "degf": "°f"}
@@ -75,7 +80,7 @@ def read_measurement(text: str, has_decimal_comma: bool = False) -> Measurement:
     if not (parts := _MEASUREMENT.fullmatch(text)):
         return _NOT_A_NUMBER
     sign, digits, unit = parts.groups("")
-    digits = digits.replace("−", "-")
+    sign, digits = _SIGNS.get(sign.lower(), sign), digits.replace("−", "-")
     mark = max(digits.rfind("."), digits.rfind(","))
     value = float(f"{re.sub('[^-0-9]', '', digits[:mark])}.{digits[mark + 1 :]}" if mark >= 0 else digits)
     if not math.isfinite(value):
@@ -98,7 +103,7 @@ def read_measurements(texts: Sequence[str], *, plain_only: bool = False) -> Meas
     is_plain = series.str.contains(_PLAIN_NUMBER if plain_only else _COMMONEST_FORM)
     numbers = np.tile(series.set(~is_plain, None).cast(pl.Float64).to_numpy(), (3, 1))
     units = np.full(len(texts), "", object)
-    others = ~is_plain & series.str.contains(r"^[-+]?[0-9., ]+$" if plain_only else r"^[^A-Za-z]*[0-9]")
+    others = ~is_plain & series.str.contains(r"^[-+]?[0-9., ]+$" if plain_only else _MAY_BE_NUMBER)
     if others.any():
         rows, has_comma = (
             others.arg_true().to_numpy(),
@@ -112,5 +117,5 @@ def read_measurements(texts: Sequence[str], *, plain_only: bool = False) -> Meas
 @lru_cache(1024)
 def unit_key(unit: str) -> str:
     """Return what all spellings of a unit have in common."""
-    key = re.sub(r"[ \[\]]|^[x×*]", "", unit.casefold().replace("μ", "u"))
+    key = re.sub(r"[ \[\]]|^[x×*]", "", re.sub("μ|mc(?=g|l|mol)", "u", unit.casefold()))
     return _UNIT_SPELLINGS.get(key, re.sub(r"10[*e]", "10^", key))

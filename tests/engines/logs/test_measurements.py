@@ -38,6 +38,13 @@ from mining.engines.patterns.parameters import LogQuery
         ("3 {score}", 3, 3, "{score}"),
         ("80 /min", 80, 80, "/min"),
         ("5 unit 8840", 5, 5, "unit 8840"),
+        ("LESS THAN 0.01", 0, 0.01, ""),
+        ("=>90", 90, inf, ""),
+        ("12 mcg/dL", 12, 12, "mcg/dL"),
+        ("0.5 ug/mL FEU", 0.5, 0.5, "ug/mL FEU"),
+        ("5 g/100mL", 5, 5, "g/100mL"),
+        ("120 UI/L (H)", 120, 120, "UI/L"),
+        ("5.6*", 5.6, 5.6, ""),
         ("1,234", 1.234, 1234, ""),
     ],
 )
