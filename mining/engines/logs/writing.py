@@ -24,7 +24,9 @@ _XML_ESCAPES = {
 }
 _NOT_IN_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 _XES_CASES_A_PIECE = 2000
+DATE_ONLY = "careweb:date_only"  # XES has no type for a date, so it is written as a midnight with this mark.
 _XES_KEYS = {
+    DATE_ONLY,
     "concept:name",
     "concept:instance",
     "lifecycle:transition",
@@ -144,14 +146,14 @@ def _xes_events(log: EventLog, texts: pl.DataFrame, span: slice) -> dict[int, st
     is_date = pl.when(has_end).then("ends_on_date").otherwise("is_date")
     completes = events.with_columns(time=pl.max_horizontal("start", "end"), step=step, is_date=is_date)
     rows = pl.concat([starts, completes]).sort("case", "time", "number", maintain_order=True)
+    times = _iso_times(log, rows["time"].to_numpy(), rows["is_date"].to_numpy())
     xml = pl.concat_str(
         pl.lit("<event>"),
         _attribute("concept:name", rows["activity"]),
         _attribute("concept:instance", (rows["number"] + 1).cast(pl.String)),
         _attribute("lifecycle:transition", rows["step"]),
-        _attribute(
-            "time:timestamp", _iso_times(log, rows["time"].to_numpy(), rows["is_date"].to_numpy()), "date"
-        ),
+        _attribute("time:timestamp", (times + "T00:00:00Z").zip_with(rows["is_date"], times), "date"),
+        pl.when(rows["is_date"]).then(pl.lit(f'<boolean key="{DATE_ONLY}" value="true"/>')),
         _attribute("org:resource", rows["resource"]),
         _attribute("result", rows["result"]),
         *(

@@ -12,7 +12,7 @@ OMOP = {
     "drug_exposure_end_date\n1,10,20,2024-01-02,2024-02-01\n2,,99,2024-03-01,\n",
     "measurement.csv": "person_id,visit_occurrence_id,measurement_concept_id,measurement_date,"
     "value_as_number,measurement_source_value\n1,10,0,2024-01-02,139.5,NA+\n",
-    "death.csv": "person_id,death_date,death_type_concept_id\n2,2024-03-05,0\n",
+    "death.csv": "person_id,death_date,death_datetime\n2,2024-03-05,\n",
     "period.csv": "person_id,observation_period_start_date,observation_period_end_date\n"
     "1,2020-01-01,2024-12-31\n",
     "concept.csv": "concept_id\tconcept_name\tvocabulary_id\tconcept_code\n20\tValproate 500 mg\tRxNorm\t1\n"

@@ -209,3 +209,31 @@ def test_any_usual_mark_may_part_date_and_time(events, time):
 def test_a_padded_date_and_a_padded_time_of_day_are_joined(events, day, clock):
     text = f"case,activity,date,time\nA,X-ray,{day},{clock}\n"
     assert events(text) == ["A|X-ray|2024-03-15T13:24:02Z"]
+
+
+@pytest.mark.parametrize(
+    ("days", "clocks"),
+    [
+        (
+            ("15-MAR-24 12.00.00.000 AM", "16-MAR-24 12.00.00.000 AM"),
+            ("01-JAN-70 01.30.00.000 PM", "01-JAN-70 09.00.00.000 AM"),
+        ),
+        (("2024-03-15", "2024-03-16"), ("2025-06-01 13:30:00", "2025-06-01 09:00:00")),
+        (("2024-03-15 00:00:00", "2024-03-16 00:00:00"), ("2024-03-15 13:30:00", "2024-03-16 09:00:00")),
+        (("2024-03-15", "2024-03-16"), ("0 days 13:30:00", "0 days 09:00:00")),
+        (("2024-03-15", "2024-03-16"), ("0.5625", "0.375")),
+    ],
+)
+def test_a_time_of_day_beside_its_date_is_never_dropped(events, days, clocks):
+    rows = "".join(f"A,Scan,{day},{clock}\n" for day, clock in zip(days, clocks, strict=True))
+    assert events("case,activity,date,time\n" + rows) == [
+        "A|Scan|2024-03-15T13:30:00Z",
+        "A|Scan|2024-03-16T09:00:00Z",
+    ]
+
+
+def test_xes_gets_a_whole_timestamp_for_a_date(read):
+    xes = b"".join(xes_pieces(read(HEAD + "A,In,2024-03-15 09:30,\nA,Drug,2024-03-15,\n").log))
+    assert b'value="2024-03-15T00:00:00Z"/><boolean key="careweb:date_only" value="true"/>' in xes
+    again = read(xes, timezone="America/New_York").log
+    assert log_table(again)["start"].to_list() == ["2024-03-15T09:30:00Z", "2024-03-15"]

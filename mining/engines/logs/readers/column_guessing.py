@@ -1,5 +1,6 @@
 """Guesses which column of a table holds which part of an event."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
@@ -14,16 +15,21 @@ from mining.engines.logs.readers.results import columns_named_as_activities
 from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import without_midnight
-from mining.engines.logs.readers.times import has_dummy_date, share_of_dates, without_blanks
+from mining.engines.logs.readers.times import only_date, share_of_dates, without_blanks
 from mining.engines.words import quoted
 
 REQUIRED = ("case", "activity", "start")
 _LEFT_OPEN = (*REQUIRED, "status")  # A status may show itself only in a later file.
 _SAMPLE = 200
 _TIME_KEYS = {key_of(name) for name in (*synonyms.START, *synonyms.END, *synonyms.TIME)}
-_CLOCK = r"(?i)^[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
+_CLOCK = r"(?i)^(?:0 days )?[0-9]{1,2}[:h][0-9]{2}(?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[0-9]{1,2}\.?)?[0-5]?[0-9](?:\.?[0-5][0-9])?$"  # 930, 0930, 9.30
-_CLOCK_WORDS = {"time", "heure", "uhrzeit", "zeit", "hora", "ora", "tijd"}
+_DAY_FRACTION = r"^0[.,][0-9]{3,}$"  # A spreadsheet's time of day, without its format.
+_DUMMY_DATE = re.compile(
+    r"0001|1753|1899|190[014]|19[67]0|^2000\W01\W01$|^0?1\W0?1\W2000$|^(12\W30|30\W12)\W99$|^01\W\w+\W70$"
+)
+_CLOCK_WORDS = ("time", "heure", "uhrzeit", "zeit", "hora", "ora", "tijd")
+_DATE_WORDS = ("date", "datum", "fecha", "day")
 _START_WORDS = {"start", "started", "begin", "debut"}
 _END_WORDS = {"end", "ended", "complete", "completed", "stop", "finish", "fin"}
 _NOT_EVENT_WORDS = {"birth", "dob", "birthdate", "born", "death", "dod", "naissance", "geburtsdatum", "case"}
@@ -117,13 +123,7 @@ class _ColumnGuesser:
 
     def times(self) -> None:
         clocks = [column for column in self.free if _mostly(self.sample(column), _CLOCK)]
-        padded = [
-            column
-            for column in self.free
-            if key_of(column).endswith(tuple(_CLOCK_WORDS)) and has_dummy_date(self.sample(column))
-        ]
-        if padded and any(self._lacks_clock(column) for column in self.free if column not in padded):
-            clocks += padded
+        clocks += filter(self._is_padded_clock, self.free)
         named = [
             column
             for column in self.free
@@ -131,7 +131,7 @@ class _ColumnGuesser:
         ]
         filled = [column for column in named if self.table.frame[column].count()]
         # Of "date" and "time", the one that holds both is the better.
-        with_clock = [column for column in filled if _mostly(self.sample(column), ":")]
+        with_clock = [column for column in filled if _mostly(without_midnight(self.sample(column)), ":")]
         self.by_name("start", synonyms.START, with_clock, filled)
         self.by_name("end", synonyms.END, with_clock, filled, named)
         if "start" in self.chosen and self.options.start is None:
@@ -145,6 +145,15 @@ class _ColumnGuesser:
             self.by_name("start", synonyms.START + synonyms.TIME)
         elif self.chosen["start"] and self._lacks_clock(self.chosen["start"]):
             self._clocks(clocks)
+
+    def _is_padded_clock(self, column: str) -> bool:
+        """Tell times of day that all have one date: a database's dummy, or any beside a column of dates."""
+        word = next((word for word in _CLOCK_WORDS if key_of(column).endswith(word)), None)
+        if not word or not (day := only_date(self.sample(column))):
+            return False
+        dated = [key_of(other) for other in self.free if other != column and self._lacks_clock(other)]
+        stem = key_of(column).removesuffix(word)
+        return bool(dated and _DUMMY_DATE.search(day)) or any(stem + it in dated for it in _DATE_WORDS)
 
     def _times_by_content(self) -> None:
         dated = [
@@ -165,10 +174,9 @@ class _ColumnGuesser:
         return not without_midnight(sample).str.contains(":").any() and share_of_dates(sample) > 0.5
 
     def _clocks(self, clocks: list[str]) -> None:
-        time_named = [
-            column for column in self.free if any(key_of(column).endswith(word) for word in _CLOCK_WORDS)
-        ]
-        named = clocks + [column for column in time_named if _mostly(self.sample(column), _BARE_CLOCK)]
+        time_named = [column for column in self.free if key_of(column).endswith(_CLOCK_WORDS)]
+        bare = f"{_BARE_CLOCK}|{_DAY_FRACTION}"
+        named = clocks + [column for column in time_named if _mostly(self.sample(column), bare)]
         self.by_name("start_clock", synonyms.START + synonyms.TIME, named)
         if self.chosen.get("end") != "":
             self.by_name(
@@ -178,9 +186,9 @@ class _ColumnGuesser:
             )
         # "Visit time" belongs to "Visit date".
         for field in ("start", "end"):
-            stem = set(words_of(self.chosen.get(field, ""))) - {"date", "datum", "fecha", "day"}
+            stem = set(words_of(self.chosen.get(field, ""))) - set(_DATE_WORDS)
             for column in self.free:
-                if stem and column in named and set(words_of(column)) - _CLOCK_WORDS == stem:
+                if stem and column in named and set(words_of(column)) - set(_CLOCK_WORDS) == stem:
                     self.choose(f"{field}_clock", column)
 
     def lifecycle(self) -> None:

@@ -131,6 +131,12 @@ def _with_clock(table: Table, date_column: str, clock_column: str | None) -> pl.
         return dates
     dates = without_midnight(without_blanks(dates))
     clocks = without_date(without_blanks(table.frame[clock_column]))
+    if clocks.str.contains(r"^0[.,][0-9]{3}").any():  # A spreadsheet's fraction of a day: 0.375 is 09:00.
+        share = clocks.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        seconds = (
+            (share.set((share >= 1) | (share < 0), None) * (DAY // SECOND)).round().clip(0, DAY // SECOND - 1)
+        )
+        clocks = (seconds.cast(pl.Int64) * 10**9).cast(pl.Time).dt.to_string("%T").fill_null(clocks)
     bare = clocks.str.contains(r"^[0-9]+$").fill_null(False)
     if bare.any():  # 930 is 09:30, and 93000 is 09:30:00.
         digits = 6 if (clocks.filter(bare).str.len_bytes() > 4).any() else 4

@@ -17,7 +17,8 @@ _CANCELLED = (
 )
 _NEGATED = (
     "(?:not|non|no|nao|nicht|niet|ej|ikke)(?:given|done|administ|admin$|performed|taken|collected|started|"
-    "applied|attended|reali[sz]|donne|fait|effectue|gegeben|verabreicht|durchgefuhrt|erbracht|gegeven|"
+    "applied|flushed|infused|dispensed|attended|erschienen|verschenen|venu|acud|presentat|"
+    "reali[sz]|donne|fait|effectue|gegeben|verabreicht|durchgefuhrt|erbracht|gegeven|"
     "toegediend|uitgevoerd|somministrat|eseguit|efectuad|give[nt]|gitt|utford)"
 )
 _NOT_DONE = re.compile(
@@ -26,6 +27,7 @@ _NOT_DONE = re.compile(
 # These may also answer a question, as in "marital status: declined".
 _DOUBTFUL = re.compile(
     "(?:patient|dose)?(?:refus|declined|omitted|omis$|omitid|withheld|held$|holddose|void$|deleted|dna$|"
+    "rescheduled|postponed|verschoben|reportee?$|"
     "skipped|rejected|verweigert|abgelehnt|geloscht|geweigerd|rechazad|rifiutat|supprime)"
 )
 _DONE = re.compile(
@@ -36,7 +38,7 @@ _DONE = re.compile(
 )
 _STATUS_NAME = re.compile("status|state$|statut|etat|estado|stato$|zustand|situacao")
 _CANCELLED_NAME = re.compile(r"cancel+(?:ed)?(?:flag|ind|yn)?$|annulee?$|storn(?:o|iert)(?:kz)?$|geannuleerd|"
-                             r"notgiven$|notdone$|voided$|deleted$|inerror$")  # fmt: skip
+                             r"notgiven$|notdone$|voided$|deleted$|inerror$|^error$")  # fmt: skip
 _DONE_NAME = re.compile("(?:is|was)?(?:given|administered|performed|attended)$")
 _YES = {"yes", "y", "true", "t", "1", "x", "ja", "j", "oui", "o", "si"}
 _NO = {"no", "n", "false", "f", "0", "nein", "nee", "non"}

@@ -23,7 +23,9 @@ _WHOLE_DATE = r"(?:[0-9]{1,4}[./-](?:[0-9]{1,2}|[A-Za-z]{3,9})[./-][0-9]{1,4}|[1
 _WORDED_DATE = r"[0-9]{1,2} ?[A-Za-z]{3,9} ?[0-9]{4}|[A-Za-z]{3,9} +[0-9]{1,2},? [0-9]{4}"
 _DATE_BEFORE_CLOCK = rf"^(?:{_WHOLE_DATE}|{_WORDED_DATE})"
 _ZEROS = r"[:.]00(?:[:.]00(?:[.,:]0+)?)?"
-_PADDING = rf"(?i)[-T _:]+(?:0?0{_ZEROS}|12{_ZEROS} ?AM) ?(?:Z|UTC|[-+][0-9:]{{2,5}})?$"
+# SAS puts a colon after the year. One after an hour is no such mark.
+_BEFORE_CLOCK = r"(?:[-T _]+|([0-9]{4}|[A-Z]{3}[0-9]{2}):)"
+_PADDING = rf"(?i){_BEFORE_CLOCK}(?:0?0{_ZEROS}|12{_ZEROS} ?AM) ?(?:Z|UTC|[-+][0-9:]{{2,5}})?$"
 _RESPELLINGS = {
     # Db2's 2024-01-31-09.30.00, and other marks that could also be part of a date.
     rf"^({_WHOLE_DATE})[-./]\s*([0-9]{{1,2}}[:.hH][0-9]{{2}}(?:[^0-9].*)?)$": "$1 $2",
@@ -111,13 +113,13 @@ def split_times(texts: pl.Series) -> pl.DataFrame:
 
 def without_midnight(dates: pl.Series) -> pl.Series:
     """Remove the midnight with which databases pad a date."""
-    return dates.str.replace(_PADDING, "")
+    return dates.str.replace(_PADDING, "$1")
 
 
 def without_date(clocks: pl.Series) -> pl.Series:
     """Remove the dummy date with which databases pad a time of day. That date alone is midnight."""
     return clocks.str.replace(rf"{_DATE_BEFORE_CLOCK}$", "00:00").str.replace(
-        rf"{_DATE_BEFORE_CLOCK}[-T _:]+", ""
+        rf"{_DATE_BEFORE_CLOCK}[-T _:]+|^0 days ", ""
     )
 
 

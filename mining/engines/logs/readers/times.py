@@ -1,6 +1,5 @@
 """Parses columns of written times into microseconds since 1970 in UTC."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -31,9 +30,6 @@ _UNITS = {
 _NUMBER = r"^[-+]?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?$"
 _EXCEL_DATE = r"^[345][0-9]{4}(?:[.,]|$)"  # From 1982 to 2064.
 _COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9](?:[0-9]{4}|[0-9]{6}(?:\.[0-9]+)?)?$"
-_DUMMY_DATE = re.compile(
-    r"0001|1753|1899|190[014]|19[67]0|^2000\W01\W01$|^0?1\W0?1\W2000$|^(12\W30|30\W12)\W99$"
-)
 
 PossibleDates = Mapping[str, Mapping[str, date]]
 
@@ -124,10 +120,11 @@ def share_of_dates(sample: pl.Series) -> float:
     return sum(bool(possible_dates(text)) for text in dates) / max(len(sample), 1)
 
 
-def has_dummy_date(sample: pl.Series) -> bool:
-    """Tell whether times all have one date of those with which databases pad a time of day."""
-    dates = split_times(sample.head(200))["date"].drop_nulls().unique()
-    return len(dates) == 1 and bool(_DUMMY_DATE.search(dates[0]))
+def only_date(sample: pl.Series) -> str | None:
+    """Return the date, as written, if the sample has times of day and all are on that one date."""
+    pieces = split_times(sample.head(200))
+    dates = pieces["date"].drop_nulls().unique()
+    return dates[0] if len(dates) == 1 and not pieces["is_date"].all() else None
 
 
 def _plain_numbers(table: Table, column: pl.Series, options: ReadOptions) -> pl.Series:

@@ -54,6 +54,8 @@ def test_only_what_happened_is_kept(read):
         ]
     kept.append(resource("MedicationDispense", "yes", status="stopped", whenHandedOver="2024-01-01"))
     left_out.append(resource("MedicationStatement", "no", adherence={"code": coded(("a", "not-taking"))}))
+    left_out.append(resource("MedicationStatement", "no", taken="n"))
+    left_out.append(resource("Observation", "no", dataAbsentReason=coded(("d", "not-performed"))))
     found = read(lines(*kept, *left_out))
     assert (found.log.event_count, set(found.log.activity.names)) == (len(kept), {"yes", "Ordered: yes"})
     assert f"Left out {len(left_out)} resources of what did not happen: cancelled 5," in found.notes[1]

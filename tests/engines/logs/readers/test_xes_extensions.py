@@ -64,3 +64,10 @@ def test_the_states_of_bpaf_start_and_end_activities(events, key):
         f"1|{name}|{at(start)}|{at(end)}"
         for name, start, end in [("A", 2, 4), ("B", 1, 4), ("D", 3, 4), ("E", 1, 2), ("E", 3, 4)]
     ]
+
+
+def test_a_date_that_few_events_have_is_not_the_time_of_a_log_with_order_alone(events):
+    untimed = {"time:timestamp": ""}
+    assert events(log(("B", 0, untimed | {"due": at(9)}), ("A", 0, untimed))) == ["1|B", "1|A"]
+    own = (("B", 0, untimed | {"moment": at(9)}), ("A", 0, untimed | {"moment": at(8)}))
+    assert events(log(*own)) == [f"1|A|{at(8)}", f"1|B|{at(9)}"]

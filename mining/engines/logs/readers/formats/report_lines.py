@@ -25,6 +25,7 @@ _STATUS = re.compile(
         (
             rf"\({_COUNT}(?:{_ROWS}(?: [^()]+)?|行[^()]*)\)",
             rf"{_COUNT}{_ROWS}(?: in set.*|(?: [^\W\d]+(?:\(\w+\))?){{0,2}}\.?)",
+            rf"(?:number|no\.?) of {_ROWS} ?[:=] ?{_COUNT}",
             rf"\((?:{_ROWS} \w+|\w+ {_ROWS}): {_COUNT}\)",
             r"(?:page|seite|p[aá]gina) \d+(?: ?(?:of|sur|von|de|di|van|/) ?\d+)?",
             r"(?:completion time|elapsed|time|durée|zeit|abschlusszeit|heure de fin) ?: \d.*",
@@ -43,7 +44,7 @@ _TOTAL_WORDS = (
     r"(?:(?:grand?|sub|sous)[- ]?)?tota(?:ls?|le|li|ux|al|les|lt)(?: g[eé]n[eé]rale?| geral| complessivo)?"
     r"|eindtotaal|sum|somme|(?:gesamt|zwischen|end)?summe|suma|summa|soma|(?:ins)?gesamt"
     r"|(?:gesamt|teil)?ergebnis|razem|celkem|yhteensä|i alt|toplam|итого|всего|合計|合计|总计|総計"
-    r"|count|average|mean|median|moyenne|mittelwert|anzahl|promedio|gemiddelde"
+    r"|^all$|overall|count|average|mean|median|moyenne|mittelwert|anzahl|promedio|gemiddelde"
 )
 # "Total", "Total: 12", "Total for Ward 2" and, as Excel names a subtotal, "Ward 2 Total".
 _TOTAL = re.compile(
@@ -52,7 +53,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _COUNTED = re.compile(
-    rf"(?:number of )?(?:{_COUNT})?"
+    rf"(?:number of |\()?(?:{_COUNT})?"
     rf"(?:{_ROWS}|patients?|cases?|events?|costs?|amount|count|visits|stays|admissions)",
     re.IGNORECASE,
 )

@@ -17,6 +17,7 @@ from mining.engines.logs.readers.formats.xes_extensions import (
     CASE_PREFIX,
     NAME,
     roles_of,
+    with_bare_dates,
     with_classifiers,
     with_standard_transitions,
 )
@@ -100,7 +101,7 @@ def read_xes(source: InputFile, progress: Progress) -> tuple[pl.DataFrame, dict[
     frame = pl.DataFrame(columns | {column.name: column for column in own if column.name not in columns})
     frame, classified = with_classifiers(frame, classifiers, notes)
     limits.check_shape(events.count, frame.width, source.size)
-    frame = with_standard_transitions(frame)
+    frame = with_bare_dates(with_standard_transitions(frame))
     return frame, roles_of(frame, classified), notes
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.columns import guess_column
+from mining.engines.logs.writing import DATE_ONLY
 from mining.engines.words import quoted
 
 NAME = "concept:name"
@@ -43,7 +44,26 @@ def roles_of(frame: pl.DataFrame, classified: Collection[str]) -> dict[str, str]
                 "start": _TIME,
                 "end": end if end and not is_paired and _is_of_each_event(frame, end) else "",
             }
+    elif not any(_is_time_of_every_event(frame, column) for column in frame.columns):
+        roles |= {"start": "", "end": ""}
     return roles
+
+
+def _is_time_of_every_event(frame: pl.DataFrame, column: str) -> bool:
+    """Tell a log's own name for the timestamp from a date that some events have, such as a deadline."""
+    if guess_column([column], (*synonyms.START, *synonyms.END, *synonyms.TIME)):
+        return True
+    dated = frame[column].str.contains(r"[0-9][-/. ]\w+[-/. ][0-9]").sum()
+    return dated > 0.9 * frame.height and _is_of_each_event(frame, column)
+
+
+def with_bare_dates(frame: pl.DataFrame) -> pl.DataFrame:
+    """Cut the time of day off each timestamp that an export marked as only a date."""
+    if DATE_ONLY not in frame or _TIME not in frame:
+        return frame
+    time = pl.col(_TIME)
+    bare = pl.when(pl.col(DATE_ONLY) == "true").then(time.str.head(10)).otherwise(time)
+    return frame.with_columns(bare).drop(DATE_ONLY)
 
 
 def _is_of_each_event(frame: pl.DataFrame, column: str) -> bool:

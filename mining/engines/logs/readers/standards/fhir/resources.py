@@ -46,6 +46,7 @@ _NOT_HAPPENED = {
     "entered-in-error",
     "not-done",
     "not-taken",
+    "not-performed",
     "cancelled",
     "declined",
     "refuted",
@@ -60,7 +61,8 @@ _STAFF = re.compile(r"(?:^|/)(?:Practitioner|PractitionerRole|Organization|CareT
 def why_not_happened(kind: str, resource: Resource) -> str | None:
     """Return the status by which a resource is no record of something that happened."""
     statuses = [resource.get("status"), resource.get("intent")]
-    for element in (resource.get("verificationStatus"), at(resource.get("adherence"), "code")):
+    coded = resource.get("verificationStatus"), resource.get("dataAbsentReason")
+    for element in (*coded, at(resource.get("adherence"), "code")):
         if element:
             statuses += [element, *(coding.get("code") for coding in each(at(element, "coding")))]
     was_handed_over = ("on-hold", "stopped") if "whenHandedOver" in resource else ()
@@ -69,6 +71,8 @@ def why_not_happened(kind: str, resource: Resource) -> str | None:
             continue
         if status in _NOT_HAPPENED or status in KINDS[kind].not_happened:
             return status
+    if resource.get("taken") == "n":  # Before R4.
+        return "not-taken"
     return next((word for key, word in _NEGATIONS.items() if resource.get(key) is True), None)
 
 

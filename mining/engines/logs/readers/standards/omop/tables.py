@@ -57,6 +57,8 @@ _HEAD_BYTES = 1 << 16
 def key_column_of(names: Iterable[str]) -> str | None:
     """Return the column that tells which table has these columns."""
     columns = {name.lower() for name in names}
+    if {"person_id", "death_date", "death_datetime"} <= columns:  # Its one concept is optional from 5.4.
+        columns.add("death_type_concept_id")
     return next((key for key, others in _SIGNATURES.items() if {key, *others} <= columns), None)
 
 
