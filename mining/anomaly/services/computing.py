@@ -64,13 +64,10 @@ def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReaso
     if detection.similarity:
         paper.save_clusters(run, detection.similarity, keys)
         results.save_normality(detection.similarity.normality, detection.similarity.sweep)
-    if detection.similarity and detection.parameters.method != "context":
-        theta: float | None = detection.similarity.theta
+    if detection.similarity and not results.by_context:
+        thresholds.cut_at_theta(run, detection.similarity.theta)
     else:
-        theta = thresholds.theta_flagging(
-            results, detection.parameters.count_to_flag(detection.log.case_count)
-        )
-    thresholds.cut(run, int(detection.flagged.sum()), theta)
+        thresholds.cut_at_count(run, detection.parameters.count_to_flag(detection.log.case_count))
     for label_set in run.inherited_picks:
         picks.record(run, label_set)
 

@@ -12,7 +12,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings
 from mining.engines import words
 from mining.engines.anomaly.flagging import highest_unflagged
-from mining.engines.anomaly.paper.threshold import propose_theta
+from mining.engines.anomaly.paper.threshold import theta_flagging
 from mining.models.anomaly import Threshold
 from mining.models.studies import Run
 
@@ -74,17 +74,10 @@ def _remember(run: Run, **setting: float) -> None:
     run.threshold.save(update_fields=["setting"])
 
 
-def theta_flagging(results: AnomalyResults, count: int) -> float | None:
-    """Return the θ that flags this many cases, if a similarity method was run."""
-    if not results.has_similarity:
-        return None
-    normality = results.normality()
-    return propose_theta(normality, count / len(normality)) if count else 0
-
-
 def cut_at_count(run: Run, count: int) -> None:
-    results = AnomalyResults(run)
-    theta = theta_flagging(results, count)
+    results, theta = AnomalyResults(run), None
+    if results.has_similarity:
+        theta = theta_flagging(results.normality(), count)
     if theta is not None and not results.by_context:
         cut_at_theta(run, theta)
     else:

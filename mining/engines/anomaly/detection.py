@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.findings import Findings
-from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
@@ -50,13 +49,6 @@ class Detection:
     def ranking(self) -> NDArray[np.int64]:
         """The cases by the chosen method, the most unusual first."""
         return np.argsort(-self.scores[self.parameters.method], kind="stable")
-
-    @cached_property
-    def flagged(self) -> NDArray[np.bool_]:
-        if self.similarity and self.parameters.method != "context":
-            return self.similarity.normality < self.similarity.theta
-        score = self.scores["context"]
-        return score > highest_unflagged(score, self.parameters.count_to_flag(self.log.case_count))
 
 
 def run_methods(
@@ -106,5 +98,5 @@ def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None 
         return detector.detect_against(log, train, parameters)
     alone = run_methods(log, parameters.model_copy(update={"compare": "never"}), sweep=False)
     if by_context:
-        return detector.explain(alone.context, alone.flagged, parameters)
+        return detector.explain(alone.context, parameters)
     return detector.explain(log, alone.similarity, parameters)

@@ -13,6 +13,7 @@ from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.logs.measurements import unit_key
 from mining.engines.logs.usual_order import in_usual_order, usual_pairs
+from mining.engines.spans import spans
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 Ints = NDArray[np.int64]
@@ -111,8 +112,7 @@ class EncodedLog:
     def take(self, cases: Ints) -> "EncodedLog":
         begins = self.offsets[cases]
         lengths = self.offsets[cases + 1] - begins
-        offsets = np.append(0, np.cumsum(lengths))
-        events = np.arange(offsets[-1]) + np.repeat(begins - offsets[:-1], lengths)
+        offsets, events = np.append(0, np.cumsum(lengths)), spans(begins, lengths)
         columns = (
             column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details, self.scales)
         )

@@ -11,15 +11,15 @@ from mining.engines.anomaly.parameters import AnomalyParameters
 def theta_for(normality: NDArray[np.float64], parameters: AnomalyParameters) -> float:
     if parameters.theta is not None:
         return parameters.theta
-    count = parameters.count_to_flag(len(normality))
-    return propose_theta(normality, count / len(normality)) if count else 0
+    return theta_flagging(normality, parameters.count_to_flag(len(normality)))
 
 
-def propose_theta(normality: NDArray[np.float64], share: float) -> float:
-    """Return the θ of fewest decimals that flags this share: one case or more, but never part of a tie."""
+def theta_flagging(normality: NDArray[np.float64], count: int) -> float:
+    """Return the θ of fewest decimals that flags this many cases, or fewer: a tie is never split."""
+    if not count:
+        return 0
     ranked = np.sort(normality)
-    wanted = max(1, round(share * len(ranked)))
-    lowest_normal = float(ranked[min(wanted, len(ranked) - 1)])
+    lowest_normal = float(ranked[min(count, len(ranked) - 1)])
     highest_flagged = ranked[ranked < lowest_normal].max(initial=-1)
     for decimals in range(2, 12):
         theta = math.floor(lowest_normal * 10**decimals) / 10**decimals
