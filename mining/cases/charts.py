@@ -7,7 +7,7 @@ from statistics import median
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.web.charts import BLUE, ORANGE, Chart, axis, name_axis
+from mining.web.charts import BLUE, ORANGE, Chart, axis, name_axis, row_bars
 
 _TICKS = [MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]
 
@@ -18,17 +18,8 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     row_of = {name: row for row, name in enumerate(names)}
     place, time_axis = time_axis_for(events)
     has_dates, has_times = any(event.date_only for event in events), events[0].has_time
-    lasting = [event for event in events if event.duration]
-    spans = {
-        "type": "bar",
-        "orientation": "h",
-        "base": [place(event.elapsed) for event in lasting],
-        "x": [place(_end(event)) - place(event.elapsed) for event in lasting],
-        "y": [row_of[event.activity] for event in lasting],
-        "width": 0.4,
-        "marker": {"color": BLUE, "opacity": 0.3},
-        "hoverinfo": "skip",
-    }
+    lasting = [(row_of[event.activity], event.elapsed, _end(event)) for event in events if event.duration]
+    spans = span_bars(lasting, place, width=0.4, marker={"color": BLUE, "opacity": 0.3}, hoverinfo="skip")
 
     def hollow(chosen: Sequence[ShownEvent], symbol: str) -> dict[str, object]:
         symbols = [f"{symbol}-open" if event.date_only else symbol for event in chosen]
@@ -71,6 +62,14 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
         height=70 + 20 * len(names),
         is_of_one_case=True,
     )
+
+
+def span_bars(
+    spans: Sequence[tuple[int, int, int]], place: Callable[[int], float], **style: object
+) -> dict[str, object]:
+    """Return a bar for each span on a timeline, given as its row, its beginning and its end."""
+    lengths, bases = [place(end) - place(begin) for _, begin, end in spans], [place(it[1]) for it in spans]
+    return row_bars(lengths, base=bases, y=[it[0] for it in spans], **style)
 
 
 def time_axis_for(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], dict[str, object]]:

@@ -1,17 +1,18 @@
 """Charts of an anomaly run's accuracy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.anomaly.charts.scores import METHOD_LINES, method_lines
+from mining.anomaly.charts.scores import METHOD_LINES, Axis, methods_chart
 from mining.anomaly.results import THETAS, AnomalyResults
 from mining.anomaly.services import thresholds
 from mining.engines.stats.accuracy import Curve
 from mining.engines.words import counted
 from mining.labels.services.evaluation import Evaluation
-from mining.web.charts import GREY, Chart, axis
+from mining.web.charts import Chart, axis
 
 MAX_POINTS = 400
 _PERCENT = {"tickformat": ".0%", "range": [0, 1.02]}
@@ -102,30 +103,12 @@ def paper_figures(labelled: Evaluation, k: int) -> list[Chart]:
 
 
 def _agreement_chart(
-    title: str,
-    caption: str,
-    x: tuple[str, Sequence[float]],
-    by_measure: Mapping[str, np.ndarray],
-    labelled: Evaluation,
+    title: str, caption: str, x: Axis, by_method: Mapping[str, np.ndarray], labelled: Evaluation
 ) -> Chart:
-    baseline = float(np.average(~labelled.sample.anomalous, weights=labelled.sample.weights))
-    lines = method_lines(x[1], {measure: row.round(4) for measure, row in by_measure.items()})
-    nobody = [round(baseline, 4)] * len(x[1])
-    flat = {"type": "scatter", "mode": "lines", "x": x[1], "y": nobody, "name": "Flagging nobody"}
-    lines.append(flat | {"line": {"color": GREY, "width": 1}})
-    return Chart(
-        title=title,
-        caption=caption,
-        traces=lines,
-        table={x[0]: x[1]} | {line["name"]: line["y"] for line in lines},
-        layout={
-            "xaxis": axis(x[0]),
-            "yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%"),
-            "showlegend": True,
-            "hovermode": "x unified",
-        },
-        height=320,
-    )
+    baseline = np.average(~labelled.sample.anomalous, weights=labelled.sample.weights)
+    rows = {name: row.round(4) for name, row in {**by_method, "nobody": np.full(len(x[1]), baseline)}.items()}
+    layout = {"yaxis": axis("Agreement (the paper’s recall)", tickformat=".1~%")}
+    return replace(methods_chart(title, x, rows, layout), caption=caption, height=320)
 
 
 def _corner_indices(curve: Curve) -> np.ndarray:

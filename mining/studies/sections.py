@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.utils.safestring import SafeString
 
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
-from mining.web.charts import Chart, axis, name_axis
+from mining.web.charts import Chart, axis, name_axis, row_bars
 
 RANGES = "Where an exact estimate would give away an exact count, it is given as a range that holds it."
 
@@ -44,11 +44,10 @@ def counts_chart(
     """Draw a bar of cases for each name, given their exact counts. `by` says what the names are."""
     names, bars = [name for name, _ in rows], [disclosure.bar(count) for _, count in rows]
     texts = [disclosure.count(count) if count else HIDDEN for _, count in rows]
-    trace = {"type": "bar", "hovertext": texts, "hoverinfo": "text"}
+    tips = {"hovertext": texts, "hoverinfo": "text"}
     table = {by.lower(): names, "cases": texts}
     if horizontal:
-        sideways = {"orientation": "h", "x": bars, "y": list(range(len(rows)))}
         layout = {"xaxis": axis("Cases"), "yaxis": name_axis(names, 50)}
-        return Chart(title, [trace | sideways], table, layout, height=90 + 24 * len(rows))
+        return Chart(title, [row_bars(bars, **tips)], table, layout, height=90 + 24 * len(rows))
     layout = {"xaxis": axis(by, type="category"), "yaxis": axis("Cases")}
-    return Chart(title, [trace | {"x": names, "y": bars}], table, layout)
+    return Chart(title, [{"type": "bar", "x": names, "y": bars, **tips}], table, layout)

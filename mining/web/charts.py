@@ -45,6 +45,11 @@ def cases_chart(
     return Chart(title, [bars], {by.lower(): labels, "cases": cases}, layout, height=height)
 
 
+def row_bars(lengths: Sequence[object], **style: object) -> dict[str, object]:
+    """Return a horizontal bar for each row of a `name_axis`, or for the rows that `y` lists."""
+    return {"type": "bar", "orientation": "h", "x": lengths, "y": list(range(len(lengths))), **style}
+
+
 def axis(title: str, **settings: object) -> dict[str, object]:
     return {"title": {"text": title}, **settings}
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
-from mining.cases.charts import time_axis_for, timeline_chart
+from mining.cases.charts import span_bars, time_axis_for, timeline_chart
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
 from mining.models.anomaly import Reason
@@ -46,19 +46,9 @@ def explained_timeline(
         "cliponaxis": False,
     }
     spans = [(row, *usual[name]) for row, name in enumerate(rows) if name in usual]
-    bands = {
-        "type": "bar",
-        "orientation": "h",
-        "base": [place(low) for _, low, _ in spans],
-        "x": [place(high) - place(low) for _, low, high in spans],
-        "y": [row for row, _, _ in spans],
-        "width": 0.7,
-        "marker": {"color": GREY, "opacity": 0.25},
-        "hovertext": [
-            f"Usually first after {words.duration(low)} to {words.duration(high)}" for _, low, high in spans
-        ],
-        "hoverinfo": "text",
-    }
+    tips = [f"Usually first after {words.duration(low)} to {words.duration(high)}" for _, low, high in spans]
+    grey = {"color": GREY, "opacity": 0.25}
+    bands = span_bars(spans, place, width=0.7, marker=grey, hovertext=tips, hoverinfo="text")
     captions = [
         chart.caption,
         "◇ Missing, and expected about here"

@@ -1,6 +1,7 @@
 """Charts of an anomaly run's scores, clusters and sweeps."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
 from mining.web.charts import BLUE, GREEN, GREY, ORANGE, Chart, axis, cases_chart, vertical_line
 
+Axis = tuple[str, Sequence[float]]  # Its title, and the values along it.
+FLAGGED = "Flagged (% of cases)"
 # Each has its own stroke and marker as well as its colour.
 METHOD_LINES: dict[str, dict[str, Any]] = {
     "context": {"name": "Surprises in context", "line": {"color": GREEN, "width": 4}},
@@ -20,6 +23,7 @@ METHOD_LINES: dict[str, dict[str, Any]] = {
         "line": {"color": ORANGE, "dash": "dot"},
         "marker": {"symbol": "square", "size": 8},
     },
+    "nobody": {"name": "Flagging nobody", "line": {"color": GREY, "width": 1}, "mode": "lines"},
 }
 
 
@@ -65,14 +69,8 @@ def theta_sweep_chart(run: Run, k: int) -> Chart:
     marks = [vertical_line(theta, f"θ = {theta:g}", GREY)]
     if theta != PAPER_THETA:
         marks.append(vertical_line(PAPER_THETA, f"the paper’s {PAPER_THETA}", GREY, inside=True))
-    return _by_measure(
-        f"Share flagged by θ, at k = {k}",
-        summary,
-        ("θ", THETAS.tolist()),
-        ("Flagged (% of cases)", 100 * flagged / run.version.case_count),
-        shapes=marks,
-        height=360,
-    )
+    title, shares = f"Share flagged by θ, at k = {k}", 100 * flagged / run.version.case_count
+    return replace(_by_measure(title, summary, ("θ", THETAS.tolist()), FLAGGED, shares, marks), height=360)
 
 
 def flagged_at_theta(run: Run, k: int) -> dict[str, int]:
@@ -84,44 +82,31 @@ def flagged_at_theta(run: Run, k: int) -> dict[str, int]:
 
 
 def k_sweep_chart(run: Run) -> Chart:
-    summary = AnomalyResults(run).summary
-    return _by_measure(
-        f"Share flagged by k, at θ = {theta_of(run):g}",
-        summary,
-        ("Neighbours k", summary.ks),
-        ("Flagged (% of cases)", 100 * np.array(run.threshold.swept) / run.version.case_count),
-    )
+    summary, title = AnomalyResults(run).summary, f"Share flagged by k, at θ = {theta_of(run):g}"
+    shares = 100 * np.array(run.threshold.swept) / run.version.case_count
+    return _by_measure(title, summary, ("Neighbours k", summary.ks), FLAGGED, shares)
 
 
 def cluster_sweep_chart(run: Run) -> Chart:
     summary = AnomalyResults(run).summary
     clusters = np.array(summary.cluster_counts)
-    return _by_measure("Clusters found by k", summary, ("Neighbours k", summary.ks), ("Clusters", clusters))
+    return _by_measure("Clusters found by k", summary, ("Neighbours k", summary.ks), "Clusters", clusters)
 
 
 def _by_measure(
-    title: str,
-    summary: AnomalySummary,
-    x: tuple[str, Sequence[float]],
-    y: tuple[str, np.ndarray],
-    shapes: Sequence[object] = (),
-    height: int = 280,
+    title: str, summary: AnomalySummary, x: Axis, y: str, rows: np.ndarray, shapes: Sequence[object] = ()
 ) -> Chart:
-    """Draw a line for each measure. `y` holds a row a measure."""
-    lines = method_lines(x[1], dict(zip(summary.measures, y[1].round(3), strict=True)))
-    layout = {
-        "xaxis": axis(x[0]),
-        "yaxis": axis(y[0], rangemode="tozero"),
-        "shapes": shapes,
-        "showlegend": True,
-        "legend": {"x": 1, "xanchor": "right"},
-        "hovermode": "x unified",
-    }
-    table = {x[0]: x[1]} | {f"{y[0]}: {line['name']}": line["y"] for line in lines}
-    return Chart(title, lines, table, layout, height=height)
+    layout = {"yaxis": axis(y, rangemode="tozero"), "shapes": shapes, "legend": {"x": 1, "xanchor": "right"}}
+    return methods_chart(title, x, dict(zip(summary.measures, rows.round(3), strict=True)), layout, f"{y}: ")
 
 
-def method_lines(x: Sequence[float], rows: Mapping[str, np.ndarray]) -> list[dict[str, Any]]:
-    """Draw a line for each method, with markers unless they would crowd it."""
-    line = {"type": "scatter", "mode": "lines" if len(x) > 20 else "lines+markers", "x": x}
-    return [line | {"y": row.tolist()} | METHOD_LINES[method] for method, row in rows.items()]
+def methods_chart(
+    title: str, x: Axis, rows: Mapping[str, np.ndarray], layout: Mapping[str, object], prefix: str = ""
+) -> Chart:
+    """Draw a line for each method, with markers unless they would crowd it. `prefix` heads its columns."""
+    style = {"type": "scatter", "mode": "lines" if len(x[1]) > 20 else "lines+markers", "x": x[1]}
+    lines = [style | {"y": row.tolist()} | METHOD_LINES[method] for method, row in rows.items()]
+    table = {x[0]: x[1]} | {f"{prefix}{line['name']}": line["y"] for line in lines}
+    return Chart(
+        title, lines, table, {"xaxis": axis(x[0]), "showlegend": True, "hovermode": "x unified", **layout}
+    )

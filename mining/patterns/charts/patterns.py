@@ -8,7 +8,7 @@ from textwrap import shorten, wrap
 from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item
 from mining.patterns.results import Pattern
-from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, error_bars, name_axis, vertical_line
+from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, error_bars, name_axis, row_bars, vertical_line
 
 _TICKS, _WIDE_TICKS = [0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100], [0.1, 1, 10, 100, 1000, 10_000]
 _BOUNDS = (0.02, 15_000)
@@ -27,11 +27,7 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
     minimum, maximum = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
 
     def trace(name: str, run: str, stands_out: bool | None, colour: str, symbol: str) -> dict[str, object]:
-        rows = [
-            (row, p)
-            for row, p in enumerate(patterns)
-            if f"{run}odds_ratio" in p.shown and stands_out in (None, p.stands_out)
-        ]
+        rows = [(row, p) for row, p in enumerate(patterns) if stands_out in (None, p.stands_out)]
         rows = [(row, p) for row, p in rows if not math.isnan(p.figures[f"{run}odds_ratio"])]
         ratio, low, high = (
             [min(max(p.figures[run + column], minimum), maximum) for _, p in rows] for column in _ESTIMATE
@@ -92,16 +88,7 @@ def support_chart(patterns: Sequence[Pattern], noun: str) -> Chart:
     names, counts = [pattern.words for pattern in patterns], [pattern.patients for pattern in patterns]
     return Chart(
         title="The commonest patterns" + " of several steps" * (len(patterns[0].items) > 1),
-        traces=[
-            {
-                "type": "bar",
-                "orientation": "h",
-                "x": counts,
-                "y": list(range(len(counts))),
-                "hovertext": names,
-                "hoverinfo": "x+text",
-            }
-        ],
+        traces=[row_bars(counts, hovertext=names, hoverinfo="x+text")],
         table={"pattern": names, f"{noun}s": counts},
         layout={"xaxis": axis(f"{noun.capitalize()}s"), "yaxis": name_axis(names, 80)},
         height=70 + 22 * len(patterns),
