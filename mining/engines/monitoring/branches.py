@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 
+from mining.engines.graphs import reachable
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import START, Guard
 
@@ -16,11 +17,9 @@ class Branches:
     def __init__(self, machine: Machine) -> None:
         self.pathway = pathway = machine.pathway
         self.nodes: dict[str, list[int]] = {}
-        self._guards: dict[str, set[Guard]] = {}
+        self._guards = {name: guards for name, guards in machine.guards_by_activity.items() if guards}
         for step in pathway.steps:
             self.nodes.setdefault(pathway.name(step), []).append(step)
-            if guards := machine.guards_ahead[step]:
-                self._guards.setdefault(pathway.name(step), set()).update(guards)
         self.after = cache(self._after)
         self.before = cache(self._before)
         self._onward = lru_cache(MAX_STATES)(self._next_steps)
@@ -108,12 +107,10 @@ class Branches:
         return {self.pathway.name(step) for step in steps if own & self._ahead_of([step])}
 
     def _ahead_of(self, origins: Iterable[int], stop_at: Collection[int] = ()) -> set[int]:
-        waiting, found = list(origins), set[int]()
-        while waiting:
-            new = self._onward(waiting.pop(), None, frozenset()) - found
-            found |= new
-            waiting += new.difference(stop_at)
-        return found
+        nearest = (step for origin in origins for step in self._onward(origin, None, frozenset()))
+        return set(
+            reachable(nearest, lambda it: () if it in stop_at else self._onward(it, None, frozenset()))
+        )
 
 
 _ANY_NUMBER = Guard(ranges=((-math.inf, math.inf),))

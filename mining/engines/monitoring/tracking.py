@@ -13,7 +13,7 @@ from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.branches import Branches
 from mining.engines.pathways.conformance.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
-from mining.engines.pathways.model import Guard, Pathway
+from mining.engines.pathways.model import Pathway
 
 # At equal cost the patient is taken to have moved on, so an extra event costs a little more than a skip.
 SKIP, WRONG_BRANCH, EXTRA = 100, 100, 101
@@ -57,9 +57,7 @@ class Tracker:
         self.pathway, self.machine = pathway, Machine(pathway)
         self.start = Position((PrefixAlignment(0, INITIAL),), 0)
         self._rank = {activity: rank for rank, activity in enumerate(pathway.tie_order)}
-        self._guards: dict[str, set[Guard]] = {}
-        for step in pathway.steps:
-            self._guards.setdefault(pathway.name(step), set()).update(self.machine.guards_ahead[step])
+        self._guards = self.machine.guards_by_activity
         self._advanced = lru_cache(CACHE_SIZE)(self._advance)
         self._ways = lru_cache(CACHE_SIZE)(self._ways_to_take)
         self.open_steps = lru_cache(CACHE_SIZE)(self._open_steps)

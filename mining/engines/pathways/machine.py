@@ -39,6 +39,9 @@ class Machine:
             for transition in pathway.transitions
         ]
         self.guards_ahead = self._guards_ahead()
+        self.guards_by_activity: dict[str, set[Guard]] = {name: set() for name in pathway.activities}
+        for step in pathway.steps:
+            self.guards_by_activity[pathway.name(step)] |= self.guards_ahead[step]
         self._watched = [sum(self._bit[guard] for guard in ahead) for ahead in self.guards_ahead]
         self._sections: dict[int, list[tuple[int, int, bool, bool]]] = defaultdict(list)
         for lock, runs in enumerate(pathway.protections):

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from mining.engines import words
+from mining.engines.graphs import reachable
 from mining.engines.logs.measurements import read_measurement, unit_key
 from mining.engines.time_units import DAY
 
@@ -136,9 +137,12 @@ class Pathway:
 
     def neighbours(self, node: int, *, ahead: bool) -> set[int]:
         """Return the steps that can come directly after the node, or before it."""
-        near = [self.transitions[index] for index in (self.leaving if ahead else self.entering)[node]]
-        ends = (end for each in near for end in (each.targets if ahead else each.source_nodes))
-        return set(self._through_routing(ends, backwards=not ahead))
+        return set(self._through_routing(self.adjacent(node, not ahead), backwards=not ahead))
+
+    def adjacent(self, node: int, backwards: bool = False) -> list[int]:
+        """Return the nodes that are one transition after the node, or before it. Some may only route."""
+        near = (self.transitions[index] for index in (self.entering if backwards else self.leaving)[node])
+        return [end for each in near for end in sorted(each.source_nodes if backwards else each.targets)]
 
     def name(self, node: int) -> str:
         return self.nodes[node].activity or {START: "the start", END: "the end"}.get(node, "a junction")
@@ -204,15 +208,9 @@ class Pathway:
         return by_node
 
     def _through_routing(self, nodes: Iterable[int], *, backwards: bool) -> list[int]:
-        found = list(dict.fromkeys(nodes))
-        seen = set(found)
-        for node in found:
-            if self.routes_only(node):
-                for index in (self.entering if backwards else self.leaving)[node]:
-                    transition = self.transitions[index]
-                    beyond = set(transition.source_nodes if backwards else transition.targets) - seen
-                    found += sorted(beyond)
-                    seen |= beyond
+        found = reachable(
+            nodes, lambda node: self.adjacent(node, backwards) if self.routes_only(node) else ()
+        )
         return [node for node in found if not self.routes_only(node)]
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from mining.engines.graphs import reachable
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, READY, Machine, State
 from mining.engines.pathways.model import END, Pathway
 
@@ -31,14 +32,14 @@ class Soundness:
         return self.complete and not self.problems
 
 
-def check_soundness(pathway: Pathway, most_states: int = MAX_STATES) -> Soundness:
+def check_soundness(pathway: Pathway, max_states: int = MAX_STATES) -> Soundness:
     machine = Machine(pathway)
     results = {step: _telling_results(machine, step) for step in pathway.steps}
     came_from: dict[State, tuple[State, str]] = {INITIAL: (INITIAL, "")}
     before: dict[State, list[State]] = defaultdict(list)
     states, taken, halted = [INITIAL], set(), []
     for state in states:
-        if len(states) > most_states:
+        if len(states) > max_states:
             break
         onward: list[tuple[State, str]] = []
         for move in [] if _piled_up(state) else machine.next_moves(state):
@@ -56,14 +57,15 @@ def check_soundness(pathway: Pathway, most_states: int = MAX_STATES) -> Soundnes
             if after not in came_from:
                 came_from[after] = state, said
                 states.append(after)
-    complete = len(states) <= most_states
+    complete = len(states) <= max_states
     explained: dict[str, SoundnessProblem] = {}
     for state in halted:
         text, nodes = _why_halted(pathway, state)
         if text not in explained and len(explained) < MAX_EXPLAINED:
             explained[text] = SoundnessProblem(text, nodes, _route(came_from, state))
     problems = list(explained.values()) + _loose_sections(pathway)
-    if complete and not problems and (endless := _endless(states, before)):
+    finishing = set(reachable([FINAL], before.__getitem__))
+    if complete and not problems and (endless := [state for state in states if state not in finishing]):
         nodes = tuple(pathway.steps_behind(node for node, _, _ in endless[-1]))
         text = (
             f"A patient can go round for ever at {pathway.names(nodes)}: no way leads from there to the end."
@@ -135,14 +137,6 @@ def _loose_sections(pathway: Pathway) -> list[SoundnessProblem]:
         for run in runs
         if not pathway.is_unbranched(run)
     ]
-
-
-def _endless(states: list[State], before: dict[State, list[State]]) -> list[State]:
-    finishing, known = [FINAL], {FINAL}
-    for state in finishing:
-        finishing += set(before[state]) - known
-        known.update(before[state])
-    return [state for state in states if state not in known]
 
 
 def _route(came_from: dict[State, tuple[State, str]], state: State) -> tuple[str, ...]:

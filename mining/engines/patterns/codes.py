@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from mining.engines.graphs import reachable
+
 ATC = re.compile(r"[A-Z][0-9]{2}[A-Z](?:[A-Z](?:[0-9]{2})?)?")
 ICD_10 = re.compile(r"[A-Z][0-9][0-9A-Z][0-9A-Z+]{0,5}")
 _ICD_9 = re.compile(r"[0-9]{3,5}")
@@ -46,15 +48,12 @@ class Hierarchy:
     def lineage(self, code: str) -> frozenset[str]:
         """Return the code and all above it, by the tables and by its spelling."""
         if code not in self._lineages:
-            found, waiting = {code}, [code]
-            while waiting:
-                child = waiting.pop()
-                spelled = () if child in self.concepts else _parents_by_spelling(child, self.of_drugs)
-                new = {*self.parents.get(child, ()), *spelled} - found
-                found |= new
-                waiting += new
-            self._lineages[code] = frozenset(found)
+            self._lineages[code] = frozenset(reachable([code], self._parents_of))
         return self._lineages[code]
+
+    def _parents_of(self, code: str) -> list[str]:
+        spelled = () if code in self.concepts else _parents_by_spelling(code, self.of_drugs)
+        return [*self.parents.get(code, ()), *spelled]
 
     def is_joint(self, code: str) -> bool:
         """Return whether a code only joins those of a diagnosis that has several."""

@@ -49,7 +49,7 @@ def test_a_gap_between_guards_is_shown_with_a_result_that_falls_in_it():
 
 
 def test_a_check_that_reaches_its_cap_does_not_pass():
-    capped = check_soundness(random_pathway(10), most_states=5)
+    capped = check_soundness(random_pathway(10), max_states=5)
     assert (capped.problems, capped.complete, capped.is_sound) == ([], False, False)
 
 

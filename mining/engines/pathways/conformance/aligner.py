@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from careweb.errors import Refusal
+from mining.engines.graphs import reachable
 from mining.engines.pathways.conformance import attempts, search
 from mining.engines.pathways.conformance.attempts import UNALIGNED
 from mining.engines.pathways.conformance.reachability import Reachability
@@ -222,16 +223,10 @@ class Aligner:
         Protected steps count too, since skipping one can free the way.
         """
         pathway = self.machine.pathway
-        waiting = [step for step in pathway.steps if pathway.nodes[step].activity == activity]
-        found = {node for runs in pathway.protections for run in runs for node in run}
-        waiting += found
-        for node in waiting:
-            behind = {
-                source for index in pathway.entering[node] for source, _ in pathway.transitions[index].sources
-            }
-            waiting += behind - found
-            found |= behind
-        return found
+        origins = [node for runs in pathway.protections for run in runs for node in run]
+        steps = (step for step in pathway.steps if pathway.nodes[step].activity == activity)
+        origins += (node for step in steps for node in pathway.adjacent(step, backwards=True))
+        return set(reachable(origins, lambda node: pathway.adjacent(node, backwards=True)))
 
 
 def _plain_activities(machine: Machine) -> set[str]:

@@ -143,9 +143,7 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
         order = np.lexsort((time, traces.trace[place]))
         place, half, time = place[order], half[order], time[order]
 
-    guards: dict[str, set[Guard]] = {name: set() for name in known}
-    for step in pathway.steps:
-        guards[pathway.nodes[step].activity] |= machine.guards_ahead[step]
+    guards = machine.guards_by_activity
     _check_units(log, guards)
     event, activity = traces.event[place], traces.activity[place]
     matters = np.array([bool(guards.get(name)) for name in names], bool)[activity] & (half != ENDS)
