@@ -108,11 +108,8 @@ def _fingerprint(request: HttpRequest) -> str:
     files = []
     for field, uploads in request.FILES.lists():
         for upload in uploads:
-            content = hashlib.sha256()
-            for chunk in upload.chunks():
-                content.update(chunk)
+            files.append([field, upload.name, hashlib.file_digest(upload, "sha256").hexdigest()])
             upload.seek(0)
-            files.append([field, upload.name, content.hexdigest()])
     return json.dumps([request.get_full_path(), list(request.POST.lists()), files])
 
 

@@ -1,5 +1,5 @@
 from itertools import count
-from typing import Any, cast
+from typing import cast
 
 from django import forms
 from django.db.models import Count
@@ -13,6 +13,7 @@ from mining.models.studies import Run
 from mining.review.services.queue import Queue
 
 MAX_PER_STRATUM = 5000
+ANSWERS = {"anomalous": True, "normal": False, "none": None}
 
 
 class RoundForm(forms.Form):
@@ -53,10 +54,7 @@ class RoundForm(forms.Form):
 
 
 class AnswerForm(forms.Form):
-    answer = forms.ChoiceField(choices=[(it, it) for it in ("anomalous", "normal", "none")])
-
-    def clean_answer(self) -> Any:
-        return {"anomalous": True, "normal": False, "none": None}[self.cleaned_data["answer"]]
+    answer = forms.TypedChoiceField(choices=[(it, it) for it in ANSWERS], coerce=ANSWERS.get)
 
 
 class CountForm(forms.Form):

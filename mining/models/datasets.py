@@ -102,9 +102,6 @@ class Vocabulary(models.Model):
     # Each of "result" and "resource" that holds free text, with those of its values that are codes instead.
     free_text = models.JSONField(default=dict)
 
-    def __str__(self) -> str:
-        return f"Vocabulary of version {self.version_id}"
-
 
 class Column(models.Model):
     """One fact about all of a version's cases, packed. It repeats the traces, to be read quickly."""
@@ -115,9 +112,6 @@ class Column(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["vocabulary", "name"], name="one_column_a_name")]
-
-    def __str__(self) -> str:
-        return f"{self.name} of version {self.vocabulary_id}"
 
 
 class Trace(models.Model):
@@ -141,9 +135,6 @@ class Trace(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "position"], name="one_trace_a_position")]
         indexes = [models.Index(fields=["version", field]) for field in ("started_at", "stay", "event_count")]
-
-    def __str__(self) -> str:
-        return f"Trace {self.position} of version {self.version_id}"
 
     @property
     def began(self) -> date | datetime | None:

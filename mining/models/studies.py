@@ -114,6 +114,3 @@ class ResultArrays(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "name"], name="one_result_a_name")]
-
-    def __str__(self) -> str:
-        return f"{self.name} of run {self.run_id}"

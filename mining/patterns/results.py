@@ -13,7 +13,7 @@ from mining.engines.logs.readers.columns import key_of
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import NO_ITEM, Item, PatternSet, Sequences, moment_of
 from mining.engines.patterns.table import Columns
-from mining.models.bulk import read_bytes, unpack_arrays
+from mining.models.bulk import load_result, read_bytes, unpack_arrays
 from mining.models.datasets import Dataset
 from mining.patterns import formatting
 from mining.studies.results import Arrays, Results, Stored, Summary
@@ -139,10 +139,10 @@ class PatternResults(Results[PatternSummary]):
         return self._load("patterns")
 
     def csv(self) -> bytes:
-        return gzip.decompress(self._load_file("csv"))
+        return gzip.decompress(load_result(self.run, "csv"))
 
     def bundle(self) -> bytes:
-        return self._load_file("bundle")
+        return load_result(self.run, "bundle")
 
     def members(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Return the sequences that have each pattern, and their offsets, of a run that shows no matches."""

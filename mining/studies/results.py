@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from mining.jobs.services.jobs import Save
-from mining.models.bulk import load_arrays, load_result, pack_arrays, save_result
+from mining.models.bulk import load_arrays, pack_arrays, save_result
 from mining.models.studies import Run
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -64,9 +64,6 @@ class Results(Generic[SummaryT]):
 
     def _load(self, name: str) -> Arrays:
         return load_arrays(self.run, name)
-
-    def _load_file(self, name: str) -> bytes:
-        return load_result(self.run, name)
 
     def _has(self, name: str) -> bool:
         return self.run.arrays.filter(name=name).exists()

@@ -9,7 +9,7 @@ from careweb.audit import trail
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.models.review import ReviewChoice
-from mining.models.studies import Run
+from mining.models.studies import Run, Study
 from mining.studies.services import studies
 
 
@@ -43,9 +43,7 @@ def in_place_of(member: Member, run: Run) -> Run | None:
 def send(*, actor: Member, run: Run) -> None:
     """Put the run's study under review, in place of any other on the same log or cohort."""
     actor.require(Permission.SEE_RESULTS)
-    ReviewChoice.objects.update_or_create(
-        dataset=run.study.dataset, cohort=_cohort_id(run.cohort), defaults={"study": run.study}
-    )
+    _choose(run, run.study)
     trail.changed(actor, f"Sent the cases of {run.study} for review")
 
 
@@ -54,10 +52,14 @@ def withdraw(*, actor: Member, run: Run) -> None:
     """Withdraw the run's study if it is under review. None is then, until someone sends one."""
     actor.require(Permission.SEE_RESULTS)
     if (current := in_place_of(actor, run)) and current.study_id == run.study_id:
-        ReviewChoice.objects.update_or_create(
-            dataset=run.study.dataset, cohort=_cohort_id(run.cohort), defaults={"study": None}
-        )
+        _choose(run, None)
         trail.changed(actor, f"Withdrew the cases of {run.study} from review")
+
+
+def _choose(run: Run, study: Study | None) -> None:
+    run.study.dataset.review_choices.update_or_create(
+        cohort=_cohort_id(run.cohort), defaults={"study": study}
+    )
 
 
 def _cohort_id(frozen: dict[str, int] | None) -> int:
