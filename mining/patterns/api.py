@@ -10,7 +10,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import LazyRows
-from mining.cases.api.cases import CaseName
+from mining.cases.api.cases import NamedCase
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.results import Pattern, PatternResults
 from mining.patterns.services.exports import bundle_file, csv_file
@@ -50,9 +50,7 @@ class MarkOut(s.Serializer):
     place = s.IntegerField(help_text="In the match, from 1; 0 for an event that is no part of it.")
 
 
-class SupporterOut(s.Serializer):
-    case = CaseName()
-    pseudonym = s.CharField(source="case.pseudonym")
+class SupporterOut(NamedCase):
     in_case, in_control = s.BooleanField(), s.BooleanField()
     marks = MarkOut(many=True)
 

@@ -11,7 +11,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.anomaly.api import ScoreOut, with_reasons
-from mining.cases.api.cases import CaseName
+from mining.cases.api.cases import NamedCase
 from mining.cases.lookups import unblinded_log
 from mining.datasets.lookups import log_or_404
 from mining.models.anomaly import CaseScore, Reason
@@ -45,10 +45,8 @@ class VerdictIn(s.Serializer):
     note = s.CharField(max_length=MAX_NOTE_LENGTH, allow_blank=True, default="")
 
 
-class VerdictOut(s.Serializer):
+class VerdictOut(NamedCase):
     id = s.IntegerField()
-    case = CaseName()
-    pseudonym = s.CharField(source="case.pseudonym")
     kind = s.ChoiceField(Verdict.Kind.choices)
     reviewer = s.CharField()
     created_at = s.SerializerMethodField(help_text="Null for a researcher.")

@@ -31,9 +31,12 @@ class CaseName(serializers.CharField):
         return cases.name_of(self.context["member"], case)
 
 
-class CaseOut(s.Serializer):
+class NamedCase(s.Serializer):
     case = CaseName()
     pseudonym = s.CharField(source="case.pseudonym")
+
+
+class CaseOut(NamedCase):
     started_at = s.SerializerMethodField(help_text=AT_HELP)
     stay = Seconds(
         source="length_of_stay", allow_null=True, help_text="In seconds. Null in a log with order alone."

@@ -9,7 +9,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.cases.api.cases import CaseName
+from mining.cases.api.cases import NamedCase
 from mining.cases.lookups import unblinded_log
 from mining.labels.services import evaluation, labels
 from mining.labels.services.labels import label_history
@@ -24,9 +24,7 @@ class LabelIn(s.Serializer):
     adjudicate = s.BooleanField(default=False, help_text="Settle a disagreement between authors.")
 
 
-class LabelOut(s.Serializer):
-    case = CaseName()
-    pseudonym = s.CharField(source="case.pseudonym")
+class LabelOut(NamedCase):
     anomalous = s.BooleanField(allow_null=True)
     author = s.CharField()
     origin = s.ChoiceField(Label.Origin.choices)

@@ -9,7 +9,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.cases.api.cases import CaseName
+from mining.cases.api.cases import CaseName, NamedCase
 from mining.datasets.lookups import log_or_404
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.models.jobs import Job
@@ -111,9 +111,7 @@ class DueOut(s.Serializer):
     )
 
 
-class StayOut(s.Serializer):
-    case = CaseName()
-    pseudonym = s.CharField(source="case.pseudonym")
+class StayOut(NamedCase):
     is_closed = s.BooleanField()
     started_at = s.DateTimeField()
     latest_at = s.DateTimeField()

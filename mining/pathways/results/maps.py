@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
 from mining.engines.pathways.document import from_document, to_document
-from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Shape
+from mining.engines.pathways.drawing.diagram import Diagram
 from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
-from mining.engines.pathways.drawing.svg import DiagramMark, Marks, arrow_words, layout, to_svg
+from mining.engines.pathways.drawing.svg import Marks, arrow_words, layout, to_svg
 from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
 from mining.engines.pathways.model import Pathway
@@ -27,6 +28,8 @@ from mining.models.datasets import Trace
 from mining.models.studies import Run
 from mining.pathways.results.summaries import VariantSummary
 from mining.studies.results import Stored
+
+_DIAGRAM, _MARKS = TypeAdapter(Diagram), TypeAdapter(Marks)
 
 WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
 TIME_EDGES = [
@@ -54,10 +57,7 @@ class Map:
 
     @cached_property
     def diagram(self) -> Diagram:
-        drawn = self._figures["diagram"]
-        return Diagram(
-            [Shape(**s) for s in drawn["shapes"]], [Arrow(**a) for a in drawn["arrows"]], drawn["size"]
-        )
+        return _DIAGRAM.validate_python(self._figures["diagram"])
 
     @cached_property
     def parts(self) -> dict[str, dict[str, Any]]:
@@ -76,13 +76,7 @@ class Map:
         return exported(self.pathway, extension)
 
     def marks(self, measure: str) -> Marks:
-        stored = self._figures["marks"][measure]
-        return Marks(
-            *(
-                {int(key): DiagramMark(**mark) for key, mark in stored[side].items()}
-                for side in ("steps", "arrows")
-            )
-        )
+        return _MARKS.validate_python(self._figures["marks"][measure])
 
     def positions(self, part: str) -> list[int]:
         """Return the positions of the patients of a step, arrow or variant, as they are listed."""

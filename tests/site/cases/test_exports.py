@@ -1,6 +1,8 @@
 """A log as a file."""
 
+import csv
 from dataclasses import replace
+from io import StringIO
 
 import pytest
 
@@ -23,7 +25,11 @@ def test_an_export_reads_back_as_the_role_may_see_it(ward, tmp_path, monkeypatch
         content = client_of(member).get(ward.url("case:export", dataset.pk, ending)).getvalue()
         (tmp_path / "log").write_bytes(content)
         read = read_log(tmp_path / "log", ReadOptions(), event_attributes=True).log
-        assert all(name.startswith("'=" if ending == "csv" else "=") for name in read.activity.names)
+        assert all(name.startswith("=") for name in read.activity.names)  # Reading undoes the escape.
+        if ending == "csv":
+            cells = [cell for row in csv.reader(StringIO(content.decode())) for cell in row]
+            assert any(cell.startswith("'=") for cell in cells)
+            assert not any(cell.startswith("=") for cell in cells)
         return content.decode(), read.take(sorted(range(read.case_count), key=read.case_ids.__getitem__))
 
     _, full = exported(ward.admin)

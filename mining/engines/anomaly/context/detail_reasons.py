@@ -1,7 +1,5 @@
 """Reasons about an event's timing, duration, result or resource."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from mining.engines.anomaly.context.details import MIN_AFTER_SAME, groups_of
@@ -18,15 +16,6 @@ from mining.engines.words import WholeDays, duration
 USUAL = 0.9
 
 
-class _Wording(NamedTuple):
-    kind: Kind
-    title: str
-    text: str
-    quoted: int
-    other: str = ""
-    bound: float | None = None
-
-
 class _DetailExplainer:
     """Words one detail of one event, against the reference log's values of that detail."""
 
@@ -34,7 +23,7 @@ class _DetailExplainer:
         self, value_counts: ValueCounts, log: EventLog, evidence: LogEvidence, event: int, detail: int
     ) -> None:
         encoded = evidence.encoded
-        self.log, self.event, self.name = log, event, log.activity[event]
+        self.log, self.event, self.name, self.basis = log, event, log.activity[event], DETAILS[detail]
         self.value, self.high = float(encoded.details[event, detail]), evidence.details.high[event, detail]
         wide, narrow = groups_of(
             encoded.activity, encoded.scales, len(encoded.names.activities) + 1, event, detail
@@ -47,36 +36,36 @@ class _DetailExplainer:
             self.alike = value_counts.group(wide)
         self.total = self.alike.total
 
-    def resource(self) -> _Wording:
+    def resource(self) -> CaseReason:
         count = self.alike.exactly(self.value)
         text = f"{self.name} by {self.log.resource[self.event]}, who did it {few_of(count, self.total)} times"
-        return _Wording("resource", f"{self.name} by an unusual resource", text, count)
+        return self._reason("resource", f"{self.name} by an unusual resource", text, count)
 
-    def result(self) -> _Wording:
+    def result(self) -> CaseReason:
         count = self.alike.exactly(self.value)
         text = f"{self.name} was “{self.log.result[self.event]}”, as were {few_of(count, self.total)} results"
-        return _Wording("result", f"{self.name} with an unusual result", text, count)
+        return self._reason("result", f"{self.name} with an unusual result", text, count)
 
-    def number(self) -> _Wording:
+    def number(self) -> CaseReason:
         bound, count = self._usual_limit()
         limit = np.format_float_positional(np.float32(bound), trim="-")
         usual = f"{of(count, self.total)} results were {'at most' if self.high else 'above'} {limit}"
         usual = f"{usual} {read_measurement(self.log.result[self.event]).unit}".rstrip()
         title = f"{self.name} unusually {'high' if self.high else 'low'}"
-        return _Wording(
+        return self._reason(
             "result", title, f"{self.name} was {self.log.result[self.event]}; {usual}", count, "", bound
         )
 
-    def duration(self) -> _Wording:
+    def duration(self) -> CaseReason:
         (bound, count), took = self._usual_limit(), durations(self.log).at(self.event)
         usual = f"{'at most' if self.high else 'more than'} {duration(type(took)(bound * SECOND))}"
         fact = f"{self.name} took {duration(took)}"
         title = f"{self.name} unusually {'long' if self.high else 'short'}"
-        return _Wording(
+        return self._reason(
             "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
         )
 
-    def elapsed(self) -> _Wording:
+    def elapsed(self) -> CaseReason:
         bound, count = self._usual_limit()
         elapsed = self._since(self.log.offsets[self.log.case_of_event[self.event]])
         at_start = "on the first day" if isinstance(elapsed, WholeDays) else "at the very start"
@@ -86,16 +75,16 @@ class _DetailExplainer:
         else:
             usual = f"only after {duration(bound * SECOND)}" if bound else "later"
         text = f"{self.name} {fact}; {of(count, self.total)} patients with it had it {usual}"
-        return _Wording(*self._late_or_early(), text, count, "", bound)
+        return self._reason(*self._late_or_early(), text, count, "", bound)
 
-    def wait(self) -> _Wording:
+    def wait(self) -> CaseReason:
         (bound, count), other = self._usual_limit(), self.counted_after
         usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
         waits = "such waits" if other else "waits for it"
         text = f"{self._waited()}; {of(count, self.total)} {waits} were {usual}"
-        return _Wording(*self._late_or_early(), text, count, other, bound)
+        return self._reason(*self._late_or_early(), text, count, other, bound)
 
-    def apart(self) -> _Wording:
+    def apart(self) -> CaseReason:
         count, other = self.total - self.alike.exactly(self.value), self.counted_after
         usual = "when it was next, the two came together" if other else "it came with the event before"
         if isinstance(self._since(self.event - 1), WholeDays):
@@ -105,9 +94,16 @@ class _DetailExplainer:
                 else "it came on the day of the event before"
             )
         title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
-        return _Wording(
+        return self._reason(
             "late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other
         )
+
+    def _reason(
+        self, kind: Kind, title: str, text: str, count: int, other: str = "", bound: float | None = None
+    ) -> CaseReason:
+        place = self.event - int(self.log.offsets[self.log.case_of_event[self.event]])
+        events = (place, place - 1) if self.basis in ("wait", "apart") else (place,)
+        return CaseReason(kind, self.name, events, title, text, self.basis, count, self.total, other, bound)
 
     def _late_or_early(self) -> tuple[Kind, str]:
         return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")
@@ -135,19 +131,4 @@ class _DetailExplainer:
 def detail_reason(
     value_counts: ValueCounts, log: EventLog, evidence: LogEvidence, event: int, number: int
 ) -> CaseReason:
-    explainer, detail = _DetailExplainer(value_counts, log, evidence, event, number), DETAILS[number]
-    wording: _Wording = getattr(explainer, detail)()
-    place = event - int(log.offsets[log.case_of_event[event]])
-    events = (place, place - 1) if detail in ("wait", "apart") else (place,)
-    return CaseReason(
-        activity=explainer.name,
-        events=events,
-        basis=detail,
-        total=explainer.total,
-        count=wording.quoted,
-        kind=wording.kind,
-        title=wording.title,
-        text=wording.text,
-        other=wording.other,
-        bound=wording.bound,
-    )
+    return getattr(_DetailExplainer(value_counts, log, evidence, event, number), DETAILS[number])()
