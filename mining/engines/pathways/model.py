@@ -28,10 +28,10 @@ class Guard:
         """Tell whether a result may lie in it. “<5” may be 3 or more, and one in another unit anything."""
         if result in self.values:
             return True
-        least, most, _, unit = read_measurement(result)
+        minimum, maximum, _, unit = read_measurement(result)
         if unit and self.unit and unit_key(unit) != unit_key(self.unit):
             return True
-        return any(low <= most and least < high for low, high in self.ranges)
+        return any(low <= maximum and minimum < high for low, high in self.ranges)
 
     def __str__(self) -> str:
         ranges = [f"{_range_words(low, high)} {self.unit}".rstrip() for low, high in self.ranges]

@@ -106,7 +106,7 @@ def create(*, actor: Member, name: str, pathway: Pathway = BLANK, note: str = ""
     if not (obstacle := _obstacle(pathway)):
         _add_version(actor, saved, pathway, note)
     elif not is_drawable(pathway):
-        raise Refusal(f"{obstacle} It is too large to be mended in the editor.")
+        raise Refusal(f"{obstacle} It is too large to be fixed in the editor.")
     return saved
 
 

@@ -127,13 +127,13 @@ def log_input(
     # A case that the anomaly study never saw is neither flagged nor normal.
     scored_log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
     flagged = np.array([ranks[pseudonym] for pseudonym in scored_log.case_ids]) <= (study.flagged_count or 0)
-    material = EventLogInput(scored_log, study, flagged)
+    mining_input = EventLogInput(scored_log, study, flagged)
     if scored_log.case_count < log.case_count:
-        material.attrition[:1] = [
+        mining_input.attrition[:1] = [
             AttritionStep("In the log", log.case_count),
             AttritionStep("Scored by the anomaly study, and so flagged or not", scored_log.case_count),
         ]
-    return material
+    return mining_input
 
 
 def _open_cohorts(dataset: Dataset) -> list[Cohort]:

@@ -67,11 +67,11 @@ class Network(NamedTuple):
         outputs = zeros(9, IN_PLACE + 1, -(-gaps // LANES))
         _predict(self, inputs, _Buffers.of(self), outputs)
         by_gap = outputs.reshape(*outputs.shape[:2], -1)[..., :gaps]
-        truth, is_event, expected, nothing, something, normaliser, odds, tied, likeliest = by_gap
+        labels, is_event, expected, nothing, something, normaliser, odds, tied, likeliest = by_gap
         shift, against = np.log(normaliser), np.exp(odds)
         if_apart = np.log(1 + against)
         return Predictions(
-            shift - truth + is_event * (if_apart - odds * tied),
+            shift - labels + is_event * (if_apart - odds * tied),
             shift - expected + is_event * (if_apart - odds * against / (1 + against)),
             shift - nothing,
             shift - np.log(something),
@@ -82,7 +82,7 @@ class Network(NamedTuple):
 class _Buffers(NamedTuple):
     """The activations and gradients of one batch."""
 
-    truth: NDArray[np.uint16]  # [head, sample]
+    labels: NDArray[np.uint16]  # [head, sample]
     tied: Rows  # [head, sample]
     hidden: Rows  # [head, sample, unit]
     hidden_gradients: Rows  # [head, sample, unit]
@@ -94,9 +94,9 @@ class _Buffers(NamedTuple):
 
     @classmethod
     def of(cls, network: Network) -> "_Buffers":
-        truth, classes = np.zeros((HEADS, LANES), np.uint16), network.prior.shape[1]
+        labels, classes = np.zeros((HEADS, LANES), np.uint16), network.prior.shape[1]
         return cls._make(
-            [truth, zeros(HEADS), *zeros(2, HEADS, LANES), zeros(LANES), *zeros(2, classes), zeros(1)]
+            [labels, zeros(HEADS), *zeros(2, HEADS, LANES), zeros(LANES), *zeros(2, classes), zeros(1)]
         )
 
 
@@ -136,9 +136,9 @@ def _set_inputs(
     put(buffers.hidden, NEXT * LANES + lane, maximum(past, 0))
     put(buffers.hidden, PREVIOUS * LANES + lane, maximum(future, 0))
     put(buffers.hidden, BETWEEN * LANES + lane, maximum(past + future + row(embeddings, within), 0))
-    buffers.truth[NEXT, lane], buffers.tied[NEXT, lane] = target[PAST, gap], to_last
-    buffers.truth[PREVIOUS, lane], buffers.tied[PREVIOUS, lane] = target[FUTURE, gap + hides], to_next
-    buffers.truth[BETWEEN, lane], buffers.tied[BETWEEN, lane] = target[PAST, gap] * hides, to_last | to_next
+    buffers.labels[NEXT, lane], buffers.tied[NEXT, lane] = target[PAST, gap], to_last
+    buffers.labels[PREVIOUS, lane], buffers.tied[PREVIOUS, lane] = target[FUTURE, gap + hides], to_next
+    buffers.labels[BETWEEN, lane], buffers.tied[BETWEEN, lane] = target[PAST, gap] * hides, to_last | to_next
     return within
 
 
@@ -146,10 +146,10 @@ def _set_inputs(
 def _forward(network: Network, head: int, buffers: _Buffers) -> Vector:
     """Compute a head's outputs, and return each sample's softmax denominator."""
     prior, hidden = network.prior[head], buffers.hidden[head]
-    truth, logits = buffers.truth[head], buffers.logits
+    labels, logits = buffers.labels[head], buffers.logits
     head_weights = network.weights[2 * head * len(prior) :]
     for lane in range(LANES):
-        tie_weights = row(head_weights, len(prior) + truth[lane])
+        tie_weights = row(head_weights, len(prior) + labels[lane])
         buffers.odds[0, lane] = vectors.sum_lanes(row(hidden, lane) * tie_weights)
     vectors.transpose(hidden, buffers.transposed)
     vectors.matmul(head_weights, buffers.transposed, logits)
@@ -187,7 +187,7 @@ def _predict(network: Network, inputs: NetworkInputs, buffers: _Buffers, outputs
 @inner_kernel
 def _write_outputs(network: Network, head: int, buffers: _Buffers, outputs: Rows, place: int) -> None:
     logits, probabilities = buffers.logits, buffers.probabilities
-    truth, normaliser = buffers.truth[head], _forward(network, head, buffers)
+    labels, normaliser = buffers.labels[head], _forward(network, head, buffers)
     expected, best = row(probabilities, 0) * row(logits, 0), vectors.broadcast(-99)
     something = likeliest = vectors.broadcast(0)
     for one in range(1, len(logits)):
@@ -197,7 +197,7 @@ def _write_outputs(network: Network, head: int, buffers: _Buffers, outputs: Rows
         likeliest, best = vectors.where_greater(logit, best, one, likeliest), maximum(logit, best)
     scratch = buffers.transposed
     for lane in range(LANES):
-        scratch[0, lane], scratch[1, lane] = logits[truth[lane], lane], truth[lane] > 0
+        scratch[0, lane], scratch[1, lane] = logits[labels[lane], lane], labels[lane] > 0
     odds = vectors.minimum(maximum(row(buffers.odds, 0), -MAX_TIE_LOG_ODDS), MAX_TIE_LOG_ODDS)
     found = row(scratch, 0), row(scratch, 1), expected / normaliser, row(logits, 0), something, normaliser
     for number, output in enumerate((*found, odds, row(buffers.tied, head), likeliest)):
@@ -253,7 +253,7 @@ def _train(
 @inner_kernel
 def _backward(network: Network, head: int, buffers: _Buffers, optimiser: _Optimiser) -> None:
     """Compute the gradients of a head's weights, and of its hidden units."""
-    hidden, truth = buffers.hidden[head], buffers.truth[head]
+    hidden, labels = buffers.hidden[head], buffers.labels[head]
     hidden_gradients, errors = buffers.hidden_gradients[head], buffers.probabilities
     gradients, first, ties = optimiser.gradients, 2 * head * len(errors), (2 * head + 1) * len(errors)
     share = 1 / _forward(network, head, buffers)
@@ -261,13 +261,13 @@ def _backward(network: Network, head: int, buffers: _Buffers, optimiser: _Optimi
         put(errors, one, row(errors, one) * share)
         optimiser.is_touched[_u(first + one)] = True
     for lane in range(LANES):
-        errors[truth[lane], lane] -= 1
+        errors[labels[lane], lane] -= 1
     against = vectors.exp(vectors.minimum(maximum(0 - row(buffers.odds, 0), -12), 12))
     put(buffers.odds, 0, 1 / (1 + against) - row(buffers.tied, head))
     vectors.matmul(errors.T, network.weights[first:], hidden_gradients)
     vectors.matmul(errors, hidden, gradients[first:ties])
     for lane in range(LANES):
-        tie, error = _u(ties + truth[lane]), buffers.odds[0, lane] * (truth[lane] > 0)
+        tie, error = _u(ties + labels[lane]), buffers.odds[0, lane] * (labels[lane] > 0)
         units = row(hidden, lane)
         gradient = row(hidden_gradients, lane) + error * row(network.weights, tie)
         put(hidden_gradients, lane, vectors.where_greater(units, 0, gradient, 0))

@@ -32,11 +32,11 @@ def find_branches(
     declared: Iterable[tuple[int, int]] = (),
     forbidden: Iterable[tuple[int, int]] = (),
     *,
-    least_share: float = 0,
+    min_share: float = 0,
 ) -> Branch:
     """Return the whole pathway as one branch. Its activities come in the order to give events that tie.
 
-    `least_share` is for simplified views: it passes over crossings that are rarer than that.
+    `min_share` is for simplified views: it passes over crossings that are rarer than that.
     """
     declared, forbidden = list(declared), list(forbidden)
     frequency = np.bincount(traces.activity, minlength=1)
@@ -48,8 +48,8 @@ def find_branches(
     traces = replace(traces, activity=np.searchsorted(codes, np.arange(len(frequency)))[traces.activity])
     order = PairCounts.of(traces, len(codes)).usual_order()
     traces = traces.with_ties_by(np.argsort(order))
-    threshold = (least_share, min(5, 1 + traces.count // 5)) if least_share else (COMMON, 1)
-    finder = _Finder(_pairs(declared, codes), _pairs(forbidden, codes), not least_share, threshold)
+    threshold = (min_share, min(5, 1 + traces.count // 5)) if min_share else (COMMON, 1)
+    finder = _Finder(_pairs(declared, codes), _pairs(forbidden, codes), not min_share, threshold)
     return _in_codes(finder.branch(traces, order), codes)
 
 

@@ -29,13 +29,13 @@ class PairCounts:
         together, before, tied, overlapping = tables
         return cls(together, before, tied, (overlapping + overlapping.T) * ~np.eye(size, dtype=bool))
 
-    def concurrent(self, common: float, fewest: int) -> Flags:
+    def concurrent(self, common: float, min_count: int) -> Flags:
         """Return the pairs that often overlap, often come in either order, or hardly ever have an order."""
         ordered = self.before + self.before.T
         rarer = np.minimum(self.before, self.before.T)
         return (
-            (self.overlapping > common * self.together) & (self.overlapping >= fewest)
-            | (rarer > common * ordered) & (rarer >= fewest) & (ordered > common * self.together)
+            (self.overlapping > common * self.together) & (self.overlapping >= min_count)
+            | (rarer > common * ordered) & (rarer >= min_count) & (ordered > common * self.together)
             | (ordered < COMMON * self.tied)
         )
 

@@ -110,11 +110,11 @@ class Miner:
             Plan(partial(nodes_by_merging, merges=MERGES[merging]), None, merging != "activity")
         )
 
-    def build(self, plan: Plan, activities: Flags | None = None, least_share: float = 0) -> Pathway:
+    def build(self, plan: Plan, activities: Flags | None = None, min_share: float = 0) -> Pathway:
         names, traces = self.log.activity.names, self._traces
         if activities is not None:
             traces = traces.where(activities[traces.activity])
-        root = find_branches(traces, self._declared, self._forbidden, least_share=least_share)
+        root = find_branches(traces, self._declared, self._forbidden, min_share=min_share)
         has_ties = not changes(traces.trace, traces.opens, traces.closes).all()
         if has_ties:
             rank = np.arange(len(names)) + len(names)

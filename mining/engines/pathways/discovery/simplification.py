@@ -14,7 +14,7 @@ from mining.engines.pathways.model import Pathway
 
 
 class _Level(NamedTuple):
-    most_activities: int
+    max_activities: int
     node_share: float  # Of patients. An arrow needs half as many.
     choice_share: float  # An arrow's share of all that leaves its source.
     parallel_share: float  # The rarer order's share, for two steps to count as parallel.
@@ -41,7 +41,7 @@ def at_detail(miner: Miner, detail: int) -> Pathway:
     patients = miner.patients_by_activity
     commonest = np.argsort(-patients, kind="stable")
     routine = np.count_nonzero(patients >= ROUTINE * log.case_count)
-    commonest = commonest[: max(level.most_activities, min(routine, _LEVELS[-1].most_activities))]
+    commonest = commonest[: max(level.max_activities, min(routine, _LEVELS[-1].max_activities))]
     # Even where no activity is common, the commonest are shown.
     scale = min(log.case_count, 2 * int(patients[commonest[0]]))
     chosen = np.isin(np.arange(len(patients)), commonest) & (patients >= level.node_share * scale)
