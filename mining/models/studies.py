@@ -9,6 +9,7 @@ from django.urls import reverse
 
 from careweb.accounts.models import User
 from mining import features
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import LEVELS, Level
 from mining.models.datasets import Dataset, Version
 from mining.models.jobs import Job
@@ -92,6 +93,11 @@ class Run(models.Model):
     @property
     def level_in_words(self) -> str:
         return LEVELS[cast(Level, self.level)] if self.level else ""
+
+    @property
+    def definition(self) -> Definition:
+        """That of its cohort, as it was when the run started."""
+        return Definition.checked(self.cohort["definition"] if self.cohort else {})
 
     @cached_property
     def study_kind(self) -> Any:

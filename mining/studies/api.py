@@ -58,7 +58,7 @@ class RunOut(JobOut):
     headline = s.CharField()
 
     def get_parameters_in_force(self, run: Run) -> dict[str, Any]:
-        return studies.parameters_in_force(run)
+        return STUDY_KINDS[run.study.kind].parameters_in_force(run)
 
 
 class NewRun(s.Serializer):

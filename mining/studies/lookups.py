@@ -10,27 +10,23 @@ from mining.models.studies import Run, Study
 from mining.studies.services import sharing, studies
 
 
-def run_or_404(member: Member, pk: int, kind: str = "") -> Run:
-    return _shown(member, run_even_if_hidden(member, pk, kind))
+def run_or_404(member: Member, pk: int) -> Run:
+    run = run_even_if_hidden(member, pk)
+    sharing.check(member, run)
+    return run
 
 
-def run_even_if_hidden(member: Member, pk: int, kind: str = "") -> Run:
+def run_even_if_hidden(member: Member, pk: int, **matching: str) -> Run:
     """Find a run for a page that shows nothing of it. Any other use needs `run_or_404`."""
-    return get_object_or_404(
-        studies.runs_with_hidden(member), pk=pk, **({"study__kind": kind} if kind else {})
-    )
+    return get_object_or_404(studies.runs_with_hidden(member), pk=pk, **matching)
 
 
 def results_or_404(member: Member, pk: int, *kinds: str) -> Run:
     """Find a finished run of one of these kinds."""
     finished = studies.runs_with_hidden(member).filter(job__state=Job.State.DONE)
-    run = _shown(member, get_object_or_404(finished, pk=pk, study__kind__in=kinds))
-    blinding.check(member, run.study.dataset)
-    return run
-
-
-def _shown(member: Member, run: Run) -> Run:
+    run = get_object_or_404(finished, pk=pk, study__kind__in=kinds)
     sharing.check(member, run)
+    blinding.check(member, run.study.dataset)
     return run
 
 

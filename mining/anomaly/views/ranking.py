@@ -2,7 +2,7 @@
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -12,12 +12,12 @@ from careweb.pages import download
 from careweb.paging import Counted
 from mining.anomaly.charts import scores as charts
 from mining.anomaly.forms import RankingFilter, ThresholdForm
+from mining.anomaly.lookups import score_or_404
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import thresholds
 from mining.anomaly.services.lists import ranking
 from mining.anomaly.views.panel import case_panel
 from mining.cases.services import cases
-from mining.datasets.lookups import trace_or_404
 from mining.engines.time_units import DAY
 from mining.models.anomaly import Reason
 from mining.models.studies import Run
@@ -93,9 +93,7 @@ def move_threshold(request: HttpRequest, member: Member, run: int) -> HttpRespon
 
 @member_view(Permission.SEE_RESULTS, shows="A case in an anomaly study")
 def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> HttpResponse:
-    found = results_or_404(member, run, "anomaly")
-    trace = trace_or_404(found.version, pseudonym)
-    score = get_object_or_404(found.scores, trace=trace)
+    found, score = score_or_404(member, run, pseudonym)
     next_to_it = found.scores.filter(rank__in=[score.rank - 1, score.rank + 1])
     pseudonym_at = dict(next_to_it.values_list("rank", "trace__case__pseudonym"))
     context = {

@@ -51,11 +51,8 @@ def of_run(run: Run, member: Member | None = None) -> Attrition | None:
     """Return a run's table, once its cohort has been chosen. With no member, as for a researcher."""
     if not (run.cohort and run.version.parent_id):
         return None
-    definition, visibility = (
-        Definition.checked(run.cohort["definition"]),
-        criteria.visibility_of(member, run.study.dataset),
-    )
-    return _table(definition, run.version.source["attrition"], visibility, [])
+    visibility = criteria.visibility_of(member, run.study.dataset)
+    return _table(run.definition, run.version.source["attrition"], visibility, [])
 
 
 def in_words(member: Member, dataset: Dataset) -> list[tuple[Cohort, list[str]]]:

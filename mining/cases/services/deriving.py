@@ -93,8 +93,7 @@ def derive_version(run: Run) -> None:
 
     Unlike results, this commits before the study is computed, since the study reads it from the database.
     """
-    definition = Definition.checked(run.cohort["definition"] if run.cohort else {})
-    level = cast(Level, run.level or "recorded")
+    definition, level = run.definition, cast(Level, run.level or "recorded")
     parent = Version.objects.select_for_update(no_key=True).get(pk=run.version_id)
     key = _key(parent, definition, level)
     run.version = parent.derived.filter(definition_hash=key).first() or _derive(

@@ -83,7 +83,6 @@ def synthetic_claims(
     *,
     deliveries_each: int = 215,
     drugs: int = 7693,
-    stays: int | None = None,
     effect: float = 0.04,
     seed: int = 0,
 ) -> SyntheticClaims:
@@ -112,7 +111,7 @@ def synthetic_claims(
     substances = {atc: about[0] for atc, about in _ANTIEPILEPTICS.items()} | _OTHER_DRUGS
     return SyntheticClaims(
         deliveries,
-        _stays(generator, seizure, round(patients * 20_686 / 8379) if stays is None else stays),
+        _stays(generator, seizure, round(patients * 20_686 / 8379)),
         table,
         _code_list(_CLASSES | substances),
         _code_list({"G40": "Epilepsy", "G41": "Status epilepticus"} | _SEIZURES | _OTHER_STAYS),

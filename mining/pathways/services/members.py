@@ -5,7 +5,6 @@ import numpy as np
 from mining.cases.services import selection
 from mining.datasets.services.logs.columns import load_case_keys
 from mining.datasets.services.logs.steps import Member, count_steps
-from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import ActivitySettings, Group
 from mining.models.studies import Run
 
@@ -21,13 +20,9 @@ def members_of(run: Run, group: Group, positions: list[int]) -> list[Member]:
     whole = run.version.parent
     assert whole
     among = np.isin(load_case_keys(whole), load_case_keys(run.version)[positions])
-    steps = count_steps(whole, _settings(run), among, selection.as_merged(whole, _definition(run)).ignored)
+    steps = count_steps(whole, _settings(run), among, selection.as_merged(whole, run.definition).ignored)
     return next((step.members for step in steps if step.name == group.name), [])
 
 
 def _settings(run: Run) -> ActivitySettings:
-    return selection.settings_for(run.version.parent or run.version, _definition(run))
-
-
-def _definition(run: Run) -> Definition:
-    return Definition.checked(run.cohort["definition"] if run.cohort else {})
+    return selection.settings_for(run.version.parent or run.version, run.definition)

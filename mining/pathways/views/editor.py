@@ -45,21 +45,18 @@ def editor(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     context = {"saved": saved, "offer": offer, "part": part if offer.title else ""}
     if request.headers.get("HX-Target") == "panel":
         return render(request, "pathway/editor_panel.html", context)
-    *_, soundness, changes, publishable = library.reviewed_draft(saved)
-    stuck = [node for problem in soundness.problems for node in problem.nodes]
+    reviewed = library.reviewed_draft(saved)
+    altered = (reviewed.changes.steps if reviewed.changes else [], "changed", HEAT[2])
+    stuck = (
+        [node for problem in reviewed.soundness.problems for node in problem.nodes],
+        "problem here",
+        WARM,
+    )
     context |= {
-        "soundness": soundness,
-        "changes": changes,
-        "publishable": publishable,
-        "drawing": plain_drawing(
-            draft,
-            (changes.steps if changes else [], "changed", HEAT[2]),
-            (stuck, "problem here", WARM),
-            compact=False,
-        ),
+        "drawing": plain_drawing(draft, altered, stuck, compact=False),
         "activities": sorted({*draft.activities, *library.known_activities(member)}, key=str.casefold),
     }
-    return render(request, "pathway/editor.html", context)
+    return render(request, "pathway/editor.html", reviewed._asdict() | context)
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

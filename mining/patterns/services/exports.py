@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from careweb.accounts.models import Member
 from careweb.pages import download
 from mining.cases.services import attrition, criteria, saved
-from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
 from mining.patterns.results import PatternResults
@@ -44,7 +43,7 @@ def _cohort(member: Member, run: Run) -> dict[str, object] | None:
     """
     if not (run.cohort and (table := attrition.of_run(run, member))):
         return None
-    chosen = Definition.checked(run.cohort["definition"])
+    chosen = run.definition
     given, is_withheld = (
         chosen.model_dump(mode="json", exclude_defaults=True),
         not saved.may_see(member, chosen),

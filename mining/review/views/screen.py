@@ -12,10 +12,10 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
+from mining.anomaly.lookups import score_or_404
 from mining.anomaly.views.panel import case_panel
 from mining.cases.services import blinding
-from mining.datasets.lookups import trace_or_404
-from mining.models.anomaly import CaseScore, Reason
+from mining.models.anomaly import Reason
 from mining.models.datasets import Case
 from mining.models.review import Assignment, Verdict
 from mining.models.studies import Run
@@ -43,7 +43,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         patient = _answered_case(request, member, run, pseudonym)
         answers.answer(request, member, patient)
         return _advance_from(request, member, run, patient)
-    found, score = _score_or_404(member, run, pseudonym)
+    found, score = score_or_404(member, run, pseudonym)
     patient, dataset = score.trace.case, found.study.dataset
     context = _progress(member, found) | {
         **answers.answers_context(member, patient),
@@ -110,19 +110,11 @@ def assign(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Ht
     return redirect("review:overview", member.hospital_id, run)
 
 
-def _score_or_404(member: Member, run: int, pseudonym: str) -> tuple[Run, CaseScore]:
-    found = results_or_404(member, run, "anomaly")
-    trace = trace_or_404(found.version, pseudonym)
-    score = get_object_or_404(found.scores, trace=trace)
-    score.trace = trace
-    return found, score
-
-
 def _answered_case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Case:
     shown = answers.shown_case(request, member)
     if shown and shown.pseudonym == pseudonym:
         return shown
-    return _score_or_404(member, run, pseudonym)[1].trace.case
+    return score_or_404(member, run, pseudonym)[1].trace.case
 
 
 def _advance_from(request: HttpRequest, member: Member, run: int, case: Case) -> HttpResponse:

@@ -76,11 +76,6 @@ def parameters_of(run: Run) -> Parameters:
     return kind.parameters.checked(run.parameters)
 
 
-def parameters_in_force(run: Run) -> dict[str, Any]:
-    """Return the parameters that would repeat the run as it stands, with any threshold moved since."""
-    return STUDY_KINDS[run.study.kind].parameters_in_force(run)
-
-
 def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str, str]]:
     """Yield the run's parameters in force, in words."""
     kind = STUDY_KINDS[run.study.kind]
@@ -155,10 +150,10 @@ def start_run(
     With no `level`, one that was chosen before stays. With an empty one, the log's activity settings decide.
     """
     actor.require(Permission.RUN_STUDIES)
-    if cohort:
-        check_shared(study.dataset, Definition.checked(cohort["definition"]))
+    definition = Definition.checked(cohort["definition"] if cohort else {})
+    check_shared(study.dataset, definition)
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
-    attributes, free_text = _rests_on(study, parameters, cohort)
+    attributes, free_text = _rests_on(study, parameters, definition)
     sharing.check_shared(study.dataset, attributes, free_text)
     levels = levels_of(study.dataset)
     if level is None:
@@ -221,13 +216,10 @@ def _automatic_name(study: Study, parameters: Parameters, cohort: Frozen | None)
     return study.name if study.name in free else free[0]
 
 
-def _rests_on(study: Study, parameters: Parameters, cohort: Frozen | None) -> tuple[set[str], set[str]]:
+def _rests_on(study: Study, parameters: Parameters, cohort: Definition) -> tuple[set[str], set[str]]:
     """Return the attributes that a run would use, and the columns whose free text it would get."""
     kind, dataset = STUDY_KINDS[study.kind], study.dataset
-    attributes = (
-        set(kind.attributes(parameters))
-        | Definition.checked(cohort["definition"] if cohort else {}).attributes
-    )
+    attributes = set(kind.attributes(parameters)) | cohort.attributes
     free_text = set(kind.text_columns) & set(dataset.shared_free_text)
     if free_text:
         free_text &= dataset.version.vocabulary.free_text.keys()

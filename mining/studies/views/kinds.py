@@ -29,7 +29,7 @@ def routes_of(kind: StudyKind[Any]) -> URLResolver:
 
     @member_view(Permission.RUN_STUDIES)
     def again(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-        found = run_even_if_hidden(member, run, kind.name)
+        found = run_even_if_hidden(member, run, study__kind=kind.name)
         if "on_current_data" in request.POST:
             started = studies.run_on_current_data(actor=member, run=found)
             return redirect("run", member.hospital_id, started.pk)
@@ -64,32 +64,19 @@ def _form_page(
     form = form_of(kind, posted(request), member=member, dataset=dataset, initial=initial)
     if form.is_valid():
         with refusals_into(form):
-            started = _start_again(form, run) if run else _start(form)
-            return redirect("run", member.hospital_id, started.pk)
+            return redirect("run", member.hospital_id, _start(form, run).pk)
     return render(request, kind.form_template, {"kind": kind, "dataset": dataset, "run": run, "form": form})
 
 
-def _start(form: StudyForm) -> Run:
-    return studies.start_study(
-        actor=form.member,
-        dataset=form.dataset,
-        kind=form.kind.name,
-        name=form.cleaned_data["study_name"],
-        parameters=form.checked,
-        cohort=form.cleaned_data.get("cohort"),
-        level=form.cleaned_data.get("level", ""),
-    )
-
-
-def _start_again(form: StudyForm, run: Run) -> Run:
-    name, entered = form.cleaned_data["study_name"], form.checked.model_dump(mode="json")
-    changes = {key: value for key, value in entered.items() if key in form.changed_data}
-    return studies.start_run(
-        actor=form.member,
-        study=run.study,
-        name=None if run.study.is_name_hidden and not name else name,  # The form could not show it.
-        parameters=form.kind.revise(entered, changes),
-        cohort=form.cleaned_data.get("cohort"),
-        level=form.cleaned_data.get("level", ""),
-        earlier=run,
-    )
+def _start(form: StudyForm, earlier: Run | None) -> Run:
+    given, name = form.cleaned_data, form.cleaned_data["study_name"]
+    common = {"actor": form.member, "cohort": given.get("cohort"), "level": given.get("level", "")}
+    if not earlier:
+        return studies.start_study(
+            dataset=form.dataset, kind=form.kind.name, name=name, parameters=form.checked, **common
+        )
+    if earlier.study.is_name_hidden and not name:  # The form could not show it.
+        name = None
+    entered = form.checked.model_dump(mode="json")
+    revised = form.kind.revise(entered, {key: entered[key] for key in entered if key in form.changed_data})
+    return studies.start_run(study=earlier.study, name=name, parameters=revised, earlier=earlier, **common)

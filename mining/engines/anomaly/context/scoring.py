@@ -91,11 +91,11 @@ def fit(log: EventLog, seed: int = 0, progress: Progress = silent, *, folds: int
     return ScoredLog(model, score, log, encoded, scorers, scorer_of_case)
 
 
-def apply(model: Model, log: EventLog, progress: Progress = silent) -> ScoredLog:
+def apply(model: Model, log: EventLog) -> ScoredLog:
     """Score new cases, each on its own."""
     encoded, scorer_of_case = EncodedLog.of(log, model.names), np.zeros(log.case_count, np.int64)
     batches = _batches(encoded, [model.scorer], scorer_of_case, np.arange(log.case_count))
-    score = _scores(log, batches, _evaluate(encoded, batches, progress), model.cap)
+    score = _scores(log, batches, _evaluate(encoded, batches, silent), model.cap)
     return ScoredLog(model, score, log, encoded, [model.scorer], scorer_of_case)
 
 
