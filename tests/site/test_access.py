@@ -15,7 +15,8 @@ from tests.site.routes import AREAS, all_expectations, expectations
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of, twin_of
 
 # The statuses of GET, and of an empty POST.
-PUBLIC = dict.fromkeys(["healthz", "account_login", "account_reset_password", "session"], (200, 200))
+PUBLIC = dict.fromkeys(["healthz", "account_login", "session"], (200, 200))
+PUBLIC["account_reset_password"] = (200, 405)  # It has no form.
 PUBLIC |= dict.fromkeys(["first_account", "invitation", "password_reset"], (200, 200))
 SIGNED_IN = dict.fromkeys(["hospitals", "account_logout", "account_change_password", "mfa_index"], 200)
 SIGNED_IN |= {"account_reauthenticate": 200, "mfa_activate_totp": 200, "mfa_generate_recovery_codes": 200}
