@@ -13,6 +13,14 @@ from careweb.local.folder import DataFolder
 os.environ["CELERY_BROKER_URL"] = "memory://"
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Under `--dist loadgroup`, keep in one process the tests that share sites and fixtures."""
+    for item in items:
+        group = "browser" if item.path.parent.name == "browser" else item.nodeid.partition(".py")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def database_url(tmp_path_factory):
     if url := os.environ.get("DATABASE_URL"):

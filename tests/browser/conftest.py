@@ -22,18 +22,20 @@ def chromium():
     return required_program(*BROWSERS)
 
 
-@pytest.fixture
-def site(chromium, tmp_path):
-    """A site with nothing in it: see `url`, `output` and `first_account_link`."""
-    with Site(tmp_path / "data") as running:
-        yield running
-
-
 @pytest.fixture(scope="session")
 def demo_site(chromium, tmp_path_factory):
     """One `up --demo` for all tests, which therefore must not undo what others rely on."""
     with Site(tmp_path_factory.mktemp("demo"), "--demo") as running:
         yield running
+
+
+@pytest.fixture
+def site(demo_site):
+    """The same site, whose `first_account_link` now founds an empty hospital. A new site would take 20 s."""
+    demo_site.sql("UPDATE accounts_user SET email = id || '@earlier.example' WHERE email ~ '@hospital'")
+    new_link = "from careweb.accounts import links; print(links.first_account_link())"
+    demo_site.first_account_link = demo_site.shell(new_link).strip()
+    return demo_site
 
 
 @pytest.fixture

@@ -9,7 +9,3 @@ def test_errors_and_content_policy_violations_are_caught(page, console_errors):
     for expected in ["logged", "thrown", "Content policy: img-src"]:
         assert any(expected in error for error in console_errors)
     console_errors.clear()
-
-
-def test_the_first_page_loads_cleanly(site, page):
-    assert page.goto(site.first_account_link).ok

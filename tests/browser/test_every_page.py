@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from careweb.local.processes import wait_until
 from tests.browser import steps
 
+AXE = Axe()
 TABLET = {"width": 820, "height": 1100}
 LINKS = "links => links.filter((it) => !it.hasAttribute('download')).map((it) => it.href)"
 TOO_WIDE = "document.documentElement.scrollWidth > document.documentElement.clientWidth"
@@ -37,7 +38,7 @@ def one_of_each(page, site):
 
 
 def faults_of(page):
-    violations = Axe().run(page).response["violations"]
+    violations = AXE.run(page, options={"reporter": "no-passes"}).response["violations"]
     faults = [
         f"{it['id']}: {it['nodes'][0]['html'][:120]}"
         for it in violations

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from functools import cached_property
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
@@ -84,7 +85,7 @@ class Site:
     def log(self):
         return self._err.read_text()
 
-    @property
+    @cached_property
     def first_account_link(self):
         return re.search(r"one-time link:\s+(\S+)", self.output)[1]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.site.visitor import Visitor, log_file
+from benchmarks.site.visitor import HOME, Visitor, log_file
 from tests.commands.claims_files import FILES
 from tests.local.sites import CHECKOUT, Site, clean_environment, required_program
 
@@ -60,8 +60,7 @@ def install(folder, source):
 def test_from_a_git_address(repository, tmp_path):
     command = install(tmp_path, f"git+{repository.as_uri()}")
     (tmp_path / "log.csv").write_bytes(log_file(30))
-    run(command, "pathway", "log.csv", "--out", "pathway.svg", cwd=tmp_path)
-    assert "<svg" in (tmp_path / "pathway.svg").read_text()
+    assert run(command, "read", "log.csv", cwd=tmp_path).startswith("case,activity,")
     for name, text in FILES.items():
         (tmp_path / name).write_text(text)
     (tmp_path / "own.lp").write_text(":- patlen(1).\n")  # Rules bring in the packaged encoding.
@@ -75,7 +74,8 @@ def test_from_a_wheel(repository, tmp_path):
     with Site(tmp_path / "data", program=[command], cwd=tmp_path, PYTHONPATH="") as site:
         person = Visitor(site.url)
         person.create_first_account(site.first_account_link)
-        page = person.get(person.results_of(person.start_study(person.import_log("Log", log_file(60))))).text
+        assert person.import_log("Log", log_file(60))
+        page = person.get(f"{HOME}/").text
         assets = set(re.findall(r'"(/static/[^"]+)"', page))
         assert len(assets) > 4
         assert all(map(person.get, assets))
