@@ -114,7 +114,10 @@ def map_arrays(usage: Usage, detail: int) -> Stored:
     pathway, diagram = usage.pathway, layout(usage.pathway)
     titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
     for index, arrow in enumerate(diagram.arrows):
-        titled[f"arrow-{index}"] = arrow_words(pathway, arrow), usage.along(arrow.transitions)
+        titled[f"arrow-{index}"] = (
+            arrow_words(pathway, arrow),
+            usage.along(arrow.transitions, arrow.tail, arrow.head),
+        )
     parts = {part: _described(title, instances) for part, (title, instances) in titled.items()}
     had = dict(zip(usage.log.activity.names, patients_by_activity(usage.log).tolist(), strict=True))
     for step in pathway.steps:

@@ -11,6 +11,7 @@ from mining.engines.pathways.conformance import aligner, batches
 from mining.engines.pathways.conformance.alignment import EFFORT, align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
 from mining.engines.pathways.conformance.usage import Usage
+from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
@@ -115,6 +116,13 @@ def test_usage_gives_the_instances_behind_steps_and_transitions():
     assert (usage.at_step(5).waits / MINUTE).tolist() == [3, 3]
     assert usage.along((2,)).patients.tolist() == [0, 1]
     assert tuple(usage.coverage) == (1, 2, 7, 8, True)
+
+
+def test_an_arrow_counts_nobody_who_skipped_a_step_at_its_ends():
+    pathway = pathway_of("start > a; a > b; b > c; c > end")
+    usage = Usage(align(pathway, log_of("a b c", "a c", "a b", "a")))
+    taken = [usage.along(it.transitions, it.tail, it.head).patients for it in diagram_of(pathway).arrows]
+    assert sorted(it.tolist() for it in taken) == [[0], [0, 1], [0, 1, 2, 3], [0, 2]]
 
 
 def test_many_optional_branches_are_checked_without_trying_every_subset():

@@ -10,7 +10,7 @@ from mining.engines import words
 from mining.engines.kernels import kernel
 from mining.engines.logs.elapsed_times import Times, durations, waits
 from mining.engines.pathways.conformance.alignment import Alignments
-from mining.engines.pathways.grouping import Ints, RowGroups, changes, offsets_of
+from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, offsets_of
 from mining.engines.spans import spans
 from mining.engines.time_units import DAY
 
@@ -54,7 +54,7 @@ class Usage:
         self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
         self._events = RowGroups(alignments.node_of_event).split(np.arange(self.log.event_count))
         self._at_step: dict[int, Instances] = {}
-        self._along: dict[tuple[int, ...], Instances] = {}
+        self._along: dict[tuple[tuple[int, ...], int, int], Instances] = {}
 
     @property
     def coverage(self) -> Coverage:
@@ -82,16 +82,31 @@ class Usage:
             )
         return self._at_step[node]
 
-    def along(self, transitions: tuple[int, ...]) -> Instances:
-        """Return each firing of these, other than for a skipped step, with the wait for the next step."""
-        if transitions not in self._along:
+    def along(self, transitions: tuple[int, ...], tail: int = -1, head: int = -1) -> Instances:
+        """Return each firing of an arrow's transitions, with the wait for the next step.
+
+        A patient who skipped the step at its `tail` or its `head` did not take the arrow.
+        """
+        if (key := (transitions, tail, head)) not in self._along:
             rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
+            rows = rows[~(self._is_skipped(tail, rows, -1) | self._is_skipped(head, rows, 0))]
             cases, events = self.alignments.case[rows], self.alignments.event[rows]
             waited, waiting = self._waits(events[events >= 0])
-            self._along[transitions] = Instances(
+            self._along[key] = Instances(
                 cases, NOTHING, waited.values, waiting, waits_in_days=bool(waited.in_days.any())
             )
-        return self._along[transitions]
+        return self._along[key]
+
+    def _is_skipped(self, node: int, rows: Ints, shift: int) -> Flags:
+        """Tell for each row whether the node's next move is a skip, or with `shift` -1 its last."""
+        if node < 0 or (moves := self._moves.get(node)) is None:
+            return np.zeros(len(rows), bool)
+        return self.alignments.event[moves.take(np.searchsorted(moves, rows) + shift, mode="clip")] < 0
+
+    @cached_property
+    def _moves(self) -> dict[int, Ints]:
+        """Return, for each step, the rows of the alignments that match or skip it."""
+        return RowGroups(self.alignments.node).split(np.arange(len(self.alignments.node)))
 
     def _waits(self, events: Ints) -> tuple[Times, Ints]:
         events = events[(self._previous[events] >= 0) & self.log.has_times]

@@ -20,7 +20,10 @@ MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting tim
 def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
     """Return marks that shade the steps by a measure. An arrow's width always shows its patients."""
     steps = {step: usage.at_step(step) for step in usage.pathway.steps}
-    arrows = {index: usage.along(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
+    arrows = {
+        index: usage.along(arrow.transitions, arrow.tail, arrow.head)
+        for index, arrow in enumerate(diagram.arrows)
+    }
     everyone = usage.log.case_count
     shares = {index: len(each.patients) / everyone for index, each in arrows.items()}
     counts = {index: f"{len(each.patients):,}" for index, each in arrows.items()}
