@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)
     add_log_options(parser)
-    parser.set_defaults(draws_map=True)
+    parser.set_defaults(draws_map=True, kept_on_maps=())
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
         )
     parameters = parameters_from(args, PathwayParameters)
     log = load_log(args.log, args)
-    miner = Miner(log, parameters)
+    miner = Miner(log, parameters, args.kept_on_maps)
     if extension == "svg" and not args.detail:
         detail, pathway = default_view(views(miner))
     else:

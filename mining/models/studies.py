@@ -91,6 +91,11 @@ class Run(models.Model):
         return self.level not in ("", "recorded")
 
     @property
+    def events_in_words(self) -> str:
+        """What its counts of events are of."""
+        return {"grouped": "grouped events", "first": "first times at a step"}.get(self.level, "events")
+
+    @property
     def level_in_words(self) -> str:
         return LEVELS[cast(Level, self.level)] if self.level else ""
 

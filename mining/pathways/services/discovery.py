@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import load_log
 from mining.engines import words
 from mining.engines.pathways.conformance.alignment import align
@@ -24,7 +25,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     progress(0, "Loading the log")
     log = load_log(run.version, with_text=run.free_text)
     progress(0.05, "Inferring the pathway")
-    miner = Miner(log, parameters)
+    miner = Miner(log, parameters, settings_of(run.version).kept_on_maps)
     stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], list(views(miner))
     opening, first = default_view(drawn)
     for done, (detail, pathway) in enumerate(drawn):
@@ -55,5 +56,5 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     return Computed(
         summary,
         partial(PathwayResults(run).save_all, stored),
-        f"A pathway of {len(first.steps)} steps covers {covered} of events.",
+        f"A pathway of {len(first.steps)} steps covers {covered} of {run.events_in_words}.",
     )

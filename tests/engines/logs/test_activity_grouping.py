@@ -12,7 +12,8 @@ from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import REPEATS, ActivitySettings, Group, ReferenceRange
 from mining.engines.logs.activities.tables import read_settings
-from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.editing import place_dates
+from mining.engines.logs.event_log import Event, EventLog, Precision, TextColumn
 from mining.engines.logs.summary import stays
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from tests.engines.wards import ORIGIN, Row, billed_rows, emergency_rows, log_of
@@ -30,20 +31,21 @@ def collapsed(events, repeats):
     def day(time):
         return datetime.fromtimestamp(time / 1e6, ZoneInfo(ZONE)).toordinal()
 
-    def joins(last, now):
+    def joins(heap, now):
+        last = heap[-1].start
         return {
             "kept": False,
             "instant": last == now,
             "minutes": now - last <= 15 * MINUTE,
             "day": day(last) == day(now),
-            "days": day(now) - day(last) <= 1,
+            "days": day(now) - max(day(it.end or it.start) for it in heap) <= 1,
             "run": not any(last < it.start < now for it in events),
             "case": True,
         }[repeats]
 
     heaps = []
     for event in (it for it in events if it.activity in "ab"):
-        if not (heaps and joins(heaps[-1][-1].start, event.start)):
+        if not (heaps and joins(heaps[-1], event.start)):
             heaps.append([])
         heaps[-1].append(event)
     steps = [it for it in events if it.activity not in "ab"]
@@ -79,6 +81,41 @@ def test_days_in_a_row_stay_dates():
     steps = grouped(log, settings_of(repeats="days"))
     assert (steps.finish - steps.start).tolist() == [2 * DAY, 0]
     assert (steps.date_starts.tolist(), steps.date_ends.tolist()) == ([True, True], [True, False])
+
+
+@pytest.mark.parametrize(("repeats", "left"), [("instant", 3), ("minutes", 3), ("day", 2)])
+def test_a_date_is_not_at_the_time_of_an_event_of_its_day(repeats, left):
+    date, late = Precision.DATE_START.value, ORIGIN + DAY - MINUTE
+    events = [Event("K", late), *(Event("K", ORIGIN + day * DAY, precision=date) for day in (0, 0, 1))]
+    assert grouped(place_dates(EventLog.of({"1": events})), settings_of(repeats=repeats)).event_count == left
+
+
+@pytest.mark.parametrize("repeats", ["minutes", "day", "days"])
+def test_with_order_alone_only_neighbours_collapse(repeats):
+    events = [
+        Event(name, place * 10**6, precision=Precision.NO_TIME.value) for place, name in enumerate("aaba")
+    ]
+    steps = grouped(EventLog.of({"1": events}), settings_of(repeats=repeats))
+    assert [it.activity for it in steps.events(0)] == list("aba")
+
+
+def test_days_in_a_row_stop_with_the_stay():
+    events = [
+        Event("Drug", 0, 9 * DAY),
+        Event("Drug", 3 * DAY),
+        Event("Home", 4 * DAY),
+        Event("Drug", 5 * DAY),
+    ]
+    settings = settings_of(repeats="days", stay_ends=["Home"])
+    steps = grouped(with_stays(EventLog.of({"1": events}), settings), settings)
+    assert steps.events(0) == [Event("Drug", 0, 4 * DAY), *events[2:]]
+
+
+def test_a_later_files_dates_and_long_texts_do_not_name_groups():
+    values = ["Ward", "Day unit", "Seen 03/04/2024", "Moved at the wish of the family, who live far away"]
+    log = log_of([Row(str(case), it[0], 0, "", it) for case in range(5) for it in values], "unit")
+    settings = settings_of(Group(name="Ward", values=("Ward",)), column="unit")
+    assert [it.name for it in with_new_placed(settings, log, "WDSM").groups] == values[:2]
 
 
 def test_a_listed_activity_comes_before_a_key_step_a_prefix_and_a_value():

@@ -9,6 +9,9 @@ from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings, ReferenceRange
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.logs.summary import stays, summarise
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
+from mining.engines.pathways.discovery.simplification import at_detail
 from mining.engines.synthetic.heart_failure import heart_failure_log
 from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY, HOUR, MINUTE
@@ -89,6 +92,22 @@ def test_a_stay_is_not_cut_short(steps):
     assert stays(with_stays(log, propose(log))).tolist() == stays(log).tolist()
 
 
+def test_a_late_drug_is_no_return_and_a_certificate_is_no_death():
+    rows = emergency_rows()
+    extra = [it._replace(activity="Death certificate") for it in rows if it.activity == "Death"]
+    extra.append(Row("E1", "Aspirin", ORIGIN + 9 * DAY))
+    assert set(propose(log_of(rows + extra)).outcomes) == {"ICU", "Death", "Back in emergency"}
+
+
+def test_drugs_that_are_started_together_are_one_step():
+    chance, rows = random.Random(0), []
+    for number in range(150):
+        drugs = chance.sample([f"Drug: {it}" for it in range(45)], 1 + number % 2, counts=[40] + [1] * 44)
+        rows += [Row(str(number), it, ORIGIN + HOUR * (it != "Visit")) for it in ("Visit", *drugs)]
+    log = log_of(rows)
+    assert patients_by_step(log, propose(log)) == {"Visit": 150, "Drug": 150}
+
+
 def test_clear_activities_are_not_grouped_apart_from_a_panel():
     assert not propose(heart_failure_log(300)).has_grouping
     (panel,) = propose(surgical_log(300, 1)).groups
@@ -98,6 +117,7 @@ def test_clear_activities_are_not_grouped_apart_from_a_panel():
 def test_a_log_that_needs_nothing_is_left_alone():
     same_day = timed(*((name, 0, everyone) for name in ("Arrival", "Triage", "Seen", "X-ray", "Departure")))
     assert propose(log_of(same_day, dates=True)) == ActivitySettings()
+    assert propose(log_of(same_day)) == ActivitySettings()
     assert not propose(log_of(emergency_rows(panel=["CRP", "Lactate"]))).groups
 
 
@@ -145,6 +165,14 @@ def test_hundreds_of_drugs_become_one_step_between_admission_and_discharge(prefi
     assert {tuple(it.activity for it in steps.events(case)) for case in range(60)} == {
         ("Admitted", "Drugs", "Discharged")
     }
+
+
+def test_a_simplified_map_keeps_an_uncommon_key_step():
+    log = log_of(timed(("A", HOUR, everyone), ("Biopsy", HOUR, lambda it: it < 3), ("B", HOUR, everyone)))
+    plain, keeping = (Miner(log, PathwayParameters(), key_steps) for key_steps in ((), ["Biopsy"]))
+    views = at_detail(plain, 2), at_detail(keeping, 1), at_detail(keeping, 2)
+    assert ["Biopsy" in it.activities for it in views] == [False, False, True]
+    assert align(views[2], log).fits[:3].all()
 
 
 def test_a_monitors_readings_collapse():

@@ -22,6 +22,9 @@ def find_bundles(log: EventLog, free: Collection[str]) -> list[Group]:
         log.activity
     )
     among, moments = is_one_of(log.activity, free), instants(log)
+    among &= (np.diff(moments[log.offsets[1:] - 1], prepend=-1) > 1)[
+        log.case_of_event
+    ]  # A case is no bundle.
     is_test = has_results[log.activity.codes]
     # Among dates, a whole visit shares one time. So there only what recurs, or has results, is bundled.
     recurs = distinct_by_name(log.activity, moments) >= 1.5 * distinct_by_name(

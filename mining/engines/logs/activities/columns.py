@@ -14,10 +14,10 @@ from mining.engines.logs.activities.counts import (
     distinct_by_name,
     events_by_name,
 )
-from mining.engines.logs.activities.grouping import Integers, column_of
+from mining.engines.logs.activities.grouping import Integers, column_of, instants, is_one_of
 from mining.engines.logs.activities.settings import MAX_GROUPS, RESOURCE, Group
 from mining.engines.logs.event_log import NO_VALUE, STILL_OPEN, EventLog, TextColumn
-from mining.engines.logs.free_text import HIDDEN
+from mining.engines.logs.free_text import HIDDEN, holds_date
 from mining.engines.logs.limits import NAME_LENGTH
 
 SOURCE_TABLE = "source table"  # The reader's own column, in a log that is made from several tables.
@@ -56,22 +56,23 @@ def best_column(log: EventLog) -> str:
 
 
 def groups_by_value(log: EventLog, column: str, taken: Collection[str] = ()) -> list[Group]:
-    """Make a group for each value that several cases have. A rarer one may name a patient."""
+    """Make a group for each value that several cases have. A rarer one, or a date, may tell a patient."""
     if (values := column_of(log, column)) is None:
         return []
     cases = distinct_by_name(values, log.case_of_event)
     common = np.argsort(-cases, kind="stable")[: np.count_nonzero(cases >= MIN_CASES)].tolist()
     names = [values.names[code] for code in common if len(values.names[code]) <= NAME_LENGTH]
-    free = [name for name in names if name not in taken and name != HIDDEN]
+    free = [name for name in names if name not in taken and name != HIDDEN and not holds_date(name)]
     return [Group(name=name, values=(name,)) for name in free[: MAX_GROUPS // 2]]
 
 
 def unnamed_groups(log: EventLog, column: str, free: Collection[str]) -> list[Group]:
     """Group activities by their usual value, under names that do not tell the values."""
+    cases = dict(zip(log.activity.names, distinct_by_name(log.activity, log.case_of_event), strict=False))
     return [
         Group(name=bundle_name(members[0], len(members)), activities=tuple(members))
         for members in _by_usual_value(log, column, free).values()
-        if len(members) > 1
+        if len(members) > 1 and cases[members[0]] >= MIN_CASES  # The name outlasts a patient's erasure.
     ]
 
 
@@ -91,7 +92,7 @@ def groups_by_family(log: EventLog, free: Collection[str]) -> list[Group]:
     for name, prefix, members in families:
         if len(members) <= MAX_FAMILY or not name.strip():
             continue
-        if _come_in_heaps(log, members, days):
+        if _come_in_heaps(log, members, days) or _mostly_tie(log, members):
             group = Group(name=name, prefix=prefix) if prefix else Group(name=name, activities=tuple(members))
         else:  # Each is a step of care in its own right, such as an operation, so the common ones stay.
             common = sum(cases[it] >= 0.05 * log.case_count for it in members[:MAX_FAMILY])
@@ -104,6 +105,12 @@ def _come_in_heaps(log: EventLog, members: list[str], days: Integers) -> bool:
     wanted = set(members)
     own = log.activity.renamed([name if name in wanted else "" for name in log.activity.names])
     return bool(distinct_by_name(own, days).sum() >= 2 * len(np.unique(days[own.codes != NO_VALUE])))
+
+
+def _mostly_tie(log: EventLog, members: list[str]) -> bool:
+    """Tell whether most of their events share a time with another, so that they have no order to show."""
+    at_once = np.bincount(instants(log)[is_one_of(log.activity, members)])
+    return bool(2 * at_once[at_once > 1].sum() > at_once.sum())
 
 
 def _commonest_first(log: EventLog, names: Collection[str]) -> list[str]:

@@ -97,20 +97,34 @@ def leaders(log: EventLog, steps: TextColumn, repeats: list[Repeats]) -> Integer
     order = np.argsort(steps.codes.astype(np.min_scalar_type(len(steps.names))), kind="stable")
     code = steps.codes[order]
     joins = np.zeros(log.event_count, bool)
-    days = log.start_days if {"day", "days"} & set(repeats) else log.start
+    continues = (np.diff(code) == 0) & (np.diff(log.case_of_event[order]) == 0)
     for rule in set(repeats) - {"kept"}:
-        scale, gap = {
-            "instant": (log.start, 0),
-            "minutes": (log.start, MAX_GAP_IN_A_BUNDLE),
-            "day": (days, 0),
-            "days": (days, 1),
-            "case": (log.case_of_event, 0),
-        }.get(rule) or (instants(log), 1)
-        joins[1:] |= np.array([it == rule for it in repeats])[code[1:]] & (np.diff(scale[order]) <= gap)
-    joins[1:] &= (np.diff(code) == 0) & (np.diff(log.case_of_event[order]) == 0)
+        applies = np.array([it == rule for it in repeats])[code[1:]]
+        joins[1:] |= continues & applies & _is_repeat(log, order, continues, rule)
     found = np.empty(log.event_count, np.int64)
     found[order] = order[np.flatnonzero(~joins)][np.cumsum(~joins) - 1]
     return found
+
+
+def _is_repeat(log: EventLog, order: Integers, continues: Mask, rule: Repeats) -> Mask:
+    """Mark the events, from the second in this order, that are near enough to the one before to join it."""
+    if rule == "case":
+        return continues
+    if rule == "run" or (rule != "instant" and not log.has_times):
+        return np.diff(instants(log)[order]) <= 1
+    if rule == "day":
+        return np.diff(log.start_days[order]) == 0
+    if rule == "days":  # A day on which an earlier event goes on, such as a course of a drug, is no gap.
+        apart = np.append(0, np.cumsum(~continues)) << 24
+        latest = np.maximum.accumulate(log.finish_days[order] + apart) - apart
+        is_after_stay = (log.elapsed > stays(log)[log.case_of_event])[order]
+        return (log.start_days[order][1:] - latest[:-1] <= 1) & (is_after_stay[1:] == is_after_stay[:-1])
+    is_near = np.diff(log.start[order]) <= (MAX_GAP_IN_A_BUNDLE if rule == "minutes" else 0)
+    if not log.has_dates:
+        return is_near
+    # A date is at no particular time, so it only joins the other dates of its day.
+    is_date, same_day = log.date_starts[order], np.diff(log.start_days[order]) == 0
+    return is_near & (is_date[1:] == is_date[:-1]) & (same_day | ~is_date[1:])
 
 
 def grouped(log: EventLog, settings: ActivitySettings, *, with_members: bool = False) -> EventLog:
@@ -139,7 +153,15 @@ def grouped(log: EventLog, settings: ActivitySettings, *, with_members: bool = F
         event_attributes={MEMBERS: _members(log, settings, steps, leader)} if with_members else {},
         stay=stays(log),
     )
+    if "days" in repeats:
+        merged = _stopped_with_the_stay(merged, np.array([it == "days" for it in repeats])[steps.codes])
     return rearranged(merged, log.case_of_event, is_leader)
+
+
+def _stopped_with_the_stay(log: EventLog, among: Mask) -> EventLog:
+    """End these events with their stay at the latest, since a drug to take home is no longer part of it."""
+    limit = log.start - log.elapsed + stays(log)[log.case_of_event]
+    return replace(log, end=np.where(among & (log.start <= limit), np.minimum(log.end, limit), log.end))
 
 
 def _with_last_ends(log: EventLog, events: Integers, leader: Integers, lasts: Mask) -> EventLog:

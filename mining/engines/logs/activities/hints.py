@@ -21,6 +21,7 @@ NOT_YET = _any_of(
     "decision, ready, medication*"
 )
 DEATH = _any_of("death*, died, dead, dod, deceased, expired, deces, overl[ie]*den, verstorben, tod, exitus")
+ABOUT_A_DEATH = _any_of("cause, certif*, place, report*, risk, family, fetal, foetal")
 INTENSIVE_CARE = _any_of(
     "[a-z]?[a-z]?icu, ic, itu, ccu, intensi[ve]*, critical care, reanimation, uci, soins intensifs"
 )
@@ -40,3 +41,7 @@ REFERENCE = _any_of("ref, referen*, range, normal*, norm, limit, lln, uln, \\w*g
 def hints(words: re.Pattern[str], name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[:()]", " ", name)
     return bool(words.search(" ".join(plain_words(spaced))))
+
+
+def is_death(name: str) -> bool:
+    return hints(DEATH, name) and not hints(ABOUT_A_DEATH, name)

@@ -26,7 +26,7 @@ def deaths(log: EventLog) -> list[str]:
     )
     late, every = events_by_name(log.activity, is_late), events_by_name(log.activity)
     named = zip(log.activity.names, (late >= 0.8 * every) & (every > 0), strict=True)
-    return [name for name, is_last in named if is_last and hints.hints(hints.DEATH, name)]
+    return [name for name, is_last in named if is_last and hints.is_death(name)]
 
 
 def named_outcomes(steps: EventLog) -> dict[str, Outcome]:
@@ -80,7 +80,9 @@ def deciding_results(log: EventLog, settings: ActivitySettings) -> dict[str, str
     from scipy.stats import chi2
 
     steps, moment = event_steps(log, settings), instants(log)
-    is_member = is_one_of(steps, [group.name for group in settings.groups]) & (log.result.codes != NO_VALUE)
+    # No one result stands for a step that goes on for days.
+    brief = [group.name for group in settings.groups if group.repeats not in ("days", "run")]
+    is_member = is_one_of(steps, brief) & (log.result.codes != NO_VALUE)
     counts = events_by_name(log.activity, is_member)
     best: dict[str, tuple[float, str]] = {}
     for code in np.argsort(-counts, kind="stable")[

@@ -10,6 +10,7 @@ from mining.engines.logs.activities.counts import commonest_values, events_by_na
 from mining.engines.logs.activities.grouping import column_of, event_steps, instants, is_one_of
 from mining.engines.logs.activities.settings import MAX_GROUPS, ActivitySettings
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
+from mining.engines.logs.free_text import MAX_CODE_LENGTH
 
 
 def with_new_placed(settings: ActivitySettings, log: EventLog, known: Collection[str]) -> ActivitySettings:
@@ -37,7 +38,9 @@ def _with_new_values(settings: ActivitySettings, log: EventLog) -> ActivitySetti
     taken = {name for group in settings.groups for name in (group.name, *group.values)} | settings.singled_out
     rules = [group.repeats for group in settings.groups if group.values] or [settings.repeats]
     usual = max(sorted(set(rules)), key=rules.count)
-    new = [it.model_copy(update={"repeats": usual}) for it in groups_by_value(log, settings.column, taken)]
+    # No admin has seen these names, so one that is as long as free text stays out.
+    codes = [it for it in groups_by_value(log, settings.column, taken) if len(it.name) <= MAX_CODE_LENGTH]
+    new = [it.model_copy(update={"repeats": usual}) for it in codes]
     return settings.changed(groups=[*settings.groups, *new][:MAX_GROUPS])
 
 

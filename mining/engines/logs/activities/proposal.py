@@ -99,8 +99,10 @@ def _with_groups(log: EventLog, settings: ActivitySettings, hidden: Collection[s
         why.append(f"{named} sorts them into a few groups, and each activity keeps mostly to one.")
         if column in hidden:
             groups = columns.unnamed_groups(log, column, _ungrouped(log, settings))
-            why.append("Researchers do not see it. To name the groups after its values, group by it.")
-            settings = _adding(settings, groups).changed(placed_by=[column])
+            why.append(
+                "Researchers do not see it, so it names no group until you group by it under Activities."
+            )
+            settings = _adding(settings, groups).changed(placed_by=[column] if groups else [])
         else:
             groups = columns.groups_by_value(log, column, {*settings.singled_out, columns.OTHER})
             others = Group(name=columns.OTHER, other_values=True)

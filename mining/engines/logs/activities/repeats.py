@@ -21,10 +21,11 @@ def with_repeats_proposed(log: EventLog, settings: ActivitySettings) -> Activity
     cases = np.maximum(distinct_by_name(steps, log.case_of_event), 1)
     times = {rule: _times_left(log, steps, rule) / cases for rule in (*_MILDEST_FIRST, "run")}
     rules = [rule for rule in _MILDEST_FIRST if rule != "instant" or log.date_starts.mean() < 0.5]
+    rules = rules if log.has_times else ["kept", "run"]
     code_of = {name: code for code, name in enumerate(steps.names)}
 
     def mildest(code: int) -> Repeats:
-        enough = FEW_TIMES * times["days"][code]
+        enough = FEW_TIMES * times[rules[-1]][code]
         return next(rule for rule in rules if times[rule][code] <= enough)
 
     groups = [

@@ -167,6 +167,11 @@ class ActivitySettings(Parameters):
         """The names that matter by themselves. Such an activity is only in a group that lists it."""
         return {*self.stay_ends, *self.outcomes, *self.key_steps}
 
+    @property
+    def kept_on_maps(self) -> set[str]:
+        """The steps that a simplified pathway shows even if they are uncommon."""
+        return {*self.outcomes, *self.key_steps}
+
     def group(self, name: str) -> Group | None:
         return next((group for group in self.groups if group.name == name), None)
 

@@ -35,8 +35,9 @@ def propose_stay_ends(log: EventLog) -> StayEnds:
         ends = _unnamed_ends(spells, single)
     if not ends:
         return StayEnds([], [])
-    deaths = spells.mostly([it for it in single if hints.hints(hints.DEATH, it)], spells.is_near_the_end)
-    later = [name for name in spells.mostly(names, spells.is_after(ends)) if name not in deaths]
+    deaths = spells.mostly([it for it in single if hints.is_death(it)], spells.is_near_the_end)
+    common = [name for name, count in zip(names, cases.tolist(), strict=False) if count >= MIN_CASES]
+    later = [name for name in spells.mostly(common, spells.is_after(ends)) if name not in deaths]
     return StayEnds(sorted({*ends, *deaths}), spells.mostly(later, spells.is_after(ends, DAY), 0.5))
 
 

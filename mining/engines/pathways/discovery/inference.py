@@ -87,14 +87,17 @@ def infer(log: EventLog, parameters: PathwayParameters | None = None) -> Pathway
 
 
 class Miner:
-    """A log made ready for inference, whether of the full pathway or of simplified views."""
+    """A log made ready for inference, whether of the full pathway or of simplified views.
 
-    def __init__(self, log: EventLog, parameters: PathwayParameters) -> None:
+    Views beyond the main route show the `key_steps` with far fewer patients than other steps need.
+    """
+
+    def __init__(self, log: EventLog, parameters: PathwayParameters, key_steps: Collection[str] = ()) -> None:
         if not log.event_count:
             raise Refusal(
                 "There are no events to infer a pathway from. Choose a log or cohort with some cases."
             )
-        self.log, self.parameters = log, parameters
+        self.log, self.parameters, self.key_steps = log, parameters, key_steps
         parameters.check_names(log.activity.names)
         code = log.activity.names.index
         self._declared, self._forbidden = (

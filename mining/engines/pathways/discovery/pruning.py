@@ -15,6 +15,7 @@ class Pruning:
     arrow_floor: float
     choice_share: float  # Of all that leaves the arrow's source.
     arrows_a_node: float
+    key_steps: tuple[int, ...] = ()  # The activities that count as frequent, however rare they are.
     tolerance: float = 0.1  # A guard may turn away this share of what chance would send its way.
 
     def keeps_nodes(self, node: Ints, label: Ints, trace: Ints) -> Flags:
@@ -25,6 +26,7 @@ class Pruning:
         maximum = np.zeros(label.max(initial=0) + 1, np.int64)
         np.maximum.at(maximum, label_of, held)
         frequent = traces_holding(label, trace)[label_of] >= self.node_floor
+        frequent |= np.isin(label_of, self.key_steps)
         return ((held >= self.node_floor) | (frequent & (held == maximum[label_of])))[node]
 
     def kept_arrows(self, source: Ints, target: Ints, trace: Ints) -> set[tuple[int, int]]:

@@ -30,6 +30,7 @@ _LEVELS = (
     _Level(40, 0.01, 0.01, 0.1, 1.9),
 )
 FULL_DETAIL = len(_LEVELS) + 1
+KEY_STEP_WEIGHT = 10  # A key step is shown with this many times fewer patients than another needs.
 ROUTINE = 0.75  # What this share of patients have belongs to the main route, however long that is.
 
 
@@ -45,9 +46,11 @@ def at_detail(miner: Miner, detail: int) -> Pathway:
     # Even where no activity is common, the commonest are shown.
     scale = min(log.case_count, 2 * int(patients[commonest[0]]))
     chosen = np.isin(np.arange(len(patients)), commonest) & (patients >= level.node_share * scale)
-    pruning = Pruning(
-        level.node_share * scale, level.node_share * scale / 2, level.choice_share, level.arrows_a_node
-    )
+    floor = level.node_share * scale
+    is_key = np.array([detail > 1 and name in miner.key_steps for name in log.activity.names])
+    key = np.flatnonzero(is_key & (patients >= floor / KEY_STEP_WEIGHT))
+    chosen[key] = True
+    pruning = Pruning(floor, floor / 2, level.choice_share, level.arrows_a_node, tuple(key.tolist()))
     plan = Plan(nodes_by_milestone, pruning, tell_forks_apart=False)
     pathway = miner.build(plan, chosen, level.parallel_share)
     return pathway if pathway.steps else at_detail(miner, detail + 1)
@@ -57,7 +60,9 @@ def is_readable(pathway: Pathway) -> bool:
     """Return whether a pathway is small enough to take in at first sight."""
     copies = len(pathway.steps) - len(pathway.activities)
     return (
-        len(pathway.steps) <= 40 and copies <= 8 and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
+        len(pathway.steps) <= 40
+        and copies <= min(8, len(pathway.activities))
+        and len(pathway.transitions) <= 10 + 1.3 * len(pathway.steps)
     )
 
 
