@@ -22,7 +22,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     question = "Which patients had unusual care?"
     explanation = "Ranks the cases, gives the reasons for each, and queues the most unusual for review."
     topic = "Unusual care"
-    is_standard = True
+    is_standard = judges_results = True
     parameters = AnomalyParameters
     results = AnomalyResults
     text_columns = ("result", "resource")

@@ -30,7 +30,10 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
                 ("" if exact else "At least ") + disclosure.part_of_whole(*pair)
                 for pair in ((patients, everyone), (events, all_events))
             )
-            facts = [("Patients who follow it exactly", follow), ("Events that it covers", covered)]
+            facts = [
+                ("Patients who follow it exactly", follow),
+                (f"{run.events_in_words.capitalize()} that it covers", covered),
+            ]
             return [
                 Section("Pathway", ["Inferred from the log with PALIA."], facts),
                 _picture(shown, disclosure),

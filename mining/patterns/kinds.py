@@ -48,7 +48,7 @@ class LogPatternsKind(PatternsKind[LogStudy]):
     explanation = "Finds the commonest sequences, or those that mark a group or precede an event."
     parameters = LogStudy
     text_columns = ("result",)
-    is_standard = True
+    is_standard = judges_results = True
     run_parameters = ("flagged_run",)
     hidden_in_report = ("flagged_count",)
     form = "mining.patterns.forms.on_logs.LogPatternsForm"

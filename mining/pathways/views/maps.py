@@ -24,6 +24,7 @@ from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import library, members
 from mining.pathways.services.differences import differences
+from mining.pathways.services.order import orders_with
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
 from mining.studies.services import sharing
@@ -55,11 +56,15 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
     listed = filters.page_of(positions)
     in_panel = request.headers.get("HX-Target") == "panel"
     times = {"Wait since the step before": figures.get("waits"), "Duration": figures.get("durations")}
-    group = members.group_at(shown.run, figures.get("activity", ""))
+    step = figures.get("activity", "")
+    group = members.group_at(shown.run, step)
     context |= {
         "group": group,
         "members": members.members_of(shown.run, group, positions)
         if group and "members" in request.GET
+        else [],
+        "orders": orders_with(shown.run.version, step, shown.pathway.activities)
+        if step in shown.run.version.vocabulary.activities
         else [],
         "in_panel": in_panel,
         "name": name,

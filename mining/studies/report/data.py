@@ -28,7 +28,9 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
     summary = version.summary
     if run.level:
         facts.append(("Activities", run.level_in_words.capitalize()))
-    facts.append(("Median events in a case", f"{summary['median_events']:,.1f}".removesuffix(".0")))
+    facts.append(
+        (f"Median {run.events_in_words} in a case", f"{summary['median_events']:,.1f}".removesuffix(".0"))
+    )
     if version.has_times:
         facts.append(("Median length of stay", words.duration(summary["stay"]["median"])))
         # An activity that few patients have is not named in a report.

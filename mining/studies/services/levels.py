@@ -3,10 +3,11 @@
 from typing import Any
 
 from mining.datasets.services.logs.activities import settings_of, step_names
+from mining.engines.logs.activities.counts import MAX_CLEAR_ACTIVITIES
 from mining.engines.logs.activities.settings import Level
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.words import quoted
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, Version
 from mining.studies.services.kinds import StudyKind
 
 
@@ -23,7 +24,7 @@ def level_for(dataset: Dataset, kind: StudyKind[Any], parameters: Parameters, ch
         return "recorded"
     named = set(kind.named_activities(dataset, parameters))
     recorded, steps = named & set(version.vocabulary.activities), named & set(step_names(version))
-    if len(recorded) > len(steps) and not chosen:
+    if not chosen and (len(recorded) > len(steps) or (kind.judges_results and _is_clear(version))):
         return "recorded"
     if inside := recorded - steps:
         raise InvalidParameter(
@@ -32,3 +33,10 @@ def level_for(dataset: Dataset, kind: StudyKind[Any], parameters: Parameters, ch
         )
     preferred = [chosen, "first" if kind.draws_map else "", "grouped", "recorded"]
     return next(level for name in preferred for level in levels if level == name)
+
+
+def _is_clear(version: Version) -> bool:
+    """Tell whether the log has few activities, and its groups only bundle them or collapse their repeats."""
+    groups = settings_of(version).groups
+    are_bundles = all(it.is_alone or it.repeats in ("instant", "minutes") for it in groups)
+    return are_bundles and len(version.vocabulary.activities) <= MAX_CLEAR_ACTIVITIES

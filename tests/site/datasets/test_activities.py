@@ -146,7 +146,11 @@ def test_a_study_takes_the_level_that_has_its_names(ward):
 
 def test_review_and_labels_of_a_grouped_run_show_the_recorded_results(ward):
     log = proposed(ward, log_of(EMERGENCY))
-    run = ward.study("anomaly", log)
+    started = Api(ward.researcher)(
+        "post", "studies", body={"dataset": log.pk, "kind": "anomaly", "level": "grouped"}
+    )
+    run_jobs()
+    run = Run.objects.get(pk=started["id"])
     trace = run.scores.get(rank=1).trace
     assert (
         "Creatinine"
@@ -174,6 +178,16 @@ def test_groups_by_a_column_are_counted_asked_about_and_mapped_by_first_times(wa
     run = ward.study("pathway", log)
     assert (run.level, run.version.event_count) == ("first", sum(map(len, having.values())))
     assert ward.start("anomaly", log).level == "grouped"
+
+    parts = PathwayResults(run).map().parts
+    part = next(name for name, figures in parts.items() if figures.get("activity") == "Radiotherapy")
+    page = client_of(ward.researcher).get(ward.url("map:part", run.pk, part))
+    first = {(row.case, row.column): row.start for row in reversed(BILLED)}
+    assert {it.other for it in page.context["orders"]} == set(DEPARTMENTS) - {"Radiotherapy"}
+    for other, *counts in page.context["orders"]:
+        both = having[other] & having["Radiotherapy"]
+        signs = [np.sign(first[case, other] - first[case, "Radiotherapy"]) for case in both]
+        assert counts == [signs.count(sign) for sign in (-1, 0, 1)]
 
 
 def test_a_columns_values_reach_researchers_only_when_an_admin_groups_by_it(ward):
@@ -280,4 +294,9 @@ def test_a_log_uploaded_on_the_page_gets_the_proposals_before_its_first_studies(
     ward.admin = ward.add_member("admin", "researcher")
     ward.confirm(ward.upload(log_table(log_of(EMERGENCY)).write_csv()), then_study="on")
     assert set(settings_of(ward.hospital.datasets.get().version).stay_ends) == {"Death", "Discharge"}
-    assert set(Run.objects.values_list("level", flat=True)) == {"grouped"}
+    assert dict(Run.objects.values_list("study__kind", "level")) == {
+        "pathway": "grouped",
+        "anomaly": "recorded",
+        "log_patterns": "recorded",
+    }
+    assert choices.detectors_for(ward.hospital.datasets.get()).exists()

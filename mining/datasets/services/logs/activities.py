@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mining.engines.logs import free_text
+from mining.engines.logs.activities.columns import table_column
 from mining.engines.logs.activities.counts import distinct_by_name, events_by_name
 from mining.engines.logs.activities.grouping import column_of, event_steps, events_named, with_stays
 from mining.engines.logs.activities.placing import with_new_placed
@@ -40,6 +41,8 @@ def with_settings(
         settings = propose(with_codes_only(log), hidden={*log.event_attributes, *log.case_attributes})
         if lines := in_words(settings, log):
             notes.append(f"Careweb worked out what the activities mean. {' '.join(lines)}")
+        if set(settings.placed_by) - {table_column(log)}:
+            notes.append(settings.reasons["groups"])
     else:
         settings = ActivitySettings()
     document = settings.as_json()
