@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.logs import limits
+from mining.engines.logs.readers.log_builder import WRONG_COLUMN
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.times import without_blanks
 from mining.engines.logs.recipes.cells import CellReader
@@ -35,7 +37,10 @@ class CaseAttributes:
         pairs = rows.drop_nulls("case").select("index", "case")
         if "patient" in rows:
             of_cases = pl.DataFrame({"patient": cases.patient_of_case}).with_row_index("case")
-            shared = rows.filter("by_patient").drop("case").join(of_cases, on="patient")
+            own = rows.filter("by_patient").drop("case")
+            count = own.join(of_cases["patient"].value_counts(), on="patient")["count"].cast(pl.Int64).sum()
+            limits.check(int(count), limits.ROWS, "pairs of a patient’s rows and stays", WRONG_COLUMN)
+            shared = own.join(of_cases, on="patient")
             pairs = pl.concat([pairs, shared.select("index", pl.col("case").cast(pl.Int32))]).sort("index")
         is_unlinked = np.ones(linked.table.frame.height, bool)
         is_unlinked[pairs["index"].to_numpy()] = False

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from careweb.errors import Refusal
+from mining.engines.logs import limits
 from mining.engines.logs.event_log import EventLog, Precision
 from mining.engines.logs.readers.log_builder import ATTRIBUTE, Events, build_log
 from mining.engines.logs.readers.refusals import MAX_LISTED_ROWS, BadRow
@@ -93,7 +94,7 @@ class _Builder:
         self.parts: list[Events] = []
         self.steps: list[StepCount] = []
         self.notes: list[str] = []
-        self.lost = LostRows()
+        self.lost, self.event_count = LostRows(), 0
 
     def add(self, name: str, table: Table) -> None:
         with naming([] if table.files is None or table.roles else table.files.unique(maintain_order=True)):
@@ -140,13 +141,17 @@ class _Builder:
     def _run(self, linked: LinkedTable, index: int, runs: dict[int, StepRun]) -> StepRun:
         steps, earlier = linked.wanted.events, None
         for place, run in runs.items():
-            if place < index and steps[place].start == steps[index].start and run.rows.height:
+            shares_date = steps[index].start_clock and steps[place].start == steps[index].start
+            if place < index and shares_date and run.rows.height:
                 rows = run.table_rows()
                 times = rows["start"].clear(linked.table.frame.height).scatter(rows["index"], rows["start"])
                 earlier = (
                     times if earlier is None else pl.select(pl.max_horizontal(earlier, times)).to_series()
                 )
-        return StepRun(linked, steps[index], self.reader, earlier)
+        run = StepRun(linked, steps[index], self.reader, earlier)
+        self.event_count += run.frame.height
+        limits.check(self.event_count, limits.ROWS, "rows or events")
+        return run
 
     def _keep_events(self, linked: LinkedTable, runs: Sequence[StepRun]) -> None:
         wanted, varying = linked.wanted, []

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 import polars as pl
 
 from mining.engines.logs.readers.tables import Table
-from mining.engines.logs.recipes.keys import as_keys
+from mining.engines.logs.recipes.keys import as_keys, loose_keys
 from mining.engines.logs.recipes.linked_table import case_keys
 from mining.engines.logs.recipes.recipe import Lookup, Recipe, TableRecipe
 
@@ -93,7 +93,10 @@ def first_cases(
 
 
 def rows_with(column: pl.Series, values: Collection[str]) -> pl.Series:
-    return as_keys(column).is_in(pl.Series(list(values), dtype=pl.String).implode()).fill_null(False)
+    """Return the rows with these keys, however they are spelled."""
+    wanted, cells = loose_keys(pl.Series(list(values), dtype=pl.String)), column.unique()
+    found = cells.filter(loose_keys(as_keys(cells)).is_in(wanted.implode()))
+    return column.is_in(found.implode()).fill_null(False)
 
 
 def _lookup_of(table: TableRecipe, column: str) -> Lookup | None:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from mining.engines.logs.readers.log_builder import places_in
-from mining.engines.logs.recipes.keys import as_keys
+from mining.engines.logs.recipes.keys import as_keys, matching
 from mining.engines.logs.recipes.stays import NO_CASE, Ints, Stays
 
 
@@ -29,8 +29,8 @@ class Cases:
         """Return each row's case, or null."""
         if adds_cases and not self.is_closed:
             found = keys.unique(maintain_order=True).drop_nulls()
-            self.ids = pl.concat([self.ids, found]).unique(maintain_order=True) if len(self.ids) else found
-        return places_in(keys, self.ids)
+            self.ids = pl.concat([self.ids, found.filter(matching(found, self.ids).is_null())])
+        return matching(keys, self.ids)
 
     def list_only(self, keys: pl.Series, kept: pl.Series, patients: pl.Series | None) -> None:
         """Make the kept rows of the table of cases the only cases."""
@@ -49,7 +49,7 @@ class Cases:
 
     def patients(self, column: pl.Series) -> pl.Series:
         """Return each row's patient as a number, or null for one who has no case."""
-        return places_in(as_keys(column), self._patients)
+        return matching(as_keys(column), self._patients)
 
     def by_time(self, patients: pl.Series, earliest: pl.Series, latest: pl.Series) -> pl.Series:
         """Return the case whose stay contains each event of a patient, or null."""

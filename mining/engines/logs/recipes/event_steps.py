@@ -18,8 +18,10 @@ from mining.engines.logs.recipes.linked_table import LinkedTable
 from mining.engines.logs.recipes.recipe import EventStep
 from mining.engines.logs.recipes.row_counts import UNREADABLE
 from mining.engines.logs.recipes.stays import NEVER
-from mining.engines.time_units import DAY
+from mining.engines.time_units import DAY, HOUR
 from mining.engines.words import counted, quoted
+
+END_MARGIN = 12 * HOUR
 
 
 class StepRun:
@@ -63,7 +65,7 @@ class StepRun:
         """Leave out the rows that have nothing for this step, and return the activities of the others."""
         linked, step, counts = self._linked, self._step, self.counts
         if step.optional:
-            counts.leave_out(self._has_no_time(), "with no time")
+            self._leave_out_untimed()
             counts.unlink(linked.case.is_null() & ~linked.by_patient)
         used = counts.used
         is_whole = used.all()
@@ -71,13 +73,16 @@ class StepRun:
         self._table = linked.table if is_whole else linked.table.filter(pl.Series(used))
         return activities_of(self._table, linked.wanted, step, self.notes)
 
-    def _has_no_time(self) -> pl.Series:
+    def _leave_out_untimed(self) -> None:
         step, frame = self._step, self._linked.table.frame
         # A date that serves several times of day does not show that each of them happened.
         is_shared = sum(other.start == step.start for other in self._linked.wanted.events) > 1
-        first = step.start_clock if step.start_clock and is_shared else step.start
-        is_empty = without_blanks(frame[first]).is_null() | without_blanks(frame[step.start]).is_null()
-        return is_empty & without_blanks(frame[step.end]).is_null() if step.end else is_empty
+        first = without_blanks(frame[step.start_clock if step.start_clock and is_shared else step.start])
+        is_empty = first.is_null() | without_blanks(frame[step.start]).is_null()
+        is_empty = is_empty & without_blanks(frame[step.end]).is_null() if step.end else is_empty
+        self.counts.leave_out(is_empty, "with no time")
+        if not step.activity:  # People write "not done" in a step's own column.
+            self.counts.leave_out(~first.str.contains("[0-9]"), "with words in place of a time")
 
     def _read(self, activities: pl.Series, earlier: pl.Series | None) -> None:
         step, table, errors = self._step, self._table, self._errors
@@ -98,6 +103,8 @@ class StepRun:
         self._leave_out(~errors.good, UNREADABLE)
         self._leave_out(rows["activity"].is_null(), "with no activity")
         rows = self._within_stays(rows, by_patient)
+        if self._linked.lists_cases and not step.activity:
+            self._leave_out_repeats(rows)
         used = self.counts.used[self._positions]
         self.rows = in_file_order(rows if used.all() else rows.filter(used), self._reader.options.file_order)
         self.frame = self._paired() if step.lifecycle else self.rows
@@ -140,20 +147,28 @@ class StepRun:
         if cases.stays and len(cases) and (step.within_days is not None or step.drop_stray_ends):
             case = as_numbers(rows["case"])
             opens, closes = pl.Series(cases.stays.start[case]), pl.Series(cases.stays.end[case])
-            is_stray |= rows["end"] > closes
+            # An operation may end a little after its visit. A date would add a whole day to the stay.
+            is_timed = rows["precision"] & Precision.DATE_END.value == 0
+            is_stray |= rows["end"] > closes + is_timed.cast(pl.Int64) * END_MARGIN
             if step.within_days is not None:
-                margin = min(round(step.within_days * DAY), NEVER)
+                margin = round(min(step.within_days * DAY, NEVER))
                 is_outside = (start > closes + margin) | ((latest < opens - margin) & (opens != NEVER))
                 self._leave_out(is_outside, _outside(step.within_days))
         return self._without_ends(rows, is_stray) if step.drop_stray_ends else rows
+
+    def _leave_out_repeats(self, rows: pl.DataFrame) -> None:
+        """Take once what the table of cases says on each of a case's rows, such as its admission."""
+        is_used = pl.Series(self.counts.used[self._positions])
+        events = rows.select("case", "start", "end", *TEXTS, is_used=is_used).to_struct()
+        self._leave_out(~events.is_first_distinct(), "that repeat their case’s event")
 
     def _without_ends(self, rows: pl.DataFrame, is_stray: pl.Series) -> pl.DataFrame:
         is_stray = is_stray.fill_null(False) & pl.Series(self.counts.used[self._positions])
         if not is_stray.any():
             return rows
         self.notes.append(
-            f"Kept {counted(int(is_stray.sum()), 'event')} without an end that is before the start or after "
-            "the stay."
+            f"Dropped the end of {counted(int(is_stray.sum()), 'event')}, as it is before the start or well "
+            "after the stay."
         )
         precision = (rows["precision"] & Precision.DATE_START.value).zip_with(is_stray, rows["precision"])
         return rows.with_columns(end=rows["end"].set(is_stray, None), precision=precision)

@@ -13,13 +13,14 @@ from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.column_guessing import check_columns, guess_columns, with_earlier_roles
 from mining.engines.logs.readers.input_files import InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
+from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.standards.event_tables import is_standard_export, read_event_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.cells import FALLBACKS
 from mining.engines.logs.recipes.matching import MatchedFiles, respelled
 from mining.engines.logs.recipes.plain import COLUMN_OPTIONS, plain_recipe, with_options
 from mining.engines.logs.recipes.proposal import propose_for_table, propose_for_tables, tables_of
-from mining.engines.logs.recipes.proposing.names import table_name
+from mining.engines.logs.recipes.proposing.names import is_period, table_name
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.logs.recipes.table_files import (
     TableFile,
@@ -157,7 +158,9 @@ class _Opener:
             return self._several(files)
         tables = tables_of(files)
         if len({frozenset(file.sample.columns) for file in files}) < 2:
-            return None
+            is_by_month = len(files) > 1 and len(tables) == 1 and all(is_period(file.stem) for file in files)
+            opened = self._several(files) if is_by_month else None
+            return opened if opened and not opened.recipe.is_plain else None  # Of logs, one is chosen.
         recipe = propose_for_tables(tables, self.options)
         if sum(bool(table.events) for table in recipe.tables) < 2 - bool(recipe.case_table):
             return None
@@ -189,7 +192,14 @@ class _Opener:
     def _proposed(self, recipe: Recipe, tables: dict[str, list[TableFile]], others: list[str]) -> Input:
         # The case has been chosen already.
         recipe = with_options(recipe, self.options.model_copy(update={"case": None}))
-        return Input(recipe, MatchedFiles(recipe, tables), _passed_over(others))
+        problem = None
+        if not any(table.events for table in recipe.tables):
+            problem = ColumnNeeded(
+                "case",
+                f"Nothing in {listed(tables, 10)} shows which rows with times belong to one stay. "
+                "Name the column that they share, or give one table alone.",
+            )
+        return Input(recipe, MatchedFiles(recipe, tables), _passed_over(others), problem=problem)
 
     def _one_table(self, file: TableFile, table: Table, notes: list[str] | None = None) -> Input:
         if self.recipe:

@@ -3,12 +3,11 @@
 import polars as pl
 
 from careweb.errors import Refusal
-from mining.engines.logs.readers.log_builder import places_in
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.statuses import not_done
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.cases import Cases
-from mining.engines.logs.recipes.keys import as_keys
+from mining.engines.logs.recipes.keys import as_keys, matching
 from mining.engines.logs.recipes.recipe import Recipe, RowFilter, TableRecipe
 from mining.engines.logs.recipes.row_counts import UNREADABLE, RowCounts
 from mining.engines.words import counted, listed, quoted
@@ -27,12 +26,14 @@ class LinkedTable:
         patients = table.frame[self.wanted.patient] if self.wanted.patient else None
         if name == recipe.case_table:
             cases.list_only(keys, pl.Series(self.counts.used) | table.overlong, patients)
+        self.lists_cases = name == recipe.case_table
         self.case = cases.by_key(keys, adds_cases=bool(self.wanted.events))
         self.by_patient = pl.repeat(False, len(keys), eager=True)
         if patients is not None and name != recipe.case_table:
             self.by_patient = keys.is_null() & as_keys(patients).is_not_null()
         if len(cases.left_out):
-            self.counts.leave_out(places_in(keys, cases.left_out).is_not_null(), "whose case is left out")
+            is_left_out = matching(keys, pl.concat([cases.ids, cases.left_out])) >= len(cases)
+            self.counts.leave_out(is_left_out, "whose case is left out")
 
     def _leave_out_unwanted(self) -> None:
         frame, status = self.table.frame, self.wanted.status

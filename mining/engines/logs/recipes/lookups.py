@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from mining.engines.logs.readers.log_builder import places_in
 from mining.engines.logs.readers.tables import Table
-from mining.engines.logs.recipes.keys import joint_keys
+from mining.engines.logs.recipes.keys import joint_keys, matching
 from mining.engines.logs.recipes.recipe import Lookup, Recipe
 from mining.engines.logs.recipes.reports import StepCount
 from mining.engines.logs.recipes.row_counts import UNREADABLE, RowCounts
@@ -64,7 +63,7 @@ class JoinedTables:
         if (lookup.table, lookup.keys) not in self._indexes:
             self._indexes[lookup.table, lookup.keys] = _index(self.get(lookup.table), lookup.keys)
         index = self._indexes[lookup.table, lookup.keys]
-        rows = index.rows.gather(places_in(joint_keys(frame, lookup.columns), index.keys))
+        rows = index.rows.gather(matching(joint_keys(frame, lookup.columns), index.keys))
         index.is_matched[rows.drop_nulls().to_numpy()] = True
         return rows
 

@@ -1,23 +1,25 @@
 """Proposes a recipe for the tables of some files."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from mining.engines.logs import limits
 from mining.engines.logs.readers.column_guessing import REQUIRED
 from mining.engines.logs.readers.columns import guess_column, key_of
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.matching import cell_lengths, respelled
 from mining.engines.logs.recipes.proposing import hints
-from mining.engines.logs.recipes.proposing.case_tables import choose_cases
+from mining.engines.logs.recipes.proposing.case_tables import choose_cases, likeliest_key
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.linked_tables import LinkedTables
 from mining.engines.logs.recipes.proposing.links import Links
 from mining.engines.logs.recipes.proposing.names import table_name
 from mining.engines.logs.recipes.proposing.profiles import Profile
 from mining.engines.logs.recipes.proposing.single_table import single_table
-from mining.engines.logs.recipes.recipe import Recipe, TableRecipe
+from mining.engines.logs.recipes.recipe import MAX_TABLES, Recipe, TableRecipe
 from mining.engines.logs.recipes.table_files import SAMPLE_ROWS, TableFile, first_rows, joined_parts
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
@@ -48,21 +50,38 @@ def propose_for_table(name: str, table: Table, guessed: ReadOptions, given: Read
 
 def propose_for_tables(tables: dict[str, list[TableFile]], given: ReadOptions) -> Recipe:
     """Return a recipe for several tables. If it cannot tell what a case is, none of them gives anything."""
+    limits.check(len(tables), MAX_TABLES, "different tables", "Give only those that the log needs.")
     profiles = [_profile(name, parts, given) for name, parts in tables.items()]
     _find_numbered_times(profiles, only_offsets=False)
     links = Links(profiles)
-    if cases := choose_cases(profiles, links, given.case):
+    cases = choose_cases(profiles, links, given.case)
+    recipe = (
+        None if cases and cases.lists_cases and not cases.rows else _with_joined_stays(profiles, given.case)
+    )
+    if cases and not recipe:
         recipe = LinkedTables(profiles, links, cases).recipe()
-    else:
-        recipe = Recipe(
-            tables=tuple(TableRecipe(name=each.name, columns=tuple(each.columns)) for each in profiles)
-        )
+    recipe = recipe or Recipe(
+        tables=tuple(TableRecipe(name=each.name, columns=tuple(each.columns)) for each in profiles)
+    )
     kept = []
     for table, profile in zip(recipe.tables, profiles, strict=True):
         if sum(_column_keys(other.table) == _column_keys(profile.table) for other in profiles) > 1:
             table = table.model_copy(update={"cell_lengths": cell_lengths(profile.table)})
         kept.append(table)
     return _with_settings(recipe.model_copy(update={"tables": tuple(kept)}), profiles)
+
+
+def _with_joined_stays(profiles: Sequence[Profile], wanted: str | None) -> Recipe | None:
+    """Return the recipe in which the cases are those of a table that repeats each stay on several rows."""
+    for table in profiles:
+        if len(table.moments) > 2 and (key := likeliest_key(table)) and (parts := table.split(key)):
+            stays, rows = parts
+            tables = [stays if each is table else each for each in profiles]
+            links = Links(tables)
+            cases = choose_cases(tables, links, wanted)
+            if cases and cases.table is stays and cases.lists_cases and cases.key is stays.columns[key.name]:
+                return LinkedTables(tables, links, replace(cases, rows=rows)).recipe()
+    return None
 
 
 def tables_of(files: Sequence[TableFile]) -> dict[str, list[TableFile]]:

@@ -1,17 +1,25 @@
 """A recipe: how tables become an event log. It is portable JSON, and imports no polars."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal, Self
 
 from pydantic import ValidationError, model_validator
 
 from careweb.errors import Refusal
+from mining.engines.logs import limits
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.words import quoted
 
 FORMAT_VERSION = 1
+MAX_BYTES = 2_000_000
+MAX_TABLES = 100
+MAX_STEPS = 500  # Of events and filters, in all tables.
+MAX_ATTRIBUTES = 2_000
+MAX_LOOKUPS = 300  # A look-up counts again for each table that reaches it through others.
 TAKES = {
     "first": "The first value",
     "last": "The last value",
@@ -60,7 +68,7 @@ class EventStep(Times):
     drop_stray_ends: bool = parameter(
         False,
         "Drop stray ends",
-        "Keep an event without its end, if that is before its start or after the stay",
+        "Keep an event without its end, if that is before its start or well after the stay",
         advanced=True,
     )
 
@@ -113,7 +121,9 @@ class TableRecipe(Parameters):
     """What one table gives. With no events and no attributes, it is a look-up table or is not used."""
 
     name: str = parameter(..., "Name", "What the recipe calls the table", min_length=1)
-    columns: tuple[str, ...] = parameter(..., "Columns", "The columns by which its files are recognised")
+    columns: tuple[str, ...] = parameter(
+        ..., "Columns", "The columns by which its files are recognised", max_length=limits.COLUMNS
+    )
     case: str = parameter("", "Case", "The column with the case's key")
     patient: str = parameter(
         "", "Patient", "The column with the patient. A row with no case goes to the stay that contains it"
@@ -156,6 +166,9 @@ class Recipe(Parameters):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         names = [table.name for table in self.tables]
+        _check_size(len(names), MAX_TABLES, "tables")
+        _check_size(sum(len(each.events + each.filters) for each in self.tables), MAX_STEPS, "steps")
+        _check_size(sum(len(each.attributes) for each in self.tables), MAX_ATTRIBUTES, "attributes")
         for name in names:
             if names.count(name) > 1:
                 raise ValueError(f"Two tables are called {quoted(name)}.")
@@ -166,6 +179,8 @@ class Recipe(Parameters):
             raise ValueError("Choose the column with the stay’s start.")
         if self.stay and not self.case_table:
             raise ValueError("Choose the table of cases, which holds the stay's start and end.")
+        paths = (path for name in names for path in self._lookup_paths((name,)))
+        _check_size(len(list(islice(paths, MAX_LOOKUPS + 1))), MAX_LOOKUPS, "look-ups")
         for table in self.tables:
             self._check_columns(table)
         return self
@@ -173,6 +188,8 @@ class Recipe(Parameters):
     def _check_columns(self, table: TableRecipe) -> None:
         if len({lookup.table for lookup in table.lookups}) < len(table.lookups):
             raise ValueError(f"{quoted(table.name)} can look up each other table only once.")
+        if len(set(table.columns)) < len(table.columns):
+            raise ValueError(f"{quoted(table.name)} lists a column twice.")
         known = set(self.columns_of(table.name))
         stay = self.stay.time_columns if self.stay and table.name == self.case_table else []
         for column in [*table.named_columns(), *stay]:
@@ -183,20 +200,21 @@ class Recipe(Parameters):
             if len(lookup.keys) != len(lookup.columns) or not set(lookup.keys) <= set(keys):
                 raise ValueError(f"Choose a key of {quoted(lookup.table)} for each column that is looked up.")
 
+    def _lookup_paths(self, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+        """Yield each chain of look-ups that goes on from this one."""
+        for lookup in self.table(path[-1]).lookups:
+            if lookup.table in path:
+                raise ValueError(f"{quoted(lookup.table)} is looked up in itself.")
+            yield (*path, lookup.table)
+            yield from self._lookup_paths((*path, lookup.table))
+
     def table(self, name: str) -> TableRecipe:
         return next(table for table in self.tables if table.name == name)
 
-    def columns_of(self, name: str, _through: tuple[str, ...] = ()) -> list[str]:
+    def columns_of(self, name: str) -> list[str]:
         """Return a table's own columns, then those that its look-ups bring."""
-        if name in _through:
-            raise ValueError(f"{quoted(name)} is looked up in itself.")
-        table = self.table(name)
-        brought = [
-            f"{lookup.table}.{column}"
-            for lookup in table.lookups
-            for column in self.columns_of(lookup.table, (*_through, name))
-        ]
-        return [*table.columns, *brought]
+        paths = [(name,), *self._lookup_paths((name,))]
+        return [".".join([*path[1:], column]) for path in paths for column in self.table(path[-1]).columns]
 
     def needed_columns(self, name: str) -> set[str]:
         """Return the columns of a table that its own steps use, or those of tables that look it up."""
@@ -255,8 +273,10 @@ class Recipe(Parameters):
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
+        if len(text) > MAX_BYTES:
+            raise Refusal(f"The file is past the limit of {MAX_BYTES:,} bytes for a recipe.")
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate_json(text.removeprefix(BOM_UTF8) if isinstance(text, bytes) else text)
         except ValidationError as invalid:
             first = invalid.errors()[0]
             if first["type"] == "json_invalid":
@@ -268,3 +288,8 @@ class Recipe(Parameters):
             cause = first["msg"].removeprefix("Value error, ").rstrip(".")
             message = f"The recipe is not valid{f' at {quoted(place)}' if place else ''}: {cause}."
             raise InvalidParameter("recipe", message) from invalid
+
+
+def _check_size(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise ValueError(f"A recipe may have at most {limit:,} {what}.")

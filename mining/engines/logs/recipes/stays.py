@@ -28,17 +28,11 @@ class Stays:
         Of stays that overlap, the one that started last is taken. An open stay lasts until the next starts.
         """
         cases, offsets, ends = self._by_patient
-        starts, found = self.start[cases], np.full(len(patients), NO_CASE)
-        rows = np.flatnonzero(patients != NO_CASE)
+        found, rows = np.full(len(patients), NO_CASE), np.flatnonzero(patients != NO_CASE)
         first = offsets[patients[rows]]
-        place = _first_after(starts, first, offsets[patients[rows] + 1], latest[rows]) - 1
-        longest = _running_maximum(ends, offsets)
-        while len(rows):
-            may_hold = (place >= first) & (longest[place] >= earliest[rows]) if len(cases) else place >= first
-            rows, place, first = rows[may_hold], place[may_hold], first[may_hold]
-            holds = ends[place] >= earliest[rows]
-            found[rows[holds]] = cases[place[holds]]
-            rows, place, first = rows[~holds], place[~holds] - 1, first[~holds]
+        place = _first_after(self.start[cases], first, offsets[patients[rows] + 1], latest[rows]) - 1
+        place = _last_reaching(ends, first, place, earliest[rows])
+        found[rows[place >= first]] = cases[place[place >= first]]
         return found
 
     @cached_property
@@ -65,8 +59,13 @@ def _first_after(starts: Ints, low: Ints, high: Ints, times: Ints) -> Ints:
     return low
 
 
-def _running_maximum(values: Ints, offsets: Ints) -> Ints:
-    """Return the largest value so far within each group. Ranks leave room to lift each above the last."""
-    distinct, ranks = np.unique(values, return_inverse=True)
-    lift = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets)) * len(distinct)
-    return distinct[np.maximum.accumulate(ranks + lift) - lift]
+def _last_reaching(ends: Ints, low: Ints, high: Ints, times: Ints) -> Ints:
+    """Return the last place up to `high` whose end is not before the time, or else one below `low`."""
+    # Level k holds the latest of the 2**k ends up to each place, so one step passes a run of early ends.
+    levels, places = [ends], high.copy()
+    while (width := 1 << len(levels) - 1) <= (high - low).max(initial=0):
+        levels.append(np.append(levels[-1][:width], np.maximum(levels[-1][width:], levels[-1][:-width])))
+    for level, latest in reversed(list(enumerate(levels))):
+        rows = np.flatnonzero(places >= low)
+        places[rows[latest[places[rows]] < times[rows]]] -= 1 << level
+    return places

@@ -111,7 +111,7 @@ def naming(files: Collection[str]) -> Iterator[None]:
     try:
         yield
     except Refusal as refusal:
-        if files:
+        if len(files):
             refusal.args = (f"In {listed(files, 3)}: {refusal}",)
         raise
 

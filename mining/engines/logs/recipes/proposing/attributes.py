@@ -9,10 +9,8 @@ from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.events import label_of
 from mining.engines.logs.recipes.proposing.names import noun_for
-from mining.engines.logs.recipes.proposing.profiles import Profile, mean
+from mining.engines.logs.recipes.proposing.profiles import MIN_ROWS_TO_JUDGE, Profile, mean
 from mining.engines.logs.recipes.recipe import Attribute
-
-MIN_ROWS_TO_JUDGE = 20
 
 
 def facts_of(table: Profile, taken: Collection[str], prefix: str = "") -> list[Attribute]:
@@ -41,7 +39,11 @@ def lists_of(
     free = [
         each
         for each in free
-        if each is not order and not (each.is_whole_number and each.is_unique and each.count > 5)
+        if not (
+            each is order
+            or each.names_patients
+            or (each.is_whole_number and each.is_unique and each.count > 5)
+        )
     ]
     listed = label_of([each for each in brought if each.filled > 0.9]) or max(
         free, key=lambda each: each.distinct * (1 + each.is_words), default=None
@@ -61,13 +63,31 @@ def lists_of(
 
 
 def _is_fact(table: Profile, column: Column) -> bool:
-    if not column.count or hints.PERSONAL(column.name):
+    if not column.count or column.names_patients or hints.NAME(column.name):
         return False
-    is_distinct = column.count >= MIN_ROWS_TO_JUDGE // 2 and column.distinct > 0.95 * column.count
+    is_distinct = (
+        column.count >= MIN_ROWS_TO_JUDGE // (4 if table.lists_people else 2)
+        and column.distinct > 0.95 * column.count
+    )
     if column.is_whole_number:
         is_long = column.is_counter or column.share("^.{5}") > 0.5 or hints.ANONYMOUS(column.name)
         return not (is_distinct and is_long and column.count >= MIN_ROWS_TO_JUDGE)
-    return not is_distinct or column.is_number or (column.is_words and not table.lists_people)
+    return column.is_number or not (is_distinct or _is_personal(table, column))
+
+
+def _is_personal(table: Profile, column: Column) -> bool:
+    """Return whether each person has a text of their own in the column, as with a name or an address."""
+    if column.count < MIN_ROWS_TO_JUDGE or column.distinct < 0.4 * column.count:
+        return False
+    marks = [table.birth.times] if table.birth else []
+    if column.is_words and not hints.ACTIVITY(column.name):
+        marks += [each.cells for each in table.key_columns if not (each.is_words or each.is_unique)]
+    for mark in marks:
+        rows = pl.DataFrame({"person": mark, "value": column.cells}).drop_nulls()
+        people = rows["person"].n_unique()
+        if 0.7 * people < column.distinct and rows.n_unique() < 1.05 * people:
+            return True
+    return False
 
 
 def _orders_rows(column: Column, cases: Column) -> bool:

@@ -1,5 +1,6 @@
 """Finds what a case is: the rows of a table of stays, or else a key that the tables share."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,8 +10,10 @@ from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.links import Link, Links
-from mining.engines.logs.recipes.proposing.profiles import USUAL, Profile, mean, median
-from mining.engines.time_units import DAY
+from mining.engines.logs.recipes.proposing.profiles import USUAL, Profile, mean, median, spread
+from mining.engines.time_units import DAY, HOUR
+
+MAX_ROWS_PER_CASE = 1.5  # In a sheet of visits that names only the patient, some of whom come again.
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class CaseChoice:
     key: Column | None  # None in a table of stays that does not number them.
     patient: Column | None = None
     lists_cases: bool = True
+    rows: Profile | None = None  # What differs between a case's rows, if the table has several.
 
 
 def choose_cases(profiles: Sequence[Profile], links: Links, wanted: str | None) -> CaseChoice | None:
@@ -28,7 +32,35 @@ def choose_cases(profiles: Sequence[Profile], links: Links, wanted: str | None) 
     scored = [found for table in profiles if (found := _as_stays(table, profiles, links, wanted))]
     if scored:
         return max(scored, key=lambda found: found[0])[1]
-    return _shared_key(profiles, links, wanted)
+    moves = (_as_moves(table, profiles, links) for table in profiles if not wanted)
+    return next(filter(None, moves), None) or _shared_key(profiles, links, wanted)
+
+
+def likeliest_key(table: Profile) -> Column | None:
+    """Return the key whose rows lie closest together in time, or else one that tells the rows apart."""
+    if not table.moments:
+        return None
+    keys = [each for each in table.key_columns if each.filled > 0.95 and not (each.is_words or each.is_unit)]
+    times = max(table.moments, key=lambda moment: moment.filled >= USUAL).times
+
+    def duration(key: Column) -> float:
+        rows = pl.DataFrame({"key": key.keys, "time": times})
+        spans = rows.group_by("key").agg(span=pl.max("time") - pl.min("time"), rows=pl.len())
+        return median(spans.filter(pl.col("rows") > 1)["span"])
+
+    several = [each for each in keys if 1 < each.distinct < each.count / MAX_ROWS_PER_CASE]
+    several = [each for each in several if each.distinct > 5 or hints.STAY(each.name) or not each.is_number]
+    if repeated := [each for each in several if duration(each) < spread(times) / 10]:
+        return min(repeated, key=lambda each: (not hints.STAY(each.name), duration(each), -each.distinct))
+    distinct = [
+        each
+        for each in keys
+        if each.distinct > each.count / MAX_ROWS_PER_CASE
+        and (not each.is_number or each.is_counter or hints.KEY(each.name) or each.share("^.{5}") > 0.9)
+    ]
+    return max(
+        distinct, key=lambda each: (each.is_unique, hints.STAY(each.name), not each.is_counter), default=None
+    )
 
 
 def _as_stays(
@@ -60,7 +92,28 @@ def _as_stays(
     is_stay = score > 0 or (bool(table.span) and (has_episodes or is_named))
     if 2 * reached < timed or not is_stay or not (reached or table.span):
         return None
-    return score + 0.6 * is_named + 0.5 * bool(table.span) - 0.5 * (not key), CaseChoice(table, key, patient)
+    if table.span:  # Of a stay and the operation in it, the stay is the longer.
+        score += 0.5 + 0.2 * math.log10(1 + table.span[0].until(table.span[1]) / HOUR)
+    return score + 0.6 * is_named + 0.2 * bool(patient) - 0.5 * (not key), CaseChoice(table, key, patient)
+
+
+def _as_moves(table: Profile, profiles: Sequence[Profile], links: Links) -> CaseChoice | None:
+    """Take stays from a table of their parts, if another table has only the patient to go by."""
+    key = likeliest_key(table)
+    if not key or key.is_unique or table.lists_people or hints.PATIENT(key.name):
+        return None
+    if not any(each.is_words and each.is_move for each in table.columns.values()) and not (
+        hints.STAY(key.name) and table.span
+    ):
+        return None
+    others = [other for other in profiles if other is not table]
+    patient = _patient(table, key, others, links)
+    timed = [other for other in others if other.moments and not other.lists_people]
+    if patient and any(
+        links.best(each, table, patient) and not links.best(each, table, key) for each in timed
+    ):
+        return CaseChoice(table, key, patient, rows=table)
+    return None
 
 
 def _weight(other: Profile, table: Profile, key: Column, others: Sequence[Profile], links: Links) -> float:
@@ -102,6 +155,7 @@ def _patient(table: Profile, key: Column | None, others: Sequence[Profile], link
 
     columns = [each for each in table.key_columns if each is not key and each.filled >= 0.9]
     columns = [each for each in columns if hints.PATIENT(each.name) or not (each.is_words or each.is_counter)]
+    columns = [each for each in columns if not each.names_patients] or columns
     best = max(columns, key=merit, default=None)
     return best if best and merit(best) else None
 

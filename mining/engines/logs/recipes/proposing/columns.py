@@ -8,21 +8,25 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.readers.time_of_day import without_date
 from mining.engines.logs.readers.times import share_of_dates, without_blanks
-from mining.engines.logs.recipes.keys import as_keys
+from mining.engines.logs.recipes.keys import as_keys, loose_keys
 from mining.engines.logs.recipes.proposing import hints
 
 CELLS = 200  # Spread over the sample, they tell a column's kind.
+DATE_CELLS = 40
 
 _CLOCK = r"(?i)^(?:[01]?[0-9]|2[0-4])[:h][0-5][0-9](?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[01]?[0-9]|2[0-3])\.?[0-5][0-9]$"
 _DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01|30.12.1899|12.30.1899|01.01.1900)"
+_DATE = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|\p{L}{3}.*[0-9]{2}"
+_COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{6}"
 _NUMBER = r"^[<>≤≥=]*\s?[-+]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)$"
 _UNIT = (
     r"(?i)^(?:[%°]\w?|[mµunpk]?(?:g|l|mol|eq|iu|ie|u|m|s|pa)|dl|fl|cm|units?|bpm|mm ?\[?hg\]?|cel|"
     r"sec|min|mcg|\{.*\}|[^ ]{0,8}/[^ ]{1,12})$"
 )
 _ANSWER = r"(?i)^(?:[a-z]|yes|no|true|false|ja|nein|nee|oui|non|si)$"
-_PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn)\b"
+_MOVE = r"(?i)^(?:transfer|admi|disch|verleg|aufnahme|entlass|mutation|entr[eé]e|sortie|traslad|overpl)"
+_PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn|dra|dott|drs)\b|^\p{L}{2,4}\. \p{L}"
 
 
 class Column:
@@ -35,7 +39,7 @@ class Column:
         self._some = self.cells.drop_nulls().gather_every(self.count // CELLS + 1)
 
     def share(self, pattern: str) -> float:
-        return self._some.str.contains(pattern).sum() / max(len(self._some), 1)
+        return _share(self._some, pattern)
 
     @cached_property
     def distinct(self) -> int:
@@ -47,18 +51,26 @@ class Column:
         return self.filled >= 0.95 and self.distinct >= 0.98 * self.count
 
     @cached_property
+    def _figures(self) -> pl.Series:
+        """Return some cells, less the few words that a sheet has in place of a time, such as "not done"."""
+        has_digits = self._some.str.contains("[0-9]")
+        return self._some.filter(has_digits) if self._some.filter(~has_digits).n_unique() <= 5 else self._some
+
+    @cached_property
     def is_clock(self) -> bool:
-        if self.share(_DUMMY_DATE) > 0.8:
-            return bool(without_date(self._some).str.contains(_CLOCK).mean())
-        is_bare = (
-            hints.CLOCK(self.name) and self.share(_BARE_CLOCK) > 0.9 and self.share(r"^0|\.|^.{4}$") > 0.5
-        )
-        return self.share(_CLOCK) > 0.7 or is_bare
+        cells = self._figures
+        if _share(cells, _DUMMY_DATE) > 0.8:
+            return bool(without_date(cells).str.contains(_CLOCK).mean())
+        is_bare = hints.CLOCK(self.name) and _share(cells, _BARE_CLOCK) > 0.9
+        return _share(cells, _CLOCK) > 0.7 or (is_bare and _share(cells, r"^0|\.|^.{4}$") > 0.5)
 
     @cached_property
     def is_dated(self) -> bool:
-        may_be = self.share(r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[0-9] ?\p{L}{3}.*[0-9]{2}|^[12][0-9]{7}") > 0.7
-        return may_be and not self.is_clock and share_of_dates(self._some) > 0.7
+        cells = self._figures
+        is_compact = _share(cells, _COMPACT_DATE) > 0.7 and not hints.KEY(self.name)
+        if not (is_compact or _share(cells, _DATE) > 0.7) or self.is_clock:
+            return False
+        return share_of_dates(cells.gather_every(len(cells) // DATE_CELLS + 1)) > 0.7
 
     @property
     def is_time(self) -> bool:
@@ -84,17 +96,35 @@ class Column:
         return is_text and not (is_key or self.is_time or self.is_unit)
 
     @cached_property
+    def is_free_text(self) -> bool:
+        """Return whether it holds sentences, few of which repeat."""
+        return self.count >= 8 and self.distinct > 0.9 * self.count and self.share(r"^(?:[^ ]+ ){3}") > 0.8
+
+    @cached_property
+    def is_move(self) -> bool:
+        """Return whether its cells are such as "admit", "transfer" and "discharge"."""
+        return self.share(_MOVE) > 0.4
+
+    @cached_property
     def names_people(self) -> bool:
         return self.share(_PERSON) > 0.5 or hints.STAFF(self.name)
 
     @cached_property
+    def names_patients(self) -> bool:
+        """Return whether it is headed as a patient's name, address or the like."""
+        return hints.PERSONAL(self.name) or (self.is_words and hints.WHO(self.name))
+
+    @cached_property
     def may_be_key(self) -> bool:
-        is_odd = self.share(r" .* |^.{65}") > 0.2 or self.share(r"^-?[0-9]*[.,][0-9]*[1-9]") > 0.5
+        is_odd = (
+            self.share(r"\p{L}.* .* | .* .*\p{L}|^.{65}") > 0.2
+            or self.share(r"^-?[0-9]*[.,][0-9]*[1-9]") > 0.5
+        )
         return self.count > 0 and not (is_odd or self.is_time) and self.share(_ANSWER) < 0.9
 
     @cached_property
     def keys(self) -> pl.Series:
-        return as_keys(self.cells)
+        return loose_keys(as_keys(self.cells))
 
     @cached_property
     def hashes(self) -> NDArray[np.uint64]:
@@ -114,3 +144,7 @@ class Column:
         if self.integers is None or not self.is_unique:
             return False
         return bool(self.integers[-1] - self.integers[0] < 1.2 * len(self.integers))
+
+
+def _share(cells: pl.Series, pattern: str) -> float:
+    return cells.str.contains(pattern).sum() / max(len(cells), 1)

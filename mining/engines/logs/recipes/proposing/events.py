@@ -12,14 +12,19 @@ from mining.engines.logs.readers.lifecycle import holds_transitions
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.names import event_name, noun_for, stem_of
-from mining.engines.logs.recipes.proposing.profiles import Moment, Profile, mean
+from mining.engines.logs.recipes.proposing.profiles import (
+    MIN_ROWS_TO_JUDGE,
+    Moment,
+    Profile,
+    is_constant,
+    mean,
+)
 from mining.engines.logs.recipes.recipe import EventStep
 
 MAX_KINDS = 8
 MAX_CATEGORIES = 60
 MAX_ATTRIBUTES = 6
 LABEL_OF_CODE = 2.5  # The merit of a name that a look-up table gives a code.
-_MOVE = r"(?i)^(?:transfer|admi|disch|verleg|aufnahme|entlass|mutation|entr[eé]e|sortie|traslad|overpl)"
 
 
 def milestones(table: Profile, moments: Sequence[Moment], *, is_alone: bool) -> list[EventStep]:
@@ -51,19 +56,23 @@ def events_of(
     times = {name for moment in table.all_moments for name in (moment.column, moment.clock)}
     free = [each for each in table.columns.values() if each.name not in {*taken, *times} and not each.is_time]
     lifecycle = next((each for each in free if each.is_words and holds_transitions(each.cells)), None)
-    free = [each for each in free if each is not lifecycle]
+    free = [
+        each for each in free if not (each is lifecycle or each.is_free_text or _names_patients(each, cases))
+    ]
     moments = table.moments
     rows_per_case = table.height if cases is None else cases.count() / max(cases.drop_nulls().n_unique(), 1)
     start, end = _start_and_end(moments)
     activity = _activity(free, brought, cases, start, end)
     is_list_of_steps = len(moments) > 2 and (rows_per_case < 2 or not activity)
-    if is_list_of_steps or (len(moments) == 2 and not end):
+    if is_list_of_steps or (len(moments) == 2 and not end and start is moments[0]):
         steps = milestones(table, moments, is_alone=is_alone)
         details: dict[str, Any] = {"attributes": _attributes([*activity, *free, *brought])}
         if not is_list_of_steps and rows_per_case >= 2:
             details = {"activity": tuple(column.name for column in activity)}
         return [step.model_copy(update=details) for step in steps]
-    free = [each for each in [*free, *brought] if each not in activity]
+    # A number in a look-up table, such as a price, is the same for every row and so no result.
+    free += [each for each in brought if not each.is_number or hints.RANGE(each.name)]
+    free = [each for each in free if each not in activity]
     results, unit = _results(free, bool(activity), has_end=end is not None)
     resource = guess_column([each.name for each in free], synonyms.RESOURCE) or next(
         (each.name for each in free if each.names_people and each.is_words), ""
@@ -100,6 +109,7 @@ def label_of(columns: Sequence[Column]) -> Column | None:
 
 def _start_and_end(moments: Sequence[Moment]) -> tuple[Moment, Moment | None]:
     usual = [each for each in moments if each.filled >= 0.8 * max(other.filled for other in moments)]
+    usual = [each for each in usual if not hints.REQUEST(each.name)] or usual  # It was done later.
     start = next((each for each in usual if hints.START(each.name)), usual[0])
     later = [each for each in moments[moments.index(start) + 1 :] if not hints.DEATH(each.name)]
     ends = [each for each in later if each.column == start.column or _follows(start, each)]
@@ -124,6 +134,10 @@ def _activity(
     ]
     if move := _kind_and_place(named, _are_consecutive(cases, start, end)):
         return move
+    numbers = [each for each in free if _is_measured(each)]
+    if len(numbers) > 2 and not any(each.is_unit or hints.RESULT(each.name) for each in free):
+        named = [each for each in named if each.filled > 0.98]  # Each column is a measurement of its own.
+    value = max(numbers, key=lambda each: (hints.RESULT(each.name), not each.is_whole_number), default=None)
     labels = {label_of([each for each in brought if _source(each) == _source(column)]) for column in brought}
 
     def merit(column: Column) -> float:
@@ -131,24 +145,61 @@ def _activity(
         score = 3 * column.filled + min(math.log(column.distinct), 4) / 2 + 1.5 * hints.ACTIVITY(name)
         score += LABEL_OF_CODE * (column in labels) + _has_code(column, free)
         score -= (
-            2 * (hints.ASIDE(name) or hints.RESULT(name))
-            + 2 * column.share("^[0-9]")
-            + hints.PERSONAL(name) / 2
+            2 * (hints.ASIDE(name) or hints.RESULT(name)) + 2 * column.share("^[0-9]") + hints.NAME(name) / 2
         )
+        if value:  # A test's name stands before its value, and tells roughly what that is.
+            score += 2 * _explained(value, column) + 0.5 * (column in free[: free.index(value)][-1:])
         score -= 3 * (column.count > 50 and column.distinct > 0.7 * column.count)  # Free text.
         return score - 2 * (column.distinct > 1 and _is_constant(column, cases))
 
-    if (best := max(named, key=merit, default=None)) and merit(best) > 2.5:
-        return [best]
-    codes = [each for each in free if each.may_be_key and each.filled > 0.9 and not each.is_unit]
+    best = max(named, key=merit, default=None)
+    best = best if best and merit(best) > 2.5 else None
+    if not best or best.distinct == 1:
+        best = _activity_code(free, cases) or best
+    return [best] if best else []
+
+
+def _activity_code(free: Sequence[Column], cases: pl.Series | None) -> Column | None:
+    """Return the codes that stand in for names, in a table that has none."""
+
+    def is_named(column: Column) -> bool:
+        return hints.ACTIVITY(column.name) or hints.CODE(column.name)
+
     codes = [
         each
-        for each in codes
-        if hints.ACTIVITY(each.name) or "code" in each.name.lower() or not each.is_number
+        for each in free
+        if each.may_be_key
+        and each.filled > 0.9
+        and (is_named(each) or not each.is_number)
+        and not (each.is_unit or each.names_people or _is_constant(each, cases))
+        and 1 < each.distinct <= max(each.count / 2, 3)
     ]
-    return [
-        each for each in codes if each.distinct <= max(each.count / 2, 3) and not _is_constant(each, cases)
-    ][:1]
+    return max(codes, key=is_named, default=None)
+
+
+def _is_measured(column: Column) -> bool:
+    is_key = column.is_whole_number and column.is_unique and column.count > MIN_ROWS_TO_JUDGE
+    return column.is_number and not (is_key or hints.NOT_RESULT(column.name))
+
+
+def _explained(value: Column, groups: Column) -> float:
+    """Return the share of the variance in the values' ranks that the groups explain, beyond chance."""
+    ranks = value.cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).rank()
+    rows = pl.DataFrame({"rank": ranks, "group": groups.cells}).drop_nulls()
+    spare = rows.height - rows["group"].n_unique()
+    if spare < MIN_ROWS_TO_JUDGE or rows["rank"].n_unique() < 2:
+        return 0
+    rank = pl.col("rank")
+    return max(
+        rows.select(1 - (rank - rank.mean().over("group")).pow(2).sum() / spare / rank.var()).item(), 0
+    )
+
+
+def _names_patients(column: Column, cases: pl.Series | None) -> bool:
+    """Return whether it is headed as a name or an address, or most cases have a text of their own in it."""
+    if column.names_patients or cases is None or not column.is_words:
+        return column.names_patients
+    return column.distinct > max(cases.n_unique() / 2, MAX_KINDS) and is_constant(column.cells, cases)
 
 
 def _source(column: Column) -> str:
@@ -157,7 +208,7 @@ def _source(column: Column) -> str:
 
 def _kind_and_place(named: Sequence[Column], are_consecutive: bool) -> list[Column]:
     for kind in (each for each in named if each.filled > 0.98 and 1 < each.distinct <= MAX_KINDS):
-        is_move = kind.share(_MOVE) > 0.4
+        is_move = kind.is_move
         places = [each for each in named if each is not kind]
         place = max(places, key=lambda each: (hints.PLACE(each.name), each.distinct), default=None)
         is_named = hints.KIND(kind.name) and not hints.PLACE(kind.name)
@@ -186,20 +237,13 @@ def _has_code(column: Column, others: Sequence[Column]) -> bool:
 
 
 def _is_constant(column: Column, cases: pl.Series | None) -> bool:
-    """Return whether the column hardly varies within cases that have several rows."""
-    if cases is None:
-        return False
-    rows = pl.DataFrame({"case": cases, "value": column.cells}).drop_nulls()
-    count = rows["case"].n_unique()
-    return rows.height > 2 * count and rows.n_unique() <= 1.02 * count
+    return cases is not None and is_constant(column.cells, cases)
 
 
 def _results(free: Sequence[Column], has_activity: bool, has_end: bool) -> tuple[tuple[str, ...], str]:
     """Return the columns with results, and that of their unit."""
     unit = next((each for each in free if each.is_unit), None)
-    numbers = [each for each in free if each.is_number and not hints.NOT_RESULT(each.name)]
-    numbers = [each for each in numbers if not (each.is_whole_number and each.is_unique and each.count > 20)]
-    numbers = [each for each in numbers if "." not in each.name or each.name[-1] == "." or " " in each.name]
+    numbers = [each for each in free if _is_measured(each)]
     named = [
         each
         for each in free

@@ -20,30 +20,38 @@ STAY = Hint(
     r"aufenthalt, opname, ricover, ingreso, \bcase, \bcaso, \bcsn, \bnda\b, hospitali"
 )
 PATIENT = Hint(
-    r"patient(?! ?(?:unit|health|visit|stay|enc)), \bpat\b, \bpat ?(?:id|nr), subject, person, "
-    r"pa[cz]ient, \bmrn, \bipp\b, \bnhs, pid\b, hospital n[ou], \bnhc\b"
+    r"patient(?! ?(?:unit|health|visit|stay|enc)), \bpat\b, \bpat ?(?:id|nr), subject, person, pa[cz]ient, "
+    r"\bmrn, \bipp\b, \bnhs, pid\b, hospital n[ou], \bnhc\b"
 )
 ANONYMOUS = Hint(
     r"^(?:row |record |lfd )?(?:id|no|nr|num|number|key|index|code|pk)$, "
     r"^(?:[a-z]|col|column|field|var) ?\d*$"
 )
 BIRTH = Hint(
-    r"birth, \bdob\b, \bborn, naiss, \bddn\b, geburt, \bgeb\b, gebdat, geboorte, nacim, nascit, nascim, "
+    r"birth, \bdob\b, \bborn, \bnais, \bddn\b, geburt, \bgeb\b, gebdat, geboorte, nacim, nascit, nascim, "
     r"fodd, fodsel"
 )
 DEATH = Hint(
-    r"death, \bdod\b, \bdied, deceas, deces, \btod, sterbe, verstorben, overl, defunc, fallec, exitus, "
-    r"obito"
+    r"death, \bdod\b, \bdied, deceas, deces, \btod, sterbe, verstorben, overl, defunc, fallec, exitus, obito"
 )
 RECORDED = Hint(
-    r"store, \bentered, updat, modif, creat, verif, valida, insert, \bload, export, extract, revised, "
-    r"saisie, erfass, \bmaj\b"
+    r"\bstore, report run, "
+    r"^(?:date |time )?(?:entered|inserted|loaded|extracted|modified|created|changed|edited)"
+    r"(?: on| at| date| time)*$, "
+    r"(?:data|record|row|form|etl|last) ?(?:entry|enter|insert|load|modif|chang|edit|complet|submit|sav), "
+    r"(?:\bload|extract|insert|modif\w*|creat(?:e|ed|ion)|\brun) ?(?:date|time|dt|ts|on\b|at\b), upda?t, "
+    r"locked, (?:beg|end) effective, valid (?:from|until|to), export, refresh, verif, valida, authori[sz], "
+    r"revised, saisie, creation, modification, \bmaj\b, mise a jour, erfass, andert, anderung, angelegt, "
+    r"freigabe, gewijzigd, \bmut(?:atie)? ?dat, aangemaakt, modific, actualiz, aggiorn"
 )
+KEY = Hint(r"\b(?:id|no|nr|num|key|[ck]ode)\b, (?:_|[a-z]{4})id$, number, nummer, numero")
 DURATION = Hint(
     r"durat, \bwait, \blos\b, length, elapsed, delay, \bto\b.*\bmin, dauer, duree, delai, duur, total"
 )
 CLOCK = Hint(r"time, heure, zeit, \bhora, \bora\b, tijd, \btid\b")
 NUMBERED_TIME = Hint(r"offset, time, date, \bdays?\b, \bhours?\b, \bmin(?:ute)?s?\b, second, elapsed")
+DISCHARGE = Hint(r"disch, entlass, sortie, ontsl, \balta\b, dimiss, utskriv, udskriv, \bdepart(?:ure|ed)?\b")
+REQUEST = Hint(r"order, request, booked, solicit, peticion, demande, anford, auftrag, aanvra, richiest")
 START = Hint(
     r"start, begin, debut, inicio, inizio, \bin ?time, \bfrom\b, \bvon\b, admit, admission, aufnahme, "
     r"entree, ingres"
@@ -53,28 +61,33 @@ END = Hint(
     r"sortie, eind, ontslag, \balta"
 )
 ACTIVITY = Hint(
-    r"activit, label, descr, libelle, bezeich, omschr, name, \bnom, test, drug, medi[ck], procedur, "
-    r"exam, item, event, \bacte, analy, leistung, verricht, treatment, prueba, farmac, parameter, string"
+    r"activit, label, descr, libelle, bezeich, omschr, name, \bnom, test, drug, medi[ck], procedur, exam, "
+    r"item, event, \bacte, analy, leistung, verricht, treatment, prueba, farmac, parameter, string"
 )
+CODE = Hint(r"[ck]ode, \bcd\b, codigo, codice")
 KIND = Hint(r"type, event, art$, \btyp, tipo, soort, movement, mouvement, bewegung")
 PLACE = Hint(r"unit, ward, station, service, afdeling, locat, depart, abteilung, reparto, unidad, servicio")
-RESULT = Hint(r"result, value, valeur, wert, valor, waarde, uitslag, ergebnis, risultat, esito")
+RESULT = Hint(r"result, value, \bval\b, valeur, wert, valor, waarde, uitslag, ergebnis, risultat, esito")
 NOT_RESULT = Hint(
-    r"cost, price, charge, cover, tari, \bid\b, id$, code, \bseq, \bref, \blow, \bhigh, upper, \bnr\b, "
-    r"\bno\b, \bkey"
+    r"cost, price, charge, cover, tari, \bid\b, id$, [ck]ode, \bcd\b, status, \bline, \bseq, \bref, \blow, "
+    r"\bhigh, upper, \bnr\b, \bno\b, \bkey"
 )
 RANGE = Hint(r"\bref, \brange, \bnorm, \blow(?:er)?\b, \bhigh\b, \bupper\b")
 STAFF = Hint(
-    r"doctor, nurse, physician, surgeon, clinician, provider, staff, \buser, \bby\b, arzt, medecin, "
-    r"medico, \barts\b, consultant"
+    r"doctor, nurse, physician, surgeon, clinician, provider, staff, \buser, \bby\b, arzt, medecin, medico, "
+    r"\barts\b, consultant"
 )
 ASIDE = Hint(
     r"reason, comment, \bnote, remark, flag, route, motif, grund, bemerk, categor, priorit, specimen, "
     r"frequen"
 )
+NAME = Hint(r"^(?:name|nom|naam|nombre|nome)$")  # Of a person or of a test, by its table.
+WHO = Hint(r"^(?:pa[tcz]iente?|person|client)$")
 PERSONAL = Hint(
-    r"^(?:patient |first |last |full |given |family |middle |maiden )?name$, "
-    r"^(?:first|last|middle|maiden|prefix|suffix)$, surname, forename, ^(?:pre)?nom$, vorname, nachname, "
-    r"naam$, ^nombre$, apellido, cognome, add?ress, street, phone, e ?mail, \bssn\b, passport, drivers, "
-    r"\blat(?:itude)?$, \blon(?:gitude)?$, \bzip, post ?code, \bplz\b, birthplace"
+    r"^(?:first|last|full|given|family|middle|maiden) ?name$, ^name (?:first|last|full), "
+    r"^(?:first|last|middle|maiden|prefix|suffix)$, surname, forename, prenom, vorname, nachname, "
+    r"\bpat(?:ient)? ?name, ^nom (?:usuel|de famille|patient), strasse, anschrift, straat, adres, "
+    r"direccion, domicilio, indirizzo, telef, next of kin, achternaam, voornaam, apellido, cognome, "
+    r"add?ress, street, phone, e ?mail, \bssn\b, passport, drivers, \blat(?:itude)?$, \blon(?:gitude)?$, "
+    r"\bzip, post ?code, \bplz\b, birthplace"
 )

@@ -8,7 +8,7 @@ import polars as pl
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.readers.log_builder import places_in
 from mining.engines.logs.readers.statuses import status_column
-from mining.engines.logs.recipes.keys import joint_keys
+from mining.engines.logs.recipes.keys import joint_keys, matching
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.attributes import facts_of, lists_of
 from mining.engines.logs.recipes.proposing.case_tables import CaseChoice
@@ -16,7 +16,7 @@ from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.events import events_of, label_of, milestones
 from mining.engines.logs.recipes.proposing.links import Link, Links
 from mining.engines.logs.recipes.proposing.profiles import Moment, Profile, mean, same_day
-from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of, usual_days
+from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of, stray_days
 from mining.engines.logs.recipes.recipe import Attribute, EventStep, Lookup, Recipe, TableRecipe
 from mining.engines.time_units import DAY
 
@@ -24,7 +24,7 @@ MAX_HOPS = 3
 MOSTLY_WITHIN = 0.7
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     """A table's recipe while it is worked out."""
 
@@ -32,6 +32,7 @@ class Draft:
     case: str = ""
     patient: str = ""
     link: Link | None = None  # The first step on its way to the case.
+    through: "Draft | None" = None  # The table by whose rows it reaches the case.
     closeness: float | None = None
     lookups: list[Lookup] = field(default_factory=list)
     brought: list[Column] = field(default_factory=list)
@@ -49,6 +50,9 @@ class Draft:
             *(name for each in self.lookups for name in each.columns),
         }
 
+    def looks_up(self, other: "Draft") -> bool:
+        return any(lookup.table == other.profile.name for lookup in self.lookups)
+
     def recipe(self) -> TableRecipe:
         parts = ("case", "patient", "lookups", "status", "events", "attributes")
         about = {"name": self.profile.name, "columns": self.profile.table.columns}
@@ -65,17 +69,27 @@ class LinkedTables:
         self._link_directly()
         for _ in range(MAX_HOPS):
             self._link_through_others()
-        linked = [
-            draft for draft in self.drafts.values() if draft.case or draft.patient or draft is self.main
-        ]
-        for draft in sorted(linked, key=lambda draft: draft is not self.main):
-            self._look_up_codes(draft, [other for other in self.drafts.values() if other not in linked])
+        drafts = sorted(self.drafts.values(), key=lambda draft: draft is not self.main)
+        linked = [draft for draft in drafts if draft.case or draft.patient or draft is self.main]
+        others = [draft for draft in drafts if draft not in linked]
+        for draft in linked:
+            if draft.profile is not self.cases.rows:
+                self._look_up_codes(draft, others)
             self._fill(draft)
+        if self.cases.rows:
+            own = Draft(self.cases.rows, self.main.case)
+            self._look_up_codes(own, [each for each in others if not self.main.looks_up(each)])
+            self._fill(own)
+            self.main.events += own.events
+            self.main.lookups += own.lookups
+            self.main.status = self.main.status or own.status
         self._name_attributes_apart()
         lists_cases = self.cases.lists_cases
         return Recipe(
             case_table=self.main.profile.name if lists_cases else "",
-            stay=stay_of(self.main.profile) if lists_cases else None,
+            stay=stay_of(self.main.profile, has_parts=self.cases.rows is self.main.profile)
+            if lists_cases
+            else None,
             tables=tuple(draft.recipe() for draft in self.drafts.values()),
         )
 
@@ -92,7 +106,7 @@ class LinkedTables:
                 by_case, by_patient = (by_case, None) if is_case else (None, by_patient)
             if by_case:
                 draft.case, draft.link, draft.closeness = by_case.column.name, by_case, by_case.closeness
-            if by_patient and (not by_case or draft.profile.moments):
+            if by_patient and (not by_case or (draft.profile.moments and _agree(by_case, by_patient))):
                 draft.patient, draft.link = by_patient.column.name, draft.link or by_patient
 
     def _link(self, profile: Profile, key: Column | None) -> Link | None:
@@ -107,12 +121,17 @@ class LinkedTables:
 
     def _link_through_others(self) -> None:
         """Link the tables that refer to rows of a linked table, as results do to their order."""
-        linked = [draft for draft in self.drafts.values() if draft.case and not draft.profile.lists_people]
+        linked = [
+            draft
+            for draft in self.drafts.values()
+            if (draft.case or (draft.patient and draft.profile.moments)) and not draft.profile.lists_people
+        ]
         for draft in self.drafts.values():
-            if draft.case or draft is self.main or draft.profile.lists_people:
+            if draft.case or draft.lookups or draft is self.main or draft.profile.lists_people:
                 continue
+            usable = [other for other in linked if other.case or not (draft.patient or other is self.main)]
             found = [
-                (link, other) for other in linked if (link := self.links.best(draft.profile, other.profile))
+                (link, other) for other in usable if (link := self.links.best(draft.profile, other.profile))
             ]
             found = [(link, other) for link, other in found if link.column.name != draft.patient]
             found = [(link, other) for link, other in found if not link.column.is_unique or link.score > 2.5]
@@ -125,11 +144,10 @@ class LinkedTables:
                     (link.key.name,),
                     with_columns=not draft.profile.moments,
                 )
-                draft.case, draft.link, draft.closeness = (
-                    f"{other.profile.name}.{other.case}",
-                    link,
-                    link.closeness,
-                )
+                prefix, draft.link, draft.through = f"{other.profile.name}.", link, other
+                draft.case, draft.closeness = other.case and prefix + other.case, link.closeness
+                if other.patient and other is not self.main:
+                    draft.patient = draft.patient or prefix + other.patient
 
     def _look_up_codes(self, draft: Draft, others: Sequence[Draft]) -> None:
         """Look up each code in the unlinked table that fits it best."""
@@ -143,8 +161,7 @@ class LinkedTables:
             if link.key.distinct >= 0.8 * link.key.count
         ]
         for link, other in sorted(found, key=lambda each: -each[0].score):
-            is_used = any(lookup.table == other.profile.name for lookup in draft.lookups)
-            if is_used or link.column.name in draft.taken:
+            if draft.looks_up(other) or link.column.name in draft.taken:
                 continue
             pairs = [(link.column.name, link.key.name)]
             if link.key.distinct < link.key.count:  # A code may be unique only with its version.
@@ -173,7 +190,7 @@ class LinkedTables:
             return
         theirs = other.profile.table.frame.with_columns(joint_keys(other.profile.table.frame, keys).alias(""))
         theirs = theirs.drop_nulls("").unique("", keep="first", maintain_order=True)
-        rows = places_in(joint_keys(draft.profile.table.frame, columns), theirs[""])
+        rows = matching(joint_keys(draft.profile.table.frame, columns), theirs[""])
         for column in other.profile.columns.values():
             if column.name not in {*keys, *other.taken}:
                 # A sample of a long table may hold few of the codes, so its own rows stand in.
@@ -189,22 +206,31 @@ class LinkedTables:
             or ""
         )
         if draft is self.main and self.cases.lists_cases:
-            draft.events = stay_events(profile, is_alone=False)
-            patient = [Attribute(name=draft.patient, column=draft.patient)] if draft.patient else []
-            draft.attributes += [*patient, *facts_of(profile, draft.taken), *self._labels(draft)]
+            has_parts = self.cases.rows is profile
+            draft.events = [] if has_parts else stay_events(profile, is_alone=False)
+            is_kept = draft.patient and not profile.columns[draft.patient].is_words  # Never a name.
+            patient = [Attribute(name=draft.patient, column=draft.patient)] if is_kept else []
+            draft.attributes += patient
+            draft.attributes += [] if has_parts else [*facts_of(profile, draft.taken), *self._labels(draft)]
             return
-        own = draft.link.column if draft.link else self.cases.key
-        assert own
+        own = draft.link.column if draft.link else profile.columns[draft.case]
         is_one_row = own.distinct >= 0.98 * own.count and (bool(draft.case) or not profile.moments)
-        if profile.lists_people or (is_one_row and not draft.case):
+        if profile.lists_people or (is_one_row and not (draft.case or draft.through)):
             draft.status = ""
-            draft.attributes += facts_of(profile, draft.taken)
+            draft.attributes += [*facts_of(profile, draft.taken), *self._labels(draft)]
             draft.events = milestones(profile, self._personal_moments(draft), is_alone=False)
         elif profile.moments or self._take_times_of_lookup(draft):
+            # What it repeats on all of a case's rows, such as the admission, is for the table of cases.
+            parts = profile.split(own) if self.cases.lists_cases and own.name == draft.case else None
             steps = events_of(
-                profile, own.keys, draft.taken | self._other_keys(draft), draft.brought, is_alone=False
+                parts[1] if parts else profile,
+                own.keys,
+                draft.taken | self._other_keys(draft),
+                draft.brought,
+                is_alone=False,
             )
-            draft.events = [self._held_to_stay(draft, step) for step in steps]
+            # Steps that have a column each are a pathway of their own, which may go on after the stay.
+            draft.events = steps if len(steps) > 1 else [self._held_to_stay(draft, steps[0])]
             if is_one_row and draft.link and draft.link.key is self.cases.key:
                 used = {name for step in steps for name in (*step.activity, step.unit, step.resource)}
                 draft.attributes += facts_of(profile, draft.taken | used)
@@ -220,11 +246,12 @@ class LinkedTables:
 
     def _take_times_of_lookup(self, draft: Draft) -> bool:
         """Give results that have no time of their own that of their order or specimen."""
-        through = self.drafts.get(draft.case.rpartition(".")[0]) if draft.lookups else None
-        has_numbers = any(
-            each.is_number and not each.is_whole_number for each in draft.profile.columns.values()
+        through = draft.through
+        has_results = any(
+            hints.RESULT(each.name) or (each.is_number and not each.is_whole_number)
+            for each in draft.profile.columns.values()
         )
-        if not (through and through.profile.moments and has_numbers):
+        if not (through and through.profile.moments and has_results):
             return False
         first, prefix = through.profile.moments[0], f"{through.profile.name}."
         times = pl.repeat(0, draft.profile.height, dtype=pl.Int64, eager=True)
@@ -292,7 +319,7 @@ class LinkedTables:
         is_within = (
             self.cases.lists_cases and self.cases.table.span and (draft.closeness or 0) >= MOSTLY_WITHIN
         )
-        days = usual_days(self.cases.table) if is_within else None
+        days = stray_days(self.cases.table) if is_within else None
         is_elsewhere = draft.closeness is not None and not is_within and bool(self.cases.lists_cases)
         has_end = bool(step.end or step.end_clock)
         return step.model_copy(update={"within_days": days, "drop_stray_ends": has_end and not is_elsewhere})
@@ -305,6 +332,15 @@ class LinkedTables:
                     name = f"{attribute.name} ({draft.profile.name})"
                     draft.attributes[place] = attribute.model_copy(update={"name": name})
                 names.add(attribute.name)
+
+
+def _agree(by_case: Link, by_patient: Link) -> bool:
+    """Return whether the rows that have a case name its patient. Small numbers also match by chance."""
+    own = pl.DataFrame({"case": by_case.column.keys, "own": by_patient.column.keys})
+    pairs = own.join(
+        pl.DataFrame({"case": by_case.key.keys, "listed": by_patient.key.keys}).unique("case"), on="case"
+    )
+    return pairs.is_empty() or mean(pairs["own"] == pairs["listed"]) > 0.8
 
 
 def _cycle(rows: pl.Series, count: int) -> pl.Series:

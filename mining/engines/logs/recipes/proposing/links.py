@@ -20,6 +20,7 @@ from mining.engines.time_units import DAY
 MAX_KEYS = 4000
 MAX_ROWS = 1000
 MAX_ROWS_PER_KEY = 200
+LONG_CODE = 100_000
 CLOSE = 0.3  # The share of rows, beyond chance, that must lie near those that they match.
 MARGIN = 2 * DAY
 
@@ -63,7 +64,8 @@ class Links:
         events = pl.DataFrame({"key": link.column.keys, "time": other.moments[0].times})
         pairs = events.join(pl.DataFrame({"key": link.key.keys, "born": first.times}), on="key")
         ages = pairs["time"] - pairs["born"]
-        first.is_birth = median(ages) > 3 * YEAR and mean(ages >= 0) > 0.95
+        if median(ages) > 3 * YEAR and mean(ages >= 0) > 0.95:
+            table.mark_birth(first)
 
 
 def _links(table: Profile, other: Profile) -> list[Link]:
@@ -82,7 +84,8 @@ def _link(table: Profile, column: Column, other: Profile, key: Column) -> Link |
         is_named and (found >= 0.1 or other.share < 1)
     ):
         return None
-    is_by_chance = hits / len(some) < 3 * _density(column, key) or (column.integers is not None and hits < 3)
+    is_few = column.integers is not None and hits < (2 if column.integers[0] > LONG_CODE else 3)
+    is_by_chance = is_few or hits / len(some) < 3 * _density(column, key)
     reach = min(_reach(column, key) * other.share / table.share, 1) if is_by_chance else 1
     if not (key.is_unique or is_named or column.distinct >= 5):
         return None

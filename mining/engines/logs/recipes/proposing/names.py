@@ -4,21 +4,25 @@ import re
 
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.readers.dates import MONTHS
+from mining.engines.logs.recipes.proposing import hints
 
-_WORD = re.compile(r"[^\W\d_]+|\d+")
+_WORD = re.compile(r"(?:\b[^\W\d_]-)?[^\W\d_]+|\d+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FILE_WORDS = {"export", "extract", "tbl", "table", "data", "file", "sheet", "part", "teil", "icd", "t", "q"}
 _TIME_WORDS = (
     "timestamp|datetime|time|date|dttm|offset|zeitpunkt|datum|uhrzeit|zeit|heure|fecha|hora|tijdstip|tijd"
 )
-_TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|data|ora")
+_TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|f|data|ora")
 _JOINED_TIME_WORD = re.compile(rf"(?<=..)(?:{_TIME_WORDS})$")
 _ABBREVIATIONS = {
-    "adm": "admission", "admit": "admitted", "disch": "discharged", "dod": "death", "reg": "registration",
-    "arr": "arrival", "dep": "departure", "ed": "ED", "er": "ER", "icu": "ICU", "hosp": "hospital",
+    "adm": "admission", "admsn": "admission", "admit": "admitted", "disch": "discharged",
+    "dschrg": "discharge", "dod": "death", "reg": "registration", "arr": "arrival", "dep": "departure",
+    "ed": "ED", "er": "ER", "icu": "ICU", "hosp": "hospital", "ent": "entrée", "sor": "sortie",
+    "entlass": "entlassung", "entlassungs": "entlassung", "opn": "opname", "ontsl": "ontslag",
 }  # fmt: skip
 _PLACES = "ed|er|icu|unit|hospital|hosp"
 _JOINED = re.compile(rf"^({_PLACES})({'|'.join(_ABBREVIATIONS)}|in|out|discharge|stays?)$")
+_PERIOD = re.compile(r"\bQ[1-4]\b|\b20[0-9]{2}\b")
 _PHASES = {"start", "stop", "end", "in", "out", "begin", "debut", "fin", "ende", "von", "bis", "from", "to"}
 _SINGULARS = {"oses$": "osis", "ies$": "y", "(?<![aiosu])s$": ""}
 
@@ -29,6 +33,11 @@ def table_name(stem: str) -> str:
     words = [word for word in words if key_of(word) not in MONTHS] or words
     kept = [word for word in words if word.lower() not in _FILE_WORDS]
     return _sentence(kept) if len("".join(kept)) > 1 else stem
+
+
+def is_period(name: str) -> bool:
+    """Return whether a sheet is named after a month, a quarter or a year."""
+    return any(key_of(word) in MONTHS for word in _words(name)) or bool(_PERIOD.search(name))
 
 
 def noun_for(table: str) -> str:
@@ -46,6 +55,8 @@ def noun_for(table: str) -> str:
 
 def event_name(column: str, clock: str, table: str) -> str:
     """Return a name for the events of a column of times: "Discharged" for "dischtime"."""
+    if hints.ANONYMOUS(clock or column):
+        return clock or column
     words = stem_of(clock) or stem_of(column)
     if not words or all(word.lower() in _PHASES for word in words):
         words = [*noun_for(table).split(), *map(str.lower, words)]

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -21,6 +22,7 @@ from mining.engines.logs.recipes.recipe import Times
 from mining.engines.time_units import DAY, HOUR, MINUTE
 
 YEAR = 365 * DAY
+MIN_ROWS_TO_JUDGE = 20
 USUAL = 0.7  # The share of rows that a column fills, if nearly every case has its moment.
 
 
@@ -63,11 +65,13 @@ class Profile:
         self.all_moments = self._dated_moments()
         self._mark_births()
 
-    @property
+    @cached_property
     def moments(self) -> list[Moment]:
         """Return the moments at which something happened to the patient, earliest first."""
-        found = [moment for moment in self._in_order if not moment.is_birth]
-        return [moment for moment in found if not hints.RECORDED(moment.name)] or found[: not self.birth]
+        found = [moment for moment in self.all_moments if not moment.is_birth]
+        if found:
+            found.sort(key=next((each for each in found if each.filled >= USUAL), found[0]).until)
+        return [moment for moment in found if not self._is_clerical(moment)] or found[: not self.birth]
 
     @property
     def birth(self) -> Moment | None:
@@ -83,10 +87,14 @@ class Profile:
         """Return the first and last of the moments that most rows have, if time passes between them."""
         usual = [each for each in self.moments if each.filled >= USUAL and not hints.DEATH(each.name)]
         usual = [each for each in usual if not self.is_remote(each)]
+        if not any(each.is_date and hints.DISCHARGE(each.name) for each in usual):
+            timed = [each for each in usual if not each.is_date]
+            usual = timed if len(timed) > 1 else usual
         if len(usual) < 2 or usual[0].until(usual[-1]) <= 0:
             return None
         starts = [each for each in usual[:-1] if hints.START(each.name) and hints.STAY(each.name)]
-        return next(iter(starts), usual[0]), usual[-1]
+        ends = [each for each in usual[1:] if hints.DISCHARGE(each.name)]
+        return next(iter(starts), usual[0]), (ends or usual)[-1]
 
     @property
     def lists_people(self) -> bool:
@@ -102,6 +110,31 @@ class Profile:
         gap = (moment.times - earlier[-1].times).quantile(0.75) or 0
         return gap > YEAR / 2 and gap > 20 * earlier[0].until(earlier[-1])
 
+    def split(self, key: Column) -> tuple["Profile", "Profile"] | None:
+        """Undo a join of cases with their events: return a row for each case, and what differs by row.
+
+        There is nothing to undo unless some moments repeat on every row of a case, and others do not.
+        """
+        repeated = [each for each in self.all_moments if is_constant(each.times, key.keys)]
+        varying = [each for each in self.all_moments if each not in repeated]
+        if not (set(repeated) & set(self.moments) and set(varying) & set(self.moments)):
+            return None
+        shared = [name for name, column in self.columns.items() if is_constant(column.cells, key.keys)]
+        own = [name for name in self.columns if name not in shared or name == key.name]
+        return (
+            self._part(repeated, shared, key.keys.is_first_distinct() & key.keys.is_not_null()),
+            self._part(varying, own, pl.repeat(True, self.height, eager=True)),
+        )
+
+    def _part(self, moments: Sequence[Moment], names: Sequence[str], rows: pl.Series) -> "Profile":
+        part = copy(self)
+        part.table, part.height = self.table.filter(rows), int(rows.sum())
+        part.columns = {name: Column(part.table.frame[name]) for name in names}
+        part.all_moments = [replace(each, times=each.times.filter(rows)) for each in moments]
+        for cached in ("moments", "key_columns"):
+            part.__dict__.pop(cached, None)
+        return part
+
     def take_numbers_as_times(self) -> None:
         """Take the numbers that are named as times for such, as where dates have been removed."""
         named = [each for each in self.columns.values() if each.is_number and hints.NUMBERED_TIME(each.name)]
@@ -113,14 +146,24 @@ class Profile:
 
     def add_moment(self, moment: Moment) -> None:
         self.all_moments.append(moment)
-        self.__dict__.pop("_in_order", None)
+        self.__dict__.pop("moments", None)
 
-    @cached_property
-    def _in_order(self) -> list[Moment]:
-        moments = self.all_moments
-        usual = [each for each in moments if each.filled >= USUAL] or moments
-        first = next((each for each in usual if not each.is_birth), None)
-        return sorted(moments, key=first.until) if first else moments
+    def mark_birth(self, moment: Moment) -> None:
+        moment.is_birth = True
+        self.__dict__.pop("moments", None)
+
+    def _is_clerical(self, moment: Moment) -> bool:
+        """Return whether it only says when a row was written or exported, by its name or by its times."""
+        if hints.RECORDED(moment.name):
+            return True
+        if moment.filled < 0.95 or self.height < MIN_ROWS_TO_JUDGE or self.has_numbered_times:
+            return False
+        # Rows of many months that were all stamped within a few days, after the last of them.
+        return any(
+            spread(moment.times) < spread(other.times) / 20 and mean(moment.times >= other.times) > 0.95
+            for other in self.all_moments
+            if not other.is_birth
+        )
 
     def _dated_moments(self) -> list[Moment]:
         dated = [self._moment(column.name) for column in self.columns.values() if column.is_dated]
@@ -169,16 +212,20 @@ class Profile:
         return Moment(column, clock, times, is_date)
 
     def _mark_births(self) -> None:
-        if self.birth:
-            return
+        """Mark the birth dates. A time of birth among the other times, as in a labour ward, is an event."""
         for moment in self.all_moments:
-            others = [other for other in self.all_moments if other is not moment]
-            is_far = bool(others) and all(moment.until(other) > 5 * YEAR for other in others)
-            if not moment.clock and (
-                hints.BIRTH(moment.column) or (moment.is_date and is_far and moment.filled > USUAL)
-            ):
-                moment.is_birth = True
-                return
+            others = [other for other in self.all_moments if other is not moment and other.times.count()]
+            if hints.BIRTH(moment.column):
+                is_near = any(abs(moment.until(other)) < 7 * DAY for other in others)
+                has_clock = not moment.is_date or any(
+                    each.is_clock and hints.BIRTH(each.name) for each in self.columns.values()
+                )
+                moment.is_birth = not (is_near and has_clock)
+            elif others and moment.is_date and moment.filled > USUAL:
+                moment.is_birth = all(moment.until(other) > 5 * YEAR for other in others)
+                # Stays of many years also lie far before the day on which they were exported.
+                moment.is_birth &= not any(hints.BIRTH(other.column) for other in others)
+                moment.is_birth &= not hints.START(moment.column)
 
 
 def median(values: pl.Series) -> float:
@@ -187,6 +234,17 @@ def median(values: pl.Series) -> float:
 
 def mean(values: pl.Series) -> float:
     return cast(float, values.mean() or 0)
+
+
+def is_constant(values: pl.Series, cases: pl.Series) -> bool:
+    """Return whether cases have several rows, and the values hardly vary within them."""
+    rows = pl.DataFrame({"case": cases, "value": values}).drop_nulls()
+    count = rows["case"].n_unique()
+    return rows.height > 1.3 * count and rows.n_unique() <= count + 0.02 * min(count, rows.height - count)
+
+
+def spread(times: pl.Series) -> float:
+    return (times.quantile(0.9) or 0) - (times.quantile(0.1) or 0)
 
 
 def same_day(one: pl.Series, other: pl.Series) -> float:

@@ -1,29 +1,28 @@
 """Proposes the recipe of one table that is not a finished log by its columns' names."""
 
-import polars as pl
-
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.statuses import status_column
 from mining.engines.logs.recipes.plain import plain_recipe
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.attributes import facts_of
+from mining.engines.logs.recipes.proposing.case_tables import MAX_ROWS_PER_CASE, likeliest_key
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.events import events_of
-from mining.engines.logs.recipes.proposing.profiles import Profile, median
+from mining.engines.logs.recipes.proposing.profiles import Profile
 from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of
 from mining.engines.logs.recipes.recipe import Attribute, Recipe, TableRecipe
-
-MAX_ROWS_PER_CASE = 1.5  # In a sheet of visits that names only the patient, some of whom come again.
 
 
 def single_table(table: Profile, guessed: ReadOptions, given: ReadOptions) -> Recipe | None:
     """Return the recipe that the content suggests, or None where the guessed options are as good."""
     moments = table.moments
-    case = table.columns.get(guessed.case or "") or _likeliest_case(table)
+    case = table.columns.get(guessed.case or "") or likeliest_key(table)
     if not moments:
         return None
     is_complete = bool(guessed.case and guessed.activity and guessed.start)
     has_row_per_case = case is None or case.count <= MAX_ROWS_PER_CASE * case.distinct
+    if case and not (is_complete or given.case) and hints.PATIENT(case.name) and not hints.STAY(case.name):
+        has_row_per_case |= len(moments) > 2 and not table.split(case)  # Each row is a visit of its own.
     # An activity with its start and end is a finished log, even with one event a case.
     if (
         has_row_per_case
@@ -35,6 +34,12 @@ def single_table(table: Profile, guessed: ReadOptions, given: ReadOptions) -> Re
         return None
     free = [each.cells for each in table.columns.values() if each is not case]
     status = given.status if given.status is not None else status_column(free, case.cells)
+    if parts := table.split(case):
+        cases, rows = parts
+        recipe = _sheet(cases, cases.columns[case.name], given.model_copy(update={"status": status or ""}))
+        steps = events_of(rows, case.keys, {case.name, status or ""}, [], is_alone=True)
+        wanted = recipe.tables[0].model_copy(update={"events": (*recipe.tables[0].events, *steps)})
+        return recipe.model_copy(update={"tables": (wanted,)})
     steps = events_of(table, case.keys, {case.name, status or ""}, [], is_alone=True)
     step = steps[0]
     if len(steps) == 1 and not step.activity:
@@ -74,7 +79,7 @@ def _sheet(table: Profile, case: Column | None, given: ReadOptions) -> Recipe:
     kept = [name] if is_patient else [each for each in patients if each != name][:1]
     wanted = TableRecipe(
         name=table.name,
-        columns=tuple(table.columns),
+        columns=tuple(table.table.columns),
         case="" if is_patient else name,
         patient=name if is_patient else "",
         status=status,
@@ -82,37 +87,3 @@ def _sheet(table: Profile, case: Column | None, given: ReadOptions) -> Recipe:
         attributes=(*(Attribute(name=each, column=each) for each in kept), *facts_of(table, {name, *kept})),
     )
     return Recipe(case_table=table.name, stay=stay_of(table), tables=(wanted,))
-
-
-def _likeliest_case(table: Profile) -> Column | None:
-    """Return the key whose rows lie closest together in time, or else one that tells the rows apart."""
-    keys = [
-        each for each in table.key_columns if each.filled > 0.95 and not each.is_words and not each.is_unit
-    ]
-    if not table.moments:
-        return None
-    times = table.moments[0].times
-
-    def spread(key: Column) -> float:
-        spans = (
-            pl.DataFrame({"key": key.keys, "time": times})
-            .group_by("key")
-            .agg(span=pl.max("time") - pl.min("time"), rows=pl.len())
-        )
-        return median(spans.filter(pl.col("rows") > 1)["span"])
-
-    whole = (times.quantile(0.9) or 0) - (times.quantile(0.1) or 0)
-    repeated = [
-        each
-        for each in keys
-        if 1 < each.distinct < each.count / MAX_ROWS_PER_CASE and spread(each) < whole / 10
-    ]
-    if repeated:
-        return min(repeated, key=spread)
-    distinct = [each for each in keys if each.distinct > each.count / MAX_ROWS_PER_CASE]
-    distinct = [
-        each for each in distinct if not each.is_number or each.is_counter or each.share("^.{4}") > 0.9
-    ]
-    return max(
-        distinct, key=lambda each: (each.is_unique, hints.STAY(each.name), not each.is_counter), default=None
-    )

@@ -11,7 +11,11 @@ from mining.engines.time_units import DAY
 DAYS_AFTER_STAY = 1  # A death is often dated by the day, and may be recorded on the next.
 
 
-def stay_of(table: Profile) -> Times:
+def stay_of(table: Profile, *, has_parts: bool = False) -> Times:
+    """Return the columns of a stay. One that `has_parts` lasts from its first row to its last."""
+    if has_parts and not table.span:
+        first = table.moments[0]
+        return Times(start=first.column, start_clock=first.clock, end=first.column, end_clock=first.clock)
     if not table.span:
         first = max(table.moments, key=lambda moment: moment.filled >= USUAL)
         later = [each for each in table.moments[table.moments.index(first) + 1 :] if hints.END(each.name)]
@@ -36,7 +40,7 @@ def stay_events(table: Profile, *, is_alone: bool) -> list[EventStep]:
     ]
 
 
-def usual_days(table: Profile) -> int:
-    """Return the usual length of a stay in days, rounded up."""
+def stray_days(table: Profile) -> int:
+    """Return how far from its stay an event must be to belong elsewhere, as a repeat prescription does."""
     assert table.span
     return max(math.ceil(table.span[0].until(table.span[1]) / DAY), 1)
