@@ -16,6 +16,7 @@ CREATES_OR_ACTS = {
     *("cohort:new", "map:save", "library:new", "library:publish", "log:merge", "labels:new_round"),
     *("monitor:new", "monitor:review", "monitor:acknowledge", "review:assigned_case"),
     *("review:case", "review:assign", "review:assign_next", "review:accept", "upload"),
+    "log:edit_activities",  # Its other buttons only change the draft.
     *(f"{kind}:new" for kind in STUDY_KINDS),
     *(f"library:editor {button}" for button in ("Add step", "Add transition", "Set time limit", "Protect")),
 }
@@ -43,7 +44,7 @@ def notes(_):
 EDITS = {
     **dict.fromkeys(["hospital_settings", "person", "dataset_settings", "cohort:change"], everything),
     "monitor:change": everything,
-    "log:edit_activities": everything,
+    "log:edit_activities Save": everything,
     "anomaly:threshold": everything,
     **dict.fromkeys(["library:editor Rename", "library:editor Set guard"], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},
