@@ -1,12 +1,11 @@
 """`careweb read LOG`: prints a log's events, as every analysis will see them."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.output import add_out_option, write_table
-from mining.engines.logs.date_only import with_dates_at_midnight
+from mining.engines.logs.date_only import as_midnights
 from mining.engines.logs.writing import log_table, xes_pieces
 
 
@@ -27,10 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     as_xes = bool(args.out and args.out.suffix.lower() == ".xes")
     log = load_log(args.log, args, event_attributes=args.all_columns or as_xes)
+    if log.has_dates_alone:
+        log = as_midnights(log)
     if as_xes:
         with args.out.open("wb") as file:
             file.writelines(xes_pieces(log))
     else:
-        if log.has_dates_alone:  # With no times among them, midnights read back as dates.
-            log = replace(with_dates_at_midnight(log, log.timezone), precision=None)
         write_table(log_table(log, resource=args.all_columns, attributes=args.all_columns), args.out)

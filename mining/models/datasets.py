@@ -8,7 +8,9 @@ from django.urls import reverse
 from django.utils.timezone import localdate
 
 from careweb.accounts.models import Hospital
+from mining.engines import words
 from mining.engines.logs.event_log import Precision
+from mining.engines.time_units import DAY
 from mining.engines.words import WholeDays
 from mining.models.deletion import cascade_unloaded
 
@@ -73,6 +75,20 @@ class Version(models.Model):
     def has_times(self) -> bool:
         """False for a log with order alone, of which no page may give a duration or a date."""
         return bool(self.summary.get("has_times", True))
+
+    @property
+    def has_dates(self) -> bool:
+        """Whether any start or end is only a date."""
+        return bool(self.summary.get("quality", {}).get("dates"))
+
+    @property
+    def has_dates_alone(self) -> bool:
+        return bool(self.summary.get("has_dates_alone"))
+
+    def duration(self, microseconds: float) -> str:
+        """Format a time worked out from the log's events, no more finely than they were recorded."""
+        in_days = abs(microseconds) < DAY and (self.has_dates_alone or (self.has_dates and not microseconds))
+        return words.duration(WholeDays(microseconds) if in_days else microseconds) if self.has_times else ""
 
 
 class Case(models.Model):

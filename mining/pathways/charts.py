@@ -1,6 +1,7 @@
 """Pathways as inline pictures, and the times behind their steps."""
 
 from collections.abc import Mapping, Sequence
+from itertools import dropwhile
 from typing import Any
 
 from django.utils.safestring import SafeString
@@ -9,6 +10,8 @@ from mining.engines import words
 from mining.engines.pathways.drawing.diagram import Diagram, is_drawable
 from mining.engines.pathways.drawing.svg import HEAT, STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import Pathway
+from mining.engines.time_units import DAY
+from mining.models.datasets import Version
 from mining.pathways.results.maps import TIME_EDGES, Map
 from mining.pathways.services.differences import PartDifference
 from mining.web.charts import ORANGE, Chart, axis
@@ -54,26 +57,30 @@ def difference_drawing(shown: Map, rows: Sequence[PartDifference], measure: str)
     return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
 
 
-def figure(value: float, measure: str) -> str:
-    return words.percent(value) if measure == "patients" else words.duration(value)
+def figure(value: float, measure: str, version: Version) -> str:
+    return words.percent(value) if measure == "patients" else version.duration(value)
+
+
+def quantiles_in_words(distribution: Mapping[str, Any]) -> list[str]:
+    kind = words.WholeDays if distribution.get("in_days") else float
+    return [words.duration(kind(time)) for time in distribution["quantiles"]]
 
 
 def time_chart(title: str, distribution: Mapping[str, Any]) -> Chart:
-    first = next(place for place, count in enumerate(distribution["bins"]) if count)
-    counts, (low, median, high, ninetieth) = (
-        distribution["bins"][first:],
-        map(words.duration, distribution["quantiles"]),
-    )
     bounds = [f"< {words.duration(edge)}" for edge in TIME_EDGES[1:]] + [
         f"≥ {words.duration(TIME_EDGES[-1])}"
     ]
-    labels = bounds[first : first + len(counts)]
+    bars = list(zip(bounds, distribution["bins"], strict=False))
+    if in_days := distribution.get("in_days"):
+        bars = [("same day", bars[0][1]), *bars[TIME_EDGES.index(DAY) :]]
+    labels, counts = map(list, zip(*dropwhile(lambda bar: not bar[1], bars), strict=True))
+    low, median, high, ninetieth = quantiles_in_words(distribution)
     spread = "At least half are just that" if low == high else f"Half are between {low} and {high}"
     return Chart(
         title=title,
         caption=f"Median {median}. {spread}; 9 in 10 are within {ninetieth}."
         if distribution["quantiles"][-1]
-        else "In 9 of 10 or more, no time passes.",
+        else f"In 9 of 10 or more, {'it is the same day' if in_days else 'no time passes'}.",
         traces=[
             {"type": "bar", "x": labels, "y": counts, "hovertemplate": "%{x}: %{y:,} times<extra></extra>"}
         ],

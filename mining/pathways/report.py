@@ -6,11 +6,10 @@ Counts on a pathway add up along its arrows, so arrows carry none.
 from collections.abc import Mapping
 from typing import Any
 
-from mining.engines import words
 from mining.engines.pathways.drawing.svg import DiagramMark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
-from mining.pathways.charts import drawing
+from mining.pathways.charts import drawing, quantiles_in_words
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
 from mining.studies.sections import Section, commonest
@@ -66,16 +65,17 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
 
 def _picture(shown: Map, disclosure: Disclosure) -> Section:
     marks, rows = {}, []
+    times = {"waits": "Median wait", "durations": "Median duration"} if shown.run.version.has_times else {}
     for step in shown.pathway.steps:
         part = shown.parts[f"step-{step}"]
         marks[step] = DiagramMark(disclosure.count(part["patients"]))
-        medians = [_median(part, name, disclosure) for name in ("waits", "durations")]
+        medians = [_median(part, name, disclosure) for name in times]
         rows.append([part["title"], marks[step].caption, *medians])
     return Section(
         "Steps",
         ["Patients at each step, rounded."],
         drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
-        header=["Step", "Patients", "Median wait", "Median duration"],
+        header=["Step", "Patients", *times.values()],
         rows=rows,
     )
 
@@ -84,4 +84,4 @@ def _median(part: Mapping[str, Any], times: str, disclosure: Disclosure) -> str:
     """Write a median time. It is hidden if few patients have the step, or few of its times are known."""
     if disclosure.is_small(part["patients"], sum(part[times]["bins"]) if times in part else 0):
         return HIDDEN
-    return words.duration(part[times]["quantiles"][1]) if times in part else ""
+    return quantiles_in_words(part[times])[1] if times in part else ""

@@ -1,5 +1,7 @@
 """Dates among times, and logs with order alone, as they are stored and shown."""
 
+import re
+from dataclasses import replace
 from datetime import date, datetime
 
 from lxml import html
@@ -8,9 +10,12 @@ from mining.cases.services import criteria
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.criteria.base import parse_criterion
 from mining.engines.criteria.cases import LogCases
+from mining.engines.logs.event_log import Event, EventLog, Precision
+from mining.engines.time_units import SECOND
 from mining.monitors.services.timelines import events_of
-from tests.engines.dated_stays import ZONE, Row, log_of, stays
+from tests.engines.dated_stays import STEPS, ZONE, Row, log_of, stays
 from tests.site.api.client import Api
+from tests.site.every_route import answers
 from tests.site.monitoring import heart_monitor
 from tests.site.ward import client_of
 
@@ -79,3 +84,49 @@ def test_a_monitor_takes_a_date_as_a_date(ward):
     sent = [{"case": "A", "activity": "Triage", "start": "2024-03-01T09:30", "end": "2024-03-01"}]
     Api(ward.admin)("post", "monitor_events", monitor.pk, body=[*sent, sent[0] | {"start": "2024-03-01"}])
     assert [event.precision for event in events_of(monitor.stays.get(), {})] == [3, 2]
+
+
+def said_on_pages(ward, log, pattern):
+    """Run each kind of study, and return what matches on any page of the log, the runs or a case."""
+    dataset = ward.add_log(log)
+    runs = [ward.study(kind, dataset) for kind in ("anomaly", "pathway", "log_patterns")]
+    found, pages = {}, 0
+    for address, _, status, text in answers(ward.physician, runs, dataset.cases.get(identifier="30")):
+        if status == 200 and "</html>" in text:
+            page, pages = html.fromstring(text[text.index("<html") :]), pages + 1
+            # Not how long a study took, nor a form's examples.
+            shown = "//main//text()[not(ancestor::dd[preceding-sibling::dt[1]='Took'] or ancestor::form)]"
+            if said := re.findall(f".{{0,30}}(?:{pattern})", " ".join(page.xpath(shown))):
+                found[address] = said[:3]
+    assert pages > 20
+    return found
+
+
+ORDERS = [STEPS] * 30 + [STEPS[::-1], STEPS[:2] + STEPS[3:]]
+
+
+def test_no_page_of_a_log_with_order_alone_gives_a_duration_or_a_date(ward):
+    events = {
+        str(case): [Event(name, at * SECOND, precision=Precision.NO_TIME) for at, name in enumerate(order)]
+        for case, order in enumerate(ORDERS)
+    }
+    log = replace(EventLog.of(events), timezone=ZONE)
+    found = said_on_pages(ward, log, r"\b\d+ (?:s|min|h|d)\b|\b1970\b|(?i:length of stay|(?<!s )first event)")
+    assert not found, found
+
+
+def test_no_page_of_a_log_of_dates_gives_less_than_a_day_and_its_export_has_midnights(ward, tmp_path):
+    rows = [
+        Row(str(case), name, date(2024, 3, 1 + at // 2 * (case % 3 // 2)))
+        for case, order in enumerate(ORDERS)
+        for at, name in enumerate(order)
+    ]
+    found = said_on_pages(ward, log_of(rows, tmp_path), r"(?<! d )\b\d+ (?:s|min|h)\b|2024, \d\d:")
+    assert not found, found
+    address = ward.url("case:export", ward.hospital.datasets.get().pk, "csv")
+    for member, first in (
+        (ward.physician, "2024-02-29T23:00:00Z"),
+        (ward.researcher, "1970-01-01T00:00:00Z"),
+    ):
+        lines = b"".join(client_of(member).get(address).streaming_content).decode().splitlines()
+        assert lines[1].split(",")[2] == first

@@ -1,6 +1,6 @@
 """Compares the outcomes of patients with each kind of deviation with those of the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -41,24 +41,25 @@ class Outcome:
     categories: tuple[str, ...] = ()  # For a categorical attribute: the values that can be asked about,
     category: str = ""  # and the one that is.
     meaning: str = ""  # Its criteria in words.
+    in_words: Callable[[float], str] = words.duration  # Formats a time, given in microseconds.
 
     def text(self, value: float, signed: bool = False) -> str:
         sign = "−" if value < 0 else "+" if signed and value else ""
         if self.unit == "share":
             return f"{sign}{abs(value) * 100:.1f} pt" if signed else words.percent(value)
-        return sign + (words.duration(value * DAY) if self.unit == "days" else f"{abs(value):,.4g}")
+        return sign + (self.in_words(value * DAY) if self.unit == "days" else f"{abs(value):,.4g}")
 
 
 def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
     """List the outcomes, in groups. Readmission is an activity in some logs and an attribute in others."""
-    vocabulary = run.version.vocabulary
+    vocabulary, has_times = run.version.vocabulary, run.version.has_times
     shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
     outcomes = [name for name in settings_of(run.version).outcomes if name in vocabulary.activities]
     others = [name for name in vocabulary.activities if name not in outcomes]
     return [
-        ("Time", [("stay", "Length of stay")]),
+        *([("Time", [("stay", "Length of stay")])] if has_times else []),
         *([("The log’s outcomes", [(f"activity:{name}", name) for name in outcomes])] if outcomes else []),
-        ("Your own", list(BY_CRITERIA.items())),
+        ("Your own", [pair for pair in BY_CRITERIA.items() if has_times or pair[0] != "time"]),
         ("Case attribute", [(f"attribute:{name}", name) for name in shared]),
         ("Has the activity", [(f"activity:{name}", name) for name in others]),
     ]
@@ -71,7 +72,8 @@ def outcome_of(
     kind, _, name = choice.partition(":")
     everyone = np.ones(run.version.case_count, bool)
     if kind == "stay":
-        return Outcome("Median length of stay", "days", columns.load_stays(run.version) / DAY, everyone)
+        days = columns.load_stays(run.version) / DAY
+        return Outcome("Median length of stay", "days", days, everyone, in_words=run.version.duration)
     if kind == "activity":
         having = criteria.evaluate(run.version, [HasEvent(activities=(name,))])
         return Outcome(f"Share with {name}", "share", having, everyone)
@@ -89,7 +91,8 @@ def outcome_of(
     whole = criteria.timing(run.version.parent or run.version, times[0]).times
     days = criteria.own_part(run.version, whole) / DAY
     meaning = f"From {times[0].label}, in the cases that have both and meet this: {meaning}."
-    return Outcome("Median time between the events", "days", days, is_met & ~np.isnan(days), meaning=meaning)
+    title, known = "Median time between the events", is_met & ~np.isnan(days)
+    return Outcome(title, "days", days, known, meaning=meaning, in_words=run.version.duration)
 
 
 def save(run: Run) -> None:

@@ -78,7 +78,8 @@ def outcomes_page(request: HttpRequest, member: Member, run: int) -> HttpRespons
     found = results_or_404(member, run, "anomaly")
     form = OutcomeForm(request, member, found)
     context: dict[str, object] = {"run": found, "form": form}
-    choice, criteria = form.value("outcome") or "stay", form.value("criteria")
+    first = next(choice for _, group in outcomes.choices(found) for choice, _ in group)
+    choice, criteria = form.value("outcome") or first, form.value("criteria")
     if criteria or choice not in outcomes.BY_CRITERIA:
         with refusals_into(form):
             outcome = outcomes.outcome_of(

@@ -93,5 +93,5 @@ class CaseListFilter(CaseFilter):
     def __init__(self, request: HttpRequest, member: Member, log: Dataset) -> None:
         super().__init__(request, member, log, log.version)
         # By its cohort alone: the menu is not drawn again while criteria are edited.
-        orders = lists.orders_for(member, lists.ListFilter(cohort=self._cohort))
+        orders = lists.orders_for(member, log.version, lists.ListFilter(cohort=self._cohort))
         self.offer("order", [(order, lists.ORDERS[order]) for order in orders])

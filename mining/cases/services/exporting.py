@@ -13,7 +13,7 @@ from careweb.pages import attachment
 from mining.cases.services import selection
 from mining.datasets.services.logs.storage import load_traces, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
-from mining.engines.logs.date_only import undated
+from mining.engines.logs.date_only import as_midnights, undated
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
 from mining.models.datasets import Dataset
@@ -44,7 +44,8 @@ def export(member: Member, dataset: Dataset, definition: Definition, extension: 
                 raise Refusal("The log changed during the download.")
             if definition.new_names or definition.ignored:
                 log = selection.as_studied(log, dataset.version, definition)
-            yield log if identified else _for_researchers(log, dataset)
+            log = log if identified else _for_researchers(log, dataset)
+            yield as_midnights(log) if dataset.version.has_dates_alone else log
 
     return xes_of_parts(parts()) if extension == "xes" else _csv(parts())
 

@@ -59,11 +59,13 @@ class ListFilter:
         return np.logical_and.reduce(found) if found else None
 
 
-def orders_for(member: Member, wanted: ListFilter) -> list[str]:
+def orders_for(member: Member, version: Version, wanted: ListFilter) -> list[str]:
     """Return the `ORDERS` in which the member may list a log's cases. The first is the default."""
     left_out = set() if wanted.times else {"wait"}
     if not member.can(Permission.SEE_IDENTITY):  # An order by date would tell who came before whom.
         left_out |= {"-started_at", "started_at"}
+    if not version.has_times:
+        left_out |= {"wait", "-started_at", "started_at", "-stay", "stay"}
     return [order for order in ORDERS if order not in left_out]
 
 
@@ -71,7 +73,7 @@ def log_cases(
     member: Member, log: Dataset, wanted: ListFilter, order: str | None = None
 ) -> Counted | LazyRows:
     """Return the traces of the log's current version that meet the filter."""
-    allowed, version = orders_for(member, wanted), log.version
+    allowed, version = orders_for(member, log.version, wanted), log.version
     if (order := order or allowed[0]) not in allowed:
         raise InvalidParameter("order", f"Choose one of: {', '.join(allowed)}.")
     chosen = wanted.evaluate(member, version)

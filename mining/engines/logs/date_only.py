@@ -61,6 +61,13 @@ def with_dates_at_midnight(log: EventLog, timezone: str) -> EventLog:
     )
 
 
+def as_midnights(log: EventLog) -> EventLog:
+    """Make midnights of a log of dates alone, for writing. With no other time, they read back as dates."""
+    if log.marked(Precision.FILE_ORDER).any():
+        return log
+    return replace(with_dates_at_midnight(log, log.timezone), precision=None)
+
+
 def unplaced_events(log: EventLog) -> NDArray[np.bool_]:
     """Mark the dates among a log's times. In a log of dates alone, a day's events simply tie."""
     if not log.has_dates or log.has_dates_alone:

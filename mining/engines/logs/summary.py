@@ -49,6 +49,13 @@ def stays(log: EventLog) -> NDArray[np.int64]:
     return np.maximum.reduceat(log.finish, first) - log.start[first]
 
 
+def stays_in_days(log: EventLog) -> NDArray[np.bool_]:
+    """Mark the cases whose length of stay is known only in whole days."""
+    if not log.has_dates:
+        return np.zeros(log.case_count, bool)
+    return np.logical_or.reduceat(log.date_starts | log.date_ends, log.offsets[:-1]) & (stays(log) % DAY == 0)
+
+
 def distinct_activities(
     log: EventLog, among: NDArray[np.bool_] | slice = slice(None)
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -65,7 +72,6 @@ def summarise(log: EventLog, present: NDArray[np.int64] | None = None) -> LogSum
     events = np.bincount(log.activity.codes, minlength=len(names))
     cases = np.bincount(distinct_activities(log)[1] if present is None else present, minlength=len(names))
     commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)]
-    bins = np.searchsorted(list(STAY_BINS.values()), stay, side="right") - 1
     return LogSummary(
         stay={
             "mean": float(stay.mean()),
@@ -74,10 +80,18 @@ def summarise(log: EventLog, present: NDArray[np.int64] | None = None) -> LogSum
             "most": float(stay.max()),
             "deviation": float(stay.std(ddof=1)) if len(stay) > 1 else 0.0,
         },
-        stay_bins=list(zip(STAY_BINS, np.bincount(bins).tolist(), strict=False))[bins.min() :],
+        stay_bins=_stay_bins(stay, stays_in_days(log) & (stay == 0)),
         median_events=float(np.median(log.lengths)),
         most_events=int(log.lengths.max()),
         activities=[(names[code], int(cases[code]), int(events[code])) for code in commonest],
         first_start=int(log.start.min()),
         last_end=int(log.finish.max()),
     )
+
+
+def _stay_bins(stay: NDArray[np.int64], is_same_day: NDArray[np.bool_]) -> list[tuple[str, int]]:
+    bins = np.searchsorted(list(STAY_BINS.values()), stay[~is_same_day], side="right") - 1
+    counted = list(zip(STAY_BINS, np.bincount(bins).tolist(), strict=False))[
+        bins.min(initial=len(STAY_BINS)) :
+    ]
+    return [("same day", int(is_same_day.sum())), *counted] if is_same_day.any() else counted

@@ -39,6 +39,7 @@ class MapFileQuery(DetailQuery, PathwayFormat):
 
 
 class MapTimes(s.Serializer):
+    in_days = s.BooleanField(default=False, help_text="Whether these are whole days between dates.")
     quantiles = s.ListField(child=s.FloatField(), help_text=f"At 25, 50, 75 and 90%. {MICROSECONDS}")
 
 

@@ -133,7 +133,8 @@ def map_arrays(usage: Usage, detail: int) -> Stored:
     everyone = usage.log.case_count
     members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
     members[WHOLE] = np.packbits(usage.alignments.fits)
-    times = {(WHOLE, "duration"): GradedTimes.of(members[WHOLE], stays(usage.log).astype(np.float64))}
+    stay = stays(usage.log) * usage.log.has_times
+    times = {(WHOLE, "duration"): GradedTimes.of(members[WHOLE], stay.astype(np.float64))}
     for step in pathway.steps:
         part, each = f"step-{step}", usage.at_step(step)
         timed = {"duration": (each.cases, each.durations), "wait": (each.waiting_cases, each.waits)}
@@ -171,7 +172,11 @@ def _joined(name: str, parts: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:
 def _described(title: str, instances: Instances) -> dict[str, object]:
     times = {"durations": instances.durations, "waits": instances.waits}
     counts = {"title": title, "patients": len(instances.patients), "instances": len(instances.cases)}
-    return counts | {name: _distribution(np.sort(each)) for name, each in times.items() if each.any()}
+    return counts | {
+        name: _distribution(np.sort(each)) | {"in_days": getattr(instances, f"{name}_in_days")}
+        for name, each in times.items()
+        if each.any()
+    }
 
 
 def _distribution(rising: Ints) -> dict[str, object]:

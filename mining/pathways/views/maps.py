@@ -17,6 +17,7 @@ from mining.datasets.lookups import trace_or_404
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.drawing.heat import MEASURES, route_marks
 from mining.engines.pathways.formats.export import FORMATS, MEDIA_TYPES
+from mining.models.studies import Run
 from mining.pathways import charts
 from mining.pathways.forms.studies import GroupsForm, NameForm
 from mining.pathways.lookups import KINDS, part_or_404
@@ -37,7 +38,7 @@ def page(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
     if shown.coverage:
         measure = _measure(request)
-        context |= {"measure": measure, "measures": MEASURES, "formats": FORMATS}
+        context |= {"measure": measure, "measures": _measures(shown.run), "formats": FORMATS}
         marks = shown.marks(measure)
         if variant := request.GET.get("variant"):
             _, positions = part_or_404(shown, f"variant-{variant}")
@@ -101,7 +102,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, context = _chosen(request, member, run)
     if shown.coverage:
-        form = context["form"] = GroupsForm(request, member, shown.run, MEASURES)
+        form = context["form"] = GroupsForm(request, member, shown.run, _measures(shown.run))
         nobody = np.zeros(shown.run.version.case_count, bool)
         first = form.groups.get(form.data["first"], nobody)
         second = form.groups.get(form.data["second"], ~first)
@@ -110,7 +111,7 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
             "sizes": (int(first.sum()), int(second.sum())),
             "neither": int((~first & ~second).sum()),
             "rows": [
-                (row, charts.figure(row.first, row.measure), charts.figure(row.second, row.measure))
+                (row, *(charts.figure(it, row.measure, shown.run.version) for it in (row.first, row.second)))
                 for row in rows
             ],
             "significant": sum(row.significant for row in rows),
@@ -161,6 +162,10 @@ def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Map, dict[s
         "level": details.index(shown.detail) + 1 if shown.coverage else None,
         "coverage": shown.coverage,
     }
+
+
+def _measures(run: Run) -> dict[str, str]:
+    return MEASURES if run.version.has_times else {"patients": MEASURES["patients"]}
 
 
 def _measure(request: HttpRequest) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mining.engines import words
 from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.models.datasets import Version
 from mining.patterns import formatting
 from mining.patterns.results import Pattern, PatternTiming
 from mining.patterns.services.timelines import PatientTimeline, TimelineEvent
@@ -40,7 +41,11 @@ class Strips:
 
 
 def timeline_strips(
-    timelines: Sequence[PatientTimeline], pattern: Pattern, timing: PatternTiming, compares: bool
+    timelines: Sequence[PatientTimeline],
+    pattern: Pattern,
+    timing: PatternTiming,
+    compares: bool,
+    version: Version,
 ) -> Strips:
     bands = []
     if timing.window:
@@ -68,13 +73,18 @@ def timeline_strips(
             return 100 * log1p(max(time, 0) / scale) / log1p(max(last, MINUTE) / scale)
 
         ticks = [0, *(tick for tick in _LOG_TICKS if scale <= tick <= last)]
-    labels = [(place(tick), _when(tick)) for tick in dict.fromkeys(ticks)]
+        ticks = [tick for tick in ticks if not (version.has_dates_alone and 0 < tick < DAY)]
+    labels = [(place(tick), _when(tick)) for tick in dict.fromkeys(ticks) if version.has_times]
     return Strips(
-        labels, bands, [(timeline, _dots(timeline.marks, pattern, place)) for timeline in timelines]
+        labels,
+        bands,
+        [(timeline, _dots(timeline.marks, pattern, place, version.has_times)) for timeline in timelines],
     )
 
 
-def _dots(marks: Sequence[TimelineEvent], pattern: Pattern, place: Callable[[int], float]) -> list[Dot]:
+def _dots(
+    marks: Sequence[TimelineEvent], pattern: Pattern, place: Callable[[int], float], has_times: bool
+) -> list[Dot]:
     """Place a timeline's marks. Marks too close to tell apart become one."""
     together: dict[tuple[str, float, int], list[TimelineEvent]] = {}
     for mark in marks:
@@ -89,7 +99,10 @@ def _dots(marks: Sequence[TimelineEvent], pattern: Pattern, place: Callable[[int
             matched.append(css)
             bounds = (f"{at} + {back * _MATCH_PIXELS}px" for back, at in enumerate(reversed(matched)))
             css = f"max({', '.join(bounds)})"
-        tips = [f"{_when(mark.time)}: {formatting.in_words([mark.item])}" for mark in same[:_MAX_IN_A_TIP]]
+        tips = [
+            f"{_when(mark.time)}: " * has_times + formatting.in_words([mark.item])
+            for mark in same[:_MAX_IN_A_TIP]
+        ]
         dots.append(Dot(css, kind, str(number or ""), "\n".join(tips) + "\n…" * (len(same) > _MAX_IN_A_TIP)))
     return dots
 

@@ -110,7 +110,7 @@ def pattern(request: HttpRequest, member: Member, run: int, number: int) -> Http
         del filters.fields["side"]
     page = filters.page_of(supporters.patients(filters.value("side") or "").tolist())
     timelines = supporters.timelines(member, list(page))
-    strips = timeline_strips(timelines, shown, found.timing, found.design == "paired")
+    strips = timeline_strips(timelines, shown, found.timing, found.design == "paired", found.run.version)
     context = {
         "strips": strips,
         "shows_matches": found.summary.shows_matches,

@@ -2,7 +2,6 @@
 
 from mining.cases.services import attrition
 from mining.datasets.services.logs.activities import settings_of
-from mining.engines import words
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
@@ -32,7 +31,7 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
         (f"Median {run.events_in_words} in a case", f"{summary['median_events']:,.1f}".removesuffix(".0"))
     )
     if version.has_times:
-        facts.append(("Median length of stay", words.duration(summary["stay"]["median"])))
+        facts.append(("Median length of stay", version.duration(summary["stay"]["median"])))
         # An activity that few patients have is not named in a report.
         if settings_of(version).stay_ends:
             facts.append(

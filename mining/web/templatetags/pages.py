@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from mining.engines import words
+from mining.models.datasets import Version
 from mining.web.charts import Chart
 from mining.web.services import case_downloads
 
@@ -58,8 +59,9 @@ def moment(at: date | datetime | None) -> str:
 
 
 @register.filter
-def duration(microseconds: float | None) -> str:
-    return "–" if microseconds is None else words.duration(microseconds)
+def duration(microseconds: float | None, version: Version | None = None) -> str:
+    """Format a duration; if it comes from a `version` of a log, only as finely as that was recorded."""
+    return "–" if microseconds is None else (version or words).duration(microseconds)
 
 
 @register.filter

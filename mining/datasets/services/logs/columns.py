@@ -63,7 +63,7 @@ class VersionCases:
 
     @cached_property
     def dates(self) -> CaseDates | None:
-        if not self.version.summary["quality"].get("dates"):
+        if not self.version.has_dates:
             return None
         return CaseDates(self.version.vocabulary.timezone, self._integers("starts on date") > 0)
 

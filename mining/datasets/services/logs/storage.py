@@ -74,7 +74,7 @@ def store_traces(
         case_count=log.case_count,
         event_count=log.event_count,
         summary=asdict(summarise(log, present[1]))
-        | {"quality": quality.findings, "has_times": log.has_times},
+        | {"quality": quality.findings, "has_times": log.has_times, "has_dates_alone": log.has_dates_alone},
     )
     version.summary["months"] = _cases_per_month(log, version.dataset.hospital.timezone)  # As cohorts count.
     version.summary |= activities.figures(version, log)

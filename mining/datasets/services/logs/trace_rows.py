@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from mining.engines.logs.calendar_days import midnights
 from mining.engines.logs.event_log import EventLog, Precision
 from mining.engines.logs.quality import Pairs
-from mining.engines.logs.summary import stays
+from mining.engines.logs.summary import stays, stays_in_days
 from mining.engines.time_units import DAY
 from mining.models.bulk import MANY_ROWS, analyse_on_commit, compress_quickly
 from mining.models.datasets import Trace, Version
@@ -86,10 +86,7 @@ def _starts(log: EventLog) -> NDArray[np.int64]:
 def _precision_of_cases(log: EventLog) -> NDArray[np.int64]:
     first = log.offsets[:-1]
     bits = (log.precision_bits[first] & (Precision.DATE_START | Precision.NO_TIME).value).astype(np.int64)
-    if log.has_dates:
-        has_date = np.logical_or.reduceat(log.date_starts | log.date_ends, first)
-        bits |= (has_date & (stays(log) % DAY == 0)) * Precision.DATE_END.value
-    return bits
+    return bits | stays_in_days(log) * Precision.DATE_END.value
 
 
 def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:
