@@ -95,7 +95,7 @@ class StudyForm(ParametersForm):
 
     def size_of(self, cohort: saved.Frozen) -> int:
         definition = Definition.checked(cohort["definition"])
-        saved.check_shared(self.dataset, definition)
+        saved.check_usable(self.dataset, definition)
         return SOURCES[self.dataset.kind].counts(self.dataset.version, definition)[-1]
 
     def chosen_cohort(self) -> Definition | None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
-from mining.datasets.services.logs.activities import step_names
+from mining.datasets.services.logs.activities import former_groups, step_names
 from mining.datasets.services.logs.columns import VersionCases, load_case_keys
 from mining.engines.criteria.base import Criterion, Visibility, revealed_by
 from mining.engines.criteria.between import TimeBetween, Timing
@@ -150,6 +150,7 @@ def _check_activities(log: Dataset, named: set[str]) -> None:
     if unknown := named.difference(current, log.version.source.get("merged", {})):
         versions = Vocabulary.objects.filter(version__dataset=log, version__parent=None)
         unknown = unknown.difference(*versions.values_list("activities", flat=True).distinct())
+        unknown -= former_groups(log)
     if unknown:
         name = min(unknown)
         close = " or ".join(map(quoted, _close_names(name, current)))

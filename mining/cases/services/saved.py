@@ -12,10 +12,13 @@ from django.db import transaction
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
+from careweb.errors import Refusal
 from mining.cases.services import criteria
+from mining.datasets.services.logs.activities import former_groups
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import InvalidParameter
+from mining.engines.words import quoted
 from mining.models.datasets import Cohort, Dataset
 
 Frozen = dict[str, Any]
@@ -31,7 +34,7 @@ def definition_of(cohort: Cohort) -> Definition:
 
 def usable_definition(cohort: Cohort) -> Definition:
     definition = definition_of(cohort)
-    check_shared(cohort.dataset, definition)
+    check_usable(cohort.dataset, definition)
     return definition
 
 
@@ -60,8 +63,14 @@ def unshared_attributes(dataset: Dataset, definition: Definition) -> list[str]:
     return sorted(definition.attributes - set(dataset.shared_attributes))
 
 
-def check_shared(dataset: Dataset, definition: Definition) -> None:
+def check_usable(dataset: Dataset, definition: Definition) -> None:
+    """Refuse a cohort that asks about what is no longer shared, or about a group that is gone."""
     criteria.check_shared(dataset, definition.all_criteria)
+    named = {name for criterion in definition.all_criteria for name in criterion.named_activities}
+    if gone := former_groups(dataset) & {*named, *definition.ignored, *definition.new_names}:
+        raise Refusal(
+            f"The cohort names the group {quoted(min(gone))}, which the log no longer has. Change the cohort."
+        )
 
 
 def check_allowed(member: Member, dataset: Dataset, definition: Definition) -> None:

@@ -3,7 +3,9 @@
 from django.db.models import QuerySet
 
 from mining.anomaly.results import HAS_MODEL
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import load_traces
+from mining.engines.logs.activities.grouping import steps_by_name
 from mining.engines.monitoring import prefixes
 from mining.models.datasets import Dataset
 from mining.models.monitors import Monitor
@@ -25,10 +27,13 @@ def pathways_for(dataset: Dataset) -> QuerySet[PathwayVersion]:
 
 
 def likely_closing(dataset: Dataset) -> list[str]:
-    """Guess the closing activities from a sample of the log's cases."""
+    """Return the activities that end a stay, and those that close many of a sample of the log's cases."""
     version = dataset.version
     some = version.traces.filter(position__lt=SAMPLE_CASES)
-    return prefixes.likely_closing(load_traces(version.vocabulary, some))
+    settings, names = settings_of(version), version.vocabulary.activities
+    steps = steps_by_name(settings, names)
+    ends = [name for name in names if {name, steps.get(name)} & set(settings.stay_ends)]
+    return sorted({*ends, *prefixes.likely_closing(load_traces(version.vocabulary, some))})
 
 
 def successors_of(monitor: Monitor) -> list[Run | PathwayVersion]:

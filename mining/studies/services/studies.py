@@ -13,7 +13,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.cases.services.deriving import derive_version, drop_unused
-from mining.cases.services.saved import Frozen, check_shared
+from mining.cases.services.saved import Frozen, check_usable
 from mining.datasets.services import datasets
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
@@ -151,7 +151,7 @@ def start_run(
     """
     actor.require(Permission.RUN_STUDIES)
     definition = Definition.checked(cohort["definition"] if cohort else {})
-    check_shared(study.dataset, definition)
+    check_usable(study.dataset, definition)
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
     attributes, free_text = _rests_on(study, parameters, definition)
     sharing.check_shared(study.dataset, attributes, free_text)

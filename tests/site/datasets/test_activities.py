@@ -8,6 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from careweb.errors import Refusal
 from mining.cases.services import criteria, saved
+from mining.datasets.services import datasets
 from mining.datasets.services.logs import activity_edits, versions
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import load_stays
@@ -260,6 +261,34 @@ def test_later_versions_inherit_the_settings(ward):
     save(ward, log, ActivitySettings())
     assert "steps" not in log.version.summary
     assert ward.start("pathway", log).level == ""
+
+
+def test_a_cohort_of_a_group_is_refused_while_that_group_is_gone(ward):
+    log = proposed(ward, log_of(BILLED, "resource", dates=True))
+    first, definition = log.version, Definition(lacks=["Theatre"])
+    cohort = saved.save_cohort(
+        actor=ward.admin, cohort=Cohort(dataset=log), name="None", definition=definition
+    )
+    api, body = Api(ward.researcher), {"dataset": log.pk, "kind": "pathway", "cohort": cohort.pk}
+    save(ward, log, settings_of(first).with_groups_renamed({"Theatre": "Surgery"}))
+    assert "“Theatre”, which the log no longer has" in api.send("post", "studies", body=body).text
+
+    datasets.restore_version(actor=ward.admin, version=first)
+    started = api("post", "studies", body=body)
+    run_jobs()
+    operated = {row.case for row in BILLED if row.column == "Theatre"}
+    assert (
+        set(identifiers(Run.objects.get(pk=started["id"]).version)) == {it.case for it in BILLED} - operated
+    )
+
+
+def test_a_new_monitor_closes_where_a_stay_ends(ward):
+    log = ward.add_log(log_of(EMERGENCY))
+    before = choices.likely_closing(log)
+    save(
+        ward, log, ActivitySettings(groups=[Group(name="Bed", activities=("ICU", "Ward"))], stay_ends=["Bed"])
+    )
+    assert set(choices.likely_closing(log)) - set(before) == {"ICU", "Ward"}
 
 
 def test_the_api_proposes_and_saves_only_when_asked(ward):

@@ -14,7 +14,7 @@ from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.logs.activities.wording import in_words
 from mining.engines.logs.event_log import EventLog
-from mining.models.datasets import Version
+from mining.models.datasets import Dataset, Version
 
 KEY = "activities"
 
@@ -74,6 +74,16 @@ def figures(version: Version, log: EventLog) -> dict[str, object]:
 def step_names(version: Version) -> list[str]:
     """List the names that the version's activities have as grouped."""
     return [name for name, _, _ in version.summary.get("steps") or version.summary["activities"]]
+
+
+def former_groups(dataset: Dataset) -> set[str]:
+    """Return the names of other versions' groups that mean nothing in the current version."""
+    versions = dataset.versions.filter(parent=None, source__has_key=KEY)
+    stored = versions.values_list(f"source__{KEY}__groups", flat=True)
+    if not (names := {group["name"] for groups in stored for group in groups or ()}):
+        return names
+    present = (group.name for group in settings_of(dataset.version).groups)
+    return names.difference(present, dataset.version.vocabulary.activities)
 
 
 def forget_missing(version: Version, erased: EventLog, left: EventLog) -> None:
