@@ -95,7 +95,8 @@ class EventLogInput(MiningInput):
         if has_date.any() and not log.date_starts.all():
             self.notes.append(
                 f"In {counted(int(has_date.sum()), 'case')} some events have only a date. "
-                "Their times are counted in days, and the events of one day count as together."
+                "Their times are counted in days, and the events of one day count as together, so a pattern "
+                "within a day is not counted for them. To count it, ignore those activities in a cohort."
             )
         days = log.start_days - log.start_days[log.offsets[log.case_of_event]]
         return np.where(has_date[log.case_of_event], days * DAY, log.elapsed)
