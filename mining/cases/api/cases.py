@@ -15,7 +15,7 @@ from mining.cases.api.criteria import CriteriaListField
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
 from mining.datasets.lookups import log_or_404, trace_or_404
-from mining.datasets.services.logs import quality, storage
+from mining.datasets.services.logs import quality
 from mining.datasets.services.logs.activities import step_names
 from mining.engines.time_units import SECOND
 from mining.models.datasets import Trace, Version
@@ -132,11 +132,10 @@ class OneCase(Resource):
     def get(self, member: Member, id: int, pseudonym: str) -> dict[str, object]:
         log = log_or_404(member, id)
         trace = trace_or_404(log.version, pseudonym)
-        events = cases.shown_events(member, storage.events_of(trace, log.version.vocabulary), log.version)
         return {
             "about": trace,
             "attributes": dict(cases.shown_attributes(member, log, trace)),
-            "events": events,
+            "events": cases.shown_trace(member, trace),
             "event_attributes": cases.shown_event_attributes(member, log, trace),
         }
 

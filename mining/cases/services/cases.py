@@ -11,7 +11,7 @@ from django.db.models import Expression, Model, Q, QuerySet, Value, When
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.datasets.services.logs.activities import settings_of
-from mining.datasets.services.logs.storage import event_attributes_of, moment, withhold_from_events
+from mining.datasets.services.logs.storage import event_attributes_of, events_of, moment, withhold_from_events
 from mining.engines import words
 from mining.engines.logs.activities.abnormal import abnormal
 from mining.engines.logs.elapsed_times import durations
@@ -82,6 +82,11 @@ def inexactness(member: Member, text: str | None, trace: str = "") -> Expression
 def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: str = "") -> QuerySet[Row]:
     """Move the case that was searched for to the top of the ordered rows."""
     return rows.order_by(inexactness(member, text, trace), *rows.query.order_by) if text else rows
+
+
+def shown_trace(member: Member, trace: Trace, *, identified: bool = True) -> list[ShownEvent]:
+    version = trace.version
+    return shown_events(member, events_of(trace, version.vocabulary), version, identified=identified)
 
 
 def shown_events(

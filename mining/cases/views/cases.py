@@ -13,7 +13,7 @@ from mining.cases.services import blinding, cases, lists
 from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
 from mining.datasets.lookups import dataset_or_404
-from mining.datasets.services.logs import quality, storage
+from mining.datasets.services.logs import quality
 from mining.engines.criteria.cohorts import Definition
 from mining.models.datasets import Dataset, Trace
 
@@ -37,8 +37,7 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
 def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
     trace = _latest_trace_or_404(log, pseudonym)
-    vocabulary = trace.version.vocabulary
-    events = cases.shown_events(member, storage.events_of(trace, vocabulary), trace.version)
+    events = cases.shown_trace(member, trace)
     of_events = cases.shown_event_attributes(member, log, trace)
     context: dict[str, object] = {
         "dataset": log,

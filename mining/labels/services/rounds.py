@@ -16,7 +16,6 @@ from careweb.errors import Refusal
 from mining.cases.services import blinding, cases
 from mining.cases.services.cases import ShownEvent
 from mining.cases.services.recorded import recorded_trace
-from mining.datasets.services.logs.storage import events_of
 from mining.engines.words import counted
 from mining.labels.services import labels
 from mining.models.datasets import Case, Trace
@@ -163,9 +162,7 @@ def blinded_case(
     trace = round.version.traces.select_related("case").get(case=case)
     member.patients_seen.add(trace.case.pseudonym)
     trace = recorded_trace(round.version, trace) or trace  # A rater needs every result.
-    events = cases.shown_events(
-        member, events_of(trace, trace.version.vocabulary), trace.version, identified=False
-    )
+    events = cases.shown_trace(member, trace, identified=False)
     return trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
 
 

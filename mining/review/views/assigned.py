@@ -12,7 +12,6 @@ from mining.anomaly.views.panel import case_panel
 from mining.cases.charts import timeline_chart
 from mining.cases.services import blinding, cases
 from mining.datasets.lookups import dataset_or_404
-from mining.datasets.services.logs.storage import events_of
 from mining.models.datasets import Case
 from mining.models.review import Verdict
 from mining.review.services import assigned, verdicts
@@ -77,7 +76,7 @@ def _advance(request: HttpRequest, member: Member) -> HttpResponse:
 def _events(member: Member, case: Case) -> dict[str, object]:
     if not (trace := case.traces.filter(version__parent=None).order_by("version").last()):
         raise Http404
-    events = cases.shown_events(member, events_of(trace, trace.version.vocabulary), trace.version)
+    events = cases.shown_trace(member, trace)
     return {
         "trace": trace,
         "events": events,

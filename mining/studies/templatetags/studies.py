@@ -7,7 +7,6 @@ from django.template import Context
 
 from mining.cases.services import cases
 from mining.cases.services.recorded import recorded_trace
-from mining.datasets.services.logs.storage import events_of
 from mining.models.datasets import Case, Trace
 from mining.studies.services import studies
 from mining.web.templatetags.pages import here
@@ -31,7 +30,5 @@ def recorded_events(context: Context, trace: Trace) -> dict[str, Any]:
     run = context["run"]
     if not (run.is_grouped and (recorded := recorded_trace(run.version, trace))):
         return {}
-    events = cases.shown_events(
-        context["member"], events_of(recorded, recorded.version.vocabulary), recorded.version
-    )
+    events = cases.shown_trace(context["member"], recorded)
     return {"events": events, "is_open": any(event.abnormal for event in events)}

@@ -67,23 +67,20 @@ class Rules:
         return "\n".join(lines) + "\n"
 
     def needed_for(self, signatures: Iterable[str]) -> "Rules":
-        wanted = set(signatures)
-        while True:
-            found = [each for each in self.statements if not wanted.isdisjoint(each.defines)]
-            more = {signature for each in found for signature in each.reads} - wanted
-            if not more:
-                return self._only(found)
-            wanted |= more
+        return self._only(self._chained(signatures, "defines", "reads"))
 
     def free_of(self, signatures: Iterable[str]) -> "Rules":
         """Return the rules that depend on none of these predicates, however indirectly."""
-        tainted = set(signatures)
+        return self._only(set(self.statements) - set(self._chained(signatures, "reads", "defines")))
+
+    def _chained(self, signatures: Iterable[str], enter: str, leave: str) -> list[RuleStatement]:
+        """Follow the predicates from statement to statement, in by one side and out by the other."""
+        reached = set(signatures)
         while True:
-            found = [each for each in self.statements if not tainted.isdisjoint(each.reads)]
-            more = {signature for each in found for signature in each.defines} - tainted
-            if not more:
-                return self._only(set(self.statements) - set(found))
-            tainted |= more
+            found = [each for each in self.statements if not reached.isdisjoint(getattr(each, enter))]
+            if not (more := {it for each in found for it in getattr(each, leave)} - reached):
+                return found
+            reached |= more
 
     @cached_property
     def for_sequences(self) -> "Rules":
