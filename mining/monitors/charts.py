@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from mining.cases.charts import time_axis_for, timeline_chart
-from mining.cases.services.cases import ShownEvent
+from mining.cases.services.cases import ShownEvent, as_instant
 from mining.engines import words
 from mining.engines.monitoring.replay import LEAD_EDGES
 from mining.web.charts import Chart, cases_chart
@@ -15,7 +15,8 @@ from mining.web.charts import Chart, cases_chart
 
 def patient_timeline(events: Sequence[ShownEvent], marked: Collection[int], now: datetime) -> Chart:
     """Return the patient's timeline, with the future shaded if an event lies in it."""
-    chart, first, last = timeline_chart(events, marked, "Has an alert"), events[0].at, events[-1].at
+    chart = timeline_chart(events, marked, "Has an alert")
+    first, last = as_instant(events[0].at), as_instant(events[-1].at)
     if not (first and last and last > now):
         return chart
     place, _ = time_axis_for(events)

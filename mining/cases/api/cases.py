@@ -1,6 +1,6 @@
 """A log's cases."""
 
-from datetime import date, datetime, time
+from datetime import datetime
 from typing import Any
 
 from django.urls import path
@@ -44,7 +44,7 @@ class CaseOut(NamedCase):
     event_count = s.IntegerField()
 
     def get_started_at(self, trace: Trace) -> datetime | None:
-        return _instant(trace.began) if self.context["member"].can(Permission.SEE_IDENTITY) else None
+        return cases.as_instant(trace.began) if self.context["member"].can(Permission.SEE_IDENTITY) else None
 
 
 class EventOut(s.Serializer):
@@ -60,14 +60,10 @@ class EventOut(s.Serializer):
     resource = s.CharField()
 
     def get_at(self, event: cases.ShownEvent) -> datetime | None:
-        return (at := _instant(event.at)) and timezone.localtime(at)
+        return (at := cases.as_instant(event.at)) and timezone.localtime(at)
 
     def get_elapsed(self, event: cases.ShownEvent) -> float | None:
         return event.elapsed / SECOND if event.has_time else None
-
-
-def _instant(at: date | datetime | None) -> datetime | None:
-    return at if at is None or isinstance(at, datetime) else timezone.make_aware(datetime.combine(at, time()))
 
 
 class CaseRecord(s.Serializer):

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Any, TypeVar
 
 from django.db import models
 from django.db.models import Expression, Model, Q, QuerySet, Value, When
+from django.utils.timezone import make_aware
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -42,6 +43,11 @@ class ShownEvent:
     def position(self) -> str:
         """Its time since the first event in words, or else its number."""
         return words.duration(self.elapsed) if self.has_time else str(self.index + 1)
+
+
+def as_instant(at: date | datetime | None) -> datetime | None:
+    """Return a time as it is, and a date as its midnight."""
+    return at if at is None or isinstance(at, datetime) else make_aware(datetime.combine(at, time()))
 
 
 def name_of(member: Member, case: Case) -> str:

@@ -46,7 +46,7 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "newest": max((alert.pk for alert in raised), default=0),
         "events": events,
         "marked": marked,
-        "upcoming": {event.index for event in events if event.at and event.at > now},
+        "upcoming": {event.index for event in events if (cases.as_instant(event.at) or now) > now},
         "timeline": patient_timeline(events, marked, now),
         "drawing": _drawing(stay),
         "not_watching": status.why_not_watching(stay.monitor),
