@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -108,7 +108,8 @@ class TimeBetween(Criterion):
 
     @property
     def _at_any_time(self) -> "TimeBetween":
-        return _MayFollow(**dict(self) | {"kind": "", "over": None, "within": None, "never": "exclude"})
+        unbounded: dict[str, Any] = {"kind": "", "over": None, "within": None, "never": "exclude"}
+        return _MayFollow(**dict(self) | unbounded)
 
     def _microseconds(self, time: float) -> int:
         return round(time * UNITS[self.unit])

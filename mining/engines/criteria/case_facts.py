@@ -99,7 +99,8 @@ class Period(Criterion):
         return Reveals(dates=any(day and day != quarter_of(day)[side] for side, day in days))
 
     def evaluate(self, cases: CaseColumns) -> Mask:
-        first, last = (day and (day - date(1970, 1, 1)).days for day in (self.first_day, self.last_day))
+        days = self.first_day, self.last_day
+        first, last = ((day - date(1970, 1, 1)).days if day else None for day in days)
         return _within(local_starts(cases) // DAY, first, last)
 
     def words(self) -> str:

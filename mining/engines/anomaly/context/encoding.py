@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,10 +114,8 @@ class EncodedLog:
         begins = self.offsets[cases]
         lengths = self.offsets[cases + 1] - begins
         offsets, events = np.append(0, np.cumsum(lengths)), spans(begins, lengths)
-        columns = (
-            column.take(events, axis=0) for column in (self.activity, self.elapsed, self.details, self.scales)
-        )
-        return EncodedLog(self.names, offsets, *columns)
+        columns: list[NDArray[Any]] = [self.activity, self.elapsed, self.details, self.scales]
+        return EncodedLog(self.names, offsets, *(column.take(events, axis=0) for column in columns))
 
     def batches(self, cases: Ints) -> Iterator[Ints]:
         """Split these cases into batches that need little memory."""

@@ -155,7 +155,7 @@ def _all_pass(
 ) -> bool:
     """Tell whether the instances in other units keep their ways: they pass any guard that has a range."""
     has_range = [bool(guard.ranges) for guard in known[places[0]].guards]
-    return len(places) == 1 and bool(is_open[has_range].any(axis=0)[way[~counted]].all())
+    return len(places) == 1 and bool(np.take(is_open[has_range].any(axis=0), way[~counted]).all())
 
 
 def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:

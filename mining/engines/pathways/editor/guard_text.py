@@ -19,7 +19,7 @@ def read_guard(text: str, known: Collection[str] = ()) -> Guard | None:
     """
     spelling = {result.casefold(): result for result in known} | {result: result for result in known}
     text = text.strip()
-    values, ranges, units = set(), [], {}
+    values, ranges, units = set(), [], dict[str, str]()
     for part in [text] if text in spelling else re.split(r"\s+or\s+", text):
         if part in spelling or part.casefold() in spelling:
             values.add(spelling.get(part, spelling[part.casefold()]))
