@@ -1,6 +1,6 @@
 """Changes a log's events, and puts them back in the order that every log keeps."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,12 +9,44 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.date_only import with_nominal_times
 from mining.engines.logs.event_log import NO_VALUE, EventLog
+from mining.engines.time_units import SECOND
 
+PACKED_SORT_ROWS = 50_000
 ORDER = ("case", "start", "activity", "end", "result", "resource")
 
 
 def in_order(events: pl.DataFrame) -> pl.DataFrame:
-    return events.sort([name for name in ORDER if events[name].count()])
+    """Sort the events by ORDER. One number for the first columns sorts several times faster than they do."""
+    names = [name for name in ORDER if events[name].count()]
+    if events.height < PACKED_SORT_ROWS:
+        return events.sort(names)
+    keys = _packed(events, ORDER[:3])
+    order = keys.argsort().astype(np.uint32)
+    keys.sort()
+    is_repeat = keys[1:] == keys[:-1]
+    tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
+    ties = events.select(names)[order[tied]].with_columns(row=order[tied])
+    order[tied] = ties.sort(*names, "row")["row"].to_numpy()
+    return events[order]
+
+
+def _packed(events: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
+    """Return a number for each row that sorts as the columns do, for as many of them as fit in it."""
+    keys, size = np.zeros(events.height, np.int64), 1
+    for name in names:
+        values = events[name].to_numpy()
+        if name == "start":
+            values, parts = np.divmod(values, SECOND)
+        low = int(values.min())
+        size *= (width := int(values.max()) - low + 1)
+        if size >= 2**62:
+            break
+        keys *= width
+        keys += values
+        keys -= low
+        if name == "start" and parts.any():  # Within a second, the time counts before the next column.
+            break
+    return keys
 
 
 def event_codes(log: EventLog) -> pl.DataFrame:

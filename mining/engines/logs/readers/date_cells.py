@@ -78,6 +78,10 @@ def _with_padded_dates(cells: DateCells, table: Table, options: ReadOptions) -> 
         return cells
     rows = pl.DataFrame({"activity": table.frame[options.activity]})
     rows = rows.with_columns(wall=cells.wall, padded=padded, timed=known & ~padded & ~cells.is_date)
+    # Most activities show a time of day in the first rows, which spares grouping all the others.
+    timed = rows.head(10_000).filter("timed")["activity"].unique()
+    if (~rows.filter("padded")["activity"].is_in(timed.implode())).fill_null(True).sum() < MIN_MIDNIGHTS:
+        return cells
     days = pl.col("wall").filter("padded").n_unique()
     untimed = rows.group_by("activity").agg(pl.any("timed"), days=days).filter(~pl.col("timed"))
     if not (untimed["days"] >= MIN_MIDNIGHTS).any():

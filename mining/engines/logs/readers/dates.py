@@ -37,11 +37,14 @@ _WEEKDAYS = words_of(
 _FILLERS = {"st", "nd", "rd", "th", "er", "of", "de", "tues", "thur", "thurs", *_WEEKDAYS}
 _FILLERS |= {weekday[:3] for weekday in _WEEKDAYS} - set(MONTHS)
 _PART = re.compile(r"[0-9]+|[^0-9]+")
+_ISO = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _DASHED_SHORT = re.compile(r"\d\d-\d\d-\d\d")
 
 
 def possible_dates(text: str, order: DayOrder | None = None) -> dict[str, date]:
     """Return the dates that the text can be, by day order; under ANY_ORDER if its spelling settles that."""
+    if _ISO.fullmatch(text):  # Birth dates come by the ten thousand.
+        return {ANY_ORDER: day} if (day := _date(*text.split("-"))) else {}
     parts = [part for word in words_of(text[:60]) for part in _PART.findall(word) if part not in _FILLERS]
     if len(parts) != 3:
         return {}

@@ -165,6 +165,7 @@ def _from_text(
     columns = columns_to_read(text.head(), keys, wanted) if wanted and header is not False else None
     widths = [bisect_left(columns, width) for width in text.widths] if columns else text.widths
     grid = text.grid(columns)
+    grid = trimmed(grid) if text.is_padded() else grid
     progress(0.7, "Reading the file")
     frame, rows, overlong, notes = under_header(grid, keys, header, widths)
     return Table(frame, rows, overlong, notes=[*text.notes, *notes])
@@ -204,7 +205,7 @@ def _from_sheet(
     workbook: "Workbook", sheet: str, options: TableOptions, keys: set[str], header: bool | None
 ) -> Table:
     grid = workbook.grid(sheet)
-    frame, rows, overlong, notes = under_header(grid, keys, header)
+    frame, rows, overlong, notes = under_header(trimmed(grid), keys, header)
     table = Table(frame, rows, overlong, "excel", workbook.sheets, sheet, notes)
     return _with_typed_numbers(table, options, lambda: map(pl.Series.filter, grid, workbook.is_number(sheet)))
 

@@ -211,3 +211,10 @@ def test_a_file_made_to_swell_is_refused(read, monkeypatch):
     monkeypatch.setattr(limits, "PACKING_ALLOWANCE", 1000)
     with pytest.raises(Refusal, match="unpacked bytes a byte"):
         read(gzip.compress(b"a" * 3_000_000))
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\u00a0"])
+@pytest.mark.parametrize("place", [0, 4, 5, 18, 19, 21, 99])
+def test_one_space_at_any_edge_of_a_cell_is_trimmed(events, space, place):
+    text = "case,activity,time\n1,A,2024-01-01 09:00"
+    assert events(text[:place] + space + text[place:]) == ["1|A|2024-01-01T09:00:00Z"]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 import charset_normalizer
+import numpy as np
 import polars as pl
 
 from careweb.errors import Refusal
@@ -21,6 +22,7 @@ SAMPLE_ROWS = 200
 SAMPLE_LENGTH = 100_000
 # Columns read beyond the widest sampled row, so that a later row with too many cells is noticed.
 SPARE_COLUMNS = 2
+_BLOCK = 1 << 18
 _ALL_BUT_TABS_AND_LINE_ENDS = bytes(set(range(256)) - set(b"\t\n"))
 _SPACED_RULE = re.compile(rb"^(?P<header>.+)\n(?P<rule>-+(?: +-+)+) *$", re.MULTILINE)
 # An export puts an apostrophe before a cell that a spreadsheet would run.
@@ -49,6 +51,21 @@ class Delimited:
         if f'{self._separator} "' in sample and not self._is_unquoted:
             self._data = _with_standard_quotes(data, self._separator)
 
+    def is_padded(self) -> bool:
+        """Return whether a cell may begin or end with a space. The bytes tell much sooner than the cells."""
+        if (
+            b'"' in self._data or b"'" in self._data
+        ):  # A cell may then begin after a mark, or hold a line end.
+            return True
+        data, separator = np.frombuffer(self._data, np.int8), ord(self._separator)
+        for start in range(0, len(data), _BLOCK):
+            block = data[start : start + _BLOCK + 1]
+            is_break = (block == separator) | (block == ord("\n"))
+            is_space = (block <= ord(" ")) & ~is_break  # The bytes are signed, so this has all beyond ASCII.
+            if (is_space[1:] & is_break[:-1]).any() or (is_space[:-1] & is_break[1:]).any():
+                return True
+        return any(not b"!" <= end <= b"~" for end in (self._data[:1], self._data[-1:]) if end != b"\n")
+
     def head(self) -> pl.DataFrame:
         return self.grid(rows=self._empty_rows + SAMPLE_ROWS)
 
@@ -68,18 +85,19 @@ class Delimited:
 
     def _parsed(self, columns: Sequence[int] | None, rows: int | None) -> pl.DataFrame:
         # The added row keeps polars from taking the first bytes for a byte-order mark or a packed file.
+        added = int(not re.match(rb'[\w"]{2}', self._data))  # It costs a copy of the file.
         scan = pl.scan_csv(
-            b"\n" + self._data,
+            b"\n" * added + self._data,
             has_header=False,
             separator=self._separator,
             quote_char=None if self._is_unquoted else '"',
             schema={str(index): pl.String for index in range(self.width)},
-            n_rows=rows and rows + 1,
+            n_rows=rows and rows + added,
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",
         )
-        return (scan if columns is None else scan.select(pl.nth(columns))).collect()[1:]
+        return (scan if columns is None else scan.select(pl.nth(columns))).collect()[added:]
 
 
 def to_utf8(data: bytes, encoding: str | None) -> tuple[bytes, list[str]]:

@@ -39,13 +39,12 @@ def columns_to_read(head: pl.DataFrame, keys: set[str], wanted: set[str]) -> lis
 
 
 def under_header(grid: pl.DataFrame, keys: set[str], header: bool | None, widths: Sequence[int] = ()) -> Body:
-    """Return the table in a grid. `widths` says how many cells each of its first rows has in the file."""
-    grid = trimmed(grid)
+    """Return the table in a trimmed grid. `widths` says how many cells its first rows have in the file."""
     filled = _any_filled(grid)
-    numbers = filled.arg_true().cast(pl.Int64) + 1
+    numbers = filled.arg_true().head(HEADER_SEARCH_ROWS).cast(pl.Int64) + 1
     if numbers.is_empty():
         return Body(pl.DataFrame(), numbers, filled.clear(), [])
-    top = grid[numbers.head(HEADER_SEARCH_ROWS) - 1].rows()
+    top = grid[numbers - 1].rows()
     at = None if header is False else _header_index(top, keys, required=bool(header))
     if at is None:
         titles: Sequence[str | None] = [None] * grid.width
