@@ -46,9 +46,8 @@ def difference_drawing(shown: Map, rows: Sequence[PartDifference], measure: str)
     arrows = {}
     for row in (row for row in rows if row.measure == measure):
         number = row.part.partition("-")[2]
-        caption = (
-            f"{figure(row.first, measure)} | {figure(row.second, measure)}{' *' if row.significant else ''}"
-        )
+        first, second = (figure(value, measure, shown.run.version) for value in (row.first, row.second))
+        caption = f"{first} | {second}{' *' if row.significant else ''}"
         if row.kind == "step":
             colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
             steps[int(number)] = DiagramMark(caption, colour=colour)

@@ -109,7 +109,7 @@ class TimeBetween(Criterion):
     @property
     def _at_any_time(self) -> "TimeBetween":
         unbounded: dict[str, Any] = {"kind": "", "over": None, "within": None, "never": "exclude"}
-        return _MayFollow(**dict(self) | unbounded)
+        return _MayFollow.model_validate(dict(self) | unbounded)
 
     def _microseconds(self, time: float) -> int:
         return round(time * UNITS[self.unit])

@@ -113,7 +113,7 @@ def _gap(event: int, timed: Ints, activity: Ints, precedes: Mask, time: Ints) ->
     best = first_best = last_best = misplaced = 0  # Against coming before all of them.
     for passed in range(1, len(timed) + 1):
         own, other = activity[event], activity[timed[passed - 1]]
-        misplaced += np.int64(precedes[own, other]) - np.int64(precedes[other, own])
+        misplaced += (1 if precedes[own, other] else 0) - (1 if precedes[other, own] else 0)
         if misplaced <= best and (passed == len(timed) or time[timed[passed]] > time[timed[passed - 1]]):
             first_best = passed if misplaced < best else first_best
             best, last_best = misplaced, passed

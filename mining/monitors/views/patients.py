@@ -38,6 +38,7 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
     standing = [alert for alert in raised if alert.state == Alert.State.STANDING]
     marked = {place for alert in standing for place in alert.events[:1]}
     now = timezone.now()
+    upcoming = {event.index for event in events if (cases.as_instant(event.at) or now) > now}
     context = {
         "monitor": stay.monitor,
         "stay": stay,
@@ -46,7 +47,8 @@ def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) 
         "newest": max((alert.pk for alert in raised), default=0),
         "events": events,
         "marked": marked,
-        "upcoming": {event.index for event in events if (cases.as_instant(event.at) or now) > now},
+        "upcoming": upcoming,
+        "happened": [event for event in events if event.index not in upcoming],
         "timeline": patient_timeline(events, marked, now),
         "drawing": _drawing(stay),
         "not_watching": status.why_not_watching(stay.monitor),
