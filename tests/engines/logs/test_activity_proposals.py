@@ -108,6 +108,19 @@ def test_drugs_that_are_started_together_are_one_step():
     assert patients_by_step(log, propose(log)) == {"Visit": 150, "Drug": 150}
 
 
+def test_many_wards_become_intensive_care_and_the_others():
+    rows = []
+    for it in range(90):
+        units = [["MICU", "Surgical intensive care"][it % 2]] * (it % 3 == 0) + [f"Ward {it % 45}"]
+        rows += [
+            Row(str(it), name, ORIGIN + at * DAY)
+            for at, name in enumerate(["In", *(f"Bed: {u}" for u in units)])
+        ]
+    settings = propose(log := log_of(rows))
+    assert patients_by_step(log, settings) == {"In": 90, "Bed: other": 90, "Bed: intensive care": 30}
+    assert settings.outcomes == {"Bed: intensive care": "intensive_care"}
+
+
 def test_clear_activities_are_not_grouped_apart_from_a_panel():
     assert not propose(heart_failure_log(300)).has_grouping
     (panel,) = propose(surgical_log(300, 1)).groups

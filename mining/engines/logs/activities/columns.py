@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -94,11 +94,21 @@ def groups_by_family(log: EventLog, free: Collection[str]) -> list[Group]:
             continue
         if _come_in_heaps(log, members, days) or _mostly_tie(log, members):
             group = Group(name=name, prefix=prefix) if prefix else Group(name=name, activities=tuple(members))
+        elif units := _intensive_care_units(members, cases):
+            groups[f"{name}: intensive care"] = Group(name=f"{name}: intensive care", activities=units)
+            group = Group(name=f"{name}: other", activities=tuple(it for it in members if it not in units))
         else:  # Each is a step of care in its own right, such as an operation, so the common ones stay.
             common = sum(cases[it] >= 0.05 * log.case_count for it in members[:MAX_FAMILY])
             group = Group(name=f"{name}: other" if common else name, activities=tuple(members[common:]))
         groups.setdefault(group.name, group)
     return list(groups.values())
+
+
+def _intensive_care_units(members: list[str], cases: Mapping[str, int]) -> tuple[str, ...]:
+    """Return the members that are named like intensive care, if so many are that the family is of wards."""
+    units = tuple(filter(hints.is_intensive_care, members))
+    share = sum(cases[it] for it in units) / sum(cases[it] for it in members)
+    return units if 2 <= len(units) < len(members) and share >= 0.1 else ()
 
 
 def _come_in_heaps(log: EventLog, members: list[str], days: Integers) -> bool:

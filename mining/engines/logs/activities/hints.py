@@ -45,3 +45,7 @@ def hints(words: re.Pattern[str], name: str) -> bool:
 
 def is_death(name: str) -> bool:
     return hints(DEATH, name) and not hints(ABOUT_A_DEATH, name)
+
+
+def is_intensive_care(name: str) -> bool:
+    return hints(INTENSIVE_CARE, name) and not hints(LEAVING, name)

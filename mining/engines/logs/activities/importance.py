@@ -37,7 +37,7 @@ def named_outcomes(steps: EventLog) -> dict[str, Outcome]:
     for name, count, first in zip(steps.activity.names, cases.tolist(), opening.tolist(), strict=False):
         if not 2 * first < count < 0.9 * steps.case_count:
             continue
-        if hints.hints(hints.INTENSIVE_CARE, name) and not hints.hints(hints.LEAVING, name):
+        if hints.is_intensive_care(name):
             found[name] = "intensive_care"
         elif hints.hints(hints.RETURN, name) and count < steps.case_count / 2:
             found[name] = "return"
