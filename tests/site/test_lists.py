@@ -45,6 +45,7 @@ OTHER_LISTS = {
     "api:rounds",
     "api:runs",
     "api:runs_under_review",
+    "api:steps",
     "api:studies",
     "api:study_kinds",
     "api:upload_kinds",
