@@ -42,7 +42,9 @@ def _key(name: str) -> str:
 
 
 def _cases_with_value(log: EventLog, name: str) -> set[str]:
-    return {log.case_ids[case] for case in np.flatnonzero(log.case_attributes[name].codes != NO_VALUE)}
+    return {
+        log.case_ids[case] for case in np.flatnonzero(log.case_attributes[name].codes != NO_VALUE).tolist()
+    }
 
 
 def _first_values(log: EventLog, column: TextColumn, settled: set[str]) -> TextColumn:

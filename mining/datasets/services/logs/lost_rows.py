@@ -44,7 +44,7 @@ def left_out(version: Version) -> list[dict[str, Any]]:
     files = []
     for _, file, places in _open_files(version):
         listed = {key: [file[key][place] for place in places] for key in ("rows", "patients") if key in file}
-        files.append(file | listed | {"count": file["count"] - len(file["rows"]) + len(places)})
+        files.append(dict(file) | listed | {"count": file["count"] - len(file["rows"]) + len(places)})
     return files
 
 
