@@ -11,7 +11,7 @@ from mining.engines.logs.calendar_days import days_of, midnights
 from mining.engines.logs.event_log import Precision
 from mining.engines.logs.readers.event_times import EventTimes, past_midnight, read_event_times
 from mining.engines.logs.readers.log_builder import Coded, coded
-from mining.engines.logs.readers.options import DecimalMark, ReadOptions
+from mining.engines.logs.readers.options import DayOrder, DecimalMark, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous
 from mining.engines.logs.readers.results import read_results, with_decimal_points
 from mining.engines.logs.readers.row_errors import RowErrors
@@ -37,7 +37,7 @@ class CellReader:
     options: ReadOptions
     fallbacks: ReadOptions
     guard_dates: bool = False
-    day_orders: list[str] = field(default_factory=list)  # Those found so far.
+    day_orders: list[DayOrder] = field(default_factory=list)  # Those found so far.
 
     @classmethod
     def of(cls, recipe: Recipe, given: ReadOptions, guard_dates: bool) -> "CellReader":

@@ -214,8 +214,8 @@ class _Opener:
         except Refusal as refusal:
             recipe = plain_recipe(name, table.columns, given.model_copy(update=dict.fromkeys(COLUMN_OPTIONS)))
             return Input(recipe, MatchedFiles(recipe, {name: [file]}), guessed=given, problem=refusal)
-        if not self.previous and (recipe := propose_for_table(name, table, guessed, given)):
-            recipe = with_options(recipe, given.model_copy(update=dict.fromkeys(COLUMN_OPTIONS)))
+        if not self.previous and (proposed := propose_for_table(name, table, guessed, given)):
+            recipe = with_options(proposed, given.model_copy(update=dict.fromkeys(COLUMN_OPTIONS)))
             return Input(recipe, MatchedFiles(recipe, {name: [file]}), notes or [])
         try:
             check_columns(table, given, guessed)

@@ -78,7 +78,7 @@ def cell_lengths(table: Table) -> dict[str, float]:
     """Return the mean length of each column's first cells, which tells apart tables with the same columns."""
     head = table.frame.head(_LENGTH_ROWS)
     return {
-        cells.name: round(cells.str.len_chars().sum() / max(len(cells), 1), 1)
+        cells.name: round(int(cells.str.len_chars().sum()) / max(len(cells), 1), 1)
         for cells in head.iter_columns()
     }
 

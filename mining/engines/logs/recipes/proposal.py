@@ -12,7 +12,7 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.matching import cell_lengths, respelled
 from mining.engines.logs.recipes.proposing import hints
-from mining.engines.logs.recipes.proposing.case_tables import choose_cases, likeliest_key
+from mining.engines.logs.recipes.proposing.case_tables import choose_cases, likeliest_key, likeliest_stays
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.linked_tables import LinkedTables
 from mining.engines.logs.recipes.proposing.links import Links
@@ -39,8 +39,9 @@ def propose_for_table(name: str, table: Table, guessed: ReadOptions, given: Read
     ):
         return None
     if all(getattr(guessed, field) for field in REQUIRED):
-        dated = [cells for cells in table.frame.head(200) if Column(cells).is_time]
-        if len(dated) < 3:
+        names = (guessed.case, guessed.activity, guessed.resource, *(guessed.result or ()))
+        others = [cells for cells in table.frame.head(200) if cells.name not in names]
+        if len(others) < 3 or sum(Column(cells).is_time for cells in others) < 3:
             return None
     profiles = [Profile(name, first_rows(table, SAMPLE_ROWS), 1, given)]
     _find_numbered_times(profiles, only_offsets=True)
@@ -73,7 +74,7 @@ def propose_for_tables(tables: dict[str, list[TableFile]], given: ReadOptions) -
 
 def _with_joined_stays(profiles: Sequence[Profile], wanted: str | None) -> Recipe | None:
     """Return the recipe in which the cases are those of a table that repeats each stay on several rows."""
-    for table in profiles:
+    for table in likeliest_stays(profiles):
         if len(table.moments) > 2 and (key := likeliest_key(table)) and (parts := table.split(key)):
             stays, rows = parts
             tables = [stays if each is table else each for each in profiles]

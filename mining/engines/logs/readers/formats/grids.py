@@ -95,7 +95,7 @@ def _header_index(top: Sequence[Sequence[str | None]], keys: set[str], required:
 
 
 def count_known(names: Sequence[str], keys: set[str]) -> int:
-    return len(keys & {key_of(name) for name in names if len(name) <= limits.NAME_LENGTH})
+    return len(keys & {key_of(name) for name in names if keys and len(name) <= limits.NAME_LENGTH})
 
 
 def distinct_names(titles: Sequence[str | None]) -> list[str]:

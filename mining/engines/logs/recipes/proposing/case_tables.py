@@ -13,6 +13,7 @@ from mining.engines.logs.recipes.proposing.links import Link, Links
 from mining.engines.logs.recipes.proposing.profiles import USUAL, Profile, mean, median, spread
 from mining.engines.time_units import DAY, HOUR
 
+MAX_CANDIDATES = 4
 MAX_ROWS_PER_CASE = 1.5  # In a sheet of visits that names only the patient, some of whom come again.
 
 
@@ -29,11 +30,24 @@ class CaseChoice:
 
 def choose_cases(profiles: Sequence[Profile], links: Links, wanted: str | None) -> CaseChoice | None:
     """Return the likeliest cases, or those of the column that the user named."""
-    scored = [found for table in profiles if (found := _as_stays(table, profiles, links, wanted))]
+    tables = profiles if wanted else likeliest_stays(profiles)
+    scored = [found for table in tables if (found := _as_stays(table, profiles, links, wanted))]
     if scored:
         return max(scored, key=lambda found: found[0])[1]
-    moves = (_as_moves(table, profiles, links) for table in profiles if not wanted)
+    moves = (_as_moves(table, profiles, links) for table in tables if not wanted)
     return next(filter(None, moves), None) or _shared_key(profiles, links, wanted)
+
+
+def likeliest_stays(profiles: Sequence[Profile]) -> list[Profile]:
+    """Return the few tables that are worth comparing with all the others."""
+
+    def merit(table: Profile) -> int:
+        has_key = any(hints.STAY(key.name) and key.is_unique for key in table.key_columns)
+        return 2 * has_key + hints.STAY(table.name) + bool(table.span)
+
+    timed = [table for table in profiles if table.moments and not table.lists_people]
+    timed = sorted(timed, key=lambda table: (-merit(table), table.height / table.share))[:MAX_CANDIDATES]
+    return [table for table in timed if merit(table) > merit(timed[0]) - 3]
 
 
 def likeliest_key(table: Profile) -> Column | None:
@@ -75,7 +89,7 @@ def _as_stays(
         return None
     patient = _patient(table, key, others, links)
     has_episodes = bool(patient and _are_episodes(table, patient))
-    if not (has_episodes or key):
+    if not (has_episodes or key) or (key and hints.ROW(key.name) and not (has_episodes or table.span)):
         return None
     score, timed, reached = 0.0, 0, 0
     for other in others:
@@ -121,7 +135,7 @@ def _weight(other: Profile, table: Profile, key: Column, others: Sequence[Profil
     if link := links.best(other, table, key):
         return _is_within(link, table)
     for middle in others:
-        if middle is not other and links.best(other, middle) and (link := links.best(middle, table, key)):
+        if middle is not other and (link := links.best(middle, table, key)) and links.best(other, middle):
             return 0.9 * link.column.filled * _is_within(link, table) * (not middle.lists_people)
     return 0
 
@@ -144,7 +158,7 @@ def _own_key(table: Profile, others: Sequence[Profile], links: Links, wanted: st
 def _patient(table: Profile, key: Column | None, others: Sequence[Profile], links: Links) -> Column | None:
     def merit(column: Column) -> float:
         shared = [link for other in others if (link := links.best(other, table, column))]
-        evidence = 2 * hints.PATIENT(column.name) + 2 * _refers_to_people(table, column, others, links)
+        evidence = 2.0 * hints.PATIENT(column.name) + 2 * _refers_to_people(table, column, others, links)
         variety = column.distinct / column.count
         if variety > 0.2 or any(link.is_close for link in shared):
             evidence += max((link.score for link in shared), default=0) / 4
@@ -156,6 +170,7 @@ def _patient(table: Profile, key: Column | None, others: Sequence[Profile], link
     columns = [each for each in table.key_columns if each is not key and each.filled >= 0.9]
     columns = [each for each in columns if hints.PATIENT(each.name) or not (each.is_words or each.is_counter)]
     columns = [each for each in columns if not each.names_patients] or columns
+    columns = [each for each in columns if hints.PATIENT(each.name)] or columns
     best = max(columns, key=merit, default=None)
     return best if best and merit(best) else None
 
@@ -178,7 +193,8 @@ def _are_episodes(table: Profile, patient: Column) -> bool:
 def _shared_key(profiles: Sequence[Profile], links: Links, wanted: str | None) -> CaseChoice | None:
     """Return the key that most tables of events have. Of a stay's and a patient's, it is the stay's."""
     best, best_merit = None, (0.0, 0.0, 0.0)
-    for table in (each for each in profiles if each.moments and not each.lists_people):
+    timed_tables = [each for each in profiles if each.moments and not each.lists_people]
+    for table in timed_tables[: None if wanted else 2 * MAX_CANDIDATES]:
         for key in table.key_columns:
             if key.filled < 0.3 or (not _is_called(key, wanted) if wanted else key.is_words or key.is_unit):
                 continue

@@ -1,5 +1,6 @@
 """What the cells of a sampled column look like."""
 
+import re
 from functools import cached_property
 
 import numpy as np
@@ -13,11 +14,12 @@ from mining.engines.logs.recipes.proposing import hints
 
 CELLS = 200  # Spread over the sample, they tell a column's kind.
 DATE_CELLS = 40
+CELL_LENGTH = 80
 
 _CLOCK = r"(?i)^(?:[01]?[0-9]|2[0-4])[:h][0-5][0-9](?:[:.,][0-9]+)*\s*(?:[ap]\.?m\.?)?(?:Z|[-+][0-9:]+)?$"
 _BARE_CLOCK = r"^(?:[01]?[0-9]|2[0-3])\.?[0-5][0-9]$"
 _DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01|30.12.1899|12.30.1899|01.01.1900)"
-_DATE = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|\p{L}{3}.*[0-9]{2}"
+_DATE = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[^\W\d_]{3}.*[0-9]{2}"
 _COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{6}"
 _NUMBER = r"^[<>≤≥=]*\s?[-+]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)$"
 _UNIT = (
@@ -26,7 +28,7 @@ _UNIT = (
 )
 _ANSWER = r"(?i)^(?:[a-z]|yes|no|true|false|ja|nein|nee|oui|non|si)$"
 _MOVE = r"(?i)^(?:transfer|admi|disch|verleg|aufnahme|entlass|mutation|entr[eé]e|sortie|traslad|overpl)"
-_PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn|dra|dott|drs)\b|^\p{L}{2,4}\. \p{L}"
+_PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn|dra|dott|drs)\b|^[^\W\d_]{2,4}\. [^\W\d_]"
 
 
 class Column:
@@ -36,7 +38,7 @@ class Column:
         self.name, self.cells = cells.name, without_blanks(cells)
         self.count = self.cells.count()
         self.filled = self.count / max(len(cells), 1)
-        self._some = self.cells.drop_nulls().gather_every(self.count // CELLS + 1)
+        self._some = self.cells.drop_nulls().gather_every(self.count // CELLS + 1).str.head(CELL_LENGTH)
 
     def share(self, pattern: str) -> float:
         return _share(self._some, pattern)
@@ -53,6 +55,8 @@ class Column:
     @cached_property
     def _figures(self) -> pl.Series:
         """Return some cells, less the few words that a sheet has in place of a time, such as "not done"."""
+        if self.share("[0-9]") in (0, 1):
+            return self._some
         has_digits = self._some.str.contains("[0-9]")
         return self._some.filter(has_digits) if self._some.filter(~has_digits).n_unique() <= 5 else self._some
 
@@ -92,7 +96,7 @@ class Column:
     def is_words(self) -> bool:
         """Return whether people could read its cells as names, unlike numbers, keys and answers."""
         is_key = self.share(r"^[^ ]*[0-9][^ ]*[0-9][^ ]*$") > 0.6
-        is_text = self.share(r"\p{L}{2}") > 0.6 and self.share(_ANSWER) < 0.9
+        is_text = self.share(r"[^\W\d_]{2}") > 0.6 and self.share(_ANSWER) < 0.9
         return is_text and not (is_key or self.is_time or self.is_unit)
 
     @cached_property
@@ -117,7 +121,7 @@ class Column:
     @cached_property
     def may_be_key(self) -> bool:
         is_odd = (
-            self.share(r"\p{L}.* .* | .* .*\p{L}|^.{65}") > 0.2
+            self.share(r"[^\W\d_].* .* | .* .*[^\W\d_]|^.{65}") > 0.2
             or self.share(r"^-?[0-9]*[.,][0-9]*[1-9]") > 0.5
         )
         return self.count > 0 and not (is_odd or self.is_time) and self.share(_ANSWER) < 0.9
@@ -147,4 +151,5 @@ class Column:
 
 
 def _share(cells: pl.Series, pattern: str) -> float:
-    return cells.str.contains(pattern).sum() / max(len(cells), 1)
+    """Return the share of cells that match. For so few, Python is quicker than a call to polars."""
+    return sum(map(bool, map(re.compile(pattern).search, cells.to_list()))) / max(len(cells), 1)

@@ -101,7 +101,7 @@ def label_of(columns: Sequence[Column]) -> Column | None:
     return max(
         named,
         key=lambda each: (
-            each.distinct / len(each.cells) + 0.3 * hints.ACTIVITY(each.name) + 0.1 * each.share(r"\p{Ll}")
+            each.distinct / len(each.cells) + 0.3 * hints.ACTIVITY(each.name) + 0.1 * each.share(r"[a-z]")
         ),
         default=None,
     )

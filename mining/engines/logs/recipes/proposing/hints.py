@@ -9,10 +9,10 @@ class Hint:
     """Patterns in names, parted by commas. A name is matched as words with no capitals or accents."""
 
     def __init__(self, patterns: str) -> None:
-        self._pattern = re.compile("|".join(pattern.strip() for pattern in patterns.split(",")))
+        self._pattern = "|".join(pattern.strip() for pattern in patterns.split(","))
 
     def __call__(self, name: str) -> bool:
-        return bool(self._pattern.search(" ".join(words_of(name))))
+        return bool(re.search(self._pattern, " ".join(words_of(name))))
 
 
 STAY = Hint(
@@ -27,6 +27,7 @@ ANONYMOUS = Hint(
     r"^(?:row |record |lfd )?(?:id|no|nr|num|number|key|index|code|pk)$, "
     r"^(?:[a-z]|col|column|field|var) ?\d*$"
 )
+ROW = Hint(r"^row ?(?:id|no|num|number)?$")
 BIRTH = Hint(
     r"birth, \bdob\b, \bborn, \bnais, \bddn\b, geburt, \bgeb\b, gebdat, geboorte, nacim, nascit, nascim, "
     r"fodd, fodsel"

@@ -114,8 +114,10 @@ class LinkedTables:
         if key is None:
             return None
         found = [self.links.best(profile, self.cases.table, key)]
-        for link in self.links.between(self.cases.table, profile):
-            if link.column is key:
+        if found[0] and found[0].is_close:
+            return found[0]
+        for own in profile.key_columns:
+            if link := self.links.of(self.cases.table, key, profile, own):
                 found.append(Link(link.key, key, link.score - 0.01, link.closeness))
         return max(filter(None, found), key=lambda link: link.score, default=None)
 
@@ -157,8 +159,11 @@ class LinkedTables:
             if not other.profile.moments
             or other.profile.lists_people
             or draft.profile.height > other.profile.height
-            for link in self.links.between(draft.profile, other.profile)
-            if link.key.distinct >= 0.8 * link.key.count
+            for link in self.links.to(
+                draft.profile,
+                other.profile,
+                [key for key in other.profile.key_columns if key.distinct >= 0.8 * key.count],
+            )
         ]
         for link, other in sorted(found, key=lambda each: -each[0].score):
             if draft.looks_up(other) or link.column.name in draft.taken:
@@ -261,18 +266,15 @@ class LinkedTables:
 
     def _other_keys(self, draft: Draft) -> set[str]:
         """Return the columns that refer to the patient or to other tables' rows, and so are no results."""
-        others = (
-            other.profile
+        patient = self._link(draft.profile, self.cases.patient) if draft is not self.main else None
+        keys = {
+            key_of(key.name)
             for other in self.drafts.values()
             if other is not draft and (other.case or other.patient)
-        )
-        links = (link for other in others for link in self.links.between(draft.profile, other))
-        patient = self._link(draft.profile, self.cases.patient) if draft is not self.main else None
-        found = {
-            link.column.name
-            for link in links
-            if link.key.is_unique and link.score > 2.5 and not link.column.is_words
+            for key in other.profile.key_columns
+            if key.is_unique and not (key.is_words or hints.ANONYMOUS(key.name))
         }
+        found = {name for name in draft.profile.columns if key_of(name) in keys and hints.KEY(name)}
         return found | ({patient.column.name} if patient else set())
 
     def _labels(self, draft: Draft) -> list[Attribute]:

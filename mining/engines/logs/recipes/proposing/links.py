@@ -41,18 +41,27 @@ class Link:
 
 class Links:
     def __init__(self, profiles: Sequence[Profile]) -> None:
-        self.between = cache(_links)
+        self.of = cache(_link)
         for table in profiles:
             for other in profiles:
                 if other is not table and table.moments and not table.birth:
                     self._mark_birth(table, other)
 
+    def to(self, table: Profile, other: Profile, keys: Sequence[Column]) -> list[Link]:
+        """Return the links to some columns of the other table."""
+        found = (self.of(table, column, other, key) for column in table.key_columns for key in keys)
+        return [link for link in found if link]
+
     def best(self, table: Profile, other: Profile, key: Column | None = None) -> Link | None:
         """Return the likeliest link to a column of the other table, or to any that tells its rows apart."""
-        links = [
-            each for each in self.between(table, other) if each.key is key or (not key and each.key.is_unique)
-        ]
-        return max(links, key=lambda link: link.score, default=None)
+        keys = [key] if key else [each for each in other.key_columns if each.is_unique]
+        pairs = [(column, each) for column in table.key_columns for each in keys]
+        named = (
+            self.of(table, own, other, each) for own, each in pairs if _are_named_alike(own, other, each)
+        )
+        # A namesake whose rows lie close in time spares trying the other columns.
+        found = [link for link in named if link and link.is_close] or self.to(table, other, keys)
+        return max(found, key=lambda link: link.score, default=None)
 
     def _mark_birth(self, table: Profile, other: Profile) -> None:
         """Take a date for a birth, if it lies years before nearly all the rows that refer to its row."""
@@ -68,13 +77,9 @@ class Links:
             table.mark_birth(first)
 
 
-def _links(table: Profile, other: Profile) -> list[Link]:
-    keys = [key for key in other.key_columns if key.count <= MAX_ROWS_PER_KEY * key.distinct]
-    found = (_link(table, column, other, key) for column in table.key_columns for key in keys)
-    return [link for link in found if link]
-
-
 def _link(table: Profile, column: Column, other: Profile, key: Column) -> Link | None:
+    if key.count > MAX_ROWS_PER_KEY * key.distinct or (hints.ROW(key.name) and key.is_counter):
+        return None
     some = column.hashes[:MAX_KEYS]
     hits = int((key.hashes[key.hashes.searchsorted(some).clip(max=len(key.hashes) - 1)] == some).sum())
     is_named = _are_named_alike(column, other, key)
@@ -89,6 +94,8 @@ def _link(table: Profile, column: Column, other: Profile, key: Column) -> Link |
     reach = min(_reach(column, key) * other.share / table.share, 1) if is_by_chance else 1
     if not (key.is_unique or is_named or column.distinct >= 5):
         return None
+    if is_by_chance and not is_named and other.moments and column.distinct < key.distinct / 100:
+        return None  # A few small codes are among any row numbers.
     closeness = _closeness(table, column, other, key)
     link = Link(column, key, 0, closeness)
     if is_by_chance and not link.is_close:

@@ -11,7 +11,7 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.columns import key_of
-from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.readers.options import DayOrder, ReadOptions
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.cells import CellReader
@@ -40,7 +40,7 @@ class Moment:
     def name(self) -> str:
         return self.clock or self.column
 
-    @property
+    @cached_property
     def filled(self) -> float:
         return self.times.count() / max(len(self.times), 1)
 
@@ -60,7 +60,7 @@ class Profile:
         self.height = table.frame.height
         self.columns = {cells.name: Column(cells) for cells in table.frame}
         self._options = options
-        self.day_orders: list[str] = []
+        self.day_orders: list[DayOrder] = []
         self.has_numbered_times = False
         self.all_moments = self._dated_moments()
         self._mark_births()
@@ -82,7 +82,7 @@ class Profile:
         times = {moment.column for moment in self.all_moments}
         return [column for column in self.columns.values() if column.may_be_key and column.name not in times]
 
-    @property
+    @cached_property
     def span(self) -> tuple[Moment, Moment] | None:
         """Return the first and last of the moments that most rows have, if time passes between them."""
         usual = [each for each in self.moments if each.filled >= USUAL and not hints.DEATH(each.name)]
@@ -131,8 +131,8 @@ class Profile:
         part.table, part.height = self.table.filter(rows), int(rows.sum())
         part.columns = {name: Column(part.table.frame[name]) for name in names}
         part.all_moments = [replace(each, times=each.times.filter(rows)) for each in moments]
-        for cached in ("moments", "key_columns"):
-            part.__dict__.pop(cached, None)
+        part.__dict__.pop("key_columns", None)
+        part._forget()
         return part
 
     def take_numbers_as_times(self) -> None:
@@ -146,11 +146,15 @@ class Profile:
 
     def add_moment(self, moment: Moment) -> None:
         self.all_moments.append(moment)
-        self.__dict__.pop("moments", None)
+        self._forget()
 
     def mark_birth(self, moment: Moment) -> None:
         moment.is_birth = True
-        self.__dict__.pop("moments", None)
+        self._forget()
+
+    def _forget(self) -> None:
+        for cached in ("moments", "span"):
+            self.__dict__.pop(cached, None)
 
     def _is_clerical(self, moment: Moment) -> bool:
         """Return whether it only says when a row was written or exported, by its name or by its times."""
