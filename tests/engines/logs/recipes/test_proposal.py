@@ -2,10 +2,11 @@ import pytest
 
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
-from mining.engines.logs.readers.refusals import ColumnNeeded
+from mining.engines.logs.readers.refusals import ColumnNeeded, UnitNeeded
 from mining.engines.logs.recipes import table_files
 from mining.engines.logs.recipes.inputs import recipe_for
 from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.logs.writing import log_table
 from tests.engines.logs.recipes.exports import Export
 from tests.engines.logs.recipes.shapes import SHAPES
 
@@ -64,6 +65,15 @@ def test_finished_log_stays_as_it_is_whatever_other_times_it_has(events):
         "1,Drip,2024-03-15 11:00,2024-03-15 09:00,2024-03-16 09:00\n"
     )
     assert events(log) == ["1|Scan|2024-03-15T10:00:00Z", "1|Drip|2024-03-15T11:00:00Z"]
+
+
+def test_excel_date_numbers_are_asked_about_and_not_passed_over(tmp_path):
+    (tmp_path / "stays.csv").write_text("stay,admitted,discharged\nS01,2024-03-13 09:00,2024-03-15 12:00\n")
+    (tmp_path / "labs.csv").write_text("stay,test,taken\nS01,Sodium,45364.625\nS01,Urea,45365.375\n")
+    with pytest.raises(UnitNeeded, match=r"“labs.csv”.*“taken”.*Excel"):
+        read_log(tmp_path)
+    events = log_table(read_log(tmp_path, ReadOptions(time_unit="excel")).log)
+    assert events.row(1)[1:3] == ("Lab: Sodium", "2024-03-13T15:00:00Z")
 
 
 def test_named_case_column_wins(tmp_path):

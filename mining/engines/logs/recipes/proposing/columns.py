@@ -20,6 +20,7 @@ _CLOCK = r"(?i)^(?:[01]?[0-9]|2[0-4])[:h][0-5][0-9](?:[:.,][0-9]+)*\s*(?:[ap]\.?
 _BARE_CLOCK = r"^(?:[01]?[0-9]|2[0-3])\.?[0-5][0-9]$"
 _DUMMY_DATE = r"^(?:1899-12-3[01]|190[04]-01-01|1970-01-01|30.12.1899|12.30.1899|01.01.1900)"
 _DATE = r"[0-9][^0-9]+[0-9]+[^0-9]+[0-9]|[^\W\d_]{3}.*[0-9]{2}"
+_SERIAL = r"^(?:3[6-9]|4[0-9])[0-9]{3}(?:[.,][0-9]+)?$"  # From 1998 to 2036.
 _COMPACT_DATE = r"^(?:19|2[0-2])[0-9]{6}"
 _NUMBER = r"^[<>≤≥=]*\s?[-+]?(?:[0-9][0-9,]*\.?[0-9]*|\.[0-9]+)$"
 _UNIT = (
@@ -69,7 +70,16 @@ class Column:
         return _share(cells, _CLOCK) > 0.7 or (is_bare and _share(cells, r"^0|\.|^.{4}$") > 0.5)
 
     @cached_property
+    def is_serial(self) -> bool:
+        """Return whether it holds Excel's date numbers, as a sheet saved without its formats does."""
+        if _share(self._figures, _SERIAL) <= 0.9 or hints.KEY(self.name):
+            return False
+        return hints.NUMBERED_TIME(self.name) or self.share("[.,][0-9]{3}") > 0.5
+
+    @cached_property
     def is_dated(self) -> bool:
+        if self.is_serial:
+            return True
         cells = self._figures
         is_compact = _share(cells, _COMPACT_DATE) > 0.7 and not hints.KEY(self.name)
         if not (is_compact or _share(cells, _DATE) > 0.7) or self.is_clock:

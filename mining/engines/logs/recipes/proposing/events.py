@@ -24,6 +24,7 @@ from mining.engines.logs.recipes.recipe import EventStep
 MAX_KINDS = 8
 MAX_CATEGORIES = 60
 MAX_ATTRIBUTES = 6
+_PLAIN_NUMBER = r"^[0-9.,]+$"
 LABEL_OF_CODE = 2.5  # The merit of a name that a look-up table gives a code.
 
 
@@ -136,7 +137,8 @@ def _activity(
         return move
     numbers = [each for each in free if _is_measured(each)]
     if len(numbers) > 2 and not any(each.is_unit or hints.RESULT(each.name) for each in free):
-        named = [each for each in named if each.filled > 0.98]  # Each column is a measurement of its own.
+        # Each column is a measurement of its own.
+        named = [each for each in named if each.filled > 0.98 and each.share(_PLAIN_NUMBER) < 0.1]
     value = max(numbers, key=lambda each: (hints.RESULT(each.name), not each.is_whole_number), default=None)
     labels = {label_of([each for each in brought if _source(each) == _source(column)]) for column in brought}
 
@@ -170,7 +172,7 @@ def _activity_code(free: Sequence[Column], cases: pl.Series | None) -> Column | 
         for each in free
         if each.may_be_key
         and each.filled > 0.9
-        and (is_named(each) or not each.is_number)
+        and (is_named(each) or each.share(_PLAIN_NUMBER) < 0.3)
         and not (each.is_unit or each.names_people or _is_constant(each, cases))
         and 1 < each.distinct <= max(each.count / 2, 3)
     ]

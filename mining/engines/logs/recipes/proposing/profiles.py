@@ -203,8 +203,10 @@ class Profile:
 
     def _moment(self, column: str, clock: str = "") -> Moment:
         times, is_date = pl.repeat(None, self.height, dtype=pl.Int64, eager=True), False
+        unit = {"time_unit": "excel"} if self.columns[column].is_serial else {}
+        options = self._options.model_copy(update=unit)
         for order in (None, "day"):  # Where the order is open, either shows how the columns go together.
-            reader = CellReader(self._options, ReadOptions(day_order=order))
+            reader = CellReader(options, ReadOptions(day_order=order))
             with suppress(Refusal):
                 read = reader.times(
                     self.table, Times(start=column, start_clock=clock), RowErrors(self.table), []
