@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.db import models
 from django.urls import reverse
 
@@ -22,6 +24,8 @@ class Upload(models.Model):
     # Who asked that the standard studies start once it is imported.
     studied_by = models.ForeignKey(Member, models.SET_NULL, null=True, related_name="+")
     options = models.JSONField(default=dict)
+    recipe = models.JSONField(null=True)  # One that was given, corrected, or saved with the log.
+    proposal = models.JSONField(null=True)  # Careweb's own recipe, unless the file is a finished log.
     preview = models.JSONField(null=True)
     job = models.OneToOneField(Job, models.CASCADE, related_name="upload")  # The latest one.
 
@@ -32,6 +36,10 @@ class Upload(models.Model):
         return reverse("upload", args=[self.hospital_id, self.pk])
 
     @property
+    def followed_recipe(self) -> dict[str, Any] | None:
+        return self.recipe or self.proposal
+
+    @property
     def is_imported(self) -> bool:
         return self.job.kind == Job.Kind.IMPORT and self.job.is_done
 
@@ -39,8 +47,13 @@ class Upload(models.Model):
 class Chunk(models.Model):
     """Part of an uploaded file. Files live in the database so that workers need no shared disk."""
 
+    class Content(models.TextChoices):
+        FILE = "file"
+        READING = "reading"  # What the preview made of the file, for the import.
+        EXTRACT = "extract"  # Some whole cases of it, on which a page tries each change of the recipe.
+
     upload = models.ForeignKey(Upload, models.CASCADE, related_name="chunks")
-    is_reading = models.BooleanField(default=False)  # Part of what the preview made of the file, instead.
+    content = models.CharField(max_length=10, choices=Content.choices, default=Content.FILE)
     data = models.BinaryField()
 
     def __str__(self) -> str:

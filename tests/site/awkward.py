@@ -24,7 +24,7 @@ from mining.review.services import notes
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.monitoring import configured
-from tests.site.ward import MARKUP, YEAR, marked_log, run_jobs
+from tests.site.ward import MARKED_SHEET, MARKUP, YEAR, marked_log, run_jobs
 
 NAME = "Ward  7,\u00a0“east”\nwing"
 THIRD = 1 / 3
@@ -52,6 +52,7 @@ def awkward_pages(ward):
         ("cohort:change", cohort.pk),
         ("log:activities", _grouped_log(ward).pk),
         ("upload", _upload(ward).pk),
+        ("upload_recipe", ward.upload(MARKED_SHEET).pk),
         ("monitor:change", _monitor(ward).pk),
     ]
     pages += _studies(ward, log, cohort)
@@ -105,7 +106,8 @@ def _upload(ward):
     options = {"case": "stay, no", "activity": "what done", "start": "at", "result": ["a", "b"]}
     options |= {"timezone": "Asia/Calcutta", "skip_bad_rows": True, "encoding": "cp1252"}
     options |= {"day_order": "month", "decimal_mark": "comma"}
-    options |= dict.fromkeys(["end", "resource", "lifecycle", "instance", "start_clock", "end_clock"], "")
+    options |= dict.fromkeys(["end", "resource", "lifecycle", "instance", "status"], "")
+    options |= {"start_clock": "", "end_clock": ""}
     checked = UPLOAD_KINDS["log"].options.checked(options)
     uploads.proceed(actor=ward.admin, upload=upload, options=checked, step=Job.Kind.PREVIEW)
     run_jobs()

@@ -1,5 +1,6 @@
 """Every form, opened and saved untouched, in each role, changes nothing."""
 
+from mining.engines.logs.readers.options import ReadOptions
 from mining.models.review import DraftNote
 from mining.models.studies import Run
 from mining.models.uploads import Upload
@@ -17,6 +18,7 @@ CREATES_OR_ACTS = {
     *("monitor:new", "monitor:review", "monitor:acknowledge", "review:assigned_case"),
     *("review:case", "review:assign", "review:assign_next", "review:accept", "upload"),
     "log:edit_activities",  # Its other buttons only change the draft.
+    "upload_recipe Start again",
     *(f"{kind}:new" for kind in STUDY_KINDS),
     *(f"library:editor {button}" for button in ("Add step", "Add transition", "Set time limit", "Protect")),
 }
@@ -36,6 +38,11 @@ def mapping(form):
     return Upload.objects.get(pk=form.match.kwargs["upload"]).options
 
 
+def recipe(form):
+    upload = Upload.objects.get(pk=form.match.kwargs["upload"])
+    return upload.followed_recipe, ReadOptions.checked(upload.options)
+
+
 def notes(_):
     return sorted(DraftNote.objects.values_list("pk", "text"))
 
@@ -49,6 +56,7 @@ EDITS = {
     **dict.fromkeys(["library:editor Rename", "library:editor Set guard"], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},
     "upload Preview with these settings": mapping,
+    "upload_recipe": recipe,
     "review:case S Skip": notes,
 }
 
@@ -83,6 +91,9 @@ def test_saving_a_form_untouched_changes_nothing(ward, subtests):
                     with subtests.test(f"{name} as {role}", url=url), undone():
                         before = state_of(form)
                         response = form.send(twin_of(client))
-                        assert response.status_code == 302, response.context["form"].errors.as_text()
+                        is_file = "Content-Disposition" in response
+                        assert is_file or response.status_code == 302, response.context[
+                            "form"
+                        ].errors.as_text()
                         assert state_of(form) == before
     assert saved == set(EDITS)

@@ -21,10 +21,15 @@ from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
+from tests.site.html_forms import form_with
 
 PASSWORD = "a long test password"
 # Planted in test data. Researchers must never be sent the first three, and no page may hold the last raw.
 IDENTIFIER, YEAR, PRIVATE, MARKUP = "MRN-SECRET", 1987, "PRIVATE-VALUE", "<img src=x onerror=alert(1)>"
+MARKED_SHEET = f"Episode,Arrival,Seen {MARKUP},Departure,Ward {MARKUP}\n" + "".join(
+    f"{IDENTIFIER}-{day},{YEAR}-03-0{day} 09:00,{YEAR}-03-0{day} 10:00,{YEAR}-03-0{day} 12:00,{MARKUP}\n"
+    for day in (1, 2, 3)
+)
 
 
 def marked_log(cases=60, seed=1):
@@ -115,9 +120,12 @@ class Ward:
         return erasure
 
     def upload(self, content, kind="log", file_name="ward.csv", into=None, member=None):
-        """Through the page, up to the preview."""
+        """Through the page, up to the preview. `content` is one file's, or that of several by name."""
         address = self.url("upload_into", into.pk, kind) if into else self.url("new_upload", kind)
-        file = SimpleUploadedFile(file_name, content.encode() if isinstance(content, str) else content)
+        file = [
+            SimpleUploadedFile(name, text.encode() if isinstance(text, str) else text)
+            for name, text in (content if isinstance(content, dict) else {file_name: content}).items()
+        ]
         assert client_of(member or self.admin).post(address, {"file": file}).status_code == 302
         run_jobs()
         return self.hospital.uploads.latest("pk")
@@ -129,6 +137,17 @@ class Ward:
         client.post(upload.get_absolute_url(), as_shown(form) | corrections)
         run_jobs()
         return client.get(upload.get_absolute_url(), follow=True)
+
+    def import_tables(self, content, into=None):
+        """By the recipe that Careweb proposes, or that the log has. Gives the log."""
+        client, upload = client_of(self.admin), self.upload(content, into=into)
+        form_with(client.get(upload.get_absolute_url(), follow=True), "Import").send(
+            client, {"then_study": []}
+        )
+        run_jobs()
+        upload.refresh_from_db()
+        assert upload.is_imported, upload.job.error
+        return upload.dataset
 
 
 def as_shown(form):

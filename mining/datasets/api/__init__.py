@@ -1,9 +1,10 @@
-from mining.datasets.api import activities, claims, datasets, uploads, versions
+from mining.datasets.api import activities, claims, datasets, recipes, uploads, versions
 
 urlpatterns = [
     *activities.urlpatterns,
     *claims.urlpatterns,
     *datasets.urlpatterns,
+    *recipes.urlpatterns,
     *uploads.urlpatterns,
     *versions.urlpatterns,
 ]

@@ -9,11 +9,11 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.datasets.forms.uploads import MAX_BYTES, TOO_LARGE
+from mining.datasets.forms.uploads import MAX_BYTES, TOO_LARGE, as_one_file, name_of, recipe_in
 from mining.datasets.lookups import dataset_or_404, upload_or_404
-from mining.datasets.services import uploads
+from mining.datasets.services import saved_recipes, uploads
+from mining.datasets.services.logs import recipes
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
-from mining.jobs.services import jobs
 from mining.models.jobs import Job
 from mining.models.uploads import Upload
 from mining.web.api.resource import JobOut, Resource, operation
@@ -33,11 +33,12 @@ class KindOut(s.Serializer):
 
 
 class NewUpload(s.Serializer):
-    file = s.FileField()
+    file = s.FileField(help_text="Send this field once for each file, if the kind takes several.")
     kind = s.ChoiceField(list(FILE_KINDS), default="log")
     name = s.CharField(max_length=100, required=False, help_text="Of the new dataset.")
     dataset = s.IntegerField(required=False, help_text="To add the file to one that exists.")
     replaces = s.BooleanField(default=False, help_text="Replace that log's content instead of adding to it.")
+    recipe = s.FileField(required=False, help_text="For a log. By default the log's own, or a proposal.")
 
 
 class Step(s.Serializer):
@@ -50,7 +51,12 @@ class UploadOut(JobOut):
     step = s.CharField(source="job.kind", help_text="preview or import: the step that `state` is about.")
     dataset = s.IntegerField(source="dataset_id", allow_null=True)
     preview = s.DictField(allow_null=True)
+    recipe = s.SerializerMethodField(help_text="The one that is followed. A finished log needs none.")
     problem = s.SerializerMethodField(help_text="What stops the import, and the option that fixes it.")
+
+    def get_recipe(self, upload: Upload) -> dict[str, Any] | None:
+        recipe = recipes.followed(upload)
+        return saved_recipes.portable(recipe) if recipe else None
 
     def get_problem(self, upload: Upload) -> dict[str, Any]:
         return uploads.problem_with(upload)
@@ -73,21 +79,25 @@ class Uploads(Resource):
     def post(self, member: Member, body: dict[str, Any]) -> Upload:
         """Starts its preview. Admins upload any kind, and physicians labels."""
         kind, file = UPLOAD_KINDS[body["kind"]], body["file"]
-        if file.size > MAX_BYTES:
+        files = self.request.FILES.getlist("file") if kind.takes_many_files else [file]
+        if sum(each.size for each in files) > MAX_BYTES:
             raise s.ValidationError({"file": TOO_LARGE})
         if "dataset" not in body and not kind.starts_dataset:
             raise s.ValidationError({"dataset": "This kind of file is added to a dataset that exists."})
         into = dataset_or_404(member, body["dataset"], kind.dataset_kind) if "dataset" in body else None
         name = into.name if into else body.get("name", PurePath(file.name).stem[:100])
-        return uploads.receive(
-            actor=member,
-            kind=kind.name,
-            file=file,
-            file_name=file.name,
-            name=name,
-            dataset=into,
-            replaces=body["replaces"],
-        )
+        recipe = recipe_in(body["recipe"]) if "recipe" in body else None
+        with as_one_file(files) as content:
+            return uploads.receive(
+                actor=member,
+                kind=kind.name,
+                file=content,
+                file_name=name_of(files),
+                name=name,
+                dataset=into,
+                replaces=body["replaces"],
+                recipe=recipe,
+            )
 
 
 class OneUpload(Resource):
@@ -115,8 +125,6 @@ class Import(Resource):
 
 def _proceed(member: Member, upload: Upload, body: dict[str, Any], step: Job.Kind) -> Upload:
     options = UPLOAD_KINDS[upload.kind].options.checked(upload.options | body.get("options", {}))
-    if upload.job.kind == Job.Kind.PREVIEW:
-        jobs.cancel(upload.job)
     if upload.chunks.exists():
         uploads.proceed(actor=member, upload=upload, options=options, step=step)
     return upload_or_404(member, upload.pk)

@@ -1,17 +1,25 @@
 import re
-from collections.abc import Iterator, Mapping
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, get_args, get_origin
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
+from django.http import QueryDict
 from django.utils import timezone
 from django.utils.formats import date_format
 
+from careweb.errors import Refusal
 from mining.datasets.services import uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS, UploadKind
 from mining.engines.logs import limits
 from mining.engines.logs.readers.input_files import zip_files
+from mining.engines.logs.readers.options import ReadOptions
+from mining.engines.logs.recipes.plain import COLUMN_OPTIONS
+from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.parameters import InvalidParameter
+from mining.engines.words import listed
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 from mining.web.forms import ParametersForm
@@ -20,7 +28,30 @@ MAX_BYTES = limits.FILE_BYTES
 TOO_LARGE = (
     f"The upload is larger than {MAX_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
 )
+MAX_RECIPE_BYTES = 500_000
 _ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
+
+
+def recipe_in(file: UploadedFile) -> Recipe:
+    text = file.read(MAX_RECIPE_BYTES + 1)
+    if len(text) > MAX_RECIPE_BYTES:
+        raise InvalidParameter("recipe", f"The file is not a recipe: it has over {MAX_RECIPE_BYTES:,} bytes.")
+    return Recipe.from_json(text.removeprefix(BOM_UTF8))
+
+
+def name_of(files: Sequence[UploadedFile]) -> str:
+    first, *others = files
+    return f"{first.name} and {len(others)} more" if others else str(first.name)
+
+
+@contextmanager
+def as_one_file(files: Sequence[UploadedFile]) -> Iterator[IO[bytes]]:
+    """Yield the file, or a zip of them where there are several."""
+    if len(files) == 1:
+        yield files[0]
+        return
+    with zip_files([(str(file.name), file) for file in files]) as archive:
+        yield archive
 
 
 class _FilesInput(forms.FileInput):
@@ -30,6 +61,12 @@ class _FilesInput(forms.FileInput):
 class _FilesField(forms.FileField):
     def clean(self, data: Any, initial: Any = None) -> list[UploadedFile]:
         one = super().clean
+        if (
+            empty := [file.name for file in data if not file.size]
+            if isinstance(data, list) and data[1:]
+            else []
+        ):
+            raise forms.ValidationError(f"Choose the files again without the empty {listed(empty)}.")
         files = [one(file, initial) for file in (data if isinstance(data, list) and data else [data or None])]
         if sum(file.size for file in files) > MAX_BYTES:
             raise forms.ValidationError(TOO_LARGE)
@@ -40,6 +77,12 @@ class FileForm(forms.Form):
     file = _FilesField(widget=forms.FileInput({"data-max-bytes": MAX_BYTES, "data-too-large": TOO_LARGE}))
     name = forms.CharField(
         max_length=100, required=False, help_text="As colleagues will see it. If left empty, the file’s name."
+    )
+    recipe = forms.FileField(
+        label="Saved recipe",
+        required=False,
+        help_text="One that was downloaded from another log, or made by careweb read. It says how the "
+        "tables become events.",
     )
     way = forms.ChoiceField(
         label="What to do with it",
@@ -61,10 +104,15 @@ class FileForm(forms.Form):
             del self.fields["name"]
         if not (into and kind.appends):
             del self.fields["way"]
+        self.fields["recipe"].folded = True  # type: ignore[attr-defined]
+        if not kind.draft:
+            del self.fields["recipe"]
 
-    def file_name(self) -> str:
-        first, *others = self.cleaned_data["file"]
-        return f"{first.name} and {len(others)} more" if others else first.name
+    def clean_recipe(self) -> Recipe | None:
+        try:
+            return recipe_in(file) if (file := self.cleaned_data["recipe"]) else None
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from refusal
 
     def dataset_name(self) -> str:
         first, *others = self.cleaned_data["file"]
@@ -72,31 +120,9 @@ class FileForm(forms.Form):
         fallback = f"Export of {date_format(timezone.localdate(), 'j M Y')}" if others else stem
         return self.cleaned_data["name"] or fallback[:100]
 
-    @contextmanager
-    def as_one_file(self) -> Iterator[IO[bytes]]:
-        """Yield the file, or a zip of them where there are several."""
-        files = self.cleaned_data["file"]
-        if len(files) == 1:
-            yield files[0]
-            return
-        with zip_files([(file.name, file) for file in files]) as archive:
-            yield archive
 
-
-class MappingForm(ParametersForm):
-    """The options with which an uploaded file is read, starting from the guesses."""
-
-    def __init__(self, *args: Any, upload: Upload) -> None:
-        kind, preview = UPLOAD_KINDS[upload.kind], upload.preview or {}
-        self.parameters, self.column_options = kind.options, kind.column_options
-        chosen = {name: value for name, value in upload.options.items() if value is not None}
-        super().__init__(*args, initial=preview.get("options", {}) | chosen)
-        for name in kind.column_options:
-            self._offer_columns(name, preview.get("columns", []))
-        self.order_fields(kind.column_options)
-        self._offer_sheets(preview.get("sheets", []))
-        self._highlight_problem(uploads.problem_with(upload))
-        self._shows_bad_rows = bool(uploads.bad_rows_of(upload))
+class _OptionsForm(ParametersForm):
+    """The options with which an upload is read."""
 
     def _highlight_problem(self, problem: Mapping[str, Any]) -> None:
         """Fold away the questions that this file does not raise, and put first the one that stops it."""
@@ -110,6 +136,47 @@ class MappingForm(ParametersForm):
         self.fields[name].folded = False  # type: ignore[attr-defined]
         self.fields[name].widget.attrs["aria-invalid"] = "true"
         self.order_fields([name])
+
+
+class RecipeOptionsForm(_OptionsForm):
+    """The options that a recipe leaves open. It names the columns itself."""
+
+    parameters = ReadOptions
+    is_asking = False
+    leave_out = (*COLUMN_OPTIONS, "sheet")
+
+    def __init__(self, data: QueryDict | None, upload: Upload) -> None:
+        super().__init__(data, initial=upload.options)
+        self._sheet = upload.options.get("sheet")
+
+    def values(self) -> dict[str, object]:
+        return super().values() | {"sheet": self._sheet}
+
+    def ask(self, problem: Mapping[str, Any], *, shows_bad_rows: bool) -> None:
+        """Fold away all but the question that stops the import. Only rows on show can be left out."""
+        self._highlight_problem(problem)
+        if not shows_bad_rows:
+            del self.fields["skip_bad_rows"]
+        for name, field in self.fields.items():
+            field.folded = name not in (problem.get("field"), "skip_bad_rows")  # type: ignore[attr-defined]
+        self.is_asking = shows_bad_rows or problem.get("field") in self.fields
+        self._bound_fields_cache.clear()  # type: ignore[attr-defined]
+
+
+class MappingForm(_OptionsForm):
+    """The options with which a finished log or another table is read, starting from the guesses."""
+
+    def __init__(self, *args: Any, upload: Upload) -> None:
+        kind, preview = UPLOAD_KINDS[upload.kind], upload.preview or {}
+        self.parameters, self.column_options = kind.options, kind.column_options
+        chosen = {name: value for name, value in upload.options.items() if value is not None}
+        super().__init__(*args, initial=preview.get("options", {}) | chosen)
+        for name in kind.column_options:
+            self._offer_columns(name, preview.get("columns", []))
+        self.order_fields(kind.column_options)
+        self._offer_sheets(preview.get("sheets", []))
+        self._highlight_problem(uploads.problem_with(upload))
+        self._shows_bad_rows = bool(uploads.bad_rows_of(upload))
 
     def _offer_columns(self, name: str, columns: list[str]) -> None:
         if not columns:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from django.utils.functional import SimpleLazyObject
 
@@ -20,6 +20,14 @@ Store = Callable[[Dataset], object]
 PreviewResult = tuple[Mapping[str, object], bytes]
 
 
+class Draft(NamedTuple):
+    """What an upload still lacked of a proposed recipe, and of an extract on which to try changes to it."""
+
+    proposal: dict[str, Any] | None = None
+    extract: bytes = b""
+    is_shown_first: bool = False  # The admin can start on it while another job reads the whole files.
+
+
 @dataclass(frozen=True, kw_only=True)
 class UploadKind:
     """A kind of file that can be uploaded. The wizard is made from its options and its preview."""
@@ -31,6 +39,8 @@ class UploadKind:
     options: type[Parameters]
     column_options: tuple[str, ...]  # The options whose values are names of the file's columns.
     preview: Callable[[Upload, Path, Any, Progress], PreviewResult] = lambda *_: ({}, b"")
+    # Of a kind that follows a recipe. It is called before `preview`, until the upload has an extract.
+    draft: Callable[[Upload, Path, Any, Progress], Draft] | None = None
     read: Callable[[Upload, Path, Any, Progress], Store]
     # In place of `read` while the options are those of the preview. It gets the cached bytes as a file.
     read_cached: Callable[[Upload, Path, Progress], Store] | None = None

@@ -1,24 +1,25 @@
 """The steps of an upload: receive, preview, correct and import. A new dataset exists only after the last."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from io import BytesIO
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from careweb.accounts.models import Member
+from careweb.accounts.models import Hospital, Member
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining import features
-from mining.datasets.services import datasets
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, UploadKind
+from mining.datasets.services import datasets, saved_recipes
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Draft, UploadKind
 from mining.engines.logs.readers.refusals import BadRows
+from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs
@@ -29,17 +30,21 @@ from mining.models.jobs import Job
 from mining.models.uploads import Chunk, Upload
 
 CHUNK_BYTES = 8 << 20
+MAX_NAME_LENGTH = 60  # A file system allows 255 bytes, and a letter can take four.
 RETENTION = timedelta(days=1)
+_FILE, _READING, _EXTRACT = Chunk.Content.FILE, Chunk.Content.READING, Chunk.Content.EXTRACT
 
 
 def unfinished(member: Member) -> QuerySet[Upload]:
     return member.hospital.uploads.filter(Exists(Chunk.objects.filter(upload=OuterRef("pk")))).defer(
-        "preview"
+        "preview", "recipe", "proposal"
     )
 
 
 def problem_with(upload: Upload) -> dict[str, Any]:
     """Return what stops the import: its `message`, and any `field`, `readings` and bad `rows`."""
+    if upload.job.is_active:
+        return {}  # The preview is of earlier options.
     if upload.job.error:
         return {"message": upload.job.error, **upload.job.error_details}
     preview = upload.preview or {}
@@ -48,7 +53,25 @@ def problem_with(upload: Upload) -> dict[str, Any]:
 
 def bad_rows_of(upload: Upload) -> list[Any]:
     """Return the first rows that cannot be read with the upload's options, as numbers and causes."""
-    return problem_with(upload).get("rows") or (upload.preview or {}).get("bad_rows") or []
+    return problem_with(upload).get("rows") or current_preview(upload).get("bad_rows") or []
+
+
+def current_preview(upload: Upload) -> dict[str, Any]:
+    """Return the preview, unless it is of other options or another recipe than the upload now has."""
+    return upload.preview if upload.preview and _is_as_previewed(upload) else {}
+
+
+def with_zone_of(recipe: Recipe, options: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the options with the recipe's time zone, if it states one."""
+    return {**options, **recipe.options.model_dump(include={"timezone"}, exclude_unset=True)}
+
+
+def extract_of(upload: Upload) -> bytes:
+    return b"".join(read_bytes(upload.chunks.filter(content=_EXTRACT).order_by("pk")))
+
+
+def has_extract(upload: Upload) -> bool:
+    return upload.chunks.filter(content=_EXTRACT).exists()
 
 
 def note_patients(member: Member, upload: Upload) -> None:
@@ -71,6 +94,7 @@ def receive(
     proposes_activities: bool = False,
     dataset: Dataset | None = None,
     replaces: bool = False,
+    recipe: Recipe | None = None,
 ) -> Upload:
     """Store a file and queue its preview, for a new dataset called `name` or for `dataset`."""
     declared = UPLOAD_KINDS[kind]
@@ -84,7 +108,10 @@ def receive(
         upload.options = {"timezone": actor.hospital.timezone}
     if dataset and declared.appends:
         before = dataset.version.source.get("options", {})
-        upload.options |= {field: before[field] for field in ("timezone", "encoding") if field in before}
+        upload.options |= {"timezone": before["timezone"]} if "timezone" in before else {}
+        recipe = recipe or saved_recipes.for_later_files(dataset.version)
+    if recipe:
+        upload.recipe, upload.options = _stored(declared, recipe), with_zone_of(recipe, upload.options)
     upload.job = jobs.enqueue(actor.hospital, Job.Kind.PREVIEW)
     upload.save()
     upload.size = _store_chunks(upload, file)
@@ -112,21 +139,46 @@ def start_edit(*, actor: Member, dataset: Dataset, kind: UploadKind, options: Pa
 
 @transaction.atomic
 def proceed(
-    *, actor: Member, upload: Upload, options: Parameters, step: Job.Kind, then_study: bool = False
+    *,
+    actor: Member,
+    upload: Upload,
+    options: Parameters,
+    step: Job.Kind,
+    recipe: Recipe | None = None,
+    drops_recipe: bool = False,
+    new_extract: bool = False,
+    then_study: bool = False,
 ) -> None:
-    """Preview again, or import, with corrected options."""
-    actor.require(UPLOAD_KINDS[upload.kind].permission)
+    """Preview again, or import, with corrected options and any corrected recipe. Any preview stops."""
+    kind = UPLOAD_KINDS[upload.kind]
+    actor.require(kind.permission)
     upload.refresh_from_db(from_queryset=Upload.objects.select_for_update(no_key=True))
-    previous = upload.job
-    if previous.is_active or upload.is_imported:
+    previous, values = upload.job, options.model_dump(mode="json")
+    if (previous.is_active and previous.kind == Job.Kind.IMPORT) or upload.is_imported:
         return  # A second click.
-    upload.options = options.model_dump(mode="json")
+    before = kind.options.checked(upload.options).model_dump(mode="json")
+    changed = {name for name in values if values[name] != before[name]} - {"skip_bad_rows"}
+    if recipe or drops_recipe:
+        upload.recipe = recipe and _stored(kind, recipe)
+    if not upload.recipe and (changed or drops_recipe):
+        upload.proposal, new_extract = None, True
+    if new_extract or changed & {"sheet", "encoding"}:
+        upload.chunks.filter(content=_EXTRACT).delete()
+    upload.options = values
     upload.studied_by = actor if then_study else None
     upload.job = jobs.enqueue(actor.hospital, step)
     upload.save()
     previous.delete()
     if step == Job.Kind.IMPORT:
         trail.changed(actor, f"Started an import into “{upload.name}”")
+
+
+def _stored(kind: UploadKind, recipe: Recipe) -> dict[str, Any]:
+    if not kind.draft:
+        raise InvalidParameter("recipe", "Only an event log takes a recipe.")
+    if "\\u0000" in recipe.to_json():  # PostgreSQL cannot store it.
+        raise InvalidParameter("recipe", "The recipe holds a null character.")
+    return recipe.model_dump(mode="json")
 
 
 @transaction.atomic
@@ -142,24 +194,35 @@ def discard(*, actor: Member, upload: Upload) -> None:
 
 
 def drop_abandoned() -> None:
-    Job.objects.filter(upload__isnull=False, finished_at__lt=Now() - RETENTION).delete()
+    of_uploads = Q(upload__isnull=False) | Q(kind=Job.Kind.PREVIEW)
+    Job.objects.filter(of_uploads, finished_at__lt=Now() - RETENTION).delete()
 
 
 def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
+    options, draft, is_drafted = kind.options.checked(upload.options), Draft(), has_extract(upload)
+    was_readable = upload.preview or upload.proposal or is_drafted
     with _temporary_copy(upload) as path:
         try:
-            preview, cached = _preview(upload, path, kind.options.checked(upload.options), progress)
+            if kind.draft and not is_drafted:
+                draft = kind.draft(upload, path, options, progress)
+                upload.proposal = draft.proposal or upload.proposal
+            preview, cached = (
+                (None, b"") if draft.is_shown_first else _preview(upload, path, options, progress)
+            )
         except Refusal as refusal:
-            if upload.preview is None and not isinstance(refusal, InvalidParameter):
+            if not (was_readable or isinstance(refusal, InvalidParameter)):
                 upload.chunks.all().delete()  # No option can fix it, so nothing of it is kept.
             raise
 
     def save() -> None:
-        upload.chunks.filter(is_reading=True).delete()
-        _store_chunks(upload, BytesIO(cached), is_reading=True)
-        Upload.objects.filter(pk=upload.pk).update(preview=preview)
+        # When another job takes over, this one's row stays, since a page is watching it.
+        latest = jobs.enqueue(upload.hospital, Job.Kind.PREVIEW) if draft.is_shown_first else job
+        Upload.objects.filter(pk=upload.pk).update(preview=preview, proposal=upload.proposal, job=latest)
+        upload.chunks.filter(content=_READING).delete()
+        _store_chunks(upload, BytesIO(cached), _READING)
+        _store_chunks(upload, BytesIO(draft.extract), _EXTRACT)
 
     return save
 
@@ -168,7 +231,7 @@ def import_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     options = kind.options.checked(upload.options)
     if kind.read_cached and _can_reuse_preview(upload):
-        with _temporary_copy(upload, is_reading=True) as path:
+        with _temporary_copy(upload, _READING) as path:
             store = kind.read_cached(upload, path, progress)
     else:
         with _temporary_copy(upload) as path:
@@ -186,7 +249,7 @@ def import_work(job: Job, progress: Progress) -> Save:
         for hook in features.hooks("after_import"):
             hook(upload, dataset)
         upload.chunks.all().delete()
-        Upload.objects.filter(pk=upload.pk).update(dataset=dataset, preview=None)
+        Upload.objects.filter(pk=upload.pk).update(dataset=dataset, preview=None, recipe=None, proposal=None)
 
     return save
 
@@ -197,56 +260,73 @@ def _preview(
     shown, cached = UPLOAD_KINDS[upload.kind].preview(upload, path, options, progress)
     preview = {**shown, "asked": options.model_dump(mode="json"), "patients": _patients_in(upload, shown)}
     del preview["cases"]
+    if upload.followed_recipe:
+        preview["asked_recipe"] = upload.followed_recipe
     return preview, cached
 
 
 def _patients_in(upload: Upload, preview: Mapping[str, Any]) -> list[str]:
-    """Return the pseudonyms of the patients in a preview, which has identifiers or pseudonyms."""
     named = preview.get("cases")
-    # While the column of cases is unknown, any cell counts that names a patient whom the hospital knows.
-    names = {cell for row in preview["rows"] for cell in row} if named is None else set(named)
-    names |= {event["case"] for event in preview["events"]}
-    pseudonym_of = {name: upload.hospital.pseudonym(name) for name in names}
-    cases = Case.objects.filter(
-        dataset__hospital=upload.hospital, pseudonym__in=[*names, *pseudonym_of.values()]
+    cells = (cell for row in preview["rows"] for cell in row) if named is None else ()
+    cases = [*(named or ()), *(event["case"] for event in preview["events"])]
+    return patients_among(upload.hospital, cases, cells)
+
+
+def patients_among(hospital: Hospital, cases: Iterable[str], cells: Iterable[str] = ()) -> list[str]:
+    """Return the pseudonyms of `cases`, and of the known patients whom any of the other `cells` name.
+
+    Either can be identifiers or pseudonyms.
+    """
+    cases = set(cases) - {""}
+    pseudonym_of = {name: hospital.pseudonym(name) for name in cases.union(cells)}
+    found = Case.objects.filter(
+        dataset__hospital=hospital, pseudonym__in=[*pseudonym_of, *pseudonym_of.values()]
     )
-    known = set(cases.values_list("pseudonym", flat=True))
-    patients = {name if name in known else pseudonym for name, pseudonym in pseudonym_of.items()}
-    return sorted(patients & known if named is None else patients)
+    known = set(found.values_list("pseudonym", flat=True))
+    patients = {name: name if name in known else pseudonym for name, pseudonym in pseudonym_of.items()}
+    return sorted({patient for name, patient in patients.items() if name in cases or patient in known})
 
 
 def _can_reuse_preview(upload: Upload) -> bool:
     preview = upload.preview or {}
-    if not upload.chunks.filter(is_reading=True).exists():
+    if not (preview and upload.chunks.filter(content=_READING).exists()):
         return False
-    if preview["bad_row_count"] and not upload.options["skip_bad_rows"]:
+    return (upload.options.get("skip_bad_rows") or not preview["bad_row_count"]) and _is_as_previewed(upload)
+
+
+def _is_as_previewed(upload: Upload) -> bool:
+    preview = upload.preview or {}
+    if upload.followed_recipe != preview.get("asked_recipe"):
         return False
     # The form does not ask for the only sheet, and sends several columns in an order of its own.
     same_anyway = {"skip_bad_rows"} | ({"sheet"} if len(preview["sheets"]) < 2 else set())
+    given = UPLOAD_KINDS[upload.kind].options.checked(upload.options)
     asked, resolved, now = (
         {
             name: set(value) if isinstance(value, list) else value
             for name, value in options.items()
             if name not in same_anyway
         }
-        for options in (preview["asked"], preview["options"], upload.options)
+        for options in (preview["asked"], preview["options"], given.model_dump(mode="json"))
     )
     return now in (asked, resolved)
 
 
-def _store_chunks(upload: Upload, file: IO[bytes], *, is_reading: bool = False) -> int:
+def _store_chunks(upload: Upload, file: IO[bytes], content: Chunk.Content = _FILE) -> int:
     """Store a file in chunks, and return its number of bytes."""
     size = 0
     compress_quickly()
     while data := file.read(CHUNK_BYTES):
         size += len(data)
-        copy_rows(Chunk, ["upload", "is_reading", "data"], [(upload.pk, is_reading, data)])
+        copy_rows(Chunk, ["upload", "content", "data"], [(upload.pk, content.value, data)])
     return size
 
 
 @contextmanager
-def _temporary_copy(upload: Upload, *, is_reading: bool = False) -> Iterator[Path]:
-    with NamedTemporaryFile(prefix="careweb-upload-") as file:
-        file.writelines(read_bytes(upload.chunks.filter(is_reading=is_reading).order_by("pk")))
-        file.flush()
-        yield Path(file.name)
+def _temporary_copy(upload: Upload, content: Chunk.Content = _FILE) -> Iterator[Path]:
+    """Yield a copy under the upload's own name, from which a recipe names its table."""
+    with TemporaryDirectory(prefix="careweb-upload-") as folder:
+        path = Path(folder, Path(upload.file_name).name[:MAX_NAME_LENGTH].strip(".") or "file")
+        with path.open("wb") as file:
+            file.writelines(read_bytes(upload.chunks.filter(content=content).order_by("pk")))
+        yield path

@@ -1,6 +1,7 @@
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
@@ -8,9 +9,10 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from careweb.pages import posted
-from mining.datasets.forms.uploads import FileForm, MappingForm
+from mining.datasets.forms.uploads import FileForm, MappingForm, as_one_file, name_of
 from mining.datasets.lookups import dataset_or_404, upload_or_404
 from mining.datasets.services import uploads
+from mining.datasets.services.logs import recipes
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.models.jobs import Job
 
@@ -24,16 +26,17 @@ def new_upload(request: HttpRequest, member: Member, kind: str, dataset: int | N
     into = dataset_or_404(member, dataset, declared.dataset_kind) if dataset else None
     form = FileForm(posted(request), request.FILES or None, kind=declared, into=into)
     if form.is_valid():
-        with form.as_one_file() as file:
+        with as_one_file(form.cleaned_data["file"]) as file:
             upload = uploads.receive(
                 actor=member,
                 kind=kind,
                 file=file,
-                file_name=form.file_name(),
+                file_name=name_of(form.cleaned_data["file"]),
                 name=into.name if into else form.dataset_name(),
                 proposes_activities=not into,
                 dataset=into,
                 replaces=form.cleaned_data.get("way") == "replace",
+                recipe=form.cleaned_data.get("recipe"),
             )
         return redirect(upload)
     return render(request, "uploads/new.html", {"kind": declared, "form": form, "dataset": into})
@@ -45,6 +48,8 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
     if found.is_imported and found.dataset:
         route = UPLOAD_KINDS[found.kind].next_route
         return redirect(route, member.hospital_id, found.dataset.pk) if route else redirect(found.dataset)
+    if recipes.is_editable(found):
+        return redirect(reverse("upload_recipe", args=[member.hospital_id, found.pk], query=request.GET))
     if found.job.is_active:
         return render(request, "uploads/working.html", {"upload": found})
     problem = uploads.problem_with(found)
@@ -54,6 +59,9 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         return render(request, "uploads/unreadable.html", {"upload": found, "problem": problem})
     form = MappingForm(posted(request), upload=found)
     may_study = found.kind == "log" and not found.dataset and member.can(Permission.RUN_STUDIES)
+    if form.is_valid() and "as_recipe" in request.POST and recipes.can_start_from(found):
+        recipes.start_from_columns(actor=member, upload=found, options=form.checked)
+        return redirect(found)
     if form.is_valid():
         again = "preview" in request.POST or "sheet" in form.changed_data or not found.preview
         step = Job.Kind.PREVIEW if again else Job.Kind.IMPORT
@@ -68,6 +76,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         "form": form,
         "problem": problem,
         "may_study": may_study,
+        "offers_recipe": recipes.can_start_from(found),
         "preview": preview,
         "bad_rows": uploads.bad_rows_of(found),
         "rows": zip(preview.get("row_numbers", []), preview.get("rows", []), strict=True),

@@ -92,6 +92,7 @@ def _lock(hospital: Hospital) -> None:
     """Lock the datasets and versions, so that no import or new run slips in with the patient."""
     for dataset in hospital.datasets.order_by("pk"):
         datasets.lock(dataset)
+    list(hospital.uploads.select_for_update(no_key=True).values("pk"))  # So that none gets another job.
     list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import OuterRef
 
 from mining.cases.services.deriving import SOURCES
+from mining.datasets.services import saved_recipes
 from mining.datasets.services.logs import activities, storage, versions
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
@@ -47,6 +48,12 @@ def forget_quotations(version: Version, pseudonym: str, identifier: str) -> None
         ]
     if "notes" in source and len(identifier) >= SHORTEST_TELLING_IDENTIFIER:
         source["notes"] = [note for note in source["notes"] if identifier not in note]
+
+    def is_theirs_in_filter(value: str, is_key: bool) -> bool:
+        is_telling = is_key or len(value) >= SHORTEST_TELLING_IDENTIFIER
+        return is_telling and version.dataset.hospital.pseudonym(value) == pseudonym
+
+    saved_recipes.forget(source, is_theirs_in_filter)
     version.save(update_fields=["source"])
 
 

@@ -5,7 +5,7 @@ from mining.datasets.services.logs.storage import store_log
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from tests.site.routes import ADMIN, EVERY_ROLE, RESEARCHER, Expect, action, form_page
-from tests.site.ward import IDENTIFIER, marked_log
+from tests.site.ward import IDENTIFIER, MARKED_SHEET, marked_log
 
 ROWS = f"case,activity,time\n{IDENTIFIER},Triage,2024-01-01\n"
 
@@ -22,6 +22,7 @@ def expectations(ward):
     log, person = ward.log.pk, ward.physician.pk
     links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
     upload = ward.upload(ROWS)
+    sheet, of_sheet = ward.upload(MARKED_SHEET), ward.import_tables(MARKED_SHEET)
     run = ward.study("anomaly")
     return {
         "home": Expect(EVERY_ROLE),
@@ -44,6 +45,9 @@ def expectations(ward):
         "new_upload": form_page(ADMIN, ["log"], prepare=a_file),
         "upload_into": form_page(ADMIN, [log, "log"], prepare=a_file),
         "upload": form_page(ADMIN, [upload.pk]),
+        "upload_recipe": form_page(ADMIN, [sheet.pk], {"action": "import"}, shows_patients=True),
+        "log:recipe": Expect(ADMIN, [of_sheet.pk]),
+        "log:download_recipe": Expect(ADMIN, [of_sheet.pk]),
         "discard_upload": action(ADMIN, [upload.pk]),
         "log:page": Expect(EVERY_ROLE, [log]),
         "log_studies": Expect(EVERY_ROLE, [log]),

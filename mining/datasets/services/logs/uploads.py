@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mining.datasets.services.logs import lost_rows, versions
+from mining.datasets.services.logs import lost_rows, recipes, versions
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
@@ -13,14 +13,14 @@ from mining.models.uploads import Upload
 
 
 def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> PreviewResult:
-    preview, read = reading.preview_and_read(
-        path, options, part_of(progress, 0, 0.9), versions.previous_import(upload.dataset)
-    )
+    previous, recipe = versions.previous_import(upload.dataset), recipes.followed(upload)
+    preview, read = reading.preview_and_read(path, options, part_of(progress, 0, 0.9), previous, recipe)
     shown = preview.model_dump(mode="json")
     if read:
         kept = versions.without_erased(upload.hospital, read)
         shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
         shown["activity_count"] = len(kept.log.activity.names)
+        shown["steps"] = [step.model_dump() for step in read.steps]
         known = (
             upload.dataset.version.traces if upload.dataset and not upload.replaces else Trace.objects.none()
         )
@@ -32,9 +32,9 @@ def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progres
 
 
 def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> Store:
-    previous = versions.previous_import(upload.dataset)
+    previous, recipe = versions.previous_import(upload.dataset), recipes.followed(upload)
     read = reading.read_log(
-        path, options, progress, event_attributes=True, guard_dates=True, previous=previous
+        path, options, progress, event_attributes=True, guard_dates=True, previous=previous, recipe=recipe
     )
     return _store(upload, read)
 
@@ -49,13 +49,14 @@ LOG = UploadKind(
     name="log",
     title="an event log",
     explanation=(
-        "A CSV, Excel, XES or Parquet file, zipped or not, with a row for each event. It needs the case, the "
-        "activity and the time. End times, results and who did it are used where they are given. "
-        "For OMOP tables or a FHIR bulk export, choose all the files at once, or a zip of them."
+        "Choose a finished event log, or the tables that you have: an audit sheet with a row for each "
+        "patient, or admissions, transfers, results and prescriptions, all at once. They can be CSV, Excel, "
+        "XES or Parquet, OMOP tables or a FHIR export, zipped or not."
     ),
     dataset_kind=Dataset.Kind.LOG,
     options=ReadOptions,
     column_options=(*COLUMN_FIELDS, "result"),
+    draft=recipes.draft,
     preview=_preview,
     read=_read,
     read_cached=lambda upload, path, progress: _store(upload, load_read_result(path)),

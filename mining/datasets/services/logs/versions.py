@@ -1,7 +1,7 @@
 """Making a log's next version: appending a file, replacing the content or merging names.
 
-A version's `source` hands on what later ones need: how its file was read (`options`, `columns`), the names
-`merged` so far, and the `earlier` versions whose files it still holds.
+A version's `source` hands on what later ones need: how its file was read (`options`, `columns`, `recipe`),
+the names `merged` so far, and the `earlier` versions whose files it still holds.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from typing import Any
 
 from careweb.accounts.models import Hospital
 from careweb.errors import Refusal
-from mining.datasets.services import datasets, erased_patients
+from mining.datasets.services import datasets, erased_patients, saved_recipes
 from mining.datasets.services.logs import lost_rows
 from mining.datasets.services.logs.lost_rows import flawed_cases, left_out  # noqa: F401
 from mining.datasets.services.logs.storage import load_traces, store_log
@@ -34,8 +34,8 @@ class Merge(Parameters):
 
 
 def previous_import(dataset: Dataset | None) -> PreviousImport | None:
-    """Return the options and columns with which the log's last file was read."""
-    source = dataset.version.source if dataset else {}
+    """Return the options and columns with which the log's last file was read, if that was a finished log."""
+    source = dataset.version.source if dataset and not saved_recipes.for_later_files(dataset.version) else {}
     return (
         PreviousImport(ReadOptions.checked(source["options"]), source["columns"])
         if "columns" in source
@@ -92,6 +92,7 @@ def append_upload(
     merged, options = handed_on.get("merged", {}), read.options.model_dump(mode="json")
     options |= {name: handed_on.get("options", {}).get(name) for name in _FALLBACKS if not options[name]}
     source: dict[str, Any] = {"file_name": file_name, "options": options, "columns": read.columns}
+    source |= saved_recipes.source(read, file_name, None if replaces else before)
     log, notes = _apply_merged_names(read.log, merged), list(read.notes)
     if before and not replaces:
         log, changes = append(_load_identified(before), log, stepwise=bool(read.options.lifecycle))
@@ -112,7 +113,7 @@ def edit_log(
     """Apply `change` to the whole log, under identifiers, as the next version. Call inside a transaction."""
     datasets.lock(dataset)
     before = dataset.version
-    keys = ("options", "columns", "merged", *lost_rows.INHERITED)
+    keys = ("options", "columns", "recipe", "merged", *lost_rows.INHERITED)
     inherited = {key: value for key, value in before.source.items() if key in keys}
     source = inherited | {"earlier": lost_rows.lineage(before), "notes": list(notes)} | source
     return store_log(dataset, change(_load_identified(before)), source, flawed_cases(before))

@@ -5,7 +5,7 @@ from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER
 from tests.site.routes.core import put_in_state
 from tests.site.routes.ops import finished_erasure
-from tests.site.ward import IDENTIFIER
+from tests.site.ward import IDENTIFIER, MARKED_SHEET
 
 
 def expectations(ward):
@@ -16,6 +16,7 @@ def expectations(ward):
     )
     links.invite(actor=ward.admin, email="invited@test.example", roles=["physician"])
     upload, run = ward.upload(rows).pk, ward.study("anomaly")
+    sheet, of_sheet = ward.upload(MARKED_SHEET).pk, ward.import_tables(MARKED_SHEET).pk
     asked = {"criteria": [{"kind": "count", "minimum": 1}]}
     return {
         "get hospitals": Call(EVERY_ROLE),
@@ -52,6 +53,9 @@ def expectations(ward):
         "delete upload": Call(ADMIN, [upload]),
         "post preview": Call(ADMIN, [upload], {}, status=202),
         "post import": Call(ADMIN, [upload], {}, status=202),
+        "put upload_recipe": Call(ADMIN, [sheet], {"recipe": None}, status=202),
+        "post try_recipe": Call(ADMIN, [sheet], {}, shows_patients=True, status=200, writes=False),
+        "get log_recipe": Call(ADMIN, [of_sheet]),
         "get datasets": Call(EVERY_ROLE),
         "get dataset": Call(EVERY_ROLE, [log]),
         "patch dataset": Call(ADMIN, [log], {"name": "Renamed"}),

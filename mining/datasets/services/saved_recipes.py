@@ -1,0 +1,74 @@
+"""The recipe that a log keeps in its version's `source`, with what each step did with the rows.
+
+Only admins see it, since a filter can name a patient.
+"""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mining.engines.logs.readers.reading import ReadResult
+from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.logs.recipes.reports import StepCount
+from mining.engines.words import quoted
+from mining.models.datasets import Version
+
+
+@dataclass(frozen=True)
+class SavedRecipe:
+    recipe: Recipe
+    steps: list[StepCount]
+    file_name: str  # Of the upload whose rows `steps` counts.
+
+
+def of(version: Version) -> SavedRecipe | None:
+    if not (saved := version.source.get("recipe")):
+        return None
+    steps = [StepCount(**step) for step in saved["steps"]]
+    return SavedRecipe(Recipe.checked(saved["recipe"]), steps, saved["file_name"])
+
+
+def for_later_files(version: Version) -> Recipe | None:
+    """Return the recipe, unless it is of a finished log. A later one of those may have other columns."""
+    saved = of(version)
+    return saved.recipe if saved and not saved.recipe.is_plain else None
+
+
+def source(read: ReadResult, file_name: str, before: Version | None) -> dict[str, object]:
+    """Return what the next version keeps. A finished log that is added leaves the recipe of tables alone."""
+    if not read.recipe:
+        return {}
+    if read.recipe.is_plain and before and for_later_files(before):
+        return {"recipe": before.source["recipe"]}
+    steps = [step.model_dump() for step in read.steps]
+    about = {"file_name": file_name, "is_of_tables": not read.recipe.is_plain}
+    return {"recipe": {"recipe": portable(read.recipe), "steps": steps} | about}
+
+
+def portable(recipe: Recipe) -> dict[str, Any]:
+    """Return the recipe as JSON. It states even UTC, since a recipe with no zone gets the hospital's."""
+    content = json.loads(recipe.to_json())
+    return content | {"options": content.get("options", {}) | {"timezone": recipe.options.timezone}}
+
+
+def as_file(recipe: Recipe) -> str:
+    return json.dumps(portable(recipe), indent=2, ensure_ascii=False) + "\n"
+
+
+def forget(source: dict[str, Any], is_erased: Callable[[str, bool], bool]) -> None:
+    """Take an erased patient out of the recipe's filters, and out of the counts that quote those.
+
+    `is_erased` gets each value, and whether its column holds cases or patients.
+    """
+    saved = source.get("recipe")
+    for table in saved["recipe"]["tables"] if saved else ():
+        for rule in table.get("filters", ()):
+            is_key = rule["column"] in (table.get("case"), table.get("patient"))
+            for value in [value for value in rule["values"] if is_erased(value, is_key)]:
+                rule["values"].remove(value)
+                for step in source["recipe"]["steps"]:
+                    step["left_out"] = {
+                        reason.replace(quoted(value), "an erased patient"): count
+                        for reason, count in step["left_out"].items()
+                    }
