@@ -17,8 +17,8 @@ from mining.engines.logs import limits
 from mining.engines.logs.readers.input_files import zip_files
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.recipes.plain import COLUMN_OPTIONS
+from mining.engines.logs.recipes.recipe import MAX_BYTES as MAX_RECIPE_BYTES
 from mining.engines.logs.recipes.recipe import Recipe
-from mining.engines.parameters import InvalidParameter
 from mining.engines.words import listed
 from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
@@ -28,15 +28,11 @@ MAX_BYTES = limits.FILE_BYTES
 TOO_LARGE = (
     f"The upload is larger than {MAX_BYTES / 1e9:g} GB. Compress it with zip or gzip, or split it by period."
 )
-MAX_RECIPE_BYTES = 500_000
 _ASKED_WHEN_NEEDED = {"day_order", "time_unit", "skip_bad_rows"}
 
 
 def recipe_in(file: UploadedFile) -> Recipe:
-    text = file.read(MAX_RECIPE_BYTES + 1)
-    if len(text) > MAX_RECIPE_BYTES:
-        raise InvalidParameter("recipe", f"The file is not a recipe: it has over {MAX_RECIPE_BYTES:,} bytes.")
-    return Recipe.from_json(text.removeprefix(BOM_UTF8))
+    return Recipe.from_json(file.read(MAX_RECIPE_BYTES + 1 + len(BOM_UTF8)).removeprefix(BOM_UTF8))
 
 
 def name_of(files: Sequence[UploadedFile]) -> str:

@@ -4,6 +4,7 @@ import pytest
 
 from mining.datasets.services.claims import load_claims, open_catalogues
 from mining.datasets.services.logs import quality, versions
+from tests.site.api.client import Api
 from tests.site.read_back import stored
 from tests.site.ward import client_of
 
@@ -46,6 +47,29 @@ def test_a_later_file_settles_only_the_rows_that_it_has_again(ward):
     assert lost(dataset := add(ward, later, dataset)) == ("2 rows", "2 rows", [[2], [5, 6, 7]])
     whole_case = "3,Triage,2024-01-02 11:00,\n3,Scan,2024-01-02 13:00,\n3,Leave,2024-02-02 09:00,\n"
     assert lost(add(ward, whole_case, dataset)) == ("1 row", "1 row", [[2], [7]])
+
+
+def test_a_later_file_keeps_attributes_and_corrects_its_first_repeated_event(ward):
+    header = "case;activity;time;result;Ward;Weight\n"
+    first = "1;Triage;2024-01-30 08:00;;ICU;70,5\n1;CRP;2024-01-31 06:00;pending;ICU;70,5\n"
+    later = "1;CRP;2024-01-31 06:00;120;ICU;70,5\n2;Triage;2024-02-01 08:00;;ICU;81,5\n"
+    moved = "3;Triage;2024-02-02 08:00;;A;60,0\n3;Leave;2024-02-03 08:00;;B;60,0\n"
+    dataset = ward.confirm(ward.upload(header + first)).context["dataset"]
+    ward.confirm(ward.upload(header + later + moved, into=dataset))
+    assert [event.result for event in stored(ward)["1"]] == ["", "120"]
+    api = Api(ward.admin)
+    api("patch", "dataset", dataset.pk, body={"shared_attributes": ["Ward", "Weight"]})
+    for condition in ({"name": "Ward", "values": ["ICU"]}, {"name": "Weight", "least": 70}):
+        body = {"criteria": [{"kind": "attribute"} | condition]}
+        assert api("post", "search_cases", dataset.pk, body=body)["count"] == 2
+
+
+def test_a_later_files_own_date_order_and_encoding_win(ward):
+    first = "case,activity,time\n1,Příjem,13/01/2024 09:00\n".encode("cp1250")
+    dataset = ward.confirm(ward.upload(first), encoding="cp1250").context["dataset"]
+    ward.confirm(ward.upload("case,activity,time\n2,Příjem,01/13/2024 09:00\n", into=dataset))
+    assert stored(ward)["2"] == stored(ward)["1"]
+    assert stored(ward)["2"][0].activity == "Příjem"
 
 
 def test_leave_to_drop_bad_rows_is_asked_again_when_the_settings_change(ward):
