@@ -5,8 +5,9 @@ import pytest
 from mining.datasets.services.claims import load_claims, open_catalogues
 from mining.datasets.services.logs import quality, versions
 from tests.site.api.client import Api
+from tests.site.html_forms import form_with
 from tests.site.read_back import stored
-from tests.site.ward import client_of
+from tests.site.ward import client_of, run_jobs
 
 HEADER = "case,activity,start,end\n"
 GOOD = "1,Triage,2024-01-01 09:00,\n2,Triage,2024-01-09 09:00,\n"
@@ -54,7 +55,7 @@ def test_a_later_file_keeps_attributes_and_corrects_its_first_repeated_event(war
     first = "1;Triage;2024-01-30 08:00;;ICU;70,5\n1;CRP;2024-01-31 06:00;pending;ICU;70,5\n"
     later = "1;CRP;2024-01-31 06:00;120;ICU;70,5\n2;Triage;2024-02-01 08:00;;ICU;81,5\n"
     moved = "3;Triage;2024-02-02 08:00;;A;60,0\n3;Leave;2024-02-03 08:00;;B;60,0\n"
-    dataset = ward.confirm(ward.upload(header + first)).context["dataset"]
+    dataset = ward.confirm(ward.upload(header + first), resource="").context["dataset"]
     ward.confirm(ward.upload(header + later + moved, into=dataset))
     assert [event.result for event in stored(ward)["1"]] == ["", "120"]
     api = Api(ward.admin)
@@ -123,3 +124,12 @@ def test_claims_that_overlap_count_once_whichever_file_is_taken_out(ward):
         count()
     assert counts == [3, 5, 6, 5, 3]
     assert len(load_claims(whole).deliveries) == 6
+
+
+def test_leave_to_drop_bad_rows_holds_after_a_column_was_chosen(ward):
+    upload = ward.upload("who,activity,start,result\n1,A,2024-01-01 09:00,2\n1,B,later,\n")
+    client = client_of(ward.admin)
+    for change in ({"case": "who"}, {"skip_bad_rows": "on"}):
+        form_with(client.get(upload.get_absolute_url()), "Import").send(client, change)
+        run_jobs()
+    assert set(stored(ward)) == {"1"}
