@@ -7,19 +7,22 @@ import json
 import sys
 import time
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 
-def read(name, times=(), categories=(), **options):
+def read(
+    name: str, times: Sequence[str] = (), categories: Sequence[str] = (), **options: object
+) -> pd.DataFrame:
     types = dict.fromkeys(categories, "category")
     return pd.read_csv(
         f"{sys.argv[1]}/{name}.csv", parse_dates=list(times), date_format="ISO8601", dtype=types, **options
     )
 
 
-def total(values):
+def total(values: object) -> int:
     """Return a checksum that depends on the order of the values."""
     numbers = np.asarray(values).astype(np.uint64)
     return int((numbers * np.arange(1, len(numbers) + 1, dtype=np.uint64)).sum())

@@ -36,6 +36,7 @@ _DONE = re.compile(
     "flushed|taken|ok$|reali[sz]|donne|fait$|effectue|termine|gegeben|verabreicht|durchgefuhrt|erledigt|"
     "erbracht|abgeschlossen|gegeven|toegediend|uitgevoerd|afgerond|somministrat|eseguit|efectuad"
 )
+_GIVEN = re.compile("given$|administered$")
 _STATUS_NAME = re.compile("status|state$|statut|etat|estado|stato$|zustand|situacao")
 _CANCELLED_NAME = re.compile(r"cancel+(?:ed)?(?:flag|ind|yn)?$|annulee?$|storn(?:o|iert)(?:kz)?$|geannuleerd|"
                              r"notgiven$|notdone$|voided$|deleted$|inerror$|^error$")  # fmt: skip
@@ -86,7 +87,8 @@ def _is_status(column: pl.Series) -> bool:
         return False
     keys = [key_of(value) for value in values]
     is_mostly_known = known >= len(sample) / 2 and any(map(_DONE.match, keys))
-    return any(map(_NOT_DONE.match, keys)) or (is_named and is_mostly_known)
+    is_about_doses = any(map(_GIVEN.match, keys))  # "Held" and "refused" are then no mere answers.
+    return any(map(_NOT_DONE.match, keys)) or ((is_named or is_about_doses) and is_mostly_known)
 
 
 def _is_about_cases(column: pl.Series, cases: pl.Series | None) -> bool:

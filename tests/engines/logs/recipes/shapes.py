@@ -604,4 +604,79 @@ def two_wide_tables(x):
             x.add("cathlab", "Attendance,Access,Balloon time,Back on ward,Discharged home", f"ED{s.number:05}", x.pick(["Radial", "Femoral"]),
                   x.event(s, balloon, UK, "balloon"), x.event(s, ward, UK, "ward"), x.event(s, s.end, UK, "disch"))
     x.attributes = ["Collapse", "Radial"]
+
+
+@shape()
+def portuguese(x):
+    x.separator = ";"
+    for s in x.stays:
+        number = 3_100_000 + 7 * s.number
+        x.add("internacoes", "NR_ATENDIMENTO,CD_PESSOA_FISICA,DT_ENTRADA,DT_ALTA,DS_CLINICA,DT_ATUALIZACAO", number, 800 + s.patient.number,
+              x.event(s, s.start, UK), x.event(s, s.end, UK), x.pick(["Médica", "Cirúrgica"]), (s.end + x.minutes(0, 5000)).strftime(UK))
+        for time in x.during(s, 1, 6):
+            test, value = x.pick(["Glicose", "Ureia", "Creatinina"]), x.value(",")
+            x.add("exames", "NR_ATENDIMENTO,DT_COLETA,NM_EXAME,QT_RESULTADO,DS_UNIDADE", number,
+                  x.event(s, time, UK, test, value.replace(",", ".")), test, value, "mg/dL")
+    x.attributes = ["Médica"]
+
+
+@shape(hours=(1, 4))
+def ambulance_calls(x):
+    for s in x.stays:
+        sent, scene, left = x.during(s, 3, 3)
+        is_taken = x.chance(0.6)
+        x.add("incidents", "Incident,Category,Call received,Dispatched,At scene,Left scene,Handover,Crew,Response (s)", f"23{s.number:07}", x.pick(["C1", "C2", "C3"]),
+              x.event(s, s.start), x.event(s, sent, ISO, "disp"), x.event(s, scene, ISO, "scene"), x.event(s, left) if is_taken else "NULL",
+              x.event(s, s.end, ISO, "hand") if is_taken else "NULL", f"A{x.random.randint(10, 19)}", (scene - s.start).seconds)
+    x.attributes = ["C2"]
+
+
+@shape()
+def warehouse_of_facts_and_dimensions(x):
+    for p in x.patients:
+        x.add("DimPatient", "PatientKey,FirstName,LastName,BirthDate,Sex", p.number, p.forename, p.surname, p.born.strftime(DATE), p.sex)
+    for key, name in enumerate(DRUGS, 1):
+        x.add("DimMedication", "MedicationKey,MedicationName,Class", key, name, x.pick(["Class A", "Class B"]))
+    for s in x.stays:
+        x.add("FactEncounter", "EncounterKey,PatientKey,AdmissionInstant,DischargeInstant,LengthOfStay", s.number, s.patient.number,
+              x.event(s, s.start), x.event(s, s.end), (s.end - s.start).days)
+        for time in x.during(s, 1, 6):
+            drug, is_given = x.random.randrange(len(DRUGS)), x.chance(0.85)
+            x.add("FactMedAdmin", "MedAdminKey,EncounterKey,MedicationKey,AdministrationInstant,Action", len(x.tables["FactMedAdmin"]) + 1, s.number,
+                  drug + 1, x.event(s, time, ISO, DRUGS[drug]) if is_given else time, "Given" if is_given else "Held")
+    x.attributes = ["F"]
+
+
+@shape()
+def dates_of_stays_and_times_of_tests(x):
+    for s in x.stays:
+        x.add("Admissions", "PatientID,AdmissionID,AdmissionStartDate,AdmissionEndDate", f"P-{s.patient.number:04}",
+              visit := 1 + sum(other.patient is s.patient and other.number < s.number for other in x.stays),
+              x.event(s, s.start, DATE), x.event(s, s.end, DATE))
+        for time in x.during(s, 2, 6):
+            test, value = x.pick(TESTS), x.value()
+            x.add("Labs", "PatientID,AdmissionID,LabName,LabValue,LabUnits,LabDateTime", f"P-{s.patient.number:04}", visit, test, value, "mg/dL",
+                  x.event(s, time, ISO, test, value))
+
+
+@shape()
+def imaging_requests_beside_stays(x):
+    for s in x.stays:
+        x.add("spells", "Spell,Hosp No,Adm,Dis", f"I{s.number + 4000}", f"D{s.patient.number:06}", x.event(s, s.start, UK), x.event(s, s.end, UK))
+        for time in x.during(s, 1, 3):
+            exam = x.pick(["CT head", "XR chest", "US abdomen"])
+            x.add("ris", "Accession,Hosp No,Examination,Requested,Performed,Reported,Reporter", f"RX{len(x.tables['ris']) + 70_000}", f"D{s.patient.number:06}", exam,
+                  x.maybe(s, time - x.minutes(1, 15), UK), x.event(s, time, UK, exam), x.maybe(s, time + x.minutes(5, 60), UK), f"Dr {x.pick('ABC')}")
+
+
+@shape()
+def danish_contacts(x):
+    x.separator = ";"
+    for s in x.stays:
+        x.add("kontakter", "recnum,pnr,d_inddto,v_indtime,d_uddto,c_adiag,c_sgh", 9_100_000 + 3 * s.number, 40_000 + s.patient.number,
+              x.event(s, s.start, DATE), s.start.hour, x.event(s, s.end, DATE), x.pick(["DI214", "DJ189"]), x.pick([1301, 4202]))
+        for time in x.during(s, 0, 3):
+            code = x.pick(["KNFB40", "KJEA01", "UXCA00"])
+            x.add("procedurer", "v_recnum,c_opr,d_odto", 9_100_000 + 3 * s.number, code, x.event(s, time, DATE, code))
+    x.attributes = ["DJ189"]
 # fmt: on

@@ -43,7 +43,7 @@ RECORDED = Hint(
     r"(?:\bload|extract|insert|modif\w*|creat(?:e|ed|ion)|\brun) ?(?:date|time|dt|ts|on\b|at\b), upda?t, "
     r"locked, (?:beg|end) effective, valid (?:from|until|to), export, refresh, verif, valida, authori[sz], "
     r"revised, saisie, creation, modification, \bmaj\b, mise a jour, erfass, andert, anderung, angelegt, "
-    r"freigabe, gewijzigd, \bmut(?:atie)? ?dat, aangemaakt, modific, actualiz, aggiorn"
+    r"freigabe, gewijzigd, \bmut(?:atie)? ?dat, aangemaakt, modific, ac?tualiz, aggiorn"
 )
 KEY = Hint(r"\b(?:id|no|nr|num|key|[ck]ode)\b, (?:_|[a-z]{4})id$, number, nummer, numero")
 DURATION = Hint(

@@ -9,8 +9,10 @@ from mining.engines.logs.recipes.proposing import hints
 _WORD = re.compile(r"(?:\b[^\W\d_]-)?[^\W\d_]+|\d+")
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FILE_WORDS = {"export", "extract", "tbl", "table", "data", "file", "sheet", "part", "teil", "icd", "t", "q"}
+_FILE_WORDS |= {"fact", "dim"}  # A data warehouse's.
 _TIME_WORDS = (
-    "timestamp|datetime|time|date|dttm|offset|zeitpunkt|datum|uhrzeit|zeit|heure|fecha|hora|tijdstip|tijd"
+    "timestamp|instant|datetime|time|date|dttm|offset|zeitpunkt|datum|uhrzeit|zeit|heure|fecha|hora|"
+    "tijdstip|tijd"
 )
 _TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|f|data|ora")
 _JOINED_TIME_WORD = re.compile(rf"(?<=..)(?:{_TIME_WORDS})$")
@@ -24,7 +26,7 @@ _PLACES = "ed|er|icu|unit|hospital|hosp"
 _JOINED = re.compile(rf"^({_PLACES})({'|'.join(_ABBREVIATIONS)}|in|out|discharge|stays?)$")
 _PERIOD = re.compile(r"\bQ[1-4]\b|\b20[0-9]{2}\b")
 _PHASES = {"start", "stop", "end", "in", "out", "begin", "debut", "fin", "ende", "von", "bis", "from", "to"}
-_SINGULARS = {"oses$": "osis", "ies$": "y", "(?<![aiosu])s$": ""}
+_SINGULARS = {"gnoses$": "gnosis", "ies$": "y", "(?<![aiosu])s$": ""}
 
 
 def table_name(stem: str) -> str:
