@@ -13,6 +13,8 @@ from mining.labels.services import labels, rounds
 from mining.labels.services.labels import label_history
 from mining.models.datasets import Dataset
 from mining.models.labels import Label, Round
+from mining.models.studies import Run
+from mining.review.services import under_review
 from mining.studies.services import studies
 
 
@@ -48,9 +50,17 @@ def answers_context(member: Member, dataset: Dataset, round: Round | None) -> di
     shown = dataset.cases.in_bulk(disputed[:PAGE_SIZE])
     return {
         "dataset": dataset,
-        "study": studies.finished_studies(member, "anomaly").filter(dataset=dataset).first(),
+        "anomaly_run": _run_to_measure(member, dataset),
         **answers.counts,
         "agreement": answers.agreement(),
         "disputed_count": len(disputed),
         "disputes": [(shown[key], *answers.on(key)) for key in disputed[:PAGE_SIZE]],
     }
+
+
+def _run_to_measure(member: Member, dataset: Dataset) -> Run | None:
+    """Prefer the run under review, so that a trial study changes neither a new round nor its accuracy."""
+    if reviewed := under_review.runs(member, dataset):
+        return reviewed[0]
+    newest = studies.finished_studies(member, "anomaly").filter(dataset=dataset).first()
+    return newest.latest if newest else None

@@ -27,6 +27,16 @@ def test_the_name_offered_is_free_after_a_deletion(ward, run):
     assert form.initial["name"] == "Round 3"
 
 
+def test_the_pages_of_labels_lead_to_the_run_under_review_and_not_to_a_later_trial(ward, run):
+    round = draw(ward, run, ward.physician)
+    answer(round, ward.physician, lambda case: True)
+    ward.study("anomaly", run.study.dataset, method="edit", compare="never")
+    admin = client_of(ward.admin)
+    assert ward.url("labels:accuracy", run.pk) in admin.get(round.get_absolute_url()).text
+    labels = admin.get(ward.url("labels:labels", round.dataset_id)).text
+    assert ward.url("labels:new_round", run.pk) in labels
+
+
 def test_deleting_a_round_loses_no_answer_unawares(ward, run):
     annotate(ward, run, {1})
     round = draw(ward, run, ward.physician)
