@@ -44,7 +44,10 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     results = ConformanceResults(run)
     summary, everyone = results.summary, run.version.case_count
     facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary.fit, everyone))]
-    facts += [(f"Missed: {x.text}", disclosure.part_of_whole(x.late, x.patients)) for x in summary.limits]
+    facts += [
+        (f"Late, of those who had both steps: {x.text}", disclosure.part_of_whole(x.late, x.patients))
+        for x in summary.limits
+    ]
     common = commonest({row.text: row.patients for row in summary.deviations}, disclosure)
     capped = [
         "Some patients could be matched in too many ways to try them all, so they may have fewer deviations."
