@@ -1,6 +1,7 @@
 """Whether a ranking puts wrong care above untidy records, with no labels and nothing set for the log."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -13,19 +14,28 @@ from benchmarks.suites.detection import DETECTORS, OURS, PAPER, SEPSIS, Scores
 from benchmarks.units.catalogue import UNITS
 from benchmarks.units.labelled import LabelledLog
 from benchmarks.units.sepsis import hours_to_antibiotics, plant_faults
+from mining.engines.anomaly.labels import LESSONS
+from mining.engines.anomaly.priority.scoring import fit
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 
 Ranking = Callable[[EventLog], Scores]
 
+
+def _priority(log: EventLog) -> Scores:
+    return fit(log, DETECTORS[OURS](log)).evidence.priorities()
+
+
 # Higher scores come first. The first ranking is the one held to the targets.
 RANKINGS: dict[str, Ranking] = {
+    "priority": _priority,
     "score": DETECTORS[OURS],
     PAPER: DETECTORS[PAPER],
     "isolation forest": simple_detectors.isolation_forest,
 }
 FLAGGED_SHARE = 0.05
+VERDICTS = 24
 # Hours from sepsis triage to antibiotics, and how many of those who waited longer should be flagged.
 LONG_WAITS = {23: 4, 6: 7, 4: None}
 
@@ -36,6 +46,7 @@ def run(bench: Bench) -> None:
         compare(f"Synthetic {name}", logs, RANKINGS, precision=0.8, untidy=20)
         known = fmean([_precision(each, unit.oracle(each.log)) for each in logs])
         report(f"Synthetic {name}, average precision: an oracle with the rules", known, at_least=0.9)
+        learning(f"Synthetic {name}", logs)
     sepsis = read_log(bench.file(SEPSIS), ReadOptions()).log
     logs = [plant_faults(sepsis, seed) for seed in range(2 if bench.quick else 5)]
     compare("Planted Sepsis", logs, RANKINGS, precision=0.25)
@@ -62,6 +73,34 @@ def compare(
         for kind in kinds:
             report(f"  {kind} alone", fmean([_precision(*pair, kind) for pair in scored]))
         precision = untidy = None
+
+
+def learning(about: str, logs: Sequence[LabelledLog]) -> None:
+    """Report what verdicts teach, from a simulated physician who cares for half the kinds of fault.
+
+    The physician takes the queue from the top, either as it is reordered or as it first stood.
+    """
+    found: dict[str, list[tuple[float, float]]] = {"one by one": [], "all at once": []}
+    for labelled, half in product(logs, (0, 1)):
+        evidence = fit(labelled.log, DETECTORS[OURS](labelled.log)).evidence
+        matters = np.isin(labelled.fault, sorted(set(labelled.fault) - {""})[half::2])
+        before = evidence.priorities()
+        for way, pairs in found.items():
+            verdicts, after = dict[int, float](), before
+            for _ in range(VERDICTS):
+                queue = np.argsort(-(after if way == "one by one" else before), kind="stable").tolist()
+                case = next(case for case in queue if case not in verdicts)
+                verdicts[case] = LESSONS["care problem" if matters[case] else "justified deviation"]
+                after = evidence.priorities(evidence.learn(verdicts))
+            rest = np.delete(np.arange(len(before)), list(verdicts))
+            if matters[rest].any():
+                pairs.append((*(average_precision_score(matters[rest], it[rest]) for it in (before, after)),))
+    for way, pairs in found.items():
+        earlier, later = np.mean(pairs, axis=0)
+        report(
+            f"{about}, after {VERDICTS} verdicts {way}, average precision of the rest", later, at_least=0.75
+        )
+        report("  more than before them", later - earlier, at_least=0.1)
 
 
 def long_waits(sepsis: EventLog, rankings: Mapping[str, Ranking]) -> None:

@@ -38,6 +38,7 @@ def with_activities(log: EventLog, args: argparse.Namespace, *, with_members: bo
     for line in [*wording.check_fit(settings, log), *wording.in_words(settings, log)]:
         note(line)
     args.kept_on_maps = settings.kept_on_maps
+    args.activity_settings = settings
     if settings.maps_show_firsts and getattr(args, "draws_map", False):
         settings = settings.at("first")
     return grouping.grouped(grouping.with_stays(log, settings), settings, with_members=with_members)

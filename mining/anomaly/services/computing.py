@@ -6,7 +6,7 @@ from functools import partial
 from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services import normal_cases, outcomes, paper, picks, thresholds
 from mining.datasets.services.logs.storage import load_log, trace_keys
-from mining.engines.anomaly.context import reasons
+from mining.engines.anomaly import reasons
 from mining.engines.anomaly.detection import Detection, run_methods
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.progress import Progress, part_of

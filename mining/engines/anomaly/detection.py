@@ -5,7 +5,6 @@ A method is imported only when it is run, since loading its kernels takes a good
 
 from dataclasses import dataclass
 from functools import cached_property
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +19,7 @@ from mining.engines.progress import Progress, part_of, silent
 if TYPE_CHECKING:
     from mining.engines.anomaly.context.scoring import ScoredLog
     from mining.engines.anomaly.paper.study import PaperStudy
+    from mining.engines.anomaly.priority.detector import Review
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
@@ -90,13 +90,19 @@ def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress
     return fit(log, parameters.seed, progress, folds=folds)
 
 
-def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None = None) -> Findings:
+def detect(
+    log: EventLog,
+    parameters: AnomalyParameters,
+    train: EventLog | None = None,
+    review: "Review | None" = None,
+) -> Findings:
     """Score, flag and explain each case by the chosen method alone, or by what it learns from `train`."""
-    by_context = parameters.method == "context"
-    detector = import_module(f"{__package__}.{'context' if by_context else 'paper'}.detector")
+    if parameters.method == "context":
+        from mining.engines.anomaly.priority import detector as default
+
+        return default.detect(log, parameters, train, review or default.Review())
+    from mining.engines.anomaly.paper import detector, study
+
     if train is not None:
         return detector.detect_against(log, train, parameters)
-    alone = run_methods(log, parameters.model_copy(update={"compare": "never"}), sweep=False)
-    if by_context:
-        return detector.explain(alone.context, parameters)
-    return detector.explain(log, alone.similarity, parameters)
+    return detector.explain(log, study.run_study(log, parameters, sweep=False), parameters)

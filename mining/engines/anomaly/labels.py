@@ -1,4 +1,4 @@
-"""Files with a row a case: labels, and a detector's scores."""
+"""Files with a row a case: labels, verdicts, and a detector's scores."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -16,8 +16,16 @@ from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.parameters import InvalidParameter, parameter
-from mining.engines.words import counted, quoted
+from mining.engines.words import counted, listed, quoted
 
+# What each verdict says of a case's reasons: 1 is that they matter, and -1 that they do not.
+LESSONS = {
+    "care problem": 1.0,
+    "justified deviation": -1.0,
+    "data error": -1.0,
+    "normal": -1.0,
+    "unsure": 0.0,
+}
 ANOMALOUS = [
     "anomalous",
     "is anomalous",
@@ -30,6 +38,7 @@ ANOMALOUS = [
 ]
 FLAGGED = ["flagged", "flag", "predicted"]
 SCORE = ["score", "anomaly score"]
+VERDICT = ["verdict", "judgement", "review"]
 _LABEL_NAMES = [*synonyms.CASE, *ANOMALOUS]
 _YES = [
     "1",
@@ -85,6 +94,24 @@ def preview_labels(path: Path, options: LabelOptions, known: Collection[str], ex
         return TrialImport(options, faults.first_rows(), faults.count, {"notes": notes})
 
     return preview_table(path, options, _LABEL_NAMES, attempt, _with_columns)
+
+
+def read_verdicts(path: Path, options: TableOptions, known: Collection[str]) -> dict[str, float]:
+    """Return what each case's verdicts teach, on average. A row with no verdict is passed over."""
+    table = read_table(path, options, names=[*synonyms.CASE, *VERDICT])
+    cases = table.frame[required_column(table.columns, synonyms.CASE, "case")]
+    texts = table.frame[required_column(table.columns, VERDICT, "verdict")]
+    spelled = (
+        texts.str.to_lowercase().str.replace_all(r"[\s_-]+", " ").replace("justified", "justified deviation")
+    )
+    lessons = spelled.replace_strict(LESSONS, default=None, return_dtype=pl.Float64)
+    faults, is_given = RowErrors(table), texts.is_not_null()
+    faults.add(is_given & lessons.is_null(), lambda row: f"{quoted(texts[row])} is none of {listed(LESSONS)}")
+    is_known = cases.is_in(list(known)).fill_null(False)
+    faults.add(is_given & ~is_known, lambda row: f"the log has no case {quoted(cases[row] or '')}")
+    faults.refuse_unless(options.skip_bad_rows)
+    rows = pl.DataFrame({"case": cases, "lesson": lessons}).filter(faults.good).drop_nulls()
+    return dict(rows.group_by("case").mean().iter_rows())
 
 
 def read_scores(path: Path, options: TableOptions) -> ScoreFile:

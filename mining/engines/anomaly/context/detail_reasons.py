@@ -5,8 +5,8 @@ import numpy as np
 from mining.engines.anomaly.context.details import MIN_AFTER_SAME, groups_of
 from mining.engines.anomaly.context.encoding import DETAILS
 from mining.engines.anomaly.context.evidence import LogEvidence
-from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
 from mining.engines.anomaly.context.value_counts import ValueCounts
+from mining.engines.anomaly.reasons import CaseReason, Kind, few_of, of
 from mining.engines.logs.elapsed_times import between_starts, durations
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.measurements import read_measurement

@@ -11,7 +11,7 @@ from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.flow import FlowEvidence
 from mining.engines.anomaly.context.flow_reasons import FlowExplainer
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.context.reasons import CaseReason
+from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.logs.date_only import unplaced_events
 from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog

@@ -14,8 +14,8 @@ from mining.engines.anomaly.context.encoding import Ints, Mask
 from mining.engines.anomaly.context.features import RARE
 from mining.engines.anomaly.context.flow import FlowEvidence
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.context.reasons import CaseReason
 from mining.engines.anomaly.context.statements import NEED_THE_END, OrderStatement
+from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 

@@ -14,8 +14,8 @@ from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.features import ActivityClasses
 from mining.engines.anomaly.context.fold_models import fit_fold_models
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.context.reasons import CaseReason
 from mining.engines.anomaly.context.value_counts import ValueCounts
+from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.kernels import in_threads
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent

@@ -4,7 +4,7 @@ from math import log
 from typing import NamedTuple
 
 from mining.engines.anomaly.context.cooccurrences import MAX_REPEATS
-from mining.engines.anomaly.context.reasons import CaseReason, Kind, few_of, of
+from mining.engines.anomaly.reasons import CaseReason, Kind, few_of, of
 from mining.engines.words import duration
 
 

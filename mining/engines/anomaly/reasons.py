@@ -2,11 +2,19 @@
 
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Kind = Literal[
     "unexpected", "missing", "repeated", "order", "early", "late", "duration", "result", "resource"
 ]
+
+
+class Condition(NamedTuple):
+    """One thing that similar patients have in common."""
+
+    about: Literal["attribute", "calendar", "result", "step"]
+    name: str  # Of the attribute or the activity.
+    text: str
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,8 @@ class CaseReason:
     other: str = ""  # The activity that the count is about, if there is a second one.
     bound: float | None = None  # The limit that the count is about: seconds, a result, or a number of times.
     surprise: float = 0  # Its evidence in the score, as a natural logarithm: 7 is one in a thousand.
+    # Who the similar patients are. Unlike the text, this can tell an attribute or the time of day.
+    similar: tuple[Condition, ...] = ()
 
     @property
     def key(self) -> str:

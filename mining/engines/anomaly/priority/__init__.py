@@ -1,0 +1,1 @@
+"""Ranks cases by how much a physician should look at them."""

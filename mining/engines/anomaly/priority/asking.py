@@ -1,0 +1,232 @@
+"""Chooses the questions that are worth asking of a log, and grows the tree of each."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from mining.engines.anomaly.priority import trees
+from mining.engines.anomaly.priority.features import CALENDAR, HISTORY, Features, Source, is_one_of
+from mining.engines.anomaly.priority.groups import GROUP, Groups, answer_groups, time_groups
+from mining.engines.anomaly.priority.questions import Answers, Asks, Question, answer
+from mining.engines.anomaly.priority.timeline import MIN_CASES, Floats, Mask, Timeline
+from mining.engines.kernels import kernel
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.logs.event_log import NO_VALUE
+from mining.engines.time_units import DAY, SECOND
+
+MAX_ANCHORS = 6
+MAX_CHOICES = 4  # Results or resources of an activity, up to which each may be a decision.
+MIN_TIMES = 10
+USUALLY = 0.8
+MIN_CONTRAST = 0.3
+RULE_LIKE = 0.7  # The explained share from which a tree may be a rule of care.
+
+Tree = tuple[Question, Groups]
+
+
+class Asker:
+    """Learns from a sample of the log what is usual for similar patients."""
+
+    def __init__(self, timeline: Timeline, features: Features) -> None:
+        self.timeline, self.activities, self.context = (
+            timeline,
+            features.activities,
+            features.context(timeline),
+        )
+        self.features, self.resources = features, list(timeline.log.resource.names)
+        self.source = np.array([it.source for it in features.all])
+        self.owner = np.array([it.activity for it in features.all])
+        self.is_history, is_calendar = is_one_of(self.source, HISTORY), is_one_of(self.source, CALENDAR)
+        self.of_repeated = np.append(self.activities.repeats, False)[self.owner]
+        self.styles = np.where(
+            [bool(it.bins.categories) for it in features.all], trees.CATEGORIES, trees.ORDERED
+        )
+        self.styles[is_calendar] = trees.CYCLE
+        self.sizes = np.array([it.bins.size for it in features.all])
+        tables = self.context.cases, self.context.events
+        self.varies = np.concatenate([it.max(0, initial=0) > it.min(0, initial=255) for it in tables])
+        self.events = np.bincount(timeline.activity, minlength=len(self.activities.names))
+        self.both, self.before, self.all_before = _orders(timeline.first.T, timeline.last.T, timeline.time)
+        self.near = _near(timeline.case, timeline.activity, timeline.time, len(self.events))
+
+    def ask_about(self, activity: int) -> Iterator[Tree]:
+        """Yield the questions about an activity, each with its groups."""
+        repeats, cases = self.activities.repeats, self.both[activity, activity]
+        yield self._occurrence(activity)
+        if not repeats[activity]:
+            yield self._tree(Question(Asks.REPEATS, activity))
+        for other in np.flatnonzero(self._may_be_out_of_order[activity]).tolist():
+            yield self._tree(Question(Asks.PRECEDES, activity, other))
+        if self.activities.pace:
+            yield from self._times(Question(Asks.DURATION, activity))
+        for question in self._choices(activity) if cases >= 4 * trees.MIN_LEAF else ():
+            if (tree := self._tree(question))[1]["explained"][0] > RULE_LIKE / 2:
+                yield tree
+
+        near = self.near[:, activity]
+        anchors = np.argsort(-near / np.sqrt(self.events + 1), kind="stable")[:MAX_ANCHORS]
+        for other in anchors[near[anchors] >= max(MIN_CASES, 0.03 * self.events[activity])].tolist():
+            question = Question(Asks.FOLLOWS, activity, other)
+            chance = np.ones(len(self.timeline.case))
+            if repeats[other]:
+                groups = self._tree(question, chance)[1]
+                if groups["contrast"].max() > MIN_CONTRAST:
+                    yield question, groups
+            if not repeats[activity]:  # One that often comes later is under way at the same time.
+                chance *= (self.before[other, activity] / max(self.both[other, activity], 1)) ** 8
+            if self.activities.pace:
+                yield from self._times(question._replace(asks=Asks.WAIT), chance)
+
+    @cached_property
+    def _may_be_out_of_order(self) -> Mask:
+        """Mark, by [activity, other], the pairs of which `other` mostly comes first."""
+        repeats, share = self.activities.repeats, self.before / np.maximum(self.both, 1)
+        are_close = 0.1 * self.both <= self.near.T
+        is_seen = (self.before > 0) & (share < 0.05)
+        is_order = (self.both >= 2 * MIN_CASES) & (0.5 * self.both < self.before.T)
+        return is_order & (are_close | is_seen) & ~np.outer(repeats, repeats)  # type: ignore[no-any-return]
+
+    def _choices(self, activity: int) -> Iterator[Question]:
+        events = self.timeline.events_of[activity]
+        resources = self.timeline.log.resource.codes[self.timeline.source[events]]
+        for asks, codes, none in (
+            (Asks.RESULT, self.context.results[events], 0),
+            (Asks.RESOURCE, resources, -1),
+        ):
+            counts = np.bincount(codes[codes != none])
+            if 1 < len(common := np.flatnonzero(counts >= trees.MIN_LEAF)) <= MAX_CHOICES:
+                yield from (Question(asks, activity, code) for code in common.tolist())
+
+    def _occurrence(self, activity: int) -> Tree:
+        """Grow the tree. An attribute that is never wrong may only restate the step, so look behind it."""
+        question, groups = self._tree(Question(Asks.OCCURS, activity))
+        if groups["explained"][0] > 0.9999 and self.source[groups["feature"][0]] == Source.ATTRIBUTE:
+            behind = self._tree(question, without=groups["feature"][0])[1]
+            return question, behind if behind["explained"][0] > RULE_LIKE else groups
+        return question, groups
+
+    def _tree(self, question: Question, chance: Floats | None = None, without: int = -1) -> Tree:
+        """Grow a tree of answers. `chance` gets, at each anchor, its group's share of yes."""
+        answers = answer(question, self.timeline, self.context, self.resources)
+        splits, values, rows = self._grow(question, answers, answers.value, without)
+        is_telling = np.ones(len(splits), bool)
+        if question.asks == Asks.FOLLOWS:  # What the whole case decides is asked of the whole case.
+            feature, recurs = splits["feature"], self.activities.per_case[question.activity] > 2
+            is_news = self.of_repeated[feature] | (self.source[feature] == Source.CHANGE)
+            is_telling = ~self.is_history[feature] & (is_news | recurs)
+        groups = answer_groups(splits, values, is_telling.tolist())
+        if chance is not None:  # A leaf comes after the nodes above it.
+            for (begin, end), share in zip(
+                splits[["begin", "end"]].tolist(), groups["answers"][:, 1], strict=True
+            ):
+                chance[answers.anchor[rows[begin:end]]] = (share + 0.5) / (end - begin + 1)
+        return question, groups
+
+    def _times(self, question: Question, chance: Floats | None = None) -> Iterator[Tree]:
+        answers = answer(question, self.timeline, self.context, self.resources)
+        if len(answers.case) < MIN_TIMES:
+            return
+        order, offset = np.argsort(answers.value, kind="stable"), self.activities.offset
+        answers = Answers._make(column[order] for column in answers)
+        if answers.value[len(order) * 3 // 4] < offset:  # The two are recorded together.
+            return
+        splits, logs, rows = self._grow(question, answers, np.log(answers.value + offset))
+        # A step after the anchor merely takes time. One before it tells what kind of patient this is.
+        before = self._precedes[0][question.other if question.has_anchor else question.activity]
+        is_telling = (~self.is_history | before)[splits["feature"]].tolist()
+        groups = time_groups(
+            splits, logs, is_telling, offset, DAY if question.in_days(self.activities) else SECOND
+        )
+        if chance is not None:
+            groups["follows"] = (
+                np.add.reduceat(chance[answers.anchor[rows]], splits["begin"]) / groups["rows"]
+            )
+            groups["vagueness"] -= np.log(groups["follows"] + 1e-9)
+            groups["vagueness"][groups["usual"] < offset] = np.inf
+        yield question, groups
+
+    def _grow(
+        self, question: Question, answers: Answers, values: Floats, without: int = -1
+    ) -> tuple[trees.Splits, Floats, Ints]:
+        features = np.flatnonzero(self._known(question) & self.varies)
+        cases, events, _ = self.context
+        rows = answers.case, answers.anchor, values, question.is_timed
+        return trees.grow(cases, events, *rows, features[features != without], self.styles, self.sizes)
+
+    def _known(self, question: Question) -> Mask:
+        """Mark the features that are known before the answer is, and so are not its effects."""
+        asks, activity, other = question
+        source, before, all_before = self.source, *(it[activity] for it in self._precedes)
+        if asks == Asks.PRECEDES:
+            before, all_before = before & self._precedes[0][other], all_before & self._precedes[1][other]
+        of_case = np.where(source == Source.FIRST_RESULT, before, all_before) & (source <= Source.LAST_RESULT)
+        of_case &= self.of_repeated | (source != Source.LAST_RESULT)
+        if asks == Asks.REPEATS:
+            of_case |= (source == Source.FIRST_RESULT) & (self.owner == activity)
+        if asks <= Asks.PRECEDES:
+            return of_case | (source <= Source.FIRST_WEEKDAY)  # type: ignore[no-any-return]
+        # A step that comes between the anchor and the answer can be its cause.
+        is_settled = all_before & ~self.of_repeated & ~self.activities.repeats[activity]
+        of_event = (source >= Source.HOUR) & ~is_settled
+        if not question.has_anchor:
+            of_event &= (source != Source.CHANGE) & ((self.owner != activity) | self.is_history)
+        elif not self.activities.repeats[activity]:
+            of_event &= self.owner != activity
+        return (source == Source.ATTRIBUTE) | (of_case & is_settled) | of_event  # type: ignore[no-any-return]
+
+    @cached_property
+    def _precedes(self) -> tuple[Mask, Mask]:
+        """Mark by [activity, feature] where the feature's activity mostly begins first, and ends first."""
+        needed = np.maximum(USUALLY * self.both, MIN_CASES)
+        first, every = (
+            (counts >= needed)[self.owner].T & (self.owner != NO_VALUE)
+            for counts in (self.before, self.all_before)
+        )
+        return first, every
+
+    def table(self, found: list[Tree]) -> Groups:
+        """Join the trees' groups, numbering them throughout."""
+        groups = np.concatenate(
+            [np.zeros(0, GROUP).view(np.uint8), *(it.view(np.uint8) for _, it in found)]
+        ).view(GROUP)
+        sizes = np.array([len(it) for _, it in found], np.int64)
+        groups["question"] = np.repeat(np.arange(len(found)), sizes)
+        root = np.repeat(np.cumsum(sizes) - sizes, sizes)
+        groups["child"] += root * (groups["child"] > 0)
+        groups["parent"] += root * (groups["parent"] >= 0)
+        baseline, by_history = list(range(len(groups))), self.is_history[groups["feature"]].tolist()
+        for node, parent in enumerate(groups["parent"].tolist()):
+            if parent >= 0 and not (by_history[parent] and baseline[parent] == parent):
+                baseline[node] = baseline[parent]
+        groups["baseline"] = baseline
+        return groups
+
+
+@kernel
+def _orders(first: Ints, last: Ints, time: Ints) -> Ints:
+    """Count by [a, b] the cases with both, with an a before the first b, and with every a before it."""
+    counts = np.zeros((3, first.shape[1], first.shape[1]), np.int64)
+    for case in range(len(first)):
+        had = np.flatnonzero(first[case] != NO_VALUE)
+        for a in had:
+            for b in had:
+                counts[0, a, b] += 1
+                counts[1, a, b] += time[first[case, a]] < time[first[case, b]]
+                counts[2, a, b] += time[last[case, a]] < time[first[case, b]]
+    return counts
+
+
+@kernel
+def _near(case: Ints, activity: Ints, time: Ints, size: int) -> Floats:
+    """Count by [a, b] how often b is next after a. The next two times count a half and a quarter."""
+    counts = np.zeros((size, size))
+    for event in range(len(case)):
+        weight, later = 2.0, event + 1
+        while later < len(case) and case[later] == case[event]:
+            weight /= 1 + (time[later] > time[later - 1])
+            if weight < 0.25:
+                break
+            counts[activity[event], activity[later]] += weight * (weight < 2)
+            later += 1
+    return counts

@@ -1,0 +1,66 @@
+"""The default method's flags and reasons: the context detector's score, and the priority."""
+
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from mining.engines.anomaly.context import scoring as context
+from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.priority import scoring
+from mining.engines.anomaly.priority.model import Stakes
+from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.logs.event_log import EventLog
+from mining.engines.words import percent
+
+# No new case is flagged below these, however alike the training cases were.
+ORDINARY = {"score": 1.5, "priority": scoring.MAX_FLOOR}
+
+
+class Review(NamedTuple):
+    """What decides the order in which cases are flagged."""
+
+    rank_by: Literal["priority", "score"] = "priority"
+    stakes: Stakes = Stakes()
+    verdicts: Mapping[int, float] = {}  # By the case's place in the log: one of `labels.LESSONS`.
+
+
+def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None, review: Review) -> Findings:
+    """Score, flag and explain each case, by what is learnt from the log itself or from `train`."""
+    scored = context.fit(train or log, parameters.seed, folds=parameters.folds)
+    judged = scoring.fit(train or log, scored.score, review.stakes)
+    if train:
+        scored = context.apply(scored.model, log)
+        judged = scoring.apply(judged.model, log, scored.score)
+    priority = judged.evidence.priorities(judged.evidence.learn(review.verdicts), varied=not train)
+    by_priority = review.rank_by == "priority"
+    ranked, reference = (
+        (priority, judged.model.priorities) if by_priority else (scored.score, scored.model.scores)
+    )
+
+    amount = percent(parameters.share) if parameters.cases is None else f"{parameters.cases:,}"
+    if train and parameters.cases is None:
+        # A share of the new cases would flag some of a faultless few, and only some of a faulty many.
+        cut = max(
+            highest_unflagged(reference, parameters.count_to_flag(len(reference))), ORDINARY[review.rank_by]
+        )
+        high = "high in priority" if by_priority else "unusual"
+        rule = f"those as {high} as the top {amount} of the training log"
+    else:
+        cut = highest_unflagged(ranked, parameters.count_to_flag(log.case_count))
+        first = f"{amount} of highest priority" if by_priority else f"most unusual {amount}"
+        rule = f"the {first}, leaving out any that tie with the next"
+
+    flagged, texts = ranked > cut, [""] * log.case_count
+    cases = np.flatnonzero(flagged)
+    reasons = scoring.reasons(judged, scored, cases) if by_priority else scored.reasons(cases)
+    for case, own in zip(cases.tolist(), reasons, strict=True):
+        texts[case] = " | ".join(map(_in_full, own))
+    return Findings(scored.score, flagged, texts, rule, priority, judged.categories(flagged & by_priority))
+
+
+def _in_full(reason: CaseReason) -> str:
+    similar = "; ".join(condition.text for condition in reason.similar)
+    return f"{reason.text} Similar means {similar}." if similar else reason.text

@@ -1,0 +1,145 @@
+"""Finds the answers in which a case departs from similar patients."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.anomaly.priority.groups import route
+from mining.engines.anomaly.priority.model import Model
+from mining.engines.anomaly.priority.questions import Answers, Asks, answer
+from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.logs.event_log import NO_VALUE
+
+MINORITY = 0.4
+MIN_Z, ORDINARY_Z = 1.5, 2
+
+
+class Deviations(NamedTuple):
+    """A row a deviation. Events are places in the case, or NO_VALUE."""
+
+    case: Ints
+    group: Ints
+    side: Ints  # 0 for no or early, and 1 for yes or late.
+    anchor: Ints
+    event: Ints
+    value: Floats
+    z: Floats
+    by_baseline: Mask  # It is judged against all patients with the same earlier steps, and not similar ones.
+
+    @classmethod
+    def joined(cls, parts: Sequence["Deviations"]) -> "Deviations":
+        none = cls(*np.zeros((5, 0), np.int64), *np.zeros((2, 0)), np.zeros(0, bool))
+        return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
+
+    def take(self, rows: Ints | Mask) -> "Deviations":
+        return self._make(column[rows] for column in self)
+
+
+class Search:
+    """Asks a model's questions of some cases, and counts their answers."""
+
+    def __init__(self, model: Model, timeline: Timeline) -> None:
+        self.model, self.timeline, self.context = model, timeline, model.features.context(timeline)
+        self.counts = np.zeros((len(model.groups), 3), np.int64)  # By group: rows, and each answer's.
+        self.once_a_case = np.ones(len(model.questions), bool)
+        self.times = 0  # How many were judged.
+        groups = model.groups
+        self.share = groups["answers"] / np.maximum(groups["rows"], 1)[:, None]
+        self.is_called_for = np.zeros(len(timeline.case) + 1, bool)
+        self.waits = _Waits(len(timeline.case))
+
+    def deviations(self) -> Deviations:
+        found = Deviations.joined(
+            [it for number in range(len(self.model.questions)) for it in self._ask(number)]
+        )
+        asks = np.array([it.asks for it in self.model.questions], np.int64)[self.model.groups["question"]]
+        # An event is unexpected only if nothing calls for it.
+        found = found.take(~((asks[found.group] == Asks.FOLLOWS) & self.is_called_for[found.event]))
+        events = np.flatnonzero(self.waits.are_judged())
+        waits = self.waits.answers(self.timeline.case, events)
+        found = Deviations.joined(
+            [found, *self._of_times(waits, self.waits.group[events], self.waits.z[:, events])]
+        )
+        begins, source = self.timeline.log.offsets[found.case], np.append(self.timeline.source, 0)
+        anchor, event = (
+            np.where(it == NO_VALUE, it, source[it] - begins) for it in (found.anchor, found.event)
+        )
+        return found._replace(anchor=anchor, event=event)
+
+    def _ask(self, number: int) -> Iterator[Deviations]:
+        model, question = self.model, self.model.questions[number]
+        answers = answer(question, self.timeline, self.context, model.resources)
+        offset = model.activities.offset * question.is_timed
+        rows = answers.case, answers.anchor, answers.value
+        group, z = route(model.groups, model.roots[number], *self.context[:2], *rows, offset, self.counts)
+        self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
+        if question.asks == Asks.WAIT:
+            is_optional = 2 * len(group) < len(self.timeline.events_of[question.activity])
+            self.waits.offer(model, answers, group, z, is_optional)
+        elif question.asks == Asks.DURATION:
+            yield from self._of_times(answers, group, z)
+        else:
+            side = answers.value.astype(np.int64)
+            share = self.share[group, side]
+            if question.asks == Asks.FOLLOWS:
+                is_called_for = (side == 1) & (share > 0.5) & (model.groups["contrast"][group, 0] > 0.8)
+                self.is_called_for[answers.event[is_called_for]] = True
+            can_be_wrong = answers.is_certain & (
+                (side == 1) | (question.asks in (Asks.OCCURS, Asks.REPEATS, Asks.FOLLOWS))
+            )
+            yield _chosen(answers, can_be_wrong & (share < MINORITY), group, side, z[0], False)
+            if question.asks == Asks.OCCURS:
+                baseline = model.groups["baseline"][group]
+                is_missing = can_be_wrong & (side == 0) & (self.share[baseline, 0] < MINORITY)
+                yield _chosen(answers, is_missing & (baseline != group), baseline, side, z[0], True)
+
+    def _of_times(self, answers: Answers, group: Ints, z: Floats) -> Iterator[Deviations]:
+        self.times += len(group)
+        groups = self.model.groups
+        baseline = groups["baseline"][group]
+        # Context may accuse and never excuse, or a group's slower care would be learnt as right for it.
+        for own, own_z, is_asked in (group, z[0], True), (baseline, z[1], (baseline != group) & (z[1] > 0)):
+            is_outside = (answers.value < groups["limits"][own, 0]) | (
+                answers.value > groups["limits"][own, 1]
+            )
+            chosen = is_asked & answers.is_certain & is_outside & (np.abs(own_z) > MIN_Z)
+            yield _chosen(answers, chosen, own, (own_z > 0).astype(np.int64), np.abs(own_z), own is baseline)
+
+
+class _Waits:
+    """For each event, its wait since the anchor that best predicts its time."""
+
+    def __init__(self, events: int) -> None:
+        self.vagueness, self.value, self.z = np.full(events, np.inf), np.zeros(events), np.zeros((2, events))
+        self.group, self.anchor, self.explained_by = np.full((3, events), NO_VALUE)
+
+    def offer(self, model: Model, answers: Answers, group: Ints, z: Floats, is_optional: bool) -> None:
+        vagueness = model.groups["vagueness"][group]
+        rows = np.flatnonzero(vagueness < self.vagueness[answers.event])
+        events = answers.event[rows]
+        self.vagueness[events], self.value[events], self.z[:, events] = (
+            vagueness[rows],
+            answers.value[rows],
+            z[:, rows],
+        )
+        self.group[events], self.anchor[events] = group[rows], answers.anchor[rows]
+        if is_optional:
+            rows = (np.abs(z[0]) < ORDINARY_Z) & (model.groups["follows"][group] > 0.5)
+            np.maximum.at(self.explained_by, answers.event[rows], answers.anchor[rows])
+
+    def are_judged(self) -> Mask:
+        """Leave out a wait that an optional step in between, such as intensive care, makes ordinary."""
+        return (self.group != NO_VALUE) & (self.explained_by <= self.anchor)
+
+    def answers(self, case: Ints, events: Ints) -> Answers:
+        return Answers(case[events], self.anchor[events], events, self.value[events], self.value[events] > 0)
+
+
+def _chosen(
+    answers: Answers, chosen: Mask, group: Ints, side: Ints, z: Floats, by_baseline: bool
+) -> Deviations:
+    rows = np.flatnonzero(chosen)
+    columns = answers.case, group, side, answers.anchor, answers.event, answers.value, z
+    return Deviations(*(it[rows] for it in columns), np.full(len(rows), by_baseline))  # type: ignore[call-arg]

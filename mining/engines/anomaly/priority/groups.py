@@ -1,0 +1,171 @@
+"""Groups of similar patients: the nodes of every question's tree, each with what is usual in it."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.anomaly.priority.bins import Bytes
+from mining.engines.anomaly.priority.timeline import Floats
+from mining.engines.anomaly.priority.trees import Splits, value_of
+from mining.engines.kernels import kernel
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
+
+_SPLIT = ["parent", "child", "feature", "low", "high", "is_estimate"]
+# A field with two values has that for no or early, then that for yes or late.
+GROUP = np.dtype(
+    [
+        *((name, np.int64) for name in _SPLIT),
+        ("question", np.int64),
+        ("baseline", np.int64),  # The group above it that is told apart only by earlier steps.
+        ("rows", np.int64),  # In the whole reference log, as are the next.
+        ("answers", np.int64, 2),  # Rows with each answer. For times, those that keep each limit.
+        ("limits", np.float64, 2),  # Round times, each of which about 9 in 10 keep.
+        ("explained", np.float64),  # The share of the question's variance that its tree explains.
+        # How ordinary the answer is for other patients: their share with it, or their usual time's z-score.
+        ("contrast", np.float64, 2),
+        ("usual", np.float64),  # The median time.
+        ("origins", np.float64, 2),  # With `scales`, these turn the logarithm of a time into a z-score.
+        ("scales", np.float64, 2),
+        ("vagueness", np.float64),  # How loosely the anchor fixes the time. The tightest one judges a wait.
+        ("follows", np.float64),  # The chance that the activity follows the anchor at all.
+    ]
+)
+Groups = NDArray[Any]
+
+PRIOR_ROWS = 60  # A small group borrows its spread from the others, as if they gave it this many rows.
+MIN_SPREAD = 0.1
+# The tails are measured between these quantiles, since waits are seldom log-normal out there.
+TAIL, TAIL_Z, TAIL_WIDTH, TAIL_PRIOR_ROWS = (0.7, 0.94), 1.555, 1.03, 100
+_ROUND_TIMES = np.array(
+    [
+        *(SECOND * it for it in (0, 1, 2, 5, 10, 15, 20, 30, 45)),
+        *(
+            MINUTE * it
+            for it in (*range(1, 10), *range(10, 60, 5), *range(60, 120, 15), *range(120, 360, 30))
+        ),
+        *(HOUR * it for it in (*range(6, 24), *range(24, 72, 6))),
+        *(DAY * it for it in range(3, 3660)),
+    ]
+)
+
+
+def answer_groups(splits: Splits, values: Floats, is_telling: list[bool]) -> Groups:
+    """Describe a tree of answers that are yes or no. Only telling splits make a contrast."""
+    groups = _groups(splits)
+    rows = groups["rows"]
+    yes = np.add.reduceat(values, splits["begin"])
+    groups["answers"][:, 1], groups["answers"][:, 0] = yes, rows - yes
+    if len(groups) > 1:
+        variance, rate = yes * (1 - yes / rows), (yes + 0.5) / (rows + 1)
+        groups["explained"] = 1 - variance[splits["child"] == 0].sum() / variance[0]
+        groups["contrast"] = _highest_elsewhere(splits, is_telling, np.array([1 - rate, rate]).T).clip(0)
+    return groups
+
+
+def _highest_elsewhere(splits: Splits, is_telling: list[bool], values: Floats) -> Floats:
+    """Return for each node the highest values of the leaves that a telling split parts it from."""
+    children, highest = splits["child"].tolist(), values.tolist()
+    for node, child in reversed(list(enumerate(children))):
+        if child:
+            highest[node] = list(map(max, highest[child], highest[child + 1]))
+    elsewhere = [[-math.inf, -math.inf]] * len(children)
+    for node, child in enumerate(children):
+        for own, sibling in ((child, child + 1), (child + 1, child)) if child else ():
+            elsewhere[own] = list(
+                map(max, elsewhere[node], highest[sibling] if is_telling[node] else elsewhere[node])
+            )
+    return np.array(elsewhere)
+
+
+def time_groups(splits: Splits, logs: Floats, is_telling: list[bool], offset: float, unit: int) -> Groups:
+    """Describe a tree of times, given as log(time + offset). Limits are multiples of `unit`."""
+    groups = _groups(splits)
+    rows, is_leaf = groups["rows"], splits["child"] == 0
+    places = splits["begin"] + np.outer([0.1, 0.16, 0.5, 0.84, 0.9], rows).astype(np.int64)
+    lowest, low, median, high, highest = logs[places]
+    in_leaf = np.repeat(is_leaf, rows)
+    residuals = (logs - np.repeat(median, rows))[in_leaf]
+    pooled = np.abs(_quantiles(residuals, (0.16, 0.84)))
+    groups["explained"] = max(0, 1 - (pooled.sum() / max(high[0] - low[0], 1e-9)) ** 2) * (len(groups) > 1)
+    spreads = rows * np.array([median - low, high - median]) + PRIOR_ROWS * pooled[:, None]
+    down, up = spreads = np.maximum(spreads / (rows + PRIOR_ROWS), MIN_SPREAD)
+
+    z = residuals / np.where(residuals > 0, np.repeat(up, rows)[in_leaf], np.repeat(down, rows)[in_leaf])
+    tails = _quantiles(z, (1 - TAIL[0], 1 - TAIL[1], *TAIL)).reshape(2, 2) * [[-1], [1]]
+    trust = len(z) / (len(z) + TAIL_PRIOR_ROWS)
+    stretch = np.maximum(trust * (tails[:, 1] - tails[:, 0]) / TAIL_WIDTH + 1 - trust, 0.5)
+    shift = trust * tails[:, 1] + (1 - trust - stretch) * TAIL_Z
+    groups["scales"] = spreads.T * (stretch * (-1, 1))
+    groups["origins"] = median[:, None] + spreads.T * (shift * (-1, 1))
+    signed = np.outer(median, (-1, 1))
+    groups["contrast"] = ((_highest_elsewhere(splits, is_telling, signed) - signed) / spreads.T).clip(0)
+    groups["usual"] = np.exp(median) - offset
+    # Of two anchors that fix a time equally well, the earlier shows a delay more clearly.
+    groups["vagueness"] = np.log(np.exp(median + up) - np.exp(median - down)) + np.log(up + down) / 2
+    round_times = _ROUND_TIMES[_ROUND_TIMES % unit == 0] if unit > SECOND else _ROUND_TIMES
+    groups["limits"][:, 0] = round_times[
+        np.searchsorted(round_times, np.exp(lowest) - offset + SECOND / 2) - 1
+    ]
+    groups["limits"][:, 1] = round_times[
+        np.searchsorted(round_times[:-1], np.exp(highest) - offset - SECOND / 2)
+    ]
+    return groups
+
+
+def _groups(splits: Splits) -> Groups:
+    groups = np.zeros(len(splits), GROUP)
+    for name in _SPLIT:
+        groups[name] = splits[name]
+    groups["rows"] = splits["end"] - splits["begin"]
+    return groups
+
+
+def _quantiles(values: Floats, shares: tuple[float, ...]) -> Floats:
+    return np.sort(values)[[int(share * len(values)) for share in shares]]
+
+
+@kernel
+def route(
+    groups: Groups,
+    root: int,
+    cases: Bytes,
+    events: Bytes,
+    case: Ints,
+    event: Ints,
+    values: Floats,
+    offset: float,
+    counts: Ints,
+) -> tuple[Ints, Floats]:
+    """Return each row's group and, if there is an `offset`, its z-score there and in the baseline group.
+
+    A z-score is negative for what is early. A row on the border of a cut stays in the group above.
+    `counts` gets each group's rows and answers.
+    """
+    judged, z = np.empty(len(case), np.int64), np.zeros((2, len(case)))
+    for row, value in enumerate(values):
+        node, on_border = root, False
+        while True:
+            group = groups[node]
+            counts[node, 0] += 1
+            counts[node, 1] += value >= group.limits[0] if offset else value == 0
+            counts[node, 2] += value <= group.limits[1] if offset else value == 1
+            if not on_border:
+                judged[row] = node
+            if not group.child:
+                break
+            own = value_of(cases, events, case[row], event[row], group.feature)
+            cut = group.low - 1 if group.low > 1 else group.high
+            on_border |= group.is_estimate > 0 and cut <= own <= cut + 1
+            node = group.child + (not group.low <= own <= group.high)
+        if offset:
+            logarithm = math.log(value + offset)
+            for place, node in enumerate((judged[row], groups[judged[row]].baseline)):
+                group = groups[node]
+                side = int(value > group.usual)
+                z[place, row] = (2 * side - 1) * max(
+                    0, (logarithm - group.origins[side]) / group.scales[side]
+                )
+    return judged, z

@@ -1,0 +1,95 @@
+"""What is usual for similar patients in a reference log, and its stored form."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from careweb.errors import Refusal
+from mining.engines.anomaly.priority.bins import Bins
+from mining.engines.anomaly.priority.features import Features
+from mining.engines.anomaly.priority.groups import Groups
+from mining.engines.anomaly.priority.questions import Asks, Question
+from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask
+from mining.engines.logs.calendar_days import Ints
+
+if TYPE_CHECKING:
+    from mining.engines.logs.activities.settings import ActivitySettings
+
+FORMAT = 1  # Raise it when stored arrays would mean something else.
+_ARRAYS = ("groups", "once_a_case", "z_scores", "pairs", "priorities")
+
+
+class Stakes(NamedTuple):
+    """The steps that a hospital has named as mattering most."""
+
+    key_steps: frozenset[str] = frozenset()
+    outcomes: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, settings: "ActivitySettings") -> "Stakes":
+        return cls(frozenset(settings.key_steps), frozenset(settings.outcomes))
+
+
+NO_STAKES = Stakes()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """It holds limits and counts, and no case. Its limits and categories are values of case attributes."""
+
+    features: Features
+    resources: list[str]
+    stakes: Stakes
+    questions: list[Question]
+    groups: Groups
+    once_a_case: Mask  # By question: whether its rows can be called patients.
+    z_scores: Floats  # Some z-scores of the reference log's times, and those that their ranks would have.
+    pairs: Ints  # The counts that tell recording errors. See `recording.count_pairs`.
+    priorities: Floats  # Those of the reference log's cases, each taken alone, in rising order.
+
+    @property
+    def activities(self) -> Activities:
+        return self.features.activities
+
+    @cached_property
+    def roots(self) -> list[int]:
+        return np.flatnonzero(self.groups["parent"] < 0).tolist()  # type: ignore[no-any-return]
+
+    def as_arrays(self) -> dict[str, NDArray[Any]]:
+        activities = {it.name: getattr(self.activities, it.name) for it in fields(Activities)}
+        arrays = {name: it for name, it in activities.items() if isinstance(it, np.ndarray)}
+        about = {
+            "format": FORMAT,
+            "activities": {name: it for name, it in activities.items() if name not in arrays},
+            "attributes": self.features.attributes,
+            "results": self.features.results,
+            "resources": self.resources,
+            "stakes": [sorted(names) for names in self.stakes],
+            "questions": self.questions,
+        }
+        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        return arrays | {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Model":
+        about = json.loads(arrays["about"].tobytes())
+        if about["format"] != FORMAT:
+            raise Refusal("This detector was fitted by another version of Careweb. Run its study again.")
+        measured = {it.name: arrays[it.name] for it in fields(Activities) if it.name in arrays}
+        features = Features(
+            Activities(**about["activities"], **measured),
+            {name: Bins(*bins) for name, bins in about["attributes"].items()},
+            [Bins(*bins) for bins in about["results"]],
+        )
+        return cls(
+            features,
+            about["resources"],
+            Stakes(*map(frozenset, about["stakes"])),
+            [Question(Asks(asks), *about) for asks, *about in about["questions"]],
+            *(arrays[name] for name in _ARRAYS),
+        )

@@ -1,0 +1,57 @@
+"""Turns the weights of deviations into each case's priority, and lets verdicts change it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.anomaly.priority.timeline import Floats
+from mining.engines.logs.calendar_days import Ints
+
+# The most that verdicts can change a weight, as a share of it. Raising more would crowd out unseen kinds.
+RAISED, LOWERED = 0.1, 1.0
+AS_STRONG = 0.8  # A verdict is about the reasons with this share of the strongest one's weight.
+TIE_BREAK = 0.02  # Of cases with the same deviation, the more unusual comes first.
+GIVING_WAY = 0.7
+SCALED_FROM = 3_000  # Cases. In a larger log, a kind gives way by its share of them.
+_APART = 1000.0  # More than twice any weight, so that one sort orders every kind.
+
+
+class Evidence(NamedTuple):
+    """All that a ranking needs. The first three have a row for each kind of deviation that a case has."""
+
+    case: Ints  # In rising order, and within a case by falling weight.
+    kind: Ints
+    weight: Floats
+    floor: Floats  # By case: its priority if it has no deviation.
+
+    def priorities(self, lessons: Floats | None = None, *, varied: bool = True) -> Floats:
+        """Return each case's priority. `lessons` come from `learn`.
+
+        If `varied`, the later cases of a kind give way to other kinds, until verdicts say that it matters.
+        """
+        lesson = np.zeros(len(self.kind)) if lessons is None else lessons[self.kind]
+        weight = self.weight * (1 + lesson * np.where(lesson > 0, RAISED, LOWERED))
+        weight += TIE_BREAK * self.floor[self.case]
+        if varied:
+            key = self.kind * _APART - weight
+            ranked = np.sort(key)
+            ahead = np.searchsorted(ranked, key) - np.searchsorted(ranked, (self.kind - 0.5) * _APART)
+            place = (ahead + 1) * min(1, SCALED_FROM / len(self.floor))
+            weight -= GIVING_WAY * np.log(place.clip(1)) * (1 - lesson.clip(0))
+        priority = self.floor.copy()
+        np.maximum.at(priority, self.case, weight)
+        return priority.round(6)
+
+    def learn(self, verdicts: Mapping[int, float]) -> Floats:
+        """Return, from -1 to 1, how much each kind matters. Verdicts are `labels.LESSONS`, by case."""
+        said, strongest = np.zeros((2, len(self.floor)))
+        said[list(verdicts)] = list(verdicts.values())
+        np.maximum.at(strongest, self.case, self.weight)
+        share = self.weight / strongest[self.case]
+        lesson = said[self.case] * np.where(share >= AS_STRONG, share**2, 0)
+        kinds = self.kind.max(initial=-1) + 1
+        # A kind that was found wrong in one case may be excused in another, so a care problem counts double.
+        lesson *= 1 + (lesson > 0)
+        net, total = (np.bincount(self.kind, it, kinds) for it in (lesson, np.abs(lesson)))
+        return net / (total + np.where(net > 0, 2, 0.5))  # type: ignore[no-any-return]

@@ -1,0 +1,239 @@
+"""Words each deviation as what happened, and what is usual for similar patients."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.anomaly.priority.bins import runs
+from mining.engines.anomaly.priority.deviations import Deviations
+from mining.engines.anomaly.priority.features import CALENDAR, HISTORY, MAX_COUNT, Feature, Source
+from mining.engines.anomaly.priority.model import Model
+from mining.engines.anomaly.priority.questions import Asks
+from mining.engines.anomaly.priority.timeline import Mask
+from mining.engines.anomaly.reasons import CaseReason, Condition, Kind
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.logs.event_log import NO_VALUE, EventLog
+from mining.engines.time_units import SECOND
+from mining.engines.words import WholeDays, duration
+
+# By question: the kind of a no or an early time, and of a yes or a late one.
+_KINDS: dict[Asks, tuple[Kind, Kind]] = {
+    Asks.OCCURS: ("missing", "unexpected"),
+    Asks.REPEATS: ("missing", "repeated"),
+    Asks.PRECEDES: ("order", "order"),
+    Asks.FOLLOWS: ("missing", "unexpected"),
+    Asks.RESULT: ("result", "result"),
+    Asks.RESOURCE: ("resource", "resource"),
+    Asks.WAIT: ("early", "late"),
+    Asks.DURATION: ("duration", "duration"),
+}
+_TITLES: dict[Kind, str] = {
+    "missing": "No {a}",
+    "unexpected": "{a} not expected",
+    "repeated": "{a} repeated",
+    "order": "{a} before {b}",
+    "result": "{a} with an unusual result",
+    "resource": "{a} by an unusual resource",
+    "early": "{a} early",
+    "late": "{a} late",
+    "duration": "{a} of unusual length",
+}
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+
+
+class DeviationKind(NamedTuple):
+    """What like deviations of different cases share. Verdicts teach how much each kind matters."""
+
+    kind: Kind
+    activity: str
+    other: str  # What it came before. For a missing repeat, the activity again.
+
+    @property
+    def title(self) -> str:
+        is_repeat = self.kind == "missing" and self.other
+        return ("{a} not repeated" if is_repeat else _TITLES[self.kind]).format(a=self.activity, b=self.other)
+
+
+def kinds_of(model: Model) -> tuple[list[DeviationKind], Ints]:
+    """Return the kinds of deviation that a model can find, and their numbers by [question, side]."""
+    numbers: dict[DeviationKind, int] = {}
+    table, names = [], model.activities.names
+    for asks, activity, other in model.questions:
+        is_repeat = asks == Asks.REPEATS or (asks == Asks.FOLLOWS and other == activity)
+        for kind in _KINDS[asks]:
+            second = names[other] if kind == "order" else names[activity] * (is_repeat and kind == "missing")
+            own = DeviationKind(
+                "repeated" if is_repeat and kind == "unexpected" else kind, names[activity], second
+            )
+            table.append(numbers.setdefault(own, len(numbers)))
+    return list(numbers), np.array(table, np.int64).reshape(-1, 2)
+
+
+class Wording:
+    """Words one deviation. Its counts are those of its group in the whole reference log."""
+
+    def __init__(self, model: Model, log: EventLog, found: Deviations, row: int) -> None:
+        self.model, self.log, self.node = model, log, int(found.group[row])
+        self.group, self.begin = model.groups[self.node], int(log.offsets[found.case[row]])
+        self.side, self.value = int(found.side[row]), float(found.value[row])
+        self.event, self.anchor = int(found.event[row]), int(found.anchor[row])
+        self.question, names = model.questions[self.group["question"]], model.activities.names
+        self.name = names[self.question.activity]
+        self.other = names[self.question.other] if self.question.is_pair else ""
+        self.total, self.similar = int(self.group["rows"]), "similar " * bool(self.group["parent"] >= 0)
+        self.is_once = bool(model.once_a_case[self.group["question"]])
+        # For a time the count is of those that keep the limit, and otherwise of those that answer yes.
+        self.count = int(self.group["answers"][self.side if self.question.is_timed else 1])
+
+    def reason(self, kind: DeviationKind, weight: float) -> CaseReason:
+        return CaseReason(
+            kind=kind.kind,
+            activity=self.name,
+            events=tuple(dict.fromkeys(it for it in (self.event, self.anchor) if it != NO_VALUE)),
+            title=kind.title,
+            text=getattr(self, self.question.asks.name.lower())(),
+            basis=self.question.asks.name.lower(),
+            count=self.count,
+            total=self.total,
+            other=self.other,
+            bound=float(self.group["limits"][self.side]) / SECOND if self.question.is_timed else None,
+            surprise=round(weight, 3),
+            similar=tuple(self._conditions()),
+        )
+
+    def occurs(self) -> str:
+        return f"{'Had' if self.side else 'No'} {self.name}. {self._share} {self.similar}patients had it."
+
+    def repeats(self) -> str:
+        fact = (
+            f"{self.name} was repeated" if self.side else f"{self._with_result(self.anchor)} was not repeated"
+        )
+        return f"{fact}. {self._share} {self.similar}patients who had it had it again."
+
+    def precedes(self) -> str:
+        first = "any " * bool(self.model.activities.repeats[self.question.other])
+        fact = f"{self.name} before {first}{self.other}"
+        return f"{fact}. {self._share} {self.similar}patients with both had that order."
+
+    def follows(self) -> str:
+        anchor = self._with_result(self.anchor)
+        if self.other == self.name:
+            fact, usual = f"{anchor} was {'' if self.side else 'not '}repeated", "it was repeated"
+        else:
+            fact = f"{'' if self.side else 'No '}{self.name} after {anchor}"
+            usual = f"it came before the next {self.other}"
+            later = self.log.activity.codes[self.begin + self.anchor : self._end]
+            if not self.side and (later[1:] == later[0]).any():
+                fact = f"No {self.name} between {anchor} and the next {self.other}"
+        return f"{fact}. In {self.similar or 'all '}situations {usual} {self._share.lower()} times."
+
+    def result(self) -> str:
+        fact = f"{self.name} was “{self.log.result[self.begin + self.event]}”"
+        return f"{fact}. For {self.similar or 'all '}patients it was {self._share.lower()} times."
+
+    def resource(self) -> str:
+        fact = f"{self.name} by {self.log.resource[self.begin + self.event]}"
+        return f"{fact}. For {self.similar or 'all '}patients that was so {self._share.lower()} times."
+
+    def wait(self) -> str:
+        anchor = f"the {self.other} before" if self.other == self.name else self._with_result(self.anchor)
+        fact, kept = f"{self.name} {self._time(self.value)} after {anchor}", self._kept
+        if self.is_once:
+            when = "again" if self.other == self.name else f"after {self.other}"
+            patients = f"{self.total:,} {self.similar}patients who had it {when}"
+            return f"{fact}. Of {patients}, {kept} waited {self._bounded}."
+        return f"{fact}. Of {self.total:,} {self.similar or 'such '}waits, {kept} were {self._bounded}."
+
+    def duration(self) -> str:
+        fact = f"{self.name} took {self._time(self.value)}"
+        times = f"{self.total:,} times{' for similar patients' * bool(self.similar)}"
+        return f"{fact}. Of {times}, {self._kept} took {self._bounded}."
+
+    @property
+    def _end(self) -> int:
+        return int(self.log.offsets[self.log.case_of_event[self.begin] + 1])
+
+    @property
+    def _share(self) -> str:
+        few = "Only " * (self.count <= self.total / 10)
+        return f"{few}{self.count:,} of {self.total:,}" if self.count else f"None of {self.total:,}"
+
+    @property
+    def _kept(self) -> str:
+        tenths = round(10 * self.count / self.total)
+        return f"{tenths} in 10" if tenths < 10 else "all" if self.count == self.total else "nearly all"
+
+    @property
+    def _limit(self) -> str:
+        return self._time(self.group["limits"][self.side])
+
+    @property
+    def _bounded(self) -> str:
+        return f"at {'most' if self.side else 'least'} {self._limit}"
+
+    @property
+    def _in_days(self) -> bool:
+        return self.question.in_days(self.model.activities)
+
+    def _time(self, time: float) -> str:
+        return duration(WholeDays(time) if self._in_days else time)
+
+    def _with_result(self, place: int) -> str:
+        name, result = self.log.activity[self.begin + place], self.log.result[self.begin + place]
+        return f"{name} ({result})" if result else name
+
+    def _conditions(self) -> Iterator[Condition]:
+        """Yield what the group's patients have in common, the most telling first."""
+        groups, features = self.model.groups, self.model.features.all
+        path, allowed = [self.node], dict[int, Mask]()
+        while groups["parent"][path[0]] >= 0:
+            path.insert(0, groups["parent"][path[0]])
+        for parent, node in zip(groups[path[:-1]], path[1:], strict=True):
+            bins = np.arange(features[parent["feature"]].bins.size)
+            inside = (parent["low"] <= bins) & (bins <= parent["high"])
+            allowed[parent["feature"]] = allowed.get(parent["feature"], True) & (
+                inside == (node == parent["child"])
+            )
+        moment = self.other if self.question.has_anchor else self.name
+        return (_condition(features[number], bins, moment) for number, bins in allowed.items())
+
+
+def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
+    """Word the bins that a group has of a feature. `moment` names the event at which that is measured."""
+    source, name = feature.source, feature.name
+    if source == Source.ATTRIBUTE:
+        return Condition("attribute", name, f"{name}: {feature.bins.words(bins)}")
+    if source in CALENDAR:
+        event = "first event" if source < Source.HOUR else moment
+        return Condition(
+            "calendar", "", f"{event} {_calendar(bins[1:], source in (Source.HOUR, Source.FIRST_HOUR))}"
+        )
+    if source in HISTORY:
+        [[low, high]], when = (
+            runs(bins[1:]),
+            f" by {'then' if name == moment else moment}" * (source == Source.COUNT_SO_FAR),
+        )
+        if high > MAX_COUNT:
+            return Condition("step", name, f"had {name}{f' at least {low} times' * (low > 1)}{when}")
+        times = str(low) if high == low + 1 else f"{low} to {high - 1}"
+        words = {"0": f"no {name}", "1": f"{name} once", "0 to 1": f"{name} at most once"}
+        counted = words.get(times, f"{name} {times} times")
+        return Condition("step", name, f"had {counted}{when}")
+    if source == Source.CHANGE:
+        return Condition("result", moment, f"change in {moment}: {feature.bins.words(bins)}")
+    which = {Source.FIRST_RESULT: "first", Source.LAST_RESULT: "last", Source.LATEST_RESULT: "latest"}[source]
+    return Condition("result", name, f"{which} {name}: {feature.bins.words(bins)}")
+
+
+def _calendar(bins: Mask, is_hour: bool) -> str:
+    spans = runs(bins)
+    if len(spans) > 1 and bins[0] and bins[-1]:  # It goes on through midnight, or into the next week.
+        spans = [*spans[1:-1], [spans[-1][0], spans[0][1]]]
+    if is_hour:
+        return (
+            " or ".join(f"from {low:02}:00 to before {high:02}:00" for low, high in spans)
+            or "on a date with no time"
+        )
+    days = (" to ".join(dict.fromkeys((_WEEKDAYS[low], _WEEKDAYS[high - 1]))) for low, high in spans)
+    return "on " + " or ".join(days)

@@ -1,0 +1,159 @@
+"""Learns what is usual for similar patients in a log, and judges that log or another."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mining.engines.anomaly.context.scoring import ScoredLog
+from mining.engines.anomaly.priority import recording
+from mining.engines.anomaly.priority.asking import Asker
+from mining.engines.anomaly.priority.deviations import Deviations, Search
+from mining.engines.anomaly.priority.features import Features
+from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
+from mining.engines.anomaly.priority.ranking import Evidence
+from mining.engines.anomaly.priority.reasons import DeviationKind, Wording, kinds_of
+from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask, Timeline
+from mining.engines.anomaly.priority.weights import rank_equivalents, weigh
+from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.kernels import in_threads
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.logs.event_log import EventLog
+from mining.engines.progress import Progress, part_of, silent
+
+MAX_SAMPLE_CASES, MAX_SAMPLE_EVENTS = 6_000, 100_000
+BATCH_EVENTS = 200_000
+MIN_WEIGHT = 1
+MAX_FLOOR = 2  # What is merely unusual ranks below any clear deviation of care.
+UNTIDY_FLOOR = 0.2
+CLEAR = 6  # The weight from which a deviation is one of care, whether or not it is flagged.
+MAX_REASONS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedLog:
+    """A log's deviations of care and errors of recording."""
+
+    model: Model
+    log: EventLog
+    found: Deviations
+    unusual: Floats  # The context detector's score.
+
+    @cached_property
+    def errors(self) -> recording.RecordingErrors:
+        return recording.find_errors(self.log, self.model.activities, self.model.pairs)
+
+    @property
+    def kinds(self) -> list[DeviationKind]:
+        return self._kinds[0]
+
+    @cached_property
+    def _kinds(self) -> tuple[list[DeviationKind], Ints]:
+        return kinds_of(self.model)
+
+    @cached_property
+    def _strongest(self) -> tuple[Deviations, Evidence]:
+        found, weight = self.found, weigh(self.model, self.found)
+        kind = self._kinds[1][self.model.groups["question"][found.group], found.side]
+        rows = np.flatnonzero(weight > MIN_WEIGHT)
+        rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
+        rows = rows[np.sort(np.unique(found.case[rows] * len(self.kinds) + kind[rows], return_index=True)[1])]
+        floor = MAX_FLOOR * np.tanh(self.unusual.clip(0) / (2 * MAX_FLOOR))
+        floor[self.errors.case] *= UNTIDY_FLOOR
+        return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self._strongest[1]
+
+    def categories(self, flagged: Mask) -> list[str]:
+        """Return "care", "recording" or "" for each case. A deviation of care outranks an error beside it."""
+        category, evidence = np.where(flagged, 1, 0), self.evidence
+        category[self.errors.case] = 2
+        category[evidence.case[flagged[evidence.case] | (evidence.weight >= CLEAR)]] = 1
+        return [("", "care", "recording")[it] for it in category.tolist()]
+
+    def reasons(self, case: int) -> list[CaseReason]:
+        """Return the case's strongest deviation, if it has one, and its clear ones about other events."""
+        (found, evidence), told = self._strongest, list[CaseReason]()
+        for row in range(*np.searchsorted(evidence.case, (case, case + 1))):
+            if len(told) == MAX_REASONS or (told and evidence.weight[row] < CLEAR):
+                break
+            kind = self.kinds[evidence.kind[row]]
+            reason = Wording(self.model, self.log, found, row).reason(kind, float(evidence.weight[row]))
+            if not any(_same_cause(reason, earlier) for earlier in told):
+                told.append(reason)
+        return told
+
+
+def _same_cause(one: CaseReason, other: CaseReason) -> bool:
+    """Tell whether two reasons are about one step. One that is late is also out of order."""
+    is_order = "order" in (one.kind, other.kind)
+    return one.activity == other.activity or (is_order and bool(set(one.events) & set(other.events)))
+
+
+def reasons(judged: JudgedLog, scored: ScoredLog, cases: Ints) -> list[list[CaseReason]]:
+    """Return these cases' deviations or, for a case with none, what the context detector finds unusual."""
+    found = {case: judged.reasons(case) for case in cases.tolist()}
+    others = [case for case, own in found.items() if not own]
+    return list((found | dict(zip(others, scored.reasons(others), strict=True))).values())
+
+
+def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Progress = silent) -> JudgedLog:
+    """Learn from the log, and judge its own cases. `unusual` is their score by the context detector."""
+    sample, end = _sample(log), int(log.start.max())
+    timeline = Timeline.of(sample, Activities.of(sample, stakes.key_steps), end)
+    features, activities = Features.of(timeline), range(len(timeline.activities.names))
+    asker = Asker(timeline, features)
+    grown = in_threads(
+        lambda it: list(asker.ask_about(it)),
+        activities,
+        part_of(progress, 0, 0.5),
+        "Finding similar patients",
+    )
+    trees = [tree for each in grown for tree in each]
+    model = Model(
+        features,
+        asker.resources,
+        stakes,
+        [question for question, _ in trees],
+        asker.table(trees),
+        np.ones(len(trees), bool),
+        np.zeros((2, 1)),
+        recording.count_pairs(log, features.activities),
+        np.zeros(log.case_count),
+    )
+    found, counts, once_a_case, times = _search(model, log, end, part_of(progress, 0.5, 1))
+    model.groups["rows"], model.groups["answers"] = counts[:, 0], counts[:, 1:]
+    z_scores = rank_equivalents(found.z[(found.z > 0) & (found.side == 1) & ~found.by_baseline], times)
+    judged = JudgedLog(replace(model, once_a_case=once_a_case, z_scores=z_scores), log, found, unusual)
+    judged.model.priorities[:] = np.sort(judged.evidence.priorities(varied=False))
+    return judged
+
+
+def apply(model: Model, log: EventLog, unusual: Floats, progress: Progress = silent) -> JudgedLog:
+    """Judge new cases by a fitted model."""
+    return JudgedLog(model, log, _search(model, log, int(log.start.max()), progress)[0], unusual)
+
+
+def _sample(log: EventLog) -> EventLog:
+    """Return some cases, chosen and ordered by their content so that the file's order changes nothing."""
+    mixed = (log.start + log.activity.codes + (log.result.codes << 16)).astype(np.uint64) * 0x9E3779B97F4A7C15
+    order = np.argsort(np.add.reduceat(mixed ^ (mixed >> 29), log.offsets[:-1]) * 0xBF58476D1CE4E5B9)
+    within_limit = np.searchsorted(np.cumsum(log.lengths[order]), MAX_SAMPLE_EVENTS)
+    return log.take(order[: min(max(within_limit, 100), MAX_SAMPLE_CASES)])
+
+
+def _search(model: Model, log: EventLog, end: int, progress: Progress) -> tuple[Deviations, Ints, Ints, int]:
+    """Return the deviations, the counts by group, which questions arise once a case, and the times judged."""
+    batches = np.split(
+        np.arange(log.case_count), np.flatnonzero(np.diff(log.offsets[1:] // BATCH_EVENTS)) + 1
+    )
+
+    def search(cases: Ints) -> tuple[Deviations, Ints, Ints, int]:
+        one = Search(model, Timeline.of(log.take(cases) if len(batches) > 1 else log, model.activities, end))
+        found = one.deviations()
+        return found._replace(case=found.case + cases[0]), one.counts, one.once_a_case, one.times
+
+    found, counts, once, times = zip(*in_threads(search, batches, progress, "Judging the cases"), strict=True)
+    return Deviations.joined(found), np.sum(counts, axis=0), np.all(once, axis=0), sum(times)

@@ -1,0 +1,150 @@
+"""A log's common activities, and its cases as those activities alone, with repeated entries merged."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.kernels import kernel
+from mining.engines.logs.calendar_days import Ints
+from mining.engines.logs.event_log import NO_VALUE, EventLog
+from mining.engines.time_units import DAY, MINUTE
+
+Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+
+MAX_ACTIVITIES = 64
+MIN_CASES = 5
+REPEATED = 1.15  # Events a case, from which an activity counts as one that repeats.
+FEW_MINUTES = 15 * MINUTE
+RARE_ENDING = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class Activities:
+    """What the reference log shows of each common activity. Times are in microseconds."""
+
+    names: list[str]
+    pace: int  # The median time from one event to the next.
+    slack: int  # An error in a time that is small at this pace.
+    merged_within: Ints  # A repeat this soon is the same event, entered twice.
+    per_case: Floats  # Events in a case that has it.
+    has_results: Mask
+    has_dates: Mask
+    ends_cases: Mask
+    cuts_short: Mask  # It is a rare ending, such as a death, after which nothing more can be expected.
+    longest_pause: Ints  # The time within which the next event nearly always comes.
+
+    @cached_property
+    def repeats(self) -> Mask:
+        return self.per_case > REPEATED
+
+    @property
+    def offset(self) -> float:
+        """What is added to a time before its logarithm is taken, so that a few seconds do not count."""
+        return self.slack / 10
+
+    @classmethod
+    def of(cls, log: EventLog, key_steps: frozenset[str] = frozenset()) -> "Activities":
+        """Choose the activities that most cases have, and the key steps, and measure them."""
+        size, case_of = len(log.activity.names), log.case_of_event
+        cases = np.bincount(np.unique(case_of * size + log.activity.codes) % size, minlength=size)
+        is_key = np.array([name in key_steps for name in log.activity.names])
+        chosen = np.lexsort((-cases, ~is_key))
+        chosen = np.sort(chosen[cases[chosen] >= MIN_CASES][:MAX_ACTIVITIES])
+
+        pauses = np.where(np.diff(case_of, append=-1) == 0, np.diff(log.start, append=0), 0) * log.has_times
+        pace = int(np.median(pauses[pauses > 0])) if pauses.any() else 0
+        slack = max(pace // 4, min(pace, FEW_MINUTES), DAY * bool(2 * log.date_starts.sum() > len(pauses)))
+        last = np.bincount(log.activity.codes[log.offsets[1:] - 1], minlength=size)[chosen]
+        ends_cases = last >= 0.8 * cases[chosen]
+
+        merged_within, longest_pause = np.full(len(chosen), slack), np.zeros(len(chosen), np.int64)
+        per_case, results, dates = np.zeros((3, len(chosen)))
+        for place, code in enumerate(chosen.tolist()):
+            events = np.flatnonzero(log.activity.codes == code)
+            gaps = np.diff(log.start[events])[np.diff(case_of[events]) == 0]
+            if np.count_nonzero(gaps) > 0.3 * cases[code]:
+                merged_within[place] = min(slack, _quantile(gaps[gaps > 0], 0.5) // 4)
+            per_case[place] = 1 + np.count_nonzero(gaps > merged_within[place]) / cases[code]
+            results[place] = np.count_nonzero(log.result.codes[events] != NO_VALUE) / len(events)
+            dates[place] = np.count_nonzero(log.date_starts[events]) / len(events)
+            longest_pause[place] = _quantile(pauses[events], 0.95)
+        return cls(
+            [log.activity.names[code] for code in chosen.tolist()],
+            pace,
+            slack,
+            merged_within,
+            per_case,
+            has_results=results > 0.5,
+            has_dates=dates > 0.05,
+            ends_cases=ends_cases,
+            cuts_short=ends_cases & (last < RARE_ENDING * log.case_count),
+            longest_pause=longest_pause,
+        )
+
+    def codes(self, log: EventLog) -> Ints:
+        """Return each event's place in `names`, or NO_VALUE."""
+        place = {name: place for place, name in enumerate(self.names)}
+        return np.array([place.get(name, NO_VALUE) for name in log.activity.names])[log.activity.codes]
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """The events that care is judged on. A case may have none."""
+
+    log: EventLog
+    activities: Activities
+    source: Ints  # Each event's place in the log.
+    activity: Ints
+    case: Ints
+    time: Ints
+    # By [activity, case]. An event is NO_VALUE where the case lacks the activity.
+    first: Ints
+    last: Ints
+    unfinished: Mask  # The cases that were cut short, or may go on after the log's end.
+
+    @classmethod
+    def of(cls, log: EventLog, activities: Activities, log_end: int) -> "Timeline":
+        codes = activities.codes(log)
+        first, last = np.full((2, len(activities.names), log.case_count), NO_VALUE)
+        source = _merge(log.case_of_event, codes, log.start, activities.merged_within, first, last)
+        ending, since = codes[log.offsets[1:] - 1], log_end - log.start[log.offsets[1:] - 1]
+        pause = np.where(activities.ends_cases, 0, activities.longest_pause)
+        # An ending too rare to have a code is a rare one too.
+        unfinished = np.append(activities.cuts_short, True)[ending] | (since < np.append(pause, 0)[ending])
+        case, time = log.case_of_event[source], log.start[source]
+        return cls(log, activities, source, codes[source], case, time, first, last, unfinished)
+
+    @cached_property
+    def events_of(self) -> list[Ints]:
+        """The events of each activity, in order."""
+        ends = np.cumsum(np.bincount(self.activity, minlength=len(self.activities.names)))
+        return np.split(np.argsort(self.activity.astype(np.uint8), kind="stable"), ends[:-1])
+
+    @cached_property
+    def days(self) -> Ints:
+        """Each event's calendar day, as a time."""
+        return self.log.start_days[self.source] * DAY
+
+
+def _quantile(values: Ints, share: float) -> int:
+    place = int(share * (len(values) - 1))
+    return int(np.partition(values, place)[place])
+
+
+@kernel
+def _merge(case: Ints, activity: Ints, time: Ints, within: Ints, first: Ints, last: Ints) -> Ints:
+    kept, count = np.empty(len(case), np.int64), 0
+    for event in range(len(case)):
+        own, of = activity[event], case[event]
+        if own == NO_VALUE:
+            continue
+        if last[own, of] == NO_VALUE:
+            first[own, of] = count
+        elif time[event] - time[kept[last[own, of]]] <= within[own]:
+            continue
+        last[own, of], kept[count] = count, event
+        count += 1
+    return kept[:count]
