@@ -1,7 +1,15 @@
 """The synthetic units, by name."""
 
+from benchmarks.units.arthritis_clinic import ARTHRITIS_CLINIC
 from benchmarks.units.breast_cancer import BREAST_CANCER
 from benchmarks.units.chest_pain import CHEST_PAIN
+from benchmarks.units.labour_ward import LABOUR_WARD
 from benchmarks.units.medical_ward import MEDICAL_WARD
 
-UNITS = {"chest pain": CHEST_PAIN, "medical ward": MEDICAL_WARD, "breast cancer": BREAST_CANCER}
+UNITS = {
+    "chest pain": CHEST_PAIN,
+    "medical ward": MEDICAL_WARD,
+    "breast cancer": BREAST_CANCER,
+    "labour ward": LABOUR_WARD,
+    "arthritis clinic": ARTHRITIS_CLINIC,
+}
