@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
     }
     if findings.priority is not None and findings.category:
         columns |= {"priority": findings.priority, "category": [it or None for it in findings.category]}
-    texts = {name: pl.String for name in ("reason", "category") if name in columns}
+    texts = dict.fromkeys(columns.keys() & {"reason", "category"}, pl.String)
     write_table(pl.DataFrame(columns, schema_overrides=texts), args.out)
     note(f"Flagged {part_of_whole(int(findings.flagged.sum()), log.case_count)}: {findings.rule}.")
 

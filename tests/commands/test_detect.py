@@ -54,7 +54,7 @@ def test_the_default_is_the_context_detector(detect):
     usual, skipped = [("a", 0), ("b", 2), ("c", 4)], [("a", 0), ("c", 4)]
     rows = detect(log=reference.log_of([usual] * 30 + [skipped]))
     assert [row["flagged"] for row in rows] == ["0"] * 30 + ["1"]
-    assert rows[30]["reason"] == "No b; 30 of 31 patients had it"
+    assert rows[30]["reason"] == "No b. 30 of 31 patients had it."
 
 
 @pytest.mark.parametrize(

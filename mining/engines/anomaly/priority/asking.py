@@ -85,7 +85,7 @@ class Asker:
         are_close = 0.1 * self.both <= self.near.T
         is_seen = (self.before > 0) & (share < 0.05)
         is_order = (self.both >= 2 * MIN_CASES) & (0.5 * self.both < self.before.T)
-        return is_order & (are_close | is_seen) & ~np.outer(repeats, repeats)  # type: ignore[no-any-return]
+        return is_order & (are_close | is_seen) & ~np.outer(repeats, repeats)
 
     def _choices(self, activity: int) -> Iterator[Question]:
         events = self.timeline.events_of[activity]
@@ -165,7 +165,7 @@ class Asker:
         if asks == Asks.REPEATS:
             of_case |= (source == Source.FIRST_RESULT) & (self.owner == activity)
         if asks <= Asks.PRECEDES:
-            return of_case | (source <= Source.FIRST_WEEKDAY)  # type: ignore[no-any-return]
+            return of_case | (source <= Source.FIRST_WEEKDAY)
         # A step that comes between the anchor and the answer can be its cause.
         is_settled = all_before & ~self.of_repeated & ~self.activities.repeats[activity]
         of_event = (source >= Source.HOUR) & ~is_settled
@@ -173,7 +173,7 @@ class Asker:
             of_event &= (source != Source.CHANGE) & ((self.owner != activity) | self.is_history)
         elif not self.activities.repeats[activity]:
             of_event &= self.owner != activity
-        return (source == Source.ATTRIBUTE) | (of_case & is_settled) | of_event  # type: ignore[no-any-return]
+        return (source == Source.ATTRIBUTE) | (of_case & is_settled) | of_event
 
     @cached_property
     def _precedes(self) -> tuple[Mask, Mask]:
@@ -200,6 +200,7 @@ class Asker:
             if parent >= 0 and not (by_history[parent] and baseline[parent] == parent):
                 baseline[node] = baseline[parent]
         groups["baseline"] = baseline
+        groups["needs_value"] = np.array([it.bins.is_complete for it in self.features.all])[groups["feature"]]
         return groups
 
 

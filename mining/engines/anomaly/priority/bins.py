@@ -66,7 +66,7 @@ class Bins(NamedTuple):
 
 def runs(chosen: Mask) -> list[list[int]]:
     """Return where each run of chosen places begins, and the place after its end."""
-    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).tolist()  # type: ignore[no-any-return]
+    return np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2).tolist()
 
 
 def _span(low: str, high: str) -> str:

@@ -30,11 +30,11 @@ class Deviations(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Deviations"]) -> "Deviations":
-        none = cls(*np.zeros((5, 0), np.int64), *np.zeros((2, 0)), np.zeros(0, bool))
+        none = (np.zeros(0, kind) for kind in (*[np.int64] * 5, np.float64, np.float64, bool))
         return cls._make(map(np.concatenate, zip(none, *parts, strict=True)))
 
     def take(self, rows: Ints | Mask) -> "Deviations":
-        return self._make(column[rows] for column in self)
+        return Deviations._make(column[rows] for column in self)
 
 
 class Search:
@@ -72,8 +72,8 @@ class Search:
         model, question = self.model, self.model.questions[number]
         answers = answer(question, self.timeline, self.context, model.resources)
         offset = model.activities.offset * question.is_timed
-        rows = answers.case, answers.anchor, answers.value
-        group, z = route(model.groups, model.roots[number], *self.context[:2], *rows, offset, self.counts)
+        (cases, events, _), rows = self.context, (answers.case, answers.anchor, answers.value)
+        group, z = route(model.groups, model.roots[number], cases, events, *rows, offset, self.counts)
         self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
         if question.asks == Asks.WAIT:
             is_optional = 2 * len(group) < len(self.timeline.events_of[question.activity])
@@ -142,4 +142,4 @@ def _chosen(
 ) -> Deviations:
     rows = np.flatnonzero(chosen)
     columns = answers.case, group, side, answers.anchor, answers.event, answers.value, z
-    return Deviations(*(it[rows] for it in columns), np.full(len(rows), by_baseline))  # type: ignore[call-arg]
+    return Deviations._make([*(it[rows] for it in columns), np.full(len(rows), by_baseline)])

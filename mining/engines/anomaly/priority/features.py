@@ -66,7 +66,7 @@ class Features:
 
     @classmethod
     def of(cls, timeline: Timeline) -> "Features":
-        log, attributes = timeline.log, {}
+        log, attributes = timeline.log, dict[str, Bins]()
         contents = np.add.reduceat(np.sqrt(log.activity.codes + 2.0) ** 3 % 1, log.offsets[:-1]).round(7)
         content = np.unique(contents, return_inverse=True)[1]
         sizes = _ranks(log.lengths), _ranks(log.elapsed[log.offsets[1:] - 1])
@@ -113,8 +113,8 @@ class Features:
         slot[self._measured] = np.arange(measured)
         codes = log.result.codes[timeline.source]
         for code in self._measured:
-            events = timeline.events_of[code]
-            results[events] = self.results[code].by_code(log.result)[codes[events]]
+            own = timeline.events_of[code]
+            results[own] = self.results[code].by_code(log.result)[codes[own]]
 
         begin = len(self.attributes) + 2
         cases = np.zeros((log.case_count, begin + size + 2 * measured), np.uint8)
@@ -129,8 +129,18 @@ class Features:
                 table[:, place + 1] = (hours // (DAY // HOUR) + 3) % 7 + 1  # 1970 began on a Thursday.
         cases[:, begin : begin + size] = 1
         numbers, edges = log.result.measurements.value[codes], np.array(CHANGES.edges, np.float64)
-        moments = timeline.case, timeline.activity, timeline.time
-        _trace(*moments, results, numbers, edges, slot, begin, cases, events)
+        _trace(
+            timeline.case,
+            timeline.activity,
+            timeline.time,
+            results,
+            numbers,
+            edges,
+            slot,
+            begin,
+            cases,
+            events,
+        )
         return Context(cases, events, results)
 
 
@@ -147,7 +157,7 @@ def _ranks(values: Ints | Floats) -> Floats:
     """Return ranks with a mean of 0 and a length of 1, so that two multiply to their correlation."""
     ranks = np.searchsorted(np.sort(values), values)
     centred = ranks - ranks.mean()
-    return centred / max(np.sqrt((centred**2).sum()), 1e-9)  # type: ignore[no-any-return]
+    return centred / max(np.sqrt((centred**2).sum()), 1e-9)
 
 
 def _restates_the_trace(column: TextColumn, bins: Bins, content: Ints, sizes: tuple[Floats, Floats]) -> bool:

@@ -18,6 +18,7 @@ _SPLIT = ["parent", "child", "feature", "low", "high", "is_estimate"]
 GROUP = np.dtype(
     [
         *((name, np.int64) for name in _SPLIT),
+        ("needs_value", np.int64),  # Its feature is an attribute that every reference case had.
         ("question", np.int64),
         ("baseline", np.int64),  # The group above it that is told apart only by earlier steps.
         ("rows", np.int64),  # In the whole reference log, as are the next.
@@ -141,7 +142,7 @@ def route(
 ) -> tuple[Ints, Floats]:
     """Return each row's group and, if there is an `offset`, its z-score there and in the baseline group.
 
-    A z-score is negative for what is early. A row on the border of a cut stays in the group above.
+    A z-score is negative for what is early. A row at a cut's border, or with no value, stays above it.
     `counts` gets each group's rows and answers.
     """
     judged, z = np.empty(len(case), np.int64), np.zeros((2, len(case)))
@@ -159,6 +160,7 @@ def route(
             own = value_of(cases, events, case[row], event[row], group.feature)
             cut = group.low - 1 if group.low > 1 else group.high
             on_border |= group.is_estimate > 0 and cut <= own <= cut + 1
+            on_border |= group.needs_value > 0 and own == 0
             node = group.child + (not group.low <= own <= group.high)
         if offset:
             logarithm = math.log(value + offset)

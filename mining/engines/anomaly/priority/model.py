@@ -58,7 +58,7 @@ class Model:
 
     @cached_property
     def roots(self) -> list[int]:
-        return np.flatnonzero(self.groups["parent"] < 0).tolist()  # type: ignore[no-any-return]
+        return np.flatnonzero(self.groups["parent"] < 0).tolist()
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         activities = {it.name: getattr(self.activities, it.name) for it in fields(Activities)}
@@ -80,7 +80,9 @@ class Model:
         about = json.loads(arrays["about"].tobytes())
         if about["format"] != FORMAT:
             raise Refusal("This detector was fitted by another version of Careweb. Run its study again.")
-        measured = {it.name: arrays[it.name] for it in fields(Activities) if it.name in arrays}
+        measured: dict[str, Any] = {
+            it.name: arrays[it.name] for it in fields(Activities) if it.name in arrays
+        }
         features = Features(
             Activities(**about["activities"], **measured),
             {name: Bins(*bins) for name, bins in about["attributes"].items()},

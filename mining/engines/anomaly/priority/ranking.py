@@ -54,4 +54,4 @@ class Evidence(NamedTuple):
         # A kind that was found wrong in one case may be excused in another, so a care problem counts double.
         lesson *= 1 + (lesson > 0)
         net, total = (np.bincount(self.kind, it, kinds) for it in (lesson, np.abs(lesson)))
-        return net / (total + np.where(net > 0, 2, 0.5))  # type: ignore[no-any-return]
+        return net / (total + np.where(net > 0, 2, 0.5))

@@ -156,8 +156,8 @@ class Wording:
 
     @property
     def _share(self) -> str:
-        few = "Only " * (self.count <= self.total / 10)
-        return f"{few}{self.count:,} of {self.total:,}" if self.count else f"None of {self.total:,}"
+        few = "Only " * (0 < self.count <= self.total / 10)
+        return f"{few}{self.count:,} of {self.total:,}"
 
     @property
     def _kept(self) -> str:

@@ -45,7 +45,7 @@ def count_pairs(log: EventLog, activities: Activities) -> Ints:
 
 def together(pairs: Ints) -> Mask:
     """Mark the pairs of activities that mostly have the same time, as the tests of one sample do."""
-    return pairs[_TIED] + pairs[_TIED].T > pairs[1:].sum(0) + pairs[1:].sum(0).T  # type: ignore[no-any-return]
+    return pairs[_TIED] + pairs[_TIED].T > pairs[1:].sum(0) + pairs[1:].sum(0).T
 
 
 def find_errors(log: EventLog, activities: Activities, pairs: Ints) -> RecordingErrors:

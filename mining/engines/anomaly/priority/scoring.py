@@ -13,12 +13,12 @@ from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
 from mining.engines.anomaly.priority.ranking import Evidence
 from mining.engines.anomaly.priority.reasons import DeviationKind, Wording, kinds_of
-from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask, Timeline
+from mining.engines.anomaly.priority.timeline import MAX_ACTIVITIES, Activities, Floats, Mask, Timeline
 from mining.engines.anomaly.priority.weights import rank_equivalents, weigh
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.kernels import in_threads
 from mining.engines.logs.calendar_days import Ints
-from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.progress import Progress, part_of, silent
 
 MAX_SAMPLE_CASES, MAX_SAMPLE_EVENTS = 6_000, 100_000
@@ -59,6 +59,9 @@ class JudgedLog:
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
         rows = rows[np.sort(np.unique(found.case[rows] * len(self.kinds) + kind[rows], return_index=True)[1])]
         floor = MAX_FLOOR * np.tanh(self.unusual.clip(0) / (2 * MAX_FLOOR))
+        if len(self.model.activities.names) < MAX_ACTIVITIES:  # Then any other is rare, as a fall is.
+            rare = self.log.case_of_event[self.model.activities.codes(self.log) == NO_VALUE]
+            floor[rare] = self.unusual[rare].clip(0)
         floor[self.errors.case] *= UNTIDY_FLOOR
         return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
 
@@ -77,7 +80,7 @@ class JudgedLog:
         """Return the case's strongest deviation, if it has one, and its clear ones about other events."""
         (found, evidence), told = self._strongest, list[CaseReason]()
         for row in range(*np.searchsorted(evidence.case, (case, case + 1))):
-            if len(told) == MAX_REASONS or (told and evidence.weight[row] < CLEAR):
+            if len(told) == MAX_REASONS or evidence.weight[row] < (CLEAR if told else evidence.floor[case]):
                 break
             kind = self.kinds[evidence.kind[row]]
             reason = Wording(self.model, self.log, found, row).reason(kind, float(evidence.weight[row]))
@@ -144,13 +147,13 @@ def _sample(log: EventLog) -> EventLog:
     return log.take(order[: min(max(within_limit, 100), MAX_SAMPLE_CASES)])
 
 
-def _search(model: Model, log: EventLog, end: int, progress: Progress) -> tuple[Deviations, Ints, Ints, int]:
+def _search(model: Model, log: EventLog, end: int, progress: Progress) -> tuple[Deviations, Ints, Mask, int]:
     """Return the deviations, the counts by group, which questions arise once a case, and the times judged."""
     batches = np.split(
         np.arange(log.case_count), np.flatnonzero(np.diff(log.offsets[1:] // BATCH_EVENTS)) + 1
     )
 
-    def search(cases: Ints) -> tuple[Deviations, Ints, Ints, int]:
+    def search(cases: Ints) -> tuple[Deviations, Ints, Mask, int]:
         one = Search(model, Timeline.of(log.take(cases) if len(batches) > 1 else log, model.activities, end))
         found = one.deviations()
         return found._replace(case=found.case + cases[0]), one.counts, one.once_a_case, one.times

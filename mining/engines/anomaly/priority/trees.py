@@ -33,7 +33,7 @@ FINE = 200
 
 @inlined
 def value_of(cases: Bytes, events: Bytes, case: int, event: int, feature: int) -> int:
-    return cases[case, feature] if feature < cases.shape[1] else events[event, feature - cases.shape[1]]  # type: ignore[no-any-return]
+    return cases[case, feature] if feature < cases.shape[1] else events[event, feature - cases.shape[1]]
 
 
 @kernel

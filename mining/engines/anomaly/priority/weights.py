@@ -74,14 +74,14 @@ def _of_answers(model: Model, found: Deviations, asks: Ints, activity: Ints, exp
     surprise = np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
     purity, contrast = (1 - 2 * alike / rows).clip(0), groups["contrast"][found.group, found.side]
     is_for_all = (groups["parent"][found.group] < 0) & ~model.activities.repeats[activity]
-    sharpness = np.where(found.by_baseline, 0.5, np.where(is_for_all, 1, explained))
+    sharpness = np.where(found.by_baseline, 0.5, np.where(is_for_all, purity**3, explained))
     missing = purity * (4 + 6 * sharpness**2)
     done = 7 * purity * contrast * explained + np.array(list(DONE.values()))[asks]
     # Without a contrast, what follows an event shows only the usual order of work.
     uncalled_for = (asks == Asks.FOLLOWS) * (5 - 5 * contrast)
     # What many patients share is more likely a variant of practice than a slip.
     widespread = np.log(np.maximum(alike / max(0.01 * cases, 3), 1))
-    return surprise + np.where(found.side == 1, done, missing) - uncalled_for - widespread  # type: ignore[no-any-return]
+    return surprise + np.where(found.side == 1, done, missing) - uncalled_for - widespread
 
 
 def _of_times(model: Model, found: Deviations, explained: Floats, decided: Floats) -> Floats:
@@ -92,7 +92,7 @@ def _of_times(model: Model, found: Deviations, explained: Floats, decided: Float
     factor = np.abs(np.log((found.value + activities.offset) / (usual + activities.offset)))
     size = np.log(np.abs(found.value - usual) / activities.slack + 1e-9)
     slowness = np.maximum(usual / activities.pace, 1)
-    return (  # type: ignore[no-any-return]
+    return (
         z
         - 3
         + 0.5 * found.side
