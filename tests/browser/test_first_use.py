@@ -15,12 +15,11 @@ def test_from_a_fresh_start_to_the_anomaly_list(site, page, new_page):
     page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
     steps.create_first_account(page, site)
 
-    # The case column has a name that cannot be guessed, and one row has no readable time.
+    # The case column is guessed from its content, and one row has no readable time.
     table = log_table(marked_log(80)).rename({"case": "who"})
     follow(page, "Upload a log")
     steps.send_file(page, "ward.csv", table.write_csv(separator=";") + f"{IDENTIFIER}-1;Scan;later;;\n")
-    expect(page.get_by_role("alert")).to_contain_text("case")
-    page.get_by_label("Case", exact=True).select_option("who")
+    expect(page.get_by_label("Case", exact=True)).to_have_value("who")
     expect(page.locator("th.chosen").first).to_contain_text("who")
     press(page, "Import")
     expect(page.get_by_role("alert")).to_contain_text(f"Row {table.height + 2}")

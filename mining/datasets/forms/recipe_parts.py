@@ -159,7 +159,7 @@ class EventPart(Part):
             return self
         self.tick("more", "More")
         self.show("name", forms.TextInput({"autocomplete": "off"}), "Name")
-        self.menu("activity", columns, "Named by the column", count=3 if more else 1)
+        self.menu("activity", columns, "Plus the text in", count=3 if more else 1)
         self.menu("end", columns if more else times, "Ends at")
         if more:
             for name in ("start", "start_clock", "end_clock", "unit", "resource", "lifecycle", "instance"):

@@ -36,7 +36,8 @@ def recipe_in(file: UploadedFile) -> Recipe:
 
 
 def name_of(files: Sequence[UploadedFile]) -> str:
-    first, *others = files
+    """Name files after the largest, since the first may be a README."""
+    first, *others = sorted(files, key=lambda file: -(file.size or 0))
     return f"{first.name} and {len(others)} more" if others else str(first.name)
 
 

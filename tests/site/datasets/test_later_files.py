@@ -60,7 +60,7 @@ def test_a_later_file_keeps_attributes_and_corrects_its_first_repeated_event(war
     assert [event.result for event in stored(ward)["1"]] == ["", "120"]
     api = Api(ward.admin)
     api("patch", "dataset", dataset.pk, body={"shared_attributes": ["Ward", "Weight"]})
-    for condition in ({"name": "Ward", "values": ["ICU"]}, {"name": "Weight", "least": 70}):
+    for condition in ({"name": "Ward", "values": ["ICU"]}, {"name": "Weight", "minimum": 70}):
         body = {"criteria": [{"kind": "attribute"} | condition]}
         assert api("post", "search_cases", dataset.pk, body=body)["count"] == 2
 
