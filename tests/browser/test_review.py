@@ -53,13 +53,13 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     key(physician, "u")
     expect(physician.locator("h1")).to_have_text(first)
     expect(physician.get_by_label("Note")).to_have_value("Seen by 3 colleagues")
-    for verdict in "12345":
+    for verdict in "12345" * 4:
         key(physician, verdict)
     follow(physician, "See the verdicts")
     expect(physician.get_by_text("Seen by 3 colleagues")).to_be_visible()
 
     follow(researcher, "Review")
-    expect(researcher.get_by_text("15 of 20 flagged cases")).to_be_visible()
+    expect(researcher.get_by_text("0 of 20 flagged cases")).to_be_visible()
     expect(researcher.get_by_text("Seen by 3 colleagues")).to_have_count(0)
     follow(researcher, "Accuracy")
     follow(researcher, "Annotations")
