@@ -65,7 +65,8 @@ def answer(question: Question, timeline: Timeline, context: Context, resources: 
     first, events = timeline.first[activity], timeline.events_of[activity]
     if asks == Asks.OCCURS:
         cases, had = np.arange(len(first)), first != NO_VALUE
-        return Answers(cases, np.full(len(first), NO_VALUE), first, had * 1.0, had | ~timeline.unfinished)
+        was_due = ~timeline.unfinished | (timeline.lasted > timeline.activities.usually_by[activity])
+        return Answers(cases, np.full(len(first), NO_VALUE), first, had * 1.0, had | was_due)
     if asks == Asks.REPEATS:
         cases = np.flatnonzero(first != NO_VALUE)
         first, last = first[cases], timeline.last[activity, cases]
@@ -109,7 +110,8 @@ def _clock(question: Question, timeline: Timeline) -> Ints:
 def _following(question: Question, timeline: Timeline) -> Answers:
     asks, activity, other = question
     anchors, clock = timeline.events_of[other], _clock(question, timeline)
-    slack, is_self = 2 * timeline.activities.slack, activity == other
+    slack = int(max(2 * timeline.activities.slack, timeline.activities.merged_within[other]))
+    is_self = activity == other
     events, is_certain = _next_events(
         anchors, timeline.events_of[activity], is_self, timeline.case, clock, slack, timeline.unfinished
     )

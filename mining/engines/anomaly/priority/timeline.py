@@ -29,6 +29,7 @@ class Activities:
     pace: int  # The median time from one event to the next.
     slack: int  # An error in a time that is small at this pace.
     merged_within: Ints  # A repeat this soon is the same event, entered twice.
+    usually_by: Ints  # The time into a case by which 9 in 10 of those who have it have had it.
     per_case: Floats  # Events in a case that has it.
     has_results: Mask
     has_dates: Mask
@@ -60,14 +61,15 @@ class Activities:
         last = np.bincount(log.activity.codes[log.offsets[1:] - 1], minlength=size)[chosen]
         ends_cases = last >= 0.8 * cases[chosen]
 
-        merged_within, longest_pause = np.full(len(chosen), slack), np.zeros(len(chosen), np.int64)
+        merged_within, longest_pause, usually_by = np.full((3, len(chosen)), slack)
         per_case, results, dates = np.zeros((3, len(chosen)))
         for place, code in enumerate(chosen.tolist()):
             events = np.flatnonzero(log.activity.codes == code)
             gaps = np.diff(log.start[events])[np.diff(case_of[events]) == 0]
             if np.count_nonzero(gaps) > 0.3 * cases[code]:
-                merged_within[place] = min(slack, _quantile(gaps[gaps > 0], 0.5) // 4)
+                merged_within[place] = np.clip(slack, *_quantile(gaps[gaps > 0], 0.5) // np.array([20, 4]))
             per_case[place] = 1 + np.count_nonzero(gaps > merged_within[place]) / cases[code]
+            usually_by[place] = _quantile(log.elapsed[events[np.diff(case_of[events], prepend=-1) > 0]], 0.9)
             results[place] = np.count_nonzero(log.result.codes[events] != NO_VALUE) / len(events)
             dates[place] = np.count_nonzero(log.date_starts[events]) / len(events)
             longest_pause[place] = _quantile(pauses[events], 0.95)
@@ -76,6 +78,7 @@ class Activities:
             pace,
             slack,
             merged_within,
+            usually_by,
             per_case,
             has_results=results > 0.5,
             has_dates=dates > 0.05,
@@ -122,6 +125,11 @@ class Timeline:
         """The events of each activity, in order."""
         ends = np.cumsum(np.bincount(self.activity, minlength=len(self.activities.names)))
         return np.split(np.argsort(self.activity.astype(np.uint8), kind="stable"), ends[:-1])
+
+    @cached_property
+    def lasted(self) -> Ints:
+        """The time from each case's first event to its last."""
+        return self.log.start[self.log.offsets[1:] - 1] - self.log.start[self.log.offsets[:-1]]
 
     @cached_property
     def days(self) -> Ints:

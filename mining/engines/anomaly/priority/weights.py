@@ -16,15 +16,6 @@ from mining.engines.anomaly.priority.timeline import Floats
 from mining.engines.logs.calendar_days import Ints
 
 KEY_STEP, TEST, ROUTINE, PART_OF_A_SAMPLE = 2, -2, -2.5, -3
-# A step that was done counts for less than one that was not, since most rare steps are rightly rare.
-DONE = {
-    Asks.OCCURS: -3,
-    Asks.REPEATS: -2,
-    Asks.PRECEDES: -3,
-    Asks.FOLLOWS: -3,
-    Asks.RESULT: -3,
-    Asks.RESOURCE: -3,
-}
 KNOTS = 40
 
 
@@ -76,7 +67,8 @@ def _of_answers(model: Model, found: Deviations, asks: Ints, activity: Ints, exp
     is_for_all = (groups["parent"][found.group] < 0) & ~model.activities.repeats[activity]
     sharpness = np.where(found.by_baseline, 0.5, np.where(is_for_all, purity**3, explained))
     missing = purity * (4 + 6 * sharpness**2)
-    done = 7 * purity * contrast * explained + np.array(list(DONE.values()))[asks]
+    # A step that was done needs a contrast, since most rare steps are rightly rare.
+    done = 9 * purity * contrast * explained**2 - 3 + (asks == Asks.REPEATS)
     # Without a contrast, what follows an event shows only the usual order of work.
     uncalled_for = (asks == Asks.FOLLOWS) * (5 - 5 * contrast)
     # What many patients share is more likely a variant of practice than a slip.
@@ -85,20 +77,20 @@ def _of_answers(model: Model, found: Deviations, asks: Ints, activity: Ints, exp
 
 
 def _of_times(model: Model, found: Deviations, explained: Floats, decided: Floats) -> Floats:
+    """Add to a time's z-score how far off it is, and how much it matters that the step is prompt."""
     activities, usual = model.activities, model.groups["usual"][found.group]
-    contrast = model.groups["contrast"][found.group, found.side].clip(0, 5)
+    contrast = model.groups["contrast"][found.group, found.side] * ~found.by_baseline
+    # From 0 to 1: how nearly the time is one that would be ordinary for other patients.
+    likeness = (found.z / np.maximum(0.75 * contrast, 1e-9)).clip(0, 1) ** 2
+    support = likeness * explained
     # In a log with many extreme times, one more says little.
-    z = np.minimum(found.z, np.interp(found.z, *model.z_scores) + 0.1 * contrast * explained)
+    z = np.minimum(found.z, np.interp(found.z, *model.z_scores) + 0.1 * contrast.clip(0, 5) * support)
     factor = np.abs(np.log((found.value + activities.offset) / (usual + activities.offset)))
     size = np.log(np.abs(found.value - usual) / activities.slack + 1e-9)
-    slowness = np.maximum(usual / activities.pace, 1)
-    return (
-        z
-        - 3
-        + 0.5 * found.side
-        + 2 * factor.clip(0, 2)
-        + 1.25 * np.minimum(contrast, z) * explained  # It would be ordinary for other patients.
-        + 2.5 * decided / slowness * (factor.clip(0, 1.5) + size.clip(1, 3) - 2)
-        + 3 * (size - 1).clip(None, 0)  # It is hardly more than an error of recording.
-        - 2 * np.log(slowness) * (1 - explained)  # Nobody has it in a hurry.
-    )
+
+    treatment = decided / np.maximum(usual / activities.pace, 1) * (factor.clip(0, 1.5) + size.clip(1, 3) - 2)
+    within_error = (1 - size).clip(0)
+    unhurried = np.log(np.maximum(np.minimum(usual, found.value) / activities.pace, 1))
+    unhurried *= 1 - np.maximum(support, likeness * (contrast / 4).clip(0, 1))
+    unusual = z - 3 + 0.5 * found.side + 2 * factor.clip(0, 2) + 1.25 * np.minimum(contrast, z) * support
+    return unusual + 2.5 * treatment - 3 * within_error - 2 * unhurried
