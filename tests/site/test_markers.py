@@ -30,6 +30,7 @@ PLANTED = f"=1+1\"'>{MARKUP}"
 # Text that Careweb itself makes and reads back. Every other text field gets the marker.
 OWN_WORDS = re.compile(
     r".*(hash|key|\.kind|Reason.activity|password|pseudonym|timezone)|mining.(ResultArrays|Column).name"
+    r"|mining.Chunk.content|mining.Run.(chosen_)?level"
 )
 VISITS_A_ROUTE = 2
 
