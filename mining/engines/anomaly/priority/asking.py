@@ -12,14 +12,13 @@ from mining.engines.anomaly.priority.questions import Answers, Asks, Question, a
 from mining.engines.anomaly.priority.timeline import MIN_CASES, Floats, Mask, Timeline
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
-from mining.engines.logs.event_log import NO_VALUE
+from mining.engines.logs.event_log import NO_END, NO_VALUE
 from mining.engines.time_units import DAY, SECOND
 
 MAX_ANCHORS = 6
 MAX_CHOICES = 4  # Results or resources of an activity, up to which each may be a decision.
 MIN_TIMES = 10
 USUALLY = 0.8
-MIN_CONTRAST = 0.3
 RULE_LIKE = 0.7  # The explained share from which a tree may be a rule of care.
 
 Tree = tuple[Question, Groups]
@@ -48,6 +47,7 @@ class Asker:
         self.varies = np.concatenate([it.max(0, initial=0) > it.min(0, initial=255) for it in tables])
         self.events = np.bincount(timeline.activity, minlength=len(self.activities.names))
         self.both, self.before, self.all_before = _orders(timeline.first.T, timeline.last.T, timeline.time)
+        self._has_ends = bool((timeline.log.end != NO_END).any())
         self.near = _near(timeline.case, timeline.activity, timeline.time, len(self.events))
 
     def ask_about(self, activity: int) -> Iterator[Tree]:
@@ -58,25 +58,28 @@ class Asker:
             yield self._tree(Question(Asks.REPEATS, activity))
         for other in np.flatnonzero(self._may_be_out_of_order[activity]).tolist():
             yield self._tree(Question(Asks.PRECEDES, activity, other))
-        if self.activities.pace:
-            yield from self._times(Question(Asks.DURATION, activity))
+        if self._has_ends:
+            yield from (tree for tree, _, _ in self._times(Question(Asks.DURATION, activity)))
         for question in self._choices(activity) if cases >= 4 * trees.MIN_LEAF else ():
             if (tree := self._tree(question))[1]["explained"][0] > RULE_LIKE / 2:
                 yield tree
 
-        near = self.near[:, activity]
+        near, waits = self.near[:, activity], list[tuple[Tree, Ints, Floats]]()
         anchors = np.argsort(-near / np.sqrt(self.events + 1), kind="stable")[:MAX_ANCHORS]
         for other in anchors[near[anchors] >= max(MIN_CASES, 0.03 * self.events[activity])].tolist():
             question = Question(Asks.FOLLOWS, activity, other)
             chance = np.ones(len(self.timeline.case))
             if repeats[other]:
-                groups = self._tree(question, chance)[1]
-                if groups["contrast"].max() > MIN_CONTRAST:
-                    yield question, groups
+                yield self._tree(question, chance)
             if not repeats[activity]:  # One that often comes later is under way at the same time.
                 chance *= (self.before[other, activity] / max(self.both[other, activity], 1)) ** 8
-            if self.activities.pace:
-                yield from self._times(question._replace(asks=Asks.WAIT), chance)
+            waits += self._times(question._replace(asks=Asks.WAIT), chance)
+        tightest = np.full(len(self.timeline.case), np.inf)
+        for _, events, vagueness in waits:
+            tightest[events] = np.minimum(tightest[events], vagueness)
+        for tree, events, vagueness in waits:
+            if tree[1]["excuses"].any() or np.count_nonzero(tightest[events] == vagueness) >= MIN_CASES:
+                yield tree
 
     @cached_property
     def _may_be_out_of_order(self) -> Mask:
@@ -123,9 +126,10 @@ class Asker:
                 chance[answers.anchor[rows[begin:end]]] = (share + 0.5) / (end - begin + 1)
         return question, groups
 
-    def _times(self, question: Question, chance: Floats | None = None) -> Iterator[Tree]:
+    def _times(self, question: Question, chance: Floats | None = None) -> Iterator[tuple[Tree, Ints, Floats]]:
+        """Grow a tree of times, if there are enough. Yield it with its events, and each one's vagueness."""
         answers = answer(question, self.timeline, self.context, self.resources)
-        if len(answers.case) < MIN_TIMES:
+        if len(answers.case) < MIN_TIMES or not self.activities.pace:
             return
         order, offset = np.argsort(answers.value, kind="stable"), self.activities.offset
         answers = Answers._make(column[order] for column in answers)
@@ -139,12 +143,16 @@ class Asker:
             splits, logs, is_telling, offset, DAY if question.in_days(self.activities) else SECOND
         )
         if chance is not None:
-            groups["follows"] = (
-                np.add.reduceat(chance[answers.anchor[rows]], splits["begin"]) / groups["rows"]
-            )
-            groups["vagueness"] -= np.log(groups["follows"] + 1e-9)
+            follows = np.add.reduceat(chance[answers.anchor[rows]], splits["begin"]) / groups["rows"]
+            groups["excuses"] = (follows > 0.5) & (2 * len(order) < self.events[question.activity])
+            groups["vagueness"] -= np.log(follows + 1e-9)
             groups["vagueness"][groups["usual"] < offset] = np.inf
-        yield question, groups
+        in_leaf = np.repeat(groups["child"] == 0, groups["rows"])
+        yield (
+            (question, groups),
+            answers.event[rows[in_leaf]],
+            np.repeat(groups["vagueness"], groups["rows"])[in_leaf],
+        )
 
     def _grow(
         self, question: Question, answers: Answers, values: Floats, without: int = -1

@@ -12,7 +12,6 @@ from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE
 
-MINORITY = 0.4
 MIN_Z, ORDINARY_Z = 1.5, 2
 
 
@@ -40,14 +39,15 @@ class Deviations(NamedTuple):
 class Search:
     """Asks a model's questions of some cases, and counts their answers."""
 
-    def __init__(self, model: Model, timeline: Timeline) -> None:
+    def __init__(self, model: Model, timeline: Timeline, suspect: Mask) -> None:
         self.model, self.timeline, self.context = model, timeline, model.features.context(timeline)
         self.counts = np.zeros((len(model.groups), 3), np.int64)  # By group: rows, and each answer's.
         self.once_a_case = np.ones(len(model.questions), bool)
         self.times = 0  # How many were judged.
         groups = model.groups
-        self.share = groups["answers"] / np.maximum(groups["rows"], 1)[:, None]
-        self.is_called_for = np.zeros(len(timeline.case) + 1, bool)
+        self.suspect = suspect  # By [group, side]: the answers that can be deviations.
+        self.calls_for = (2 * groups["answers"][:, 1] > groups["rows"]) & (groups["contrast"][:, 0] > 0.8)
+        self.is_called_for = np.zeros(len(timeline.case) + 1, bool)  # The last place is for no event.
         self.waits = _Waits(len(timeline.case))
 
     def deviations(self) -> Deviations:
@@ -56,7 +56,9 @@ class Search:
         )
         asks = np.array([it.asks for it in self.model.questions], np.int64)[self.model.groups["question"]]
         # An event is unexpected only if nothing calls for it.
-        found = found.take(~((asks[found.group] == Asks.FOLLOWS) & self.is_called_for[found.event]))
+        found = found.take(
+            ~((asks[found.group] == Asks.FOLLOWS) & (found.side == 1) & self.is_called_for[found.event])
+        )
         events = np.flatnonzero(self.waits.are_judged())
         waits = self.waits.answers(self.timeline.case, events)
         found = Deviations.joined(
@@ -76,23 +78,17 @@ class Search:
         group, z = route(model.groups, model.roots[number], cases, events, *rows, offset, self.counts)
         self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
         if question.asks == Asks.WAIT:
-            is_optional = 2 * len(group) < len(self.timeline.events_of[question.activity])
-            self.waits.offer(model, answers, group, z, is_optional)
+            self.waits.offer(model, answers, group, z)
         elif question.asks == Asks.DURATION:
             yield from self._of_times(answers, group, z)
         else:
             side = answers.value.astype(np.int64)
-            share = self.share[group, side]
             if question.asks == Asks.FOLLOWS:
-                is_called_for = (side == 1) & (share > 0.5) & (model.groups["contrast"][group, 0] > 0.8)
-                self.is_called_for[answers.event[is_called_for]] = True
-            can_be_wrong = answers.is_certain & (
-                (side == 1) | (question.asks in (Asks.OCCURS, Asks.REPEATS, Asks.FOLLOWS))
-            )
-            yield _chosen(answers, can_be_wrong & (share < MINORITY), group, side, z[0], False)
+                self.is_called_for[answers.event[self.calls_for[group]]] = True
+            yield _chosen(answers, answers.is_certain & self.suspect[group, side], group, side, z[0], False)
             if question.asks == Asks.OCCURS:
                 baseline = model.groups["baseline"][group]
-                is_missing = can_be_wrong & (side == 0) & (self.share[baseline, 0] < MINORITY)
+                is_missing = answers.is_certain & (side == 0) & self.suspect[baseline, 0]
                 yield _chosen(answers, is_missing & (baseline != group), baseline, side, z[0], True)
 
     def _of_times(self, answers: Answers, group: Ints, z: Floats) -> Iterator[Deviations]:
@@ -115,7 +111,7 @@ class _Waits:
         self.vagueness, self.value, self.z = np.full(events, np.inf), np.zeros(events), np.zeros((2, events))
         self.group, self.anchor, self.explained_by = np.full((3, events), NO_VALUE)
 
-    def offer(self, model: Model, answers: Answers, group: Ints, z: Floats, is_optional: bool) -> None:
+    def offer(self, model: Model, answers: Answers, group: Ints, z: Floats) -> None:
         vagueness = model.groups["vagueness"][group]
         rows = np.flatnonzero(vagueness < self.vagueness[answers.event])
         events = answers.event[rows]
@@ -125,9 +121,8 @@ class _Waits:
             z[:, rows],
         )
         self.group[events], self.anchor[events] = group[rows], answers.anchor[rows]
-        if is_optional:
-            rows = (np.abs(z[0]) < ORDINARY_Z) & (model.groups["follows"][group] > 0.5)
-            np.maximum.at(self.explained_by, answers.event[rows], answers.anchor[rows])
+        rows = np.flatnonzero(model.groups["excuses"][group] & (np.abs(z[0]) < ORDINARY_Z))
+        np.maximum.at(self.explained_by, answers.event[rows], answers.anchor[rows])
 
     def are_judged(self) -> Mask:
         """Leave out a wait that an optional step in between, such as intensive care, makes ordinary."""

@@ -31,8 +31,9 @@ GROUP = np.dtype(
         ("origins", np.float64, 2),  # With `scales`, these turn the logarithm of a time into a z-score.
         ("scales", np.float64, 2),
         ("vagueness", np.float64),  # How loosely the anchor fixes the time. The tightest one judges a wait.
-        ("follows", np.float64),  # The chance that the activity follows the anchor at all.
-    ]
+        ("excuses", np.bool_),  # The anchor is an optional step, and the activity mostly follows it.
+    ],
+    align=True,
 )
 Groups = NDArray[Any]
 
@@ -158,9 +159,10 @@ def route(
             if not group.child:
                 break
             own = value_of(cases, events, case[row], event[row], group.feature)
+            if group.needs_value and not own:
+                break
             cut = group.low - 1 if group.low > 1 else group.high
             on_border |= group.is_estimate > 0 and cut <= own <= cut + 1
-            on_border |= group.needs_value > 0 and own == 0
             node = group.child + (not group.low <= own <= group.high)
         if offset:
             logarithm = math.log(value + offset)

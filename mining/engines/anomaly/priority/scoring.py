@@ -7,14 +7,14 @@ import numpy as np
 
 from mining.engines.anomaly.context.scoring import ScoredLog
 from mining.engines.anomaly.priority import recording
-from mining.engines.anomaly.priority.asking import Asker
+from mining.engines.anomaly.priority.asking import Asker, Tree
 from mining.engines.anomaly.priority.deviations import Deviations, Search
 from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
 from mining.engines.anomaly.priority.ranking import Evidence
 from mining.engines.anomaly.priority.reasons import DeviationKind, Wording, kinds_of
 from mining.engines.anomaly.priority.timeline import MAX_ACTIVITIES, Activities, Floats, Mask, Timeline
-from mining.engines.anomaly.priority.weights import rank_equivalents, weigh
+from mining.engines.anomaly.priority.weights import rank_equivalents, suspect_answers, weigh
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.kernels import in_threads
 from mining.engines.logs.calendar_days import Ints
@@ -106,37 +106,44 @@ def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Pr
     """Learn from the log, and judge its own cases. `unusual` is their score by the context detector."""
     sample, end = _sample(log), int(log.start.max())
     timeline = Timeline.of(sample, Activities.of(sample, stakes.key_steps), end)
-    features, activities = Features.of(timeline), range(len(timeline.activities.names))
-    asker = Asker(timeline, features)
-    grown = in_threads(
-        lambda it: list(asker.ask_about(it)),
-        activities,
-        part_of(progress, 0, 0.5),
-        "Finding similar patients",
+    model = _learn(
+        timeline, stakes, recording.count_pairs(log, timeline.activities), part_of(progress, 0, 0.5)
     )
-    trees = [tree for each in grown for tree in each]
-    model = Model(
-        features,
-        asker.resources,
-        stakes,
-        [question for question, _ in trees],
-        asker.table(trees),
-        np.ones(len(trees), bool),
-        np.zeros((2, 1)),
-        recording.count_pairs(log, features.activities),
-        np.zeros(log.case_count),
-    )
-    found, counts, once_a_case, times = _search(model, log, end, part_of(progress, 0.5, 1))
+    suspect = suspect_answers(model)
+    found, counts, once_a_case, times = _search(model, suspect, log, end, part_of(progress, 0.5, 1))
     model.groups["rows"], model.groups["answers"] = counts[:, 0], counts[:, 1:]
     z_scores = rank_equivalents(found.z[(found.z > 0) & (found.side == 1) & ~found.by_baseline], times)
-    judged = JudgedLog(replace(model, once_a_case=once_a_case, z_scores=z_scores), log, found, unusual)
+    judged = JudgedLog(
+        replace(model, once_a_case=once_a_case, z_scores=z_scores, priorities=np.zeros(log.case_count)),
+        log,
+        found,
+        unusual,
+    )
     judged.model.priorities[:] = np.sort(judged.evidence.priorities(varied=False))
     return judged
 
 
 def apply(model: Model, log: EventLog, unusual: Floats, progress: Progress = silent) -> JudgedLog:
     """Judge new cases by a fitted model."""
-    return JudgedLog(model, log, _search(model, log, int(log.start.max()), progress)[0], unusual)
+    return JudgedLog(
+        model, log, _search(model, suspect_answers(model), log, int(log.start.max()), progress)[0], unusual
+    )
+
+
+def _learn(sample: Timeline, stakes: Stakes, pairs: Ints, progress: Progress) -> Model:
+    """Return a model with the sample's counts. It has only the questions that can find something."""
+    asker, activities = Asker(sample, Features.of(sample)), range(len(sample.activities.names))
+    grown = in_threads(lambda it: list(asker.ask_about(it)), activities, progress, "Finding similar patients")
+
+    def model_of(trees: list[Tree]) -> Model:
+        questions, unknown = [question for question, _ in trees], np.zeros(sample.log.case_count)
+        fitted = asker.table(trees), np.ones(len(trees), bool), np.zeros((2, 1)), pairs, unknown
+        return Model(asker.features, asker.resources, stakes, questions, *fitted)
+
+    trees = [tree for each in grown for tree in each]
+    model = model_of(trees)
+    useful = set(model.groups["question"][suspect_answers(model).any(1)].tolist())
+    return model_of([tree for number, tree in enumerate(trees) if number in useful or tree[0].is_timed])
 
 
 def _sample(log: EventLog) -> EventLog:
@@ -147,14 +154,18 @@ def _sample(log: EventLog) -> EventLog:
     return log.take(order[: min(max(within_limit, 100), MAX_SAMPLE_CASES)])
 
 
-def _search(model: Model, log: EventLog, end: int, progress: Progress) -> tuple[Deviations, Ints, Mask, int]:
+def _search(
+    model: Model, suspect: Mask, log: EventLog, end: int, progress: Progress
+) -> tuple[Deviations, Ints, Mask, int]:
     """Return the deviations, the counts by group, which questions arise once a case, and the times judged."""
     batches = np.split(
         np.arange(log.case_count), np.flatnonzero(np.diff(log.offsets[1:] // BATCH_EVENTS)) + 1
     )
 
     def search(cases: Ints) -> tuple[Deviations, Ints, Mask, int]:
-        one = Search(model, Timeline.of(log.take(cases) if len(batches) > 1 else log, model.activities, end))
+        one = Search(
+            model, Timeline.of(log.take(cases) if len(batches) > 1 else log, model.activities, end), suspect
+        )
         found = one.deviations()
         return found._replace(case=found.case + cases[0]), one.counts, one.once_a_case, one.times
 

@@ -12,11 +12,12 @@ from mining.engines.anomaly.priority.deviations import Deviations
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.recording import together
-from mining.engines.anomaly.priority.timeline import Floats
+from mining.engines.anomaly.priority.timeline import Floats, Mask
 from mining.engines.logs.calendar_days import Ints
 
 KEY_STEP, TEST, ROUTINE, PART_OF_A_SAMPLE = 2, -2, -2.5, -3
 KNOTS = 40
+MINORITY = 0.4
 
 
 def rank_equivalents(z: Floats, times: int) -> Floats:
@@ -25,6 +26,20 @@ def rank_equivalents(z: Floats, times: int) -> Floats:
     knots = np.unique(ranked[-np.geomspace(1, len(z), KNOTS).astype(np.int64)]) if len(z) else np.zeros(1)
     shares = (len(z) - np.searchsorted(ranked, knots) + 1) / (times + 2)
     return np.array([knots, [-NormalDist().inv_cdf(share) for share in shares.tolist()]])
+
+
+def suspect_answers(model: Model) -> Mask:
+    """Mark by [group, side] the answers, yes or no, that are rare enough to weigh anything."""
+    groups = model.groups
+    asks = np.array([it.asks for it in model.questions], np.int64)[groups["question"]]
+    suspect = (groups["answers"] < MINORITY * groups["rows"][:, None]) & (asks < Asks.WAIT)[:, None]
+    suspect[np.isin(asks, (Asks.PRECEDES, Asks.RESULT, Asks.RESOURCE)), 0] = False
+    group, side = np.nonzero(suspect)
+    none = np.zeros(len(group), np.int64)
+    suspect[group, side] = (
+        weigh(model, Deviations(none, group, side, none, none, none * 0.0, none * 0.0, none > 0)) > 0
+    )
+    return suspect
 
 
 def weigh(model: Model, found: Deviations) -> Floats:
