@@ -109,7 +109,10 @@
   document.addEventListener("keydown", (event) => {
     const { key } = event;
     const isCommand = event.ctrlKey || event.metaKey || event.altKey;
-    if (event.target.matches(TEXT_FIELDS)) return screen() && !isCommand && leaveField(event);
+    // A busy browser runs the timer late, so the keys' own times tell whether there was a pause.
+    const hasPaused = held.length && event.timeStamp - held.at(-1).timeStamp >= PAUSE_MS;
+    if (hasPaused) settle();
+    if ((hasPaused ? document.activeElement : event.target).matches(TEXT_FIELDS)) return screen() && !isCommand && leaveField(event);
     if (!screen() || !areOn()) return;
     if (isCommand || key.length > 1) return held.length && interrupt(event);
     if (!held.length) beganAt = event.timeStamp;
