@@ -36,7 +36,7 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     expect(page.locator("a.case")).to_have_count(4)
     page.locator("a.case").first.click()
     expect(
-        page.get_by_role("listitem").filter(has_text="No Consent; 296 of 300 patients had it")
+        page.get_by_role("listitem").filter(has_text="No Consent. 296 of 300 patients had it")
     ).to_be_visible()
     steps.charts_drawn(page)
     expect(page.locator(".ytick").last).to_have_text("Consent")

@@ -264,4 +264,4 @@ def test_a_detector_judges_each_unit_among_its_own():
     log = EventLog.of({str(case): [Event("Hb", 0, None, result)] for case, result in enumerate(results)})
     found = detect(log, AnomalyParameters(cases=3))
     assert np.flatnonzero(found.flagged).tolist() == [0, 1, 2]
-    assert re.fullmatch(r"Hb was 13 g/L; \d+ of 50 results were above \d+ g/L", found.reasons[0])
+    assert re.fullmatch(r"Hb was 13 g/L\. Of 50 results, \d+ were above \d+ g/L\.", found.reasons[0])

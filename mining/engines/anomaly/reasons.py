@@ -38,13 +38,3 @@ class CaseReason:
     def key(self) -> str:
         """Return a hash that is the same for one kind of deviation in every case, run and log."""
         return blake2b(f"{self.kind} {self.title}".encode(), digest_size=16).hexdigest()
-
-
-def of(count: int, total: int) -> str:
-    return f"{count:,} of {total:,}"
-
-
-def few_of(count: int, total: int) -> str:
-    if count == 0:
-        return f"none of {total:,}"
-    return f"only {of(count, total)}" if count <= total / 10 else of(count, total)

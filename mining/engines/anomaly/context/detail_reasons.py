@@ -1,16 +1,19 @@
 """Reasons about an event's timing, duration, result or resource."""
 
+import math
+
 import numpy as np
 
 from mining.engines.anomaly.context.details import MIN_AFTER_SAME, groups_of
 from mining.engines.anomaly.context.encoding import DETAILS
 from mining.engines.anomaly.context.evidence import LogEvidence
 from mining.engines.anomaly.context.value_counts import ValueCounts
-from mining.engines.anomaly.reasons import CaseReason, Kind, few_of, of
+from mining.engines.anomaly.context.wording import few, sentences
+from mining.engines.anomaly.reasons import CaseReason, Kind
 from mining.engines.logs.elapsed_times import between_starts, durations
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.measurements import read_measurement
-from mining.engines.time_units import SECOND
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import WholeDays, duration
 
 USUAL = 0.9
@@ -37,66 +40,64 @@ class _DetailExplainer:
         self.total = self.alike.total
 
     def resource(self) -> CaseReason:
-        count = self.alike.exactly(self.value)
-        text = f"{self.name} by {self.log.resource[self.event]}, who did it {few_of(count, self.total)} times"
+        count, resource = self.alike.exactly(self.value), self.log.resource[self.event]
+        usual = f"Of {self.total:,} times with a resource recorded, {few(count, self.total)} had {resource}"
+        text = sentences(f"{self.name} by {resource}", usual)
         return self._reason("resource", f"{self.name} by an unusual resource", text, count)
 
     def result(self) -> CaseReason:
         count = self.alike.exactly(self.value)
-        text = f"{self.name} was “{self.log.result[self.event]}”, as were {few_of(count, self.total)} results"
+        usual = f"Of its {self.total:,} text results, {few(count, self.total)} said that"
+        text = sentences(f"{self.name} was “{self.log.result[self.event]}”", usual)
         return self._reason("result", f"{self.name} with an unusual result", text, count)
 
     def number(self) -> CaseReason:
-        bound, count = self._usual_limit()
-        limit = np.format_float_positional(np.float32(bound), trim="-")
-        usual = f"{of(count, self.total)} results were {'at most' if self.high else 'above'} {limit}"
-        usual = f"{usual} {read_measurement(self.log.result[self.event]).unit}".rstrip()
+        bound, result = self._usual_limit(), self.log.result[self.event]
+        limit, count = np.format_float_positional(np.float32(bound), trim="-"), self._keeping(bound)
+        limit = f"{'at most' if self.high else 'above'} {limit} {read_measurement(result).unit}".rstrip()
+        text = sentences(f"{self.name} was {result}", f"Of {self.total:,} results, {count:,} were {limit}")
         title = f"{self.name} unusually {'high' if self.high else 'low'}"
-        return self._reason(
-            "result", title, f"{self.name} was {self.log.result[self.event]}; {usual}", count, "", bound
-        )
+        return self._reason("result", title, text, count, "", bound)
 
     def duration(self) -> CaseReason:
-        (bound, count), took = self._usual_limit(), durations(self.log).at(self.event)
-        usual = f"{'at most' if self.high else 'more than'} {duration(type(took)(bound * SECOND))}"
-        fact = f"{self.name} took {duration(took)}"
-        title = f"{self.name} unusually {'long' if self.high else 'short'}"
-        return self._reason(
-            "duration", title, f"{fact}; {of(count, self.total)} times it took {usual}", count, "", bound
+        took = durations(self.log).at(self.event)
+        bound, count = self._usual_time(in_days=isinstance(took, WholeDays))
+        limit = f"{'at most' if self.high else 'more than'} {duration(type(took)(bound * SECOND))}"
+        text = sentences(
+            f"{self.name} took {duration(took)}", f"Of {self.total:,} times, {count:,} took {limit}"
         )
+        title = f"{self.name} unusually {'long' if self.high else 'short'}"
+        return self._reason("duration", title, text, count, "", bound)
 
     def elapsed(self) -> CaseReason:
-        bound, count = self._usual_limit()
+        bound, count = self._usual_time()
         elapsed = self._since(self.log.offsets[self.log.case_of_event[self.event]])
         at_start = "on the first day" if isinstance(elapsed, WholeDays) else "at the very start"
-        fact = f"first {duration(elapsed)} into the case" if elapsed else at_start
+        fact = f"first came {duration(elapsed)} into the case" if elapsed else f"came {at_start}"
         if self.high:
-            usual = f"within {duration(bound * SECOND)}" if bound else at_start
+            limit = f"within {duration(bound * SECOND)}" if bound else at_start
         else:
-            usual = f"only after {duration(bound * SECOND)}" if bound else "later"
-        text = f"{self.name} {fact}; {of(count, self.total)} patients with it had it {usual}"
+            limit = f"only after {duration(bound * SECOND)}" if bound else "only later"
+        text = sentences(
+            f"{self.name} {fact}", f"Of {self.total:,} patients with it, {count:,} had it {limit}"
+        )
         return self._reason(*self._late_or_early(), text, count, "", bound)
 
     def wait(self) -> CaseReason:
-        (bound, count), other = self._usual_limit(), self.counted_after
-        usual = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
-        waits = "such waits" if other else "waits for it"
-        text = f"{self._waited()}; {of(count, self.total)} {waits} were {usual}"
+        (bound, count), other = self._usual_time(), self.counted_after
+        limit = f"{'at most' if self.high else 'more than'} {duration(bound * SECOND)}"
+        waits = f"waits for it straight after {other or 'any step'}"
+        text = sentences(self._waited(), f"Of {self.total:,} {waits}, {count:,} were {limit}")
         return self._reason(*self._late_or_early(), text, count, other, bound)
 
     def apart(self) -> CaseReason:
         count, other = self.total - self.alike.exactly(self.value), self.counted_after
-        usual = "when it was next, the two came together" if other else "it came with the event before"
-        if isinstance(self._since(self.event - 1), WholeDays):
-            usual = (
-                "when it was next, it came on the same day"
-                if other
-                else "it came on the day of the event before"
-            )
+        in_days = isinstance(self._since(self.event - 1), WholeDays)
+        together = "on the same day" if in_days else "at the same time"
+        times = f"{self.total:,} times that it was listed next after {other or 'another step'}"
+        text = sentences(f"{self._waited()}, instead of {together}", f"Of {times}, {count:,} were {together}")
         title = f"{self.name} apart from {other}" if other else f"{self.name} on its own"
-        return self._reason(
-            "late", title, f"{self._waited()}; {usual} {of(count, self.total)} times", count, other
-        )
+        return self._reason("late", title, text, count, other)
 
     def _reason(
         self, kind: Kind, title: str, text: str, count: int, other: str = "", bound: float | None = None
@@ -116,16 +117,26 @@ class _DetailExplainer:
     def _since(self, earlier: int) -> int:
         return between_starts(self.log, np.array([earlier]), np.array([self.event])).at(0)
 
-    def _usual_limit(self) -> tuple[float, int]:
-        """Return a limit between the value and most others, and how many lie on the other side of it."""
+    def _usual_limit(self) -> float:
+        """Return a limit between the value and most others."""
         alike, value = self.alike, self.value
         if self.high:
-            limit = next((limit for limit in map(alike.quantile, (USUAL, 0.75, 0.5)) if limit < value), value)
-            return limit, alike.at_most(limit)
+            return next((limit for limit in map(alike.quantile, (USUAL, 0.75, 0.5)) if limit < value), value)
         # Many may share a limit itself, as with a fixed interval. Then a lower one says more.
         limits = (max(alike.quantile(share), value) for share in (1 - USUAL, 0.05, 0.02))
-        limit = next((limit for limit in limits if alike.at_most(limit) <= self.total / 4), value)
-        return limit, self.total - alike.at_most(limit)
+        return next((limit for limit in limits if alike.at_most(limit) <= self.total / 4), value)
+
+    def _usual_time(self, in_days: bool = False) -> tuple[float, int]:
+        """Return a limit in seconds that `duration` words exactly, and how many keep it."""
+        limit = self._usual_limit() * SECOND
+        unit = DAY if in_days else SECOND if limit < MINUTE else MINUTE if limit < DAY else HOUR
+        # Away from the value, which so stays beyond the limit.
+        rounded = (math.floor if self.high else math.ceil)(limit / unit) * unit / SECOND
+        return rounded, self._keeping(rounded)
+
+    def _keeping(self, limit: float) -> int:
+        """Count those on the other side of a limit from the value."""
+        return self.alike.at_most(limit) if self.high else self.total - self.alike.at_most(limit)
 
 
 def detail_reason(

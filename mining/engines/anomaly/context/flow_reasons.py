@@ -80,10 +80,13 @@ class FlowExplainer:
             candidates += [(missing, one) for one in self._about_gap(hole, int(flow.missing_class[hole]))]
         candidates = [pair for pair in candidates if not self.unplaced or self._is_known(pair[1])]
         best = max(candidates, key=lambda pair: pair[0] / 2 + pair[1].strength)[1]
-        repeated = any(len(places) > 1 and self.names[b] == best.other for b, places in self.places.items())
+        other = [b for b in self.places if self.names[b] == best.other]
+        repeated = any(len(self.places[b]) > 1 for b in other)
+        others_repeat = any(self.counts.repeats[b][1] for b in other)
         event = self.offset + best.events[0]
         is_date = self.log.has_dates and bool(self.log.date_starts[event])
-        return best.as_reason(self.elapsed.at(event), repeated, is_date), best.odd_share <= CONVINCING
+        reason = best.as_reason(self.elapsed.at(event), repeated, others_repeat, is_date)
+        return reason, best.odd_share <= CONVINCING
 
     def _is_known(self, it: OrderStatement) -> bool:
         """Return whether a statement holds at whatever hours the case's dates were."""

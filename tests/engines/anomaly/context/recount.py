@@ -1,5 +1,6 @@
 """Checks a reason against the events themselves, with no code of the detector's."""
 
+import re
 from itertools import groupby, pairwise
 
 from mining.engines.time_units import SECOND
@@ -23,6 +24,22 @@ def around(trace, place):
     return [[], *instants(trace), []][number : number + 3]
 
 
+def quoted_counts(text):
+    """The count and the total in the second of a reason's two sentences."""
+    _, usual = text.lower().replace("none", "0").removesuffix(".").split(". ")
+    usual = re.sub(r"(?<=\d),(?=\d)", "", usual)
+    if found := re.match(r"of (?:its )?(\d+) .*?, (?:only )?(\d+) ", usual):
+        return int(found[2]), int(found[1])
+    return tuple(map(int, re.search(r"(\d+) of (\d+)", usual).groups()))
+
+
+def quoted_seconds(text):
+    """The time that a reason ends with, or 0."""
+    seconds = {"s": 1, "min": 60, "h": 3600, "d": 86_400}
+    limit = re.search(r"( \d+ (s|min|h|d))*\.$", text)[0]
+    return sum(int(count) * seconds[unit] for count, unit in re.findall(r"(\d+) (\w+)", limit))
+
+
 def recount(reason, trace, reference):
     """Asserts the reason's fact of this case, and gives its counts in the reference log."""
     if reason.basis in ("wait", "apart", "elapsed", "duration", "number", "result", "resource"):
@@ -44,7 +61,8 @@ def recount(reason, trace, reference):
         return bool(times(one, a)) and times(one, a)[0] < times(one, b)[0]
 
     def last_after(one):
-        return times(one, a)[-1] > times(one, b)[-1]
+        """Unless the count says "their last", any of them will do."""
+        return times(one, a)[-1] > times(one, b)[-1 if "their last" in reason.text else 0]
 
     def in_cases(test, cases):
         return [bool(test(one)) for one in cases]
@@ -103,7 +121,7 @@ def _recount_detail(reason, trace, reference):
     if reason.basis == "apart":
         assert own > 0
         return others.count(0), len(others)
-    bound = round(reason.bound, 4)
+    bound = round(reason.bound, 4) if reason.basis == "number" else quoted_seconds(reason.text)
     if "at most" in reason.text or reason.kind == "late":
         assert own > bound or reason.surprise < 2, reason
         return sum(value <= bound for value in others), len(others)

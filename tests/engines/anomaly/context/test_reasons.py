@@ -12,7 +12,7 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY, MINUTE
-from tests.engines.anomaly.context.recount import recount, times, traces
+from tests.engines.anomaly.context.recount import quoted_counts, recount, times, traces
 from tests.engines.anomaly.context.tangled import tangled_log
 
 WARD = surgical_log(300, 2)
@@ -26,9 +26,7 @@ def check(told, log, reference):
         assert [it.surprise for it in reasons] == sorted((it.surprise for it in reasons), reverse=True)
         for reason in reasons:
             assert (reason.count, reason.total) == recount(reason, trace, others), reason
-            assert f"{reason.count or 'none'} of {reason.total:,}".replace(",", "") in reason.text.replace(
-                ",", ""
-            ).replace(" 0 of", " none of")
+            assert (reason.count, reason.total) == quoted_counts(reason.text), reason
             assert all(0 <= place < len(trace) for place in reason.events)
             bases.add(reason.basis)
     return bases
@@ -121,6 +119,22 @@ def test_one_problem_in_many_cases_has_one_name(model, edit, kind, title):
     assert np.mean(scored.score > np.quantile(model.scores, 0.95)) >= 0.9
     first = [reasons[0] for reasons in scored.reasons(range(20))]
     assert np.mean([reason.kind == kind and reason.title.endswith(title) for reason in first]) >= 0.8
+
+
+def test_an_order_is_counted_as_it_is_worded(monkeypatch):
+    """Every patient has a test after a culture, but only one after their last."""
+    monkeypatch.setattr(
+        OrderStatement, "strength", property(lambda it: 99 * (it.basis == "last_after") - it.quoted)
+    )
+    usual = ["Arrival", "Culture", "Test", "Culture", "Discharge"]
+    cases = [usual] * 60 + [["Arrival", "Culture", "Test", "Discharge"]]
+    log = EventLog.of(
+        {str(n): [Event(it, at * DAY) for at, it in enumerate(one)] for n, one in enumerate(cases)}
+    )
+    ((reason, *_),) = fit(log).reasons([60])
+    assert (
+        reason.text == "Test after Culture. Only 1 of 61 patients with both had it after their last Culture."
+    )
 
 
 def test_a_key_outlives_the_run(model):

@@ -1,0 +1,18 @@
+"""The phrases that the context detector's reasons share."""
+
+
+def sentences(fact: str, usual: str) -> str:
+    """Join what happened and what is usual. The fact may begin with a name, which keeps its spelling."""
+    return f"{fact}. {usual[0].upper()}{usual[1:]}."
+
+
+def of(count: int, total: int) -> str:
+    return f"{count:,} of {total:,}"
+
+
+def few(count: int, total: int) -> str:
+    return "none" if count == 0 else f"only {count:,}" if count <= total / 10 else f"{count:,}"
+
+
+def few_of(count: int, total: int) -> str:
+    return f"{few(count, total)} of {total:,}"
