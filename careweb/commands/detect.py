@@ -32,11 +32,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="Learn what is normal from this log, not by cross-validation",
     )
     parser.add_argument(
-        "--rank-by",
-        choices=["priority", "score"],
-        help="Flag the cases that most need a physician, or the most unusual in any way (default: priority)",
-    )
-    parser.add_argument(
         "--verdicts",
         type=Path,
         metavar="FILE",
@@ -78,7 +73,7 @@ def _review(log: EventLog, args: argparse.Namespace) -> "Review":
                 args.verdicts, TableOptions(skip_bad_rows=read_options(args).skip_bad_rows), place
             )
     stakes = Stakes.of(args.activity_settings) if args.activities else Stakes()
-    return Review(args.rank_by or "priority", stakes, {place[case]: it for case, it in verdicts.items()})
+    return Review(stakes, {place[case]: it for case, it in verdicts.items()})
 
 
 def _parameters(args: argparse.Namespace) -> AnomalyParameters:
@@ -87,7 +82,7 @@ def _parameters(args: argparse.Namespace) -> AnomalyParameters:
     if len(thresholds) > 1:
         raise Refusal(f"{' and '.join(thresholds)} each say how many cases to flag. Give one of them.")
     if parameters.method != "context":
-        if args.verdicts or args.rank_by == "priority":
+        if args.verdicts or ("rank_by" in args and parameters.rank_by == "priority"):
             raise Refusal(
                 "Only the default method has a priority, and learns from verdicts. Leave out --method."
             )

@@ -10,10 +10,10 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
 from mining.anomaly.results import AnomalyResults, ReasonGroup
-from mining.anomaly.services import outcomes
+from mining.anomaly.services import outcomes, similar
 from mining.anomaly.services.lists import ranking
 from mining.cases.api.cases import CaseName, CaseQuery, CriteriaIn, list_filter_of
-from mining.models.anomaly import CaseScore, Cluster
+from mining.models.anomaly import CaseScore, Cluster, Reason
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import EstimateOut, Resource, operation
 
@@ -25,6 +25,10 @@ class ReasonOut(s.Serializer):
     title = s.CharField()
     text = s.CharField()
     events = s.ListField(child=s.IntegerField(), help_text="Places among the case's events, from 0.")
+    similar = s.SerializerMethodField(help_text="Who the similar patients are. Empty if all were counted.")
+
+    def get_similar(self, reason: Reason) -> str:
+        return similar.in_words(self.context["member"], reason.score.run.study.dataset, reason)
 
 
 class ScoreOut(s.Serializer):
@@ -32,6 +36,8 @@ class ScoreOut(s.Serializer):
     case = CaseName(source="trace.case")
     pseudonym = s.CharField(source="trace.case.pseudonym")
     score = s.FloatField(help_text="Higher is more unusual.")
+    priority = s.FloatField(allow_null=True, help_text="Higher is more in need of a physician's look.")
+    category = s.CharField(help_text="care, recording, or empty.")
     flagged = s.SerializerMethodField()
     cluster = s.IntegerField(allow_null=True)
     reasons = ReasonOut(many=True)
@@ -101,7 +107,9 @@ class Clusters(Resource):
 
 
 def with_reasons(scores: QuerySet[CaseScore]) -> QuerySet[CaseScore]:
-    named = scores.select_related("trace__case").only("run", "rank", "score", "cluster", "trace__case")
+    named = scores.select_related("trace__case").only(
+        "run", "rank", "score", "priority", "category", "cluster", "trace__case"
+    )
     return named.prefetch_related("reasons")
 
 

@@ -98,5 +98,5 @@ class HasMainReason(MainReason):
 
 
 def ranked_keys(run: Run) -> Integers:
-    """Return the keys of the run's cases, the most unusual first."""
+    """Return the keys of the run's cases, by rank."""
     return load_case_keys(run.version)[AnomalyResults(run).ranking()]

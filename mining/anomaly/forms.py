@@ -18,7 +18,7 @@ MAX_OFFERED = 200
 
 
 class AnomalyForm(StudyForm):
-    shown_when = {"theta": ("method", list(MEASURES))}
+    shown_when = {"theta": ("method", list(MEASURES)), "rank_by": ("method", ["context"])}
 
 
 class RankingFilter(CaseFilter):

@@ -20,7 +20,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     name = "anomaly"
     title = "Anomaly study"
     question = "Which patients had unusual care?"
-    explanation = "Ranks the cases, gives the reasons for each, and queues the most unusual for review."
+    explanation = "Ranks the cases, gives the reasons for each, and queues the first of them for review."
     topic = "Unusual care"
     is_standard = judges_results = True
     parameters = AnomalyParameters
@@ -40,7 +40,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
         if not (score := run.scores.filter(trace__case=case).first()):
             return None
         is_flagged = score.rank <= run.threshold.flagged
-        place = f"number {score.rank:,} of {run.version.case_count:,}, most unusual first."
+        place = f"number {score.rank:,} of {run.version.case_count:,}, {AnomalyResults(run).order_in_words}."
         return CaseFinding(
             run,
             f"Flagged: {place}" if is_flagged else f"Not flagged: {place}",
@@ -55,8 +55,16 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
 
     def parameters_shown(self, run: Run) -> dict[str, Any]:
         """Add the θ at which a run by similarity is cut, however it was chosen."""
-        has_theta = not AnomalyResults(run).by_context and hasattr(run, "threshold")
-        return self.parameters_in_force(run) | ({"theta": run.threshold.theta} if has_theta else {})
+        shown = self.parameters_in_force(run)
+        if AnomalyResults(run).by_context:
+            return shown
+        del shown["rank_by"]
+        return shown | ({"theta": run.threshold.theta} if hasattr(run, "threshold") else {})
+
+    def parameters_to_repeat(self, run: Run) -> dict[str, Any]:
+        """Rank by priority after a run from before there was one, for which nobody chose the score."""
+        had_no_choice = run.summary and not AnomalyResults(run).has_priority
+        return self.parameters_in_force(run) | ({"rank_by": "priority"} if had_no_choice else {})
 
     def revise(self, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> AnomalyParameters:
         """Let a newly given threshold take the place of an older one that would overrule it."""

@@ -25,7 +25,8 @@ _KINDS = {
 
 def anomaly_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     flagged, cases = run.threshold.flagged, run.version.case_count
-    facts = [("Cases flagged as unusual", disclosure.part_of_whole(flagged, cases))]
+    label = "Cases flagged for review" if AnomalyResults(run).by_priority else "Cases flagged as unusual"
+    facts = [(label, disclosure.part_of_whole(flagged, cases))]
     yield Section("Results", facts=facts)
     if disclosure.rounded(flagged):
         yield from _reasons(AnomalyResults(run).reason_groups(), flagged, disclosure)

@@ -1,6 +1,7 @@
 """What an anomaly run stores besides its rows. Arrays are by the cases' positions in the run's version."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
@@ -12,13 +13,17 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.paper.study import Sweep
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.priority.model import Model as PriorityModel
+from mining.engines.anomaly.priority.ranking import Evidence
+from mining.engines.anomaly.priority.reasons import DeviationKind
+from mining.engines.anomaly.priority.recording import RecordingErrors
 from mining.engines.logs.event_log import TextColumn
 from mining.studies.results import Results, Summary
 
-Scores = Mapping[str, NDArray[np.float64]]  # By method.
+Scores = Mapping[str, NDArray[np.float64]]  # By each of `parameters.RANKINGS` that was computed.
 
 THETAS = np.arange(101) / 100  # Where normality is binned, and the sweep over θ is drawn.
-SCORE_STEP = 0.25
+SCORE_STEP, PRIORITY_STEP = 0.25, 0.5
 HAS_MODEL = Q(arrays__name="model")  # A filter for runs.
 
 
@@ -27,6 +32,8 @@ class AnomalySummary(Summary):
     left_out: str  # Why not every method was run.
     distribution: list[int]  # A histogram of the scores of the run's own method.
     edges: list[float]
+    priority_distribution: list[int] = []  # Where the priority was computed.
+    priority_edges: list[float] = []
     # Where the similarity methods were run. The counts are by measure and k.
     measures: list[str] = []
     ks: list[int] = []
@@ -37,11 +44,15 @@ class AnomalySummary(Summary):
     def of(cls, method: str, scores: Scores, sweep: Sweep | None, left_out: str) -> Self:
         score = scores[method]
         if method == "context":
-            edges = np.arange(score.min() // SCORE_STEP, score.max() // SCORE_STEP + 2) * SCORE_STEP
+            edges = _edges(score, SCORE_STEP)
         else:
             score, edges = (1 - score).clip(0, 1), THETAS
         counts = np.histogram(score, edges)[0].tolist()
-        summary = cls(methods=list(scores), left_out=left_out, distribution=counts, edges=edges.tolist())
+        methods = [name for name in scores if name != "priority"]
+        summary = cls(methods=methods, left_out=left_out, distribution=counts, edges=edges.tolist())
+        if "priority" in scores:
+            histogram = np.histogram(scores["priority"], _edges(scores["priority"], PRIORITY_STEP))
+            summary.priority_distribution, summary.priority_edges = (it.tolist() for it in histogram)
         if sweep:
             summary.measures, summary.ks = list(sweep.measures), list(sweep.ks)
             summary.flagged_by_theta = [
@@ -49,6 +60,30 @@ class AnomalySummary(Summary):
             ]
             summary.cluster_counts = sweep.cluster_counts.tolist()
         return summary
+
+
+def _edges(values: NDArray[np.float64], step: float) -> NDArray[np.float64]:
+    return np.arange(values.min() // step, values.max() // step + 2) * step
+
+
+def _as_bytes(value: object) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+class RankedEvidence(NamedTuple):
+    """What verdicts reweigh. Its cases are places in the ranking, from 0."""
+
+    evidence: Evidence
+    kinds: Sequence[DeviationKind]
+    priority: NDArray[np.float64]
+    explained: int  # The cases before this place have their reasons stored.
+
+    def without(self, place: int) -> "RankedEvidence":
+        case, kind, weight, floor = self.evidence
+        kept = case != place
+        evidence = Evidence((case - (case > place))[kept], kind[kept], weight[kept], np.delete(floor, place))
+        explained = self.explained - (place < self.explained)
+        return RankedEvidence(evidence, self.kinds, np.delete(self.priority, place), explained)
 
 
 class NormalPool(NamedTuple):
@@ -88,6 +123,29 @@ class AnomalyResults(Results[AnomalySummary]):
         return self.method == "context"
 
     @property
+    def by_priority(self) -> bool:
+        return self.parameters.by_priority
+
+    @property
+    def ranked_by(self) -> str:
+        """Return the key, among `scores`, of those that rank the cases."""
+        return self.parameters.ranked_by
+
+    @property
+    def ranked_field(self) -> str:
+        """Return the field of `CaseScore` that falls as the rank rises."""
+        return "priority" if self.by_priority else "score"
+
+    @property
+    def order_in_words(self) -> str:
+        return "highest priority first" if self.by_priority else "most unusual first"
+
+    @property
+    def has_priority(self) -> bool:
+        """Whether it was computed, as it now is wherever the context detector runs."""
+        return bool(self.summary.priority_edges)
+
+    @property
     def has_similarity(self) -> bool:
         return bool(self.summary.ks)
 
@@ -103,7 +161,7 @@ class AnomalyResults(Results[AnomalySummary]):
         return self._load("lengths")["events"]
 
     def ranking(self) -> NDArray[np.int64]:
-        """Return the positions, the most unusual first.
+        """Return the positions, by rank.
 
         `CaseScore` holds the same order, for lists that filter and page in SQL. Accuracy, outcomes and
         group comparisons need all of it at once: at 100,000 cases the rows take some fifty times as long.
@@ -137,10 +195,59 @@ class AnomalyResults(Results[AnomalySummary]):
             raise Refusal(f"{self.run} did not fit the context detector. Run it again with that method.")
         return Model.from_arrays(self._load("model"))
 
-    def replace_model(self, model: Model | None) -> None:
-        self._delete("model")
-        if model:
-            self.save_all({"model": model.as_arrays()})
+    def priority_model(self) -> PriorityModel | None:
+        """Return what is usual for similar patients. It holds values of attributes, shared or not."""
+        return PriorityModel.from_arrays(self._load("priority")) if self._has("priority") else None
+
+    def replace_models(self, model: Model | None, priority: PriorityModel | None) -> None:
+        self._delete("model", "priority")
+        self.save_all({name: it.as_arrays() for name, it in (("model", model), ("priority", priority)) if it})
+
+    def evidence(self) -> RankedEvidence:
+        """Return that of a run which ranks by priority."""
+        stored = self._load("evidence")
+        case, kind = (stored[name].astype(np.int64) for name in ("case", "kind"))
+        evidence = Evidence(case, kind, stored["weight"], stored["floor"])
+        kinds = list(map(DeviationKind._make, json.loads(stored["kinds"].tobytes())))
+        return RankedEvidence(evidence, kinds, stored["priority"], int(stored["explained"]))
+
+    def save_evidence(self, ranked: RankedEvidence) -> None:
+        """Store it, with only the kinds that some case has."""
+        case, kind, weight, floor = ranked.evidence
+        used, kind = np.unique(kind, return_inverse=True)
+        arrays = {
+            "case": case.astype(np.int32),
+            "kind": kind.astype(np.int32),
+            "weight": weight,
+            "floor": floor,
+            "kinds": _as_bytes([ranked.kinds[it] for it in used]),
+            "priority": ranked.priority,
+            "explained": np.array(ranked.explained),
+        }
+        self._delete("evidence")
+        self.save_all({"evidence": arrays})
+
+    def recording_errors(self) -> tuple[RecordingErrors, list[str]]:
+        """Return those of a run that has a priority, and the names that their activities stand for."""
+        stored = self._load("errors")
+        return RecordingErrors(*stored["rows"].astype(np.int64)), json.loads(stored["names"].tobytes())
+
+    def save_recording_errors(self, errors: RecordingErrors, names: Sequence[str]) -> None:
+        """Store them, with only the names that they use."""
+        used = np.union1d(errors.activity, errors.other)
+        errors = errors._replace(
+            activity=used.searchsorted(errors.activity), other=used.searchsorted(errors.other)
+        )
+        arrays = {"rows": np.array(errors, np.int32), "names": _as_bytes([names[it] for it in used])}
+        self._delete("errors")
+        self.save_all({"errors": arrays})
+
+    def categories(self, *, flagged: bool) -> NDArray[np.uint8]:
+        """Return the number of the category that each case has while it is flagged, or while it is not."""
+        return self._load("categories")["flagged" if flagged else "unflagged"]
+
+    def save_categories(self, flagged: NDArray[np.uint8], unflagged: NDArray[np.uint8]) -> None:
+        self.save_all({"categories": {"flagged": flagged, "unflagged": unflagged}})
 
     def usual_times(self) -> dict[str, tuple[int, int]]:
         """Return the span in which 8 in 10 of its patients first had each activity, the commonest first."""
@@ -166,11 +273,18 @@ class AnomalyResults(Results[AnomalySummary]):
     def drop_position(self, position: int) -> None:
         """Take a case out of the arrays and the summary. The caller saves normal cases and titles anew."""
         by_position = ["scores", "lengths", *(["normality"] if self.has_similarity else [])]
+        by_position += ["categories"] if self.by_priority else []
         kept = {
             name: {key: np.delete(array, position, -1) for key, array in self._load(name).items()}
             for name in by_position
         }
         ranking = self._load("ranking")["position"]
+        if self.by_priority:
+            self.save_evidence(self.evidence().without(int(np.argmax(ranking == position))))
+        if self.has_priority:
+            errors, names = self.recording_errors()
+            errors = RecordingErrors(*np.array(errors)[:, errors.case != position])
+            self.save_recording_errors(errors._replace(case=errors.case - (errors.case > position)), names)
         ranking = ranking[ranking != position]
         ranking -= ranking > position
         self._delete(*by_position, "ranking", "usual", "pool", "deviations")

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from mining.engines.anomaly.parameters import METHODS
+from mining.engines.anomaly.parameters import RANKINGS
 from mining.engines.stats import accuracy
 from mining.engines.stats.disclosure import Disclosure, percent_span
 from mining.labels.services import evaluation
@@ -33,7 +33,7 @@ def accuracy_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     if labelled.tied:
         facts.append(("Tied, and left out", disclosure.count(labelled.tied)))
     facts += [
-        (f"Average precision: {METHODS[method]}", f"{curve.average_precision:.2f}")
+        (f"Average precision: {RANKINGS[method]}", f"{curve.average_precision:.2f}")
         for method, curve in labelled.curves.items()
     ]
     yield Section(

@@ -9,12 +9,16 @@ from mining.models.datasets import Trace
 from mining.models.deletion import cascade_unloaded
 from mining.models.studies import Run
 
+CATEGORIES = ("", "care", "recording")
+
 
 class CaseScore(models.Model):
     run = models.ForeignKey(Run, cascade_unloaded, related_name="scores", db_index=False)
     trace = models.ForeignKey(Trace, models.CASCADE, related_name="scores")
-    rank = models.PositiveIntegerField()  # From 1, the most unusual.
+    rank = models.PositiveIntegerField()  # From 1, by the priority or the score. Verdicts never change it.
     score = models.FloatField()  # By the run's method; higher is more unusual. For similarity, 1 − normality.
+    priority = models.FloatField(null=True)  # How much a physician should look. Null if it was not computed.
+    category = models.CharField(max_length=10, blank=True, db_default="")  # One of `CATEGORIES`.
     cluster = models.PositiveIntegerField(null=True)  # Where a similarity method was run.
     # For a run by similarity, the ranks of other cases, ever less similar and more normal.
     # Whatever the threshold, the first that is normal is the nearest normal case.
@@ -30,7 +34,7 @@ class CaseScore(models.Model):
 
 
 class Reason(models.Model):
-    """Why the context detector finds a case unusual. It holds no date and no identifier."""
+    """Why a case ranks high. It holds no date and no identifier."""
 
     score = models.ForeignKey(CaseScore, models.CASCADE, related_name="reasons", db_index=False)
     place = models.PositiveSmallIntegerField()  # From 1, the strongest.
@@ -41,6 +45,8 @@ class Reason(models.Model):
     text = models.TextField()
     events = models.JSONField()  # Places in the case, from 0.
     surprise = models.FloatField()  # A natural logarithm: 7 is one in a thousand.
+    # The fields of each `Condition`. They can tell an attribute or a time: show them only by `similar.shown`.
+    similar = models.JSONField(db_default=[])
 
     class Meta:
         ordering = ["place"]

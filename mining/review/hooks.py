@@ -8,12 +8,21 @@ from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.review.services import under_review, verdicts
 from mining.review.services.queue import STATES
+from mining.studies.lookups import newest_of_all_cases
 from mining.studies.sections import Section
 
 
 def case_context(member: Member, case: Case) -> dict[str, object]:
     """Show on a case's page the verdicts that stand."""
     return {"verdicts": verdicts.standing(case.dataset).filter(case=case).select_related("reviewer")}
+
+
+def cohort_context(member: Member, dataset: Dataset) -> dict[str, object]:
+    """Link a cohort's page to its flagged cases: those under review, or else those of the newest study."""
+    if run := next((it for it in under_review.runs(member, dataset) if not it.cohort), None):
+        return {"anomaly_run": run}
+    study = newest_of_all_cases(member, dataset, "anomaly")
+    return {"anomaly_run": study and study.latest}
 
 
 def runs_under_review(member: Member, dataset: Dataset) -> list[Run]:

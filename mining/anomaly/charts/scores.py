@@ -16,6 +16,7 @@ Axis = tuple[str, Sequence[float]]  # Its title, and the values along it.
 FLAGGED = "Flagged (% of cases)"
 # Each has its own stroke and marker as well as its colour.
 METHOD_LINES: dict[str, dict[str, Any]] = {
+    "priority": {"name": "Priority", "line": {"color": "#6b3fa0", "width": 4, "dash": "dash"}},
     "context": {"name": "Surprises in context", "line": {"color": GREEN, "width": 4}},
     "paper": {"name": "Steps and timing", "line": {"color": BLUE}, "marker": {"symbol": "circle", "size": 8}},
     "edit": {
@@ -28,14 +29,18 @@ METHOD_LINES: dict[str, dict[str, Any]] = {
 
 
 def distribution_chart(run: Run) -> Chart:
-    """Draw the histogram of the run's scores, or of normality, with the flagged part set off."""
+    """Draw the histogram of what ranks the run's cases, with the flagged part set off."""
     results = AnomalyResults(run)
     counts, edges, scale = results.summary.distribution, results.summary.edges, {}
     if results.by_context:
-        last = run.scores.filter(rank__lte=run.threshold.flagged).order_by("rank").last()
-        cut, label = last.score if last else edges[-1], "Flagged from here"
         title, measure = "How unusual the cases are", "Score"
         caption = "An ordinary case scores about 1. Each further 2.3 is ten times as surprising."
+        if results.by_priority:
+            counts, edges = results.summary.priority_distribution, results.summary.priority_edges
+            title, measure = "The cases by priority", "Priority"
+            caption = "Priority rises with how rare a deviation is, how large, and how much is at stake."
+        last = run.scores.filter(rank=run.threshold.flagged).values_list(results.ranked_field, flat=True)
+        cut, label = next(iter(last), edges[-1]), "Flagged from here"
         flagged = [low >= cut for low in edges[:-1]]
     else:
         cut, label = theta_of(run), f"θ = {theta_of(run):g}"

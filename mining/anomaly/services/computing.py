@@ -4,11 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from mining.anomaly.results import AnomalyResults, AnomalySummary
-from mining.anomaly.services import normal_cases, outcomes, paper, picks, thresholds
+from mining.anomaly.services import normal_cases, outcomes, paper, picks, priorities, thresholds
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import load_log, trace_keys
 from mining.engines.anomaly import reasons
 from mining.engines.anomaly.detection import Detection, run_methods
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.priority import scoring
+from mining.engines.anomaly.priority.model import Stakes
+from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.bulk import copy_rows
@@ -16,11 +20,18 @@ from mining.models.studies import Run
 from mining.studies.results import Computed
 
 
+def load_for(run: Run) -> EventLog:
+    """Load the run's log. Every case attribute helps to tell which patients are similar."""
+    return load_log(run.version, run.version.vocabulary.attributes, with_text=run.free_text)
+
+
+def stakes_of(run: Run) -> Stakes:
+    return Stakes.of(settings_of(run.version))
+
+
 def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
-    detection = run_methods(
-        load_log(run.version, with_text=run.free_text), parameters, part_of(progress, 0, 0.85)
-    )
+    detection = run_methods(load_for(run), parameters, stakes_of(run), part_of(progress, 0, 0.85))
     sweep = detection.similarity.sweep if detection.similarity else None
     summary = AnomalySummary.of(parameters.method, detection.scores, sweep, detection.left_out)
     explained = _reasons_by_rank(detection, part_of(progress, 0.85, 1))
@@ -28,7 +39,7 @@ def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Comp
 
 
 def _reasons_by_rank(detection: Detection, progress: Progress) -> list[list[reasons.CaseReason]]:
-    """Word the reasons of the most unusual cases.
+    """Word the reasons of the cases that rank highest.
 
     A similarity method gets none: they would not be what drove its score.
     """
@@ -36,6 +47,9 @@ def _reasons_by_rank(detection: Detection, progress: Progress) -> list[list[reas
         return []
     flagged = detection.parameters.count_to_flag(detection.log.case_count)
     wanted = max(flagged, thresholds.explained_count(detection.log.case_count))
+    if detection.judged and detection.parameters.by_priority:
+        progress(0, "Wording the reasons")
+        return scoring.reasons(detection.judged, detection.context, detection.ranking[:wanted])
     return detection.context.reasons(detection.ranking[:wanted], progress)
 
 
@@ -43,24 +57,24 @@ def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReaso
     keys = trace_keys(run.version)
     copy_rows(
         CaseScore,
-        ["run", "trace", "rank", "score", "cluster", "neighbours"],
+        ["run", "trace", "rank", "score", "priority", "category", "cluster", "neighbours"],
         _score_rows(run, detection, keys),
     )
     scores = run.scores.order_by("rank").values_list("pk", flat=True)[: len(explained)]
     rows = [
-        (score, place, it.kind, it.activity, it.key, it.title, it.text, list(it.events), it.surprise)
+        (score, place, it.kind, it.activity, it.key, it.title, it.text, it.events, it.surprise, it.similar)
         for score, each in zip(scores, explained, strict=True)
         for place, it in enumerate(each, 1)
     ]
-    copy_rows(
-        Reason, ["score", "place", "kind", "activity", "key", "title", "text", "events", "surprise"], rows
-    )
+    fields = ["kind", "activity", "key", "title", "text", "events", "surprise", "similar"]
+    copy_rows(Reason, ["score", "place", *fields], rows)
     results = AnomalyResults(run)
     results.save_scores(detection.scores, detection.ranking, detection.log.lengths)
     normal_cases.save(run, detection.log, detection.ranking)
     outcomes.save(run)
-    if detection.context:
-        results.replace_model(detection.context.model)
+    if detection.context and detection.judged:
+        results.replace_models(detection.context.model, detection.judged.model)
+        priorities.save(run, detection, detection.judged, len(explained))
     if detection.similarity:
         paper.save_clusters(run, detection.similarity, keys)
         results.save_normality(detection.similarity.normality, detection.similarity.sweep)
@@ -75,5 +89,9 @@ def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReaso
 def _score_rows(run: Run, detection: Detection, keys: Sequence[int]) -> Iterator[tuple[object, ...]]:
     score, study = detection.scores[detection.parameters.method].tolist(), detection.similarity
     similar = paper.score_columns(run, study, detection.ranking) if study else [(None, [])] * len(score)
+    priority, category = [None] * len(score), [""] * len(score)
+    if detection.judged:
+        priority = detection.scores["priority"].tolist()
+        category = detection.judged.categories(detection.flagged_by_priority)
     for rank, case in enumerate(detection.ranking.tolist(), 1):
-        yield run.pk, keys[case], rank, score[case], *similar[case]
+        yield run.pk, keys[case], rank, score[case], priority[case], category[case], *similar[case]

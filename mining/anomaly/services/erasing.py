@@ -1,16 +1,17 @@
-"""Takes an erased patient out of a finished anomaly run. Everyone else keeps their score and their order."""
+"""Takes an erased patient out of a finished anomaly run. Everyone else keeps their figures and order."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from django.db.models import F
 
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import normal_cases, outcomes, paper, thresholds
-from mining.datasets.services.logs.storage import load_log, trace_keys
-from mining.engines.anomaly.detection import fit_context
+from mining.anomaly.services import computing, normal_cases, outcomes, paper, thresholds
+from mining.datasets.services.logs.storage import trace_keys
+from mining.engines.anomaly.detection import fit_default
 from mining.engines.anomaly.paper.study import PaperStudy, describe_study
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
@@ -28,8 +29,8 @@ def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
     _leave_cluster(run, gone)
     Reason.objects.filter(score=gone).delete()
     rows = [
-        (pk, key, rank - (rank > gone.rank), score, cluster, _closed_up(neighbours, gone.rank))
-        for pk, key, rank, score, cluster, neighbours in _score_rows(run)
+        (pk, key, rank - (rank > gone.rank), *kept, _closed_up(neighbours, gone.rank))
+        for pk, key, rank, *kept, neighbours in _score_rows(run)
         if pk != gone.pk
     ]
     _replace_scores(run, rows)
@@ -42,20 +43,21 @@ def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
 
 
 def refit(run: Run, progress: Progress) -> Save:
-    """Fit the stored detector again, and find the typical and nearest normal cases, among those left."""
-    results, log = AnomalyResults(run), load_log(run.version, with_text=run.free_text)
+    """Fit the stored models again, and find the typical and nearest normal cases, among those left."""
+    results, log = AnomalyResults(run), computing.load_for(run)
     parameters = results.parameters
-    model, study = None, None
+    model, priority, study = None, None, None
     with suppress(Refusal):  # Too few cases are left to learn from.
         if "context" in results.summary.methods:
-            model = fit_context(log, parameters, part_of(progress, 0, 0.5)).model
+            scored, judged = fit_default(log, parameters, computing.stakes_of(run), part_of(progress, 0, 0.5))
+            model, priority = scored.model, judged.model if results.has_priority else None
     with suppress(Refusal):
         if results.has_similarity:
             cluster = np.array(run.scores.order_by("trace__position").values_list("cluster", flat=True))
             study = describe_study(log, parameters, results.sweep(), cluster, part_of(progress, 0.5, 1))
 
     def save() -> None:
-        results.replace_model(model)
+        results.replace_models(model, priority)
         if study:
             _save_clusters(run, study)
 
@@ -80,7 +82,7 @@ def _save_clusters(run: Run, study: PaperStudy) -> None:
     ranking = results.ranking()
     similar = paper.score_columns(run, study, ranking)
     ranked = zip(_score_rows(run), ranking.tolist(), strict=True)
-    _replace_scores(run, [(*row[:4], *similar[position]) for row, position in ranked])
+    _replace_scores(run, [(*row[:-2], *similar[position]) for row, position in ranked])
     run.clusters.all().delete()
     paper.save_clusters(run, study, trace_keys(run.version))
     sweep = study.sweep
@@ -89,10 +91,10 @@ def _save_clusters(run: Run, study: PaperStudy) -> None:
     results.save_summary(results.summary)
 
 
-_FIELDS = ["id", "trace", "rank", "score", "cluster", "neighbours"]
+_FIELDS = ["id", "trace", "rank", "score", "priority", "category", "cluster", "neighbours"]
 
 
-def _score_rows(run: Run) -> list[tuple[int, int, int, float, int | None, list[int]]]:
+def _score_rows(run: Run) -> list[tuple[Any, ...]]:
     return list(run.scores.order_by("rank").values_list(*_FIELDS))
 
 

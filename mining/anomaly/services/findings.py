@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mining.anomaly.results import AnomalyResults
 from mining.engines.anomaly.flagging import highest_unflagged
-from mining.engines.anomaly.parameters import METHODS
+from mining.engines.anomaly.parameters import RANKINGS
 from mining.models.anomaly import Reason
 from mining.models.studies import Run
 
@@ -38,10 +38,10 @@ def grouped(run: Run, flagged: int) -> list[tuple[str, str, str, int, int]]:
 
 
 def by_method(run: Run) -> list[MethodFlags]:
-    """Return each method's flags, the study's own method first."""
+    """Return each ranking's flags, the study's own first."""
     results = AnomalyResults(run)
     scores, count = results.scores(), run.threshold.flagged
     return [
-        MethodFlags(METHODS[method], score, np.sort(score), score > highest_unflagged(score, count))
-        for method, score in sorted(scores.items(), key=lambda it: it[0] != results.method)
+        MethodFlags(RANKINGS[method], score, np.sort(score), score > highest_unflagged(score, count))
+        for method, score in sorted(scores.items(), key=lambda it: it[0] != results.ranked_by)
     ]

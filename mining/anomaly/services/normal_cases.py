@@ -17,7 +17,7 @@ USUAL_SHARES = (0.1, 0.9)
 MIN_PATIENTS = 11  # With fewer, what is "usual" would be one patient's time.
 # The normal case is sought among this many, so that a page costs the same in a log of any size.
 POOL_CASES, POOL_EVENTS = 3_000, 200_000
-DOUBTFUL_SHARE = 0.2  # The most unusual of the cases that are not flagged make poor examples.
+DOUBTFUL_SHARE = 0.2  # The highest ranked of the cases that are not flagged make poor examples.
 
 
 def save(run: Run, log: EventLog, ranking: NDArray[np.int64]) -> None:

@@ -6,6 +6,7 @@ from django.db import transaction
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import thresholds
 from mining.models.studies import Run
 
@@ -20,7 +21,8 @@ def apply_threshold(*, actor: Member, run: Run, count: int, label_set: str) -> N
 
 def record(run: Run, label_set: str) -> None:
     """Note that this label set picked the threshold now in force."""
-    lowest = run.scores.filter(rank=run.threshold.flagged).values_list("score", flat=True).first()
+    field = AnomalyResults(run).ranked_field
+    lowest = run.scores.filter(rank=run.threshold.flagged).values_list(field, flat=True).first()
     run.threshold_picks.get_or_create(label_set=label_set, lowest_score=lowest)
 
 
@@ -28,8 +30,8 @@ def picked_by(run: Run) -> set[str]:
     """Return the keys of the label sets that picked the threshold now in force."""
     if not (picks := list(run.threshold_picks.all())):
         return set()
-    flagged = run.threshold.flagged
-    score_at = dict(run.scores.filter(rank__in=[flagged, flagged + 1]).values_list("rank", "score"))
+    flagged, field = run.threshold.flagged, AnomalyResults(run).ranked_field
+    score_at = dict(run.scores.filter(rank__in=[flagged, flagged + 1]).values_list("rank", field))
     highest_unflagged, lowest_flagged = score_at.get(flagged + 1, -math.inf), score_at.get(flagged, math.inf)
     return {
         pick.label_set

@@ -9,7 +9,7 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import findings
+from mining.anomaly.services import findings, priorities
 from mining.engines import words
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.paper.threshold import theta_flagging
@@ -41,7 +41,10 @@ def set_count(*, actor: Member, run: Run, count: int) -> None:
         raise Refusal(
             "This run kept no reasons for so many cases. Set the number in its settings, and run it again."
         )
+    before = run.threshold.flagged
     cut_at_count(run, count)
+    if AnomalyResults(run).by_priority:
+        priorities.move_categories(run, before, run.threshold.flagged)
     _remember(run, cases=count)
     trail.changed(actor, f"Set {run} to flag {count:,} cases")
 
@@ -81,7 +84,7 @@ def cut_at_count(run: Run, count: int) -> None:
     if theta is not None and not results.by_context:
         cut_at_theta(run, theta)
     else:
-        score = results.scores()["context"]
+        score = results.scores()[results.ranked_by]
         cut(run, int((score > highest_unflagged(score, count)).sum()), theta)
 
 
@@ -99,5 +102,6 @@ def cut(run: Run, flagged: int, theta: float | None) -> None:
     swept = None if theta is None else (AnomalyResults(run).sweep().normality < theta).sum(axis=-1).tolist()
     fields = {"theta": theta, "flagged": flagged, "swept": swept, "groups": findings.grouped(run, flagged)}
     run.threshold = Threshold.objects.update_or_create(run=run, defaults=fields)[0]
-    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases stand out as unusual."
+    found = "are flagged for review" if AnomalyResults(run).by_priority else "stand out as unusual"
+    run.headline = f"{words.part_of_whole(flagged, run.version.case_count)} cases {found}."
     run.save(update_fields=["headline"])

@@ -52,7 +52,7 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
     filters = RankingFilter(request, member, found)
     scores = _filtered(member, found, filters).rows
-    fields = ["pk", "rank", "score", "cluster", "trace__stay", "trace__event_count"]
+    fields = ["pk", "rank", "score", "priority", "category", "cluster", "trace__stay", "trace__event_count"]
     rows = list(scores.values_list("trace__case__identifier", "trace__case__pseudonym", *fields, named=True))
     reasons: dict[int, list[str]] = {}
     for score, text in Reason.objects.filter(score__in=scores).values_list("score", "text"):
@@ -69,6 +69,8 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     }
     if not AnomalyResults(found).by_context:
         table["normality"] = [1 - row.score for row in rows]
+    if AnomalyResults(found).has_priority:
+        table |= {"priority": [row.priority for row in rows], "category": [row.category for row in rows]}
     return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.findings import Findings
+from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from mining.engines.anomaly.context.scoring import ScoredLog
     from mining.engines.anomaly.paper.study import PaperStudy
     from mining.engines.anomaly.priority.detector import Review
+    from mining.engines.anomaly.priority.model import Stakes
+    from mining.engines.anomaly.priority.scoring import JudgedLog
 
 # Similarity takes time by the square of these.
 QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
@@ -32,13 +35,16 @@ class Detection:
     log: EventLog
     parameters: AnomalyParameters
     context: "ScoredLog | None" = None
+    judged: "JudgedLog | None" = None  # Wherever there is `context`.
     similarity: "PaperStudy | None" = None
     left_out: str = ""  # Why not every method was run.
 
     @cached_property
     def scores(self) -> dict[str, NDArray[np.float64]]:
-        """The scores by method. Higher is more unusual."""
+        """The scores by each of `RANKINGS` that was computed. Higher ranks first."""
         scores = {"context": self.context.score} if self.context else {}
+        if self.judged:
+            scores["priority"] = self.judged.evidence.priorities()
         if self.similarity:
             sweep = self.similarity.sweep
             normality = sweep.normality[:, sweep.ks.index(self.parameters.k)]
@@ -47,23 +53,30 @@ class Detection:
 
     @cached_property
     def ranking(self) -> NDArray[np.int64]:
-        """The cases by the chosen method, the most unusual first."""
-        return np.argsort(-self.scores[self.parameters.method], kind="stable")
+        """The cases in the chosen ranking, the highest first."""
+        return np.argsort(-self.scores[self.parameters.ranked_by], kind="stable")
+
+    @cached_property
+    def flagged_by_priority(self) -> NDArray[np.bool_]:
+        if not self.parameters.by_priority:
+            return np.zeros(self.log.case_count, bool)
+        priority = self.scores["priority"]
+        return priority > highest_unflagged(priority, self.parameters.count_to_flag(len(priority)))
 
 
 def run_methods(
-    log: EventLog, parameters: AnomalyParameters, progress: Progress = silent, *, sweep: bool = True
+    log: EventLog, parameters: AnomalyParameters, stakes: "Stakes", progress: Progress = silent
 ) -> Detection:
-    """Run the chosen method, and the others as `compare` says. `sweep` tries every measure and k."""
+    """Run the chosen method, and the others as `compare` says."""
     detection, by_context = Detection(log, parameters), parameters.method == "context"
 
     def context(progress: Progress) -> None:
-        detection.context = fit_context(log, parameters, progress)
+        detection.context, detection.judged = fit_default(log, parameters, stakes, progress)
 
     def similarity(progress: Progress) -> None:
         from mining.engines.anomaly.paper.study import run_study
 
-        detection.similarity = run_study(log, parameters, progress, sweep=sweep)
+        detection.similarity = run_study(log, parameters, progress, sweep=True)
 
     chosen, other = (context, similarity) if by_context else (similarity, context)
     is_slow = by_context and (log.case_count > QUICK_CASES or log.event_count > QUICK_EVENTS)
@@ -82,12 +95,16 @@ def run_methods(
     return detection
 
 
-def fit_context(log: EventLog, parameters: AnomalyParameters, progress: Progress) -> "ScoredLog":
-    """Fit the context detector. Beside a similarity method, `folds` is that method's."""
-    from mining.engines.anomaly.context.scoring import fit
+def fit_default(
+    log: EventLog, parameters: AnomalyParameters, stakes: "Stakes", progress: Progress
+) -> tuple["ScoredLog", "JudgedLog"]:
+    """Fit the context detector and the priority. Beside a similarity method, `folds` is that method's."""
+    from mining.engines.anomaly.context import scoring as context
+    from mining.engines.anomaly.priority import scoring as priority
 
     folds = parameters.folds if parameters.method == "context" else None
-    return fit(log, parameters.seed, progress, folds=folds)
+    scored = context.fit(log, parameters.seed, part_of(progress, 0, 0.6), folds=folds)
+    return scored, priority.fit(log, scored.score, stakes, part_of(progress, 0.6, 1))
 
 
 def detect(

@@ -14,6 +14,7 @@ MEASURES: dict[Measure, str] = {
     "edit": "Similarity of steps alone (edit distance)",
 }
 METHODS = {"context": "Surprises in context"} | {str(key): text for key, text in MEASURES.items()}
+RANKINGS = {"priority": "Priority"} | METHODS
 
 
 def _resolution() -> Resolution:
@@ -45,10 +46,17 @@ class AnomalyParameters(Parameters):
         "The others are the published method, which compares whole cases.",
         choices=METHODS,
     )
+    rank_by: Literal["priority", "score"] = parameter(
+        "priority",
+        "Rank by",
+        "For surprises in context: priority puts first the care that most needs a physician’s look. "
+        "The score puts first whatever is most unusual, errors of recording included.",
+        choices={"priority": "Priority", "score": "Score"},
+    )
     share: float = share(
         0.05,
         "Share of cases to flag",
-        "How much of the log can be reviewed. The most unusual cases are flagged.",
+        "How much of the log can be reviewed. The cases that rank highest are flagged.",
         gt=0,
         lt=1,
     )
@@ -98,6 +106,15 @@ class AnomalyParameters(Parameters):
         ge=0,
         lt=2**32,
     )
+
+    @property
+    def by_priority(self) -> bool:
+        return self.method == "context" and self.rank_by == "priority"
+
+    @property
+    def ranked_by(self) -> str:
+        """The one of `RANKINGS` that decides the flags."""
+        return "priority" if self.by_priority else self.method
 
     @property
     def measure(self) -> Measure:

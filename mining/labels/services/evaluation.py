@@ -172,7 +172,9 @@ class Evaluation:
 
     def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
         """Count the run's cases that score at least each of these, by its own method."""
-        return np.searchsorted(np.sort(-self.scores[AnomalyResults(self.run).method]), -scores, side="right")
+        return np.searchsorted(
+            np.sort(-self.scores[AnomalyResults(self.run).ranked_by]), -scores, side="right"
+        )
 
     def agreement_by_theta(self, thetas: NDArray[np.float64]) -> NDArray[np.float64]:
         """Return the agreement of the paper's method, indexed [measure, k, θ]."""

@@ -71,7 +71,7 @@ def labels_context(
 
 
 def _picking(half: Evaluation) -> dict[str, object]:
-    if not (curve := half.curves.get(AnomalyResults(half.run).method)):
+    if not (curve := half.curves.get(AnomalyResults(half.run).ranked_by)):
         return {}
     flagged = half.flagged_at(curve.score)
     return {"picking": charts.picking_chart(curve, flagged), "best_count": flagged[curve.f1.argmax()]}

@@ -29,7 +29,7 @@ _SAMPLED_CASES = 5000
 class LogStudy(LogQuery):
     flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
     # A run's threshold can be moved later, so the study keeps the count that it was started with.
-    flagged_count: int | None = parameter(None, "Flagged cases", "How many of its most unusual cases", ge=0)
+    flagged_count: int | None = parameter(None, "Flagged cases", "How many of its first cases", ge=0)
     group_cohort: int | None = parameter(None, "Cohort", "Its cases are set against the rest", repr=False)
     # A cohort can be changed or deleted later, so these are filled in when the run starts.
     group_name: str = parameter("", "Cohort as the group", "Set from the cohort")

@@ -111,6 +111,10 @@ class StudyKind(ABC, Generic[ParametersT]):
         """Return those in force, and any that follow from them."""
         return self.parameters_in_force(run)
 
+    def parameters_to_repeat(self, run: Run) -> dict[str, Any]:
+        """Return those that a later run starts from."""
+        return self.parameters_in_force(run)
+
     def revise(self, parameters: Mapping[str, Any], changes: Mapping[str, Any]) -> ParametersT:
         """Apply changes to the parameters of an earlier run."""
         return self.parameters.checked({**parameters, **changes})

@@ -188,7 +188,7 @@ def start_run(
 def revised_parameters(run: Run, changes: Mapping[str, Any]) -> Parameters:
     """Return the run's parameters in force, with these changed."""
     kind: StudyKind[Parameters] = STUDY_KINDS[run.study.kind]
-    return kind.revise(kind.parameters_in_force(run), changes)
+    return kind.revise(kind.parameters_to_repeat(run), changes)
 
 
 @transaction.atomic

@@ -59,7 +59,7 @@ def _form_page(
         # One that is overruled, and cannot be left empty, keeps its value and does not fall to its default.
         filled = {key for key, field in kind.parameters.model_fields.items() if field.default is not None}
         stored = {key: value for key, value in run.parameters.items() if key in filled}
-        initial = stored | kind.parameters_in_force(run) | {"study_name": name, "cohort": run.cohort}
+        initial = stored | kind.parameters_to_repeat(run) | {"study_name": name, "cohort": run.cohort}
         initial["level"] = run.chosen_level
     form = form_of(kind, posted(request), member=member, dataset=dataset, initial=initial)
     if form.is_valid():

@@ -16,7 +16,7 @@ def test_the_forms_defaults_give_results(ward):
     waiting = submit(ward, ward.url("anomaly:new", ward.log.pk)).url
     assert "Waiting for a worker" in client_of(ward.physician).get(waiting).text
     run_jobs()
-    assert "stand out as unusual" in client_of(ward.physician).get(waiting, follow=True).text
+    assert "flagged for review" in client_of(ward.physician).get(waiting, follow=True).text
 
 
 def test_a_bad_parameter_is_refused_at_its_field(ward):

@@ -17,6 +17,7 @@ from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import WholeDays, duration
 
 USUAL = 0.9
+DIRECTIONS = {"number": ("low", "high"), "duration": ("short", "long")}
 
 
 class _DetailExplainer:
@@ -104,7 +105,20 @@ class _DetailExplainer:
     ) -> CaseReason:
         place = self.event - int(self.log.offsets[self.log.case_of_event[self.event]])
         events = (place, place - 1) if self.basis in ("wait", "apart") else (place,)
-        return CaseReason(kind, self.name, events, title, text, self.basis, count, self.total, other, bound)
+        direction = DIRECTIONS[self.basis][bool(self.high)] if self.basis in DIRECTIONS else ""
+        return CaseReason(
+            kind,
+            self.name,
+            events,
+            title,
+            text,
+            self.basis,
+            count,
+            self.total,
+            other,
+            bound,
+            direction=direction,
+        )
 
     def _late_or_early(self) -> tuple[Kind, str]:
         return ("late", f"{self.name} late") if self.high else ("early", f"{self.name} early")

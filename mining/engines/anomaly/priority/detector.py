@@ -1,7 +1,7 @@
 """The default method's flags and reasons: the context detector's score, and the priority."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,8 @@ ORDINARY = {"score": 1.5, "priority": scoring.MAX_FLOOR}
 
 
 class Review(NamedTuple):
-    """What decides the order in which cases are flagged."""
+    """What the hospital has said about which cases matter."""
 
-    rank_by: Literal["priority", "score"] = "priority"
     stakes: Stakes = Stakes()
     verdicts: Mapping[int, float] = {}  # By the case's place in the log: one of `labels.LESSONS`.
 
@@ -35,7 +34,7 @@ def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None,
         scored = context.apply(scored.model, log)
         judged = scoring.apply(judged.model, log, scored.score)
     priority = judged.evidence.priorities(judged.evidence.learn(review.verdicts), varied=not train)
-    by_priority = review.rank_by == "priority"
+    by_priority = parameters.by_priority
     ranked, reference = (
         (priority, judged.model.priorities) if by_priority else (scored.score, scored.model.scores)
     )
@@ -44,7 +43,8 @@ def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None,
     if train and parameters.cases is None:
         # A share of the new cases would flag some of a faultless few, and only some of a faulty many.
         cut = max(
-            highest_unflagged(reference, parameters.count_to_flag(len(reference))), ORDINARY[review.rank_by]
+            highest_unflagged(reference, parameters.count_to_flag(len(reference))),
+            ORDINARY[parameters.rank_by],
         )
         high = "high in priority" if by_priority else "unusual"
         rule = f"those as {high} as the top {amount} of the training log"
