@@ -199,8 +199,14 @@ class AnomalyResults(Results[AnomalySummary]):
         """Return what is usual for similar patients. It holds values of attributes, shared or not."""
         return PriorityModel.from_arrays(self._load("priority")) if self._has("priority") else None
 
+    def attributes_used(self) -> list[str]:
+        """Return the case attributes that can tell similar patients, shared or not."""
+        return json.loads(self._load("attributes")["names"].tobytes()) if self._has("attributes") else []
+
     def replace_models(self, model: Model | None, priority: PriorityModel | None) -> None:
-        self._delete("model", "priority")
+        self._delete("model", "priority", "attributes")
+        if priority:
+            self.save_all({"attributes": {"names": _as_bytes(list(priority.features.attributes))}})
         self.save_all({name: it.as_arrays() for name, it in (("model", model), ("priority", priority)) if it})
 
     def evidence(self) -> RankedEvidence:

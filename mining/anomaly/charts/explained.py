@@ -31,7 +31,7 @@ def explained_timeline(
     # What is missing gets a row of its own, and a hollow mark where it was expected.
     lacked = [reason for reason in reasons if reason.kind == "missing"]
     rows = list(dict.fromkeys([*(name for name in names if name in kept), *(it.activity for it in lacked)]))
-    spots = [(place(events[it.events[0]].elapsed), rows.index(it.activity), it) for it in reasons]
+    spots = [(place(events[(it.events or [-1])[0]].elapsed), rows.index(it.activity), it) for it in reasons]
     marks = {
         "type": "scatter",
         "mode": "markers+text",
@@ -52,7 +52,7 @@ def explained_timeline(
     captions = [
         chart.caption,
         "◇ Missing, and expected about here"
-        if any(it.activity != events[it.events[0]].activity for it in lacked)
+        if any(it.events and it.activity != events[it.events[0]].activity for it in lacked)
         else "",
         "Grey: when 8 in 10 of the patients with that activity first had it" if spans else "",
         f"{len(names) - len(kept):,} rarer activities are left out" if len(kept) < len(names) else "",

@@ -26,7 +26,8 @@ def page(ward, route, run, *arguments, **query):
     return client_of(ward.physician).get(ward.url(f"anomaly:{route}", run.pk, *arguments), query)
 
 
-def test_the_default_study_gives_the_engines_scores_and_reasons(ward, run):
+def test_a_study_by_score_gives_the_engines_scores_and_reasons(ward):
+    run = ward.study("anomaly", ward.add_log(PLANTED.log), rank_by="score")
     scored, rows = fit(PLANTED.log), exported(ward, run)
     cases = [PLANTED.log.case_ids.index(row["case"]) for row in rows]
     assert cases == np.argsort(-scored.score)[:10].tolist()
@@ -75,8 +76,8 @@ def test_a_case_has_its_reasons_on_its_timeline_and_a_normal_case_beside_it(ward
 
 def test_the_methods_side_by_side_are_those_of_separate_studies(ward, run):
     rows = page(ward, "methods", run).context["rows"]
-    for column, method in enumerate(["context", "paper", "edit"]):
-        alone = ward.study("anomaly", run.study.dataset, method=method, compare="never")
+    for column, settings in enumerate([{}, {"rank_by": "score"}, {"method": "paper"}, {"method": "edit"}]):
+        alone = ward.study("anomaly", run.study.dataset, **settings, compare="never")
         flagged = alone.scores.filter(rank__lte=alone.threshold.flagged)
         assert {score.trace_id for score, ranks in rows if ranks[column][1]} == {
             it.trace_id for it in flagged
@@ -90,7 +91,8 @@ def test_slow_methods_run_only_on_request(ward, monkeypatch):
     assert page(ward, "results", run).status_code == 200
     urls = [ward.url(route, run.pk) for route in ("anomaly:clusters", "labels:sweeps")]
     assert {client_of(ward.physician).get(url).status_code for url in urls} == {404}
-    assert set(load_arrays(ward.study("anomaly", compare="always"), "scores")) == {"context", "paper", "edit"}
+    scores = load_arrays(ward.study("anomaly", compare="always"), "scores")
+    assert set(scores) == {"priority", "context", "paper", "edit"}
 
 
 def test_the_stored_model_scores_new_cases(ward, run):
