@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.patterns.calendar import Calendar
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import NO_ITEM, Item, PatternSet, Sequences, moment_of
 from mining.engines.patterns.table import Columns
+from mining.engines.time_units import DAY
 from mining.models.bulk import load_result, read_bytes, unpack_arrays
 from mining.models.datasets import Dataset
 from mining.patterns import formatting
@@ -92,6 +94,7 @@ class PatternSummary(SearchSummary):
     route: str
     notes: list[str]
     shows_matches: bool  # Under users' own rules, who has a pattern is known, but not by which events.
+    has_calendar: bool = False  # Whether some of the times are dates.
     items: list[tuple[str, str, bool | None]]  # Text, label, and whether it is generic.
     timing: PatternTiming
     asp: str
@@ -137,6 +140,13 @@ class PatternResults(Results[PatternSummary]):
     @cached_property
     def _table(self) -> Arrays:
         return self._load("patterns")
+
+    @cached_property
+    def calendar(self) -> Calendar | None:
+        if not self.summary.has_calendar:
+            return None
+        stored = self._load("calendar")
+        return Calendar(stored["moments"], stored["days"], stored["is_date"], DAY // self.timing.tick)
 
     def csv(self) -> bytes:
         return gzip.decompress(load_result(self.run, "csv"))
@@ -215,6 +225,10 @@ def result_arrays(listed: PatternSet, columns: Columns, csv: bytes, bundle: byte
 def member_arrays(listed: PatternSet) -> Stored:
     assert listed.members is not None and listed.offsets is not None
     return {"members": {"members": listed.members, "offsets": listed.offsets}}
+
+
+def calendar_arrays(calendar: Calendar) -> Stored:
+    return {"calendar": {"moments": calendar.moments, "days": calendar.days, "is_date": calendar.is_date}}
 
 
 def item_arrays(sequences: Sequences, listed: PatternSet) -> Stored:

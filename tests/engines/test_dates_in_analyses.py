@@ -26,8 +26,6 @@ from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.drawing.heat import picture
 from mining.engines.pathways.model import TimeLimit
-from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.parameters import LogQuery
 from mining.engines.time_units import DAY, HOUR, SECOND
 from tests.engines.dated_stays import STEPS, ZONE, at_other_hours, day_of, is_date, log_of, stays
 from tests.engines.pathways.reference import cheapest, pathway_of
@@ -190,20 +188,6 @@ def test_reasons_point_at_the_events_as_the_case_lists_them(log):
         if it.kind != "missing"
     ]
     assert named and all(log.events(case)[it.events[0]].activity == it.activity for case, it in named)
-
-
-def test_a_pattern_gets_no_order_from_a_date(rows, log):
-    _, patient, at, item = EventLogInput(log, LogQuery()).events()
-    times = {
-        (case, log.activity.names[code]): tick for case, tick, code in zip(patient, at, item, strict=True)
-    }
-    pairs = zip(times_of(rows, "Admission"), times_of(rows, "Surgery"), strict=True)
-    for case, (admission, surgery) in enumerate(pairs):
-        if is_date(surgery):
-            assert (
-                times[case, "Surgery"] - times[case, "Admission"]
-                == (surgery - admission.date()).days * 86_400
-            )
 
 
 @pytest.mark.parametrize(

@@ -12,12 +12,18 @@ from mining.engines.criteria.base import parse_criterion
 from mining.engines.criteria.cases import LogCases
 from mining.engines.logs.event_log import Event, EventLog, Precision
 from mining.engines.time_units import SECOND
+from mining.engines.words import duration
 from mining.monitors.services.timelines import events_of
+from mining.patterns.results import PatternResults
+from mining.patterns.services.case_patterns import rows_of_patient
+from mining.patterns.services.timelines import Supporters
+from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.engines.dated_stays import STEPS, ZONE, Row, log_of, stays
 from tests.site.api.client import Api
 from tests.site.every_route import answers
 from tests.site.monitoring import heart_monitor
-from tests.site.ward import client_of
+from tests.site.ward import client_of, run_jobs
 
 ROWS = [
     Row("A", "Admission", datetime(2024, 3, 30, 9, 30)),
@@ -130,3 +136,29 @@ def test_no_page_of_a_log_of_dates_gives_less_than_a_day_and_its_export_has_midn
     ):
         lines = b"".join(client_of(member).get(address).streaming_content).decode().splitlines()
         assert lines[1].split(",")[2] == first
+
+
+def test_a_pattern_within_a_day_is_shown_beside_a_date(ward, tmp_path):
+    rows = [*ROWS[:3], Row("A", "Surgery", datetime(2024, 3, 30, 11, 30))]
+    dataset = ward.add_log(log_of(rows, tmp_path))
+    asked = {"task": "frequent", "min_support": 1, "min_length": 2, "max_length": 2}
+    parameters = STUDY_KINDS["log_patterns"].parameters_for(dataset, asked)
+    run = studies.start_study(
+        actor=ward.researcher, dataset=dataset, kind="log_patterns", parameters=parameters
+    )
+    run_jobs()
+    run.refresh_from_db()
+    results = PatternResults(run)
+    patterns = {it.text: it for it in results.strongest(10)}
+    assert set(patterns) == {
+        "Admission > Surgery",
+        *(f"{it} > Discharge" for it in ("Admission", "Drug", "Surgery")),
+    }
+    assert len(rows_of_patient(results, run.mined_patients.get())) == 4
+    (timeline,) = Supporters(results, patterns["Admission > Surgery"]).timelines(ward.researcher, [0])
+    assert [(mark.item.text, duration(mark.time), mark.place) for mark in timeline.marks] == [
+        ("Drug", "0 d", 0),
+        ("Admission", "0 s", 1),
+        ("Surgery", "2 h", 2),
+        ("Discharge", "3 d", 0),
+    ]

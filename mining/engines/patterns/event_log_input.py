@@ -11,12 +11,13 @@ from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
+from mining.engines.patterns.calendar import Calendar, with_dates_first
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import LogQuery
-from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.engines.words import counted, listed, quoted
+from mining.engines.words import listed, quoted
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 
@@ -39,13 +40,15 @@ class EventLogInput(MiningInput):
             for field in ("required", "forbidden")
         )
         self.attrition = [AttritionStep("In the log", log.case_count)]
-        self._time = self._elapsed() // tick
+        self._is_date = log.date_starts & ~log.marked(Precision.FILE_ORDER)
+        self._time = self._ticks()
+        origins: Integers = log.offsets[:-1]
         self._is_outcome = np.zeros(log.event_count, np.bool_)
         if query.outcome_activity and query.compares:
             self._is_outcome = log.activity.codes == self._code(query.outcome_activity, "outcome_activity")
         kept = np.ones(log.case_count, np.bool_)
         if query.task == "case-crossover":
-            kept = self._count_from_outcome()
+            origins, kept = self._count_from_outcome()
         elif query.task == "emerging":
             self.in_group = self._group() if group is None else group
             if 0 in (self.in_group.sum(), (~self.in_group).sum()):
@@ -53,6 +56,8 @@ class EventLogInput(MiningInput):
         self.patients = np.flatnonzero(kept)
         self._rows = np.flatnonzero(kept[log.case_of_event])
         self._number = np.cumsum(kept) - 1
+        if self._is_date[self._rows].any() and not self._is_date.all():
+            self.calendar = self._calendar(origins)
 
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
         rows = self._rows[~self._is_outcome[self._rows]]
@@ -63,7 +68,7 @@ class EventLogInput(MiningInput):
         return {item.term: item for item in self._items()}
 
     def sequence_rules(self) -> str:
-        return query_rules.log_sequences(self.query, self.tick)
+        return query_rules.log_sequences(self.query, self.tick, has_calendar=bool(self.calendar))
 
     def facts(self, signature: str, fact_options: FactOptions) -> str:
         log, name, rows = self.log, signature.partition("/")[0], self._rows
@@ -84,22 +89,28 @@ class EventLogInput(MiningInput):
             columns.append(self._results(rows))
         return terms.facts_by_columns(name, *columns)
 
-    def _elapsed(self) -> Integers:
-        """Return each event's time in its case: in days for a case with a date, so no order is made up."""
+    def _ticks(self) -> Integers:
+        """Return each event's time in its case."""
         log, query = self.log, self.query
         if not log.has_times and (query.task == "case-crossover" or (self.gap, self.span) != (None, None)):
             raise Refusal("This log has only the order of its events, so it has no windows, gaps or spans.")
-        if not log.has_dates:
-            return log.elapsed
-        has_date = np.bincount(log.case_of_event, log.date_starts & ~log.marked(Precision.FILE_ORDER)) > 0
-        if has_date.any() and not log.date_starts.all():
-            self.notes.append(
-                f"In {counted(int(has_date.sum()), 'case')} some events have only a date. "
-                "Their times are counted in days, and the events of one day count as together, so a pattern "
-                "within a day is not counted for them. To count it, ignore those activities in a cohort."
-            )
-        days = log.start_days - log.start_days[log.offsets[log.case_of_event]]
-        return np.where(has_date[log.case_of_event], days * DAY, log.elapsed)
+        if not self._is_date.any():
+            return log.elapsed // self.tick
+        if self._is_date.all():
+            return self._days_from(log.offsets[:-1]) * self.constants["day"]
+        ticks = with_dates_first(log.case_of_event, log.elapsed // self.tick, log.start_days, self._is_date)
+        return ticks - ticks[log.offsets[log.case_of_event]]
+
+    def _days_from(self, origins: Integers) -> Integers:
+        """Return each event's calendar day, counted from that of one event in each case."""
+        return self.log.start_days - self.log.start_days[origins][self.log.case_of_event]
+
+    def _calendar(self, origins: Integers) -> Calendar:
+        case = self.log.case_of_event
+        rows = self._rows[(np.bincount(case, self._is_date) > 0)[case[self._rows]]]
+        moments, firsts = np.unique(moment_of(self._number[case[rows]], self._time[rows]), return_index=True)
+        days = self._days_from(origins)[rows[firsts]].astype(np.int32)
+        return Calendar(moments, days, self._is_date[rows[firsts]], self.constants["day"])
 
     def _results(self, rows: Integers) -> Any:
         """Return these events' results as terms: whole numbers, or else strings.
@@ -128,25 +139,29 @@ class EventLogInput(MiningInput):
     def _code(self, name: str, field: str) -> int:
         return _index_of(self.log.activity.names, name, "activity", field)
 
-    def _count_from_outcome(self) -> NDArray[np.bool_]:
-        """Count time from each case's first outcome, and return the cases observed for both windows.
+    def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:
+        """Count time from each case's first outcome. Return those, and the cases observed for both windows.
 
         A case is observed from its first event.
         """
-        log = self.log
+        log, case = self.log, self.log.case_of_event
         self.window = self.control_offset = query_rules.ticks(self.query.window_hours, self.tick)
-        index = np.full(log.case_count, _MAX_TICKS)
-        np.minimum.at(index, log.case_of_event[self._is_outcome], self._time[self._is_outcome])
-        self._time = self._time - index[log.case_of_event]
-        has_outcome = index < _MAX_TICKS
-        kept = has_outcome & (index >= 2 * self.window)
+        outcomes, origins = np.flatnonzero(self._is_outcome), log.offsets[:-1].copy()
+        outcomes = outcomes[np.lexsort((self._time[outcomes], case[outcomes]))]
+        cases, firsts = np.unique(case[outcomes], return_index=True)
+        origins[cases] = outcomes[firsts]
+        self._time = self._time - self._time[origins][case]
+        in_days = self._is_date | self._is_date[origins][case]
+        since = np.where(in_days, self._days_from(origins) * self.constants["day"], self._time)
+        has_outcome = np.bincount(cases, minlength=log.case_count) > 0
+        kept = has_outcome & (np.bincount(case, since <= -2 * self.window, log.case_count) > 0)
         self.attrition += [
             AttritionStep("With the outcome", int(has_outcome.sum())),
             AttritionStep(
                 f"Observed for the {2 * self.query.window_hours:g} hours before it", int(kept.sum())
             ),
         ]
-        return kept
+        return origins, kept
 
     def _group(self) -> NDArray[np.bool_]:
         log, query = self.log, self.query

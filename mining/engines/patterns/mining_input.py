@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mining.engines.patterns.asp_text import query_rules
 from mining.engines.patterns.asp_text.predicates import Predicates
+from mining.engines.patterns.calendar import Calendar
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences
@@ -41,6 +42,7 @@ class MiningInput(ABC):
     control_offset = 0
     in_group: NDArray[np.bool_] | None = None
     constants: Mapping[str, int] = {}
+    calendar: Calendar | None = None  # Only for a log with dates among its times.
 
     @abstractmethod
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
@@ -60,7 +62,7 @@ class MiningInput(ABC):
         return query_rules.items(self.required, self.forbidden) + self.limits()
 
     def limits(self) -> str:
-        return query_rules.limits(self.gap, self.span)
+        return query_rules.limits(self.gap, self.span, self.calendar.day_length if self.calendar else None)
 
     def has_right_switches(self, items: Sequence[Item], patterns: NDArray[np.int32]) -> NDArray[np.bool_]:
         return np.ones(len(patterns), np.bool_)
@@ -75,6 +77,8 @@ class MiningInput(ABC):
             return np.where(self.in_group[patient], CASE, CONTROL)
         if self.window is None:
             return np.full(len(time), CASE)
+        if self.calendar:
+            time = self.calendar.elapsed(patient, time)[0]
         earlier = time + self.control_offset
         in_control = (-self.window <= earlier) & (earlier < 0) & self.query.compares
         in_case = (-self.window <= time) & (time < 0)
@@ -86,6 +90,11 @@ class MiningInput(ABC):
         side = self.side_of(patient, time)
         kept = side >= 0
         return Sequences.of(len(self.patients), items, (2 * patient + side)[kept], time[kept], item[kept])
+
+    def calendar_of(self, sequences: Sequences) -> Calendar | None:
+        """Return the calendar, unless rules gave the sequences times of their own making."""
+        is_own = self.calendar and self.calendar.covers(sequences.sequence >> 1, sequences.time)
+        return self.calendar if is_own else None
 
     def patients_with_events(self) -> int:
         _, patient, time, _ = self.events()

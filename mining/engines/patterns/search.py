@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.growth import NO_LIMIT, SEQUENCE, extend, link_events
-from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
+from mining.engines.patterns.calendar import Calendar
+from mining.engines.patterns.growth import NO_LIMIT, SEQUENCE, extend, linked_events
+from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences, moment_of
 from mining.engines.progress import Progress
 from mining.engines.spans import spans
 
@@ -48,11 +49,12 @@ def search(
     with_members: bool,
     seconds: float,
     progress: Progress,
+    calendar: Calendar | None = None,
 ) -> SearchResult:
     """Find the frequent patterns. Past a limit of size or time, return all up to a shorter length."""
-    events = _events(sequences, usable, bounds.floor)
-
-    attempt = partial(_PatternGrowth, events, len(usable), bounds, has_shape, with_members, progress)
+    events = _events(sequences, usable, bounds, calendar)
+    day = calendar.day_length if calendar else 0
+    attempt = partial(_PatternGrowth, events, day, len(usable), bounds, has_shape, with_members, progress)
     with suppress(_LimitReached):
         return attempt(bounds.length, time.monotonic() + seconds / 2).run()
     deadline = time.monotonic() + seconds / 2
@@ -63,15 +65,26 @@ def search(
     return found
 
 
-def _events(sequences: Sequences, usable: NDArray[np.bool_], floor: int) -> NDArray[np.int32]:
-    common = usable & (np.bincount(sequences.item, minlength=len(usable)) >= floor)
+def _events(
+    sequences: Sequences, usable: NDArray[np.bool_], bounds: SearchBounds, calendar: Calendar | None
+) -> NDArray[np.int32]:
+    common = usable & (np.bincount(sequences.item, minlength=len(usable)) >= bounds.floor)
     kept = common[sequences.item]
-    return link_events(sequences.sequence[kept], sequences.time[kept], sequences.item[kept], len(usable))
+    if calendar and bounds.gap is None and bounds.span is None:
+        # Only an item's first event is tried, and one with a time matches wherever a date that day does.
+        day, is_date = calendar.find(sequences.sequence >> 1, sequences.time)
+        own_day = np.cumsum(np.diff(moment_of(sequences.sequence, day), prepend=0) != 0)
+        key = moment_of(own_day, sequences.item)
+        kept[is_date] &= ~np.isin(key[is_date], key[~is_date])
+    sequence, times = sequences.sequence[kept], sequences.time[kept]
+    days = calendar.find(sequence >> 1, times) if calendar else None
+    return linked_events(sequence, times, sequences.item[kept], len(usable), days)
 
 
 @dataclass
 class _PatternGrowth:
     events: NDArray[np.int32]
+    day_length: int  # 0 if no time is a date.
     item_count: int
     bounds: SearchBounds
     has_shape: Shape
@@ -114,7 +127,7 @@ class _PatternGrowth:
             self.progress(share, "Counting patterns")
             done, children, new_entries, new_offsets = extend(
                 self.events, entries, offsets, done, self.item_count, floor,
-                NO_LIMIT if gap is None else gap, NO_LIMIT if span is None else span,
+                NO_LIMIT if gap is None else gap, NO_LIMIT if span is None else span, self.day_length,
                 depth == 0, goes_on or self.with_members,
             )  # fmt: skip
             items = parents[children[:, 0]]

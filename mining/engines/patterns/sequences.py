@@ -129,3 +129,7 @@ def moment_of(sequence: Integers, time: Integers) -> NDArray[np.int64]:
 
 def sequence_of(moment: NDArray[np.int64]) -> NDArray[np.int64]:
     return (moment + (1 << 31)) >> 32
+
+
+def time_of(moment: NDArray[np.int64]) -> NDArray[np.int64]:
+    return moment - (sequence_of(moment) << 32)

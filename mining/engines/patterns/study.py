@@ -122,6 +122,7 @@ def _count(
         with_members=with_members,
         seconds=query.time_limit,
         progress=progress,
+        calendar=mining_input.calendar_of(sequences),
     )
 
 

@@ -28,8 +28,9 @@ def rows_of_patient(results: PatternResults, patient: MinedPatient) -> NDArray[n
     if results.summary.shows_matches:
         events = events_of(patient)
         _, time, item = events[:, np.isin(events[0], own)]
+        limits = results.timing.gap, results.timing.span
         rows = np.flatnonzero(
-            contained_in(time, item, results.codes, results.timing.gap, results.timing.span)
+            contained_in(time, item, results.codes, *limits, results.calendar, patient.number)
         )
     else:
         members, offsets = results.members()

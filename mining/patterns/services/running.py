@@ -25,6 +25,7 @@ from mining.patterns.results import (
     PatternSummary,
     PatternTiming,
     SearchSummary,
+    calendar_arrays,
     item_arrays,
     member_arrays,
     result_arrays,
@@ -88,6 +89,8 @@ def _results(
     arrays = result_arrays(listed, columns, _csv(findings, order, columns, items), bundle)
     shows_matches = findings.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
     arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
+    if calendar := mining_input.calendar_of(sequences):
+        arrays |= calendar_arrays(calendar)
     summary = PatternSummary(
         **dict(_search_summary(findings, columns)),
         question=asked.question,
@@ -96,6 +99,7 @@ def _results(
         route=findings.route,
         notes=findings.notes,
         shows_matches=shows_matches,
+        has_calendar=bool(calendar),
         items=[(item.text, item.label, item.generic) for item in items],
         timing=PatternTiming.model_validate(mining_input, from_attributes=True),
         asp=generated_asp(mining_input, findings.rules),

@@ -12,6 +12,7 @@ from careweb.accounts.roles import Permission
 from mining.datasets.services.patient_claims import date_of
 from mining.engines.patterns.matching import first_matches
 from mining.engines.patterns.sequences import CASE, Item, moment_of, sequence_of
+from mining.engines.words import WholeDays
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
 from mining.patterns.results import Pattern, PatternResults
@@ -44,10 +45,20 @@ def marks_of(
 ) -> list[TimelineEvent]:
     """Return a patient's events as marks. `places` numbers the events of a match, by moment and item."""
     sequence, time, item = events_of(patient)
-    columns = time, item, sequence & 1 == CASE, moment_of(sequence, time)
+    calendar, tick = results.calendar, results.timing.tick
+    elapsed, in_days = (
+        calendar.elapsed(sequence >> 1, time) if calendar else (time, np.zeros(len(time), bool))
+    )
+    columns = time, item, sequence & 1 == CASE, moment_of(sequence, time), elapsed, in_days
+    rows = sorted(zip(*(column.tolist() for column in columns), strict=True))
     return [
-        TimelineEvent(ticks * results.timing.tick, results.items[code], side, places.get((moment, code), 0))
-        for ticks, code, side, moment in sorted(zip(*(column.tolist() for column in columns), strict=True))
+        TimelineEvent(
+            WholeDays(ticks * tick) if is_days else ticks * tick,
+            results.items[code],
+            side,
+            places.get((moment, code), 0),
+        )
+        for _, code, side, moment, ticks, is_days in rows
     ]
 
 
@@ -63,7 +74,7 @@ class Supporters:
         self._results, self._codes = results, pattern.codes
         if results.summary.shows_matches:
             places = results.moments_of(pattern.codes)
-            self._matches = first_matches(places, results.timing.gap, results.timing.span)
+            self._matches = first_matches(places, results.timing.gap, results.timing.span, results.calendar)
             self._members = sequence_of(self._matches[:, 0])
         else:
             members, offsets = results.members()

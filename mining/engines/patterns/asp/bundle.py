@@ -4,7 +4,13 @@ import io
 import zipfile
 from pathlib import Path
 
-from mining.engines.patterns.asp.programs import Programs, item_facts, mentioned, sequence_facts
+from mining.engines.patterns.asp.programs import (
+    Programs,
+    calendar_facts,
+    item_facts,
+    mentioned,
+    sequence_facts,
+)
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp_text import query_rules
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
@@ -62,6 +68,7 @@ def bundle_files(
             form_only=own.reads.isdisjoint(predicates.knowledge | predicates.data - {"patient/1"})
         )
     files["data.lp"] = item_facts(sequences.items) + programs.data(reads, fact_options)
+    files["data.lp"] += calendar_facts(mining_input.calendar_of(sequences))
     files["encoding.lp"] = programs.encoding(reads, "matching")
     files["constraints.lp"] = (
         f"{_form_constraints(mining_input, programs.constants())}\n{own.text.strip()}\n\n"

@@ -11,8 +11,9 @@ from mining.engines.patterns.asp import sandbox
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import MINING, SEQUENCES, SUPPORT
+from mining.engines.patterns.calendar import Calendar
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
-from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences
+from mining.engines.patterns.sequences import CASE, CONTROL, Item, Sequences, sequence_of, time_of
 from mining.engines.progress import Progress
 
 # How much of the encoding: the guess of a pattern alone, the events alone, or both and what joins them.
@@ -130,6 +131,14 @@ def item_facts(items: Sequence[Item]) -> str:
             "item_status", ((item.term, int(item.generic)) for item in items if item.generic is not None)
         )
     )
+
+
+def calendar_facts(calendar: Calendar | None) -> str:
+    if calendar is None:
+        return ""
+    patient, time, is_date = sequence_of(calendar.moments), time_of(calendar.moments), calendar.is_date
+    days = terms.facts_by_columns("form_day", patient, time, calendar.days)
+    return days + terms.facts_by_columns("form_date", patient[is_date], time[is_date])
 
 
 def sequence_facts(sequences: Sequences) -> str:

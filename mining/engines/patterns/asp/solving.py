@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.patterns.asp.programs import EncodingPart, Programs, item_facts, sequence_facts
+from mining.engines.patterns.asp.programs import (
+    EncodingPart,
+    Programs,
+    calendar_facts,
+    item_facts,
+    sequence_facts,
+)
 from mining.engines.patterns.asp.rules import Rules
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp_text import terms
@@ -43,7 +49,7 @@ _SHOW_FAMILY = f"""
 _RECOUNT = """
 _ends(C,W,P,T*_spans,T) :- _edge(0,1,N,C), _number(E,N), _event(W,P,T,E), not no_event(P,T,E).
 _child(B,E,X,C) :- _edge(B,X,N,C), _number(E,N).
-_next(B,W,P,S,U,T,E) :- _ends(B,W,P,S,U), _edge(B,_,_,_), _event(W,P,T,E), U < T.
+_next(B,W,P,S,U,T,E) :- _ends(B,W,P,S,U), _edge(B,_,_,_), _event(W,P,T,E), U < T, not _tied(P,U,T).
 _ends(C,W,P,S,T) :- _next(B,W,P,S,U,T,E), _child(B,E,X,C),
                     not no_event(P,T,E), not no_step(P,X-1,U,T), not no_span(P,S,T).
 #show. #show (R,2*P) : _ends(C,case,P,_,_), _candidate(C,_,R).
@@ -118,6 +124,7 @@ class Solver:
             item_facts(items),
             terms.facts("_number", ((item.term, number) for number, item in enumerate(items))),
             sequence_facts(self.sequences) if needs_events else "",
+            calendar_facts(programs.mining_input.calendar_of(self.sequences)) if matches else "",
             programs.data(rules.reads, programs.fact_options_for(rules)),
         ]
         return "".join(parts)

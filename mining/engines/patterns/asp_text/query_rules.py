@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
-from mining.engines.time_units import HOUR
+from mining.engines.time_units import DAY, HOUR
 
 _GROUP_ITEMS = """\
 form_status(D,1) :- generic(D).
@@ -34,11 +34,22 @@ def claims_sequences(query: ClaimsQuery) -> str:
     )
 
 
-def log_sequences(query: LogQuery, tick: int) -> str:
+def log_sequences(query: LogQuery, tick: int, *, has_calendar: bool) -> str:
     done = "activity(P,T,E)"
     if query.task == "case-crossover":
         window = ticks(query.window_hours, tick)
-        return _lines("% Sequences. Time 0 is each case's first outcome.", *_windows(done, window, window))
+        heading = "% Sequences. Time 0 is each case's first outcome."
+        if not has_calendar:
+            return _lines(heading, *_windows(done, window, window))
+        return _lines(
+            heading,
+            "% N is the time from the outcome: in whole days if either has only a date.",
+            "form_in_days(P,T) :- form_date(P,T).",
+            "form_in_days(P,T) :- form_date(P,0), form_day(P,T,_).",
+            f"form_since(P,T,D*{DAY // tick}) :- form_in_days(P,T), form_day(P,T,D).",
+            "form_since(P,T,T) :- activity(P,T,_), not form_in_days(P,T).",
+            *_windows(f"{done}, form_since(P,T,N)", window, window, "N"),
+        )
     heading = "% Sequences. Time 0 is each case's first event."
     if query.task != "emerging":
         return _lines(heading, f"seq(P,T,E) :- {done}.")
@@ -60,11 +71,21 @@ def items(required: Iterable[str], forbidden: Iterable[str]) -> str:
     )
 
 
-def limits(gap: int | None, span: int | None) -> str:
-    return _lines(
-        gap is not None and f"no_step(P,X,U,T) :- step(P,X,U,T), T - U > {gap}.",
-        span is not None and f"no_span(P,S,T) :- span(P,S,T), T - S > {span}.",
-    )
+def limits(gap: int | None, span: int | None, day: int | None) -> str:
+    """Return the limits on time. `day` is the length of a day, if some times are dates."""
+    rules = []
+    for limit, head, first in ((gap, "step(P,X,U,T)", "U"), (span, "span(P,S,T)", "S")):
+        if limit is None:
+            continue
+        start, dates = f"no_{head} :- {head}", f"{{ form_date(P,{first}); form_date(P,T) }}"
+        if day is None:
+            rules.append(f"{start}, T - {first} > {limit}.")
+        else:
+            rules += [
+                f"{start}, {dates} = 0, T - {first} > {limit}.",
+                f"{start}, {dates} > 0, form_day(P,{first},C), form_day(P,T,D), D - C > {limit // day}.",
+            ]
+    return _lines(*rules)
 
 
 def switches(query: ClaimsQuery) -> str:
@@ -103,10 +124,11 @@ def task(query: Query, growth: Fraction) -> str:
     return _lines(frequent, query.task != "frequent" and f"% A second step keeps the {query.task} patterns.")
 
 
-def _windows(body: str, window: int, control_offset: int | None) -> list[str]:
-    rules = [f"seq(P,T,E) :- {body}, -{window} <= T, T < 0."]
+def _windows(body: str, window: int, control_offset: int | None, time: str = "T") -> list[str]:
+    rules = [f"seq(P,T,E) :- {body}, -{window} <= {time}, {time} < 0."]
     if control_offset is not None:
-        rules.append(f"neg_seq(P,T,E) :- {body}, -{window + control_offset} <= T, T < -{control_offset}.")
+        bounds = f"-{window + control_offset} <= {time}, {time} < -{control_offset}"
+        rules.append(f"neg_seq(P,T,E) :- {body}, {bounds}.")
     return rules
 
 
