@@ -1,0 +1,82 @@
+"""Recording errors are named, and kept apart from care."""
+
+import numpy as np
+import pytest
+
+from mining.engines.anomaly.priority import scoring
+from mining.engines.anomaly.priority.recording import title_of
+from mining.engines.logs.event_log import Event
+from mining.engines.time_units import DAY, HOUR, MINUTE
+from tests.engines.anomaly.priority.wards import edited, judge, log_of, titles, ward, without
+
+WARD = ward()
+ARRIVAL, TRIAGE, SODIUM, UREA, ANTIBIOTICS = range(5)
+
+
+def retimed(place, to, minutes=0):
+    """Return an edit that gives one event the time of another, or a few minutes more."""
+    return lambda it: [
+        *it[:place],
+        it[place]._replace(start=it[to].start + minutes * MINUTE),
+        *it[place + 1 :],
+    ]
+
+
+ERRORS = {
+    "Antibiotics in a duplicate row": lambda it: [*it, it[ANTIBIOTICS]],
+    "Antibiotics entered twice": lambda it: [it[ANTIBIOTICS], *retimed(ANTIBIOTICS, ANTIBIOTICS, 2)(it)],
+    "Arrival and Triage given the same time": retimed(TRIAGE, ARRIVAL),
+    "Sodium and Urea filed apart": retimed(UREA, SODIUM, 3),
+    "Triage entered just before Arrival": retimed(TRIAGE, ARRIVAL, -2),
+}
+
+
+@pytest.mark.parametrize("title", ERRORS)
+def test_an_error_is_named_and_is_no_deviation_of_care(title):
+    judged = judge(edited(WARD, {0: ERRORS[title]}))
+    errors, names = judged.errors, judged.model.activities.names
+    found = zip(errors.case, errors.cause, errors.activity, errors.other, strict=True)
+    assert [(case, title_of(cause, names[a], names[b])) for case, cause, a, b in found] == [(0, title)]
+    assert judged.categories(np.zeros(WARD.case_count, bool))[0] == "recording"
+
+
+@pytest.mark.parametrize("title", ERRORS)
+def test_an_untidy_case_ranks_below_a_tidy_one_that_is_as_unusual(title):
+    judged = scoring.fit(edited(WARD, {0: ERRORS[title]}), np.full(WARD.case_count, 5.0))
+    priority = judged.evidence.priorities(varied=False)
+    assert priority[0] < priority[1:].min()
+
+
+@pytest.mark.parametrize("title", ERRORS)
+def test_an_error_does_not_hide_a_deviation_beside_it(title):
+    judged = judge(edited(WARD, {0: lambda it: ERRORS[title](without("Fluids")(it))}))
+    assert titles(judged, 0)[0] == "No Fluids"
+    assert judged.categories(np.zeros(WARD.case_count, bool))[0] == "care"
+
+
+def test_a_tidy_log_has_no_errors():
+    assert len(judge(WARD).errors.case) == 0
+
+
+@pytest.mark.xfail(reason="An error lowers the priority that a rare activity gives")
+def test_an_error_does_not_hide_a_rare_event():
+    def falls(trace):
+        return [*trace, Event("Fall", trace[ANTIBIOTICS].start + 20 * MINUTE)]
+
+    log = edited(WARD, {0: falls, 2: lambda it: [it[ARRIVAL], *falls(it)]})
+    priority = scoring.fit(log, np.full(log.case_count, 6.0)).evidence.priorities(varied=False)
+    assert priority[2] == pytest.approx(priority[0], rel=0.2)
+
+
+@pytest.mark.xfail(reason="Repeats are merged within a share of the log's pace, however slow that is")
+def test_a_second_operation_days_later_was_not_entered_twice():
+    names = ["Referral", "Clinic", "Operation", "Follow-up"]
+    traces = [
+        [
+            Event(name, (case + 28 * place) * DAY + case * place % 48 * HOUR)
+            for place, name in enumerate(names)
+        ]
+        for case in range(300)
+    ]
+    traces[0].append(Event("Operation", traces[0][2].start + 5 * DAY))
+    assert 0 not in judge(log_of(traces)).errors.case

@@ -1,0 +1,159 @@
+"""What raises a case's priority, and what must not."""
+
+import io
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from benchmarks.units.labelled import variants
+from careweb.errors import Refusal
+from mining.engines.anomaly.priority import model, scoring
+from mining.engines.anomaly.priority.model import Model, Stakes
+from mining.engines.logs.event_log import Event, TextColumn
+from mining.engines.time_units import DAY, HOUR, MINUTE
+from tests.engines.anomaly.priority.wards import (
+    delayed,
+    edited,
+    judge,
+    priorities,
+    tangled,
+    titles,
+    traces_of,
+    ward,
+    with_traces,
+    without,
+)
+
+WARD = ward()
+SEVERE, MILD = 0, 1
+
+
+def everything(judged):
+    """Return each case's priority and reasons, by its identifier."""
+    priority = judged.evidence.priorities()
+    return {name: (priority[case], judged.reasons(case)) for case, name in enumerate(judged.log.case_ids)}
+
+
+def with_attribute(log, name, values):
+    return replace(log, case_attributes={**log.case_attributes, name: TextColumn.of(list(map(str, values)))})
+
+
+def test_a_wait_that_is_ordinary_for_a_mild_case_is_not_for_a_severe_one():
+    judged = judge(edited(WARD, {SEVERE: delayed("Antibiotics", 210 * MINUTE)}))
+    assert judged.evidence.priorities().argmax() == SEVERE
+    [reason] = judged.reasons(SEVERE)
+    assert reason.title == "Antibiotics late"
+    assert [it.name for it in reason.similar] == ["severity"]
+
+
+def test_a_step_is_missing_only_where_similar_patients_have_it():
+    judged = judge(edited(WARD, {SEVERE: without("Fluids")}))
+    assert [case for case in range(WARD.case_count) if "No Fluids" in titles(judged, case)] == [SEVERE]
+
+
+def test_a_longer_delay_ranks_higher():
+    delays = {0: HOUR, 2: 4 * HOUR, 4: 20 * HOUR}
+    priority = priorities(edited(WARD, {case: delayed("Antibiotics", it) for case, it in delays.items()}))
+    assert priority[0] < priority[2] < priority[4] == priority.max()
+
+
+@pytest.mark.parametrize("edit", [without("Antibiotics"), delayed("Antibiotics", 30 * HOUR)])
+def test_belonging_to_a_group_with_worse_care_is_no_excuse(edit):
+    neglected = range(1, 1000, 40)
+    log = edited(ward(1000), dict.fromkeys(neglected, edit))
+    log = with_attribute(log, "insured", ["no" if case in neglected else "yes" for case in range(1000)])
+    assert set(np.argsort(-priorities(log))[:50].tolist()) >= set(neglected)
+
+
+@pytest.mark.xfail(reason="A case is judged in its own group and among all, and in no group between")
+@pytest.mark.parametrize("edit", [without("Fluids"), delayed("Antibiotics", 210 * MINUTE)])
+def test_a_second_attribute_does_not_excuse_what_the_first_calls_for(edit):
+    neglected = range(0, 1000, 40)
+    log = edited(ward(1000), dict.fromkeys(neglected, edit))
+    log = with_attribute(log, "insured", ["no" if case in neglected else "yes" for case in range(1000)])
+    assert set(np.argsort(-priorities(log))[:50].tolist()) >= set(neglected)
+
+
+def test_attributes_that_restate_the_trace_or_name_the_patient_are_not_used():
+    log = tangled(0)
+    traces = traces_of(log)
+    log = replace(log, case_attributes={**log.case_attributes, "variant": variants(log)})
+    log = with_attribute(log, "stay", [(it[-1].start - it[0].start) // HOUR for it in traces])
+    log = with_attribute(log, "name", [f"patient {case}" for case in range(log.case_count)])
+    assert set(judge(log).model.features.attributes) == {"age", "wing"}
+
+
+def test_a_key_step_ranks_higher_and_nothing_else_moves():
+    log = edited(WARD, {0: without("Review"), 2: without("Antibiotics")})
+    plain, keyed = priorities(log), priorities(log, Stakes(key_steps=frozenset({"Review"})))
+    assert keyed[0] > plain[0] > 0
+    assert keyed[2] == plain[2] > 0
+
+
+def test_an_outcome_is_never_care_that_was_owed():
+    log = edited(WARD, {0: without("Review")})
+    assert "No Review" in titles(judge(log), 0)
+    assert "No Review" not in titles(judge(log, Stakes(outcomes=frozenset({"Review"}))), 0)
+
+
+def test_nothing_is_missing_after_a_death():
+    def dies(trace):
+        return [*trace[:2], Event("Death", trace[1].start + 10 * MINUTE)]
+
+    judged = judge(edited(WARD, dict.fromkeys(range(6), dies)))
+    assert [it for case in range(6) for it in judged.reasons(case) if it.kind == "missing"] == []
+
+
+def test_nothing_is_missing_that_was_not_yet_due_when_the_log_ended():
+    end = max(trace[-1].start for trace in traces_of(WARD)) + DAY
+    log = edited(WARD, {0: lambda _: [Event("Arrival", end), Event("Triage", end + 8 * MINUTE)]})
+    assert judge(log).reasons(0) == []
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_proper_care_is_seldom_called_a_deviation(seed):
+    judged = judge(ward(1000, seed))
+    assert judged.categories(np.zeros(1000, bool)).count("care") <= 5
+
+
+@pytest.mark.parametrize("sample", [150, 6000])
+def test_the_order_of_cases_and_rows_changes_nothing(monkeypatch, sample):
+    monkeypatch.setattr(scoring, "MAX_SAMPLE_CASES", sample)
+    log, random = tangled(0), Random(0)
+    shuffled = with_traces(log, [random.sample(trace, len(trace)) for trace in traces_of(log)])
+    shuffled = shuffled.take(random.sample(range(log.case_count), log.case_count))
+    assert everything(judge(shuffled)) == everything(judge(log))
+
+
+def test_batches_change_nothing(monkeypatch):
+    whole = everything(judge(log := tangled(1)))
+    monkeypatch.setattr(scoring, "BATCH_EVENTS", 300)
+    assert everything(judge(log)) == whole
+
+
+def test_a_stored_model_judges_its_own_log_as_the_fit_did():
+    fitted = judge(log := tangled(2), Stakes(frozenset({"Dose"}), frozenset({"Leave"})))
+    np.savez(file := io.BytesIO(), **fitted.model.as_arrays())
+    stored = Model.from_arrays(np.load(io.BytesIO(file.getvalue())))
+    assert everything(scoring.apply(stored, log, fitted.unusual)) == everything(fitted)
+
+
+def test_a_model_in_another_format_is_refused(monkeypatch):
+    arrays = judge(WARD).model.as_arrays()
+    monkeypatch.setattr(model, "FORMAT", model.FORMAT + 1)
+    with pytest.raises(Refusal, match="another version"):
+        Model.from_arrays(arrays)
+
+
+def test_new_cases_are_judged_by_the_reference_log():
+    new = edited(ward(4, seed=1), {SEVERE: delayed("Antibiotics", 210 * MINUTE)})
+    judged = scoring.apply(judge(WARD).model, new, np.zeros(4))
+    assert judged.evidence.priorities(varied=False).argmax() == SEVERE
+    assert judged.reasons(SEVERE)[0].total == 150
+
+
+def test_a_new_case_without_the_attribute_is_not_taken_for_either_kind():
+    judged = scoring.apply(judge(WARD).model, replace(ward(20, seed=1), case_attributes={}), np.zeros(20))
+    assert "care" not in judged.categories(np.zeros(20, bool))
