@@ -4,7 +4,7 @@ from django.db import models
 
 from careweb.accounts.models import Member, User
 from mining.models.datasets import Case, Dataset
-from mining.models.studies import Study
+from mining.models.studies import Run, Study
 
 
 class Verdict(models.Model):
@@ -80,3 +80,23 @@ class ReviewChoice(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["dataset", "cohort"], name="one_study_under_review")]
+
+
+class ReviewOrder(models.Model):
+    """Whether verdicts reorder a study's queue. Without a row, they do."""
+
+    study = models.OneToOneField(Study, models.CASCADE, primary_key=True, related_name="+")
+    learns = models.BooleanField()
+
+
+class BroughtIn(models.Model):
+    """A case below a run's threshold that verdicts brought into its queue, and that someone then took up.
+
+    It keeps its place while it is held, assigned or reviewed. A verdict on another unflagged case takes none.
+    """
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "case"], name="brought_in_once")]

@@ -19,7 +19,7 @@ from mining.models.datasets import Trace
 from mining.models.review import Acceptance, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
-from mining.review.services import queue, under_review, verdicts
+from mining.review.services import learning, queue, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import Resource, operation
@@ -31,6 +31,16 @@ class QueueQuery(s.Serializer):
 
 class NextCase(s.Serializer):
     pseudonym = s.CharField(allow_null=True, help_text="Null when the queue is clear.")
+
+
+class LessonOut(s.Serializer):
+    title = s.CharField(help_text="A kind of reason.")
+    change = s.FloatField(help_text="From -1 to 1. Above 0, its cases come sooner.")
+
+
+class LearningOut(s.Serializer):
+    learns = s.BooleanField(help_text="Whether verdicts reorder the queue.")
+    lessons = LessonOut(many=True, read_only=True)
 
 
 class UnderReviewOut(s.Serializer):
@@ -83,6 +93,21 @@ class QueueOfRun(Resource):
         """It is held for ten minutes, so that colleagues get others."""
         case = queue.take_next(actor=member, run=results_or_404(member, id, "anomaly"))
         return {"pseudonym": case.pseudonym if case else None}
+
+
+class LearningOfRun(Resource):
+    @operation(Permission.SEE_RESULTS, "What verdicts have taught a run's queue", gives=LearningOut)
+    def get(self, member: Member, id: int) -> Queue:
+        return Queue(results_or_404(member, id, "anomaly"))
+
+    @operation(
+        Permission.REVIEW, "Switch learning from verdicts on or off", takes=LearningOut, gives=LearningOut
+    )
+    def put(self, member: Member, id: int, body: dict[str, Any]) -> Queue:
+        """It holds for every run of the study. Only a run that ranks by priority learns."""
+        run = results_or_404(member, id, "anomaly")
+        learning.switch(actor=member, run=run, learns=body["learns"])
+        return Queue(run)
 
 
 class RunsUnderReview(Resource):
@@ -164,6 +189,7 @@ class OneAcceptance(Resource):
 
 urlpatterns = [
     path("runs/<int:id>/queue/", QueueOfRun.as_view(), name="queue"),
+    path("runs/<int:id>/learning/", LearningOfRun.as_view(), name="learning"),
     path("runs/<int:id>/under-review/", UnderReview.as_view(), name="under_review"),
     path("logs/<int:id>/under-review/", RunsUnderReview.as_view(), name="runs_under_review"),
     path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),

@@ -32,6 +32,6 @@ def runs_under_review(member: Member, dataset: Dataset) -> list[Run]:
 
 def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     """Give an anomaly run's report the totals of its review."""
-    if (counts := verdicts.counts(run))[STATES["waiting"]] < run.threshold.flagged:
+    if (counts := verdicts.counts(run))[STATES["waiting"]] < sum(counts.values()):
         rows = [[name, disclosure.count(count)] for name, count in counts.items()]
-        yield Section("Physicians’ review", header=["Result", "Flagged cases"], rows=rows)
+        yield Section("Physicians’ review", header=["Result", "Cases in the queue"], rows=rows)

@@ -1,12 +1,13 @@
 from django.urls import include, path
 
-from mining.review.views import answers, assigned, overview, screen
+from mining.review.views import answers, assigned, learning, overview, screen
 
 _routes = [
     path("<int:run>/review/", overview.overview, name="overview"),
     path("<int:run>/review/next/", screen.next_case, name="next"),
     path("<int:run>/review/done/", screen.done, name="done"),
     path("<int:run>/review/send/", overview.send, name="send"),
+    path("<int:run>/review/learning/", learning.switch, name="learning"),
     path("<int:run>/review/assign/", overview.assign_next, name="assign_next"),
     path("<int:run>/review/cases/<slug:pseudonym>/", screen.case, name="case"),
     path("<int:run>/review/cases/<slug:pseudonym>/assign/", screen.assign, name="assign"),

@@ -24,6 +24,7 @@ from mining.engines.logs.free_text import COLUMNS
 from mining.models.bulk import unpack_arrays
 from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays, Run
+from mining.studies.services import studies
 from tests.site.database import undone
 from tests.site.full_hospital import fill
 from tests.site.ward import client_of
@@ -47,6 +48,13 @@ def scores_by_stored_detectors():
         for model, version in fitted
         for score in scoring.apply(model, load_log(version, with_text=COLUMNS)).score.tolist()
     ]
+
+
+def check_ranked_by_score():
+    """Runs from before there was a priority stay as they were, and the next run has one."""
+    for run in Run.objects.filter(study__kind="anomaly", job__state="done"):
+        assert not AnomalyResults(run).by_priority
+        assert studies.revised_parameters(run, {}).rank_by == "priority"
 
 
 @pytest.mark.skipif(not os.environ.get("CAREWEB_STORE_SITE"), reason="Only to store this version's site")
@@ -79,6 +87,8 @@ def test_a_stored_site_opens_through_every_migration(db, name, subtests):
     client = client_of(Member.objects.latest("pk"))
     assert len(pages) > 60 and scores
     assert scores_by_stored_detectors() == pytest.approx(scores, abs=0.01)
+    if name == "0.1.0.zip":
+        check_ranked_by_score()
     for address in pages:
         with subtests.test(address):
             assert opens(client, address)

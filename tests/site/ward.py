@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import F
 from django.test import Client
 from django.urls import reverse
 from django.utils.text import slugify
@@ -17,6 +18,7 @@ from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY
 from mining.erasure.services import requests
 from mining.jobs.services import runner
+from mining.models.anomaly import Reason
 from mining.models.datasets import Dataset
 from mining.models.jobs import Job
 from mining.studies.services import studies
@@ -46,6 +48,13 @@ def marked_log(cases=60, seed=1):
             "name": TextColumn.of([f"{PRIVATE} {number}" for number in range(cases)]),
         },
     )
+
+
+def mark_conditions(run):
+    """Make each reason rest on an unshared attribute or on the calendar."""
+    reasons = Reason.objects.filter(score__run=run).alias(parity=F("score__rank") % 2)
+    for parity, about in enumerate([("calendar", ""), ("attribute", "name")]):
+        reasons.filter(parity=parity).update(similar=[[*about, f"{PRIVATE} {MARKUP}"]])
 
 
 def client_of(member):
@@ -109,6 +118,8 @@ class Ward:
         run_jobs()
         run = studies.runs_of(self.researcher).get(pk=started.pk)
         assert run.job.is_done, run.job.error
+        if not dataset:
+            mark_conditions(run)
         return run
 
     def erase(self, identifier):

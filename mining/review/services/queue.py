@@ -1,15 +1,30 @@
-"""Which flagged cases still need a verdict, and who gets which."""
+"""Which cases still need a verdict, in what order, and who gets which."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from itertools import chain, islice
+from typing import TypeVar
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import transaction
-from django.db.models import DurationField, Exists, ExpressionWrapper, F, Min, OuterRef, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models import (
+    DurationField,
+    Exists,
+    ExpressionWrapper,
+    F,
+    Func,
+    IntegerField,
+    Min,
+    OuterRef,
+    Q,
+    QuerySet,
+    Subquery,
+    Value,
+)
+from django.db.models.functions import Cast, Now
 from django.utils import timezone
 
 from careweb.accounts.models import Member
@@ -18,13 +33,17 @@ from careweb.audit import trail
 from mining.cases.services import cases
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Case, Version
-from mining.models.review import Assignment, Verdict
+from mining.models.review import Assignment, BroughtIn, Verdict
 from mining.models.studies import Run
+from mining.review.services import learning, under_review
+from mining.review.services.learning import Judged, Learning, Lesson
+
+T = TypeVar("T")
 
 HELD_FOR = timedelta(minutes=10)
 # The cases that only just got flagged, whose main reasons show how strong a reason has to be.
 BORDERLINE = 50
-# Each flagged case is in exactly one of these.
+# Each case of a queue is in exactly one of these.
 STATES = {
     **dict(Verdict.Kind.choices),
     "disputed": "Physicians disagree",
@@ -52,16 +71,35 @@ class Queue:
     run: Run
 
     @cached_property
+    def ranks(self) -> list[int]:
+        """The queue's cases by their ranks in the run, in the order of review. All else follows from this."""
+        return self._by_study
+
+    @property
+    def size(self) -> int:
+        return len(self.ranks)
+
+    @cached_property
     def flagged(self) -> QuerySet[CaseScore]:
+        """The cases that the run itself flags. Verdicts may put others in the place of waiting ones."""
         return self.run.scores.filter(rank__lte=self.run.threshold.flagged).order_by("rank")
 
+    @cached_property
+    def brought_in(self) -> set[int]:
+        """The ranks below the threshold that verdicts have brought into the queue."""
+        return {rank for rank in self._by_study if rank > self.run.threshold.flagged}
+
     def in_state(self, state: str) -> QuerySet[CaseScore]:
-        """Return the cases in one of `STATES`, or with "reviewed" those that have any verdict."""
-        if state == "waiting":
-            return self.flagged.exclude(rank__in=list(self.states))
-        if state == "reviewed":
-            return self.flagged.filter(rank__in=list(self._reviewed))
-        return self.flagged.filter(rank__in=[rank for rank, its in self.states.items() if its == state])
+        """Return, in order, the cases in one of `STATES`, "reviewed" ones with any verdict, or "all"."""
+        wanted = {"all": set(STATES), "reviewed": set(STATES) - {"harmless", "waiting"}}.get(state, {state})
+        ranks = [rank for rank in self.ranks if self.states.get(rank, "waiting") in wanted]
+        scores = self.run.scores.filter(rank__in=ranks)
+        if ranks == sorted(ranks):
+            return scores.order_by("rank")
+        listed = Cast(Value(ranks), ArrayField(IntegerField()))
+        return scores.order_by(
+            Func(listed, F("rank"), function="array_position", output_field=IntegerField())
+        )
 
     def counts(self) -> dict[str, int]:
         """Count the cases in each of `STATES`."""
@@ -71,23 +109,73 @@ class Queue:
     @cached_property
     def states(self) -> dict[int, str]:
         """Map rank to state, for the cases that are no longer waiting."""
-        return dict.fromkeys(self._harmless, "harmless") | self._reviewed
+        return self._within(dict.fromkeys(self._harmless, "harmless") | self._reviewed)
+
+    @cached_property
+    def holders(self) -> dict[int, int]:
+        """Map rank to the member who has it: by assignment, or because the queue just handed it over."""
+        return self._within(self._held)
 
     def count_waiting(self, member: Member | None = None) -> int:
         """Count the waiting cases. For a member, leave out those that colleagues have."""
         others = {rank for rank, holder in self.holders.items() if holder != member.pk} if member else set()
-        return self.run.threshold.flagged - len(self.states.keys() | others)
+        return self.size - len(self.states.keys() | others)
 
     def ranks_held_by(self, member: Member) -> list[int]:
         """Return the ranks of the member's waiting cases, in order."""
-        return sorted(
-            {rank for rank, holder in self.holders.items() if holder == member.pk} - self.states.keys()
-        )
+        return [it for it in self.ranks if self.holders.get(it) == member.pk and it not in self.states]
 
     def free_ranks(self, after: int = 0) -> Iterator[int]:
-        """Yield the ranks of the waiting cases that nobody has. Those up to `after` come last."""
-        ranks, taken = range(1, self.run.threshold.flagged + 1), self.states.keys() | self.holders.keys()
-        return (rank for rank in chain(ranks[after:], ranks[:after]) if rank not in taken)
+        """Yield the ranks of the waiting cases that nobody has. Those up to the rank `after` come last."""
+        taken, place = self.states.keys() | self.holders.keys(), self.place_after(after)
+        return (rank for rank in chain(self.ranks[place:], self.ranks[:place]) if rank not in taken)
+
+    def place_after(self, rank: int) -> int:
+        """Return where review goes on after a case. A queue that verdicts reorder goes on from its top."""
+        return self.ranks.index(rank) + 1 if rank in self.ranks and not self.lessons else 0
+
+    @cached_property
+    def learns(self) -> bool:
+        return learning.is_on(self.run)
+
+    @cached_property
+    def lessons(self) -> list[Lesson]:
+        """The kinds of reason that verdicts have moved."""
+        return self._learning.lessons() if self._judged and self.learns else []
+
+    def lessons_of(self, case: Case) -> list[Lesson]:
+        return self._learning.lessons_of(case.pk) if case.pk in self._judged and self.learns else []
+
+    def keep(self, ranks: Iterable[int]) -> None:
+        """Note that these cases are being taken up, so that those which were brought in keep their places."""
+        if own := self.brought_in.intersection(ranks):
+            keys = self.run.scores.filter(rank__in=own).values_list("trace__case", flat=True)
+            rows = [BroughtIn(run=self.run, case_id=key) for key in keys]
+            BroughtIn.objects.bulk_create(rows, ignore_conflicts=True)
+
+    def _within(self, by_rank: dict[int, T]) -> dict[int, T]:
+        return {rank: by_rank[rank] for rank in by_rank.keys() & self.ranks}
+
+    @cached_property
+    def _learning(self) -> Learning:
+        return Learning(self.run, self._judged)
+
+    @cached_property
+    def _by_study(self) -> list[int]:
+        """Return as many ranks as the run flags: those that people have dealt with, and the best others."""
+        count = self.run.threshold.flagged
+        dealt_with = self._reviewed.keys() | self._held.keys()
+        kept = self.run.scores.filter(trace__case__in=BroughtIn.objects.filter(run=self.run).values("case"))
+        below = {rank for rank in dealt_with if rank > count}
+        below = below and below & set(kept.values_list("rank", flat=True))
+        if not (self.lessons or below):
+            return list(range(1, count + 1))
+        order = self._learning.order() if self.lessons else [*range(1, count + 1), *sorted(below)]
+        dealt_with |= self._harmless
+        staying = below | {rank for rank in dealt_with if rank <= count}
+        waiting = islice((rank for rank in order if rank not in dealt_with), max(count - len(staying), 0))
+        members = staying.union(waiting)
+        return [rank for rank in order if rank in members]
 
     @cached_property
     def _harmless(self) -> set[int]:
@@ -98,32 +186,35 @@ class Queue:
         last = self.flagged.filter(rank__gt=self.run.threshold.flagged - BORDERLINE, reasons__place=1)
         enough = last.aggregate(minimum=Min("reasons__surprise", default=0))["minimum"]
         others = Reason.objects.filter(score=OuterRef("pk"), surprise__gte=enough).exclude(key__in=accepted)
-        found = self.flagged.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
+        among = self.run.scores.all() if self.lessons else self.flagged
+        found = among.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
         return set(found.values_list("rank", flat=True))
 
     @cached_property
-    def holders(self) -> dict[int, int]:
-        """Map rank to the member who has it: by assignment, or because the queue just handed it over."""
+    def _held(self) -> dict[int, int]:
         standing = Assignment.objects.filter(Q(until=None) | Q(until__gt=Now()))
         # A colleague who is no longer a physician holds nothing.
         held = standing.filter(reviewer__roles__overlap=roles_with(Permission.REVIEW))
-        scores = self.flagged.filter(trace__case__assignment__in=held)
+        scores = self.run.scores.filter(trace__case__assignment__in=held)
         return dict(scores.values_list("rank", "trace__case__assignment__reviewer"))
+
+    @cached_property
+    def _judged(self) -> dict[int, Judged]:
+        """Map the id of each of the log's cases that has verdicts to its rank and those verdicts."""
+        given = Verdict.objects.filter(
+            ~came_too_early(self.run.version), undone_at=None, case__dataset=self.run.study.dataset_id
+        )
+        own = self.run.scores.filter(trace__version=self.run.version_id, trace__case=OuterRef("case"))
+        rows = given.order_by("pk").values_list("case", Subquery(own.values("rank")), "reviewer", "kind")
+        latest = defaultdict[tuple[int, int | None], dict[int, str]](dict)
+        for case, rank, reviewer, kind in rows:
+            latest[case, rank][reviewer] = kind
+        return {case: Judged(rank, list(kinds.values())) for (case, rank), kinds in latest.items()}
 
     @cached_property
     def _reviewed(self) -> dict[int, str]:
         """Map rank to what its reviewers' latest verdicts come to."""
-        given = Verdict.objects.filter(
-            ~came_too_early(self.run.version),
-            undone_at=None,
-            case__traces__scores__run=self.run,
-            case__traces__scores__rank__lte=self.run.threshold.flagged,
-        )
-        rows = given.order_by("pk").values_list("case__traces__scores__rank", "reviewer", "kind")
-        latest = defaultdict[int, dict[int, str]](dict)
-        for rank, reviewer, kind in rows:
-            latest[rank][reviewer] = kind
-        return {rank: _joint_verdict(set(kinds.values())) for rank, kinds in latest.items()}
+        return {rank: _joint_verdict(set(kinds)) for rank, kinds in self._judged.values() if rank}
 
 
 def _joint_verdict(kinds: set[str]) -> str:
@@ -134,7 +225,7 @@ def _joint_verdict(kinds: set[str]) -> str:
 
 @transaction.atomic
 def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int] = ()) -> Case | None:
-    """Hold and return the member's next case: an assigned one, or else the first from the rank `after` on.
+    """Hold and return the member's next case: an assigned one, or else the first after the rank `after`.
 
     The `skipped` cases, given by id, come round again last, in that order.
     """
@@ -142,13 +233,14 @@ def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int]
     _lock(run)
     actor.assignments.filter(until__isnull=False).delete()
     queue = Queue(run)
-    own = sorted(queue.ranks_held_by(actor), key=lambda rank: rank <= after)
-    rank_of = dict(queue.flagged.filter(trace__case__in=skipped).values_list("trace__case", "rank"))
+    own = sorted(queue.ranks_held_by(actor), key=set(queue.ranks[: queue.place_after(after)]).__contains__)
+    rank_of = dict(run.scores.filter(trace__case__in=skipped).values_list("trace__case", "rank"))
     turn = {rank_of[case]: place for place, case in enumerate(skipped) if case in rank_of}
     # Beyond as many as were skipped, there is one that was not.
     candidates = islice(chain(own, queue.free_ranks(after)), len(turn) + 1)
     if not (rank := min(candidates, key=lambda rank: turn.get(rank, -1), default=None)):
         return None
+    queue.keep([rank])
     case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
     Assignment.objects.filter(case=case, until__isnull=False).delete()
     hold = Assignment(case=case, reviewer=actor, until=Now() + HELD_FOR)
@@ -161,6 +253,7 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
     """Assign the cases. With no reviewer, they go back to everyone's queue."""
     actor.require(Permission.ASSIGN_REVIEWS)
     if reviewer:
+        keep_places(actor, cases)
         Assignment.objects.bulk_create(
             [Assignment(case=case, reviewer=reviewer, assigned_at=timezone.now()) for case in cases],
             update_conflicts=True,  # Even if the queue is handing the case out at this moment.
@@ -175,12 +268,26 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None) -> None
 
 @transaction.atomic
 def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int:
-    """Assign the most unusual waiting cases that nobody has, and return how many there were."""
+    """Assign the first waiting cases that nobody has, and return how many there were."""
     _lock(run)
-    ranks = list(islice(Queue(run).free_ranks(), count))
+    queue = Queue(run)
+    ranks = list(islice(queue.free_ranks(), count))
+    queue.keep(ranks)
     cases = list(Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
+
+
+def keep_places(member: Member, cases: Sequence[Case]) -> None:
+    """Keep these cases in any queue under review that brought them in. Call it before they are dealt with."""
+    noted = BroughtIn.objects.filter(run=OuterRef("run"), case=OuterRef("trace__case"))
+    unflagged = CaseScore.objects.filter(
+        ~Exists(noted), trace__case__in=cases, rank__gt=F("run__threshold__flagged"), priority__isnull=False
+    )
+    if found := list(unflagged.values_list("run", "rank")):
+        for run in under_review.runs(member, cases[0].dataset):
+            if ranks := [rank for key, rank in found if key == run.pk]:
+                Queue(run).keep(ranks)
 
 
 def _lock(run: Run) -> None:
@@ -189,7 +296,6 @@ def _lock(run: Run) -> None:
 
 
 def review_queue(member: Member, queue: Queue, state: str, search: str | None = None) -> QuerySet[CaseScore]:
-    """Return the flagged cases in a state that `Queue.in_state` takes, or "all" of them, by rank."""
-    scores = queue.flagged if state == "all" else queue.in_state(state)
-    found = scores.filter(cases.matching(member, search, trace="trace__"))
+    """Return the queue's cases in a state that `Queue.in_state` takes, in order."""
+    found = queue.in_state(state).filter(cases.matching(member, search, trace="trace__"))
     return cases.exact_first(member, found, search, "trace__")

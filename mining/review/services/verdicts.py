@@ -14,7 +14,7 @@ from mining.models.datasets import Case, Dataset
 from mining.models.monitors import Alert
 from mining.models.review import Acceptance, Assignment, Verdict
 from mining.models.studies import Run
-from mining.review.services.queue import STATES, Queue, came_too_early
+from mining.review.services.queue import STATES, Queue, came_too_early, keep_places
 
 
 def standing(dataset: Dataset) -> QuerySet[Verdict]:
@@ -30,7 +30,7 @@ def standing_in(run: Run) -> QuerySet[Verdict]:
 
 
 def counts(run: Run) -> dict[str, int]:
-    """Count the run's flagged cases by their state in words. The counts add up to all of them."""
+    """Count the cases of the run's queue by their state in words. The counts add up to all of them."""
     return {STATES[state]: count for state, count in Queue(run).counts().items()}
 
 
@@ -48,6 +48,7 @@ def give(*, actor: Member, case: Case, kind: str, note: str = "") -> Verdict:
     last = case.verdicts.filter(reviewer=actor.user, undone_at=None).order_by("pk").last()
     if last and (last.kind, last.note) == (kind, note) and not _has_news(case, last.created_at):
         return last
+    keep_places(actor, [case])
     trail.changed(actor, f"Reviewed a case of {case.dataset}", patients=[case.pseudonym])
     return case.verdicts.create(reviewer=actor.user, kind=kind, note=note)
 

@@ -40,6 +40,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context = {
         "run": found,
         "under_review": under_review.in_place_of(member, found),
+        "queue": line,
         "filters": filters,
         "page": page,
         "harmless": {rank for rank, its in line.states.items() if its == "harmless"},

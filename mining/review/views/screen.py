@@ -133,6 +133,14 @@ def _advance(request: HttpRequest, member: Member, run: Run, after: int = 0) -> 
 
 def _progress(member: Member, run: Run) -> dict[str, object]:
     last = verdicts.last_given(member, run.study.dataset)
-    waiting = Queue(run).count_waiting()
-    share_done = 1 - waiting / max(run.threshold.flagged, 1)
-    return {"run": run, "waiting": waiting, "share_done": share_done, "last": last}
+    line = Queue(run)
+    waiting, learnt = line.count_waiting(), line.lessons_of(last.case) if last else []
+    share_done = 1 - waiting / max(line.size, 1)
+    return {
+        "run": run,
+        "queue": line,
+        "waiting": waiting,
+        "share_done": share_done,
+        "last": last,
+        "learnt": learnt,
+    }

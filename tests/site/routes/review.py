@@ -48,6 +48,7 @@ def expectations(ward):
         ),
         "review:revoke": action(PHYSICIAN, [run.pk, ward.log.acceptances.get().pk]),
         "review:send": action(EVERY_ROLE, [run.pk], {"withdraw": ""}),
+        "review:learning": action(PHYSICIAN, [run.pk], {"off": ""}),
         "review:note": form_page(PHYSICIAN, [case.pk], {"note": "Typed"}, post=204),
         "review:assigned": Expect(PHYSICIAN, get=302),
         "review:assigned_case": form_page(

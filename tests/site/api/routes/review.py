@@ -21,6 +21,8 @@ def expectations(ward):
     return {
         "get queue": Call(EVERY_ROLE, [run.pk]),
         "post queue": Call(PHYSICIAN, [run.pk], status=200),
+        "get learning": Call(EVERY_ROLE, [run.pk]),
+        "put learning": Call(PHYSICIAN, [run.pk], {"learns": False}),
         "get runs_under_review": Call(EVERY_ROLE, [log]),
         "put under_review": Call(EVERY_ROLE, [run.pk], status=204),
         "delete under_review": Call(
