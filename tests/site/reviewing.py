@@ -8,7 +8,8 @@ FLAGGED = 8
 
 
 def flagging_run(ward, count=FLAGGED):
-    run = ward.study("anomaly")
+    """Ranked by score, so that verdicts leave its queue in the order of the ranks."""
+    run = ward.study("anomaly", rank_by="score")
     thresholds.flag_count(actor=ward.researcher, run=run, count=count)
     run.refresh_from_db()
     return run

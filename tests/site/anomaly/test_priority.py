@@ -137,7 +137,7 @@ def test_a_chosen_score_is_kept_for_the_next_run(ward):
 
 def test_a_key_goes_by_what_a_reason_means_and_is_the_one_that_was_released(run):
     def key(basis, activity="A", other="B"):
-        return OrderStatement(basis, 1, 9, activity, (0,), other).as_reason(0, False).key
+        return OrderStatement(basis, 1, 9, activity, (0,), other).as_reason(0, False, False, False).key
 
     assert key("absent", other="") == key("absent_despite") == key_of("missing", "A", "")
     assert key("first_before") == key("last_after", "B", "A") == key_of("order", "A", "B")

@@ -142,7 +142,7 @@ def test_a_physician_keeps_their_place_and_the_verdict_that_they_were_typing(war
     reason = Reason.objects.filter(score__trace__case=waiting[3]).first()
 
     ward.erase(waiting[0].identifier)
-    following = client.post(screen, {"kind": "care_problem", "note": "Culture due"}).url
+    following = client.post(screen, {"kind": "unsure", "note": "Culture due"}).url
     assert following == ward.url("review:case", run.pk, waiting[2].pseudonym)
     assert waiting[1].verdicts.get().note == "Culture due"
     assert [it.trace.case for it in Queue(fresh(ward, run)).in_state("waiting")] == waiting[2:]
