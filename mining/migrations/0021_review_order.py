@@ -37,7 +37,10 @@ class Migration(migrations.Migration):
                         "mining.run", django.db.models.deletion.CASCADE, db_index=False, related_name="+"
                     ),
                 ),
-                ("case", models.ForeignKey("mining.case", django.db.models.deletion.CASCADE, related_name="+")),
+                (
+                    "case",
+                    models.ForeignKey("mining.case", django.db.models.deletion.CASCADE, related_name="+"),
+                ),
             ],
             options={
                 "constraints": [models.UniqueConstraint(fields=("run", "case"), name="brought_in_once")]
