@@ -40,8 +40,9 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     ).to_be_visible()
     steps.charts_drawn(page)
     expect(page.locator(".ytick").last).to_have_text("Consent")
-    expect(page.get_by_role("row", name="Missing Consent")).to_be_visible()
     steps.picture(page, "flagged-case")
+    page.get_by_text("Beside the most similar normal case").click()
+    expect(page.get_by_role("row", name="Missing Consent")).to_be_visible()
 
     follow(page, "Anomaly study: ward (2)")  # The import started the first.
     page.get_by_text("Flag more or fewer").click()

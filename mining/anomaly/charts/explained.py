@@ -31,20 +31,33 @@ def explained_timeline(
     # What is missing gets a row of its own, and a hollow mark where it was expected.
     lacked = [reason for reason in reasons if reason.kind == "missing"]
     rows = list(dict.fromkeys([*(name for name in names if name in kept), *(it.activity for it in lacked)]))
-    spots = [(place(events[(it.events or [-1])[0]].elapsed), rows.index(it.activity), it) for it in reasons]
+    placed = [reason for reason in reasons if reason.events]
+    spots = [(place(events[it.events[0]].elapsed), rows.index(it.activity), it) for it in placed]
     marks = {
         "type": "scatter",
         "mode": "markers+text",
         "x": [x for x, _, _ in spots],
         "y": [row for _, row, _ in spots],
-        "text": [f" {it.place}" for it in reasons],
+        "text": [f" {it.place}" for it in placed],
         "textposition": "middle right",
         "textfont": {"color": ORANGE, "size": 14, "weight": 700},
-        "hovertext": [it.title for it in reasons],
+        "hovertext": [it.title for it in placed],
         "hoverinfo": "text",
         "marker": {"color": ORANGE, "size": 12, "symbol": "diamond-open", "line": {"width": 2}},
         "cliponaxis": False,
     }
+    # What is missing from the whole case has no moment.
+    never = [reason for reason in lacked if not reason.events]
+    gaps = marks | {
+        "mode": "text",
+        "x": [0] * len(never),
+        "y": [rows.index(it.activity) for it in never],
+        "text": [f"{it.place}  Not recorded" for it in never],
+        "hovertext": [it.title for it in never],
+    }
+    late = [it for it in reasons if it.kind == "late" and len(it.events) > 1]
+    waited = [(rows.index(it.activity), *(events[at].elapsed for at in it.events[1::-1])) for it in late]
+    waits = span_bars(waited, place, width=0.12, marker={"color": ORANGE}, hoverinfo="skip")
     spans = [(row, *usual[name]) for row, name in enumerate(rows) if name in usual]
     tips = [f"Usually first after {words.duration(low)} to {words.duration(high)}" for _, low, high in spans]
     grey = {"color": GREY, "opacity": 0.25}
@@ -52,15 +65,16 @@ def explained_timeline(
     captions = [
         chart.caption,
         "◇ Missing, and expected about here"
-        if any(it.events and it.activity != events[it.events[0]].activity for it in lacked)
+        if any(it.activity != events[it.events[0]].activity for it in lacked if it.events)
         else "",
+        "The line is the wait" if late else "",
         "Grey: when 8 in 10 of the patients with that activity first had it" if spans else "",
         f"{len(names) - len(kept):,} rarer activities are left out" if len(kept) < len(names) else "",
     ]
     return replace(
         chart,
         caption=". ".join(filter(None, captions)),
-        traces=[bands, *chart.traces, marks],
+        traces=[bands, waits, *chart.traces, marks, gaps],
         layout={**chart.layout, "barmode": "overlay", "yaxis": name_axis(rows) | {"zeroline": False}},
         height=chart.height + 20 * (len(rows) - len(kept)),
     )

@@ -1,27 +1,98 @@
 """One case, explained. Any page can show it by including anomaly/case_panel.html."""
 
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import numpy as np
+
 from careweb.accounts.models import Member
 from mining.anomaly.charts.explained import explained_timeline
 from mining.anomaly.results import AnomalyResults
-from mining.anomaly.services import comparison
+from mining.anomaly.services import comparison, similar
 from mining.cases.services import cases
+from mining.cases.services.attributes import arranged
+from mining.cases.services.cases import ShownEvent
+from mining.cases.services.recorded import recorded_trace
+from mining.cases.trends import Trends, result_trends
+from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import events_of
-from mining.models.anomaly import CaseScore
+from mining.engines.anomaly.priority.recording import title_of
+from mining.models.anomaly import CaseScore, Reason
+from mining.models.datasets import Trace
 from mining.models.studies import Run
+
+MAX_ERRORS = 3
+# A name may hold a full stop, so this looks for how the second sentence begins. Older runs have a semicolon.
+_BEFORE_USUAL = re.compile(r"(?<=\.) (?=(?:Of|Only|None|In|For|It) |[\d,]+ of )|(?<=;) (?!.*\.$)")
+
+
+class ToldReason(NamedTuple):
+    fact: str
+    usual: str
+    similar: str
 
 
 def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
-    """Return the context of that template, and of cases/facts.html."""
+    """Return the context of that template."""
+    results, log = AnomalyResults(run), run.study.dataset
     events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
     beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
-    unmatched = beside.differing if beside and not AnomalyResults(run).by_context else ()
+    unmatched = beside.differing if beside and not results.by_context else ()
+    conditions = [condition for reason in reasons for condition in similar.shown(member, log, reason)]
+    named = {it.activity for it in reasons} | {it.name for it in conditions if it.about == "result"}
     return {
         "run": run,
         "score": score,
         "trace": score.trace,
-        "attributes": cases.shown_attributes(member, run.study.dataset, score.trace),
+        "events": events,
+        "marked": {index for reason in reasons if reason.kind != "missing" for index in reason.events},
+        "about": arranged(
+            cases.shown_attributes(member, log, score.trace),
+            [it.name for it in conditions if it.about == "attribute"],
+            results.attributes_used() if results.has_priority else None,
+        ),
         "reasons": reasons,
+        "told": [_told(reason, similar.in_words(member, log, reason)) for reason in reasons],
+        "errors": _recording_errors(results, score.trace.position) if results.has_priority else [],
         "activities": {it.activity for it in events} | {it.activity for it in reasons},
         "comparison": beside,
-        "timeline": explained_timeline(events, reasons, unmatched, AnomalyResults(run).usual_times()),
+        "timeline": explained_timeline(events, reasons, unmatched, results.usual_times()),
+        "trends": _trends(member, run, score.trace, events, reasons, named),
     }
+
+
+def _told(reason: Reason, who: str) -> ToldReason:
+    fact, *usual = _BEFORE_USUAL.split(reason.text, maxsplit=1)
+    return ToldReason(fact, "".join(usual), who)
+
+
+def _recording_errors(results: AnomalyResults, position: int) -> list[str]:
+    errors, names = results.recording_errors()
+    found = Counter(
+        title_of(errors.cause[row], names[errors.activity[row]], names[errors.other[row]])
+        for row in np.flatnonzero(errors.case == position)
+    )
+    told = [title + f" ({count} times)" * (count > 1) for title, count in found.most_common(MAX_ERRORS)]
+    return told + [f"and {len(found) - MAX_ERRORS} more"] * (len(found) > MAX_ERRORS)
+
+
+def _trends(
+    member: Member,
+    run: Run,
+    trace: Trace,
+    events: Sequence[ShownEvent],
+    reasons: Sequence[Reason],
+    named: Collection[str],
+) -> Trends | None:
+    """Draw the recorded results, since a group of activities keeps at most one test's."""
+    ranges, marked = settings_of(run.version).ranges, {index for it in reasons for index in it.events}
+    named, shift = {*named, *(events[index].activity for index in marked)}, 0
+    moments = [(events[it.events[0]].elapsed, str(it.place)) for it in reasons if it.events]
+    if run.is_grouped and (recorded := recorded_trace(run.version, trace)):
+        events, marked = cases.shown_trace(member, recorded), set()
+        # A cohort may have left out the first events.
+        shift = (trace.started_at - recorded.started_at) // timedelta(microseconds=1)
+    return result_trends(events, ranges, named, marked, [(at + shift, label) for at, label in moments])

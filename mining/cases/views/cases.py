@@ -7,11 +7,11 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining import features
-from mining.cases.charts import timeline_chart
 from mining.cases.forms.filters import CaseListFilter
 from mining.cases.services import blinding, cases, lists
 from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
+from mining.cases.views.chart import chart_context
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services.logs import quality
 from mining.engines.criteria.cohorts import Definition
@@ -41,14 +41,12 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     of_events = cases.shown_event_attributes(member, log, trace)
     context: dict[str, object] = {
         "dataset": log,
-        "trace": trace,
-        "events": events,
-        "attributes": cases.shown_attributes(member, log, trace),
+        **chart_context(trace, events, cases.shown_attributes(member, log, trace)),
         "event_attributes": list(of_events),
         "event_rows": list(zip(events, zip(*of_events.values(), strict=True), strict=False)),
         "flaws": [check for check in quality.CHECKS if trace.flaws & check.flaw],
-        "timeline": timeline_chart(events),
         "history": None,
+        "verdicts": None,
     }
     if not blinding.blinding_round(member, log):
         context |= features.page_context("case_context", member, trace.case)

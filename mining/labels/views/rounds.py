@@ -7,8 +7,8 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted, refusals_into, values_of
-from mining.cases.charts import timeline_chart
 from mining.cases.services import blinding
+from mining.cases.views.chart import chart_context
 from mining.labels.forms import AnswerForm, DeleteRoundForm, RoundForm
 from mining.labels.lookups import rater_or_404, sampled_or_404
 from mining.labels.services import labels, rounds
@@ -123,5 +123,4 @@ def blind_case(request: HttpRequest, member: Member, round: int, number: int) ->
 
 
 def _case_context(member: Member, round: Round, case: int) -> dict[str, object]:
-    trace, events, attributes = rounds.blinded_case(member, round, case)
-    return {"trace": trace, "events": events, "timeline": timeline_chart(events), "attributes": attributes}
+    return chart_context(*rounds.blinded_case(member, round, case))

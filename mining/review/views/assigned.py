@@ -1,4 +1,4 @@
-"""The review screen for a physician's assigned cases, which needs no study."""
+"""The review screen that needs no study: for a physician's assigned cases, and any that they choose."""
 
 from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse
@@ -9,11 +9,11 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.anomaly.views.panel import case_panel
-from mining.cases.charts import timeline_chart
 from mining.cases.services import blinding, cases
+from mining.cases.views.chart import chart_context
 from mining.datasets.lookups import dataset_or_404
 from mining.models.datasets import Case
-from mining.models.review import Verdict
+from mining.models.review import Assignment, Verdict
 from mining.review.services import assigned, verdicts
 from mining.review.views import answers
 from mining.review.views.erased import explain_erasure
@@ -35,8 +35,12 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     log = dataset_or_404(member, dataset)
     patient = get_object_or_404(log.cases, pseudonym=pseudonym)
     if request.method == "POST":
+        is_assigned = Assignment.objects.filter(case=patient, reviewer=member, until=None).exists()
         answers.answer(request, member, patient)
-        return _advance(request, member)
+        # A case that the physician chose has no next one. Its screen shows the verdict, and can undo it.
+        return (
+            _advance(request, member) if is_assigned or "skip" in request.POST else to_case(member, patient)
+        )
     blinding.check(member, log)
     score = assigned.score_of(member, patient)
     context = answers.answers_context(member, patient) | {
@@ -76,10 +80,6 @@ def _advance(request: HttpRequest, member: Member) -> HttpResponse:
 def _events(member: Member, case: Case) -> dict[str, object]:
     if not (trace := case.traces.filter(version__parent=None).order_by("version").last()):
         raise Http404
-    events = cases.shown_trace(member, trace)
-    return {
-        "trace": trace,
-        "events": events,
-        "timeline": timeline_chart(events),
-        "attributes": cases.shown_attributes(member, case.dataset, trace),
-    }
+    return chart_context(
+        trace, cases.shown_trace(member, trace), cases.shown_attributes(member, case.dataset, trace)
+    )

@@ -45,13 +45,12 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         return _advance_from(request, member, run, patient)
     found, score = score_or_404(member, run, pseudonym)
     patient, dataset = score.trace.case, found.study.dataset
+    findings = studies.findings_on(patient, found, member=member, leave_out="log_patterns")
     context = _progress(member, found) | {
         **answers.answers_context(member, patient),
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
-        "findings": [
-            (kind, others) for kind, others in studies.findings_on(patient, found, member=member) if others
-        ],
+        "findings": [(kind, others) for kind, others in findings if others],
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }

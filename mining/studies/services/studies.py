@@ -92,15 +92,16 @@ def settings_of(run: Run, leave_out: Collection[str] = ()) -> Iterator[tuple[str
 
 
 def findings_on(
-    case: Case, shown: Run | None = None, *, member: Member | None = None
+    case: Case, shown: Run | None = None, *, member: Member | None = None, leave_out: str = ""
 ) -> list[tuple[StudyKind[Any], list[CaseFinding]]]:
     """Gather by kind what the newest studies say of a case.
 
-    Only studies that the member, or else every role, may see are read.
+    Only studies that the member, or else every role, may see are read. `leave_out` names a kind.
 
     Beside a run that is being `shown`, one finding a kind is enough, and its own kind is listed with none.
     """
     finished = Study.objects.filter(dataset=case.dataset_id, latest__job__state=Job.State.DONE)
+    finished = finished.exclude(kind=leave_out)
     newness = Window(RowNumber(), partition_by="study__kind", order_by="-pk")
     recent = sharing.visible_runs(member, Run.objects.filter(pk__in=finished.values("latest")))
     recent = recent.annotate(newness=newness)

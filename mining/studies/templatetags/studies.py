@@ -31,4 +31,4 @@ def recorded_events(context: Context, trace: Trace) -> dict[str, Any]:
     if not (run.is_grouped and (recorded := recorded_trace(run.version, trace))):
         return {}
     events = cases.shown_trace(context["member"], recorded)
-    return {"events": events, "is_open": any(event.abnormal for event in events)}
+    return {"events": events, "is_open": not context.get("trends") and any(it.abnormal for it in events)}

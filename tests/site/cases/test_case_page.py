@@ -33,7 +33,8 @@ def test_a_case_shows_all_three_analyses_and_its_pages_link_each_other(ward):
     assert tabs_of(client, older) == tabs | {"Unusual care": older}
 
     review = client.get(ward.url("review:case", newest.pk, pseudonym)).text
-    assert all(f'href="{address}"' in review for name, address in tabs.items() if name != "Unusual care")
+    assert f'href="{summary}"' in review and f'href="{tabs["On the pathway"]}"' in review
+    assert tabs["Patterns"] not in review
 
 
 def test_activities_stand_out_in_a_reason_and_stay_text():
