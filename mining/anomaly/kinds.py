@@ -8,6 +8,7 @@ from django.urls import reverse
 from mining.anomaly.report import anomaly_sections
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, erasing, picks
+from mining.engines.anomaly.context.scoring import MIN_CASES
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.models.datasets import Case
 from mining.models.studies import Run
@@ -23,6 +24,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     explanation = "Ranks the cases, gives the reasons for each, and queues the first of them for review."
     topic = "Unusual care"
     is_standard = judges_results = True
+    min_cases = MIN_CASES
     parameters = AnomalyParameters
     results = AnomalyResults
     text_columns = ("result", "resource")

@@ -10,9 +10,13 @@ from mining.studies.services import overview, studies
 def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
     """List the dataset's studies on its overview."""
     own = list(studies.studies_of(member, with_hidden=True).filter(dataset=dataset))
+    started = {study.kind for study in own}
     return {
         "studies": own,
         "cards": list(overview.cards(member, dataset, own)),
+        "needing_more_cases": [
+            kind for kind in studies.needing_more_cases(dataset) if kind.name not in started
+        ],
         "is_busy": any(study.latest and study.latest.job.is_active for study in own),
     }
 

@@ -31,7 +31,8 @@ _SYMBOL = (
 # Only known units count, since any other word after a number may be a name. "unit 8840" is an OMOP concept.
 UNIT = rf"(?:/?{_SYMBOL}(?:[/.·]{_SYMBOL}){{0,3}}(?: feu| ddu| creat)?|unit [0-9]{{1,8}})"
 BOUND = r"(?:[<>]=?|=[<>]|[≤≥=~]|(?:less|greater|more) than)"
-FLAG = r"(?: ?\((?:hh?|ll?|high|low)\)| ?[*!↑↓]{1,2})"  # A laboratory's mark on a result out of range.
+# A laboratory's mark on a result out of range. Straight after a number, H and L are first taken as units.
+FLAG = r"(?: ?\((?:hh?|ll?|high|low)\)| ?[*!↑↓]{1,2}| (?-i:HH?|LL?))"
 _SIGNS = {"less than": "<", "greater than": ">", "more than": ">", "=<": "<=", "=>": ">="}
 
 _MEASUREMENT = re.compile(

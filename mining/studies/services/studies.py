@@ -231,13 +231,22 @@ def _rests_on(study: Study, parameters: Parameters, cohort: Definition) -> tuple
     return attributes, free_text
 
 
+def needing_more_cases(dataset: Dataset) -> list[StudyKind[Any]]:
+    """Return the standard studies for which the log is too small."""
+    standard = (
+        kind for kind in STUDY_KINDS.values() if kind.is_standard and kind.dataset_kind == dataset.kind
+    )
+    return [kind for kind in standard if dataset.version.case_count < kind.min_cases]
+
+
 @transaction.atomic
 def start_standard_studies(*, actor: Member, dataset: Dataset) -> None:
     """Start the standard studies with their defaults, unless the log has a study already."""
     actor.require(Permission.RUN_STUDIES)
     datasets.lock(dataset)
     if not dataset.studies.exists():
-        for kind in (kind for kind in STUDY_KINDS.values() if kind.is_standard):
+        skipped = needing_more_cases(dataset)
+        for kind in (kind for kind in STUDY_KINDS.values() if kind.is_standard and kind not in skipped):
             parameters = kind.parameters_for(dataset, {})
             start_study(actor=actor, dataset=dataset, kind=kind.name, parameters=parameters)
 

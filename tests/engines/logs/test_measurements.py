@@ -44,6 +44,7 @@ from mining.engines.patterns.parameters import LogQuery
         ("0.5 ug/mL FEU", 0.5, 0.5, "ug/mL FEU"),
         ("5 g/100mL", 5, 5, "g/100mL"),
         ("120 UI/L (H)", 120, 120, "UI/L"),
+        ("120 mg/L H", 120, 120, "mg/L"),
         ("5.6*", 5.6, 5.6, ""),
         ("1,234", 1.234, 1234, ""),
     ],
@@ -129,3 +130,29 @@ def test_rules_get_numbers_in_one_unit():
         '"3 mg/dL"',
         '"clotted"',
     ]
+
+
+def test_a_letter_is_a_flag_among_bare_numbers_and_a_unit_otherwise(read):
+    results = {
+        "CRP": ["4", "120 H", "130H"],
+        "Fluid": ["2 L", "500 mL", "300"],
+        "Oxygen": ["2 L", "4 L"],
+        "Potassium": ["3.1 L", "5.9 H", "7 HH"],
+    }
+    rows = (f"A,{name},2024-03-15 09:0{at},{it}\n" for name in results for at, it in enumerate(results[name]))
+    log = read("case,activity,time,result\n" + "".join(rows)).log
+    found = {
+        (event.activity, log.result_numbers[at], log.result_units[at])
+        for at, event in enumerate(log.events(0))
+    }
+    assert found == {
+        *(("CRP", number, "") for number in (4, 120, 130)),
+        *[
+            ("Fluid", 2, "L"),
+            ("Fluid", 500, "mL"),
+            ("Fluid", 300, ""),
+            ("Oxygen", 2, "L"),
+            ("Oxygen", 4, "L"),
+        ],
+        *(("Potassium", number, "") for number in (3.1, 5.9, 7)),
+    }

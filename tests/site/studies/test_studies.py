@@ -67,3 +67,11 @@ def test_the_standard_studies_and_the_api_take_defaults_that_suit_the_log(ward):
     assert ward.log.studies.get(kind="log_patterns").latest.parameters["min_support"] == 6
     started = Api(ward.researcher)("post", "studies", body={"dataset": ward.log.pk, "kind": "log_patterns"})
     assert started["parameters"]["min_support"] == 6
+
+
+def test_a_log_too_small_to_judge_gets_no_anomaly_study_and_is_told_why(ward):
+    small = ward.add_log(marked_log().take(range(9)))
+    studies.start_standard_studies(actor=ward.researcher, dataset=small)
+    assert set(small.studies.values_list("kind", flat=True)) == {"pathway", "log_patterns"}
+    pages = [client_of(ward.researcher).get(log.get_absolute_url()).text for log in (small, ward.log)]
+    assert "needs at least 10 cases, and the log has 9" in pages[0] and "Not studied" not in pages[1]

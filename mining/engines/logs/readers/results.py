@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from mining.engines.logs.measurements import read_measurements
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.log_builder import Coded, coded
 from mining.engines.logs.readers.options import DecimalMark
 from mining.engines.logs.readers.refusals import Ambiguous
 from mining.engines.logs.readers.synonyms import RESULT
@@ -16,6 +18,7 @@ _SIGN = r"^[<>≤≥=]*\s?[-+]?"
 _SPACE = "[ '’\u00a0\u202f]"
 _WITH_POINT = _SIGN + rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:,|{_SPACE})[0-9]{{3}})+)(?:\.[0-9]+)?$"
 _WITH_COMMA = _SIGN + rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:\.|{_SPACE})[0-9]{{3}})+)(?:,[0-9]+)?$"
+_MAY_BE_FLAGGED = _SIGN + r"[0-9][0-9.,]* ?[HL]$"
 
 
 def columns_named_as_activities(columns: Sequence[str], activities: pl.Series) -> dict[str, list[str]]:
@@ -54,6 +57,25 @@ def read_results(
         joined = frame.select(pl.concat_str(pairs, separator="; ", ignore_nulls=True)).to_series()
         result = joined.zip_with(several, result)
     return result
+
+
+def with_flags_in_brackets(results: Coded, activities: pl.Series) -> Coded:
+    """Respell "120 H" as "120 (H)" where the letter is a laboratory's flag, and not hours or litres.
+
+    It is, if its activity also has bare numbers or the other letter, and no result in any other unit.
+    """
+    names = results.names
+    is_doubtful = names.str.contains(_MAY_BE_FLAGGED)
+    if not is_doubtful.any():
+        return results
+    units = pl.Series(read_measurements(names.to_list()).units.tolist(), dtype=pl.String)
+    units = units.set(~(is_doubtful | (units != "") | names.str.contains("[0-9]$")), None)
+    rows = pl.DataFrame({"activity": activities, "unit": units.gather(results.codes)})
+    unit = pl.col("unit").drop_nulls()
+    has_flags = (unit.is_in(["", "H", "L"]).all() & (unit.n_unique() > 1)).over("activity")
+    is_flag = (rows.select(has_flags).to_series() & is_doubtful.gather(results.codes)).fill_null(False)
+    bracketed = names.str.replace(" ?([HL])$", " ($1)").gather(results.codes)
+    return coded(bracketed.zip_with(is_flag, names.gather(results.codes)))
 
 
 def with_decimal_points(

@@ -30,6 +30,11 @@ _DOUBTFUL = re.compile(
     "rescheduled|postponed|verschoben|reportee?$|"
     "skipped|rejected|verweigert|abgelehnt|geloscht|geweigerd|rechazad|rifiutat|supprime)"
 )
+# These say "not yet" only beside rows that were done. Beside "emergency", "planned" is a kind of admission.
+_PLANNED = re.compile(
+    "(?:scheduled|booked|planned|(?:over)?due|pending|(?:ge|ein)?plant|gepland|terminiert|ausstehend|"
+    "planifiee?|prevue?|programmee|enattente|programad[oa]|pendiente|pendente|prenotat[oa]|pianificat[oa])$"
+)
 _DONE = re.compile(
     "given|done|administ|perform|complet|finish|final|ended|attended|seen|resulted|verified|valid|confirmed|"
     "corrected|amended|prelim|active|running|started|stopped|paused|changed|discontinued|dispensed|applied|"
@@ -53,10 +58,26 @@ def not_done(column: pl.Series) -> list[str]:
     return [value for value in values if _NOT_DONE.match(key_of(value)) or _DOUBTFUL.match(key_of(value))]
 
 
+def not_yet_done(column: pl.Series) -> list[str]:
+    """Return the values of a status column that say that their rows are still to happen."""
+    keys = {value: key_of(value) for value in column.unique().drop_nulls().sort()}
+    has_done = any(map(_DONE.match, keys.values()))
+    return [value for value, key in keys.items() if has_done and _PLANNED.match(key)]
+
+
+def is_history(column: pl.Series, cases: pl.Series) -> bool:
+    """Return whether cases have a row for each status that they pass through, as "booked" and "completed"."""
+    rows = pl.DataFrame({"case": cases, "planned": column.is_in(not_yet_done(column))}).drop_nulls()
+    begun = (
+        rows.group_by("case").agg(pl.sum("planned"), rows=pl.len()).filter(pl.col("planned") < pl.col("rows"))
+    )
+    return (begun["planned"] > 0).sum() > 0.9 * begun.height
+
+
 def status_column(columns: Iterable[pl.Series], cases: pl.Series | None = None) -> str | None:
     """Return the column that says whether each row happened, if there is one."""
     found = [column for column in columns if _is_status(column) and not _is_about_cases(column, cases)]
-    best = max(found, key=lambda column: bool(not_done(column)), default=None)
+    best = max(found, key=lambda column: (bool(not_done(column)), bool(not_yet_done(column))), default=None)
     return None if best is None else best.name
 
 
@@ -77,7 +98,7 @@ def _is_status(column: pl.Series) -> bool:
     known = sum(
         count
         for value, count in counts.items()
-        if any(words.match(key_of(value)) for words in (_DONE, _NOT_DONE, _DOUBTFUL))
+        if any(words.match(key_of(value)) for words in (_DONE, _NOT_DONE, _DOUBTFUL, _PLANNED))
     )
     is_named = bool(_STATUS_NAME.search(key_of(column.name)))
     if not (is_named or known >= 0.8 * len(sample) > 0):
@@ -93,7 +114,7 @@ def _is_status(column: pl.Series) -> bool:
 
 def _is_about_cases(column: pl.Series, cases: pl.Series | None) -> bool:
     """Tell a status of the whole case, as of a cancelled operation whose earlier steps did happen."""
-    if cases is None or not (marks := not_done(column)):
+    if cases is None or not (marks := not_done(column) or not_yet_done(column)):
         return False
     by_case = (
         pl.DataFrame({"case": cases, "marked": column.is_in(marks).fill_null(False)})

@@ -13,7 +13,7 @@ from mining.engines.logs.readers.event_times import EventTimes, past_midnight, r
 from mining.engines.logs.readers.log_builder import Coded, coded
 from mining.engines.logs.readers.options import DayOrder, DecimalMark, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous
-from mining.engines.logs.readers.results import read_results, with_decimal_points
+from mining.engines.logs.readers.results import read_results, with_decimal_points, with_flags_in_brackets
 from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.readers.time_of_day import split_times
@@ -69,7 +69,8 @@ class CellReader:
         results = read_results(table, step.result, activities, self._mark(table, step.result))
         if step.optional:
             results = without_blanks(results)
-        return _with_units(coded(results), table.frame[step.unit]) if step.unit else coded(results)
+        texts = with_flags_in_brackets(coded(results), activities)
+        return _with_units(texts, table.frame[step.unit]) if step.unit else texts
 
     def numbers(self, table: Table, values: pl.Series) -> pl.Series:
         """Respell an attribute that is all numbers with decimal commas, as results are. Others stay."""

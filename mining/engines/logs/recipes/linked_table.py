@@ -4,8 +4,9 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.row_errors import RowErrors
-from mining.engines.logs.readers.statuses import not_done
+from mining.engines.logs.readers.statuses import not_done, not_yet_done
 from mining.engines.logs.readers.tables import Table
+from mining.engines.logs.readers.times import without_blanks
 from mining.engines.logs.recipes.cases import Cases
 from mining.engines.logs.recipes.keys import as_keys, matching
 from mining.engines.logs.recipes.recipe import Recipe, RowFilter, TableRecipe
@@ -39,8 +40,8 @@ class LinkedTable:
         frame, status = self.table.frame, self.wanted.status
         if self.table.files is not None and self.table.files.dtype == pl.Enum and not self.table.roles:
             self._leave_out_repeats(self.table.files.to_physical())
-        if status and (marks := not_done(frame[status])):
-            rows = frame[status].is_in(marks) & ~self.table.overlong
+        if status and (rows := self._not_done(frame[status]) & ~self.table.overlong).any():
+            marks = frame[status].filter(rows).unique().sort().to_list()
             self.counts.leave_out(rows, f"marked as not done in {quoted(status)}")
             self.notes.append(
                 f"Left out {counted(int(rows.sum()), 'row')} that {quoted(status)} marks as not done: "
@@ -49,6 +50,20 @@ class LinkedTable:
         for rule in self.wanted.filters:
             reason = f"{'without' if rule.keep else 'with'} {listed(rule.values, 3)} in {quoted(rule.column)}"
             self.counts.leave_out(_matches(frame[rule.column], rule) != rule.keep, reason)
+
+    def _not_done(self, status: pl.Series) -> pl.Series:
+        values, steps = status.unique(), self.wanted.events
+        rows = status.is_in(not_done(values))
+        if (planned := not_yet_done(values)) and not any(status.name in step.activity for step in steps):
+            is_planned = status.is_in(planned)
+            if len(times := {step.start_clock or step.start for step in steps}) > 1:
+                # With the times of several steps, as of a referral and its booking, a row has begun.
+                filled = pl.DataFrame(
+                    [without_blanks(self.table.frame[name]).is_not_null() for name in times]
+                )
+                is_planned &= filled.sum_horizontal() < 2
+            rows |= is_planned
+        return rows
 
     def _leave_out_repeats(self, files: pl.Series) -> None:
         """Count once the rows that two exports of a table share, where their periods overlap."""

@@ -100,3 +100,10 @@ def test_part_of_a_parquet_file_can_be_read(file):
     source = open_single_file(file(as_parquet([1.5, 2.5, 3.5], [])))
     table = parse_table(source, TableOptions(), silent, names=(), only=["Result"], maximum_rows=2)
     assert table.frame.to_dict(as_series=False) == {"result": ["1.5", "2.5"]}
+
+
+@pytest.mark.parametrize("number", ["0.0000000000015", "-0.123456789012", "0.0000010004"])
+def test_a_typed_number_keeps_its_digits(file, number):
+    cells = [float(number), 0.1 + 0.2, 0, 12, "0.10", "007", True, (date(2023, 5, 17), "dd/mm/yyyy")]
+    frame = read_table(file(workbook([["value"], *([cell] for cell in cells)]))).frame
+    assert frame["value"].to_list() == [number, "0.3", "0", "12", "0.10", "007", "true", "2023-05-17"]

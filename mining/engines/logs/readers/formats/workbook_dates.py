@@ -16,6 +16,7 @@ _DAYS_ZERO = {"1899-12-31 ": "1900-01-01 ", "1904-01-01 ": "1904-01-02 "}
 _BUILT_IN_DATES = {14, 15, 16, 17, *range(27, 32), 36, *range(50, 59)}  # ECMA-376, part 1, 18.8.30.
 _NOT_A_PLACEHOLDER = re.compile(r'"[^"]*"|\\.|\[[^]hH]*\]')
 _CELL = rb"<(?:\w+:)?c (?=[^>]*\bs=\"(?:%s)\")[^>]*?\br=\"(%s)(\d+)\""
+_NOT_XLSX = (zipfile.BadZipFile, KeyError, ValueError, etree.XMLSyntaxError)  # An .xls or an .xlsb.
 
 # Given some columns, returns the rows of each that are formatted as a date alone; None if that is unknown.
 DateOnlyRows = Callable[[Sequence[int]], Mapping[int, Sequence[int]] | None]
@@ -63,13 +64,22 @@ def date_only_rows(
         with zipfile.ZipFile(io.BytesIO(data)) as book:
             styles = _date_only_styles(_parsed(book, "xl/styles.xml"))
             cells = book.read(_path_of(book, sheet)) if styles else b""
-    except (zipfile.BadZipFile, KeyError, ValueError, etree.XMLSyntaxError):  # An .xls or an .xlsb.
+    except _NOT_XLSX:
         return None
     column_of = {_letters(places[at]): at for at in columns}
     rows: dict[int, list[int]] = {at: [] for at in columns}
     for letters, number in re.findall(_CELL % (b"|".join(styles), b"|".join(column_of)), cells):
         rows[column_of[letters]].append(int(number) - 1)
     return rows
+
+
+def sheet_source(data: bytes, sheet: str) -> bytes | None:
+    """Return a sheet's XML, or None if the workbook is no .xlsx."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as book:
+            return book.read(_path_of(book, sheet))
+    except _NOT_XLSX:
+        return None
 
 
 def _date_only_styles(styles: Any) -> list[bytes]:

@@ -31,6 +31,10 @@ _ANSWER = r"(?i)^(?:[a-z]|yes|no|true|false|ja|nein|nee|oui|non|si)$"
 _MOVE = r"(?i)^(?:transfer|admi|disch|verleg|aufnahme|entlass|mutation|entr[eé]e|sortie|traslad|overpl)"
 _PERSON = r"(?i)^(?:dr|prof|mrs?|ms|nurse|doctor|clerk|user|sr|rn|dra|dott|drs)\b|^[^\W\d_]{2,4}\. [^\W\d_]"
 
+_CAPITALISED = r"[A-ZÀ-ÞĀ-Ž](?:[^\W\d_]|['’.-])*"
+_PARTICLE = "van|von|de[nrl]?|d[aiu]|dos|l[ae]|al|bin"
+_FULL_NAME = rf"^{_CAPITALISED},?(?: (?:{_CAPITALISED}|{_PARTICLE})){{0,3}} {_CAPITALISED}$"
+
 
 class Column:
     """A column of a sample, with its blanks as nulls."""
@@ -127,6 +131,12 @@ class Column:
     def names_patients(self) -> bool:
         """Return whether it is headed as a patient's name, address or the like."""
         return hints.PERSONAL(self.name) or (self.is_words and hints.WHO(self.name))
+
+    @cached_property
+    def holds_full_names(self) -> bool:
+        """Return whether its cells are written as "Given Family" or "Family, Given", and seldom repeat."""
+        is_other = hints.NOT_A_PERSON(self.name) or hints.PLACE(self.name) or hints.STAFF(self.name)
+        return not is_other and self.distinct > 0.5 * self.count and self.share(_FULL_NAME) > 0.6
 
     @cached_property
     def may_be_key(self) -> bool:

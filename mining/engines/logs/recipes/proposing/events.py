@@ -9,6 +9,7 @@ import polars as pl
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.columns import guess_column
 from mining.engines.logs.readers.lifecycle import holds_transitions
+from mining.engines.logs.readers.statuses import is_history
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.names import event_name, noun_for, stem_of
@@ -43,6 +44,16 @@ def milestones(table: Profile, moments: Sequence[Moment], *, is_alone: bool) -> 
             EventStep(name=moment.name if is_taken else name, start=moment.column, start_clock=moment.clock)
         )
     return steps
+
+
+def is_the_activity(
+    status: str, table: Profile, cases: pl.Series, taken: Collection[str], brought: Sequence[Column]
+) -> bool:
+    """Return whether each case passes through the statuses, and nothing else names its events."""
+    if not (status and table.moments and is_history(table.columns[status].cells, cases)):
+        return False
+    steps = events_of(table, cases, {*taken, status}, brought, is_alone=True)
+    return len(steps) == 1 and not steps[0].activity
 
 
 def events_of(

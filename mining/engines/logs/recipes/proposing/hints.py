@@ -83,9 +83,15 @@ ASIDE = Hint(
     r"frequen"
 )
 NAME = Hint(r"^(?:name|nom|naam|nombre|nome)$")  # Of a person or of a test, by its table.
+NOT_A_PERSON = Hint(
+    r"diagnos, \bdx\b, complaint, condition, problem, indicat, reason, procedur, operation, surgery, drug, "
+    r"special, hospital, \bsite, clinic, \bteam, destinat, source, outcome, type, status, categor, ethnic"
+)
 WHO = Hint(r"^(?:pa[tcz]iente?|person|client)$")
 PERSONAL = Hint(
     r"^(?:first|last|full|given|family|middle|maiden) ?name$, ^name (?:first|last|full), "
+    r"^(?:pt|child|baby|mother|father|client|resident|person)(?: ?s)? ?name, "
+    r"^name of (?:the )?(?:pat|child), \binitials\b, "
     r"^(?:first|last|middle|maiden|prefix|suffix)$, surname, forename, prenom, vorname, nachname, "
     r"\bpat(?:ient)? ?name, ^nom (?:usuel|de famille|patient), strasse, anschrift, straat, adres, "
     r"direccion, domicilio, indirizzo, telef, next of kin, achternaam, voornaam, apellido, cognome, "

@@ -13,7 +13,7 @@ from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.attributes import facts_of, lists_of
 from mining.engines.logs.recipes.proposing.case_tables import CaseChoice
 from mining.engines.logs.recipes.proposing.columns import Column
-from mining.engines.logs.recipes.proposing.events import events_of, label_of, milestones
+from mining.engines.logs.recipes.proposing.events import events_of, is_the_activity, label_of, milestones
 from mining.engines.logs.recipes.proposing.links import Link, Links
 from mining.engines.logs.recipes.proposing.profiles import Moment, Profile, mean, same_day
 from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of, stray_days
@@ -225,6 +225,10 @@ class LinkedTables:
             draft.attributes += [*facts_of(profile, draft.taken), *self._labels(draft)]
             draft.events = milestones(profile, self._personal_moments(draft), is_alone=False)
         elif profile.moments or self._take_times_of_lookup(draft):
+            if is_the_activity(
+                draft.status, profile, own.keys, draft.taken | self._other_keys(draft), draft.brought
+            ):
+                draft.status = ""
             # What it repeats on all of a case's rows, such as the admission, is for the table of cases.
             parts = profile.split(own) if self.cases.lists_cases and own.name == draft.case else None
             steps = events_of(

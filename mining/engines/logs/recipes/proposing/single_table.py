@@ -7,7 +7,7 @@ from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.attributes import facts_of
 from mining.engines.logs.recipes.proposing.case_tables import MAX_ROWS_PER_CASE, likeliest_key
 from mining.engines.logs.recipes.proposing.columns import Column
-from mining.engines.logs.recipes.proposing.events import events_of
+from mining.engines.logs.recipes.proposing.events import events_of, is_the_activity
 from mining.engines.logs.recipes.proposing.profiles import Profile
 from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of
 from mining.engines.logs.recipes.recipe import Attribute, Recipe, TableRecipe
@@ -34,6 +34,8 @@ def single_table(table: Profile, guessed: ReadOptions, given: ReadOptions) -> Re
         return None
     free = [each.cells for each in table.columns.values() if each is not case]
     status = given.status if given.status is not None else status_column(free, case.cells)
+    if given.status is None and is_the_activity(status or "", table, case.keys, {case.name}, []):
+        status = ""
     if parts := table.split(case):
         cases, rows = parts
         recipe = _sheet(cases, cases.columns[case.name], given.model_copy(update={"status": status or ""}))
