@@ -71,6 +71,18 @@ class Acceptance(models.Model):
         return self.title
 
 
+class ReviewRule(models.Model):
+    """Criteria that send a log's cases for review, whether or not a study flags them."""
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="review_rules")
+    name = models.CharField(max_length=100)
+    criteria = models.JSONField()
+    changed_at = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class ReviewChoice(models.Model):
     """The study under review on a log or a cohort. Without a choice, it is the first that finished."""
 

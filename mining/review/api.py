@@ -12,14 +12,16 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.anomaly.api import ScoreOut, with_reasons
 from mining.cases.api.cases import NamedCase
+from mining.cases.api.criteria import CriteriaListField
 from mining.cases.lookups import unblinded_log
 from mining.datasets.lookups import log_or_404
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Trace
-from mining.models.review import Acceptance, Verdict
+from mining.models.review import Acceptance, ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
-from mining.review.services import learning, queue, under_review, verdicts
+from mining.review.lookups import rule_or_404
+from mining.review.services import learning, queue, rules, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import Resource, operation
@@ -80,6 +82,51 @@ class AcceptanceOut(s.Serializer):
     key = s.CharField(max_length=2000, help_text="A reason's key.")
     title = s.CharField(read_only=True)
     accepted_by = s.CharField(read_only=True)
+
+
+class RuleIn(s.Serializer):
+    name = s.CharField(max_length=100)
+    criteria = CriteriaListField(help_text="A case must meet all of them.")
+
+
+class RuleOut(s.Serializer):
+    id = s.IntegerField(source="rule.pk")
+    dataset = s.IntegerField(source="rule.dataset_id")
+    name = s.CharField(source="rule.name")
+    criteria = CriteriaListField()
+    text = s.CharField(help_text="The criteria in words.")
+    cases = s.IntegerField(allow_null=True, help_text="In the log's current version. Null while paused.")
+    problem = s.CharField(help_text="Why the rule is paused, if it is.")
+
+
+class Rules(Resource):
+    @operation(Permission.SEE_RESULTS, "A log's review rules", gives=RuleOut, paged=True)
+    def get(self, member: Member, id: int) -> list[rules.AppliedRule]:
+        """A researcher gets none that asks for an hour, a weekday, or a period other than whole quarters."""
+        return rules.applied_to(log_or_404(member, id).version, member)
+
+    @operation(Permission.ASSIGN_REVIEWS, "Add a review rule", takes=RuleIn, gives=RuleOut, status=201)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> rules.AppliedRule:
+        """The cases that meet it join the queue of each of the log's anomaly runs at once."""
+        rule = rules.save(actor=member, rule=ReviewRule(dataset=log_or_404(member, id)), **body)
+        return rules.AppliedRule(rule, rule.dataset.version)
+
+
+class OneRule(Resource):
+    @operation(Permission.SEE_RESULTS, "A review rule", gives=RuleOut)
+    def get(self, member: Member, id: int) -> rules.AppliedRule:
+        rule = rule_or_404(member, id)
+        return rules.AppliedRule(rule, rule.dataset.version)
+
+    @operation(Permission.ASSIGN_REVIEWS, "Change a review rule", takes=RuleIn, gives=RuleOut)
+    def put(self, member: Member, id: int, body: dict[str, Any]) -> rules.AppliedRule:
+        rule = rules.save(actor=member, rule=rule_or_404(member, id), **body)
+        return rules.AppliedRule(rule, rule.dataset.version)
+
+    @operation(Permission.ASSIGN_REVIEWS, "Delete a review rule")
+    def delete(self, member: Member, id: int) -> None:
+        """Verdicts on its cases stay."""
+        rules.delete(actor=member, rule=rule_or_404(member, id))
 
 
 class QueueOfRun(Resource):
@@ -195,6 +242,8 @@ urlpatterns = [
     path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),
     path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),
     path("logs/<int:id>/assignments/", Assignments.as_view(), name="assignments"),
+    path("logs/<int:id>/rules/", Rules.as_view(), name="rules"),
+    path("rules/<int:id>/", OneRule.as_view(), name="rule"),
     path("logs/<int:id>/acceptances/", Acceptances.as_view(), name="acceptances"),
     path("acceptances/<int:id>/", OneAcceptance.as_view(), name="acceptance"),
 ]

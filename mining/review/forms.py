@@ -7,8 +7,11 @@ from django.http import QueryDict
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor, is_touched
 from mining.cases.forms.filters import CaseSearch
-from mining.models.review import Verdict
+from mining.models.review import ReviewRule, Verdict
+from mining.review.services import rules
 from mining.review.services.queue import STATES
 
 MAX_NOTE_LENGTH = 2000
@@ -52,6 +55,32 @@ class AssignNextForm(AssignForm):
     count = forms.IntegerField(label="Assign the next", min_value=1, max_value=10_000, initial=10)
     reviewer = forms.TypedChoiceField(label="To", coerce=int)
     field_order = ["count"]
+
+
+class RuleForm(forms.Form):
+    name = forms.CharField(
+        max_length=100, help_text="Physicians read it as the reason for a case, and every colleague sees it."
+    )
+
+    def __init__(
+        self, data: QueryDict | None, member: Member, rule: ReviewRule, *, counting: bool = False
+    ) -> None:
+        """`counting` asks only for the criteria, and leaves out those that are `unfinished`."""
+        super().__init__(data, initial={"name": rule.name})
+        self.fields["name"].required = not counting
+        stored = rules.definition_of(rule).criteria if rule.pk else ()
+        editor = Editor(member, rule.dataset, shared_only=True)
+        self.fields["criteria"] = CriteriaField(editor, stored, "A case must meet all of these")
+        self.unfinished: list[str] = []
+
+    def clean(self) -> dict[str, Any]:
+        entered, rows = self.cleaned_data, self["criteria"].data
+        if self.initial["name"] and not is_touched(self["name"]):
+            entered["name"] = self.initial["name"]  # The API takes more than this box can spell.
+        if rows.problems and not self.fields["name"].required:
+            self.unfinished, entered["criteria"] = rows.problems, rows.criteria
+            del self.errors["criteria"]
+        return entered
 
 
 class QueueFilter(CaseSearch):

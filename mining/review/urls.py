@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from mining.review.views import answers, assigned, learning, overview, screen
+from mining.review.views import answers, assigned, learning, overview, rules, screen
 
 _routes = [
     path("<int:run>/review/", overview.overview, name="overview"),
@@ -20,4 +20,13 @@ _routes = [
     path("assigned/<int:dataset>/cases/<slug:pseudonym>/", assigned.case, name="assigned_case"),
     path("assigned/<int:dataset>/verdicts/<int:verdict>/undo/", assigned.undo, name="assigned_undo"),
 ]
-urlpatterns = [path("studies/anomaly/", include((_routes, "review")))]
+_rules = [
+    path("<int:dataset>/rules/", rules.rule_list, name="list"),
+    path("<int:dataset>/rules/new/", rules.new, name="new"),
+    path("rules/<int:rule>/", rules.change, name="change"),
+    path("rules/<int:rule>/delete/", rules.delete, name="delete"),
+]
+urlpatterns = [
+    path("studies/anomaly/", include((_routes, "review"))),
+    path("data/logs/", include((_rules, "rule"))),
+]

@@ -16,6 +16,8 @@ from mining.engines.pathways.editor.editing import rename_step, set_guards
 from mining.engines.pathways.model import Guard
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.datasets import Cohort, Dataset
+from mining.models.review import ReviewRule
+from mining.review.services import rules
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.monitors.services import setup
@@ -50,6 +52,7 @@ def awkward_pages(ward):
     pages = [("hospital_settings",), ("person", colleague.pk), ("dataset_settings", log.pk)]
     pages += [
         ("cohort:change", cohort.pk),
+        ("rule:change", _rule(ward, log).pk),
         ("log:activities", _grouped_log(ward).pk),
         ("upload", _upload(ward).pk),
         ("upload_recipe", ward.upload(MARKED_SHEET).pk),
@@ -81,6 +84,13 @@ def _grouped_log(ward):
     log = ward.hospital.datasets.create(kind="log", name="Grouped")
     store_log(log, made, {"activities": settings.as_json()})
     return log
+
+
+def _rule(ward, log):
+    first, second, *_ = log.version.vocabulary.activities
+    wait = Wait(after=first, activity=second, within=99 + THIRD, unit="days", or_never=True)
+    criteria = Definition(waits=[wait], conditions=[Condition(name="group", values=[NAME])]).all_criteria
+    return rules.save(actor=ward.admin, rule=ReviewRule(dataset=log), name=NAME, criteria=criteria)
 
 
 def _cohort(ward, log):

@@ -43,6 +43,7 @@ OTHER_LISTS = {
     "api:pathway_versions",
     "api:pathways",
     "api:rounds",
+    "api:rules",
     "api:runs",
     "api:runs_under_review",
     "api:steps",

@@ -44,7 +44,7 @@ def page(request: HttpRequest, member: Member, cohort: int) -> HttpResponse:
     definition = saved.definition_of(found)
     context = {"dataset": found.dataset, "cohort": found, "tells_dates": definition.tells_dates}
     context |= features.page_context("cohort_context", member, found.dataset)
-    return render(request, "cohorts/page.html", context | _counted(member, found.dataset, definition))
+    return render(request, "cohorts/page.html", context | count_context(member, found.dataset, definition))
 
 
 @member_view(Permission.SEE_RESULTS)
@@ -79,12 +79,13 @@ def _edit(request: HttpRequest, member: Member, cohort: Cohort) -> HttpResponse:
         return render(
             request,
             "cohorts/count.html",
-            context | (_counted(member, dataset, form.checked) if form.is_valid() else {}),
+            context | (count_context(member, dataset, form.checked) if form.is_valid() else {}),
         )
     return render(request, "cohorts/form.html", context)
 
 
-def _counted(member: Member, dataset: Dataset, definition: Definition) -> dict[str, object]:
+def count_context(member: Member, dataset: Dataset, definition: Definition) -> dict[str, object]:
+    """Return the context of cohorts/count.html."""
     try:
         table = attrition.live(member, dataset, definition, with_notes=True)
     except Refusal as refusal:
