@@ -5,11 +5,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from careweb.commands.log_input import add_table_options, read_options, refusals_about
 from careweb.commands.output import add_out_option, note, write_text
 from careweb.errors import Refusal
-from mining.engines.anomaly.labels import LabelOptions, read_labels, read_scores
+from mining.engines.anomaly.labels import CARE_PROBLEM, DATA_ERROR, LabelOptions, read_labels, read_scores
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.stats import accuracy
 from mining.engines.words import counted, listed
@@ -17,7 +18,7 @@ from mining.engines.words import counted, listed
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("scores", type=Path, metavar="SCORES", help="case,score,flagged, as detect writes")
-    parser.add_argument("labels", type=Path, metavar="LABELS", help="case,anomalous, with 1 or 0")
+    parser.add_argument("labels", type=Path, metavar="LABELS", help="case,anomalous (1 or 0), and maybe kind")
     add_out_option(parser)
     add_table_options(parser)
 
@@ -27,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     with refusals_about(args.scores):
         scores = read_scores(args.scores, options)
     with refusals_about(args.labels):
-        labels = read_labels(
+        labels, kinds = read_labels(
             args.labels, LabelOptions(**options.model_dump(include=set(TableOptions.model_fields)))
         )
     if not scores.cases:
@@ -44,13 +45,12 @@ def run(args: argparse.Namespace) -> None:
 
     sample = accuracy.Sample.unweighted(np.array([labels[case] for case in scores.cases if case in labels]))
     score, flagged = scores.score[labelled], scores.flagged[labelled]
-    measures, curve = accuracy.measures(sample, flagged), accuracy.curve(sample, score)
+    measures = accuracy.measures(sample, flagged)
+    kind = np.array([kinds.get(case, "") for case in scores.cases])[labelled]
     cells = np.bincount(accuracy.cell_of(sample.anomalous, flagged), minlength=4).tolist()
-    figures = {
+    figures: dict[str, object] = {
         **{name: estimate and estimate.value for name, estimate in measures.items()},
-        "average_precision": curve and curve.average_precision,
-        "best_f1": curve and float(curve.f1.max()),
-        "roc_area": accuracy.roc_area(sample, score),
+        **_ranking_measures(sample, score, kind),
         **dict(zip(accuracy.CELLS, cells, strict=True)),
         "labelled": int(labelled.sum()),
         "unlabelled": int((~labelled).sum()),
@@ -59,4 +59,28 @@ def run(args: argparse.Namespace) -> None:
             name: estimate and [estimate.low, estimate.high] for name, estimate in measures.items()
         },
     }
+    if scores.priority is not None:
+        figures["priority"] = _ranking_measures(sample, scores.priority[labelled], kind)
+    elif scores.has_priority_column:
+        note("Left out the column “priority”, which does not have a number for each case.")
+    if (kind != "").any():
+        figures["kinds"] = {
+            it: {"labelled": int((kind == it).sum()), "flagged": int(flagged[kind == it].sum())}
+            for it in (CARE_PROBLEM, DATA_ERROR)
+        }
     write_text(json.dumps(figures, indent=2) + "\n", args.out)
+
+
+def _ranking_measures(
+    sample: accuracy.Sample, ranked: NDArray[np.float64], kind: NDArray[np.str_]
+) -> dict[str, float | None]:
+    curve = accuracy.curve(sample, ranked)
+    figures = {
+        "average_precision": curve.average_precision if curve else None,
+        "best_f1": float(curve.f1.max()) if curve else None,
+        "roc_area": accuracy.roc_area(sample, ranked),
+    }
+    if (kind != "").any():
+        care = accuracy.curve_among(sample, ranked, kind == CARE_PROBLEM, ~sample.anomalous | (kind != ""))
+        figures["care_average_precision"] = care.average_precision if care else None
+    return figures

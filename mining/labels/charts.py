@@ -66,9 +66,10 @@ def equal_counts_chart(labelled: Evaluation) -> Chart:
     sweep = AnomalyResults(run).sweep()
     swept = labelled.agreement_at_equal_counts(-sweep.normality)
     by_method = dict[str, NDArray[np.float64]](zip(sweep.measures, swept, strict=True))
-    if "context" in labelled.scores:
-        agreement = labelled.agreement_at_equal_counts(labelled.scores["context"])
-        by_method["context"] = np.full(len(sweep.ks), agreement)
+    for ranking in ("context", "priority"):
+        if ranking in labelled.scores:
+            agreement = labelled.agreement_at_equal_counts(labelled.scores[ranking])
+            by_method[ranking] = np.full(len(sweep.ks), agreement)
     return _agreement_chart(
         f"Agreement by k, when each method flags {counted(run.threshold.flagged, 'case')}",
         "The higher line is the better method. Cases that tie at the threshold share the last places.",

@@ -1,5 +1,5 @@
 from itertools import count
-from typing import cast
+from typing import Any, cast
 
 from django import forms
 from django.db.models import Count
@@ -8,12 +8,13 @@ from django.http import QueryDict
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.labels.services import rounds
+from mining.models.labels import Label
 from mining.models.review import Verdict
 from mining.models.studies import Run
 from mining.review.services.queue import Queue
 
 MAX_PER_STRATUM = 5000
-ANSWERS = {"anomalous": True, "normal": False, "none": None}
+ANSWERS = {"anomalous": True, "normal": False, "none": None} | dict.fromkeys(Label.Kind.values, True)
 
 
 class RoundForm(forms.Form):
@@ -54,7 +55,13 @@ class RoundForm(forms.Form):
 
 
 class AnswerForm(forms.Form):
-    answer = forms.TypedChoiceField(choices=[(it, it) for it in ANSWERS], coerce=ANSWERS.get)
+    """Its cleaned data are a label's `anomalous` and `kind`."""
+
+    answer = forms.ChoiceField(choices=[(it, it) for it in ANSWERS])
+
+    def clean(self) -> dict[str, Any]:
+        answer = self.cleaned_data.get("answer", "none")
+        return {"anomalous": ANSWERS[answer], "kind": answer if answer in Label.Kind.values else ""}
 
 
 class CountForm(forms.Form):

@@ -30,13 +30,15 @@ def _preview(upload: Upload, path: Path, options: files.LabelOptions, progress: 
 
 def _read(upload: Upload, path: Path, options: files.LabelOptions, progress: Progress) -> Store:
     case_of = _cases_by_name(upload)
-    by_name = files.read_labels(
+    by_name, kinds = files.read_labels(
         path, options, case_of, partial(erased_patients.erased_among, upload.hospital)
     )
     labels = {case_of[name]: it for name, it in by_name.items()}
 
     def store(dataset: Dataset) -> None:
-        annotate_many(upload.uploaded_by, {key: it for (key, _), it in labels.items()}, Label.Origin.FILE)
+        answers = {key: it for (key, _), it in labels.items()}
+        kind_of = {case_of[name][0]: it for name, it in kinds.items()}
+        annotate_many(upload.uploaded_by, answers, Label.Origin.FILE, kind_of)
         # Not looked up: the labels are theirs even if they have left the hospital since.
         author = Member(hospital=upload.hospital, user=upload.uploaded_by)
         trail.changed(author, f"Imported labels into {dataset}", patients=[name for _, name in labels])
@@ -60,11 +62,12 @@ LABELS = UploadKind(
     title="labels",
     explanation=(
         "A CSV or Excel file with a row a case: its identifier, and 1 for anomalous or 0 for normal. "
+        "A column “kind” may say “care problem” or “data error”. "
         "A case that is left out or left empty stays unlabelled. The labels are recorded as yours."
     ),
     dataset_kind=Dataset.Kind.LOG,
     options=files.LabelOptions,
-    column_options=("case", "anomalous"),
+    column_options=("case", "anomalous", "category"),
     preview=_preview,
     read=_read,
     starts_dataset=False,

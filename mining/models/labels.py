@@ -67,15 +67,21 @@ class Label(models.Model):
         ADJUDICATION = "adjudication"
         SYNTHETIC = "synthetic"
 
+    class Kind(models.TextChoices):
+        CARE_PROBLEM = "care_problem", "Care problem"
+        DATA_ERROR = "data_error", "Data error"
+
     case = models.ForeignKey(Case, models.CASCADE, related_name="labels")
     round = models.ForeignKey(Round, models.CASCADE, null=True, related_name="labels")
     author = models.ForeignKey(User, models.PROTECT)
     origin = models.CharField(max_length=20, choices=Origin.choices)
     anomalous = models.BooleanField(null=True)  # None withdraws the author's label, or says "cannot tell".
+    kind = models.CharField(max_length=20, choices=Kind.choices, blank=True, default="", db_default="")
     created_at = models.DateTimeField()
 
     def __str__(self) -> str:
-        return {True: "Anomalous", False: "Normal", None: "No label"}[self.anomalous]
+        answer = {True: "Anomalous", False: "Normal", None: "No label"}[self.anomalous]
+        return f"{answer}: {self.get_kind_display().lower()}" if self.kind else answer
 
 
 class ThresholdPick(models.Model):

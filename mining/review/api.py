@@ -20,8 +20,8 @@ from mining.models.datasets import Trace
 from mining.models.review import Acceptance, ReviewRule, Verdict
 from mining.models.studies import Run
 from mining.review.forms import MAX_NOTE_LENGTH
-from mining.review.lookups import rule_or_404
-from mining.review.services import learning, queue, rules, under_review, verdicts
+from mining.review.lookups import error_group_or_404, rule_or_404
+from mining.review.services import learning, queue, recording_errors, rules, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 from mining.web.api.resource import Resource, operation
@@ -127,6 +127,26 @@ class OneRule(Resource):
     def delete(self, member: Member, id: int) -> None:
         """Verdicts on its cases stay."""
         rules.delete(actor=member, rule=rule_or_404(member, id))
+
+
+class ErrorGroupOut(s.Serializer):
+    key, title = s.CharField(), s.CharField()
+    advice = s.CharField(help_text="How to fix it.")
+    cases = s.IntegerField()
+
+
+class RecordingErrors(Resource):
+    @operation(Permission.SEE_RESULTS, "A run's errors of recording, by cause", gives=ErrorGroupOut, paged=True)
+    def get(self, member: Member, id: int) -> list[recording_errors.ErrorGroup]:
+        """The commonest first. Only a run that has a priority looks for them."""
+        return recording_errors.groups_of(results_or_404(member, id, "anomaly"))
+
+
+class CasesWithError(Resource):
+    @operation(Permission.SEE_RESULTS, "The cases with one error of recording", gives=NamedCase, paged=True)
+    def get(self, member: Member, id: int, key: str) -> QuerySet[Trace]:
+        run = results_or_404(member, id, "anomaly")
+        return recording_errors.traces_with(member, run, error_group_or_404(run, key))
 
 
 class QueueOfRun(Resource):
@@ -242,6 +262,8 @@ urlpatterns = [
     path("logs/<int:id>/verdicts/", Verdicts.as_view(), name="verdicts"),
     path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),
     path("logs/<int:id>/assignments/", Assignments.as_view(), name="assignments"),
+    path("runs/<int:id>/recording-errors/", RecordingErrors.as_view(), name="recording_errors"),
+    path("runs/<int:id>/recording-errors/<slug:key>/", CasesWithError.as_view(), name="cases_with_error"),
     path("logs/<int:id>/rules/", Rules.as_view(), name="rules"),
     path("rules/<int:id>/", OneRule.as_view(), name="rule"),
     path("logs/<int:id>/acceptances/", Acceptances.as_view(), name="acceptances"),

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from careweb.accounts.models import Member
+from mining.cases.services import blinding
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.review.services import under_review, verdicts
+from mining.review.services import recording_errors, under_review, verdicts
 from mining.review.services.queue import STATES
 from mining.studies.lookups import newest_of_all_cases
 from mining.studies.sections import Section
@@ -28,6 +29,24 @@ def cohort_context(member: Member, dataset: Dataset) -> dict[str, object]:
 def runs_under_review(member: Member, dataset: Dataset) -> list[Run]:
     """Give a log's overview the runs that physicians are reviewing."""
     return under_review.runs(member, dataset)
+
+
+def quality_context(member: Member, dataset: Dataset) -> dict[str, object]:
+    """Give a log's Data quality page the errors of recording that an anomaly run found."""
+    if blinding.blinding_round(member, dataset):
+        return {"is_blinded": True}
+    if not (run := recording_errors.best_run(member, dataset)):
+        return {}
+    # The page's own check has counted this version's duplicates, so they only break its figure down.
+    groups, is_current = recording_errors.groups_of(run), run.version.number == dataset.version.number
+    counted = [it for it in groups if is_current and it.is_duplicate]
+    others = [it for it in groups if not (is_current and it.is_duplicate)]
+    return {
+        "errors_run": run,
+        "duplicate_groups": counted,
+        "error_groups": others,
+        "cases_with_errors": len({position for it in others for position in it.positions}),
+    }
 
 
 def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:

@@ -1,4 +1,4 @@
-"""Lookups of review rules, within the member's hospital."""
+"""Lookups of review rules and errors of recording, within the member's hospital."""
 
 from django.http import Http404
 from django.shortcuts import get_object_or_404
@@ -6,7 +6,8 @@ from django.shortcuts import get_object_or_404
 from careweb.accounts.models import Member
 from mining.cases.services import saved
 from mining.models.review import ReviewRule
-from mining.review.services import rules
+from mining.models.studies import Run
+from mining.review.services import recording_errors, rules
 
 
 def rule_or_404(member: Member, pk: int) -> ReviewRule:
@@ -14,3 +15,10 @@ def rule_or_404(member: Member, pk: int) -> ReviewRule:
     if not saved.may_see(member, rules.definition_of(rule)):
         raise Http404
     return rule
+
+
+def error_group_or_404(run: Run, key: str) -> recording_errors.ErrorGroup:
+    for group in recording_errors.groups_of(run):
+        if group.key == key:
+            return group
+    raise Http404

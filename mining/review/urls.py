@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from mining.review.views import answers, assigned, learning, overview, rules, screen
+from mining.review.views import answers, assigned, learning, overview, recording_errors, rules, screen
 
 _routes = [
     path("<int:run>/review/", overview.overview, name="overview"),
@@ -14,6 +14,7 @@ _routes = [
     path("<int:run>/review/verdicts/<int:verdict>/undo/", screen.undo, name="undo"),
     path("<int:run>/review/reasons/<int:reason>/accept/", screen.accept, name="accept"),
     path("<int:run>/review/accepted/<int:acceptance>/revoke/", overview.revoke, name="revoke"),
+    path("<int:run>/recording-errors/<slug:key>/", recording_errors.cases, name="recording_errors"),
     # These outlive any run.
     path("notes/<int:case>/", answers.note, name="note"),
     path("assigned/", assigned.next_case, name="assigned"),

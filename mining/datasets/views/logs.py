@@ -53,7 +53,7 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
 @member_view(Permission.SEE_RESULTS, shows="A log's quality report")
 def quality_report(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    context: dict[str, object] = {
+    context = features.page_context("quality_context", member, log) | {
         "dataset": log,
         "results": quality.check_results(log.version),
         "spellings": log.version.summary["quality"]["spellings"][: quality.MAX_SPELLINGS],

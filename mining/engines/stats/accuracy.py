@@ -135,6 +135,14 @@ def curve(sample: Sample, scores: NDArray[np.float64]) -> Curve | None:
     return Curve(-distinct, found / np.cumsum(np.bincount(step, sample.weights)), found / found[-1])
 
 
+def curve_among(
+    sample: Sample, scores: NDArray[np.float64], sought: NDArray[np.bool_], kept: NDArray[np.bool_]
+) -> Curve | None:
+    """Return the curve for finding the `sought` cases among the `kept`, each with the weight that it had."""
+    sizes = np.bincount(sample.stratum[kept], sample.weights[kept], len(sample.stratum_sizes))
+    return curve(Sample(sought[kept], sample.stratum[kept], sizes.tolist()), scores[kept])
+
+
 def roc_area(sample: Sample, scores: NDArray[np.float64]) -> float | None:
     """Return the chance that an anomalous case outscores a normal one, a tie counting half."""
     step = np.unique(scores, return_inverse=True)[1]

@@ -21,11 +21,13 @@ from mining.web.api.resource import EstimateOut, Resource, operation
 class LabelIn(s.Serializer):
     pseudonym = s.CharField(max_length=14)
     anomalous = s.BooleanField(allow_null=True, help_text="Null withdraws the label.")
+    kind = s.ChoiceField(Label.Kind.choices, allow_blank=True, default="")
     adjudicate = s.BooleanField(default=False, help_text="Settle a disagreement between authors.")
 
 
 class LabelOut(NamedCase):
     anomalous = s.BooleanField(allow_null=True)
+    kind = s.ChoiceField(Label.Kind.choices, allow_blank=True)
     author = s.CharField()
     origin = s.ChoiceField(Label.Origin.choices)
     round = s.IntegerField(source="round_id", allow_null=True)
@@ -43,13 +45,30 @@ class CurveOut(s.Serializer):
     precision, sensitivity = (s.ListField(child=s.FloatField()) for _ in range(2))
 
 
+class KindOut(s.Serializer):
+    kind = s.CharField(help_text="care_problem, data_error, justified, or unnamed for other anomalous cases.")
+    flagged, unflagged = s.IntegerField(), s.IntegerField()
+
+
+class RankingOut(s.Serializer):
+    ranking = s.CharField()
+    average_precision = s.FloatField()
+    care_average_precision = s.FloatField(allow_null=True)
+    care_problems, data_errors = (
+        s.FloatField(allow_null=True, help_text="The share found, when it flags as many as the run does.")
+        for _ in range(2)
+    )
+
+
 class AccuracyOut(s.Serializer):
     labels = s.CharField(source="label_set.key")
     provisional = s.BooleanField(source="label_set.is_provisional", help_text="The round is not finished.")
     tied = s.IntegerField(help_text="Cases left out because their authors are evenly split.")
     counts = s.DictField(child=s.IntegerField())
     measures = s.DictField(child=EstimateOut(allow_null=True), help_text="With 95% intervals.")
-    curves = s.DictField(child=CurveOut(), help_text="By method.")
+    curves = s.DictField(child=CurveOut(), help_text="By ranking.")
+    kinds = KindOut(many=True, source="kind_counts", help_text="Empty if no label names a kind.")
+    rankings = RankingOut(many=True)
     caveats = s.ListField(child=s.CharField())
 
 
@@ -64,7 +83,7 @@ class Labels(Resource):
         """For many cases, upload a file of the kind `labels`."""
         case = get_object_or_404(unblinded_log(member, id).cases, pseudonym=body["pseudonym"])
         origin = Label.Origin.ADJUDICATION if body["adjudicate"] else Label.Origin.PAGE
-        labels.annotate(actor=member, case=case, anomalous=body["anomalous"], origin=origin)
+        labels.annotate(actor=member, case=case, anomalous=body["anomalous"], kind=body["kind"], origin=origin)
 
 
 class Accuracy(Resource):

@@ -64,6 +64,7 @@ class BlindCase(s.Serializer):
 
 class Answer(s.Serializer):
     anomalous = s.BooleanField(allow_null=True, help_text="Null for “cannot tell”.")
+    kind = s.ChoiceField(Label.Kind.choices, allow_blank=True, default="")
 
 
 class Rounds(Resource):
@@ -139,7 +140,8 @@ class Adjudications(Resource):
     def post(self, member: Member, id: int, body: dict[str, Any]) -> None:
         round, case = sampled_or_404(member, id, body["pseudonym"])
         origin = Label.Origin.ADJUDICATION
-        labels.annotate(actor=member, case=case, anomalous=body["anomalous"], origin=origin, round=round)
+        answer = {"anomalous": body["anomalous"], "kind": body["kind"]}
+        labels.annotate(actor=member, case=case, **answer, origin=origin, round=round)
 
 
 urlpatterns = [

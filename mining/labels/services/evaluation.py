@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Exists, F, OuterRef, QuerySet
@@ -14,6 +15,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import picks
 from mining.cases.services import blinding, saved
 from mining.datasets.services.logs.columns import load_case_keys
+from mining.engines.anomaly.parameters import RANKINGS
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.stats import accuracy
 from mining.engines.stats.accuracy import Curve, Estimate, Sample
@@ -41,6 +43,12 @@ CELL_TITLES = {
     "true_negatives": "Not flagged, and normal",
 }
 _ANOMALOUS_VERDICTS = [Verdict.Kind.CARE_PROBLEM, Verdict.Kind.JUSTIFIED, Verdict.Kind.DATA_ERROR]
+KIND_TITLES = {
+    "care_problem": "Care problems",
+    "data_error": "Data errors",
+    "justified": "Justified deviations",
+    "unnamed": "Anomalous, of no agreed kind",
+}
 # To speak for a run, labels are on or drawn from this share of its cases, and a round has enough of them.
 MIN_COVERAGE, MIN_LABELS_PER_STRATUM = 0.9, 10
 
@@ -62,6 +70,27 @@ ANNOTATIONS = LabelSet("annotations", "Annotations")
 VERDICTS = LabelSet("verdicts", "Review verdicts")
 
 
+class KindCount(NamedTuple):
+    """The labelled cases of one kind."""
+
+    kind: str
+    title: str
+    flagged: int
+    unflagged: int
+
+
+class RankingAccuracy(NamedTuple):
+    """How well one ranking does. The last three are None where no label is of that kind."""
+
+    ranking: str
+    title: str
+    average_precision: float
+    care_average_precision: float | None
+    # The shares of these that it finds, when it flags as many cases as the run does.
+    care_problems: float | None
+    data_errors: float | None
+
+
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     """A run's flags against one label set. The arrays have an entry for each labelled case."""
@@ -72,6 +101,7 @@ class Evaluation:
     case: NDArray[np.int64]
     position: NDArray[np.int64]
     rank: NDArray[np.int64]
+    kind: NDArray[np.str_]  # A key of `KIND_TITLES`, or empty for a normal case that has none.
     tied: int  # The run's cases that are left out because their authors are evenly split.
     picked_by: frozenset[str] = frozenset()  # The keys of the sets that picked the threshold.
 
@@ -81,7 +111,7 @@ class Evaluation:
         Keys follow the pseudonyms, so their parity is as good as a coin, and never changes.
         """
         kept = (self.case % 2 == 0) == picking
-        arrays = {"case": self.case[kept], "position": self.position[kept], "rank": self.rank[kept]}
+        arrays = {name: getattr(self, name)[kept] for name in ("case", "position", "rank", "kind")}
         return replace(self, sample=self.sample.where(kept), **arrays)
 
     @cached_property
@@ -170,6 +200,30 @@ class Evaluation:
         }
         return {} if self.is_one_sided else {method: curve for method, curve in curves.items() if curve}
 
+    @cached_property
+    def kind_counts(self) -> list[KindCount]:
+        """The labelled cases by kind, if any label names one."""
+        of_kind = {kind: self.flagged[self.kind == kind] for kind in KIND_TITLES}
+        found = [KindCount(kind, KIND_TITLES[kind], int(it.sum()), int((~it).sum())) for kind, it in of_kind.items() if len(it)]
+        return found if any(it.kind != "unnamed" for it in found) else []
+
+    @cached_property
+    def rankings(self) -> list[RankingAccuracy]:
+        return [self._accuracy_of(name) for name in RANKINGS if name in self.curves]
+
+    def _accuracy_of(self, ranking: str) -> RankingAccuracy:
+        scores, weights = self.scores[ranking], self.sample.weights
+        chance = accuracy.chance_of_flag(scores, self.run.threshold.flagged)[self.position]
+        is_care, is_error = (self.kind == kind for kind in Label.Kind.values)
+        care = accuracy.curve_among(self.sample, scores[self.position], is_care, self.kind != "unnamed")
+        return RankingAccuracy(
+            ranking,
+            RANKINGS[ranking],
+            self.curves[ranking].average_precision,
+            care.average_precision if care else None,
+            *(float(np.average(chance[it], weights=weights[it])) if it.any() else None for it in (is_care, is_error)),
+        )
+
     def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:
         """Count the run's cases that score at least each of these, by its own method."""
         return np.searchsorted(
@@ -242,7 +296,10 @@ def evaluate_by_key(member: Member, run: Run, key: str | None) -> Evaluation:
 
 def evaluate(run: Run, label_set: LabelSet) -> Evaluation:
     dataset, round = run.study.dataset, label_set.round
-    answers = _verdicts(run) if label_set == VERDICTS else labels.answers_in(dataset, round)
+    if label_set == VERDICTS:
+        answers, kinds = _verdicts(run)
+    else:
+        answers, kinds = labels.answers_in(dataset, round), labels.kinds_in(dataset, round)
     labelled = answers.cases[answers.consensus != UNANSWERED]
     ranking = AnomalyResults(run).ranking()
     ranked = load_case_keys(run.version)[ranking]
@@ -254,7 +311,11 @@ def evaluate(run: Run, label_set: LabelSet) -> Evaluation:
     else:
         sample = Sample.unweighted(anomalous)
     tied = int(np.isin(ranked, answers.cases[answers.is_tied]).sum())
-    return Evaluation(run, label_set, sample, case, ranking[places], places + 1, tied)
+    kind = np.where(anomalous, "unnamed", "")
+    if kinds:
+        agreed = labels.agreed_kinds(answers, kinds)
+        kind = np.array([agreed.get(*it) for it in zip(case.tolist(), kind.tolist(), strict=True)], str)
+    return Evaluation(run, label_set, sample, case, ranking[places], places + 1, kind, tied)
 
 
 def held_out(labelled: Evaluation) -> Evaluation:
@@ -277,6 +338,7 @@ def _stratified_sample(
     return Sample(anomalous, here, (share * round.stratum_sizes).tolist())
 
 
-def _verdicts(run: Run) -> labels.Answers:
+def _verdicts(run: Run) -> tuple[labels.Answers, list[labels.KindGiven]]:
     rows = verdicts.standing_in(run).exclude(kind=Verdict.Kind.UNSURE).values_list("case", "reviewer", "kind")
-    return labels.Answers.of((case, reviewer, kind in _ANOMALOUS_VERDICTS) for case, reviewer, kind in rows)
+    given = [labels.KindGiven(case, who, kind in _ANOMALOUS_VERDICTS, kind) for case, who, kind in rows]
+    return labels.Answers.of(it[:3] for it in given), [it for it in given if it.anomalous]

@@ -1,9 +1,11 @@
 """Giving labels, and the consensus and agreement of several authors."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, combinations
+from typing import NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -15,6 +17,7 @@ from careweb.accounts.models import Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from mining.cases.services import blinding, cases
+from mining.engines.parameters import InvalidParameter
 from mining.engines.stats import raters
 from mining.engines.stats.raters import UNANSWERED
 from mining.models.bulk import copy_rows
@@ -23,6 +26,13 @@ from mining.models.labels import Label, Round
 
 ADJUDICATOR = 0  # In place of an author's key: whoever adjudicated last.
 _ADJUDICATION = Label.Origin.ADJUDICATION.value
+
+
+class KindGiven(NamedTuple):
+    case: int
+    author: int
+    anomalous: bool
+    kind: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +125,28 @@ def answers_in(dataset: Dataset, round: Round | None) -> Answers:
     )
 
 
+def kinds_in(dataset: Dataset, round: Round | None) -> list[KindGiven]:
+    """Return each author's latest label, where it names a kind."""
+    labels = labels_in(dataset, round).exclude(origin=Label.Origin.SEEN)
+    rows = labels.filter(case__in=labels.exclude(kind="").values("case")).order_by("pk")
+    latest = {
+        (case, ADJUDICATOR if origin == _ADJUDICATION else author): answer
+        for case, author, origin, *answer in rows.values_list("case", "author", "origin", "anomalous", "kind")
+    }
+    return [KindGiven(*who, bool(anomalous), kind) for who, (anomalous, kind) in latest.items() if kind]
+
+
+def agreed_kinds(answers: Answers, given: Iterable[KindGiven]) -> dict[int, str]:
+    """Map case to kind: the adjudicator's, or else the commonest among authors whose answer prevailed."""
+    prevailed = dict(zip(answers.cases.tolist(), answers.consensus.tolist(), strict=True))
+    votes = defaultdict[int, Counter[str]](Counter)
+    for it in given:
+        if prevailed.get(it.case) == it.anomalous:
+            votes[it.case][it.kind] += len(answers.authors) + 1 if it.author == ADJUDICATOR else 1
+    leading = ((case, [*counts.most_common(2), ("", 0)]) for case, counts in votes.items())
+    return {case: first[0] for case, (first, second, *_) in leading if first[1] > second[1]}
+
+
 def history(member: Member, labels: QuerySet[Label]) -> QuerySet[Label]:
     """Return the labels newest first, without the rounds that the member has yet to do."""
     visible = labels.filter(~Q(round__in=blinding.rounds_to_do(member)))
@@ -127,22 +159,25 @@ def annotate(
     actor: Member,
     case: Case,
     anomalous: bool | None,
+    kind: str = "",
     origin: Label.Origin = Label.Origin.PAGE,
     round: Round | None = None,
 ) -> None:
     actor.require(Permission.ANNOTATE)
+    if kind and (anomalous is None or (kind == Label.Kind.CARE_PROBLEM and not anomalous)):
+        raise InvalidParameter("kind", "A kind needs a label, and a care problem is anomalous.")
     case.labels.create(
-        round=round, author=actor.user, origin=origin, anomalous=anomalous, created_at=timezone.now()
+        round=round, author=actor.user, origin=origin, anomalous=anomalous, kind=kind, created_at=timezone.now()
     )
     # Not the answer: a rater may be an admin, who reads the trail.
     trail.changed(actor, f"Labelled a case of {case.dataset}", patients=[case.pseudonym])
 
 
-def annotate_many(author: User, anomalous: Mapping[int, bool], origin: Label.Origin) -> None:
+def annotate_many(author: User, anomalous: Mapping[int, bool], origin: Label.Origin, kinds: Mapping[int, str] | None = None) -> None:
     """Store one author's labels, given by case key."""
-    now = timezone.now()
-    rows = ((case, author.pk, origin.value, answer, now) for case, answer in anomalous.items())
-    copy_rows(Label, ["case", "author", "origin", "anomalous", "created_at"], rows)
+    now, kinds = timezone.now(), kinds or {}
+    rows = ((case, author.pk, origin.value, it, kinds.get(case, ""), now) for case, it in anomalous.items())
+    copy_rows(Label, ["case", "author", "origin", "anomalous", "kind", "created_at"], rows)
 
 
 def label_history(member: Member, log: Dataset, search: str | None = None) -> QuerySet[Label]:

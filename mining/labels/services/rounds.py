@@ -129,8 +129,13 @@ def case_by_number(rater: Rater, number: int) -> Case:
 
 def answers_of(rater: Rater) -> dict[int, bool | None]:
     """Return the rater's answers by case key. None is "cannot tell"."""
+    return dict(labels_of(rater).values_list("case", "anomalous"))
+
+
+def labels_of(rater: Rater) -> QuerySet[Label]:
+    """Return all that the rater has answered, the oldest first."""
     own = rater.round.labels.filter(author=rater.user_id).exclude(origin=Label.Origin.ADJUDICATION)
-    return dict(own.order_by("pk").values_list("case", "anomalous"))
+    return own.order_by("pk")
 
 
 @transaction.atomic
@@ -140,13 +145,13 @@ def start(*, actor: Member, rater: Rater) -> None:
 
 
 @transaction.atomic
-def answer(*, actor: Member, rater: Rater, number: int, anomalous: bool | None) -> None:
+def answer(*, actor: Member, rater: Rater, number: int, anomalous: bool | None, kind: str = "") -> None:
     if not (latest := Rater.objects.select_for_update().filter(pk=rater.pk).first()):
         raise Refusal("This round has been deleted.")
     check_in_progress(latest)
     case = case_by_number(rater, number)
     origin = Label.Origin.SEEN if case.verdicts.filter(reviewer=actor.user).exists() else Label.Origin.BLIND
-    labels.annotate(actor=actor, case=case, anomalous=anomalous, origin=origin, round=rater.round)
+    labels.annotate(actor=actor, case=case, anomalous=anomalous, kind=kind, origin=origin, round=rater.round)
 
 
 @transaction.atomic

@@ -35,11 +35,11 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
 def annotate(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
     log = unblinded_log(member, dataset)
     case = get_object_or_404(log.cases, pseudonym=pseudonym)
-    answer = values_of(AnswerForm(request.POST))["answer"]
+    answer = values_of(AnswerForm(request.POST))
     if "adjudicate" in request.POST:
-        labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION)
+        labels.annotate(actor=member, case=case, **answer, origin=Label.Origin.ADJUDICATION)
         return redirect("labels:labels", member.hospital_id, log.pk)
-    labels.annotate(actor=member, case=case, anomalous=answer)
+    labels.annotate(actor=member, case=case, **answer)
     return redirect("case:page", member.hospital_id, log.pk, pseudonym)
 
 

@@ -61,8 +61,8 @@ def delete_round(request: HttpRequest, member: Member, round: int) -> HttpRespon
 @require_POST
 def adjudicate(request: HttpRequest, member: Member, round: int, pseudonym: str) -> HttpResponse:
     found, case = sampled_or_404(member, round, pseudonym)
-    answer = values_of(AnswerForm(request.POST))["answer"]
-    labels.annotate(actor=member, case=case, anomalous=answer, origin=Label.Origin.ADJUDICATION, round=found)
+    answer = values_of(AnswerForm(request.POST))
+    labels.annotate(actor=member, case=case, **answer, origin=Label.Origin.ADJUDICATION, round=found)
     messages.success(request, "Your decision is saved.")
     return redirect(found)
 
@@ -107,17 +107,16 @@ def label(request: HttpRequest, member: Member, round: int) -> HttpResponse:
 def blind_case(request: HttpRequest, member: Member, round: int, number: int) -> HttpResponse:
     rater = rater_or_404(member, round, number)
     if request.method == "POST":
-        anomalous = values_of(AnswerForm(request.POST))["answer"]
-        rounds.answer(actor=member, rater=rater, number=number, anomalous=anomalous)
+        rounds.answer(actor=member, rater=rater, number=number, **values_of(AnswerForm(request.POST)))
     if request.method == "POST" or rater.finished or not rater.started:
         return redirect("labels:label", member.hospital_id, round)
-    case, answered = rounds.case_by_number(rater, number).pk, rounds.answers_of(rater)
+    case = rounds.case_by_number(rater, number).pk
     context = {
         "round": rater.round,
         "number": number,
         "total": len(rater.order),
         "previous": max((other for other in rounds.offered_cases(rater) if other < number), default=None),
-        "earlier": Label(anomalous=answered[case]) if case in answered else None,
+        "earlier": rounds.labels_of(rater).filter(case=case).last(),
     }
     return render(request, "labels/blind_case.html", context | _case_context(member, rater.round, case))
 

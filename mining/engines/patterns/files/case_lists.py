@@ -19,7 +19,7 @@ def read_case_list(path: Path, options: TableOptions) -> set[str]:
     cases = set(table.frame[case].drop_nulls())
     if mark := guess_column(table.columns, _MARKS):
         reading = options.model_dump(include=set(TableOptions.model_fields))
-        marks = read_labels(path, LabelOptions(**reading, case=case, anomalous=mark))
+        marks = read_labels(path, LabelOptions(**reading, case=case, anomalous=mark)).anomalous
         cases = {name for name, is_marked in marks.items() if is_marked}
     if not cases:
         raise Refusal("The file names no case, or marks none with 1, so the group would be empty.")
