@@ -64,3 +64,20 @@ def test_what_cannot_be_measured_is_null(evaluate):
 def test_refusals_name_the_file_row_and_cause(evaluate, scores, labels, message):
     with pytest.raises(SystemExit, match=message):
         evaluate(scores, labels)
+
+
+def test_a_priority_and_kinds_add_figures_and_change_none(evaluate):
+    scores = "case,score,flagged,priority\na,4,0,1\nb,3,0,2\nc,2,1,9\nd,1,1,5\n"
+    labels = "case,anomalous,kind\na,1,data error\nb,0,\nc,1,Care problem\nd,1,swapped\n"
+    plain = evaluate(scores.replace("priority", "other"), labels.replace("kind", "other"))
+    figures = evaluate(scores, labels)
+    assert {key: figures[key] for key in plain} == plain
+    assert figures["care_average_precision"] == pytest.approx(1 / 3)
+    assert figures["priority"] == pytest.approx(
+        {"average_precision": 11 / 12, "best_f1": 6 / 7, "roc_area": 2 / 3, "care_average_precision": 1}
+    )
+    assert figures["kinds"] == {
+        "care_problem": {"labelled": 1, "flagged": 1},
+        "data_error": {"labelled": 1, "flagged": 0},
+    }
+    assert "priority" not in evaluate(scores.replace(",9", ",high"), labels)

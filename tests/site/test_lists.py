@@ -25,6 +25,7 @@ from tests.site import labelling, monitoring
 from tests.site.claims import STUDY, add_claims
 from tests.site.cohorts import on_cohort, save
 from tests.site.listing import Reader, column, csv_rows, paged_routes
+from tests.site.untidy import untidy_cases
 
 # Lists that take criteria, which test_criteria_everywhere.py compares with their pages.
 SEARCHES = {"api:search_cases", "api:search_scores"}
@@ -42,6 +43,7 @@ OTHER_LISTS = {
     "api:monitors",
     "api:pathway_versions",
     "api:pathways",
+    "api:recording_errors",
     "api:rounds",
     "api:rules",
     "api:runs",
@@ -130,9 +132,11 @@ def site(ward):
         odd = [] if name == "Quiet" else [("Odd step", 90, 95)]
         monitoring.send(ward, monitor, name, [*steps, *odd], now=100 if odd else 10)
     paired = ward.study("patterns", add_claims(ward), **STUDY)
+    untidy = ward.study("anomaly", ward.add_log(EventLog.of(untidy_cases()), "Untidy"), compare="never")
     with connection.cursor() as cursor:  # Autovacuum cannot see these rows, and would plan for empty tables.
         cursor.execute("ANALYZE")
     runs = {"whole": whole, "part": part, "checked": checked, "patterns": patterns, "paired": paired}
+    runs["untidy"] = untidy
     return SimpleNamespace(log=log, first=first, second=second, cohorts=cohorts, monitor=monitor, **runs)
 
 
@@ -261,6 +265,14 @@ def check_review_and_accuracy(site, read, recount):
     thresholds.flag_count(actor=read.ward.researcher, run=run, count=FLAGGED)
 
 
+def check_recording_errors(site, read, recount):
+    (group,) = (it for it in read.results("recording_errors", site.untidy.pk) if it["cases"] == 5)
+    doubled = [case for case, events in untidy_cases().items() if len(set(events)) < len(events)]
+    expected = recount.named(sorted(doubled, key=recount.pseudonym))
+    assert read.page("review:recording_errors", site.untidy.pk, group["key"]) == expected
+    assert read.api("cases_with_error", site.untidy.pk, group["key"]) == expected
+
+
 def check_conformance_and_map(site, read, recount):
     run = site.checked
     everyone = list(run.fits.order_by("rank").values_list("trace__case__identifier", flat=True))
@@ -366,6 +378,7 @@ CHECKS = [
     check_log_cases,
     check_rankings,
     check_review_and_accuracy,
+    check_recording_errors,
     check_conformance_and_map,
     check_patterns,
     check_labels_and_monitors,

@@ -1,6 +1,7 @@
 from mining.engines.criteria.base import parse_criterion
 from mining.models.review import ReviewRule
 from mining.review.services import rules
+from tests.site.untidy import run_with_an_error
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN
 
@@ -11,7 +12,10 @@ def expectations(ward):
         actor=ward.admin, rule=ReviewRule(dataset=log), name="Busy", criteria=[parse_criterion(busy)]
     )
     body = {"name": "Another", "criteria": [busy]}
+    run, key = run_with_an_error(ward)
     return {
+        "get recording_errors": Call(EVERY_ROLE, [run.pk]),
+        "get cases_with_error": Call(EVERY_ROLE, [run.pk, key], shows_patients=True),
         "get rules": Call(EVERY_ROLE, [log.pk]),
         "post rules": Call(editors, [log.pk], body),
         "get rule": Call(EVERY_ROLE, [rule.pk]),
