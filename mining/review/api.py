@@ -136,7 +136,9 @@ class ErrorGroupOut(s.Serializer):
 
 
 class RecordingErrors(Resource):
-    @operation(Permission.SEE_RESULTS, "A run's errors of recording, by cause", gives=ErrorGroupOut, paged=True)
+    @operation(
+        Permission.SEE_RESULTS, "A run's errors of recording, by cause", gives=ErrorGroupOut, paged=True
+    )
     def get(self, member: Member, id: int) -> list[recording_errors.ErrorGroup]:
         """The commonest first. Only a run that has a priority looks for them."""
         return recording_errors.groups_of(results_or_404(member, id, "anomaly"))

@@ -16,13 +16,12 @@ from mining.engines.pathways.editor.editing import rename_step, set_guards
 from mining.engines.pathways.model import Guard
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from mining.models.datasets import Cohort, Dataset
-from mining.models.review import ReviewRule
-from mining.review.services import rules
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
+from mining.models.review import ReviewRule
 from mining.monitors.services import setup
 from mining.pathways.services import library
-from mining.review.services import notes
+from mining.review.services import notes, rules
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.monitoring import configured

@@ -83,7 +83,9 @@ class Labels(Resource):
         """For many cases, upload a file of the kind `labels`."""
         case = get_object_or_404(unblinded_log(member, id).cases, pseudonym=body["pseudonym"])
         origin = Label.Origin.ADJUDICATION if body["adjudicate"] else Label.Origin.PAGE
-        labels.annotate(actor=member, case=case, anomalous=body["anomalous"], kind=body["kind"], origin=origin)
+        labels.annotate(
+            actor=member, case=case, anomalous=body["anomalous"], kind=body["kind"], origin=origin
+        )
 
 
 class Accuracy(Resource):

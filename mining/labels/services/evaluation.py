@@ -204,7 +204,11 @@ class Evaluation:
     def kind_counts(self) -> list[KindCount]:
         """The labelled cases by kind, if any label names one."""
         of_kind = {kind: self.flagged[self.kind == kind] for kind in KIND_TITLES}
-        found = [KindCount(kind, KIND_TITLES[kind], int(it.sum()), int((~it).sum())) for kind, it in of_kind.items() if len(it)]
+        found = [
+            KindCount(kind, KIND_TITLES[kind], int(it.sum()), int((~it).sum()))
+            for kind, it in of_kind.items()
+            if len(it)
+        ]
         return found if any(it.kind != "unnamed" for it in found) else []
 
     @cached_property
@@ -221,7 +225,10 @@ class Evaluation:
             RANKINGS[ranking],
             self.curves[ranking].average_precision,
             care.average_precision if care else None,
-            *(float(np.average(chance[it], weights=weights[it])) if it.any() else None for it in (is_care, is_error)),
+            *(
+                float(np.average(chance[it], weights=weights[it])) if it.any() else None
+                for it in (is_care, is_error)
+            ),
         )
 
     def flagged_at(self, scores: NDArray[np.float64]) -> NDArray[np.int64]:

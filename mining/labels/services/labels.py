@@ -167,13 +167,20 @@ def annotate(
     if kind and (anomalous is None or (kind == Label.Kind.CARE_PROBLEM and not anomalous)):
         raise InvalidParameter("kind", "A kind needs a label, and a care problem is anomalous.")
     case.labels.create(
-        round=round, author=actor.user, origin=origin, anomalous=anomalous, kind=kind, created_at=timezone.now()
+        round=round,
+        author=actor.user,
+        origin=origin,
+        anomalous=anomalous,
+        kind=kind,
+        created_at=timezone.now(),
     )
     # Not the answer: a rater may be an admin, who reads the trail.
     trail.changed(actor, f"Labelled a case of {case.dataset}", patients=[case.pseudonym])
 
 
-def annotate_many(author: User, anomalous: Mapping[int, bool], origin: Label.Origin, kinds: Mapping[int, str] | None = None) -> None:
+def annotate_many(
+    author: User, anomalous: Mapping[int, bool], origin: Label.Origin, kinds: Mapping[int, str] | None = None
+) -> None:
     """Store one author's labels, given by case key."""
     now, kinds = timezone.now(), kinds or {}
     rows = ((case, author.pk, origin.value, it, kinds.get(case, ""), now) for case, it in anomalous.items())

@@ -14,7 +14,13 @@ from tests.site.api.client import Api
 from tests.site.ward import client_of
 
 FLAGGED = 10
-CELLS = {"care": "1,Care problem", "error": "1,data_error", "tidied": "0,recording", "odd": "1,swap", "": "0,"}
+CELLS = {
+    "care": "1,Care problem",
+    "error": "1,data_error",
+    "tidied": "0,recording",
+    "odd": "1,swap",
+    "": "0,",
+}
 
 
 def accuracy(ward, run, key):
@@ -29,7 +35,9 @@ def test_a_files_kinds_are_counted_apart_for_every_ranking(ward):
     run, random = labelling.flagging(ward, FLAGGED), Random(3)
     scores = list(run.scores.select_related("trace__case").order_by("trace__position"))
     given = np.array(random.choices(list(CELLS), [2, 2, 1, 1, 6], k=len(scores)))
-    rows = "".join(f"{it.trace.case.identifier},{CELLS[kind]}\n" for it, kind in zip(scores, given, strict=True))
+    rows = "".join(
+        f"{it.trace.case.identifier},{CELLS[kind]}\n" for it, kind in zip(scores, given, strict=True)
+    )
     ward.confirm(ward.upload(f"case,anomalous,Kind\n{rows}".encode(), "labels", into=ward.log))
     answer, flagged = accuracy(ward, run, "annotations"), np.array([it.rank <= FLAGGED for it in scores])
     care, error, odd = given == "care", np.isin(given, ["error", "tidied"]), given == "odd"
@@ -57,7 +65,9 @@ def test_a_files_kinds_are_counted_apart_for_every_ranking(ward):
 
     # Verdicts teach the queue, and so must move no figure, in this run or the next.
     for it in scores[::3]:
-        verdicts.give(actor=ward.physician, case=it.trace.case, kind=random.choice(["care_problem", "normal"]))
+        verdicts.give(
+            actor=ward.physician, case=it.trace.case, kind=random.choice(["care_problem", "normal"])
+        )
     assert accuracy(ward, run, "annotations") == answer
     assert accuracy(ward, labelling.flagging(ward, FLAGGED), "annotations") == answer
     assert accuracy(ward, run, "verdicts")["rankings"] == []
@@ -65,7 +75,10 @@ def test_a_files_kinds_are_counted_apart_for_every_ranking(ward):
 
 def test_a_blind_rater_can_name_a_kind_and_weights_hold(ward):
     run = labelling.flagging(ward, FLAGGED, compare="never")
-    round, client = labelling.draw(ward, run, ward.physician, flagged=8, unflagged=8), client_of(ward.physician)
+    round, client = (
+        labelling.draw(ward, run, ward.physician, flagged=8, unflagged=8),
+        client_of(ward.physician),
+    )
     rater, ranks = round.raters.get(), labelling.ranks_of(run)
     rounds.start(actor=ward.physician, rater=rater)
     said = np.array(["care_problem", "data_error", "anomalous", "normal"] * 4)
@@ -76,8 +89,12 @@ def test_a_blind_rater_can_name_a_kind_and_weights_hold(ward):
     flagged = np.array([ranks[case] <= FLAGGED for case in rater.order])
     priority = np.array([run.scores.get(trace__case=case).priority for case in rater.order])
     weight, kept = np.where(flagged, FLAGGED / 8, (60 - FLAGGED) / 8), said != "anomalous"
-    (found,) = (it for it in accuracy(ward, run, f"round-{round.pk}")["rankings"] if it["ranking"] == "priority")
-    expected = average_precision_score(said[kept] == "care_problem", priority[kept], sample_weight=weight[kept])
+    (found,) = (
+        it for it in accuracy(ward, run, f"round-{round.pk}")["rankings"] if it["ranking"] == "priority"
+    )
+    expected = average_precision_score(
+        said[kept] == "care_problem", priority[kept], sample_weight=weight[kept]
+    )
     assert found["care_average_precision"] == pytest.approx(expected)
 
 
@@ -92,5 +109,7 @@ def test_a_kind_is_the_adjudicators_or_the_majoritys_latest(ward):
     assert kinds_after(ward.admin, "care_problem") == {"care_problem": (1, 0)}
     assert kinds_after(ward.physician, "data_error") == {}
     assert kinds_after(ward.admin, "") == {"data_error": (1, 0)}
-    assert kinds_after(ward.admin, "care_problem", origin=Label.Origin.ADJUDICATION) == {"care_problem": (1, 0)}
+    assert kinds_after(ward.admin, "care_problem", origin=Label.Origin.ADJUDICATION) == {
+        "care_problem": (1, 0)
+    }
     assert kinds_after(ward.admin, "", anomalous=False, origin=Label.Origin.ADJUDICATION) == {}

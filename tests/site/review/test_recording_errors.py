@@ -11,7 +11,11 @@ from tests.site.ward import client_of
 
 
 def recount(cases):
-    found = {"CRP in a duplicate row": set(), "CRP entered twice": set(), "CRP and Lactate filed apart": set()}
+    found = {
+        "CRP in a duplicate row": set(),
+        "CRP entered twice": set(),
+        "CRP and Lactate filed apart": set(),
+    }
     for name, events in cases.items():
         crps, (lactate,) = ([it for it in events if it.activity == each] for each in ("CRP", "Lactate"))
         if len(crps) > 1:

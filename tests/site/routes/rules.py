@@ -1,8 +1,8 @@
-from mining.engines.criteria.cohorts import Condition, Definition
+from mining.engines.criteria.cohorts import Definition
 from mining.models.review import ReviewRule
 from mining.review.services import rules
-from tests.site.untidy import run_with_an_error
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, Expect, action, form_page
+from tests.site.untidy import run_with_an_error
 from tests.site.ward import MARKUP
 
 

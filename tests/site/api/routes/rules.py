@@ -1,9 +1,9 @@
 from mining.engines.criteria.base import parse_criterion
 from mining.models.review import ReviewRule
 from mining.review.services import rules
-from tests.site.untidy import run_with_an_error
 from tests.site.api.routes import Call
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN
+from tests.site.untidy import run_with_an_error
 
 
 def expectations(ward):
