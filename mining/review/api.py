@@ -265,7 +265,9 @@ urlpatterns = [
     path("verdicts/<int:id>/", OneVerdict.as_view(), name="verdict"),
     path("logs/<int:id>/assignments/", Assignments.as_view(), name="assignments"),
     path("runs/<int:id>/recording-errors/", RecordingErrors.as_view(), name="recording_errors"),
-    path("runs/<int:id>/recording-errors/<slug:key>/", CasesWithError.as_view(), name="cases_with_error"),
+    path(
+        "runs/<int:id>/recording-errors/<slug:key>/cases/", CasesWithError.as_view(), name="cases_with_error"
+    ),
     path("logs/<int:id>/rules/", Rules.as_view(), name="rules"),
     path("rules/<int:id>/", OneRule.as_view(), name="rule"),
     path("logs/<int:id>/acceptances/", Acceptances.as_view(), name="acceptances"),

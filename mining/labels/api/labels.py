@@ -45,7 +45,7 @@ class CurveOut(s.Serializer):
     precision, sensitivity = (s.ListField(child=s.FloatField()) for _ in range(2))
 
 
-class KindOut(s.Serializer):
+class KindCountOut(s.Serializer):
     kind = s.CharField(help_text="care_problem, data_error, justified, or unnamed for other anomalous cases.")
     flagged, unflagged = s.IntegerField(), s.IntegerField()
 
@@ -67,7 +67,7 @@ class AccuracyOut(s.Serializer):
     counts = s.DictField(child=s.IntegerField())
     measures = s.DictField(child=EstimateOut(allow_null=True), help_text="With 95% intervals.")
     curves = s.DictField(child=CurveOut(), help_text="By ranking.")
-    kinds = KindOut(many=True, source="kind_counts", help_text="Empty if no label names a kind.")
+    kinds = KindCountOut(many=True, source="kind_counts", help_text="Empty if no label names a kind.")
     rankings = RankingOut(many=True)
     caveats = s.ListField(child=s.CharField())
 
