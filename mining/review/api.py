@@ -29,6 +29,16 @@ from mining.web.api.resource import Resource, operation
 
 class QueueQuery(s.Serializer):
     state = s.ChoiceField([*STATES, "reviewed", "all"], default="waiting")
+    rule = s.IntegerField(required=False, help_text="Only the cases that meet this review rule.")
+
+
+class QueuedOut(ScoreOut):
+    rules = s.SerializerMethodField(help_text="The names of the review rules that it meets.")
+
+    def get_rules(self, score: CaseScore) -> list[str]:
+        if "queue" not in self.context:
+            self.context["queue"] = Queue(score.run, self.context["member"])
+        return [it.rule.name for it in self.context["queue"].rules_met(score.rank)]
 
 
 class NextCase(s.Serializer):
@@ -152,10 +162,13 @@ class CasesWithError(Resource):
 
 
 class QueueOfRun(Resource):
-    @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=ScoreOut, paged=True)
+    @operation(Permission.SEE_RESULTS, "A run's review queue", query=QueueQuery, gives=QueuedOut, paged=True)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> QuerySet[CaseScore]:
-        line = Queue(results_or_404(member, id, "anomaly"))
-        return with_reasons(review_queue(member, line, query["state"]))
+        line = Queue(results_or_404(member, id, "anomaly"), member)
+        rule = next((it for it in line.rules if it.rule.pk == query.get("rule")), None)
+        if "rule" in query and not rule:
+            raise s.ValidationError({"rule": "The log has no such review rule."})
+        return with_reasons(review_queue(member, line, query["state"], rule=rule))
 
     @operation(Permission.REVIEW, "Take the next case to review", gives=NextCase)
     def post(self, member: Member, id: int) -> dict[str, str | None]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django import forms
-from django.http import QueryDict
+from django.http import HttpRequest, QueryDict
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
@@ -12,7 +12,7 @@ from mining.cases.forms.criterion import Editor, is_touched
 from mining.cases.forms.filters import CaseSearch
 from mining.models.review import ReviewRule, Verdict
 from mining.review.services import rules
-from mining.review.services.queue import STATES
+from mining.review.services.queue import STATES, Queue
 
 MAX_NOTE_LENGTH = 2000
 # For review/answers.html.
@@ -86,7 +86,18 @@ class RuleForm(forms.Form):
 class QueueFilter(CaseSearch):
     state = forms.ChoiceField(
         label="Show",
-        choices=[("", "All flagged cases"), ("reviewed", "With any verdict"), *STATES.items()],
+        choices=[("", "All in the queue"), ("reviewed", "With any verdict"), *STATES.items()],
         required=False,
     )
-    field_order = ["state"]
+    rule = forms.TypedChoiceField(label="Meets the rule", coerce=int, empty_value=None, required=False)
+    field_order = ["state", "rule"]
+
+    def __init__(self, request: HttpRequest, member: Member, queue: Queue) -> None:
+        super().__init__(request, member)
+        self._rules = {it.rule.pk: it for it in queue.rules}
+        self.offer("rule", [("", "Any or none"), *((pk, it.rule.name) for pk, it in self._rules.items())])
+        if not self._rules:
+            del self.fields["rule"]
+
+    def chosen_rule(self) -> rules.AppliedRule | None:
+        return self._rules.get(self.value("rule"))

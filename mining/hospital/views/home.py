@@ -85,7 +85,8 @@ def _reviews(member: Member, runs: Iterator[Run], *, is_blinded: bool) -> Iterat
     waiting = list(islice(((run, count) for run, count in queues if count), MAX_QUEUES))
     for run, count in waiting:
         among = f", among “{run.cohort['name']}”" if run.cohort else ""
-        text = f"Their care stood out in {run.study.dataset}{among}."
+        why = "stood out, or meets a review rule," if run.study.dataset.review_rules.exists() else "stood out"
+        text = f"Their care {why} in {run.study.dataset}{among}."
         yield NextStep(
             f"{counted(count, 'case')} to review",
             text,

@@ -1,13 +1,14 @@
 """Which cases still need a verdict, in what order, and who gets which."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
 from itertools import chain, islice
 from typing import TypeVar
 
+import numpy as np
 from django.contrib.postgres.fields import ArrayField
 from django.db import transaction
 from django.db.models import (
@@ -30,13 +31,17 @@ from django.utils import timezone
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, roles_with
 from careweb.audit import trail
+from mining.anomaly.results import AnomalyResults
 from mining.cases.services import cases
+from mining.engines.criteria.cases import Mask
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Case, Version
 from mining.models.review import Assignment, BroughtIn, Verdict
 from mining.models.studies import Run
 from mining.review.services import learning, under_review
 from mining.review.services.learning import Judged, Learning, Lesson
+from mining.review.services.rules import AppliedRule, applied_to
+from mining.review.services.turns import Ranks, take_turns
 
 T = TypeVar("T")
 
@@ -69,11 +74,44 @@ class Queue:
     """A run's queue at one moment, computed from the few cases that people have dealt with."""
 
     run: Run
+    reader: Member | None = None  # If given, a rule that is hidden from them adds no case.
+    skipped: Collection[int] = ()  # Ranks that the reader has passed over, and so have had their turn.
 
     @cached_property
     def ranks(self) -> list[int]:
         """The queue's cases by their ranks in the run, in the order of review. All else follows from this."""
-        return self._by_study
+        if not self._meets_a_rule.any():
+            return self._by_study
+        study = np.array(self._by_study, np.int64)
+        everyone = take_turns(study, list(self._by_rule.values()), 0)
+        harmless = [rank for rank in self._harmless if not self._meets_a_rule[rank]]
+        done = np.isin(everyone, [*self._reviewed, *harmless])
+        held = np.isin(everyone, list(self._held)) & ~done
+        passed = np.isin(everyone, list(self.skipped)) & ~done & ~held
+        taken = everyone[done | held | passed]
+        study, *by_rule = (it[~np.isin(it, taken)] for it in (study, *self._by_rule.values()))
+        parts = everyone[held], take_turns(study, by_rule, len(taken)), everyone[passed], everyone[done]
+        return list(np.concatenate(parts).tolist())
+
+    @cached_property
+    def rules(self) -> list[AppliedRule]:
+        return applied_to(self.run.version, self.reader)
+
+    def rules_met(self, rank: int) -> list[AppliedRule]:
+        return [it for it, ranks in self._by_rule.items() if rank in ranks]
+
+    @cached_property
+    def chosen_by_study(self) -> set[int]:
+        """The ranks that would be in the queue without any rule."""
+        return set(self._by_study)
+
+    @property
+    def added_by_rules(self) -> int:
+        return self.size - len(self._by_study)
+
+    @property
+    def waiting_by_rule(self) -> list[tuple[AppliedRule, int]]:
+        return [(it, int((~np.isin(ranks, list(self.states))).sum())) for it, ranks in self._by_rule.items()]
 
     @property
     def size(self) -> int:
@@ -89,17 +127,24 @@ class Queue:
         """The ranks below the threshold that verdicts have brought into the queue."""
         return {rank for rank in self._by_study if rank > self.run.threshold.flagged}
 
-    def in_state(self, state: str) -> QuerySet[CaseScore]:
+    def in_state(self, state: str, rule: AppliedRule | None = None) -> QuerySet[CaseScore]:
         """Return, in order, the cases in one of `STATES`, "reviewed" ones with any verdict, or "all"."""
         wanted = {"all": set(STATES), "reviewed": set(STATES) - {"harmless", "waiting"}}.get(state, {state})
         ranks = [rank for rank in self.ranks if self.states.get(rank, "waiting") in wanted]
+        if rule:
+            met = set(self._by_rule[rule].tolist())
+            ranks = [rank for rank in ranks if rank in met]
         scores = self.run.scores.filter(rank__in=ranks)
         if ranks == sorted(ranks):
             return scores.order_by("rank")
         listed = Cast(Value(ranks), ArrayField(IntegerField()))
-        return scores.order_by(
-            Func(listed, F("rank"), function="array_position", output_field=IntegerField())
+        places = np.zeros(max(ranks), np.int64)  # By rank: searching `listed` would take quadratic time.
+        places[np.array(ranks) - 1] = np.arange(len(ranks))
+        table = Cast(Value("{" + ",".join(map(str, places.tolist())) + "}"), ArrayField(IntegerField()))
+        place = Func(
+            table, F("rank"), template="(%(expressions)s]", arg_joiner=")[", output_field=IntegerField()
         )
+        return scores.order_by(place)
 
     def counts(self) -> dict[str, int]:
         """Count the cases in each of `STATES`."""
@@ -109,7 +154,9 @@ class Queue:
     @cached_property
     def states(self) -> dict[int, str]:
         """Map rank to state, for the cases that are no longer waiting."""
-        return self._within(dict.fromkeys(self._harmless, "harmless") | self._reviewed)
+        # Accepting a study's reason says nothing of a rule.
+        harmless = (rank for rank in self._harmless if not self._meets_a_rule[rank])
+        return self._within(dict.fromkeys(harmless, "harmless") | self._reviewed)
 
     @cached_property
     def holders(self) -> dict[int, int]:
@@ -132,7 +179,8 @@ class Queue:
 
     def place_after(self, rank: int) -> int:
         """Return where review goes on after a case. A queue that verdicts reorder goes on from its top."""
-        return self.ranks.index(rank) + 1 if rank in self.ranks and not self.lessons else 0
+        is_fixed = not (self.lessons or self._meets_a_rule.any())
+        return self.ranks.index(rank) + 1 if is_fixed and rank in self.ranks else 0
 
     @cached_property
     def learns(self) -> bool:
@@ -159,6 +207,22 @@ class Queue:
     @cached_property
     def _learning(self) -> Learning:
         return Learning(self.run, self._judged)
+
+    @cached_property
+    def _by_rule(self) -> dict[AppliedRule, Ranks]:
+        """Map each rule to the ranks that meet it, in rising order."""
+        if not self.rules:
+            return {}
+        ranking = AnomalyResults(self.run).ranking()
+        return {it: np.flatnonzero(it.met[ranking]) + 1 for it in self.rules}
+
+    @cached_property
+    def _meets_a_rule(self) -> Mask:
+        """Mark, by rank, the cases that meet any rule."""
+        met = np.zeros(self.run.version.case_count + 1, bool)
+        for ranks in self._by_rule.values():
+            met[ranks] = True
+        return met
 
     @cached_property
     def _by_study(self) -> list[int]:
@@ -232,9 +296,9 @@ def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int]
     actor.require(Permission.REVIEW)
     _lock(run)
     actor.assignments.filter(until__isnull=False).delete()
-    queue = Queue(run)
-    own = sorted(queue.ranks_held_by(actor), key=set(queue.ranks[: queue.place_after(after)]).__contains__)
     rank_of = dict(run.scores.filter(trace__case__in=skipped).values_list("trace__case", "rank"))
+    queue = Queue(run, skipped=rank_of.values())
+    own = sorted(queue.ranks_held_by(actor), key=set(queue.ranks[: queue.place_after(after)]).__contains__)
     turn = {rank_of[case]: place for place, case in enumerate(skipped) if case in rank_of}
     # Beyond as many as were skipped, there is one that was not.
     candidates = islice(chain(own, queue.free_ranks(after)), len(turn) + 1)
@@ -295,7 +359,9 @@ def _lock(run: Run) -> None:
     Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
 
 
-def review_queue(member: Member, queue: Queue, state: str, search: str | None = None) -> QuerySet[CaseScore]:
-    """Return the queue's cases in a state that `Queue.in_state` takes, in order."""
-    found = queue.in_state(state).filter(cases.matching(member, search, trace="trace__"))
+def review_queue(
+    member: Member, queue: Queue, state: str, search: str | None = None, rule: AppliedRule | None = None
+) -> QuerySet[CaseScore]:
+    """Return the queue's cases in a state that `Queue.in_state` takes, or those that meet a rule."""
+    found = queue.in_state(state, rule).filter(cases.matching(member, search, trace="trace__"))
     return cases.exact_first(member, found, search, "trace__")

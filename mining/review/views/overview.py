@@ -21,9 +21,12 @@ from mining.studies.lookups import results_or_404
 @member_view(Permission.SEE_RESULTS, shows="The review of an anomaly study")
 def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = results_or_404(member, run, "anomaly")
-    line, filters = Queue(found), QueueFilter(request, member)
+    line = Queue(found, member)
+    filters = QueueFilter(request, member, line)
     standing = verdicts.standing_in(found)
-    scores = review_queue(member, line, filters.value("state") or "all", filters.value("search"))
+    scores = review_queue(
+        member, line, filters.value("state") or "all", filters.value("search"), filters.chosen_rule()
+    )
     page = filters.page_of(
         scores.select_related("trace__case")
         .defer("trace__events", "trace__attributes")
@@ -43,6 +46,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "queue": line,
         "filters": filters,
         "page": page,
+        "rows": [(score, line.rules_met(score.rank)) for score in page],
         "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
         "waiting": line.count_waiting(),
         "counts": {STATES[its]: count for its, count in line.counts().items()},

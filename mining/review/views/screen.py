@@ -46,7 +46,9 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
     found, score = score_or_404(member, run, pseudonym)
     patient, dataset = score.trace.case, found.study.dataset
     findings = studies.findings_on(patient, found, member=member, leave_out="log_patterns")
-    context = _progress(member, found) | {
+    line = Queue(found)
+    context = _progress(member, line) | {
+        "rules_met": line.rules_met(score.rank),
         **answers.answers_context(member, patient),
         "verdicts": patient.verdicts.filter(undone_at=None).select_related("reviewer").order_by("-pk"),
         "accepted": set(dataset.acceptances.values_list("key", flat=True)),
@@ -59,7 +61,8 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
 
 @member_view(Permission.REVIEW)
 def done(request: HttpRequest, member: Member, run: int) -> HttpResponse:
-    return render(request, "review/done.html", _progress(member, results_or_404(member, run, "anomaly")))
+    line = Queue(results_or_404(member, run, "anomaly"))
+    return render(request, "review/done.html", _progress(member, line))
 
 
 @member_view(Permission.REVIEW)
@@ -130,9 +133,9 @@ def _advance(request: HttpRequest, member: Member, run: Run, after: int = 0) -> 
     return redirect("review:done", member.hospital_id, run.pk)
 
 
-def _progress(member: Member, run: Run) -> dict[str, object]:
+def _progress(member: Member, line: Queue) -> dict[str, object]:
+    run = line.run
     last = verdicts.last_given(member, run.study.dataset)
-    line = Queue(run)
     waiting, learnt = line.count_waiting(), line.lessons_of(last.case) if last else []
     share_done = 1 - waiting / max(line.size, 1)
     return {

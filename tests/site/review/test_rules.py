@@ -88,14 +88,19 @@ def test_the_queue_follows_rules_erasures_versions_and_cohorts(ward, cases, log,
     assert api("get", "rule", rule["id"])["cases"] == len(meeting(later, 6))
     check(run, meeting(cases, 6), rule["id"])
     # The cohort hides intensive care from the study, but a rule reads the recorded events.
-    part = on_cohort(ward, save(ward, log, "Part", Definition(ignored=("Intensive care",), least_days=0.5)), "anomaly", compare="never")
+    part = on_cohort(
+        ward,
+        save(ward, log, "Part", Definition(ignored=("Intensive care",), least_days=0.5)),
+        "anomaly",
+        compare="never",
+    )
     studied = set(part.scores.values_list("trace__case__identifier", flat=True))
     assert len(studied) < len(later)
     check(part, meeting(later, 6) & studied, rule["id"])
 
     api("delete", "rule", rule["id"])
     check(run, set())
-    assert Entry.objects.filter(action__contains="the review rule “High lactate”").count() == 3
+    assert Entry.objects.filter(what__contains="the review rule “High lactate”").count() == 3
 
 
 def test_a_broad_rule_buries_neither_the_study_nor_a_narrow_rule(ward, cases, log, run):
@@ -106,7 +111,9 @@ def test_a_broad_rule_buries_neither_the_study_nor_a_narrow_rule(ward, cases, lo
     reviewer, seen = Reviewer(ward, run), []
     for turn in range(2 * FLAGGED):
         seen.append(name := reviewer.case.identifier)
-        assert (f"{len(narrow)} of 80" in reviewer.page.text and "High lactate" in reviewer.page.text) == (name in narrow)
+        assert (f"{len(narrow)} of 80" in reviewer.page.text and "High lactate" in reviewer.page.text) == (
+            name in narrow
+        )
         reviewer.send(**({"skip": ""} if turn == 0 else {"kind": "normal"}))
     assert len(set(seen)) == len(seen)
     assert flagged(run) <= set(seen)
@@ -118,12 +125,17 @@ def test_accepting_a_reason_as_harmless_leaves_a_rules_case_waiting(ward, log, r
     for reason in run.scores.get(rank=1).reasons.all():
         verdicts.accept(actor=ward.physician, dataset=log, key=reason.key, title=reason.title)
     assert Queue(run).states[1] == "harmless"
-    Api(ward.admin)("post", "rules", log.pk, body={"name": "All", "criteria": [{"kind": "count", "minimum": 1}]})
+    Api(ward.admin)(
+        "post", "rules", log.pk, body={"name": "All", "criteria": [{"kind": "count", "minimum": 1}]}
+    )
     assert Queue(run).count_waiting() == 80
 
 
 def test_a_researcher_learns_no_hour_from_a_rule(ward, cases, log, run):
-    night = {"name": "At night", "criteria": [{"kind": "start_time", "from_time": "00:00", "to_time": "06:00"}]}
+    night = {
+        "name": "At night",
+        "criteria": [{"kind": "start_time", "from_time": "00:00", "to_time": "06:00"}],
+    }
     rule = Api(ward.admin)("post", "rules", log.pk, body=night)
     assert rule["cases"] == sum(events[0].start % DAY < 6 * HOUR for events in cases.values())
     read = Reader(ward, ward.researcher)
@@ -167,7 +179,12 @@ def test_a_bad_rule_is_refused_with_its_cause(ward, log):
 
 def test_the_form_counts_as_it_is_typed_and_saves(ward, cases, log):
     client, url = client_of(ward.physician), ward.url("rule:new", log.pk)
-    row = {"criteria": "a", "criteria-a-kind": "event", "criteria-a-activities": "Intensive care", "criteria-a-negated": "on"}
+    row = {
+        "criteria": "a",
+        "criteria-a-kind": "event",
+        "criteria-a-activities": "Intensive care",
+        "criteria-a-negated": "on",
+    }
     counted = client.post(url, row | {"count": "on"})
     assert counted.context["attrition"].size == len(meeting(cases, 0))
     assert not log.review_rules.exists()

@@ -4,7 +4,7 @@ KINDS = [("care_problem", "Care problem"), ("data_error", "Data error")]
 
 
 class Migration(migrations.Migration):
-    dependencies = [("mining", "0020_priorities")]
+    dependencies = [("mining", "0021_review_order")]
 
     operations = [
         migrations.CreateModel(
