@@ -137,8 +137,9 @@ class Queue:
         scores = self.run.scores.filter(rank__in=ranks)
         if ranks == sorted(ranks):
             return scores.order_by("rank")
-        listed = Cast(Value(ranks), ArrayField(IntegerField()))
-        places = np.zeros(max(ranks), np.int64)  # By rank: searching `listed` would take quadratic time.
+        places = np.zeros(
+            max(ranks), np.int64
+        )  # By rank: searching a list for each would take quadratic time.
         places[np.array(ranks) - 1] = np.arange(len(ranks))
         table = Cast(Value("{" + ",".join(map(str, places.tolist())) + "}"), ArrayField(IntegerField()))
         place = Func(

@@ -1,5 +1,8 @@
 """Review rules, and their cases in the queue, recounted from the raw events."""
 
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 import pytest
 
 from careweb.audit.models import Entry
@@ -7,7 +10,6 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import EventLog
-from mining.engines.time_units import DAY, HOUR
 from mining.review.services import verdicts
 from mining.review.services.queue import Queue
 from tests.site import labelling
@@ -137,7 +139,10 @@ def test_a_researcher_learns_no_hour_from_a_rule(ward, cases, log, run):
         "criteria": [{"kind": "start_time", "from_time": "00:00", "to_time": "06:00"}],
     }
     rule = Api(ward.admin)("post", "rules", log.pk, body=night)
-    assert rule["cases"] == sum(events[0].start % DAY < 6 * HOUR for events in cases.values())
+    zone = ZoneInfo(ward.hospital.timezone)
+    assert rule["cases"] == sum(
+        datetime.fromtimestamp(it[0].start / 1e6, zone).hour < 6 for it in cases.values()
+    )
     read = Reader(ward, ward.researcher)
     assert read.results("rules", log.pk) == []
     assert read.token.send("get", "rule", rule["id"]).status_code == 404
@@ -159,7 +164,7 @@ def test_a_rule_on_an_attribute_is_paused_while_that_is_not_shared(ward):
     assert value not in paused["text"]
     assert api("get", "queue", run.pk)["count"] == FLAGGED
     assert "Paused" in client_of(ward.admin).get(ward.url("review:overview", run.pk)).text
-    assert api.send("post", "rules", ward.log.pk, body=body | {"name": "Again"}).status_code == 400
+    assert api.send("post", "rules", ward.log.pk, body=body | {"name": "Again"}).status_code == 409
 
 
 def test_a_bad_rule_is_refused_with_its_cause(ward, log):
