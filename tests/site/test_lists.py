@@ -19,7 +19,7 @@ from mining.engines.pathways.discovery.inference import infer
 from mining.engines.stats.accuracy import CELLS
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.pathways.services import library
-from mining.review.services import verdicts
+from mining.review.services import learning, verdicts
 from mining.review.services.queue import STATES
 from tests.site import labelling, monitoring
 from tests.site.claims import STUDY, add_claims
@@ -119,6 +119,7 @@ def site(ward):
     library.create(actor=ward.physician, name="Straight", pathway=infer(straight), note="")
     checked = ward.study("conformance", log, pathway="Straight", version=1)
     patterns = ward.study("log_patterns", log, min_support=10, max_length=2)
+    learning.switch(actor=ward.physician, run=whole, learns=False)
     labelling.annotate(ward, whole, range(10, 30))
     for rank, kind in [(2, "justified"), (5, "unsure"), (7, "justified")]:
         verdicts.give(actor=ward.physician, case=whole.scores.get(rank=rank).trace.case, kind=kind)

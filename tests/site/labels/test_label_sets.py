@@ -178,7 +178,7 @@ def test_a_round_drawn_on_an_attribute_is_hidden_from_researchers_while_that_is_
     cohort = save(
         ward, ward.log, "One", Definition(conditions=(Condition(name="group", values=(f"{MARKUP} 1",)),))
     )
-    visible, drawn_from = flagging(ward, 10), on_cohort(ward, cohort, "anomaly")
+    visible, drawn_from = flagging(ward, 10, rank_by="score"), on_cohort(ward, cohort, "anomaly")
     round = draw(ward, drawn_from, ward.physician)
     answer(round, ward.physician, lambda case: case % 2 == 0)
     key, drawn = f"round-{round.pk}", round.sample.count()

@@ -81,7 +81,7 @@ def test_figures_match_scikit_learn_and_cells_lead_to_their_cases(ward, run, cas
     truth, flagged = [rank in anomalous for rank in range(1, 61)], np.arange(60) < FLAGGED
     assert labelled.measures["f1"].value == pytest.approx(metrics.f1_score(truth, flagged))
     assert labelled.measures["baseline"].value == pytest.approx(53 / 60)
-    assert set(labelled.curves) == {"context", "paper", "edit"}
+    assert set(labelled.curves) == {"priority", "context", "paper", "edit"}
     scores = list(run.scores.order_by("rank").values_list("score", flat=True))
     assert labelled.curves["context"].average_precision == pytest.approx(
         metrics.average_precision_score(truth, scores)
