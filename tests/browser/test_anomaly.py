@@ -72,4 +72,4 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     ]
 
     follow(page, "Methods")
-    expect(page.get_by_text("flagged by all 3 methods")).to_be_visible()
+    expect(page.get_by_text("flagged by all 4 methods")).to_be_visible()

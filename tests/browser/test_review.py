@@ -59,7 +59,7 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     expect(physician.get_by_text("Seen by 3 colleagues")).to_be_visible()
 
     follow(researcher, "Review")
-    expect(researcher.get_by_text("0 of 20 flagged cases")).to_be_visible()
+    expect(researcher.get_by_text("0 of 20 cases")).to_be_visible()
     expect(researcher.get_by_text("Seen by 3 colleagues")).to_have_count(0)
     follow(researcher, "Accuracy")
     follow(researcher, "Annotations")

@@ -153,7 +153,7 @@ def test_reviewed_cases_stay_reviewed_after_a_new_upload_and_run(ward, run):
     reviewed = reviewer.page.context["trace"].case
     reviewer.send(kind="normal")
     store_log(ward.log, marked_log(), {})
-    again = ward.study("anomaly")
+    again = ward.study("anomaly", rank_by="score")
     assert [score.trace.case for score in Queue(again).in_state("reviewed")] == [reviewed]
     assert Reviewer(ward, again).rank == 2
 
