@@ -52,28 +52,31 @@ class Asker:
 
     def ask_about(self, activity: int) -> Iterator[Tree]:
         """Yield the questions about an activity, each with its groups."""
-        repeats, cases = self.activities.repeats, self.both[activity, activity]
-        yield self._occurrence(activity)
-        if not repeats[activity]:
+        near = self.near[:, activity]
+        anchors = np.argsort(-near / np.sqrt(self.events + 1), kind="stable")[:MAX_ANCHORS]
+        anchors = anchors[near[anchors] >= max(MIN_CASES, 0.03 * self.events[activity])]
+        yield from self._occurrence(activity, anchors[~self.activities.repeats[anchors]].tolist())
+        if not self.activities.repeats[activity]:
             yield self._tree(Question(Asks.REPEATS, activity))
         for other in np.flatnonzero(self._may_be_out_of_order[activity]).tolist():
             yield self._tree(Question(Asks.PRECEDES, activity, other))
         if self._has_ends:
             yield from (tree for tree, _, _ in self._times(Question(Asks.DURATION, activity)))
-        for question in self._choices(activity) if cases >= 4 * trees.MIN_LEAF else ():
+        for question in self._choices(activity):
             if (tree := self._tree(question))[1]["explained"][0] > RULE_LIKE / 2:
                 yield tree
+        yield from self._sequels(activity, anchors.tolist())
 
-        near, waits = self.near[:, activity], list[tuple[Tree, Ints, Floats]]()
-        anchors = np.argsort(-near / np.sqrt(self.events + 1), kind="stable")[:MAX_ANCHORS]
-        for other in anchors[near[anchors] >= max(MIN_CASES, 0.03 * self.events[activity])].tolist():
-            question = Question(Asks.FOLLOWS, activity, other)
+    def _sequels(self, activity: int, anchors: list[int]) -> Iterator[Tree]:
+        """Ask whether it follows each anchor that repeats, and when it follows those that fix its time best."""
+        repeats, waits = self.activities.repeats, list[tuple[Tree, Ints, Floats]]()
+        for other in anchors:
             chance = np.ones(len(self.timeline.case))
             if repeats[other]:
-                yield self._tree(question, chance)
+                yield self._tree(Question(Asks.FOLLOWS, activity, other), chance)
             if not repeats[activity]:  # One that often comes later is under way at the same time.
                 chance *= (self.before[other, activity] / max(self.both[other, activity], 1)) ** 8
-            waits += self._times(question._replace(asks=Asks.WAIT), chance)
+            waits += self._times(Question(Asks.WAIT, activity, other), chance)
         tightest = np.full(len(self.timeline.case), np.inf)
         for _, events, vagueness in waits:
             tightest[events] = np.minimum(tightest[events], vagueness)
@@ -83,11 +86,11 @@ class Asker:
 
     @cached_property
     def _may_be_out_of_order(self) -> Mask:
-        """Mark, by [activity, other], the pairs of which `other` mostly comes first."""
+        """Mark, by [activity, other], the pairs of which `other` often comes first."""
         repeats, share = self.activities.repeats, self.before / np.maximum(self.both, 1)
         are_close = 0.1 * self.both <= self.near.T
         is_seen = (self.before > 0) & (share < 0.05)
-        is_order = (self.both >= 2 * MIN_CASES) & (0.5 * self.both < self.before.T)
+        is_order = (self.both >= 2 * MIN_CASES) & (0.1 * self.both < self.before.T)
         return is_order & (are_close | is_seen) & ~np.outer(repeats, repeats)
 
     def _choices(self, activity: int) -> Iterator[Question]:
@@ -101,13 +104,26 @@ class Asker:
             if 1 < len(common := np.flatnonzero(counts >= trees.MIN_LEAF)) <= MAX_CHOICES:
                 yield from (Question(asks, activity, code) for code in common.tolist())
 
-    def _occurrence(self, activity: int) -> Tree:
-        """Grow the tree. An attribute that is never wrong may only restate the step, so look behind it."""
+    def _occurrence(self, activity: int, anchors: list[int]) -> Iterator[Tree]:
+        """Ask who has it: of the whole case or, if the moment of an earlier step tells far more, then."""
         question, groups = self._tree(Question(Asks.OCCURS, activity))
+        # An attribute that is never wrong may only restate the step, so look behind it.
         if groups["explained"][0] > 0.9999 and self.source[groups["feature"][0]] == Source.ATTRIBUTE:
             behind = self._tree(question, without=groups["feature"][0])[1]
-            return question, behind if behind["explained"][0] > RULE_LIKE else groups
-        return question, groups
+            groups = behind if behind["explained"][0] > RULE_LIKE else groups
+        if groups["explained"][0] < RULE_LIKE and _unexplained(groups) > MIN_CASES:
+            cases = self.both[activity, activity]
+            trees = [
+                self._tree(Question(Asks.FOLLOWS, activity, it))
+                for it in anchors
+                if self.before[it, activity] > USUALLY * cases
+            ]
+            best = min(trees, key=lambda tree: _unexplained(tree[1]), default=None)
+            if best and 2 * _unexplained(best[1]) < _unexplained(groups):
+                groups = groups[:1]
+                groups["child"] = groups["explained"] = 0
+                yield best
+        yield question, groups
 
     def _tree(self, question: Question, chance: Floats | None = None, without: int = -1) -> Tree:
         """Grow a tree of answers. `chance` gets, at each anchor, its group's share of yes."""
@@ -117,7 +133,9 @@ class Asker:
         if question.asks == Asks.FOLLOWS:  # What the whole case decides is asked of the whole case.
             feature, recurs = splits["feature"], self.activities.per_case[question.activity] > 2
             is_news = self.of_repeated[feature] | (self.source[feature] == Source.CHANGE)
-            is_telling = ~self.is_history[feature] & (is_news | recurs)
+            is_telling = ~self.is_history[feature] & (
+                is_news | recurs | (not self.activities.repeats[question.other])
+            )
         groups = answer_groups(splits, values, is_telling.tolist())
         if chance is not None:  # A leaf comes after the nodes above it.
             for (begin, end), share in zip(
@@ -210,6 +228,11 @@ class Asker:
         groups["baseline"] = baseline
         groups["needs_value"] = np.array([it.bins.is_complete for it in self.features.all])[groups["feature"]]
         return groups
+
+
+def _unexplained(groups: Groups) -> float:
+    """Return the variance of a tree's answers within its leaves, in all."""
+    return float(groups["answers"][0].prod() / groups["rows"][0] * (1 - groups["explained"][0]))
 
 
 @kernel

@@ -82,7 +82,7 @@ def answer(question: Question, timeline: Timeline, context: Context, resources: 
         cases = np.flatnonzero((first != NO_VALUE) & (timeline.first[other] != NO_VALUE))
         first, anchor, clock = first[cases], timeline.first[other, cases], _clock(question, timeline)
         lead = clock[anchor] - clock[first]
-        return Answers(cases, anchor, first, (lead > 0) * 1.0, lead > 2 * timeline.activities.slack)
+        return Answers(cases, anchor, first, (lead > 0) * 1.0, lead > timeline.activities.slack)
     if question.has_anchor:
         return _following(question, timeline)
     log = timeline.log

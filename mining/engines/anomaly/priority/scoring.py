@@ -57,7 +57,15 @@ class JudgedLog:
         kind = self._kinds[1][self.model.groups["question"][found.group], found.side]
         rows = np.flatnonzero(weight > MIN_WEIGHT)
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
-        rows = rows[np.sort(np.unique(found.case[rows] * len(self.kinds) + kind[rows], return_index=True)[1])]
+        pairs = found.case[rows] * len(self.kinds) + kind[rows]
+        _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
+        # A step that is late again and again counts for more than one that is late once.
+        again = (
+            (found.z[rows] > 0) & ~found.by_baseline[rows] & (weight[rows] > weight[rows[first]][pair] - 2)
+        )
+        rows = rows[first]
+        weight[rows] += 1.5 * np.log(np.bincount(pair, again).clip(1))
+        rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
         floor = MAX_FLOOR * np.tanh(self.unusual.clip(0) / (2 * MAX_FLOOR))
         if len(self.model.activities.names) < MAX_ACTIVITIES:  # Then any other is rare, as a fall is.
             rare = self.log.case_of_event[self.model.activities.codes(self.log) == NO_VALUE]

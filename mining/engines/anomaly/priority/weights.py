@@ -85,7 +85,7 @@ def _of_answers(model: Model, found: Deviations, asks: Ints, activity: Ints, exp
     # A step that was done needs a contrast, since most rare steps are rightly rare.
     done = 9 * purity * contrast * explained**2 - 3 + (asks == Asks.REPEATS)
     # Without a contrast, what follows an event shows only the usual order of work.
-    uncalled_for = (asks == Asks.FOLLOWS) * (5 - 5 * contrast)
+    uncalled_for = (asks == Asks.FOLLOWS) * (5 - 5 * contrast * explained**2)
     # What many patients share is more likely a variant of practice than a slip.
     widespread = np.log(np.maximum(alike / max(0.01 * cases, 3), 1))
     return surprise + np.where(found.side == 1, done, missing) - uncalled_for - widespread
