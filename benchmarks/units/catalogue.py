@@ -5,6 +5,8 @@ from benchmarks.units.breast_cancer import BREAST_CANCER
 from benchmarks.units.chest_pain import CHEST_PAIN
 from benchmarks.units.labour_ward import LABOUR_WARD
 from benchmarks.units.medical_ward import MEDICAL_WARD
+from benchmarks.units.mental_health import MENTAL_HEALTH
+from benchmarks.units.stroke_unit import STROKE_UNIT
 
 UNITS = {
     "chest pain": CHEST_PAIN,
@@ -12,4 +14,6 @@ UNITS = {
     "breast cancer": BREAST_CANCER,
     "labour ward": LABOUR_WARD,
     "arthritis clinic": ARTHRITIS_CLINIC,
+    "stroke unit": STROKE_UNIT,
+    "mental health": MENTAL_HEALTH,
 }
