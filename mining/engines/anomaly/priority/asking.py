@@ -68,7 +68,7 @@ class Asker:
         yield from self._sequels(activity, anchors.tolist())
 
     def _sequels(self, activity: int, anchors: list[int]) -> Iterator[Tree]:
-        """Ask whether it follows each anchor that repeats, and when it follows those that fix its time best."""
+        """Ask whether it follows each anchor that repeats, and when it follows those that fix its time."""
         repeats, waits = self.activities.repeats, list[tuple[Tree, Ints, Floats]]()
         for other in anchors:
             chance = np.ones(len(self.timeline.case))
