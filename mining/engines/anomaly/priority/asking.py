@@ -1,5 +1,6 @@
 """Chooses the questions that are worth asking of a log, and grows the tree of each."""
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -18,6 +19,8 @@ from mining.engines.time_units import DAY, SECOND
 MAX_ANCHORS = 6
 MAX_CHOICES = 4  # Results or resources of an activity, up to which each may be a decision.
 MIN_TIMES = 10
+MAX_DOSES = 30
+MIN_CONTRAST = 2
 USUALLY = 0.8
 RULE_LIKE = 0.7  # The explained share from which a tree may be a rule of care.
 
@@ -62,6 +65,8 @@ class Asker:
             yield self._tree(Question(Asks.PRECEDES, activity, other))
         if self._has_ends:
             yield from (tree for tree, _, _ in self._times(Question(Asks.DURATION, activity)))
+        for question in self._quantities(activity):
+            yield from (it for it, _, _ in self._times(question) if it[1]["contrast"].max() > MIN_CONTRAST)
         for question in self._choices(activity):
             if (tree := self._tree(question))[1]["explained"][0] > RULE_LIKE / 2:
                 yield tree
@@ -70,13 +75,17 @@ class Asker:
     def _sequels(self, activity: int, anchors: list[int]) -> Iterator[Tree]:
         """Ask whether it follows each anchor that repeats, and when it follows those that fix its time."""
         repeats, waits = self.activities.repeats, list[tuple[Tree, Ints, Floats]]()
-        for other in anchors:
+        # A step that often comes later is under way at the same time, and tells nothing of when this is due.
+        earlier = self.before[anchors, activity] / np.maximum(self.both[anchors, activity], 1)
+        needed = 0 if repeats[activity] else min(0.9, earlier.max(initial=0))
+        for other, share in zip(anchors, earlier.tolist(), strict=True):
             chance = np.ones(len(self.timeline.case))
             if repeats[other]:
                 yield self._tree(Question(Asks.FOLLOWS, activity, other), chance)
-            if not repeats[activity]:  # One that often comes later is under way at the same time.
-                chance *= (self.before[other, activity] / max(self.both[other, activity], 1)) ** 8
-            waits += self._times(Question(Asks.WAIT, activity, other), chance)
+            if not repeats[activity]:
+                chance *= share**8 / (1 + repeats[other])
+            if share >= needed or (share > 0.5 and 2 * self.events[other] < self.events[activity]):
+                waits += self._times(Question(Asks.WAIT, activity, other), chance)
         tightest = np.full(len(self.timeline.case), np.inf)
         for _, events, vagueness in waits:
             tightest[events] = np.minimum(tightest[events], vagueness)
@@ -92,6 +101,14 @@ class Asker:
         is_seen = (self.before > 0) & (share < 0.05)
         is_order = (self.both >= 2 * MIN_CASES) & (0.1 * self.both < self.before.T)
         return is_order & (are_close | is_seen) & ~np.outer(repeats, repeats)
+
+    def _quantities(self, activity: int) -> Iterator[Question]:
+        if self.activities.repeats[activity]:
+            yield Question(Asks.COUNT, activity)
+        # A dose is chosen, and a concentration is found. Doses have a plain unit, or take few values.
+        _, edges, unit, _ = self.features.results[activity]
+        if len(edges) > MAX_CHOICES and not re.search("[/%]", unit) and (unit or len(edges) <= MAX_DOSES):
+            yield Question(Asks.AMOUNT, activity)
 
     def _choices(self, activity: int) -> Iterator[Question]:
         events = self.timeline.events_of[activity]
@@ -133,9 +150,8 @@ class Asker:
         if question.asks == Asks.FOLLOWS:  # What the whole case decides is asked of the whole case.
             feature, recurs = splits["feature"], self.activities.per_case[question.activity] > 2
             is_news = self.of_repeated[feature] | (self.source[feature] == Source.CHANGE)
-            is_telling = ~self.is_history[feature] & (
-                is_news | recurs | (not self.activities.repeats[question.other])
-            )
+            is_own = recurs or not (self.activities.repeats[question.other] and self.is_history[feature[0]])
+            is_telling = ~self.is_history[feature] & (is_news | is_own)
         groups = answer_groups(splits, values, is_telling.tolist())
         if chance is not None:  # A leaf comes after the nodes above it.
             for (begin, end), share in zip(
@@ -147,9 +163,9 @@ class Asker:
     def _times(self, question: Question, chance: Floats | None = None) -> Iterator[tuple[Tree, Ints, Floats]]:
         """Grow a tree of times, if there are enough. Yield it with its events, and each one's vagueness."""
         answers = answer(question, self.timeline, self.context, self.resources)
-        if len(answers.case) < MIN_TIMES or not self.activities.pace:
+        if len(answers.case) < MIN_TIMES or not question.offset(self.activities):
             return
-        order, offset = np.argsort(answers.value, kind="stable"), self.activities.offset
+        order, offset = np.argsort(answers.value, kind="stable"), question.offset(self.activities)
         answers = Answers._make(column[order] for column in answers)
         if answers.value[len(order) * 3 // 4] < offset:  # The two are recorded together.
             return
@@ -157,9 +173,8 @@ class Asker:
         # A step after the anchor merely takes time. One before it tells what kind of patient this is.
         before = self._precedes[0][question.other if question.has_anchor else question.activity]
         is_telling = (~self.is_history | before)[splits["feature"]].tolist()
-        groups = time_groups(
-            splits, logs, is_telling, offset, DAY if question.in_days(self.activities) else SECOND
-        )
+        unit = DAY if question.in_days(self.activities) else SECOND
+        groups = time_groups(splits, logs, is_telling, offset, unit if question.asks < Asks.COUNT else None)
         if chance is not None:
             follows = np.add.reduceat(chance[answers.anchor[rows]], splits["begin"]) / groups["rows"]
             groups["excuses"] = (follows > 0.5) & (2 * len(order) < self.events[question.activity])
@@ -190,7 +205,7 @@ class Asker:
         of_case &= self.of_repeated | (source != Source.LAST_RESULT)
         if asks == Asks.REPEATS:
             of_case |= (source == Source.FIRST_RESULT) & (self.owner == activity)
-        if asks <= Asks.PRECEDES:
+        if asks <= Asks.PRECEDES or asks == Asks.COUNT:
             return of_case | (source <= Source.FIRST_WEEKDAY)
         # A step that comes between the anchor and the answer can be its cause.
         is_settled = all_before & ~self.of_repeated & ~self.activities.repeats[activity]
@@ -221,9 +236,11 @@ class Asker:
         root = np.repeat(np.cumsum(sizes) - sizes, sizes)
         groups["child"] += root * (groups["child"] > 0)
         groups["parent"] += root * (groups["parent"] >= 0)
+        # Earlier steps may excuse, since they change what is owed. Nothing else may.
+        lack = groups["usual"] + groups["answers"][:, 0] / groups["rows"]
         baseline, by_history = list(range(len(groups))), self.is_history[groups["feature"]].tolist()
         for node, parent in enumerate(groups["parent"].tolist()):
-            if parent >= 0 and not (by_history[parent] and baseline[parent] == parent):
+            if parent >= 0 and not by_history[parent] and lack[baseline[parent]] < lack[node]:
                 baseline[node] = baseline[parent]
         groups["baseline"] = baseline
         groups["needs_value"] = np.array([it.bins.is_complete for it in self.features.all])[groups["feature"]]

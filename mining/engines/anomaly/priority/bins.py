@@ -24,16 +24,19 @@ class Bins(NamedTuple):
     is_complete: bool = False  # Every case of the reference log is in a bin.
 
     @classmethod
-    def of(cls, column: TextColumn) -> "Bins":
+    def of(cls, column: TextColumn, *, as_text: bool = False) -> "Bins":
         numbers = column.numbers
-        is_number = np.isfinite(numbers)
+        is_number = np.isfinite(numbers) & (not as_text)
         if np.count_nonzero(is_number) > MOSTLY_NUMBERS * np.count_nonzero(column.codes != NO_VALUE):
             ranked = np.sort(numbers[is_number])
             edges = np.unique(ranked)
             if len(edges) > MAX_EDGES:
                 edges = np.unique(ranked[np.arange(MAX_EDGES) * len(ranked) // MAX_EDGES])
             units, spellings = column.measurements.unit_codes()
-            return cls(edges=edges.tolist(), unit=spellings[units[column.codes[is_number]].max()])
+            return cls(
+                edges=sorted({float(f"{it:.9g}") for it in edges.tolist()}),
+                unit=spellings[units[column.codes[is_number]].max()],
+            )
         counts = np.bincount(column.codes + 1)[1:]
         common = np.sort(np.argsort(-counts, kind="stable")[:MAX_CATEGORIES])
         names = [column.names[code] for code in common[counts[common] >= MIN_CASES].tolist()]
@@ -61,7 +64,7 @@ class Bins(NamedTuple):
             return "not " * bool(chosen[0]) + " or ".join(names)
         limits = ["", *(f"{edge:.10g} {self.unit}".rstrip() for edge in self.edges[1:]), ""]
         spans = [_span(limits[low], limits[high]) for low, high in runs(chosen[1:])]
-        return " or ".join(spans + ["not recorded"] * bool(chosen[0]))
+        return " or ".join(spans + ["unknown"] * bool(chosen[0]))
 
 
 def runs(chosen: Mask) -> list[list[int]]:

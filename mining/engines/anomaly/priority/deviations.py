@@ -11,7 +11,9 @@ from mining.engines.anomaly.priority.questions import Answers, Asks, answer
 from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE
+from mining.engines.time_units import DAY
 
+NEW_EPISODE = 30 * DAY  # After so long, and many times the usual wait, the patient has come back anew.
 MIN_Z, ORDINARY_Z = 1.5, 2
 
 
@@ -73,13 +75,13 @@ class Search:
     def _ask(self, number: int) -> Iterator[Deviations]:
         model, question = self.model, self.model.questions[number]
         answers = answer(question, self.timeline, self.context, model.resources)
-        offset = model.activities.offset * question.is_timed
+        offset = question.offset(model.activities)
         (cases, events, _), rows = self.context, (answers.case, answers.anchor, answers.value)
         group, z = route(model.groups, model.roots[number], cases, events, *rows, offset, self.counts)
         self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
         if question.asks == Asks.WAIT:
             self.waits.offer(model, answers, group, z)
-        elif question.asks == Asks.DURATION:
+        elif question.is_timed:
             yield from self._of_times(answers, group, z)
         else:
             side = answers.value.astype(np.int64)
@@ -100,7 +102,8 @@ class Search:
             is_outside = (answers.value < groups["limits"][own, 0]) | (
                 answers.value > groups["limits"][own, 1]
             )
-            chosen = is_asked & answers.is_certain & is_outside & (np.abs(own_z) > MIN_Z)
+            is_new_episode = (answers.value > NEW_EPISODE) & (answers.value > 30 * groups["usual"][own])
+            chosen = is_asked & answers.is_certain & is_outside & ~is_new_episode & (np.abs(own_z) > MIN_Z)
             yield _chosen(answers, chosen, own, (own_z > 0).astype(np.int64), np.abs(own_z), own is baseline)
 
 

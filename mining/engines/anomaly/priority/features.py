@@ -3,6 +3,7 @@
 Features describe a whole case, or the moment of one event. Each value is a bin.
 """
 
+import re
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -18,6 +19,8 @@ from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.time_units import DAY, HOUR
 
 MAX_ATTRIBUTES, MAX_COUNT = 60, 30
+_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|mrn|nr|no|patient|subject))$|[a-z]I[Dd]$")
+_LONG_CODE = re.compile(r"^[\da-f-]{16,}$|^\D{0,4}\d{7,}$", re.IGNORECASE)
 COUNTS = Bins(edges=list(map(float, range(MAX_COUNT + 1))))
 CHANGES = Bins(edges=[-100, -50, -30, -20, -10, 0, 1, 10, 20, 30, 50, 100], unit="%")
 HOURS, WEEKDAYS = Bins(edges=list(map(float, range(24)))), Bins(edges=list(map(float, range(7))))
@@ -73,7 +76,9 @@ class Features:
         for name, column in sorted(log.case_attributes.items()):
             if len(attributes) == MAX_ATTRIBUTES:
                 break
-            bins = Bins.of(column)
+            if _IDENTIFIER.search(name) or _LONG_CODE.search(column[int(column.codes.argmax())]):
+                continue
+            bins = Bins.of(column, as_text=name.lower().endswith("code"))
             if bins.size > 1 + bool(bins.edges) and not _restates_the_trace(column, bins, content, sizes):
                 attributes[name] = bins._replace(is_complete=bool(bins.by_code(column)[column.codes].all()))
         results = [_results(log, timeline.source[events]) for events in timeline.events_of]
@@ -133,6 +138,7 @@ class Features:
             timeline.case,
             timeline.activity,
             timeline.time,
+            codes != NO_VALUE,
             results,
             numbers,
             edges,
@@ -176,6 +182,7 @@ def _trace(
     case: Ints,
     activity: Ints,
     time: Ints,
+    has_result: Mask,
     results: Bytes,
     numbers: Floats,
     edges: Floats,
@@ -190,19 +197,19 @@ def _trace(
     for event in range(len(case)):
         own = case[event]
         if event == 0 or own != case[event - 1]:
-            state[:size], state[size:], latest[:] = 1, 0, np.nan
+            state[:size], state[size:], latest[:] = 1, 0, -np.inf
         while ahead < len(case) and case[ahead] == own and time[ahead] <= time[event]:
             code = activity[ahead]
             cases[own, begin + code] = state[code] = min(state[code] + 1, MAX_COUNT + 1)
-            if results[ahead]:
+            if slot[code] != NO_VALUE and has_result[ahead]:
                 place = size + slot[code]
-                if not state[place]:
+                if latest[code] == -np.inf:
                     cases[own, begin + place] = results[ahead]
                 cases[own, begin + width + slot[code]] = state[place] = results[ahead]
-                if latest[code] > 0:
+                if latest[code] > 0 and results[ahead]:
                     change = 100 * (numbers[ahead] / latest[code] - 1)
                     events[ahead, 2] = max(1, np.searchsorted(edges, change + 1e-9, side="right"))
-                latest[code] = numbers[ahead]
+                latest[code] = numbers[ahead] if results[ahead] else np.nan
             ahead += 1
         for place in range(width):
             events[event, 3 + place] = state[place]

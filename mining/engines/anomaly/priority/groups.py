@@ -20,7 +20,7 @@ GROUP = np.dtype(
         *((name, np.int64) for name in _SPLIT),
         ("needs_value", np.int64),  # Its feature is an attribute that every reference case had.
         ("question", np.int64),
-        ("baseline", np.int64),  # The group above it that is told apart only by earlier steps.
+        ("baseline", np.int64),  # The group above it with the most or the promptest care.
         ("rows", np.int64),  # In the whole reference log, as are the next.
         ("answers", np.int64, 2),  # Rows with each answer. For times, those that keep each limit.
         ("limits", np.float64, 2),  # Round times, each of which about 9 in 10 keep.
@@ -38,7 +38,7 @@ GROUP = np.dtype(
 Groups = NDArray[Any]
 
 PRIOR_ROWS = 60  # A small group borrows its spread from the others, as if they gave it this many rows.
-MIN_SPREAD = 0.1
+MIN_SPREAD = 0.2
 # The tails are measured between these quantiles, since waits are seldom log-normal out there.
 TAIL, TAIL_Z, TAIL_WIDTH, TAIL_PRIOR_ROWS = (0.7, 0.94), 1.555, 1.03, 100
 _ROUND_TIMES = np.array(
@@ -82,8 +82,10 @@ def _highest_elsewhere(splits: Splits, is_telling: list[bool], values: Floats) -
     return np.array(elsewhere)
 
 
-def time_groups(splits: Splits, logs: Floats, is_telling: list[bool], offset: float, unit: int) -> Groups:
-    """Describe a tree of times, given as log(time + offset). Limits are multiples of `unit`."""
+def time_groups(
+    splits: Splits, logs: Floats, is_telling: list[bool], offset: float, unit: int | None
+) -> Groups:
+    """Describe a tree of times, given as log(time + offset). Limits are multiples of `unit`, if it is a time."""
     groups = _groups(splits)
     rows, is_leaf = groups["rows"], splits["child"] == 0
     places = splits["begin"] + np.outer([0.1, 0.16, 0.5, 0.84, 0.9], rows).astype(np.int64)
@@ -107,6 +109,13 @@ def time_groups(splits: Splits, logs: Floats, is_telling: list[bool], offset: fl
     groups["usual"] = np.exp(median) - offset
     # Of two anchors that fix a time equally well, the earlier shows a delay more clearly.
     groups["vagueness"] = np.log(np.exp(median + up) - np.exp(median - down)) + np.log(up + down) / 2
+    groups["vagueness"] += 3 / np.sqrt(rows)  # Of many small groups, some are tight by chance.
+    if unit is None:
+        groups["limits"] = [
+            [float(f"{math.exp(it) - offset:.7g}") for it in pair]
+            for pair in zip(lowest, highest, strict=True)
+        ]
+        return groups
     round_times = _ROUND_TIMES[_ROUND_TIMES % unit == 0] if unit > SECOND else _ROUND_TIMES
     groups["limits"][:, 0] = round_times[
         np.searchsorted(round_times, np.exp(lowest) - offset + SECOND / 2) - 1

@@ -22,6 +22,8 @@ class Asks(IntEnum):
     RESOURCE = 5  # Is its resource the one numbered `other`?
     WAIT = 6  # Where it follows, how long after?
     DURATION = 7
+    COUNT = 8  # How many times does a case with it have it?
+    AMOUNT = 9  # How large is its result, such as a dose?
 
 
 class Question(NamedTuple):
@@ -31,7 +33,12 @@ class Question(NamedTuple):
 
     @property
     def is_timed(self) -> bool:
+        """Whether its answer is a time or another quantity, and not yes or no."""
         return self.asks >= Asks.WAIT
+
+    def offset(self, activities: Activities) -> float:
+        """Return what is added to a quantity before its logarithm is taken, and 0 for yes or no."""
+        return {Asks.COUNT: 1.0, Asks.AMOUNT: 1e-9}.get(self.asks, activities.offset * self.is_timed)
 
     @property
     def has_anchor(self) -> bool:
@@ -78,6 +85,12 @@ def answer(question: Question, timeline: Timeline, context: Context, resources: 
             (last != first) * 1.0,
             np.where(last != first, apart, ~timeline.unfinished[cases]),
         )
+    if asks == Asks.COUNT:
+        cases = np.flatnonzero(first != NO_VALUE)
+        counts = np.bincount(timeline.case[events])[cases] * 1.0
+        return Answers(
+            cases, first[cases], timeline.last[activity, cases], counts, ~timeline.unfinished[cases]
+        )
     if asks == Asks.PRECEDES:
         cases = np.flatnonzero((first != NO_VALUE) & (timeline.first[other] != NO_VALUE))
         first, anchor, clock = first[cases], timeline.first[other, cases], _clock(question, timeline)
@@ -93,6 +106,10 @@ def answer(question: Question, timeline: Timeline, context: Context, resources: 
             events[same := times.in_days == question.in_days(timeline.activities)],
             times.values[same],
         )
+    elif asks == Asks.AMOUNT:
+        numbers = log.result.measurements.value[log.result.codes[timeline.source[events]]]
+        is_amount = (context.results[events] > 0) & (numbers > 0)
+        events, value = events[is_amount], numbers[is_amount]
     elif asks == Asks.RESULT:
         events = events[log.result.codes[timeline.source[events]] != NO_VALUE]
         value = context.results[events] == other
@@ -110,7 +127,7 @@ def _clock(question: Question, timeline: Timeline) -> Ints:
 def _following(question: Question, timeline: Timeline) -> Answers:
     asks, activity, other = question
     anchors, clock = timeline.events_of[other], _clock(question, timeline)
-    slack = int(max(2 * timeline.activities.slack, timeline.activities.merged_within[other]))
+    slack = 2 * int(max(timeline.activities.slack, timeline.activities.merged_within[other]))
     is_self = activity == other
     events, is_certain = _next_events(
         anchors, timeline.events_of[activity], is_self, timeline.case, clock, slack, timeline.unfinished

@@ -27,6 +27,8 @@ _KINDS: dict[Asks, tuple[Kind, Kind]] = {
     Asks.RESOURCE: ("resource", "resource"),
     Asks.WAIT: ("early", "late"),
     Asks.DURATION: ("duration", "duration"),
+    Asks.COUNT: ("missing", "repeated"),
+    Asks.AMOUNT: ("result", "result"),
 }
 _TITLES: dict[Kind, str] = {
     "missing": "No {a}",
@@ -60,7 +62,7 @@ def kinds_of(model: Model) -> tuple[list[DeviationKind], Ints]:
     numbers: dict[DeviationKind, int] = {}
     table, names = [], model.activities.names
     for asks, activity, other in model.questions:
-        is_repeat = asks == Asks.REPEATS or (asks == Asks.FOLLOWS and other == activity)
+        is_repeat = asks in (Asks.REPEATS, Asks.COUNT) or (asks == Asks.FOLLOWS and other == activity)
         for kind in _KINDS[asks]:
             second = names[other] if kind == "order" else names[activity] * (is_repeat and kind == "missing")
             own = DeviationKind(
@@ -74,9 +76,10 @@ class Wording:
     """Words one deviation. Its counts are those of its group in the whole reference log."""
 
     def __init__(self, model: Model, log: EventLog, found: Deviations, row: int) -> None:
-        self.model, self.log, self.node = model, log, int(found.group[row])
-        self.group, self.begin = model.groups[self.node], int(log.offsets[found.case[row]])
+        self.model, self.log = model, log
         self.side, self.value = int(found.side[row]), float(found.value[row])
+        self.node = self._widest(int(found.group[row]))
+        self.group, self.begin = model.groups[self.node], int(log.offsets[found.case[row]])
         self.event, self.anchor = int(found.event[row]), int(found.anchor[row])
         self.question, names = model.questions[self.group["question"]], model.activities.names
         self.name = names[self.question.activity]
@@ -87,68 +90,94 @@ class Wording:
         self.count = int(self.group["answers"][self.side if self.question.is_timed else 1])
 
     def reason(self, kind: DeviationKind, weight: float) -> CaseReason:
+        unit = SECOND if self.question.asks < Asks.COUNT else 1
         return CaseReason(
             kind=kind.kind,
             activity=self.name,
             events=tuple(dict.fromkeys(it for it in (self.event, self.anchor) if it != NO_VALUE)),
             title=kind.title,
-            text=getattr(self, self.question.asks.name.lower())(),
+            text=getattr(self, f"_{self.question.asks.name.lower()}")(),
             basis=self.question.asks.name.lower(),
             count=self.count,
             total=self.total,
             other=self.other,
-            bound=float(self.group["limits"][self.side]) / SECOND if self.question.is_timed else None,
+            bound=float(self.group["limits"][self.side]) / unit if self.question.is_timed else None,
             surprise=round(weight, 3),
             similar=tuple(self._conditions()),
         )
 
-    def occurs(self) -> str:
+    def _occurs(self) -> str:
         return f"{'Had' if self.side else 'No'} {self.name}. {self._share} {self.similar}patients had it."
 
-    def repeats(self) -> str:
+    def _repeats(self) -> str:
         fact = (
             f"{self.name} was repeated" if self.side else f"{self._with_result(self.anchor)} was not repeated"
         )
         return f"{fact}. {self._share} {self.similar}patients who had it had it again."
 
-    def precedes(self) -> str:
+    def _precedes(self) -> str:
         first = "any " * bool(self.model.activities.repeats[self.question.other])
         fact = f"{self.name} before {first}{self.other}"
         return f"{fact}. {self._share} {self.similar}patients with both had that order."
 
-    def follows(self) -> str:
+    def _follows(self) -> str:
         anchor = self._with_result(self.anchor)
         if self.other == self.name:
             fact, usual = f"{anchor} was {'' if self.side else 'not '}repeated", "it was repeated"
         else:
             fact = f"{'' if self.side else 'No '}{self.name} after {anchor}"
-            usual = f"it came before the next {self.other}"
+            usual = "it followed"
             later = self.log.activity.codes[self.begin + self.anchor : self._end]
             if not self.side and (later[1:] == later[0]).any():
                 fact = f"No {self.name} between {anchor} and the next {self.other}"
         return f"{fact}. In {self.similar or 'all '}situations {usual} {self._share.lower()} times."
 
-    def result(self) -> str:
+    def _result(self) -> str:
         fact = f"{self.name} was “{self.log.result[self.begin + self.event]}”"
-        return f"{fact}. For {self.similar or 'all '}patients it was {self._share.lower()} times."
+        return f"{fact}. For {self.similar or 'all '}patients that was so {self._share.lower()} times."
 
-    def resource(self) -> str:
+    def _resource(self) -> str:
         fact = f"{self.name} by {self.log.resource[self.begin + self.event]}"
         return f"{fact}. For {self.similar or 'all '}patients that was so {self._share.lower()} times."
 
-    def wait(self) -> str:
+    def _wait(self) -> str:
         anchor = f"the {self.other} before" if self.other == self.name else self._with_result(self.anchor)
-        fact, kept = f"{self.name} {self._time(self.value)} after {anchor}", self._kept
+        fact, kept = f"{self.name} {self._quantity(self.value)} after {anchor}", self._kept
         if self.is_once:
             when = "again" if self.other == self.name else f"after {self.other}"
             patients = f"{self.total:,} {self.similar}patients who had it {when}"
             return f"{fact}. Of {patients}, {kept} waited {self._bounded}."
         return f"{fact}. Of {self.total:,} {self.similar or 'such '}waits, {kept} were {self._bounded}."
 
-    def duration(self) -> str:
-        fact = f"{self.name} took {self._time(self.value)}"
+    def _duration(self) -> str:
+        fact = f"{self.name} took {self._quantity(self.value)}"
         times = f"{self.total:,} times{' for similar patients' * bool(self.similar)}"
         return f"{fact}. Of {times}, {self._kept} took {self._bounded}."
+
+    def _count(self) -> str:
+        fact = f"{self.name} {'' if self.side else 'only '}{self._quantity(self.value)}"
+        return f"{fact}. Of {self.total:,} {self.similar}patients who had it, {self._kept} had it {self._bounded}."
+
+    def _amount(self) -> str:
+        fact = f"{self.name} was {self.log.result[self.begin + self.event]}"
+        values = f"{self.total:,} values{' for similar patients' * bool(self.similar)}"
+        return f"{fact}. Of {values}, {self._kept} were {self._bounded}."
+
+    def _widest(self, node: int) -> int:
+        """Return the widest group above, against which the answer is no less unusual."""
+        groups, sign = self.model.groups, 2 * self.side - 1
+        while (parent := int(groups["parent"][node])) >= 0:
+            own, above = groups[node], groups[parent]
+            if self.model.questions[own["question"]].is_timed:
+                is_weaker = sign * (above["limits"] - own["limits"])[self.side] > 0
+            else:
+                is_weaker = (
+                    above["answers"][self.side] * own["rows"] > own["answers"][self.side] * above["rows"]
+                )
+            if is_weaker:
+                break
+            node = parent
+        return node
 
     @property
     def _end(self) -> int:
@@ -166,7 +195,7 @@ class Wording:
 
     @property
     def _limit(self) -> str:
-        return self._time(self.group["limits"][self.side])
+        return self._quantity(self.group["limits"][self.side])
 
     @property
     def _bounded(self) -> str:
@@ -176,7 +205,11 @@ class Wording:
     def _in_days(self) -> bool:
         return self.question.in_days(self.model.activities)
 
-    def _time(self, time: float) -> str:
+    def _quantity(self, time: float) -> str:
+        if self.question.asks == Asks.COUNT:
+            return {1: "once", 2: "twice"}.get(round(time), f"{time:,.0f} times")
+        if self.question.asks == Asks.AMOUNT:
+            return f"{time:.7g} {self.model.features.results[self.question.activity].unit}".rstrip()
         return duration(WholeDays(time) if self._in_days else time)
 
     def _with_result(self, place: int) -> str:
@@ -195,6 +228,8 @@ class Wording:
             allowed[parent["feature"]] = allowed.get(parent["feature"], True) & (
                 inside == (node == parent["child"])
             )
+        for number, bins in allowed.items():  # An hour is unknown only where there are dates.
+            bins[0] &= features[number].source not in CALENDAR or self.model.activities.has_dates.any()
         moment = self.other if self.question.has_anchor else self.name
         return (_condition(features[number], bins, moment) for number, bins in allowed.items())
 
@@ -207,12 +242,12 @@ def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
     if source in CALENDAR:
         event = "first event" if source < Source.HOUR else moment
         return Condition(
-            "calendar", "", f"{event} {_calendar(bins[1:], source in (Source.HOUR, Source.FIRST_HOUR))}"
+            "calendar", "", f"{event} {_calendar(bins, source in (Source.HOUR, Source.FIRST_HOUR))}"
         )
     if source in HISTORY:
         [[low, high]], when = (
             runs(bins[1:]),
-            f" by {'then' if name == moment else moment}" * (source == Source.COUNT_SO_FAR),
+            f" by {'then' if name == moment else 'the time of ' + moment}" * (source == Source.COUNT_SO_FAR),
         )
         if high > MAX_COUNT:
             return Condition("step", name, f"had {name}{f' at least {low} times' * (low > 1)}{when}")
@@ -220,6 +255,8 @@ def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
         words = {"0": f"no {name}", "1": f"{name} once", "0 to 1": f"{name} at most once"}
         counted = words.get(times, f"{name} {times} times")
         return Condition("step", name, f"had {counted}{when}")
+    if source == Source.CHANGE and not bins[1:].any():
+        return Condition("result", moment, f"no earlier {moment} to compare with")
     if source == Source.CHANGE:
         return Condition("result", moment, f"change in {moment}: {feature.bins.words(bins)}")
     which = {Source.FIRST_RESULT: "first", Source.LAST_RESULT: "last", Source.LATEST_RESULT: "latest"}[source]
@@ -227,13 +264,12 @@ def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
 
 
 def _calendar(bins: Mask, is_hour: bool) -> str:
+    on_a_date, bins = bins[0], bins[1:]
     spans = runs(bins)
     if len(spans) > 1 and bins[0] and bins[-1]:  # It goes on through midnight, or into the next week.
         spans = [*spans[1:-1], [spans[-1][0], spans[0][1]]]
     if is_hour:
-        return (
-            " or ".join(f"from {low:02}:00 to before {high:02}:00" for low, high in spans)
-            or "on a date with no time"
-        )
+        hours = [f"from {low:02}:00 to before {high:02}:00" for low, high in spans]
+        return " or ".join(hours + ["on a date with no time"] * bool(on_a_date))
     days = (" to ".join(dict.fromkeys((_WEEKDAYS[low], _WEEKDAYS[high - 1]))) for low, high in spans)
     return "on " + " or ".join(days)

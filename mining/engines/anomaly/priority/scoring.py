@@ -26,7 +26,7 @@ BATCH_EVENTS = 200_000
 MIN_WEIGHT = 1
 MAX_FLOOR = 2  # What is merely unusual ranks below any clear deviation of care.
 UNTIDY_FLOOR = 0.2
-CLEAR = 6  # The weight from which a deviation is one of care, whether or not it is flagged.
+NOTABLE, CLEAR = 3, 6  # The weights from which a deviation is one of care: if it is flagged, and if not.
 MAX_REASONS = 3
 
 
@@ -56,6 +56,7 @@ class JudgedLog:
         found, weight = self.found, weigh(self.model, self.found)
         kind = self._kinds[1][self.model.groups["question"][found.group], found.side]
         rows = np.flatnonzero(weight > MIN_WEIGHT)
+        rows = rows[~self._rests_on_an_error(found.take(rows))]
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
         pairs = found.case[rows] * len(self.kinds) + kind[rows]
         _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
@@ -67,11 +68,20 @@ class JudgedLog:
         weight[rows] += 1.5 * np.log(np.bincount(pair, again).clip(1))
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
         floor = MAX_FLOOR * np.tanh(self.unusual.clip(0) / (2 * MAX_FLOOR))
+        floor[self.errors.case] *= UNTIDY_FLOOR
         if len(self.model.activities.names) < MAX_ACTIVITIES:  # Then any other is rare, as a fall is.
             rare = self.log.case_of_event[self.model.activities.codes(self.log) == NO_VALUE]
             floor[rare] = self.unusual[rare].clip(0)
-        floor[self.errors.case] *= UNTIDY_FLOOR
         return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
+
+    def _rests_on_an_error(self, found: Deviations) -> Mask:
+        """Mark the answers of yes or no that are about an event with a doubtful time."""
+        errors, is_doubtful = self.errors, np.zeros(self.log.event_count, bool)
+        mistimed = errors.cause >= recording.TIE
+        for places in errors.event, errors.other_event:
+            is_doubtful[(self.log.offsets[errors.case] + places)[mistimed]] = True
+        has_anchor = (found.anchor != NO_VALUE) & (found.z == 0)
+        return has_anchor & is_doubtful[self.log.offsets[found.case] + found.anchor]
 
     @property
     def evidence(self) -> Evidence:
@@ -79,9 +89,9 @@ class JudgedLog:
 
     def categories(self, flagged: Mask) -> list[str]:
         """Return "care", "recording" or "" for each case. A deviation of care outranks an error beside it."""
-        category, evidence = np.where(flagged, 1, 0), self.evidence
+        category, evidence = np.zeros(len(flagged), int), self.evidence
         category[self.errors.case] = 2
-        category[evidence.case[flagged[evidence.case] | (evidence.weight >= CLEAR)]] = 1
+        category[evidence.priorities(varied=False) >= np.where(flagged, NOTABLE, CLEAR)] = 1
         return [("", "care", "recording")[it] for it in category.tolist()]
 
     def reasons(self, case: int) -> list[CaseReason]:

@@ -68,6 +68,7 @@ class Activities:
             gaps = np.diff(log.start[events])[np.diff(case_of[events]) == 0]
             if np.count_nonzero(gaps) > 0.3 * cases[code]:
                 merged_within[place] = np.clip(slack, *_quantile(gaps[gaps > 0], 0.5) // np.array([20, 4]))
+            merged_within[place] = min(merged_within[place], DAY)
             per_case[place] = 1 + np.count_nonzero(gaps > merged_within[place]) / cases[code]
             usually_by[place] = _quantile(log.elapsed[events[np.diff(case_of[events], prepend=-1) > 0]], 0.9)
             results[place] = np.count_nonzero(log.result.codes[events] != NO_VALUE) / len(events)
@@ -112,7 +113,9 @@ class Timeline:
     def of(cls, log: EventLog, activities: Activities, log_end: int) -> "Timeline":
         codes = activities.codes(log)
         first, last = np.full((2, len(activities.names), log.case_count), NO_VALUE)
-        source = _merge(log.case_of_event, codes, log.start, activities.merged_within, first, last)
+        source = _merge(
+            log.case_of_event, codes, log.start, log.result.codes, activities.merged_within, first, last
+        )
         ending, since = codes[log.offsets[1:] - 1], log_end - log.start[log.offsets[1:] - 1]
         pause = np.where(activities.ends_cases, 0, activities.longest_pause)
         # An ending too rare to have a code is a rare one too.
@@ -143,7 +146,9 @@ def _quantile(values: Ints, share: float) -> int:
 
 
 @kernel
-def _merge(case: Ints, activity: Ints, time: Ints, within: Ints, first: Ints, last: Ints) -> Ints:
+def _merge(
+    case: Ints, activity: Ints, time: Ints, result: NDArray[np.int32], within: Ints, first: Ints, last: Ints
+) -> Ints:
     kept, count = np.empty(len(case), np.int64), 0
     for event in range(len(case)):
         own, of = activity[event], case[event]
@@ -151,8 +156,11 @@ def _merge(case: Ints, activity: Ints, time: Ints, within: Ints, first: Ints, la
             continue
         if last[own, of] == NO_VALUE:
             first[own, of] = count
-        elif time[event] - time[kept[last[own, of]]] <= within[own]:
-            continue
+        else:
+            earlier = kept[last[own, of]]
+            is_same = result[event] == result[earlier] or result[event] == NO_VALUE
+            if is_same and time[event] - time[earlier] <= within[own]:
+                continue
         last[own, of], kept[count] = count, event
         count += 1
     return kept[:count]

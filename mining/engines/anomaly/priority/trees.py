@@ -135,7 +135,8 @@ def _split(
             first = top if style == ORDERED and low > 1 else low
             for high in range(first, low + 1 if style == CATEGORIES else top + 1):
                 inside, summed = own[high, 0] - own[low - 1, 0], own[high, 1] - own[low - 1, 1]
-                if minimum <= inside <= count - minimum:
+                is_sliver = style == CYCLE and top > 7 and not 3 <= high - low + 1 <= top - 3
+                if minimum <= inside <= count - minimum and not is_sliver:
                     gain = summed * summed * count / (inside * (count - inside) * variance) - charge
                     if gain > best:
                         best, chosen, best_inside, best_sum = gain, place, inside, summed

@@ -1,7 +1,7 @@
 """Weighs each deviation by how sure it is, how large, and what is at stake.
 
-A weight is on the scale of a natural logarithm of odds. Ordinary care seldom reaches 4. The coefficients were
-chosen on the logs that the `priority` benchmark names as seen, and are the same for every log.
+Ordinary care seldom reaches a weight of 5. The coefficients are the same for every log. They were chosen on
+synthetic units and the Sepsis log, so run the `priority` benchmark after any change.
 """
 
 from statistics import NormalDist
@@ -9,13 +9,14 @@ from statistics import NormalDist
 import numpy as np
 
 from mining.engines.anomaly.priority.deviations import Deviations
+from mining.engines.anomaly.priority.features import CALENDAR
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.recording import together
 from mining.engines.anomaly.priority.timeline import Floats, Mask
 from mining.engines.logs.calendar_days import Ints
 
-KEY_STEP, TEST, ROUTINE, PART_OF_A_SAMPLE = 2, -2, -2.5, -3
+KEY_STEP = 2
 KNOTS = 40
 MINORITY = 0.4
 
@@ -43,69 +44,97 @@ def suspect_answers(model: Model) -> Mask:
 
 
 def weigh(model: Model, found: Deviations) -> Floats:
-    groups, activities = model.groups, model.activities
-    asks, activity, other = np.array(model.questions, np.int64).reshape(-1, 3)[groups["question"]].T
-    # How far the context decides who has each step. One that is decided, and soon due, is a treatment.
-    decided = np.zeros(len(activities.names))
-    decided[activity[asks == Asks.OCCURS]] = groups["explained"][asks == Asks.OCCURS]
-    anchor = np.where(asks == Asks.FOLLOWS, other, activity)
-    owner = np.array([it.activity for it in model.features.all])[groups["feature"][model.roots]]
-    stake = (
-        TEST * activities.has_results[activity]
-        + PART_OF_A_SAMPLE * (together(model.pairs)[activity, anchor] & (anchor != activity))
-        # Of the tests in one sample, the reason should name the one whose result decides.
-        - 0.5 * (asks == Asks.FOLLOWS) * (owner[groups["question"]] != anchor)
-        - (asks == Asks.DURATION)
+    asks, activity, _ = _questions(model)[:, model.groups["question"][found.group]]
+    weight, timed = np.zeros(len(asks)), asks >= Asks.WAIT
+    weight[~timed], weight[timed] = (
+        _of_answers(model, found.take(~timed)),
+        _of_quantities(model, found.take(timed)),
     )
-
-    asks, activity = asks[found.group], activity[found.group]
-    explained = groups["explained"][found.group] * ~found.by_baseline
-    weight, timed = stake[found.group], asks >= Asks.WAIT
-    weight[~timed] += _of_answers(
-        model, found.take(~timed), asks[~timed], activity[~timed], explained[~timed]
-    )
-    weight[timed] += _of_times(model, found.take(timed), explained[timed], decided[activity[timed]])
-    weight += ROUTINE * np.log(activities.per_case[activity]) * (1 - explained)
     is_key, is_outcome = (
-        np.array([name in it for name in activities.names], bool)[activity] for it in model.stakes
+        np.array([name in it for name in model.activities.names], bool)[activity] for it in model.stakes
     )
     # An outcome is what befell the patient, and never care that was owed or given.
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 
 
-def _of_answers(model: Model, found: Deviations, asks: Ints, activity: Ints, explained: Floats) -> Floats:
-    """Add to the surprise at an answer how much the other answers look like a rule of care."""
-    groups, cases = model.groups, len(model.priorities)
+def _questions(model: Model) -> Ints:
+    return np.array(model.questions, np.int64).reshape(-1, 3).T
+
+
+def _of_answers(model: Model, found: Deviations) -> Floats:
+    """Weigh a yes or a no by how much the other answers look like a rule of care."""
+    groups, activities, cases = model.groups, model.activities, len(model.priorities)
+    asks, activity, other = _questions(model)[:, groups["question"][found.group]]
     rows, alike = groups["rows"][found.group], groups["answers"][found.group, found.side]
-    surprise = np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
-    purity, contrast = (1 - 2 * alike / rows).clip(0), groups["contrast"][found.group, found.side]
-    is_for_all = (groups["parent"][found.group] < 0) & ~model.activities.repeats[activity]
+    explained = groups["explained"][found.group] * ~found.by_baseline
+    contrast = groups["contrast"][found.group, found.side] * ~found.by_baseline
+    purity, follows = (1 - 2 * alike / rows).clip(0), asks == Asks.FOLLOWS
+    is_for_all = (groups["parent"][found.group] < 0) & ~activities.repeats[activity]
     sharpness = np.where(found.by_baseline, 0.5, np.where(is_for_all, purity**3, explained))
-    missing = purity * (4 + 6 * sharpness**2)
-    # A step that was done needs a contrast, since most rare steps are rightly rare.
-    done = 9 * purity * contrast * explained**2 - 3 + (asks == Asks.REPEATS)
-    # Without a contrast, what follows an event shows only the usual order of work.
-    uncalled_for = (asks == Asks.FOLLOWS) * (5 - 5 * contrast * explained**2)
+    anchor = np.where(follows, other, activity)
+    percent = np.log(alike.clip(1) / max(0.01 * cases, 3))
+
+    # Another ending is an alternative, and no omission.
+    missing = purity * (5 + 8.5 * sharpness**2 + contrast) - 6.5 * activities.ends_cases[activity]
+    # Most rare steps are rightly rare, so one that was done must be ordinary for other patients.
+    done = 13 * purity * contrast * explained**2 - 4 + 4 * (asks == Asks.PRECEDES)
     # What many patients share is more likely a variant of practice than a slip.
-    widespread = np.log(np.maximum(alike / max(0.01 * cases, 3), 1))
-    return surprise + np.where(found.side == 1, done, missing) - uncalled_for - widespread
+    widespread = 2 * percent.clip(0) + (1 - sharpness) * (
+        2.5 * (percent + 0.7).clip(0) + 3 * (percent - 0.7).clip(0)
+    )
+    return (
+        np.where(found.side == 1, done, missing)
+        + 0.5 * np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
+        + 1.5 * found.by_baseline
+        - widespread
+        - 2 * follows * (1 - contrast * explained**2)  # It shows only the usual order of work.
+        - 3.5 * activities.has_results[activity]
+        - 3 * (together(model.pairs)[activity, anchor] & (anchor != activity))  # It is part of one sample.
+        - 3.5 * np.log(activities.per_case[activity]) * (1 - explained)  # It is one of many.
+    )
 
 
-def _of_times(model: Model, found: Deviations, explained: Floats, decided: Floats) -> Floats:
-    """Add to a time's z-score how far off it is, and how much it matters that the step is prompt."""
-    activities, usual = model.activities, model.groups["usual"][found.group]
-    contrast = model.groups["contrast"][found.group, found.side] * ~found.by_baseline
-    # From 0 to 1: how nearly the time is one that would be ordinary for other patients.
-    likeness = (found.z / np.maximum(0.75 * contrast, 1e-9)).clip(0, 1) ** 2
-    support = likeness * explained
-    # In a log with many extreme times, one more says little.
-    z = np.minimum(found.z, np.interp(found.z, *model.z_scores) + 0.1 * contrast.clip(0, 5) * support)
-    factor = np.abs(np.log((found.value + activities.offset) / (usual + activities.offset)))
-    size = np.log(np.abs(found.value - usual) / activities.slack + 1e-9)
+def _of_quantities(model: Model, found: Deviations) -> Floats:
+    """Weigh a time, a count or an amount by how far off it is, and by how much promptness matters."""
+    groups, activities, asked = model.groups, model.activities, _questions(model)
+    question, usual = groups["question"][found.group], groups["usual"][found.group]
+    asks, activity, _ = asked[:, question]
+    explained = groups["explained"][found.group] * ~found.by_baseline
+    contrast = groups["contrast"][found.group, found.side] * ~found.by_baseline
+    # From 0 to 1: how nearly it is what would be ordinary for other patients.
+    likeness = (found.z / np.maximum(0.75 * contrast, 1e-9)).clip(0, 1) ** 2 * (contrast / 4).clip(0, 1)
+    offset = np.array([it.offset(activities) for it in model.questions])[question]
+    factor = np.abs(np.log((found.value + offset) / (usual + offset)))
+    # A step that waits for a morning or a working day has many cuts by the calendar, and jumps at each.
+    is_calendar = np.array([it.source in CALENDAR for it in model.features.all])[groups["feature"]]
+    cuts = np.bincount(groups["question"], is_calendar & (groups["child"] > 0))[question]
+    is_scheduled = (cuts - 2).clip(0, 3) / 3 * ~found.by_baseline
+    unusual = (
+        np.minimum(found.z, np.interp(found.z, *model.z_scores))  # Among many extremes, one says little.
+        + 0.5 * (found.z - 2.5).clip(0, 3) * (1 - is_scheduled)
+        + 2 * factor.clip(0, 2)
+        + 2.5 * likeness * explained * np.minimum(contrast, found.z).clip(0, 5)
+        - 3 * is_scheduled
+        - 16 / np.sqrt(groups["rows"][found.group]).clip(5)
+    )
 
-    treatment = decided / np.maximum(usual / activities.pace, 1) * (factor.clip(0, 1.5) + size.clip(1, 3) - 2)
-    within_error = (1 - size).clip(0)
-    unhurried = np.log(np.maximum(np.minimum(usual, found.value) / activities.pace, 1))
-    unhurried *= 1 - np.maximum(support, likeness * (contrast / 4).clip(0, 1))
-    unusual = z - 3 + 0.5 * found.side + 2 * factor.clip(0, 2) + 1.25 * np.minimum(contrast, z) * support
-    return unusual + 2.5 * treatment - 3 * within_error - 2 * unhurried
+    # A step that the context decides, that is soon due and that has no result is likely a treatment.
+    decided = np.zeros(len(activities.names))
+    decided[asked[1, asked[0] == Asks.OCCURS]] = groups["explained"][model.roots][asked[0] == Asks.OCCURS]
+    decided[activities.ends_cases | activities.has_results] = 0
+    pace, size = (
+        max(activities.pace, 1),
+        np.log(np.abs(found.value - usual) / max(activities.slack, 1) + 1e-9),
+    )
+    delay = found.side * (factor.clip(0, 1.25) + size.clip(1, 2.5) - 2)
+    stake = (
+        5.5 * decided[activity] / np.maximum(usual / pace, 1) * delay
+        + found.side
+        - 3 * (1 - size).clip(0)  # It is hardly more than an error of recording.
+        - 3
+        * np.log(np.maximum(np.minimum(usual, found.value) / pace, 1))
+        * (1 - likeness)  # It is never prompt.
+        - 1.5 * activities.has_results[activity]
+        - 3 * np.log(activities.per_case[activity]) * (1 - explained)
+    )
+    return unusual + np.where(asks < Asks.COUNT, stake, 4) - 7
