@@ -85,7 +85,7 @@ def _highest_elsewhere(splits: Splits, is_telling: list[bool], values: Floats) -
 def time_groups(
     splits: Splits, logs: Floats, is_telling: list[bool], offset: float, unit: int | None
 ) -> Groups:
-    """Describe a tree of times, given as log(time + offset). Limits are multiples of `unit`, if it is a time."""
+    """Describe a tree of quantities, given as log(value + offset). Times have limits in whole `unit`s."""
     groups = _groups(splits)
     rows, is_leaf = groups["rows"], splits["child"] == 0
     places = splits["begin"] + np.outer([0.1, 0.16, 0.5, 0.84, 0.9], rows).astype(np.int64)

@@ -87,7 +87,7 @@ def answer(question: Question, timeline: Timeline, context: Context, resources: 
         )
     if asks == Asks.COUNT:
         cases = np.flatnonzero(first != NO_VALUE)
-        counts = np.bincount(timeline.case[events])[cases] * 1.0
+        counts = np.bincount(timeline.case[events])[cases].astype(np.float64)
         return Answers(
             cases, first[cases], timeline.last[activity, cases], counts, ~timeline.unfinished[cases]
         )

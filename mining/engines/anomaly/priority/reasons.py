@@ -156,7 +156,8 @@ class Wording:
 
     def _count(self) -> str:
         fact = f"{self.name} {'' if self.side else 'only '}{self._quantity(self.value)}"
-        return f"{fact}. Of {self.total:,} {self.similar}patients who had it, {self._kept} had it {self._bounded}."
+        patients = f"{self.total:,} {self.similar}patients who had it"
+        return f"{fact}. Of {patients}, {self._kept} had it {self._bounded}."
 
     def _amount(self) -> str:
         fact = f"{self.name} was {self.log.result[self.begin + self.event]}"

@@ -114,10 +114,15 @@ def _same_cause(one: CaseReason, other: CaseReason) -> bool:
 
 
 def reasons(judged: JudgedLog, scored: ScoredLog, cases: Ints) -> list[list[CaseReason]]:
-    """Return these cases' deviations or, for a case with none, what the context detector finds unusual."""
+    """Return these cases' deviations. For one with none, or with a rare event, add what is merely unusual."""
     found = {case: judged.reasons(case) for case in cases.tolist()}
-    others = [case for case, own in found.items() if not own]
-    return list((found | dict(zip(others, scored.reasons(others), strict=True))).values())
+    others = [case for case, own in found.items() if not own or judged.evidence.floor[case] >= CLEAR]
+    for case, unusual in zip(others, scored.reasons(others), strict=True):
+        told = {reason.activity for reason in found[case]}
+        found[case] = [*found[case][: MAX_REASONS - 1], *(it for it in unusual if it.activity not in told)][
+            :MAX_REASONS
+        ]
+    return list(found.values())
 
 
 def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Progress = silent) -> JudgedLog:

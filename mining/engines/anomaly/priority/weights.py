@@ -36,10 +36,8 @@ def suspect_answers(model: Model) -> Mask:
     suspect = (groups["answers"] < MINORITY * groups["rows"][:, None]) & (asks < Asks.WAIT)[:, None]
     suspect[np.isin(asks, (Asks.PRECEDES, Asks.RESULT, Asks.RESOURCE)), 0] = False
     group, side = np.nonzero(suspect)
-    none = np.zeros(len(group), np.int64)
-    suspect[group, side] = (
-        weigh(model, Deviations(none, group, side, none, none, none * 0.0, none * 0.0, none > 0)) > 0
-    )
+    none, zero = np.zeros(len(group), np.int64), np.zeros(len(group))
+    suspect[group, side] = weigh(model, Deviations(none, group, side, none, none, zero, zero, none > 0)) > 0
     return suspect
 
 
@@ -109,9 +107,10 @@ def _of_quantities(model: Model, found: Deviations) -> Floats:
     is_calendar = np.array([it.source in CALENDAR for it in model.features.all])[groups["feature"]]
     cuts = np.bincount(groups["question"], is_calendar & (groups["child"] > 0))[question]
     is_scheduled = (cuts - 2).clip(0, 3) / 3 * ~found.by_baseline
+    far = ((found.z - 3) / 2.5).clip(0, 1) * (1 - is_scheduled)
     unusual = (
         np.minimum(found.z, np.interp(found.z, *model.z_scores))  # Among many extremes, one says little.
-        + 0.5 * (found.z - 2.5).clip(0, 3) * (1 - is_scheduled)
+        + 5 * far * (1 - likeness * explained + 0.4 * found.by_baseline)
         + 2 * factor.clip(0, 2)
         + 2.5 * likeness * explained * np.minimum(contrast, found.z).clip(0, 5)
         - 3 * is_scheduled
@@ -127,14 +126,14 @@ def _of_quantities(model: Model, found: Deviations) -> Floats:
         np.log(np.abs(found.value - usual) / max(activities.slack, 1) + 1e-9),
     )
     delay = found.side * (factor.clip(0, 1.25) + size.clip(1, 2.5) - 2)
+    # A step that is never prompt matters less, unless it is far out.
+    unhurried = np.log((np.minimum(usual, found.value) / pace).clip(1, np.e))
     stake = (
-        5.5 * decided[activity] / np.maximum(usual / pace, 1) * delay
+        6 * decided[activity] / np.maximum(usual / pace, 1) * delay
         + found.side
         - 3 * (1 - size).clip(0)  # It is hardly more than an error of recording.
-        - 3
-        * np.log(np.maximum(np.minimum(usual, found.value) / pace, 1))
-        * (1 - likeness)  # It is never prompt.
-        - 1.5 * activities.has_results[activity]
-        - 3 * np.log(activities.per_case[activity]) * (1 - explained)
+        - 3 * unhurried * (1 - np.maximum(likeness, far))
+        - 4 * activities.has_results[activity]
+        - 5 * np.log(activities.per_case[activity]) * (1 - explained)
     )
     return unusual + np.where(asks < Asks.COUNT, stake, 4) - 7
