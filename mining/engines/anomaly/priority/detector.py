@@ -16,7 +16,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.words import percent
 
 # No new case is flagged below these, however alike the training cases were.
-ORDINARY = {"score": 1.5, "priority": scoring.MAX_FLOOR}
+ORDINARY = {"score": 1.5, "priority": 2}
 
 
 class Review(NamedTuple):

@@ -24,8 +24,9 @@ from mining.engines.progress import Progress, part_of, silent
 MAX_SAMPLE_CASES, MAX_SAMPLE_EVENTS = 6_000, 100_000
 BATCH_EVENTS = 200_000
 MIN_WEIGHT = 1
-MAX_FLOOR = 2  # What is merely unusual ranks below any clear deviation of care.
-UNTIDY_FLOOR = 0.2
+# The priority that some scores give by themselves. What is merely unusual ranks below any clear deviation.
+SCORES, FLOORS = (0, 2.5, 5, 50), (0, 1.2, 5, 5.9)
+UNTIDY_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
 NOTABLE, CLEAR = 3, 6  # The weights from which a deviation is one of care: if it is flagged, and if not.
 MAX_REASONS = 3
 
@@ -67,8 +68,8 @@ class JudgedLog:
         rows = rows[first]
         weight[rows] += 1.5 * np.log(np.bincount(pair, again).clip(1))
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
-        floor = MAX_FLOOR * np.tanh(self.unusual.clip(0) / (2 * MAX_FLOOR))
-        floor[self.errors.case] *= UNTIDY_FLOOR
+        floor = np.interp(self.unusual, SCORES, FLOORS)
+        floor[self.errors.case] = floor[self.errors.case].clip(0, UNTIDY_FLOOR)
         if len(self.model.activities.names) < MAX_ACTIVITIES:  # Then any other is rare, as a fall is.
             rare = self.log.case_of_event[self.model.activities.codes(self.log) == NO_VALUE]
             floor[rare] = self.unusual[rare].clip(0)

@@ -51,6 +51,7 @@ def weigh(model: Model, found: Deviations) -> Floats:
     is_key, is_outcome = (
         np.array([name in it for name in model.activities.names], bool)[activity] for it in model.stakes
     )
+    is_outcome |= model.activities.cuts_short[activity] & timed
     # An outcome is what befell the patient, and never care that was owed or given.
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 
@@ -75,7 +76,9 @@ def _of_answers(model: Model, found: Deviations) -> Floats:
     # Another ending is an alternative, and no omission.
     missing = purity * (5 + 8.5 * sharpness**2 + contrast) - 6.5 * activities.ends_cases[activity]
     # Most rare steps are rightly rare, so one that was done must be ordinary for other patients.
-    done = 13 * purity * contrast * explained**2 - 4 + 4 * (asks == Asks.PRECEDES)
+    done = 13 * purity * contrast * explained**2 - 4
+    # An order that nearly everyone keeps is a rule in itself.
+    done += (asks == Asks.PRECEDES) * (4 + 5 * is_for_all * (1 - 100 * alike / rows).clip(0))
     # What many patients share is more likely a variant of practice than a slip.
     widespread = 2 * percent.clip(0) + (1 - sharpness) * (
         2.5 * (percent + 0.7).clip(0) + 3 * (percent - 0.7).clip(0)
@@ -136,4 +139,4 @@ def _of_quantities(model: Model, found: Deviations) -> Floats:
         - 4 * activities.has_results[activity]
         - 5 * np.log(activities.per_case[activity]) * (1 - explained)
     )
-    return unusual + np.where(asks < Asks.COUNT, stake, 4) - 7
+    return unusual + np.where(asks < Asks.COUNT, stake, 3 * contrast.clip(0, 2) - 2) - 7
