@@ -31,11 +31,12 @@ class Erasures(Resource):
     def post(self, member: Member, body: dict[str, Any]) -> Erasure:
         """From every dataset, for good. Everyone else keeps their scores, verdicts and alerts.
 
+        In a log whose recipe names each stay's patient, all their stays go, whichever identifier is given.
+
         Once the erasure's state is `done`, the patient is gone and every model has been refitted without
         them. If it fails, ask again.
         """
-        pseudonym = member.hospital.pseudonym(body["identifier"])
-        if not requests.can_be_erased(member, pseudonym):
+        if not (pseudonym := requests.patient_to_erase(member, body["identifier"])):
             raise Http404
         return requests.ask_to_erase(actor=member, pseudonym=pseudonym)
 

@@ -12,6 +12,12 @@ from careweb.accounts.roles import Permission
 from careweb.pages import posted
 from mining.datasets.services import erased_patients
 from mining.erasure.services import hospitals, patients, requests
+from mining.erasure.services.patient_index import PatientIndex
+
+NOT_FOUND = (
+    "No dataset of this hospital has a patient with that identifier. If a log has a case for each stay, try "
+    "the stay’s."
+)
 
 
 class Confirmation(forms.Form):
@@ -31,7 +37,7 @@ class Confirmation(forms.Form):
 class PatientForm(forms.Form):
     identifier = forms.CharField(
         label="Patient’s identifier",
-        help_text="As it stands in your files. The next page shows what would be erased.",
+        help_text="Or a stay’s, as it stands in your files. The next page shows what would be erased.",
         widget=forms.TextInput({"autocomplete": "off"}),
     )
 
@@ -41,13 +47,13 @@ def choose(request: HttpRequest, member: Member) -> HttpResponse:
     form, erased = PatientForm(posted(request)), None
     unfinished = requests.erasures_of(member).exclude(pseudonym="")
     if form.is_valid():
-        pseudonym = member.hospital.pseudonym(form.cleaned_data["identifier"])
-        if erasure := unfinished.filter(pseudonym=pseudonym).first():
-            return redirect(erasure)
-        if patients.cases_of(member.hospital, pseudonym).exists():
+        if pseudonym := requests.patient_to_erase(member, form.cleaned_data["identifier"]):
+            if erasure := unfinished.filter(pseudonym=pseudonym).first():
+                return redirect(erasure)
             return redirect("erase_patient", member.hospital_id, pseudonym)
+        pseudonym = member.hospital.pseudonym(form.cleaned_data["identifier"])
         if not (erased := member.hospital.erased_patients.filter(pseudonym=pseudonym).first()):
-            form.add_error("identifier", "No dataset of this hospital has a patient with that identifier.")
+            form.add_error("identifier", NOT_FOUND)
     return render(request, "erasure/choose.html", {"form": form, "unfinished": unfinished, "erased": erased})
 
 
@@ -61,13 +67,22 @@ def readmit(request: HttpRequest, member: Member, pseudonym: str) -> HttpRespons
 
 @member_view(Permission.MANAGE_DATA)
 def patient(request: HttpRequest, member: Member, pseudonym: str) -> HttpResponse:
-    impact = patients.impact_of(member.hospital, pseudonym)
+    index = PatientIndex(member.hospital)
+    if (dataset := request.GET.get("case_in", "")).isdecimal():  # From the page of a case.
+        case = get_object_or_404(index.cases, dataset=dataset, pseudonym=pseudonym)
+        return redirect("erase_patient", member.hospital_id, member.hospital.pseudonym(index.name_of(case)))
+    pseudonym = index.patient(pseudonym)
+    impact = patients.impact_of(index, pseudonym)
     if not impact.cases:
         raise Http404
-    form = Confirmation(request, impact.cases[0].identifier, "To confirm, type the patient’s identifier")
+    member.patients_seen.update([pseudonym, *(case.pseudonym for case in impact.cases)])
+    form = Confirmation(request, impact.identifier, "To confirm, type the patient’s identifier")
     if form.is_valid():
         return redirect(requests.ask_to_erase(actor=member, pseudonym=pseudonym))
-    return render(request, "erasure/patient.html", {"form": form, "impact": impact})
+    others = member.hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases]).order_by(
+        "pk"
+    )
+    return render(request, "erasure/patient.html", {"form": form, "impact": impact, "others": others})
 
 
 @member_view(Permission.MANAGE_DATA)

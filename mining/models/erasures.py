@@ -34,10 +34,11 @@ class Refit(models.Model):
 
 
 class ErasedPatient(models.Model):
-    """An erased patient, who is left out of later files and live events."""
+    """An erased patient, or a stay of one, who is left out of later files and live events."""
 
     hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="erased_patients", db_index=False)
     pseudonym = models.CharField(max_length=14)
+    stay_of = models.CharField(max_length=14, db_default="")  # The patient's pseudonym, if this is a stay's.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hospital", "pseudonym"], name="one_erased_patient")]

@@ -5,7 +5,7 @@ from typing import Any
 
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.anomaly import CaseScore
-from mining.models.datasets import Dataset
+from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results import PatternResults
@@ -66,12 +66,12 @@ class LogPatternsKind(PatternsKind[LogStudy]):
     def named_activities(self, dataset: Dataset, study: LogStudy) -> list[str]:
         return [*study.required, *study.forbidden, *filter(None, [study.outcome_activity])]
 
-    def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:
+    def parameters_after_erasure(self, run: Run, cases: list[Case]) -> dict[str, Any]:
         """Shrink a group of flagged cases that held the patient: it is a count of ranks, which close up."""
         study = LogStudy.model_construct(**run.parameters)
-        scores = CaseScore.objects.filter(run=study.flagged_run or 0, trace__case__pseudonym=pseudonym)
-        if study.flagged_count and scores.filter(rank__lte=study.flagged_count).exists():
-            return {**run.parameters, "flagged_count": study.flagged_count - 1}
+        scores = CaseScore.objects.filter(run=study.flagged_run or 0, trace__case__in=cases)
+        if study.flagged_count and (gone := scores.filter(rank__lte=study.flagged_count).count()):
+            return {**run.parameters, "flagged_count": study.flagged_count - gone}
         return dict(run.parameters)
 
 

@@ -95,7 +95,7 @@ def add_files(
     """Store tables, given by name with their kinds, as the next version. Call inside a transaction."""
     files = _current_files(dataset)
     named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
-    if erased := erased_patients.erased_among(dataset.hospital, named):
+    if erased := erased_patients.erased_among(dataset.hospital, named, or_stays=False):
         if erased == named:
             raise Refusal(erased_patients.ONLY_ERASED)
         source = {**source, "notes": [erased_patients.left_out_note(len(erased)), *source.get("notes", ())]}

@@ -35,6 +35,14 @@ def for_later_files(version: Version) -> Recipe | None:
     return saved.recipe if saved and not saved.recipe.is_plain else None
 
 
+def patient_attribute(recipe: Recipe | None) -> str:
+    """Return the case attribute that names each stay's patient, or "" if the recipe keeps none."""
+    if not (recipe and recipe.case_table and (table := recipe.table(recipe.case_table)).patient):
+        return ""
+    kept = (it.name for it in table.attributes if it.column == table.patient and it.take in ("first", "last"))
+    return next(kept, table.patient if table.other_columns else "")
+
+
 def source(read: ReadResult, file_name: str, before: Version | None) -> dict[str, object]:
     """Return what the next version keeps. A finished log that is added leaves the recipe of tables alone."""
     if not read.recipe:

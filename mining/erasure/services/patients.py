@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Hospital
 from mining.datasets.services import claims, datasets
 from mining.erasure.services import refits, versions
+from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_dependants
@@ -25,6 +26,7 @@ from mining.studies.services.kinds import STUDY_KINDS, RefittableKind
 class ErasureImpact:
     """What erasing a patient touches."""
 
+    identifier: str
     cases: list[Case]
     datasets: list[Dataset]  # Those with a version that holds the patient.
     stays: list[Stay]
@@ -32,12 +34,9 @@ class ErasureImpact:
     uploads: list[Upload]
 
 
-def cases_of(hospital: Hospital, pseudonym: str) -> QuerySet[Case]:
-    return Case.objects.filter(dataset__hospital=hospital, pseudonym=pseudonym)
-
-
-def impact_of(hospital: Hospital, pseudonym: str) -> ErasureImpact:
-    cases = cases_of(hospital, pseudonym)
+def impact_of(index: PatientIndex, pseudonym: str) -> ErasureImpact:
+    hospital, cases = index.hospital, index.cases_of(pseudonym)
+    names = (index.name_of(case) for case in cases)
     holding = Version.objects.filter(
         Q(pk__in=Trace.objects.filter(case__in=cases).values("version"))
         | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__in=cases.values("dataset"))
@@ -46,7 +45,8 @@ def impact_of(hospital: Hospital, pseudonym: str) -> ErasureImpact:
     runs = runs.filter(job__state__in=[*jobs.ACTIVE, Job.State.DONE])
     using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
     return ErasureImpact(
-        cases=list(cases.select_related("dataset").order_by("dataset")),
+        identifier=next((name for name in names if hospital.pseudonym(name) == pseudonym), ""),
+        cases=list(cases.select_related("dataset").order_by("dataset", "identifier")),
         datasets=list(hospital.datasets.filter(pk__in=holding.values("dataset")).order_by("pk")),
         stays=list(
             Stay.objects.filter(case__in=cases).select_related("monitor").defer("reports").order_by("monitor")
@@ -60,11 +60,14 @@ def impact_of(hospital: Hospital, pseudonym: str) -> ErasureImpact:
 
 
 @transaction.atomic
-def remove_records(erasure: Erasure) -> None:
-    """Remove the patient from every dataset of the hospital, and schedule the refits."""
+def remove_records(erasure: Erasure) -> list[str]:
+    """Remove the patient from every dataset, schedule the refits, and return the pseudonyms that went."""
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
     _lock(hospital)
-    impact = impact_of(hospital, pseudonym)
+    impact = impact_of(PatientIndex(hospital), pseudonym)
+    identifiers = {pseudonym: impact.identifier} | {case.pseudonym: case.identifier for case in impact.cases}
+    for stay in identifiers.keys() - {pseudonym}:  # Labels and live events name only the stay.
+        hospital.erased_patients.get_or_create(pseudonym=stay, defaults={"stay_of": pseudonym})
     # The admin was not shown a file that came after they asked. Its import leaves the patient out.
     Job.objects.filter(upload__in=[it for it in impact.uploads if it.created_at <= erasure.asked_at]).delete()
 
@@ -75,17 +78,18 @@ def remove_records(erasure: Erasure) -> None:
     refits.schedule(erasure.pk, runs=finished)
     kept = [run.pk for run in finished if isinstance(STUDY_KINDS[run.study.kind], RefittableKind)]
     for run in runs.exclude(pk__in=kept).select_related("study", "job"):
-        _start_again(run, pseudonym)
+        _start_again(run, impact.cases)
 
-    identifier = impact.cases[0].identifier if impact.cases else ""
     for version in Version.objects.filter(dataset__hospital=hospital, parent=None).defer("summary"):
-        versions.forget_quotations(version, pseudonym, identifier)
+        for name, identifier in identifiers.items():
+            versions.forget_quotations(version, name, identifier)
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
     # Periods of cover can name someone who has no other claims there, and so no case.
     others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
     for dataset in others.filter(claims_files__kind="periods").distinct():
         claims.erase_patient(dataset, pseudonym)
+    return list(identifiers)
 
 
 def _lock(hospital: Hospital) -> None:
@@ -96,13 +100,13 @@ def _lock(hospital: Hospital) -> None:
     list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
 
 
-def _start_again(run: Run, pseudonym: str) -> None:
+def _start_again(run: Run, cases: list[Case]) -> None:
     """Clear every row that would go with the run, so a new kind of result is reached with no change here."""
     kind = STUDY_KINDS[run.study.kind]
     inputs = list(run.arrays.filter(name__in=kind.results.inputs))
     delete_dependants(Run.objects.filter(pk=run.pk))
     ResultArrays.objects.bulk_create(inputs)
-    run.parameters = kind.parameters_after_erasure(run, pseudonym)
+    run.parameters = kind.parameters_after_erasure(run, cases)
     run.headline, run.summary = "", None
     run.save(update_fields=["headline", "summary", "parameters"])
     Job.objects.filter(pk=run.job_id).update(state=Job.State.CANCELLED, token=None)

@@ -10,6 +10,7 @@ from careweb.audit import trail
 from careweb.audit.models import Entry
 from mining.engines.progress import Progress, part_of
 from mining.erasure.services import patients, refits
+from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.jobs.services.jobs import Save
 from mining.models.erasures import Erasure
@@ -20,18 +21,21 @@ def erasures_of(member: Member) -> QuerySet[Erasure]:
     return Erasure.objects.filter(job__hospital=member.hospital).select_related("job").order_by("pk")
 
 
-def can_be_erased(member: Member, pseudonym: str) -> bool:
-    """Tell whether the hospital has the patient, or an erasure of them that has not finished."""
+def patient_to_erase(member: Member, identifier: str) -> str | None:
+    """Return the pseudonym of the patient with this identifier or stay, unless nothing is left to erase."""
+    index = PatientIndex(member.hospital)
+    pseudonym = index.patient(member.hospital.pseudonym(identifier))
     unfinished = erasures_of(member).filter(pseudonym=pseudonym)
-    return patients.cases_of(member.hospital, pseudonym).exists() or unfinished.exists()
+    return pseudonym if index.cases_of(pseudonym).exists() or unfinished.exists() else None
 
 
 @transaction.atomic
 def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
     """Queue an erasure. Asking twice gives the same one, and starts it again if it failed."""
     actor.require(Permission.MANAGE_DATA)
+    pseudonym = PatientIndex(actor.hospital).patient(pseudonym)
     trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
-    actor.hospital.erased_patients.get_or_create(pseudonym=pseudonym)
+    actor.hospital.erased_patients.update_or_create(pseudonym=pseudonym, defaults={"stay_of": ""})
     if erasure := erasures_of(actor).filter(pseudonym=pseudonym).first():
         erasures_of(actor).filter(pk=erasure.pk).update(asked_at=timezone.now())
         jobs.retry(erasure.job)
@@ -49,12 +53,12 @@ def erase_work(job: Job, progress: Progress) -> Save:
     progress(0, "Writing the data anew without the patient")
     with transaction.atomic():
         if Erasure.objects.filter(pk=erasure.pk, records_removed=False).update(records_removed=True):
-            patients.remove_records(erasure)
+            pseudonyms = patients.remove_records(erasure)
             job.hospital.audit_entries.create(
                 actor=erasure.asked_by,
                 kind=Entry.Kind.CHANGE,
                 what="Erased a patient",
-                patients=[erasure.pseudonym],
+                patients=pseudonyms,
             )
     refits.refit_all(erasure, part_of(progress, 0.2, 1))
 

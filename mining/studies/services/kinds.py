@@ -98,8 +98,8 @@ class StudyKind(ABC, Generic[ParametersT]):
         """Return the activities that it asks about. It sees them as recorded if they are inside groups."""
         return ()
 
-    def parameters_after_erasure(self, run: Run, pseudonym: str) -> dict[str, Any]:
-        """Return the stored parameters with which to compute the run again without this patient."""
+    def parameters_after_erasure(self, run: Run, cases: list[Case]) -> dict[str, Any]:
+        """Return the stored parameters with which to compute the run again without these cases."""
         return dict(run.parameters)
 
     # The rest is for a kind with a setting that can be moved after a run, such as a threshold.

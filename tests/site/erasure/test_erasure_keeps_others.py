@@ -158,7 +158,7 @@ def test_every_page_that_opened_still_opens(ward, subtests):
             return client.get(address).status_code == 200
 
     case = ward.log.cases.get(identifier=PATIENT)
-    theirs = (case.pseudonym, f"/notes/{case.pk}/", addresses["upload"])
+    theirs = (case.pseudonym, f"/notes/{case.pk}/", "/data/uploads/")
     pages = [it for it in addresses.values() if not any(part in it for part in theirs) and opens(it)]
     assert ward.erase(PATIENT).runs_emptied == 0
     for address in pages:

@@ -46,7 +46,13 @@ def previous_import(dataset: Dataset | None) -> PreviousImport | None:
 def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     """Leave out the patients whom the hospital has erased, and add a note that says so."""
     log = read.log
-    if not (erased := erased_patients.erased_among(hospital, {*log.case_ids, *read.skipped_cases})):
+    column = log.case_attributes.get(saved_recipes.patient_attribute(read.recipe))
+    patient_of = (
+        {name: column[case] for case, name in enumerate(log.case_ids) if column[case]} if column else {}
+    )
+    patients = erased_patients.erased_among(hospital, set(patient_of.values()), or_stays=False)
+    by_key = erased_patients.erased_among(hospital, {*log.case_ids, *read.skipped_cases} - patient_of.keys())
+    if not (erased := by_key | {name for name, patient in patient_of.items() if patient in patients}):
         return read
     kept = [case for case, name in enumerate(log.case_ids) if name not in erased]
     if not kept:
@@ -59,7 +65,7 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     return replace(
         read,
         log=log.take(kept).compact(),
-        notes=[erased_patients.left_out_note(len(erased)), *read.notes],
+        notes=[erased_patients.left_out_note(len(patients) + len(by_key)), *read.notes],
         skipped=[read.skipped[place] for place in listed],
         skipped_count=read.skipped_count - (len(read.skipped) - len(listed)),
         **lost,
