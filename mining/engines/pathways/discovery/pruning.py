@@ -41,11 +41,27 @@ class Pruning:
         kept = _widest_tree(sources, targets, weight * needed) | _widest_tree(
             targets, sources, weight * needed
         )
+        kept[self._commonest_route(arrow, trace)] = True
         room = int(self.arrows_a_node * len(np.unique(sources)) - kept.sum())
         share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
         others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
         kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True
         return set(zip(sources[kept].tolist(), targets[kept].tolist(), strict=True))
+
+    def _commonest_route(self, arrow: Ints, trace: Ints) -> Ints:
+        """Return the arrows of the commonest route, if as many traces take it as an arrow needs."""
+        # A sum of random numbers, one for each arrow, tells the routes apart.
+        routes = np.zeros(trace.max() + 1, np.uint64)
+        np.add.at(
+            routes,
+            trace,
+            np.random.default_rng(0).integers(1 << 63, size=arrow.max() + 1, dtype=np.uint64)[arrow],
+        )
+        has_step = np.flatnonzero(np.bincount(trace) > 1)
+        _, firsts, counts = np.unique(routes[has_step], return_index=True, return_counts=True)
+        if counts.max(initial=0) < max(self.arrow_floor, 2):
+            return arrow[:0]
+        return arrow[trace == has_step[firsts[counts.argmax()]]]
 
 
 def _widest_tree(sources: Ints, targets: Ints, weight: Ints) -> Flags:
