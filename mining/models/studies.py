@@ -93,7 +93,7 @@ class Run(models.Model):
     @property
     def events_in_words(self) -> str:
         """What its counts of events are of."""
-        return {"grouped": "grouped events", "first": "first times at a step"}.get(self.level, "events")
+        return {"grouped": "grouped events", "first": "first events of each step"}.get(self.level, "events")
 
     @property
     def level_in_words(self) -> str:

@@ -5,6 +5,7 @@ const editor = document.getElementById("recipe");
 const folds = new Map(); // Whether each <details> is open, once it has been clicked.
 let changes = 0;
 let changesSent = 0;
+let isSent = false;
 
 const nameOf = (details) => `${details.closest("[aria-label]")?.ariaLabel} ${details.firstElementChild.textContent}`;
 
@@ -33,6 +34,12 @@ editor.addEventListener("htmx:afterSwap", ({ target }) => {
   if (focused && document.activeElement === document.body) focused.focus({ preventScroll: true });
 });
 editor.addEventListener("htmx:beforeSwap", () => (editor.dataset.focused = document.activeElement.id));
+
+// Changes are stored only when a button sends the form, so the browser asks before they are lost.
+editor.addEventListener("submit", ({ submitter }) => (isSent = submitter?.value !== "download"));
+window.addEventListener("beforeunload", (event) => {
+  if (editor.querySelector("[data-unsaved]") && !isSent) event.preventDefault();
+});
 
 // A job that ends asks for the page to be reloaded, which would lose the changes.
 on("htmx:beforeOnLoad", "[data-counting]", (progress, event) => {

@@ -37,7 +37,7 @@ def as_studied(
 ) -> EventLog:
     """Ignore, rename and group the activities of some of the version's cases."""
     definition, settings = as_merged(version, definition), settings_of(version)
-    if not settings.stay_ends:  # Then a stay runs from the first event that is left to the last.
+    if not (settings.stay_starts or settings.stay_ends):  # Then a stay spans the events that are left.
         log = replace(log, stay=None)
     groups = {group.name for group in settings.groups}.difference(version.vocabulary.activities)
     if ignored := set(definition.ignored):

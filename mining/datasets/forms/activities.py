@@ -13,7 +13,7 @@ from django.http import QueryDict
 
 from careweb.errors import Refusal
 from mining.datasets.services.logs.steps import Member, Step, count_steps
-from mining.engines.logs.activities.settings import ActivitySettings, Group, ReferenceRange, Topic
+from mining.engines.logs.activities.settings import ActivitySettings, Group, ReferenceRange
 from mining.engines.words import quoted
 from mining.models.datasets import Version
 
@@ -30,6 +30,7 @@ class StepRow:
     group: Group | None  # Only one that holds something other than the activity of its own name.
     repeats: str
     is_key: bool
+    is_start: bool
     is_end: bool
     outcome: str
 
@@ -79,6 +80,7 @@ class ActivitiesForm:
                 group if (group := groups.get(step.name)) and not group.is_alone else None,
                 group.repeats if group else settings.repeats,
                 step.name in settings.key_steps,
+                step.name in settings.stay_starts,
                 step.name in settings.stay_ends,
                 settings.outcomes.get(step.name, ""),
             )
@@ -145,6 +147,8 @@ class ActivitiesForm:
         outcomes |= {row.step.name: kind for row in self.rows if (kind := data.get(f"outcome-{row.place}"))}
         return {
             "key_steps": ticked("key", settings.key_steps),
+            "stay_starts": ticked("start", settings.stay_starts),
+            "death_is_only_end": "death_is_only_end" in data,
             "stay_ends": ticked("end", settings.stay_ends),
             "outcomes": outcomes,
         }
@@ -198,7 +202,7 @@ class ActivitiesForm:
 
     def _with_true_reasons(self, settings: ActivitySettings) -> ActivitySettings:
         """Drop the reason for each list that is no longer the proposed one."""
-        lists: tuple[Topic, ...] = ("maps_show_firsts", "stay_ends", "outcomes", "key_steps", "ranges")
+        lists = set(settings.reasons) - {"groups", "bundles", "repeats"}
         changed = {topic for topic in lists if getattr(settings, topic) != getattr(self.settings, topic)}
         return settings.changed(
             reasons={topic: it for topic, it in settings.reasons.items() if topic not in changed}

@@ -154,7 +154,7 @@ class EventPart(Part):
 
     def offer(self, columns: Sequence[str], times: Sequence[str]) -> "EventPart":
         more = self.initial["more"]
-        self.tick("use", self.initial["start"] or "Event")
+        self.tick("use", self.initial["start_clock"] or self.initial["start"] or "Event")
         if not self.initial["use"]:
             return self
         self.tick("more", "More")

@@ -7,8 +7,6 @@ from typing import IO, Any, get_args, get_origin
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.http import QueryDict
-from django.utils import timezone
-from django.utils.formats import date_format
 
 from careweb.errors import Refusal
 from mining.datasets.services import uploads
@@ -17,6 +15,8 @@ from mining.engines.logs import limits
 from mining.engines.logs.readers.input_files import zip_files
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.recipes.plain import COLUMN_OPTIONS
+from mining.engines.logs.recipes.proposing import hints
+from mining.engines.logs.recipes.proposing.names import table_name
 from mining.engines.logs.recipes.recipe import MAX_BYTES as MAX_RECIPE_BYTES
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.words import listed
@@ -112,9 +112,11 @@ class FileForm(forms.Form):
             raise forms.ValidationError(str(refusal)) from refusal
 
     def dataset_name(self) -> str:
-        first, *others = self.cleaned_data["file"]
-        stem = re.sub(r"(?<=.)(\.[a-z]+)+$", "", first.name, flags=re.IGNORECASE)
-        fallback = f"Export of {date_format(timezone.localdate(), 'j M Y')}" if others else stem
+        """Return the name that was typed, or else the file's. Of several, a table of stays gives it."""
+        files = self.cleaned_data["file"]
+        main = max(files, key=lambda file: (hints.STAY(file.name), file.size))
+        stem = re.sub(r"(?<=.)(\.[a-z]+)+$", "", main.name, flags=re.IGNORECASE)
+        fallback = table_name(stem) if len(files) > 1 else stem
         return self.cleaned_data["name"] or fallback[:100]
 
 

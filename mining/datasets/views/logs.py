@@ -14,7 +14,7 @@ from mining.datasets import charts
 from mining.datasets.lookups import dataset_or_404
 from mining.datasets.services import uploads
 from mining.datasets.services.logs import quality, storage, versions
-from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.activities import PROPOSED, settings_of
 from mining.datasets.services.logs.uploads import MERGE
 from mining.engines.logs.activities.counts import MAX_CLEAR_ACTIVITIES
 from mining.models.datasets import Dataset
@@ -33,7 +33,13 @@ def overview(request: HttpRequest, member: Member, dataset: int) -> HttpResponse
         "failed_checks": [result for result in quality.check_results(log.version) if result.is_failed],
     }
     settings = settings_of(log.version)
+    notes = log.version.source.get("notes", ()) if member.can(Permission.MANAGE_DATA) else ()
+    reading_notes = [note for note in notes if not note.startswith(PROPOSED)]
     context |= {
+        "proposal": next((note for note in notes if note.startswith(PROPOSED)), ""),
+        "notes": reading_notes,
+        # Those of a later version say what it changed, and the first ones were shown before the import.
+        "folds_notes": log.version.number == 1 and len(reading_notes) > 2,
         "settings": settings,
         "outcomes": [(name, summary["singled_out"][name]) for name in settings.outcomes],
         "key_steps": [(name, summary["singled_out"][name]) for name in settings.key_steps],

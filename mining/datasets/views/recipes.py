@@ -106,6 +106,7 @@ class _EditorPage:
             "counts": counts if counts.get("event_count") else None,
             "bad_rows": bad_rows,
             "trial": trial,
+            "is_changed": self.is_changed,
             "is_counting": upload.job.is_active and not (self.is_changed and trial),
             "may_study": self.may_study,
             "then_study": "then_study" in sent if sent else "no_studies" not in self.request.GET,

@@ -33,6 +33,8 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
     if version.has_times:
         facts.append(("Median length of stay", version.duration(summary["stay"]["median"])))
         # An activity that few patients have is not named in a report.
+        if settings_of(version).stay_starts:
+            facts.append(("A stay starts", "At the first of the starts set for the log"))
         if settings_of(version).stay_ends:
             facts.append(
                 ("A stay ends", "At the first of the endings set for the log, or else at its last event")

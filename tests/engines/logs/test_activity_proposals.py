@@ -7,7 +7,8 @@ from mining.engines.logs.activities import proposal
 from mining.engines.logs.activities.grouping import grouped, with_stays
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings, ReferenceRange
-from mining.engines.logs.event_log import TextColumn
+from mining.engines.logs.editing import place_dates
+from mining.engines.logs.event_log import Event, EventLog, Precision, TextColumn
 from mining.engines.logs.summary import stays, summarise
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
@@ -218,3 +219,57 @@ def test_ranges_come_only_from_the_files_own_columns():
     assert propose(replace(log, event_attributes=single)).ranges == widest
     doses = {"dose_min": pair["ref_low"], "dose_max": pair["ref_high"]}
     assert not propose(replace(log, event_attributes=doses)).ranges
+
+
+def test_a_patient_who_dies_is_not_also_discharged():
+    log = log_of(
+        timed(
+            ("Admitted", HOUR, everyone),
+            ("Death", DAY, lambda case: case < 20),
+            ("Discharged", 0, lambda case: case < 20),
+            ("Discharged", 2 * DAY, lambda case: case >= 20),
+        )
+    )
+    settings = propose(log)
+    assert patients_by_step(log, settings) == {"Admitted": 100, "Discharged": 80, "Death": 20}
+    assert patients_by_step(log, settings.at("recorded"))["Discharged"] == 100
+
+
+def test_a_date_from_another_table_does_not_lengthen_a_visit():
+    question = "Were you discharged from the army?"
+    cases = {
+        f"V{case}": [
+            Event("Encounter start", start := ORIGIN + case * DAY + 10 * HOUR),
+            Event(question, start + 15 * MINUTE),
+            Event("Encounter stop", start + 15 * MINUTE),
+            Event("Asthma", start + (case % 3 - 1) * DAY, precision=Precision.DATE_START.value),
+        ]
+        for case in range(30)
+    }
+    log = place_dates(EventLog.of(cases))
+    tables = log.activity.renamed(["Visits" if "Encounter" in it else "Notes" for it in log.activity.names])
+    log = replace(log, event_attributes={"source table": tables})
+    settings = propose(log)
+    assert (settings.stay_starts, settings.stay_ends) == (("Encounter start",), ("Encounter stop",))
+    by_day = settings.changed(repeats="days")
+    assert set(stays(grouped(with_stays(log, by_day), by_day)).tolist()) == {15 * MINUTE}
+
+
+def test_a_box_that_is_left_empty_on_an_audit_sheet_is_no_key_step():
+    steps = [("Arrival", HOUR, everyone), ("Mobilised", DAY, lambda case: case % 4), ("Home", DAY, everyone)]
+    assert propose(log_of(timed(*steps))).key_steps == ()
+
+
+def test_a_course_of_treatment_is_a_key_step_though_it_recurs():
+    courses = [(name, DAY, lambda case: case < 30) for name in ("Radiotherapy", "Weighed")] * 8
+    log = log_of(timed(("Clinic", HOUR, everyone), *courses, ("Review", DAY, everyone)))
+    assert propose(log).key_steps == ("Radiotherapy",)
+
+
+def test_a_simplified_map_has_the_commonest_route():
+    tests = [
+        (name, DAY, lambda case, bit=bit: case >= 18 and case >> bit & 1) for bit, name in enumerate("ABCD")
+    ]
+    log = log_of(timed(("Clinic", HOUR, everyone), ("Laboratory", DAY, lambda case: case >= 18), *tests))
+    pathway = at_detail(Miner(log, PathwayParameters()), 2)
+    assert align(pathway, log.take([log.case_ids.index("C0")])).cost.tolist() == [0]

@@ -33,6 +33,7 @@ def test_all_of_a_patients_stays_go_and_stay_away_until_they_are_allowed(ward):
     log, client = ward.import_tables(tables(PATIENT_OF)), client_of(ward.admin)
     page = client.post(ward.url("erase"), {"identifier": "103"}, follow=True)
     assert [case.identifier for case in page.context["impact"].cases] == ["102", "110", "118"]
+    assert log.version.summary["patients"] == 8 and log.name == "Admissions"
     form_with(page, "Erase this patient").send(client, {"typed": "103"})
     run_jobs()
     others = {stay for stay, patient in PATIENT_OF.items() if patient != "103"}

@@ -8,7 +8,13 @@ import numpy as np
 from mining.engines.logs import free_text
 from mining.engines.logs.activities.columns import table_column
 from mining.engines.logs.activities.counts import distinct_by_name, events_by_name
-from mining.engines.logs.activities.grouping import column_of, event_steps, events_named, with_stays
+from mining.engines.logs.activities.grouping import (
+    column_of,
+    discharges_of_the_dead,
+    event_steps,
+    events_named,
+    with_stays,
+)
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.settings import ActivitySettings
@@ -17,6 +23,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Dataset, Version
 
 KEY = "activities"
+PROPOSED = "Careweb worked out what the activities mean."
 
 
 def settings_of(version: Version) -> ActivitySettings:
@@ -40,7 +47,7 @@ def with_settings(
         # No attribute is shared yet, and an admin has not seen what the groups would be called.
         settings = propose(with_codes_only(log), hidden={*log.event_attributes, *log.case_attributes})
         if lines := in_words(settings, log):
-            notes.append(f"Careweb worked out what the activities mean. {' '.join(lines)}")
+            notes.append(f"{PROPOSED} {' '.join(lines)}")
         if set(settings.placed_by) - {table_column(log)}:
             notes.append(settings.reasons["groups"])
     else:
@@ -63,8 +70,11 @@ def figures(version: Version, log: EventLog) -> dict[str, object]:
         "ended": cases_with(*settings.stay_ends),
         "singled_out": {name: cases_with(name) for name in (*settings.outcomes, *settings.key_steps)},
     }
-    if settings.groups:
+    if settings.groups or settings.death_is_only_end:
         steps = event_steps(log, settings)
+        if settings.death_is_only_end:
+            discharges, deaths = discharges_of_the_dead(log, settings)
+            steps.codes[discharges] = steps.codes[deaths]
         cases, events = distinct_by_name(steps, log.case_of_event), events_by_name(steps)
         commonest = np.lexsort((-events, -cases))[: np.count_nonzero(events)].tolist()
         found["steps"] = [(steps.names[code], int(cases[code]), int(events[code])) for code in commonest]

@@ -12,13 +12,13 @@ import polars as pl
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
 from django.db.models.lookups import GreaterThan
 
-from mining.datasets.services import datasets
+from mining.datasets.services import datasets, saved_recipes
 from mining.datasets.services.logs import activities
 from mining.datasets.services.logs.columns import load_attribute, store_columns
 from mining.datasets.services.logs.trace_rows import PACKED_EVENT, PRECISION_SHIFT, copy_traces, packed_events
 from mining.engines.logs import free_text
 from mining.engines.logs.date_only import undated
-from mining.engines.logs.event_log import Event, EventLog, TextColumn
+from mining.engines.logs.event_log import NO_VALUE, Event, EventLog, TextColumn
 from mining.engines.logs.quality import Flaw, check_quality, last_activities
 from mining.engines.logs.summary import distinct_activities, summarise
 from mining.models.datasets import Dataset, Trace, Version, Vocabulary
@@ -78,6 +78,10 @@ def store_traces(
     )
     version.summary["months"] = _cases_per_month(log, version.dataset.hospital.timezone)  # As cohorts count.
     version.summary |= activities.figures(version, log)
+    if patients := log.case_attributes.get(
+        saved_recipes.patient_attribute(saved_recipes.for_later_files(version))
+    ):
+        version.summary["patients"] = len(patients.compact().names) + int((patients.codes == NO_VALUE).sum())
     version.save(update_fields=["summary"])
     vocabulary = Vocabulary.objects.create(
         version=version,

@@ -76,13 +76,34 @@ def events_named(log: EventLog, settings: ActivitySettings, names: Collection[st
 
 
 def with_stays(log: EventLog, settings: ActivitySettings) -> EventLog:
-    """Return the log with each stay stopped at its first ending. Later events remain in the case."""
+    """Return the log with each stay from its first start to its first ending. No event is removed."""
     log = replace(log, stay=None)
-    if not settings.stay_ends:
+    if not (settings.stay_starts or settings.stay_ends):
         return log
     since_start = log.finish - log.start + log.elapsed
     endings = np.where(events_named(log, settings, settings.stay_ends), since_start, np.iinfo(np.int64).max)
-    return replace(log, stay=np.minimum(stays(log), np.minimum.reduceat(endings, log.offsets[:-1])))
+    until_end = np.minimum(stays(log), np.minimum.reduceat(endings, log.offsets[:-1]))
+    return replace(log, stay=(until_end - time_before_stays(log, settings)).clip(0))
+
+
+def time_before_stays(log: EventLog, settings: ActivitySettings) -> Integers:
+    """Return the time from each case's first event to the start of its stay, or 0 if it has none."""
+    before = np.zeros(log.case_count, np.int64)
+    if settings.stay_starts:
+        starts = np.flatnonzero(events_named(log, settings, settings.stay_starts))[::-1]
+        before[log.case_of_event[starts]] = log.elapsed[starts]  # The first is written last.
+    return before
+
+
+def discharges_of_the_dead(log: EventLog, settings: ActivitySettings) -> tuple[Integers, Integers]:
+    """Return the other endings that come at or after their case's death, and that death for each."""
+    is_death = events_named(log, settings, [name for name, it in settings.outcomes.items() if it == "death"])
+    deaths, death_of = np.flatnonzero(is_death)[::-1], np.full(log.case_count, -1)
+    death_of[log.case_of_event[deaths]] = deaths
+    death = death_of[log.case_of_event]
+    is_ending = events_named(log, settings, settings.stay_ends) & ~is_death
+    found = np.flatnonzero(is_ending & (death >= 0) & (log.start >= log.start[death]))
+    return found, death[found]
 
 
 def instants(log: EventLog) -> Integers:
@@ -137,7 +158,14 @@ def grouped(log: EventLog, settings: ActivitySettings, *, with_members: bool = F
         return log
     steps, own = event_steps(log, settings), {group.name: group.repeats for group in settings.groups}
     repeats = [own.get(name, settings.repeats) for name in steps.names]
+    lengths = stays(log)
+    log = replace(log, stay=lengths + time_before_stays(log, settings))  # Comparable with `elapsed`.
     leader = leaders(log, steps, repeats)
+    if settings.death_is_only_end:
+        discharges, deaths = discharges_of_the_dead(log, settings)
+        joined = np.arange(log.event_count)
+        joined[discharges] = leader[deaths]
+        leader = joined[leader]
     is_leader = leader == np.arange(log.event_count)
     # A step's first time takes in only what came with it.
     is_later = np.array([it == "case" for it in repeats])[steps.codes] & (log.start > log.start[leader])
@@ -151,11 +179,10 @@ def grouped(log: EventLog, settings: ActivitySettings, *, with_members: bool = F
         activity=steps,
         result=TextColumn(result, log.result.names),
         event_attributes={MEMBERS: _members(log, settings, steps, leader)} if with_members else {},
-        stay=stays(log),
     )
     if "days" in repeats:
         merged = _stopped_with_the_stay(merged, np.array([it == "days" for it in repeats])[steps.codes])
-    return rearranged(merged, log.case_of_event, is_leader)
+    return rearranged(replace(merged, stay=lengths), log.case_of_event, is_leader)
 
 
 def _stopped_with_the_stay(log: EventLog, among: Mask) -> EventLog:

@@ -13,7 +13,7 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 DISCHARGE = _any_of(
     "disch*, release*, depart, departure, departed, check ?out, left, leaves?, exit, home, sortie, ontslag*, "
-    "entlass*, alta, dimission*, utskriv*"
+    "entlass*, alta, dimission*, utskriv*, (?:encounter|visit|stay|episode) (?:stop|end)"
 )
 # Leaving one of these does not end a stay, and planning to leave does not either.
 NOT_YET = _any_of(
@@ -28,6 +28,10 @@ INTENSIVE_CARE = _any_of(
 LEAVING = _any_of("disch*, out, outtime, from, leave*, left, end, exit")
 RETURN = _any_of("return*, re ?admi*, re ?attend*, revisit*, heropname, wiederaufnahme, reingreso")
 FOLLOW_UP = _any_of("follow ?up, recall, nacontrole, nachsorge, suivi")
+TREATMENT = _any_of(
+    "surgery, operation, operating, operatie, theatre, theater, radiother*, chemo*, dialys*, ventilation, "
+    "intubat*, transfus*, transplant*, thrombolys*, thrombectom*, resuscitat*"
+)
 
 CATEGORY = _any_of(
     "department*, dept, special*, service, section, group, categor*, class, type, kind, domain, stage, "
@@ -40,7 +44,8 @@ REFERENCE = _any_of("ref, referen*, range, normal*, norm, limit, lln, uln, \\w*g
 
 def hints(words: re.Pattern[str], name: str) -> bool:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[:()]", " ", name)
-    return bool(words.search(" ".join(plain_words(spaced))))
+    # A question on a form, such as "Were you discharged from the army?", is about something else.
+    return "?" not in name and bool(words.search(" ".join(plain_words(spaced))))
 
 
 def is_death(name: str) -> bool:

@@ -5,14 +5,16 @@ import numpy as np
 from mining.engines.logs.activities import hints
 from mining.engines.logs.activities.columns import entropy
 from mining.engines.logs.activities.counts import MIN_CASES, distinct_by_name, events_by_name, first_events
-from mining.engines.logs.activities.grouping import event_steps, instants, is_one_of
+from mining.engines.logs.activities.grouping import event_steps, instants, is_one_of, time_before_stays
 from mining.engines.logs.activities.settings import ActivitySettings, Outcome
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.summary import stays
 
 MAX_KEY_STEPS = 8
+MAX_UNNAMED = 3  # Much that goes with a long stay is only a sign of it, such as a dietitian's visit.
 MAX_TESTED = 60
 MORE_BY = 1.5
+MIN_MORE = 2  # The step itself is one more.
 MAX_SHARE_OF_CARE = 0.2
 CHANCE = 1e-4
 MIN_DECIDED = 0.1  # The share of the uncertainty about the next step that a deciding result removes.
@@ -50,29 +52,35 @@ def key_steps(log: EventLog, settings: ActivitySettings) -> list[str]:
     Care is counted in the distinct times of a stay's events. Any step is likelier in a longer stay, so it is
     counted from the step on, and for the others from where the step usually comes.
 
-    A step that recurs all through a stay is routine, and not key.
+    A step that recurs all through a stay is routine, and not key. One that is named like a major treatment
+    is key whatever follows it.
     """
     steps, moment, case_of = event_steps(log, settings), instants(log), log.case_of_event
-    within = log.elapsed <= stays(log)[case_of]
+    within = log.elapsed <= (stays(log) + time_before_stays(log, settings))[case_of]
     last = np.maximum.reduceat(np.where(within, moment, 0), log.offsets[:-1])
     care = last - moment[log.offsets[:-1]] + 1
     cases = distinct_by_name(TextColumn(np.where(within, steps.codes, NO_VALUE), steps.names), case_of)
     is_choice = (cases >= max(2 * MIN_CASES, log.case_count / 100)) & (cases <= 0.85 * log.case_count)
-    times, scores = distinct_by_name(steps, moment), {}
+    times, scores, treatments = distinct_by_name(steps, moment), {}, []
     for code in np.flatnonzero(is_choice)[np.argsort(-cases[is_choice], kind="stable")][:MAX_TESTED].tolist():
+        if (name := steps.names[code]) in settings.singled_out:
+            continue
+        if hints.hints(hints.TREATMENT, name):
+            treatments.append(name)
+            continue
         firsts = first_events(log, (steps.codes == code) & within)
         having = case_of[firsts]
         afterwards = last[having] - moment[firsts] + 1
         others = np.delete(care, having) - np.median(care[having] - afterwards)
         others = others[others > 0]
         is_routine = times[code] > max(2 * len(having), MAX_SHARE_OF_CARE * care[having].sum())
-        if is_routine or steps.names[code] in settings.singled_out or len(others) < MIN_CASES:
+        if is_routine or len(others) < MIN_CASES:
             continue
         error = np.sqrt(afterwards.var() / len(afterwards) + others.var() / len(others))
         more = afterwards.mean() - others.mean()
-        if afterwards.mean() >= MORE_BY * others.mean() and more >= 4 * error:
-            scores[steps.names[code]] = more * len(having)
-    return sorted(scores, key=lambda name: -scores[name])[:MAX_KEY_STEPS]
+        if afterwards.mean() >= MORE_BY * others.mean() and more >= max(4 * error, MIN_MORE):
+            scores[name] = more * len(having)
+    return [*treatments, *sorted(scores, key=lambda name: -scores[name])[:MAX_UNNAMED]][:MAX_KEY_STEPS]
 
 
 def deciding_results(log: EventLog, settings: ActivitySettings) -> dict[str, str]:

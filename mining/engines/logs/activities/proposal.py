@@ -6,13 +6,24 @@ import numpy as np
 
 from mining.engines.logs.activities import columns, importance
 from mining.engines.logs.activities.bundles import bundle_name, find_bundles
-from mining.engines.logs.activities.counts import MAX_CLEAR_ACTIVITIES, MIN_CASES, events_by_name
-from mining.engines.logs.activities.grouping import event_steps, grouped, is_one_of, with_stays
+from mining.engines.logs.activities.counts import (
+    MAX_CLEAR_ACTIVITIES,
+    MIN_CASES,
+    events_by_name,
+    first_events,
+)
+from mining.engines.logs.activities.grouping import (
+    discharges_of_the_dead,
+    event_steps,
+    grouped,
+    is_one_of,
+    with_stays,
+)
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.ranges import propose_ranges
 from mining.engines.logs.activities.repeats import is_repetitive, with_repeats_proposed
 from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings, Group, Outcome, Topic
-from mining.engines.logs.activities.stay_ends import propose_stay_ends
+from mining.engines.logs.activities.stay_ends import propose_stay_ends, propose_stay_starts
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.summary import stays
 from mining.engines.words import listed, quoted
@@ -22,9 +33,11 @@ REASONS: dict[Topic, str] = {
     "bundles": "The activities of a bundle are nearly always recorded together.",
     "repeats": "Repeats are collapsed where they would crowd out the other steps.",
     "maps_show_firsts": "Patients come back to the same steps so often that their order would be lost.",
+    "stay_starts": "Dates from other tables come before these, and would add whole days to a stay.",
+    "death_is_only_end": "Most patients who die have a discharge recorded too.",
     "stay_ends": "These come once in a stay, and care then stops, or pauses for long.",
     "outcomes": "Their names, or their place after the end of a stay, suggest it.",
-    "key_steps": "Only some patients have these, and they then have much more care than the others.",
+    "key_steps": "Only some patients have these, and they are major treatments, or much more care follows.",
 }
 
 
@@ -51,7 +64,9 @@ def propose(log: EventLog, *, hidden: Collection[str] = ()) -> ActivitySettings:
     has: dict[Topic, object] = {
         "repeats": any(group.repeats not in ("kept", "instant", "minutes") for group in settings.groups),
         "maps_show_firsts": firsts,
+        "stay_starts": settings.stay_starts,
         "stay_ends": settings.stay_ends,
+        "death_is_only_end": settings.death_is_only_end,
         "outcomes": outcomes,
         "key_steps": key_steps,
     }
@@ -73,11 +88,20 @@ def _sample(log: EventLog) -> EventLog:
 def _with_endings(log: EventLog) -> ActivitySettings:
     ends = propose_stay_ends(log)
     outcomes: dict[str, Outcome] = dict.fromkeys(ends.returns, "return")
-    outcomes |= dict.fromkeys(importance.deaths(log), "death")
-    settings = ActivitySettings(stay_ends=tuple(ends.activities), outcomes=outcomes)
+    deaths = importance.deaths(log)
+    outcomes |= dict.fromkeys(deaths, "death")
+    starts = propose_stay_starts(log, ends.activities)
+    settings = ActivitySettings(
+        stay_starts=tuple(starts), stay_ends=tuple(ends.activities), outcomes=outcomes
+    )
+    discharged = len(discharges_of_the_dead(log, settings)[0])
+    if discharged >= MIN_CASES and 2 * discharged > np.count_nonzero(is_one_of(log.activity, deaths)):
+        return settings.changed(death_is_only_end=True)
     is_needed = (
         len(log.activity.names) > MAX_CLEAR_ACTIVITIES
         or (stays(with_stays(log, settings)) < stays(log)).any()
+        # The overview then says how many stays have not ended.
+        or len(first_events(log, is_one_of(log.activity, ends.activities))) < log.case_count
     )
     return settings if is_needed else settings.changed(stay_ends=())
 

@@ -45,8 +45,9 @@ LEVELS: dict[Level, str] = {
     "recorded": "as recorded",
 }
 Topic = Literal[
-    "groups", "bundles", "repeats", "maps_show_firsts", "stay_ends", "outcomes", "key_steps", "ranges"
-]
+    "groups", "bundles", "repeats", "maps_show_firsts", "stay_starts", "stay_ends", "death_is_only_end",
+    "outcomes", "key_steps", "ranges",
+]  # fmt: skip
 
 
 class Group(Parameters):
@@ -92,14 +93,16 @@ class ReferenceRange(Parameters):
 
 
 class ActivitySettings(Parameters):
-    """Ends, outcomes and key steps name recorded activities or groups. A recorded name comes first."""
+    """Starts, ends, outcomes and key steps name activities or groups. A recorded name comes first."""
 
     groups: tuple[Group, ...] = Field(default=(), max_length=MAX_GROUPS)
     column: Text = Field(default="", description="The event attribute, or `resource`, that has the values.")
     placed_by: Names = Field(default=(), description="The columns that tell a new activity's group.")
     repeats: Repeats = Field(default="kept", description="Of the activities that are in no group.")
     maps_show_firsts: bool = Field(default=False, description="Pathways show each step's first time only.")
+    stay_starts: Names = Field(default=(), description="A stay starts with the first of these.")
     stay_ends: Names = Field(default=(), description="A stay ends with the first of these.")
+    death_is_only_end: bool = Field(default=False, description="A discharge at or after a death joins it.")
     outcomes: dict[Name, Outcome] = {}
     key_steps: Names = ()
     ranges: dict[Name, ReferenceRange] = {}
@@ -145,7 +148,7 @@ class ActivitySettings(Parameters):
     @property
     def has_grouping(self) -> bool:
         """Whether the steps can differ from the recorded events."""
-        return bool(self.groups) or self.repeats != "kept"
+        return bool(self.groups) or self.repeats != "kept" or self.death_is_only_end
 
     @property
     def levels(self) -> list[Level]:
@@ -156,7 +159,7 @@ class ActivitySettings(Parameters):
     def at(self, level: Level) -> Self:
         """Return the settings that give the steps of this level."""
         if level == "recorded":
-            return self.model_copy(update={"groups": (), "repeats": "kept"})
+            return self.model_copy(update={"groups": (), "repeats": "kept", "death_is_only_end": False})
         if level == "first":
             groups = tuple(group.model_copy(update={"repeats": "case"}) for group in self.groups)
             return self.model_copy(update={"groups": groups, "repeats": "case"})
@@ -165,7 +168,7 @@ class ActivitySettings(Parameters):
     @property
     def singled_out(self) -> set[str]:
         """The names that matter by themselves. Such an activity is only in a group that lists it."""
-        return {*self.stay_ends, *self.outcomes, *self.key_steps}
+        return {*self.stay_starts, *self.stay_ends, *self.outcomes, *self.key_steps}
 
     @property
     def kept_on_maps(self) -> set[str]:
@@ -222,6 +225,7 @@ class ActivitySettings(Parameters):
         of_groups = ("groups", "bundles", "repeats")
         return self.changed(
             groups=[group for group in self.groups if group.name not in names],
+            stay_starts=[name for name in self.stay_starts if name not in gone],
             stay_ends=[name for name in self.stay_ends if name not in gone],
             key_steps=[name for name in self.key_steps if name not in gone],
             outcomes={name: kind for name, kind in self.outcomes.items() if name not in gone},
@@ -258,6 +262,7 @@ class ActivitySettings(Parameters):
         gone -= {group.name for group in groups}
         return self.changed(
             groups=groups,
+            stay_starts=kept(self.stay_starts),
             stay_ends=kept(self.stay_ends),
             key_steps=kept(self.key_steps),
             outcomes={name: kind for name, kind in self.outcomes.items() if name not in gone},
@@ -271,6 +276,7 @@ class ActivitySettings(Parameters):
 
     def _singled_out_as(self, names: Mapping[str, str]) -> dict[str, object]:
         return {
+            "stay_starts": _renamed(self.stay_starts, names),
             "stay_ends": _renamed(self.stay_ends, names),
             "key_steps": _renamed(self.key_steps, names),
             "outcomes": {names.get(name, name): kind for name, kind in self.outcomes.items()},

@@ -1,4 +1,4 @@
-"""Proposes where a stay ends: activities that come once, and after which care stops or pauses for long."""
+"""Proposes where a stay starts and ends. An end comes once, and care then stops or pauses for long."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from mining.engines.logs.activities import hints
+from mining.engines.logs.activities.columns import table_column
 from mining.engines.logs.activities.counts import MIN_CASES, distinct_by_name, events_by_name, first_events
 from mining.engines.logs.activities.grouping import Integers, Mask, is_one_of
 from mining.engines.logs.event_log import EventLog
 from mining.engines.time_units import DAY
 
+MAX_STARTS = 3
 MAX_TIMES_A_CASE = 1.5
 MIN_CLOSING_SHARE = 0.8
 MAX_STRAGGLERS = 0.25  # The share of a stay's events that may follow a discharge, such as late results.
@@ -39,6 +41,23 @@ def propose_stay_ends(log: EventLog) -> StayEnds:
     common = [name for name, count in zip(names, cases.tolist(), strict=False) if count >= MIN_CASES]
     later = [name for name in spells.mostly(common, spells.is_after(ends)) if name not in deaths]
     return StayEnds(sorted({*ends, *deaths}), spells.mostly(later, spells.is_after(ends, DAY), 0.5))
+
+
+def propose_stay_starts(log: EventLog, ends: Sequence[str]) -> list[str]:
+    """Find the starts, where dates from other tables would otherwise lengthen stays by whole days.
+
+    They are the events with which the table that has the ends opens a case.
+    """
+    if not (ends and (table := table_column(log))):
+        return []
+    tables = log.event_attributes[table].codes
+    is_end = is_one_of(log.activity, ends)
+    starts = first_events(log, (tables == np.bincount(tables[is_end] + 1).argmax() - 1) & ~is_end)
+    opening = log.offsets[log.case_of_event[starts]]
+    earlier = opening[log.start[opening] < log.start[starts]]
+    names = sorted({log.activity.names[code] for code in np.unique(log.activity.codes[starts]).tolist()})
+    is_needed = len(earlier) and log.date_starts[earlier].mean() > 0.5
+    return names if is_needed and len(names) <= MAX_STARTS else []
 
 
 def _unnamed_ends(spells: "_Spells", single: list[str]) -> list[str]:
