@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("mining", "0019_upload_recipes"),
+        ("mining", "0022_review_rules_and_label_kinds"),
     ]
 
     operations = [
