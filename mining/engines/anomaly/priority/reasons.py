@@ -54,7 +54,8 @@ class DeviationKind(NamedTuple):
     @property
     def title(self) -> str:
         is_repeat = self.kind == "missing" and self.other
-        return ("{a} not repeated" if is_repeat else _TITLES[self.kind]).format(a=self.activity, b=self.other)
+        title = "{a} repeated less than usual" if is_repeat else _TITLES[self.kind]
+        return title.format(a=self.activity, b=self.other)
 
 
 def kinds_of(model: Model) -> tuple[list[DeviationKind], Ints]:
@@ -161,7 +162,8 @@ class Wording:
 
     def _amount(self) -> str:
         fact = f"{self.name} was {self.log.result[self.begin + self.event]}"
-        values = f"{self.total:,} values{' for similar patients' * bool(self.similar)}"
+        above = " above 0" * (self.model.features.results[self.question.activity].edges[0] <= 0)
+        values = f"{self.total:,} values{above}{' for similar patients' * bool(self.similar)}"
         return f"{fact}. Of {values}, {self._kept} were {self._bounded}."
 
     def _widest(self, node: int) -> int:

@@ -10,18 +10,20 @@ from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 UNITS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
 TIME = r"[\d,]+ (?:d|h|min|s)\b(?: \d+ (?:h|min)\b)?"
+QUANTITIES = ("wait", "duration", "count", "amount")
 NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]\d+)?"
 
 
 class Patient:
-    """A case's events by activity. A repeat within `merged_within` is the same event, entered twice."""
+    """A case's events by activity. A repeat within `merged_within`, with no new result, counts once."""
 
     def __init__(self, log, case, merged_within):
         self.attributes = {name: column[case] for name, column in log.case_attributes.items()}
         self.raw, self.zone, self.by_activity = log.events(case), ZoneInfo(log.timezone), {}
         for event in self.raw:
             own = self.by_activity.setdefault(event.activity, [])
-            if not own or event.start - own[-1].start > merged_within.get(event.activity, -1):
+            is_soon = own and event.start - own[-1].start <= merged_within.get(event.activity, -1)
+            if not (is_soon and event.result in ("", own[-1].result)):
                 own.append(event)
 
     def all(self, activity, by=None):
@@ -60,6 +62,8 @@ class Patient:
         if about == "step":
             words, by, _ = text.replace(name, "X", 1).partition(" by ")
             return len(self.all(name, moment if by else None)) in _counts(words)
+        if text == f"no earlier {name} to compare with":
+            text = f"change in {name}: unknown"
         which, words = text.split(f" {name}: ", 1)
         results = self.results(name, None if which in ("first", "last") else moment)
         if which == "change in":
@@ -86,18 +90,18 @@ def _counts(words):
 
 def _number(text):
     found = re.fullmatch(rf"[<>]?({NUMBER}) ?\D*", text)
-    return float(found[1]) if found else None
+    return float(found[1]) + {"<": -1e-9, ">": 1e-9}.get(text[0], 0) if found else None
 
 
 def _is_among(value, words):
-    if words.startswith("not ") and words != "not recorded":
+    if words.startswith("not "):
         return value not in words.removeprefix("not ").split(" or ")
     return any(_is_within(value, span) for span in words.split(" or "))
 
 
 def _is_within(value, span):
-    if span in ("recorded", "not recorded"):
-        return bool(value) == (span == "recorded")
+    if span in ("recorded", "unknown"):
+        return (_number(value) is not None) == (span == "recorded")
     found = re.fullmatch(rf"(?:at least )?(?:({NUMBER})\D*?)?(?:(?: to )?below ({NUMBER})\D*)?", span)
     if not found or not re.search("below|at least", span):
         return value == span
@@ -107,6 +111,10 @@ def _is_within(value, span):
 
 def _time(words):
     return sum(int(it.replace(",", "")) * UNITS[unit] for it, unit in re.findall(r"([\d,]+) (\w+)", words))
+
+
+def _quantity(words):
+    return {"once": 1, "twice": 2}.get(words.strip()) or _number(words.strip())
 
 
 def _rows(patient, reason, in_days):
@@ -126,7 +134,14 @@ def _rows(patient, reason, in_days):
                 if b and (in_days or not (a.precision | b.precision) & Precision.DATE_START):
                     yield a, patient.between(a.start, b.start, in_days)
         case "duration":
-            yield from ((it, patient.between(it.start, it.end, in_days)) for it in own if it.end is not None)
+            for it in own:
+                if it.end is not None and bool(it.precision & Precision.DATE_START) == in_days:
+                    yield it, patient.between(it.start, it.end, in_days)
+        case "count" if own:
+            yield own[0], len(own)
+        case "amount":
+            values = [(it, _number(it.result)) for it in own if _number(it.result) is not None]
+            yield from (it for it in values if it[1] > 0 or "values above 0" not in reason.text)
         case "result":
             yield from ((it, f"“{it.result}”" in reason.text) for it in own if it.result)
         case "resource":
@@ -153,6 +168,10 @@ class Reader:
             rounding = HOUR if said >= DAY else MINUTE if said >= MINUTE else SECOND
             if not any(abs(it - said) <= rounding / 2 for it in own):
                 yield f"the patient's times are {own}"
+        elif reason.basis in QUANTITIES:
+            said = _quantity(fact.removeprefix(reason.activity).removeprefix(" was").removeprefix(" only"))
+            if said not in own:
+                yield f"the patient's values are {own}"
         elif (reason.kind != "missing") not in own:
             yield "the opposite happened"
         claim = reason.basis, reason.activity, reason.other, usual, reason.similar
@@ -167,9 +186,10 @@ class Reader:
 
     def _miscounts(self, reason, usual):
         rows = [row for patient in self.patients for row in self._similar(patient, reason)]
-        if reason.basis in ("wait", "duration"):
-            side, limit = re.search(rf"at (most|least) ({TIME})", usual).groups()
-            count = sum(it <= _time(limit) if side == "most" else it >= _time(limit) for _, it in rows)
+        if reason.basis in QUANTITIES:
+            side, words = re.search(r"at (most|least) (.*)\.$", usual).groups()
+            limit = _time(words) if reason.basis in ("wait", "duration") else _quantity(words)
+            count = sum(it <= limit if side == "most" else it >= limit for _, it in rows)
             tenths = round(10 * count / max(len(rows), 1))
             share = f"{tenths} in 10" if tenths < 10 else "all" if count == len(rows) else "nearly all"
             expected = [f"Of {len(rows):,} ", f", {share} "]
@@ -178,5 +198,5 @@ class Reader:
             expected = [f"{count:,} of {len(rows):,} "]
         if (count, len(rows)) != (reason.count, reason.total) or not all(it in usual for it in expected):
             yield f"the events give {count} of {len(rows)}, not {reason.count} of {reason.total}"
-        if "times" not in usual and "patients" in usual and len({it for it, _ in rows}) != len(rows):
+        if re.search(r"\d (similar )?patients", usual) and len({it for it, _ in rows}) != len(rows):
             yield "some patients are counted twice"

@@ -8,10 +8,10 @@ import pytest
 from benchmarks.units.catalogue import UNITS
 from mining.engines.anomaly.priority import scoring
 from mining.engines.logs.editing import place_dates
-from mining.engines.logs.event_log import Precision, TextColumn
-from mining.engines.time_units import HOUR, MINUTE, SECOND
+from mining.engines.logs.event_log import Event, Precision, TextColumn
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from tests.engines.anomaly.priority.recount import Reader
-from tests.engines.anomaly.priority.wards import edited, judge, tangled, traces_of, ward, with_traces
+from tests.engines.anomaly.priority.wards import edited, judge, log_of, tangled, traces_of, ward, with_traces
 
 DATE = Precision.DATE_START | Precision.DATE_END
 
@@ -145,7 +145,7 @@ def test_reasons_about_order_are_true():
         return [*trace[:-2], trace[-2]._replace(start=trace[-1].start + 3 * HOUR), trace[-1]]
 
     log = edited(ward(), dict.fromkeys([1, 2], reviewed_last))
-    assert "precedes" in {it.basis for it in checked(log)}
+    assert "precedes" in {it.basis for it in checked(with_order_alone(log))}
 
 
 def with_dates_among_times(log):
@@ -164,9 +164,18 @@ def with_results_in_words(log):
     return each_event(log, edit)
 
 
-@pytest.mark.xfail(
-    reason="What has no bin is counted in a group, or left out of it, and the words do not say so"
-)
 @pytest.mark.parametrize("form", [with_dates_among_times, with_a_few_dates, with_results_in_words])
 def test_reasons_are_true_where_some_values_cannot_be_compared(form):
     checked(form(tangled(3, cases=600)))
+
+
+def test_reasons_about_counts_and_doses_are_true():
+    random, traces = Random(0), []
+    for case in range(300):
+        size = 1 if case % 2 or case in (0, 2) else 6
+        dose = 50 * size * random.randint(4, 6) * (case < 4 or random.random() >= 0.1)
+        sessions = [Event("Therapy", (case + 1 + it) * DAY) for it in range(2 * size + random.randrange(2))]
+        traces.append([Event("Dose", case * DAY, result=f"{dose} mg"), *sessions, Event("Leave", 400 * DAY)])
+    told = checked(log_of(traces, severity=["mild" if case % 2 else "severe" for case in range(300)]))
+    assert {it.basis for it in told} >= {"count", "amount"}
+    assert {it.title for it in told if it.basis == "count"} == {"Therapy repeated less than usual"}

@@ -58,7 +58,6 @@ def test_a_tidy_log_has_no_errors():
     assert len(judge(WARD).errors.case) == 0
 
 
-@pytest.mark.xfail(reason="An error lowers the priority that a rare activity gives")
 def test_an_error_does_not_hide_a_rare_event():
     def falls(trace):
         return [*trace, Event("Fall", trace[ANTIBIOTICS].start + 20 * MINUTE)]
@@ -68,7 +67,6 @@ def test_an_error_does_not_hide_a_rare_event():
     assert priority[2] == pytest.approx(priority[0], rel=0.2)
 
 
-@pytest.mark.xfail(reason="Repeats are merged within a share of the log's pace, however slow that is")
 def test_a_second_operation_days_later_was_not_entered_twice():
     names = ["Referral", "Clinic", "Operation", "Follow-up"]
     traces = [

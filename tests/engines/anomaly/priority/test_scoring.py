@@ -67,7 +67,6 @@ def test_belonging_to_a_group_with_worse_care_is_no_excuse(edit):
     assert set(np.argsort(-priorities(log))[:50].tolist()) >= set(neglected)
 
 
-@pytest.mark.xfail(reason="A case is judged in its own group and among all, and in no group between")
 @pytest.mark.parametrize("edit", [without("Fluids"), delayed("Antibiotics", 210 * MINUTE)])
 def test_a_second_attribute_does_not_excuse_what_the_first_calls_for(edit):
     neglected = range(0, 1000, 40)
