@@ -28,7 +28,7 @@ from mining.web.api.resource import Resource, operation
 
 
 class QueueQuery(s.Serializer):
-    state = s.ChoiceField([*STATES, "reviewed", "all"], default="waiting")
+    state = s.ChoiceField([*STATES, "reviewed", "outside", "all"], default="waiting")
     rule = s.IntegerField(required=False, help_text="Only the cases that meet this review rule.")
 
 

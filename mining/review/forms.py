@@ -22,7 +22,7 @@ VERDICT_CONTEXT = {
         Verdict.Kind.CARE_PROBLEM: "It happened, and should have gone otherwise.",
         Verdict.Kind.JUSTIFIED: "It is unusual, but was right for this patient.",
         Verdict.Kind.DATA_ERROR: "The record is wrong, as with a late or doubled entry.",
-        Verdict.Kind.NORMAL: "Nothing unusual: it should not have been flagged.",
+        Verdict.Kind.NORMAL: "Nothing unusual happened, so there was nothing to flag.",
         Verdict.Kind.UNSURE: "The record does not tell. It leaves the queue, and counts neither way.",
     },
 }
@@ -86,7 +86,12 @@ class RuleForm(forms.Form):
 class QueueFilter(CaseSearch):
     state = forms.ChoiceField(
         label="Show",
-        choices=[("", "All in the queue"), ("reviewed", "With any verdict"), *STATES.items()],
+        choices=[
+            ("", "All in the queue"),
+            ("reviewed", "With any verdict"),
+            *STATES.items(),
+            ("outside", "Reviewed outside the queue"),
+        ],
         required=False,
     )
     rule = forms.TypedChoiceField(label="Meets the rule", coerce=int, empty_value=None, required=False)

@@ -8,7 +8,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.review.services import recording_errors, under_review, verdicts
-from mining.review.services.queue import STATES
+from mining.review.services.queue import STATES, Queue
 from mining.studies.lookups import newest_of_all_cases
 from mining.studies.sections import Section
 
@@ -54,3 +54,6 @@ def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:
     if (counts := verdicts.counts(run))[STATES["waiting"]] < sum(counts.values()):
         rows = [[name, disclosure.count(count)] for name, count in counts.items()]
         yield Section("Physicians’ review", header=["Result", "Cases in the queue"], rows=rows)
+    if outside := Queue(run).counts_outside():
+        rows = [[name, disclosure.count(count)] for name, count in outside.items()]
+        yield Section("Reviewed outside the queue", header=["Result", "Cases"], rows=rows)

@@ -128,7 +128,12 @@ class Queue:
         return {rank for rank in self._by_study if rank > self.run.threshold.flagged}
 
     def in_state(self, state: str, rule: AppliedRule | None = None) -> QuerySet[CaseScore]:
-        """Return, in order, the cases in one of `STATES`, "reviewed" ones with any verdict, or "all"."""
+        """Return, in order, the cases in one of `STATES`, "reviewed" ones with any verdict, or "all".
+
+        "outside" gives those that have a verdict though they are not in the queue, and so meet no rule.
+        """
+        if state == "outside":
+            return self.run.scores.filter(rank__in=[] if rule else list(self._outside)).order_by("rank")
         wanted = {"all": set(STATES), "reviewed": set(STATES) - {"harmless", "waiting"}}.get(state, {state})
         ranks = [rank for rank in self.ranks if self.states.get(rank, "waiting") in wanted]
         if rule:
@@ -151,6 +156,11 @@ class Queue:
         """Count the cases in each of `STATES`."""
         found = Counter(self.states.values())
         return {state: found[state] for state in STATES} | {"waiting": self.count_waiting()}
+
+    def counts_outside(self) -> dict[str, int]:
+        """Count by state in words the cases that physicians chose to review, which are not in the queue."""
+        found = Counter(self._outside.values())
+        return {name: found[state] for state, name in STATES.items() if found[state]}
 
     @cached_property
     def states(self) -> dict[int, str]:
@@ -201,6 +211,10 @@ class Queue:
             keys = self.run.scores.filter(rank__in=own).values_list("trace__case", flat=True)
             rows = [BroughtIn(run=self.run, case_id=key) for key in keys]
             BroughtIn.objects.bulk_create(rows, ignore_conflicts=True)
+
+    @cached_property
+    def _outside(self) -> dict[int, str]:
+        return {rank: self._reviewed[rank] for rank in self._reviewed.keys() - self.ranks}
 
     def _within(self, by_rank: dict[int, T]) -> dict[int, T]:
         return {rank: by_rank[rank] for rank in by_rank.keys() & self.ranks}

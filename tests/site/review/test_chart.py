@@ -7,7 +7,8 @@ from lxml import html
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.time_units import DAY, HOUR, MINUTE
-from tests.site.reviewing import Reviewer, case_at, flagging_run
+from mining.review.services.queue import Queue
+from tests.site.reviewing import FLAGGED, Reviewer, case_at, flagging_run
 from tests.site.ward import client_of
 
 
@@ -63,3 +64,10 @@ def test_a_case_that_is_not_flagged_takes_a_verdict_from_its_page(ward):
     reviewer = Reviewer(ward, url=verdict_link(ward.url("case:page", ward.log.pk, case.pseudonym)))
     reviewer.send(kind="care_problem")
     assert (reviewer.case, reviewer.page.context["last"].kind) == (case, "care_problem")
+
+    overview = client.get(ward.url("review:overview", run.pk), {"state": "outside"})
+    assert [score.rank for score in overview.context["page"]] == [50]
+    assert "not counted above: care problem 1." in overview.text
+    assert overview.context["counts"]["Not reviewed"] == sum(overview.context["counts"].values()) == FLAGGED
+    reviewer.send(ward.url("review:assigned_undo", ward.log.pk, reviewer.page.context["last"].pk))
+    assert not Queue(run).counts_outside()
