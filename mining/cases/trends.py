@@ -15,7 +15,7 @@ from mining.engines.logs.activities.settings import ReferenceRange
 from mining.engines.logs.measurements import read_measurements, unit_key
 from mining.engines.time_units import DAY, HOUR, MINUTE
 
-MAX_DRAWN, MAX_POINTS, MAX_TEXTS = 6, 80, 6
+MAX_DRAWN, MAX_POINTS, MAX_LABELS, MAX_TEXTS = 6, 80, 12, 6
 LEFT, RIGHT, TOP, BOTTOM = 4, 96, 32, 88  # The margins leave room for labels.
 LETTER_WIDTH = 2  # Roughly, at the narrowest that a trend is drawn.
 MIN_EXTENT = 0.4  # As a share of the values, so that a slight change does not look steep.
@@ -34,13 +34,11 @@ class Result(NamedTuple):
     label: str  # As recorded, without its unit.
 
 
-@dataclass
-class Point:
+class Point(NamedTuple):
     result: Result
     x: float
     y: float
     is_marked: bool
-    is_labelled: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,21 +67,19 @@ class Trend:
 
     @cached_property
     def points(self) -> list[Point]:
-        points = {
-            place: Point(
-                it, self.place(it.event.elapsed), self._height(it.value), it.event.index in self.marked
-            )
-            for place in self._drawn()
-            for it in [self.results[place]]
-        }
-        first, lowest, highest, last = self._telling
-        marked = [place for place, point in points.items() if point.is_marked]
+        return [self._point(place) for place in self._drawn()]
+
+    @property
+    def labelled(self) -> list[Point]:
+        """The points that have room for their values, the most telling first."""
+        first, lowest, highest, last = map(self._point, self._telling)
+        marked = [point for point in self.points if point.is_marked]
+        others = self.points if len(self.points) <= MAX_LABELS else []
         labelled: list[Point] = []
-        for place in [*marked, highest, first, last, lowest, *(points if len(points) <= 12 else ())]:
-            if not any(_labels_touch(points[place], other) for other in labelled):
-                points[place].is_labelled = True
-                labelled.append(points[place])
-        return list(points.values())
+        for point in [*marked, highest, first, last, lowest, *others]:
+            if not any(_labels_touch(point, other) for other in labelled):
+                labelled.append(point)
+        return labelled
 
     @property
     def line(self) -> str:
@@ -111,6 +107,11 @@ class Trend:
         low, high = min(values), max(values)
         margin = max(0, MIN_EXTENT * max(abs(low), abs(high)) - (high - low)) / 2
         return low - margin, high + margin
+
+    def _point(self, place: int) -> Point:
+        result = self.results[place]
+        x, y = self.place(result.event.elapsed), self._height(result.value)
+        return Point(result, x, y, result.event.index in self.marked)
 
     def _height(self, value: float) -> float:
         low, high = (it / 2 for it in self._extent)  # Halves, whose difference cannot overflow.

@@ -28,5 +28,5 @@ def shown(member: Member, dataset: Dataset, reason: Reason) -> list[Condition]:
 def in_words(member: Member, dataset: Dataset, reason: Reason) -> str:
     """Return the sentence that follows the reason's text. It is empty if all patients were counted."""
     if conditions := shown(member, dataset, reason):
-        return f"Similar means {'; '.join(it.text for it in conditions)}."
+        return f"Similar patients: {'; '.join(it.text for it in conditions)}."
     return WITHHELD if reason.similar else ""

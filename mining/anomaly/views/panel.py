@@ -35,15 +35,17 @@ class ToldReason(NamedTuple):
     similar: str
 
 
-def case_panel(member: Member, run: Run, score: CaseScore) -> dict[str, object]:
-    """Return the context of that template."""
+def case_panel(member: Member, run: Run, score: CaseScore, *, is_brief: bool = False) -> dict[str, object]:
+    """Return the context of that template. A brief one, for review, leaves out what the reasons replace."""
     results, log = AnomalyResults(run), run.study.dataset
     events = cases.shown_events(member, events_of(score.trace, run.version.vocabulary), run.version)
-    beside, reasons = comparison.with_nearest_normal(member, run, score), list(score.reasons.all())
+    reasons = list(score.reasons.all())
+    beside = None if is_brief and results.by_context else comparison.with_nearest_normal(member, run, score)
     unmatched = beside.differing if beside and not results.by_context else ()
     conditions = [condition for reason in reasons for condition in similar.shown(member, log, reason)]
     named = {it.activity for it in reasons} | {it.name for it in conditions if it.about == "result"}
     return {
+        "is_brief": is_brief,
         "run": run,
         "score": score,
         "trace": score.trace,

@@ -48,7 +48,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
         "last": verdicts.last_given(member, log),
         "verdicts": verdicts.standing(log).filter(case=patient).select_related("reviewer"),
     }
-    shown = case_panel(member, score.run, score) if score else _events(member, patient)
+    shown = case_panel(member, score.run, score, is_brief=True) if score else _events(member, patient)
     return render(request, "review/assigned.html", shown | context)
 
 

@@ -56,7 +56,7 @@ def case(request: HttpRequest, member: Member, run: int, pseudonym: str) -> Http
         "assign_form": AssignForm(None, member),
         "assignment": Assignment.objects.filter(case=patient, until=None).first(),
     }
-    return render(request, "review/case.html", case_panel(member, found, score) | context)
+    return render(request, "review/case.html", case_panel(member, found, score, is_brief=True) | context)
 
 
 @member_view(Permission.REVIEW)

@@ -44,7 +44,7 @@ def test_points_keep_their_order_and_their_side_of_the_range():
         assert min(count, MAX_POINTS) <= len(points) <= MAX_POINTS + 3
         assert [it.x for it in points] == sorted(it.x for it in points)
         assert {min(values), max(values)} <= {it.result.value for it in points}
-        assert [it.result.event.index for it in points if it.is_marked and it.is_labelled] == [count // 2]
+        assert [it.result.event.index for it in trend.labelled if it.is_marked] == [count // 2]
         for point in points:
             value = values[point.result.event.index]
             assert (point.y < top, point.y > top + height) == (value > 99.5, value < 20.5)

@@ -40,16 +40,16 @@ def test_the_screen_leads_with_the_reason_and_marks_results_only_by_a_range(ward
     assert [line.text_content() for line in page.xpath("//*[contains(@class, 'reasons')]//li[1]/p")] == [
         "No Treatment.",
         "99 of 100 similar patients had it.",
-        "Similar means severity: severe.",
+        "Similar patients: severity: severe.",
     ]
-    assert "not the care: Triage in a duplicate row." in page.text_content()
+    assert "Possible recording error: Triage in a duplicate row." in page.text_content()
     assert page.xpath("//*[@class='telling']/text()") == ["severity", "severe"]
     assert page.xpath("//svg[@role='img']/@aria-label") == ["Lactate: 5.1, then 1.2"]
     assert not page.find_class("abnormal") and "Erase this patient" not in page.text_content()
 
     store_log(log, unit(), {"activities": {"ranges": {"Lactate": {"high": 2}}}})
     page = screen()
-    assert [point.text_content() for point in page.find_class("high")] == ["5.1, after 20 min5.1"]
+    assert [point.text_content() for point in page.find_class("high")] == ["5.1, after 20 min"]
 
 
 def test_a_case_that_is_not_flagged_takes_a_verdict_from_its_page(ward):
