@@ -46,7 +46,7 @@ def key_of(kind: Kind, activity: str, other: str, basis: str = "", direction: st
         spelling = "{a} unusually " + direction
     elif basis == "apart":
         spelling = "{a} apart from {b}" if other else "{a} on its own"
-    elif kind == "missing" and (basis == "repeats" or other == activity):
+    elif kind == "missing" and (basis in ("repeats", "count") or other == activity):
         spelling = "{a} not repeated"
     else:
         spelling = _KEY_BY_KIND[kind]

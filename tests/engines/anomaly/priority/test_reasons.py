@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.units.catalogue import UNITS
 from mining.engines.anomaly.priority import scoring
+from mining.engines.anomaly.reasons import key_of
 from mining.engines.logs.editing import place_dates
 from mining.engines.logs.event_log import Event, Precision, TextColumn
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
@@ -179,3 +180,4 @@ def test_reasons_about_counts_and_doses_are_true():
     told = checked(log_of(traces, severity=["mild" if case % 2 else "severe" for case in range(300)]))
     assert {it.basis for it in told} >= {"count", "amount"}
     assert {it.title for it in told if it.basis == "count"} == {"Therapy repeated less than usual"}
+    assert key_of("missing", "Therapy", "") not in {it.key for it in told if it.basis == "count"}
