@@ -38,7 +38,10 @@ class Evidence(NamedTuple):
             ranked = np.sort(key)
             ahead = np.searchsorted(ranked, key) - np.searchsorted(ranked, (self.kind - 0.5) * _APART)
             place = (ahead + 1) * min(1, SCALED_FROM / len(self.floor))
-            weight -= GIVING_WAY * np.log(place.clip(1)) * (1 - lesson.clip(0))
+            # A weak deviation has nothing to give, or a common one would sink among the ordinary cases.
+            weight -= (
+                GIVING_WAY * np.log(place.clip(1)) * (1 - lesson.clip(0)) * ((weight - 3) / 4).clip(0, 1)
+            )
         priority = self.floor.copy()
         np.maximum.at(priority, self.case, weight)
         return priority.round(6)
@@ -54,4 +57,4 @@ class Evidence(NamedTuple):
         # A kind that was found wrong in one case may be excused in another, so a care problem counts double.
         lesson *= 1 + (lesson > 0)
         net, total = (np.bincount(self.kind, it, kinds) for it in (lesson, np.abs(lesson)))
-        return net / (total + np.where(net > 0, 2, 0.5))
+        return net / (total + np.where(net > 0, 2, 1))

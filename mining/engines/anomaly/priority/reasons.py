@@ -127,7 +127,7 @@ class Wording:
             fact, usual = f"{anchor} was {'' if self.side else 'not '}repeated", "it was repeated"
         else:
             fact = f"{'' if self.side else 'No '}{self.name} after {anchor}"
-            usual = "it followed"
+            usual = f"it followed, before any further {self.other},"
             later = self.log.activity.codes[self.begin + self.anchor : self._end]
             if not self.side and (later[1:] == later[0]).any():
                 fact = f"No {self.name} between {anchor} and the next {self.other}"

@@ -87,7 +87,7 @@ def _of_answers(model: Model, found: Deviations) -> Floats:
         np.where(found.side == 1, done, missing)
         + 0.5 * np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
         + 1.5 * found.by_baseline
-        - widespread
+        - widespread.clip(0, 4.5)
         - 2 * follows * (1 - contrast * explained**2)  # It shows only the usual order of work.
         - 3.5 * activities.has_results[activity]
         - 3 * (together(model.pairs)[activity, anchor] & (anchor != activity))  # It is part of one sample.
