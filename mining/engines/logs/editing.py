@@ -21,13 +21,20 @@ def in_order(events: pl.DataFrame) -> pl.DataFrame:
     if events.height < PACKED_SORT_ROWS:
         return events.sort(names)
     keys = _packed(events, ORDER[:3])
-    order = keys.argsort().astype(np.uint32)
+    # Sorting numbers that end in their row is quicker than finding their order. Bits lost only make ties.
+    bits = events.height.bit_length()
+    keys >>= max(int(keys.max()).bit_length() + bits - 63, 0)
+    keys <<= bits
+    keys |= np.arange(len(keys), dtype=np.uint32)
     keys.sort()
+    order = keys.astype(np.uint32) & np.uint32((1 << bits) - 1)
+    keys >>= bits
     is_repeat = keys[1:] == keys[:-1]
     tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
     ties = events.select(names)[order[tied]].with_columns(row=order[tied])
     order[tied] = ties.sort(*names, "row")["row"].to_numpy()
-    return events[order]
+    rows = pl.Series(order)
+    return events.with_columns(column.rechunk().gather(rows) for column in events if column.count())
 
 
 def _packed(events: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
@@ -36,7 +43,7 @@ def _packed(events: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
     for name in names:
         values = events[name].to_numpy()
         if name == "start":
-            values, parts = np.divmod(values, SECOND)
+            exact, values = values, values // SECOND
         low = int(values.min())
         size *= (width := int(values.max()) - low + 1)
         if size >= 2**62:
@@ -44,8 +51,8 @@ def _packed(events: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
         keys *= width
         keys += values
         keys -= low
-        if name == "start" and parts.any():  # Within a second, the time counts before the next column.
-            break
+        if name == "start" and (values * SECOND != exact).any():
+            break  # Within a second, the time counts before the next column.
     return keys
 
 

@@ -51,6 +51,8 @@ class TextColumn:
     def compact(self) -> "TextColumn":
         """Return the column with only the names that are in use."""
         in_use = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        if in_use.all():
+            return self
         renumbered = np.append(np.cumsum(in_use) - 1, NO_VALUE).astype(np.int32)
         return TextColumn(renumbered[self.codes], list(compress(self.names, in_use.tolist())))
 

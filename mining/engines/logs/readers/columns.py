@@ -18,6 +18,7 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", _CAMEL_HUMP.sub(" ", "".join(letters)).casefold()))
 
 
+@lru_cache(4096)
 def key_of(name: str) -> str:
     return "".join(words_of(name))
 

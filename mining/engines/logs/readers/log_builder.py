@@ -15,6 +15,8 @@ from mining.engines.words import listed
 TEXTS = ("activity", "result", "resource")
 ATTRIBUTE = "attribute "  # Before the name of an event attribute's column.
 WRONG_COLUMN = "Check that the right column is chosen."
+_MANY_KEYS = 5000
+_FIRST_ROWS = 100_000
 
 
 class Coded(NamedTuple):
@@ -32,15 +34,43 @@ class Events(NamedTuple):
 
 
 def coded(texts: pl.Series) -> Coded:
-    names = texts.unique().drop_nulls().sort()
-    return Coded(places_in(texts, names), names)
+    # The first rows hold nearly all of a column's names, so most cells are hashed only once.
+    names = texts.head(_FIRST_ROWS).unique().drop_nulls().sort()
+    codes = places_in(texts, names)
+    if codes.null_count() == texts.null_count():
+        return Coded(codes, names)
+    missed = (codes.is_null() & texts.is_not_null()).arg_true()
+    others = texts.gather(missed)
+    every = pl.concat([names, others.unique()]).sort()
+    codes = places_in(names, every).gather(codes) if len(names) else codes
+    return Coded(codes.scatter(missed, places_in(others, every)), every)
 
 
 def places_in(texts: pl.Series, distinct: pl.Series) -> pl.Series:
     """Return the place of each text among the distinct ones, or null."""
     if distinct.is_empty():
         return pl.repeat(None, len(texts), dtype=pl.Int32, eager=True)
-    return texts.cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.Int32)
+    if len(distinct) >= _MANY_KEYS and (places := _places_of_numbers(texts, distinct)) is not None:
+        return places
+    return texts.cast(pl.Enum(distinct), strict=False).to_physical().cast(pl.Int32).rechunk()
+
+
+def _places_of_numbers(texts: pl.Series, distinct: pl.Series) -> pl.Series | None:
+    """Look keys up by their value, if they are numbers that lie close. Hashing their text is slower."""
+    known = distinct.cast(pl.UInt32, strict=False)
+    if known.has_nulls() or not (known.cast(pl.String) == distinct).all():
+        return None
+    values = known.to_numpy()
+    low, high = int(values.min()), int(values.max())
+    if high - low > len(texts) or len(str(low)) != len(str(high)):
+        return None
+    places = np.full(high - low + 2, -1, np.int32)  # The last is for every other text.
+    places[values - low] = np.arange(len(values))
+    # The length tells 7 from 07 and +7.
+    numbers = pl.when(texts.str.len_bytes() == len(str(low))).then(texts.cast(pl.UInt32, strict=False))
+    offsets = pl.select((numbers - pl.lit(low, pl.UInt32)).fill_null(len(places) - 1)).to_series()
+    found = pl.Series(texts.name, places.take(offsets.to_numpy(), mode="clip"))
+    return found.set(found < 0, None)
 
 
 def build_log(
@@ -91,7 +121,7 @@ def _merged(parts: Sequence[Events]) -> Events:
         part.frame.with_columns(
             places_in(own, names[field]).gather(part.frame[field]).alias(field)
             for field, own in part.names.items()
-            if len(own)
+            if len(own) and not own.equals(names[field])
         )
         for part in parts
     ]

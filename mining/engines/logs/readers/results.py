@@ -23,11 +23,12 @@ _MAY_BE_FLAGGED = _SIGN + r"[0-9][0-9.,]* ?[HL]$"
 
 def columns_named_as_activities(columns: Sequence[str], activities: pl.Series) -> dict[str, list[str]]:
     """Return the columns named as an activity, such as a laboratory test, with its spellings."""
+    general = {"", *map(key_of, RESULT)}
+    if not (columns := [column for column in columns if key_of(column) not in general]):
+        return {}
     spellings: dict[str, list[str]] = {}
     for activity in activities.unique().drop_nulls():
         spellings.setdefault(key_of(activity), []).append(activity)
-    for general in ("", *map(key_of, RESULT)):
-        spellings.pop(general, None)
     return {column: spellings[key_of(column)] for column in columns if key_of(column) in spellings}
 
 

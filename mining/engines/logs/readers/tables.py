@@ -231,8 +231,11 @@ def _with_own_names(frame: pl.DataFrame, first_row: int) -> Table:
 
 
 def _check_cell_lengths(table: Table) -> None:
+    if not table.frame.height:
+        return
+    longest = table.frame.select(pl.all().str.len_bytes().max().fill_null(0)).row(0, named=True)
     for cells in table.frame:
-        if (cells.str.len_bytes() > limits.CELL_LENGTH).any():
+        if longest[cells.name] > limits.CELL_LENGTH:
             for index in (cells.str.len_chars() > limits.CELL_LENGTH).arg_true().head(1):
                 raise Refusal(
                     f"In {table.place(index)}, {quoted(cells.name)} is past the limit of "

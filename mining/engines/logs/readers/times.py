@@ -19,6 +19,7 @@ from mining.engines.words import counted, quoted
 
 # How databases, R and pandas write an empty cell. In a column of names, they are names.
 BLANKS = ["NA", "N/A", "n/a", "#N/A", "NULL", "null", "None", "NaT", "NaN", "nan", "\\N", "-"]
+_BLANKS = pl.Series([BLANKS])
 
 _EPOCH = date(1970, 1, 1)
 _EARLIEST, _LATEST = ((day - _EPOCH).days * DAY for day in (date(1000, 1, 1), date.max))
@@ -60,11 +61,12 @@ def read_times(
         iso = uniform_iso_times(column)
         if iso is None:
             return _read_any_times(table, columns, options, row_errors)
-        value, latest = _in_utc(iso["wall"], iso["offset"], options.timezone, column.name, times.notes)
+        zone, no_offset = "UTC" if iso.is_utc else options.timezone, iso.wall.clear(len(column))
+        value, latest = _in_utc(iso.wall, no_offset, zone, column.name, times.notes)
         times.values.append(value)
         times.latest.append(latest)
-        times.walls.append(iso["wall"])
-        times.is_date.append(pl.repeat(False, len(column), eager=True))
+        times.walls.append(iso.wall)
+        times.is_date.append(column.is_not_null() & iso.are_dates)
     return times
 
 
@@ -109,9 +111,10 @@ def _read_any_times(
 
 
 def without_blanks(column: pl.Series) -> pl.Series:
-    if not (column.str.len_bytes() <= max(map(len, BLANKS))).any():
+    if cast(int, column.str.len_bytes().min() or 0) > max(map(len, BLANKS)):
         return column
-    return column.set(column.is_in(BLANKS), None)
+    is_blank = column.is_in(_BLANKS)
+    return column.set(is_blank, None) if is_blank.any() else column
 
 
 def share_of_dates(sample: pl.Series) -> float:
@@ -193,7 +196,7 @@ def _in_utc(
 ) -> tuple[pl.Series, pl.Series]:
     """Return each time in UTC twice: with a repeated hour on its first pass, and on its second."""
     if zone == "UTC" or not offset.has_nulls():
-        value = wall - offset.fill_null(0)
+        value = wall - offset.fill_null(0) if offset.count() else wall
         return value, value
 
     def local(times: pl.Series, ambiguous: str) -> pl.Series:

@@ -128,7 +128,7 @@ class CaseAttributes:
         is_early = (
             then.month().cast(pl.Int32) * 100 + then.day() < born.month().cast(pl.Int32) * 100 + born.day()
         )
-        years = then.year() - born.year() - is_early.cast(pl.Int32)
+        years = pl.lit(pl.select(then.year() - born.year() - is_early.cast(pl.Int32)).to_series())
         # A year of two digits is read as from 1969 to 2068.
         years = pl.when(years < 0, ~pl.col("has_century")).then(years + 100).otherwise(years)
         ages = births.select(pl.when(years.is_between(0, MAX_AGE)).then(years).cast(pl.String)).to_series()

@@ -67,9 +67,11 @@ class CellReader:
         if not step.result:
             return coded(activities.clear(len(activities)))
         results = read_results(table, step.result, activities, self._mark(table, step.result))
-        if step.optional:
-            results = without_blanks(results)
-        texts = with_flags_in_brackets(coded(results), activities)
+        texts = coded(results)
+        if step.optional and without_blanks(texts.names).has_nulls():
+            kept = coded(without_blanks(texts.names))
+            texts = Coded(kept.codes.gather(texts.codes), kept.names)
+        texts = with_flags_in_brackets(texts, activities)
         return _with_units(texts, table.frame[step.unit]) if step.unit else texts
 
     def numbers(self, table: Table, values: pl.Series) -> pl.Series:

@@ -140,21 +140,24 @@ class StepRun:
         step, cases, start = self._step, self._linked.cases, rows["start"]
         latest = self._reader.last_instants(start, rows["precision"], Precision.DATE_START)
         if by_patient.any():
-            patients = self._table.frame[self._linked.wanted.patient].set(~by_patient, None)
-            rows = rows.with_columns(pl.col("case").fill_null(cases.by_time(patients, start, latest)))
+            asked = self._table.frame[self._linked.wanted.patient], start, latest
+            found = cases.by_time(*(column.filter(by_patient) for column in asked))
+            rows = rows.with_columns(rows["case"].clone().scatter(by_patient.arg_true(), found))
         self.counts.unlink(self._positions[rows["case"].is_null().to_numpy()])
         is_stray = rows["end"] < start
-        if cases.stays and len(cases) and (step.within_days is not None or step.drop_stray_ends):
+        checks_ends = step.drop_stray_ends and rows["end"].count() > 0
+        if cases.stays and len(cases) and (step.within_days is not None or checks_ends):
             case = as_numbers(rows["case"])
             opens, closes = pl.Series(cases.stays.start[case]), pl.Series(cases.stays.end[case])
-            # An operation may end a little after its visit. A date would add a whole day to the stay.
-            is_timed = rows["precision"] & Precision.DATE_END.value == 0
-            is_stray |= rows["end"] > closes + is_timed.cast(pl.Int64) * END_MARGIN
+            if checks_ends:
+                # An operation may end a little after its visit. A date would add a whole day to the stay.
+                is_timed = rows["precision"] & Precision.DATE_END.value == 0
+                is_stray |= rows["end"] > closes + is_timed.cast(pl.Int64) * END_MARGIN
             if step.within_days is not None:
                 margin = round(min(step.within_days * DAY, NEVER))
                 is_outside = (start > closes + margin) | ((latest < opens - margin) & (opens != NEVER))
                 self._leave_out(is_outside, _outside(step.within_days))
-        return self._without_ends(rows, is_stray) if step.drop_stray_ends else rows
+        return self._without_ends(rows, is_stray) if checks_ends else rows
 
     def _leave_out_repeats(self, rows: pl.DataFrame) -> None:
         """Take once what the table of cases says on each of a case's rows, such as its admission."""

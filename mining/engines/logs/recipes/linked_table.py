@@ -30,8 +30,8 @@ class LinkedTable:
         self.lists_cases = name == recipe.case_table
         self.case = cases.by_key(keys, adds_cases=bool(self.wanted.events))
         self.by_patient = pl.repeat(False, len(keys), eager=True)
-        if patients is not None and name != recipe.case_table:
-            self.by_patient = keys.is_null() & as_keys(patients).is_not_null()
+        if patients is not None and name != recipe.case_table and keys.has_nulls():
+            self.by_patient = keys.is_null() & without_blanks(patients).is_not_null()
         if len(cases.left_out):
             is_left_out = matching(keys, pl.concat([cases.ids, cases.left_out])) >= len(cases)
             self.counts.leave_out(is_left_out, "whose case is left out")

@@ -89,12 +89,12 @@ def test_tables_with_nothing_in_common_are_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["Given{0} Family{0}", "FAMILY{0}, GIVEN{0}", "Given{0} van der Family{0}"])
-def test_names_in_a_small_sheet_are_no_attribute(read, name):
+def test_names_and_comments_in_a_small_sheet_are_no_attribute(read, name):
     diagnoses = ["Heart Failure", "Chest Pain", "Hip Fracture"]
     rows = (
-        f'E{n},"{name.format("abc"[n])}",{diagnoses[n]},'
+        f'E{n},"{name.format("abc"[n])}",{diagnoses[n]},seen late,'
         f"2024-03-1{n} 09:00,2024-03-1{n} 10:00,2024-03-1{n} 12:00\n"
         for n in range(3)
     )
-    log = read("Episode,Who,Diagnosis,Arrived,Seen,Left\n" + "".join(rows)).log
+    log = read("Episode,Who,Diagnosis,Comments,Arrived,Seen,Left\n" + "".join(rows)).log
     assert list(log.case_attributes) == ["Diagnosis"]

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
@@ -45,7 +44,7 @@ class Delimited:
         self._separator = max(SEPARATORS, key=lambda mark: _rows_in_agreement(_widths(sample, mark)))
         self._is_unquoted = self._separator == "\t" and b'"' in data and _has_even_lines(data)
         widths = _widths(sample.replace('"', "") if self._is_unquoted else sample, self._separator)
-        limits.check_shape(data.count(b"\n") - 1, max(widths, default=0), len(data))
+        limits.check_shape(_line_ends(data) - 1, max(widths, default=0), len(data))
         self.width = max(widths, default=0) + SPARE_COLUMNS
         self.widths = [0] * empty_rows + widths  # How many cells each of the first rows has in the file.
         if f'{self._separator} "' in sample and not self._is_unquoted:
@@ -90,7 +89,7 @@ class Delimited:
             b"\n" * added + self._data,
             has_header=False,
             separator=self._separator,
-            quote_char=None if self._is_unquoted else '"',
+            quote_char=None if self._is_unquoted or b'"' not in self._data else '"',
             schema={str(index): pl.String for index in range(self.width)},
             n_rows=rows and rows + added,
             truncate_ragged_lines=True,
@@ -121,6 +120,8 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
             return data.decode(encoding), []
         except UnicodeError as error:
             raise EncodingNeeded(f"The file is not {encoding} text. Name its true encoding.") from error
+    import charset_normalizer  # It is slow to load, and most files are ASCII.
+
     # With no sample to judge, the library takes the first that decodes. Its statistics would take some
     # valid UTF-8, such as "≥5 µg", for Windows-1252.
     match = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, chunk_size=0).best()
@@ -130,6 +131,12 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
             "Save it as CSV in UTF-8, or name its encoding, such as cp1250 or utf-16-le."
         )
     return str(match), [_WINDOWS_1252_NOTE] if match.encoding == "cp1252" else []
+
+
+def _line_ends(data: bytes) -> int:
+    """Count them several times quicker than `bytes.count` does."""
+    codes = np.frombuffer(data, np.int8)
+    return sum(np.count_nonzero(codes[at : at + _BLOCK] == ord("\n")) for at in range(0, len(data), _BLOCK))
 
 
 def _widths(sample: str, separator: str) -> list[int]:

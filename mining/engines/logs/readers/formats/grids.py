@@ -52,12 +52,7 @@ def under_header(grid: pl.DataFrame, keys: set[str], header: bool | None, widths
     else:
         titles, header_row = top[at], numbers[at]
         width = widths[header_row - 1] if header_row <= len(widths) else grid.width
-        is_header = pl.all_horizontal(pl.nth(index).eq_missing(title) for index, title in enumerate(titles))
-        filled = (
-            filled
-            & ~grid.select(is_header).to_series()
-            & (pl.int_range(grid.height, eager=True) >= header_row)
-        )
+        filled = filled.scatter(pl.concat([numbers[:at] - 1, _rows_equal_to(grid, titles)]), False)
     rows, body = _kept(grid, filled)
     notes = [f"Passed over {counted(at, 'row')} above the header."] if at else []
     if lines := find_report_lines(body, rows):
@@ -75,11 +70,20 @@ def under_header(grid: pl.DataFrame, keys: set[str], header: bool | None, widths
     return Body(pl.DataFrame(columns), rows, _any_filled(body[:, width:], body.height), notes)
 
 
+def _rows_equal_to(grid: pl.DataFrame, row: Sequence[str | None]) -> pl.Series:
+    """Return their indices. One cell rules out nearly all."""
+    first = next(index for index, cell in enumerate(row) if cell is not None)
+    found = (grid[:, first] == row[first]).arg_true().cast(pl.Int64)
+    is_same = pl.all_horizontal(pl.nth(index).eq_missing(cell) for index, cell in enumerate(row))
+    return found.filter(grid[found].select(is_same).to_series())
+
+
 def _kept(grid: pl.DataFrame, wanted: pl.Series) -> tuple[pl.Series, pl.DataFrame]:
     """Return the wanted rows' numbers, and the rows. A slice copies nothing."""
-    rows = wanted.arg_true().cast(pl.Int64) + 1
-    unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
-    return rows, grid.slice(rows[0] - 1, len(rows)) if unbroken else grid.filter(wanted)
+    first, count = wanted.arg_max() or 0, int(wanted.sum())
+    if wanted.slice(first, count).all():
+        return pl.int_range(first + 1, first + count + 1, eager=True), grid.slice(first, count)
+    return wanted.arg_true().cast(pl.Int64) + 1, grid.filter(wanted)
 
 
 def _header_index(top: Sequence[Sequence[str | None]], keys: set[str], required: bool) -> int | None:

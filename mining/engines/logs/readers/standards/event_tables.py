@@ -9,10 +9,7 @@ from mining.engines.logs.readers.input_files import InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, TableOptions
 from mining.engines.logs.readers.standards.clinical_records import COLUMNS, ClinicalRecords
 from mining.engines.logs.readers.standards.fhir.files import holds_resources
-from mining.engines.logs.readers.standards.fhir.reading import read_fhir
 from mining.engines.logs.readers.standards.omop import tables as omop
-from mining.engines.logs.readers.standards.omop.reading import read_export, read_omop
-from mining.engines.logs.readers.standards.omop.vocabulary import Vocabulary
 from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed
@@ -32,6 +29,9 @@ def read_event_table(
     named = {getattr(options, field, None) for field in COLUMN_FIELDS} - set(COLUMNS)
     # Whoever names one of an OMOP table's own columns wants it read as it stands.
     if omop.key_column_of(table.columns) in omop.DOMAINS and named.isdisjoint(table.columns):
+        from mining.engines.logs.readers.standards.omop.reading import read_omop
+        from mining.engines.logs.readers.standards.omop.vocabulary import Vocabulary
+
         return read_omop([(name, table)], Vocabulary(), for_claims=False).events
     return table
 
@@ -55,6 +55,10 @@ def is_standard_export(sources: list[tuple[str, InputFile]]) -> bool:
 def _clinical_records(
     sources: list[tuple[str, InputFile]], options: TableOptions, progress: Progress, for_claims: bool
 ) -> ClinicalRecords:
+    # Imported here, so that reading a plain table starts sooner.
+    from mining.engines.logs.readers.standards.fhir.reading import read_fhir
+    from mining.engines.logs.readers.standards.omop.reading import read_export
+
     if resources := [
         (name, source) for name, source in sources if source.format == "json" and holds_resources(source)
     ]:

@@ -65,6 +65,8 @@ def lists_of(
 def _is_fact(table: Profile, column: Column) -> bool:
     if not column.count or column.names_patients or column.holds_full_names or hints.NAME(column.name):
         return False
+    if column.is_words and hints.REMARK(column.name):
+        return False
     is_distinct = (
         column.count >= MIN_ROWS_TO_JUDGE // (4 if table.lists_people else 2)
         and column.distinct > 0.95 * column.count

@@ -43,14 +43,19 @@ class Column:
         self.name, self.cells = cells.name, without_blanks(cells)
         self.count = self.cells.count()
         self.filled = self.count / max(len(cells), 1)
-        self._some = self.cells.drop_nulls().gather_every(self.count // CELLS + 1).str.head(CELL_LENGTH)
+        filled = self.cells.drop_nulls() if self.cells.has_nulls() else self.cells
+        some = filled[np.arange(0, self.count, self.count // CELLS + 1, dtype=np.uint32)]
+        self._some = [cell[:CELL_LENGTH] for cell in some.to_list()]
+        self._shares: dict[str, float] = {}
 
     def share(self, pattern: str) -> float:
-        return _share(self._some, pattern)
+        if pattern not in self._shares:
+            self._shares[pattern] = _share(self._some, pattern)
+        return self._shares[pattern]
 
     @cached_property
     def distinct(self) -> int:
-        return self.cells.drop_nulls().n_unique()
+        return self.cells.n_unique() - self.cells.has_nulls()
 
     @property
     def is_unique(self) -> bool:
@@ -58,18 +63,18 @@ class Column:
         return self.filled >= 0.95 and self.distinct >= 0.98 * self.count
 
     @cached_property
-    def _figures(self) -> pl.Series:
+    def _figures(self) -> list[str]:
         """Return some cells, less the few words that a sheet has in place of a time, such as "not done"."""
         if self.share("[0-9]") in (0, 1):
             return self._some
-        has_digits = self._some.str.contains("[0-9]")
-        return self._some.filter(has_digits) if self._some.filter(~has_digits).n_unique() <= 5 else self._some
+        words = {cell for cell in self._some if not re.search("[0-9]", cell)}
+        return [cell for cell in self._some if cell not in words] if len(words) <= 5 else self._some
 
     @cached_property
     def is_clock(self) -> bool:
         cells = self._figures
         if _share(cells, _DUMMY_DATE) > 0.8:
-            return bool(without_date(cells).str.contains(_CLOCK).mean())
+            return bool(without_date(pl.Series(cells)).str.contains(_CLOCK).mean())
         is_bare = hints.CLOCK(self.name) and _share(cells, _BARE_CLOCK) > 0.9
         return _share(cells, _CLOCK) > 0.7 or (is_bare and _share(cells, r"^0|\.|^.{4}$") > 0.5)
 
@@ -88,7 +93,7 @@ class Column:
         is_compact = _share(cells, _COMPACT_DATE) > 0.7 and not hints.KEY(self.name)
         if not (is_compact or _share(cells, _DATE) > 0.7) or self.is_clock:
             return False
-        return share_of_dates(cells.gather_every(len(cells) // DATE_CELLS + 1)) > 0.7
+        return share_of_dates(pl.Series(cells[:: len(cells) // DATE_CELLS + 1])) > 0.7
 
     @property
     def is_time(self) -> bool:
@@ -151,6 +156,11 @@ class Column:
         return loose_keys(as_keys(self.cells))
 
     @cached_property
+    def ranks(self) -> pl.Series:
+        """Return the rank of each cell that is a number."""
+        return self.cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).rank()
+
+    @cached_property
     def hashes(self) -> NDArray[np.uint64]:
         """Return a sorted hash of each distinct key. The first of them are a fair sample."""
         return np.sort(self.keys.drop_nulls().unique().hash().to_numpy())
@@ -170,6 +180,6 @@ class Column:
         return bool(self.integers[-1] - self.integers[0] < 1.2 * len(self.integers))
 
 
-def _share(cells: pl.Series, pattern: str) -> float:
+def _share(cells: list[str], pattern: str) -> float:
     """Return the share of cells that match. For so few, Python is quicker than a call to polars."""
-    return sum(map(bool, map(re.compile(pattern).search, cells.to_list()))) / max(len(cells), 1)
+    return sum(map(bool, map(re.compile(pattern).search, cells))) / max(len(cells), 1)

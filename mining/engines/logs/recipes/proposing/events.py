@@ -19,6 +19,7 @@ from mining.engines.logs.recipes.proposing.profiles import (
     Profile,
     is_constant,
     mean,
+    whole_rows,
 )
 from mining.engines.logs.recipes.recipe import EventStep
 
@@ -197,8 +198,7 @@ def _is_measured(column: Column) -> bool:
 
 def _explained(value: Column, groups: Column) -> float:
     """Return the share of the variance in the values' ranks that the groups explain, beyond chance."""
-    ranks = value.cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).rank()
-    rows = pl.DataFrame({"rank": ranks, "group": groups.cells}).drop_nulls()
+    rows = whole_rows(rank=value.ranks, group=groups.cells)
     spare = rows.height - rows["group"].n_unique()
     if spare < MIN_ROWS_TO_JUDGE or rows["rank"].n_unique() < 2:
         return 0

@@ -1,6 +1,7 @@
 """Words in a column's name that hint at what it holds. They tip a choice that the content leaves open."""
 
 import re
+from functools import lru_cache
 
 from mining.engines.logs.readers.columns import words_of
 
@@ -12,7 +13,12 @@ class Hint:
         self._pattern = "|".join(pattern.strip() for pattern in patterns.split(","))
 
     def __call__(self, name: str) -> bool:
-        return bool(re.search(self._pattern, " ".join(words_of(name))))
+        return _matches(self._pattern, name)
+
+
+@lru_cache(4096)
+def _matches(pattern: str, name: str) -> bool:
+    return bool(re.search(pattern, " ".join(words_of(name))))
 
 
 STAY = Hint(
@@ -83,6 +89,7 @@ ASIDE = Hint(
     r"frequen"
 )
 NAME = Hint(r"^(?:name|nom|naam|nombre|nome)$")  # Of a person or of a test, by its table.
+REMARK = Hint(r"\b(?:comments?|notes?|remarks?|free text|commentaires?|bemerkung(?:en)?|opmerking(?:en)?)$")
 NOT_A_PERSON = Hint(
     r"diagnos, \bdx\b, complaint, condition, problem, indicat, reason, procedur, operation, surgery, drug, "
     r"special, hospital, \bsite, clinic, \bteam, destinat, source, outcome, type, status, categor, ethnic"

@@ -14,7 +14,7 @@ import polars as pl
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
-from mining.engines.logs.recipes.proposing.profiles import USUAL, YEAR, Profile, mean, median
+from mining.engines.logs.recipes.proposing.profiles import USUAL, YEAR, Profile, mean, median, whole_rows
 from mining.engines.time_units import DAY
 
 MAX_KEYS = 4000
@@ -146,7 +146,7 @@ def _closeness(table: Profile, column: Column, other: Profile, key: Column) -> f
         key=key.keys, first=pl.min_horizontal(theirs) - margin, last=pl.max_horizontal(theirs) + margin
     ).drop_nulls()
     times = max(table.moments, key=lambda moment: moment.filled >= USUAL).times
-    rows = pl.DataFrame({"key": column.keys, "time": times}).drop_nulls().join(spans, on="key", how="semi")
+    rows = whole_rows(key=column.keys, time=times).join(spans, on="key", how="semi")
     if rows.is_empty():
         return None
     rows = rows.gather_every(rows.height // MAX_ROWS + 1).with_row_index()

@@ -242,11 +242,18 @@ def mean(values: pl.Series) -> float:
     return cast(float, values.mean() or 0)
 
 
+def whole_rows(**columns: pl.Series) -> pl.DataFrame:
+    """Return the rows with no empty cell. Dropping none would still cost a query."""
+    rows = pl.DataFrame(columns)
+    return rows.drop_nulls() if any(column.has_nulls() for column in columns.values()) else rows
+
+
 def is_constant(values: pl.Series, cases: pl.Series) -> bool:
     """Return whether cases have several rows, and the values hardly vary within them."""
-    rows = pl.DataFrame({"case": cases, "value": values}).drop_nulls()
+    rows = whole_rows(case=cases, value=values)
     count = rows["case"].n_unique()
-    return rows.height > 1.3 * count and rows.n_unique() <= count + 0.02 * min(count, rows.height - count)
+    most = count + 0.02 * min(count, rows.height - count)
+    return rows.height > 1.3 * count and rows.hash_rows().n_unique() <= most
 
 
 def spread(times: pl.Series) -> float:
