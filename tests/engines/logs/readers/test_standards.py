@@ -107,7 +107,7 @@ def test_fhir_resources_become_events(tmp_path):
         ({"a.ndjson": FHIR["people.ndjson"].splitlines()[1]}, "holds no events"),
         ({"a.json": '{"a": 1}'}, "neither OMOP nor FHIR"),
         ({"a.csv": "case,activity,time\n", "b.csv": "case,activity,time\n"}, "header but no rows"),
-        ({"person.csv": OMOP["person.csv"], "concept.csv": OMOP["concept.csv"]}, "No table gives events"),
+        ({"person.csv": OMOP["person.csv"], "concept.csv": OMOP["concept.csv"]}, "belong to one stay"),
     ],
 )
 def test_what_is_not_a_whole_export_is_refused(tmp_path, files, cause):

@@ -136,7 +136,8 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, list[str]]:
 def _line_ends(data: bytes) -> int:
     """Count them several times quicker than `bytes.count` does."""
     codes = np.frombuffer(data, np.int8)
-    return sum(np.count_nonzero(codes[at : at + _BLOCK] == ord("\n")) for at in range(0, len(data), _BLOCK))
+    blocks = (codes[start : start + _BLOCK] for start in range(0, len(data), _BLOCK))
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
 
 
 def _widths(sample: str, separator: str) -> list[int]:
