@@ -22,14 +22,18 @@ def in_words(settings: ActivitySettings, log: EventLog) -> list[str]:
         (steps != activities, f"The {activities:,} activities make {counted(int(steps), 'step')}."),
         (collapses, "Events that repeat, or come together, count as one."),
         (settings.maps_show_firsts, "Pathways show the first time that a patient has each step."),
-        (settings.stay_starts, f"A stay starts at the first of {listed(settings.stay_starts, MAX_NAMED)}."),
-        (settings.stay_ends, f"A stay ends at the first of {listed(settings.stay_ends, MAX_NAMED)}."),
+        (settings.stay_starts, f"A stay starts at {_first_of(settings.stay_starts)}."),
+        (settings.stay_ends, f"A stay ends at {_first_of(settings.stay_ends)}."),
         (settings.death_is_only_end, "A patient who dies is not also discharged."),
         (settings.outcomes, f"Outcomes: {listed(settings.outcomes, MAX_NAMED)}."),
         (settings.key_steps, f"Key steps: {listed(settings.key_steps, MAX_NAMED)}."),
         (settings.ranges, f"Results are judged by {counted(len(settings.ranges), 'reference range')}."),
     ]
     return [sentence for applies, sentence in sentences if applies]
+
+
+def _first_of(names: Collection[str]) -> str:
+    return "the first of " * (len(names) > 1) + listed(names, MAX_NAMED)
 
 
 def check_fit(settings: ActivitySettings, log: EventLog) -> list[str]:
