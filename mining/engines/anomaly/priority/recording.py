@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.priority.timeline import Activities, Mask
+from mining.engines.anomaly.priority.timeline import FEW_MINUTES, Activities, Mask
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
@@ -68,7 +68,11 @@ def find_errors(log: EventLog, activities: Activities, pairs: Ints) -> Recording
     causes[:2, own, own] = np.where(is_rare & bool(activities.pace), [[DUPLICATE], [ENTERED_TWICE]], NO_VALUE)
     codes = activities.codes(log)
     event, other, cause = _find(log.case_of_event, codes, *_clock(log, activities), causes).T
-    cause[(cause == DUPLICATE) & (log.result.codes[event] != log.result.codes[other])] = ENTERED_TWICE
+    differs = log.result.codes[event] != log.result.codes[other]
+    cause[(cause == DUPLICATE) & differs] = ENTERED_TWICE
+    # Another result, more than a few minutes later, is a repeated test.
+    is_retest = (cause == ENTERED_TWICE) & differs & (log.start[other] - log.start[event] > FEW_MINUTES)
+    event, other, cause = event[~is_retest], other[~is_retest], cause[~is_retest]
     # An event that is entered twice is also out of place beside its neighbours.
     is_twice = np.zeros(log.event_count, bool)
     is_twice[event[cause <= ENTERED_TWICE]] = is_twice[other[cause <= ENTERED_TWICE]] = True

@@ -78,3 +78,10 @@ def test_a_second_operation_days_later_was_not_entered_twice():
     ]
     traces[0].append(Event("Operation", traces[0][2].start + 5 * DAY))
     assert 0 not in judge(log_of(traces)).errors.case
+
+
+@pytest.mark.parametrize(("result", "errors"), [("1.2", [0]), ("7.9", [])])
+def test_another_result_an_hour_later_is_a_repeated_test(result, errors):
+    daily = [Event("Lactate", day * DAY, result="1.2") for day in range(4)]
+    log = log_of([[*daily, Event("Lactate", HOUR, result=result)], *[daily] * 40])
+    assert judge(log).errors.case.tolist() == errors
