@@ -114,7 +114,8 @@ def test_a_pick_stands_when_its_last_flagged_case_goes(ward, run):
     assert picks.picked_by(run) == {"annotations"}
 
 
-def test_a_pick_stored_without_its_set_holds_out_each_that_could_have_made_it(ward, run):
+def test_a_pick_stored_without_its_set_holds_out_each_that_could_have_made_it(ward):
+    run = flagging(ward, 10, rank_by="score")  # As every run was then.
     annotate(ward, run, ANOMALOUS)
     answer(round := draw(ward, run, ward.physician), ward.physician, lambda case: True)
     loader = MigrationExecutor(connection).loader
@@ -178,7 +179,7 @@ def test_a_round_drawn_on_an_attribute_is_hidden_from_researchers_while_that_is_
     cohort = save(
         ward, ward.log, "One", Definition(conditions=(Condition(name="group", values=(f"{MARKUP} 1",)),))
     )
-    visible, drawn_from = flagging(ward, 10, rank_by="score"), on_cohort(ward, cohort, "anomaly")
+    visible, drawn_from = flagging(ward, 10), on_cohort(ward, cohort, "anomaly")
     round = draw(ward, drawn_from, ward.physician)
     answer(round, ward.physician, lambda case: case % 2 == 0)
     key, drawn = f"round-{round.pk}", round.sample.count()
