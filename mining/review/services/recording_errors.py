@@ -19,10 +19,10 @@ from mining.review.services import under_review
 
 _ADVICE = {
     DUPLICATE: "If the export doubled the row, correct the export and replace the file.",
-    ENTERED_TWICE: "If one entry corrects or repeats the other, export only the final one.",
+    ENTERED_TWICE: "Check that it was not done twice. If one entry corrects the other, export only that.",
     TIE: "These rarely share a time. If they were written up together, export when each was done.",
     SPLIT: "These usually share a time. Export when they were taken, not when each was filed.",
-    ORDER: "These usually come the other way round. Check the clocks, and export when each was done.",
+    ORDER: "These usually come the other way round. Export when each was done.",
 }
 
 

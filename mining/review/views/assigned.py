@@ -15,6 +15,7 @@ from mining.datasets.lookups import dataset_or_404
 from mining.models.datasets import Case
 from mining.models.review import Assignment, Verdict
 from mining.review.services import assigned, verdicts
+from mining.review.services.queue import Queue
 from mining.review.views import answers
 from mining.review.views.erased import explain_erasure
 
@@ -46,6 +47,7 @@ def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> 
     context = answers.answers_context(member, patient) | {
         "waiting": len(assigned.waiting(member)),
         "last": verdicts.last_given(member, log),
+        "rules_met": Queue(score.run).rules_met(score.rank) if score else [],
         "verdicts": verdicts.standing(log).filter(case=patient).select_related("reviewer"),
     }
     shown = case_panel(member, score.run, score, is_brief=True) if score else _events(member, patient)

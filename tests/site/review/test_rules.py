@@ -131,6 +131,8 @@ def test_accepting_a_reason_as_harmless_leaves_a_rules_case_waiting(ward, log, r
         "post", "rules", log.pk, body={"name": "All", "criteria": [{"kind": "count", "minimum": 1}]}
     )
     assert Queue(run).count_waiting() == 80
+    assigned = ward.url("review:assigned_case", log.pk, run.scores.get(rank=80).trace.case.pseudonym)
+    assert "80 of 80" in client_of(ward.physician).get(assigned).text
 
 
 def test_a_researcher_learns_no_hour_from_a_rule(ward, cases, log, run):
