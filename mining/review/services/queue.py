@@ -142,9 +142,8 @@ class Queue:
         scores = self.run.scores.filter(rank__in=ranks)
         if ranks == sorted(ranks):
             return scores.order_by("rank")
-        places = np.zeros(
-            max(ranks), np.int64
-        )  # By rank: searching a list for each would take quadratic time.
+        # Each rank's place is looked up, since searching a list for it would take quadratic time.
+        places = np.zeros(max(ranks), np.int64)
         places[np.array(ranks) - 1] = np.arange(len(ranks))
         table = Cast(Value("{" + ",".join(map(str, places.tolist())) + "}"), ArrayField(IntegerField()))
         place = Func(
