@@ -129,9 +129,10 @@ def kinds_in(dataset: Dataset, round: Round | None) -> list[KindGiven]:
     """Return each author's latest label, where it names a kind."""
     labels = labels_in(dataset, round).exclude(origin=Label.Origin.SEEN)
     rows = labels.filter(case__in=labels.exclude(kind="").values("case")).order_by("pk")
+    fields = "case", "author", "origin", "anomalous", "kind"
     latest = {
-        (case, ADJUDICATOR if origin == _ADJUDICATION else author): answer
-        for case, author, origin, *answer in rows.values_list("case", "author", "origin", "anomalous", "kind")
+        (case, ADJUDICATOR if origin == _ADJUDICATION else author): (anomalous, kind)
+        for case, author, origin, anomalous, kind in rows.values_list(*fields)
     }
     return [KindGiven(*who, bool(anomalous), kind) for who, (anomalous, kind) in latest.items() if kind]
 
