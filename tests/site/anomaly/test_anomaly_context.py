@@ -67,8 +67,13 @@ def test_a_case_has_its_reasons_on_its_timeline_and_a_normal_case_beside_it(ward
     for score in run.scores.filter(rank__lte=run.threshold.flagged):
         shown = page(ward, "case", run, score.trace.case.pseudonym).context
         figure = json.loads(shown["timeline"].figure)
-        rows, marks = figure["layout"]["yaxis"]["ticktext"], figure["data"][-1]
-        assert [rows[row] for row in marks["y"]] == [reason.activity for reason in score.reasons.all()] != []
+        rows = figure["layout"]["yaxis"]["ticktext"]
+        marks = sorted(
+            (int(text.split()[0]), rows[row])
+            for trace in figure["data"][-2:]
+            for text, row in zip(trace["text"], trace["y"], strict=True)
+        )
+        assert marks == [(reason.place, reason.activity) for reason in score.reasons.all()] != []
         other = shown["comparison"].other
         assert run.scores.get(trace=other).rank > run.threshold.flagged
         assert other.attributes["procedure"] == score.trace.attributes["procedure"]
