@@ -12,7 +12,7 @@ from mining.engines.logs.readers.lifecycle import holds_transitions
 from mining.engines.logs.readers.statuses import is_history
 from mining.engines.logs.recipes.proposing import hints
 from mining.engines.logs.recipes.proposing.columns import Column
-from mining.engines.logs.recipes.proposing.names import event_name, noun_for, stem_of
+from mining.engines.logs.recipes.proposing.names import event_name, heading_name, noun_for, stem_of
 from mining.engines.logs.recipes.proposing.profiles import (
     MIN_ROWS_TO_JUDGE,
     Moment,
@@ -31,15 +31,16 @@ LABEL_OF_CODE = 2.5  # The merit of a name that a look-up table gives a code.
 
 
 def milestones(table: Profile, moments: Sequence[Moment], *, is_alone: bool) -> list[EventStep]:
-    """Return an event for each moment, named after its column. In a sheet of its own, that name is kept."""
+    """Return an event for each moment, named after its column. A sheet of its own keeps its own words."""
     steps: list[EventStep] = []
     for moment in moments:
         if not is_alone:
             name = event_name(moment.column, moment.clock, table.name)
         elif moment.clock and sum(other.column == moment.column for other in moments) == 1:
             name = " ".join(stem_of(moment.clock) or stem_of(moment.column)) or moment.column
+            name = name[0].upper() + name[1:] if " " in moment.column else name
         else:
-            name = moment.name
+            name = heading_name(moment.name)
         is_taken = any(step.name == name for step in steps)
         steps.append(
             EventStep(name=moment.name if is_taken else name, start=moment.column, start_clock=moment.clock)

@@ -16,6 +16,8 @@ _TIME_WORDS = (
 )
 _TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|f|data|ora")
 _JOINED_TIME_WORD = re.compile(rf"(?<=..)(?:{_TIME_WORDS})$")
+_DATE_OR_TIME = r"(?:date(?: ?[/&] ?| and | )time|date|time)"
+_ABOUT_TIME = re.compile(rf"^{_DATE_OR_TIME} (?:of )?| {_DATE_OR_TIME}$", re.IGNORECASE)
 _ABBREVIATIONS = {
     "adm": "admission", "admsn": "admission", "admit": "admitted", "disch": "discharged",
     "dschrg": "discharge", "dod": "death", "reg": "registration", "arr": "arrival", "dep": "departure",
@@ -63,6 +65,14 @@ def event_name(column: str, clock: str, table: str) -> str:
     if not words or all(word.lower() in _PHASES for word in words):
         words = [*noun_for(table).split(), *map(str.lower, words)]
     return _sentence(_spelled_out(words)) if words else column
+
+
+def heading_name(heading: str) -> str:
+    """Return a sheet's heading as an event's name: "Arrival" for "Time of arrival"."""
+    name = _ABOUT_TIME.sub("", heading)
+    if name == heading or not name[:1].isalpha() or name.lower() in _PHASES or name.lower().startswith("to "):
+        return heading
+    return name[0].upper() + name[1:]
 
 
 def stem_of(column: str) -> list[str]:
