@@ -71,19 +71,19 @@ def _as_bytes(value: object) -> NDArray[np.uint8]:
 
 
 class RankedEvidence(NamedTuple):
-    """What verdicts reweigh. Its cases are places in the ranking, from 0."""
+    """What verdicts reweigh. It has the cases whose reasons are stored, by their place in the ranking."""
 
     evidence: Evidence
     kinds: Sequence[DeviationKind]
     priority: NDArray[np.float64]
-    explained: int  # The cases before this place have their reasons stored.
 
     def without(self, place: int) -> "RankedEvidence":
         case, kind, weight, floor = self.evidence
+        if place >= len(floor):
+            return self
         kept = case != place
         evidence = Evidence((case - (case > place))[kept], kind[kept], weight[kept], np.delete(floor, place))
-        explained = self.explained - (place < self.explained)
-        return RankedEvidence(evidence, self.kinds, np.delete(self.priority, place), explained)
+        return RankedEvidence(evidence, self.kinds, np.delete(self.priority, place))
 
 
 class NormalPool(NamedTuple):
@@ -215,7 +215,7 @@ class AnomalyResults(Results[AnomalySummary]):
         case, kind = (stored[name].astype(np.int64) for name in ("case", "kind"))
         evidence = Evidence(case, kind, stored["weight"], stored["floor"])
         kinds = list(map(DeviationKind._make, json.loads(stored["kinds"].tobytes())))
-        return RankedEvidence(evidence, kinds, stored["priority"], int(stored["explained"]))
+        return RankedEvidence(evidence, kinds, stored["priority"])
 
     def save_evidence(self, ranked: RankedEvidence) -> None:
         """Store it, with only the kinds that some case has."""
@@ -228,7 +228,6 @@ class AnomalyResults(Results[AnomalySummary]):
             "floor": floor,
             "kinds": _as_bytes([ranked.kinds[it] for it in used]),
             "priority": ranked.priority,
-            "explained": np.array(ranked.explained),
         }
         self._delete("evidence")
         self.save_all({"evidence": arrays})

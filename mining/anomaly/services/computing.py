@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
+
 from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services import normal_cases, outcomes, paper, picks, priorities, thresholds
 from mining.datasets.services.logs.activities import settings_of
@@ -12,6 +14,7 @@ from mining.engines.anomaly.detection import Detection, run_methods
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.anomaly.priority import scoring
 from mining.engines.anomaly.priority.model import Stakes
+from mining.engines.logs.activities.grouping import events_named
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
 from mining.models.anomaly import CaseScore, Reason
@@ -25,13 +28,21 @@ def load_for(run: Run) -> EventLog:
     return load_log(run.version, run.version.vocabulary.attributes, with_text=run.free_text)
 
 
-def stakes_of(run: Run) -> Stakes:
-    return Stakes.of(settings_of(run.version))
+def stakes_of(run: Run, log: EventLog) -> Stakes:
+    """Return the log's key steps and outcomes. Where a run has no groups, their members count."""
+    settings = settings_of(run.version)
+
+    def activities(names: frozenset[str]) -> frozenset[str]:
+        codes = np.unique(log.activity.codes[events_named(log, settings, names)])
+        return names.union(log.activity.names[code] for code in codes)
+
+    return Stakes(*map(activities, Stakes.of(settings)))
 
 
 def compute(run: Run, parameters: AnomalyParameters, progress: Progress) -> Computed:
     progress(0, "Loading the log")
-    detection = run_methods(load_for(run), parameters, stakes_of(run), part_of(progress, 0, 0.85))
+    log = load_for(run)
+    detection = run_methods(log, parameters, stakes_of(run, log), part_of(progress, 0, 0.85))
     sweep = detection.similarity.sweep if detection.similarity else None
     summary = AnomalySummary.of(parameters.method, detection.scores, sweep, detection.left_out)
     explained = _reasons_by_rank(detection, part_of(progress, 0.85, 1))

@@ -49,7 +49,9 @@ def refit(run: Run, progress: Progress) -> Save:
     model, priority, study = None, None, None
     with suppress(Refusal):  # Too few cases are left to learn from.
         if "context" in results.summary.methods:
-            scored, judged = fit_default(log, parameters, computing.stakes_of(run), part_of(progress, 0, 0.5))
+            scored, judged = fit_default(
+                log, parameters, computing.stakes_of(run, log), part_of(progress, 0, 0.5)
+            )
             model, priority = scored.model, judged.model if results.has_priority else None
     with suppress(Refusal):
         if results.has_similarity:

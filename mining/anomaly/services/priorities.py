@@ -17,12 +17,12 @@ def save(run: Run, detection: Detection, judged: JudgedLog, explained: int) -> N
     results.save_recording_errors(judged.errors, judged.model.activities.names)
     if not results.by_priority:
         return
-    (case, kind, weight, floor), ranking = judged.evidence, detection.ranking
-    place = np.argsort(ranking)[case]
-    rows = np.argsort(place, kind="stable")
+    (case, kind, weight, floor), ranking = judged.evidence, detection.ranking[:explained]
+    place = np.argsort(detection.ranking)[case]
+    rows = np.argsort(place, kind="stable")[: np.count_nonzero(place < explained)]
     evidence = Evidence(place[rows], kind[rows], weight[rows], floor[ranking])
     priority = detection.scores["priority"][ranking]
-    results.save_evidence(RankedEvidence(evidence, judged.kinds, priority, explained))
+    results.save_evidence(RankedEvidence(evidence, judged.kinds, priority))
     results.save_categories(_categories(judged, flagged=True), _categories(judged, flagged=False))
 
 

@@ -52,12 +52,13 @@ class Learning:
 
     def order(self) -> list[int]:
         """Return the ranks of the cases that have reasons, in the order of review."""
-        (case, kind, weight, floor), _, priority, explained = self._stored
-        rows = case.searchsorted(explained)
-        evidence = Evidence(case[:rows], kind[:rows], weight[:rows], floor)
+        evidence, _, priority = self._stored
+        # How far a kind gives way depends on the size of the whole log.
+        others = self.run.version.case_count - len(priority)
+        evidence = evidence._replace(floor=np.pad(evidence.floor, (0, others)))
         # As a change to the stored priority, which others keep when a patient is erased.
         change = evidence.priorities(self._by_kind) - evidence.priorities()
-        return (np.argsort(-(priority + change)[:explained], kind="stable") + 1).tolist()
+        return (np.argsort(-(priority + change[: len(priority)]), kind="stable") + 1).tolist()
 
     def lessons(self) -> list[Lesson]:
         """Return the kinds of reason that have moved, from the most raised to the most lowered."""
@@ -100,7 +101,7 @@ class Learning:
         """Map each judged case to the kind and the weight of its deviations."""
         evidence, found = self._stored.evidence, self._from_other_runs()
         for case, (rank, _) in self.judged.items():
-            if rank:
+            if rank and rank <= len(evidence.floor):
                 rows = slice(*evidence.case.searchsorted((rank - 1, rank)))
                 weights = evidence.weight[rows].tolist()
                 # A deviation that is too weak to be among the case's reasons is not what was judged.

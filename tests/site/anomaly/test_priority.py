@@ -112,7 +112,9 @@ def test_a_researcher_reads_who_is_similar_only_while_the_attribute_is_shared(wa
 
 def test_erasure_keeps_the_others_and_refits_the_priority_with_the_key_steps(ward):
     dataset = ward.add_log(emergency_log())
-    store_log(dataset, emergency_log(), {"activities": {"key_steps": ["Scan"]}})
+    imaging = {"name": "Imaging", "activities": ["Scan"], "repeats": "instant"}
+    settings = {"groups": [imaging], "key_steps": ["Imaging"]}
+    store_log(dataset, emergency_log(), {"activities": settings})
     run = ward.study("anomaly", dataset, compare="never")
     before, gone = rows_of(run), DUPLICATED[0]
     ward.erase(gone)
@@ -123,7 +125,7 @@ def test_erasure_keeps_the_others_and_refits_the_priority_with_the_key_steps(war
     untidy = run.version.traces.filter(position__in=results.recording_errors()[0].case.tolist())
     assert {it.case.identifier for it in untidy} == set(DUPLICATED[1:])
     model = results.priority_model()
-    assert model.stakes.key_steps == {"Scan"}
+    assert model.stakes.key_steps == {"Imaging", "Scan"} and "Scan" in model.activities.names
     expected = scoring.fit(log, context.fit(log).score, model.stakes).model
     np.testing.assert_equal(model.as_arrays(), expected.as_arrays())
 

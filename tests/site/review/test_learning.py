@@ -2,6 +2,7 @@
 
 import pytest
 
+from mining.anomaly.services import thresholds
 from mining.datasets.services.logs.storage import store_log
 from mining.labels.services import labels
 from mining.review.services import queue, verdicts
@@ -116,3 +117,18 @@ def test_a_later_run_learns_from_earlier_verdicts_even_on_patients_that_it_lacks
     alike = {name.replace("P", "Q") for name in like(first)[1]}
     assert alike & set(ranked(later)[:FLAGGED]) and not alike & set(queued(later))
     assert len(queued(later, "waiting")) == FLAGGED
+
+
+def test_only_cases_with_stored_reasons_teach_or_come_in(ward, monkeypatch):
+    monkeypatch.setattr(thresholds, "MAX_EXPLAINED", FLAGGED + 2)
+    run = ward.study("anomaly", ward.add_log(emergency_log()), cases=FLAGGED, compare="never")
+    before = ranked(run)
+    verdicts.give(actor=ward.physician, case=run.scores.get(rank=FLAGGED + 3).trace.case, kind="normal")
+    assert queued(run) == before[:FLAGGED]
+    verdicts.give(actor=ward.physician, case=run.scores.get(rank=1).trace.case, kind="normal")
+    learnt = queued(run)
+    assert len(learnt) == FLAGGED and set(before[FLAGGED : FLAGGED + 2]) >= set(learnt) - set(
+        before[:FLAGGED]
+    )
+    ward.erase(before[-1])
+    assert queued(studies.runs_of(ward.researcher).get(pk=run.pk)) == learnt != before[:FLAGGED]
