@@ -77,7 +77,7 @@ def test_the_threshold_moves_along_the_priority(ward, run):
     picks.apply_threshold(actor=ward.researcher, run=run, count=40, label_set="annotations")
     moved, flagged = rows_of(run), run.threshold.flagged
     assert len(FAULTY) < flagged <= 40 and moved[flagged - 1][1] > moved[flagged][1]
-    assert all(category for _, _, category in moved[:flagged]) and moved != before
+    assert moved == rows_of(ward.study("anomaly", run.study.dataset, cases=40, compare="never"))
     assert picks.picked_by(run) == {"annotations"}
     thresholds.flag_count(actor=ward.researcher, run=run, count=len(FAULTY))
     assert (rows_of(run), picks.picked_by(run)) == (before, set())
