@@ -18,7 +18,7 @@ from mining.engines.anomaly.priority.ranking import Evidence
 from mining.engines.anomaly.priority.reasons import DeviationKind
 from mining.engines.anomaly.priority.recording import RecordingErrors
 from mining.engines.logs.event_log import TextColumn
-from mining.studies.results import Results, Summary
+from mining.studies.results import Arrays, Results, Summary
 
 Scores = Mapping[str, NDArray[np.float64]]  # By each of `parameters.RANKINGS` that was computed.
 
@@ -221,7 +221,7 @@ class AnomalyResults(Results[AnomalySummary]):
         """Store it, with only the kinds that some case has."""
         case, kind, weight, floor = ranked.evidence
         used, kind = np.unique(kind, return_inverse=True)
-        arrays = {
+        arrays: Arrays = {
             "case": case.astype(np.int32),
             "kind": kind.astype(np.int32),
             "weight": weight,
@@ -243,7 +243,7 @@ class AnomalyResults(Results[AnomalySummary]):
         errors = errors._replace(
             activity=used.searchsorted(errors.activity), other=used.searchsorted(errors.other)
         )
-        arrays = {"rows": np.array(errors, np.int32), "names": _as_bytes([names[it] for it in used])}
+        arrays: Arrays = {"rows": np.array(errors, np.int32), "names": _as_bytes([names[it] for it in used])}
         self._delete("errors")
         self.save_all({"errors": arrays})
 
