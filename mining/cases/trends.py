@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from mining.cases.charts import time_axis_for
 from mining.cases.services.cases import ShownEvent
@@ -220,15 +220,14 @@ def _text_results(name: str, events: Sequence[ShownEvent]) -> TextResults:
 
 def _axis(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], list[tuple[float, str]], str]:
     """Return a function that places an elapsed time, the ticks and the title."""
-    axis: dict[str, Any]
     scale, axis = time_axis_for(events)
-    span = max(event.elapsed for event in events)
+    span, title = max(event.elapsed for event in events), cast(dict[str, str], axis["title"])["text"]
 
     def place(elapsed: int) -> float:
         return round(LEFT + (RIGHT - LEFT) * (scale(elapsed) / scale(span) if span else 0), 1)
 
     if not events[0].has_time:
-        return place, [], axis["title"]["text"]
+        return place, [], title
     in_days = any(event.date_only for event in events)
     steps = [step for step in _STEPS if step >= DAY or not in_days]
     if is_compressed := "tickvals" in axis:
@@ -240,7 +239,7 @@ def _axis(events: Sequence[ShownEvent]) -> tuple[Callable[[int], float], list[tu
     for time in times:
         if place(time) - ticks[-1][0] >= TICK_GAP:
             ticks.append((place(time), words.duration(time)))
-    return place, ticks, axis["title"]["text"] if is_compressed else "Time since the first event"
+    return place, ticks, title if is_compressed else "Time since the first event"
 
 
 def _placed(moments: Sequence[tuple[int, str]], place: Callable[[int], float]) -> list[tuple[float, str]]:

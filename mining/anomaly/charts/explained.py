@@ -56,7 +56,9 @@ def explained_timeline(
         "hovertext": [it.title for it in never],
     }
     late = [it for it in reasons if it.kind == "late" and len(it.events) > 1]
-    waited = [(rows.index(it.activity), *(events[at].elapsed for at in it.events[1::-1])) for it in late]
+    waited = [
+        (rows.index(it.activity), events[it.events[1]].elapsed, events[it.events[0]].elapsed) for it in late
+    ]
     waits = span_bars(waited, place, width=0.12, marker={"color": ORANGE}, hoverinfo="skip")
     spans = [(row, *usual[name]) for row, name in enumerate(rows) if name in usual]
     tips = [f"Usually first after {words.duration(low)} to {words.duration(high)}" for _, low, high in spans]
