@@ -50,12 +50,13 @@ def _links(recipe: Recipe, table: TableRecipe) -> Iterator[str]:
 def _event(step: EventStep) -> str:
     what = f"An event named by {listed(step.activity)}" if step.activity else f"The event {quoted(step.name)}"
     result = f", with the result in {listed(step.result, 5)}" if step.result else ""
-    return f"{what} happens {_times(step, 'at')}{result}." if step.start else f"{what} has no time{result}."
+    when = _times(step, "on" if step.start_clock else "at")
+    return f"{what} happens {when}{result}." if step.start else f"{what} has no time{result}."
 
 
 def _times(times: Times, preposition: str) -> str:
     start, end = (
-        " ".join(quoted(name) for name in pair if name)
+        " at ".join(quoted(name) for name in pair if name)
         for pair in ((times.start, times.start_clock), (times.end, times.end_clock))
     )
     return f"from {start} to {end}" if end else f"{preposition} {start}"

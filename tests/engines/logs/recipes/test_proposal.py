@@ -41,9 +41,9 @@ def test_sheet_names_each_event_after_its_column(events):
         "E2,16/03/2024 11:00,,16/03/2024 11:50,20/03/2024 12:05,41\n"
     )
     assert events(sheet) == [
-        "E1|Arrival|2024-03-15T09:00:00Z",
+        "E1|Arrival time|2024-03-15T09:00:00Z",
         "E1|Creatinine taken|2024-03-15T09:10:00Z",
-        "E2|Arrival|2024-03-16T11:00:00Z",
+        "E2|Arrival time|2024-03-16T11:00:00Z",
         "E2|Catheter inserted|2024-03-16T11:50:00Z",
     ]
 

@@ -21,11 +21,14 @@ def facts_of(table: Profile, taken: Collection[str], prefix: str = "") -> list[A
         for column in table.columns.values()
         if column.name not in {*taken, *times} and not column.is_time and _is_fact(table, column)
     ]
-    if table.birth:
-        has_age = any(attribute.name.lower() == "age" for attribute in attributes)
-        name = "age at the start" if has_age else "age"
-        attributes.append(Attribute(name=name, column=prefix + table.birth.column, take="age"))
-    return attributes
+    if not table.birth:
+        return attributes
+    ages = [table.columns[each.name] for each in attributes if hints.AGE(each.name)]
+    # A list of patients has one age for all of a patient's stays, so there the birth date tells it better.
+    if not table.lists_people and any(each.filled >= table.birth.filled for each in ages):
+        return attributes
+    age = Attribute(name="age", column=prefix + table.birth.column, take="age")
+    return [*(each for each in attributes if not hints.AGE(each.name)), age]
 
 
 def lists_of(

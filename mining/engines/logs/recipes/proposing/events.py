@@ -31,16 +31,19 @@ LABEL_OF_CODE = 2.5  # The merit of a name that a look-up table gives a code.
 
 
 def milestones(table: Profile, moments: Sequence[Moment], *, is_alone: bool) -> list[EventStep]:
-    """Return an event for each moment, named after its column. A sheet of its own keeps its own words."""
+    """Return an event for each moment, named after its column.
+
+    A sheet of its own keeps those names, but for "date" and "time" where it has the two in separate columns.
+    """
     steps: list[EventStep] = []
+    has_clocks = any(moment.clock for moment in moments)
     for moment in moments:
         if not is_alone:
             name = event_name(moment.column, moment.clock, table.name)
-        elif moment.clock and sum(other.column == moment.column for other in moments) == 1:
-            name = " ".join(stem_of(moment.clock) or stem_of(moment.column)) or moment.column
-            name = name[0].upper() + name[1:] if " " in moment.column else name
+        elif moment.clock or (has_clocks and moment.is_date):
+            name = heading_name(moment.name if stem_of(moment.name) else moment.column)
         else:
-            name = heading_name(moment.name)
+            name = moment.name
         is_taken = any(step.name == name for step in steps)
         steps.append(
             EventStep(name=moment.name if is_taken else name, start=moment.column, start_clock=moment.clock)

@@ -27,13 +27,14 @@ STAY = Hint(
 )
 PATIENT = Hint(
     r"patient(?! ?(?:unit|health|visit|stay|enc)), \bpat\b, \bpat ?(?:id|nr), subject, person, pa[cz]ient, "
-    r"\bmrn, \bipp\b, \bnhs, pid\b, hospital n[ou], \bnhc\b"
+    r"\bmrn, \bipp\b, \bnhs, pid\b, hosp(?:ital)? n[ou], \bnhc\b"
 )
 ANONYMOUS = Hint(
     r"^(?:row |record |lfd )?(?:id|no|nr|num|number|key|index|code|pk)$, "
     r"^(?:[a-z]|col|column|field|var) ?\d*$"
 )
 ROW = Hint(r"^row ?(?:id|no|num|number)?$")
+LINE = Hint(r"^(?:(?:row|line|lfd|s|sl|serial) ?)?(?:no|nr|num|number|index)?$")
 BIRTH = Hint(
     r"birth, \bdob\b, \bborn, \bnais, \bddn\b, geburt, \bgeb\b, gebdat, geboorte, nacim, nascit, nascim, "
     r"fodd, fodsel"
@@ -57,6 +58,10 @@ DURATION = Hint(
 )
 CLOCK = Hint(r"time, heure, zeit, \bhora, \bora\b, tijd, \btid\b")
 NUMBERED_TIME = Hint(r"offset, time, date, \bdays?\b, \bhours?\b, \bmin(?:ute)?s?\b, second, elapsed")
+AGE = Hint(
+    r"^(?:pt |patient )?(?:age|alter|edad|leeftijd)(?: (?:at|on) (?:adm|arr)\w*)?(?: in)?(?: years| yrs)?$"
+)
+ARRIVAL = Hint(r"\barriv, \barr\b, ankunft, llegada, aankomst")
 DISCHARGE = Hint(r"disch, entlass, sortie, ontsl, \balta\b, dimiss, utskriv, udskriv, \bdepart(?:ure|ed)?\b")
 REQUEST = Hint(r"order, request, booked, solicit, peticion, demande, anford, auftrag, aanvra, richiest")
 START = Hint(

@@ -16,8 +16,8 @@ _TIME_WORDS = (
 )
 _TIME_WORD = re.compile(rf"{_TIME_WORDS}|dt|ts|tm|at|of|de|d|f|data|ora")
 _JOINED_TIME_WORD = re.compile(rf"(?<=..)(?:{_TIME_WORDS})$")
-_DATE_OR_TIME = r"(?:date(?: ?[/&] ?| and | )time|date|time)"
-_ABOUT_TIME = re.compile(rf"^{_DATE_OR_TIME} (?:of )?| {_DATE_OR_TIME}$", re.IGNORECASE)
+_DATE_OR_TIME = rf"(?:date(?: ?[/&] ?| and | )time|{_TIME_WORDS})"
+_ABOUT_TIME = re.compile(rf"^{_DATE_OR_TIME} (?:of |de |d['’])?| {_DATE_OR_TIME}$", re.IGNORECASE)
 _ABBREVIATIONS = {
     "adm": "admission", "admsn": "admission", "admit": "admitted", "disch": "discharged",
     "dschrg": "discharge", "dod": "death", "reg": "registration", "arr": "arrival", "dep": "departure",
@@ -69,8 +69,11 @@ def event_name(column: str, clock: str, table: str) -> str:
 
 def heading_name(heading: str) -> str:
     """Return a sheet's heading as an event's name: "Arrival" for "Time of arrival"."""
+    if " " not in heading:
+        return heading if stem_of(heading) == [heading] else event_name(heading, "", "")
     name = _ABOUT_TIME.sub("", heading)
-    if name == heading or not name[:1].isalpha() or name.lower() in _PHASES or name.lower().startswith("to "):
+    is_fragment = name.lower() in {*_PHASES, "zero"} or name.lower().startswith("to ")
+    if name == heading or not name[:1].isalpha() or is_fragment:
         return heading
     return name[0].upper() + name[1:]
 

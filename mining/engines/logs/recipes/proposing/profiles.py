@@ -93,8 +93,12 @@ class Profile:
         if len(usual) < 2 or usual[0].until(usual[-1]) <= 0:
             return None
         starts = [each for each in usual[:-1] if hints.START(each.name) and hints.STAY(each.name)]
+        start = next(iter(starts), usual[0])
+        # An arrival before the admission starts the stay, unless only some patients come that way.
+        earlier = (each for each in usual[: usual.index(start)] if each.filled >= 0.95 * start.filled)
+        arrivals = (each for each in earlier if hints.ARRIVAL(each.name))
         ends = [each for each in usual[1:] if hints.DISCHARGE(each.name)]
-        return next(iter(starts), usual[0]), (ends or usual)[-1]
+        return next(arrivals, start), (ends or usual)[-1]
 
     @property
     def lists_people(self) -> bool:

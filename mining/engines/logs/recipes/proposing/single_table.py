@@ -8,7 +8,7 @@ from mining.engines.logs.recipes.proposing.attributes import facts_of
 from mining.engines.logs.recipes.proposing.case_tables import MAX_ROWS_PER_CASE, likeliest_key
 from mining.engines.logs.recipes.proposing.columns import Column
 from mining.engines.logs.recipes.proposing.events import events_of, is_the_activity
-from mining.engines.logs.recipes.proposing.profiles import Profile
+from mining.engines.logs.recipes.proposing.profiles import MIN_ROWS_TO_JUDGE, Profile
 from mining.engines.logs.recipes.proposing.stays import stay_events, stay_of
 from mining.engines.logs.recipes.recipe import Attribute, Recipe, TableRecipe
 
@@ -29,7 +29,7 @@ def single_table(table: Profile, guessed: ReadOptions, given: ReadOptions) -> Re
         and len(moments) >= 2 + bool(guessed.activity)
         and not _has_steps(table, case, guessed)
     ):
-        return _sheet(table, case, given)
+        return _sheet(table, case if given.case else _key_of_sheet(table, case), given)
     if is_complete or case is None:
         return None
     free = [each.cells for each in table.columns.values() if each is not case]
@@ -70,6 +70,32 @@ def _has_steps(table: Profile, case: Column | None, guessed: ReadOptions) -> boo
     )
 
 
+def _key_of_sheet(table: Profile, key: Column | None) -> Column | None:
+    """Return the column that numbers the stays, if `key` only names the patient, who may come again."""
+    if key and _numbers_lines(key):
+        key = next((each for each in _patient_keys(table) if each.filled == 1), key)
+    if key and (hints.STAY(key.name) or (key.is_unique and not hints.PATIENT(key.name))):
+        return key
+    numbers = [
+        each
+        for each in table.key_columns
+        if each.distinct == table.height
+        and hints.KEY(each.name)
+        and (hints.STAY(each.name) or each.is_counter or table.height >= MIN_ROWS_TO_JUDGE)
+        and not (hints.PATIENT(each.name) or each.names_patients or each.is_words or _numbers_lines(each))
+    ]
+    return max(numbers, key=lambda each: (hints.STAY(each.name), each.is_counter), default=key)
+
+
+def _numbers_lines(column: Column) -> bool:
+    """Return whether it is a bare count, such as "No", which gives the next file's patients the same keys."""
+    return column.is_counter and hints.LINE(column.name)
+
+
+def _patient_keys(table: Profile) -> list[Column]:
+    return [each for each in table.key_columns if hints.PATIENT(each.name) and not each.is_words]
+
+
 def _sheet(table: Profile, case: Column | None, given: ReadOptions) -> Recipe:
     """Return the recipe of a sheet with a row for each case, and a column for the time of each step."""
     is_patient = bool(case and not given.case and case.distinct < case.count and not hints.STAY(case.name))
@@ -77,13 +103,12 @@ def _sheet(table: Profile, case: Column | None, given: ReadOptions) -> Recipe:
     name = case.name if case else ""
     others = (each.cells for each in table.columns.values() if each is not case)
     status = given.status if given.status is not None else status_column(others) or ""
-    patients = [each.name for each in table.key_columns if hints.PATIENT(each.name) and not each.is_words]
-    kept = [name] if is_patient else [each for each in patients if each != name][:1]
+    kept = [name] if is_patient else [each.name for each in _patient_keys(table) if each is not case][:1]
     wanted = TableRecipe(
         name=table.name,
         columns=tuple(table.table.columns),
         case="" if is_patient else name,
-        patient=name if is_patient else "",
+        patient=next(iter(kept), ""),
         status=status,
         events=tuple(stay_events(table, is_alone=True)),
         attributes=(*(Attribute(name=each, column=each) for each in kept), *facts_of(table, {name, *kept})),
