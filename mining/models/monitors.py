@@ -122,6 +122,7 @@ class Alert(models.Model):
 
     class Source(models.TextChoices):
         LIMIT = "limit", "Time limit"
+        OVERDUE = "overdue", "Overdue step"
         SILENCE = "silence", "Long silence"
         DEPARTURE = "departure", "Off the pathway"
         DETECTOR = "detector", "Unusual care"
@@ -139,7 +140,7 @@ class Alert(models.Model):
     events = models.JSONField()  # Places in the case, while it stands.
     since = models.DateTimeField()  # When its cause came to hold.
     state = models.CharField(max_length=10, choices=State.choices, default=State.STANDING)
-    outcome = models.TextField(blank=True)  # How a missed time limit ended.
+    outcome = models.TextField(blank=True)  # How a missed time limit or an overdue step ended.
     # The pathway version or the tuning that last found its cause, and how many reports the stay had then.
     basis = models.CharField(max_length=36, blank=True)
     report_count = models.PositiveIntegerField(default=0)
@@ -153,5 +154,7 @@ class Alert(models.Model):
 
     @property
     def state_in_words(self) -> str:
-        is_overdue = self.source == self.Source.LIMIT and self.state == self.State.STANDING
+        is_overdue = (
+            self.source in (self.Source.LIMIT, self.Source.OVERDUE) and self.state == self.State.STANDING
+        )
         return self.outcome or ("Overdue" if is_overdue else self.get_state_display())

@@ -45,7 +45,7 @@ def configured(ward, dataset, run=None, pathway=None, monitor=None, **parameters
 def heart_monitor(ward, detector=False):
     dataset = ward.add_log(heart_failure_log(80), "Heart failure")
     saved = library.create(actor=ward.researcher, name="Monitored", pathway=heart_failure_pathway(), note="")
-    run = ward.study("anomaly", dataset, compare="never") if detector else None
+    run = ward.study("anomaly", dataset, compare="never", rank_by="score") if detector else None
     monitor = configured(ward, dataset, run, saved.versions.get(), closing=["Discharge"])
     setup.switch(actor=ward.admin, monitor=monitor, on=True)
     return monitor

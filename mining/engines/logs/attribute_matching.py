@@ -5,11 +5,14 @@ One file alone decides whether a column describes cases or events, so two months
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
 from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.readers.columns import key_of
+
+T = TypeVar("T")
 
 
 def match_attributes(old: EventLog, new: EventLog) -> tuple[EventLog, list[str]]:
@@ -19,7 +22,7 @@ def match_attributes(old: EventLog, new: EventLog) -> tuple[EventLog, list[str]]
     """
     known = [*old.case_attributes, *old.event_attributes]
     of_cases, of_events = (
-        _renamed(columns, known) for columns in (new.case_attributes, new.event_attributes)
+        spelt_as(columns, known) for columns in (new.case_attributes, new.event_attributes)
     )
     changing = [name for name in of_events if name in old.case_attributes and name not in of_cases]
     for name in [name for name in of_cases if name in old.event_attributes and name not in of_events]:
@@ -31,7 +34,7 @@ def match_attributes(old: EventLog, new: EventLog) -> tuple[EventLog, list[str]]
     return replace(new, case_attributes=of_cases, event_attributes=of_events), changing
 
 
-def _renamed(columns: Mapping[str, TextColumn], known: list[str]) -> dict[str, TextColumn]:
+def spelt_as(columns: Mapping[str, T], known: list[str]) -> dict[str, T]:
     """Spell each name as the log does: "WARD" and "case:Ward" are its "Ward"."""
     free = {_key(name): name for name in known if name not in columns and _key(name)}
     return {name if name in known else free.pop(_key(name), name): column for name, column in columns.items()}

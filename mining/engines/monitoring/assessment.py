@@ -4,14 +4,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.usual_order import in_usual_order
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.execution import Execution, Standing
 from mining.engines.monitoring.limits import Timer, timers
+from mining.engines.monitoring.open_deviations import NEVER
 from mining.engines.monitoring.prefix_detector import PrefixDetector
+from mining.engines.monitoring.priority_detector import PRIORITY, Findings, PriorityDetector
 from mining.engines.monitoring.silence import SilenceTracker, UsualWait
-from mining.engines.monitoring.stream import CaseTimeline, instants
+from mining.engines.monitoring.stream import CaseTimeline, instants, with_attributes
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.pathways.grouping import Ints
 
@@ -40,7 +44,7 @@ class Assessment(NamedTuple):
     next_look: int | None  # When the clock alone will next change something.
     standing: Standing | None
     tolerated: list[Cause]  # Departures that are too common for an alert.
-    ended: list[Cause]  # Time limits that were missed, and no longer run.
+    ended: list[Cause]  # Time limits that were missed and steps that were overdue, and no longer are.
     past: set[str]  # The keys of the silences and departures that have held at any time.
 
 
@@ -86,20 +90,23 @@ class CaseState:
 class Assessor:
     """A fitted monitor: its detector, pathway, usual waits and thresholds."""
 
-    detector: PrefixDetector | None
+    detector: PrefixDetector | PriorityDetector | None
     tracker: Tracker | None
     waits: Mapping[str, UsualWait]
     thresholds: AlertThresholds = AlertThresholds()
     timezone: str = "UTC"  # Where the days of events with only a date begin.
 
     def assess(self, cases: Sequence[CaseTimeline], now: int) -> list[Assessment]:
-        begun = {str(number): case.events for number, case in enumerate(cases) if case.events}
-        surprises = (
-            dict(zip(begun, self._surprises(EventLog.of(begun, self.timezone)), strict=True)) if begun else {}
-        )
+        begun = {str(number): case for number, case in enumerate(cases) if case.events}
+        log = EventLog.of({name: self._judged_events(case) for name, case in begun.items()}, self.timezone)
+        if isinstance(self.detector, PriorityDetector):
+            log = with_attributes(
+                log, [it.attributes for it in begun.values()], self.detector.model.features.attributes
+            )
+        closed_at = np.array([NEVER if it.closed_at is None else it.closed_at for it in begun.values()])
+        found = dict(zip(begun, self._findings(log, closed_at, now), strict=True))
         return [
-            self._assess(case, *surprises.get(str(number), ([], 0.0)), now)
-            for number, case in enumerate(cases)
+            self._assess(case, found.get(str(number), Findings()), now) for number, case in enumerate(cases)
         ]
 
     def history(self, log: EventLog) -> list[list[tuple[int, Cause]]]:
@@ -108,7 +115,8 @@ class Assessor:
         The last event closes a case.
         """
         histories = []
-        for case, (found, _) in enumerate(self._surprises(log)):
+        for case, findings in enumerate(self._findings(log, log.start[log.offsets[1:] - 1], NEVER - 1)):
+            found = [*findings.causes, *findings.ended]
             raised: dict[str, tuple[int, Cause]] = {}
             state, events = CaseState(self), log.events(case)
             for now, following in state.through(events):
@@ -123,7 +131,7 @@ class Assessor:
             histories.append(sorted(raised.values(), key=lambda alert: alert[0]))
         return histories
 
-    def _assess(self, case: CaseTimeline, surprises: Sequence[Cause], height: float, now: int) -> Assessment:
+    def _assess(self, case: CaseTimeline, found: Findings, now: int) -> Assessment:
         is_closed = case.closed_at is not None
         until = now if case.closed_at is None else min(now, case.closed_at)
         state, past = CaseState(self), set[str]()
@@ -139,31 +147,41 @@ class Assessor:
         ended = [it.cause(is_closed) for it in started if not it.is_running and it.is_missed(until)]
         changes = [event.start for event in case.upcoming]
         changes += [it.end for it in case.events if started and it.result and it.end is not None]
+        changes += [] if found.next_look is None else [found.next_look]
         if not is_closed:
             changes += [it.deadline + 1 for it in running] + [it.since + 1 for it in silences]
         return Assessment(
-            _distinct([*overdue, *(it for it in silences if it.since < now), *state.causes(surprises)]),
-            MAX_HEIGHT + 1 if overdue else height,
+            _distinct([*overdue, *(it for it in silences if it.since < now), *state.causes(found.causes)]),
+            MAX_HEIGHT + 1 if overdue else float(np.clip(np.round(found.height, 3), -MAX_HEIGHT, MAX_HEIGHT)),
             min((time for time in changes if time > now), default=None),
             state.execution.standing(running) if state.execution and case.events else None,
             [it for it in state.departures() if not self.thresholds.is_rare(it)],
-            _distinct(ended),
+            _distinct([*ended, *found.ended]),
             past,
         )
 
     def _timers(self, events: Sequence[Event], now: int) -> list[Timer]:
         return timers(self.tracker.branches, events, now) if self.tracker else []
 
-    def _surprises(self, log: EventLog) -> list[tuple[list[Cause], float]]:
+    def _judged_events(self, case: CaseTimeline) -> Sequence[Event]:
+        """Return the detector's events. A step entered just after the closing one is not missing."""
+        if not isinstance(self.detector, PriorityDetector):
+            return case.events
+        until = case.events[-1].start + self.detector.grace
+        return [*case.events, *(event for event in case.after_closing if event.start <= until)]
+
+    def _findings(self, log: EventLog, closed_at: Ints, now: int) -> list[Findings]:
         if not self.detector or not log.case_count:
-            return [([], 0.0)] * log.case_count
+            return [Findings()] * log.case_count
+        if isinstance(self.detector, PriorityDetector):
+            return self.detector.findings(log, closed_at, now, self.thresholds.detector[PRIORITY])
         placed, order = in_usual_order(log, self.detector.model.names.usual_pairs)
         found, heights = self.detector.causes(placed, self.thresholds.detector)
         if placed is not log:
             found = [
                 [_at_own_places(it, log, order, case) for it in causes] for case, causes in enumerate(found)
             ]
-        return list(zip(found, heights.round(3).clip(-MAX_HEIGHT, MAX_HEIGHT).tolist(), strict=True))
+        return list(map(Findings, found, heights.tolist()))
 
 
 def _at_own_places(cause: Cause, log: EventLog, order: Ints, case: int) -> Cause:

@@ -9,8 +9,10 @@ import numpy as np
 
 from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
+from mining.engines.anomaly.priority.scoring import CLEAR
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import AlertThresholds, Assessor, CaseState
+from mining.engines.monitoring.priority_detector import PRIORITY
 
 CONFIDENCE = 0.95
 # Beside a detector, these parts of the allowance go to silences and departures. It gets all that is left.
@@ -70,9 +72,13 @@ def calibrate(
         commonest = int(min(-highest_unflagged(-rarest, room) - 1, room))
         alerting |= rarest <= commonest
 
-    thresholds = (
-        _detector_thresholds(np.array([it.detector for it in peaks]), alerting, allowed) if aspects else []
-    )
+    evidence = np.array([it.detector for it in peaks])
+    if PRIORITY in aspects:  # Its weights mean the same in every log, so its lowest threshold is fixed.
+        thresholds = [
+            max(highest_unflagged(evidence[~alerting, 0], allowed - int(alerting.sum())), CLEAR) + 1e-6
+        ]
+    else:
+        thresholds = _detector_thresholds(evidence, alerting, allowed) if aspects else []
     return AlertThresholds(dict(zip(aspects, thresholds, strict=True)), silence, dict(seen), commonest)
 
 

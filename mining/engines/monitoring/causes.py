@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal
 
-CauseSource = Literal["detector", "departure", "limit", "silence"]
+CauseSource = Literal["detector", "departure", "limit", "overdue", "silence"]
+OVERDUE = " overdue"  # After its activity, this makes the title of an overdue step.
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Cause:
     since: int  # When it came to hold.
     events: tuple[int, ...]  # Places in the case.
     of_order: bool = False  # The detector's doubt about an event's place, which a pathway may state better.
-    outcome: str = ""  # How a missed time limit ended.
+    outcome: str = ""  # How a missed time limit or an overdue step ended.
 
     @property
     def key(self) -> str:

@@ -14,11 +14,13 @@ from mining.engines.spans import spans
 DENSE_EVENTS = 40
 
 
-def checkpoints(log: EventLog, *, within_instants: bool = False) -> tuple[Ints, Ints]:
+def checkpoints(
+    log: EventLog, *, within_instants: bool = False, dense: int = DENSE_EVENTS
+) -> tuple[Ints, Ints]:
     """Return the case and the length of each prefix to score. The whole case is always among them."""
     case = log.case_of_event
     length = np.arange(log.event_count) - log.offsets[case] + 1
-    rung = np.where(length <= DENSE_EVENTS, length, DENSE_EVENTS * (1 + np.log(length / DENSE_EVENTS)) // 1)
+    rung = np.where(length <= dense, length, dense + DENSE_EVENTS * np.log(length / dense) // 1)
     last = np.flatnonzero(np.roll(changes(case, log.start), -1))
     kept = (length == log.lengths[case]) | (changes(case, rung) & within_instants)
     kept[last[changes(case[last], rung[last])]] = True
@@ -39,7 +41,7 @@ def prefixes(log: EventLog, case: Ints, length: Ints, order: Ints | None = None)
     return replace(
         log.take_events(events, np.append(0, np.cumsum(length))),
         case_ids=[""] * len(case),
-        case_attributes={},
+        case_attributes={name: column.take(case) for name, column in log.case_attributes.items()},
         stay=None,
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.priority.model import Stakes
 from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import Assessor
@@ -18,6 +19,7 @@ from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.prefixes import closes, while_open
+from mining.engines.monitoring.priority_detector import PRIORITY, PriorityDetector
 from mining.engines.monitoring.silence import usual_waits
 from mining.engines.monitoring.tracking import Tracker
 from mining.engines.pathways.model import Pathway
@@ -37,7 +39,7 @@ History = list[tuple[int, Cause]]
 
 def prepare(
     log: EventLog,
-    model: Model | None,
+    model: Model | Stakes | None,
     pathway: Pathway | None,
     parameters: MonitorParameters,
     progress: Progress = silent,
@@ -45,6 +47,7 @@ def prepare(
     """Fit and calibrate a monitor, and return it with a summary of its replay.
 
     `model` was fitted on `log`. So each case is replayed against another model, fitted on other cases.
+    With stakes in its place, the monitor judges by priority, which it learns from the cases while open.
     """
     check_size(log)
     log, seed = while_open(log, set(parameters.closing)), parameters.seed
@@ -53,7 +56,11 @@ def prepare(
         log = log.take_events(np.lexsort((log.start, log.case_of_event)), log.offsets)
     tracker = Tracker(pathway) if pathway else None
 
-    def assessor_for(cases: EventLog, fitted: Model | None, progress: Progress) -> Assessor:
+    def assessor_for(cases: EventLog, fitted: Model | Stakes | None, progress: Progress) -> Assessor:
+        if isinstance(fitted, Stakes):
+            return Assessor(
+                PriorityDetector.of(cases, fitted), tracker, usual_waits(cases), timezone=log.timezone
+            )
         detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
         return Assessor(detector, tracker, usual_waits(cases))
 
@@ -61,13 +68,23 @@ def prepare(
     for done, fold in enumerate(folds):
         part = _staged(part_of(progress, 0.7 * done / len(folds), 0.7 * (done + 1) / len(folds)))
         rest, unseen = log.take(np.setdiff1d(np.arange(log.case_count), fold)), log.take(fold)
-        fold_model = model and scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
+        fold_model = (
+            scoring.fit(rest, seed, part_of(part, 0, 0.5), folds=2).model
+            if isinstance(model, Model)
+            else model
+        )
         trials.append((assessor_for(rest, fold_model, part_of(part, 0.5, 1)), unseen))
         part(1, "")
         peaks += peaks_of(*trials[-1])
     assessor = assessor_for(log, model, part_of(progress, 0.7, 0.8))
     aspects = assessor.detector.aspects if assessor.detector else []
     thresholds = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
+    if isinstance(assessor.detector, PriorityDetector):
+        # It may have learnt a rule that no stand-in did, so its own cases must keep to the share as well.
+        own = assessor.detector.peaks(log.take(np.concatenate(folds)))
+        own_peaks = [it._replace(detector=peak) for it, peak in zip(peaks, own, strict=True)]
+        on_own = calibrate(own_peaks, aspects, parameters.share, parameters.every_departure)
+        thresholds = max(thresholds, on_own, key=lambda it: it.detector[PRIORITY])
 
     histories, leads, caught = [], [], []
     for done, (trial, unseen) in enumerate(trials):
@@ -97,7 +114,7 @@ def check_size(log: EventLog) -> None:
 def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:
     """Return, for each case that alerts, the time from its first alert to its end."""
     ends = np.maximum.reduceat(log.finish, log.offsets[:-1]).tolist()
-    return [end - history[0][0] for end, history in zip(ends, histories, strict=True) if history]
+    return [max(end - history[0][0], 0) for end, history in zip(ends, histories, strict=True) if history]
 
 
 def _staged(progress: Progress) -> Progress:

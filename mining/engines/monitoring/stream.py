@@ -3,13 +3,16 @@
 For a monitor, a time that is only a date is at the first instant of its day, so later events never move it.
 """
 
+import json
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from mining.engines.logs.event_log import Event, EventLog, Precision
+from mining.engines.logs.attribute_matching import spelt_as
+from mining.engines.logs.event_log import Event, EventLog, Precision, TextColumn
 from mining.engines.time_units import DAY
 
 
@@ -24,6 +27,7 @@ class EventReport(NamedTuple):
     id: str = ""
     revision: int = 0
     precision: int = 0
+    attributes: str = ""  # Of the case, as a JSON object, so that reports can form a set.
 
     @property
     def event(self) -> Event:
@@ -37,6 +41,7 @@ class CaseTimeline(NamedTuple):
     closed_at: int | None = None
     after_closing: Sequence[Event] = ()
     upcoming: Sequence[Event] = ()  # Their start lies ahead, so they have not happened.
+    attributes: Mapping[str, str] = {}
 
 
 def is_date(event: Event) -> bool:
@@ -79,6 +84,27 @@ def events_from(reports: Iterable[EventReport]) -> list[Event]:
     said.update(vaguer for report in ranked for vaguer in _vaguer(report.event))
     nameless = {report.event for report in ranked if not report.id} - said
     return EventLog.of({"": [*named, *nameless]}).events(0)
+
+
+def attributes_from(reports: Iterable[EventReport]) -> dict[str, str]:
+    """Return the case's attributes. Of several values, that sent with the latest event holds."""
+    ranked = sorted(set(reports), key=_precedence)
+    revisions = {it.id: it.revision for it in ranked}
+    holding = (it for it in ranked if it.attributes and (not it.id or it.revision == revisions[it.id]))
+    return {
+        name: value
+        for report in sorted(holding, key=lambda it: it.start)
+        for name, value in json.loads(report.attributes).items()
+    }
+
+
+def with_attributes(log: EventLog, attributes: Sequence[Mapping[str, str]], known: Iterable[str]) -> EventLog:
+    """Give each of the log's cases its attributes, whose names are spelt as the `known` ones are."""
+    usual = list(known)
+    attributes = [spelt_as(own, usual) for own in attributes]
+    names = sorted({name for own in attributes for name in own})
+    columns = {name: TextColumn.of([own.get(name, "") for own in attributes]) for name in names}
+    return replace(log, case_attributes=columns)
 
 
 def timeline_at(

@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.db.models import QuerySet
 
-from mining.anomaly.results import AnomalyResults
 from mining.datasets.services import datasets
 from mining.engines.progress import Progress, part_of
 from mining.jobs.services import jobs, runner
@@ -84,7 +83,6 @@ def _refit_run(run: Run, progress: Progress) -> Save:
 
 
 def _relearn(monitor: Monitor, progress: Progress) -> Save:
-    run = monitor.run
-    model = AnomalyResults(run).model() if run and AnomalyResults(run).has_model() else None
-    learnt = learning.learn(monitor, learning.past_cases(monitor), model, progress)
+    log = learning.past_cases(monitor)
+    learnt = learning.learn(monitor, log, learning.source_of(monitor, log), progress)
     return lambda: replays.swap_learning(monitor, learnt)

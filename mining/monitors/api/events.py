@@ -1,5 +1,6 @@
 """Events as a record system posts them."""
 
+import json
 from datetime import datetime
 from typing import Any
 
@@ -17,6 +18,7 @@ from mining.monitors.services.intake import MAX_PER_BATCH
 from mining.monitors.services.timelines import microseconds
 
 EARLIEST_YEAR = 1900
+MAX_ATTRIBUTES = 100
 
 
 class Midnight(int):
@@ -66,6 +68,18 @@ class LiveEvent(Strict):
     revision = s.IntegerField(
         min_value=0, max_value=2**53, required=False, help_text="The highest of an id holds."
     )
+    attributes = s.DictField(
+        child=s.CharField(max_length=NAME_LENGTH, allow_blank=True, allow_null=True),
+        required=False,
+        help_text="Of the case, written as in the log. Send each once, as soon as it is known.",
+    )
+
+    def validate_attributes(self, attributes: dict[str, str | None]) -> str:
+        if len(attributes) > MAX_ATTRIBUTES:
+            raise s.ValidationError(f"An event can carry at most {MAX_ATTRIBUTES} attributes.")
+        name_field = s.CharField(max_length=NAME_LENGTH)
+        given = {name_field.run_validation(name): value for name, value in attributes.items() if value}
+        return json.dumps(given, sort_keys=True) if given else ""
 
     def validate(self, values: dict[str, Any]) -> tuple[str, EventReport]:
         if values.get("revision") and "id" not in values:

@@ -79,7 +79,9 @@ class AlertOut(s.Serializer):
     title = s.CharField()
     text = s.CharField()
     state = s.ChoiceField(Alert.State.choices)
-    outcome = s.CharField(help_text="How a missed time limit ended, as in “Missed: never recorded”.")
+    outcome = s.CharField(
+        help_text="How a missed time limit or an overdue step ended, as in “Missed: never recorded”."
+    )
     since = s.DateTimeField(help_text="When its cause came to hold.")
     raised_at = s.DateTimeField()
     changed_at = s.DateTimeField()

@@ -17,7 +17,7 @@ from mining.engines.logs.appending import append
 from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.editing import rearranged
 from mining.engines.logs.event_log import EventLog
-from mining.engines.monitoring.stream import EventReport, events_from
+from mining.engines.monitoring.stream import EventReport, attributes_from, events_from, with_attributes
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.jobs.services import jobs
@@ -91,7 +91,8 @@ def _start(monitor: Monitor) -> bool:
 def _with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
     """Add the cases to the log. Their uploaded events stay, and events that were revised since go."""
     events = {name: events_from(reports) for name, reports in cases.items()}
-    log = append(log, EventLog.of(events, log.timezone))[0]
+    attributes = [attributes_from(reports) for reports in cases.values()]
+    log = append(log, with_attributes(EventLog.of(events, log.timezone), attributes, log.case_attributes))[0]
     kept, as_sent = np.ones(log.event_count, bool), with_dates_at_midnight(log, log.timezone)
     for case, name in enumerate(log.case_ids):
         if name in cases and (outdated := {report.event for report in cases[name]} - set(events[name])):

@@ -11,8 +11,10 @@ from careweb.errors import Refusal
 from mining.caches import expiring_cache
 from mining.datasets.services.logs.storage import moment
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.priority.model import Model as PriorityModel
 from mining.engines.monitoring.assessment import AlertThresholds, Assessment, Assessor
 from mining.engines.monitoring.prefix_detector import PrefixDetector
+from mining.engines.monitoring.priority_detector import PRIORITY, PriorityDetector
 from mining.engines.monitoring.silence import UsualWait
 from mining.engines.monitoring.stream import CaseTimeline
 from mining.engines.monitoring.tracking import Tracker
@@ -50,7 +52,7 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
         monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
         return []
     pathway = str(monitor.pathway_id or "")
-    bases = {"limit": pathway, "departure": pathway, "silence": tuning, "detector": tuning}
+    bases = {"limit": pathway, "departure": pathway, "silence": tuning, "detector": tuning, "overdue": tuning}
     known: dict[int, dict[str, Alert]] = {stay.pk: {} for stay in stays}
     for alert in Alert.objects.filter(stay__in=stays):
         known[alert.stay_id][alert.key] = alert
@@ -97,12 +99,21 @@ def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Asses
     if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
         return Assessor(None, tracker, {})  # Time limits need no learning.
     return Assessor(
-        PrefixDetector(Model.from_arrays(unpack_arrays(tuning.detector))) if tuning.detector else None,
+        _detector(tuning),
         tracker,
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
         AlertThresholds(**tuning.bars),
         monitor.dataset.hospital.timezone,
     )
+
+
+def _detector(tuning: Tuning) -> PrefixDetector | PriorityDetector | None:
+    if not tuning.detector:
+        return None
+    arrays = unpack_arrays(tuning.detector)
+    if PRIORITY in tuning.bars["detector"]:
+        return PriorityDetector(PriorityModel.from_arrays(arrays))
+    return PrefixDetector(Model.from_arrays(arrays))
 
 
 def _assess(assessor: Assessor, cases: Sequence[CaseTimeline], now: datetime) -> list[Assessment | str]:

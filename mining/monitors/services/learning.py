@@ -3,8 +3,11 @@
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
+from mining.anomaly.results import AnomalyResults
+from mining.anomaly.services.computing import stakes_of
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.priority.model import Stakes
 from mining.engines.logs import free_text
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring import replay
@@ -37,10 +40,22 @@ def version_of(monitor: Monitor) -> Version:
 
 def past_cases(monitor: Monitor) -> EventLog:
     """Load the past cases with all their text, as live events have it. Researchers see no monitor."""
-    return load_log(version_of(monitor), with_text=free_text.COLUMNS)
+    version, by_priority = version_of(monitor), monitor.run and AnomalyResults(monitor.run).by_priority
+    return load_log(
+        version, version.vocabulary.attributes if by_priority else (), with_text=free_text.COLUMNS
+    )
 
 
-def learn(monitor: Monitor, log: EventLog, model: Model | None, progress: Progress = silent) -> Learnt | None:
+def source_of(monitor: Monitor, log: EventLog) -> Model | Stakes | None:
+    """Return what its detector starts from: a run's stakes if that ranks by priority, or else its model."""
+    if not monitor.run or not (results := AnomalyResults(monitor.run)).has_model():
+        return None
+    return stakes_of(monitor.run, log) if results.by_priority else results.model()
+
+
+def learn(
+    monitor: Monitor, log: EventLog, model: Model | Stakes | None, progress: Progress = silent
+) -> Learnt | None:
     """Replay `log` under the monitor's settings, and write nothing. Return None if it has too few cases."""
     if log.case_count < replay.MIN_CASES:
         return None

@@ -11,10 +11,10 @@ from datetime import datetime
 from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.assessment import Assessment
-from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring.causes import OVERDUE, Cause
 from mining.engines.monitoring.stream import CaseTimeline, is_revised
 from mining.models.monitors import Alert, Stay
-from mining.monitors.services.timelines import events_of, microseconds
+from mining.monitors.services.timelines import attributes_of, events_of, microseconds
 
 STANDING, RESOLVED, WITHDRAWN = Alert.State.STANDING, Alert.State.RESOLVED, Alert.State.WITHDRAWN
 SHOWN = ["state", "text", "events", "since", "outcome"]
@@ -38,7 +38,7 @@ class Reconciler:
             self._settle(alerts[key])
         inherited = [it for it in alerts.values() if self._is_inherited(it) and it.key not in states]
         for key, (cause, state) in states.items():
-            if key not in alerts and not any(_repeats(cause, it) for it in inherited):
+            if key not in alerts and not any(self._repeats(cause, it) for it in inherited):
                 alerts[key] = Alert(
                     stay=self.stay, key=key, source=cause.source, title=cause.title, raised_at=self.now
                 )
@@ -52,8 +52,10 @@ class Reconciler:
         ]
 
     def _confirm(self, alert: Alert, cause: Cause, state: str) -> None:
-        is_learnt = cause.source in ("detector", "silence")
+        is_learnt = cause.source in ("detector", "overdue", "silence")
         if alert.pk and is_learnt and self._is_inherited(alert) and not self._is_corrected(alert):
+            if cause.source == "overdue":
+                alert.state, alert.outcome = state, cause.outcome
             return
         alert.state, alert.text, alert.outcome = state, cause.text, cause.outcome
         alert.events, alert.since = list(cause.events), moment(cause.since)
@@ -69,9 +71,11 @@ class Reconciler:
             alert.state = RESOLVED
             if alert.source == "limit":
                 alert.outcome = alert.outcome or "Missed: not recorded when the monitor’s pathway changed"
+            elif alert.source == "overdue":
+                alert.outcome = ""
 
     def _was_never_true(self, alert: Alert) -> bool:
-        if alert.source == "silence":
+        if alert.source in ("overdue", "silence"):
             closed_at = self.timeline.closed_at
             if closed_at is not None and closed_at <= microseconds(alert.since):
                 return True
@@ -81,6 +85,8 @@ class Reconciler:
             return not self._is_inherited(alert) or self._is_corrected(alert)
         if self._is_inherited(alert):
             return self._is_corrected(alert)
+        if attributes_of(self.stay, alert.report_count) != self.timeline.attributes:
+            return True
         return alert.source == "silence" or self._known_then(alert) != self._known_now(alert)
 
     def _still_holds(self, alert: Alert) -> bool:
@@ -91,7 +97,27 @@ class Reconciler:
             return self.timeline.closed_at is None and self.timeline.events[-1].start <= microseconds(
                 alert.since
             )
+        if alert.source == "overdue":
+            return self._is_inherited(alert) and all(
+                it < microseconds(alert.since) for it in self._step(alert)
+            )
         return alert.source == "detector" and self._is_inherited(alert)
+
+    def _step(self, overdue: Alert) -> list[int]:
+        """Return the times at which the stay had the step that the alert awaits."""
+        events = (*self.timeline.events, *self.timeline.after_closing)
+        return [event.start for event in events if event.activity + OVERDUE == overdue.title]
+
+    def _repeats(self, cause: Cause, alert: Alert) -> bool:
+        """Tell whether the cause repeats the alert, as when a new tuning words the same doubt differently."""
+        if cause.source != alert.source or alert.state == WITHDRAWN:
+            return False
+        if cause.source == "silence":
+            return alert.state == STANDING
+        if cause.source == "overdue":
+            earlier, later = sorted((cause.since, microseconds(alert.since)))
+            return cause.title == alert.title and not any(earlier <= it < later for it in self._step(alert))
+        return cause.source == "detector" and not set(cause.events).isdisjoint(alert.events)
 
     def _is_inherited(self, alert: Alert) -> bool:
         return alert.basis != self.bases[alert.source]
@@ -114,11 +140,3 @@ def _until(events: Sequence[Event], time: datetime) -> list[Event]:
 
 def _shown(alert: Alert) -> list[object]:
     return [getattr(alert, name) for name in SHOWN]
-
-
-def _repeats(cause: Cause, alert: Alert) -> bool:
-    """Tell whether the cause repeats the alert, as when a new tuning words the same doubt differently."""
-    if cause.source == "silence":
-        return alert.source == "silence" and alert.state == STANDING
-    is_alike = cause.source == alert.source == "detector" and alert.state != WITHDRAWN
-    return is_alike and not set(cause.events).isdisjoint(alert.events)

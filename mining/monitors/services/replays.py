@@ -3,7 +3,6 @@
 from django.utils import timezone
 
 from careweb.errors import Refusal
-from mining.anomaly.results import AnomalyResults
 from mining.engines.monitoring import replay
 from mining.engines.progress import Progress
 from mining.jobs.services import jobs
@@ -25,9 +24,9 @@ def replay_work(job: Job, progress: Progress) -> Save:
     if lost := status.lost_source(monitor):
         raise Refusal(lost)
     progress(0, "Loading the log")
-    run, log = monitor.run, learning.past_cases(monitor)
+    log = learning.past_cases(monitor)
     replay.check_size(log)
-    learnt = learning.learn(monitor, log, AnomalyResults(run).model() if run else None, progress)
+    learnt = learning.learn(monitor, log, learning.source_of(monitor, log), progress)
 
     def save() -> None:
         locking.lock(monitor)

@@ -42,6 +42,8 @@ def follow_spellings(monitor: Monitor, now: datetime | None = None) -> None:
             monitor.merged = spellings_for(monitor)
             monitor.save(update_fields=["merged"])
             # A closed case too may have had its missed step under another spelling.
-            missed = Alert.objects.filter(stay__monitor=monitor, source="limit", state=Alert.State.STANDING)
+            missed = Alert.objects.filter(
+                stay__monitor=monitor, source__in=("limit", "overdue"), state=Alert.State.STANDING
+            )
             affected = monitor.stays.filter(Q(is_closed=False) | Q(pk__in=missed.values("stay")))
             affected.update(look_at=now or timezone.now())

@@ -5,7 +5,13 @@ from datetime import datetime, timedelta
 
 from mining.datasets.services.logs.storage import moment
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.stream import CaseTimeline, EventReport, events_from, timeline_at
+from mining.engines.monitoring.stream import (
+    CaseTimeline,
+    EventReport,
+    attributes_from,
+    events_from,
+    timeline_at,
+)
 from mining.models.monitors import Monitor, Stay
 
 SUMMARISED = ["is_closed", "started_at", "latest_at", "latest_activity", "unlogged_since"]
@@ -24,11 +30,15 @@ def events_of(stay: Stay, merged: Mapping[str, str], report_count: int | None = 
     return events_from(renamed((EventReport(*values) for values in stay.reports[:report_count]), merged))
 
 
+def attributes_of(stay: Stay, report_count: int | None = None) -> dict[str, str]:
+    return attributes_from(EventReport(*values) for values in stay.reports[:report_count])
+
+
 def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) -> CaseTimeline:
     """Set the stay's `SUMMARISED` fields from what has happened by now."""
     told = microseconds(stay.told_closed_at) if stay.told_closed_at else None
     events, closing = events_of(stay, monitor.merged), set(monitor.parameters["closing"])
-    timeline = timeline_at(events, closing, told, microseconds(now))
+    timeline = timeline_at(events, closing, told, microseconds(now))._replace(attributes=attributes_of(stay))
     happened = [*timeline.events, *timeline.after_closing]
     if stay.is_closed and not may_reopen and timeline.closed_at is None:  # Closed under earlier settings.
         timeline = timeline._replace(closed_at=happened[-1].start if happened else microseconds(now))

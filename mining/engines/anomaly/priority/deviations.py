@@ -53,9 +53,7 @@ class Search:
         self.waits = _Waits(len(timeline.case))
 
     def deviations(self) -> Deviations:
-        found = Deviations.joined(
-            [it for number in range(len(self.model.questions)) for it in self._ask(number)]
-        )
+        found = Deviations.joined([it for number in self._arising() for it in self._ask(number)])
         asks = np.array([it.asks for it in self.model.questions], np.int64)[self.model.groups["question"]]
         # An event is unexpected only if nothing calls for it.
         found = found.take(
@@ -71,6 +69,14 @@ class Search:
             np.where(it == NO_VALUE, it, source[it] - begins) for it in (found.anchor, found.event)
         )
         return found._replace(anchor=anchor, event=event)
+
+    def _arising(self) -> Iterator[int]:
+        """Yield the questions that these cases have the events for. A lone case has few."""
+        has = (self.timeline.first != NO_VALUE).any(1).tolist()
+        for number, question in enumerate(self.model.questions):
+            has_own = has[question.activity] or question.asks in (Asks.OCCURS, Asks.FOLLOWS)
+            if has_own and (not question.is_pair or has[question.other]):
+                yield number
 
     def _ask(self, number: int) -> Iterator[Deviations]:
         model, question = self.model, self.model.questions[number]
