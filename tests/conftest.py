@@ -13,12 +13,15 @@ from careweb.local.folder import DataFolder
 os.environ["CELERY_BROKER_URL"] = "memory://"
 
 
-@pytest.hookimpl(tryfirst=True)
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """Under `--dist loadgroup`, keep in one process the tests that share sites and fixtures."""
     for item in items:
         group = "browser" if item.path.parent.name == "browser" else item.nodeid.partition(".py")[0]
         item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    # The browser tests take longest, so they start first. pytest-django would put them after its own.
+    items.sort(key=lambda item: item.path.parent.name != "browser")
 
 
 @pytest.fixture(scope="session")

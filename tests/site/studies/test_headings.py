@@ -157,7 +157,7 @@ def test_every_heading_name_and_report_describes_its_own_run(ward, kind):
             if file := re.search(r'filename="([^"]+)"', text):
                 downloads += 1
                 assert file[1].startswith(slugify(f"{run.name}, run {run.number}")), address
-            if 'aria-label="Results"' in text:
+            if re.search('<nav[^>]* aria-label="Results"', text):
                 headed += 1
                 assert re.search(r"<h1>(.*?)\s*</h1>", text, re.DOTALL)[1] == run.name, address
                 assert (EARLIER in text) == (run == first), address
@@ -236,7 +236,7 @@ def test_labels_that_picked_a_threshold_stay_held_out_while_it_is_kept(ward):
 
 @pytest.mark.parametrize(("method", "key"), [("context", "cases"), ("edit", "theta")])
 def test_the_migration_finds_the_thresholds_that_were_moved(ward, method, key):
-    left, moved = (ward.study("anomaly", method=method, compare="never") for _ in range(2))
+    left, moved = (ward.study("anomaly", method=method, rank_by="score", compare="never") for _ in range(2))
     thresholds.flag_count(actor=ward.researcher, run=moved, count=25)
     Threshold.objects.update(setting={})
     migration().find_moved_thresholds(apps, None)

@@ -88,6 +88,7 @@ def _of_answers(model: Model, found: Deviations) -> Floats:
         + 0.5 * np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
         + 1.5 * found.by_baseline
         - widespread.clip(0, 4.5)
+        - 0.5 * follows  # Of two that say the same, that of the whole case is the plainer.
         - 2 * follows * (1 - contrast * explained**2)  # It shows only the usual order of work.
         - 3.5 * activities.has_results[activity]
         - 3 * (together(model.pairs)[activity, anchor] & (anchor != activity))  # It is part of one sample.
