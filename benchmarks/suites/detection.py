@@ -17,6 +17,7 @@ from benchmarks.lookalikes import lookalike
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
+from mining.engines.anomaly.priority import scoring as priority
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
@@ -144,6 +145,11 @@ def _speed(bench: Bench) -> None:
         )
 
 
+def with_priority(log: EventLog) -> Scores:
+    """Return the priority, as a default study finds it after the score."""
+    return priority.fit(log, fit(log).score).evidence.priorities()
+
+
 def _compare_speeds(about: str, log: EventLog, repeats: int) -> None:
     """Time each detector, on its own copy of the log so that none finds another's work cached."""
     seconds = {}
@@ -151,6 +157,10 @@ def _compare_speeds(about: str, log: EventLog, repeats: int) -> None:
         copies = (log.take(np.arange(log.case_count)) for _ in range(repeats))
         seconds[name] = min(cpu_seconds(partial(detector, copy)) for copy in copies)
         report(f"Scoring {about}: {name}", seconds[name], "s")
+    copies = (log.take(np.arange(log.case_count)) for _ in range(repeats))
+    both = min(cpu_seconds(partial(with_priority, copy)) for copy in copies)
+    report(f"Scoring {about}: score and priority", both, "s")
+    report("  their speed against isolation forest", seconds["isolation forest"] / both, "×", at_least=1)
     ours = seconds.pop(OURS)
     report("  speed against isolation forest", seconds["isolation forest"] / ours, "×", at_least=2)
     report("  speed against the fastest peer", min(seconds.values()) / ours, "×", at_least=2)

@@ -10,7 +10,7 @@ from sklearn.metrics import average_precision_score
 
 from benchmarks import simple_detectors
 from benchmarks.harness import Bench, report
-from benchmarks.suites.detection import DETECTORS, OURS, PAPER, SEPSIS, Scores
+from benchmarks.suites.detection import DETECTORS, OURS, PAPER, SEPSIS, Scores, with_priority
 from benchmarks.units.catalogue import UNITS
 from benchmarks.units.labelled import LabelledLog
 from benchmarks.units.sepsis import hours_to_antibiotics, plant_faults
@@ -23,13 +23,9 @@ from mining.engines.logs.readers.reading import read_log
 Ranking = Callable[[EventLog], Scores]
 
 
-def _priority(log: EventLog) -> Scores:
-    return fit(log, DETECTORS[OURS](log)).evidence.priorities()
-
-
 # Higher scores come first. The first ranking is the one held to the targets.
 RANKINGS: dict[str, Ranking] = {
-    "priority": _priority,
+    "priority": with_priority,
     "score": DETECTORS[OURS],
     PAPER: DETECTORS[PAPER],
     "isolation forest": simple_detectors.isolation_forest,
