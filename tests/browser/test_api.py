@@ -28,7 +28,7 @@ def test_the_manuals_script_loads_results_into_a_data_frame(demo_site, page, tmp
     log_table(surgical_log(100, 2)).write_csv(tmp_path / "scripted.csv")
     environment = clean_environment(CAREWEB_URL=demo_site.url, no_proxy="127.0.0.1", **tokens)
     command = [sys.executable, "-c", script, tmp_path / "scripted.csv"]
-    assert "shape: (5, 3)" in subprocess.check_output(command, env=environment, text=True, timeout=240)
+    assert "shape: (5, 4)" in subprocess.check_output(command, env=environment, text=True, timeout=240)
 
 
 def test_the_reference_works_offline_and_without_a_login(demo_site, page):

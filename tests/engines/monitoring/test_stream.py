@@ -44,6 +44,6 @@ def test_events_that_differ_in_result_or_id_are_both_kept():
 
 def test_a_case_is_judged_up_to_the_instant_that_closes_it():
     events = [Event("A", 0), Event("Out", 1), Event("Z", 1), Event("Back", 2)]
-    assert timeline_at(events, {"Out"}, None, 10**9) == (events[:3], events[2].start, events[3:], [])
-    assert timeline_at(events, {"Other"}, None, 10**9) == (events, None, [], [])
-    assert timeline_at(events, {"Out"}, None, events[0].start) == (events[:1], None, [], events[1:])
+    assert timeline_at(events, {"Out"}, None, 10**9)[:4] == (events[:3], events[2].start, events[3:], [])
+    assert timeline_at(events, {"Other"}, None, 10**9)[:4] == (events, None, [], [])
+    assert timeline_at(events, {"Out"}, None, events[0].start)[:4] == (events[:1], None, [], events[1:])
