@@ -1,5 +1,6 @@
 """What every test shares. PostgreSQL starts when the first test asks for a database, and not before."""
 
+import gc
 import os
 
 import environ
@@ -11,6 +12,7 @@ from careweb.local.folder import DataFolder
 
 # Messages sent by code under test go nowhere. A real site that a test starts has its own broker.
 os.environ["CELERY_BROKER_URL"] = "memory://"
+gc.set_threshold(200_000)  # As for the commands. The default scans the libraries again and again.
 
 
 @pytest.hookimpl(wrapper=True)

@@ -24,7 +24,7 @@ Scores = Mapping[str, NDArray[np.float64]]  # By each of `parameters.RANKINGS` t
 
 THETAS = np.arange(101) / 100  # Where normality is binned, and the sweep over θ is drawn.
 SCORE_STEP, PRIORITY_STEP = 0.25, 0.5
-HAS_MODEL = Q(arrays__name="model")  # A filter for runs.
+HAS_MODEL, HAS_ERRORS = Q(arrays__name="model"), Q(arrays__name="errors")  # Filters for runs.
 
 
 class AnomalySummary(Summary):

@@ -15,6 +15,8 @@ def test_from_flags_to_verdicts_to_accuracy(site, page, new_page):
     researcher, physician = (steps.invite(page, new_page, role) for role in ("researcher", "physician"))
     steps.import_log(page, "ward.csv", log_table(planted.log, resource=True).write_csv())
     steps.run_study(researcher, "Anomaly study", "ward")
+    follow(researcher, "Review")
+    press(researcher, "Send these cases for review")
 
     follow(page, "Labels")
     follow(page, "Upload labels")

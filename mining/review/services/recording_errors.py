@@ -8,7 +8,7 @@ import numpy as np
 from django.db.models import QuerySet
 
 from careweb.accounts.models import Member
-from mining.anomaly.results import AnomalyResults
+from mining.anomaly.results import HAS_ERRORS, AnomalyResults
 from mining.cases.services import cases, criteria
 from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.anomaly.priority.recording import DUPLICATE, ENTERED_TWICE, ORDER, SPLIT, TIE, title_of
@@ -58,7 +58,7 @@ class ErrorGroup:
 
 def best_run(member: Member, log: Dataset) -> Run | None:
     """Return the run to speak for the log: of the whole of it, on its latest version, and under review."""
-    runs = under_review.finished_runs(member).filter(study__dataset=log, arrays__name="errors")
+    runs = under_review.finished_runs(member).filter(HAS_ERRORS, study__dataset=log)
     reviewed = {it.pk for it in under_review.runs(member, log)}
     rows = runs.values_list("pk", "cohort", "version__number")
     best = max(((not cohort, number, pk in reviewed, pk) for pk, cohort, number in rows), default=None)
