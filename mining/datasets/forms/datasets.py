@@ -27,7 +27,7 @@ class DatasetForm(forms.Form):
             attributes[version], columns[version] = {*of_cases, *of_events}, set(free_text)
         self._add_checkboxes(
             "shared_attributes",
-            "Attributes that researchers and studies may use",
+            "Attributes that researchers may see and use",
             "Leave out any that could identify a patient, such as a name, a number or a date. "
             "If you untick one, researchers also lose sight of the runs that used it.",
             {name: name for name in set(dataset.shared_attributes).union(*attributes.values())},
