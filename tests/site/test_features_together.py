@@ -114,6 +114,7 @@ def test_lists_of_studies_name_no_pattern_of_flagged_cases(ward):
     steps = {str(case): "AZB" if case < 15 else "AB" for case in range(100)}
     cases = {name: [Event(f"Step {it}", n * DAY) for n, it in enumerate(own)] for name, own in steps.items()}
     run = flagging(ward, dataset := ward.add_log(EventLog.of(cases)), count=15)
+    assert run.threshold.flagged == 15
     group = {"task": "emerging", "flagged_run": run.pk, "flagged_count": 15, "min_support": 5}
     found = ward.study("log_patterns", dataset, **group)
     assert found.summary["standing_out"] and "Step" not in found.headline

@@ -70,7 +70,7 @@ class Learning:
         return self._named(self._by_kind - self._learn(others))
 
     def _named(self, changes: NDArray[np.float64]) -> list[Lesson]:
-        moved = np.flatnonzero(changes.round(6))
+        moved = np.flatnonzero(changes.round(6)).tolist()
         found = (Lesson(self._stored.kinds[kind].title, float(changes[kind])) for kind in moved)
         return sorted(found, key=lambda it: (-it.change, it.title))
 

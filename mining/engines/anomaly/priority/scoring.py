@@ -25,7 +25,7 @@ MAX_SAMPLE_CASES, MAX_SAMPLE_EVENTS = 6_000, 100_000
 BATCH_EVENTS = 200_000
 MIN_WEIGHT = 1
 # The priority that some scores give by themselves. What is merely unusual ranks below any clear deviation.
-SCORES, FLOORS = (0, 2.5, 5, 50), (0, 1.2, 5, 5.9)
+SCORES, FLOORS = (-10, 0, 2.5, 5, 50), (0, 0.1, 1.2, 5, 5.9)
 UNTIDY_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
 NOTABLE, CLEAR = 3, 6  # The weights from which a deviation is one of care: if it is flagged, and if not.
 MAX_REASONS = 3

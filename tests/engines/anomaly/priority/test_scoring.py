@@ -17,6 +17,7 @@ from tests.engines.anomaly.priority.wards import (
     delayed,
     edited,
     judge,
+    log_of,
     priorities,
     tangled,
     titles,
@@ -156,3 +157,9 @@ def test_new_cases_are_judged_by_the_reference_log():
 def test_a_new_case_without_the_attribute_is_not_taken_for_either_kind():
     judged = scoring.apply(judge(WARD).model, replace(ward(20, seed=1), case_attributes={}), np.zeros(20))
     assert "care" not in judged.categories(np.zeros(20, bool))
+
+
+def test_cases_with_no_deviation_keep_the_order_of_their_scores_however_low():
+    log = log_of([[Event("Arrival", 0), Event("Discharge", HOUR)]] * 20)
+    priority = scoring.fit(log, np.linspace(-2, 8, 20)).evidence.priorities()
+    assert (np.diff(priority) > 0).all()
