@@ -117,7 +117,9 @@ def detect(
     if parameters.method == "context":
         from mining.engines.anomaly.priority import detector as default
 
-        return default.detect(log, parameters, train, review or default.Review())
+        stakes, verdicts = review or default.Review()
+        fitted = fit_default(train or log, parameters, stakes, silent)
+        return default.explain(*fitted, parameters, verdicts, new_log=log if train else None)
     from mining.engines.anomaly.paper import detector, study
 
     if train is not None:

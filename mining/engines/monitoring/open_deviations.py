@@ -192,7 +192,7 @@ class OpenSearch:
     @cached_property
     def _questions(self) -> Ints:
         """By group: what its question asks, its activity, and its other one."""
-        return np.array(self.model.questions, np.int64).reshape(-1, 3)[self.model.groups["question"]].T
+        return self.model.asked[:, self.model.groups["question"]]
 
     @cached_property
     def _chosen_by(self) -> Mask:

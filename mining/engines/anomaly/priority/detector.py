@@ -10,7 +10,7 @@ from mining.engines.anomaly.findings import Findings
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.anomaly.priority import scoring
-from mining.engines.anomaly.priority.model import Stakes
+from mining.engines.anomaly.priority.model import NO_STAKES, Stakes
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.logs.event_log import EventLog
 from mining.engines.words import percent
@@ -22,25 +22,30 @@ ORDINARY = {"score": 1.5, "priority": 2}
 class Review(NamedTuple):
     """What the hospital has said about which cases matter."""
 
-    stakes: Stakes = Stakes()
+    stakes: Stakes = NO_STAKES
     verdicts: Mapping[int, float] = {}  # By the case's place in the log: one of `labels.LESSONS`.
 
 
-def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None, review: Review) -> Findings:
-    """Score, flag and explain each case, by what is learnt from the log itself or from `train`."""
-    scored = context.fit(train or log, parameters.seed, folds=parameters.folds)
-    judged = scoring.fit(train or log, scored.score, review.stakes)
-    if train:
-        scored = context.apply(scored.model, log)
-        judged = scoring.apply(judged.model, log, scored.score)
-    priority = judged.evidence.priorities(judged.evidence.learn(review.verdicts), varied=not train)
+def explain(
+    scored: context.ScoredLog,
+    judged: scoring.JudgedLog,
+    parameters: AnomalyParameters,
+    verdicts: Mapping[int, float],
+    *,
+    new_log: EventLog | None,
+) -> Findings:
+    """Flag and explain the cases that were learnt from, or those of `new_log`."""
+    if new_log:
+        scored = context.apply(scored.model, new_log)
+        judged = scoring.apply(judged.model, new_log, scored.score)
+    priority = judged.evidence.priorities(judged.evidence.learn(verdicts), varied=not new_log)
     by_priority = parameters.by_priority
     ranked, reference = (
         (priority, judged.model.priorities) if by_priority else (scored.score, scored.model.scores)
     )
 
     amount = percent(parameters.share) if parameters.cases is None else f"{parameters.cases:,}"
-    if train and parameters.cases is None:
+    if new_log and parameters.cases is None:
         # A share of the new cases would flag some of a faultless few, and only some of a faulty many.
         cut = max(
             highest_unflagged(reference, parameters.count_to_flag(len(reference))),
@@ -49,11 +54,11 @@ def detect(log: EventLog, parameters: AnomalyParameters, train: EventLog | None,
         high = "high in priority" if by_priority else "unusual"
         rule = f"those as {high} as the top {amount} of the training log"
     else:
-        cut = highest_unflagged(ranked, parameters.count_to_flag(log.case_count))
+        cut = highest_unflagged(ranked, parameters.count_to_flag(len(ranked)))
         first = f"{amount} of highest priority" if by_priority else f"most unusual {amount}"
         rule = f"the {first}, leaving out any that tie with the next"
 
-    flagged, texts = ranked > cut, [""] * log.case_count
+    flagged, texts = ranked > cut, [""] * len(ranked)
     cases = np.flatnonzero(flagged)
     reasons = scoring.reasons(judged, scored, cases) if by_priority else scored.reasons(cases)
     for case, own in zip(cases.tolist(), reasons, strict=True):

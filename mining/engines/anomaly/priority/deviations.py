@@ -54,7 +54,7 @@ class Search:
 
     def deviations(self) -> Deviations:
         found = Deviations.joined([it for number in self._arising() for it in self._ask(number)])
-        asks = np.array([it.asks for it in self.model.questions], np.int64)[self.model.groups["question"]]
+        asks = self.model.asked[0, self.model.groups["question"]]
         # An event is unexpected only if nothing calls for it.
         found = found.take(
             ~((asks[found.group] == Asks.FOLLOWS) & (found.side == 1) & self.is_called_for[found.event])

@@ -57,6 +57,11 @@ class Model:
         return self.features.activities
 
     @cached_property
+    def asked(self) -> Ints:
+        """The questions as three rows: what each asks, its activity and its other."""
+        return np.array(self.questions, np.int64).reshape(-1, 3).T
+
+    @cached_property
     def roots(self) -> list[int]:
         return np.flatnonzero(self.groups["parent"] < 0).tolist()
 

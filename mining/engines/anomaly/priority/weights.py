@@ -14,7 +14,6 @@ from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.recording import together
 from mining.engines.anomaly.priority.timeline import Floats, Mask
-from mining.engines.logs.calendar_days import Ints
 
 KEY_STEP = 2
 KNOTS = 40
@@ -32,7 +31,7 @@ def rank_equivalents(z: Floats, times: int) -> Floats:
 def suspect_answers(model: Model) -> Mask:
     """Mark by [group, side] the answers, yes or no, that are rare enough to weigh anything."""
     groups = model.groups
-    asks = np.array([it.asks for it in model.questions], np.int64)[groups["question"]]
+    asks = model.asked[0, groups["question"]]
     suspect = (groups["answers"] < MINORITY * groups["rows"][:, None]) & (asks < Asks.WAIT)[:, None]
     suspect[np.isin(asks, (Asks.PRECEDES, Asks.RESULT, Asks.RESOURCE)), 0] = False
     group, side = np.nonzero(suspect)
@@ -42,7 +41,7 @@ def suspect_answers(model: Model) -> Mask:
 
 
 def weigh(model: Model, found: Deviations) -> Floats:
-    asks, activity, _ = _questions(model)[:, model.groups["question"][found.group]]
+    asks, activity, _ = model.asked[:, model.groups["question"][found.group]]
     weight, timed = np.zeros(len(asks)), asks >= Asks.WAIT
     weight[~timed], weight[timed] = (
         _of_answers(model, found.take(~timed)),
@@ -56,14 +55,10 @@ def weigh(model: Model, found: Deviations) -> Floats:
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 
 
-def _questions(model: Model) -> Ints:
-    return np.array(model.questions, np.int64).reshape(-1, 3).T
-
-
 def _of_answers(model: Model, found: Deviations) -> Floats:
     """Weigh a yes or a no by how much the other answers look like a rule of care."""
     groups, activities, cases = model.groups, model.activities, len(model.priorities)
-    asks, activity, other = _questions(model)[:, groups["question"][found.group]]
+    asks, activity, other = model.asked[:, groups["question"][found.group]]
     rows, alike = groups["rows"][found.group], groups["answers"][found.group, found.side]
     explained = groups["explained"][found.group] * ~found.by_baseline
     contrast = groups["contrast"][found.group, found.side] * ~found.by_baseline
@@ -98,7 +93,7 @@ def _of_answers(model: Model, found: Deviations) -> Floats:
 
 def _of_quantities(model: Model, found: Deviations) -> Floats:
     """Weigh a time, a count or an amount by how far off it is, and by how much promptness matters."""
-    groups, activities, asked = model.groups, model.activities, _questions(model)
+    groups, activities, asked = model.groups, model.activities, model.asked
     question, usual = groups["question"][found.group], groups["usual"][found.group]
     asks, activity, _ = asked[:, question]
     explained = groups["explained"][found.group] * ~found.by_baseline
