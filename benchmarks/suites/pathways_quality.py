@@ -10,7 +10,6 @@ import numpy as np
 
 from benchmarks.harness import Bench, peer, report
 from benchmarks.random_pathways import corrupted, random_pathway
-from benchmarks.workflow_patterns import patterns, score
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
@@ -19,6 +18,7 @@ from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
 from mining.engines.pathways.discovery.simplification import at_detail
 from mining.engines.pathways.formats.pnml import to_pnml
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
+from mining.engines.pathways.scores import patterns, score
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 

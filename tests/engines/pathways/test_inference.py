@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.random_pathways import corrupted, random_pathway
-from benchmarks.workflow_patterns import paper_scores, patterns, score
 from mining.engines.logs.event_log import NO_END, Event, EventLog
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.conformance.alignment import align
@@ -20,6 +19,7 @@ from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_det
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.document import from_json, to_json
+from mining.engines.pathways.scores import paper_scores, patterns, score
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
