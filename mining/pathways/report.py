@@ -12,6 +12,7 @@ from mining.models.studies import Run
 from mining.pathways.charts import drawing, quantiles_in_words
 from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import ConformanceResults, PathwayResults
+from mining.pathways.timing_report import timing_sections
 from mining.studies.sections import Section, commonest
 
 MAX_DEVIATIONS = 25
@@ -36,6 +37,7 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
             return [
                 Section("Pathway", ["Inferred from the log with PALIA."], facts),
                 _picture(shown, disclosure),
+                *timing_sections(run.version, disclosure),
             ]
     return [Section("Pathway", ["Even the simplest view has routes of too few patients to be shown."])]
 

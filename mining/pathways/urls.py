@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from mining.pathways.views import conformance, editor, library, maps
+from mining.pathways.views import conformance, editor, library, maps, timing
 
 PATHWAY_ROUTES = [path("<int:run>/", maps.page, name="results")]
 CONFORMANCE_ROUTES = [
@@ -25,5 +25,6 @@ _library = [
 ]
 urlpatterns = [
     path("studies/maps/", include(maps)),
+    path("studies/maps/", include(timing)),
     path("pathways/", include((_library, "library"))),
 ]

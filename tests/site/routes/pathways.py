@@ -1,16 +1,23 @@
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.editor.editing import make_optional
+from mining.engines.pathways.timing.milestones import Order
 from mining.pathways.services import library
+from mining.pathways.services.timing import Timing
 from tests.site.routes import EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, marked_log
 
 DESIGNERS = RESEARCHER | PHYSICIAN
 
 
+def longest_wait(ward):
+    return next((it.origin, it.end) for it in Timing(ward.log.version).waits if it.origin != it.end)
+
+
 def expectations(ward):
     run, pseudonym = ward.study("pathway").pk, ward.log.cases.first().pseudonym
     saved = library.create(actor=ward.physician, name=MARKUP, pathway=infer(marked_log(2)), note=MARKUP)
     checked = ward.study("conformance", pathway=saved.name, version=1).pk
+    longest = [ward.log.version.vocabulary.activities.index(name) for name in longest_wait(ward)]
 
     def edit(member):
         library.edit(
@@ -28,6 +35,11 @@ def expectations(ward):
         "map:compare": Expect(EVERY_ROLE, [run]),
         "map:export": Expect(EVERY_ROLE, [run, "svg"]),
         "map:save": form_page(DESIGNERS, [run], {"name": "As found"}),
+        "timing:waits": Expect(EVERY_ROLE, [run]),
+        "timing:wait": Expect(EVERY_ROLE, [run, *longest], shows_patients=True),
+        "timing:milestones": Expect(EVERY_ROLE, [checked]),
+        "timing:milestone": Expect(EVERY_ROLE, [run, longest[0]], shows_patients=True),
+        "timing:order": Expect(EVERY_ROLE, [run, *longest, Order.BEFORE.value], shows_patients=True),
         "conformance:new": form_page(RESEARCHER, [ward.log.pk]),
         "conformance:again": form_page(RESEARCHER, [checked]),
         "conformance:results": Expect(EVERY_ROLE, [checked]),

@@ -4,7 +4,7 @@ from mining.engines.pathways.editor.editing import make_optional
 from mining.pathways.services import library
 from tests.site.api.routes import Call
 from tests.site.routes import EVERY_ROLE
-from tests.site.routes.pathways import DESIGNERS
+from tests.site.routes.pathways import DESIGNERS, longest_wait
 from tests.site.ward import marked_log
 
 
@@ -16,6 +16,8 @@ def expectations(ward):
         actor=ward.physician, saved=saved, revision=None, change=lambda old: make_optional(old, old.steps[0])
     )
     document, revision = {"document": to_document(pathway)}, {"revision": saved.revision}
+    origin, end = longest_wait(ward)
+    pair = {"step": origin, "other": end}
     return {
         "get pathways": Call(EVERY_ROLE),
         "post pathways": Call(DESIGNERS, [], {"name": "Another"} | document),
@@ -34,6 +36,11 @@ def expectations(ward):
         "get map_patients": Call(EVERY_ROLE, [run, "variant-0"], shows_patients=True),
         "get map_route": Call(EVERY_ROLE, [checked, pseudonym], shows_patients=True),
         "post map_groups": Call(EVERY_ROLE, [run], {"by": "attribute:group"}, status=200, writes=False),
+        "get waits": Call(EVERY_ROLE, [run]),
+        "get wait_patients": Call(EVERY_ROLE, [run], {"origin": origin, "end": end}, shows_patients=True),
+        "get milestones": Call(EVERY_ROLE, [checked]),
+        "get step_orders": Call(EVERY_ROLE, [run], pair),
+        "get order_patients": Call(EVERY_ROLE, [run], pair | {"order": "before"}, shows_patients=True),
         "get fits": Call(EVERY_ROLE, [checked], shows_patients=True),
         "post adoption": Call(DESIGNERS, [checked, 0], status=200),
     }

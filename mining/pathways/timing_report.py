@@ -1,0 +1,39 @@
+"""The sections of a report on milestones, and on where time goes."""
+
+from mining.engines import words
+from mining.engines.stats.disclosure import Disclosure
+from mining.models.datasets import Version
+from mining.pathways.services.timing import Timing
+from mining.studies.sections import Section
+
+MAX_WAITS = 10
+
+
+def timing_sections(version: Version, disclosure: Disclosure) -> list[Section]:
+    """Report medians and whole percentages, since exact totals would give away exact counts."""
+    if not version.has_times:
+        return []
+    timing, everyone = Timing(version), version.case_count
+    waits = [it for it in timing.waits if not disclosure.is_small(len(it.cases))][:MAX_WAITS]
+    milestones = [it for it in timing.milestones if not disclosure.is_small(len(it.cases))]
+    sections = [
+        Section(
+            "Where time goes",
+            ["Each stay is cut at the first time that the patient had each step."],
+            header=["Part of the stay", "Share of all time", "Patients", "Median"],
+            rows=[
+                [it.title, f"{share:.0%}", disclosure.count(len(it.cases)), words.duration(it.quantiles[0])]
+                for it in waits
+                if (share := it.hours / timing.hours) >= 0.005
+            ],
+        ),
+        Section(
+            "Milestones",
+            header=["Step, the first time", "Patients", "Median time from the first event"],
+            rows=[
+                [it.name, disclosure.part_of_whole(len(it.cases), everyone), words.duration(it.quantiles[1])]
+                for it in milestones
+            ],
+        ),
+    ]
+    return [it for it in sections if it.rows]
