@@ -48,10 +48,10 @@ def ranked_waits(steps: Sequence[FirstTimes], begins: Integers, stays: Integers)
     A stay starts `begins` after its case. Steps that start together are taken in the order given.
     A step lasts until its end or the next step's start, whichever is first.
     """
-    start, finish, by_day = _within_stays(steps, begins, stays)
+    starts, finishes, by_day = _within_stays(steps, begins, stays)
     # The start and the end of the stay are two more steps, which come first and last among equals.
     names, zero = [None, *(it.name for it in steps), None], np.zeros_like(stays)
-    start, finish = (np.column_stack([zero, *it, stays]) for it in (start, finish))
+    start, finish = (np.column_stack([zero, *it, stays]) for it in (starts, finishes))
     order = np.argsort(start, axis=1, kind="stable")
     case, place = np.nonzero(np.take_along_axis(start, order[:, 1:], axis=1) != NEVER)
     origin, end = order[case, place], order[case, place + 1]
