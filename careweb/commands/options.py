@@ -24,7 +24,7 @@ def add_options(
             parser.add_argument(flag, action=action, default=argparse.SUPPRESS, help=explanation)
             continue
         if not field.is_required() and field.default not in (None, "", ()):
-            explanation += f" (default: {field.default})"
+            explanation += f" (default: {_as_typed(field.default)})"
         parser.add_argument(
             flag,
             type=_comma_separated if get_origin(field.annotation) is tuple else str,
@@ -45,6 +45,10 @@ def parameters_from(args: argparse.Namespace, parameters: type[P], **overrides: 
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
+
+
+def _as_typed(value: object) -> object:
+    return ",".join(map(str, value)) if isinstance(value, tuple) else value
 
 
 def _comma_separated(text: str) -> list[str]:

@@ -1,8 +1,10 @@
 """Gives a cohort's deliveries as sequences and as ASP facts. Day 0 is each patient's index date."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +13,13 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims import Claims, Records
-from mining.engines.patterns.cohort import select_cohort
+from mining.engines.patterns.cohort import ClaimsCohort, select_cohort
+from mining.engines.patterns.history import EVER, History
 from mining.engines.patterns.items import DrugItems, atc_at
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
+from mining.engines.spans import spans
 from mining.engines.time_units import DAY
 from mining.engines.words import counted
 
@@ -30,32 +34,91 @@ class ClaimsInput(MiningInput):
         knowledge = claims.knowledge.within(query.atc, claims.deliveries.codes)
         if knowledge is not claims.knowledge:
             claims = replace(claims, knowledge=knowledge)
-        self.claims, self.query, self.predicates = claims, query, Predicates.of_claims(query.compares)
-        self.cohort = cohort = select_cohort(claims, query, query.reach if placebo else 0)
-        self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes
-        self.tick, self.window, self.control_offset = DAY, query.window, query.control_offset
+        self.claims, self.predicates, self.tick = claims, Predicates.of_claims(query.compares), DAY
+        self._take(query, select_cohort(claims, query, query.reach if placebo else 0))
         self.gap, self.span = query.max_gap, query.max_span
         self.required, self.forbidden = (
             [*map(terms.code, codes)] for codes in (query.required, query.forbidden)
         )
-        self._items = DrugItems(claims.knowledge)
+        self._items = DrugItems(claims, query.drug_sets)
         self._check_that_items_are_fine_enough()
 
-    def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
-        deliveries = self.claims.deliveries
-        rows, patient, day = self._in_windows(deliveries, self.cohort.is_exposure)
-        drugs = np.flatnonzero(np.bincount(deliveries.code[rows]))
+    def _take(self, query: ClaimsQuery, cohort: ClaimsCohort) -> None:
+        self.query, self.cohort = query, cohort
+        self.patients, self.attrition, self.notes = cohort.patients, cohort.attrition, cohort.notes
+        self.window, self.control_offset, self.lag = query.window, query.control_offset, query.lag
+
+    def at(self, patients: Integers, days: Integers) -> "ClaimsInput":
+        """Return the same study of any patients, each with an index date. Patients may repeat."""
+        other, patients, days = copy(self), patients.astype(np.int64), days.astype(np.int64)
+        other._take(
+            self.query, replace(self.cohort, patients=patients, index_day=days, moved_back=0, notes=[])
+        )
+        return other
+
+    def with_windows(self, *, window: int, lag: int) -> "ClaimsInput":
+        """Return the study of the same cases over other windows, in which not all may have been observed."""
+        other, eligibility = copy(self), copy(self.cohort.eligibility)
+        eligibility.exposures = self.cohort.eligibility.exposures
+        eligibility.design = query = self.query.model_copy(update={"window": window, "lag": lag})
+        other._take(query, replace(self.cohort, eligibility=eligibility, notes=[]))
+        return other
+
+    def eligible(self, patients: Integers, days: Integers) -> NDArray[np.bool_]:
+        """Return who meets, on their date, all that a case must apart from the outcome."""
+        return self.cohort.eligibility.met(patients, days)
+
+    def events(self, reach: int | None = None) -> tuple[Sequence[Item], Integers, Integers, Integers]:
+        """With `reach`, return the events of so many days before the index date, whatever the windows."""
+        rows, patient, day = self._exposed(reach)
+        codes, drug = self.claims.deliveries.codes, self.claims.deliveries.code[rows]
         numbers: dict[Item, int] = {}
-        item_of = np.zeros(len(deliveries.codes), np.int64)
-        item_of[drugs] = [
-            numbers.setdefault(self._items.item(deliveries.codes[drug], self.query.item), len(numbers))
-            for drug in drugs.tolist()
+        used = np.flatnonzero(np.bincount(drug))
+        of_drugs = [
+            [numbers.setdefault(item, len(numbers)) for item in self._items.items(codes[at], self.query.item)]
+            for at in used.tolist()
         ]
-        return list(numbers), patient, day, item_of[deliveries.code[rows]]
+        counts = np.zeros(len(codes), np.int32)
+        counts[used] = [*map(len, of_drugs)]
+        items, place = np.array([*chain(*of_drugs)], np.int32), (np.cumsum(counts) - counts)[drug]
+        if len(items) > len(used):
+            times = counts[drug]
+            patient, day, place = np.repeat(patient, times), np.repeat(day, times), spans(place, times)
+        return list(numbers), patient, day, items[place]
+
+    def _exposed(self, reach: int | None) -> tuple[Integers, Integers, Integers]:
+        """Return the rows, patients and days of the deliveries that make events."""
+        query, deliveries = self.query, self.claims.deliveries
+        both = [query.lag + query.window, *[query.reach] * query.compares]
+        openings = both if reach is None else [reach]
+        rows, patient, day = self._records(
+            deliveries, self.cohort.eligibility.exposures, max(openings) + self._longest_supply
+        )
+        kept = self.side_of(patient, day) >= 0 if reach is None else day >= -reach
+        parts = [(rows[kept], patient[kept], day[kept])]
+        if query.exposure != "supply":
+            return parts[0]
+        runs_out = day + self._supplies(rows) + query.grace_days
+        for opening in openings:
+            lasts = (day < -opening) & (-opening < runs_out)
+            parts.append((rows[lasts], patient[lasts], np.full(lasts.sum(), -opening, np.int32)))
+        rows, patient, day = np.hstack(parts)
+        return rows, patient, day
+
+    @cached_property
+    def _longest_supply(self) -> int:
+        if self.query.exposure != "supply":
+            return 0
+        supply = self.claims.deliveries.supply
+        return self.query.grace_days + (1 if supply is None else int(supply.max(initial=1)))
+
+    def _supplies(self, rows: Integers) -> Integers:
+        supply = self.claims.deliveries.supply
+        return np.ones(len(rows), np.int32) if supply is None else supply[rows].clip(min=1)
 
     def items_by_term(self) -> Mapping[str, Item]:
-        codes = self.claims.deliveries.codes
-        items = [self._items.item(code, level) for code in codes for level in ITEMS]
+        codes, unset = self.claims.deliveries.codes, DrugItems(self.claims, {})
+        items = [item for code in codes for level in ITEMS for item in unset.items(code, level)]
         drugs = map(self.claims.knowledge.drug, codes)
         # The paper's rules take a drug of unknown status for a brand.
         items += [
@@ -106,8 +169,8 @@ class ClaimsInput(MiningInput):
         name = signature.partition("/")[0]
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"
-        if name == "deliv":
-            return self._deliveries(fact_options)
+        if name in ("deliv", "days_supply"):
+            return self._deliveries(name, fact_options)
         if name == "disease":
             return terms.facts(name, self._diseases(fact_options))
         return terms.facts(
@@ -120,9 +183,8 @@ class ClaimsInput(MiningInput):
         for field in ("required", "forbidden"):
             for ancestor in getattr(query, field):
                 for code, classes in zip(claims.deliveries.codes, claims.drug_classes, strict=True):
-                    if (
-                        ancestor in classes
-                        and terms.code(ancestor) not in self._items.item(code, query.item).codes
+                    if ancestor in classes and not any(
+                        terms.code(ancestor) in item.codes for item in self._items.items(code, query.item)
                     ):
                         raise InvalidParameter(
                             field,
@@ -133,43 +195,40 @@ class ClaimsInput(MiningInput):
     def _drug_terms(self) -> list[str]:
         return [*map(terms.identifier, self.claims.deliveries.codes)]
 
-    def _cohort_records(
-        self, records: Records, wanted: NDArray[np.bool_]
+    def _records(
+        self, records: Records, history: History, reach: int | None
     ) -> tuple[Integers, Integers, Integers]:
-        """Return the rows, patients and days of the cohort's records of the wanted codes."""
-        number = np.full(len(self.claims.patients), -1, np.int32)
-        number[self.patients] = np.arange(len(self.patients))
-        rows = np.flatnonzero(wanted.take(records.code))
-        rows = rows[number[records.patient[rows]] >= 0]
-        patient = number[records.patient[rows]]
-        return rows, patient, records.day[rows] - (self.cohort.index_day - self.cohort.moved_back)[patient]
+        """Return the rows, patients and days of the cohort's records: all, or `reach` days before day 0."""
+        origin = (self.cohort.index_day - self.cohort.moved_back).astype(np.int32)
+        first, last = (origin - EVER, origin + EVER) if reach is None else (origin - reach, origin - 1)
+        rows, patient = history.between(self.patients, first, last)
+        return rows, patient, records.day[rows] - origin[patient]
 
-    def _in_windows(self, records: Records, wanted: NDArray[np.bool_]) -> tuple[Integers, Integers, Integers]:
-        rows, patient, day = self._cohort_records(records, wanted)
-        kept = self.side_of(patient, day) >= 0
-        return rows[kept], patient[kept], day[kept]
-
-    def _deliveries(self, fact_options: FactOptions) -> str:
-        deliveries = self.claims.deliveries
-        wanted = np.array(
-            [fact_options.drugs is None or term in fact_options.drugs for term in self._drug_terms], np.bool_
-        )
+    def _deliveries(self, name: str, fact_options: FactOptions) -> str:
+        deliveries, is_supply = self.claims.deliveries, name == "days_supply"
         if fact_options.form_only:
-            wanted &= self.cohort.is_exposure
-        select = (
-            self._in_windows if fact_options.form_only or fact_options.in_windows else self._cohort_records
-        )
-        rows, patient, day = select(deliveries, wanted)
-        drug = deliveries.code[rows]
-        order = np.lexsort((drug, day, patient))  # The file's own order could give dates away.
-        drugs, packs = terms.column(self._drug_terms, drug[order]), deliveries.quantity[rows[order]]
+            history = self.cohort.eligibility.exposures
+        else:
+            named = None if is_supply else fact_options.drugs
+            wanted = np.array([named is None or term in named for term in self._drug_terms], np.bool_)
+            history = History(deliveries, wanted)
+        in_windows = fact_options.form_only or (fact_options.in_windows and not is_supply)
+        reach = self.query.reach + self._longest_supply * is_supply
+        rows, patient, day = self._records(deliveries, history, reach if in_windows else None)
+        if in_windows and not is_supply:
+            kept = self.side_of(patient, day) >= 0
+            rows, patient, day = rows[kept], patient[kept], day[kept]
+        drug, amount = deliveries.code[rows], self._supplies(rows) if is_supply else deliveries.quantity[rows]
+        order = np.lexsort((amount, drug, day, patient))  # The file's own order could give dates away.
+        drugs = terms.column(self._drug_terms, drug[order])
         return terms.facts_by_columns(
-            "deliv", patient[order], day[order] + fact_options.later_by, drugs, packs
+            name, patient[order], day[order] + fact_options.later_by, drugs, amount[order]
         )
 
     def _diseases(self, fact_options: FactOptions) -> Iterable[tuple[object, ...]]:
         diagnoses = self.claims.diagnoses
-        rows, patient, day = self._cohort_records(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
+        history = History(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
+        rows, patient, day = self._records(diagnoses, history, None)
         code = diagnoses.code[rows]
         day = day + np.where(self.cohort.is_outcome[code], -self.cohort.moved_back, fact_options.later_by)
         names = np.array([*map(terms.code, diagnoses.codes)], object)[code]
@@ -204,6 +263,8 @@ class ClaimsInput(MiningInput):
                     yield from ((term, level, terms.code(atc_at(drug.atc, level))) for level in range(1, 6))
                 case "drug_class":
                     yield from ((term, terms.code(above)) for above in sorted(claims.drug_classes[number]))
+                case "drug_ingredient":
+                    yield from ((term, terms.string(ingredient)) for ingredient in drug.ingredients)
                 case "grs" if drug.group:
                     yield term, terms.identifier(drug.group)
                 case "strength" if drug.strength:

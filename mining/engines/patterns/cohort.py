@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.parameters import InvalidParameter
-from mining.engines.patterns.claims import Claims
+from mining.engines.patterns.claims import NEVER, Claims
+from mining.engines.patterns.eligibility import Eligibility
+from mining.engines.patterns.history import History
 from mining.engines.patterns.parameters import Design
-
-_NEVER = np.iinfo(np.int32).max
+from mining.engines.patterns.sequences import Integers
 
 
 class AttritionStep(NamedTuple):
@@ -25,97 +25,80 @@ class ClaimsCohort:
     patients: NDArray[np.int64]
     index_day: NDArray[np.int64]  # Of the outcome; `moved_back` is not taken off.
     moved_back: int
-    is_outcome: NDArray[np.bool_]  # For each diagnosis code.
-    is_exposure: NDArray[np.bool_]  # For each drug code.
+    first_outcome: NDArray[np.int64]  # Of every patient of the claims, in any setting; or NEVER.
+    eligibility: Eligibility
     attrition: list[AttritionStep]
     notes: list[str]
+
+    @property
+    def is_outcome(self) -> NDArray[np.bool_]:
+        """Return it for each diagnosis code."""
+        return self.eligibility.is_outcome
+
+    @property
+    def is_exposure(self) -> NDArray[np.bool_]:
+        """Return it for each drug code."""
+        return self.eligibility.is_exposure
 
 
 def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> ClaimsCohort:
     """Select the patients of a design. `moved_back` days put the index date earlier, for a placebo run."""
-    notes: list[str] = []
-    lineages = [claims.knowledge.diagnoses.lineage(code) for code in claims.diagnoses.codes]
-    is_outcome = _covered(lineages, design.outcome, "outcome", "diagnosis", notes)
-    is_exposure = _covered(claims.drug_classes, design.atc, "atc", "delivery", notes)
+    eligibility, diagnoses, count = Eligibility(claims, design), claims.diagnoses, len(claims.patients)
+    attrition = [AttritionStep("In the data", count)]
 
+    def earliest(criterion: str, patient: Integers, day: Integers) -> NDArray[np.int64]:
+        first = np.full(count, NEVER, np.int64)
+        np.minimum.at(first, patient, day.astype(np.int64))
+        attrition.append(AttritionStep(criterion, int((first != NEVER).sum())))
+        return first
+
+    rows = np.flatnonzero(eligibility.is_outcome[diagnoses.code])
+    patient, day = diagnoses.patient[rows], diagnoses.day[rows]
+    index = first = earliest("With the outcome", patient, day)
+    if design.outcome_setting == "inpatient":
+        patient, day = _admissions(claims, rows)
+        index = earliest("Diagnosed in hospital", patient, day)
+        first = np.minimum(first, index)
+    if days := design.clean_days:
+        is_clean = ~History(diagnoses, eligibility.is_outcome).has(patient, day - days, day - 1)
+        is_clean &= eligibility.observed(patient, day, days)
+        index = earliest(f"After {days:,} observed days without it", patient[is_clean], day[is_clean])
+
+    patients = np.flatnonzero(index != NEVER)
+    kept = np.ones(len(patients), np.bool_)
+    for criterion, meets in eligibility.steps(patients, index[patients] - moved_back, moved_back):
+        kept &= meets
+        attrition.append(AttritionStep(criterion, int(kept.sum())))
+    patients = patients[kept]
+    notes = [*eligibility.notes, *_doubts(claims, patients, index[patients] - moved_back - design.reach)]
+    return ClaimsCohort(patients, index[patients], moved_back, first, eligibility, attrition, notes)
+
+
+def _admissions(claims: Claims, rows: Integers) -> tuple[Integers, Integers]:
+    """Return the patients of the diagnoses that were made in hospital, and the days of admission.
+
+    Such a diagnosis is often dated at discharge, which would put its own treatment in the case window.
+    """
     diagnoses = claims.diagnoses
-    outcomes = is_outcome[diagnoses.code]
-    first = np.full(len(claims.patients), _NEVER, np.int64)
-    np.minimum.at(first, diagnoses.patient[outcomes], diagnoses.day[outcomes].astype(np.int64))
-    kept = first != _NEVER
-    attrition = [AttritionStep("In the data", len(kept)), AttritionStep("With the outcome", int(kept.sum()))]
+    patient, day = diagnoses.patient[rows], diagnoses.day[rows]
+    is_inpatient = np.zeros(len(rows), np.bool_) if diagnoses.inpatient is None else diagnoses.inpatient[rows]
+    if claims.stays:
+        stay = claims.stays.holding(patient, day)
+        day[stay >= 0] = claims.stays.first[stay[stay >= 0]]
+        is_inpatient |= stay >= 0
+    return patient[is_inpatient], day[is_inpatient]
 
-    index = first - moved_back
-    needed = design.reach + (design.stable_days or 0)
-    kept &= _observed(claims, index - needed, index - 1)
-    attrition.append(
-        AttritionStep(f"Observed for the {needed + moved_back:,} days before it", int(kept.sum()))
-    )
-    if design.stable_days:
-        kept &= _stable(claims, is_exposure, index - needed, design.stable_days)
-        attrition.append(
-            AttritionStep(f"On stable treatment for {design.stable_days:,} days", int(kept.sum()))
-        )
 
-    if kept.any() and not kept[claims.deliveries.patient].any():
+def _doubts(claims: Claims, patients: Integers, opening: Integers) -> list[str]:
+    """Return what suggests that the files do not fit together. Control windows begin on `opening`."""
+    notes, deliveries = [], claims.deliveries
+    is_kept = np.zeros(len(claims.patients), np.bool_)
+    is_kept[patients] = True
+    if len(patients) and not is_kept[deliveries.patient].any():
         notes.append("No patient of the cohort has any delivery. Do both files write patients the same way?")
-    if claims.periods is None and len(claims.deliveries):
-        early = int((kept & (index - design.reach < claims.deliveries.day.min())).sum())
-        if early:
-            notes.append(
-                f"For {early:,} of the patients, the control window opens before the first delivery in the "
-                "data. If deliveries were not recorded then, give observation periods."
-            )
-    return ClaimsCohort(
-        np.flatnonzero(kept), first[kept], moved_back, is_outcome, is_exposure, attrition, notes
-    )
-
-
-def _covered(
-    lineages: list[frozenset[str]], ancestors: tuple[str, ...], field: str, record: str, notes: list[str]
-) -> NDArray[np.bool_]:
-    if not ancestors:
-        return np.ones(len(lineages), np.bool_)
-    met = [lineage.intersection(ancestors) for lineage in lineages]
-    unmet = [ancestor for ancestor in ancestors if not any(ancestor in found for found in met)]
-    message = f"No {record} is at or below {', '.join(unmet)}."
-    if len(unmet) == len(ancestors):
-        raise InvalidParameter(
-            field, f"{message} Check the code, or add a drug table or code list that has it."
+    if claims.periods is None and len(deliveries) and (early := int((opening < deliveries.day.min()).sum())):
+        notes.append(
+            f"For {early:,} of the patients, the control window opens before the first delivery in the "
+            "data. If deliveries were not recorded then, give observation periods."
         )
-    if unmet:
-        notes.append(message)
-    return np.array([bool(found) for found in met], np.bool_)
-
-
-def _observed(claims: Claims, first: NDArray[np.int64], last: NDArray[np.int64]) -> NDArray[np.bool_]:
-    periods = claims.periods
-    if periods is None:
-        return first >= claims.first_day
-    covers = (periods.first <= first[periods.patient]) & (last[periods.patient] <= periods.last)
-    return np.bincount(periods.patient[covers], minlength=len(first)) > 0
-
-
-def _stable(
-    claims: Claims, is_exposure: NDArray[np.bool_], begin: NDArray[np.int64], days: int
-) -> NDArray[np.bool_]:
-    """Return who was treated in both halves of the period, with the same substances and strengths."""
-    deliveries = claims.deliveries
-    numbers: dict[tuple[str, str | None], int] = {}
-    drugs = ((code, claims.knowledge.drug(code)) for code in deliveries.codes)
-    treatment = np.array(
-        [
-            numbers.setdefault((drug.atc or code, drug.strength or drug.group), len(numbers))
-            for code, drug in drugs
-        ],
-        np.int64,
-    )
-    rows = np.flatnonzero(is_exposure[deliveries.code])
-    patient = deliveries.patient[rows].astype(np.int64)
-    day = deliveries.day[rows] - begin[patient]
-    pairs = patient * len(numbers) + treatment[deliveries.code[rows]]
-    early, late = pairs[(day >= 0) & (day < days // 2)], pairs[(day >= days // 2) & (day < days)]
-    stable = np.zeros(len(begin), np.bool_)
-    stable[early // len(numbers)] = True
-    stable[np.setxor1d(early, late) // len(numbers)] = False
-    return stable
+    return notes

@@ -1,5 +1,6 @@
 """The knowledge base: what each drug code means, and how codes nest."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -17,6 +18,12 @@ class Drug(NamedTuple):
     units: int | None = None
     label: str | None = None
     group_label: str | None = None
+    ingredient: str | None = None  # Several are joined by "+" or ";".
+
+    @property
+    def ingredients(self) -> list[str]:
+        names = (" ".join(name.split()).capitalize() for name in re.split("[+;]", self.ingredient or ""))
+        return sorted(set(names) - {""})
 
 
 UNKNOWN_DRUG = Drug()

@@ -40,6 +40,7 @@ class MiningInput(ABC):
     span: int | None
     window: int | None = None
     control_offset = 0
+    lag = 0  # Between the case window and time 0.
     in_group: NDArray[np.bool_] | None = None
     constants: Mapping[str, int] = {}
     calendar: Calendar | None = None  # Only for a log with dates among its times.
@@ -79,6 +80,7 @@ class MiningInput(ABC):
             return np.full(len(time), CASE)
         if self.calendar:
             time = self.calendar.elapsed(patient, time)[0]
+        time = time + self.lag
         earlier = time + self.control_offset
         in_control = (-self.window <= earlier) & (earlier < 0) & self.query.compares
         in_case = (-self.window <= time) & (time < 0)

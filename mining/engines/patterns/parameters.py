@@ -1,11 +1,13 @@
 """The parameters of a pattern study, of claims or of an event log."""
 
-from typing import Any, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, field_validator, model_serializer, model_validator
 
 from mining.engines.parameters import Parameters, parameter
 from mining.engines.patterns.codes import canonical
+from mining.engines.words import quoted
 
 Task = Literal["case-crossover", "frequent", "closed", "maximal", "rare", "emerging"]
 Route = Literal["counts", "candidates", "full"]
@@ -25,7 +27,7 @@ TASKS_USING = {
     "rare_from": ("rare",),
     "growth": ("emerging",),
     "window_hours": ("case-crossover",),
-    **dict.fromkeys(("permutations", "seed", "placebo"), COMPARING_TASKS),
+    **dict.fromkeys(("permutations", "seed", "placebo", "age_groups", "negative_controls"), COMPARING_TASKS),
 }
 ROUTES = {
     "counts": "Compiled counting",
@@ -35,6 +37,7 @@ ROUTES = {
 ITEMS = {
     "group": "Speciality group and generic status",
     "product": "Product",
+    "ingredient": "Ingredient",
     "atc5": "ATC level 5 (substance)",
     "atc4": "ATC level 4 (chemical subgroup)",
     "atc3": "ATC level 3 (pharmacological subgroup)",
@@ -42,6 +45,10 @@ ITEMS = {
     "atc1": "ATC level 1 (anatomical group)",
 }
 DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand": "Generic to brand"}
+SETTINGS = {"any": "In any setting", "inpatient": "In hospital, dated at admission"}
+EXPOSURES = {"deliveries": "On the day of a delivery", "supply": "On every day that a delivery lasts"}
+OLDEST = 90  # Older patients are so few that an age could name one.
+MAX_SET_NAME = 60
 SCOPES = {"any": "Between any two drugs", "group": "Within one speciality group"}
 
 
@@ -142,6 +149,71 @@ class Design(Parameters):
         ge=2,
         le=3650,
     )
+    lag: int = parameter(
+        0,
+        "Lag (days)",
+        "Days left out just before the outcome, when drugs may be given for its first symptoms",
+        ge=0,
+        le=3650,
+    )
+    outcome_setting: Literal["any", "inpatient"] = parameter(
+        "any", "The outcome is diagnosed", "Which diagnoses can set the index date", choices=SETTINGS
+    )
+    clean_days: int | None = parameter(
+        None,
+        "Clean period (days)",
+        "Take the first diagnosis that follows so many observed days without the outcome, such as 365",
+        ge=1,
+        le=36_500,
+    )
+    min_age: int | None = parameter(None, "Youngest age", "In years, on the index date", ge=0, le=OLDEST)
+    max_age: int | None = parameter(None, "Oldest age", "In years, on the index date", ge=0, lt=OLDEST)
+    sex: Literal["any", "female", "male"] = parameter(
+        "any", "Sex", "Study only these patients", choices={"any": "Any", "female": "Female", "male": "Male"}
+    )
+    prior_diagnoses: tuple[str, ...] = parameter(
+        (),
+        "Only after a diagnosis of",
+        "Keep patients with any of these before the index date",
+        max_length=500,
+    )
+    prior_days: int | None = parameter(
+        None, "Look back for those (days)", "Days before the index date; all if left out", ge=1, le=36_500
+    )
+    excluded_diagnoses: tuple[str, ...] = parameter(
+        (),
+        "Exclude after a diagnosis of",
+        "Leave out patients with any of these before the index date",
+        max_length=500,
+    )
+    excluded_drugs: tuple[str, ...] = parameter(
+        (),
+        "Exclude after a delivery of",
+        "Leave out patients given any of these before the index date",
+        max_length=500,
+    )
+    exclusion_days: int | None = parameter(
+        None,
+        "Look back for exclusions (days)",
+        "Days before the index date; all if left out",
+        ge=1,
+        le=36_500,
+    )
+    exposure: Literal["deliveries", "supply"] = parameter(
+        "deliveries",
+        "A patient is exposed",
+        "By supply, a delivery that lasts into a window counts on the window's first day",
+        choices=EXPOSURES,
+    )
+    grace_days: int = parameter(
+        0, "Grace period (days)", "Days added to each supply. An unknown supply is one day", ge=0, le=3650
+    )
+    sets: tuple[str, ...] = parameter(
+        (),
+        "Sets of drugs",
+        "Each is one step, whichever of its drugs is given. Write a name and codes, as in NSAID=M01A+N02BA",
+        max_length=50,
+    )
 
     @property
     def control_offset(self) -> int:
@@ -150,9 +222,48 @@ class Design(Parameters):
     @property
     def reach(self) -> int:
         """Return the days from the control window's first to the index date."""
-        return self.window + self.control_offset
+        return self.lag + self.window + self.control_offset
 
-    _as_codes = field_validator("outcome", "atc")(_spelled_one_way)
+    @property
+    def days_observed(self) -> int:
+        """Return for how many days before the index date a patient must have been observed."""
+        return max(
+            self.reach + (self.stable_days or 0),
+            self.clean_days or 0,
+            (self.prior_days or 0) * bool(self.prior_diagnoses),
+            (self.exclusion_days or 0) * bool(self.excluded_diagnoses or self.excluded_drugs),
+        )
+
+    @property
+    def drug_sets(self) -> dict[str, list[str]]:
+        pairs = (text.split("=", 1) for text in self.sets)
+        return {name: codes.split("+") for name, codes in pairs}
+
+    _as_codes = field_validator("outcome", "atc", "prior_diagnoses", "excluded_diagnoses", "excluded_drugs")(
+        _spelled_one_way
+    )
+
+    @field_validator("sets")
+    @classmethod
+    def _named_sets(cls, texts: tuple[str, ...]) -> tuple[str, ...]:
+        sets: dict[str, str] = {}
+        for text in filter(str.strip, texts):
+            name, _, members = " ".join(text.split()).partition("=")
+            name, codes = name.strip(), _spelled_one_way(tuple(re.split("[+,;]", members)))
+            if not (0 < len(name) <= MAX_SET_NAME and name.isprintable() and 0 < len(codes) <= 500):
+                raise ValueError(
+                    f"Write {quoted(text)} as a short name and its codes, as in NSAID=M01A+N02BA."
+                )
+            if canonical(name) in sets:
+                raise ValueError(f"Two sets are called {quoted(name)}.")
+            sets[canonical(name)] = f"{name}={'+'.join(codes)}"
+        return tuple(sets.values())
+
+    @model_validator(mode="after")
+    def _ages_in_order(self) -> Self:
+        if self.max_age is not None and (self.min_age or 0) > self.max_age:
+            raise ValueError("The youngest age cannot be above the oldest.")
+        return self
 
     @field_validator("outcome")
     @classmethod
@@ -163,7 +274,7 @@ class Design(Parameters):
 
 
 class ClaimsQuery(Query, Design):
-    item: Literal["group", "product", "atc5", "atc4", "atc3", "atc2", "atc1"] = parameter(
+    item: Literal["group", "product", "ingredient", "atc5", "atc4", "atc3", "atc2", "atc1"] = parameter(
         "group", "A step is", "What makes two deliveries the same step of a pattern", choices=ITEMS
     )
     switches: int | None = parameter(
@@ -181,6 +292,15 @@ class ClaimsQuery(Query, Design):
     max_span: int | None = parameter(
         None, "Longest span (days)", "The most days from the first step to the last", ge=1, le=3650
     )
+    age_groups: tuple[Annotated[int, Field(ge=1, le=OLDEST)], ...] = parameter(
+        (65,), "Age groups begin at", "Findings are estimated again in each age group and sex", max_length=5
+    )
+    negative_controls: tuple[str, ...] = parameter(
+        (),
+        "Negative-control outcomes",
+        "Diagnoses that the drugs cannot cause. Each is studied as the outcome is, and should show nothing",
+        max_length=50,
+    )
     placebo: bool = parameter(
         True,
         "Placebo run",
@@ -193,15 +313,21 @@ class ClaimsQuery(Query, Design):
         return self.switches is not None or self.switch_direction != "any" or self.switch_scope != "any"
 
     def _uses(self, name: str) -> bool:
-        return super()._uses(name) and (self.asks_for_switches or not name.startswith("switch"))
+        is_used = {
+            "prior_days": self.prior_diagnoses,
+            "exclusion_days": self.excluded_diagnoses or self.excluded_drugs,
+            "grace_days": self.exposure == "supply",
+        }.get(name, self.asks_for_switches or not name.startswith("switch"))
+        return super()._uses(name) and bool(is_used)
 
-    _items_as_codes = field_validator("required", "forbidden")(_spelled_one_way)
+    _items_as_codes = field_validator("required", "forbidden", "negative_controls")(_spelled_one_way)
 
     @model_validator(mode="after")
     def _switches_can_happen(self) -> Self:
-        if self.asks_for_switches and self.item.startswith("atc"):
+        if self.asks_for_switches and self.item not in ("group", "product"):
+            what = "ingredient" if self.item == "ingredient" else "ATC level"
             raise ValueError(
-                "An ATC level has no generic status. For switches, use groups or products as steps."
+                f"An {what} has no generic status. For switches, use groups or products as steps."
             )
         if self.switches and self.switches >= self.max_length:
             raise ValueError(

@@ -15,7 +15,7 @@ from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import EndsWith, EventFilter, StartsWith
 from mining.engines.criteria.logic import Combination, meeting_all
 from mining.engines.logs.event_log import TextColumn
-from mining.engines.patterns.claims import Claims, Periods, Records
+from mining.engines.patterns.claims import Claims, People, Periods, Records
 from mining.engines.time_units import DAY
 
 DRUG, DIAGNOSIS = "Drug", "Diagnosis"
@@ -66,11 +66,7 @@ class ClaimsCases:
         for kind, records in ((DRUG, claims.deliveries), (DIAGNOSIS, claims.diagnoses)):
             is_covered = np.full(len(records.codes), not activities)
             if codes := {code for of, code in asked if of == kind}:
-                lineages = (
-                    claims.drug_classes
-                    if kind == DRUG
-                    else map(claims.knowledge.diagnoses.lineage, records.codes)
-                )
+                lineages = claims.drug_classes if kind == DRUG else claims.diagnosis_classes
                 is_covered = np.array([not codes.isdisjoint(lineage) for lineage in lineages], bool)
             rows = is_covered[records.code]
             parts.append([records.patient[rows], records.code[rows] + first_code, records.day[rows]])
@@ -108,18 +104,29 @@ def restricted(claims: Claims, definition: Definition) -> Claims:
     def of_kept(records: Records) -> Records:
         rows = kept[records.patient]
         used, codes = np.unique(records.code[rows], return_inverse=True)
-        patients, names = renumbered[records.patient[rows]], [records.codes[code] for code in used.tolist()]
-        return Records(patients, records.day[rows], codes.astype(np.int32), names, records.quantity[rows])
+        supply, inpatient = (None if it is None else it[rows] for it in (records.supply, records.inpatient))
+        return Records(
+            renumbered[records.patient[rows]],
+            records.day[rows],
+            codes.astype(np.int32),
+            [records.codes[code] for code in used.tolist()],
+            records.quantity[rows],
+            supply,
+            inpatient,
+        )
 
-    if periods := claims.periods:
+    def periods_of_kept(periods: Periods) -> Periods:
         rows = kept[periods.patient]
-        periods = Periods(renumbered[periods.patient[rows]], periods.first[rows], periods.last[rows])
+        return Periods(renumbered[periods.patient[rows]], periods.first[rows], periods.last[rows])
+
     return replace(
         claims,
         patients=[claims.patients[patient] for patient in np.flatnonzero(kept).tolist()],
         deliveries=of_kept(claims.deliveries),
         diagnoses=of_kept(claims.diagnoses),
-        periods=periods,
+        periods=claims.periods and periods_of_kept(claims.periods),
+        stays=claims.stays and periods_of_kept(claims.stays),
+        people=claims.people and People(claims.people.birth_day[kept], claims.people.sex[kept]),
     )
 
 

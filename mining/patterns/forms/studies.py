@@ -1,7 +1,7 @@
 """Forms of pattern studies, and the filters of their pages."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from django import forms
@@ -15,13 +15,15 @@ from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.catalogue import Catalogue, CatalogueEntry
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.codes import canonical
+from mining.engines.patterns.knowledge import Drug
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import COMPARING_TASKS, TASKS_USING
+from mining.engines.patterns.parameters import COMPARING_TASKS, ITEMS, TASKS_USING
 from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.models.datasets import Dataset
 from mining.studies.forms import StudyForm
 
+OF_DIAGNOSES = ("outcome", "prior_diagnoses", "excluded_diagnoses", "negative_controls")
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 _CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
 
@@ -34,11 +36,11 @@ class Fieldset(NamedTuple):
 
 
 def _is_set(field: forms.BoundField) -> bool:
-    value = field.value()
+    value, usual = field.value(), field.field.prepare_value(field.field.initial)
     differs = (
         any(value)
         if isinstance(value, list | tuple)
-        else value not in (None, "") and str(value) != str(field.field.initial)
+        else value not in (None, "") and str(value) != str(usual)
     )
     return differs or bool(field.errors)
 
@@ -149,15 +151,34 @@ class CodesField(forms.Field):
                 raise forms.ValidationError(f"“{text}” is not a code. Choose one from the list as you type.")
 
 
+class ListField(forms.CharField):
+    """Several values, typed as one text."""
+
+    def __init__(self, separator: str, pattern: str, **kwargs: Any) -> None:
+        super().__init__(required=False, **kwargs)
+        self.separator, self.pattern = separator, pattern
+
+    def prepare_value(self, value: Any) -> Any:
+        return self.separator.join(map(str, value)) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> list[str]:
+        return [part for part in re.split(self.pattern, super().clean(value)) if part.strip()]
+
+
 class ClaimsForm(PatternForm):
     examples = CLAIMS_EXAMPLES
     sections = {
         "The question": ["outcome", "atc", "window", "min_support"],
-        "Time windows and placebo run": ["washout", "stable_days", "placebo"],
-        "Kind and shape of the patterns": ["task", "rare_from", "growth", "item", "min_length", "max_length",
+        "Who is studied": ["outcome_setting", "clean_days", "min_age", "max_age", "sex", "stable_days",
+                           "prior_diagnoses", "prior_days", "excluded_diagnoses", "excluded_drugs",
+                           "exclusion_days"],
+        "Exposure and time windows": ["item", "sets", "exposure", "grace_days", "lag", "washout"],
+        "Checks for bias, and subgroups": ["negative_controls", "age_groups", "design", "placebo"],
+        "Kind and shape of the patterns": ["task", "rare_from", "growth", "min_length", "max_length",
                                            "max_gap", "max_span", "required", "forbidden"],
         "Switches between generic and brand": _SWITCHES,
     }  # fmt: skip
+    shown_when = {**PatternForm.shown_when, "grace_days": ("exposure", ["supply"])}
     outcome = CodesField(
         help_text="The harm to look before: each patient’s first such diagnosis. A code covers all below it.",
         error_messages={"required": "Choose at least one diagnosis."},
@@ -167,21 +188,60 @@ class ClaimsForm(PatternForm):
     )
     required = CodesField(required=False, help_text="Classes or drugs, or the word generic or brand.")
     forbidden = CodesField(required=False, help_text="Classes or drugs that no item may be.")
+    prior_diagnoses = CodesField(required=False)
+    excluded_diagnoses = CodesField(required=False)
+    excluded_drugs = CodesField(required=False)
+    negative_controls = CodesField(required=False)
+    age_groups = ListField(", ", r"[,;\s]")
+    sets = ListField(
+        "\n",
+        r"[\r\n]",
+        widget=forms.Textarea({"rows": 3, "spellcheck": "false"}),
+        help_text="Each set is one step. One a line, with codes or names: NSAID = M01A + aspirin.",
+    )
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        catalogues = open_catalogues(self.dataset.version)
-        for name in ("outcome", "atc", "required", "forbidden"):
-            self.fields[name].widget.catalogue = (
-                catalogues.diagnoses if name == "outcome" else catalogues.drugs
-            )
+        version = self.dataset.version
+        self.catalogues = catalogues = open_catalogues(version)
+        for name, field in self.fields.items():
+            if isinstance(field, CodesField):
+                field.widget.catalogue = catalogues.diagnoses if name in OF_DIAGNOSES else catalogues.drugs
         drugs = catalogues.knowledge.drugs.values()
-        if not any(drug.atc for drug in drugs):  # Every item is then a product.
-            del self.fields["item"]
-        if all(drug.generic is None for drug in drugs):
-            for name in _SWITCHES:
+        is_known = {
+            ("item",): self._offer_items(drugs),
+            tuple(_SWITCHES): any(drug.generic is not None for drug in drugs),
+            ("min_age", "max_age", "age_groups"): version.summary.get("with_age"),
+            ("sex",): version.summary.get("with_sex"),
+            ("outcome_setting",): version.summary.get("knows_inpatient"),
+        }
+        for names in (names for names, known in is_known.items() if not known):
+            for name in names:
                 del self.fields[name]
+        if "switches" not in self.fields:
             self.fields["required"].help_text = "Classes or drugs."
+
+    def _offer_items(self, drugs: Collection[Drug]) -> bool:
+        """Offer the kinds of item that the drug tables can tell apart, and return whether there are any."""
+        if any(drug.atc for drug in drugs):
+            return True
+        field: Any = self.fields["item"]
+        field.choices = [("group", ITEMS["product"]), ("ingredient", ITEMS["ingredient"])]
+        return any(drug.ingredient for drug in drugs)
+
+    def clean_sets(self) -> list[str]:
+        """Put codes in place of the drugs' names."""
+        sets, drugs = [], self.catalogues.drugs
+        for line in self.cleaned_data["sets"]:
+            name, equals, members = line.partition("=")
+            codes = []
+            for text in filter(str.strip, re.split("[+,;]", members)):
+                entry = drugs.entries.get(canonical(text)) or drugs.named(text)
+                if not (entry or self.fields["atc"].widget.is_code(text)):
+                    raise forms.ValidationError(f"No drug or class is called “{text.strip()}”.")
+                codes.append(entry.code if entry else text)
+            sets.append(name + equals + "+".join(codes))
+        return sets
 
     def make_input(self) -> MiningInput:
         claims, cohort = open_claims(self.dataset.version), self.chosen_cohort()

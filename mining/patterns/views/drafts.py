@@ -13,7 +13,7 @@ from mining.engines.patterns.asp.bundle import generated_asp
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.parameters import ROUTES
 from mining.models.datasets import Dataset
-from mining.patterns.forms.studies import PatternForm
+from mining.patterns.forms.studies import OF_DIAGNOSES, PatternForm
 from mining.patterns.kinds import ON_CLAIMS, ON_LOGS
 from mining.studies.forms import form_of
 
@@ -54,6 +54,6 @@ def check_rules(request: HttpRequest, member: Member, dataset: int) -> HttpRespo
 @require_POST
 def codes(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     opened = open_catalogues(dataset_or_404(member, dataset, Dataset.Kind.CLAIMS).version)
-    is_outcome = request.POST.get("field") == "outcome"
+    is_outcome = request.POST.get("field") in OF_DIAGNOSES
     found = (opened.diagnoses if is_outcome else opened.drugs).search(request.POST.get("text", "")[:100])
     return render(request, "patterns/suggestions.html", {"entries": found, "is_outcome": is_outcome})

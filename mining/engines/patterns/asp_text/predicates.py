@@ -15,9 +15,9 @@ _CONTROL_SIDE = frozenset({"neg_seq/3", "neg_support/1", "neg_occ/3"})
 
 DRUG_KNOWLEDGE = frozenset(
     {"drug/1", "cip_atc/2", "atc_at/3", "drug_class/2", "grs/2", "generic/1", "brand/1", "strength/2",
-     "units/2", "is_a/2"}
+     "units/2", "is_a/2", "drug_ingredient/2"}
 )  # fmt: skip
-CLAIMS_DATA = frozenset({"patient/1", "deliv/4", "disease/3"})
+CLAIMS_DATA = frozenset({"patient/1", "deliv/4", "days_supply/4", "disease/3"})
 LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1"})
 
 

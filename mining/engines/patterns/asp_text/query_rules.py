@@ -15,23 +15,54 @@ form_group(D,Gr) :- grs(D,Gr).
 form_group(D,unknown) :- drug(D), not grs(D,_).
 form_item(D,deliv(A,Gr,G)) :- form_exposure(D), cip_atc(D,A), form_group(D,Gr), form_status(D,G)."""
 _UNCLASSED_ITEMS = "form_item(D,drug(D)) :- form_exposure(D), not cip_atc(D,_)."
+_INGREDIENT_ITEMS = """\
+form_item(D,ingredient(I)) :- form_exposure(D), drug_ingredient(D,I).
+form_item(D,atc(A)) :- form_exposure(D), not drug_ingredient(D,_), atc_at(D,5,A).
+form_item(D,drug(D)) :- form_exposure(D), not drug_ingredient(D,_), not cip_atc(D,_)."""
 
 
 def claims_sequences(query: ClaimsQuery) -> str:
-    classes = f"drug_class(D,({';'.join(map(terms.code, query.atc))}))" if query.atc else "drug(D)"
-    if query.item == "group":
-        items = [_GROUP_ITEMS, _UNCLASSED_ITEMS]
-    elif query.item == "product":
-        items = ["form_item(D,drug(D)) :- form_exposure(D)."]
-    else:
-        items = [f"form_item(D,atc(A)) :- form_exposure(D), atc_at(D,{query.item[-1]},A).", _UNCLASSED_ITEMS]
-    delivered = "deliv(P,T,D,_), form_item(D,E)"
-    return _lines(
-        "% Sequences. Day 0 is each patient's first diagnosis of the outcome.",
-        f"form_exposure(D) :- {classes}.",
-        *items,
-        *_windows(delivered, query.window, query.control_offset if query.compares else None),
+    offset = query.control_offset if query.compares else None
+    windows = _windows(
+        "deliv(P,T,D,_), form_item(D,E)", query.window, offset, f"T+{query.lag}" if query.lag else "T"
     )
+    if query.exposure == "supply":
+        lasts = f"T+N+{query.grace_days}" if query.grace_days else "T+N"
+        openings = {"seq": query.lag + query.window} | ({"neg_seq": query.reach} if query.compares else {})
+        windows += [
+            "% A supply that lasts into a window counts on its first day.",
+            *(
+                f"{head}(P,-{at},E) :- days_supply(P,T,D,N), form_item(D,E), T < -{at}, -{at} < {lasts}."
+                for head, at in openings.items()
+            ),
+        ]
+    return _lines("% Sequences. Day 0 is each patient's index date.", *_claims_items(query), *windows)
+
+
+def _claims_items(query: ClaimsQuery) -> list[str]:
+    def within(codes: Iterable[str]) -> str:
+        return f"drug_class(D,({';'.join(map(terms.code, codes))}))"
+
+    sets = [
+        f"form_set(D,{terms.string(name)}) :- {within(codes)}." for name, codes in query.drug_sets.items()
+    ]
+    exposure = f"form_exposure(D) :- {within(query.atc) if query.atc else 'drug(D)'}"
+    rules = (
+        [*sets, "form_item(D,set(S)) :- form_set(D,S).", f"{exposure}, not form_set(D,_)."]
+        if sets
+        else [f"{exposure}."]
+    )
+    if query.item == "group":
+        return [*rules, _GROUP_ITEMS, _UNCLASSED_ITEMS]
+    if query.item == "product":
+        return [*rules, "form_item(D,drug(D)) :- form_exposure(D)."]
+    if query.item == "ingredient":
+        return [*rules, _INGREDIENT_ITEMS]
+    return [
+        *rules,
+        f"form_item(D,atc(A)) :- form_exposure(D), atc_at(D,{query.item[-1]},A).",
+        _UNCLASSED_ITEMS,
+    ]
 
 
 def log_sequences(query: LogQuery, tick: int, *, has_calendar: bool) -> str:
