@@ -11,23 +11,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
+from careweb.commands import log_patterns
 from careweb.commands.claims_input import exports_in, load_claims
-from careweb.commands.log_input import add_log_options, load_log, read_options, refusals_about
+from careweb.commands.log_input import read_options, refusals_about
 from careweb.commands.options import add_options, flag_of, parameters_from
 from careweb.commands.output import add_out_option, note, write_table
 from careweb.errors import Refusal
-from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.formats.delimited import to_utf8
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp.bundle import bundle_files, zipped
 from mining.engines.patterns.asp.rules import read_rules
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.claims_input import ClaimsInput
-from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.files.case_lists import read_case_list
 from mining.engines.patterns.files.roles import ROLES
 from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import (
@@ -38,7 +33,7 @@ from mining.engines.patterns.parameters import (
     LogQuery,
     Query,
 )
-from mining.engines.words import counted, listed
+from mining.engines.words import counted
 
 if TYPE_CHECKING:
     from mining.engines.patterns.study import MiningResult
@@ -80,17 +75,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     claims.add_argument(
         "--placebo", action="store_true", help="Add the columns of a run with an earlier index"
     )
-    logs = parser.add_argument_group("for a log", "The task is frequent, and the length 3, unless given.")
-    add_options(logs, LogQuery, leave_out=_SHARED)
-    logs.add_argument(
-        "--group", type=Path, metavar="FILE", help="For emerging: cases, or the output of detect"
-    )
-    add_log_options(parser)
+    log_patterns.add_log_study_options(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     _check_the_choice_of_input(args)
-    mining_input = _event_log_input(args) if args.log else _claims_input(args)
+    mining_input = log_patterns.read_input(args, _rules(args)) if args.log else _claims_input(args)
     # Only now, so that numba and scipy add nothing to the memory that reading takes.
     from mining.engines.patterns.study import find_patterns
     from mining.engines.patterns.table import pattern_table
@@ -100,7 +90,8 @@ def run(args: argparse.Namespace) -> None:
         placebo = None
         if isinstance(mining_input, ClaimsInput) and args.placebo and mining_input.query.compares:
             placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
-    write_table(pattern_table(findings, placebo), args.out)
+    table = log_patterns.table_of(findings, args) if args.log else pattern_table(findings, placebo)
+    write_table(table, args.out)
     if args.bundle:
         args.bundle.write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)))
     for line in _summary_lines(findings):
@@ -112,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
 def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     given = {name for name, value in vars(args).items() if value}
     for_claims = {"stays", *ROLES, *ClaimsQuery.model_fields} - _SHARED
-    for_logs = {"group", *LogQuery.model_fields} - _SHARED
+    for_logs = {*log_patterns.OPTIONS, *LogQuery.model_fields} - _SHARED
     if stray := given & (for_claims if args.log else for_logs):
         flag = flag_of(min(stray))
         raise Refusal(f"{flag} is for {'claims, not for --log' if args.log else 'an event log. Give --log'}.")
@@ -148,23 +139,6 @@ def _claims_input(args: argparse.Namespace) -> MiningInput:
         return ClaimsInput(claims, query)
     except InvalidParameter as error:
         raise Refusal(f"--{error.field}: {error}") from error
-
-
-def _event_log_input(args: argparse.Namespace) -> MiningInput:
-    task = {"task": "emerging"} if "task" not in args and (args.group or "group_attribute" in args) else {}
-    query = parameters_from(args, LogQuery, rules=_rules(args), **task)
-    if args.group and query.task != "emerging":
-        raise Refusal("--group is for --task emerging.")
-    log = load_log(args.log, args)
-    return EventLogInput(log, query, _group(log, args) if args.group else None)
-
-
-def _group(log: EventLog, args: argparse.Namespace) -> NDArray[np.bool_]:
-    with refusals_about(args.group):
-        cases = read_case_list(args.group, read_options(args))
-        if missing := sorted(cases - set(log.case_ids)):
-            raise Refusal(f"These cases are not in the log: {listed(missing, 5)}.")
-    return np.array([case in cases for case in log.case_ids], np.bool_)
 
 
 def _summary_lines(findings: "MiningResult") -> Iterator[str]:

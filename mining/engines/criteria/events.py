@@ -142,10 +142,14 @@ class HasEvent(EventFilter, Criterion):
         return self
 
     def evaluate(self, cases: CaseColumns) -> Mask:
+        return cases_with(cases, self.events(cases).case)
+
+    def events(self, cases: CaseColumns) -> EventTable:
+        """Return the events by which cases meet it."""
         events = cases.events(self.activities)
         if self.which != "any":  # Events at one instant have no order, so each of them is the first.
             events = events.where(events.may_be(self.which))
-        return cases_with(cases, self.narrow(events, cases).case)
+        return self.narrow(events, cases)
 
     def words(self) -> str:
         if self.is_plain:

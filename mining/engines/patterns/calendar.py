@@ -55,6 +55,11 @@ def with_dates_first(case: Integers, time: Integers, day: Integers, is_date: NDA
     time = np.where(is_date, first[own_day], time)
     order = np.lexsort((time, ~is_date, own_day))
     is_new = np.any([np.diff(it[order], prepend=-1) != 0 for it in (own_day, is_date * 1, time)], axis=0)
-    rank, base = np.cumsum(is_new), moment_of(case, np.zeros_like(time))
-    time[order] = np.maximum.accumulate(base + time[order] - rank) + rank - base
+    time[order] = in_rising_order(case, time[order], is_new)
     return time
+
+
+def in_rising_order(case: Integers, time: Integers, is_later: NDArray[np.bool_]) -> Integers:
+    """Return the times, each put off just enough that one marked `is_later` follows the one before it."""
+    rank, base = np.cumsum(is_later), moment_of(case, np.zeros_like(time))
+    return np.asarray(np.maximum.accumulate(base + time - rank) + rank - base)

@@ -1,105 +1,211 @@
-"""Gives an event log's activities as sequences and as ASP facts."""
+"""Gives an event log's activities, results and delays as sequences and as ASP facts."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.criteria.cases import LogCases, is_among
+from mining.engines.logs.activities.settings import ActivitySettings
+from mining.engines.logs.activities.stay_ends import propose_stay_ends
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
-from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
-from mining.engines.patterns.calendar import Calendar, with_dates_first
+from mining.engines.patterns.calendar import Calendar, in_rising_order, with_dates_first
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.mining_input import FactOptions, MiningInput
+from mining.engines.patterns.on_logs import groups, items
+from mining.engines.patterns.on_logs.cutting import UNMATCHED, cut_alike
+from mining.engines.patterns.on_logs.groups import Group, spelled
+from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
-from mining.engines.words import listed, quoted
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
+# An emerging pattern's growth rate. Before a defining event, 7 in 10 against 4 in 10 is already much.
+_GROWTH, _GROWTH_BEFORE_AN_EVENT = 2, 1.25
 
 
 class EventLogInput(MiningInput):
     """The mining input that an event log gives."""
 
     query: LogQuery
+    group_size = 0  # Before matching.
+    after_stay = 0  # The matched cases of the group whose defining event came after their stay.
 
-    def __init__(self, log: EventLog, query: LogQuery, group: NDArray[np.bool_] | None = None) -> None:
-        """Select the cases. `group` marks those that emerging patterns set against the rest."""
+    def __init__(
+        self,
+        log: EventLog,
+        query: LogQuery,
+        group: Group | None = None,
+        settings: ActivitySettings | None = None,
+    ) -> None:
+        """Select the cases. Emerging patterns set `group` against the rest, or else the query's own group."""
         self.log, self.query, self.predicates, self.notes = log, query, Predicates.of_logs(query.compares), []
+        self._settings = settings or ActivitySettings()
         longest = int(log.elapsed.max(initial=0))
         self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MAX_TICKS)
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}
+        self._is_date = log.date_starts & ~log.marked(Precision.FILE_ORDER)
+        self._time, self._slack = self._ticks()
         limits = (query.max_gap_hours, query.max_span_hours)
-        self.gap, self.span = (None if hours is None else query_rules.ticks(hours, tick) for hours in limits)
+        self.gap, self.span = (None if hours is None else self._limit(hours) for hours in limits)
         self.required, self.forbidden = (
-            [self._items()[self._code(name, field)].term for name in getattr(query, field)]
+            [terms.string(spelled(log.activity.names, it, "activity", field)) for it in getattr(query, field)]
             for field in ("required", "forbidden")
         )
+        self._limits = items.read_limits(query.result_limits, log.activity.names)
         self.attrition = [AttritionStep("In the log", log.case_count)]
-        self._is_date = log.date_starts & ~log.marked(Precision.FILE_ORDER)
-        self._time = self._ticks()
         origins: Integers = log.offsets[:-1]
         self._is_outcome = np.zeros(log.event_count, np.bool_)
-        if query.outcome_activity and query.compares:
-            self._is_outcome = log.activity.codes == self._code(query.outcome_activity, "outcome_activity")
+        self._has_begun = self._has_ended = ~self._is_outcome  # By the case's cut, if it has one.
         kept = np.ones(log.case_count, np.bool_)
         if query.task == "case-crossover":
+            self._is_outcome = is_among(log.activity, groups.outcome_names(query, log))
             origins, kept = self._count_from_outcome()
         elif query.task == "emerging":
-            self.in_group = self._group() if group is None else group
-            if 0 in (self.in_group.sum(), (~self.in_group).sum()):
+            group = group or Group.meeting(groups.criteria_of(query, log), LogCases(log, log.timezone))
+            if group.members.all() or not group.members.any():
                 raise Refusal("The group holds every case or none, so there is nothing to set it against.")
+            if group.onsets is not None:
+                kept = self._cut(group.members, group.onsets)
+            self.in_group = group.members[kept]
+        if query.growth is None:
+            growth = _GROWTH_BEFORE_AN_EVENT if self.matched_sets else _GROWTH
+            self.query = query.model_copy(update={"growth": float(growth)})
         self.patients = np.flatnonzero(kept)
-        self._rows = np.flatnonzero(kept[log.case_of_event])
+        self._is_kept = kept[log.case_of_event] & self._has_begun
+        self._rows = np.flatnonzero(self._is_kept)
         self._number = np.cumsum(kept) - 1
         if self._is_date[self._rows].any() and not self._is_date.all():
             self.calendar = self._calendar(origins)
 
+    @property
+    def steps(self) -> str:
+        """Return what patterns are made of: one of `LOG_STEPS`, other than "auto"."""
+        if self.query.steps != "auto":
+            return self.query.steps
+        return "all" if self.matched_sets else "activities" if self.in_group is None else "results"
+
     def events(self) -> tuple[Sequence[Item], Integers, Integers, Integers]:
-        rows = self._rows[~self._is_outcome[self._rows]]
-        patient = self._number[self.log.case_of_event[rows]]
-        return self._items(), patient, self._time[rows], self.log.activity.codes[rows]
+        own = self._rows[~self._is_outcome[self._rows]]
+        others, codes = self._derived_events()
+        rows, item = np.concatenate([own, others]), np.concatenate([self.log.activity.codes[own], codes])
+        return self._items, self._number[self.log.case_of_event[rows]], self._time[rows], item
+
+    def patients_with_events(self) -> int:
+        return (
+            super().patients_with_events()
+            if self.window
+            else np.unique(self.log.case_of_event[self._rows]).size
+        )
 
     def items_by_term(self) -> Mapping[str, Item]:
-        return {item.term: item for item in self._items()}
+        return {item.term: item for item in self._items}
 
     def sequence_rules(self) -> str:
-        return query_rules.log_sequences(self.query, self.tick, has_calendar=bool(self.calendar))
+        has_items = self.steps != "activities" or bool(self._limits)
+        return query_rules.log_sequences(
+            self.query, self.tick, self.window, has_calendar=bool(self.calendar), has_items=has_items
+        )
 
     def facts(self, signature: str, fact_options: FactOptions) -> str:
-        log, name, rows = self.log, signature.partition("/")[0], self._rows
+        log, name = self.log, signature.partition("/")[0]
         if name == "patient":
             return f"patient(0..{len(self.patients) - 1}).\n"
         if name == "in_group":
             return terms.facts(name, np.argwhere([] if self.in_group is None else self.in_group).tolist())
+        rows, codes = (
+            self._derived_events() if name == "form_item" else (self._rows, log.activity.codes[self._rows])
+        )
+        patient, kept = self._number[log.case_of_event[rows]], np.ones(len(rows), np.bool_)
         if name == "result":
-            rows = rows[log.result.codes[rows] != NO_VALUE]
+            kept = (log.result.codes[rows] != NO_VALUE) & self._has_ended[rows]
         elif fact_options.form_only:
-            rows = rows[self.side_of(self._number[log.case_of_event[rows]], self._time[rows]) >= 0]
+            kept = self.side_of(patient, self._time[rows]) >= 0
+        rows = rows[kept]
         columns: list[Any] = [
-            self._number[log.case_of_event[rows]],
+            patient[kept],
             self._time[rows] + fact_options.later_by * ~self._is_outcome[rows],
-            terms.column([item.term for item in self._items()], log.activity.codes[rows]),
+            terms.column([item.term for item in self._items], codes[kept]),
         ]
         if name == "result":
             columns.append(self._results(rows))
         return terms.facts_by_columns(name, *columns)
 
-    def _ticks(self) -> Integers:
-        """Return each event's time in its case."""
+    @cached_property
+    def _derived(self) -> list[items.Derived]:
+        """The items of results and delays, with their events. A result is known once its event has ended."""
+        found, all_tests = [], self.steps in ("results", "all")
+        if all_tests or self._limits:
+            results = items.result_items(self.log, self._settings.ranges, self._limits, all_tests=all_tests)
+            found += [it._replace(events=it.events[self._has_ended[it.events]]) for it in results]
+        if self.steps in ("delays", "all"):
+            found += items.delay_items(self.log, self.log.date_starts)
+        return found
+
+    @cached_property
+    def _items(self) -> list[Item]:
+        return [*map(items.activity_item, self.log.activity.names), *(it.item for it in self._derived)]
+
+    def _derived_events(self) -> tuple[Integers, Integers]:
+        """Return the rows of the log that results and delays make items of, and those items."""
+        rows = np.concatenate([np.zeros(0, np.int64), *(it.events for it in self._derived)])
+        codes = np.arange(len(self.log.activity.names), len(self._items))
+        kept = self._is_kept[rows] & ~self._is_outcome[rows]
+        return rows[kept], np.repeat(codes, [len(it.events) for it in self._derived] or 0)[kept]
+
+    def _cut(self, members: NDArray[np.bool_], onsets: NDArray[np.int64]) -> NDArray[np.bool_]:
+        """Cut the group's cases at their defining event, and the rest alike. Return those that are matched."""
+        log = self.log
+        ends = set(self._settings.stay_ends) & set(log.activity.names) or propose_stay_ends(log).activities
+        cuts = cut_alike(log, self._is_date, members, onsets, ends, self.query.seed)
+        kept = cuts.sets != UNMATCHED
+        if not cuts.has_history.any():
+            raise Refusal(
+                "The event that defines the group opens each of its cases, so nothing comes before it."
+            )
+        if not kept.any():
+            raise Refusal(
+                "No other case was followed for as long as it takes the group’s defining event to come, "
+                "so there is nothing to set the group against."
+            )
+        self._has_begun, self._has_ended = cuts.starts_before, cuts.ends_before
+        self.matched_sets = MatchedSets(cuts.sets[kept], members[kept], cuts.shuffled[kept])
+        self.group_size, self.after_stay = int(members.sum()), int(cuts.after_stay[kept].sum())
+        for words, left in (
+            ("Less cases of the group with nothing before their defining event", ~members | cuts.has_history),
+            ("Less cases of the group with no match among the rest", ~members | kept),
+            ("Less cases of the rest that were not drawn as a match", kept),
+        ):
+            if left.sum() < self.attrition[-1].remaining:
+                self.attrition.append(AttritionStep(words, int(left.sum())))
+        return kept
+
+    def _limit(self, hours: float) -> int:
+        return query_rules.ticks(hours, self.tick) + self._slack
+
+    def _ticks(self) -> tuple[Integers, int]:
+        """Return each event's time in its case, and the most by which any gave way to keep a file's order."""
         log, query = self.log, self.query
-        if not log.has_times and (query.task == "case-crossover" or (self.gap, self.span) != (None, None)):
+        limits = (query.max_gap_hours, query.max_span_hours)
+        if not log.has_times and (query.task == "case-crossover" or limits != (None, None)):
             raise Refusal("This log has only the order of its events, so it has no windows, gaps or spans.")
-        if not self._is_date.any():
-            return log.elapsed // self.tick
         if self._is_date.all():
-            return self._days_from(log.offsets[:-1]) * self.constants["day"]
-        ticks = with_dates_first(log.case_of_event, log.elapsed // self.tick, log.start_days, self._is_date)
-        return ticks - ticks[log.offsets[log.case_of_event]]
+            return self._days_from(log.offsets[:-1]) * self.constants["day"], 0
+        ticks: Integers = log.elapsed // self.tick
+        if self._is_date.any():
+            ticks = with_dates_first(log.case_of_event, ticks, log.start_days, self._is_date)
+            return ticks - ticks[log.offsets[log.case_of_event]], 0
+        apart = np.diff(log.elapsed, prepend=0)
+        if not (apart == 1).any():  # Reading in file order sets rows that tie a microsecond apart.
+            return ticks, 0
+        ordered = in_rising_order(log.case_of_event, ticks, apart != 0)
+        return ordered, int((ordered - ticks).max())
 
     def _days_from(self, origins: Integers) -> Integers:
         """Return each event's calendar day, counted from that of one event in each case."""
@@ -126,18 +232,8 @@ class EventLogInput(MiningInput):
             read.value.round(),
         )
         numbers = [str(int(it)) if abs(it) < 2e9 else text for it, text in zip(whole, texts, strict=False)]
-        units, is_number = log.result_units.codes + 1, ~np.isnan(log.result_numbers)
-        counts = np.zeros((len(log.activity.names), len(log.result_units.names) + 1), np.int64)
-        np.add.at(counts, (log.activity.codes[is_number], units[is_number]), 1)
-        is_other = units[rows] != counts.argmax(axis=1)[log.activity.codes[rows]]
+        is_other = ~items.in_commonest_unit(log)[rows]
         return terms.column(numbers + texts, log.result.codes[rows] + len(texts) * is_other)
-
-    def _items(self) -> list[Item]:
-        names = self.log.activity.names
-        return [Item(name, term := terms.string(name), name, frozenset({term})) for name in names]
-
-    def _code(self, name: str, field: str) -> int:
-        return _index_of(self.log.activity.names, name, "activity", field)
 
     def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:
         """Count time from each case's first outcome. Return those, and the cases observed for both windows.
@@ -145,7 +241,7 @@ class EventLogInput(MiningInput):
         A case is observed from its first event.
         """
         log, case = self.log, self.log.case_of_event
-        self.window = self.control_offset = query_rules.ticks(self.query.window_hours, self.tick)
+        self.window = self.control_offset = self._limit(self.query.window_hours)
         outcomes, origins = np.flatnonzero(self._is_outcome), log.offsets[:-1].copy()
         outcomes = outcomes[np.lexsort((self._time[outcomes], case[outcomes]))]
         cases, firsts = np.unique(case[outcomes], return_index=True)
@@ -154,7 +250,9 @@ class EventLogInput(MiningInput):
         in_days = self._is_date | self._is_date[origins][case]
         since = np.where(in_days, self._days_from(origins) * self.constants["day"], self._time)
         has_outcome = np.bincount(cases, minlength=log.case_count) > 0
-        kept = has_outcome & (np.bincount(case, since <= -2 * self.window, log.case_count) > 0)
+        kept = has_outcome & (
+            np.bincount(case, since <= 3 * self._slack - 2 * self.window, log.case_count) > 0
+        )
         self.attrition += [
             AttritionStep("With the outcome", int(has_outcome.sum())),
             AttritionStep(
@@ -162,28 +260,3 @@ class EventLogInput(MiningInput):
             ),
         ]
         return origins, kept
-
-    def _group(self) -> NDArray[np.bool_]:
-        log, query = self.log, self.query
-        if bool(query.group_attribute) == bool(query.outcome_activity):
-            raise Refusal(
-                "Emerging patterns set one group of cases against the rest. Name it in one way: "
-                "by an outcome activity, by an attribute and its value, or by a list of cases."
-            )
-        if query.outcome_activity:
-            return np.bincount(log.case_of_event[self._is_outcome], minlength=log.case_count) > 0
-        names = list(log.case_attributes)
-        column = log.case_attributes[
-            names[_index_of(names, query.group_attribute, "attribute", "group_attribute")]
-        ]
-        return column.codes == _index_of(column.names, query.group_value, "value", "group_value", show=False)
-
-
-def _index_of(names: Sequence[str], name: str, what: str, field: str, *, show: bool = True) -> int:
-    """Return the index of a name, spelled exactly or else in another letter case."""
-    exact = [place for place, each in enumerate(names) if each == name]
-    alike = exact or [place for place, each in enumerate(names) if each.casefold() == name.strip().casefold()]
-    if len(alike) != 1:
-        known = f" There are: {listed(names)}." if show and names else ""
-        raise InvalidParameter(field, f"No {what} is called {quoted(name)}.{known}")
-    return alike[0]

@@ -3,12 +3,17 @@
 Chance swaps the two windows within patients, or deals the cases into the two groups afresh.
 """
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.kernels import in_threads, kernel
 from mining.engines.patterns.sequences import PatternSet
 from mining.engines.progress import Progress
+
+if TYPE_CHECKING:
+    from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 
 _BLOCK = 128  # Draws handled at once. Narrow enough for a block's table to stay in the cache.
 
@@ -20,20 +25,23 @@ def adjusted_p(
     permutations: int,
     seed: int,
     progress: Progress,
+    sets: "MatchedSets | None" = None,
 ) -> NDArray[np.float64]:
     """Return the adjusted p of a family in item order.
 
-    Without `in_group`, each patient is their own control.
+    Without `in_group`, each patient is their own control. With `sets`, cases are dealt within each set.
     """
     members, offsets = family.members, family.offsets
     assert members is not None
     total = family.case + family.control
     if in_group is None:
         centre, spread = total / 2, total - 2 * family.both
+    elif sets:
+        centre, spread = sets.evidence(family)[:2]
     else:
         centre, spread = total * in_group.mean(), total * (patient_count - total)
-    scale = np.where(spread > 0, 1 / np.sqrt(np.maximum(spread, 1)), 0)
-    rank = _ranks(members, offsets, patient_count)
+    scale = np.where(spread > 0, 1 / np.sqrt(np.maximum(spread, 1e-9)), 0)
+    rank = sets.rank if sets else _ranks(members, offsets, patient_count)
     rows = 2 * rank[members >> 1] + (members & 1) if in_group is None else rank[members >> 1]
 
     def strongest(block: int) -> NDArray[np.float64]:
@@ -43,6 +51,8 @@ def adjusted_p(
                 generator.integers(256, size=(patient_count, _BLOCK // 8), dtype=np.uint8), axis=1
             )
             on_case_side = np.concatenate([bits, 1 - bits], axis=1).reshape(-1, _BLOCK)
+        elif sets:
+            on_case_side = sets.draw(generator, _BLOCK)
         else:
             on_case_side = np.zeros((patient_count, _BLOCK), np.uint8)
             for draw in range(_BLOCK):

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,9 @@ from mining.engines.patterns.calendar import Calendar
 from mining.engines.patterns.cohort import AttritionStep
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import CASE, CONTROL, Integers, Item, Sequences
+
+if TYPE_CHECKING:
+    from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 
 
 class FactOptions(NamedTuple):
@@ -42,6 +45,7 @@ class MiningInput(ABC):
     control_offset = 0
     lag = 0  # Between the case window and time 0.
     in_group: NDArray[np.bool_] | None = None
+    matched_sets: "MatchedSets | None" = None  # Only for a group with a defining event.
     constants: Mapping[str, int] = {}
     calendar: Calendar | None = None  # Only for a log with dates among its times.
 

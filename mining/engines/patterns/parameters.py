@@ -27,6 +27,7 @@ TASKS_USING = {
     "rare_from": ("rare",),
     "growth": ("emerging",),
     "window_hours": ("case-crossover",),
+    "other_outcomes": COMPARING_TASKS,
     **dict.fromkeys(("permutations", "seed", "placebo", "age_groups", "negative_controls"), COMPARING_TASKS),
 }
 ROUTES = {
@@ -43,6 +44,13 @@ ITEMS = {
     "atc3": "ATC level 3 (pharmacological subgroup)",
     "atc2": "ATC level 2 (therapeutic subgroup)",
     "atc1": "ATC level 1 (anatomical group)",
+}
+LOG_STEPS = {
+    "auto": "Automatic",
+    "activities": "Activities only",
+    "results": "Activities and their results",
+    "delays": "Activities and their delays",
+    "all": "Activities, results and delays",
 }
 DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand": "Generic to brand"}
 SETTINGS = {"any": "In any setting", "inpatient": "In hospital, dated at admission"}
@@ -342,6 +350,25 @@ class LogQuery(Query):
     outcome_activity: str = parameter(
         "", "Outcome activity", "Case-crossover looks before it; emerging sets its cases against the rest"
     )
+    other_outcomes: tuple[str, ...] = parameter(
+        (), "Or any of", "Other activities that count as the same outcome", max_length=500
+    )
+    growth: float | None = parameter(  # type: ignore[assignment]
+        None,
+        "Growth rate",
+        "An emerging pattern is at least this many times commoner: 1.25 before a defining event, or else 2",
+        ge=1,
+        le=1000,
+    )
+    steps: Literal["auto", "activities", "results", "delays", "all"] = parameter(
+        "auto",
+        "Steps",
+        "What a pattern is made of. Automatic adds results for a group, and delays before its defining event",
+        choices=LOG_STEPS,
+    )
+    result_limits: str = parameter(
+        "", "Limits on results", "Steps of your own, such as: Lactate >= 4, Sodium < 130", max_length=5000
+    )
     window_hours: float = parameter(
         24,
         "Window (hours)",
@@ -358,8 +385,16 @@ class LogQuery(Query):
         None, "Longest span (hours)", "The most hours from the first step to the last", gt=0, le=250_000
     )
 
+    @property
+    def outcome_activities(self) -> tuple[str, ...]:
+        return (self.outcome_activity, *self.other_outcomes) if self.outcome_activity else ()
+
     @model_validator(mode="after")
     def _has_what_its_task_needs(self) -> Self:
+        if self.other_outcomes and not self.outcome_activity:
+            raise ValueError(
+                "Other outcomes need a first one: choose an activity as the group or the outcome."
+            )
         if self.task == "case-crossover" and not self.outcome_activity:
             raise ValueError("Case-crossover needs an outcome activity.")
         if bool(self.group_attribute) != bool(self.group_value):

@@ -67,7 +67,8 @@ def find_patterns(mining_input: MiningInput, progress: Progress = silent) -> Min
     p_adjusted = np.full(len(patterns), np.nan) if query.compares else None
     if query.compares and is_whole and len(patterns):
         arguments = sequences.patient_count, mining_input.in_group, query.permutations, query.seed
-        p_adjusted = adjusted_p(family, *arguments, part_of(progress, 0.6, 1))[family.rows_of(patterns)]
+        of_family = adjusted_p(family, *arguments, part_of(progress, 0.6, 1), mining_input.matched_sets)
+        p_adjusted = of_family[family.rows_of(patterns)]
 
     cut_short = ""
     if not (is_whole and is_checked):

@@ -18,7 +18,7 @@ DRUG_KNOWLEDGE = frozenset(
      "units/2", "is_a/2", "drug_ingredient/2"}
 )  # fmt: skip
 CLAIMS_DATA = frozenset({"patient/1", "deliv/4", "days_supply/4", "disease/3"})
-LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1"})
+LOG_DATA = frozenset({"patient/1", "activity/3", "result/4", "in_group/1", "form_item/3"})
 
 
 @dataclass(frozen=True)

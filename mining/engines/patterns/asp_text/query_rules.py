@@ -65,15 +65,19 @@ def _claims_items(query: ClaimsQuery) -> list[str]:
     ]
 
 
-def log_sequences(query: LogQuery, tick: int, *, has_calendar: bool) -> str:
-    done = "activity(P,T,E)"
-    if query.task == "case-crossover":
-        window = ticks(query.window_hours, tick)
+def log_sequences(
+    query: LogQuery, tick: int, window: int | None, *, has_calendar: bool, has_items: bool
+) -> str:
+    """`has_items` says whether results or delays are items too."""
+    done = "form_event(P,T,E)" if has_items else "activity(P,T,E)"
+    events = "form_event(P,T,E) :- activity(P,T,E).\nform_event(P,T,E) :- form_item(P,T,E)." * has_items
+    if window:
         heading = "% Sequences. Time 0 is each case's first outcome."
         if not has_calendar:
-            return _lines(heading, *_windows(done, window, window))
+            return _lines(heading, events, *_windows(done, window, window))
         return _lines(
             heading,
+            events,
             "% N is the time from the outcome: in whole days if either has only a date.",
             "form_in_days(P,T) :- form_date(P,T).",
             "form_in_days(P,T) :- form_date(P,0), form_day(P,T,_).",
@@ -83,11 +87,9 @@ def log_sequences(query: LogQuery, tick: int, *, has_calendar: bool) -> str:
         )
     heading = "% Sequences. Time 0 is each case's first event."
     if query.task != "emerging":
-        return _lines(heading, f"seq(P,T,E) :- {done}.")
-    if query.outcome_activity:
-        done += f", E != {terms.string(query.outcome_activity)}"
+        return _lines(heading, events, f"seq(P,T,E) :- {done}.")
     return _lines(
-        heading, f"seq(P,T,E) :- {done}, in_group(P).", f"neg_seq(P,T,E) :- {done}, not in_group(P)."
+        heading, events, f"seq(P,T,E) :- {done}, in_group(P).", f"neg_seq(P,T,E) :- {done}, not in_group(P)."
     )
 
 
