@@ -45,7 +45,7 @@ class LogPatternsKind(PatternsKind[LogStudy]):
     name = "log_patterns"
     title = "Pattern study"
     question = "Which sequences of activities recur, or set some cases apart?"
-    explanation = "Finds the commonest sequences, or those that mark a group or precede an event."
+    explanation = "Finds the usual sequences, or the steps and results that mark a group or precede an event."
     parameters = LogStudy
     text_columns = ("result",)
     is_standard = judges_results = True
@@ -53,6 +53,7 @@ class LogPatternsKind(PatternsKind[LogStudy]):
     hidden_in_report = ("flagged_count",)
     form = "mining.patterns.forms.on_logs.LogPatternsForm"
     url_segment = "log-patterns"
+    routes = "mining.patterns.urls.LOG_ROUTES"
 
     compute = staticmethod(running.compute_on_log)
     subject = staticmethod(questions.subject_on_log)
@@ -60,11 +61,11 @@ class LogPatternsKind(PatternsKind[LogStudy]):
     attributes = staticmethod(attributes_of)
 
     def parameters_for(self, dataset: Dataset, given: Mapping[str, object]) -> LogStudy:
-        usual = usual_threshold(dataset.version.case_count, given.get("task"))
+        usual = usual_threshold(dataset.version.case_count, given)
         return LogStudy.checked({"min_support": usual, **given})
 
     def named_activities(self, dataset: Dataset, study: LogStudy) -> list[str]:
-        return [*study.required, *study.forbidden, *filter(None, [study.outcome_activity])]
+        return [*study.required, *study.forbidden, *study.outcome_activities]
 
     def parameters_after_erasure(self, run: Run, cases: list[Case]) -> dict[str, Any]:
         """Shrink a group of flagged cases that held the patient: it is a count of ranks, which close up."""

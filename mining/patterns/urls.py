@@ -2,10 +2,11 @@
 
 from django.urls import include, path
 
-from mining.patterns.views import drafts, results
+from mining.patterns.views import drafts, log_results, results
 
-# For studies of claims and of logs alike.
 STUDY_ROUTES = [path("<int:run>/", results.results, name="results")]
+LOG_ROUTES = [path("<int:run>/", log_results.log_results, name="results")]
+# For studies of claims and of logs alike.
 _shared = [
     path("new/<int:dataset>/preview/", drafts.preview, name="preview"),
     path("new/<int:dataset>/rules/", drafts.check_rules, name="check_rules"),

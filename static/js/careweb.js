@@ -55,7 +55,8 @@ function showRelevantFields(form) {
   for (const field of form.querySelectorAll("[data-shown-when]")) {
     const [name, values] = JSON.parse(field.dataset.shownWhen);
     const chosen = new FormData(form).getAll(name);
-    field.hidden = !values.some((value) => chosen.includes(value));
+    const dependsOnHidden = form.querySelector(`[data-shown-when][hidden] [name="${name}"]`);
+    field.hidden = Boolean(dependsOnHidden) || !values.some((value) => chosen.includes(value));
     // The browser does not check a read-only input. Unlike a disabled one it is sent, and so keeps its value.
     for (const input of field.querySelectorAll("input")) input.readOnly = field.hidden;
   }

@@ -26,8 +26,7 @@ from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
-# An emerging pattern's growth rate. Before a defining event, 7 in 10 against 4 in 10 is already much.
-_GROWTH, _GROWTH_BEFORE_AN_EVENT = 2, 1.25
+THRESHOLD_BEFORE_AN_EVENT = 10  # Such groups are small, and what warns of the event is in few of them.
 
 
 class EventLogInput(MiningInput):
@@ -74,9 +73,10 @@ class EventLogInput(MiningInput):
             if group.onsets is not None:
                 kept = self._cut(group.members, group.onsets)
             self.in_group = group.members[kept]
-        if query.growth is None:
-            growth = _GROWTH_BEFORE_AN_EVENT if self.matched_sets else _GROWTH
-            self.query = query.model_copy(update={"growth": float(growth)})
+        usual: dict[str, float] = {"growth": query.growth or (1.25 if self.matched_sets else 2.0)}
+        if self.matched_sets and "min_support" not in query.model_fields_set:
+            usual["min_support"] = THRESHOLD_BEFORE_AN_EVENT
+        self.query = query.model_copy(update=usual)
         self.patients = np.flatnonzero(kept)
         self._is_kept = kept[log.case_of_event] & self._has_begun
         self._rows = np.flatnonzero(self._is_kept)
@@ -160,7 +160,7 @@ class EventLogInput(MiningInput):
         return rows[kept], np.repeat(codes, [len(it.events) for it in self._derived] or 0)[kept]
 
     def _cut(self, members: NDArray[np.bool_], onsets: NDArray[np.int64]) -> NDArray[np.bool_]:
-        """Cut the group's cases at their defining event, and the rest alike. Return those that are matched."""
+        """Cut the group's cases at their defining event, and the rest alike. Return the matched cases."""
         log = self.log
         ends = set(self._settings.stay_ends) & set(log.activity.names) or propose_stay_ends(log).activities
         cuts = cut_alike(log, self._is_date, members, onsets, ends, self.query.seed)

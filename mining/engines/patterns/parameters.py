@@ -351,7 +351,7 @@ class LogQuery(Query):
         "", "Outcome activity", "Case-crossover looks before it; emerging sets its cases against the rest"
     )
     other_outcomes: tuple[str, ...] = parameter(
-        (), "Or any of", "Other activities that count as the same outcome", max_length=500
+        (), "Other outcomes", "Activities that count as the outcome too", max_length=500
     )
     growth: float | None = parameter(  # type: ignore[assignment]
         None,

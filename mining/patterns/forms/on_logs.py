@@ -1,12 +1,13 @@
 import json
-from contextlib import suppress
 from typing import Any
 
 from django import forms
 
-from careweb.errors import Refusal
+from mining.cases.forms.criteria import CriteriaField
+from mining.cases.forms.criterion import Editor
 from mining.cases.forms.names import NamesField
 from mining.cases.services import blinding
+from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.mining_input import MiningInput
 from mining.patterns.forms.studies import PatternForm
@@ -20,23 +21,25 @@ from mining.patterns.services.log_studies import (
 )
 from mining.studies.services import sharing
 
+BY_CRITERIA = "criteria"
+
 
 class LogPatternsForm(PatternForm):
     examples = LOG_EXAMPLES
     leave_out = ("group_attribute", "group_value", "flagged_run", "flagged_count", "group_cohort",
-                 "group_name", "group_definition")  # fmt: skip
+                 "group_criteria", "group_name", "group_definition")  # fmt: skip
     sections = {
-        "The question": ["task", "group", "outcome_activity", "window_hours", "growth", "min_support",
-                         "rare_from"],
+        "The question": ["task", "group", "criteria", "outcome_activity", "window_hours", "rare_from"],
+        "Results, delays and thresholds": ["steps", "result_limits", "min_support", "growth"],
         "Shape of the patterns": ["min_length", "max_length", "max_gap_hours", "max_span_hours", "required",
-                                  "forbidden"],
+                                  "forbidden", "other_outcomes"],
     }  # fmt: skip
     shown_when = PatternForm.shown_when | {"outcome_activity": ("task", ["case-crossover"])}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         activities = [(name, name) for name in self.activity_names()]
-        for name in ("required", "forbidden"):
+        for name in ("required", "forbidden", "other_outcomes"):
             self.put(name, NamesField(""))
         looks_before = "Patterns are sought in the two windows before its first occurrence."
         outcome = forms.ChoiceField(
@@ -44,17 +47,24 @@ class LogPatternsForm(PatternForm):
         )
         self.put("outcome_activity", outcome)
         self._offer_groups()
+        self._offer_criteria()
+        self.fields["min_support"].initial = None
         self.fields["min_support"].help_text = "The fewest cases that a pattern needs."
-        task = self.fields["task"]
-        task.help_text = "A pattern is one activity or several in order, with anything in between."
-        if "min_support" not in self.initial:
-            self.initial["min_support"] = usual_threshold(self._cases_at_first(), self.initial.get("task"))
+        for name in ("min_support", "growth"):
+            self.fields[name].widget.attrs["placeholder"] = "Automatic"
+        self.fields["task"].help_text = "A pattern is one step or several in order, with anything in between."
 
-    def _cases_at_first(self) -> int:
-        if cohort := self.cohorts.get(str(self.initial.get("cohort"))):
-            with suppress(Refusal):  # It is reported when the form is sent.
-                return self.size_of(cohort)
-        return self.dataset.version.case_count
+    def _offer_criteria(self) -> None:
+        given = self.initial.get("group_criteria")
+        stored = Definition.checked({"criteria": given}).criteria if isinstance(given, list) else ()
+        editor = Editor(self.member, self.dataset, shared_only=True)
+        field = self.fields["criteria"] = CriteriaField(editor, stored, "The group meets all of these")
+        field.shown_when = json.dumps(("group", [BY_CRITERIA]))  # type: ignore[attr-defined]
+        if stored:
+            self.initial["group"] = BY_CRITERIA
+
+    def applies(self, name: str) -> bool:
+        return super().applies(name) and (name != "criteria" or super().applies("group"))
 
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""
@@ -66,11 +76,11 @@ class LogPatternsForm(PatternForm):
             for kind, named in groups.items()
             if named
         ]
-        group = forms.ChoiceField(label="Group", choices=[("", "Choose…"), *choices], required=False)
+        own = [("", "Choose…"), (BY_CRITERIA, "The cases that meet criteria…")]
+        group = forms.ChoiceField(label="Group", choices=[*own, *choices], required=False)
         group.help_text = (
-            "These cases are set against the rest. A cohort that asks about hours, weekdays or a period "
-            "other than whole quarters is not offered: researchers can open this study, and must not learn "
-            "when a patient came."
+            "These cases are set against the rest. If an event defines them, only earlier ones count. "
+            "A cohort that asks about hours, weekdays or a period other than whole quarters is not offered."
         )
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
         self.fields["group"] = group
@@ -82,15 +92,26 @@ class LogPatternsForm(PatternForm):
             ):
                 self.initial["group"] = json.dumps(values)
                 self.initial.setdefault("task", "emerging")
-                self.initial.setdefault("min_support", max(2, min(20, values.get("flagged_count", 100) // 5)))
 
     def values(self) -> dict[str, object]:
-        values, task = super().values(), self.cleaned_data["task"]
-        return values | (json.loads(self.cleaned_data["group"]) if task == "emerging" else {})
+        values = super().values()
+        if self.cleaned_data.get("group") == BY_CRITERIA:
+            chosen = self.cleaned_data["criteria"]
+            values["group_criteria"] = [it.model_dump(mode="json", exclude_defaults=True) for it in chosen]
+        elif self.cleaned_data.get("group"):
+            values |= json.loads(self.cleaned_data["group"])
+        if "min_support" not in values:
+            cohort = self.cleaned_data.get("cohort")
+            size = self.size_of(cohort) if cohort else self.dataset.version.case_count
+            values["min_support"] = usual_threshold(size, values)
+        return values
 
     def clean(self) -> dict[str, Any]:
-        if self.cleaned_data.get("task") == "emerging" and self.cleaned_data.get("group") == "":
+        group = self.cleaned_data.get("group") if self.applies("group") else None
+        if group == "":
             self.add_error("group", "Choose the group of cases to set against the rest.")
+        elif group == BY_CRITERIA and self.cleaned_data.get("criteria") == ():
+            self.add_error("criteria", "Add a criterion for the group.")
         return super().clean()
 
     def make_input(self) -> MiningInput:

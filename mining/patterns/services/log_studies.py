@@ -1,27 +1,33 @@
 """A stored log, made ready for a pattern study."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import model_validator
 
 from careweb.errors import Refusal
-from mining.cases.services import saved, selection
+from mining.cases.services import criteria, saved, selection
+from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.columns import VersionCases
 from mining.datasets.services.logs.storage import attribute_text, load_log, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import Level
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import parameter
 from mining.engines.patterns.cohort import AttritionStep
-from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.event_log_input import THRESHOLD_BEFORE_AN_EVENT, EventLogInput
+from mining.engines.patterns.on_logs.groups import Group
 from mining.engines.patterns.parameters import LogQuery
 from mining.models.datasets import Cohort, Dataset, Version
 from mining.models.studies import Run
 from mining.studies.services import sharing
 
 FLAGGED = "Flagged as unusual"
+NO_DATES = (
+    "A group cannot ask about hours, weekdays or a period other than whole quarters: researchers can open "
+    "this study, and must not learn when a patient came."
+)
 MAX_CHOICES = 30
 _SAMPLED_CASES = 5000
 
@@ -31,16 +37,19 @@ class LogStudy(LogQuery):
     # A run's threshold can be moved later, so the study keeps the count that it was started with.
     flagged_count: int | None = parameter(None, "Flagged cases", "How many of its first cases", ge=0)
     group_cohort: int | None = parameter(None, "Cohort", "Its cases are set against the rest", repr=False)
+    group_criteria: list[dict[str, Any]] | None = parameter(
+        None, "Criteria", "The cases that meet them all are set against the rest", repr=False
+    )
     # A cohort can be changed or deleted later, so these are filled in when the run starts.
-    group_name: str = parameter("", "Cohort as the group", "Set from the cohort")
+    group_name: str = parameter("", "Group", "Set from the cohort or the criteria")
     group_definition: dict[str, Any] | None = parameter(None, "Definition", "Set from the cohort", repr=False)
 
     @model_validator(mode="after")
     def _names_a_whole_group(self) -> Self:
         if (self.flagged_run is None) != (self.flagged_count is None):
             raise ValueError("Give both the anomaly run and its number of flagged cases, or neither.")
-        if self.flagged_run is not None and self.group_cohort is not None:
-            raise ValueError("The group is either the flagged cases or a cohort. Give one of them.")
+        if sum(map(bool, (self.flagged_run, self.group_cohort, self.group_criteria))) > 1:
+            raise ValueError("The group is the flagged cases, a cohort or criteria. Give one of them.")
         return self
 
 
@@ -50,6 +59,13 @@ def with_group_frozen(dataset: Dataset, study: LogStudy) -> LogStudy:
         if not (cohort := next((it for it in _open_cohorts(dataset) if it.pk == study.group_cohort), None)):
             raise Refusal("The cohort that was to be the group is gone. Choose another.")
         name, definition = cohort.name, cohort.definition
+    elif study.task == "emerging" and study.group_criteria:
+        chosen = Definition.checked({"criteria": study.group_criteria})
+        if chosen.tells_dates:
+            raise Refusal(NO_DATES)
+        criteria.check_shared(dataset, chosen.criteria)
+        name = "; ".join(it.words() for it in chosen.criteria)
+        definition = chosen.model_dump(mode="json", exclude_defaults=True)
     return study.model_copy(update={"group_name": name, "group_definition": definition})
 
 
@@ -58,7 +74,7 @@ def attributes_of(study: LogStudy) -> set[str]:
     return ({study.group_attribute} - {""}) | Definition.checked(study.group_definition or {}).attributes
 
 
-def usual_threshold(case_count: int, task: object = None) -> int:
+def usual_threshold(case_count: int, given: Mapping[str, object]) -> int:
     """Return the default support: 20, but a tenth of a small log and a hundredth of a large one.
 
     There, 20 would admit millions of patterns.
@@ -66,6 +82,11 @@ def usual_threshold(case_count: int, task: object = None) -> int:
     A comparison counts within one side, which may be a small part of a large log.
     """
     small = max(2, min(20, case_count // 10))
+    task = given.get("task")
+    if task == "emerging" and any(map(given.get, ("outcome_activity", "group_criteria", "group_cohort"))):
+        return min(small, THRESHOLD_BEFORE_AN_EVENT)
+    if task == "emerging" and isinstance(flagged := given.get("flagged_count"), int):
+        return min(small, max(2, flagged // 5))
     return small if task in ("emerging", "case-crossover") else max(small, case_count // 100)
 
 
@@ -116,10 +137,12 @@ def log_input(
         )
     else:
         log = load_log(version, attributes, with_text=with_text)
+    settings = settings_of(version)
     if study.group_definition is not None:
-        return EventLogInput(log, study, _in_cohort(log, version, Definition.checked(study.group_definition)))
+        group = _in_cohort(log, version, Definition.checked(study.group_definition))
+        return EventLogInput(log, study, group, settings)
     if study.task != "emerging" or study.flagged_run is None:
-        return EventLogInput(log, study)
+        return EventLogInput(log, study, settings=settings)
     scored = Run.objects.filter(pk=study.flagged_run, study__dataset=version.dataset_id).first()
     ranks = dict(scored.scores.values_list("trace__case__pseudonym", "rank")) if scored else {}
     if not ranks:
@@ -127,7 +150,7 @@ def log_input(
     # A case that the anomaly study never saw is neither flagged nor normal.
     scored_log = log.take([case for case, pseudonym in enumerate(log.case_ids) if pseudonym in ranks])
     flagged = np.array([ranks[pseudonym] for pseudonym in scored_log.case_ids]) <= (study.flagged_count or 0)
-    mining_input = EventLogInput(scored_log, study, flagged)
+    mining_input = EventLogInput(scored_log, study, Group(flagged), settings)
     if scored_log.case_count < log.case_count:
         mining_input.attrition[:1] = [
             AttritionStep("In the log", log.case_count),
@@ -144,7 +167,9 @@ def _open_cohorts(dataset: Dataset) -> list[Cohort]:
     return [it for it in dataset.cohorts.order_by("name") if not saved.definition_of(it).tells_dates]
 
 
-def _in_cohort(log: EventLog, version: Version, definition: Definition) -> NDArray[np.bool_]:
-    keys = selection.cases_in(version.parent or version, definition)
-    members = set(version.dataset.cases.filter(pk__in=keys).values_list("pseudonym", flat=True))
-    return np.array([pseudonym in members for pseudonym in log.case_ids], np.bool_)
+def _in_cohort(log: EventLog, version: Version, definition: Definition) -> Group:
+    """Criteria read the events as recorded, whatever the study has grouped or left out."""
+    whole = version.parent or version
+    group = Group.meeting([criteria.as_merged(whole, it) for it in definition.steps], VersionCases(whole))
+    positions = dict(whole.traces.values_list("case__pseudonym", "position"))
+    return group.take(np.array([positions[pseudonym] for pseudonym in log.case_ids], np.int64))

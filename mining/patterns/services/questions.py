@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from mining.datasets.services.claims import open_catalogues
 from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.parameters import ClaimsQuery, Query
 from mining.engines.words import counted
 from mining.models.datasets import Dataset
@@ -20,13 +21,13 @@ def subject_on_claims(dataset: Dataset, query: ClaimsQuery) -> str:
 
 def subject_on_log(dataset: Dataset, study: LogStudy) -> str:
     if study.task == "case-crossover":
-        return f"Patterns before {study.outcome_activity}"
+        return f"Patterns before {outcome_on_log(study)}"
     if study.task != "emerging":
         return f"{study.task.capitalize()} patterns"
     if study.flagged_run:  # Not by that run's name, which could come to be hidden from researchers.
         return "What sets the flagged cases apart"
     by_attribute = study.group_attribute and f"{study.group_attribute} is {study.group_value}"
-    return f"What sets “{study.group_name or by_attribute or f'Has {study.outcome_activity}'}” apart"
+    return f"What sets “{study.group_name or by_attribute or f'Has {outcome_on_log(study)}'}” apart"
 
 
 def outcome_of(mining_input: ClaimsInput) -> str:
@@ -44,12 +45,33 @@ def on_claims(mining_input: ClaimsInput) -> str:
     return f"{text} {windows}"
 
 
-def on_log(study: LogStudy) -> str:
-    text = "A pattern is one activity or several in order, with anything in between."
+def on_log(study: LogStudy, mining_input: EventLogInput) -> str:
+    kinds = {"activities": "activity", "results": "activity or result", "delays": "activity or delay"}
+    step = kinds.get(mining_input.steps, "activity, result or delay")
+    text = f"A pattern is one {step}, or several in order with anything in between."
     if study.task == "case-crossover":
         length = f"{study.window_hours:g} hour{'s' * (study.window_hours != 1)}"
-        return f"{text} {_windows(study, 'case', study.outcome_activity, length, 0)}"
-    return f"{text} {_group(study)}" if study.task == "emerging" else text
+        return f"{text} {_windows(study, 'case', outcome_on_log(study), length, 0)}"
+    return f"{_group(study)} {_matching(mining_input)} {text}" if study.task == "emerging" else text
+
+
+def outcome_on_log(study: LogStudy) -> str:
+    return _either(study.outcome_activities, str)
+
+
+def _matching(mining_input: EventLogInput) -> str:
+    if not mining_input.matched_sets:
+        return "No one event defines it, so whole cases are compared: longer stays have more of everything."
+    during = "cases that were still in care as long after their start"
+    after = "cases whose stay was as long and ended in the same way"
+    matches = during
+    if mining_input.after_stay:
+        is_mixed = mining_input.after_stay < mining_input.sides[0]
+        matches = f"{during}, or if the event came after the stay with {after}" if is_mixed else after
+    return (
+        "Only what came before the event that defines it counts. Each of its cases is compared with "
+        f"{matches}, cut at a like time."
+    )
 
 
 def _windows(query: Query, noun: str, outcome: str, length: str, washout: int) -> str:
@@ -67,13 +89,10 @@ def _group(study: LogStudy) -> str:
             "the patterns describe what it found, and are no second proof of it."
         )
     if study.group_name:
-        return (
-            f"The group is the cohort “{study.group_name}”. "
-            "Expect the activities that define it to stand out."
-        )
+        return f"The group is {'the cohort ' * bool(study.group_cohort)}“{study.group_name}”."
     if study.group_attribute:
         return f"The group is the cases whose {study.group_attribute} is {study.group_value}."
-    return f"The group is the cases that have “{study.outcome_activity}”, which is left out of patterns."
+    return f"The group is the cases that have “{outcome_on_log(study)}”."
 
 
 def _either(codes: Sequence[str], name_of: Callable[[str], str]) -> str:

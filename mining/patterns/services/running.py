@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
@@ -12,6 +13,7 @@ from mining.engines.logs.writing import escape_formulas
 from mining.engines.patterns.asp.bundle import bundle_files, generated_asp, zipped
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.mining_input import MiningInput
+from mining.engines.patterns.on_logs.findings import LogFindings, log_findings
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.patterns.sequences import Item, PatternSet
 from mining.engines.patterns.study import MiningResult, find_patterns
@@ -20,6 +22,7 @@ from mining.engines.progress import Progress, part_of
 from mining.engines.words import counted, percent
 from mining.models.studies import Run
 from mining.patterns import formatting
+from mining.patterns.log_results import with_findings
 from mining.patterns.results import (
     PatternResults,
     PatternSummary,
@@ -66,9 +69,13 @@ def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> 
 def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Computed:
     progress(0, "Loading the log")
     mining_input = log_input(run.version, parameters, with_text=run.free_text)
-    asked = Asked(questions.on_log(parameters), parameters.outcome_activity if mining_input.window else "")
-    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.9))
-    return _results(run, asked, findings, None, mining_input.log.case_ids, None, progress)
+    outcome = questions.outcome_on_log(parameters) if mining_input.window else ""
+    asked = Asked(questions.on_log(parameters, mining_input), outcome)
+    findings = find_patterns(mining_input, part_of(progress, 0.1, 0.85))
+    progress(0.85, "Choosing the findings")
+    on_log = log_findings(findings).leading_first()
+    computed = _results(run, asked, findings, None, mining_input.log.case_ids, None, progress, on_log)
+    return with_findings(computed, run, on_log, names_patterns=not parameters.flagged_run)
 
 
 def _results(
@@ -79,14 +86,16 @@ def _results(
     pseudonyms: Sequence[str],
     index_days: Sequence[int] | None,
     progress: Progress,
+    on_log: LogFindings | None = None,
 ) -> Computed:
     progress(0.9, "Saving the results")
     mining_input, sequences = findings.mining_input, findings.sequences
-    order, columns = measures(findings, placebo)
+    order, columns = (on_log.order, on_log.columns) if on_log else measures(findings, placebo)
     listed = findings.patterns.take(order[:MAX_LISTED])
     items = formatting.distinctly_named(sequences.items)
     bundle = zipped(bundle_files(mining_input, findings.rules, sequences, part_of(progress, 0.9, 1)))
-    arrays = result_arrays(listed, columns, _csv(findings, order, columns, items), bundle)
+    table = on_log.table() if on_log else build_pattern_table(findings, order, columns)
+    arrays = result_arrays(listed, columns, _csv(findings, order, table, items), bundle)
     shows_matches = findings.rules.route == "counts" or listed.members is None  # Else only clingo can tell.
     arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
     if calendar := mining_input.calendar_of(sequences):
@@ -139,10 +148,11 @@ def _search_summary(findings: MiningResult, columns: Columns) -> SearchSummary:
     )
 
 
-def _csv(findings: MiningResult, order: NDArray[np.int64], columns: Columns, items: Sequence[Item]) -> bytes:
+def _csv(
+    findings: MiningResult, order: NDArray[np.int64], table: pl.DataFrame, items: Sequence[Item]
+) -> bytes:
     names = format_patterns(findings.patterns.items[order], [formatting.in_words([item]) for item in items])
-    table = build_pattern_table(findings, order, columns).with_columns(names=names)
-    return escape_formulas(table).write_csv(include_bom=True).encode()
+    return escape_formulas(table.with_columns(names=names)).write_csv(include_bom=True).encode()
 
 
 def _headline(

@@ -12,6 +12,7 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.cohort import select_cohort
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.on_logs.groups import Group
 from mining.engines.patterns.parameters import ClaimsQuery, Design, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -69,7 +70,7 @@ def test_groups_dealt_at_random_seldom_differ_and_a_true_difference_shows():
     log, query = EventLog.of(cases), LogQuery(task="emerging", min_support=5, growth=1, permutations=199)
 
     def table(group):
-        return pattern_table(find_patterns(EventLogInput(log, query, group)))
+        return pattern_table(find_patterns(EventLogInput(log, query, Group(group))))
 
     assert sum((table(chance.random(600) < 0.2)["p_adjusted"] < 0.05).any() for _ in range(40)) <= 5
     best = table(np.array([events[0].activity == "c" for events in cases.values()])).row(0, named=True)

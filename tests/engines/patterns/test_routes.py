@@ -12,6 +12,7 @@ from mining.engines.patterns.asp import solving
 from mining.engines.patterns.asp.bundle import bundle_files
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.on_logs.groups import Group
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery
 from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
@@ -134,13 +135,13 @@ def test_event_logs(seed, tmp_path):
             if (end or 0) >= 6
         ]
     elif task == "emerging":
-        rests = [{event for event in case if event[1] != "end"} for case in cases]
         pairs = [
-            (set(), case) if end is None else (case, set()) for case, end in zip(rests, ends, strict=True)
+            (set(), case) if end is None else (case, set()) for case, end in zip(cases, ends, strict=True)
         ]
         sides = len(ends) - ends.count(None), ends.count(None)
     kept = reference.kept_by_task(reference.supports(pairs, 3, gap), query, sides)
-    findings = find_patterns(EventLogInput(log, query))
+    group = Group(np.array([end is not None for end in ends]))
+    findings = find_patterns(EventLogInput(log, query, group))
     table = pattern_table(findings)
     first_counts = {text: counts[0] for text, counts in reference.counts_in(table).items()}
     assert first_counts == {
@@ -148,7 +149,7 @@ def test_event_logs(seed, tmp_path):
     }
     assert kept
     assert pattern_table(
-        find_patterns(EventLogInput(log, query.model_copy(update={"route": "full"})))
+        find_patterns(EventLogInput(log, query.model_copy(update={"route": "full"}), group))
     ).equals(table)
     files = bundle_files(findings.mining_input, findings.rules, findings.sequences)
     assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(findings)
@@ -161,4 +162,4 @@ def test_a_log_study_names_what_it_lacks():
     with pytest.raises(Refusal, match="one group of cases against the rest"):
         EventLogInput(log, LogQuery(task="emerging"))
     with pytest.raises(Refusal, match="every case or none"):
-        EventLogInput(log, LogQuery(task="emerging"), np.ones(2, bool))
+        EventLogInput(log, LogQuery(task="emerging"), Group(np.ones(2, bool)))

@@ -252,7 +252,7 @@ def test_the_form_counts_a_cohorts_cases_and_knows_its_groups_of_activities(ward
     draft = submit(
         ward, "log_patterns", ward.log, "pattern:preview", cohort=cohort.pk, task="emerging", group=group
     )
-    assert "<strong>30</strong> cases" in draft.text
+    assert draft.context["mining_input"].attrition[0].remaining == 30
 
 
 @pytest.mark.parametrize("limits", [{}, {"max_gap_hours": 2, "max_span_hours": 3}])
@@ -299,9 +299,13 @@ def test_the_threshold_offered_suits_the_cohort_and_the_task(ward):
     log = ward.add_log(marked_log(3000), shared=["name"])
     few = [f"{PRIVATE} {number}" for number in range(80)]
     cohort = log.cohorts.create(name="Few", definition={"conditions": [{"name": "name", "values": few}]})
-    client, address = client_of(ward.researcher), ward.url("log_patterns:new", log.pk)
-    asked = [{}, {"task": "emerging"}, {"cohort": cohort.pk}]
-    assert [client.get(address, each).context["form"]["min_support"].value() for each in asked] == [30, 20, 8]
+    asked = [
+        {},
+        {"task": "emerging", "group": json.dumps({"group_cohort": cohort.pk})},
+        {"cohort": cohort.pk},
+    ]
+    drafts = [submit(ward, "log_patterns", log, "pattern:preview", **each).context["form"] for each in asked]
+    assert [form.checked.min_support for form in drafts] == [30, 10, 8]
 
 
 def test_groups_come_only_from_shared_attributes(ward):

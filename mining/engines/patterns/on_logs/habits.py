@@ -45,7 +45,7 @@ def choose_habits(
 
 
 def _expected(family: PatternSet, items: NDArray[np.int32], floor: int) -> NDArray[np.float64]:
-    """Return the most support that any step and the rest predict. An uncounted order is just under the floor."""
+    """Return the most support that any step and the rest predict. An uncounted order nears the floor."""
     support = np.append(family.case, floor - 1)
     lengths, expected = (items != NO_ITEM).sum(axis=1), np.zeros(len(items))
     for length in np.unique(lengths).tolist():

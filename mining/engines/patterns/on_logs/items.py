@@ -27,7 +27,7 @@ MAX_CATEGORIES = 8
 MAX_TIMED_ACTIVITIES = 30
 USUALLY = 0.85
 # The quantiles between which a round limit is sought.
-_LOW, _HIGH, _VERY_HIGH = (0.04, 0.16), (0.65, 0.85), (0.91, 0.98)
+_LOW, _HIGH, _VERY_HIGH = (0.04, 0.16), (0.65, 0.85), (0.9, 0.97)
 _PROMPT, _LATE = (0.12, 0.35), (0.65, 0.9)
 _ROUND_TIMES = [
     *(MINUTE * np.array([5, 10, 15, 20, 30, 45])),
@@ -146,9 +146,9 @@ def _roundest(low: float, high: float) -> float:
 
 
 def delay_items(log: EventLog, is_date: Mask) -> Iterator[Derived]:
-    """Yield items for the first time of a common activity, if it came soon or late after its usual forerunner.
+    """Yield items for the first time of a common activity, if it came soon or late.
 
-    That is the step, done once in a case, that usually comes before it and is nearest.
+    Time runs from the nearest step that is done once in a case and usually comes before it.
     """
     if not log.has_times:
         return

@@ -1,0 +1,106 @@
+"""The patterns with which a log's pattern study leads, and those that fold beneath each."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.on_logs.findings import LogFindings
+from mining.engines.words import counted
+from mining.models.studies import Run
+from mining.patterns import formatting
+from mining.patterns.results import Pattern, PatternResults
+from mining.studies.results import Arrays, Computed
+
+MAX_FOLDED_SHOWN = 8
+_IN_THE_HEADLINE = 3
+_STORED = "leading"
+
+
+@dataclass(frozen=True)
+class LeadingPattern:
+    pattern: Pattern
+    folded_count: int
+    folded: list[Pattern]  # The first few.
+
+    @property
+    def is_finding(self) -> bool:
+        return bool(self.pattern.figures["finding"])
+
+    @property
+    def odds(self) -> list[str]:
+        """The odds ratio within matched sets, and the ends of its interval."""
+        names = "adjusted_odds_ratio", "adjusted_ci_low", "adjusted_ci_high"
+        return [formatting.ratio(self.pattern.figures.get(name, np.nan)) for name in names]
+
+
+class LogResults(PatternResults):
+    @property
+    def has_findings_marked(self) -> bool:
+        """False for a run that was stored before findings were chosen."""
+        return "finding" in self.columns
+
+    @cached_property
+    def _folding(self) -> Arrays:
+        return self._load(_STORED)
+
+    @property
+    def is_matched(self) -> bool:
+        return bool(self._folding["group_size"][0])
+
+    @property
+    def unmatched(self) -> int:
+        """Count the cases of the group that could not be compared."""
+        return max(0, int(self._folding["group_size"][0]) - self.summary.sides[0])
+
+    def leading(self) -> list[LeadingPattern]:
+        counts, shown = self._folding["counts"].tolist(), self._folding["shown"].tolist()
+        return [
+            LeadingPattern(self.pattern(row), count, [self.pattern(it) for it in rows if 0 <= it < len(self)])
+            for row, (count, rows) in enumerate(zip(counts, shown, strict=True))
+        ]
+
+
+def with_findings(computed: Computed, run: Run, found: LogFindings, *, names_patterns: bool) -> Computed:
+    """Add the folding to a run's results, and put its findings in its headline.
+
+    `found` has its leading patterns first.
+    """
+    mining_input, count = found.result.mining_input, len(found.leading)
+    assert isinstance(mining_input, EventLogInput)
+    shown = np.full((count, MAX_FOLDED_SHOWN), -1)
+    for row in range(count):
+        folded = np.flatnonzero(found.folded_under == row)[:MAX_FOLDED_SHOWN]
+        shown[row, : len(folded)] = folded
+    counts = np.bincount(found.folded_under + 1, minlength=count + 1)[1:]
+    folding = {"counts": counts, "shown": shown, "group_size": np.array([mining_input.group_size])}
+
+    def save() -> None:
+        computed.save()
+        LogResults(run).save_all({_STORED: folding})
+
+    return replace(computed, save=save, headline=_headline(found, names_patterns) or computed.headline)
+
+
+def _headline(found: LogFindings, names_patterns: bool) -> str:
+    """Put the findings in a line, or return "" if the count of patterns says all that there is to say."""
+    result, count = found.result, int(found.columns["finding"].sum())
+    mining_input, items = result.mining_input, result.sequences.items
+    patterns = result.patterns.items[found.order[: min(count, _IN_THE_HEADLINE)]]
+    names = [formatting.in_words([items[at] for at in row if at >= 0]) for row in patterns]
+    if not mining_input.query.compares:
+        text = count and f"{counted(count, 'usual sequence')}. The strongest: {names[0]}."
+    elif not len(found.order) or np.isnan(found.columns["p_adjusted"]).any():
+        text = ""
+    else:
+        where = "in the group" if mining_input.in_group is not None else "just before the outcome"
+        where += " before its defining event" * bool(mining_input.matched_sets)
+        more = f"; and {count - len(names)} more" * (count > len(names))
+        if not count:
+            text = f"No pattern is clearly commoner {where}."
+        elif names_patterns:
+            text = f"Commoner {where}: {'; '.join(names)}{more}."
+        else:
+            text = f"{counted(count, 'distinct pattern')} {'is' if count == 1 else 'are'} commoner {where}."
+    return f"{'Incomplete. ' * bool(result.cut_short)}{text}" if text else ""
