@@ -15,7 +15,7 @@ from mining.engines.time_units import SECOND
 
 NOTHING, RARE = 0, 1  # The classes that are no one activity.
 MIN_CASES = 3  # An activity that fewer cases have is RARE.
-MAX_ACTIVITIES = 300
+MAX_ACTIVITIES = 126  # Training time grows with them, and rarer ones add little to the accuracy.
 PAST, FUTURE = range(2)
 NEIGHBOURS = 3
 MAX_FEATURES = 32  # Of one sort, so that a sample costs the same in a case of any length.
