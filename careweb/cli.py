@@ -30,6 +30,7 @@ COMMANDS = {
     "conform": "Check a log's cases against a pathway",
     "simulate": "Generate a log from a pathway",
     "patterns": "Find treatment sequences that precede an outcome",
+    "indicator": "Chart a quality indicator by period",
     "samples": "Write synthetic files to try the analyses on",
     "compile": "Compile the analyses now, not at their first use",
     "test": "Run the test suite (in a checkout)",

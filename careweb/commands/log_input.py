@@ -35,13 +35,16 @@ _VALUES = {
 }
 
 
-def add_log_options(parser: argparse.ArgumentParser, *, with_activities: bool = True) -> None:
+def add_log_options(
+    parser: argparse.ArgumentParser, *, with_activities: bool = True, activity_flag: str = "--activity"
+) -> None:
     """Add the options of any LOG. The command adds the LOG argument itself."""
+    parser.set_defaults(activity_flag=activity_flag)
     group = parser.add_argument_group(
         "columns", 'Guessed from their names. Give "" for one that is not wanted.'
     )
     for field in COLUMN_FIELDS:
-        _add(group, field)
+        _add(group, field, flag=activity_flag if field == "activity" else "")
     _add(group, "result", action="append")
     _add_switch(group, "file_order")
     group = parser.add_argument_group("recipes", "How tables become a log. With none, Careweb proposes one.")
@@ -84,7 +87,10 @@ def load_log(
     groups = bool(getattr(args, "activities", None))
     with refusals_about(args.recipe):
         recipe = Recipe.from_json(args.recipe.read_bytes()) if args.recipe else None
-    with refusals_about(paths[0] if len(paths) == 1 else None), as_one_file(*paths) as file:
+    with (
+        refusals_about(paths[0] if len(paths) == 1 else None, args.activity_flag),
+        as_one_file(*paths) as file,
+    ):
         try:
             read = read_log(file, options, event_attributes=event_attributes or groups, recipe=recipe)
         except Refusal:
@@ -101,13 +107,13 @@ def load_log(
 
 
 @contextmanager
-def refusals_about(path: Path | None = None) -> Iterator[None]:
+def refusals_about(path: Path | None = None, activity_flag: str = "--activity") -> Iterator[None]:
     """Add the file's name to a refusal, and the option that fixes it."""
     about = f"{path}: " if path else ""
     try:
         yield
     except Refusal as error:
-        raise Refusal(f"{about}{error}{_option_hint(error)}") from error
+        raise Refusal(f"{about}{error}{_option_hint(error, activity_flag)}") from error
     except OSError as error:
         raise Refusal(f"{error.filename or path} cannot be read: {error.strerror or error}.") from error
 
@@ -128,11 +134,13 @@ def as_one_file(path: Path, *others: Path) -> Iterator[Path]:
         yield path
 
 
-def _add(group: argparse._ArgumentGroup, field: str, action: str = "store") -> None:
+def _add(group: argparse._ArgumentGroup, field: str, action: str = "store", flag: str = "") -> None:
     about = ReadOptions.model_fields[field]
     explanation = f"{about.description} (default: {about.default})" if about.default else about.description
     metavar = _VALUES.get(field, "COLUMN")
-    group.add_argument(flag_of(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation)
+    group.add_argument(
+        flag or flag_of(field), dest=_PREFIX + field, action=action, metavar=metavar, help=explanation
+    )
 
 
 def _add_switch(group: argparse._ArgumentGroup, field: str) -> None:
@@ -140,7 +148,7 @@ def _add_switch(group: argparse._ArgumentGroup, field: str) -> None:
     group.add_argument(flag_of(field), dest=_PREFIX + field, action="store_true", help=explanation)
 
 
-def _option_hint(error: Refusal) -> str:
+def _option_hint(error: Refusal, activity_flag: str) -> str:
     if not isinstance(error, InvalidParameter) or error.field not in ReadOptions.model_fields:
         return ""
     if error.field == "day_order":
@@ -148,7 +156,8 @@ def _option_hint(error: Refusal) -> str:
         return f" Use {' or '.join(f'--{order}-first' for order in orders)}."
     if error.field == "skip_bad_rows":
         return " To do that, add --skip-bad-rows."
-    return f" Use {flag_of(error.field)} {_VALUES.get(error.field, 'COLUMN')}."
+    flag = activity_flag if error.field == "activity" else flag_of(error.field)
+    return f" Use {flag} {_VALUES.get(error.field, 'COLUMN')}."
 
 
 def _save(recipe: Recipe | None, args: argparse.Namespace) -> None:

@@ -166,7 +166,7 @@ class TimeBetween(Criterion):
 
     def notes(self, cases: CaseColumns) -> list[str]:
         notes = self.after.notes(cases) + self.then.notes(cases)
-        if cases.dates and (count := self._undecided(cases)):
+        if cases.dates and (count := int(self.undecided(cases).sum())):
             notes.append(
                 f"In {counted(count, 'case')} this cannot be told, since an event has only a date. "
                 "Such a case does not match."
@@ -184,11 +184,19 @@ class TimeBetween(Criterion):
             )
         return notes
 
-    def _undecided(self, cases: CaseColumns) -> int:
-        """Count the cases that do not meet it, but might if their dates had hours."""
+    def undecided(self, cases: CaseColumns) -> Mask:
+        """Mark the cases that do not meet it, but might if their dates had hours."""
         origins, waits, _ = self._at_any_time._measure(cases)
         might = self._within_bounds(waits, waits.longest, waits.shortest) & (self.never != "only")
-        return int((cases_with(cases, origins.case[might]) & ~self.evaluate(cases)).sum())
+        return cases_with(cases, origins.case[might]) & ~self.evaluate(cases)
+
+    def is_open(self, cases: CaseColumns, now: int) -> Mask:
+        """Mark the cases that do not meet it, but still could: a time limit has not run out by `now`."""
+        if self.within is None:
+            return np.zeros(cases.count, bool)
+        origins, waits, _ = self._measure(cases)
+        is_running = cases.starts[origins.case] + origins.finish + self._microseconds(self.within) > now
+        return cases_with(cases, origins.case[is_running & np.isnan(waits.times)]) & ~self.evaluate(cases)
 
     @property
     def label(self) -> str:

@@ -1,0 +1,1 @@
+"""Quality indicators: what each case contributes, by period, on a control chart."""

@@ -1,0 +1,111 @@
+"""An indicator's definition, which is a portable document, and what it gives for each case."""
+
+import json
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from careweb.errors import Refusal
+from mining.engines.criteria.base import Criteria, Part, Reveals, revealed_by
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, require_times
+from mining.engines.criteria.logic import meeting_all
+from mining.engines.indicators.measures import AnyMeasure, Measured, Status, unit_of
+from mining.engines.indicators.periods import By
+from mining.engines.logs.calendar_days import days_of
+from mining.engines.parameters import InvalidParameter, parameter
+
+MAX_CHANGES = 20
+MAX_BYTES = 200_000
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """An indicator, measured on some cases."""
+
+    measured: Measured
+    day: Integers  # The calendar day on which each case's clock started.
+    days_covered: tuple[int, int]  # Those on which the first and the last of all cases began.
+
+    @property
+    def is_counted(self) -> Mask:
+        return ~np.isnan(self.measured.value)
+
+
+class Indicator(Part):
+    """A population, less its exclusions, and a measure of each case in it."""
+
+    measure: AnyMeasure = parameter(..., "What to measure", "")
+    population: Criteria = parameter((), "Only patients who meet all of these", "")
+    exclusions: Criteria = parameter((), "Leave out patients who meet any of these", "")
+    better: Literal["higher", "lower"] | None = parameter(
+        None, "Better is", "", choices={"higher": "Higher", "lower": "Lower"}
+    )
+    target: float | None = parameter(None, "Target", "A fraction, a time in its unit, or a count.", ge=0)
+    by: By = parameter("month", "A point for each", "")
+    changes: tuple[date, ...] = parameter(
+        (), "Changes in practice", "The baseline starts again at each.", max_length=MAX_CHANGES
+    )
+
+    @model_validator(mode="after")
+    def _makes_sense(self) -> Self:
+        if self.measure.scale == "share" and self.target is not None and self.target > 1:
+            raise ValueError("The target of a share is a fraction: 0.8 is 80%.")
+        return self
+
+    @classmethod
+    def from_json(cls, data: bytes) -> Self:
+        if len(data) > MAX_BYTES:
+            raise Refusal(f"An indicator’s definition may take up to {MAX_BYTES:,} bytes.")
+        try:
+            return cls.checked(json.loads(data))
+        except InvalidParameter as error:
+            raise Refusal(f"This is not an indicator’s definition. {error.field}: {error}") from error
+        except (ValueError, RecursionError) as error:
+            raise Refusal(f"This is not an indicator’s definition, since it is not JSON: {error}") from error
+
+    @property
+    def direction(self) -> int:
+        """1 if higher is better, and -1 if lower is. By default, only a share should be high."""
+        return (
+            1 if (self.better or ("higher" if self.measure.scale == "share" else "lower")) == "higher" else -1
+        )
+
+    @property
+    def goal(self) -> float | None:
+        """The target, on the scale of the values."""
+        return None if self.target is None else self.target * unit_of(self.measure)
+
+    @property
+    def reveals(self) -> Reveals:
+        return self.measure.reveals | revealed_by([*self.population, *self.exclusions])
+
+    def evaluate(self, cases: CaseColumns, now: int | None = None) -> Evaluation:
+        """Measure the cases. The data end at `now`, which by default is the start of their last event."""
+        require_times(cases)
+        found = self.measure.measure(
+            cases, int((cases.starts + cases.last_starts).max()) if now is None else now
+        )
+        status = np.where(meeting_all(self.population, cases), found.status, Status.OUTSIDE)
+        for exclusion in self.exclusions:
+            status[exclusion.evaluate(cases) & (status != Status.OUTSIDE)] = Status.EXCLUDED
+        value = np.where(status > Status.EXCLUDED, found.value, np.nan)
+        timezone = cases.dates.timezone if cases.dates else cases.timezone
+        first, last = days_of(np.array([cases.starts.min(), cases.starts.max()]), timezone).tolist()
+        return Evaluation(
+            Measured(status, value, found.clock, found.times),
+            days_of(cases.starts + found.clock, timezone),
+            (first, last),
+        )
+
+    def misses(self, evaluation: Evaluation) -> Mask:
+        """Mark the cases on the worse side: of a share or of the target. With none, the worst quarter."""
+        values, counted = evaluation.measured.value, evaluation.is_counted
+        if self.measure.scale == "volume" or not counted.any():
+            return np.zeros(len(values), bool)
+        edge = 0.5 if self.measure.scale == "share" else self.goal
+        if edge is None:
+            edge = float(np.quantile(values[counted], 0.5 - self.direction / 4))
+        return self.direction * (values - edge) < 0
