@@ -14,11 +14,11 @@ from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.standards.event_tables import is_standard_export, read_clinical_records
 from mining.engines.patterns.claims import Claims
 from mining.engines.patterns.coverage import unknown_codes
-from mining.engines.patterns.files.claims_builder import RECORDS, build_claims
+from mining.engines.patterns.files.claims_builder import build_claims
 from mining.engines.patterns.files.omop_fhir import parts_of
 from mining.engines.patterns.files.overlap import repeated_rows
 from mining.engines.patterns.files.parts import ClaimsPart, read_part
-from mining.engines.patterns.files.roles import ROLES
+from mining.engines.patterns.files.roles import RECORDS, ROLES
 from mining.engines.patterns.files.stays import StaysNeeded
 from mining.engines.words import counted, listed
 
@@ -73,20 +73,33 @@ def _parts(args: argparse.Namespace) -> Iterator[tuple[Path, ClaimsPart]]:
             note(message)
         yield from ((exports[0], part) for part in parts)
     read = {path.resolve() for path in exports}
+    has_dated_diagnoses = False
     for role in ROLES:
-        yield from (
-            (path, _part(path, role, args)) for path in getattr(args, role) if path.resolve() not in read
-        )
+        for path in (path for path in getattr(args, role) if path.resolve() not in read):
+            try:
+                yield path, _part(role, args, path)
+            except _Undated:
+                has_dated_diagnoses = True
+                yield path, _part(role, args, path, *args.stays)
+            except Refusal as refusal:
+                if not (role == "stays" and has_dated_diagnoses):
+                    raise
+                note(f"The stays only date the diagnoses, and give no days in hospital. {refusal}")
 
 
-def _part(path: Path, role: str, args: argparse.Namespace) -> ClaimsPart:
-    others = [args.stays] if role == "diagnoses" and args.stays else []
-    with refusals_about(path), as_one_file(path, *others) as file:
+class _Undated(Exception):
+    """The diagnoses have no dates, and the stays that were given may have them."""
+
+
+def _part(role: str, args: argparse.Namespace, path: Path, *stays: Path) -> ClaimsPart:
+    with refusals_about(path), as_one_file(path, *stays) as file:
         try:
             part = read_part(file, role, read_options(args))
         except ColumnNeeded as error:
             raise Refusal(f"{error} Add such a column, or rename it “{error.field}”.") from error
         except StaysNeeded as error:
+            if args.stays and not stays:
+                raise _Undated from error
             raise Refusal(f"{error} Use --stays FILE.") from error
     if guessed := [f"{field} “{name}”" for field, name in part.columns.items() if name and name != field]:
         note(f"{path}: columns guessed: {'; '.join(guessed)}.")

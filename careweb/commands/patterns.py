@@ -61,9 +61,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
             metavar="FILE",
             help=role.explanation,
         )
-    files.add_argument(
-        "--stays", type=Path, metavar="FILE", help="Hospital stays, for diagnoses with no date"
-    )
     files.add_argument("--log", type=Path, metavar="LOG", help="An event log, whose activities are the items")
     files.add_argument("--rules", dest="rules_file", type=Path, metavar="FILE", help="Your own ASP rules")
     files.add_argument("--bundle", type=Path, metavar="ZIP", help="Also write the study as ASP, for clingo")
@@ -102,7 +99,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     given = {name for name, value in vars(args).items() if value}
-    for_claims = {"stays", *ROLES, *ClaimsQuery.model_fields} - _SHARED
+    for_claims = {*ROLES, *ClaimsQuery.model_fields} - _SHARED
     for_logs = {*log_patterns.OPTIONS, *LogQuery.model_fields} - _SHARED
     if stray := given & (for_claims if args.log else for_logs):
         flag = flag_of(min(stray))

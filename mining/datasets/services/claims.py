@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from django.db import transaction
 from django.db.models import Case, F, QuerySet, When
 
@@ -18,16 +19,16 @@ from mining.caches import expiring_cache
 from mining.datasets.services import datasets, erased_patients
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.catalogue import Catalogues
-from mining.engines.patterns.claims import Claims, Records
+from mining.engines.patterns.claims import NEVER, Claims, Records
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files.claims_builder import (
-    RECORDS,
     build_claims,
     catalogues,
     check_leading_zeros,
     tally,
 )
 from mining.engines.patterns.files.overlap import repeated_rows
+from mining.engines.patterns.files.roles import OF_PATIENTS, RECORDS
 from mining.engines.patterns.selection import restricted
 from mining.engines.words import counted
 from mining.models.bulk import read_bytes
@@ -65,7 +66,7 @@ def open_catalogues(version: Version) -> Catalogues:
 
 @expiring_cache(maxsize=8)
 def _cached_catalogues(version: int, content_hash: str) -> Catalogues:
-    files = ClaimsFile.objects.filter(versions=version).exclude(kind="periods")
+    files = ClaimsFile.objects.filter(versions=version).exclude(kind__in={*OF_PATIENTS} - {*RECORDS})
     return catalogues(_tables(files, Case(When(kind__in=RECORDS, then="tally"), default="table")))
 
 
@@ -94,6 +95,7 @@ def add_files(
 ) -> Version:
     """Store tables, given by name with their kinds, as the next version. Call inside a transaction."""
     files = _current_files(dataset)
+    tables = {name: (kind, it.cast({cs.categorical(): pl.String})) for name, (kind, it) in tables.items()}
     named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
     if erased := erased_patients.erased_among(dataset.hospital, named, or_stays=False):
         if erased == named:
@@ -165,7 +167,7 @@ def erase_patient(dataset: Dataset, pseudonym: str) -> None:
 
     The caller, in its transaction, deals with the case's row and with results.
     """
-    for file in dataset.claims_files.filter(kind__in=[*RECORDS, "periods"]).iterator(chunk_size=1):
+    for file in dataset.claims_files.filter(kind__in=OF_PATIENTS).iterator(chunk_size=1):
         table = pl.read_parquet(BytesIO(file.table))
         if pseudonym in table["patient"]:
             _set_table(file, table.filter(pl.col("patient") != pseudonym)).save()
@@ -235,13 +237,18 @@ def _version_fields(claims: Claims, files: Sequence[ClaimsFile]) -> dict[str, ob
     delivered, diagnosed = (
         set(np.unique(records.patient).tolist()) for records in (claims.deliveries, claims.diagnoses)
     )
-    diseases = claims.knowledge.diagnoses.labels
+    diseases, people, supply = claims.knowledge.diagnoses.labels, claims.people, claims.deliveries.supply
     summary = {
         "deliveries": len(claims.deliveries),
         "diagnoses": len(claims.diagnoses),
         "drug_codes": len(claims.deliveries.codes),
         "with_both": len(delivered & diagnosed),
         "with_periods": None if claims.periods is None else len(set(claims.periods.patient.tolist())),
+        "with_age": int((people.birth_day != NEVER).sum()) if people else 0,
+        "with_sex": int(np.count_nonzero(people.sex)) if people else 0,
+        "stays": len(claims.stays.patient) if claims.stays else 0,
+        "knows_inpatient": bool(claims.stays) or claims.diagnoses.inpatient is not None,
+        "with_supply": 0 if supply is None else int(np.count_nonzero(supply)),
         "days": int(claims.deliveries.day.max() - claims.deliveries.day.min()) + 1 if delivered else 0,
         "commonest_diagnoses": _commonest(claims.diagnoses, lambda code: diseases.get(code, code)),
         "commonest_drugs": _commonest(claims.deliveries, claims.knowledge.drug_name),

@@ -14,6 +14,7 @@ from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.table_preview import TrialImport, preview_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.parameters import parameter
+from mining.engines.patterns.claims import SEXES
 from mining.engines.patterns.files import french, parts
 from mining.engines.patterns.files.cells import ColumnParser
 from mining.engines.patterns.files.claims_builder import subject_of
@@ -28,12 +29,16 @@ _READ_OPTIONS = {
     "deliveries": (*_DATES, "decimal_mark"),
     "diagnoses": _DATES,
     "periods": _DATES,
+    "patients": _DATES,
+    "stays": _DATES,
     "drugs": ("decimal_mark",),
 }
 _TITLES = {
     "deliveries": "claims (drug deliveries)",
     "diagnoses": "diagnoses",
     "periods": "observation periods",
+    "patients": "a table of patients",
+    "stays": "hospital stays",
     "drugs": "a drug table",
     "codes": "a code list",
 }
@@ -86,6 +91,12 @@ def _description(part: parts.ClaimsPart) -> str:
         found = f"{counted(frame['code'].n_unique(), 'code')}, for {_SUBJECTS[subject_of(frame)]}"
     elif part.kind == "drugs":
         found = counted(frame["drug"].n_unique(), "drug code")
+    elif part.kind == "patients":
+        patients = frame.group_by("patient").agg(pl.all().max())
+        sexes = " and ".join(f"{(patients['sex'] == code).sum():,} {name}" for name, code in SEXES.items())
+        found = (
+            f"{counted(patients.height, 'patient')}: {sexes}, and {patients['born'].count():,} with an age"
+        )
     else:
         days = frame.select(first=pl.nth(1).min(), last=pl.nth(1).max()).cast(pl.Date).row(0)
         first, last = (f"{day.day} {day:%b %Y}" for day in days)

@@ -53,8 +53,8 @@ STANDARD_CLAIMS = UploadKind(
     explanation=(
         "For studies of which drugs come before a diagnosis. Choose all the files at once, or a zip of "
         "them. From OMOP: DRUG_EXPOSURE and CONDITION_OCCURRENCE, "
-        "with OBSERVATION_PERIOD, CONCEPT and CONCEPT_ANCESTOR if you have them. From FHIR, as NDJSON or "
-        "Bundles: Condition and the medication resources."
+        "with PERSON, VISIT_OCCURRENCE, OBSERVATION_PERIOD, CONCEPT and CONCEPT_ANCESTOR if you have them. "
+        "From FHIR, as NDJSON or Bundles: Condition and the medication resources, with Patient and Encounter."
     ),
     dataset_kind=Dataset.Kind.CLAIMS,
     options=TableOptions,

@@ -230,7 +230,13 @@ class ClaimsInput(MiningInput):
         history = History(diagnoses, np.ones(len(diagnoses.codes), np.bool_))
         rows, patient, day = self._records(diagnoses, history, None)
         code = diagnoses.code[rows]
-        day = day + np.where(self.cohort.is_outcome[code], -self.cohort.moved_back, fact_options.later_by)
+        cohort, is_outcome = self.cohort, self.cohort.is_outcome[code]
+        day = day + np.where(is_outcome, -cohort.moved_back, fact_options.later_by)
+        # Rules find day 0 from the outcome, so a control is given one then, in place of any that is to come.
+        is_control = cohort.first_outcome[self.patients] > cohort.index_day
+        kept, controls = ~(is_outcome & is_control[patient]), np.flatnonzero(is_control)
+        given = [controls, np.zeros_like(controls), np.full_like(controls, cohort.is_outcome.argmax())]
+        patient, day, code = np.hstack([[patient[kept], day[kept], code[kept]], given])
         names = np.array([*map(terms.code, diagnoses.codes)], object)[code]
         return sorted(zip(patient.tolist(), day.tolist(), names.tolist(), strict=True))
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from mining.engines.patterns.claims import Claims, Records
 from mining.engines.patterns.codes import canonical
+from mining.engines.patterns.knowledge import Drug
 
 EXAMPLES = 5
 
@@ -20,7 +21,9 @@ class UnknownCodes(NamedTuple):
 
 def unknown_codes(claims: Claims) -> list[UnknownCodes]:
     knowledge, deliveries, diagnoses = claims.knowledge, claims.deliveries, claims.diagnoses
+    # A drug of which only the ingredients are known, as from OMOP's vocabulary, is in no drug table.
     drugs = [knowledge.drugs.get(code) for code in deliveries.codes]
+    drugs = [None if it and it.ingredient and it == Drug(ingredient=it.ingredient) else it for it in drugs]
     classes, diseases = knowledge.classes, knowledge.diagnoses
     gaps = [
         _gap(
@@ -28,8 +31,10 @@ def unknown_codes(claims: Claims) -> list[UnknownCodes]:
             "No drug class covers them.",
             deliveries,
             [
-                drug is None and (own := canonical(code)) not in classes.labels and own not in classes.parents
-                for code, drug in zip(deliveries.codes, drugs, strict=True)
+                code not in knowledge.drugs
+                and (own := canonical(code)) not in classes.labels
+                and own not in classes.parents
+                for code in deliveries.codes
             ],
         ),
         _gap(

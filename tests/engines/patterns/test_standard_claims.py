@@ -9,8 +9,9 @@ from mining.engines.logs.readers.standards.event_tables import read_clinical_rec
 from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.cohort import select_cohort
-from mining.engines.patterns.files.claims_builder import RECORDS, build_claims, catalogues, tally
+from mining.engines.patterns.files.claims_builder import build_claims, catalogues, tally
 from mining.engines.patterns.files.omop_fhir import parts_of
+from mining.engines.patterns.files.roles import RECORDS
 from mining.engines.patterns.parameters import ClaimsQuery
 from tests.engines.logs.standards import ATC, ICD_9, ICD_10, RXNORM, SNOMED, coded, folder, lines, resource
 

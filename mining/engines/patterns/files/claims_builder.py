@@ -3,21 +3,22 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 import polars as pl
+import polars.selectors as cs
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.patterns.catalogue import Catalogues
-from mining.engines.patterns.claims import Claims, Periods, Records
+from mining.engines.patterns.claims import NEVER, Claims, People, Periods, Records
 from mining.engines.patterns.codes import ATC, ICD_10, Hierarchy, canonical
 from mining.engines.patterns.files import french
+from mining.engines.patterns.files.roles import OF_PATIENTS, RECORDS
 from mining.engines.patterns.knowledge import Drug, Knowledge
 from mining.engines.words import counted
 
-RECORDS = ("deliveries", "diagnoses")
 _NO_RECORDS = {"patient": pl.String, "day": pl.Int32, "code": pl.String}
 _OPEN_END = 3_000_000  # Past the year 9999.
 
@@ -29,7 +30,10 @@ def build_claims(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
     delivered, diagnosed = (_records(frames[kind], patients) for kind in RECORDS)
     periods = _periods(frames["periods"], patients) if "periods" in frames else None
     knowledge = _knowledge(frames, by_kind["codes"], delivered.codes)
-    return Claims(patients.to_list(), delivered, diagnosed, periods, knowledge)
+    people = _people(frames["patients"], patients) if "patients" in frames else None
+    return Claims(
+        patients.to_list(), delivered, diagnosed, periods, knowledge, _stays(frames, patients), people
+    )
 
 
 def tally(records: pl.DataFrame) -> pl.DataFrame:
@@ -58,8 +62,20 @@ def _by_kind(parts: Iterable[tuple[str, pl.DataFrame]]) -> dict[str, list[pl.Dat
 
 
 def _joined(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> dict[str, pl.DataFrame]:
-    frames = {kind: pl.concat(tables, how="diagonal") for kind, tables in by_kind.items() if tables}
+    frames = {kind: _stacked(tables) for kind, tables in by_kind.items() if tables}
     return dict.fromkeys(RECORDS, pl.DataFrame(schema=_NO_RECORDS)) | frames
+
+
+def _stacked(tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join the tables of one kind. Those of large files have categories, each its own, in place of text."""
+    if len(tables) > 1 and any(table.select(cs.categorical()).width for table in tables):
+        shared = pl.Categorical(pl.Categories.random())
+        tables = [table.cast({cs.categorical() | cs.string(): shared}) for table in tables]
+    return pl.concat(tables, how="diagonal")
+
+
+def _texts(column: pl.Series) -> pl.Series:
+    return column.unique().cast(pl.String)
 
 
 def _knowledge(
@@ -75,12 +91,10 @@ def _knowledge(
 
 def _patients(by_kind: Mapping[str, Sequence[pl.DataFrame]]) -> pl.Series:
     """Return the patients who have a record, in order."""
-    with_records, with_periods = (
-        [table["patient"].unique() for kind in kinds for table in by_kind.get(kind, ())]
-        for kinds in (RECORDS, ("periods",))
-    )
-    for one, other in combinations([*with_records, *with_periods], 2):
+    named = {kind: [_texts(table["patient"]) for table in by_kind.get(kind, ())] for kind in OF_PATIENTS}
+    for one, other in combinations(chain(*named.values()), 2):
         check_leading_zeros(one, other)
+    with_records = chain(*(named[kind] for kind in RECORDS))
     return pl.concat([pl.Series("patient", [], pl.String), *with_records]).unique().sort()
 
 
@@ -102,18 +116,42 @@ def check_leading_zeros(patients: pl.Series, others: pl.Series) -> None:
 
 
 def _numbered(column: pl.Series, names: pl.Series) -> NDArray[np.int32]:
-    return column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy()
+    if column.dtype == pl.String:
+        return column.cast(pl.Enum(names)).to_physical().cast(pl.Int32).to_numpy()
+    categories = names.cast(column.dtype).to_physical().to_numpy()
+    numbers = np.zeros(categories.max(initial=0) + 1, np.int32)
+    numbers[categories] = np.arange(len(names))
+    return pl.Series(numbers).gather(column.to_physical()).to_numpy()
 
 
 def _records(frame: pl.DataFrame, patients: pl.Series) -> Records:
-    codes = frame["code"].unique().sort()
+    codes = _texts(frame["code"]).sort()
     quantity = frame["quantity"].to_numpy() if "quantity" in frame else np.ones(frame.height, np.int32)
     patient, code = _numbered(frame["patient"], patients), _numbered(frame["code"], codes)
-    return Records(patient, frame["day"].to_numpy(), code, codes.to_list(), quantity)
+    supply = frame["supply"].fill_null(0).to_numpy() if "supply" in frame else None
+    inpatient = frame["inpatient"].fill_null(False).to_numpy() if "inpatient" in frame else None
+    return Records(patient, frame["day"].to_numpy(), code, codes.to_list(), quantity, supply, inpatient)
+
+
+def _people(frame: pl.DataFrame, patients: pl.Series) -> People:
+    latest = frame.group_by("patient").agg(pl.all().drop_nulls().last())
+    known = patients.to_frame().join(latest, on="patient", how="left", maintain_order="left")
+    return People(known["born"].fill_null(NEVER).to_numpy(), known["sex"].fill_null(0).to_numpy())
+
+
+def _stays(frames: Mapping[str, pl.DataFrame], patients: pl.Series) -> Periods | None:
+    """Return the stays of the tables of stays, and of the diagnoses that have a discharge."""
+    tables = [frames["stays"]] if "stays" in frames else []
+    if "discharge" in (diagnoses := frames["diagnoses"]):
+        inpatient = [pl.col("inpatient").fill_null(True)] if "inpatient" in diagnoses else []
+        ended = diagnoses.filter(pl.col("discharge") >= pl.col("day"), *inpatient)
+        tables.append(ended.select(pl.col("patient").cast(pl.String), first="day", last="discharge"))
+    stays = _periods(pl.concat(tables), patients) if tables else None
+    return stays if stays and len(stays.patient) else None
 
 
 def _periods(frame: pl.DataFrame, patients: pl.Series) -> Periods:
-    """Return the observation periods, with those that touch or overlap merged."""
+    """Return observation periods or stays, with those that touch or overlap merged."""
     frame = frame.filter(pl.col("patient").is_in(patients.implode()))
     frame = frame.with_columns(pl.col("last").fill_null(_OPEN_END)).sort("patient", "first")
     opens = (pl.col("first") > pl.col("last").cum_max().shift().over("patient") + 1).fill_null(True)
@@ -163,7 +201,8 @@ def _substances(drugs: Mapping[str, Drug]) -> dict[str, str]:
 def _own_labels(records: pl.DataFrame) -> dict[str, str]:
     if "label" not in records:
         return {}
-    return dict(records.drop_nulls("label").group_by("code").agg(pl.col("label").mode().min()).iter_rows())
+    uses = records.drop_nulls("label").group_by("code", "label").len().cast({"label": pl.String})
+    return dict(uses.sort("len", "label", descending=[False, True]).select("code", "label").iter_rows())
 
 
 def _hierarchy(

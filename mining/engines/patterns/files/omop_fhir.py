@@ -31,14 +31,48 @@ def parts_of(export: ClinicalRecords, options: ReadOptions) -> tuple[list[Claims
     if "request" in drugs.frame:
         drugs = _counted_once(drugs, drug_tables, notes)
     tables = {"deliveries": drugs, "diagnoses": diagnoses, "periods": _as_table(export.periods)}
-    tables["drugs"] = _as_table(drug_tables.classes)
+    tables["drugs"] = _as_table(_drug_table(drug_tables, export))
     parts = [
         part_from(table, role, options, _COLUMNS.get(role, {}))
         for role, table in tables.items()
         if table.frame.height
     ]
+    for role, frame in (("patients", export.people), ("stays", _in_order(export.stays))):
+        parts += _optional_part(frame, role, options, notes)
     codes = pl.concat([drug_tables.codes, diagnosis_tables.codes])
     return [*parts, *([ClaimsPart("codes", codes, {}, [])] if codes.height else [])], notes
+
+
+def _optional_part(
+    frame: pl.DataFrame, role: str, options: ReadOptions, notes: list[str]
+) -> list[ClaimsPart]:
+    """Read a table that a study can do without. What is wrong with it does not stop the others."""
+    if frame.is_empty() or not any(column.count() for column in frame.drop("patient")):
+        return []
+    try:
+        return [part_from(_as_table(frame), role, options.model_copy(update={"skip_bad_rows": True}), {})]
+    except Refusal as refusal:
+        notes.append(f"Left out the {role}. {refusal}")
+        return []
+
+
+def _in_order(stays: pl.DataFrame) -> pl.DataFrame:
+    """Keep the stays that have a patient and a start. One that ends before it starts has no known end."""
+    if stays.is_empty():
+        return stays
+    start, end = (
+        pl.col(name).str.head(10).str.to_date("%Y-%m-%d", strict=False) for name in ("start", "end")
+    )
+    return stays.drop_nulls(["patient", "start"]).with_columns(
+        end=pl.when((end < start).fill_null(False)).then(None).otherwise("end")
+    )
+
+
+def _drug_table(tables: CodeTables, export: ClinicalRecords) -> pl.DataFrame:
+    if export.ingredients.is_empty():
+        return tables.classes
+    delivered = export.ingredients.filter(pl.col("drug").is_in(tables.records["code"].implode()))
+    return tables.classes.join(delivered, on="drug", how="full", coalesce=True).sort(pl.all())
 
 
 def records_of(export: ClinicalRecords) -> Table:
@@ -55,6 +89,8 @@ def _records(
     tables = (drug_codes if of_drugs else diagnosis_codes)(used, export.ancestors)
     named = details.join(tables.records, on="concept", how="left", maintain_order="left")
     frame = named.with_columns(events.frame.select("patient", "kind", date=pl.coalesce("start", "end")))
+    if of_drugs:
+        frame = frame.with_columns(until=events.frame["end"])
     if uncoded := frame["code"].null_count():
         notes.append(f"Left out {counted(uncoded, 'drug record' if of_drugs else 'condition')} with no code.")
     return replace(events, frame=frame).filter(frame["code"].is_not_null()), tables

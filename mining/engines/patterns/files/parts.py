@@ -14,10 +14,13 @@ from mining.engines.logs.readers.row_errors import RowErrors
 from mining.engines.logs.readers.tables import Table, read_table
 from mining.engines.patterns.files import french, stays
 from mining.engines.patterns.files.cells import ColumnParser
-from mining.engines.patterns.files.roles import ROLES
+from mining.engines.patterns.files.large import read_in_parts
+from mining.engines.patterns.files.roles import RECORDS, ROLES
 from mining.engines.progress import Progress, silent
+from mining.engines.words import quoted
 
 Columns = Mapping[str, str | None]  # None asks for a guess, and "" says that the file has no such column.
+_WANTED = "wanted"  # A column that says which rows to keep.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +41,11 @@ def column_names(role: str) -> list[str]:
 def read_part(
     path: Path, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
 ) -> ClaimsPart:
-    table = reader_of(role)(path, options, progress, names=column_names(role))
-    return part_from(table, role, options, columns or {})
+    given, names = columns or {}, column_names(role)
+    table = None
+    if role in RECORDS:
+        table = read_in_parts(path, options, progress, names, lambda it: guessed_columns(it, role, given))
+    return part_from(table or reader_of(role)(path, options, progress, names=names), role, options, given)
 
 
 def reader_of(role: str) -> Callable[..., Table]:
@@ -75,6 +81,8 @@ def part_from(table: Table, role: str, options: ReadOptions, given: Columns) -> 
     row_errors.refuse_unless(options.skip_bad_rows)
     if row_errors.count:
         frame = frame.filter(row_errors.good)
+    if _WANTED in frame:
+        frame = frame.filter(_WANTED).drop(_WANTED)
     if frame.is_empty():
         raise Refusal("The file has a header, but no row that can be read.")
     return ClaimsPart(role, frame, columns, row_errors.first_rows(), row_errors.count)
@@ -86,7 +94,12 @@ def _deliveries(cells: ColumnParser) -> dict[str, pl.Series]:
     cells.row_errors.add(
         quantity < 0, "its quantity is negative; take out a cancelled delivery with its original"
     )
-    return columns | {"quantity": quantity.fill_null(1), **cells.if_given("label")}
+    columns |= {"quantity": quantity.fill_null(1), **cells.if_given("label")}
+    if (cells.columns["supply"] or cells.columns["until"]) and (
+        supply := cells.supplies(columns["day"])
+    ).max():
+        columns["supply"] = supply
+    return columns
 
 
 def _diagnoses(cells: ColumnParser) -> dict[str, pl.Series]:
@@ -97,7 +110,32 @@ def _diagnoses(cells: ColumnParser) -> dict[str, pl.Series]:
     }
     if key_of(cells.columns["code"]).endswith("conceptid"):
         columns["is_concept"] = pl.repeat(True, cells.table.frame.height, eager=True)
+    if cells.columns["setting"]:
+        columns["inpatient"] = cells.is_inpatient("setting")
+    if cells.columns["discharge"]:
+        columns["discharge"] = cells.last_days("discharge")
     return columns | cells.if_given("label")
+
+
+def _patients(cells: ColumnParser) -> dict[str, pl.Series]:
+    if not (cells.columns["born"] or cells.columns["sex"]):
+        raise no_column(cells.table.columns, "born")
+    columns = {"patient": cells.patients(), "born": cells.births("born"), "sex": cells.sexes("sex")}
+    _check_agreement(cells, columns, "patient", {"born": "date of birth", "sex": "sex"})
+    return columns
+
+
+def _stays(cells: ColumnParser) -> dict[str, pl.Series]:
+    """A stay with no discharge counts for the day of admission."""
+    patients = cells.patients()
+    first, last = cells.days("admission", "discharge")
+    cells.row_errors.add(last < first, "it ends before it starts")
+    columns = {"patient": patients, "first": first, "last": last.fill_null(first)}
+    if not cells.columns["setting"]:
+        return columns
+    if not (is_inpatient := cells.is_inpatient("setting")).any():
+        raise Refusal(f"No row is “inpatient” in {quoted(cells.columns['setting'])}.")
+    return columns | {_WANTED: is_inpatient}
 
 
 def _periods(cells: ColumnParser) -> dict[str, pl.Series]:
@@ -117,19 +155,30 @@ def _drugs(cells: ColumnParser) -> dict[str, pl.Series]:
         "generic": cells.statuses("generic"),
         "units": cells.whole_numbers("units"),
     } | {field: cells.text(field) for field in ("strength", "label", "group_label")}
-    frame = pl.DataFrame(columns).with_row_index()
-    for field in ("atc", "group", "generic"):
-        first = pl.col("index").filter(pl.col(field).is_not_null()).first().over("drug")
-        earlier = frame.select(first).to_series()
-        cells.row_errors.add(
-            frame[field] != frame[field].gather(earlier), _contradiction(cells.table, field, earlier)
-        )
+    _check_agreement(
+        cells, columns, "drug", {"atc": "ATC class", "group": "group", "generic": "generic status"}
+    )
+    if cells.columns["ingredient"]:  # A combination may have a row for each.
+        frame = pl.DataFrame({"drug": columns["drug"], "name": cells.identifiers("ingredient")})
+        joined = frame.select(pl.col("name").unique().sort().str.join("+").over("drug"))
+        columns["ingredient"] = joined.to_series().replace("", None)
     return columns
 
 
-def _contradiction(table: Table, field: str, earlier: pl.Series) -> Callable[[int], str]:
-    what = {"atc": "ATC class", "group": "group", "generic": "generic status"}[field]
-    return lambda index: f"{table.place(earlier[index])} gives the same drug another {what}"
+def _check_agreement(
+    cells: ColumnParser, columns: Mapping[str, pl.Series], key: str, facts: Mapping[str, str]
+) -> None:
+    """Mark the rows that contradict an earlier one about the same drug or patient."""
+    frame = pl.DataFrame(columns).with_row_index()
+    for field, fact in facts.items():
+        first = pl.col("index").filter(pl.col(field).is_not_null()).first().over(key)
+        earlier = frame.select(first).to_series()
+        reason = _contradiction(cells.table, f"the same {key} another {fact}", earlier)
+        cells.row_errors.add(frame[field] != frame[field].gather(earlier), reason)
+
+
+def _contradiction(table: Table, what: str, earlier: pl.Series) -> Callable[[int], str]:
+    return lambda index: f"{table.place(earlier[index])} gives {what}"
 
 
 def _codes(cells: ColumnParser) -> dict[str, pl.Series]:
@@ -146,6 +195,8 @@ _READERS = {
     "deliveries": _deliveries,
     "diagnoses": _diagnoses,
     "periods": _periods,
+    "patients": _patients,
+    "stays": _stays,
     "drugs": _drugs,
     "codes": _codes,
 }

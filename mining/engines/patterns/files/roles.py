@@ -14,6 +14,13 @@ _DRUG = names_in(
     "product code, prodcode, ndc, rxnorm, rxcui, code, medication, medicament, product, drug name, atc, atc"
     " code"
 )
+_DISCHARGE = names_in(
+    "discharge date, discharge, discharged, dischtime, discharge time, disch date, disdate, date sortie, "
+    "date de sortie, stay end, end of stay"
+)
+_SETTING = names_in(
+    "setting, care setting, inpatient, is inpatient, encounter class, patient class, visit concept id"
+)
 _LABEL = names_in("label, name, description, concept name, drug name, long title, title, libelle, nom, term")
 
 
@@ -32,7 +39,7 @@ class FileRole:
 ROLES = {
     "deliveries": FileRole(
         "Drug deliveries",
-        "A row a delivery: patient, date, drug code and, if known, quantity.",
+        "A row a delivery: patient, date, drug code and, if known, quantity and days’ supply.",
         {
             "patient": _PATIENT,
             "date": names_in(
@@ -45,6 +52,10 @@ ROLES = {
         {
             "quantity": names_in("quantity, qty, quantite, packs, boxes, pha act qsn"),
             "label": names_in("drug name, drug label, description"),
+            "supply": names_in(
+                "days supply, supply, supply days, days of supply, daysupp, days suply num, numdays"
+            ),
+            "until": names_in("end date, drug exposure end date, stop date, stop, end, until"),
         },
     ),
     "diagnoses": FileRole(
@@ -63,7 +74,11 @@ ROLES = {
                 "cim10, dgn pal, condition concept id, diagnosis, diagnostic, dx, diag, condition"
             ),
         },
-        {"label": names_in("diagnosis name, diagnosis label, description")},
+        {
+            "label": names_in("diagnosis name, diagnosis label, description"),
+            "setting": _SETTING,
+            "discharge": _DISCHARGE,
+        },
     ),
     "periods": FileRole(
         "Observation periods",
@@ -80,10 +95,35 @@ ROLES = {
             )
         },
     ),
+    "patients": FileRole(
+        "Patients",
+        "A row a patient, with date or year of birth, sex, or both. Researchers can then select by them.",
+        {"patient": _PATIENT},
+        {
+            "born": names_in(
+                "birth date, date of birth, dob, born, birth, birth datetime, date de naissance, date "
+                "naissance, year of birth, birth year, yob, dobyr, annee de naissance, ben nai ann"
+            ),
+            "sex": names_in("sex, gender, sexe, gender concept id, ben sex cod"),
+        },
+    ),
+    "stays": FileRole(
+        "Hospital stays",
+        "A row a stay: patient, admission and discharge. With a setting, only inpatient rows count.",
+        {
+            "patient": _PATIENT,
+            "admission": names_in(
+                "admission date, admission, admitted, admit date, admittime, admission time, admdate, visit "
+                "start date, date entree, date d entree, stay start, start date, start, from, date"
+            ),
+            "discharge": [*_DISCHARGE, *names_in("visit end date, end date, end, stop, to")],
+        },
+        {"setting": _SETTING},
+    ),
     "drugs": FileRole(
         "Drug table",
-        "A row a drug code: ATC class, speciality group, generic (1 or 0), and perhaps strength, "
-        "units and name. The French tables CIS_CIP, CIS_GENER and CIS_MITM are read as they come.",
+        "A row a drug code: ATC class, speciality group, generic (1 or 0), and perhaps ingredient, "
+        "strength, units and name. The French tables CIS_CIP, CIS_GENER and CIS_MITM are read as they come.",
         {"drug": _DRUG[:-2]},
         {
             "atc": names_in("atc, atc code, code atc, atc5, atc class, classe atc, pha atc cla"),
@@ -94,6 +134,7 @@ ROLES = {
             "strength": names_in("strength, strength per unit, dosage, dose"),
             "units": names_in("units, number of units, pack size, unites"),
             "label": _LABEL,
+            "ingredient": names_in("ingredient, ingredients, active ingredient, substance, inn, dci"),
             "group_label": names_in("group label, group name, libelle groupe"),
         },
     ),
@@ -112,6 +153,8 @@ ROLES = {
     ),
 }
 
+RECORDS = ("deliveries", "diagnoses")
+OF_PATIENTS = tuple(name for name, role in ROLES.items() if "patient" in role.required)
 
 # Each column's label, and what it holds.
 COLUMNS = {
@@ -121,6 +164,14 @@ COLUMNS = {
     "end": ("End", "The last day observed"),
     "drug": ("Drug code", "The code of the product"),
     "quantity": ("Quantity", "The number of packs"),
+    "supply": ("Days’ supply", "How many days the delivery lasts"),
+    "until": ("Last day on the drug", "Used where there is no days’ supply"),
+    "setting": ("Setting", "Says which rows are inpatient"),
+    "admission": ("Admission", "The first day in hospital"),
+    "discharge": ("Discharge", "The last day in hospital"),
+    "born": ("Birth", "The date or the year"),
+    "sex": ("Sex", "F or M, female or male, or 2 or 1"),
+    "ingredient": ("Ingredient", "Several are joined by + or ;"),
     "code": ("Code", "The code itself"),
     "parent": ("Parent", "The code above it"),
     "atc": ("ATC class", "The ATC code"),

@@ -18,6 +18,8 @@ COLUMNS = ("patient", "visit", "activity", "start", "end", "result", "resource",
 ORDERED = "Ordered: "  # Before the name of what was only asked for.
 # The systems of codes that mean something to Careweb. TEXT stands for a name that has no code.
 ATC, ICD_9, ICD_10, OMOP, TEXT = "ATC", "ICD9", "ICD10", "OMOP", "TEXT"
+# OMOP's inpatient visit, emergency room and inpatient visit, and inpatient hospital.
+INPATIENT_VISITS = ("9201", "262", "8717")
 _MAX_NAME_LENGTH = 200
 _MAX_PLAIN_LENGTH = 20
 _AMOUNT = r"^[<>=]{0,2}[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+|-[0-9.]+)?$"
@@ -41,10 +43,15 @@ class ClinicalRecords:
     """The events of an OMOP or FHIR export, and what claims need beside them."""
 
     events: Table  # COLUMNS, then what is known of the patient.
-    # For each event: `concept`, an index into `concepts`. From FHIR also `id`, and the `request` it fills.
+    # For each event: `concept`, an index into `concepts`, and `supply`.
+    # From FHIR also `id`, and the `request` it fills.
     details: pl.DataFrame = field(default_factory=pl.DataFrame)
     concepts: Sequence[Concept] = ()
-    # Only OMOP has these. All are text.
+    # The rest are text.
+    people: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, born, sex
+    stays: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end; only inpatient ones
+    # Only OMOP has these.
+    ingredients: pl.DataFrame = field(default_factory=pl.DataFrame)  # drug, ingredient
     periods: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end
     ancestors: pl.DataFrame = field(default_factory=pl.DataFrame)  # code, parent, label, atc (of the parent)
 

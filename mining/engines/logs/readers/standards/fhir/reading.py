@@ -53,9 +53,12 @@ class _Row(NamedTuple):
     resource: str | None = None
     gender: str | None = None
     born: str | None = None
+    supply: str | None = None
+    is_inpatient: bool = False
 
 
 _SCHEMA = dict.fromkeys(_Row._fields, pl.String) | dict.fromkeys(("row", "concept", "value"), pl.Int64)
+_SCHEMA["is_inpatient"] = pl.Boolean
 
 
 def read_fhir(sources: Sequence[tuple[str, InputFile]], progress: Progress) -> ClinicalRecords:
@@ -75,9 +78,15 @@ def read_fhir(sources: Sequence[tuple[str, InputFile]], progress: Progress) -> C
     events = pl.concat([current.filter(kind.is_in(list(resources.KINDS))), deaths])
     events = export.with_drugs(export.with_patients(events, patients, notes), current, notes)
     events, concepts = export.with_names(_dated(events, notes), notes)
-    people = patients.select("gender", patient="id", **{"year of birth": "born"})
+    people = patients.select("gender", patient="id", **{"year of birth": pl.col("born").str.head(4)})
     table = build_event_table("fhir", [events.with_columns(overlong=False, is_typed=True)], people, notes)
-    return ClinicalRecords(table, events.select("concept", "id", "request"), concepts)
+    return ClinicalRecords(
+        table,
+        events.select("concept", "supply", "id", "request"),
+        concepts,
+        patients.select("born", patient="id", sex="gender").drop_nulls("patient"),
+        events.filter("is_inpatient").select("patient", "start", "end"),
+    )
 
 
 def _as_frame(rows: Sequence[_Row]) -> pl.DataFrame:
@@ -169,7 +178,7 @@ class _Export:
                 link=reference_of(next(links, None), resource, owner),
                 start=died and (resources.full_date(died) or ""),
                 gender=text(resource.get("gender")),
-                born=born and born[:4],
+                born=born,
             )
         if kind not in resources.KINDS:
             self._others[kind[:40]] += 1
@@ -191,6 +200,8 @@ class _Export:
             unit,
             None if value is None else self._number(value),
             resources.staff_of(resource),
+            supply=resources.days_supplied(resource) if kind.startswith("Medication") else None,
+            is_inpatient=kind == "Encounter" and resources.is_inpatient(resource),
         )
 
     def _number(self, concept: Written) -> int:

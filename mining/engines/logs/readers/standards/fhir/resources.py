@@ -54,6 +54,8 @@ _NOT_HAPPENED = {
     "planned",
 }
 _NEGATIONS = {"doNotPerform": "do not perform", "notDone": "not-done", "notGiven": "not-done"}
+_DAYS_IN = {"d": 1, "day": 1, "wk": 7, "week": 7, "mo": 30, "month": 30, "a": 365, "year": 365}
+_INPATIENT = ("IMP", "ACUTE", "NONAC", "INPATIENT")
 _YEAR_OR_MONTH = re.compile(r"[0-9]{4}(?:-[0-9]{2})?")
 _STAFF = re.compile(r"(?:^|/)(?:Practitioner|PractitionerRole|Organization|CareTeam|Device)[/?]")
 
@@ -195,6 +197,25 @@ def _unit(quantity: object) -> str | None:
     code, unit = text(at(quantity, "code")), text(at(quantity, "unit"))
     unit = code if code and (not unit or at(quantity, "system") == "http://unitsofmeasure.org") else unit
     return None if unit == "1" else unit
+
+
+def days_supplied(resource: Resource) -> str | None:
+    """Return how many days a dispense or a prescription lasts. A prescription includes its repeats."""
+    request = resource.get("dispenseRequest")
+    duration = resource.get("daysSupply") or at(request, "expectedSupplyDuration")
+    unit = (text(at(duration, "code")) or text(at(duration, "unit")) or "d").lower().removesuffix("s")
+    try:
+        fills = 1 + int(text(at(request, "numberOfRepeatsAllowed")) or 0)
+        return str(float(text(at(duration, "value")) or "") * _DAYS_IN[unit] * fills)
+    except (KeyError, ValueError, OverflowError):
+        return None
+
+
+def is_inpatient(encounter: Resource) -> bool:
+    """Tell it by the class: a Coding up to R4, and from R5 a list of concepts."""
+    classes = each(encounter.get("class"))
+    codings = [*classes, *(coding for it in classes for coding in each(it.get("coding")))]
+    return any((text(coding.get("code")) or "").upper() in _INPATIENT for coding in codings)
 
 
 def staff_of(resource: Resource) -> str | None:

@@ -26,7 +26,7 @@ Known = Mapping[str, tuple[str | None, str | None, str | None]]  # Each concept'
 
 def concepts_of(events: pl.DataFrame, vocabulary: pl.DataFrame) -> tuple[pl.DataFrame, list[Concept]]:
     """Return each event's `concept`, as an index into the list."""
-    known = {code: (label, name, own) for code, label, name, own in vocabulary.rows()}
+    known = {code: (label, name, own) for code, label, name, own, _ in vocabulary.rows()}
     distinct = events.select(_KEY).unique(maintain_order=True)
     numbered = events.select(_KEY).join(
         distinct.with_row_index("concept"), on=_KEY, how="left", nulls_equal=True, maintain_order="left"

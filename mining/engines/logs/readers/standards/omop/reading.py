@@ -9,6 +9,7 @@ from mining.engines.logs import limits
 from mining.engines.logs.readers.input_files import InputFile
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.standards.clinical_records import (
+    INPATIENT_VISITS,
     ClinicalRecords,
     build_event_table,
     texts_to_show,
@@ -32,7 +33,8 @@ from mining.engines.logs.readers.standards.omop.vocabulary import Vocabulary
 from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.progress import Progress, part_of
 
-_OF_CLAIMS = ("drug_exposure_start_date", "condition_start_date", PERIOD)
+_VISIT = "visit_start_date"
+_OF_CLAIMS = ("drug_exposure_start_date", "condition_start_date", _VISIT, PERIOD, PERSON)
 _OPERATORS = {"4171756": "<", "4171754": "<=", "4172704": ">", "4171755": ">="}
 _CONCEPT_COLUMNS = ("standard", "source_concept", "value_concept", "unit_concept")
 _MIDNIGHT = r"(?i)[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM) ?(?:Z|UTC|[-+][0-9:]+)?$"
@@ -70,10 +72,12 @@ def read_omop(
     def parts(wanted: str) -> list[Table]:
         return [table for key, _, table in keyed if key == wanted]
 
-    records = [_records(name, table, DOMAINS[key]) for key, name, table in keyed if key in DOMAINS]
+    domains = DOMAINS.keys() - {_VISIT} if for_claims else DOMAINS.keys()
+    records = [_records(name, table, DOMAINS[key]) for key, name, table in keyed if key in domains]
     facts = {fact: f"{fact}_concept_id" for fact in ("gender", "race")}
     own = {f"own_{fact}": f"{fact}_source_value" for fact in facts}
     persons = columns_of(parts(PERSON), patient="person_id", born=PERSON, **facts, **own)
+    persons = persons.clear() if for_claims else persons  # Claims have them as a table of their own.
     used = pl.concat(
         [*(part[name].unique() for part in records for name in _CONCEPT_COLUMNS), *persons.select(*facts)]
     )
@@ -97,13 +101,47 @@ def read_omop(
     above = concepts.select("label", parent="code", atc=atc)
     return replace(
         export,
-        details=details,
+        details=details.with_columns(pl.concat(part["supply"] for part in records)),
+        people=_people(parts(PERSON)),
+        stays=_stays(parts(_VISIT)),
+        ingredients=_ingredients(ancestors, concepts),
         concepts=listed,
         periods=columns_of(
             parts(PERIOD), patient="person_id", start=PERIOD, end="observation_period_end_date"
         ),
         ancestors=ancestors.join(above, on="parent", how="left", maintain_order="left"),
     )
+
+
+def _people(tables: Sequence[Table]) -> pl.DataFrame:
+    dates = {part: f"{part}_of_birth" for part in ("year", "month", "day")}
+    persons = columns_of(
+        tables, patient="person_id", sex="gender_concept_id", own="gender_source_value", **dates
+    )
+    year, month, day = (pl.col(part).str.strip_suffix(".0").replace("0", None).str.zfill(2) for part in dates)
+    own = pl.col("own").str.to_lowercase()
+    return persons.select(
+        "patient",
+        born=pl.coalesce(year + "-" + month + "-" + day, year + "-" + month, year),
+        sex=pl.coalesce(
+            pl.when(pl.col("sex").is_in(["8507", "8532"])).then("sex"),
+            pl.when(own.is_in(["m", "f", "male", "female"])).then(own),
+        ),
+    )
+
+
+def _stays(tables: Sequence[Table]) -> pl.DataFrame:
+    visits = columns_of(
+        tables, patient="person_id", start=_VISIT, end="visit_end_date", kind="visit_concept_id"
+    )
+    return visits.filter(pl.col("kind").is_in(INPATIENT_VISITS)).drop("kind")
+
+
+def _ingredients(ancestors: pl.DataFrame, concepts: pl.DataFrame) -> pl.DataFrame:
+    """Return a row for each ingredient of each drug. An ingredient is its own."""
+    named = concepts.filter(pl.col("class") == "Ingredient").select(parent="code", ingredient="label")
+    pairs = pl.concat([ancestors, named.select(code="parent", parent="parent")])
+    return pairs.join(named, on="parent").select(drug="code", ingredient="ingredient")
 
 
 def _records(name: str, table: Table, domain: Domain) -> pl.DataFrame:
@@ -122,6 +160,7 @@ def _records(name: str, table: Table, domain: Domain) -> pl.DataFrame:
         "source_result": "value_source_value",
         "unit_concept": "unit_concept_id",
         "source_unit": "unit_source_value",
+        "supply": "days_supply",
     }
     return columns_of([table], **names).with_columns(
         start=_times(table, domain.start),

@@ -45,12 +45,13 @@ class Vocabulary:
         return any(key == CONCEPT for key, _, _ in self.files)
 
     def concepts(self, ids: pl.Series) -> pl.DataFrame:
-        """Return `code`, `label`, `vocabulary` and `own_code` for each of the concepts that is known."""
+        """Return `code`, `label`, `vocabulary`, `own_code` and `class` for each concept that is known."""
         columns = {
             "code": "concept_id",
             "label": CONCEPT,
             "vocabulary": "vocabulary_id",
             "own_code": "concept_code",
+            "class": "concept_class_id",
         }
         found = columns_of(self._rows(CONCEPT, "concept_id", ids), **columns)
         usual = pl.DataFrame({"code": list(_WELL_KNOWN), "label": list(_WELL_KNOWN.values())})
