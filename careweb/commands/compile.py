@@ -1,7 +1,7 @@
 """`careweb compile`: runs each analysis once, so that nobody's first study waits for the compiler."""
 
 import argparse
-from contextlib import chdir, redirect_stderr
+from contextlib import chdir, redirect_stderr, suppress
 from dataclasses import replace
 from importlib import import_module
 from io import StringIO
@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from careweb.commands.samples import write_samples
+from careweb.local import compiled
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
@@ -38,6 +39,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    marker = compiled.marker()  # Beforehand, since a source may change meanwhile.
+    _rehearse()
+    with suppress(OSError):  # Without it, the next start only looks again.
+        marker.touch()
+
+
+def _rehearse() -> None:
     with TemporaryDirectory() as folder, chdir(folder), redirect_stderr(StringIO()):
         write_samples(Path())
         for name, *arguments in map(str.split, REHEARSALS):

@@ -3,8 +3,11 @@
 import os
 from argparse import Namespace
 
+from careweb.local import compiled
+
 if __name__ == "__main__":
     os.nice(19)
-    from careweb.commands.compile import run  # Even loading it should give way.
+    if not compiled.marker().exists():
+        from careweb.commands.compile import run  # Even loading it should give way.
 
-    run(Namespace())
+        run(Namespace())

@@ -38,7 +38,8 @@ def work(queues: Sequence[str]) -> None:
     if limit := settings.WORKER_MEMORY_MB << 20:
         # A job that wants more then fails by itself, and the system need not pick a process to kill.
         resource.setrlimit(resource.RLIMIT_DATA, (limit, limit))
-    app.autodiscover_tasks(force=True)
+    if STANDBY not in queues:  # Most standbys never get a job, and one that does loads the analyses then.
+        app.autodiscover_tasks(force=True)
     start_checks(queues)
     if "quick" in queues:
         # Not by Celery's beat: these must go on while the broker is down, and the sweep refills a wiped one.

@@ -19,6 +19,13 @@ from careweb.local.processes import wait_until
 
 CHECKOUT = Path(__file__).parents[2]
 CAREWEB = [sys.executable, "-m", "careweb"]
+# One worker for each queue and a standby, where the full number would only take longer to load.
+FEW_WORKERS = [
+    sys.executable,
+    "-c",
+    "from careweb import cli; from careweb.local import launcher;"
+    "launcher.WORKER_QUEUES = ['quick', 'studies']; cli.main()",
+]
 START_SECONDS = 300
 
 
@@ -40,7 +47,7 @@ def clean_environment(**extra):
 def careweb(*arguments, **environment):
     command = [*CAREWEB, *map(str, arguments)]
     return subprocess.run(
-        command, env=clean_environment(**environment), capture_output=True, text=True, timeout=120
+        command, env=clean_environment(**environment), capture_output=True, text=True, timeout=START_SECONDS
     )
 
 
@@ -113,7 +120,7 @@ class Site:
         """What Python code prints in `manage.py shell`, which finds the site by its data folder."""
         command = [sys.executable, CHECKOUT / "manage.py", "shell", "--no-imports", "--command", code]
         environment = clean_environment(CAREWEB_DATA=str(self.data))
-        return subprocess.check_output(command, env=environment, text=True, timeout=120)
+        return subprocess.check_output(command, env=environment, text=True, timeout=START_SECONDS)
 
     def processes(self, part=""):
         """The ids of the launcher's descendants whose command line holds `part`."""

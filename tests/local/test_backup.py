@@ -10,7 +10,7 @@ import pytest
 from benchmarks.site.visitor import Visitor, log_file
 from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
-from tests.local.sites import Site, careweb
+from tests.local.sites import FEW_WORKERS, Site, careweb
 
 # The cache is not kept, and the others change by themselves.
 TABLES = """SELECT tablename FROM pg_tables WHERE schemaname = 'public'
@@ -32,7 +32,7 @@ def everything_in(url):
 def original(tmp_path_factory):
     """Backed up as it ran, and then stopped."""
     folder = tmp_path_factory.mktemp("original")
-    with Site(folder / "data") as site:
+    with Site(folder / "data", program=FEW_WORKERS) as site:
         site.person = Visitor(site.url)
         site.person.create_first_account(site.first_account_link)
         site.results = site.person.results_of(
@@ -76,7 +76,7 @@ def test_to_an_outside_database(original, outside, tmp_path):
     with psycopg.connect(url) as database:
         assert database.execute("SELECT name FROM operations_worker").fetchall() == []
     assert b", process " in zipfile.ZipFile(original.backup).read("operations_worker")
-    with Site(tmp_path, DATABASE_URL=url) as site:
+    with Site(tmp_path, program=FEW_WORKERS, DATABASE_URL=url) as site:
         assert site.settings["CAREWEB_SECRET_KEY"] == original.key
         original.person.url = site.url
         assert original.person.get(f"{original.results}export/").content == original.ranking

@@ -15,7 +15,7 @@ from careweb.local.cluster import Cluster
 from careweb.local.folder import DataFolder
 from careweb.local.processes import wait_until
 from tests.local.jobs import create_jobs, is_taken_up, send
-from tests.local.sites import Site, careweb, required_program
+from tests.local.sites import FEW_WORKERS, Site, careweb, required_program
 
 PASSWORD = "a b@c/d%e"
 
@@ -45,7 +45,7 @@ def redis_url(tmp_path, outside_url):
 
 
 def test_an_outside_database_holds_the_data_and_the_messages(tmp_path, outside_url):
-    with Site(tmp_path, DATABASE_URL=outside_url) as site:
+    with Site(tmp_path, program=FEW_WORKERS, DATABASE_URL=outside_url) as site:
         [job] = create_jobs(site)
         send(site, studies=[job])
         assert is_taken_up(site, job)
@@ -55,7 +55,7 @@ def test_an_outside_database_holds_the_data_and_the_messages(tmp_path, outside_u
 
 
 def test_redis_as_the_broker_even_when_wiped(tmp_path, outside_url, redis_url):
-    with Site(tmp_path, DATABASE_URL=outside_url, CELERY_BROKER_URL=redis_url) as site:
+    with Site(tmp_path, program=FEW_WORKERS, DATABASE_URL=outside_url, CELERY_BROKER_URL=redis_url) as site:
         quick, study, lost = create_jobs(site, 3)
         send(site, quick=[quick], studies=[study])
         assert is_taken_up(site, quick)
@@ -70,7 +70,8 @@ def test_redis_as_the_broker_even_when_wiped(tmp_path, outside_url, redis_url):
 def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
     with Redis(unix_socket_path=redis_url.removeprefix("redis+socket://")) as redis:
         server = redis.info()["process_id"]
-    with Site(tmp_path / "data", CELERY_BROKER_URL=redis_url, CAREWEB_LEASE_SECONDS="6") as site:
+    settings = {"CELERY_BROKER_URL": redis_url, "CAREWEB_LEASE_SECONDS": "6"}
+    with Site(tmp_path / "data", program=FEW_WORKERS, **settings) as site:
         admin = Visitor(site.url)
         admin.create_first_account(site.first_account_link)
         os.kill(server, signal.SIGSTOP)
@@ -79,9 +80,9 @@ def test_a_frozen_redis_only_delays_jobs(tmp_path, redis_url):
             assert site.get("/healthz") == "ok"
             assert "broker does not answer" in admin.get(f"{HOME}/operations/").text
             # A worker that starts now still reports, and so runs its periodic tasks.
-            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 6, 60)
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 3, 60)
             os.kill(site.processes("careweb.local.worker")[0], signal.SIGKILL)
-            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 7, 60)
+            assert wait_until(lambda: len(site.sql("SELECT name FROM operations_worker")) == 4, 60)
             assert site.sql("SELECT state FROM mining_job") == [("queued",)]
         finally:
             os.kill(server, signal.SIGCONT)

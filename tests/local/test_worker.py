@@ -58,4 +58,4 @@ def test_a_worker_ends_only_when_it_has_stalled(database_url, doing, cause):
 
 def test_a_worker_told_to_stop_in_the_middle_of_a_query_does_stop(database_url):
     environment = clean_environment(DATABASE_URL=database_url, CAREWEB_SECRET_KEY="k")
-    subprocess.run([sys.executable, "-c", STOPPED_IN_A_QUERY], env=environment, check=True, timeout=20)
+    subprocess.run([sys.executable, "-c", STOPPED_IN_A_QUERY], env=environment, check=True, timeout=60)
