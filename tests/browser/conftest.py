@@ -1,18 +1,32 @@
 """Real sites, and a page in the machine's Chromium that fails its test on any error in the console."""
 
+import secrets
+
 import pytest
+from django.urls import reverse
 from playwright.sync_api import expect, sync_playwright
 
+from careweb.accounts.links import hash_secret
 from tests.local.sites import Site, required_program
 
-BROWSERS = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"]
+# The headless shell is the same engine without the windows, and needs half the processor time.
+BROWSERS = [
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+]
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
     "--disable-quic",
 ]
-PATIENCE_MS = 30_000
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"]  # Emulating one is slow.
+PATIENCE_MS = 60_000
+NEW_LINK = """INSERT INTO accounts_link (purpose, token_hash, expires_at, email, roles)
+    VALUES ('first_account', %s, now() + '1 hour', '', '{}')"""
 REPORT_VIOLATIONS = """document.addEventListener("securitypolicyviolation", (event) =>
     console.error(`Content policy: ${event.violatedDirective} blocked ${event.blockedURI}`))"""
 
@@ -22,7 +36,7 @@ def chromium():
     return required_program(*BROWSERS)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def demo_site(chromium, tmp_path_factory):
     """One `up --demo` for all tests, which therefore must not undo what others rely on."""
     with Site(tmp_path_factory.mktemp("demo"), "--demo") as running:
@@ -33,17 +47,18 @@ def demo_site(chromium, tmp_path_factory):
 def site(demo_site):
     """The same site, whose `first_account_link` now founds an empty hospital. A new site would take 20 s."""
     demo_site.sql("UPDATE accounts_user SET email = id || '@earlier.example' WHERE email ~ '@hospital'")
-    new_link = "from careweb.accounts import links; print(links.first_account_link())"
-    demo_site.first_account_link = demo_site.shell(new_link).strip()
+    token = secrets.token_urlsafe()
+    demo_site.sql(NEW_LINK, hash_secret(token))
+    demo_site.first_account_link = demo_site.url + reverse("first_account", args=[token])
     return demo_site
 
 
-@pytest.fixture
+@pytest.fixture(scope="package")
 def browser(chromium):
-    """For one test only: while Playwright's event loop runs, Django refuses to touch the database."""
+    """It ends with this package: while Playwright's event loop runs, Django refuses to touch the database."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+        browser = playwright.chromium.launch(executable_path=chromium, args=OFFLINE + NO_GPU)
         yield browser
         browser.close()
 
@@ -71,9 +86,13 @@ def new_page(browser, console_errors):
         return context.new_page()
 
     yield open_page
-    for page in [page for context in browser.contexts for page in context.pages]:
-        page.wait_for_timeout(1)  # Events arrive only during a call to the browser.
-    assert console_errors == []
+    try:
+        for page in [page for context in browser.contexts for page in context.pages]:
+            page.wait_for_timeout(1)  # Events arrive only during a call to the browser.
+        assert console_errors == []
+    finally:
+        for context in browser.contexts:
+            context.close()
 
 
 @pytest.fixture
