@@ -23,7 +23,12 @@ def pytest_collection_modifyitems(items):
         item.add_marker(pytest.mark.xdist_group(group))
     yield
     # The browser tests take longest, so they start first. pytest-django would put them after its own.
-    items.sort(key=lambda item: item.path.parent.name != "browser")
+    # The engines' are short and come last, so that the processes finish together.
+    items.sort(key=lambda item: (item.path.parent.name != "browser", "tests/engines/" in item.nodeid))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # The libraries are loaded and will stay, so later collections need not go through them.
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,7 @@
 """Tells whether the database was written to, and takes writes back."""
 
 from contextlib import contextmanager
+from functools import cache
 
 from django.db import connection, transaction
 
@@ -14,15 +15,22 @@ def undone():
 
 def rows():
     """Changes with any write to a table, apart from sessions and the record of who read what."""
+    with connection.cursor() as cursor:
+        _prepare_rows(connection.connection)
+        cursor.execute("EXECUTE rows_of_each_table")
+        return dict(cursor.fetchall())
+
+
+@cache
+def _prepare_rows(session):
+    """Planning the query takes far longer than running it. A prepared one outlasts any rollback."""
     tables = set(connection.introspection.table_names()) - {"cache", "django_session"}
     queries = [
         f"SELECT '{table}', sum(hashtext(ctid::text)) FROM {table}"
         + " WHERE kind IN ('change', 'sign_in')" * (table == "audit_entry")
         for table in tables
     ]
-    with connection.cursor() as cursor:
-        cursor.execute(" UNION ALL ".join(queries))
-        return dict(cursor.fetchall())
+    session.execute(f"PREPARE rows_of_each_table AS {' UNION ALL '.join(queries)}")
 
 
 def written_since(before):

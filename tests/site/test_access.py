@@ -11,7 +11,7 @@ from careweb.audit.models import Entry
 from tests.site import routes
 from tests.site.database import rows, undone
 from tests.site.leaks import A_DATE, all_text
-from tests.site.routes import AREAS, all_expectations, expectations
+from tests.site.routes import AREAS, expectations
 from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, Ward, client_of, twin_of
 
 # The statuses of GET, and of an empty POST.
@@ -35,12 +35,10 @@ def route_names(patterns, namespace=""):
             yield f"{namespace}{pattern.name}"
 
 
-def test_every_route_has_an_expectation(ward):
-    declared = [*PUBLIC, *SIGNED_IN, *SOMETIMES, *all_expectations(ward)]
-    pages = [name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")]
-    undeclared = sorted(set(pages) - set(declared))
-    assert not undeclared, f"Say who may use {undeclared}, in a module of tests/site/routes/."
-    assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
+@pytest.fixture(scope="module")
+def names_by_area():
+    """Of the areas that have been tested, which the test of completeness then need not set up again."""
+    return {}
 
 
 def one_time_links(ward):
@@ -73,11 +71,13 @@ def test_routes_outside_hospitals(ward, subtests):
 
 
 @pytest.mark.parametrize("area", AREAS)
-def test_routes_within_a_hospital(area, ward, subtests):
+def test_routes_within_a_hospital(area, ward, subtests, names_by_area):
     other = Ward("Other hospital")
     outsider = client_of(other.add_member("admin", "researcher", "physician"))
     clients = {role: client_of(getattr(ward, role)) for role in routes.EVERY_ROLE}
-    for name, expect in expectations(area, ward).items():
+    declared = expectations(area, ward)
+    names_by_area[area] = list(declared)
+    for name, expect in declared.items():
         url = ward.url(name, *expect.arguments)
         with subtests.test(name):
             for response, _ in refusals(Client(), url, expect):
@@ -94,6 +94,15 @@ def test_routes_within_a_hospital(area, ward, subtests):
                 else:
                     for response, kinds in refusals(client, url, expect):
                         assert (response.status_code, kinds) == (403, ["refusal"])
+
+
+def test_every_route_has_an_expectation(ward, names_by_area):
+    within = {name for area in AREAS for name in names_by_area.get(area) or expectations(area, ward)}
+    declared = [*PUBLIC, *SIGNED_IN, *SOMETIMES, *within]
+    pages = [name for name in route_names(get_resolver().url_patterns) if not name.startswith("api:")]
+    undeclared = sorted(set(pages) - set(declared))
+    assert not undeclared, f"Say who may use {undeclared}, in a module of tests/site/routes/."
+    assert sorted(pages) == sorted(declared)  # tests/site/api does the same for the API.
 
 
 def audited(send, *arguments):

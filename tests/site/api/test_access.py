@@ -16,22 +16,19 @@ from tests.site.ward import IDENTIFIER, PRIVATE, Ward
 WITHOUT_DATA = ["get schema", "get docs"]
 
 
-def test_every_operation_has_an_expectation(ward):
-    operations = [
-        f"{method} {pattern.name}"
-        for pattern in urls.api
-        for method in ("get", "post", "put", "patch", "delete")
-        if hasattr(pattern.callback.view_class, method)
-    ]
-    declared = [*WITHOUT_DATA, *(name for area in AREAS for name in expectations(area, ward))]
-    assert sorted(operations) == sorted(declared)
+@pytest.fixture(scope="module")
+def names_by_area():
+    """Of the areas that have been tested, which the test of completeness then need not set up again."""
+    return {}
 
 
 @pytest.mark.parametrize("area", AREAS)
-def test_operations(area, ward, subtests):
+def test_operations(area, ward, subtests, names_by_area):
     other = Ward("Other hospital")
     callers = {role: (Api(getattr(ward, role)), Api(getattr(other, role))) for role in EVERY_ROLE}
-    for name, call in expectations(area, ward).items():
+    calls = expectations(area, ward)
+    names_by_area[area] = list(calls)
+    for name, call in calls.items():
         method = name.split()[0]
 
         def answer(api, member=None, name=name, call=call):
@@ -62,3 +59,14 @@ def test_operations(area, ward, subtests):
                 if call.arguments or call.foreign_body:
                     assert foreign.status_code == 404
                 assert not (IDENTIFIER in text or "test-hospital" in text or ward.log.name in text)
+
+
+def test_every_operation_has_an_expectation(ward, names_by_area):
+    operations = [
+        f"{method} {pattern.name}"
+        for pattern in urls.api
+        for method in ("get", "post", "put", "patch", "delete")
+        if hasattr(pattern.callback.view_class, method)
+    ]
+    declared = [name for area in AREAS for name in names_by_area.get(area) or expectations(area, ward)]
+    assert sorted(operations) == sorted(WITHOUT_DATA + declared)

@@ -55,12 +55,17 @@ def exercise(operation, arguments, secret):
     check()
 
 
+@pytest.fixture(scope="module")
+def schema():
+    with connection_kept():
+        return schemathesis.openapi.from_wsgi("/api/schema/", application)
+
+
 @pytest.mark.parametrize("area", AREAS)
-def test_generated_requests(area, ward, subtests):
+def test_generated_requests(area, ward, schema, subtests):
     paths = {it.name: "/api/" + re.sub(r"<(?:\w+:)?(\w+)>", r"{\1}", str(it.pattern)) for it in urls.api}
     calls = expectations(area, ward)
     with connection_kept():
-        schema = schemathesis.openapi.from_wsgi("/api/schema/", application)
         for name, call in calls.items():
             method, route = name.split()
             with subtests.test(name):
