@@ -14,7 +14,8 @@ from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cases import LogCases
-from mining.engines.indicators.definition import Indicator
+from mining.engines.indicators.definition import Evaluation, Indicator
+from mining.engines.indicators.factors import Known
 from mining.engines.indicators.measures import Status, unit_of
 from mining.engines.indicators.periods import By, period_code
 from mining.engines.indicators.reading import Reading, read_chart
@@ -22,7 +23,7 @@ from mining.engines.indicators.series import series_of
 from mining.engines.indicators.statuses import statuses_in_words
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.quality import check_quality, last_activities
-from mining.engines.logs.summary import distinct_activities
+from mining.engines.logs.summary import distinct_activities, summarise
 
 _LIMIT = re.compile(
     r"(\d+(?:[.,]\d+)?) *(?:(?P<minutes>m|mins?|minutes?)|(?P<hours>h|hours?)|(?P<days>d|days?))"
@@ -47,18 +48,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--change", action="append", dest="changes", metavar="DATE", help="A change in practice"
     )
+    parser.add_argument(
+        "--drivers", action="store_true", help="Write the factors that go with a miss instead"
+    )
     add_out_option(parser)
     add_log_options(parser, activity_flag="--activity-column")
 
 
 def run(args: argparse.Namespace) -> None:
     indicator = _indicator(args)
-    log = load_log(args.log, args, event_attributes=bool(args.definition))
+    log = load_log(args.log, args, event_attributes=bool(args.definition) or args.drivers)
     _check_names(indicator, log)
     flaws = None
     if args.definition:  # Only a definition can ask about them.
         flaws = check_quality(log, distinct_activities(log), last_activities(log), {}).flaws
-    evaluation = indicator.evaluate(LogCases(log, log.timezone, flaws))
+    evaluation = indicator.evaluate(cases := LogCases(log, log.timezone, flaws))
+    if args.drivers:
+        _write_drivers(indicator, evaluation, cases, log, args)
+        return
     reading = read_chart(indicator, series_of(evaluation, indicator.measure.scale, indicator.by))
     write_table(_table(indicator, reading), args.out)
     note(f"{indicator.measure.describe(Visibility())}.")
@@ -94,6 +101,28 @@ def _check_names(indicator: Indicator, log: EventLog) -> None:
         raise Refusal(f"The log has no {words.listed(missing)}. It has {words.listed(log.activity.names)}.")
     if missing := sorted(indicator.reveals.attributes - {*log.case_attributes, *log.event_attributes}):
         raise Refusal(f"The log has no attribute {words.listed(missing)}.")
+
+
+def _write_drivers(
+    indicator: Indicator, evaluation: Evaluation, cases: LogCases, log: EventLog, args: argparse.Namespace
+) -> None:
+    from mining.engines.indicators.drivers import find_drivers  # It loads scipy, which a chart does without.
+
+    activities = [name for name, _, _ in summarise(log).activities]
+    known = Known(activities, list(log.case_attributes), list(log.event_attributes))
+    found = find_drivers(indicator, evaluation, cases, known)
+    rows = []
+    for it in found.tested:
+        best, *_, worst = sorted(it.levels, key=lambda level: level.misses / level.patients)
+        name = (it.factor.kind == "resource" and args.resource_column) or it.factor.name
+        rows.append((name, it.p_adjusted, it.factor.kind, it.p_alone, *worst[:3], *best[:3]))
+    ends = [f"{end}_{column}" for end in ("worst", "best") for column in ("level", "patients", "misses")]
+    write_table(
+        pl.DataFrame(rows, ["factor", "p_adjusted", "kind", "p_alone", *ends], orient="row"), args.out
+    )
+    note(f"Misses: {words.part_of_whole(int(found.is_miss.sum()), len(found.rows))} cases.")
+    if found.hindsight:
+        note(f"Left out, since they seem to be filled in afterwards: {words.listed(found.hindsight)}.")
 
 
 def _table(indicator: Indicator, reading: Reading) -> pl.DataFrame:

@@ -99,6 +99,7 @@ def load_log(
                     _save(recipe_for(file, options), args)
             raise
     _save(read.recipe, args)
+    args.resource_column = read.options.resource
     for message in _notes(read, options, is_proposed=not recipe):
         note(message)
     return (

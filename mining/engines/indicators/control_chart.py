@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from math import comb, log2
+from typing import NamedTuple
 
 import numpy as np
 
+from mining.engines.criteria.cases import Mask
 from mining.engines.criteria.waits import Floats
 from mining.engines.indicators.measures import Scale
 from mining.engines.indicators.series import Period
@@ -25,7 +27,7 @@ _ONE_PERCENT = 2.33
 class Point:
     period: Period
     centre: float | None  # None in a phase with no settled period.
-    lower: float | None  # A run chart has no limits.
+    lower: float | None
     upper: float | None
     signal: str  # Empty where there is none.
 
@@ -36,11 +38,20 @@ class Phase:
 
     points: Sequence[Point]
     spread: float = 1  # Laney's sigma: how much wider the limits are than chance alone would make them.
-    error: float | None = None  # The standard error of the centre. A run chart has none.
+    error: float | None = None  # The standard error of the centre. A median has none.
 
     @property
     def settled(self) -> list[Point]:
         return [it for it in self.points if not it.period.is_provisional]
+
+
+class _Limits(NamedTuple):
+    centre: Floats
+    lower: Floats
+    upper: Floats
+    spread: float
+    error: float | None
+    has_runs: bool  # Whether a point is about as likely above the centre as below.
 
 
 def control_chart(series: Sequence[Period], scale: Scale, changes: Sequence[int] = ()) -> list[Phase]:
@@ -57,28 +68,43 @@ def _phase(periods: Sequence[Period], scale: Scale) -> Phase:
     if not settled.any():
         return Phase([Point(it, None, None, None, "") for it in periods])
     values, signals = np.array([it.value for it in periods]), np.full(len(periods), "", object)
-    if scale == "time":
-        median = float(np.median(values[settled]))
-        signals[settled] = run_signals(np.sign(values[settled] - median))
-        return Phase(
-            [Point(it, median, None, None, signal) for it, signal in zip(periods, signals, strict=True)]
-        )
+    limits = _of_medians(periods, settled) if scale == "time" else _of_means(periods, settled, scale)
+    if limits.has_runs:
+        signals[settled] = run_signals(np.sign(np.round(values - limits.centre, 12))[settled])
+    signals[settled & (values > limits.upper)] = ABOVE_LIMIT
+    signals[settled & (values < limits.lower)] = BELOW_LIMIT
+    columns = (limits.centre.tolist(), limits.lower.tolist(), limits.upper.tolist(), signals)
+    return Phase([Point(*row) for row in zip(periods, *columns, strict=True)], limits.spread, limits.error)
+
+
+def _of_means(periods: Sequence[Period], settled: Mask, scale: Scale) -> _Limits:
     centre, sigma, expected = _by_chance(periods, settled, scale)
-    spread = 1.0
-    if np.median([it.denominator for it in periods]) >= LARGE_COUNT and sigma.all():
-        spread = _laney_spread(((values - centre) / sigma)[settled])
-    sigma = sigma * spread
-    lower = np.maximum(centre - SIGMAS * sigma, 0)
-    upper = np.minimum(centre + SIGMAS * sigma, 1 if scale == "share" else np.inf)
-    if np.median(expected[settled]) >= MIN_EXPECTED:
-        signals[settled] = run_signals(np.sign(np.round(values - centre, 12))[settled])
-    signals[settled & (values > upper)], signals[settled & (values < lower)] = ABOVE_LIMIT, BELOW_LIMIT
-    columns = (centre.tolist(), lower.tolist(), upper.tolist(), signals)
-    error = float((sigma[settled] ** -2).sum() ** -0.5) if sigma.all() else 0.0
-    return Phase([Point(*row) for row in zip(periods, *columns, strict=True)], spread, error)
+    spread = error = 0.0
+    if sigma.all():
+        spread = _laney_spread(periods, settled, (np.array([it.value for it in periods]) - centre) / sigma)
+        error = spread * float((sigma[settled] ** -2).sum() ** -0.5)
+    lower = np.maximum(centre - SIGMAS * spread * sigma, 0)
+    upper = np.minimum(centre + SIGMAS * spread * sigma, 1 if scale == "share" else np.inf)
+    return _Limits(
+        centre, lower, upper, spread or 1, error, bool(np.median(expected[settled]) >= MIN_EXPECTED)
+    )
 
 
-def _by_chance(periods: Sequence[Period], settled: np.ndarray, scale: Scale) -> tuple[Floats, Floats, Floats]:
+def _of_medians(periods: Sequence[Period], settled: Mask) -> _Limits:
+    """Limit each median by its rank among all the times, which by chance is 1/2 ± 1/(2√n) for any shape."""
+    medians, cases = np.array([(it.value, it.denominator) for it in periods]).T
+    times = np.array([it.quantiles for it in periods])[settled]
+    order = np.argsort(times, axis=None)
+    weights = np.repeat(cases[settled], times.shape[1])[order]
+    times, ranks = times.ravel()[order], (np.cumsum(weights) - weights / 2) / weights.sum()
+    sigma = 0.5 / np.sqrt(cases)
+    spread = _laney_spread(periods, settled, (np.interp(medians, times, ranks) - 0.5) / sigma)
+    lower, upper = (np.interp(0.5 + side * SIGMAS * spread * sigma, ranks, times) for side in (-1, 1))
+    centre = np.full(len(periods), np.median(medians[settled]))
+    return _Limits(centre, np.minimum(lower, centre), np.maximum(upper, centre), spread, None, True)
+
+
+def _by_chance(periods: Sequence[Period], settled: Mask, scale: Scale) -> tuple[Floats, Floats, Floats]:
     """Return each period's centre, its standard deviation by chance, and the rarer events to expect in it."""
     sums, cases, squares, days = np.array(
         [(it.numerator, it.denominator, it.squares, it.days) for it in periods], float
@@ -97,10 +123,10 @@ def _by_chance(periods: Sequence[Period], settled: np.ndarray, scale: Scale) -> 
     return np.full(len(periods), mean), np.sqrt(variance / cases), rarer * cases
 
 
-def _laney_spread(z: Floats) -> float:
+def _laney_spread(periods: Sequence[Period], settled: Mask, z: Floats) -> float:
     """Return the spread of the standardised points by their moving ranges, if it is clearly above 1."""
-    ranges = np.abs(np.diff(z))
-    if len(ranges) < 2:
+    ranges = np.abs(np.diff(z[settled]))
+    if len(ranges) < 2 or np.median([it.denominator for it in periods]) < LARGE_COUNT:
         return 1
     spread = float(ranges[ranges <= _MAX_RANGE * ranges.mean()].mean() / _RANGE_PER_SIGMA)
     return spread if spread > 1 + _ONE_PERCENT * _SPREAD_ERROR / len(ranges) ** 0.5 else 1

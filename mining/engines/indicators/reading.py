@@ -113,15 +113,15 @@ def differ(one: Phase, other: Phase) -> bool:
 
 
 def _on_target(indicator: Indicator, points: Sequence[Point], by: By) -> str:
-    """Say whether ordinary variation reaches the target: that between the limits, or all of a run chart's."""
+    """Say whether ordinary variation, between the limits, reaches the target."""
     if (goal := indicator.goal) is None:
         return ""
     recent = _latest_signal(points)
-    if points[0].lower is None or (recent and recent[-1] is points[-1]):  # The limits describe another level.
-        values = [it.period.value for it in (recent if recent and recent[-1] is points[-1] else points)]
+    if recent and recent[-1] is points[-1]:  # The limits describe another level.
+        values = [it.period.value for it in recent]
         low, high = min(values), max(values)
     else:
-        low, high = np.median([(it.lower, it.upper) for it in points], axis=0)
+        low, high = np.median(np.array([(it.lower, it.upper) for it in points]), axis=0)
     worst, best = (low, high)[:: indicator.direction]
     target = f"The target of {_words(indicator, goal)}"
     if indicator.direction * (worst - goal) >= 0:

@@ -8,10 +8,11 @@ import pytest
 from scipy.stats import binom
 
 from mining.engines.indicators.control_chart import FEW_CROSSINGS, control_chart, run_signals
-from mining.engines.indicators.definition import Indicator
+from mining.engines.indicators.definition import Evaluation, Indicator
+from mining.engines.indicators.measures import Measured, Status
 from mining.engines.indicators.periods import day_number
 from mining.engines.indicators.reading import read_chart
-from mining.engines.indicators.series import Period
+from mining.engines.indicators.series import Period, series_of
 
 SHARE = {"kind": "share", "criteria": [{"kind": "event", "activities": ["a"]}]}
 
@@ -99,3 +100,17 @@ def test_the_sentence_says_what_the_chart_shows(successes, settings, trend, text
     reading = read_chart(Indicator.checked({"measure": SHARE} | settings), months(successes))
     assert reading.trend == trend
     assert text in f"{reading.sentence} {reading.on_target}"
+
+
+@pytest.mark.parametrize("size", [8, 60, 3000])
+def test_a_median_seldom_leaves_its_limits_unless_the_times_change(size):
+    random, day = np.random.default_rng(size), np.repeat(np.arange(12), size)
+
+    def outside(factor):
+        times = random.lognormal(20, 1, len(day)) * np.where(day == 11, factor, 1)
+        measured = Measured(np.full(len(day), Status.MEASURED), times, day * 0)
+        (phase,) = control_chart(series_of(Evaluation(measured, day, (0, 11)), "time", "day"), "time")
+        return ["limit" in it.signal for it in phase.points]
+
+    assert np.mean([outside(1) for _ in range(60)]) <= 0.01
+    assert size < 60 or np.mean([outside(2)[-1] for _ in range(20)]) >= 0.8

@@ -27,6 +27,10 @@ INTENSIVE_CARE = _any_of(
 )
 LEAVING = _any_of("disch*, out, outtime, from, leave*, left, end, exit")
 RETURN = _any_of("return*, re ?admi*, re ?attend*, revisit*, heropname, wiederaufnahme, reingreso")
+HINDSIGHT = _any_of(
+    "outcome*, disch*, ontslag*, entlass*, disposition, mortality, surviv*, los, length of stay, breach*, "
+    "time to, door to, variant, variant index"
+)
 FOLLOW_UP = _any_of("follow ?up, recall, nacontrole, nachsorge, suivi")
 TREATMENT = _any_of(
     "surgery, operation, operating, operatie, theatre, theater, radiother*, chemo*, dialys*, ventilation, "

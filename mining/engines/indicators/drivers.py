@@ -1,0 +1,136 @@
+"""Which factors go with a miss, and on which step the patients who missed lost their time."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from mining.engines.criteria.cases import CaseColumns, Integers, Mask, cases_with
+from mining.engines.indicators.definition import Evaluation, Indicator
+from mining.engines.indicators.factors import OTHERS, UNKNOWN, Factor, Known, factors_at
+from mining.engines.indicators.hindsight import is_hindsight
+from mining.engines.indicators.measures import BetweenEvents
+from mining.engines.pathways.timing.milestones import milestones
+from mining.engines.pathways.timing.waits import ranked_waits
+from mining.engines.stats.stepwise import ALPHA, associations
+
+MIN_EXPECTED = 5  # Misses, and others, in a level. Smaller levels are joined.
+MAX_LATER_STEPS = 40
+MAX_STEPS_ON_THE_WAY = 16
+SEASONS = 4
+
+
+class Level(NamedTuple):
+    label: str
+    patients: int
+    misses: int
+    adjusted: float | None  # A driver's share of misses, had its patients been like all in the other drivers.
+
+
+@dataclass(frozen=True, eq=False)
+class Driver:
+    """A factor, tested against the misses."""
+
+    factor: Factor  # With its small levels joined.
+    levels: Sequence[Level]
+    p_alone: float  # Corrected for the number of factors, but not adjusted for the others.
+    p_adjusted: float
+
+    @property
+    def is_significant(self) -> bool:
+        return self.p_adjusted <= ALPHA
+
+
+@dataclass(frozen=True, eq=False)
+class Drivers:
+    rows: Integers  # The positions of the cases that count. A factor has a level for each.
+    is_miss: Mask  # For each of `rows`.
+    tested: Sequence[Driver]  # The strongest first.
+    factors: Sequence[Factor]  # All that were known, with every level.
+    hindsight: Sequence[str]  # The attributes left out, as filled in afterwards.
+
+
+class Delay(NamedTuple):
+    """The mean time spent waiting for one step, in microseconds. Each side adds up to its mean time."""
+
+    step: str | None  # None for the event that stops the clock.
+    of_misses: float
+    of_others: float
+
+
+def find_drivers(indicator: Indicator, evaluation: Evaluation, cases: CaseColumns, known: Known) -> Drivers:
+    rows, measured = np.flatnonzero(evaluation.is_counted), evaluation.measured
+    is_miss = indicator.misses(evaluation)[rows]
+    if not len(rows):
+        return Drivers(rows, is_miss, [], [], [])
+    origin = indicator.measure.after if isinstance(indicator.measure, BetweenEvents) else None
+    later = [is_miss]
+    for name in known.activities[:MAX_LATER_STEPS] if known.attributes else ():
+        events = cases.events([name])
+        later.append(cases_with(cases, events.case[events.start > measured.clock[events.case]])[rows])
+    times = [it[rows].astype(float) for it in (cases.stays, cases.lengths, measured.times) if it is not None]
+    every = factors_at(cases, rows, measured.clock, origin, known)
+    hindsight = [it for it in every if is_hindsight(it, later, times)]
+    factors = [it for it in every if it not in hindsight]
+    tested = drivers_among(is_miss, factors, evaluation.day[rows])
+    return Drivers(rows, is_miss, tested, factors, [it.name for it in hindsight])
+
+
+def drivers_among(is_miss: Mask, factors: Sequence[Factor], day: Integers) -> list[Driver]:
+    """Test the factors, the strongest first. All are adjusted for the date, since practice drifts."""
+    if not (rarer := min(is_miss.mean(), 1 - is_miss.mean())):
+        return []
+    every = (_joined(factor, MIN_EXPECTED / rarer) for factor in factors)
+    joined = [factor for factor in every if len(factor.labels) > 1]
+    seasons = min(SEASONS, int(rarer * len(day)) // (4 * MIN_EXPECTED))
+    season = np.searchsorted(np.quantile(day, np.arange(1, seasons) / max(seasons, 1)), day)
+    found = associations(is_miss, [it.level for it in joined], [np.unique(season, return_inverse=True)[1]])
+    drivers = []
+    for factor, it in sorted(zip(joined, found, strict=True), key=lambda pair: pair[1].log_p):
+        patients, misses = np.bincount(factor.level), np.bincount(factor.level, is_miss).astype(int)
+        adjusted = [None] * len(patients) if it.adjusted is None else it.adjusted.tolist()
+        levels = list(map(Level, factor.labels, patients.tolist(), misses.tolist(), adjusted))
+        alone, given = np.minimum(np.exp([it.log_p_alone, it.log_p]) * len(joined), 1).tolist()
+        drivers.append(Driver(factor, levels, alone, given))
+    return drivers
+
+
+def _joined(factor: Factor, fewest: float) -> Factor:
+    """Join the levels with too few cases, and the smallest others with them until they are enough."""
+    counts = np.bincount(factor.level, minlength=len(factor.labels))
+    is_small = (counts < fewest) | (np.array(factor.labels) == OTHERS)
+    if 0 < counts[is_small].sum() < fewest and not is_small.all():
+        is_small[np.where(is_small, np.inf, counts).argmin()] = True
+    names = list(compress(factor.labels, is_small & (counts > 0)))
+    together = OTHERS if len(names) > 3 or OTHERS in names else ", or ".join(names)
+    labels = list(compress(factor.labels, ~is_small))
+    level = np.where(is_small, len(labels), np.cumsum(~is_small) - 1)[factor.level]
+    together = together.replace(f" {UNKNOWN}", f" {UNKNOWN.lower()}")
+    return replace(factor, level=level, labels=labels + [together] * bool(names))
+
+
+def delays(
+    indicator: Indicator, evaluation: Evaluation, cases: CaseColumns, steps: Sequence[str]
+) -> list[Delay]:
+    """Split the time between an indicator's two events by the step that each patient had next.
+
+    `steps` are the log's, the commonest first. The step on which the misses lost most comes first.
+    """
+    measure, measured = indicator.measure, evaluation.measured
+    if not isinstance(measure, BetweenEvents) or measured.times is None:
+        return []
+    times = np.where(evaluation.is_counted, np.nan_to_num(measured.times, nan=-1), -1).astype(np.int64)
+    is_miss = indicator.misses(evaluation)
+    sides = [(times >= 0) & it for it in (is_miss, ~is_miss)]
+    if not all(side.any() for side in sides):
+        return []
+    between = [it for it in steps if it not in measure.named_activities][:MAX_STEPS_ON_THE_WAY]
+    sums: list[Counter[str | None]] = [Counter(), Counter()]
+    for wait in ranked_waits(milestones(cases, between), measured.clock, times.clip(0)):
+        for side, own in zip(sides, sums, strict=True):
+            own[wait.end] += int(wait.times[side[wait.cases]].sum() / side.sum())
+    found = [Delay(step, sums[0][step], sums[1][step]) for step in sums[0]]
+    return sorted(found, key=lambda it: it.of_others - it.of_misses)
