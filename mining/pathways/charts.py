@@ -13,7 +13,7 @@ from mining.engines.pathways.model import Pathway
 from mining.engines.time_units import DAY
 from mining.models.datasets import Version
 from mining.pathways.results.maps import TIME_EDGES, Map
-from mining.pathways.services.differences import PartDifference
+from mining.pathways.services.differences import SHARES, PartDifference
 from mining.web.charts import ORANGE, Chart, axis
 
 
@@ -44,20 +44,21 @@ def difference_drawing(shown: Map, rows: Sequence[PartDifference], measure: str)
         step: DiagramMark("no difference" if measure == "patients" else "") for step in shown.pathway.steps
     }
     arrows = {}
-    for row in (row for row in rows if row.measure == measure):
+    for row in (row for row in rows if row.measure == measure and row.kind in ("step", "arrow")):
         number = row.part.partition("-")[2]
         first, second = (figure(value, measure, shown.run.version) for value in (row.first, row.second))
-        caption = f"{first} | {second}{' *' if row.significant else ''}"
+        caption = f"{first} | {second}{' *' if row.is_finding else ''}"
         if row.kind == "step":
-            colour = (HEAT[3] if row.first > row.second else WARM) if row.significant else ""
-            steps[int(number)] = DiagramMark(caption, colour=colour)
-        elif row.kind == "arrow" and row.significant:
+            colour = (HEAT[3] if row.first > row.second else WARM) if row.is_finding else ""
+            note = "by definition" if row.by_definition and row.significant else ""
+            steps[int(number)] = DiagramMark(caption, colour=colour, note=note)
+        elif row.is_finding:
             arrows[int(number)] = DiagramMark("*", 1, STRONG if row.first > row.second else ORANGE)
     return drawing(shown.pathway, shown.diagram, Marks(steps, arrows))
 
 
 def figure(value: float, measure: str, version: Version) -> str:
-    return words.percent(value) if measure == "patients" else version.duration(value)
+    return words.percent(value) if measure in SHARES else version.duration(value)
 
 
 def quantiles_in_words(distribution: Mapping[str, Any]) -> list[str]:

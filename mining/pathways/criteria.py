@@ -12,6 +12,7 @@ from careweb.errors import Refusal
 from mining.datasets.services.logs.columns import load_case_keys
 from mining.engines.criteria.cases import Integers
 from mining.engines.parameters import parameter
+from mining.engines.pathways.conformance.limits import IN_TIME
 from mining.engines.words import quoted
 from mining.models.datasets import Dataset
 from mining.models.studies import Run
@@ -46,6 +47,17 @@ class HasDeviation(RunFinding):
 
     def words(self) -> str:
         return f"Has the deviation {quoted(self.text)}"
+
+
+class KeptLimit(RunFinding):
+    """The case had the step of one of the run's time limits in time. Only Compare groups asks this."""
+
+    suitable = Q(study__kind="conformance")
+    kind: str = ""
+    place: int = 0
+
+    def case_keys(self, run: Run) -> Integers:
+        return load_case_keys(run.version)[ConformanceResults(run).limits()[self.place].outcome == IN_TIME]
 
 
 class InLaterHalf(RunFinding):

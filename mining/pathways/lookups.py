@@ -23,7 +23,7 @@ KINDS = ("pathway", "conformance")
 
 
 def part_or_404(shown: Map, name: str) -> tuple[dict[str, Any], list[int]]:
-    """Return a step, arrow or variant, and the positions of its patients."""
-    if not (figures := shown.variants.get(name) or shown.parts.get(name)):
+    """Return a step, arrow, detour or variant, and the positions of its patients."""
+    if not (figures := shown.variants.get(name) or shown.parts.get(name) or shown.detours.get(name)):
         raise Http404
     return figures, shown.positions(name)

@@ -16,6 +16,11 @@ from mining.pathways.timing_report import timing_sections
 from mining.studies.sections import Section, commonest
 
 MAX_DEVIATIONS = 25
+_TIMES = {
+    "elapsed": "Median time since the start",
+    "waits": "Median wait since the step before",
+    "durations": "Median duration",
+}
 
 
 def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
@@ -46,10 +51,13 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     results = ConformanceResults(run)
     summary, everyone = results.summary, run.version.case_count
     facts = [("Patients who followed the pathway", disclosure.part_of_whole(summary.fit, everyone))]
-    facts += [
-        (f"Late, of those who had both steps: {x.text}", disclosure.part_of_whole(x.late, x.patients))
-        for x in summary.limits
-    ]
+    if summary.in_care:
+        facts.append(("Probably still in care, and judged so far", disclosure.count(summary.in_care)))
+    for it in summary.limits:
+        facts += [
+            (f"Late or never: {it.text}", disclosure.part_of_whole(it.missed, it.due)),
+            (f"Late, of those who had both steps: {it.text}", disclosure.part_of_whole(it.late, it.patients)),
+        ]
     common = commonest({row.text: row.patients for row in summary.deviations}, disclosure)
     capped = [
         "Some patients could be matched in too many ways to try them all, so they may have fewer deviations."
@@ -70,7 +78,7 @@ def conformance_sections(run: Run, disclosure: Disclosure) -> list[Section]:
 
 def _picture(shown: Map, disclosure: Disclosure) -> Section:
     marks, rows = {}, []
-    times = {"waits": "Median wait", "durations": "Median duration"} if shown.run.version.has_times else {}
+    times = _TIMES if shown.run.version.has_times else {}
     for step in shown.pathway.steps:
         part = shown.parts[f"step-{step}"]
         marks[step] = DiagramMark(disclosure.count(part["patients"]))
@@ -78,7 +86,7 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
         rows.append([part["title"], marks[step].caption, *medians])
     return Section(
         "Steps",
-        ["Patients at each step, rounded."],
+        ["Patients who had each step, rounded. Times are of the first that they had."],
         drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
         header=["Step", "Patients", *times.values()],
         rows=rows,

@@ -8,6 +8,7 @@ PATHWAY_ROUTES = [path("<int:run>/", maps.page, name="results")]
 CONFORMANCE_ROUTES = [
     path("<int:run>/", conformance.results, name="results"),
     path("<int:run>/patients/", conformance.patients, name="patients"),
+    path("<int:run>/limits/<int:place>/", conformance.limit, name="limit"),
     path("<int:run>/export/", conformance.export, name="export"),
     path("<int:run>/adopt/<int:place>/", conformance.adopt, name="adopt"),
 ]

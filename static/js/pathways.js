@@ -77,6 +77,12 @@
 
   htmx.onLoad((root) => root.querySelectorAll("[data-canvas]").forEach(setUp));
 
+  // The run's other tabs open at the same level of detail.
+  htmx.onLoad(() => {
+    const detail = document.querySelector("[data-detail]")?.dataset.detail;
+    if (detail) document.querySelectorAll("nav.tabs a").forEach((tab) => (tab.search = `detail=${detail}`));
+  });
+
   // Back and reload return to the same groups and level of detail.
   htmx.onLoad(({ dataset }) => dataset.query && history.replaceState(null, "", `?${dataset.query}`));
   document.addEventListener("change", ({ target: { form } }) => {

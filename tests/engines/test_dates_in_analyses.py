@@ -121,7 +121,7 @@ def test_waits_on_a_pathway_are_exact_or_whole_days(tmp_path):
         log = log_of(rows, tmp_path)
         pathway = infer(log)
         surgery = next(step for step in pathway.steps if pathway.name(step) == "Surgery")
-        assert Usage(align(pathway, log)).at_step(surgery).waits.tolist() == expected
+        assert Usage(align(pathway, log)).at_step(surgery).waits.values.tolist() == expected
         assert pathway.nodes[surgery].wait == sorted(expected)[len(expected) // 2]
 
 

@@ -9,9 +9,9 @@ import pytest
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.cases import LogCases
 from mining.engines.logs.event_log import Event, EventLog
-from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.limits import finish, timers
-from mining.engines.pathways.conformance.deviations import delays
+from mining.engines.pathways.branches import Branches
+from mining.engines.pathways.conformance.limits import delays
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import TimeLimit
@@ -62,7 +62,8 @@ def criterion(limit, **options):
 def test_all_three_agree_with_a_stopwatch(seed, step):
     log, limit = random_log(seed), TimeLimit("A", step, WITHIN)
     cases, branches = LogCases(log, "UTC"), watching("BAC", limit)
-    events, (took, _), _ = delays(log, limit)
+    judged = delays(branches.pathway, log, limit)
+    events, took = (column[judged.events >= 0] for column in (judged.events, judged.times.values))
     first = criterion(limit).timing(cases).times
     is_late = criterion(limit, which="each", over=2).evaluate(cases)
     assert 0 < is_late.sum() < log.case_count

@@ -24,6 +24,7 @@ from mining.engines.logs.free_text import COLUMNS
 from mining.models.bulk import unpack_arrays
 from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays, Run
+from mining.pathways.results.runs import map_results
 from mining.studies.services import studies
 from tests.site.database import undone
 from tests.site.full_hospital import fill
@@ -55,6 +56,17 @@ def check_ranked_by_score():
     for run in Run.objects.filter(study__kind="anomaly", job__state="done"):
         assert not AnomalyResults(run).by_priority
         assert studies.revised_parameters(run, {}).rank_by == "priority"
+
+
+def check_figures_are_recounted():
+    runs = Run.objects.filter(study__kind__in=["pathway", "conformance"])
+    assert {(run.study.kind, run.job.state) for run in runs} == {("pathway", "done"), ("conformance", "done")}
+    for shown in (map_results(run).map() for run in runs):
+        for step in shown.pathway.steps:
+            for ways in shown.ways(f"step-{step}").values():
+                assert (
+                    sum(it["instances"] for it in ways.values()) == shown.parts[f"step-{step}"]["instances"]
+                )
 
 
 @pytest.mark.skipif(not os.environ.get("CAREWEB_STORE_SITE"), reason="Only to store this version's site")
@@ -89,6 +101,7 @@ def test_a_stored_site_opens_through_every_migration(db, name, subtests):
     assert scores_by_stored_detectors() == pytest.approx(scores, abs=0.01)
     if name == "0.1.0.zip":
         check_ranked_by_score()
+        check_figures_are_recounted()
     for address in pages:
         with subtests.test(address):
             assert opens(client, address)

@@ -14,10 +14,10 @@ from mining.engines import words
 from mining.engines.criteria.cases import EventTable
 from mining.engines.criteria.waits import NEVER, next_events
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.stream import finish, is_date, latest_start
-from mining.engines.pathways.model import START, TimeLimit
+from mining.engines.pathways.branches import Branches
+from mining.engines.pathways.model import TimeLimit
 
 
 @dataclass
@@ -152,31 +152,9 @@ def _rule_out(timer: Timer, branches: Branches, results: Sequence[Event], until:
     later = {finish(it) for it in results if timer.deadline < finish(it) <= until}
     for time in sorted({min(timer.deadline, until), *later}):
         if timer.checked_until is None or time > timer.checked_until:
-            if _is_ruled_out(timer, branches, [it for it in results if finish(it) <= time]):
+            start = timer.anchor.start
+            known = [(it.activity, it.result, it.start < start) for it in results if finish(it) <= time]
+            if branches.rules_out(timer.limit, known, timer.is_first):
                 timer.ruled_out_at = time
                 return
             timer.checked_until = time
-
-
-def _is_ruled_out(timer: Timer, branches: Branches, results: Sequence[Event]) -> bool:
-    if not results:
-        return False
-    anchor, step = timer.limit.after, timer.limit.activity
-    # A result from before the anchor says nothing of a test that is to be done again after it.
-    again = {anchor, *branches.after(anchor)}
-    if timer.is_first:
-        again &= branches.before(anchor)
-    current = [it for it in results if it.start >= timer.anchor.start or it.activity not in again]
-    origins = [START]
-    if step in branches.after(anchor):
-        origins = branches.nodes[anchor]
-        if len(origins) > 1:  # Several steps have this activity, and results may tell which it was.
-            origins = [it for it in origins if branches.reaches([START], [it], _by_test(results))] or origins
-    return not branches.reaches(origins, branches.nodes[step], _by_test(current))
-
-
-def _by_test(results: Sequence[Event]) -> dict[str, list[str]]:
-    by_test: dict[str, list[str]] = {}
-    for event in results:
-        by_test.setdefault(event.activity, []).append(event.result)
-    return by_test

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from mining.engines.logs.event_log import Event
-from mining.engines.monitoring.branches import Branches
+from mining.engines.pathways.branches import Branches
 from mining.engines.pathways.conformance.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
 from mining.engines.pathways.model import Pathway

@@ -152,7 +152,8 @@ class Pathway:
         name = self.name(node)
         if sum(self.nodes[step].activity == name for step in self.steps) < 2:
             return name
-        return f"{name} (after {self.names(sorted(self.neighbours(node, ahead=False) - {node})[:2], 'or')})"
+        behind = list(dict.fromkeys(map(self.name, sorted(self.neighbours(node, ahead=False) - {node}))))
+        return f"{name} (after {' or '.join(behind if len(behind) < 3 else [behind[0], 'another step'])})"
 
     def names(self, nodes: Iterable[int], joint: str = "and") -> str:
         return f" {joint} ".join(dict.fromkeys(self.name(node) for node in nodes))

@@ -47,7 +47,10 @@ class MapPart(s.Serializer):
     name, title = s.CharField(), s.CharField()
     patients = s.IntegerField()
     instances = s.IntegerField(required=False)
-    durations, waits = (MapTimes(required=False) for _ in range(2))
+    elapsed = MapTimes(required=False, help_text="From the case's first event to its first at this step.")
+    waits = MapTimes(required=False, help_text="Since the step before ended, for those who came by an arrow.")
+    durations = MapTimes(required=False)
+    ending = s.IntegerField(required=False, help_text="Of an arrow to the end: those with no later event.")
 
 
 class MapPatient(s.Serializer):
@@ -73,16 +76,19 @@ class GroupsIn(DetailQuery, CriteriaIn):
         required=False,
         allow_blank=True,
         help_text="If empty, all other patients. That is the default, unless `criteria` (or a cohort's) end "
-        "with a time between events: then it is those who fail only on the time.",
+        "with a time between events, or `by` is lateness: then it is those who fail only on the time.",
     )
 
 
 class GroupDifference(s.Serializer):
-    part = s.CharField(help_text="A step or arrow; whole, for the stay; or activity-N, for having it at all.")
+    part = s.CharField(
+        help_text="A step or arrow; whole, for the stay; activity-N, for having it at all; or limit-N."
+    )
     title, measure = s.CharField(), s.CharField()
     first, second = (s.FloatField(help_text=f"A share or a median. {MICROSECONDS}") for _ in range(2))
     p, p_adjusted = s.FloatField(), s.FloatField()
     significant = s.BooleanField()
+    by_definition = s.BooleanField(help_text="The groups were chosen by this, so it is no finding.")
 
 
 class GroupsOut(s.Serializer):
@@ -132,7 +138,8 @@ class Parts(Resource):
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> list[dict[str, Any]]:
         shown = _map(member, id, query.get("detail"))
-        return [{"name": name, **figures} for name, figures in (shown.parts | shown.variants).items()]
+        parts = shown.parts | shown.variants | shown.detours
+        return [{"name": name, **figures} for name, figures in parts.items()]
 
 
 class PatientsOfPart(Resource):
@@ -171,7 +178,7 @@ class GroupComparison(Resource):
                 {"first": "Name two different groups. Leave both out to be told which there are."}
             )
         own = division.members(first)
-        found = differences(shown, own, division.members(second) if second else ~own)
+        found = differences(shown, own, division.members(second) if second else ~own, division.defining)
         return {"groups": names, "first": first, "second": second, "differences": found}
 
 

@@ -118,6 +118,7 @@ class GroupsForm(FilterForm):
             self.data = {"measure": self.data.get("measure")}
         second = self._among("second", [division.default_second(first), *others])
         self.groups = {name: division.members(name) for name in (first, second) if name in names}
+        self.defining = division.defining
         self.meanings = division.meanings.get(first), division.meanings.get(second)
         self.data = {
             "by": by,

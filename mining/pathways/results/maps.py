@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from mining.engines.logs.summary import stays
-from mining.engines.pathways.conformance.comparison import Bits, GradedTimes
+from mining.engines.pathways.conformance.comparison import Bits, GradedTimes, packed
+from mining.engines.pathways.conformance.step_times import step_times
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import Diagram
@@ -20,7 +21,7 @@ from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
 from mining.engines.pathways.drawing.svg import Marks, arrow_words, layout, to_svg
 from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.grouping import Ints
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import END, Pathway
 from mining.engines.pathways.traces import patients_by_activity
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.models.bulk import load_arrays, load_result
@@ -31,7 +32,8 @@ from mining.studies.results import Stored
 
 _DIAGRAM, _MARKS = TypeAdapter(Diagram), TypeAdapter(Marks)
 
-WHOLE = "whole"  # In place of a part: its members fit the map, and its duration is each patient's stay.
+# In place of a part: its members fit the map but for repeats, and its duration is each patient's stay.
+WHOLE = "whole"
 TIME_EDGES = [
     *(minutes * MINUTE for minutes in (0, 1, 5, 15, 30)),
     *(hours * HOUR for hours in (1, 2, 4, 8, 12)),
@@ -64,6 +66,21 @@ class Map:
         return self._figures["parts"] if self.coverage else {}
 
     @cached_property
+    def detours(self) -> dict[str, dict[str, Any]]:
+        """Return those who came to a step by no arrow, as `joining-N`, or left by none, as `leaving-N`."""
+        return self._figures["detours"] if self.coverage else {}
+
+    def ways(self, step: str) -> dict[str, dict[str, dict[str, Any]]]:
+        """Return the parts by which patients came to a step, and left it. Each side sums to its instances."""
+        node, arrows = int(step.removeprefix("step-")), list(enumerate(self.diagram.arrows))
+        sides = {
+            "Came by": [*(f"arrow-{index}" for index, it in arrows if it.head == node), f"joining-{node}"],
+            "Went on by": [*(f"arrow-{index}" for index, it in arrows if it.tail == node), f"leaving-{node}"],
+        }
+        known = {name: it for name, it in (self.parts | self.detours).items() if it["patients"]}
+        return {side: {it: known[it] for it in names if it in known} for side, names in sides.items()}
+
+    @cached_property
     def variants(self) -> dict[str, dict[str, Any]]:
         return {
             f"variant-{place}": each.as_json() | {"title": " → ".join(each.activities)}
@@ -89,12 +106,11 @@ class Map:
 
     @cached_property
     def member_bits(self) -> dict[str, Bits]:
-        return dict(
-            zip([*self.parts, WHOLE], load_arrays(self.run, f"members {self.detail}")["bits"], strict=True)
-        )
+        bits = load_arrays(self.run, f"members {self.detail}")["bits"]
+        return dict(zip([*self.parts, *self.detours, WHOLE], bits, strict=True))
 
     def times(self) -> dict[tuple[str, str], GradedTimes]:
-        """Return each member's mean time, by part and measure."""
+        """Return each member's time, by part and measure. Repeats of a step play no part."""
         stored, times = load_arrays(self.run, f"times {self.detail}"), {}
         grades, shortest = (np.split(stored[name], stored[f"{name} ends"]) for name in ("grade", "shortest"))
         for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
@@ -114,10 +130,12 @@ def map_arrays(usage: Usage, detail: int) -> Stored:
     pathway, diagram = usage.pathway, layout(usage.pathway)
     titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
     for index, arrow in enumerate(diagram.arrows):
-        titled[f"arrow-{index}"] = (
-            arrow_words(pathway, arrow),
-            usage.along(arrow.transitions, arrow.tail, arrow.head),
-        )
+        titled[f"arrow-{index}"] = arrow_words(pathway, arrow), usage.along(arrow)
+    detours = {}
+    for step in pathway.steps:
+        title, each = titled[f"step-{step}"]
+        detours[f"joining-{step}"] = f"To {title} by no arrow", Instances(each.joining)
+        detours[f"leaving-{step}"] = f"From {title} by no arrow", Instances(each.leaving)
     parts = {part: _described(title, instances) for part, (title, instances) in titled.items()}
     had = dict(zip(usage.log.activity.names, patients_by_activity(usage.log).tolist(), strict=True))
     for step in pathway.steps:
@@ -125,22 +143,21 @@ def map_arrays(usage: Usage, detail: int) -> Stored:
             "activity": pathway.name(step),
             "at_any_time": had.get(pathway.name(step), 0),
         }
+    for index, arrow in enumerate(diagram.arrows):
+        if arrow.head == END:
+            parts[f"arrow-{index}"]["ending"] = len(usage.along(arrow).ending)
     figures = {
         "diagram": diagram,
         "marks": {measure: heat_marks(usage, diagram, measure) for measure in MEASURES},
         "parts": parts,
+        "detours": {part: _described(title, instances) for part, (title, instances) in detours.items()},
     }
     everyone = usage.log.case_count
-    members = {part: packed(each.cases, everyone) for part, (_, each) in titled.items()}
-    members[WHOLE] = np.packbits(usage.alignments.fits)
+    members = {part: packed(each.cases, everyone) for part, (_, each) in (titled | detours).items()}
+    members[WHOLE] = np.packbits(usage.routes.fits)
     stay = stays(usage.log) * usage.log.has_times
     times = {(WHOLE, "duration"): GradedTimes.of(members[WHOLE], stay.astype(np.float64))}
-    for step in pathway.steps:
-        part, each = f"step-{step}", usage.at_step(step)
-        timed = {"duration": (each.cases, each.durations), "wait": (each.waiting_cases, each.waits)}
-        for measure, (cases, values) in timed.items():
-            if values.any():
-                times[part, measure] = GradedTimes.of(members[part], _means(each.patients, cases, values))
+    times |= {(f"step-{step}", measure): each for (step, measure), each in step_times(usage).items()}
     return pathway_arrays(pathway, detail) | {
         f"figures {detail}": json.dumps(figures, default=vars).encode(),
         f"members {detail}": {"bits": np.array(list(members.values()))},
@@ -158,24 +175,18 @@ def pathway_arrays(pathway: Pathway, detail: int) -> Stored:
     return {f"pathway {detail}": json.dumps(to_document(pathway), default=vars).encode()}
 
 
-def packed(cases: Ints, count: int) -> Bits:
-    members = np.zeros(count, bool)
-    members[cases] = True
-    return np.packbits(members)
-
-
 def _joined(name: str, parts: list[NDArray[Any]]) -> dict[str, NDArray[Any]]:
     """Join arrays, and note where each ends. One array loads much faster than many."""
     return {name: np.concatenate(parts), f"{name} ends": np.cumsum([len(part) for part in parts])}
 
 
 def _described(title: str, instances: Instances) -> dict[str, object]:
-    times = {"durations": instances.durations, "waits": instances.waits}
+    times = {"elapsed": instances.elapsed, "waits": instances.waits, "durations": instances.durations}
     counts = {"title": title, "patients": len(instances.patients), "instances": len(instances.cases)}
     return counts | {
-        name: _distribution(np.sort(each)) | {"in_days": getattr(instances, f"{name}_in_days")}
+        name: _distribution(np.sort(each.values)) | {"in_days": each.in_days}
         for name, each in times.items()
-        if each.any()
+        if each.values.any()
     }
 
 
@@ -184,10 +195,3 @@ def _distribution(rising: Ints) -> dict[str, object]:
     places = np.array([0.25, 0.5, 0.75, 0.9]) * (len(rising) - 1)
     below, above = rising[np.floor(places).astype(int)], rising[np.ceil(places).astype(int)]
     return {"quantiles": (below + (above - below) * (places % 1)).tolist(), "bins": bins.tolist()}
-
-
-def _means(patients: Ints, cases: Ints, times: Ints) -> NDArray[np.float64]:
-    """Return each patient's mean time, or NaN for a patient without any."""
-    sums, counts = (np.bincount(cases, weights, patients[-1] + 1)[patients] for weights in (times, None))
-    with np.errstate(invalid="ignore"):
-        return sums / counts

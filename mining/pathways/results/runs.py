@@ -1,20 +1,24 @@
 """What pathway and conformance runs store: their maps, and who is in each group that they can compare."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from django.db.models import QuerySet
+from numpy.typing import NDArray
 
+from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import EFFORT
-from mining.engines.pathways.conformance.comparison import Bits
+from mining.engines.pathways.conformance.comparison import Bits, packed
 from mining.engines.pathways.conformance.deviations import Ranked
+from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, Delays
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.traces import patients_by_activity
 from mining.models.studies import Run
-from mining.pathways.results.maps import Map, packed, stored_pathway
+from mining.pathways.results.maps import Map, stored_pathway
 from mining.pathways.results.summaries import ConformanceSummary, MapSummary, PathwaySummary
 from mining.studies.results import Results, Stored
 
@@ -23,6 +27,15 @@ MapSummaryT = TypeVar("MapSummaryT", bound=MapSummary)
 MAX_ACTIVITIES = 50
 MAX_DEVIATIONS = 10
 CHECKED_PATHWAY = f"pathway {FULL_DETAIL}"  # The array with a conformance run's own copy.
+_FROM_EVENTS = "from events"  # An empty result, which runs of release 0.1.0 lack.
+
+
+class LimitOutcomes(NamedTuple):
+    """How each case kept one time limit."""
+
+    outcome: NDArray[np.uint8]
+    first: NDArray[np.float64]  # Its first delay, or NaN if it has none of the commoner precision.
+    late: Times  # Its first late one.
 
 
 class MapResults(Results[MapSummaryT]):
@@ -37,6 +50,17 @@ class MapResults(Results[MapSummaryT]):
         coverages = {level.detail: level.coverage for level in self.summary.levels}
         found = next((it for it in (FULL_DETAIL, *coverages) if str(it) == str(detail)), self.summary.opening)
         return Map(self.run, found, coverages.get(found), self.summary.variants)
+
+    def in_care(self) -> Flags:
+        """Mark the patients whose remaining steps were not yet due."""
+        return np.zeros(self.run.version.case_count, bool)
+
+    def limits(self) -> list[LimitOutcomes]:
+        return []
+
+    def replace(self, stored: Stored) -> None:
+        self._delete(*stored)
+        self.save_all(stored)
 
     def in_later_half(self) -> Flags:
         return self._load("periods")["later"]
@@ -72,12 +96,22 @@ class ConformanceResults(MapResults[ConformanceSummary]):
         """Return the run's own copy, which outlives the hospital's. A run that never finished has none."""
         return stored_pathway(self.run, FULL_DETAIL) if self._has(CHECKED_PATHWAY) else None
 
-    def delete_checked_pathway(self) -> None:
-        self._delete(CHECKED_PATHWAY)
+    def in_care(self) -> Flags:
+        return self._load("in care")["cases"]
+
+    def limits(self) -> list[LimitOutcomes]:
+        stored = (self._load(f"limit {place}") for place in range(len(self.summary.limits)))
+        return [LimitOutcomes(it["outcome"], it["first"], Times(it["late"], it["in_days"])) for it in stored]
 
 
 def map_results(run: Run) -> PathwayResults | ConformanceResults:
     return ConformanceResults(run) if run.study.kind == "conformance" else PathwayResults(run)
+
+
+def with_old_figures() -> QuerySet[Run]:
+    """Return the finished runs whose figures were read off alignments, and not counted from events."""
+    runs = Run.objects.filter(study__kind__in=["pathway", "conformance"], job__state="done")
+    return runs.exclude(arrays__name=_FROM_EVENTS)
 
 
 def group_arrays(log: EventLog) -> Stored:
@@ -88,6 +122,7 @@ def group_arrays(log: EventLog) -> Stored:
     commonest = sorted(cases, key=lambda code: -patients[code])[:MAX_ACTIVITIES]
     bits = np.array([packed(cases[code], log.case_count) for code in commonest])
     return {
+        _FROM_EVENTS: b"",
         "periods": {"later": starts >= np.partition(starts, len(starts) // 2)[len(starts) // 2]},
         "activities": {"names": np.array([log.activity.names[code] for code in commonest]), "bits": bits},
     }
@@ -100,6 +135,19 @@ def variant_arrays(members: Sequence[Ints], patients: int) -> Stored:
 def deviation_arrays(ranking: Sequence[Ranked], patients: int) -> Stored:
     places = _comparable([row.deviation.kind for row in ranking])
     return {"deviations": {str(place): packed(np.array(ranking[place].cases), patients) for place in places}}
+
+
+def timing_arrays(limits: Sequence[Delays], in_care: Flags) -> Stored:
+    stored: Stored = {"in care": {"cases": in_care}}
+    for place, delays in enumerate(limits):
+        first, late = np.full(len(in_care), np.nan), np.zeros(len(in_care), np.int64)
+        cases, times = delays.of_patients(delays.outcomes != NEVER_CAME)
+        first[cases[times.comparable]] = times.values[times.comparable]
+        (cases, times), in_days = delays.of_patients(delays.outcomes == LATE), np.zeros_like(in_care)
+        late[cases], in_days[cases] = times
+        outcome = delays.by_case(len(in_care))
+        stored[f"limit {place}"] = {"outcome": outcome, "first": first, "late": late, "in_days": in_days}
+    return stored
 
 
 def _comparable(kinds: Sequence[str]) -> list[int]:

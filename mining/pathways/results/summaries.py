@@ -30,13 +30,30 @@ class DeviationSummary(Summary):
     patients: int
     times: int
     amendment: Amendment | None  # What adopting it would change. Lateness has none.
+    activities: list[str] = []  # Those that it is about.
+    limit: int | None = None  # Of lateness: the place of its limit.
 
 
 class TimeLimitSummary(Summary):
     text: str
-    patients: int
+    patients: int  # Those who had both steps.
     late: int
-    median: int | float
+    median: int | float  # Of all who had both.
+    late_median: int | float = 0
+    never: int = 0  # Those for whom the step fell due, and never came.
+    undecided: int = 0  # Those whose dates leave open whether it was in time.
+
+    @property
+    def due(self) -> int:
+        return self.patients + self.never
+
+    @property
+    def missed(self) -> int:
+        return self.late + self.never
+
+    @property
+    def in_time(self) -> int:
+        return self.patients - self.late - self.undecided
 
 
 class MapSummary(Summary):
@@ -62,3 +79,4 @@ class ConformanceSummary(MapSummary):
     missing_activities: list[str]
     limits: list[TimeLimitSummary]
     deviation_count: int
+    in_care: int = 0  # Patients whose remaining steps were not yet due when the log ends.

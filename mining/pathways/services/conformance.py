@@ -1,5 +1,6 @@
 """A conformance study: a log's cases against one published version of a hospital pathway."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -7,28 +8,31 @@ from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.errors import Refusal
-from careweb.paging import Counted
+from careweb.paging import Counted, LazyRows
 from mining.cases.services import cases
 from mining.datasets.services.logs.storage import load_log, trace_keys
 from mining.engines import words
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.free_text import HIDDEN, is_free_text
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
-from mining.engines.pathways.conformance.alignment import EFFORT, Alignments, align
-from mining.engines.pathways.conformance.deviations import delays, deviations, ranked
+from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.deviations import Deviation, deviations, ranked
+from mining.engines.pathways.conformance.in_care import still_in_care
+from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, UNDECIDED, Delays, delays
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.simplification import FULL_DETAIL
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.diagram import is_drawable
 from mining.engines.pathways.editor.adoption import adopted, amendment_for
+from mining.engines.pathways.grouping import Flags
 from mining.engines.pathways.model import Pathway, TimeLimit
 from mining.engines.progress import Progress, part_of
 from mining.models.bulk import copy_rows
-from mining.models.datasets import Dataset
+from mining.models.datasets import Dataset, Trace
 from mining.models.pathways import CaseFit, HospitalPathway, PathwayVersion
 from mining.models.studies import Run
 from mining.pathways.results import maps
-from mining.pathways.results.runs import ConformanceResults, deviation_arrays, group_arrays
+from mining.pathways.results.runs import ConformanceResults, deviation_arrays, group_arrays, timing_arrays
 from mining.pathways.results.summaries import (
     ConformanceSummary,
     DetailLevel,
@@ -67,10 +71,16 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     _check_guards_can_be_judged(run, pathway, log)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
+    # A cohort's own last event says nothing of when the log was exported.
+    log_end = (run.version.parent or run.version).summary["last_end"]
+    alignments = alignments.so_far(still_in_care(alignments, log_end))
+    limits = [delays(pathway, log, limit, alignments.in_care, log_end) for limit in pathway.limits]
+    lateness = {Deviation("late", it.activity, it.terms): place for place, it in enumerate(pathway.limits)}
     found, usage = deviations(alignments), Usage(alignments)
     ranking, drawn = ranked(found), is_drawable(pathway)
     stored = maps.map_arrays(usage, FULL_DETAIL) if drawn else maps.pathway_arrays(pathway, FULL_DETAIL)
     stored |= group_arrays(log) | deviation_arrays(ranking[:MAX_RANKED], log.case_count)
+    stored |= timing_arrays(limits, alignments.in_care)
     place = {row.deviation: index for index, row in enumerate(ranking[:MAX_RANKED])}
     summary = ConformanceSummary(
         pathway=parameters.pathway_id,
@@ -81,7 +91,8 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
         fitness=float(alignments.fitness.mean()),
         capped=int((~alignments.optimal).sum()),
         missing_activities=sorted(set(pathway.activities) - set(log.activity.names)),
-        limits=[_limit_summary(alignments, limit) for limit in pathway.limits],
+        limits=[_limit_summary(*each, log.case_count) for each in zip(pathway.limits, limits, strict=True)],
+        in_care=int(alignments.in_care.sum()),
         deviation_count=len(ranking),
         deviations=[
             DeviationSummary(
@@ -90,14 +101,16 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
                 patients=len(row.cases),
                 times=len(row.occurrences),
                 amendment=amendment_for(row, alignments),
+                activities=row.deviation.activities,
+                limit=lateness.get(row.deviation),
             )
             for row in ranking[:MAX_RANKED]
         ],
     )
 
     def save() -> None:
-        results.delete_checked_pathway()
-        results.save_all(stored)
+        results.replace(stored)
+        run.fits.all().delete()
         keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
@@ -207,16 +220,33 @@ def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     return saved
 
 
-def _limit_summary(alignments: Alignments, limit: TimeLimit) -> TimeLimitSummary:
-    events, times, is_late = delays(alignments.log, limit)
-    took = times.values[times.comparable]
-    owners = alignments.log.case_of_event[events]
+def _limit_summary(limit: TimeLimit, waited: Delays, count: int) -> TimeLimitSummary:
+    def median(chosen: Flags) -> float:
+        _, times = waited.of_patients(chosen)
+        return float(np.median(times.values[times.comparable])) if len(times.values) else 0
+
+    outcomes = np.bincount(waited.by_case(count), minlength=LATE + 1).tolist()
     return TimeLimitSummary(
         text=str(limit),
-        patients=len(np.unique(owners)),
-        late=len(np.unique(owners[is_late])),
-        median=float(np.median(np.maximum(took, 0))) if len(took) else 0,
+        patients=sum(outcomes[1:]) - outcomes[NEVER_CAME],
+        late=outcomes[LATE],
+        median=median(waited.outcomes != NEVER_CAME),
+        late_median=median(waited.outcomes == LATE),
+        never=outcomes[NEVER_CAME],
+        undecided=outcomes[UNDECIDED],
     )
+
+
+def missed_limit(run: Run, place: int) -> LazyRows:
+    """List those who missed a limit, each with their time: the latest first, then those who never had it."""
+    outcome, _, late = ConformanceResults(run).limits()[place]
+    missed = np.flatnonzero(outcome >= NEVER_CAME)
+
+    def rows(positions: Sequence[int]) -> list[tuple[Trace, int | None]]:
+        traces = {trace.position: trace for trace in ConformanceResults(run).map().traces(positions)}
+        return [(traces[it], late.at(it) if outcome[it] == LATE else None) for it in positions]
+
+    return LazyRows(missed[np.argsort(-late.values[missed], kind="stable")].tolist(), rows)
 
 
 def fits(member: Member, run: Run, show: str, search: str | None = None) -> Counted:

@@ -16,7 +16,7 @@ from mining.cases.services import criteria, saved
 from mining.datasets.services.logs.columns import VersionCases, load_attribute
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
-from mining.engines.criteria.case_facts import Attribute, Period, quarter_of
+from mining.engines.criteria.case_facts import Attribute, LengthOfStay, Period, quarter_of
 from mining.engines.criteria.logic import Not
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.logs.measurements import read_measurements
@@ -25,8 +25,9 @@ from mining.engines.pathways.model import number_words
 from mining.models.anomaly import Cluster
 from mining.models.jobs import Job
 from mining.models.studies import Run
-from mining.pathways.criteria import HasDeviation, InLaterHalf
+from mining.pathways.criteria import HasDeviation, InLaterHalf, KeptLimit
 from mining.pathways.results.runs import map_results
+from mining.pathways.services.differences import Defining
 from mining.studies.services import sharing
 
 MAX_GROUPS = 40
@@ -90,6 +91,7 @@ class Division:
     meanings: Mapping[str, str] = field(default_factory=dict)  # The groups' criteria in words.
     is_matched: bool = False  # Its two groups are a fairer match for each other than all other patients.
     _members: dict[str, Flags] = field(default_factory=dict)
+    defining: Defining = field(default_factory=Defining)
 
     def members(self, name: str) -> Flags:
         """Mark the patients of a group. Only those groups are evaluated that are asked for."""
@@ -120,6 +122,8 @@ def divide(member: Member, run: Run, by: str, asked: Sequence[Criterion] = ()) -
         division = _meeting(member, run, chosen.all_criteria, chosen.steps, cohort.name, "not in the cohort")
         # The API has always compared a cohort that is given in short forms with all other patients.
         return replace(division, is_matched=bool(chosen.criteria))
+    if kind == "deviation":
+        return _by_deviation(run, int(which))
     return Division(run, {name: [criterion] for name, criterion in _DIVISIONS[kind](run, which).items()})
 
 
@@ -137,7 +141,13 @@ def _meeting(
         groups.setdefault(match, [*steps[:-1], Not(criteria=(last,))])
         meanings.setdefault(match, "; ".join([*words[:-1], *timed, f"but not: {words[-1]}"]))
     members = {name: criteria.evaluate_on_whole(run.version, steps)}  # Now, since a criterion may refuse.
-    return Division(run, groups, meanings, True, members)
+    parts = [part for step in steps for part in step.walk()]
+    defining = Defining(
+        frozenset(name for step in steps for name in step.named_activities),
+        frozenset(name for it in parts if isinstance(it, TimeBetween) for name in it.then.activities),
+        stay=any(isinstance(it, LengthOfStay) for it in parts),
+    )
+    return Division(run, groups, meanings, True, members, defining)
 
 
 def _by_value(run: Run, name: str) -> Mapping[str, Criterion]:
@@ -171,9 +181,15 @@ def _by_period(run: Run, length: str) -> Mapping[str, Criterion]:
     }
 
 
-def _by_deviation(run: Run, place: str) -> Mapping[str, Criterion]:
-    text = map_results(run).summary.deviations[int(place)].text
-    return {text: HasDeviation(run=run.pk, text=text)}
+def _by_deviation(run: Run, place: int) -> Division:
+    """Return those with a deviation. Those who were late are matched with those who were in time."""
+    row = map_results(run).summary.deviations[place]
+    having, names = {row.text: [HasDeviation(run=run.pk, text=row.text)]}, frozenset(row.activities)
+    if row.limit is None:
+        timed = names if row.kind == "moved" else frozenset()
+        return Division(run, having, defining=Defining(names, timed, fit=True))
+    in_time = {f"Had {row.activities[0]} in time": [KeptLimit(run=run.pk, place=row.limit)]}
+    return Division(run, {**having, **in_time}, is_matched=True, defining=Defining(names, names))
 
 
 def _by_flag(run: Run, other: str) -> Mapping[str, Criterion]:
@@ -188,7 +204,6 @@ def _by_cluster(run: Run, other: str) -> Mapping[str, Criterion]:
 _DIVISIONS = {
     "attribute": _by_value,
     "period": _by_period,
-    "deviation": _by_deviation,
     "flagged": _by_flag,
     "clusters": _by_cluster,
 }

@@ -15,6 +15,12 @@ def group_at(run: Run, step: str) -> Group | None:
     return group if group and not group.is_alone else None
 
 
+def steps_holding(run: Run, names: frozenset[str]) -> set[str]:
+    """Return these names, and those of the run's groups that list any of them."""
+    groups = _settings(run).groups if names and run.is_grouped else ()
+    return {*names, *(group.name for group in groups if not names.isdisjoint(group.activities))}
+
+
 def members_of(run: Run, group: Group, positions: list[int]) -> list[Member]:
     """Count the group's activities among the run's cases at these positions."""
     whole = run.version.parent

@@ -21,11 +21,16 @@ class Route:
     deviations: list[Occurrence]
     optimal: bool
 
+    @property
+    def in_care(self) -> bool:
+        return bool(self.usage.alignments.in_care[0])
+
 
 def route_of(shown: Map, trace: Trace) -> Route:
     """Align a case as the run did, so that its deviations quote only the free text that the run was given."""
     run, vocabulary = shown.run, shown.run.version.vocabulary
-    events = events_of(trace, vocabulary)
+    events, results = events_of(trace, vocabulary), map_results(run)
     log = withhold_from_log(EventLog.of({"": events}, vocabulary.timezone), vocabulary, run.free_text)
-    alignments = align(shown.pathway, log, effort=map_results(run).effort)
+    alignments = align(shown.pathway, log, effort=results.effort)
+    alignments = alignments.so_far(results.in_care()[[trace.position]])
     return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

@@ -1,14 +1,14 @@
 """A conformance run's ranked deviations, and its patients."""
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.pages import download
+from careweb.pages import FilterForm, download
 from careweb.paging import Counted
 from mining.cases.services import cases
 from mining.models.studies import Run
@@ -56,6 +56,17 @@ def export(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "optimal": [int(row.optimal) for row in rows],
     }
     return download(spreadsheet_csv(table), str(found), "csv", "text/csv")
+
+
+@member_view(Permission.SEE_RESULTS, shows="The patients who missed a time limit")
+def limit(request: HttpRequest, member: Member, run: int, place: int) -> HttpResponse:
+    found = results_or_404(member, run, CONFORMANCE.name)
+    if place >= len(limits := ConformanceResults(found).summary.limits):
+        raise Http404
+    filters = FilterForm(request)
+    page = filters.page_of(conformance.missed_limit(found, place))
+    context = {"run": found, "limit": limits[place], "filters": filters, "page": page}
+    return render(request, "conformance/limit.html", context)
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

@@ -56,7 +56,8 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
     filters = FilterForm(request)
     listed = filters.page_of(positions)
     in_panel = request.headers.get("HX-Target") == "panel"
-    times = {"Wait since the step before": figures.get("waits"), "Duration": figures.get("durations")}
+    timed = {"elapsed": "elapsed", "wait": "waits", "duration": "durations"}
+    times = {MEASURES[measure]: figures.get(key) for measure, key in timed.items()}
     step = figures.get("activity", "")
     group = members.group_at(shown.run, step)
     context |= {
@@ -67,6 +68,7 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
         "orders": orders_with(shown.run.version, step, shown.pathway.activities)
         if step in shown.run.version.vocabulary.activities
         else [],
+        "ways": shown.ways(name) if step else {},
         "in_panel": in_panel,
         "name": name,
         "part": figures,
@@ -106,15 +108,19 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         nobody = np.zeros(shown.run.version.case_count, bool)
         first = form.groups.get(form.data["first"], nobody)
         second = form.groups.get(form.data["second"], ~first)
-        rows = differences(shown, first, second)
+        rows = differences(shown, first, second, form.defining)
+        written = [
+            (row, *(charts.figure(it, row.measure, shown.run.version) for it in (row.first, row.second)))
+            for row in rows
+        ]
         context |= {
             "sizes": (int(first.sum()), int(second.sum())),
             "neither": int((~first & ~second).sum()),
-            "rows": [
-                (row, *(charts.figure(it, row.measure, shown.run.version) for it in (row.first, row.second)))
-                for row in rows
-            ],
-            "significant": sum(row.significant for row in rows),
+            "rows": written,
+            "findings": [each for each in written if each[0].is_finding],
+            "defined": [each for each in written if each[0].by_definition],
+            "by_chance": [each for each in written if not (each[0].significant or each[0].by_definition)],
+            "compared": sum(not row.by_definition for row in rows),
             "drawing": charts.difference_drawing(shown, rows, form.data["measure"]),
         }
     return render(request, "pathway/compare.html", context)

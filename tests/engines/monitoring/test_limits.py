@@ -9,10 +9,10 @@ import pytest
 from benchmarks.random_pathways import random_pathway
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.monitoring.assessment import Assessor
-from mining.engines.monitoring.branches import Branches
 from mining.engines.monitoring.limits import timers
 from mining.engines.monitoring.stream import timeline_at
 from mining.engines.monitoring.tracking import Tracker
+from mining.engines.pathways.branches import Branches
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import (
     END,

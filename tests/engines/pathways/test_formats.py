@@ -138,7 +138,7 @@ def test_a_picture_folds_optional_branches_and_marks_steps_recorded_together():
 def test_a_route_tells_a_step_out_of_order_from_one_that_was_skipped():
     pathway = pathway_of("start > a; a > b; b > c; c > d; d > e; e > end")
     marks = route_marks(Usage(align(pathway, log_of("b c a e"))), layout(pathway))
-    said = {pathway.name(step): mark.caption for step, mark in marks.steps.items()}
+    said = {pathway.name(step): mark.note or mark.caption for step, mark in marks.steps.items()}
     assert (said["a"], said["d"]) == ("out of order", "skipped")
 
 

@@ -2,6 +2,7 @@ import csv
 import io
 import re
 from dataclasses import replace
+from statistics import median
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_the_slider_and_the_heat_change_the_picture(ward, run):
     assert "300 of 300 (100%) patients" in opening.text
     assert "≥ 400" in opening.context["drawing"]
     assert simplest.context["coverage"].events < LOG.event_count
-    assert "waits " in simplest.context["drawing"]
+    assert "since the step before" in simplest.context["drawing"]
     assert client.get(address, {"variant": 0}).context["drawing"].count('opacity="0.35"') > 20
     assert client.get(address, {"variant": "x"}).status_code == 404
 
@@ -69,7 +70,11 @@ def test_a_step_leads_to_its_times_and_patients_and_a_patient_to_their_route(war
     page = client.get(ward.url("map:part", run.pk, part_of(run, "Intensive care")))
     traces = page.context["traces"]
     assert {trace.case.identifier for trace in traces} == having("Intensive care")
-    assert [chart.title for chart in page.context["charts"]] == ["Wait since the step before", "Duration"]
+    assert [chart.title for chart in page.context["charts"]] == [
+        "Time since the start",
+        "Wait since the step before",
+        "Duration",
+    ]
     assert sum(page.context["charts"][1].table["times"]) == len(traces)
     assert (
         "Follows the usual pathway" in client.get(ward.url("map:case", run.pk, traces[0].case.pseudonym)).text
@@ -96,7 +101,7 @@ def test_what_a_view_leaves_out_or_has_elsewhere_is_compared_and_counted(ward):
     step = next(
         part for part in map_results(run).map(page.context["detail"]).parts.values() if part["title"] == "b"
     )
-    assert (step["patients"], step["at_any_time"]) == (69, 72)
+    assert (step["patients"], step["at_any_time"]) == (72, 72)
 
 
 @pytest.mark.parametrize(("by", "told"), [("attribute:surname", "Secret"), ("period:quarter", "2024 Q1")])
@@ -123,7 +128,7 @@ def test_groups_can_be_the_clusters_of_an_anomaly_study(ward, dataset, run):
     assert page.context["sizes"] == tuple(
         anomalies.scores.filter(cluster=number).count() for number in (1, 2)
     )
-    assert page.context["significant"]
+    assert page.context["findings"]
 
 
 def test_groups_can_be_the_flagged_cases_of_an_anomaly_study(ward, dataset, run, monkeypatch):
@@ -147,7 +152,8 @@ def test_a_cohort_of_late_patients_is_compared_with_those_treated_in_time(ward, 
     assert min(page.context["sizes"]) > 0
     assert sum(page.context["sizes"]) == len(having("Echocardiogram"))
     strongest = page.context["rows"][0][0]
-    assert (strongest.title, strongest.measure) == ("Echocardiogram", "wait")
+    assert (strongest.title, strongest.significant, strongest.by_definition) == ("Echocardiogram", True, True)
+    assert not any("Echocardiogram" in row.title for row, _, _ in page.context["findings"])
 
 
 def test_a_cases_page_says_where_it_leaves_the_pathway_and_links_there_and_back(ward, dataset, run, checked):
@@ -193,14 +199,46 @@ def test_deviations_are_ranked_and_lead_to_their_patients(ward, checked):
     assert {row["case"]: row["fits"] == "1" for row in exported("all")} == fits
 
 
-def test_patients_who_were_late_can_be_compared_with_the_rest(ward, checked):
+def test_patients_who_were_late_are_listed_by_delay_and_compared_with_those_in_time(ward, checked):
     place, late = next(pair for pair in enumerate(checked.summary["deviations"]) if pair[1]["kind"] == "late")
     client, address = (
         client_of(ward.researcher),
         f"{ward.url('map:compare', checked.pk)}?by=deviation:{place}",
     )
     assert address in client.get(ward.url("conformance:results", checked.pk)).text
-    assert client.get(address).context["sizes"] == (late["patients"], 300 - late["patients"])
+    limit = heart_failure_pathway().limits[late["limit"]]
+    took = {}
+    for case, name in enumerate(LOG.case_ids):
+        first = {event.activity: event for event in reversed(LOG.events(case))}
+        if limit.activity in first:
+            took[name] = first[limit.activity].start - (first[limit.after].end or first[limit.after].start)
+    slow = sorted((time for time in took.values() if time > limit.within), reverse=True)
+    assert client.get(address).context["sizes"] == (len(slow), len(took) - len(slow))
+    page = client.get(ward.url("conformance:limit", checked.pk, late["limit"])).context
+    assert [(took[trace.case.identifier], time) for trace, time in page["page"]][:9] == [
+        (it, it) for it in slow[:9]
+    ]
+    assert (page["limit"].late_median, page["limit"].median) == (median(slow), median(took.values()))
+
+    sites = dict(zip(LOG.case_ids, map(LOG.case_attributes["site"].__getitem__, range(300)), strict=True))
+    sent = {"by": "attribute:site", "first": "South", "second": "North"}
+    rows = {(it.title, it.measure): it for it, _, _ in client.post(address, sent).context["rows"]}
+    for site, side in (("South", "first"), ("North", "second")):
+        own = [time for name, time in took.items() if sites[name] == site]
+        assert getattr(rows[str(limit), "late"], side) == np.mean([time > limit.within for time in own])
+        assert getattr(rows[str(limit), "wait"], side) == pytest.approx(median(own), rel=1e-3)
+
+
+def test_the_ways_in_and_out_of_a_step_add_up_and_lead_to_their_patients(ward, checked):
+    client = client_of(ward.physician)
+    page = client.get(ward.url("map:part", checked.pk, part_of(checked, "Discharge"))).context
+    assert page["part"]["patients"] == len(having("Discharge"))
+    for ways in page["ways"].values():
+        assert sum(way["instances"] for way in ways.values()) == page["part"]["instances"]
+    name, joining = page["ways"]["Came by"].popitem()
+    listed = client.get(ward.url("map:part", checked.pk, name)).context
+    assert name.startswith("joining") and listed["page"].paginator.count == joining["patients"]
+    assert not {trace.case.identifier for trace in listed["traces"]} & having("Medication review")
 
 
 def test_a_pathway_is_offered_only_the_logs_that_have_its_steps(ward, dataset, checked):

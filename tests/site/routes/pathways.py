@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.editor.editing import make_optional
+from mining.engines.pathways.model import TimeLimit
 from mining.engines.pathways.timing.milestones import Order
+from mining.engines.time_units import MINUTE
 from mining.pathways.services import library
 from mining.pathways.services.timing import Timing
 from tests.site.routes import EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
@@ -15,7 +19,9 @@ def longest_wait(ward):
 
 def expectations(ward):
     run, pseudonym = ward.study("pathway").pk, ward.log.cases.first().pseudonym
-    saved = library.create(actor=ward.physician, name=MARKUP, pathway=infer(marked_log(2)), note=MARKUP)
+    pathway, (first, *_, last) = infer(marked_log(2)), marked_log(2).events(0)
+    pathway = replace(pathway, limits=(TimeLimit(first.activity, last.activity, MINUTE),))
+    saved = library.create(actor=ward.physician, name=MARKUP, pathway=pathway, note=MARKUP)
     checked = ward.study("conformance", pathway=saved.name, version=1).pk
     longest = [ward.log.version.vocabulary.activities.index(name) for name in longest_wait(ward)]
 
@@ -44,6 +50,7 @@ def expectations(ward):
         "conformance:again": form_page(RESEARCHER, [checked]),
         "conformance:results": Expect(EVERY_ROLE, [checked]),
         "conformance:patients": Expect(EVERY_ROLE, [checked], shows_patients=True),
+        "conformance:limit": Expect(EVERY_ROLE, [checked, 0], shows_patients=True),
         "conformance:export": Expect(EVERY_ROLE, [checked], shows_patients=True),
         "conformance:adopt": action(DESIGNERS, [checked, 0]),
         "library:list": Expect(EVERY_ROLE),

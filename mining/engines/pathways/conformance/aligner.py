@@ -30,6 +30,7 @@ class ItemLabel(NamedTuple):
     unmet: int = 0
     copy: int = 0
     place: int = search.TIED  # In its group. The pathway's moves do not depend on it.
+    cost: int = 1  # Of leaving it out.
 
 
 class ItemSequences(NamedTuple):
@@ -153,8 +154,8 @@ class Aligner:
         """Return the fields of a `search.ITEM`."""
         # Among many branches, it pays to skip only in those that lead to the event at hand.
         skip = self._label_number(ItemLabel(SKIP, label.activity)) if self._is_wide else search.ANY_SKIP
-        cost = label.kind != ENDS
-        bit = self._reachability.bit.get(label.activity, 0) * cost
+        cost = label.cost * (label.kind != ENDS)
+        bit = self._reachability.bit.get(label.activity, 0) * bool(cost)
         return self._label_number(label._replace(place=search.TIED)), skip, cost, bit, 0, 0, label.place
 
     def _state_number(self, state: State) -> int:
@@ -201,7 +202,7 @@ class Aligner:
             return [
                 (taking(move, DONE), 1) if move.node >= 0 else (move, 0) for move in machine.next_moves(state)
             ]
-        kind, activity, unmet, copy, _ = label
+        kind, activity, unmet, copy, *_ = label
         if kind == SKIP:
             steps = [step for alike in machine.candidates(state).values() for step in alike]
             steps = [step for step in steps if not activity or step in self._leading_to(activity)]

@@ -1,7 +1,7 @@
 """Optimal alignments with a pathway. An extra event, a skipped step and a wrong result cost 1 each."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from mining.engines.pathways.conformance.aligner import (
     ItemSequences,
 )
 from mining.engines.pathways.conformance.batches import solve
+from mining.engines.pathways.conformance.earliest import match_earliest
 from mining.engines.pathways.conformance.search import ANYWHERE, LATER, TIED
 from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
 from mining.engines.pathways.machine import Machine
@@ -48,6 +49,8 @@ class Alignments:
     cost: Ints
     optimal: Flags  # False where the search reached its cap: the true cost may then be lower.
     shortest_run: int
+    effort: int
+    in_care: Flags  # The cases whose remaining steps are left out, being not yet due.
 
     @property
     def fits(self) -> Flags:
@@ -73,15 +76,35 @@ class Alignments:
         nodes[self.event[self.event >= 0]] = self.node[self.event >= 0]
         return nodes
 
+    @cached_property
+    def remaining(self) -> Flags:
+        """Mark the moves that come after a case's last matched event."""
+        matched = np.append(0, np.cumsum(self.event >= 0))
+        return np.asarray(matched[:-1] == matched[self.offsets[1:]][self.case])
 
-def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT) -> Alignments:
+    def so_far(self, in_care: Flags) -> "Alignments":
+        """Return the alignments with these cases stopped at their last matched event."""
+        if not in_care.any():
+            return self
+        kept, count = ~(self.remaining & in_care[self.case]), self.log.case_count
+        prices = np.array([(move.node >= 0) + len(move.broken) for move in self.moves])[self.move]
+        cost = self.cost - np.bincount(self.case, prices * ~kept, count).astype(np.int64)
+        rows = {"move": self.move[kept], "event": self.event[kept]}
+        return replace(self, offsets=offsets_of(self.case[kept], count), cost=cost, in_care=in_care, **rows)
+
+
+def align(
+    pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT, extra_cost: int = 1
+) -> Alignments:
     """Align each case of a log with a pathway.
 
     Events that share an instant may match in any order. Events that overlap must be parallel.
-    An event with only a date may match anywhere in its day.
+    An event with only a date may match anywhere in its day. Of events that would serve a step equally well,
+    the earliest is matched.
     """
     machine = Machine(pathway)
-    case, event, labels, label, opens_group = _items(machine, log)
+    case, event, labels, label, opens_group, times = _items(machine, log)
+    labels = [each._replace(cost=extra_cost) for each in labels]
     offsets = offsets_of(case, log.case_count)
     kind, examples = distinct_sequences(2 * label + opens_group, offsets)
     counts = np.diff(offsets)[examples]
@@ -105,23 +128,33 @@ def align(pathway: Pathway, log: EventLog, progress: Progress = silent, effort: 
     begins = offsets_of(variant[kept], len(examples))
     lengths = np.diff(begins)[kind]
     rows = kept[spans(begins[kind], lengths)]
-    item = solutions.item[rows]
+    move, item = solutions.move[rows], solutions.item[rows]
+    item = np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))
+    if solutions.cost.any():
+        can_move = np.array([each.kind == WHOLE for each in labels], bool)[label]
+        node = np.array([each.node for each in moves], np.int64)[move]
+        owner = np.repeat(np.arange(log.case_count), lengths)
+        match_earliest(pathway, (owner, node, item), (case, np.where(can_move, label, -1), *times))
     unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
     return Alignments(
         pathway,
         log,
         moves,
         np.append(0, np.cumsum(lengths)),
-        solutions.move[rows],
-        np.append(event, -1)[np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))],
-        solutions.cost[kind] + unknown,
+        move,
+        np.append(event, -1)[item],
+        solutions.cost[kind] + extra_cost * unknown,
         solutions.optimal[kind],
         shortest_run,
+        effort,
+        np.zeros(log.case_count, bool),
     )
 
 
-def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags]:
-    """Return each item's case and event, the labels, each item's label, and whether it opens a tie.
+def _items(
+    machine: Machine, log: EventLog
+) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags, tuple[Ints, Ints]]:
+    """Return each item's case and event, the labels, each item's label, if it opens a tie, and its times.
 
     Events of activities that the pathway lacks are extra whatever happens, and are left out.
     """
@@ -170,7 +203,8 @@ def _items(machine: Machine, log: EventLog) -> tuple[Ints, Ints, list[ItemLabel]
         )
         for part, code, result, *rest in np.transpose(np.unravel_index(distinct, shape)).tolist()
     ]
-    return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group
+    label, times = np.array(numbers, np.int64)[inverse], (time, traces.closes[place])
+    return traces.trace[place], event, list(labels), label, opens_group, times
 
 
 def _days_as_groups(opens_tie: Flags, opens_day: Flags, is_free: Flags) -> tuple[Flags, Ints]:

@@ -41,21 +41,36 @@ class ComparisonResult(NamedTuple, Generic[Key]):
     p_adjusted: float
 
 
+def packed(cases: Ints, count: int) -> Bits:
+    members = np.zeros(count, bool)
+    members[cases] = True
+    return np.packbits(members)
+
+
 def compare(
-    shares: Mapping[Key, Bits], times: Mapping[Key, GradedTimes], first: Flags, second: Flags
+    shares: Mapping[Key, Bits],
+    times: Mapping[Key, GradedTimes],
+    first: Flags,
+    second: Flags,
+    among: Mapping[Key, Bits] | None = None,
 ) -> list[ComparisonResult[Key]]:
     """Compare shares by Fisher's exact test and times by Mann–Whitney, the strongest evidence first.
 
-    What is the same for everyone, or known for too few, is not tested and not listed.
+    A share is of the whole group, or of those that `among` gives for it. What is the same for everyone, or
+    known for too few, is not tested and not listed.
     """
-    sizes = int(first.sum()), int(second.sum())
-    if not all(sizes):
+    everyone = int(first.sum()), int(second.sum())
+    if not all(everyone):
         return []
     tested, groups = [], (np.packbits(first), np.packbits(second))
+
+    def counts_of(members: Bits) -> tuple[int, ...]:
+        return tuple(int(np.bitwise_count(members & group).sum()) for group in groups)
+
     for key, members in shares.items():
-        a, b = (int(np.bitwise_count(members & group).sum()) for group in groups)
-        if 0 < a + b < sum(sizes):
-            tested.append((key, a / sizes[0], b / sizes[1], _fisher(a, b, *sizes)))
+        (a, b), (m, n) = counts_of(members), counts_of(among[key]) if among and key in among else everyone
+        if m and n and 0 < a + b < m + n:
+            tested.append((key, a / m, b / n, _fisher(a, b, m, n)))
     side = first + np.uint8(2) * second
     for key, each in times.items():
         counts = np.zeros((4, len(each.shortest) + 1), np.int64)  # In neither, one, the other, or both.

@@ -8,13 +8,10 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mining.engines import words
-from mining.engines.criteria.cases import LogCases, is_among
-from mining.engines.criteria.waits import NEVER, measure_waits
-from mining.engines.logs.elapsed_times import Times
-from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import Alignments
-from mining.engines.pathways.grouping import Flags, Ints
-from mining.engines.pathways.model import START, TimeLimit
+from mining.engines.pathways.conformance.decisions import Decisions, decisions, ways_on
+from mining.engines.pathways.conformance.limits import LATE, delays
+from mining.engines.pathways.model import END, START
 
 Kind = Literal["skipped", "extra", "moved", "wrong branch", "late"]
 
@@ -26,13 +23,21 @@ class Deviation(NamedTuple):
     activity: str
     other: str = ""  # What came before it; for a wrong branch, what followed; for a late step, the limit.
     same_day: bool = False  # Whether a date leaves it unknown that `other` came before.
+    had_it: bool = False  # Of a skipped step: the case has its activity, at other points of the pathway.
+
+    @property
+    def activities(self) -> list[str]:
+        """Return the activities that it is about. An extra event's place is no part of that."""
+        return [self.activity, self.other] if self.kind == "wrong branch" else [self.activity]
 
     def __str__(self) -> str:
         place = (
             f"{'on the day of' if self.same_day else 'after'} {self.other}" if self.other else "at the start"
         )
         return {
-            "skipped": f"Skipped {self.activity}",
+            "skipped": f"{self.activity} recorded, but missing at another point"
+            if self.had_it
+            else f"Skipped {self.activity}",
             "extra": f"Extra {self.activity} {place}",
             "moved": f"{self.activity} out of order, {place}",
             "wrong branch": f"Wrong branch for the result of {self.activity}: went on to {self.other}",
@@ -66,16 +71,25 @@ class Ranked:
 
 def deviations(alignments: Alignments) -> dict[int, list[Occurrence]]:
     """Return the deviations of each case that has any, by its position."""
-    found = {case: _departures(alignments, case) for case in np.flatnonzero(~alignments.fits).tolist()}
-    for limit in alignments.pathway.limits:
-        late = Deviation("late", limit.activity, limit.terms)
-        events, took, is_late = delays(alignments.log, limit)
-        for place in np.flatnonzero(is_late).tolist():
-            case, detail = (
-                int(alignments.log.case_of_event[events[place]]),
-                f"took {words.duration(took.at(place))}",
-            )
-            found.setdefault(case, []).append(Occurrence(late, case, int(events[place]), detail))
+    pathway, log = alignments.pathway, alignments.log
+    judged, wrong = dict[tuple[int, str], str](), defaultdict(list)
+    for made in decisions(alignments):
+        is_plain = ~made.is_wrong & (made.known == made.test)
+        for case, went_to in np.stack(
+            [log.case_of_event[made.test], np.where(is_plain, made.went_to, -1)], 1
+        ):
+            judged[int(case), pathway.name(made.step)] = pathway.name(went_to) if went_to >= 0 else ""
+        for place in np.flatnonzero(made.is_wrong).tolist():
+            wrong[int(log.case_of_event[made.test[place]])].append((made, place))
+    found = {
+        case: _departures(alignments, case, judged, wrong[case])
+        for case in np.flatnonzero(~alignments.fits).tolist()
+    }
+    for limit in pathway.limits:
+        late, waited = Deviation("late", limit.activity, limit.terms), delays(pathway, log, limit)
+        for place in np.flatnonzero(waited.outcomes == LATE).tolist():
+            case, detail = int(waited.cases[place]), f"took {words.duration(waited.times.at(place))}"
+            found.setdefault(case, []).append(Occurrence(late, case, int(waited.events[place]), detail))
     return found
 
 
@@ -89,42 +103,33 @@ def ranked(found: dict[int, list[Occurrence]]) -> list[Ranked]:
     return sorted(ranking, key=lambda row: (-len(row.cases), row.deviation))
 
 
-def delays(log: EventLog, limit: TimeLimit) -> tuple[Ints, Times, Flags]:
-    """Return each event that answers the limit, its delay since the first that awaited it, and if it is late.
+def _departures(
+    alignments: Alignments, case: int, judged: dict[tuple[int, str], str], wrong: list[tuple[Decisions, int]]
+) -> list[Occurrence]:
+    """Describe a case. A guard that the alignment broke counts only if the events tell nothing else.
 
-    A step that never came is not late: if the pathway requires it, the alignment reports it as skipped.
-    Nor is one whose dates leave that open, or one of a log with order alone.
+    `judged` has, by case and test, where the events say that the patient went on its first result, or "".
     """
-    cases = LogCases(log, "UTC")
-    waits = measure_waits(cases.events([limit.after]), cases.events([limit.activity]), "each")
-    steps = np.flatnonzero(is_among(log.activity, [limit.activity]))
-    came = (waits.ends != NEVER) & log.has_times
-    took = Times(waits.times[came].astype(np.int64), waits.in_days[came])
-    return steps[waits.ends[came]], took, waits.shortest[came] > limit.within
-
-
-def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
     log, pathway = alignments.log, alignments.pathway
     part = slice(alignments.offsets[case], alignments.offsets[case + 1])
+    first, end = log.offsets[case : case + 2].tolist()
     found: list[tuple[int, Occurrence]] = []  # With the event that each comes at, for sorting.
     matched: list[tuple[int, int]] = []
+    broken, had = [], {log.activity.names[code] for code in set(log.activity.codes[first:end].tolist())}
     for number, event in zip(alignments.move[part].tolist(), alignments.event[part].tolist(), strict=True):
         move = alignments.moves[number]
-        place = matched[-1][1] if matched else -1
-        for guard in move.broken:
-            found.append((place, _wrong_branch(alignments, case, guard, move.node, matched)))
+        broken += [(guard, len(matched)) for guard in move.broken]
         if event >= 0:
             matched.append((move.node, event))
         elif move.node >= 0:
-            found.append(
-                (place, Occurrence(Deviation("skipped", pathway.name(move.node)), case, step=move.node))
-            )
+            deviation = Deviation("skipped", name := pathway.name(move.node), had_it=name in had)
+            found.append((matched[-1][1] if matched else -1, Occurrence(deviation, case, step=move.node)))
+    guessed = [_broken_guard(alignments, case, guard, matched, place, had) for guard, place in broken]
+    found += [entry for entry in guessed if entry[1].deviation.kind == "skipped"]
 
     skipped = defaultdict(list)
     for entry in found:
-        if entry[1].deviation.kind == "skipped":
-            skipped[entry[1].deviation.activity].append(entry)
-    first, end = log.offsets[case : case + 2].tolist()
+        skipped[entry[1].deviation.activity].append(entry)
     starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
     finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
     finishes = [ends[event - first] for event in finished]
@@ -140,18 +145,53 @@ def _departures(alignments: Alignments, case: int) -> list[Occurrence]:
             same_day = bool(log.finish_days[after] == log.start_days[event])
         deviation = Deviation("moved" if step >= 0 else "extra", activity, other, same_day)
         found.append((event, Occurrence(deviation, case, event, step=step, after_event=after)))
+
+    for made, place in wrong:
+        known, went_to = int(made.known[place]), int(made.went_to[place])
+        ways = ways_on(pathway, made.step, log.result[known])
+        # Skipping the step that the result called for is the same deviation.
+        same = [it for it in found if it[1].deviation.kind == "skipped" and it[0] >= made.test[place]]
+        same = [it for it in same if not ways.get(it[1].step, True)]
+        if len(same) == 1 and not broken:
+            found.remove(same[0])
+        if guard := ways[went_to]:
+            found.append((known, _wrong_branch(alignments, case, guard, (made.step, known), went_to)))
+    for entry in guessed:
+        kind, activity, other, *_ = entry[1].deviation
+        if kind == "wrong branch" and (not found or judged.get((case, activity), other) == other):
+            found.append(entry)
     return [occurrence for _, occurrence in sorted(found, key=lambda entry: entry[0])]
 
 
+def _broken_guard(
+    alignments: Alignments,
+    case: int,
+    broken: tuple[int, int],
+    matched: list[tuple[int, int]],
+    place: int,
+    had: set[str],
+) -> tuple[int, Occurrence]:
+    """Describe a guard that the alignment broke before the match at this place.
+
+    A patient who had no step of that branch did not take it, but skipped the step that the result called for.
+    """
+    pathway = alignments.pathway
+    deciding = pathway.steps_behind([pathway.transitions[broken[0]].sources[broken[1]].node])
+    node, event = next((pair for pair in reversed(matched[:place]) if pair[0] in deciding), (START, -1))
+    went_to = matched[place][0] if place < len(matched) else END
+    ways = ways_on(pathway, node, alignments.log.result[event])
+    due = [step for step, failed in ways.items() if not failed and step > END]
+    if due and went_to not in ways:
+        deviation = Deviation("skipped", name := pathway.name(due[0]), had_it=name in had)
+        return event, Occurrence(deviation, case, step=due[0])
+    return event, _wrong_branch(alignments, case, broken, (node, event), went_to)
+
+
 def _wrong_branch(
-    alignments: Alignments, case: int, broken: tuple[int, int], taken: int, matched: list[tuple[int, int]]
+    alignments: Alignments, case: int, broken: tuple[int, int], test: tuple[int, int], went_to: int
 ) -> Occurrence:
-    pathway, log = alignments.pathway, alignments.log
-    transition = pathway.transitions[broken[0]]
-    source, guard = transition.sources[broken[1]]
-    deciding = pathway.steps_behind([source])
-    node, event = next((pair for pair in reversed(matched) if pair[0] in deciding), (START, -1))
-    ahead = pathway.steps_ahead(transition.targets)
-    went = pathway.names([taken] if taken in ahead and len(transition.targets) == 1 else ahead)
-    detail = f"result {log.result[event] or 'missing'}, but that branch is for {guard}"
-    return Occurrence(Deviation("wrong branch", pathway.name(node), went), case, event, detail, guard=broken)
+    pathway, (node, event) = alignments.pathway, test
+    guard = pathway.transitions[broken[0]].sources[broken[1]].guard
+    detail = f"result {alignments.log.result[event] or 'missing'}, but that branch is for {guard}"
+    deviation = Deviation("wrong branch", pathway.name(node), pathway.name(went_to))
+    return Occurrence(deviation, case, event, detail, guard=broken)

@@ -1,37 +1,62 @@
-"""The instances behind each node and transition of a pathway, and how much of a log the pathway covers."""
+"""The recorded events behind each step and arrow of a pathway, and how much of a log the pathway covers.
 
-from dataclasses import dataclass
+A step counts the events of its activity, in whatever order they came. An alignment only tells apart the steps
+that share an activity, and proposes arrows. An arrow counts where there are recorded events at both its ends.
+"""
+
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from mining.engines import words
-from mining.engines.kernels import kernel
-from mining.engines.logs.elapsed_times import Times, durations, waits
-from mining.engines.pathways.conformance.alignment import Alignments
+from mining.engines.criteria.cases import is_among
+from mining.engines.logs.elapsed_times import Times, durations, since_first, waits
+from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.pathways.conformance.alignment import Alignments, align
+from mining.engines.pathways.conformance.decisions import Decisions, decisions
+from mining.engines.pathways.conformance.passages import BOUND, Passages, passages
+from mining.engines.pathways.conformance.unaligned import with_unaligned
+from mining.engines.pathways.conformance.visits import firsts_at, only_steps, single_steps, step_of_event
+from mining.engines.pathways.drawing.diagram import Arrow
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, offsets_of
-from mining.engines.spans import spans
+from mining.engines.pathways.model import START
 from mining.engines.time_units import DAY
 
 NOTHING = np.zeros(0, np.int64)
 
 
-@dataclass(frozen=True)
-class Instances:
-    """The instances of a step or transition, sorted by case. Times are in microseconds."""
+class Timed(NamedTuple):
+    """Times in microseconds, sorted by case. All are exact, or all are differences of dates."""
 
-    cases: Ints
-    durations: Ints
-    waits: Ints  # Since the step before it ended. Left out where there is none.
-    waiting_cases: Ints
-    # Where most are differences of dates, the others are left out of the waits, and rounded in the durations.
-    durations_in_days: bool = False
-    waits_in_days: bool = False
+    values: Ints = NOTHING
+    cases: Ints = NOTHING
+    in_days: bool = False
 
-    @cached_property
+    @property
+    def median(self) -> float:
+        return (words.WholeDays if self.in_days else float)(np.median(self.values))
+
+
+class Instances(NamedTuple):
+    """The times that patients had a step or took an arrow. A step's times are of each patient's first."""
+
+    cases: Ints  # Ascending.
+    waits: Timed = Timed()  # Since the step before it ended, for those who came by an arrow.
+    durations: Timed = Timed()
+    elapsed: Timed = Timed()  # Since the case's first event.
+    joining: Ints = NOTHING  # The cases of a step's instances that came by no arrow,
+    leaving: Ints = NOTHING  # and of those that went on by none.
+    ending: Ints = NOTHING  # The cases of an arrow to the end in which nothing at all was recorded later.
+
+    @property
     def patients(self) -> Ints:
-        return self.cases[changes(self.cases)]
+        return distinct(self.cases)
+
+    @property
+    def times(self) -> dict[str, Timed]:
+        return {"elapsed": self.elapsed, "wait": self.waits, "duration": self.durations}
 
 
 class Coverage(NamedTuple):
@@ -49,119 +74,187 @@ class Coverage(NamedTuple):
         )
 
 
+def distinct(cases: Ints) -> Ints:
+    return cases[changes(cases)]
+
+
 class Usage:
     def __init__(self, alignments: Alignments) -> None:
         self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
-        self._events = RowGroups(alignments.node_of_event).split(np.arange(self.log.event_count))
         self._at_step: dict[int, Instances] = {}
-        self._along: dict[tuple[tuple[int, ...], int, int], Instances] = {}
+        self._along: dict[tuple[object, ...], Instances] = {}
 
     @property
     def coverage(self) -> Coverage:
         alignments, log = self.alignments, self.log
-        matched = sum(map(len, self._events.values()))
         return Coverage(
             int(alignments.fits.sum()),
             log.case_count,
-            matched,
+            int((alignments.event >= 0).sum()),
             log.event_count,
             bool(alignments.optimal.all()),
         )
+
+    @cached_property
+    def routes(self) -> Alignments:
+        """Return the alignments without the repeats that the pathway lacks, so that those change no figure.
+
+        They would rather skip a step than leave an event out, so as to follow the patient where they went.
+        """
+        routes = self.alignments if self.alignments.fits.all() else self._without_repeats()
+        return replace(routes, event=np.where(self._is_misplaced(routes), -1, routes.event))
+
+    def _without_repeats(self) -> Alignments:
+        alignments, log = self.alignments, self.log
+        kept = np.flatnonzero(~self._is_repeat)
+        shorter = self._as_known.take_events(kept, offsets_of(log.case_of_event[kept], log.case_count))
+        routes = align(self.pathway, shorter, effort=alignments.effort, extra_cost=2)
+        routes = replace(routes, log=log, event=np.append(kept, -1)[routes.event])
+        return routes.so_far(alignments.in_care)
+
+    def _is_misplaced(self, routes: Alignments) -> Flags:
+        """Mark the matches that would belie a title such as "CRP (after Admission)"."""
+        pathway, log = self.pathway, self.log
+        is_misplaced, time = np.zeros(len(routes.event), bool), log.start_days if log.has_dates else log.start
+        shared = set(pathway.steps).difference(only_steps(pathway))
+        rows_at = RowGroups(np.where(routes.event < 0, -1, routes.node)).split(np.arange(len(routes.event)))
+        for step in shared & rows_at.keys():
+            if START not in (behind := pathway.neighbours(step, ahead=False) - {step}):
+                earlier = np.flatnonzero(is_among(log.activity, list(map(pathway.name, behind))))
+                earlier = earlier[changes(log.case_of_event[earlier])]
+                since, rows = np.full(log.case_count, np.iinfo(np.int64).max), rows_at[step]
+                since[log.case_of_event[earlier]] = time[earlier]
+                is_misplaced[rows] = time[routes.event[rows]] < since[routes.case[rows]]
+        return is_misplaced
+
+    @cached_property
+    def step_of_event(self) -> Ints:
+        """Return the step at which each event counts, or -1."""
+        own = step_of_event(self.pathway, self.log, only_steps(self.pathway))
+        return np.where(self._is_repeat, -1, np.maximum(own, self.routes.node_of_event))
 
     def events_at(self, node: int) -> Ints:
         return self._events.get(node, NOTHING)
 
     def at_step(self, node: int) -> Instances:
         if node not in self._at_step:
-            log, events = self.log, self.events_at(node)
-            took, (waited, cases) = self._durations.take(events), self._waits(events)
+            events, case, (behind, goes_on) = self.events_at(node), self.log.case_of_event, self._links
+            firsts = events[changes(case[events])]
+            took = self._durations.take(firsts)
             in_days = bool(took.in_days[took.comparable].any())
             values = np.round(took.values / DAY).astype(np.int64) * DAY if in_days else took.values
             self._at_step[node] = Instances(
-                log.case_of_event[events], values, waited.values, cases, in_days, bool(waited.in_days.any())
+                case[events],
+                self._waits(behind[firsts], firsts),
+                Timed(values, case[firsts], in_days),
+                self._timed(self._elapsed.take(firsts), firsts),
+                joining=case[events[behind[events] == -1]],
+                leaving=case[events[~goes_on[events]]],
             )
         return self._at_step[node]
 
-    def along(self, transitions: tuple[int, ...], tail: int = -1, head: int = -1) -> Instances:
-        """Return each firing of an arrow's transitions, with the wait for the next step.
-
-        A patient who skipped the step at its `tail` or its `head` did not take the arrow.
-        """
-        if (key := (transitions, tail, head)) not in self._along:
-            rows = np.sort(np.concatenate([self._rows.get(index, NOTHING) for index in transitions]))
-            rows = rows[~(self._is_skipped(tail, rows, -1) | self._is_skipped(head, rows, 0))]
-            cases, events = self.alignments.case[rows], self.alignments.event[rows]
-            waited, waiting = self._waits(events[events >= 0])
-            self._along[key] = Instances(
-                cases, NOTHING, waited.values, waiting, waits_in_days=bool(waited.in_days.any())
-            )
+    def along(self, arrow: Arrow) -> Instances:
+        if (key := (arrow.transitions, arrow.tail, arrow.head)) not in self._along:
+            found, rows = self._passages, self._rows(arrow)
+            behind, ahead, cases = found.behind[rows], found.ahead[rows], found.case[rows]
+            is_last = (ahead == BOUND) & (behind >= 0) & (self.log.finish[behind] >= self._last_starts[cases])
+            self._along[key] = Instances(cases, self._waits(behind, ahead), ending=cases[is_last])
         return self._along[key]
 
-    def _is_skipped(self, node: int, rows: Ints, shift: int) -> Flags:
-        """Tell for each row whether the node's next move is a skip, or with `shift` -1 its last."""
-        if node < 0 or (moves := self._moves.get(node)) is None:
-            return np.zeros(len(rows), bool)
-        return self.alignments.event[moves.take(np.searchsorted(moves, rows) + shift, mode="clip")] < 0
+    def _rows(self, arrow: Arrow) -> Ints:
+        """Return an arrow's passages: an arm's own, or else one for each firing of its transition."""
+        found, transitions = self._passages, self.pathway.transitions
+        transition, nodes = transitions[arrow.transitions[0]], len(self.pathway.nodes)
+        into_join = len(transition.sources) > 1 and arrow.tail < nodes
+        by_transition = self._taken if into_join else self._made
+        rows = np.sort(np.concatenate([by_transition.get(index, NOTHING) for index in arrow.transitions]))
+        if not into_join and len(transition.targets) == 1:
+            return rows
+        if not into_join and arrow.head >= nodes:
+            starts = np.where(
+                found.ahead[rows] < 0, np.iinfo(np.int64).max, self.log.start[found.ahead[rows]]
+            )
+            rows = rows[np.lexsort((starts, found.made_by[rows]))]
+            return rows[changes(found.made_by[rows])]
+        end, own = (arrow.tail, transition.source_nodes) if into_join else (arrow.head, transition.targets)
+        if end in own:
+            return rows[found.node[rows] == end]
+        # An optional step is drawn without the junctions on either side of it.
+        near = (self.pathway.leaving if into_join else self.pathway.entering)[end]
+        firing = (found.made_by if into_join else found.taken_by)[rows]
+        return rows[(firing >= 0) & np.isin(found.fired[firing], near)]
+
+    def _waits(self, behind: Ints, ahead: Ints) -> Timed:
+        both = (behind >= 0) & (ahead >= 0)
+        return self._timed(waits(self.log, behind[both], ahead[both]), ahead[both])
+
+    def _timed(self, times: Times, events: Ints) -> Timed:
+        """Keep the times of the commoner precision."""
+        kept = times.comparable & self.log.has_times
+        return Timed(
+            times.values[kept], self.log.case_of_event[events[kept]], bool(times.in_days[kept].any())
+        )
 
     @cached_property
-    def _moves(self) -> dict[int, Ints]:
-        """Return, for each step, the rows of the alignments that match or skip it."""
-        return RowGroups(self.alignments.node).split(np.arange(len(self.alignments.node)))
+    def _is_repeat(self) -> Flags:
+        step = step_of_event(self.pathway, self.log, single_steps(self.pathway))
+        return (step >= 0) & ~firsts_at(self.log, step) & ~self.alignments.fits[self.log.case_of_event]
 
-    def _waits(self, events: Ints) -> tuple[Times, Ints]:
-        events = events[(self._previous[events] >= 0) & self.log.has_times]
-        times = waits(self.log, self._previous[events], events)
-        if self.log.has_dates:
-            times, events = times.take(times.comparable), events[times.comparable]
-        return times, self.log.case_of_event[events]
+    @cached_property
+    def _decisions(self) -> list[Decisions]:
+        return list(decisions(self.alignments))
+
+    @cached_property
+    def _as_known(self) -> EventLog:
+        """Return the log in which each test has the result that was known when the patient went on."""
+        results = self.log.result.codes.copy()
+        for each in self._decisions:
+            results[each.test] = self.log.result.codes[each.known]
+        return replace(self.log, result=TextColumn(results, self.log.result.names))
+
+    @cached_property
+    def _events(self) -> dict[int, Ints]:
+        return RowGroups(self.step_of_event).split(np.arange(self.log.event_count))
+
+    @cached_property
+    def _passages(self) -> Passages:
+        log, is_matched = self.log, self.routes.node_of_event >= 0
+        closed = np.zeros(log.event_count, bool)
+        for each in self._decisions:
+            closed[each.went[each.is_wrong]] = True
+        # No case starts with a step that another came before, or ends with one that a new one follows.
+        is_new, bounds = firsts_at(log, self.step_of_event), np.empty((2, log.case_count), bool)
+        for side, time in enumerate((-log.start, log.start)):
+            matched, new = (
+                np.maximum.reduceat(np.where(chosen, time, np.iinfo(np.int64).min), log.offsets[:-1])
+                for chosen in (is_matched, is_new)
+            )
+            bounds[side] = matched >= new
+        found = passages(self.routes, closed, bounds)
+        return with_unaligned(found, self.pathway, self._as_known, self.step_of_event, closed)
+
+    @cached_property
+    def _made(self) -> dict[int, Ints]:
+        found = self._passages
+        return RowGroups(np.append(found.fired, -1)[found.made_by]).split(np.arange(len(found.node)))
+
+    @cached_property
+    def _taken(self) -> dict[int, Ints]:
+        found = self._passages
+        return RowGroups(np.append(found.fired, -1)[found.taken_by]).split(np.arange(len(found.node)))
+
+    @cached_property
+    def _links(self) -> tuple[Ints, Flags]:
+        return self._passages.links(self.log.event_count)
+
+    @cached_property
+    def _last_starts(self) -> Ints:
+        return self.log.start[self.log.offsets[1:] - 1]
 
     @cached_property
     def _durations(self) -> Times:
         return durations(self.log)
 
     @cached_property
-    def _rows(self) -> dict[int, Ints]:
-        """Return, for each transition, the rows of the alignments that fired it."""
-        alignments = self.alignments
-        lengths = np.array([len(move.fired) for move in alignments.moves], np.int64)
-        fired = np.array([index for move in alignments.moves for index in move.fired], np.int64)
-        rows = np.flatnonzero((alignments.event >= 0) | (alignments.node < 0))
-        moves = alignments.move[rows]
-        counts = lengths[moves]
-        return RowGroups(fired[spans((np.cumsum(lengths) - lengths)[moves], counts)]).split(
-            np.repeat(rows, counts)
-        )
-
-    @cached_property
-    def _previous(self) -> Ints:
-        """Return, for each matched event, the last to end of the steps that lead to it; else -1."""
-        alignments, pathway, log = self.alignments, self.pathway, self.log
-        arcs = [(node, each) for node in self._events for each in pathway.neighbours(node, ahead=False)]
-        later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
-        latest, previous = np.full(len(pathway.nodes), -1), np.full(log.event_count, -1)
-        rows = alignments.case, alignments.node, alignments.event
-        _find_previous(*rows, log.finish, offsets_of(later, len(latest)), earlier, latest, previous)
-        return previous
-
-
-@kernel
-def _find_previous(
-    case: Ints,
-    node: Ints,
-    event: Ints,
-    finish: Ints,
-    offsets: Ints,
-    earlier: Ints,
-    latest: Ints,
-    previous: Ints,
-) -> None:
-    """Fill `previous`. `earlier` lists the steps that lead to each node, `latest` each step's last row."""
-    for row, own in enumerate(event):
-        if own < 0:
-            continue
-        for arc in range(offsets[node[row]], offsets[node[row] + 1]):
-            before = latest[earlier[arc]]
-            is_own = before >= 0 and case[before] == case[row]
-            if is_own and (previous[own] < 0 or finish[event[before]] > finish[previous[own]]):
-                previous[own] = event[before]
-        latest[node[row]] = row
+    def _elapsed(self) -> Times:
+        return since_first(self.log)

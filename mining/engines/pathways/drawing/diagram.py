@@ -175,7 +175,10 @@ def _fold_optional(step: int, shapes: list[Shape], arrows: list[Arrow]) -> None:
         return
     (arriving, choices), (merging, leaving) = at(ins[0].tail), at(outs[0].head)
     around = [arrow for arrow in choices if arrow in merging]
-    if len(choices) == len(merging) == 2 and around and not any(arrow.guard for arrow in choices + merging):
+    # Only a whole branch is folded, so that those who go round the step are still on the bars' other arrows.
+    bars = {shapes[arrow.tail].kind for arrow in arriving}, {shapes[arrow.head].kind for arrow in leaving}
+    is_plain = len(choices) == len(merging) == 2 and not any(arrow.guard for arrow in choices + merging)
+    if around and is_plain and bars == ({"fork"}, {"join"}):
         shapes[step].optional = True
         shapes[ins[0].tail].kind = shapes[outs[0].head].kind = "hidden"
         arrows[:] = [arrow for arrow in arrows if arrow not in choices + merging]

@@ -1,68 +1,68 @@
 """Figures to write on a picture: patients, durations or waiting times."""
 
-from collections.abc import Mapping
-
 import numpy as np
 
 from mining.engines import words
 from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import align
-from mining.engines.pathways.conformance.deviations import deviations
-from mining.engines.pathways.conformance.usage import Instances, Usage
+from mining.engines.pathways.conformance.usage import Instances, Usage, distinct
 from mining.engines.pathways.drawing.diagram import Diagram
 from mining.engines.pathways.drawing.svg import STRONG, WARM, DiagramMark, Marks, layout, to_svg
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import END, Pathway
 
-MEASURES = {"patients": "Patients", "duration": "Duration", "wait": "Waiting time"}
+MEASURES = {
+    "patients": "Patients",
+    "elapsed": "Time since the start",
+    "wait": "Wait since the step before",
+    "duration": "Duration",
+}
+_CAPTIONS = {
+    "elapsed": ("{}", "since the start"),
+    "wait": ("{}", "since the step before"),
+    "duration": ("takes {}", ""),
+}
 
 
 def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
     """Return marks that shade the steps by a measure. An arrow's width always shows its patients."""
-    steps = {step: usage.at_step(step) for step in usage.pathway.steps}
-    arrows = {
-        index: usage.along(arrow.transitions, arrow.tail, arrow.head)
-        for index, arrow in enumerate(diagram.arrows)
-    }
-    everyone = usage.log.case_count
-    shares = {index: len(each.patients) / everyone for index, each in arrows.items()}
-    counts = {index: f"{len(each.patients):,}" for index, each in arrows.items()}
+    steps, everyone = {step: usage.at_step(step) for step in usage.pathway.steps}, usage.log.case_count
     if measure == "patients":
-        patients = {step: len(each.patients) for step, each in steps.items()}
-        step_marks = {
-            step: DiagramMark(f"{n:,} ({words.percent(n / everyone)})", n / everyone)
-            for step, n in patients.items()
-        }
+        step_marks = {step: _patients_mark(each, everyone) for step, each in steps.items()}
     else:
-        medians = _medians(steps, measure) if usage.log.has_times else {}
+        timed = {step: each.times[measure] for step, each in steps.items() if usage.log.has_times}
+        medians = {step: each.median for step, each in timed.items() if len(each.values)}
         # Times run from seconds to months, so shades go by rank.
-        ranks = sorted({0, *medians.values()})
-        verb = "takes" if measure == "duration" else "waits"
+        ranks, (caption, note) = sorted({0, *medians.values()}), _CAPTIONS[measure]
         step_marks = {
-            step: DiagramMark(f"{verb} {words.duration(time)}", ranks.index(time) / max(len(ranks) - 1, 1))
+            step: DiagramMark(
+                caption.format(words.duration(time)), ranks.index(time) / max(len(ranks) - 1, 1), note=note
+            )
             for step, time in medians.items()
         }
-    if measure == "wait":
-        counts = {index: words.duration(time) for index, time in _medians(arrows, measure).items()}
-    instant = {step for step, each in steps.items() if not each.durations.any()}
+    instant = {step for step, each in steps.items() if not each.durations.values.any()}
     arrow_marks = {}
     for index, arrow in enumerate(diagram.arrows):
-        waits = arrows[index].waits
+        taken = usage.along(arrow)
+        waits, patients, note = taken.waits.values, len(taken.patients), ""
+        caption = f"{patients:,}"
+        if measure == "wait":
+            caption = words.duration(taken.waits.median) if len(waits) else ""
+        elif arrow.head == END and len(taken.ending) < patients:
+            note = f"{len(taken.ending):,} end here"
         # An arrow between steps that are recorded together must not pass for an order.
         together = {arrow.tail, arrow.head} <= instant and np.count_nonzero(waits) < 0.1 * len(waits)
-        tied = "same day" if arrows[index].waits_in_days else "together"
-        caption = tied if together else counts.get(index, "")
-        arrow_marks[index] = DiagramMark(caption, shares[index], dashed=bool(together))
+        if together:
+            caption = "same day" if taken.waits.in_days else "together"
+        arrow_marks[index] = DiagramMark(caption, patients / everyone, dashed=bool(together), note=note)
     return Marks(step_marks, arrow_marks)
 
 
-def _medians(instances: Mapping[int, Instances], measure: str) -> dict[int, float]:
-    times = {key: each.durations if measure == "duration" else each.waits for key, each in instances.items()}
-    medians = {key: float(np.median(each)) for key, each in times.items() if len(each)}
-    return {
-        key: words.WholeDays(median) if getattr(instances[key], f"{measure}s_in_days") else median
-        for key, median in medians.items()
-    }
+def _patients_mark(step: Instances, everyone: int) -> DiagramMark:
+    share = len(step.patients) / everyone
+    flows = {"join": len(distinct(step.joining)), "leave": len(distinct(step.leaving))}
+    note = ", ".join(f"{count:,} {verb}{'s' * (count == 1)}" for verb, count in flows.items() if count)
+    return DiagramMark(f"{len(step.patients):,} ({words.percent(share)})", share, note=note)
 
 
 def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
@@ -73,24 +73,27 @@ def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
 
 def route_marks(usage: Usage, diagram: Diagram) -> Marks:
     """Return marks for a log of one case: the steps and arrows that it took in bold, and the rest faint."""
-    alignments, log = usage.alignments, usage.log
-    missed = {each.step: each.deviation.kind for each in deviations(alignments).get(0, [])}
+    log, routes = usage.log, usage.routes
+    missed = set(routes.node[routes.event < 0].tolist())
     steps, elapsed = {}, since_first(log)
     for step in usage.pathway.steps:
         events = usage.events_at(step)
         if len(events):
             times = f"{len(events)}×, first " if len(events) > 1 else ""
-            when = f"{times}at {words.duration(elapsed.at(events[0]))}"
-            steps[step] = DiagramMark(when if log.has_times else f"{len(events)}×", 0.75)
+            when = (
+                f"{times}at {words.duration(elapsed.at(events[0]))}" if log.has_times else f"{len(events)}×"
+            )
+            if (routes.node_of_event[events] >= 0).any():
+                steps[step] = DiagramMark(when, 0.75)
+            else:
+                steps[step] = DiagramMark(
+                    when, colour=WARM, note="out of order" if step in missed else "extra"
+                )
+        elif step in missed:
+            had_it = usage.pathway.name(step) in map(log.activity.__getitem__, range(log.event_count))
+            steps[step] = DiagramMark("at another point" if had_it else "skipped", colour=WARM)
         else:
-            said = "out of order" if missed.get(step) == "moved" else "skipped"
-            steps[step] = DiagramMark(said, colour=WARM) if step in missed else DiagramMark(faint=True)
-    fired = {index for move in alignments.move for index in alignments.moves[move].fired}
-    taken = {index: not fired.isdisjoint(arrow.transitions) for index, arrow in enumerate(diagram.arrows)}
-    return Marks(
-        steps,
-        {
-            index: DiagramMark(heat=0.7, colour=STRONG) if used else DiagramMark(faint=True)
-            for index, used in taken.items()
-        },
-    )
+            steps[step] = DiagramMark(faint=True)
+    taken = DiagramMark(heat=0.7, colour=STRONG)
+    arrows = (taken if len(usage.along(arrow).cases) else DiagramMark(faint=True) for arrow in diagram.arrows)
+    return Marks(steps, dict(enumerate(arrows)))

@@ -2,14 +2,14 @@
 
 import math
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from lxml import etree
 
 from mining.engines.pathways.drawing.bars import stretch_bars
 from mining.engines.pathways.drawing.diagram import Arrow, Diagram, Point, Shape, Size, laid_out
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import END, Pathway
 from mining.engines.pathways.xml_text import child
 
 INK, MUTED, LINE, GUARD, PAPER, REGION = "#16232e", "#46586a", "#71849a", "#8a3b00", "#ffffff", "#f1f5f9"
@@ -27,6 +27,7 @@ class DiagramMark:
     colour: str = ""  # In place of the heat's.
     faint: bool = False
     dashed: bool = False
+    note: str = ""  # A second line.
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,15 @@ def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
         if shape.kind != "step":
             return {"junction": (16, 16), "fork": (110, 6), "join": (110, 6)}.get(shape.kind, (56, 28))
         lines, notes = _lines(pathway.name(shape.node), 24), _notes(pathway, shape)
-        width = max(112, _width(lines, FONT) + 20, _width(notes, SMALL) + 16)
-        return width, LEADING * (len(lines) + len(notes) + 1) + 12
+        width = max(132, _width(lines, FONT) + 20, _width(notes, SMALL) + 16)
+        return width, LEADING * (len(lines) + len(notes) + 2) + 10
 
     def label_size(arrow: Arrow) -> Size:
         lines = _lines(arrow.guard, 22)
         if max(arrow.tail, arrow.head) >= len(pathway.nodes) and not lines and is_arm(pathway, arrow):
             return 0, 0
-        return max(54, _width(lines, SMALL) + 8), 13 * (len(lines) + 1)
+        ends = arrow.head == END
+        return max(84 if ends else 54, _width(lines, SMALL) + 8), 13 * (len(lines) + 1 + ends)
 
     diagram = laid_out(pathway, size_of, label_size, compact=compact)
     stretch_bars(diagram)
@@ -116,7 +118,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Di
         child(group, "title", pathway.name(shape.node))
         _box(group, shape, rx=6, fill=mark.colour or HEAT[round(mark.heat * (len(HEAT) - 1))], stroke=MUTED)
         rows = [(line, FONT, INK) for line in _lines(pathway.name(shape.node), 24)]
-        rows += [(mark.caption, SMALL, INK)] if mark.caption else []
+        rows += [(line, SMALL, INK) for line in (mark.caption, mark.note) if line]
         rows += [(line, SMALL, GUARD) for line in _notes(pathway, shape)]
         for row, (line, size, colour) in enumerate(rows):
             text = _text(group, line, (x, y + LEADING * (row - (len(rows) - 1) / 2)), size, colour)
@@ -151,7 +153,7 @@ def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Dia
         class_="tip",
     )
     rows = [(line, GUARD) for line in _lines(arrow.guard, 22)]
-    rows += [(mark.caption, MUTED)] if mark.caption and not is_arm(pathway, arrow) else []
+    rows += [(line, MUTED) for line in (mark.caption, mark.note) if line and not is_arm(pathway, arrow)]
     for row, (line, ink) in enumerate(rows):
         text = _text(
             group,
@@ -167,16 +169,30 @@ def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: Dia
 
 
 def arrow_words(pathway: Pathway, arrow: Arrow) -> str:
-    transition = pathway.transitions[arrow.transitions[0]]
-    behind = [arrow.tail] if arrow.tail < len(pathway.nodes) else transition.source_nodes
-    ahead = [arrow.head] if arrow.head < len(pathway.nodes) else transition.targets
-    return pathway.passage(behind, ahead) + (f", if {arrow.guard}" if arrow.guard else "")
+    """Name an arrow by the steps at its ends. Of more than two, one stands for all."""
+    transitions, nodes = [pathway.transitions[index] for index in arrow.transitions], len(pathway.nodes)
+    behind = {(arrow.tail,)} if arrow.tail < nodes else {each.source_nodes for each in transitions}
+    ahead = {(arrow.head,)} if arrow.head < nodes else {each.targets for each in transitions}
+    tail, head = (
+        _some_of(pathway, behind, pathway.steps_behind),
+        _some_of(pathway, ahead, pathway.steps_ahead),
+    )
+    return f"{tail} → {head}" + (f", if {arrow.guard}" if arrow.guard else "")
+
+
+def _some_of(pathway: Pathway, ends: set[tuple[int, ...]], steps_at: Callable[[list[int]], list[int]]) -> str:
+    steps = steps_at([node for nodes in sorted(ends) for node in nodes])
+    names = list(dict.fromkeys(map(pathway.name, sorted(steps, key=lambda step: step <= END))))
+    is_parallel = len(ends) == 1 and len(min(ends)) > 1
+    if len(names) <= 2:
+        return " or ".join(names) + (" (in parallel)" if is_parallel and len(names) > 1 else "")
+    return f"{names[0]} or {'a step beside it' if is_parallel else 'another step'}"
 
 
 def is_arm(pathway: Pathway, arrow: Arrow) -> bool:
     """Return whether an arrow leaves a fork or enters a join.
 
-    Its figures are those of the arrow on the bar's other side.
+    The picture writes no figures on it.
     """
     transition = pathway.transitions[arrow.transitions[0]]
     into_join = len(transition.sources) > 1 and arrow.tail < len(pathway.nodes)

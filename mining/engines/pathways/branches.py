@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from mining.engines.graphs import reachable
 from mining.engines.pathways.machine import Machine
-from mining.engines.pathways.model import START, Guard
+from mining.engines.pathways.model import START, Guard, TimeLimit
 
 MAX_STATES = 5_000  # A search that grows past this rules nothing out.
 
@@ -38,6 +38,26 @@ class Branches:
         if any(guard.ranges for guard in guards) and not _ANY_NUMBER.admits(result):
             return False
         return all(self._onward(step, result, frozenset()) for step in self.nodes[activity])
+
+    def rules_out(self, limit: TimeLimit, results: Sequence[tuple[str, str, bool]], is_first: bool) -> bool:
+        """Tell whether results close every way to a limit's step. `is_first` if no anchor came earlier.
+
+        Each result is its activity, its value, and whether it came before the anchor.
+        """
+        if not results:
+            return False
+        anchor, step = limit.after, limit.activity
+        # A result from before the anchor says nothing of a test that is to be done again after it.
+        again = {anchor, *self.after(anchor)}
+        if is_first:
+            again &= self.before(anchor)
+        current = [(test, result, early) for test, result, early in results if not early or test not in again]
+        origins = [START]
+        if step in self.after(anchor):
+            origins = self.nodes[anchor]
+            if len(origins) > 1:  # Several steps have this activity, and results may tell which it was.
+                origins = [it for it in origins if self.reaches([START], [it], _by_test(results))] or origins
+        return not self.reaches(origins, self.nodes[step], _by_test(current))
 
     def reaches(self, origins: Iterable[int], targets: Collection[int], results: Results) -> bool:
         """Return whether some way leads on from an origin to a target.
@@ -111,6 +131,13 @@ class Branches:
         return set(
             reachable(nearest, lambda it: () if it in stop_at else self._onward(it, None, frozenset()))
         )
+
+
+def _by_test(results: Iterable[tuple[str, str, bool]]) -> Results:
+    by_test: dict[str, list[str]] = {}
+    for test, result, _ in results:
+        by_test.setdefault(test, []).append(result)
+    return by_test
 
 
 _ANY_NUMBER = Guard(ranges=((-math.inf, math.inf),))
