@@ -86,10 +86,7 @@ class Eligibility:
 
     def observed(self, patient: Integers, day: Integers, days: int) -> Mask:
         """Return who was observed on all of so many days before the date."""
-        if (
-            self.claims.periods is None
-            and getattr(self.design, "design", "case-crossover") == "case-crossover"
-        ):
+        if self.claims.periods is None and not self.design.has_controls:
             return day - days >= self.claims.first_day
         return self.claims.observed.covers(patient, day - days, day - 1)
 

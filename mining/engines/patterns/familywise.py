@@ -3,6 +3,7 @@
 Chance swaps the two windows within patients, or deals the cases into the two groups afresh.
 """
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,10 +16,28 @@ from mining.engines.progress import Progress
 if TYPE_CHECKING:
     from mining.engines.patterns.on_logs.matched_sets import MatchedSets
 
+LEVEL = 0.05
 _BLOCK = 128  # Draws handled at once. Narrow enough for a block's table to stay in the cache.
 
 
-def adjusted_p(
+@dataclass(frozen=True, eq=False)
+class ChanceMaxima:
+    """The largest standardised difference that any pattern of a family has, in each draw."""
+
+    maxima: NDArray[np.float64]  # Sorted.
+    observed: NDArray[np.float64]  # Each pattern's own difference, as a z.
+
+    def adjusted_p(self, z: NDArray[np.float64]) -> NDArray[np.float64]:
+        draws = len(self.maxima)
+        return (1 + draws - np.searchsorted(self.maxima, np.abs(z) * (1 - 1e-9))) / (1 + draws)
+
+    @property
+    def critical(self) -> float:
+        """Return the z above which a pattern stands out."""
+        return float(np.quantile(self.maxima, 1 - LEVEL, method="higher"))
+
+
+def chance_maxima(
     family: PatternSet,
     patient_count: int,
     in_group: NDArray[np.bool_] | None,
@@ -26,8 +45,8 @@ def adjusted_p(
     seed: int,
     progress: Progress,
     sets: "MatchedSets | None" = None,
-) -> NDArray[np.float64]:
-    """Return the adjusted p of a family in item order.
+) -> ChanceMaxima:
+    """Draw for a family in item order.
 
     Without `in_group`, each patient is their own control. With `sets`, cases are dealt within each set.
     """
@@ -35,12 +54,13 @@ def adjusted_p(
     assert members is not None
     total = family.case + family.control
     if in_group is None:
-        centre, spread = total / 2, total - 2 * family.both
+        centre, spread = total / 2, (total - 2 * family.both) / 4
     elif sets:
         centre, spread = sets.evidence(family)[:2]
     else:
-        centre, spread = total * in_group.mean(), total * (patient_count - total)
-    scale = np.where(spread > 0, 1 / np.sqrt(np.maximum(spread, 1e-9)), 0)
+        centre = total * in_group.mean()
+        spread = centre * (1 - in_group.mean()) * (1 - total / patient_count)
+    scale = 1 / np.sqrt(np.where(spread > 0, spread, np.inf))
     rank = sets.rank if sets else _ranks(members, offsets, patient_count)
     rows = 2 * rank[members >> 1] + (members & 1) if in_group is None else rank[members >> 1]
 
@@ -61,8 +81,7 @@ def adjusted_p(
 
     blocks = in_threads(strongest, range(-(-permutations // _BLOCK)), progress, "Adjusting for many tests")
     by_chance = np.sort(np.concatenate(list(blocks))[:permutations])
-    observed = np.abs(family.case - centre) * scale
-    return (1 + permutations - np.searchsorted(by_chance, observed * (1 - 1e-9))) / (1 + permutations)
+    return ChanceMaxima(by_chance, (family.case - centre) * scale)
 
 
 def _ranks(members: NDArray[np.int32], offsets: NDArray[np.int64], patient_count: int) -> NDArray[np.int32]:

@@ -52,6 +52,10 @@ LOG_STEPS = {
     "delays": "Activities and their delays",
     "all": "Activities, results and delays",
 }
+DESIGNS = {
+    "case-time-control": "Against controls on the same dates (case-time-control)",
+    "case-crossover": "Each case against their own past alone (case-crossover)",
+}
 DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand": "Generic to brand"}
 SETTINGS = {"any": "In any setting", "inpatient": "In hospital, dated at admission"}
 EXPOSURES = {"deliveries": "On the day of a delivery", "supply": "On every day that a delivery lasts"}
@@ -148,6 +152,13 @@ class Design(Parameters):
         ge=1,
         le=3650,
     )
+    design: Literal["case-time-control", "case-crossover"] = parameter(
+        "case-time-control",
+        "Design",
+        "Controls keep trends in prescribing, and lifelong treatment, from passing for an effect",
+        choices=DESIGNS,
+        advanced=True,
+    )
     washout: int = parameter(0, "Washout (days)", "Days left out between the two windows", ge=0, le=3650)
     stable_days: int | None = parameter(
         None,
@@ -222,6 +233,10 @@ class Design(Parameters):
         "Each is one step, whichever of its drugs is given. Write a name and codes, as in NSAID=M01A+N02BA",
         max_length=50,
     )
+
+    @property
+    def has_controls(self) -> bool:
+        return self.design != "case-crossover"
 
     @property
     def control_offset(self) -> int:

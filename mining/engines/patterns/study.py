@@ -13,8 +13,10 @@ from mining.engines.patterns.asp.rules import Rules, read_rules
 from mining.engines.patterns.asp.solving import Solver
 from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.asp_text.predicates import HOOKS, SUPPORT
+from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.condensed import is_condensed
-from mining.engines.patterns.familywise import adjusted_p
+from mining.engines.patterns.familywise import chance_maxima
+from mining.engines.patterns.findings import Assessment, assess
 from mining.engines.patterns.mining_input import MiningInput
 from mining.engines.patterns.parameters import ROUTES, Route
 from mining.engines.patterns.search import SearchBounds, SearchResult, search
@@ -34,6 +36,7 @@ class MiningResult:
     frequent: int  # Patterns of any shape that reach the threshold on the case side.
     cut_short: str  # Why the search is incomplete; empty if it is not.
     notes: list[str]
+    assessment: Assessment | None = None  # For claims, with a task that compares.
 
 
 def find_patterns(mining_input: MiningInput, progress: Progress = silent) -> MiningResult:
@@ -65,10 +68,15 @@ def find_patterns(mining_input: MiningInput, progress: Progress = silent) -> Min
         patterns = patterns.take(np.flatnonzero(kept))
 
     p_adjusted = np.full(len(patterns), np.nan) if query.compares else None
+    chance = assessment = None
     if query.compares and is_whole and len(patterns):
         arguments = sequences.patient_count, mining_input.in_group, query.permutations, query.seed
-        of_family = adjusted_p(family, *arguments, part_of(progress, 0.6, 1), mining_input.matched_sets)
-        p_adjusted = of_family[family.rows_of(patterns)]
+        chance = chance_maxima(family, *arguments, part_of(progress, 0.6, 0.8), mining_input.matched_sets)
+        p_adjusted = chance.adjusted_p(chance.observed[family.rows_of(patterns)])
+    if query.compares and isinstance(mining_input, ClaimsInput):
+        later = part_of(progress, 0.8, 1)
+        assessment = assess(mining_input, rules, sequences, family, patterns, chance, later)
+        p_adjusted = assessment.p_adjusted
 
     cut_short = ""
     if not (is_whole and is_checked):
@@ -80,9 +88,11 @@ def find_patterns(mining_input: MiningInput, progress: Progress = silent) -> Min
     if cut_short:
         cut_short += " Raise the threshold, or ask for shorter patterns or fewer items."
     notes = [*mining_input.notes, *_notes(mining_input, rules, sequences)]
+    notes += assessment.notes if assessment else []
     return MiningResult(
-        mining_input, rules, sequences, route, family, patterns, p_adjusted, found.frequent, cut_short, notes
-    )
+        mining_input, rules, sequences, route, family, patterns, p_adjusted, found.frequent, cut_short, notes,
+        assessment,
+    )  # fmt: skip
 
 
 def route_for(asked: str, rules: Rules) -> Route:

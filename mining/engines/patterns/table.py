@@ -21,14 +21,20 @@ def measures(
     """Return the order of the patterns, and the columns in that order."""
     patterns = findings.patterns
     columns = _counts_and_evidence(findings, patterns)
+    assessment = findings.assessment
     if findings.p_adjusted is None:
         order = np.argsort(-patterns.case, kind="stable")
+    elif assessment and assessment.comparison and assessment.comparison.controls:
+        columns["p_adjusted"] = findings.p_adjusted
+        order = np.lexsort((-patterns.case, -assessment.z, -assessment.columns["finding"]))
     else:
         # Chance can put an estimate from draws just under the exact p of the pattern alone.
         columns["p_adjusted"] = np.maximum(findings.p_adjusted, columns["p"])
         order = np.lexsort((-patterns.case, columns["p"], ~(columns["odds_ratio"] > 1)))
     if placebo:
         columns |= _placebo_measures(findings, placebo)
+    if assessment:
+        columns |= assessment.columns
     return order, {name: column[order] for name, column in columns.items()}
 
 
@@ -58,6 +64,9 @@ def build_pattern_table(findings: MiningResult, order: NDArray[np.int64], column
     table = pl.DataFrame(
         {"pattern": format_patterns(findings.patterns.items[order], names), **columns}
     ).fill_nan(None)
+    if findings.assessment:
+        texts = format_patterns(findings.assessment.explainers, names).extend_constant(None, 1)
+        table = table.with_columns(explained_by=texts.gather(columns["explained_by"]))
     return table.with_columns(pl.col("^placebo_(.*_only|both|neither)$").cast(pl.Int64))
 
 
