@@ -65,7 +65,9 @@ def no_effect(seeds: range) -> None:
     for name, scenario in WITH_NO_EFFECT.items():
         found = list(tables(scenario, seeds))
         report(f"{name}: share with a finding", _share([findings(t) for t in found]), at_most=most)
-        report(f"{name}: share with any adjusted p < 0.05", _share([t["p_adjusted"].min() < 0.05 for t in found]))  # type: ignore[operator]
+        report(
+            f"{name}: share with any adjusted p < 0.05", _share([t["p_adjusted"].min() < 0.05 for t in found])
+        )  # type: ignore[operator]
         report(f"{name}: intervals that cover 1", _coverage(pl.concat(found), 1), at_least=0.93)
         crude = tables(scenario, seeds[:20], QUERY.model_copy(update={"design": "case-crossover"}))
         report(f"{name}: share with a finding by case-crossover alone", _share([*map(findings, crude)]))
@@ -82,7 +84,9 @@ def harmful_drug(seeds: range) -> None:
         report(f"{name}: the drug is a finding", _share([HARMFUL in it for it in each]), at_least=0.9)
         report(f"{name}: median number of findings", float(np.median([*map(len, each)])), at_most=1)
         report(f"{name}: share with any other finding", _share([set(it) - {HARMFUL} for it in each]))
-        report(f"{name}: its companion is in one", _share([COMPANION in str(it) for it in each]), at_most=0.05)
+        report(
+            f"{name}: its companion is in one", _share([COMPANION in str(it) for it in each]), at_most=0.05
+        )
         report(f"{name}: marked as resting on the last days", _share(rows["rests_on_last_days"].to_list()))
         if scenario.risk_days == QUERY.window:
             report(f"{name}: median estimate", float(np.median(rows["adjusted_odds_ratio"])))
@@ -93,7 +97,12 @@ def other_effects(seeds: range) -> None:
     switch = Scenario("rising", effect="switch", risk_days=60, patients=12_000)
     for name, scenario, query, wanted in (
         ("a switch under a market trend", switch, QUERY, {f"{BRAND} > {GENERIC}"}),
-        ("the same, asking for switches", switch, QUERY.model_copy(update={"switches": 1}), {f"{BRAND} > {GENERIC}"}),
+        (
+            "the same, asking for switches",
+            switch,
+            QUERY.model_copy(update={"switches": 1}),
+            {f"{BRAND} > {GENERIC}"},
+        ),
         (
             "an interaction",
             Scenario(effect="interaction", ratio=4, patients=12_000),
@@ -129,7 +138,11 @@ def _against_statsmodels() -> None:
     report("interval's width over statsmodels', which takes controls as independent", width)
     fit = fit_logistic(x[::2] - x[1::2], np.ones(len(x) // 2), np.zeros(len(x) // 2), ridge=0)
     for name, ours in (("coefficients", fit.coefficients), ("errors", np.sqrt(fit.covariance.diagonal()))):
-        report(f"two drugs, {name}, distance from statsmodels'", np.abs(ours - together[name]).max(), at_most=1e-3)
+        report(
+            f"two drugs, {name}, distance from statsmodels'",
+            np.abs(ours - together[name]).max(),
+            at_most=1e-3,
+        )
 
 
 def _share(outcomes: list[object]) -> float:

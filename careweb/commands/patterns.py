@@ -72,6 +72,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     claims.add_argument(
         "--placebo", action="store_true", help="Add the columns of a run with an earlier index"
     )
+    claims.add_argument(
+        "--sensitivity",
+        type=Path,
+        metavar="FILE",
+        help="Also write each finding's estimate by window and lag",
+    )
     log_patterns.add_log_study_options(parser)
 
 
@@ -80,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
     mining_input = log_patterns.read_input(args, _rules(args)) if args.log else _claims_input(args)
     # Only now, so that numba and scipy add nothing to the memory that reading takes.
     from mining.engines.patterns.study import find_patterns
-    from mining.engines.patterns.table import pattern_table
+    from mining.engines.patterns.table import pattern_table, windows_table
 
     with refusals_about(args.rules_file):
         findings = find_patterns(mining_input)
@@ -89,6 +95,8 @@ def run(args: argparse.Namespace) -> None:
             placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
     table = log_patterns.table_of(findings, args) if args.log else pattern_table(findings, placebo)
     write_table(table, args.out)
+    if args.sensitivity:
+        write_table(windows_table(findings), args.sensitivity)
     if args.bundle:
         args.bundle.write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)))
     for line in _summary_lines(findings):
@@ -99,7 +107,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     given = {name for name, value in vars(args).items() if value}
-    for_claims = {*ROLES, *ClaimsQuery.model_fields} - _SHARED
+    for_claims = {"sensitivity", *ROLES, *ClaimsQuery.model_fields} - _SHARED
     for_logs = {*log_patterns.OPTIONS, *LogQuery.model_fields} - _SHARED
     if stray := given & (for_claims if args.log else for_logs):
         flag = flag_of(min(stray))
@@ -148,6 +156,7 @@ def _summary_lines(findings: "MiningResult") -> Iterator[str]:
         f"{counted(len(findings.patterns), 'pattern')} kept{tested}; {findings.frequent:,} plain frequent. "
         f"Route: {findings.route} ({ROUTES[findings.route][0].lower()}{ROUTES[findings.route][1:]})."
     )
+    yield from findings.assessment.lines if findings.assessment else ()
     yield from findings.notes
     if findings.cut_short:
         yield f"INCOMPLETE: {findings.cut_short}"

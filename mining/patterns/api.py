@@ -1,5 +1,6 @@
 """The results of pattern studies."""
 
+from collections.abc import Mapping
 from math import isfinite
 from typing import Any
 
@@ -22,6 +23,8 @@ class PatternQuery(s.Serializer):
     text = s.CharField(max_length=200, default="", help_text="Each word must be in some item.")
     length = s.IntegerField(min_value=1, required=False)
     standing_out = s.BooleanField(default=False)
+    findings = s.BooleanField(default=False, help_text="Only those that nothing else explains.")
+    explained_by = s.IntegerField(min_value=1, required=False, help_text="The number of a finding of claims.")
     order = s.CharField(default="", help_text="A figure's name, with a minus for largest first.")
 
 
@@ -30,12 +33,38 @@ class PatternOut(s.Serializer):
     pattern = s.CharField(source="text")
     words = s.CharField()
     stands_out = s.BooleanField()
+    finding = s.BooleanField(source="is_finding", help_text="It stands out, and nothing else explains it.")
+    explained_by = s.CharField(allow_null=True, help_text="For claims, the pattern that explains it.")
     figures = s.SerializerMethodField(
         help_text="The CSV's columns. One that is infinite or undefined is null."
     )
 
     def get_figures(self, pattern: Pattern) -> dict[str, float | None]:
-        return {name: value if isfinite(value) else None for name, value in pattern.figures.items()}
+        return _finite(pattern.figures)
+
+
+def _finite(figures: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: value if isfinite(value) else None for name, value in figures.items()}
+
+
+class WindowOut(s.Serializer):
+    window, lag = s.IntegerField(help_text="In days."), s.IntegerField(help_text="In days.")
+    case_only, control_only = s.IntegerField(), s.IntegerField()
+    odds_ratio = s.FloatField(allow_null=True, help_text="Null if it is infinite or undefined.")
+    low, high = s.FloatField(allow_null=True), s.FloatField(allow_null=True)
+
+
+class ExposureOut(s.Serializer):
+    item = s.CharField()
+    cases = s.ListField(child=s.FloatField(), help_text="The share with it on each day, up to day −1.")
+    controls = s.ListField(child=s.FloatField(), help_text="Empty under the case-crossover design.")
+
+
+class FindingOut(s.Serializer):
+    pattern = PatternOut()
+    explains = s.IntegerField(help_text="How many of the listed patterns fold beneath it.")
+    across_windows = WindowOut(many=True)
+    exposure_by_day = ExposureOut(many=True)
 
 
 class SideQuery(s.Serializer):
@@ -60,6 +89,27 @@ class Patterns(Resource):
     def get(self, member: Member, id: int, query: dict[str, Any]) -> LazyRows:
         found = PatternResults(pattern_run_or_404(member, id))
         return LazyRows(found.rows(**query), lambda rows: list(map(found.pattern, rows)))
+
+
+class Findings(Resource):
+    @operation(Permission.SEE_RESULTS, "The findings of a study of claims", gives=FindingOut, paged=True)
+    def get(self, member: Member, id: int) -> LazyRows:
+        found = PatternResults(pattern_run_or_404(member, id))
+
+        def described(pattern: Pattern) -> dict[str, object]:
+            by_day = found.exposure_by_day(pattern)
+            return {
+                "pattern": pattern,
+                "explains": found.explained_by(pattern.number).sum(),
+                "across_windows": [*map(_finite, found.across_windows(pattern))],
+                "exposure_by_day": [
+                    {"item": item.text, "cases": cases, "controls": [*filter(isfinite, controls)]}
+                    for item, (cases, controls) in by_day.items()
+                ],
+            }
+
+        rows = found.rows(findings=True) if found.summary.findings else []
+        return LazyRows(rows, lambda rows: [described(found.pattern(row)) for row in rows])
 
 
 class PatientsOfPattern(Resource):
@@ -91,6 +141,7 @@ urlpatterns = [
     path(
         "runs/<int:id>/patterns/<int:number>/patients/", PatientsOfPattern.as_view(), name="pattern_patients"
     ),
+    path("runs/<int:id>/patterns/findings/", Findings.as_view(), name="pattern_findings"),
     path("runs/<int:id>/patterns/csv/", Csv.as_view(), name="patterns_csv"),
     path("runs/<int:id>/patterns/bundle/", Bundle.as_view(), name="patterns_bundle"),
 ]

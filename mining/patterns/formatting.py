@@ -17,7 +17,13 @@ LEVEL = 0.05
 
 
 def stands_out(columns: Columns) -> NDArray[np.bool_]:
-    return (columns["p_adjusted"] < LEVEL) & (columns["odds_ratio"] > 1)
+    return (columns["p_adjusted"] < LEVEL) & (leading_ratios(columns) > 1)
+
+
+def leading_ratios(columns: Columns) -> NDArray[np.float64]:
+    """Return the adjusted odds ratios, or the crude ones where there are none."""
+    adjusted = columns.get("adjusted_odds_ratio", columns["odds_ratio"])
+    return np.where(np.isnan(adjusted), columns["odds_ratio"], adjusted)
 
 
 def distinctly_named(items: Sequence[Item]) -> list[Item]:

@@ -40,6 +40,17 @@ class ClaimsPatternsKind(PatternsKind[ClaimsQuery]):
     compute = staticmethod(running.compute_on_claims)
     subject = staticmethod(questions.subject_on_claims)
 
+    def parameters_in_force(self, run: Run) -> dict[str, Any]:
+        """A run with no design stored is from a release that had only one."""
+        return {"design": "case-crossover", **run.parameters}
+
+    def parameters_after_erasure(self, run: Run, cases: list[Case]) -> dict[str, Any]:
+        return self.parameters_in_force(run)
+
+    def parameters_to_repeat(self, run: Run) -> dict[str, Any]:
+        """Keep the design only if somebody chose it."""
+        return dict(run.parameters)
+
 
 class LogPatternsKind(PatternsKind[LogStudy]):
     name = "log_patterns"

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.readers.columns import key_of
 from mining.engines.patterns.calendar import Calendar
+from mining.engines.patterns.findings import UNEXPLAINED, WITHOUT_CONTROLS
 from mining.engines.patterns.parameters import Query
 from mining.engines.patterns.sequences import NO_ITEM, Item, PatternSet, Sequences, moment_of
 from mining.engines.patterns.table import Columns
@@ -22,6 +23,7 @@ from mining.studies.results import Arrays, Results, Stored, Summary
 
 # For each design, the count by which a pattern is kept.
 MAIN_COUNT = {"paired": "case_only", "groups": "in_group", "single": "support"}
+_ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,27 @@ class Pattern:
     figures: dict[str, Any]  # The export's columns.
     patients: int
     stands_out: bool
+    explainer: Sequence[Item] = ()  # The finding that explains it, if one does.
+    explainer_number: int | None = None  # None also if the study's constraints leave that finding out.
+
+    @property
+    def is_finding(self) -> bool:
+        return bool(self.figures.get("finding"))
+
+    @property
+    def explained_by(self) -> str | None:
+        return " > ".join(item.text for item in self.explainer) or None
+
+    @property
+    def explainer_words(self) -> str:
+        return formatting.in_words(self.explainer)
+
+    @property
+    def estimate(self) -> tuple[float, float, float]:
+        """Return the odds ratio and its interval: adjusted, or else crude."""
+        kind = "" if np.isnan(self.figures.get("adjusted_odds_ratio", np.nan)) else "adjusted_"
+        ratio, low, high = (self.figures[kind + name] for name in _ESTIMATE)
+        return ratio, low, high
 
     @property
     def words(self) -> str:
@@ -51,12 +74,12 @@ class Pattern:
     def shown(self) -> dict[str, str]:
         """The ratios and p values, written out. The placebo's are missing where it tested no such pattern."""
         shown: dict[str, str] = {}
-        for run in ("", "placebo_"):
-            if not np.isnan(self.figures.get(f"{run}p", np.nan)):
-                ratio, low, high = (
-                    formatting.ratio(self.figures[run + name]) for name in ("odds_ratio", "ci_low", "ci_high")
-                )
+        for run, known in (("", "p"), ("placebo_", "placebo_p"), ("adjusted_", "adjusted_odds_ratio")):
+            if not np.isnan(self.figures.get(known, np.nan)):
+                ratio, low, high = (formatting.ratio(self.figures[run + name]) for name in _ESTIMATE)
                 shown |= {f"{run}odds_ratio": ratio, f"{run}interval": f"{low}–{high}"}
+        if "odds_ratio" in shown:
+            shown["leading_ratio"] = formatting.ratio(self.estimate[0])
         return shown | {
             name: formatting.p_value(self.figures[name])
             for name in ("p", "p_adjusted")
@@ -85,6 +108,17 @@ class PatternTiming(Summary):
     control_offset: int
     gap: int | None
     span: int | None
+    lag: int = 0
+
+
+class FindingsSummary(Summary):
+    """How a study of claims judged its patterns."""
+
+    design: str
+    comparison: str  # The design, in a few sentences.
+    count: int
+    obstacle: str  # Why no finding can be made, if none can.
+    last_days: int  # How many count as the last few.
 
 
 class PatternSummary(SearchSummary):
@@ -99,6 +133,7 @@ class PatternSummary(SearchSummary):
     timing: PatternTiming
     asp: str
     placebo: SearchSummary | None
+    findings: FindingsSummary | None = None  # For claims, with a task that compares. Not in release 0.1.0.
 
 
 class PatternResults(Results[PatternSummary]):
@@ -120,6 +155,19 @@ class PatternResults(Results[PatternSummary]):
     def noun(self) -> str:
         return "patient" if self.run.study.dataset.kind == Dataset.Kind.CLAIMS else "case"
 
+    @property
+    def has_controls(self) -> bool:
+        return bool(self.summary.findings and self.summary.findings.design != "case-crossover")
+
+    @property
+    def comparison(self) -> str:
+        """Return in words which design made the figures of a study of claims."""
+        if self.summary.findings:
+            return self.summary.findings.comparison
+        if self.design != "paired" or self.noun != "patient":
+            return ""
+        return f"{WITHOUT_CONTROLS} Run the study again to compare with controls."
+
     @cached_property
     def query(self) -> Query:
         """Return the parameters that both kinds have, as they were stored."""
@@ -135,7 +183,7 @@ class PatternResults(Results[PatternSummary]):
 
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
-        return {name: column for name, column in self._table.items() if name != "items"}
+        return {name: column for name, column in self._table.items() if name not in ("items", "explained_by")}
 
     @cached_property
     def _table(self) -> Arrays:
@@ -183,9 +231,65 @@ class PatternResults(Results[PatternSummary]):
         codes = self.codes[row, : self.lengths[row]].tolist()
         figures = {name: column[row].item() for name, column in self.columns.items()}
         items = [self.items[code] for code in codes]
+        main = figures[MAIN_COUNT[self.design]]
         return Pattern(
-            row + 1, codes, items, figures, figures[MAIN_COUNT[self.design]], bool(self.standing_out[row])
+            row + 1, codes, items, figures, main, bool(self.standing_out[row]), *self._explainer_of(row)
         )
+
+    def _explainer_of(self, row: int) -> tuple[list[Item], int | None]:
+        if not self.summary.findings or (place := self._table["explained_by"][row]) == UNEXPLAINED:
+            return [], None
+        items = [self.items[code] for code in self._explainers[place].tolist() if code != NO_ITEM]
+        return items, int(self._explainer_rows[place]) + 1 or None
+
+    @cached_property
+    def _explainers(self) -> NDArray[np.int32]:
+        return self._load("explainers")["items"]
+
+    @cached_property
+    def _explainer_rows(self) -> NDArray[np.int64]:
+        """Return the row of each pattern that explains others, or -1. The last place is for UNEXPLAINED."""
+        rows = {self.codes[row].tobytes(): row for row in np.flatnonzero(self.is_finding).tolist()}
+        return np.array([*(rows.get(pattern.tobytes(), -1) for pattern in self._explainers), -1])
+
+    @cached_property
+    def is_finding(self) -> NDArray[np.bool_]:
+        return self.columns.get("finding", np.zeros(len(self))) > 0
+
+    @property
+    def findings(self) -> list[Pattern]:
+        return [*map(self.pattern, np.flatnonzero(self.is_finding).tolist())]
+
+    def explained_by(self, number: int) -> NDArray[np.bool_]:
+        """Return which patterns the finding with this number explains."""
+        if not self.summary.findings:
+            return np.zeros(len(self), np.bool_)
+        return np.asarray(self._explainer_rows[self._table["explained_by"]] == number - 1)
+
+    def across_windows(self, pattern: Pattern) -> list[dict[str, float]]:
+        """Return a finding's counts and estimate for each window and lag."""
+        if not (self.summary.findings and pattern.is_finding) or "window" not in self._windows:
+            return []
+        row = int(np.searchsorted(self._windows["rows"], pattern.number - 1))
+        columns = {
+            name: it[row] if it.ndim > 1 else it for name, it in self._windows.items() if name != "rows"
+        }
+        return [{name: it[at].item() for name, it in columns.items()} for at in range(len(columns["lag"]))]
+
+    def exposure_by_day(self, pattern: Pattern) -> dict[Item, NDArray[np.float64]]:
+        """Return for a finding's items the share of cases, then of controls, with each on each day."""
+        if not (self.summary.findings and pattern.is_finding):
+            return {}
+        rows = np.searchsorted(self._by_day["items"], pattern.codes)
+        return dict(zip(pattern.items, self._by_day["shares"][rows], strict=True))
+
+    @cached_property
+    def _windows(self) -> Arrays:
+        return self._load("windows")
+
+    @cached_property
+    def _by_day(self) -> Arrays:
+        return self._load("by day")
 
     def strongest(self, count: int, *, shortest: int = 1) -> list[Pattern]:
         return [self.pattern(row) for row in np.flatnonzero(self.lengths >= shortest)[:count].tolist()]
@@ -197,6 +301,8 @@ class PatternResults(Results[PatternSummary]):
         text: str = "",
         length: int | None = None,
         standing_out: bool = False,
+        findings: bool = False,
+        explained_by: int | None = None,
         order: str = "",
     ) -> list[int]:
         """Filter and sort the patterns.
@@ -204,6 +310,10 @@ class PatternResults(Results[PatternSummary]):
         Each word of `text` must be in some item. `order` is a column, with a minus for largest first.
         """
         kept = self.standing_out.copy() if standing_out else np.ones(len(self), np.bool_)
+        if findings:
+            kept &= self.is_finding
+        if explained_by:
+            kept &= self.explained_by(explained_by)
         names = [key_of(f"{formatting.in_words([item])} {item.text}") for item in self.items] if text else []
         for word in text.split():
             kept &= np.array([*(key_of(word) in name for name in names), False])[self.codes].any(axis=1)
@@ -220,6 +330,10 @@ def result_arrays(listed: PatternSet, columns: Columns, csv: bytes, bundle: byte
     """Pack the strongest patterns, which pages list, and the files, which hold them all."""
     table = {"items": listed.items, **{name: column[: len(listed)] for name, column in columns.items()}}
     return {"patterns": table, "csv": gzip.compress(csv, 1), "bundle": bundle}
+
+
+def finding_arrays(explainers: NDArray[np.int32], windows: Arrays, by_day: Arrays) -> Stored:
+    return {"explainers": {"items": explainers}, "windows": windows, "by day": by_day}
 
 
 def member_arrays(listed: PatternSet) -> Stored:

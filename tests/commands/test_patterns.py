@@ -23,8 +23,13 @@ def study(tmp_path):
 def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
     done = patterns(*study, "--min-support", 2, "--switches", 1, "--bundle", tmp_path / "study.zip")
     header, row = done.stdout.splitlines()
-    assert header == "pattern,case_only,control_only,both,neither,odds_ratio,ci_low,ci_high,p,p_adjusted"
-    assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,1,inf,0.18")
+    assert header == (
+        "pattern,case_only,control_only,both,neither,odds_ratio,ci_low,ci_high,p,p_adjusted,"
+        "adjusted_odds_ratio,adjusted_ci_low,adjusted_ci_high,finding,explained_by,rests_on_last_days"
+    )
+    # Patient d has no earlier record, and every outcome is on one day.
+    assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,0,inf,0.18")
+    assert row.endswith(",0.5,,,,,0,,0") and "No finding can be made. Only 0 of 3 cases" in done.stderr
     assert "or code list has: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
     assert "run.sh" in zipfile.ZipFile(tmp_path / "study.zip").namelist()
 
@@ -33,7 +38,15 @@ def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
 def test_an_omop_folder_is_read_as_claims(tmp_path, flags):
     for name, text in OMOP.items():
         (tmp_path / name).write_text(text.replace("20,2024-01-02", "20,2023-12-02"))
-    done = patterns(*(f"{flag}{tmp_path}" for flag in flags), "--outcome", 30, "--min-support", 1)
+    done = patterns(
+        *(f"{flag}{tmp_path}" for flag in flags),
+        "--outcome",
+        30,
+        "--min-support",
+        1,
+        "--design",
+        "case-crossover",
+    )
     assert done.stdout.splitlines()[1].startswith("N03AG01/unknown/unknown,1,0,0,0")
     assert "Read as OMOP: Condition 1, Drug 2." in done.stderr
 

@@ -61,6 +61,16 @@ class Comparison:
         sequences = _sequences(pairs, rules, only, progress)
         return cls(pairs, rules, sequences, column == 0, controls, progress)._outside_hospital()
 
+    @property
+    def skips_hospital_days(self) -> bool:
+        """Return whether stays are known, and the deliveries are not a hospital's own, made during them."""
+        deliveries, stays = self.pairs.claims.deliveries, self.pairs.claims.stays
+        if not (stays and len(stays.patient) and self.controls):
+            return False
+        sample = slice(None, None, 1 + len(deliveries) // _SAMPLE)
+        inside = stays.holding(deliveries.patient[sample], deliveries.day[sample]) >= 0
+        return bool(2 * inside.sum() <= len(inside))
+
     def days_to_end(self) -> Integers:
         """Return each event's place in its window, from 1 on the last day."""
         sequences = self.sequences
@@ -112,13 +122,8 @@ class Comparison:
     def _outside_hospital(self) -> "Comparison":
         """Drop each day in hospital, and the same day of the other window, so that both are seen as long."""
         pairs, stays = self.pairs, self.pairs.claims.stays
-        if stays is None:
+        if not (stays and self.skips_hospital_days):
             return self
-        deliveries = pairs.claims.deliveries
-        sample = slice(None, None, 1 + len(deliveries) // _SAMPLE)
-        inside = stays.holding(deliveries.patient[sample], deliveries.day[sample]) >= 0
-        if 2 * inside.sum() > len(inside):
-            return self  # These are a hospital's own records, which do see its days.
         pair = self.sequences.sequence >> 1
         day = pairs.cohort.index_day[pair] - pairs.lag - self.days_to_end()
         in_case, in_control = (
@@ -127,7 +132,9 @@ class Comparison:
         return self.keeping(~(in_case | in_control))
 
 
-def _sequences(pairs: ClaimsInput, rules: Rules, only: Collection[str] | None, progress: Progress) -> Sequences:
+def _sequences(
+    pairs: ClaimsInput, rules: Rules, only: Collection[str] | None, progress: Progress
+) -> Sequences:
     if rules.for_sequences and len(pairs.patients):
         return custom_sequences(Programs(pairs, rules, progress))
     items, pair, day, item = pairs.events()

@@ -2,7 +2,7 @@
 are findings.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,10 @@ from mining.engines.stats.paired import paired_evidence
 from mining.engines.words import counted
 
 UNEXPLAINED = -1
+WITHOUT_CONTROLS = (
+    "Case-crossover design: each case is set against their own past alone. A trend in prescribing, or a "
+    "treatment that is never stopped, can pass for an effect."
+)
 _ESTIMATE = ("adjusted_odds_ratio", "adjusted_ci_low", "adjusted_ci_high")
 _HOW_TO_GET_CONTROLS = (
     "Add patients without the outcome, or outcomes over a longer time. The case-crossover design needs no "
@@ -38,10 +42,16 @@ class Assessment:
     explainers: NDArray[np.int32]  # Patterns. The study's constraints may have left some unreported.
     comparison: Comparison | None = None
     obstacle: str = ""  # Why no finding can be made, if none can.
+    design: str = ""  # In words.
 
     @property
-    def notes(self) -> list[str]:
-        return [f"No finding can be made. {self.obstacle}"] if self.obstacle else []
+    def lines(self) -> list[str]:
+        """Return the design and the outcome in words."""
+        if self.obstacle:
+            return [f"No finding can be made. {self.obstacle}"]
+        count, folded = int(self.columns["finding"].sum()), int((self.columns["explained_by"] >= 0).sum())
+        explained = f", and {counted(folded, 'pattern')} that something else explains" * bool(folded)
+        return [self.design, f"{counted(count, 'finding')}{explained}."] if self.design else []
 
 
 def assess(
@@ -67,9 +77,26 @@ def assess(
                 "controls: enough patients who were observed, and still free of the outcome, on the same "
                 f"dates. {_HOW_TO_GET_CONTROLS}",
             )
-        return _assessed(comparison, sequences, family, patterns, chance, progress)
+        assessment = _assessed(comparison, sequences, family, patterns, chance, progress)
+        return replace(assessment, design=_design_in_words(mining_input, comparison))
     except ControlsNotCounted as refusal:
         return _without_findings(patterns, f"{refusal} Raise the time limit or the threshold.")
+
+
+def _design_in_words(cases: ClaimsInput, comparison: Comparison) -> str:
+    if not comparison.controls:
+        return WITHOUT_CONTROLS
+    matched, each = comparison.controls.patients.shape
+    left_out = len(cases.patients) - matched
+    return (
+        f"Case-time-control design: each case’s change between the windows is set against that of {each} "
+        "patients still free of the outcome on the same date"
+        + ", of the same sex and decade of birth where there are enough" * bool(cases.claims.people)
+        + "."
+        + f" Only the crude figures count {counted(left_out, 'case')} for whom there were too few."
+        * bool(left_out)
+        + " Days in hospital are left out of both windows." * comparison.skips_hospital_days
+    )
 
 
 def _without_findings(patterns: PatternSet, obstacle: str = "") -> Assessment:

@@ -202,7 +202,9 @@ class _Folding:
         pairs, signs = _changes(members)
         table = np.bincount(2 * ~self.is_case[pairs] + (signs < 0), minlength=4).astype(np.float64)
         table[2:] = table[2:] / whole.design_effect + whole.balance
-        return whole._replace(members=members, pairs=pairs, signs=signs, z=float(corrected_z(table[:, None])[0]))
+        return whole._replace(
+            members=members, pairs=pairs, signs=signs, z=float(corrected_z(table[:, None])[0])
+        )
 
     def _measure(self, patterns: Iterable[Steps]) -> None:
         new = iter(wanted := sorted(set(patterns).difference(self.contrasts)))

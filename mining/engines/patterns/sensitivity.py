@@ -16,7 +16,7 @@ from mining.engines.stats.two_by_two import Z_95, odds_ratio
 
 WINDOWS, LAGS = (14, 30, 60, 90, 180), (0, 7, 14, 30)
 _LAST_DAYS = 14
-_FIGURES = ("case_only", "control_only", "odds_ratio", "low", "high")
+FIGURES = ("case_only", "control_only", "odds_ratio", "low", "high")
 
 
 def last_days(design: Design) -> int:
@@ -63,7 +63,7 @@ def across_windows(
         again = Comparison.of(other, comparison.rules, only=terms)
         found.append(estimates_in(again, again.numbered(patterns)))
     windows, lags = np.array(settings).T
-    figures = {name: np.column_stack([getattr(each, name) for each in found]) for name in _FIGURES}
+    figures = {name: np.column_stack([getattr(each, name) for each in found]) for name in FIGURES}
     return {"window": windows, "lag": lags, **figures}
 
 

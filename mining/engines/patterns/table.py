@@ -7,12 +7,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.sensitivity import FIGURES, across_windows
 from mining.engines.patterns.sequences import PatternSet
 from mining.engines.patterns.study import MiningResult
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 
 Columns = dict[str, NDArray[Any]]
+_AS_WRITTEN = {"low": "ci_low", "high": "ci_high"}
 
 
 def measures(
@@ -68,6 +71,21 @@ def build_pattern_table(findings: MiningResult, order: NDArray[np.int64], column
         texts = format_patterns(findings.assessment.explainers, names).extend_constant(None, 1)
         table = table.with_columns(explained_by=texts.gather(columns["explained_by"]))
     return table.with_columns(pl.col("^placebo_(.*_only|both|neither)$").cast(pl.Int64))
+
+
+def windows_table(findings: MiningResult) -> pl.DataFrame:
+    """Return a row for each finding of a study of claims, in each window and lag."""
+    cases, assessment, items = findings.mining_input, findings.assessment, findings.sequences.items
+    if assessment and assessment.comparison and isinstance(cases, ClaimsInput):
+        order, ordered = measures(findings)
+        chosen = findings.patterns.take(order[ordered["finding"] > 0])
+        terms = [[items[item].term for item in pattern] for pattern in chosen.rows()]
+        if found := across_windows(cases, assessment.comparison, terms):
+            row, setting = np.indices(found["case_only"].shape).reshape(2, -1)
+            table = {name: it[row, setting] if it.ndim > 1 else it[setting] for name, it in found.items()}
+            texts = format_patterns(chosen.items[row], [item.text for item in items])
+            return pl.DataFrame({"pattern": texts, **table}).rename(_AS_WRITTEN).fill_nan(None)
+    return pl.DataFrame(schema=["pattern", "window", "lag", *(_AS_WRITTEN.get(it, it) for it in FIGURES)])
 
 
 def _counts_and_evidence(findings: MiningResult, patterns: PatternSet) -> Columns:

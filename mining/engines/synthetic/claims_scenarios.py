@@ -104,7 +104,9 @@ def _occasional(
     common = 1.2 if scenario.effect == "interaction" else 0.4
     drugs |= {HARMFUL: deliveries(common), PARTNER: deliveries(common)}
     patient, day = (column[::2] for column in drugs[HARMFUL])
-    return drugs | {COMPANION: _joined(deliveries(0.2), (patient, day + generator.integers(4, size=len(day))))}
+    return drugs | {
+        COMPANION: _joined(deliveries(0.2), (patient, day + generator.integers(4, size=len(day))))
+    }
 
 
 def _market(generator: np.random.Generator, scenario: Scenario) -> dict[str, Deliveries]:
@@ -115,7 +117,9 @@ def _market(generator: np.random.Generator, scenario: Scenario) -> dict[str, Del
         patient, day = _refills(generator, takers, generator.integers(-_REFILL, 0, len(takers)))
         share = 0.5 + {"none": 0, "rising": 0.9, "falling": -0.9}[scenario.trend] * (day / _DAYS - 0.5)
         is_chosen = (generator.random(len(day)) < 1 / 6) | (np.diff(patient, prepend=-1) != 0)
-        is_generic = (generator.random(len(day)) < share)[np.maximum.accumulate(is_chosen * np.arange(len(day)))]
+        is_generic = (generator.random(len(day)) < share)[
+            np.maximum.accumulate(is_chosen * np.arange(len(day)))
+        ]
         for status, rows in (("brand", ~is_generic), ("generic", is_generic)):
             drugs[f"{atc}/{name}/{status}"] = patient[rows], day[rows]
     return drugs
@@ -144,7 +148,9 @@ def _outcomes(
 
     def lately(deliveries: Deliveries) -> NDArray[np.bool_]:
         moments = np.sort(moment_of(*deliveries))
-        first, last = (np.searchsorted(moments, moment_of(patient, day - ago)) for ago in (scenario.risk_days, 0))
+        first, last = (
+            np.searchsorted(moments, moment_of(patient, day - ago)) for ago in (scenario.risk_days, 0)
+        )
         return last > first
 
     at_risk = np.zeros(len(day), np.bool_)

@@ -15,13 +15,14 @@ _BOUNDS = (0.02, 15_000)
 _ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
-def forest_plot(patterns: Sequence[Pattern]) -> Chart:
-    """Draw the patterns' odds ratios.
+def forest_plot(patterns: Sequence[Pattern], *, against_controls: bool = False) -> Chart:
+    """Draw the patterns' odds ratios, beside the crude ones if there are controls, or else the placebo run's.
 
     An estimate or limit that is off the scale, or infinite, is drawn at the edge.
     """
-    has_placebo = any("placebo_odds_ratio" in pattern.shown for pattern in patterns)
-    runs = ("", "placebo_") if has_placebo else ("",)
+    main, second = ("adjusted_", "") if against_controls else ("", "placebo_")
+    has_second = any(f"{second}odds_ratio" in pattern.shown for pattern in patterns)
+    runs = (main, second) if has_second else (main,)
     columns = {run + name: [p.figures[run + name] for p in patterns] for run in runs for name in _ESTIMATE}
     finite = [1, *(value for column in columns.values() for value in column if 0 < value < math.inf)]
     minimum, maximum = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
@@ -37,27 +38,30 @@ def forest_plot(patterns: Sequence[Pattern]) -> Chart:
             "mode": "markers",
             "name": name,
             "x": ratio,
-            "y": [row + has_placebo * (0.18 if run else -0.12) for row, _ in rows],
+            "y": [row + has_second * (-0.12 if run == main else 0.18) for row, _ in rows],
             "text": [
                 f"{p.shown[run + 'odds_ratio']} (95% interval {p.shown[run + 'interval']})" for _, p in rows
             ],
             "hoverinfo": "text+name",
             "marker": {
                 "color": colour,
-                "size": 7 if run else 9,
+                "size": 9 if run == main else 7,
                 "symbol": [
                     _off_scale(p.figures[f"{run}odds_ratio"], minimum, maximum) or symbol for _, p in rows
                 ],
             },
-            "error_x": error_bars(ratio, low, high) | {"color": colour, "thickness": 1 if run else 1.8},
+            "error_x": error_bars(ratio, low, high)
+            | {"color": colour, "thickness": 1.8 if run == main else 1},
         }
 
     traces = [
-        trace("Stands out from chance", "", True, ORANGE, "diamond"),
-        trace("Could be chance", "", False, BLUE, "square"),
+        trace("Stands out from chance", main, True, ORANGE, "diamond"),
+        trace("Could be chance", main, False, BLUE, "square"),
     ]
-    if has_placebo:
-        traces.append(trace("Placebo run", "placebo_", None, GREY, "circle-open"))
+    if has_second:
+        traces.append(
+            trace("Placebo run" if second else "Crude, without controls", second, None, GREY, "circle-open")
+        )
     labels = ["\n".join(wrap(shorten(f"{p.number}. {p.words}", 150, placeholder="…"), 78)) for p in patterns]
     ticks = _TICKS if maximum / minimum < 300 else _WIDE_TICKS
     span = [math.log10(minimum / 1.04), math.log10(maximum * 1.04)]

@@ -53,14 +53,16 @@ def timeline_strips(
             timing.window * timing.tick,
             timing.control_offset * timing.tick * compares,
         )
-        reach = window + offset
+        lag = timing.lag * timing.tick
+        reach = lag + window + offset
 
         def place(time: int) -> float:
             return 100 * (time + reach) / reach
 
-        ticks = [-reach, -offset, -window, 0] if offset - window > reach / 12 else [-reach, -window, 0]
+        ticks = [-reach, -window - lag, 0]
+        ticks += [-offset - lag] * (offset - window > reach / 12) + [-lag] * (lag > reach / 12)
         bands = [Band("Control window", 0, 100 * window / reach)] * compares
-        bands.append(Band("Case window", place(-window), 100 * window / reach))
+        bands.append(Band("Case window", place(-window - lag), 100 * window / reach))
     else:
         last = max((mark.time for timeline in timelines for mark in timeline.marks), default=0) or MINUTE
         scale = max(MINUTE, last / 30_000)
@@ -74,7 +76,7 @@ def timeline_strips(
 
         ticks = [0, *(tick for tick in _LOG_TICKS if scale <= tick <= last)]
         ticks = [tick for tick in ticks if not (version.has_dates_alone and 0 < tick < DAY)]
-    labels = [(place(tick), _when(tick)) for tick in dict.fromkeys(ticks) if version.has_times]
+    labels = [(place(tick), _when(tick)) for tick in sorted(set(ticks)) if version.has_times]
     return Strips(
         labels,
         bands,

@@ -73,4 +73,4 @@ def finding(run: Run, case: Case) -> CaseFinding | None:
 def _point(results: PatternResults, pattern: Pattern) -> str:
     if results.design == "single":
         return f"{pattern.words}: {words.percent(pattern.figures['share'])} of {results.noun}s"
-    return f"{pattern.words}: odds ratio {pattern.shown['odds_ratio']}"
+    return f"{pattern.words}: odds ratio {pattern.shown['leading_ratio']}"

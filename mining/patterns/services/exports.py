@@ -10,6 +10,7 @@ from mining.cases.services import attrition, criteria, saved
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
 from mining.patterns.results import PatternResults
+from mining.studies.services.kinds import STUDY_KINDS
 
 
 def bundle_file(member: Member, run: Run) -> HttpResponse:
@@ -31,7 +32,7 @@ def definition(member: Member, run: Run) -> str:
             "sha256": run.version.content_hash,
         },
         "cohort": _cohort(member, run),
-        "parameters": dict(sorted(run.parameters.items())),
+        "parameters": dict(sorted(STUDY_KINDS[run.study.kind].parameters_in_force(run).items())),
     }
     return _json(about)
 

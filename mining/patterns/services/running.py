@@ -33,6 +33,7 @@ from mining.patterns.results import (
     member_arrays,
     result_arrays,
 )
+from mining.patterns.services import findings as claims_findings
 from mining.patterns.services import questions
 from mining.patterns.services.log_studies import LogStudy, log_input
 from mining.patterns.services.sequences import save_by_patient
@@ -100,6 +101,8 @@ def _results(
     arrays |= item_arrays(sequences, listed) if shows_matches else member_arrays(listed)
     if calendar := mining_input.calendar_of(sequences):
         arrays |= calendar_arrays(calendar)
+    if assessment := findings.assessment:
+        arrays |= claims_findings.arrays_of(findings, assessment, listed, columns, part_of(progress, 0.92, 1))
     summary = PatternSummary(
         **dict(_search_summary(findings, columns)),
         question=asked.question,
@@ -113,6 +116,7 @@ def _results(
         timing=PatternTiming.model_validate(mining_input, from_attributes=True),
         asp=generated_asp(mining_input, findings.rules),
         placebo=_search_summary(placebo, measures(placebo)[1]) if placebo else None,
+        findings=assessment and claims_findings.summary_of(findings, assessment),
     )
 
     def save() -> None:
@@ -125,7 +129,9 @@ def _results(
         and isinstance(mining_input.query, LogStudy)
         and bool(mining_input.query.flagged_run)
     )
-    return Computed(summary, save, _headline(summary, listed, columns, None if is_secret else items))
+    named = assessment and claims_findings.headline(assessment, asked.outcome, listed, columns, items)
+    headline = named or _headline(summary, listed, columns, None if is_secret else items)
+    return Computed(summary, save, "Incomplete. " * bool(summary.cut_short) + headline)
 
 
 def _design(mining_input: MiningInput) -> str:
@@ -187,4 +193,4 @@ def _headline(
         text = f"{standing_out:,} of {patterns} {verb} out from chance.{strongest}"
     else:
         text = f"{patterns}, and none stands out from chance."
-    return f"Incomplete. {text}" if summary.cut_short else text
+    return text

@@ -14,21 +14,24 @@ from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.engines.patterns.parameters import ROUTES
 from mining.models.datasets import Dataset
+from mining.patterns.charts.findings import exposure_chart, window_table
 from mining.patterns.charts.patterns import flow_diagram, forest_plot, support_chart
 from mining.patterns.charts.timelines import timeline_strips
 from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
-from mining.patterns.results import MAIN_COUNT, PatternResults
+from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
 from mining.patterns.services import case_patterns, exports
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
 from mining.studies.services import studies
 
 IN_THE_FOREST, IN_THE_FLOW = 8, 12
+MAX_LEADING, MAX_FOLDED = 50, 8
 _BY_EVIDENCE = [
     ("-odds_ratio", "Odds ratio"),
     ("-ci_low", "Interval’s lower end"),
     ("p_adjusted", "Adjusted p"),
 ]
+_AGAINST_CONTROLS = [("-adjusted_odds_ratio", "Odds ratio against controls")]
 _SIDES = {
     "paired": {"case": "Case window only", "control": "Control window only", "both": "Both windows"},
     "groups": {"case": "The group", "control": "The rest"},
@@ -37,7 +40,8 @@ _SIDES = {
 
 def _page(request: HttpRequest, name: str, results: PatternResults, **context: object) -> HttpResponse:
     shared = {"run": results.run, "summary": results.summary, "design": results.design, "noun": results.noun}
-    return render(request, f"patterns/{name}.html", shared | {"query": results.query} | context)
+    shared |= {"query": results.query, "has_controls": results.has_controls, "comparison": results.comparison}
+    return render(request, f"patterns/{name}.html", shared | context)
 
 
 def _listing(
@@ -51,7 +55,7 @@ def _listing(
         fewest = ("support", f"Fewest {found.noun}s")
         orders = [("", most[1]), fewest] if among is None else [("", fewest[1]), most]
     else:
-        orders = [("", "Strongest evidence"), *_BY_EVIDENCE, most]
+        orders = [("", "Strongest evidence"), *_AGAINST_CONTROLS * found.has_controls, *_BY_EVIDENCE, most]
     filters.offer("order", [*orders, ("-length", "Longest"), ("length", "Shortest")])
     page = filters.page_of(
         found.rows(
@@ -72,8 +76,24 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         shortest = min(found.lengths.max(), 2)
         chart = support_chart(found.strongest(IN_THE_FOREST, shortest=shortest), found.noun)
     elif len(found):
-        chart = forest_plot(found.strongest(IN_THE_FOREST))
-    return _page(request, "results", found, listed=len(found), overview=chart, **_listing(request, found))
+        # What a finding explains would only repeat it.
+        rows = np.flatnonzero(
+            found.is_finding | ~found.standing_out if found.summary.findings else found.lengths
+        )
+        patterns = [*map(found.pattern, rows[:IN_THE_FOREST].tolist())]
+        chart = forest_plot(patterns, against_controls=found.has_controls) if patterns else None
+    context = {
+        "leading": [(pattern, *_folded(found, pattern)) for pattern in found.findings[:MAX_LEADING]],
+        "listed": len(found),
+        "overview": None if found.summary.findings and found.summary.findings.obstacle else chart,
+    }
+    return _page(request, "results", found, **context, **_listing(request, found))
+
+
+def _folded(found: PatternResults, finding: Pattern) -> tuple[int, list[Pattern]]:
+    """Return how many patterns a finding explains, and the strongest of them."""
+    rows = np.flatnonzero(found.explained_by(finding.number))
+    return len(rows), [*map(found.pattern, rows[:MAX_FOLDED].tolist())]
 
 
 @member_view(Permission.SEE_RESULTS, shows="A case's patterns")
@@ -115,7 +135,10 @@ def pattern(request: HttpRequest, member: Member, run: int, number: int) -> Http
         "strips": strips,
         "shows_matches": found.summary.shows_matches,
         "is_last": number == len(found),
+        "exposure": exposure_chart(found, shown),
+        "windows": window_table(found, shown),
     }
+    context["folded_count"], context["folded"] = _folded(found, shown)
     return _page(request, "pattern", found, pattern=shown, filters=filters, page=page, **context)
 
 

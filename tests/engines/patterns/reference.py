@@ -50,6 +50,7 @@ def random_raw(seed, patients=14):
             (patient, chance.randrange(18, 36), chance.choice(["G40", "G403", "G410", "G43"]))
             for _ in range(2)
         ]
+    raw.diagnoses += [(f"p{number}", 0, "G43") for number in range(patients) if number % 10 != 9]
     return raw
 
 
@@ -81,9 +82,9 @@ def random_settings(seed):
 
 def windows(raw, query, counts=lambda quantity: True):
     """For each patient of the cohort, the case and the control window: sets of (day, item)."""
-    opening = min(row[1] for row in raw.deliveries + raw.diagnoses)
-    found = []
+    found, is_own = [], query.design != "case-crossover"
     for patient in sorted({row[0] for row in raw.diagnoses}):
+        opening = min(row[1] for row in raw.deliveries + raw.diagnoses if row[0] == patient or not is_own)
         days = [day for who, day, code in raw.diagnoses if who == patient and code.startswith(query.outcome)]
         if not days or min(days) - 2 * query.window - query.washout < opening:
             continue

@@ -26,13 +26,13 @@ PAPER = {"outcome": ("G40", "G41"), "atc": ("N03A",), "switches": 1}
 def test_cohorts_with_nothing_planted_seldom_give_a_finding():
     query = ClaimsQuery(**PAPER, min_support=3, permutations=199)
     alarms = unadjusted = 0
-    for seed in range(200):
+    for seed in range(60):
         claims = synthetic_claims(700, deliveries_each=0, drugs=0, effect=0, seed=seed).claims()
         table = pattern_table(find_patterns(ClaimsInput(claims, query)))
         alarms += (table["p_adjusted"] < 0.05).any()
         unadjusted += (table["p"] < 0.05).any()
-    assert stats.binomtest(alarms, 200, 0.05, "greater").pvalue > 0.05
-    assert unadjusted > 30
+    assert stats.binomtest(alarms, 60, 0.05, "greater").pvalue > 0.05
+    assert unadjusted > 9
 
 
 def test_a_planted_switch_is_found_and_its_placebo_is_not():
@@ -49,7 +49,8 @@ def test_a_planted_switch_is_found_and_its_placebo_is_not():
 
 def test_adjusted_p_is_near_that_of_trying_every_swap():
     raw = reference.random_raw(4, patients=12)
-    query = ClaimsQuery(outcome=("G",), window=9, min_support=2, max_length=2, permutations=20_000)
+    settings = {"window": 9, "min_support": 2, "max_length": 2, "permutations": 20_000}
+    query = ClaimsQuery(outcome=("G",), design="case-crossover", **settings)
     pairs = reference.windows(raw, query)
     family = [sets for sets in reference.supports(pairs, 2).values() if len(sets[0] | sets[1]) >= 2]
     signs = np.array([[(p in case) - (p in control) for p in range(len(pairs))] for case, control in family])

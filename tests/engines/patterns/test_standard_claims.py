@@ -32,7 +32,7 @@ def tables(tmp_path):
 
 def found(claims, outcome):
     try:
-        cohort = select_cohort(claims, ClaimsQuery(outcome=[outcome]))
+        cohort = select_cohort(claims, ClaimsQuery(outcome=[outcome], design="case-crossover"))
     except InvalidParameter:
         return ""
     return "".join(claims.patients[patient] for patient in cohort.patients)

@@ -72,7 +72,7 @@ def test_from_uploaded_files_to_the_engines_own_answer(ward):
     assert table.select(expected.columns).equals(expected)
     assert table["names"][0].startswith("'=") and table["placebo_case_only"].count()
     assert run.study.name.startswith("Drugs before Epilepsy")
-    assert run.headline.endswith("Levetiracetam 500 mg (brand → generic).")
+    assert re.search(r"^1 finding .*Levetiracetam 500 mg \(brand → generic\), odds ratio", run.headline)
 
 
 def test_a_file_is_not_imported_twice_and_can_be_taken_out(ward, claims):

@@ -14,6 +14,7 @@ def expectations(ward):
             EVERY_ROLE, [claims.pk, claims.cases.first().pseudonym], shows_patients=True
         ),
         "get patterns": Call(EVERY_ROLE, [run]),
+        "get pattern_findings": Call(EVERY_ROLE, [run]),
         "get pattern_patients": Call(EVERY_ROLE, [run, 1], shows_patients=True),
         "get patterns_csv": Call(EVERY_ROLE, [run]),
         "get patterns_bundle": Call(EVERY_ROLE, [run], shows_patients=True),

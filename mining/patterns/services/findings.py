@@ -1,0 +1,82 @@
+"""Works out what the pages of a study of claims say about its findings."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mining.engines.patterns.claims_input import ClaimsInput
+from mining.engines.patterns.findings import Assessment
+from mining.engines.patterns.sensitivity import across_windows, exposure_by_day, last_days
+from mining.engines.patterns.sequences import NO_ITEM, Item, PatternSet
+from mining.engines.patterns.study import MiningResult
+from mining.engines.patterns.table import Columns
+from mining.engines.progress import Progress
+from mining.engines.words import counted
+from mining.patterns import formatting
+from mining.patterns.results import FindingsSummary, finding_arrays
+from mining.studies.results import Stored
+
+_IN_THE_HEADLINE = 3
+
+
+def summary_of(result: MiningResult, assessment: Assessment) -> FindingsSummary:
+    cases = result.mining_input
+    assert isinstance(cases, ClaimsInput)
+    return FindingsSummary(
+        design=cases.query.design,
+        comparison=assessment.design,
+        count=int(assessment.columns["finding"].sum()),
+        obstacle=assessment.obstacle,
+        last_days=last_days(cases.query),
+    )
+
+
+def arrays_of(
+    result: MiningResult, assessment: Assessment, listed: PatternSet, columns: Columns, progress: Progress
+) -> Stored:
+    """Pack what explains each pattern, and each finding's other windows and exposure by day."""
+    cases, comparison, items = result.mining_input, assessment.comparison, result.sequences.items
+    assert isinstance(cases, ClaimsInput)
+    rows = np.flatnonzero(columns["finding"][: len(listed)])
+    patterns = listed.take(rows).rows()
+    if not (comparison and patterns):
+        return finding_arrays(assessment.explainers, {}, {})
+    terms = [[items[item].term for item in pattern] for pattern in patterns]
+    used = sorted({item for pattern in patterns for item in pattern})
+    shares = exposure_by_day(comparison, [items[item].term for item in used])
+    return finding_arrays(
+        assessment.explainers,
+        {"rows": rows, **across_windows(cases, comparison, terms, progress)},
+        {"items": np.array(used), "shares": shares},
+    )
+
+
+def headline(
+    assessment: Assessment, outcome: str, listed: PatternSet, columns: Columns, items: Sequence[Item]
+) -> str:
+    """Name the findings in a line, or return "" where the count of patterns says it all."""
+
+    def in_words(pattern: NDArray[np.int32]) -> str:
+        return formatting.in_words([items[at] for at in pattern if at != NO_ITEM])
+
+    def with_ratio(row: int) -> str:
+        ratio = formatting.ratio(formatting.leading_ratios(columns)[row])
+        return f"{in_words(listed.items[row])}, odds ratio {ratio}" + (
+            ", resting on the last few days" if columns["rests_on_last_days"][row] else ""
+        )
+
+    if assessment.obstacle:
+        return f"No finding can be made about “{outcome}”: the data give too few controls."
+    if not assessment.comparison:
+        return ""
+    count, rows = int(columns["finding"].sum()), np.flatnonzero(columns["finding"][: len(listed)])
+    if named := [with_ratio(row) for row in rows[:_IN_THE_HEADLINE].tolist()]:
+        more = f"; and {count - len(named):,} more" * (count > len(named))
+        return f"{counted(count, 'finding')} before “{outcome}”: {'; '.join(named)}{more}."
+    if len(assessment.explainers):
+        return (
+            f"No finding among the patterns asked for. What stands out before “{outcome}” is explained by "
+            f"{in_words(assessment.explainers[0])} alone."
+        )
+    return f"No finding before “{outcome}”: no pattern stands out from chance."
