@@ -122,7 +122,8 @@ def _against_statsmodels() -> None:
     """Fit the same pairs of windows with statsmodels' conditional logit: one drug, and then two together."""
     claims = scenario_claims(Scenario("rising", effect="drug", patients=2500), FIRST_SEED)
     result = find_patterns(ClaimsInput(claims, QUERY))
-    assert result.assessment and (comparison := result.assessment.comparison)
+    comparison = result.assessment and result.assessment.comparison
+    assert comparison
     sequences, texts = comparison.sequences, [item.text for item in comparison.sequences.items]
     exposed = np.zeros((2 * sequences.patient_count, len(texts)))
     exposed[sequences.sequence, sequences.item] = 1

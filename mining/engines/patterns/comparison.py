@@ -95,7 +95,7 @@ class Comparison:
 
     def supports(self, patterns: NDArray[np.int32]) -> Iterator[PatternSet]:
         """Yield the patterns in batches, with the windows that have them."""
-        if self.rules.for_mining.defines & (HOOKS | SUPPORT):
+        if len(patterns) and self.rules.for_mining.defines & (HOOKS | SUPPORT):
             yield self._supports_by_clingo(patterns)
         else:
             yield from support_batches(self.sequences, patterns, self.pairs.gap, self.pairs.span)

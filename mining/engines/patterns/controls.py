@@ -91,11 +91,12 @@ class _Sampler:
 
 
 def _marks(claims: Claims) -> NDArray[np.int32]:
-    """Sum up each patient's deliveries, so that neither names nor the file's order sway a draw."""
+    """Sum up each patient's records, so that neither names nor the file's order sway a draw."""
     marks = np.zeros(len(claims.patients), np.int32)
-    for column in (claims.deliveries.day, claims.deliveries.code):
-        marks *= 7919
-        np.add.at(marks, claims.deliveries.patient, column)
+    for records in (claims.deliveries, claims.diagnoses):
+        for column in (records.day, records.code):
+            marks *= 7919
+            np.add.at(marks, records.patient, column)
     return marks
 
 

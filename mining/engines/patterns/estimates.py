@@ -23,7 +23,6 @@ from mining.engines.stats.paired import OddsRatio, paired_evidence
 Floats = NDArray[np.float64]
 _NO_TREND = 1e9  # So many controls, evenly split, stand for the assumption that there is no trend.
 _RARER_IN_CONTROLS = 8
-_SUMS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,21 +83,23 @@ def estimates_in(comparison: Comparison, patterns: NDArray[np.int32]) -> Estimat
 
 
 def estimates_of(comparison: Comparison, batches: Iterable[PatternSet]) -> Estimates:
-    sums = [np.zeros((0, _SUMS))]
+    parts = [np.zeros((0, 5, 4), np.int64)]
     for batch in batches:
         assert batch.members is not None
-        sums.append(_sums(batch.members, batch.offsets, comparison.is_case, comparison.pairs.patients))
-    table = np.concatenate(sums).T
-    b, c, later, earlier = table[:4].astype(np.int64)
-    controls = comparison.controls
+        parts.append(_sums(batch.members, batch.offsets, comparison.is_case, comparison.pairs.patients))
+    sums, controls = np.concatenate(parts), comparison.controls
+    b, c, later, earlier = sums[:, 0].T
     if controls is None:
         return Estimates(b, c, later, earlier, np.ones(len(b)), np.full(len(b), _NO_TREND), False)
 
-    squares, sizes, shared = table[4:]
-    cases, pairs = np.maximum(b + c, 1), np.maximum(later + earlier, 1)
+    cases, pairs, none = np.maximum(b + c, 1), np.maximum(later + earlier, 1), np.zeros(len(b))
+    # What each of a patient's four counts adds to their residual as a case, and as a control.
+    as_case = np.column_stack([c / cases, -b / cases, none, none])
+    as_control = np.column_stack([none, none, earlier / pairs, -later / pairs])
+    squares, shared = (np.einsum("pi,pij,pj->p", it, sums[:, 1:], as_control) for it in (as_control, as_case))
+    spread = squares + np.maximum(-2 * shared * pairs / cases, -squares / 2)
     # With few pairs or a lopsided split, residuals say little, so each patient's pairs count as one.
-    repeats = np.maximum(sizes / pairs, 1)
-    spread = squares + np.clip(-2 * shared * pairs / cases, -squares / 2, None)
+    repeats = np.maximum(sums[:, 3:, 2:].sum(axis=(1, 2)) / pairs, 1)
     design_effect = (spread + repeats**2) / (later * earlier / pairs + repeats)
     # A trend would show in future cases too. If they seldom have a pattern at all, it has none to speak of.
     fewest = (b + c) * controls.patients.shape[1] / _RARER_IN_CONTROLS * controls.are_future_cases
@@ -112,16 +113,14 @@ def _sums(
     offsets: NDArray[np.int64],
     is_case: NDArray[np.bool_],
     patient: NDArray[np.int64],
-) -> NDArray[np.float64]:
-    """Return each pattern's four counts of discordant pairs, and three sums over patients.
+) -> NDArray[np.int64]:
+    """Count each patient's discordant pairs, by the window and by whether they are a case or a control.
 
-    Those are of the squared residual as a control, the squared number of pairs as one, and the product of the
-    residuals as a case and as a control.
+    Return for each pattern the sums over patients of those four counts, and then of their 4×4 products.
     """
-    sums = np.zeros((len(offsets) - 1, _SUMS))
-    own = np.zeros((np.diff(offsets).max() if len(sums) else 0, 4))
+    sums, own = np.zeros((len(offsets) - 1, 5, 4), np.int64), np.zeros(4, np.int64)
     for row in range(len(sums)):
-        at, end, count, last = offsets[row], offsets[row + 1], 0, -1
+        at, end, last = offsets[row], offsets[row + 1], -1
         while at < end:
             pair, side = members[at] >> 1, members[at] & 1
             at += 1
@@ -129,17 +128,13 @@ def _sums(
                 at += 1
                 continue
             if patient[pair] != last:
-                last, count = patient[pair], count + 1
-                own[count - 1] = 0
-            column = side if is_case[pair] else 2 + side
-            own[count - 1, column] += 1
-            sums[row, column] += 1
-        in_cases = sums[row, 0] / max(sums[row, 0] + sums[row, 1], 1)
-        in_controls = sums[row, 2] / max(sums[row, 2] + sums[row, 3], 1)
-        for each in range(count):
-            pairs = own[each, 2] + own[each, 3]
-            residual = own[each, 2] - in_controls * pairs
-            sums[row, 4] += residual**2
-            sums[row, 5] += pairs**2
-            sums[row, 6] += residual * (own[each, 0] - in_cases * (own[each, 0] + own[each, 1]))
+                last = patient[pair]
+                own[:] = 0
+            kind = side if is_case[pair] else 2 + side
+            for other in range(4):
+                sums[row, 1 + kind, other] += own[other]
+                sums[row, 1 + other, kind] += own[other]
+            sums[row, 1 + kind, kind] += 1
+            sums[row, 0, kind] += 1
+            own[kind] += 1
     return sums

@@ -50,7 +50,7 @@ def random_raw(seed, patients=14):
             (patient, chance.randrange(18, 36), chance.choice(["G40", "G403", "G410", "G43"]))
             for _ in range(2)
         ]
-    raw.diagnoses += [(f"p{number}", 0, "G43") for number in range(patients) if number % 10 != 9]
+    raw.diagnoses += [(f"p{number}", 0, "I10") for number in range(patients) if number % 10 != 9]
     return raw
 
 

@@ -79,7 +79,7 @@ def test_neither_names_nor_row_order_sway_the_result():
     other = reference.Raw(*([(row[0][::-1], *row[1:]) for row in rows[::-1]] for rows in vars(raw).values()))
     settings = {"outcome": ["G40"], "window": 10, "min_support": 3}
     table = pattern_table(study(raw, **settings))
-    assert table["p_adjusted"].n_unique() > 2
+    assert table["adjusted_odds_ratio"].n_unique() > 2
     assert table.equals(pattern_table(study(other, **settings)))
 
 
