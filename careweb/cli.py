@@ -28,6 +28,7 @@ COMMANDS = {
     "evaluate": "Measure how well scores and flags match labels",
     "pathway": "Infer the pathway that a log follows",
     "conform": "Check a log's cases against a pathway",
+    "score": "Score a pathway against another by Eff and CfRU",
     "simulate": "Generate a log from a pathway",
     "patterns": "Find treatment sequences that precede an outcome",
     "indicator": "Chart a quality indicator by period",

@@ -7,7 +7,7 @@ import polars as pl
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.output import add_out_option, note, write_table
-from careweb.commands.pathway_input import load_pathway
+from careweb.commands.pathway_input import MODEL_HELP, add_match_option, load_pathway, with_names_of
 from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.pathways.conformance.alignment import EFFORT, align
@@ -19,7 +19,7 @@ CAPPED = "The search reached its cap, so there may be fewer deviations than thes
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, metavar="MODEL.json")
+    parser.add_argument("model", type=Path, metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("log", type=Path, metavar="LOG")
     parser.add_argument(
         "--effort",
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=EFFORT,
         help="Positions that the search may visit for a case (default: %(default)s)",
     )
+    add_match_option(parser)
     add_out_option(parser)
     add_log_options(parser)
     parser.set_defaults(draws_map=True)
@@ -36,6 +37,7 @@ def run(args: argparse.Namespace) -> None:
     if not 1 <= args.effort <= 10**9:
         raise Refusal("--effort: give a number from 1 to 1000000000.")
     pathway, log = load_pathway(args.model), load_log(args.log, args)
+    pathway = with_names_of(pathway, log.activity.names, args.match)
     alignments = align(pathway, log, effort=args.effort)
     log_end = int(log.finish.max())
     alignments = alignments.so_far(still_in_care(alignments, log_end))

@@ -16,6 +16,7 @@ class HospitalPathway(models.Model):
     name = models.CharField(max_length=100)
     drafts = models.JSONField(default=list)  # The draft before and after each recent edit, in order.
     revision = models.PositiveIntegerField(default=0)  # Forms carry it, so none acts on a stale picture.
+    import_notes = models.JSONField(default=list)  # What the file that it came from says, and it does not.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hospital", "name"], name="one_pathway_a_name")]

@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from mining.pathways.views import conformance, editor, library, maps, timing
+from mining.pathways.views import conformance, editor, library, maps, scoring, timing
 
 PATHWAY_ROUTES = [path("<int:run>/", maps.page, name="results")]
 CONFORMANCE_ROUTES = [
@@ -19,6 +19,7 @@ _library = [
     path("<int:pathway>/delete/", library.delete, name="delete"),
     path("<int:pathway>/versions/<int:number>/export/<slug:extension>/", library.export, name="export"),
     path("<int:pathway>/versions/<int:number>/simulate/", library.simulated_log, name="simulate"),
+    path("<int:pathway>/names/", library.match_names, name="names"),
     path("<int:pathway>/draft/", editor.editor, name="editor"),
     path("<int:pathway>/draft/undo/", editor.undo, name="undo"),
     path("<int:pathway>/draft/discard/", editor.discard, name="discard"),
@@ -27,5 +28,6 @@ _library = [
 urlpatterns = [
     path("studies/maps/", include(maps)),
     path("studies/maps/", include(timing)),
+    path("studies/maps/", include(scoring)),
     path("pathways/", include((_library, "library"))),
 ]

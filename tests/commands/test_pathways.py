@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 from lxml import etree
@@ -7,6 +8,7 @@ from lxml import etree
 from mining.engines.pathways.document import from_json, to_json
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
 from tests.engines.anomaly.paper.commands import careweb
+from tests.engines.pathways.foreign_models import bpmn
 
 
 @pytest.fixture
@@ -65,3 +67,18 @@ def test_detail_simplifies(run, tmp_path):
 def test_refusals_name_the_cause(run, arguments, said):
     with pytest.raises(SystemExit, match=said):
         run(*arguments)
+
+
+def test_a_foreign_model_is_matched_to_the_log_checked_and_scored(run, monkeypatch, capsys, tmp_path):
+    (tmp_path / "m.bpmn").write_text(bpmn("S triage; triage leukocytes; leukocytes home"))
+    simulated = run("simulate", "m.bpmn", "--cases", 3)
+    (tmp_path / "own.csv").write_text(simulated.replace("triage", "Triage").replace("leuk", "leuc"))
+    careweb(monkeypatch, "conform", "m.bpmn", "own.csv")
+    out, said = capsys.readouterr()
+    assert "“triage” is taken to be the log's “Triage”" in said
+    assert ("--match 'leukocytes=leucocytes'" in said, rows(out)[0]["cost"]) == (True, "2")
+    match = ("--match", "leukocytes=leucocytes")
+    assert {row["fits"] for row in rows(run("conform", "m.bpmn", "own.csv", *match))} == {"1"}
+    run("pathway", "own.csv", "--out", "found.pnml")
+    score = json.loads(run("score", "found.pnml", "m.bpmn", *match))
+    assert (score["eff"], score["cfru"]) == (1, 1)

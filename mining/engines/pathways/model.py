@@ -221,6 +221,8 @@ def number_words(number: float) -> str:
 
 def _range_words(low: float, high: float) -> str:
     """Describe a range. A bound typed as "> 38" or "≤ 38" is kept as the next number above 38."""
+    if math.isfinite(low) and high == math.nextafter(low, math.inf):
+        return f"= {number_words(low)}"
     bounds = [
         f"{signs[float(number_words(bound)) == math.nextafter(bound, -math.inf)]} {number_words(bound)}"
         for bound, signs in ((low, "≥>"), (high, "<≤"))

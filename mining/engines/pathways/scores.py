@@ -3,13 +3,27 @@
 from itertools import combinations
 from typing import NamedTuple
 
+from careweb.errors import Refusal
+from mining.engines.graphs import reachable
 from mining.engines.pathways.model import END, START, Pathway
+
+MAX_STEPS = 2000
+_SPLITS = ("exclusive choice", "parallel split", "multi-choice")
+_MERGES = ("simple merge", "synchronisation", "synchronising merge")
 
 
 class WorkflowPattern(NamedTuple):
     kind: str
     steps: tuple[object, ...]
     guards: frozenset[tuple[str, str]] = frozenset()
+
+    def __str__(self) -> str:
+        first, last = (_words(part, self.kind) for part in (self.steps[0], self.steps[-1]))
+        ends = (last, first) if self.kind in _MERGES else (first, last)
+        guards = "; ".join(f"{step} if {guard}" for step, guard in sorted(self.guards))
+        return f"{self.kind.capitalize()}: {' → '.join(ends[: len(self.steps)])}" + f" ({guards})" * bool(
+            guards
+        )
 
 
 class QualityScores(NamedTuple):
@@ -20,13 +34,56 @@ class QualityScores(NamedTuple):
     understandability: float  # CfRU. Near-empty models do well on it, so read it beside efficacy.
 
 
+class Comparison(NamedTuple):
+    """A score, with the patterns and sizes that it comes from."""
+
+    scores: QualityScores
+    found: list[str]
+    missed: list[str]
+    original_nodes: int
+    original_arcs: int
+    absent: list[str]  # The original's activities that the model lacks.
+
+    @property
+    def wanted(self) -> int:
+        return len(self.found) + len(self.missed)
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "eff": self.scores.efficacy,
+            "cfru": self.scores.understandability if self.found else None,
+            "nodes": self.scores.nodes,
+            "arcs": self.scores.arcs,
+            "original_nodes": self.original_nodes,
+            "original_arcs": self.original_arcs,
+            "found": self.found,
+            "missed": self.missed,
+        }
+
+
 def score(model: Pathway, original: Pathway, *, with_guards: bool = True) -> QualityScores:
+    return compared(model, original, with_guards=with_guards).scores
+
+
+def compared(model: Pathway, original: Pathway, *, with_guards: bool = True) -> Comparison:
     """Score a model against the original. As in the paper, miners can be excused the guards."""
+    if max(len(model.steps), len(original.steps)) > MAX_STEPS:
+        raise Refusal(f"A pathway of over {MAX_STEPS:,} steps cannot be scored. Choose a lower detail.")
+    # An original with no guards at all, as most imported ones are, says nothing against those of the model.
+    with_guards = with_guards and any(guard for each in original.transitions for _, guard in each.sources)
     wanted, present = (
         {pattern if with_guards else pattern._replace(guards=frozenset()) for pattern in patterns(each)}
         for each in (original, model)
     )
-    return paper_scores(*size(model), len(wanted & present), (*size(original), len(wanted)))
+    if not wanted or not size(original)[1]:
+        raise Refusal("The pathway to score against has no sequence, choice or loop. Give it a second step.")
+    return Comparison(
+        paper_scores(*size(model), len(wanted & present), (*size(original), len(wanted))),
+        sorted(map(str, wanted & present)),
+        sorted(map(str, wanted - present)),
+        *size(original),
+        sorted(set(original.activities) - set(model.activities)),
+    )
 
 
 def paper_scores(nodes: int, arcs: int, found: int, original: tuple[int, int, int]) -> QualityScores:
@@ -49,16 +106,15 @@ def patterns(pathway: Pathway) -> set[WorkflowPattern]:
         if len(ahead) == 1 and pathway.neighbours(min(ahead), ahead=False) == {node}:
             found.add(WorkflowPattern("sequence", (name, pathway.name(min(ahead)))))
         for others, forwards, kinds in (
-            (ahead, True, ("exclusive choice", "parallel split", "multi-choice")),
-            (behind, False, ("simple merge", "synchronisation", "synchronising merge")),
+            (ahead, True, _SPLITS),
+            (behind, False, _MERGES),
         ):
             if len(others) > 1:
                 together = [_together(pathway, node, pair, forwards) for pair in combinations(others, 2)]
                 kind = kinds[1] if all(together) else kinds[2] if any(together) else kinds[0]
                 guards = _guards(pathway, node) if forwards else frozenset()
                 found.add(WorkflowPattern(kind, (name, _named(pathway, others)), guards))
-        if cycle := {other for other in _reach(pathway, node) if node in _reach(pathway, other)}:
-            found.add(WorkflowPattern("loop", (_named(pathway, cycle),)))
+    found |= {WorkflowPattern("loop", (_named(pathway, cycle),)) for cycle in _cycles(pathway)}
     for runs in pathway.protections:
         found.add(
             WorkflowPattern("protected sections", (frozenset(tuple(map(pathway.name, run)) for run in runs),))
@@ -94,11 +150,24 @@ def _guards(pathway: Pathway, node: int) -> frozenset[tuple[str, str]]:
     )
 
 
-def _reach(pathway: Pathway, node: int) -> set[int]:
-    found = list(pathway.neighbours(node, ahead=True))
-    for other in found:
-        found += pathway.neighbours(other, ahead=True) - set(found)
-    return set(found)
+def _cycles(pathway: Pathway) -> list[set[int]]:
+    """Return the largest sets of steps that all lead to one another."""
+    ahead, behind = (
+        {n: pathway.neighbours(n, ahead=it) for n in (START, END, *pathway.steps)} for it in (True, False)
+    )
+    cycles, placed = [], set[int]()
+    for step in (step for step in pathway.steps if step not in placed):
+        later, earlier = (set(reachable(near[step], near.__getitem__)) for near in (ahead, behind))
+        placed |= (cycle := later & earlier)
+        cycles += [cycle] if cycle else []
+    return cycles
+
+
+def _words(part: object, kind: str) -> str:
+    if not isinstance(part, frozenset):
+        return str(part)
+    joint = " or " if kind in (_SPLITS[0], _MERGES[0]) else ", "
+    return joint.join(sorted(each if isinstance(each, str) else " then ".join(each) for each in part))
 
 
 def _named(pathway: Pathway, nodes: set[int]) -> frozenset[str]:

@@ -18,14 +18,15 @@ from mining.engines.pathways.machine import (
     State,
     removed,
 )
-from mining.engines.pathways.model import Pathway
-from mining.engines.time_units import DAY, SECOND
+from mining.engines.pathways.model import Node, Pathway
+from mining.engines.time_units import DAY, MINUTE, SECOND
 
 MAX_CASES = 1_000_000
 MAX_EVENTS = 20_000_000
 MAX_MOVES = 200_000  # For one case.
 MAX_TOKENS = 1000
 FIRST_DAY = 19_723 * DAY  # 1 January 2024.
+DEFAULT_WAIT = 30 * MINUTE  # Before a step that was drawn or imported, and has been given no times.
 SPREAD = 0.6  # Times are log-normal around the pathway's medians.
 
 
@@ -42,6 +43,10 @@ def simulate(pathway: Pathway, cases: int, seed: int = 0, max_events: int = MAX_
         if (events := events + len(trace)) > max_events:
             raise Refusal(f"That would be more than {max_events:,} events. Ask for at most {case:,} cases.")
     return EventLog.of(traces)
+
+
+def usual_wait(step: Node) -> int:
+    return step.wait if step.wait or step.duration or step.count else DEFAULT_WAIT
 
 
 class _Simulator:
@@ -75,7 +80,7 @@ class _Simulator:
                 joining = joining and joining.difference(transition.source_nodes)
                 for node in transition.targets:
                     if nodes[node].activity:
-                        heapq.heappush(agenda, (now + self._around(nodes[node].wait), 1, node, 0))
+                        heapq.heappush(agenda, (now + self._around(usual_wait(nodes[node])), 1, node, 0))
                 continue
             if not agenda or len(state) > MAX_TOKENS:
                 return events if state == FINAL else None
@@ -83,7 +88,7 @@ class _Simulator:
             if not starting:
                 state = machine.placed(removed(state, (node, RUNNING, 0)), node, DONE, unmet)
                 for waiting in blocked:
-                    heapq.heappush(agenda, (now + self._around(nodes[waiting].wait), 1, waiting, 0))
+                    heapq.heappush(agenda, (now + self._around(usual_wait(nodes[waiting])), 1, waiting, 0))
                 blocked = []
             elif machine.may_start(state, node):
                 outcomes, weights = self.results[node]

@@ -1,15 +1,18 @@
 """Checks that every case on a pathway can reach its end, and explains how one gets stuck if not."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import permutations
 
 from mining.engines.graphs import reachable
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, READY, Machine, State
-from mining.engines.pathways.model import END, Pathway
+from mining.engines.pathways.model import END, Pathway, TimeLimit
 
 MAX_STATES = 50_000
 MAX_ON_ONE_NODE = 16
 MAX_EXPLAINED = 5
+_UNFORESEEN = "\0"  # No guard names it.
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class Soundness:
     @property
     def is_sound(self) -> bool:
         return self.complete and not self.problems
+
+    @property
+    def can_stick(self) -> bool:
+        """Whether a problem lies on the routes, and not only in a time limit."""
+        return any(problem.nodes for problem in self.problems)
 
 
 def check_soundness(pathway: Pathway, max_states: int = MAX_STATES) -> Soundness:
@@ -80,6 +88,28 @@ def check_soundness(pathway: Pathway, max_states: int = MAX_STATES) -> Soundness
     return Soundness(problems, complete)
 
 
+def limit_fault(pathway: Pathway, limit: TimeLimit) -> str:
+    """Say why no patient on the pathway could meet a time limit, if none could."""
+    if limit.activity == limit.after:
+        return f"A time limit needs two different steps, but both are {limit.after}."
+    firsts, seconds = (
+        {s for s in pathway.steps if pathway.name(s) == it} for it in (limit.after, limit.activity)
+    )
+
+    def ahead(nodes: Iterable[int]) -> set[int]:
+        return set(reachable(nodes, pathway.adjacent))
+
+    if seconds & ahead(firsts):
+        return ""
+    if firsts & ahead(seconds):
+        return f"{limit.activity} comes before {limit.after} on this pathway, so it cannot be due after it."
+    for fork in (each.targets for each in pathway.transitions if len(each.targets) > 1):
+        arms = [ahead([target]) for target in fork]
+        if any(firsts & one and seconds & other for one, other in permutations(arms, 2)):
+            return ""
+    return f"No route has both {limit.after} and {limit.activity}, so one cannot be due after the other."
+
+
 def _telling_results(machine: Machine, step: int) -> list[tuple[int, str]]:
     """Return one result of each kind that guards tell apart: the guards it fails, and the step in words."""
     activity, guards = machine.pathway.name(step), machine.guards_ahead[step]
@@ -88,6 +118,9 @@ def _telling_results(machine: Machine, step: int) -> list[tuple[int, str]]:
         kinds.setdefault(
             machine.unmet(guards, result), f"{activity} ({result or 'no result'})" if guards else activity
         )
+    # A guard that every known result passes is there because of some other result.
+    if guards and list(kinds) == [0] and not machine.pathway.nodes[step].count:
+        kinds.setdefault(machine.unmet(guards, _UNFORESEEN), f"{activity} (any other result)")
     return list(kinds.items())
 
 

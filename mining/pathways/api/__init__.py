@@ -1,5 +1,5 @@
 """The API of hospital pathways, and of pathway and conformance runs."""
 
-from mining.pathways.api import library, results, timing
+from mining.pathways.api import library, results, scoring, timing
 
-urlpatterns = [*library.urlpatterns, *results.urlpatterns, *timing.urlpatterns]
+urlpatterns = [*library.urlpatterns, *results.urlpatterns, *scoring.urlpatterns, *timing.urlpatterns]

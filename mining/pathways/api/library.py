@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from django.urls import path
 from rest_framework import serializers as s
 
@@ -13,10 +14,11 @@ from careweb.pages import download
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
+from mining.engines.pathways.formats.importing import imported
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.pathways.forms.studies import MAX_SIMULATED
 from mining.pathways.lookups import pathway_or_404, version_or_404
-from mining.pathways.services import library
+from mining.pathways.services import library, names
 from mining.web.api.resource import Resource, operation
 
 DOCUMENT = "A pathway in Careweb's JSON format."
@@ -26,11 +28,27 @@ ANY_FILE = "application/octet-stream"
 class PathwayOut(s.Serializer):
     id, name = s.IntegerField(), s.CharField()
     latest_version = s.IntegerField(source="latest", allow_null=True)
+    import_notes = s.ListField(child=s.CharField(), help_text="What its file says, and it does not check.")
 
 
 class PathwayIn(s.Serializer):
     name = s.CharField(max_length=100)
     document = s.DictField(required=False, help_text=DOCUMENT)
+    xml = s.CharField(required=False, help_text="The text of a BPMN or PNML file, in place of a document.")
+
+
+class NamesQuery(s.Serializer):
+    log = s.IntegerField(min_value=1, max_value=10**18, help_text="The id of a log.")
+
+
+class NameMatchOut(s.Serializer):
+    step = s.CharField()
+    activity = s.CharField(help_text="The log's name that is proposed. Empty if there is none.")
+    is_certain = s.BooleanField(help_text="Whether the two differ only in spelling.")
+
+
+class NameProposalOut(s.Serializer):
+    matches = NameMatchOut(many=True)
 
 
 class PathwayVersionOut(s.Serializer):
@@ -44,6 +62,12 @@ class DraftRevision(s.Serializer):
 
 class DraftIn(DraftRevision):
     document = s.DictField(help_text=DOCUMENT)
+
+
+class NamesIn(DraftRevision):
+    names = s.DictField(
+        child=s.CharField(max_length=300, allow_null=True), help_text="New names by step. Null leaves it out."
+    )
 
 
 class PublicationIn(DraftRevision):
@@ -86,8 +110,30 @@ class Pathways(Resource):
     @operation(Permission.DESIGN_PATHWAYS, "Add a pathway", takes=PathwayIn, gives=PathwayOut, status=201)
     def post(self, member: Member, body: dict[str, Any]) -> HospitalPathway:
         """A sound document becomes version 1. Any other, or none, becomes a draft."""
+        if "xml" in body and "document" in body:
+            raise s.ValidationError({"xml": "Give either this or a document."})
         pathway = from_document(body["document"]) if "document" in body else library.BLANK
-        return pathway_or_404(member, library.create(actor=member, name=body["name"], pathway=pathway).pk)
+        pathway, notes = imported(body["xml"]) if "xml" in body else (pathway, [])
+        saved = library.create(actor=member, name=body["name"], pathway=pathway, import_notes=notes)
+        return pathway_or_404(member, saved.pk)
+
+
+class Names(Resource):
+    @operation(
+        Permission.DESIGN_PATHWAYS,
+        "The draft's steps that a log lacks",
+        query=NamesQuery,
+        gives=NameProposalOut,
+    )
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> names.Proposal | None:
+        draft = library.draft_of(pathway_or_404(member, id))
+        return names.proposal(member, draft, get_object_or_404(library.logs_of(member), pk=query["log"]))
+
+    @operation(Permission.DESIGN_PATHWAYS, "Rename a pathway's steps", takes=NamesIn, gives=PathwayOut)
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> HospitalPathway:
+        """The result is published if it is sound, unless the draft holds other edits."""
+        names.rename(actor=member, saved=pathway_or_404(member, id), **body)
+        return pathway_or_404(member, id)
 
 
 class OnePathway(Resource):
@@ -170,6 +216,7 @@ _VERSION = "pathways/<int:id>/versions/<int:number>"
 urlpatterns = [
     path("pathways/", Pathways.as_view(), name="pathways"),
     path("pathways/<int:id>/", OnePathway.as_view(), name="pathway"),
+    path("pathways/<int:id>/names/", Names.as_view(), name="pathway_names"),
     path("pathways/<int:id>/draft/", DraftOfPathway.as_view(), name="draft"),
     path("pathways/<int:id>/draft/undo/", Undo.as_view(), name="undo_edit"),
     path("pathways/<int:id>/draft/discard/", Discard.as_view(), name="discard_draft"),

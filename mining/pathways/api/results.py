@@ -114,7 +114,7 @@ class FitOut(s.Serializer):
     deviations = s.ListField(child=s.CharField())
 
 
-def _map(member: Member, run: int, detail: int | None) -> Map:
+def map_at(member: Member, run: int, detail: int | None) -> Map:
     shown = map_results(results_or_404(member, run, *KINDS)).map(detail)
     if detail not in (None, shown.detail):
         raise s.ValidationError({"detail": "The run has no such level. Its summary lists them."})
@@ -124,7 +124,7 @@ def _map(member: Member, run: int, detail: int | None) -> Map:
 class MapFile(Resource):
     @operation(Permission.SEE_RESULTS, "A run's pathway, as a file", query=MapFileQuery, gives=ANY_FILE)
     def get(self, member: Member, id: int, query: dict[str, Any]) -> HttpResponse:
-        shown, extension = _map(member, id, query.get("detail")), query["ending"]
+        shown, extension = map_at(member, id, query.get("detail")), query["ending"]
         return download(shown.exported(extension, query["heat"]), str(shown.run), extension, ANY_FILE)
 
 
@@ -137,7 +137,7 @@ class Parts(Resource):
         paged=True,
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> list[dict[str, Any]]:
-        shown = _map(member, id, query.get("detail"))
+        shown = map_at(member, id, query.get("detail"))
         parts = shown.parts | shown.variants | shown.detours
         return [{"name": name, **figures} for name, figures in parts.items()]
 
@@ -147,14 +147,14 @@ class PatientsOfPart(Resource):
         Permission.SEE_RESULTS, "The patients of one part", query=DetailQuery, gives=MapPatient, paged=True
     )
     def get(self, member: Member, id: int, name: str, query: dict[str, Any]) -> LazyRows:
-        shown = _map(member, id, query.get("detail"))
+        shown = map_at(member, id, query.get("detail"))
         return LazyRows(part_or_404(shown, name)[1], shown.traces)
 
 
 class RouteOfCase(Resource):
     @operation(Permission.SEE_RESULTS, "A patient's route", query=DetailQuery, gives=MapRoute)
     def get(self, member: Member, id: int, pseudonym: str, query: dict[str, Any]) -> dict[str, object]:
-        shown = _map(member, id, query.get("detail"))
+        shown = map_at(member, id, query.get("detail"))
         route = route_of(shown, trace := trace_or_404(shown.run.version, pseudonym))
         steps = [f"step-{node}" if node >= 0 else None for node in route.usage.alignments.node_of_event]
         return {"case": trace.case, "steps": steps, "deviations": route.deviations, "optimal": route.optimal}
@@ -163,7 +163,7 @@ class RouteOfCase(Resource):
 class GroupComparison(Resource):
     @operation(Permission.SEE_RESULTS, "Compare two groups on a pathway", takes=GroupsIn, gives=GroupsOut)
     def post(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
-        shown = _map(member, id, body.get("detail"))
+        shown = map_at(member, id, body.get("detail"))
         offered = [basis.key for basis in groups.bases(member, shown.run, body["by"])]
         if body["by"] not in offered:
             raise s.ValidationError({"by": f"Choose one of: {', '.join(offered)}."})

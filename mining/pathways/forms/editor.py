@@ -12,7 +12,8 @@ from mining.engines.pathways.drawing.svg import arrow_words, is_arm
 from mining.engines.pathways.editor import editing
 from mining.engines.pathways.editor.guard_text import read_guard
 from mining.engines.pathways.model import END, START, Pathway, TimeLimit
-from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.engines.pathways.simulation import usual_wait
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 GUARD_HELP = "Such as: high or very high; < 400; >= 2 and < 4. Empty lets any result through."
 UNITS = [(MINUTE, "minutes"), (HOUR, "hours"), (DAY, "days")]
@@ -82,12 +83,33 @@ def _node(draft: Pathway, node: int) -> Offer:
         renaming = {"activity": _activity("Name", name)}
         edits += [
             Edit("rename", "Rename", lambda activity: editing.rename_step(draft, node, activity), renaming),
+            _times(draft, node),
             Edit("optional", "Make optional", lambda: editing.make_optional(draft, node)),
             Edit("remove", "Remove step", lambda: editing.remove_step(draft, node)),
         ]
     elif node > END:
         edits.append(Edit("remove", "Remove junction", lambda: draft.without([node])))
     return Offer(name[0].upper() + name[1:], edits)
+
+
+def _times(draft: Pathway, node: int) -> Edit:
+    step = draft.nodes[node]
+    now = {"wait": usual_wait(step), "duration": step.duration}
+    fields: dict[str, forms.Field] = {}
+    for name, label in (("wait", "Usual wait since the step before"), ("duration", "Usual duration")):
+        unit = max((unit for unit, _ in UNITS if now[name] >= 2 * unit), default=MINUTE)
+        fields[name] = forms.FloatField(
+            label=label, min_value=0, max_value=10_000, initial=round(now[name] / unit, 2)
+        )
+        fields[f"{name}_unit"] = forms.TypedChoiceField(label="Unit", choices=UNITS, coerce=int, initial=unit)
+
+    def timed(wait: float, wait_unit: int, duration: float, duration_unit: int) -> Pathway:
+        # No wait at all would mean that none has been set.
+        return editing.set_times(
+            draft, node, max(round(wait * wait_unit), SECOND), round(duration * duration_unit)
+        )
+
+    return Edit("times", "Set times", timed, fields, "Times for simulation")
 
 
 def _arrow(draft: Pathway, number: int) -> Offer:
@@ -121,10 +143,14 @@ def _whole(draft: Pathway) -> list[Edit]:
         return [_adding("First step", partial(editing.add_step_before, draft, END))]
     activities = [(name, name) for name in draft.activities]
     limit: dict[str, forms.Field] = {
-        "activity": forms.ChoiceField(label="This step", choices=activities),
+        "activity": forms.ChoiceField(
+            label="This step", choices=activities, initial=draft.name(draft.steps[-1])
+        ),
         "within": forms.FloatField(label="Must start within", min_value=0, max_value=10_000, initial=1),
         "unit": forms.TypedChoiceField(choices=UNITS, coerce=int, initial=HOUR),
-        "after": forms.ChoiceField(label="Of the end of", choices=activities),
+        "after": forms.ChoiceField(
+            label="Of the end of", choices=activities, initial=draft.name(draft.steps[0])
+        ),
     }
     ends = {
         "sources": _some_of("From all of", draft, [START, *draft.steps]),

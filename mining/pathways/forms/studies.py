@@ -12,11 +12,11 @@ from careweb.pages import FilterForm, refusals_into
 from mining.cases.forms.criteria import CriteriaField, CriteriaWidget
 from mining.cases.forms.criterion import Editor
 from mining.cases.forms.filters import CaseSearch
-from mining.engines.pathways.document import MAX_BYTES, from_json
-from mining.models.pathways import PathwayVersion
+from mining.engines.pathways.document import MAX_BYTES
+from mining.engines.pathways.formats.importing import imported
 from mining.models.studies import Run
 from mining.pathways.results.runs import ConformanceResults
-from mining.pathways.services import groups
+from mining.pathways.services import groups, library
 from mining.studies.forms import StudyForm
 
 MAX_SIMULATED = 10_000
@@ -51,10 +51,7 @@ class ConformanceForm(StudyForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        versions = PathwayVersion.objects.filter(pathway__hospital=self.member.hospital).select_related(
-            "pathway"
-        )
-        versions = versions.defer("document", "pathway__drafts").order_by("pathway__name", "-number")
+        versions = library.versions_of(self.member)
         hint = (
             ""
             if versions
@@ -62,6 +59,9 @@ class ConformanceForm(StudyForm):
         )
         name, key = self.initial.get("pathway"), self.initial.get("pathway_id")
         named = versions.filter(pathway__name=name)
+        if key is None:  # A version's own page names it.
+            asked = (each for each in named if str(each.number) == self.initial.get("version"))
+            named = named.filter(pk=own.pk) if (own := next(asked, None)) else named
         # Running again usually means checking the newest version.
         self.initial["pathway"] = (named.filter(pathway=key) if isinstance(key, int) else named).first()
         is_gone = isinstance(key, int) and not self.initial["pathway"]
@@ -157,15 +157,15 @@ class NameForm(forms.Form):
 
 class NewPathwayForm(NameForm):
     file = forms.FileField(
-        label="JSON file",
+        label="File",
         required=False,
-        help_text="One that Careweb exported. Without a file, you start from an empty pathway.",
+        help_text="BPMN 2.0, a Petri net in PNML, or Careweb's JSON. Without one, you start from nothing.",
     )
 
     def clean_file(self) -> object:
         if file := self.cleaned_data["file"]:
             with refusals_into(self):
-                return from_json(file.read(MAX_BYTES + 1))
+                return imported(file.read(MAX_BYTES + 1))
         return None
 
 

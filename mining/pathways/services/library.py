@@ -1,6 +1,7 @@
 """A hospital's named pathways: saving, editing a draft, and publishing versions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
@@ -17,7 +18,7 @@ from mining.engines.pathways.drawing.diagram import MAX_ARROWS, is_drawable
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.simulation import simulate
-from mining.engines.pathways.soundness import Soundness, check_soundness
+from mining.engines.pathways.soundness import Soundness, SoundnessProblem, check_soundness, limit_fault
 from mining.models.datasets import Dataset
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.studies.services.in_use import check_none_depends_on
@@ -49,7 +50,7 @@ class Draft(NamedTuple):
 
 def reviewed_draft(saved: HospitalPathway) -> Draft:
     draft, latest = draft_of(saved), published(saved)
-    soundness, changes = check_soundness(draft), difference(latest, draft) if latest else None
+    soundness, changes = _checked(draft), difference(latest, draft) if latest else None
     publishable = soundness.is_sound and bool(draft.steps) and draft != latest
     return Draft(saved.revision, draft, soundness, changes, publishable)
 
@@ -59,23 +60,44 @@ def simulated_csv(version: PathwayVersion, cases: int, seed: int) -> bytes:
     return escape_formulas(log_table(log)).write_csv().encode()
 
 
+def logs_of(member: Member) -> QuerySet[Dataset]:
+    return member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
+
+
+def names_by_log(logs: QuerySet[Dataset]) -> dict[int, list[str]]:
+    """Return each log's names as grouped, then as recorded."""
+    return {
+        pk: [*(step[0] for step in steps or ()), *(activities or ())]
+        for pk, activities, steps in logs.values_list("pk", *_NAMES)
+    }
+
+
 def known_activities(member: Member) -> set[str]:
     """List the activities and groups of the hospital's newest logs. A step must be spelled as they are."""
-    listed = member.hospital.datasets.order_by("-pk").values_list(*_NAMES)[:MAX_SUGGESTING_LOGS]
-    return {name for names in listed for name in _names(*names)[:MAX_SUGGESTED]}
+    named = names_by_log(logs_of(member)[:MAX_SUGGESTING_LOGS])
+    return {name for names in named.values() for name in names[:MAX_SUGGESTED]}
 
 
-def _names(activities: list[str] | None, steps: list[list[Any]] | None) -> list[str]:
-    """Return a log's names as grouped, then as recorded."""
-    return [*(step[0] for step in steps or ()), *(activities or ())]
+def logs_to_check(member: Member, pathway: Pathway) -> list[tuple[Dataset, int]]:
+    """List the logs that have any of the pathway's steps, with how many they lack, the fewest first."""
+    logs, steps = logs_of(member), set(pathway.activities)
+    lacking = {pk: len(steps.difference(names)) for pk, names in names_by_log(logs).items()}
+    fitting = ((log, lacking[log.pk]) for log in logs if lacking.get(log.pk, len(steps)) < len(steps))
+    return sorted(fitting, key=lambda pair: pair[1])
 
 
-def logs_to_check(member: Member, pathway: Pathway) -> list[Dataset]:
-    """List the logs that have any of the pathway's steps, those with the most first."""
-    logs = member.hospital.datasets.filter(kind=Dataset.Kind.LOG, current__isnull=False).order_by("-pk")
-    steps, listed = set(pathway.activities), logs.values_list("pk", *_NAMES)
-    shared = {pk: len(steps.intersection(_names(*names))) for pk, *names in listed}
-    return sorted((log for log in logs if shared.get(log.pk)), key=lambda log: -shared[log.pk])
+def versions_of(member: Member) -> QuerySet[PathwayVersion]:
+    versions = PathwayVersion.objects.filter(pathway__hospital=member.hospital).select_related("pathway")
+    return versions.defer("document", "pathway__drafts").order_by("pathway__name", "-number")
+
+
+def most_alike(member: Member, pathway: Pathway) -> PathwayVersion | None:
+    """Return the latest version of the hospital pathway that shares the most activities with this one."""
+    latest, own = versions_of(member).distinct("pathway__name"), set(pathway.activities)
+    nodes = dict(latest.values_list("pk", "document__nodes"))
+    return max(
+        latest, key=lambda it: len(own & {node.get("activity") for node in nodes[it.pk]}), default=None
+    )
 
 
 def published(saved: HospitalPathway) -> Pathway | None:
@@ -90,13 +112,18 @@ def draft_of(saved: HospitalPathway) -> Pathway:
 
 
 @transaction.atomic
-def create(*, actor: Member, name: str, pathway: Pathway = BLANK, note: str = "") -> HospitalPathway:
+def create(
+    *, actor: Member, name: str, pathway: Pathway = BLANK, note: str = "", import_notes: Sequence[str] = ()
+) -> HospitalPathway:
     """Add a pathway. A sound one becomes version 1; any other is a draft, to be fixed in the editor."""
     actor.require(Permission.DESIGN_PATHWAYS)
     try:
         with transaction.atomic():
             saved = HospitalPathway.objects.create(
-                hospital=actor.hospital, name=name, drafts=[to_document(pathway)]
+                hospital=actor.hospital,
+                name=name,
+                drafts=[to_document(pathway)],
+                import_notes=list(import_notes),
             )
     except IntegrityError as taken:
         raise InvalidParameter(
@@ -165,12 +192,22 @@ def delete(*, actor: Member, saved: HospitalPathway) -> None:
     saved.delete()
 
 
+def _checked(pathway: Pathway) -> Soundness:
+    """Check the routes, and that each time limit can be met on them."""
+    soundness = check_soundness(pathway)
+    faults = ((limit, limit_fault(pathway, limit)) for limit in pathway.limits if not soundness.problems)
+    problems = [
+        SoundnessProblem(f"{fault} Remove the limit “{limit}”.", ()) for limit, fault in faults if fault
+    ]
+    return replace(soundness, problems=soundness.problems + problems)
+
+
 def _obstacle(pathway: Pathway) -> str:
     if not pathway.steps:
         return "The pathway has no steps yet. Add some first."
-    soundness = check_soundness(pathway)
+    soundness = _checked(pathway)
     if soundness.problems:
-        return f"A patient could get stuck. {soundness.problems[0]}"
+        return f"{'A patient could get stuck. ' * soundness.can_stick}{soundness.problems[0]}"
     return "" if soundness.complete else "The pathway has too many routes to be checked in full. Simplify it."
 
 

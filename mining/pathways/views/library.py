@@ -10,13 +10,15 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download, posted, refusals_into, values_of
 from mining.engines.pathways.document import from_document
+from mining.engines.pathways.drawing.diagram import is_drawable
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.engines.pathways.editor.versions import difference
 from mining.engines.pathways.formats.export import FORMATS, MEDIA_TYPES, exported
 from mining.pathways.charts import plain_drawing
+from mining.pathways.forms.names import NamesForm
 from mining.pathways.forms.studies import NewPathwayForm, SimulationForm
 from mining.pathways.lookups import pathway_or_404, version_or_404
-from mining.pathways.services import library
+from mining.pathways.services import library, names
 from mining.studies.services import studies
 
 
@@ -29,10 +31,45 @@ def pathway_list(request: HttpRequest, member: Member) -> HttpResponse:
 def new(request: HttpRequest, member: Member) -> HttpResponse:
     form = NewPathwayForm(posted(request), request.FILES or None)
     if form.is_valid():
-        name, pathway = form.cleaned_data["name"], form.cleaned_data["file"] or library.BLANK
+        name, (pathway, notes) = form.cleaned_data["name"], form.cleaned_data["file"] or (library.BLANK, [])
         with refusals_into(form):
-            return redirect(library.create(actor=member, name=name, pathway=pathway, note="Imported"))
+            saved = library.create(
+                actor=member, name=name, pathway=pathway, note="Imported", import_notes=notes
+            )
+            proposed = names.proposal(member, pathway)
+            if proposed and any(match.activity for match in proposed.matches) and is_drawable(pathway):
+                return redirect("library:names", member.hospital_id, saved.pk)
+            return redirect(saved)
     return render(request, "pathway/new.html", {"form": form})
+
+
+@member_view(Permission.DESIGN_PATHWAYS)
+def match_names(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
+    saved, logs = pathway_or_404(member, pathway), library.logs_of(member)
+    draft, log = (
+        library.draft_of(saved),
+        next((it for it in logs if str(it.pk) == request.GET.get("log")), None),
+    )
+    proposal = names.proposal(member, draft, log)
+    form = NamesForm(posted(request), proposal, saved.revision) if proposal else None
+    if form and form.is_valid():
+        with refusals_into(form):
+            revision, chosen = form.cleaned_data["revision"], form.names()
+            version = names.rename(actor=member, saved=saved, revision=revision, names=chosen)
+            if version:
+                messages.success(request, f"Published version {version.number}, with the log's names.")
+            elif chosen:
+                messages.success(request, "The draft has the log's names. Look it over, then publish it.")
+                return redirect("library:editor", member.hospital_id, saved.pk)
+            return redirect(saved)
+    context = {
+        "saved": saved,
+        "logs": logs,
+        "proposal": proposal,
+        "form": form,
+        "activities": draft.activities,
+    }
+    return render(request, "pathway/names.html", context)
 
 
 @member_view(Permission.SEE_RESULTS, shows="A hospital pathway")
@@ -54,6 +91,7 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
         context |= {
             "version": version,
             "other": other,
+            "is_fresh": version.number == 1,
             "shown": shown,
             "changes": changes,
             "drawing": plain_drawing(shown, (changes.steps if changes else [], "changed", HEAT[2])),

@@ -1,9 +1,13 @@
 """Soundness, edits, adopted exceptions and the comparison of versions."""
 
+from random import Random
+
+import numpy as np
 import pytest
 
 from benchmarks.random_pathways import random_pathway
 from careweb.errors import Refusal
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
 from mining.engines.pathways.editor import editing
@@ -134,3 +138,82 @@ def test_typed_guards():
     for text in ("< 1,5", "> 5 and < 3"):
         with pytest.raises(Refusal):
             read_guard(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("=> 4", "≥ 4"),
+        ("0-4", "≥ 0 and ≤ 4"),
+        ("= 4", "= 4"),
+        ("4", "= 4"),
+        ("between 1 and 2 mmol/L", "≥ 1 and ≤ 2 mmol/L"),
+        ("under 2 or 4 or more", "< 2 or ≥ 4"),
+        ("2+ or over the limit", "2+ or over the limit"),
+    ],
+)
+def test_a_range_is_read_however_it_is_typed(text, shown):
+    assert str(read_guard(text)) == shown
+    assert read_guard("= 4").admits("4.0")
+    assert read_guard(text, known=[text]).values == {text}
+
+
+@pytest.mark.parametrize("text", ["lactate < 4", "!= 4", "4 <", "1,5", "4-0"])
+def test_a_guard_that_would_never_match_is_refused(text):
+    with pytest.raises(Refusal):
+        read_guard(text)
+
+
+def test_a_lone_guard_needs_a_way_for_other_results():
+    (problem,) = check_soundness(pathway_of("start > a; a=high > b; b > end")).problems
+    assert problem.route == ("a (any other result)",)
+    assert check_soundness(pathway_of("start > a; a=high > b; b > end; a > end")).is_sound
+
+
+@pytest.mark.parametrize(
+    ("after", "activity", "said"),
+    [("a", "a", "two different"), ("d", "a", "comes before"), ("b", "e", "No route")],
+)
+def test_a_limit_that_cannot_be_met_is_refused(after, activity, said):
+    assert editing.set_limit(BASE, TimeLimit("b", "c", HOUR)).limits
+    with pytest.raises(Refusal, match=said):
+        editing.set_limit(BASE, TimeLimit(after, activity, HOUR))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_an_adopted_deviation_is_gone_for_everyone_and_adopting_it_again_changes_nothing(seed):
+    random, pathway = Random(seed), random_pathway(seed, 6, durations=False)
+    log, cases = simulate(pathway, 30, seed), []
+    for case in range(log.case_count):
+        events = [(event.activity, event.result) for event in log.events(case)]
+        place = random.randrange(len(events) + 1)
+        events[place : place + random.choice([0, 0, 1])] = random.choices(
+            [("x", ""), ("y", ""), events[place - 1]], k=random.randrange(4)
+        )
+        cases.append(
+            [Event(name, HOUR * hour, None, result) for hour, (name, result) in enumerate(events)]
+            or log.events(case)
+        )
+    log = EventLog.of(dict(zip(log.case_ids, cases, strict=True)))
+    alignments, draft = align(pathway, log), pathway
+    for row in ranked(deviations(alignments))[:5]:
+        draft = adopted(draft, amendment := amendment_for(row, alignments), pathway)
+        assert adopted(draft, amendment, pathway) == draft
+        assert check_soundness(draft).is_sound
+        alone = align(adopted(pathway, amendment, pathway), log)
+        assert row.deviation not in [each.deviation for each in ranked(deviations(alone))]
+    assert (align(draft, log).cost <= alignments.cost).all()
+
+
+def test_a_parallel_step_that_becomes_optional_is_reported_as_just_that():
+    newer = editing.make_optional(BASE, B)
+    assert difference(BASE, newer)[:2] == (["Optional: b"], [])
+    both = editing.make_optional(newer, C)
+    assert difference(newer, both)[:2] == (["Optional: c", "Transition: a → d, if a is x"], [])
+    assert editing.make_optional(both, B) == both
+
+
+def test_a_drawn_pathway_is_simulated_with_the_waits_that_are_set():
+    log = simulate(editing.set_times(pathway_of("start > a; a > b; b > c; c > end"), 3, 48 * HOUR, 0), 200)
+    waits = np.median(np.diff(log.start.reshape(-1, 3)), axis=0) / HOUR
+    assert waits == pytest.approx([48, 0.5], rel=0.15)

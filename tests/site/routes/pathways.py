@@ -3,6 +3,7 @@ from dataclasses import replace
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.editor.editing import make_optional
 from mining.engines.pathways.model import TimeLimit
+from mining.engines.pathways.names import renamed
 from mining.engines.pathways.timing.milestones import Order
 from mining.engines.time_units import MINUTE
 from mining.pathways.services import library
@@ -24,6 +25,13 @@ def expectations(ward):
     saved = library.create(actor=ward.physician, name=MARKUP, pathway=pathway, note=MARKUP)
     checked = ward.study("conformance", pathway=saved.name, version=1).pk
     longest = [ward.log.version.vocabulary.activities.index(name) for name in longest_wait(ward)]
+
+    respelled = renamed(
+        library.draft_of(saved), {name: name.upper() for name in library.draft_of(saved).activities}
+    )
+    misspelled = library.create(
+        actor=ward.physician, name="Capitals", pathway=respelled, import_notes=[MARKUP]
+    )
 
     def edit(member):
         library.edit(
@@ -53,6 +61,9 @@ def expectations(ward):
         "conformance:limit": Expect(EVERY_ROLE, [checked, 0], shows_patients=True),
         "conformance:export": Expect(EVERY_ROLE, [checked], shows_patients=True),
         "conformance:adopt": action(DESIGNERS, [checked, 0]),
+        "scoring:score": Expect(EVERY_ROLE, [run]),
+        "scoring:stages": Expect(EVERY_ROLE, [run]),
+        "library:names": form_page(DESIGNERS, [misspelled.pk]),
         "library:list": Expect(EVERY_ROLE),
         "library:new": form_page(DESIGNERS, body={"name": "Another"}),
         "library:page": Expect(EVERY_ROLE, [saved.pk]),

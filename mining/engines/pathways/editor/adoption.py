@@ -23,7 +23,7 @@ class Amendment(NamedTuple):
     after: int = -1
     transition: int = -1
     source: int = -1
-    results: tuple[str, ...] = ()  # Of the step before the extra one, or those that the guard turned away.
+    results: tuple[str, ...] = ()  # Those that the guard turned away.
 
 
 def amendment_for(row: Ranked, alignments: Alignments) -> Amendment | None:
@@ -41,21 +41,27 @@ def amendment_for(row: Ranked, alignments: Alignments) -> Amendment | None:
     if not row.deviation.other:
         return Amendment(skipped, row.deviation.activity, START)
     after = _commonest(int(alignments.node_of_event[each.after_event]) for each in occurrences)
-    results = {
-        log.result[e.after_event] for e in occurrences if alignments.node_of_event[e.after_event] == after
-    }
-    return Amendment(skipped, row.deviation.activity, after, results=_few(results))
+    return Amendment(skipped, row.deviation.activity, after)
 
 
 def adopted(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway:
+    """Allow a deviation as it is worded: at every step of the activity, and as often as it comes.
+
+    A pathway that already allows it is returned unchanged.
+    """
     if amendment.transition >= 0:
         return _widened(pathway, amendment, checked)
     if amendment.skipped >= 0:
-        pathway = editing.make_optional(pathway, _counterpart(pathway, checked, amendment.skipped))
+        for step in _alike(checked, amendment.skipped):
+            pathway = editing.make_optional(pathway, _counterpart(pathway, checked, step))
     if amendment.extra:
-        after = _counterpart(pathway, checked, amendment.after)
-        pathway = editing.allow_step_after(pathway, after, amendment.extra, amendment.results)
+        for after in {_counterpart(pathway, checked, step) for step in _alike(checked, amendment.after)}:
+            pathway = editing.allow_repeats_after(pathway, after, amendment.extra)
     return pathway
+
+
+def _alike(pathway: Pathway, node: int) -> list[int]:
+    return [step for step in pathway.steps if pathway.name(step) == pathway.name(node)] or [node]
 
 
 def _widened(pathway: Pathway, amendment: Amendment, checked: Pathway) -> Pathway:

@@ -1,9 +1,9 @@
 """Changes to a pathway. Each gives a new one, which may be unsound: check it before it is used."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from careweb.errors import Refusal
+from mining.engines.pathways.editor.skipping import is_optional
 from mining.engines.pathways.junctions import tidied
 from mining.engines.pathways.model import (
     END,
@@ -15,6 +15,7 @@ from mining.engines.pathways.model import (
     Transition,
     TransitionSource,
 )
+from mining.engines.pathways.soundness import limit_fault
 
 
 def add_step_before(pathway: Pathway, node: int, activity: str) -> Pathway:
@@ -58,28 +59,50 @@ def add_step_beside(pathway: Pathway, node: int, activity: str) -> Pathway:
     return _with(pathway, transitions)
 
 
-def allow_step_after(pathway: Pathway, node: int, activity: str, results: Sequence[str] = ()) -> Pathway:
-    """Add a step as a detour, on just the ways that these `results` of the node open, if they open any."""
+def allow_step_after(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """Add a step as a detour. If the node's result decides the way on, each way gets a copy."""
     if pathway.nodes[node].activity == activity:
-        return _with(pathway, [*pathway.transitions, _plain(node, node)])
+        return allow_repeats_after(pathway, node, activity)
     transitions = list(pathway.transitions)
-    ways = _by_guard(pathway, node)
-    opened = [guard for guard in ways if guard is None or any(map(guard.admits, results))]
-    for guard, indices in ways.items():
-        if guard in (opened if results and opened else ways):
-            pathway, new = _with_node(pathway, activity)
-            pathway, after = _with_node(pathway, "")
-            transitions += [
-                Transition((TransitionSource(node, guard),), (target,)) for target in (new, after)
-            ]
-            transitions.append(_plain(new, after))
-            for index in indices:
-                transitions[index] = _from(transitions[index], node, after)
+    for guard, indices in _by_guard(pathway, node).items():
+        pathway, new = _with_node(pathway, activity)
+        pathway, after = _with_node(pathway, "")
+        transitions += [Transition((TransitionSource(node, guard),), (target,)) for target in (new, after)]
+        transitions.append(_plain(new, after))
+        for index in indices:
+            transitions[index] = _from(transitions[index], node, after)
     return _with(pathway, transitions)
+
+
+def allow_repeats_after(pathway: Pathway, node: int, activity: str) -> Pathway:
+    """Let an activity come any number of times after the node, in any order with others that may.
+
+    They loop through one junction on each way on. No node is renumbered or removed.
+    """
+    transitions, ways = list(pathway.transitions), _by_guard(pathway, node)
+    repeats = pathway.nodes[node].activity == activity or _plain_ends(node, node) in map(_ends, transitions)
+    wanted = [(node, node)] if pathway.nodes[node].activity == activity else []
+    for guard, indices in ways.items():
+        if (hub := _hub(pathway, node, indices)) is None:
+            if pathway.nodes[node].activity == activity:
+                continue
+            pathway, hub = _with_node(pathway, "")
+            transitions.append(Transition((TransitionSource(node, guard),), (hub,)))
+            for index in indices:
+                transitions[index] = _from(transitions[index], node, hub)
+        if activity not in map(pathway.name, [node, *_looping_through(pathway, hub)]):
+            pathway, new = _with_node(pathway, activity)
+            wanted += [(hub, new), (new, hub)]
+        wanted += [(hub, node)] * repeats
+    present = {_ends(each) for each in transitions if not each.sources[0].guard}
+    added = [_plain(*ends) for ends in wanted if _plain_ends(*ends) not in present]
+    return replace(pathway, transitions=(*transitions, *added))
 
 
 def make_optional(pathway: Pathway, node: int) -> Pathway:
     """Let a step be skipped. Skipping one that decides the way on leaves every way open."""
+    if is_optional(pathway, node):
+        return pathway
     pathway, before = _with_node(pathway, "")
     transitions = [_into(t, node, before) if node not in t.source_nodes else t for t in pathway.transitions]
     onward = [index for index in pathway.leaving[node] if pathway.transitions[index].targets != (node,)]
@@ -154,7 +177,14 @@ def set_guards(pathway: Pathway, index: int, guards: list[Guard | None]) -> Path
     return _with(pathway, transitions)
 
 
+def set_times(pathway: Pathway, node: int, wait: int, duration: int) -> Pathway:
+    """Set the medians that simulation draws a step's times around."""
+    return _with_activity(pathway, node, replace(pathway.nodes[node], wait=wait, duration=duration))
+
+
 def set_limit(pathway: Pathway, limit: TimeLimit) -> Pathway:
+    if fault := limit_fault(pathway, limit):
+        raise Refusal(fault)
     others = [old for old in pathway.limits if (old.after, old.activity) != (limit.after, limit.activity)]
     return replace(pathway, limits=(*others, limit))
 
@@ -185,6 +215,36 @@ def _by_guard(pathway: Pathway, node: int) -> dict[Guard | None, list[int]]:
         if (transition.source_nodes, transition.targets) != ((node,), (node,)):
             found.setdefault(transition.sources[transition.source_nodes.index(node)].guard, []).append(index)
     return found
+
+
+def _looping_through(pathway: Pathway, junction: int) -> list[int]:
+    """Return the steps that come from the junction alone, and lead straight back to it."""
+    return [
+        step
+        for step in pathway.adjacent(junction)
+        if pathway.nodes[step].activity
+        and all(set(pathway.adjacent(step, backwards)) - {step} == {junction} for backwards in (True, False))
+    ]
+
+
+def _hub(pathway: Pathway, node: int, way: list[int]) -> int | None:
+    """Return the junction that this way leads to, if nothing else does but steps that loop through it."""
+    hub, *others = (target for index in way for target in pathway.transitions[index].targets)
+    if others or not pathway.routes_only(hub) or not (looping := _looping_through(pathway, hub)):
+        return None
+    entering = (pathway.transitions[index] for index in pathway.entering[hub])
+    is_own = all(
+        _ends(each) in [_plain_ends(source, hub) for source in (node, *looping)] for each in entering
+    )
+    return hub if is_own else None
+
+
+def _ends(transition: Transition) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return transition.source_nodes, transition.targets
+
+
+def _plain_ends(source: int, target: int) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    return (source,), (target,)
 
 
 def _with_node(pathway: Pathway, activity: str) -> tuple[Pathway, int]:

@@ -1,1 +1,1 @@
-"""Exports a pathway."""
+"""Imports and exports a pathway."""

@@ -14,6 +14,7 @@ from mining.engines.pathways.drawing.diagram import (
     is_drawable,
     laid_out,
 )
+from mining.engines.pathways.formats.embedded import NAMESPACE, embed
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.xml_text import child, serialized
 
@@ -32,12 +33,11 @@ def to_bpmn(pathway: Pathway) -> bytes:
     """Write a pathway as BPMN. One that is too large to lay out has no diagram."""
     drawn = is_drawable(pathway)
     diagram = _laid_out(pathway) if drawn else diagram_of(pathway)
-    root = etree.Element(
-        _tag("definitions"), nsmap=_NAMESPACES, id="pathway", targetNamespace="urn:careweb:pathway"
-    )
+    root = etree.Element(_tag("definitions"), nsmap=_NAMESPACES, id="pathway", targetNamespace=NAMESPACE)
     process = child(root, _tag("process"), id="process", isExecutable="false")
     for note in [*pathway.protection_words(), *map(str, pathway.limits)]:
         child(process, _tag("documentation"), note)
+    extensions = child(process, _tag("extensionElements"))
     plane = child(
         child(root, _tag("BPMNDiagram", "bpmndi"), id="diagram"),
         _tag("BPMNPlane", "bpmndi"),
@@ -71,6 +71,7 @@ def to_bpmn(pathway: Pathway) -> bytes:
         condition = arrow.guard and pathway.condition(pathway.transitions[arrow.transitions[0]])
         writer.flow(exit_[arrow.tail], entrance[arrow.head], arrow.guard, condition, arrow.curve[::3])
     writer.finish()
+    embed(pathway, extensions)
     return serialized(root)
 
 

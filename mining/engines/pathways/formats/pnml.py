@@ -2,6 +2,7 @@
 
 from lxml import etree
 
+from mining.engines.pathways.formats.embedded import embed
 from mining.engines.pathways.model import END, START, Pathway
 from mining.engines.pathways.xml_text import child, serialized
 
@@ -34,6 +35,7 @@ def to_pnml(pathway: Pathway) -> bytes:
     marking = child(child(net, "finalmarkings"), "marking")
     for place in [f"p{END}", *marked[1:]]:
         child(child(marking, "place", idref=place), "text", "1")
+    embed(pathway, child(net, "toolspecific", tool="Careweb", version="1"))
     return serialized(root)
 
 

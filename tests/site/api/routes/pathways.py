@@ -22,6 +22,12 @@ def expectations(ward):
         "get pathways": Call(EVERY_ROLE),
         "post pathways": Call(DESIGNERS, [], {"name": "Another"} | document),
         "delete pathway": Call(DESIGNERS, [saved.pk]),
+        "get pathway_names": Call(DESIGNERS, [saved.pk], {"log": ward.log.pk}),
+        "post pathway_names": Call(
+            DESIGNERS, [saved.pk], revision | {"names": {pathway.activities[0]: "New"}}, status=200
+        ),
+        "get map_score": Call(EVERY_ROLE, [run], {"pathway": saved.pk, "version": 1}),
+        "get map_stages": Call(EVERY_ROLE, [run]),
         "get draft": Call(DESIGNERS, [saved.pk]),
         "put draft": Call(DESIGNERS, [saved.pk], revision | document),
         "post undo_edit": Call(DESIGNERS, [saved.pk], revision, status=200),
