@@ -245,7 +245,7 @@ def test_a_pathway_is_offered_only_the_logs_that_have_its_steps(ward, dataset, c
     ward.add_log(log_of("Triage other"), name="One step")
     ward.add_log(log_of("other"), name="No step")
     page = client_of(ward.researcher).get(ward.url("library:page", ward.hospital.pathways.get().pk))
-    assert [log.name for log in page.context["logs"]] == [dataset.name, "One step"]
+    assert [log.name for log, _ in page.context["logs"]] == [dataset.name, "One step"]
 
 
 def test_the_loop_closes_when_exceptions_are_adopted_and_published(ward, dataset, checked):
