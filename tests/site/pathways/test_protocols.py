@@ -14,7 +14,7 @@ PROTOCOL = bpmn("S triage; triage leukocytes; leukocytes consent; consent home",
 
 @pytest.fixture
 def dataset(ward):
-    return ward.add_log(log_of(*["Triage Leucocytes Release"] * 12, "Triage Rarity Release"))
+    return ward.add_log(log_of(*["Triage Leucocytes Release"] * 12, "Rarity"))
 
 
 def test_a_protocol_is_imported_matched_checked_and_scored(ward, dataset):
@@ -32,7 +32,7 @@ def test_a_protocol_is_imported_matched_checked_and_scored(ward, dataset):
         form = client.get(ward.url("conformance:new", dataset.pk), {"pathway": "P", "version": number})
         assert form.context["form"].initial["pathway"].number == number
     run = ward.study("pathway", dataset)
-    page = client.get(ward.url("scoring:score", run.pk), {"detail": 1})
+    page = client.get(ward.url("scoring:score", run.pk))
     assert "has 2 of the 2 workflow patterns" in page.text
     score = Api(ward.researcher)("get", "map_score", run.pk, pathway=saved.pk, version=1)
     assert (score["eff"], score["cfru"]) == (0, None)
