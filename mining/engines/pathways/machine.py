@@ -54,7 +54,11 @@ class Machine:
         self._chooses_alone[END] = False
         self._turn = self._depth_first_order()
         self._work = 0
-        self._candidate_cache: dict[State, tuple[dict[int, list[int]], dict[str, list[int]]]] = {}
+        self.forget_states()
+
+    def forget_states(self) -> None:
+        self._candidate_cache: dict[State, _Candidates] = {}
+        self._producer_cache: dict[frozenset[int], dict[int, list[int]]] = {}
 
     def unmet(self, guards: set[Guard], result: str) -> int:
         """Return the guards that a result fails, as bits."""
@@ -131,7 +135,10 @@ class Machine:
     def candidates(self, state: State) -> dict[str, list[int]]:
         """Return the steps that might start next, by activity."""
         if state not in self._candidate_cache:
-            producers, candidates = self._producers(state), defaultdict(list)
+            done = frozenset(node for node, phase, _ in state if phase == DONE)
+            if done not in self._producer_cache:
+                self._producer_cache[done] = self._producers(state)
+            producers, candidates = self._producer_cache[done], defaultdict(list)
             for node in sorted({*producers, *(node for node, phase, _ in state if phase == READY)}):
                 if activity := self.pathway.nodes[node].activity:
                     candidates[activity].append(node)
@@ -237,6 +244,7 @@ class Machine:
         return ahead
 
 
+_Candidates = tuple[dict[int, list[int]], dict[str, list[int]]]
 # What is left of a state, the unmet guards of the token taken, the transitions fired, the guards broken.
 _Taken = tuple[State, int, tuple[int, ...], tuple[tuple[int, int], ...]]
 

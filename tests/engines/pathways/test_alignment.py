@@ -154,6 +154,7 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     assert whole.optimal.all() == (effort == EFFORT)
     monkeypatch.setattr(batches, "BATCH_WEIGHT", 700)
     monkeypatch.setattr(aligner, "INITIAL_NODES", 2)  # So that searches run out of room, and start again.
+    monkeypatch.setattr(aligner, "MAX_KEPT_WORK", 500)  # And so that they drop the moves of earlier cases.
     in_threads = align(pathway, log, effort=effort)
     with using_executor(elsewhere):
         by_workers = align(pathway, log, effort=effort)
@@ -161,6 +162,24 @@ def test_a_case_gets_the_same_alignment_alone_in_its_log_and_on_another_worker(m
     for case in range(40):
         alone = align(pathway, log.take([case]), effort=effort)
         assert rows(whole, case) == rows(in_threads, case) == rows(by_workers, case) == rows(alone, 0)
+
+
+def test_moves_listed_for_earlier_cases_are_kept_only_up_to_a_bound(monkeypatch):
+    def answer(self, key):
+        list_moves(self, key)
+        held.append(len(self._states))
+
+    def most_states(log):
+        held.clear()
+        align(pathway, log)
+        return max(held)
+
+    held, list_moves, pathway = [], aligner.Aligner._list_moves, random_pathway(10)
+    log = corrupted(corrupted(simulate(pathway, 20, 1), 1), 2)
+    monkeypatch.setattr(aligner.Aligner, "_list_moves", answer)
+    unbounded = most_states(log)
+    monkeypatch.setattr(aligner, "MAX_KEPT_WORK", 0)
+    assert most_states(log) <= max(most_states(log.take([case])) for case in range(20)) < unbounded
 
 
 @pytest.mark.parametrize("rows", [4, 1 << 19])

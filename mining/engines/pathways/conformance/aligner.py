@@ -20,6 +20,7 @@ from mining.engines.spans import spans
 # An event that overlaps another is replayed in two halves. SKIP stands for steps skipped to make way for one.
 WHOLE, BEGINS, ENDS, SKIP = range(4)
 INITIAL_INDEX, INITIAL_NODES = 1 << 12, 1 << 11
+MAX_KEPT_WORK = 1_000_000  # Listed moves are dropped between cases once they hold this many tokens.
 
 
 class ItemLabel(NamedTuple):
@@ -60,32 +61,22 @@ class Solutions(NamedTuple):
 
 
 class Aligner:
-    """Aligns cases with one pathway, for one thread at a time. It keeps the moves that it has listed."""
+    """Aligns cases with one pathway, for one thread at a time. It keeps moves for the cases to come."""
 
     def __init__(self, machine: Machine, labels: Sequence[ItemLabel], effort: int) -> None:
         self.machine, self.effort, pathway = machine, effort, machine.pathway
         self._labels: list[ItemLabel] = []
         self._label_numbers: dict[ItemLabel, int] = {}
-        self._states: list[State] = []
-        self._state_numbers: dict[State, int] = {}
         self._aligned_moves: dict[tuple[Any, ...], int] = {}  # By the fields of an AlignedMove.
         self._plain_activities, self._reachability = _plain_activities(machine), Reachability(pathway)
         self._leading_to = cache(self._steps_leading_to)
         self._branching = max(1, len(pathway.transitions) / len(pathway.nodes))
         self._is_wide = sum(len(each.targets) - 1 for each in pathway.transitions) > 3
-        self._graph = search.StateGraph(
-            np.zeros(INITIAL_INDEX, search.MOVE_LIST),
-            np.zeros(1024, search.MOVE),
-            np.zeros(1024, search.REACHABLE),
-        )
-        self._move_count = self._list_count = 0
+        self._empty_graph()
         self._search = np.zeros(1, search.SEARCH)
         self._search["case_stamp"] = 1
         self._output = np.empty((1 << 14, 2), np.int64)
         self._reserve(INITIAL_NODES)
-        # The search knows these by their numbers.
-        self._state_number(INITIAL)
-        self._state_number(FINAL)
         self._label_number(ItemLabel(SKIP, ""))
         self._items = np.array([self._item(label) for label in labels], search.ITEM)
         empty = ItemSequences(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(2, np.int64))
@@ -114,30 +105,53 @@ class Aligner:
         length = np.where(found, results["length"], len(self._shortest_moves))
         ends = np.where(found, np.cumsum(length * found), len(output) + length)
         move, item = np.concatenate([output, self._shortest_moves])[-spans(1 - ends, length)].T
-        used, aligned_move = ranks(self._graph.moves["aligned_move"][move])
+        used, aligned_move = ranks(move)
         solutions = Solutions(results["cost"], results["is_optimal"] > 0, length, aligned_move, item)
         moves = list(self._aligned_moves)
         return solutions, [AlignedMove(*moves[each]) for each in used.tolist()]
 
+    def _empty_graph(self) -> None:
+        self._states: list[State] = []
+        self._state_numbers: dict[State, int] = {}
+        self._graph = search.StateGraph(
+            np.zeros(INITIAL_INDEX, search.MOVE_LIST),
+            np.zeros(1024, search.MOVE),
+            np.zeros(1024, search.REACHABLE),
+        )
+        self._move_count = self._list_count = self._kept_work = 0
+        self.machine.forget_states()
+        # The search knows these by their numbers.
+        self._state_number(INITIAL)
+        self._state_number(FINAL)
+
     def _run(self, items: Records, cases: ItemSequences, results: Records, effort: int) -> Ints:
-        """Run the compiled search, giving it what it asks for, and return its output."""
+        """Run the compiled search, giving it what it asks for, and return rows of aligned move and item."""
         cursor, parts, outcome = np.zeros(1, attempts.CURSOR), [], None
         options = np.empty(search.MAX_GROUP, search.OPTION)
         buckets = np.empty(results["cost"].max(initial=1), np.int64)
         expanded = np.empty(np.diff(cases.offsets).max(initial=0) + 1, np.int64)
-        missing_key = self._search["missing_key"]  # A view.
+        missing_key, case = self._search["missing_key"], cursor["case"]  # Views.
+        untried, listed_for = results.copy(), -1
         while outcome != attempts.FINISHED:
             task = attempts.AlignmentTask(
                 items, cases.group_end, cases.offsets, effort, results, self._output, cursor
             )
             space = search.Workspace(self._search, self._nodes, self._visits, options, buckets, expanded)
             while (outcome := attempts.align_cases(task, self._graph, space)) == search.NEEDS_MOVES:
+                if self._kept_work > MAX_KEPT_WORK and listed_for != case.item():
+                    break
+                listed_for = case.item()
                 self._list_moves(missing_key.item())
             if outcome == search.NEEDS_NODES:
                 self._reserve(min(4 * len(self._nodes), search.MAX_NODES))
-            else:
-                parts.append(self._output[: cursor["written"].item()].copy())
-                cursor["written"] = 0
+                continue
+            parts.append(written := self._output[: cursor["written"].item()].copy())
+            written[:, 0], cursor["written"] = self._graph.moves["aligned_move"][written[:, 0]], 0
+            if outcome == search.NEEDS_MOVES:  # The case starts again, with none of the others' moves.
+                self._empty_graph()
+                own = slice(*cases.offsets[case.item() : case.item() + 2])
+                items[own], results[case] = self._items.take(cases.label[own]), untried[case]
+                cursor["attempt"], cursor["is_searching"] = attempts.IN_ORDER, 0
         return np.concatenate(parts)
 
     def _reserve(self, nodes: int) -> None:
@@ -186,6 +200,7 @@ class Aligner:
             self._graph = self._graph._replace(move_lists=np.zeros(4 * len(index), search.MOVE_LIST))
             search.rehash(index, self._graph.move_lists)
         work = len(self._states[state]) * (1 + len(moves))
+        self._kept_work += work
         search.add_move_list(self._graph.move_lists, key, first, self._move_count, bool(forced), work)
 
     def _moves(self, state: State, label: ItemLabel | None) -> list[tuple[Move, int]]:

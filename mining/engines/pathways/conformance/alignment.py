@@ -82,6 +82,20 @@ class Alignments:
         matched = np.append(0, np.cumsum(self.event >= 0))
         return np.asarray(matched[:-1] == matched[self.offsets[1:]][self.case])
 
+    def with_cases_of(self, other: "Alignments", chosen: Flags) -> "Alignments":
+        """Return the alignments in which these cases have their moves in `other`."""
+        own, theirs = ~chosen[self.case], chosen[other.case]
+        case = np.append(self.case[own], other.case[theirs])
+        order = np.argsort(case, kind="stable")
+        return replace(
+            self,
+            moves=self.moves + other.moves,
+            offsets=offsets_of(case, self.log.case_count),
+            move=np.append(self.move[own], other.move[theirs] + len(self.moves))[order],
+            event=np.append(self.event[own], other.event[theirs])[order],
+            cost=np.where(chosen, other.cost, self.cost),
+        )
+
     def so_far(self, in_care: Flags) -> "Alignments":
         """Return the alignments with these cases stopped at their last matched event."""
         if not in_care.any():

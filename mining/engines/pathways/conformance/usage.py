@@ -101,12 +101,16 @@ class Usage:
 
         They would rather skip a step than leave an event out, so as to follow the patient where they went.
         """
-        routes = self.alignments if self.alignments.fits.all() else self._without_repeats()
+        alignments, log = self.alignments, self.log
+        # A search that reached its cap would only do so again.
+        again = ~alignments.fits & alignments.optimal
+        again[log.case_of_event[self._is_repeat]] = True
+        routes = alignments.with_cases_of(self._without_repeats(again), again) if again.any() else alignments
         return replace(routes, event=np.where(self._is_misplaced(routes), -1, routes.event))
 
-    def _without_repeats(self) -> Alignments:
+    def _without_repeats(self, cases: Flags) -> Alignments:
         alignments, log = self.alignments, self.log
-        kept = np.flatnonzero(~self._is_repeat)
+        kept = np.flatnonzero(~self._is_repeat & cases[log.case_of_event])
         shorter = self._as_known.take_events(kept, offsets_of(log.case_of_event[kept], log.case_count))
         routes = align(self.pathway, shorter, effort=alignments.effort, extra_cost=2)
         routes = replace(routes, log=log, event=np.append(kept, -1)[routes.event])
