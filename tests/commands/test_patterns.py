@@ -82,3 +82,24 @@ def test_rules_and_a_group_as_windows_saves_them(tmp_path):
     group.write_text("case;flagged\n1;1,0\n2;0,0\nTotal;x\n")
     done = patterns("--log", log, "--group", group, "--rules", rules, "--min-support", 1, "--skip-bad-rows")
     assert [line.split(",")[0] for line in done.stdout.splitlines()[1:]] == ["a"]
+
+
+def test_the_order_of_a_file_counts_when_asked_and_costs_no_time(tmp_path):
+    (tmp_path / "log.csv").write_text(
+        "case,activity,start\n1,b,2021-01-01\n1,a,2021-01-01\n1,d,2021-01-02\n1,c,2021-01-02\n"
+    )
+    shape = "--min-support", 1, "--min-length", 2, "--max-length", 2, "--max-gap-hours", 24
+    done = patterns("--log", tmp_path / "log.csv", "--file-order", *shape)
+    found = {line.split(",")[0].replace(" > ", "") for line in done.stdout.splitlines()[1:]}
+    assert found == {"ba", "bd", "bc", "ad", "ac", "dc"}
+
+
+def test_the_findings_before_a_group_given_by_criteria(tmp_path):
+    rows = ["case,activity,start"]
+    for case in range(60):
+        names = ["Arrival", "Fall" if case < 18 else "Walk", "XY"[case % 2] if case < 20 else "Home", "Scan"]
+        rows += [f"{case},{name},2021-01-01 1{hour}:00" for hour, name in enumerate(names)]
+    (tmp_path / "log.csv").write_text("\n".join(rows))
+    (tmp_path / "group.json").write_text('[{"kind": "event", "activities": ["x", "Y"]}]')
+    done = patterns("--log", tmp_path / "log.csv", "--group-criteria", tmp_path / "group.json", "--findings")
+    assert [line.split(",")[:3] for line in done.stdout.splitlines()[1:]] == [["Fall", "18", "0"]]

@@ -1,6 +1,7 @@
 """Gives an event log's activities, results and delays as sequences and as ASP facts."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
+_MAX_RESULT = 2e9  # Rules get a larger one as text.
 THRESHOLD_BEFORE_AN_EVENT = 10  # Such groups are small, and what warns of the event is in few of them.
 
 
@@ -44,11 +46,18 @@ class EventLogInput(MiningInput):
         settings: ActivitySettings | None = None,
     ) -> None:
         """Select the cases. Emerging patterns set `group` against the rest, or else the query's own group."""
-        self.log, self.query, self.predicates, self.notes = log, query, Predicates.of_logs(query.compares), []
+        self.log, self.query, self.notes = log, query, []
         self._settings = settings or ActivitySettings()
         longest = int(log.elapsed.max(initial=0))
         self.tick = tick = next(unit for unit in (SECOND, MINUTE, HOUR) if longest // unit < _MAX_TICKS)
         self.constants = {"hour": HOUR // tick, "day": DAY // tick}
+        self.predicates = Predicates.of_logs(query.compares)
+        if query.rules:
+            results = np.abs(np.nan_to_num(log.result.measurements.value))
+            sizes = {"time": longest // tick, "result": float(results[results < _MAX_RESULT].max())}
+            self.predicates = replace(
+                self.predicates, units=self.constants, sizes=sizes, activities=log.activity.names
+            )
         self._is_date = log.date_starts & ~log.marked(Precision.FILE_ORDER)
         self._time, self._slack = self._ticks()
         limits = (query.max_gap_hours, query.max_span_hours)
@@ -231,7 +240,9 @@ class EventLogInput(MiningInput):
             [read.value.round(), np.floor(read.value), np.ceil(read.value)],
             read.value.round(),
         )
-        numbers = [str(int(it)) if abs(it) < 2e9 else text for it, text in zip(whole, texts, strict=False)]
+        numbers = [
+            str(int(it)) if abs(it) < _MAX_RESULT else text for it, text in zip(whole, texts, strict=False)
+        ]
         is_other = ~items.in_commonest_unit(log)[rows]
         return terms.column(numbers + texts, log.result.codes[rows] + len(texts) * is_other)
 

@@ -9,6 +9,7 @@ from mining.cases.forms.names import NamesField
 from mining.cases.services import blinding
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
+from mining.engines.patterns.asp.rules import Rules, read_rules
 from mining.engines.patterns.mining_input import MiningInput
 from mining.patterns.forms.studies import PatternForm
 from mining.patterns.services.log_studies import (
@@ -113,6 +114,12 @@ class LogPatternsForm(PatternForm):
         elif group == BY_CRITERIA and self.cleaned_data.get("criteria") == ():
             self.add_error("criteria", "Add a criterion for the group.")
         return super().clean()
+
+    def read_rules(self) -> Rules:
+        """Check the rules against the log's activities and times too, once the other settings allow."""
+        if self.errors or not self.mining_input:
+            return super().read_rules()
+        return read_rules(self.checked.rules, self.mining_input.predicates)
 
     def make_input(self) -> MiningInput:
         study = with_group_frozen(self.dataset, self.checked)

@@ -62,7 +62,7 @@ LOG_EXAMPLES = [
     Example(
         "Own sequences: results above 100 as items of their own",
         """\
-above(P,T,A) :- result(P,T,A,R), R > 100, R < 2000000000.  % Text sorts above every number.
+above(P,T,A) :- result(P,T,A,R), R > 100.
 seq(P,T,high(A)) :- above(P,T,A).
 seq(P,T,A) :- activity(P,T,A), not above(P,T,A).
 """,

@@ -21,7 +21,7 @@ from mining.engines.patterns.parameters import MAX_RULES_LENGTH, RULES_TOO_LONG,
 
 _ERROR_MESSAGES = {
     "forbidden": "“{}” is not allowed. Write rules, constraints and #const only.",
-    "long number": '{0} is too long for clingo\'s numbers. Write it in quotes: "{0}".',
+    "long number": '{0} is too long for clingo\'s numbers. If it is a code, write it in quotes: "{0}".',
     "classical negation": "Write “not” in place of the minus sign in {}.",
     "pool": "In {}, the semicolon splits the whole list of arguments. Put the alternatives in brackets: {}.",
 }
@@ -134,7 +134,7 @@ def read_rules(text: str, predicates: Predicates) -> Rules:
         if forbidden in text:
             line = text.count("\n", 0, text.index(forbidden)) + 1
             raise BadRules([(line, f"{name} is not allowed. Paste the rules themselves, as plain text.")])
-    read = sandbox.parse(text)
+    read = sandbox.parse(text, predicates.known)
     if "errors" in read:
         raise BadRules(
             [(line, _ERROR_MESSAGES[kind].format(*parts)) for line, kind, *parts in read["errors"]]
@@ -144,7 +144,7 @@ def read_rules(text: str, predicates: Predicates) -> Rules:
     problems = [
         (each.line, error) for each in rules.statements for error in _misuses(each, predicates, known)
     ]
-    if problems := problems or _circular_dependencies(rules):
+    if problems := problems or _circular_dependencies(rules) or [(line, it) for line, it in read["mistakes"]]:
         raise BadRules(problems)
     return rules
 

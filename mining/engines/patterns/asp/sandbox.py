@@ -3,7 +3,7 @@
 import json
 import re
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,10 +35,11 @@ class AnswerSets:
     complete: bool
 
 
-def parse(rules: str) -> dict[str, Any]:
-    """Return the worker's description of each statement."""
+def parse(rules: str, known: Mapping[str, object]) -> dict[str, Any]:
+    """Return the worker's description of each statement, given what is `known` of the study's data."""
     limits = ProcessLimits(PARSING_SECONDS, PARSING_BYTES, OUTPUT_BYTES, may_open_files=False)
-    ended = run_limited(f"{_WORKER}.parse", rules.encode(errors="replace"), limits)
+    request = json.dumps([rules.encode(errors="replace").decode(), known]).encode()
+    ended = run_limited(f"{_WORKER}.parse", request, limits)
     if ended.returncode:
         raise _stopped(ended, PARSING_SECONDS)
     read: dict[str, Any] = json.loads(ended.stdout)

@@ -1,6 +1,7 @@
 """The predicates that rules can read and define. docs/patterns.md explains each."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 SEQUENCES = frozenset({"seq/3", "neg_seq/3"})
 ITEM_FACTS = frozenset({"item/1", "item_is/2", "item_group/2", "item_status/2"})
@@ -28,19 +29,35 @@ class Predicates:
     knowledge: frozenset[str]
     data: frozenset[str]
     compares: bool
+    # What rules are checked against. A log's own come once it is read.
+    units: Mapping[str, int] = field(default_factory=dict)  # The constants for times.
+    sizes: Mapping[str, float] = field(default_factory=dict)  # The largest "time" and "result".
+    activities: Sequence[str] | None = None
 
     @classmethod
     def of_claims(cls, compares: bool) -> "Predicates":
-        return cls(DRUG_KNOWLEDGE, CLAIMS_DATA, compares)
+        return cls(DRUG_KNOWLEDGE, CLAIMS_DATA, compares, sizes={"time": 40_000})
 
     @classmethod
     def of_logs(cls, compares: bool) -> "Predicates":
-        return cls(frozenset(), LOG_DATA, compares)
+        return cls(frozenset(), LOG_DATA, compares, {"hour": 3600, "day": 86_400})
 
     @property
     def readable(self) -> frozenset[str]:
         everything = self.knowledge | self.data | SEQUENCES | MINING
         return everything if self.compares else everything - _CONTROL_SIDE
+
+    @property
+    def known(self) -> dict[str, object]:
+        """Return what the check of the rules' meaning needs, as JSON."""
+        return {
+            "is_log": "activity/3" in self.data,
+            "predicates": sorted(self.readable),
+            "constants": dict.fromkeys(("th", "min_support", "min_length", "max_length"), 0)
+            | dict(self.units),
+            "sizes": dict(self.sizes),
+            "activities": None if self.activities is None else list(self.activities),
+        }
 
     @property
     def definable(self) -> frozenset[str]:

@@ -32,9 +32,9 @@ class Contrasts:
             for at, item in enumerate(items)
         ]
 
-    def extend(self, candidates: Integers, level: float, most: int) -> None:
-        """Choose among the candidates that add with a one-sided p under `level`, until there are `most`."""
-        tests, least = min(MAX_TESTS, max(100, MAX_CELLS // len(self._sets))), -special.ndtri(level)
+    def extend(self, candidates: Integers, levels: Floats, most: int) -> None:
+        """Choose among the candidates that add with a one-sided p under the level for their length."""
+        tests, least = min(MAX_TESTS, max(100, MAX_CELLS // len(self._sets))), -special.ndtri(levels)
         candidates = candidates[:MAX_TESTS]
         lengths = self._family.lengths[self._rows[candidates]]
         matrix = self._matrix[self._rows[candidates]]
@@ -48,7 +48,7 @@ class Contrasts:
             order = np.lexsort((lengths, -gain.round(9)))
             for at in order[is_open[order]][:tests].tolist():
                 is_open[at], tests = False, tests - 1
-                if self._adds(int(self._rows[candidates[at]]), parts[at], least):
+                if self._adds(int(self._rows[candidates[at]]), parts[at], least[lengths[at]]):
                     self.chosen.append(int(candidates[at]))
                     self._basis = self._widened(self._basis, self._rows[candidates[at]])
                     break

@@ -105,10 +105,9 @@ def _count(matches: _Matches, group: Mask) -> int:
 def _match_after_stay(
     order: Integers, group: Mask, rest: Mask, strata: Integers, time: Integers, until: Integers
 ) -> _Matches:
-    """Match by the time since the stay. Cases must have records until then, if the log follows them up."""
-    followed = _match(order, group, rest, strata, time, until)
-    if 2 * _count(followed, group) >= group.sum():
-        return followed
+    """Match by the time since the stay. Cases must have records until then, if most cases have."""
+    if not (group.any() and rest.any()) or np.median(until[rest]) >= np.median(time[group]):
+        return _match(order, group, rest, strata, time, until)
     anyone = _match(order, group, rest, strata, time, np.full_like(until, _FOREVER))
     is_used = (anyone.sets != UNMATCHED) | (group & np.isin(strata, strata[anyone.sets != UNMATCHED]))
     return _Matches(np.where(is_used, np.unique(strata, return_inverse=True)[1], UNMATCHED), anyone.leader)

@@ -78,10 +78,11 @@ def _compared(result: MiningResult, order: NDArray[np.int64], columns: Columns) 
     stands_out = (columns["p_adjusted"] < LEVEL) & (z > 0)
     in_family = result.family.rows_of(result.patterns)[order]
     contrasts = Contrasts(result.family, in_family, result.sequences.items, sets)
-    # Any that stands out could add by chance, so each gets its share of the level.
-    contrasts.extend(rows[stands_out[rows]], LEVEL / max(2, stands_out.sum()), MAX_LEADING)
+    # Any pattern could add by chance, so those of one length share the level.
+    of_length = np.bincount(result.patterns.lengths)
+    contrasts.extend(rows[stands_out[rows]], LEVEL / np.maximum(of_length, 2), MAX_LEADING)
     findings = list(contrasts.chosen)
-    contrasts.extend(rows[(~stands_out & (z > 2))[rows]], LEVEL / 5, MAX_LEADING)
+    contrasts.extend(rows[(~stands_out & (z > 2))[rows]], np.full(len(of_length), LEVEL / 5), MAX_LEADING)
     folded_under[stands_out] = contrasts.nearest(np.flatnonzero(stands_out), findings)
     folded_under[findings] = -1
     return LogFindings(result, order, columns | _marks(len(order), findings), contrasts.chosen, folded_under)

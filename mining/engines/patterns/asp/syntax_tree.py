@@ -1,0 +1,50 @@
+"""Reads the nodes of clingo's syntax tree. Only the worker's process imports this."""
+
+from functools import cached_property
+from typing import Any
+
+from clingo.ast import AST, ASTSequence
+
+
+class Node:
+    """A node that remembers its fields. Each read of clingo's own is a slow call into C."""
+
+    def __init__(self, raw: AST) -> None:
+        self.raw, self.kind = raw, raw.ast_type.name
+
+    def __getattr__(self, name: str) -> Any:
+        value = getattr(self.raw, name)
+        if isinstance(value, ASTSequence):
+            value = [Node(it) for it in value]
+        self.__dict__[name] = Node(value) if isinstance(value, AST) else value
+        return self.__dict__[name]
+
+    def __str__(self) -> str:
+        return str(self.name if self.kind == "Variable" else self.raw)
+
+    @cached_property
+    def parts(self) -> list[Any]:
+        """This node and all below it."""
+        found = [self]
+        if self.kind not in _CHILD_KEYS:
+            _CHILD_KEYS[self.kind] = self.raw.child_keys
+        for value in filter(None, (getattr(self, key) for key in _CHILD_KEYS[self.kind])):
+            for child in value if isinstance(value, list) else [value]:
+                found += child.parts
+        return found
+
+
+_CHILD_KEYS: dict[str, list[str]] = {}
+
+
+def alternatives(term: Any) -> list[Any]:
+    return list(term.arguments) if term.kind == "Pool" else [term]
+
+
+def atoms_in(node: Any) -> list[Any]:
+    parts = (part for part in node.parts if part.kind == "SymbolicAtom")
+    return [atom for part in parts for atom in alternatives(part.symbol)]
+
+
+def signature_of(atom: Any) -> str:
+    return f"{atom.name}/{len(atom.arguments)}"

@@ -1,0 +1,254 @@
+"""What precedes a group's defining event, recounted from raw events."""
+
+import csv
+import os
+import re
+from collections import defaultdict
+from datetime import datetime, timedelta
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from careweb.errors import Refusal
+from mining.engines.criteria.cases import LogCases
+from mining.engines.criteria.cohorts import Definition
+from mining.engines.logs.activities.settings import ActivitySettings
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.patterns.asp.bundle import bundle_files
+from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.on_logs.findings import log_findings
+from mining.engines.patterns.on_logs.groups import Group
+from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.study import find_patterns
+from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
+from tests.engines.patterns import test_dates
+from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from_bundle
+
+UNITS = {"min": MINUTE, "h": HOUR, "d": DAY}
+
+
+def stays(seed, count=400, *, by_lactate=0, by_delay=0):
+    """Stays of any length. Intensive care prolongs a stay and brings more tests; long stays return more."""
+    random, cases = Random(seed), {}
+    for number in range(count):
+        lactate, wait = round(random.lognormvariate(0.6, 0.6), 1), int(random.expovariate(1 / 90)) + 1
+        stay = int(random.lognormvariate(4.3, 0.7) * HOUR) + 12 * HOUR
+        events = [Event("Arrival", 0), Event("Lactate", 30 * SECOND, None, str(lactate))]
+        events.append(Event("Antibiotics", wait * MINUTE))
+        risk = 0.15 + by_lactate * (lactate >= 4) + by_delay * (wait > 180)
+        transfer = int(random.expovariate(1 / 30) * 60) * MINUTE + HOUR
+        if random.random() < risk and transfer < stay:
+            events += [
+                Event("ICU", transfer),
+                *(Event("Lactate", transfer + it * HOUR, None, "6") for it in (0, 2, 4)),
+            ]
+            stay += 5 * DAY
+        for time in range(random.randrange(DAY // MINUTE) * MINUTE, stay, 16 * HOUR):
+            events.append(Event(random.choice(["CRP", "Round", "X-ray"]), time))
+        events.append(Event("Discharge", max(stay, wait * MINUTE + HOUR)))
+        if random.random() < min(0.6, stay / DAY / 15):
+            events.append(Event("Return", stay + random.randrange(10, 60) * DAY))
+        cases[str(number)] = [
+            it._replace(start=(it.start // SECOND) * SECOND + number * DAY) for it in events
+        ]
+    return cases
+
+
+def study(cases, group=None, settings=None, **given):
+    query = LogQuery.checked({"task": "emerging", "permutations": 127} | given)
+    return log_findings(find_patterns(EventLogInput(EventLog.of(cases), query, group, settings)))
+
+
+def findings(found):
+    return found.table()[found.leading].filter(finding=1)["pattern"].to_list()
+
+
+def times_of(step, events):
+    """When a step happens, going by its words alone."""
+    if limit := re.fullmatch(r"(.+) (?:of (\S+) or more|under (\S+))", step):
+        low, high = float(limit[2] or "-inf"), float(limit[3] or "inf")
+        return [
+            it.start
+            for it in events
+            if it.activity == limit[1] and it.result and low <= float(it.result) < high
+        ]
+    if delay := re.fullmatch(r"(.+) (within|over) (\d+) (\w+) (?:of|after) (.+)", step):
+        first, since = (min(times_of(delay[at], events), default=None) for at in (1, 5))
+        follows = None not in (first, since) and first > since
+        return [first] * (
+            follows and (first - since > int(delay[3]) * UNITS[delay[4]]) == (delay[2] == "over")
+        )
+    return [it.start for it in events if it.activity == step]
+
+
+def has(pattern, events):
+    time = -np.inf
+    for step in pattern.split(" > "):
+        time = min((it for it in times_of(step, events) if it > time), default=np.inf)
+    return time < np.inf
+
+
+def recount(cases, outcome, ends):
+    """Check the matching and every leading pattern's figures. Return the findings."""
+    found = study(cases, outcome_activity=outcome, permutations=999)
+    mined, sets = found.result.mining_input, defaultdict(list)
+    for place, own in zip(mined.patients, mined.matched_sets.set_of, strict=True):
+        sets[own].append(sorted(cases[mined.log.case_ids[place]], key=lambda it: it.start))
+    sides = []
+    for members in sets.values():
+        group, rest = (
+            [it for it in members if bool(times_of(outcome, it)) == side] for side in (True, False)
+        )
+        onsets = [min(times_of(outcome, it)) for it in group]
+        endings = [next((event for event in it if event.activity in ends), it[-1]) for it in group + rest]
+        lengths = [end.start - it[0].start for end, it in zip(endings, group + rest, strict=True)]
+        if endings[0].start < onsets[0]:
+            assert len({it.activity for it in endings}) == 1 and max(lengths) < 1.16 * min(lengths)
+            cuts = [
+                end.start + min(it - own.start for it, own in zip(onsets, endings, strict=False))
+                for end in endings
+            ]
+            cuts = cuts[len(group) :]
+        else:
+            (time,) = {onset - it[0].start for onset, it in zip(onsets, group, strict=True)}
+            assert min(lengths) >= time
+            cuts = [it[0].start + time for it in rest]
+        before = [
+            [it for it in case if it.start < cut]
+            for case, cut in zip(group + rest, onsets + cuts, strict=True)
+        ]
+        sides.append((before[: len(group)], before[len(group) :]))
+    assert mined.sides == tuple(sum(len(it[side]) for it in sides) for side in (0, 1))
+    assert mined.sides[0] > 0.85 * sum(bool(times_of(outcome, it)) for it in cases.values())
+    table = found.table()
+    for row in table[[*found.leading, *range(0, len(table), 1 + len(table) // 15)]].rows(named=True):
+        cells = np.array(
+            [[(sum(has(row["pattern"], it) for it in side), len(side)) for side in own] for own in sides]
+        )
+        (a, group), (c, rest) = cells.transpose(1, 2, 0)
+        assert (row["in_group"], row["in_rest"]) == (a.sum(), c.sum()), row["pattern"]
+        with np.errstate(divide="ignore"):
+            ratio = (a * (rest - c) / (group + rest)).sum() / (c * (group - a) / (group + rest)).sum()
+        assert row["adjusted_odds_ratio"] == pytest.approx(ratio)
+    return findings(found)
+
+
+def test_a_result_and_a_delay_that_precede_the_event_are_the_only_findings():
+    found = recount(stays(0, 900, by_lactate=0.6, by_delay=0.5), "ICU", ["Discharge"])
+    assert sorted(found) == ["Antibiotics over 3 h after Lactate", "Lactate of 4 or more"]
+
+
+def test_a_return_is_compared_with_stays_as_long():
+    assert recount(stays(1), "Return", ["Discharge"]) == []
+
+
+@pytest.mark.skipif("CAREWEB_SEPSIS" not in os.environ, reason="CAREWEB_SEPSIS names the public log, as CSV.")
+def test_on_the_sepsis_log():
+    cases = defaultdict(list)
+    with Path(os.environ["CAREWEB_SEPSIS"]).open(encoding="utf-8") as file:
+        for row in csv.DictReader(file, delimiter=";"):
+            time = datetime.fromisoformat(row["Complete Timestamp"].replace("/", "-")) - test_dates.EPOCH
+            event = Event(
+                row["Activity"], time // timedelta(microseconds=1), None, row.get(row["Activity"], "")
+            )
+            cases[row["Case ID"]].append(event)
+    ends = [f"Release {letter}" for letter in "ABCDE"]
+    assert {"LacticAcid of 4 or more", "IV Antibiotics"} <= set(recount(cases, "Admission IC", ends))
+    assert recount(cases, "Return ER", ends) == []
+
+
+def test_nothing_planted_seldom_gives_a_finding_where_whole_cases_always_would():
+    logs = [stays(seed, 200) for seed in range(10, 22)]
+    alarms = [bool(findings(study(cases, outcome_activity="ICU"))) for cases in logs]
+    assert stats.binomtest(sum(alarms), len(alarms), 0.05, "greater").pvalue > 0.05
+    whole = Group(np.array([bool(times_of("ICU", it)) for it in logs[0].values()]))
+    assert findings(study(logs[0], whole, forbidden=["ICU"]))
+
+
+def test_rules_and_the_bundle_see_only_what_came_before(tmp_path):
+    cases, given = stays(2, 60), {"outcome_activity": "ICU", "min_support": 3, "growth": 1, "max_length": 2}
+    found = study(cases, **given)
+    result = found.result
+    assert any(" or more" in it for it in found.table()["pattern"])
+    files = bundle_files(result.mining_input, result.rules, result.sequences)
+    assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(result)
+    own = study(cases, **given, rules="seq(P,T,A) :- activity(P,T,A).").table()
+    assert own.equals(study(cases, **given, steps="activities").table()) and "ICU" not in own["pattern"]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "minutes"),
+    [
+        ({"kind": "event", "activities": ["c", "b"]}, 10),
+        ({"kind": "event", "activities": ["b"], "result": {"minimum": 4}}, 20),
+        ({"kind": "count", "activities": ["b"], "minimum": 3}, 25),
+        ({"kind": "between", "after": {"activities": ["b"]}, "then": {"activities": ["c"]}, "over": 0.1}, 10),
+        ({"kind": "any", "criteria": [{"kind": "event", "activities": [it]} for it in "cz"]}, 30),
+        ({"kind": "stay", "minimum": 0.01}, None),
+    ],
+)
+def test_the_defining_event_of_criteria(criterion, minutes):
+    first = [("a", 0, ""), ("b", 10, "1"), ("b", 20, "5"), ("b", 25, "6"), ("c", 30, "")]
+    log = EventLog.of(
+        {"1": [Event(name, DAY + at * MINUTE, None, it) for name, at, it in first], "2": [Event("a", 0)]}
+    )
+    group = Group.meeting(Definition.checked({"criteria": [criterion]}).criteria, LogCases(log, "UTC"))
+    assert group.members.tolist() == [True, False]
+    assert group.onsets is None if minutes is None else group.onsets[0] == DAY + minutes * MINUTE
+
+
+def test_nothing_of_the_defining_events_own_day_counts_if_either_is_a_date():
+    for seed in range(20):
+        cases = test_dates.random_cases(seed)
+        try:
+            mined = EventLogInput(test_dates.log_of(cases), LogQuery(task="emerging", outcome_activity="z"))
+        except Refusal:
+            continue
+        _, patient, _, _ = mined.events()
+        for number in np.flatnonzero(mined.in_group):
+            events = cases[mined.patients[number]]
+            outcomes = [time for name, time in events if name == "z"]
+            before = [it for it in events if all(test_dates.hours(it[1], time) > 0 for time in outcomes)]
+            assert (patient == number).sum() == len(before), seed
+
+
+def test_reference_ranges_own_limits_bounds_and_units():
+    results = ["<5 mg/L", "<20 mg/L", ">90 mg/L", "12 mg/L", "1 mg/L", "30 mg/dL", "clotted", "clotted"]
+    cases = {str(at): [Event("CRP", 0, None, it)] for at, it in enumerate(results)}
+    ranges = ActivitySettings.checked({"ranges": {"CRP": {"low": 2, "high": 10}}})
+
+    def supports(**given):
+        return dict(study(cases, None, ranges, task="frequent", min_support=1, **given).table()[:, :2].rows())
+
+    assert supports() == {"CRP": 8}
+    assert supports(steps="results") == {
+        "CRP": 8, "CRP above 10 mg/L (high)": 2, "CRP under 2 mg/L (low)": 1, "CRP: clotted": 2
+    }  # fmt: skip
+    assert supports(result_limits="crp ≥ 12, CRP<13") == {
+        "CRP": 8,
+        "CRP of 12 mg/L or more": 2,
+        "CRP under 13 mg/L": 3,
+    }
+    with pytest.raises(Refusal, match="is not a limit"):
+        supports(result_limits="CRP >= 2,5")
+
+
+def test_frequent_findings_are_the_planted_orders_and_not_their_bystanders():
+    random, cases = Random(0), {}
+    for number in range(300):
+        names = random.sample("klmnopqrst", 8)
+        for planted in ("abc", "xy"):
+            if random.random() < 0.7:
+                for place, name in zip(
+                    sorted(random.sample(range(len(names) + len(planted)), len(planted))),
+                    planted,
+                    strict=True,
+                ):
+                    names.insert(place, name)
+        cases[str(number)] = [Event(name, at * HOUR) for at, name in enumerate(names)]
+    found = study(cases, task="frequent")
+    assert findings(found) == ["a > b > c", "x > y"] and len(found.order) > 500
+    assert dict(found.table()["pattern", "explained_by"].rows())["a > k > c"] == "a > b > c"

@@ -1,0 +1,89 @@
+"""Rules that clingo accepts, but that would mean something other than they say."""
+
+import pytest
+
+from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.patterns.asp.bundle import bundle_files
+from mining.engines.patterns.asp.rules import read_rules
+from mining.engines.patterns.asp.sandbox import BadRules
+from mining.engines.patterns.asp_text.predicates import Predicates
+from mining.engines.patterns.event_log_input import EventLogInput
+from mining.engines.patterns.parameters import LogQuery
+from mining.engines.patterns.study import find_patterns
+from mining.engines.patterns.table import pattern_table
+from mining.engines.time_units import DAY, HOUR
+from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from_bundle
+
+RESULTS = {"CRP": "<5", "Troponin": ">50000", "Lactic acid": "2.4", "Culture": "no growth"}
+STAY = [Event(name, at * HOUR, None, result) for at, (name, result) in enumerate(RESULTS.items())]
+LOG = EventLog.of({"1": [*STAY, Event("Home", 30 * DAY)]})
+ON_CLAIMS = {
+    ":- pat(_,E), item_is(E,N03AG01).": "is a variable, and stands for any code. Write n03ag01",
+    ':- pat(_,E), item_is(E,"N03AG01").': "with no quotes or dot: n03ag01",
+    'a(P) :- disease(P,_,C), is_a(C,(g41;"G40.3")).': "with no quotes or dot: g403",
+    'b(D) :- cip_atc(D,A), A != "N03AX14".': "n03ax14",
+    'list("N03AX09").': "n03ax09",
+    "c(D) :- cip_atc(D,A), list(A).": None,
+    ":- pat(_,deliv(N03AF01,_,_)).": "Write n03af01",
+    ':- pat(_,E), item_group(E,"438").': "without quotes: 438",
+    ":- pat(_,n03ag01).": "No item is n03ag01",
+    "d(P) :- deliv(P,T,_,_), T > -30*day.": "Nothing gives day a value",
+    ":- #count { P : support(P) } < threshold.": "Nothing gives threshold a value",
+    'e(P) :- deliv(P,T,"N03AG01",Q), cip_atc(_,A), A < n04, T > -th, Q*1000 > 5.': None,
+}
+ON_A_LOG = {
+    "a(P) :- activity(P,T,_), T < week.": "Nothing gives week a value",
+    "b(P) :- activity(P,T,_), T*1000 < 3600000.": "can pass 2,147,483,647",
+    "wait(P,T-U) :- activity(P,T,_), activity(P,U,_).": None,
+    "c(P) :- wait(P,W), V = W, V*V > 4.": "can pass 2,147,483,647",
+    "d(P) :- result(P,_,_,R), R*100000 > 4.": "can pass 2,147,483,647",
+    "e(P) :- activity(P,T,_), T < 30000*day.": "can pass 2,147,483,647",
+    'f(P) :- activity(P,T,_), T < "2024-03-01".': "is text, and a number is needed",
+    'g(P) :- result(P,_,_,R), R > "2.5".': "is text, and a number is needed",
+    "h(P) :- activity(P,_,CRP).": 'Write "CRP", in quotes',
+    "i(P) :- activity(P,_,lactic_acid).": 'in quotes: "Lactic acid"',
+    ':- pat(_,"Troponine").': 'Did you mean "Troponin"',
+    "j(P) :- result(P,_,_,positive).": 'Write text in quotes: "positive"',
+    "#const fortnight = 14*day. k(P) :- activity(P,T,_), T/60*1000 < fortnight.": None,
+    'l(P) :- activity(P,_,A), A != "Surgery". n(0). n(X*2+1) :- n(X), X < 9.': None,
+}
+
+
+@pytest.mark.parametrize("on_a_log", [False, True])
+def test_each_mistake_is_named_on_its_line_and_sound_rules_pass(on_a_log):
+    lines, predicates = ON_CLAIMS, Predicates.of_claims(True)
+    if on_a_log:
+        lines, predicates = ON_A_LOG, EventLogInput(LOG, LogQuery(rules="a.")).predicates
+    with pytest.raises(BadRules) as refusal:
+        read_rules("\n".join(lines), predicates)
+    for number, (rule, expected) in enumerate(lines.items(), 1):
+        said = " ".join(message for line, message in refusal.value.problems if line == number)
+        assert expected in said if expected else not said, rule
+
+
+def test_numbers_past_32_bits_are_refused_in_any_base():
+    with pytest.raises(BadRules) as refusal:
+        read_rules(
+            f"a(0x100000001).\na(0o40000000001).\na(0b1{'0' * 32}).\na(0xff).", Predicates.of_logs(False)
+        )
+    assert [line for line, _ in refusal.value.problems] == [1, 2, 3]
+
+
+def test_text_is_neither_above_nor_below_a_number(tmp_path):
+    rules = """
+    value(P,T,A,R) :- result(P,T,A,R).
+    seq(P,T,high(A)) :- result(P,T,A,R), R > 100.
+    seq(P,T,low(A)) :- result(P,T,A,R), R <= 100.
+    seq(P,T,not_high(A)) :- result(P,T,A,R), not 100 < R.
+    seq(P,T,above_crp(A)) :- value(P,T,A,R), value(P,_,"CRP",S), R > S.
+    """
+    found = find_patterns(EventLogInput(LOG, LogQuery(rules=rules, min_support=1, max_length=1)))
+    assert set(pattern_table(found)["pattern"]) == {
+        'high("Troponin")', 'above_crp("Troponin")', 'low("CRP")', 'low("Lactic acid")',
+        'not_high("CRP")', 'not_high("Lactic acid")', 'not_high("Culture")',
+    }  # fmt: skip
+    rules = ":- pat(_,A), result(_,_,A,R), R > 100."
+    found = find_patterns(EventLogInput(LOG, LogQuery(rules=rules, min_support=1, max_length=1)))
+    assert set(pattern_table(found)["pattern"]) == {"CRP", "Lactic acid", "Culture", "Home"}
+    files = bundle_files(found.mining_input, found.rules, found.sequences)
+    assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(found)
