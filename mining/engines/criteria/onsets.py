@@ -9,6 +9,7 @@ from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.cases import CaseColumns, EventTable, Integers
 from mining.engines.criteria.events import EndsWith, EventCount, HasEvent
 from mining.engines.criteria.logic import AllOf, AnyOf
+from mining.engines.logs.calendar_days import midnights
 
 NO_ONSET = int(np.iinfo(np.int64).max)
 
@@ -43,9 +44,12 @@ def _onsets(criterion: Criterion, cases: CaseColumns) -> Integers:
 
 
 def _nth(events: EventTable, number: int, cases: CaseColumns) -> Integers:
-    order = np.lexsort((events.start, events.case))
-    case, start = events.case[order], events.start[order]
+    start = cases.starts[events.case] + events.start
+    if events.days and cases.dates and not events.days.in_file_order:  # A date may be any time of its day.
+        start = np.where(events.days.start_is_date, midnights(events.days.start, cases.dates.timezone), start)
+    order = np.lexsort((start, events.case))
+    case, start = events.case[order], start[order]
     is_nth = np.arange(len(case)) - np.searchsorted(case, case) == number - 1
     found = np.full(cases.count, NO_ONSET)
-    found[case[is_nth]] = cases.starts[case[is_nth]] + start[is_nth]
+    found[case[is_nth]] = start[is_nth]
     return found

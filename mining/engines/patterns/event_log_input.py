@@ -149,7 +149,7 @@ class EventLogInput(MiningInput):
     @cached_property
     def _derived(self) -> list[items.Derived]:
         """The items of results and delays, with their events. A result is known once its event has ended."""
-        found, all_tests = [], self.steps in ("results", "all")
+        found, all_tests = list[items.Derived](), self.steps in ("results", "all")
         if all_tests or self._limits:
             results = items.result_items(self.log, self._settings.ranges, self._limits, all_tests=all_tests)
             found += [it._replace(events=it.events[self._has_ended[it.events]]) for it in results]

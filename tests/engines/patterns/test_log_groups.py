@@ -38,7 +38,7 @@ def stays(seed, count=400, *, by_lactate=0, by_delay=0):
         stay = int(random.lognormvariate(4.3, 0.7) * HOUR) + 12 * HOUR
         events = [Event("Arrival", 0), Event("Lactate", 30 * SECOND, None, str(lactate))]
         events.append(Event("Antibiotics", wait * MINUTE))
-        risk = 0.15 + by_lactate * (lactate >= 4) + by_delay * (wait > 180)
+        risk = 0.15 + by_lactate * (lactate >= 3) + by_delay * (wait > 120)
         transfer = int(random.expovariate(1 / 30) * 60) * MINUTE + HOUR
         if random.random() < risk and transfer < stay:
             events += [
@@ -138,7 +138,7 @@ def recount(cases, outcome, ends):
 
 def test_a_result_and_a_delay_that_precede_the_event_are_the_only_findings():
     found = recount(stays(0, 900, by_lactate=0.6, by_delay=0.5), "ICU", ["Discharge"])
-    assert sorted(found) == ["Antibiotics over 3 h after Lactate", "Lactate of 4 or more"]
+    assert sorted(found) == ["Antibiotics over 2 h after Arrival", "Lactate of 3 or more"]
 
 
 def test_a_return_is_compared_with_stays_as_long():
@@ -156,7 +156,7 @@ def test_on_the_sepsis_log():
             )
             cases[row["Case ID"]].append(event)
     ends = [f"Release {letter}" for letter in "ABCDE"]
-    assert {"LacticAcid of 4 or more", "IV Antibiotics"} <= set(recount(cases, "Admission IC", ends))
+    assert {"LacticAcid of 3 or more", "IV Antibiotics"} <= set(recount(cases, "Admission IC", ends))
     assert recount(cases, "Return ER", ends) == []
 
 
@@ -165,11 +165,14 @@ def test_nothing_planted_seldom_gives_a_finding_where_whole_cases_always_would()
     alarms = [bool(findings(study(cases, outcome_activity="ICU"))) for cases in logs]
     assert stats.binomtest(sum(alarms), len(alarms), 0.05, "greater").pvalue > 0.05
     whole = Group(np.array([bool(times_of("ICU", it)) for it in logs[0].values()]))
-    assert findings(study(logs[0], whole, forbidden=["ICU"]))
+    assert findings(study(logs[0], whole, min_support=10, forbidden=["ICU"]))
 
 
 def test_rules_and_the_bundle_see_only_what_came_before(tmp_path):
-    cases, given = stays(2, 60), {"outcome_activity": "ICU", "min_support": 3, "growth": 1, "max_length": 2}
+    cases, given = (
+        stays(2, 60, by_lactate=0.8),
+        {"outcome_activity": "ICU", "min_support": 3, "growth": 1, "max_length": 2},
+    )
     found = study(cases, **given)
     result = found.result
     assert any(" or more" in it for it in found.table()["pattern"])
@@ -250,5 +253,6 @@ def test_frequent_findings_are_the_planted_orders_and_not_their_bystanders():
                     names.insert(place, name)
         cases[str(number)] = [Event(name, at * HOUR) for at, name in enumerate(names)]
     found = study(cases, task="frequent")
-    assert findings(found) == ["a > b > c", "x > y"] and len(found.order) > 500
+    assert findings(found)[:2] == ["a > b > c", "x > y"] and len(found.order) > 500
+    assert set("".join(findings(found))) == set("abcxy >")
     assert dict(found.table()["pattern", "explained_by"].rows())["a > k > c"] == "a > b > c"

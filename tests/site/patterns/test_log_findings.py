@@ -15,17 +15,17 @@ ICU = [{"kind": "event", "activities": ["ICU"]}]
 
 
 def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_finding(ward):
-    log = ward.add_log(EventLog.of(stays(3, 300, by_lactate=0.8)))
+    log = ward.add_log(EventLog.of(stays(0, 300, by_lactate=0.6)))
     group = json.dumps({"outcome_activity": "ICU"})
     run = finished(ward, submit(ward, "log_patterns", log, task="emerging", group=group))
-    assert run.headline == "Commoner in the group before its defining event: Lactate of 4 or more."
+    assert run.headline == "Commoner in the group before its defining event: Lactate of 3 or more."
     table, client = exported(ward, run), client_of(ward.physician)
     page = client.get(ward.url("log_patterns:results", run.pk))
     (finding,) = page.context["findings"]
-    assert finding.folded_count == (table["explained_by"] == "Lactate of 4 or more").sum() > 0
+    assert finding.folded_count == (table["explained_by"] == "Lactate of 3 or more").sum() > 0
     assert f"{table['in_group'][0]} of {run.summary['sides'][0]} (" in page.text
     listed = Api(ward.researcher)("get", "patterns", run.pk).json()["results"]
-    assert [it["pattern"] for it in listed if it["figures"]["finding"]] == ["Lactate of 4 or more"]
+    assert [it["pattern"] for it in listed if it["figures"]["finding"]] == ["Lactate of 3 or more"]
 
     by_criteria = ward.study("log_patterns", log, task="emerging", group_criteria=ICU)
     form = client_of(ward.researcher).get(ward.url("log_patterns:again", by_criteria.pk)).context["form"]

@@ -45,16 +45,14 @@ def cut_alike(
     if is_date.all():  # Whole days, whatever the clocks did in between.
         clock = (log.start_days - log.start_days[firsts][case]) * DAY
         time = (days_of(log.start[firsts] + time, log.timezone) - log.start_days[firsts]) * DAY
-    is_timed_onset = (log.elapsed == time[case]) & ~is_date
-    by_day = (np.bincount(case, is_timed_onset) == 0) & is_date.any()
 
-    def before(cut: Integers, whole_day: Mask) -> Mask:
+    def before(cut: Integers) -> Mask:
         if is_date.all() or not is_date.any():
             return clock < cut[case]
         earlier_day = log.start_days < days_of(log.start[firsts] + cut, log.timezone)[case]
-        return np.where(is_date | whole_day[case], earlier_day, clock < cut[case])
+        return np.where(is_date, earlier_day, clock < cut[case])
 
-    history = before(time, by_day) & members[case]
+    history = before(time) & members[case]
     group, rest = np.bincount(case, history) > 0, ~members
     last = np.maximum.reduceat(clock, firsts)
     ends = first_events(log, is_among(log.activity, stay_ends))
@@ -80,7 +78,7 @@ def cut_alike(
     is_later = later.sets != UNMATCHED
     leader = np.where(is_later, later.leader, during.leader)
     cut = time[leader] + is_later * (stay - stay[leader])
-    starts_before = before(cut, by_day[leader])
+    starts_before = before(cut)
     return Cuts(
         np.where(is_later, later.sets + log.case_count, during.sets),
         np.argsort(order),

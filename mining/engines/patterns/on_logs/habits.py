@@ -12,6 +12,7 @@ from mining.engines.patterns.sequences import NO_ITEM, Integers, PatternSet, Seq
 
 MAX_CANDIDATES = 200_000
 TOGETHER = 0.6  # An item that has another beside it this often is the same step, as in a blood panel.
+NEARLY_ALWAYS = 0.9
 _SAMPLED_EVENTS = 200_000
 _MAX_COMPARED_ITEMS = 1_000
 
@@ -27,15 +28,22 @@ def choose_habits(
     by_chance = -special.ndtri(level / max(len(family), 1)) * np.sqrt(expected * (1 - 1 / lengths))
     rows, excess = rows[excess > by_chance], excess[excess > by_chance]
     step_of = _steps(sequences)
+    is_direct = ~_skips_a_step(patterns.take(rows), step_of)
+    rows, excess = rows[is_direct], excess[is_direct]
     steps = step_of[patterns.items[rows]]
+    # A step that comes early precedes most others, which is no news once one finding has placed it.
+    is_strict = excess >= NEARLY_ALWAYS**2 * patterns.case[rows] * (1 - 1 / patterns.lengths[rows])
     chosen: list[int] = []
     uses = np.zeros(len(step_of))  # The last stands for NO_ITEM.
-    while len(chosen) < most and (is_new := ((uses[steps] == 0) & (steps != NO_ITEM)).any(axis=1)).any():
-        best = int(np.argmax(is_new * excess / (1 + uses[steps].sum(axis=1))))
+    while len(chosen) < most:
+        used = uses[steps].sum(axis=1)
+        if not (gain := (is_strict | (used == 0)) * excess / (1 + used)).any():
+            break
+        best = int(gain.argmax())
         chosen.append(int(rows[best]))
         uses[steps[best][steps[best] != NO_ITEM]] += 1
         unlike = _shared(steps, steps[best]) < 2
-        rows, excess, steps = rows[unlike], excess[unlike], steps[unlike]
+        rows, excess, steps, is_strict = rows[unlike], excess[unlike], steps[unlike], is_strict[unlike]
     steps = step_of[patterns.items]
     nearest, most_shared = np.full(len(patterns), -1), patterns.lengths // 2
     for row in chosen:
@@ -58,6 +66,23 @@ def _expected(family: PatternSet, items: NDArray[np.int32], floor: int) -> NDArr
             means.append(sum(support[rows] for rows in found) / length)
         expected[lengths == length] = np.max(means, axis=0)
     return expected
+
+
+def _skips_a_step(patterns: PatternSet, step_of: Integers) -> NDArray[np.bool_]:
+    """Mark those with two steps in a row that, by another pattern, nearly always have a third between."""
+    if patterns.items.shape[1] < 3:
+        return np.zeros(len(patterns), np.bool_)
+    items, support, count = patterns.items.astype(np.int64), patterns.case, len(step_of)
+    first, middle, last = step_of[items[:, :3]].T
+    is_triple, is_pair = (patterns.lengths == 3) & (middle != first) & (middle != last), patterns.lengths == 2
+    ends, which = np.unique(items[is_triple, 0] * count + items[is_triple, 2], return_inverse=True)
+    most = np.zeros(len(ends) + 1)
+    np.maximum.at(most, which, support[is_triple])
+    links = items[:, :-1] * count + items[:, 1:]
+    pairs = links[is_pair, 0]
+    between = most[np.searchsorted(ends, pairs)] * np.isin(pairs, ends)
+    skipping = pairs[between >= NEARLY_ALWAYS * support[is_pair]]
+    return np.asarray((np.isin(links, skipping) & (items[:, 1:] != NO_ITEM)).any(axis=1))
 
 
 def _steps(sequences: Sequences) -> NDArray[np.int64]:

@@ -89,27 +89,32 @@ def result_items(
     rows = np.flatnonzero(log.result.codes != NO_VALUE)
     rows = rows[np.argsort(log.activity.codes[rows], kind="stable")]
     read, is_comparable = log.result.measurements, in_commonest_unit(log) & ~np.isnan(log.result_numbers)
+    done = np.bincount(log.activity.codes)
     for events in np.split(rows, np.flatnonzero(np.diff(log.activity.codes[rows])) + 1) if len(rows) else []:
         name, numbers = log.activity[events[0]], events[is_comparable[events]]
         if all_tests:
-            yield from _categories(log, name, events[np.isnan(log.result_numbers[events])])
+            yield from _categories(
+                log, name, events[np.isnan(log.result_numbers[events])], done[log.activity.codes[events[0]]]
+            )
         if not len(numbers) or not (all_tests or name in given):
             continue
         low, high = read.low[log.result.codes[numbers]], read.high[log.result.codes[numbers]]
         unit = log.result_units[numbers[0]]
-        for sign, value, remark in given.get(name) or _limits(log.result_numbers[numbers], ranges.get(name)):
+        # Each case's first result, since the sickest have the most repeats and would set the limits.
+        firsts = numbers[np.diff(log.case_of_event[numbers], prepend=-1) > 0]
+        values = log.result_numbers[firsts if len(firsts) >= MIN_VALUES else numbers]
+        for sign, value, remark in given.get(name) or _limits(values, ranges.get(name)):
             # A bound such as "<5" counts only if all that it allows is past the limit.
             is_past = {">=": low >= value, ">": low > value, "<": high < value, "<=": high <= value}[sign]
             amount = f"{value:.10g} {unit}".rstrip()
             yield Derived(_item("result", name, f" {_WORDS[sign].format(amount)}{remark}"), numbers[is_past])
 
 
-def _categories(log: EventLog, name: str, events: Integers) -> Iterator[Derived]:
+def _categories(log: EventLog, name: str, events: Integers, done: int) -> Iterator[Derived]:
     codes, counts = np.unique(log.result.codes[events], return_counts=True)
     for code in codes[np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]].tolist():
         own, text = events[log.result.codes[events] == code], log.result.names[code]
-        is_telling = len(own) < np.count_nonzero(log.activity.codes == log.activity.codes[own[0]])
-        if len(own) > 1 and text != HIDDEN and is_telling:
+        if 1 < len(own) < done and text != HIDDEN:
             yield Derived(_item("result", name, f": {text}"), own)
 
 
