@@ -24,7 +24,7 @@ class PatternQuery(s.Serializer):
     length = s.IntegerField(min_value=1, required=False)
     standing_out = s.BooleanField(default=False)
     findings = s.BooleanField(default=False, help_text="Only those that nothing else explains.")
-    explained_by = s.IntegerField(min_value=1, required=False, help_text="The number of a finding of claims.")
+    explained_by = s.IntegerField(min_value=1, required=False, help_text="The number of a finding.")
     order = s.CharField(default="", help_text="A figure's name, with a minus for largest first.")
 
 
@@ -34,7 +34,7 @@ class PatternOut(s.Serializer):
     words = s.CharField()
     stands_out = s.BooleanField()
     finding = s.BooleanField(source="is_finding", help_text="It stands out, and nothing else explains it.")
-    explained_by = s.CharField(allow_null=True, help_text="For claims, the pattern that explains it.")
+    explained_by = s.CharField(allow_null=True, help_text="The pattern that explains it.")
     figures = s.SerializerMethodField(
         help_text="The CSV's columns. One that is infinite or undefined is null."
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from mining.engines.patterns.event_log_input import EventLogInput
 from mining.engines.patterns.on_logs.findings import LogFindings
+from mining.engines.patterns.table import Columns
 from mining.engines.words import counted
 from mining.models.studies import Run
 from mining.patterns import formatting
@@ -23,16 +24,6 @@ class LeadingPattern:
     pattern: Pattern
     folded_count: int
     folded: list[Pattern]  # The first few.
-
-    @property
-    def is_finding(self) -> bool:
-        return bool(self.pattern.figures["finding"])
-
-    @property
-    def odds(self) -> list[str]:
-        """The odds ratio within matched sets, and the ends of its interval."""
-        names = "adjusted_odds_ratio", "adjusted_ci_low", "adjusted_ci_high"
-        return [formatting.ratio(self.pattern.figures.get(name, np.nan)) for name in names]
 
 
 class LogResults(PatternResults):
@@ -55,11 +46,15 @@ class LogResults(PatternResults):
         return max(0, int(self._folding["group_size"][0]) - self.summary.sides[0])
 
     def leading(self) -> list[LeadingPattern]:
-        counts, shown = self._folding["counts"].tolist(), self._folding["shown"].tolist()
-        return [
-            LeadingPattern(self.pattern(row), count, [self.pattern(it) for it in rows if 0 <= it < len(self)])
-            for row, (count, rows) in enumerate(zip(counts, shown, strict=True))
-        ]
+        found = []
+        for row, count in enumerate(self._folding["counts"].tolist()):
+            folded = np.flatnonzero(self.explained_by(row + 1))[:MAX_FOLDED_SHOWN].tolist()
+            found.append(LeadingPattern(self.pattern(row), count, [*map(self.pattern, folded)]))
+        return found
+
+
+def stored_columns(found: LogFindings) -> Columns:
+    return found.columns | {"explained_by": found.folded_under}
 
 
 def with_findings(computed: Computed, run: Run, found: LogFindings, *, names_patterns: bool) -> Computed:
@@ -69,16 +64,13 @@ def with_findings(computed: Computed, run: Run, found: LogFindings, *, names_pat
     """
     mining_input, count = found.result.mining_input, len(found.leading)
     assert isinstance(mining_input, EventLogInput)
-    shown = np.full((count, MAX_FOLDED_SHOWN), -1)
-    for row in range(count):
-        folded = np.flatnonzero(found.folded_under == row)[:MAX_FOLDED_SHOWN]
-        shown[row, : len(folded)] = folded
     counts = np.bincount(found.folded_under + 1, minlength=count + 1)[1:]
-    folding = {"counts": counts, "shown": shown, "group_size": np.array([mining_input.group_size])}
+    folding = {"counts": counts, "group_size": np.array([mining_input.group_size])}
+    explainers = {"items": found.result.patterns.items[found.order[:count]]}
 
     def save() -> None:
         computed.save()
-        LogResults(run).save_all({_STORED: folding})
+        LogResults(run).save_all({_STORED: folding, "explainers": explainers})
 
     return replace(computed, save=save, headline=_headline(found, names_patterns) or computed.headline)
 

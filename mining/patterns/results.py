@@ -237,7 +237,7 @@ class PatternResults(Results[PatternSummary]):
         )
 
     def _explainer_of(self, row: int) -> tuple[list[Item], int | None]:
-        if not self.summary.findings or (place := self._table["explained_by"][row]) == UNEXPLAINED:
+        if "explained_by" not in self._table or (place := self._table["explained_by"][row]) == UNEXPLAINED:
             return [], None
         items = [self.items[code] for code in self._explainers[place].tolist() if code != NO_ITEM]
         return items, int(self._explainer_rows[place]) + 1 or None
@@ -262,7 +262,7 @@ class PatternResults(Results[PatternSummary]):
 
     def explained_by(self, number: int) -> NDArray[np.bool_]:
         """Return which patterns the finding with this number explains."""
-        if not self.summary.findings:
+        if "explained_by" not in self._table:
             return np.zeros(len(self), np.bool_)
         return np.asarray(self._explainer_rows[self._table["explained_by"]] == number - 1)
 

@@ -22,7 +22,7 @@ from mining.engines.progress import Progress, part_of
 from mining.engines.words import counted, percent
 from mining.models.studies import Run
 from mining.patterns import formatting
-from mining.patterns.log_results import with_findings
+from mining.patterns.log_results import stored_columns, with_findings
 from mining.patterns.results import (
     PatternResults,
     PatternSummary,
@@ -91,7 +91,7 @@ def _results(
 ) -> Computed:
     progress(0.9, "Saving the results")
     mining_input, sequences = findings.mining_input, findings.sequences
-    order, columns = (on_log.order, on_log.columns) if on_log else measures(findings, placebo)
+    order, columns = (on_log.order, stored_columns(on_log)) if on_log else measures(findings, placebo)
     listed = findings.patterns.take(order[:MAX_LISTED])
     items = formatting.distinctly_named(sequences.items)
     bundle = zipped(bundle_files(mining_input, findings.rules, sequences, part_of(progress, 0.9, 1)))

@@ -15,8 +15,8 @@ def log_results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     found = LogResults(results_or_404(member, run, "log_patterns"))
     leading = found.leading() if found.has_findings_marked else []
     context = {
-        "findings": [it for it in leading if it.is_finding],
-        "others": [it for it in leading if not it.is_finding],
+        "findings": [it for it in leading if it.pattern.is_finding],
+        "others": [it for it in leading if not it.pattern.is_finding],
         "is_matched": found.has_findings_marked and found.is_matched,
         "unmatched": found.unmatched if found.has_findings_marked else 0,
         "listed": len(found),

@@ -24,8 +24,9 @@ def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_f
     (finding,) = page.context["findings"]
     assert finding.folded_count == (table["explained_by"] == "Lactate of 3 or more").sum() > 0
     assert f"{table['in_group'][0]} of {run.summary['sides'][0]} (" in page.text
-    listed = Api(ward.researcher)("get", "patterns", run.pk).json()["results"]
-    assert [it["pattern"] for it in listed if it["figures"]["finding"]] == ["Lactate of 3 or more"]
+    listed = Api(ward.researcher)("get", "patterns", run.pk)["results"]
+    assert [it["pattern"] for it in listed if it["finding"]] == ["Lactate of 3 or more"]
+    assert [it["explained_by"] for it in listed] == table["explained_by"][: len(listed)].to_list()
 
     by_criteria = ward.study("log_patterns", log, task="emerging", group_criteria=ICU)
     form = client_of(ward.researcher).get(ward.url("log_patterns:again", by_criteria.pk)).context["form"]
