@@ -30,7 +30,7 @@ from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.parameters import Parameters
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import is_readable, views
+from mining.engines.pathways.discovery.simplification import Views
 from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.jobs.services import jobs
@@ -111,7 +111,8 @@ def _largest(member: Member, sepsis: EventLog) -> Run:
 
 def _costs(member: Member, sepsis: EventLog) -> None:
     log = _import(member, lookalike(sepsis, SIZED_CASES))
-    pathway = next(each for _, each in views(Miner(sepsis, PathwayParameters())) if is_readable(each))
+    views = Views(Miner(sepsis, PathwayParameters()))
+    pathway = views.at(views.opening)
     library.create(actor=member, name="Sepsis", pathway=pathway)
     claims = member.hospital.datasets.create(kind=Dataset.Kind.CLAIMS, name="Claims")
     with _costing(f"Storing synthetic claims of {SIZED_CASES:,} patients, 75 deliveries each"):

@@ -22,7 +22,7 @@ def add_activities_option(parser: argparse.ArgumentParser) -> None:
 def with_activities(log: EventLog, args: argparse.Namespace, *, with_members: bool = False) -> EventLog:
     """Return the log as grouped. A command that sets `draws_map` sees it as a pathway study would.
 
-    It also sets `args.kept_on_maps`.
+    It also sets `args.activity_settings`.
     """
     from mining.engines.logs.activities import grouping, proposal, tables, wording
     from mining.engines.logs.activities.settings import ActivitySettings
@@ -37,7 +37,6 @@ def with_activities(log: EventLog, args: argparse.Namespace, *, with_members: bo
             raise Refusal(f"{args.activities}: {error}") from error
     for line in [*wording.check_fit(settings, log), *wording.in_words(settings, log)]:
         note(line)
-    args.kept_on_maps = settings.kept_on_maps
     args.activity_settings = settings
     if settings.maps_show_firsts and getattr(args, "draws_map", False):
         settings = settings.at("first")

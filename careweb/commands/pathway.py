@@ -7,10 +7,14 @@ from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.commands.output import note
 from careweb.errors import Refusal
+from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, default_view, views
+from mining.engines.pathways.discovery.simplification import DENOISED_DETAIL, FULL_DETAIL, Views
 from mining.engines.pathways.drawing.heat import MEASURES, picture
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
+from mining.engines.words import percent
+
+AUTOMATIC = "auto"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,15 +24,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--detail",
-        type=int,
-        choices=range(1, FULL_DETAIL + 1),
-        help=f"From 1, the main route, to {FULL_DETAIL}, which every case fits "
-        f"(default: {FULL_DETAIL}; for .svg, the highest that is easy to read)",
+        choices=[AUTOMATIC, *map(str, range(1, FULL_DETAIL + 1))],
+        help=f"{AUTOMATIC} is the pathway without its noise. Levels go from 1, the main route, to {FULL_DETAIL}, "
+        f"which every case fits (default: {FULL_DETAIL}; for .svg, the level that a study opens on)",
     )
     parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)
     add_log_options(parser)
-    parser.set_defaults(draws_map=True, kept_on_maps=())
+    parser.set_defaults(draws_map=True, activity_settings=ActivitySettings())
 
 
 def run(args: argparse.Namespace) -> None:
@@ -39,14 +42,21 @@ def run(args: argparse.Namespace) -> None:
         )
     parameters = parameters_from(args, PathwayParameters)
     log = load_log(args.log, args)
-    miner = Miner(log, parameters, args.kept_on_maps)
-    if extension == "svg" and not args.detail:
-        detail, pathway = default_view(views(miner))
+    settings = args.activity_settings
+    views = Views(Miner(log, parameters, settings.kept_on_maps, settings.stay_ends))
+    if args.detail == AUTOMATIC:
+        detail = views.automatic
     else:
-        detail = args.detail or FULL_DETAIL
-        pathway = at_detail(miner, detail)
+        detail = int(args.detail or (views.opening if extension == "svg" else FULL_DETAIL))
+    pathway = views.at(detail)
     args.out.write_bytes(
         picture(pathway, log, args.heat).encode() if extension == "svg" else exported(pathway, extension)
     )
     size = f"{len(pathway.steps):,} steps and {len(pathway.transitions):,} transitions"
     note(f"Wrote {args.out}: {size}, at detail {detail} of {FULL_DETAIL}.")
+    if detail == DENOISED_DETAIL and views.denoised:
+        note(f"It leaves out {percent(views.denoised.wrong_share)} of cases as noise.")
+    elif args.detail == AUTOMATIC:
+        note(
+            "The cases vary too much for noise to be told from care. This is the highest level that is easy to read."
+        )

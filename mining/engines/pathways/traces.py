@@ -69,15 +69,22 @@ class Traces:
         """Return at most this many traces, the same in whatever order they come."""
         if self.count <= maximum:
             return self
+        drawn = np.random.default_rng(0).choice(self.count, maximum, replace=False)
+        return self.take(self.by_content()[np.sort(drawn)])
+
+    def by_content(self) -> Ints:
+        """Return the traces in an order that depends only on what they hold."""
         content = np.zeros(self.count, np.uint64)
         _hash(self.offsets, self.activity, self.opens, self.closes, content)
-        drawn = np.argsort(content)[
-            np.sort(np.random.default_rng(0).choice(self.count, maximum, replace=False))
-        ]
-        begins, ends = self.offsets[drawn], self.offsets[drawn + 1]
-        return self.regrouped(
-            spans(begins, ends - begins), np.repeat(np.arange(maximum), ends - begins), maximum
-        )
+        return np.argsort(content)
+
+    def take(self, traces: Ints) -> "Traces":
+        return self.regrouped(*self.places_of(traces), len(traces))
+
+    def places_of(self, traces: Ints) -> tuple[Ints, Ints]:
+        """Return the places of these traces' events, and each one's place among the traces."""
+        lengths = self.offsets[traces + 1] - self.offsets[traces]
+        return spans(self.offsets[traces], lengths), np.repeat(np.arange(len(traces)), lengths)
 
     @cached_property
     def overlaps_earlier(self) -> Flags:

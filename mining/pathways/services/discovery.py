@@ -8,7 +8,7 @@ from mining.engines import words
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, default_view, views
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
@@ -25,12 +25,14 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     progress(0, "Loading the log")
     log = load_log(run.version, with_text=run.free_text)
     progress(0.05, "Inferring the pathway")
-    miner = Miner(log, parameters, settings_of(run.version).kept_on_maps)
-    stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], list(views(miner))
-    opening, first = default_view(drawn)
-    for done, (detail, pathway) in enumerate(drawn):
+    settings = settings_of(run.version)
+    miner = Miner(log, parameters, settings.kept_on_maps, settings.stay_ends)
+    views = Views(miner)
+    stored, levels, drawn = maps.pathway_arrays(miner.full, FULL_DETAIL), [], views.offered
+    opening, first = views.opening, views.at(views.opening)
+    for done, detail in enumerate(drawn):
         begins, share = 0.2 + 0.75 * done / len(drawn), 0.75 / len(drawn)
-        usage = Usage(align(pathway, log, part_of(progress, begins, begins + share)))
+        usage = Usage(align(views.at(detail), log, part_of(progress, begins, begins + share)))
         stored |= maps.map_arrays(usage, detail)
         levels.append(DetailLevel.of(usage, detail))
         if detail == opening:
@@ -38,7 +40,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     variants, variant_count = commonest_variants(log, MAX_VARIANTS)
     stored |= group_arrays(log) | variant_arrays([each.cases for each in variants], log.case_count)
     summary = PathwaySummary(
-        levels=levels[::-1],
+        levels=levels,
         opening=opening,
         full_steps=len(miner.full.steps),
         variant_count=variant_count,

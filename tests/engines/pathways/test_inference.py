@@ -15,7 +15,7 @@ from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.construction import Plan
 from mining.engines.pathways.discovery.guards import cut_points
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, at_detail, default_view, views
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views, at_detail
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.document import from_json, to_json
@@ -54,9 +54,10 @@ def test_every_training_case_replays_after_every_stage(log):
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(ANY_LOG, st.integers(1, FULL_DETAIL))
 def test_every_view_is_sound_and_survives_its_json(log, detail):
-    pathway = at_detail(Miner(log, PathwayParameters()), detail)
-    assert check_soundness(pathway).is_sound
-    assert from_json(to_json(pathway)) == pathway
+    miner = Miner(log, PathwayParameters())
+    for pathway in (at_detail(miner, detail), Views(miner).at(detail)):
+        assert check_soundness(pathway).is_sound
+        assert from_json(to_json(pathway)) == pathway
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -192,12 +193,12 @@ def test_detail_rises_from_the_main_route_to_everything():
         (align(at_detail(miner, detail), log).node_of_event >= 0).mean() for detail in (1, 4, FULL_DETAIL)
     ]
     assert covered[0] < covered[1] < covered[2] == 1
-    assert default_view(views(miner))[0] < FULL_DETAIL
-    assert default_view(views(Miner(heart_failure_log(300), PathwayParameters())))[0] == FULL_DETAIL
+    assert Views(miner).opening < FULL_DETAIL
+    assert Views(Miner(heart_failure_log(300), PathwayParameters())).opening == FULL_DETAIL
 
 
 def test_levels_that_look_alike_are_offered_once():
-    assert [detail for detail, _ in views(Miner(log_of("a b"), PathwayParameters()))] == [FULL_DETAIL]
+    assert Views(Miner(log_of("a b"), PathwayParameters())).offered == [FULL_DETAIL]
 
 
 def test_variants_come_commonest_first():

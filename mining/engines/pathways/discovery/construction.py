@@ -31,12 +31,17 @@ from mining.engines.pathways.model import (
 from mining.engines.pathways.traces import Traces
 from mining.engines.time_units import DAY
 
+MAX_LISTED_FORKS = 16
+MIN_UNSEEN = 5  # In runs.
+
 
 @dataclass(frozen=True)
 class Plan:
     nodes_of: Callable[[Symbols], Ints]
     pruning: Pruning | None = None
-    tell_forks_apart: bool = True
+    tell_forks_apart: bool = True  # Each set of branches that a section opens with gets its own steps.
+    list_forks: bool = False  # Each gets its own fork, into steps that they share.
+    tolerance: float = 0  # A guard may turn away this share of what chance would send its way.
 
 
 @dataclass
@@ -49,19 +54,23 @@ class _FusedPart:
 
 
 def construct(log: EventLog, traces: Traces, root: Branch, results: ResultColumn, plan: Plan) -> Pathway:
-    builder = _Builder(log, results, plan)
+    builder = _Builder(log, traces, results, plan)
     start, end, nothing = (np.full(traces.count, value) for value in (START, END, -1))
     began = np.append(traces.opens, 0)[traces.offsets[:-1]]
     builder.grow(traces, root, LaneBounds(start, end, nothing, began))
     pathway, unused = dissolved(Pathway(tuple(builder.nodes), tuple(builder.transitions)))
-    protections = find_protections(pathway, builder.runs, builder.node_of_event)
+    protections = find_protections(
+        pathway, builder.runs, builder.node_of_event, plan.tolerance * (not plan.pruning)
+    )
     return replace(pathway, protections=protections).without(unused)
 
 
 class _Builder:
-    def __init__(self, log: EventLog, results: ResultColumn, plan: Plan) -> None:
+    def __init__(self, log: EventLog, traces: Traces, results: ResultColumn, plan: Plan) -> None:
         self.log, self.results, self.plan = log, results, plan
-        self.nodes = [Node(count=log.case_count), Node(count=log.case_count)]
+        # The traces may tell several steps of one activity apart, by codes of their own.
+        self.codes = max(len(log.activity.names), int(traces.activity.max(initial=0)) + 1)
+        self.nodes = [Node(count=traces.count), Node(count=traces.count)]
         self.transitions: list[Transition] = []
         self.node_of_event = np.full(log.event_count, -1)
         self.runs: list[SectionRuns] = []
@@ -69,9 +78,7 @@ class _Builder:
 
     def grow(self, traces: Traces, level: Branch, lanes: LaneBounds) -> Ints:
         """Add a level's nodes and transitions. Return each trace's last event, or -1 after a join."""
-        parsed = parse(
-            traces, level, len(self.log.activity.names), tell_forks_apart=self.plan.tell_forks_apart
-        )
+        parsed = parse(traces, level, self.codes, tell_forks_apart=self.plan.tell_forks_apart)
         symbols = parsed.symbols
         outcome = self.results.outcome[symbols.event]
         node = self.plan.nodes_of(Symbols(symbols.activity, outcome, symbols.trace, lanes.entry))
@@ -167,13 +174,20 @@ class _Builder:
         )
         section_of_event = section_of_run[traces.trace]
         stepless: dict[int, list[tuple[int, Ints]]] = defaultdict(list)
+        is_listed = np.zeros(len(sections), bool)
+        if self.plan.list_forks:
+            for index, events in groups(section_of_event):
+                is_listed[index] = _are_dependent(_branches_held(traces.trace[events], branch_of[events]))
         for branch, events in groups(branch_of):
             uses = np.bincount(section_of_event[events], minlength=len(sections)) > 0
             entry_of = len(self.nodes) + 2 * (np.cumsum(uses) - 1)
             self.nodes += [Node()] * (2 * np.count_nonzero(uses))
-            mine = np.flatnonzero(is_mine := uses[section_of_run])
+            users, last = uses[section_of_run], links.after_event[runs]
+            is_mine = users & ~is_listed[section_of_run]
+            is_mine[traces.trace[events]] = True
+            mine = np.flatnonzero(is_mine)
             entry, symbols = entry_of[section_of_run[mine]], runs[mine]
-            last = self.grow(
+            last[mine] = self.grow(
                 traces.regrouped(events, (np.cumsum(is_mine) - 1)[traces.trace[events]], len(mine)),
                 parsed.branches[branch] if branch < len(parsed.branches) else Branch([], []),
                 LaneBounds(entry, entry + 1, links.after_event[symbols], links.after_time[symbols]),
@@ -182,7 +196,7 @@ class _Builder:
             if self.plan.pruning:
                 is_kept = self.node_of_event[traces.event[events]] >= 0
                 has_steps = np.bincount(section_of_event[events], is_kept) > 0
-            for user, last_events in RowGroups(section_of_run[mine]).split(last).items():
+            for user, last_events in RowGroups(np.where(users, section_of_run, -1)).split(last).items():
                 stepless[user].append((int(entry_of[user]), last_events))
                 if has_steps[user]:
                     _add_lane(sections[user], *stepless[user].pop())
@@ -191,12 +205,23 @@ class _Builder:
                 _add_lane(sections[index], *stepless[index][0])
             if branch_of[events[0]] < len(parsed.branches):
                 self.runs.append(SectionRuns(traces, events, branch_of))
+            if is_listed[index]:
+                held = _branches_held(traces.trace[events], branch_of[events])
+                self._list_forks(sections[index], held, links.after_event[runs[section_of_run == index]])
+
+    def _list_forks(self, section: _FusedPart, held: Flags, events_before: Ints) -> None:
+        """Open a section by a fork for each set of branches. A branch left out is at its exit at once."""
+        forks, way = np.unique(held, axis=0, return_inverse=True)
+        targets = np.where(forks, section.entries, section.exits).tolist()
+        section.entries = [len(self.nodes)]
+        self.nodes.append(Node())
+        self._connect(section.entries, [events_before], targets, way)
 
     def _connect(
         self, exits: list[int], events_before: list[Ints], ahead: list[list[int]], way: Ints
     ) -> None:
         classes = [self._classes(events, way) if len(ahead) > 1 else None for events in events_before]
-        guards = learn_guards(classes, way, self.plan.pruning.tolerance if self.plan.pruning else 0)
+        guards = learn_guards(classes, way, self.plan.tolerance)
         for targets, alternatives, count in zip(ahead, guards, np.bincount(way).tolist(), strict=True):
             for chosen in alternatives:
                 sources = tuple(map(TransitionSource, exits, chosen))
@@ -212,6 +237,21 @@ class _Builder:
             for kind in self._kinds[node]
         }
         return self.results.classes(events, way, kinds) if kinds != {0} else None
+
+
+def _branches_held(run: Ints, branch: Ints) -> Flags:
+    """Return a row for each run, and a column for each branch."""
+    (runs, row), (branches, column) = ranks(run), ranks(branch)
+    held = np.zeros((len(runs), len(branches)), bool)
+    held[row, column] = True
+    return held
+
+
+def _are_dependent(held: Flags) -> bool:
+    """Return whether few sets of branches come, and branches that are each optional would often give others."""
+    forks, share = np.unique(held, axis=0), held.mean(axis=0)
+    unseen = 1 - np.where(forks, share, 1 - share).prod(axis=1).sum()
+    return len(forks) <= MAX_LISTED_FORKS and bool(unseen * len(held) >= MIN_UNSEEN)
 
 
 def _add_lane(section: _FusedPart, entry: int, last_events: Ints) -> None:

@@ -12,9 +12,11 @@ from pydantic import field_validator
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
-from mining.engines.pathways.discovery.concurrency import find_branches
+from mining.engines.pathways.discovery.concurrency import Branch, find_branches
 from mining.engines.pathways.discovery.construction import Plan, construct
+from mining.engines.pathways.discovery.evidence import COMMON
 from mining.engines.pathways.discovery.guards import ResultColumn
+from mining.engines.pathways.discovery.landmarks import Landmarks
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.pathways.model import Pathway
@@ -89,22 +91,29 @@ def infer(log: EventLog, parameters: PathwayParameters | None = None) -> Pathway
 class Miner:
     """A log made ready for inference, whether of the full pathway or of simplified views.
 
-    Views beyond the main route show the `key_steps` with far fewer patients than other steps need.
+    Views keep the `key_steps` and `stay_ends` with far fewer patients than other steps need.
     """
 
-    def __init__(self, log: EventLog, parameters: PathwayParameters, key_steps: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        log: EventLog,
+        parameters: PathwayParameters,
+        key_steps: Collection[str] = (),
+        stay_ends: Collection[str] = (),
+    ) -> None:
         if not log.event_count:
             raise Refusal(
                 "There are no events to infer a pathway from. Choose a log or cohort with some cases."
             )
-        self.log, self.parameters, self.key_steps = log, parameters, key_steps
+        self.log, self.parameters = log, parameters
+        self._key_steps, self._stay_ends = key_steps, stay_ends
         parameters.check_names(log.activity.names)
         code = log.activity.names.index
-        self._declared, self._forbidden = (
+        self.declared, self.forbidden = (
             [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
             for field in _PAIRED
         )
-        self._results = ResultColumn(log, dict(map(_cuts, parameters.cuts)))
+        self.results = ResultColumn(log, dict(map(_cuts, parameters.cuts)))
 
     @cached_property
     def full(self) -> Pathway:
@@ -114,25 +123,37 @@ class Miner:
         )
 
     def build(self, plan: Plan, activities: Flags | None = None, min_share: float = 0) -> Pathway:
-        names, traces = self.log.activity.names, self._traces
-        if activities is not None:
-            traces = traces.where(activities[traces.activity])
-        root = find_branches(traces, self._declared, self._forbidden, min_share=min_share)
-        has_ties = not changes(traces.trace, traces.opens, traces.closes).all()
-        if has_ties:
-            rank = np.arange(len(names)) + len(names)
-            rank[root.activities] = np.arange(len(root.activities))
-            traces = traces.with_ties_by(rank)
-        pathway = construct(self.log, traces, root, self._results, plan)
-        order = [names[code] for code in root.activities if names[code] in pathway.activities]
-        return replace(pathway, tie_order=tuple(order) if has_ties else ())
+        traces = self.traces if activities is None else self.traces.where(activities[self.traces.activity])
+        root = find_branches(traces, self.declared, self.forbidden, min_share=min_share)
+        if changes(traces.trace, traces.opens, traces.closes).all():
+            return construct(self.log, traces, root, self.results, plan)
+        pathway = construct(self.log, self.with_ties_as_in(root, traces), root, self.results, plan)
+        return self.with_tie_order(pathway, root)
+
+    def with_ties_as_in(self, root: Branch, traces: Traces) -> Traces:
+        rank = np.arange(len(self.log.activity.names)) + len(self.log.activity.names)
+        rank[root.activities] = np.arange(len(root.activities))
+        return traces.with_ties_by(rank)
+
+    def with_tie_order(self, pathway: Pathway, root: Branch) -> Pathway:
+        names = (self.log.activity.names[code] for code in root.activities)
+        return replace(pathway, tie_order=tuple(name for name in names if name in pathway.activities))
+
+    @cached_property
+    def usual_branches(self) -> Branch:
+        """The parallel sections that do not rest on rare crossings."""
+        return find_branches(self.traces, self.declared, self.forbidden, min_share=COMMON)
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks.of(self.log, self._key_steps, self._stay_ends)
 
     @cached_property
     def patients_by_activity(self) -> Ints:
         return patients_by_activity(self.log)
 
     @cached_property
-    def _traces(self) -> Traces:
+    def traces(self) -> Traces:
         return Traces.of(self.log)
 
 

@@ -13,7 +13,7 @@ from mining.engines.pathways.traces import Traces
 
 MIN_NEAR_MISSES = 15
 MIN_IN_EACH_ORDER = 3
-NEAR = 2  # The place of near misses among the counts of meetings.
+NEAR, OVERLAPS = 2, 3  # Their places among the counts of meetings.
 
 Chain = tuple[int, ...]
 
@@ -28,11 +28,11 @@ class SectionRuns:
 
 
 def find_protections(
-    pathway: Pathway, sections: list[SectionRuns], node_of_event: Ints
+    pathway: Pathway, sections: list[SectionRuns], node_of_event: Ints, tolerance: float
 ) -> tuple[Protection, ...]:
     found: list[list[Chain]] = []
     for runs in sections:
-        pairs = _ProtectionFinder(pathway, runs, node_of_event).exclusive_chains()
+        pairs = _ProtectionFinder(pathway, runs, node_of_event, tolerance).exclusive_chains()
         cliques: list[list[Chain]] = []
         for pair in sorted(pairs):
             for clique in cliques:
@@ -47,7 +47,8 @@ def find_protections(
 
 
 class _ProtectionFinder:
-    def __init__(self, pathway: Pathway, runs: SectionRuns, node_of_event: Ints) -> None:
+    def __init__(self, pathway: Pathway, runs: SectionRuns, node_of_event: Ints, tolerance: float) -> None:
+        self._tolerance = tolerance
         self.traces, self._unbranched = runs.traces, cache(pathway.is_unbranched)
         by_node = RowGroups(node_of_event[runs.traces.event[runs.places]]).split(runs.places)
         self.events = {node: events for node, events in by_node.items() if len(events) >= MIN_NEAR_MISSES}
@@ -84,13 +85,19 @@ class _ProtectionFinder:
     def _meetings(self, first: Chain, second: Chain) -> Ints:
         """Return how often the first was followed by the second, the second by the first, and either closely.
 
-        All are 0 if the two ever overlap.
+        All are 0 if the two overlap more often than is tolerated.
         """
-        traces, counts = self.traces, np.zeros(3, np.int64)
+        traces, counts = self.traces, np.zeros(4, np.int64)
         own, other = ((self.events[chain[0]], self.events[chain[-1]]) for chain in (first, second))
         whole = all(len(begins) == len(ends) for begins, ends in (own, other))
-        apart = whole and _count_meetings(traces.trace, traces.opens, traces.closes, *own, *other, counts)
-        return counts * apart
+        most = int(self._tolerance * len(own[0]))
+        apart = whole and _count_meetings(
+            traces.trace, traces.opens, traces.closes, *own, *other, most, counts
+        )
+        # By chance, there is about one overlap for every two near misses.
+        return counts * (
+            apart and counts[OVERLAPS] <= self._tolerance * max(counts[NEAR] - MIN_NEAR_MISSES, 0) / 2
+        )
 
 
 @kernel
@@ -102,9 +109,10 @@ def _count_meetings(
     ends: Ints,
     other_begins: Ints,
     other_ends: Ints,
+    most: int,
     counts: Ints,
 ) -> bool:
-    """Count the orders and near misses of two parts, and return False at an overlap.
+    """Count the orders and near misses of two parts, and return False after `most` overlaps.
 
     A near miss is so close that, by chance, they would often have overlapped.
     """
@@ -117,9 +125,9 @@ def _count_meetings(
             side, begin, end, other = 1, other_begins[other], other_ends[other], other + 1
         if last_side == 1 - side and trace[begin] == trace[last_begin]:
             gap = opens[begin] - closes[last_end]
-            if gap <= 0:
+            counts[last_side if gap > 0 else OVERLAPS] += 1
+            if counts[OVERLAPS] > most:
                 return False
-            counts[last_side] += 1
-            counts[NEAR] += gap < closes[end] - opens[begin] + closes[last_end] - opens[last_begin]
+            counts[NEAR] += 0 < gap < closes[end] - opens[begin] + closes[last_end] - opens[last_begin]
         last_side, last_begin, last_end = side, begin, end
     return True

@@ -8,6 +8,9 @@ import numpy as np
 
 from mining.engines.pathways.grouping import Flags, Ints, ranks, traces_holding
 
+COMPANIONS = 0.25  # Two steps are no alternatives if this share of the rarer one's patients have both.
+MAX_ROUTES = 2000
+
 
 @dataclass(frozen=True)
 class Pruning:
@@ -16,7 +19,6 @@ class Pruning:
     choice_share: float  # Of all that leaves the arrow's source.
     arrows_a_node: float
     key_steps: tuple[int, ...] = ()  # The activities that count as frequent, however rare they are.
-    tolerance: float = 0.1  # A guard may turn away this share of what chance would send its way.
 
     def keeps_nodes(self, node: Ints, label: Ints, trace: Ints) -> Flags:
         """Return the nodes to keep. A frequent symbol keeps its commonest, even if it is spread thinly."""
@@ -41,27 +43,59 @@ class Pruning:
         kept = _widest_tree(sources, targets, weight * needed) | _widest_tree(
             targets, sources, weight * needed
         )
-        kept[self._commonest_route(arrow, trace)] = True
+        taken, cases = _commonest_routes(arrow, trace)
+        if len(cases) and cases[0] >= max(self.arrow_floor, 2):
+            kept |= taken[0]
         room = int(self.arrows_a_node * len(np.unique(sources)) - kept.sum())
         share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
         others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
         kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True
+        if len(cases):
+            self._connect_companions(sources, targets, weight, taken, cases, kept)
         return set(zip(sources[kept].tolist(), targets[kept].tolist(), strict=True))
 
-    def _commonest_route(self, arrow: Ints, trace: Ints) -> Ints:
-        """Return the arrows of the commonest route, if as many traces take it as an arrow needs."""
-        # A sum of random numbers, one for each arrow, tells the routes apart.
-        routes = np.zeros(trace.max() + 1, np.uint64)
-        np.add.at(
-            routes,
-            trace,
-            np.random.default_rng(0).integers(1 << 63, size=arrow.max() + 1, dtype=np.uint64)[arrow],
-        )
-        has_step = np.flatnonzero(np.bincount(trace) > 1)
-        _, firsts, counts = np.unique(routes[has_step], return_index=True, return_counts=True)
-        if counts.max(initial=0) < max(self.arrow_floor, 2):
-            return arrow[:0]
-        return arrow[trace == has_step[firsts[counts.argmax()]]]
+    def _connect_companions(
+        self, sources: Ints, targets: Ints, weight: Ints, taken: Flags, cases: Ints, kept: Flags
+    ) -> None:
+        """Keep more arrows, until no two nodes that many traces have both of are drawn as alternatives.
+
+        `taken` tells the arrows of each route, and `cases` its traces.
+        """
+        size = int(targets.max()) + 1
+        inner = np.flatnonzero((sources >= 0) & (targets >= 0))
+        holds = (taken.astype(np.float32) @ (targets[:, None] == np.arange(size)) > 0).astype(np.float32)
+        both = holds.T * cases @ holds
+        rarer = np.minimum.outer(both.diagonal(), both.diagonal())
+        companions = (both >= COMPANIONS * rarer) & (both >= self.arrow_floor / 2)
+        leads = np.eye(size, dtype=bool)
+
+        def through(arrow: int) -> Flags:
+            return leads[:, sources[arrow], None] & leads[targets[arrow]]
+
+        for arrow in inner[kept[inner]]:
+            leads |= through(arrow)
+        for arrow in inner[np.argsort(-weight[inner], kind="stable")]:
+            if not (apart := companions & ~leads & ~leads.T).any():
+                break
+            # An arrow that closes a loop would let nearly anything follow anything.
+            if not leads[targets[arrow], sources[arrow]] and (through(arrow) & apart).any():
+                kept[arrow] = True
+                leads |= through(arrow)
+
+
+def _commonest_routes(arrow: Ints, trace: Ints) -> tuple[Flags, Ints]:
+    """Return the arrows of each of the commonest routes that have a step, and how many traces take it."""
+    # A sum of random numbers, one for each arrow, tells the routes apart.
+    routes, size = np.zeros(trace.max() + 1, np.uint64), arrow.max() + 1
+    np.add.at(routes, trace, np.random.default_rng(0).integers(1 << 63, size=size, dtype=np.uint64)[arrow])
+    has_step = np.flatnonzero(np.bincount(trace) > 1)
+    _, firsts, counts = np.unique(routes[has_step], return_index=True, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:MAX_ROUTES]
+    row = np.full(len(routes), -1)
+    row[has_step[firsts[commonest]]] = np.arange(len(commonest))
+    taken = np.zeros((len(commonest) + 1, size), bool)
+    taken[row[trace], arrow] = True
+    return taken[:-1], counts[commonest]
 
 
 def _widest_tree(sources: Ints, targets: Ints, weight: Ints) -> Flags:

@@ -1,15 +1,18 @@
 """Views of a pathway at rising levels of detail. Each is a pathway in its own right, and can be run."""
 
-from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from mining.engines.pathways.discovery.concurrency import MAX_TRACES
 from mining.engines.pathways.discovery.construction import Plan
+from mining.engines.pathways.discovery.denoising.inference import Denoised, built, denoise
 from mining.engines.pathways.discovery.inference import Miner
 from mining.engines.pathways.discovery.pruning import Pruning
-from mining.engines.pathways.discovery.stages import nodes_by_milestone
+from mining.engines.pathways.discovery.stages import nodes_by_label, nodes_by_milestone
 from mining.engines.pathways.drawing.diagram import is_drawable
+from mining.engines.pathways.grouping import Flags, distinct_sequences, offsets_of, value_counts
 from mining.engines.pathways.model import Pathway
 
 
@@ -30,30 +33,75 @@ _LEVELS = (
     _Level(40, 0.01, 0.01, 0.1, 1.9),
 )
 FULL_DETAIL = len(_LEVELS) + 1
-KEY_STEP_WEIGHT = 10  # A key step is shown with this many times fewer patients than another needs.
+DENOISED_DETAIL = FULL_DETAIL - 1  # Where the log has a pathway beneath its noise, it is this level.
+# A landmark is shown with this many times fewer patients than another step needs, and always with so many.
+LANDMARK_WEIGHT, LANDMARK_PATIENTS = 10, 10
+MAX_OPENING_STEPS, MAX_OPENING_ARROWS = 60, 1.7  # The arrows are for each step.
+MAX_ACTIVITIES = _LEVELS[-1].max_activities
+TYPICAL = 0.005  # The share of patients who must have just the activities of the main route.
 ROUTINE = 0.75  # What this share of patients have belongs to the main route, however long that is.
 
 
-def at_detail(miner: Miner, detail: int) -> Pathway:
-    """Return the view at a level of detail: from 1, the main route, to FULL_DETAIL, which every case fits."""
+def at_detail(miner: Miner, detail: int, denoised: Denoised | None = None) -> Pathway:
+    """Return the view at a level of detail: from 1, the main route, to FULL_DETAIL, which every case fits.
+
+    It simplifies the pathway beneath the noise if that is given, and is otherwise inferred anew.
+    """
     if detail == FULL_DETAIL:
         return miner.full
-    level, log = _LEVELS[detail - 1], miner.log
+    if denoised and detail == DENOISED_DETAIL:
+        return denoised.pathway
+    level = _LEVELS[detail - 1]
     patients = miner.patients_by_activity
-    commonest = np.argsort(-patients, kind="stable")
-    routine = np.count_nonzero(patients >= ROUTINE * log.case_count)
-    commonest = commonest[: max(level.max_activities, min(routine, _LEVELS[-1].max_activities))]
     # Even where no activity is common, the commonest are shown.
-    scale = min(log.case_count, 2 * int(patients[commonest[0]]))
-    chosen = np.isin(np.arange(len(patients)), commonest) & (patients >= level.node_share * scale)
-    floor = level.node_share * scale
-    is_key = np.array([detail > 1 and name in miner.key_steps for name in log.activity.names])
-    key = np.flatnonzero(is_key & (patients >= floor / KEY_STEP_WEIGHT))
-    chosen[key] = True
-    pruning = Pruning(floor, floor / 2, level.choice_share, level.arrows_a_node, tuple(key.tolist()))
-    plan = Plan(nodes_by_milestone, pruning, tell_forks_apart=False)
-    pathway = miner.build(plan, chosen, level.parallel_share)
-    return pathway if pathway.steps else at_detail(miner, detail + 1)
+    floor = level.node_share * min(miner.log.case_count, 2 * int(patients.max()))
+    chosen, landmarks = _activities(miner, detail, floor)
+    if denoised:
+        steps = denoised.description
+        floor *= steps.traces.count / miner.log.case_count
+        landmarks = [steps.main_steps[code] for code in landmarks if code in steps.main_steps]
+    pruning = Pruning(floor, floor / 2, level.choice_share, level.arrows_a_node, tuple(landmarks))
+    plan = Plan(nodes_by_label if denoised else nodes_by_milestone, pruning, False, tolerance=0.1)
+    if denoised:
+        pathway = built(miner, denoised.description, plan, chosen)
+    else:
+        pathway = miner.build(plan, chosen, level.parallel_share)
+    return pathway if pathway.steps else at_detail(miner, detail + 1, denoised)
+
+
+def _activities(miner: Miner, detail: int, floor: float) -> tuple[Flags, list[int]]:
+    """Return the activities of a level, and those of them that it keeps however rare they are."""
+    patients, chosen = miner.patients_by_activity, np.zeros(len(miner.patients_by_activity), bool)
+    if not (landmarks := _typical_activities(miner) if detail == 1 else []):
+        routine = min(np.count_nonzero(patients >= ROUTINE * miner.log.case_count), MAX_ACTIVITIES)
+        commonest = np.argsort(-patients, kind="stable")[: max(_LEVELS[detail - 1].max_activities, routine)]
+        chosen[commonest] = patients[commonest] >= floor
+        least = min(floor / LANDMARK_WEIGHT, LANDMARK_PATIENTS)
+        landmarks = [code for code in miner.landmarks.codes if detail > 1 and patients[code] >= least]
+        landmarks += sorted(miner.landmarks.stay_ends, key=lambda code: -patients[code])[:1]
+    chosen[landmarks] = True
+    return chosen, landmarks
+
+
+def _typical_activities(miner: Miner) -> list[int]:
+    """Return the set of activities that is nearest to everyone's, of those that several finished stays have.
+
+    The commonest activities will not do: they may belong to different routes, so that nobody has just those.
+    """
+    traces, size = miner.traces.sample(MAX_TRACES), len(miner.patients_by_activity)
+    trace, activity = np.divmod(value_counts(traces.trace * size + traces.activity)[0], size)
+    offsets = offsets_of(trace, traces.count)
+    kind, examples = distinct_sequences(activity, offsets)
+    nearness = np.bincount(
+        trace, 2 * miner.patients_by_activity[activity] - miner.log.case_count, traces.count
+    )
+    has_end = np.bincount(trace, np.isin(activity, miner.landmarks.stay_ends), traces.count) > 0
+    is_shared = np.bincount(kind) >= max(2, TYPICAL * traces.count)
+    usable = examples[
+        is_shared & (has_end | ~has_end.any())[examples] & (np.diff(offsets)[examples] <= MAX_ACTIVITIES)
+    ]
+    sets = [(nearness[each], activity[offsets[each] : offsets[each + 1]].tolist()) for each in usable]
+    return max(sets)[1] if sets else []
 
 
 def is_readable(pathway: Pathway) -> bool:
@@ -66,20 +114,62 @@ def is_readable(pathway: Pathway) -> bool:
     )
 
 
-def default_view(levels: Iterable[tuple[int, Pathway]]) -> tuple[int, Pathway]:
-    """Return the most detailed of the `views` that is still readable, or else the simplest."""
-    for level in levels:
-        if is_readable(level[1]):
-            break
-    return level
+class Views:
+    """A log's pathway at each level of detail, and the one to show first."""
+
+    def __init__(self, miner: Miner) -> None:
+        self._miner, self._made = miner, dict[int, Pathway]()
+
+    @cached_property
+    def denoised(self) -> Denoised | None:
+        return denoise(self._miner)
+
+    def at(self, detail: int) -> Pathway:
+        if detail not in self._made:
+            uses_it = detail == DENOISED_DETAIL or (detail < DENOISED_DETAIL and self._opens_denoised)
+            self._made[detail] = at_detail(self._miner, detail, self.denoised if uses_it else None)
+        return self._made[detail]
+
+    @property
+    def automatic(self) -> int:
+        """The level of the pathway beneath the noise. For a log that has none, it is the opening level."""
+        return DENOISED_DETAIL if self.denoised else self.opening
+
+    @cached_property
+    def opening(self) -> int:
+        """The pathway beneath the noise, unless it is too large. Else the highest level that is easy to read."""
+        if self._opens_denoised:
+            return FULL_DETAIL if self._same(FULL_DETAIL, DENOISED_DETAIL) else DENOISED_DETAIL
+        below = FULL_DETAIL if not self.denoised else DENOISED_DETAIL
+        return next((each for each in range(below, 1, -1) if is_readable(self.at(each))), 1)
+
+    @cached_property
+    def offered(self) -> list[int]:
+        """The distinct levels that can be drawn, the simplest first. There is always one."""
+        levels = [self.opening]
+        for detail in range(FULL_DETAIL, 0, -1):
+            is_new = not any(self._same(detail, other) for other in levels)
+            if is_new and (detail == 1 or is_drawable(self.at(detail))):
+                levels.append(detail)
+        return sorted(levels)
+
+    @cached_property
+    def _opens_denoised(self) -> bool:
+        if not self.denoised:
+            return False
+        pathway, steps = self.denoised.pathway, len(self.denoised.pathway.steps)
+        is_small = steps <= MAX_OPENING_STEPS and len(pathway.transitions) <= 10 + MAX_OPENING_ARROWS * steps
+        return is_small and is_drawable(pathway)
+
+    def _same(self, detail: int, other: int) -> bool:
+        return _shape(self.at(detail)) == _shape(self.at(other))
 
 
-def views(miner: Miner) -> Iterator[tuple[int, Pathway]]:
-    """Yield the distinct levels that can be drawn, from the most detailed down. There is always one."""
-    seen = set()
-    for detail in range(FULL_DETAIL, 0, -1):
-        pathway = at_detail(miner, detail)
-        shape = tuple(sorted(node.activity for node in pathway.nodes)), len(pathway.transitions)
-        if shape not in seen and (detail == 1 or is_drawable(pathway)):
-            seen.add(shape)
-            yield detail, pathway
+def _shape(pathway: Pathway) -> object:
+    guards = sum(guard is not None for each in pathway.transitions for _, guard in each.sources)
+    return (
+        sorted(node.activity for node in pathway.nodes),
+        len(pathway.transitions),
+        guards,
+        len(pathway.protections),
+    )

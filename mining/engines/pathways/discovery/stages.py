@@ -123,6 +123,11 @@ def nodes_by_merging(symbols: Symbols, merges: Iterable[Merge]) -> Ints:
     return tree.node_of_symbol()
 
 
+def nodes_by_label(symbols: Symbols) -> Ints:
+    """Return one node for each label of a lane, as `activity_merge` would leave them."""
+    return ranks(symbols.lane_of_trace[symbols.trace] * (symbols.label.max(initial=0) + 1) + symbols.label)[1]
+
+
 def nodes_by_milestone(symbols: Symbols) -> Ints:
     """Return a simplified view's nodes: one a symbol, but a recurring one gets one after each milestone.
 
