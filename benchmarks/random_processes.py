@@ -1,4 +1,4 @@
-"""Random processes without results, like those of the public discovery benchmarks, and their kinds of noise."""
+"""Random processes without results, like those of the public discovery benchmarks, and their noise."""
 
 from dataclasses import dataclass
 from itertools import combinations

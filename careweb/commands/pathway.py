@@ -25,8 +25,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--detail",
         choices=[AUTOMATIC, *map(str, range(1, FULL_DETAIL + 1))],
-        help=f"{AUTOMATIC} is the pathway without its noise. Levels go from 1, the main route, to {FULL_DETAIL}, "
-        f"which every case fits (default: {FULL_DETAIL}; for .svg, the level that a study opens on)",
+        help=f"{AUTOMATIC} is the pathway without its noise. Levels go from 1, the main route, to "
+        f"{FULL_DETAIL}, which every case fits (default: {FULL_DETAIL}; for .svg, the level that a study opens on)",
     )
     parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)
@@ -57,6 +57,4 @@ def run(args: argparse.Namespace) -> None:
     if detail == DENOISED_DETAIL and views.denoised:
         note(f"It leaves out {percent(views.denoised.wrong_share)} of cases as noise.")
     elif args.detail == AUTOMATIC:
-        note(
-            "The cases vary too much for noise to be told from care. This is the highest level that is easy to read."
-        )
+        note("The cases vary too much to tell noise from care, so this is the highest readable level.")

@@ -248,7 +248,7 @@ def _branches_held(run: Ints, branch: Ints) -> Flags:
 
 
 def _are_dependent(held: Flags) -> bool:
-    """Return whether few sets of branches come, and branches that are each optional would often give others."""
+    """Return whether few sets of branches come, and optional branches would often give others."""
     forks, share = np.unique(held, axis=0), held.mean(axis=0)
     unseen = 1 - np.where(forks, share, 1 - share).prod(axis=1).sum()
     return len(forks) <= MAX_LISTED_FORKS and bool(unseen * len(held) >= MIN_UNSEEN)

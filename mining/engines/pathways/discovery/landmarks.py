@@ -1,4 +1,4 @@
-"""The steps that a simplified pathway keeps however rare they are: where a stay ends, and what matters in it."""
+"""The steps that a simplified pathway keeps however rare they are: key steps, and where a stay ends."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Landmarks:
 
     @classmethod
     def of(cls, log: EventLog, key_steps: Collection[str], stay_ends: Collection[str]) -> "Landmarks":
-        """Take those that the log's settings name. For a kind of which they name none, take those proposed."""
+        """Take those that the log's settings name, or else those that would be proposed."""
         stay_ends = stay_ends or propose_stay_ends(log).activities or _usually_last(log)
         if not key_steps:
             outcomes = importance.named_outcomes(log) | dict.fromkeys(importance.deaths(log), "death")

@@ -137,7 +137,7 @@ class Views:
 
     @cached_property
     def opening(self) -> int:
-        """The pathway beneath the noise, unless it is too large. Else the highest level that is easy to read."""
+        """The pathway beneath the noise, unless it is too large. Else the highest readable level."""
         if self._opens_denoised:
             return FULL_DETAIL if self._same(FULL_DETAIL, DENOISED_DETAIL) else DENOISED_DETAIL
         below = FULL_DETAIL if not self.denoised else DENOISED_DETAIL

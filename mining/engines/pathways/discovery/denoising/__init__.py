@@ -1,1 +1,1 @@
-"""Infers the pathway beneath the noise: the one that describes a log most briefly when some cases are wrong."""
+"""Infers the pathway beneath the noise: the shortest description of a log in which some cases are wrong."""

@@ -139,7 +139,7 @@ def _reseeded(description: Description) -> Description:
 
 
 def _extended(clean: Description, every: Description, kept: Ints) -> Description:
-    """Describe every trace by the steps and nesting of the clean ones. An activity that those lack gets a step."""
+    """Describe every trace by the steps and nesting of the clean ones. Other activities get new steps."""
     nesting, activity = clean.nesting, every.traces.activity
     step_of = np.full(activity.max() + 1, -1)
     step_of[list(clean.main_steps)] = list(clean.main_steps.values())

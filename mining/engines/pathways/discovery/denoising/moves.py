@@ -104,7 +104,7 @@ class Moves:
         return {symbol for symbol in self._near(group) if symbol >= self._nesting.steps}
 
     def _groups_around(self, symbol: int) -> list[Group]:
-        """Return a symbol alone, and with what only it leads to, what leads only to it, and its alternatives."""
+        """Return a symbol alone, and with those that follow it, lead to it, come with it or replace it."""
         nesting, lane = self._nesting, int(self._nesting.lane_of[symbol])
         members, (ahead, behind) = frozenset(nesting.symbols_in[lane]), self._arrows
         entry = len(nesting.lane_of) + lane

@@ -26,6 +26,7 @@ MAX_RATE = 0.3
 MIN_LINKS = 3.5  # Errors must show in more links than this. So few may as well be real.
 EVENNESS = 5  # The shape of the gamma distribution by which errors favour some places.
 REAL_ODDS = 0.03  # That a link is real, before its count is known.
+RARE_BRANCH_ODDS = 0.5  # The same, if only cases with several rare activities have it.
 RARE = 0.05  # As a share of cases.
 UNPLAYED = 0.2
 ROUNDS = 40
@@ -47,29 +48,30 @@ def noise_in(description: Description, trusted: Ints) -> tuple[Ints, Flags]:
     possible = np.flatnonzero((seen > 0) | links_made.any(axis=0))
     made = links_made[:, possible] * count
     telling = ~_has_rare_branch(description)[trace]
-    rates = _rates(traces_holding(links[telling], trace[telling], size)[possible], made, count)
+    seen_telling = traces_holding(links[telling], trace[telling], size)[possible]
+    rates, odds = _rates(seen_telling, made, count), np.where(seen_telling > 0, REAL_ODDS, RARE_BRANCH_ODDS)
     is_noise = np.zeros(size, bool)
-    is_noise[possible] = _chance_of_noise(seen[possible], rates @ made, count) > 0.5
+    is_noise[possible] = _chance_of_noise(seen[possible], rates @ made, count, odds) > 0.5
     orders = _orders(description, pairs)
     is_swap = _chance_of_noise(orders.sum(axis=0), rates @ orders_made * count, count) > 0.5
     return np.bincount(trace[is_noise[links]], minlength=count), orders[:, is_swap].any(axis=1)
 
 
 def _has_rare_branch(description: Description) -> Flags:
-    """Return the traces with several rare activities. One error adds only one, so they say nothing of errors."""
+    """Return the traces with several rare activities. An error adds only one."""
     traces = description.traces
     is_rare = traces_holding(traces.activity, traces.trace) < RARE * traces.count
     rare = traces.where(is_rare[traces.activity])
     return traces_holding(rare.trace, rare.activity, traces.count) > 1
 
 
-def _chance_of_noise(seen: Ints, mean: Floats, cases: int) -> Floats:
+def _chance_of_noise(seen: Ints, mean: Floats, cases: int, odds: Floats | float = REAL_ODDS) -> Floats:
     """A noise link's count is negative binomial around what the errors make. A real one's is log-uniform."""
     counts, place = np.unique(seen, return_inverse=True)
     ways = [math.lgamma(n + EVENNESS) - math.lgamma(n + 1) - math.lgamma(EVENNESS) for n in counts.tolist()]
     if_noise = np.array(ways)[place] + seen * np.log((mean + _TINY) / (mean + EVENNESS))
     if_noise -= EVENNESS * np.log1p(mean / EVENNESS)
-    if_real = np.log(REAL_ODDS / (np.maximum(seen, 1) * math.log(cases + 2)))
+    if_real = np.log(odds / (np.maximum(seen, 1) * math.log(cases + 2)))
     return np.where(seen > 0, 1 / (1 + np.exp(np.minimum(if_real - if_noise, 50))), 1)
 
 
