@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--detail",
         choices=[AUTOMATIC, *map(str, range(1, FULL_DETAIL + 1))],
         help=f"{AUTOMATIC} is the pathway without its noise. Levels go from 1, the main route, to "
-        f"{FULL_DETAIL}, which every case fits (default: {FULL_DETAIL}; for .svg, the level that a study opens on)",
+        f"{FULL_DETAIL}, which every case fits (default: {FULL_DETAIL}; for .svg, as a study opens)",
     )
     parser.add_argument("--heat", choices=MEASURES, default="patients", help="The figures on an .svg")
     add_options(parser, PathwayParameters)

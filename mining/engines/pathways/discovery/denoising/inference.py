@@ -25,7 +25,8 @@ WORK = 60_000_000  # The events that each search may read.
 ROUNDS = 2
 TOLERANCE = 0.15  # A guard or a protection may turn away this share of what chance would send its way.
 MAX_WRONG_SHARE = 0.6
-MAX_ARROWS_A_SYMBOL = 3
+MAX_ARROWS_A_SYMBOL = 4
+TANGLING = 0.02  # Arrows that fewer cases take leave the rest of a pathway clear.
 
 
 @dataclass(frozen=True)
@@ -81,11 +82,12 @@ def _part(description: Description, traces: Ints) -> Description:
 def _is_tangled(description: Description) -> bool:
     """Return whether nearly anything follows anything, which is no pathway."""
     symbols = len(description.nesting.lane_of)
-    arrows = (description.counts[:symbols, :symbols] > 0) & ~np.eye(symbols, dtype=bool)
+    counts = description.counts[:symbols, :symbols] * ~np.eye(symbols, dtype=bool)
+    arrows = counts > max(TANGLING * description.traces.count, 3)
     # A short loop has arrows both ways too, but such loops seldom share their steps.
     partners = (arrows & arrows.T).sum(axis=1)
     is_knotted = np.count_nonzero(partners > 1) > 2 and partners.sum() > symbols / 4
-    return bool(is_knotted or arrows.sum() > 10 + MAX_ARROWS_A_SYMBOL * symbols)
+    return bool(is_knotted or np.count_nonzero(counts) > 10 + MAX_ARROWS_A_SYMBOL * symbols)
 
 
 def _with_key_steps(miner: Miner, traces: Traces, is_kept: Flags, wrong: Ints) -> Flags:
@@ -132,10 +134,9 @@ def _reseeded(description: Description) -> Description:
         ]
         for kind in (True, False)
     ]
-    seeds = (find_branches(description.as_traces, *wished, min_share=share) for share in (0, 0.03, 0.2))
-    return search.renested(
-        search.shortest([description, *(description.nested(Nesting.of(seed, steps)) for seed in seeds)])
-    )
+    seeds = [find_branches(description.as_traces, *wished, min_share=share) for share in (0, 0.03, 0.2)]
+    best = search.shortest([description, *(description.nested(Nesting.of(seed, steps)) for seed in seeds)])
+    return search.renested(search.grafted(best, seeds))
 
 
 def _extended(clean: Description, every: Description, kept: Ints) -> Description:

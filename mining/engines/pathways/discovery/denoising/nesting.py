@@ -92,6 +92,14 @@ class Nesting:
         """Make these lanes a section of their own, within `lane`."""
         return self.with_section(lane, [self.symbols_in[each] for each in lanes])
 
+    def with_graft(self, section: list[Branch], lane: int) -> "Nesting":
+        """Take the steps of this section from wherever they are, and put it in a lane."""
+        nesting = self.with_section(lane, [branch.activities for branch in section])
+        for own, branch in enumerate(section, len(self.section_of)):
+            for inner in branch.sections:
+                nesting = nesting.with_graft(inner, own)
+        return nesting
+
     def with_step(self, lane: int) -> "Nesting":
         section_of = self.section_of + (self.section_of >= 0)
         return Nesting(self.steps + 1, np.insert(self.lane_of, self.steps, lane), section_of)

@@ -6,6 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
+from mining.engines.pathways.discovery.concurrency import Branch
 from mining.engines.pathways.discovery.denoising.coding import Floats
 from mining.engines.pathways.discovery.denoising.description import COPY_BITS, Description
 from mining.engines.pathways.discovery.denoising.moves import Moves, Neighbours
@@ -31,6 +32,19 @@ def renested(best: Description) -> Description:
         if bits < best.bits - GAIN and (better := best.nested(nesting)).bits < best.bits:
             best, idle, tried = better, 0, set()
             moves = Moves(best, neighbours)
+    return best
+
+
+def grafted(best: Description, others: Iterable[Branch]) -> Description:
+    """Take over each section of other nestings that helps. Single moves might not lead there."""
+    sections = [section for other in others for section in other.sections]
+    for section in sections:
+        sections += [inner for branch in section for inner in branch.sections]
+        nesting, steps = best.nesting, [step for branch in section for step in branch.activities]
+        lanes = sorted({int(nesting.lane_of[each]) for step in steps for each in nesting.enclosing[step]})
+        bits, nesting = _best_of(best, (nesting.with_graft(section, lane) for lane in lanes), best, set())
+        if bits < best.bits - GAIN:
+            best = best.nested(nesting)
     return best
 
 
