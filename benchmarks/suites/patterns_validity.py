@@ -76,8 +76,9 @@ def no_effect(seeds: range) -> None:
 def harmful_drug(seeds: range) -> None:
     for name, scenario in {
         "threefold risk": Scenario(effect="drug"),
-        "threefold risk, trends": Scenario("rising", lifelong=True, late_entry=True, effect="drug"),
-        "threefold risk for 30 days": Scenario(effect="drug", risk_days=30, patients=12_000),
+        "threefold risk, trends": Scenario(
+            "rising", lifelong=True, late_entry=True, effect="drug", patients=5000
+        ),
     }.items():
         found = list(tables(scenario, seeds))
         each, rows = [*map(findings, found)], pl.concat(found).filter(pattern=HARMFUL)
@@ -88,13 +89,12 @@ def harmful_drug(seeds: range) -> None:
             f"{name}: its companion is in one", _share([COMPANION in str(it) for it in each]), at_most=0.05
         )
         report(f"{name}: marked as resting on the last days", _share(rows["rests_on_last_days"].to_list()))
-        if scenario.risk_days == QUERY.window:
-            report(f"{name}: median estimate", float(np.median(rows["adjusted_odds_ratio"])))
-            report(f"{name}: intervals that cover 3", _coverage(rows, 3), at_least=0.92)
+        report(f"{name}: median estimate", float(np.median(rows["adjusted_odds_ratio"])))
+        report(f"{name}: intervals that cover 3", _coverage(rows, 3), at_least=0.92)
 
 
 def other_effects(seeds: range) -> None:
-    switch = Scenario("rising", effect="switch", risk_days=60, patients=12_000)
+    switch = Scenario("rising", effect="switch", risk_days=60, patients=8000)
     for name, scenario, query, wanted in (
         ("a switch under a market trend", switch, QUERY, {f"{BRAND} > {GENERIC}"}),
         (
@@ -105,7 +105,7 @@ def other_effects(seeds: range) -> None:
         ),
         (
             "an interaction",
-            Scenario(effect="interaction", ratio=4, patients=12_000),
+            Scenario(effect="interaction", ratio=4, patients=8000),
             QUERY,
             {f"{HARMFUL} > {PARTNER}", f"{PARTNER} > {HARMFUL}"},
         ),

@@ -4,6 +4,7 @@ Half are future cases, who share whatever sets cases apart (Wang et al. 2011). T
 at risk (Suissa 1995). Where one kind is lacking, the other stands in.
 """
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from mining.engines.patterns.claims import NEVER, Claims
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.sequences import Integers, moment_of
 
-_PAIRS, _FEWEST_EACH, _MOST_EACH = 30_000, 2, 10
+_PAIRS, _FEWEST_EACH, _MOST_EACH = 32_000, 2, 20
 _BIRTH_BAND = 3653  # Ten years, in days.
 _FEWEST_AT_RISK = 5
 _DRAWS_EACH = (2, 4, 16, 64)  # For each control wanted, in the rounds of drawing.
@@ -59,6 +60,13 @@ class _Sampler:
             if len(cases := self.case_order[drawn[self.case_order, 0] == _NOBODY]):
                 drawn[cases] = self._draw(cases, drawn.shape[1], strata, future)
 
+    @cached_property
+    def _longest_history(self) -> int:
+        """Return the most days that anyone was observed before their outcome. Later cases need no trying."""
+        observed = self.input.claims.observed
+        outcome = self.cohort.first_outcome[observed.patient]
+        return int((outcome - observed.first)[outcome != NEVER].max(initial=0))
+
     def _draw(self, cases: Integers, each: int, strata: Integers, future: bool) -> NDArray[np.int64]:
         outcome, query = self.cohort.first_outcome, self.input.query
         pool = np.lexsort((self.marks, outcome, strata))
@@ -66,7 +74,10 @@ class _Sampler:
         stratum, day = strata[self.input.patients[cases]], self.cohort.index_day[cases]
         # What brings on a future case's outcome must not lie in the windows that it lends.
         begin = np.searchsorted(keys, moment_of(stratum, day + future * query.window), "right")
-        size = np.searchsorted(keys, moment_of(stratum, np.full(len(day), NEVER - future)), "right") - begin
+        latest = np.minimum(
+            day + self._longest_history if future else NEVER, np.full(len(day), NEVER - future)
+        )
+        size = np.searchsorted(keys, moment_of(stratum, latest), "right") - begin
         # A few patients who stood for many cases would add more noise than those cases add evidence.
         moments = moment_of(stratum, day)
         near = np.searchsorted(np.sort(moments), moments + np.array([[-1], [1]]) * (query.window // 2 + 1))

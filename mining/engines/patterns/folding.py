@@ -15,16 +15,17 @@ from scipy import special
 
 from mining.engines.patterns.comparison import Comparison
 from mining.engines.patterns.estimates import estimates_in, estimates_of
+from mining.engines.patterns.familywise import LEVEL
 from mining.engines.patterns.sequences import NO_ITEM, PatternSet
 from mining.engines.stats.logistic import added_z
 from mining.engines.stats.two_by_two import Z_95, corrected_z
 
 Steps = tuple[int, ...]
 MOST_TESTED = 3000  # Weaker patterns fold without a regression, beneath the finding that is most like them.
-_MOST_PARTS, _MOST_RELATED = 4, 3
+_MOST_PARTS, _MOST_RELATED = 3, 3  # With their variants, a pair's signs must fit one 64-bit number.
 _RELATED = 0.1  # A correlation.
 _Z_99 = 2.575829
-_LITTLE_WEAKENED = 0.75
+_LITTLE_WEAKENED, _CLEARLY_MORE = 0.75, 1.15
 _LAST_SHARES = (1 / 6, 1 / 3, 2 / 3)
 
 
@@ -50,8 +51,7 @@ def fold(
     singles = [steps[0] for steps in folding.pool if len(steps) == 1]
     # Every longer pattern with an item that stands out had its chance of seeming to add.
     chances = max(int(np.isin(family, singles).any(axis=1).sum()), len(folding.pool), 1)
-    strict = max(min(critical, -float(special.ndtri(0.05 / chances))), _Z_99)
-    folding.prefer_switches(strict)
+    strict = max(min(critical, -float(special.ndtri(LEVEL / 2 / chances))), _Z_99)
     findings = folding.without_the_superseded(folding.selected(strict), strict)
     return dict(zip(standing_out, folding.explainers(standing_out, findings), strict=True))
 
@@ -78,22 +78,18 @@ class _Folding:
         self._measure([*pool, *(steps * 2 for steps in pool if len(steps) == 1)])
         self.pool = {steps: self.contrasts[steps].z for steps in pool}
 
-    def prefer_switches(self, strict: float) -> None:
-        """Let a switch to a lasting treatment stand for that treatment, where only its start is risky.
-
-        Within a patient the two are the same change, so neither adds to the other.
-        """
-        for steps in [steps for steps in self.pool if len(steps) == 2 and steps[0] != steps[1]]:
-            last = steps[1:]
-            if last in self.pool and self._is_risky_start(steps) and self._added(last, [steps]) < strict:
-                self.pool = {other: z for other, z in self.pool.items() if _once(other) != last}
-
     def _is_risky_start(self, steps: Steps) -> bool:
-        """Return whether the pattern is how its last item begins, and marks out the cases among its users."""
+        """Return whether two steps are how a lasting treatment begins, and mark out the cases among its users.
+
+        Within a patient, a switch to a generic and the generic itself are the same change, so no regression
+        can choose between them.
+        """
+        if len(steps) != 2 or steps[0] == steps[1] or steps[1:] not in self.pool:
+            return False
         has, has_last = np.zeros((2, len(self.is_case), 2), np.bool_)
         has.flat[self.contrasts[steps].members] = has_last.flat[self.contrasts[steps[1:]].members] = True
         new, lasting = (has[has_last[:, 0] & (has_last[:, 1] == before), 0] for before in (False, True))
-        if not (len(new) and len(lasting) and new.mean() >= max(0.5, 2 * lasting.mean())):
+        if not (len(new) and len(lasting) and new.mean() >= max(1 / 3, 3 * lasting.mean())):
             return False
         cells = 2 * ~self.is_case[:, None] + ~has
         tables = np.array([np.bincount(cells[has_last[:, side], side], minlength=4) for side in (0, 1)]).T
@@ -103,14 +99,23 @@ class _Folding:
     def selected(self, strict: float) -> list[Steps]:
         """Return, strongest first, the patterns that add to their parts and to those before them."""
         findings: list[Steps] = []
+        starts = {steps for steps in self.pool if self._is_risky_start(steps)}
+        started = {steps[1:] for steps in starts}
         for steps in sorted(self.pool, key=lambda steps: (-self.pool[steps], len(steps), steps)):
             if _once(steps) != steps and _once(steps) in self.pool:
                 continue  # Refills are the same exposure.
+            if steps in started:
+                continue
             own, related = self.pool[steps], self._related(steps, findings)
             parts = [part for part in parts_of(steps) if part in self.pool and _once(part) == part]
+            parts = [] if steps in starts else parts
             parts.sort(key=lambda part: (-self._strength(part), part))
             if parts and self._strength(parts[0]) >= own:
-                adds = self._added(steps, {*parts[:_MOST_PARTS], *related}) >= strict
+                others = {*parts[:_MOST_PARTS], *related, *self._related(parts[0], findings)[:1]}
+                adds = self._added(steps, others) >= strict
+                if not adds and len(steps) == 2 and steps[::-1] in self.pool:
+                    # Two drugs that interact in either order would each hide the other order's effect.
+                    adds = self._added(steps, {*others, steps[::-1]}) >= strict
             else:
                 # All its parts together can mimic a pattern exactly, as brand and generic do a switch.
                 adds = (not parts or self._added(steps, parts[:1]) >= _Z_99) and (
@@ -118,7 +123,26 @@ class _Folding:
                 )
             if adds:
                 findings.append(steps)
+            elif related and not parts and self._accounts_for(steps, related[0]):
+                findings[findings.index(related[0])] = steps
         return findings
+
+    def _accounts_for(self, steps: Steps, stronger: Steps) -> bool:
+        """Return whether a finding adds nothing to a weaker pattern that accounts for clearly more cases.
+
+        By chance, a companion that comes with most courses of a harmful drug can be the stronger of the two.
+        """
+        is_wider = self._excess(steps) >= _CLEARLY_MORE * self._excess(stronger)
+        return is_wider and self._added(stronger, [steps]) < _Z_99
+
+    def _excess(self, steps: Steps) -> float:
+        """Return how many more cases have it in the case window only than the trend would give."""
+        own = self.contrasts[steps]
+        b, c, later, earlier = self._counts(own.pairs, own.signs)
+        return float(b - c * (later + own.balance + 1) / (earlier + own.balance + 1))
+
+    def _counts(self, pairs: NDArray[np.int32], signs: NDArray[np.int8]) -> NDArray[np.float64]:
+        return np.bincount(2 * ~self.is_case[pairs] + (signs < 0), minlength=4).astype(np.float64)
 
     def without_the_superseded(self, findings: list[Steps], strict: float) -> list[Steps]:
         """Drop what adds nothing to later findings, such as a drug that is harmful only with another."""
@@ -173,6 +197,7 @@ class _Folding:
         x = np.block([[changes, changes * of_cases[:, None]], [np.eye(count), np.zeros((count, count))]])
         weights = np.where(of_cases, sizes, sizes / own.design_effect)
         z = added_z(x, np.append(weights, balances), np.append(np.zeros(len(kinds)), balances))
+        z -= 1 / sqrt(max(self.is_case[own.pairs].sum(), 1))  # A correction for continuity.
         # The others cannot explain more than their own evidence, even where no fit can part them from it.
         left = own.z**2 - sum(self._strength(other) ** 2 for other in others)
         return max(z, sqrt(left)) if left > 0 else z
@@ -200,7 +225,7 @@ class _Folding:
 
     def _like(self, whole: Contrast, members: NDArray[np.int32]) -> Contrast:
         pairs, signs = _changes(members)
-        table = np.bincount(2 * ~self.is_case[pairs] + (signs < 0), minlength=4).astype(np.float64)
+        table = self._counts(pairs, signs)
         table[2:] = table[2:] / whole.design_effect + whole.balance
         return whole._replace(
             members=members, pairs=pairs, signs=signs, z=float(corrected_z(table[:, None])[0])

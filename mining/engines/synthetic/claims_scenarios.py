@@ -36,7 +36,7 @@ class Scenario:
     risk_days: int = 90
     cases_only: bool = False
     periods: bool = False  # Whether the files say when each patient was observed.
-    patients: int = 6000  # About a quarter have the outcome.
+    patients: int = 3000  # About a quarter have the outcome.
 
 
 def scenario_claims(scenario: Scenario, seed: int) -> Claims:
