@@ -79,7 +79,7 @@ class _Folding:
         self.pool = {steps: self.contrasts[steps].z for steps in pool}
 
     def _is_risky_start(self, steps: Steps) -> bool:
-        """Return whether two steps are how a lasting treatment begins, and mark out the cases among its users.
+        """Return whether two steps are how a lasting treatment begins, and mark out cases among its users.
 
         Within a patient, a switch to a generic and the generic itself are the same change, so no regression
         can choose between them.
@@ -128,12 +128,14 @@ class _Folding:
         return findings
 
     def _accounts_for(self, steps: Steps, stronger: Steps) -> bool:
-        """Return whether a finding adds nothing to a weaker pattern that accounts for clearly more cases.
+        """Return whether a finding adds nothing to a weaker pattern that fits the cases better.
 
         By chance, a companion that comes with most courses of a harmful drug can be the stronger of the two.
+        The drug then still accounts for more cases, or is the stronger once timing is looked at.
         """
         is_wider = self._excess(steps) >= _CLEARLY_MORE * self._excess(stronger)
-        return is_wider and self._added(stronger, [steps]) < _Z_99
+        is_closer = len(steps) == len(stronger) and self._strength(steps) > self._strength(stronger)
+        return (is_wider or is_closer) and self._added(stronger, [steps]) < _Z_99
 
     def _excess(self, steps: Steps) -> float:
         """Return how many more cases have it in the case window only than the trend would give."""
