@@ -18,6 +18,11 @@ class CatalogueEntry(NamedTuple):
     label: str
     records: int  # At or below the code.
 
+    @property
+    def is_named(self) -> bool:
+        """Return whether the label is the code's own name, and not examples of what lies below it."""
+        return bool(self.label) and not self.label.startswith(_EXAMPLES)
+
 
 class Catalogue:
     def __init__(

@@ -1,6 +1,6 @@
 """What a study of claims asks of a case or a control on their date, apart from the outcome."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -148,6 +148,16 @@ def age_range(youngest: int | None, oldest: int | None) -> str:
     if oldest is None:
         return f"{youngest} or over"
     return f"{youngest} to {oldest}" if youngest else f"under {oldest + 1}"
+
+
+def age_groups(
+    starts: Iterable[int], youngest: int | None = None, oldest: int | None = None
+) -> dict[str, tuple[int, int | None]]:
+    """Cut a range of ages where groups start. Return each group's youngest and oldest age, by its name."""
+    youngest = youngest or 0
+    cuts = sorted({age for age in starts if youngest < age and (oldest is None or age <= oldest)})
+    ranges = zip([youngest, *cuts], [*(age - 1 for age in cuts), oldest], strict=True)
+    return {age_range(low, high): (low, high) for low, high in ranges}
 
 
 def in_words(codes: Sequence[str], labels: Mapping[str, str], most: int = 3) -> str:

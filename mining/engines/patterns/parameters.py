@@ -57,6 +57,9 @@ DESIGNS = {
     "case-crossover": "Each case against their own past alone (case-crossover)",
 }
 DIRECTIONS = {"any": "Either way", "to-generic": "Brand to generic", "to-brand": "Generic to brand"}
+# The settings of a study of claims that hold codes.
+OF_DIAGNOSES = ("outcome", "prior_diagnoses", "excluded_diagnoses", "negative_controls")
+OF_DRUGS = ("atc", "excluded_drugs", "required", "forbidden")
 SETTINGS = {"any": "In any setting", "inpatient": "In hospital, dated at admission"}
 EXPOSURES = {"deliveries": "On the day of a delivery", "supply": "On every day that a delivery lasts"}
 OLDEST = 90  # Older patients are so few that an age could name one.
@@ -197,7 +200,7 @@ class Design(Parameters):
         max_length=500,
     )
     prior_days: int | None = parameter(
-        None, "Look back for those (days)", "Days before the index date; all if left out", ge=1, le=36_500
+        None, "Look back for that diagnosis (days)", "Days before the index date; all if left out", ge=1, le=36_500
     )
     excluded_diagnoses: tuple[str, ...] = parameter(
         (),

@@ -17,13 +17,12 @@ from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.codes import canonical
 from mining.engines.patterns.knowledge import Drug
 from mining.engines.patterns.mining_input import MiningInput
-from mining.engines.patterns.parameters import COMPARING_TASKS, ITEMS, TASKS_USING
+from mining.engines.patterns.parameters import COMPARING_TASKS, ITEMS, OF_DIAGNOSES, TASKS_USING
 from mining.engines.patterns.selection import restricted
 from mining.engines.patterns.study import route_for
 from mining.models.datasets import Dataset
 from mining.studies.forms import StudyForm
 
-OF_DIAGNOSES = ("outcome", "prior_diagnoses", "excluded_diagnoses", "negative_controls")
 _SWITCHES = ["switches", "switch_direction", "switch_scope"]
 _CODE = re.compile(r"[A-Z]|\S*\d\S*|GENERIC|BRAND")
 

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.stats.disclosure import Disclosure, span
+from mining.engines.stats.disclosure import HIDDEN, Disclosure, span
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.patterns.charts.patterns import odds_layout
 from mining.web.charts import BLUE, GREY, Chart
 
+NO_ESTIMATE = "–"
 _TICKS = [0.01, 0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100, 1000, 10_000]
 
 
@@ -53,6 +54,27 @@ def odds_range(
         found = [unpaired_evidence(first, second, *sizes) for sizes in product(groups, rests)]
     ratio, low, high, _ = np.concatenate(found, axis=1).tolist()
     return OddsRange(min(ratio), max(ratio), min(low), max(high))
+
+
+def published_estimate(
+    counts: Sequence[int], estimate: Sequence[float], disclosure: Disclosure, *, has_controls: bool
+) -> tuple[str, str]:
+    """Write the odds ratio and 95% interval of a study of claims, given its two discordant counts.
+
+    One that is set against controls is given as it is: their counts are not published, so it tells none.
+    """
+    (case_only, control_only), (ratio, low, high) = counts, estimate
+    if math.isnan(low):
+        return NO_ESTIMATE, NO_ESTIMATE
+    if disclosure.is_small(case_only) or (disclosure.is_small(control_only) and not case_only):
+        return HIDDEN, HIDDEN
+    if disclosure.is_small(control_only):  # The least that it can be, whichever small count that is.
+        least = ratio * control_only / disclosure.limit * disclosure.bounds(case_only)[0] / case_only
+        return f"{_written(least, ROUND_FLOOR)} or more" if math.isfinite(least) else "∞", HIDDEN
+    is_crude = not has_controls or math.isclose(ratio * control_only, case_only)
+    if is_crude and (odds := odds_range(counts, None, disclosure)):
+        return odds._replace(ci_low=min(odds.ci_low, low), ci_high=max(odds.ci_high, high)).texts
+    return _written(ratio) if not math.isnan(ratio) else NO_ESTIMATE, span(_written(low), _written(high))
 
 
 def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:

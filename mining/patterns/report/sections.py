@@ -9,13 +9,17 @@ from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
+from mining.patterns.design_results import DesignResults
+from mining.patterns.report.design import baseline_sections, check_sections
+from mining.patterns.report.findings import COUNTS, estimate_of, findings_sections
+from mining.patterns.report.methods import methods_section
 from mining.patterns.report.odds import OddsRange, odds_chart, odds_range
-from mining.patterns.results import MAIN_COUNT, PatternResults
+from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
 from mining.studies.sections import RANGES, Section
 
 MAX_PATTERNS, MAX_DRAWN = 20, 10
 _PAIRS = {
-    "paired": {"case_only": "Case window only", "control_only": "Control window only"},
+    "paired": COUNTS,
     "groups": {"in_group": "In the group", "in_rest": "In the rest"},
 }
 
@@ -24,15 +28,20 @@ def pattern_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     results = PatternResults(run)
     summary = results.summary
     steps = [[criterion, disclosure.count(remaining)] for criterion, remaining in summary.attrition]
-    cohort = Section("Cohort", [summary.question], header=["Criterion", "Remaining"], rows=steps)
+    on_claims = results.noun == "patient"
+    cohort = Section("Cohort", [] if on_claims else [summary.question], header=["Criterion", "Remaining"], rows=steps)
+    leading = [methods_section(results), cohort] if on_claims else [cohort]
     if not all(map(disclosure.rounded, summary.sides)):
-        return [cohort, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
+        return [*leading, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
+    design = DesignResults.of(run)
+    leading += baseline_sections(design, results.patient_count, disclosure)
+    leading += [*findings_sections(results, disclosure), *check_sections(design, disclosure)]
     # A pattern that few have is itself a fact about them, so it is left out, not only its count.
     rows = np.flatnonzero(results.columns[MAIN_COUNT[results.design]] > disclosure.limit)
     section = (_frequent if results.design == "single" else _compared)(rows, results, disclosure)
     cut_short = [f"The search is incomplete. {summary.cut_short}"] if summary.cut_short else []
     facts = [("Patterns found", f"{summary.kept:,}"), *section.facts]
-    return [cohort, replace(section, paragraphs=[*cut_short, *section.paragraphs], facts=facts)]
+    return [*leading, replace(section, paragraphs=[*cut_short, *section.paragraphs], facts=facts)]
 
 
 def _rounded(counts: NDArray[np.int64], disclosure: Disclosure) -> NDArray[np.int64]:
@@ -54,7 +63,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     else:
         group, rest = map(disclosure.rounded, summary.sides)
         evidence = unpaired_evidence(counts[0], counts[1], group, rest)
-    order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1)))
+    order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1), ~results.is_finding[rows]))
     table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MAX_PATTERNS], 1):
         pattern = results.pattern(rows[at])
@@ -63,7 +72,8 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         if odds and len(drawn) < MAX_DRAWN:
             drawn[name] = odds
         ratio = odds.texts if odds else (HIDDEN, HIDDEN)
-        table.append([name, *map(disclosure.count, exact), *ratio, "Yes" if pattern.stands_out else "No"])
+        adjusted = estimate_of(pattern, results, disclosure) if results.has_controls else ()
+        table.append([name, *map(disclosure.count, exact), *ratio, *adjusted, _standing(pattern)])
     facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary.standing_out:,}")]
     if results.design == "groups":
         facts += zip(("Cases in the group", "In the rest"), map(disclosure.count, summary.sides), strict=True)
@@ -71,5 +81,14 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         facts.append(("Patterns standing out in the placebo run", f"{placebo.standing_out:,}"))
     paragraph = f"These patterns are hypotheses: an association does not show a cause. {RANGES}"
     charts = [odds_chart(drawn)] if drawn else []
-    header = ["Pattern", *pair.values(), "Odds ratio", "95% interval lies within", "Stands out"]
+    ratios = ["Odds ratio", "95% interval lies within"]
+    if results.has_controls:  # A chart of the crude ratios would lead with what trends can explain.
+        ratios, charts = ["Crude odds ratio", ratios[1], "Against controls", "95% interval"], []
+    header = ["Pattern", *pair.values(), *ratios, "Stands out"]
     return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
+
+
+def _standing(pattern: Pattern) -> str:
+    if not pattern.stands_out:
+        return "No"
+    return "Yes, but a finding explains it" if pattern.explainer else "Yes"

@@ -1,0 +1,64 @@
+"""The design of a study of claims in words, with names in place of codes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from mining.datasets.services.claims import open_catalogues
+from mining.engines.patterns.catalogue import Catalogue
+from mining.engines.patterns.parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQuery
+from mining.engines.words import counted
+from mining.models.studies import Run
+from mining.patterns.results import PatternResults
+from mining.studies.sections import Section
+
+
+def with_names(run: Run, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Name the codes in a study's settings, and leave out what its claims hold nothing for."""
+    catalogues, shown = open_catalogues(run.version), dict(settings)
+    for fields, catalogue in ((OF_DIAGNOSES, catalogues.diagnoses), (OF_DRUGS, catalogues.drugs)):
+        shown |= {name: [_named(code, catalogue) for code in shown[name]] for name in fields if name in shown}
+    shown["sets"] = [
+        f"{name}: {' or '.join(_named(code, catalogues.drugs) for code in codes)}"
+        for name, codes in ClaimsQuery.model_construct(**settings).drug_sets.items()
+    ]
+    if shown.get("item") == "group" and not any(drug.atc for drug in catalogues.knowledge.drugs.values()):
+        shown["item"] = "product"
+    if not _claims_summary(run).get("with_age"):
+        shown.pop("age_groups", None)
+    return shown
+
+
+def _named(code: str, catalogue: Catalogue) -> str:
+    entry = catalogue.entries.get(code)
+    return f"{entry.label} ({code})" if entry and entry.is_named else code
+
+
+def _claims_summary(run: Run) -> Mapping[str, Any]:
+    return (run.version.parent or run.version).summary
+
+
+def methods_section(results: PatternResults) -> Section:
+    summary, claims = results.summary, _claims_summary(results.run)
+    query = ClaimsQuery.model_construct(**results.run.parameters)
+    if claims.get("with_periods") is not None:
+        observed = "during their observation periods"
+    else:
+        observed = "from their first record to their last" if results.has_controls else "from the data’s first day"
+    exposed = "on the day of each delivery"
+    if query.exposure == "supply":
+        grace = f", and for {counted(query.grace_days, 'day')} more" if query.grace_days else ""
+        exposed = f"for as long as a delivery lasts{grace}. A supply that is not known counts as one day"
+    paragraphs = [
+        f"{summary.question} The steps of a pattern lie on different days, with anything in between.",
+        f"Patients count as observed {observed}, and as exposed {exposed}. A code covers all codes below it.",
+    ]
+    if results.design == "paired":
+        paragraphs += [
+            results.comparison,
+            f"A pattern is listed if at least {counted(query.min_support, 'case')} have it in the case window"
+            f"{' only' * (query.task == 'case-crossover')}. Its p is adjusted for all "
+            f"{counted(summary.tested, 'pattern')} tested, by {query.permutations:,} random swaps of the windows."
+            + " A finding stands out (adjusted p under 0.05, odds ratio above 1), and adds to its parts and to "
+            "stronger findings. Intervals are not adjusted for the search." * bool(summary.findings),
+        ]
+    return Section("Methods", paragraphs)
