@@ -1,10 +1,13 @@
 """Claims and knowledge bases as people save them."""
 
+import numpy as np
+import polars as pl
 import pytest
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.patterns.coverage import unknown_codes
+from mining.engines.patterns.files import large
 from mining.engines.patterns.files.claims_builder import build_claims
 from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.knowledge import Drug
@@ -154,3 +157,55 @@ def test_diagnoses_take_the_dates_of_their_stays(tmp_path):
         read(stays)
     with pytest.raises(Refusal, match="two dates"):
         read(stays + "p,1,1970-01-09 08:00,\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("patient,sex\n7,0\n8,1\n", "either could be female"),
+        ("patient,sex\n7,H\n8,M\n", "either could be female"),
+        ("patient,sex\n7,F\n8,Smith\n", "Row 3 .*not F, M or empty"),
+        ("patient,dob\n7,1950\n7,1951\n", "Row 3 .*another date of birth"),
+        ("patient,dob\n7,old\n", "Row 2 .*not a date"),
+    ],
+)
+def test_a_doubtful_table_of_patients_is_refused(load, text, message):
+    with pytest.raises(Refusal, match=message):
+        load(("patients", text))
+
+
+def test_patients_supplies_and_stays_however_they_are_written(load):
+    claims = load(
+        (
+            "deliveries",
+            "patient;date;drug;days supply;end date\na;13/01/2021;D;30;\nb;01/02/2021;D;0;10/02/2021\n"
+            "c;01/02/2021;D;lots;never\nc;05/02/2021;D;;01/02/2021\n",
+        ),
+        ("patients", "person;date de naissance;sexe\na;13/01/1971;2\nb;1971.0;1\nz;1900;1\n"),
+        ("diagnoses", "patient,date,code,discharge date\na,2021-01-01,G40,2021-01-03\nb,2021-01-01,G40,\n"),
+        ("stays", "patient,admitted,discharged\na,2021-01-04,2021-01-05\nb,2021-03-01,\n"),
+    )
+    assert claims.deliveries.supply.tolist() == [30, 10, 0, 0] and claims.people.sex.tolist() == [2, 1, 0]
+    everyone, birthday = np.arange(3), np.full(3, 18640)
+    assert [claims.people.ages(everyone, birthday - it).tolist() for it in (0, 1)] == [[50, 49, -1], [49, 49, -1]]
+    assert claims.stays.days_in(everyone, birthday - 11, birthday + 99).tolist() == [4, 1, 0]
+
+
+@pytest.mark.parametrize("last_row", ["9;soon;D1;1;;\n", "9;01/02/2021;3.40093E+12;1;;\n", ""])
+def test_a_file_read_in_parts_is_read_as_a_whole(load, tmp_path, monkeypatch, last_row):
+    # Only the last date tells the order of day and month.
+    lines = [f'{at % 7}.0;0{at % 9 + 1}/02/2021;D{at % 5};{at % 3},0;"é;{at % 5}";{at}\n' for at in range(60)]
+    text = "Export\n\npatient;date;drug;quantity;drug name;supply\n" + "\n".join(lines) + "1;28/02/2021;D;;;\n"
+    files = [("deliveries", text + last_row), ("deliveries", DELIVERIES.replace("007", "8"))]
+
+    def read():
+        claims = load(*files, skip_bad_rows=True)
+        (tmp_path / "first").write_text(files[0][1])
+        part = read_part(tmp_path / "first", "deliveries", ReadOptions(skip_bad_rows=True))
+        found = rows(claims), claims.deliveries.supply.tolist(), claims.knowledge.classes.labels, part.skipped
+        return found, part.frame["patient"].dtype
+
+    whole, _ = read()
+    monkeypatch.setattr(large, "PART_BYTES", 300)
+    in_parts, kind = read()
+    assert in_parts == whole and kind == pl.Categorical and len(whole[3]) == bool(last_row)

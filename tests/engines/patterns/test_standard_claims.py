@@ -137,3 +137,46 @@ def test_a_prescription_counts_unless_something_given_fills_it(tables):
     assert dict(zip(deliveries.codes, deliveries.code_counts.tolist(), strict=True)) == {
         "unfilled": 1, "pack": 1, "dose": 3, "at home": 1
     }  # fmt: skip
+
+
+def people_and_stays(claims):
+    days = (claims.people.birth_day, claims.stays.first, claims.stays.last)
+    return [*(it.astype("datetime64[D]").astype(str).tolist() for it in days), claims.people.sex.tolist()]
+
+
+def test_omop_gives_patients_stays_supplies_and_ingredients(tables):
+    files = {
+        "conditions.csv": CONDITIONS + "a,0,G40,,2024-06-01\nb,0,I10,,2020-01-01\n",
+        "drugs.csv": "person_id,drug_concept_id,drug_exposure_start_date,drug_exposure_end_date,days_supply\n"
+        "a,3,2024-05-01,2024-05-03,0\na,1,2024-05-02,2024-05-02,30\na,4,2023-05-02,,\n",
+        "person.csv": "person_id,gender_concept_id,year_of_birth,month_of_birth,day_of_birth\n"
+        "a,8532,1960,2,3\nb,0,1970,,\n",
+        "visits.csv": "person_id,visit_concept_id,visit_start_date,visit_end_date\n"
+        "a,9201,2024-05-30,2024-06-02\na,9202,2024-01-01,2024-01-01\nb,262,2020-01-05,2020-01-01\n",
+        "concept.csv": "concept_id,concept_name,concept_class_id\n1,codeine,Ingredient\n"
+        "2,acetaminophen,Ingredient\n3,Co-codamol,Clinical Drug\n",
+        "ancestor.csv": "ancestor_concept_id,descendant_concept_id\n1,3\n2,3\n",
+    }
+    claims = build_claims(tables(files))
+    assert people_and_stays(claims) == [
+        ["1960-02-03", "1970-07-01"], ["2024-05-30", "2020-01-05"], ["2024-06-02", "2020-01-05"], [2, 0]
+    ]  # fmt: skip
+    assert claims.deliveries.supply.tolist() == [3, 30, 0]
+    assert items(claims, item="ingredient", required=["2"]) == {"Codeine": 2, "Acetaminophen": 1}
+
+
+def test_fhir_gives_patients_stays_and_supplies(tables):
+    subject, drug = {"subject": {"reference": "Patient/a"}}, {"coding": [{"system": RXNORM, "code": "1"}]}
+    given = subject | {"medicationCodeableConcept": drug}
+    weeks = {"numberOfRepeatsAllowed": 2, "expectedSupplyDuration": {"value": 4, "code": "wk"}}
+    resources = [
+        ("Patient", {"id": "a", "gender": "male", "birthDate": "1960-02"}),
+        ("Encounter", subject | {"class": {"code": "IMP"}, "period": {"start": "2024-01-01T23:00:00-05:00"}}),
+        ("Encounter", subject | {"class": {"code": "AMB"}, "period": {"start": "2024-02-01"}}),
+        ("Encounter", subject | {"class": [{"coding": [{"code": "IMP"}]}], "actualPeriod": {"start": "2024-03-01", "end": "2024-03-04"}}),
+        ("MedicationDispense", given | {"whenHandedOver": "2023-01-01", "daysSupply": {"value": 30, "unit": "days"}}),
+        ("MedicationRequest", given | {"authoredOn": "2024-01-01", "dispenseRequest": weeks}),
+    ]  # fmt: skip
+    claims = build_claims(tables({"all.ndjson": lines(*({"resourceType": kind} | it for kind, it in resources))}))
+    assert people_and_stays(claims) == [["1960-02-15"], ["2024-01-01", "2024-03-01"], ["2024-01-01", "2024-03-04"], [1]]
+    assert claims.deliveries.supply.tolist() == [30, 84]

@@ -17,6 +17,7 @@ from mining.engines.progress import Progress, silent
 from mining.engines.words import listed, quoted
 
 _DATE = ROLES["diagnoses"].required["date"]
+_DISCHARGE = ROLES["diagnoses"].optional["discharge"]
 _PATIENT = [name for name in ROLES["diagnoses"].required["patient"] if name != "id"]  # Which may be the stay.
 
 
@@ -67,10 +68,13 @@ def _dated(diagnoses: Table, stays: Table) -> Table:
         for table in (diagnoses, stays)
     )
     keys = [key for key in own if own[key] and theirs[key]]
-    dates = stays.frame.select(date=date, **{key: theirs[key] for key in keys}).drop_nulls()
-    dates = dates.unique(maintain_order=True)
+    taken = {"date": date}
+    if discharge := guess_column(stays.columns, _DISCHARGE):
+        taken["discharge"] = discharge
+    dates = stays.frame.select(**taken, **{key: theirs[key] for key in keys}).drop_nulls(["date", *keys])
+    dates = dates.unique(["date", *keys], keep="first", maintain_order=True)
     for stay in dates.filter(pl.struct(keys).is_duplicated())["stay"].head(1):
         raise Refusal(f"The stay {quoted(stay)} has two dates in {quoted(date)}. Keep one row a stay.")
     wanted = diagnoses.frame.select(**{key: own[key] for key in keys})
     found = wanted.join(dates, on=keys, how="left", maintain_order="left")
-    return replace(diagnoses, frame=diagnoses.frame.with_columns(found["date"].alias(date)))
+    return replace(diagnoses, frame=diagnoses.frame.with_columns(found.select(*taken).rename(taken)))
