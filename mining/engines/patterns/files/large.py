@@ -47,11 +47,13 @@ def _joined(
     names: Collection[str],
     choose: Callable[[Table], Mapping[str, str]],
 ) -> Table | None:
-    head = parse_table(source.first_lines(1 << 16)[0], options, silent, names=names)
+    start = source.first_lines(1 << 16)[0]
+    head = parse_table(start, options, silent, names=names)
     chosen = choose(head)
     if not (chosen["patient"] and chosen["date"] and head.frame.height):
         return None
-    columns, top = list(dict.fromkeys(filter(None, chosen.values()))), head.rows[0] - 1
+    columns = list(dict.fromkeys(filter(None, chosen.values())))
+    top = start.read().lower().partition(chosen["patient"].encode().lower())[0].count(b"\n") + 1  # Of each part.
     # Categories of its own, which go with the table: they hold patients' identifiers.
     categorical = pl.Categorical(pl.Categories.random())
     parts, count, done = list[Table](), 0, 0
