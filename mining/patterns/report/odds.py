@@ -69,7 +69,7 @@ def published_estimate(
     if disclosure.is_small(case_only) or (disclosure.is_small(control_only) and not case_only):
         return HIDDEN, HIDDEN
     if disclosure.is_small(control_only):  # The least that it can be, whichever small count that is.
-        least = ratio * control_only / disclosure.limit * disclosure.bounds(case_only)[0] / case_only
+        least = round(ratio * control_only / case_only * disclosure.bounds(case_only)[0] / disclosure.limit, 9)
         return f"{_written(least, ROUND_FLOOR)} or more" if math.isfinite(least) else "∞", HIDDEN
     is_crude = not has_controls or math.isclose(ratio * control_only, case_only)
     if is_crude and (odds := odds_range(counts, None, disclosure)):

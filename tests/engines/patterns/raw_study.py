@@ -19,7 +19,8 @@ DRUGS = {  # Each drug's class and ingredients.
 }
 
 
-def write_files(folder, seed, patients=150):
+def write_files(folder, seed, patients, harm=0):
+    """`harm` is the share of bleeds that ibuprofen is put before."""
     chance, start = random.Random(seed), date(2019, 11, 1)
 
     def some_day(last=200):
@@ -35,6 +36,9 @@ def write_files(folder, seed, patients=150):
             tables["stays"].append(who | stay | {"setting": chance.choice(["inpatient"] * 3 + ["outpatient"])})
         for code in chance.choices(["K920", "K922", "K250", "M150"], k=chance.randrange(1, 7)):
             tables["diagnoses"].append(who | {"date": some_day(), "code": code})
+            if code.startswith("K92") and chance.random() < harm:
+                day = tables["diagnoses"][-1]["date"] - timedelta(chance.randint(1, 15))
+                tables["deliveries"].append(who | {"date": day, "drug": "ibu", "days supply": 1})
         for drug in chance.choices(list(DRUGS), [4, 4, 3, 3, 1, 2], k=chance.randrange(12)):
             supply = chance.choice(["", 1, 5, 30])
             tables["deliveries"].append(who | {"date": some_day(), "drug": drug, "days supply": supply})

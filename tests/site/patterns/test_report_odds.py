@@ -3,8 +3,8 @@ from itertools import product
 import pytest
 from scipy import stats
 
-from mining.engines.stats.disclosure import Disclosure
-from mining.patterns.report.odds import odds_range
+from mining.engines.stats.disclosure import HIDDEN, Disclosure
+from mining.patterns.report.odds import odds_range, published_estimate
 from tests.site.printed import holds
 
 
@@ -38,3 +38,14 @@ def test_an_odds_ratio_is_hidden_with_a_small_count_or_a_group_that_may_be_full(
     assert odds_range([76, 10], None, Disclosure()) is None
     assert odds_range([56, 300], [62, 1000], Disclosure()) is None
     assert odds_range([76, 0], None, Disclosure()).texts[0] == "∞"
+
+
+def test_an_estimate_against_controls_is_given_unless_it_would_tell_a_count():
+    def written(counts, ratio, has_controls=True):
+        return published_estimate(counts, (ratio, ratio / 2, ratio * 2), Disclosure(), has_controls=has_controls)
+
+    assert written([76, 13], 4.44) == ("4.4", "2.2–8.9")
+    assert written([76, 13], 76 / 13)[0] == written([76, 13], 76 / 13, False)[0] == "5.4–7.6"
+    alike = {written([case, control], case / control / 1.5) for case in range(75, 85) for control in (1, 4, 10)}
+    assert alike == {("5.0 or more", HIDDEN)}
+    assert written([7, 13], 0.5) == (HIDDEN, HIDDEN)
