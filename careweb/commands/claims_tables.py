@@ -35,14 +35,17 @@ def write_tables(result: "MiningResult", args: argparse.Namespace) -> None:
     from mining.engines.patterns.checks import NEGATIVE_CONTROL, Check, check, verdict
 
     checked, items = check(result, with_subgroups=bool(args.checks)), result.sequences.items
-    texts = [" > ".join(items[at].text for at in result.patterns.items[row] if at >= 0) for row in checked.rows]
+    texts = [
+        " > ".join(items[at].text for at in result.patterns.items[row] if at >= 0) for row in checked.rows
+    ]
     if args.checks:
         rows = [(texts[it.pattern], *it[1:]) for it in checked.checks]
         write_table(pl.DataFrame(rows, Check._fields, orient="row").fill_nan(None), args.checks)
     controls = [it for it in checked.checks if it.group == NEGATIVE_CONTROL]
     for it in controls:
         found = f"odds ratio {it.odds_ratio:.2f} ({it.ci_low:.2f} to {it.ci_high:.2f})"
-        note(f"Negative control “{it.name}”, {texts[it.pattern]}: {found if it.ci_low >= 0 else 'no estimate'}.")
+        found = found if it.ci_low >= 0 else "no estimate"
+        note(f"Negative control “{it.name}”, {texts[it.pattern]}: {found}.")
     for line in (*checked.notes, *[verdict(controls)] * bool(controls)):
         note(line)
 
@@ -53,4 +56,6 @@ def _baseline(study: ClaimsInput) -> pl.DataFrame:
     rows = [(*row[:3], *(row.quartiles or [None] * 3)) for row in baseline(study)]
     counts = {"group": pl.String, "name": pl.String, "cases": pl.Int64}
     quartiles = dict.fromkeys(("lower_quartile", "median", "upper_quartile"), pl.Float64)
-    return pl.DataFrame([("Cases", "All", len(study.patients), None, None, None), *rows], counts | quartiles, orient="row")
+    return pl.DataFrame(
+        [("Cases", "All", len(study.patients), None, None, None), *rows], counts | quartiles, orient="row"
+    )

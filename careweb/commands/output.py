@@ -10,7 +10,7 @@ from careweb.errors import Refusal
 if TYPE_CHECKING:
     import polars as pl
 
-_OUTPUTS = ("out", "bundle")
+_OUTPUTS = ("out", "bundle", "baseline", "checks")
 
 
 def add_out_option(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from careweb.commands import log_patterns
+from careweb.commands import claims_tables, log_patterns
 from careweb.commands.claims_input import exports_in, load_claims
 from careweb.commands.log_input import read_options, refusals_about
 from careweb.commands.options import add_options, flag_of, parameters_from
@@ -78,6 +78,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="Also write each finding's estimate by window and lag",
     )
+    claims_tables.add_table_options(claims)
     log_patterns.add_log_study_options(parser)
 
 
@@ -101,13 +102,14 @@ def run(args: argparse.Namespace) -> None:
         args.bundle.write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)))
     for line in _summary_lines(findings):
         note(line)
+    claims_tables.write_tables(findings, args)
     for line in _summary_lines(placebo) if placebo else ():
         note(f"Placebo run. {line}")
 
 
 def _check_the_choice_of_input(args: argparse.Namespace) -> None:
     given = {name for name, value in vars(args).items() if value}
-    for_claims = {"sensitivity", *ROLES, *ClaimsQuery.model_fields} - _SHARED
+    for_claims = {"sensitivity", *claims_tables.OPTIONS, *ROLES, *ClaimsQuery.model_fields} - _SHARED
     for_logs = {*log_patterns.OPTIONS, *LogQuery.model_fields} - _SHARED
     if stray := given & (for_claims if args.log else for_logs):
         flag = flag_of(min(stray))
@@ -143,7 +145,7 @@ def _claims_input(args: argparse.Namespace) -> MiningInput:
     try:
         return ClaimsInput(claims, query)
     except InvalidParameter as error:
-        raise Refusal(f"--{error.field}: {error}") from error
+        raise Refusal(f"{flag_of(error.field)}: {error}") from error
 
 
 def _summary_lines(findings: "MiningResult") -> Iterator[str]:

@@ -12,6 +12,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import LazyRows
 from mining.cases.api.cases import NamedCase
+from mining.patterns.design_api import Baseline, Checks
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.results import Pattern, PatternResults
 from mining.patterns.services.exports import bundle_file, csv_file
@@ -142,6 +143,8 @@ urlpatterns = [
         "runs/<int:id>/patterns/<int:number>/patients/", PatientsOfPattern.as_view(), name="pattern_patients"
     ),
     path("runs/<int:id>/patterns/findings/", Findings.as_view(), name="pattern_findings"),
+    path("runs/<int:id>/patterns/baseline/", Baseline.as_view(), name="pattern_baseline"),
+    path("runs/<int:id>/patterns/checks/", Checks.as_view(), name="pattern_checks"),
     path("runs/<int:id>/patterns/csv/", Csv.as_view(), name="patterns_csv"),
     path("runs/<int:id>/patterns/bundle/", Bundle.as_view(), name="patterns_bundle"),
 ]

@@ -7,6 +7,7 @@ from mining.engines.patterns.parameters import ClaimsQuery
 from mining.models.anomaly import CaseScore
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
+from mining.patterns.report.methods import with_names
 from mining.patterns.report.sections import pattern_sections
 from mining.patterns.results import PatternResults
 from mining.patterns.services import case_patterns, questions, running
@@ -39,6 +40,9 @@ class ClaimsPatternsKind(PatternsKind[ClaimsQuery]):
 
     compute = staticmethod(running.compute_on_claims)
     subject = staticmethod(questions.subject_on_claims)
+
+    def parameters_shown(self, run: Run) -> dict[str, Any]:
+        return with_names(run, self.parameters_in_force(run))
 
     def parameters_in_force(self, run: Run) -> dict[str, Any]:
         """A run with no design stored is from a release that had only one."""

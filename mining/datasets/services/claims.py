@@ -106,7 +106,8 @@ def add_files(
         if "patient" in table:
             table = table.filter(~pl.col("patient").is_in(erased))
             check_leading_zeros(table["patient"].unique(), _identifiers(dataset, files))
-            table = _pseudonymise(dataset, table, has_cases=kind in RECORDS)
+            # Someone with only a birth or a stay needs a case too, by which an erasure finds them.
+            table = _pseudonymise(dataset, table, has_cases=kind != "periods")
         table = _mark_repeats(table, kind, files)
         file = _set_table(ClaimsFile(dataset=dataset, kind=kind, name=name), table)
         if not (same := next((other for other in files if other.content_hash == file.content_hash), None)):

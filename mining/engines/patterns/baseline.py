@@ -69,13 +69,17 @@ def _observation(study: ClaimsInput) -> Iterator[Characteristic]:
         yield _spread("Before the index date", "Years observed", years)
     if claims.stays:
         days = claims.stays.days_in(patients, day - _YEAR, day - 1)
-        yield Characteristic("Before the index date", "In hospital in the year before", int(np.count_nonzero(days)))
+        yield Characteristic(
+            "Before the index date", "In hospital in the year before", int(np.count_nonzero(days))
+        )
 
 
 def _exposure(study: ClaimsInput) -> Iterator[Characteristic]:
     _, patient, day, _ = study.events()
     side = study.side_of(patient, day)
-    windows = {"In the case window": CASE} | ({"In the control window": CONTROL} if study.query.compares else {})
+    windows = {"In the case window": CASE} | (
+        {"In the control window": CONTROL} if study.query.compares else {}
+    )
     for name, wanted in windows.items():
         yield Characteristic("Any drug of the study", name, len(np.unique(patient[side == wanted])))
 

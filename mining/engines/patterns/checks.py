@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from mining.engines.parameters import InvalidParameter
 from careweb.errors import Refusal
-from mining.engines.patterns.familywise import LEVEL
-from mining.engines.patterns.study import MiningResult
-from mining.engines.patterns.table import measures
-from mining.engines.words import counted
+from mining.engines.parameters import InvalidParameter
 from mining.engines.patterns.baseline import AGE, SEX
 from mining.engines.patterns.claims import SEXES
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.eligibility import age_groups
 from mining.engines.patterns.estimates import estimate
+from mining.engines.patterns.familywise import LEVEL
+from mining.engines.patterns.study import MiningResult
+from mining.engines.patterns.table import measures
 from mining.engines.progress import Progress, silent
 from mining.engines.stats.two_by_two import Z_95
+from mining.engines.words import counted
 
 NEGATIVE_CONTROL = "Negative control"
 MAX_CHECKED, _STRONGEST = 5, 3
@@ -131,7 +131,10 @@ def _restrictions(study: ClaimsInput) -> Iterator[tuple[str, Mapping[str, Mappin
         yield SEX, {name.capitalize(): {"sex": name} for name in sorted(SEXES)}
     if people and people.has_ages:
         groups = age_groups(query.age_groups, query.min_age, query.max_age)
-        yield AGE, {name.capitalize(): {"min_age": low, "max_age": high} for name, (low, high) in groups.items()}
+        yield (
+            AGE,
+            {name.capitalize(): {"min_age": low, "max_age": high} for name, (low, high) in groups.items()},
+        )
 
 
 def _estimated(study: ClaimsInput, patterns: Sequence[Sequence[str]], group: str, name: str) -> list[Check]:
@@ -140,14 +143,18 @@ def _estimated(study: ClaimsInput, patterns: Sequence[Sequence[str]], group: str
     found = estimate(study, patterns)
     columns = found.case_only, found.control_only, found.odds_ratio, found.low, found.high, found.p
     return [
-        Check(pattern, group, name, cases, *figures) if sum(figures[:2]) else Check(pattern, group, name, cases)
+        Check(pattern, group, name, cases, *figures)
+        if sum(figures[:2])
+        else Check(pattern, group, name, cases)
         for pattern, figures in enumerate(zip(*(column.tolist() for column in columns), strict=True))
     ]
 
 
 def _heterogeneity(checks: Sequence[Check]) -> float:
     """Return the p of Cochran's Q among the subgroups whose intervals are finite."""
-    usable = [(it.odds_ratio, it.ci_low, it.ci_high) for it in checks if 0 < it.ci_low < it.ci_high < math.inf]
+    usable = [
+        (it.odds_ratio, it.ci_low, it.ci_high) for it in checks if 0 < it.ci_low < it.ci_high < math.inf
+    ]
     if len(usable) < 2:
         return math.nan
     ratio, low, high = np.log(usable).T

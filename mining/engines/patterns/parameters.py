@@ -200,7 +200,11 @@ class Design(Parameters):
         max_length=500,
     )
     prior_days: int | None = parameter(
-        None, "Look back for that diagnosis (days)", "Days before the index date; all if left out", ge=1, le=36_500
+        None,
+        "Look back for that diagnosis (days)",
+        "Days before the index date; all if left out",
+        ge=1,
+        le=36_500,
     )
     excluded_diagnoses: tuple[str, ...] = parameter(
         (),

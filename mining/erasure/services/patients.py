@@ -7,7 +7,6 @@ from django.db.models import Q, QuerySet
 
 from careweb.accounts.models import Hospital
 from mining.datasets.services import claims, datasets
-from mining.engines.patterns.files.roles import OF_PATIENTS, RECORDS
 from mining.erasure.services import refits, versions
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
@@ -86,9 +85,9 @@ def remove_records(erasure: Erasure) -> list[str]:
             versions.forget_quotations(version, name, identifier)
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
-    # Periods, stays and tables of patients can name someone who has no other claims there, and so no case.
+    # Periods of cover can name someone who has no other claims there, and so no case.
     others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
-    for dataset in others.filter(claims_files__kind__in={*OF_PATIENTS} - {*RECORDS}).distinct():
+    for dataset in others.filter(claims_files__kind="periods").distinct():
         claims.erase_patient(dataset, pseudonym)
     return list(identifiers)
 

@@ -70,7 +70,11 @@ def baseline_sections(design: DesignResults, total: int, disclosure: Disclosure)
     if not design.baseline or disclosure.is_small(total):
         return []
     rows = [
-        [row.group, row.name + ": median (quartiles)" * bool(row.quartiles), HIDDEN if hidden else figure(row)]
+        [
+            row.group,
+            row.name + ": median (quartiles)" * bool(row.quartiles),
+            HIDDEN if hidden else figure(row),
+        ]
         for row, hidden in shown_baseline(design.baseline, total, disclosure)
     ]
     header = ["Characteristic", "Of the cases", f"N = {disclosure.count(total)}"]
@@ -95,17 +99,21 @@ def check_sections(design: DesignResults, disclosure: Disclosure) -> list[Sectio
         shown.sort(key=lambda pair: design.patterns[pair[0].pattern][0])
 
     def row(it: Check, hidden: bool, last: str) -> list[str]:
-        figures = [HIDDEN] * len(_FIGURES) if hidden else _figures(it, design, None if is_page else disclosure)
+        figures = (
+            [HIDDEN] * len(_FIGURES) if hidden else _figures(it, design, None if is_page else disclosure)
+        )
         return [design.patterns[it.pattern][0], it.name, *figures, last]
 
     sections, what = [], "Finding" if design.are_findings else "Pattern"
     if rows := [row(it, False, _in_words(it)) for it, _ in shown if it.group == NEGATIVE_CONTROL]:
         about = (
-            f"The {'findings' if design.are_findings else 'strongest patterns'} were estimated in the same way "
-            "before diagnoses that they should not cause, made in any setting."
+            f"The {'findings' if design.are_findings else 'strongest patterns'} were estimated in the same "
+            "way before diagnoses that they should not cause, made in any setting."
         )
         header = [what, "Negative control", *_FIGURES, "Association"]
-        sections.append(Section("Negative controls", [verdict(checks), about], header=header, rows=_without_repeats(rows)))
+        sections.append(
+            Section("Negative controls", [verdict(checks), about], header=header, rows=_without_repeats(rows))
+        )
     rows = []
     for _, grouped in groupby((it for it in shown if it[0].group != NEGATIVE_CONTROL), lambda it: it[0][:2]):
         rows += [
@@ -128,7 +136,11 @@ def _figures(check: Check, design: DesignResults, disclosure: Disclosure | None)
         written = published_estimate(counts, estimate, disclosure, has_controls=design.has_controls)
         return [*map(disclosure.count, (check.cases, *counts)), *written]
     ratio, low, high = map(formatting.ratio, estimate)
-    return [*(f"{it:,}" for it in (check.cases, *counts)), ratio, low if low == NO_ESTIMATE else f"{low}–{high}"]
+    return [
+        *(f"{it:,}" for it in (check.cases, *counts)),
+        ratio,
+        low if low == NO_ESTIMATE else f"{low}–{high}",
+    ]
 
 
 def _in_words(check: Check) -> str:

@@ -23,11 +23,15 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
     if not (summary := results.summary.findings):
         return []
     if summary.obstacle:
-        return [Section("Findings", ["No finding can be made: too few cases could be compared with controls."])]
+        return [
+            Section("Findings", ["No finding can be made: too few cases could be compared with controls."])
+        ]
     # A pattern that few have is itself a fact about them, and their order would tell of exact counts.
     findings = [it for it in results.findings if it.patients > disclosure.limit]
     findings.sort(key=lambda it: (-disclosure.rounded(it.patients), it.words))
-    paragraphs = [] if summary.count else ["There is no finding: no pattern stands out and adds to its parts."]
+    paragraphs = (
+        [] if summary.count else ["There is no finding: no pattern stands out and adds to its parts."]
+    )
     if len(findings) < summary.count:
         paragraphs.append("Findings that rest on too few patients to be published are left out.")
     if not findings:
@@ -49,14 +53,20 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
         "first symptoms, or for an illness that brings it on, shows as a harmful one does."
     )
     header = ["Finding", *COUNTS.values(), ratio, "95% interval", "Adjusted p", last_days]
-    return [Section("Findings", paragraphs, header=header, rows=rows), *_windows(findings, results, disclosure)]
+    return [
+        Section("Findings", paragraphs, header=header, rows=rows),
+        *_windows(findings, results, disclosure),
+    ]
 
 
 def _windows(findings: Sequence[Pattern], results: PatternResults, disclosure: Disclosure) -> list[Section]:
     def written(cell: Mapping[str, float] | None) -> str:
         if not cell:
             return NO_ESTIMATE
-        counts, estimate = [int(cell[name]) for name in COUNTS], [cell[it] for it in ("odds_ratio", "low", "high")]
+        counts, estimate = (
+            [int(cell[name]) for name in COUNTS],
+            [cell[it] for it in ("odds_ratio", "low", "high")],
+        )
         ratio, interval = published_estimate(counts, estimate, disclosure, has_controls=results.has_controls)
         return f"{ratio} ({interval})" if interval[0].isdigit() else ratio
 
@@ -65,7 +75,11 @@ def _windows(findings: Sequence[Pattern], results: PatternResults, disclosure: D
         cells = {(it["window"], it["lag"]): it for it in results.across_windows(finding)}
         windows, lags = (sorted({key[place] for key in cells}) for place in (0, 1))
         rows += [
-            ["" if at else finding.words, f"{days:,} days", *(written(cells.get((days, lag))) for lag in lags)]
+            [
+                "" if at else finding.words,
+                f"{days:,} days",
+                *(written(cells.get((days, lag))) for lag in lags),
+            ]
             for at, days in enumerate(windows)
         ]
     header = ["Finding", "Window", *(f"Lag of {lag:,} days" if lag else "No lag" for lag in lags)]

@@ -11,6 +11,11 @@ from mining.models.studies import Run
 from mining.patterns.results import PatternResults
 from mining.studies.sections import Section
 
+_A_FINDING = (
+    " A finding stands out (adjusted p under 0.05, odds ratio above 1), and adds to its parts and to "
+    "stronger findings."
+)
+
 
 def with_names(run: Run, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Name the codes in a study's settings, and leave out what its claims hold nothing for."""
@@ -43,7 +48,9 @@ def methods_section(results: PatternResults) -> Section:
     if claims.get("with_periods") is not None:
         observed = "during their observation periods"
     else:
-        observed = "from their first record to their last" if results.has_controls else "from the data’s first day"
+        observed = (
+            "from their first record to their last" if results.has_controls else "from the data’s first day"
+        )
     exposed = "on the day of each delivery"
     if query.exposure == "supply":
         grace = f", and for {counted(query.grace_days, 'day')} more" if query.grace_days else ""
@@ -53,12 +60,11 @@ def methods_section(results: PatternResults) -> Section:
         f"Patients count as observed {observed}, and as exposed {exposed}. A code covers all codes below it.",
     ]
     if results.design == "paired":
-        paragraphs += [
-            results.comparison,
-            f"A pattern is listed if at least {counted(query.min_support, 'case')} have it in the case window"
-            f"{' only' * (query.task == 'case-crossover')}. Its p is adjusted for all "
-            f"{counted(summary.tested, 'pattern')} tested, by {query.permutations:,} random swaps of the windows."
-            + " A finding stands out (adjusted p under 0.05, odds ratio above 1), and adds to its parts and to "
-            "stronger findings. Intervals are not adjusted for the search." * bool(summary.findings),
-        ]
+        search = (
+            f"A pattern is listed if it is in the case window{' only' * (query.task == 'case-crossover')} "
+            f"of at least {counted(query.min_support, 'case')}. Its p is adjusted for all "
+            f"{counted(summary.tested, 'pattern')} tested, by {query.permutations:,} random swaps of the "
+            "windows. Intervals are not adjusted for the search."
+        )
+        paragraphs += [results.comparison, search + _A_FINDING * bool(summary.findings)]
     return Section("Methods", paragraphs)

@@ -27,6 +27,14 @@ class OddsRange(NamedTuple):
     ci_low: float
     ci_high: float
 
+    @classmethod
+    def as_written(cls, ratio: str, interval: str) -> "OddsRange | None":
+        """Read back a published estimate, so that a chart of it tells no more than its text."""
+        if not interval[0].isdigit() or ratio == NO_ESTIMATE:
+            return None
+        ratios, limits = (text.replace(",", "").replace("∞", "inf").split("–") for text in (ratio, interval))
+        return cls(*map(float, (ratios[0], ratios[-1], limits[0], limits[-1])))
+
     @property
     def texts(self) -> tuple[str, str]:
         """The ratio, and its interval rounded outwards."""
@@ -69,7 +77,9 @@ def published_estimate(
     if disclosure.is_small(case_only) or (disclosure.is_small(control_only) and not case_only):
         return HIDDEN, HIDDEN
     if disclosure.is_small(control_only):  # The least that it can be, whichever small count that is.
-        least = round(ratio * control_only / case_only * disclosure.bounds(case_only)[0] / disclosure.limit, 9)
+        least = round(
+            ratio * control_only / case_only * disclosure.bounds(case_only)[0] / disclosure.limit, 9
+        )
         return f"{_written(least, ROUND_FLOOR)} or more" if math.isfinite(least) else "∞", HIDDEN
     is_crude = not has_controls or math.isclose(ratio * control_only, case_only)
     if is_crude and (odds := odds_range(counts, None, disclosure)):
@@ -121,4 +131,4 @@ def _written(ratio: float, rounding: str = ROUND_HALF_EVEN) -> str:
     if math.isinf(ratio):
         return "∞"
     context = Context(prec=max(2, len(str(int(ratio)))), rounding=rounding)
-    return f"{context.create_decimal_from_float(ratio):,f}"
+    return f"{context.create_decimal(repr(float(ratio))):,f}"

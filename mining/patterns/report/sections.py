@@ -29,7 +29,9 @@ def pattern_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     summary = results.summary
     steps = [[criterion, disclosure.count(remaining)] for criterion, remaining in summary.attrition]
     on_claims = results.noun == "patient"
-    cohort = Section("Cohort", [] if on_claims else [summary.question], header=["Criterion", "Remaining"], rows=steps)
+    cohort = Section(
+        "Cohort", [] if on_claims else [summary.question], header=["Criterion", "Remaining"], rows=steps
+    )
     leading = [methods_section(results), cohort] if on_claims else [cohort]
     if not all(map(disclosure.rounded, summary.sides)):
         return [*leading, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
@@ -63,16 +65,18 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     else:
         group, rest = map(disclosure.rounded, summary.sides)
         evidence = unpaired_evidence(counts[0], counts[1], group, rest)
-    order = np.lexsort((*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1), ~results.is_finding[rows]))
+    order = np.lexsort(
+        (*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1), ~results.is_finding[rows])
+    )
     table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MAX_PATTERNS], 1):
         pattern = results.pattern(rows[at])
         name, exact = f"{number}. {pattern.words}", [pattern.figures[column] for column in pair]
         odds = odds_range(exact, summary.sides if results.design == "groups" else None, disclosure)
-        if odds and len(drawn) < MAX_DRAWN:
-            drawn[name] = odds
         ratio = odds.texts if odds else (HIDDEN, HIDDEN)
         adjusted = estimate_of(pattern, results, disclosure) if results.has_controls else ()
+        if (leading := OddsRange.as_written(*adjusted) if adjusted else odds) and len(drawn) < MAX_DRAWN:
+            drawn[name] = leading
         table.append([name, *map(disclosure.count, exact), *ratio, *adjusted, _standing(pattern)])
     facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary.standing_out:,}")]
     if results.design == "groups":
@@ -82,8 +86,9 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     paragraph = f"These patterns are hypotheses: an association does not show a cause. {RANGES}"
     charts = [odds_chart(drawn)] if drawn else []
     ratios = ["Odds ratio", "95% interval lies within"]
-    if results.has_controls:  # A chart of the crude ratios would lead with what trends can explain.
-        ratios, charts = ["Crude odds ratio", ratios[1], "Against controls", "95% interval"], []
+    if results.has_controls:
+        ratios = ["Crude odds ratio", ratios[1], "Against controls", "95% interval"]
+        charts = [replace(it, title=f"{it.title}, against controls") for it in charts]
     header = ["Pattern", *pair.values(), *ratios, "Stands out"]
     return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
 

@@ -38,11 +38,17 @@ def outcome_of(mining_input: ClaimsInput) -> str:
 def on_claims(mining_input: ClaimsInput) -> str:
     query = mining_input.query
     drugs = _either(query.atc, mining_input.claims.knowledge.drug_name)
+    if drugs and query.sets:
+        drugs += f", or {_either([*query.drug_sets], str)}"
     text = f"A pattern is one drug or several in order{f', from {drugs}' if drugs else ''}."
-    windows = _windows(
-        query, "patient", outcome_of(mining_input), counted(query.window, "day"), query.washout
-    )
-    return f"{text} {windows}"
+    index = f"“{outcome_of(mining_input)}”"
+    if query.outcome_setting == "inpatient":
+        index = f"admission with {index}"
+    if query.clean_days:
+        index += f" after {counted(query.clean_days, 'day')} without it"
+    if query.lag:
+        index += f", once the last {counted(query.lag, 'day')} {'is' if query.lag == 1 else 'are'} set aside"
+    return f"{text} {_windows(query, 'patient', index, counted(query.window, 'day'), query.washout)}"
 
 
 def on_log(study: LogStudy, mining_input: EventLogInput) -> str:
@@ -51,7 +57,7 @@ def on_log(study: LogStudy, mining_input: EventLogInput) -> str:
     text = f"A pattern is one {step}, or several in order with anything in between."
     if study.task == "case-crossover":
         length = f"{study.window_hours:g} hour{'s' * (study.window_hours != 1)}"
-        return f"{text} {_windows(study, 'case', outcome_on_log(study), length, 0)}"
+        return f"{text} {_windows(study, 'case', f'“{outcome_on_log(study)}”', length, 0)}"
     return f"{_group(study)} {_matching(mining_input)} {text}" if study.task == "emerging" else text
 
 
@@ -75,7 +81,7 @@ def _matching(mining_input: EventLogInput) -> str:
 
 
 def _windows(query: Query, noun: str, outcome: str, length: str, washout: int) -> str:
-    text = f"The case window is the {length} before each {noun}’s first “{outcome}”."
+    text = f"The case window is the {length} before each {noun}’s first {outcome}."
     if not query.compares:
         return text
     ending = f"that ends {counted(washout, 'day')} before it opens" if washout else "before that"

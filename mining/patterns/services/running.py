@@ -22,6 +22,7 @@ from mining.engines.progress import Progress, part_of
 from mining.engines.words import counted, percent
 from mining.models.studies import Run
 from mining.patterns import formatting
+from mining.patterns.design_results import DesignResults
 from mining.patterns.log_results import stored_columns, with_findings
 from mining.patterns.results import (
     PatternResults,
@@ -64,7 +65,10 @@ def compute_on_claims(run: Run, parameters: ClaimsQuery, progress: Progress) -> 
             findings.notes.append(f"The placebo run did not finish. {refusal}")
     asked = Asked(questions.on_claims(mining_input), questions.outcome_of(mining_input))
     index_days = mining_input.cohort.index_day.tolist()
-    return _results(run, asked, findings, placebo, claims.patients, index_days, progress)
+    design = DesignResults.computed(mining_input, findings, lambda _, stage: progress(0.9, stage))
+    return design.added_to(
+        _results(run, asked, findings, placebo, claims.patients, index_days, progress), run
+    )
 
 
 def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Computed:

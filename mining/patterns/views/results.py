@@ -17,8 +17,10 @@ from mining.models.datasets import Dataset
 from mining.patterns.charts.findings import exposure_chart, window_table
 from mining.patterns.charts.patterns import flow_diagram, forest_plot, support_chart
 from mining.patterns.charts.timelines import timeline_strips
+from mining.patterns.design_results import DesignResults
 from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
+from mining.patterns.report.design import Unrounded, baseline_sections, check_sections
 from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
 from mining.patterns.services import case_patterns, exports
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
@@ -85,6 +87,7 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     context = {
         "leading": [(pattern, *_folded(found, pattern)) for pattern in found.findings[:MAX_LEADING]],
         "listed": len(found),
+        "sections": check_sections(DesignResults.of(found.run), Unrounded.to(member)),
         "overview": None if found.summary.findings and found.summary.findings.obstacle else chart,
     }
     return _page(request, "results", found, **context, **_listing(request, found))
@@ -167,7 +170,8 @@ def cohort(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         for title, account in accounts.items()
         if account
     ]
-    return _page(request, "cohort", found, tables=tables)
+    sections = baseline_sections(DesignResults.of(found.run), found.patient_count, Unrounded.to(member))
+    return _page(request, "cohort", found, tables=tables, sections=sections)
 
 
 @member_view(Permission.SEE_RESULTS)

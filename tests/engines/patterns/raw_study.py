@@ -1,4 +1,4 @@
-"""Claims as the files that a user would give, and a recount of a study from them that shares no code with it."""
+"""Claims as the files that a user would give, and an independent recount of a study from them."""
 
 import csv
 import random
@@ -26,14 +26,18 @@ def write_files(folder, seed, patients, harm=0):
     def some_day(last=200):
         return start + timedelta(chance.randrange(last))
 
-    tables = defaultdict(list, drugs=[{"drug": it, "atc": a, "ingredient": b} for it, (a, b) in DRUGS.items()])
+    tables = defaultdict(
+        list, drugs=[{"drug": it, "atc": a, "ingredient": b} for it, (a, b) in DRUGS.items()]
+    )
     for who in ({"patient": f"p{number}"} for number in range(patients)):
         born = chance.choice([some_day().replace(day=20, year=1955), chance.randrange(1915, 2015), ""])
         tables["patients"].append(who | {"born": born, "sex": chance.choice(["F", "M", "female", ""])})
         tables["periods"].append(who | {"start": some_day(70), "end": start + timedelta(300)})
         for admitted in (some_day() for _ in range(chance.randrange(4))):
             stay = {"admission": admitted, "discharge": admitted + timedelta(chance.randrange(25))}
-            tables["stays"].append(who | stay | {"setting": chance.choice(["inpatient"] * 3 + ["outpatient"])})
+            tables["stays"].append(
+                who | stay | {"setting": chance.choice(["inpatient"] * 3 + ["outpatient"])}
+            )
         for code in chance.choices(["K920", "K922", "K250", "M150"], k=chance.randrange(1, 7)):
             tables["diagnoses"].append(who | {"date": some_day(), "code": code})
             if code.startswith("K92") and chance.random() < harm:
@@ -50,7 +54,9 @@ def write_files(folder, seed, patients, harm=0):
 
 
 def parts_in(folder):
-    return {it.name: (it.stem, read_part(it, it.stem, ReadOptions()).frame) for it in sorted(folder.glob("*.csv"))}
+    return {
+        it.name: (it.stem, read_part(it, it.stem, ReadOptions()).frame) for it in sorted(folder.glob("*.csv"))
+    }
 
 
 def claims_in(folder):
@@ -63,10 +69,14 @@ class Patient:
             return date.fromisoformat(text).toordinal()
 
         self.diagnoses = [(day(it["date"]), it["code"]) for it in rows["diagnoses"]]
-        self.deliveries = [(day(it["date"]), it["drug"], int(it["days supply"] or 1)) for it in rows["deliveries"]]
+        self.deliveries = [
+            (day(it["date"]), it["drug"], int(it["days supply"] or 1)) for it in rows["deliveries"]
+        ]
         self.start = day(rows["periods"][0]["start"])
         stays = [it for it in rows["stays"] if it["setting"] == "inpatient"]
-        self.in_hospital = {at for it in stays for at in range(day(it["admission"]), day(it["discharge"]) + 1)}
+        self.in_hospital = {
+            at for it in stays for at in range(day(it["admission"]), day(it["discharge"]) + 1)
+        }
         born, sex = rows["patients"][0]["born"], rows["patients"][0]["sex"]
         self.born = born and date.fromisoformat(born if "-" in born else f"{born}-07-01")
         self.sex = {"F": "female", "M": "male"}.get(sex, sex)
@@ -108,12 +118,16 @@ def recount(folder, query):
         left.append(sum(map(bool, dates.values())))
     if clean := query.clean_days:
         for it in patients:
-            dates[it] = [at for at in dates[it] if at - clean >= it.start and not it.had(query.outcome, clean, at)]
+            dates[it] = [
+                at for at in dates[it] if at - clean >= it.start and not it.had(query.outcome, clean, at)
+            ]
         left.append(sum(map(bool, dates.values())))
     cases = [it for it in patients if dates[it]]
     for it in cases:
         it.index = min(dates[it])
-    needed = max(2 * query.window + query.washout + query.lag, query.prior_days or 0, query.exclusion_days or 0)
+    needed = max(
+        2 * query.window + query.washout + query.lag, query.prior_days or 0, query.exclusion_days or 0
+    )
     youngest, oldest = query.min_age or 0, query.max_age or 999
     for applies, meets in (
         (True, lambda it: it.index - needed >= it.start),
@@ -145,7 +159,9 @@ def windows(case, query):
     for end in (case.index - query.lag, case.index - query.lag - query.window - query.washout):
         days, events = set(range(end - query.window, end)), set()
         for at, drug, supply in case.deliveries:
-            on_drug = days & set(range(at, at + (supply + query.grace_days if query.exposure == "supply" else 1)))
+            on_drug = days & set(
+                range(at, at + (supply + query.grace_days if query.exposure == "supply" else 1))
+            )
             events |= {(min(on_drug), (item, "", "", "unknown")) for item in items_of(drug, query) if on_drug}
         pair.append(events)
     return pair

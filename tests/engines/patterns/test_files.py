@@ -187,7 +187,10 @@ def test_patients_supplies_and_stays_however_they_are_written(load):
     )
     assert claims.deliveries.supply.tolist() == [30, 10, 0, 0] and claims.people.sex.tolist() == [2, 1, 0]
     everyone, birthday = np.arange(3), np.full(3, 18640)
-    assert [claims.people.ages(everyone, birthday - it).tolist() for it in (0, 1)] == [[50, 49, -1], [49, 49, -1]]
+    assert [claims.people.ages(everyone, birthday - it).tolist() for it in (0, 1)] == [
+        [50, 49, -1],
+        [49, 49, -1],
+    ]
     assert claims.stays.days_in(everyone, birthday - 11, birthday + 99).tolist() == [4, 1, 0]
 
 
@@ -195,7 +198,9 @@ def test_patients_supplies_and_stays_however_they_are_written(load):
 def test_a_file_read_in_parts_is_read_as_a_whole(load, tmp_path, monkeypatch, last_row):
     # Only the last date tells the order of day and month.
     lines = [f'{at % 7}.0;0{at % 9 + 1}/02/2021;D{at % 5};{at % 3},0;"é;{at % 5}";{at}\n' for at in range(60)]
-    text = "Export\n\npatient;date;drug;quantity;drug name;supply\n\n" + "\n".join(lines) + "1;28/02/2021;D;;;\n"
+    text = (
+        "Export\n\npatient;date;drug;quantity;drug name;supply\n\n" + "\n".join(lines) + "1;28/02/2021;D;;;\n"
+    )
     files = [("deliveries", text + last_row), ("deliveries", DELIVERIES.replace("007", "8"))]
 
     def read():

@@ -169,14 +169,22 @@ def test_fhir_gives_patients_stays_and_supplies(tables):
     subject, drug = {"subject": {"reference": "Patient/a"}}, {"coding": [{"system": RXNORM, "code": "1"}]}
     given = subject | {"medicationCodeableConcept": drug}
     weeks = {"numberOfRepeatsAllowed": 2, "expectedSupplyDuration": {"value": 4, "code": "wk"}}
+    march, month = {"start": "2024-03-01", "end": "2024-03-04"}, {"value": 30, "unit": "days"}
     resources = [
         ("Patient", {"id": "a", "gender": "male", "birthDate": "1960-02"}),
         ("Encounter", subject | {"class": {"code": "IMP"}, "period": {"start": "2024-01-01T23:00:00-05:00"}}),
         ("Encounter", subject | {"class": {"code": "AMB"}, "period": {"start": "2024-02-01"}}),
-        ("Encounter", subject | {"class": [{"coding": [{"code": "IMP"}]}], "actualPeriod": {"start": "2024-03-01", "end": "2024-03-04"}}),
-        ("MedicationDispense", given | {"whenHandedOver": "2023-01-01", "daysSupply": {"value": 30, "unit": "days"}}),
+        ("Encounter", subject | {"class": [{"coding": [{"code": "IMP"}]}], "actualPeriod": march}),
+        ("MedicationDispense", given | {"whenHandedOver": "2023-01-01", "daysSupply": month}),
         ("MedicationRequest", given | {"authoredOn": "2024-01-01", "dispenseRequest": weeks}),
     ]  # fmt: skip
-    claims = build_claims(tables({"all.ndjson": lines(*({"resourceType": kind} | it for kind, it in resources))}))
-    assert people_and_stays(claims) == [["1960-02-15"], ["2024-01-01", "2024-03-01"], ["2024-01-01", "2024-03-04"], [1]]
+    claims = build_claims(
+        tables({"all.ndjson": lines(*({"resourceType": kind} | it for kind, it in resources))})
+    )
+    assert people_and_stays(claims) == [
+        ["1960-02-15"],
+        ["2024-01-01", "2024-03-01"],
+        ["2024-01-01", "2024-03-04"],
+        [1],
+    ]
     assert claims.deliveries.supply.tolist() == [30, 84]

@@ -21,7 +21,7 @@ from tests.site.ward import MARKUP, client_of, run_jobs
 NAMES = f"code,label\nK92,Bleed {MARKUP}\nK25,Ulcer\nM15,Arthrosis {MARKUP}\n"
 ENTERED = {
     "outcome": ["K92"],
-    "window": 15,
+    "window": 25,
     "max_length": 2,
     "clean_days": 20,
     "min_age": 18,
@@ -41,11 +41,8 @@ ENTERED = {
 def claims(ward, tmp_path):
     raw_study.write_files(tmp_path, seed=1, patients=500, harm=0.6)
     (tmp_path / "codes.csv").write_text(NAMES)
-    with (tmp_path / "patients.csv").open("a") as file:
-        file.write("no-records,1950,F\n")
     dataset = ward.hospital.datasets.create(kind=Dataset.Kind.CLAIMS, name="Claims")
     add_files(dataset, raw_study.parts_in(tmp_path), {})
-    (tmp_path / "patients.csv").write_text((tmp_path / "patients.csv").read_text().rpartition("no-records")[0])
     (tmp_path / "codes.csv").unlink()
     return dataset
 
@@ -60,30 +57,55 @@ def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
 
     oldest = sum(it.age >= 85 for it in cases)
     physician, researcher = (client_of(it) for it in (ward.physician, ward.researcher))
-    assert f"{oldest} (" in physician.get(ward.url("pattern:cohort", run.pk)).text.partition("85 or over")[2][:80]
+    assert (
+        f"{oldest} ("
+        in physician.get(ward.url("pattern:cohort", run.pk)).text.partition("85 or over")[2][:80]
+    )
     for client in (physician, researcher):
         pages = [client.get(it).text for it in (run.get_absolute_url(), ward.url("pattern:cohort", run.pk))]
         assert "Negative controls" in pages[0] and "89 or over" in pages[0]
-        assert not re.search(f"{re.escape(MARKUP)}|1955|2020", "".join(re.findall("<table.*?</table>", "".join(pages), re.S)))
+        assert not re.search(
+            f"{re.escape(MARKUP)}|1955|2020", "".join(re.findall("<table.*?</table>", "".join(pages), re.S))
+        )
         assert (f">{HIDDEN}<" in pages[0]) == (client is researcher)
 
     report = {it.title: it for it in sections_of(run, Disclosure())}
     design = dict(report["Design"].facts)
-    assert (design["Outcome"], design["Exclude after a diagnosis of"]) == (f"Bleed {MARKUP} (K92)", "Ulcer (K25)")
+    assert (design["Outcome"], design["Exclude after a diagnosis of"]) == (
+        f"Bleed {MARKUP} (K92)",
+        "Ulcer (K25)",
+    )
     ((name, *_, ratio, interval, _, _),) = report["Findings"].rows
-    assert name == "Ibuprofen" and all(map(holds, [ratio, *interval.split("–")], finding.estimate))
-    women = next(row[2] for row in report["Table 1: the cases on their index dates"].rows if row[1] == "Female")
+    assert finding.figures["control_only"] <= 10 and (name, interval) == ("Ibuprofen", HIDDEN)
+    assert 1 < float(ratio.removesuffix(" or more")) <= finding.estimate[0]
+    ((*_, ratio, interval, _, _),) = next(
+        it for it in sections_of(run, Disclosure(2)) if it.title == "Findings"
+    ).rows
+    assert all(map(holds, [ratio, *interval.split("–")], finding.estimate)) and "–" not in ratio
+    women = next(
+        row[2] for row in report["Table 1: the cases on their index dates"].rows if row[1] == "Female"
+    )
     assert women.startswith(f"{Disclosure().count(sum(it.sex == 'female' for it in cases))} (")
     assert len(report["Subgroups"].rows) == 5 and len(report["Negative controls"].rows) == 1
 
 
-@pytest.mark.parametrize("patient", ["p1", "no-records"])
-def test_erasure_reaches_the_patients_and_stays(ward, claims, patient):
+def test_someone_with_only_a_birth_and_a_stay_can_be_erased(ward, tmp_path):
+    raw_study.write_files(tmp_path, seed=1, patients=5)
+    patient, claims = "no-records", ward.hospital.datasets.create(kind=Dataset.Kind.CLAIMS, name="Claims")
+    for name, row in (("patients", "1950,F"), ("stays", "2020-01-01,2020-01-02,inpatient")):
+        with (tmp_path / f"{name}.csv").open("a") as file:
+            file.write(f"{patient},{row}\n")
+    add_files(claims, raw_study.parts_in(tmp_path), {})
+
     def kinds_naming_them():
         tables = ((it.kind, pl.read_parquet(io.BytesIO(it.table))) for it in claims.claims_files.all())
-        return {kind for kind, it in tables if "patient" in it and ward.hospital.pseudonym(patient) in it["patient"]}
+        return {
+            kind
+            for kind, it in tables
+            if "patient" in it and ward.hospital.pseudonym(patient) in it["patient"]
+        }
 
-    assert kinds_naming_them() >= ({"patients", "stays"} if patient == "p1" else {"patients"})
+    assert kinds_naming_them() == {"patients", "stays"}
     admin = client_of(ward.admin)
     admin.post(admin.post(ward.url("erase"), {"identifier": patient}).url, {"typed": patient})
     run_jobs()

@@ -321,7 +321,7 @@ def test_the_report_gives_true_odds_ratios_or_hides_them(ward):
     section = next(section for section in sections_of(run, Disclosure()) if section.title == "Patterns")
     figures = {pattern.words: pattern.figures for pattern in PatternResults(run).strongest(1000)}
     hidden = set()
-    for title, case, control, ratio, interval, _ in section.rows:
+    for title, case, control, ratio, interval, adjusted, *_ in section.rows:
         name = title.partition(". ")[2]
         exact = figures[name]
         assert exact["case_only"] > 10
@@ -332,6 +332,7 @@ def test_the_report_gives_true_odds_ratios_or_hides_them(ward):
         elif exact["control_only"]:
             assert holds(ratio, exact["case_only"] / exact["control_only"])
             assert holds(interval, exact["ci_low"]) and holds(interval, exact["ci_high"])
+            assert holds(adjusted, exact["adjusted_odds_ratio"])
     assert 0 < len(hidden) < len(section.rows)
     assert not hidden & set(section.charts[0].table["pattern"])
     assert not any("placebo" in column for column in section.charts[0].table)

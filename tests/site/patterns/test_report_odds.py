@@ -42,10 +42,14 @@ def test_an_odds_ratio_is_hidden_with_a_small_count_or_a_group_that_may_be_full(
 
 def test_an_estimate_against_controls_is_given_unless_it_would_tell_a_count():
     def written(counts, ratio, has_controls=True):
-        return published_estimate(counts, (ratio, ratio / 2, ratio * 2), Disclosure(), has_controls=has_controls)
+        return published_estimate(
+            counts, (ratio, ratio / 2, ratio * 2), Disclosure(), has_controls=has_controls
+        )
 
     assert written([76, 13], 4.44) == ("4.4", "2.2–8.9")
     assert written([76, 13], 76 / 13)[0] == written([76, 13], 76 / 13, False)[0] == "5.4–7.6"
-    alike = {written([case, control], case / control / 1.5) for case in range(75, 85) for control in (1, 4, 10)}
+    alike = {
+        written([case, control], case / control / 1.5) for case in range(75, 85) for control in (1, 4, 10)
+    }
     assert alike == {("5.0 or more", HIDDEN)}
     assert written([7, 13], 0.5) == (HIDDEN, HIDDEN)

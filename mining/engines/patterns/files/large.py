@@ -53,7 +53,9 @@ def _joined(
     if not (chosen["patient"] and chosen["date"] and head.frame.height):
         return None
     columns = list(dict.fromkeys(filter(None, chosen.values())))
-    top = start.read().lower().partition(chosen["patient"].encode().lower())[0].count(b"\n") + 1  # Of each part.
+    top = (
+        start.read().lower().partition(chosen["patient"].encode().lower())[0].count(b"\n") + 1
+    )  # Of each part.
     # Categories of its own, which go with the table: they hold patients' identifiers.
     categorical = pl.Categorical(pl.Categories.random())
     parts, count, done = list[Table](), 0, 0

@@ -16,6 +16,8 @@ def expectations(ward):
         "get patterns": Call(EVERY_ROLE, [run]),
         "get pattern_findings": Call(EVERY_ROLE, [run]),
         "get pattern_patients": Call(EVERY_ROLE, [run, 1], shows_patients=True),
+        "get pattern_baseline": Call(EVERY_ROLE, [run]),
+        "get pattern_checks": Call(EVERY_ROLE, [run]),
         "get patterns_csv": Call(EVERY_ROLE, [run]),
         "get patterns_bundle": Call(EVERY_ROLE, [run], shows_patients=True),
     }
