@@ -26,7 +26,7 @@ ROUNDS = 2
 TOLERANCE = 0.15  # A guard or a protection may turn away this share of what chance would send its way.
 MAX_WRONG_SHARE = 0.6
 MAX_ARROWS_A_SYMBOL = 4
-TANGLING = 0.02  # Arrows that fewer cases take leave the rest of a pathway clear.
+TANGLING = 0.01  # Arrows that fewer cases take leave the rest of a pathway clear.
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def _is_tangled(description: Description) -> bool:
     """Return whether nearly anything follows anything, which is no pathway."""
     symbols = len(description.nesting.lane_of)
     counts = description.counts[:symbols, :symbols] * ~np.eye(symbols, dtype=bool)
-    arrows = counts > max(TANGLING * description.traces.count, 3)
+    arrows = counts > max(TANGLING * description.traces.count, 7)
     # A short loop has arrows both ways too, but such loops seldom share their steps.
     partners = (arrows & arrows.T).sum(axis=1)
     is_knotted = np.count_nonzero(partners > 1) > 2 and partners.sum() > symbols / 4
