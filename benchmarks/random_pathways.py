@@ -50,6 +50,13 @@ def corrupted(log: EventLog, seed: int) -> EventLog:
     return EventLog.of(dict(zip(log.case_ids, cases, strict=True)))
 
 
+def noisy(log: EventLog, seed: int, share: float = 0.1) -> EventLog:
+    """Corrupt each case with this chance."""
+    wrong, random = corrupted(log, seed), Random(seed)
+    sources = [wrong if random.random() < share else log for _ in log.case_ids]
+    return EventLog.of({log.case_ids[case]: source.events(case) for case, source in enumerate(sources)})
+
+
 class _PathwayGenerator:
     def __init__(self, random: Random, durations: bool) -> None:
         self.random, self.durations = random, durations

@@ -1,4 +1,4 @@
-"""How good inferred pathways are: the paper's experiment, random pathways, and Sepsis against Split Miner."""
+"""How good inferred pathways are: the paper's experiment, random pathways, noise, and Sepsis."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import noisy_pathways
 from benchmarks.harness import Bench, peer, report
 from benchmarks.random_pathways import corrupted, random_pathway
 from mining.engines.logs.readers.options import ReadOptions
@@ -15,7 +16,7 @@ from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.simplification import at_detail
+from mining.engines.pathways.discovery.simplification import Views, at_detail
 from mining.engines.pathways.formats.pnml import to_pnml
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.scores import patterns, score
@@ -31,6 +32,8 @@ def run(bench: Bench) -> None:
     with TemporaryDirectory() as folder:
         _heart_failure(bench, Path(folder))
         _random_pathways(bench)
+        noisy_pathways.generated(bench)
+        noisy_pathways.public(bench)
         _sepsis(bench, Path(folder))
 
 
@@ -86,9 +89,15 @@ def _sepsis(bench: Bench, folder: Path) -> None:
         )
     if bench.quick:
         return
+    views, automatic = Views(Miner(log, PathwayParameters())), folder / "automatic.pnml"
     model.write_bytes(to_pnml(view))
-    ours, theirs = (peer(PEER, "score", path, each, "f1") for each in (model, "split"))
-    for name, scores in ((f"detail {SEPSIS_DETAIL}", ours), ("Split Miner", theirs)):
+    automatic.write_bytes(to_pnml(views.at(views.automatic)))
+    ours, opening, theirs = (peer(PEER, "score", path, each, "f1") for each in (model, automatic, "split"))
+    for name, scores in (
+        (f"detail {SEPSIS_DETAIL}", ours),
+        ("detail auto", opening),
+        ("Split Miner", theirs),
+    ):
         for measure in ("fitness", "precision", "f1"):
             report(f"Sepsis in file order, scored by pm4py, {name}: {measure}", scores[measure])
     report("Sepsis: F1 above Split Miner's", ours["f1"] - theirs["f1"], at_least=0.02)

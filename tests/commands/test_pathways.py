@@ -82,3 +82,16 @@ def test_a_foreign_model_is_matched_to_the_log_checked_and_scored(run, monkeypat
     run("pathway", "own.csv", "--out", "found.pnml")
     score = json.loads(run("score", "found.pnml", "m.bpmn", *match))
     assert (score["eff"], score["cfru"]) == (1, 1)
+
+
+def test_detail_auto_leaves_the_noise_out_and_the_default_keeps_it(run, tmp_path):
+    header, *lines = (tmp_path / "log.csv").read_text().splitlines()
+    (tmp_path / "noisy.csv").write_text("\n".join([header, *(it for n, it in enumerate(lines) if n % 71)]))
+    run("pathway", "noisy.csv", "--out", "full.json")
+    run("pathway", "noisy.csv", "--out", "auto.json", "--detail", "auto")
+    full, auto, truth = (
+        [row["fits"] == "1" for row in rows(run("conform", f"{name}.json", "noisy.csv"))]
+        for name in ("full", "auto", "truth")
+    )
+    assert all(full) and not all(truth)
+    assert sum(ours != true for ours, true in zip(auto, truth, strict=True)) <= 2
