@@ -22,7 +22,7 @@ _LEADS = np.array([45.0, 40, 35, 30, 20, 10, *[0] * 20])
 _UNLIMITED = np.full(len(_LEADS), math.inf)
 _WISH_BITS = 1e8
 _SWAP_REACH = 16
-_SETTING_UP = 300  # The work of one trial besides reading, in events.
+_SETTING_UP = 600  # The work of one trial besides reading, in events.
 
 
 @dataclass

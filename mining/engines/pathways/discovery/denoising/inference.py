@@ -8,6 +8,7 @@ from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.concurrency import Branch, find_branches
 from mining.engines.pathways.discovery.construction import Plan, construct
 from mining.engines.pathways.discovery.denoising import search
+from mining.engines.pathways.discovery.denoising.coding import OVERLAP
 from mining.engines.pathways.discovery.denoising.dependencies import EFFORT, with_dependencies
 from mining.engines.pathways.discovery.denoising.description import Budget, Description
 from mining.engines.pathways.discovery.denoising.nesting import Nesting
@@ -16,12 +17,14 @@ from mining.engines.pathways.discovery.inference import Miner
 from mining.engines.pathways.discovery.stages import nodes_by_label
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, ranks
 from mining.engines.pathways.model import Pathway
-from mining.engines.pathways.traces import Traces
+from mining.engines.pathways.traces import Traces, copy_numbers
 
 MAX_ACTIVITIES = 120
 MAX_CASES, MAX_EVENTS = 3000, 100_000
 CASES_AN_ACTIVITY = 12  # However rare an activity is, the sample has this many of its cases.
 WORK = 60_000_000  # The events that each search may read.
+MAX_TIE = 12  # In events.
+MAX_TRANSITIONS = 400
 ROUNDS = 2
 TOLERANCE = 0.15  # A guard or a protection may turn away this share of what chance would send its way.
 MAX_WRONG_SHARE = 0.6
@@ -53,6 +56,8 @@ def denoise(miner: Miner) -> Denoised | None:
 
     # A wrong result, or an overlap of protected sections, makes no link of its own.
     pathway = _built(miner, _part(every, kept), TOLERANCE)
+    if len(pathway.transitions) > MAX_TRANSITIONS or _overlaps_often(_part(every, kept)):
+        return None
     if pathway.protections or any(guard for each in pathway.transitions for _, guard in each.sources):
         is_kept[kept] = align(pathway, miner.log.take(cases[kept]), effort=EFFORT).fits
         if is_kept.any():
@@ -65,13 +70,20 @@ def denoise(miner: Miner) -> Denoised | None:
 
 def _first_description(miner: Miner, traces: Traces) -> Description | None:
     activities, step = ranks(traces.activity)
-    if len(activities) > MAX_ACTIVITIES or len(step) > 3 * MAX_EVENTS:
+    if len(activities) > MAX_ACTIVITIES or len(step) > 3 * MAX_EVENTS or _has_little_order(traces):
         return None
     wishes = (*((*pair, True) for pair in miner.declared), *((*pair, False) for pair in miner.forbidden))
     traces = miner.with_ties_as_in(miner.usual_branches, traces)
     step = np.searchsorted(activities, traces.activity)
     flat = Description(traces, step, Nesting.of(Branch([], []), len(activities)), Budget(WORK), wishes)
     return _improved(flat)
+
+
+def _has_little_order(traces: Traces) -> bool:
+    """Return whether most events come in large ties, or most cases overlap an activity with itself."""
+    moment = np.cumsum(changes(traces.trace, traces.opens))
+    doubled = np.unique(traces.trace[copy_numbers(traces) > 0])
+    return bool(np.mean(np.bincount(moment)[moment] > MAX_TIE) > 0.5 or len(doubled) > traces.count / 2)
 
 
 def _part(description: Description, traces: Ints) -> Description:
@@ -88,6 +100,11 @@ def _is_tangled(description: Description) -> bool:
     partners = (arrows & arrows.T).sum(axis=1)
     is_knotted = np.count_nonzero(partners > 1) > 2 and partners.sum() > symbols / 4
     return bool(is_knotted or np.count_nonzero(counts) > 10 + MAX_ARROWS_A_SYMBOL * symbols)
+
+
+def _overlaps_often(description: Description) -> bool:
+    """Return whether many events overlap that no section puts in parallel."""
+    return bool(description.counts[:, OVERLAP].sum() > description.traces.count / 4)
 
 
 def _with_key_steps(miner: Miner, traces: Traces, is_kept: Flags, wrong: Ints) -> Flags:
