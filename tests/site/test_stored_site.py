@@ -26,6 +26,7 @@ from mining.models.monitors import Tuning
 from mining.models.studies import ResultArrays, Run
 from mining.pathways.results.runs import map_results
 from mining.studies.services import studies
+from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.database import undone
 from tests.site.full_hospital import fill
 from tests.site.ward import client_of
@@ -56,6 +57,16 @@ def check_ranked_by_score():
     for run in Run.objects.filter(study__kind="anomaly", job__state="done"):
         assert not AnomalyResults(run).by_priority
         assert studies.revised_parameters(run, {}).rank_by == "priority"
+
+
+def check_claims_studies_keep_their_design(client):
+    """Runs from before there were controls say so, and the next run has them."""
+    runs = Run.objects.filter(study__kind="patterns", job__state="done")
+    assert runs
+    for run in runs:
+        assert "Case-crossover design: each case" in client.get(run.get_absolute_url(), follow=True).text
+        assert STUDY_KINDS["patterns"].parameters_after_erasure(run, [])["design"] == "case-crossover"
+        assert studies.revised_parameters(run, {}).has_controls
 
 
 def check_figures_are_recounted():
@@ -101,6 +112,7 @@ def test_a_stored_site_opens_through_every_migration(db, name, subtests):
     assert scores_by_stored_detectors() == pytest.approx(scores, abs=0.01)
     if name == "0.1.0.zip":
         check_ranked_by_score()
+        check_claims_studies_keep_their_design(client)
         check_figures_are_recounted()
     for address in pages:
         with subtests.test(address):
