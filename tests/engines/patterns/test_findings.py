@@ -61,7 +61,7 @@ def test_a_harmful_drug_is_the_one_finding_and_explains_its_companion():
 
 def test_a_part_that_the_study_leaves_out_still_explains():
     table = pattern_table(study(scenario_claims(Scenario(effect="drug"), 0), min_length=2))
-    assert not table["finding"].any() and set(table["explained_by"]) == {None, HARMFUL}
+    assert not table["finding"].sum() and set(table["explained_by"]) == {None, HARMFUL}
 
 
 @pytest.mark.parametrize(
