@@ -119,7 +119,8 @@ def _telling_results(machine: Machine, step: int) -> list[tuple[int, str]]:
             machine.unmet(guards, result), f"{activity} ({result or 'no result'})" if guards else activity
         )
     # A guard that every known result passes is there because of some other result.
-    if guards and list(kinds) == [0] and not machine.pathway.nodes[step].count:
+    is_observed = machine.pathway.nodes[step].count and machine.pathway.nodes[step].results
+    if guards and list(kinds) == [0] and not is_observed:
         kinds.setdefault(machine.unmet(guards, _UNFORESEEN), f"{activity} (any other result)")
     return list(kinds.items())
 
