@@ -6,8 +6,10 @@ from typing import NamedTuple
 from careweb.errors import Refusal
 from mining.engines.graphs import reachable
 from mining.engines.pathways.model import END, START, Pathway
+from mining.engines.pathways.succession import following
 
 MAX_STEPS = 2000
+Neighbours = dict[int, set[int]]
 _SPLITS = ("exclusive choice", "parallel split", "multi-choice")
 _MERGES = ("simple merge", "synchronisation", "synchronising merge")
 
@@ -94,16 +96,16 @@ def paper_scores(nodes: int, arcs: int, found: int, original: tuple[int, int, in
 
 def size(pathway: Pathway) -> tuple[int, int]:
     """Count the steps with start and end, and the arcs between them. Routing nodes, like places, are free."""
-    nodes = [START, END, *pathway.steps]
-    return len(nodes), sum(len(pathway.neighbours(node, ahead=True)) for node in nodes)
+    after, _ = _arcs(pathway)
+    return len(after), sum(map(len, after.values()))
 
 
 def patterns(pathway: Pathway) -> set[WorkflowPattern]:
     """Return the sequences, choices, merges, splits, synchronisations, loops and protections, by activity."""
-    found = set()
+    found, (after, before) = set(), _arcs(pathway)
     for node in [START, END, *pathway.steps]:
-        name, ahead, behind = pathway.name(node), *(pathway.neighbours(node, ahead=a) for a in (True, False))
-        if len(ahead) == 1 and pathway.neighbours(min(ahead), ahead=False) == {node}:
+        name, ahead, behind = pathway.name(node), after[node], before[node]
+        if len(ahead) == 1 and before[min(ahead)] == {node}:
             found.add(WorkflowPattern("sequence", (name, pathway.name(min(ahead)))))
         for others, forwards, kinds in (
             (ahead, True, _SPLITS),
@@ -114,7 +116,7 @@ def patterns(pathway: Pathway) -> set[WorkflowPattern]:
                 kind = kinds[1] if all(together) else kinds[2] if any(together) else kinds[0]
                 guards = _guards(pathway, node) if forwards else frozenset()
                 found.add(WorkflowPattern(kind, (name, _named(pathway, others)), guards))
-    found |= {WorkflowPattern("loop", (_named(pathway, cycle),)) for cycle in _cycles(pathway)}
+    found |= {WorkflowPattern("loop", (_named(pathway, cycle),)) for cycle in _cycles(after, before)}
     for runs in pathway.protections:
         found.add(
             WorkflowPattern("protected sections", (frozenset(tuple(map(pathway.name, run)) for run in runs),))
@@ -150,13 +152,20 @@ def _guards(pathway: Pathway, node: int) -> frozenset[tuple[str, str]]:
     )
 
 
-def _cycles(pathway: Pathway) -> list[set[int]]:
+def _arcs(pathway: Pathway) -> tuple[Neighbours, Neighbours]:
+    """Return the steps directly after each step, and those directly before it, with the start and the end."""
+    after = {node: {to for to, _ in following(pathway, node)} for node in (START, END, *pathway.steps)}
+    before: Neighbours = {node: set() for node in after}
+    for node, targets in after.items():
+        for target in targets:
+            before[target].add(node)
+    return after, before
+
+
+def _cycles(ahead: Neighbours, behind: Neighbours) -> list[set[int]]:
     """Return the largest sets of steps that all lead to one another."""
-    ahead, behind = (
-        {n: pathway.neighbours(n, ahead=it) for n in (START, END, *pathway.steps)} for it in (True, False)
-    )
     cycles, placed = [], set[int]()
-    for step in (step for step in pathway.steps if step not in placed):
+    for step in (step for step in ahead if step not in placed):
         later, earlier = (set(reachable(near[step], near.__getitem__)) for near in (ahead, behind))
         placed |= (cycle := later & earlier)
         cycles += [cycle] if cycle else []

@@ -1,6 +1,7 @@
 """PALIA's stages one at a time, on the commonest routes of a log, to be shown as pictures."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.discovery import fusing
 from mining.engines.pathways.discovery.concurrency import find_branches
-from mining.engines.pathways.discovery.parsing import parse
+from mining.engines.pathways.discovery.parsing import Parse, parse
 from mining.engines.pathways.discovery.stages import MERGES, Acceptor, Symbols
 from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
 from mining.engines.pathways.traces import Traces
 
 MAX_SYMBOLS = 80  # In all the routes together, so that the tree can be drawn.
 MAX_NAMED = 3
+PARALLEL_SHARE = 0.15  # As in simplified views. With every rare crossing, a whole stay may be one section.
 TITLES = (
     "Parallel acceptor tree",
     "Onward merge",
@@ -48,25 +50,9 @@ class Stage(NamedTuple):
 def common_routes(log: EventLog, count: int, min_cases: int) -> list[Route]:
     """Return the commonest routes that at least `min_cases` follow, as many as can be drawn."""
     traces, names = Traces.of(log), log.activity.names
-    parsed = parse(traces, find_branches(traces), len(names), tell_forks_apart=True)
-    held = defaultdict(set)
-    for symbol, activity in zip(parsed.symbol_of_event.tolist(), traces.activity.tolist(), strict=True):
-        held[symbol].add(names[activity])
-    # Runs of one section are one symbol, which is named after the steps that enough cases have in it.
-    labels, cases = parsed.symbols.activity.tolist(), parsed.symbols.trace.tolist()
-    members: dict[int, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-    for symbol, (label, case) in enumerate(zip(labels, cases, strict=True)):
-        for name in held[symbol]:
-            members[label][name].add(case)
-    titles: dict[int, str] = {}
-    for label, had in sorted(members.items()):
-        common = sorted((n for n in had if len(had[n]) >= min_cases), key=lambda n: (-len(had[n]), n))
-        title = BESIDE.join(common[:MAX_NAMED] + ["…"] * (len(had) > len(common[:MAX_NAMED])))
-        while title in titles.values():
-            title += "′"
-        titles[label] = title
-    routes = defaultdict(list)
-    for label, case in zip(labels, cases, strict=True):
+    parsed = parse(traces, find_branches(traces, min_share=PARALLEL_SHARE), len(names), tell_forks_apart=True)
+    titles, routes = _titles(parsed, traces, names, min_cases), defaultdict(list)
+    for label, case in zip(parsed.symbols.activity.tolist(), parsed.symbols.trace.tolist(), strict=True):
         routes[case].append(titles[label])
     chosen: list[Route] = []
     for route, following in Counter(map(tuple, routes.values())).most_common():
@@ -77,6 +63,25 @@ def common_routes(log: EventLog, count: int, min_cases: int) -> list[Route]:
         ):
             chosen.append(route)
     return chosen
+
+
+def _titles(parsed: Parse, traces: Traces, names: Sequence[str], min_cases: int) -> dict[int, str]:
+    """Name each symbol. A parallel section is named after the commonest step of each of its branches."""
+    label = parsed.symbols.activity[parsed.symbol_of_event]
+    rows = zip(
+        *(it.tolist() for it in (label, parsed.branch_of_event, traces.activity, traces.trace)), strict=True
+    )
+    branches: dict[int, dict[int, str]] = defaultdict(dict)
+    for (own, branch, activity), cases in Counter(row[:3] for row in dict.fromkeys(rows)).most_common():
+        branches[own].setdefault(branch, names[activity] if cases >= min_cases else "…")
+    titles: dict[int, str] = {}
+    for own, steps in branches.items():
+        named = [name if place < MAX_NAMED else "…" for place, name in enumerate(steps.values())]
+        title = BESIDE.join(dict.fromkeys(named))
+        while title in titles.values():
+            title += "′"
+        titles[own] = title
+    return titles
 
 
 def stages_of(routes: list[Route], merging: str) -> list[Stage]:

@@ -13,7 +13,7 @@ from mining.models.studies import Run
 from mining.pathways.results.maps import Map
 
 MAX_SAMPLED_CASES, MAX_SAMPLED_EVENTS = 2000, 40_000
-DEFAULT_ROUTES, MAX_ROUTES = 5, 10
+DEFAULT_ROUTES, MAX_ROUTES = 7, 10
 MIN_PATIENTS = Disclosure.limit + 1
 
 

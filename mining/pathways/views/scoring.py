@@ -28,7 +28,7 @@ def score(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     version = next((each for each in versions if str(each.pk) == request.GET.get("against")), None)
     version = version or library.most_alike(member, shown.pathway)
     details = dict.fromkeys([*(level.detail for level in results.summary.levels), FULL_DETAIL])
-    context = {
+    context: dict[str, object] = {
         "run": found,
         "versions": versions,
         "version": version,

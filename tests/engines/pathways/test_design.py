@@ -117,6 +117,7 @@ def test_versions_differ_in_words():
         "Time limit: d within 1 h of a",
     }
     assert removed == ["Transition: e → f"]
+    assert difference(BASE, editing.rename_step(BASE, E, "n")) == (["Name: n, for e"], [], [E])
     assert editing.remove_step(newer, D).limits == ()
 
 

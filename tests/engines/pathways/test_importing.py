@@ -157,7 +157,7 @@ def test_a_diagram_that_gets_stuck_is_explained():
     assert "waits for ever" in str(check_soundness(pathway).problems[0])
 
 
-def choice(question, high, low):
+def choice(question, high, low, before="S a; a X"):
     def flow(target, text):
         is_expression = re.match(r"[$=]", text)
         said = "".join(f"&#{ord(letter)};" for letter in text)
@@ -168,7 +168,7 @@ def choice(question, high, low):
     gateway = f'<exclusiveGateway id="X" name="{question}" default="{"" if low else "to-c"}"/>'
     tasks = '<task id="b" name="b"/><task id="c" name="c"/>'
     shapes = gateway + tasks + flow("b", high) + flow("c", low)
-    return imported(bpmn("S a; a X", a='<task id="a" name="Serum&#10;lactate"/>', X=shapes))
+    return imported(bpmn(before, a='<task id="a" name="Serum&#10;lactate"/>', X=shapes))
 
 
 @pytest.mark.parametrize(
@@ -180,11 +180,14 @@ def choice(question, high, low):
         ("Lactate ≥ 4?", "Yes", "No"),
     ],
 )
-def test_a_condition_on_the_step_before_becomes_a_guard(said):
-    pathway, notes = choice(*said)
+@pytest.mark.parametrize(("before", "beside"), [("S a; a X", ""), ("S P; P a; P d; a P2; d P2; P2 X", "d")])
+def test_a_condition_on_the_step_before_becomes_a_guard(said, before, beside):
+    pathway, notes = choice(*said, before)
     assert "is read as: Serum lactate is ≥ 4" in notes[0]
     pathway = replace(pathway, nodes=tuple(replace(n, activity=n.activity[:1]) for n in pathway.nodes))
-    assert fits(pathway, "S=4 b", "S=3.9 c", "S=4 c", "S=3.9 b") == [True, True, False, False]
+    assert check_soundness(pathway).is_sound
+    cases = (f"S={result} {beside} {then}" for result in (4, 3.9) for then in "bc")
+    assert fits(pathway, *cases) == [True, False, False, True]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from mining.engines.pathways.conformance.deviations import Ranked
 from mining.engines.pathways.discovery.guards import MAX_NAMED_NUMBERS
 from mining.engines.pathways.editor import editing
 from mining.engines.pathways.model import START, Pathway
+from mining.engines.pathways.succession import surroundings
 
 Value = TypeVar("Value")
 
@@ -93,16 +94,8 @@ def _counterpart(pathway: Pathway, checked: Pathway, node: int) -> int:
         raise Refusal(
             f"The pathway no longer has {checked.name(node)}. Check the log against its latest version."
         )
-    wanted = _surroundings(checked, node)
-    return max(alike, key=lambda step: (len(wanted & _surroundings(pathway, step)), step == node))
-
-
-def _surroundings(pathway: Pathway, node: int) -> set[tuple[bool, str]]:
-    return {
-        (ahead, pathway.name(other))
-        for ahead in (True, False)
-        for other in pathway.neighbours(node, ahead=ahead)
-    }
+    wanted = surroundings(checked, node)
+    return max(alike, key=lambda step: (len(wanted & surroundings(pathway, step)), step == node))
 
 
 def _commonest(values: Iterable[Value]) -> Value:

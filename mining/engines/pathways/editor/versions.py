@@ -1,15 +1,15 @@
 """What changed between two versions of a pathway, in words."""
 
 from collections import Counter
-from collections.abc import Iterator
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from mining.engines.graphs import reachable
 from mining.engines.pathways.editor.skipping import is_optional
 from mining.engines.pathways.model import START, Node, Pathway
+from mining.engines.pathways.names import renamed
+from mining.engines.pathways.succession import following, surroundings
 from mining.engines.words import duration
-
-MAX_CONDITIONS = 2  # Of one way through junctions. It bounds the number of ways.
 
 
 class VersionDifference(NamedTuple):
@@ -18,18 +18,34 @@ class VersionDifference(NamedTuple):
     steps: list[int]  # Of the newer version: those that are new, or have other ways on.
 
 
-class _Way(NamedTuple):
-    node: int
-    conditions: tuple[str, ...] = ()
-    has_forked: bool = False
-    is_first: bool = False
-
-
 def difference(old: Pathway, new: Pathway) -> VersionDifference:
-    before, after = (Counter(text for text, _ in _statements(each)) for each in (old, new))
-    added, removed = after - before, before - after
-    touched = {node for text, node in _statements(new) if text in added and node > START}
-    return VersionDifference(list(added), list(removed), sorted(touched))
+    names = _new_names(old, new)
+    said = _statements(new)
+    before, after = (Counter(text for text, _ in each) for each in (_statements(renamed(old, names)), said))
+    touched = {node for text, node in said if text not in before and node > START}
+    touched |= {step for step in new.steps if new.name(step) in names.values()}
+    added = [*(f"Name: {name}, for {was}" for was, name in names.items()), *(after - before)]
+    return VersionDifference(added, list(before - after), sorted(touched))
+
+
+def _new_names(old: Pathway, new: Pathway) -> dict[str, str]:
+    """Return the activities that were renamed. Edits keep the order of steps, so each stays in its place."""
+    first, second = (list(dict.fromkeys(map(each.name, each.steps))) for each in (old, new))
+    names = {
+        was: name
+        for change, a, b, c, d in SequenceMatcher(None, first, second, autojunk=False).get_opcodes()
+        if change == "replace" and b - a == d - c
+        for was, name in zip(first[a:b], second[c:d], strict=True)
+        if was not in second and name not in first
+    }
+    # One step removed and another added elsewhere is no renaming.
+    alike = renamed(old, names)
+    return {was: name for was, name in names.items() if _around(alike, name) & _around(new, name)}
+
+
+def _around(pathway: Pathway, activity: str) -> set[tuple[bool, str]]:
+    steps = (step for step in pathway.steps if pathway.name(step) == activity)
+    return {side for step in steps for side in surroundings(pathway, step)}
 
 
 def _statements(pathway: Pathway) -> list[tuple[str, int]]:
@@ -42,7 +58,7 @@ def _statements(pathway: Pathway) -> list[tuple[str, int]]:
     said += [(text, step) for step in pathway.steps if (text := _times(pathway.nodes[step]))]
     ways = {}
     for source in (START, *pathway.steps):
-        for target, conditions in _following(pathway, source):
+        for target, conditions in following(pathway, source):
             condition = f", if {' and '.join(conditions)}" if conditions else ""
             ways[f"Transition: {pathway.name(source)} → {pathway.name(target)}{condition}"] = source
     for transition in pathway.transitions:
@@ -58,36 +74,6 @@ def _times(step: Node) -> str:
     if step.count or not (step.wait or step.duration):
         return ""
     return f"Usual times of {step.activity}: waits {duration(step.wait)}, lasts {duration(step.duration)}"
-
-
-def _following(pathway: Pathway, source: int) -> list[tuple[int, tuple[str, ...]]]:
-    """Return the steps that the source can lead to with none between, and the guards on the way.
-
-    A way that begins parallel branches passes their join only if every branch can be left out.
-    """
-    empty = {source}
-    while fresh := {
-        target
-        for node in empty
-        for each in (pathway.transitions[index] for index in pathway.leaving[node])
-        if empty.issuperset(each.source_nodes)
-        for target in each.targets
-        if pathway.routes_only(target) and target not in empty
-    }:
-        empty |= fresh
-
-    def onward(way: _Way) -> Iterator[_Way]:
-        if way.is_first or pathway.routes_only(way.node):
-            for each in (pathway.transitions[index] for index in pathway.leaving[way.node]):
-                if way.has_forked and not empty.issuperset(each.source_nodes):
-                    continue
-                has_forked = len(each.targets) > 1 or (way.has_forked and len(each.sources) == 1)
-                text = pathway.condition(each)
-                conditions = tuple(dict.fromkeys(filter(None, (*way.conditions, text))))[:MAX_CONDITIONS]
-                yield from (_Way(target, conditions, has_forked) for target in each.targets)
-
-    ways = reachable([_Way(source, is_first=True)], onward)[1:]
-    return [(way.node, way.conditions) for way in ways if not pathway.routes_only(way.node)]
 
 
 def _first_steps(pathway: Pathway, node: int) -> str:

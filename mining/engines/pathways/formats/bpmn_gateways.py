@@ -63,7 +63,7 @@ def waiting(
 
     A token holds the join up if it could still come by an empty entrance, and not by one that is filled.
     """
-    before, others = defaultdict(list), set(range(len(transitions))).difference(own)
+    before, others = defaultdict[str, list[str]](list), set(range(len(transitions))).difference(own)
     for index in others:
         for place in transitions[index].gives:
             before[place] += transitions[index].takes

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from dataclasses import replace
 
@@ -33,7 +33,7 @@ def with_guards(pathway: Pathway, conditions: Mapping[int, Condition], net: Net)
         with suppress(Refusal):  # A guard that cannot be read is named below.
             if max(len(condition.expression), len(condition.label)) <= MAX_TEXT:
                 guarded = _as_exported(pathway, transitions[index], condition) if net.is_own else None
-                if not guarded and (guarded := _on_result(pathway, transitions[index], condition, net)):
+                if not guarded and (guarded := _on_result(pathway, index, conditions, net)):
                     notes.append(f"{quoted(_said(condition))} is read as: {pathway.condition(guarded)}.")
         if guarded:
             transitions[index] = guarded
@@ -48,27 +48,18 @@ def with_guards(pathway: Pathway, conditions: Mapping[int, Condition], net: Net)
         elif condition.expression or condition.label:
             unchecked[condition.question].append(condition.expression or condition.label)
         elif any(
-            transitions[i].sources[0].guard for i in pathway.leaving[transitions[index].source_nodes[0]]
+            i in conditions and i not in unread for i in pathway.leaving[transitions[index].source_nodes[0]]
         ):
-            notes.append(f"The default way {_where(pathway, index)} is open whatever the result.")
+            after = pathway.names(pathway.steps_behind(transitions[index].source_nodes), "or")
+            notes.append(f"The default way after {quoted(after)} is open whatever the result.")
     for question, texts in unchecked.items():
         at = f" at {quoted(question)}" if question else ""
         notes.append(f"These conditions{at} are not checked, so their ways are open to all: {listed(texts)}.")
     return replace(pathway, transitions=tuple(transitions)), notes
 
 
-def _where(pathway: Pathway, index: int) -> str:
-    return (
-        f"after {quoted(pathway.names(pathway.steps_behind(pathway.transitions[index].source_nodes), 'or'))}"
-    )
-
-
 def _said(condition: Condition) -> str:
     return condition.expression or f"{condition.question} {condition.label}".strip()
-
-
-def _guarded(transition: Transition, guard: Guard | None) -> Transition:
-    return replace(transition, sources=(TransitionSource(transition.source_nodes[0], guard),))
 
 
 def _exported_guard(text: str) -> Guard | None:
@@ -77,16 +68,29 @@ def _exported_guard(text: str) -> Guard | None:
     return read_guard(text, named)
 
 
+def _drawn_from(pathway: Pathway, transition: Transition, conditional: Container[int]) -> tuple[int, ...]:
+    """Return the nodes that the transition could as well take its tokens from, such as those of a join."""
+    nodes, passed = transition.source_nodes, set[int]()
+    while len(nodes) == 1 and pathway.routes_only(nodes[0]) and nodes[0] not in passed:
+        passed.add(nodes[0])
+        entering = pathway.entering[nodes[0]]
+        if (
+            len(entering) == 1
+            and entering[0] not in conditional
+            and pathway.transitions[entering[0]].targets == nodes
+        ):
+            nodes = pathway.transitions[entering[0]].source_nodes
+    return nodes
+
+
 def _as_exported(pathway: Pathway, transition: Transition, condition: Condition) -> Transition | None:
     """Read Careweb's own "Echo is reduced and BNP is ≥ 400". Guards that follow a join go back onto it."""
     expression, label = condition.expression, condition.label
     if label and label != expression and f" is {label}" in expression:
-        return _guarded(transition, _exported_guard(label))
-    nodes, passed = transition.source_nodes, set[int]()
-    while label and len(nodes) == 1 and pathway.routes_only(nodes[0]) and nodes[0] not in passed:
-        passed.add(nodes[0])
-        if len(entering := pathway.entering[nodes[0]]) == 1:
-            nodes = pathway.transitions[entering[0]].source_nodes
+        return replace(
+            transition, sources=(TransitionSource(transition.source_nodes[0], _exported_guard(label)),)
+        )
+    nodes = _drawn_from(pathway, transition, ()) if label else transition.source_nodes
     guards: list[Guard | None] = [None] * len(nodes)
     names = ["|".join(re.escape(pathway.name(step)) for step in pathway.steps_behind([n])) for n in nodes]
     subjects = [f"(?:{name})(?: or (?:{name}))*" for name in names]
@@ -105,20 +109,22 @@ def _as_exported(pathway: Pathway, transition: Transition, condition: Condition)
     )
 
 
-def _deciding(pathway: Pathway, transition: Transition) -> set[str]:
-    """Return the activities whose result comes to the transition, if one always does."""
+def _deciding(pathway: Pathway, source: int) -> set[str]:
+    """Return the activities whose result comes to a node, if one always does."""
     passed = reachable(
-        transition.source_nodes,
-        lambda node: pathway.adjacent(node, True) if pathway.routes_only(node) else (),
+        [source], lambda node: pathway.adjacent(node, True) if pathway.routes_only(node) else ()
     )
     feeding = (pathway.transitions[i] for n in passed if pathway.routes_only(n) for i in pathway.entering[n])
-    if START in passed or any(len(each.sources) > 1 for each in (transition, *feeding)):
+    if START in passed or any(len(each.sources) > 1 for each in feeding):
         return set()
     return {pathway.name(node) for node in passed if not pathway.routes_only(node)}
 
 
-def _on_result(pathway: Pathway, transition: Transition, condition: Condition, net: Net) -> Transition | None:
-    """Read comparisons of one variable, which the step before sets or is named after."""
+def _on_result(
+    pathway: Pathway, index: int, conditions: Mapping[int, Condition], net: Net
+) -> Transition | None:
+    """Read comparisons of one variable, which a step directly before sets or is named after."""
+    transition, condition = pathway.transitions[index], conditions[index]
     is_yes = not condition.expression and condition.label.casefold() in ("yes", "true")
     text = " ".join((condition.expression or (condition.question if is_yes else condition.label)).split())
     text = re.sub(r"^[$#]\{(.*)\}$|^= ?(?=[^\W\d])|\?$", lambda found: found[1] or "", text)
@@ -139,10 +145,19 @@ def _on_result(pathway: Pathway, transition: Transition, condition: Condition, n
         else:
             return None
     variable, *others = sorted(variables - {""}) or [condition.question]
-    deciding = _deciding(pathway, transition)
-    if others or not deciding or not all(_is_result_of(variable, name, net) for name in deciding):
+    joined = _drawn_from(pathway, transition, conditions)
+    nodes = joined if len(joined) > 1 else transition.source_nodes
+    giving = [
+        node
+        for node in nodes
+        if (names := _deciding(pathway, node)) and all(_is_result_of(variable, name, net) for name in names)
+    ]
+    if others or len(giving) != 1:
         return None
-    return _guarded(transition, replace(read_guard(" or ".join(ranges)) or Guard(), values=frozenset(values)))
+    guard = replace(read_guard(" or ".join(ranges)) or Guard(), values=frozenset(values))
+    return replace(
+        transition, sources=tuple(TransitionSource(n, guard if n in giving else None) for n in nodes)
+    )
 
 
 def _is_result_of(variable: str, activity: str, net: Net) -> bool:
@@ -162,18 +177,20 @@ def _otherwise(
         condition.expression or condition.label.casefold() not in ("no", "false")
     ):
         return None
-    ways = pathway.leaving[transitions[index].source_nodes[0]]
-    guards = [transitions[other].sources[0].guard for other in ways if other != index]
-    others = [guard for guard in guards if guard and not guard.values]
-    if not others or len(others) < len(guards) or len({guard.unit for guard in others}) > 1:
+    ways = [
+        transitions[other] for other in pathway.leaving[transitions[index].source_nodes[0]] if other != index
+    ]
+    others = [guard for way in ways for _, guard in way.sources if guard and not guard.values]
+    alike = {tuple((node, guard and (guard.unit,)) for node, guard in way.sources) for way in ways}
+    if len(alike) != 1 or len(others) != len(ways):
         return None
     gaps, covered = [], -math.inf
     for low, high in [*sorted(ends for guard in others for ends in guard.ranges), (math.inf, math.inf)]:
         gaps += [(covered, low)] if covered < low else []
         covered = max(covered, high)
-    return _guarded(
-        transitions[index], Guard(frozenset([""] * condition.is_default), tuple(gaps), others[0].unit)
-    )
+    rest = Guard(frozenset([""] * condition.is_default), tuple(gaps), others[0].unit)
+    sources = tuple(TransitionSource(node, guard and rest) for node, guard in ways[0].sources)
+    return replace(transitions[index], sources=sources) if gaps or condition.is_default else None
 
 
 def _deadline(condition: Condition, net: Net) -> str:

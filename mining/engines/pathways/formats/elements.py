@@ -1,6 +1,7 @@
 """Reads a model's XML safely, and finds its elements whatever their namespace."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -11,7 +12,7 @@ MAX_XML_BYTES = 16 * 2**20
 MAX_PARTS = 5000  # Places, transitions and arcs, or shapes and arrows.
 MAX_NAME = 300
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 def parsed(data: bytes | str) -> Element:
@@ -29,7 +30,7 @@ def parsed(data: bytes | str) -> Element:
         cause = "".join(letter for letter in error.msg[:200] if letter.isprintable())
         raise Refusal(f"The file's XML cannot be read ({cause}). Save it again from its editor.") from error
     declared = root.getroottree().docinfo.internalDTD
-    if (declared is not None and declared.entities()) or next(root.iter(etree.Entity), None) is not None:  # type: ignore[attr-defined]
+    if (declared is not None and declared.entities()) or next(root.iter(etree.Entity), None) is not None:
         raise Refusal("The file uses XML entities, which are not read. Save it again from its editor.")
     return root
 
