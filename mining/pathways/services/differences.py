@@ -17,8 +17,8 @@ Key = tuple[str, str]  # A part and a measure.
 
 SHARES = ("patients", "late", "missed")
 _WORDS = {
-    ("step", "patients"): "Had it",
-    ("step", "elapsed"): "Median time from the start to the first",
+    ("step", "patients"): "Had this step",
+    ("step", "elapsed"): "Median time since the start",
     ("step", "wait"): "Median wait since the step before",
     ("step", "duration"): "Median duration",
     ("arrow", "patients"): "Went this way",
@@ -92,6 +92,9 @@ def differences(shown: Map, first: Flags, second: Flags, defining: Defining) -> 
     def by_definition(part: str, measure: str) -> bool:
         if part == WHOLE:
             return defining.fit if measure == "patients" else defining.stay
+        if part.startswith("step") and measure == "wait":  # A later step before it shortens a wait.
+            behind = pathway.neighbours(int(part.removeprefix("step-")), ahead=False)
+            return not timed.isdisjoint([*about[part], *map(pathway.name, behind)])
         return not about[part].isdisjoint(had if measure in ("patients", "missed") else timed)
 
     return [

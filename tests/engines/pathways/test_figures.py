@@ -139,6 +139,12 @@ def test_an_arrow_counts_those_who_took_it_off_their_cheapest_route():
     assert [len(to_icu.at_step(6).joining), len(to_icu.at_step(6).leaving)] == [1, 0]
 
 
+def test_an_arrow_counts_those_who_had_later_steps_between_its_two():
+    pathway = pathway_of("start > a; a > b; b > c; c > d; d > end")
+    usage = Usage(align(pathway, log_of("a c d b")))
+    assert [len(usage.along(it).cases) for it in diagram_of(pathway).arrows] == [1, 1, 0, 1, 0]
+
+
 def test_the_picture_says_who_joins_who_leaves_and_whose_record_ends():
     pathway = pathway_of("start > clinic; clinic > end; clinic > scan; scan > surgery; surgery > end")
     log = log_of("clinic", "clinic other", "clinic clinic", "surgery clinic", "scan surgery", "clinic scan")
@@ -153,6 +159,8 @@ def test_a_step_that_shares_its_activity_counts_nobody_whom_its_title_would_beli
     pathway = pathway_of("start > a; a > test1; test1 > ward; ward > test2; test2 > z; z > end")
     usage = Usage(align(pathway, log_of("a test ward test z", "a test test z")))
     assert (pathway.title(5), usage.at_step(5).patients.tolist()) == ("test (after ward)", [0])
+    optional = pathway_of("start > a; a > test1; a > ward; test1 > ward; ward > test2; test2 > z; z > end")
+    assert Usage(align(optional, log_of("a test z"))).at_step(3).patients.tolist() == [0]
     assert said(pathway, "a test ward z") == ["test recorded, but missing at another point"]
 
 
@@ -161,6 +169,23 @@ def test_of_equally_good_events_the_earliest_is_matched(pathway):
     alignments = align(pathway, log_of("triage lactate=low lactate=low drug lactate=low ward ward home"))
     assert [bool(it) for it in alignments.node_of_event[1:5] == 3] == [True, False, False, False]
     assert alignments.node_of_event[6] == -1
+
+
+def test_of_equally_cheap_alignments_of_a_sequence_the_one_with_the_earliest_events_is_taken():
+    def best(case, steps):
+        """The cost, and which events are left out."""
+        if not case:
+            return len(steps), ()
+        ways = [(1, (True,), best(case[1:], steps))]
+        ways += [
+            (at, (False,), best(case[1:], steps[at + 1 :])) for at, it in enumerate(steps) if it == case[0]
+        ]
+        return min((price + cost, first + rest) for price, first, (cost, rest) in ways)
+
+    random, pathway = Random(0), pathway_of("start > a; a > b; b > c; c > d; d > e; e > end")
+    cases = [random.choices("abcde", k=random.randint(1, 6)) for _ in range(200)]
+    left_out = align(pathway, log_of(*map(" ".join, cases))).node_of_event < 0
+    assert left_out.tolist() == [it for case in cases for it in best(case, "abcde")[1]]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from mining.engines.pathways.conformance import attempts, search
 from mining.engines.pathways.conformance.attempts import UNALIGNED
 from mining.engines.pathways.conformance.reachability import Reachability
 from mining.engines.pathways.conformance.search import Records
+from mining.engines.pathways.conformance.visits import copy_bits
 from mining.engines.pathways.grouping import Flags, Ints, ranks
 from mining.engines.pathways.machine import DONE, FINAL, INITIAL, RUNNING, Machine, Move, State, removed
 from mining.engines.spans import spans
@@ -31,6 +32,7 @@ class ItemLabel(NamedTuple):
     unmet: int = 0
     copy: int = 0
     place: int = search.TIED  # In its group. The pathway's moves do not depend on it.
+    barred: int = 0  # The `copy_bits` of the steps that it may not match.
     cost: int = 1  # Of leaving it out.
 
 
@@ -69,7 +71,7 @@ class Aligner:
         self._label_numbers: dict[ItemLabel, int] = {}
         self._aligned_moves: dict[tuple[Any, ...], int] = {}  # By the fields of an AlignedMove.
         self._plain_activities, self._reachability = _plain_activities(machine), Reachability(pathway)
-        self._leading_to = cache(self._steps_leading_to)
+        self._leading_to, self._copy_bits = cache(self._steps_leading_to), copy_bits(pathway)
         self._branching = max(1, len(pathway.transitions) / len(pathway.nodes))
         self._is_wide = sum(len(each.targets) - 1 for each in pathway.transitions) > 3
         self._empty_graph()
@@ -225,6 +227,7 @@ class Aligner:
         if kind != ENDS:
             phase = DONE if kind == WHOLE else RUNNING + copy
             steps = machine.candidates(state).get(activity, [])
+            steps = [step for step in steps if not label.barred & self._copy_bits[step]]
             return [
                 (taking(move, phase, unmet), 0) for step in steps for move in machine.openings(state, step)
             ]

@@ -20,8 +20,8 @@ from mining.engines.pathways.conformance.aligner import (
     ItemSequences,
 )
 from mining.engines.pathways.conformance.batches import solve
-from mining.engines.pathways.conformance.earliest import match_earliest
 from mining.engines.pathways.conformance.search import ANYWHERE, LATER, TIED
+from mining.engines.pathways.conformance.visits import barred_steps
 from mining.engines.pathways.grouping import Flags, Ints, changes, distinct_sequences, offsets_of, ranks
 from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import Guard, Pathway
@@ -108,17 +108,24 @@ class Alignments:
 
 
 def align(
-    pathway: Pathway, log: EventLog, progress: Progress = silent, effort: int = EFFORT, extra_cost: int = 1
+    pathway: Pathway,
+    log: EventLog,
+    progress: Progress = silent,
+    effort: int = EFFORT,
+    *,
+    literal: bool = False,
 ) -> Alignments:
     """Align each case of a log with a pathway.
 
     Events that share an instant may match in any order. Events that overlap must be parallel.
-    An event with only a date may match anywhere in its day. Of events that would serve a step equally well,
-    the earliest is matched.
+    An event with only a date may match anywhere in its day. Of equally cheap alignments, the search
+    takes one that matches an event before one that leaves it out.
+
+    A `literal` alignment follows where the patient went, and its cost is no measure of conformance. An extra
+    event costs 2, and no event matches one of its `barred_steps`.
     """
     machine = Machine(pathway)
-    case, event, labels, label, opens_group, times = _items(machine, log)
-    labels = [each._replace(cost=extra_cost) for each in labels]
+    case, event, labels, label, opens_group = _items(machine, log, literal)
     offsets = offsets_of(case, log.case_count)
     kind, examples = distinct_sequences(2 * label + opens_group, offsets)
     counts = np.diff(offsets)[examples]
@@ -144,11 +151,6 @@ def align(
     rows = kept[spans(begins[kind], lengths)]
     move, item = solutions.move[rows], solutions.item[rows]
     item = np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))
-    if solutions.cost.any():
-        can_move = np.array([each.kind == WHOLE for each in labels], bool)[label]
-        node = np.array([each.node for each in moves], np.int64)[move]
-        owner = np.repeat(np.arange(log.case_count), lengths)
-        match_earliest(pathway, (owner, node, item), (case, np.where(can_move, label, -1), *times))
     unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
     return Alignments(
         pathway,
@@ -157,7 +159,7 @@ def align(
         np.append(0, np.cumsum(lengths)),
         move,
         np.append(event, -1)[item],
-        solutions.cost[kind] + extra_cost * unknown,
+        solutions.cost[kind] + (1 + literal) * unknown,
         solutions.optimal[kind],
         shortest_run,
         effort,
@@ -165,10 +167,8 @@ def align(
     )
 
 
-def _items(
-    machine: Machine, log: EventLog
-) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags, tuple[Ints, Ints]]:
-    """Return each item's case and event, the labels, each item's label, if it opens a tie, and its times.
+def _items(machine: Machine, log: EventLog, literal: bool) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags]:
+    """Return each item's case and event, the labels, each item's label, and whether it opens a tie.
 
     Events of activities that the pathway lacks are extra whatever happens, and are left out.
     """
@@ -199,26 +199,25 @@ def _items(
     if is_free.any():
         opens_day = changes(traces.trace[place], days_of(time // 3, log.timezone))
         opens_group, in_group = _days_as_groups(opens_group, opens_day, is_free)
+    bars, bar = ranks(barred_steps(pathway, log)[event] if literal else np.zeros(len(event), np.int64))
     columns = [
         half,
         activity,
         (log.result.codes[event] + 1) * matters,
         copy_numbers(traces)[place] * (half != WHOLE),
         in_group,
+        bar * (half != ENDS),
     ]
     shape = [int(column.max(initial=0)) + 1 for column in columns]
     distinct, inverse = ranks(np.ravel_multi_index(columns, shape))
     results = ["", *log.result.names]
     labels: dict[ItemLabel, int] = {}
-    numbers = [
-        labels.setdefault(
-            ItemLabel(part, names[code], machine.unmet(guards[names[code]], results[result]), *rest),
-            len(labels),
-        )
-        for part, code, result, *rest in np.transpose(np.unravel_index(distinct, shape)).tolist()
-    ]
-    label, times = np.array(numbers, np.int64)[inverse], (time, traces.closes[place])
-    return traces.trace[place], event, list(labels), label, opens_group, times
+    numbers = []
+    for part, code, result, copy, within, barred in np.transpose(np.unravel_index(distinct, shape)).tolist():
+        unmet = machine.unmet(guards[names[code]], results[result])
+        label = ItemLabel(part, names[code], unmet, copy, within, int(bars[barred]), cost=1 + literal)
+        numbers.append(labels.setdefault(label, len(labels)))
+    return traces.trace[place], event, list(labels), np.array(numbers, np.int64)[inverse], opens_group
 
 
 def _days_as_groups(opens_tie: Flags, opens_day: Flags, is_free: Flags) -> tuple[Flags, Ints]:

@@ -13,6 +13,7 @@ from mining.engines.pathways.conformance.search import (
     MAX_NODES,
     NEEDS_MOVES,
     NEEDS_NODES,
+    NO_ITEM,
     NO_MOVE,
     NO_NODE,
     Record,
@@ -24,8 +25,9 @@ from mining.engines.pathways.conformance.search import (
 )
 from mining.engines.pathways.grouping import Ints
 
-# Ties are first taken in the order given, which is quick, and then in any order.
-IN_ORDER, NARROWLY, FITTING_IN_ORDER, ANY_ORDER, FITTING_IN_ANY_ORDER, ATTEMPTS = range(6)
+# Ties are first taken in the order given, which is quick, and then in any order. The last search
+# looks among the optimal alignments for the one that matches the earliest events.
+IN_ORDER, NARROWLY, FITTING_IN_ORDER, ANY_ORDER, FITTING_IN_ANY_ORDER, EARLIEST, ATTEMPTS = range(7)
 FINISHED, OUTPUT_FULL = -1, -2  # Outcomes, beside those of a search.
 UNALIGNED = -1  # In place of a length, while no search has found an alignment.
 MIN_BEAM = 8
@@ -34,7 +36,7 @@ MAX_WORK = 3_000_000  # Tokens moved in listing states, for a search that should
 # `cost` begins as one more than that of matching nothing. `ties` is the mean size of the case's groups.
 RESULT = record_type("beam", "ties", "cost", "length", "is_optimal")
 # `lower_bound` is what the searches so far have proved of the case's cost. `written` counts rows of output.
-CURSOR = record_type("case", "attempt", "is_searching", "lower_bound", "written")
+CURSOR = record_type("case", "attempt", "is_searching", "lower_bound", "matched", "written")
 
 
 class AlignmentTask(NamedTuple):
@@ -66,6 +68,9 @@ def align_cases(task: AlignmentTask, graph: StateGraph, space: Workspace) -> int
                 if outcome == FOUND:
                     result.cost = search.estimate
                     result.length = _trace_back(space.nodes, search.goal, task.output[cursor.written :])
+                    cursor.matched = 0
+                    for row in range(cursor.written, cursor.written + result.length):
+                        cursor.matched += task.output[row, 1] != NO_ITEM
                 _update_lower_bound(cursor, search)
             cursor.attempt += 1
         _finish_case(result, cursor, search)
@@ -83,6 +88,10 @@ def _begin_attempt(
     cost = result.cost - (is_unaligned and attempt > NARROWLY)
     may_fit = cost > 0 and cursor.lower_bound == 0
     search.bound, search.beam, search.work_left, search.node_count = cost, result.beam, effort, 0
+    search.floor = 0
+    if attempt == EARLIEST:
+        search.bound, search.floor = cost + 1, cost
+        return not is_unaligned and 0 < cost <= cursor.lower_bound and cursor.matched < len(items)
     if attempt == IN_ORDER:
         _keep_order(items)
         return True

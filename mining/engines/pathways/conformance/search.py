@@ -47,11 +47,13 @@ MOVE_LIST = record_type("stamp", "key", "subkey", "first", "stop", "is_forced", 
 REACHABLE = record_type("must", "can")
 # `taken` marks the items used of the group at `position`. `next` links the nodes of one estimate.
 NODE = record_type("position", "taken", "state", "cost", "parent", "move", "item", "next", "is_deviating")
-VISIT = record_type("stamp", "key", "subkey", "estimate")
+# `node` is the one that waits to be expanded for this position and state, if any.
+VISIT = record_type("stamp", "key", "subkey", "cost", "node")
 # A list of moves that the node at hand may make, the item that they match, and the items taken after them.
 OPTION = record_type("first", "stop", "item", "taken")
 SEARCH = record_type(
     "bound",  # Only an alignment cheaper than this is wanted.
+    "floor",  # Estimates are raised to this. At the optimal cost, it makes the search wholly depth first.
     "beam",  # At most this many nodes are expanded for each number of items used.
     "work_left",
     "case_stamp",  # Differs for each case, to tell which move lists it has been charged for.
@@ -88,7 +90,10 @@ class Workspace(NamedTuple):
 
 @inlined
 def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: Record) -> int:
-    """Start or resume the search, and return its outcome. It goes depth first among equal estimates."""
+    """Start or resume the search, and return its outcome.
+
+    Among equal estimates it goes depth first: it matches an event, else skips a step, else leaves it out.
+    """
     if not search.node_count:
         _start(items, graph, space, search)
     while search.queued:
@@ -109,7 +114,9 @@ def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: 
         space.buckets[search.estimate] = node.next
         search.queued -= 1
         if is_expanded:
-            space.expanded[used] += 1 - node.is_deviating
+            if not node.is_deviating:
+                space.expanded[used] += 1
+                space.visits[_visit_of(space, search, node)].node = NO_NODE
             if not _expand(items, graph, space, search, number, cost_of_rest):
                 _prune(search)
                 search.node_count = 0
@@ -137,7 +144,7 @@ def rehash(move_lists: Records, into: Records) -> None:
 def _start(items: Records, graph: StateGraph, space: Workspace, search: Record) -> None:
     search.stamp += 1
     search.queued, search.lowest_pruned = 0, search.bound
-    search.estimate = _heuristic(items, graph, 0, 0, INITIAL_STATE)
+    search.estimate = max(_heuristic(items, graph, 0, 0, INITIAL_STATE), search.floor)
     space.buckets[: search.bound] = NO_NODE
     space.expanded[: len(items) + 1] = 0
     _push(items, graph, space, search, (0, 0, INITIAL_STATE), 0, (NO_NODE, NO_MOVE, NO_ITEM), False)
@@ -156,17 +163,21 @@ def _measure_group(items: Records, node: Record) -> tuple[int, int]:
 
 @inlined
 def _should_expand(items: Records, space: Workspace, search: Record, number: int, used: int) -> bool:
-    """Return False for a node that has since been reached more cheaply, or that falls outside the beam."""
+    """Return False for a node that has since been reached in a better way, or that falls outside the beam."""
     node = space.nodes[number]
     if node.is_deviating:
         return True
-    slot = _slot(space.visits, search.stamp, node.position << 32 | node.state, node.taken)
-    if space.visits[slot].estimate != search.estimate:
+    if space.visits[_visit_of(space, search, node)].node != number:
         return False
     if node.position < len(items) and space.expanded[used] >= search.beam:
         _prune(search)
         return False
     return True
+
+
+@inlined
+def _visit_of(space: Workspace, search: Record, node: Record) -> int:
+    return _slot(space.visits, search.stamp, node.position << 32 | node.state, node.taken)
 
 
 @inlined
@@ -251,6 +262,9 @@ def _expand(
     """Queue a node's successors. Return False if there is no room for them."""
     node = space.nodes[number]
     parent, end = node.parent if node.is_deviating else number, _group_end(items, node.position)
+    may_deviate = cost_of_rest > 0 and not search.is_forced
+    if may_deviate and not _queue_deviations(items, graph, space, search, node, parent, cost_of_rest):
+        return False
     for place in range(search.option_count):
         option = space.options[place]
         is_group_done = option.taken == (1 << (end - node.position)) - 1
@@ -259,18 +273,32 @@ def _expand(
             target, cost = (position, taken, graph.moves[move].target), node.cost + graph.moves[move].cost
             if not _push(items, graph, space, search, target, cost, (parent, move, option.item), False):
                 return False
-    if search.is_forced or not cost_of_rest:
-        return True
-    # Deviations wait in a node of their own, so that a case that fits never lists them.
-    target, cost = (node.position, node.taken, node.state), node.cost
+    return True
+
+
+@inlined
+def _queue_deviations(
+    items: Records,
+    graph: StateGraph,
+    space: Workspace,
+    search: Record,
+    node: Record,
+    parent: int,
+    cost_of_rest: int,
+) -> bool:
+    """Deviations wait in a node of their own, so that a case that fits never lists them."""
+    target, cost, end = (node.position, node.taken, node.state), node.cost, _group_end(items, node.position)
+    origin = parent, NO_MOVE, NO_ITEM
     if node.is_deviating:
         blocked_from, left, cost_of_left = _earliest_instant(items, node.position, node.taken)
-        passed, origin = (node.position, node.taken | left, node.state), (parent, NO_MOVE, NO_ITEM)
-        may_pass = blocked_from < end and cost_of_left > 0
+        passed, may_pass = (
+            (node.position, node.taken | left, node.state),
+            blocked_from < end and cost_of_left > 0,
+        )
         if may_pass and not _push(items, graph, space, search, passed, cost + cost_of_left, origin, False):
             return False
         target, cost = (end, 0, node.state), cost + cost_of_rest
-    return _push(items, graph, space, search, target, cost, (parent, NO_MOVE, NO_ITEM), not node.is_deviating)
+    return _push(items, graph, space, search, target, cost, origin, not node.is_deviating)
 
 
 @inlined
@@ -287,6 +315,7 @@ def _push(
     """Queue a node, unless it is too dear or no cheaper than before. Return False if there is no room."""
     position, taken, state = target
     estimate = cost + max(_heuristic(items, graph, position, taken, state), is_deviating)
+    estimate = max(estimate, search.floor)
     if estimate >= search.bound:
         return True
     if search.node_count == len(space.nodes):
@@ -294,9 +323,11 @@ def _push(
     if not is_deviating:
         key = position << 32 | state
         visit = space.visits[_slot(space.visits, search.stamp, key, taken)]
-        if visit.stamp == search.stamp and visit.estimate <= estimate:
+        # Depth first, an equally cheap way that is found later has matched an event that the first left out.
+        if visit.stamp == search.stamp and visit.cost + (search.floor > 0 and visit.node != NO_NODE) <= cost:
             return True
-        visit.stamp, visit.key, visit.subkey, visit.estimate = search.stamp, key, taken, estimate
+        visit.stamp, visit.key, visit.subkey, visit.cost = search.stamp, key, taken, cost
+        visit.node = search.node_count
     node = space.nodes[search.node_count]
     node.position, node.taken, node.state = target
     node.parent, node.move, node.item = origin

@@ -2,16 +2,17 @@
 
 import numpy as np
 
+from mining.engines.kernels import kernel
 from mining.engines.logs.event_log import NO_VALUE, EventLog
-from mining.engines.pathways.conformance.passages import BOUND, Passages
-from mining.engines.pathways.grouping import Flags, Ints, changes, groups
+from mining.engines.pathways.conformance.passages import BOUND, NOWHERE, Passages
+from mining.engines.pathways.grouping import Flags, Ints, changes, groups, offsets_of
 from mining.engines.pathways.model import END, START, Pathway
 
 Way = list[tuple[int, int]]  # Each transition, with the node that it leads to.
 
 
 def with_unaligned(found: Passages, pathway: Pathway, log: EventLog, step: Ints, closed: Flags) -> Passages:
-    """Add a passage between two events in a row that have none between them, wherever an arrow allows it.
+    """Add a passage from an event that goes on by none to a later one that came by none, along an arrow.
 
     `step` is the step at which each event counts, or -1. No passage leads to an event that is `closed`.
     """
@@ -21,10 +22,14 @@ def with_unaligned(found: Passages, pathway: Pathway, log: EventLog, step: Ints,
     is_last = np.roll(is_first, -1)
     started, ended = np.zeros((2, log.case_count), bool)
     started[found.case[found.node == START]] = ended[found.case[found.node == END]] = True
-    before, waits = np.roll(events, 1), (came_from[events] == -1) & ~closed[events]
-    waits &= np.where(is_first, ~started[case], ~goes_on[before] & (log.finish[before] <= log.start[events]))
+    arcs = [(node, each) for node in pathway.steps for each in pathway.neighbours(node, ahead=False)]
+    later, earlier = np.array(arcs, np.int64).reshape(-1, 2).T.copy()
+    waits, before = (came_from[events] == NOWHERE) & ~closed[events], np.full(len(events), BOUND)
+    steps = step, offsets_of(later, len(pathway.nodes)), earlier
+    _pair(events, case, log.start, log.finish, *steps, waits, goes_on, before)
+    waits &= (before >= 0) | (is_first & ~started[case])
     stops = is_last & ~goes_on[events] & ~ended[case]
-    behind = np.append(np.where(is_first, BOUND, before)[waits], events[stops])
+    behind = np.append(before[waits], events[stops])
     ahead, case = np.append(events[waits], np.full(stops.sum(), BOUND)), np.append(case[waits], case[stops])
 
     tail, head = np.where(behind < 0, START, step[behind]), np.where(ahead < 0, END, step[ahead])
@@ -43,6 +48,32 @@ def with_unaligned(found: Passages, pathway: Pathway, log: EventLog, step: Ints,
         return found
     columns = np.concatenate(parts, axis=1)
     return Passages._make([*columns[:, np.argsort(columns[-1], kind="stable")], np.concatenate(fired)])
+
+
+@kernel
+def _pair(
+    events: Ints,
+    case: Ints,
+    start: Ints,
+    finish: Ints,
+    step: Ints,
+    offsets: Ints,
+    earlier: Ints,
+    waits: Flags,
+    goes_on: Flags,
+    before: Ints,
+) -> None:
+    """Give each event that `waits` the latest that does not go on, of the steps `earlier` than its own."""
+    latest = np.full(len(offsets), -1)
+    for place, event in enumerate(events):
+        for arc in range(offsets[step[event]], offsets[step[event] + 1] if waits[place] else 0):
+            other = latest[earlier[arc]]
+            is_free = other >= 0 and case[other] == case[place] and not goes_on[events[other]]
+            if is_free and finish[events[other]] <= start[event]:
+                before[place] = max(before[place], events[other])
+        if before[place] >= 0:
+            goes_on[before[place]] = True
+        latest[step[event]] = place
 
 
 def _way(pathway: Pathway, tail: int, head: int, result: str) -> Way:

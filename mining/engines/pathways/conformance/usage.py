@@ -11,17 +11,22 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.engines import words
-from mining.engines.criteria.cases import is_among
 from mining.engines.logs.elapsed_times import Times, durations, since_first, waits
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.pathways.conformance.alignment import Alignments, align
 from mining.engines.pathways.conformance.decisions import Decisions, decisions
 from mining.engines.pathways.conformance.passages import BOUND, Passages, passages
 from mining.engines.pathways.conformance.unaligned import with_unaligned
-from mining.engines.pathways.conformance.visits import firsts_at, only_steps, single_steps, step_of_event
+from mining.engines.pathways.conformance.visits import (
+    barred_steps,
+    copy_bits,
+    firsts_at,
+    only_steps,
+    single_steps,
+    step_of_event,
+)
 from mining.engines.pathways.drawing.diagram import Arrow
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, offsets_of
-from mining.engines.pathways.model import START
 from mining.engines.time_units import DAY
 
 NOTHING = np.zeros(0, np.int64)
@@ -106,30 +111,18 @@ class Usage:
         again = ~alignments.fits & alignments.optimal
         again[log.case_of_event[self._is_repeat]] = True
         routes = alignments.with_cases_of(self._without_repeats(again), again) if again.any() else alignments
-        return replace(routes, event=np.where(self._is_misplaced(routes), -1, routes.event))
+        is_barred = (
+            barred_steps(self.pathway, log)[routes.event] & np.array(copy_bits(self.pathway))[routes.node]
+        )
+        return replace(routes, event=np.where(is_barred, -1, routes.event))
 
     def _without_repeats(self, cases: Flags) -> Alignments:
         alignments, log = self.alignments, self.log
         kept = np.flatnonzero(~self._is_repeat & cases[log.case_of_event])
         shorter = self._as_known.take_events(kept, offsets_of(log.case_of_event[kept], log.case_count))
-        routes = align(self.pathway, shorter, effort=alignments.effort, extra_cost=2)
+        routes = align(self.pathway, shorter, effort=alignments.effort, literal=True)
         routes = replace(routes, log=log, event=np.append(kept, -1)[routes.event])
         return routes.so_far(alignments.in_care)
-
-    def _is_misplaced(self, routes: Alignments) -> Flags:
-        """Mark the matches that would belie a title such as "CRP (after Admission)"."""
-        pathway, log = self.pathway, self.log
-        is_misplaced, time = np.zeros(len(routes.event), bool), log.start_days if log.has_dates else log.start
-        shared = set(pathway.steps).difference(only_steps(pathway))
-        rows_at = RowGroups(np.where(routes.event < 0, -1, routes.node)).split(np.arange(len(routes.event)))
-        for step in shared & rows_at.keys():
-            if START not in (behind := pathway.neighbours(step, ahead=False) - {step}):
-                earlier = np.flatnonzero(is_among(log.activity, list(map(pathway.name, behind))))
-                earlier = earlier[changes(log.case_of_event[earlier])]
-                since, rows = np.full(log.case_count, np.iinfo(np.int64).max), rows_at[step]
-                since[log.case_of_event[earlier]] = time[earlier]
-                is_misplaced[rows] = time[routes.event[rows]] < since[routes.case[rows]]
-        return is_misplaced
 
     @cached_property
     def step_of_event(self) -> Ints:

@@ -7,7 +7,9 @@ import numpy as np
 from mining.engines.graphs import reachable
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import START, Pathway
+
+MAX_COPIES = 62  # Further steps of one activity have no bit, and are never barred.
 
 
 def only_steps(pathway: Pathway) -> list[int]:
@@ -23,6 +25,34 @@ def single_steps(pathway: Pathway) -> list[int]:
         for step in only_steps(pathway)
         if step not in reachable(pathway.adjacent(step), pathway.adjacent)
     ]
+
+
+def copy_bits(pathway: Pathway) -> list[int]:
+    """Return for each node a bit that tells it from the other steps of its activity."""
+    bits, seen = [0] * len(pathway.nodes), Counter[str]()
+    for step in pathway.steps:
+        bits[step] = 1 << seen[name] if seen[name := pathway.name(step)] < MAX_COPIES else 0
+        seen[name] += 1
+    return bits
+
+
+def barred_steps(pathway: Pathway, log: EventLog) -> Ints:
+    """Return for each event the `copy_bits` of the steps whose title it would belie.
+
+    An event is no "CRP (after Admission)" unless an admission came before it.
+    """
+    barred, time = np.zeros(log.event_count, np.int64), log.start_days if log.has_dates else log.start
+    shared, bits = set(pathway.steps).difference(only_steps(pathway)), copy_bits(pathway)
+    events = RowGroups(log.activity.codes.astype(np.int64)).split(np.arange(log.event_count))
+    by_name = {log.activity.names[code]: own for code, own in events.items()}
+    for step in shared:
+        behind = pathway.neighbours(step, ahead=False) - {step}
+        if START not in behind and (own := by_name.get(pathway.name(step))) is not None:
+            since = np.full(log.case_count, np.iinfo(np.int64).max)
+            for name in by_name.keys() & map(pathway.name, behind):
+                np.minimum.at(since, log.case_of_event[by_name[name]], time[by_name[name]])
+            barred[own] |= bits[step] * (time[own] < since[log.case_of_event[own]])
+    return barred
 
 
 def step_of_event(pathway: Pathway, log: EventLog, steps: list[int]) -> Ints:
