@@ -10,7 +10,7 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.simplification import views
+from mining.engines.pathways.discovery.simplification import Views
 from mining.engines.time_units import HOUR, MINUTE
 
 
@@ -20,9 +20,9 @@ def run(bench: Bench) -> None:
     settings = proposal.propose(log)
     log = grouping.grouped(log, settings.at("first") if settings.maps_show_firsts else settings)
     seen, unseen = (log.take(range(first, log.case_count, 2)) for first in (0, 1))
-    miner = Miner(seen, PathwayParameters(), settings.kept_on_maps)
-    for detail, pathway in sorted(dict(views(miner)).items()):
-        capped = int((~align(pathway, unseen).optimal).sum())
+    views = Views(Miner(seen, PathwayParameters(), settings.kept_on_maps, settings.stay_ends))
+    for detail in views.offered:
+        capped = int((~align(views.at(detail), unseen).optimal).sum())
         report(
             f"BPIC 2011 as proposed, detail {detail}: capped of {unseen.case_count} unseen", capped, at_most=0
         )

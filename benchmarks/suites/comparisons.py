@@ -16,7 +16,7 @@ from mining.engines.pathways.conformance.step_times import step_times
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.conformance.visits import single_steps
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import default_view, views
+from mining.engines.pathways.discovery.simplification import Views
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.drawing.svg import is_arm
 from mining.engines.pathways.grouping import Flags
@@ -27,7 +27,8 @@ from mining.engines.pathways.simulation import simulate
 def run(bench: Bench) -> None:
     trials = 40 if bench.quick else 400
     sepsis = read_log(bench.file("sepsis/sepsis.xes.gz"), ReadOptions()).log
-    view = default_view(views(Miner(sepsis, PathwayParameters())))[1]
+    views = Views(Miner(sepsis, PathwayParameters()))
+    view = views.at(views.opening)
     logs = {"Sepsis, opening view": [(view, sepsis)], "10 random pathways": list(map(noisy_log, range(10)))}
     for name, each in logs.items():
         for what, repeats in (("random halves", False), ("one half has more repeats", True)):
