@@ -17,7 +17,7 @@ CREATES_OR_ACTS = {
     *("cohort:new", "map:save", "library:new", "library:publish", "log:merge", "labels:new_round"),
     *("monitor:new", "monitor:review", "monitor:acknowledge", "review:assigned_case"),
     *("review:case", "review:assign", "review:assign_next", "review:accept", "upload"),
-    "rule:new",
+    *("rule:new", "library:names"),
     "log:edit_activities",  # Its other buttons only change the draft.
     "upload_recipe Start again",
     *(f"{kind}:new" for kind in STUDY_KINDS),
@@ -54,7 +54,7 @@ EDITS = {
     **dict.fromkeys(["monitor:change", "rule:change"], everything),
     "log:edit_activities Save": everything,
     "anomaly:threshold": everything,
-    **dict.fromkeys(["library:editor Rename", "library:editor Set guard"], everything),
+    **dict.fromkeys([f"library:editor {it}" for it in ("Rename", "Set guard", "Set times")], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},
     "upload Preview with these settings": mapping,
     "upload_recipe": recipe,

@@ -93,21 +93,28 @@ def _node(draft: Pathway, node: int) -> Offer:
 
 
 def _times(draft: Pathway, node: int) -> Edit:
-    step = draft.nodes[node]
-    now = {"wait": usual_wait(step), "duration": step.duration}
-    fields: dict[str, forms.Field] = {}
-    for name, label in (("wait", "Usual wait since the step before"), ("duration", "Usual duration")):
-        unit = max((unit for unit, _ in UNITS if now[name] >= 2 * unit), default=MINUTE)
+    step, fields = draft.nodes[node], dict[str, forms.Field]()
+    for name, label, time in (
+        ("wait", "Usual wait since the step before", usual_wait(step)),
+        ("duration", "Usual duration", step.duration),
+    ):
+        unit = max((unit for unit, _ in UNITS if time >= 2 * unit), default=MINUTE)
         fields[name] = forms.FloatField(
-            label=label, min_value=0, max_value=10_000, initial=round(now[name] / unit, 2)
+            label=label, min_value=0, max_value=36_500, initial=f"{time / unit:.4g}"
         )
         fields[f"{name}_unit"] = forms.TypedChoiceField(label="Unit", choices=UNITS, coerce=int, initial=unit)
 
-    def timed(wait: float, wait_unit: int, duration: float, duration_unit: int) -> Pathway:
-        # No wait at all would mean that none has been set.
-        return editing.set_times(
-            draft, node, max(round(wait * wait_unit), SECOND), round(duration * duration_unit)
-        )
+    def timed(**sent: float) -> Pathway:
+        def typed(name: str, kept: int, least: int) -> int:
+            """What is shown is rounded, so a time that was left alone is kept."""
+            number, unit = sent[name], sent[f"{name}_unit"]
+            shown = float(fields[name].initial), fields[f"{name}_unit"].initial
+            return kept if (number, unit) == shown else max(round(number * unit), least)
+
+        duration = typed("duration", step.duration, 0)
+        # A wait of nothing would mean that none has been set.
+        wait = typed("wait", step.wait if duration == step.duration else usual_wait(step), SECOND)
+        return editing.set_times(draft, node, wait, duration)
 
     return Edit("times", "Set times", timed, fields, "Times for simulation")
 

@@ -4,6 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.document import from_json, to_json
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
+from mining.engines.time_units import HOUR, MINUTE
 from mining.pathways.forms.editor import offer_for
 from mining.pathways.services import library
 from tests.engines.pathways.reference import log_of, pathway_of
@@ -90,6 +91,11 @@ def test_a_faulty_guard_is_refused_in_its_form(editor):
     page = editor.edit("arrow-1", "guard", guard0="< 1,5")
     assert "is not a range" in page.text
     assert 'value="&lt; 1,5"' in page.text
+
+
+def test_a_steps_times_are_set(editor):
+    page = editor.edit(editor.step("b"), "times", wait=2, wait_unit=HOUR, duration=0, duration_unit=MINUTE)
+    assert "Usual times of b: waits 2 h" in page.text
 
 
 def test_versions_are_compared(editor):
