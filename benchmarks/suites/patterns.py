@@ -33,7 +33,6 @@ def run(bench: Bench) -> None:
         _plain_mining(bench, folder)
         if not bench.quick:
             _ten_times(folder)
-    _null_cohorts(20 if bench.quick else 200)
 
 
 def _paper_query(bench: Bench, folder: Path) -> None:
@@ -62,7 +61,7 @@ def _paper_query(bench: Bench, folder: Path) -> None:
     report("data loaded, speed-up", answer["query_seconds"] / loaded, "×", at_least=target(50))
     report("files to answer, clingo alone (from ready facts)", theirs.seconds, "s")
     report("files to answer, Careweb with statistics (from CSV)", whole.seconds, "s")
-    report("files to answer, speed-up", theirs.seconds / whole.seconds, "×", at_least=target(15))
+    report("files to answer, speed-up", theirs.seconds / whole.seconds, "×", at_least=target(20))
     report("peak memory, clingo alone", theirs.megabytes, "MB")
     report("peak memory, Careweb", whole.megabytes, "MB")
     report("peak memory, share of clingo's", whole.megabytes / theirs.megabytes, at_most=target(0.5))
@@ -86,7 +85,7 @@ def _ten_times(folder: Path) -> None:
     whole = _command(folder)
     report("ten times the scale, data loaded", seconds, "s")
     report("ten times the scale, files to answer", whole.seconds, "s")
-    report("ten times the scale, peak memory", whole.megabytes, "MB")
+    report("ten times the scale, peak memory", whole.megabytes, "MB", at_most=2000)
 
 
 def _plain_mining(bench: Bench, folder: Path) -> None:
@@ -114,14 +113,6 @@ def _plain_mining(bench: Bench, folder: Path) -> None:
     report("plain frequent mining, prefixspan", theirs["seconds"], "s")
     report("plain frequent mining, Careweb", ours, "s")
     report("plain frequent mining, speed-up", theirs["seconds"] / ours, "×", at_least=30)
-
-
-def _null_cohorts(count: int) -> None:
-    cohorts = (synthetic_claims(deliveries_each=0, drugs=0, effect=0, seed=seed) for seed in range(count))
-    tables = [pattern_table(find_patterns(ClaimsInput(made.claims(), QUERY))) for made in cohorts]
-    for column in ("p", "p_adjusted"):
-        alarms = sum((table[column] < 0.05).any() for table in tables)
-        report(f"of {count} cohorts with nothing planted, share with any {column} < 0.05", alarms / count)
 
 
 def _query_seconds(claims: Claims, query: ClaimsQuery, repeats: int = 1) -> float:

@@ -23,7 +23,7 @@ from mining.studies.results import Arrays, Results, Stored, Summary
 
 # For each design, the count by which a pattern is kept.
 MAIN_COUNT = {"paired": "case_only", "groups": "in_group", "single": "support"}
-_ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
+ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class Pattern:
     def estimate(self) -> tuple[float, float, float]:
         """Return the odds ratio and its interval: adjusted, or else crude."""
         kind = "" if np.isnan(self.figures.get("adjusted_odds_ratio", np.nan)) else "adjusted_"
-        ratio, low, high = (self.figures[kind + name] for name in _ESTIMATE)
+        ratio, low, high = (self.figures[kind + name] for name in ESTIMATE)
         return ratio, low, high
 
     @property
@@ -76,7 +76,7 @@ class Pattern:
         shown: dict[str, str] = {}
         for run, known in (("", "p"), ("placebo_", "placebo_p"), ("adjusted_", "adjusted_odds_ratio")):
             if not np.isnan(self.figures.get(known, np.nan)):
-                ratio, low, high = (formatting.ratio(self.figures[run + name]) for name in _ESTIMATE)
+                ratio, low, high = (formatting.ratio(self.figures[run + name]) for name in ESTIMATE)
                 shown |= {f"{run}odds_ratio": ratio, f"{run}interval": f"{low}–{high}"}
         if "odds_ratio" in shown:
             shown["leading_ratio"] = formatting.ratio(self.estimate[0])

@@ -93,7 +93,7 @@ def _design_in_words(cases: ClaimsInput, comparison: Comparison) -> str:
         "patients still free of the outcome on the same date"
         + ", of the same sex and decade of birth where there are enough" * bool(cases.claims.people)
         + "."
-        + f" Only the crude figures count {counted(left_out, 'case')} for whom there were too few."
+        + f" Too few were found for {counted(left_out, 'case')}, whom only the crude figures count."
         * bool(left_out)
         + " Days in hospital are left out of both windows." * comparison.skips_hospital_days
     )

@@ -34,6 +34,9 @@ def exposure_chart(results: PatternResults, pattern: Pattern) -> Chart | None:
     days, step = np.arange(-reach, 0), 1 if reach <= _FEW_DAYS else _DAYS_A_POINT
     # Whole weeks, counted back from the outcome, so that weekends add no ripple.
     starts = np.unique(np.arange(reach - step, -step, -step).clip(min=0))
+    opening = -timing.lag - (timing.window or 0)
+    # No week lies in both windows.
+    starts = np.union1d(starts[np.abs(starts - reach - opening) > step // 2], [0, reach + opening])
     sizes = np.diff(starts, append=reach)
     traces, table = [], {"day": days.tolist()}
     for number, (item, sides) in enumerate(by_item.items()):
@@ -52,11 +55,14 @@ def exposure_chart(results: PatternResults, pattern: Pattern) -> Chart | None:
                     "hovertemplate": "From day %{x}: %{y:.1f} per 1,000<extra></extra>",
                 }
             )
-    shapes = [vertical_line(-timing.lag - (timing.window or 0), "Case window begins", GREY)]
-    shapes += [vertical_line(-timing.lag, "Lag", GREY)] * bool(timing.lag)
+    shapes = [vertical_line(day, "", GREY) for day in (opening, -timing.lag) if day]
     return Chart(
         title="Exposure by day before the outcome",
-        caption="Patients with a delivery on each day" + ", averaged by week" * (step > 1) + ". A rise in "
+        caption="Patients with a delivery on each day"
+        + ", averaged by week" * (step > 1)
+        + ". The case window "
+        + ("lies between the dashed lines" if timing.lag else "begins at the dashed line")
+        + ". A rise in "
         "the last days alone may be a quick harm, or treatment of the outcome’s first symptoms.",
         traces=traces,
         table=table,

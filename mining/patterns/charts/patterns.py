@@ -7,12 +7,11 @@ from textwrap import shorten, wrap
 
 from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item
-from mining.patterns.results import Pattern
+from mining.patterns.results import ESTIMATE, Pattern
 from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, error_bars, name_axis, row_bars, vertical_line
 
 _TICKS, _WIDE_TICKS = [0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100], [0.1, 1, 10, 100, 1000, 10_000]
 _BOUNDS = (0.02, 15_000)
-_ESTIMATE = ("odds_ratio", "ci_low", "ci_high")
 
 
 def forest_plot(patterns: Sequence[Pattern], *, against_controls: bool = False) -> Chart:
@@ -23,7 +22,7 @@ def forest_plot(patterns: Sequence[Pattern], *, against_controls: bool = False) 
     main, second = ("adjusted_", "") if against_controls else ("", "placebo_")
     has_second = any(f"{second}odds_ratio" in pattern.shown for pattern in patterns)
     runs = (main, second) if has_second else (main,)
-    columns = {run + name: [p.figures[run + name] for p in patterns] for run in runs for name in _ESTIMATE}
+    columns = {run + name: [p.figures[run + name] for p in patterns] for run in runs for name in ESTIMATE}
     finite = [1, *(value for column in columns.values() for value in column if 0 < value < math.inf)]
     minimum, maximum = max(min(finite) / 1.3, _BOUNDS[0]), min(max(finite) * 1.3, _BOUNDS[1])
 
@@ -31,7 +30,7 @@ def forest_plot(patterns: Sequence[Pattern], *, against_controls: bool = False) 
         rows = [(row, p) for row, p in enumerate(patterns) if stands_out in (None, p.stands_out)]
         rows = [(row, p) for row, p in rows if not math.isnan(p.figures[f"{run}odds_ratio"])]
         ratio, low, high = (
-            [min(max(p.figures[run + column], minimum), maximum) for _, p in rows] for column in _ESTIMATE
+            [min(max(p.figures[run + column], minimum), maximum) for _, p in rows] for column in ESTIMATE
         )
         return {
             "type": "scatter",

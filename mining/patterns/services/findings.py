@@ -14,7 +14,7 @@ from mining.engines.patterns.table import Columns
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.patterns import formatting
-from mining.patterns.results import FindingsSummary, finding_arrays
+from mining.patterns.results import ESTIMATE, FindingsSummary, finding_arrays
 from mining.studies.results import Stored
 
 _IN_THE_HEADLINE = 3
@@ -61,7 +61,9 @@ def headline(
         return formatting.in_words([items[at] for at in pattern if at != NO_ITEM])
 
     def with_ratio(row: int) -> str:
-        ratio = formatting.ratio(formatting.leading_ratios(columns)[row])
+        kind = "adjusted_" if assessment.comparison and assessment.comparison.controls else ""
+        value, low, high = (formatting.ratio(columns[kind + name][row]) for name in ESTIMATE)
+        ratio = f"over {low}" if value == "∞" else f"{value} ({low}–{high})"
         return f"{in_words(listed.items[row])}, odds ratio {ratio}" + (
             ", resting on the last few days" if columns["rests_on_last_days"][row] else ""
         )

@@ -85,12 +85,21 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         patterns = [*map(found.pattern, rows[:IN_THE_FOREST].tolist())]
         chart = forest_plot(patterns, against_controls=found.has_controls) if patterns else None
     context = {
-        "leading": [(pattern, *_folded(found, pattern)) for pattern in found.findings[:MAX_LEADING]],
+        "leading": [
+            (pattern, *_folded(found, pattern), _robustness(found, pattern))
+            for pattern in found.findings[:MAX_LEADING]
+        ],
         "listed": len(found),
         "sections": check_sections(DesignResults.of(found.run), Unrounded.to(member)),
         "overview": None if found.summary.findings and found.summary.findings.obstacle else chart,
     }
     return _page(request, "results", found, **context, **_listing(request, found))
+
+
+def _robustness(found: PatternResults, finding: Pattern) -> str:
+    estimates = found.across_windows(finding)
+    above = sum(it["low"] > 1 for it in estimates)
+    return f"Clearly above 1 in {above} of {len(estimates)} choices of window and lag." if estimates else ""
 
 
 def _folded(found: PatternResults, finding: Pattern) -> tuple[int, list[Pattern]]:

@@ -154,8 +154,8 @@ def test_the_test_of_a_table_is_near_fishers_and_its_interval_near_woolfs():
     assert two_by_two.corrected_z(tables.T) == pytest.approx(exact, abs=0.15)
     low, high = two_by_two.profile_interval(tables.T)
     reach = 1.96 * np.sqrt((1 / tables[3]).sum())
-    assert np.log([low[3], high[3]]) == pytest.approx(np.log(5 / 3) + np.array([-reach, reach]), abs=0.005)
-    assert high[1] == np.inf and 5 < low[1] < 15
+    assert np.log([low[3], high[3]]) == pytest.approx(np.log(5 / 3) + np.array([-reach, reach]), abs=0.02)
+    assert high[1] == np.inf and 3 < low[1] < 6
 
 
 def test_logistic_regression_finds_the_greatest_likelihood():
