@@ -64,6 +64,7 @@ INSTALLED_APPS = [
     "mining.review",
     "mining.labels",
     "mining.monitors",
+    "mining.indicators",
     "mining.erasure",
     "mining.hospital",
     "mining.demo",

@@ -4,6 +4,7 @@ from mining.models import (  # noqa: F401
     anomaly,
     datasets,
     erasures,
+    indicators,
     jobs,
     labels,
     monitors,

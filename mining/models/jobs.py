@@ -13,6 +13,7 @@ class Job(models.Model):
         REPLAY = "replay"
         JOIN = "join"
         ERASE = "erase", "Erasure"
+        INDICATORS = "indicators"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"

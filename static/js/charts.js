@@ -35,6 +35,8 @@
       await Plotly.newPlot(plot, data, { template, ...layout }, config);
       const field = document.getElementById(plot.closest("[data-picks-into]")?.dataset.picksInto);
       if (field) plot.on("plotly_click", ({ points }) => (field.value = points[0].customdata));
+      if (data.some(({ meta }) => meta?.link))
+        plot.on("plotly_click", ({ points: [it] }) => location.assign(it.data.meta.link + it.customdata));
       plot.dataset.drawn = "";
     }
   }

@@ -3,13 +3,13 @@
 import json
 from dataclasses import dataclass
 from datetime import date
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
 
 from careweb.errors import Refusal
-from mining.engines.criteria.base import Criteria, Part, Reveals, revealed_by
+from mining.engines.criteria.base import Criteria, Criterion, Part, Reveals, revealed_by
 from mining.engines.criteria.cases import CaseColumns, Integers, Mask, require_times
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.indicators.measures import AnyMeasure, Measured, Status, unit_of
@@ -28,6 +28,7 @@ class Evaluation:
     measured: Measured
     day: Integers  # The calendar day on which each case's clock started.
     days_covered: tuple[int, int]  # Those on which the first and the last of all cases began.
+    last_day: int  # On which the data end.
 
     @property
     def is_counted(self) -> Mask:
@@ -67,6 +68,17 @@ class Indicator(Part):
             raise Refusal(f"This is not an indicator’s definition, since it is not JSON: {error}") from error
 
     @property
+    def document(self) -> dict[str, Any]:
+        """The definition as JSON, without its defaults."""
+        document = self.model_dump(mode="json", exclude_defaults=True)
+        return document | {"measure": {"kind": self.measure.kind} | document["measure"]}
+
+    @property
+    def criteria(self) -> list[Criterion]:
+        """All that it asks about a case."""
+        return [*self.measure.asks, *self.population, *self.exclusions]
+
+    @property
     def direction(self) -> int:
         """1 if higher is better, and -1 if lower is. By default, only a share should be high."""
         return (
@@ -80,24 +92,24 @@ class Indicator(Part):
 
     @property
     def reveals(self) -> Reveals:
-        return self.measure.reveals | revealed_by([*self.population, *self.exclusions])
+        return revealed_by(self.criteria)
 
     def evaluate(self, cases: CaseColumns, now: int | None = None) -> Evaluation:
         """Measure the cases. The data end at `now`, which by default is the start of their last event."""
         require_times(cases)
-        found = self.measure.measure(
-            cases, int((cases.starts + cases.last_starts).max()) if now is None else now
-        )
+        now = int((cases.starts + cases.last_starts).max()) if now is None else now
+        found = self.measure.measure(cases, now)
         status = np.where(meeting_all(self.population, cases), found.status, Status.OUTSIDE)
         for exclusion in self.exclusions:
             status[exclusion.evaluate(cases) & (status != Status.OUTSIDE)] = Status.EXCLUDED
         value = np.where(status > Status.EXCLUDED, found.value, np.nan)
         timezone = cases.dates.timezone if cases.dates else cases.timezone
-        first, last = days_of(np.array([cases.starts.min(), cases.starts.max()]), timezone).tolist()
+        first, last, end = days_of(np.array([cases.starts.min(), cases.starts.max(), now]), timezone).tolist()
         return Evaluation(
             Measured(status, value, found.clock, found.times),
             days_of(cases.starts + found.clock, timezone),
             (first, last),
+            end,
         )
 
     def misses(self, evaluation: Evaluation) -> Mask:

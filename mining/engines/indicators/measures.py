@@ -1,5 +1,6 @@
 """What an indicator measures of each case: a share, a time or a count."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, ClassVar, Literal, Self
@@ -8,11 +9,11 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from mining.engines import words
-from mining.engines.criteria.base import Criteria, Part, Reveals, Visibility, revealed_by
+from mining.engines.criteria.base import Criteria, Criterion, Part, Reveals, Visibility, revealed_by
 from mining.engines.criteria.between import MAX_TIME, UNITS, TimeBetween
 from mining.engines.criteria.case_facts import HasFlaw
 from mining.engines.criteria.cases import CaseColumns, Integers, cases_with
-from mining.engines.criteria.events import EventFilter
+from mining.engines.criteria.events import EventFilter, HasEvent
 from mining.engines.criteria.logic import meeting_all
 from mining.engines.criteria.waits import Floats
 from mining.engines.parameters import parameter
@@ -61,8 +62,13 @@ class Measure(Part):
         raise NotImplementedError
 
     @property
+    def asks(self) -> Sequence[Criterion]:
+        """What it asks about a case, as criteria."""
+        return []
+
+    @property
     def reveals(self) -> Reveals:
-        return Reveals()
+        return revealed_by(self.asks)
 
 
 class BetweenEvents(Measure):
@@ -93,8 +99,8 @@ class BetweenEvents(Measure):
         return TimeBetween.checked(self._pair)
 
     @property
-    def reveals(self) -> Reveals:
-        return self.criterion.reveals
+    def asks(self) -> Sequence[Criterion]:
+        return [self.criterion]
 
     def _by_events(self, cases: CaseColumns) -> tuple[Integers, Integers, Floats]:
         """Return each case's clock and time, and a status that is LATE wherever the second event followed."""
@@ -156,8 +162,8 @@ class Meets(Measure):
     criteria: Criteria = parameter(..., "Criteria", "", min_length=1)
 
     @property
-    def reveals(self) -> Reveals:
-        return revealed_by(self.criteria)
+    def asks(self) -> Sequence[Criterion]:
+        return self.criteria
 
     def measure(self, cases: CaseColumns, now: int) -> Measured:
         is_met = meeting_all(self.criteria, cases)
@@ -219,8 +225,8 @@ class Count(Measure):
     events: EventFilter = parameter(..., "Events", "")
 
     @property
-    def reveals(self) -> Reveals:
-        return self.events.reveals
+    def asks(self) -> Sequence[Criterion]:
+        return [HasEvent.checked(dict(self.events))]
 
     def measure(self, cases: CaseColumns, now: int) -> Measured:
         return _of_everyone(np.bincount(self.events.select(cases).case, minlength=cases.count).astype(float))

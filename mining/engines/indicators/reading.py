@@ -14,6 +14,7 @@ from mining.engines.indicators.periods import By, day_number, period_name
 from mining.engines.indicators.series import Period
 
 Trend = Literal["better", "worse", "steady", "unknown"]
+_Finding = tuple[Trend, str, str]  # With its gist and its sentence.
 MIN_PERIODS = 6  # With fewer, no run can be long enough to signal.
 RECENT = 3  # A signal in one of the last few periods is news.
 _FIVE_PERCENT = 1.96
@@ -27,6 +28,7 @@ class Reading:
     trend: Trend
     sentence: str
     on_target: str  # Empty without a target.
+    gist: str = ""  # The sentence without its figures, where it has any.
 
     @property
     def points(self) -> list[Point]:
@@ -41,11 +43,11 @@ def read_chart(indicator: Indicator, series: Sequence[Period], by: By | None = N
     if not judged:
         why = "No period is complete yet." if series else "No patient counts in this indicator yet."
         return Reading(phases, "unknown", why, "")
-    trend, sentence = _signal(indicator, judged[-1].settled, by) or _baseline(indicator, judged, by)
-    return Reading(phases, trend, sentence, _on_target(indicator, judged[-1].settled, by))
+    trend, gist, sentence = _signal(indicator, judged[-1].settled, by) or _baseline(indicator, judged, by)
+    return Reading(phases, trend, sentence, _on_target(indicator, judged[-1].settled, by), f"{gist}.")
 
 
-def _signal(indicator: Indicator, points: Sequence[Point], by: By) -> tuple[Trend, str] | None:
+def _signal(indicator: Indicator, points: Sequence[Point], by: By) -> _Finding | None:
     """Read the latest signal, if it is recent."""
     if not (shown := _latest_signal(points)) or shown[-1] not in points[-RECENT:]:
         return None
@@ -54,10 +56,8 @@ def _signal(indicator: Indicator, points: Sequence[Point], by: By) -> tuple[Tren
     others = [it for it in points if it not in shown] or points
     now, usual = _level(indicator, shown), _level(indicator, others)
     trend = _trend(indicator, now - usual)
-    return (
-        trend,
-        f"{trend.capitalize()} {_when(shown, by)}: {_against(indicator, now, usual)} otherwise.",
-    )
+    gist = f"{trend.capitalize()} {_when(shown, by)}"
+    return trend, gist, f"{gist}: {_against(indicator, now, usual)} otherwise."
 
 
 def _latest_signal(points: Sequence[Point]) -> list[Point]:
@@ -69,37 +69,35 @@ def _latest_signal(points: Sequence[Point]) -> list[Point]:
     return list(takewhile(lambda it: it.signal and _side(it) == _side(backwards[0]), backwards))[::-1]
 
 
-def _drift(indicator: Indicator, points: Sequence[Point], by: By) -> tuple[Trend, str]:
+def _drift(indicator: Indicator, points: Sequence[Point], by: By) -> _Finding:
     """Read too few crossings, by the points since the last crossing."""
     latest = list(takewhile(lambda it: _side(it) in (0, _side(points[-1])), points[::-1]))[::-1]
     now, before = _level(indicator, latest), _level(indicator, points[: -len(latest)] or points)
     trend = _trend(indicator, now - before)
-    return trend, (
-        f"Drifting, and {trend} since {_name(latest[0], by)}: {_against(indicator, now, before)} before."
-    )
+    gist = f"Drifting, and {trend} since {_name(latest[0], by)}"
+    return trend, gist, f"{gist}: {_against(indicator, now, before)} before."
 
 
-def _baseline(indicator: Indicator, phases: Sequence[Phase], by: By) -> tuple[Trend, str]:
+def _baseline(indicator: Indicator, phases: Sequence[Phase], by: By) -> _Finding:
     """Read a chart with no recent signal."""
     points = phases[-1].settled
     level = _words(indicator, now := _level(indicator, points))
     if len(phases) > 1:
         before = _level(indicator, phases[-2].settled)
-        figures = f"since the change in {_name(points[0], by)}: {_against(indicator, now, before)} before."
-        if differ(phases[-2], phases[-1]):
-            trend = _trend(indicator, now - before)
-            return trend, f"{trend.capitalize()} {figures}"
-        return "steady", f"No clear difference {figures}"
+        trend = _trend(indicator, now - before) if differ(phases[-2], phases[-1]) else "steady"
+        verdict = "No clear difference" if trend == "steady" else trend.capitalize()
+        gist = f"{verdict} since the change in {_name(points[0], by)}"
+        return trend, gist, f"{gist}: {_against(indicator, now, before)} before."
     if shown := _latest_signal(points):
         since = points[points.index(shown[-1]) + 1 :]
         then, now = _level(indicator, shown), _level(indicator, since)
-        return "steady", (
-            f"No signal since {_name(since[0], by)}, at {_words(indicator, now)}. "
-            f"It was {_trend(indicator, then - now)} {_when(shown, by)}, at {_words(indicator, then)}."
-        )
+        gist = f"No signal since {_name(since[0], by)}"
+        earlier = f"It was {_trend(indicator, then - now)} {_when(shown, by)}, at {_words(indicator, then)}"
+        return "steady", gist, f"{gist}, at {_words(indicator, now)}. {earlier}."
     if len(points) < MIN_PERIODS:
-        return "unknown", f"It is {level} so far. There are too few {by}s to tell whether it is changing."
-    return "steady", f"No sign of change: ordinary variation around {level}."
+        gist = f"There are too few {by}s to tell whether it is changing"
+        return "unknown", gist, f"It is {level} so far. {gist}."
+    return "steady", "No sign of change", f"No sign of change: ordinary variation around {level}."
 
 
 def differ(one: Phase, other: Phase) -> bool:

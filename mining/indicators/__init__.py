@@ -1,0 +1,1 @@
+"""Quality indicators: saved definitions, their stored figures, and their control charts."""
