@@ -158,7 +158,9 @@ def _time_axis(shown: Shown, points: Sequence[Point], small: bool) -> dict[str, 
     return {
         "range": [_at(points[0].period, 0), _at(points[-1].period, 1)] if points else None,
         "tickvals": [_at(it.period, 0.5) for it in ticked],
-        "ticktext": [period_name(it.period.first_day, shown.by).removeprefix("the week of ") for it in ticked],
+        "ticktext": [
+            period_name(it.period.first_day, shown.by).removeprefix("the week of ") for it in ticked
+        ],
         **{"showgrid": False, "zeroline": False, "fixedrange": small},
     }
 
