@@ -57,10 +57,12 @@ def stored_columns(found: LogFindings) -> Columns:
     return found.columns | {"explained_by": found.folded_under}
 
 
-def with_findings(computed: Computed, run: Run, found: LogFindings, *, names_patterns: bool) -> Computed:
+def with_findings(
+    computed: Computed, run: Run, found: LogFindings, outcome: str, *, names_patterns: bool
+) -> Computed:
     """Add the folding to a run's results, and put its findings in its headline.
 
-    `found` has its leading patterns first.
+    `found` has its leading patterns first. `outcome` is empty unless activities name it.
     """
     mining_input, count = found.result.mining_input, len(found.leading)
     assert isinstance(mining_input, EventLogInput)
@@ -72,10 +74,12 @@ def with_findings(computed: Computed, run: Run, found: LogFindings, *, names_pat
         computed.save()
         LogResults(run).save_all({_STORED: folding, "explainers": explainers})
 
-    return replace(computed, save=save, headline=_headline(found, names_patterns) or computed.headline)
+    return replace(
+        computed, save=save, headline=_headline(found, outcome, names_patterns) or computed.headline
+    )
 
 
-def _headline(found: LogFindings, names_patterns: bool) -> str:
+def _headline(found: LogFindings, outcome: str, names_patterns: bool) -> str:
     """Put the findings in a line, or return "" if the count of patterns says all that there is to say."""
     result, count = found.result, int(found.columns["finding"].sum())
     mining_input, items = result.mining_input, result.sequences.items
@@ -86,8 +90,9 @@ def _headline(found: LogFindings, names_patterns: bool) -> str:
     elif not len(found.order) or np.isnan(found.columns["p_adjusted"]).any():
         text = ""
     else:
-        where = "in the group" if mining_input.in_group is not None else "just before the outcome"
-        where += " before its defining event" * bool(mining_input.matched_sets)
+        where = f"just before “{outcome}” than earlier" if mining_input.in_group is None else "in the group"
+        if mining_input.matched_sets:
+            where = f"before “{outcome}”" if outcome else "in the group, before its defining event"
         more = f"; and {count - len(names)} more" * (count > len(names))
         if not count:
             text = f"No pattern is clearly commoner {where}."

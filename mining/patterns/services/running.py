@@ -80,7 +80,8 @@ def compute_on_log(run: Run, parameters: LogStudy, progress: Progress) -> Comput
     progress(0.85, "Choosing the findings")
     on_log = log_findings(findings).leading_first()
     computed = _results(run, asked, findings, None, mining_input.log.case_ids, None, progress, on_log)
-    return with_findings(computed, run, on_log, names_patterns=not parameters.flagged_run)
+    outcome = "" if parameters.group_definition else questions.outcome_on_log(parameters)
+    return with_findings(computed, run, on_log, outcome, names_patterns=not parameters.flagged_run)
 
 
 def _results(

@@ -18,7 +18,7 @@ def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_f
     log = ward.add_log(EventLog.of(stays(0, 300, by_lactate=0.6)))
     group = json.dumps({"outcome_activity": "ICU"})
     run = finished(ward, submit(ward, "log_patterns", log, task="emerging", group=group))
-    assert run.headline == "Commoner in the group before its defining event: Lactate of 3 or more."
+    assert run.headline == "Commoner before “ICU”: Lactate of 3 or more."
     table, client = exported(ward, run), client_of(ward.physician)
     page = client.get(ward.url("log_patterns:results", run.pk))
     (finding,) = page.context["findings"]

@@ -136,7 +136,7 @@ def _limits(values: Floats, normal: ReferenceRange | None) -> list[Limit]:
         first, last = np.searchsorted(below, band).clip(1, len(distinct) - 1)
         if sign == "<" and (normal or below[first] > 0.5):
             continue
-        value = _roundest(distinct[first], distinct[max(first, last - 1)])
+        value = _roundest(float(distinct[first]), float(distinct[max(first, last - 1)]))
         if value > ceiling:
             limits.append(Limit(sign, value))
     return list(dict.fromkeys(limits))

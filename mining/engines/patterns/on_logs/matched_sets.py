@@ -59,7 +59,10 @@ class MatchedSets:
 
     def draw(self, generator: np.random.Generator, count: int) -> NDArray[np.uint8]:
         """Deal each set's sides afresh, `count` times. Return a row for each unit, by its `rank`."""
-        set_of, sides = self.set_of[np.argsort(self.rank)], self.is_case[np.argsort(self.set_of)]
+        set_of, sides = (
+            self.set_of[np.argsort(self.rank)],
+            self.is_case[np.lexsort((self.is_case, self.set_of))],
+        )
         drawn = np.empty((count, len(self)), np.uint8)
         for row in drawn:
             row[np.argsort(set_of + generator.random(len(self)))] = sides
