@@ -51,7 +51,8 @@ def _rounded(counts: NDArray[np.int64], disclosure: Disclosure) -> NDArray[np.in
 
 
 def _frequent(rows: NDArray[np.int64], results: PatternResults, disclosure: Disclosure) -> Section:
-    order = np.lexsort((*results.codes[rows].T, -_rounded(results.columns["support"][rows], disclosure)))
+    supports = _rounded(results.columns["support"][rows], disclosure)
+    order = np.lexsort((*results.codes[rows].T, -supports, ~results.is_finding[rows]))
     patterns = map(results.pattern, rows[order[:MAX_PATTERNS]].tolist())
     table = [[it.words, disclosure.part_of_whole(it.patients, results.patient_count)] for it in patterns]
     return Section("Patterns", header=["Pattern", "Have it"], rows=table)

@@ -28,7 +28,9 @@ def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_f
     assert [it["pattern"] for it in listed if it["finding"]] == ["Lactate of 3 or more"]
     assert [it["explained_by"] for it in listed] == table["explained_by"][: len(listed)].to_list()
 
-    by_criteria = ward.study("log_patterns", log, task="emerging", group_criteria=ICU)
+    row = {"group": "criteria", "criteria": "a", "criteria-a-kind": "event", "criteria-a-activities": "ICU"}
+    by_criteria = finished(ward, submit(ward, "log_patterns", log, task="emerging", **row))
+    assert by_criteria.parameters["group_criteria"] == ICU
     form = client_of(ward.researcher).get(ward.url("log_patterns:again", by_criteria.pk)).context["form"]
     assert form["group"].value() == "criteria" and form.fields["criteria"].initial[0].activities == ("ICU",)
     cohort = log.cohorts.create(name="Intensive care", definition={"has_all": ["ICU"]})
