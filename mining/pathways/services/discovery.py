@@ -19,6 +19,7 @@ from mining.studies.results import Computed
 
 MAX_VARIANTS = 12
 MAX_VARIANT_STEPS = 40
+MIN_ALIGNED = 0.1  # The share of cases whose search must finish, for a higher level to be drawn.
 
 
 def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Computed:
@@ -32,11 +33,15 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     opening, first = views.opening, views.at(views.opening)
     for done, detail in enumerate(drawn):
         begins, share = 0.2 + 0.75 * done / len(drawn), 0.75 / len(drawn)
-        usage = Usage(align(views.at(detail), log, part_of(progress, begins, begins + share)))
+        alignments = align(views.at(detail), log, part_of(progress, begins, begins + share))
+        usage = Usage(alignments)
         stored |= maps.map_arrays(usage, detail)
         levels.append(DetailLevel.of(usage, detail))
         if detail == opening:
             coverage = usage.coverage
+        # More detail would take still longer, and its figures would say no more.
+        if detail >= opening and alignments.optimal.mean() < MIN_ALIGNED:
+            break
     variants, variant_count = commonest_variants(log, MAX_VARIANTS)
     stored |= group_arrays(log) | variant_arrays([each.cases for each in variants], log.case_count)
     summary = PathwaySummary(

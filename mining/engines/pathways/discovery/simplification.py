@@ -39,6 +39,7 @@ LANDMARK_WEIGHT, LANDMARK_PATIENTS = 10, 10
 MAX_OPENING_STEPS, MAX_OPENING_ARROWS = 60, 1.7  # The arrows are for each step.
 MAX_ACTIVITIES = _LEVELS[-1].max_activities
 TYPICAL = 0.005  # The share of patients who must have just the activities of the main route.
+NOTICEABLE = 1.3  # A level with the steps of another is offered if it has so many times its arrows.
 ROUTINE = 0.75  # What this share of patients have belongs to the main route, however long that is.
 
 
@@ -58,6 +59,8 @@ def at_detail(miner: Miner, detail: int, denoised: Denoised | None = None) -> Pa
     chosen, landmarks = _activities(miner, detail, floor)
     if denoised:
         steps = denoised.description
+        # Leaving out some of its common activities would leave a pathway that nobody follows.
+        chosen |= (patients >= floor) & (detail > 1)
         floor *= steps.traces.count / miner.log.case_count
         landmarks = [steps.main_steps[code] for code in landmarks if code in steps.main_steps]
     pruning = Pruning(floor, floor / 2, level.choice_share, level.arrows_a_node, tuple(landmarks))
@@ -148,7 +151,7 @@ class Views:
         """The distinct levels that can be drawn, the simplest first. There is always one."""
         levels = [self.opening]
         for detail in range(FULL_DETAIL, 0, -1):
-            is_new = not any(self._same(detail, other) for other in levels)
+            is_new = not any(self._same(detail, other) or self._alike(detail, other) for other in levels)
             if is_new and (detail == 1 or is_drawable(self.at(detail))):
                 levels.append(detail)
         return sorted(levels)
@@ -160,6 +163,17 @@ class Views:
         pathway, steps = self.denoised.pathway, len(self.denoised.pathway.steps)
         is_small = steps <= MAX_OPENING_STEPS and len(pathway.transitions) <= 10 + MAX_OPENING_ARROWS * steps
         return is_small and is_drawable(pathway)
+
+    def _alike(self, detail: int, other: int) -> bool:
+        """Return whether two simplified levels differ by only a few arrows."""
+        if max(detail, other) >= (DENOISED_DETAIL if self.denoised else FULL_DETAIL):
+            return False
+        one, two = self.at(detail), self.at(other)
+        fewer, more = sorted((len(one.transitions), len(two.transitions)))
+        return (one.activities, len(one.steps)) == (
+            two.activities,
+            len(two.steps),
+        ) and more < NOTICEABLE * fewer
 
     def _same(self, detail: int, other: int) -> bool:
         return _shape(self.at(detail)) == _shape(self.at(other))
