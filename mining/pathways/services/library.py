@@ -148,7 +148,9 @@ def edit(
     _claim(actor, saved, revision)
     before = draft_of(saved)
     document = to_document(change(before))
-    if not is_drawable(from_document(document)):
+    after = from_document(document)
+    # One that was imported too large to draw can still have its steps renamed or left out.
+    if not is_drawable(after) and (is_drawable(before) or len(after.steps) > len(before.steps)):
         raise Refusal(
             f"The editor takes pathways of up to {MAX_ARROWS} arrows. Save a less detailed one to edit."
         )

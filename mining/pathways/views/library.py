@@ -10,7 +10,6 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download, posted, refusals_into, values_of
 from mining.engines.pathways.document import from_document
-from mining.engines.pathways.drawing.diagram import is_drawable
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.engines.pathways.editor.versions import difference
 from mining.engines.pathways.formats.export import FORMATS, MEDIA_TYPES, exported
@@ -37,7 +36,7 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
                 actor=member, name=name, pathway=pathway, note="Imported", import_notes=notes
             )
             proposed = names.proposal(member, pathway)
-            if proposed and any(match.activity for match in proposed.matches) and is_drawable(pathway):
+            if proposed and any(match.activity for match in proposed.matches):
                 return redirect("library:names", member.hospital_id, saved.pk)
             return redirect(saved)
     return render(request, "pathway/new.html", {"form": form})

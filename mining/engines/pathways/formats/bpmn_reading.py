@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from careweb.errors import Refusal
 from mining.engines.graphs import reachable
 from mining.engines.pathways.formats.bpmn_gateways import matching_join, subsets, waiting
 from mining.engines.pathways.formats.bpmn_shapes import Drawing, Flow, Shape
 from mining.engines.pathways.formats.elements import Element, children, one_line
 from mining.engines.pathways.formats.embedded import NAMESPACE
-from mining.engines.pathways.formats.net import Condition, Net, NetTransition, can_get_stuck
+from mining.engines.pathways.formats.net import Condition, Net, NetTransition, can_get_stuck, check_arcs
 from mining.engines.words import quoted
 
+MAX_INCLUSIVE = 100
 _THROWN = ("error", "escalation", "cancel")
 
 
@@ -45,12 +47,17 @@ class _Builder:
         # An inclusive split sends a token straight to its matching join for each branch that it leaves out.
         self.bypass: dict[Flow, str] = {}
         self.shared: dict[Flow, str] = {}
+        if sum(shape.is_inclusive or bool(self._optional(shape)) for shape in shapes) > MAX_INCLUSIVE:
+            raise Refusal(
+                f"A diagram may have at most {MAX_INCLUSIVE} inclusive splits and joins. Import a part."
+            )
         for split in (shape for shape in shapes if self._optional(shape)):
             for flow, ends in matching_join(split).items():
                 self.bypass[flow] = ends[0].id
                 self.shared |= dict.fromkeys(ends, ends[0].id)
         for process in drawing.processes:
             self._scope(process)
+        check_arcs(sum(len(own) for _, own in self.joins) * len(self.transitions))
         for entrances, own in self.joins:
             self.transitions[own.start : own.stop] = list(waiting(self.transitions, entrances, own))
         pools = drawing.processes
@@ -98,9 +105,11 @@ class _Builder:
     def _close(self, owner: Shape, inner: frozenset[str], resting: frozenset[str]) -> None:
         """Add the ways out of a process or subprocess: finishing, terminating and being interrupted."""
         finished = f"{owner.id} finished" if owner.parent else _exit(owner)
+        working = inner - resting
+        check_arcs(len(inner) ** 2 * len(owner.boundary))
         for place in sorted(resting):
             origin = "branches that end separately and not always"
-            self._add([place], [finished], unless=inner - resting, clears=resting, closes=True, origin=origin)
+            self._add([place], [finished], unless=working, clears=resting, closes=True, origin=origin)
         for end in (shape for shape in owner.descendants() if shape.kind == "endEvent"):
             catcher = _catcher(end)
             if catcher in owner.boundary and catcher:

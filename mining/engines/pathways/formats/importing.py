@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from careweb.errors import Refusal
-from mining.engines.pathways.document import from_json
+from mining.engines.pathways.document import from_document, from_json, to_document
 from mining.engines.pathways.formats.bpmn_reading import read_bpmn
 from mining.engines.pathways.formats.conditions import with_guards
 from mining.engines.pathways.formats.elements import kind, parsed
@@ -60,7 +60,8 @@ def from_net(net: Net) -> Imported:
         notes.append(f"No route to the end has these steps, so they are left out: {listed(lost)}.")
     if not pathway.steps:
         raise Refusal("The file has no named steps. Name its tasks or transitions, and export it again.")
-    return Imported(pathway, list(dict.fromkeys(notes)))
+    # Through its JSON, so that whatever is imported is within the limits of what can be stored.
+    return Imported(from_document(to_document(pathway)), list(dict.fromkeys(notes)))
 
 
 def _with_places_as_junctions(net: Net) -> tuple[Pathway, dict[int, Condition]]:

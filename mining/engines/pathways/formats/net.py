@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from careweb.errors import Refusal
+
 MAX_MARKINGS = 30_000
 MAX_ON_ONE_PLACE = 16
+MAX_ARCS = 2_000_000  # Inhibitor and reset arcs.
 MAX_WORK = 1_500_000  # Tokens and transitions looked at, over all markings.
 
 Marking = tuple[str, ...]  # Sorted, with a place once for each of its tokens.
@@ -65,6 +68,13 @@ class Firing(NamedTuple):
 
 def marking(places: Iterable[str]) -> Marking:
     return tuple(sorted(places))
+
+
+def check_arcs(count: int) -> None:
+    if count > MAX_ARCS:
+        raise Refusal(
+            "The model has too many inclusive joins, ends or interruptions for its size. Import a part of it."
+        )
 
 
 def explored(net: Net, *, every_order: bool = False) -> dict[Marking, list[Firing]] | None:

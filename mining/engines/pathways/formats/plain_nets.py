@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from mining.engines.graphs import reachable
-from mining.engines.pathways.formats.net import Firing, Marking, Net, NetTransition, explored
+from mining.engines.pathways.formats.net import Firing, Marking, Net, NetTransition, check_arcs, explored
 
 MAX_STATES = 2000
 MAX_WORK = 2_000_000  # Markings, over all states.
@@ -17,6 +17,7 @@ def plain_net(net: Net) -> Net:
     """Return a net that allows the same orders of steps. If none is found, its notes say so."""
     if all(transition.is_plain for transition in net.transitions):
         return net
+    check_arcs(sum(len(each.unless) + len(each.clears) for each in net.transitions))
     if graph := explored(net := _without_detours(net)):
         variants = _variants(net, graph)
         if not (inexact := _premature(net, graph, variants)):

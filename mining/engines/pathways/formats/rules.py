@@ -7,7 +7,7 @@ from mining.engines.pathways.model import LONGEST_TIME, Pathway, TimeLimit
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from mining.engines.words import quoted
 
-MAX_RULES = 2000
+MAX_RULES = 1000
 _UNITS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
 _WITHIN = re.compile(r" within ((?:[0-9][0-9,]{0,8} (?:d|h|min|s) ){1,2})of ")
 _PROTECTED = "Never at the same time: "
