@@ -45,10 +45,8 @@ def new(request: HttpRequest, member: Member) -> HttpResponse:
 @member_view(Permission.DESIGN_PATHWAYS)
 def match_names(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
     saved, logs = pathway_or_404(member, pathway), library.logs_of(member)
-    draft, log = (
-        library.draft_of(saved),
-        next((it for it in logs if str(it.pk) == request.GET.get("log")), None),
-    )
+    draft, asked = library.draft_of(saved), (request.POST or request.GET).get("log")
+    log = next((each for each in logs if str(each.pk) == asked), None)
     proposal = names.proposal(member, draft, log)
     form = NamesForm(posted(request), proposal, saved.revision) if proposal else None
     if form and form.is_valid():

@@ -60,7 +60,7 @@ def expectations(ward):
         "conformance:patients": Expect(EVERY_ROLE, [checked], shows_patients=True),
         "conformance:limit": Expect(EVERY_ROLE, [checked, 0], shows_patients=True),
         "conformance:export": Expect(EVERY_ROLE, [checked], shows_patients=True),
-        "conformance:adopt": action(DESIGNERS, [checked, 0]),
+        "conformance:adopt": action(DESIGNERS, [checked, 1]),
         "scoring:score": Expect(EVERY_ROLE, [run]),
         "scoring:stages": Expect(EVERY_ROLE, [run]),
         "library:names": form_page(DESIGNERS, [misspelled.pk]),
