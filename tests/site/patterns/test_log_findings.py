@@ -34,7 +34,7 @@ def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_f
     form = client_of(ward.researcher).get(ward.url("log_patterns:again", by_criteria.pk)).context["form"]
     assert form["group"].value() == "criteria" and form.fields["criteria"].initial[0].activities == ("ICU",)
     cohort = log.cohorts.create(name="Intensive care", definition={"has_all": ["ICU"]})
-    by_cohort = ward.study("log_patterns", log, task="emerging", group_cohort=cohort.pk)
+    by_cohort = ward.study("log_patterns", log, task="emerging", group_cohort=cohort.pk, min_support=10)
     assert exported(ward, by_criteria).equals(table) and exported(ward, by_cohort).equals(table)
 
 
