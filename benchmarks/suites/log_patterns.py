@@ -12,7 +12,7 @@ from mining.engines.logs.event_log import Event, EventLog, Precision
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.on_logs.findings import LogFindings, log_findings
+from mining.engines.patterns.log_findings import LogFindings, log_findings
 from mining.engines.patterns.on_logs.groups import Group
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.study import find_patterns

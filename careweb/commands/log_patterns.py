@@ -91,7 +91,7 @@ def _group(log: EventLog, args: argparse.Namespace) -> "Group":
 
 def table_of(result: "MiningResult", args: argparse.Namespace) -> pl.DataFrame:
     """Return the table to write, and name its findings on standard error."""
-    from mining.engines.patterns.on_logs.findings import log_findings
+    from mining.engines.patterns.log_findings import log_findings
 
     found = log_findings(result)
     table = found.table()

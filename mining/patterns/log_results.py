@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mining.engines.patterns.event_log_input import EventLogInput
-from mining.engines.patterns.on_logs.findings import LogFindings
+from mining.engines.patterns.log_findings import LogFindings
 from mining.engines.patterns.table import Columns
 from mining.engines.words import counted
 from mining.models.studies import Run
