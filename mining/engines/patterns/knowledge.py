@@ -39,11 +39,11 @@ class Knowledge:
         return self.drugs.get(code, UNKNOWN_DRUG)
 
     def classes_of(self, code: str) -> frozenset[str]:
-        """Return all that covers a drug: its ATC classes, its code, and what a hierarchy puts above that."""
-        own = canonical(code)
-        atc = self.drug(code).atc
-        above = self.classes.lineage(own)
-        return above | self.classes.lineage(atc) if atc else above
+        """Return all that covers a drug: its ATC classes, ingredients and code, and what lies above that."""
+        drug, above = self.drug(code), self.classes.lineage(canonical(code))
+        if drug.ingredient:
+            above = above.union(map(canonical, drug.ingredients))
+        return above | self.classes.lineage(drug.atc) if drug.atc else above
 
     def within(self, classes: Collection[str], codes: Iterable[str]) -> "Knowledge":
         """Give each drug that has several ATC classes the one that lies within `classes`, if just one does.

@@ -1,11 +1,13 @@
 """The design of a study of claims in words, with names in place of codes."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from mining.datasets.services.claims import open_catalogues
 from mining.engines.patterns.catalogue import Catalogue
 from mining.engines.patterns.parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQuery
+from mining.engines.stats.disclosure import Disclosure
 from mining.engines.words import counted
 from mining.models.studies import Run
 from mining.patterns.results import PatternResults
@@ -42,7 +44,15 @@ def _claims_summary(run: Run) -> Mapping[str, Any]:
     return (run.version.parent or run.version).summary
 
 
-def methods_section(results: PatternResults) -> Section:
+def _with_rounded_cases(text: str, disclosure: Disclosure) -> str:
+    def published(found: re.Match[str]) -> str:
+        count = int(found[1].replace(",", ""))
+        return "a few cases" if disclosure.is_small(count) else f"about {disclosure.count(count)} cases"
+
+    return re.sub(r"(\d[\d,]*) cases?\b", published, text)
+
+
+def methods_section(results: PatternResults, disclosure: Disclosure) -> Section:
     summary, claims = results.summary, _claims_summary(results.run)
     query = ClaimsQuery.model_construct(**results.run.parameters)
     if claims.get("with_periods") is not None:
@@ -66,5 +76,8 @@ def methods_section(results: PatternResults) -> Section:
             f"{counted(summary.tested, 'pattern')} tested, by {query.permutations:,} random swaps of the "
             "windows. Intervals are not adjusted for the search."
         )
-        paragraphs += [results.comparison, search + _A_FINDING * bool(summary.findings)]
+        paragraphs += [
+            _with_rounded_cases(results.comparison, disclosure),
+            search + _A_FINDING * bool(summary.findings),
+        ]
     return Section("Methods", paragraphs)

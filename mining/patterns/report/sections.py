@@ -32,7 +32,7 @@ def pattern_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     cohort = Section(
         "Cohort", [] if on_claims else [summary.question], header=["Criterion", "Remaining"], rows=steps
     )
-    leading = [methods_section(results), cohort] if on_claims else [cohort]
+    leading = [methods_section(results, disclosure), cohort] if on_claims else [cohort]
     if not all(map(disclosure.rounded, summary.sides)):
         return [*leading, Section("Patterns", ["The cohort is too small for any pattern to be shown."])]
     design = DesignResults.of(run)

@@ -28,7 +28,7 @@ ENTERED = {
     "excluded_diagnoses_typed": "ulcer",
     "exclusion_days": 10,
     "item": "ingredient",
-    "sets": "Gut = A02 + war\r\n",
+    "sets": "Gut = esomeprazole + war\r\n",
     "exposure": "supply",
     "lag": 1,
     "negative_controls": ["M15"],
@@ -50,7 +50,11 @@ def claims(ward, tmp_path):
 def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
     run = finished(ward, submit(ward, "patterns", claims, **ENTERED))
     query, results = ClaimsQuery.checked(run.parameters), PatternResults(run)
-    assert (query.sets, query.excluded_diagnoses, query.age_groups) == (("Gut=A02+WAR",), ("K25",), (65, 89))
+    assert (query.sets, query.excluded_diagnoses, query.age_groups) == (
+        ("Gut=ESOMEPRAZOLE+WAR",),
+        ("K25",),
+        (65, 89),
+    )
     left, cases = raw_study.recount(tmp_path, query)
     assert [count for _, count in results.summary.attrition] == left
     (finding,) = results.findings
@@ -70,6 +74,8 @@ def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
         assert (f">{HIDDEN}<" in pages[0]) == (client is researcher)
 
     report = {it.title: it for it in sections_of(run, Disclosure())}
+    left_out = re.search(r"found for \d+ case", results.comparison)[0]
+    assert left_out not in " ".join(report["Methods"].paragraphs)
     design = dict(report["Design"].facts)
     assert (design["Outcome"], design["Exclude after a diagnosis of"]) == (
         f"Bleed {MARKUP} (K92)",

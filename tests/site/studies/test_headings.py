@@ -64,7 +64,7 @@ CHANGES = {
     "patterns": Change(
         ({"outcome": ["G40"], "min_support": 5, "placebo": False}, {"outcome": ["G41"]}),
         ("Drugs before Epilepsy", "Drugs before Status epilepticus"),
-        ({"Outcome": "G40"}, {"Outcome": "G41"}),
+        ({"Outcome": "Epilepsy (G40)"}, {"Outcome": "Status epilepticus (G41)"}),
     ),
 }
 
