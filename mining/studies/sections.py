@@ -28,6 +28,10 @@ class Section:
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
 
+    @property
+    def has_hidden(self) -> bool:
+        return any(HIDDEN in row for row in self.rows)
+
 
 def commonest(counts: Mapping[str, int], disclosure: Disclosure) -> list[tuple[str, int]]:
     """Sort by rounded count, the largest first.

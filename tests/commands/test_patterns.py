@@ -4,8 +4,10 @@ import zipfile
 
 import pytest
 
+from mining.engines.patterns.parameters import ClaimsQuery
 from tests.commands.claims_files import FILES
 from tests.engines.logs.standards import OMOP
+from tests.engines.patterns import raw_study
 
 
 def patterns(*arguments):
@@ -69,6 +71,19 @@ def test_flagged_cases_of_a_log_against_the_rest(tmp_path):
         ["a > b", "1", "0"],
         ["b", "1", "0"],
     ]
+
+
+def test_a_whole_design_with_its_tables(tmp_path):
+    raw_study.write_files(tmp_path, seed=1, patients=400, harm=0.6)
+    files = [f"--{path.stem}={path}" for path in tmp_path.iterdir()]
+    tables = {name: tmp_path / name for name in ("baseline", "checks")}
+    design = "--outcome K92 --window 15 --max-length 1 --item ingredient --min-age 18 --negative-controls M15"
+    done = patterns(*files, *design.split(), *(f"--{name}={path}" for name, path in tables.items()))
+    left, _ = raw_study.recount(tmp_path, ClaimsQuery(outcome=["K92"], window=15, min_age=18))
+    assert f"Aged 18 or over: {left[-1]}." in done.stderr and "control “M15”, Ibuprofen: odds" in done.stderr
+    assert f"Cases,All,{left[-1]}," in tables["baseline"].read_text()
+    names = [line.split(",")[2] for line in tables["checks"].read_text().splitlines()]
+    assert names == ["name", "Female", "Male", "18 to 64", "65 or over", "M15"]
 
 
 def test_missing_files_are_named():

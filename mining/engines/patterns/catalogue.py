@@ -73,7 +73,13 @@ class Catalogues:
         knowledge = self.knowledge
         products = {canonical(code): drug.label for code, drug in knowledge.drugs.items() if drug.label}
         labels = {**_labels_from_members(knowledge, self.delivered), **knowledge.classes.labels, **products}
-        return Catalogue(map(knowledge.classes_of, self.delivered), self.delivered.values(), labels)
+        ingredients = {
+            canonical(name): name for drug in knowledge.drugs.values() for name in drug.ingredients
+        }
+        # An ingredient that has a code of its own, as in OMOP, is listed once.
+        coded = ingredients.keys() & map(canonical, knowledge.classes.labels.values())
+        lineages = (knowledge.classes_of(code) - coded for code in self.delivered)
+        return Catalogue(lineages, self.delivered.values(), ingredients | labels)
 
 
 def _labels_from_members(knowledge: Knowledge, delivered: Mapping[str, int]) -> dict[str, str]:

@@ -23,6 +23,7 @@ from mining.engines.words import counted
 
 NEGATIVE_CONTROL = "Negative control"
 MAX_CHECKED, _STRONGEST = 5, 3
+_WIDEST = 25  # The ratio of an interval's limits, as from 0.2 to 5.
 
 
 class Check(NamedTuple):
@@ -43,6 +44,11 @@ class Check(NamedTuple):
     @property
     def excludes_one(self) -> bool:
         return self.ci_low > 1 or self.ci_high < 1
+
+    @property
+    def is_telling(self) -> bool:
+        """Return whether it shows an association, or is precise enough to speak against a strong one."""
+        return self.excludes_one or self.ci_high < _WIDEST * self.ci_low
 
 
 class Checked(NamedTuple):
@@ -76,12 +82,13 @@ def check(result: MiningResult, *, with_subgroups: bool = True, progress: Progre
 def verdict(checks: Sequence[Check]) -> str:
     """Say what the negative controls among these show."""
     usable = [it for it in checks if it.group == NEGATIVE_CONTROL and not math.isnan(it.ci_low)]
-    if not usable:
-        return "No negative control has enough exposed cases for an estimate, so they say nothing about bias."
+    if not (telling := sum(it.is_telling for it in usable)):
+        return "No negative control has enough exposed cases, so they say nothing about bias."
     count = sum(it.excludes_one for it in usable)
     found = f"Of {counted(len(usable), 'estimate')} before negative controls, {count or 'none'}"
     if not count:
-        return f"{found} shows an association. One with a wide interval does not rule out bias."
+        verb = "has" if telling == 1 else "have"
+        return f"{found} shows an association. {telling:,} {verb} enough exposed cases to tell."
     found += " shows an association" if count == 1 else " show an association"
     if special.bdtrc(count - 1, len(usable), LEVEL) > LEVEL + 1e-9:
         return f"{found}, which chance can explain: about 1 in 20 would."

@@ -104,7 +104,8 @@ def restricted(claims: Claims, definition: Definition) -> Claims:
     def of_kept(records: Records) -> Records:
         rows = kept[records.patient]
         used, codes = np.unique(records.code[rows], return_inverse=True)
-        supply, inpatient = (None if it is None else it[rows] for it in (records.supply, records.inpatient))
+        supply = None if records.supply is None else records.supply[rows]
+        inpatient = None if records.inpatient is None else records.inpatient[rows]
         return Records(
             renumbered[records.patient[rows]],
             records.day[rows],

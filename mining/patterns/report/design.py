@@ -124,6 +124,8 @@ def check_sections(design: DesignResults, disclosure: Disclosure) -> list[Sectio
         about = (
             "Each finding is estimated again within each subgroup. Judge a difference by its own p, which is "
             "not adjusted for the number of comparisons, and not by which intervals exclude 1."
+            + " The windows’ counts are of the cases that have controls."
+            * design.has_controls
         )
         header = [what, "Subgroup", *_FIGURES, "p for a difference"]
         sections.append(Section("Subgroups", [about], header=header, rows=_without_repeats(rows)))
@@ -146,7 +148,7 @@ def _figures(check: Check, design: DesignResults, disclosure: Disclosure | None)
 def _in_words(check: Check) -> str:
     if check.excludes_one:
         return "Yes: raised" if check.ci_low > 1 else "Yes: lowered"
-    return "None shown" if check.ci_low <= 1 else "No estimate"
+    return "None shown" if check.is_telling else "Too few to tell"
 
 
 def _without_repeats(rows: Sequence[list[str]]) -> list[list[str]]:

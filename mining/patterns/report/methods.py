@@ -37,14 +37,16 @@ def with_names(run: Run, settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def _named(code: str, catalogue: Catalogue) -> str:
     entry = catalogue.entries.get(code)
-    return f"{entry.label} ({code})" if entry and entry.is_named else code
+    if not (entry and entry.is_named):
+        return code
+    return entry.label if entry.label.upper() == code else f"{entry.label} ({code})"
 
 
 def _claims_summary(run: Run) -> Mapping[str, Any]:
     return (run.version.parent or run.version).summary
 
 
-def _with_rounded_cases(text: str, disclosure: Disclosure) -> str:
+def with_rounded_cases(text: str, disclosure: Disclosure) -> str:
     def published(found: re.Match[str]) -> str:
         count = int(found[1].replace(",", ""))
         return "a few cases" if disclosure.is_small(count) else f"about {disclosure.count(count)} cases"
@@ -77,7 +79,7 @@ def methods_section(results: PatternResults, disclosure: Disclosure) -> Section:
             "windows. Intervals are not adjusted for the search."
         )
         paragraphs += [
-            _with_rounded_cases(results.comparison, disclosure),
+            with_rounded_cases(results.comparison, disclosure),
             search + _A_FINDING * bool(summary.findings),
         ]
     return Section("Methods", paragraphs)

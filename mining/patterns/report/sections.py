@@ -82,7 +82,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     facts = [("Patterns standing out from chance (adjusted p under 0.05)", f"{summary.standing_out:,}")]
     if results.design == "groups":
         facts += zip(("Cases in the group", "In the rest"), map(disclosure.count, summary.sides), strict=True)
-    if placebo := summary.placebo:
+    if (placebo := summary.placebo) and placebo.sides[0]:
         facts.append(("Patterns standing out in the placebo run", f"{placebo.standing_out:,}"))
     paragraph = f"These patterns are hypotheses: an association does not show a cause. {RANGES}"
     charts = [odds_chart(drawn)] if drawn else []

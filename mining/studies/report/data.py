@@ -18,9 +18,10 @@ def data_section(run: Run, disclosure: Disclosure) -> Section:
     """
     version = run.version
     dataset, cases = version.dataset, version.case_count
+    noun = "Patients" if dataset.kind == Dataset.Kind.CLAIMS else "Cases"
     facts = [
         ("Data", f"{dataset}{' (synthetic)' if dataset.is_synthetic else ''}, version {version.number}"),
-        (f"Cases in the cohort “{run.cohort['name']}”" if run.cohort else "Cases", disclosure.count(cases)),
+        (f"{noun} in the cohort “{run.cohort['name']}”" if run.cohort else noun, disclosure.count(cases)),
     ]
     if dataset.kind != Dataset.Kind.LOG or disclosure.is_small(cases):
         return Section("Data", facts=facts)

@@ -160,7 +160,7 @@ def test_subgroups_and_negative_controls_agree_with_the_files(folder, claims):
     [(0, 0, "say nothing"), (0, 3, "none shows"), (1, 9, "chance can explain"), (3, 7, "more than chance")],
 )
 def test_the_verdict_on_negative_controls(raised, clear, words):
-    lows = [1.1] * raised + [0.8] * clear + [np.nan]
+    lows = [1.1] * raised + [0.8] * clear + [np.nan] + [0.1] * (not clear)
     assert words in checks.verdict(
         [checks.Check(0, checks.NEGATIVE_CONTROL, "", 9, 5, 4, 2, it, 4) for it in lows]
     )

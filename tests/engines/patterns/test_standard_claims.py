@@ -146,13 +146,13 @@ def people_and_stays(claims):
 
 def test_omop_gives_patients_stays_supplies_and_ingredients(tables):
     files = {
-        "conditions.csv": CONDITIONS + "a,0,G40,,2024-06-01\nb,0,I10,,2020-01-01\n",
+        "conditions.csv": f"visit_occurrence_id,{CONDITIONS}2,a,0,G40,,2024-06-01\n3,b,0,I10,,2020-01-04\n",
         "drugs.csv": "person_id,drug_concept_id,drug_exposure_start_date,drug_exposure_end_date,days_supply\n"
         "a,3,2024-05-01,2024-05-03,0\na,1,2024-05-02,2024-05-02,30\na,4,2023-05-02,,\n",
         "person.csv": "person_id,gender_concept_id,year_of_birth,month_of_birth,day_of_birth\n"
         "a,8532,1960,2,3\nb,0,1970,,\n",
-        "visits.csv": "person_id,visit_concept_id,visit_start_date,visit_end_date\n"
-        "a,9201,2024-05-30,2024-06-02\na,9202,2024-01-01,2024-01-01\nb,262,2020-01-05,2020-01-01\n",
+        "visits.csv": "person_id,visit_concept_id,visit_start_date,visit_end_date,visit_occurrence_id\n"
+        "a,9201,2024-05-30,2024-06-02,1\na,9202,2024-01-01,2024-01-01,2\nb,262,2020-01-05,2020-01-01,3\n",
         "concept.csv": "concept_id,concept_name,concept_class_id\n1,codeine,Ingredient\n"
         "2,acetaminophen,Ingredient\n3,Co-codamol,Clinical Drug\n",
         "ancestor.csv": "ancestor_concept_id,descendant_concept_id\n1,3\n2,3\n",
@@ -161,7 +161,10 @@ def test_omop_gives_patients_stays_supplies_and_ingredients(tables):
     assert people_and_stays(claims) == [
         ["1960-02-03", "1970-07-01"], ["2024-05-30", "2020-01-05"], ["2024-06-02", "2020-01-05"], [2, 0]
     ]  # fmt: skip
-    assert claims.deliveries.supply.tolist() == [3, 30, 0]
+    assert claims.deliveries.supply.tolist() == [3, 30, 0] and claims.diagnoses.inpatient.tolist() == [
+        False,
+        True,
+    ]
     assert items(claims, item="ingredient", required=["2"]) == {"Codeine": 2, "Acetaminophen": 1}
 
 

@@ -11,6 +11,7 @@ from mining.engines.patterns.parameters import ClaimsQuery
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Dataset
 from mining.patterns.report.design import Unrounded, hidden_parts
+from mining.patterns.report.methods import with_rounded_cases
 from mining.patterns.results import PatternResults
 from mining.studies.report.frame import sections_of
 from tests.engines.patterns import raw_study
@@ -74,8 +75,6 @@ def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
         assert (f">{HIDDEN}<" in pages[0]) == (client is researcher)
 
     report = {it.title: it for it in sections_of(run, Disclosure())}
-    left_out = re.search(r"found for \d+ case", results.comparison)[0]
-    assert left_out not in " ".join(report["Methods"].paragraphs)
     design = dict(report["Design"].facts)
     assert (design["Outcome"], design["Exclude after a diagnosis of"]) == (
         f"Bleed {MARKUP} (K92)",
@@ -116,6 +115,12 @@ def test_someone_with_only_a_birth_and_a_stay_can_be_erased(ward, tmp_path):
     admin.post(admin.post(ward.url("erase"), {"identifier": patient}).url, {"typed": patient})
     run_jobs()
     assert not kinds_naming_them()
+
+
+def test_the_methods_give_no_exact_count_of_cases():
+    text = "20 patients each. Too few were found for 1,234 cases, or 1 case."
+    rounded = "20 patients each. Too few were found for about 1,230 cases, or a few cases."
+    assert with_rounded_cases(text, Disclosure()) == rounded
 
 
 def test_a_small_count_cannot_be_had_by_subtraction():

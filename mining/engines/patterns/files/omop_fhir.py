@@ -91,6 +91,12 @@ def _records(
     frame = named.with_columns(events.frame.select("patient", "kind", date=pl.coalesce("start", "end")))
     if of_drugs:
         frame = frame.with_columns(until=events.frame["end"])
+    elif export.stays.height:  # The diagnosis of a stay may be dated a day outside it.
+        stays = export.stays.select("patient", "visit", inpatient=pl.lit("yes")).unique()
+        links = events.frame.select("patient", "visit").join(
+            stays, on=["patient", "visit"], how="left", maintain_order="left"
+        )
+        frame = frame.with_columns(links["inpatient"])
     if uncoded := frame["code"].null_count():
         notes.append(f"Left out {counted(uncoded, 'drug record' if of_drugs else 'condition')} with no code.")
     return replace(events, frame=frame).filter(frame["code"].is_not_null()), tables

@@ -49,7 +49,7 @@ class ClinicalRecords:
     concepts: Sequence[Concept] = ()
     # The rest are text.
     people: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, born, sex
-    stays: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end; only inpatient ones
+    stays: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end, visit; if inpatient
     # Only OMOP has these.
     ingredients: pl.DataFrame = field(default_factory=pl.DataFrame)  # drug, ingredient
     periods: pl.DataFrame = field(default_factory=pl.DataFrame)  # patient, start, end

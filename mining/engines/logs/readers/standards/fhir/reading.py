@@ -57,8 +57,11 @@ class _Row(NamedTuple):
     is_inpatient: bool = False
 
 
-_SCHEMA = dict.fromkeys(_Row._fields, pl.String) | dict.fromkeys(("row", "concept", "value"), pl.Int64)
-_SCHEMA["is_inpatient"] = pl.Boolean
+_SCHEMA = (
+    dict.fromkeys(_Row._fields, pl.String)
+    | dict.fromkeys(("row", "concept", "value"), pl.Int64)
+    | {"is_inpatient": pl.Boolean}
+)
 
 
 def read_fhir(sources: Sequence[tuple[str, InputFile]], progress: Progress) -> ClinicalRecords:
@@ -85,7 +88,7 @@ def read_fhir(sources: Sequence[tuple[str, InputFile]], progress: Progress) -> C
         events.select("concept", "supply", "id", "request"),
         concepts,
         patients.select("born", patient="id", sex="gender").drop_nulls("patient"),
-        events.filter("is_inpatient").select("patient", "start", "end"),
+        events.filter("is_inpatient").select("patient", "start", "end", "visit"),
     )
 
 

@@ -73,7 +73,7 @@ def read_omop(
         return [table for key, _, table in keyed if key == wanted]
 
     domains = DOMAINS.keys() - {_VISIT} if for_claims else DOMAINS.keys()
-    records = [_records(name, table, DOMAINS[key]) for key, name, table in keyed if key in domains]
+    records = [_records(name, table, DOMAINS[key]) for key, name, table in keyed if key and key in domains]
     facts = {fact: f"{fact}_concept_id" for fact in ("gender", "race")}
     own = {f"own_{fact}": f"{fact}_source_value" for fact in facts}
     persons = columns_of(parts(PERSON), patient="person_id", born=PERSON, **facts, **own)
@@ -132,7 +132,12 @@ def _people(tables: Sequence[Table]) -> pl.DataFrame:
 
 def _stays(tables: Sequence[Table]) -> pl.DataFrame:
     visits = columns_of(
-        tables, patient="person_id", start=_VISIT, end="visit_end_date", kind="visit_concept_id"
+        tables,
+        patient="person_id",
+        start=_VISIT,
+        end="visit_end_date",
+        kind="visit_concept_id",
+        visit="visit_occurrence_id",
     )
     return visits.filter(pl.col("kind").is_in(INPATIENT_VISITS)).drop("kind")
 
