@@ -23,7 +23,7 @@ from mining.engines.pathways.scores import score
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 
-FIRST_SEED = 2000  # The engine was developed on lower ones.
+FIRST_SEED = 3000  # The engine was developed on lower ones.
 NOISE = 0.1
 
 

@@ -12,8 +12,8 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import read_log
 from mining.engines.logs.writing import log_table
 from mining.engines.pathways.conformance.alignment import align
-from mining.engines.pathways.discovery.inference import Miner, PathwayParameters, infer
-from mining.engines.pathways.discovery.simplification import at_detail
+from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
+from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views, at_detail
 from mining.engines.pathways.formats.pnml import to_pnml
 from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.synthetic.surgery import surgical_log
@@ -26,12 +26,18 @@ def run(bench: Bench) -> None:
         _commands(bench, Path(folder))
 
 
-def _inference(name: str, log: EventLog, folder: Path, miners: str = "alpha,heuristics,inductive") -> float:
+def _inference(
+    name: str,
+    log: EventLog,
+    folder: Path,
+    miners: str = "alpha,heuristics,inductive",
+    detail: int = FULL_DETAIL,
+) -> float:
     """Time inference beside pm4py's miners, and return our seconds for an event.
 
     Each side has the log in memory. Ours is copied each time, so that nothing cached is reused.
     """
-    ours = cpu_seconds(lambda: infer(replace(log)), 5)
+    ours = cpu_seconds(lambda: at_detail(Miner(replace(log), PathwayParameters()), detail), 5)
     report(f"Inference, {name}: {log.case_count:,} cases, {log.event_count:,} events", ours, "s")
     log_table(log).write_csv(folder / "log.csv")
     for miner, seconds in peer(PEER, "speeds", miners, folder / "log.csv").items():
@@ -57,6 +63,9 @@ def _sepsis(bench: Bench, folder: Path) -> None:
     path = bench.file("sepsis/sepsis.xes.gz")
     log = read_log(path, ReadOptions()).log
     _inference("Sepsis", log, folder)
+    _inference(f"Sepsis, detail {SEPSIS_DETAIL}", log, folder, "alpha", SEPSIS_DETAIL)
+    searching = cpu_seconds(lambda: Views(Miner(replace(log), PathwayParameters())).automatic, 2)
+    report("Inference, Sepsis, detail auto", searching, "s")
     view = at_detail(Miner(log, PathwayParameters()), SEPSIS_DETAIL)
     (folder / "sepsis.pnml").write_bytes(to_pnml(view))
     ours = cpu_seconds(lambda: align(view, log), 3)

@@ -68,6 +68,7 @@ class MapSummary(Summary):
 class PathwaySummary(MapSummary):
     full_steps: int
     variant_count: int
+    opens_denoised: bool = False  # Whether the opening level leaves out cases as noise.
 
 
 class ConformanceSummary(MapSummary):

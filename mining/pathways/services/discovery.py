@@ -8,7 +8,7 @@ from mining.engines import words
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import FULL_DETAIL, Views
+from mining.engines.pathways.discovery.simplification import DENOISED_DETAIL, FULL_DETAIL, Views
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
@@ -47,6 +47,7 @@ def compute(run: Run, parameters: PathwayParameters, progress: Progress) -> Comp
     summary = PathwaySummary(
         levels=levels,
         opening=opening,
+        opens_denoised=opening == DENOISED_DETAIL and views.denoised is not None,
         full_steps=len(miner.full.steps),
         variant_count=variant_count,
         variants=[

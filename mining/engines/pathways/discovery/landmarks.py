@@ -43,4 +43,6 @@ def _usually_last(log: EventLog) -> list[str]:
     patients = patients_by_activity(log)
     last = np.bincount(log.activity.codes[log.offsets[1:] - 1], minlength=len(patients))
     ends = np.flatnonzero(last >= np.maximum(MIN_CLOSING_SHARE * patients, 1))
-    return [log.activity.names[code] for code in ends] if 2 * last[ends].sum() >= log.case_count else []
+    return (
+        [log.activity.names[code] for code in ends.tolist()] if 2 * last[ends].sum() >= log.case_count else []
+    )

@@ -14,6 +14,7 @@ from mining.engines.pathways.grouping import Ints, ranks
 from mining.engines.pathways.traces import Traces
 
 BRANCH_BITS = 6
+MIN_COPY = 6  # In events. Errors would make steps that are smaller.
 COPY_BITS = 30  # For each step of an activity beyond its first.
 # For each event of such a step. Copies could otherwise spell out the usual timing of parallel branches.
 COPIED_EVENT_BITS = 0.4
@@ -115,7 +116,7 @@ class Description:
             steps = (
                 np.flatnonzero((self.activity_of == each) & (self.sizes > 0)) for each in (first, second)
             )
-            unmet += parallel != any(nesting.are_parallel(*pair) for pair in product(*steps))
+            unmet += parallel != any(nesting.are_parallel(int(a), int(b)) for a, b in product(*steps))
         return unmet * _WISH_BITS
 
     @cached_property
@@ -123,7 +124,12 @@ class Description:
         largest = np.zeros(self._sizes[0], np.int64)
         np.maximum.at(largest, self.activity_of, self.sizes)
         copies = np.count_nonzero(self.sizes) - np.count_nonzero(largest)
-        return float(COPY_BITS * copies + COPIED_EVENT_BITS * (len(self.step) - largest.sum()))
+        too_small = np.count_nonzero(
+            (self.sizes > 0) & (self.sizes < np.minimum(MIN_COPY, largest[self.activity_of]))
+        )
+        return float(
+            COPY_BITS * (copies + 100 * too_small) + COPIED_EVENT_BITS * (len(self.step) - largest.sum())
+        )
 
     @cached_property
     def _coded(self) -> tuple[Code, float, Floats]:

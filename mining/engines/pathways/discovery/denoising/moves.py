@@ -68,7 +68,7 @@ class Moves:
         for lane in sorted(lanes - {own}):
             yield nesting.moved(group, lane)
         steps = [step for each in group for step in self._steps_of[each]]
-        is_ordered = self._neighbours.is_ordered[steps].all(axis=0)
+        is_ordered = np.logical_and.reduce(self._neighbours.is_ordered[steps])
         for section in sorted(sections):
             apart = nesting.with_lane(group, section)
             yield apart

@@ -26,7 +26,9 @@ MAX_RATE = 0.3
 MIN_LINKS = 3.5  # Errors must show in more links than this. So few may as well be real.
 EVENNESS = 5  # The shape of the gamma distribution by which errors favour some places.
 REAL_ODDS = 0.03  # That a link is real, before its count is known.
-RARE_BRANCH_ODDS = 0.5  # The same, if only cases with several rare activities have it.
+# Errors can make hundreds of links, so some come twice by chance. Keeping a link takes more than fitting it.
+KEEPING_ODDS = 0.002
+RARE_BRANCH_ODDS = 0.5  # If only cases with several rare activities have it.
 RARE = 0.05  # As a share of cases.
 UNPLAYED = 0.2
 ROUNDS = 40
@@ -49,12 +51,15 @@ def noise_in(description: Description, trusted: Ints) -> tuple[Ints, Flags]:
     made = links_made[:, possible] * count
     telling = ~_has_rare_branch(description)[trace]
     seen_telling = traces_holding(links[telling], trace[telling], size)[possible]
-    rates, odds = _rates(seen_telling, made, count), np.where(seen_telling > 0, REAL_ODDS, RARE_BRANCH_ODDS)
+    rates, odds = (
+        _rates(seen_telling, made, count),
+        np.where(seen_telling > 0, KEEPING_ODDS, RARE_BRANCH_ODDS),
+    )
     is_noise = np.zeros(size, bool)
     is_noise[possible] = _chance_of_noise(seen[possible], rates @ made, count, odds) > 0.5
     orders = _orders(description, pairs)
     is_swap = _chance_of_noise(orders.sum(axis=0), rates @ orders_made * count, count) > 0.5
-    return np.bincount(trace[is_noise[links]], minlength=count), orders[:, is_swap].any(axis=1)
+    return np.bincount(trace[is_noise[links]], minlength=count), orders @ is_swap
 
 
 def _has_rare_branch(description: Description) -> Flags:

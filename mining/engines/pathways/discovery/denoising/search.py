@@ -8,13 +8,12 @@ import numpy as np
 
 from mining.engines.pathways.discovery.concurrency import Branch
 from mining.engines.pathways.discovery.denoising.coding import Floats
-from mining.engines.pathways.discovery.denoising.description import COPY_BITS, Description
+from mining.engines.pathways.discovery.denoising.description import COPY_BITS, MIN_COPY, Description
 from mining.engines.pathways.discovery.denoising.moves import Moves, Neighbours
 from mining.engines.pathways.discovery.denoising.nesting import Nesting
 from mining.engines.pathways.grouping import Flags, Ints
 
 GAIN = 1.0  # In bits. Less is no reason to change.
-MIN_COPY = 6  # In events.
 SPLITS_TRIED = 3
 
 
@@ -149,13 +148,13 @@ def _divisions(description: Description, step: int) -> Iterator[Ints]:
 
 def _information(features: Flags, classes: Flags) -> Floats:
     """Return the bits that each feature tells about the class, over all rows."""
-    within = features.T.astype(np.float32) @ classes.astype(np.float32)
-    whole = classes.sum(axis=0)
+    within = features.T.astype(np.float64) @ classes.astype(np.float64)
+    whole = classes.sum(axis=0, dtype=np.float64)
 
     def entropy(counts: Floats) -> Floats:
         return _x_log_x(counts.sum(axis=-1)) - _x_log_x(counts).sum(axis=-1)
 
-    return entropy(whole) - entropy(within) - entropy(whole - within)
+    return np.asarray(entropy(whole) - entropy(within) - entropy(whole - within), np.float64)
 
 
 def _x_log_x(counts: Floats | int) -> Floats:
