@@ -19,6 +19,7 @@ def log_with(result, note=""):
 def checked(ward, dataset, named):
     guard = Guard(frozenset(["E. coli", named]))
     steps = [(TransitionSource(START), 2), (TransitionSource(2, guard), 3), (TransitionSource(3), END)]
+    steps.append((TransitionSource(2), END))  # Any other result needs a way on.
     pathway = Pathway(
         (Node(), Node(), Node("Culture"), Node("Treat")),
         tuple(Transition((source,), (target,)) for source, target in steps),
