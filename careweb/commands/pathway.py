@@ -56,5 +56,5 @@ def run(args: argparse.Namespace) -> None:
     note(f"Wrote {args.out}: {size}, at detail {detail} of {FULL_DETAIL}.")
     if detail == DENOISED_DETAIL and views.denoised:
         note(f"It leaves out {percent(views.denoised.wrong_share)} of cases as noise.")
-    elif args.detail == AUTOMATIC:
-        note("The cases vary too much to tell noise from care, so this is the highest readable level.")
+    elif args.detail == AUTOMATIC and detail != FULL_DETAIL:
+        note("The cases vary too much to tell noise from care, so this shows only the usual care.")

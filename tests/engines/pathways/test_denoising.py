@@ -15,7 +15,13 @@ from mining.engines.pathways.discovery.denoising.coding import NEW_LINK
 from mining.engines.pathways.discovery.denoising.description import Budget, Description
 from mining.engines.pathways.discovery.denoising.nesting import Nesting
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
-from mining.engines.pathways.discovery.simplification import DENOISED_DETAIL, FULL_DETAIL, Views, at_detail
+from mining.engines.pathways.discovery.simplification import (
+    DENOISED_DETAIL,
+    FULL_DETAIL,
+    USUAL_DETAIL,
+    Views,
+    at_detail,
+)
 from mining.engines.pathways.document import to_json
 from mining.engines.pathways.scores import score
 from mining.engines.pathways.soundness import check_soundness
@@ -133,7 +139,8 @@ def test_cases_with_nothing_in_common_get_a_readable_level():
     random = Random(0)
     views = Views(Miner(log_of([random.choices("abcdefgh", k=12) for _ in range(200)]), PathwayParameters()))
     assert views.denoised is None
-    assert views.automatic == views.opening < FULL_DETAIL
+    assert views.automatic == USUAL_DETAIL
+    assert views.opening < FULL_DETAIL
 
 
 def test_the_main_route_is_one_that_patients_follow_to_an_end():
@@ -145,3 +152,10 @@ def test_the_main_route_is_one_that_patients_follow_to_an_end():
 def test_steps_that_many_patients_have_both_of_are_not_drawn_as_alternatives():
     log = log_of(traces({"aPz": 60, "aRz": 25, "aPRz": 15}))
     assert fitting(at_detail(Miner(log, PathwayParameters()), 2), "aPRz") == "aPRz"
+
+
+def test_rare_ends_of_a_stay_are_kept_whether_or_not_the_settings_name_them():
+    log = log_of(traces({"abcP": 180, "abcQ": 12, "abXcP": 12}))
+    for ends in ((), ("P", "Q")):
+        shown = at_detail(Miner(log, PathwayParameters(), stay_ends=ends), 3).activities
+        assert shown == ["P", "Q", "a", "b", "c"]

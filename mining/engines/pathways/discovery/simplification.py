@@ -33,6 +33,7 @@ _LEVELS = (
     _Level(40, 0.01, 0.01, 0.1, 1.9),
 )
 FULL_DETAIL = len(_LEVELS) + 1
+USUAL_DETAIL = 2  # What a fifth of patients have, with the key steps and the usual ends of a stay.
 DENOISED_DETAIL = FULL_DETAIL - 1  # Where the log has a pathway beneath its noise, it is this level.
 # A landmark is shown with this many times fewer patients than another step needs, and always with so many.
 LANDMARK_WEIGHT, LANDMARK_PATIENTS = 10, 10
@@ -80,8 +81,11 @@ def _activities(miner: Miner, detail: int, floor: float) -> tuple[Flags, list[in
         commonest = np.argsort(-patients, kind="stable")[: max(_LEVELS[detail - 1].max_activities, routine)]
         chosen[commonest] = patients[commonest] >= floor
         least = min(floor / LANDMARK_WEIGHT, LANDMARK_PATIENTS)
-        landmarks = [code for code in miner.landmarks.codes if detail > 1 and patients[code] >= least]
-        landmarks += sorted(miner.landmarks.stay_ends, key=lambda code: -patients[code])[:1]
+        kept = miner.landmarks.codes if detail > USUAL_DETAIL else miner.landmarks.key_steps
+        landmarks = [code for code in kept if detail > 1 and patients[code] >= least]
+        ends = sorted(miner.landmarks.stay_ends, key=lambda code: -patients[code])
+        ended = np.cumsum(patients[ends])
+        landmarks += ends[: np.count_nonzero(ended < ROUTINE * patients[ends].sum()) + 1]
     chosen[landmarks] = True
     return chosen, landmarks
 
@@ -135,8 +139,10 @@ class Views:
 
     @property
     def automatic(self) -> int:
-        """The level of the pathway beneath the noise. For a log that has none, it is the opening level."""
-        return DENOISED_DETAIL if self.denoised else self.opening
+        """The level of the pathway beneath the noise. A log that has none gets its usual care."""
+        if self.denoised:
+            return DENOISED_DETAIL
+        return FULL_DETAIL if is_readable(self.at(FULL_DETAIL)) else USUAL_DETAIL
 
     @cached_property
     def opening(self) -> int:
