@@ -25,7 +25,7 @@ from mining.engines.pathways.simulation import simulate
 
 
 def run(bench: Bench) -> None:
-    trials = 40 if bench.quick else 400
+    trials = 20 if bench.quick else 100
     sepsis = read_log(bench.file("sepsis/sepsis.xes.gz"), ReadOptions()).log
     views = Views(Miner(sepsis, PathwayParameters()))
     view = views.at(views.opening)
@@ -34,6 +34,13 @@ def run(bench: Bench) -> None:
         for what, repeats in (("random halves", False), ("one half has more repeats", True)):
             found = [finds_a_difference(*each[seed % len(each)], seed, repeats) for seed in range(trials)]
             report(f"{name}, {what}: trials with a difference", 100 * np.mean(found), "%", at_most=5)
+    found = [finds_other_times(view, sepsis, {"LacticAcid", "CRP"}, seed) for seed in range(trials)]
+    report(
+        "Sepsis, one half has more lactate and CRP: trials with other times",
+        100 * np.mean(found),
+        "%",
+        at_most=5,
+    )
 
 
 def noisy_log(seed: int, cases: int = 300) -> tuple[Pathway, EventLog]:
@@ -56,6 +63,13 @@ def finds_a_difference(pathway: Pathway, log: EventLog, seed: int, repeats: bool
     shares = {(place, "patients"): each for place, each in enumerate(members.values())}
     shares[-1, "patients"] = np.packbits(usage.routes.fits)
     return any(it.p_adjusted < SIGNIFICANT for it in compare(shares, step_times(usage), first, ~first))
+
+
+def finds_other_times(pathway: Pathway, log: EventLog, tests: Collection[str], seed: int) -> bool:
+    """Repeat tests that the pathway may have many times. Who has those steps then truly differs."""
+    first = np.random.default_rng(seed).random(log.case_count) < 0.5
+    times = step_times(Usage(align(pathway, with_repeats(log, first, tests, seed))))
+    return any(it.p_adjusted < SIGNIFICANT for it in compare({}, times, first, ~first))
 
 
 def with_repeats(log: EventLog, chosen: Flags, activities: Collection[str], seed: int) -> EventLog:

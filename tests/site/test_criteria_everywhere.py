@@ -258,6 +258,12 @@ def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
     second = generated(range(20, 130), 2)
     store_log(log, EventLog.of(second), {})
 
+    # A last step is not yet due for those who were seen just before the log ends.
+    waiting = checked.version.traces.filter(position__in=checked.results.in_care().nonzero()[0].tolist())
+    in_care = set(waiting.values_list("case__identifier", flat=True))
+    end = max(event.start for events in first.values() for event in events)
+    assert all(end - max(event.start for event in first[it]) < 60 * 24 * HOUR for it in in_care)
+
     count, key = run.threshold.flagged, context.threshold.groups[0][0]
     with_pattern = Reader(ward, ward.admin).api("pattern_patients", patterns.pk, 9)
     expected = [
@@ -274,7 +280,11 @@ def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
         *(
             (
                 {"kind": "deviation", "run": checked.pk, "text": f"Skipped {step}"},
-                [it for it in first if not when(first[it], step)],
+                [
+                    it
+                    for it in first
+                    if not when(first[it], step) and not (step == "Return" and it in in_care)
+                ],
             )
             for step in ("Lactate", "Drug", "ICU", "Return")
         ),

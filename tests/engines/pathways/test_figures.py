@@ -15,6 +15,7 @@ from mining.engines.pathways.conformance import limits
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations
 from mining.engines.pathways.conformance.in_care import still_in_care
+from mining.engines.pathways.conformance.step_times import step_times
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.drawing.heat import heat_marks
@@ -253,6 +254,12 @@ def test_the_remaining_steps_of_a_patient_still_in_care_are_not_skipped():
     limited = replace(pathway, limits=(limit := TimeLimit("b", "c", 2 * DAY),))
     judged = limits.delays(limited, log, limit, alignments.in_care, 61 * DAY).by_case(63)
     assert judged[60:].tolist() == [limits.NEVER_CAME, limits.NOT_DUE, limits.NOT_DUE]
+
+
+def test_a_wait_that_more_repeats_would_shorten_is_not_compared():
+    pathway = pathway_of("start > a; a > test; test > test; test > z; z > end")
+    times = step_times(Usage(align(pathway, log_of("a test z", "a test test z"))))
+    assert set(times) == {(3, "elapsed"), (3, "wait"), (4, "elapsed")}
 
 
 @pytest.mark.parametrize("repeats", [False, True])

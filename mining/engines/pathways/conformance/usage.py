@@ -150,6 +150,12 @@ class Usage:
             )
         return self._at_step[node]
 
+    def follows_repeats(self, node: int) -> bool:
+        """Tell whether any of a step's waits runs from a repeat of the step before it."""
+        events = self.events_at(node)
+        behind = self._links[0][events[self._is_new[events]]]
+        return not self._is_new[behind[behind >= 0]].all()
+
     def along(self, arrow: Arrow) -> Instances:
         if (key := (arrow.transitions, arrow.tail, arrow.head)) not in self._along:
             found, rows = self._passages, self._rows(arrow)
@@ -198,6 +204,10 @@ class Usage:
         return (step >= 0) & ~firsts_at(self.log, step) & ~self.alignments.fits[self.log.case_of_event]
 
     @cached_property
+    def _is_new(self) -> Flags:
+        return firsts_at(self.log, self.step_of_event)
+
+    @cached_property
     def _decisions(self) -> list[Decisions]:
         return list(decisions(self.alignments))
 
@@ -220,11 +230,11 @@ class Usage:
         for each in self._decisions:
             closed[each.went[each.is_wrong]] = True
         # No case starts with a step that another came before, or ends with one that a new one follows.
-        is_new, bounds = firsts_at(log, self.step_of_event), np.empty((2, log.case_count), bool)
+        bounds = np.empty((2, log.case_count), bool)
         for side, time in enumerate((-log.start, log.start)):
             matched, new = (
                 np.maximum.reduceat(np.where(chosen, time, np.iinfo(np.int64).min), log.offsets[:-1])
-                for chosen in (is_matched, is_new)
+                for chosen in (is_matched, self._is_new)
             )
             bounds[side] = matched >= new
         found = passages(self.routes, closed, bounds)
