@@ -21,7 +21,7 @@ from mining.engines.patterns.parameters import ITEMS, ClaimsQuery
 from mining.engines.patterns.sequences import Integers, Item
 from mining.engines.spans import spans
 from mining.engines.time_units import DAY
-from mining.engines.words import counted
+from mining.engines.words import counted, percent
 
 
 class ClaimsInput(MiningInput):
@@ -150,6 +150,17 @@ class ClaimsInput(MiningInput):
         return count > 0 if query.switches is None else count == query.switches
 
     def cautions(self, reads: Collection[str]) -> list[str]:
+        return [*self._unknown_supplies(), *self._unknown_statuses(reads)]
+
+    def _unknown_supplies(self) -> list[str]:
+        deliveries = self.claims.deliveries
+        if self.query.exposure != "supply" or deliveries.supply is None:
+            return []
+        is_known = deliveries.supply[self.cohort.is_exposure[deliveries.code]] > 0
+        note = f"No supply is known for {percent(1 - is_known.mean())} of the exposure’s deliveries."
+        return [] if is_known.all() else [f"{note} Each counts as one day, with any grace period."]
+
+    def _unknown_statuses(self, reads: Collection[str]) -> list[str]:
         drugs = map(self.claims.knowledge.drug, self.claims.deliveries.codes)
         unknown = sum(
             drug.generic is None for drug, used in zip(drugs, self.cohort.is_exposure, strict=True) if used

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from mining.datasets.services.claims import open_catalogues
+from mining.engines.patterns.asp_text.query_rules import SEQUENCES_HEADING
 from mining.engines.patterns.catalogue import Catalogue
 from mining.engines.patterns.parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQuery
 from mining.engines.stats.disclosure import Disclosure
@@ -64,7 +65,9 @@ def methods_section(results: PatternResults, disclosure: Disclosure) -> Section:
             "from their first record to their last" if results.has_controls else "from the data’s first day"
         )
     exposed = "on the day of each delivery"
-    if query.exposure == "supply":
+    if not summary.asp.startswith(SEQUENCES_HEADING):
+        exposed = "as the study’s own rules say"
+    elif query.exposure == "supply":
         grace = f", and for {counted(query.grace_days, 'day')} more" if query.grace_days else ""
         exposed = f"for as long as a delivery lasts{grace}. A supply that is not known counts as one day"
     paragraphs = [

@@ -28,7 +28,7 @@ from tests.site.api.client import Api
 from tests.site.claims import add_claims, marked_claims
 from tests.site.every_route import answers
 from tests.site.html_forms import form_with
-from tests.site.ward import client_of, run_jobs
+from tests.site.ward import MARKUP, client_of, run_jobs
 
 EARLIER = "This is of an earlier version of the data"
 
@@ -64,7 +64,7 @@ CHANGES = {
     "patterns": Change(
         ({"outcome": ["G40"], "min_support": 5, "placebo": False}, {"outcome": ["G41"]}),
         ("Drugs before Epilepsy", "Drugs before Status epilepticus"),
-        ({"Outcome": "Epilepsy (G40)"}, {"Outcome": "Status epilepticus (G41)"}),
+        ({"Outcome": f"Epilepsy {MARKUP} (G40)"}, {"Outcome": f"Status epilepticus {MARKUP} (G41)"}),
     ),
 }
 

@@ -7,6 +7,7 @@ from mining.engines.patterns.asp_text import terms
 from mining.engines.patterns.parameters import ClaimsQuery, LogQuery, Query
 from mining.engines.time_units import DAY, HOUR
 
+SEQUENCES_HEADING = "% Sequences."
 _GROUP_ITEMS = """\
 form_status(D,1) :- generic(D).
 form_status(D,0) :- brand(D).
@@ -36,7 +37,7 @@ def claims_sequences(query: ClaimsQuery) -> str:
                 for head, at in openings.items()
             ),
         ]
-    return _lines("% Sequences. Day 0 is each patient's index date.", *_claims_items(query), *windows)
+    return _lines(f"{SEQUENCES_HEADING} Day 0 is each patient's index date.", *_claims_items(query), *windows)
 
 
 def _claims_items(query: ClaimsQuery) -> list[str]:
