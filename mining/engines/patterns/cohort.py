@@ -74,7 +74,7 @@ def select_cohort(claims: Claims, design: Design, moved_back: int = 0) -> Claims
     return ClaimsCohort(patients, index[patients], moved_back, first, eligibility, attrition, notes)
 
 
-def _admissions(claims: Claims, rows: Integers) -> tuple[Integers, Integers]:
+def _admissions(claims: Claims, rows: Integers) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """Return the patients of the diagnoses that were made in hospital, and the days of admission.
 
     Such a diagnosis is often dated at discharge, which would put its own treatment in the case window.

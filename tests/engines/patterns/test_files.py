@@ -9,6 +9,7 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.patterns.coverage import unknown_codes
 from mining.engines.patterns.files import large
 from mining.engines.patterns.files.claims_builder import build_claims
+from mining.engines.patterns.files.overlap import repeated_rows
 from mining.engines.patterns.files.parts import read_part
 from mining.engines.patterns.knowledge import Drug
 
@@ -208,6 +209,7 @@ def test_a_file_read_in_parts_is_read_as_a_whole(load, tmp_path, monkeypatch, la
         (tmp_path / "first").write_text(files[0][1])
         part = read_part(tmp_path / "first", "deliveries", ReadOptions(skip_bad_rows=True))
         found = rows(claims), claims.deliveries.supply.tolist(), claims.knowledge.classes.labels, part.skipped
+        assert repeated_rows(part.frame, [part.frame[:9].cast({"patient": pl.String})]).sum() == 9
         return found, part.frame["patient"].dtype
 
     whole, _ = read()

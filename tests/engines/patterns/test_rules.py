@@ -108,9 +108,9 @@ def test_rules_see_deliveries_of_any_drug_and_day():
     """Only those that they cannot be about are left out."""
     rules = "earlier(P) :- deliv(P,T,41,_), T < -10. seq(P,T,x) :- deliv(P,T,_,_), earlier(P)."
     first = {
-        p: min(day for who, day, code in RAW.diagnoses if who == p and code != "G43")
+        p: min(day for who, day, code in RAW.diagnoses if who == p and code.startswith(QUERY.outcome))
         for p, _, code in RAW.diagnoses
-        if code != "G43"
+        if code.startswith(QUERY.outcome)
     }
     days = [(who, drug, day - first[who]) for who, day, drug, _ in RAW.deliveries if first.get(who, 0) >= 20]
     patients = {p for p, drug, day in days if drug == "41" and day < -10} & {

@@ -15,6 +15,7 @@ from mining.patterns.report.methods import with_rounded_cases
 from mining.patterns.results import PatternResults
 from mining.studies.report.frame import sections_of
 from tests.engines.patterns import raw_study
+from tests.site.api.client import Api
 from tests.site.patterns.test_patterns import finished, submit
 from tests.site.printed import holds
 from tests.site.ward import MARKUP, client_of, run_jobs
@@ -73,6 +74,12 @@ def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
             f"{re.escape(MARKUP)}|1955|2020", "".join(re.findall("<table.*?</table>", "".join(pages), re.S))
         )
         assert (f">{HIDDEN}<" in pages[0]) == (client is researcher)
+
+    for member, count in ((ward.physician, 0), (ward.researcher, 2)):
+        rows = Api(member)("get", "pattern_checks", run.pk)["results"]
+        assert len(rows) == 6 and min(sum(row["figures"] is None for row in rows), 2) == count
+    rows = Api(ward.physician)("get", "pattern_baseline", run.pk)["results"]
+    assert {"group": "Age", "name": "85 or over", "cases": oldest, "quartiles": None} in rows
 
     report = {it.title: it for it in sections_of(run, Disclosure())}
     design = dict(report["Design"].facts)
