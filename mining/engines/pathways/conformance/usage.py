@@ -6,7 +6,7 @@ that share an activity, and proposes arrows. An arrow counts where there are rec
 
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -25,11 +25,18 @@ from mining.engines.pathways.conformance.visits import (
     single_steps,
     step_of_event,
 )
-from mining.engines.pathways.drawing.diagram import Arrow
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, offsets_of
 from mining.engines.time_units import DAY
 
 NOTHING = np.zeros(0, np.int64)
+
+
+class Arrow(Protocol):
+    """An arrow of a diagram. An end beyond the pathway's nodes is a fork or a join."""
+
+    tail: int
+    head: int
+    transitions: tuple[int, ...]
 
 
 class Timed(NamedTuple):

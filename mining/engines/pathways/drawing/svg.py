@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
 from lxml import etree
@@ -180,7 +180,9 @@ def arrow_words(pathway: Pathway, arrow: Arrow) -> str:
     return f"{tail} → {head}" + (f", if {arrow.guard}" if arrow.guard else "")
 
 
-def _some_of(pathway: Pathway, ends: set[tuple[int, ...]], steps_at: Callable[[list[int]], list[int]]) -> str:
+def _some_of(
+    pathway: Pathway, ends: Collection[tuple[int, ...]], steps_at: Callable[[list[int]], list[int]]
+) -> str:
     steps = steps_at([node for nodes in sorted(ends) for node in nodes])
     names = list(dict.fromkeys(map(pathway.name, sorted(steps, key=lambda step: step <= END))))
     is_parallel = len(ends) == 1 and len(min(ends)) > 1
