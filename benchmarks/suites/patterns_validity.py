@@ -66,8 +66,9 @@ def no_effect(seeds: range) -> None:
         found = list(tables(scenario, seeds))
         report(f"{name}: share with a finding", _share([findings(t) for t in found]), at_most=most)
         report(
-            f"{name}: share with any adjusted p < 0.05", _share([t["p_adjusted"].min() < 0.05 for t in found])
-        )  # type: ignore[operator]
+            f"{name}: share with any adjusted p < 0.05",
+            _share([(t["p_adjusted"] < 0.05).any() for t in found]),
+        )
         report(f"{name}: intervals that cover 1", _coverage(pl.concat(found), 1), at_least=0.93)
         crude = tables(scenario, seeds[:20], QUERY.model_copy(update={"design": "case-crossover"}))
         report(f"{name}: share with a finding by case-crossover alone", _share([*map(findings, crude)]))

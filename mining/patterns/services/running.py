@@ -121,7 +121,7 @@ def _results(
         timing=PatternTiming.model_validate(mining_input, from_attributes=True),
         asp=generated_asp(mining_input, findings.rules),
         placebo=_search_summary(placebo, measures(placebo)[1]) if placebo else None,
-        findings=assessment and claims_findings.summary_of(findings, assessment),
+        findings=claims_findings.summary_of(findings, assessment) if assessment else None,
     )
 
     def save() -> None:
