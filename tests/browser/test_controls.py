@@ -42,10 +42,10 @@ def test_controls_and_content_agree_after_back(page, demo_site):
 
     open_study(page, "Generic switches before a seizure")
     page.get_by_label("Containing").fill("lamotrigine")
-    expect(page.locator("a.pattern").first).to_contain_text("Lamotrigine")
+    expect(page.locator(".rows a.pattern").first).to_contain_text("Lamotrigine")
     leave_and_return(page)
     expect(page.get_by_label("Containing")).to_have_value("lamotrigine")
-    expect(page.locator("a.pattern").first).to_contain_text("Lamotrigine")
+    expect(page.locator(".rows a.pattern").first).to_contain_text("Lamotrigine")
 
     open_study(page, "Unusual care in heart failure")
     follow(page, "Outcomes")
