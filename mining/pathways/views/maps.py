@@ -109,7 +109,7 @@ def compare(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         first = form.groups.get(form.data["first"], nobody)
         second = form.groups.get(form.data["second"], ~first)
         rows = differences(shown, first, second, form.defining)
-        written = [
+        written: list[tuple[Any, ...]] = [
             (row, *(charts.figure(it, row.measure, shown.run.version) for it in (row.first, row.second)))
             for row in rows
         ]

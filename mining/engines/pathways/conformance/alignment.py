@@ -103,8 +103,14 @@ class Alignments:
         kept, count = ~(self.remaining & in_care[self.case]), self.log.case_count
         prices = np.array([(move.node >= 0) + len(move.broken) for move in self.moves])[self.move]
         cost = self.cost - np.bincount(self.case, prices * ~kept, count).astype(np.int64)
-        rows = {"move": self.move[kept], "event": self.event[kept]}
-        return replace(self, offsets=offsets_of(self.case[kept], count), cost=cost, in_care=in_care, **rows)
+        return replace(
+            self,
+            offsets=offsets_of(self.case[kept], count),
+            cost=cost,
+            in_care=in_care,
+            move=self.move[kept],
+            event=self.event[kept],
+        )
 
 
 def align(

@@ -55,7 +55,7 @@ def decisions(alignments: Alignments) -> Iterator[Decisions]:
     own = step_of_event(pathway, log, only_steps(pathway))
     placed = np.where(alignments.fits[log.case_of_event], -1, np.maximum(own, alignments.node_of_event))
     is_first, is_matched = firsts_at(log, placed), alignments.node_of_event >= 0
-    moment = np.cumsum(changes(log.case_of_event, log.start_days if log.has_dates else log.start))
+    moment: Ints = np.cumsum(changes(log.case_of_event, log.start_days if log.has_dates else log.start))
     if log.has_dates and not log.has_dates_alone:  # Days on which every event has a time keep their order.
         is_timed = (np.bincount(moment, log.date_starts) == 0)[moment]
         moment = np.cumsum(changes(moment, log.start * is_timed))
@@ -69,7 +69,8 @@ def decisions(alignments: Alignments) -> Iterator[Decisions]:
         onward = np.flatnonzero(ahead & ((placed != step) | is_matched))
         if len(tests) and len(onward):
             made = _judged(alignments, step, tests, onward, placed, moment)
-            yield Decisions(step, *(column[counts[made.went] | ~made.is_wrong] for column in made[1:]))
+            kept = counts[made.went] | ~made.is_wrong
+            yield Decisions._make([step, *(column[kept] for column in made[1:])])
 
 
 def _judged(
