@@ -100,6 +100,11 @@ def test_an_activity_gets_a_step_for_each_place_that_it_has():
     assert (len(pathway.steps), fitting(pathway, "abxcdxe abxcde axxbcde")) == (7, "abxcdxe")
 
 
+def test_misplaced_events_get_no_step_of_their_own_in_a_large_log():
+    pathway = automatic(noisy(heart_failure_log(3000, 5), 5))
+    assert len(pathway.steps) == len(heart_failure_pathway().steps)
+
+
 def test_an_inclusive_choice_needs_at_least_one_branch():
     pathway = automatic(
         log_of(traces({"apqz": 60, "aXYz": 60, "apXqYz": 20, "aXpYqz": 20, "apqXYz": 20, "aXYpqz": 20}))

@@ -41,6 +41,7 @@ def noise_in(description: Description, trusted: Ints) -> tuple[Ints, Flags]:
     Such steps are parallel in the description, but perhaps only because errors swapped them.
     Errors are played on the `trusted` traces.
     """
+    description = _without_small_copies(description)
     offsets, links = description.links()
     count, size = description.traces.count, description.counts.size
     trace = np.repeat(np.arange(count), np.diff(offsets))
@@ -60,6 +61,14 @@ def noise_in(description: Description, trusted: Ints) -> tuple[Ints, Flags]:
     orders = _orders(description, pairs)
     is_swap = _chance_of_noise(orders.sum(axis=0), rates @ orders_made * count, count) > 0.5
     return np.bincount(trace[is_noise[links]], minlength=count), orders @ is_swap
+
+
+def _without_small_copies(description: Description) -> Description:
+    """Give an activity's rare steps back to its main one. They may only gather what errors moved."""
+    sizes, step = description.sizes, description.step
+    main = np.array([description.main_steps.get(each, 0) for each in description.activity_of.tolist()])
+    is_small = (sizes < RARE * sizes[main])[step] & ~_has_rare_branch(description)[description.traces.trace]
+    return description.with_steps(np.where(is_small, main[step], step)) if is_small.any() else description
 
 
 def _has_rare_branch(description: Description) -> Flags:
