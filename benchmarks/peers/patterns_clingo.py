@@ -13,7 +13,7 @@ import clingo
 PROGRAM = """
 aed(D,A) :- cip_atc(D,A), is_a(A,n03a).
 seizure(P,T) :- disease(P,T,C), is_a(C,(g40;g41)).
-first(P,T) :- seizure(P,_), T = #min { U : seizure(P,U) }, seizure(P,T), T >= 180.
+first(P,T) :- seizure(P,_), T = #min { U : seizure(P,U) }, seizure(P,T), entry(P,E), T >= E+180.
 item(D,deliv(A,Gr,1)) :- aed(D,A), grs(D,Gr), generic(D).
 item(D,deliv(A,Gr,0)) :- aed(D,A), grs(D,Gr), not generic(D).
 seq(case,P,T,E) :- item(D,E), deliv(P,T,D,_), first(P,S), S-90 <= T, T < S.
