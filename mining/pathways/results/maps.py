@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes, packed
-from mining.engines.pathways.conformance.step_times import step_times
+from mining.engines.pathways.conformance.step_times import FIRST, step_times
 from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import Diagram
@@ -116,7 +116,7 @@ class Map:
         for (part, measure), *graded in zip(stored["keys"].tolist(), grades, shortest, strict=False):
             members = self.member_bits[part]
             times[part, measure] = GradedTimes(
-                np.full_like(members, 255) if part == WHOLE else members, *graded
+                np.full_like(members, 255) if part == WHOLE or measure == FIRST else members, *graded
             )
         return times
 

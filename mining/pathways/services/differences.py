@@ -7,6 +7,7 @@ import numpy as np
 
 from mining.engines.pathways.conformance.comparison import SIGNIFICANT, Bits, GradedTimes, compare
 from mining.engines.pathways.conformance.limits import IN_TIME, LATE, NEVER_CAME
+from mining.engines.pathways.conformance.step_times import FIRST
 from mining.engines.pathways.drawing.svg import is_arm
 from mining.engines.pathways.grouping import Flags
 from mining.pathways.results.maps import WHOLE, Map
@@ -23,6 +24,7 @@ _WORDS = {
     ("step", "duration"): "Median duration",
     ("arrow", "patients"): "Went this way",
     ("activity", "patients"): "Had it at any time",
+    ("activity", "elapsed"): "Median time from the start to the first",
     ("limit", "missed"): "Late or never, of those for whom it fell due",
     ("limit", "late"): "Late, of those who had it",
     ("limit", "wait"): "Median time between the two",
@@ -78,6 +80,10 @@ def differences(shown: Map, first: Flags, second: Flags, defining: Defining) -> 
     names = {f"activity-{place}": name for place, name in enumerate(activities)}
     titles = {part: figures["title"] for part, figures in shown.parts.items()} | names | {WHOLE: "Whole stay"}
     shares, among = _shares(shown, dict(zip(names, activities.values(), strict=True))), dict[Key, Bits]()
+    for part, name in names.items():
+        if own := [key for key in times if key[1] == FIRST and shown.parts[key[0]]["activity"] == name]:
+            times[part, "elapsed"] = times[own[0]]
+    times = {key: each for key, each in times.items() if key[1] != FIRST}
     for place, (outcome, delay, _) in enumerate(results.limits()):
         part, has_time = f"limit-{place}", ~np.isnan(delay)
         titles[part] = str(pathway.limits[place])

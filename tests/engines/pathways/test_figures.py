@@ -15,7 +15,7 @@ from mining.engines.pathways.conformance import limits
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.conformance.deviations import deviations
 from mining.engines.pathways.conformance.in_care import still_in_care
-from mining.engines.pathways.conformance.step_times import step_times
+from mining.engines.pathways.conformance.step_times import FIRST, step_times
 from mining.engines.pathways.conformance.usage import Usage
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.drawing.heat import heat_marks
@@ -260,6 +260,21 @@ def test_a_wait_that_more_repeats_would_shorten_is_not_compared():
     pathway = pathway_of("start > a; a > test; test > test; test > z; z > end")
     times = step_times(Usage(align(pathway, log_of("a test z", "a test test z"))))
     assert set(times) == {(3, "elapsed"), (3, "wait"), (4, "elapsed")}
+
+
+def test_a_repeated_test_with_several_steps_is_timed_to_its_first():
+    pathway = pathway_of("start > a; a > test1; test1 > ward; ward > test2; test2 > end")
+    early, late = (step for step in pathway.steps if pathway.name(step) == "test")
+    once = ("a test ward test", "a ward test")
+    assert (late, "elapsed") in step_times(Usage(align(pathway, log_of(*once))))
+    log = log_of(*once, "a test ward test test")
+    times = step_times(Usage(align(pathway, log)))
+    assert {(late, "elapsed"), (late, "wait")}.isdisjoint(times)
+    firsts = [
+        next(it.start for it in events if it.activity == "test") - events[0].start
+        for events in map(log.events, range(3))
+    ]
+    assert times[early, FIRST].shortest[times[early, FIRST].grade - 1].tolist() == firsts
 
 
 @pytest.mark.parametrize("repeats", [False, True])

@@ -10,6 +10,8 @@ from careweb.errors import Refusal
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.pathways.formats import net as nets
+from mining.engines.pathways.formats.elements import parsed
+from mining.engines.pathways.formats.embedded import current_copy
 from mining.engines.pathways.formats.export import exported
 from mining.engines.pathways.formats.importing import imported
 from mining.engines.pathways.names import name_matches
@@ -278,6 +280,24 @@ def test_an_export_is_read_as_it_was_edited_and_not_as_its_copy_says():
     pathway, notes = imported(data.replace(b'name="Discharge"', b'name="Home"'))
     assert ("Home" in pathway.activities, pathway.limits) == (True, HEART.limits)
     assert "edited after its export" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("extension", "old", "new"),
+    [
+        ("pnml", b'<transition id="t1"', b'<transition invisible="true" id="t1"'),
+        ("pnml", b'activity="$invisible$"', b'activity="Oxygen"'),
+        ("pnml", b" 400</toolspecific>", b" 500</toolspecific>"),
+        ("bpmn", b" 400</conditionExpression>", b" 500</conditionExpression>"),
+        ("bpmn", b'name="Triage"', b'name="Triage" isForCompensation="true"'),
+    ],
+)
+def test_no_edit_to_an_export_is_hidden_by_its_copy(extension, old, new):
+    data = exported(HEART, extension)
+    saved = data.replace(b"<task ", b'<task startQuantity="1" isForCompensation="false" ')
+    assert current_copy(parsed(saved)) == HEART
+    assert old in data
+    assert current_copy(parsed(data.replace(old, new))) is None
 
 
 def test_names_are_certain_only_if_the_spelling_alone_differs():

@@ -157,11 +157,19 @@ class Usage:
             )
         return self._at_step[node]
 
-    def follows_repeats(self, node: int) -> bool:
-        """Tell whether any of a step's waits runs from a repeat of the step before it."""
+    def rests_on_repeats(self, node: int, measure: str) -> bool:
+        """Tell whether any of a step's times runs to or from an event that more repeats would displace."""
         events = self.events_at(node)
-        behind = self._links[0][events[self._is_new[events]]]
-        return not self._is_new[behind[behind >= 0]].all()
+        events = events[self._is_new[events]]
+        ends = np.append(events, self._links[0][events]) if measure == "wait" else events
+        return not self._is_fixed[ends[ends >= 0]].all()
+
+    def time_to_first(self, activity: str) -> Timed:
+        """Return the time from the start to each patient's first event of an activity, at whichever step."""
+        events = np.flatnonzero(
+            self._is_first & (self._activities == self.log.activity.names.index(activity))
+        )
+        return self._timed(self._elapsed.take(events), events)
 
     def along(self, arrow: Arrow) -> Instances:
         if (key := (arrow.transitions, arrow.tail, arrow.head)) not in self._along:
@@ -213,6 +221,20 @@ class Usage:
     @cached_property
     def _is_new(self) -> Flags:
         return firsts_at(self.log, self.step_of_event)
+
+    @cached_property
+    def _activities(self) -> Ints:
+        return self.log.activity.codes.astype(np.int64)
+
+    @cached_property
+    def _is_first(self) -> Flags:
+        return firsts_at(self.log, self._activities)
+
+    @cached_property
+    def _is_fixed(self) -> Flags:
+        """Mark each case's first of an activity, and every event of those that come at most once a step."""
+        is_surplus = ~self._is_first & ~(self._is_new & (self.step_of_event >= 0))
+        return self._is_first | ~np.isin(self._activities, self._activities[is_surplus])
 
     @cached_property
     def _decisions(self) -> list[Decisions]:

@@ -10,8 +10,11 @@ from mining.engines.pathways.model import Pathway
 
 NAMESPACE = "urn:careweb:pathway"
 _TAG = f"{{{NAMESPACE}}}pathway"
-_MEANINGFUL = ("id", "name", "sourceRef", "targetRef", "default", "source", "target", "idref", "guard")
-_LAYOUT = {"BPMNDiagram", "extensionElements", "incoming", "outgoing", "graphics", "toolspecific"}
+_LAYOUT = {"BPMNDiagram", "extensionElements", "incoming", "outgoing", "graphics"}
+# What editors add on saving. Any other attribute may change the meaning, so it counts as an edit.
+_IDLE_NAMES = {"isExecutable", "isClosed", "processType", "gatewayDirection", "isImmediate", "localNodeID"}
+_IDLE_VALUES = {"", "false"}
+_IDLE_DEFAULTS = {"startQuantity": "1", "completionQuantity": "1", "isInterrupting": "true"}
 
 
 def embed(pathway: Pathway, holder: Element) -> None:
@@ -33,14 +36,26 @@ def current_copy(root: Element) -> Pathway | None:
 
 def _digest(root: Element) -> str:
     """Sum up what the model says, whatever its layout and the order of its elements."""
-    elements = reachable([root], lambda element: (each for each in element if kind(each) not in _LAYOUT))
+    elements = reachable([root], lambda element: filter(_is_said, element))
     said = sorted(
         (
             kind(element),
-            *(element.get(name, "") for name in _MEANINGFUL),
+            sorted(each for each in element.items() if not _is_idle(*each)),
             (element.text or "").strip(),
             next((each.get("id", "") for each in element.iterancestors() if each.get("id")), ""),
         )
         for element in elements[1:]
     )
     return hashlib.sha256(json.dumps(said).encode()).hexdigest()
+
+
+def _is_said(element: Element) -> bool:
+    """Tell whether an element is part of the model. A net's notes hold its guards and silent transitions."""
+    parent = element.getparent()
+    holds_copy = kind(element) == "toolspecific" and parent is not None and kind(parent) == "net"
+    return kind(element) not in _LAYOUT and not holds_copy
+
+
+def _is_idle(name: str, value: str) -> bool:
+    is_default = value in _IDLE_VALUES or _IDLE_DEFAULTS.get(name) == value
+    return is_default or name in _IDLE_NAMES or name.startswith("{")  # The last are other tools' own.
