@@ -65,6 +65,7 @@ INSTALLED_APPS = [
     "mining.labels",
     "mining.monitors",
     "mining.indicators",
+    "mining.actions",
     "mining.erasure",
     "mining.hospital",
     "mining.demo",

@@ -3,18 +3,23 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
+from itertools import combinations, islice
 from typing import Any
 
+from mining.actions.services import actions
 from mining.cases.services import saved
 from mining.engines.criteria.cohorts import Definition
+from mining.engines.indicators.definition import Indicator
+from mining.indicators.services import indicators
 from mining.labels.services import labels, rounds
 from mining.models.datasets import Cohort
+from mining.models.indicators import SavedIndicator
 from mining.models.labels import Label
 from mining.review.services import verdicts
 from mining.studies.forms import form_of
 from mining.studies.services.kinds import STUDY_KINDS
 
-LABELLED, REVIEWED = 500, 20
+LABELLED, REVIEWED, INDICATORS = 500, 20, 20
 
 
 def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[Any], bool]]]:
@@ -135,6 +140,29 @@ def interactions(ward: Any) -> Iterator[tuple[str, Callable[[], Any], Callable[[
     drawn = round.sample.latest("pk").case.pseudonym
     yield "labels:disputed, once finished", get("admin", "labels:disputed", round.pk, drawn), _is_shown
     yield "Adjudicating", post("admin", "labels:adjudicate", round.pk, drawn, answer="normal"), _is_saved
+    _add_indicators(ward)
+    for role in clients:
+        yield f"home, with {INDICATORS} indicators, as {role}", get(role, "home"), _has_indicators
+
+
+def _add_indicators(ward: Any) -> None:
+    """Add shares and times between the commonest activities, each with an open or a closed action."""
+    common = [{"activities": [name]} for name, *_ in ward.log.version.summary["activities"][:7]]
+    open_action = import_module("tests.site.routes.actions").open_action
+    for number, (after, then) in enumerate(islice(combinations(common, 2), INDICATORS)):
+        kind = {"kind": "time"} if number % 2 else {"kind": "in_time", "within": 24}
+        definition = Indicator.checked({"measure": kind | {"after": after, "then": then}})
+        indicator = SavedIndicator(dataset=ward.log)
+        indicators.save(
+            actor=ward.admin, indicator=indicator, name=f"Indicator {number}", definition=definition
+        )
+        action = open_action(ward, indicator=indicator)
+        if number % 2:
+            actions.close(actor=ward.admin, action=action, day=action.due_on)
+
+
+def _has_indicators(response: Any) -> bool:
+    return response.text.count('class="card indicator"') == INDICATORS
 
 
 def _is_shown(response: Any) -> bool:

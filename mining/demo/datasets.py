@@ -34,7 +34,7 @@ def add_epilepsy(member: Member) -> None:
 
 def add_heart_failure(member: Member) -> Dataset:
     note = "Simulated from a made-up pathway. One of the two sites departs from it."
-    log = _add_log(member, "Heart failure", heart_failure_practice(), note)
+    log = add_log(member, "Heart failure", heart_failure_practice(), note)
     protocol, note = "Heart failure protocol", "Made up for the demo. It is no guideline."
     library.create(actor=member, name=protocol, pathway=heart_failure_pathway(), note=note)
     name = "Departures from the heart-failure protocol"
@@ -46,7 +46,7 @@ def add_heart_failure(member: Member) -> Dataset:
 def add_surgery(member: Member) -> None:
     planted = plant(surgical_log(SURGICAL_CASES, SEED), PLANTED_SHARE, SEED)
     note = f"Generated, with an anomaly planted in {PLANTED_SHARE:.0%} of cases."
-    log = _add_log(member, "Surgical ward", planted.log, note)
+    log = add_log(member, "Surgical ward", planted.log, note)
     key_of = dict(log.cases.values_list("identifier", "pk"))
     anomalous = zip(planted.log.case_ids, planted.anomalous.tolist(), strict=True)
     annotate_many(member.user, {key_of[case]: it for case, it in anomalous}, Label.Origin.SYNTHETIC)
@@ -60,7 +60,7 @@ def start_study(member: Member, dataset: Dataset, kind: str, name: str, **given:
     return studies.start_study(actor=member, dataset=dataset, kind=kind, name=name, parameters=parameters)
 
 
-def _add_log(member: Member, name: str, log: EventLog, note: str) -> Dataset:
+def add_log(member: Member, name: str, log: EventLog, note: str) -> Dataset:
     dataset = member.hospital.datasets.create(
         kind=Dataset.Kind.LOG, name=name, is_synthetic=True, shared_attributes=list(log.case_attributes)
     )

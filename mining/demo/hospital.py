@@ -6,7 +6,7 @@ from django.utils.crypto import salted_hmac
 from careweb.accounts import members
 from careweb.accounts.models import Hospital, Member, User
 from careweb.accounts.roles import Role
-from mining.demo import datasets, monitor
+from mining.demo import datasets, emergency, monitor
 
 DOMAIN = "careweb.example"
 EVERY_ROLE = f"demo@{DOMAIN}"
@@ -28,6 +28,7 @@ def ensure_hospital() -> Hospital:
         # Hashing is slow on purpose, and the password is the same.
         colleague = User.objects.create(email=f"{role}@{DOMAIN}", name=f"Demo {role}", password=user.password)
         Member.objects.create(user=colleague, hospital=member.hospital, roles=[role])
+    emergency.add_to(member)
     datasets.add_epilepsy(member)
     monitor.add_to(member, datasets.add_heart_failure(member))
     datasets.add_surgery(member)

@@ -1,6 +1,7 @@
 """Every table. Importing the modules is how Django finds them."""
 
 from mining.models import (  # noqa: F401
+    actions,
     anomaly,
     datasets,
     erasures,

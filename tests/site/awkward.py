@@ -25,6 +25,7 @@ from mining.review.services import notes, rules
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.site.monitoring import configured
+from tests.site.routes.actions import open_action
 from tests.site.ward import MARKED_SHEET, MARKUP, YEAR, marked_log, run_jobs
 
 NAME = "Ward  7,\u00a0“east”\nwing"
@@ -52,6 +53,7 @@ def awkward_pages(ward):
     pages += [
         ("cohort:change", cohort.pk),
         ("rule:change", _rule(ward, log).pk),
+        ("action:change", open_action(ward, log, title="Two  spaces", cause=" Two\nlines ").pk),
         ("log:activities", _grouped_log(ward).pk),
         ("upload", _upload(ward).pk),
         ("upload_recipe", ward.upload(MARKED_SHEET).pk),

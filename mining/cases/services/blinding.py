@@ -39,6 +39,14 @@ def blinding_round(member: Member, dataset: Dataset) -> Round | None:
     return dataset.rounds.filter(pk__in=under_way.values("round")).first()
 
 
+def blinded_logs(member: Member) -> set[int]:
+    """Return the keys of the logs that have a `blinding_round`."""
+    if not _has_unfinished_round(member):
+        return set()
+    under_way = awaited_raters().filter(user=member.user_id, started=True)
+    return set(under_way.values_list("round__dataset", flat=True))
+
+
 def check(member: Member, dataset: Dataset) -> None:
     if round := blinding_round(member, dataset):
         raise Blinded(round)

@@ -6,10 +6,12 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from careweb.accounts.models import Hospital
+from mining.actions.services import patients as in_actions
 from mining.datasets.services import claims, datasets
 from mining.erasure.services import refits, versions
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
+from mining.models.actions import Action
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
@@ -32,6 +34,7 @@ class ErasureImpact:
     stays: list[Stay]
     runs: list[Run]
     uploads: list[Upload]
+    actions: list[Action]
 
 
 def impact_of(index: PatientIndex, pseudonym: str) -> ErasureImpact:
@@ -56,6 +59,7 @@ def impact_of(index: PatientIndex, pseudonym: str) -> ErasureImpact:
         uploads=list(
             hospital.uploads.exclude(job__kind=Job.Kind.IMPORT, job__state=Job.State.DONE).defer("preview")
         ),
+        actions=list(in_actions.about(cases)),
     )
 
 
@@ -83,6 +87,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     for version in Version.objects.filter(dataset__hospital=hospital, parent=None).defer("summary"):
         for name, identifier in identifiers.items():
             versions.forget_quotations(version, name, identifier)
+    in_actions.forget(hospital, impact.cases, [*identifiers, *identifiers.values()])
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
     # Periods of cover can name someone who has no other claims there, and so no case.

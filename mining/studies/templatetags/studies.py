@@ -5,13 +5,19 @@ from typing import Any
 from django import template
 from django.template import Context
 
-from mining.cases.services import cases
+from mining.cases.services import blinding, cases
 from mining.cases.services.recorded import recorded_trace
 from mining.models.datasets import Case, Trace
 from mining.studies.services import studies
 from mining.web.templatetags.pages import here
 
 register = template.Library()
+
+
+@register.simple_tag(takes_context=True)
+def blinded_logs(context: Context) -> set[int]:
+    """Return the keys of the logs whose findings are hidden from the member, who is labelling them."""
+    return blinding.blinded_logs(context["member"])
 
 
 @register.inclusion_tag("studies/case_tabs.html", takes_context=True)

@@ -21,6 +21,9 @@ def test_the_demo_is_made_once_marked_synthetic_and_has_a_finished_study(ward, c
     home = client.post(reverse("account_login"), {"login": email, "password": password}, follow=True)
     assert "synthetic" in home.text
     assert "flagged for review" in home.text
+    trends = [shown.reading.trend for shown, _ in home.context["tiles"]]
+    assert trends[:3] == ["worse", "better", "better"]
+    assert [effect.verdict for _, effect in home.context["closed"]] == ["better"]
     assert all(dataset.is_synthetic for dataset in Hospital.objects.get(is_demo=True).datasets.all())
     run_jobs()
     assert set(Job.objects.values_list("state", flat=True)) == {"done"}
