@@ -6,17 +6,17 @@ from datetime import date
 from statistics import fmean
 from typing import Literal
 
-from mining.engines.indicators.control_chart import Phase, control_chart
+from mining.engines.indicators.control_chart import ABOVE_LIMIT, BELOW_LIMIT, Phase, control_chart
 from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import in_words
 from mining.engines.indicators.periods import By, day_number, period_name
-from mining.engines.indicators.reading import differ
+from mining.engines.indicators.reading import RECENT, differ
 from mining.engines.indicators.series import Period
 from mining.engines.words import counted
 
 Verdict = Literal["better", "worse", "no_clear_difference", "too_early", "no_baseline"]
 MIN_PERIODS = 4  # On each side. With fewer, ranks cannot differ at 5%.
-MAX_PERIODS = 12  # Enough that one bad period, which prompted the action, does not make the baseline.
+MAX_PERIODS = 12
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,11 @@ def compare(indicator: Indicator, series: Sequence[Period], begun: date, done: d
     later = [it for it in settled if it.first_day >= end][:MAX_PERIODS]
     scale, changes = indicator.measure.scale, [day_number(it) for it in indicator.changes]
     first = control_chart(earlier, scale, changes)[-1] if earlier else None
+    left_out = ""
+    if first and (bad := _prompting(indicator, first)):
+        first = control_chart([it.period for it in first.points if it.period not in bad], scale)[0]
+        each = (f"{period_name(it.first_day, by)} ({in_words(it.value, scale)})" for it in bad)
+        left_out = f" The figure before leaves out what was unusually bad: {', '.join(each)}."
     second = control_chart(later, scale, changes)[0] if later else None
     before, after = (_side(indicator, it) if it else None for it in (first, second))
     if not first or not before or len(before.periods) < MIN_PERIODS:
@@ -59,13 +64,24 @@ def compare(indicator: Indicator, series: Sequence[Period], begun: date, done: d
         return Comparison(before, after, "no_baseline", f"There is too little to compare with. {why}")
     if not second or not after or len(after.periods) < MIN_PERIODS:
         why = _too_few(after, by, "after it was done")
-        return Comparison(before, after, "too_early", f"It is too early to tell. {why}")
+        return Comparison(before, after, "too_early", f"It is too early to tell. {why}{left_out}")
     figures = f"{after.words} after, against {before.words} before"
     if before.value == after.value or not differ(first, second):
-        sentence = f"No clear difference: {figures}. Chance alone could explain that."
+        sentence = f"No clear difference: {figures}. Chance alone could explain that.{left_out}"
         return Comparison(before, after, "no_clear_difference", sentence)
     verdict: Verdict = "better" if indicator.direction * (after.value - before.value) > 0 else "worse"
-    return Comparison(before, after, verdict, f"{verdict.capitalize()}, by more than chance: {figures}.")
+    sentence = f"{verdict.capitalize()}, by more than chance: {figures}.{left_out}"
+    return Comparison(before, after, verdict, sentence)
+
+
+def _prompting(indicator: Indicator, before: Phase) -> list[Period]:
+    """Return the last periods that were past the limit on the bad side, if enough remain without them.
+
+    They are likely to be why someone acted, and the return to the usual would be credited to the action.
+    """
+    bad_side = BELOW_LIMIT if indicator.direction > 0 else ABOVE_LIMIT
+    bad = [it.period for it in before.points[-RECENT:] if it.signal == bad_side]
+    return bad if len(before.points) - len(bad) >= MIN_PERIODS else []
 
 
 def _side(indicator: Indicator, phase: Phase) -> Side:

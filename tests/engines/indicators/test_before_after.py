@@ -9,7 +9,9 @@ from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.periods import date_of
 from mining.engines.indicators.series import Period
 
-SHARE = Indicator.checked({"measure": {"kind": "share", "criteria": [{"kind": "count"}]}, "by": "day"})
+SHARE = Indicator.checked(
+    {"measure": {"kind": "share", "criteria": [{"kind": "count", "minimum": 2}]}, "by": "day"}
+)
 TIME = Indicator.checked({"measure": {"kind": "stay"}, "by": "day"})
 
 
@@ -42,6 +44,12 @@ def test_neither_side_reaches_across_another_change():
     assert (found.before.value, found.after.value, found.verdict) == (0.5, 0.5, "no_clear_difference")
 
 
+def test_a_return_to_the_usual_is_no_improvement_and_says_what_it_leaves_out():
+    found = compare(SHARE, shares([30] * 5 + [0] + [30] * 6), date_of(6), date_of(6))
+    assert (found.verdict, found.before.value) == ("no_clear_difference", 0.5)
+    assert "6 Jan 1970 (0%)" in found.sentence
+
+
 def test_a_longer_time_is_worse():
     assert compare(TIME, times(range(1, 9)), date_of(4), date_of(4)).verdict == "worse"
 
@@ -52,8 +60,7 @@ def test_an_action_that_does_nothing_is_seldom_credited(after_a_bad_period):
     for _ in range(400):
         hits = random.binomial(60, 0.5, 18)
         if after_a_bad_period:
-            hits[11] = 17  # Below the limit.
+            hits[11] = 16  # Just below the limit.
         verdicts.append(compare(SHARE, shares(hits.tolist()), date_of(12), date_of(12)).verdict)
-    print(after_a_bad_period, verdicts.count("better"), verdicts.count("worse"))
     assert verdicts.count("better") <= 0.05 * len(verdicts)
     assert verdicts.count("worse") <= 0.05 * len(verdicts)
