@@ -87,7 +87,8 @@ def save(
     former = {} if is_new else {it: getattr(action, it) for it in values if getattr(action, it) != values[it]}
     for name, value in values.items():
         setattr(action, name, value)
-    action.save()
+    if is_new or former:
+        action.save()
     if is_new:
         _remember(actor, action, "Opened it")
     for name, was in former.items():

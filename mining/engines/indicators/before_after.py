@@ -6,7 +6,7 @@ from datetime import date
 from statistics import fmean
 from typing import Literal
 
-from mining.engines.indicators.control_chart import ABOVE_LIMIT, BELOW_LIMIT, Phase, control_chart
+from mining.engines.indicators.control_chart import Phase, Point, control_chart
 from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import in_words
 from mining.engines.indicators.periods import By, day_number, period_name
@@ -17,6 +17,7 @@ from mining.engines.words import counted
 Verdict = Literal["better", "worse", "no_clear_difference", "too_early", "no_baseline"]
 MIN_PERIODS = 4  # On each side. With fewer, ranks cannot differ at 5%.
 MAX_PERIODS = 12
+WARNING_LIMIT = 2 / 3  # Of the way from the centre to a control limit: two sigma.
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,16 @@ def compare(indicator: Indicator, series: Sequence[Period], begun: date, done: d
 
 
 def _prompting(indicator: Indicator, before: Phase) -> list[Period]:
-    """Return the last periods that were past the limit on the bad side, if enough remain without them.
+    """Return the last periods that were past the warning limit on the bad side, if enough remain without them.
 
     They are likely to be why someone acted, and the return to the usual would be credited to the action.
     """
-    bad_side = BELOW_LIMIT if indicator.direction > 0 else ABOVE_LIMIT
-    bad = [it.period for it in before.points[-RECENT:] if it.signal == bad_side]
+
+    def is_bad(point: Point) -> bool:
+        centre, limit = point.centre or 0, (point.lower if indicator.direction > 0 else point.upper) or 0
+        return indicator.direction * (centre - point.period.value) > WARNING_LIMIT * abs(limit - centre)
+
+    bad = [it.period for it in before.points[-RECENT:] if is_bad(it)]
     return bad if len(before.points) - len(bad) >= MIN_PERIODS else []
 
 

@@ -60,7 +60,7 @@ def test_an_action_that_does_nothing_is_seldom_credited(after_a_bad_period):
     for _ in range(400):
         hits = random.binomial(60, 0.5, 18)
         if after_a_bad_period:
-            hits[11] = 16  # Just below the limit.
+            hits[11] = 17  # At about the limit.
         verdicts.append(compare(SHARE, shares(hits.tolist()), date_of(12), date_of(12)).verdict)
     assert verdicts.count("better") <= 0.05 * len(verdicts)
     assert verdicts.count("worse") <= 0.05 * len(verdicts)
