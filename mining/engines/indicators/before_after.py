@@ -76,7 +76,7 @@ def compare(indicator: Indicator, series: Sequence[Period], begun: date, done: d
 
 
 def _prompting(indicator: Indicator, before: Phase) -> list[Period]:
-    """Return the last periods that were past the warning limit on the bad side, if enough remain without them.
+    """Return the last periods that were past the warning limit on the bad side, if enough others remain.
 
     They are likely to be why someone acted, and the return to the usual would be credited to the action.
     """
