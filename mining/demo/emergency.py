@@ -1,7 +1,7 @@
 """The demo's emergency department: a year of indicators, an action that helped, and a signal that is new."""
 
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 from django.utils import timezone
@@ -50,9 +50,7 @@ def add_to(member: Member) -> None:
     today = timezone.localdate()
     end = (today - LONGEST_STAY).replace(day=1)
     first = end.replace(year=end.year - 1)
-    note = (
-        "Generated. The wait for the doctor shortens halfway, and at last lengthens for the oldest."
-    )
+    note = "Generated. The wait for the doctor shortens halfway, and at last lengthens for the oldest."
     log = add_log(member, "Emergency department", _year(first, end, today), note)
     antibiotics, wait, oldest, _ = (
         indicators.save(
@@ -66,6 +64,9 @@ def add_to(member: Member) -> None:
     actions.add_note(actor=member, action=paging, text="Triage nurses now page the doctor, on every shift.")
     actions.close(actor=member, action=paging, day=done)
     actions.mark_change(actor=member, action=paging)
+    for entry in paging.notes.all():
+        day = done if entry.event != "Opened it" else paging.started_on
+        paging.notes.filter(pk=entry.pk).update(created_at=datetime.combine(day, time(9), UTC))
     for other in (wait, oldest):
         indicators.mark_change(actor=member, indicator=other, day=done, note="Doctor paged from triage")
     physician = member.hospital.members.get(roles=[Role.PHYSICIAN])
@@ -78,7 +79,7 @@ def _slowing(patients: Arrivals) -> NDArray[np.float64]:
     return (
         np.where(patients.day < DONE, 1.35, 0.7)
         * np.where(at_night, 1.5, 1)
-        * np.where(is_newly_slow, 2.2, 1)
+        * np.where(is_newly_slow, 3.2, 1)
     )
 
 
