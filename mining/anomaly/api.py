@@ -9,6 +9,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
+from mining.anomaly.services.adjusted_outcomes import Adjustment, adjusted
 from mining.anomaly.results import AnomalyResults, ReasonGroup
 from mining.anomaly.services import outcomes, similar
 from mining.anomaly.services.lists import ranking
@@ -122,17 +123,24 @@ class OutcomeIn(CriteriaIn):
     outcome = s.ChoiceField(list(outcomes.BY_CRITERIA.items()), default="criteria")
 
 
+class AdjustedOut(s.Serializer):
+    observed, expected, difference = (EstimateOut() for _ in range(3))
+
+
 class ContrastOut(s.Serializer):
     deviation = s.CharField()
     group_size = s.IntegerField()
     rest_size = s.IntegerField()
     group, rest, difference = (EstimateOut() for _ in range(3))
+    adjusted = AdjustedOut(allow_null=True, help_text="Shares, against those expected. Null with too few cases.")
 
 
 class OutcomesOut(s.Serializer):
     outcome = s.CharField()
     unit = s.CharField()
     contrasts = ContrastOut(many=True)
+    adjusted_outcome = s.CharField(help_text="The share that `adjusted` compares.")
+    adjusted_for = s.ListField(child=s.CharField(), help_text="Besides the date.")
 
 
 class Outcomes(Resource):
@@ -153,8 +161,13 @@ def _outcomes(member: Member, id: int, asked: dict[str, Any]) -> dict[str, objec
     outcome = outcomes.outcome_of(
         member, run, asked["outcome"], asked.get("category", ""), asked.get("criteria", ())
     )
-    contrasts = [{"deviation": title, **it._asdict()} for title, it in outcomes.by_deviation(run, outcome)]
-    return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts}
+    adjustment = adjusted(member, run, outcome) or Adjustment("", [], {}, {})
+    contrasts = [
+        {"deviation": title, **it._asdict(), "adjusted": adjustment.rows.get(title)}
+        for title, it in outcomes.by_deviation(run, outcome)
+    ]
+    about = {"adjusted_outcome": adjustment.title, "adjusted_for": adjustment.factors}
+    return {"outcome": outcome.title, "unit": outcome.unit, "contrasts": contrasts, **about}
 
 
 urlpatterns = [

@@ -1,6 +1,9 @@
 """The sections of a report on milestones, and on where time goes."""
 
+from collections.abc import Sequence
+
 from mining.engines import words
+from mining.engines.pathways.timing.waits import Wait
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Version
 from mining.pathways.services.timing import Timing
@@ -14,19 +17,9 @@ def timing_sections(version: Version, disclosure: Disclosure) -> list[Section]:
     if not version.has_times:
         return []
     timing, everyone = Timing(version), version.case_count
-    waits = [it for it in timing.waits if not disclosure.is_small(len(it.cases))][:MAX_WAITS]
     milestones = [it for it in timing.milestones if not disclosure.is_small(len(it.cases))]
     sections = [
-        Section(
-            "Where time goes",
-            ["Each stay is cut at the first time that the patient had each step."],
-            header=["Part of the stay", "Share of all time", "Patients", "Median"],
-            rows=[
-                [it.title, f"{share:.0%}", disclosure.count(len(it.cases)), words.duration(it.quantiles[0])]
-                for it in waits
-                if (share := it.hours / timing.hours) >= 0.005
-            ],
-        ),
+        waits_section(timing.waits, timing.hours, disclosure),
         Section(
             "Milestones",
             header=["Step, the first time", "Patients", "Median time from the first event"],
@@ -37,3 +30,18 @@ def timing_sections(version: Version, disclosure: Disclosure) -> list[Section]:
         ),
     ]
     return [it for it in sections if it.rows]
+
+
+def waits_section(waits: Sequence[Wait], hours: float, disclosure: Disclosure) -> Section:
+    """Report the first of the waits, which are parts of stays that hold so many `hours` in all."""
+    common = [it for it in waits if not disclosure.is_small(len(it.cases))][:MAX_WAITS]
+    return Section(
+        "Where time goes",
+        ["Each stay is cut at the first time that the patient had each step."],
+        header=["Part of the stay", "Share of all time", "Patients", "Median"],
+        rows=[
+            [it.title, f"{share:.0%}", disclosure.count(len(it.cases)), words.duration(it.quantiles[0])]
+            for it in common
+            if (share := it.hours / hours) >= 0.005
+        ],
+    )

@@ -27,6 +27,7 @@ class Section:
     drawing: SafeString | None = None  # Inline SVG.
     header: Sequence[str] = ()
     rows: Sequence[Sequence[str]] = ()
+    has_room_for_comments: bool = False
 
     @property
     def has_hidden(self) -> bool:

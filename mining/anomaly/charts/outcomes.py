@@ -1,8 +1,11 @@
 """The table and the forest plot of the Outcomes tab."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from mining.anomaly.services.adjusted_outcomes import Adjustment
 from mining.anomaly.services.outcomes import Outcome
+from mining.engines import words
+from mining.engines.stats.accuracy import Estimate
 from mining.engines.stats.outcomes import Contrast
 from mining.web.charts import BLUE, GREY, Chart, axis, error_bars, name_axis, vertical_line
 
@@ -24,10 +27,30 @@ def _side(outcome: Outcome, value: float, size: int) -> str:
     return outcome.text(value) + counts
 
 
+def adjusted_rows(adjustment: Adjustment) -> list[list[str]]:
+    """List each deviation, its plain share, the expected share, the difference and its interval."""
+    rows = []
+    for title, it in adjustment.rows.items():
+        gap, low, high = (f"{value * 100:+.1f} pt".replace("-", "−") for value in it.difference)
+        size = adjustment.sizes[title]
+        plain = words.part_of_whole(round(it.observed.value * size), size)
+        rows.append([title, plain, words.percent(it.expected.value), gap, f"{low} to {high}"])
+    return rows
+
+
+def adjusted_chart(adjustment: Adjustment) -> Chart:
+    differences = {title: it.difference for title, it in adjustment.rows.items()}
+    return _forest(f"{adjustment.title}: difference from what was expected", "share", differences)
+
+
 def outcome_chart(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -> Chart:
-    scale, unit = _UNITS[outcome.unit]
-    titles = [title for title, _ in contrasts]
-    gaps, lows, highs = ([scale * it.difference[part] for _, it in contrasts] for part in range(3))
+    differences = {title: it.difference for title, it in contrasts}
+    return _forest(f"{outcome.title}: difference from the other cases", outcome.unit, differences)
+
+
+def _forest(heading: str, kind: str, differences: Mapping[str, Estimate]) -> Chart:
+    (scale, unit), titles = _UNITS[kind], list(differences)
+    gaps, lows, highs = ([scale * it[part] for it in differences.values()] for part in range(3))
     points = {
         "type": "scatter",
         "mode": "markers",
@@ -39,7 +62,7 @@ def outcome_chart(outcome: Outcome, contrasts: Sequence[tuple[str, Contrast]]) -
         "hovertemplate": "%{text}: %{x:+.1f}<extra></extra>",
     }
     return Chart(
-        title=f"{outcome.title}: difference from the other cases",
+        title=heading,
         traces=[points],
         table={"deviation": titles, f"difference{unit}": gaps, "low": lows, "high": highs},
         layout={

@@ -1,7 +1,7 @@
 """Compares the outcomes of patients with each kind of deviation with those of the rest."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,7 @@ from mining.cases.services import criteria
 from mining.datasets.services.logs import columns
 from mining.datasets.services.logs.activities import settings_of
 from mining.engines import words
-from mining.engines.criteria.base import Criterion
+from mining.engines.criteria.base import Criterion, revealed_by
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.events import HasEvent
 from mining.engines.logs.event_log import NO_VALUE, TextColumn
@@ -42,6 +42,7 @@ class Outcome:
     category: str = ""  # and the one that is.
     meaning: str = ""  # Its criteria in words.
     in_words: Callable[[float], str] = words.duration  # Formats a time, given in microseconds.
+    attributes: frozenset[str] = frozenset()  # Those that define it, and so cannot be adjusted for.
 
     def text(self, value: float, signed: bool = False) -> str:
         sign = "−" if value < 0 else "+" if signed and value else ""
@@ -78,13 +79,15 @@ def outcome_of(
         having = criteria.evaluate(run.version, [HasEvent(activities=(name,))])
         return Outcome(f"Share with {name}", "share", having, everyone)
     if kind == "attribute":
-        return _attribute(name, columns.load_attribute(run.version, name), category)
+        found = _attribute(name, columns.load_attribute(run.version, name), category)
+        return replace(found, attributes=frozenset([name]))
     if not asked:
         raise InvalidParameter("criteria", "Give at least one criterion.")
     criteria.check_allowed(member, run.study.dataset, asked)
     is_met, meaning = criteria.evaluate_on_whole(run.version, asked), "; ".join(it.words() for it in asked)
     if kind == "criteria":
-        return Outcome("Share that meets the criteria", "share", is_met, everyone, meaning=f"{meaning}.")
+        title, attributes = "Share that meets the criteria", revealed_by(asked).attributes
+        return Outcome(title, "share", is_met, everyone, meaning=f"{meaning}.", attributes=attributes)
     times = [it for it in asked if isinstance(it, TimeBetween)]
     if len(times) != 1:
         raise InvalidParameter("criteria", f"A time needs exactly one “{TimeBetween.title}”.")
@@ -103,16 +106,20 @@ def save(run: Run) -> None:
 
 
 def by_deviation(run: Run, outcome: Outcome) -> list[tuple[str, Contrast]]:
-    """Contrast the outcome for all flagged cases together, then for their commonest kinds of reason."""
+    """Contrast the outcome of each of the `groups_of` the run with that of all other cases."""
+    titles, groups = zip(*groups_of(run), strict=True)
+    found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
+    return [(title, contrast) for title, contrast in zip(titles, found, strict=True) if contrast]
+
+
+def groups_of(run: Run) -> list[tuple[str, NDArray[np.integer]]]:
+    """List the positions of all flagged cases together, then of those with each common kind of reason."""
     results, flagged = AnomalyResults(run), run.threshold.flagged
     ranking, (places, column) = results.ranking(), results.reason_titles()
     codes, cases = column.codes[places < flagged], ranking[places[places < flagged]]
     counts, titles = np.bincount(codes), column.names
     commonest = np.argsort(-counts, kind="stable")[:MAX_KINDS].tolist()
-    groups = [ranking[:flagged], *(cases[codes == code] for code in commonest)]
-    found = contrasts(outcome.values[outcome.known], (outcome.values[it[outcome.known[it]]] for it in groups))
-    named = zip(["Any flagged case", *(titles[code] for code in commonest)], found, strict=True)
-    return [(title, contrast) for title, contrast in named if contrast]
+    return [("Any flagged case", ranking[:flagged]), *((titles[it], cases[codes == it]) for it in commonest)]
 
 
 def _attribute(name: str, column: TextColumn, category: str) -> Outcome:

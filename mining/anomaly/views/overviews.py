@@ -8,7 +8,8 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, refusals_into
-from mining.anomaly.charts.outcomes import outcome_chart, outcome_rows
+from mining.anomaly.charts.outcomes import adjusted_chart, adjusted_rows, outcome_chart, outcome_rows
+from mining.anomaly.services.adjusted_outcomes import adjusted
 from mining.anomaly.forms import OutcomeForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
@@ -91,4 +92,10 @@ def outcomes_page(request: HttpRequest, member: Member, run: int) -> HttpRespons
                 "rows": outcome_rows(outcome, contrasts),
                 "forest": outcome_chart(outcome, contrasts) if contrasts else None,
             }
+            if contrasts and (adjustment := adjusted(member, found, outcome)):
+                context |= {
+                    "adjustment": adjustment,
+                    "adjusted_rows": adjusted_rows(adjustment),
+                    "adjusted_forest": adjusted_chart(adjustment),
+                }
     return render(request, "anomaly/outcomes.html", context)

@@ -9,12 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.engines.criteria.cases import CaseColumns, Integers, Mask, cases_with
+from mining.engines.criteria.events import EventFilter
+from mining.engines.criteria.waits import Floats
 from mining.engines.indicators.definition import Evaluation, Indicator
 from mining.engines.indicators.factors import OTHERS, UNKNOWN, Factor, Known, factors_at
 from mining.engines.indicators.hindsight import is_hindsight
 from mining.engines.indicators.measures import BetweenEvents
 from mining.engines.pathways.timing.milestones import milestones
-from mining.engines.pathways.timing.waits import ranked_waits
+from mining.engines.pathways.timing.waits import Wait, ranked_waits
 from mining.engines.stats.stepwise import ALPHA, associations
 
 MIN_EXPECTED = 5  # Misses, and others, in a level. Smaller levels are joined.
@@ -43,6 +45,11 @@ class Driver:
     def is_significant(self) -> bool:
         return self.p_adjusted <= ALPHA
 
+    @property
+    def is_entered(self) -> bool:
+        """Whether the other factors are adjusted for it."""
+        return self.levels[0].adjusted is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Drivers:
@@ -67,16 +74,36 @@ def find_drivers(indicator: Indicator, evaluation: Evaluation, cases: CaseColumn
     if not len(rows):
         return Drivers(rows, is_miss, [], [], [])
     origin = indicator.measure.after if isinstance(indicator.measure, BetweenEvents) else None
+    factors, hindsight = known_factors(cases, rows, is_miss, known, measured.clock, origin, measured.times)
+    tested = drivers_among(is_miss, factors, evaluation.day[rows])
+    return Drivers(rows, is_miss, tested, factors, hindsight)
+
+
+def known_factors(
+    cases: CaseColumns,
+    rows: Integers,
+    is_miss: Mask,
+    known: Known,
+    clock: Integers,
+    origin: EventFilter | None = None,
+    waits: Floats | None = None,
+) -> tuple[list[Factor], list[str]]:
+    """Return the factors that were known when the clock started, and the attributes that only seem so."""
     later = [is_miss]
     for name in known.activities[:MAX_LATER_STEPS] if known.attributes else ():
         events = cases.events([name])
-        later.append(cases_with(cases, events.case[events.start > measured.clock[events.case]])[rows])
-    times = [it[rows].astype(float) for it in (cases.stays, cases.lengths, measured.times) if it is not None]
-    every = factors_at(cases, rows, measured.clock, origin, known)
+        later.append(cases_with(cases, events.case[events.start > clock[events.case]])[rows])
+    times = [it[rows].astype(float) for it in (cases.stays, cases.lengths, waits) if it is not None]
+    every = factors_at(cases, rows, clock, origin, known)
     hindsight = [it for it in every if is_hindsight(it, later, times)]
-    factors = [it for it in every if it not in hindsight]
-    tested = drivers_among(is_miss, factors, evaluation.day[rows])
-    return Drivers(rows, is_miss, tested, factors, [it.name for it in hindsight])
+    return [it for it in every if it not in hindsight], [it.name for it in hindsight]
+
+
+def seasons_of(is_miss: Mask, day: Integers) -> Integers:
+    """Cut the days into as many parts as the misses allow, and return each case's part."""
+    parts = min(SEASONS, int(min(is_miss.sum(), (~is_miss).sum())) // (4 * MIN_EXPECTED))
+    season = np.searchsorted(np.quantile(day, np.arange(1, parts) / max(parts, 1)), day)
+    return np.unique(season, return_inverse=True)[1]
 
 
 def drivers_among(is_miss: Mask, factors: Sequence[Factor], day: Integers) -> list[Driver]:
@@ -85,9 +112,7 @@ def drivers_among(is_miss: Mask, factors: Sequence[Factor], day: Integers) -> li
         return []
     every = (_joined(factor, MIN_EXPECTED / rarer) for factor in factors)
     joined = [factor for factor in every if len(factor.labels) > 1]
-    seasons = min(SEASONS, int(rarer * len(day)) // (4 * MIN_EXPECTED))
-    season = np.searchsorted(np.quantile(day, np.arange(1, seasons) / max(seasons, 1)), day)
-    found = associations(is_miss, [it.level for it in joined], [np.unique(season, return_inverse=True)[1]])
+    found = associations(is_miss, [it.level for it in joined], [seasons_of(is_miss, day)])
     drivers = []
     for factor, it in sorted(zip(joined, found, strict=True), key=lambda pair: pair[1].log_p):
         patients, misses = np.bincount(factor.level), np.bincount(factor.level, is_miss).astype(int)
@@ -128,8 +153,13 @@ def delays(
     if not all(side.any() for side in sides):
         return []
     between = [it for it in steps if it not in measure.named_activities][:MAX_STEPS_ON_THE_WAY]
+    return delays_in(ranked_waits(milestones(cases, between), measured.clock, times.clip(0)), sides)
+
+
+def delays_in(waits: Sequence[Wait], sides: Sequence[Mask]) -> list[Delay]:
+    """Add up waits by the step that ended them, for two `sides`: the misses, and the others."""
     sums: list[Counter[str | None]] = [Counter(), Counter()]
-    for wait in ranked_waits(milestones(cases, between), measured.clock, times.clip(0)):
+    for wait in waits:
         for side, own in zip(sides, sums, strict=True):
             own[wait.end] += int(wait.times[side[wait.cases]].sum() / side.sum())
     found = [Delay(step, sums[0][step], sums[1][step]) for step in sums[0]]

@@ -19,7 +19,7 @@ from mining.engines.logs.measurements import FREE_TEXT_FROM
 from mining.engines.time_units import DAY, HOUR
 
 Kind = Literal["hour", "weekday", "workload", "resource", "attribute", "event_attribute", "result"]
-UNKNOWN, OTHERS = "Not recorded", "All others"
+UNKNOWN, NONE_YET, OTHERS = "Not recorded", "None yet", "All others"
 MAX_LEVELS = 60
 MAX_RESULTS = 40
 MOSTLY_NUMBERS = 0.8
@@ -46,6 +46,7 @@ class Known:
     attributes: Sequence[str]
     event_attributes: Sequence[str] = ()
     visibility: Visibility = Visibility()  # noqa: RUF009  It is frozen.
+    fewest_named: int = 2  # A value that fewer cases have may describe a patient, and is not named.
 
 
 def factors_at(
@@ -78,7 +79,17 @@ def factors_at(
         ),
         *_first_results(cases, rows, clock, known),
     ]
-    return [it for it in found if it.level.min() < it.level.max()]
+    if not cases.has_times:
+        found = [it for it in found if it.kind not in ("hour", "weekday", "workload")]
+    return [_without_rare(it, known.fewest_named) for it in found if it.level.min() < it.level.max()]
+
+
+def _without_rare(factor: Factor, fewest: int) -> Factor:
+    if factor.numbers is not None or factor.kind in ("hour", "weekday"):
+        return factor
+    pairs = zip(factor.labels, np.bincount(factor.level, minlength=len(factor.labels)), strict=True)
+    labels = [it if count >= fewest or it in (UNKNOWN, NONE_YET) else OTHERS for it, count in pairs]
+    return replace(factor, labels=labels)
 
 
 def _calendar(cases: CaseColumns, rows: Integers, clock: Integers, starting: EventTable) -> Iterator[Factor]:
@@ -117,7 +128,7 @@ def _first_results(cases: CaseColumns, rows: Integers, clock: Integers, known: K
         factor = _of_column(
             name, "result", f"First {name} result", _shown(column, "result", known.visibility)
         )
-        yield replace(factor, labels=["None yet" if it == UNKNOWN else it for it in factor.labels])
+        yield replace(factor, labels=[NONE_YET if it == UNKNOWN else it for it in factor.labels])
 
 
 def _by_case(events: EventTable, column: TextColumn, count: int) -> TextColumn:

@@ -42,16 +42,20 @@ def contrasts(everyone: Values, groups: Iterable[Values]) -> Iterator[Contrast |
             continue
         if is_share:
             having = int(np.count_nonzero(group))
-            a, b = _share(having, size), _share(int(total) - having, rest)
+            a, b = share_of(having, size), share_of(int(total) - having, rest)
         else:
             a, b = _medians(ranked, np.sort(group))
-        # Variance recovered from each side's own interval; for shares this is Newcombe's method.
-        gap = a.value - b.value
-        below, above = hypot(a.value - a.low, b.high - b.value), hypot(a.high - a.value, b.value - b.low)
-        yield Contrast(a, b, Estimate(gap, gap - below, gap + above), size, rest)
+        yield Contrast(a, b, difference(a, b), size, rest)
 
 
-def _share(having: int, size: int) -> Estimate:
+def difference(a: Estimate, b: Estimate) -> Estimate:
+    """Recover the variance from each side's own interval. For shares this is Newcombe's method."""
+    gap = a.value - b.value
+    below, above = hypot(a.value - a.low, b.high - b.value), hypot(a.high - a.value, b.value - b.low)
+    return Estimate(gap, gap - below, gap + above)
+
+
+def share_of(having: int, size: int) -> Estimate:
     """Return a share with Wilson's interval."""
     share = having / size
     centre, half = share + _Z**2 / (2 * size), _Z * sqrt(share * (1 - share) / size + (_Z / (2 * size)) ** 2)

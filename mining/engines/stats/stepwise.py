@@ -28,16 +28,22 @@ class Association(NamedTuple):
 
 
 class Model:
-    """A logistic regression on some factors. Rows with the same levels are fitted as one cell."""
+    """A logistic regression on some factors. Rows with the same levels are fitted as one cell.
 
-    def __init__(self, outcome: NDArray[np.bool_], factors: Sequence[Levels]) -> None:
+    With `fitted`, only those rows are fitted, and the model is for `expected` alone.
+    """
+
+    def __init__(
+        self, outcome: NDArray[np.bool_], factors: Sequence[Levels], fitted: NDArray[np.bool_] | None = None
+    ) -> None:
         self._outcome, self._cell, first = outcome, np.zeros(len(outcome), np.int64), np.zeros(1, np.int64)
         for level in factors:
             key = self._cell * (level.max() + 1) + level
             self._cell = (np.cumsum(np.bincount(key) > 0) - 1)[key]
             first = np.empty(self._cell.max() + 1, np.int64)
             first[self._cell] = np.arange(len(outcome))
-        self._rows, yes = (np.bincount(self._cell, it).astype(float) for it in (None, outcome))
+        counted = (None, outcome) if fitted is None else (fitted, outcome & fitted)
+        self._rows, yes = (np.bincount(self._cell, it).astype(float) for it in counted)
         blocks = [np.eye(level.max() + 1)[level[first], 1:] for level in factors]
         self._x = np.hstack([np.ones((len(first), 1)), *blocks])
         self._ends = np.cumsum([1, *(it.shape[1] for it in blocks)])
@@ -56,6 +62,13 @@ class Model:
         is_new = values > 0.05  # The model spans the other directions, but for its ridge.
         score = vectors.T @ np.bincount(level, self._residual)
         return float((score[is_new] ** 2 / values[is_new]).sum()), int(is_new.sum())
+
+    def expected(self, rows: Levels) -> tuple[float, float]:
+        """Return the share of yes that is expected of the rows at these positions, and its standard error."""
+        cells, counts = np.unique(self._cell[rows], return_counts=True)
+        chance, weights = special.expit(self._odds[cells]), counts / len(rows)
+        gradient = (weights * chance * (1 - chance)) @ self._x[cells]
+        return float(weights @ chance), float(np.sqrt(gradient @ self.fit.covariance @ gradient))
 
     def standardised(self, factor: int) -> Floats:
         """Return the share of yes if every row had each level of this factor in turn."""

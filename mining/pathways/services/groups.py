@@ -11,6 +11,7 @@ from django.db.models import Q
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from mining import features
 from mining.anomaly.criteria import Flagged, InCluster
 from mining.cases.services import criteria, saved
 from mining.datasets.services.logs.columns import VersionCases, load_attribute
@@ -73,6 +74,7 @@ def bases(member: Member, run: Run, asked: str = "") -> list[Basis]:
         offered |= Q(pk=int(number)) if number.isdecimal() and len(number) < 18 else Q()
         runs = runs.filter(offered).select_related("study").defer("summary").order_by("-pk")
         found += [Basis(f"{kind}:{other.pk}", f"{kind.capitalize()} in {other}", heading) for other in runs]
+    found += [basis for offer in features.hooks("comparison_bases") for basis in offer(member, run)]
     found.append(Basis("period:half", "Earlier or later half", "Period"))
     if identified:
         found += [Basis("period:year", "Year", "Period"), Basis("period:quarter", "Quarter", "Period")]
@@ -124,6 +126,8 @@ def divide(member: Member, run: Run, by: str, asked: Sequence[Criterion] = ()) -
         return replace(division, is_matched=bool(chosen.criteria))
     if kind == "deviation":
         return _by_deviation(run, int(which))
+    if kind not in _DIVISIONS:  # A later feature offered it.
+        return next(filter(None, (own(member, run, by) for own in features.hooks("comparison_division"))))
     return Division(run, {name: [criterion] for name, criterion in _DIVISIONS[kind](run, which).items()})
 
 
@@ -141,13 +145,17 @@ def _meeting(
         groups.setdefault(match, [*steps[:-1], Not(criteria=(last,))])
         meanings.setdefault(match, "; ".join([*words[:-1], *timed, f"but not: {words[-1]}"]))
     members = {name: criteria.evaluate_on_whole(run.version, steps)}  # Now, since a criterion may refuse.
+    return Division(run, groups, meanings, True, members, defined_by(steps))
+
+
+def defined_by(steps: Sequence[Criterion]) -> Defining:
+    """Return what groups are bound to differ in, if these criteria chose them."""
     parts = [part for step in steps for part in step.walk()]
-    defining = Defining(
+    return Defining(
         frozenset(name for step in steps for name in step.named_activities),
         frozenset(name for it in parts if isinstance(it, TimeBetween) for name in it.then.activities),
         stay=any(isinstance(it, LengthOfStay) for it in parts),
     )
-    return Division(run, groups, meanings, True, members, defining)
 
 
 def _by_value(run: Run, name: str) -> Mapping[str, Criterion]:

@@ -43,9 +43,18 @@ def sections_of(run: Run, disclosure: Disclosure) -> list[Section]:
 
 
 def report_file(run: Run, disclosure: Disclosure) -> HttpResponse:
+    subtitle = f"{run.job.hospital} · Run {run.number}"
+    return as_file(str(run), run.name, subtitle, sections_of(run, disclosure), disclosure)
+
+
+def as_file(
+    name: str, title: str, subtitle: str, sections: list[Section], disclosure: Disclosure
+) -> HttpResponse:
+    """Return a report as one file to download, which holds its style and scripts."""
     files = {"style": "css/careweb.css", "plotly": "plotly/plotly.min.js", "charts": "js/charts.js"}
-    context = report_context(run, disclosure) | {name: _asset(file) for name, file in files.items()}
-    return download(render_to_string("report/file.html", context), str(run), "html", "text/html")
+    context = {"title": title, "subtitle": subtitle, "limit": disclosure.limit, "sections": sections}
+    context |= {key: _asset(file) for key, file in files.items()}
+    return download(render_to_string("report/file.html", context), name, "html", "text/html")
 
 
 def report_context(run: Run, disclosure: Disclosure) -> dict[str, object]:

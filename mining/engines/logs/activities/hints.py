@@ -41,6 +41,7 @@ CATEGORY = _any_of(
     "department*, dept, special*, service, section, group, categor*, class, type, kind, domain, stage, "
     "phase, discipline, chapter, afdeling, abteilung, fach*"
 )
+TEAM = _any_of("team*, ward, unit, site, firm, department*, dept, afdeling, abteilung, equipe")
 LOWER_LIMIT = _any_of("low, lower, lo, min, minimum, lln, ondergrens, untergrenze")
 UPPER_LIMIT = _any_of("high, upper, hi, max, maximum, uln, bovengrens, obergrenze")
 REFERENCE = _any_of("ref, referen*, range, normal*, norm, limit, lln, uln, \\w*grens, \\w*grenze, low, high")

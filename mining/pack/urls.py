@@ -1,0 +1,5 @@
+from django.urls import path
+
+from mining.pack import views
+
+urlpatterns = [path("pack/", views.page, name="pack")]
