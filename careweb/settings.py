@@ -66,6 +66,7 @@ INSTALLED_APPS = [
     "mining.monitors",
     "mining.indicators",
     "mining.actions",
+    "mining.pack",
     "mining.erasure",
     "mining.hospital",
     "mining.demo",

@@ -9,9 +9,9 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.paging import Counted
-from mining.anomaly.services.adjusted_outcomes import Adjustment, adjusted
 from mining.anomaly.results import AnomalyResults, ReasonGroup
 from mining.anomaly.services import outcomes, similar
+from mining.anomaly.services.adjusted_outcomes import Adjustment, adjusted
 from mining.anomaly.services.lists import ranking
 from mining.cases.api.cases import CaseName, CaseQuery, CriteriaIn, list_filter_of
 from mining.models.anomaly import CaseScore, Cluster, Reason
@@ -132,7 +132,9 @@ class ContrastOut(s.Serializer):
     group_size = s.IntegerField()
     rest_size = s.IntegerField()
     group, rest, difference = (EstimateOut() for _ in range(3))
-    adjusted = AdjustedOut(allow_null=True, help_text="Shares, against those expected. Null with too few cases.")
+    adjusted = AdjustedOut(
+        allow_null=True, help_text="Shares, against those expected. Null with too few cases."
+    )
 
 
 class OutcomesOut(s.Serializer):

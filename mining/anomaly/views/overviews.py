@@ -9,10 +9,10 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, refusals_into
 from mining.anomaly.charts.outcomes import adjusted_chart, adjusted_rows, outcome_chart, outcome_rows
-from mining.anomaly.services.adjusted_outcomes import adjusted
 from mining.anomaly.forms import OutcomeForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
+from mining.anomaly.services.adjusted_outcomes import adjusted
 from mining.studies.lookups import results_or_404
 
 

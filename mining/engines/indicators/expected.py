@@ -28,7 +28,9 @@ class Expectation:
     def __init__(self, outcome: Mask, factors: Sequence[Factor], day: Integers, reference: Mask) -> None:
         self._outcome = outcome
         self.factors = [it.factor for it in drivers_among(outcome, factors, day) if it.is_entered]
-        self._model = Model(outcome, [*(it.level for it in self.factors), seasons_of(outcome, day)], reference)
+        self._model = Model(
+            outcome, [*(it.level for it in self.factors), seasons_of(outcome, day)], reference
+        )
 
     @staticmethod
     def is_possible(outcome: Mask, reference: Mask) -> bool:

@@ -63,7 +63,9 @@ class DriversOut(s.Serializer):
     meaning = s.CharField(source="analysis.meaning", help_text="Who is a miss.")
     overall = RateOut(source="analysis.overall")
     factors = FactorOut(source="analysis.tested", many=True, help_text="The strongest first.")
-    hindsight = s.ListField(source="analysis.hindsight", child=s.CharField(), help_text="Attributes left out.")
+    hindsight = s.ListField(
+        source="analysis.hindsight", child=s.CharField(), help_text="Attributes left out."
+    )
     funnel = FunnelOut(allow_null=True)
     delay = DelayOut(allow_null=True)
 
@@ -90,7 +92,9 @@ class DriversOfIndicator(Resource):
         analysis = Analysis.shown_to(member, indicator_or_404(member, id))
         funnel = funnel_of(analysis, query["unit"])
         if query["unit"] and not (funnel and funnel.key == query["unit"]):
-            raise s.ValidationError({"unit": "There is no such factor. Leave it out to be told which there are."})
+            raise s.ValidationError(
+                {"unit": "There is no such factor. Leave it out to be told which there are."}
+            )
         units = [rate._asdict() | {"side": side} for rate, side in funnel.units] if funnel else []
         plot = funnel and vars(funnel) | {"sentence": funnel.sentence, "units": units}
         return {"analysis": analysis, "funnel": plot, "delay": delays_of(analysis)}
@@ -98,7 +102,11 @@ class DriversOfIndicator(Resource):
 
 class PatientsOfLevel(Resource):
     @operation(
-        Permission.SEE_IDENTITY, "The patients of a driver", query=LevelQuery, gives=CountedPatientOut, paged=True
+        Permission.SEE_IDENTITY,
+        "The patients of a driver",
+        query=LevelQuery,
+        gives=CountedPatientOut,
+        paged=True,
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> LazyRows:
         """The misses first."""

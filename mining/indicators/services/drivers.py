@@ -226,4 +226,6 @@ def _contrast(driver: Driver, shown: Sequence[Rate]) -> str:
     plain = f"With {high}, {worst.text} missed, against {best.text} with {low}."
     if worst.adjusted is None or best.adjusted is None:
         return plain
-    return f"{plain} Adjusted, that is {words.percent(worst.adjusted)} against {words.percent(best.adjusted)}."
+    return (
+        f"{plain} Adjusted, that is {words.percent(worst.adjusted)} against {words.percent(best.adjusted)}."
+    )

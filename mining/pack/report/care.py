@@ -8,7 +8,7 @@ import numpy as np
 from django.utils import timezone
 
 from careweb.accounts.roles import Permission
-from mining import features
+from mining.actions.services.patients import open_during
 from mining.cases.services import blinding
 from mining.engines import words
 from mining.engines.time_units import HOUR
@@ -59,7 +59,9 @@ def review_section(pack: Pack) -> Section:
     return Section(
         title,
         [about],
-        facts=[(f"Care problems with {words.quoted(name)}", count(it)) for name, it in _reasons(pack, problems)],
+        facts=[
+            (f"Care problems with {words.quoted(name)}", count(it)) for name, it in _reasons(pack, problems)
+        ],
         header=["Verdict", "Cases"],
         rows=[[str(kind.label), count(kinds[kind])] for kind in Verdict.Kind],
         has_room_for_comments=True,
@@ -78,8 +80,7 @@ def action_sections(pack: Pack) -> list[Section]:
     """List the actions that are open, and those closed since the period began, if the reader may see them."""
     if not pack.member.can(Permission.SEE_IDENTITY) or blinding.blinding_round(pack.member, pack.log):
         return []
-    asked = (pack.member, pack.span.first, timezone.localdate(), pack.log)
-    found = [it for listed in features.hooks("open_actions") for it in listed(*asked)]
+    found = open_during(pack.member, pack.span.first, timezone.localdate(), pack.log)
     rows = [
         [
             *(it.title, it.indicator, it.owner or "Nobody", _day(it.due_on)),

@@ -11,7 +11,13 @@ from mining.studies.sections import Section
 
 
 def sections_of(pack: Pack) -> list[Section]:
-    return [*indicator_sections(pack), time_section(pack), review_section(pack), *action_sections(pack), _about(pack)]
+    return [
+        *indicator_sections(pack),
+        time_section(pack),
+        review_section(pack),
+        *action_sections(pack),
+        _about(pack),
+    ]
 
 
 def subtitle(pack: Pack) -> str:
@@ -29,13 +35,13 @@ def pack_file(pack: Pack) -> HttpResponse:
 
 
 def _about(pack: Pack) -> Section:
-    tried = "shared attributes, first results, the team and how busy the unit was"
-    return Section(
-        "About this pack",
-        [
-            f"It was made on {timezone.localdate()} from version {pack.log.version.number} of the log, without "
-            f"patients who are still in a monitor. Charts and their sentences end with {pack.span}.",
-            f"Drivers are sought among {'the hour, the weekday, ' * pack.visibility.dates}{tried}, as known when "
-            "the clock started. Each holds after adjusting for the others. They are associations, not causes.",
-        ],
+    made = (
+        f"It was made on {timezone.localdate()} from version {pack.log.version.number} of the log, "
+        f"without patients who are still in a monitor. Charts and their sentences end with {pack.span}."
     )
+    drivers = (
+        f"Drivers are sought among {'the hour, the weekday, ' * pack.visibility.dates}shared attributes, "
+        "first results, the team and how busy the unit was, as known when the clock started. "
+        "Each holds after adjusting for the others. They are associations, not causes."
+    )
+    return Section("About this pack", [made, drivers])

@@ -45,7 +45,7 @@ class Pack:
 
 
 def pack_of(member: Member, log: Dataset, period: str = "", small: int = Disclosure.limit) -> Pack:
-    """`period` is such as 2014-Q4 or 2014. Only those who may see patients choose which counts are `small`."""
+    """`period` is such as 2014-Q4 or 2014. Only those who may see patients choose what is `small`."""
     member.require(Permission.SEE_RESULTS)
     patients = Patients(log)
     spans = spans_of(patients.cases)

@@ -1,0 +1,5 @@
+"""The API's routes for indicators."""
+
+from mining.indicators.api import drivers
+
+urlpatterns = [*drivers.urlpatterns]
