@@ -9,7 +9,7 @@ import numpy as np
 
 from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
-from mining.engines.anomaly.priority.scoring import CLEAR
+from mining.engines.anomaly.priority.ranking import CLEAR
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import AlertThresholds, Assessor, CaseState
 from mining.engines.monitoring.priority_detector import PRIORITY

@@ -17,6 +17,7 @@ from mining.engines.anomaly.priority.features import HISTORY, Source
 from mining.engines.anomaly.priority.groups import route
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks, Question
+from mining.engines.anomaly.priority.ranking import CLEAR
 from mining.engines.anomaly.priority.scoring import MIN_WEIGHT
 from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
 from mining.engines.anomaly.priority.weights import suspect_answers, weigh
@@ -101,6 +102,10 @@ class OpenSearch:
         weight = weigh(model, found)
         # How often a case has a step is known only once it has ended.
         kept = (weight > MIN_WEIGHT) & (self._questions[0, found.group] != Asks.COUNT)
+        # A step that is clearly late is also out of order, which is nothing more to tell.
+        asks, begin = self._questions[0, found.group], log.offsets[found.case]
+        late = (begin + found.event)[(asks == Asks.WAIT) & (found.side == 1) & (weight >= CLEAR)]
+        kept &= ~((asks == Asks.PRECEDES) & np.isin(begin + found.anchor, late))
         found, weight = found.take(kept), weight[kept]
 
         (asks, activity, other), case = self._questions[:, found.group], found.case

@@ -212,7 +212,7 @@ class PriorityDetector:
 
     @property
     def _rare_weight(self) -> float:
-        return float(np.log(len(self.model.priorities) + 1) + 1)
+        return float(np.log(self.model.cases + 1) + 1)
 
     @cached_property
     def _search(self) -> OpenSearch:
@@ -244,7 +244,7 @@ def _conditions(reason: CaseReason) -> str:
 
 
 def _similar(reason: CaseReason) -> str:
-    return f" Similar means {_conditions(reason)}." if reason.similar else ""
+    return f" Similar patients: {_conditions(reason)}." if reason.similar else ""
 
 
 def _expected(missing: CaseReason) -> str:

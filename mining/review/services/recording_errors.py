@@ -11,7 +11,16 @@ from careweb.accounts.models import Member
 from mining.anomaly.results import HAS_ERRORS, AnomalyResults
 from mining.cases.services import cases, criteria
 from mining.datasets.services.logs.columns import VersionCases
-from mining.engines.anomaly.priority.recording import DUPLICATE, ENTERED_TWICE, ORDER, SPLIT, TIE, title_of
+from mining.engines.anomaly.priority.recording import (
+    DUPLICATE,
+    ENTERED_TWICE,
+    MISDATED,
+    MISSPELT,
+    ORDER,
+    SPLIT,
+    TIE,
+    title_of,
+)
 from mining.engines.logs.quality import Flaw
 from mining.models.datasets import Dataset, Trace
 from mining.models.studies import Run
@@ -23,6 +32,8 @@ _ADVICE = {
     TIE: "These rarely share a time. If they were written up together, export when each was done.",
     SPLIT: "These usually share a time. Export when they were taken, not when each was filed.",
     ORDER: "These usually come the other way round. Export when each was done.",
+    MISSPELT: "A rare name differs from this one only in its spelling. If they are one activity, merge them.",
+    MISDATED: "Many cases have it almost exactly a day after the usual time. Check its dates in the source.",
 }
 
 

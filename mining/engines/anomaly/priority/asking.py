@@ -22,6 +22,7 @@ MIN_TIMES = 10
 MAX_DOSES = 30
 MIN_CONTRAST = 2
 USUALLY = 0.8
+NEARLY_AS_TIGHT = 0.7  # In vagueness. Such an anchor is kept for a second opinion.
 RULE_LIKE = 0.7  # The explained share from which a tree may be a rule of care.
 
 Tree = tuple[Question, Groups]
@@ -39,13 +40,14 @@ class Asker:
         self.features, self.resources = features, list(timeline.log.resource.names)
         self.source = np.array([it.source for it in features.all])
         self.owner = np.array([it.activity for it in features.all])
-        self.is_history, is_calendar = is_one_of(self.source, HISTORY), is_one_of(self.source, CALENDAR)
+        self.is_history, self.is_calendar = is_one_of(self.source, HISTORY), is_one_of(self.source, CALENDAR)
         self.of_repeated = np.append(self.activities.repeats, False)[self.owner]
         self.styles = np.where(
             [bool(it.bins.categories) for it in features.all], trees.CATEGORIES, trees.ORDERED
         )
-        self.styles[is_calendar] = trees.CYCLE
+        self.styles[self.is_calendar] = trees.CYCLE
         self.sizes = np.array([it.bins.size for it in features.all])
+        self.needs_value = np.array([it.bins.needs_value for it in features.all])
         tables = self.context.cases, self.context.events
         self.varies = np.concatenate([it.max(0, initial=0) > it.min(0, initial=255) for it in tables])
         self.events = np.bincount(timeline.activity, minlength=len(self.activities.names))
@@ -90,7 +92,10 @@ class Asker:
         for _, events, vagueness in waits:
             tightest[events] = np.minimum(tightest[events], vagueness)
         for tree, events, vagueness in waits:
-            if tree[1]["excuses"].any() or np.count_nonzero(tightest[events] == vagueness) >= MIN_CASES:
+            if (
+                tree[1]["excuses"].any()
+                or np.count_nonzero(tightest[events] + NEARLY_AS_TIGHT >= vagueness) >= MIN_CASES
+            ):
                 yield tree
 
     @cached_property
@@ -128,7 +133,8 @@ class Asker:
         if groups["explained"][0] > 0.9999 and self.source[groups["feature"][0]] == Source.ATTRIBUTE:
             behind = self._tree(question, without=groups["feature"][0])[1]
             groups = behind if behind["explained"][0] > RULE_LIKE else groups
-        if groups["explained"][0] < RULE_LIKE and _unexplained(groups) > MIN_CASES:
+        by_calendar = (self.is_calendar[groups["feature"]] & (groups["child"] > 0)).any()
+        if (by_calendar or groups["explained"][0] < RULE_LIKE) and _unexplained(groups) > MIN_CASES:
             cases = self.both[activity, activity]
             trees = [
                 self._tree(Question(Asks.FOLLOWS, activity, it))
@@ -193,7 +199,8 @@ class Asker:
         features = np.flatnonzero(self._known(question) & self.varies)
         cases, events, _ = self.context
         rows = answers.case, answers.anchor, values, question.is_timed
-        return trees.grow(cases, events, *rows, features[features != without], self.styles, self.sizes)
+        about = self.styles, self.sizes, self.needs_value
+        return trees.grow(cases, events, *rows, features[features != without], *about)
 
     def _known(self, question: Question) -> Mask:
         """Mark the features that are known before the answer is, and so are not its effects."""
@@ -214,7 +221,7 @@ class Asker:
             of_event &= (source != Source.CHANGE) & ((self.owner != activity) | self.is_history)
         elif not self.activities.repeats[activity]:
             of_event &= self.owner != activity
-        return (source == Source.ATTRIBUTE) | (of_case & is_settled) | of_event
+        return (source <= Source.FIRST_WEEKDAY) | (of_case & is_settled) | of_event
 
     @cached_property
     def _precedes(self) -> tuple[Mask, Mask]:
@@ -243,7 +250,7 @@ class Asker:
             if parent >= 0 and not by_history[parent] and lack[baseline[parent]] < lack[node]:
                 baseline[node] = baseline[parent]
         groups["baseline"] = baseline
-        groups["needs_value"] = np.array([it.bins.is_complete for it in self.features.all])[groups["feature"]]
+        groups["needs_value"] = self.needs_value[groups["feature"]]
         return groups
 
 

@@ -1,5 +1,6 @@
 """Sorts the values of an attribute or a result into at most 255 bins. Bin 0 is for no value."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,13 @@ class Bins(NamedTuple):
     categories: list[str] = []
     edges: list[float] = []
     unit: str = ""
-    is_complete: bool = False  # Every case of the reference log is in a bin.
+    needs_value: bool = False  # A case with no value could be in any bin, so it is on neither side of a cut.
 
     @classmethod
     def of(cls, column: TextColumn, *, as_text: bool = False) -> "Bins":
-        numbers = column.numbers
-        is_number = np.isfinite(numbers) & (not as_text)
+        is_text = as_text or not re.search(r"\d", "".join(column.names))  # Reading numbers takes time.
+        numbers = np.full(len(column.codes), np.nan) if is_text else column.numbers
+        is_number = np.isfinite(numbers)
         if np.count_nonzero(is_number) > MOSTLY_NUMBERS * np.count_nonzero(column.codes != NO_VALUE):
             ranked = np.sort(numbers[is_number])
             edges = np.unique(ranked)
@@ -58,7 +60,7 @@ class Bins(NamedTuple):
 
     def words(self, chosen: Mask) -> str:
         """Describe the chosen bins, as in "2 to below 4" or "not severe"."""
-        chosen = np.append(chosen[0] and not self.is_complete, chosen[1:])
+        chosen = np.append(chosen[0] and not self.needs_value, chosen[1:])
         if self.categories:
             names = [name for name, it in zip(self.categories, chosen[1:], strict=True) if it != chosen[0]]
             return "not " * bool(chosen[0]) + " or ".join(names)

@@ -68,4 +68,4 @@ def explain(
 
 def _in_full(reason: CaseReason) -> str:
     similar = "; ".join(condition.text for condition in reason.similar)
-    return f"{reason.text} Similar means {similar}." if similar else reason.text
+    return f"{reason.text} Similar patients: {similar}." if similar else reason.text

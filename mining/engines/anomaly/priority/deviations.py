@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mining.engines.anomaly.priority.groups import route
+from mining.engines.anomaly.priority.groups import Groups, route
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Answers, Asks, answer
 from mining.engines.anomaly.priority.timeline import Floats, Mask, Timeline
+from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE
 from mining.engines.time_units import DAY
 
 NEW_EPISODE = 30 * DAY  # After so long, and many times the usual wait, the patient has come back anew.
-MIN_Z, ORDINARY_Z = 1.5, 2
+DOUBT = 4  # How fast an anchor loses its say as it is vaguer than the best, in log likelihood.
+MIN_Z, ORDINARY_Z = 1.75, 2
 
 
 class Deviations(NamedTuple):
@@ -62,7 +64,7 @@ class Search:
         events = np.flatnonzero(self.waits.are_judged())
         waits = self.waits.answers(self.timeline.case, events)
         found = Deviations.joined(
-            [found, *self._of_times(waits, self.waits.group[events], self.waits.z[:, events])]
+            [found, *self._of_times(waits, self.waits.group[events], self.waits.z_scores(events))]
         )
         begins, source = self.timeline.log.offsets[found.case], np.append(self.timeline.source, 0)
         anchor, event = (
@@ -86,6 +88,8 @@ class Search:
         group, z = route(model.groups, model.roots[number], cases, events, *rows, offset, self.counts)
         self.once_a_case[number] = (answers.case[1:] != answers.case[:-1]).all()
         if question.asks == Asks.WAIT:
+            if model.activities.closed_before[question.activity].any():
+                self._allow_for_closed_days(question.activity, answers, group, z)
             self.waits.offer(model, answers, group, z)
         elif question.is_timed:
             yield from self._of_times(answers, group, z)
@@ -99,18 +103,33 @@ class Search:
                 is_missing = answers.is_certain & (side == 0) & self.suspect[baseline, 0]
                 yield _chosen(answers, is_missing & (baseline != group), baseline, side, z[0], True)
 
+    def _allow_for_closed_days(self, activity: int, answers: Answers, group: Ints, z: Floats) -> None:
+        """Judge long waits without the days just before on which the step is not done, such as a weekend."""
+        rows, groups = np.flatnonzero(z.max(0) > 0), self.model.groups
+        closed = (
+            DAY
+            * self.model.activities.closed_before[
+                activity, self.timeline.days[answers.event[rows]] // DAY % 7
+            ]
+        )
+        own = np.array([group[rows], groups["baseline"][group[rows]]])
+        logarithm = np.log(
+            answers.value[rows] - closed * (answers.value[rows] > closed) + self.model.activities.offset
+        )
+        late = (logarithm - groups["origins"][own, 1]) / groups["scales"][own, 1]
+        z[:, rows] = np.minimum(z[:, rows], late.clip(0))
+
     def _of_times(self, answers: Answers, group: Ints, z: Floats) -> Iterator[Deviations]:
         self.times += len(group)
         groups = self.model.groups
         baseline = groups["baseline"][group]
         # Context may accuse and never excuse, or a group's slower care would be learnt as right for it.
         for own, own_z, is_asked in (group, z[0], True), (baseline, z[1], (baseline != group) & (z[1] > 0)):
-            is_outside = (answers.value < groups["limits"][own, 0]) | (
-                answers.value > groups["limits"][own, 1]
-            )
-            is_new_episode = (answers.value > NEW_EPISODE) & (answers.value > 30 * groups["usual"][own])
-            chosen = is_asked & answers.is_certain & is_outside & ~is_new_episode & (np.abs(own_z) > MIN_Z)
-            yield _chosen(answers, chosen, own, (own_z > 0).astype(np.int64), np.abs(own_z), own is baseline)
+            chosen = is_asked & answers.is_certain & (np.abs(own_z) > MIN_Z)
+            far = _chosen(answers, chosen, own, (own_z > 0).astype(np.int64), np.abs(own_z), own is baseline)
+            low, high = groups["limits"][far.group].T
+            is_new_episode = (far.value > NEW_EPISODE) & (far.value > 30 * groups["usual"][far.group])
+            yield far.take(((far.value < low) | (far.value > high)) & ~is_new_episode)
 
 
 class _Waits:
@@ -118,20 +137,18 @@ class _Waits:
 
     def __init__(self, events: int) -> None:
         self.vagueness, self.value, self.z = np.full(events, np.inf), np.zeros(events), np.zeros((2, events))
+        self.cost = np.full(events, np.inf)
         self.group, self.anchor, self.explained_by = np.full((3, events), NO_VALUE)
 
     def offer(self, model: Model, answers: Answers, group: Ints, z: Floats) -> None:
-        vagueness = model.groups["vagueness"][group]
-        rows = np.flatnonzero(vagueness < self.vagueness[answers.event])
-        events = answers.event[rows]
-        self.vagueness[events], self.value[events], self.z[:, events] = (
-            vagueness[rows],
-            answers.value[rows],
-            z[:, rows],
-        )
-        self.group[events], self.anchor[events] = group[rows], answers.anchor[rows]
-        rows = np.flatnonzero(model.groups["excuses"][group] & (np.abs(z[0]) < ORDINARY_Z))
-        np.maximum.at(self.explained_by, answers.event[rows], answers.anchor[rows])
+        best = self.vagueness, self.cost, self.value, self.z, self.group, self.anchor, self.explained_by
+        _offer(model.groups, answers.event, answers.anchor, answers.value, group, z, best)
+
+    def z_scores(self, events: Ints) -> Floats:
+        """Return their z-scores, lowered where an anchor that is nearly as good makes the time ordinary."""
+        z = self.z[:, events]
+        eased = np.sqrt(2 * (self.cost[events] - DOUBT * self.vagueness[events]).clip(0))
+        return z * np.where(z[0] == 0, 1, eased / np.abs(z[0]).clip(1e-9))
 
     def are_judged(self) -> Mask:
         """Leave out a wait that an optional step in between, such as intensive care, makes ordinary."""
@@ -147,3 +164,25 @@ def _chosen(
     rows = np.flatnonzero(chosen)
     columns = answers.case, group, side, answers.anchor, answers.event, answers.value, z
     return Deviations._make([*(it[rows] for it in columns), np.full(len(rows), by_baseline)])
+
+
+@kernel
+def _offer(
+    groups: Groups,
+    events: Ints,
+    anchors: Ints,
+    values: Floats,
+    group: Ints,
+    z: Floats,
+    best: tuple[Floats, Floats, Floats, Floats, Ints, Ints, Ints],
+) -> None:
+    vagueness, cost, best_value, best_z, best_group, best_anchor, explained_by = best
+    for row, event in enumerate(events):
+        own = groups[group[row]]
+        cost[event] = min(cost[event], z[0, row] ** 2 / 2 + DOUBT * own.vagueness)
+        if own.vagueness < vagueness[event]:
+            vagueness[event], best_value[event] = own.vagueness, values[row]
+            best_z[0, event], best_z[1, event] = z[0, row], z[1, row]
+            best_group[event], best_anchor[event] = group[row], anchors[row]
+        if own.excuses and abs(z[0, row]) < ORDINARY_Z:
+            explained_by[event] = max(explained_by[event], anchors[row])

@@ -19,6 +19,7 @@ from mining.engines.logs.event_log import NO_VALUE, EventLog, TextColumn
 from mining.engines.time_units import DAY, HOUR
 
 MAX_ATTRIBUTES, MAX_COUNT = 60, 30
+OFTEN_BLANK = 0.25  # From this share of cases, a blank may mean something, such as "no allergy".
 _IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|mrn|nr|no|patient|subject))$|[a-z]I[Dd]$")
 _LONG_CODE = re.compile(r"^[\da-f-]{16,}$|^\D{0,4}\d{7,}$", re.IGNORECASE)
 COUNTS = Bins(edges=list(map(float, range(MAX_COUNT + 1))))
@@ -80,7 +81,8 @@ class Features:
                 continue
             bins = Bins.of(column, as_text=name.lower().endswith("code"))
             if bins.size > 1 + bool(bins.edges) and not _restates_the_trace(column, bins, content, sizes):
-                attributes[name] = bins._replace(is_complete=bool(bins.by_code(column)[column.codes].all()))
+                unknown = np.mean(bins.by_code(column)[column.codes] == 0)
+                attributes[name] = bins._replace(needs_value=bool(unknown < OFTEN_BLANK))
         results = [_results(log, timeline.source[events]) for events in timeline.events_of]
         return cls(timeline.activities, attributes, results)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mining.engines.anomaly.priority.bins import Bytes
 from mining.engines.anomaly.priority.timeline import Floats
-from mining.engines.anomaly.priority.trees import Splits, value_of
+from mining.engines.anomaly.priority.trees import Splits
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
@@ -18,7 +18,7 @@ _SPLIT = ["parent", "child", "feature", "low", "high", "is_estimate"]
 GROUP = np.dtype(
     [
         *((name, np.int64) for name in _SPLIT),
-        ("needs_value", np.int64),  # Its feature is an attribute that every reference case had.
+        ("needs_value", np.int64),  # A row with no value of its feature is judged here, and not below.
         ("question", np.int64),
         ("baseline", np.int64),  # The group above it with the most or the promptest care.
         ("rows", np.int64),  # In the whole reference log, as are the next.
@@ -108,7 +108,7 @@ def time_groups(
     groups["contrast"] = ((_highest_elsewhere(splits, is_telling, signed) - signed) / spreads.T).clip(0)
     groups["usual"] = np.exp(median) - offset
     # Of two anchors that fix a time equally well, the earlier shows a delay more clearly.
-    groups["vagueness"] = np.log(np.exp(median + up) - np.exp(median - down)) + np.log(up + down) / 2
+    groups["vagueness"] = np.log(np.exp(median + up) - np.exp(median - down)) + np.log(up + down) * 0.35
     groups["vagueness"] += 3 / np.sqrt(rows)  # Of many small groups, some are tight by chance.
     if unit is None:
         groups["limits"] = [
@@ -167,7 +167,8 @@ def route(
                 judged[row] = node
             if not group.child:
                 break
-            own = value_of(cases, events, case[row], event[row], group.feature)
+            column = group.feature - cases.shape[1]
+            own = cases[case[row], group.feature] if column < 0 else events[event[row], column]
             if group.needs_value and not own:
                 break
             cut = group.low - 1 if group.low > 1 else group.high

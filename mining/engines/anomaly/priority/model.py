@@ -20,8 +20,8 @@ from mining.engines.logs.calendar_days import Ints
 if TYPE_CHECKING:
     from mining.engines.logs.activities.settings import ActivitySettings
 
-FORMAT = 1  # Raise it when stored arrays would mean something else.
-_ARRAYS = ("groups", "once_a_case", "z_scores", "pairs", "priorities")
+FORMAT = 2  # Raise it when stored arrays would mean something else.
+_ARRAYS = ("groups", "once_a_case", "z_scores", "pairs", "misdated", "priorities")
 
 
 class Stakes(NamedTuple):
@@ -45,11 +45,13 @@ class Model:
     features: Features
     resources: list[str]
     stakes: Stakes
+    cases: int  # How many the counts are of.
     questions: list[Question]
     groups: Groups
     once_a_case: Mask  # By question: whether its rows can be called patients.
     z_scores: Floats  # Some z-scores of the reference log's times, and those that their ranks would have.
     pairs: Ints  # The counts that tell recording errors. See `recording.count_pairs`.
+    misdated: Mask  # By activity: it is often recorded a day late.
     priorities: Floats  # Those of the reference log's cases, each taken alone, in rising order.
 
     @property
@@ -75,6 +77,7 @@ class Model:
             "results": self.features.results,
             "resources": self.resources,
             "stakes": [sorted(names) for names in self.stakes],
+            "cases": self.cases,
             "questions": self.questions,
         }
         arrays |= {name: getattr(self, name) for name in _ARRAYS}
@@ -97,6 +100,7 @@ class Model:
             features,
             about["resources"],
             Stakes(*map(frozenset, about["stakes"])),
+            about["cases"],
             [Question(Asks(asks), *about) for asks, *about in about["questions"]],
             *(arrays[name] for name in _ARRAYS),
         )

@@ -8,11 +8,13 @@ import numpy as np
 from mining.engines.anomaly.priority.timeline import Floats
 from mining.engines.logs.calendar_days import Ints
 
+NOTABLE, CLEAR = 3, 6  # The weights from which a deviation is one of care: if it is flagged, and if not.
 # The most that verdicts can change a weight, as a share of it. Raising more would crowd out unseen kinds.
-RAISED, LOWERED = 0.1, 1.0
-AS_STRONG = 0.8  # A verdict is about the reasons with this share of the strongest one's weight.
+RAISED, LOWERED = 0.25, 1.0
+AS_STRONG = 0.6  # A verdict is about the reasons with this share of the strongest one's weight.
 TIE_BREAK = 0.02  # Of cases with the same deviation, the more unusual comes first.
-GIVING_WAY = 0.7
+GIVING_WAY = 0.25
+COMMON = 10  # Cases of a kind.
 SCALED_FROM = 3_000  # Cases. In a larger log, a kind gives way by its share of them.
 _APART = 1000.0  # More than twice any weight, so that one sort orders every kind.
 
@@ -28,7 +30,7 @@ class Evidence(NamedTuple):
     def priorities(self, lessons: Floats | None = None, *, varied: bool = True) -> Floats:
         """Return each case's priority. `lessons` come from `learn`.
 
-        If `varied`, the later cases of a kind give way to other kinds, until verdicts say that it matters.
+        If `varied`, the top of the queue shows every common kind, until verdicts tell which of them matter.
         """
         lesson = np.zeros(len(self.kind)) if lessons is None else lessons[self.kind]
         weight = self.weight * (1 + lesson * np.where(lesson > 0, RAISED, LOWERED))
@@ -42,6 +44,10 @@ class Evidence(NamedTuple):
             weight -= (
                 GIVING_WAY * np.log(place.clip(1)) * (1 - lesson.clip(0)) * ((weight - 3) / 4).clip(0, 1)
             )
+            # The first cases of a common kind come early, since a verdict on one tells about many.
+            is_clear = self.weight >= CLEAR
+            alike = np.bincount(self.kind, is_clear)[self.kind].clip(1, COMMON)
+            weight += is_clear * np.log(alike) / (ahead + 1) * (1 - np.abs(lesson))
         priority = self.floor.copy()
         np.maximum.at(priority, self.case, weight)
         return priority.round(6)

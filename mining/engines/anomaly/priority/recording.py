@@ -9,13 +9,15 @@ from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 
-DUPLICATE, ENTERED_TWICE, TIE, SPLIT, ORDER = range(5)
+DUPLICATE, ENTERED_TWICE, TIE, SPLIT, ORDER, MISSPELT, MISDATED = range(7)
 _TITLES = (
     "{a} in a duplicate row",
     "{a} entered twice",
     "{a} and {b} given the same time",
     "{a} and {b} filed apart",
     "{a} entered just before {b}",
+    "{a} misspelt",
+    "{a} probably dated a day late",
 )
 REACH = 8  # Events further apart in a case than this are not compared.
 _TIED, _CLOSE, _APART = range(3)
@@ -30,6 +32,11 @@ class RecordingErrors(NamedTuple):
     other: Ints
     event: Ints
     other_event: Ints
+
+    def plus(self, cause: int, case: Ints, activity: Ints, event: Ints) -> "RecordingErrors":
+        """Add errors that are about one event each."""
+        rows = np.hstack([self, [case, np.full(len(case), cause), activity, activity, event, event]])
+        return RecordingErrors(*rows[:, np.argsort(rows[0], kind="stable")])
 
 
 def title_of(cause: int, activity: str, other: str) -> str:
@@ -79,7 +86,11 @@ def find_errors(log: EventLog, activities: Activities, pairs: Ints) -> Recording
     kept = (cause <= ENTERED_TWICE) | ~(is_twice[event] | is_twice[other])
     event, other, case = event[kept], other[kept], log.case_of_event[event[kept]]
     begin = log.offsets[case]
-    return RecordingErrors(case, cause[kept], codes[event], codes[other], event - begin, other - begin)
+    errors = RecordingErrors(case, cause[kept], codes[event], codes[other], event - begin, other - begin)
+    is_other_name = np.array([name not in activities.names for name in log.activity.names])
+    event = np.flatnonzero(is_other_name[log.activity.codes] & (codes != NO_VALUE))
+    case = log.case_of_event[event]
+    return errors.plus(MISSPELT, case, codes[event], event - log.offsets[case])
 
 
 def _clock(log: EventLog, activities: Activities) -> tuple[Ints, Ints]:

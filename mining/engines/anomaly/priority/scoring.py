@@ -6,14 +6,23 @@ from functools import cached_property
 import numpy as np
 
 from mining.engines.anomaly.context.scoring import ScoredLog
-from mining.engines.anomaly.priority import recording
+from mining.engines.anomaly.context.statements import OrderStatement
+from mining.engines.anomaly.priority import misdating, recording
 from mining.engines.anomaly.priority.asking import Asker, Tree
 from mining.engines.anomaly.priority.deviations import Deviations, Search
 from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
-from mining.engines.anomaly.priority.ranking import Evidence
+from mining.engines.anomaly.priority.questions import Asks
+from mining.engines.anomaly.priority.ranking import CLEAR, NOTABLE, Evidence
 from mining.engines.anomaly.priority.reasons import DeviationKind, Wording, kinds_of
-from mining.engines.anomaly.priority.timeline import MAX_ACTIVITIES, Activities, Floats, Mask, Timeline
+from mining.engines.anomaly.priority.timeline import (
+    MAX_ACTIVITIES,
+    MIN_CASES,
+    Activities,
+    Floats,
+    Mask,
+    Timeline,
+)
 from mining.engines.anomaly.priority.weights import rank_equivalents, suspect_answers, weigh
 from mining.engines.anomaly.reasons import CaseReason
 from mining.engines.kernels import in_threads
@@ -23,11 +32,10 @@ from mining.engines.progress import Progress, part_of, silent
 
 MAX_SAMPLE_CASES, MAX_SAMPLE_EVENTS = 6_000, 100_000
 BATCH_EVENTS = 200_000
-MIN_WEIGHT = 1
+MIN_WEIGHT = 2
 # The priority that some scores give by themselves. What is merely unusual ranks below any clear deviation.
 SCORES, FLOORS = (-10, 0, 2.5, 5, 50), (0, 0.1, 1.2, 5, 5.9)
 UNTIDY_FLOOR = 0.4  # That of an ordinary case, since an error accounts for a high score.
-NOTABLE, CLEAR = 3, 6  # The weights from which a deviation is one of care: if it is flagged, and if not.
 MAX_REASONS = 3
 
 
@@ -42,7 +50,16 @@ class JudgedLog:
 
     @cached_property
     def errors(self) -> recording.RecordingErrors:
-        return recording.find_errors(self.log, self.model.activities, self.model.pairs)
+        errors = recording.find_errors(self.log, self.model.activities, self.model.pairs)
+        late = self.found.take(misdating.misdated(self.model, self.found) & ~self.found.by_baseline)
+        activity = self.model.asked[1, self.model.groups["question"][late.group]]
+        return errors.plus(recording.MISDATED, late.case, activity, late.event)
+
+    @cached_property
+    def is_rare(self) -> Mask:
+        """Mark the events, such as a fall, that too few cases have for any question about them."""
+        activities = self.model.activities
+        return np.asarray((activities.codes(self.log) == NO_VALUE) & (len(activities.names) < MAX_ACTIVITIES))
 
     @property
     def kinds(self) -> list[DeviationKind]:
@@ -57,8 +74,9 @@ class JudgedLog:
         found, weight = self.found, weigh(self.model, self.found)
         kind = self._kinds[1][self.model.groups["question"][found.group], found.side]
         rows = np.flatnonzero(weight > MIN_WEIGHT)
-        rows = rows[~self._rests_on_an_error(found.take(rows))]
+        rows = rows[~self.rests_on_an_error(found.take(rows))]
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
+        rows = rows[~self._is_a_side_effect(found.take(rows))]
         pairs = found.case[rows] * len(self.kinds) + kind[rows]
         _, first, pair = np.unique(pairs, return_index=True, return_inverse=True)
         # A step that is late again and again counts for more than one that is late once.
@@ -69,20 +87,34 @@ class JudgedLog:
         weight[rows] += 1.5 * np.log(np.bincount(pair, again).clip(1))
         rows = rows[np.lexsort((-weight[rows], found.case[rows]))]
         floor = np.interp(self.unusual, SCORES, FLOORS)
-        floor[self.errors.case] = floor[self.errors.case].clip(0, UNTIDY_FLOOR)
-        if len(self.model.activities.names) < MAX_ACTIVITIES:  # Then any other is rare, as a fall is.
-            rare = self.log.case_of_event[self.model.activities.codes(self.log) == NO_VALUE]
-            floor[rare] = self.unusual[rare].clip(0)
+        untidy = np.setdiff1d(self.errors.case, _with_extreme_results(self.log, self.model))
+        floor[untidy] = floor[untidy].clip(0, UNTIDY_FLOOR)
+        rare = self.log.case_of_event[self.is_rare]
+        floor[rare] = self.unusual[rare].clip(0)
         return found.take(rows), Evidence(found.case[rows], kind[rows], weight[rows], floor)
 
-    def _rests_on_an_error(self, found: Deviations) -> Mask:
-        """Mark the answers of yes or no that are about an event with a doubtful time."""
-        errors, is_doubtful = self.errors, np.zeros(self.log.event_count, bool)
-        mistimed = errors.cause >= recording.TIE
-        for places in errors.event, errors.other_event:
-            is_doubtful[(self.log.offsets[errors.case] + places)[mistimed]] = True
-        has_anchor = (found.anchor != NO_VALUE) & (found.z == 0)
-        return has_anchor & is_doubtful[self.log.offsets[found.case] + found.anchor]
+    def _is_a_side_effect(self, found: Deviations) -> Mask:
+        """Mark each order of two events, one of which an earlier row is about, as when that is late."""
+        is_order = self.model.asked[0, self.model.groups["question"][found.group]] == Asks.PRECEDES
+        rows, events = np.arange(len(is_order)), self.log.offsets[found.case] + [found.event, found.anchor]
+        first = np.full(self.log.event_count, len(rows))
+        for own, is_about in zip(events, (found.event != NO_VALUE, is_order), strict=True):
+            np.minimum.at(first, own[is_about], rows[is_about])
+        return np.asarray(is_order & (first[events].min(0) < rows))
+
+    def rests_on_an_error(self, found: Deviations) -> Mask:
+        """Mark what is about a misdated event, and each yes or no about one with a doubtful time."""
+        errors, (is_doubtful, is_misdated) = self.errors, np.zeros((2, self.log.event_count), bool)
+        events = self.log.offsets[errors.case] + [errors.event, errors.other_event]
+        is_doubtful[events[:, np.isin(errors.cause, (recording.TIE, recording.SPLIT, recording.ORDER))]] = (
+            True
+        )
+        is_misdated[events[0, errors.cause == recording.MISDATED]] = True
+        anchor, event = self.log.offsets[found.case] + [found.anchor, found.event]
+        by_anchor = is_misdated[anchor] | (is_doubtful[anchor] & (found.z == 0))
+        return np.asarray(
+            (by_anchor & (found.anchor != NO_VALUE)) | (is_misdated[event] & (found.event != NO_VALUE))
+        )
 
     @property
     def evidence(self) -> Evidence:
@@ -108,6 +140,17 @@ class JudgedLog:
         return told
 
 
+def _with_extreme_results(log: EventLog, model: Model) -> Ints:
+    """Return the cases with a result far beyond the range of the others, which no untidiness accounts for."""
+    limits = np.tile([-np.inf, np.inf], (len(model.activities.names) + 1, 1))
+    for activity, bins in enumerate(model.features.results):
+        if len(bins.edges) >= MIN_CASES:
+            low, high = (bins.edges[it * (1 + len(bins.edges) // 50) - (it < 0)] for it in (1, -1))
+            limits[activity] = low - (high - low) / 2, high + (high - low) / 2
+    codes, numbers = model.activities.codes(log), log.result_numbers
+    return log.case_of_event[(numbers < limits[codes, 0]) | (numbers > limits[codes, 1])]
+
+
 def _same_cause(one: CaseReason, other: CaseReason) -> bool:
     """Tell whether two reasons are about one step. One that is late is also out of order."""
     is_order = "order" in (one.kind, other.kind)
@@ -119,11 +162,27 @@ def reasons(judged: JudgedLog, scored: ScoredLog, cases: Ints) -> list[list[Case
     found = {case: judged.reasons(case) for case in cases.tolist()}
     others = [case for case, own in found.items() if not own or judged.evidence.floor[case] >= CLEAR]
     for case, unusual in zip(others, scored.reasons(others), strict=True):
+        if rare := _rare_reasons(judged, scored, case):  # What is missing after a death is no news.
+            unusual = [
+                *rare,
+                *(it for it in unusual if it.kind != "missing" and it.activity != rare[0].activity),
+            ]
         told = {reason.activity for reason in found[case]}
-        found[case] = [*found[case][: MAX_REASONS - 1], *(it for it in unusual if it.activity not in told)][
-            :MAX_REASONS
-        ]
+        unusual = [it for it in unusual if it.activity not in told]
+        found[case] = [*found[case][: MAX_REASONS - 1], *unusual][:MAX_REASONS]
     return list(found.values())
+
+
+def _rare_reasons(judged: JudgedLog, scored: ScoredLog, case: int) -> list[CaseReason]:
+    """Word the case's last event of a rare activity, if it has one."""
+    log, names, begin = judged.log, scored.model.names.activities, judged.log.offsets[case]
+    places = np.flatnonzero(judged.is_rare[begin : log.offsets[case + 1]])
+    if not len(places):
+        return []
+    name, cases = log.activity[begin + places[-1]], len(scored.model.scores)
+    count = int(scored.model.cooccurrences.cases_with[names.index(name)]) if name in names else 0
+    reason = OrderStatement("rare", count, cases, name, (int(places[-1]),)).as_reason(0, False, False, False)
+    return [replace(reason, surprise=round(float(np.log(cases / max(count, 1))), 3))]
 
 
 def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Progress = silent) -> JudgedLog:
@@ -137,11 +196,10 @@ def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Pr
     found, counts, once_a_case, times = _search(model, suspect, log, end, part_of(progress, 0.5, 1))
     model.groups["rows"], model.groups["answers"] = counts[:, 0], counts[:, 1:]
     z_scores = rank_equivalents(found.z[(found.z > 0) & (found.side == 1) & ~found.by_baseline], times)
+    misdated = misdating.misdated_activities(model, log, found)
+    model = replace(model, cases=log.case_count, once_a_case=once_a_case, misdated=misdated)
     judged = JudgedLog(
-        replace(model, once_a_case=once_a_case, z_scores=z_scores, priorities=np.zeros(log.case_count)),
-        log,
-        found,
-        unusual,
+        replace(model, z_scores=z_scores, priorities=np.zeros(log.case_count)), log, found, unusual
     )
     judged.model.priorities[:] = np.sort(judged.evidence.priorities(varied=False))
     return judged
@@ -160,13 +218,23 @@ def _learn(sample: Timeline, stakes: Stakes, pairs: Ints, progress: Progress) ->
     grown = in_threads(lambda it: list(asker.ask_about(it)), activities, progress, "Finding similar patients")
 
     def model_of(trees: list[Tree]) -> Model:
-        questions, unknown = [question for question, _ in trees], np.zeros(sample.log.case_count)
-        fitted = asker.table(trees), np.ones(len(trees), bool), np.zeros((2, 1)), pairs, unknown
-        return Model(asker.features, asker.resources, stakes, questions, *fitted)
+        return Model(
+            asker.features,
+            asker.resources,
+            stakes,
+            sample.log.case_count,
+            [question for question, _ in trees],
+            asker.table(trees),
+            once_a_case=np.ones(len(trees), bool),
+            z_scores=np.zeros((2, 1)),
+            pairs=pairs,
+            misdated=np.zeros(len(activities), bool),
+            priorities=np.zeros(0),
+        )
 
     trees = [tree for each in grown for tree in each]
     model = model_of(trees)
-    useful = set(model.groups["question"][suspect_answers(model).any(1)].tolist())
+    useful = set(model.groups["question"][suspect_answers(model, NOTABLE).any(1)].tolist())
     return model_of([tree for number, tree in enumerate(trees) if number in useful or tree[0].is_timed])
 
 
@@ -174,7 +242,8 @@ def _sample(log: EventLog) -> EventLog:
     """Return some cases, chosen and ordered by their content so that the file's order changes nothing."""
     mixed = (log.start + log.activity.codes + (log.result.codes << 16)).astype(np.uint64) * 0x9E3779B97F4A7C15
     order = np.argsort(np.add.reduceat(mixed ^ (mixed >> 29), log.offsets[:-1]) * 0xBF58476D1CE4E5B9)
-    within_limit = np.searchsorted(np.cumsum(log.lengths[order]), MAX_SAMPLE_EVENTS)
+    is_wide = len(log.activity.names) > 2 * MAX_ACTIVITIES  # Then each event costs the most.
+    within_limit = np.searchsorted(np.cumsum(log.lengths[order]), MAX_SAMPLE_EVENTS // (1 + is_wide))
     return log.take(order[: min(max(within_limit, 100), MAX_SAMPLE_CASES)])
 
 

@@ -1,7 +1,7 @@
 """A log's common activities, and its cases as those activities alone, with repeated entries merged."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from mining.engines.kernels import kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
-from mining.engines.time_units import DAY, MINUTE
+from mining.engines.logs.spellings import RARER_BY, near_duplicates
+from mining.engines.time_units import DAY, HOUR, MINUTE
 
 Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
@@ -19,6 +20,7 @@ MIN_CASES = 5
 REPEATED = 1.15  # Events a case, from which an activity counts as one that repeats.
 FEW_MINUTES = 15 * MINUTE
 RARE_ENDING = 0.08
+MISSPELT_SHARE = 0.05  # A commoner spelling may be meant as another activity.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,9 @@ class Activities:
     ends_cases: Mask
     cuts_short: Mask  # It is a rare ending, such as a death, after which nothing more can be expected.
     longest_pause: Ints  # The time within which the next event nearly always comes.
+    # By [activity, day since 1970 modulo 7]: the days just before on which it is hardly ever done.
+    closed_before: Ints
+    keeps_hours: Mask  # It is hardly ever done in half of the hours of the day.
 
     @cached_property
     def repeats(self) -> Mask:
@@ -51,6 +56,11 @@ class Activities:
         """Choose the activities that most cases have, and the key steps, and measure them."""
         size, case_of = len(log.activity.names), log.case_of_event
         cases = np.bincount(np.unique(case_of * size + log.activity.codes) % size, minlength=size)
+        cases_of = {
+            name: it for name, it in zip(log.activity.names, cases.tolist(), strict=True) if it >= MIN_CASES
+        }
+        for name, intended in near_duplicates(cases_of).items() if len(cases_of) < MAX_ACTIVITIES else ():
+            cases[log.activity.names.index(name)] *= cases_of[name] > MISSPELT_SHARE * cases_of[intended]
         is_key = np.array([name in key_steps for name in log.activity.names])
         chosen = np.lexsort((-cases, ~is_key))
         chosen = np.sort(chosen[cases[chosen] >= MIN_CASES][:MAX_ACTIVITIES])
@@ -63,6 +73,7 @@ class Activities:
 
         merged_within, longest_pause, usually_by = np.full((3, len(chosen)), slack)
         per_case, results, dates = np.zeros((3, len(chosen)))
+        weekdays, hours = np.zeros((len(chosen), 7)), np.zeros((len(chosen), 24))
         for place, code in enumerate(chosen.tolist()):
             events = np.flatnonzero(log.activity.codes == code)
             gaps = np.diff(log.start[events])[np.diff(case_of[events]) == 0]
@@ -74,6 +85,9 @@ class Activities:
             results[place] = np.count_nonzero(log.result.codes[events] != NO_VALUE) / len(events)
             dates[place] = np.count_nonzero(log.date_starts[events]) / len(events)
             longest_pause[place] = _quantile(pauses[events], 0.95)
+            weekdays[place] = np.bincount(log.start_days[events] % 7, minlength=7)
+            hours[place] = np.bincount(log.start[events] // HOUR % 24, minlength=24)
+        closed = _hardly_ever(weekdays)
         return cls(
             [log.activity.names[code] for code in chosen.tolist()],
             pace,
@@ -86,12 +100,23 @@ class Activities:
             ends_cases=ends_cases,
             cuts_short=ends_cases & (last < RARE_ENDING * log.case_count),
             longest_pause=longest_pause,
+            closed_before=np.cumprod([np.roll(closed, it, 1) for it in range(1, 7)], 0).sum(0),
+            keeps_hours=_hardly_ever(hours).sum(1) >= 12,
         )
 
     def codes(self, log: EventLog) -> Ints:
-        """Return each event's place in `names`, or NO_VALUE."""
-        place = {name: place for place, name in enumerate(self.names)}
-        return np.array([place.get(name, NO_VALUE) for name in log.activity.names])[log.activity.codes]
+        """Return each event's place in `names`, or NO_VALUE. A misspelt name stands for the one meant."""
+        return _places(tuple(self.names), tuple(log.activity.names))[log.activity.codes]
+
+
+@lru_cache(8)
+def _places(common: tuple[str, ...], names: tuple[str, ...]) -> Ints:
+    place = {name: place for place, name in enumerate(common)}
+    # In a log with more activities than are asked about, the others need not be rare.
+    if len(common) < MAX_ACTIVITIES and not place.keys() >= set(names):
+        intended = near_duplicates(dict.fromkeys(names, 1) | dict.fromkeys(common, RARER_BY))
+        place = {name: place.get(it, NO_VALUE) for name, it in intended.items()} | place
+    return np.array([place.get(name, NO_VALUE) for name in names])
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,13 +156,20 @@ class Timeline:
 
     @cached_property
     def lasted(self) -> Ints:
-        """The time from each case's first event to its last."""
-        return self.log.start[self.log.offsets[1:] - 1] - self.log.start[self.log.offsets[:-1]]
+        """The time from each case's first event to its last, leaving out an ending that cut it short."""
+        first, last = self.log.offsets[:-1], self.log.offsets[1:] - 1
+        is_cut_short = np.append(self.activities.cuts_short, True)[self.activities.codes(self.log)[last]]
+        return self.log.start[np.maximum(last - is_cut_short, first)] - self.log.start[first]
 
     @cached_property
     def days(self) -> Ints:
         """Each event's calendar day, as a time."""
         return self.log.start_days[self.source] * DAY
+
+
+def _hardly_ever(counts: Floats) -> Mask:
+    """Mark the counts that are under a tenth of the highest of their row, where that is enough to tell."""
+    return np.asarray(counts + 1 < 0.1 * counts.max(1, keepdims=True))
 
 
 def _quantile(values: Ints, share: float) -> int:

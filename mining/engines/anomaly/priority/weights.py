@@ -1,7 +1,7 @@
-"""Weighs each deviation by how sure it is, how large, and what is at stake.
+"""Weighs each deviation by the odds that it is a fault of care, in a logistic model of a few terms.
 
-Ordinary care seldom reaches a weight of 5. The coefficients are the same for every log. They were chosen on
-synthetic units and the Sepsis log, so run the `priority` benchmark after any change.
+The coefficients are the same for every log. After any change to what is asked or to a term, fit them again
+with the `priority_weights` benchmark.
 """
 
 from statistics import NormalDist
@@ -9,13 +9,46 @@ from statistics import NormalDist
 import numpy as np
 
 from mining.engines.anomaly.priority.deviations import Deviations
-from mining.engines.anomaly.priority.features import CALENDAR
 from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
-from mining.engines.anomaly.priority.recording import together
+from mining.engines.anomaly.priority.terms import Terms, answer_terms, quantity_terms
 from mining.engines.anomaly.priority.timeline import Floats, Mask
 
+FITTED = {
+    "answer": -5.7,
+    "rare among similar": 1.5,
+    "usual for others": 1.1,
+    "breaks a rule": 2.3,
+    "owed to all": 0.8,
+    "order kept by all": 1.7,
+    "done without a rule": -3.8,
+    "widespread": -2.5,
+    "answer of a bushy tree": -0.6,
+    "answer by degrees": -1.2,
+    "answer at a step": -0.4,
+    "answer of a wider group": -1.1,
+    "quantity": -9,
+    "z by rank": 0.8,
+    "ratio": 1.6,
+    "like others": 1.8,
+    "far towards others": 1.1,
+    "far from all": 1.1,
+    "treatment delayed": 2.1,
+    "early": -1.6,
+    "many times": -0.9,
+    "time of a test": -1.6,
+    "time of one of many": -1.7,
+    "time of an ending": -1.3,
+    "scheduled": -1.4,
+    "next working day": -1.7,
+    "quantity of a bushy tree": -0.8,
+    "quantity of a wider group": -2,
+}
+# What simulated units cannot teach: they have few slips in routine tests, and no fault is worse than another.
+ASSUMED = {"rarity": 0.1, "size": 0.15, "routine": -0.7, "another ending": -1.5, "slight": -1.5}
+EVEN_ODDS, PER_LOG_ODDS = 9, 1.5  # The scale of weights. Ordinary care seldom reaches 5.
 KEY_STEP = 2
+RARE_EVENT = 0.01  # The share of cases up to which an activity is an event such as a fall.
 KNOTS = 40
 MINORITY = 0.4
 
@@ -28,111 +61,56 @@ def rank_equivalents(z: Floats, times: int) -> Floats:
     return np.array([knots, [-NormalDist().inv_cdf(share) for share in shares.tolist()]])
 
 
-def suspect_answers(model: Model) -> Mask:
-    """Mark by [group, side] the answers, yes or no, that are rare enough to weigh anything."""
+def minority_answers(model: Model) -> Mask:
+    """Mark by [group, side] the answers, yes or no, that could be deviations."""
     groups = model.groups
     asks = model.asked[0, groups["question"]]
     suspect = (groups["answers"] < MINORITY * groups["rows"][:, None]) & (asks < Asks.WAIT)[:, None]
     suspect[np.isin(asks, (Asks.PRECEDES, Asks.RESULT, Asks.RESOURCE)), 0] = False
+    return np.asarray(suspect)
+
+
+def suspect_answers(model: Model, least: float = 1) -> Mask:
+    """Mark those of them that are rare enough to weigh more than `least`."""
+    suspect = minority_answers(model)
     group, side = np.nonzero(suspect)
     none, zero = np.zeros(len(group), np.int64), np.zeros(len(group))
-    suspect[group, side] = weigh(model, Deviations(none, group, side, none, none, zero, zero, none > 0)) > 0
+    suspect[group, side] = (
+        weigh(model, Deviations(none, group, side, none, none, zero, zero, none > 0)) > least
+    )
     return suspect
+
+
+def terms_of(model: Model, found: Deviations) -> list[tuple[Mask, Terms]]:
+    """Return the rows that are a yes or a no, and those that are a quantity, each with their terms."""
+    is_timed = model.asked[0, model.groups["question"][found.group]] >= Asks.WAIT
+    kinds = (~is_timed, answer_terms), (is_timed, quantity_terms)
+    return [(rows, terms(model, found.take(rows))) for rows, terms in kinds if rows.any()]
 
 
 def weigh(model: Model, found: Deviations) -> Floats:
     asks, activity, _ = model.asked[:, model.groups["question"][found.group]]
-    weight, timed = np.zeros(len(asks)), asks >= Asks.WAIT
-    weight[~timed], weight[timed] = (
-        _of_answers(model, found.take(~timed)),
-        _of_quantities(model, found.take(timed)),
-    )
+    log_odds, coefficients = np.zeros(len(asks)), FITTED | ASSUMED
+    for rows, terms in terms_of(model, found):
+        log_odds[rows] = sum(coefficients[name] * term for name, term in terms.items())
+    weight = EVEN_ODDS + PER_LOG_ODDS * log_odds
+    had = np.flatnonzero((asks == Asks.OCCURS) & (found.side == 1))
+    weight[had] = np.maximum(weight[had], _of_rare_events(model)[found.group[had]])
     is_key, is_outcome = (
         np.array([name in it for name in model.activities.names], bool)[activity] for it in model.stakes
     )
-    is_outcome |= model.activities.cuts_short[activity] & timed
+    is_outcome |= model.activities.cuts_short[activity] & (asks >= Asks.WAIT)
     # An outcome is what befell the patient, and never care that was owed or given.
     return np.where(is_outcome, -np.inf, weight + KEY_STEP * is_key)
 
 
-def _of_answers(model: Model, found: Deviations) -> Floats:
-    """Weigh a yes or a no by how much the other answers look like a rule of care."""
-    groups, activities, cases = model.groups, model.activities, len(model.priorities)
-    asks, activity, other = model.asked[:, groups["question"][found.group]]
-    rows, alike = groups["rows"][found.group], groups["answers"][found.group, found.side]
-    explained = groups["explained"][found.group] * ~found.by_baseline
-    contrast = groups["contrast"][found.group, found.side] * ~found.by_baseline
-    purity, follows = (1 - 2 * alike / rows).clip(0), asks == Asks.FOLLOWS
-    is_for_all = (groups["parent"][found.group] < 0) & ~activities.repeats[activity]
-    sharpness = np.where(found.by_baseline, 0.5, np.where(is_for_all, purity**3, explained))
-    anchor = np.where(follows, other, activity)
-    percent = np.log(alike.clip(1) / max(0.01 * cases, 3))
-
-    # Another ending is an alternative, and no omission.
-    missing = purity * (5 + 8.5 * sharpness**2 + contrast) - 6.5 * activities.ends_cases[activity]
-    # Most rare steps are rightly rare, so one that was done must be ordinary for other patients.
-    done = 13 * purity * contrast * explained**2 - 4
-    # An order that nearly everyone keeps is a rule in itself.
-    done += (asks == Asks.PRECEDES) * (4 + 5 * is_for_all * (1 - 100 * alike / rows).clip(0))
-    # What many patients share is more likely a variant of practice than a slip.
-    widespread = 2 * percent.clip(0) + (1 - sharpness) * (
-        2.5 * (percent + 0.7).clip(0) + 3 * (percent - 0.7).clip(0)
+def _of_rare_events(model: Model) -> Floats:
+    """Weigh by group the rare events that nothing foretells. Where many cases have one, each says little."""
+    groups = model.groups
+    had, is_whole = groups["answers"][:, 1], (groups["parent"] < 0) & (groups["child"] == 0)
+    is_rare = (
+        is_whole & (model.asked[0, groups["question"]] == Asks.OCCURS) & (had <= RARE_EVENT * model.cases)
     )
-    return (
-        np.where(found.side == 1, done, missing)
-        + 0.5 * np.log((np.minimum(rows, cases) + 1) / (alike + 0.5))
-        + 1.5 * found.by_baseline
-        - widespread.clip(0, 4.5)
-        - 0.5 * follows  # Of two that say the same, that of the whole case is the plainer.
-        - 2 * follows * (1 - contrast * explained**2)  # It shows only the usual order of work.
-        - 3.5 * activities.has_results[activity]
-        - 3 * (together(model.pairs)[activity, anchor] & (anchor != activity))  # It is part of one sample.
-        - 3.5 * np.log(activities.per_case[activity]) * (1 - explained)  # It is one of many.
+    return np.where(
+        is_rare, 1.5 + np.log(model.cases / max(had[is_rare].sum(), RARE_EVENT * model.cases)), -np.inf
     )
-
-
-def _of_quantities(model: Model, found: Deviations) -> Floats:
-    """Weigh a time, a count or an amount by how far off it is, and by how much promptness matters."""
-    groups, activities, asked = model.groups, model.activities, model.asked
-    question, usual = groups["question"][found.group], groups["usual"][found.group]
-    asks, activity, _ = asked[:, question]
-    explained = groups["explained"][found.group] * ~found.by_baseline
-    contrast = groups["contrast"][found.group, found.side] * ~found.by_baseline
-    # From 0 to 1: how nearly it is what would be ordinary for other patients.
-    likeness = (found.z / np.maximum(0.75 * contrast, 1e-9)).clip(0, 1) ** 2 * (contrast / 4).clip(0, 1)
-    offset = np.array([it.offset(activities) for it in model.questions])[question]
-    factor = np.abs(np.log((found.value + offset) / (usual + offset)))
-    # A step that waits for a morning or a working day has many cuts by the calendar, and jumps at each.
-    is_calendar = np.array([it.source in CALENDAR for it in model.features.all])[groups["feature"]]
-    cuts = np.bincount(groups["question"], is_calendar & (groups["child"] > 0))[question]
-    is_scheduled = (cuts - 2).clip(0, 3) / 3 * ~found.by_baseline
-    far = ((found.z - 3) / 2.5).clip(0, 1) * (1 - is_scheduled)
-    unusual = (
-        np.minimum(found.z, np.interp(found.z, *model.z_scores))  # Among many extremes, one says little.
-        + 5 * far * (1 - likeness * explained + 0.4 * found.by_baseline)
-        + 2 * factor.clip(0, 2)
-        + 2.5 * likeness * explained * np.minimum(contrast, found.z).clip(0, 5)
-        - 3 * is_scheduled
-        - 16 / np.sqrt(groups["rows"][found.group]).clip(5)
-    )
-
-    # A step that the context decides, that is soon due and that has no result is likely a treatment.
-    decided = np.zeros(len(activities.names))
-    decided[asked[1, asked[0] == Asks.OCCURS]] = groups["explained"][model.roots][asked[0] == Asks.OCCURS]
-    decided[activities.ends_cases | activities.has_results] = 0
-    pace, size = (
-        max(activities.pace, 1),
-        np.log(np.abs(found.value - usual) / max(activities.slack, 1) + 1e-9),
-    )
-    delay = found.side * (factor.clip(0, 1.25) + size.clip(1, 2.5) - 2)
-    # A step that is never prompt matters less, unless it is far out.
-    unhurried = np.log((np.minimum(usual, found.value) / pace).clip(1, np.e))
-    stake = (
-        6 * decided[activity] / np.maximum(usual / pace, 1) * delay
-        + found.side
-        - 3 * (1 - size).clip(0)  # It is hardly more than an error of recording.
-        - 3 * unhurried * (1 - np.maximum(likeness, far))
-        - 4 * activities.has_results[activity]
-        - 5 * np.log(activities.per_case[activity]) * (1 - explained)
-    )
-    return unusual + np.where(asks < Asks.COUNT, stake, 3 * contrast.clip(0, 2) - 2) - 7

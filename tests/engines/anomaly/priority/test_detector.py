@@ -66,3 +66,8 @@ def test_markup_in_a_name_stays_as_it_is():
     ]
     findings = detect(edited(log_of(traces), {0: without(MARKUP)}), AnomalyParameters())
     assert findings.reasons[0].startswith(f"No {MARKUP}. 39 of 40 ")
+
+
+def test_a_single_death_is_the_reason_and_not_what_never_came_after_it():
+    log = edited(ward(), {0: lambda it: [*it[:5], Event("Death", it[4].start + 5 * HOUR)]})
+    assert detect(log, AnomalyParameters(folds=2)).reasons[0] == "Death. Only 1 of 300 patients had it."

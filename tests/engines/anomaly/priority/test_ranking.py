@@ -44,7 +44,10 @@ def test_a_care_problem_outweighs_a_dismissal():
 
 def test_later_cases_of_a_kind_give_way_to_a_kind_not_yet_seen():
     crowded = Evidence(
-        np.arange(31), np.arange(31) // 30, np.append(np.linspace(10, 9.5, 30), 9), np.zeros(31)
+        np.arange(35),
+        np.arange(35) // 30,
+        np.append(np.linspace(10, 9.5, 30), np.linspace(9, 8, 5)),
+        np.zeros(35),
     )
-    assert crowded.priorities(varied=False).argmin() == 30
-    assert 30 in np.argsort(-crowded.priorities())[:10]
+    assert 30 not in np.argsort(-crowded.priorities(varied=False))[:30]
+    assert 30 in np.argsort(-crowded.priorities())[:5]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from mining.engines.anomaly.priority import scoring
-from mining.engines.anomaly.priority.recording import title_of
+from mining.engines.anomaly.priority.recording import MISSPELT, title_of
 from mining.engines.logs.event_log import Event
 from mining.engines.time_units import DAY, HOUR, MINUTE
-from tests.engines.anomaly.priority.wards import edited, judge, log_of, titles, ward, without
+from tests.engines.anomaly.priority.wards import delayed, edited, judge, log_of, titles, ward, without
 
 WARD = ward()
 ARRIVAL, TRIAGE, SODIUM, UREA, ANTIBIOTICS = range(5)
@@ -85,3 +85,34 @@ def test_another_result_an_hour_later_is_a_repeated_test(result, errors):
     daily = [Event("Lactate", day * DAY, result="1.2") for day in range(4)]
     log = log_of([[*daily, Event("Lactate", HOUR, result=result)], *[daily] * 40])
     assert judge(log).errors.case.tolist() == errors
+
+
+@pytest.mark.parametrize("cases", [1, 6])
+def test_a_misspelt_activity_is_an_error_and_neither_missing_nor_rare(cases):
+    def misspell(trace):
+        return [it._replace(activity=it.activity.replace("Antibiotics", "Antibiotcs")) for it in trace]
+
+    judged = scoring.fit(edited(WARD, dict.fromkeys(range(cases), misspell)), np.full(WARD.case_count, 8.0))
+    assert judged.categories(np.ones(WARD.case_count, bool))[:cases] == ["recording"] * cases
+    assert set(judged.errors.cause.tolist()) == {MISSPELT}
+
+
+def a_day_late(trace):
+    return [it._replace(start=it.start + DAY * (it.activity == "Fluids")) for it in trace]
+
+
+@pytest.mark.parametrize(
+    ("edit", "cases", "category"),
+    [(a_day_late, 10, "recording"), (a_day_late, 4, "care"), (delayed("Fluids", DAY), 10, "care")],
+)
+def test_a_step_is_misdated_only_if_it_often_is_a_day_late_and_holds_up_nothing(edit, cases, category):
+    judged = judge(edited(ward(600), dict.fromkeys(range(0, 2 * cases, 2), edit)))
+    assert judged.categories(np.zeros(600, bool))[: 2 * cases : 2] == [category] * cases
+
+
+def test_an_error_does_not_hide_an_extreme_result():
+    def extreme(trace):
+        return [trace[ARRIVAL], *(it._replace(result="900") if it.activity == "Urea" else it for it in trace)]
+
+    priority = scoring.fit(edited(WARD, {0: extreme}), np.full(WARD.case_count, 5.0)).evidence.priorities()
+    assert priority[0] >= 5

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.units.labelled import variants
+from benchmarks.units.simulation import FIRST_MONDAY
 from careweb.errors import Refusal
 from mining.engines.anomaly.priority import model, scoring
 from mining.engines.anomaly.priority.model import Model, Stakes
@@ -163,3 +164,34 @@ def test_cases_with_no_deviation_keep_the_order_of_their_scores_however_low():
     log = log_of([[Event("Arrival", 0), Event("Discharge", HOUR)]] * 20)
     priority = scoring.fit(log, np.linspace(-2, 8, 20)).evidence.priorities()
     assert (np.diff(priority) > 0).all()
+
+
+def test_a_patient_whose_attribute_was_left_blank_is_not_taken_for_either_kind():
+    blank = range(12)
+    log = with_attribute(
+        WARD, "severity", ["" if it in blank else ("severe", "mild")[it % 2] for it in range(300)]
+    )
+    assert "care" not in judge(log).categories(np.zeros(300, bool))[: len(blank)]
+
+
+def test_a_rare_event_stands_out_though_several_cases_have_it():
+    def falls(trace):
+        return [*trace, Event("Fall", trace[-2].start + MINUTE)]
+
+    judged = judge(edited(ward(1000), dict.fromkeys(range(7), falls)))
+    assert set(np.argsort(-judged.evidence.priorities())[:12].tolist()) >= set(range(7))
+    assert judged.reasons(0)[0].text == "Had Fall. Only 7 of 1,000 patients had it."
+
+
+def test_a_step_is_not_late_for_a_weekend_on_which_it_is_never_done():
+    random, traces = Random(0), []
+    for case in range(400):
+        day = case // 4 * 7 + case % 4
+        seen = FIRST_MONDAY + (day + 1) * DAY + random.randint(9 * 60, 15 * 60) * MINUTE
+        traces.append([Event("Referral", FIRST_MONDAY + day * DAY + 12 * HOUR), Event("Clinic", seen)])
+    # Both wait three days: one from a Friday, and one from a Monday.
+    for day in 4, 7:
+        referred = FIRST_MONDAY + day * DAY + 12 * HOUR
+        traces.append([Event("Referral", referred), Event("Clinic", referred + 3 * DAY)])
+    judged = judge(log_of(traces))
+    assert (titles(judged, 400), titles(judged, 401)) == ([], ["Clinic late"])

@@ -13,11 +13,13 @@ from mining.engines.anomaly.priority import trees
 STYLES, SIZES = [trees.ORDERED, trees.CATEGORIES, trees.CYCLE, trees.ORDERED], [9, 5, 8, 4]
 
 
-def grown(table, values, is_timed):
+def grown(table, values, is_timed, needs_value=(False,) * 4):
     """Grow a tree in which the first two features are of cases, and the others of events."""
     table, rows = np.array(table, np.uint8), np.arange(len(values))
     columns = table[:, :2].copy(), table[:, 2:].copy(), rows, rows, np.array(values, float)
-    return trees.grow(*columns, is_timed, np.arange(4), np.array(STYLES), np.array(SIZES))
+    return trees.grow(
+        *columns, is_timed, np.arange(4), np.array(STYLES), np.array(SIZES), np.array(needs_value)
+    )
 
 
 def gains(table, values, minimum):
