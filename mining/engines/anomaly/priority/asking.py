@@ -84,6 +84,8 @@ class Asker:
             chance = np.ones(len(self.timeline.case))
             if repeats[other]:
                 yield self._tree(Question(Asks.FOLLOWS, activity, other), chance)
+            elif repeats[activity] and 2 * self.events[other] < self.timeline.log.case_count:
+                yield self._tree(Question(Asks.FOLLOWS, activity, other))  # As a check follows a treatment.
             if not repeats[activity]:
                 chance *= share**8 / (1 + repeats[other])
             if share >= needed or (share > 0.5 and 2 * self.events[other] < self.events[activity]):

@@ -20,7 +20,7 @@ from mining.engines.time_units import DAY, HOUR
 
 MAX_ATTRIBUTES, MAX_COUNT = 60, 30
 OFTEN_BLANK = 0.25  # From this share of cases, a blank may mean something, such as "no allergy".
-_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|mrn|nr|no|patient|subject))$|[a-z]I[Dd]$")
+_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])(?:id|mrn|nr|no|patient|subject|variant))$|[a-z]I[Dd]$")
 _LONG_CODE = re.compile(r"^[\da-f-]{16,}$|^\D{0,4}\d{7,}$", re.IGNORECASE)
 COUNTS = Bins(edges=list(map(float, range(MAX_COUNT + 1))))
 CHANGES = Bins(edges=[-100, -50, -30, -20, -10, 0, 1, 10, 20, 30, 50, 100], unit="%")

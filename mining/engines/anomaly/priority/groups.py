@@ -93,7 +93,12 @@ def time_groups(
     in_leaf = np.repeat(is_leaf, rows)
     residuals = (logs - np.repeat(median, rows))[in_leaf]
     pooled = np.abs(_quantiles(residuals, (0.16, 0.84)))
-    groups["explained"] = max(0, 1 - (pooled.sum() / max(high[0] - low[0], 1e-9)) ** 2) * (len(groups) > 1)
+    if (
+        len(groups) > 1
+    ):  # The root's quantiles miss a small group with a pace of its own. A variance does not.
+        within = (pooled.sum() / 2) ** 2
+        whole = max(((high[0] - low[0]) / 2) ** 2, within + np.repeat(median, rows)[in_leaf].var(), 1e-9)
+        groups["explained"] = 1 - within / whole
     spreads = rows * np.array([median - low, high - median]) + PRIOR_ROWS * pooled[:, None]
     down, up = spreads = np.maximum(spreads / (rows + PRIOR_ROWS), MIN_SPREAD)
 

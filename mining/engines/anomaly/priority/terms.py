@@ -30,6 +30,7 @@ def answer_terms(model: Model, found: Deviations) -> Terms:
     rule = contrast * groups["explained"][group] ** 2
     is_for_all, is_missing = groups["parent"][group] < 0, found.side == 0
     anchor = np.where(asks == Asks.FOLLOWS, other, activity)
+    is_once = ~(activities.repeats[activity] & activities.repeats[anchor])
     in_a_sample = together(model.pairs)[activity, anchor] & (anchor != activity)
     routine = np.log(activities.per_case[activity]) + activities.has_results[activity] + in_a_sample
     return {
@@ -38,7 +39,7 @@ def answer_terms(model: Model, found: Deviations) -> Terms:
         "rare among similar": rarity.clip(0, 3),
         "usual for others": contrast,
         "breaks a rule": rule,
-        "owed to all": (is_for_all & is_missing & ~activities.repeats[activity]) * (rarity - 2).clip(0, 3),
+        "owed to all": (is_for_all & is_missing & is_once) * (rarity - 2).clip(0, 3),
         "order kept by all": (is_for_all & (asks == Asks.PRECEDES)) * (rarity - 3).clip(0, 2),
         "done without a rule": found.side * (1 - rule),  # Most rare steps are rightly rare.
         # What many patients share is more likely a variant of practice than a slip.

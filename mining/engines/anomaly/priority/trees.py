@@ -29,7 +29,7 @@ MAX_DEPTH = 5
 MIN_GAIN = 14  # A χ² with one degree of freedom, after a charge for the cuts that were tried.
 MIN_LEAF, MIN_TIMED_LEAF = 10, 20
 FINE = 200
-# A cell of a histogram holds its count in the low bits and its sum in the rest, so that one addition does both.
+# A histogram has counts in its low bits and sums in the rest, so that one addition does both.
 COUNT_BITS, SUM_UNIT = 20, 2.0**-20
 
 

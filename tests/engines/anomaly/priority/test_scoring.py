@@ -80,7 +80,7 @@ def test_a_second_attribute_does_not_excuse_what_the_first_calls_for(edit):
 def test_attributes_that_restate_the_trace_or_name_the_patient_are_not_used():
     log = tangled(0)
     traces = traces_of(log)
-    log = replace(log, case_attributes={**log.case_attributes, "variant": variants(log)})
+    log = replace(log, case_attributes={**log.case_attributes, "path": variants(log)})
     log = with_attribute(log, "stay", [(it[-1].start - it[0].start) // HOUR for it in traces])
     log = with_attribute(log, "name", [f"patient {case}" for case in range(log.case_count)])
     assert set(judge(log).model.features.attributes) == {"age", "wing"}
@@ -195,3 +195,13 @@ def test_a_step_is_not_late_for_a_weekend_on_which_it_is_never_done():
         traces.append([Event("Referral", referred), Event("Clinic", referred + 3 * DAY)])
     judged = judge(log_of(traces))
     assert (titles(judged, 400), titles(judged, 401)) == ([], ["Clinic late"])
+
+
+def test_a_test_that_always_follows_an_optional_treatment_is_missed():
+    def with_recheck(trace):
+        fluids = next(it.start for it in trace if it.activity == "Fluids")
+        return [*trace, Event("Urea", fluids + 50 * MINUTE, result="61")]
+
+    log = edited(WARD, dict.fromkeys(range(2, 300, 6), without("Fluids")))
+    log = edited(log, {case: with_recheck for case in range(4, 300, 2) if case % 6 != 2})
+    assert "No Urea" in titles(judge(log), SEVERE)
