@@ -44,7 +44,7 @@ def funnel_chart(funnel: Funnel, link: str = "") -> Chart | None:
             )
     caption = "Chance puts 1 unit in 500 outside the dashed limits. The units’ patients may differ in kind."
     return Chart(
-        f"Misses by {funnel.title}",
+        f"{funnel.title}: misses against size",
         traces,
         {"unit": [it.label for it, _ in drawn], "misses": [it.text for it, _ in drawn]}
         | {"position": [SIDES[side][0] for _, side in drawn]},

@@ -17,7 +17,7 @@ from mining.engines import words
 from mining.engines.criteria.base import Visibility
 from mining.engines.indicators.definition import Evaluation, Indicator
 from mining.engines.indicators.drivers import Driver, Drivers, find_drivers
-from mining.engines.indicators.factors import Factor, Known
+from mining.engines.indicators.factors import NONE_YET, Factor, Known
 from mining.engines.indicators.measures import in_words
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.stepwise import ALPHA
@@ -124,8 +124,8 @@ class Analysis:
             verb = "is not true" if it.direction > 0 else "is true"
             return f"A miss is a patient of whom this {verb}: {it.measure.describe(self.visibility)}."
         if it.goal is None:
-            quarter = "lowest" if it.direction > 0 else "highest"
-            return f"There is no target, so a miss is a patient in the {quarter} quarter."
+            end = "lowest" if it.direction > 0 else "highest"
+            return f"There is no target, so a miss is a patient in the {end} 25%."
         side = "under" if it.direction > 0 else "over"
         return f"A miss is a patient {side} the target of {in_words(it.goal, it.measure.scale)}."
 
@@ -135,7 +135,7 @@ class Analysis:
             return "No patient counts in this indicator yet."
         if self.overall.text == HIDDEN:
             return "Too few patients count for their drivers to be shown."
-        missed = f"{self.overall.text[0].upper()}{self.overall.text[1:]} patients missed."
+        missed = f"{self.overall.text[0].upper()}{self.overall.text[1:]} patients are misses."
         if not self.tested:
             return f"{missed} There are too few misses, or too few others, to look for drivers."
         tried = words.counted(len(self.tested), "factor")
@@ -207,25 +207,28 @@ class Analysis:
         standing: Standing = (
             "driver" if driver.is_significant else "explained" if driver.p_alone <= ALPHA else "unrelated"
         )
-        sentence = _contrast(driver, [it for it in levels if it.text != HIDDEN])
+        sentence = self._contrast(driver, [it for it in levels if it.text != HIDDEN])
         p_values = (None, None) if self.disclosure else (driver.p_alone, driver.p_adjusted)
         return Tested(key_of(driver.factor), driver.factor.title, standing, sentence, levels, *p_values)
 
+    def _contrast(self, driver: Driver, shown: Sequence[Rate]) -> str:
+        """Set the worst level against the best."""
+        if len(shown) < 2:
+            return "Its counts are too small to be shown."
 
-def _contrast(driver: Driver, shown: Sequence[Rate]) -> str:
-    """Set the worst level against the best."""
-    if len(shown) < 2:
-        return "Its counts are too small to be shown."
+        def share(rate: Rate) -> float:
+            exact = driver.levels[rate.place]
+            return exact.misses / exact.patients if exact.adjusted is None else exact.adjusted
 
-    def share(rate: Rate) -> float:
-        exact = driver.levels[rate.place]
-        return exact.misses / exact.patients if exact.adjusted is None else exact.adjusted
-
-    best, *_, worst = sorted(shown, key=share)
-    high, low = words.quoted(worst.label), words.quoted(best.label)
-    plain = f"With {high}, {worst.text} missed, against {best.text} with {low}."
-    if worst.adjusted is None or best.adjusted is None:
-        return plain
-    return (
-        f"{plain} Adjusted, that is {words.percent(worst.adjusted)} against {words.percent(best.adjusted)}."
-    )
+        best, *_, worst = sorted(shown, key=share)
+        if worst.label == NONE_YET:  # The finding is then the lack of a result, and not its value.
+            others = [it for it in driver.levels if it.label != NONE_YET]
+            rest = self.rate(0, "", sum(it.patients for it in others), sum(it.misses for it in others))
+            lack = "With no result yet when the clock started"
+            return f"{lack}, {worst.text} missed, against {rest.text} with one."
+        high, low = words.quoted(worst.label), words.quoted(best.label)
+        plain = f"With {high}, {worst.text} missed, against {best.text} with {low}."
+        if worst.adjusted is None or best.adjusted is None:
+            return plain
+        adjusted = " against ".join(map(words.percent, (worst.adjusted, best.adjusted)))
+        return f"{plain} Adjusted, that is {adjusted}."

@@ -25,6 +25,7 @@ def subtitle(pack: Pack) -> str:
         str(pack.member.hospital),
         "Synthetic data" * pack.log.is_synthetic,
         f"{pack.disclosure.count(int(pack.arrived.sum()))} patients arrived",
+        f"Counts are rounded to the nearest {pack.disclosure.limit}" * (pack.disclosure.limit > 1),
         f"The data cover only a part of {pack.span}" * (not pack.span.is_whole),
     ]
     return " · ".join(filter(None, parts))

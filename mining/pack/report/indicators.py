@@ -17,6 +17,7 @@ from mining.models.indicators import SavedIndicator
 from mining.pack.services.packs import Pack
 from mining.pack.services.periods import Span
 from mining.studies.sections import Section
+from mining.web.charts import Chart
 
 CHART_HEIGHT = 240
 
@@ -48,6 +49,10 @@ def indicator_sections(pack: Pack) -> list[Section]:
         sections.append(_section(pack, shown, figures[0]))
     if left_out := len(every) - len(allowed):
         notes.append(f"Left out for asking about unshared data: {words.counted(left_out, 'indicator')}.")
+    unshared = set(pack.log.version.vocabulary.attributes).difference(pack.log.shared_attributes)
+    if unshared and sections:
+        untried = words.counted(len(unshared), "unshared attribute")
+        notes.append(f"Drivers were not sought among {untried}. An admin can share attributes.")
     if not every:
         notes.append("This log has no indicator yet. Add some under Indicators.")
     header = ["Indicator", str(pack.span), str(pack.span.moved(-1)), "What its chart shows"]
@@ -62,10 +67,16 @@ def _printed(pack: Pack, indicator: SavedIndicator) -> Printed:
         by: [it for it in series_of(evaluation, definition.measure.scale, by) if it.first_day < end]
         for by in {own, undated_period(definition), pack.span.by}
     }
-    shown = Printed(indicator, definition, Figures(series=series), pack.disclosure, length=own)
-    # Where small counts would hide most of its points, longer periods tell more.
-    is_thin = 2 * len(shown.reading.points) < len(series[own])
-    return replace(shown, length=undated_period(definition)) if is_thin else shown
+    return Printed(indicator, definition, Figures(series=series), pack.disclosure, length=own)
+
+
+def _charts(pack: Pack, shown: Printed) -> list[Chart]:
+    """Draw longer periods where small counts would hide most of the points."""
+    if 2 * len(shown.reading.points) < len(shown.figures.series[shown.by]):
+        shown = replace(shown, length=undated_period(shown.definition))
+    if not shown.reading.points:
+        return []
+    return [replace(control_chart(shown, marks_of(pack.member, shown)), height=CHART_HEIGHT)]
 
 
 def _figure(shown: Printed, span: Span) -> str:
@@ -87,18 +98,17 @@ def _section(pack: Pack, shown: Printed, figure: str) -> Section:
     if shown.definition.measure.scale != "volume":
         year = pack.span.year_to_its_end
         analysis = Analysis(shown.indicator, pack.patients, pack.visibility, pack.disclosure, year)
-        when = f"the year to the end of {pack.span}" if pack.span.by == "quarter" else pack.span
-        facts.append(("Drivers", f"In {when}: {analysis.sentence} {analysis.meaning}"))
+        rows = [["Misses", f"{analysis.meaning} {analysis.sentence}"]]
+        rows += [[it.title, it.sentence] for it in analysis.drivers]
         if delays := delays_of(analysis):
-            facts.append(("Delay", delays.sentence))
-        rows = [[it.title, it.sentence] for it in analysis.drivers]
-    chart = replace(control_chart(shown, marks_of(pack.member, shown)), height=CHART_HEIGHT)
+            rows.append(["Delay", delays.sentence])
+    when = f"the year to the end of {pack.span}" if pack.span.by == "quarter" else pack.span
     return Section(
         shown.indicator.name,
         [f"{shown.reading.sentence} {shown.reading.on_target}"],
         facts=[it for it in facts if it[1]],
-        charts=[chart] if shown.reading.points else [],
-        header=["Driver", "Its worst and best level"],
+        charts=_charts(pack, shown),
+        header=["Drivers", f"In {when}"],
         rows=rows,
         has_room_for_comments=True,
     )

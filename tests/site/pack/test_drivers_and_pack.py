@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from statistics import mean
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from mining.actions.services import actions
 from mining.anomaly.services import adjusted_outcomes
 from mining.anomaly.services.outcomes import Outcome
 from mining.engines.indicators.definition import Indicator
@@ -17,6 +18,7 @@ from mining.engines.stats.disclosure import Disclosure
 from mining.engines.time_units import DAY, MINUTE
 from mining.engines.words import part_of_whole
 from mining.indicators.services import indicators
+from mining.models.actions import Action
 from mining.models.indicators import SavedIndicator
 from mining.review.services import verdicts
 from tests.site.api.client import Api
@@ -158,6 +160,9 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
     for it in [*own[:4], PATIENTS[0]]:
         case = log.cases.get(identifier=it.name)
         verdicts.give(actor=ward.physician, case=case, kind="care_problem", note=PRIVATE)
+    days = {"started_on": date(YEAR, 11, 2), "due_on": date(YEAR, 12, 1)}
+    about = {"title": f"Ask about {case.identifier}", "cause": PRIVATE, "cases": [case]}
+    actions.save(actor=ward.physician, action=Action(dataset=log), owner=ward.physician, **days, **about)
 
     def sections(**query):
         return {it.title: it for it in client.get(ward.url("pack"), query).context["sections"]}
@@ -169,6 +174,7 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
     assert exact["Indicators"].rows[0][1] == part_of_whole(everyone - late, everyone)
     assert [it["What review found"].rows[0][1] for it in (usual, exact)] == ["10 or fewer", "4"]
     assert {row[2] for row in exact["Where time goes"].rows} == {str(everyone)}
+    assert usual["Actions"].rows == [["Ask about […]", "", "Test physician", f"1 Dec {YEAR}", "Overdue"]]
     slow = misses_among(it for it in PATIENTS if it.team == SLOW and it.day.year == YEAR)
     assert part_of_whole(*slow) in dict(exact["In an hour"].rows)["team"]
     assert exact["In an hour"].charts[0].table["period"][-1] == f"{YEAR}-12"
