@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import QuerySet
+from django.dispatch import Signal
 from django.utils.timezone import now
 
 from careweb.accounts import throttling
@@ -13,6 +14,10 @@ from careweb.accounts.roles import Permission, Role
 from careweb.audit import trail
 from careweb.audit.models import Entry
 from careweb.errors import Refusal
+
+hospital_changed = (
+    Signal()
+)  # Sent by the hospital, within the transaction that changes its name or time zone.
 
 
 def create_user(*, email: str, name: str, password: str | None) -> User:
@@ -47,6 +52,7 @@ def change_hospital(*, actor: Member, name: str, timezone: str) -> None:
     values = {"name": name, "timezone": timezone}
     if Hospital.objects.filter(pk=actor.hospital_id).exclude(**values).update(**values):
         trail.changed(actor, f"Set the hospital's name to {name} and its time zone to {timezone}")
+        hospital_changed.send(actor.hospital)
 
 
 @transaction.atomic

@@ -123,12 +123,15 @@ def _points(shown: Shown, points: Sequence[Point], unit: float, small: bool, lin
     def kind(point: Point) -> str:
         if point.period.is_provisional or not point.signal or point.centre is None:
             return "Provisional" if point.period.is_provisional else ""
+        if not shown.definition.has_direction:
+            return "Signal"
         is_better = shown.definition.direction * (point.period.value - point.centre) > 0
         return "Signal: better" if is_better else "Signal: worse"
 
     size = 5 if small or len(points) > 60 else 8
     markers = {
         "": {"color": BLUE, "size": size},
+        "Signal": {"color": INK, "size": size + 5, "symbol": "diamond"},
         "Signal: better": {"color": GREEN, "size": size + 7, "symbol": "star"},
         "Signal: worse": {"color": ORANGE, "size": size + 5, "symbol": "diamond"},
         "Provisional": {"color": "#fff", "size": size + 1, "line": {"color": BLUE, "width": 1.5}},

@@ -34,7 +34,8 @@ class Figures:
     live: int = 0  # The patients with events that a monitor has, and the log does not have yet.
 
     @classmethod
-    def of(cls, definition: Indicator, evaluation: Evaluation, live: int = 0) -> Self:
+    def of(cls, definition: Indicator, evaluation: Evaluation, logged: int) -> Self:
+        """Sum up an evaluation whose first `logged` cases are those of the log's version."""
         measured, counted, waits = evaluation.measured, evaluation.is_counted, {}
         if measured.times is not None and definition.measure.scale == "share":
             timed = counted & (measured.times >= 0)
@@ -54,7 +55,7 @@ class Figures:
             waits=waits,
             median=float(np.median(measured.value[counted])) if counted.any() else None,
             last_day=evaluation.last_day,
-            live=live,
+            live=int((measured.status[logged:] != Status.OUTSIDE).sum()),
         )
 
     def as_json(self) -> dict[str, Any]:

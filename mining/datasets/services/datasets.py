@@ -10,6 +10,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining import features
 from mining.models.bulk import copy_rows
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.jobs import Job
@@ -29,6 +30,12 @@ def add_version(dataset: Dataset, **fields: Any) -> Version:
     dataset.current = Version.objects.create(dataset=dataset, number=last + 1, **fields)
     dataset.save(update_fields=["current"])
     return dataset.current
+
+
+def announce_change(dataset: Dataset) -> None:
+    """Let later features follow a log whose current version is now another, or has lost a patient."""
+    for hook in features.hooks("log_changed"):
+        hook(dataset)
 
 
 def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> list[int]:
@@ -82,6 +89,7 @@ def restore_version(*, actor: Member, version: Version) -> None:
     dataset.current = version
     dataset.save(update_fields=["current"])
     trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
+    announce_change(dataset)
 
 
 @transaction.atomic

@@ -12,6 +12,7 @@ from careweb.errors import Refusal
 from mining.engines.criteria.base import Criteria, Criterion, Part, Reveals, revealed_by
 from mining.engines.criteria.cases import CaseColumns, Integers, Mask, require_times
 from mining.engines.criteria.logic import meeting_all
+from mining.engines.indicators.coverage import Coverage, coverage_of
 from mining.engines.indicators.measures import AnyMeasure, Measured, Status, unit_of
 from mining.engines.indicators.periods import By
 from mining.engines.logs.calendar_days import days_of
@@ -33,6 +34,23 @@ class Evaluation:
     @property
     def is_counted(self) -> Mask:
         return ~np.isnan(self.measured.value)
+
+    def followed_by(self, later: "Evaluation", replaced: Mask) -> "Evaluation":
+        """Return these cases and then those of `later`, in which the `replaced` ones come again."""
+        own, more = self.measured, later.measured
+        measured = Measured(
+            np.append(np.where(replaced, Status.OUTSIDE, own.status), more.status),
+            np.append(np.where(replaced, np.nan, own.value), more.value),
+            np.append(own.clock, more.clock),
+            None if own.times is None or more.times is None else np.append(own.times, more.times),
+        )
+        covered = (*self.days_covered, *later.days_covered)
+        return Evaluation(
+            measured,
+            np.append(self.day, later.day),
+            (min(covered), max(covered)),
+            max(self.last_day, later.last_day),
+        )
 
 
 class Indicator(Part):
@@ -69,9 +87,9 @@ class Indicator(Part):
 
     @property
     def document(self) -> dict[str, Any]:
-        """The definition as JSON, without its defaults."""
+        """The definition as JSON, without the defaults of its measure and criteria."""
         document = self.model_dump(mode="json", exclude_defaults=True)
-        return document | {"measure": {"kind": self.measure.kind} | document["measure"]}
+        return document | {"measure": {"kind": self.measure.kind} | document["measure"], "by": self.by}
 
     @property
     def criteria(self) -> list[Criterion]:
@@ -86,6 +104,11 @@ class Indicator(Part):
         )
 
     @property
+    def has_direction(self) -> bool:
+        """More patients are neither better nor worse, unless someone says so."""
+        return self.measure.scale != "volume" or self.better is not None
+
+    @property
     def goal(self) -> float | None:
         """The target, on the scale of the values."""
         return None if self.target is None else self.target * unit_of(self.measure)
@@ -94,23 +117,38 @@ class Indicator(Part):
     def reveals(self) -> Reveals:
         return revealed_by(self.criteria)
 
-    def evaluate(self, cases: CaseColumns, now: int | None = None) -> Evaluation:
-        """Measure the cases. The data end at `now`, which by default is the start of their last event."""
+    def evaluate(
+        self,
+        cases: CaseColumns,
+        now: int | None = None,
+        *,
+        coverage: Coverage | None = None,
+        in_care: Mask | None = None,
+    ) -> Evaluation:
+        """Measure the cases. The data end at `now`, which by default is the end of their `coverage`.
+
+        `in_care` marks the cases that are known to go on.
+        """
         require_times(cases)
-        now = int((cases.starts + cases.last_starts).max()) if now is None else now
-        found = self.measure.measure(cases, now)
-        status = np.where(meeting_all(self.population, cases), found.status, Status.OUTSIDE)
+        coverage = coverage or coverage_of(cases)
+        found = self.measure.measure(cases, now := coverage.end if now is None else now)
+        status, value, clocks = found.status.copy(), found.value.copy(), cases.starts + found.clock
+        if in_care is not None:
+            is_open = in_care & np.isin(status, self.measure.unsettled)
+            status[is_open], value[is_open] = Status.NOT_YET_DUE, np.nan
+        times = value if self.measure.scale == "time" else 0 if found.times is None else found.times
+        is_stray = coverage.is_stray(clocks) | coverage.is_stray(clocks + times)
+        status[is_stray & (status != Status.OUTSIDE)] = Status.PLACEHOLDER
+        status[~meeting_all(self.population, cases)] = Status.OUTSIDE
         for exclusion in self.exclusions:
             status[exclusion.evaluate(cases) & (status != Status.OUTSIDE)] = Status.EXCLUDED
-        value = np.where(status > Status.EXCLUDED, found.value, np.nan)
+        value[np.isin(status, [Status.OUTSIDE, Status.EXCLUDED, Status.PLACEHOLDER])] = np.nan
         timezone = cases.dates.timezone if cases.dates else cases.timezone
-        first, last, end = days_of(np.array([cases.starts.min(), cases.starts.max(), now]), timezone).tolist()
-        return Evaluation(
-            Measured(status, value, found.clock, found.times),
-            days_of(cases.starts + found.clock, timezone),
-            (first, last),
-            end,
-        )
+        first, last, end = days_of(
+            np.array([coverage.first_start, coverage.last_start, now]), timezone
+        ).tolist()
+        days = days_of(np.where(coverage.is_stray(clocks), coverage.end, clocks), timezone)
+        return Evaluation(Measured(status, value, found.clock, found.times), days, (first, last), end)
 
     def misses(self, evaluation: Evaluation) -> Mask:
         """Mark the cases on the worse side: of a share or of the target. With none, the worst quarter."""

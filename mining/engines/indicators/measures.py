@@ -36,6 +36,7 @@ class Status(IntEnum):
     NEVER = 6
     NOT_YET_DUE = 7
     UNKNOWN = 8  # A date does not tell whether it was in time.
+    PLACEHOLDER = 9  # Its clock started, or its time ended, on a date that stands for "unknown".
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,8 @@ class Measure(Part):
 
     title: ClassVar[str]  # Its name in a form's menu.
     scale: ClassVar[Scale]
+    # The statuses that a patient who is still in care may yet leave.
+    unsettled: ClassVar[Sequence[Status]] = ()
 
     def measure(self, cases: CaseColumns, now: int) -> Measured:
         """Measure every case, in data that end at `now`."""
@@ -60,6 +63,11 @@ class Measure(Part):
 
     def describe(self, visibility: Visibility) -> str:
         raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        """A name for an indicator that is given none."""
+        return self.describe(Visibility())
 
     @property
     def asks(self) -> Sequence[Criterion]:
@@ -150,6 +158,13 @@ class InTime(BetweenEvents):
             status, np.where(np.isin(status, counted), status == Status.MEASURED, np.nan), clock, times
         )
 
+    @property
+    def name(self) -> str:
+        after, then = (it.activities_in_words() + it.details_in_words() for it in (self.after, self.then))
+        return (
+            f"{then[0].upper()}{then[1:]} within {words.duration(self.within * UNITS[self.unit])} of {after}"
+        )
+
     def describe(self, visibility: Visibility) -> str:
         return self.criterion.describe(visibility) + ", of those who had both" * (self.never == "left_out")
 
@@ -158,6 +173,7 @@ class Meets(Measure):
     """The share of the cases that meet some criteria."""
 
     title, scale = "The share who meet criteria", "share"
+    unsettled = (Status.MEASURED, Status.NOT_MET)
     kind: Literal["share"] = "share"
     criteria: Criteria = parameter(..., "Criteria", "", min_length=1)
 
@@ -183,6 +199,7 @@ class Time(BetweenEvents):
     """The median time from one event to the next of another kind, among the cases that have both."""
 
     title, scale = "The time between two events", "time"
+    unsettled = (Status.NEVER, Status.EARLY)
     kind: Literal["time"] = "time"
 
     def measure(self, cases: CaseColumns, now: int) -> Measured:
@@ -202,6 +219,7 @@ class Stay(Measure):
     """The median length of stay."""
 
     title, scale = "Length of stay", "time"
+    unsettled = (Status.MEASURED,)
     kind: Literal["stay"] = "stay"
     unit: Unit = parameter("days", "Unit", "")
 
@@ -221,6 +239,7 @@ class Count(Measure):
     """The mean number of some events in a case."""
 
     title, scale = "The number of events a patient", "count"
+    unsettled = (Status.MEASURED,)
     kind: Literal["count"] = "count"
     events: EventFilter = parameter(..., "Events", "")
 

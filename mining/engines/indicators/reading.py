@@ -13,7 +13,7 @@ from mining.engines.indicators.measures import in_words
 from mining.engines.indicators.periods import By, day_number, period_name
 from mining.engines.indicators.series import Period
 
-Trend = Literal["better", "worse", "steady", "unknown"]
+Trend = Literal["better", "worse", "higher", "lower", "steady", "unknown"]
 _Finding = tuple[Trend, str, str]  # With its gist and its sentence.
 MIN_PERIODS = 6  # With fewer, no run can be long enough to signal.
 RECENT = 3  # A signal in one of the last few periods is news.
@@ -86,6 +86,8 @@ def _baseline(indicator: Indicator, phases: Sequence[Phase], by: By) -> _Finding
         before = _level(indicator, phases[-2].settled)
         trend = _trend(indicator, now - before) if differ(phases[-2], phases[-1]) else "steady"
         verdict = "No clear difference" if trend == "steady" else trend.capitalize()
+        if trend == "steady" and not _can_differ(phases[-2], phases[-1]):
+            trend, verdict = "unknown", f"Too few {by}s to tell of a difference"
         gist = f"{verdict} since the change in {_name(points[0], by)}"
         return trend, gist, f"{gist}: {_against(indicator, now, before)} before."
     if shown := _latest_signal(points):
@@ -108,6 +110,12 @@ def differ(one: Phase, other: Phase) -> bool:
     a, b = (np.array([it.period.value for it in phase.settled]) for phase in (one, other))
     lead = abs(np.sign(a[:, None] - b).sum()) - 1
     return bool(lead > _FIVE_PERCENT * np.sqrt(len(a) * len(b) * (len(a) + len(b) + 1) / 3))
+
+
+def _can_differ(one: Phase, other: Phase) -> bool:
+    """Tell whether any figures could pass `differ`. The ranks of a few points cannot."""
+    a, b = len(one.settled), len(other.settled)
+    return one.error is not None or a * b - 1 > _FIVE_PERCENT * (a * b * (a + b + 1) / 3) ** 0.5
 
 
 def _on_target(indicator: Indicator, points: Sequence[Point], by: By) -> str:
@@ -143,6 +151,8 @@ def _side(point: Point) -> int:
 
 
 def _trend(indicator: Indicator, rise: float) -> Trend:
+    if not indicator.has_direction:
+        return "higher" if rise > 0 else "lower"
     return "better" if indicator.direction * rise > 0 else "worse"
 
 

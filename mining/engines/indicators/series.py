@@ -37,10 +37,10 @@ class Period:
 def series_of(evaluation: Evaluation, scale: Scale, by: By) -> list[Period]:
     """Return the periods in which a case counts. Those of a volume run on through empty ones."""
     measured = evaluation.measured
-    rows = np.flatnonzero(measured.status != Status.OUTSIDE)
+    rows = np.flatnonzero(~np.isin(measured.status, [Status.OUTSIDE, Status.PLACEHOLDER]))
     days, place = np.unique(evaluation.day[rows], return_inverse=True)
     covered = np.arange(evaluation.days_covered[0], evaluation.days_covered[1] + 1)
-    firsts = np.unique(first_days(covered if scale == "volume" else days, by))
+    firsts = np.unique(first_days(np.append(covered, days) if scale == "volume" else days, by))
     if len(firsts) > MAX_PERIODS:
         raise Refusal(
             f"That is {len(firsts):,} periods, and a chart takes {MAX_PERIODS:,}. Choose longer ones."

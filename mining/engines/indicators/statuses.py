@@ -14,6 +14,7 @@ _TITLES = {
     Status.NEVER: "Never had it",
     Status.NOT_YET_DUE: "Not yet due when the data end",
     Status.UNKNOWN: "Cannot be told from dates alone",
+    Status.PLACEHOLDER: "Has a placeholder date",
     Status.EXCLUDED: "Met an exclusion",
 }
 

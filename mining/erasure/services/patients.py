@@ -90,6 +90,8 @@ def remove_records(erasure: Erasure) -> list[str]:
     in_actions.forget(hospital, impact.cases, [*identifiers, *identifiers.values()])
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
+    for dataset in Dataset.objects.filter(pk__in=[case.dataset_id for case in impact.cases]):
+        datasets.announce_change(dataset)
     # Periods of cover can name someone who has no other claims there, and so no case.
     others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
     for dataset in others.filter(claims_files__kind="periods").distinct():

@@ -1,5 +1,5 @@
 """The API's routes for indicators."""
 
-from mining.indicators.api import drivers
+from mining.indicators.api import drivers, indicators
 
-urlpatterns = [*drivers.urlpatterns]
+urlpatterns = [*indicators.urlpatterns, *drivers.urlpatterns]

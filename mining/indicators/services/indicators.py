@@ -6,6 +6,7 @@ attribute exists only for those who may see these, and none asks about free text
 
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -16,16 +17,18 @@ from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.cases.services import criteria
 from mining.datasets.services import datasets
+from mining.datasets.services.logs.activities import settings_of
 from mining.engines.criteria.base import Criterion, Visibility
 from mining.engines.indicators.definition import MAX_CHANGES, Indicator
+from mining.engines.indicators.suggestions import is_bad_outcome, suitable_period
 from mining.engines.parameters import InvalidParameter
 from mining.indicators.services import stored
-from mining.indicators.services.measuring import definition_of
+from mining.indicators.services.measuring import Patients, as_merged, definition_of
 from mining.models.datasets import Dataset
 from mining.models.indicators import SavedIndicator
 
 MAX_INDICATORS = 50  # Of one log.
-MAX_NOTE = 80
+MAX_NAME, MAX_NOTE = 100, 80
 
 
 def indicators_of(member: Member, log: Dataset | None = None) -> list[SavedIndicator]:
@@ -47,7 +50,28 @@ def _allows(visibility: Visibility, indicator: SavedIndicator) -> bool:
     return visibility == Visibility() or visibility.allows(definition_of(indicator).reveals)
 
 
-def check_allowed(member: Member, log: Dataset, definition: Indicator) -> None:
+def completed(
+    member: Member, indicator: SavedIndicator, definition: Indicator, patients: Patients
+) -> Indicator:
+    """Check a definition for this indicator, and choose its period and direction where it gives none."""
+    log = indicator.dataset
+    chosen: dict[str, Any] = {}
+    definition = as_merged(log, definition)
+    _check_allowed(member, log, definition)
+    if indicator.pk:
+        chosen["changes"] = definition_of(indicator).changes
+        if definition.changes and set(definition.changes) != set(chosen["changes"]):
+            raise InvalidParameter("definition", "Changes in practice are marked and removed one at a time.")
+    elif definition.changes:
+        member.require(Permission.SEE_IDENTITY)
+    if "by" not in definition.model_fields_set:
+        chosen["by"] = suitable_period(definition, patients.everyone(definition))
+    if definition.better is None and is_bad_outcome(definition, settings_of(log.version)):
+        chosen["better"] = "lower"
+    return definition.model_copy(update=chosen)
+
+
+def _check_allowed(member: Member, log: Dataset, definition: Indicator) -> None:
     """Refuse a definition that this member may not ask, or that could not be kept."""
     asked = definition.criteria
     for part in (part for criterion in asked for part in criterion.walk()):
@@ -62,23 +86,23 @@ def check_allowed(member: Member, log: Dataset, definition: Indicator) -> None:
 
 @transaction.atomic
 def save(*, actor: Member, indicator: SavedIndicator, name: str, definition: Indicator) -> SavedIndicator:
-    """Make or change an indicator. Its changes in practice stay as they are: see `mark_change`."""
+    """Make or change an indicator. Its changes in practice stay, and an empty name is made up."""
     log = indicator.dataset
     _lock(indicator)
-    check_allowed(actor, log, definition)
+    definition = completed(actor, indicator, definition, patients := Patients(log))
+    name = name or definition.measure.name[:MAX_NAME]
     if indicator.pk:
-        definition = definition.model_copy(update={"changes": definition_of(indicator).changes})
         if (name, definition) == (indicator.name, definition_of(indicator)):
             return indicator
     elif log.indicators.count() >= MAX_INDICATORS:
         raise Refusal(f"A log can have at most {MAX_INDICATORS} indicators. Delete one first.")
     if any(other.name == name and other != indicator for other in indicators_of(actor, log)):
-        raise InvalidParameter("name", "Another indicator of this log has that name.")
+        raise InvalidParameter("name", f"Another indicator of this log is called “{name}”.")
+    if problem := patients.figures(definition).problem:
+        raise Refusal(problem)
     trail.changed(actor, f"{'Changed' if indicator.pk else 'Made'} the indicator “{name}” of “{log}”")
     indicator.name = name
     _store(indicator, definition)
-    if problem := indicator.stored.figures["problem"]:
-        raise Refusal(problem)
     return indicator
 
 

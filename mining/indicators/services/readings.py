@@ -1,17 +1,18 @@
 """What a member sees of an indicator: its chart, its sentence and its totals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
+from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.criteria.base import Visibility
 from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import in_words
-from mining.engines.indicators.periods import By, date_of
+from mining.engines.indicators.periods import By, date_of, period_name
 from mining.engines.indicators.published import published, two_digits
 from mining.engines.indicators.reading import Reading, read_chart
 from mining.engines.indicators.series import Period
@@ -21,12 +22,19 @@ from mining.indicators.results import Figures, undated_period
 from mining.indicators.services import indicators, stored
 from mining.indicators.services.measuring import Patients, definition_of
 from mining.models.datasets import Dataset
-from mining.models.indicators import SavedIndicator
+from mining.models.indicators import SavedIndicator, StoredFigures
 
 
 class Change(NamedTuple):
     day: date
     note: str
+
+
+class Standing(NamedTuple):
+    title: str
+    patients: str
+    effect: str
+    status: str  # As the list of patients takes it.
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +60,11 @@ class Shown:
         if self.problem:
             return Reading([], "unknown", f"Paused. {self.problem}", "")
         exact = read_chart(self.definition, self.figures.series[self.by], self.by)
-        return published(exact, self.definition.measure.scale, self.disclosure) if self.disclosure else exact
+        if not self.disclosure:
+            return exact
+        if own := self.figures.series.get(self.definition.by):  # Every role reads the same of the target.
+            exact = replace(exact, on_target=read_chart(self.definition, own).on_target)
+        return published(exact, self.definition.measure.scale, self.disclosure)
 
     @property
     def description(self) -> str:
@@ -73,9 +85,21 @@ class Shown:
         return f"{'at least' if self.definition.direction > 0 else 'at most'} {self.words(goal)}"
 
     @property
+    def miss_means(self) -> str:
+        """The end of "A miss is a patient ..."."""
+        is_higher_better = self.definition.direction > 0
+        if self.definition.measure.scale == "share":
+            return f"who counts as {'no' if is_higher_better else 'yes'}"
+        if (goal := self.definition.goal) is None:
+            return f"in the {'lowest' if is_higher_better else 'highest'} quarter"
+        return f"{'below' if is_higher_better else 'above'} the target of {self.words(goal)}"
+
+    @property
     def changes(self) -> list[Change]:
-        notes = {} if self.disclosure else self.indicator.change_notes
-        return [Change(day, notes.get(day.isoformat(), "")) for day in sorted(self.definition.changes)]
+        days, notes = sorted(self.definition.changes), self.indicator.change_notes
+        if self.disclosure:  # In the middle of its quarter.
+            return [Change(date(it.year, (it.month - 1) // 3 * 3 + 2, 15), "") for it in days]
+        return [Change(day, notes.get(day.isoformat(), "")) for day in days]
 
     @property
     def data_end(self) -> date | None:
@@ -89,18 +113,30 @@ class Shown:
         return self._figure(it.total, it.counted, value or 0) if it.counted else ""
 
     @property
-    def statuses(self) -> list[tuple[str, str, str]]:
+    def statuses(self) -> list[Standing]:
         """Each way in which patients stand, with their number and which way they count."""
         rows = statuses_in_words(self.definition, self.figures.statuses)
-        return [(it.title, self.count(it.patients), it.effect) for it in rows]
+        return [Standing(it.title, self.count(it.patients), it.effect, it.status.name.lower()) for it in rows]
 
     @property
     def waits(self) -> dict[str, str]:
-        """The median wait of "all" who had the second event after the first, and of the "late"."""
+        """Each `wait` in words."""
+        version = self.indicator.dataset.version
         return {
-            name: HIDDEN if self._is_small(int(patients)) else self.indicator.dataset.version.duration(median)
-            for name, (median, patients) in self.figures.waits.items()
+            it: HIDDEN if (wait := self.wait(it)) is None else version.duration(wait)
+            for it in self.figures.waits
         }
+
+    def wait(self, among: str) -> float | None:
+        """Return the median wait of "all" who had the second event after the first, or of the "late"."""
+        median, patients = self.figures.waits.get(among, (None, 0))
+        return None if self._is_small(int(patients)) else median
+
+    @property
+    def latest(self) -> tuple[str, str] | None:
+        """The name and the figure of the last period that is not provisional."""
+        last = next((it.period for it in reversed(self.reading.points) if not it.period.is_provisional), None)
+        return last and (period_name(last.first_day, self.by), self.figure_of(last))
 
     def figure_of(self, period: Period) -> str:
         """Say the figure of one of the reading's points."""
@@ -139,18 +175,32 @@ def disclosure_for(member: Member) -> Disclosure | None:
 
 def shown_to(member: Member, indicator: SavedIndicator) -> Shown:
     """Return an indicator with its present figures. Get it from `lookups`, which checks who may see it."""
-    return _shown(member, indicator, Patients(indicator.dataset))
+    patients, kept = Patients(indicator.dataset), stored.current(indicator)
+    return _shown(
+        member, indicator, patients, kept if kept and kept.live_basis == patients.live_basis else None
+    )
 
 
 def all_shown_to(member: Member, log: Dataset | None = None) -> list[Shown]:
-    """Return the indicators of a log or of the hospital, from stored figures. This is for dashboards."""
+    """Return the indicators of a log or of the hospital. They may lag behind live events."""
     found = indicators.indicators_of(member, log)
     patients = {it.dataset_id: Patients(it.dataset) for it in found}
-    return [_shown(member, it, patients[it.dataset_id]) for it in found]
+    return [_shown(member, it, patients[it.dataset_id], stored.current(it)) for it in found]
 
 
-def _shown(member: Member, indicator: SavedIndicator, patients: Patients) -> Shown:
-    definition, kept = definition_of(indicator), getattr(indicator, "stored", None)
-    is_current = kept and kept.basis == stored.basis_of(indicator)
-    figures = Figures.from_json(kept.figures) if kept and is_current else patients.figures(definition)
+def preview(member: Member, indicator: SavedIndicator, definition: Indicator) -> Shown:
+    """Return what the indicator would show with this definition, and store nothing."""
+    patients = Patients(indicator.dataset)
+    definition = indicators.completed(member, indicator, definition, patients)
+    if problem := (figures := patients.figures(definition)).problem:
+        raise Refusal(problem)
     return Shown(indicator, definition, figures, disclosure_for(member))
+
+
+def _shown(
+    member: Member, indicator: SavedIndicator, patients: Patients, kept: StoredFigures | None
+) -> Shown:
+    definition = definition_of(indicator)
+    figures = Figures.from_json(kept.figures) if kept else patients.figures(definition)
+    behind_since = kept.computed_at if kept and kept.live_basis != patients.live_basis else None
+    return Shown(indicator, definition, figures, disclosure_for(member), behind_since)

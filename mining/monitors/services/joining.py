@@ -66,7 +66,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         if not cases:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
-        versions.edit_log(dataset, lambda log: _with_cases(log, cases), [note])
+        versions.edit_log(dataset, lambda log: with_cases(log, cases), [note])
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
         locking.lock(monitor)
         joined = {stay.pk: len(stay.reports) for stay in stays}
@@ -88,7 +88,7 @@ def _start(monitor: Monitor) -> bool:
     return True
 
 
-def _with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
+def with_cases(log: EventLog, cases: Mapping[str, Sequence[EventReport]]) -> EventLog:
     """Add the cases to the log. Their uploaded events stay, and events that were revised since go."""
     events = {name: events_from(reports) for name, reports in cases.items()}
     attributes = [attributes_from(reports) for reports in cases.values()]

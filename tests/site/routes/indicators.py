@@ -1,7 +1,7 @@
 from mining.engines.indicators.definition import Indicator
 from mining.indicators.services import indicators
 from mining.models.indicators import SavedIndicator
-from tests.site.routes import EVERY_ROLE, Expect
+from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, Expect, action, form_page
 from tests.site.ward import MARKUP
 
 
@@ -17,8 +17,18 @@ def indicator_of(ward, name=MARKUP):
 
 
 def expectations(ward):
-    pk = indicator_of(ward).pk
+    pk, log, named = indicator_of(ward).pk, ward.log.pk, ADMIN | PHYSICIAN
     return {
         "indicator:list": Expect(EVERY_ROLE),
         "indicator:page": Expect(EVERY_ROLE, [pk]),
+        "indicator:of_log": Expect(EVERY_ROLE, [log]),
+        "indicator:new": form_page(EVERY_ROLE, [log], {"kind": "stay"}),
+        "indicator:change": form_page(EVERY_ROLE, [pk], {"name": "Renamed"}),
+        "indicator:accept": action(EVERY_ROLE, [log], {"names": "Length of stay"}),
+        "indicator:from_limit": action(EVERY_ROLE, [], {"limit": "None such"}, post=409, writes=False),
+        "indicator:delete": action(EVERY_ROLE, [pk]),
+        "indicator:mark": action(named, [pk], {"day": "1987-06-01", "note": MARKUP}),
+        "indicator:patients": Expect(named, [pk], shows_patients=True),
+        "indicator:export": Expect(named, [pk], shows_patients=True),
+        "indicator:send": action(named, [pk], {"count": 5}),
     }

@@ -54,7 +54,9 @@ def store_log(
     order = sorted(range(log.case_count), key=pseudonyms.__getitem__)
     log, pseudonyms = log.take(order), sorted(pseudonyms)
     case_keys = datasets.ensure_cases(dataset, log.case_ids, pseudonyms)
-    return store_traces(create, replace(log, case_ids=pseudonyms), case_keys, known or {})
+    version = store_traces(create, replace(log, case_ids=pseudonyms), case_keys, known or {})
+    datasets.announce_change(dataset)
+    return version
 
 
 def store_traces(
