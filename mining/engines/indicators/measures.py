@@ -160,7 +160,11 @@ class InTime(BetweenEvents):
 
     @property
     def name(self) -> str:
-        after, then = (it.activities_in_words() + it.details_in_words() for it in (self.after, self.then))
+        after, then = (
+            (it.activities[0] if len(it.activities) == 1 else it.activities_in_words())
+            + it.details_in_words()
+            for it in (self.after, self.then)
+        )
         return (
             f"{then[0].upper()}{then[1:]} within {words.duration(self.within * UNITS[self.unit])} of {after}"
         )

@@ -25,7 +25,7 @@ from mining.studies.services import studies
 MAX_SHOWN = 6
 MAX_CHARTS = 24
 MAX_CLOSED = 3
-ORDER = ["worse", "better", "paused", "steady", "unknown"]
+ORDER = ["worse", "better", "higher", "lower", "paused", "steady", "unknown"]
 
 
 @member_view(Permission.SEE_RESULTS)

@@ -333,7 +333,10 @@ def assign(*, actor: Member, cases: list[Case], reviewer: Member | None, reason:
     if reviewer:
         keep_places(actor, cases)
         Assignment.objects.bulk_create(
-            [Assignment(case=case, reviewer=reviewer, assigned_at=timezone.now(), reason=reason) for case in cases],
+            [
+                Assignment(case=case, reviewer=reviewer, assigned_at=timezone.now(), reason=reason)
+                for case in cases
+            ],
             update_conflicts=True,  # Even if the queue is handing the case out at this moment.
             unique_fields=["case"],
             update_fields=["reviewer", "until", "assigned_at", *["reason"] * bool(reason)],

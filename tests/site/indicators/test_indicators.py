@@ -69,12 +69,12 @@ def made(ward):
     log, client = ward.add_log(EventLog.of(cases)), client_of(ward.physician)
     form = form_with(client.get(ward.url("indicator:new", log.pk)), "Save indicator")
     chosen = {"pair-after-activities": ["Triage"], "pair-then-activities": ["Drug"], "percent": "80"}
-    assert client.post(form.url, form.data | chosen).status_code == 302
+    assert client.post(form.url, form.values | chosen).status_code == 302
     return cases, log, log.indicators.get().pk
 
 
 def test_the_page_the_list_the_export_and_the_api_agree_with_raw_events(ward, made):
-    (cases, log, pk), client, api = made, client_of(ward.physician), Api(ward.physician)
+    (cases, _, pk), client, api = made, client_of(ward.physician), Api(ward.physician)
     answer, rows = api("get", "indicator", pk), recount(made[0], "Europe/Amsterdam")
     assert (answer["name"], answer["by"]) == ("Drug within 1 h of Triage", "month")
     check(answer, cases)
@@ -84,10 +84,14 @@ def test_the_page_the_list_the_export_and_the_api_agree_with_raw_events(ward, ma
     for statuses in (["late"], ["late", "measured"]):
         wait = median(wait for _, status, wait in rows.values() if status in statuses)
         assert f"<dd>{words.duration(wait)}</dd>" in page
-    misses = {name for name, (month, status, _) in rows.items() if month == "2021-05" and status != "measured"}
+    misses = {
+        name for name, (month, status, _) in rows.items() if month == "2021-05" and status != "measured"
+    }
     asked = {"period": "2021-05", "which": "misses"}
     listed = client.get(ward.url("indicator:patients", pk), asked).context["page"]
-    exported = csv.DictReader(client.get(ward.url("indicator:export", pk), asked).content.decode("utf-8-sig").splitlines())
+    exported = csv.DictReader(
+        client.get(ward.url("indicator:export", pk), asked).content.decode("utf-8-sig").splitlines()
+    )
     assert {it.case.identifier for it in listed} == {it["case"] for it in exported} == misses
     assert {it["case"] for it in api("get", "indicator_patients", pk, **asked)["results"]} == misses
     sent = [api("post", "indicator_review", pk, body={"period": "2021-05"})["sent"] for _ in range(2)]
@@ -124,7 +128,9 @@ def test_live_events_count_and_a_dashboard_says_when_it_lags(ward):
     pk = admin("post", "indicators", monitor.dataset_id, body=body)["id"]
     before, now = admin("get", "indicator_patients", pk, which="all")["count"], datetime.now(UTC)
     sent = [("a", "Triage", 100), ("a", "IV diuretic", 70), ("b", "Triage", 90), ("c", "Triage", 10)]
-    events = [{"case": c, "activity": a, "start": (now - timedelta(minutes=m)).isoformat()} for c, a, m in sent]
+    events = [
+        {"case": c, "activity": a, "start": (now - timedelta(minutes=m)).isoformat()} for c, a, m in sent
+    ]
     admin("post", "monitor_events", monitor.pk, body=events)
     listed = admin("get", "indicator_patients", pk, which="all")
     live = {it["case"]: it["status"] for it in listed["results"] if it["monitor"]}
@@ -143,12 +149,16 @@ def test_live_events_count_and_a_dashboard_says_when_it_lags(ward):
 def test_a_researcher_gets_rounded_quarters_and_no_indicator_on_the_hour(ward, made):
     (_, log, pk), api = made, Api(ward.researcher)
     answer = api("get", "indicator", pk)
-    assert [it["period"] for it in answer["points"]] == [f"2021-Q{it}" for it in (1, 2, 3, 4)]  # 2022 has two.
+    assert [it["period"] for it in answer["points"]] == [
+        f"2021-Q{it}" for it in (1, 2, 3, 4)
+    ]  # 2022 has two.
     assert not any(it[name] % 10 for it in answer["points"] for name in ("numerator", "denominator"))
     assert "%" not in answer["sentence"]
     assert {it["status"]: it["patients"] for it in answer["statuses"]}["not_yet_due"] is None
-    at_weekends = [{"kind": "event", "activities": ["Triage"], "hours": {"first_time": "08:00", "last_time": "12:00"}}]
-    body = {"name": "Hours", "definition": {"measure": in_time(), "population": at_weekends}}
+    mornings = [
+        {"kind": "event", "activities": ["Triage"], "hours": {"from_time": "08:00", "to_time": "12:00"}}
+    ]
+    body = {"name": "Hours", "definition": {"measure": in_time(), "population": mornings}}
     hidden = Api(ward.physician)("post", "indicators", log.pk, body=body)["id"]
     assert api.send("get", "indicator", hidden).status_code == 404
     assert [it.indicator.pk for it in readings.all_shown_to(ward.researcher)] == [pk]

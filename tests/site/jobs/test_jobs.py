@@ -244,5 +244,11 @@ def test_an_erasure_stays_off_the_queue_of_previews_and_imports(job, sent):
 
 
 def test_the_features_declare_every_kind_of_job_and_their_periodic_tasks():
-    assert [task.__name__ for task in jobs.periodic_tasks()] == ["sweep", "drop_abandoned", "tick", "refresh_when_due", "feed"]
+    assert [task.__name__ for task in jobs.periodic_tasks()] == [
+        "sweep",
+        "drop_abandoned",
+        "tick",
+        "refresh_when_due",
+        "feed",
+    ]
     assert len({jobs.work_of(kind) for kind in Job.Kind}) == len(Job.Kind)
