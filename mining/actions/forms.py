@@ -10,14 +10,17 @@ from careweb.untouched import keep_untouched_text
 from mining.actions.services import actions
 from mining.cases.services import cases
 from mining.models.actions import Action
+from mining.models.datasets import Case
+from mining.models.indicators import SavedIndicator
 
 
 class Text(forms.CharField):
     """Browsers cut pasted text at `maxlength` without a word, so only the server checks its length."""
 
-    def __init__(self, label: str, help_text: str = "", rows: int = 3, **others: Any) -> None:
-        usual = {"required": False, "max_length": actions.MAX_TEXT, "widget": forms.Textarea({"rows": rows})}
-        super().__init__(label=label, help_text=help_text, **usual | others)
+    def __init__(self, label: str, help_text: str = "", **others: Any) -> None:
+        usual = {"required": False, "max_length": actions.MAX_TEXT, "widget": forms.Textarea({"rows": 3})}
+        options: dict[str, Any] = {**usual, **others}
+        super().__init__(label=label, help_text=help_text, **options)
 
     def widget_attrs(self, widget: forms.Widget) -> dict[str, Any]:
         return {}
@@ -37,14 +40,19 @@ class ActionForm(forms.Form):
         widget=forms.TextInput({"autocomplete": "off"}),
     )
     cause = Text("Cause", "Why it went wrong, as far as you know. Researchers see nothing of an action.")
-    owner = forms.ModelChoiceField(None, help_text="It stays on their home page until it is closed.")
+    owner = forms.ModelChoiceField(
+        Member.objects.none(), help_text="It stays on their home page until it is closed."
+    )
     due_on = _day("Due")
     indicator = forms.ModelChoiceField(
-        None, required=False, empty_label="None", help_text="Its chart will show whether the action helped."
+        SavedIndicator.objects.none(),
+        required=False,
+        empty_label="None",
+        help_text="Its chart will show whether the action helped.",
     )
     started_on = _day("Started", "The figure before the action ends here.")
     unlink = forms.ModelMultipleChoiceField(
-        None, required=False, label="Take out these cases", widget=forms.CheckboxSelectMultiple
+        Case.objects.none(), required=False, label="Take out these cases", widget=forms.CheckboxSelectMultiple
     )
 
     def __init__(self, data: QueryDict | None, member: Member, action: Action) -> None:

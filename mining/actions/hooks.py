@@ -1,13 +1,11 @@
 """What actions add to the features below them. `mining.features` finds these by name."""
 
-from datetime import date
-
 from careweb.accounts.models import Member
 from mining.actions import charts
-from mining.actions.services import actions, effects, patients
+from mining.actions.services import actions, effects
 from mining.indicators.charts import Mark
 from mining.indicators.services.readings import Shown
-from mining.models.datasets import Case, Dataset
+from mining.models.datasets import Case
 
 
 def indicator_marks(member: Member, shown: Shown) -> list[Mark]:
@@ -27,10 +25,3 @@ def indicator_context(member: Member, shown: Shown) -> dict[str, object]:
 
 def case_context(member: Member, case: Case) -> dict[str, object]:
     return {"case_actions": actions.actions_of(member).filter(cases=case)}
-
-
-def open_actions(
-    member: Member, first: date, last: date, log: Dataset | None = None
-) -> list[patients.OpenAction]:
-    """Give the committee's pack the actions that were open in its period."""
-    return patients.open_during(member, first, last, log)
