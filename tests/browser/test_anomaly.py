@@ -63,7 +63,7 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     page.get_by_label("Outcome", exact=True).select_option("Meeting criteria")
     add_event(page, "Consent")
     press(page, "Compare")
-    expect(page.get_by_role("row", name="Any flagged case")).to_contain_text("86.7%")  # 26 of 30.
+    expect(page.get_by_role("row", name="Any flagged case").last).to_contain_text("86.7%")  # 26 of 30.
     steps.charts_drawn(page)
     assert page.url.endswith("?outcome=criteria")
     # A newer filter aborts the request before it, which htmx logs.

@@ -37,4 +37,4 @@ def _follows(numbers: Floats, times: Floats) -> bool:
     known = np.isfinite(numbers) & np.isfinite(times)
     ranks = [np.searchsorted(np.sort(it[known]), it[known]) for it in (numbers, times)]
     varies = known.sum() >= MIN_CASES and all(it.any() for it in ranks)
-    return bool(varies and abs(np.corrcoef(np.array(ranks))[0, 1]) > RESTATES)
+    return bool(varies and abs(np.asarray(np.corrcoef(np.array(ranks)))[0, 1]) > RESTATES)
