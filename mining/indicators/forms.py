@@ -168,6 +168,7 @@ def _pair_form(editor: Editor, data: QueryDict | None, measure: Measure | None) 
         data = data.copy()
         data["pair-within"] = "1"
     form = PartForm(editor, InTime, data, "pair", measure if isinstance(measure, InTime) else None)
+    form.fields["which"].label = "If the first event happens more than once"
     within = form.initial["within"]
     form.initial["within"] = 1 if within is None else int(within) if within == int(within) else within
     for name in ("within", "early", "never"):
