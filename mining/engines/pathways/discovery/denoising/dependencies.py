@@ -22,6 +22,8 @@ MIN_EXPECTED = 12  # Cases that would take both by chance. That none does is the
 MIN_EXPECTED_A_PAIR = 2.5
 MAX_EXCLUSIONS, MAX_TRIED = 10, 20
 MAX_STATES = 20_000
+# Each exclusion multiplies the states. Once checks keep reaching their cap, further ones will too.
+MAX_UNFINISHED = 3
 SIMULATED = 1000
 EFFORT = 5000
 
@@ -40,15 +42,17 @@ def with_dependencies(pathway: Pathway, log: EventLog, tolerance: float) -> Path
     # Many are already implied, by the arrows, the guards or each other. Simulated cases tell which.
     played = _taken(align(pathway, simulate(pathway, SIMULATED, 0), effort=EFFORT))
     broken = {each: played[:, each[0]].any(axis=1) & played[:, each[1]].any(axis=1) for each in candidates}
-    allowed, chosen = np.ones(len(played), bool), list[Exclusion]()
+    allowed, chosen, unfinished = np.ones(len(played), bool), list[Exclusion](), 0
     for _ in range(MAX_TRIED):
-        if not broken or len(chosen) == MAX_EXCLUSIONS:
+        if not broken or len(chosen) == MAX_EXCLUSIONS or unfinished == MAX_UNFINISHED:
             break
         best = max(broken, key=lambda each: np.count_nonzero(broken[each] & allowed))
         rejected = broken.pop(best) & allowed
         if rejected.sum() * len(taken) < MIN_EXPECTED / 2 * allowed.sum() or rejected.sum() < 3:
             break
-        if check_soundness(_excluding(pathway, [*chosen, best]), MAX_STATES).is_sound:
+        soundness = check_soundness(_excluding(pathway, [*chosen, best]), MAX_STATES)
+        unfinished += not soundness.complete
+        if soundness.is_sound:
             chosen.append(best)
             allowed &= ~rejected
     return tidied(_excluding(pathway, chosen)) if chosen else pathway

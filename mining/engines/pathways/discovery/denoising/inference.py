@@ -30,6 +30,7 @@ TOLERANCE = 0.15  # A guard or a protection may turn away this share of what cha
 MAX_WRONG_SHARE = 0.6
 MAX_ARROWS_A_SYMBOL = 4
 TANGLING = 0.01  # Arrows that fewer cases take leave the rest of a pathway clear.
+UNTANGLING = 0.01  # Where two steps were taken for one and tied a knot, parting them saves this share of bits.
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,8 @@ def _first_description(miner: Miner, traces: Traces) -> Description | None:
     traces = miner.with_ties_as_in(miner.usual_branches, traces)
     step = np.searchsorted(activities, traces.activity)
     flat = Description(traces, step, Nesting.of(Branch([], []), len(activities)), Budget(WORK), wishes)
-    return _improved(flat)
+    nested = _reseeded(flat)
+    return None if _stays_knotted(nested) else _with_copies(nested)
 
 
 def _has_little_order(traces: Traces) -> bool:
@@ -93,13 +95,34 @@ def _part(description: Description, traces: Ints) -> Description:
 
 def _is_tangled(description: Description) -> bool:
     """Return whether nearly anything follows anything, which is no pathway."""
-    symbols = len(description.nesting.lane_of)
-    counts = description.counts[:symbols, :symbols] * ~np.eye(symbols, dtype=bool)
-    arrows = counts > max(TANGLING * description.traces.count, 7)
+    counts = _arrow_counts(description)
+    return _is_knotted(description) or bool(np.count_nonzero(counts) > 10 + MAX_ARROWS_A_SYMBOL * len(counts))
+
+
+def _is_knotted(description: Description, least: int = 3) -> bool:
+    """Return whether at least so many symbols each come both before and after several others."""
+    arrows = _arrow_counts(description) > max(TANGLING * description.traces.count, 7)
     # A short loop has arrows both ways too, but such loops seldom share their steps.
     partners = (arrows & arrows.T).sum(axis=1)
-    is_knotted = np.count_nonzero(partners > 1) > 2 and partners.sum() > symbols / 4
-    return bool(is_knotted or np.count_nonzero(counts) > 10 + MAX_ARROWS_A_SYMBOL * symbols)
+    return bool(np.count_nonzero(partners > 1) >= least and partners.sum() > len(arrows) / 4)
+
+
+def _arrow_counts(description: Description) -> Ints:
+    symbols = len(description.nesting.lane_of)
+    return description.counts[:symbols, :symbols] * ~np.eye(symbols, dtype=bool)
+
+
+def _stays_knotted(description: Description) -> bool:
+    """Return whether there is a knot that neither splitting steps nor setting cases aside will undo.
+
+    Those are all that the rest of the search can do about it, and they take most of the time.
+    """
+    if not _is_knotted(description):
+        return False
+    if search.has_split_saving(replace(description, budget=Budget(WORK)), UNTANGLING * description.bits):
+        return False
+    wrong, _ = noise_in(description, np.arange(description.traces.count))
+    return _is_knotted(description.take(np.flatnonzero(wrong == 0)), least=2)
 
 
 def _overlaps_often(description: Description) -> bool:
@@ -130,7 +153,10 @@ def _sample(traces: Traces) -> tuple[Traces, Ints]:
 
 def _improved(description: Description) -> Description:
     description.budget.left = WORK
-    best = _reseeded(description)
+    return _with_copies(_reseeded(description))
+
+
+def _with_copies(best: Description) -> Description:
     while best.budget.left > 0:
         split = search.with_copies(best)
         if split.bits > best.bits - search.GAIN:

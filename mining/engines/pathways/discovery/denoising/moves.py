@@ -114,9 +114,10 @@ class Moves:
 
         after = members - reached(entry, ahead, symbol) | {symbol}
         before = members - reached(-1 - lane, behind, symbol) | {symbol}
-        together, own = self._neighbours.together, self._steps_of[symbol]
-        shared = {each: together[np.ix_(own, self._steps_of[each])].max() for each in members}
-        size = {each: together[self._steps_of[each], self._steps_of[each]].max() for each in members}
+        together = self._neighbours.together
+        with_own, sizes = together[self._steps_of[symbol]].max(axis=0).tolist(), together.diagonal().tolist()
+        shared = {each: max(with_own[step] for step in self._steps_of[each]) for each in members}
+        size = {each: max(sizes[step] for step in self._steps_of[each]) for each in members}
         companions = {each for each in members if shared[each] >= 0.9 * max(size[each], size[symbol])}
         siblings = {each for source in behind.get(symbol, ()) for each in ahead[source] if each in members}
         alternatives = {each for each in siblings if shared[each] <= USUAL * min(size[each], size[symbol])}

@@ -57,6 +57,15 @@ def with_copies(best: Description) -> Description:
     return fused(_settled(best))
 
 
+def has_split_saving(description: Description, bits: float) -> bool:
+    """Return whether splitting some step in two saves so many bits, even before its events have settled."""
+    return any(
+        _split(description, events).bits < description.bits - bits
+        for step in np.argsort(-description.sizes, kind="stable").tolist()
+        for events in _divisions(description, step)
+    )
+
+
 def fused(best: Description) -> Description:
     while best.budget.left > 0:
         activity = best.activity_of.tolist()
