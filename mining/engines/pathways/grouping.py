@@ -28,21 +28,16 @@ def offsets_of(group: Ints, count: int) -> Ints:
 
 def value_counts(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
     """Return the distinct values in ascending order, and how often each comes."""
-    if not (dense := _dense(values)):
-        distinct, counts = np.unique(values, return_counts=True)
-        return distinct.astype(np.int64), counts
-    counts = np.bincount(dense[1])
-    distinct = np.flatnonzero(counts)
-    return distinct + dense[0], counts[distinct]
+    values = np.ascontiguousarray(values, np.int64)
+    distinct, counts, _ = _tabulated(values, False)
+    return (distinct, counts) if len(distinct) else np.unique(values, return_counts=True)
 
 
 def ranks(values: NDArray[np.integer]) -> tuple[Ints, Ints]:
     """Return the distinct values in ascending order, and each value's place among them."""
-    if not (dense := _dense(values)):
-        distinct, places = np.unique(values, return_inverse=True)
-        return distinct.astype(np.int64), places
-    present = np.bincount(dense[1]) > 0
-    return present.nonzero()[0] + dense[0], (present.cumsum() - 1)[dense[1]]
+    values = np.ascontiguousarray(values, np.int64)
+    distinct, _, places = _tabulated(values, True)
+    return (distinct, places) if len(distinct) else np.unique(values, return_inverse=True)
 
 
 class RowGroups:
@@ -91,11 +86,28 @@ def running_maximum(values: Ints, group: Ints) -> Ints:
     return _raise_to_earlier(values.copy(), changes(group))
 
 
-def _dense(values: NDArray[np.integer]) -> tuple[int, NDArray[np.integer]] | None:
-    """Return the lowest value and all counted from it, if they lie close enough together to index a table."""
-    if not len(values) or int(values.max()) - (lowest := int(values.min())) > 4 * len(values) + 4096:
-        return None
-    return (0, values) if 0 <= lowest < 4096 else (lowest, values - lowest)
+@kernel
+def _tabulated(values: Ints, with_places: bool) -> tuple[Ints, Ints, Ints]:
+    """Return the distinct values, their counts and each value's place; none if too spread for a table."""
+    lowest = highest = values[0] if len(values) else 0
+    for row in range(len(values)):
+        lowest, highest = min(lowest, values[row]), max(highest, values[row])
+    if float(highest) - float(lowest) > 4 * len(values) + 4096:
+        nothing = np.empty(0, np.int64)
+        return nothing, nothing, nothing
+    table, kinds = np.zeros(highest - lowest + 1, np.int64), 0
+    for value in values:
+        table[value - lowest] += 1
+    room = min(len(table), len(values))
+    distinct, counts = np.empty(room, np.int64), np.empty(room, np.int64)
+    for cell in range(len(table)):
+        if table[cell]:
+            distinct[kinds], counts[kinds], table[cell] = lowest + cell, table[cell], kinds
+            kinds += 1
+    places = np.empty(len(values) if with_places else 0, np.int64)
+    for row in range(len(places)):
+        places[row] = table[values[row] - lowest]
+    return distinct[:kinds], counts[:kinds], places
 
 
 @kernel

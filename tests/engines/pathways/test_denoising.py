@@ -1,6 +1,6 @@
 import math
 from collections import Counter
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from random import Random
 
 import numpy as np
@@ -11,6 +11,7 @@ from benchmarks.random_pathways import noisy
 from benchmarks.random_processes import damaged, log_of, unfinished
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.discovery.concurrency import Branch
+from mining.engines.pathways.discovery.denoising import search
 from mining.engines.pathways.discovery.denoising.coding import NEW_LINK
 from mining.engines.pathways.discovery.denoising.description import Budget, Description
 from mining.engines.pathways.discovery.denoising.nesting import Nesting
@@ -146,6 +147,20 @@ def test_cases_with_nothing_in_common_get_a_readable_level():
     assert views.denoised is None
     assert views.automatic == USUAL_DETAIL
     assert views.opening < FULL_DETAIL
+
+
+def test_the_search_gives_up_on_a_knot_before_it_tries_copies(monkeypatch):
+    monkeypatch.setattr(search, "with_copies", lambda _: pytest.fail("The search went on."))
+    random, walks = Random(0), []
+    for _ in range(200):
+        places = accumulate(random.choices((-1, 1), k=12))
+        walks.append(["abcde"[place % 5] for place in places])
+    assert Views(Miner(log_of(walks), PathwayParameters())).denoised is None
+
+
+def test_a_knot_that_second_steps_undo_does_not_end_the_search():
+    pathway = automatic(log_of(traces({"abcdedcbaz": 200})))
+    assert fitting(pathway, "abcdedcbaz abcbaz abaz") == "abcdedcbaz"
 
 
 def test_the_main_route_is_one_that_patients_follow_to_an_end():

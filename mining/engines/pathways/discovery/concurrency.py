@@ -90,12 +90,13 @@ class _Finder:
         """
 
         def split(members: list[int], crossed: Flags, by_counts: bool) -> ParallelSection:
-            runs = _runs(traces, np.isin(np.arange(len(crossed)), members) - 1)
+            runs = _runs(traces, _flagged(members, len(crossed)) - 1)
             return section_from(runs, members, crossed, self.declared, self.forbidden, by_counts=by_counts)
 
         regular: list[ParallelSection] = []
+        evidence = PairCounts.of(traces, len(self.declared))
         if self.every_crossing:
-            groups, crossed = self._linked(traces, activities, stragglers=True)
+            groups, crossed = self._linked(traces, evidence, activities, stragglers=True)
             for members in groups:
                 if any(set(members) & set(each.members) for each in regular):
                     continue
@@ -113,32 +114,39 @@ class _Finder:
                     regular = [each for each in regular if not set(each.members) & set(section.members)]
                     regular.append(section)
         taken = {member for each in regular for member in each.members}
-        groups, firm = self._linked(traces, [a for a in activities if a not in taken], stragglers=False)
+        if len(others := [each for each in activities if each not in taken]) < 2:
+            return regular
+        groups, firm = self._linked(traces, evidence, others, stragglers=False)
         return regular + [split(members, firm, False) for members in groups]
 
     def _linked(
-        self, traces: Traces, activities: list[int], *, stragglers: bool
+        self, traces: Traces, evidence: PairCounts, activities: list[int], *, stragglers: bool
     ) -> tuple[list[list[int]], Flags]:
         """Link concurrent activities, then keep only the links that hold within unbroken stretches.
 
         Two activities on different rounds of a loop also come in both orders, but with other steps between.
         """
         size = len(self.declared)
-        here = np.isin(np.arange(size), activities)
+        here = _flagged(activities, size)
         allowed = ~self.forbidden & here & here[:, None]
-        section_of, runs = np.full(size, size), traces
+        section_of = np.full(size, size)
         while True:
-            evidence = PairCounts.of(runs, size)
             firm = (evidence.concurrent(*self.threshold) | self.declared) & allowed
             crossed = (evidence.ever_crossed & allowed) | firm if stragglers else firm
-            found = _components(_with_stragglers(firm, crossed, evidence))
+            found = _components(_with_stragglers(firm, crossed, evidence) if stragglers else firm)
             if (found == section_of).all() or (found < 0).all():
                 return [
                     [a for a in activities if found[a] == each] for each in np.unique(found[found >= 0])
                 ], crossed
             section_of = found
             allowed &= (section_of == section_of[:, None]) & (section_of >= 0)
-            runs = _runs(traces, section_of)
+            evidence = PairCounts.of(_runs(traces, section_of), size)
+
+
+def _flagged(places: list[int], size: int) -> Flags:
+    flags = np.zeros(size, bool)
+    flags[places] = True
+    return flags
 
 
 def _interrupting(traces: Traces, section: ParallelSection) -> list[int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mining.engines.kernels import kernel
+from mining.engines.kernels import view_kernel
 from mining.engines.pathways.grouping import Flags, Ints, changes, ranks
 from mining.engines.pathways.traces import Traces
 
@@ -27,7 +27,8 @@ class PairCounts:
         tables, notes = np.zeros((4, size, size), np.int64), np.full((5, size), -1)
         _count_pairs(traces.trace, traces.activity, traces.opens, traces.closes, notes, tables)
         together, before, tied, overlapping = tables
-        return cls(together, before, tied, (overlapping + overlapping.T) * ~np.eye(size, dtype=bool))
+        np.fill_diagonal(overlapping, 0)
+        return cls(together + together.T, before, tied + tied.T, overlapping + overlapping.T)
 
     def concurrent(self, common: float, min_count: int) -> Flags:
         """Return the pairs that often overlap, often come in either order, or hardly ever have an order."""
@@ -86,7 +87,7 @@ def dependence(traces: Traces, size: int) -> NDArray[np.float64]:
     return correlation * (correlation > max(0.3, 5 / np.sqrt(runs)))
 
 
-@kernel
+@view_kernel
 def _count_pairs(trace: Ints, activity: Ints, opens: Ints, closes: Ints, notes: Ints, tables: Ints) -> None:
     together, before, tied, overlapping = tables[0], tables[1], tables[2], tables[3]
     held, holder, first, last, count = notes[0], notes[1], notes[2], notes[3], notes[4]
@@ -104,18 +105,21 @@ def _count_pairs(trace: Ints, activity: Ints, opens: Ints, closes: Ints, notes: 
             later += 1
         if event + 1 < len(trace) and trace[event + 1] == trace[event]:
             continue
+        # `held` is in the order of first events, so of two activities only the earlier can come before.
         for left in range(kinds):
-            for right in range(kinds):
-                a, b = held[left], held[right]
-                if a != b:
-                    together[a, b] += 1
-                    # A loop shows both orders too. So all of one must come first, or both repeat in step.
-                    before[a, b] += closes[first[a] if count[a] == count[b] else last[a]] < opens[first[b]]
-                    tied[a, b] += opens[first[a]] == closes[first[b]] and closes[first[a]] == opens[first[b]]
+            a = held[left]
+            opened, first_closed, last_closed = opens[first[a]], closes[first[a]], closes[last[a]]
+            for right in range(left + 1, kinds):
+                b = held[right]
+                together[a, b] += 1
+                # A loop shows both orders too. So all of one must come first, or both repeat in step.
+                before[a, b] += (first_closed if count[a] == count[b] else last_closed) < opens[first[b]]
+                if first_closed == opens[first[b]] and opened == closes[first[b]]:
+                    tied[a, b] += 1
         kinds = 0
 
 
-@kernel
+@view_kernel
 def _count_handovers(
     trace: Ints, activity: Ints, opens: Ints, closes: Ints, concurrent: Flags, handovers: Ints
 ) -> None:

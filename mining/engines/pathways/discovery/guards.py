@@ -8,11 +8,11 @@ from itertools import combinations, pairwise, product
 import numpy as np
 from numpy.typing import NDArray
 
+from mining.engines.kernels import view_kernel
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.grouping import Flags, Ints, ranks, value_counts
 from mining.engines.pathways.model import Guard, number_words
-from mining.engines.spans import spans
 
 MAX_NAMED_RESULTS = 30  # More are free text, which decides nothing and must not end up in a model.
 MAX_NAMED_NUMBERS = 6  # As in a grade from 0 to 5.
@@ -160,30 +160,39 @@ def _all_pass(
 
 def cut_points(values: Floats, way: Ints, depth: int = 3) -> list[float]:
     """Split where the next step's entropy falls most, while that pays for describing the cut (MDL)."""
-    order = np.lexsort((way, values))
+    order = np.argsort(values)
     return _splits(values[order], way[order], depth)
 
 
 def _splits(values: Floats, way: Ints, depth: int) -> list[float]:
-    """Return the cut points of rising `values`. Moving a cut past one changes only its own way's counts."""
-    cuts = np.flatnonzero(values[1:] != values[:-1]) + 1
-    per_way, count = np.bincount(way), len(way)
-    if not depth or not len(cuts) or np.count_nonzero(per_way) < 2:
+    """Return the cut points of rising `values`."""
+    per_way = np.bincount(way)
+    if not depth or (ways := np.count_nonzero(per_way)) < 2:
         return []
-    below = np.empty(count, np.int64)  # How many of its way come before each instance.
-    below[np.argsort(way, kind="stable")] = spans(np.zeros_like(per_way), per_way)
-    above = per_way[way] - below
-    change = _x_log_x(below + 1) - _x_log_x(below) + _x_log_x(above - 1) - _x_log_x(above)
-    gain = _x_log_x(count) - _x_log_x(cuts) - _x_log_x(count - cuts) + np.cumsum(change)[cuts - 1]
-    best = int(np.argmax(gain >= gain.max() - 1e-6))  # The first of equals, whatever the rounding.
-    if gain[best] < math.log2(count) + np.count_nonzero(per_way):
+    gain = np.full(len(way), -np.inf)
+    _gains(values, way, _x_log_x(np.arange(len(way) + 1)), np.zeros_like(per_way), per_way, gain)
+    split = int(np.argmax(gain >= gain.max() - 1e-6))  # The first of equals, whatever the rounding.
+    if gain[split] < math.log2(len(way)) + ways:
         return []
-    split = cuts[best]
     return [
         *_splits(values[:split], way[:split], depth - 1),
         _roundest(float(values[split - 1]), float(values[split])),
         *_splits(values[split:], way[split:], depth - 1),
     ]
+
+
+@view_kernel
+def _gains(values: Floats, way: Ints, x_log_x: Floats, below: Ints, above: Ints, gain: Floats) -> None:
+    """Fill in the bits that a cut before each new value saves. Passing one changes only its way's counts."""
+    count, change = len(way), 0.0
+    for cut in range(1, count):
+        own = way[cut - 1]
+        change += (
+            x_log_x[below[own] + 1] - x_log_x[below[own]] + x_log_x[above[own] - 1] - x_log_x[above[own]]
+        )
+        below[own], above[own] = below[own] + 1, above[own] - 1
+        if values[cut] != values[cut - 1]:
+            gain[cut] = x_log_x[count] - x_log_x[cut] - x_log_x[count - cut] + change
 
 
 def _open_ways(seen: Ints, tolerance: float, *, trust_few: bool) -> tuple[float, Flags]:
@@ -235,5 +244,5 @@ def _roundest(below: float, above: float) -> float:
     return above
 
 
-def _x_log_x(counts: Ints | int) -> Floats:
+def _x_log_x(counts: Ints) -> Floats:
     return np.asarray(counts * np.log2(np.maximum(counts, 1)), np.float64)

@@ -106,7 +106,7 @@ class Miner:
                 "There are no events to infer a pathway from. Choose a log or cohort with some cases."
             )
         self.log, self.parameters = log, parameters
-        self._key_steps, self._stay_ends = key_steps, stay_ends
+        self.landmarks = Landmarks(log, key_steps, stay_ends)
         parameters.check_names(log.activity.names)
         code = log.activity.names.index
         self.declared, self.forbidden = (
@@ -143,10 +143,6 @@ class Miner:
     def usual_branches(self) -> Branch:
         """The parallel sections that do not rest on rare crossings."""
         return find_branches(self.traces, self.declared, self.forbidden, min_share=COMMON)
-
-    @cached_property
-    def landmarks(self) -> Landmarks:
-        return Landmarks.of(self.log, self._key_steps, self._stay_ends)
 
     @cached_property
     def patients_by_activity(self) -> Ints:

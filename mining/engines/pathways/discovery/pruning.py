@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mining.engines.pathways.grouping import Flags, Ints, ranks, traces_holding
+from mining.engines.pathways.grouping import Flags, Ints, changes, ranks, traces_holding
 
 COMPANIONS = 0.25  # Two steps are no alternatives if this share of the rarer one's patients have both.
 MAX_ROUTES = 2000
@@ -27,9 +27,9 @@ class Pruning:
         label_of[node] = label
         maximum = np.zeros(label.max(initial=0) + 1, np.int64)
         np.maximum.at(maximum, label_of, held)
-        frequent = traces_holding(label, trace)[label_of] >= self.node_floor
-        frequent |= np.isin(label_of, self.key_steps)
-        return ((held >= self.node_floor) | (frequent & (held == maximum[label_of])))[node]
+        frequent = traces_holding(label, trace) >= self.node_floor
+        frequent[[step for step in self.key_steps if step < len(frequent)]] = True
+        return ((held >= self.node_floor) | (frequent[label_of] & (held == maximum[label_of])))[node]
 
     def kept_arrows(self, source: Ints, target: Ints, trace: Ints) -> set[tuple[int, int]]:
         """Return the arrows to keep. Lane ends are the nodes below zero."""
@@ -46,7 +46,7 @@ class Pruning:
         taken, cases = _commonest_routes(arrow, trace)
         if len(cases) and cases[0] >= max(self.arrow_floor, 2):
             kept |= taken[0]
-        room = int(self.arrows_a_node * len(np.unique(sources)) - kept.sum())
+        room = int(self.arrows_a_node * np.count_nonzero(changes(sources)) - kept.sum())
         share = np.bincount(arrow) / np.bincount(source - lowest)[sources - lowest]
         others = np.flatnonzero(~kept & (weight >= self.arrow_floor) & (share >= self.choice_share))
         kept[others[np.argsort(-weight[others], kind="stable")][: max(room, 0)]] = True

@@ -30,7 +30,9 @@ TOLERANCE = 0.15  # A guard or a protection may turn away this share of what cha
 MAX_WRONG_SHARE = 0.6
 MAX_ARROWS_A_SYMBOL = 4
 TANGLING = 0.01  # Arrows that fewer cases take leave the rest of a pathway clear.
-UNTANGLING = 0.01  # Where two steps were taken for one and tied a knot, parting them saves this share of bits.
+UNTANGLING = (
+    0.01  # Where two steps were taken for one and tied a knot, parting them saves this share of bits.
+)
 
 
 @dataclass(frozen=True)
