@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.indicators.periods import By
-from mining.engines.indicators.series import series_of
+from mining.engines.indicators.series import Period, series_of
 from mining.indicators.charts import control_chart, marks_of
 from mining.indicators.results import Figures, undated_period
 from mining.indicators.services.delays import delays_of
@@ -63,7 +63,7 @@ def _printed(pack: Pack, indicator: SavedIndicator) -> Printed:
     definition = definition_of(indicator)
     evaluation, end = pack.patients.of_version(definition), pack.span.days.stop
     own = definition.by if pack.visibility.dates else undated_period(definition)
-    series = {
+    series: dict[str, list[Period]] = {
         by: [it for it in series_of(evaluation, definition.measure.scale, by) if it.first_day < end]
         for by in {own, undated_period(definition), pack.span.by}
     }
