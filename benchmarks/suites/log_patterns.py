@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.harness import Bench, cpu_seconds, report
 from benchmarks.precursors import OUTCOME, PRECURSOR, TIMINGS, Outcomes
+from benchmarks.precursors_recount import recount, sepsis_cases
 from benchmarks.units.catalogue import UNITS
 from mining.engines.logs.event_log import Event, EventLog, Precision
 from mining.engines.logs.readers.options import ReadOptions
@@ -22,6 +23,10 @@ CASES = 1000
 
 
 def run(bench: Bench) -> None:
+    sepsis, ends = sepsis_cases(bench.file("sepsis/sepsis.csv")), [f"Release {it}" for it in "ABCDE"]
+    for outcome in ("Admission IC", "Return ER"):
+        found = recount(sepsis, outcome, ends)
+        print(f"Sepsis, before {outcome}, recounted from the rows: {'; '.join(found) or 'no finding'}")
     for name, log in _logs(bench):
         outcomes = Outcomes(log)
         for timing in TIMINGS:

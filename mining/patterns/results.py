@@ -119,6 +119,7 @@ class FindingsSummary(Summary):
     count: int
     obstacle: str  # Why no finding can be made, if none can.
     last_days: int  # How many count as the last few.
+    never_stopped: int = 0  # Drugs that the design cannot judge.
 
 
 class PatternSummary(SearchSummary):

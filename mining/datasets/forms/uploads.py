@@ -95,6 +95,7 @@ class FileForm(forms.Form):
 
     def __init__(self, *args: Any, kind: UploadKind, into: Dataset | None) -> None:
         super().__init__(*args)
+        self.is_for_claims = kind.dataset_kind == Dataset.Kind.CLAIMS
         if kind.takes_many_files:
             self.fields["file"].widget = _FilesInput(self.fields["file"].widget.attrs)
         if into:
@@ -117,6 +118,8 @@ class FileForm(forms.Form):
         main = max(files, key=lambda file: (hints.STAY(file.name), file.size))
         stem = re.sub(r"(?<=.)(\.[a-z]+)+$", "", main.name, flags=re.IGNORECASE)
         fallback = table_name(stem) if len(files) > 1 else stem
+        if self.is_for_claims and len(files) > 1:
+            fallback = "Claims"  # No one table says what they are.
         return self.cleaned_data["name"] or fallback[:100]
 
 

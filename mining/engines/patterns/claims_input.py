@@ -203,7 +203,7 @@ class ClaimsInput(MiningInput):
                         )
 
     @cached_property
-    def _drug_terms(self) -> list[str]:
+    def drug_terms(self) -> list[str]:
         return [*map(terms.identifier, self.claims.deliveries.codes)]
 
     def _records(
@@ -215,13 +215,16 @@ class ClaimsInput(MiningInput):
         rows, patient = history.between(self.patients, first, last)
         return rows, patient, records.day[rows] - origin[patient]
 
-    def _deliveries(self, name: str, fact_options: FactOptions) -> str:
+    def delivery_columns(
+        self, name: str, fact_options: FactOptions
+    ) -> tuple[Integers, Integers, Integers, Integers]:
+        """Return the patient, day, drug and amount of each deliv or days_supply fact."""
         deliveries, is_supply = self.claims.deliveries, name == "days_supply"
         if fact_options.form_only:
             history = self.cohort.eligibility.exposures
         else:
             named = None if is_supply else fact_options.drugs
-            wanted = np.array([named is None or term in named for term in self._drug_terms], np.bool_)
+            wanted = np.array([named is None or term in named for term in self.drug_terms], np.bool_)
             history = History(deliveries, wanted)
         in_windows = fact_options.form_only or (fact_options.in_windows and not is_supply)
         reach = self.query.reach + self._longest_supply * is_supply
@@ -229,9 +232,13 @@ class ClaimsInput(MiningInput):
         if in_windows and not is_supply:
             kept = self.side_of(patient, day) >= 0
             rows, patient, day = rows[kept], patient[kept], day[kept]
-        drug, amount = deliveries.code[rows], self._supplies(rows) if is_supply else deliveries.quantity[rows]
+        amount = self._supplies(rows) if is_supply else deliveries.quantity[rows]
+        return patient, day, deliveries.code[rows], amount
+
+    def _deliveries(self, name: str, fact_options: FactOptions) -> str:
+        patient, day, drug, amount = self.delivery_columns(name, fact_options)
         order = np.lexsort((amount, drug, day, patient))  # The file's own order could give dates away.
-        drugs = terms.column(self._drug_terms, drug[order])
+        drugs = terms.column(self.drug_terms, drug[order])
         return terms.facts_by_columns(
             name, patient[order], day[order] + fact_options.later_by, drugs, amount[order]
         )
@@ -265,7 +272,7 @@ class ClaimsInput(MiningInput):
 
     def _drug_knowledge(self, name: str, fact_options: FactOptions) -> Iterable[tuple[object, ...]]:
         claims = self.claims
-        for number, (code, term) in enumerate(zip(claims.deliveries.codes, self._drug_terms, strict=True)):
+        for number, (code, term) in enumerate(zip(claims.deliveries.codes, self.drug_terms, strict=True)):
             if fact_options.form_only and not self.cohort.is_exposure[number]:
                 continue
             drug = claims.knowledge.drug(code)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from careweb.errors import Refusal
+from mining.engines.patterns.asp.by_day import derived_by_day
 from mining.engines.patterns.asp.custom_sequences import custom_sequences
 from mining.engines.patterns.asp.programs import Programs
 from mining.engines.patterns.asp.rules import Rules
@@ -15,8 +16,8 @@ from mining.engines.patterns.asp.solving import Solver
 from mining.engines.patterns.asp_text.predicates import HOOKS, SUPPORT
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.controls import Controls, draw_controls
-from mining.engines.patterns.sequences import NO_ITEM, Integers, PatternSet, Sequences
-from mining.engines.patterns.supports import support_batches
+from mining.engines.patterns.sequences import NO_ITEM, Integers, PatternSet, Sequences, moment_of
+from mining.engines.patterns.supports import support_batches, supports
 from mining.engines.progress import Progress, silent
 
 _SAMPLE = 50_000
@@ -37,6 +38,7 @@ class Comparison:
     is_case: NDArray[np.bool_]
     controls: Controls | None  # None under the case-crossover design.
     progress: Progress = silent
+    needs_clingo: bool = False  # Whether the rules decide matches in a way that `sequences` cannot show.
 
     @classmethod
     def of(
@@ -51,7 +53,8 @@ class Comparison:
         """Draw the controls. To save work, give the cases' own sequences, or the only items needed."""
         if not cases.query.has_controls:
             sequences = sequences or _sequences(cases, rules, only, progress)
-            return cls(cases, rules, sequences, np.ones(len(cases.patients), np.bool_), None, progress)
+            is_case = np.ones(len(cases.patients), np.bool_)
+            return cls(cases, rules, sequences, is_case, None, progress)._without_barred_events()
         controls = draw_controls(cases)
         patients = np.column_stack([cases.patients[controls.cases], controls.patients])
         order = np.argsort(patients.ravel(), kind="stable")
@@ -59,7 +62,8 @@ class Comparison:
         days = cases.cohort.index_day[controls.cases] - cases.cohort.moved_back
         pairs = cases.at(patients[row, column], days[row])
         sequences = _sequences(pairs, rules, only, progress)
-        return cls(pairs, rules, sequences, column == 0, controls, progress)._outside_hospital()
+        comparison = cls(pairs, rules, sequences, column == 0, controls, progress)
+        return comparison._without_barred_events()._outside_hospital()
 
     @property
     def skips_hospital_days(self) -> bool:
@@ -95,29 +99,69 @@ class Comparison:
 
     def supports(self, patterns: NDArray[np.int32]) -> Iterator[PatternSet]:
         """Yield the patterns in batches, with the windows that have them."""
-        if len(patterns) and self.rules.for_mining.defines & (HOOKS | SUPPORT):
+        if len(patterns) and self.needs_clingo:
             yield self._supports_by_clingo(patterns)
         else:
             yield from support_batches(self.sequences, patterns, self.pairs.gap, self.pairs.span)
 
+    def _without_barred_events(self) -> "Comparison":
+        """Drop the events that the rules bar, if that is all that they do to matching."""
+        limits, sequences = self.rules.for_mining.defines & (HOOKS | SUPPORT), self.sequences
+        barred = None
+        if limits == {"no_event/3"} and len(sequences.item):
+            programs = Programs(self.pairs, self.rules, self.progress)
+            barred = derived_by_day(programs, self.rules.for_mining.needed_for(HOOKS), "no_event", sequences)
+        if barred is None:
+            return replace(self, needs_clingo=bool(limits))
+        days, day = np.unique(moment_of(sequences.sequence >> 1, sequences.time), return_inverse=True)
+        barred_day = np.searchsorted(days, moment_of(barred.patient, barred.time))
+        barred_item = np.array(self.numbers(barred.terms), np.int64)[barred.item]
+        return self.keeping(~np.isin(moment_of(day, sequences.item), moment_of(barred_day, barred_item)))
+
     def _supports_by_clingo(self, patterns: NDArray[np.int32]) -> PatternSet:
-        pairs = copy(self.pairs)
+        """Limits only take matches away, so clingo is asked only where there is one to take."""
+        free = supports(self.sequences, patterns, self.pairs.gap, self.pairs.span)
+        assert free.members is not None
+        defines, longest = self.rules.for_mining.defines, self.pairs.query.max_length
+        shortest = 1 if defines & {"no_event/3", *SUPPORT} else 2
+        is_asked = (shortest <= free.lengths) & (free.lengths <= longest)
+        row = np.repeat(np.arange(len(patterns)), np.diff(free.offsets))
+        pairs = np.arange(len(self.is_case))
+        if self.controls and not defines & SUPPORT:
+            pairs = np.unique(free.members[is_asked[row]] >> 1)
+        if not (is_asked.any() and len(pairs)):
+            return free
+
+        asked = patterns[is_asked, :longest]
+        found = self._matched(np.unique(asked, axis=0), pairs)
+        places = found.rows_of(PatternSet(asked, asked))
+        held = found.take(places[places >= 0])
+        assert held.members is not None
+        rows = np.repeat(np.flatnonzero(is_asked)[places >= 0], np.diff(held.offsets))
+        members = 2 * pairs[held.members >> 1] + (held.members & 1)
+        others = ~is_asked[row]
+        return PatternSet.of_members(
+            patterns, np.append(rows, row[others]), np.append(members, free.members[others])
+        )
+
+    def _matched(self, patterns: NDArray[np.int32], among: Integers) -> PatternSet:
+        """Return the patterns that clingo finds among these pairs, which it numbers from 0."""
+        pairs, sequences = copy(self.pairs), self.sequences
+        if len(among) < len(self.is_case):
+            pairs = pairs.at(pairs.patients[among], pairs.cohort.index_day[among])
+            kept = self.keeping(np.isin(sequences.sequence >> 1, among)).sequences
+            renumbered = 2 * np.searchsorted(among, kept.sequence >> 1) + (kept.sequence & 1)
+            sequences = replace(kept, patient_count=len(among), sequence=renumbered.astype(np.int32))
         pairs.query = pairs.query.model_copy(update={"min_support": 1})
-        solver = Solver(Programs(pairs, self.rules, self.progress), self.sequences)
+        solver = Solver(Programs(pairs, self.rules, self.progress), sequences)
         rules = self.rules.for_family(pairs.predicates)
-        distinct = np.unique(patterns, axis=0)
-        wanted = PatternSet(distinct, np.zeros((len(distinct), 3), np.int32))
+        wanted = PatternSet(patterns, np.zeros((len(patterns), 3), np.int32))
         found = None if rules.defines & SUPPORT else solver.recounted(rules.needed_for(HOOKS), wanted)
         if found is None:
             found, is_whole = solver.family(rules, wanted)
             if not is_whole:
                 raise ControlsNotCounted
-        found = found.in_item_order()
-        rows = found.rows_of(PatternSet(patterns, patterns))
-        held = found.take(rows[rows >= 0])
-        counts = np.zeros((len(patterns), 3), np.int32)
-        counts[rows >= 0] = held.counts
-        return PatternSet(patterns, counts, held.members)
+        return found.in_item_order()
 
     def _outside_hospital(self) -> "Comparison":
         """Drop each day in hospital, and the same day of the other window, so that both are seen as long."""
@@ -138,7 +182,7 @@ def _sequences(
     if rules.for_sequences and len(pairs.patients):
         return custom_sequences(Programs(pairs, rules, progress))
     items, pair, day, item = pairs.events()
-    if only is not None:
+    if only is not None and rules.route == "counts":  # Limits on matching may read any item.
         kept = np.array([each.term in only for each in items], np.bool_)[item]
         pair, day, item = pair[kept], day[kept], item[kept]
     return pairs.sequences_of(items, pair, day, item)

@@ -7,6 +7,7 @@ conditional logistic regression, but its variance allows for patients who serve 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,7 @@ from mining.engines.stats.paired import OddsRatio, paired_evidence
 Floats = NDArray[np.float64]
 _NO_TREND = 1e9  # So many controls, evenly split, stand for the assumption that there is no trend.
 _RARER_IN_CONTROLS = 8
+_STARTS_PER_STOP = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +71,11 @@ class Estimates:
     def p(self) -> Floats:
         """Return each pattern's own p, which makes no allowance for the others."""
         return self.evidence.p
+
+
+def is_seldom_stopped(starts: Any, stops: Any) -> Any:
+    """Return whether a drug so seldom leaves a window that the two windows cannot be compared."""
+    return starts > _STARTS_PER_STOP * stops
 
 
 def estimate(mining_input: ClaimsInput, patterns: Sequence[Sequence[str]]) -> Estimates:

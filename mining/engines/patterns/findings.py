@@ -2,6 +2,7 @@
 are findings.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,22 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.engines.patterns.asp.rules import Rules
+from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.claims_input import ClaimsInput
 from mining.engines.patterns.comparison import Comparison, ControlsNotCounted
-from mining.engines.patterns.estimates import estimates_in
+from mining.engines.patterns.estimates import Estimates, estimates_in, is_seldom_stopped
 from mining.engines.patterns.familywise import LEVEL, ChanceMaxima
 from mining.engines.patterns.folding import fold
 from mining.engines.patterns.sensitivity import rests_on_last_days
 from mining.engines.patterns.sequences import NO_ITEM, PatternSet, Sequences
 from mining.engines.progress import Progress
 from mining.engines.stats.paired import paired_evidence
-from mining.engines.words import counted
+from mining.engines.words import counted, percent
 
 UNEXPLAINED = -1
 WITHOUT_CONTROLS = (
     "Case-crossover design: each case is set against their own past alone. A trend in prescribing, or a "
     "treatment that is never stopped, can pass for an effect."
 )
+_NAMED = 3
 _ESTIMATE = ("adjusted_odds_ratio", "adjusted_ci_low", "adjusted_ci_high")
 _HOW_TO_GET_CONTROLS = (
     "Add patients without the outcome, or outcomes over a longer time. The case-crossover design needs no "
@@ -43,6 +46,19 @@ class Assessment:
     comparison: Comparison | None = None
     obstacle: str = ""  # Why no finding can be made, if none can.
     design: str = ""  # In words.
+    stopped_by_rules: bool = False  # Whether the obstacle is clingo's, and not a lack of controls.
+    never_stopped: Sequence[str] = ()  # The drugs that the design cannot judge, each with who started it.
+
+    @property
+    def notes(self) -> list[str]:
+        if not self.never_stopped:
+            return []
+        more = len(self.never_stopped) - _NAMED
+        named = "; ".join(self.never_stopped[:_NAMED]) + f"; and {more:,} more" * (more > 0)
+        return [
+            "This design cannot judge a drug that hardly anyone stops, so starting one may still be harmful: "
+            f"{named}. A cohort study of new users can tell."
+        ]
 
     @property
     def lines(self) -> list[str]:
@@ -80,7 +96,10 @@ def assess(
         assessment = _assessed(comparison, sequences, family, patterns, chance, progress)
         return replace(assessment, design=_design_in_words(mining_input, comparison))
     except ControlsNotCounted as refusal:
-        return _without_findings(patterns, f"{refusal} Raise the time limit or the threshold.")
+        obstacle = f"{refusal} Raise the time limit or the threshold."
+    except BadRules as refusal:  # They ran on the cases, whose crude figures still stand.
+        obstacle = f"The rules ran on the cases, but not on their controls. {refusal}"
+    return replace(_without_findings(patterns, obstacle), stopped_by_rules=True)
 
 
 def _design_in_words(cases: ClaimsInput, comparison: Comparison) -> str:
@@ -121,8 +140,8 @@ def _assessed(
     # The comparison numbers the items in its own way. The last place stands for NO_ITEM.
     numbers = np.array([*comparison.numbers([item.term for item in sequences.items]), NO_ITEM], np.int32)
     table, columns = numbers[patterns.items], _without_findings(patterns).columns
-    if comparison.controls:
-        estimates = estimates_in(comparison, table)
+    estimates = estimates_in(comparison, table) if comparison.controls else None
+    if estimates:
         z, p = estimates.z, estimates.p
         columns |= dict(zip(_ESTIMATE, (estimates.odds_ratio, estimates.low, estimates.high), strict=True))
     else:
@@ -132,8 +151,9 @@ def _assessed(
     p_adjusted = np.maximum(chance.adjusted_p(z), p)
     rows = np.flatnonzero((p_adjusted < LEVEL) & (z > 0))
     rows = rows[np.argsort(-z[rows], kind="stable")]
+    unjudged = _never_stopped(comparison, table, estimates, rows) if estimates else []
     if not len(rows):
-        return Assessment(p_adjusted, z, columns, patterns.items[:0], comparison)
+        return Assessment(p_adjusted, z, columns, patterns.items[:0], comparison, never_stopped=unjudged)
 
     progress(0.5, "Folding patterns beneath the findings")
     standing_out = PatternSet(table[rows], patterns.counts[rows]).rows()
@@ -149,4 +169,24 @@ def _assessed(
     explainers = np.full((len(places), table.shape[1]), NO_ITEM, np.int32)
     for steps, place in places.items():
         explainers[place, : len(steps)] = [own[number] for number in steps]
-    return Assessment(p_adjusted, z, columns, explainers, comparison)
+    return Assessment(p_adjusted, z, columns, explainers, comparison, never_stopped=unjudged)
+
+
+def _never_stopped(
+    comparison: Comparison, table: NDArray[np.int32], found: Estimates, standing_out: NDArray[np.int64]
+) -> list[str]:
+    """Describe the single drugs that cases and controls start but hardly stop, the cases' excess first."""
+    starts, stops = found.case_only + found.controls_later, found.control_only + found.controls_earlier
+    unjudged = (table[:, 1:] == NO_ITEM).all(axis=1) & is_seldom_stopped(starts, stops)
+    unjudged[standing_out] = False
+    cases = found.case_only / comparison.is_case.sum()
+    controls = found.controls_later / (~comparison.is_case).sum()
+    described = []
+    for row in sorted(np.flatnonzero(unjudged), key=lambda row: controls[row] - cases[row]):
+        item = comparison.sequences.items[table[row, 0]]
+        status = {None: "", True: " (generic)", False: " (brand)"}[item.generic]
+        described.append(
+            f"{item.label}{status}, new in the case window for {percent(cases[row])} of the cases and "
+            f"{percent(controls[row])} of their controls"
+        )
+    return described

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from mining.engines.patterns.comparison import Comparison
-from mining.engines.patterns.estimates import estimates_in, estimates_of
+from mining.engines.patterns.estimates import estimates_in, estimates_of, is_seldom_stopped
 from mining.engines.patterns.familywise import LEVEL
 from mining.engines.patterns.sequences import NO_ITEM, PatternSet
 from mining.engines.stats.logistic import added_z
@@ -53,7 +53,9 @@ def fold(
     chances = max(int(np.isin(family, singles).any(axis=1).sum()), len(folding.pool), 1)
     strict = max(min(critical, -float(special.ndtri(LEVEL / 2 / chances))), _Z_99)
     findings = folding.without_the_superseded(folding.selected(strict), strict)
-    return dict(zip(standing_out, folding.explainers(standing_out, findings), strict=True))
+    causes = {steps: folding.start_behind(steps, critical) or steps for steps in findings}
+    explainers = folding.explainers(standing_out, findings)
+    return {steps: causes[explainer] for steps, explainer in zip(standing_out, explainers, strict=True)}
 
 
 def parts_of(steps: Steps) -> set[Steps]:
@@ -86,15 +88,47 @@ class _Folding:
         """
         if len(steps) != 2 or steps[0] == steps[1] or steps[1:] not in self.pool:
             return False
-        has, has_last = np.zeros((2, len(self.is_case), 2), np.bool_)
-        has.flat[self.contrasts[steps].members] = has_last.flat[self.contrasts[steps[1:]].members] = True
-        new, lasting = (has[has_last[:, 0] & (has_last[:, 1] == before), 0] for before in (False, True))
-        if not (len(new) and len(lasting) and new.mean() >= max(1 / 3, 3 * lasting.mean())):
+        if not self._begins(steps, steps[1:]):
             return False
+        has, has_last = self._windows_with(steps), self._windows_with(steps[1:])
         cells = 2 * ~self.is_case[:, None] + ~has
         tables = np.array([np.bincount(cells[has_last[:, side], side], minlength=4) for side in (0, 1)]).T
         later, earlier = corrected_z(tables.astype(np.float64))
         return bool(later - max(earlier, 0) >= Z_95)
+
+    def _windows_with(self, steps: Steps) -> NDArray[np.bool_]:
+        has = np.zeros((len(self.is_case), 2), np.bool_)
+        has.flat[self.contrasts[steps].members] = True
+        return has
+
+    def _begins(self, steps: Steps, drug: Steps) -> bool:
+        """Return whether a pattern is common in a drug's new users, and far less so in its lasting ones."""
+        has, uses = self._windows_with(steps), self._windows_with(drug)
+        new, lasting = (has[uses[:, 0] & (uses[:, 1] == before), 0] for before in (False, True))
+        return bool(len(new) and len(lasting) and new.mean() >= max(1 / 3, 3 * lasting.mean()))
+
+    def start_behind(self, steps: Steps, critical: float) -> Steps | None:
+        """Return a drug that hardly anyone stops, if a pattern stands out only because more cases start it.
+
+        Such a drug has no estimate of its own, so any bystander beside it would seem to add.
+        """
+        if len(steps) == 1 or not self.comparison.controls:
+            return None
+        drugs = [(item,) for item in dict.fromkeys(steps) if (item,) not in self.pool]
+        self._measure(drugs)
+        own, cases, controls = self.contrasts[steps], self.is_case.sum(), (~self.is_case).sum()
+        for drug in drugs:
+            changes = self.contrasts[drug]
+            b, c, later, earlier = self._counts(changes.pairs, changes.signs)
+            if not is_seldom_stopped(b + later, c + earlier) or (
+                len(steps) == 2 and self._begins(steps, drug)
+            ):
+                continue
+            starts = np.array([b, cases - b, *np.array([later, controls - later]) / changes.design_effect])
+            rest = self._like(own, own.members[~np.isin(own.members >> 1, changes.pairs)])
+            if corrected_z(starts[:, None])[0] >= _Z_99 and rest.z < critical:
+                return drug
+        return None
 
     def selected(self, strict: float) -> list[Steps]:
         """Return, strongest first, the patterns that add to their parts and to those before them."""

@@ -88,6 +88,7 @@ def find_patterns(mining_input: MiningInput, progress: Progress = silent) -> Min
     if cut_short:
         cut_short += " Raise the threshold, or ask for shorter patterns or fewer items."
     notes = [*mining_input.notes, *_notes(mining_input, rules, sequences)]
+    notes += assessment.notes if assessment else []
     return MiningResult(
         mining_input, rules, sequences, route, family, patterns, p_adjusted, found.frequent, cut_short, notes,
         assessment,

@@ -77,15 +77,19 @@ class PatternForm(StudyForm):
         Fields that no section claims, such as the study's name, come first. Few studies need more than the
         first section, so the others are folded until something in them is set.
         """
-        placed = {"rules", *(name for names in self.sections.values() for name in names)}
-        rest = [
-            f for f in self.visible_fields() if f.name not in placed and not getattr(f.field, "folded", False)
-        ]
-        shown = [Fieldset("", rest, folds=False, is_open=True)]
+        shown = [Fieldset("", self._unplaced(folded=False), folds=False, is_open=True)]
         for title, names in self.sections.items():
             if fields := [self[name] for name in names if name in self.fields]:
                 shown.append(Fieldset(title, fields, folds=len(shown) > 1, is_open=any(map(_is_set, fields))))
         return shown
+
+    def more_settings(self) -> list[forms.BoundField]:
+        return self._unplaced(folded=True)
+
+    def _unplaced(self, *, folded: bool) -> list[forms.BoundField]:
+        placed = {"rules", *(name for names in self.sections.values() for name in names)}
+        rest = (field for field in self.visible_fields() if field.name not in placed)
+        return [field for field in rest if bool(getattr(field.field, "folded", False)) == folded]
 
     def clean(self) -> dict[str, Any]:
         super().clean()

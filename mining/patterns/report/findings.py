@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from mining.engines.stats.disclosure import Disclosure
+from mining.engines.words import counted
 from mining.patterns.report.odds import NO_ESTIMATE, published_estimate
 from mining.patterns.results import Pattern, PatternResults
 from mining.studies.sections import Section
@@ -24,7 +25,9 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
         return []
     if summary.obstacle:
         return [
-            Section("Findings", ["No finding can be made: too few cases could be compared with controls."])
+            Section(
+                "Findings", ["No finding can be made: the cases could not be compared with enough controls."]
+            )
         ]
     # A pattern that few have is itself a fact about them, and their order would tell of exact counts.
     findings = [it for it in results.findings if it.patients > disclosure.limit]
@@ -32,6 +35,9 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
     paragraphs = (
         [] if summary.count else ["There is no finding: no pattern stands out and adds to its parts."]
     )
+    if summary.never_stopped:
+        drugs = counted(summary.never_stopped, "drug")
+        paragraphs.append(f"The design cannot judge {drugs} that hardly anyone stops, even if harmful.")
     if len(findings) < summary.count:
         paragraphs.append("Findings that rest on too few patients to be published are left out.")
     if not findings:

@@ -87,6 +87,18 @@ def published_estimate(
     return _written(ratio) if not math.isnan(ratio) else NO_ESTIMATE, span(_written(low), _written(high))
 
 
+def matched_estimate(figures: Mapping[str, float], crude: OddsRange | None) -> tuple[str, str]:
+    """Write a log's odds ratio within matched sets. They are not published, so it tells no count."""
+    ratio, low, high = (figures[f"adjusted_{name}"] for name in ("odds_ratio", "ci_low", "ci_high"))
+    if not crude:
+        return HIDDEN, HIDDEN
+    if any(map(math.isnan, (ratio, low, high))):
+        return NO_ESTIMATE, NO_ESTIMATE
+    if math.isclose(ratio, figures["odds_ratio"]):
+        return crude.texts
+    return _written(ratio), span(_written(low), _written(high))
+
+
 def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
     """Draw a row for each named pattern. What is infinite is drawn at the edge."""
     texts = [it.texts for it in ranges.values()]

@@ -10,10 +10,11 @@ from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
 from mining.patterns.design_results import DesignResults
+from mining.patterns.log_results import LogResults
 from mining.patterns.report.design import baseline_sections, check_sections
 from mining.patterns.report.findings import COUNTS, estimate_of, findings_sections
 from mining.patterns.report.methods import methods_section
-from mining.patterns.report.odds import OddsRange, odds_chart, odds_range
+from mining.patterns.report.odds import OddsRange, matched_estimate, odds_chart, odds_range
 from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
 from mining.studies.sections import RANGES, Section
 
@@ -69,6 +70,8 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     order = np.lexsort(
         (*results.codes[rows].T, evidence.p, ~(evidence.odds_ratio > 1), ~results.is_finding[rows])
     )
+    on_log = LogResults(results.run)
+    is_matched = results.design == "groups" and on_log.has_findings_marked and on_log.is_matched
     table, drawn = [], dict[str, OddsRange]()
     for number, at in enumerate(order[:MAX_PATTERNS], 1):
         pattern = results.pattern(rows[at])
@@ -76,6 +79,7 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
         odds = odds_range(exact, summary.sides if results.design == "groups" else None, disclosure)
         ratio = odds.texts if odds else (HIDDEN, HIDDEN)
         adjusted = estimate_of(pattern, results, disclosure) if results.has_controls else ()
+        adjusted = matched_estimate(pattern.figures, odds) if is_matched else adjusted
         if (leading := OddsRange.as_written(*adjusted) if adjusted else odds) and len(drawn) < MAX_DRAWN:
             drawn[name] = leading
         table.append([name, *map(disclosure.count, exact), *ratio, *adjusted, _standing(pattern)])
@@ -90,6 +94,9 @@ def _compared(rows: NDArray[np.int64], results: PatternResults, disclosure: Disc
     if results.has_controls:
         ratios = ["Crude odds ratio", ratios[1], "Against controls", "95% interval"]
         charts = [replace(it, title=f"{it.title}, against controls") for it in charts]
+    if is_matched:
+        ratios = ["Crude odds ratio", ratios[1], "Matched odds ratio", "95% interval"]
+        charts = [replace(it, title=f"{it.title}, within matched sets") for it in charts]
     header = ["Pattern", *pair.values(), *ratios, "Stands out"]
     return Section("Patterns", [paragraph], facts, charts, header=header, rows=table)
 

@@ -28,6 +28,7 @@ def summary_of(result: MiningResult, assessment: Assessment) -> FindingsSummary:
         comparison=assessment.design,
         count=int(assessment.columns["finding"].sum()),
         obstacle=assessment.obstacle,
+        never_stopped=len(assessment.never_stopped),
         last_days=last_days(cases.query),
     )
 
@@ -69,16 +70,20 @@ def headline(
         )
 
     if assessment.obstacle:
-        return f"No finding can be made about “{outcome}”: the data give too few controls."
+        why = "the data give too few controls"
+        why = "the rules did not finish on the controls" if assessment.stopped_by_rules else why
+        return f"No finding can be made about “{outcome}”: {why}."
     if not assessment.comparison:
         return ""
     count, rows = int(columns["finding"].sum()), np.flatnonzero(columns["finding"][: len(listed)])
     if named := [with_ratio(row) for row in rows[:_IN_THE_HEADLINE].tolist()]:
         more = f"; and {count - len(named):,} more" * (count > len(named))
         return f"{counted(count, 'finding')} before “{outcome}”: {'; '.join(named)}{more}."
+    count = len(assessment.never_stopped)
+    unjudged = f" {counted(count, 'drug')} that hardly anyone stops could not be judged." * bool(count)
     if len(assessment.explainers):
         return (
             f"No finding among the patterns asked for. What stands out before “{outcome}” is explained by "
-            f"{in_words(assessment.explainers[0])} alone."
+            f"{in_words(assessment.explainers[0])} alone.{unjudged}"
         )
-    return f"No finding before “{outcome}”: no pattern stands out from chance."
+    return f"No finding before “{outcome}”: no pattern stands out from chance.{unjudged}"

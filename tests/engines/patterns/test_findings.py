@@ -18,6 +18,7 @@ from mining.engines.stats import two_by_two
 from mining.engines.stats.logistic import fit_logistic
 from mining.engines.synthetic import claims_scenarios as made
 from mining.engines.synthetic.claims_scenarios import COMPANION, HARMFUL, Scenario, scenario_claims
+from mining.engines.words import percent
 from tests.engines.patterns import reference
 
 MISLEADING = Scenario("rising", lifelong=True, late_entry=True, hospital=True, patients=5000)
@@ -49,6 +50,23 @@ def test_trends_lifelong_drugs_late_entry_and_stays_mislead_only_the_case_crosso
     claims = scenario_claims(replace(MISLEADING, cases_only=cases_only), 0)
     assert findings(study(claims)) == []
     assert len(findings(study(claims, design="case-crossover"))) > 2
+
+
+def test_a_harmful_start_of_a_drug_that_nobody_stops_is_named_and_makes_no_finding_of_bystanders():
+    claims, statin = scenario_claims(Scenario(lifelong=True, patients=6000), 0), made.STATIN
+    days, outcomes = days_of(claims, statin), claims.diagnoses.day.copy()
+    for row, who in enumerate(claims.diagnoses.patient.tolist()):
+        if who % 2 and 400 < min(days[who], default=0) - claims.deliveries.day.min() < 900:
+            outcomes[row] = min(days[who]) + 20 + who % 60
+    claims = replace(claims, diagnoses=replace(claims.diagnoses, day=outcomes))
+    result = study(claims)
+    assert findings(result) == [] and set(pattern_table(result)["explained_by"]) == {None, statin}
+    comparison = result.assessment.comparison
+    pairs = zip(comparison.pairs.patients, comparison.pairs.cohort.index_day, strict=True)
+    is_new = np.array([date - 90 <= min(days[who], default=date) < date for who, date in pairs])
+    cases, controls = (percent(is_new[comparison.is_case == side].mean()) for side in (True, False))
+    assert len(result.assessment.never_stopped) == 1 and "may still be harmful" in result.notes[-1]
+    assert f"for {cases} of the cases and {controls} of their controls" in result.notes[-1]
 
 
 def test_a_harmful_drug_is_the_one_finding_and_explains_its_companion():

@@ -1,17 +1,12 @@
 """What precedes a group's defining event, recounted from raw events."""
 
-import csv
-import os
-import re
-from collections import defaultdict
-from datetime import datetime, timedelta
-from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.precursors_recount import recount, times_of
 from careweb.errors import Refusal
 from mining.engines.criteria.cases import LogCases
 from mining.engines.criteria.cohorts import Definition
@@ -26,8 +21,6 @@ from mining.engines.patterns.study import find_patterns
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 from tests.engines.patterns import test_dates
 from tests.engines.patterns.stock_clingo import patterns_as_terms, patterns_from_bundle
-
-UNITS = {"min": MINUTE, "h": HOUR, "d": DAY}
 
 
 def stays(seed, count=400, *, by_lactate=0, by_delay=0):
@@ -66,76 +59,6 @@ def findings(found):
     return found.table()[found.leading].filter(finding=1)["pattern"].to_list()
 
 
-def times_of(step, events):
-    """When a step happens, going by its words alone."""
-    if limit := re.fullmatch(r"(.+) (?:of (\S+) or more|under (\S+))", step):
-        low, high = float(limit[2] or "-inf"), float(limit[3] or "inf")
-        return [
-            it.start
-            for it in events
-            if it.activity == limit[1] and it.result and low <= float(it.result) < high
-        ]
-    if delay := re.fullmatch(r"(.+) (within|over) (\d+) (\w+) (?:of|after) (.+)", step):
-        first, since = (min(times_of(delay[at], events), default=None) for at in (1, 5))
-        follows = None not in (first, since) and first > since
-        return [first] * (
-            follows and (first - since > int(delay[3]) * UNITS[delay[4]]) == (delay[2] == "over")
-        )
-    return [it.start for it in events if it.activity == step]
-
-
-def has(pattern, events):
-    time = -np.inf
-    for step in pattern.split(" > "):
-        time = min((it for it in times_of(step, events) if it > time), default=np.inf)
-    return time < np.inf
-
-
-def recount(cases, outcome, ends):
-    """Check the matching and every leading pattern's figures. Return the findings."""
-    found = study(cases, outcome_activity=outcome, permutations=999)
-    mined, sets = found.result.mining_input, defaultdict(list)
-    for place, own in zip(mined.patients, mined.matched_sets.set_of, strict=True):
-        sets[own].append(sorted(cases[mined.log.case_ids[place]], key=lambda it: it.start))
-    sides = []
-    for members in sets.values():
-        group, rest = (
-            [it for it in members if bool(times_of(outcome, it)) == side] for side in (True, False)
-        )
-        onsets = [min(times_of(outcome, it)) for it in group]
-        endings = [next((event for event in it if event.activity in ends), it[-1]) for it in group + rest]
-        lengths = [end.start - it[0].start for end, it in zip(endings, group + rest, strict=True)]
-        if endings[0].start < onsets[0]:
-            assert len({it.activity for it in endings}) == 1 and max(lengths) < 1.16 * min(lengths)
-            cuts = [
-                end.start + min(it - own.start for it, own in zip(onsets, endings, strict=False))
-                for end in endings
-            ]
-            cuts = cuts[len(group) :]
-        else:
-            (time,) = {onset - it[0].start for onset, it in zip(onsets, group, strict=True)}
-            assert min(lengths) >= time
-            cuts = [it[0].start + time for it in rest]
-        before = [
-            [it for it in case if it.start < cut]
-            for case, cut in zip(group + rest, onsets + cuts, strict=True)
-        ]
-        sides.append((before[: len(group)], before[len(group) :]))
-    assert mined.sides == tuple(sum(len(it[side]) for it in sides) for side in (0, 1))
-    assert mined.sides[0] > 0.85 * sum(bool(times_of(outcome, it)) for it in cases.values())
-    table = found.table()
-    for row in table[[*found.leading, *range(0, len(table), 1 + len(table) // 15)]].rows(named=True):
-        cells = np.array(
-            [[(sum(has(row["pattern"], it) for it in side), len(side)) for side in own] for own in sides]
-        )
-        (a, group), (c, rest) = cells.transpose(1, 2, 0)
-        assert (row["in_group"], row["in_rest"]) == (a.sum(), c.sum()), row["pattern"]
-        with np.errstate(divide="ignore"):
-            ratio = (a * (rest - c) / (group + rest)).sum() / (c * (group - a) / (group + rest)).sum()
-        assert row["adjusted_odds_ratio"] == pytest.approx(ratio)
-    return findings(found)
-
-
 def test_a_result_and_a_delay_that_precede_the_event_are_the_only_findings():
     found = recount(stays(0, 900, by_lactate=0.6, by_delay=0.5), "ICU", ["Discharge"])
     assert sorted(found) == ["Antibiotics over 2 h after Arrival", "Lactate of 3 or more"]
@@ -145,19 +68,15 @@ def test_a_return_is_compared_with_stays_as_long():
     assert recount(stays(1), "Return", ["Discharge"]) == []
 
 
-@pytest.mark.skipif("CAREWEB_SEPSIS" not in os.environ, reason="CAREWEB_SEPSIS names the public log, as CSV.")
-def test_on_the_sepsis_log():
-    cases = defaultdict(list)
-    with Path(os.environ["CAREWEB_SEPSIS"]).open(encoding="utf-8") as file:
-        for row in csv.DictReader(file, delimiter=";"):
-            time = datetime.fromisoformat(row["Complete Timestamp"].replace("/", "-")) - test_dates.EPOCH
-            event = Event(
-                row["Activity"], time // timedelta(microseconds=1), None, row.get(row["Activity"], "")
-            )
-            cases[row["Case ID"]].append(event)
-    ends = [f"Release {letter}" for letter in "ABCDE"]
-    assert {"LacticAcid of 3 or more", "IV Antibiotics"} <= set(recount(cases, "Admission IC", ends))
-    assert recount(cases, "Return ER", ends) == []
+def test_tied_times_and_several_ways_to_leave_are_recounted():
+    def coarse(number, event):
+        name = f"Release {'AB'[number % 2]}" if event.activity == "Discharge" else event.activity
+        is_tied = event.activity in ("Lactate", "Antibiotics") and event.result != "6"
+        return event._replace(activity=name, start=event.start - is_tied * (event.start % HOUR))
+
+    cases = {name: [coarse(int(name), it) for it in own] for name, own in stays(3, by_lactate=0.6).items()}
+    assert "Lactate of 3 or more" in recount(cases, "ICU", ["Release A", "Release B"])
+    assert recount(cases, "Return", ["Release A", "Release B"]) == []
 
 
 def test_nothing_planted_seldom_gives_a_finding_where_whole_cases_always_would():

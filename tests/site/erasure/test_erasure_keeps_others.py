@@ -222,6 +222,17 @@ def test_a_run_that_cannot_be_computed_again_says_why(ward):
     assert "is gone" in fresh(ward, run).job.error
 
 
+def test_stored_rules_that_are_now_refused_do_not_hold_up_an_erasure(ward):
+    run = ward.study("log_patterns", max_length=1, min_support=3)
+    run.parameters["rules"] = "seq(P,T,A) :- activity(P,T,A), T < week."
+    run.save(update_fields=["parameters"])
+    erasure = ward.erase(PATIENT)
+    assert erasure.job.is_done and erasure.runs_emptied == 1 and not run.mined_patients.exists()
+    assert "Its results are gone. Line 1: " in client_of(ward.admin).get(erasure.get_absolute_url()).text
+    page = client_of(ward.researcher).get(run.get_absolute_url(), follow=True).text
+    assert "Line 1: " in page and f"run={run.pk}" in page
+
+
 def test_a_waiting_run_goes_on_and_a_cancelled_one_stays_cancelled(ward):
     waiting, cancelled = ward.start("anomaly"), ward.start("pathway")
     studies.cancel_run(actor=ward.researcher, run=cancelled)

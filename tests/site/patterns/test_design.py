@@ -49,6 +49,12 @@ def claims(ward, tmp_path):
     return dataset
 
 
+def test_the_form_asks_for_each_setting_once(ward, claims):
+    page = client_of(ward.researcher).get(ward.url("patterns:new", claims.pk)).text
+    asked = re.findall(r'<(?:select|textarea|input type="(?:number|text|checkbox)") name="(\w+)"', page)
+    assert {"design", "seed"} <= set(asked) and len(asked) == len(set(asked))
+
+
 def test_a_study_from_the_form_to_its_report(ward, claims, tmp_path):
     run = finished(ward, submit(ward, "patterns", claims, **ENTERED))
     query, results = ClaimsQuery.checked(run.parameters), PatternResults(run)

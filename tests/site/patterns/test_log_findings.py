@@ -6,6 +6,8 @@ import pytest
 
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
+from mining.engines.stats.disclosure import Disclosure
+from mining.patterns.report.sections import pattern_sections
 from tests.engines.patterns.test_log_groups import stays
 from tests.site.api.client import Api
 from tests.site.patterns.test_patterns import exported, finished, submit
@@ -24,6 +26,9 @@ def test_an_activity_criteria_and_a_cohort_give_one_result_that_leads_with_its_f
     (finding,) = page.context["findings"]
     assert finding.folded_count == (table["explained_by"] == "Lactate of 3 or more").sum() > 0
     assert f"{table['in_group'][0]} of {run.summary['sides'][0]} (" in page.text
+    section = pattern_sections(run, Disclosure())[-1]
+    published = dict(zip(section.header, section.rows[0], strict=True))["Matched odds ratio"]
+    assert float(published) == float(f"{table['adjusted_odds_ratio'][0]:.2g}")
     listed = Api(ward.researcher)("get", "patterns", run.pk)["results"]
     assert [it["pattern"] for it in listed if it["finding"]] == ["Lactate of 3 or more"]
     assert [it["explained_by"] for it in listed] == table["explained_by"][: len(listed)].to_list()

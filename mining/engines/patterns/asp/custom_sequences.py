@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from mining.engines.patterns.asp.by_day import Derived, derived_by_day
 from mining.engines.patterns.asp.programs import Programs
 from mining.engines.patterns.asp.sandbox import BadRules
 from mining.engines.patterns.asp_text import terms
@@ -19,6 +20,20 @@ def custom_sequences(programs: Programs) -> Sequences:
 
     Without neg_seq, the control sequence is what seq gives once that window is moved up to the outcome.
     """
+    mining_input, rules = programs.mining_input, programs.rules.for_sequences
+    found = derived_by_day(programs, rules, "seq")
+    if found is None or any(len(term) > MAX_ITEM_LENGTH for term in found.terms):
+        found = _derived(programs)
+    if not (mining_input.side_of(found.patient, found.time) == CASE).any() and len(mining_input.patients):
+        mining_input.notes.append(
+            "The sequence rules put no event on the case side. Check their codes and times."
+        )
+    known = mining_input.items_by_term()
+    items = [known.get(term) or Item(name := terms.unquoted(term), term, name) for term in found.terms]
+    return mining_input.sequences_of(items, found.patient, found.time, found.item)
+
+
+def _derived(programs: Programs) -> Derived:
     mining_input, rules = programs.mining_input, programs.rules.for_sequences
     fact_options = programs.fact_options_for(rules)
 
@@ -44,13 +59,7 @@ def custom_sequences(programs: Programs) -> Sequences:
     table = np.array([(*row[:3], numbers.setdefault(row[3], len(numbers))) for row in rows], np.int64)
     side, patient, time, item = table.reshape(-1, 4).T
     kept = mining_input.side_of(patient, time) == side
-    if not kept[side == CASE].any() and len(mining_input.patients):
-        mining_input.notes.append(
-            "The sequence rules put no event on the case side. Check their codes and times."
-        )
-    known = mining_input.items_by_term()
-    items = [known.get(term) or Item(name := terms.unquoted(term), term, name) for term in numbers]
-    return mining_input.sequences_of(items, patient[kept], time[kept], item[kept])
+    return Derived(list(numbers), patient[kept], time[kept], item[kept])
 
 
 def _event(atom: str, patient_count: int) -> tuple[int, int, int, str]:

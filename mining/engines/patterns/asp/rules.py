@@ -11,6 +11,7 @@ from mining.engines.patterns.asp_text.predicates import (
     CONSTANTS,
     EMBEDDINGS,
     HOOKS,
+    ITEM_FACTS,
     MINING,
     PATTERN,
     SEQUENCES,
@@ -36,6 +37,7 @@ class RuleStatement:
     drug_filters: Sequence[Sequence[tuple[str, int]]] = ()
     delivers_in_windows: bool = True
     chooses: bool = False
+    on_one_day: Sequence[str] = ()  # The predicates that it uses only for its head's patient and time.
     constant: Sequence[str] = ()  # Its name and value, for #const.
 
 
@@ -104,6 +106,19 @@ class Rules:
         """
         shapes = self.for_mining.of_shape(predicates)
         return self._only({*shapes.statements, *self.for_mining.needed_for(HOOKS | SUPPORT).statements})
+
+    def keeps_to_one_day(self, predicates: Predicates) -> bool:
+        """Return whether all that the rules say of a day follows from that day's deliveries and events."""
+        given = {"deliv/4", "event/3"}
+        if not self.reads.isdisjoint((predicates.data | MINING | SEQUENCES) - ITEM_FACTS - given):
+            return False
+        dated = given | {"seq/3", "no_event/3"}
+        dated |= {name for each in self._chained(given, "reads", "defines") for name in each.defines}
+        return "neg_seq/3" not in self.defines and all(
+            not each.chooses and dated.intersection([*each.defines, *each.reads]) == set(each.on_one_day)
+            for each in self.statements
+            if not dated.isdisjoint(each.defines)
+        )
 
     @property
     def reads_matches(self) -> bool:

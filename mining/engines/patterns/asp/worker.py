@@ -103,7 +103,7 @@ def _signatures(node: Any) -> list[str]:
 
 
 def _statement(node: Any) -> dict[str, Any]:
-    described = {"line": node.location.begin.line, "text": str(node)}
+    described: dict[str, Any] = {"line": node.location.begin.line, "text": str(node)}
     if node.kind == "Definition":
         return described | {"constant": [node.name, str(node.value)]}
     defines: list[str] = []
@@ -112,9 +112,26 @@ def _statement(node: Any) -> dict[str, Any]:
     for literal in [choice.literal for choice in choices] or [node.head]:
         (defines if getattr(literal, "sign", 0) == 0 else reads).extend(_signatures(literal))
     reads += [signature for choice in choices for part in choice.condition for signature in _signatures(part)]
-    return (
-        described | {"defines": defines, "reads": reads, "chooses": bool(choices)} | _uses_of_deliveries(node)
-    )
+    described |= {"defines": defines, "reads": reads, "chooses": bool(choices)}
+    return described | {"on_one_day": _on_one_day(node)} | _uses_of_deliveries(node)
+
+
+def _on_one_day(rule: Any) -> list[str]:
+    """Return the predicates whose atoms all begin with the head's first two variables, as in (P,T,...).
+
+    There are none if the rule does anything else with those variables.
+    """
+    heads, atoms = _plain_atoms([rule.head]), atoms_in(rule)
+    first = heads[0].arguments[:2] if heads else []
+    if len(first) < 2 or _same_variable(*first):
+        return []
+    sharing = [
+        atom for atom in atoms if len(atom.arguments) > 1 and all(map(_same_variable, first, atom.arguments))
+    ]
+    if sum(_same_variable(one, part) for one in first for part in rule.parts) != 2 * len(sharing):
+        return []
+    others = {signature_of(atom) for atom in atoms if atom not in sharing}
+    return sorted({*map(signature_of, sharing)} - others)
 
 
 def _uses_of_deliveries(rule: Any) -> dict[str, Any]:
