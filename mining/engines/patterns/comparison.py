@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +40,7 @@ class Comparison:
     controls: Controls | None  # None under the case-crossover design.
     progress: Progress = silent
     needs_clingo: bool = False  # Whether the rules decide matches in a way that `sequences` cannot show.
+    partners: Integers | None = None  # For each control its case, and for each case one of its controls.
 
     @classmethod
     def of(
@@ -62,7 +64,8 @@ class Comparison:
         days = cases.cohort.index_day[controls.cases] - cases.cohort.moved_back
         pairs = cases.at(patients[row, column], days[row])
         sequences = _sequences(pairs, rules, only, progress)
-        comparison = cls(pairs, rules, sequences, column == 0, controls, progress)
+        partners = patients[row, np.where(column == 0, 1 + days[row] % controls.patients.shape[1], 0)]
+        comparison = cls(pairs, rules, sequences, column == 0, controls, progress, partners=partners)
         return comparison._without_barred_events()._outside_hospital()
 
     @property
@@ -164,16 +167,20 @@ class Comparison:
         return found.in_item_order()
 
     def _outside_hospital(self) -> "Comparison":
-        """Drop each day in hospital, and the same day of the other window, so that both are seen as long."""
+        """Drop each day in hospital, and the same day of the other window, so that both are seen as long.
+
+        Lost days make refills differ between the windows by chance, which dilutes a trend. So each pair also
+        loses its partner's days, and cases and controls lose as many.
+        """
         pairs, stays = self.pairs, self.pairs.claims.stays
-        if not (stays and self.skips_hospital_days):
+        if not (stays and self.skips_hospital_days) or self.partners is None:
             return self
         pair = self.sequences.sequence >> 1
         day = pairs.cohort.index_day[pair] - pairs.lag - self.days_to_end()
-        in_case, in_control = (
-            stays.holding(pairs.patients[pair], day - earlier) >= 0 for earlier in (0, pairs.control_offset)
-        )
-        return self.keeping(~(in_case | in_control))
+        is_lost = np.zeros(len(pair), np.bool_)
+        for patients, earlier in product((pairs.patients, self.partners), (0, pairs.control_offset)):
+            is_lost |= stays.holding(patients[pair], day - earlier) >= 0
+        return self.keeping(~is_lost)
 
 
 def _sequences(

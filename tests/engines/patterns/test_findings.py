@@ -120,10 +120,13 @@ def test_the_estimate_and_the_exposure_by_day_are_recounted_from_the_records():
     }
     pairs = comparison.pairs.patients.tolist(), comparison.pairs.cohort.index_day.tolist()
     counts, by_day, dates = Counter(), np.zeros((2, 193)), (Counter(), Counter())
-    for who, date, is_case in zip(*pairs, comparison.is_case.tolist(), strict=True):
+    for who, date, is_case, partner in zip(
+        *pairs, comparison.is_case.tolist(), comparison.partners, strict=True
+    ):
+        assert (outcome.get(partner) == date) != is_case
         assert outcome[who] == date if is_case else outcome.get(who, date + 1) > date
         assert claims.periods.first[who] <= date - 193 and date - 1 <= claims.periods.last[who]
-        stay, own = stays.get(who, ()), [day - date for day in days[who]]
+        stay, own = {*stays.get(who, ()), *stays.get(partner, ())}, [day - date for day in days[who]]
         later, earlier = (
             any(
                 -93 <= day + back < -3

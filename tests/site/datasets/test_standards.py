@@ -32,6 +32,7 @@ def imported(ward, files, kind):
 def test_several_files_are_imported_at_once(ward, files, kind, counts):
     version = imported(ward, files, kind).version
     assert (version.case_count, version.event_count) == counts
+    assert (version.dataset.name == "Claims") == (kind != "log")
 
 
 @pytest.mark.parametrize(

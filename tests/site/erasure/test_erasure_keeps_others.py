@@ -229,8 +229,8 @@ def test_stored_rules_that_are_now_refused_do_not_hold_up_an_erasure(ward):
     erasure = ward.erase(PATIENT)
     assert erasure.job.is_done and erasure.runs_emptied == 1 and not run.mined_patients.exists()
     assert "Its results are gone. Line 1: " in client_of(ward.admin).get(erasure.get_absolute_url()).text
-    page = client_of(ward.researcher).get(run.get_absolute_url(), follow=True).text
-    assert "Line 1: " in page and f"run={run.pk}" in page
+    page = client_of(ward.researcher).get(fresh(ward, run).get_absolute_url(), follow=True).text
+    assert "Line 1: " in page and ward.url("log_patterns:again", run.pk) in page
 
 
 def test_a_waiting_run_goes_on_and_a_cancelled_one_stays_cancelled(ward):
