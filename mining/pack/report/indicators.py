@@ -12,7 +12,7 @@ from mining.indicators.services.delays import delays_of
 from mining.indicators.services.drivers import Analysis
 from mining.indicators.services.indicators import indicators_of
 from mining.indicators.services.measuring import definition_of
-from mining.indicators.services.readings import Shown
+from mining.indicators.services.readings import Change, Shown
 from mining.models.indicators import SavedIndicator
 from mining.pack.services.packs import Pack
 from mining.pack.services.periods import Span
@@ -31,6 +31,13 @@ class Printed(Shown):
     @property
     def by(self) -> By:
         return self.length
+
+    @property
+    def changes(self) -> list[Change]:
+        """Each on its own day, unless the chart is too coarse to tell it. A note could name a patient."""
+        if self.by == undated_period(self.definition):
+            return super().changes
+        return [Change(day, "") for day in sorted(self.definition.changes)]
 
 
 def indicator_sections(pack: Pack) -> list[Section]:

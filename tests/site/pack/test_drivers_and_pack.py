@@ -163,6 +163,7 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
     days = {"started_on": date(YEAR, 11, 2), "due_on": date(YEAR, 12, 1)}
     about = {"title": f"Ask about {case.identifier}", "cause": PRIVATE, "cases": [case]}
     actions.save(actor=ward.physician, action=Action(dataset=log), owner=ward.physician, **days, **about)
+    indicators.mark_change(actor=ward.admin, indicator=indicator, day=date(YEAR, 7, 1), note=PRIVATE)
 
     def sections(**query):
         return {it.title: it for it in client.get(ward.url("pack"), query).context["sections"]}
@@ -178,6 +179,8 @@ def test_the_pack_tells_its_period_and_holds_no_patient(ward, indicator):
     slow = misses_among(it for it in PATIENTS if it.team == SLOW and it.day.year == YEAR)
     assert part_of_whole(*slow) in dict(exact["In an hour"].rows)["team"]
     assert exact["In an hour"].charts[0].table["period"][-1] == f"{YEAR}-12"
+    marks = exact["In an hour"].charts[0].layout["shapes"]
+    assert [it["x0"] for it in marks] == [(date(YEAR, 7, 1) - date(1970, 1, 1)).days]
     assert sections(period=str(YEAR))["Indicators"].header[1] == str(YEAR)
 
     file = all_text(Api(ward.physician).send("get", "pack", log.pk))
