@@ -17,6 +17,10 @@ from mining.engines.time_units import HOUR, MINUTE
 def run(bench: Bench) -> None:
     _overlaps(4 if bench.quick else 20)
     log = read_log(bench.file("bpic2011/bpic2011_hospital.csv.gz"), ReadOptions(), event_attributes=True).log
+    seen, unseen = (log.take(range(first, log.case_count, 2)) for first in (0, 1))
+    views = Views(Miner(seen, PathwayParameters()))
+    capped = int((~align(views.at(views.automatic), unseen).optimal).sum())
+    report(f"BPIC 2011 as recorded, detail auto: capped of {unseen.case_count} unseen", capped, at_most=0)
     settings = proposal.propose(log)
     log = grouping.grouped(log, settings.at("first") if settings.maps_show_firsts else settings)
     seen, unseen = (log.take(range(first, log.case_count, 2)) for first in (0, 1))

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.random_pathways import corrupted, random_pathway
 from careweb.errors import Refusal
 from mining.engines.blocks import deserialise, serialise, using_executor
-from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.conformance import aligner, batches
 from mining.engines.pathways.conformance.alignment import EFFORT, align
 from mining.engines.pathways.conformance.deviations import deviations, ranked
@@ -56,6 +58,18 @@ def test_corrupted_cases_of_random_pathways_cost_what_brute_force_says(seed):
     assert align(pathway, log).cost.tolist() == [cheapest(pathway, log.events(case)) for case in range(12)]
 
 
+def test_days_of_tied_tests_in_a_loop_are_aligned_within_the_cap():
+    names = [f"lab{letter}" for letter in "abcdefghijkl"]
+    chain = "; ".join(f"{one} > {other}" for one, other in pairwise(["start", *names, "end"]))
+    pathway = pathway_of(f"{chain}; {names[-1]} > {names[0]}")
+    # Each day has two rounds of the tests, less three of them.
+    days = [(names * 2)[:day] + (names * 2)[day + 3 :] for day in range(8)]
+    case = [Event(name, day * MINUTE) for day, own in enumerate(days) for name in own]
+    alignments = align(pathway, EventLog.of({"only": case}))
+    assert alignments.optimal[0]
+    assert 0 < alignments.cost[0] <= 3 * len(days)
+
+
 def test_deviations_are_in_plain_words():
     log = log_of(
         "triage temp=high drug home",
@@ -83,6 +97,8 @@ def test_a_wrong_branch_names_the_result_and_the_guard():
     pathway = pathway_of("start > a; a=x > b; b > c; a=y > d; d > e; c > end; e > end")
     [only] = deviations(align(pathway, log_of("a=y b c")))[0]
     assert str(only) == "Wrong branch for the result of a: went on to b (result y, but that branch is for x)"
+    [only] = deviations(align(pathway, log_of("a b c")))[0]
+    assert str(only) == "No result of a recorded: went on to b (that branch is for x)"
 
 
 def test_a_wide_fork_is_aligned_without_listing_its_states():

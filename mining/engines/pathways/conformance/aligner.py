@@ -74,6 +74,7 @@ class Aligner:
         self._leading_to, self._copy_bits = cache(self._steps_leading_to), copy_bits(pathway)
         self._branching = max(1, len(pathway.transitions) / len(pathway.nodes))
         self._is_wide = sum(len(each.targets) - 1 for each in pathway.transitions) > 3
+        self._free_activities = _free_activities(machine)
         self._empty_graph()
         self._search = np.zeros(1, search.SEARCH)
         self._search["case_stamp"] = 1
@@ -96,9 +97,7 @@ class Aligner:
         tied_after = cases.group_end - (np.arange(len(case)) - cases.offsets[case] + 1)
         ties = np.bincount(case, tied_after, len(counts)).astype(np.int64) // np.maximum(counts, 1) + 1
         results = np.empty(len(counts), attempts.RESULT)
-        results["beam"] = np.maximum(
-            attempts.MIN_BEAM, self.effort / (counts + 1) / ties**2 / self._branching
-        )
+        results["beam"] = np.maximum(attempts.MIN_BEAM, self.effort / (counts + 1) / ties / self._branching)
         results["ties"], results["length"], results["is_optimal"] = ties, UNALIGNED, 1
         results["cost"] = self.shortest_run + np.bincount(case, items["cost"], len(counts)) + 1
         output = self._run(items, cases, results, self.effort)
@@ -172,7 +171,9 @@ class Aligner:
         skip = self._label_number(ItemLabel(SKIP, label.activity)) if self._is_wide else search.ANY_SKIP
         cost = label.cost * (label.kind != ENDS)
         bit = self._reachability.bit.get(label.activity, 0) * bool(cost)
-        return self._label_number(label._replace(place=search.TIED)), skip, cost, bit, 0, 0, label.place
+        fills = self._free_activities.get(label.activity, 0) * (label.kind == WHOLE and not label.barred)
+        own = self._label_number(label._replace(place=search.TIED))
+        return own, skip, cost, bit, 0, 0, label.place, fills
 
     def _state_number(self, state: State) -> int:
         number = self._state_numbers.setdefault(state, len(self._states))
@@ -195,7 +196,8 @@ class Aligner:
                 self._graph = self._graph._replace(moves=np.tile(self._graph.moves, 2))
             aligned = self._aligned_moves.setdefault(move[1:], len(self._aligned_moves))
             target = self._state_number(move.state)
-            self._graph.moves[self._move_count] = target, cost + len(move.broken), aligned
+            skips = self._free_activities.get(self.machine.pathway.name(move.node), -1) if cost else -1
+            self._graph.moves[self._move_count] = target, cost + len(move.broken), aligned, skips
             self._move_count += 1
         self._list_count += 1
         if 2 * self._list_count > len(index := self._graph.move_lists):
@@ -246,6 +248,12 @@ class Aligner:
         steps = (step for step in pathway.steps if pathway.nodes[step].activity == activity)
         origins += (node for step in steps for node in pathway.adjacent(step, backwards=True))
         return set(reachable(origins, lambda node: pathway.adjacent(node, backwards=True)))
+
+
+def _free_activities(machine: Machine) -> dict[str, int]:
+    """Number from 1 the activities whose results no guard reads."""
+    names = (name for name in machine.pathway.activities if not machine.guards_by_activity.get(name))
+    return {name: number for number, name in enumerate(names, 1)}
 
 
 def _plain_activities(machine: Machine) -> set[str]:

@@ -24,6 +24,7 @@ class Deviation(NamedTuple):
     other: str = ""  # What came before it; for a wrong branch, what followed; for a late step, the limit.
     same_day: bool = False  # Whether a date leaves it unknown that `other` came before.
     had_it: bool = False  # Of a skipped step: the case has its activity, at other points of the pathway.
+    no_result: bool = False  # Of a wrong branch: the test has no result to call for any branch.
 
     @property
     def activities(self) -> list[str]:
@@ -40,7 +41,9 @@ class Deviation(NamedTuple):
             else f"Skipped {self.activity}",
             "extra": f"Extra {self.activity} {place}",
             "moved": f"{self.activity} out of order, {place}",
-            "wrong branch": f"Wrong branch for the result of {self.activity}: went on to {self.other}",
+            "wrong branch": f"No result of {self.activity} recorded: went on to {self.other}"
+            if self.no_result
+            else f"Wrong branch for the result of {self.activity}: went on to {self.other}",
             "late": f"Late {self.activity}: due {self.other}",
         }[self.kind]
 
@@ -192,6 +195,7 @@ def _wrong_branch(
 ) -> Occurrence:
     pathway, (node, event) = alignments.pathway, test
     guard = pathway.transitions[broken[0]].sources[broken[1]].guard
-    detail = f"result {alignments.log.result[event] or 'missing'}, but that branch is for {guard}"
-    deviation = Deviation("wrong branch", pathway.name(node), pathway.name(went_to))
+    result = alignments.log.result[event]
+    detail = f"result {result}, but that branch is for {guard}" if result else f"that branch is for {guard}"
+    deviation = Deviation("wrong branch", pathway.name(node), pathway.name(went_to), no_result=not result)
     return Occurrence(deviation, case, event, detail, guard=broken)

@@ -37,8 +37,9 @@ def record_type(*fields: str) -> np.dtype[np.void]:
 # An event of the case. A group's items are taken in any order that `place` allows. `cost` is that of leaving
 # it out.
 # `bit` stands for its activity, and `remaining_bits` for those of all items from this one on.
-ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end", "place")
-MOVE = record_type("target", "cost", "aligned_move")
+# `fills` numbers its activity if it can stand in for any skip of it, and `skips` that of a skipped step.
+ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end", "place", "fills")
+MOVE = record_type("target", "cost", "aligned_move", "skips")
 # The moves from `first` up to `stop` are those of one state and label. Some optimal alignment makes one that
 # `is_forced`. Each case is charged the `work` of listing them, even if they were listed for another, so that
 # its result does not depend on which cases came before.
@@ -270,10 +271,26 @@ def _expand(
         is_group_done = option.taken == (1 << (end - node.position)) - 1
         position, taken = (end, 0) if is_group_done else (node.position, option.taken)
         for move in range(option.first, option.stop):
+            if node.is_deviating and _can_fill(items, node, graph.moves[move].skips):
+                continue
             target, cost = (position, taken, graph.moves[move].target), node.cost + graph.moves[move].cost
             if not _push(items, graph, space, search, target, cost, (parent, move, option.item), False):
                 return False
     return True
+
+
+@inlined
+def _can_fill(items: Records, node: Record, activity: int) -> bool:
+    """Tell whether a tied item could match a step now. Skipping the step is then never cheaper.
+
+    Wherever else in its group the item would have matched, the skip can be made there instead.
+    """
+    position, found = node.position, False
+    blocked_from, _, _ = _earliest_instant(items, position, node.taken)
+    for item in range(position, _group_end(items, position)):
+        is_open = item < blocked_from or items[item].place == ANYWHERE
+        found |= items[item].fills == activity and is_open and not node.taken >> (item - position) & 1
+    return found and _group_end(items, position) > position + 1
 
 
 @inlined

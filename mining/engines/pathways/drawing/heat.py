@@ -53,7 +53,8 @@ def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
         # An arrow between steps that are recorded together must not pass for an order.
         together = {arrow.tail, arrow.head} <= instant and np.count_nonzero(waits) < 0.1 * len(waits)
         if together:
-            caption = "same day" if taken.waits.in_days else "together"
+            when = "same day" if taken.waits.in_days else "together"
+            caption, note = (when, "") if measure == "wait" else (caption, when)
         arrow_marks[index] = DiagramMark(caption, patients / everyone, dashed=bool(together), note=note)
     return Marks(step_marks, arrow_marks)
 
