@@ -50,17 +50,17 @@ class Example(NamedTuple):
             judged = scoring.fit(log, np.zeros(log.case_count))
         found = judged.found.take(~judged.rests_on_an_error(judged.found))
         table = np.zeros((len(FITTED | ASSUMED), len(found.case)))
-        for rows, terms in terms_of(judged.model, found):
+        for rows, values in terms_of(judged.model, found):
             for place, term in enumerate(FITTED | ASSUMED):
-                table[place, rows] = terms.get(term, 0)
+                table[place, rows] = values.get(term, 0)
         terms, assumed = table[: len(FITTED)].T, np.array([*ASSUMED.values()]) @ table[len(FITTED) :]
         kept = terms @ [*FITTED.values()] + assumed > NEGLIGIBLE
         return cls(name, terms[kept], assumed[kept], found.case[kept], is_fault)
 
     def odds(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Return the odds of each deviation, and of each case."""
-        each = np.exp((self.terms @ coefficients + self.assumed).clip(-30, 30))
-        return each, np.bincount(self.case, each, len(self.is_fault)) + UNEXPLAINED
+        each: Floats = np.exp((self.terms @ coefficients + self.assumed).clip(-30, 30))
+        return each, np.bincount(self.case, each, len(self.is_fault)).astype(float) + UNEXPLAINED
 
 
 def run(bench: Bench) -> None:

@@ -22,7 +22,7 @@ class ScoreQuery(DetailQuery):
     guards = s.ChoiceField(["compared", "ignored"], default="compared")
 
 
-class ScoreOut(s.Serializer):
+class PathwayScoreOut(s.Serializer):
     eff = s.FloatField(help_text="The share of the hospital pathway's workflow patterns that were found.")
     cfru = s.FloatField(allow_null=True, help_text="Size for each pattern found. Null if none was found.")
     found, missed = (s.ListField(child=s.CharField()) for _ in range(2))
@@ -47,7 +47,10 @@ class StagesOut(s.Serializer):
 
 class Score(Resource):
     @operation(
-        Permission.SEE_RESULTS, "A run's pathway, scored by Eff and CfRU", query=ScoreQuery, gives=ScoreOut
+        Permission.SEE_RESULTS,
+        "A run's pathway, scored by Eff and CfRU",
+        query=ScoreQuery,
+        gives=PathwayScoreOut,
     )
     def get(self, member: Member, id: int, query: dict[str, Any]) -> dict[str, object]:
         version = version_or_404(member, query["pathway"], query["version"])

@@ -96,7 +96,10 @@ class JudgedLog:
     def _is_a_side_effect(self, found: Deviations) -> Mask:
         """Mark each order of two events, one of which an earlier row is about, as when that is late."""
         is_order = self.model.asked[0, self.model.groups["question"][found.group]] == Asks.PRECEDES
-        rows, events = np.arange(len(is_order)), self.log.offsets[found.case] + [found.event, found.anchor]
+        rows, events = (
+            np.arange(len(is_order)),
+            self.log.offsets[found.case] + np.array([found.event, found.anchor]),
+        )
         first = np.full(self.log.event_count, len(rows))
         for own, is_about in zip(events, (found.event != NO_VALUE, is_order), strict=True):
             np.minimum.at(first, own[is_about], rows[is_about])
@@ -105,7 +108,7 @@ class JudgedLog:
     def rests_on_an_error(self, found: Deviations) -> Mask:
         """Mark what is about a misdated event, and each yes or no about one with a doubtful time."""
         errors, (is_doubtful, is_misdated) = self.errors, np.zeros((2, self.log.event_count), bool)
-        events = self.log.offsets[errors.case] + [errors.event, errors.other_event]
+        events = self.log.offsets[errors.case] + np.array([errors.event, errors.other_event])
         is_doubtful[events[:, np.isin(errors.cause, (recording.TIE, recording.SPLIT, recording.ORDER))]] = (
             True
         )
