@@ -1,7 +1,7 @@
 """An indicator's figures, as they are stored."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +22,7 @@ class Figures:
     """All that an indicator's page says, exactly. `services.readings` decides what a member sees of it."""
 
     problem: str = ""  # Why it cannot be worked out. There is then nothing else.
-    series: Mapping[str, Sequence[Period]] = field(default_factory=dict)  # By the length of the periods.
+    series: Mapping[By, Sequence[Period]] = field(default_factory=dict)  # By the length of the periods.
     statuses: Sequence[int] = (0,) * len(Status)
     counted: int = 0
     total: float = 0  # The sum of the values of those who count.
@@ -64,4 +64,4 @@ class Figures:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
         series = {by: [Period(*row) for row in rows] for by, rows in stored["series"].items()}
-        return cls(**stored | {"series": series})
+        return replace(cls(**stored), series=series)

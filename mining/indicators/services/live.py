@@ -52,7 +52,7 @@ def bases(logs: Collection[int]) -> dict[int, str]:
     rows = rows.annotate(
         Count("pk"), Count("unlogged_since"), Max("latest_at"), Max("monitor__heard_at"), size=Sum(size)
     )
-    return {log: " ".join(map(str, state)) for log, *state in rows}
+    return {row[0]: " ".join(map(str, row[1:])) for row in rows}
 
 
 def patients_of(version: Version, basis: str) -> Live | None:

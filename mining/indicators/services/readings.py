@@ -136,7 +136,7 @@ class Shown:
     def latest(self) -> tuple[str, str] | None:
         """The name and the figure of the last period that is not provisional."""
         last = next((it.period for it in reversed(self.reading.points) if not it.period.is_provisional), None)
-        return last and (period_name(last.first_day, self.by), self.figure_of(last))
+        return (period_name(last.first_day, self.by), self.figure_of(last)) if last else None
 
     def figure_of(self, period: Period) -> str:
         """Say the figure of one of the reading's points."""
