@@ -70,7 +70,7 @@ def _printed(pack: Pack, indicator: SavedIndicator) -> Printed:
     definition = definition_of(indicator)
     evaluation, end = pack.patients.of_version(definition), pack.span.days.stop
     own = definition.by if pack.visibility.dates else undated_period(definition)
-    series: dict[str, list[Period]] = {
+    series: dict[By, list[Period]] = {
         by: [it for it in series_of(evaluation, definition.measure.scale, by) if it.first_day < end]
         for by in {own, undated_period(definition), pack.span.by}
     }
