@@ -122,16 +122,22 @@ class Wording:
         return f"{fact}. {self._share} {self.similar}patients with both had that order."
 
     def _follows(self) -> str:
-        anchor = self._with_result(self.anchor)
+        anchor, codes = self._with_result(self.anchor), self.log.activity.codes[self.begin : self._end]
+        places = np.flatnonzero(codes == codes[self.anchor])
+        # The step may well have followed an earlier one, so the sentence says which is meant.
+        is_last, is_only = self.anchor == places[-1], len(places) == 1
+        times = f"{self._share.lower()} times{' for similar patients' * bool(self.similar)}"
         if self.other == self.name:
-            fact, usual = f"{anchor} was {'' if self.side else 'not '}repeated", "it was repeated"
+            which = "The last " * (not self.side and not is_only)
+            return f"{which}{anchor} was {'' if self.side else 'not '}repeated. It was repeated {times}."
+        if self.side:
+            fact = f"{self.name} after {anchor}"
+        elif is_last:
+            fact = f"No {self.name} after {'' if is_only else 'the last '}{anchor}"
         else:
-            fact = f"{'' if self.side else 'No '}{self.name} after {anchor}"
-            usual = f"it followed, before any further {self.other},"
-            later = self.log.activity.codes[self.begin + self.anchor : self._end]
-            if not self.side and (later[1:] == later[0]).any():
-                fact = f"No {self.name} between {anchor} and the next {self.other}"
-        return f"{fact}. In {self.similar or 'all '}situations {usual} {self._share.lower()} times."
+            fact = f"No {self.name} between {anchor} and the next {self.other}"
+        in_time = "" if self.is_once else f", before any further {self.other}"
+        return f"{fact}. It followed {self.other} {times}{in_time}."
 
     def _result(self) -> str:
         fact = f"{self.name} was “{self.log.result[self.begin + self.event]}”"
@@ -142,7 +148,7 @@ class Wording:
         return f"{fact}. For {self.similar or 'all '}patients that was so {self._share.lower()} times."
 
     def _wait(self) -> str:
-        anchor = f"the {self.other} before" if self.other == self.name else self._with_result(self.anchor)
+        anchor = f"the previous {self.other}" if self.other == self.name else self._with_result(self.anchor)
         fact, kept = f"{self.name} {self._quantity(self.value)} after {anchor}", self._kept
         if self.is_once:
             when = "again" if self.other == self.name else f"after {self.other}"
@@ -263,7 +269,8 @@ def _condition(feature: Feature, bins: Mask, moment: str) -> Condition:
     if source == Source.CHANGE:
         return Condition("result", moment, f"change in {moment}: {feature.bins.words(bins)}")
     which = {Source.FIRST_RESULT: "first", Source.LAST_RESULT: "last", Source.LATEST_RESULT: "latest"}[source]
-    return Condition("result", name, f"{which} {name}: {feature.bins.words(bins)}")
+    when = f" by the time of {moment}" * (source == Source.LATEST_RESULT and name != moment)
+    return Condition("result", name, f"{which} {name}{when}: {feature.bins.words(bins)}")
 
 
 def _calendar(bins: Mask, is_hour: bool) -> str:

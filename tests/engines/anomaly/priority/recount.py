@@ -64,7 +64,13 @@ class Patient:
             return len(self.all(name, moment if by else None)) in _counts(words)
         if text == f"no earlier {name} to compare with":
             text = f"change in {name}: unknown"
-        which, words = text.split(f" {name}: ", 1)
+        which, when, words = re.fullmatch(
+            rf"(.+?) {re.escape(name)}( by the time of .+?)?: (.*)", text
+        ).groups()
+        if which == "latest":
+            assert (when or "").removeprefix(" by the time of ") == moment.activity * (
+                moment.activity != name
+            )
         results = self.results(name, None if which in ("first", "last") else moment)
         if which == "change in":
             old, new = map(_number, ["", "", *results][-2:])
@@ -174,6 +180,10 @@ class Reader:
                 yield f"the patient's values are {own}"
         elif (reason.kind != "missing") not in own:
             yield "the opposite happened"
+        elif reason.basis == "follows" and reason.kind == "missing" and " between " not in fact:
+            anchors = [it for it in self.patients[case].raw if it.activity == reason.other]
+            if (len(anchors) > 1) != ("the last " in fact.lower()):
+                yield f"it does not say which of {len(anchors)} is meant"
         claim = reason.basis, reason.activity, reason.other, usual, reason.similar
         if claim not in self._checked:
             self._checked.add(claim)

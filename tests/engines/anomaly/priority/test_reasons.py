@@ -149,6 +149,19 @@ def test_reasons_about_order_are_true():
     assert "precedes" in {it.basis for it in checked(with_order_alone(log))}
 
 
+def test_a_step_that_is_missing_after_a_second_admission_is_not_denied_after_the_first():
+    def stay(case, hour):
+        return [
+            Event(it, case * DAY + (hour + at) * HOUR) for at, it in enumerate(["Admit", "Test", "Leave"])
+        ]
+
+    traces = [stay(case, 0) + stay(case, 50) * (case % 2) for case in range(300)]
+    del traces[1][4]
+    assert "No Test after the last Admit. It followed Admit 449 of 450 times, before any further Admit." in {
+        it.text for it in checked(log_of(traces))
+    }
+
+
 def with_dates_among_times(log):
     return dated(log, lambda it, random: it.activity == "Test" and random.random() < 0.2)
 
