@@ -135,6 +135,11 @@ class Evaluation:
         return bool(lopsided) or has_gap or self.label_set == VERDICTS
 
     @property
+    def cases_used(self) -> int:
+        """How many labelled cases the measures rest on. Precision alone uses only the flagged ones."""
+        return int(self.flagged.sum()) if self.is_one_sided else len(self.case)
+
+    @property
     def is_representative(self) -> bool:
         """Whether the labels speak for all of the run's cases."""
         round, minimum = self.label_set.round, MIN_COVERAGE * self.run.version.case_count
@@ -148,7 +153,7 @@ class Evaluation:
         """How well the labels support the figures, for comparing sets: greater is better."""
         is_final = bool(len(self.case)) and not self.label_set.is_provisional
         if self.is_one_sided:
-            return is_final, False, False, int(self.flagged.sum())
+            return is_final, False, False, self.cases_used
         return is_final, True, self.is_representative, len(self.case)
 
     @cached_property
@@ -181,7 +186,9 @@ class Evaluation:
             yield "The labels are synthetic: they mark the anomalies that were planted."
         if self.tied:
             yield "Cases with as many answers for anomalous as for normal are tied, and left out."
-        if self.is_one_sided:
+        if self.label_set == VERDICTS:
+            yield "Verdicts measure only precision, since unflagged cases are not reviewed at random."
+        elif self.is_one_sided:
             yield "Only precision can be measured until both flagged and unflagged cases are labelled."
         if self.label_set.key in self.picked_by:
             yield "The threshold was picked on half of these labels, so only the other half is counted here."

@@ -123,6 +123,11 @@ def test_verdicts_are_kept_apart_and_give_only_precision(ward, run, cases):
     assert len(accuracy(ward, run, labels="annotations")["labelled"].case) == 1
     measures = accuracy(ward, run)["labelled"].measures
     assert (list(measures), measures["precision"].value) == (["precision"], pytest.approx(2 / 3))
+    verdicts.give(actor=ward.physician, case=cases[FLAGGED + 1], kind="care_problem")
+    page = client_of(ward.admin).get(ward.url("labels:accuracy", run.pk), {"labels": "verdicts"}).text
+    assert "Judging by 3 labelled cases" in page
+    assert "Verdicts measure only precision" in page
+    assert "until both flagged and unflagged" not in page
 
 
 def test_a_rounds_estimates_are_weighted_by_how_it_was_drawn(ward, run, cases):
