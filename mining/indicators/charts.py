@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import date
+from math import inf
+from statistics import median
 from typing import Any, NamedTuple
 
 from careweb.accounts.models import Member
@@ -17,6 +19,7 @@ from mining.web.charts import BLUE, GREEN, GREY, ORANGE, Chart, axis
 INK = "#3d4a56"
 MAX_LABEL = 28
 SMALL_POINTS = 36  # A small chart shows only the latest.
+FEW = 0.2  # Of the patients of a typical period.
 Trace = dict[str, Any]
 
 
@@ -38,7 +41,8 @@ def control_chart(shown: Shown, marks: Sequence[Mark] = (), *, small: bool = Fal
     With `link`, a click on a point opens that address with the point's period appended.
     """
     points = shown.reading.points[-SMALL_POINTS if small else 0 :]
-    unit, unit_name = _unit(shown.definition.measure.scale, points)
+    top = axis_top(points, shown.definition.measure.scale, shown.definition.goal)
+    unit, unit_name = _unit(shown.definition.measure.scale, points, top)
     lines = _lines(shown, points, unit)
     notes = [Mark(it.day, it.note or "Change in practice") for it in shown.changes]
     notes += marks
@@ -54,13 +58,15 @@ def control_chart(shown: Shown, marks: Sequence[Mark] = (), *, small: bool = Fal
         "showlegend": not small,
         "hovermode": "closest",
     }
+    if top < inf:
+        layout["yaxis"] |= {"range": [0, top / unit]}
     if small:
         layout |= {"margin": {"l": 4, "r": 8, "t": 6, "b": 4}, "font": {"size": 11}, "dragmode": False}
         layout["yaxis"] |= {"nticks": 4, "fixedrange": True}
         layout["modebar"] = {"remove": ["zoom2d", "pan2d", "resetScale2d", "toImage"]}
     return Chart(
         title=f"By {shown.by}",
-        traces=[*lines, *_points(shown, points, unit, small, link)],
+        traces=[*lines, *_points(shown, points, unit, top, small, link)],
         table=_table(shown, points, unit),
         layout=layout,
         caption="" if small else _caption(shown, link),
@@ -68,10 +74,23 @@ def control_chart(shown: Shown, marks: Sequence[Mark] = (), *, small: bool = Fal
     )
 
 
-def _unit(scale: Scale, points: Sequence[Point]) -> tuple[float, str]:
+def axis_top(points: Sequence[Point], scale: Scale, goal: float | None) -> float:
+    """Return where the axis ends so that periods with few patients do not stretch it, or else infinity."""
+    if scale == "volume" or not points:
+        return inf
+
+    def highest(some: Sequence[Point]) -> float:
+        return max(goal or 0, *(max(it.period.value, it.upper or 0) for it in some))
+
+    enough = FEW * median(it.period.denominator for it in points)
+    top = 1.2 * highest([it for it in points if it.period.denominator >= enough])
+    return top if 0 < top < highest(points) else inf
+
+
+def _unit(scale: Scale, points: Sequence[Point], top: float) -> tuple[float, str]:
     """Return the unit in which values are drawn, and the title of their axis."""
     if scale == "time":
-        longest = max((it.period.value for it in points), default=0)
+        longest = min(top, max((it.period.value for it in points), default=0))
         return (
             (DAY, "Days")
             if longest > 3 * DAY
@@ -114,13 +133,20 @@ def _lines(shown: Shown, points: Sequence[Point], unit: float) -> list[Trace]:
     return lines
 
 
-def _points(shown: Shown, points: Sequence[Point], unit: float, small: bool, link: str) -> list[Trace]:
+def _points(
+    shown: Shown, points: Sequence[Point], unit: float, top: float, small: bool, link: str
+) -> list[Trace]:
     """Draw the line, and on it each kind of point with a shape of its own."""
 
     def placed(some: Sequence[Point]) -> Trace:
-        return {"x": [_at(it.period, 0.5) for it in some], "y": [it.period.value / unit for it in some]}
+        return {
+            "x": [_at(it.period, 0.5) for it in some],
+            "y": [min(it.period.value, top) / unit for it in some],
+        }
 
     def kind(point: Point) -> str:
+        if point.period.value > top:
+            return "Off the scale: few patients"
         if point.period.is_provisional or not point.signal or point.centre is None:
             return "Provisional" if point.period.is_provisional else ""
         if not shown.definition.has_direction:
@@ -134,6 +160,7 @@ def _points(shown: Shown, points: Sequence[Point], unit: float, small: bool, lin
         "Signal": {"color": INK, "size": size + 5, "symbol": "diamond"},
         "Signal: better": {"color": GREEN, "size": size + 7, "symbol": "star"},
         "Signal: worse": {"color": ORANGE, "size": size + 5, "symbol": "diamond"},
+        "Off the scale: few patients": {"color": INK, "size": size + 3, "symbol": "triangle-up-open"},
         "Provisional": {"color": "#fff", "size": size + 1, "line": {"color": BLUE, "width": 1.5}},
     }
     line = {"mode": "lines", "hoverinfo": "skip", "showlegend": False, "line": {"color": BLUE, "width": 1.5}}

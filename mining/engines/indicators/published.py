@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from mining.engines.indicators.control_chart import Point
 from mining.engines.indicators.measures import Scale
+from mining.engines.indicators.periods import By
 from mining.engines.indicators.reading import Reading
 from mining.engines.indicators.series import Period
 from mining.engines.stats.disclosure import Disclosure
@@ -23,6 +24,17 @@ def published(reading: Reading, scale: Scale, disclosure: Disclosure) -> Reading
         for phase in reading.phases
     ]
     return replace(reading, phases=phases, sentence=reading.gist or reading.sentence)
+
+
+def agreeing(coarse: Reading, own: Reading, by: By) -> Reading:
+    """Give a chart of longer periods the verdict of the indicator's `own`, and name none of its periods."""
+    if coarse.trend == own.trend:
+        return replace(coarse, on_target=own.on_target)
+    verdict = {"steady": "there is no recent sign of change", "unknown": "it is too early to tell"}.get(
+        own.trend, f"it is {own.trend} than it was"
+    )
+    sentence = f"Judged {by} by {by}, {verdict}."
+    return replace(coarse, trend=own.trend, sentence=sentence, gist=sentence, on_target=own.on_target)
 
 
 def two_digits(value: float) -> float:

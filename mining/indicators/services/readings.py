@@ -1,6 +1,6 @@
 """What a member sees of an indicator: its chart, its sentence and its totals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from mining.engines.criteria.base import Visibility
 from mining.engines.indicators.definition import Indicator
 from mining.engines.indicators.measures import in_words
 from mining.engines.indicators.periods import By, date_of, period_name
-from mining.engines.indicators.published import published, two_digits
+from mining.engines.indicators.published import agreeing, published, two_digits
 from mining.engines.indicators.reading import Reading, read_chart
 from mining.engines.indicators.series import Period
 from mining.engines.indicators.statuses import statuses_in_words
@@ -62,8 +62,8 @@ class Shown:
         exact = read_chart(self.definition, self.figures.series[self.by], self.by)
         if not self.disclosure:
             return exact
-        if own := self.figures.series.get(self.definition.by):  # Every role reads the same of the target.
-            exact = replace(exact, on_target=read_chart(self.definition, own).on_target)
+        if own := self.figures.series.get(self.definition.by):
+            exact = agreeing(exact, read_chart(self.definition, own), self.definition.by)
         return published(exact, self.definition.measure.scale, self.disclosure)
 
     @property

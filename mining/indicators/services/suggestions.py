@@ -12,6 +12,7 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs.activities import settings_of, step_names
 from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.indicators.definition import Indicator
+from mining.engines.indicators.pathway_limits import depends_on_a_result
 from mining.engines.indicators.suggestions import Suggestion, suggest, time_limit
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
@@ -32,7 +33,7 @@ def suggested(log: Dataset, member: Member | None = None) -> list[Suggestion]:
     content = _from_content(log.version.pk, log.version.content_hash, log.version.created_at)
     kept = indicators.indicators_of(member, log) if member else []
     names, measures, found = {it.name for it in kept}, [definition_of(it).measure for it in kept], []
-    for it in [*_from_limits(log, latest), *content]:
+    for it in [*(it for it, is_for_all in _from_limits(log, latest) if is_for_all), *content]:
         if it.name not in names and it.definition.measure not in measures:
             names.add(it.name)
             found.append(it)
@@ -48,8 +49,13 @@ def accept(*, actor: Member, log: Dataset, names: Collection[str]) -> list[Saved
 def from_limit(*, actor: Member, limit: str, log: Dataset | None = None) -> SavedIndicator:
     """Return the indicator of a pathway's limit, given in words, in a log or the newest with its steps."""
     for each in [log] if log else datasets.datasets_of(actor).filter(kind=Dataset.Kind.LOG):
-        for it in _from_limits(each, _versions(each).order_by("-pk")):
+        for it, is_for_all in _from_limits(each, _versions(each).order_by("-pk")):
             if it.name == limit[: indicators.MAX_NAME]:
+                if not is_for_all:
+                    raise Refusal(
+                        f"A result can rule out the step of {quoted(limit)}, and an indicator would count "
+                        "that as a miss. Make a new indicator of only the patients who need the step."
+                    )
                 kept = indicators.indicators_of(actor, each)
                 same = (own for own in kept if definition_of(own).measure == it.definition.measure)
                 return next(same, None) or _made(actor, each, it)
@@ -70,10 +76,12 @@ def _versions(log: Dataset) -> QuerySet[PathwayVersion]:
     return PathwayVersion.objects.filter(pathway__hospital=log.hospital_id).select_related("pathway")
 
 
-def _from_limits(log: Dataset, versions: QuerySet[PathwayVersion]) -> list[Suggestion]:
+def _from_limits(log: Dataset, versions: QuerySet[PathwayVersion]) -> list[tuple[Suggestion, bool]]:
+    """Return each limit that the log can measure, and whether it holds whatever a patient's results."""
     known, found = {*log.version.vocabulary.activities, *step_names(log.version)}, []
     for version in versions[: MAX_VERSIONS * log.version.has_times]:
-        for limit in from_document(version.document).limits:
+        pathway = from_document(version.document)
+        for limit in pathway.limits:
             measure = time_limit([limit.after], [limit.activity], limit.within, early="in_time")
             try:
                 definition = as_merged(log, Indicator.checked({"measure": measure}))
@@ -81,7 +89,8 @@ def _from_limits(log: Dataset, versions: QuerySet[PathwayVersion]) -> list[Sugge
                 continue
             if definition.named_activities <= known:
                 reason = f"A time limit of the pathway {quoted(version.pathway.name)}."
-                found.append(Suggestion(str(limit)[: indicators.MAX_NAME], definition, reason))
+                offer = Suggestion(str(limit)[: indicators.MAX_NAME], definition, reason)
+                found.append((offer, not depends_on_a_result(pathway, limit)))
     return found
 
 

@@ -72,7 +72,7 @@ def _printed(pack: Pack, indicator: SavedIndicator) -> Printed:
     own = definition.by if pack.visibility.dates else undated_period(definition)
     series: dict[By, list[Period]] = {
         by: [it for it in series_of(evaluation, definition.measure.scale, by) if it.first_day < end]
-        for by in {own, undated_period(definition), pack.span.by}
+        for by in {definition.by, undated_period(definition), pack.span.by}
     }
     return Printed(indicator, definition, Figures(series=series), pack.disclosure, length=own)
 

@@ -11,6 +11,7 @@ from careweb.accounts.roles import Permission
 from careweb.pages import FilterForm, download
 from careweb.paging import Counted
 from mining.cases.services import cases
+from mining.engines.indicators.pathway_limits import followable
 from mining.models.studies import Run
 from mining.pathways.forms.studies import FitFilter
 from mining.pathways.kinds import CONFORMANCE
@@ -66,7 +67,9 @@ def limit(request: HttpRequest, member: Member, run: int, place: int) -> HttpRes
     filters = FilterForm(request)
     page = filters.page_of(conformance.missed_limit(found, place))
     context = {"run": found, "limit": limits[place], "filters": filters, "page": page}
-    return render(request, "conformance/limit.html", context)
+    pathway = ConformanceResults(found).checked_pathway()
+    offered = {"followable": followable(pathway) if pathway else []}
+    return render(request, "conformance/limit.html", context | offered)
 
 
 @member_view(Permission.DESIGN_PATHWAYS)

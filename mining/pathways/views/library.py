@@ -9,6 +9,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import download, posted, refusals_into, values_of
+from mining.engines.indicators.pathway_limits import followable
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.engines.pathways.editor.versions import difference
@@ -90,6 +91,7 @@ def page(request: HttpRequest, member: Member, pathway: int) -> HttpResponse:
             "other": other,
             "is_fresh": version.number == 1,
             "shown": shown,
+            "followable": followable(shown),
             "changes": changes,
             "drawing": plain_drawing(shown, (changes.steps if changes else [], "changed", HEAT[2])),
             "formats": FORMATS,

@@ -3,19 +3,25 @@
 import csv
 import random
 from collections import Counter
-from datetime import UTC, datetime, timedelta
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 from statistics import median
 from zoneinfo import ZoneInfo
 
 import pytest
 
 from careweb.accounts import members
+from careweb.errors import Refusal
 from mining.datasets.services.logs import versions
 from mining.engines import words
 from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.pathways.model import TimeLimit
+from mining.engines.synthetic.heart_failure import heart_failure_log, heart_failure_pathway
 from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.indicators.charts import control_chart
 from mining.indicators.services import readings, stored, suggestions
 from mining.indicators.services.measuring import Patients
+from mining.pathways.services import library
 from mining.review.services import assigned
 from tests.site.api.client import Api
 from tests.site.html_forms import form_with
@@ -141,9 +147,21 @@ def test_live_events_count_and_a_dashboard_says_when_it_lags(ward):
     run_jobs()
     (caught_up,) = admin("get", "all_indicators")["results"]
     assert (caught_up["is_behind"], caught_up["overall"]) == (False, fresh["overall"])
-    (limit, *_) = suggestions.suggested(monitor.dataset)
+
+
+def test_a_limit_is_offered_unless_a_result_can_rule_out_its_step(ward):
+    log, pathway = ward.add_log(heart_failure_log(30)), heart_failure_pathway()
+    (guarded,), plain = pathway.limits, TimeLimit("Triage", "Clinical assessment", 7 * MINUTE)
+    both = replace(pathway, limits=(guarded, plain))
+    saved = library.create(actor=ward.researcher, name="Limits", pathway=both, note="")
+    page = client_of(ward.physician).get(ward.url("library:page", saved.pk))
+    form = form_with(page, "Follow it as an indicator")
+    assert page.text.count("Follow it as an indicator") == 1 and str(plain) in str(form.values["limit"])
+    with pytest.raises(Refusal, match="A result can rule out"):
+        suggestions.from_limit(actor=ward.admin, limit=str(guarded))
+    (limit,) = [it for it in suggestions.suggested(log) if "pathway" in it.reason]
     made = [suggestions.from_limit(actor=ward.admin, limit=limit.name) for _ in range(2)]
-    assert made[0] == made[1] and "pathway" in limit.reason
+    assert made[0] == made[1] and limit.name == str(plain)
 
 
 def test_a_researcher_gets_rounded_quarters_and_no_indicator_on_the_hour(ward, made):
@@ -162,3 +180,13 @@ def test_a_researcher_gets_rounded_quarters_and_no_indicator_on_the_hour(ward, m
     hidden = Api(ward.physician)("post", "indicators", log.pk, body=body)["id"]
     assert api.send("get", "indicator", hidden).status_code == 404
     assert [it.indicator.pk for it in readings.all_shown_to(ward.researcher)] == [pk]
+
+
+def test_a_researchers_chart_marks_only_the_quarter_of_a_change(ward, made):
+    (shown,) = readings.all_shown_to(ward.researcher)
+
+    def marks(day):
+        changed = replace(shown, definition=shown.definition.model_copy(update={"changes": (day,)}))
+        return control_chart(changed).layout["shapes"]
+
+    assert marks(date(2021, 4, 3)) == marks(date(2021, 6, 20)) != marks(date(2021, 7, 3))
