@@ -14,7 +14,7 @@ from careweb.paging import LazyRows
 from mining.cases.api.cases import NamedCase
 from mining.patterns.design_api import Baseline, Checks
 from mining.patterns.lookups import pattern_run_or_404
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.patterns.services.exports import bundle_file, csv_file
 from mining.patterns.services.timelines import Supporters
 from mining.web.api.resource import Resource, Seconds, operation

@@ -10,7 +10,7 @@ from careweb.errors import Refusal
 from mining.engines.criteria.cases import Integers
 from mining.engines.parameters import parameter
 from mining.models.studies import Run
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.patterns.services.timelines import Supporters
 from mining.studies.criteria import RunFinding
 

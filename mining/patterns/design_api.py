@@ -6,10 +6,10 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from mining.patterns.design_results import DesignResults
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.report.design import Unrounded, shown_baseline, shown_checks
-from mining.patterns.results import PatternResults
+from mining.patterns.results.design import DesignResults
+from mining.patterns.results.runs import PatternResults
 from mining.web.api.resource import Resource, operation
 
 _HIDDEN = "Null for a researcher where it would tell of 10 patients or fewer."

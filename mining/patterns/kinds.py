@@ -9,7 +9,7 @@ from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
 from mining.patterns.report.methods import with_names
 from mining.patterns.report.sections import pattern_sections
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.patterns.services import case_patterns, questions, running
 from mining.patterns.services.log_studies import LogStudy, attributes_of, usual_threshold, with_group_frozen
 from mining.studies.services.kinds import ParametersT, StudyKind

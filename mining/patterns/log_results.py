@@ -11,7 +11,7 @@ from mining.engines.patterns.table import Columns
 from mining.engines.words import counted
 from mining.models.studies import Run
 from mining.patterns import formatting
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.studies.results import Arrays, Computed
 
 MAX_FOLDED_SHOWN = 8

@@ -9,13 +9,16 @@ from mining.datasets.services import datasets, uploads
 from mining.datasets.services.logs.storage import store_log
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
+from mining.engines.indicators.definition import Indicator
 from mining.engines.logs.activities.settings import ActivitySettings, Group
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.editor.editing import rename_step, set_guards
 from mining.engines.pathways.model import Guard
 from mining.engines.synthetic.heart_failure import heart_failure_pathway
+from mining.indicators.services import indicators
 from mining.models.datasets import Cohort, Dataset
+from mining.models.indicators import SavedIndicator
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor
 from mining.models.review import ReviewRule
@@ -53,6 +56,7 @@ def awkward_pages(ward):
     pages += [
         ("cohort:change", cohort.pk),
         ("rule:change", _rule(ward, log).pk),
+        ("indicator:change", _indicator(ward, log).pk),
         ("action:change", open_action(ward, log, title="Two  spaces", cause=" Two\nlines ").pk),
         ("log:activities", _grouped_log(ward).pk),
         ("upload", _upload(ward).pk),
@@ -85,6 +89,16 @@ def _grouped_log(ward):
     log = ward.hospital.datasets.create(kind="log", name="Grouped")
     store_log(log, made, {"activities": settings.as_json()})
     return log
+
+
+def _indicator(ward, log):
+    first, second = ({"activities": [it]} for it in log.version.vocabulary.activities[:2])
+    measure = {"kind": "in_time", "after": first, "then": second, "within": 99 + THIRD, "never": "left_out"}
+    population = [Condition(name="group", values=[NAME]).as_criterion()]
+    definition = Indicator(measure=measure, population=population, target=THIRD, changes=["1987-06-01"])
+    return indicators.save(
+        actor=ward.admin, indicator=SavedIndicator(dataset=log), name=NAME, definition=definition
+    )
 
 
 def _rule(ward, log):

@@ -10,6 +10,13 @@ from tests.site.leaks import all_text
 from tests.site.ward import client_of
 
 _FIXED = {"extension": ["csv", "xes", "json"], "name": ["step-2"], "kind": ["log"]}
+# Without these, a route refuses the request before it looks for its run.
+_PAIR = {"step": "a", "other": "b", "order": "before"}
+_QUERIES = {
+    "api:step_orders": _PAIR,
+    "api:order_patients": _PAIR,
+    "api:map_score": {"pathway": 1, "version": 1},
+}
 
 
 def _routes(patterns, namespace="", outer=()):
@@ -37,7 +44,7 @@ def answers(member, runs, case, cohorts=()):
         offered = given | {"id": ids.get(of, [])}
         for values in product(*(offered.get(argument, [1]) for argument in arguments)):
             asked = dict(zip(arguments, values, strict=True))
-            address = reverse(route, kwargs=asked)
+            address = reverse(route, kwargs=asked, query=_QUERIES.get(route))
             with transaction.atomic():
                 response = (api if is_api else pages).get(address)
                 text = all_text(response)

@@ -14,7 +14,7 @@ from mining.engines.logs.event_log import Event, EventLog, Precision
 from mining.engines.time_units import SECOND
 from mining.engines.words import duration
 from mining.monitors.services.timelines import events_of
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.patterns.services.case_patterns import rows_of_patient
 from mining.patterns.services.timelines import Supporters
 from mining.studies.services import studies

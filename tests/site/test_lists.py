@@ -14,10 +14,14 @@ from careweb.audit.models import Entry
 from mining.anomaly.services import thresholds
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Definition, Wait
+from mining.engines.indicators.definition import Indicator
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.discovery.inference import infer
 from mining.engines.stats.accuracy import CELLS
 from mining.engines.time_units import DAY, HOUR, MINUTE
+from mining.indicators.services import indicators
+from mining.models.datasets import Dataset
+from mining.models.indicators import SavedIndicator
 from mining.pathways.services import library
 from mining.review.services import learning, verdicts
 from mining.review.services.queue import STATES
@@ -31,6 +35,9 @@ from tests.site.untidy import untidy_cases
 SEARCHES = {"api:search_cases", "api:search_scores"}
 # Paged lists of something other than cases or patterns.
 OTHER_LISTS = {
+    *("action:list", "api:actions", "api:all_indicators", "api:indicators", "api:suggested_indicators"),
+    *("api:milestones", "api:step_orders", "api:waits"),
+    *("api:pattern_baseline", "api:pattern_checks"),
     "api:acceptances",
     "api:agreement",
     "api:claims_files",
@@ -55,7 +62,7 @@ OTHER_LISTS = {
     "api:versions",
 }
 # Lists of cases or patterns that have only a page, so that nothing can disagree with them.
-SINGLE_LISTS = {"anomaly:methods", "pattern:case"}
+SINGLE_LISTS = {"anomaly:methods", "pattern:case", "conformance:limit", "timing:milestone"}
 
 STEPS = ["Triage", "Lab", "Antibiotics", "Admission", "Discharge"]
 NAMES = [*(f"{letter}NA" for letter in "ABCDEFGH"), "na", "NA", *(f"K{number}" for number in range(55))]
@@ -138,6 +145,13 @@ def site(ward):
         cursor.execute("ANALYZE")
     runs = {"whole": whole, "part": part, "checked": checked, "patterns": patterns, "paired": paired}
     runs["untidy"] = untidy
+    stay = Indicator.checked({"measure": {"kind": "stay"}})
+    runs["indicator"] = indicators.save(
+        actor=ward.admin,
+        indicator=SavedIndicator(dataset=Dataset.objects.get(pk=log.pk)),
+        name="Stay",
+        definition=stay,
+    )
     return SimpleNamespace(log=log, first=first, second=second, cohorts=cohorts, monitor=monitor, **runs)
 
 
@@ -300,7 +314,35 @@ def check_conformance_and_map(site, read, recount):
         assert page.context["sizes"][0] == sum(map(MEETS["cohort", name], site.first.values())), name
 
 
+def check_timing(site, read, recount):
+    run, code = site.checked, site.checked.version.vocabulary.activities.index
+    treated = [case for case, events in site.first.items() if has(events, "Antibiotics")]
+    treated.sort(key=recount.pseudonym)
+    pair, asked = (code("Triage"), code("Antibiotics")), {"step": "Triage", "other": "Antibiotics"}
+    assert read.page("timing:order", run.pk, *pair, 0) == recount.named(treated)
+    assert read.api("order_patients", run.pk, **asked, order="before") == recount.named(treated)
+    slowest = recount.named(sorted(treated, key=lambda case: -wait(site.first[case])))
+    assert read.page("timing:wait", run.pk, *pair, step=pair) == slowest
+    ends = {"origin": "Triage", "end": "Antibiotics"}
+    assert read.api("wait_patients", run.pk, **ends, step=list(ends.values())) == slowest
+
+
+def check_indicators(site, read, recount):
+    if not recount.is_identified:
+        return
+    pk = site.indicator.pk
+    counted = read.api("indicator_patients", pk)
+    assert sorted(counted) == sorted(site.second)
+    assert read.page("indicator:patients", pk) == column(read.export("indicator:export", pk)) == counted
+    of_drivers = read.api("driver_patients", pk)
+    assert sorted(of_drivers) == sorted(site.second)
+    assert read.page("indicator:driver_patients", pk) == of_drivers
+
+
 def check_patterns(site, read, recount):
+    found = read.results("pattern_findings", site.paired.pk)
+    listed = read.results("patterns", site.paired.pk, findings=True)
+    assert column(found, "pattern") == listed
     for run, route in [(site.patterns, "log_patterns:results"), (site.paired, "patterns:results")]:
         every = read.results("patterns", run.pk)
         assert column(read.export("pattern:export", run.pk), "pattern") == column(every, "pattern")
@@ -381,6 +423,8 @@ CHECKS = [
     check_review_and_accuracy,
     check_recording_errors,
     check_conformance_and_map,
+    check_timing,
+    check_indicators,
     check_patterns,
     check_labels_and_monitors,
     check_audit_trail,

@@ -39,6 +39,7 @@ SHOWN_BY_THE_PAGE = {
     *("new_upload", "upload", "upload_into", "upload_recipe"),
     *("monitor:join", "monitor:new", "monitor:switch", "monitor:undo"),
     *("review:case", "review:undo"),
+    *("action:change", "action:page", "indicator:change", "indicator:mark", "indicator:new"),
     *("labels:annotate", "labels:blind_case", "labels:label", "labels:new_round"),
 }
 

@@ -18,6 +18,7 @@ CREATES_OR_ACTS = {
     *("monitor:new", "monitor:review", "monitor:acknowledge", "review:assigned_case"),
     *("review:case", "review:assign", "review:assign_next", "review:accept", "upload"),
     *("rule:new", "action:new", "action:page", "library:names"),
+    *(f"indicator:{it}" for it in ("new", "accept", "delete", "mark", "send")),
     "log:edit_activities",  # Its other buttons only change the draft.
     "upload_recipe Start again",
     *(f"{kind}:new" for kind in STUDY_KINDS),
@@ -51,7 +52,7 @@ def notes(_):
 # With what must stay the same.
 EDITS = {
     **dict.fromkeys(["hospital_settings", "person", "dataset_settings", "cohort:change"], everything),
-    **dict.fromkeys(["monitor:change", "rule:change", "action:change"], everything),
+    **dict.fromkeys(["monitor:change", "rule:change", "action:change", "indicator:change"], everything),
     "log:edit_activities Save": everything,
     "anomaly:threshold": everything,
     **dict.fromkeys([f"library:editor {it}" for it in ("Rename", "Set guard", "Set times")], everything),

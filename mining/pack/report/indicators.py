@@ -20,6 +20,7 @@ from mining.studies.sections import Section
 from mining.web.charts import Chart
 
 CHART_HEIGHT = 240
+MIN_ROUNDING_STEPS = 10  # In a period's patients. With fewer, rounding can move a share by over 5 points.
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +79,11 @@ def _printed(pack: Pack, indicator: SavedIndicator) -> Printed:
 
 
 def _charts(pack: Pack, shown: Printed) -> list[Chart]:
-    """Draw longer periods where small counts would hide most of the points."""
-    if 2 * len(shown.reading.points) < len(shown.figures.series[shown.by]):
+    """Draw longer periods where small counts would hide most of the points, or rounding would move them."""
+    periods = shown.figures.series[shown.by]
+    are_few = sum(it.denominator < MIN_ROUNDING_STEPS * pack.disclosure.limit for it in periods)
+    is_rounded = shown.definition.measure.scale != "time" and 2 * are_few > len(periods)
+    if is_rounded or 2 * len(shown.reading.points) < len(periods):
         shown = replace(shown, length=undated_period(shown.definition))
     if not shown.reading.points:
         return []

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mining.patterns import formatting
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.web.charts import BLUE, GREEN, GREY, ORANGE, Chart, axis, vertical_line
 
 _COLOURS = (ORANGE, BLUE, GREEN, GREY)

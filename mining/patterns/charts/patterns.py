@@ -7,7 +7,7 @@ from textwrap import shorten, wrap
 
 from mining.engines.patterns.items import STATUS
 from mining.engines.patterns.sequences import Item
-from mining.patterns.results import ESTIMATE, Pattern
+from mining.patterns.results.runs import ESTIMATE, Pattern
 from mining.web.charts import BLUE, GREY, ORANGE, Chart, axis, error_bars, name_axis, row_bars, vertical_line
 
 _TICKS, _WIDE_TICKS = [0.1, 0.25, 0.5, 1, 2, 4, 10, 25, 100], [0.1, 1, 10, 100, 1000, 10_000]

@@ -9,7 +9,7 @@ from mining.engines import words
 from mining.engines.time_units import DAY, HOUR, MINUTE
 from mining.models.datasets import Version
 from mining.patterns import formatting
-from mining.patterns.results import Pattern, PatternTiming
+from mining.patterns.results.runs import Pattern, PatternTiming
 from mining.patterns.services.timelines import PatientTimeline, TimelineEvent
 
 _LOG_TICKS = [10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY, 30 * DAY, 180 * DAY, 730 * DAY]

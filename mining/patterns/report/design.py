@@ -11,8 +11,8 @@ from mining.engines.patterns.checks import NEGATIVE_CONTROL, Check, verdict
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.words import percent
 from mining.patterns import formatting
-from mining.patterns.design_results import DesignResults
 from mining.patterns.report.odds import NO_ESTIMATE, published_estimate
+from mining.patterns.results.design import DesignResults
 from mining.studies.sections import Section
 
 _FIGURES = ["Cases", "Case window only", "Control window only", "Odds ratio", "95% interval"]

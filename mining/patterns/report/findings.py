@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.words import counted
 from mining.patterns.report.odds import NO_ESTIMATE, published_estimate
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.studies.sections import Section
 
 COUNTS = {"case_only": "Case window only", "control_only": "Control window only"}

@@ -11,7 +11,7 @@ from mining.engines.patterns.parameters import OF_DIAGNOSES, OF_DRUGS, ClaimsQue
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.words import counted
 from mining.models.studies import Run
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.studies.sections import Section
 
 _A_FINDING = (

@@ -9,13 +9,13 @@ from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.engines.stats.paired import paired_evidence
 from mining.engines.stats.unpaired import unpaired_evidence
 from mining.models.studies import Run
-from mining.patterns.design_results import DesignResults
 from mining.patterns.log_results import LogResults
 from mining.patterns.report.design import baseline_sections, check_sections
 from mining.patterns.report.findings import COUNTS, estimate_of, findings_sections
 from mining.patterns.report.methods import methods_section
 from mining.patterns.report.odds import OddsRange, matched_estimate, odds_chart, odds_range
-from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
+from mining.patterns.results.design import DesignResults
+from mining.patterns.results.runs import MAIN_COUNT, Pattern, PatternResults
 from mining.studies.sections import RANGES, Section
 
 MAX_PATTERNS, MAX_DRAWN = 20, 10

@@ -11,7 +11,7 @@ from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
 from mining.models.studies import Run
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.patterns.services.sequences import events_of
 from mining.studies.services.kinds import CaseFinding
 

@@ -9,7 +9,7 @@ from careweb.pages import download
 from mining.cases.services import attrition, criteria, saved
 from mining.engines.patterns.asp.bundle import with_file
 from mining.models.studies import Run
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.studies.services.kinds import STUDY_KINDS
 
 

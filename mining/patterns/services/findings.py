@@ -14,7 +14,7 @@ from mining.engines.patterns.table import Columns
 from mining.engines.progress import Progress
 from mining.engines.words import counted
 from mining.patterns import formatting
-from mining.patterns.results import ESTIMATE, FindingsSummary, finding_arrays
+from mining.patterns.results.runs import ESTIMATE, FindingsSummary, finding_arrays
 from mining.studies.results import Stored
 
 _IN_THE_HEADLINE = 3

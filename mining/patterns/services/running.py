@@ -22,9 +22,9 @@ from mining.engines.progress import Progress, part_of
 from mining.engines.words import counted, percent
 from mining.models.studies import Run
 from mining.patterns import formatting
-from mining.patterns.design_results import DesignResults
 from mining.patterns.log_results import stored_columns, with_findings
-from mining.patterns.results import (
+from mining.patterns.results.design import DesignResults
+from mining.patterns.results.runs import (
     PatternResults,
     PatternSummary,
     PatternTiming,

@@ -15,7 +15,7 @@ from mining.engines.patterns.sequences import CASE, Item, moment_of, sequence_of
 from mining.engines.words import WholeDays
 from mining.models.datasets import Case
 from mining.models.patterns import MinedPatient
-from mining.patterns.results import Pattern, PatternResults
+from mining.patterns.results.runs import Pattern, PatternResults
 from mining.patterns.services.sequences import events_of
 
 

@@ -17,11 +17,11 @@ from mining.models.datasets import Dataset
 from mining.patterns.charts.findings import exposure_chart, window_table
 from mining.patterns.charts.patterns import flow_diagram, forest_plot, support_chart
 from mining.patterns.charts.timelines import timeline_strips
-from mining.patterns.design_results import DesignResults
 from mining.patterns.forms.studies import PatternFilters, SupporterFilters
 from mining.patterns.lookups import pattern_run_or_404
 from mining.patterns.report.design import Unrounded, baseline_sections, check_sections
-from mining.patterns.results import MAIN_COUNT, Pattern, PatternResults
+from mining.patterns.results.design import DesignResults
+from mining.patterns.results.runs import MAIN_COUNT, Pattern, PatternResults
 from mining.patterns.services import case_patterns, exports
 from mining.patterns.services.timelines import Supporters, index_date, marks_of
 from mining.studies.services import studies

@@ -12,7 +12,7 @@ from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Dataset
 from mining.patterns.report.design import Unrounded, hidden_parts
 from mining.patterns.report.methods import with_rounded_cases
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.studies.report.frame import sections_of
 from tests.engines.patterns import raw_study
 from tests.site.api.client import Api

@@ -16,7 +16,7 @@ from mining.engines.patterns.study import find_patterns
 from mining.engines.patterns.table import pattern_table
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.datasets import Case, Dataset
-from mining.patterns.results import PatternResults
+from mining.patterns.results.runs import PatternResults
 from mining.patterns.services.case_patterns import finding, rows_of_patient
 from mining.patterns.services.timelines import Supporters
 from mining.studies.report.frame import sections_of

@@ -157,6 +157,12 @@ class PatternResults(Results[PatternSummary]):
         return "patient" if self.run.study.dataset.kind == Dataset.Kind.CLAIMS else "case"
 
     @property
+    def has_outcome_criteria(self) -> bool:
+        """Whether an outcome must follow a clean period, or come in hospital."""
+        asked = self.run.parameters
+        return bool(asked.get("clean_days") or asked.get("outcome_setting") == "inpatient")
+
+    @property
     def has_controls(self) -> bool:
         return bool(self.summary.findings and self.summary.findings.design != "case-crossover")
 
