@@ -6,6 +6,7 @@ from mining.engines.logs.activities.counts import distinct_by_name, events_by_na
 from mining.engines.logs.activities.grouping import event_steps, leaders
 from mining.engines.logs.activities.settings import ActivitySettings, Group, Repeats
 from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.series import find_series
 
 FEW_TIMES = 1.25  # In the mean case that has a step. More show as loops on a map.
 MANY_TIMES = 10
@@ -15,7 +16,7 @@ _MILDEST_FIRST: tuple[Repeats, ...] = ("kept", "instant", "day", "days")
 def with_repeats_proposed(log: EventLog, settings: ActivitySettings) -> ActivitySettings:
     """Give each group the mildest rule that leaves about as few events as any would.
 
-    An activity in no group is collapsed only if it comes in long runs, as a monitor's readings do.
+    An activity in no group is collapsed only if it is a series, or comes in long runs.
     """
     steps = event_steps(log, settings)
     cases = np.maximum(distinct_by_name(steps, log.case_of_event), 1)
@@ -36,9 +37,13 @@ def with_repeats_proposed(log: EventLog, settings: ActivitySettings) -> Activity
     ]
     in_runs = (times["kept"] >= MANY_TIMES) & (times["kept"] >= 3 * times["run"])
     taken = {group.name for group in groups} | settings.singled_out
-    alone = [name for name, code in code_of.items() if in_runs[code] and name not in taken]
-    runs = [Group(name=name, activities=(name,), repeats="run") for name in alone]
-    return settings.changed(groups=groups + runs)
+    series = find_series(log)
+    alone = [
+        Group(name=name, activities=(name,), repeats="days" if name in series else "run")
+        for name, code in code_of.items()
+        if name not in taken and times["kept"][code] and (in_runs[code] or name in series)
+    ]
+    return settings.changed(groups=groups + alone)
 
 
 def is_repetitive(steps: EventLog) -> bool:
