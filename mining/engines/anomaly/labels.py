@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.columns import guess_column, key_of, named_column, required_column
+from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.preview_schema import Preview
 from mining.engines.logs.readers.row_errors import RowErrors
@@ -93,7 +94,7 @@ Excused = Callable[[list[str]], Collection[str]]
 
 
 def read_labels(
-    path: Path, options: LabelOptions, known: Collection[str] | None = None, excused: Excused = lambda _: ()
+    path: Files, options: LabelOptions, known: Collection[str] | None = None, excused: Excused = lambda _: ()
 ) -> Labels:
     """Return each case's label. Given the `known` cases, a row about any other is an error."""
     table = read_table(path, options, names=_LABEL_NAMES)
@@ -120,7 +121,7 @@ def preview_labels(path: Path, options: LabelOptions, known: Collection[str], ex
     return preview_table(path, options, _LABEL_NAMES, attempt, _with_columns)
 
 
-def read_verdicts(path: Path, options: TableOptions, known: Collection[str]) -> dict[str, float]:
+def read_verdicts(path: Files, options: TableOptions, known: Collection[str]) -> dict[str, float]:
     """Return what each case's verdicts teach, on average. A row with no verdict is passed over."""
     table = read_table(path, options, names=[*synonyms.CASE, *VERDICT])
     cases = table.frame[required_column(table.columns, synonyms.CASE, "case")]
@@ -138,7 +139,7 @@ def read_verdicts(path: Path, options: TableOptions, known: Collection[str]) -> 
     return dict(rows.group_by("case").mean().iter_rows())
 
 
-def read_scores(path: Path, options: TableOptions) -> ScoreFile:
+def read_scores(path: Files, options: TableOptions) -> ScoreFile:
     table = read_table(path, options, names=[*synonyms.CASE, *SCORE, *FLAGGED])
     wanted = {"case": synonyms.CASE, "score": SCORE, "flagged": FLAGGED}
     cases, texts, flags = (

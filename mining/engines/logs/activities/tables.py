@@ -5,18 +5,20 @@ from pathlib import Path
 from careweb.errors import Refusal
 from mining.engines.logs.activities.settings import MAX_BYTES, ActivitySettings
 from mining.engines.logs.readers.columns import key_of
+from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.tables import read_table
 from mining.engines.words import quoted
 
 _HEADINGS = ("activity", "group")
 
 
-def read_settings(path: Path, present: ActivitySettings) -> ActivitySettings:
+def read_settings(path: Files, present: ActivitySettings) -> ActivitySettings:
     """Return the file's settings. A table changes the `present` ones only for the activities in it."""
-    with path.open("rb") as file:
-        data = file.read(MAX_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
-    if data.lstrip().startswith(b"{"):
-        return ActivitySettings.from_json(data)
+    if isinstance(path, Path):
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1).removeprefix(b"\xef\xbb\xbf")
+        if data.lstrip().startswith(b"{"):
+            return ActivitySettings.from_json(data)
     table = read_table(path, names=_HEADINGS)
     named = {key_of(name): name for name in table.columns}
     if len(table.columns) < 2 or (len(table.columns) > 2 and not named.keys() >= set(_HEADINGS)):

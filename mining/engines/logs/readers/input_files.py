@@ -12,12 +12,15 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path, PurePosixPath
 from tempfile import NamedTemporaryFile
-from typing import IO, Literal, cast
+from typing import IO, TYPE_CHECKING, Literal, cast
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
 from mining.engines.progress import Progress, silent
 from mining.engines.words import listed
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Format = Literal["csv", "excel", "xes", "parquet", "json", "omop", "fhir"]
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
@@ -61,6 +64,11 @@ class InputFile:
     format: Format
     size: int  # Unpacked.
     open: Opener
+    frame: "pl.DataFrame | None" = None  # A table in memory, which is read as its Parquet file would be.
+
+    @classmethod
+    def of_frame(cls, frame: "pl.DataFrame") -> "InputFile":
+        return cls("parquet", max(int(frame.estimated_size()), 1), BytesIO, frame)
 
     def read(self) -> bytes:
         limits.check(self.size, limits.UNPACKED_BYTES, "unpacked bytes")
@@ -91,6 +99,9 @@ class InputFile:
             yield InputFile(self.format, len(data), partial(BytesIO, data))
 
 
+Files = Path | Sequence[tuple[str, InputFile]]  # A file, zip or folder, or files by name that are open.
+
+
 def _last_row_end(data: bytes) -> int:
     """Return where the last row ends: at a line break outside quotes, if there is one near the end."""
     line_break = b"\n" if b"\n" in data else b"\r"
@@ -115,7 +126,7 @@ def _refusing_damage() -> Iterator[None]:
         ) from error
 
 
-def open_single_file(path: Path, progress: Progress = silent) -> InputFile:
+def open_single_file(path: Files, progress: Progress = silent) -> InputFile:
     sources = open_files(path, progress)
     if len(sources) > 1:
         raise Refusal(
@@ -125,12 +136,14 @@ def open_single_file(path: Path, progress: Progress = silent) -> InputFile:
 
 
 def open_files(
-    path: Path, progress: Progress = silent, *, for_samples: bool = False
+    path: Files, progress: Progress = silent, *, for_samples: bool = False
 ) -> list[tuple[str, InputFile]]:
     """Return the file, or those in a zip or folder, by name. Among several, non-tables are left out.
 
     With `for_samples`, packed CSV is not unpacked and checked. Its size is a guess: read only `first_lines`.
     """
+    if not isinstance(path, Path):
+        return list(path)
     files = sorted(
         file for file in path.rglob("*") if file.is_file() and _is_visible(str(file.relative_to(path)))
     )

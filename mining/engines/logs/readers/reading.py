@@ -6,6 +6,7 @@ from pathlib import Path
 
 from careweb.errors import Refusal
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.preview_schema import Preview
 from mining.engines.logs.readers.refusals import BadRow, BadRows
@@ -50,7 +51,7 @@ class ReadResult:
 
 
 def read_log(
-    path: Path,
+    path: Files,
     options: ReadOptions | None = None,
     progress: Progress = silent,
     *,

@@ -4,7 +4,6 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -19,7 +18,7 @@ from mining.engines.logs.readers.formats.grids import (
     trimmed,
     under_header,
 )
-from mining.engines.logs.readers.input_files import FORMATS, Format, InputFile, open_single_file
+from mining.engines.logs.readers.input_files import FORMATS, Files, Format, InputFile, open_single_file
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.refusals import SheetNeeded
 from mining.engines.progress import Progress, silent
@@ -70,7 +69,7 @@ class Table:
 
 
 def read_table(
-    path: Path,
+    path: Files,
     options: TableOptions | None = None,
     progress: Progress = silent,
     *,
@@ -119,13 +118,16 @@ def parse_table(
         table = replace(_with_own_names(frame, first_row=1), notes=notes, roles=roles)
         table = _with_typed_numbers(table, options, lambda: [typed_numbers(source)])
     else:
-        from mining.engines.logs.readers.formats.parquet import Selection, read_parquet
+        from mining.engines.logs.readers.formats.parquet import Selection, read_parquet, text_columns
 
         selection = Selection(
             maximum_rows, None if wanted is None else list(wanted), where and (key_of(where[0]), where[1])
         )
-        frame, numeric = read_parquet(source.read(), selection)
-        table = _with_own_names(frame, first_row=2)
+        if source.frame is None:
+            frame, numeric = read_parquet(source.read(), selection)
+        else:
+            frame, numeric = text_columns(source.frame.lazy(), selection)
+        table = _with_own_names(frame, first_row=2 if source.frame is None else 0)
         table = _with_typed_numbers(table, options, lambda: map(frame.get_column, numeric))
     if not table.columns:
         raise Refusal("The file is empty.")

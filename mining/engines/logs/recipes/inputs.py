@@ -6,12 +6,11 @@ import zipfile
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers import synonyms
 from mining.engines.logs.readers.column_guessing import check_columns, guess_columns, with_earlier_roles
-from mining.engines.logs.readers.input_files import InputFile, open_files
+from mining.engines.logs.readers.input_files import Files, InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.standards.event_tables import is_standard_export, read_event_table
@@ -75,7 +74,7 @@ class Input:
 
 
 def recipe_for(
-    path: Path,
+    path: Files,
     options: ReadOptions | None = None,
     previous: PreviousImport | None = None,
     recipe: Recipe | None = None,
@@ -87,7 +86,7 @@ def recipe_for(
 
 
 def open_input(
-    path: Path,
+    path: Files,
     options: ReadOptions,
     progress: Progress = silent,
     *,
@@ -104,7 +103,7 @@ def open_input(
 class _Opener:
     def __init__(
         self,
-        path: Path,
+        path: Files,
         options: ReadOptions,
         progress: Progress,
         previous: PreviousImport | None,

@@ -1,10 +1,9 @@
 """Reads the list of cases that emerging patterns set against the rest."""
 
-from pathlib import Path
-
 from careweb.errors import Refusal
 from mining.engines.anomaly.labels import ANOMALOUS, FLAGGED, LabelOptions, read_labels
 from mining.engines.logs.readers.columns import guess_column, required_column
+from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.synonyms import CASE
 from mining.engines.logs.readers.tables import read_table
@@ -12,7 +11,7 @@ from mining.engines.logs.readers.tables import read_table
 _MARKS = [*FLAGGED, *ANOMALOUS, "in group"]
 
 
-def read_case_list(path: Path, options: TableOptions) -> set[str]:
+def read_case_list(path: Files, options: TableOptions) -> set[str]:
     """Return every case listed or, if a column marks each with 1 or 0, those marked 1."""
     table = read_table(path, options, names=[*CASE, *_MARKS], header=True)
     case = required_column(table.columns, CASE, "case")

@@ -9,7 +9,7 @@ import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs import limits
-from mining.engines.logs.readers.input_files import InputFile, open_files
+from mining.engines.logs.readers.input_files import Files, InputFile, open_files
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.tables import Table, parse_table
 from mining.engines.progress import Progress, silent
@@ -18,7 +18,7 @@ PART_BYTES = 16 << 20
 
 
 def read_in_parts(
-    path: Path,
+    path: Files,
     options: TableOptions,
     progress: Progress,
     names: Collection[str],
@@ -28,7 +28,7 @@ def read_in_parts(
 
     None if the file is small, is not CSV, or cannot be read so: reading it whole then names the cause.
     """
-    sources = open_files(path, progress) if path.is_file() else []
+    sources = open_files(path, progress) if isinstance(path, Path) and path.is_file() else []
     if len(sources) != 1 or sources[0][1].format != "csv" or sources[0][1].size <= PART_BYTES:
         return None
     try:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.columns import guess_column, key_of, named_column, no_column
+from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.refusals import BadRow
 from mining.engines.logs.readers.row_errors import RowErrors
@@ -39,7 +39,7 @@ def column_names(role: str) -> list[str]:
 
 
 def read_part(
-    path: Path, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
+    path: Files, role: str, options: ReadOptions, columns: Columns | None = None, progress: Progress = silent
 ) -> ClaimsPart:
     given, names = columns or {}, column_names(role)
     table = None

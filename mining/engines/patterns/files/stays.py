@@ -2,13 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
 from careweb.errors import Refusal
 from mining.engines.logs.readers.columns import guess_column
-from mining.engines.logs.readers.input_files import open_files
+from mining.engines.logs.readers.input_files import Files, open_files
 from mining.engines.logs.readers.options import TableOptions
 from mining.engines.logs.readers.synonyms import STAY
 from mining.engines.logs.readers.tables import Table, parse_table
@@ -30,7 +29,7 @@ class StaysNeeded(Refusal):
 
 
 def read_diagnoses(
-    path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
+    path: Files, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
 ) -> Table:
     """Read diagnoses as `read_table` does. Of two files, the one with dates dates the other's stays."""
     sources = open_files(path, progress)

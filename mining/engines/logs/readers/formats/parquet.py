@@ -38,7 +38,7 @@ def read_parquet(data: bytes, selection: Selection) -> tuple[pl.DataFrame, list[
 
 def _write_as_arrow(data: bytes, selection: str) -> None:
     try:
-        frame, numeric = _frame_of(data, Selection(*json.loads(selection)))
+        frame, numeric = text_columns(pl.scan_parquet(data), Selection(*json.loads(selection)))
     except Refusal as refusal:
         sys.stdout.buffer.write(str(refusal).encode())
         sys.exit(_REFUSED)
@@ -46,8 +46,9 @@ def _write_as_arrow(data: bytes, selection: str) -> None:
     sys.stderr.write(f"\n{json.dumps(numeric)}\n")
 
 
-def _frame_of(data: bytes, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
-    scan = pl.scan_parquet(data, n_rows=selection.maximum_rows)
+def text_columns(scan: pl.LazyFrame, selection: Selection) -> tuple[pl.DataFrame, list[str]]:
+    """Return what `read_parquet` does, of a table that is safe to decode in this process."""
+    scan = scan if selection.maximum_rows is None else scan.head(selection.maximum_rows)
     schema = scan.collect_schema()
     columns = {
         name: _as_text(pl.nth(index), dtype)

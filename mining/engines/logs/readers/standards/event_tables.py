@@ -2,10 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from careweb.errors import Refusal
-from mining.engines.logs.readers.input_files import InputFile, open_files
+from mining.engines.logs.readers.input_files import Files, InputFile, open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, TableOptions
 from mining.engines.logs.readers.standards.clinical_records import COLUMNS, ClinicalRecords
 from mining.engines.logs.readers.standards.fhir.files import holds_resources
@@ -18,7 +17,7 @@ _NEITHER = "Give the tables of an OMOP database, or FHIR resources as NDJSON or 
 
 
 def read_event_table(
-    path: Path, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
+    path: Files, options: TableOptions, progress: Progress = silent, *, names: Collection[str] = ()
 ) -> Table:
     """Read a file as `read_table` does, or an OMOP or FHIR export as the table of its events."""
     sources = open_files(path, progress)
@@ -37,7 +36,7 @@ def read_event_table(
 
 
 def read_clinical_records(
-    paths: Sequence[Path], options: TableOptions, progress: Progress = silent
+    paths: Sequence[Files], options: TableOptions, progress: Progress = silent
 ) -> ClinicalRecords:
     """Read what claims need of an OMOP or FHIR export, in one file or several."""
     sources = [source for path in paths for source in open_files(path, progress)]
