@@ -175,6 +175,14 @@ def test_a_doubtful_table_of_patients_is_refused(load, text, message):
         load(("patients", text))
 
 
+def test_a_birth_year_of_two_digits_is_not_in_the_future(load):
+    claims = load(
+        ("deliveries", "patient,date,drug\na,2021-01-13,D\nb,2021-01-13,D\nc,2021-01-13,D\nd,2021-01-13,D\n"),
+        ("patients", "patient,birth date\na,25/02/45\nb,13/01/25\nc,13/01/15\nd,13/01/71\n"),
+    )
+    assert claims.people.ages(np.arange(4), np.full(4, 18640)).tolist() == [75, 96, 6, 50]
+
+
 def test_patients_supplies_and_stays_however_they_are_written(load):
     claims = load(
         (

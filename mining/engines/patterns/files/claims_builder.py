@@ -30,7 +30,8 @@ def build_claims(parts: Iterable[tuple[str, pl.DataFrame]]) -> Claims:
     delivered, diagnosed = (_records(frames[kind], patients) for kind in RECORDS)
     periods = _periods(frames["periods"], patients) if "periods" in frames else None
     knowledge = _knowledge(frames, by_kind["codes"], delivered.codes)
-    people = _people(frames["patients"], patients) if "patients" in frames else None
+    last_day = max(int(it.day.max(initial=0)) for it in (delivered, diagnosed))
+    people = _people(frames["patients"], patients, last_day) if "patients" in frames else None
     return Claims(
         patients.to_list(), delivered, diagnosed, periods, knowledge, _stays(frames, patients), people
     )
@@ -133,9 +134,13 @@ def _records(frame: pl.DataFrame, patients: pl.Series) -> Records:
     return Records(patient, frame["day"].to_numpy(), code, codes.to_list(), quantity, supply, inpatient)
 
 
-def _people(frame: pl.DataFrame, patients: pl.Series) -> People:
+def _people(frame: pl.DataFrame, patients: pl.Series, last_day: int) -> People:
     latest = frame.group_by("patient").agg(pl.all().drop_nulls().last())
     known = patients.to_frame().join(latest, on="patient", how="left", maintain_order="left")
+    # A year of two digits is read as from 1969 to 2068, which puts a birth in 1945 long after every record.
+    born = pl.col("born")
+    earlier = born.cast(pl.Date).dt.offset_by("-100y").cast(pl.Int32)
+    known = known.with_columns(pl.when(born > last_day + 365).then(earlier).otherwise(born))
     return People(known["born"].fill_null(NEVER).to_numpy(), known["sex"].fill_null(0).to_numpy())
 
 
