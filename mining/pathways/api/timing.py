@@ -16,7 +16,7 @@ from mining.engines.pathways.timing.waits import Wait
 from mining.pathways.lookups import KINDS
 from mining.pathways.services.timing import Timing
 from mining.studies.lookups import results_or_404
-from mining.web.api.resource import Resource, operation
+from mining.web.api.resource import Resource, Seconds, operation
 
 ORDERS = {order.name.lower(): order for order in Order}
 
@@ -47,14 +47,14 @@ class WaitOut(s.Serializer):
     origin, end = (s.CharField(allow_null=True, help_text="Null for the edge of the stay.") for _ in range(2))
     patients = s.IntegerField(source="cases.size")
     hours = s.FloatField(help_text="Of all its patients together.")
-    quantiles = s.ListField(child=s.FloatField(), help_text="At 50 and 90%, in microseconds.")
+    quantiles = s.ListField(child=Seconds(), help_text="At 50 and 90%, in seconds.")
 
 
 class MilestoneOut(s.Serializer):
     name = s.CharField()
     patients = s.IntegerField(source="cases.size")
     quantiles = s.ListField(
-        child=s.FloatField(), help_text="At 25, 50, 75 and 90%, in microseconds since the first event."
+        child=Seconds(), help_text="At 25, 50, 75 and 90%, in seconds since the first event."
     )
 
 
@@ -66,7 +66,7 @@ class TimedPatient(s.Serializer):
     case = CaseName(source="trace.case")
     pseudonym = s.CharField(source="trace.case.pseudonym")
     times = s.ListField(
-        child=s.FloatField(allow_null=True), help_text="The wait, or the time of each step, in microseconds."
+        child=Seconds(allow_null=True), help_text="The wait, or the time of each step, in seconds."
     )
 
 

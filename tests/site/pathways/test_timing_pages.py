@@ -37,8 +37,8 @@ def test_only_time_within_the_stay_is_ranked_and_each_wait_lists_its_patients(wa
     listed = client.get(ward.url("timing:wait", run.pk, *page.context["waits"][0][2:])).context["page"]
     through_api = api("get", "wait_patients", run.pk, origin="Ward", end="Release")["results"]
     assert [(it["case"], it["times"]) for it in through_api] == [
-        ("long", [30 * HOUR]),
-        ("short", [10 * HOUR]),
+        ("long", [30 * 3600]),
+        ("short", [10 * 3600]),
     ]
     assert [it.trace.case.pseudonym for it in listed] == [it["pseudonym"] for it in through_api]
 
@@ -59,4 +59,4 @@ def test_milestones_open_on_the_order_of_two_key_steps(ward):
         ("Ward without Test", 1),
     ]
     late = api("get", "order_patients", run.pk, step="Test", other="Ward", order="after")["results"]
-    assert [(it["case"], it["times"]) for it in late] == [("tested late", [3 * HOUR, HOUR])]
+    assert [(it["case"], it["times"]) for it in late] == [("tested late", [3 * 3600, 3600])]
