@@ -95,6 +95,7 @@ def test_attributes_load_under_any_name(ward):
 def test_deleting_a_log_leaves_nothing_of_it(ward):
     ward.study("anomaly")
     ward.start("anomaly")
+    assert "verdicts, notes" in client_of(ward.admin).get(ward.url("dataset_settings", ward.log.pk)).text
     client_of(ward.admin).post(ward.url("delete_dataset", ward.log.pk))
     assert [
         model.__name__ for model in apps.get_app_config("mining").get_models() if model.objects.exists()
