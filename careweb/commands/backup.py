@@ -5,7 +5,8 @@ import os
 from pathlib import Path
 
 from careweb.errors import Refusal
-from careweb.local.folder import DataFolder, add_data_option, private_file
+from careweb.local.files import PRIVATE, whole_file
+from careweb.local.folder import DataFolder, add_data_option
 from careweb.local.management import adopt_running_site, site_database
 from careweb.local.processes import note
 from careweb.operations import backups
@@ -30,6 +31,6 @@ def run(args: argparse.Namespace) -> None:
         raise Refusal(
             "A backup needs the site's key. Set CAREWEB_SECRET_KEY, or name its folder with --data."
         )
-    with site_database(folder), private_file(path) as file:
+    with site_database(folder), whole_file(path, PRIVATE) as file:
         backups.write(file, key or folder.secret(folder.key_file.name))
     note(f"Wrote {args.file}. It holds all patient data and the site's secret key, and is not encrypted.")

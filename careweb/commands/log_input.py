@@ -11,6 +11,7 @@ from careweb.commands import activity_input
 from careweb.commands.options import flag_of
 from careweb.commands.output import note
 from careweb.errors import Refusal
+from careweb.local.files import scratch_folder
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.readers.input_files import zip_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, TIME_UNITS, ReadOptions
@@ -123,11 +124,11 @@ def refusals_about(path: Path | None = None, activity_flag: str = "--activity") 
 def as_one_file(path: Path, *others: Path) -> Iterator[Path]:
     """Yield one path for the files. Several are zipped, and a pipe is copied, since it is read twice."""
     if others:
-        with ExitStack() as stack:
+        with scratch_folder(), ExitStack() as stack:
             files = [(each.name, stack.enter_context(each.open("rb"))) for each in (path, *others)]
             yield Path(stack.enter_context(zip_files(files)).name)
     elif path.is_fifo():
-        with path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
+        with scratch_folder(), path.open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
             shutil.copyfileobj(pipe, copy)
             copy.flush()
             yield Path(copy.name)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from careweb.errors import Refusal
+from careweb.local.files import output_file
 
 if TYPE_CHECKING:
     import polars as pl
@@ -44,9 +45,14 @@ def write_table(table: "pl.DataFrame", out: Path | None) -> None:
 
 def write_text(text: str, out: Path | None) -> None:
     if out:
-        out.write_bytes(text.encode())
+        write_bytes(text.encode(), out)
     else:
         sys.stdout.buffer.write(text.encode())
+
+
+def write_bytes(content: bytes, out: Path) -> None:
+    with output_file(out) as file:
+        file.write(content)
 
 
 def note(message: str) -> None:

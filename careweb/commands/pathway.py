@@ -5,7 +5,7 @@ from pathlib import Path
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
-from careweb.commands.output import note
+from careweb.commands.output import note, write_bytes
 from careweb.errors import Refusal
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
@@ -49,8 +49,9 @@ def run(args: argparse.Namespace) -> None:
     else:
         detail = int(args.detail or (views.opening if extension == "svg" else FULL_DETAIL))
     pathway = views.at(detail)
-    args.out.write_bytes(
-        picture(pathway, log, args.heat).encode() if extension == "svg" else exported(pathway, extension)
+    write_bytes(
+        picture(pathway, log, args.heat).encode() if extension == "svg" else exported(pathway, extension),
+        args.out,
     )
     size = f"{len(pathway.steps):,} steps and {len(pathway.transitions):,} transitions"
     note(f"Wrote {args.out}: {size}, at detail {detail} of {FULL_DETAIL}.")

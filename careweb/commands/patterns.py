@@ -2,6 +2,8 @@
 
 import os
 
+from careweb.commands.output import write_bytes
+
 # polars' allocator keeps freed pages for a second, which is the whole of this command. Read when it loads.
 # Not only as a default: a parent process that imported polars has already set it, to keep memory.
 os.environ["_RJEM_MALLOC_CONF"] = "dirty_decay_ms:0,muzzy_decay_ms:0"
@@ -99,7 +101,7 @@ def run(args: argparse.Namespace) -> None:
     if args.sensitivity:
         write_table(windows_table(findings), args.sensitivity)
     if args.bundle:
-        args.bundle.write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)))
+        write_bytes(zipped(bundle_files(mining_input, findings.rules, findings.sequences)), args.bundle)
     for line in _summary_lines(findings):
         note(line)
     claims_tables.write_tables(findings, args)

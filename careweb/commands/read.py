@@ -5,6 +5,7 @@ from pathlib import Path
 
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.output import add_out_option, write_table
+from careweb.local.files import output_file
 from mining.engines.logs.date_only import as_midnights
 from mining.engines.logs.writing import log_table, xes_pieces
 
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
     if log.has_dates_alone:
         log = as_midnights(log)
     if as_xes:
-        with args.out.open("wb") as file:
+        with output_file(args.out) as file:
             file.writelines(xes_pieces(log))
     else:
         write_table(log_table(log, resource=args.all_columns, attributes=args.all_columns), args.out)

@@ -9,7 +9,8 @@ from django.core.management import call_command
 from django.db import transaction
 
 from careweb.errors import Refusal
-from careweb.local.folder import DataFolder, add_data_option, write_private
+from careweb.local.files import write_private
+from careweb.local.folder import DataFolder, add_data_option
 from careweb.local.management import site_database
 from careweb.local.processes import note
 from careweb.operations import backups

@@ -9,6 +9,7 @@ import polars as pl
 from careweb.commands.log_input import add_log_options, load_log
 from careweb.commands.options import add_options, parameters_from
 from careweb.errors import Refusal
+from careweb.local.files import output_file
 from mining.engines.anomaly.parameters import SimilarityParameters
 
 MAX_CASES = {".npy": 30_000, ".csv": 20_000}  # Either file is then about 7 GB.
@@ -36,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
             f"{MAX_CASES[extension]:,}. Use a part of the log, or `careweb detect`, which needs no matrix."
         )
     blocks = matrix_blocks(log, parameters)
-    with args.out.open("wb") as file:
+    with output_file(args.out) as file:
         if extension == ".npy":
             header = {"descr": np.dtype(float).str, "fortran_order": False, "shape": (log.case_count,) * 2}
             np.lib.format.write_array_header_1_0(file, header)

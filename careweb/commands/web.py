@@ -3,6 +3,7 @@ from importlib import import_module
 
 from careweb import safe_settings, system_libraries
 from careweb.local.child_setup import load_site
+from careweb.local.files import scratch_folder
 from careweb.local.port import HOST, Port
 from careweb.operations import schema
 
@@ -23,4 +24,5 @@ def run(args: argparse.Namespace) -> None:
     web = import_module("careweb.local.web")  # It needs the settings.
     port.listen()
     print(f"Listening on {args.host}:{port.number}", flush=True)
-    web.serve(port.socket)
+    with scratch_folder():
+        web.serve(port.socket)

@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from careweb.errors import Refusal
-from careweb.local.folder import DataFolder, try_lock, write_private
+from careweb.local.files import write_private
+from careweb.local.folder import DataFolder, try_lock
 from careweb.local.postgres_programs import programs_folder, server_account, server_options
 from careweb.local.processes import Child, stop, wait_until
 

@@ -9,12 +9,12 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO
 
 from platformdirs import user_data_path
 
 from careweb.errors import Refusal
+from careweb.local.files import write_private
 from careweb.local.processes import wait_until
 
 
@@ -34,24 +34,6 @@ def try_lock(file: IO[str] | int, kind: int = fcntl.LOCK_EX) -> bool:
     except BlockingIOError:
         return False
     return True
-
-
-@contextmanager
-def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that is written whole or not at all, and readable by its owner alone."""
-    with NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}-", delete=False) as draft:
-        try:
-            yield draft
-            draft.flush()
-            os.fsync(draft)
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
-
-
-def write_private(path: Path, text: str) -> None:
-    with private_file(path) as file:
-        file.write(text.encode())
 
 
 class DataFolder:
@@ -86,12 +68,6 @@ class DataFolder:
                 yield
             finally:
                 self._clean_up()
-
-    def fresh_scratch(self, name: str) -> Path:
-        """Return an empty temporary folder for one process. A killed one may have left an upload there."""
-        shutil.rmtree(self.scratch / name, ignore_errors=True)
-        (self.scratch / name).mkdir()
-        return self.scratch / name
 
     def secret(self, name: str) -> str:
         path = self.path / name

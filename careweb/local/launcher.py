@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from careweb.errors import Refusal
 from careweb.local.child_setup import STANDBY
 from careweb.local.cluster import Cluster
+from careweb.local.files import emptied, scratch_folder
 from careweb.local.folder import DataFolder
 from careweb.local.port import HOST, Port
 from careweb.local.processes import Child, Service, note, stop, supervise, wait_until
@@ -31,10 +32,7 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
         settings = _settings(folder, port, cluster)
         folder.announce(settings)
 
-        def python(module: str, *arguments: str, slot: int = 0, **options: Any) -> Child:
-            scratch = folder.fresh_scratch(f"{module}-{slot}")
-            return _python(module, *arguments, environment=settings | {"TMPDIR": str(scratch)}, **options)
-
+        python = partial(_python, environment=settings, scratch=folder.scratch)
         workers: list[Service] = []
         stack.callback(lambda: stop([worker.child for worker in workers], WORKER_STOP_SECONDS))
         # These two load their code while the database starts, and then wait for their turn.
@@ -63,11 +61,14 @@ def launch(folder: DataFolder, port_number: int, *, demo: bool) -> NoReturn:
 
 def launch_worker(queues: str) -> NoReturn:
     """Keep one worker's processes running, so that a job that hangs or is killed costs only a child."""
-    workers = [_start_worker(partial(_python, environment={}), role) for role in _with_standbys([queues])]
-    try:
-        supervise(workers)
-    finally:
-        stop([worker.child for worker in workers], WORKER_STOP_SECONDS)
+    with scratch_folder() as scratch:
+        python = partial(_python, environment={}, scratch=scratch)
+        roles = enumerate(_with_standbys([queues]))
+        workers = [_start_worker(partial(python, slot=slot), role) for slot, role in roles]
+        try:
+            supervise(workers)
+        finally:
+            stop([worker.child for worker in workers], WORKER_STOP_SECONDS)
 
 
 def _with_standbys(workers: list[str]) -> list[str]:
@@ -82,18 +83,24 @@ def _start_worker(python: Callable[..., Child], role: str) -> Service:
 def _settings(folder: DataFolder, port: Port, cluster: Cluster | None) -> dict[str, str]:
     return {
         "DATABASE_URL": cluster.url if cluster else os.environ["DATABASE_URL"],
+        "CAREWEB_DATABASE_DISK": str(cluster.path)
+        if cluster
+        else os.environ.get("CAREWEB_DATABASE_DISK", ""),
         "CELERY_BROKER_URL": os.environ.get("CELERY_BROKER_URL", ""),
         "CAREWEB_SECRET_KEY": os.environ.get("CAREWEB_SECRET_KEY") or folder.secret(folder.key_file.name),
         "CAREWEB_URL": os.environ.get("CAREWEB_URL") or f"http://{HOST}:{port.number}",
     }
 
 
-def _python(module: str, *arguments: str, environment: dict[str, str], **options: Any) -> Child:
+def _python(
+    module: str, *arguments: str, environment: dict[str, str], scratch: Path, slot: int = 0, **options: Any
+) -> Child:
     """Run a module of this package. Standard output is kept for the URL and how to sign in."""
     search_path = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]
     ours = {
         "DJANGO_SETTINGS_MODULE": "careweb.settings",  # Not that of another project in the same shell.
         "PYTHONPATH": os.pathsep.join(filter(None, search_path)),
+        "TMPDIR": str(emptied(scratch / f"{module}-{slot}")),
     }
     options.setdefault("stdout", sys.stderr)
     command = [sys.executable, "-P", "-m", f"careweb.local.{module}", *arguments]
