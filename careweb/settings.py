@@ -32,6 +32,9 @@ PROXY_COUNT = env.int("CAREWEB_PROXY_COUNT", default=int(USES_TLS))
 LEASE_SECONDS = env.int("CAREWEB_LEASE_SECONDS", default=30)
 
 WORKER_MEMORY_MB = env.int("CAREWEB_WORKER_MEMORY_MB", default=0)
+# A folder on the disk that holds the database, and the size that the database may reach.
+DATABASE_DISK = env.str("CAREWEB_DATABASE_DISK", default="")
+DATABASE_MB = env.int("CAREWEB_DATABASE_MB", default=0)
 
 DATABASES = {"default": env.db_url("DATABASE_URL", default="postgres:///careweb")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}

@@ -2,6 +2,8 @@
 
 import gc
 import os
+import shutil
+from types import SimpleNamespace
 
 import environ
 import pytest
@@ -47,3 +49,13 @@ def django_db_modify_db_settings(database_url, request):
     found = environ.Env.db_url_config(database_url)
     settings.DATABASES["default"].update(found)
     request.getfixturevalue("django_db_modify_db_settings_parallel_suffix")
+
+
+@pytest.fixture
+def free_space(monkeypatch):
+    """Sets how many bytes are free on every disk, of 100 GB."""
+
+    def set_free(free):
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free, total=100 << 30))
+
+    return set_free

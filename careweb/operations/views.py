@@ -9,6 +9,7 @@ from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.celery import QUEUES, broker_answers
+from careweb.operations import disk
 from careweb.operations.models import Worker
 from mining.jobs.services import jobs
 from mining.models.jobs import Job
@@ -41,6 +42,7 @@ def operations(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "version": __version__,
         "broker_answers": broker_answers(),
+        "room": disk.for_database(),
         "workers": workers,
         "queues": queues.values(),
         "active": own.filter(state__in=jobs.ACTIVE).order_by("pk")[:MAX_SHOWN],

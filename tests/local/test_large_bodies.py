@@ -53,3 +53,18 @@ def test_who_may_send_a_large_body(headers, chunked):
             assert (error, is_on_disk, stored) == (None, True, 40)
         else:
             assert error.to_response()[0] == "401 Unauthorized" and not is_on_disk and stored < 8, sender
+
+
+def test_a_file_that_would_fill_the_disk_never_reaches_it(headers, settings, free_space):
+    header = f"{headers['token']}\r\nContent-Type: multipart/form-data; boundary=x"
+    free_space(5 << 20)
+    error, is_on_disk, _ = received(header, 40, chunked=False)
+    assert b"temporary folder is nearly full" in error.to_response()[2] and not is_on_disk
+    settings.DATABASE_DISK = "/"
+    free_space(60 << 20)
+    error, is_on_disk, _ = received(header, 40, chunked=False)
+    error.path = "/h/1/data/upload/log/"
+    status, _, page = error.to_response()
+    assert status == "409 Conflict" and not is_on_disk
+    assert "The database’s disk is nearly full: 60.0\xa0MB is free" in page.decode()
+    assert received(headers["token"], 40, chunked=False) == (None, True, 40)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -15,6 +15,7 @@ from django.db.models.functions import Now
 from careweb.accounts.models import Hospital, Member
 from careweb.audit import trail
 from careweb.errors import Refusal
+from careweb.operations import disk
 from mining import features
 from mining.datasets.services import datasets, saved_recipes
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Draft, UploadKind
@@ -101,6 +102,8 @@ def receive(
     actor.require(declared.permission)
     if not declared.takes_file:
         raise Refusal("That kind of change takes no file.")
+    disk.check_room(file_bytes=file.seek(0, SEEK_END))
+    file.seek(0)
     upload = Upload(hospital=actor.hospital, uploaded_by=actor.user, kind=kind, file_name=file_name, size=0)
     upload.name, upload.dataset, upload.replaces = name, dataset, replaces
     upload.proposes_activities = proposes_activities
@@ -217,6 +220,7 @@ def preview_work(job: Job, progress: Progress) -> Save:
             raise
 
     def save() -> None:
+        disk.check_room(file_bytes=len(cached) + len(draft.extract))
         # When another job takes over, this one's row stays, since a page is watching it.
         latest = jobs.enqueue(upload.hospital, Job.Kind.PREVIEW) if draft.is_shown_first else job
         Upload.objects.filter(pk=upload.pk).update(preview=preview, proposal=upload.proposal, job=latest)
@@ -230,6 +234,7 @@ def preview_work(job: Job, progress: Progress) -> Save:
 def import_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     options = kind.options.checked(upload.options)
+    disk.check_room(file_bytes=upload.size)
     if kind.read_cached and _can_reuse_preview(upload):
         with _temporary_copy(upload, _READING) as path:
             store = kind.read_cached(upload, path, progress)

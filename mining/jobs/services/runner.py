@@ -11,6 +11,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from careweb.errors import Refusal
+from careweb.operations import disk
 from mining.engines.blocks import using_executor
 from mining.jobs.services import jobs, steps
 from mining.jobs.services.jobs import LEASE
@@ -97,11 +98,13 @@ def _attempt(job: Job, lease: Lease, work: jobs.Work | None) -> None:
         pass
     except Refusal as refusal:
         lease.end(Job.State.FAILED, error=str(refusal), error_details=_details(refusal))
-    except (OperationalError, InterfaceError):
-        # The lease runs out, and the sweeper sends the job again.
-        logger.exception("Job %d lost the database", job.pk)
     except Exception as error:
-        if _is_out_of_memory(error):
+        if disk.is_cause_of(error):
+            lease.end(Job.State.FAILED, error=disk.FULL)
+        elif isinstance(error, OperationalError | InterfaceError):
+            # The lease runs out, and the sweeper sends the job again.
+            logger.exception("Job %d lost the database", job.pk)
+        elif _is_out_of_memory(error):
             lease.end(Job.State.FAILED, error=OUT_OF_MEMORY)
         elif lease.end(Job.State.FAILED, error=UNEXPECTED):
             logger.exception("Job %d failed", job.pk)

@@ -12,6 +12,7 @@ from careweb import __version__
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
+from careweb.operations import disk
 from mining.cases.services.deriving import derive_version, drop_unused
 from mining.cases.services.saved import Frozen, check_usable
 from mining.datasets.services import datasets
@@ -278,6 +279,7 @@ def delete_study(*, actor: Member, study: Study) -> None:
 
 def run_work(job: Job, progress: Progress) -> Save:
     run = job.run
+    disk.check_room(results=run.version.case_count)
     if (run.cohort or run.is_grouped) and not run.version.parent_id:
         progress(0, "Choosing the cohort" if run.cohort else "Grouping the activities")
         derive_version(run)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from careweb.operations import disk
 from mining.datasets.services.logs import lost_rows, recipes, versions
 from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
@@ -40,6 +41,7 @@ def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
 
 
 def _store(upload: Upload, read: reading.ReadResult) -> Store:
+    disk.check_room(events=read.log.event_count)  # The size of a compressed file says little.
     return lambda dataset: versions.append_upload(
         dataset, read, upload.file_name, replaces=upload.replaces, propose=upload.proposes_activities
     )
