@@ -49,7 +49,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--change", action="append", dest="changes", metavar="DATE", help="A change in practice"
     )
     parser.add_argument(
-        "--drivers", action="store_true", help="Write the factors that go with a miss instead"
+        "--drivers", action="store_true", help="Write the factors associated with misses instead"
     )
     add_out_option(parser)
     add_log_options(parser, activity_flag="--activity-column")

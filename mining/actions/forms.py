@@ -39,7 +39,7 @@ class ActionForm(forms.Form):
         max_length=actions.MAX_TITLE,
         widget=forms.TextInput({"autocomplete": "off"}),
     )
-    cause = Text("Cause", "Why it went wrong, as far as you know. Researchers see nothing of an action.")
+    cause = Text("Cause", "Why it went wrong, as far as you know. Researchers cannot see actions.")
     owner = forms.ModelChoiceField(
         Member.objects.none(), help_text="It stays on their home page until it is closed."
     )

@@ -228,7 +228,7 @@ def _table(shown: Shown, points: Sequence[Point], unit: float) -> dict[str, Sequ
 
 def _caption(shown: Shown, link: str) -> str:
     sentences = {
-        "Chance alone moves the points within the grey band.": True,
+        "Points within the grey band can vary by chance alone.": True,
         "A hollow point is provisional, and gives no signal.": any(
             it.period.is_provisional for it in shown.reading.points
         ),

@@ -42,7 +42,7 @@ def funnel_chart(funnel: Funnel, link: str = "") -> Chart | None:
                 | {"hovertext": [f"{it.label}\n{it.text}" for it in some], "hoverinfo": "text"}
                 | {"customdata": [it.place for it in some], "meta": {"link": link}, "cliponaxis": False}
             )
-    caption = "Chance puts 1 unit in 500 outside the dashed limits. The units’ patients may differ in kind."
+    caption = "By chance, 1 unit in 500 lies outside the dashed limits. Case mix is not adjusted for."
     return Chart(
         f"{funnel.title}: misses against size",
         traces,

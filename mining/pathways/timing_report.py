@@ -37,7 +37,7 @@ def waits_section(waits: Sequence[Wait], hours: float, disclosure: Disclosure) -
     common = [it for it in waits if not disclosure.is_small(len(it.cases))][:MAX_WAITS]
     return Section(
         "Where time goes",
-        ["Each stay is cut at the first time of each step. Smaller and rarer parts hold the rest."],
+        ["Each stay is divided at the first occurrence of each step. Smaller parts are not listed."],
         header=["Part of the stay", "Share of all time", "Patients", "Median"],
         rows=[
             [it.title, f"{share:.0%}", disclosure.count(len(it.cases)), words.duration(it.quantiles[0])]

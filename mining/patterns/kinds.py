@@ -32,7 +32,7 @@ class ClaimsPatternsKind(PatternsKind[ClaimsQuery]):
     name = "patterns"
     title = "Case-crossover study"
     question = "Which treatment sequences precede harm?"
-    explanation = "Sets the drugs given just before an event against the same patients’ earlier months."
+    explanation = "Compares the drugs given just before an event with the same patients’ earlier months."
     dataset_kind = Dataset.Kind.CLAIMS
     parameters = ClaimsQuery
     form = "mining.patterns.forms.studies.ClaimsForm"

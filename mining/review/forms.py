@@ -19,11 +19,11 @@ MAX_NOTE_LENGTH = 2000
 VERDICT_CONTEXT = {
     "note_length": MAX_NOTE_LENGTH,
     "kinds": {
-        Verdict.Kind.CARE_PROBLEM: "It happened, and should have gone otherwise.",
+        Verdict.Kind.CARE_PROBLEM: "The care should have been different.",
         Verdict.Kind.JUSTIFIED: "It is unusual, but was right for this patient.",
         Verdict.Kind.DATA_ERROR: "The record is wrong, as with a late or doubled entry.",
         Verdict.Kind.NORMAL: "Nothing unusual happened, so there was nothing to flag.",
-        Verdict.Kind.UNSURE: "The record does not tell. It leaves the queue, and counts neither way.",
+        Verdict.Kind.UNSURE: "The record does not say. It counts as neither right nor wrong.",
     },
 }
 

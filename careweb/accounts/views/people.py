@@ -110,7 +110,7 @@ def _links_and_tokens(colleague: Member) -> tuple[list[Link], list[Any]]:
 
 def _warn_of_revoked(request: HttpRequest, open_links: list[Link], tokens: list[Any]) -> None:
     if ended := [*(f"the {link}" for link in open_links), *(f"the API token “{token}”" for token in tokens)]:
-        messages.warning(request, f"No longer working: {', '.join(ended)}. Make anew any that are needed.")
+        messages.warning(request, f"No longer working: {', '.join(ended)}. Make new ones if they are needed.")
 
 
 def _show_link(

@@ -84,7 +84,7 @@ def restore_version(*, actor: Member, version: Version) -> None:
     """Make an earlier version the current one, to undo a wrong file or merge."""
     actor.require(Permission.MANAGE_DATA)
     if version.parent_id:
-        raise Refusal("A cohort’s share of the data cannot stand for the whole.")
+        raise Refusal("A cohort’s part of the data cannot be made the current version.")
     dataset = version.dataset
     dataset.current = version
     dataset.save(update_fields=["current"])

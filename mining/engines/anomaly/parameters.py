@@ -42,7 +42,7 @@ class AnomalyParameters(Parameters):
     method: Method = parameter(
         "context",
         "Method",
-        "The first asks how surprising each event is, given those around it, and finds the most. "
+        "The first scores each event by how surprising it is, and is the most accurate. "
         "The others are the published method, which compares whole cases.",
         choices=METHODS,
     )
@@ -50,7 +50,7 @@ class AnomalyParameters(Parameters):
         "priority",
         "Rank by",
         "For surprises in context: priority puts first the care that most needs a physician’s look. "
-        "The score puts first whatever is most unusual, errors of recording included.",
+        "The score puts first whatever is most unusual, including recording errors.",
         choices={"priority": "Priority", "score": "Score"},
     )
     share: float = share(

@@ -11,7 +11,7 @@ class MonitorParameters(Parameters):
     share: float = share(
         0.05,
         "Share of ordinary cases that may alert",
-        "More catches more, and interrupts more. Missed time limits always alert.",
+        "A larger share finds more problems, but raises more alerts. Missed time limits always alert.",
         ge=0.001,
         le=0.5,
     )

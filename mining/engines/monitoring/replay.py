@@ -118,7 +118,7 @@ def lead_times(log: EventLog, histories: Sequence[History]) -> list[int]:
 
 
 def _staged(progress: Progress) -> Progress:
-    return lambda share, stage: progress(share, "Fitting on other cases than those replayed")
+    return lambda share, stage: progress(share, "Fitting the models for the replay")
 
 
 def _held_out(log: EventLog, seed: int) -> list[np.ndarray]:

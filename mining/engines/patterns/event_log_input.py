@@ -187,9 +187,12 @@ class EventLogInput(MiningInput):
         self.matched_sets = MatchedSets(cuts.sets[kept], members[kept], cuts.shuffled[kept])
         self.group_size, self.after_stay = int(members.sum()), int(cuts.after_stay[kept].sum())
         for words, left in (
-            ("Less cases of the group with nothing before their defining event", ~members | cuts.has_history),
-            ("Less cases of the group with no match among the rest", ~members | kept),
-            ("Less cases of the rest that were not drawn as a match", kept),
+            (
+                "Without group cases that have nothing before their defining event",
+                ~members | cuts.has_history,
+            ),
+            ("Without group cases that have no matched case", ~members | kept),
+            ("Without other cases that were not drawn as a match", kept),
         ):
             if left.sum() < self.attrition[-1].remaining:
                 self.attrition.append(AttritionStep(words, int(left.sum())))

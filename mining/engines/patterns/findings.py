@@ -24,8 +24,8 @@ from mining.engines.words import counted, percent
 
 UNEXPLAINED = -1
 WITHOUT_CONTROLS = (
-    "Case-crossover design: each case is set against their own past alone. A trend in prescribing, or a "
-    "treatment that is never stopped, can pass for an effect."
+    "Case-crossover design: each case is compared only with their own past. A trend in prescribing, or a "
+    "treatment that is never stopped, can look like an effect."
 )
 _NAMED = 3
 _ESTIMATE = ("adjusted_odds_ratio", "adjusted_ci_low", "adjusted_ci_high")
@@ -108,11 +108,11 @@ def _design_in_words(cases: ClaimsInput, comparison: Comparison) -> str:
     matched, each = comparison.controls.patients.shape
     left_out = len(cases.patients) - matched
     return (
-        f"Case-time-control design: each case’s change between the windows is set against that of {each} "
+        f"Case-time-control design: each case’s change between the windows is compared with that of {each} "
         "patients still free of the outcome on the same date"
         + ", of the same sex and decade of birth where there are enough" * bool(cases.claims.people)
         + "."
-        + f" Too few were found for {counted(left_out, 'case')}, whom only the crude figures count."
+        + f" Too few controls were found for {counted(left_out, 'case')}, counted only in the crude figures."
         * bool(left_out)
         + " Days in hospital are left out of both windows." * comparison.skips_hospital_days
     )
@@ -155,7 +155,7 @@ def _assessed(
     if not len(rows):
         return Assessment(p_adjusted, z, columns, patterns.items[:0], comparison, never_stopped=unjudged)
 
-    progress(0.5, "Folding patterns beneath the findings")
+    progress(0.5, "Grouping related patterns")
     standing_out = PatternSet(table[rows], patterns.counts[rows]).rows()
     explained = fold(comparison, standing_out, numbers[family.items], chance.critical)
     places = {steps: place for place, steps in enumerate(dict.fromkeys(explained.values()))}

@@ -19,9 +19,9 @@ TASKS = {
     "frequent": "What is common (frequent patterns)",
     "emerging": "What sets one group, or window, apart (emerging patterns)",
     "case-crossover": "What comes just before an outcome, and not earlier (case-crossover)",
-    "rare": "What is below the threshold (rare patterns)",
-    "closed": "What is common, less what a longer pattern with the same count covers (closed)",
-    "maximal": "What is common, less what any longer pattern covers (maximal)",
+    "rare": "What few patients have (rare patterns)",
+    "closed": "What is common, unless a longer pattern has the same count (closed)",
+    "maximal": "What is common, unless it is part of a longer pattern (maximal)",
 }
 TASKS_USING = {
     "rare_from": ("rare",),
@@ -143,7 +143,7 @@ class Design(Parameters):
     """The parameters that say who is studied, and over which days."""
 
     outcome: tuple[str, ...] = parameter(
-        ..., "Outcome", "Diagnosis codes, such as G40,G41. Each covers all below it", max_length=500
+        ..., "Outcome", "Diagnosis codes, such as G40,G41. Each includes its subcodes", max_length=500
     )
     atc: tuple[str, ...] = parameter(
         (), "Exposure", "Drug classes, such as N03A. With none, every drug counts", max_length=500
@@ -151,14 +151,14 @@ class Design(Parameters):
     window: int = parameter(
         90,
         "Window (days)",
-        "Days before the outcome (the case window), set against as many before those (the control window)",
+        "The length of the case window, just before the outcome, and of the control window before that",
         ge=1,
         le=3650,
     )
     design: Literal["case-time-control", "case-crossover"] = parameter(
         "case-time-control",
         "Design",
-        "Controls keep trends in prescribing, and lifelong treatment, from passing for an effect",
+        "Controls keep trends in prescribing, and lifelong treatment, from looking like an effect",
         choices=DESIGNS,
         advanced=True,
     )
@@ -394,12 +394,12 @@ class LogQuery(Query):
     window_hours: float = parameter(
         24,
         "Window (hours)",
-        "Hours before the outcome (the case window), set against as many before those (the control window)",
+        "The length of the case window, just before the outcome, and of the control window before that",
         ge=0.01,
         le=100_000,
     )
     group_attribute: str = parameter("", "Attribute", "For emerging patterns: the case attribute to split by")
-    group_value: str = parameter("", "Value", "Cases with this value are set against the rest")
+    group_value: str = parameter("", "Value", "Cases with this value are compared with the rest")
     max_gap_hours: float | None = parameter(
         None, "Longest gap (hours)", "The most hours between one step and the next", gt=0, le=250_000
     )

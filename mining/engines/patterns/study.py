@@ -33,7 +33,7 @@ class MiningResult:
     family: PatternSet  # Every pattern that was tested, in item order.
     patterns: PatternSet  # Those reported, in item order.
     p_adjusted: NDArray[np.float64] | None  # For a task that compares. NaN if the family is not whole.
-    frequent: int  # Patterns of any shape that reach the threshold on the case side.
+    frequent: int  # Patterns that reach the threshold, before other constraints on the case side.
     cut_short: str  # Why the search is incomplete; empty if it is not.
     notes: list[str]
     assessment: Assessment | None = None  # For claims, with a task that compares.

@@ -50,7 +50,7 @@ def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
 def erase_work(job: Job, progress: Progress) -> Save:
     """Remove the records, then refit. Each commits by itself, and a new attempt goes on from there."""
     erasure = job.erasure
-    progress(0, "Writing the data anew without the patient")
+    progress(0, "Rewriting the data without the patient")
     with transaction.atomic():
         if Erasure.objects.filter(pk=erasure.pk, records_removed=False).update(records_removed=True):
             pseudonyms = patients.remove_records(erasure)

@@ -122,7 +122,7 @@ class Analysis:
         it = self.definition
         if it.measure.scale == "share":
             verb = "is not true" if it.direction > 0 else "is true"
-            return f"A miss is a patient of whom this {verb}: {it.measure.describe(self.visibility)}."
+            return f"A miss is a patient for whom this {verb}: {it.measure.describe(self.visibility)}."
         if it.goal is None:
             end = "lowest" if it.direction > 0 else "highest"
             return f"There is no target, so a miss is a patient in the {end} 25%."
@@ -140,10 +140,10 @@ class Analysis:
             return f"{missed} There are too few misses, or too few others, to look for drivers."
         tried = words.counted(len(self.tested), "factor")
         if not self.drivers:
-            return f"{missed} Of {tried} tried, none goes with a miss beyond chance."
+            return f"{missed} Of {tried} tried, none is clearly associated with misses."
         titles = words.listed(it.title for it in self.drivers)
-        verb = "goes" if len(self.drivers) == 1 else "go"
-        return f"{missed} Of {tried} tried, {len(self.drivers)} {verb} with a miss: {titles}."
+        verb = "is" if len(self.drivers) == 1 else "are"
+        return f"{missed} Of {tried} tried, {len(self.drivers)} {verb} associated with misses: {titles}."
 
     @cached_property
     def tested(self) -> list[Tested]:

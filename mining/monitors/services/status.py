@@ -26,7 +26,7 @@ def why_not_watching(monitor: Monitor) -> str:
     if not monitor.is_on:
         return f"“{monitor}” is switched off. An admin can switch it on after a replay."
     if not monitor.pathway_id and not is_tuned(monitor):
-        return f"“{monitor}” has nothing to judge by until its replay has finished."
+        return f"“{monitor}” raises no alerts until its replay has finished."
     return ""
 
 

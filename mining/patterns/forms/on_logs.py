@@ -80,7 +80,7 @@ class LogPatternsForm(PatternForm):
         own = [("", "Choose…"), (BY_CRITERIA, "The cases that meet criteria…")]
         group = forms.ChoiceField(label="Group", choices=[*own, *choices], required=False)
         group.help_text = (
-            "These cases are set against the rest. If an event defines them, only earlier ones count. "
+            "These cases are compared with the rest. If an event defines them, only earlier ones count. "
             "A cohort that asks about hours, weekdays or a period other than whole quarters is not offered."
         )
         group.shown_when = json.dumps(("task", ["emerging"]))  # type: ignore[attr-defined]
@@ -110,7 +110,7 @@ class LogPatternsForm(PatternForm):
     def clean(self) -> dict[str, Any]:
         group = self.cleaned_data.get("group") if self.applies("group") else None
         if group == "":
-            self.add_error("group", "Choose the group of cases to set against the rest.")
+            self.add_error("group", "Choose the group of cases to compare with the rest.")
         elif group == BY_CRITERIA and self.cleaned_data.get("criteria") == ():
             self.add_error("criteria", "Add a criterion for the group.")
         return super().clean()

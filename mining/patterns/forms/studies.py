@@ -183,7 +183,7 @@ class ClaimsForm(PatternForm):
     }  # fmt: skip
     shown_when = {**PatternForm.shown_when, "grace_days": ("exposure", ["supply"])}
     outcome = CodesField(
-        help_text="The harm to look before: each patient’s first such diagnosis. A code covers all below it.",
+        help_text="The harm to study: each patient’s first such diagnosis. A code includes its subcodes.",
         error_messages={"required": "Choose at least one diagnosis."},
     )
     atc = CodesField(

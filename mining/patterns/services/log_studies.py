@@ -33,12 +33,12 @@ _SAMPLED_CASES = 5000
 
 
 class LogStudy(LogQuery):
-    flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are set against the rest")
+    flagged_run: int | None = parameter(None, "Anomaly run", "Its flagged cases are compared with the rest")
     # A run's threshold can be moved later, so the study keeps the count that it was started with.
     flagged_count: int | None = parameter(None, "Flagged cases", "How many of its first cases", ge=0)
-    group_cohort: int | None = parameter(None, "Cohort", "Its cases are set against the rest", repr=False)
+    group_cohort: int | None = parameter(None, "Cohort", "Its cases are compared with the rest", repr=False)
     group_criteria: list[dict[str, Any]] | None = parameter(
-        None, "Criteria", "The cases that meet them all are set against the rest", repr=False
+        None, "Criteria", "The cases that meet them all are compared with the rest", repr=False
     )
     # A cohort can be changed or deleted later, so these are filled in when the run starts.
     group_name: str = parameter("", "Group", "Set from the cohort or the criteria")

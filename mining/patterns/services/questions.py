@@ -76,7 +76,7 @@ def _matching(mining_input: EventLogInput) -> str:
         matches = f"{during}, or if the event came after the stay with {after}" if is_mixed else after
     return (
         "Only what came before the event that defines it counts. Each of its cases is compared with "
-        f"{matches}, cut at a like time."
+        f"{matches}, up to the same time in their stay."
     )
 
 
@@ -85,7 +85,7 @@ def _windows(query: Query, noun: str, outcome: str, length: str, washout: int) -
     if not query.compares:
         return text
     ending = f"that ends {counted(washout, 'day')} before it opens" if washout else "before that"
-    return f"{text} It is set against the same {noun}’s control window, the {length} {ending}."
+    return f"{text} It is compared with the same {noun}’s control window, the {length} {ending}."
 
 
 def _group(study: LogStudy) -> str:

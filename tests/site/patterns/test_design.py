@@ -131,8 +131,8 @@ def test_someone_with_only_a_birth_and_a_stay_can_be_erased(ward, tmp_path):
 
 
 def test_the_methods_give_no_exact_count_of_cases():
-    text = "20 patients each. Too few were found for 1,234 cases, or 1 case."
-    rounded = "20 patients each. Too few were found for about 1,230 cases, or a few cases."
+    text = "20 patients each. Too few controls were found for 1,234 cases, or 1 case."
+    rounded = "20 patients each. Too few controls were found for about 1,230 cases, or a few cases."
     assert with_rounded_cases(text, Disclosure()) == rounded
 
 

@@ -30,7 +30,7 @@ from tests.site.every_route import answers
 from tests.site.html_forms import form_with
 from tests.site.ward import MARKUP, client_of, run_jobs
 
-EARLIER = "This is of an earlier version of the data"
+EARLIER = "These results are from an earlier version of the data"
 
 
 @dataclass

@@ -63,7 +63,7 @@ CHECKS = (
         Flaw.UNFINISHED,
         "Cases that look unfinished",
         "The case has none of the activities that usually end one.",
-        "The patient may have left early, or the export cut the stay. A cohort can keep complete cases.",
+        "The patient may have left early, or still be in care. A cohort can keep complete cases.",
     ),
     Check(
         Flaw.DURATIONS,
