@@ -10,7 +10,7 @@ import pytest
 from careweb.cli import COMMANDS, main
 from tests.local.sites import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CHANGELOG.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 COMMANDS_PAGE = (CHECKOUT / "docs/commands.md").read_text()
 
 
@@ -32,7 +32,7 @@ def test_every_command_is_in_the_manual():
     assert [name for name in COMMANDS if not re.search(rf"`{name}[ `]", COMMANDS_PAGE)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(CHECKOUT)))
 def test_links_lead_to_a_file_and_heading(page):
     for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / file if file else page
