@@ -8,7 +8,8 @@ import sys
 from importlib import import_module
 
 from careweb import __version__, system_libraries
-from careweb.commands.output import check_outputs
+from careweb.analyses.messages import on_command_line
+from careweb.analyses.outputs import check_outputs
 from careweb.errors import Refusal
 
 # Each is a module of careweb.commands with configure(parser) and run(args), imported only when called.
@@ -70,5 +71,6 @@ def _run_command() -> None:
             command = import_module(f"careweb.commands.{name.replace('-', '_')}")
             command.configure(subparser)
     args = parser.parse_args()
-    check_outputs(args)
-    command.run(args)
+    with on_command_line():
+        check_outputs(vars(args))
+        command.run(args)

@@ -1,1 +1,1 @@
-"""The commands, a module each, and what they share. Analyses call engines and never touch the site."""
+"""The commands, a module each, and the options that they share."""

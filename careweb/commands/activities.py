@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
-from careweb.commands.log_input import add_log_options, load_log
-from careweb.commands.output import add_out_option, note, write_text
+from careweb.analyses.logs import load_log
+from careweb.analyses.messages import note
+from careweb.commands.log_input import add_log_options
+from careweb.commands.output import add_out_option, write_text
 from mining.engines.logs.activities.proposal import propose
 from mining.engines.logs.activities.wording import in_words
 
@@ -19,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    log = load_log(args.log, args, event_attributes=True)
+    log = load_log(args.log, vars(args), event_attributes=True).log
     settings = propose(log)
     for line in in_words(settings, log) or ["This log needs no activity settings."]:
         note(line)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from careweb.analyses.messages import on_command_line
 from careweb.commands.samples import write_samples
 from careweb.local import compiled
 from mining.engines.anomaly.paper.alignment import align
@@ -46,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _rehearse() -> None:
-    with TemporaryDirectory() as folder, chdir(folder), redirect_stderr(StringIO()):
+    with TemporaryDirectory() as folder, chdir(folder), on_command_line(), redirect_stderr(StringIO()):
         write_samples(Path())
         for name, *arguments in map(str.split, REHEARSALS):
             command, parser = import_module(f"careweb.commands.{name}"), argparse.ArgumentParser()

@@ -7,8 +7,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from careweb.commands.log_input import add_table_options, read_options, refusals_about
-from careweb.commands.output import add_out_option, note, write_text
+from careweb.analyses.logs import read_options
+from careweb.analyses.messages import note
+from careweb.analyses.sources import refusals_about
+from careweb.commands.log_input import add_table_options
+from careweb.commands.output import add_out_option, write_text
 from careweb.errors import Refusal
 from mining.engines.anomaly.labels import CARE_PROBLEM, DATA_ERROR, LabelOptions, read_labels, read_scores
 from mining.engines.logs.readers.options import TableOptions
@@ -24,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    options = read_options(args)
+    options = read_options(vars(args))
     with refusals_about(args.scores):
         scores = read_scores(args.scores, options)
     with refusals_about(args.labels):

@@ -1,13 +1,12 @@
 """Makes command-line options from an engine's parameters."""
 
 import argparse
+import sys
 from collections.abc import Collection
-from typing import TypeVar, get_origin
+from typing import Any
 
-from careweb.errors import Refusal
-from mining.engines.parameters import InvalidParameter, Parameters, choices_of
-
-P = TypeVar("P", bound=Parameters)
+from careweb.analyses.messages import flag_of
+from mining.engines.parameters import Parameters, choices_of
 
 
 def add_options(
@@ -27,7 +26,6 @@ def add_options(
             explanation += f" (default: {_as_typed(field.default)})"
         parser.add_argument(
             flag,
-            type=_comma_separated if get_origin(field.annotation) is tuple else str,
             choices=list(choices_of(field)) or None,
             required=field.is_required(),
             default=argparse.SUPPRESS,
@@ -35,21 +33,11 @@ def add_options(
         )
 
 
-def parameters_from(args: argparse.Namespace, parameters: type[P], **overrides: object) -> P:
-    given = {name: value for name, value in vars(args).items() if name in parameters.model_fields}
-    try:
-        return parameters.checked(given | overrides)
-    except InvalidParameter as error:
-        raise Refusal(f"{flag_of(error.field)}: {error}" if error.field else str(error)) from error
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
+def keywords(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the options that were given, as an analysis takes them. With no `--out`, it prints its table."""
+    given = {name: value for name, value in vars(args).items() if value not in (None, []) or name == "result"}
+    return {"out": sys.stdout.buffer} | given
 
 
 def _as_typed(value: object) -> object:
     return ",".join(map(str, value)) if isinstance(value, tuple) else value
-
-
-def _comma_separated(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]

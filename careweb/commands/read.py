@@ -3,11 +3,10 @@
 import argparse
 from pathlib import Path
 
-from careweb.commands.log_input import add_log_options, load_log
-from careweb.commands.output import add_out_option, write_table
-from careweb.local.files import output_file
-from mining.engines.logs.date_only import as_midnights
-from mining.engines.logs.writing import log_table, xes_pieces
+from careweb.analyses.logs import read_and_write
+from careweb.commands.log_input import add_log_options
+from careweb.commands.options import keywords
+from careweb.commands.output import add_out_option
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +24,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    as_xes = bool(args.out and args.out.suffix.lower() == ".xes")
-    log = load_log(args.log, args, event_attributes=args.all_columns or as_xes)
-    if log.has_dates_alone:
-        log = as_midnights(log)
-    if as_xes:
-        with output_file(args.out) as file:
-            file.writelines(xes_pieces(log))
-    else:
-        write_table(log_table(log, resource=args.all_columns, attributes=args.all_columns), args.out)
+    read_and_write(args.log, keywords(args))

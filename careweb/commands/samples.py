@@ -5,7 +5,7 @@ from pathlib import Path
 
 import polars as pl
 
-from careweb.commands.output import note
+from careweb.analyses.messages import note
 from careweb.errors import Refusal
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.claims import synthetic_claims

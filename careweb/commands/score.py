@@ -4,8 +4,9 @@ import argparse
 import json
 from pathlib import Path
 
+from careweb.analyses.pathways import model_of, with_names_of
 from careweb.commands.output import add_out_option, write_text
-from careweb.commands.pathway_input import add_match_option, load_pathway, with_names_of
+from careweb.commands.pathway_input import add_match_option
 from mining.engines.pathways.scores import compared
 
 
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    model = load_pathway(args.model)
-    original = with_names_of(load_pathway(args.original), model.activities, args.match, "the model")
+    model = model_of(args.model)
+    original = with_names_of(model_of(args.original), model.activities, args.match, "the model")
     score = compared(model, original, with_guards=not args.ignore_guards)
     write_text(json.dumps(score.as_json(), ensure_ascii=False, indent=1) + "\n", args.out)

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from careweb.commands.log_input import add_log_options, load_log
-from careweb.commands.options import add_options, parameters_from
+from careweb.analyses.calls import parameters_from
+from careweb.analyses.logs import load_log
+from careweb.commands.log_input import add_log_options
+from careweb.commands.options import add_options
 from careweb.errors import Refusal
 from careweb.local.files import output_file
 from mining.engines.anomaly.parameters import SimilarityParameters
@@ -26,11 +28,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from mining.engines.anomaly.paper.matrix import matrix_blocks
 
-    parameters = parameters_from(args, SimilarityParameters)
+    parameters = parameters_from(vars(args), SimilarityParameters)
     extension = args.out.suffix.lower()
     if extension not in MAX_CASES:
         raise Refusal(f"--out: the name must end in {' or '.join(MAX_CASES)}, and {args.out.name} does not.")
-    log = load_log(args.log, args)
+    log = load_log(args.log, vars(args)).log
     if log.case_count > MAX_CASES[extension]:
         raise Refusal(
             f"The log has {log.case_count:,} cases, and a {extension} matrix is written for up to "

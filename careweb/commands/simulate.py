@@ -1,10 +1,14 @@
 """`careweb simulate`: generates a synthetic log from a pathway."""
 
 import argparse
+import sys
 from pathlib import Path
 
-from careweb.commands.output import add_out_option, note, write_table
-from careweb.commands.pathway_input import MODEL_HELP, load_pathway
+from careweb.analyses.messages import note
+from careweb.analyses.outputs import write_table
+from careweb.analyses.pathways import model_of
+from careweb.commands.output import add_out_option
+from careweb.commands.pathway_input import MODEL_HELP
 from mining.engines.logs.writing import log_table
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import check_soundness
@@ -18,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    pathway = load_pathway(args.model)
+    pathway = model_of(args.model)
     for problem in check_soundness(pathway).problems:
         note(f"Only patients who reach the end are written. {problem}")
-    write_table(log_table(simulate(pathway, args.cases, args.seed)), args.out)
+    write_table(log_table(simulate(pathway, args.cases, args.seed)), args.out or sys.stdout.buffer)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.anomaly.context.model import Model
-from mining.engines.anomaly.paper.study import Sweep
+from mining.engines.anomaly.paper.study import THETAS, Sweep
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.anomaly.priority.model import Model as PriorityModel
 from mining.engines.anomaly.priority.ranking import Evidence
@@ -22,7 +22,6 @@ from mining.studies.results import Arrays, Results, Summary
 
 Scores = Mapping[str, NDArray[np.float64]]  # By each of `parameters.RANKINGS` that was computed.
 
-THETAS = np.arange(101) / 100  # Where normality is binned, and the sweep over θ is drawn.
 SCORE_STEP, PRIORITY_STEP = 0.25, 0.5
 HAS_MODEL, HAS_ERRORS = Q(arrays__name="model"), Q(arrays__name="errors")  # Filters for runs.
 
@@ -55,9 +54,7 @@ class AnomalySummary(Summary):
             summary.priority_distribution, summary.priority_edges = (it.tolist() for it in histogram)
         if sweep:
             summary.measures, summary.ks = list(sweep.measures), list(sweep.ks)
-            summary.flagged_by_theta = [
-                [np.searchsorted(row, THETAS).tolist() for row in rows] for rows in np.sort(sweep.normality)
-            ]
+            summary.flagged_by_theta = sweep.flagged.tolist()
             summary.cluster_counts = sweep.cluster_counts.tolist()
         return summary
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mining.anomaly.charts.scores import METHOD_LINES, Axis, methods_chart
-from mining.anomaly.results import THETAS, AnomalyResults
+from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import thresholds
+from mining.engines.anomaly.paper.study import THETAS
 from mining.engines.stats.accuracy import Curve
 from mining.engines.words import counted
 from mining.labels.services.evaluation import Evaluation

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mining.anomaly.results import THETAS, AnomalyResults, AnomalySummary
+from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services.thresholds import theta_of
+from mining.engines.anomaly.paper.study import THETAS
 from mining.engines.anomaly.parameters import PAPER_THETA
 from mining.models.studies import Run
 from mining.web.charts import BLUE, GREEN, GREY, ORANGE, Chart, axis, cases_chart, vertical_line

@@ -37,16 +37,18 @@ _XES_KEYS = {
 _XES_EXTENSIONS = {"Concept": "concept", "Time": "time", "Lifecycle": "lifecycle", "Organizational": "org"}
 
 
-def log_table(log: EventLog, *, resource: bool = False, attributes: bool = False) -> pl.DataFrame:
+def log_table(
+    log: EventLog, *, resource: bool = False, attributes: bool = False, as_text: bool = True
+) -> pl.DataFrame:
     """Return `case,activity,start,end,result` as text, with times in ISO 8601 and UTC, null if empty.
 
-    A time that is only a date is written as that date.
+    A time that is only a date is written as that date. Without `as_text`, times are in the log's zone.
     """
     columns = {
         "case": pl.Series(log.case_ids, dtype=pl.String).gather(log.case_of_event),
         "activity": _texts(log.activity),
-        "start": _iso_times(log, log.start, log.date_starts),
-        "end": _iso_times(log, log.end, log.date_ends),
+        "start": _iso_times(log, log.start, log.date_starts) if as_text else _instants(log, log.start),
+        "end": _iso_times(log, log.end, log.date_ends) if as_text else _instants(log, log.end),
         "result": _texts(log.result),
     }
     if resource:
@@ -184,6 +186,13 @@ def _texts(column: TextColumn) -> pl.Series:
         column = column.compact()
     names = pl.Series([*column.names, None], dtype=pl.String)
     return names.gather(np.where(column.codes == NO_VALUE, len(column.names), column.codes))
+
+
+def _instants(log: EventLog, times: NDArray[np.int64]) -> pl.Series:
+    instants = (
+        pl.Series(times.view("datetime64[us]")).dt.replace_time_zone("UTC").dt.convert_time_zone(log.timezone)
+    )
+    return instants if log.has_times else instants.clear(len(times))
 
 
 def _iso_times(log: EventLog, times: NDArray[np.int64], are_dates: NDArray[np.bool_]) -> pl.Series:

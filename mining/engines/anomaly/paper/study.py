@@ -18,6 +18,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of, silent
 
 SWEPT_KS = range(3, 11)
+THETAS = np.arange(101) / 100  # Where normality is binned, and the sweep over θ is drawn.
 MAX_CASES_TIMES_FOLDS = 2_500_000  # Every fold's models are held at once.
 _WHOLE_LOG = -1  # The training set after those of the folds.
 
@@ -28,6 +29,11 @@ class Sweep:
     ks: tuple[int, ...]
     normality: NDArray[np.float64]  # [measure, k, case], held out.
     cluster_counts: NDArray[np.int32]  # [measure, k], in the whole log.
+
+    @property
+    def flagged(self) -> NDArray[np.int64]:
+        """Return how many cases are flagged at each of `THETAS`: [measure, k, θ]."""
+        return np.apply_along_axis(np.searchsorted, -1, np.sort(self.normality), THETAS)
 
 
 @dataclass(frozen=True, eq=False)

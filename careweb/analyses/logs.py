@@ -1,0 +1,224 @@
+"""Reads a log by a call's options, and `read`, which returns its events."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Unpack, overload
+
+import numpy as np
+import polars as pl
+
+from careweb.analyses.calls import Options, analysis, parameters_from
+from careweb.analyses.frames import DATE_MARKS, to_pandas
+from careweb.analyses.keywords import PandasTables, PolarsTables, ReadKeywords, Tables
+from careweb.analyses.messages import note, option, warn
+from careweb.analyses.outputs import as_path, write_table
+from careweb.analyses.sources import as_one_file, files_in, holds_pandas, refusals_about, table_of
+from careweb.errors import Refusal
+from careweb.local.files import output_file
+from mining.engines.logs.date_only import as_midnights, with_dates_at_midnight
+from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.readers.input_files import Files
+from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, ReadOptions
+from mining.engines.logs.readers.reading import ReadResult, read_log
+from mining.engines.logs.recipes.description import describe
+from mining.engines.logs.recipes.inputs import recipe_for
+from mining.engines.logs.recipes.recipe import Recipe
+from mining.engines.logs.recipes.reports import StepCount
+from mining.engines.logs.writing import log_table, xes_pieces
+from mining.engines.words import counted, listed, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mining.engines.logs.activities.settings import ActivitySettings
+
+PROPOSED = "proposed"
+_SKIPPED_ROWS_SHOWN = 10
+
+
+@overload
+def read(log: Tables, *, as_pandas: Literal[True], **options: Unpack[ReadKeywords]) -> pd.DataFrame: ...
+@overload
+def read(log: PolarsTables, **options: Unpack[ReadKeywords]) -> pl.DataFrame: ...
+@overload
+def read(log: PandasTables, **options: Unpack[ReadKeywords]) -> pd.DataFrame: ...
+@analysis(ReadKeywords)
+def read(
+    log: Tables, *, as_pandas: bool = False, **options: Unpack[ReadKeywords]
+) -> pl.DataFrame | pd.DataFrame:
+    """Return a log's events as every analysis sees them: `case`, `activity`, `start`, `end` and `result`.
+
+    `log` is a file, a folder or a frame, a list of them, or a dict of related frames by name. Columns are
+    guessed from their names, unless `case`, `activity`, `start` and the like name them. `all_columns` adds
+    the resource and the attributes. The table is polars, unless `log` was pandas or `as_pandas` is set.
+    """
+    loaded = read_and_write(log, options)
+    events = with_dates_at_midnight(loaded.log, loaded.log.timezone) if loaded.log.has_dates else loaded.log
+    with_all = bool(options.get("all_columns"))
+    table = log_table(events, resource=with_all, attributes=with_all, as_text=False)
+    if events.has_dates and not events.has_dates_alone:
+        marks = {"start": events.date_starts, "end": events.date_ends}
+        table = table.with_columns(
+            pl.Series(DATE_MARKS[name], it) for name, it in marks.items() if np.any(it)
+        )
+    return replace(loaded, is_pandas=loaded.is_pandas or as_pandas).result(table)
+
+
+def read_and_write(source: object, options: Options) -> Loaded:
+    """Read a log, and write it to `out` if that is given: as CSV, or as XES if its name says so."""
+    out, with_all = options.get("out"), bool(options.get("all_columns"))
+    xes = isinstance(out, str | PathLike) and as_path(out, "out").suffix.lower() == ".xes"
+    loaded = load_log(source, options, event_attributes=with_all or xes)
+    log = as_midnights(loaded.log) if loaded.log.has_dates_alone else loaded.log
+    if xes:
+        with output_file(as_path(out, "out")) as file:
+            file.writelines(xes_pieces(log))
+    elif out is not None:
+        write_table(log_table(log, resource=with_all, attributes=with_all), out)
+    return loaded
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A log, with what its results need to know of how it came."""
+
+    log: EventLog
+    columns: ReadOptions  # As guessed.
+    is_pandas: bool
+    case_type: pl.DataType | None  # Of a frame's cases, if they were numbers.
+    settings: ActivitySettings | None = None
+
+    def result(self, table: pl.DataFrame) -> pl.DataFrame | pd.DataFrame:
+        """Return a table as the kind of frame that came in. Its cases keep their type, for joins."""
+        if self.case_type and "case" in table.columns:
+            cases = table["case"].cast(self.case_type, strict=False)
+            table = table if cases.has_nulls() else table.with_columns(cases)
+        return to_pandas(table) if self.is_pandas else table
+
+
+def read_options(options: Options) -> ReadOptions:
+    orders = [order for order in DAY_ORDERS if options.get(f"{order}_first")]
+    if len(orders) > 1:
+        raise Refusal(f"Give only one of {' and '.join(option(f'{it}_first') for it in orders)}.")
+    return parameters_from(options, ReadOptions, day_order=next(iter(orders), None))
+
+
+def load_log(
+    source: object,
+    options: Options,
+    *,
+    name: str = "log",
+    event_attributes: bool = False,
+    for_map: bool = False,
+    settings: ActivitySettings | None = None,
+    activity_option: str = "activity",
+) -> Loaded:
+    """Read a log, and group its activities by `settings` or as the options say.
+
+    With `for_map`, it is seen as a pathway study would see it.
+    """
+    given = read_options({**options, "activity": options.get(activity_option)})
+    if not (parts := files_in(source, name)):
+        raise Refusal(f"{option(name)}: give a path, or a pandas or polars frame.")
+    groups, recipe = options.get("activities") is not None, _recipe(options)
+    with refusals_about(parts[0] if len(parts) == 1 else None, activity_option), as_one_file(*parts) as file:
+        try:
+            found = read_log(file, given, event_attributes=event_attributes or groups, recipe=recipe)
+        except Refusal:
+            if options.get("save_recipe") and not recipe:  # So that it can be corrected by hand.
+                with suppress(Refusal):
+                    _save(recipe_for(file, given), options)
+            raise
+    _save(found.recipe, options)
+    _report(found, given, is_proposed=not recipe)
+    loaded = Loaded(found.log, found.options, holds_pandas(source), _case_type(parts, found.options.case))
+    if not groups:
+        return loaded
+    settings = settings or _settings(found.log, options["activities"])
+    return replace(loaded, log=_grouped(found.log, settings, event_attributes, for_map), settings=settings)
+
+
+def _case_type(parts: Sequence[Files], column: str | None) -> pl.DataType | None:
+    frames = (it.frame for part in parts if not isinstance(part, Path) for _, it in part)
+    types = (it.schema[column] for it in frames if it is not None and column and column in it.columns)
+    return next((it for it in types if it.is_numeric()), None)
+
+
+def _recipe(options: Options) -> Recipe | None:
+    if options.get("recipe") is None:
+        return None
+    with refusals_about(path := as_path(options["recipe"], "recipe")):
+        return Recipe.from_json(path.read_bytes())
+
+
+def _save(recipe: Recipe | None, options: Options) -> None:
+    if options.get("save_recipe") and recipe:
+        path = as_path(options["save_recipe"], "save_recipe")
+        try:
+            path.write_text(recipe.to_json(), encoding="utf-8")
+        except OSError as error:
+            raise Refusal(f"{path} cannot be written: {error.strerror or error}.") from error
+
+
+def _settings(log: EventLog, source: object) -> ActivitySettings:
+    from mining.engines.logs.activities import proposal, tables
+    from mining.engines.logs.activities.settings import ActivitySettings
+
+    if isinstance(source, str) and source == PROPOSED:
+        return proposal.propose(log)
+    with refusals_about(file := table_of(source, "activities", "activity", "group")):
+        return tables.read_settings(file, ActivitySettings())
+
+
+def _grouped(log: EventLog, settings: ActivitySettings, with_members: bool, for_map: bool) -> EventLog:
+    from mining.engines.logs.activities import grouping, wording
+
+    for line in wording.check_fit(settings, log):
+        warn(line)
+    for line in wording.in_words(settings, log):
+        note(line)
+    if settings.maps_show_firsts and for_map:
+        settings = settings.at("first")
+    return grouping.grouped(grouping.with_stays(log, settings), settings, with_members=with_members)
+
+
+def _report(found: ReadResult, given: ReadOptions, is_proposed: bool) -> None:
+    guesses = [
+        f"{field.replace('_', ' ')} {listed([names] if isinstance(names, str) else names)}"
+        for field in (*COLUMN_FIELDS, "result")
+        if getattr(given, field) is None
+        and (names := getattr(found.options, field))
+        and names not in (field, (field,))
+    ]
+    if found.recipe and not (found.recipe.is_plain and is_proposed):
+        (warn if is_proposed else note)("\n".join(_recipe_lines(found.recipe, found.steps, is_proposed)))
+    elif guesses:
+        note(f"Columns guessed: {'; '.join(guesses)}.")
+    for message in found.notes:
+        warn(message)
+    if found.skipped:
+        warn("\n".join(_skipped_lines(found)))
+
+
+def _recipe_lines(recipe: Recipe, steps: Sequence[StepCount], is_proposed: bool) -> Iterator[str]:
+    if is_proposed:
+        save = option("save_recipe", "FILE")
+        yield f"Careweb proposed this recipe. To correct it, write it out with {save}."
+    for table, sentences in describe(recipe).items():
+        own = [step for step in steps if step.table == table]
+        if own:
+            yield f"{quoted(table)}, {counted(own[0].rows, 'row')}. {' '.join(sentences)}"
+            yield from (f"  {quoted(step.title)}: {step.summary}" for step in own)
+
+
+def _skipped_lines(found: ReadResult) -> Iterator[str]:
+    yield f"Left out {counted(found.skipped_count, found.row_word)} that could not be read:"
+    for row, reason in found.skipped[:_SKIPPED_ROWS_SHOWN]:
+        yield f"  {found.row_word} {row}: {reason}"
+    if found.skipped_count > _SKIPPED_ROWS_SHOWN:
+        yield f"  and {found.skipped_count - _SKIPPED_ROWS_SHOWN:,} more"
