@@ -17,6 +17,11 @@ os.environ["CELERY_BROKER_URL"] = "memory://"
 gc.set_threshold(200_000)  # As for the commands. The default scans the libraries again and again.
 
 
+def pytest_xdist_auto_num_workers():
+    """One process more than there are cores, since many tests wait for a browser or a server."""
+    return os.cpu_count() + 1
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """Under `--dist loadgroup`, keep in one process the tests that share sites and fixtures."""

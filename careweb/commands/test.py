@@ -11,11 +11,11 @@ from careweb.errors import Refusal
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.prefix_chars = "\0"  # Every option is pytest's.
-    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="Passed to pytest")
+    parser.add_argument("arguments", nargs=argparse.REMAINDER, help="For pytest. With none, uses all cores")
 
 
 def run(args: argparse.Namespace) -> None:
     if not (CHECKOUT / "tests" / "conftest.py").exists() or not find_spec("pytest"):
         raise Refusal("The tests are not part of an installed package. Use ./run test in a checkout.")
     os.chdir(CHECKOUT)
-    os.execv(sys.executable, [sys.executable, "-m", "pytest", *args.arguments])
+    os.execv(sys.executable, [sys.executable, "-m", "pytest", *(args.arguments or ["-n", "auto"])])

@@ -74,7 +74,10 @@ def new_page(browser, console_errors):
     """Opens a page with cookies of its own, as for a second person. Takes Playwright's context options."""
 
     def note(message):
-        if message.type == "error":
+        if message.text.startswith("htmx:sendAbort"):
+            # A newer filter aborts the request before it. htmx logs that in two lines, and it is no fault.
+            assert console_errors.pop().startswith("htmx:afterRequest")
+        elif message.type == "error":
             console_errors.append(f"{message.text} ({message.location['url']})")
 
     def open_page(**options):

@@ -24,7 +24,7 @@ def add_event(page, activity):
     page.get_by_label("Activities", exact=True).press("Enter")
 
 
-def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console_errors):
+def test_from_one_finding_to_its_cases_and_the_other_methods(site, page):
     steps.create_first_account(page, site)
     steps.import_log(page, "ward.csv", ward_csv())
     steps.run_study(page, "Anomaly study", "ward")
@@ -66,10 +66,6 @@ def test_from_one_finding_to_its_cases_and_the_other_methods(site, page, console
     expect(page.get_by_role("row", name="Any flagged case").last).to_contain_text("86.7%")  # 26 of 30.
     steps.charts_drawn(page)
     assert page.url.endswith("?outcome=criteria")
-    # A newer filter aborts the request before it, which htmx logs.
-    console_errors[:] = [
-        it for it in console_errors if not it.startswith(("htmx:sendAbort", "htmx:afterRequest"))
-    ]
 
     follow(page, "Methods")
     expect(page.get_by_text("flagged by all 4 methods")).to_be_visible()
