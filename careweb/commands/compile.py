@@ -17,7 +17,11 @@ from mining.engines.anomaly.paper.alignment import align
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.logs.usual_order import in_usual_order
+from mining.engines.pathways.conformance.block_usage import BlockUsage
 from mining.engines.pathways.conformance.comparison import GradedTimes, compare
+from mining.engines.pathways.discovery.inference import infer
+from mining.engines.pathways.discovery.sampling import sample_of
+from mining.engines.pathways.drawing.diagram import diagram_of
 from mining.engines.pathways.traces import Traces
 from mining.engines.synthetic.surgery import surgical_log
 
@@ -56,6 +60,9 @@ def _rehearse() -> None:
     # What only the site, or a large log, asks for.
     log = surgical_log(30, 0)
     Traces.of(log).sample(2)
+    sample_of(log, 100, 1)
+    pathway = infer(log)
+    BlockUsage(pathway, log, diagram_of(pathway).arrows)
     in_usual_order(replace(log, precision=(np.arange(log.event_count) % 2).astype(np.uint8)))
     run_study(log, AnomalyParameters(method="paper"))
     align(log.events(0), log.events(1))

@@ -2,7 +2,6 @@
 
 from django.urls import reverse
 
-from mining.engines.pathways.discovery.inference import PathwayParameters
 from mining.engines.words import counted
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
@@ -22,13 +21,13 @@ def _finding(run: Run, case: Case, pathway: str, deviations: list[str], optimal:
     return CaseFinding(run, text, url, list(dict.fromkeys(deviations))[:MAX_NAMED])
 
 
-class PathwayKind(StudyKind[PathwayParameters]):
+class PathwayKind(StudyKind[discovery.PathwayStudy]):
     name = "pathway"
     title = "Pathway study"
     question = "What pathway do patients really follow?"
     explanation = "Draws the steps of care with their patients and waiting times, and compares groups on it."
     topic = "On the pathway"
-    parameters = PathwayParameters
+    parameters = discovery.PathwayStudy
     results = PathwayResults
     text_columns = ("result",)
     is_standard = draws_map = True
@@ -39,7 +38,7 @@ class PathwayKind(StudyKind[PathwayParameters]):
     compute = staticmethod(discovery.compute)
     report = staticmethod(pathway_sections)
 
-    def named_activities(self, dataset: Dataset, parameters: PathwayParameters) -> list[str]:
+    def named_activities(self, dataset: Dataset, parameters: discovery.PathwayStudy) -> list[str]:
         return [name for names in parameters.named.values() for name in names]
 
     def finding(self, run: Run, case: Case) -> CaseFinding | None:

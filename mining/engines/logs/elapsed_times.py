@@ -32,12 +32,13 @@ class Times(NamedTuple):
         return self.in_days == (2 * self.in_days.sum() > len(self.in_days))
 
 
-def durations(log: EventLog) -> Times:
-    """Return how long each event took, which is 0 for one with no end."""
+def durations(log: EventLog, events: Ints | slice = slice(None)) -> Times:
+    """Return how long each of these events took, which is 0 for one with no end."""
+    exact = log.finish[events] - log.start[events]
     if not log.has_dates:
-        return _exact((log.finish - log.start) * log.has_times)
-    in_days = (log.date_starts | log.date_ends) & (log.end != NO_END)
-    return _either(log.finish - log.start, log.finish_days - log.start_days, in_days)
+        return _exact(exact * log.has_times)
+    in_days = (log.date_starts[events] | log.date_ends[events]) & (log.end[events] != NO_END)
+    return _either(exact, log.finish_days[events] - log.start_days[events], in_days)
 
 
 def between_starts(log: EventLog, earlier: Ints, later: Ints) -> Times:

@@ -14,7 +14,7 @@ from pydantic import TypeAdapter
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes, packed
 from mining.engines.pathways.conformance.step_times import FIRST, step_times
-from mining.engines.pathways.conformance.usage import Coverage, Instances, Usage
+from mining.engines.pathways.conformance.usage import Coverage, Figures, Instances
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import Diagram
 from mining.engines.pathways.drawing.heat import MEASURES, heat_marks
@@ -125,7 +125,7 @@ class Map:
         return dict(json.loads(load_result(self.run, f"figures {self.detail}")))
 
 
-def map_arrays(usage: Usage, detail: int) -> Stored:
+def map_arrays(usage: Figures, detail: int) -> Stored:
     """Pack all that a `Map` reads, to be given to `save_all`."""
     pathway, diagram = usage.pathway, layout(usage.pathway)
     titled = {f"step-{step}": (pathway.title(step), usage.at_step(step)) for step in pathway.steps}
@@ -154,7 +154,7 @@ def map_arrays(usage: Usage, detail: int) -> Stored:
     }
     everyone = usage.log.case_count
     members = {part: packed(each.cases, everyone) for part, (_, each) in (titled | detours).items()}
-    members[WHOLE] = np.packbits(usage.routes.fits)
+    members[WHOLE] = np.packbits(usage.fits_but_for_repeats)
     stay = stays(usage.log) * usage.log.has_times
     times = {(WHOLE, "duration"): GradedTimes.of(members[WHOLE], stay.astype(np.float64))}
     times |= {(f"step-{step}", measure): each for (step, measure), each in step_times(usage).items()}

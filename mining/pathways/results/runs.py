@@ -7,6 +7,7 @@ import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
+from careweb.errors import Refusal
 from mining.engines.logs.elapsed_times import Times
 from mining.engines.logs.event_log import EventLog
 from mining.engines.pathways.conformance.alignment import EFFORT
@@ -82,6 +83,11 @@ class MapResults(Results[MapSummaryT]):
 
 class PathwayResults(MapResults[PathwaySummary]):
     summary_class = PathwaySummary
+
+    def map(self, detail: object = None) -> Map:
+        if str(detail) == str(FULL_DETAIL) and self.summary.full_steps is None:
+            raise Refusal("This run has no full pathway. Run it again, with every level of detail.")
+        return super().map(detail)
 
 
 class ConformanceResults(MapResults[ConformanceSummary]):

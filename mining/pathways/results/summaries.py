@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from mining.engines.pathways.conformance.usage import Coverage, Usage
+from mining.engines.pathways.conformance.usage import Coverage, Figures
 from mining.engines.pathways.editor.adoption import Amendment
 from mining.studies.results import Summary
 
@@ -13,7 +13,7 @@ class DetailLevel(Summary):
     coverage: Coverage
 
     @classmethod
-    def of(cls, usage: Usage, detail: int) -> Self:
+    def of(cls, usage: Figures, detail: int) -> Self:
         return cls(detail=detail, steps=len(usage.pathway.steps), coverage=usage.coverage)
 
 
@@ -66,7 +66,8 @@ class MapSummary(Summary):
 
 
 class PathwaySummary(MapSummary):
-    full_steps: int
+    full_steps: int | None  # None if the full pathway was left out, with the other levels.
+    has_every_level: bool = True  # Otherwise only the opening one was drawn, to save time on a large log.
     variant_count: int
     opens_denoised: bool = False  # Whether the opening level leaves out cases as noise.
 

@@ -4,8 +4,7 @@ from django.db import transaction
 
 from careweb.errors import Refusal
 from mining.datasets.services.logs.storage import load_log
-from mining.engines.pathways.conformance.alignment import align
-from mining.engines.pathways.conformance.usage import Usage
+from mining.engines.pathways.drawing.heat import figures_of
 from mining.engines.progress import silent
 from mining.models.jobs import Job
 from mining.models.studies import Run
@@ -28,7 +27,7 @@ def recount_old_runs() -> None:
 def _recount_maps(run: Run) -> None:
     results, log = PathwayResults(run), load_log(run.version, with_text=run.free_text)
     for level in results.summary.levels:
-        usage = Usage(align(maps.stored_pathway(run, level.detail), log))
+        usage = figures_of(maps.stored_pathway(run, level.detail), log)
         results.replace(maps.map_arrays(usage, level.detail))
         level.coverage = usage.coverage
     results.replace(group_arrays(log))

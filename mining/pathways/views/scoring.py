@@ -27,7 +27,8 @@ def score(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     shown, versions = results.map(request.GET.get("detail")), library.versions_of(member)
     version = next((each for each in versions if str(each.pk) == request.GET.get("against")), None)
     version = version or library.most_alike(member, shown.pathway)
-    details = dict.fromkeys([*(level.detail for level in results.summary.levels), FULL_DETAIL])
+    full = [] if results.summary.full_steps is None else [FULL_DETAIL]
+    details = dict.fromkeys([*(level.detail for level in results.summary.levels), *full])
     context: dict[str, object] = {
         "run": found,
         "versions": versions,

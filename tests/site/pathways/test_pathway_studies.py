@@ -7,16 +7,18 @@ from statistics import median
 import numpy as np
 import pytest
 
+from benchmarks.random_pathways import corrupted
 from mining.cases.services.saved import save_cohort
 from mining.engines.criteria.cohorts import Definition, Wait
 from mining.engines.logs.event_log import TextColumn
+from mining.engines.pathways.conformance import block_usage
 from mining.engines.pathways.conformance.alignment import align
 from mining.engines.pathways.document import from_json
 from mining.engines.stats.disclosure import Disclosure
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
 from mining.models.datasets import Cohort
 from mining.pathways.results.runs import map_results
-from mining.pathways.services import groups, library
+from mining.pathways.services import discovery, groups, library
 from mining.studies.services.kinds import STUDY_KINDS
 from tests.engines.pathways.reference import log_of, pathway_of
 from tests.site.ward import as_shown, client_of
@@ -277,3 +279,19 @@ def test_reports_give_away_no_small_count(ward):
         assert "of 120" in said
         assert not re.search(r"rare|(?<!\.)\b(3|24|27|96|123)\b", said)
         assert client_of(ward.admin).get(ward.url("report", run.pk)).status_code == 200
+
+
+def test_a_large_log_gets_its_other_levels_on_request(ward, monkeypatch):
+    monkeypatch.setattr(discovery, "QUICK_EVENTS", 100)
+    monkeypatch.setattr(block_usage, "BLOCK_EVENTS", 500)
+    dataset, client = ward.add_log(corrupted(LOG, 0)), client_of(ward.physician)
+    quick, every = (ward.study("pathway", dataset, every_level=it) for it in ("if quick", "always"))
+    (level,), levels = (map_results(it).summary.levels for it in (quick, every))
+    assert len(levels) > 1
+    assert level in levels
+    assert map_results(quick).map().parts == map_results(every).map().parts
+    pages = [client.get(ward.url("pathway:results", it.pk)).text for it in (quick, every)]
+    assert ["only one level of detail was drawn" in page for page in pages] == [True, False]
+    assert ["full JSON" in page for page in pages] == [False, True]
+    full = client.get(ward.url("map:export", quick.pk, "json"), {"detail": 7})
+    assert "This run has no full pathway" in full.text

@@ -64,7 +64,8 @@ def passages(alignments: Alignments, closed: Flags, bounds: Flags) -> Passages:
     firings = np.ascontiguousarray(fired), np.ascontiguousarray(broken)
     log = alignments.log
     _follow(*rows, *firings, *net, guarded, log.start, log.finish, closed, bounds, tokens)
-    return Passages._make([*tokens[:, (tokens[_BEHIND] != NOWHERE) & (tokens[_AHEAD] != NOWHERE)], fired])
+    kept = np.flatnonzero((tokens[_BEHIND] != NOWHERE) & (tokens[_AHEAD] != NOWHERE))
+    return Passages._make([*tokens.take(kept, axis=1), fired])
 
 
 @kernel

@@ -3,14 +3,14 @@
 import numpy as np
 
 from mining.engines.pathways.conformance.comparison import GradedTimes, packed
-from mining.engines.pathways.conformance.usage import Timed, Usage
+from mining.engines.pathways.conformance.usage import Figures, Timed
 from mining.engines.pathways.grouping import Ints
 
 # The time since the start to an activity that has several steps. It is given at one of them, for everyone.
 FIRST = "first"
 
 
-def step_times(usage: Usage) -> dict[tuple[int, str], GradedTimes]:
+def step_times(usage: Figures) -> dict[tuple[int, str], GradedTimes]:
     """Return the times by step and measure. Each is of a patient's first, so repeats cannot lengthen it.
 
     A time is left out if more repeats would shorten it: a wait that runs from the last of them, or the time

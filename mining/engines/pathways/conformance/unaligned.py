@@ -46,8 +46,9 @@ def with_unaligned(found: Passages, pathway: Pathway, log: EventLog, step: Ints,
             node, made_by, firings = target, taken_by, firings + len(rows)
     if len(parts) == 1:
         return found
-    columns = np.concatenate(parts, axis=1)
-    return Passages._make([*columns[:, np.argsort(columns[-1], kind="stable")], np.concatenate(fired)])
+    order = np.argsort(np.concatenate([part[-1] for part in parts]), kind="stable")
+    columns = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
+    return Passages._make([*columns, np.concatenate(fired)])
 
 
 @kernel

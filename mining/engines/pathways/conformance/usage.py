@@ -4,6 +4,7 @@ A step counts the events of its activity, in whatever order they came. An alignm
 that share an activity, and proposes arrows. An arrow counts where there are recorded events at both its ends.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, Protocol
@@ -11,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from mining.engines import words
-from mining.engines.logs.elapsed_times import Times, durations, since_first, waits
+from mining.engines.logs.elapsed_times import Times, between_starts, durations, waits
 from mining.engines.logs.event_log import EventLog, TextColumn
 from mining.engines.pathways.conformance.alignment import Alignments, align
 from mining.engines.pathways.conformance.decisions import Decisions, decisions
@@ -26,9 +27,11 @@ from mining.engines.pathways.conformance.visits import (
     step_of_event,
 )
 from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, offsets_of
+from mining.engines.pathways.model import Pathway
 from mining.engines.time_units import DAY
 
 NOTHING = np.zeros(0, np.int64)
+ArrowKey = tuple[tuple[int, ...], int, int]
 
 
 class Arrow(Protocol):
@@ -90,11 +93,136 @@ def distinct(cases: Ints) -> Ints:
     return cases[changes(cases)]
 
 
-class Usage:
-    def __init__(self, alignments: Alignments) -> None:
-        self.alignments, self.pathway, self.log = alignments, alignments.pathway, alignments.log
+class Figures(ABC):
+    """The patients and times at each step and arrow, given the events that lie there."""
+
+    def __init__(self, pathway: Pathway, log: EventLog) -> None:
+        self.pathway, self.log = pathway, log
         self._at_step: dict[int, Instances] = {}
-        self._along: dict[tuple[object, ...], Instances] = {}
+        self._along: dict[ArrowKey, Instances] = {}
+
+    @property
+    @abstractmethod
+    def coverage(self) -> Coverage: ...
+
+    @property
+    @abstractmethod
+    def optimal(self) -> Flags:
+        """Mark the cases whose search did not reach its cap."""
+
+    @property
+    @abstractmethod
+    def fits_but_for_repeats(self) -> Flags: ...
+
+    @property
+    @abstractmethod
+    def step_of_event(self) -> Ints:
+        """Return the step at which each event counts, or -1."""
+
+    @property
+    @abstractmethod
+    def links(self) -> tuple[Ints, Flags]:
+        """Return what each event came from by an arrow, or NOWHERE, and whether it went on by one."""
+
+    @abstractmethod
+    def ends_of(self, arrow: Arrow) -> tuple[Ints, Ints, Ints]:
+        """Return the event behind, the event ahead and the case, for each time that an arrow was taken."""
+
+    def events_at(self, node: int) -> Ints:
+        return self._events.get(node, NOTHING)
+
+    def at_step(self, node: int) -> Instances:
+        if node not in self._at_step:
+            events, (behind, goes_on) = self.events_at(node), self.links
+            cases, came_from = self.log.case_of_event[events], behind[events]
+            is_first = changes(cases)
+            firsts, patients = events[is_first], cases[is_first]
+            took = durations(self.log, firsts)
+            in_days = bool(took.in_days[took.comparable].any())
+            values = np.round(took.values / DAY).astype(np.int64) * DAY if in_days else took.values
+            self._at_step[node] = Instances(
+                cases,
+                self._waits(came_from[is_first], firsts, patients),
+                Timed(values, patients, in_days),
+                self._elapsed(firsts, patients),
+                joining=cases[came_from == -1],
+                leaving=cases[~goes_on[events]],
+            )
+        return self._at_step[node]
+
+    def rests_on_repeats(self, node: int, measure: str) -> bool:
+        """Tell whether any of a step's times runs to or from an event that more repeats would displace."""
+        events = self.events_at(node)
+        events = events[self._is_new[events]]
+        ends = np.append(events, self.links[0][events]) if measure == "wait" else events
+        return not self._is_fixed[ends[ends >= 0]].all()
+
+    def time_to_first(self, activity: str) -> Timed:
+        """Return the time from the start to each patient's first event of an activity, at whichever step."""
+        code = self.log.activity.names.index(activity)
+        events = np.flatnonzero(self._is_first & (self.log.activity.codes == code))
+        return self._elapsed(events, self.log.case_of_event[events])
+
+    def along(self, arrow: Arrow) -> Instances:
+        if (key := key_of(arrow)) not in self._along:
+            (behind, ahead, cases), log = self.ends_of(arrow), self.log
+            last = np.flatnonzero((ahead == BOUND) & (behind >= 0))
+            last = last[log.finish[behind[last]] >= log.start[log.offsets[cases[last] + 1] - 1]]
+            self._along[key] = Instances(cases, self._waits(behind, ahead, cases), ending=cases[last])
+        return self._along[key]
+
+    def _elapsed(self, events: Ints, cases: Ints) -> Timed:
+        return self._timed(between_starts(self.log, self.log.offsets[cases], events), cases)
+
+    def _waits(self, behind: Ints, ahead: Ints, cases: Ints) -> Timed:
+        if not (both := (behind >= 0) & (ahead >= 0)).all():
+            behind, ahead, cases = behind[both], ahead[both], cases[both]
+        return self._timed(waits(self.log, behind, ahead), cases)
+
+    def _timed(self, times: Times, cases: Ints) -> Timed:
+        """Keep the times of the commoner precision."""
+        if not (kept := times.comparable & self.log.has_times).all():
+            times, cases = times.take(kept), cases[kept]
+        return Timed(times.values, cases, bool(times.in_days.any()))
+
+    @cached_property
+    def _events(self) -> dict[int, Ints]:
+        return RowGroups(self.step_of_event).split(np.arange(self.log.event_count))
+
+    @cached_property
+    def _is_new(self) -> Flags:
+        return firsts_at(self.log, self.step_of_event)
+
+    @cached_property
+    def _is_first(self) -> Flags:
+        return firsts_at(self.log, self.log.activity.codes.astype(np.int64))
+
+    @cached_property
+    def _is_fixed(self) -> Flags:
+        """Mark each case's first of an activity, and every event of those that come at most once a step."""
+        activity, has_surplus = self.log.activity.codes, np.zeros(len(self.log.activity.names), bool)
+        has_surplus[activity[~self._is_first & ~self._is_new]] = True
+        return np.asarray(self._is_first | ~has_surplus[activity])
+
+
+def key_of(arrow: Arrow) -> ArrowKey:
+    return arrow.transitions, arrow.tail, arrow.head
+
+
+class Usage(Figures):
+    """The figures of a log that is aligned all at once."""
+
+    def __init__(self, alignments: Alignments) -> None:
+        super().__init__(alignments.pathway, alignments.log)
+        self.alignments = alignments
+
+    @property
+    def optimal(self) -> Flags:
+        return self.alignments.optimal
+
+    @property
+    def fits_but_for_repeats(self) -> Flags:
+        return self.routes.fits
 
     @property
     def coverage(self) -> Coverage:
@@ -133,51 +261,12 @@ class Usage:
 
     @cached_property
     def step_of_event(self) -> Ints:
-        """Return the step at which each event counts, or -1."""
         own = step_of_event(self.pathway, self.log, only_steps(self.pathway))
         return np.where(self._is_repeat, -1, np.maximum(own, self.routes.node_of_event))
 
-    def events_at(self, node: int) -> Ints:
-        return self._events.get(node, NOTHING)
-
-    def at_step(self, node: int) -> Instances:
-        if node not in self._at_step:
-            events, case, (behind, goes_on) = self.events_at(node), self.log.case_of_event, self._links
-            firsts = events[changes(case[events])]
-            took = self._durations.take(firsts)
-            in_days = bool(took.in_days[took.comparable].any())
-            values = np.round(took.values / DAY).astype(np.int64) * DAY if in_days else took.values
-            self._at_step[node] = Instances(
-                case[events],
-                self._waits(behind[firsts], firsts),
-                Timed(values, case[firsts], in_days),
-                self._timed(self._elapsed.take(firsts), firsts),
-                joining=case[events[behind[events] == -1]],
-                leaving=case[events[~goes_on[events]]],
-            )
-        return self._at_step[node]
-
-    def rests_on_repeats(self, node: int, measure: str) -> bool:
-        """Tell whether any of a step's times runs to or from an event that more repeats would displace."""
-        events = self.events_at(node)
-        events = events[self._is_new[events]]
-        ends = np.append(events, self._links[0][events]) if measure == "wait" else events
-        return not self._is_fixed[ends[ends >= 0]].all()
-
-    def time_to_first(self, activity: str) -> Timed:
-        """Return the time from the start to each patient's first event of an activity, at whichever step."""
-        events = np.flatnonzero(
-            self._is_first & (self._activities == self.log.activity.names.index(activity))
-        )
-        return self._timed(self._elapsed.take(events), events)
-
-    def along(self, arrow: Arrow) -> Instances:
-        if (key := (arrow.transitions, arrow.tail, arrow.head)) not in self._along:
-            found, rows = self._passages, self._rows(arrow)
-            behind, ahead, cases = found.behind[rows], found.ahead[rows], found.case[rows]
-            is_last = (ahead == BOUND) & (behind >= 0) & (self.log.finish[behind] >= self._last_starts[cases])
-            self._along[key] = Instances(cases, self._waits(behind, ahead), ending=cases[is_last])
-        return self._along[key]
+    def ends_of(self, arrow: Arrow) -> tuple[Ints, Ints, Ints]:
+        found, rows = self._passages, self._rows(arrow)
+        return found.behind[rows], found.ahead[rows], found.case[rows]
 
     def _rows(self, arrow: Arrow) -> Ints:
         """Return an arrow's passages: an arm's own, or else one for each firing of its transition."""
@@ -193,7 +282,7 @@ class Usage:
                 found.ahead[rows] < 0, np.iinfo(np.int64).max, self.log.start[found.ahead[rows]]
             )
             rows = rows[np.lexsort((starts, found.made_by[rows]))]
-            return rows[changes(found.made_by[rows])]
+            return np.sort(rows[changes(found.made_by[rows])])
         end, own = (arrow.tail, transition.source_nodes) if into_join else (arrow.head, transition.targets)
         if end in own:
             return rows[found.node[rows] == end]
@@ -202,39 +291,10 @@ class Usage:
         firing = (found.made_by if into_join else found.taken_by)[rows]
         return rows[(firing >= 0) & np.isin(found.fired[firing], near)]
 
-    def _waits(self, behind: Ints, ahead: Ints) -> Timed:
-        both = (behind >= 0) & (ahead >= 0)
-        return self._timed(waits(self.log, behind[both], ahead[both]), ahead[both])
-
-    def _timed(self, times: Times, events: Ints) -> Timed:
-        """Keep the times of the commoner precision."""
-        kept = times.comparable & self.log.has_times
-        return Timed(
-            times.values[kept], self.log.case_of_event[events[kept]], bool(times.in_days[kept].any())
-        )
-
     @cached_property
     def _is_repeat(self) -> Flags:
         step = step_of_event(self.pathway, self.log, single_steps(self.pathway))
         return (step >= 0) & ~firsts_at(self.log, step) & ~self.alignments.fits[self.log.case_of_event]
-
-    @cached_property
-    def _is_new(self) -> Flags:
-        return firsts_at(self.log, self.step_of_event)
-
-    @cached_property
-    def _activities(self) -> Ints:
-        return self.log.activity.codes.astype(np.int64)
-
-    @cached_property
-    def _is_first(self) -> Flags:
-        return firsts_at(self.log, self._activities)
-
-    @cached_property
-    def _is_fixed(self) -> Flags:
-        """Mark each case's first of an activity, and every event of those that come at most once a step."""
-        is_surplus = ~self._is_first & ~(self._is_new & (self.step_of_event >= 0))
-        return self._is_first | ~np.isin(self._activities, self._activities[is_surplus])
 
     @cached_property
     def _decisions(self) -> list[Decisions]:
@@ -247,10 +307,6 @@ class Usage:
         for each in self._decisions:
             results[each.test] = self.log.result.codes[each.known]
         return replace(self.log, result=TextColumn(results, self.log.result.names))
-
-    @cached_property
-    def _events(self) -> dict[int, Ints]:
-        return RowGroups(self.step_of_event).split(np.arange(self.log.event_count))
 
     @cached_property
     def _passages(self) -> Passages:
@@ -280,17 +336,5 @@ class Usage:
         return RowGroups(np.append(found.fired, -1)[found.taken_by]).split(np.arange(len(found.node)))
 
     @cached_property
-    def _links(self) -> tuple[Ints, Flags]:
+    def links(self) -> tuple[Ints, Flags]:
         return self._passages.links(self.log.event_count)
-
-    @cached_property
-    def _last_starts(self) -> Ints:
-        return self.log.start[self.log.offsets[1:] - 1]
-
-    @cached_property
-    def _durations(self) -> Times:
-        return durations(self.log)
-
-    @cached_property
-    def _elapsed(self) -> Times:
-        return since_first(self.log)

@@ -5,8 +5,9 @@ from collections import Counter
 import numpy as np
 
 from mining.engines.graphs import reachable
+from mining.engines.kernels import view_kernel
 from mining.engines.logs.event_log import EventLog
-from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes
+from mining.engines.pathways.grouping import Flags, Ints, RowGroups
 from mining.engines.pathways.model import START, Pathway
 
 MAX_COPIES = 62  # Further steps of one activity have no bit, and are never barred.
@@ -63,6 +64,13 @@ def step_of_event(pathway: Pathway, log: EventLog, steps: list[int]) -> Ints:
 
 def firsts_at(log: EventLog, step: Ints) -> Flags:
     """Mark the first event that each case has at each step."""
-    events, is_first = RowGroups(step).gathered(np.arange(len(step))), np.zeros(len(step), bool)
-    is_first[events[changes(step[events], log.case_of_event[events])]] = True
+    is_first = np.zeros(len(step), bool)
+    _mark_firsts(log.case_of_event, step, np.full(step.max(initial=0) + 1, -1), is_first)
     return is_first
+
+
+@view_kernel
+def _mark_firsts(case: Ints, step: Ints, last_case: Ints, is_first: Flags) -> None:
+    for event in range(len(step)):
+        if step[event] >= 0:
+            is_first[event], last_case[step[event]] = last_case[step[event]] != case[event], case[event]

@@ -17,6 +17,7 @@ from mining.engines.pathways.discovery.construction import Plan, construct
 from mining.engines.pathways.discovery.evidence import COMMON
 from mining.engines.pathways.discovery.guards import ResultColumn
 from mining.engines.pathways.discovery.landmarks import Landmarks
+from mining.engines.pathways.discovery.sampling import sample_of
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
 from mining.engines.pathways.grouping import Flags, Ints, changes
 from mining.engines.pathways.model import Pathway
@@ -113,7 +114,16 @@ class Miner:
             [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
             for field in _PAIRED
         )
-        self.results = ResultColumn(log, dict(map(_cuts, parameters.cuts)))
+        self._named = key_steps, stay_ends
+
+    def of_sample(self) -> "Miner":
+        """Return a miner of a bounded sample, or this one if the log is small enough."""
+        sample = sample_of(self.log)
+        return self if sample is self.log else Miner(sample, self.parameters, *self._named)
+
+    @cached_property
+    def results(self) -> ResultColumn:
+        return ResultColumn(self.log, dict(map(_cuts, self.parameters.cuts)))
 
     @cached_property
     def full(self) -> Pathway:

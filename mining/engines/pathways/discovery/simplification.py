@@ -122,16 +122,21 @@ def is_readable(pathway: Pathway) -> bool:
 
 
 class Views:
-    """A log's pathway at each level of detail, and the one to show first."""
+    """A log's pathway at each level of detail, and the one to show first.
+
+    Only the full pathway is inferred from every case of a large log.
+    """
 
     def __init__(self, miner: Miner) -> None:
-        self._miner, self._made = miner, dict[int, Pathway]()
+        self._whole, self._miner, self._made = miner, miner.of_sample(), dict[int, Pathway]()
 
     @cached_property
     def denoised(self) -> Denoised | None:
         return denoise(self._miner)
 
     def at(self, detail: int) -> Pathway:
+        if detail == FULL_DETAIL:
+            return self._whole.full
         if detail not in self._made:
             uses_it = detail == DENOISED_DETAIL or (detail < DENOISED_DETAIL and self._opens_denoised)
             self._made[detail] = at_detail(self._miner, detail, self.denoised if uses_it else None)
@@ -142,15 +147,18 @@ class Views:
         """The level of the pathway beneath the noise. A log that has none gets its usual care."""
         if self.denoised:
             return DENOISED_DETAIL
-        return FULL_DETAIL if is_readable(self.at(FULL_DETAIL)) else USUAL_DETAIL
+        return FULL_DETAIL if self._is_readable(FULL_DETAIL) else USUAL_DETAIL
 
     @cached_property
     def opening(self) -> int:
         """The pathway beneath the noise, unless it is too large. Else the highest readable level."""
         if self._opens_denoised:
-            return FULL_DETAIL if self._same(FULL_DETAIL, DENOISED_DETAIL) else DENOISED_DETAIL
+            may_be_full = _shape(self._miner.full) == _shape(self.at(DENOISED_DETAIL))
+            return (
+                FULL_DETAIL if may_be_full and self._same(FULL_DETAIL, DENOISED_DETAIL) else DENOISED_DETAIL
+            )
         below = FULL_DETAIL if not self.denoised else DENOISED_DETAIL
-        return next((each for each in range(below, 1, -1) if is_readable(self.at(each))), 1)
+        return next((each for each in range(below, 1, -1) if self._is_readable(each)), 1)
 
     @cached_property
     def offered(self) -> list[int]:
@@ -169,6 +177,10 @@ class Views:
         pathway, steps = self.denoised.pathway, len(self.denoised.pathway.steps)
         is_small = steps <= MAX_OPENING_STEPS and len(pathway.transitions) <= 10 + MAX_OPENING_ARROWS * steps
         return is_small and is_drawable(pathway)
+
+    def _is_readable(self, detail: int) -> bool:
+        """The full pathway is first tried on the sample, which is quicker."""
+        return (detail < FULL_DETAIL or is_readable(self._miner.full)) and is_readable(self.at(detail))
 
     def _alike(self, detail: int, other: int) -> bool:
         """Return whether two simplified levels differ by only a few arrows."""

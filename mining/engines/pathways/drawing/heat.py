@@ -5,11 +5,13 @@ import numpy as np
 from mining.engines import words
 from mining.engines.logs.elapsed_times import since_first
 from mining.engines.logs.event_log import EventLog
+from mining.engines.pathways.conformance import block_usage
 from mining.engines.pathways.conformance.alignment import align
-from mining.engines.pathways.conformance.usage import Instances, Usage, distinct
+from mining.engines.pathways.conformance.usage import Figures, Instances, Usage, distinct
 from mining.engines.pathways.drawing.diagram import Diagram
 from mining.engines.pathways.drawing.svg import STRONG, WARM, DiagramMark, Marks, layout, to_svg
 from mining.engines.pathways.model import END, Pathway
+from mining.engines.progress import Progress, silent
 
 MEASURES = {
     "patients": "Patients",
@@ -24,7 +26,14 @@ _CAPTIONS = {
 }
 
 
-def heat_marks(usage: Usage, diagram: Diagram, measure: str) -> Marks:
+def figures_of(pathway: Pathway, log: EventLog, progress: Progress = silent) -> Figures:
+    """Align a log of any size with a pathway that can be drawn."""
+    if log.event_count <= block_usage.BLOCK_EVENTS:
+        return Usage(align(pathway, log, progress))
+    return block_usage.BlockUsage(pathway, log, layout(pathway).arrows, progress)
+
+
+def heat_marks(usage: Figures, diagram: Diagram, measure: str) -> Marks:
     """Return marks that shade the steps by a measure. An arrow's width always shows its patients."""
     steps, everyone = {step: usage.at_step(step) for step in usage.pathway.steps}, usage.log.case_count
     if measure == "patients":
@@ -68,7 +77,7 @@ def _patients_mark(step: Instances, everyone: int) -> DiagramMark:
 
 def picture(pathway: Pathway, log: EventLog, measure: str) -> str:
     """Return an SVG with the log's figures on it, headed by how much of the log it covers."""
-    diagram, usage = layout(pathway), Usage(align(pathway, log))
+    diagram, usage = layout(pathway), figures_of(pathway, log)
     return to_svg(pathway, diagram, heat_marks(usage, diagram, measure), str(usage.coverage))
 
 
