@@ -173,10 +173,14 @@ def result_trends(
     drawn = [result.event for _, results in series[:MAX_DRAWN] for result in results]
     at_moments = {elapsed for elapsed, _ in moments}
     place, ticks, title = _axis([events[0], *drawn, *(it for it in events if it.elapsed in at_moments)])
-    # A range has no unit of its own, so it is drawn only where there is no doubt which it is in.
+
+    def normal(name: str, unit: str) -> ReferenceRange | None:
+        """A range with no unit is drawn only where there is no doubt which it is in."""
+        it = ranges.get(name)
+        return it if it and it.applies_to(unit) and (it.unit or spellings[name] == 1) else None
+
     trends = [
-        Trend(name, unit, results, ranges.get(name) if spellings[name] == 1 else None, place, marked)
-        for (name, unit), results in series
+        Trend(name, unit, results, normal(name, unit), place, marked) for (name, unit), results in series
     ]
     return Trends(
         trends[:MAX_DRAWN],

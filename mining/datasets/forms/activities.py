@@ -161,7 +161,8 @@ class ActivitiesForm:
                 if limits == {"low": None, "high": None}:
                     ranges.pop(row.activity, None)
                 else:
-                    ranges[row.activity] = ReferenceRange.checked(limits)
+                    unit = data.get(f"unit-{row.place}", "").strip()
+                    ranges[row.activity] = ReferenceRange.checked({**limits, "unit": unit})
             except Refusal as refusal:
                 self.problems.append(f"The range of {quoted(row.activity)}: {refusal}")
         return ranges

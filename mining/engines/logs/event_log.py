@@ -214,6 +214,14 @@ class EventLog:
             units = np.where(np.isnan(self.result_numbers), 0, np.maximum(units, only))
         return TextColumn.of(spellings).take(units)
 
+    @cached_property
+    def in_commonest_unit(self) -> NDArray[np.bool_]:
+        """Mark the events whose result has the unit that most of their activity's numbers have."""
+        units, is_number = self.result_units.codes + 1, ~np.isnan(self.result_numbers)
+        counts = np.zeros((len(self.activity.names), len(self.result_units.names) + 1), np.int64)
+        np.add.at(counts, (self.activity.codes[is_number], units[is_number]), 1)
+        return np.asarray(units == counts.argmax(axis=1)[self.activity.codes])
+
     def events(self, case: int) -> list[Event]:
         return [
             Event(

@@ -246,7 +246,7 @@ class EventLogInput(MiningInput):
         numbers = [
             str(int(it)) if abs(it) < _MAX_RESULT else text for it, text in zip(whole, texts, strict=False)
         ]
-        is_other = ~items.in_commonest_unit(log)[rows]
+        is_other = ~log.in_commonest_unit[rows]
         return terms.column(numbers + texts, log.result.codes[rows] + len(texts) * is_other)
 
     def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:

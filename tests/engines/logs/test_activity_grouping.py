@@ -10,6 +10,7 @@ from mining.engines.logs.activities.abnormal import abnormal
 from mining.engines.logs.activities.grouping import MEMBERS, grouped, with_stays
 from mining.engines.logs.activities.placing import with_new_placed
 from mining.engines.logs.activities.proposal import propose
+from mining.engines.logs.activities.ranges import propose_ranges
 from mining.engines.logs.activities.settings import REPEATS, ActivitySettings, Group, ReferenceRange
 from mining.engines.logs.activities.tables import read_settings
 from mining.engines.logs.editing import place_dates
@@ -145,6 +146,15 @@ def test_a_bundle_lists_its_members_with_their_results():
     steps = grouped(log, settings_of(panel, ranges={"K": {"high": 5}}), with_members=True)
     assert [steps.event_attributes[MEMBERS][it] for it in (0, 1)] == ["K: 6.1 (high); Na: 140; Smear", ""]
     assert [it.result for it in steps.events(0)] == ["", "ok"]
+
+
+def test_a_range_is_proposed_for_the_commonest_unit_and_marks_no_other():
+    results = ["80 µmol/L"] * 10 + ["150 umol/l"] + ["0.9 mg/dL"] * 6
+    log = EventLog.of({str(at): [Event("Creatinine", at, result=it)] for at, it in enumerate(results)})
+    stated = TextColumn.of(["60-110"] * 11 + ["0.7-1.2"] * 6)
+    ranges, _ = propose_ranges(replace(log, event_attributes={"normal range": stated}))
+    assert (ranges["Creatinine"].low, ranges["Creatinine"].high) == (60, 110)
+    assert abnormal(log.activity, log.result, ranges) == [""] * 10 + ["high"] + [""] * 6
 
 
 def test_only_a_result_that_is_surely_outside_its_range_is_abnormal():

@@ -23,11 +23,13 @@ def propose_ranges(log: EventLog) -> tuple[dict[str, ReferenceRange], list[str]]
     """Return the ranges that the file gives, and their columns.
 
     Where a range varies, as by sex, the widest is taken. So a marked result is abnormal for everyone.
+    A test that has several units gets the range of its commonest.
     """
     read = read_measurements(log.result.names)
     result = np.append(np.where(np.isfinite(read.low), read.low, read.high), np.nan)[log.result.codes]
+    result[~log.in_commonest_unit] = np.nan
     for columns, low, high in _candidates(log):
-        limits = {"low": low, "high": high, "result": result}
+        limits = {"low": low, "high": high, "result": result, "event": np.arange(len(result))}
         rows = pl.DataFrame({"activity": log.activity.codes, "case": log.case_of_event, **limits}).fill_nan(
             None
         )
@@ -39,10 +41,16 @@ def propose_ranges(log: EventLog) -> tuple[dict[str, ReferenceRange], list[str]]
         if rows.is_empty() or rows.select(within).item() < MIN_WITHIN:
             continue
         shared = rows.filter(pl.col("case").n_unique().over("activity", "low", "high") >= MIN_CASES)
-        widest = shared.group_by("activity").agg(low=low_limit.min(), high=high_limit.max()).sort("activity")
+        widest = (
+            shared.group_by("activity")
+            .agg(pl.first("event"), low_limit.min(), high_limit.max())
+            .sort("activity")
+        )
         return {
-            log.activity.names[code]: ReferenceRange(low=_finite(lowest), high=_finite(highest))
-            for code, lowest, highest in widest.rows()
+            log.activity.names[code]: ReferenceRange(
+                low=_finite(lowest), high=_finite(highest), unit=log.result_units[event]
+            )
+            for code, event, lowest, highest in widest.rows()
             if np.isfinite([lowest, highest]).any()
         }, columns
     return {}, []

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, StringConstraints, ValidationError, model_validator
 
 from mining.engines.logs.limits import ACTIVITIES, NAME_LENGTH
+from mining.engines.logs.measurements import unit_key
 from mining.engines.parameters import InvalidParameter, Parameters
 from mining.engines.words import quoted
 
@@ -77,6 +78,7 @@ class ReferenceRange(Parameters):
 
     low: float | None = None
     high: float | None = None
+    unit: Text = Field(default="", description="Results that state another unit are not marked.")
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -86,10 +88,15 @@ class ReferenceRange(Parameters):
             raise ValueError("The lower limit is above the upper one.")
         return self
 
+    def applies_to(self, unit: str) -> bool:
+        return not unit or not self.unit or unit_key(unit) == unit_key(self.unit)
+
     def __str__(self) -> str:
         if self.low is None or self.high is None:
-            return f"up to {self.high:.10g}" if self.low is None else f"at least {self.low:.10g}"
-        return f"{self.low:.10g} to {self.high:.10g}"
+            limits = f"up to {self.high:.10g}" if self.low is None else f"at least {self.low:.10g}"
+        else:
+            limits = f"{self.low:.10g} to {self.high:.10g}"
+        return f"{limits} {self.unit}".rstrip()
 
 
 class ActivitySettings(Parameters):

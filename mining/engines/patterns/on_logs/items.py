@@ -70,14 +70,6 @@ def read_limits(text: str, activities: Sequence[str]) -> dict[str, list[Limit]]:
     return limits
 
 
-def in_commonest_unit(log: EventLog) -> Mask:
-    """Mark the events whose result has the unit that most of their activity's numbers have."""
-    units, is_number = log.result_units.codes + 1, ~np.isnan(log.result_numbers)
-    counts = np.zeros((len(log.activity.names), len(log.result_units.names) + 1), np.int64)
-    np.add.at(counts, (log.activity.codes[is_number], units[is_number]), 1)
-    return np.asarray(units == counts.argmax(axis=1)[log.activity.codes])
-
-
 def result_items(
     log: EventLog,
     ranges: Mapping[str, ReferenceRange],
@@ -88,7 +80,7 @@ def result_items(
     """Yield items for the `given` limits, and with `all_tests` for every other activity that has results."""
     rows = np.flatnonzero(log.result.codes != NO_VALUE)
     rows = rows[np.argsort(log.activity.codes[rows], kind="stable")]
-    read, is_comparable = log.result.measurements, in_commonest_unit(log) & ~np.isnan(log.result_numbers)
+    read, is_comparable = log.result.measurements, log.in_commonest_unit & ~np.isnan(log.result_numbers)
     done = np.bincount(log.activity.codes)
     for events in np.split(rows, np.flatnonzero(np.diff(log.activity.codes[rows])) + 1) if len(rows) else []:
         name, numbers = log.activity[events[0]], events[is_comparable[events]]
@@ -103,7 +95,8 @@ def result_items(
         # Each case's first result, since the sickest have the most repeats and would set the limits.
         firsts = numbers[np.diff(log.case_of_event[numbers], prepend=-1) > 0]
         values = log.result_numbers[firsts if len(firsts) >= MIN_VALUES else numbers]
-        for sign, value, remark in given.get(name) or _limits(values, ranges.get(name)):
+        normal = ranges[name] if name in ranges and ranges[name].applies_to(unit) else None
+        for sign, value, remark in given.get(name) or _limits(values, normal):
             # A bound such as "<5" counts only if all that it allows is past the limit.
             is_past = {">=": low >= value, ">": low > value, "<": high < value, "<=": high <= value}[sign]
             amount = f"{value:.10g} {unit}".rstrip()
