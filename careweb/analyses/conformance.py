@@ -23,7 +23,7 @@ from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, delays
 if TYPE_CHECKING:
     import pandas as pd
 
-CAPPED = "The search reached its cap, so there may be fewer deviations than these"
+CAPPED = "The search reached its limit, so there may be fewer deviations than these"
 
 
 @overload
@@ -80,7 +80,7 @@ def conform(
         note(f"Probably still in care (in_care = 1): {in_care:,}. Their remaining steps are not yet due.")
     if capped := int((~alignments.optimal).sum()):
         warn(
-            f"The search reached its cap for {capped:,} cases (optimal = 0). "
+            f"The search reached its limit for {capped:,} cases (optimal = 0). "
             f"Raise {option('effort')} to go on."
         )
     return loaded.result(table)

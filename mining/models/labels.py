@@ -62,7 +62,7 @@ class Label(models.Model):
         PAGE = "page", "One by one"
         FILE = "file", "From a file"
         BLIND = "blind", "Blind"
-        # Given in a round, by someone who had already reviewed the case with its score in sight.
+        # Given in a round, by someone who had already reviewed the case and seen its score.
         SEEN = "seen", "In a round, after reviewing the case"
         ADJUDICATION = "adjudication"
         SYNTHETIC = "synthetic"

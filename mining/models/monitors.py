@@ -138,7 +138,7 @@ class Alert(models.Model):
     title = models.TextField()
     text = models.TextField()
     events = models.JSONField()  # Places in the case, while it stands.
-    since = models.DateTimeField()  # When its cause came to hold.
+    since = models.DateTimeField()  # When its cause began.
     state = models.CharField(max_length=10, choices=State.choices, default=State.STANDING)
     outcome = models.TextField(blank=True)  # How a missed time limit or an overdue step ended.
     # The pathway version or the tuning that last found its cause, and how many reports the stay had then.

@@ -25,7 +25,7 @@ from mining.models.studies import Run
 
 Create = Callable[..., Version]
 _CONTENT = {"traces", "vocabulary", "ClaimsFile_versions+"}
-EMPTY = "No case is in this cohort. Loosen it, or choose another."
+EMPTY = "No case is in this cohort. Change it, or choose another."
 
 
 @dataclass(frozen=True)

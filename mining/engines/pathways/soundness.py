@@ -28,7 +28,7 @@ class SoundnessProblem:
 @dataclass(frozen=True)
 class Soundness:
     problems: list[SoundnessProblem]
-    complete: bool  # False if the check reached its cap, so that other problems may remain.
+    complete: bool  # False if the check reached its limit, so that other problems may remain.
 
     @property
     def is_sound(self) -> bool:

@@ -173,10 +173,10 @@ class Evaluation:
         if self.label_set.round:
             yield "The labels are blind. The estimates weight each case by its chance of being drawn."
             if self.label_set.round.version_id != self.run.version_id:
-                yield "The round was drawn from another version or cohort, and speaks for the cases in both."
+                yield "The round was drawn from another version or cohort, and applies to the cases in both."
         elif self.label_set == VERDICTS:
             yield (
-                "Verdicts were given with the score in sight, so they may lean towards it. Care problems, "
+                "Physicians saw the score before their verdict, which may have swayed them. Care problems, "
                 "justified deviations and data errors count as anomalous; unsure ones are left out."
             )
         elif len(self.case) < self.run.version.case_count:

@@ -66,7 +66,7 @@ class LiveEvent(Strict):
         max_length=100, required=False, help_text="Your own, within the case. Needed for corrections."
     )
     revision = s.IntegerField(
-        min_value=0, max_value=2**53, required=False, help_text="The highest of an id holds."
+        min_value=0, max_value=2**53, required=False, help_text="For each id, the highest revision is used."
     )
     attributes = s.DictField(
         child=s.CharField(max_length=NAME_LENGTH, allow_blank=True, allow_null=True),

@@ -82,7 +82,7 @@ class AlertOut(s.Serializer):
     outcome = s.CharField(
         help_text="How a missed time limit or an overdue step ended, as in “Missed: never recorded”."
     )
-    since = s.DateTimeField(help_text="When its cause came to hold.")
+    since = s.DateTimeField(help_text="When its cause began.")
     raised_at = s.DateTimeField()
     changed_at = s.DateTimeField()
     acknowledged_by = s.CharField(allow_null=True)

@@ -83,7 +83,7 @@ class DraftOut(DraftIn):
         child=s.CharField(), source="soundness.problems", help_text="How a patient could get stuck."
     )
     checked_in_full = s.BooleanField(
-        source="soundness.complete", help_text="False if the soundness check reached its cap."
+        source="soundness.complete", help_text="False if the soundness check reached its limit."
     )
     publishable = s.BooleanField()
     changes = PathwayChanges(allow_null=True, help_text="Since the latest version.")

@@ -63,7 +63,7 @@ class MapRoute(MapPatient):
         child=s.CharField(allow_null=True), help_text="The part of each event; null if extra."
     )
     deviations = s.ListField(child=s.CharField())
-    optimal = s.BooleanField(help_text="False if the search reached its cap.")
+    optimal = s.BooleanField(help_text="False if the search reached its limit.")
 
 
 class GroupsIn(DetailQuery, CriteriaIn):

@@ -56,7 +56,7 @@ def findings_sections(results: PatternResults, disclosure: Disclosure) -> list[S
     last_days = f"Rests on the last {summary.last_days} days"
     paragraphs.append(
         "These are hypotheses: an association does not show a cause. A drug that is given for the outcome’s "
-        "first symptoms, or for an illness that brings it on, shows as a harmful one does."
+        "first symptoms, or for an illness that brings it on, looks the same as a harmful one."
     )
     header = ["Finding", *COUNTS.values(), ratio, "95% interval", "Adjusted p", last_days]
     return [

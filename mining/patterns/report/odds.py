@@ -130,7 +130,7 @@ def odds_chart(ranges: Mapping[str, OddsRange]) -> Chart:
     return Chart(
         title="Odds ratios of the strongest patterns",
         caption="The odds ratio lies in the thick bar, and its 95% interval within the thin line."
-        + " Whatever reaches the right edge goes on beyond." * bool(np.isinf(limits).any()),
+        + " An interval that reaches the right edge continues beyond it." * bool(np.isinf(limits).any()),
         traces=[bars("95% interval", slice(2, 4), thin), bars("Odds ratio", slice(0, 2), thick)],
         table={"pattern": list(ranges), "odds ratio": ratios, "95% interval lies within": intervals},
         layout=odds_layout(labels, tickvals=_TICKS),

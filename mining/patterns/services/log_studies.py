@@ -130,7 +130,7 @@ def log_input(
     """
     attributes = [study.group_attribute] if study.group_attribute else []
     if cohort and not selection.cases_in(version, cohort).exists():
-        raise Refusal("No case is in this cohort. Loosen it under Data.")
+        raise Refusal("No case is in this cohort. Change it under Data.")
     if cohort or level != "recorded":
         log = withhold_from_log(
             selection.load_cohort(version, cohort or Definition(), level), version.vocabulary, ()

@@ -1,4 +1,4 @@
-"""What verdicts have taught the queue, and the switch that sets it aside."""
+"""How verdicts have reordered the queue, and the switch that sets it aside."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse

@@ -33,7 +33,7 @@ def lost(dataset):
 
 def test_rows_that_are_left_out_again_count_once_and_corrected_ones_no_more(ward):
     upload = ward.upload(HEADER + GOOD + BAD)
-    assert "loses the whole of 1 case" in client_of(ward.admin).get(upload.get_absolute_url()).text
+    assert "loses all of 1 case" in client_of(ward.admin).get(upload.get_absolute_url()).text
     page = ward.confirm(upload, skip_bad_rows="on")
     assert "Left out 1 case with no row that could be read" in page.text
     dataset, with_a_case = page.context["dataset"], "2 rows, and with them the whole of 1 case"

@@ -215,7 +215,7 @@ def _in_utc(
     if repeated := int((first != second).sum()):
         notes.append(
             f"{quoted(name)} has {counted(repeated, 'time')} in the hour repeated when clocks go back. "
-            "The first pass is taken, unless that would put an end before its start."
+            "The earlier of the two is taken, unless that would put an end before its start."
         )
     if skipped := wall.count() - first.count():
         notes.append(

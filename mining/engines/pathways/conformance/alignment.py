@@ -47,7 +47,7 @@ class Alignments:
     move: Ints  # Places in `moves`.
     event: Ints  # -1 for a skipped step, and for transitions fired on the way to the end.
     cost: Ints
-    optimal: Flags  # False where the search reached its cap: the true cost may then be lower.
+    optimal: Flags  # False where the search reached its limit: the true cost may then be lower.
     shortest_run: int
     effort: int
     in_care: Flags  # The cases whose remaining steps are left out, being not yet due.

@@ -79,7 +79,7 @@ class Coverage(NamedTuple):
     all_patients: int
     events: int
     all_events: int
-    exact: bool  # False if a search reached its cap: the counts may then be too low.
+    exact: bool  # False if a search reached its limit: the counts may then be too low.
 
     def __str__(self) -> str:
         qualifier = "" if self.exact else "at least "
