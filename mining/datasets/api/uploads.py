@@ -50,7 +50,9 @@ class UploadOut(JobOut):
     kind = s.CharField()
     step = s.CharField(source="job.kind", help_text="preview or import: the step that `state` is about.")
     dataset = s.IntegerField(source="dataset_id", allow_null=True)
-    preview = s.DictField(allow_null=True)
+    preview = s.DictField(
+        allow_null=True, help_text="With `is_partial`, it is of the top of a large file, and not yet of all."
+    )
     recipe = s.SerializerMethodField(help_text="The one that is followed. A finished log needs none.")
     problem = s.SerializerMethodField(help_text="What stops the import, and the option that fixes it.")
 

@@ -28,6 +28,13 @@ class Draft(NamedTuple):
     is_shown_first: bool = False  # The admin can start on it while another job reads the whole files.
 
 
+class FirstLook(NamedTuple):
+    """What the top of a large file gives, to be shown while another job reads all of it."""
+
+    proposal: dict[str, Any] | None = None
+    preview: Mapping[str, object] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class UploadKind:
     """A kind of file that can be uploaded. The wizard is made from its options and its preview."""
@@ -39,6 +46,8 @@ class UploadKind:
     options: type[Parameters]
     column_options: tuple[str, ...]  # The options whose values are names of the file's columns.
     preview: Callable[[Upload, Path, Any, Progress], PreviewResult] = lambda *_: ({}, b"")
+    # It gets only the first bytes of a large file, and gives None if they tell nothing.
+    first_look: Callable[[Upload, Path, Any], FirstLook | None] | None = None
     # Of a kind that follows a recipe. It is called before `preview`, until the upload has an extract.
     draft: Callable[[Upload, Path, Any, Progress], Draft] | None = None
     read: Callable[[Upload, Path, Any, Progress], Store]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from io import SEEK_END, BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +19,7 @@ from careweb.errors import Refusal
 from careweb.operations import disk
 from mining import features
 from mining.datasets.services import datasets, saved_recipes
-from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Draft, UploadKind
+from mining.datasets.services.upload_kinds import UPLOAD_KINDS, Draft, FirstLook, UploadKind
 from mining.engines.logs.readers.refusals import BadRows
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.parameters import InvalidParameter, Parameters
@@ -60,6 +61,12 @@ def bad_rows_of(upload: Upload) -> list[Any]:
 def current_preview(upload: Upload) -> dict[str, Any]:
     """Return the preview, unless it is of other options or another recipe than the upload now has."""
     return upload.preview if upload.preview and _is_as_previewed(upload) else {}
+
+
+def is_partly_previewed(upload: Upload) -> bool:
+    """Return whether the top of the file can be shown, while a job reads the rest."""
+    is_previewing = upload.job.kind == Job.Kind.PREVIEW and upload.job.is_active
+    return is_previewing and bool(current_preview(upload).get("is_partial"))
 
 
 def with_zone_of(recipe: Recipe, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -205,7 +212,10 @@ def preview_work(job: Job, progress: Progress) -> Save:
     upload, kind = job.upload, UPLOAD_KINDS[job.upload.kind]
     progress(0, "Looking at the file")
     options, draft, is_drafted = kind.options.checked(upload.options), Draft(), has_extract(upload)
-    was_readable = upload.preview or upload.proposal or is_drafted
+    if first := _first_look(upload, options):
+        return partial(_save_first_look, upload, options, first)
+    is_partial = bool(upload.preview and upload.preview.get("is_partial"))
+    was_readable = (upload.preview and not is_partial) or upload.proposal or is_drafted
     with _temporary_copy(upload) as path:
         try:
             if kind.draft and not is_drafted:
@@ -217,6 +227,7 @@ def preview_work(job: Job, progress: Progress) -> Save:
         except Refusal as refusal:
             if not (was_readable or isinstance(refusal, InvalidParameter)):
                 upload.chunks.all().delete()  # No option can fix it, so nothing of it is kept.
+                Upload.objects.filter(pk=upload.pk).update(preview=None)
             raise
 
     def save() -> None:
@@ -229,6 +240,20 @@ def preview_work(job: Job, progress: Progress) -> Save:
         _store_chunks(upload, BytesIO(draft.extract), _EXTRACT)
 
     return save
+
+
+def _first_look(upload: Upload, options: Parameters) -> FirstLook | None:
+    look = UPLOAD_KINDS[upload.kind].first_look
+    if not look or upload.size <= CHUNK_BYTES or upload.followed_recipe or current_preview(upload):
+        return None
+    with _temporary_copy(upload, chunks=1) as path:
+        return look(upload, path, options)
+
+
+def _save_first_look(upload: Upload, options: Parameters, first: FirstLook) -> None:
+    preview = _stored_preview(upload, options, first.preview) if first.preview else None
+    job = jobs.enqueue(upload.hospital, Job.Kind.PREVIEW)
+    Upload.objects.filter(pk=upload.pk).update(preview=preview, proposal=first.proposal, job=job)
 
 
 def import_work(job: Job, progress: Progress) -> Save:
@@ -263,11 +288,15 @@ def _preview(
     upload: Upload, path: Path, options: Parameters, progress: Progress
 ) -> tuple[dict[str, Any], bytes]:
     shown, cached = UPLOAD_KINDS[upload.kind].preview(upload, path, options, progress)
+    return _stored_preview(upload, options, shown), cached
+
+
+def _stored_preview(upload: Upload, options: Parameters, shown: Mapping[str, object]) -> dict[str, Any]:
     preview = {**shown, "asked": options.model_dump(mode="json"), "patients": _patients_in(upload, shown)}
     del preview["cases"]
     if upload.followed_recipe:
         preview["asked_recipe"] = upload.followed_recipe
-    return preview, cached
+    return preview
 
 
 def _patients_in(upload: Upload, preview: Mapping[str, Any]) -> list[str]:
@@ -328,10 +357,12 @@ def _store_chunks(upload: Upload, file: IO[bytes], content: Chunk.Content = _FIL
 
 
 @contextmanager
-def _temporary_copy(upload: Upload, content: Chunk.Content = _FILE) -> Iterator[Path]:
-    """Yield a copy under the upload's own name, from which a recipe names its table."""
+def _temporary_copy(
+    upload: Upload, content: Chunk.Content = _FILE, chunks: int | None = None
+) -> Iterator[Path]:
+    """Yield a copy, or one of the first `chunks`, under the name from which a recipe names its table."""
     with TemporaryDirectory(prefix="careweb-upload-") as folder:
         path = Path(folder, Path(upload.file_name).name[:MAX_NAME_LENGTH].strip(".") or "file")
         with path.open("wb") as file:
-            file.writelines(read_bytes(upload.chunks.filter(content=content).order_by("pk")))
+            file.writelines(read_bytes(upload.chunks.filter(content=content).order_by("pk")[:chunks]))
         yield path

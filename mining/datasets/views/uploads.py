@@ -50,7 +50,7 @@ def upload_page(request: HttpRequest, member: Member, upload: int) -> HttpRespon
         return redirect(route, member.hospital_id, found.dataset.pk) if route else redirect(found.dataset)
     if recipes.is_editable(found):
         return redirect(reverse("upload_recipe", args=[member.hospital_id, found.pk], query=request.GET))
-    if found.job.is_active:
+    if found.job.is_active and not uploads.is_partly_previewed(found):
         return render(request, "uploads/working.html", {"upload": found})
     problem = uploads.problem_with(found)
     if not UPLOAD_KINDS[found.kind].takes_file:

@@ -30,6 +30,7 @@ def in_order(events: pl.DataFrame) -> pl.DataFrame:
     order = keys.astype(np.uint32) & np.uint32((1 << bits) - 1)
     keys >>= bits
     is_repeat = keys[1:] == keys[:-1]
+    del keys
     tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
     ties = events.select(names)[order[tied]].with_columns(row=order[tied])
     order[tied] = ties.sort(*names, "row")["row"].to_numpy()

@@ -57,7 +57,7 @@ def draft(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
     """Propose a recipe and draw its extract. Large files take a job for each, so that neither waits."""
     recipe, proposal = followed(upload), None
     if not recipe:
-        if not (recipe := _proposal(upload, path, options)):
+        if not (recipe := proposal_for(upload, path, options)):
             return Draft()
         proposal = recipe.model_dump(mode="json")
         if upload.size > QUICK_BYTES:
@@ -66,7 +66,7 @@ def draft(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
     return Draft(proposal, dump_extract(extract), is_shown_first=upload.size > QUICK_BYTES)
 
 
-def _proposal(upload: Upload, path: Path, options: ReadOptions) -> Recipe | None:
+def proposal_for(upload: Upload, path: Path, options: ReadOptions) -> Recipe | None:
     if options.activity is not None or options.start is not None:
         return None
     with suppress(Refusal):  # The preview meets it again, and says which option would mend it.

@@ -1,16 +1,37 @@
 """The kinds of upload that change a log: a file of events, and a merge of activity names."""
 
+from contextlib import suppress
 from pathlib import Path
 
+from careweb.errors import Refusal
 from careweb.operations import disk
 from mining.datasets.services.logs import lost_rows, recipes, versions
-from mining.datasets.services.upload_kinds import PreviewResult, Store, UploadKind
+from mining.datasets.services.upload_kinds import FirstLook, PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
+from mining.engines.logs.readers.input_files import open_files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
+from mining.engines.logs.recipes.table_files import MAX_FILE_SAMPLE_BYTES
 from mining.engines.progress import Progress, part_of
 from mining.models.datasets import Dataset, Trace
 from mining.models.uploads import Upload
+
+
+def _first_look(upload: Upload, path: Path, options: ReadOptions) -> FirstLook | None:
+    """Propose a recipe from the top of a CSV file, or else preview that top if the log is a new one."""
+    with suppress(Refusal):  # As of a zip that is cut short. The whole file is judged next.
+        (_, top), *others = open_files(path, for_samples=True)
+        if others or top.format != "csv":
+            return None
+        path.write_bytes(top.first_lines(min(MAX_FILE_SAMPLE_BYTES, path.stat().st_size - 1))[0].read())
+        if recipe := recipes.proposal_for(upload, path, options):
+            return FirstLook(proposal=recipe.model_dump(mode="json"))
+        if not upload.dataset:  # Otherwise it matters most what the whole file would do to the log.
+            # Later rows may settle what these leave open, and leave to drop bad rows must be for all of them.
+            unsaid: dict[str, object] = {"problem": None, "bad_rows": [], "bad_row_count": 0, "notes": []}
+            shown = reading.preview(path, options).model_dump(mode="json")
+            return FirstLook(preview=shown | unsaid | {"is_partial": True})
+    return None
 
 
 def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progress) -> PreviewResult:
@@ -58,6 +79,7 @@ LOG = UploadKind(
     dataset_kind=Dataset.Kind.LOG,
     options=ReadOptions,
     column_options=(*COLUMN_FIELDS, "result"),
+    first_look=_first_look,
     draft=recipes.draft,
     preview=_preview,
     read=_read,

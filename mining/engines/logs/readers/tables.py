@@ -168,9 +168,11 @@ def _from_text(
     widths = [bisect_left(columns, width) for width in text.widths] if columns else text.widths
     grid = text.grid(columns)
     grid = trimmed(grid) if text.is_padded() else grid
+    of_text = text.notes
+    del text  # It holds the whole file.
     progress(0.7, "Reading the file")
     frame, rows, overlong, notes = under_header(grid, keys, header, widths)
-    return Table(frame, rows, overlong, notes=[*text.notes, *notes])
+    return Table(frame, rows, overlong, notes=[*of_text, *notes])
 
 
 def _from_workbook(

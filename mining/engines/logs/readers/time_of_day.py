@@ -62,6 +62,8 @@ def uniform_iso_times(texts: pl.Series) -> IsoTimes | None:
 
     Most exports are, and polars reads them several times quicker than they can be cut up.
     """
+    if not texts.count():
+        return IsoTimes(texts.cast(pl.Int64), False, False)
     first = str(texts.first(ignore_nulls=True))
     if not (shape := _ISO.fullmatch(first)) or not (texts.str.len_bytes() == len(first)).all():
         return None
