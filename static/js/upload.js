@@ -6,6 +6,9 @@ on("change", "input[type=file]", (input) => {
   input.reportValidity();
 });
 
+// The page reloads when the whole file has been checked, which would undo what has been changed meanwhile.
+on("change", "main form :is(input, select)", () => document.querySelector("[data-until-changed]")?.remove());
+
 // Shows, in the file's first rows, what each column will be read as.
 function markColumns() {
   const roles = new Map();
