@@ -211,7 +211,7 @@ class AnomalyResults(Results[AnomalySummary]):
         stored = self._load("evidence")
         case, kind = (stored[name].astype(np.int64) for name in ("case", "kind"))
         evidence = Evidence(case, kind, stored["weight"], stored["floor"])
-        kinds = list(map(DeviationKind._make, json.loads(stored["kinds"].tobytes())))
+        kinds = [DeviationKind(*it) for it in json.loads(stored["kinds"].tobytes())]
         return RankedEvidence(evidence, kinds, stored["priority"])
 
     def save_evidence(self, ranked: RankedEvidence) -> None:

@@ -24,6 +24,7 @@ _KEY_BY_BASIS = {
     "not_before": "No {a} before {b}",
     "not_with": "No {a} with {b}",
     "not_after": "No {a} after {b}",
+    "gap": "Gap in {a}",
 }
 _KEY_BY_KIND = {
     "unexpected": "{a} not expected",

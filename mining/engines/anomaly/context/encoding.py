@@ -40,6 +40,8 @@ class ReferenceNames:
     units: dict[str, list[str]] = field(default_factory=dict)  # Of each activity's results, by `unit_key`.
     usual_pairs: Sequence[Sequence[str]] = ()  # Where in its day an event with only a date is put.
     counts_days_apart: bool = False  # Whether it has times of day, with which whole days are not compared.
+    firsts: Sequence[str] = ()  # Activities of which only each case's first event is a step.
+    untimed: Sequence[str] = ()  # Activities whose times only tell how long the stay was.
 
     @classmethod
     def of(cls, log: EventLog) -> "ReferenceNames":
@@ -91,6 +93,12 @@ class EncodedLog:
         if not log.has_times:
             details[:, [WAIT, APART, DURATION]] = np.nan
             details[:, ELAPSED] *= 0
+        if names.untimed:
+            untimed = np.flatnonzero(
+                np.array([it in names.untimed for it in log.activity.names])[log.activity.codes]
+            )
+            details[untimed[:, None], [WAIT, APART]] = np.nan
+            details[untimed, ELAPSED] *= 0
         return cls(names, offsets, activity, log.elapsed, details, scales)
 
     @cached_property

@@ -18,6 +18,7 @@ from mining.engines.anomaly.context.features import RARE, ActivityClasses
 from mining.engines.anomaly.context.fold_models import FoldModel
 from mining.engines.anomaly.context.network import Network
 from mining.engines.anomaly.context.value_counts import ValueCounts
+from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
 
 FORMAT = 3  # Raise it when stored weights would mean something else.
 
@@ -33,6 +34,7 @@ class Model:
     cooccurrences: CooccurrenceCounts[Ints]
     cap: EvidenceCap
     scores: Floats  # Those of the reference log's cases, held out, in rising order.
+    series: SeriesModel = NO_SERIES  # All the rest is about the log with these as one step each.
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -65,6 +67,7 @@ class Model:
             "format": FORMAT,
             "names": asdict(self.names),
             "folds": len(self.fold_models),
+            "series": self.series.as_json(),
         }
         parts: dict[str, Any] = {
             "answers": self.classes,
@@ -101,6 +104,7 @@ class Model:
             part("habits", CooccurrenceCounts),
             part("ceiling", EvidenceCap),
             arrays["scores"],
+            SeriesModel.from_json(about.get("series")),
         )
 
 

@@ -15,6 +15,7 @@ from mining.engines.anomaly.priority.features import Features
 from mining.engines.anomaly.priority.groups import Groups
 from mining.engines.anomaly.priority.questions import Asks, Question
 from mining.engines.anomaly.priority.timeline import Activities, Floats, Mask
+from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
 from mining.engines.logs.calendar_days import Ints
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Model:
     pairs: Ints  # The counts that tell recording errors. See `recording.count_pairs`.
     misdated: Mask  # By activity: it is often recorded a day late.
     priorities: Floats  # Those of the reference log's cases, each taken alone, in rising order.
+    series: SeriesModel = NO_SERIES  # All the rest is about the log with these as one step each.
 
     @property
     def activities(self) -> Activities:
@@ -79,6 +81,7 @@ class Model:
             "stakes": [sorted(names) for names in self.stakes],
             "cases": self.cases,
             "questions": self.questions,
+            "series": self.series.as_json(),
         }
         arrays |= {name: getattr(self, name) for name in _ARRAYS}
         return arrays | {"about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
@@ -102,5 +105,6 @@ class Model:
             Stakes(*map(frozenset, about["stakes"])),
             about["cases"],
             [Question(Asks(asks), *about) for asks, *about in about["questions"]],
-            *(arrays[name] for name in _ARRAYS),
+            **{name: arrays[name] for name in _ARRAYS},
+            series=SeriesModel.from_json(about.get("series")),
         )

@@ -12,6 +12,7 @@ from mining.engines.anomaly.priority.model import Model
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.timeline import Mask
 from mining.engines.anomaly.reasons import CaseReason, Condition, Kind
+from mining.engines.anomaly.series import episodes
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.time_units import SECOND
@@ -50,9 +51,14 @@ class DeviationKind(NamedTuple):
     kind: Kind
     activity: str
     other: str  # What it came before. For a missing repeat, the activity again.
+    # Only an episode of a series has these, from its reason.
+    basis: str = ""
+    direction: str = ""
 
     @property
     def title(self) -> str:
+        if self.basis:
+            return episodes.title_of(self.activity, self.basis, self.direction)
         is_repeat = self.kind == "missing" and self.other
         title = "{a} repeated less than usual" if is_repeat else _TITLES[self.kind]
         return title.format(a=self.activity, b=self.other)

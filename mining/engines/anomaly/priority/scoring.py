@@ -11,6 +11,7 @@ from mining.engines.anomaly.priority import misdating, recording
 from mining.engines.anomaly.priority.asking import Asker, Tree
 from mining.engines.anomaly.priority.deviations import Deviations, Search
 from mining.engines.anomaly.priority.features import Features
+from mining.engines.anomaly.priority.long_stays import without_length_effects
 from mining.engines.anomaly.priority.model import NO_STAKES, Model, Stakes
 from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.ranking import CLEAR, NOTABLE, Evidence
@@ -25,6 +26,9 @@ from mining.engines.anomaly.priority.timeline import (
 )
 from mining.engines.anomaly.priority.weights import rank_equivalents, suspect_answers, weigh
 from mining.engines.anomaly.reasons import CaseReason
+from mining.engines.anomaly.series.episodes import Episodes, find_episodes
+from mining.engines.anomaly.series.model import SeriesModel
+from mining.engines.anomaly.series.steps import FIRST, Steps
 from mining.engines.kernels import in_threads
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
@@ -44,9 +48,14 @@ class JudgedLog:
     """A log's deviations of care and errors of recording."""
 
     model: Model
-    log: EventLog
-    found: Deviations
+    steps: Steps
+    found: Deviations  # Its events, like those of `errors`, are places among the steps.
     unusual: Floats  # The context detector's score.
+    episodes: Episodes
+
+    @property
+    def log(self) -> EventLog:
+        return self.steps.log
 
     @cached_property
     def errors(self) -> recording.RecordingErrors:
@@ -61,9 +70,10 @@ class JudgedLog:
         activities = self.model.activities
         return np.asarray((activities.codes(self.log) == NO_VALUE) & (len(activities.names) < MAX_ACTIVITIES))
 
-    @property
+    @cached_property
     def kinds(self) -> list[DeviationKind]:
-        return self._kinds[0]
+        of_episodes = {_kind_of(it) for own in self.episodes.values() for it in own}
+        return self._kinds[0] + sorted(of_episodes)
 
     @cached_property
     def _kinds(self) -> tuple[list[DeviationKind], Ints]:
@@ -119,9 +129,17 @@ class JudgedLog:
             (by_anchor & (found.anchor != NO_VALUE)) | (is_misdated[event] & (found.event != NO_VALUE))
         )
 
-    @property
+    @cached_property
     def evidence(self) -> Evidence:
-        return self._strongest[1]
+        of_steps, number = self._strongest[1], {kind: place for place, kind in enumerate(self.kinds)}
+        rows = [
+            (case, number[_kind_of(it)], it.surprise) for case, own in self.episodes.items() for it in own
+        ]
+        if not rows:
+            return of_steps
+        case, kind, weight = map(np.append, of_steps[:3], zip(*rows, strict=True))
+        order = np.lexsort((-weight, case))
+        return Evidence(case[order], kind[order], weight[order], of_steps.floor)
 
     def categories(self, flagged: Mask) -> list[str]:
         """Return "care", "recording" or "" for each case. A deviation of care outranks an error beside it."""
@@ -140,7 +158,18 @@ class JudgedLog:
             reason = Wording(self.model, self.log, found, row).reason(kind, float(evidence.weight[row]))
             if not any(_same_cause(reason, earlier) for earlier in told):
                 told.append(reason)
-        return told
+        episodes = [
+            it for it in self.episodes.get(case, ()) if it.surprise >= min(evidence.floor[case], CLEAR)
+        ]
+        told = [
+            self.steps.placed(case, it) for it in told if all(it.activity != own.activity for own in episodes)
+        ]
+        told = sorted([*told, *episodes], key=lambda it: -it.surprise)
+        return [it for it in told if it is told[0] or it.surprise >= CLEAR][:MAX_REASONS]
+
+
+def _kind_of(episode: CaseReason) -> DeviationKind:
+    return DeviationKind(episode.kind, episode.activity, "", episode.basis, episode.direction)
 
 
 def _with_extreme_results(log: EventLog, model: Model) -> Ints:
@@ -185,15 +214,20 @@ def _rare_reasons(judged: JudgedLog, scored: ScoredLog, case: int) -> list[CaseR
     name, cases = log.activity[begin + places[-1]], len(scored.model.scores)
     count = int(scored.model.cooccurrences.cases_with[names.index(name)]) if name in names else 0
     reason = OrderStatement("rare", count, cases, name, (int(places[-1]),)).as_reason(0, False, False, False)
-    return [replace(reason, surprise=round(float(np.log(cases / max(count, 1))), 3))]
+    return [
+        judged.steps.placed(case, replace(reason, surprise=round(float(np.log(cases / max(count, 1))), 3)))
+    ]
 
 
 def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Progress = silent) -> JudgedLog:
     """Learn from the log, and judge its own cases. `unusual` is their score by the context detector."""
-    sample, end = _sample(log), int(log.start.max())
+    series, end = SeriesModel.of(log), int(log.start.max())
+    steps, episodes = Steps.of(log, series.series), _episodes(series, stakes, log)
+    stakes = Stakes(*(names | {it + FIRST for it in names if it in series.series} for names in stakes))
+    log, sample = steps.log, _sample(steps.log)
     timeline = Timeline.of(sample, Activities.of(sample, stakes.key_steps), end)
     model = _learn(
-        timeline, stakes, recording.count_pairs(log, timeline.activities), part_of(progress, 0, 0.5)
+        timeline, stakes, series, recording.count_pairs(log, timeline.activities), part_of(progress, 0, 0.5)
     )
     suspect = suspect_answers(model)
     found, counts, once_a_case, times = _search(model, suspect, log, end, part_of(progress, 0.5, 1))
@@ -202,7 +236,11 @@ def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Pr
     misdated = misdating.misdated_activities(model, log, found)
     model = replace(model, cases=log.case_count, once_a_case=once_a_case, misdated=misdated)
     judged = JudgedLog(
-        replace(model, z_scores=z_scores, priorities=np.zeros(log.case_count)), log, found, unusual
+        replace(model, z_scores=z_scores, priorities=np.zeros(log.case_count)),
+        steps,
+        found,
+        unusual,
+        episodes,
     )
     judged.model.priorities[:] = np.sort(judged.evidence.priorities(varied=False))
     return judged
@@ -210,12 +248,18 @@ def fit(log: EventLog, unusual: Floats, stakes: Stakes = NO_STAKES, progress: Pr
 
 def apply(model: Model, log: EventLog, unusual: Floats, progress: Progress = silent) -> JudgedLog:
     """Judge new cases by a fitted model."""
-    return JudgedLog(
-        model, log, _search(model, suspect_answers(model), log, int(log.start.max()), progress)[0], unusual
-    )
+    steps = Steps.of(log, model.series.series)
+    found = _search(model, suspect_answers(model), steps.log, int(log.start.max()), progress)[0]
+    return JudgedLog(model, steps, found, unusual, _episodes(model.series, model.stakes, log))
 
 
-def _learn(sample: Timeline, stakes: Stakes, pairs: Ints, progress: Progress) -> Model:
+def _episodes(series: SeriesModel, stakes: Stakes, log: EventLog) -> Episodes:
+    """Return the episodes that are about care, which an outcome is not."""
+    found = find_episodes(series, log).items()
+    return {case: [it for it in own if it.activity not in stakes.outcomes] for case, own in found}
+
+
+def _learn(sample: Timeline, stakes: Stakes, series: SeriesModel, pairs: Ints, progress: Progress) -> Model:
     """Return a model with the sample's counts. It has only the questions that can find something."""
     asker, activities = Asker(sample, Features.of(sample)), range(len(sample.activities.names))
     grown = in_threads(lambda it: list(asker.ask_about(it)), activities, progress, "Finding similar patients")
@@ -233,9 +277,12 @@ def _learn(sample: Timeline, stakes: Stakes, pairs: Ints, progress: Progress) ->
             pairs=pairs,
             misdated=np.zeros(len(activities), bool),
             priorities=np.zeros(0),
+            series=series,
         )
 
     trees = [tree for each in grown for tree in each]
+    if series.series:
+        trees = without_length_effects(trees, asker)
     model = model_of(trees)
     useful = set(model.groups["question"][suspect_answers(model, NOTABLE).any(1)].tolist())
     return model_of([tree for number, tree in enumerate(trees) if number in useful or tree[0].is_timed])
