@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from mining.engines.anomaly.priority.model import Stakes
     from mining.engines.anomaly.priority.scoring import JudgedLog
 
-# Similarity takes time by the square of these.
-QUICK_CASES, QUICK_EVENTS = 5_000, 200_000
+# Similarity takes time by the square of these, and most where many cases are long and alike.
+QUICK_CASES, QUICK_EVENTS, QUICK_PRODUCT = 5_000, 200_000, 400_000_000
 
 
 @dataclass
@@ -79,7 +79,8 @@ def run_methods(
         detection.similarity = run_study(log, parameters, progress, sweep=True)
 
     chosen, other = (context, similarity) if by_context else (similarity, context)
-    is_slow = by_context and (log.case_count > QUICK_CASES or log.event_count > QUICK_EVENTS)
+    cases, events = log.case_count, log.event_count
+    is_slow = by_context and (cases > QUICK_CASES or events > QUICK_EVENTS or cases * events > QUICK_PRODUCT)
     if parameters.compare == "never":
         detection.left_out = "The study was set not to run the other methods."
     elif parameters.compare == "if quick" and is_slow:

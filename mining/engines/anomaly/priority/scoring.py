@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -137,7 +138,9 @@ class JudgedLog:
         ]
         if not rows:
             return of_steps
-        case, kind, weight = map(np.append, of_steps[:3], zip(*rows, strict=True))
+        case, kind, weight = (
+            np.append(it, new) for it, *new in zip(list[Any](of_steps[:3]), *rows, strict=True)
+        )
         order = np.lexsort((-weight, case))
         return Evidence(case[order], kind[order], weight[order], of_steps.floor)
 

@@ -142,7 +142,7 @@ def _events(log: EventLog, series: Mapping[str, object]) -> Iterator[tuple[str, 
 def _fit(log: EventLog, events: Ints, interval: int) -> Series:
     units = log.result_units.take(events)
     commonest = np.bincount(units.codes[units.codes != NO_VALUE], minlength=1).argmax()
-    readings = Readings(log, events, interval, unit_key(units.names[commonest]) if units.names else "")
+    readings = Readings(log, events, interval, unit_key(units.names[int(commonest)]) if units.names else "")
     length, ends = run_lengths(readings), stay_ends(log)
     longest = np.nan_to_num(np.fmax.reduceat(readings.gaps(ends, to_end=False), readings.firsts))
     stopped_for = ends[readings.case[readings.lasts]] - readings.time[readings.lasts]
