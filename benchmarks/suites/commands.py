@@ -14,7 +14,7 @@ from benchmarks.random_pathways import random_pathway
 from mining.engines.logs.writing import log_table
 from mining.engines.pathways.simulation import simulate
 from mining.engines.synthetic.claims import synthetic_claims
-from mining.engines.synthetic.planting import plant
+from mining.engines.synthetic.planting import PlantedLog, plant
 
 SMALL, LARGE, LARGEST_MATRIX = 1000, 100_000, 10_000
 SEED = 2027
@@ -50,8 +50,12 @@ def _time_commands(cases: int, repeats: int) -> None:
             report(what, cost.seconds, "s", at_most=1 if cases == SMALL else None)
 
 
+def planted_log(cases: int) -> PlantedLog:
+    return plant(simulate(random_pathway(SEED, 20), cases, SEED), 0.05, SEED)
+
+
 def write_inputs(folder: Path, cases: int) -> str:
-    planted = plant(simulate(random_pathway(SEED, 20), cases, SEED), 0.05, SEED)
+    planted = planted_log(cases)
     log, claims = planted.log, synthetic_claims(cases, deliveries_each=80, drugs=2000, seed=SEED)
     tables = {
         "log.csv": log_table(log),

@@ -9,9 +9,9 @@ import polars as pl
 from careweb.analyses.calls import Options
 from careweb.analyses.logs import read_options
 from careweb.analyses.messages import note, option, warn
-from careweb.analyses.sources import as_one_file, files_in, name_of, refusals_about
+from careweb.analyses.sources import Source, files_in, name_of, refusals_about, together
 from careweb.errors import Refusal
-from mining.engines.logs.readers.input_files import Files, open_files
+from mining.engines.logs.readers.input_files import open_files
 from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.refusals import ColumnNeeded
 from mining.engines.logs.readers.standards.event_tables import is_standard_export, read_clinical_records
@@ -30,8 +30,8 @@ from mining.engines.words import counted, listed
 class ClaimsFiles:
     """The files and frames of a study of claims, and how to read them."""
 
-    exports: list[Files]  # Of OMOP or FHIR, also where they were given as deliveries or diagnoses.
-    roles: dict[str, list[Files]]
+    exports: list[Source]  # Of OMOP or FHIR, also where they were given as deliveries or diagnoses.
+    roles: dict[str, list[Source]]
     reading: ReadOptions
 
     @classmethod
@@ -43,11 +43,11 @@ class ClaimsFiles:
         return cls(list(exports.values()), others, read_options(options))
 
 
-def _identity(file: Files) -> object:
+def _identity(file: Source) -> object:
     return file.resolve() if isinstance(file, Path) else id(file)
 
 
-def _is_export(path: Files) -> bool:
+def _is_export(path: Source) -> bool:
     if not (isinstance(path, Path) and (path.is_dir() or path.is_file())):  # A pipe can be read only once.
         return False
     with refusals_about(path):
@@ -82,7 +82,7 @@ def _tables(files: ClaimsFiles) -> Iterator[tuple[str, pl.DataFrame]]:
         yield part.kind, frame
 
 
-def _parts(files: ClaimsFiles) -> Iterator[tuple[Files, ClaimsPart]]:
+def _parts(files: ClaimsFiles) -> Iterator[tuple[Source, ClaimsPart]]:
     if exports := files.exports:
         with refusals_about(exports[0] if len(exports) == 1 else None):
             export = read_clinical_records(exports, files.reading)
@@ -108,8 +108,8 @@ class _Undated(Exception):
     """The diagnoses have no dates, and the stays that were given may have them."""
 
 
-def _part(role: str, files: ClaimsFiles, path: Files, *stays: Files) -> ClaimsPart:
-    with refusals_about(path), as_one_file(path, *stays) as file:
+def _part(role: str, files: ClaimsFiles, path: Source, *stays: Source) -> ClaimsPart:
+    with refusals_about(path), together(path, *stays) as file:
         try:
             part = read_part(file, role, files.reading)
         except ColumnNeeded as error:

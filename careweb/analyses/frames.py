@@ -14,7 +14,7 @@ from mining.engines.time_units import DAY, MINUTE, SECOND
 if TYPE_CHECKING:
     import pandas as pd
 
-# A column of times cannot say which are only dates, so `read` adds these where a log has both.
+# A column of times cannot say which are only dates, so `read` adds these where the midnights do not show it.
 DATE_MARKS = {"start": "start_is_date", "end": "end_is_date"}
 
 
@@ -32,7 +32,7 @@ def as_input(frame: "pl.DataFrame | pl.LazyFrame | pd.DataFrame") -> pl.DataFram
         try:
             named = [(cells.name, _from_polars(cells)) for cells in frame.lazy().collect()]
         except pl.exceptions.PolarsError as error:
-            raise Refusal(f"The frame cannot be computed: {error}") from error
+            raise Refusal(f"The frame cannot be computed: {str(error).splitlines()[0]}") from error
     else:
         try:
             named = [(name, _from_pandas(cells)) for name, cells in _pandas_columns(frame)]
@@ -128,6 +128,8 @@ def _gathered(values: pl.Series, codes: "np.ndarray") -> pl.Series:
 def _text(value: object) -> str:
     if isinstance(value, date | datetime):
         return value.isoformat()
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()  # As polars and Parquet give it.
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return value.decode() if isinstance(value, bytes) else str(value)
@@ -139,7 +141,7 @@ def _time_texts(wall: pl.Series, utc: pl.Series | None) -> pl.Series:
     They get one shape where they can, which is the quickest to read.
     """
     is_midnight = wall % DAY == 0
-    if utc is None and is_midnight.all():
+    if utc is None and is_midnight.all() and (wall != 0).any():
         return wall.cast(pl.Datetime("us")).dt.date().cast(pl.String)
     clock = "%Y-%m-%dT%H:%M:%S" + ("%.6f" if (wall % SECOND != 0).any() else "")
     if utc is None:

@@ -9,7 +9,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack, overload
 
-import numpy as np
 import polars as pl
 
 from careweb.analyses.calls import Options, analysis, parameters_from
@@ -17,12 +16,11 @@ from careweb.analyses.frames import DATE_MARKS, to_pandas
 from careweb.analyses.keywords import PandasTables, PolarsTables, ReadKeywords, Tables
 from careweb.analyses.messages import note, option, warn
 from careweb.analyses.outputs import as_path, write_table
-from careweb.analyses.sources import as_one_file, files_in, holds_pandas, refusals_about, table_of
+from careweb.analyses.sources import Source, files_in, holds_pandas, refusals_about, table_of, together
 from careweb.errors import Refusal
 from careweb.local.files import output_file
 from mining.engines.logs.date_only import as_midnights, with_dates_at_midnight
 from mining.engines.logs.event_log import EventLog
-from mining.engines.logs.readers.input_files import Files
 from mining.engines.logs.readers.options import COLUMN_FIELDS, DAY_ORDERS, ReadOptions
 from mining.engines.logs.readers.reading import ReadResult, read_log
 from mining.engines.logs.recipes.description import describe
@@ -60,12 +58,15 @@ def read(
     loaded = read_and_write(log, options)
     events = with_dates_at_midnight(loaded.log, loaded.log.timezone) if loaded.log.has_dates else loaded.log
     with_all = bool(options.get("all_columns"))
-    table = log_table(events, resource=with_all, attributes=with_all, as_text=False)
-    if events.has_dates and not events.has_dates_alone:
-        marks = {"start": events.date_starts, "end": events.date_ends}
-        table = table.with_columns(
-            pl.Series(DATE_MARKS[name], it) for name, it in marks.items() if np.any(it)
+    if "all_columns" not in options and (events.case_attributes or events.resource.names):
+        warn(
+            "The resource and the attributes are left out, though the analyses use them. "
+            "To analyse this table, give all_columns=True. To do without them, give all_columns=False."
         )
+    table = log_table(events, resource=with_all, attributes=with_all, as_text=False)
+    for name, is_date in (("start", events.date_starts), ("end", events.date_ends)):
+        if is_date.sum() == 1 or (is_date.any() and not events.has_dates_alone):
+            table = table.with_columns(pl.Series(DATE_MARKS[name], is_date))
     return replace(loaded, is_pandas=loaded.is_pandas or as_pandas).result(table)
 
 
@@ -126,7 +127,7 @@ def load_log(
     if not (parts := files_in(source, name)):
         raise Refusal(f"{option(name)}: give a path, or a pandas or polars frame.")
     groups, recipe = options.get("activities") is not None, _recipe(options)
-    with refusals_about(parts[0] if len(parts) == 1 else None, activity_option), as_one_file(*parts) as file:
+    with refusals_about(parts[0] if len(parts) == 1 else None, activity_option), together(*parts) as file:
         try:
             found = read_log(file, given, event_attributes=event_attributes or groups, recipe=recipe)
         except Refusal:
@@ -143,7 +144,7 @@ def load_log(
     return replace(loaded, log=_grouped(found.log, settings, event_attributes, for_map), settings=settings)
 
 
-def _case_type(parts: Sequence[Files], column: str | None) -> pl.DataType | None:
+def _case_type(parts: Sequence[Source], column: str | None) -> pl.DataType | None:
     frames = (it.frame for part in parts if not isinstance(part, Path) for _, it in part)
     types = (it.schema[column] for it in frames if it is not None and column and column in it.columns)
     return next((it for it in types if it.is_numeric()), None)
@@ -195,20 +196,20 @@ def _report(found: ReadResult, given: ReadOptions, is_proposed: bool) -> None:
         and (names := getattr(found.options, field))
         and names not in (field, (field,))
     ]
-    if found.recipe and not (found.recipe.is_plain and is_proposed):
-        (warn if is_proposed else note)("\n".join(_recipe_lines(found.recipe, found.steps, is_proposed)))
+    lines = [*found.notes, *_skipped_lines(found)]
+    if found.recipe and not is_proposed:
+        note("\n".join(_recipe_lines(found.recipe, found.steps)))
+    elif found.recipe and not found.recipe.is_plain:
+        save = option("save_recipe", "FILE")
+        heading = f"Careweb proposed this recipe. To correct it, write it out with {save}."
+        lines = [heading, *_recipe_lines(found.recipe, found.steps), *lines]
     elif guesses:
         note(f"Columns guessed: {'; '.join(guesses)}.")
-    for message in found.notes:
-        warn(message)
-    if found.skipped:
-        warn("\n".join(_skipped_lines(found)))
+    if lines:
+        warn("\n".join(lines))
 
 
-def _recipe_lines(recipe: Recipe, steps: Sequence[StepCount], is_proposed: bool) -> Iterator[str]:
-    if is_proposed:
-        save = option("save_recipe", "FILE")
-        yield f"Careweb proposed this recipe. To correct it, write it out with {save}."
+def _recipe_lines(recipe: Recipe, steps: Sequence[StepCount]) -> Iterator[str]:
     for table, sentences in describe(recipe).items():
         own = [step for step in steps if step.table == table]
         if own:
@@ -217,7 +218,8 @@ def _recipe_lines(recipe: Recipe, steps: Sequence[StepCount], is_proposed: bool)
 
 
 def _skipped_lines(found: ReadResult) -> Iterator[str]:
-    yield f"Left out {counted(found.skipped_count, found.row_word)} that could not be read:"
+    if found.skipped:
+        yield f"Left out {counted(found.skipped_count, found.row_word)} that could not be read:"
     for row, reason in found.skipped[:_SKIPPED_ROWS_SHOWN]:
         yield f"  {found.row_word} {row}: {reason}"
     if found.skipped_count > _SKIPPED_ROWS_SHOWN:

@@ -37,7 +37,7 @@ def warn(message: str) -> None:
         note(message)
         return
     level, frame = 2, sys._getframe().f_back
-    while frame and frame.f_globals.get("__name__", "").startswith("careweb."):
+    while frame and frame.f_globals.get("__name__", "").startswith(("careweb.", "mining.")):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, InputWarning, stacklevel=level)
 

@@ -106,8 +106,12 @@ def _study(options: Options) -> pl.DataFrame:
         placebo = None
         if isinstance(mining_input, ClaimsInput) and options.get("placebo") and mining_input.query.compares:
             placebo = find_patterns(ClaimsInput(mining_input.claims, mining_input.query, placebo=True))
-    table = log_patterns.table_of(findings, options) if is_log else pattern_table(findings, placebo)
-    table = table.with_columns(pl.col("^finding$").cast(pl.Boolean))
+    table = (
+        log_patterns.table_of(findings, options)
+        if is_log
+        else pattern_table(findings, placebo, with_labels=True)
+    )
+    table = table.with_columns(pl.col("^(finding|rests_on_last_days)$").cast(pl.Boolean))
     write_table(table, options.get("out"))
     if "sensitivity" in options:
         write_table(windows_table(findings), options["sensitivity"])
@@ -164,7 +168,10 @@ def _report(findings: MiningResult, heading: str = "") -> None:
     )
     tested = f", {len(findings.family):,} tested" if findings.mining_input.query.compares else ""
     route = ROUTES[findings.route]
-    note(f"{heading}{attrition}.")
+    if len(findings.patterns) or heading:
+        note(f"{heading}{attrition}.")
+    else:
+        warn(f"No pattern was found. {attrition}.")
     note(
         f"{heading}{counted(len(findings.patterns), 'pattern')} kept{tested}; "
         f"{findings.frequent:,} plain frequent. Route: {findings.route} ({route[0].lower()}{route[1:]})."

@@ -11,14 +11,16 @@ from pathlib import Path
 import polars as pl
 
 from careweb.analyses.frames import as_input, is_frame, is_pandas
-from careweb.analyses.messages import option, spelled
+from careweb.analyses.messages import option
 from careweb.analyses.outputs import as_path
 from careweb.errors import Refusal
-from careweb.local.files import scratch_folder
-from mining.engines.logs.readers.input_files import Files, InputFile, open_files, zip_files
+from careweb.local.files import removed_afterwards
+from mining.engines.logs.readers.input_files import Files, InputFile
 from mining.engines.logs.readers.options import TIME_UNITS, ReadOptions
 from mining.engines.logs.readers.refusals import Ambiguous
 from mining.engines.parameters import InvalidParameter
+
+Source = Path | list[tuple[str, InputFile]]  # A path, or one frame with its name.
 
 # What stands for the value of each option for reading that does not name a column.
 PLACEHOLDERS = {
@@ -30,7 +32,7 @@ PLACEHOLDERS = {
 }
 
 
-def files_in(source: object, name: str) -> list[Files]:
+def files_in(source: object, name: str) -> list[Source]:
     """Return each path or frame of the option `name`, which may be a list of them or a dict of frames."""
     if source is None:
         return []
@@ -41,7 +43,7 @@ def files_in(source: object, name: str) -> list[Files]:
     return [file_of(source, name)]
 
 
-def file_of(source: object, name: str, title: str = "") -> Files:
+def file_of(source: object, name: str, title: str = "") -> Source:
     """Return the path or frame of the option `name`."""
     if isinstance(source, str | os.PathLike):
         return as_path(source, name)
@@ -54,7 +56,7 @@ def file_of(source: object, name: str, title: str = "") -> Files:
         return [(title or name, InputFile.of_frame(as_input(source)))]
 
 
-def table_of(source: object, name: str, *columns: str) -> Files:
+def table_of(source: object, name: str, *columns: str) -> Source:
     """Return the path or frame of the option `name`, which may also be a dict of two columns' values."""
     if isinstance(source, Mapping):
         values = [[None if it is None else str(it) for it in row] for row in source.items()]
@@ -68,38 +70,43 @@ def holds_pandas(source: object) -> bool:
     return is_pandas(source)
 
 
-def name_of(files: Files) -> str:
-    return str(files) if isinstance(files, Path) else files[0][0]
+def name_of(source: Source) -> str:
+    return str(source) if isinstance(source, Path) else source[0][0]
 
 
 @contextmanager
-def as_one_file(*parts: Files) -> Iterator[Files]:
-    """Yield the parts as one. Several paths are zipped, and a pipe is copied, since it is read twice."""
-    paths = [each for each in parts if isinstance(each, Path)]
-    if len(paths) < len(parts):
-        yield [file for each in parts for file in open_files(each)]
-    elif len(paths) > 1:
-        with scratch_folder(), ExitStack() as stack:
-            files = [(each.name, stack.enter_context(each.open("rb"))) for each in paths]
-            yield Path(stack.enter_context(zip_files(files)).name)
-    elif paths[0].is_fifo():
-        with scratch_folder(), paths[0].open("rb") as pipe, tempfile.NamedTemporaryFile() as copy:
-            shutil.copyfileobj(pipe, copy)
-            copy.flush()
-            yield Path(copy.name)
-    else:
-        yield paths[0]
+def together(*sources: Source) -> Iterator[Files]:
+    """Yield files and frames as one input. A pipe is copied, since it is read twice."""
+    with ExitStack() as stack:
+        files = [
+            each
+            for it in sources
+            for each in ([stack.enter_context(_stored(it))] if isinstance(it, Path) else it)
+        ]
+        yield files[0] if len(files) == 1 and isinstance(files[0], Path) else files
 
 
 @contextmanager
-def refusals_about(files: Files | str | None = None, activity_option: str = "activity") -> Iterator[None]:
+def _stored(path: Path) -> Iterator[Path]:
+    if not path.is_fifo():
+        yield path
+        return
+    copy = Path(tempfile.mkdtemp(prefix="careweb-scratch-")) / path.name
+    with removed_afterwards(copy.parent):
+        with path.open("rb") as pipe, copy.open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
+
+
+@contextmanager
+def refusals_about(files: Source | str | None = None, activity_option: str = "activity") -> Iterator[None]:
     """Add the name of the file or frame to a refusal, and the option that fixes it."""
     name = files if files is None or isinstance(files, str) else name_of(files)
     try:
         yield
     except Refusal as error:
-        message = _of_a_frame(str(error)) if isinstance(files, list) else str(error)
-        raise Refusal(f"{name + ': ' if name else ''}{message}{_hint(error, activity_option)}") from error
+        message = f"{name + ': ' if name else ''}{error}{_hint(error, activity_option)}"
+        raise Refusal(_of_a_frame(message) if isinstance(files, list) else message) from error
     except OSError as error:
         raise Refusal(f"{error.filename or name} cannot be read: {error.strerror or error}.") from error
 
@@ -120,6 +127,6 @@ def _hint(error: Refusal, activity_option: str) -> str:
         orders = error.readings if isinstance(error, Ambiguous) else ["day", "month"]
         return f" Use {' or '.join(option(f'{order}_first', True) for order in orders)}."
     if error.field == "skip_bad_rows":
-        return f" To {spelled('do that', 'leave bad rows out')}, add {option('skip_bad_rows', True)}."
+        return f" To do that, add {option('skip_bad_rows', True)}."
     name = activity_option if error.field == "activity" else error.field
     return f" Use {option(name, PLACEHOLDERS.get(error.field, 'COLUMN'))}."

@@ -53,7 +53,10 @@ def kernel(function: Function, **options: Any) -> Function:
     # Numba watches only a kernel's own file, although it compiles in the constants and helpers of others.
     # It names its cache files after the function, so with a digest there no version reads another's code.
     function.__qualname__ += f"_{_digest_of_sources(Path(function.__code__.co_filename))}"
-    return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
+    try:
+        return cast(Function, numba.njit(nogil=True, cache=True, **options)(function))
+    except RuntimeError:  # Neither the install nor the user's cache folder can be written to.
+        return cast(Function, numba.njit(nogil=True, **options)(function))
 
 
 def view_kernel(function: Function, **options: Any) -> Function:

@@ -27,7 +27,7 @@ def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
     header, row = done.stdout.splitlines()
     assert header == (
         "pattern,case_only,control_only,both,neither,odds_ratio,ci_low,ci_high,p,p_adjusted,"
-        "adjusted_odds_ratio,adjusted_ci_low,adjusted_ci_high,finding,explained_by,rests_on_last_days"
+        "adjusted_odds_ratio,adjusted_ci_low,adjusted_ci_high,finding,explained_by,rests_on_last_days,label"
     )
     # Patient d has no earlier record, and every outcome is on one day.
     assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,0,inf,0.18")

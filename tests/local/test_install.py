@@ -16,11 +16,18 @@ from tests.local.sites import CHECKOUT, Site, clean_environment, required_progra
 
 SHIPPED = ["careweb", "mining", "static", "templates"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation", "--disable-pip-version-check"]
+ANALYSIS = """
+import careweb, polars, sys
+from careweb import conform, pathway
+assert "mining.engines.kernels" in sys.modules
+events = careweb.read(polars.read_csv("log.csv"), all_columns=True)
+print(careweb.__file__, events["case"].n_unique())
+"""
 
 
-def run(*command, cwd):
+def run(*command, cwd, **variables):
     done = subprocess.run(
-        command, cwd=cwd, env=clean_environment(PYTHONPATH=""), capture_output=True, text=True
+        command, cwd=cwd, env=clean_environment(PYTHONPATH="", **variables), capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
     return done.stdout
@@ -54,6 +61,7 @@ def install(folder, source):
     assert files_in(packages / "mining") == files_in(CHECKOUT / "mining")
     for name in ("static", "templates"):
         assert files_in(packages / "careweb" / name) == files_in(CHECKOUT / name)
+    assert (packages / "careweb" / "py.typed").exists()
     return folder / "bin" / "careweb"
 
 
@@ -66,6 +74,14 @@ def test_from_a_git_address(repository, tmp_path):
     (tmp_path / "own.lp").write_text(":- patlen(1).\n")  # Rules bring in the packaged encoding.
     study = [*(f"--{name}={name}" for name in FILES), "--outcome=G40,G41", "--atc=N03A", "--min-support=2"]
     assert "brand > " in run(command, "patterns", *study, "--rules=own.lp", cwd=tmp_path)
+
+    # With nowhere to keep compiled code. Root ignores permissions, so a file takes each folder's place.
+    for folder in list(tmp_path.glob("lib/*/site-packages/mining/**/__pycache__")):
+        shutil.rmtree(folder)
+        folder.touch()
+    closed = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "log.csv"))
+    printed = run(command.with_name("python"), "-c", ANALYSIS, cwd=tmp_path, **closed)
+    assert re.match(rf"{re.escape(str(tmp_path))}\S+ 30$", printed)
 
 
 def test_from_a_wheel(repository, tmp_path):

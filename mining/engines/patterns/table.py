@@ -58,8 +58,15 @@ def format_patterns(patterns: NDArray[np.int32], names: Sequence[str]) -> pl.Ser
     return places.select(pattern=pl.concat_str(pl.all(), separator=" > ", ignore_nulls=True)).to_series()
 
 
-def pattern_table(findings: MiningResult, placebo: MiningResult | None = None) -> pl.DataFrame:
-    return build_pattern_table(findings, *measures(findings, placebo))
+def pattern_table(
+    findings: MiningResult, placebo: MiningResult | None = None, *, with_labels: bool = False
+) -> pl.DataFrame:
+    order, columns = measures(findings, placebo)
+    table = build_pattern_table(findings, order, columns)
+    if not with_labels:
+        return table
+    labels = [item.label for item in findings.sequences.items]
+    return table.with_columns(label=format_patterns(findings.patterns.items[order], labels))
 
 
 def build_pattern_table(findings: MiningResult, order: NDArray[np.int64], columns: Columns) -> pl.DataFrame:

@@ -99,7 +99,8 @@ class InputFile:
             yield InputFile(self.format, len(data), partial(BytesIO, data))
 
 
-Files = Path | Sequence[tuple[str, InputFile]]  # A file, zip or folder, or files by name that are open.
+# A file, zip or folder; or several, among which some may be open already, with their names.
+Files = Path | Sequence[Path | tuple[str, InputFile]]
 
 
 def _last_row_end(data: bytes) -> int:
@@ -142,12 +143,16 @@ def open_files(
 
     With `for_samples`, packed CSV is not unpacked and checked. Its size is a guess: read only `first_lines`.
     """
-    if not isinstance(path, Path):
-        return list(path)
-    files = sorted(
-        file for file in path.rglob("*") if file.is_file() and _is_visible(str(file.relative_to(path)))
+    given = [path] if isinstance(path, Path) else path
+    opened, paths = (
+        [it for it in given if not isinstance(it, Path)],
+        [it for it in given if isinstance(it, Path)],
     )
-    files = [file for file in files if not _UNUSED_VOCABULARY.match(file.name)] if path.is_dir() else [path]
+    if not paths:
+        return opened
+    files = [file for each in paths for file in (_files_in(each) if each.is_dir() else [each])]
+    if files != [path]:
+        files = [file for file in files if not _UNUSED_VOCABULARY.match(file.name)]
     limits.check(len(files), limits.FILES, "files")
     size = sum(file.stat().st_size for file in files)
     in_parts = sum(file.stat().st_size for file in files if _VOCABULARY.match(file.name) and len(files) > 1)
@@ -155,7 +160,12 @@ def open_files(
     limits.check(in_parts, limits.VOCABULARY_BYTES, "bytes of vocabulary")
     members = [(file.name, cast(Opener, partial(file.open, "rb")), file.stat().st_size) for file in files]
     with _refusing_damage():
-        return _Unpacker(size, progress, for_samples).every(members, limits.PACKING_LAYERS, is_packed=False)
+        found = _Unpacker(size, progress, for_samples).every(members, limits.PACKING_LAYERS, is_packed=False)
+    return [*found, *opened]
+
+
+def _files_in(folder: Path) -> list[Path]:
+    return sorted(it for it in folder.rglob("*") if it.is_file() and _is_visible(str(it.relative_to(folder))))
 
 
 @contextmanager
