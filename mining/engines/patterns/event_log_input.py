@@ -143,7 +143,8 @@ class EventLogInput(MiningInput):
             terms.column([item.term for item in self._items], codes[kept]),
         ]
         if name == "result":
-            columns.append(self._results(rows))
+            rounded = terms.facts_by_columns("_rounded", *columns, *self._results(rows))
+            return rounded + "result(P,T,A,R) :- _rounded(P,T,A,R,_).\n"
         return terms.facts_by_columns(name, *columns)
 
     @cached_property
@@ -230,8 +231,8 @@ class EventLogInput(MiningInput):
         days = self._days_from(origins)[rows[firsts]].astype(np.int32)
         return Calendar(moments, days, self._is_date[rows[firsts]], self.constants["day"])
 
-    def _results(self, rows: Integers) -> Any:
-        """Return these events' results as terms: whole numbers, or else strings.
+    def _results(self, rows: Integers) -> tuple[Any, Integers]:
+        """Return these events' results as whole numbers or strings, and the sign of what rounding took off.
 
         A number in another unit than its activity's commonest stays a string, so that no rule pools them.
         """
@@ -247,7 +248,11 @@ class EventLogInput(MiningInput):
             str(int(it)) if abs(it) < _MAX_RESULT else text for it, text in zip(whole, texts, strict=False)
         ]
         is_other = ~log.in_commonest_unit[rows]
-        return terms.column(numbers + texts, log.result.codes[rows] + len(texts) * is_other)
+        signs = np.where(read.low == read.high, np.sign(np.nan_to_num(read.value - whole)), 0).astype(
+            np.int64
+        )
+        codes = log.result.codes[rows]
+        return terms.column(numbers + texts, codes + len(texts) * is_other), signs[codes]
 
     def _count_from_outcome(self) -> tuple[Integers, NDArray[np.bool_]]:
         """Count time from each case's first outcome. Return those, and the cases observed for both windows.

@@ -87,3 +87,20 @@ def test_text_is_neither_above_nor_below_a_number(tmp_path):
     assert set(pattern_table(found)["pattern"]) == {"CRP", "Lactic acid", "Culture", "Home"}
     files = bundle_files(found.mining_input, found.rules, found.sequences)
     assert patterns_from_bundle(files, tmp_path) == patterns_as_terms(found)
+
+
+def test_a_result_is_compared_before_it_is_rounded():
+    values = ["1.4", "1.6", "2", "2.4", "2.5", "2.6", "-0.4"]
+    log = EventLog.of({"1": [Event(value, at * HOUR, result=value) for at, value in enumerate(values)]})
+    checks = {
+        "R > 2": lambda it: it > 2,
+        "R >= 2": lambda it: it >= 2,
+        "not R <= 2": lambda it: it > 2,
+        "0 <= R < 2": lambda it: 0 <= it < 2,
+        "3 > R": lambda it: it < 3,
+    }
+    rules = "".join(f"seq(P,T,c({at},A)) :- result(P,T,A,R), {text}." for at, text in enumerate(checks))
+    found = find_patterns(EventLogInput(log, LogQuery(rules=rules, min_support=1, max_length=1)))
+    assert set(pattern_table(found)["pattern"]) == {
+        f'c({at},"{it}")' for at, holds in enumerate(checks.values()) for it in values if holds(float(it))
+    }

@@ -10,9 +10,9 @@ from difflib import get_close_matches
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from clingo import SymbolType, ast
+from clingo import Number, SymbolType, ast
 
-from mining.engines.patterns.asp.syntax_tree import alternatives, atoms_in, signature_of
+from mining.engines.patterns.asp.syntax_tree import alternatives, atoms_in, plain_atoms, signature_of
 
 LARGEST = (1 << 31) - 1
 _ROUNDS = 6  # How far a value is followed through users' predicates and assignments.
@@ -90,6 +90,29 @@ class Meaning:
                 first, *others = [*(it.raw for it in terms), ast.Function(terms[0].location, "", [], 0)]
                 guards = [ast.Guard(*it) for it in zip([*signs, _LESS[0]], others, strict=True)]
                 node.raw.term, node.raw.guards = first, guards
+
+    def compare_results_unrounded(self) -> None:
+        """Rewrite the rules so that "R > 2" is true of a result of 2.4, although R is 2.
+
+        Each side becomes a pair, in which the sign of what rounding took off breaks a tie.
+        """
+        for rule in self._rules:
+            signs: dict[str, ast.AST] = {}
+            for number, atom in enumerate(plain_atoms(rule.body)):
+                if signature_of(atom) == "result/4" and (value := atom.arguments[3]).kind == "Variable":
+                    sign = ast.Variable(value.location, f"_Sign{number}")
+                    signs.setdefault(value.name, sign)
+                    atom.raw.name = "_rounded"
+                    atom.raw.arguments.append(sign)
+            signs.pop("_", None)
+            for node in (it.raw for it in rule.parts if it.kind == "Comparison"):
+                sides = [node, *node.guards]
+                is_order = all(guard.comparison in (*_LESS, *_GREATER) for guard in node.guards)
+                if is_order and any(str(side.term) in signs for side in sides):
+                    for side in sides:
+                        place = side.term.location
+                        sign = signs.get(str(side.term)) or ast.SymbolicTerm(place, Number(0))
+                        side.term = ast.Function(place, "", [side.term, sign], 0)
 
     def _arguments(self, node: Any) -> Iterator[tuple[tuple[str, int], Held, Any]]:
         """Yield each argument of the node's atoms, with its place and what that holds."""

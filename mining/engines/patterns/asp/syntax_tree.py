@@ -46,5 +46,11 @@ def atoms_in(node: Any) -> list[Any]:
     return [atom for part in parts for atom in alternatives(part.symbol)]
 
 
+def plain_atoms(literals: Any) -> list[Any]:
+    """Return the atoms that must hold, leaving out those that are negated, pooled or in aggregates."""
+    atoms = (literal.atom for literal in literals if literal.kind == "Literal" and literal.sign == 0)
+    return [atom.symbol for atom in atoms if atom.kind == "SymbolicAtom" and atom.symbol.kind == "Function"]
+
+
 def signature_of(atom: Any) -> str:
     return f"{atom.name}/{len(atom.arguments)}"

@@ -11,7 +11,7 @@ from typing import Any
 import clingo.ast
 
 from mining.engines.patterns.asp.meaning import LARGEST, Meaning
-from mining.engines.patterns.asp.syntax_tree import Node, alternatives, atoms_in, signature_of
+from mining.engines.patterns.asp.syntax_tree import Node, alternatives, atoms_in, plain_atoms, signature_of
 from mining.engines.subprocesses import OUT_OF_MEMORY
 
 _ALLOWED = {
@@ -68,6 +68,7 @@ def _describe(program: str, known: dict[str, Any]) -> dict[str, Any]:
     meaning = Meaning(nodes, known)
     mistakes = list(islice(meaning.mistakes(), 20))
     meaning.compare_numbers_only()
+    meaning.compare_results_unrounded()
     return {"statements": [_statement(node) for node in nodes], "mistakes": mistakes}
 
 
@@ -121,7 +122,7 @@ def _on_one_day(rule: Any) -> list[str]:
 
     There are none if the rule does anything else with those variables.
     """
-    heads, atoms = _plain_atoms([rule.head]), atoms_in(rule)
+    heads, atoms = plain_atoms([rule.head]), atoms_in(rule)
     first = heads[0].arguments[:2] if heads else []
     if len(first) < 2 or _same_variable(*first):
         return []
@@ -141,9 +142,9 @@ def _uses_of_deliveries(rule: Any) -> dict[str, Any]:
     whether the day only ever matters as that of an event.
     """
     deliveries = [atom for atom in atoms_in(rule) if _is(atom, "deliv/4")]
-    needed = _plain_atoms(rule.body)
+    needed = plain_atoms(rule.body)
     events = [atom for atom in needed if _is(atom, "event/3")]
-    events += [atom for atom in _plain_atoms([rule.head]) if _is(atom, "seq/3", "neg_seq/3", "no_event/3")]
+    events += [atom for atom in plain_atoms([rule.head]) if _is(atom, "seq/3", "neg_seq/3", "no_event/3")]
     filters = [
         [
             (signature_of(other), place)
@@ -158,11 +159,6 @@ def _uses_of_deliveries(rule: Any) -> dict[str, Any]:
         for delivery in deliveries
     )
     return {"drug_filters": filters, "delivers_in_windows": in_windows}
-
-
-def _plain_atoms(literals: Any) -> list[Any]:
-    atoms = (literal.atom for literal in literals if literal.kind == "Literal" and literal.sign == 0)
-    return [atom.symbol for atom in atoms if atom.kind == "SymbolicAtom" and atom.symbol.kind == "Function"]
 
 
 def _is(atom: Any, *signatures: str) -> bool:
