@@ -28,7 +28,10 @@ RESULTS = """
     FROM mining_run run JOIN mining_job job ON job.id = job_id WHERE run.id >= %s
 """
 IMPORTS = """
-    SELECT name, content_hash, (SELECT sum(event_count) FROM mining_trace WHERE version_id = version.id)
+    SELECT name, content_hash, (
+        SELECT sum(event_count) FROM mining_trace
+        WHERE history_id = version.history_id AND version.revision BETWEEN added AND removed - 1
+    )
     FROM mining_dataset dataset LEFT JOIN mining_version version ON dataset_id = dataset.id
 """
 LABELS = "SELECT pseudonym FROM mining_label JOIN mining_case ON mining_case.id = case_id"

@@ -1,7 +1,8 @@
-"""Adds, to every stored version of a log, the columns that criteria are evaluated on."""
+"""Adds, to each log's current version and its cohorts, the columns that criteria are evaluated on."""
 
 import numpy as np
 from django.db import migrations
+from django.db.models import Q
 
 from mining.engines.criteria.packing import pack_columns
 from mining.engines.logs.event_log import EventLog, TextColumn
@@ -13,7 +14,9 @@ PACKED_EVENT = np.dtype(
 
 def add_columns(apps, schema_editor):
     Vocabulary, Trace, Column = (apps.get_model("mining", name) for name in ("Vocabulary", "Trace", "Column"))
-    for vocabulary in Vocabulary.objects.exclude(columns__name="layout").iterator(chunk_size=1):
+    current = apps.get_model("mining", "Dataset").objects.values("current")
+    wanted = Vocabulary.objects.filter(Q(version__in=current) | Q(version__parent__in=current))
+    for vocabulary in wanted.exclude(columns__name="layout").iterator(chunk_size=1):
         traces = Trace.objects.filter(version=vocabulary.pk).order_by("position")
         packed, details, flaws = zip(*traces.values_list("events", "details", "flaws"), strict=True)
         events, names = np.frombuffer(b"".join(packed), PACKED_EVENT), vocabulary.event_attributes

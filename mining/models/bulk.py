@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import BytesIO
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
+from django.core.exceptions import EmptyResultSet
 from django.db import connection, transaction
-from django.db.models import Field, Model, QuerySet
+from django.db.models import BooleanField, F, Field, Func, Model, Q, QuerySet, Value
 from numpy.typing import NDArray
+from psycopg import ServerCursor
 
 from mining.models.studies import ResultArrays, Run
 
@@ -41,6 +44,64 @@ def analyse_on_commit(model: type[Model]) -> None:
             cursor.execute(f"ANALYZE (SKIP_LOCKED) {connection.ops.quote_name(model._meta.db_table)}")
 
     transaction.on_commit(analyse, robust=True)
+
+
+def vacuum_on_commit(model: type[Model]) -> None:
+    """Free the space of the table's deleted rows once the transaction commits, for the next to use."""
+
+    def vacuum() -> None:
+        if not connection.in_atomic_block:
+            with connection.cursor() as cursor:
+                table = connection.ops.quote_name(model._meta.db_table)
+                cursor.execute(
+                    f"VACUUM (SKIP_LOCKED, TRUNCATE false) {table}"
+                )  # Truncating locks readers out.
+
+    transaction.on_commit(vacuum, robust=True)
+
+
+def new_keys(model: type[Model], count: int) -> NDArray[np.int64]:
+    """Reserve primary keys, since COPY does not return those of its rows."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_get_serial_sequence(%s, 'id')", [model._meta.db_table])
+        cursor.execute(
+            "SELECT string_agg(int8send(nextval(%s::regclass)), '') FROM generate_series(1, %s)",
+            [cursor.fetchone()[0], count],
+        )
+        return np.frombuffer(cursor.fetchone()[0] or b"", ">i8").astype(np.int64)
+
+
+def among(keys: Iterable[int], field: str = "pk") -> Q:
+    """Return a filter for many keys. They go as one array, where `in` would make a parameter of each."""
+    array = Value(f"{{{','.join(map(str, keys))}}}")
+    return Q(
+        Func(
+            F(field),
+            array,
+            arg_joiner=" = ANY(",
+            template="%(expressions)s::bigint[])",
+            output_field=BooleanField(),
+        )
+    )
+
+
+def read_batches(rows: QuerySet[Any, Any]) -> Iterator[list[tuple[Any, ...]]]:
+    """Yield the rows of a `values_list` a batch at a time, as the driver gives them.
+
+    They are sent in binary, where a query would spell bytes in hexadecimal.
+    """
+    try:
+        query = connection.ops.compose_sql(*rows.query.sql_with_params())  # type: ignore[attr-defined]
+    except EmptyResultSet:
+        return
+    with (
+        transaction.atomic(savepoint=False),
+        connection.wrap_database_errors,
+        ServerCursor(connection.connection, f"batches_{uuid4().hex}") as cursor,
+    ):
+        cursor.execute(query.encode(), binary=True)
+        while batch := cursor.fetchmany(MANY_ROWS):
+            yield batch
 
 
 def read_bytes(rows: QuerySet[Any]) -> Iterator[bytes]:

@@ -45,13 +45,38 @@ class Dataset(models.Model):
         return self.current
 
 
+class History(models.Model):
+    """The traces that a line of versions share, and the names behind the codes in their events.
+
+    A log has one for its own versions, and one for each cohort or grouping. Its lists only grow, so a code
+    keeps its meaning. A name that no trace has any more is blanked.
+    """
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="histories", db_index=False)
+    definition_hash = models.CharField(max_length=64, blank=True)  # Empty for the log's own.
+    revision = models.PositiveIntegerField(default=0)  # The latest.
+    activities = ArrayField(models.TextField(), default=list)
+    results = ArrayField(models.TextField(), default=list)
+    resources = ArrayField(models.TextField(), default=list)
+    attributes = ArrayField(models.TextField(), default=list)
+    event_attributes = ArrayField(models.TextField(), default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["dataset", "definition_hash"], name="one_history_a_definition")
+        ]
+
+
 class Version(models.Model):
-    """A dataset's content at one time. It never changes."""
+    """A dataset's content at one time. Only an erasure changes it.
+
+    A log's version that nothing uses is archived: it has no `summary` or `vocabulary` until it is reopened.
+    """
 
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)
-    content_hash = models.CharField(max_length=64)
+    content_hash = models.CharField(max_length=64)  # Empty if it has been archived since an erasure.
     case_count = models.PositiveIntegerField()
     event_count = models.PositiveBigIntegerField()
     summary = models.JSONField()  # What its page shows.
@@ -59,6 +84,9 @@ class Version(models.Model):
     # A cohort's or grouped copy of another version, with its number. Runs use it; it is never current.
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="derived")
     definition_hash = models.CharField(max_length=64, blank=True)
+    history = models.ForeignKey(History, models.CASCADE, null=True, related_name="versions")  # Of a log.
+    revision = models.PositiveIntegerField(default=0)  # Its place in that.
+    layout = models.JSONField(default=dict)  # A log's `attributes`, `event_attributes` and `timezone`.
 
     class Meta:
         constraints = [
@@ -70,6 +98,17 @@ class Version(models.Model):
 
     def __str__(self) -> str:
         return f"{self.dataset}, version {self.number}"
+
+    @property
+    def whole(self) -> "Version":
+        """The version that it was derived from, or else itself."""
+        return self.parent or self
+
+    @property
+    def traces(self) -> "models.QuerySet[Trace]":
+        return Trace.objects.filter(
+            history=self.history_id or 0, added__lte=self.revision, removed__gt=self.revision
+        )
 
     @property
     def has_times(self) -> bool:
@@ -94,7 +133,10 @@ class Version(models.Model):
 class Case(models.Model):
     """A patient or stay. It is the same row in every version, so what is said of it outlives uploads."""
 
-    dataset = models.ForeignKey(Dataset, cascade_unloaded, related_name="cases", db_index=False)
+    # A constraint would be checked row by row. Whatever is written with a case has one that leads there.
+    dataset = models.ForeignKey(
+        Dataset, cascade_unloaded, related_name="cases", db_index=False, db_constraint=False
+    )
     identifier = models.TextField()
     pseudonym = models.CharField(max_length=14, db_collation="C")
 
@@ -104,9 +146,14 @@ class Case(models.Model):
     def __str__(self) -> str:
         return self.pseudonym
 
+    @property
+    def versions(self) -> models.QuerySet[Version]:
+        """The versions of its log that hold it, derived ones included."""
+        return Version.objects.filter(holding(Trace.objects.filter(case=self)), dataset=self.dataset_id)
+
 
 class Vocabulary(models.Model):
-    """The names behind the codes in a log version's packed events."""
+    """The names that a log's version has, sorted. Its columns, and engines, know them by these places."""
 
     version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="vocabulary")
     activities = ArrayField(models.TextField())
@@ -131,26 +178,33 @@ class Column(models.Model):
 
 
 class Trace(models.Model):
-    """A case's events in one version of a log."""
+    """A case's events, for as many versions of a log as leave them unchanged.
 
-    version = models.ForeignKey(Version, cascade_unloaded, related_name="traces", db_index=False)
+    Engines know a case by its position, which is its place among a version's cases in pseudonym order.
+    """
+
+    NEVER = 2**31 - 1
+
+    # Its case's constraint stands for this one too.
+    history = models.ForeignKey(History, cascade_unloaded, related_name="traces", db_constraint=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="traces")
-    # The index that engines know the case by. In pseudonym order, so it tells nothing of the file's order.
-    position = models.PositiveIntegerField()
+    # The first revision that has it, and the first after that which does not.
+    added = models.PositiveIntegerField()
+    removed = models.PositiveIntegerField(db_default=NEVER)
     started_at = models.DateTimeField()
     stay = models.BigIntegerField()  # Microseconds from the first start to the end of the stay.
     event_count = models.PositiveIntegerField()
-    activities = ArrayField(models.IntegerField())  # The distinct codes, for filtering.
-    flaws = models.PositiveSmallIntegerField(default=0)  # The bits of quality.Flaw.
+    activity_count = models.PositiveIntegerField()
+    # The bits of quality.Flaw that the file's reader found. The others depend on the rest of the version.
+    import_flaws = models.PositiveSmallIntegerField(default=0)
     # Bits of `Precision`, which say that it starts on a date, that its stay is in days, or has no times.
     precision = models.PositiveSmallIntegerField(db_default=0)
     attributes = models.JSONField()
     events = models.BinaryField()
     details = models.BinaryField(default=b"")  # Each event's attributes in turn, each ended by a NUL.
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["version", "position"], name="one_trace_a_position")]
-        indexes = [models.Index(fields=["version", field]) for field in ("started_at", "stay", "event_count")]
+    # How many bytes are left off the front of each, since the case's next trace begins with the same.
+    events_omitted = models.PositiveIntegerField(db_default=0)
+    details_omitted = models.PositiveIntegerField(db_default=0)
 
     @property
     def began(self) -> date | datetime | None:
@@ -164,6 +218,14 @@ class Trace(models.Model):
         if self.precision & Precision.NO_TIME:
             return None
         return WholeDays(self.stay) if self.precision & Precision.DATE_END else self.stay
+
+
+def holding(traces: models.QuerySet[Trace]) -> models.Exists:
+    """Return a filter for the versions that have any of these traces."""
+    revision = models.OuterRef("revision")
+    return models.Exists(
+        traces.filter(history=models.OuterRef("history"), added__lte=revision, removed__gt=revision)
+    )
 
 
 class Cohort(models.Model):

@@ -10,6 +10,7 @@ from lxml import html
 from mining.anomaly.services import thresholds
 from mining.cases.services import saved
 from mining.datasets.services import datasets
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import Event, EventLog
@@ -259,7 +260,7 @@ def test_findings_match_their_cases_in_a_later_version(ward, site, monkeypatch):
     store_log(log, EventLog.of(second), {})
 
     # A last step is not yet due for those who were seen just before the log ends.
-    waiting = checked.version.traces.filter(position__in=checked.results.in_care().nonzero()[0].tolist())
+    waiting = traces_at(checked.version, checked.results.in_care().nonzero()[0].tolist())
     in_care = set(waiting.values_list("case__identifier", flat=True))
     end = max(event.start for events in first.values() for event in events)
     assert all(end - max(event.start for event in first[it]) < 60 * 24 * HOUR for it in in_care)

@@ -27,6 +27,7 @@ from mining.models.studies import ResultArrays, Run
 from mining.pathways.results.runs import map_results
 from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
+from tests.site import stored_versions
 from tests.site.database import undone
 from tests.site.full_hospital import fill
 from tests.site.ward import client_of
@@ -105,12 +106,16 @@ def test_a_stored_site_opens_through_every_migration(db, name, subtests):
         backups.load(archive)
         pages = list(filter(is_valid_path, json.loads(archive.read(PAGES))))
         scores = json.loads(archive.read(SCORES))
+    if name == "0.1.0.zip":
+        stored_versions.add_earlier_versions()
+        before = stored_versions.as_stored()
     call_command("migrate", verbosity=0)
     call_command("makemigrations", check=True, dry_run=True)
     client = client_of(Member.objects.latest("pk"))
     assert len(pages) > 60 and scores
     assert scores_by_stored_detectors() == pytest.approx(scores, abs=0.01)
     if name == "0.1.0.zip":
+        stored_versions.check_shared(*before)
         check_ranked_by_score()
         check_claims_studies_keep_their_design(client)
         check_figures_are_recounted()

@@ -20,7 +20,7 @@ from mining.datasets.services import datasets
 from mining.engines.parameters import InvalidParameter
 from mining.indicators.services import indicators
 from mining.models.actions import Action
-from mining.models.datasets import Case, Dataset, Trace
+from mining.models.datasets import Case, Dataset
 from mining.models.indicators import SavedIndicator
 
 PERMISSION = Permission.SEE_IDENTITY  # An action has free text and dates.
@@ -50,7 +50,7 @@ def waiting_for(member: Member) -> list[Action]:
 
 def cases_of(action: Action) -> QuerySet[Case]:
     """Return its cases. One that `is_in_log` has a page; a patient who is still in care has none."""
-    in_log = Trace.objects.filter(case=OuterRef("pk"), version=action.dataset.current_id)
+    in_log = action.dataset.version.traces.filter(case=OuterRef("pk"))
     return action.cases.annotate(is_in_log=Exists(in_log)).order_by("identifier")
 
 

@@ -9,6 +9,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases
 from mining.cases.services import cases
 from mining.cases.services.cases import ShownEvent
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.anomaly.paper.alignment import align
 from mining.engines.logs.event_log import Event
@@ -70,7 +71,7 @@ def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Compariso
     if position is None:
         return None
     vocabulary = run.version.vocabulary
-    other = run.version.traces.select_related("case").get(position=position)
+    other = traces_at(run.version, [position]).select_related("case").get()
     own_events, other_events = events_of(score.trace, vocabulary), events_of(other, vocabulary)
     chosen = AnomalyResults(run).parameters
     steps, similarity = align(

@@ -8,7 +8,8 @@ import numpy as np
 from mining.anomaly.results import AnomalyResults, AnomalySummary
 from mining.anomaly.services import normal_cases, outcomes, paper, picks, priorities, thresholds
 from mining.datasets.services.logs.activities import settings_of
-from mining.datasets.services.logs.storage import load_log, trace_keys
+from mining.datasets.services.logs.columns import load_trace_keys
+from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly import reasons
 from mining.engines.anomaly.detection import Detection, run_methods
 from mining.engines.anomaly.parameters import AnomalyParameters
@@ -65,7 +66,7 @@ def _reasons_by_rank(detection: Detection, progress: Progress) -> list[list[reas
 
 
 def _save(run: Run, detection: Detection, explained: list[list[reasons.CaseReason]]) -> None:
-    keys = trace_keys(run.version)
+    keys = load_trace_keys(run.version).tolist()
     copy_rows(
         CaseScore,
         ["run", "trace", "rank", "score", "priority", "category", "cluster", "neighbours"],

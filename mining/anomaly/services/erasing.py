@@ -10,7 +10,7 @@ from django.db.models import F
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, normal_cases, outcomes, paper, thresholds
-from mining.datasets.services.logs.storage import trace_keys
+from mining.datasets.services.logs.columns import load_trace_keys
 from mining.engines.anomaly.detection import fit_default
 from mining.engines.anomaly.paper.study import PaperStudy, describe_study
 from mining.engines.logs.event_log import EventLog
@@ -23,7 +23,7 @@ from mining.models.deletion import delete_rows_alone
 from mining.models.studies import Run
 
 
-def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
+def drop_case(run: Run, trace: Trace, position: int, log: EventLog) -> None:
     """Remove the case's results, and close the gap in the ranking. `log` is the run's data without it."""
     gone = run.scores.get(trace=trace.pk)
     _leave_cluster(run, gone)
@@ -36,7 +36,7 @@ def drop_case(run: Run, trace: Trace, log: EventLog) -> None:
     _replace_scores(run, rows)
 
     results = AnomalyResults(run)
-    results.drop_position(trace.position)
+    results.drop_position(position)
     normal_cases.save(run, log, results.ranking())
     outcomes.save(run)
     thresholds.cut(run, run.threshold.flagged - (gone.rank <= run.threshold.flagged), run.threshold.theta)
@@ -55,7 +55,9 @@ def refit(run: Run, progress: Progress) -> Save:
             model, priority = scored.model, judged.model if results.has_priority else None
     with suppress(Refusal):
         if results.has_similarity:
-            cluster = np.array(run.scores.order_by("trace__position").values_list("cluster", flat=True))
+            cluster = np.array(
+                run.scores.order_by("trace__case__pseudonym").values_list("cluster", flat=True)
+            )
             study = describe_study(log, parameters, results.sweep(), cluster, part_of(progress, 0.5, 1))
 
     def save() -> None:
@@ -86,7 +88,7 @@ def _save_clusters(run: Run, study: PaperStudy) -> None:
     ranked = zip(_score_rows(run), ranking.tolist(), strict=True)
     _replace_scores(run, [(*row[:-2], *similar[position]) for row, position in ranked])
     run.clusters.all().delete()
-    paper.save_clusters(run, study, trace_keys(run.version))
+    paper.save_clusters(run, study, load_trace_keys(run.version).tolist())
     sweep = study.sweep
     counts = results.summary.cluster_counts[sweep.measures.index(results.parameters.measure)]
     counts[sweep.ks.index(results.parameters.k)] = len(study.typical_case)

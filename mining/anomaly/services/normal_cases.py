@@ -33,9 +33,7 @@ def most_like(run: Run, score: CaseScore) -> int | None:
     results = AnomalyResults(run)
     if not results.by_context:
         rank = next((rank for rank in score.neighbours if rank > run.threshold.flagged), None)
-        return (
-            run.scores.filter(rank=rank).values_list("trace__position", flat=True).first() if rank else None
-        )
+        return int(results.ranking()[rank - 1]) if rank else None
     pool, vocabulary = results.normal_pool(), run.version.vocabulary
     past = max(run.threshold.flagged, DOUBTFUL_SHARE * run.version.case_count)
     normal = np.flatnonzero((pool.rank > past) & (pool.rank != score.rank))

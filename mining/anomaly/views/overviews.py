@@ -13,6 +13,7 @@ from mining.anomaly.forms import OutcomeForm
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import findings, outcomes
 from mining.anomaly.services.adjusted_outcomes import adjusted
+from mining.datasets.services.logs.columns import load_trace_keys
 from mining.studies.lookups import results_or_404
 
 
@@ -44,11 +45,10 @@ def methods(request: HttpRequest, member: Member, run: int) -> HttpResponse:
     ranked = voted[np.lexsort((-each[0].score[voted], -votes[voted]))]
     filters = FilterForm(request)
     page = filters.page_of(ranked.tolist())
-    scores = found.scores.filter(
-        trace__version=found.version_id, trace__position__in=list(page)
-    ).select_related("trace__case")
+    position_of = dict(zip(load_trace_keys(found.version)[list(page)].tolist(), page, strict=True))
+    scores = found.scores.filter(trace__in=position_of).select_related("trace__case")
     light = scores.defer("neighbours", "trace__events", "trace__attributes").prefetch_related("reasons")
-    score_at = {score.trace.position: score for score in light}
+    score_at = {position_of[score.trace_id]: score for score in light}
     context = {
         "run": found,
         "filters": filters,

@@ -18,6 +18,7 @@ from mining.cases.services.cases import ShownEvent
 from mining.cases.services.recorded import recorded_trace
 from mining.cases.trends import Trends, result_trends
 from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.positions import position_of
 from mining.datasets.services.logs.storage import events_of
 from mining.engines.anomaly.priority.recording import title_of
 from mining.models.anomaly import CaseScore, Reason
@@ -58,7 +59,9 @@ def case_panel(member: Member, run: Run, score: CaseScore, *, is_brief: bool = F
         ),
         "reasons": reasons,
         "told": [_told(reason, similar.in_words(member, log, reason)) for reason in reasons],
-        "errors": _recording_errors(results, score.trace.position) if results.has_priority else [],
+        "errors": _recording_errors(results, position_of(run.version, score.trace))
+        if results.has_priority
+        else [],
         "activities": {it.activity for it in events} | {it.activity for it in reasons},
         "comparison": beside,
         "timeline": explained_timeline(events, reasons, unmatched, results.usual_times()),
@@ -94,7 +97,7 @@ def _trends(
     named, shift = {*named, *(events[index].activity for index in marked)}, 0
     moments = [(events[it.events[0]].elapsed, str(it.place)) for it in reasons if it.events]
     if run.is_grouped and (recorded := recorded_trace(run.version, trace)):
-        events, marked = cases.shown_trace(member, recorded), set()
+        events, marked = cases.shown_trace(member, run.version.whole, recorded), set()
         # A cohort may have left out the first events.
         shift = (trace.started_at - recorded.started_at) // timedelta(microseconds=1)
     return result_trends(events, ranges, named, marked, [(at + shift, label) for at, label in moments])

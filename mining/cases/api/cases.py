@@ -10,7 +10,7 @@ from rest_framework import serializers as s
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.paging import Counted, LazyRows
+from careweb.paging import LazyRows
 from mining.cases.api.criteria import CriteriaListField
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import cases, lists, saved
@@ -103,7 +103,7 @@ class Identifier(s.Serializer):
 
 class Cases(Resource):
     @operation(Permission.SEE_RESULTS, "A log's cases", query=LogCaseQuery, gives=CaseOut, paged=True)
-    def get(self, member: Member, id: int, query: dict[str, Any]) -> Counted | LazyRows:
+    def get(self, member: Member, id: int, query: dict[str, Any]) -> LazyRows:
         return _log_cases(member, id, query)
 
 
@@ -111,7 +111,7 @@ class CaseSearchResults(Resource):
     @operation(
         Permission.SEE_RESULTS, "A log's cases, by criteria", takes=LogCaseSearch, gives=CaseOut, paged=True
     )
-    def post(self, member: Member, id: int, body: dict[str, Any]) -> Counted | LazyRows:
+    def post(self, member: Member, id: int, body: dict[str, Any]) -> LazyRows:
         """Posted, since a criterion's values may identify a patient. Nothing is stored."""
         return _log_cases(member, id, body)
 
@@ -131,8 +131,8 @@ class OneCase(Resource):
         return {
             "about": trace,
             "attributes": dict(cases.shown_attributes(member, log, trace)),
-            "events": cases.shown_trace(member, trace),
-            "event_attributes": cases.shown_event_attributes(member, log, trace),
+            "events": cases.shown_trace(member, log.version, trace),
+            "event_attributes": cases.shown_event_attributes(member, log.version, trace),
         }
 
 
@@ -146,7 +146,7 @@ def list_filter_of(member: Member, version: Version, asked: dict[str, Any]) -> l
     return lists.ListFilter(None, activity, asked.get("flaw"), cohort, asked.get("criteria", ()))
 
 
-def _log_cases(member: Member, id: int, asked: dict[str, Any]) -> Counted | LazyRows:
+def _log_cases(member: Member, id: int, asked: dict[str, Any]) -> LazyRows:
     log = log_or_404(member, id)
     return lists.log_cases(member, log, list_filter_of(member, log.version, asked), asked["order"])
 

@@ -60,18 +60,21 @@ def name_from(member: Member, identifier: str, pseudonym: str) -> str:
     return identifier if member.can(Permission.SEE_IDENTITY) else pseudonym
 
 
-def matching(member: Member, text: str | None, trace: str = "") -> Q:
-    """Return a search's filter for traces, or for rows that reach one by the lookup `trace`."""
+def matching(member: Member, text: str | None, trace: str | None = "") -> Q:
+    """Return a search's filter for traces, or for rows that reach one by the lookup `trace`.
+
+    With None for that, it is for cases.
+    """
     wanted = Q()
     if text:
-        wanted = Q((f"{trace}case__pseudonym__startswith", text.upper()))
+        wanted = Q((f"{_case(trace)}pseudonym__startswith", text.upper()))
         # Researchers must not be able to test whether an identifier exists.
         if member.can(Permission.SEE_IDENTITY):
-            wanted |= Q((f"{trace}case__identifier__icontains", text))
+            wanted |= Q((f"{_case(trace)}identifier__icontains", text))
     return wanted
 
 
-def inexactness(member: Member, text: str | None, trace: str = "") -> Expression:
+def inexactness(member: Member, text: str | None, trace: str | None = "") -> Expression:
     """Rank a search's hits: 0 for the identifier as typed, 1 for it in other capitals, and 2 for any other.
 
     A whole pseudonym needs no place of its own, since it matches no other.
@@ -79,10 +82,14 @@ def inexactness(member: Member, text: str | None, trace: str = "") -> Expression
     if not text or not member.can(Permission.SEE_IDENTITY):
         return Value(2)
     return models.Case(
-        When(Q((f"{trace}case__identifier", text)), then=0),
-        When(Q((f"{trace}case__identifier__iexact", text)), then=1),
+        When(Q((f"{_case(trace)}identifier", text)), then=0),
+        When(Q((f"{_case(trace)}identifier__iexact", text)), then=1),
         default=2,
     )
+
+
+def _case(trace: str | None) -> str:
+    return "" if trace is None else f"{trace}case__"
 
 
 def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: str = "") -> QuerySet[Row]:
@@ -90,8 +97,9 @@ def exact_first(member: Member, rows: QuerySet[Row], text: str | None, trace: st
     return rows.order_by(inexactness(member, text, trace), *rows.query.order_by) if text else rows
 
 
-def shown_trace(member: Member, trace: Trace, *, identified: bool = True) -> list[ShownEvent]:
-    version = trace.version
+def shown_trace(
+    member: Member, version: Version, trace: Trace, *, identified: bool = True
+) -> list[ShownEvent]:
     return shown_events(member, events_of(trace, version.vocabulary), version, identified=identified)
 
 
@@ -151,8 +159,8 @@ def shown_attributes(
     ]
 
 
-def shown_event_attributes(member: Member, dataset: Dataset, trace: Trace) -> dict[str, list[str]]:
-    every = event_attributes_of(trace, trace.version.vocabulary)
+def shown_event_attributes(member: Member, version: Version, trace: Trace) -> dict[str, list[str]]:
+    every, dataset = event_attributes_of(trace, version.vocabulary), version.dataset
     return {name: texts for name, texts in every.items() if any(texts) and may_see(member, dataset, name)}
 
 

@@ -84,10 +84,10 @@ def as_merged(version: Version, criterion: Some) -> Some:
     return criterion.renamed(version.source.get("merged", {}))
 
 
-def at_positions(chosen: Mask, field: str = "position") -> Q:
-    """Return a filter for the chosen traces of one version, or for rows numbered by another `field`."""
+def at_positions(chosen: Mask, field: str) -> Q:
+    """Return a filter for the chosen ones among rows that `field` numbers, such as a run's by rank."""
     bitmap = Value(np.packbits(chosen, bitorder="little").tobytes())
-    # The database may test another version's traces first, so their positions must be in range too.
+    # The database may test another run's rows first, so their numbers must be in range too.
     bit = Func(bitmap, F(field) % len(chosen), function="get_bit", output_field=IntegerField())
     return Q(GreaterThan(bit, 0))
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import cast
 
+import numpy as np
 from django.db import transaction
-from django.db.models import Exists, ManyToOneRel, OuterRef
 
 from careweb.errors import Refusal
 from mining.cases.services import claims, selection
-from mining.datasets.services.logs import storage
-from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs import archive, histories, storage
+from mining.datasets.services.logs.columns import VersionCases, load_case_keys
+from mining.datasets.services.logs.hashes import cohort_hash
 from mining.engines.criteria.base import Part
 from mining.engines.criteria.cases import CaseColumns, Mask
 from mining.engines.criteria.cohorts import Definition
@@ -24,7 +25,6 @@ from mining.models.datasets import Case, Dataset, Version
 from mining.models.studies import Run
 
 Create = Callable[..., Version]
-_CONTENT = {"traces", "vocabulary", "ClaimsFile_versions+"}
 EMPTY = "No case is in this cohort. Change it, or choose another."
 
 
@@ -56,10 +56,13 @@ class Source:
 def _derive_log(
     parent: Version, definition: Definition, create: Create, level: Level = "recorded"
 ) -> Version:
-    traces = parent.traces.filter(selection.members(parent, definition))
     log = selection.load_cohort(parent, definition, level)
-    case_keys = list(traces.order_by("position").values_list("case", flat=True))
-    return storage.store_traces(partial(create, content_hash=storage.cohort_hash(log)), log, case_keys, {})
+    key_of = dict(selection.members(parent, definition).values_list("case__pseudonym", "case"))
+    case_keys = np.array([key_of[name] for name in log.case_ids], np.int64)
+    # The same cohort of another version has mostly the same traces.
+    history = histories.locked(parent.dataset, _hash([definition.model_dump(mode="json"), level]))
+    create = partial(create, content_hash=cohort_hash(log))
+    return storage.store_traces(create, history, histories.latest(history), log, case_keys, 0 * case_keys)
 
 
 SOURCES: dict[str, Source] = {
@@ -70,9 +73,7 @@ SOURCES: dict[str, Source] = {
         ),
         months=lambda version: [month for month, _ in version.summary["months"]],
         cases=VersionCases,
-        position=lambda version, case: list(
-            version.traces.filter(case=case).values_list("position", flat=True)
-        ),
+        position=lambda version, case: np.flatnonzero(load_case_keys(version) == case.pk).tolist(),
         derive=_derive_log,
     ),
     Dataset.Kind.CLAIMS: Source(
@@ -105,12 +106,10 @@ def derive_version(run: Run) -> None:
 def drop_unused(dataset: Dataset) -> None:
     """Delete the derived versions that nothing uses any more, apart from any that a job works from."""
     parents = dataset.versions.filter(parent=None).select_for_update(no_key=True, skip_locked=True)
-    unused = dataset.versions.filter(parent__in=list(parents.values_list("pk", flat=True)))
-    for relation in Version._meta.get_fields(include_hidden=True):
-        if isinstance(relation, ManyToOneRel) and relation.name not in _CONTENT:
-            users = relation.related_model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
-            unused = unused.exclude(Exists(users))
+    unused = archive.unused(dataset.versions.filter(parent__in=list(parents.values_list("pk", flat=True))))
+    theirs = list(unused.values_list("history", flat=True))
     unused.delete()
+    histories.prune(theirs)
 
 
 def _key(parent: Version, definition: Definition, level: Level) -> str:
@@ -125,7 +124,11 @@ def _key(parent: Version, definition: Definition, level: Level) -> str:
         decisive["timezone"] = parent.dataset.hospital.timezone
     if level != "recorded":
         decisive["level"] = level
-    return hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
+    return _hash(decisive)
+
+
+def _hash(plain: object) -> str:
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
 
 
 def _derive(parent: Version, definition: Definition, level: Level, key: str) -> Version:

@@ -16,7 +16,8 @@ from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.date_only import as_midnights, undated
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.writing import escape_formulas, log_table, xes_of_parts
-from mining.models.datasets import Dataset
+from mining.models.bulk import among
+from mining.models.datasets import Dataset, Trace
 
 CONTENT_TYPES = {"csv": "text/csv; charset=utf-8", "xes": "application/xml"}
 EVENTS_PER_PART = 100_000
@@ -24,22 +25,22 @@ EVENTS_PER_PART = 100_000
 
 def export(member: Member, dataset: Dataset, definition: Definition, extension: str) -> Iterator[bytes]:
     """Stream a cohort as CSV or XES. Its patients are noted for the audit entry before the first part."""
-    traces = dataset.version.traces.filter(selection.members(dataset.version, definition))
+    traces = selection.members(dataset.version, definition)
     definition = selection.as_merged(dataset.version, definition)
-    rows = list(traces.order_by("position").values_list("position", "event_count", "case__pseudonym"))
+    rows = list(traces.order_by("case__pseudonym").values_list("pk", "event_count", "case__pseudonym"))
     if not rows:
         raise Refusal("This cohort has no case to export.")
-    positions, sizes, pseudonyms = zip(*rows, strict=True)
+    keys, sizes, pseudonyms = zip(*rows, strict=True)
     member.patients_seen.update(pseudonyms)
     cuts = np.flatnonzero(np.diff(np.cumsum(sizes) // EVENTS_PER_PART)) + 1
     vocabulary, identified = dataset.version.vocabulary, member.can(Permission.SEE_IDENTITY)
     unchanged = dataset.versions.filter(pk=dataset.version.pk, content_hash=dataset.version.content_hash)
 
     def parts() -> Iterator[EventLog]:
-        for span in np.split(np.array(positions), cuts):
-            some = traces.filter(position__range=(int(span[0]), int(span[-1])))
+        for span in np.split(np.array(keys), cuts):
+            some = Trace.objects.filter(among(span.tolist()))
             log = load_traces(vocabulary, some, identified=identified)
-            # Erasure renumbers a version's cases and activities. A broken download beats a wrong file.
+            # Erasure takes cases and names from a version. A broken download beats a wrong file.
             if not unchanged.exists():
                 raise Refusal("The log changed during the download.")
             if definition.new_names or definition.ignored:

@@ -2,23 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.contrib.postgres.aggregates import ArrayAgg
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
-from careweb.paging import Counted, LazyRows
+from careweb.paging import LazyRows
 from mining.cases.services import cases, criteria
+from mining.datasets.services.logs.columns import VersionCases, load_case_keys
+from mining.datasets.services.logs.positions import listed_at
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.between import TimeBetween
 from mining.engines.criteria.case_facts import FlawName, HasFlaw
-from mining.engines.criteria.cases import Mask
+from mining.engines.criteria.cases import Integers, Mask
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.criteria.events import HasEvent
 from mining.engines.parameters import InvalidParameter
-from mining.models.datasets import Dataset, Trace, Version
+from mining.models.datasets import Dataset, Version
 
 ORDERS = {
     "wait": "Longest wait",
@@ -29,6 +33,7 @@ ORDERS = {
     "stay": "Shortest stay",
     "-event_count": "Most events",
 }
+_COLUMNS = {"started_at": "starts", "stay": "stays", "event_count": "lengths"}
 
 
 @dataclass(frozen=True)
@@ -69,39 +74,31 @@ def orders_for(member: Member, version: Version, wanted: ListFilter) -> list[str
     return [order for order in ORDERS if order not in left_out]
 
 
-def log_cases(
-    member: Member, log: Dataset, wanted: ListFilter, order: str | None = None
-) -> Counted | LazyRows:
+def log_cases(member: Member, log: Dataset, wanted: ListFilter, order: str | None = None) -> LazyRows:
     """Return the traces of the log's current version that meet the filter."""
     allowed, version = orders_for(member, log.version, wanted), log.version
     if (order := order or allowed[0]) not in allowed:
         raise InvalidParameter("order", f"Choose one of: {', '.join(allowed)}.")
     chosen = wanted.evaluate(member, version)
-    traces = version.traces.select_related("case").defer("events", "attributes", "details")
-    if order == "wait":
-        assert chosen is not None
-        waits = criteria.timing(version, wanted.times[0]).times
-        return _longest_waiting(member, traces, wanted.search, chosen, waits)
-    traces = traces.filter(cases.matching(member, wanted.search)).order_by(order, "position")
-    if chosen is not None:
-        traces = traces.filter(criteria.at_positions(chosen))
-    count = version.case_count if chosen is None else int(chosen.sum())
-    return Counted(cases.exact_first(member, traces, wanted.search), None if wanted.search else count)
+    positions = np.arange(version.case_count) if chosen is None else np.flatnonzero(chosen)
+    positions = positions[np.argsort(_sort_keys(version, wanted, order)[positions], kind="stable")]
+    if wanted.search:
+        positions = _found(member, version, wanted.search, positions)
+    return LazyRows(positions.tolist(), partial(listed_at, version))
 
 
-def _longest_waiting(
-    member: Member, traces: QuerySet[Trace], search: str | None, chosen: Mask, waits: NDArray[np.float64]
-) -> LazyRows:
-    """Order the chosen traces by their waits. Those whose wait never ended come first."""
-    positions, inexact = np.flatnonzero(chosen), np.zeros(chosen.sum(), np.int64)
-    if search:
-        found = traces.filter(cases.matching(member, search), criteria.at_positions(chosen))
-        rows = found.values_list("position", cases.inexactness(member, search))
-        positions, inexact = np.array(list(rows), np.int64).reshape(-1, 2).T
-    order = np.lexsort((positions, -np.nan_to_num(waits[positions], nan=np.inf), inexact))
+def _sort_keys(version: Version, wanted: ListFilter, order: str) -> NDArray[Any]:
+    if order == "wait":  # Those whose wait never ended come first.
+        return -np.nan_to_num(criteria.timing(version, wanted.times[0]).times, nan=np.inf)
+    if order == "position":
+        return np.arange(version.case_count)
+    values: Integers = getattr(VersionCases(version), _COLUMNS[order.removeprefix("-")])
+    return -values if order.startswith("-") else values
 
-    def at(page: list[int]) -> list[Trace]:
-        trace_at = {trace.position: trace for trace in traces.filter(position__in=page)}
-        return [trace_at[position] for position in page]
 
-    return LazyRows(positions[order].tolist(), at)
+def _found(member: Member, version: Version, search: str, positions: Integers) -> Integers:
+    """Keep the cases that the search finds, with the one that was searched for at the top."""
+    hits = version.dataset.cases.filter(cases.matching(member, search, trace=None))
+    ranked = hits.values_list(cases.inexactness(member, search, trace=None)).annotate(keys=ArrayAgg("pk"))
+    keys = load_case_keys(version)[positions]
+    return np.concatenate([positions[:0], *(positions[np.isin(keys, own)] for _, own in sorted(ranked))])

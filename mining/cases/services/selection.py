@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from django.db.models import Q, QuerySet
+import numpy as np
+from django.db.models import QuerySet
 
 from mining.cases.services import criteria
 from mining.datasets.services.logs.activities import settings_of
-from mining.datasets.services.logs.storage import load_traces
+from mining.datasets.services.logs.columns import load_whole
+from mining.datasets.services.logs.positions import traces_at
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.grouping import event_steps, grouped, is_one_of
 from mining.engines.logs.activities.settings import ActivitySettings, Level
@@ -20,16 +22,18 @@ def as_merged(version: Version, definition: Definition) -> Definition:
     return definition.following(version.source.get("merged", {}))
 
 
-def members(version: Version, definition: Definition) -> Q:
-    """Return a filter for the version's traces that are in the cohort."""
+def members(version: Version, definition: Definition) -> QuerySet[Trace]:
+    """Return the version's traces that are in the cohort."""
     steps = definition.steps
-    return criteria.at_positions(criteria.evaluate(version, steps)) if steps else Q()
+    return traces_at(version, criteria.evaluate(version, steps)) if steps else version.traces
 
 
 def load_cohort(version: Version, definition: Definition, level: Level = "recorded") -> EventLog:
     """Load the cohort's log under pseudonyms, with every case attribute, shared or not."""
-    traces = version.traces.filter(members(version, definition))
-    return as_studied(load_traces(version.vocabulary, traces), version, definition, level)
+    log = load_whole(version).log
+    if definition.steps:
+        log = log.take(np.flatnonzero(criteria.evaluate(version, definition.steps)))
+    return as_studied(log, version, definition, level)
 
 
 def as_studied(
@@ -63,4 +67,4 @@ def settings_for(version: Version, definition: Definition) -> ActivitySettings:
 
 def cases_in(version: Version, definition: Definition) -> QuerySet[Trace, int]:
     """Return the keys of the cohort's cases, which also find them in other versions."""
-    return version.traces.filter(members(version, definition)).values_list("case", flat=True)
+    return members(version, definition).values_list("case", flat=True)

@@ -1,7 +1,7 @@
 """A log's list of cases, a case's page, and the export of a whole log."""
 
-from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
 
 from careweb.accounts.access import member_view
 from careweb.accounts.models import Member
@@ -12,10 +12,12 @@ from mining.cases.services import blinding, cases, lists
 from mining.cases.services.criteria import timing
 from mining.cases.services.exporting import exported
 from mining.cases.views.chart import chart_context
-from mining.datasets.lookups import dataset_or_404
+from mining.datasets.lookups import dataset_or_404, latest_version_or_404, trace_or_404
 from mining.datasets.services.logs import quality
+from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.positions import position_of, positions_of
 from mining.engines.criteria.cohorts import Definition
-from mining.models.datasets import Dataset, Trace
+from mining.models.datasets import Dataset, Version
 
 
 @member_view(Permission.SEE_RESULTS, shows="A log's list of cases")
@@ -28,7 +30,8 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
         page = filters.page_of(lists.log_cases(member, log, wanted, filters.value("order")))
         times = wanted.times if log.version.has_times else []
     waits = [timing(log.version, time) for time in times]
-    rows = [(trace, [each.of_case(trace.position) for each in waits]) for trace in page]
+    places = positions_of(log.version, [trace.pk for trace in page]).tolist()
+    rows = [(trace, [each.of_case(at) for each in waits]) for trace, at in zip(page, places, strict=True)]
     context = {"dataset": log, "filters": filters, "page": page, "rows": rows, "waits": times}
     return render(request, "cases/list.html", context)
 
@@ -36,15 +39,17 @@ def case_list(request: HttpRequest, member: Member, dataset: int) -> HttpRespons
 @member_view(Permission.SEE_RESULTS, shows="A case")
 def case(request: HttpRequest, member: Member, dataset: int, pseudonym: str) -> HttpResponse:
     log = dataset_or_404(member, dataset, Dataset.Kind.LOG)
-    trace = _latest_trace_or_404(log, pseudonym)
-    events = cases.shown_trace(member, trace)
-    of_events = cases.shown_event_attributes(member, log, trace)
+    version = _latest_version_or_404(log, pseudonym)
+    trace = trace_or_404(version, pseudonym)
+    events = cases.shown_trace(member, version, trace)
+    of_events = cases.shown_event_attributes(member, version, trace)
+    flaws = int(VersionCases(version).flaws[position_of(version, trace)])
     context: dict[str, object] = {
         "dataset": log,
-        **chart_context(trace, events, cases.shown_attributes(member, log, trace)),
+        **chart_context(version, trace, events, cases.shown_attributes(member, log, trace)),
         "event_attributes": list(of_events),
         "event_rows": list(zip(events, zip(*of_events.values(), strict=True), strict=False)),
-        "flaws": [check for check in quality.CHECKS if trace.flaws & check.flaw],
+        "flaws": [check for check in quality.CHECKS if flaws & check.flaw],
         "history": None,
         "verdicts": None,
     }
@@ -58,10 +63,7 @@ def export(request: HttpRequest, member: Member, dataset: int, extension: str) -
     return exported(member, dataset_or_404(member, dataset, Dataset.Kind.LOG), Definition(), extension)
 
 
-def _latest_trace_or_404(log: Dataset, pseudonym: str) -> Trace:
-    """Find the case in the latest version that has it. Old results link to cases that have left the log."""
-    traces = Trace.objects.filter(case__dataset=log, case__pseudonym=pseudonym, version__parent=None)
-    traces = traces.select_related("case")
-    if trace := traces.filter(version=log.version).first() or traces.order_by("version").last():
-        return trace
-    raise Http404
+def _latest_version_or_404(log: Dataset, pseudonym: str) -> Version:
+    """Find the current version, or the latest that has the case. Old results link to cases that have left."""
+    case = get_object_or_404(log.cases, pseudonym=pseudonym)
+    return log.version if log.version.traces.filter(case=case).exists() else latest_version_or_404(case)

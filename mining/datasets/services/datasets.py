@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from django.db import transaction
 from django.db.models import Max, Q, QuerySet
+from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining import features
-from mining.models.bulk import copy_rows
+from mining.datasets.services.logs import archive
+from mining.models.bulk import MANY_ROWS, copy_rows, new_keys
 from mining.models.datasets import Case, Dataset, Version
 from mining.models.jobs import Job
 
@@ -38,14 +41,22 @@ def announce_change(dataset: Dataset) -> None:
         hook(dataset)
 
 
-def ensure_cases(dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]) -> list[int]:
+def ensure_cases(
+    dataset: Dataset, identifiers: Sequence[str], pseudonyms: Sequence[str]
+) -> NDArray[np.int64]:
     """Return the primary key of each case, adding those that the dataset lacks."""
-    known = set(dataset.cases.values_list("pseudonym", flat=True))
-    pairs = zip(identifiers, pseudonyms, strict=True)
-    new = ((dataset.pk, identifier, pseudonym) for identifier, pseudonym in pairs if pseudonym not in known)
-    copy_rows(Case, ["dataset", "identifier", "pseudonym"], new)
-    key_of = dict(dataset.cases.values_list("pseudonym", "pk"))
-    return [key_of[pseudonym] for pseudonym in pseudonyms]
+    known = dataset.cases.filter(pseudonym__in=pseudonyms) if len(pseudonyms) < MANY_ROWS else dataset.cases
+    key_of = dict(known.values_list("pseudonym", "pk"))
+    keys = np.array([key_of.get(pseudonym, 0) for pseudonym in pseudonyms], np.int64)
+    # In the order of the index, which is then only added to at its end.
+    new = sorted(np.flatnonzero(keys == 0).tolist(), key=pseudonyms.__getitem__)
+    keys[new] = new_keys(Case, len(new))
+    rows = (
+        (key, dataset.pk, identifiers[at], pseudonyms[at])
+        for at, key in zip(new, keys[new].tolist(), strict=True)
+    )
+    copy_rows(Case, ["id", "dataset", "identifier", "pseudonym"], rows)
+    return keys
 
 
 @transaction.atomic
@@ -86,9 +97,11 @@ def restore_version(*, actor: Member, version: Version) -> None:
     if version.parent_id:
         raise Refusal("A cohort’s part of the data cannot be made the current version.")
     dataset = version.dataset
+    archive.reopen(version)
     dataset.current = version
     dataset.save(update_fields=["current"])
     trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
+    archive.tidy(dataset)
     announce_change(dataset)
 
 

@@ -14,7 +14,7 @@ from careweb.accounts.roles import Permission
 from careweb.pages import download
 from mining.datasets.forms.activities import ActivitiesForm
 from mining.datasets.lookups import log_or_404
-from mining.datasets.services.logs import activity_edits
+from mining.datasets.services.logs import activity_edits, archive
 from mining.datasets.services.logs.activities import settings_of
 from mining.engines.logs import limits
 from mining.engines.logs.activities.settings import MAX_BYTES, OUTCOMES, REPEATS, ActivitySettings
@@ -37,7 +37,9 @@ def edit(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
         return redirect("log:activities", member.hospital_id, log.pk)
     number = request.POST.get("version", "")
     version = get_object_or_404(log.versions, parent=None, number=number[:9] if number.isdecimal() else 0)
-    form = ActivitiesForm(version, ActivitySettings.from_json(request.POST.get("draft", "")))
+    form = ActivitiesForm(
+        archive.described(version), ActivitySettings.from_json(request.POST.get("draft", ""))
+    )
     settings = _changed(request, member, form)
     # A column's values become names that researchers see, so the admin is shown them first.
     if request.POST.get("action") == "save" and not form.problems and settings.column == form.settings.column:

@@ -55,8 +55,27 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
 
     `stepwise` says that the files have start and complete rows, which may lie in different files.
     """
+    if old.has_times != new.has_times:
+        lacking, having = ("file", "log") if old.has_times else ("log", "file")
+        raise Refusal(f"The {having} has times and the {lacking} has none. Start a new log with this file.")
+    marked, named = _with_dates_marked(old, new), set(new.case_ids)
+    places = [place for place, name in enumerate(old.case_ids) if name in named]
+    if marked is old and old.timezone == new.timezone and 2 * len(places) < old.case_count:
+        part, changes = _merged(old.take(places), new, stepwise)  # The other cases stay as they are.
+        log = _with_cases_replaced(old, places, part)
+    else:
+        log, changes = _merged(marked, new, stepwise)
+    fix = "Start a new log with this file."
+    limits.check(log.event_count, limits.ROWS, "events, with those already in the log", fix)
+    limits.check(int(log.lengths.max()), limits.EVENTS_PER_CASE, "events a case", fix)
+    limits.check(len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", fix)
+    return replace(log, event_attributes=_in_use(log.event_attributes)), changes
+
+
+def _merged(old: EventLog, new: EventLog, stepwise: bool) -> tuple[EventLog, AppendSummary]:
     new, changing = match_attributes(old, new)
-    both, cases = _concatenate(*_comparable(old, new))
+    # At midnight, a date has the same time in each log.
+    both, cases = _concatenate(*(with_dates_at_midnight(log, new.timezone) for log in (old, new)))
     is_new = np.arange(both.event_count) >= old.event_count
     is_shared = np.isin(np.arange(both.case_count), cases[is_new], kind="table")
     is_shared[old.case_count :] = False
@@ -83,28 +102,26 @@ def append(old: EventLog, new: EventLog, *, stepwise: bool = False) -> tuple[Eve
         corrected=corrected,
         changing=changing,
     )
-    log = rearranged(both, cases, kept)
-    fix = "Start a new log with this file."
-    limits.check(log.event_count, limits.ROWS, "events, with those already in the log", fix)
-    limits.check(int(log.lengths.max()), limits.EVENTS_PER_CASE, "events a case", fix)
-    limits.check(len(log.activity.names), limits.ACTIVITIES, "activities, with those already in the log", fix)
-    return replace(log, event_attributes=_in_use(log.event_attributes)), changes
+    return rearranged(both, cases, kept), changes
 
 
-def _comparable(old: EventLog, new: EventLog) -> tuple[EventLog, EventLog]:
-    """Return both logs with their dates at midnight, so that the same event has the same time in each."""
-    if old.has_times != new.has_times:
-        lacking, having = ("file", "log") if old.has_times else ("log", "file")
-        raise Refusal(f"The {having} has times and the {lacking} has none. Start a new log with this file.")
-    # Release 0.1.0 stored a column of dates as times.
+def _with_dates_marked(old: EventLog, new: EventLog) -> EventLog:
+    """Return the log with its dates known as such. Release 0.1.0 stored a column of dates as times."""
     if (
         old.precision is None
         and new.date_starts.all()
         and are_dates(wall := wall_times(old.start, old.timezone))
     ):
         dates = np.full(old.event_count, Precision.DATE_START, np.uint8)
-        old = replace(old, start=midnights(nearest_days(wall), old.timezone), precision=dates)
-    return with_dates_at_midnight(old, new.timezone), with_dates_at_midnight(new, new.timezone)
+        return replace(old, start=midnights(nearest_days(wall), old.timezone), precision=dates)
+    return old
+
+
+def _with_cases_replaced(log: EventLog, places: Sequence[int], part: EventLog) -> EventLog:
+    """Put the first cases of `part` at these places of the log, and its others at the end."""
+    order = np.arange(log.case_count + part.case_count - len(places))
+    order[[*places, *range(log.case_count, len(order))]] = log.case_count + np.arange(part.case_count)
+    return _in_turn(log, part).take(order).compact()
 
 
 class _Matching:
@@ -234,31 +251,35 @@ def _concatenate(old: EventLog, new: EventLog) -> tuple[EventLog, NDArray[np.int
     """Return both logs' events under common codes, and each event's case. The offsets do not hold yet."""
     place_of = {name: place for place, name in enumerate(dict.fromkeys([*old.case_ids, *new.case_ids]))}
     places = np.array([place_of[name] for name in new.case_ids], np.int64)
-    of_cases = {}
-    for name, column in _stacked(
-        old.case_attributes, old.case_count, new.case_attributes, new.case_count
-    ).items():
+    both, of_cases = _in_turn(old, new), {}
+    for name, column in both.case_attributes.items():
         codes, later = _empty_column(len(place_of)).codes, column.codes[old.case_count :]
         codes[: old.case_count] = column.codes[: old.case_count]
         codes[places[later != NO_VALUE]] = later[later != NO_VALUE]
         of_cases[name] = TextColumn(codes, column.names)
+    offsets = np.append(np.zeros(len(place_of), np.int64), both.event_count)
+    both = replace(both, case_ids=list(place_of), offsets=offsets, case_attributes=of_cases)
+    return both, np.concatenate([old.case_of_event, places[new.case_of_event]])
+
+
+def _in_turn(old: EventLog, new: EventLog) -> EventLog:
+    """Return the cases of one log and then those of the other, even if some are in both."""
     precision = np.concatenate([old.precision_bits, new.precision_bits])
-    both = EventLog(
-        case_ids=list(place_of),
-        offsets=np.append(np.zeros(len(place_of), np.int64), old.event_count + new.event_count),
+    return EventLog(
+        case_ids=[*old.case_ids, *new.case_ids],
+        offsets=np.append(old.offsets, old.event_count + new.offsets[1:]),
         activity=_joined(old.activity, new.activity),
         start=np.concatenate([old.start, new.start]),
         end=np.concatenate([old.end, new.end]),
         result=_joined(old.result, new.result),
         resource=_joined(old.resource, new.resource),
-        case_attributes=of_cases,
+        case_attributes=_stacked(old.case_attributes, old.case_count, new.case_attributes, new.case_count),
         timezone=new.timezone,
         event_attributes=_stacked(
             old.event_attributes, old.event_count, new.event_attributes, new.event_count
         ),
         precision=precision if precision.any() else None,
     )
-    return both, np.concatenate([old.case_of_event, places[new.case_of_event]])
 
 
 def _stacked(
@@ -271,9 +292,8 @@ def _stacked(
 
 
 def _joined(first: TextColumn, second: TextColumn) -> TextColumn:
-    shifted = np.where(second.codes == NO_VALUE, NO_VALUE, second.codes + len(first.names))
-    names = [*first.names, *second.names]
-    return TextColumn(np.concatenate([first.codes, shifted]), names).renamed(names)
+    names = sorted({*first.names, *second.names})
+    return TextColumn(np.concatenate([first.recoded(names).codes, second.recoded(names).codes]), names)
 
 
 def _empty_column(size: int) -> TextColumn:

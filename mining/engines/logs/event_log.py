@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mining.engines.logs.calendar_days import days_of
 from mining.engines.logs.measurements import Measurements, read_measurements
+from mining.engines.spans import spans
 
 NO_END = int(np.iinfo(np.int64).min)  # The same bits as numpy's NaT.
 NO_VALUE = -1
@@ -45,12 +46,21 @@ class TextColumn:
         code = self.codes[index]
         return "" if code == NO_VALUE else self.names[code]
 
-    def take(self, indices: NDArray[np.integer]) -> "TextColumn":
+    def take(self, indices: NDArray[np.integer] | slice) -> "TextColumn":
         return TextColumn(self.codes[indices], self.names)
+
+    @property
+    def names_in_use(self) -> list[str]:
+        return list(compress(self.names, self._in_use().tolist()))
+
+    def _in_use(self) -> NDArray[np.bool_]:
+        in_use = np.zeros(len(self.names) + 1, bool)
+        in_use[self.codes] = True
+        return in_use[:-1]
 
     def compact(self) -> "TextColumn":
         """Return the column with only the names that are in use."""
-        in_use = np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:] > 0
+        in_use = self._in_use()
         if in_use.all():
             return self
         renumbered = np.append(np.cumsum(in_use) - 1, NO_VALUE).astype(np.int32)
@@ -59,6 +69,14 @@ class TextColumn:
     def renamed(self, names: Sequence[str]) -> "TextColumn":
         """Return the column with a new name for each present one. Equal names merge, and "" is no value."""
         return TextColumn.of([*names, ""]).take(self.codes)
+
+    def recoded(self, names: Sequence[str]) -> "TextColumn":
+        """Return the same values as codes into other names. One that is not among them is no value."""
+        if names[: len(self.names)] == self.names:
+            return TextColumn(self.codes, names)
+        code_of = {name: code for code, name in enumerate(names)}
+        codes = np.array([*(code_of.get(name, NO_VALUE) for name in self.names), NO_VALUE], np.int32)
+        return TextColumn(codes[self.codes], names)
 
     @cached_property
     def measurements(self) -> Measurements:
@@ -235,14 +253,16 @@ class EventLog:
             for index in range(self.offsets[case], self.offsets[case + 1])
         ]
 
+    def events_of(self, cases: NDArray[np.integer]) -> NDArray[np.int64]:
+        """Return the places of these cases' events, one case after another."""
+        return spans(self.offsets[cases], self.lengths[cases])
+
     def take(self, cases: Sequence[int] | NDArray[np.integer]) -> "EventLog":
         """Return these cases, in this order, with every code unchanged."""
         chosen = np.asarray(cases, np.int64)
-        lengths = self.lengths[chosen]
-        offsets = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
-        events = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], lengths)
+        offsets = np.concatenate([[0], np.cumsum(self.lengths[chosen])]).astype(np.int64)
         return replace(
-            self.take_events(events, offsets),
+            self.take_events(self.events_of(chosen), offsets),
             case_ids=[self.case_ids[case] for case in chosen.tolist()],
             case_attributes={name: column.take(chosen) for name, column in self.case_attributes.items()},
             stay=None if self.stay is None else self.stay[chosen],

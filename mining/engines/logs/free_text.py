@@ -61,10 +61,14 @@ def _codes(log: EventLog, values: TextColumn) -> list[str]:
     for code in np.flatnonzero(counts >= MIN_CASES_OF_A_CODE).tolist():
         name = values.names[code]
         is_candidate[code] = len(name) <= MAX_CODE_LENGTH and is_free_text(name, ()) and not holds_date(name)
+    # So many events cannot all be in a few cases.
+    is_code = is_candidate[:-1] & (counts >= MIN_CASES_OF_A_CODE * log.lengths.max(initial=0))
+    is_candidate[:-1] &= ~is_code
     events = np.flatnonzero(is_candidate[values.codes])
-    pairs = np.unique(log.case_of_event[events] * len(values.names) + values.codes[events])
-    cases = np.bincount(pairs % max(len(values.names), 1))
-    return [values.names[code] for code in np.flatnonzero(cases >= MIN_CASES_OF_A_CODE).tolist()]
+    pairs = np.sort(log.case_of_event[events] * len(values.names) + values.codes[events])
+    pairs = pairs[np.diff(pairs, prepend=-1) > 0]  # np.unique hashes, and is ten times slower.
+    is_code |= np.bincount(pairs % max(len(values.names), 1), minlength=len(is_code)) >= MIN_CASES_OF_A_CODE
+    return [values.names[code] for code in np.flatnonzero(is_code).tolist()]
 
 
 def _withheld(value: str, codes: Collection[str]) -> str:

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 
 from careweb.accounts.models import Hospital
 from mining.datasets.services import saved_recipes
-from mining.datasets.services.logs import columns
-from mining.models.datasets import Case, Dataset, Version
+from mining.datasets.services.logs.storage import attribute_text
+from mining.models.datasets import Case, Dataset, Trace, Version
 
 
 class PatientIndex:
@@ -19,13 +19,17 @@ class PatientIndex:
         self._patient_of: dict[int, str] = {}
         stays: dict[str, set[int]] = defaultdict(set)
         built = Version.objects.filter(dataset__hospital=hospital, parent=None, source__has_key="recipe")
+        revisions: dict[tuple[int | None, str], list[int]] = defaultdict(list)
         for version in built.defer("summary").order_by("pk"):
             if attribute := saved_recipes.patient_attribute(saved_recipes.for_later_files(version)):
-                patients = columns.load_attribute(version, attribute)
-                for place, key in enumerate(columns.load_case_keys(version).tolist()):
-                    if patient := patients[place]:
-                        self._patient_of[key] = patient
-                        stays[patient].add(key)
+                revisions[version.history_id, attribute].append(version.revision)
+        for (history, attribute), own in revisions.items():
+            traces = Trace.objects.filter(history=history, added__lte=own[-1], removed__gt=own[0])
+            named = traces.values_list("case", attribute_text(attribute)).annotate(last=Max("added"))
+            for key, patient, _ in named.order_by("last"):
+                if patient:
+                    self._patient_of[key] = patient
+                    stays[patient].add(key)
         self._stays = {hospital.pseudonym(patient): keys for patient, keys in stays.items()}
 
     def name_of(self, case: Case) -> str:

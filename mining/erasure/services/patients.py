@@ -8,11 +8,12 @@ from django.db.models import Q, QuerySet
 from careweb.accounts.models import Hospital
 from mining.actions.services import patients as in_actions
 from mining.datasets.services import claims, datasets
+from mining.datasets.services.logs import archive
 from mining.erasure.services import refits, versions
 from mining.erasure.services.patient_index import PatientIndex
 from mining.jobs.services import jobs
 from mining.models.actions import Action
-from mining.models.datasets import Case, Dataset, Trace, Version
+from mining.models.datasets import Case, Dataset, Trace, Version, holding
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
 from mining.models.jobs import Job, SharedStep
@@ -40,17 +41,17 @@ class ErasureImpact:
 def impact_of(index: PatientIndex, pseudonym: str) -> ErasureImpact:
     hospital, cases = index.hospital, index.cases_of(pseudonym)
     names = (index.name_of(case) for case in cases)
-    holding = Version.objects.filter(
-        Q(pk__in=Trace.objects.filter(case__in=cases).values("version"))
+    having = Version.objects.filter(
+        holding(Trace.objects.filter(case__in=cases))
         | Q(dataset__kind=Dataset.Kind.CLAIMS, dataset__in=cases.values("dataset"))
     )
     runs = Run.objects.filter(job__hospital=hospital).select_related("study").defer("summary").order_by("pk")
     runs = runs.filter(job__state__in=[*jobs.ACTIVE, Job.State.DONE])
-    using = list(runs.filter(version__in=holding).values_list("pk", flat=True))
+    using = list(runs.filter(version__in=having).values_list("pk", flat=True))
     return ErasureImpact(
         identifier=next((name for name in names if hospital.pseudonym(name) == pseudonym), ""),
         cases=list(cases.select_related("dataset").order_by("dataset", "identifier")),
-        datasets=list(hospital.datasets.filter(pk__in=holding.values("dataset")).order_by("pk")),
+        datasets=list(hospital.datasets.filter(pk__in=having.values("dataset")).order_by("pk")),
         stays=list(
             Stay.objects.filter(case__in=cases).select_related("monitor").defer("reports").order_by("monitor")
         ),
@@ -91,6 +92,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     for case in impact.cases:
         _remove_case(erasure, case, runs.filter(pk__in=kept))
     for dataset in Dataset.objects.filter(pk__in=[case.dataset_id for case in impact.cases]):
+        versions.reopen_those_in_use(dataset)
         datasets.announce_change(dataset)
     # Periods of cover can name someone who has no other claims there, and so no case.
     others = hospital.datasets.exclude(pk__in=[case.dataset_id for case in impact.cases])
@@ -126,17 +128,21 @@ def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
     versions.remove_from_attrition(case)
     if dataset.kind == Dataset.Kind.CLAIMS:
         claims.erase_patient(dataset, case.pseudonym)
-    # Cohorts first, since a version that is left empty takes its cohorts along.
-    traces = list(case.traces.order_by("-version"))
-    for trace in traces:
-        log = versions.store_without(trace)
-        for run in kept.filter(version=trace.version_id) if log else ():
+    # A version that is left empty goes, with its runs.
+    scored = case.versions.filter(pk__in=kept.values("version"), case_count__gt=1).order_by("pk")
+    places = [(version, *versions.place_of(version, case)) for version in scored]
+    was_in_log = versions.remove_traces(case)
+    for version, trace, position in places:
+        log = archive.reopen(version)
+        for run in kept.filter(version=version):
             kind = STUDY_KINDS[run.study.kind]
             assert isinstance(kind, RefittableKind) and log
-            kind.drop_case(run, trace, log)
+            kind.drop_case(run, trace, position, log)
     for monitor in dataset.monitors.order_by("pk"):
         locking.lock(monitor)  # Last, so that live events wait as briefly as possible.
-        if traces and not kept.filter(pk=monitor.run_id or 0).exists():  # Else it follows its run's refit.
+        if (
+            was_in_log and not kept.filter(pk=monitor.run_id or 0).exists()
+        ):  # Else it follows its run's refit.
             refits.schedule(erasure.pk, monitors=[monitor])
     case.delete()
     versions.replace_deleted_current(dataset)

@@ -1,18 +1,19 @@
-"""Writes a dataset's versions anew without one patient. Nothing else ever changes a version."""
+"""Takes a patient out of a dataset's versions. Nothing else ever changes a version."""
 
-from dataclasses import replace
-from typing import Any
+from copy import deepcopy
+from functools import partial
 
-from django.db.models import OuterRef
+from django.db.models import F, OuterRef, Q
 
 from mining.cases.services.deriving import SOURCES
 from mining.datasets.services import saved_recipes
-from mining.datasets.services.logs import activities, storage, versions
+from mining.datasets.services.logs import activities, archive, histories, storage, versions
+from mining.datasets.services.logs.positions import position_of
 from mining.engines.criteria.cohorts import Definition
-from mining.engines.logs.event_log import EventLog
 from mining.models.datasets import Case, Dataset, Trace, Version
 from mining.models.deletion import delete_rows_alone
 from mining.models.jobs import Job
+from mining.models.labels import Round
 from mining.models.studies import Run
 
 WITHHELD = "the cause is withheld, since it may quote a patient who has been erased"
@@ -24,7 +25,12 @@ def remove_from_attrition(case: Case) -> None:
     for version in case.dataset.versions.filter(parent__isnull=False).select_related("parent"):
         assert version.parent
         definition = Definition.checked(version.source["definition"])
-        own = SOURCES[case.dataset.kind].counts(version.parent, definition, case)
+        if case.dataset.kind == Dataset.Kind.LOG and not version.parent.traces.filter(case=case).exists():
+            continue
+        if version.traces.filter(case=case).exists():  # No step dropped them.
+            own = [1] * len(version.source["attrition"])
+        else:
+            own = SOURCES[case.dataset.kind].counts(archive.described(version.parent), definition, case)
         version.source["attrition"] = [
             count - theirs for count, theirs in zip(version.source["attrition"], own, strict=True)
         ]
@@ -33,7 +39,7 @@ def remove_from_attrition(case: Case) -> None:
 
 def forget_quotations(version: Version, pseudonym: str, identifier: str) -> None:
     """Withhold what the reader quoted of the patient's rows. Other patients' rows stay."""
-    source = version.source
+    source, before = version.source, deepcopy(version.source)
     if left_out := source.get("left_out"):
         # Release 0.1.0 did not store whose each row was. A case that lost no row has none among them.
         if "patients" in left_out:
@@ -54,39 +60,56 @@ def forget_quotations(version: Version, pseudonym: str, identifier: str) -> None
         return is_telling and version.dataset.hospital.pseudonym(value) == pseudonym
 
     saved_recipes.forget(source, is_theirs_in_filter)
-    version.save(update_fields=["source"])
+    if source != before:
+        version.save(update_fields=["source"])
 
 
-def store_without(trace: Trace) -> EventLog | None:
-    """Rewrite the trace's version without it, and return what is left. An empty version is deleted.
+def place_of(version: Version, case: Case) -> tuple[Trace, int]:
+    trace = version.traces.get(case=case)
+    return trace, position_of(version, trace)
 
-    The other traces keep their keys. The caller removes, in the same transaction, what refers to this one.
+
+def remove_traces(case: Case) -> bool:
+    """Take the case out of every version of its log, and return whether any had it.
+
+    Those versions are archived, since their figures count it, and an empty one is deleted. The caller
+    removes, in the same transaction, what refers to its traces.
     """
-    version = trace.version
-    others = version.traces.exclude(pk=trace.pk)
-    rows = list(others.order_by("position").values_list("pk", "case", "case__identifier"))
-    if not rows:
+    dataset, keys = case.dataset, list(case.versions.values_list("pk", flat=True))
+    if not (theirs := list(case.traces.all())):
+        return False
+    having = Version.objects.filter(pk__in=keys)
+    archive.put_away(having)
+    for trace in theirs:
+        having.filter(history=trace.history_id, revision__range=(trace.added, trace.removed - 1)).update(
+            case_count=F("case_count") - 1, event_count=F("event_count") - trace.event_count, content_hash=""
+        )
+    values = histories.values_of(case)
+    delete_rows_alone(case.traces.all())
+    for version in having.filter(case_count=0).order_by(
+        "-pk"
+    ):  # Cohorts first: their parent takes them along.
         _delete(version)
-        return None
-    keys, case_keys, identifiers = zip(*rows, strict=True)
-    log, flawed = storage.load_traces(version.vocabulary, others).compact(), versions.flawed_cases(version)
-    activities.forget_missing(
-        version, storage.load_traces(version.vocabulary, version.traces.filter(pk=trace.pk)).compact(), log
-    )
-    if version.parent_id:
-        version.content_hash = storage.cohort_hash(log)
-    else:  # Its hash is of identifiers, as at import.
-        version.content_hash = storage.content_hash(replace(log, case_ids=identifiers))
+    for history in dataset.histories.select_for_update(no_key=True).filter(
+        pk__in={it.history_id for it in theirs}
+    ):
+        forgotten = histories.forget_unused_names(history)
+        if not history.definition_hash:
+            doubtful, is_in_use = values | forgotten["resources"], partial(histories.has_value, history)
+            changed = activities.forget(dataset, forgotten["activities"], doubtful, is_in_use)
+            archive.put_away(Version.objects.filter(pk__in=changed))
+    return True
 
-    def refill(**figures: Any) -> Version:
-        vars(version).update(figures)
-        version.save()
-        return version
 
-    delete_rows_alone(version.traces.all())
-    version.vocabulary.delete()
-    storage.store_traces(refill, log, case_keys, flawed, keys)
-    return log
+def reopen_those_in_use(dataset: Dataset) -> None:
+    """Work out again the figures that pages show. A run that has been started again reopens its own."""
+    shown = Run.objects.filter(study__dataset=dataset, job__state=Job.State.DONE).values("version")
+    labelled = Round.objects.filter(version__dataset=dataset).values("version")
+    in_use = dataset.versions.filter(Q(pk=dataset.current_id) | Q(pk__in=shown) | Q(pk__in=labelled))
+    lacking = Q(vocabulary=None) | Q(parent__isnull=False, parent__vocabulary=None)
+    for version in in_use.filter(lacking, history__isnull=False).order_by("pk"):
+        archive.reopen(version)
+    archive.tidy(dataset)
 
 
 def replace_deleted_current(dataset: Dataset) -> None:

@@ -111,7 +111,7 @@ class Cases(Resource):
         """
         rater = rater_or_404(member, id, number)
         rounds.check_in_progress(rater)
-        _, events, attributes = rounds.blinded_case(
+        _, _, events, attributes = rounds.blinded_case(
             member, rater.round, rounds.case_by_number(rater, number).pk
         )
         return {"attributes": dict(attributes), "events": events}

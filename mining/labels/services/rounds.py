@@ -18,7 +18,7 @@ from mining.cases.services.cases import ShownEvent
 from mining.cases.services.recorded import recorded_trace
 from mining.engines.words import counted
 from mining.labels.services import labels
-from mining.models.datasets import Case, Trace
+from mining.models.datasets import Case, Trace, Version
 from mining.models.labels import Label, Rater, Round, SampledCase
 from mining.models.monitors import Stay
 from mining.models.studies import Run
@@ -162,13 +162,14 @@ def finish(*, actor: Member, rater: Rater) -> None:
 
 def blinded_case(
     member: Member, round: Round, case: int
-) -> tuple[Trace, list[ShownEvent], list[tuple[str, str]]]:
-    """Return a case's trace, events and attributes, with no identifier or date that a rater might recall."""
+) -> tuple[Version, Trace, list[ShownEvent], list[tuple[str, str]]]:
+    """Return what is shown of a case, with no identifier or date that a rater might recall."""
     trace = round.version.traces.select_related("case").get(case=case)
     member.patients_seen.add(trace.case.pseudonym)
-    trace = recorded_trace(round.version, trace) or trace  # A rater needs every result.
-    events = cases.shown_trace(member, trace, identified=False)
-    return trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
+    recorded = recorded_trace(round.version, trace)  # A rater needs every result.
+    version, trace = (round.version.whole, recorded) if recorded else (round.version, trace)
+    events = cases.shown_trace(member, version, trace, identified=False)
+    return version, trace, events, cases.shown_attributes(member, round.dataset, trace, identified=False)
 
 
 def check_in_progress(rater: Rater) -> None:

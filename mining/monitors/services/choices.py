@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 
 from mining.anomaly.results import HAS_MODEL
 from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_traces
 from mining.engines.logs.activities.grouping import steps_by_name
 from mining.engines.monitoring import prefixes
@@ -29,7 +30,7 @@ def pathways_for(dataset: Dataset) -> QuerySet[PathwayVersion]:
 def likely_closing(dataset: Dataset) -> list[str]:
     """Return the activities that end a stay, and those that close many of a sample of the log's cases."""
     version = dataset.version
-    some = version.traces.filter(position__lt=SAMPLE_CASES)
+    some = traces_at(version, slice(SAMPLE_CASES))
     settings, names = settings_of(version), version.vocabulary.activities
     steps = steps_by_name(settings, names)
     ends = [name for name in names if {name, steps.get(name)} & set(settings.stay_ends)]

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services.computing import stakes_of
+from mining.datasets.services.logs import archive
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.priority.model import Stakes
@@ -40,7 +41,8 @@ def version_of(monitor: Monitor) -> Version:
 
 def past_cases(monitor: Monitor) -> EventLog:
     """Load the past cases with all their text, as live events have it. Researchers see no monitor."""
-    version, by_priority = version_of(monitor), monitor.run and AnomalyResults(monitor.run).by_priority
+    version = archive.described(version_of(monitor))
+    by_priority = monitor.run and AnomalyResults(monitor.run).by_priority
     return load_log(
         version, version.vocabulary.attributes if by_priority else (), with_text=free_text.COLUMNS
     )

@@ -1,16 +1,16 @@
 """A pathway drawn with a log's figures. Runs store these, so pages read little, however large the log."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
 from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
+from mining.datasets.services.logs.positions import listed_at
 from mining.engines.logs.summary import stays
 from mining.engines.pathways.conformance.comparison import Bits, GradedTimes, packed
 from mining.engines.pathways.conformance.step_times import FIRST, step_times
@@ -100,9 +100,8 @@ class Map:
         bits = (load_arrays(self.run, "variants") if part in self.variants else self.member_bits)[part]
         return np.flatnonzero(np.unpackbits(bits, count=self.run.version.case_count)).tolist()
 
-    def traces(self, positions: Iterable[int]) -> QuerySet[Trace]:
-        traces = self.run.version.traces.filter(position__in=positions).select_related("case")
-        return traces.defer("events", "details").order_by("position")
+    def traces(self, positions: Sequence[int]) -> list[Trace]:
+        return listed_at(self.run.version, positions)
 
     @cached_property
     def member_bits(self) -> dict[str, Bits]:

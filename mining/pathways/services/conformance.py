@@ -10,7 +10,9 @@ from careweb.accounts.models import Member
 from careweb.errors import Refusal
 from careweb.paging import Counted, LazyRows
 from mining.cases.services import cases
-from mining.datasets.services.logs.storage import load_log, trace_keys
+from mining.datasets.services.logs.columns import load_trace_keys
+from mining.datasets.services.logs.positions import listed_at
+from mining.datasets.services.logs.storage import load_log
 from mining.engines import words
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.free_text import HIDDEN, is_free_text
@@ -111,7 +113,10 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     def save() -> None:
         results.replace(stored)
         run.fits.all().delete()
-        keys, on_time = trace_keys(run.version), ~np.isin(np.arange(log.case_count), list(found))
+        keys, on_time = (
+            load_trace_keys(run.version).tolist(),
+            ~np.isin(np.arange(log.case_count), list(found)),
+        )
         columns = zip(
             alignments.cost.tolist(), alignments.fitness.tolist(), alignments.optimal.tolist(), strict=True
         )
@@ -243,8 +248,8 @@ def missed_limit(run: Run, place: int) -> LazyRows:
     missed = np.flatnonzero(outcome >= NEVER_CAME)
 
     def rows(positions: Sequence[int]) -> list[tuple[Trace, int | None]]:
-        traces = {trace.position: trace for trace in ConformanceResults(run).map().traces(positions)}
-        return [(traces[it], late.at(it) if outcome[it] == LATE else None) for it in positions]
+        times = (late.at(it) if outcome[it] == LATE else None for it in positions)
+        return list(zip(listed_at(run.version, positions), times, strict=True))
 
     return LazyRows(missed[np.argsort(-late.values[missed], kind="stable")].tolist(), rows)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from mining.datasets.services.logs.positions import position_of
 from mining.datasets.services.logs.storage import events_of, withhold_from_log
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.pathways.conformance.alignment import align
@@ -32,5 +33,5 @@ def route_of(shown: Map, trace: Trace) -> Route:
     events, results = events_of(trace, vocabulary), map_results(run)
     log = withhold_from_log(EventLog.of({"": events}, vocabulary.timezone), vocabulary, run.free_text)
     alignments = align(shown.pathway, log, effort=results.effort)
-    alignments = alignments.so_far(results.in_care()[[trace.position]])
+    alignments = alignments.so_far(results.in_care()[[position_of(run.version, trace)]])
     return Route(events, Usage(alignments), deviations(alignments).get(0, []), bool(alignments.optimal[0]))

@@ -3,6 +3,7 @@
 from math import ceil
 from typing import NamedTuple
 
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_traces
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.scores import Comparison, compared
@@ -30,6 +31,6 @@ def walkthrough(run: Run, routes: int = DEFAULT_ROUTES) -> Walkthrough:
     """Run the stages on an even sample of the run's cases. Only activities' names come out of it."""
     version = run.version
     stride = ceil(max(version.case_count / MAX_SAMPLED_CASES, version.event_count / MAX_SAMPLED_EVENTS))
-    sample = version.traces.filter(position__in=range(0, version.case_count, stride))
+    sample = traces_at(version, slice(None, None, stride))
     chosen = common_routes(load_traces(version.vocabulary, sample), routes, MIN_PATIENTS)
     return Walkthrough(chosen, stages_of(chosen, run.parameters.get("merging", "strict")) if chosen else [])

@@ -11,6 +11,7 @@ from careweb.errors import Refusal
 from careweb.paging import LazyRows
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.positions import listed_at
 from mining.engines.criteria.cases import Integers
 from mining.engines.pathways.timing.milestones import NEVER, FirstTimes, Order, milestones
 from mining.engines.pathways.timing.waits import Wait, ranked_waits
@@ -104,9 +105,8 @@ class Timing:
 
     def _listed(self, positions: Integers, times: Callable[[int], Sequence[float | None]]) -> LazyRows:
         def rows(page: list[int]) -> list[Timed]:
-            traces = self.version.traces.filter(position__in=page).select_related("case")
-            found = {trace.position: trace for trace in traces.defer("events", "details")}
-            return [Timed(found[at], times(at) if self.version.has_times else []) for at in page]
+            found = zip(listed_at(self.version, page), page, strict=True)
+            return [Timed(trace, times(at) if self.version.has_times else []) for trace, at in found]
 
         return LazyRows(positions.tolist(), rows)
 

@@ -75,7 +75,7 @@ def part(request: HttpRequest, member: Member, run: int, name: str) -> HttpRespo
         "charts": [charts.time_chart(title, each) for title, each in times.items() if each],
         "filters": filters,
         "page": listed,
-        "traces": shown.traces(listed.object_list[: FIRST_PATIENTS if in_panel else None]),
+        "traces": shown.traces(listed[: FIRST_PATIENTS if in_panel else None]),
     }
     return render(request, "pathway/part_panel.html" if in_panel else "pathway/part.html", context)
 

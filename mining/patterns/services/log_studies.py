@@ -10,6 +10,7 @@ from careweb.errors import Refusal
 from mining.cases.services import criteria, saved, selection
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import attribute_text, load_log, withhold_from_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import Level
@@ -96,7 +97,7 @@ def groups_of(version: Version, activities: Sequence[str]) -> dict[str, list[tup
     runs = Run.objects.filter(study__dataset=dataset, threshold__flagged__gt=0).order_by("-pk")
     runs = sharing.visible_runs(None, runs).select_related("study", "threshold").defer("summary")
     flagged = [(run, run.threshold.flagged) for run in runs[:MAX_CHOICES]]
-    sample = version.traces.filter(position__lt=_SAMPLED_CASES)  # Positions are in random order.
+    sample = traces_at(version, slice(_SAMPLED_CASES))  # Positions are in random order.
     values = {
         name: sorted(set(sample.values_list(attribute_text(name), flat=True)) - {None, ""})
         for name in dataset.shared_attributes
@@ -171,5 +172,6 @@ def _in_cohort(log: EventLog, version: Version, definition: Definition) -> Group
     """Criteria read the events as recorded, whatever the study has grouped or left out."""
     whole = version.parent or version
     group = Group.meeting([criteria.as_merged(whole, it) for it in definition.steps], VersionCases(whole))
-    positions = dict(whole.traces.values_list("case__pseudonym", "position"))
+    pseudonyms = whole.traces.order_by("case__pseudonym").values_list("case__pseudonym", flat=True)
+    positions = {pseudonym: position for position, pseudonym in enumerate(pseudonyms)}
     return group.take(np.array([positions[pseudonym] for pseudonym in log.case_ids], np.int64))

@@ -282,7 +282,7 @@ class Queue:
         given = Verdict.objects.filter(
             ~came_too_early(self.run.version), undone_at=None, case__dataset=self.run.study.dataset_id
         )
-        own = self.run.scores.filter(trace__version=self.run.version_id, trace__case=OuterRef("case"))
+        own = self.run.scores.filter(trace__case=OuterRef("case"))
         rows = given.order_by("pk").values_list("case", Subquery(own.values("rank")), "reviewer", "kind")
         latest = defaultdict[tuple[int, int | None], dict[int, str]](dict)
         for case, rank, reviewer, kind in rows:

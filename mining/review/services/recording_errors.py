@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from mining.anomaly.results import HAS_ERRORS, AnomalyResults
 from mining.cases.services import cases, criteria
 from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.positions import traces_at
 from mining.engines.anomaly.priority.recording import (
     DUPLICATE,
     ENTERED_TWICE,
@@ -95,8 +96,6 @@ def groups_of(run: Run) -> list[ErrorGroup]:
 
 
 def traces_with(member: Member, run: Run, group: ErrorGroup, search: str | None = None) -> QuerySet[Trace]:
-    has_it = np.zeros(run.version.case_count, bool)
-    has_it[group.positions] = True
-    found = run.version.traces.filter(criteria.at_positions(has_it), cases.matching(member, search))
-    found = found.select_related("case").defer("events", "details", "attributes").order_by("position")
+    found = traces_at(run.version, group.positions).filter(cases.matching(member, search))
+    found = found.select_related("case").defer("events", "details", "attributes").order_by("case__pseudonym")
     return cases.exact_first(member, found, search)

@@ -81,7 +81,7 @@ def revoke(*, actor: Member, acceptance: Acceptance) -> None:
 def _has_news(case: Case, since: datetime) -> bool:
     """Tell whether an upload, an alert or a colleague may have asked for a verdict again."""
     return (
-        case.traces.filter(version__created_at__gt=since, version__parent=None).exists()
+        case.versions.filter(created_at__gt=since, parent=None).exists()
         or Alert.objects.filter(stay__case=case, raised_at__gt=since).exists()
         or Assignment.objects.filter(case=case, assigned_at__gt=since).exists()
     )

@@ -1,7 +1,7 @@
 """The review screen that needs no study: for a physician's assigned cases, and any that they choose."""
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -11,7 +11,7 @@ from careweb.accounts.roles import Permission
 from mining.anomaly.views.panel import case_panel
 from mining.cases.services import blinding, cases
 from mining.cases.views.chart import chart_context
-from mining.datasets.lookups import dataset_or_404
+from mining.datasets.lookups import dataset_or_404, latest_version_or_404
 from mining.models.datasets import Case
 from mining.models.review import Assignment, Verdict
 from mining.review.services import assigned, verdicts
@@ -80,8 +80,7 @@ def _advance(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _events(member: Member, case: Case) -> dict[str, object]:
-    if not (trace := case.traces.filter(version__parent=None).order_by("version").last()):
-        raise Http404
-    return chart_context(
-        trace, cases.shown_trace(member, trace), cases.shown_attributes(member, case.dataset, trace)
-    )
+    version = latest_version_or_404(case)
+    trace = version.traces.get(case=case)
+    events = cases.shown_trace(member, version, trace)
+    return chart_context(version, trace, events, cases.shown_attributes(member, case.dataset, trace))

@@ -129,8 +129,8 @@ class RefittableKind(StudyKind[ParametersT]):
     """A kind whose runs are not computed again after an erasure, so that others keep their results."""
 
     @abstractmethod
-    def drop_case(self, run: Run, trace: Trace, log: EventLog) -> None:
-        """Take a case out of the results. `log` is the run's data without it."""
+    def drop_case(self, run: Run, trace: Trace, position: int, log: EventLog) -> None:
+        """Take the case that was at this position out of the results. `log` is the run's data without it."""
 
     @abstractmethod
     def refit(self, run: Run, progress: Progress) -> Save:

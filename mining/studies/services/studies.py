@@ -16,6 +16,7 @@ from careweb.operations import disk
 from mining.cases.services.deriving import derive_version, drop_unused
 from mining.cases.services.saved import Frozen, check_usable
 from mining.datasets.services import datasets
+from mining.datasets.services.logs import archive
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.parameters import Parameters, choices_of, is_share, percent_text
 from mining.engines.progress import Progress
@@ -280,6 +281,7 @@ def delete_study(*, actor: Member, study: Study) -> None:
 def run_work(job: Job, progress: Progress) -> Save:
     run = job.run
     disk.check_room(results=run.version.case_count)
+    archive.reopen(run.version)
     if (run.cohort or run.is_grouped) and not run.version.parent_id:
         progress(0, "Choosing the cohort" if run.cohort else "Grouping the activities")
         derive_version(run)

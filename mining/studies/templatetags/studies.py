@@ -36,5 +36,5 @@ def recorded_events(context: Context, trace: Trace) -> dict[str, Any]:
     run = context["run"]
     if not (run.is_grouped and (recorded := recorded_trace(run.version, trace))):
         return {}
-    events = cases.shown_trace(context["member"], recorded)
+    events = cases.shown_trace(context["member"], run.version.whole, recorded)
     return {"events": events, "is_open": not context.get("trends") and any(it.abnormal for it in events)}

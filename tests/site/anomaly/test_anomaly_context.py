@@ -6,6 +6,7 @@ import pytest
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import thresholds
+from mining.datasets.services.logs.positions import position_of
 from mining.engines.anomaly import detection
 from mining.engines.anomaly.context.scoring import apply, fit
 from mining.engines.synthetic.planting import plant
@@ -76,7 +77,9 @@ def test_a_case_has_its_reasons_on_its_timeline_and_a_normal_case_beside_it(ward
         assert marks == [(reason.place, reason.activity) for reason in score.reasons.all()] != []
         other = shown["comparison"].other
         assert run.scores.get(trace=other).rank > run.threshold.flagged
-        if PLANTED.anomalous[score.trace.position]:  # A complication can make it like another procedure.
+        if PLANTED.anomalous[
+            position_of(run.version, score.trace)
+        ]:  # A complication can make it like another procedure.
             assert other.attributes["procedure"] == score.trace.attributes["procedure"]
 
 

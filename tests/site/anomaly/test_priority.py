@@ -10,6 +10,7 @@ import pytest
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import computing, picks, similar, thresholds
 from mining.datasets.services import datasets
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import store_log
 from mining.engines.anomaly.context import scoring as context
 from mining.engines.anomaly.context.statements import TEMPLATES, OrderStatement
@@ -122,7 +123,7 @@ def test_erasure_keeps_the_others_and_refits_the_priority_with_the_key_steps(war
     results, log = AnomalyResults(run), computing.load_for(run)
     assert rows_of(run) == [row for row in before if row[0] != gone]
     assert results.evidence().priority.tolist() == [row[1] for row in rows_of(run)]
-    untidy = run.version.traces.filter(position__in=results.recording_errors()[0].case.tolist())
+    untidy = traces_at(run.version, results.recording_errors()[0].case.tolist())
     assert {it.case.identifier for it in untidy} == set(DUPLICATED[1:])
     model = results.priority_model()
     assert model.stakes.key_steps == {"Imaging", "Scan"} and "Scan" in model.activities.names

@@ -9,6 +9,7 @@ from django.core.exceptions import PermissionDenied
 from careweb.errors import Refusal
 from mining.cases.services import attrition, claims, saved
 from mining.datasets.services import datasets
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
 from mining.engines.criteria.cohorts import Condition, Definition, Wait
@@ -139,7 +140,7 @@ def test_those_treated_late_are_saved_from_the_form_and_listed_with_their_waits(
     assert [(trace.case.identifier, waits) for trace, waits in listed] == [("late", [1.5 * HOUR])]
     division = groups.divide(ward.admin, ward.study("pathway", log), f"cohort:{cohort.pk}")
     others = division.members(division.default_second("Late"))
-    traces = log.version.traces.filter(position__in=others.nonzero()[0].tolist())
+    traces = traces_at(log.version, others.nonzero()[0].tolist())
     assert {trace.case.identifier for trace in traces} == {"in time", "during triage"}
 
     anyone = save(ward, log, waits=[Wait(after="Triage", activity="Drug", within=9, or_never=True)])

@@ -2,23 +2,19 @@
 
 import random
 from dataclasses import replace
-from importlib import import_module
-from pkgutil import iter_modules
 
 import numpy as np
 import pytest
-from django.apps import apps
 from drf_spectacular.generators import SchemaGenerator
 
 from careweb.errors import Refusal
-from mining import migrations
 from mining.cases.services import claims, criteria
 from mining.datasets.services import datasets
 from mining.datasets.services.claims import open_claims
 from mining.datasets.services.logs.columns import VersionCases
+from mining.datasets.services.logs.positions import traces_at
 from mining.engines.criteria.base import KINDS, parse_criterion
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
-from mining.models.datasets import Column
 from tests.engines.criteria import reference
 from tests.site.api.client import Api
 from tests.site.claims import add_claims
@@ -29,7 +25,7 @@ def test_stored_columns_answer_as_the_events_do(ward):
     draw = random.Random(7)
     log = reference.random_log(draw)
     version = ward.add_log(log).version
-    traces = version.traces.order_by("position")
+    traces = version.traces.order_by("case__pseudonym")
     order = [int(name) for name in traces.values_list("case__identifier", flat=True)]
     assert ward.hospital.timezone == reference.ZONE
     for _ in range(150):
@@ -37,26 +33,10 @@ def test_stored_columns_answer_as_the_events_do(ward):
         expected = reference.expected(asked, log)
         chosen = criteria.evaluate(version, [parse_criterion(asked)])
         assert chosen.tolist() == [expected[it] for it in order], asked
-    filtered = traces.filter(criteria.at_positions(np.arange(60) % 7 == 3)).values_list("position", flat=True)
-    assert list(filtered) == list(range(3, 60, 7))
+    assert set(traces_at(version, np.arange(60) % 7 == 3)) == set(traces[3::7])
     tied = parse_criterion({"kind": "flaw", "flaws": ["ties"]}).evaluate(VersionCases(version))
-    assert tied.any() and tied.tolist() == [bool(trace.flaws & 32) for trace in traces]
-
-
-def test_the_migration_gives_a_stored_version_the_columns_of_an_import(ward):
-    ward.add_log(reference.random_log(random.Random(1)))
-
-    def stored():
-        return {(it.vocabulary_id, it.name): bytes(it.data) for it in Column.objects.all()}
-
-    imported = stored()
-    Column.objects.exclude(name__regex=r"^(case|stay|attribute|values|activity)").delete()
-    assert len(stored()) < len(imported)
-    (name,) = (
-        it.name for it in iter_modules(migrations.__path__) if it.name.endswith("columns_for_criteria")
-    )
-    import_module(f"mining.migrations.{name}").add_columns(apps, None)
-    assert stored() == imported
+    times = ([event.start for event in log.events(case)] for case in order)
+    assert tied.any() and tied.tolist() == [len(it) >= 4 and 2 * len(set(it)) <= len(it) for it in times]
 
 
 @pytest.fixture

@@ -62,7 +62,7 @@ def save(ward, dataset, settings):
 
 
 def identifiers(version, chosen=None):
-    names = version.traces.order_by("position").values_list("case__identifier", flat=True)
+    names = version.traces.order_by("case__pseudonym").values_list("case__identifier", flat=True)
     return (
         list(names) if chosen is None else {name for name, is_in in zip(names, chosen, strict=True) if is_in}
     )

@@ -9,7 +9,8 @@ from careweb.errors import Refusal
 from mining.cases.services import exporting
 from mining.datasets.services import datasets
 from mining.datasets.services.logs import columns
-from mining.datasets.services.logs.storage import load_log
+from mining.datasets.services.logs.positions import traces_at
+from mining.datasets.services.logs.storage import events_of, load_log
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import escape_formulas
@@ -103,14 +104,18 @@ def test_deleting_a_log_leaves_nothing_of_it(ward):
 
 
 def test_the_columns_say_what_the_traces_do(ward):
-    version, traces = ward.log.version, list(ward.log.version.traces.order_by("position"))
+    version, traces = ward.log.version, list(ward.log.version.traces.order_by("case__pseudonym"))
     assert columns.load_case_keys(version).tolist() == [trace.case_id for trace in traces]
     assert columns.load_stays(version).tolist() == [trace.stay for trace in traces]
-    for code, name in enumerate(version.vocabulary.activities):
+    for name in version.vocabulary.activities:
         having = set(columns.VersionCases(version).events([name]).case.tolist())
-        assert having == {it.position for it in traces if code in it.activities}
+        assert having == {
+            at
+            for at, it in enumerate(traces)
+            if name in {e.activity for e in events_of(it, version.vocabulary)}
+        }
     names = columns.load_attribute(version, "name")
-    assert [names[trace.position] for trace in traces] == [trace.attributes["name"] for trace in traces]
+    assert [names[at] for at in range(len(traces))] == [trace.attributes["name"] for trace in traces]
 
 
 def test_a_far_page_is_as_any_other(ward, monkeypatch):
@@ -130,7 +135,7 @@ def test_a_download_breaks_off_when_an_erasure_renumbers_the_log(ward, monkeypat
     monkeypatch.setattr(exporting, "EVENTS_PER_PART", 200)
     parts = exporting.export(ward.admin, ward.log, Definition(), "csv")
     next(parts)
-    ward.erase(ward.log.version.traces.get(position=0).case.identifier)
+    ward.erase(traces_at(ward.log.version, [0]).get().case.identifier)
     with pytest.raises(Refusal, match="changed during the download"):
         next(parts)
 

@@ -11,7 +11,7 @@ from careweb.accounts.models import Member, User
 from careweb.audit import trail
 from mining.anomaly.results import AnomalyResults
 from mining.datasets.services import datasets
-from mining.datasets.services.logs import storage
+from mining.datasets.services.logs import archive, storage
 from mining.engines.anomaly.context import scoring
 from mining.engines.logs.event_log import Event, EventLog
 from mining.erasure.services import requests
@@ -133,7 +133,7 @@ def test_an_erasure_that_fails_erases_nothing_and_can_be_asked_for_again(ward, m
     run, pseudonym = ward.study("anomaly"), ward.hospital.pseudonym(PATIENT)
     erasure = requests.ask_to_erase(actor=ward.admin, pseudonym=pseudonym)
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "store_traces", Mock(side_effect=MemoryError))
+        patch.setattr(archive, "store_description", Mock(side_effect=MemoryError))
         run_jobs()
     admin = client_of(ward.admin)
     assert "Nothing was erased" in admin.get(erasure.get_absolute_url()).text

@@ -8,6 +8,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases, thresholds
 from mining.cases.services import attrition, saved
 from mining.datasets.services import datasets
+from mining.datasets.services.logs.positions import position_of, traces_at
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.paper.matrix import matrix_blocks
@@ -49,7 +50,7 @@ def ranking(run):
 
 
 def scores_by_method(run):
-    names = list(run.version.traces.order_by("position").values_list("case__identifier", flat=True))
+    names = list(run.version.traces.order_by("case__pseudonym").values_list("case__identifier", flat=True))
     return {
         (method, name): score
         for method, scores in load_arrays(run, "scores").items()
@@ -92,7 +93,9 @@ def test_the_others_keep_their_scores_flags_reasons_and_order(ward, method):
     flagged = sum(row[2] for row in expected)
     in_order = run.scores.order_by("rank")
     assert [it.rank for it in in_order] == list(range(1, 57))
-    assert [it.trace.position for it in in_order] == load_arrays(run, "ranking")["position"].tolist()
+    assert [position_of(run.version, it.trace) for it in in_order] == load_arrays(run, "ranking")[
+        "position"
+    ].tolist()
     assert run.headline.startswith(f"{flagged} of 56") and sum(run.summary["distribution"]) == 56
     assert sum(row[3] for row in run.threshold.groups) == sum(row[2] and bool(row[3]) for row in expected)
     assert "4 patients erased since" in client_of(ward.physician).get(run.get_absolute_url()).text
@@ -115,11 +118,11 @@ def test_clusters_and_nearest_normal_cases_are_true_of_those_who_are_left(ward):
         }
 
     before = partition()
-    nearest = run.version.traces.get(position=normal_cases.most_like(run, run.scores.get(rank=1)))
+    nearest = traces_at(run.version, [normal_cases.most_like(run, run.scores.get(rank=1))]).get()
     for trace in {run.clusters.get(number=1).typical, nearest}:
         ward.erase(trace.case.identifier)
     run = fresh(ward, run)
-    scores = list(run.scores.order_by("trace__position"))
+    scores = list(run.scores.order_by("trace__case__pseudonym"))
     assert partition() == {members & {it.pk for it in scores} for members in before} - {frozenset()}
 
     similarity = np.vstack(list(matrix_blocks(load_log(run.version), SimilarityParameters())))
@@ -127,7 +130,9 @@ def test_clusters_and_nearest_normal_cases_are_true_of_those_who_are_left(ward):
         members = [place for place, it in enumerate(scores) if it.cluster == cluster.number]
         within = similarity[np.ix_(members, members)]
         assert (cluster.size, cluster.cohesion) == (len(members), pytest.approx(within.mean()))
-        assert within[members.index(cluster.typical.position)].mean() == pytest.approx(within.mean(1).max())
+        assert within[members.index(position_of(run.version, cluster.typical))].mean() == pytest.approx(
+            within.mean(1).max()
+        )
     normal = [place for place, it in enumerate(scores) if it.rank > run.threshold.flagged]
     for place in set(range(len(scores))) - set(normal):
         found = normal_cases.most_like(run, scores[place])

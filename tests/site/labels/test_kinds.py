@@ -33,7 +33,7 @@ def kinds_of(answer):
 
 def test_a_files_kinds_are_counted_apart_for_every_ranking(ward):
     run, random = labelling.flagging(ward, FLAGGED), Random(3)
-    scores = list(run.scores.select_related("trace__case").order_by("trace__position"))
+    scores = list(run.scores.select_related("trace__case").order_by("trace__case__pseudonym"))
     given = np.array(random.choices(list(CELLS), [2, 2, 1, 1, 6], k=len(scores)))
     rows = "".join(
         f"{it.trace.case.identifier},{CELLS[kind]}\n" for it, kind in zip(scores, given, strict=True)

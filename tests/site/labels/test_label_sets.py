@@ -140,7 +140,8 @@ def test_the_sweeps_compare_methods_at_equal_numbers_flagged(ward, run):
     assert f"each method flags {FLAGGED} cases" in equal.title
     assert "different numbers" in by_theta.caption
     truth = [
-        rank in ANOMALOUS for rank in run.scores.order_by("trace__position").values_list("rank", flat=True)
+        rank in ANOMALOUS
+        for rank in run.scores.order_by("trace__case__pseudonym").values_list("rank", flat=True)
     ]
     sweep, scores = load_arrays(run, "normality")["sweep"], load_arrays(run, "scores")["context"]
     for name, rows in (

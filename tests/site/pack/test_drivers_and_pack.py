@@ -141,7 +141,8 @@ def test_outcomes_lose_a_difference_that_severity_explains(ward, indicator, monk
     version = indicator.dataset.version
     by_name = {it.name: it for it in PATIENTS}
     in_order = [
-        by_name[it] for it in version.traces.order_by("position").values_list("case__identifier", flat=True)
+        by_name[it]
+        for it in version.traces.order_by("case__pseudonym").values_list("case__identifier", flat=True)
     ]
     late = np.array([it.is_late for it in in_order])
     mild = np.flatnonzero([it.is_mild for it in in_order])[::2]

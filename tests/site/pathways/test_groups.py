@@ -21,7 +21,9 @@ def test_years_and_quarters_follow_the_hospitals_time_zone_as_cohorts_do(ward):
 
     def divided(by):
         fresh = studies.runs_of(ward.admin).get(pk=run.pk)
-        names = list(run.version.traces.order_by("position").values_list("case__identifier", flat=True))
+        names = list(
+            run.version.traces.order_by("case__pseudonym").values_list("case__identifier", flat=True)
+        )
         found = groups.divide(ward.admin, fresh, by)
         return {
             group: sorted(starts.index(names[it]) for it in found.members(group).nonzero()[0])

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.random_pathways import corrupted
 from mining.cases.services.saved import save_cohort
+from mining.datasets.services.logs.positions import position_of
 from mining.engines.criteria.cohorts import Definition, Wait
 from mining.engines.logs.event_log import TextColumn
 from mining.engines.pathways.conformance import block_usage
@@ -137,7 +138,9 @@ def test_groups_can_be_the_flagged_cases_of_an_anomaly_study(ward, dataset, run,
     asked, _ = (ward.study("anomaly", dataset, method="paper", k=k) for k in (3, 4))
     monkeypatch.setattr(groups, "MAX_RUNS", 1)
     page = client_of(ward.researcher).get(ward.url("map:compare", run.pk), {"by": f"flagged:{asked.pk}"})
-    flagged = asked.scores.filter(rank__lte=asked.threshold.flagged).values_list("trace__position", flat=True)
+    flagged = [
+        position_of(asked.version, it.trace) for it in asked.scores.filter(rank__lte=asked.threshold.flagged)
+    ]
     assert np.flatnonzero(page.context["form"].groups["Flagged"]).tolist() == sorted(flagged)
     assert page.context["sizes"] == (len(flagged), 300 - len(flagged))
 

@@ -1,6 +1,8 @@
 """The activity settings that a log's version keeps in its `source`, and hands on to the next."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Set
+from functools import cache
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,6 @@ from mining.engines.logs import free_text
 from mining.engines.logs.activities.columns import table_column
 from mining.engines.logs.activities.counts import distinct_by_name, events_by_name
 from mining.engines.logs.activities.grouping import (
-    column_of,
     discharges_of_the_dead,
     event_steps,
     events_named,
@@ -42,7 +43,7 @@ def with_settings(
     if KEY in source:
         settings = ActivitySettings.checked(source[KEY])
     elif before and KEY in before.source:
-        settings = _inherited(before, with_codes_only(log), source.get("merged", {}))
+        settings = _inherited(before, log, source.get("merged", {}))
     elif proposes:
         # No attribute is shared yet, and an admin has not seen what the groups would be called.
         settings = propose(with_codes_only(log), hidden={*log.event_attributes, *log.case_attributes})
@@ -96,22 +97,26 @@ def former_groups(dataset: Dataset) -> set[str]:
     return names.difference(present, dataset.version.vocabulary.activities)
 
 
-def forget_missing(version: Version, erased: EventLog, left: EventLog) -> None:
-    """Take out of the version's settings the names that only an erased patient had. The caller saves it."""
-    if KEY in version.source:
+def forget(log: Dataset, gone: Set[str], doubtful: Set[str], is_in_use: Callable[[str], bool]) -> list[int]:
+    """Take out of every version's settings the names that only an erased patient had.
+
+    Those are the ones that are `gone`, and any of the `doubtful` values that is no longer in use. Return the
+    keys of the versions that change.
+    """
+    is_in_use, changed = cache(is_in_use), []
+    for version in log.versions.filter(parent=None, source__has_key=KEY).defer("summary"):
         settings = settings_of(version)
-        before, after = ({*log.activity.names, *_values(log, settings)} for log in (erased, left))
-        version.source[KEY] = settings.without(before - after).as_json()
-
-
-def _values(log: EventLog, settings: ActivitySettings) -> list[str]:
-    values = column_of(log, settings.column)
-    return list(values.names) if values else []
+        named = doubtful & {value for group in settings.groups for value in group.values}
+        if (left := settings.without({*gone, *filterfalse(is_in_use, named)})) != settings:
+            version.source[KEY] = left.as_json()
+            version.save(update_fields=["source"])
+            changed.append(version.pk)
+    return changed
 
 
 def _inherited(before: Version, log: EventLog, merged: Mapping[str, str]) -> ActivitySettings:
-    known = before.vocabulary.activities
-    return with_new_placed(settings_of(before).following(merged), log, known)
+    settings, known = settings_of(before).following(merged), before.vocabulary.activities
+    return with_new_placed(settings, with_codes_only(log), known) if settings.groups else settings
 
 
 def with_codes_only(log: EventLog) -> EventLog:

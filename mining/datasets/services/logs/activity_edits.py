@@ -5,6 +5,7 @@ from careweb.accounts.roles import Permission
 from careweb.errors import Refusal
 from mining.datasets.services import uploads
 from mining.datasets.services.logs import activities, versions
+from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_traces
 from mining.datasets.services.upload_kinds import UploadKind
 from mining.engines.logs.activities import columns
@@ -70,9 +71,7 @@ def _store(dataset: Dataset, settings: ActivitySettings) -> Version:
 
 def _sample(version: Version) -> EventLog:
     size = max(1, version.case_count * MAX_SAMPLED_EVENTS // version.event_count)
-    return load_traces(
-        version.vocabulary, version.traces.filter(position__lt=size)
-    ).compact()  # In random order.
+    return load_traces(version.vocabulary, traces_at(version, slice(size))).compact()  # In random order.
 
 
 ACTIVITY_SETTINGS = UploadKind(

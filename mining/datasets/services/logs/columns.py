@@ -1,24 +1,38 @@
-"""Stores and loads a log version's columns. Each is one fact about all cases, and is read with no scan."""
+"""Stores and loads a log version's columns. Each is one fact about all cases, and is read with no scan.
+
+Only the versions in recent use have theirs stored. Those of any other are worked out from its traces.
+"""
 
 import json
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 import numpy as np
 from django.db.models.functions import Collate
 from numpy.typing import NDArray
 
+from mining.caches import expiring_cache
 from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.trace_reading import StoredLog, read_version
 from mining.engines.criteria.cases import CaseDates, EventTable, Integers, no_values
-from mining.engines.criteria.packing import pack_columns, unpack_integers, unpack_times
+from mining.engines.criteria.packing import (
+    pack_columns,
+    pack_texts,
+    unpack_integers,
+    unpack_log,
+    unpack_texts,
+    unpack_times,
+)
 from mining.engines.logs.activities.grouping import is_one_of, steps_by_name, steps_of
 from mining.engines.logs.activities.settings import RESOURCE, ActivitySettings
-from mining.engines.logs.event_log import EventLog, TextColumn
+from mining.engines.logs.event_log import TextColumn
 from mining.engines.logs.quality import Pairs
-from mining.engines.logs.summary import stays
-from mining.models.bulk import copy_rows, read_bytes
+from mining.engines.logs.summary import distinct_activities, stays
+from mining.models.bulk import compress_quickly, copy_rows, read_batches, read_bytes
 from mining.models.datasets import Column, Version, Vocabulary
+
+_OF_TRACES = {"trace": "pk", "case": "case", "stay": "stay"}
 
 
 class VersionCases:
@@ -96,7 +110,7 @@ class VersionCases:
             if name not in vocabulary.event_attributes:
                 return no_values(len(case))
             place = vocabulary.event_attributes.index(name)
-            return texts(f"event attribute {place}", _names(self._read(f"event values {place}")[0]))
+            return texts(f"event attribute {place}", unpack_texts(self._read(f"event values {place}")[0]))
 
         activity = np.repeat(np.array(codes, np.int32), [part.shape[1] for part in parts])
         table = EventTable(
@@ -137,17 +151,52 @@ class VersionCases:
 
     def _read(self, *names: str) -> list[bytes]:
         if missing := sorted(set(names) - self._columns.keys()):
-            rows = Column.objects.filter(vocabulary=self.version.pk, name__in=missing)
-            self._columns.update(zip(missing, read_bytes(rows.order_by(Collate("name", "C"))), strict=True))
+            self._columns.update(zip(missing, _read_all(self.version, missing), strict=True))
         return [self._columns[name] for name in names]
 
 
-def store_columns(
-    vocabulary: Vocabulary, log: EventLog, case_keys: Sequence[int], present: Pairs, flaws: Integers
-) -> None:
+def store_columns(vocabulary: Vocabulary, stored: StoredLog, present: Pairs, flaws: Integers) -> None:
     """Store all of a version's columns. `present` has every (case, activity) that occurs."""
-    columns = chain(_packed(log, case_keys, present), pack_columns(log, flaws))
-    copy_rows(Column, ["vocabulary", "name", "data"], ((vocabulary.pk, *column) for column in columns))
+    compress_quickly()
+    rows = ((vocabulary.pk, *column) for column in _packed(stored, present, flaws))
+    copy_rows(Column, ["vocabulary", "name", "data"], rows)
+
+
+def load_whole(version: Version, *, events_only: bool = False) -> StoredLog:
+    """Load all of a version's cases: from its columns if they are stored, which is several times quicker."""
+    if not Column.objects.filter(vocabulary=version.pk, name="pseudonym").exists():
+        return read_version(version, version.traces, events_only=events_only)
+
+    def read(*names: str) -> list[bytes]:
+        found = dict(zip(sorted(names), _read_all(version, sorted(names)), strict=True))
+        return [found[name] for name in names]
+
+    vocabulary, (pseudonyms, flaws) = version.vocabulary, read("pseudonym", "import flaws")
+    names = vocabulary.activities, vocabulary.results, vocabulary.resources
+    log = unpack_log(
+        read, unpack_texts(pseudonyms), names, () if events_only else vocabulary.event_attributes
+    )
+    log = replace(
+        log,
+        case_attributes={}
+        if events_only
+        else {it: load_attribute(version, it) for it in vocabulary.attributes},
+        timezone=vocabulary.timezone,
+        stay=load_stays(version).copy(),
+    )
+    identifiers = () if events_only else unpack_texts(_read(version, "identifier"))
+    return StoredLog(
+        log,
+        identifiers,
+        load_trace_keys(version),
+        load_case_keys(version),
+        np.frombuffer(flaws, np.uint8).astype(np.int64),
+    )
+
+
+def load_trace_keys(version: Version) -> NDArray[np.int64]:
+    """Return the primary key of the trace at each position."""
+    return np.frombuffer(_read(version, "trace"), "<i8")
 
 
 def load_case_keys(version: Version) -> NDArray[np.int64]:
@@ -164,26 +213,52 @@ def load_attribute(version: Version, name: str) -> TextColumn:
         return no_values(version.case_count)
     place = version.vocabulary.attributes.index(name)
     codes = np.frombuffer(_read(version, f"attribute {place}"), "<i4")
-    return TextColumn(codes.copy(), _names(_read(version, f"values {place}")))
-
-
-def _names(data: bytes) -> list[str]:
-    return data.decode().split("\0")[:-1]
+    return TextColumn(codes.copy(), unpack_texts(_read(version, f"values {place}")))
 
 
 def _read(version: Version, name: str) -> bytes:
-    (data,) = read_bytes(Column.objects.filter(vocabulary=version.pk, name=name))
-    return data
+    return _read_all(version, [name])[0]
 
 
-def _packed(log: EventLog, case_keys: Sequence[int], present: Pairs) -> Iterator[tuple[str, bytes]]:
+def _read_all(version: Version, names: Sequence[str]) -> list[bytes]:
+    """Read columns, whose names are sorted."""
+    rows = Column.objects.filter(vocabulary=version.pk, name__in=names).order_by(Collate("name", "C"))
+    if found := list(read_bytes(rows)):
+        return found
+    work_out = _keys_of_traces if _OF_TRACES.keys() >= set(names) else _worked_out
+    columns = work_out(version, version.content_hash, version.case_count)
+    return [columns[name] for name in names]
+
+
+@expiring_cache(maxsize=8)
+def _keys_of_traces(version: Version, *state: object) -> dict[str, bytes]:
+    """Fetch the columns that most pages make do with, for which no event need be read."""
+    rows = version.traces.order_by("case__pseudonym").values_list(*_OF_TRACES.values())
+    table = np.vstack([np.array(batch, "<i8") for batch in read_batches(rows)])
+    return {name: column.tobytes() for name, column in zip(_OF_TRACES, table.T, strict=True)}
+
+
+@expiring_cache(maxsize=2)
+def _worked_out(version: Version, *state: object) -> dict[str, bytes]:
+    stored = read_version(version, version.traces)
+    present = distinct_activities(stored.log)
+    return dict(_packed(stored, present, stored.quality(present).flaws))
+
+
+def _packed(stored: StoredLog, present: Pairs, flaws: Integers) -> Iterator[tuple[str, bytes]]:
     """Yield each column's name and bytes. This is a stored format: change it only with a migration."""
-    yield "case", np.array(case_keys, "<i8").tobytes()
+    log = stored.log
+    yield from pack_columns(log, flaws)
+    yield "trace", stored.keys.astype("<i8").tobytes()
+    yield "case", stored.case_keys.astype("<i8").tobytes()
+    yield "pseudonym", pack_texts(log.case_ids)
+    yield "identifier", pack_texts(stored.identifiers)
+    yield "import flaws", stored.flaws.astype(np.uint8).tobytes()
     yield "stay", stays(log).astype("<i8").tobytes()
     for place, attribute in enumerate(log.case_attributes.values()):
         in_use = attribute.compact()  # Or an erased patient's value would stay.
         yield f"attribute {place}", in_use.codes.astype("<i4").tobytes()
-        yield f"values {place}", "\0".join([*in_use.names, ""]).encode()  # The reader drops NUL characters.
+        yield f"values {place}", pack_texts(in_use.names)
     cases, codes = present
     ends = np.bincount(codes, minlength=len(log.activity.names)).cumsum()
     for code, having in enumerate(np.split(cases[np.argsort(codes, kind="stable")].astype("<i4"), ends[:-1])):

@@ -10,6 +10,7 @@ from copy import deepcopy
 from typing import Any, NamedTuple
 
 from mining.datasets.services.logs.storage import with_flaw
+from mining.datasets.services.logs.trace_reading import StoredLog
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.quality import Flaw
 from mining.engines.logs.readers.reading import ReadResult
@@ -48,10 +49,10 @@ def left_out(version: Version) -> list[dict[str, Any]]:
     return files
 
 
-def cases_lost(read: ReadResult, present: Iterable[str]) -> int:
-    """Count the file's cases that have only bad rows, and are not among the log's `present` identifiers."""
+def cases_lost(read: ReadResult, present: Iterable[str] = ()) -> set[str]:
+    """Return the file's cases that have only bad rows, and are not among the log's `present` identifiers."""
     lost = set().union(*_by_flaw(read).values()) - {""}
-    return len(lost.difference(read.log.case_ids, present)) if lost else 0
+    return lost and lost.difference(read.log.case_ids, present)
 
 
 class LostRows:
@@ -62,7 +63,8 @@ class LostRows:
         lost = {flaw: set(cases) - {""} for flaw, cases in _by_flaw(read).items()}
         self.flawed = {flaw: set(map(pseudonym, cases)) for flaw, cases in lost.items()}
         self._absent = {
-            flaw.name: set(map(pseudonym, cases.difference(log.case_ids))) for flaw, cases in lost.items()
+            flaw.name: set(map(pseudonym, cases and cases.difference(log.case_ids)))
+            for flaw, cases in lost.items()
         }
         self._rows = {flaw.name: len(cases) for flaw, cases in _by_flaw(read).items()}
         self._patients = [name and pseudonym(name) for name in read.skipped_cases]
@@ -78,13 +80,13 @@ class LostRows:
             "settled": self._settled,
         }
 
-    def carry_over(self, before: Version) -> None:
+    def carry_over(self, before: Version, loaded: StoredLog) -> None:
         """Keep the earlier rows on which the file does not have the last word."""
         self._settled = deepcopy(before.source.get("settled", {}))
-        rows, flawed = list(_open_rows(before)), flawed_cases(before)
+        rows, flawed = list(_open_rows(before)), _flawed(loaded)
         if not (rows or any(flawed.values())):
             return
-        earlier = set(before.traces.values_list("case__pseudonym", flat=True))
+        earlier = set(loaded.log.case_ids)
         named = list(map(self._pseudonym, self._read.log.case_ids))
         restated, present = self._restated(before, earlier, named), earlier.union(named)
         if earlier <= restated:  # The file is a new export of everything.
@@ -116,6 +118,13 @@ class LostRows:
             for name, pseudonym, length, is_in_time in cases
             if (length == lengths.get(name) if pseudonym in earlier else is_in_time)
         }
+
+
+def _flawed(loaded: StoredLog) -> dict[Flaw, set[str]]:
+    names = loaded.log.case_ids
+    return {
+        flaw: {names[at] for at in (loaded.flaws & flaw.value).nonzero()[0].tolist()} for flaw in IMPORT_FLAWS
+    }
 
 
 def _by_flaw(read: ReadResult) -> dict[Flaw, Sequence[str]]:

@@ -1,7 +1,7 @@
 """Writes a log's cases to the table of traces with COPY, formatted by polars a batch at a time."""
 
 import json
-from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from io import BytesIO
 from itertools import pairwise
 from typing import Any
@@ -11,66 +11,75 @@ import polars as pl
 from django.db import connection
 from numpy.typing import NDArray
 
+from mining.engines.criteria.cases import Integers
 from mining.engines.logs.calendar_days import midnights
-from mining.engines.logs.event_log import EventLog, Precision
-from mining.engines.logs.quality import Pairs
-from mining.engines.logs.summary import stays, stays_in_days
+from mining.engines.logs.event_log import EventLog, Precision, TextColumn
+from mining.engines.logs.summary import distinct_activities, stays, stays_in_days
 from mining.engines.time_units import DAY
-from mining.models.bulk import MANY_ROWS, analyse_on_commit, compress_quickly
-from mining.models.datasets import Trace, Version
+from mining.models.bulk import MANY_ROWS, analyse_on_commit, compress_quickly, new_keys
+from mining.models.datasets import History, Trace
 
 # A stored format: change it only with a migration.
 PACKED_EVENT = np.dtype(
     [("activity", "<i4"), ("start", "<i8"), ("end", "<i8"), ("result", "<i4"), ("resource", "<i4")]
 )
 PRECISION_SHIFT = 24  # An activity's code leaves its top byte free for the bits of `Precision`.
+# Each coded column of a log, and the list of its names in a `History` or a `Vocabulary`.
+CODED = {"activity": "activities", "result": "results", "resource": "resources"}
 _EVENTS_PER_BATCH = 500_000
 
 
-def packed_events(log: EventLog, span: slice = slice(None)) -> NDArray[Any]:
-    events = np.empty(len(log.start[span]), PACKED_EVENT)
-    events["start"], events["end"] = log.start[span], log.end[span]
-    for name in ("activity", "result", "resource"):
-        events[name] = getattr(log, name).codes[span]
+def packed_events(log: EventLog) -> NDArray[Any]:
+    events = np.empty(log.event_count, PACKED_EVENT)
+    events["start"], events["end"] = log.start, log.end
+    for name in CODED:
+        events[name] = getattr(log, name).codes
     if log.precision is not None:
-        events["activity"] |= log.precision[span].astype(np.int32) << PRECISION_SHIFT
+        events["activity"] |= log.precision.astype(np.int32) << PRECISION_SHIFT
     return events
 
 
 def copy_traces(
-    version: Version,
-    log: EventLog,
-    case_keys: Sequence[int],
-    flaws: NDArray[np.int64],
-    activities: Pairs,
-    keys: Sequence[int] = (),
-) -> None:
-    """Write a trace for each case. Their primary keys are new unless `keys` gives them."""
-    cases = pl.DataFrame(
+    history: History, log: EventLog, case_keys: Integers, flaws: Integers, cases: Integers
+) -> Integers:
+    """Write a trace for each of these cases, as of the history's latest revision, and return their keys."""
+    keys = new_keys(Trace, len(cases))
+    cuts = np.flatnonzero(np.diff(log.lengths[cases].cumsum() // _EVENTS_PER_BATCH)) + 1
+    compress_quickly()
+    for batch, own_keys in zip(np.split(cases, cuts), np.split(keys, cuts), strict=True):
+        if len(batch):
+            rows = _rows(history, log.take(batch)).with_columns(
+                id=own_keys, case_id=case_keys[batch], import_flaws=flaws[batch]
+            )
+            rows.write_csv(text := BytesIO(), include_header=False)
+            statement = f"COPY {Trace._meta.db_table} ({', '.join(rows.columns)}) FROM STDIN (FORMAT CSV)"
+            with (
+                connection.cursor() as cursor,
+                connection.wrap_database_errors,
+                cursor.copy(statement) as copy,
+            ):
+                copy.write(text.getbuffer())
+    if len(cases) >= MANY_ROWS:
+        analyse_on_commit(Trace)
+    return keys
+
+
+def _rows(history: History, log: EventLog) -> pl.DataFrame:
+    return pl.DataFrame(
         {
-            **({"id": keys} if keys else {}),
-            "case_id": case_keys,
             "started_at": pl.Series(_starts(log)).cast(pl.Datetime("us", "UTC")),
             "stay": stays(log),
             "event_count": log.lengths,
-            "flaws": flaws,
+            "activity_count": np.bincount(distinct_activities(log)[0]),
             "precision": _precision_of_cases(log),
-            "activities": _array_texts(activities),
         }
+    ).with_columns(
+        history_id=history.pk,
+        added=history.revision,
+        attributes="{" + _attributes(log) + "}",
+        events="\\x" + _events(history, log).bin.encode("hex"),
+        details="\\x" + _details(history, log),
     )
-    cases = cases.with_row_index("position").with_columns(version_id=version.pk)
-    columns = ", ".join([*cases.columns, "attributes", "events", "details"])
-    compress_quickly()
-    with (
-        connection.cursor() as cursor,
-        connection.wrap_database_errors,
-        cursor.copy(f"COPY {Trace._meta.db_table} ({columns}) FROM STDIN (FORMAT CSV)") as copy,
-    ):
-        for batch in _batches(log, cases):
-            batch.write_csv(text := BytesIO(), include_header=False)
-            copy.write(text.getbuffer())
-    if log.case_count >= MANY_ROWS:
-        analyse_on_commit(Trace)
 
 
 def _starts(log: EventLog) -> NDArray[np.int64]:
@@ -89,48 +98,41 @@ def _precision_of_cases(log: EventLog) -> NDArray[np.int64]:
     return bits | stays_in_days(log) * Precision.DATE_END.value
 
 
-def _batches(log: EventLog, cases: pl.DataFrame) -> Iterator[pl.DataFrame]:
+def _attributes(log: EventLog) -> pl.Expr:
+    columns = {name: column.compact() for name, column in log.case_attributes.items()}
     # Null for a missing attribute, so that it is left out.
     members = [
-        (_texts([f"{json.dumps(name)}:{json.dumps(text)}" for text in column.names]), column.codes)
-        for name, column in log.case_attributes.items()
+        _texts(TextColumn(column.codes, [f"{json.dumps(name)}:{json.dumps(it)}" for it in column.names]))
+        for name, column in columns.items()
     ]
+    return pl.concat_str(members, separator=",", ignore_nulls=True) if members else pl.lit("")
+
+
+def _events(history: History, log: EventLog) -> pl.Series:
+    coded: dict[str, Any] = {
+        column: getattr(log, column).recoded(getattr(history, names)) for column, names in CODED.items()
+    }
+    data, bounds = packed_events(replace(log, **coded)).tobytes(), log.offsets * PACKED_EVENT.itemsize
+    return pl.Series([data[begin:end] for begin, end in pairwise(bounds.tolist())], dtype=pl.Binary)
+
+
+def _details(history: History, log: EventLog) -> pl.Expr:
+    if not log.event_attributes:
+        return pl.lit("")
     # The reader drops NUL characters, so no value holds one.
     cells = [
-        (_texts(column.names).fill_null("") + "\0", column.codes) for column in log.event_attributes.values()
-    ]
-    cuts = np.flatnonzero(np.diff(log.offsets[:-1] // _EVENTS_PER_BATCH)) + 1
-    for first, last in pairwise([0, *cuts.tolist(), log.case_count]):
-        span = slice(int(log.offsets[first]), int(log.offsets[last]))
-        bounds = (log.offsets[first : last + 1] - span.start) * PACKED_EVENT.itemsize
-        data = packed_events(log, span).tobytes()
-        events = pl.Series([data[begin:end] for begin, end in pairwise(bounds.tolist())], dtype=pl.Binary)
-        attributes = details = pl.lit("")
-        if members:
-            own = [texts.gather(codes[first:last]) for texts, codes in members]
-            attributes = pl.concat_str(own, separator=",", ignore_nulls=True)
-        if cells:
-            joined = pl.select(text=pl.concat_str(texts.gather(codes[span]) for texts, codes in cells))
-            details = pl.lit(
-                _joined_by_case(log.case_of_event[span], joined["text"], "").cast(pl.Binary).bin.encode("hex")
-            )
-        yield cases[first:last].with_columns(
-            attributes="{" + attributes + "}",
-            events="\\x" + events.bin.encode("hex"),
-            details="\\x" + details,
+        (
+            _texts(column.compact()).fill_null("") + "\0"
+            if (column := log.event_attributes.get(name))
+            else pl.lit("\0")
         )
+        for name in history.event_attributes
+    ]
+    frame = pl.select(case=pl.Series(log.case_of_event), text=pl.concat_str(cells)).set_sorted("case")
+    joined = frame.group_by("case", maintain_order=True).agg("text")["text"].list.join("")
+    return pl.lit(joined.cast(pl.Binary).bin.encode("hex"))
 
 
-def _texts(names: Sequence[str]) -> pl.Series:
-    """Return the names as a series to gather by code. The last, at -1, stands for no value."""
-    return pl.Series([*names, None], dtype=pl.String)
-
-
-def _array_texts(pairs: Pairs) -> pl.Series:
-    cases, codes = pairs
-    return "{" + _joined_by_case(cases, pl.Series(codes).cast(pl.String), ",") + "}"
-
-
-def _joined_by_case(cases: NDArray[np.int64], texts: pl.Series, separator: str) -> pl.Series:
-    frame = pl.DataFrame({"case": cases, "text": texts}).set_sorted("case")
-    return frame.group_by("case", maintain_order=True).agg("text")["text"].list.join(separator)
+def _texts(column: TextColumn) -> pl.Series:
+    """Return the column's values, with null for no value."""
+    return pl.Series([*column.names, None], dtype=pl.String).gather(column.codes)

@@ -13,7 +13,7 @@ from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
 from mining.engines.logs.recipes.table_files import MAX_FILE_SAMPLE_BYTES
 from mining.engines.progress import Progress, part_of
-from mining.models.datasets import Dataset, Trace
+from mining.models.datasets import Dataset
 from mining.models.uploads import Upload
 
 
@@ -43,10 +43,9 @@ def _preview(upload: Upload, path: Path, options: ReadOptions, progress: Progres
         shown |= {"notes": kept.notes, "case_count": kept.log.case_count, "event_count": kept.log.event_count}
         shown["activity_count"] = len(kept.log.activity.names)
         shown["steps"] = [step.model_dump() for step in read.steps]
-        known = (
-            upload.dataset.version.traces if upload.dataset and not upload.replaces else Trace.objects.none()
-        )
-        shown["cases_lost"] = lost_rows.cases_lost(kept, known.values_list("case__identifier", flat=True))
+        lost = lost_rows.cases_lost(kept)
+        known = versions.traces_named(upload.dataset, lost) if upload.dataset and not upload.replaces else ()
+        shown["cases_lost"] = len(lost) - len(known)
         if upload.dataset:
             progress(0.9, "Comparing it with the log")
             shown["changes"] = versions.preview_append(upload.dataset, kept, replaces=upload.replaces)

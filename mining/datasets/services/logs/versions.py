@@ -4,14 +4,17 @@ A version's `source` hands on what later ones need: how its file was read (`opti
 the names `merged` so far, and the `earlier` versions whose files it still holds.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+from django.db.models import QuerySet
 
 from careweb.accounts.models import Hospital
 from careweb.errors import Refusal
 from mining.datasets.services import datasets, erased_patients, saved_recipes
 from mining.datasets.services.logs import lost_rows
+from mining.datasets.services.logs.columns import load_whole
 from mining.datasets.services.logs.lost_rows import flawed_cases, left_out  # noqa: F401
 from mining.datasets.services.logs.storage import load_traces, store_log
 from mining.engines.logs.appending import append
@@ -22,7 +25,8 @@ from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import PreviousImport, ReadResult
 from mining.engines.parameters import Parameters
 from mining.engines.words import counted, quoted
-from mining.models.datasets import Dataset, Version
+from mining.models.bulk import MANY_ROWS, among
+from mining.models.datasets import Dataset, Trace, Version
 
 LOST_ROWS = Flaw.REVERSED | Flaw.UNREADABLE | Flaw.PLACEHOLDERS
 # A file that does not raise these questions hands the earlier answers on.
@@ -72,16 +76,26 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     )
 
 
+def traces_named(dataset: Dataset, identifiers: Collection[str]) -> QuerySet[Trace]:
+    """Return the current version's traces of the cases with these identifiers."""
+    if len(identifiers) < MANY_ROWS:
+        cases = dataset.cases.filter(pseudonym__in=map(dataset.hospital.pseudonym, identifiers))
+        keys = list(cases.values_list("pk", flat=True))
+    else:
+        named = set(identifiers)
+        keys = [pk for pk, name in dataset.cases.values_list("pk", "identifier") if name in named]
+    return dataset.version.traces.filter(among(keys, "case"))
+
+
 def preview_append(dataset: Dataset, read: ReadResult, *, replaces: bool) -> list[str]:
     """Describe what the import would do. Only the cases that the file names are loaded."""
-    version, named = dataset.version, set(read.log.case_ids)
-    shared = [pk for pk, name in version.traces.values_list("pk", "case__identifier") if name in named]
+    version, shared = dataset.version, traces_named(dataset, read.log.case_ids)
     if replaces:
-        gone = counted(version.case_count - len(shared), "case")
+        gone = counted(version.case_count - shared.count(), "case")
         return [
             f"It replaces the log’s {counted(version.event_count, 'event')}, and {gone} will leave the log."
         ]
-    old = load_traces(version.vocabulary, version.traces.filter(pk__in=shared), identified=True)
+    old = load_traces(version.vocabulary, shared, identified=True)
     new = _apply_merged_names(read.log, version.source.get("merged", {}))
     return append(old, new, stepwise=bool(read.options.lifecycle))[1].in_words()
 
@@ -100,17 +114,18 @@ def append_upload(
     source: dict[str, Any] = {"file_name": file_name, "options": options, "columns": read.columns}
     source |= saved_recipes.source(read, file_name, None if replaces else before)
     log, notes = _apply_merged_names(read.log, merged), list(read.notes)
-    if before and not replaces:
-        log, changes = append(_load_identified(before), log, stepwise=bool(read.options.lifecycle))
+    loaded = load_whole(before) if before and not replaces else None
+    if before and loaded:
+        log, changes = append(loaded.identified, log, stepwise=bool(read.options.lifecycle))
         notes[:0] = changes.in_words()
         source["earlier"] = lost_rows.lineage(before)
     lost = lost_rows.LostRows(read, log, dataset.hospital.pseudonym)
-    if before and not replaces:
-        lost.carry_over(before)
-    if count := lost_rows.cases_lost(read, log.case_ids):
+    if before and loaded:
+        lost.carry_over(before, loaded)
+    if count := len(lost_rows.cases_lost(read, log.case_ids)):
         notes.append(f"Left out {counted(count, 'case')} with no row that could be read.")
     source |= lost.source() | {"notes": notes, "merged": merged}
-    return store_log(dataset, log, source, lost.flawed, propose=propose)
+    return store_log(dataset, log, source, lost.flawed, propose=propose, loaded=loaded)
 
 
 def edit_log(
@@ -122,7 +137,8 @@ def edit_log(
     keys = ("options", "columns", "recipe", "merged", *lost_rows.INHERITED)
     inherited = {key: value for key, value in before.source.items() if key in keys}
     source = inherited | {"earlier": lost_rows.lineage(before), "notes": list(notes)} | source
-    return store_log(dataset, change(_load_identified(before)), source, flawed_cases(before))
+    loaded = load_whole(before)
+    return store_log(dataset, change(loaded.identified), source, flawed_cases(before), loaded=loaded)
 
 
 def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
@@ -132,10 +148,6 @@ def merge_names(dataset: Dataset, names: Mapping[str, str]) -> Version:
     if len(notes) > 10:
         notes[10:] = [f"Merged {len(notes) - 10:,} more."]
     return edit_log(dataset, lambda log: relabelled(log, names), notes, merged=merged | dict(names))
-
-
-def _load_identified(version: Version) -> EventLog:
-    return load_traces(version.vocabulary, version.traces.all(), identified=True)
 
 
 def _apply_merged_names(log: EventLog, merged: Mapping[str, str]) -> EventLog:

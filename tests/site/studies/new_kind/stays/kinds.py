@@ -1,4 +1,5 @@
 from mining.datasets.services.logs.columns import load_stays
+from mining.datasets.services.logs.positions import position_of
 from mining.engines.parameters import Parameters, parameter
 from mining.engines.progress import Progress
 from mining.engines.stats.disclosure import Disclosure
@@ -35,7 +36,7 @@ class StaysKind(StudyKind[StaysParameters]):
 
     def finding(self, run: Run, case: Case) -> CaseFinding | None:
         trace = run.version.traces.filter(case=case).first()
-        if trace and StaysResults(run).is_long()[trace.position]:
+        if trace and StaysResults(run).is_long()[position_of(run.version, trace)]:
             return CaseFinding(run, "This stay was long.", run.get_absolute_url())
         return None
 
