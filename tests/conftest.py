@@ -6,6 +6,7 @@ import shutil
 from types import SimpleNamespace
 
 import environ
+import psycopg
 import pytest
 from django.conf import settings
 
@@ -46,6 +47,10 @@ def database_url(tmp_path_factory):
     folder = DataFolder(tmp_path_factory.mktemp("database"))
     with folder.claimed(), Cluster(folder, throwaway=True) as cluster:
         cluster.start()
+        # Autovacuum cannot see a test's rows. A query planned for its empty tables can take many minutes.
+        with psycopg.connect(cluster.url, autocommit=True) as database:
+            database.execute("ALTER SYSTEM SET autovacuum = off")
+            database.execute("SELECT pg_reload_conf()")
         yield cluster.url
 
 

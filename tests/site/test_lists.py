@@ -7,7 +7,6 @@ from random import Random
 from types import SimpleNamespace
 
 import pytest
-from django.db import connection
 
 from careweb.accounts.roles import Permission
 from careweb.audit.models import Entry
@@ -141,8 +140,6 @@ def site(ward):
         monitoring.send(ward, monitor, name, [*steps, *odd], now=100 if odd else 10)
     paired = ward.study("patterns", add_claims(ward), **STUDY)
     untidy = ward.study("anomaly", ward.add_log(EventLog.of(untidy_cases()), "Untidy"), compare="never")
-    with connection.cursor() as cursor:  # Autovacuum cannot see these rows, and would plan for empty tables.
-        cursor.execute("ANALYZE")
     runs = {"whole": whole, "part": part, "checked": checked, "patterns": patterns, "paired": paired}
     runs["untidy"] = untidy
     stay = Indicator.checked({"measure": {"kind": "stay"}})
