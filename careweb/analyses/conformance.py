@@ -16,6 +16,7 @@ from careweb.analyses.pathways import Pathway, model_of, with_names_of
 from careweb.errors import Refusal
 from mining.engines import words
 from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.background import with_measurements
 from mining.engines.pathways.conformance.deviations import deviations, ranked
 from mining.engines.pathways.conformance.in_care import still_in_care
 from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, delays
@@ -49,6 +50,9 @@ def conform(
     pathway, loaded = model_of(model), load_log(log, options, for_map=True)
     events = loaded.log
     pathway = with_names_of(pathway, events.activity.names, options.get("match"))
+    pathway, series = with_measurements(pathway, events)
+    if series:
+        note(f"Measured all through a stay, so further readings are no deviation: {words.listed(series)}.")
     alignments = align(pathway, events, effort=int(effort))
     log_end = int(events.finish.max())
     alignments = alignments.so_far(still_in_care(alignments, log_end))

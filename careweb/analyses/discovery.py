@@ -14,7 +14,8 @@ from careweb.errors import Refusal
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
 from mining.engines.pathways.discovery.simplification import DENOISED_DETAIL, FULL_DETAIL, Views
-from mining.engines.words import percent
+from mining.engines.pathways.model import MAX_NAMED
+from mining.engines.words import listed, percent
 
 AUTOMATIC = "auto"
 DETAILS = [AUTOMATIC, *map(str, range(1, FULL_DETAIL + 1))]
@@ -53,6 +54,8 @@ def pathway(log: Tables, **options: Unpack[PathwayKeywords]) -> Pathway:
     if out is not None:
         found.save(out)
     note(f"{done}: {size_of(views.at(shown))}, at detail {shown} of {FULL_DETAIL}.")
+    for care in views.at(shown).background:
+        note(f"{care.heading}: {listed(care.activities, MAX_NAMED)}.")
     if shown == DENOISED_DETAIL and views.denoised:
         note(f"It leaves out {percent(views.denoised.wrong_share)} of cases as noise.")
     elif asked == AUTOMATIC and shown != FULL_DETAIL:

@@ -4,8 +4,10 @@ Counts on a pathway add up along its arrows, so arrows carry none.
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from mining.engines.pathways.conformance.usage import NO_STEPS
 from mining.engines.pathways.drawing.svg import DiagramMark, Marks
 from mining.engines.stats.disclosure import HIDDEN, Disclosure
 from mining.models.studies import Run
@@ -30,7 +32,7 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
         shown = results.map(level.detail)
         counts = [part["patients"] for part in shown.parts.values()]
         if level.detail <= results.summary.opening and not disclosure.is_small(*counts):
-            patients, everyone, events, all_events, exact = level.coverage
+            patients, everyone, events, all_events, exact, background = level.coverage
             follow, covered = (
                 ("" if exact else "At least ") + disclosure.part_of_whole(*pair)
                 for pair in ((patients, everyone), (events, all_events))
@@ -39,6 +41,12 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
                 ("Patients who follow it exactly", follow),
                 (f"{run.events_in_words.capitalize()} that it covers", covered),
             ]
+            if not all_events:
+                return [Section("Pathway", [NO_STEPS])]
+            if background:
+                facts.append(
+                    ("Other events, of background care in no usual order", disclosure.count(background))
+                )
             return [
                 Section("Pathway", ["Inferred from the log with PALIA."], facts),
                 _picture(shown, disclosure),
@@ -87,7 +95,8 @@ def _picture(shown: Map, disclosure: Disclosure) -> Section:
     return Section(
         "Steps",
         ["Patients who had each step, rounded. Times are of the first that they had."],
-        drawing=drawing(shown.pathway, shown.diagram, Marks(marks)),
+        # Background care may name what only a few patients had.
+        drawing=drawing(replace(shown.pathway, background=()), shown.diagram, Marks(marks)),
         header=["Step", "Patients", *times.values()],
         rows=rows,
     )

@@ -86,7 +86,9 @@ def _headline(found: LogFindings, outcome: str, names_patterns: bool) -> str:
     patterns = result.patterns.items[found.order[: min(count, _IN_THE_HEADLINE)]]
     names = [formatting.in_words([items[at] for at in row if at >= 0]) for row in patterns]
     if not mining_input.query.compares:
-        text = count and f"{counted(count, 'usual sequence')}. The strongest: {names[0]}."
+        text = f"{counted(count, 'usual sequence')}. The strongest: {names[0]}." if count else ""
+        if not count and isinstance(mining_input, EventLogInput) and mining_input.left_out.any():
+            text = "No usual sequence: no order of activities is clearly commoner than another."
     elif not len(found.order) or np.isnan(found.columns["p_adjusted"]).any():
         text = ""
     else:

@@ -8,7 +8,7 @@ from mining.engines import words
 from mining.engines.logs.event_log import Event
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.limits import Timer, awaits_a_test
-from mining.engines.monitoring.stream import finish, is_date
+from mining.engines.monitoring.stream import finish, is_date, latest_start
 from mining.engines.monitoring.tracking import Departure, Tracker
 from mining.engines.pathways.machine import DONE
 from mining.engines.time_units import DAY, HOUR
@@ -35,14 +35,28 @@ class Execution:
         self._cause = cache(self._as_cause)
         self._foreign: dict[Departure, int] = {}
         self._latest: dict[str, Event] = {}
+        self._first: dict[str, Event] = {}
+        self._first_in_background: dict[str, int] = {}
 
     def add(self, instant: Sequence[Event]) -> None:
-        self.position = self.tracker.after(self.position, instant)
-        places = {event.activity: place for place, event in enumerate(instant, len(self.events))}
-        for activity, place in places.items():
-            if not self.tracker.has(activity):
-                self._foreign.setdefault(Departure("extra", activity), place)
+        tracker, known, steps, extra = self.tracker, len(self._first), [], {}
+        for place, event in enumerate(instant, len(self.events)):
+            name = event.activity
+            is_background = name in tracker.background and (name in self._first or not tracker.has(name))
+            self._first.setdefault(name, event)
+            if is_background:
+                self._first_in_background.setdefault(name, place)
+            if not (self._is_within_bounds(event) if is_background else tracker.has(name)):
+                extra[name] = place
+            # An event with no name keeps its place, and is passed over.
+            steps.append(event._replace(activity="") if is_background else event)
+        self.position = tracker.after(self.position, steps)
         self.events += instant
+        if len(self._first) > known:  # A step has shown that background care before it was too early.
+            firsts = self._first_in_background.items()
+            extra |= {name: at for name, at in firsts if not self._is_within_bounds(self.events[at])}
+        for name, place in extra.items():
+            self._foreign.setdefault(Departure("extra", name), place)
         self._latest |= {event.activity: event for event in instant}
 
     def departures(self) -> list[Cause]:
@@ -65,6 +79,14 @@ class Execution:
             at,
             sorted(due.values(), key=lambda it: (not it.limit, it.by is None, it.by, it.activity)),
             [event.activity for event in latest if self.tracker.awaits_result(event)],
+        )
+
+    def _is_within_bounds(self, event: Event) -> bool:
+        first = self._first
+        return any(
+            all(first[name].start <= latest_start(event) for name in care.after if name in first)
+            and all(event.start <= latest_start(first[name]) for name in care.before if name in first)
+            for care in self.tracker.background[event.activity]
         )
 
     def _open_steps(self) -> list[int]:

@@ -4,6 +4,7 @@ They are made an instant at a time. The few cheapest are all kept, since the nex
 one was right.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,7 +14,7 @@ from mining.engines.logs.event_log import Event
 from mining.engines.pathways.branches import Branches
 from mining.engines.pathways.conformance.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import Background, Pathway
 
 # At equal cost the patient is taken to have moved on, so an extra event costs a little more than a skip.
 SKIP, WRONG_BRANCH, EXTRA = 100, 100, 101
@@ -62,6 +63,10 @@ class Tracker:
         self._ways = lru_cache(CACHE_SIZE)(self._ways_to_take)
         self.open_steps = lru_cache(CACHE_SIZE)(self._open_steps)
         self.branches = Branches(self.machine)
+        self.background = defaultdict[str, list[Background]](list)  # By activity.
+        for care in pathway.background:
+            for name in care.activities:
+                self.background[name].append(care)
 
     def after(self, position: Position, instant: Sequence[Event]) -> Position:
         return self._advanced(position, tuple(map(self._label, instant)))

@@ -11,6 +11,7 @@ from mining.engines.pathways.model import (
     END,
     LONGEST_TIME,
     START,
+    Background,
     Guard,
     Node,
     Pathway,
@@ -61,6 +62,12 @@ class _Limit(_Part):
     within_seconds: Seconds
 
 
+class _Background(_Part):
+    activities: Ids
+    after: list[Text] = Field([], max_length=20)
+    before: list[Text] = Field([], max_length=20)
+
+
 class _Document(_Part):
     format: Literal["careweb-pathway"]
     version: Literal[1]
@@ -69,6 +76,7 @@ class _Document(_Part):
     protected: list[Annotated[list[Ids], Field(min_length=2, max_length=100)]] = Field([], max_length=1000)
     time_limits: list[_Limit] = Field([], max_length=1000)
     tie_order: list[Text] = Field([], max_length=MAX_NODES)
+    background: list[_Background] = Field([], max_length=20)
 
 
 def to_json(pathway: Pathway) -> str:
@@ -122,7 +130,12 @@ def to_document(pathway: Pathway) -> dict[str, Any]:
             for limit in pathway.limits
         ],
         "tie_order": list(pathway.tie_order),
-    }
+    } | _filled(
+        background=[
+            _filled(activities=list(care.activities), after=list(care.after), before=list(care.before))
+            for care in pathway.background
+        ]
+    )
 
 
 def from_document(values: object) -> Pathway:
@@ -176,6 +189,7 @@ def from_document(values: object) -> Pathway:
             for each in document.time_limits
         ),
         tuple(document.tie_order),
+        tuple(Background(*map(tuple, (it.activities, it.after, it.before))) for it in document.background),
     )
     if pathway.nodes[START].activity or pathway.nodes[END].activity:
         raise Refusal(

@@ -14,6 +14,7 @@ from mining.engines.time_units import DAY
 
 START, END = 0, 1  # Every pathway's first two nodes.
 LONGEST_TIME = 100 * 365 * DAY
+MAX_NAMED = 12  # Of the activities of background care, in words.
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,34 @@ class TimeLimit:
         return f"{self.activity} {self.terms}"
 
 
+@dataclass(frozen=True)
+class Background:
+    """Activities that may come any number of times, in any order, and overlap anything.
+
+    They start no earlier than the first event of each of `after`, and no later than that of each of `before`.
+    If one is also a step, its first event belongs to that step.
+    """
+
+    activities: tuple[str, ...]  # The commonest first.
+    after: tuple[str, ...] = ()
+    before: tuple[str, ...] = ()
+
+    @property
+    def heading(self) -> str:
+        bounds = [
+            f"{word} {' or '.join(it)}" for word, it in (("from", self.after), ("until", self.before)) if it
+        ]
+        return f"Background care, {' '.join(bounds) or 'at any time'}"
+
+    @property
+    def names(self) -> str:
+        more = len(self.activities) - MAX_NAMED
+        return ", ".join(self.activities[:MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+    def __str__(self) -> str:
+        return f"{self.heading}: {self.names}"
+
+
 # Sections that may come in any order but never overlap. Each is an unbranched run of nodes.
 Protection = tuple[tuple[int, ...], ...]
 
@@ -96,6 +125,7 @@ class Pathway:
     protections: tuple[Protection, ...] = ()
     limits: tuple[TimeLimit, ...] = ()
     tie_order: tuple[str, ...] = ()  # The order to try first for events that share one instant.
+    background: tuple[Background, ...] = ()
 
     @cached_property
     def steps(self) -> list[int]:
@@ -105,6 +135,10 @@ class Pathway:
     @cached_property
     def activities(self) -> list[str]:
         return sorted({self.nodes[step].activity for step in self.steps})
+
+    @cached_property
+    def background_activities(self) -> set[str]:
+        return {name for care in self.background for name in care.activities}
 
     @cached_property
     def leaving(self) -> list[list[int]]:
@@ -213,6 +247,9 @@ class Pathway:
             nodes, lambda node: self.adjacent(node, backwards) if self.routes_only(node) else ()
         )
         return [node for node in found if not self.routes_only(node)]
+
+
+BLANK = Pathway((Node(), Node()), (Transition((TransitionSource(START),), (END,)),))
 
 
 def number_words(number: float) -> str:

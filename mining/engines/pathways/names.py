@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from mining.engines.pathways.model import Pathway
+from mining.engines.pathways.model import Background, Pathway
 
 MIN_LIKENESS = 0.75
 MAX_PAIRS = 200_000  # Past this, only names that are spelled alike are matched.
@@ -62,10 +62,13 @@ def name_matches(steps: Collection[str], activities: Collection[str]) -> list[Na
 
 
 def renamed(pathway: Pathway, names: Mapping[str, str]) -> Pathway:
-    """Give every step of these activities its new name, in time limits too."""
+    """Give every step of these activities its new name, in time limits and background care too."""
 
     def new(name: str) -> str:
         return names.get(name, name)
+
+    def all_new(old: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(map(new, old)))
 
     return replace(
         pathway,
@@ -73,7 +76,8 @@ def renamed(pathway: Pathway, names: Mapping[str, str]) -> Pathway:
         limits=tuple(
             replace(each, after=new(each.after), activity=new(each.activity)) for each in pathway.limits
         ),
-        tie_order=tuple(dict.fromkeys(map(new, pathway.tie_order))),
+        tie_order=all_new(pathway.tie_order),
+        background=tuple(Background(*map(all_new, astuple(care))) for care in pathway.background),
     )
 
 

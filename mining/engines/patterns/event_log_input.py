@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from careweb.errors import Refusal
 from mining.engines.criteria.cases import LogCases, is_among
+from mining.engines.logs.activities.counts import events_by_name
 from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.logs.activities.stay_ends import propose_stay_ends
 from mining.engines.logs.event_log import NO_VALUE, EventLog, Precision
+from mining.engines.logs.series import find_series
 from mining.engines.patterns.asp_text import query_rules, terms
 from mining.engines.patterns.asp_text.predicates import Predicates
 from mining.engines.patterns.calendar import Calendar, in_rising_order, with_dates_first
@@ -22,9 +24,11 @@ from mining.engines.patterns.on_logs import groups, items
 from mining.engines.patterns.on_logs.cutting import UNMATCHED, cut_alike
 from mining.engines.patterns.on_logs.groups import Group, spelled
 from mining.engines.patterns.on_logs.matched_sets import MatchedSets
+from mining.engines.patterns.on_logs.unordered import unordered_activities
 from mining.engines.patterns.parameters import LogQuery
 from mining.engines.patterns.sequences import Integers, Item, moment_of
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
+from mining.engines.words import listed
 
 _MAX_TICKS = 1 << 30  # So that the difference of two times fits clingo's integers.
 _MAX_RESULT = 2e9  # Rules get a larger one as text.
@@ -88,7 +92,8 @@ class EventLogInput(MiningInput):
         self.query = query.model_copy(update=usual)
         self.patients = np.flatnonzero(kept)
         self._is_kept = kept[log.case_of_event] & self._has_begun
-        self._rows = np.flatnonzero(self._is_kept)
+        self.left_out = self._background()
+        self._rows = np.flatnonzero(self._is_kept & ~self.left_out[log.activity.codes])
         self._number = np.cumsum(kept) - 1
         if self._is_date[self._rows].any() and not self._is_date.all():
             self.calendar = self._calendar(origins)
@@ -168,6 +173,26 @@ class EventLogInput(MiningInput):
         codes = np.arange(len(self.log.activity.names), len(self._items))
         kept = self._is_kept[rows] & ~self._is_outcome[rows]
         return rows[kept], np.repeat(codes, [len(it.events) for it in self._derived] or 0)[kept]
+
+    def _background(self) -> NDArray[np.bool_]:
+        """Mark the activities that automatic steps leave out of frequent patterns, and note them."""
+        log, query, names = self.log, self.query, self.log.activity.names
+        if query.compares or query.task == "rare" or query.steps != "auto" or query.rules or self._limits:
+            return np.zeros(len(names), np.bool_)
+        series = find_series(log)
+        found = np.array([name in series for name in names], np.bool_)
+        if self.gap is None and self.span is None:
+            found |= unordered_activities(log, self._time, found, query.floor)
+        counts = events_by_name(log.activity)
+        found &= counts > 0
+        found[[code for code in np.flatnonzero(found) if terms.string(names[code]) in self.required]] = False
+        if found.any():
+            commonest = (names[code] for code in np.argsort(-counts, kind="stable") if found[code])
+            self.notes.append(
+                f"Left out, since they come all through a stay or in any order: {listed(commonest, 8)}. "
+                "To count them too, set the steps to “activities”."
+            )
+        return found
 
     def _cut(self, members: NDArray[np.bool_], onsets: NDArray[np.int64]) -> NDArray[np.bool_]:
         """Cut the group's cases at their defining event, and the rest alike. Return the matched cases."""

@@ -22,7 +22,9 @@ def spellings_for(monitor: Monitor) -> dict[str, str]:
     if not (merged := log.values_list("current__source__merged", flat=True).first()):
         return {}
     named = set(monitor.parameters["closing"])
-    named.update(from_document(monitor.pathway.document).activities if monitor.pathway else ())
+    if monitor.pathway:
+        pathway = from_document(monitor.pathway.document)
+        named.update(pathway.activities, pathway.background_activities)
     learnt = set(monitor.run.version.vocabulary.activities) if monitor.run else set()
     groups = defaultdict(list)
     for spelling, usual in sorted(merged.items()):

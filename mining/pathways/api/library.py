@@ -15,6 +15,7 @@ from mining.engines.pathways.document import from_document
 from mining.engines.pathways.editor.versions import VersionDifference, difference
 from mining.engines.pathways.formats.export import MEDIA_TYPES, exported
 from mining.engines.pathways.formats.importing import imported
+from mining.engines.pathways.model import BLANK
 from mining.models.pathways import HospitalPathway, PathwayVersion
 from mining.pathways.forms.studies import MAX_SIMULATED
 from mining.pathways.lookups import pathway_or_404, version_or_404
@@ -112,7 +113,7 @@ class Pathways(Resource):
         """A sound document becomes version 1. Any other, or none, becomes a draft."""
         if "xml" in body and "document" in body:
             raise s.ValidationError({"xml": "Give either this or a document."})
-        pathway = from_document(body["document"]) if "document" in body else library.BLANK
+        pathway = from_document(body["document"]) if "document" in body else BLANK
         pathway, notes = imported(body["xml"]) if "xml" in body else (pathway, [])
         saved = library.create(actor=member, name=body["name"], pathway=pathway, import_notes=notes)
         return pathway_or_404(member, saved.pk)

@@ -172,6 +172,10 @@ def _whole(draft: Pathway) -> list[Edit]:
             Edit(f"unprotect{place}", "Remove", partial(editing.remove_protection, draft, place), title=text)
             for place, text in enumerate(draft.protection_words())
         ),
+        *(
+            Edit(f"unallow{place}", "Remove", partial(editing.remove_background, draft, place), title=str(it))
+            for place, it in enumerate(draft.background)
+        ),
         Edit(
             "limit",
             "Set time limit",
@@ -194,6 +198,13 @@ def _whole(draft: Pathway) -> list[Edit]:
             lambda steps: editing.protect(draft, steps),
             {"steps": _some_of("Steps that must not overlap", draft, draft.steps)},
             "Keep parallel steps apart",
+        ),
+        Edit(
+            "allow",
+            "Allow",
+            lambda activity: editing.add_background(draft, activity),
+            {"activity": _activity("Allowed at any time, however often", "")},
+            "Add background care",
         ),
     ]
 

@@ -82,3 +82,4 @@ class ConformanceSummary(MapSummary):
     limits: list[TimeLimitSummary]
     deviation_count: int
     in_care: int = 0  # Patients whose remaining steps were not yet due when the log ends.
+    background: list[str] = []  # In words. It includes the log's series of measurements.

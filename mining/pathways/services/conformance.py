@@ -18,6 +18,7 @@ from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.free_text import HIDDEN, is_free_text
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
 from mining.engines.pathways.conformance.alignment import EFFORT, align
+from mining.engines.pathways.conformance.background import with_measurements
 from mining.engines.pathways.conformance.deviations import Deviation, deviations, ranked
 from mining.engines.pathways.conformance.in_care import still_in_care
 from mining.engines.pathways.conformance.limits import LATE, NEVER_CAME, UNDECIDED, Delays, delays
@@ -68,8 +69,10 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     progress(0, "Loading the log")
     results = ConformanceResults(run)
     # A run that is computed again after an erasure has its own copy.
-    pathway = results.checked_pathway() or from_document(_version(run.job.hospital_id, parameters).document)
     log = load_log(run.version, with_text=run.free_text)
+    if not (pathway := results.checked_pathway()):
+        published = from_document(_version(run.job.hospital_id, parameters).document)
+        pathway, _ = with_measurements(published, log)
     _check_guards_can_be_judged(run, pathway, log)
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
@@ -95,6 +98,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
         missing_activities=sorted(set(pathway.activities) - set(log.activity.names)),
         limits=[_limit_summary(*each, log.case_count) for each in zip(pathway.limits, limits, strict=True)],
         in_care=int(alignments.in_care.sum()),
+        background=list(map(str, pathway.background)),
         deviation_count=len(ranking),
         deviations=[
             DeviationSummary(
@@ -183,7 +187,8 @@ def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> 
 def activities_of(dataset: Dataset, parameters: ConformanceParameters) -> list[str]:
     """Return the activities of the pathway to check. One that is gone has none, and its run says so."""
     with suppress(Refusal):
-        return list(from_document(_version(dataset.hospital_id, parameters).document).activities)
+        pathway = from_document(_version(dataset.hospital_id, parameters).document)
+        return [*pathway.activities, *sorted(pathway.background_activities)]
     return []
 
 

@@ -7,10 +7,13 @@ from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.storage import load_log
 from mining.engines import words
 from mining.engines.parameters import parameter
+from mining.engines.pathways.conformance.background import background_events
+from mining.engines.pathways.conformance.usage import NO_STEPS, Coverage
 from mining.engines.pathways.discovery.inference import Miner, PathwayParameters
 from mining.engines.pathways.discovery.simplification import DENOISED_DETAIL, FULL_DETAIL, Views
 from mining.engines.pathways.discovery.variants import commonest_variants
 from mining.engines.pathways.drawing.heat import figures_of
+from mining.engines.pathways.model import Pathway
 from mining.engines.progress import Progress, part_of
 from mining.models.studies import Run
 from mining.pathways.results import maps
@@ -57,7 +60,7 @@ def compute(run: Run, parameters: PathwayStudy, progress: Progress) -> Computed:
         if detail >= opening and usage.optimal.mean() < MIN_ALIGNED:
             break
         del usage  # Before the next takes as much memory.
-    variants, variant_count = commonest_variants(log, MAX_VARIANTS)
+    variants, variant_count = commonest_variants(log, MAX_VARIANTS, background_events(first, log))
     stored |= group_arrays(log) | variant_arrays([each.cases for each in variants], log.case_count)
     summary = PathwaySummary(
         levels=levels,
@@ -74,11 +77,22 @@ def compute(run: Run, parameters: PathwayStudy, progress: Progress) -> Computed:
                 median_length=each.median_length,
             )
             for each in variants
+            if first.steps
         ],
     )
-    covered = ("" if coverage.exact else "at least ") + words.percent(coverage.events / coverage.all_events)
-    return Computed(
-        summary,
-        partial(PathwayResults(run).save_all, stored),
-        f"A pathway of {len(first.steps)} steps covers {covered} of {run.events_in_words}.",
+    return Computed(summary, partial(PathwayResults(run).save_all, stored), _headline(run, first, coverage))
+
+
+def _headline(run: Run, pathway: Pathway, coverage: Coverage) -> str:
+    if not coverage.all_events:
+        return NO_STEPS
+    at_least, size = "" if coverage.exact else "at least ", words.counted(len(pathway.steps), "step")
+    if not coverage.background:
+        covered = words.percent(coverage.events / coverage.all_events)
+        return f"A pathway of {size} covers {at_least}{covered} of {run.events_in_words}."
+    follow = words.percent(coverage.patients / coverage.all_patients)
+    background = words.percent(coverage.background / (coverage.background + coverage.all_events))
+    return (
+        f"A pathway of {size} is followed by {at_least}{follow} of patients. "
+        f"Background care, in no usual order, is {background} of {run.events_in_words}."
     )

@@ -16,7 +16,7 @@ from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
 from mining.engines.pathways.drawing.diagram import MAX_ARROWS, is_drawable
 from mining.engines.pathways.editor.versions import VersionDifference, difference
-from mining.engines.pathways.model import END, START, Node, Pathway, Transition, TransitionSource
+from mining.engines.pathways.model import BLANK, Pathway
 from mining.engines.pathways.simulation import simulate
 from mining.engines.pathways.soundness import Soundness, SoundnessProblem, check_soundness, limit_fault
 from mining.models.datasets import Dataset
@@ -26,7 +26,6 @@ from mining.studies.services.in_use import check_none_depends_on
 MAX_UNDONE = 30
 MAX_SIMULATED_EVENTS = 500_000
 MAX_SUGGESTING_LOGS, MAX_SUGGESTED = 10, 2000
-BLANK = Pathway((Node(), Node()), (Transition((TransitionSource(START),), (END,)),))
 _NAMES = ("current__vocabulary__activities", "current__summary__steps")
 
 

@@ -14,6 +14,7 @@ from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.engines.pathways.editor.versions import difference
 from mining.engines.pathways.formats.export import FORMATS, MEDIA_TYPES, exported
+from mining.engines.pathways.model import BLANK
 from mining.pathways.charts import plain_drawing
 from mining.pathways.forms.names import NamesForm
 from mining.pathways.forms.studies import NewPathwayForm, SimulationForm
@@ -31,7 +32,7 @@ def pathway_list(request: HttpRequest, member: Member) -> HttpResponse:
 def new(request: HttpRequest, member: Member) -> HttpResponse:
     form = NewPathwayForm(posted(request), request.FILES or None)
     if form.is_valid():
-        name, (pathway, notes) = form.cleaned_data["name"], form.cleaned_data["file"] or (library.BLANK, [])
+        name, (pathway, notes) = form.cleaned_data["name"], form.cleaned_data["file"] or (BLANK, [])
         with refusals_into(form):
             saved = library.create(
                 actor=member, name=name, pathway=pathway, note="Imported", import_notes=notes

@@ -132,7 +132,7 @@ def test_usage_gives_the_instances_behind_steps_and_transitions():
     assert usage.at_step(3).patients.tolist() == [0]
     assert (usage.at_step(4).durations.values / MINUTE).tolist() == [1, 2]
     assert (usage.at_step(5).waits.values / MINUTE).tolist() == [3, 3]
-    assert tuple(usage.coverage) == (1, 2, 7, 8, True)
+    assert tuple(usage.coverage) == (1, 2, 7, 8, True, 0)
 
 
 def test_an_arrow_counts_nobody_who_skipped_a_step_at_its_ends():

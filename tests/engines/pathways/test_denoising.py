@@ -143,7 +143,7 @@ def test_the_order_of_the_cases_makes_no_difference():
 
 def test_cases_with_nothing_in_common_get_a_readable_level():
     random = Random(0)
-    views = Views(Miner(log_of([random.choices("abcdefgh", k=12) for _ in range(200)]), PathwayParameters()))
+    views = Views(Miner(log_of([random.choices("abcdef", k=12) for _ in range(200)]), PathwayParameters()))
     assert views.denoised is None
     assert views.automatic == USUAL_DETAIL
     assert views.opening < FULL_DETAIL

@@ -19,6 +19,7 @@ from mining.engines.pathways.conformance.aligner import (
     ItemLabel,
     ItemSequences,
 )
+from mining.engines.pathways.conformance.background import background_events
 from mining.engines.pathways.conformance.batches import solve
 from mining.engines.pathways.conformance.search import ANYWHERE, LATER, TIED
 from mining.engines.pathways.conformance.visits import barred_steps
@@ -37,7 +38,8 @@ EFFORT = 200_000  # Roughly how many positions the search may visit for one case
 class Alignments:
     """The alignment of each case of a log.
 
-    Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra.
+    Case `i` makes moves `offsets[i]` up to `offsets[i + 1]`. An event that no move matches is extra,
+    unless it is background care.
     """
 
     pathway: Pathway
@@ -51,6 +53,7 @@ class Alignments:
     shortest_run: int
     effort: int
     in_care: Flags  # The cases whose remaining steps are left out, being not yet due.
+    is_background: Flags  # By event.
 
     @property
     def fits(self) -> Flags:
@@ -59,7 +62,9 @@ class Alignments:
     @property
     def fitness(self) -> NDArray[np.float64]:
         """Return 1 − cost / the cost of matching nothing."""
-        return 1 - self.cost / np.maximum(self.log.lengths + self.shortest_run, np.maximum(self.cost, 1))
+        log = self.log
+        events = log.lengths - np.bincount(log.case_of_event[self.is_background], minlength=log.case_count)
+        return 1 - self.cost / np.maximum(events + self.shortest_run, np.maximum(self.cost, 1))
 
     @cached_property
     def node(self) -> Ints:
@@ -130,8 +135,8 @@ def align(
     A `literal` alignment follows where the patient went, and its cost is no measure of conformance. An extra
     event costs 2, and no event matches one of its `barred_steps`.
     """
-    machine = Machine(pathway)
-    case, event, labels, label, opens_group = _items(machine, log, literal)
+    machine, is_background = Machine(pathway), background_events(pathway, log)
+    case, event, labels, label, opens_group = _items(machine, log, is_background, literal)
     offsets = offsets_of(case, log.case_count)
     kind, examples = distinct_sequences(2 * label + opens_group, offsets)
     counts = np.diff(offsets)[examples]
@@ -158,6 +163,7 @@ def align(
     move, item = solutions.move[rows], solutions.item[rows]
     item = np.where(item < 0, -1, item + np.repeat(offsets[:-1], lengths))
     unknown = log.lengths - np.diff(np.append(0, np.cumsum(is_whole))[offsets])
+    unknown -= np.bincount(log.case_of_event[is_background], minlength=log.case_count)
     return Alignments(
         pathway,
         log,
@@ -170,20 +176,26 @@ def align(
         shortest_run,
         effort,
         np.zeros(log.case_count, bool),
+        is_background,
     )
 
 
-def _items(machine: Machine, log: EventLog, literal: bool) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags]:
+def _items(
+    machine: Machine, log: EventLog, is_background: Flags, literal: bool
+) -> tuple[Ints, Ints, list[ItemLabel], Ints, Flags]:
     """Return each item's case and event, the labels, each item's label, and whether it opens a tie.
 
-    Events of activities that the pathway lacks are extra whatever happens, and are left out.
+    Events of activities that the pathway lacks are extra whatever happens, and are left out. So is
+    background care.
     """
     pathway, names = machine.pathway, log.activity.names
     ranked = {
         name: rank for rank, name in enumerate(dict.fromkeys([*pathway.tie_order, *pathway.activities]))
     }
     traces, known = Traces.of(log), set(pathway.activities)
-    traces = traces.where(np.array([name in known for name in names], bool)[traces.activity])
+    traces = traces.where(
+        np.array([name in known for name in names], bool)[traces.activity] & ~is_background[traces.event]
+    )
     traces = traces.with_ties_by(np.array([ranked.get(name, -1) for name in names], np.int64))
 
     overlapping = traces.overlaps_earlier

@@ -40,7 +40,7 @@ class BlockUsage(Figures):
         self._step, self._behind = np.empty((2, self._offsets[-1]), np.int64)
         self._goes_on = np.empty(self._offsets[-1], bool)
         self._optimal, self._fits, self._fits_but_for_repeats = np.empty((3, len(examples)), bool)
-        self._matched = np.empty(len(examples), np.int64)
+        self._matched, self._background = np.empty((2, len(examples)), np.int64)
         self._ends: dict[ArrowKey, list[Ints]] = defaultdict(list)
         firsts = np.flatnonzero(np.diff(self._offsets[:-1] // BLOCK_EVENTS, prepend=-1)).tolist()
         for done, block in enumerate(map(slice, firsts, [*firsts[1:], len(examples)])):
@@ -61,16 +61,17 @@ class BlockUsage(Figures):
         self._optimal[block], self._fits[block] = alignments.optimal, alignments.fits
         self._fits_but_for_repeats[block] = usage.fits_but_for_repeats
         self._matched[block] = np.bincount(alignments.case, alignments.event >= 0, log.case_count)
+        self._background[block] = np.bincount(log.case_of_event, alignments.is_background, log.case_count)
         for key, arrow in {key_of(arrow): arrow for arrow in arrows}.items():
             behind, ahead, case = usage.ends_of(arrow)
             self._ends[key].append(np.array([place[behind], place[ahead], case + block.start], np.int32))
 
     @property
     def coverage(self) -> Coverage:
-        fitting, matched = (int(it[self._class].sum()) for it in (self._fits, self._matched))
-        return Coverage(
-            fitting, self.log.case_count, matched, self.log.event_count, bool(self._optimal.all())
-        )
+        columns, log = (self._fits, self._matched, self._background), self.log
+        fitting, matched, background = (int(it[self._class].sum()) for it in columns)
+        judged = log.event_count - background
+        return Coverage(fitting, log.case_count, matched, judged, bool(self._optimal.all()), background)
 
     @property
     def optimal(self) -> Flags:

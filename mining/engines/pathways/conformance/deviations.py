@@ -136,7 +136,8 @@ def _departures(
     starts, ends = log.start[first:end].tolist(), log.finish[first:end].tolist()
     finished = sorted((event for _, event in matched), key=lambda event: ends[event - first])
     finishes = [ends[event - first] for event in finished]
-    for event in sorted(set(range(first, end)).difference(finished)):
+    judged_events = (first + np.flatnonzero(~alignments.is_background[first:end])).tolist()
+    for event in sorted(set(judged_events).difference(finished)):
         earlier = bisect_right(finishes, starts[event - first])
         after = finished[earlier - 1] if earlier else -1
         activity, step = log.activity[event], -1

@@ -30,6 +30,7 @@ from mining.engines.pathways.grouping import Flags, Ints, RowGroups, changes, of
 from mining.engines.pathways.model import Pathway
 from mining.engines.time_units import DAY
 
+NO_STEPS = "No activity has a usual place among the others, so there is no pathway to follow."
 NOTHING = np.zeros(0, np.int64)
 ArrowKey = tuple[tuple[int, ...], int, int]
 
@@ -78,13 +79,17 @@ class Coverage(NamedTuple):
     patients: int  # Those who fit in full.
     all_patients: int
     events: int
-    all_events: int
+    all_events: int  # Apart from background care.
     exact: bool  # False if a search reached its limit: the counts may then be too low.
+    background: int = 0  # In events.
 
     def __str__(self) -> str:
+        if not self.all_events:
+            return NO_STEPS
         qualifier = "" if self.exact else "at least "
+        beside = f", beside {self.background:,} of background care" * bool(self.background)
         return (
-            f"Covers {qualifier}{words.part_of_whole(self.events, self.all_events)} events; "
+            f"Covers {qualifier}{words.part_of_whole(self.events, self.all_events)} events{beside}; "
             f"{qualifier}{words.part_of_whole(self.patients, self.all_patients)} patients follow it exactly."
         )
 
@@ -227,12 +232,14 @@ class Usage(Figures):
     @property
     def coverage(self) -> Coverage:
         alignments, log = self.alignments, self.log
+        background = int(alignments.is_background.sum())
         return Coverage(
             int(alignments.fits.sum()),
             log.case_count,
             int((alignments.event >= 0).sum()),
-            log.event_count,
+            log.event_count - background,
             bool(alignments.optimal.all()),
+            background,
         )
 
     @cached_property
@@ -253,16 +260,19 @@ class Usage(Figures):
 
     def _without_repeats(self, cases: Flags) -> Alignments:
         alignments, log = self.alignments, self.log
-        kept = np.flatnonzero(~self._is_repeat & cases[log.case_of_event])
+        kept = np.flatnonzero(~self._is_repeat & ~alignments.is_background & cases[log.case_of_event])
         shorter = self._as_known.take_events(kept, offsets_of(log.case_of_event[kept], log.case_count))
-        routes = align(self.pathway, shorter, effort=alignments.effort, literal=True)
-        routes = replace(routes, log=log, event=np.append(kept, -1)[routes.event])
+        routes = align(replace(self.pathway, background=()), shorter, effort=alignments.effort, literal=True)
+        routes = replace(
+            routes, log=log, event=np.append(kept, -1)[routes.event], is_background=alignments.is_background
+        )
         return routes.so_far(alignments.in_care)
 
     @cached_property
     def step_of_event(self) -> Ints:
         own = step_of_event(self.pathway, self.log, only_steps(self.pathway))
-        return np.where(self._is_repeat, -1, np.maximum(own, self.routes.node_of_event))
+        is_idle = self._is_repeat | self.alignments.is_background
+        return np.where(is_idle, -1, np.maximum(own, self.routes.node_of_event))
 
     def ends_of(self, arrow: Arrow) -> tuple[Ints, Ints, Ints]:
         found, rows = self._passages, self._rows(arrow)
@@ -294,7 +304,8 @@ class Usage(Figures):
     @cached_property
     def _is_repeat(self) -> Flags:
         step = step_of_event(self.pathway, self.log, single_steps(self.pathway))
-        return (step >= 0) & ~firsts_at(self.log, step) & ~self.alignments.fits[self.log.case_of_event]
+        is_judged = ~self.alignments.fits[self.log.case_of_event] & ~self.alignments.is_background
+        return (step >= 0) & ~firsts_at(self.log, step) & is_judged
 
     @cached_property
     def _decisions(self) -> list[Decisions]:

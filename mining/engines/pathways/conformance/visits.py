@@ -1,6 +1,7 @@
 """Which events count at each step of a pathway, whether or not they came in its order."""
 
 from collections import Counter
+from collections.abc import Container
 
 import numpy as np
 
@@ -19,12 +20,13 @@ def only_steps(pathway: Pathway) -> list[int]:
     return [step for step in pathway.steps if copies[pathway.name(step)] == 1]
 
 
-def single_steps(pathway: Pathway) -> list[int]:
+def single_steps(pathway: Pathway, among: Container[str] | None = None) -> list[int]:
     """Return those of the `only_steps` that are in no loop, so that the pathway has their activity once."""
     return [
         step
         for step in only_steps(pathway)
-        if step not in reachable(pathway.adjacent(step), pathway.adjacent)
+        if (among is None or pathway.name(step) in among)
+        and step not in reachable(pathway.adjacent(step), pathway.adjacent)
     ]
 
 

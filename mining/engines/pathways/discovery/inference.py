@@ -10,8 +10,12 @@ import numpy as np
 from pydantic import field_validator
 
 from careweb.errors import Refusal
+from mining.engines.logs.activities.counts import events_by_name
 from mining.engines.logs.event_log import EventLog
+from mining.engines.logs.series import is_later_reading
 from mining.engines.parameters import InvalidParameter, Parameters, parameter
+from mining.engines.pathways.conformance.alignment import align
+from mining.engines.pathways.discovery.background import BackgroundCare
 from mining.engines.pathways.discovery.concurrency import Branch, find_branches
 from mining.engines.pathways.discovery.construction import Plan, construct
 from mining.engines.pathways.discovery.evidence import COMMON
@@ -19,11 +23,13 @@ from mining.engines.pathways.discovery.guards import ResultColumn
 from mining.engines.pathways.discovery.landmarks import Landmarks
 from mining.engines.pathways.discovery.sampling import sample_of
 from mining.engines.pathways.discovery.stages import MERGES, nodes_by_merging
-from mining.engines.pathways.grouping import Flags, Ints, changes
-from mining.engines.pathways.model import Pathway
-from mining.engines.pathways.traces import Traces, patients_by_activity
+from mining.engines.pathways.grouping import Flags, Ints, changes, traces_holding
+from mining.engines.pathways.model import BLANK, Background, Pathway
+from mining.engines.pathways.traces import Traces, copy_numbers
 
 _PAIRED = ("concurrent", "sequential")
+EASY_COPIES = 3  # The overlapping instances that a case may have, and be sure to be aligned.
+STRAYING = 0.02  # In a simplified view, this share of cases may have background care out of its bounds.
 
 
 class PathwayParameters(Parameters):
@@ -114,12 +120,15 @@ class Miner:
             [(code(first), code(second)) for first, second in map(_pair, getattr(parameters, field))]
             for field in _PAIRED
         )
-        self._named = key_steps, stay_ends
+        self._named, self._whole_log = (key_steps, stay_ends), log
 
     def of_sample(self) -> "Miner":
         """Return a miner of a bounded sample, or this one if the log is small enough."""
-        sample = sample_of(self.log)
-        return self if sample is self.log else Miner(sample, self.parameters, *self._named)
+        if (sample := sample_of(self.log)) is self.log:
+            return self
+        miner = Miner(sample, self.parameters, *self._named)
+        miner._whole_log = self.log
+        return miner
 
     @cached_property
     def results(self) -> ResultColumn:
@@ -127,18 +136,39 @@ class Miner:
 
     @cached_property
     def full(self) -> Pathway:
-        merging = self.parameters.merging
-        return self.build(
-            Plan(partial(nodes_by_merging, merges=MERGES[merging]), None, merging != "activity")
-        )
+        """The pathway that every case fits.
+
+        Overlapping instances of an activity can be dealt to its branches in too many ways to find the one
+        that fits. If a case is like that, the repeats of such activities become background care.
+        """
+        merging, traces, log = self.parameters.merging, self.traces, self.log
+        plan = Plan(partial(nodes_by_merging, merges=MERGES[merging]), None, merging != "activity")
+        pathway, is_copy = self.build(plan), copy_numbers(traces) > 0
+        copies = np.bincount(traces.trace[is_copy], minlength=traces.count)
+        hardest = np.argsort(-copies, kind="stable")[: np.count_nonzero(copies > EASY_COPIES)]
+        batches = filter(len, np.split(hardest, 2 ** np.arange(len(hardest).bit_length())))
+        if all(align(pathway, log.take(cases), effort=1).fits.all() for cases in batches):
+            return pathway
+        names = [log.activity.names[code] for code in np.unique(traces.activity[is_copy])]
+        pathway = self._built(plan, traces.where(~is_later_reading(log, set(names))[traces.event]), 0)
+        return replace(pathway, background=(*pathway.background, Background(tuple(names))))
 
     def build(self, plan: Plan, activities: Flags | None = None, min_share: float = 0) -> Pathway:
         traces = self.traces if activities is None else self.traces.where(activities[self.traces.activity])
+        return self._built(plan, traces, min_share)
+
+    def _built(self, plan: Plan, traces: Traces, min_share: float) -> Pathway:
+        if not len(traces.event):
+            return self.with_background(BLANK, plan)
         root = find_branches(traces, self.declared, self.forbidden, min_share=min_share)
         if changes(traces.trace, traces.opens, traces.closes).all():
-            return construct(self.log, traces, root, self.results, plan)
+            return self.with_background(construct(self.log, traces, root, self.results, plan), plan)
         pathway = construct(self.log, self.with_ties_as_in(root, traces), root, self.results, plan)
-        return self.with_tie_order(pathway, root)
+        return self.with_background(self.with_tie_order(pathway, root), plan)
+
+    def with_background(self, pathway: Pathway, plan: Plan) -> Pathway:
+        tolerance = STRAYING if plan.pruning else 0
+        return replace(pathway, background=self.background.beside(pathway.activities, tolerance))
 
     def with_ties_as_in(self, root: Branch, traces: Traces) -> Traces:
         rank = np.arange(len(self.log.activity.names)) + len(self.log.activity.names)
@@ -156,11 +186,18 @@ class Miner:
 
     @cached_property
     def patients_by_activity(self) -> Ints:
-        return patients_by_activity(self.log)
+        return traces_holding(self.traces.activity, self.traces.trace, len(self.log.activity.names))
 
     @cached_property
+    def background(self) -> BackgroundCare:
+        named = {name for names in self.parameters.named.values() for name in names}
+        in_use = events_by_name(self._whole_log.activity) > 0
+        return BackgroundCare(self.log, self.landmarks, named, in_use)
+
+    @property
     def traces(self) -> Traces:
-        return Traces.of(self.log)
+        """The events that are steps."""
+        return self.background.traces
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -49,7 +49,7 @@ def at_detail(miner: Miner, detail: int, denoised: Denoised | None = None) -> Pa
 
     It simplifies the pathway beneath the noise if that is given, and is otherwise inferred anew.
     """
-    if detail == FULL_DETAIL:
+    if detail == FULL_DETAIL or not len(miner.traces.event):
         return miner.full
     if denoised and detail == DENOISED_DETAIL:
         return denoised.pathway
@@ -86,6 +86,7 @@ def _activities(miner: Miner, detail: int, floor: float) -> tuple[Flags, list[in
         ends = sorted(miner.landmarks.stay_ends, key=lambda code: -patients[code])
         ended = np.cumsum(patients[ends])
         landmarks += ends[: np.count_nonzero(ended < ROUTINE * patients[ends].sum()) + 1]
+    landmarks = [code for code in landmarks if patients[code]]
     chosen[landmarks] = True
     return chosen, landmarks
 

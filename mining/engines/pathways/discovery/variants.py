@@ -7,7 +7,7 @@ import numpy as np
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.summary import stays
 from mining.engines.logs.usual_order import in_usual_order
-from mining.engines.pathways.grouping import Ints, distinct_sequences
+from mining.engines.pathways.grouping import Flags, Ints, distinct_sequences
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,14 @@ class Variant:
     median_length: int  # From first start to last finish, in microseconds.
 
 
-def commonest_variants(log: EventLog, maximum: int) -> tuple[list[Variant], int]:
-    """Return the commonest few variants, and how many there are in all."""
-    lengths, (log, _) = stays(log), in_usual_order(log)
+def commonest_variants(
+    log: EventLog, maximum: int, left_out: Flags | None = None
+) -> tuple[list[Variant], int]:
+    """Return the commonest few variants, and how many there are in all. Some events may be `left_out`."""
+    lengths, (log, events) = stays(log), in_usual_order(log)
+    if left_out is not None and left_out.any():
+        kept = np.flatnonzero(~left_out[events])
+        log = log.take_events(kept, np.searchsorted(kept, log.offsets))
     kind, examples = distinct_sequences(log.activity.codes.astype(np.int64), log.offsets)
     variants = []
     for index in np.argsort(-np.bincount(kind), kind="stable")[:maximum]:

@@ -16,6 +16,7 @@ INK, MUTED, LINE, GUARD, PAPER, REGION = "#16232e", "#46586a", "#71849a", "#8a3b
 HEAT = ("#ffffff", "#e6f1fb", "#c9e1f6", "#a3cbee", "#78b0e2")
 STRONG, WARM = "#1f6497", "#fbd9b8"
 FONT, SMALL, LEADING, MARGIN = 13, 11, 15, 16
+CARE_WIDTH = 34  # In letters: of the boxes of background care, beside the steps.
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,25 @@ def layout(pathway: Pathway, *, compact: bool = True) -> Diagram:
 
 def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") -> str:
     top = MARGIN + (30 if heading else 0)
-    width = max(diagram.size[0], _width([heading], FONT)) + 2 * MARGIN
-    height = diagram.size[1] + top + MARGIN
+    cares = [
+        (_lines(care.heading, CARE_WIDTH), textwrap.wrap(care.names, CARE_WIDTH + 12, max_lines=8))
+        for care in pathway.background
+    ]
+    care_width = max((max(_width(a, FONT), _width(b, SMALL)) + 2 * MARGIN for a, b in cares), default=0)
+    heights = [LEADING * (len(heading) + len(names)) + MARGIN for heading, names in cares]
+    content = diagram.size[0] + (care_width + MARGIN if cares else 0)
+    width = max(content, _width([heading], FONT)) + 2 * MARGIN
+    height = max(diagram.size[1], sum(heights) + MARGIN * len(cares)) + top + MARGIN
     root = etree.Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width:.0f} {height:.0f}")
     root.attrib.update({"width": f"{width:.0f}", "height": f"{height:.0f}", "text-anchor": "middle"})
     root.set("font-family", "Helvetica, Arial, sans-serif")
     if heading:
         child(root, "rect", width="100%", height="100%", fill=PAPER)
         child(root, "text", heading, x=f"{width / 2:.0f}", y=MARGIN + 10, font_size=FONT, fill=MUTED)
-    canvas = child(root, "g", transform=f"translate({(width - diagram.size[0]) / 2:.0f} {top})")
+    canvas = child(root, "g", transform=f"translate({(width - content) / 2:.0f} {top})")
+    for place, (title, names) in enumerate(cares):
+        centre = content - care_width / 2, sum(heights[:place]) + MARGIN * place + heights[place] / 2
+        _draw_background(canvas, Shape("region", -1, centre, (care_width, heights[place])), title, names)
     for shape in diagram.shapes:
         if shape.kind == "region":
             _box(canvas, shape, rx=10, fill=REGION, stroke="#d3dde8")
@@ -89,6 +100,20 @@ def to_svg(pathway: Pathway, diagram: Diagram, marks: Marks, heading: str = "") 
         if shape.kind not in ("region", "hidden"):
             _draw_shape(canvas, pathway, shape, marks.steps.get(shape.node, DiagramMark()))
     return etree.tostring(root, encoding="unicode")
+
+
+def _draw_background(canvas: etree._Element, shape: Shape, title: list[str], names: list[str]) -> None:
+    _box(canvas, shape, rx=10, fill=REGION, stroke=LINE, stroke_dasharray="4 3")
+    _rows(canvas, shape.centre, [*((it, FONT, INK) for it in title), *((it, SMALL, INK) for it in names)])
+
+
+def _rows(parent: etree._Element, centre: Point, rows: list[tuple[str, int, str]]) -> None:
+    """Write lines, each with its size and colour, around a point."""
+    for row, (line, size, colour) in enumerate(rows):
+        text = _text(
+            parent, line, (centre[0], centre[1] + LEADING * (row - (len(rows) - 1) / 2)), size, colour
+        )
+        text.set("font-weight", "600" if size == FONT else "400")
 
 
 def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: DiagramMark) -> None:
@@ -120,9 +145,7 @@ def _draw_shape(canvas: etree._Element, pathway: Pathway, shape: Shape, mark: Di
         rows = [(line, FONT, INK) for line in _lines(pathway.name(shape.node), 24)]
         rows += [(line, SMALL, INK) for line in (mark.caption, mark.note) if line]
         rows += [(line, SMALL, GUARD) for line in _notes(pathway, shape)]
-        for row, (line, size, colour) in enumerate(rows):
-            text = _text(group, line, (x, y + LEADING * (row - (len(rows) - 1) / 2)), size, colour)
-            text.set("font-weight", "600" if size == FONT else "400")
+        _rows(group, shape.centre, rows)
 
 
 def _draw_arrow(group: etree._Element, pathway: Pathway, arrow: Arrow, mark: DiagramMark) -> None:

@@ -8,6 +8,7 @@ from mining.engines.pathways.junctions import tidied
 from mining.engines.pathways.model import (
     END,
     START,
+    Background,
     Guard,
     Node,
     Pathway,
@@ -191,6 +192,18 @@ def set_limit(pathway: Pathway, limit: TimeLimit) -> Pathway:
 
 def remove_limit(pathway: Pathway, index: int) -> Pathway:
     return replace(pathway, limits=pathway.limits[:index] + pathway.limits[index + 1 :])
+
+
+def add_background(pathway: Pathway, activity: str) -> Pathway:
+    """Allow an activity at any time, however often."""
+    anytime = [care for care in pathway.background if not (care.after or care.before)]
+    names = dict.fromkeys([*(name for care in anytime for name in care.activities), activity])
+    bounded = (care for care in pathway.background if care not in anytime)
+    return replace(pathway, background=(*bounded, Background(tuple(names))))
+
+
+def remove_background(pathway: Pathway, index: int) -> Pathway:
+    return replace(pathway, background=pathway.background[:index] + pathway.background[index + 1 :])
 
 
 def protect(pathway: Pathway, steps: list[int]) -> Pathway:

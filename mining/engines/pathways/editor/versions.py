@@ -66,7 +66,7 @@ def _statements(pathway: Pathway) -> list[tuple[str, int]]:
             ways[f"In parallel: {'; '.join(arms)}"] = START
     said += ways.items()
     said += [(f"Time limit: {limit}", START) for limit in pathway.limits]
-    return said + [(text, START) for text in pathway.protection_words()]
+    return said + [(str(rule), START) for rule in (*pathway.protection_words(), *pathway.background)]
 
 
 def _times(step: Node) -> str:

@@ -15,6 +15,7 @@ from mining.engines.pathways.drawing.diagram import (
     laid_out,
 )
 from mining.engines.pathways.formats.embedded import NAMESPACE, embed
+from mining.engines.pathways.formats.rules import background_rule
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.xml_text import child, serialized
 
@@ -35,7 +36,11 @@ def to_bpmn(pathway: Pathway) -> bytes:
     diagram = _laid_out(pathway) if drawn else diagram_of(pathway)
     root = etree.Element(_tag("definitions"), nsmap=_NAMESPACES, id="pathway", targetNamespace=NAMESPACE)
     process = child(root, _tag("process"), id="process", isExecutable="false")
-    for note in [*pathway.protection_words(), *map(str, pathway.limits)]:
+    for note in [
+        *pathway.protection_words(),
+        *map(str, pathway.limits),
+        *map(background_rule, pathway.background),
+    ]:
         child(process, _tag("documentation"), note)
     extensions = child(process, _tag("extensionElements"))
     plane = child(

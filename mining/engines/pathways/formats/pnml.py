@@ -6,6 +6,8 @@ from mining.engines.pathways.formats.embedded import embed
 from mining.engines.pathways.model import END, START, Pathway
 from mining.engines.pathways.xml_text import child, serialized
 
+BACKGROUND_PLACE = "background"  # Always marked. Each activity of background care loops on it.
+
 
 def to_pnml(pathway: Pathway) -> bytes:
     """Write a net whose labelled transitions are the steps. The rest are silent, as ProM and pm4py expect."""
@@ -14,6 +16,9 @@ def to_pnml(pathway: Pathway) -> bytes:
     page = child(net, "page", id="page")
     moves = _moves(pathway)
     marked = [f"p{START}", *(f"lock{lock}" for lock in range(len(pathway.protections)))]
+    if anytime := sorted(pathway.background_activities):
+        moves += [(name, "", [BACKGROUND_PLACE], [BACKGROUND_PLACE]) for name in anytime]
+        marked.append(BACKGROUND_PLACE)
     used = (place for _, _, taken, given in moves for place in taken + given)
     for place in dict.fromkeys([*marked, *used, f"p{END}"]):
         element = child(page, "place", id=place)

@@ -24,6 +24,9 @@ from mining.engines.pathways.formats.net import (
     explored,
     marking,
 )
+from mining.engines.pathways.formats.pnml import BACKGROUND_PLACE
+from mining.engines.pathways.formats.rules import background_rule
+from mining.engines.pathways.model import Background
 from mining.engines.words import counted, listed, quoted
 
 MAX_ENDINGS = 200
@@ -178,7 +181,7 @@ def _complete_markings(net: Net, names: dict[str, str]) -> None:
 
 
 def _without_locks(net: Net) -> Net:
-    """Turn the lock places of Careweb's own export back into protected sections."""
+    """Turn the lock places of Careweb's own export back into protected sections and background care."""
     locks = {place for place in net.initial if re.fullmatch(r"lock[0-9]+", place)}
     following = {
         each.takes[0]: each for each in net.transitions if each.takes and locks.isdisjoint(each.takes)
@@ -195,12 +198,18 @@ def _without_locks(net: Net) -> Net:
         sections = (" then ".join(dict.fromkeys(each.activity for each in run)) for run in runs)
         net.rules.append("Never at the same time: " + "; ".join(sections))
 
+    anytime = [each for each in net.transitions if each.takes == each.gives == (BACKGROUND_PLACE,)]
+    steps = [each for each in net.transitions if not each.takes == each.gives == (BACKGROUND_PLACE,)]
+    if names := tuple(each.activity for each in anytime if each.activity):
+        net.rules.append(background_rule(Background(names)))
+        locks.add(BACKGROUND_PLACE)
+
     def unlocked(places: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(place for place in places if place not in locks)
 
     return replace(
         net,
-        transitions=[replace(t, takes=unlocked(t.takes), gives=unlocked(t.gives)) for t in net.transitions],
+        transitions=[replace(t, takes=unlocked(t.takes), gives=unlocked(t.gives)) for t in steps],
         initial=unlocked(net.initial),
         finals=[unlocked(final) for final in net.finals],
     )

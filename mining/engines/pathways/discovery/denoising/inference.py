@@ -44,6 +44,8 @@ class Denoised:
 
 def denoise(miner: Miner) -> Denoised | None:
     """Return the pathway beneath the noise, or None if cases share too little for noise to stand out."""
+    if not len(miner.traces.event):
+        return None
     traces, cases = _sample(miner.traces)
     if not (every := _first_description(miner, traces)):
         return None
@@ -209,6 +211,7 @@ def built(miner: Miner, description: Description, plan: Plan, activities: Flags 
     if activities is not None:
         steps = steps.where(activities[traces.activity])
     pathway = construct(miner.log, steps, description.nesting.branch(), miner.results, plan)
+    pathway = miner.with_background(pathway, plan)
     if changes(traces.trace, traces.opens, traces.closes).all():
         return pathway
     return miner.with_tie_order(pathway, miner.usual_branches)
