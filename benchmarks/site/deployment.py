@@ -39,6 +39,8 @@ class Deployment:
         self.port, self.url = port.number, f"http://{HOST}:{port.number}"
         self.redis_socket = cluster.sockets.with_name(f"{cluster.sockets.name}-redis") / "socket"
         self.log = folder.path / "site.log"
+        self.disk = folder.path / "disk"  # The site measures whichever disk this link points to.
+        self.disk.symlink_to(folder.path)
         self.services: dict[str, Service] = {}
         ours = ("CAREWEB_", "CELERY_", "DJANGO_")
         self.environment = {
@@ -47,6 +49,7 @@ class Deployment:
             "DATABASE_URL": cluster.url,
             "CAREWEB_SECRET_KEY": secrets.token_hex(32),
             "CAREWEB_URL": self.url,
+            "CAREWEB_DATABASE_DISK": str(self.disk),
             "TMPDIR": str(folder.scratch),
             **settings,
         }

@@ -3,17 +3,23 @@
 import os
 import resource
 import signal
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import is_zipfile
 
 import requests
 from redis import Redis
 
+from benchmarks.harness import CHECKOUT
+from benchmarks.site import held_jobs
 from benchmarks.site.deployment import Deployment, until
 from benchmarks.site.visitor import HOME
 from benchmarks.site.workload import Workload, insist
@@ -110,15 +116,63 @@ def exhaust_memory(work: Workload, random: Random) -> bool:
     return died() or bool(site.sql(failed, [job for job, _ in running]))
 
 
+def fill_the_disk(work: Workload, random: Random) -> bool:
+    """Have the site measure /proc, which has no free space, in place of its database's disk."""
+    site, file = work.site, work.file * random.choice([1, 20])  # A large one is refused as it arrives.
+    insist(lambda: work.person.get("/healthz"))
+    _point(site.disk, Path("/proc"))
+    try:
+        answer = ""
+        try:
+            work.person.upload("Too much", file)
+        except requests.HTTPError as error:
+            answer = error.response.text
+        shown = {"upload": answer, "Server": work.person.get(f"{HOME}/operations/").text}
+        work.note("full disks not explained", {it for it in shown if "nearly full" not in shown[it]})
+    finally:
+        _point(site.disk, site.folder.path)
+    return True
+
+
+def kill_a_backup(work: Workload, random: Random) -> bool:
+    """Kill it while it writes."""
+    work.site.sql("SELECT 1")
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "careweb", "backup", f"{folder}/site.zip"]
+        with subprocess.Popen(command, env=work.site.environment, cwd=CHECKOUT) as backup:
+            until(lambda: backup.poll() is not None or _writes_in(backup.pid, folder), "a backup to begin")
+            backup.send_signal(how := random.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM]))
+        left = {file for file in Path(folder).iterdir() if not (file.name == "site.zip" and is_zipfile(file))}
+    work.note("parts of killed backups left behind", left)
+    return backup.returncode == -how
+
+
 FAULTS: dict[str, Callable[[Workload, Random], bool]] = {
     "a worker killed mid-job": kill_a_worker,
     "the web server killed mid-upload": kill_the_web_server,
     "the database restarted or crashed": restart_the_database,
     "the broker wiped": wipe_the_broker,
     "a message delivered twice": deliver_a_message_twice,
+    "an import held before its commit": held_jobs.hold_an_import,
+    "an erasure held before its commit": held_jobs.hold_an_erasure,
+    "a deletion held before its commit": held_jobs.hold_a_deletion,
 }
 if hasattr(resource, "prlimit"):  # Linux.
     FAULTS["a job's memory exhausted"] = exhaust_memory
+    FAULTS["the disk nearly full"] = fill_the_disk
+    FAULTS["a backup killed"] = kill_a_backup
+
+
+def _point(link: Path, target: Path) -> None:
+    link.unlink()
+    link.symlink_to(target)
+
+
+def _writes_in(pid: int, folder: str) -> bool:
+    with suppress(OSError):  # A file or the process has just gone.
+        opened = Path(f"/proc/{pid}/fd").iterdir()
+        return any(it.readlink().is_relative_to(folder) and it.stat().st_size for it in opened)
+    return False
 
 
 def _while_running(work: Workload, kinds: list[str]) -> set[tuple[int, int]]:

@@ -12,6 +12,7 @@ from benchmarks.site.deployment import TIMEOUT_SECONDS, until
 from mining.engines.logs.writing import log_table
 from mining.engines.synthetic.surgery import surgical_log
 
+EMAIL = "first@hospital.example"
 PASSWORD = "a password for benchmarks"
 HOME = "/h/1"
 POLL_SECONDS = 0.08
@@ -65,10 +66,13 @@ class Visitor:
     def create_first_account(self, link: str) -> None:
         person = {
             "name": "First account",
-            "email": "first@hospital.example",
+            "email": EMAIL,
             "hospital_name": "Test hospital",
         }
         self.submit(urlsplit(link).path, **person, timezone="UTC", password=PASSWORD, repeated=PASSWORD)
+
+    def sign_in(self) -> None:
+        self.submit("/sign-in/", login=EMAIL, password=PASSWORD)
 
     def upload(self, name: str, content: bytes, into: int | None = None) -> str:
         path = f"{HOME}/data/{f'{into}/' if into else ''}upload/log/"

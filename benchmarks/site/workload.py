@@ -25,7 +25,8 @@ RESULTS = """
         (SELECT nullif(count(*), 0) FROM mining_reason JOIN mining_casescore score ON score.id = score_id
             WHERE run_id = run.id),
         (SELECT string_agg(name, ' ' ORDER BY name) FROM mining_resultarrays WHERE run_id = run.id)
-    FROM mining_run run JOIN mining_job job ON job.id = job_id WHERE run.id >= %s
+    FROM mining_run run JOIN mining_job job ON job.id = job_id
+    WHERE run.version_id = (SELECT version_id FROM mining_run WHERE id = %s)
 """
 IMPORTS = """
     SELECT name, content_hash, (
@@ -35,6 +36,7 @@ IMPORTS = """
     FROM mining_dataset dataset LEFT JOIN mining_version version ON dataset_id = dataset.id
 """
 LABELS = "SELECT pseudonym FROM mining_label JOIN mining_case ON mining_case.id = case_id"
+VERDICTS = "SELECT pseudonym FROM mining_verdict JOIN mining_case ON mining_case.id = case_id"
 EVENTS = "SELECT jsonb_array_elements(reports) ->> 0 FROM mining_stay"
 # Those that wait for someone to press Import, for the first time or after it failed.
 WAITING_UPLOADS = """
@@ -50,12 +52,17 @@ class Workload:
         self.file = log_file(UPLOADED_CASES)
         self.names = (f"Upload {number}" for number in count())
         # Before any fault, so these two show what the others must come to.
-        monitored = self.person.import_log("Reference", self.file)
-        self.person.results_of(detector := self.person.start_study(monitored))
+        self.person.import_log("Reference", self.file)
         self.dataset = self.person.import_log("Studied", log_file(STUDIED_CASES))
         self.reference_run = self.person.start_study(self.dataset)
         self.person.results_of(self.reference_run)
-        self.records = RecordSystem(self.person, monitored, detector)
+        # Its patients are in no other log, so that erasing one changes nothing else.
+        self.monitored = self.person.import_log("Monitored", self.file.replace(b"\nS-", b"\nmonitored-"))
+        self.detector = self.person.start_study(self.monitored)
+        self.person.results_of(self.detector)
+        self.records = RecordSystem(self.person, self.monitored, self.detector)
+        self.verdicts: list[str] = []
+        self.waits: list[float] = []  # The seconds that each answer took while a job was held.
         self.events: list[str] = []
         self.uploads: list[str] = []
         self.runs: list[int] = []
@@ -109,28 +116,35 @@ class Workload:
         self._drain()
         self._check_results()
         failed = self.site.sql("SELECT id, error FROM mining_job WHERE state = 'failed'")
-        self._note(
-            "jobs failed without a cause that helps", {job for job, cause in failed if "memory" not in cause}
-        )
+        unexplained = {job for job, cause in failed if "memory" not in cause and "nearly full" not in cause}
+        self.note("jobs failed without a cause that helps", unexplained)
         for run, finished, *_ in self.site.sql(RESULTS, self.reference_run):
             if not finished:
                 insist(lambda run=run: self.person.post(f"{HOME}/studies/runs/{run}/retry/"))
+        self.finish_uploads()
+        return len(failed)
+
+    def finish_uploads(self) -> None:
+        self._drain()
         for _ in ("preview", "import"):
             insist(lambda: self._confirm_imports(self.person))
             self._drain()
-        return len(failed)
 
     def check(self) -> None:
         finished = self._check_results()
-        self._note("acknowledged studies without a result", set(self.runs) - finished)
+        self.note("acknowledged studies without a result", set(self.runs) - finished)
         imports = self.site.sql(IMPORTS)
         names, content = [name for name, *_ in imports], {name: rest for name, *rest in imports}
-        self._note("acknowledged uploads lost", set(self.uploads) - set(names))
+        self.note("acknowledged uploads lost", set(self.uploads) - set(names))
         wrong = {name for name in names if names.count(name) > 1 or content[name] != content["Reference"]}
-        self._note("imports doubled or partial", wrong - {"Studied"})
-        for what, acknowledged, query in [("labels", self.labels, LABELS), ("events", self.events, EVENTS)]:
+        self.note("imports doubled or partial", wrong - {"Studied", "Monitored"})
+        for what, acknowledged, query in [
+            ("labels", self.labels, LABELS),
+            ("verdicts", self.verdicts, VERDICTS),
+            ("events", self.events, EVENTS),
+        ]:
             stored = Counter(key for (key,) in self.site.sql(query))
-            self._note(
+            self.note(
                 f"acknowledged {what} lost or doubled", {key for key in acknowledged if stored[key] != 1}
             )
 
@@ -143,7 +157,7 @@ class Workload:
         wrong = {
             run for run, (done, results) in stored.items() if (results != right if done else any(results))
         }
-        self._note("results doubled, partial or different", wrong)
+        self.note("results doubled, partial or different", wrong)
         return {run for run, (finished, _) in stored.items() if finished}
 
     def _confirm_imports(self, person: Visitor) -> None:
@@ -152,9 +166,9 @@ class Workload:
 
     def _drain(self) -> None:
         wait_until(lambda: not self.site.sql(ACTIVE), SETTLING_SECONDS)
-        self._note("jobs stuck", set(self.site.sql(ACTIVE)))
+        self.note("jobs stuck", set(self.site.sql(ACTIVE)))
 
-    def _note(self, breach: str, instances: set) -> None:
+    def note(self, breach: str, instances: set) -> None:
         self.broken.setdefault(breach, set()).update(instances)
 
 

@@ -1,4 +1,4 @@
-"""The fault drill: people work at a real site while its parts are killed, wiped and starved."""
+"""The fault drill: people work at a real site while its parts are killed, wiped, starved and held."""
 
 import re
 import shutil
@@ -48,8 +48,9 @@ def _drill(broker: str, plan: list[str], *, redis: bool) -> int:
     for cause, count in stalls.items():
         report(f"{broker}: a worker ended itself since it {cause}", count)
     report(f"{broker}: times that the site did not recover", stalled, at_most=0)
-    for what in ("uploads", "runs", "labels", "events"):
+    for what in ("uploads", "runs", "labels", "verdicts", "events"):
         report(f"{broker}: {what} acknowledged", len(getattr(work, what)))
+    report(f"{broker}: slowest answer while a job was held", max(work.waits, default=0), "s", at_most=1)
     report(f"{broker}: jobs that failed, and were tried again by hand", failed)
     for breach, instances in work.broken.items():
         report(f"{broker}: {breach}", len(instances), at_most=0)

@@ -10,6 +10,7 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
 
+from careweb import locks
 from careweb.accounts import two_factor
 from careweb.accounts.models import Hospital, Member, User
 from careweb.accounts.roles import Permission
@@ -63,7 +64,7 @@ def as_member(
     """
     try:
         member.require(permission)
-        with timezone.override(member.hospital.zone):
+        with timezone.override(member.hospital.zone), locks.refusing_to_wait():
             response = respond()
     except PermissionDenied as denied:
         trail.record(member, Entry.Kind.REFUSAL, str(denied), path=request.path)

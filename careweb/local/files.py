@@ -20,7 +20,12 @@ def removed_afterwards(path: Path) -> Iterator[None]:
 
     A shell in a session of its own waits for the pipe from this process to close.
     """
-    command = ["/bin/sh", "-c", 'trap "" HUP INT TERM; read _; command -p rm -rf -- "$0"', path.absolute()]
+    command = [
+        "/bin/sh",
+        "-c",
+        'trap "" HUP INT TERM; read _; command -p rm -rf -- "$0"',
+        str(path.absolute()),
+    ]
     nowhere = subprocess.DEVNULL
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere, start_new_session=True

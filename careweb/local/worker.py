@@ -18,6 +18,7 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from django.conf import settings
 from django.db import Error, close_old_connections
 
+from careweb import locks
 from careweb.celery import app
 from careweb.local.child_setup import STANDBY, load_site
 
@@ -43,7 +44,7 @@ def work(queues: Sequence[str]) -> None:
     start_checks(queues)
     if "quick" in queues:
         # Not by Celery's beat: these must go on while the broker is down, and the sweep refills a wiped one.
-        repeat(jobs.periodic_tasks(), settings.LEASE_SECONDS / 3)
+        repeat([partial(unless_busy, task) for task in jobs.periodic_tasks()], settings.LEASE_SECONDS / 3)
     if STANDBY in queues:
         stand_by()
     else:
@@ -87,6 +88,12 @@ def start_checks(queues: Sequence[str]) -> None:
     if sys.platform == "linux":  # It needs a thread's clock. It runs alone, so that no query holds it up.
         repeat([watchdog.HangCheck().check], watchdog.CHECK_SECONDS)
     repeat([partial(heartbeat.beat, queues), watchdog.ConsumerCheck(queues).check], watchdog.CHECK_SECONDS)
+
+
+def unless_busy(task: Callable[[], object]) -> None:
+    """Leave a task for next time if a job holds its rows, so that it never holds up the monitors' clock."""
+    with suppress(locks.Busy), locks.refusing_to_wait():
+        task()
 
 
 def repeat(tasks: Sequence[Callable[[], object]], seconds: float) -> None:

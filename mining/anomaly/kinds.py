@@ -23,7 +23,7 @@ class AnomalyKind(RefittableKind[AnomalyParameters]):
     question = "Which patients had unusual care?"
     explanation = "Ranks the cases, gives the reasons for each, and queues the first of them for review."
     topic = "Unusual care"
-    is_standard = judges_results = True
+    is_standard = judges_results = can_be_refreshed = True
     min_cases = MIN_CASES
     parameters = AnomalyParameters
     results = AnomalyResults

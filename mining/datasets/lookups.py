@@ -4,7 +4,7 @@ from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from careweb.accounts.models import Member
-from mining.datasets.services import datasets
+from mining.datasets.services import datasets, uploads
 from mining.datasets.services.logs import archive
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.models.datasets import Case, Dataset, Trace, Version
@@ -17,7 +17,7 @@ def dataset_or_404(member: Member, pk: int, kind: Dataset.Kind | None = None) ->
 
 def upload_or_404(member: Member, pk: int) -> Upload:
     """Return an upload, to those who may upload its kind, since its preview holds the file's rows."""
-    upload = get_object_or_404(member.hospital.uploads.select_related("job"), pk=pk)
+    upload = get_object_or_404(uploads.uploads_of(member).select_related("job"), pk=pk)
     member.require(UPLOAD_KINDS[upload.kind].permission)
     return upload
 

@@ -38,7 +38,7 @@ def add_to(member: Member, dataset: Dataset) -> None:
 
 def feed(now: datetime | None = None) -> None:
     """Send the events that have happened by now. The first call after the replay switches the monitor on."""
-    monitor = Monitor.objects.filter(is_demo=True, tuning__isnull=False).first()
+    monitor = Monitor.objects.filter(is_demo=True, tuning__isnull=False, dataset__deletion=None).first()
     if not monitor or status.why_stopped(monitor):
         return
     actor = monitor.dataset.hospital.members_who_can(Permission.MANAGE_DATA)[0]

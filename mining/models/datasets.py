@@ -13,6 +13,7 @@ from mining.engines.logs.event_log import Precision
 from mining.engines.time_units import DAY
 from mining.engines.words import WholeDays
 from mining.models.deletion import cascade_unloaded
+from mining.models.jobs import Job
 
 
 class Dataset(models.Model):
@@ -22,7 +23,12 @@ class Dataset(models.Model):
         LOG = "log", "Event log"
         CLAIMS = "claims"
 
-    hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="datasets")
+    # A deleted dataset has a job in place of its hospital, until that has removed its rows.
+    hospital: "models.ForeignKey[Hospital | None, Hospital]" = models.ForeignKey(
+        Hospital, models.CASCADE, null=True, related_name="datasets"
+    )
+    hospital_id: int
+    deletion = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind.choices)
     name = models.CharField(max_length=100)
     is_synthetic = models.BooleanField(default=False)

@@ -14,6 +14,7 @@ class Job(models.Model):
         JOIN = "join"
         ERASE = "erase", "Erasure"
         INDICATORS = "indicators"
+        DELETE = "delete", "Deletion of a dataset"
 
     class State(models.TextChoices):
         QUEUED = "queued", "Waiting"

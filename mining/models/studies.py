@@ -25,6 +25,8 @@ class Study(models.Model):
     name = models.CharField(max_length=MAX_NAME_LENGTH)  # That of its latest run.
     typed_name = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)  # Else the settings name each run.
     latest = models.ForeignKey("Run", models.SET_NULL, null=True, related_name="+")
+    is_refreshed = models.BooleanField(db_default=False, default=False)  # It runs again when its log changes.
+    refresh_problem = models.TextField(db_default="", default="")  # Why it could not be started again.
 
     is_name_hidden = False  # Not stored: set where a study is looked up for a member.
 
@@ -39,6 +41,8 @@ class Run(models.Model):
     number = models.PositiveIntegerField()
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     started_by = models.ForeignKey(User, models.PROTECT)
+    # New data started it, with the settings of `started_by`.
+    is_automatic = models.BooleanField(db_default=False, default=False)
     created_at = models.DateTimeField(auto_now_add=True)
     version = models.ForeignKey(Version, models.CASCADE, related_name="runs")
     cohort = models.JSONField(null=True)  # Its id, name and definition. The job derives `version` by it.

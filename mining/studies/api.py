@@ -12,14 +12,14 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.cases.lookups import cohort_or_404
 from mining.cases.services import saved
-from mining.datasets.lookups import dataset_or_404
+from mining.datasets.lookups import dataset_or_404, log_or_404
 from mining.engines.logs.activities.settings import LEVELS
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Dataset
 from mining.models.studies import MAX_NAME_LENGTH, Run, Study
 from mining.studies.lookups import results_or_404, run_or_404
 from mining.studies.report.frame import report_file
-from mining.studies.services import sharing, studies
+from mining.studies.services import refreshing, sharing, studies
 from mining.studies.services.kinds import STUDY_KINDS
 from mining.web.api.resource import JobOut, Resource, operation
 
@@ -54,6 +54,7 @@ class RunOut(JobOut):
     data_version = s.IntegerField(source="version.number")
     data_hash = s.CharField(source="version.content_hash")
     is_on_current_data = s.BooleanField()
+    is_automatic = s.BooleanField(help_text="New data started it.")
     software_version = s.CharField()
     headline = s.CharField()
 
@@ -98,6 +99,14 @@ class ReportQuery(s.Serializer):
     small = s.IntegerField(
         min_value=1, max_value=1000, default=Disclosure.limit, help_text="Hide counts up to this."
     )
+
+
+class RefreshChoice(s.Serializer):
+    studies = s.ListField(child=s.IntegerField(), max_length=1000, help_text="Anomaly studies of the log.")
+
+
+class RefreshOut(RefreshChoice):
+    problems = s.DictField(child=s.CharField(), help_text="By study, why it could not be started again.")
 
 
 class StudyKinds(Resource):
@@ -195,6 +204,27 @@ class Report(Resource):
         return report_file(results_or_404(member, id, *STUDY_KINDS), Disclosure(query["small"]))
 
 
+class Refresh(Resource):
+    @operation(Permission.MANAGE_DATA, "The studies that run again when a log changes", gives=RefreshOut)
+    def get(self, member: Member, id: int) -> dict[str, object]:
+        return _refreshed(member, log_or_404(member, id))
+
+    @operation(
+        Permission.MANAGE_DATA, "Choose the studies that run again", takes=RefreshChoice, gives=RefreshOut
+    )
+    def put(self, member: Member, id: int, body: dict[str, Any]) -> dict[str, object]:
+        """Indicators always follow new data."""
+        log = log_or_404(member, id)
+        refreshing.choose(actor=member, log=log, keys=body["studies"])
+        return _refreshed(member, log)
+
+
+def _refreshed(member: Member, log: Dataset) -> dict[str, object]:
+    chosen = refreshing.offered(member, log).filter(is_refreshed=True)
+    problems = {study.pk: study.refresh_problem for study in chosen if study.refresh_problem}
+    return {"studies": [study.pk for study in chosen], "problems": problems}
+
+
 def _cohort(member: Member, dataset: Dataset, body: dict[str, Any]) -> saved.Frozen | None:
     return (
         None if body.get("cohort") is None else saved.frozen(cohort_or_404(member, body["cohort"], dataset))
@@ -210,6 +240,7 @@ urlpatterns = [
     path("studies/", Studies.as_view(), name="studies"),
     path("studies/<int:id>/", OneStudy.as_view(), name="study"),
     path("studies/<int:id>/runs/", Runs.as_view(), name="runs"),
+    path("logs/<int:id>/refresh/", Refresh.as_view(), name="refresh"),
     path("runs/<int:id>/", OneRun.as_view(), name="run"),
     path("runs/<int:id>/cancel/", Cancel.as_view(), name="cancel"),
     path("runs/<int:id>/retry/", Retry.as_view(), name="retry"),

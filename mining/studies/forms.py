@@ -1,8 +1,10 @@
 """The form that starts a run."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django import forms
+from django.http import QueryDict
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.module_loading import import_string
@@ -15,7 +17,7 @@ from mining.datasets.services.logs.activities import step_names
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.activities.settings import LEVELS, Level
 from mining.models.datasets import Dataset
-from mining.models.studies import MAX_NAME_LENGTH
+from mining.models.studies import MAX_NAME_LENGTH, Study
 from mining.studies.services.kinds import StudyKind
 from mining.studies.services.levels import level_for, levels_of
 from mining.web.forms import ParametersForm
@@ -114,3 +116,17 @@ class StudyForm(ParametersForm):
 def form_of(kind: StudyKind[Any], *args: Any, **kwargs: Any) -> Any:
     """Make the form that the kind declares."""
     return import_string(kind.form)(*args, kind=kind, **kwargs)
+
+
+class RefreshForm(forms.Form):
+    """Chooses which of a log's studies run again when its data change."""
+
+    def __init__(self, data: QueryDict | None, offered: Collection[Study]) -> None:
+        super().__init__(data, initial={"studies": [study.pk for study in offered if study.is_refreshed]})
+        self.fields["studies"] = forms.TypedMultipleChoiceField(
+            label="Studies that run again",
+            choices=[(study.pk, str(study)) for study in offered],
+            coerce=int,
+            widget=forms.CheckboxSelectMultiple,
+            required=False,
+        )

@@ -4,7 +4,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.models.datasets import Case, Dataset
 from mining.models.uploads import Upload
-from mining.studies.services import overview, studies
+from mining.studies.forms import RefreshForm
+from mining.studies.services import overview, refreshing, studies
 
 
 def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
@@ -19,6 +20,12 @@ def dataset_context(member: Member, dataset: Dataset) -> dict[str, object]:
         ],
         "is_busy": any(study.latest and study.latest.job.is_active for study in own),
     }
+
+
+def settings_context(member: Member, dataset: Dataset) -> dict[str, object]:
+    """Offer in a log's settings to refresh its studies."""
+    offered = list(refreshing.offered(member, dataset))
+    return {"refreshable": offered, "refresh_form": RefreshForm(None, offered)}
 
 
 def case_context(member: Member, case: Case) -> dict[str, object]:

@@ -3,12 +3,13 @@
 from django.urls import path
 
 from mining.studies.services.kinds import STUDY_KINDS
-from mining.studies.views import reports, studies
+from mining.studies.views import refreshing, reports, studies
 from mining.studies.views.kinds import routes_of
 
 urlpatterns = [
     path("data/logs/<int:dataset>/studies/", studies.of_log, name="log_studies"),
     path("data/logs/<int:dataset>/studies/standard/", studies.start_standard, name="start_standard_studies"),
+    path("data/logs/<int:dataset>/refresh/", refreshing.choose, name="refresh_studies"),
     path("studies/", studies.study_list, name="studies"),
     path("studies/new/", studies.choose, name="choose_study"),
     path("studies/runs/<int:run>/", studies.run_page, name="run"),

@@ -57,7 +57,7 @@ def test_who_may_send_a_large_body(headers, chunked):
 
 def test_a_file_that_would_fill_the_disk_never_reaches_it(headers, settings, free_space):
     header = f"{headers['token']}\r\nContent-Type: multipart/form-data; boundary=x"
-    free_space(5 << 20)
+    free_space(4 << 20)
     error, is_on_disk, _ = received(header, 40, chunked=False)
     assert b"temporary folder is nearly full" in error.to_response()[2] and not is_on_disk
     settings.DATABASE_DISK = "/"

@@ -16,7 +16,7 @@ from django.db import connection
 
 from careweb.celery import app
 from careweb.local.processes import Child, wait_until
-from mining.datasets.services import datasets
+from mining.datasets.services import deletion
 from mining.datasets.services.logs.storage import load_log
 from mining.engines.anomaly.paper.study import run_study
 from mining.engines.anomaly.parameters import AnomalyParameters
@@ -26,7 +26,7 @@ from mining.models.jobs import Block, Job, SharedStep
 from mining.studies.services import studies
 from tests.engines.anomaly.paper.reference import random_log
 from tests.local.sites import clean_environment, required_program
-from tests.site.ward import Ward
+from tests.site.ward import Ward, run_jobs
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -146,6 +146,7 @@ def test_large_studies_that_outnumber_the_workers_hold_up_no_other_hospital(star
     for worker in workers:
         worker.process.send_signal(signal.SIGTERM)
     assert wait_until(lambda: Job.objects.filter(state="queued", attempts=0).count() == 5, 10)
-    datasets.delete_dataset(actor=busy.admin, dataset=large)
-    datasets.delete_dataset(actor=other.admin, dataset=held.study.dataset)
+    deletion.delete_dataset(actor=busy.admin, dataset=large)
+    deletion.delete_dataset(actor=other.admin, dataset=held.study.dataset)
+    run_jobs()
     assert (SharedStep.objects.count(), Block.objects.count()) == (0, 0)

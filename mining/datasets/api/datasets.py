@@ -9,7 +9,7 @@ from rest_framework import serializers as s
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from mining.datasets.lookups import dataset_or_404, log_or_404
-from mining.datasets.services import datasets
+from mining.datasets.services import datasets, deletion
 from mining.engines.logs import free_text
 from mining.models.datasets import Dataset
 from mining.web.api.resource import Resource, Seconds, operation
@@ -74,7 +74,8 @@ class OneDataset(Resource):
 
     @operation(Permission.MANAGE_DATA, "Delete a dataset and its studies")
     def delete(self, member: Member, id: int) -> None:
-        datasets.delete_dataset(actor=member, dataset=dataset_or_404(member, id))
+        """It is gone from every route at once. A job then removes its rows."""
+        deletion.delete_dataset(actor=member, dataset=dataset_or_404(member, id))
 
 
 class LogFigures(Resource):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, QuerySet
 from numpy.typing import NDArray
 
 from careweb.accounts.models import Member
@@ -16,7 +16,10 @@ from mining import features
 from mining.datasets.services.logs import archive
 from mining.models.bulk import MANY_ROWS, copy_rows, new_keys
 from mining.models.datasets import Case, Dataset, Version
-from mining.models.jobs import Job
+
+
+class Deleted(Refusal):
+    pass
 
 
 def datasets_of(member: Member) -> QuerySet[Dataset]:
@@ -25,7 +28,11 @@ def datasets_of(member: Member) -> QuerySet[Dataset]:
 
 def lock(dataset: Dataset) -> None:
     """Lock a dataset until the transaction ends, so that two imports into it take turns."""
-    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update(no_key=True))
+    rows = Dataset.objects.filter(deletion=None).select_for_update(no_key=True)
+    try:
+        dataset.refresh_from_db(from_queryset=rows)
+    except Dataset.DoesNotExist:
+        raise Deleted(f"“{dataset}” has just been deleted.") from None
 
 
 def add_version(dataset: Dataset, **fields: Any) -> Version:
@@ -103,12 +110,3 @@ def restore_version(*, actor: Member, version: Version) -> None:
     trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
     archive.tidy(dataset)
     announce_change(dataset)
-
-
-@transaction.atomic
-def delete_dataset(*, actor: Member, dataset: Dataset) -> None:
-    """Delete a dataset with its versions, studies and results. Deleting a job also stops its worker."""
-    actor.require(Permission.MANAGE_DATA)
-    trail.changed(actor, f"Deleted “{dataset.name}” and its studies")
-    Job.objects.filter(Q(run__study__dataset=dataset) | Q(upload__dataset=dataset)).delete()
-    dataset.delete()

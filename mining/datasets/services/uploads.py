@@ -37,9 +37,15 @@ RETENTION = timedelta(days=1)
 _FILE, _READING, _EXTRACT = Chunk.Content.FILE, Chunk.Content.READING, Chunk.Content.EXTRACT
 
 
+def uploads_of(member: Member) -> QuerySet[Upload]:
+    return member.hospital.uploads.filter(dataset__deletion=None)
+
+
 def unfinished(member: Member) -> QuerySet[Upload]:
-    return member.hospital.uploads.filter(Exists(Chunk.objects.filter(upload=OuterRef("pk")))).defer(
-        "preview", "recipe", "proposal"
+    return (
+        uploads_of(member)
+        .filter(Exists(Chunk.objects.filter(upload=OuterRef("pk"))))
+        .defer("preview", "recipe", "proposal")
     )
 
 

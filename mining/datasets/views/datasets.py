@@ -8,9 +8,10 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import posted
 from careweb.untouched import keep_untouched_text
+from mining import features
 from mining.datasets.forms.datasets import DatasetForm
 from mining.datasets.lookups import dataset_or_404
-from mining.datasets.services import datasets, uploads
+from mining.datasets.services import datasets, deletion, uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.models.datasets import Dataset, Version
 
@@ -40,6 +41,7 @@ def dataset_settings(request: HttpRequest, member: Member, dataset: int) -> Http
         "form": form,
         "versions": found.versions.filter(parent=None).defer("summary").order_by("-number"),
         "study_count": found.studies.count(),
+        **features.page_context("settings_context", member, found),
     }
     return render(request, "datasets/settings.html", context)
 
@@ -48,7 +50,7 @@ def dataset_settings(request: HttpRequest, member: Member, dataset: int) -> Http
 @require_POST
 def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpResponse:
     found = dataset_or_404(member, dataset)
-    datasets.delete_dataset(actor=member, dataset=found)
+    deletion.delete_dataset(actor=member, dataset=found)
     messages.success(request, f"Deleted “{found}”.")
     return redirect("datasets", member.hospital_id)
 

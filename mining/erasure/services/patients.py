@@ -1,11 +1,13 @@
 """The first part of an erasure: one transaction removes the patient's records and results."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from careweb.accounts.models import Hospital
+from careweb.errors import Refusal
 from mining.actions.services import patients as in_actions
 from mining.datasets.services import claims, datasets
 from mining.datasets.services.logs import archive
@@ -17,7 +19,7 @@ from mining.models.datasets import Case, Dataset, Trace, Version, holding
 from mining.models.deletion import delete_dependants
 from mining.models.erasures import Erasure
 from mining.models.jobs import Job, SharedStep
-from mining.models.monitors import Stay
+from mining.models.monitors import Monitor, Stay
 from mining.models.studies import ResultArrays, Run
 from mining.models.uploads import Upload
 from mining.monitors.services import locking
@@ -64,15 +66,33 @@ def impact_of(index: PatientIndex, pseudonym: str) -> ErasureImpact:
     )
 
 
+def stop_following(erasure: Erasure) -> None:
+    """Take the patient off the monitors, and keep their later events out.
+
+    Each step commits by itself, so that the long transaction that follows needs no lock on a monitor.
+    """
+    hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
+    with transaction.atomic():
+        _lock_datasets(hospital)  # An import that is under way may bring another stay.
+        index = PatientIndex(hospital)
+        for stay in set(index.cases_of(pseudonym).values_list("pseudonym", flat=True)) - {pseudonym}:
+            # Labels and live events name only the stay.
+            hospital.erased_patients.get_or_create(pseudonym=stay, defaults={"stay_of": pseudonym})
+    for monitor in Monitor.objects.filter(dataset__hospital=hospital):
+        with suppress(Refusal), transaction.atomic():  # Unless it has just been deleted.
+            locking.lock(monitor)
+            monitor.stays.filter(case__in=index.cases_of(pseudonym)).delete()
+
+
 @transaction.atomic
 def remove_records(erasure: Erasure) -> list[str]:
     """Remove the patient from every dataset, schedule the refits, and return the pseudonyms that went."""
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
-    _lock(hospital)
-    impact = impact_of(PatientIndex(hospital), pseudonym)
+    _lock_datasets(hospital)
+    index = PatientIndex(hospital)
+    _lock_records(hospital, index.cases_of(pseudonym))
+    impact = impact_of(index, pseudonym)
     identifiers = {pseudonym: impact.identifier} | {case.pseudonym: case.identifier for case in impact.cases}
-    for stay in identifiers.keys() - {pseudonym}:  # Labels and live events name only the stay.
-        hospital.erased_patients.get_or_create(pseudonym=stay, defaults={"stay_of": pseudonym})
     # The admin was not shown a file that came after they asked. Its import leaves the patient out.
     Job.objects.filter(upload__in=[it for it in impact.uploads if it.created_at <= erasure.asked_at]).delete()
 
@@ -101,12 +121,14 @@ def remove_records(erasure: Erasure) -> list[str]:
     return list(identifiers)
 
 
-def _lock(hospital: Hospital) -> None:
-    """Lock the datasets and versions, so that no import or new run slips in with the patient."""
-    for dataset in hospital.datasets.order_by("pk"):
-        datasets.lock(dataset)
-    list(hospital.uploads.select_for_update(no_key=True).values("pk"))  # So that none gets another job.
-    list(Version.objects.filter(dataset__hospital=hospital).select_for_update(of=["self"]).values("pk"))
+def _lock_datasets(hospital: Hospital) -> None:
+    list(hospital.datasets.order_by("pk").select_for_update(no_key=True).values("pk"))
+
+
+def _lock_records(hospital: Hospital, cases: QuerySet[Case]) -> None:
+    """Lock all through which a new job or run could keep the patient."""
+    list(hospital.uploads.select_for_update(no_key=True).values("pk"))
+    list(Version.objects.filter(dataset__in=cases.values("dataset")).select_for_update().values("pk"))
 
 
 def _start_again(run: Run, cases: list[Case]) -> None:
@@ -139,10 +161,9 @@ def _remove_case(erasure: Erasure, case: Case, kept: QuerySet[Run]) -> None:
             assert isinstance(kind, RefittableKind) and log
             kind.drop_case(run, trace, position, log)
     for monitor in dataset.monitors.order_by("pk"):
-        locking.lock(monitor)  # Last, so that live events wait as briefly as possible.
-        if (
-            was_in_log and not kept.filter(pk=monitor.run_id or 0).exists()
-        ):  # Else it follows its run's refit.
+        follows_its_run = kept.filter(pk=monitor.run_id or 0).exists()
+        if was_in_log and not follows_its_run:
             refits.schedule(erasure.pk, monitors=[monitor])
+    list(Case.objects.filter(pk=case.pk).select_for_update().values("pk"))  # A verdict may be on its way in.
     case.delete()
     versions.replace_deleted_current(dataset)

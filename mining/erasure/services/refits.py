@@ -5,6 +5,7 @@ It computes with no lock held, so review and monitors go on meanwhile.
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -57,7 +58,7 @@ def _refit(refit: Refit, progress: Progress) -> None:
         if _keys(same) == before:
             raise
         return
-    with transaction.atomic():
+    with suppress(datasets.Deleted), transaction.atomic():
         datasets.lock(dataset)
         if before and _keys(same) == before:
             save()

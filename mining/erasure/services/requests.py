@@ -8,6 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.audit.models import Entry
+from mining.datasets.services import deletion
 from mining.engines.progress import Progress, part_of
 from mining.erasure.services import patients, refits
 from mining.erasure.services.patient_index import PatientIndex
@@ -37,7 +38,9 @@ def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
     trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
     actor.hospital.erased_patients.update_or_create(pseudonym=pseudonym, defaults={"stay_of": ""})
     if erasure := erasures_of(actor).filter(pseudonym=pseudonym).first():
-        erasures_of(actor).filter(pk=erasure.pk).update(asked_at=timezone.now())
+        same = Erasure.objects.filter(pk=erasure.pk)
+        if same.select_for_update(no_key=True, skip_locked=True):  # Unless its job is removing the records.
+            same.update(asked_at=timezone.now())
         jobs.retry(erasure.job)
         erasure.job.refresh_from_db()
         return erasure
@@ -51,6 +54,9 @@ def erase_work(job: Job, progress: Progress) -> Save:
     """Remove the records, then refit. Each commits by itself, and a new attempt goes on from there."""
     erasure = job.erasure
     progress(0, "Rewriting the data without the patient")
+    deletion.finish_deletions(job.hospital)
+    if not erasure.records_removed:
+        patients.stop_following(erasure)
     with transaction.atomic():
         if Erasure.objects.filter(pk=erasure.pk, records_removed=False).update(records_removed=True):
             pseudonyms = patients.remove_records(erasure)

@@ -97,10 +97,10 @@ def refresh_work(job: Job, progress: Progress) -> jobs.Save:
 
 
 def _out_of_date(**among: int) -> list[SavedIndicator]:
-    rows = SavedIndicator.objects.filter(**among).select_related("stored").defer("stored__figures")
-    found = list(rows)
+    rows = SavedIndicator.objects.filter(**among)
+    found = list(rows.select_related("stored").defer("stored__figures"))
     logs = Dataset.objects.select_related("current", "hospital").defer("current__summary", "current__source")
-    by_key = logs.in_bulk({it.dataset_id for it in found})
+    by_key = logs.filter(deletion=None).in_bulk({it.dataset_id for it in found})
     found, bases = [it for it in found if it.dataset_id in by_key], live.bases(by_key) if by_key else {}
     for indicator in found:
         indicator.dataset = by_key[indicator.dataset_id]

@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 
 def tick(now: datetime | None = None) -> None:
-    for monitor in Monitor.objects.order_by("pk"):
+    for monitor in Monitor.objects.filter(dataset__deletion=None).order_by("pk"):
         try:
             spellings.follow_spellings(monitor, now)
             if status.why_stopped(monitor):

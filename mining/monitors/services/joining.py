@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
 import numpy as np
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import Count, Min, QuerySet
 
 from careweb.accounts.models import Member
@@ -67,6 +67,7 @@ def join_work(job: Job, progress: Progress) -> Save:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
         versions.edit_log(dataset, lambda log: with_cases(log, cases), [note])
+        connection.check_constraints()  # Otherwise the commit would do this, under the lock.
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
         locking.lock(monitor)
         joined = {stay.pk: len(stay.reports) for stay in stays}

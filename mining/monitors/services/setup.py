@@ -9,6 +9,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.datasets.services import datasets
 from mining.datasets.services.logs.activities import step_names
 from mining.engines.monitoring.assessment import AlertThresholds
 from mining.engines.monitoring.parameters import MonitorParameters
@@ -42,6 +43,7 @@ def configure(
     New settings start a replay. So does saving a monitor unchanged when it has no replay to show.
     """
     actor.require(Permission.MANAGE_DATA)
+    datasets.lock(monitor.dataset)  # So that an erasure sees every monitor that may learn from its patient.
     if monitor.pk:
         locking.lock(monitor)
     is_same = bool(monitor.pk) and _has_settings(monitor, run, pathway, parameters)
@@ -93,6 +95,7 @@ def switch(*, actor: Member, monitor: Monitor, on: bool) -> None:
 def delete(*, actor: Member, monitor: Monitor) -> None:
     """Delete it with its alerts, once its events are in the log: their sender was told they are safe."""
     actor.require(Permission.MANAGE_DATA)
+    datasets.lock(monitor.dataset)
     locking.lock(monitor)
     if unlogged := monitor.stays.exclude(is_closed=True, unlogged_since=None).count():
         raise Refusal(

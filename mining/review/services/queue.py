@@ -28,6 +28,7 @@ from django.db.models import (
 from django.db.models.functions import Cast, Now
 from django.utils import timezone
 
+from careweb import locks
 from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission, roles_with
 from careweb.audit import trail
@@ -309,21 +310,20 @@ def take_next(*, actor: Member, run: Run, after: int = 0, skipped: Sequence[int]
     """
     actor.require(Permission.REVIEW)
     _lock(run)
-    actor.assignments.filter(until__isnull=False).delete()
+    holds = actor.assignments.filter(until__isnull=False).select_for_update(skip_locked=True)
+    Assignment.objects.filter(pk__in=list(holds.values_list("pk", flat=True))).delete()
     rank_of = dict(run.scores.filter(trace__case__in=skipped).values_list("trace__case", "rank"))
     queue = Queue(run, skipped=rank_of.values())
     own = sorted(queue.ranks_held_by(actor), key=set(queue.ranks[: queue.place_after(after)]).__contains__)
     turn = {rank_of[case]: place for place, case in enumerate(skipped) if case in rank_of}
-    # Beyond as many as were skipped, there is one that was not.
-    candidates = islice(chain(own, queue.free_ranks(after)), len(turn) + 1)
-    if not (rank := min(candidates, key=lambda rank: turn.get(rank, -1), default=None)):
-        return None
-    queue.keep([rank])
-    case = Case.objects.get(traces__scores__run=run, traces__scores__rank=rank)
-    Assignment.objects.filter(case=case, until__isnull=False).delete()
-    hold = Assignment(case=case, reviewer=actor, until=Now() + HELD_FOR)
-    Assignment.objects.bulk_create([hold], ignore_conflicts=True)  # A person's assignment stays.
-    return case
+    for rank in sorted(chain(own, queue.free_ranks(after)), key=lambda rank: turn.get(rank, -1)):
+        if case := _unlocked_cases(run, [rank]).first():
+            queue.keep([rank])
+            Assignment.objects.filter(case=case, until__isnull=False).delete()
+            hold = Assignment(case=case, reviewer=actor, until=Now() + HELD_FOR)
+            Assignment.objects.bulk_create([hold], ignore_conflicts=True)  # A person's assignment stays.
+            return case
+    return None
 
 
 @transaction.atomic
@@ -352,9 +352,10 @@ def assign_next(*, actor: Member, run: Run, count: int, reviewer: Member) -> int
     """Assign the first waiting cases that nobody has, and return how many there were."""
     _lock(run)
     queue = Queue(run)
-    ranks = list(islice(queue.free_ranks(), count))
-    queue.keep(ranks)
-    cases = list(Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks))
+    free, cases = queue.free_ranks(), list[Case]()
+    while ranks := list(islice(free, count - len(cases))):
+        cases += _unlocked_cases(run, ranks)
+    queue.keep(run.scores.filter(trace__case__in=cases).values_list("rank", flat=True))
     assign(actor=actor, cases=cases, reviewer=reviewer)
     return len(cases)
 
@@ -371,9 +372,15 @@ def keep_places(member: Member, cases: Sequence[Case]) -> None:
                 Queue(run).keep(ranks)
 
 
+def _unlocked_cases(run: Run, ranks: Collection[int]) -> QuerySet[Case]:
+    """Lock the cases at these ranks, but leave out one that is being erased or given a verdict just now."""
+    ranked = Case.objects.filter(traces__scores__run=run, traces__scores__rank__in=ranks)
+    return ranked.select_for_update(of=["self"], no_key=True, skip_locked=True)
+
+
 def _lock(run: Run) -> None:
-    """Lock the run until the transaction ends, so that two people are not handed the same case."""
-    Run.objects.select_for_update(no_key=True).values("pk").get(pk=run.pk)
+    """Lock the run's queue until the transaction ends, so that two people are not handed the same case."""
+    locks.take_turn(f"queue of run {run.pk}")
 
 
 def review_queue(

@@ -44,6 +44,7 @@ class StudyKind(ABC, Generic[ParametersT]):
     topic: str  # Heads its findings on a case's page.
     dataset_kind = Dataset.Kind.LOG
     is_standard = False  # Whether it is among the studies that a new log is offered, with its defaults.
+    can_be_refreshed = False  # Whether an admin may have it run again whenever its log changes.
     min_cases = 1  # With fewer, it is left out of the standard studies.
     judges_results = False  # Then it sees a log as recorded if grouping would only hide results from it.
     draws_map = False  # Then it sees only each step's first time, if the log's activity settings say so.

@@ -9,7 +9,7 @@ from django.db.models import Max, Q, QuerySet, Window
 from django.db.models.functions import RowNumber
 
 from careweb import __version__
-from careweb.accounts.models import Member
+from careweb.accounts.models import Member, User
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.operations import disk
@@ -58,7 +58,7 @@ def runs_of(member: Member) -> QuerySet[Run]:
 
 def runs_with_hidden(member: Member) -> QuerySet[Run]:
     """List the hospital's runs for lookups, which say why a run is hidden."""
-    runs = Run.objects.filter(job__hospital=member.hospital)
+    runs = Run.objects.filter(study__dataset__hospital=member.hospital)
     runs = runs.annotate(is_name_hidden=sharing.name_is_hidden(member, "study"))  # type: ignore[no-redef]
     return runs.select_related("job", "study__dataset", "version", "started_by")
 
@@ -153,6 +153,24 @@ def start_run(
     With no `level`, one that was chosen before stays. With an empty one, the log's activity settings decide.
     """
     actor.require(Permission.RUN_STUDIES)
+    run = add_run(study, actor.user, parameters, cohort, name=name, level=level, earlier=earlier)
+    trail.changed(actor, f"Started {run}")
+    run.is_name_hidden = study.is_name_hidden
+    return run
+
+
+def add_run(
+    study: Study,
+    user: User,
+    parameters: Parameters,
+    cohort: Frozen | None,
+    *,
+    name: str | None = None,
+    level: str | None = None,
+    earlier: Run | None = None,
+    is_automatic: bool = False,
+) -> Run:
+    """Do the work of `start_run`. The caller checks the permission, and audits it in the same transaction."""
     definition = Definition.checked(cohort["definition"] if cohort else {})
     check_usable(study.dataset, definition)
     parameters = STUDY_KINDS[study.kind].freeze(study.dataset, parameters)
@@ -169,7 +187,8 @@ def start_run(
         study=study,
         number=study.runs.aggregate(last=Max("number", default=0))["last"] + 1,
         name=study.name,
-        started_by=actor.user,
+        started_by=user,
+        is_automatic=is_automatic,
         version=study.dataset.version,
         cohort=cohort,
         level=seen_at if len(levels) > 1 else "",
@@ -178,13 +197,11 @@ def start_run(
         attributes=sorted(attributes),
         free_text=sorted(free_text),
         software_version=__version__,
-        job=jobs.enqueue(actor.hospital, Job.Kind.RUN),
+        job=jobs.enqueue(study.dataset.hospital, Job.Kind.RUN),
     )
     study.save(update_fields=["latest"])
     if earlier:
         STUDY_KINDS[study.kind].inherit(earlier, study.latest)
-    trail.changed(actor, f"Started {study.latest}")
-    study.latest.is_name_hidden = study.is_name_hidden
     return study.latest
 
 
@@ -273,6 +290,7 @@ def delete_study(*, actor: Member, study: Study) -> None:
     actor.require(Permission.RUN_STUDIES)
     check_none_depends_on(Q(run__study=study))
     trail.changed(actor, f"Deleted the study {study.name}")
+    list(study.runs.select_for_update(no_key=True).values("pk"))  # A run that is saving holds its row.
     Job.objects.filter(run__study=study).delete()
     study.delete()
     drop_unused(study.dataset)

@@ -10,6 +10,7 @@ from rest_framework import exceptions, serializers, views
 from rest_framework.response import Response
 
 from careweb.errors import Refusal
+from careweb.locks import Busy
 from mining.engines.parameters import InvalidParameter
 
 
@@ -28,6 +29,11 @@ class Refused(exceptions.APIException):
     default_code = "refused"
 
 
+class TryAgain(Refused):
+    default_code = "busy"
+    wait = 2  # Seconds, for the header Retry-After.
+
+
 class TooLarge(exceptions.APIException):
     status_code = 413
     default_code = "too_large"
@@ -37,6 +43,8 @@ class TooLarge(exceptions.APIException):
 def handle(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, InvalidParameter):
         error = exceptions.ValidationError({error.field or "parameters": str(error)})
+    elif isinstance(error, Busy):
+        error = TryAgain(str(error))
     elif isinstance(error, Refusal):
         error = Refused(str(error))
     elif isinstance(error, RequestDataTooBig):

@@ -16,8 +16,9 @@ from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import escape_formulas
 from mining.engines.synthetic.surgery import surgical_log
 from mining.engines.time_units import DAY
+from mining.models.jobs import Job
 from mining.web.services.spreadsheets import spreadsheet_csv
-from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of
+from tests.site.ward import IDENTIFIER, MARKUP, PRIVATE, YEAR, client_of, run_jobs
 
 
 def listed(ward, member, dataset, **filters):
@@ -98,6 +99,8 @@ def test_deleting_a_log_leaves_nothing_of_it(ward):
     ward.start("anomaly")
     assert "verdicts, notes" in client_of(ward.admin).get(ward.url("dataset_settings", ward.log.pk)).text
     client_of(ward.admin).post(ward.url("delete_dataset", ward.log.pk))
+    run_jobs()
+    Job.objects.get(kind="delete", state="done").delete()
     assert [
         model.__name__ for model in apps.get_app_config("mining").get_models() if model.objects.exists()
     ] == []

@@ -10,7 +10,7 @@ from django.db import connection
 from careweb.accounts.models import Member, User
 from careweb.audit import trail
 from mining.anomaly.results import AnomalyResults
-from mining.datasets.services import datasets
+from mining.datasets.services import deletion
 from mining.datasets.services.logs import archive, storage
 from mining.engines.anomaly.context import scoring
 from mining.engines.logs.event_log import Event, EventLog
@@ -74,7 +74,8 @@ def test_nothing_is_left_in_any_table(ward, subtests):
 
     with subtests.test("every dataset"), undone():
         for dataset in ward.hospital.datasets.all():
-            datasets.delete_dataset(actor=ward.admin, dataset=dataset)
+            deletion.delete_dataset(actor=ward.admin, dataset=dataset)
+        run_jobs()
         Job.objects.filter(upload__dataset=None, upload__isnull=False).delete()  # Files that are in none yet.
         connection.check_constraints()
         assert tables_with(IDENTIFIER, PRIVATE, THEIRS, pseudonym) == {"audit_entry"}

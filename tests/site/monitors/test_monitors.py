@@ -8,7 +8,7 @@ from django.utils import timezone
 from careweb.accounts.models import Member
 from careweb.audit.models import Entry
 from careweb.errors import Refusal
-from mining.datasets.services import datasets
+from mining.datasets.services import deletion
 from mining.demo import hospital as demo
 from mining.demo import monitor as demo_monitor
 from mining.labels.services import rounds
@@ -139,7 +139,8 @@ def test_deleting_it_loses_no_event_and_deleting_the_log_leaves_nothing(ward):
     assert other.dataset.versions.latest("pk").traces.get(case__identifier="P").event_count == 3
     setup.switch(actor=ward.admin, monitor=other, on=True)
     send(ward, other, "Q", SEVERE, now=130)
-    datasets.delete_dataset(actor=ward.admin, dataset=other.dataset)
+    deletion.delete_dataset(actor=ward.admin, dataset=other.dataset)
+    run_jobs()
     assert not any(model.objects.exists() for model in (Monitor, Tuning, Stay, Alert))
 
 

@@ -1,10 +1,14 @@
 """The kinds of upload that change a log: a file of events, and a merge of activity names."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from django.db import transaction
+
 from careweb.errors import Refusal
 from careweb.operations import disk
+from mining.datasets.services import datasets, erased_patients
 from mining.datasets.services.logs import lost_rows, recipes, versions
 from mining.datasets.services.upload_kinds import FirstLook, PreviewResult, Store, UploadKind
 from mining.engines.logs.readers import reading
@@ -13,8 +17,10 @@ from mining.engines.logs.readers.options import COLUMN_FIELDS, ReadOptions
 from mining.engines.logs.readers.serialization import dump_read_result, load_read_result
 from mining.engines.logs.recipes.table_files import MAX_FILE_SAMPLE_BYTES
 from mining.engines.progress import Progress, part_of
-from mining.models.datasets import Dataset
+from mining.models.datasets import Case, Dataset
 from mining.models.uploads import Upload
+
+CASES_AT_A_TIME = 2000
 
 
 def _first_look(upload: Upload, path: Path, options: ReadOptions) -> FirstLook | None:
@@ -62,9 +68,24 @@ def _read(upload: Upload, path: Path, options: ReadOptions, progress: Progress) 
 
 def _store(upload: Upload, read: reading.ReadResult) -> Store:
     disk.check_room(events=read.log.event_count)  # The size of a compressed file says little.
+    if upload.dataset and upload.dataset.monitors.exists():
+        _add_cases_ahead(upload.dataset, versions.without_erased(upload.hospital, read).log.case_ids)
     return lambda dataset: versions.append_upload(
         dataset, read, upload.file_name, replaces=upload.replaces, propose=upload.proposes_activities
     )
+
+
+def _add_cases_ahead(log: Dataset, identifiers: Sequence[str]) -> None:
+    """Commit the new cases before the import. A live event on one would otherwise wait for all of that."""
+    hospital = log.hospital
+    for begin in range(0, len(identifiers), CASES_AT_A_TIME):
+        names = set(identifiers[begin : begin + CASES_AT_A_TIME])
+        with transaction.atomic():
+            datasets.lock(log)  # An erasure may have been asked for meanwhile.
+            names -= erased_patients.erased_among(hospital, names)
+            cases = [Case(dataset=log, identifier=it, pseudonym=hospital.pseudonym(it)) for it in names]
+            # In one order, so that this and a batch of live events never wait for each other.
+            Case.objects.bulk_create(sorted(cases, key=lambda it: it.identifier), ignore_conflicts=True)
 
 
 LOG = UploadKind(

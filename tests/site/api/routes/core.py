@@ -75,6 +75,8 @@ def expectations(ward):
         "get study_kinds": Call(EVERY_ROLE),
         "get studies": Call(EVERY_ROLE),
         "post studies": Call(RESEARCHER, [], {"dataset": log, "kind": "anomaly"}, foreign_body=True),
+        "get refresh": Call(ADMIN, [log]),
+        "put refresh": Call(ADMIN, [log], {"studies": [run.study_id]}),
         "get study": Call(EVERY_ROLE, [run.study_id]),
         "delete study": Call(RESEARCHER, [run.study_id]),
         "get runs": Call(EVERY_ROLE, [run.study_id]),

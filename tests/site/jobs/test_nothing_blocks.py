@@ -1,0 +1,216 @@
+"""Requests are answered while a job holds all its locks, on a connection of its own."""
+
+import threading
+from contextlib import contextmanager
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.urls import reverse
+
+from careweb import locks
+from mining.anomaly.services import thresholds
+from mining.datasets.services import deletion
+from mining.erasure.services import requests
+from mining.jobs.services import runner
+from mining.models.datasets import Dataset
+from mining.models.jobs import Job
+from mining.models.review import Verdict
+from mining.models.studies import Run
+from mining.review.services import queue
+from tests.site import every_route
+from tests.site.api.client import Api
+from tests.site.database import undone
+from tests.site.full_hospital import tables_with
+from tests.site.leaks import all_text
+from tests.site.monitoring import SEVERE, heart_monitor, send
+from tests.site.routes import all_expectations
+from tests.site.ward import IDENTIFIER, PASSWORD, client_of, run_jobs
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+HAS_WRITTEN = """SELECT FROM pg_locks
+    WHERE pid = pg_backend_pid() AND relation = %s::regclass AND mode = 'RowExclusiveLock'"""
+SETTING_UP = {
+    *("labels:apply_threshold", "labels:new_round", "labels:delete_round"),
+    *("monitor:new", "monitor:change", "monitor:delete"),
+}
+BUSY = "Try again in a moment"
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    """Any wait at all shows as a refusal."""
+    monkeypatch.setattr(locks, "BRIEF_MILLISECONDS", 1)
+    monkeypatch.setattr(locks, "TURN_MILLISECONDS", 1000)
+
+
+@contextmanager
+def paused(job_id, table="mining_version"):
+    """Run a job up to the commit of the transaction that writes to this table, and on after the block."""
+    has_paused, may_go_on = threading.Event(), threading.Event()
+
+    def work():
+        commit = connection.commit
+
+        def pause_and_commit():
+            if connection.connection.execute(HAS_WRITTEN, [table]).rowcount:
+                connection.check_constraints()  # Foreign keys take their locks only now.
+                has_paused.set()
+                may_go_on.wait()
+            commit()
+
+        connection.commit = pause_and_commit
+        runner.run(job_id)
+        connection.close()
+
+    (worker := threading.Thread(target=work)).start()
+    try:
+        assert has_paused.wait(60)
+        yield
+    finally:
+        may_go_on.set()
+        worker.join()
+    assert Job.objects.filter(pk=job_id).exclude(state="done").first() is None
+
+
+def erasure_of(ward, identifier):
+    return requests.ask_to_erase(actor=ward.admin, pseudonym=ward.hospital.pseudonym(identifier)).job_id
+
+
+def import_into(ward, log, *cases):
+    rows = "".join(f"{case},Triage,2024-03-18 09:00\n" for case in cases)
+    upload = ward.upload(f"case,activity,time\n{rows}", into=log)
+    Api(ward.admin)("post", "import", upload.pk, body={})
+    upload.refresh_from_db()
+    return upload.job_id
+
+
+def post_event(api, monitor, case):
+    event = {"case": case, "activity": "Triage", "start": "2024-03-18T10:00:00Z"}
+    return api("post", "monitor_events", monitor.pk, body={"events": [event]})
+
+
+def refused_routes(ward, declared):
+    """The routes that a lock refuses, by method. No route may fail in any other way."""
+    member = ward.add_member("admin", "researcher", "physician")
+    client, refused = client_of(member), {"get": set(), "post": set()}
+    for name, expect in declared.items():
+        url, method = ward.url(name, *expect.arguments), "get"
+        with undone():
+            try:
+                if BUSY in all_text(page := client.get(url)):
+                    refused["get"].add(name)
+                elif expect.writes:
+                    method = "post"
+                    with locks.refusing_to_wait():
+                        body = expect.prepared_body(member)
+                    if BUSY in all_text(expect.form_on(page).send(client, body)):
+                        refused["post"].add(name)
+                with locks.refusing_to_wait():
+                    connection.check_constraints()  # As the request's commit would.
+            except locks.Busy:
+                refused[method].add(name)
+    return refused
+
+
+def test_every_page_during_an_erasure_and_after_a_deletion(ward, subtests):
+    declared, patient = all_expectations(ward), f"{IDENTIFIER}-41"
+    with subtests.test("an erasure"), paused(erasure_of(ward, patient)):
+        refused = refused_routes(ward, declared)
+        assert not refused["get"]
+        assert "dataset_settings" in refused["post"]
+        daily = {name for name in refused["post"] if name.startswith(("review:", "labels:", "monitor:"))}
+        assert daily <= SETTING_UP
+
+    member = ward.add_member("admin", "researcher", "physician")
+    runs, case = list(Run.objects.filter(study__dataset=ward.log)), ward.log.cases.first()
+    ward.hospital.datasets.update(name="Doomed")
+    Run.objects.update(name="Doomed")
+    for dataset in ward.hospital.datasets.all():
+        dataset.studies.update(name="Doomed")
+        dataset.monitors.update(name="Doomed")
+        deletion.delete_dataset(actor=ward.admin, dataset=dataset)
+    with subtests.test("a deletion"), paused(Dataset.objects.get(pk=ward.log.pk).deletion_id):
+        client = client_of(member)
+        texts = {
+            name: all_text(client.get(ward.url(name, *expect.arguments))) for name, expect in declared.items()
+        }
+        texts |= {address: text for address, _, _, text in every_route.answers(member, runs[:1], case)}
+        shown = {name for name, text in texts.items() if "Doomed" in text or BUSY in text}
+        assert all("audit" in name for name in shown), shown
+
+
+def test_review_and_live_events_go_on_and_keep_no_erased_patient(ward):
+    monitor, other_log = heart_monitor(ward, detector=True), ward.log
+    run, admin, physician = monitor.run, Api(ward.admin), client_of(ward.physician)
+    thresholds.set_count(actor=ward.researcher, run=run, count=20)
+    first = queue.take_next(actor=ward.physician, run=run)  # The patient heads the queue, and is held.
+    for case in (first.identifier, "In care"):
+        send(ward, monitor, case, SEVERE, now=200)
+    colleague = client_of(ward.add_member("physician"))
+
+    def review(client):
+        screen = client.get(ward.url("review:next", run.pk)).url
+        assert first.pseudonym not in screen
+        assert client.post(screen, {"kind": "normal"}).status_code == 302
+
+    def work_as_usual(newcomer):
+        credentials = {"login": ward.physician.user.email, "password": PASSWORD}
+        assert Client().post(reverse("account_login"), credentials).status_code == 302
+        assert Client().get(reverse("healthz")).status_code == 200
+        review(physician)
+        review(colleague)
+        assert post_event(admin, monitor, newcomer)["new"] == 1
+        Api(ward.researcher)("post", "studies", body={"dataset": other_log.pk, "kind": "pathway"})
+
+    with paused(job := erasure_of(ward, first.identifier)):
+        work_as_usual("In care")
+        assert post_event(admin, monitor, first.identifier)["erased"] == 1
+        late = physician.post(
+            ward.url("review:case", run.pk, first.pseudonym), {"kind": "normal", "note": "A late note"}
+        )
+        assert late.status_code == 409
+        with locks.refusing_to_wait(), undone():
+            assert queue.assign_next(actor=ward.admin, run=run, count=2, reviewer=ward.physician) == 2
+            connection.check_constraints()
+        assert erasure_of(ward, first.identifier) == job
+        busy = admin.send("patch", "dataset", monitor.dataset_id, body={"name": "Renamed"})
+        assert (busy.status_code, busy.json()["error"]["code"], busy["Retry-After"]) == (409, "busy", "2")
+    assert tables_with(first.pseudonym, "A late note") == {"audit_entry", "mining_erasedpatient"}
+
+    with paused(import_into(ward, monitor.dataset, "In the file and on the ward")):
+        work_as_usual("In the file and on the ward")
+
+    doomed = ward.import_tables("Episode,Arrival,Departure\n1,2024-03-01 09:00,2024-03-01 12:00\n")
+    admin("delete", "dataset", doomed.pk)
+    with paused(Dataset.objects.get(pk=doomed.pk).deletion_id):
+        work_as_usual("Another")
+    assert Verdict.objects.values("case").distinct().count() == 6
+    assert monitor.stays.count() == 3
+
+
+def test_a_log_is_deleted_while_a_study_of_it_commits(ward):
+    run, admin = ward.start("anomaly"), Api(ward.admin)
+    with paused(run.job_id, "mining_casescore"):
+        assert admin.send("delete", "dataset", ward.log.pk).status_code == 204
+        assert admin.send("get", "run", run.pk).status_code == 404
+        (remover := threading.Thread(target=lambda: (run_jobs(), connection.close()))).start()
+    remover.join()
+    assert list(Job.objects.values_list("kind", "state")) == [("delete", "done")]
+    assert not Dataset.objects.exists()
+
+
+def test_a_failed_deletion_is_tried_again_and_an_erasure_finishes_it(ward, monkeypatch):
+    other = ward.import_tables(
+        f"Episode,Arrival,Departure\n{IDENTIFIER}-1,2024-03-01 09:00,2024-03-01 12:00\n"
+    )
+    deletion.delete_dataset(actor=ward.admin, dataset=ward.log)
+    job = Job.objects.filter(kind="delete")
+    runner.run(job.get().pk, lambda *_: 1 / 0)
+    monkeypatch.setattr(deletion, "AFTER_A_FAILURE", deletion.AFTER_A_FAILURE * 0)
+    deletion.retry_failed()
+    assert job.get().state == "queued"
+    assert other.cases.exists()
+    ward.erase(f"{IDENTIFIER}-1")
+    assert not tables_with(IDENTIFIER)
