@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import transaction
 from django.db.models import F
 from django.test import Client
 from django.urls import reverse
@@ -91,6 +92,7 @@ class Ward:
     def url(self, route, *arguments):
         return reverse(route, args=[self.hospital.pk, *arguments])
 
+    @transaction.atomic
     def add_log(self, log, name="Test log", shared=()):
         dataset = self.hospital.datasets.create(
             kind=Dataset.Kind.LOG, name=name, shared_attributes=list(shared)
