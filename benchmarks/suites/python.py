@@ -5,6 +5,7 @@ The log is that of the suite `commands`. Times are of CPU, after imports and a f
 
 import warnings
 from collections.abc import Callable
+from contextvars import Context
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,7 @@ from benchmarks.harness import Bench, cpu_seconds, peer, report
 from benchmarks.suites.commands import LARGE, SMALL, planted_log
 from mining.engines.logs.writing import log_table
 
+MOST_ALIGNED = 5000  # pm4py takes minutes to align more.
 PEERS = {
     "read": "pm4py's format_dataframe",
     "detect": "an isolation forest",
@@ -33,14 +35,13 @@ PEERS = {
 def run(bench: Bench) -> None:
     for cases in (SMALL, 5000 if bench.quick else LARGE):
         with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
-            _time_calls(Path(folder), cases)
+            Context().run(_time_calls, Path(folder), cases)  # As a script would, with no command's notes.
 
 
 def _time_calls(folder: Path, cases: int) -> None:
     path, model, support = folder / "log.csv", folder / "model.pnml", cases // 20
     log_table(planted_log(cases).log).write_csv(path)
     frame = pd.read_csv(path, parse_dates=["start", "end"], date_format="ISO8601")
-    inputs = {"pandas": frame, "polars": pl.read_csv(path, try_parse_dates=True), "path": path}
     pathway = careweb.pathway(frame, detail=3)
     pathway.save(model)
     after, activity = (
@@ -56,17 +57,17 @@ def _time_calls(folder: Path, cases: int) -> None:
         "patterns": partial(careweb.patterns, min_support=support),
     }
     repeats = 3 if cases == SMALL else 1
-    theirs = peer("frames.py", path, model, support, after, activity, *(PEERS.keys() - {"detect"}))
+    tasks = PEERS.keys() - {"detect"} - ({"conform"} if cases > MOST_ALIGNED else set())
+    theirs = peer("frames.py", path, model, support, after, activity, *tasks)
     theirs["detect"] = cpu_seconds(lambda: _isolation_forest(frame), repeats)
     print(f"{cases:,} cases with {len(frame):,} events")
+    for kind, log in {"polars": pl.read_csv(path, try_parse_dates=True), "a path": path}.items():
+        report(f"read, from {kind}", cpu_seconds(partial(careweb.read, log), repeats), "s")
     for name, call in calls.items():
-        ours = {kind: cpu_seconds(partial(call, it), repeats) for kind, it in inputs.items()}
-        report(
-            f"{name}, from pandas (polars {ours['polars']:.2f} s, a path {ours['path']:.2f} s)",
-            ours["pandas"],
-            "s",
-        )
-        report(f"  times as fast as {PEERS[name]} ({theirs[name]:.3g} s)", theirs[name] / ours["pandas"], "×")
+        call(frame.head(2000))
+        report(f"{name}, from pandas", ours := cpu_seconds(partial(call, frame), repeats), "s")
+        if name in theirs:
+            report(f"  times as fast as {PEERS[name]} ({theirs[name]:.3g} s)", theirs[name] / ours, "×")
 
 
 def _isolation_forest(frame: pd.DataFrame) -> object:

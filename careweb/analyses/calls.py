@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import tzinfo
 from functools import wraps
 from numbers import Number
 from typing import Any, TypeVar, cast, get_args, get_origin
@@ -82,11 +83,11 @@ def parameters_from(options: Options, parameters: type[P], **overrides: object) 
 
 
 def _as_declared(value: object, annotation: object) -> object:
-    """Take a number for a text, and one text with commas for a list, as a command does."""
+    """Take a number or a zone for a text, and one text with commas for a list, as a command does."""
     kinds = [annotation] if get_origin(annotation) is tuple else [annotation, *get_args(annotation)]
     if any(get_origin(it) is tuple for it in kinds):
         return comma_separated(value) if isinstance(value, str) else texts(value)
-    return str(value) if str in kinds and isinstance(value, Number) else value
+    return str(value) if str in kinds and isinstance(value, Number | tzinfo) else value
 
 
 def comma_separated(text: str) -> list[str]:

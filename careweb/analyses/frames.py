@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 # A column of times cannot say which are only dates, so `read` adds these where the midnights do not show it.
 DATE_MARKS = {"start": "start_is_date", "end": "end_is_date"}
+_PM4PY_COUNTERS = ("@@index", "@@case_index")  # They number its rows, and say nothing of the patient.
 
 
 def is_pandas(value: object) -> bool:
@@ -40,6 +41,7 @@ def as_input(frame: "pl.DataFrame | pl.LazyFrame | pd.DataFrame") -> pl.DataFram
             raise Refusal(
                 "The frame holds text that is not Unicode. Read it with its own encoding."
             ) from error
+    named = [it for it in named if it[0] not in _PM4PY_COUNTERS]
     columns = dict(zip(distinct_names([name for name, _ in named]), (it for _, it in named), strict=True))
     for name, mark in DATE_MARKS.items():
         if name in columns and mark in columns:
@@ -58,10 +60,8 @@ def to_pandas(table: pl.DataFrame) -> "pd.DataFrame":
     def column(cells: pl.Series) -> "pd.Series":
         if isinstance(cells.dtype, pl.Datetime):
             return pd.Series(cells.to_numpy()).dt.tz_localize("UTC").dt.tz_convert(cells.dtype.time_zone)
-        if cells.dtype == pl.String:  # Equal texts share one object.
-            names = cells.drop_nulls().unique()
-            codes = cells.cast(pl.Enum(names)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-            return pd.Series(pd.Series(names.to_numpy(), dtype=str).array.take(codes, allow_fill=True))
+        if cells.dtype == pl.String:
+            return pd.Series(cells.to_numpy(), dtype=str)
         if cells.has_nulls() and not cells.dtype.is_float():
             return pd.Series(cells.to_list(), dtype="boolean" if cells.dtype == pl.Boolean else "Int64")
         return pd.Series(cells.to_numpy(writable=True))
@@ -108,6 +108,8 @@ def _from_pandas(cells: "pd.Series") -> pl.Series:
         missing = pl.Series(cells.isna().to_numpy(bool))
         plain = getattr(dtype, "numpy_dtype", None) or getattr(dtype, "subtype", dtype)
         return pl.Series(cells.fillna(0).to_numpy(plain)).set(missing, None)
+    if isinstance(dtype, pd.StringDtype):
+        return pl.Series(cells.to_numpy(object, na_value=None).tolist(), dtype=pl.String)
     try:
         codes, distinct = pd.factorize(cells)
     except (TypeError, NotImplementedError):  # Lists and the like, which a file could not hold either.

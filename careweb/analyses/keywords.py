@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date, timedelta, tzinfo
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, TypeAlias, TypedDict
 
@@ -35,7 +35,7 @@ class ReadingKeywords(TypedDict, total=False):
     instance: str
     status: str
     file_order: bool
-    timezone: str
+    timezone: str | tzinfo
     day_first: bool
     month_first: bool
     year_first: bool

@@ -63,7 +63,7 @@ FORMS = {
     "two levels": lambda: timed().set_index(["case", "start"]),
     "an index that is a column too": lambda: timed().set_index("case", drop=False),
     "lists beside": lambda: timed().assign(codes=[[1], [2], [], None]),
-    "pm4py": lambda: zoned("UTC").rename(columns=PM4PY),
+    "pm4py": lambda: zoned("UTC").rename(columns=PM4PY).assign(**{"@@case_index": [0, 0, 1, 1]}),
     "polars": polars,
     "lazy": lambda: polars().lazy(),
     "polars categories": lambda: polars().cast({"activity": pl.Categorical, "resource": pl.Enum(["B", "A"])}),
@@ -96,6 +96,12 @@ def test_a_frame_gives_the_events_of_its_file(form, tmp_path):
     assert type(events) is (pd.DataFrame if isinstance(frame, pd.DataFrame) else pl.DataFrame)
     if isinstance(frame, pd.DataFrame):
         pd.testing.assert_frame_equal(frame, FORMS[form]())
+
+
+def test_pm4pys_copy_of_the_times_is_no_end():
+    frame = timed()[["case", "activity", "start"]].rename(columns={"start": "Complete Timestamp"})
+    events = careweb.read(frame.assign(**{"time:timestamp": frame["Complete Timestamp"]}))
+    pd.testing.assert_frame_equal(events, careweb.read(frame))
 
 
 def test_naive_times_are_in_the_zone_given(tmp_path):

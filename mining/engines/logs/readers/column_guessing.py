@@ -137,6 +137,11 @@ class _ColumnGuesser:
         if "start" in self.chosen and self.options.start is None:
             self.by_name("end", synonyms.STAMP, named)
         self.by_name("start", synonyms.TIME, with_clock, filled)
+        # pm4py copies a log's one column of times under its own name, and keeps the first.
+        end, frame = self.chosen.get("end"), self.table.frame
+        is_pm4py = self.chosen.get("start") == "time:timestamp" and self.options.end is None
+        if is_pm4py and end and frame[end].equals(frame["time:timestamp"]):
+            del self.chosen["end"]
         if "start" not in self.chosen:
             self._times_by_content()
         if "start" not in self.chosen and self.options.end is None and "end" in self.chosen:

@@ -70,7 +70,8 @@ def uniform_iso_times(texts: pl.Series) -> IsoTimes | None:
     joint, fraction, zone = shape.groups("")
     if zone and not texts.str.ends_with(zone).all():
         return None
-    layout = "%Y-%m-%d" + f"{joint}%H:%M:%S" * bool(joint) + f"%.{len(fraction) - 1}f" * bool(fraction)
+    # polars reads ".%6f" five times as fast as "%.6f".
+    layout = "%Y-%m-%d" + f"{joint}%H:%M:%S" * bool(joint) + f".%{len(fraction) - 1}f" * bool(fraction)
     wall = texts.str.head(19 + len(fraction)) if zone else texts
     wall = wall.str.to_datetime(layout, time_unit="us", strict=False, cache=False).cast(pl.Int64).rechunk()
     if wall.null_count() > texts.null_count() or not wall.is_between(_YEAR_1000, _YEAR_3000).all():
