@@ -51,13 +51,13 @@ def search(
     progress: Progress,
     calendar: Calendar | None = None,
 ) -> SearchResult:
-    """Find the frequent patterns. Past a limit of size or time, return all up to a shorter length."""
+    """Find the frequent patterns. Past a limit of size or CPU time, return all up to a shorter length."""
     events = _events(sequences, usable, bounds, calendar)
     day = calendar.day_length if calendar else 0
     attempt = partial(_PatternGrowth, events, day, len(usable), bounds, has_shape, with_members, progress)
     with suppress(_LimitReached):
-        return attempt(bounds.length, time.monotonic() + seconds / 2).run()
-    deadline = time.monotonic() + seconds / 2
+        return attempt(bounds.length, time.thread_time() + seconds / 2).run()
+    deadline = time.thread_time() + seconds / 2
     found = attempt(1, np.inf).run()
     with suppress(_LimitReached):
         for length in range(2, bounds.length):
@@ -136,7 +136,7 @@ class _PatternGrowth:
             if self.length > 1 and (
                 self.seen > MAX_PATTERNS
                 or self.member_count > MAX_MEMBERS
-                or time.monotonic() > self.deadline
+                or time.thread_time() > self.deadline
             ):
                 raise _LimitReached
             if goes_on:
