@@ -17,14 +17,22 @@ from mining.models.studies import ResultArrays, Run
 MANY_ROWS = 5000
 
 
-def copy_rows(model: type[Model], names: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Insert with binary COPY. Values are plain Python ones, in the order of the field `names`."""
+def copy_rows(
+    model: type[Model],
+    names: Sequence[str],
+    rows: Iterable[Sequence[object]],
+    sent_as: Mapping[str, str] = {},
+) -> None:
+    """Insert with binary COPY. Values are plain Python ones, in the order of the field `names`.
+
+    `sent_as` gives the type of any field whose values are already in PostgreSQL's binary format.
+    """
     fields = [field for name in names if isinstance(field := model._meta.get_field(name), Field)]
     columns = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
     table = connection.ops.quote_name(model._meta.db_table)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         cursor.execute(f"SELECT {columns} FROM {table} LIMIT 0")
-        types = [column.type_code for column in cursor.description]
+        types = [sent_as.get(name, it.type_code) for name, it in zip(names, cursor.description, strict=True)]
         with cursor.copy(f"COPY {table} ({columns}) FROM STDIN (FORMAT BINARY)") as copy:
             copy.set_types(types)
             for row in rows:

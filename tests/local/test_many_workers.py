@@ -122,9 +122,9 @@ def test_two_workers_share_a_study_and_a_killed_helper_changes_no_bit(start_work
     assert reaches(run, "done")
     alone = run_study(load_log(run.version), SIMILARITY)
     assert np.array_equal(load_arrays(run, "normality")["sweep"], alone.sweep.normality)
-    stored = dict(run.scores.values_list("trace__position", "neighbours"))
-    case_of = dict(run.scores.values_list("rank", "trace__position"))
-    steps = [case_of[rank] for case in sorted(stored) for rank in stored[case]]
+    stored = list(run.scores.order_by("trace__case__pseudonym").values_list("rank", "neighbours"))
+    case_of = {rank: case for case, (rank, _) in enumerate(stored)}
+    steps = [case_of[rank] for _, neighbours in stored for rank in neighbours]
     assert steps == alone.fronts.case.tolist()
     assert (Job.objects.get().attempts, SharedStep.objects.count(), Block.objects.count()) == (1, 0, 0)
 

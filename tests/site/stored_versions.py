@@ -6,9 +6,10 @@ import struct
 from django.db import connection
 
 from mining.datasets.services.logs import archive, columns, storage
+from mining.datasets.services.logs.hashes import content_hash
 from mining.engines.logs.event_log import NO_END, Event
 from mining.models.anomaly import CaseScore
-from mining.models.datasets import Version
+from mining.models.datasets import Dataset, Trace, Version
 
 COPIES = 6
 
@@ -85,8 +86,16 @@ def check_shared(versions, scores, size):
             scores__trace__in=version.traces
         )
     assert dict(CaseScore.objects.values_list("pk", "trace__case")) == scores
+    for log in Dataset.objects.filter(kind="log"):
+        assert content_hash(columns.load_whole(log.version).identified) == log.version.content_hash
     assert not Version.objects.filter(pk__lt=0, vocabulary__isnull=False)
-    assert _bytes() < 0.7 * size
+    # Each case is stored once, and those with the renamed activity once more.
+    last, copied = Version.objects.get(pk=-1), Trace.objects.filter(pk__lt=0)
+    renamed = [
+        events for _, events, *_ in versions[-COPIES] if any(it.activity == "Renamed" for it in events)
+    ]
+    assert copied.count() == last.case_count + len(renamed) and CaseScore.objects.filter(trace__in=copied)
+    assert _bytes() < size
 
 
 def _bytes():

@@ -1,14 +1,13 @@
-"""Writes a log's cases to the table of traces with COPY, formatted by polars a batch at a time."""
+"""Writes a log's cases to the table of traces with COPY, a batch at a time."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
-from io import BytesIO
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
 import polars as pl
-from django.db import connection
 from numpy.typing import NDArray
 
 from mining.engines.criteria.cases import Integers
@@ -16,7 +15,7 @@ from mining.engines.logs.calendar_days import midnights
 from mining.engines.logs.event_log import EventLog, Precision, TextColumn
 from mining.engines.logs.summary import distinct_activities, stays, stays_in_days
 from mining.engines.time_units import DAY
-from mining.models.bulk import MANY_ROWS, analyse_on_commit, compress_quickly, new_keys
+from mining.models.bulk import compress_quickly, copy_rows, new_keys
 from mining.models.datasets import History, Trace
 
 # A stored format: change it only with a migration.
@@ -26,7 +25,13 @@ PACKED_EVENT = np.dtype(
 PRECISION_SHIFT = 24  # An activity's code leaves its top byte free for the bits of `Precision`.
 # Each coded column of a log, and the list of its names in a `History` or a `Vocabulary`.
 CODED = {"activity": "activities", "result": "results", "resource": "resources"}
-_EVENTS_PER_BATCH = 500_000
+_EVENTS_PER_BATCH = 200_000
+_FIELDS = (
+    *("history", "added", "id", "case", "import_flaws"),
+    *("started_at", "stay", "event_count", "activity_count", "precision"),
+    *("attributes", "events", "details"),
+)
+_YEAR_2000 = 10_957 * DAY  # From which PostgreSQL counts microseconds.
 
 
 def packed_events(log: EventLog) -> NDArray[Any]:
@@ -45,41 +50,25 @@ def copy_traces(
     """Write a trace for each of these cases, as of the history's latest revision, and return their keys."""
     keys = new_keys(Trace, len(cases))
     cuts = np.flatnonzero(np.diff(log.lengths[cases].cumsum() // _EVENTS_PER_BATCH)) + 1
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for batch, own_keys in zip(np.split(cases, cuts), np.split(keys, cuts), strict=True):
+            if len(batch):
+                part = log.take(batch)
+                numbers = own_keys, case_keys[batch], flaws[batch], *_figures(part)
+                contents = _attributes(part), _events(history, part), _details(history, part)
+                yield from zip(
+                    repeat(history.pk), repeat(history.revision), *(it.tolist() for it in numbers), *contents
+                )
+
     compress_quickly()
-    for batch, own_keys in zip(np.split(cases, cuts), np.split(keys, cuts), strict=True):
-        if len(batch):
-            rows = _rows(history, log.take(batch)).with_columns(
-                id=own_keys, case_id=case_keys[batch], import_flaws=flaws[batch]
-            )
-            rows.write_csv(text := BytesIO(), include_header=False)
-            statement = f"COPY {Trace._meta.db_table} ({', '.join(rows.columns)}) FROM STDIN (FORMAT CSV)"
-            with (
-                connection.cursor() as cursor,
-                connection.wrap_database_errors,
-                cursor.copy(statement) as copy,
-            ):
-                copy.write(text.getbuffer())
-    if len(cases) >= MANY_ROWS:
-        analyse_on_commit(Trace)
+    copy_rows(Trace, _FIELDS, rows(), sent_as={"started_at": "bigint", "attributes": "bytea"})
     return keys
 
 
-def _rows(history: History, log: EventLog) -> pl.DataFrame:
-    return pl.DataFrame(
-        {
-            "started_at": pl.Series(_starts(log)).cast(pl.Datetime("us", "UTC")),
-            "stay": stays(log),
-            "event_count": log.lengths,
-            "activity_count": np.bincount(distinct_activities(log)[0]),
-            "precision": _precision_of_cases(log),
-        }
-    ).with_columns(
-        history_id=history.pk,
-        added=history.revision,
-        attributes="{" + _attributes(log) + "}",
-        events="\\x" + _events(history, log).bin.encode("hex"),
-        details="\\x" + _details(history, log),
-    )
+def _figures(log: EventLog) -> tuple[Integers, ...]:
+    activity_counts = np.bincount(distinct_activities(log)[0])
+    return _starts(log) - _YEAR_2000, stays(log), log.lengths, activity_counts, _precision_of_cases(log)
 
 
 def _starts(log: EventLog) -> NDArray[np.int64]:
@@ -98,39 +87,40 @@ def _precision_of_cases(log: EventLog) -> NDArray[np.int64]:
     return bits | stays_in_days(log) * Precision.DATE_END.value
 
 
-def _attributes(log: EventLog) -> pl.Expr:
+def _attributes(log: EventLog) -> list[bytes]:
+    """Return each case's as a JSON object, after the byte that gives the version of `jsonb`."""
+    if not log.case_attributes:
+        return [b"\x01{}"] * log.case_count
     columns = {name: column.compact() for name, column in log.case_attributes.items()}
     # Null for a missing attribute, so that it is left out.
     members = [
         _texts(TextColumn(column.codes, [f"{json.dumps(name)}:{json.dumps(it)}" for it in column.names]))
         for name, column in columns.items()
     ]
-    return pl.concat_str(members, separator=",", ignore_nulls=True) if members else pl.lit("")
+    objects = "\x01{" + pl.concat_str(members, separator=",", ignore_nulls=True) + "}"
+    return pl.select(objects.cast(pl.Binary)).to_series().to_list()
 
 
-def _events(history: History, log: EventLog) -> pl.Series:
+def _events(history: History, log: EventLog) -> list[bytes]:
     coded: dict[str, Any] = {
         column: getattr(log, column).recoded(getattr(history, names)) for column, names in CODED.items()
     }
-    data, bounds = packed_events(replace(log, **coded)).tobytes(), log.offsets * PACKED_EVENT.itemsize
-    return pl.Series([data[begin:end] for begin, end in pairwise(bounds.tolist())], dtype=pl.Binary)
+    return _cut(packed_events(replace(log, **coded)).tobytes(), log.offsets * PACKED_EVENT.itemsize)
 
 
-def _details(history: History, log: EventLog) -> pl.Expr:
+def _details(history: History, log: EventLog) -> list[bytes]:
     if not log.event_attributes:
-        return pl.lit("")
+        return [b""] * log.case_count
+    columns = (log.event_attributes.get(name) for name in history.event_attributes)
     # The reader drops NUL characters, so no value holds one.
-    cells = [
-        (
-            _texts(column.compact()).fill_null("") + "\0"
-            if (column := log.event_attributes.get(name))
-            else pl.lit("\0")
-        )
-        for name in history.event_attributes
-    ]
-    frame = pl.select(case=pl.Series(log.case_of_event), text=pl.concat_str(cells)).set_sorted("case")
-    joined = frame.group_by("case", maintain_order=True).agg("text")["text"].list.join("")
-    return pl.lit(joined.cast(pl.Binary).bin.encode("hex"))
+    cells = [_texts(it.compact()).fill_null("") + "\0" if it else pl.lit("\0") for it in columns]
+    texts = pl.select(pl.concat_str(cells)).to_series()
+    ends = np.append(0, texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64))
+    return _cut(texts.str.join("").cast(pl.Binary).item(), ends[log.offsets])
+
+
+def _cut(data: bytes, bounds: Integers) -> list[bytes]:
+    return [data[begin:end] for begin, end in pairwise(bounds.tolist())]
 
 
 def _texts(column: TextColumn) -> pl.Series:
