@@ -36,6 +36,8 @@ class Migration(migrations.Migration):
             models.ForeignKey("mining.dataset", cascade_unloaded, related_name="cases", db_index=False, db_constraint=False),
         ),
         migrations.AlterField("trace", "case", models.ForeignKey("mining.case", models.CASCADE, related_name="+")),
+        migrations.RemoveConstraint("casescore", "one_score_a_rank"),
+        migrations.AddConstraint("casescore", models.UniqueConstraint(fields=["run", "rank"], name="one_score_a_rank", deferrable=models.Deferrable.IMMEDIATE)),
         migrations.CreateModel(
             "SharedTrace",
             [

@@ -25,7 +25,12 @@ class CaseScore(models.Model):
     neighbours = ArrayField(models.PositiveIntegerField())
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["run", "rank"], name="one_score_a_rank")]
+        # Checked at the end of each statement, so that one can close a gap in the ranks.
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "rank"], name="one_score_a_rank", deferrable=models.Deferrable.IMMEDIATE
+            )
+        ]
         indexes = [models.Index(fields=["run", "cluster"])]
 
     @property

@@ -29,7 +29,10 @@ def copy_rows(table, chosen, **changes):
 
 
 def add_earlier_versions():
-    """Copies of a version that has scores, each with a case fewer. One has another name for an activity."""
+    """Copies of a version that has scores, each with a case fewer. One has another name for an activity.
+
+    Their keys are negative, so that they come first.
+    """
     ((key, cases),) = rows(
         "SELECT version_id, max(position) FROM mining_trace t JOIN mining_casescore ON t.id = trace_id "
         "GROUP BY 1 ORDER BY 1 LIMIT 1"
@@ -96,6 +99,7 @@ def check_shared(versions, scores, size):
     ]
     assert copied.count() == last.case_count + len(renamed) and CaseScore.objects.filter(trace__in=copied)
     assert _bytes() < size
+    Version.objects.filter(pk__lt=0).delete()  # No address can name them.
 
 
 def _bytes():

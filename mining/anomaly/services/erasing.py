@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from django.db.models import F
+from django.db.models import F, Q
+from django.db.models.expressions import RawSQL
 
 from careweb.errors import Refusal
 from mining.anomaly.results import AnomalyResults
@@ -16,24 +17,26 @@ from mining.engines.anomaly.paper.study import PaperStudy, describe_study
 from mining.engines.logs.event_log import EventLog
 from mining.engines.progress import Progress, part_of
 from mining.jobs.services.jobs import Save
-from mining.models.anomaly import CaseScore, Reason
+from mining.models.anomaly import CaseScore
 from mining.models.bulk import copy_rows
 from mining.models.datasets import Trace
 from mining.models.deletion import delete_rows_alone
 from mining.models.studies import Run
+
+_CLOSED_UP = """ARRAY(
+    SELECT other - (other > %s)::int FROM unnest(neighbours) WITH ORDINALITY listed (other, place)
+    WHERE other <> %s ORDER BY place
+)"""
 
 
 def drop_case(run: Run, trace: Trace, position: int, log: EventLog) -> None:
     """Remove the case's results, and close the gap in the ranking. `log` is the run's data without it."""
     gone = run.scores.get(trace=trace.pk)
     _leave_cluster(run, gone)
-    Reason.objects.filter(score=gone).delete()
-    rows = [
-        (pk, key, rank - (rank > gone.rank), *kept, _closed_up(neighbours, gone.rank))
-        for pk, key, rank, *kept, neighbours in _score_rows(run)
-        if pk != gone.pk
-    ]
-    _replace_scores(run, rows)
+    gone.delete()
+    run.scores.filter(Q(rank__gt=gone.rank) | ~Q(neighbours=[])).update(
+        rank=RawSQL("rank - (rank > %s)::int", [gone.rank]), neighbours=RawSQL(_CLOSED_UP, [gone.rank] * 2)
+    )
 
     results = AnomalyResults(run)
     results.drop_position(position)
@@ -109,7 +112,3 @@ def _replace_scores(run: Run, rows: Sequence[Sequence[object]]) -> None:
     """
     delete_rows_alone(run.scores.all())
     copy_rows(CaseScore, ["run", *_FIELDS], ((run.pk, *row) for row in rows))
-
-
-def _closed_up(ranks: Sequence[int], gone: int) -> list[int]:
-    return [rank - (rank > gone) for rank in ranks if rank != gone]

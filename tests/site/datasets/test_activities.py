@@ -157,7 +157,7 @@ def test_review_and_labels_of_a_grouped_run_show_the_recorded_results(ward):
         "Creatinine"
         in client_of(ward.physician).get(ward.url("review:case", run.pk, trace.case.pseudonym)).text
     )
-    _, events, _ = rounds.blinded_case(ward.physician, draw(ward, run, ward.physician), trace.case_id)
+    _, _, events, _ = rounds.blinded_case(ward.physician, draw(ward, run, ward.physician), trace.case_id)
     assert set(PANEL) <= {event.activity for event in events}
     assert not choices.detectors_for(log).exists()
 
