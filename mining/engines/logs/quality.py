@@ -115,7 +115,9 @@ def _same_as_previous(log: EventLog, *columns: NDArray[np.integer]) -> Mask:
 
 
 def _long_events(log: EventLog) -> Mask:
-    found, (took, in_days) = log.end != NO_END, durations(log)
+    if not (found := log.end != NO_END).any():
+        return found
+    took, in_days = durations(log)
     # Whole days are compared among themselves, and each counts the day that it may have begun.
     lengths = pl.DataFrame(
         {"kind": (2 * log.activity.codes + in_days)[found], "length": (took + DAY * in_days)[found]}
