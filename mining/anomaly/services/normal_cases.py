@@ -7,9 +7,11 @@ from rapidfuzz.process import cdist
 
 from mining.anomaly.results import AnomalyResults, NormalPool
 from mining.datasets.services.logs.storage import events_of
-from mining.engines.logs.elapsed_times import since_first
+from mining.engines.logs.elapsed_times import between_starts
 from mining.engines.logs.event_log import EventLog
 from mining.engines.logs.summary import stays
+from mining.engines.pathways.conformance.visits import firsts_at
+from mining.engines.pathways.grouping import RowGroups
 from mining.models.anomaly import CaseScore
 from mining.models.studies import Run
 
@@ -53,13 +55,11 @@ def most_like(run: Run, score: CaseScore) -> int | None:
 
 def _usual_times(log: EventLog) -> NDArray[np.int64]:
     codes = log.activity.codes.astype(np.int64)
-    firsts = np.unique(codes * log.case_count + log.case_of_event, return_index=True)[1]
-    activities, begins, patients = np.unique(codes[firsts], return_index=True, return_counts=True)
-    elapsed = since_first(log)
-    times = [(own := elapsed.take(events)).values[own.comparable] for events in np.split(firsts, begins[1:])]
-    rows = [
-        [activities[one], *np.quantile(times[one], USUAL_SHARES)]
-        for one in np.argsort(-patients, kind="stable")
-        if len(times[one]) >= MIN_PATIENTS and log.has_times
-    ]
+    firsts = np.flatnonzero(firsts_at(log, codes))
+    by_activity = sorted(RowGroups(codes[firsts]).split(firsts).items(), key=lambda it: -len(it[1]))
+    rows = []
+    for activity, events in by_activity if log.has_times else ():
+        elapsed = between_starts(log, log.offsets[log.case_of_event[events]], events)
+        if len(times := elapsed.values[elapsed.comparable]) >= MIN_PATIENTS:
+            rows.append([activity, *np.quantile(times, USUAL_SHARES)])
     return np.array(rows, np.int64)

@@ -34,7 +34,7 @@ BANDWIDTH, MIN_BANDWIDTH, SMOOTHING_STEPS = 0.2, 0.15, 8
 UNSEEN = 0.03  # What a value far beyond all others counts as, in events.
 # Taken off the evidence: ordinary care varies more in its details than in its order.
 DISCOUNT, LONG_WAIT_DISCOUNT, TEXT_DISCOUNT = 1.75, 1.0, 1.0
-MEMO_SIZE = 1 << 15
+MAX_MEMO_BITS = 19
 
 _DETAILS = len(DETAILS)
 _NONE = int(np.iinfo(np.int64).min)
@@ -63,6 +63,9 @@ class GroupStatistics(NamedTuple):
         Floats  # [group, low or high]: a step of smoothing, as a factor on the exponential of that scale.
     )
     typical: Floats  # The count that an event's own value has, on average.
+    # Most pairs of a group and a value come again, so the latest results are kept by hash. A row has a
+    # result, and its key XOR that result, so that a row which two threads wrote at once matches no key.
+    memo: Ints
 
     @classmethod
     def of(cls, value_counts: ValueCounts) -> "GroupStatistics":
@@ -76,7 +79,8 @@ class GroupStatistics(NamedTuple):
         is_number = groups.numbers % _DETAILS == NUMBER
         minimum = np.minimum(MIN_BANDWIDTH, np.where(is_number, spread.mean(axis=0) / 2, np.inf))
         inwards = np.exp((BANDWIDTH * spread + minimum) * [[1], [-1]])
-        return cls(groups, median, unit, inwards.T.copy(), typical)
+        memo = np.full((2 << min(len(groups.values).bit_length(), MAX_MEMO_BITS - 1), 2), [0, _NONE])
+        return cls(groups, median, unit, inwards.T.copy(), typical, memo)
 
 
 def count_details(encoded: EncodedLog) -> ValueCounts:
@@ -137,21 +141,27 @@ def _score_all(
     statistics: GroupStatistics,
     scored: DetailOdds,
 ) -> None:
-    # Most pairs of a group and a value come again, so the latest results are kept by hash.
-    kept_key, kept_odds = np.full(MEMO_SIZE, _NONE), np.empty(MEMO_SIZE)
-    kept_high = np.empty(MEMO_SIZE, np.bool_)
+    memo, odds_bits = statistics.memo, scored.odds.view(np.int32)
+    present = np.empty(len(activity), np.int64)
     for detail in range(_DETAILS):
-        for event in range(len(activity)):
-            value = np.float64(values[event, detail])
-            if math.isnan(value) or (detail == APART and value == 0):  # Ties are for the network to judge.
-                continue
+        count = 0
+        for event in range(len(activity)):  # Ties are for the network to judge.
+            present[count], value = event, values[event, detail]
+            count += (not math.isnan(value)) & ((detail != APART) | (value != 0))
+        for event in present[:count]:
             wide, narrow = groups_of(activity, scales, size, event, detail)
             key = _key(narrow, bits[event, detail])
-            slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) % np.uint64(MEMO_SIZE)
-            if kept_key[slot] != key:
-                kept_key[slot] = key
-                kept_odds[slot], kept_high[slot] = _score(statistics, detail, wide, narrow, value)
-            scored.odds[event, detail], scored.high[event, detail] = kept_odds[slot], kept_high[slot]
+            slot = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)) & np.uint64(
+                len(memo) - 1
+            )
+            result = memo[slot, 0]
+            if memo[slot, 1] ^ result != key:
+                scored.odds[event, detail], high = _score(
+                    statistics, detail, wide, narrow, np.float64(values[event, detail])
+                )
+                result = 2 * np.int64(odds_bits[event, detail]) + high
+                memo[slot, 0], memo[slot, 1] = result, key ^ result
+            odds_bits[event, detail], scored.high[event, detail] = result >> 1, result & 1
 
 
 @inner_kernel

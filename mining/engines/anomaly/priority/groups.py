@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mining.engines.anomaly.priority.bins import Bytes
 from mining.engines.anomaly.priority.timeline import Floats
 from mining.engines.anomaly.priority.trees import Splits
-from mining.engines.kernels import kernel
+from mining.engines.kernels import inlined, kernel
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
 
@@ -36,6 +36,7 @@ GROUP = np.dtype(
     align=True,
 )
 Groups = NDArray[Any]
+Rows = NDArray[np.uint32]  # Twice each row's number, plus one once it has been at a border.
 
 PRIOR_ROWS = 60  # A small group borrows its spread from the others, as if they gave it this many rows.
 MIN_SPREAD = 0.2
@@ -161,30 +162,60 @@ def route(
     `counts` gets each group's rows and answers.
     """
     judged, z = np.empty(len(case), np.int64), np.zeros((2, len(case)))
-    for row, value in enumerate(values):
-        node, on_border = root, False
-        while True:
-            group = groups[node]
-            counts[node, 0] += 1
-            counts[node, 1] += value >= group.limits[0] if offset else value == 0
-            counts[node, 2] += value <= group.limits[1] if offset else value == 1
-            if not on_border:
-                judged[row] = node
-            if not group.child:
-                break
+    rows, spare = np.empty(len(case), np.uint32), np.empty(len(case), np.uint32)
+    for row in range(len(case)):
+        rows[row] = 2 * row
+    # Rows go down a node at a time, since a branch for each row would be mispredicted half of the time.
+    waiting = [(np.int64(root), 0, len(case))]
+    while waiting:
+        node, begin, end = waiting.pop()
+        group, own = groups[node], rows[begin:end]
+        _count(node, group, own, values, offset != 0, judged, counts[node])
+        if group.child and end > begin:
             column = group.feature - cases.shape[1]
-            own = cases[case[row], group.feature] if column < 0 else events[event[row], column]
-            if group.needs_value and not own:
-                break
-            cut = group.low - 1 if group.low > 1 else group.high
-            on_border |= group.is_estimate > 0 and cut <= own <= cut + 1
-            node = group.child + (not group.low <= own <= group.high)
-        if offset:
-            logarithm = math.log(value + offset)
-            for place, node in enumerate((judged[row], groups[judged[row]].baseline)):
-                group = groups[node]
-                side = int(value > group.usual)
-                z[place, row] = (2 * side - 1) * max(
-                    0, (logarithm - group.origins[side]) / group.scales[side]
-                )
+            if column < 0:
+                inside, outside = _divide(group, own, cases[:, group.feature], case, spare)
+            else:
+                inside, outside = _divide(group, own, events[:, column], event, spare)
+            waiting.append((group.child, begin, begin + inside))
+            waiting.append((group.child + 1, begin + inside, begin + inside + outside))
+    for row in range(len(case) if offset else 0):
+        logarithm = math.log(values[row] + offset)
+        for place, node in enumerate((judged[row], groups[judged[row]].baseline)):
+            group = groups[node]
+            side = int(values[row] > group.usual)
+            z[place, row] = (2 * side - 1) * max(0, (logarithm - group.origins[side]) / group.scales[side])
     return judged, z
+
+
+@inlined
+def _count(
+    node: int, group: Any, rows: Rows, values: Floats, is_timed: bool, judged: Ints, counts: Ints
+) -> None:
+    """Count a group's rows and answers, and have it judge the rows that have not been at a border."""
+    low, high = (group.limits[0], group.limits[1]) if is_timed else (1.0, 0.0)
+    above = below = 0
+    for entry in rows:
+        row = np.uint32(entry >> 1)
+        above += values[row] >= low
+        below += values[row] <= high
+        judged[row] += (node - judged[row]) * (1 - (entry & 1))
+    counts[0] += len(rows)
+    counts[1] += above if is_timed else below
+    counts[2] += below if is_timed else above
+
+
+@inlined
+def _divide(group: Any, rows: Rows, feature: Bytes, owner: Ints, spare: Rows) -> tuple[int, int]:
+    """Put first the rows of a group's first child, then those of its second. Return how many each has."""
+    low, high, is_estimate, takes_all = group.low, group.high, group.is_estimate > 0, not group.needs_value
+    cut, inside, outside = low - 1 if low > 1 else high, np.uint64(0), np.uint64(0)
+    for entry in rows:
+        value = feature[owner[np.uint32(entry >> 1)]]
+        goes_on, is_inside = takes_all | (value > 0), (low <= value) & (value <= high)
+        rows[inside] = spare[outside] = entry | (is_estimate & (cut <= value) & (value <= cut + 1))
+        inside += np.uint64(goes_on & is_inside)
+        outside += np.uint64(goes_on & ~is_inside)
+    for place in range(outside):
+        rows[inside + place] = spare[place]
+    return int(np.int64(inside)), int(np.int64(outside))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -79,6 +80,10 @@ def kinds_of(model: Model) -> tuple[list[DeviationKind], Ints]:
     return list(numbers), np.array(table, np.int64).reshape(-1, 2)
 
 
+# By model and group. Thousands of deviations may share a group, and its conditions are slow to word.
+_CONDITIONS = WeakKeyDictionary[Model, dict[int, tuple[Condition, ...]]]()
+
+
 class Wording:
     """Words one deviation. Its counts are those of its group in the whole reference log."""
 
@@ -110,7 +115,7 @@ class Wording:
             other=self.other,
             bound=float(self.group["limits"][self.side]) / unit if self.question.is_timed else None,
             surprise=round(weight, 3),
-            similar=tuple(self._conditions()),
+            similar=self._similar(),
         )
 
     def _occurs(self) -> str:
@@ -230,6 +235,12 @@ class Wording:
     def _with_result(self, place: int) -> str:
         name, result = self.log.activity[self.begin + place], self.log.result[self.begin + place]
         return f"{name} ({result})" if result else name
+
+    def _similar(self) -> tuple[Condition, ...]:
+        known = _CONDITIONS.setdefault(self.model, {})
+        if self.node not in known:
+            known[self.node] = tuple(self._conditions())
+        return known[self.node]
 
     def _conditions(self) -> Iterator[Condition]:
         """Yield what the group's patients have in common, the most telling first."""

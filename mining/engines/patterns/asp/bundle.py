@@ -17,6 +17,7 @@ from mining.engines.patterns.mining_input import FactOptions, MiningInput
 from mining.engines.patterns.sequences import Sequences
 from mining.engines.progress import Progress, silent
 
+_PART = 1 << 20  # Characters to encode at once.
 _SOLVE = "$CLINGO data.lp sequences.lp encoding.lp constraints.lp --models=0 --project=project"
 _CONDENSE = r""" --out-ifs='\n' |
   awk '/^Answer/ { n = $2 } /^(pat|support)\(/ { print "found(" n "," $0 ")." }' |
@@ -89,7 +90,9 @@ def zipped(files: dict[str, str]) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, text in sorted(files.items()):
-            archive.writestr(name, text)
+            with archive.open(name, "w", force_zip64=len(text) > zipfile.ZIP64_LIMIT // 4) as member:
+                for begin in range(0, len(text), _PART):
+                    member.write(text[begin : begin + _PART].encode())
     return packed.getvalue()
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from io import BytesIO
 from typing import Any
 
 import polars as pl
@@ -40,8 +41,11 @@ def facts(name: str, rows: Iterable[Iterable[object]]) -> str:
 def facts_by_columns(name: str, *columns: NDArray[Any] | pl.Series) -> str:
     """Return facts as `facts` does, but fast enough for millions of rows."""
     table = pl.DataFrame({str(place): column for place, column in enumerate(columns)})
-    lines = pl.concat_str(pl.lit(f"{name}("), pl.concat_str(pl.all(), separator=","), pl.lit(").\n"))
-    return str(table.select(lines.str.join("")).item())
+    # Each line's end opens the next fact, and the last opening is cut off.
+    text, opening = BytesIO(), f"{name}("
+    text.write(opening.encode())
+    table.write_csv(text, include_header=False, quote_style="never", line_terminator=f").\n{opening}")
+    return str(text.getbuffer()[: -len(opening)], "utf-8")
 
 
 def column(terms: Sequence[str], codes: NDArray[Any]) -> pl.Series:
