@@ -1,8 +1,8 @@
 import hashlib
 import hmac
 import secrets
-from base64 import b32encode
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import product
 from zoneinfo import ZoneInfo
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -13,8 +13,13 @@ from django.urls import reverse
 
 from careweb.accounts.roles import PERMISSIONS, Permission, Role, roles_with
 
-# Without I, L, O and U, which are easily misread.
-_READABLE = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", b"0123456789ABCDEFGHJKMNPQRSTVWXYZ")
+# Base 32 without I, L, O and U, which are easily misread. The standard library's takes five times as long.
+_LETTER_PAIRS = list(map("".join, product("0123456789ABCDEFGHJKMNPQRSTVWXYZ", repeat=2)))
+
+
+@lru_cache
+def _keyed_hash(key: str) -> hmac.HMAC:
+    return hmac.new(key.encode(), digestmod=hashlib.sha256)
 
 
 class User(AbstractBaseUser):
@@ -53,9 +58,13 @@ class Hospital(models.Model):
 
     def pseudonym(self, identifier: str) -> str:
         """Return the identifier's pseudonym: the same throughout this hospital, and a keyed hash."""
-        digest = hmac.digest(self.pseudonym_key.encode(), identifier.encode(), hashlib.sha256)
-        text = b32encode(digest[:10]).translate(_READABLE).decode()
-        return f"{text[:4]}-{text[4:8]}-{text[8:12]}"
+        keyed = _keyed_hash(self.pseudonym_key).copy()
+        keyed.update(identifier.encode())
+        bits, pair = int.from_bytes(keyed.digest()[:8]), _LETTER_PAIRS
+        return (
+            f"{pair[bits >> 54]}{pair[bits >> 44 & 1023]}-{pair[bits >> 34 & 1023]}{pair[bits >> 24 & 1023]}-"
+            f"{pair[bits >> 14 & 1023]}{pair[bits >> 4 & 1023]}"
+        )
 
 
 class Member(models.Model):

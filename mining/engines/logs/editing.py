@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -11,15 +12,30 @@ from mining.engines.logs.date_only import with_nominal_times
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.time_units import SECOND
 
-PACKED_SORT_ROWS = 50_000
+PACKED_SORT_ROWS, PART_ROWS = 50_000, 250_000
 ORDER = ("case", "start", "activity", "end", "result", "resource")
 
 
-def in_order(events: pl.DataFrame) -> pl.DataFrame:
-    """Sort the events by ORDER. One number for the first columns sorts several times faster than they do."""
+def order_of(events: pl.DataFrame) -> NDArray[np.uint32]:
+    """Return the rows of the events, sorted by ORDER."""
+    if events.height <= PART_ROWS or not events["case"].is_sorted():
+        return _order_of_part(events)
+    # Most files have each case's rows together. A part's numbers then lose fewer bits, and take less memory.
+    case = events["case"]
+    begins = [
+        *case.search_sorted(case.gather_every(PART_ROWS).unique(maintain_order=True), side="left"),
+        len(case),
+    ]
+    return np.concatenate(
+        [_order_of_part(events[begin:end]) + np.uint32(begin) for begin, end in pairwise(begins)]
+    )
+
+
+def _order_of_part(events: pl.DataFrame) -> NDArray[np.uint32]:
+    """One number for the first columns sorts several times faster than they do."""
     names = [name for name in ORDER if events[name].count()]
     if events.height < PACKED_SORT_ROWS:
-        return events.sort(names)
+        return events.select(names).with_row_index("row").sort(*names, "row")["row"].to_numpy()
     keys = _packed(events, ORDER[:3])
     # Sorting numbers that end in their row is quicker than finding their order. Bits lost only make ties.
     bits = events.height.bit_length()
@@ -34,8 +50,7 @@ def in_order(events: pl.DataFrame) -> pl.DataFrame:
     tied = np.flatnonzero(np.append(is_repeat, False) | np.append(False, is_repeat))
     ties = events.select(names)[order[tied]].with_columns(row=order[tied])
     order[tied] = ties.sort(*names, "row")["row"].to_numpy()
-    rows = pl.Series(order)
-    return events.with_columns(column.rechunk().gather(rows) for column in events if column.count())
+    return order
 
 
 def _packed(events: pl.DataFrame, names: Sequence[str]) -> NDArray[np.int64]:
@@ -67,9 +82,9 @@ def event_codes(log: EventLog) -> pl.DataFrame:
 
 def rearranged(log: EventLog, cases: NDArray[np.int64], kept: NDArray[np.bool_]) -> EventLog:
     """Return a log of the `kept` events, each in its one of `cases`. Empty cases and unused names go."""
-    ordered = in_order(event_codes(log).with_columns(case=cases).filter(kept))
-    events = ordered["index"].to_numpy()
-    lengths = np.bincount(ordered["case"].to_numpy(), minlength=log.case_count)
+    rows = event_codes(log).with_columns(case=cases).filter(kept)
+    events = rows["index"].to_numpy()[order_of(rows)]
+    lengths = np.bincount(rows["case"].to_numpy(), minlength=log.case_count)
     filled = np.flatnonzero(lengths)
     return place_dates(
         replace(

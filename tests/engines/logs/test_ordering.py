@@ -14,4 +14,6 @@ def test_events_of_a_large_log_sort_as_their_tuples_do(step, cases, monkeypatch)
     events = events.select(*editing.ORDER, "index").with_columns(
         case=(pl.col("case") + 1) * (cases // 3), start=pl.Series(draw.integers(-4, 5, 500) * step)
     )
-    assert editing.in_order(events).rows() == sorted(events.rows())
+    monkeypatch.setattr(editing, "PART_ROWS", 100)
+    for rows in (events, events.sort("case", maintain_order=True)):
+        assert rows[editing.order_of(rows)].rows() == sorted(events.rows())

@@ -1,13 +1,14 @@
 """Builds an event log from the events and attributes that a recipe's steps have read."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from mining.engines.logs import limits
-from mining.engines.logs.editing import ORDER, in_order, place_dates
+from mining.engines.logs.editing import ORDER, order_of, place_dates
 from mining.engines.logs.event_log import NO_END, NO_VALUE, EventLog, TextColumn
 from mining.engines.logs.spellings import plain_words
 from mining.engines.words import listed
@@ -80,22 +81,32 @@ def build_log(
     timezone: str,
     notes: list[str],
 ) -> EventLog:
-    """Return the log of the cases that have events. Each case attribute has a value for every case id."""
+    """Return the log of the cases that have events. Each case attribute has a value for every case id.
+
+    A lone part loses its columns, so that a large log is not held twice.
+    """
     events, names = parts[0] if len(parts) == 1 else _merged(parts)
     limits.check(events.height, limits.ROWS, "rows or events")
     limits.check(len(names["activity"]), limits.ACTIVITIES, "activities", WRONG_COLUMN)
-    events = in_order(events)
     lengths = np.bincount(events["case"].to_numpy(), minlength=len(case_ids))
     limits.check(int(lengths.max()), limits.EVENTS_PER_CASE, "events a case", WRONG_COLUMN)
     kept = np.flatnonzero(lengths)
-    texts = {field: _text_column(Coded(events[field], names[field])) for field in names}
+    order = order_of(events)
+
+    def in_order(name: str, empty: int) -> NDArray[Any]:
+        return events.drop_in_place(name).fill_null(empty).to_numpy()[order]
+
+    has_precision = bool(events["precision"].max())
+    texts = {
+        field: TextColumn(in_order(field, NO_VALUE), names[field].to_list()).compact() for field in names
+    }
     notes += _alike_activities(texts["activity"].names)
     log = EventLog(
         case_ids=case_ids.gather(kept).to_list(),
         offsets=np.concatenate([[0], np.cumsum(lengths[kept])]).astype(np.int64),
         activity=texts["activity"],
-        start=events["start"].to_numpy(writable=True),
-        end=events["end"].fill_null(NO_END).to_numpy(writable=True),
+        start=in_order("start", 0),
+        end=in_order("end", NO_END),
         result=texts["result"],
         resource=texts["resource"],
         case_attributes={
@@ -105,7 +116,7 @@ def build_log(
         event_attributes={
             field.removeprefix(ATTRIBUTE): column for field, column in texts.items() if field not in ORDER
         },
-        precision=events["precision"].to_numpy(writable=True) if events["precision"].max() else None,
+        precision=in_order("precision", 0) if has_precision else None,
     )
     return place_dates(log)
 
