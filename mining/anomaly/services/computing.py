@@ -105,5 +105,7 @@ def _score_rows(run: Run, detection: Detection, keys: Sequence[int]) -> Iterator
     if detection.judged:
         priority = detection.scores["priority"].tolist()
         category = detection.judged.categories(detection.flagged_by_priority)
-    for rank, case in enumerate(detection.ranking.tolist(), 1):
-        yield run.pk, keys[case], rank, score[case], priority[case], category[case], *similar[case]
+    rank = (np.argsort(detection.ranking) + 1).tolist()
+    # PostgreSQL locks the trace of each row, which is far quicker in the order in which they are stored.
+    for case in np.argsort(keys).tolist():
+        yield run.pk, keys[case], rank[case], score[case], priority[case], category[case], *similar[case]

@@ -74,7 +74,7 @@ class EncodedLog:
 
     @classmethod
     def of(cls, log: EventLog, names: ReferenceNames) -> "EncodedLog":
-        log, _ = in_usual_order(log, names.usual_pairs)
+        log = in_usual_order(log, names.usual_pairs)[0]
         offsets, activity = log.offsets.copy(), _recoded(log.activity, names.activities)
         details = np.full((log.event_count, len(DETAILS)), np.nan, np.float32)
         details[:, NUMBER] = log.result_numbers.clip(-_LARGEST, _LARGEST)
@@ -85,6 +85,7 @@ class EncodedLog:
             _recoded(log.resource, names.resources, HIDDEN),
         )
         _measure(offsets, activity, len(names.activities) + 1, log.elapsed, duration, *coded, details)
+        del duration, coded
         scales = np.zeros(details.shape, np.uint8)
         pairs, events, pair = _units_in_use(log)
         scales[events, NUMBER] = np.array([names.scale_of(*it) for it in pairs], np.uint8)[pair]
