@@ -1,8 +1,10 @@
 """A worker's side of a job: take the lease, renew it, and commit only while it holds."""
 
+import gc
 import logging
 import mmap
 import threading
+import time
 from functools import partial
 from uuid import uuid4
 
@@ -18,6 +20,7 @@ from mining.jobs.services.jobs import LEASE
 from mining.models.jobs import Job
 
 HEARTBEAT_SECONDS = 0.5
+LARGE_JOB_SECONDS = 5
 MIN_FREE_BYTES = 64 << 20
 UNEXPECTED = "Careweb met an error of its own. The server's log says where."
 OUT_OF_MEMORY = (
@@ -76,11 +79,14 @@ class Lease:
 def run(job_id: int, work: jobs.Work | None = None) -> None:
     """Run a job to its end, unless another worker has taken it. By default, with its kind's `work`."""
     leases.add(lease := Lease(job_id))
+    began = time.process_time()
     try:
         if (job := Job.objects.filter(pk=job_id).first()) and lease.take():
             _attempt(job, lease, work)
     finally:
         leases.remove(lease)
+        if time.process_time() - began > LARGE_JOB_SECONDS:
+            gc.collect()  # Its arrays may be held by cycles, and would then add to the next job's memory.
 
 
 def _attempt(job: Job, lease: Lease, work: jobs.Work | None) -> None:

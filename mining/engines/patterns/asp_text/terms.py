@@ -49,4 +49,4 @@ def facts_by_columns(name: str, *columns: NDArray[Any] | pl.Series) -> str:
 
 
 def column(terms: Sequence[str], codes: NDArray[Any]) -> pl.Series:
-    return pl.Series(terms, dtype=pl.String).gather(codes)
+    return pl.Series(terms, dtype=pl.String).cast(pl.Enum(list(dict.fromkeys(terms)))).gather(codes)

@@ -33,4 +33,5 @@ def test_a_packed_sort_orders_by_every_column(monkeypatch, step):
     random = Random(step)
     values = [[0, 1, 2**20], [-step, 0, step, step + SECOND], [0, 1, 2, 300], *[[0, 1]] * 3]
     rows = [tuple(map(random.choice, values)) for _ in range(300)]
-    assert editing.in_order(pl.DataFrame(rows, list(editing.ORDER), orient="row")).rows() == sorted(rows)
+    events = pl.DataFrame(rows, list(editing.ORDER), orient="row")
+    assert events[editing.order_of(events)].rows() == sorted(rows)
