@@ -116,7 +116,7 @@ def intensive_care(
         def times(first: int, every: int) -> list[int]:
             regular = np.arange(first, minutes, every)
             chosen = regular if ordered else random.integers(1, minutes, len(regular))
-            return (start + chosen * MINUTE).tolist()  # type: ignore[no-any-return]
+            return (start + chosen * MINUTE).tolist()
 
         def measure(name: str, usual: float, spread: float, at: list[int]) -> None:
             values = random.normal(random.normal(usual, spread), spread / 2, len(at)).clip(usual / 10)

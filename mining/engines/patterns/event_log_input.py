@@ -187,7 +187,7 @@ class EventLogInput(MiningInput):
         found &= counts > 0
         found[[code for code in np.flatnonzero(found) if terms.string(names[code]) in self.required]] = False
         if found.any():
-            commonest = (names[code] for code in np.argsort(-counts, kind="stable") if found[code])
+            commonest = (names[code] for code in np.argsort(-counts, kind="stable").tolist() if found[code])
             self.notes.append(
                 f"Left out, since they come all through a stay or in any order: {listed(commonest, 8)}. "
                 "To count them too, set the steps to “activities”."

@@ -62,6 +62,15 @@ def test_a_log_with_no_order_has_no_steps_and_one_with_order_no_background_care(
     assert not infer(heart_failure_log(100)).background
 
 
+def test_a_wide_parallel_section_in_a_loop_is_no_background_care():
+    random = Random(0)
+    rounds = (
+        [name for _ in range(random.randint(1, 3)) for name in random.sample("abcdefghijkl", 12)]
+        for _ in range(60)
+    )
+    assert not infer(log_of(*map(" ".join, rounds))).background
+
+
 @pytest.mark.parametrize("length", [200, 2000])
 def test_short_and_long_stays_follow_their_pathway_alike(length):
     log = intensive_care(25 * length, lengths=(length, length + 50))

@@ -34,6 +34,7 @@ MANY_TIMES = 2.5  # In a case.
 MIN_COPIES = 5  # Overlaps of an activity with itself, for that to be a habit.
 MAX_DOUBLED = 3  # So many activities can have parallel steps of their own.
 USUALLY = 0.9
+IN_STEP = 0.75  # The share of cases in which two activities of one round come equally often, despite noise.
 
 
 class BackgroundCare:
@@ -68,7 +69,7 @@ class BackgroundCare:
             codes = np.flatnonzero(chosen)
             codes = codes[np.argsort(-self._patients[codes], kind="stable")]
             bounds = self._bounds(chosen, steps, tolerance)
-            found.append(Background(tuple(names[code] for code in codes), *bounds))
+            found.append(Background(tuple(names[code] for code in codes.tolist()), *bounds))
         return tuple(found)
 
     def _bounds(self, chosen: Flags, steps: list[str], tolerance: float) -> list[tuple[str, ...]]:
@@ -140,9 +141,28 @@ def without_usual_place(traces: Traces, is_series: Flags) -> Flags:
     is_loose = (chance < PREDICTABLE) | ((patients < MIN_PATIENTS) & (recurs | (uncommon > FEW)))
     are_many = np.count_nonzero(patients[is_loose & is_uncommon]) >= MIN_ACTIVITIES
     found = is_loose & ~is_series & (recurs | (is_uncommon & are_many))
+    if is_series.any():
+        return found
     # A few loops in parallel branches mix too, but then each has only a few neighbours.
-    is_mixed = is_series.any() or MIN_ACTIVITIES * (events * chance)[found].sum() < events[found].sum()
-    return found if is_mixed and dominate(found) else nothing
+    is_mixed = MIN_ACTIVITIES * (events * chance)[found].sum() < events[found].sum()
+    return found if is_mixed and dominate(found) and not _come_in_rounds(traces, events * found) else nothing
+
+
+def _come_in_rounds(traces: Traces, events: Ints) -> bool:
+    """Return whether most of these events are of a wide parallel section that repeats as a whole.
+
+    Its activities then come equally often in a case. So do a blood panel's, but those come at one time.
+    """
+    codes = np.argsort(-events, kind="stable")[: min(MAX_TRIED, np.count_nonzero(events))]
+    traces = traces.of_activities(codes.tolist())
+    if changes(traces.trace, traces.opens).mean() < 0.5:
+        return False
+    counts = np.array(
+        [np.bincount(traces.trace[traces.activity == it], minlength=traces.count) for it in codes]
+    )
+    alike = np.array([(counts[:, own > 0] == own[own > 0]).mean(axis=1) for own in counts])
+    has_partner = np.count_nonzero(np.minimum(alike, alike.T) >= IN_STEP, axis=1) > 1
+    return bool(2 * events[codes[has_partner]].sum() > events.sum())
 
 
 def _run_several_at_once(traces: Traces, size: int) -> Flags:
@@ -202,7 +222,7 @@ def _predictability(traces: Traces, size: int) -> NDArray[np.float64]:
     moment = np.cumsum(changes(traces.trace, traces.opens))
     activity = traces.activity[np.argsort(moment + np.random.default_rng(0).random(len(moment)) / 2)]
 
-    def pairs(neighbour: Ints) -> NDArray[np.float64]:
+    def pairs(neighbour: Ints) -> NDArray[np.number]:
         """Count each activity's pairs of events that are in different traces and have equal neighbours."""
         key = activity * (size + 1) + neighbour
         (keys, counts), (own, own_counts) = value_counts(key), value_counts(key * traces.count + traces.trace)
@@ -212,4 +232,4 @@ def _predictability(traces: Traces, size: int) -> NDArray[np.float64]:
     is_first = changes(traces.trace)
     before = np.where(is_first, size, np.roll(activity, 1))
     after = np.where(np.roll(is_first, -1), size, np.roll(activity, -1))
-    return np.maximum(pairs(before), pairs(after)) / pairs(np.zeros_like(activity)).clip(1)
+    return np.asarray(np.maximum(pairs(before), pairs(after)) / pairs(np.zeros_like(activity)).clip(1))
