@@ -12,6 +12,7 @@ from mining.engines.pathways.model import END, START, Guard, Pathway, number_wor
 
 READY, DONE, RUNNING = 0, 1, 2  # Overlapping instances of one activity run as RUNNING, RUNNING + 1, ...
 MAX_ROUTING_WORK = 200_000
+MAX_KEPT_STATES = 20_000
 
 # (node, phase, unmet): of its result, a token keeps only which guards ahead it fails, as bits.
 Token = tuple[int, int, int]
@@ -134,7 +135,12 @@ class Machine:
 
     def candidates(self, state: State) -> dict[str, list[int]]:
         """Return the steps that might start next, by activity."""
+        return self._candidates(state)[1]
+
+    def _candidates(self, state: State) -> "_Candidates":
         if state not in self._candidate_cache:
+            if len(self._candidate_cache) >= MAX_KEPT_STATES:  # A monitor keeps its machine for days.
+                self.forget_states()
             done = frozenset(node for node, phase, _ in state if phase == DONE)
             if done not in self._producer_cache:
                 self._producer_cache[done] = self._producers(state)
@@ -143,7 +149,7 @@ class Machine:
                 if activity := self.pathway.nodes[node].activity:
                     candidates[activity].append(node)
             self._candidate_cache[state] = producers, dict(candidates)
-        return self._candidate_cache[state][1]
+        return self._candidate_cache[state]
 
     def openings(self, state: State, node: int) -> list[Move]:
         """Return the ways to start one of the `candidates`, with its token left out.
@@ -152,7 +158,7 @@ class Machine:
         """
         self._work = 0
         best: dict[State, Move] = {}
-        for rest, _, fired, broken in self._supplied(state, node, READY, self._candidate_cache[state][0], ()):
+        for rest, _, fired, broken in self._supplied(state, node, READY, self._candidates(state)[0], ()):
             if rest not in best or len(broken) < len(best[rest].broken):
                 best[rest] = Move(rest, node, fired, broken)
         return [move for move in best.values() if self.may_start(move.state, node)]

@@ -71,6 +71,17 @@ def test_a_wide_parallel_section_in_a_loop_is_no_background_care():
     assert not infer(log_of(*map(" ".join, rounds))).background
 
 
+def test_a_first_event_is_a_step_if_it_keeps_an_order_that_is_not_just_frequency():
+    random, names = Random(0), [f"t{number}" for number in range(20)]
+    cases = [random.choices(names, [10, *[2] * 19], k=60) for _ in range(100)]
+    assert not infer(log_of(*map(" ".join, cases))).steps
+    for case in cases:
+        for name, places in (("early", range(25)), ("late", range(35, 60))):
+            for place in random.sample(places, 3):
+                case[place] = name
+    assert {"early", "late"} <= set(infer(log_of(*map(" ".join, cases))).activities)
+
+
 @pytest.mark.parametrize("length", [200, 2000])
 def test_short_and_long_stays_follow_their_pathway_alike(length):
     log = intensive_care(25 * length, lengths=(length, length + 50))

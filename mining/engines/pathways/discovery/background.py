@@ -4,7 +4,6 @@ As steps, they would make a pathway that is a copy of the log, or one that nobod
 """
 
 from collections.abc import Collection
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -191,12 +190,15 @@ def _ordered_firsts(traces: Traces, among: Flags) -> list[int]:
     codes = np.argsort(-patients, kind="stable")[:MAX_TRIED]
     codes = np.sort(codes[patients[codes] >= COMMON * traces.count])
     traces = traces.of_activities(codes.tolist())
-    is_first = np.zeros(len(traces.event), bool)
-    is_first[np.unique(traces.trace * len(among) + traces.activity, return_index=True)[1]] = True
-    firsts = traces.where(is_first)
-    pairs = PairCounts.of(replace(firsts, activity=np.searchsorted(codes, firsts.activity)), len(codes))
+    trace, column = traces.trace, np.searchsorted(codes, traces.activity)
+    pairs = _first_pairs(trace, column, traces.opens, len(codes))
+    # Of two that come at random, the commoner is usually first. But then it is as often last.
+    outlasts = _first_pairs(
+        traces.count - 1 - trace[::-1], column[::-1], -traces.opens[::-1], len(codes)
+    ).before
     before, ordered = pairs.before, pairs.before + pairs.before.T
     is_usual = (before >= USUALLY * ordered) & (2 * before > pairs.together) & (before >= 3 * MIN_PATIENTS)
+    is_usual &= 2 * (before - outlasts) > before
     chosen: list[int] = []
     for place in np.argsort(-patients[codes], kind="stable").tolist():
         # The commonest of those that come together, as a blood panel does, stands for them all.
@@ -204,6 +206,13 @@ def _ordered_firsts(traces: Traces, among: Flags) -> list[int]:
         if is_new and (is_usual[place].any() or is_usual[:, place].any()):
             chosen.append(place)
     return list(codes[chosen[:MAX_FIRSTS]])
+
+
+def _first_pairs(trace: Ints, activity: Ints, time: Ints, size: int) -> PairCounts:
+    """Count the orders of each trace's first events of each activity."""
+    firsts = np.sort(np.unique(trace * size + activity, return_index=True)[1])
+    trace, activity, time = trace[firsts], activity[firsts], time[firsts]
+    return PairCounts.of(Traces(firsts, trace, int(trace.max(initial=0)) + 1, activity, time, time), size)
 
 
 def _recurs(events: Ints, patients: Ints, cases: int) -> Flags:
