@@ -22,7 +22,7 @@ from benchmarks.harness import report
 from careweb.accounts import members
 from careweb.accounts.models import Member
 from mining.cases.services import attrition
-from mining.datasets.services import datasets, uploads
+from mining.datasets.services import restoring, uploads
 from mining.engines.anomaly.parameters import AnomalyParameters
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.logs.readers.options import ReadOptions
@@ -73,7 +73,7 @@ def _feed(member: Member, first: bytes, *days: bytes) -> Dataset:
 def _erasures(member: Member, log: Dataset) -> None:
     report("Erasing a patient who is in every version", _erase(member, "S1000007"), "s", at_most=5)
     for version in (log.versions.get(number=2), log.versions.latest("number")):
-        restore = partial(datasets.restore_version, actor=member, version=version)
+        restore = partial(restoring.restore_version, actor=member, version=version)
         report(f"Making version {version.number} the current one", _seconds(restore), "s")
     log.refresh_from_db()
     parameters = AnomalyParameters(compare="never")

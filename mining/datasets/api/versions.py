@@ -11,7 +11,7 @@ from careweb.accounts.roles import Permission
 from mining.datasets.api.datasets import DatasetOut
 from mining.datasets.api.uploads import UploadOut
 from mining.datasets.lookups import dataset_or_404, log_or_404
-from mining.datasets.services import datasets, uploads
+from mining.datasets.services import restoring, uploads
 from mining.datasets.services.logs import quality, versions
 from mining.datasets.services.logs.uploads import MERGE
 from mining.models.datasets import Dataset
@@ -72,7 +72,7 @@ class Restore(Resource):
     @operation(Permission.MANAGE_DATA, "Make a version the current one", gives=DatasetOut)
     def post(self, member: Member, id: int, number: int) -> Dataset:
         version = get_object_or_404(dataset_or_404(member, id).versions, parent=None, number=number)
-        datasets.restore_version(actor=member, version=version)
+        restoring.restore_version(actor=member, version=version)
         return version.dataset
 
 

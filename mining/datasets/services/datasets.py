@@ -13,7 +13,6 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining import features
-from mining.datasets.services.logs import archive
 from mining.models.bulk import MANY_ROWS, copy_rows, new_keys
 from mining.models.datasets import Case, Dataset, Version
 
@@ -95,18 +94,3 @@ def change_dataset(
         trail.changed(actor, f"Set the columns of “{dataset.name}” whose free text researchers see: {shared}")
     if (dataset.name, dataset.shared_attributes, dataset.shared_free_text) != before:
         dataset.save(update_fields=["name", "shared_attributes", "shared_free_text"])
-
-
-@transaction.atomic
-def restore_version(*, actor: Member, version: Version) -> None:
-    """Make an earlier version the current one, to undo a wrong file or merge."""
-    actor.require(Permission.MANAGE_DATA)
-    if version.parent_id:
-        raise Refusal("A cohort’s part of the data cannot be made the current version.")
-    dataset = version.dataset
-    archive.reopen(version)
-    dataset.current = version
-    dataset.save(update_fields=["current"])
-    trail.changed(actor, f"Went back to version {version.number} of “{dataset.name}”")
-    archive.tidy(dataset)
-    announce_change(dataset)

@@ -11,7 +11,7 @@ from careweb.untouched import keep_untouched_text
 from mining import features
 from mining.datasets.forms.datasets import DatasetForm
 from mining.datasets.lookups import dataset_or_404
-from mining.datasets.services import datasets, deletion, uploads
+from mining.datasets.services import datasets, deletion, restoring, uploads
 from mining.datasets.services.upload_kinds import UPLOAD_KINDS
 from mining.models.datasets import Dataset, Version
 
@@ -59,6 +59,6 @@ def delete_dataset(request: HttpRequest, member: Member, dataset: int) -> HttpRe
 @require_POST
 def restore_version(request: HttpRequest, member: Member, version: int) -> HttpResponse:
     found = get_object_or_404(Version, pk=version, parent=None, dataset__hospital=member.hospital)
-    datasets.restore_version(actor=member, version=found)
+    restoring.restore_version(actor=member, version=found)
     messages.success(request, f"Version {found.number} is the current one again.")
     return redirect(found.dataset)

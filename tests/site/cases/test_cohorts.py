@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 
 from careweb.errors import Refusal
 from mining.cases.services import attrition, claims, saved
-from mining.datasets.services import datasets
+from mining.datasets.services import datasets, restoring
 from mining.datasets.services.logs.positions import traces_at
 from mining.datasets.services.logs.storage import load_log, moment
 from mining.engines.criteria.base import Visibility
@@ -193,7 +193,7 @@ def test_a_run_studies_a_derived_version_that_is_frozen_and_reused(ward):
     ward.log.refresh_from_db()
     assert ward.log.version.parent is None
     with pytest.raises(Refusal):
-        datasets.restore_version(actor=ward.admin, version=run.version)
+        restoring.restore_version(actor=ward.admin, version=run.version)
 
     saved.delete_cohort(actor=ward.researcher, cohort=cohort)
     client = client_of(ward.researcher)

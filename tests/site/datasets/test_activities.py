@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from careweb.errors import Refusal
 from mining.cases.services import criteria, saved
-from mining.datasets.services import datasets
+from mining.datasets.services import restoring
 from mining.datasets.services.logs import activity_edits, versions
 from mining.datasets.services.logs.activities import settings_of
 from mining.datasets.services.logs.columns import load_stays
@@ -273,7 +273,7 @@ def test_a_cohort_of_a_group_is_refused_while_that_group_is_gone(ward):
     save(ward, log, settings_of(first).with_groups_renamed({"Theatre": "Surgery"}))
     assert "“Theatre”, which the log no longer has" in api.send("post", "studies", body=body).text
 
-    datasets.restore_version(actor=ward.admin, version=first)
+    restoring.restore_version(actor=ward.admin, version=first)
     started = api("post", "studies", body=body)
     run_jobs()
     operated = {row.case for row in BILLED if row.column == "Theatre"}

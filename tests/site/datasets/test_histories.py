@@ -8,7 +8,7 @@ import pytest
 from django.db import connection
 
 from mining.cases.services import deriving
-from mining.datasets.services import datasets
+from mining.datasets.services import restoring
 from mining.datasets.services.logs import archive, columns, storage, versions
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.readers.options import ReadOptions
@@ -84,7 +84,7 @@ def test_any_sequence_of_changes_leaves_each_version_as_one_import_would(ward, t
         now = expected[log.version.number]
         change = draw.choice(["append"] * 4 + ["replace", "revert", "erase"])
         if change == "revert":
-            datasets.restore_version(
+            restoring.restore_version(
                 actor=ward.admin, version=log.versions.get(number=draw.choice([*expected]))
             )
         elif change == "erase":
@@ -110,7 +110,7 @@ def test_any_sequence_of_changes_leaves_each_version_as_one_import_would(ward, t
     for version in log.versions.all():
         assert version.event_count == sum(len(events) for _, events in expected[version.number].values())
         with undone():
-            datasets.restore_version(actor=ward.admin, version=version)
+            restoring.restore_version(actor=ward.admin, version=version)
             assert figures(version) == figures(ward.add_log(log_of(expected[version.number])).version)
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ from mining.engines.criteria.cohorts import Condition, Definition
 from mining.engines.logs.event_log import Event, EventLog, TextColumn
 from mining.engines.logs.free_text import HIDDEN
 from mining.engines.progress import silent
-from mining.models.datasets import Cohort, Vocabulary
+from mining.models.datasets import Cohort, Version, Vocabulary
 from mining.models.studies import Run
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import discovery, library
@@ -242,7 +242,11 @@ def test_the_migration_finds_what_earlier_runs_rest_on(ward):
     Vocabulary.objects.update(free_text={})
     (path,) = Path(apps.get_app_config("mining").path).glob("migrations/*_what_runs_rest_on.py")
     migration = import_module(f"mining.migrations.{path.stem}")
-    migration.mark_free_text(apps, None)
+    # Each version then had its own traces. Those of a first version still have its vocabulary's codes.
+    traces = Mock(**{"objects.filter": lambda version: Version.objects.get(pk=version).traces})
+    migration.mark_free_text(
+        Mock(get_model=lambda _, name: {"Trace": traces, "Vocabulary": Vocabulary}[name]), None
+    )
     migration.mark_runs(apps, None)
     both, results = (["unit"], ["resource", "result"]), (["unit"], ["result"])
     assert list(Run.objects.order_by("pk").values_list("attributes", "free_text")) == [
