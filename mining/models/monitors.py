@@ -51,6 +51,7 @@ class Tuning(models.Model):
     key = models.UUIDField(default=uuid4)  # New with each change, so that no process keeps an old one.
     bars = models.JSONField()
     waits = models.JSONField()
+    series = models.JSONField(null=True)
     detector = models.BinaryField(null=True)  # One .npz file.
 
 
@@ -63,7 +64,7 @@ class DueStep(NamedTuple):
 
 
 class Stay(models.Model):
-    """A case in a monitor. All its fields but `reports` and `told_closed_at` are derived from those two."""
+    """A case in a monitor. Its other fields are derived from its reports, its readings and `told_closed_at`."""
 
     class Concern(models.IntegerChoices):
         NONE = 0, "No alert"
@@ -73,6 +74,10 @@ class Stay(models.Model):
     monitor = models.ForeignKey(Monitor, cascade_unloaded, related_name="stays", db_index=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="stays")
     reports = models.JSONField(default=list)  # A set, which only grows, in order of arrival.
+    # The later readings of a series are rows of `Reading`, so that each event costs the same.
+    reading_count = models.PositiveIntegerField(default=0, db_default=0)  # Of the reports in those rows.
+    latest_readings = models.JSONField(default=dict, db_default={})  # Their latest starts, by activity.
+    unjudged_from = models.BigIntegerField(null=True)  # The earliest start that judging has yet to see.
     told_closed_at = models.DateTimeField(null=True)  # When it was named in a close, or closed by hand.
     is_closed = models.BooleanField(default=False)
     started_at = models.DateTimeField(null=True)  # Empty until one of its events has started.
@@ -107,6 +112,10 @@ class Stay(models.Model):
         ]
 
     @property
+    def report_count(self) -> int:
+        return len(self.reports) + self.reading_count
+
+    @property
     def due(self) -> list[DueStep]:
         steps = [] if self.is_closed else self.standing.get("due", [])
         return [DueStep(name, by and datetime.fromisoformat(by), *rest) for name, by, *rest in steps]
@@ -115,6 +124,20 @@ class Stay(models.Model):
     def pressing(self) -> list[DueStep]:
         """The steps that are due, without those that a result has yet to choose between."""
         return [step for step in self.due if step.limit or not self.standing["awaited"]]
+
+
+class Reading(models.Model):
+    """An event of a series, with all the reports about it. Its activity and start are those that hold."""
+
+    stay = models.ForeignKey(Stay, models.CASCADE, related_name="readings", db_index=False)
+    key = models.UUIDField()  # A hash of the event's id, or else of its activity and start.
+    activity = models.TextField()
+    start = models.BigIntegerField()
+    reports = models.JSONField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["stay", "key"], name="one_reading_a_key")]
+        indexes = [models.Index(fields=["stay", "activity", "start"], name="readings_by_time")]
 
 
 class Alert(models.Model):
@@ -126,6 +149,7 @@ class Alert(models.Model):
         SILENCE = "silence", "Long silence"
         DEPARTURE = "departure", "Off the pathway"
         DETECTOR = "detector", "Unusual care"
+        SERIES = "series", "Unusual readings"
 
     class State(models.TextChoices):
         STANDING = "standing"

@@ -1,19 +1,25 @@
 """Everything that a monitor says of a case, as a function of its events and the time."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from mining.engines.anomaly.series.model import NO_SERIES, SeriesModel
+from mining.engines.anomaly.series.steps import FIRST, Steps
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.usual_order import in_usual_order
-from mining.engines.monitoring.causes import Cause
+from mining.engines.monitoring import series
+from mining.engines.monitoring.causes import OVERDUE, Cause
 from mining.engines.monitoring.execution import Execution, Standing
 from mining.engines.monitoring.limits import Timer, timers
 from mining.engines.monitoring.open_deviations import NEVER
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.priority_detector import PRIORITY, Findings, PriorityDetector
+from mining.engines.monitoring.series import SeriesFindings
 from mining.engines.monitoring.silence import SilenceTracker, UsualWait
 from mining.engines.monitoring.stream import CaseTimeline, instants, with_attributes
 from mining.engines.monitoring.tracking import Tracker
@@ -31,6 +37,7 @@ class AlertThresholds:
     silence: float | None = None  # In spreads beyond the usual wait.
     departures_seen: Mapping[str, int] = field(default_factory=dict)  # In how many past cases.
     commonest_departure: int = -1  # One that more past cases had raises no alert.
+    series: float | None = None  # The weight of a level or a gap.
 
     def is_rare(self, departure: Cause) -> bool:
         return self.departures_seen.get(departure.title, 0) <= self.commonest_departure
@@ -46,6 +53,7 @@ class Assessment(NamedTuple):
     tolerated: list[Cause]  # Departures that are too common for an alert.
     ended: list[Cause]  # Time limits that were missed and steps that were overdue, and no longer are.
     past: set[str]  # The keys of the silences and departures that have held at any time.
+    going_on: set[str]  # The titles of the series' episodes that began before `judged_from`, and still hold.
 
 
 class CaseState:
@@ -55,6 +63,7 @@ class CaseState:
         self.thresholds, self.silence_tracker = assessor.thresholds, SilenceTracker(assessor.waits)
         self.execution = Execution(assessor.tracker) if assessor.tracker else None
         self._reported: set[int] = set()  # The instants at which a rare departure has been seen.
+        self._single, self._begun = assessor.single_steps, set[str]()
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
         """Add the events an instant at a time, and yield the time of each and of the next."""
@@ -62,10 +71,18 @@ class CaseState:
         for instant in instants(events):
             self.silence_tracker.add(instant, place)
             if self.execution:
-                self.execution.add(instant)
+                self.execution.add([self._as_step(event) for event in instant])
                 self._reported.update(cause.anchor for cause in self._rare_departures())
             place += len(instant)
             yield instant[-1].start, events[place].start if place < len(events) else None
+
+    def _as_step(self, event: Event) -> Event:
+        """Return the event as the pathway sees it, to which a series is one step."""
+        if event.activity in self._begun:
+            return event._replace(activity="")
+        if event.activity in self._single:
+            self._begun.add(event.activity)
+        return event
 
     def departures(self) -> list[Cause]:
         return self.execution.departures() if self.execution else []
@@ -95,6 +112,23 @@ class Assessor:
     waits: Mapping[str, UsualWait]
     thresholds: AlertThresholds = AlertThresholds()
     timezone: str = "UTC"  # Where the days of events with only a date begin.
+    series: SeriesModel = NO_SERIES
+
+    @cached_property
+    def single_steps(self) -> set[str]:
+        """The series that are one step. A pathway needs every event of one that it has in several places."""
+        pathway = self.tracker.pathway if self.tracker else None
+        places = Counter(map(pathway.name, pathway.steps) if pathway else ())
+        return {name for name in self.series.series if places[name] <= 1}
+
+    def needs_all(self, activity: str) -> bool:
+        """Tell whether every event of an activity is needed, and not just its first and its latest ones."""
+        if self.tracker and any(limit.after == activity for limit in self.tracker.pathway.limits):
+            return True
+        if activity in self.series.series:
+            return activity not in self.single_steps
+        is_learnt = self.detector is not None and activity in self.detector.activities
+        return is_learnt or (self.tracker is not None and self.tracker.has(activity))
 
     def assess(self, cases: Sequence[CaseTimeline], now: int) -> list[Assessment]:
         begun = {str(number): case for number, case in enumerate(cases) if case.events}
@@ -119,6 +153,8 @@ class Assessor:
             found = [*findings.causes, *findings.ended]
             raised: dict[str, tuple[int, Cause]] = {}
             state, events = CaseState(self), log.events(case)
+            episodes = self._of_series(events, events[0].start, events[-1].start, is_closed=True).ended
+            raised |= {cause.key: (cause.since, cause) for cause in episodes}
             for now, following in state.through(events):
                 causes = state.causes([it for it in found if following is None or it.since < following])
                 if following is not None and (silence := state.silence()) and silence.since < following:
@@ -134,31 +170,42 @@ class Assessor:
     def _assess(self, case: CaseTimeline, found: Findings, now: int) -> Assessment:
         is_closed = case.closed_at is not None
         until = now if case.closed_at is None else min(now, case.closed_at)
-        state, past = CaseState(self), set[str]()
-        for _, following in state.through(case.events):
+        state, past, events = CaseState(self), set[str](), _with_readings(case, until)
+        for _, following in state.through(events):
             past.update(cause.key for cause in state.departures())
             if (silence := state.silence()) and silence.since < min(following or until, until):
                 past.add(silence.key)
         silences = [silence] if not is_closed and (silence := state.silence()) else []
         # A step after the closing activity is not judged, but it does say how late a missed one came.
-        started = self._timers([*case.events, *case.after_closing], now)
+        started = self._timers([*events, *case.after_closing], now)
         running = [it for it in started if it.is_running]
         overdue = [it.cause(is_closed, case.upcoming) for it in running if it.is_missed(until)]
         ended = [it.cause(is_closed) for it in started if not it.is_running and it.is_missed(until)]
-        changes = [event.start for event in case.upcoming]
+        changes = [event.start for event in (*case.upcoming, *case.readings)]
         changes += [it.end for it in case.events if started and it.result and it.end is not None]
-        changes += [] if found.next_look is None else [found.next_look]
+        of_series = self._of_series(events, case.judged_from or -NEVER, until, is_closed=is_closed)
+        changes += [it.next_look for it in (found, of_series) if it.next_look is not None]
         if not is_closed:
             changes += [it.deadline + 1 for it in running] + [it.since + 1 for it in silences]
+        causes = [*overdue, *(it for it in silences if it.since < now), *state.causes(found.causes)]
         return Assessment(
-            _distinct([*overdue, *(it for it in silences if it.since < now), *state.causes(found.causes)]),
+            _distinct(_among_own_events([*causes, *of_series.causes], events, case)),
             MAX_HEIGHT + 1 if overdue else float(np.clip(np.round(found.height, 3), -MAX_HEIGHT, MAX_HEIGHT)),
             min((time for time in changes if time > now), default=None),
             state.execution.standing(running) if state.execution and case.events else None,
             [it for it in state.departures() if not self.thresholds.is_rare(it)],
-            _distinct([*ended, *found.ended]),
+            _distinct(_among_own_events([*ended, *found.ended, *of_series.ended], events, case)),
             past,
+            of_series.going_on,
         )
+
+    def _of_series(
+        self, events: Sequence[Event], since: int, until: int, *, is_closed: bool
+    ) -> SeriesFindings:
+        if self.thresholds.series is None or not events:
+            return SeriesFindings()
+        log = EventLog.of({"": events}, self.timezone)
+        return series.judge(self.series, log, self.thresholds.series, since, until, is_closed)
 
     def _timers(self, events: Sequence[Event], now: int) -> list[Timer]:
         return timers(self.tracker.branches, events, now) if self.tracker else []
@@ -173,15 +220,50 @@ class Assessor:
     def _findings(self, log: EventLog, closed_at: Ints, now: int) -> list[Findings]:
         if not self.detector or not log.case_count:
             return [Findings()] * log.case_count
-        if isinstance(self.detector, PriorityDetector):
-            return self.detector.findings(log, closed_at, now, self.thresholds.detector[PRIORITY])
-        placed, order = in_usual_order(log, self.detector.model.names.usual_pairs)
-        found, heights = self.detector.causes(placed, self.thresholds.detector)
+        steps = Steps.of(log, self.detector.firsts)
+        found = self._of_steps(self.detector, steps.log, closed_at, now)
+        for case, own in enumerate(found if steps.places is not None else ()):
+            own.causes, own.ended = (
+                [_as_recorded(it, steps, case) for it in causes] for causes in (own.causes, own.ended)
+            )
+        return found
+
+    def _of_steps(
+        self, detector: PrefixDetector | PriorityDetector, log: EventLog, closed_at: Ints, now: int
+    ) -> list[Findings]:
+        if isinstance(detector, PriorityDetector):
+            return detector.findings(log, closed_at, now, self.thresholds.detector[PRIORITY])
+        placed, order = in_usual_order(log, detector.model.names.usual_pairs)
+        found, heights = detector.causes(placed, self.thresholds.detector)
         if placed is not log:
             found = [
                 [_at_own_places(it, log, order, case) for it in causes] for case, causes in enumerate(found)
             ]
         return list(map(Findings, found, heights.tolist()))
+
+
+def _with_readings(case: CaseTimeline, until: int) -> Sequence[Event]:
+    readings = [event for event in case.readings if event.start <= until]
+    return EventLog.of({"": [*case.events, *readings]}).events(0) if readings else case.events
+
+
+def _among_own_events(causes: list[Cause], events: Sequence[Event], case: CaseTimeline) -> list[Cause]:
+    """Turn places among `events` into places in `case.events`, which leaves the later readings out."""
+    if events is case.events or not causes:
+        return causes
+    place_of = {event: place for place, event in enumerate(case.events)}
+
+    def placed(cause: Cause) -> Cause:
+        own = (place_of.get(events[place]) for place in cause.events if place < len(events))
+        return replace(cause, events=tuple(place for place in own if place is not None))
+
+    # The detector is shown no later readings.
+    return [it if it.source in ("detector", "overdue") else placed(it) for it in causes]
+
+
+def _as_recorded(cause: Cause, steps: Steps, case: int) -> Cause:
+    title = cause.title.replace(FIRST + OVERDUE, OVERDUE)
+    return replace(cause, title=title, events=steps.recorded(case, cause.events))
 
 
 def _at_own_places(cause: Cause, log: EventLog, order: Ints, case: int) -> Cause:

@@ -10,13 +10,15 @@ import numpy as np
 from mining.engines.anomaly.context.encoding import Floats, Mask
 from mining.engines.anomaly.flagging import highest_unflagged
 from mining.engines.anomaly.priority.ranking import CLEAR
+from mining.engines.anomaly.series.steps import Steps
 from mining.engines.logs.event_log import EventLog
+from mining.engines.monitoring import series
 from mining.engines.monitoring.assessment import AlertThresholds, Assessor, CaseState
 from mining.engines.monitoring.priority_detector import PRIORITY
 
 CONFIDENCE = 0.95
-# Beside a detector, these parts of the allowance go to silences and departures. It gets all that is left.
-SILENCE_PART, DEPARTURE_PART = 0.15, 0.25
+# Beside a detector, these parts of the allowance go to other kinds of alert. It gets all that is left.
+SILENCE_PART, DEPARTURE_PART, SERIES_PART = 0.15, 0.25, 0.35
 LEVEL = 0.9  # The detector's aspects are put on one footing at this quantile of their peaks.
 # However alike the past cases were, no threshold is lower than these.
 MIN_EVIDENCE, MIN_SPREADS = 2.5, 2.0
@@ -28,10 +30,17 @@ class Peaks(NamedTuple):
     detector: Floats  # By aspect.
     silence: float
     departures: set[str]
+    series: float  # The weight of a level or a gap.
+
+
+def detector_peaks(assessor: Assessor, log: EventLog) -> Floats:
+    if not assessor.detector:
+        return np.zeros((log.case_count, 0))
+    return assessor.detector.peaks(Steps.of(log, assessor.detector.firsts).log)
 
 
 def peaks_of(assessor: Assessor, log: EventLog) -> list[Peaks]:
-    evidence = assessor.detector.peaks(log) if assessor.detector else np.zeros((log.case_count, 0))
+    evidence, of_series = detector_peaks(assessor, log), series.peaks(assessor.series, log).tolist()
     peaks = []
     for case in range(log.case_count):
         state, silence, departures = CaseState(assessor), -math.inf, set[str]()
@@ -39,7 +48,7 @@ def peaks_of(assessor: Assessor, log: EventLog) -> list[Peaks]:
             departures.update(cause.title for cause in state.departures())
             if state.silence_tracker.current and following is not None:
                 silence = max(silence, state.silence_tracker.current.height(following))
-        peaks.append(Peaks(evidence[case], silence, departures))
+        peaks.append(Peaks(evidence[case], silence, departures, of_series[case]))
     return peaks
 
 
@@ -72,6 +81,11 @@ def calibrate(
         commonest = int(min(-highest_unflagged(-rarest, room) - 1, room))
         alerting |= rarest <= commonest
 
+    weights, of_series = np.array([it.series for it in peaks]), None
+    if aspects and weights.any():  # Only a monitor with a detector judges what is unusual.
+        of_series = max(highest_unflagged(weights[~alerting], int(allowed * SERIES_PART)), CLEAR) + 1e-6
+        alerting |= weights > of_series
+
     evidence = np.array([it.detector for it in peaks])
     if PRIORITY in aspects:  # Its weights mean the same in every log, so its lowest threshold is fixed.
         thresholds = [
@@ -79,7 +93,9 @@ def calibrate(
         ]
     else:
         thresholds = _detector_thresholds(evidence, alerting, allowed) if aspects else []
-    return AlertThresholds(dict(zip(aspects, thresholds, strict=True)), silence, dict(seen), commonest)
+    return AlertThresholds(
+        dict(zip(aspects, thresholds, strict=True)), silence, dict(seen), commonest, of_series
+    )
 
 
 def _detector_thresholds(evidence: Floats, alerting: Mask, allowed: int) -> list[float]:

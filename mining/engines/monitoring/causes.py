@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Literal
 
-CauseSource = Literal["detector", "departure", "limit", "overdue", "silence"]
+CauseSource = Literal["detector", "departure", "limit", "overdue", "series", "silence"]
 OVERDUE = " overdue"  # After its activity, this makes the title of an overdue step.
 
 

@@ -5,7 +5,7 @@ where stopping anywhere is ordinary, even partway through an instant. Each new e
 those before it.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,6 +16,7 @@ from mining.engines.anomaly.context.explanation import explain
 from mining.engines.anomaly.context.features import gap_before
 from mining.engines.anomaly.context.fold_models import MAX_TRAINING_EVENTS, fit_fold_models
 from mining.engines.anomaly.context.model import Model
+from mining.engines.anomaly.series.steps import Steps
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.prefixes import arrival_order, checkpoints, prefixes
@@ -44,6 +45,7 @@ class PrefixDetector:
     @classmethod
     def of(cls, model: Model, log: EventLog, seed: int, progress: Progress = silent) -> "PrefixDetector":
         """Train a detector's networks again on prefixes. `log` holds the cases that `model` was fitted on."""
+        log = Steps.of(log, model.names.firsts).log
         case, length = checkpoints(log, within_instants=True)
         drawn = np.random.default_rng(seed).permutation(len(case))[: PREFIXES_PER_CASE * log.case_count]
         # No more would be learnt from.
@@ -61,6 +63,15 @@ class PrefixDetector:
     @property
     def aspects(self) -> list[str]:
         return [*ORDER, *(name for name in DETAILS if name != PREMATURE)]
+
+    @property
+    def activities(self) -> Sequence[str]:
+        return self.model.names.activities
+
+    @property
+    def firsts(self) -> Sequence[str]:
+        """The activities of which it sees only the first event. Its methods take a log of such `Steps`."""
+        return self.model.names.firsts
 
     def peaks(self, log: EventLog) -> Floats:
         """Return the peak evidence by [case, aspect], even partway through an instant."""

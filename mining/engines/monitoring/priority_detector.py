@@ -65,6 +65,15 @@ class PriorityDetector:
         return [PRIORITY]
 
     @property
+    def activities(self) -> Sequence[str]:
+        return self.model.activities.names
+
+    @property
+    def firsts(self) -> Sequence[str]:
+        """The activities of which it sees only the first event. Its methods take a log of such `Steps`."""
+        return list(self.model.series.series)
+
+    @property
     def grace(self) -> int:
         """How far two events' times can be out of order by an error of recording."""
         return 2 * self.model.activities.slack

@@ -11,10 +11,11 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.context import scoring
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.priority.model import Stakes
+from mining.engines.anomaly.series.model import SeriesModel
 from mining.engines.logs.date_only import with_dates_at_midnight
 from mining.engines.logs.event_log import EventLog
 from mining.engines.monitoring.assessment import Assessor
-from mining.engines.monitoring.calibration import allowance, calibrate, peaks_of
+from mining.engines.monitoring.calibration import allowance, calibrate, detector_peaks, peaks_of
 from mining.engines.monitoring.causes import Cause
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.engines.monitoring.prefix_detector import PrefixDetector
@@ -57,12 +58,13 @@ def prepare(
     tracker = Tracker(pathway) if pathway else None
 
     def assessor_for(cases: EventLog, fitted: Model | Stakes | None, progress: Progress) -> Assessor:
+        detector: PriorityDetector | PrefixDetector | None
         if isinstance(fitted, Stakes):
-            return Assessor(
-                PriorityDetector.of(cases, fitted), tracker, usual_waits(cases), timezone=log.timezone
-            )
-        detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
-        return Assessor(detector, tracker, usual_waits(cases))
+            detector = PriorityDetector.of(cases, fitted)
+        else:
+            detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
+        series = detector.model.series if detector else SeriesModel.of(cases)
+        return Assessor(detector, tracker, usual_waits(cases), timezone=log.timezone, series=series)
 
     folds, trials, peaks = _held_out(log, seed), [], []
     for done, fold in enumerate(folds):
@@ -81,7 +83,7 @@ def prepare(
     thresholds = calibrate(peaks, aspects, parameters.share, parameters.every_departure)
     if isinstance(assessor.detector, PriorityDetector):
         # It may have learnt a rule that no stand-in did, so its own cases must keep to the share as well.
-        own = assessor.detector.peaks(log.take(np.concatenate(folds)))
+        own = detector_peaks(assessor, log.take(np.concatenate(folds)))
         own_peaks = [it._replace(detector=peak) for it, peak in zip(peaks, own, strict=True)]
         on_own = calibrate(own_peaks, aspects, parameters.share, parameters.every_departure)
         thresholds = max(thresholds, on_own, key=lambda it: it.detector[PRIORITY])

@@ -42,6 +42,9 @@ class CaseTimeline(NamedTuple):
     after_closing: Sequence[Event] = ()
     upcoming: Sequence[Event] = ()  # Their start lies ahead, so they have not happened.
     attributes: Mapping[str, str] = {}
+    # Of a series, `events` has the first readings. These are the latest: all from `judged_from` on.
+    readings: Sequence[Event] = ()
+    judged_from: int | None = None
 
 
 def is_date(event: Event) -> bool:
@@ -86,14 +89,19 @@ def events_from(reports: Iterable[EventReport]) -> list[Event]:
     return EventLog.of({"": [*named, *nameless]}).events(0)
 
 
+def holding(reports: Iterable[EventReport]) -> EventReport:
+    """Return the one that holds, of reports about one event."""
+    return max(reports, key=_precedence)
+
+
 def attributes_from(reports: Iterable[EventReport]) -> dict[str, str]:
     """Return the case's attributes. Of several values, that sent with the latest event holds."""
     ranked = sorted(set(reports), key=_precedence)
     revisions = {it.id: it.revision for it in ranked}
-    holding = (it for it in ranked if it.attributes and (not it.id or it.revision == revisions[it.id]))
+    current = (it for it in ranked if it.attributes and (not it.id or it.revision == revisions[it.id]))
     return {
         name: value
-        for report in sorted(holding, key=lambda it: it.start)
+        for report in sorted(current, key=lambda it: it.start)
         for name, value in json.loads(report.attributes).items()
     }
 

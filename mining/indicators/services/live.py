@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Func, IntegerField, Max, Q, QuerySet, Sum
+from django.db.models import Count, F, Func, IntegerField, Max, Q, QuerySet, Sum
 from django.utils import timezone
 
 from mining.caches import expiring_cache
@@ -19,7 +19,7 @@ from mining.engines.monitoring.stream import EventReport
 from mining.models.datasets import Version
 from mining.models.monitors import Stay
 from mining.monitors.services.joining import with_cases
-from mining.monitors.services.timelines import microseconds, renamed
+from mining.monitors.services.timelines import all_reports, microseconds, renamed
 
 
 class _GroupedCases(LogCases):
@@ -50,7 +50,12 @@ def bases(logs: Collection[int]) -> dict[int, str]:
     size = Func("reports", function="pg_column_size", output_field=IntegerField())
     rows = _stays().filter(monitor__dataset__in=logs).values_list("monitor__dataset")
     rows = rows.annotate(
-        Count("pk"), Count("unlogged_since"), Max("latest_at"), Max("monitor__heard_at"), size=Sum(size)
+        Count("pk"),
+        Count("unlogged_since"),
+        Max("latest_at"),
+        Max("monitor__heard_at"),
+        Sum("reading_count"),
+        size=Sum(size),
     )
     return {row[0]: " ".join(map(str, row[1:])) for row in rows}
 
@@ -70,11 +75,14 @@ def _load(version_id: int, zone: str, *state: str) -> Live | None:
         Version.objects.select_related("vocabulary").get(pk=version_id),
         microseconds(timezone.now()),
     )
-    fields = "case__identifier", "case", "monitor", "is_closed", "monitor__heard_at", "reports"
-    rows = list(_stays().filter(monitor__dataset=version.dataset_id).order_by("pk").values_list(*fields))
+    followed = _stays().filter(monitor__dataset=version.dataset_id).select_related("case")
+    rows = [
+        (it.case.identifier, it.case_id, it.monitor_id, it.is_closed, it.heard_at, all_reports(it))
+        for it in followed.annotate(heard_at=F("monitor__heard_at")).order_by("pk")
+    ]
     reports: dict[str, list[EventReport]] = defaultdict(list)
     for name, *_, sent in rows:
-        if happened := [it for values in sent if (it := EventReport(*values)).start <= now]:
+        if happened := [it for it in sent if it.start <= now]:
             reports[name] += renamed(happened, version.source.get("merged", {}))
     if not reports:
         return None

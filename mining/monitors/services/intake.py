@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import cache
 from typing import NamedTuple
 
 from django.db import transaction
@@ -16,17 +17,18 @@ from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
 from mining.datasets.services import erased_patients
+from mining.engines.logs.limits import EVENTS_PER_CASE
 from mining.engines.monitoring.stream import EventReport
 from mining.engines.parameters import InvalidParameter
 from mining.engines.words import counted
 from mining.models.datasets import Case
 from mining.models.monitors import Alert, Monitor, Stay
-from mining.monitors.services import judging, locking, status
+from mining.monitors.services import judging, locking, readings, status
+from mining.monitors.services.judging import MAX_REPORTS_PER_CASE
 from mining.monitors.services.timelines import SUMMARISED, summarise
 
 # docs/monitors.md states the same figures.
 MAX_PER_BATCH = 5_000
-MAX_REPORTS_PER_CASE = 2_000
 MAX_OPEN_CASES = 20_000
 MAX_AHEAD = timedelta(days=1)
 
@@ -125,22 +127,25 @@ def _store(
     known = monitor.stays.filter(case__dataset=monitor.dataset_id, case__pseudonym__in=pseudonyms.values())
     stays = {stay.case.pseudonym: stay for stay in known.select_related("case")}
     changed, added, refused, opened, freed = {}, {}, {}, [], 0
+    additions, may_be_reading = {}, cache(lambda activity: _may_be_reading(monitor, activity))
     for identifier, pseudonym in pseudonyms.items():
         stay = stays.get(pseudonym) or Stay(monitor=monitor)
-        reports = dict.fromkeys(
-            [*(EventReport(*values) for values in stay.reports), *by_case.get(identifier, ())]
-        )
-        if len(reports) > MAX_REPORTS_PER_CASE:
-            refused[identifier] = f"A case can have at most {MAX_REPORTS_PER_CASE:,} events and revisions."
-            reports = dict.fromkeys(EventReport(*values) for values in stay.reports)
-        added[identifier] = len(reports) - len(stay.reports)
+        new = readings.Additions(stay, by_case.get(identifier, ()), may_be_reading)
+        if len(new.own) > MAX_REPORTS_PER_CASE or stay.report_count + new.count > EVENTS_PER_CASE:
+            refused[identifier] = (
+                f"A case can have at most {MAX_REPORTS_PER_CASE:,} events and revisions, "
+                f"or {EVENTS_PER_CASE:,} with the readings of its series."
+            )
+            new = readings.Additions(stay, (), may_be_reading)
+        additions[identifier], added[identifier] = new, new.count
         if not added[identifier] and (stay.told_closed_at or identifier not in close):
             continue
         was_open = bool(stay.pk) and not stay.is_closed
-        stay.reports, stay.look_at = list(reports), now if reports else None
+        new.apply()
+        stay.look_at = now if stay.reports else None
         stay.told_closed_at = stay.told_closed_at or (now if identifier in close else None)
         summarise(monitor, stay, now, may_reopen=True)
-        if stay.is_closed and reports:
+        if stay.is_closed and stay.reports:
             stay.unlogged_since = stay.unlogged_since or now
         opened += [identifier] * (not stay.pk and not stay.is_closed)
         freed += was_open and stay.is_closed
@@ -155,12 +160,21 @@ def _store(
     first_heard = {pseudonyms[name]: name for name, stay in changed.items() if not stay.pk}
     for case in _cases(monitor, first_heard):
         changed[first_heard[case.pseudonym]].case = case
-    judging.save_stays(list(changed.values()), ["reports", "told_closed_at", "look_at", *SUMMARISED])
+    fields = ["reports", "reading_count", "latest_readings", "unjudged_from", "told_closed_at", "look_at"]
+    judging.save_stays(list(changed.values()), [*fields, *SUMMARISED])
+    readings.save([row for identifier in changed for row in additions[identifier].rows.values()])
     if not monitor.heard_at or abs(now - monitor.heard_at) >= timedelta(seconds=1):
         Monitor.objects.filter(pk=monitor.pk).update(heard_at=now)
     if first_heard:
         trail.changed(actor, f"Sent new cases to the monitor “{monitor}”", patients=list(first_heard))
     return sum(added.values()), [stay for stay in changed.values() if stay.reports], refused
+
+
+def _may_be_reading(monitor: Monitor, activity: str) -> bool:
+    try:
+        return readings.may_be_reading(monitor, judging.assessor_of(monitor)[0], activity)
+    except Refusal:  # Its detector cannot be read. What the next one needs in full is taken back then.
+        return activity not in monitor.parameters["closing"]
 
 
 def _cases(monitor: Monitor, identifiers: Mapping[str, str]) -> list[Case]:

@@ -25,7 +25,7 @@ from mining.jobs.services.jobs import Save
 from mining.models.jobs import Job
 from mining.models.monitors import Monitor, Stay
 from mining.monitors.services import intake, locking
-from mining.monitors.services.timelines import renamed
+from mining.monitors.services.timelines import all_reports, renamed
 
 LONGEST_WAIT = timedelta(days=1)
 FULL_BATCH = 5_000
@@ -62,7 +62,7 @@ def join_work(job: Job, progress: Progress) -> Save:
         datasets.lock(dataset)
         stays = list(unlogged(monitor).select_related("case"))
         merged = dataset.version.source.get("merged", {})
-        cases = {it.case.identifier: renamed((EventReport(*r) for r in it.reports), merged) for it in stays}
+        cases = {it.case.identifier: renamed(all_reports(it), merged) for it in stays}
         if not cases:
             return
         note = f"Added {counted(len(cases), 'closed case')} from the monitor “{monitor}”."
@@ -70,9 +70,9 @@ def join_work(job: Job, progress: Progress) -> Save:
         connection.check_constraints()  # Otherwise the commit would do this, under the lock.
         # The lock comes last, so events are taken in meanwhile. A stay that got one goes again next time.
         locking.lock(monitor)
-        joined = {stay.pk: len(stay.reports) for stay in stays}
-        as_now = unlogged(monitor).values_list("pk", "reports")
-        same = [pk for pk, reports in as_now if joined.get(pk) == len(reports)]
+        joined = {stay.pk: stay.report_count for stay in stays}
+        as_now = unlogged(monitor).only("reports", "reading_count")
+        same = [stay.pk for stay in as_now if joined.get(stay.pk) == stay.report_count]
         monitor.stays.filter(pk__in=same).update(unlogged_since=None)
 
     return save

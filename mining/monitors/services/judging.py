@@ -12,6 +12,7 @@ from mining.caches import expiring_cache
 from mining.datasets.services.logs.storage import moment
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.priority.model import Model as PriorityModel
+from mining.engines.anomaly.series.model import SeriesModel
 from mining.engines.monitoring.assessment import AlertThresholds, Assessment, Assessor
 from mining.engines.monitoring.prefix_detector import PrefixDetector
 from mining.engines.monitoring.priority_detector import PRIORITY, PriorityDetector
@@ -22,12 +23,14 @@ from mining.engines.pathways.document import from_document
 from mining.jobs.services.runner import UNEXPECTED
 from mining.models.bulk import unpack_arrays
 from mining.models.monitors import Alert, Monitor, Stay, Tuning
-from mining.monitors.services import locking
+from mining.monitors.services import locking, readings
 from mining.monitors.services.reconciling import SHOWN, Reconciler
 from mining.monitors.services.timelines import SUMMARISED, microseconds, summarise
 
 BATCH_SIZE = 200  # Stays judged under one hold of the lock, so that new events do not wait long.
 RETRY_AFTER = timedelta(minutes=5)
+MAX_REPORTS_PER_CASE = 2_000  # Apart from readings. docs/monitors.md states the same figure.
+TOO_LONG = f"The monitor’s settings need over {MAX_REPORTS_PER_CASE:,} of this case’s events at once."
 
 logger = logging.getLogger(__name__)
 
@@ -44,30 +47,36 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
     """Judge stays that were read under the monitor's lock, which is still held. Return the alerts raised."""
     if not stays:
         return []
-    tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
     try:
-        assessor = _assessor(monitor.pk, tuning, monitor.pathway_id)
+        assessor, tuning = assessor_of(monitor)
     except Refusal as refusal:  # After an upgrade, say.
         failed = {"trouble": str(refusal), "concern": Stay.Concern.NEW, "look_at": now + RETRY_AFTER}
         monitor.stays.filter(pk__in=[stay.pk for stay in stays]).update(**failed)
         return []
     pathway = str(monitor.pathway_id or "")
-    bases = {"limit": pathway, "departure": pathway, "silence": tuning, "detector": tuning, "overdue": tuning}
+    bases = dict.fromkeys(Alert.Source.values, tuning) | {"limit": pathway, "departure": pathway}
     known: dict[int, dict[str, Alert]] = {stay.pk: {} for stay in stays}
     for alert in Alert.objects.filter(stay__in=stays):
         known[alert.stay_id][alert.key] = alert
-    timelines = [summarise(monitor, stay, now, may_reopen=False) for stay in stays]
+    too_long = [
+        it for it in stays if not readings.take_back_steps(monitor, assessor, it, MAX_REPORTS_PER_CASE)
+    ]
+    timelines = _timelines(monitor, assessor, stays, now)
 
     changed = []
     for stay, timeline, found in zip(stays, timelines, _assess(assessor, timelines, now), strict=True):
+        found = TOO_LONG if stay in too_long else found
         if isinstance(found, str):
             stay.trouble, stay.concern, stay.look_at = found, Stay.Concern.NEW, now + RETRY_AFTER
             continue
         changed += Reconciler(stay, timeline, found, bases, monitor.merged, now).apply(known[stay.pk])
         stay.trouble, stay.height, stay.concern = "", found.height, concern_of(known[stay.pk].values())
         stay.look_at = None if found.next_look is None else moment(found.next_look)
+        stay.unjudged_from = min(
+            (it.start for it in timeline.readings if moment(it.start) > now), default=None
+        )
         stay.standing = _standing(monitor, assessor, found, timeline)
-    save_stays(stays, ["look_at", "concern", "height", "standing", "trouble", *SUMMARISED])
+    save_stays(stays, ["look_at", "concern", "height", "standing", "trouble", "unjudged_from", *SUMMARISED])
     raised = [alert for alert in changed if not alert.pk]
     Alert.objects.bulk_create(
         changed,
@@ -76,6 +85,29 @@ def judge(monitor: Monitor, stays: Sequence[Stay], now: datetime) -> list[Alert]
         update_fields=[*SHOWN, "changed_at", "basis", "report_count"],
     )
     return raised
+
+
+def assessor_of(monitor: Monitor) -> tuple[Assessor, str]:
+    """Return the monitor's engine, and the key of its tuning."""
+    tuning = str(Tuning.objects.filter(monitor=monitor).values_list("key", flat=True).first() or "")
+    return _assessor(monitor.pk, tuning, monitor.pathway_id), tuning
+
+
+def _timelines(
+    monitor: Monitor, assessor: Assessor, stays: Sequence[Stay], now: datetime
+) -> list[CaseTimeline]:
+    """Summarise the stays, and give each the readings from the first that has not been judged."""
+    timelines = {stay: summarise(monitor, stay, now, may_reopen=False) for stay in stays}
+    since = {
+        stay: min(it for it in (stay.unjudged_from, timeline.closed_at, microseconds(now)) if it is not None)
+        for stay, timeline in timelines.items()
+        if stay.reading_count
+    }
+    latest = readings.latest(monitor, assessor, since)
+    return [
+        timeline._replace(readings=latest.get(stay.pk, ()), judged_from=since.get(stay))
+        for stay, timeline in timelines.items()
+    ]
 
 
 def save_stays(stays: Sequence[Stay], fields: Sequence[str]) -> None:
@@ -104,6 +136,7 @@ def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Asses
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
         AlertThresholds(**tuning.bars),
         monitor.dataset.hospital.timezone,
+        SeriesModel.from_json(tuning.series),
     )
 
 

@@ -78,6 +78,7 @@ def store(monitor: Monitor, learnt: Learnt | None) -> None:
             run=monitor.run if assessor.detector else None,
             bars=asdict(assessor.thresholds),
             waits=assessor.waits,
+            series=assessor.series.as_json(),
             detector=pack_arrays(assessor.detector.model.as_arrays()) if assessor.detector else None,
         )
     monitor.summary = learnt.summary if learnt else None

@@ -81,6 +81,10 @@ class Reconciler:
                 return True
         if alert.key in self.found.past:
             return False
+        if alert.source in ("series", "silence") and self._is_before_readings(alert):
+            return False
+        if alert.source == "series":
+            return not self._is_inherited(alert)
         if alert.source in ("limit", "departure"):
             return not self._is_inherited(alert) or self._is_corrected(alert)
         if self._is_inherited(alert):
@@ -94,9 +98,10 @@ class Reconciler:
         if alert.source == "departure":
             return any(cause.key == alert.key for cause in self.found.tolerated)
         if alert.source == "silence":
-            return self.timeline.closed_at is None and self.timeline.events[-1].start <= microseconds(
-                alert.since
-            )
+            latest = self.stay.latest_at or alert.since
+            return self.timeline.closed_at is None and latest <= alert.since
+        if alert.source == "series":
+            return alert.title in self.found.going_on
         if alert.source == "overdue":
             return self._is_inherited(alert) and all(
                 it < microseconds(alert.since) for it in self._step(alert)
@@ -114,10 +119,16 @@ class Reconciler:
             return False
         if cause.source == "silence":
             return alert.state == STANDING
+        if cause.source == "series":
+            return alert.state == STANDING and cause.title == alert.title
         if cause.source == "overdue":
             earlier, later = sorted((cause.since, microseconds(alert.since)))
             return cause.title == alert.title and not any(earlier <= it < later for it in self._step(alert))
         return cause.source == "detector" and not set(cause.events).isdisjoint(alert.events)
+
+    def _is_before_readings(self, alert: Alert) -> bool:
+        """Tell whether the alert is about a time whose readings were not judged again, since none changed."""
+        return self.timeline.judged_from is not None and microseconds(alert.since) < self.timeline.judged_from
 
     def _is_inherited(self, alert: Alert) -> bool:
         return alert.basis != self.bases[alert.source]

@@ -25,13 +25,23 @@ def renamed(reports: Iterable[EventReport], merged: Mapping[str, str]) -> list[E
     return [it._replace(activity=merged[it.activity]) if it.activity in merged else it for it in reports]
 
 
+def own_reports(stay: Stay, report_count: int | None = None) -> list[EventReport]:
+    return [EventReport(*values) for values in stay.reports[:report_count]]
+
+
+def all_reports(stay: Stay) -> list[EventReport]:
+    """Return the stay's own reports, and those of all its readings."""
+    rows = stay.readings.values_list("reports", flat=True) if stay.reading_count else ()
+    return own_reports(stay) + [EventReport(*values) for row in rows for values in row]
+
+
 def events_of(stay: Stay, merged: Mapping[str, str], report_count: int | None = None) -> list[Event]:
-    """Return the stay's events. With `report_count`, as they were known after that many reports."""
-    return events_from(renamed((EventReport(*values) for values in stay.reports[:report_count]), merged))
+    """Return the events of the stay's own reports, or of the first `report_count` of those."""
+    return events_from(renamed(own_reports(stay, report_count), merged))
 
 
 def attributes_of(stay: Stay, report_count: int | None = None) -> dict[str, str]:
-    return attributes_from(EventReport(*values) for values in stay.reports[:report_count])
+    return attributes_from(own_reports(stay, report_count))
 
 
 def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) -> CaseTimeline:
@@ -40,6 +50,9 @@ def summarise(monitor: Monitor, stay: Stay, now: datetime, *, may_reopen: bool) 
     events, closing = events_of(stay, monitor.merged), set(monitor.parameters["closing"])
     timeline = timeline_at(events, closing, told, microseconds(now))._replace(attributes=attributes_of(stay))
     happened = [*timeline.events, *timeline.after_closing]
+    latest = [Event(monitor.merged.get(name, name), start) for name, start in stay.latest_readings.items()]
+    latest = [it for it in latest if happened and happened[-1].start < it.start <= microseconds(now)]
+    happened += sorted(latest, key=lambda it: (it.start, it.activity))
     if stay.is_closed and not may_reopen and timeline.closed_at is None:  # Closed under earlier settings.
         timeline = timeline._replace(closed_at=happened[-1].start if happened else microseconds(now))
     was_closed, stay.is_closed = stay.is_closed, timeline.closed_at is not None

@@ -13,6 +13,8 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.pages import values_of
 from mining.cases.services import cases
+from mining.engines.logs.event_log import Event
+from mining.engines.monitoring.stream import events_from
 from mining.engines.pathways.document import from_document
 from mining.engines.pathways.drawing.svg import HEAT
 from mining.models.monitors import Alert, Monitor, Stay
@@ -33,10 +35,11 @@ _unless_erased = explain_erasure("monitor:patient", "monitor:next", within="moni
 @_unless_erased
 def patient(request: HttpRequest, member: Member, monitor: int, pseudonym: str) -> HttpResponse:
     stay = stay_or_404(member, monitor, pseudonym)
-    events = cases.shown_events(member, timelines.events_of(stay, stay.monitor.merged))
+    recorded = events_from(timelines.renamed(timelines.all_reports(stay), stay.monitor.merged))
+    events = cases.shown_events(member, recorded)
     raised = list(stay.alerts.select_related("acknowledged_by").order_by("since", "pk"))
     standing = [alert for alert in raised if alert.state == Alert.State.STANDING]
-    marked = {place for alert in standing for place in alert.events[:1]}
+    marked = _marked(stay, standing, recorded)
     now = timezone.now()
     upcoming = {event.index for event in events if (cases.as_instant(event.at) or now) > now}
     context = {
@@ -117,6 +120,22 @@ def close(request: HttpRequest, member: Member, monitor: int, pseudonym: str) ->
     intake.close_by_hand(actor=member, monitor=stay.monitor, stays=Stay.objects.filter(pk=stay.pk))
     messages.success(request, "The case is closed.")
     return redirect("monitor:board", member.hospital_id, monitor)
+
+
+def _marked(stay: Stay, standing: list[Alert], recorded: list[Event]) -> set[int]:
+    """Return the place among all the stay's events of the one that each alert is about."""
+    places = {place for alert in standing for place in alert.events[:1]}
+    if not stay.reading_count:
+        return places
+    own = {it for place, it in enumerate(timelines.events_of(stay, stay.monitor.merged)) if place in places}
+    onsets = [
+        (timelines.microseconds(it.since), it.title) for it in standing if it.source == Alert.Source.SERIES
+    ]
+    return {
+        place
+        for place, event in enumerate(recorded)
+        if event in own or any(event.start == at and title.startswith(event.activity) for at, title in onsets)
+    }
 
 
 def _is_gone(member: Member, monitor: int) -> bool:

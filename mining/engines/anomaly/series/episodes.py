@@ -1,7 +1,7 @@
 """Finds the episodes that stand out in a log's series, weighs them, and words them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -53,6 +53,10 @@ def weight_of(z: Floats) -> Floats:
     return np.interp(z, Z_SCORES, WEIGHTS)
 
 
+def z_of(weight: float) -> float:
+    return float(np.interp(weight, WEIGHTS, Z_SCORES))
+
+
 def find_episodes(model: SeriesModel, log: EventLog) -> Episodes:
     """Return by case the furthest that each series went each way, if that stands out."""
     found, ends = defaultdict(list), stay_ends(log)
@@ -68,8 +72,10 @@ def find_episodes(model: SeriesModel, log: EventLog) -> Episodes:
                 found[int(readings.case[at])].append(
                     episode_at(name, series, readings, check, at, values[at], weight[run])
                 )
-        for at, episode in rare_texts(name, series, readings):
-            found[int(readings.case[at])].append(episode)
+        weight = text_weights(series, readings)
+        rare = np.flatnonzero(weight)
+        for at in rare[np.diff(readings.case[rare], prepend=-1) > 0].tolist():
+            found[int(readings.case[at])].append(rare_text_at(name, series, readings, at, weight[at]))
     for event, had, rarity in model.rarity.events(log):
         found[int(log.case_of_event[event])].append(_rare_event(log, event, had, model.rarity.cases, rarity))
     return {case: [it.reason for it in one_a_cause(own)] for case, own in sorted(found.items())}
@@ -154,24 +160,29 @@ def _level(
     return fact, [begin + it for it in (peak, first, last)]
 
 
-def rare_texts(name: str, series: Series, readings: Readings) -> Iterator[tuple[int, Episode]]:
-    """Yield each case's first reading with a text that hardly any patient had, with its episode."""
-    results, most, texts = readings.log.result, RARE * series.cases, text_readings(readings)
-    weight = rarity_weight(sum(count for count in series.texts.values() if count <= most), series.cases)
-    if not (series.texts and weight):
-        return
-    codes, code = np.unique(results.codes[readings.events[texts]], return_inverse=True)
-    rare = texts[np.array([series.texts.get(results.names[it], 0) <= most for it in codes], bool)[code]]
-    for at in rare[np.diff(readings.case[rare], prepend=-1) > 0].tolist():
-        result, time = results[readings.events[at]], int(readings.time[at])
-        count = series.texts.get(result, 0)
-        text = (
-            f"{name} was {quoted(result)}{_when(readings.log, readings.events[at])}. "
-            f"Of {series.cases:,} patients who had it, {count or 'none'} ever had that result."
+def text_weights(series: Series, readings: Readings) -> Floats:
+    """Weigh the readings whose result is a text that hardly any patient had. The others have 0."""
+    weights, results, most = np.zeros(len(readings.events)), readings.log.result, RARE * series.cases
+    if series.texts:
+        texts = text_readings(readings)
+        codes, code = np.unique(results.codes[readings.events[texts]], return_inverse=True)
+        is_rare = np.array([series.texts.get(results.names[it], 0) <= most for it in codes], bool)[code]
+        weights[texts[is_rare]] = rarity_weight(
+            sum(it for it in series.texts.values() if it <= most), series.cases
         )
-        title, places = title_of(name, "text", ""), _places(readings, [at])
-        reason = CaseReason("result", name, places, title, text, "text", count, series.cases)
-        yield at, Episode(replace(reason, surprise=round(weight, 3)), time, time)
+    return weights
+
+
+def rare_text_at(name: str, series: Series, readings: Readings, at: int, weight: float) -> Episode:
+    result, time = readings.log.result[readings.events[at]], int(readings.time[at])
+    count = series.texts.get(result, 0)
+    text = (
+        f"{name} was {quoted(result)}{_when(readings.log, readings.events[at])}. "
+        f"Of {series.cases:,} patients who had it, {count or 'none'} ever had that result."
+    )
+    title, places = title_of(name, "text", ""), _places(readings, [at])
+    reason = CaseReason("result", name, places, title, text, "text", count, series.cases)
+    return Episode(replace(reason, surprise=round(float(weight), 3)), time, time)
 
 
 def _rare_event(log: EventLog, event: int, had: int, cases: int, weight: float) -> Episode:

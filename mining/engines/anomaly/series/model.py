@@ -12,13 +12,14 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from mining.engines.anomaly.series.rare_events import Rarity
-from mining.engines.anomaly.series.readings import SUSTAINED, Check, Floats, Mask, Readings, sign
+from mining.engines.anomaly.series.readings import MAX_GAP, SUSTAINED, Check, Floats, Mask, Readings, sign
 from mining.engines.anomaly.series.steps import events_of
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.logs.measurements import unit_key
 from mining.engines.logs.series import find_series, is_reading
 from mining.engines.logs.summary import stays
+from mining.engines.time_units import MINUTE
 
 MIN_CASES = 10
 USUAL, USUAL_Z = 0.9, 1.2816  # A quantile, and its z-score.
@@ -81,6 +82,14 @@ class Series(NamedTuple):
     def z(self, check: Check, length: Floats, extreme: Floats, baseline: Floats) -> Floats:
         """Return how far out each extreme is. A short series counts as one of typical length."""
         return self.checks[check].z(np.maximum(length, self.typical_length), extreme, sign(check) * baseline)
+
+    def longest_gap(self, length: Floats, z: float) -> Floats:
+        """Return the gap that is this far out, in whole minutes. It is the inverse of `z`."""
+        usual = self.checks[Check.GAP]
+        intercept, slope, spread = usual.line
+        scaled = intercept + slope * np.maximum(length, self.typical_length) + spread * z
+        gap = np.exp(scaled.clip(max=np.log(MAX_GAP))) - SUSTAINED
+        return np.ceil(np.maximum(gap, usual.limit) / MINUTE) * MINUTE
 
     def measure(self, readings: Readings, check: Check, ends: Ints) -> Floats:
         """Return a check's value at each reading. `ends` are by case."""

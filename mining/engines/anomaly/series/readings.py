@@ -5,7 +5,6 @@ from enum import IntEnum
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
@@ -74,9 +73,9 @@ class Readings:
     @cached_property
     def baselines(self) -> Floats:
         """Each case's own level: the median of its first readings."""
-        is_early = np.arange(len(self.run)) - self.firsts[self.run] < MIN_READINGS
-        early = pl.DataFrame({"run": self.run, "number": self.numbers}, nan_to_null=True).filter(is_early)
-        return early.group_by("run", maintain_order=True).median()["number"].to_numpy()
+        early = self.firsts[:, None] + np.arange(MIN_READINGS)
+        table = np.sort(np.where(early <= self.lasts[:, None], self.numbers.take(early, mode="clip"), np.nan))
+        return np.asarray(table[np.arange(len(table)), (~np.isnan(table)).sum(1) // 2])
 
     @cached_property
     def continues(self) -> Mask:
