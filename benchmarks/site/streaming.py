@@ -2,17 +2,19 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 from statistics import median
 from typing import Any
 
+from benchmarks import shapes
 from benchmarks.harness import report
 from benchmarks.site.deployment import deployed, until
 from benchmarks.site.visitor import HOME, Visitor
 from mining.engines.logs.event_log import Event, EventLog
 from mining.engines.logs.writing import log_table
-from mining.engines.time_units import SECOND
+from mining.engines.time_units import DAY, SECOND
 
 BATCH = 1_000
 EVENTS_SO_FAR = 8  # Of each open case.
@@ -51,13 +53,50 @@ class RecordSystem:
         return time.perf_counter() - began, receipt
 
 
-def measure(log: EventLog, sizes: Sequence[int], samples: int) -> None:
+@contextmanager
+def monitored(log: EventLog) -> Iterator[RecordSystem]:
+    """Start a site with a monitor that has learnt from the log."""
     with deployed() as site:
         person = Visitor(site.url)
         person.create_first_account(site.start(["quick", "studies"]).split()[-1])
         dataset = person.import_log("Past cases", log_table(log).write_csv().encode())
         person.results_of(run := person.start_study(dataset, compare="never"))
-        system, delays, odd_ones = RecordSystem(person, dataset, run), [], count()
+        yield RecordSystem(person, dataset, run)
+
+
+def long_stay(samples: int) -> None:
+    """Follow 30 days of intensive care, and time single events after the first day and at the end."""
+    stay = shapes.intensive_care(1, seed=1, lengths=(43_800, 43_800), resuscitated=1).events(0)[:-1]
+    shift = _now() - DAY - stay[-1].start
+    events = [(0, event._replace(start=event.start + shift)) for event in stay]
+    with monitored(shapes.intensive_care(300_000)) as system:
+        delays, sent, titles = [], 0, list[str]()
+        for day, reached in (1, len(events) // 30), (30, len(events) - samples):
+            batches = [
+                system.send(events[at : min(at + BATCH, reached)]) for at in range(sent, reached, BATCH)
+            ]
+            report(
+                f"A long stay up to day {day}, events a second in batches",
+                (reached - sent) / sum(it for it, _ in batches),
+            )
+            singles, sent = (
+                [system.send([it]) for it in events[reached : reached + samples]],
+                reached + samples,
+            )
+            delays.append(median(seconds for seconds, _ in singles))
+            report(f"  median time for one event, after {reached:,} events", 1000 * delays[-1], "ms")
+            # The stay is sent after the fact, so the monitor rightly finds it silent between batches.
+            alerts = (alert for _, receipt in batches + singles for alert in receipt["alerts"])
+            titles += [it["title"] for it in alerts if it["kind"] != "silence" and "Gap" not in it["title"]]
+        report("  on day 30 over that on day 1", delays[1] / delays[0], "x", at_most=1.5)
+        found = sum(shapes.RESUSCITATION in title for title in titles)
+        report("  alerts on its one dose of a resuscitation drug", found, at_least=1)
+        report("  other alerts on its care", len(titles) - found, at_most=1)
+
+
+def measure(log: EventLog, sizes: Sequence[int], samples: int) -> None:
+    with monitored(log) as system:
+        person, delays, odd_ones = system.person, [], count()
         for before, size in zip([0, *sizes], sizes, strict=False):
             events = [(case, event) for case in range(before, size) for event in _so_far(log, case)]
             system.send(events[:1])  # The first event loads the detector.

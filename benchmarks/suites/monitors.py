@@ -36,6 +36,7 @@ def run(bench: Bench) -> None:
         report("Untouched cases of the last third, fitted on the earlier ones", 100 * np.mean(alerting), "%")
         _on_independent_anomalies(bench)
     streaming.measure(sepsis, (100, 1000) if bench.quick else (100, 5000), 30 if bench.quick else 200)
+    streaming.long_stay(50 if bench.quick else 200)
 
 
 def _assessor(log: EventLog) -> Assessor:
