@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from math import log1p
 from statistics import median
 
+from mining.cases.long_cases import thinned
 from mining.cases.services.cases import ShownEvent
 from mining.engines import words
 from mining.engines.time_units import DAY, HOUR, MINUTE, SECOND
@@ -17,6 +18,7 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     names = list(dict.fromkeys(event.activity for event in events))
     row_of = {name: row for row, name in enumerate(names)}
     place, time_axis = time_axis_for(events)
+    recorded, events = len(events), thinned(events, marked, place)
     has_dates, has_times = any(event.date_only for event in events), events[0].has_time
     lasting = [(row_of[event.activity], event.elapsed, _end(event)) for event in events if event.duration]
     spans = span_bars(lasting, place, width=0.4, marker={"color": BLUE, "opacity": 0.3}, hoverinfo="skip")
@@ -40,7 +42,10 @@ def timeline_chart(events: Sequence[ShownEvent], marked: Collection[int] = (), m
     return Chart(
         title="Timeline",
         caption=". ".join(
-            [f"◆ {meaning}"] * bool(marked) + ["○ Only the date is known, not the time of day"] * has_dates
+            [f"◆ {meaning}"] * bool(marked)
+            + ["○ Only the date is known, not the time of day"] * has_dates
+            + [f"Crowded rows are thinned: {len(events):,} of {recorded:,} events are drawn"]
+            * (len(events) < recorded)
         ),
         traces=[
             spans,

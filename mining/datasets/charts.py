@@ -5,7 +5,7 @@ from typing import Any
 
 from mining.web.charts import Chart, axis, cases_chart, name_axis
 
-MAX_BARS = 16
+MAX_BARS, MAX_LISTED = 16, 2_000
 
 
 def stay_chart(summary: Mapping[str, Any]) -> Chart:
@@ -44,7 +44,8 @@ def activities_chart(summary: Mapping[str, Any]) -> Chart:
     return Chart(
         title=kind.capitalize() if shown == len(names) else f"The {shown} commonest of {len(names):,} {kind}",
         traces=[bars],
-        table={"activity": names, "cases": cases, "events": events},
+        table={"activity": names[:MAX_LISTED], "cases": cases[:MAX_LISTED], "events": events[:MAX_LISTED]},
+        caption=f"Its data lists the {MAX_LISTED:,} commonest." * (len(names) > MAX_LISTED),
         layout={"xaxis": axis("Cases that have it"), "yaxis": name_axis(names[:shown]) | {"showgrid": False}},
         height=max(280, 70 + 20 * shown),
     )

@@ -64,7 +64,7 @@ class DueStep(NamedTuple):
 
 
 class Stay(models.Model):
-    """A case in a monitor. Its other fields are derived from its reports, its readings and `told_closed_at`."""
+    """A case in a monitor. Its other fields come from its reports, its readings and `told_closed_at`."""
 
     class Concern(models.IntegerChoices):
         NONE = 0, "No alert"

@@ -4,6 +4,8 @@ from typing import Any, cast
 
 from django import forms
 
+from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.offered import offered
 from mining.engines.monitoring.parameters import MonitorParameters
 from mining.models.datasets import Dataset
 from mining.monitors.services import choices
@@ -39,7 +41,9 @@ class MonitorForm(ParametersForm):
         ):
             cast(forms.ModelChoiceField, self.fields[name]).queryset = rows
         ticked = self.initial.get("closing", [])
-        activities = [*ticked, *(it for it in dataset.version.vocabulary.activities if it not in ticked)]
+        singled_out = settings_of(dataset.version).singled_out
+        others = offered(dataset.version, dataset.version.vocabulary.activities, singled_out)
+        activities = [*ticked, *(it for it in others if it not in ticked)]
         cast(forms.ChoiceField, self.fields["closing"]).choices = [(it, it) for it in activities]
 
 

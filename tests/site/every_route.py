@@ -29,14 +29,13 @@ def _routes(patterns, namespace="", outer=()):
             yield f"{namespace}{pattern.name}", str(pattern.pattern), arguments
 
 
-def answers(member, runs, case, cohorts=()):
-    """The address, the run that it is about if any, the status and the text of each answer to a GET."""
-    pages, api = client_of(member), Api(member).client
+def addresses(member, runs, case, cohorts=(), **others):
+    """The name and the address of each route, with the run that it is about if any."""
     log, by_key = [case.dataset_id], {run.pk: run for run in runs}
     ids = {"runs": by_key, "studies": {run.study_id for run in runs}, "datasets": log, "logs": log}
     ids["cohorts"] = [cohort.pk for cohort in cohorts]
     given = _FIXED | {"hospital": [member.hospital_id], "dataset": log, "pseudonym": [case.pseudonym]}
-    given |= {"run": by_key, "cohort": ids["cohorts"], "job": [run.job_id for run in runs]}
+    given |= {"run": by_key, "cohort": ids["cohorts"], "job": [run.job_id for run in runs]} | others
     for route, pattern, arguments in _routes(get_resolver().url_patterns):
         is_api, of = route.startswith("api:"), pattern.partition("/")[0]
         if route in ("api:schema", "api:docs") or not (is_api or "hospital" in arguments):
@@ -44,10 +43,16 @@ def answers(member, runs, case, cohorts=()):
         offered = given | {"id": ids.get(of, [])}
         for values in product(*(offered.get(argument, [1]) for argument in arguments)):
             asked = dict(zip(arguments, values, strict=True))
-            address = reverse(route, kwargs=asked, query=_QUERIES.get(route))
-            with transaction.atomic():
-                response = (api if is_api else pages).get(address)
-                text = all_text(response)
-                transaction.set_rollback(True)
             run = by_key.get(asked.get("id") if is_api and of == "runs" else asked.get("run"))
-            yield address, run, response.status_code, text
+            yield route, reverse(route, kwargs=asked, query=_QUERIES.get(route)), run
+
+
+def answers(member, runs, case, cohorts=()):
+    """The address, the run that it is about if any, the status and the text of each answer to a GET."""
+    pages, api = client_of(member), Api(member).client
+    for route, address, run in addresses(member, runs, case, cohorts):
+        with transaction.atomic():
+            response = (api if route.startswith("api:") else pages).get(address)
+            text = all_text(response)
+            transaction.set_rollback(True)
+        yield address, run, response.status_code, text

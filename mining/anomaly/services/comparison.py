@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from careweb.accounts.models import Member
 from mining.anomaly.results import AnomalyResults
 from mining.anomaly.services import normal_cases
+from mining.cases.long_cases import frequent_activities
 from mining.cases.services import cases
 from mining.cases.services.cases import ShownEvent
 from mining.datasets.services.logs.positions import traces_at
@@ -21,10 +23,10 @@ from mining.models.studies import Run
 # A step counts as differently timed when one case reached it in under half the other's time.
 TIMING_COST = 0.5
 MAX_NAMED = 5
+MAX_ALIGNED = 2_000  # Events of a case. Time and memory grow with the product of the two.
 
 
-@dataclass(frozen=True)
-class AlignedStep:
+class AlignedStep(NamedTuple):
     """One step of the alignment of two cases."""
 
     own: ShownEvent | None
@@ -39,6 +41,7 @@ class Comparison:
     other: Trace
     similarity: float
     rows: list[AlignedStep]
+    frequent: list[str]  # The activities of which only the first events were aligned.
 
     @property
     def differing(self) -> set[int]:
@@ -73,16 +76,24 @@ def with_nearest_normal(member: Member, run: Run, score: CaseScore) -> Compariso
     vocabulary = run.version.vocabulary
     other = traces_at(run.version, [position]).select_related("case").get()
     own_events, other_events = events_of(score.trace, vocabulary), events_of(other, vocabulary)
+    both = own_events, other_events
+    crowded = (frequent_activities([it.activity for it in each]) for each in both)
+    frequent = sorted(set().union(*crowded)) if max(map(len, both)) > MAX_ALIGNED else []
+    own_steps, other_steps = (_with_firsts_of(frequent, events) for events in both)
     chosen = AnomalyResults(run).parameters
-    steps, similarity = align(
-        own_events, other_events, chosen.measure, chosen.resolution, vocabulary.timezone
-    )
+    steps, similarity = align(own_steps, other_steps, chosen.measure, chosen.resolution, vocabulary.timezone)
     own = _shown(member, run, own_events, (step.a for step in steps))
     theirs = _shown(member, run, other_events, (step.b for step in steps))
     rows = [
         AlignedStep(a, b, _difference(a, b, step.cost)) for a, b, step in zip(own, theirs, steps, strict=True)
     ]
-    return Comparison(other, similarity, rows)
+    return Comparison(other, similarity, rows, frequent)
+
+
+def _with_firsts_of(activities: Sequence[str], events: Sequence[Event]) -> list[Event]:
+    first = {event.activity: event for event in reversed(events)}
+    once = set(activities)
+    return [event for event in events if event.activity not in once or event is first[event.activity]]
 
 
 def _shown(

@@ -12,6 +12,7 @@ from mining.anomaly.results import AnomalyResults
 from mining.cases.services import criteria
 from mining.datasets.services.logs import columns
 from mining.datasets.services.logs.activities import settings_of
+from mining.datasets.services.logs.offered import offered
 from mining.engines import words
 from mining.engines.criteria.base import Criterion, revealed_by
 from mining.engines.criteria.between import TimeBetween
@@ -56,7 +57,7 @@ def choices(run: Run) -> list[tuple[str, list[tuple[str, str]]]]:
     vocabulary, has_times = run.version.vocabulary, run.version.has_times
     shared = [name for name in vocabulary.attributes if name in run.study.dataset.shared_attributes]
     outcomes = [name for name in settings_of(run.version).outcomes if name in vocabulary.activities]
-    others = [name for name in vocabulary.activities if name not in outcomes]
+    others = offered(run.version, (name for name in vocabulary.activities if name not in outcomes))
     return [
         *([("Time", [("stay", "Length of stay")])] if has_times else []),
         *([("The log’s outcomes", [(f"activity:{name}", name) for name in outcomes])] if outcomes else []),

@@ -17,6 +17,7 @@ from careweb.errors import Refusal
 from mining.cases.forms.criterion import Editor, PartForm
 from mining.cases.services import criteria as service
 from mining.cases.services.deriving import SOURCES
+from mining.datasets.services.logs.offered import first_that_fit
 from mining.engines.criteria.base import (
     MAX_CRITERIA,
     MAX_DEPTH,
@@ -25,7 +26,7 @@ from mining.engines.criteria.base import (
 )
 from mining.engines.criteria.logic import Combination, Not
 
-MAX_ACTIVITIES_OFFERED = 10_000
+MAX_CODES_OFFERED = 10_000  # Of claims. Their names cannot be typed from memory, so more are listed.
 _HIDDEN = "hidden"  # In place of the kind of a stored criterion that the member may not see.
 
 
@@ -77,12 +78,14 @@ class CriteriaWidget(forms.Widget):
 
     def get_context(self, name: str, value: Any, attrs: Any) -> dict[str, Any]:
         dataset = self.editor.dataset
-        activities = SOURCES[dataset.kind].choices(dataset.version).items()
+        activities = SOURCES[dataset.kind].choices(dataset.version)
+        is_log = dataset.kind == dataset.Kind.LOG
+        names = first_that_fit(activities) if is_log else islice(activities, MAX_CODES_OFFERED)
         return {
             "rows": value
             if isinstance(value, CriterionRows)
             else CriterionRows(self.editor, None, name, self.stored),
-            "activities": list(islice(activities, MAX_ACTIVITIES_OFFERED)),
+            "activities": [(name, activities[name]) for name in names],
             "suggestions_url": self.editor.url("criteria:suggestions"),
         }
 

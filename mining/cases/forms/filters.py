@@ -13,8 +13,10 @@ from careweb.pages import FilterForm
 from mining.cases.criteria import NO_SUCH_COHORT
 from mining.cases.forms.criteria import CriteriaField
 from mining.cases.forms.criterion import Editor
+from mining.cases.forms.names import name_box
 from mining.cases.services import lists, saved
 from mining.datasets.services.logs.activities import step_names
+from mining.datasets.services.logs.offered import first_that_fit
 from mining.datasets.services.logs.quality import CHECKS
 from mining.engines.criteria.base import Criterion
 from mining.engines.criteria.cohorts import Definition
@@ -42,6 +44,8 @@ class CaseFilter(CaseSearch):
         super().__init__(request, member)
         self.refusal = ""  # Why the filters cannot be used. The list is then empty.
         names = sorted({*version.vocabulary.activities, *step_names(version)}, key=str.casefold)
+        if len(first_that_fit(names)) < len(names):  # The criteria's datalist suggests the commonest.
+            self.fields["activity"].widget = name_box("criteria-activities", "Any")
         self.offer("activity", [("", "Any"), *((name, name) for name in names)])
         cohorts = {str(cohort.pk): cohort for cohort in saved.cohorts_of(member, dataset)}
         self.offer("cohort", [("", "Any"), *cohorts.items()])

@@ -23,3 +23,8 @@ class NamesField(forms.MultipleChoiceField):
     def to_python(self, value: Any) -> list[str]:
         # Browsers send every line break as CR LF.
         return sorted({name.replace("\r\n", "\n") for name in super().to_python(value) or () if name})
+
+
+def name_box(among: str, placeholder: str) -> forms.TextInput:
+    """Return a box for one name, in place of a menu that would be too long. `among` is a datalist's id."""
+    return forms.TextInput({"list": among, "placeholder": placeholder, "autocomplete": "off"})

@@ -17,8 +17,8 @@ from mining.engines.logs.activities.settings import ActivitySettings, Group, Ref
 from mining.engines.words import quoted
 from mining.models.datasets import Version
 
-MAX_ROWS = 1_000
-MAX_MEMBERS = 300
+MAX_ROWS = 200
+MAX_MEMBERS, MAX_ALL_MEMBERS = 300, 700  # That are listed, of one group and of all.
 OPEN_ROWS = 40
 ALL_RESULTS = "all"
 
@@ -33,10 +33,7 @@ class StepRow:
     is_start: bool
     is_end: bool
     outcome: str
-
-    @property
-    def members(self) -> list[Member]:
-        return self.step.members[:MAX_MEMBERS]
+    members: list[Member]  # Those that are listed.
 
     @property
     def result_choices(self) -> list[tuple[str, str]]:
@@ -73,6 +70,9 @@ class ActivitiesForm:
         settings, groups = self.settings, {group.name: group for group in self.settings.groups}
         named = settings.singled_out | groups.keys()
         listed = [it for place, it in enumerate(self.steps) if place < MAX_ROWS or it.name in named]
+        sizes = [len(step.members) for step in listed if step.name in groups]
+        fitting = (n for n in range(MAX_MEMBERS, 0, -1) if sum(min(n, it) for it in sizes) <= MAX_ALL_MEMBERS)
+        most = next(fitting, 1)
         return [
             StepRow(
                 place,
@@ -83,6 +83,7 @@ class ActivitiesForm:
                 step.name in settings.stay_starts,
                 step.name in settings.stay_ends,
                 settings.outcomes.get(step.name, ""),
+                step.members[:most],
             )
             for place, step in enumerate(listed)
         ]
@@ -105,7 +106,9 @@ class ActivitiesForm:
         for member in (it for step in self.steps for it in step.members if it.has_results):
             cases[member.name] = cases.get(member.name, 0) + member.cases
         ranges = self.settings.ranges
-        names = sorted(cases, key=lambda name: (name not in ranges, -cases[name]))[:MAX_ROWS]
+        names = sorted(cases, key=lambda name: (name not in ranges, -cases[name]))[
+            : max(MAX_ROWS, len(ranges))
+        ]
         return [RangeRow(place, name, ranges.get(name)) for place, name in enumerate(names)]
 
     def entered(self, data: QueryDict) -> ActivitySettings:

@@ -1,9 +1,7 @@
 """Everything that a monitor says of a case, as a function of its events and the time."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -63,7 +61,6 @@ class CaseState:
         self.thresholds, self.silence_tracker = assessor.thresholds, SilenceTracker(assessor.waits)
         self.execution = Execution(assessor.tracker) if assessor.tracker else None
         self._reported: set[int] = set()  # The instants at which a rare departure has been seen.
-        self._single, self._begun = assessor.single_steps, set[str]()
 
     def through(self, events: Sequence[Event]) -> Iterator[tuple[int, int | None]]:
         """Add the events an instant at a time, and yield the time of each and of the next."""
@@ -71,18 +68,10 @@ class CaseState:
         for instant in instants(events):
             self.silence_tracker.add(instant, place)
             if self.execution:
-                self.execution.add([self._as_step(event) for event in instant])
+                self.execution.add(instant)
                 self._reported.update(cause.anchor for cause in self._rare_departures())
             place += len(instant)
             yield instant[-1].start, events[place].start if place < len(events) else None
-
-    def _as_step(self, event: Event) -> Event:
-        """Return the event as the pathway sees it, to which a series is one step."""
-        if event.activity in self._begun:
-            return event._replace(activity="")
-        if event.activity in self._single:
-            self._begun.add(event.activity)
-        return event
 
     def departures(self) -> list[Cause]:
         return self.execution.departures() if self.execution else []
@@ -114,21 +103,13 @@ class Assessor:
     timezone: str = "UTC"  # Where the days of events with only a date begin.
     series: SeriesModel = NO_SERIES
 
-    @cached_property
-    def single_steps(self) -> set[str]:
-        """The series that are one step. A pathway needs every event of one that it has in several places."""
-        pathway = self.tracker.pathway if self.tracker else None
-        places = Counter(map(pathway.name, pathway.steps) if pathway else ())
-        return {name for name in self.series.series if places[name] <= 1}
-
     def needs_all(self, activity: str) -> bool:
         """Tell whether every event of an activity is needed, and not just its first and its latest ones."""
-        if self.tracker and any(limit.after == activity for limit in self.tracker.pathway.limits):
-            return True
-        if activity in self.series.series:
-            return activity not in self.single_steps
-        is_learnt = self.detector is not None and activity in self.detector.activities
-        return is_learnt or (self.tracker is not None and self.tracker.has(activity))
+        if tracker := self.tracker:
+            is_step = tracker.has(activity) and activity not in tracker.background
+            if is_step or any(limit.after == activity for limit in tracker.pathway.limits):
+                return True
+        return self.detector is not None and activity in self.detector.activities
 
     def assess(self, cases: Sequence[CaseTimeline], now: int) -> list[Assessment]:
         begun = {str(number): case for number, case in enumerate(cases) if case.events}

@@ -64,7 +64,8 @@ def prepare(
         else:
             detector = PrefixDetector.of(fitted, cases, seed, progress) if fitted else None
         series = detector.model.series if detector else SeriesModel.of(cases)
-        return Assessor(detector, tracker, usual_waits(cases), timezone=log.timezone, series=series)
+        own = Tracker(pathway, series.series) if pathway and series.series else tracker
+        return Assessor(detector, own, usual_waits(cases), timezone=log.timezone, series=series)
 
     folds, trials, peaks = _held_out(log, seed), [], []
     for done, fold in enumerate(folds):

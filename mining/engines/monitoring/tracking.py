@@ -5,13 +5,14 @@ one was right.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from mining.engines.logs.event_log import Event
 from mining.engines.pathways.branches import Branches
+from mining.engines.pathways.conformance.background import with_series
 from mining.engines.pathways.conformance.deviations import Kind
 from mining.engines.pathways.machine import DONE, INITIAL, Machine, Move, State
 from mining.engines.pathways.model import Background, Pathway
@@ -54,7 +55,8 @@ class Position:
 
 
 class Tracker:
-    def __init__(self, pathway: Pathway) -> None:
+    def __init__(self, pathway: Pathway, series: Collection[str] = ()) -> None:
+        pathway = with_series(pathway, series)[0]
         self.pathway, self.machine = pathway, Machine(pathway)
         self.start = Position((PrefixAlignment(0, INITIAL),), 0)
         self._rank = {activity: rank for rank, activity in enumerate(pathway.tie_order)}

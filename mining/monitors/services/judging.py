@@ -127,8 +127,10 @@ def concern_of(alerts: Iterable[Alert]) -> Stay.Concern:
 def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Assessor:
     """Build the monitor's engine. It is cached by tuning and pathway, so it never goes stale."""
     monitor = Monitor.objects.select_related("dataset__hospital").get(pk=monitor_id)
-    tracker = Tracker(from_document(monitor.pathway.document)) if monitor.pathway else None
-    if not (tuning := Tuning.objects.filter(monitor=monitor).first()):
+    tuning = Tuning.objects.filter(monitor=monitor).first()
+    series = SeriesModel.from_json(tuning and tuning.series)
+    tracker = Tracker(from_document(monitor.pathway.document), series.series) if monitor.pathway else None
+    if not tuning:
         return Assessor(None, tracker, {})  # Time limits need no learning.
     return Assessor(
         _detector(tuning),
@@ -136,7 +138,7 @@ def _assessor(monitor_id: int, tuning_key: str, pathway_id: int | None) -> Asses
         {activity: UsualWait(*values) for activity, values in tuning.waits.items()},
         AlertThresholds(**tuning.bars),
         monitor.dataset.hospital.timezone,
-        SeriesModel.from_json(tuning.series),
+        series,
     )
 
 

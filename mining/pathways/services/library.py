@@ -11,6 +11,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.datasets.services.logs.offered import first_that_fit
 from mining.engines.logs.writing import escape_formulas, log_table
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document, to_document
@@ -25,7 +26,7 @@ from mining.studies.services.in_use import check_none_depends_on
 
 MAX_UNDONE = 30
 MAX_SIMULATED_EVENTS = 500_000
-MAX_SUGGESTING_LOGS, MAX_SUGGESTED = 10, 2000
+MAX_SUGGESTING_LOGS = 10
 _NAMES = ("current__vocabulary__activities", "current__summary__steps")
 
 
@@ -74,7 +75,7 @@ def names_by_log(logs: QuerySet[Dataset]) -> dict[int, list[str]]:
 def known_activities(member: Member) -> set[str]:
     """List the activities and groups of the hospital's newest logs. A step must be spelled as they are."""
     named = names_by_log(logs_of(member)[:MAX_SUGGESTING_LOGS])
-    return {name for names in named.values() for name in names[:MAX_SUGGESTED]}
+    return {name for names in named.values() for name in first_that_fit(names)}
 
 
 def logs_to_check(member: Member, pathway: Pathway) -> list[tuple[Dataset, int]]:

@@ -5,8 +5,9 @@ from django import forms
 
 from mining.cases.forms.criteria import CriteriaField
 from mining.cases.forms.criterion import Editor
-from mining.cases.forms.names import NamesField
+from mining.cases.forms.names import NamesField, name_box
 from mining.cases.services import blinding
+from mining.datasets.services.logs.offered import offered
 from mining.engines.criteria.cohorts import Definition
 from mining.engines.patterns.asp.examples import LOG_EXAMPLES
 from mining.engines.patterns.asp.rules import Rules, read_rules
@@ -46,6 +47,8 @@ class LogPatternsForm(PatternForm):
         outcome = forms.ChoiceField(
             choices=[("", "Choose…"), *activities], required=False, help_text=looks_before
         )
+        if len(self.offered_names()) < len(activities):
+            outcome.widget = name_box("activities", "Type or choose…")
         self.put("outcome_activity", outcome)
         self._offer_groups()
         self._offer_criteria()
@@ -54,6 +57,9 @@ class LogPatternsForm(PatternForm):
         for name in ("min_support", "growth"):
             self.fields[name].widget.attrs["placeholder"] = "Automatic"
         self.fields["task"].help_text = "A pattern is one step or several in order, with anything in between."
+
+    def offered_names(self) -> list[str]:
+        return offered(self.dataset.version, self.activity_names(), [self.initial.get("outcome_activity")])
 
     def _offer_criteria(self) -> None:
         given = self.initial.get("group_criteria")
@@ -69,7 +75,7 @@ class LogPatternsForm(PatternForm):
 
     def _offer_groups(self) -> None:
         """Each choice is the parameters that name the group."""
-        groups = groups_of(self.dataset.version, self.activity_names())
+        groups = groups_of(self.dataset.version, self.offered_names())
         if blinding.blinding_round(self.member, self.dataset):
             del groups[FLAGGED]  # The preview would count them within any cohort.
         choices = [

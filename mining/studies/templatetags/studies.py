@@ -37,4 +37,5 @@ def recorded_events(context: Context, trace: Trace) -> dict[str, Any]:
     if not (run.is_grouped and (recorded := recorded_trace(run.version, trace))):
         return {}
     events = cases.shown_trace(context["member"], run.version.whole, recorded)
-    return {"events": events, "is_open": not context.get("trends") and any(it.abnormal for it in events)}
+    is_open = not context.get("trends") and any(it.abnormal for it in events)
+    return {"events": events, "is_open": is_open, "request": context["request"]}

@@ -98,7 +98,7 @@ def test_reasons_point_at_recorded_events_and_have_kinds_that_verdicts_can_move(
     for case, reasons in enumerate(scored.reasons(range(CASES))):
         for reason in (it for it in reasons if it.kind != "missing"):
             named = {log.events(case)[place].activity for place in reason.events}
-            assert reason.activity.removesuffix(" (first)") in named
+            assert reason.activity in named
     kinds = {key_of(*kind): kind.title for kind in judged.kinds}
     for reason in (first_reason(fitted, case) for case in GRAVE):
         assert kinds[reason.key] == reason.title

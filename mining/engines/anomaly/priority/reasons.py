@@ -14,6 +14,7 @@ from mining.engines.anomaly.priority.questions import Asks
 from mining.engines.anomaly.priority.timeline import Mask
 from mining.engines.anomaly.reasons import CaseReason, Condition, Kind
 from mining.engines.anomaly.series import episodes
+from mining.engines.anomaly.series.steps import FIRST
 from mining.engines.logs.calendar_days import Ints
 from mining.engines.logs.event_log import NO_VALUE, EventLog
 from mining.engines.time_units import SECOND
@@ -68,7 +69,10 @@ class DeviationKind(NamedTuple):
 def kinds_of(model: Model) -> tuple[list[DeviationKind], Ints]:
     """Return the kinds of deviation that a model can find, and their numbers by [question, side]."""
     numbers: dict[DeviationKind, int] = {}
-    table, names = [], model.activities.names
+    table, names = (
+        [],
+        [it.removesuffix(FIRST) if model.series.series else it for it in model.activities.names],
+    )
     for asks, activity, other in model.questions:
         is_repeat = asks in (Asks.REPEATS, Asks.COUNT) or (asks == Asks.FOLLOWS and other == activity)
         for kind in _KINDS[asks]:

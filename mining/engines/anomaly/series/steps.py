@@ -38,7 +38,16 @@ class Steps(NamedTuple):
         return tuple(int(self.places[self.log.offsets[case] + place]) for place in events)
 
     def placed(self, case: int, reason: CaseReason) -> CaseReason:
-        return reason if self.places is None else replace(reason, events=self.recorded(case, reason.events))
+        """Point a reason about steps at the recorded events and activities. Its words stay."""
+        if self.places is None:
+            return reason
+        return replace(
+            reason,
+            events=self.recorded(case, reason.events),
+            activity=reason.activity.removesuffix(FIRST),
+            other=reason.other.removesuffix(FIRST),
+            similar=tuple(it._replace(name=it.name.removesuffix(FIRST)) for it in reason.similar),
+        )
 
 
 def follows_length(values: NDArray[Any], lengths: Ints) -> bool:

@@ -45,17 +45,25 @@ def first_times(log: EventLog, time: Ints, activities: Collection[str]) -> Ints:
 
 
 def with_measurements(pathway: Pathway, log: EventLog) -> tuple[Pathway, list[str]]:
-    """Add the log's series of numbers to the background care, and return their names too.
+    """Add the log's series of numbers to the background care, and return their names too."""
+    series = [name for name in find_series(log) if name not in pathway.background_activities]
+    numeric = [
+        name for name in series if np.isfinite(log.result_numbers[is_reading(log, [name])]).mean() > 0.5
+    ]
+    return with_series(pathway, numeric)
+
+
+def with_series(pathway: Pathway, series: Collection[str]) -> tuple[Pathway, list[str]]:
+    """Add those of the series that it has no rule for to the background care, and return their names too.
 
     No pathway means to forbid a vital sign by leaving it out, or by having it once. One that has it in a
     loop or at several steps says how it repeats, and one that branches on it may do so on any reading.
     """
-    if not (series := [name for name in find_series(log) if name not in pathway.background_activities]):
+    if not (new := [name for name in series if name not in pathway.background_activities]):
         return pathway, []
     guarded = pathway.steps_behind(node for it in pathway.transitions for node, guard in it.sources if guard)
-    plain = set(single_steps(pathway, series)).difference(guarded)
+    plain = set(single_steps(pathway, new)).difference(guarded)
     ruled = {pathway.name(step) for step in pathway.steps if step not in plain}
-    is_number = ~np.isnan(log.result_numbers)
-    names = [name for name in series if name not in ruled and is_number[is_reading(log, [name])].mean() > 0.5]
+    names = [name for name in new if name not in ruled]
     added = (Background(tuple(names)),) if names else ()
     return replace(pathway, background=pathway.background + added), names
