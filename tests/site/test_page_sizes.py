@@ -25,8 +25,8 @@ def oversized(ward, dataset, case, runs, monitor=None):
             response = client.get(address, follow=True)
             if "text/html" in response.get("Content-Type", ""):
                 found[route] = max(found.get(route, 0), len(response.content))
-    print({route: size for route, size in found.items() if size > 150_000})
     assert found["case:page"] and found["anomaly:case"] > 10_000
+    assert not monitor or found["monitor:patient"] > 50_000
     return {route: size for route, size in found.items() if size > MAX_BYTES}
 
 

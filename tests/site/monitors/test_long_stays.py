@@ -22,7 +22,7 @@ from tests.site.ward import client_of, run_jobs
 
 def past_stays(ward):
     draw = random.Random(0)
-    past = {f"c{case}": stay(draw, draw.randint(8, 20), START - (case + 30) * DAY) for case in range(30)}
+    past = {f"c{case}": stay(draw, draw.randint(6, 54), START - (case + 30) * DAY) for case in range(30)}
     return ward.add_log(EventLog.of(past), "Intensive care")
 
 
