@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('mining', '0031_free_space'),
+        ('mining', '0032_deletion_jobs_and_refreshed_studies'),
     ]
 
     operations = [
