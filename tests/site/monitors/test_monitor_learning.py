@@ -46,7 +46,7 @@ def test_new_learning_changes_no_alert_until_the_events_are_corrected(ward):
     send(ward, monitor, "P", [*SEVERE[:2], odd, ("Haircut", 60), SEVERE[2]], now=9000)
     send(ward, monitor, "Q", [("Triage", 0, 8), ("Clinical assessment", 2000, 2020, "mild")], now=2030)
     before = list(Alert.objects.order_by("pk").values_list("source", "state", "text", "since", "changed_at"))
-    assert {source for source, *_ in before} == set(Alert.Source.values) - {"overdue"}
+    assert {source for source, *_ in before} == set(Alert.Source.values) - {"overdue", "series"}
     learnt = learning.learn(
         monitor, load_log(monitor.run.version).take(range(60)), AnomalyResults(monitor.run).model()
     )
