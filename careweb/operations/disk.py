@@ -19,7 +19,7 @@ LOW, LOW_SHARE = 2 << 30, 0.1
 # These allow for the write-ahead log, which holds each change a second time.
 BYTES_PER_FILE_BYTE, BYTES_PER_EVENT, BYTES_PER_RESULT = 4, 200, 1000
 COPIES_IN_TRANSIT = 2  # The request, and the file in it.
-ADVICE = "Delete a dataset that is no longer needed, or ask whoever runs the server for more room."
+ADVICE = "Ask whoever runs the server for more room."
 FULL = f"The server’s disk is full. {ADVICE}"
 
 

@@ -4,7 +4,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.test import Client
 from django.urls import reverse
 
@@ -115,7 +115,8 @@ def refused_routes(ward, declared):
 
 
 def test_every_page_during_an_erasure_and_after_a_deletion(ward, subtests):
-    declared, patient = all_expectations(ward), f"{IDENTIFIER}-41"
+    with transaction.atomic():
+        declared, patient = all_expectations(ward), f"{IDENTIFIER}-41"
     with subtests.test("an erasure"), paused(erasure_of(ward, patient)):
         refused = refused_routes(ward, declared)
         assert not refused["get"]
