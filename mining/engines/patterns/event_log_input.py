@@ -185,7 +185,8 @@ class EventLogInput(MiningInput):
             found |= unordered_activities(log, self._time, found, query.floor)
         counts = events_by_name(log.activity)
         found &= counts > 0
-        found[[code for code in np.flatnonzero(found) if terms.string(names[code]) in self.required]] = False
+        if self.required:
+            found &= np.array([terms.string(name) not in self.required for name in names])
         if found.any():
             commonest = (names[code] for code in np.argsort(-counts, kind="stable").tolist() if found[code])
             self.notes.append(

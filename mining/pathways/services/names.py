@@ -7,6 +7,7 @@ from django.db import transaction
 
 from careweb.accounts.models import Member
 from careweb.errors import Refusal
+from mining.datasets.services.logs.offered import offered
 from mining.engines.pathways.editor.editing import remove_step
 from mining.engines.pathways.model import Pathway
 from mining.engines.pathways.names import NameMatch, name_matches, renamed, spelling
@@ -33,7 +34,8 @@ def proposal(member: Member, pathway: Pathway, log: Dataset | None = None) -> Pr
     wanted = set(map(spelling, pathway.activities))
     best = max(named, key=lambda pk: len(wanted.intersection(map(spelling, named[pk]))))
     activities = sorted(set(named[best]), key=str.casefold)
-    return Proposal(log or logs.get(pk=best), activities, name_matches(pathway.activities, activities))
+    log, matches = log or logs.get(pk=best), name_matches(pathway.activities, activities)
+    return Proposal(log, offered(log.version, activities, {match.activity for match in matches}), matches)
 
 
 @transaction.atomic

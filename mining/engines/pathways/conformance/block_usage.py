@@ -133,8 +133,9 @@ def _labels(pathway: Pathway, log: EventLog) -> Ints:
     """Number the events by their activity, and by which of the guards after it their results pass."""
     guards: dict[str, set[Guard]] = defaultdict(set)
     for node, guard in (source for each in pathway.transitions for source in each.sources):
-        for step in pathway.steps_behind([node]) if guard else ():
-            guards[pathway.name(step)].add(guard)
+        if guard:
+            for step in pathway.steps_behind([node]):
+                guards[pathway.name(step)].add(guard)
     labels, results = log.activity.codes.astype(np.int64), ["", *log.result.names]
     numbers: dict[tuple[object, ...], int] = {}
     for code, name in enumerate(log.activity.names):
