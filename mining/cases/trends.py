@@ -73,7 +73,8 @@ class Trend:
     def labelled(self) -> list[Point]:
         """The points that have room for their values, the most telling first."""
         first, lowest, highest, last = map(self._point, self._telling)
-        marked = [point for point in self.points if point.is_marked]
+        # Of marked points that are close together, the extreme gets the label.
+        marked = [point for point in (highest, lowest, *self.points) if point.is_marked]
         others = self.points if len(self.points) <= MAX_LABELS else []
         labelled: list[Point] = []
         for point in [*marked, highest, first, last, lowest, *others]:
