@@ -13,7 +13,7 @@ from mining.engines.patterns.sequences import Integers, PatternSet, Sequences
 from mining.engines.progress import silent
 
 LEVEL = 0.05
-MIN_RATIO = 1.1  # Of the cases with one order of a pair, to those with the other.
+MIN_RATIO = 1.5  # Of the cases with one order of a pair, to those with the other.
 
 
 def unordered_activities(log: EventLog, time: Integers, is_series: Mask, floor: int) -> Mask:
