@@ -166,7 +166,7 @@ def route(
     for row in range(len(case)):
         rows[row] = 2 * row
     # Rows go down a node at a time, since a branch for each row would be mispredicted half of the time.
-    waiting = [(np.int64(root), 0, len(case))]
+    waiting: list[tuple[Any, int, int]] = [(np.int64(root), 0, len(case))]
     while waiting:
         node, begin, end = waiting.pop()
         group, own = groups[node], rows[begin:end]
