@@ -126,6 +126,7 @@ def fill_the_disk(work: Workload, random: Random) -> bool:
         try:
             work.person.upload("Too much", file)
         except requests.HTTPError as error:
+            assert error.response is not None
             answer = error.response.text
         shown = {"upload": answer, "Server": work.person.get(f"{HOME}/operations/").text}
         work.note("full disks not explained", {it for it in shown if "nearly full" not in shown[it]})

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from random import Random
 
 import psycopg
@@ -91,7 +92,7 @@ def _go_on_working(work: Workload, live_case: int) -> None:
     """Time what must not wait. Each answer must also be a success."""
     for _ in range(TOGETHER):
         step = Event(f"Step during a job {len(work.waits)}", int(time.time()) * SECOND)
-        _timed(work, lambda step=step: work.records.send([(live_case, step)]))
+        _timed(work, partial(work.records.send, [(live_case, step)]))
         work.events.append(step.activity)
     _, pseudonym = work.site.sql(PATIENTS, work.monitored)[-1 - len(work.verdicts)]
     _timed(work, lambda: work.person.post(_screen(work, pseudonym), {"kind": "normal"}))

@@ -24,10 +24,10 @@ class Dataset(models.Model):
         CLAIMS = "claims"
 
     # A deleted dataset has a job in place of its hospital, until that has removed its rows.
-    hospital: "models.ForeignKey[Hospital | None, Hospital]" = models.ForeignKey(
+    # No lookup finds it then, so the type says that there is always a hospital.
+    hospital: "models.ForeignKey[Hospital | None, Hospital]" = models.ForeignKey(  # type: ignore[assignment]
         Hospital, models.CASCADE, null=True, related_name="datasets"
     )
-    hospital_id: int
     deletion = models.ForeignKey(Job, models.CASCADE, null=True, related_name="+")
     kind = models.CharField(max_length=10, choices=Kind.choices)
     name = models.CharField(max_length=100)

@@ -187,7 +187,7 @@ def with_pathway_frozen(dataset: Dataset, parameters: ConformanceParameters) -> 
 def activities_of(dataset: Dataset, parameters: ConformanceParameters) -> list[str]:
     """Return the activities of the pathway to check. One that is gone has none, and its run says so."""
     with suppress(Refusal):
-        pathway = from_document(_version(dataset.hospital_id, parameters).document)
+        pathway = from_document(_version(dataset.hospital.pk, parameters).document)
         return [*pathway.activities, *sorted(pathway.background_activities)]
     return []
 
