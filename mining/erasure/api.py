@@ -15,8 +15,16 @@ from mining.models.erasures import Erasure
 from mining.web.api.resource import JobOut, Resource, operation
 
 
-class NewErasure(s.Serializer):
+class Identifier(s.Serializer):
     identifier = s.CharField(max_length=500)
+
+
+class NewErasure(Identifier):
+    of = s.ChoiceField(
+        ["patient", "stay"],
+        required=False,
+        help_text="Whose identifier it is. Needed if a patient and another patient's stay both have it.",
+    )
 
 
 class ErasureOut(JobOut):
@@ -31,18 +39,18 @@ class Erasures(Resource):
     def post(self, member: Member, body: dict[str, Any]) -> Erasure:
         """From every dataset, for good. Everyone else keeps their scores, verdicts and alerts.
 
-        In a log whose recipe names each stay's patient, all their stays go, whichever identifier is given.
+        In a log that names each stay's patient, all their stays go, whichever identifier is given.
 
         Once the erasure's state is `done`, the patient is gone and every model has been refitted without
         them. If it fails, ask again.
         """
-        if not (pseudonym := requests.patient_to_erase(member, body["identifier"])):
+        if not (pseudonym := requests.patient_meant(member, body["identifier"], body.get("of", ""))):
             raise Http404
         return requests.ask_to_erase(actor=member, pseudonym=pseudonym)
 
 
 class Readmission(Resource):
-    @operation(Permission.MANAGE_DATA, "Allow new data on an erased patient", takes=NewErasure)
+    @operation(Permission.MANAGE_DATA, "Allow new data on an erased patient", takes=Identifier)
     def post(self, member: Member, body: dict[str, Any]) -> None:
         """Until then, files and live events are taken in without them. Nothing that was erased comes back."""
         erased_patients.readmit(actor=member, pseudonym=member.hospital.pseudonym(body["identifier"]))

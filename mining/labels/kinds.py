@@ -20,7 +20,8 @@ def _preview(upload: Upload, path: Path, options: files.LabelOptions, progress: 
     erased: set[str] = set()
 
     def note_erased(names: list[str]) -> set[str]:
-        erased.update(erased_patients.erased_among(upload.hospital, names))
+        assert upload.dataset
+        erased.update(erased_patients.erased_cases(upload.dataset, names))
         return erased
 
     preview = files.preview_labels(path, options, _cases_by_name(upload), note_erased)
@@ -29,9 +30,10 @@ def _preview(upload: Upload, path: Path, options: files.LabelOptions, progress: 
 
 
 def _read(upload: Upload, path: Path, options: files.LabelOptions, progress: Progress) -> Store:
+    assert upload.dataset
     case_of = _cases_by_name(upload)
     by_name, kinds = files.read_labels(
-        path, options, case_of, partial(erased_patients.erased_among, upload.hospital)
+        path, options, case_of, partial(erased_patients.erased_cases, upload.dataset)
     )
     labels = {case_of[name]: it for name, it in by_name.items()}
 

@@ -16,6 +16,8 @@ class Erasure(models.Model):
     pseudonym = models.CharField(max_length=14, blank=True)  # Until it is done.
     asked_by = models.EmailField()  # As text, so that the request outlives the account.
     asked_at = models.DateTimeField()
+    # False if it was asked for before stays were linked, when the admin was shown only cases of this name.
+    finds_stays = models.BooleanField(default=True, db_default=False)
     records_removed = models.BooleanField(default=False)
     runs_emptied = models.PositiveIntegerField(null=True)  # Those that could not be computed again.
 
@@ -39,6 +41,7 @@ class ErasedPatient(models.Model):
     hospital = models.ForeignKey(Hospital, models.CASCADE, related_name="erased_patients", db_index=False)
     pseudonym = models.CharField(max_length=14)
     stay_of = models.CharField(max_length=14, db_default="")  # The patient's pseudonym, if this is a stay's.
+    may_be_stay = models.BooleanField(db_default=True)  # False if it is known to be only a patient's.
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hospital", "pseudonym"], name="one_erased_patient")]

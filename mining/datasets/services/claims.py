@@ -97,7 +97,7 @@ def add_files(
     files = _current_files(dataset)
     tables = {name: (kind, it.cast({cs.categorical(): pl.String})) for name, (kind, it) in tables.items()}
     named = {name for _, table in tables.values() if "patient" in table for name in table["patient"].unique()}
-    if erased := erased_patients.erased_among(dataset.hospital, named, or_stays=False):
+    if erased := erased_patients.erased_among(dataset.hospital, named, erased_patients.PATIENTS):
         if erased == named:
             raise Refusal(erased_patients.ONLY_ERASED)
         source = {**source, "notes": [erased_patients.left_out_note(len(erased)), *source.get("notes", ())]}

@@ -9,19 +9,37 @@ from careweb.accounts.models import Hospital, Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.errors import Refusal
+from mining.datasets.services import saved_recipes
+from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.words import counted
+from mining.models.datasets import Dataset
 from mining.models.erasures import Erasure
 
 ONLY_ERASED = "Every patient in this file has been erased, so there is nothing to import."
+# Parts of the list. Patients and stays may be numbered alike, and a case with no known patient is in both.
+EVERYONE, PATIENTS, STAYS = Q(), Q(stay_of=""), Q(may_be_stay=True)
 
 
-def erased_among(hospital: Hospital, identifiers: Iterable[str], *, or_stays: bool = True) -> set[str]:
-    """Return those of the identifiers, or pseudonyms, that are of erased patients `or_stays` of theirs."""
-    listed = hospital.erased_patients.all() if or_stays else hospital.erased_patients.filter(stay_of="")
-    erased = set(listed.values_list("pseudonym", flat=True))
+def erased_among(hospital: Hospital, identifiers: Iterable[str], part: Q = EVERYONE) -> set[str]:
+    """Return those of the identifiers, or pseudonyms, that are in this part of the list."""
+    erased = set(hospital.erased_patients.filter(part).values_list("pseudonym", flat=True))
     if not erased:
         return set()
     return {name for name in identifiers if name in erased or hospital.pseudonym(name) in erased}
+
+
+def erased_cases(dataset: Dataset, identifiers: Iterable[str]) -> set[str]:
+    """Return those of the identifiers, or pseudonyms, that would be erased cases of this dataset."""
+    if not (found := erased_among(dataset.hospital, identifiers)):
+        return found
+    return erased_among(dataset.hospital, found, part_for(saved_recipes.read_by(dataset.version)))
+
+
+def part_for(recipe: Recipe | None) -> Q:
+    """Return the part of the list that the identifiers of this recipe's cases could be in."""
+    if saved_recipes.has_case_per_patient(recipe):
+        return PATIENTS
+    return STAYS if saved_recipes.patient_attribute(recipe) else EVERYONE
 
 
 def left_out_note(count: int) -> str:

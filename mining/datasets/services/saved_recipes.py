@@ -8,7 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from mining.engines.logs.readers.options import ReadOptions
 from mining.engines.logs.readers.reading import ReadResult
+from mining.engines.logs.readers.standards.clinical_records import is_event_table
+from mining.engines.logs.recipes.plain import plain_recipe
 from mining.engines.logs.recipes.recipe import Recipe
 from mining.engines.logs.recipes.reports import StepCount
 from mining.engines.words import quoted
@@ -35,12 +38,30 @@ def for_later_files(version: Version) -> Recipe | None:
     return saved.recipe if saved and not saved.recipe.is_plain else None
 
 
+def read_by(version: Version) -> Recipe | None:
+    """Return the recipe, even of a finished log. Release 0.1.0 kept none, but an export's follows."""
+    if saved := of(version):
+        return saved.recipe
+    if is_event_table(columns := version.source.get("columns", ())):
+        return plain_recipe("export", columns, ReadOptions.checked(version.source["options"]))
+    return None
+
+
+def has_case_per_patient(recipe: Recipe | None) -> bool:
+    """Tell whether each case's identifier is known to be a patient's, and not a stay's."""
+    return bool(recipe and is_event_table(recipe.tables[0].columns) and recipe.tables[0].case == "patient")
+
+
 def patient_attribute(recipe: Recipe | None) -> str:
     """Return the case attribute that names each stay's patient, or "" if the recipe keeps none."""
-    if not (recipe and recipe.case_table and (table := recipe.table(recipe.case_table)).patient):
+    if not recipe:
         return ""
-    kept = (it.name for it in table.attributes if it.column == table.patient and it.take in ("first", "last"))
-    return next(kept, table.patient if table.other_columns else "")
+    table = recipe.table(recipe.case_table) if recipe.case_table else recipe.tables[0]
+    is_of_visits = is_event_table(table.columns) and table.case == "visit"
+    if not (column := "patient" if is_of_visits else recipe.case_table and table.patient):
+        return ""
+    kept = (it.name for it in table.attributes if it.column == column and it.take in ("first", "last"))
+    return next(kept, column if table.other_columns else "")
 
 
 def source(read: ReadResult, file_name: str, before: Version | None) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Finds a patient's cases. A log that a recipe built may have one for each stay, and name its patient."""
+"""Finds a patient's cases. A log of tables, OMOP or FHIR may have one for each stay, and name its patient."""
 
 from collections import defaultdict
 
@@ -13,16 +13,21 @@ from mining.models.datasets import Case, Dataset, Trace, Version
 class PatientIndex:
     """Says whose each case is. One with no patient beside it is known by its own identifier."""
 
-    def __init__(self, hospital: Hospital) -> None:
+    def __init__(self, hospital: Hospital, *, finds_stays: bool = True) -> None:
         self.hospital = hospital
         self.cases = Case.objects.filter(dataset__hospital=hospital)
         self._patient_of: dict[int, str] = {}
         stays: dict[str, set[int]] = defaultdict(set)
-        built = Version.objects.filter(dataset__hospital=hospital, parent=None, source__has_key="recipe")
+        by_patient = set()
+        logs = Version.objects.filter(dataset__hospital=hospital, dataset__kind=Dataset.Kind.LOG, parent=None)
         revisions: dict[tuple[int | None, str], list[int]] = defaultdict(list)
-        for version in built.defer("summary").order_by("pk"):
-            if attribute := saved_recipes.patient_attribute(saved_recipes.for_later_files(version)):
+        for version in logs.defer("summary").order_by("pk") if finds_stays else ():
+            recipe = saved_recipes.read_by(version)
+            if attribute := saved_recipes.patient_attribute(recipe):
                 revisions[version.history_id, attribute].append(version.revision)
+            elif saved_recipes.has_case_per_patient(recipe):
+                by_patient.add(version.dataset_id)
+        self._is_a_patient = Q(dataset__kind=Dataset.Kind.CLAIMS) | Q(dataset__in=by_patient)
         for (history, attribute), own in revisions.items():
             traces = Trace.objects.filter(history=history, added__lte=own[-1], removed__gt=own[0])
             named = traces.values_list("case", attribute_text(attribute)).annotate(last=Max("added"))
@@ -38,18 +43,30 @@ class PatientIndex:
 
     def patient(self, pseudonym: str) -> str:
         """Return a patient's pseudonym, given theirs or a stay's. A patient's comes first, even if erased."""
-        if pseudonym in self._stays or self.hospital.erased_patients.filter(pseudonym=pseudonym).exists():
+        if self.is_patient(pseudonym) or self.hospital.erased_patients.filter(pseudonym=pseudonym).exists():
             return pseudonym
+        return self.patient_of_stay(pseudonym) or pseudonym
+
+    def is_patient(self, pseudonym: str) -> bool:
+        """Tell whether some dataset is known to have a patient, and not just a case, with this pseudonym."""
+        named = self.cases.filter(self._is_a_patient, pseudonym=pseudonym).values_list("pk", flat=True)
+        return pseudonym in self._stays or any(key not in self._patient_of for key in named)
+
+    def patient_of_stay(self, pseudonym: str) -> str | None:
         named = self.cases.filter(pseudonym=pseudonym).order_by("dataset")
         stay = next((case for case in named if case.pk in self._patient_of), None)
-        return self.hospital.pseudonym(self.name_of(stay)) if stay else pseudonym
+        return self.hospital.pseudonym(self.name_of(stay)) if stay else None
+
+    def stays_of(self, pseudonym: str) -> set[str]:
+        """Return the pseudonyms of the stays that are known to be the patient's."""
+        return set(
+            self.cases.filter(pk__in=self._stays.get(pseudonym, ())).values_list("pseudonym", flat=True)
+        )
 
     def cases_of(self, pseudonym: str) -> QuerySet[Case]:
         """Return the patient's cases, and those of other logs with one of their stays' identifiers."""
         stays = self._stays.get(pseudonym, set())
-        as_stays = Q(
-            pseudonym__in=self.cases.filter(pk__in=stays).values("pseudonym"), dataset__kind=Dataset.Kind.LOG
-        )
+        as_stays = Q(pseudonym__in=self.stays_of(pseudonym)) & ~self._is_a_patient
         named = self.cases.filter(Q(pseudonym=pseudonym) | as_stays).values_list("pk", flat=True)
         # Stays and patients may be numbered alike, and stay 7 is not patient 7's.
         return self.cases.filter(pk__in=stays.union(key for key in named if key not in self._patient_of))

@@ -74,10 +74,11 @@ def stop_following(erasure: Erasure) -> None:
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
     with transaction.atomic():
         _lock_datasets(hospital)  # An import that is under way may bring another stay.
-        index = PatientIndex(hospital)
-        for stay in set(index.cases_of(pseudonym).values_list("pseudonym", flat=True)) - {pseudonym}:
-            # Labels and live events name only the stay.
-            hospital.erased_patients.get_or_create(pseudonym=stay, defaults={"stay_of": pseudonym})
+        index = PatientIndex(hospital, finds_stays=erasure.finds_stays)
+        for stay in index.stays_of(pseudonym):  # Labels and live events name only the stay.
+            hospital.erased_patients.update_or_create(
+                pseudonym=stay, defaults={"may_be_stay": True}, create_defaults={"stay_of": pseudonym}
+            )
     for monitor in Monitor.objects.filter(dataset__hospital=hospital):
         with suppress(Refusal), transaction.atomic():  # Unless it has just been deleted.
             locking.lock(monitor)
@@ -89,7 +90,7 @@ def remove_records(erasure: Erasure) -> list[str]:
     """Remove the patient from every dataset, schedule the refits, and return the pseudonyms that went."""
     hospital, pseudonym = erasure.job.hospital, erasure.pseudonym
     _lock_datasets(hospital)
-    index = PatientIndex(hospital)
+    index = PatientIndex(hospital, finds_stays=erasure.finds_stays)
     _lock_records(hospital, index.cases_of(pseudonym))
     impact = impact_of(index, pseudonym)
     identifiers = {pseudonym: impact.identifier} | {case.pseudonym: case.identifier for case in impact.cases}

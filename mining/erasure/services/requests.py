@@ -8,6 +8,7 @@ from careweb.accounts.models import Member
 from careweb.accounts.roles import Permission
 from careweb.audit import trail
 from careweb.audit.models import Entry
+from careweb.errors import Refusal
 from mining.datasets.services import deletion
 from mining.engines.progress import Progress, part_of
 from mining.erasure.services import patients, refits
@@ -25,7 +26,30 @@ def erasures_of(member: Member) -> QuerySet[Erasure]:
 def patient_to_erase(member: Member, identifier: str) -> str | None:
     """Return the pseudonym of the patient with this identifier or stay, unless nothing is left to erase."""
     index = PatientIndex(member.hospital)
-    pseudonym = index.patient(member.hospital.pseudonym(identifier))
+    return _if_any_left(member, index, index.patient(member.hospital.pseudonym(identifier)))
+
+
+def patient_meant(member: Member, identifier: str, of: str) -> str | None:
+    """Find the patient for a caller who will see no confirmation page, and so refuse to guess.
+
+    `of` says whose identifier it is: "patient", "stay", or "" for either.
+    """
+    index, named = PatientIndex(member.hospital), member.hospital.pseudonym(identifier)
+    erased = member.hospital.erased_patients.filter(pseudonym=named, may_be_stay=True).first()
+    of_stay = index.patient_of_stay(named) or (erased and erased.stay_of)
+    is_patient = index.is_patient(named)
+    if of == "stay":
+        pseudonym = of_stay or ("" if is_patient else named)
+    elif of == "patient" or erasures_of(member).filter(pseudonym=named).exists():
+        pseudonym = named
+    elif is_patient and (of_stay or erased) and of_stay != named:
+        raise Refusal("A patient and another patient’s stay both have this identifier. Say which in “of”.")
+    else:  # Asking again for an erased patient must not take the patient of a stay with their number.
+        pseudonym = index.patient(named) if not erased else erased.stay_of or named
+    return _if_any_left(member, index, pseudonym) if pseudonym else None
+
+
+def _if_any_left(member: Member, index: PatientIndex, pseudonym: str) -> str | None:
     unfinished = erasures_of(member).filter(pseudonym=pseudonym)
     return pseudonym if index.cases_of(pseudonym).exists() or unfinished.exists() else None
 
@@ -34,9 +58,14 @@ def patient_to_erase(member: Member, identifier: str) -> str | None:
 def ask_to_erase(*, actor: Member, pseudonym: str) -> Erasure:
     """Queue an erasure. Asking twice gives the same one, and starts it again if it failed."""
     actor.require(Permission.MANAGE_DATA)
-    pseudonym = PatientIndex(actor.hospital).patient(pseudonym)
+    index = PatientIndex(actor.hospital)
+    pseudonym = index.patient(pseudonym)
     trail.changed(actor, "Asked to erase a patient", patients=[pseudonym])
-    actor.hospital.erased_patients.update_or_create(pseudonym=pseudonym, defaults={"stay_of": ""})
+    actor.hospital.erased_patients.update_or_create(
+        pseudonym=pseudonym,
+        defaults={"stay_of": ""},
+        create_defaults={"may_be_stay": not index.is_patient(pseudonym)},
+    )
     if erasure := erasures_of(actor).filter(pseudonym=pseudonym).first():
         same = Erasure.objects.filter(pk=erasure.pk)
         if same.select_for_update(no_key=True, skip_locked=True):  # Unless its job is removing the records.

@@ -65,7 +65,7 @@ def receive(
         by_case[identifier].append(report)
     with transaction.atomic():
         locking.lock(monitor)
-        gone = erased_patients.erased_among(actor.hospital, {*by_case, *close})
+        gone = erased_patients.erased_cases(monitor.dataset, {*by_case, *close})
         erased, close = sum(len(by_case.pop(name, ())) for name in gone), set(close) - gone
         not_watching = status.why_not_watching(monitor)
         stored_at = now or timezone.now()

@@ -1,8 +1,13 @@
 """Erasing a patient from a log that has a case for each stay. The rows are synthetic."""
 
+import pytest
+
 from mining.datasets.services import erased_patients
 from mining.erasure.services import requests
 from mining.erasure.services.patient_index import PatientIndex
+from mining.models.erasures import Erasure
+from tests.engines.logs.standards import lines
+from tests.site.api.client import Api
 from tests.site.html_forms import form_with
 from tests.site.ward import client_of, run_jobs
 
@@ -54,3 +59,94 @@ def test_a_stay_leads_to_its_own_patient(ward):
     )
     assert page.context["impact"].identifier == "104"
     assert PatientIndex(ward.hospital).patient(pseudonym("111")) == pseudonym("104")
+
+
+def omop(patient_of):
+    header = "person_id,visit_occurrence_id,visit_concept_id,visit_start_date,visit_end_date\n"
+    rows = (f"{patient},{stay},9201,2024-01-01,2024-01-03\n" for stay, patient in patient_of.items())
+    return {"visit_occurrence.csv": header + "".join(rows)}
+
+
+def fhir(patient_of):
+    visits = (
+        {"resourceType": "Encounter", "id": stay, "subject": {"reference": f"Patient/{patient}"}}
+        | {"period": {"start": "2024-01-01T09:00:00Z"}}
+        for stay, patient in patient_of.items()
+    )
+    return {"Encounter.ndjson": lines(*visits)}
+
+
+def imported(ward, files, case="visit", into=None):
+    upload = ward.upload(files, into=into)
+    if not into:
+        ward.confirm(upload, case=case)  # A change is previewed first.
+    upload.refresh_from_db()
+    if not upload.is_imported:
+        ward.confirm(upload)
+        upload.refresh_from_db()
+    assert upload.is_imported
+    return upload.dataset
+
+
+@pytest.mark.parametrize(("export", "keeps_recipe"), [(omop, True), (fhir, True), (omop, False)])
+def test_all_visits_of_an_export_go_and_later_ones_stay_away(ward, export, keeps_recipe):
+    log, client = imported(ward, export(PATIENT_OF)), client_of(ward.admin)
+    if not keeps_recipe:  # As release 0.1.0 stored it.
+        del log.version.source["recipe"]
+        log.version.save()
+    page = client.post(ward.url("erase"), {"identifier": "103"}, follow=True)
+    assert [case.identifier for case in page.context["impact"].cases] == ["102", "110", "118"]
+    form_with(page, "Erase this patient").send(client, {"typed": "103"})
+    run_jobs()
+    others = {stay for stay, patient in PATIENT_OF.items() if patient != "103"}
+    assert stays_in(log) == others
+    assert erased_patients.erased_cases(log, ["102", "103"]) == {"102"}  # Of labels and live events.
+
+    later = export({"110": "103", "200": "103", "201": "102", "103": "104"})
+    assert stays_in(imported(ward, later, into=log)) == others | {"201"}
+    assert stays_in(imported(ward, later)) == {"201", "103"}
+
+
+def test_a_row_with_another_patient_does_not_unlink_the_visits(ward):
+    header = "person_id,visit_occurrence_id,condition_concept_id,condition_start_date\n"
+    log = imported(ward, omop(PATIENT_OF) | {"wrong.csv": f"{header}105,100,30,2024-01-02\n"})
+    ward.erase("103")
+    assert set(PATIENT_OF) - stays_in(log) == {"102", "110", "118"}
+
+
+def test_a_patient_is_not_erased_for_having_the_number_of_a_stay(ward):
+    imported(ward, omop(PATIENT_OF))
+    people = imported(ward, omop({"1": "102", "2": "103", "3": "111"}), case="patient")
+    ward.erase("103")
+    assert stays_in(people) == {"102", "111"}
+    assert stays_in(imported(ward, omop({"4": "110", "5": "103"}), into=people)) == {"102", "110", "111"}
+    assert requests.patient_to_erase(ward.admin, "111") == ward.hospital.pseudonym("111")
+
+
+def test_a_stay_that_was_erased_as_a_patient_stays_away(ward):
+    ward.hospital.erased_patients.create(pseudonym=ward.hospital.pseudonym("110"))
+    assert stays_in(imported(ward, omop(PATIENT_OF))) == set(PATIENT_OF) - {"110"}
+
+
+def test_an_erasure_from_before_stays_were_linked_takes_only_what_it_showed(ward):
+    log, pseudonym = imported(ward, omop(PATIENT_OF)), ward.hospital.pseudonym("103")
+    requests.ask_to_erase(actor=ward.admin, pseudonym=pseudonym)
+    Erasure.objects.update(finds_stays=False)
+    run_jobs()
+    assert set(PATIENT_OF) - stays_in(log) == {"103"}
+
+
+def test_the_api_does_not_guess_between_a_patient_and_a_stay(ward):
+    log, api = imported(ward, omop(PATIENT_OF)), Api(ward.admin)
+
+    def erase(identifier, **of):
+        status = api.send("post", "erasures", body={"identifier": identifier} | of).status_code
+        run_jobs()
+        return status
+
+    assert (erase("103"), erase("111", of="patient")) == (409, 404)
+    assert erase("103", of="stay") == 202 and set(PATIENT_OF) - stays_in(log) == {"103", "111", "119"}
+    # Asking again takes neither patient 103, nor the patient of stay 104.
+    assert (erase("103"), erase("103", of="stay"), erase("104"), erase("111")) == (409, 404, 404, 404)
+    assert (erase("103", of="patient"), erase("108")) == (202, 202)
+    assert stays_in(log) == {stay for stay, it in PATIENT_OF.items() if it not in ("101", "103", "104")}

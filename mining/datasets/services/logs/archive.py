@@ -108,9 +108,7 @@ def _describe(version: Version, stored: StoredLog) -> tuple[Pairs, Integers]:
         "months": _cases_per_month(log, version.dataset.hospital.timezone),  # As cohorts count.
         **activities.figures(version, log),
     }
-    if patients := log.case_attributes.get(
-        saved_recipes.patient_attribute(saved_recipes.for_later_files(version))
-    ):
+    if patients := log.case_attributes.get(saved_recipes.patient_attribute(saved_recipes.read_by(version))):
         version.summary["patients"] = len(patients.compact().names) + int((patients.codes == NO_VALUE).sum())
     version.vocabulary = Vocabulary(
         activities=list(log.activity.names),

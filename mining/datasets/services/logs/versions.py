@@ -6,6 +6,7 @@ the names `merged` so far, and the `earlier` versions whose files it still holds
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from django.db.models import QuerySet
@@ -54,9 +55,14 @@ def without_erased(hospital: Hospital, read: ReadResult) -> ReadResult:
     patient_of = (
         {name: column[case] for case, name in enumerate(log.case_ids) if column[case]} if column else {}
     )
-    patients = erased_patients.erased_among(hospital, set(patient_of.values()), or_stays=False)
-    by_key = erased_patients.erased_among(hospital, {*log.case_ids, *read.skipped_cases} - patient_of.keys())
-    if not (erased := by_key | {name for name, patient in patient_of.items() if patient in patients}):
+    listed_in = partial(erased_patients.erased_among, hospital)
+    patients = listed_in(set(patient_of.values()), erased_patients.PATIENTS)
+    theirs = {name for name, patient in patient_of.items() if patient in patients}
+    unlinked = {*log.case_ids, *read.skipped_cases} - patient_of.keys()
+    by_key = listed_in(unlinked, erased_patients.part_for(read.recipe))
+    # A stay that was erased before its patient was known is listed as a patient.
+    by_key |= listed_in(patient_of.keys() - theirs, erased_patients.PATIENTS & erased_patients.STAYS)
+    if not (erased := by_key | theirs):
         return read
     kept = [case for case, name in enumerate(log.case_ids) if name not in erased]
     if not kept:

@@ -12,6 +12,7 @@ from mining.engines.logs.event_log import EventLog, Precision
 from mining.engines.logs.readers.log_builder import ATTRIBUTE, Events, build_log
 from mining.engines.logs.readers.refusals import MAX_LISTED_ROWS, BadRow
 from mining.engines.logs.readers.row_errors import RowErrors
+from mining.engines.logs.readers.standards.clinical_records import is_event_table
 from mining.engines.logs.readers.tables import Table
 from mining.engines.logs.recipes.attributes import CaseAttributes
 from mining.engines.logs.recipes.cases import Cases, as_numbers
@@ -162,6 +163,11 @@ class _Builder:
             if others:
                 rows = pl.concat([run.table_rows() for run in runs if run.rows.height])
                 varying = self.attributes.add_constant(linked, others, rows)
+                if "patient" in varying and is_event_table(wanted.columns):
+                    # One row with another patient must not leave every visit of the export without one.
+                    named = rows.filter(linked.table.frame["patient"].gather(rows["index"]).is_not_null())
+                    firsts = named.filter(pl.col("case").is_first_distinct())
+                    self.attributes.add_constant(linked, ["patient"], firsts)
         has_sources = self.event_attributes and sum(bool(table.events) for table in self.recipe.tables) > 1
         for step, run in zip(wanted.events, runs, strict=True):
             if not run.frame.height:

@@ -56,6 +56,11 @@ class ClinicalRecords:
     ancestors: pl.DataFrame = field(default_factory=pl.DataFrame)  # code, parent, label, atc (of the parent)
 
 
+def is_event_table(columns: Sequence[str]) -> bool:
+    """Tell whether these are the columns of the table that an OMOP or FHIR export becomes."""
+    return tuple(columns[: len(COLUMNS)]) == COLUMNS
+
+
 def texts_to_show(uses: pl.DataFrame) -> set[str]:
     """Return each `text` that cannot name a `patient`: several share it, or it is a measurement or a yes."""
     uses = uses.filter(pl.col("text").str.len_chars() <= _MAX_NAME_LENGTH)
