@@ -43,8 +43,8 @@ from mining.pathways.results.summaries import (
     TimeLimitSummary,
 )
 from mining.pathways.services import library
+from mining.pathways.services.free_text import for_library
 from mining.studies.results import Computed
-from mining.studies.services import sharing
 
 MAX_RANKED = 200
 
@@ -212,7 +212,6 @@ def checked_pathway(run: Run) -> HospitalPathway | None:
 
 def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
     """Adopt a deviation into the pathway's draft, for someone to look over and publish."""
-    sharing.check_may_enter_library(run)
     results = ConformanceResults(run)
     if place >= len(results.summary.deviations):
         raise Refusal("The study has no deviation at that place in its ranking.")
@@ -224,9 +223,11 @@ def adopt(*, actor: Member, run: Run, place: int) -> HospitalPathway:
             "Lateness is not a route that can be adopted. Change the time limit in the pathway’s editor."
         )
     amendment, checked = row.amendment, results.map(FULL_DETAIL).pathway
-    library.edit(
-        actor=actor, saved=saved, revision=None, change=lambda draft: adopted(draft, amendment, checked)
-    )
+
+    def change(draft: Pathway) -> Pathway:
+        return for_library(run, adopted(draft, amendment, checked), known=draft)
+
+    library.edit(actor=actor, saved=saved, revision=None, change=change)
     return saved
 
 

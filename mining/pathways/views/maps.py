@@ -25,10 +25,10 @@ from mining.pathways.results.maps import Map
 from mining.pathways.results.runs import map_results
 from mining.pathways.services import library, members
 from mining.pathways.services.differences import differences
+from mining.pathways.services.free_text import for_library
 from mining.pathways.services.order import orders_with
 from mining.pathways.services.routes import route_of
 from mining.studies.lookups import results_or_404
-from mining.studies.services import sharing
 
 FIRST_PATIENTS = 8
 
@@ -143,9 +143,9 @@ def save(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         # A study's name can quote an attribute's value, and the note outlasts its sharing.
         note = f"Inferred in {shown.run.study.dataset if shown.run.attributes else shown.run}"[:300]
         with refusals_into(form):
-            sharing.check_may_enter_library(shown.run)
+            pathway = for_library(shown.run, shown.pathway)
             return redirect(
-                library.create(actor=member, name=form.cleaned_data["name"], pathway=shown.pathway, note=note)
+                library.create(actor=member, name=form.cleaned_data["name"], pathway=pathway, note=note)
             )
     return render(request, "pathway/save.html", context | {"form": form, "steps": len(shown.pathway.steps)})
 

@@ -69,18 +69,6 @@ def check_shared(dataset: Dataset, attributes: Collection[str], free_text: Colle
         )
 
 
-def check_may_enter_library(run: Run) -> None:
-    """Refuse a run that used unshared free text.
-
-    Every role sees the hospital's pathways, and a pathway's branches quote results.
-    """
-    if set(run.free_text) - set(run.study.dataset.shared_free_text):
-        raise Refusal(
-            "This run used free text that researchers may not see, and they see the hospital’s pathways. "
-            "Have the study run again, and use that run."
-        )
-
-
 def has_unshared_attributes(run: Run) -> bool:
     return not set(run.attributes) <= set(run.study.dataset.shared_attributes)
 

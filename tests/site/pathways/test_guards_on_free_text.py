@@ -1,10 +1,14 @@
 """A guard cannot be judged on results that are withheld, and asking must not tell what they are."""
 
+import pytest
+
+from careweb.errors import Refusal
 from mining.engines.logs.event_log import Event, EventLog
+from mining.engines.logs.free_text import HIDDEN
 from mining.engines.pathways.model import END, START, Guard, Node, Pathway, Transition, TransitionSource
 from mining.engines.time_units import HOUR
-from mining.pathways.services import library
-from tests.site.ward import run_jobs
+from mining.pathways.services import conformance, library
+from tests.site.ward import client_of, run_jobs
 
 RARE = "Candida auris"
 
@@ -50,3 +54,41 @@ def test_guards_that_withheld_text_cannot_meet_are_judged(ward):
         log_with("E. coli", note="A long note on how the treatment went, and who saw it")
     )
     assert checked(ward, of_another_step, RARE).summary["fit"] == 7
+
+
+def shared(ward, log):
+    dataset = ward.add_log(log)
+    dataset.shared_free_text = ["result"]
+    dataset.save()
+    return dataset
+
+
+def save(ward, log):
+    run = ward.study("pathway", shared(ward, log))
+    return client_of(ward.physician).post(ward.url("map:save", run.pk), {"name": "New"})
+
+
+def test_shared_text_is_not_saved_among_a_steps_results(ward):
+    save(ward, log_with(RARE))
+    nodes = library.published(ward.hospital.pathways.get()).nodes
+    assert [it.results for it in nodes if it.activity == "Culture"] == [{"E. coli": 6, HIDDEN: 1}]
+
+
+def test_a_branch_on_shared_text_is_not_saved(ward):
+    ways = [("E. coli", "Treat")] * 30 + [("negative", "Home")] * 30 + [(RARE, "Treat")] * 4
+    cases = {str(at): [Event("Culture", 0, result=it), Event(to, HOUR)] for at, (it, to) in enumerate(ways)}
+    assert "would quote free text" in save(ward, EventLog.of(cases)).text
+    assert not ward.hospital.pathways.exists()
+
+
+def test_shared_text_is_not_adopted_into_a_guard(ward):
+    run = checked(ward, shared(ward, log_with(RARE)), "Typed by hand")
+    with pytest.raises(Refusal, match="would quote free text"):
+        conformance.adopt(actor=ward.physician, run=run, place=0)
+    assert not ward.hospital.pathways.get().drafts
+
+
+def test_a_typed_guard_does_not_stand_in_the_way_of_adopting(ward):
+    run = checked(ward, shared(ward, log_with("positive", note=RARE)), "Typed by hand")
+    draft = str(library.draft_of(conformance.adopt(actor=ward.physician, run=run, place=0)))
+    assert "positive" in draft and "Typed by hand" in draft

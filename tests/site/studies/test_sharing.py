@@ -184,7 +184,8 @@ def test_runs_that_got_free_text_are_hidden_once_it_is_unshared(ward):
     assert not where(NOTE, found)
     check_hidden([answer for answer in found if not answer[0].endswith("/again/")], runs)
     saving = client_of(ward.physician).post(ward.url("map:save", runs[2].pk), {"name": "New"})
-    assert "used free text" in saving.text and not ward.hospital.pathways.filter(name="New").exists()
+    saved = ward.hospital.pathways.get(name="New")
+    assert saving.status_code == 302 and NOTE not in str(library.published(saved))
     again = Api(ward.researcher)("post", "runs", runs[0].study_id, body={})
     assert Run.objects.get(pk=again["id"]).free_text == []
 
