@@ -166,12 +166,12 @@ def _pair_form(editor: Editor, data: QueryDict | None, measure: Measure | None) 
         )
     if data is not None and data.get("kind") == "time":
         data = data.copy()
-        data["pair-within"] = "1"
+        data["pair-within"], data["pair-repeats"] = "1", "ignored"
     form = PartForm(editor, InTime, data, "pair", measure if isinstance(measure, InTime) else None)
     form.fields["which"].label = "If the first event happens more than once"
     within = form.initial["within"]
     form.initial["within"] = 1 if within is None else int(within) if within == int(within) else within
-    for name in ("within", "early", "never"):
+    for name in ("within", "early", "never", "repeats"):
         form.fields[name].shown_when = _when("in_time")  # type: ignore[attr-defined]
     return form
 

@@ -198,6 +198,23 @@ class TimeBetween(Criterion):
         is_running = cases.starts[origins.case] + origins.finish + self._microseconds(self.within) > now
         return cases_with(cases, origins.case[is_running & np.isnan(waits.times)]) & ~self.evaluate(cases)
 
+    def later_waits(self, cases: CaseColumns) -> tuple[EventTable, Waits, Mask, Mask]:
+        """Return each repeat of `after` that starts a wait of its own, and that wait.
+
+        Then whether it is within the bounds, and whether it might be if its dates had hours.
+        """
+        events, (first, answers, _) = self.after.select(cases), self._measure(cases)
+        is_first = events.extremes(
+            "first", events.start, events.finish, events.activity, np.arange(len(events.case))
+        )
+        # One that was answered before it came awaits nothing, so the next starts a wait.
+        awaiting = np.flatnonzero(~(is_first & cases_with(cases, first.case[answers.times < 0])[events.case]))
+        waits = measure_waits(events.take(awaiting), self.then.select(cases), "each")
+        waits = Waits._make(column[~is_first[awaiting[waits.origins]]] for column in waits)
+        is_met = self._within_bounds(waits, waits.shortest, waits.longest)
+        might = self._within_bounds(waits, waits.longest, waits.shortest)
+        return events.take(awaiting[waits.origins]), waits, is_met, might
+
     @property
     def label(self) -> str:
         """The name of its time, as for a column."""

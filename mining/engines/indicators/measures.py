@@ -37,6 +37,7 @@ class Status(IntEnum):
     NOT_YET_DUE = 7
     UNKNOWN = 8  # A date does not tell whether it was in time.
     PLACEHOLDER = 9  # Its clock started, or its time ended, on a date that stands for "unknown".
+    REPEAT_MISSED = 10  # The limit was missed only after a repeat of the event that starts the clock.
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +141,18 @@ class InTime(BetweenEvents):
         "",
         choices={"counted": "The patient counts, as not in time", "left_out": "Leave the patient out"},
     )
+    repeats: Literal["ignored", "judged"] = parameter(
+        "ignored",
+        "If the clock starts again later",
+        "",
+        choices={"ignored": "That does not count", "judged": "Each time must be within the limit"},
+    )
+
+    @model_validator(mode="after")
+    def _repeats_follow_the_first(self) -> Self:
+        if self.repeats == "judged" and self.which != "first":
+            raise ValueError("If each time must be within the limit, choose to time from the first.")
+        return self
 
     @property
     def criterion(self) -> TimeBetween:
@@ -153,10 +166,22 @@ class InTime(BetweenEvents):
             status[criterion.undecided(cases)] = Status.UNKNOWN
         status[criterion.is_open(cases, now)] = Status.NOT_YET_DUE
         status[criterion.evaluate(cases)] = Status.MEASURED
-        counted = [Status.MEASURED, Status.LATE, Status.EARLY, *[Status.NEVER] * (self.never == "counted")]
+        if self.repeats == "judged":
+            self._judge_repeats(cases, now, status)
+        counted = [Status.MEASURED, Status.LATE, Status.EARLY, Status.REPEAT_MISSED]
+        counted += [Status.NEVER] * (self.never == "counted")
         return Measured(
             status, np.where(np.isin(status, counted), status == Status.MEASURED, np.nan), clock, times
         )
+
+    def _judge_repeats(self, cases: CaseColumns, now: int, status: Integers) -> None:
+        """Give each case that did not miss its first limit the worst of its later ones."""
+        origins, waits, is_met, might = self.criterion.later_waits(cases)
+        came, may_change = ~np.isnan(waits.times), np.isin(status, [Status.MEASURED, Status.UNKNOWN])
+        is_due = cases.starts[origins.case] + origins.finish + round(self.within * UNITS[self.unit]) <= now
+        is_missed = np.where(came, ~might, is_due & (self.never == "counted"))
+        status[may_change & cases_with(cases, origins.case[came & ~is_met])] = Status.UNKNOWN
+        status[may_change & cases_with(cases, origins.case[is_missed])] = Status.REPEAT_MISSED
 
     @property
     def name(self) -> str:
@@ -170,7 +195,8 @@ class InTime(BetweenEvents):
         )
 
     def describe(self, visibility: Visibility) -> str:
-        return self.criterion.describe(visibility) + ", of those who had both" * (self.never == "left_out")
+        text = self.criterion.describe(visibility) + ", each time" * (self.repeats == "judged")
+        return text + ", of those who had both" * (self.never == "left_out")
 
 
 class Meets(Measure):

@@ -1,12 +1,28 @@
-"""Which of a pathway's time limits an indicator can follow."""
+"""Which of a pathway's time limits an indicator can follow, and how."""
+
+from typing import Any
 
 from mining.engines.graphs import reachable
+from mining.engines.indicators.suggestions import time_limit
+from mining.engines.pathways.branches import Branches
+from mining.engines.pathways.machine import Machine
 from mining.engines.pathways.model import START, Pathway, TimeLimit
+from mining.engines.time_units import HOUR
 
 
 def followable(pathway: Pathway) -> list[str]:
     """Return in words the limits that hold whatever a patient's results."""
     return [str(it) for it in pathway.limits if not depends_on_a_result(pathway, it)]
+
+
+def measure_of(pathway: Pathway, limit: TimeLimit) -> dict[str, Any]:
+    """Return the measure that judges a limit as conformance does."""
+    early = "in_time" if Branches(Machine(pathway)).may_come_early(limit) else "ignored"
+    measure = time_limit([limit.after], [limit.activity], limit.within, early=early, repeats="judged")
+    # Whole days would be compared with the calendar, but a pathway's limit runs by the clock.
+    return (
+        measure | {"within": limit.within / HOUR, "unit": "hours"} if measure["unit"] == "days" else measure
+    )
 
 
 def depends_on_a_result(pathway: Pathway, limit: TimeLimit) -> bool:

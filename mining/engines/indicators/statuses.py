@@ -12,6 +12,7 @@ _TITLES = {
     Status.LATE: "Later than the limit",
     Status.EARLY: "Only before the clock started",
     Status.NEVER: "Never had it",
+    Status.REPEAT_MISSED: "Missed it when the clock started again",
     Status.NOT_YET_DUE: "Not yet due when the data end",
     Status.UNKNOWN: "Cannot be told from dates alone",
     Status.PLACEHOLDER: "Has a placeholder date",
@@ -31,7 +32,7 @@ def statuses_in_words(indicator: Indicator, counts: Sequence[int]) -> list[Statu
     measure, effects = indicator.measure, {Status.MEASURED: "counted"}
     title = "Within the limit" if isinstance(measure, InTime) else "Measured"
     if measure.scale == "share":
-        against = [Status.NOT_MET, Status.LATE, Status.EARLY]
+        against = [Status.NOT_MET, Status.LATE, Status.EARLY, Status.REPEAT_MISSED]
         against += [Status.NEVER] * (isinstance(measure, InTime) and measure.never == "counted")
         effects = {Status.MEASURED: "counted as yes"} | dict.fromkeys(against, "counted as no")
         title = title if isinstance(measure, InTime) else "Met the criteria"

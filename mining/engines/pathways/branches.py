@@ -39,6 +39,10 @@ class Branches:
             return False
         return all(self._onward(step, result, frozenset()) for step in self.nodes[activity])
 
+    def may_come_early(self, limit: TimeLimit) -> bool:
+        """Tell whether a step before the first anchor is in time: not if the pathway has one there."""
+        return limit.activity not in {limit.after, *self.before(limit.after)}
+
     def rules_out(self, limit: TimeLimit, results: Sequence[tuple[str, str, bool]], is_first: bool) -> bool:
         """Tell whether results close every way to a limit's step. `is_first` if no anchor came earlier.
 

@@ -12,8 +12,8 @@ from mining.datasets.services import datasets
 from mining.datasets.services.logs.activities import settings_of, step_names
 from mining.datasets.services.logs.columns import VersionCases
 from mining.engines.indicators.definition import Indicator
-from mining.engines.indicators.pathway_limits import depends_on_a_result
-from mining.engines.indicators.suggestions import Suggestion, suggest, time_limit
+from mining.engines.indicators.pathway_limits import depends_on_a_result, measure_of
+from mining.engines.indicators.suggestions import Suggestion, suggest
 from mining.engines.parameters import InvalidParameter
 from mining.engines.pathways.document import from_document
 from mining.engines.words import quoted
@@ -82,7 +82,7 @@ def _from_limits(log: Dataset, versions: QuerySet[PathwayVersion]) -> list[tuple
     for version in versions[: MAX_VERSIONS * log.version.has_times]:
         pathway = from_document(version.document)
         for limit in pathway.limits:
-            measure = time_limit([limit.after], [limit.activity], limit.within, early="in_time")
+            measure = measure_of(pathway, limit)
             try:
                 definition = as_merged(log, Indicator.checked({"measure": measure}))
             except InvalidParameter:  # A limit of centuries.

@@ -45,7 +45,8 @@ class TimeLimitSummary(Summary):
 
     @property
     def due(self) -> int:
-        return self.patients + self.never
+        """Those who are known to have met or missed it."""
+        return self.in_time + self.missed
 
     @property
     def missed(self) -> int:

@@ -162,6 +162,10 @@ def test_a_limit_is_offered_unless_a_result_can_rule_out_its_step(ward):
     (limit,) = [it for it in suggestions.suggested(log) if "pathway" in it.reason]
     made = [suggestions.from_limit(actor=ward.admin, limit=limit.name) for _ in range(2)]
     assert made[0] == made[1] and limit.name == str(plain)
+    admin, before = client_of(ward.admin), made[0].definition["measure"]
+    assert form_with(admin.get(ward.url("indicator:edit", made[0].pk)), "Save").send(admin).status_code == 302
+    made[0].refresh_from_db()
+    assert made[0].definition["measure"] == before and before["repeats"] == "judged"
 
 
 def test_a_researcher_gets_rounded_quarters_and_no_indicator_on_the_hour(ward, made):

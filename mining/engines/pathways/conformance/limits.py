@@ -56,7 +56,10 @@ def delays(
     np.minimum.at(first_step, given.case, steps)
     is_first = changes(origins.case)
     is_early = is_first & (first_step[origins.case] < anchors) & log.has_times
-    is_early &= limit.activity not in {limit.after, *branches.before(limit.after)}
+    is_early &= branches.may_come_early(limit)
+    if origins.days and not origins.days.in_file_order:  # A date is not before the rest of its day.
+        nearest = measure_waits(origins.where(is_early), given, "any", None)
+        is_early[is_early] = ~nearest.in_days | (nearest.times < 0)
 
     waits = measure_waits(origins.where(~is_early & log.has_times), given, "each")
     awaited = np.flatnonzero(~is_early & log.has_times)[waits.origins]
