@@ -163,7 +163,12 @@ def test_a_limit_is_offered_unless_a_result_can_rule_out_its_step(ward):
     made = [suggestions.from_limit(actor=ward.admin, limit=limit.name) for _ in range(2)]
     assert made[0] == made[1] and limit.name == str(plain)
     admin, before = client_of(ward.admin), made[0].definition["measure"]
-    assert form_with(admin.get(ward.url("indicator:edit", made[0].pk)), "Save").send(admin).status_code == 302
+    assert (
+        form_with(admin.get(ward.url("indicator:change", made[0].pk)), "Save indicator")
+        .send(admin)
+        .status_code
+        == 302
+    )
     made[0].refresh_from_db()
     assert made[0].definition["measure"] == before and before["repeats"] == "judged"
 
