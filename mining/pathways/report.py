@@ -50,7 +50,7 @@ def pathway_sections(run: Run, disclosure: Disclosure) -> list[Section]:
             return [
                 Section("Pathway", ["Inferred from the log with PALIA."], facts),
                 _picture(shown, disclosure),
-                *timing_sections(run.version, disclosure),
+                *timing_sections(run, disclosure),
             ]
     return [Section("Pathway", ["Even the simplest view has routes of too few patients to be shown."])]
 

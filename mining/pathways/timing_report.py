@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from mining.engines import words
 from mining.engines.pathways.timing.waits import Wait
 from mining.engines.stats.disclosure import Disclosure
-from mining.models.datasets import Version
+from mining.models.studies import Run
 from mining.pathways.services.timing import Timing
 from mining.studies.sections import Section
 
 MAX_WAITS = 10
 
 
-def timing_sections(version: Version, disclosure: Disclosure) -> list[Section]:
+def timing_sections(run: Run, disclosure: Disclosure) -> list[Section]:
     """Report medians and whole percentages, since exact totals would give away exact counts."""
-    if not version.has_times:
+    if not run.version.has_times:
         return []
-    timing, everyone = Timing(version), version.case_count
+    timing, everyone = Timing.of_run(run), run.version.case_count
     milestones = [it for it in timing.milestones if not disclosure.is_small(len(it.cases))]
     sections = [
         waits_section(timing.waits, timing.hours, disclosure),

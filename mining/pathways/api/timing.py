@@ -71,7 +71,7 @@ class TimedPatient(s.Serializer):
 
 
 def _timing(member: Member, run: int, steps: list[str]) -> Timing:
-    return Timing(results_or_404(member, run, *KINDS).version, steps)
+    return Timing.of_run(results_or_404(member, run, *KINDS), steps)
 
 
 class Waits(Resource):

@@ -1,6 +1,6 @@
 """A run's milestones, and where the time of its stays goes. Both are read from the events when asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -18,6 +18,8 @@ from mining.engines.pathways.timing.waits import Wait, ranked_waits
 from mining.engines.time_units import HOUR
 from mining.engines.words import quoted
 from mining.models.datasets import Trace, Version
+from mining.models.studies import Run
+from mining.pathways.results.runs import map_results
 
 MAX_STEPS = 24
 MAX_OFFERED = 100
@@ -36,21 +38,31 @@ class Timed:
 class Timing:
     """The timing of some steps in a version. With none chosen, they are the common and the important ones."""
 
-    def __init__(self, version: Version, chosen: Sequence[str] = ()) -> None:
+    def __init__(
+        self, version: Version, chosen: Sequence[str] = (), background: Collection[str] = ()
+    ) -> None:
         self.version, self.settings, self._cases = version, settings_of(version), VersionCases(version)
         patients = {name: cases for name, cases, _ in version.summary["activities"]}
-        # Sorting is stable, so the commonest come first among those that are singled out, and among the rest.
-        self.offered = sorted(patients, key=lambda name: name not in self.settings.singled_out)[:MAX_OFFERED]
+        special = self.settings.singled_out
+        # Sorting is stable, so the commonest come first within each kind.
+        self.offered = sorted(patients, key=lambda it: (it not in special, it in background))[:MAX_OFFERED]
         usual = [
             name
             for name in self.offered
-            if name in self.settings.singled_out or patients[name] >= USUAL_SHARE * version.case_count
+            if name in special
+            or (name not in background and patients[name] >= USUAL_SHARE * version.case_count)
         ]
         self.steps = list(dict.fromkeys(chosen)) or (usual or self.offered)[:USUAL_STEPS]
         if len(self.steps) > MAX_STEPS:
             raise Refusal(f"Choose up to {MAX_STEPS} steps.")
         for name in self.steps:
             self._check(name)
+
+    @classmethod
+    def of_run(cls, run: Run, chosen: Sequence[str] = ()) -> "Timing":
+        """Time a run's steps. Its background care has no usual place, so it divides a stay only if chosen."""
+        pathway = map_results(run).map().pathway
+        return cls(run.version, chosen, pathway.background_activities.difference(pathway.activities))
 
     @cached_property
     def milestones(self) -> list[FirstTimes]:

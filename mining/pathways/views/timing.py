@@ -102,7 +102,7 @@ def _chosen(request: HttpRequest, member: Member, run: int) -> tuple[Timing, dic
     found = results_or_404(member, run, *KINDS)
     names, asked = found.version.vocabulary.activities, set(request.GET.getlist("step"))
     chosen = [name for code, name in enumerate(names) if str(code) in asked]
-    timing = Timing(found.version, chosen[:MAX_STEPS])
+    timing = Timing.of_run(found, chosen[:MAX_STEPS])
     return timing, {
         "run": found,
         "frame": found.study_kind.base_template,

@@ -18,7 +18,10 @@ def finished_runs(member: Member) -> QuerySet[Run]:
 
 
 def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
-    """Return the newest finished run of each study under review: whole logs first, then older cohorts."""
+    """Return the newest finished run of each study under review: whole logs first, then older cohorts.
+
+    Of whole logs, the one that was studied last leads, so that the morning's flags head the home page.
+    """
     finished = finished_runs(member).filter(study__dataset=dataset) if dataset else finished_runs(member)
     choices = ReviewChoice.objects.filter(dataset__hospital=member.hospital_id)
     chosen = {(it.dataset_id, it.cohort): it.study_id for it in choices}
@@ -29,7 +32,7 @@ def runs(member: Member, dataset: Dataset | None = None) -> list[Run]:
         if chosen.setdefault(scope, study) == study:
             newest[scope] = max(run, newest.get(scope, 0))
     found = finished.select_related("threshold").defer("summary").in_bulk(newest.values())
-    order = sorted(newest, key=lambda scope: (scope[1], -scope[0]))
+    order = sorted(newest, key=lambda scope: (scope[1], -newest[scope]))
     return [found[newest[scope]] for scope in order if newest[scope] in found]
 
 

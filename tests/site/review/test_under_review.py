@@ -17,7 +17,7 @@ from mining.review.services import queue, under_review, verdicts
 from mining.studies.services import studies
 from tests.site.api.client import Api
 from tests.site.reviewing import Reviewer, case_at, flagging_run
-from tests.site.ward import client_of, run_jobs
+from tests.site.ward import client_of, marked_log, run_jobs
 
 
 @pytest.fixture
@@ -58,6 +58,14 @@ def test_waiting_cases_stay_through_a_cancelled_run_and_a_trial_study(ward, run)
     newer = again(ward, run, study=run.study)
     run_jobs()
     assert queues(ward) == [newer.pk]
+
+
+def test_the_log_that_was_studied_last_comes_first(ward, run):
+    other = ward.study("anomaly", ward.add_log(marked_log(), "Newer log"), rank_by="score")
+    assert queues(ward) == [other.pk, run.pk]
+    newer = again(ward, run, study=run.study)
+    run_jobs()
+    assert queues(ward) == [newer.pk, other.pk]
 
 
 def test_another_study_is_sent_on_purpose_by_page_or_api(ward, run):
