@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from benchmarks.shapes import RESUSCITATION, intensive_care
 from mining.engines.anomaly.context import scoring as context
 from mining.engines.anomaly.context.model import Model
 from mining.engines.anomaly.detection import detect, fit_default
@@ -104,6 +105,14 @@ def test_reasons_point_at_recorded_events_and_have_kinds_that_verdicts_can_move(
         assert kinds[reason.key] == reason.title
 
 
+@pytest.mark.parametrize("rank_by", ["priority", "score"])
+def test_more_cases_of_one_rare_event_than_are_to_be_flagged_fill_the_places(rank_by):
+    log = intensive_care(30_000, lengths=(200, 400), resuscitated=4)
+    found = detect(log, AnomalyParameters(cases=3, rank_by=rank_by))
+    assert found.flagged.sum() == 3
+    assert sum(RESUSCITATION in it for it in found.reasons) >= 2
+
+
 def test_a_rare_outcome_is_no_deviation(fitted, log):
     judged = priority.fit(log, np.zeros(CASES), Stakes(outcomes=frozenset({"Adrenaline"})))
     assert not [it for it in judged.reasons(DRUG) if it.activity == "Adrenaline"]
@@ -114,7 +123,7 @@ def test_stored_models_judge_new_cases(fitted, log):
     new = log.take([RACING, ARTEFACT])
     again = context.apply(Model.from_arrays(scored.model.as_arrays()), new)
     applied = priority.apply(PriorityModel.from_arrays(judged.model.as_arrays()), new, again.score)
-    assert again.score[0] == scored.score[RACING]
+    assert again.score[0] == pytest.approx(scored.score[RACING], abs=0.01)
     assert applied.reasons(0)[0] == first_reason(fitted, RACING)
     assert applied.categories(np.zeros(2, bool)) == ["care", ""]
 

@@ -9,7 +9,7 @@ from careweb.errors import Refusal
 from mining.engines.anomaly.context.cooccurrences import CooccurrenceCounts
 from mining.engines.anomaly.context.details import GroupStatistics, count_details
 from mining.engines.anomaly.context.encoding import EncodedLog, Floats, Ints, ReferenceNames
-from mining.engines.anomaly.context.evidence import CaseTotals, EvidenceCap, Scorer
+from mining.engines.anomaly.context.evidence import DECIMALS, CaseTotals, EvidenceCap, Scorer
 from mining.engines.anomaly.context.explanation import MAX_REASONS, explain
 from mining.engines.anomaly.context.features import ActivityClasses
 from mining.engines.anomaly.context.fold_models import fit_fold_models
@@ -26,6 +26,8 @@ from mining.engines.progress import Progress, part_of, silent
 FOLDS, MAX_FOLDS = 5, 20
 MIN_CASES = 10
 EPISODE_WORTH = 0.6  # The score that an episode of a series gives, as a share of its weight.
+# What the other steps count beside it. Cases with the same rare event would otherwise tie, and go unflagged.
+STEPS_SHARE = 0.01
 
 Batch = tuple[Scorer, Ints]
 
@@ -144,7 +146,7 @@ def _scores(
     for (_, cases), part in zip(batches, totals, strict=True):
         score[cases] = part.scores(cap)
     for case, own in episodes.items():
-        score[case] = max(score[case], _worth(own))
+        score[case] = round(score[case] + (1 - STEPS_SHARE) * max(_worth(own) - score[case], 0), DECIMALS)
     return score
 
 
