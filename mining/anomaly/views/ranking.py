@@ -44,6 +44,9 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "commonest": filters.groups[:COMMONEST],
         "distribution": charts.distribution_chart(found),
     }
+    if AnomalyResults(found).by_priority:
+        flagged = found.scores.filter(rank__lte=found.threshold.flagged)
+        context["without_deviation"] = flagged.exclude(category="care").count()
     return render(request, "anomaly/results.html", context)
 
 

@@ -37,6 +37,15 @@ def rows_of(run):
     return list(run.scores.order_by("rank").values_list("trace__case__identifier", "priority", "category"))
 
 
+def test_the_list_says_how_many_cases_only_make_up_the_number(ward, run):
+    client, url = client_of(ward.physician), ward.url("anomaly:results", run.pk)
+    assert "no clear deviation" not in client.get(url).text
+    thresholds.flag_count(actor=ward.researcher, run=run, count=CASES // 2)
+    run.refresh_from_db()
+    ordinary = sum(priority < 3 for _, priority, _ in rows_of(run)[: run.threshold.flagged])
+    assert f"<p>{ordinary} of them show no clear deviation in care" in client.get(url).text
+
+
 def test_faults_of_care_are_flagged_with_figures_that_are_true_of_the_events(ward, run):
     rows, log = exported(ward, run), emergency_log()
     assert {row["case"] for row in rows} == FAULTY

@@ -113,6 +113,7 @@ TEMPLATES = {
 }
 _QUOTE_THE_OTHERS = {basis for basis, template in TEMPLATES.items() if "{many" in template.counts}
 NEED_THE_END = {"ends", "absent", "absent_despite", "last_after"}
+COMMON_SHARE, COMMON_COUNT = 0.2, 10  # What so many share must not read as a fault.
 
 
 class OrderStatement(NamedTuple):
@@ -159,12 +160,15 @@ class OrderStatement(NamedTuple):
             "last": "the last " * other_is_repeated,
             "their_last": "their last " * others_repeat_it,
         }
+        counts = template.counts.format(**words)
+        if self.odd_share >= max(COMMON_SHARE, COMMON_COUNT / (self.total + 1)):
+            counts += ", so this alone is not unusual"
         return CaseReason(
             kind=template.kind,
             activity=self.activity,
             events=self.events,
             title=template.title.format(**words),
-            text=sentences(template.fact.format(**words), template.counts.format(**words)),
+            text=sentences(template.fact.format(**words), counts),
             basis=self.basis,
             count=self.quoted,
             total=self.total,

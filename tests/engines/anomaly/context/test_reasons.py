@@ -137,6 +137,15 @@ def test_an_order_is_counted_as_it_is_worded(monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("basis", "count", "is_common"),
+    [("last_after", 59, True), ("last_after", 9, False), ("absent", 59, True), ("absent", 99, False)],
+)
+def test_what_many_patients_share_is_not_told_as_unusual(basis, count, is_common):
+    reason = OrderStatement(basis, count, 102, "Discharge", (1, 0), "Test").as_reason(0, False, False, False)
+    assert reason.text.endswith(", so this alone is not unusual.") == is_common
+
+
 def test_a_key_outlives_the_run(model):
     new = EventLog.of({"case": without("Consent")(WARD.events(0))})
     other = fit(replace(surgical_log(100, 7), case_attributes={}), seed=3).model
