@@ -19,10 +19,12 @@ from mining.models.datasets import Case, Trace, Version
 from mining.models.erasures import Refit
 from mining.models.jobs import Job
 from mining.models.labels import Label, Rater
+from mining.models.monitors import Monitor
 from mining.models.studies import Run
 from tests.site.api.client import Api
 from tests.site.database import undone
 from tests.site.full_hospital import PATIENT, THEIR_ACTIVITY, THEIRS, fill, full_log, stored, tables_with
+from tests.site.monitoring import send
 from tests.site.ward import IDENTIFIER, PRIVATE, Ward, client_of, marked_log, run_jobs
 
 # They hold a job's blocks only while it runs.
@@ -36,6 +38,7 @@ def filled_tables():
 
 def test_nothing_is_left_in_any_table(ward, subtests):
     fill(ward)
+    send(ward, Monitor.objects.get(), PATIENT, [("Pulse", at, at + 1, THEIRS) for at in range(25)], now=200)
     admin, pseudonym = client_of(ward.admin), ward.hospital.pseudonym(PATIENT)
     every_table = {model._meta.db_table for model in apps.get_app_config("mining").get_models()}
     assert every_table - filled_tables() == FLEETING, "Give each table a row in tests/site/routes."
@@ -45,6 +48,7 @@ def test_nothing_is_left_in_any_table(ward, subtests):
         assert tables_with(*marks) >= {
             "mining_chunk",
             "mining_claimsfile",
+            "mining_reading",
             "mining_resultarrays",
             "mining_trace",
         }
