@@ -45,8 +45,9 @@ def results(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "distribution": charts.distribution_chart(found),
     }
     if AnomalyResults(found).by_priority:
-        flagged = found.scores.filter(rank__lte=found.threshold.flagged)
-        context["without_deviation"] = flagged.exclude(category="care").count()
+        last = found.threshold.flagged
+        context["without_deviation"] = found.scores.filter(rank__lte=last).exclude(category="care").count()
+        context["next_deviates"] = found.scores.filter(rank=last + 1, category="care").exists()
     return render(request, "anomaly/results.html", context)
 
 

@@ -37,13 +37,16 @@ def rows_of(run):
     return list(run.scores.order_by("rank").values_list("trace__case__identifier", "priority", "category"))
 
 
-def test_the_list_says_how_many_cases_only_make_up_the_number(ward, run):
+def test_the_list_says_when_too_many_or_too_few_are_flagged(ward, run):
     client, url = client_of(ward.physician), ward.url("anomaly:results", run.pk)
     assert "no clear deviation" not in client.get(url).text
     thresholds.flag_count(actor=ward.researcher, run=run, count=CASES // 2)
     run.refresh_from_db()
     ordinary = sum(priority < 3 for _, priority, _ in rows_of(run)[: run.threshold.flagged])
     assert f"<p>{ordinary} of them show no clear deviation in care" in client.get(url).text
+    assert "a clear deviation too" not in client.get(url).text
+    thresholds.flag_count(actor=ward.researcher, run=run, count=1)
+    assert "a clear deviation too" in client.get(url).text
 
 
 def test_faults_of_care_are_flagged_with_figures_that_are_true_of_the_events(ward, run):
