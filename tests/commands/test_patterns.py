@@ -31,7 +31,8 @@ def test_the_table_goes_to_output_and_the_account_to_error(study, tmp_path):
     )
     # Patient d has no earlier record, and every outcome is on one day.
     assert row.startswith("N03AX14/1023/brand > N03AG01/438/generic,2,0,1,0,inf,0.18")
-    assert row.endswith(",0.5,,,,,0,,0") and "No finding can be made. Only 0 of 3 cases" in done.stderr
+    assert row.endswith(',0.5,,,,,0,,0,"N03AX14, group 1023 > N03AG01, group 438"')
+    assert "No finding can be made. Only 0 of 3 cases" in done.stderr
     assert "or code list has: 1, in 3 rows" in done.stderr and "Route: counts" in done.stderr
     assert "run.sh" in zipfile.ZipFile(tmp_path / "study.zip").namelist()
 

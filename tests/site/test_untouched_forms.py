@@ -21,6 +21,7 @@ CREATES_OR_ACTS = {
     *(f"indicator:{it}" for it in ("new", "accept", "delete", "mark", "send")),
     "log:edit_activities",  # Its other buttons only change the draft.
     "upload_recipe Start again",
+    "library:editor Allow",
     *(f"{kind}:new" for kind in STUDY_KINDS),
     *(f"library:editor {button}" for button in ("Add step", "Add transition", "Set time limit", "Protect")),
 }
@@ -54,6 +55,7 @@ EDITS = {
     **dict.fromkeys(["hospital_settings", "person", "dataset_settings", "cohort:change"], everything),
     **dict.fromkeys(["monitor:change", "rule:change", "action:change", "indicator:change"], everything),
     "log:edit_activities Save": everything,
+    "refresh_studies": everything,
     "anomaly:threshold": everything,
     **dict.fromkeys([f"library:editor {it}" for it in ("Rename", "Set guard", "Set times")], everything),
     **{f"{kind}:again": newest_settings for kind in STUDY_KINDS},

@@ -1,7 +1,7 @@
 """Requests are answered while a job holds all its locks, on a connection of its own."""
 
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 from django.db import connection, transaction
@@ -102,8 +102,9 @@ def refused_routes(ward, declared):
                 if BUSY in all_text(page := client.get(url)):
                     refused["get"].add(name)
                 elif expect.writes:
-                    method = "post"
-                    with locks.refusing_to_wait():
+                    method, body = "post", expect.body
+                    # What sets the scene may be refused, as moving a threshold is. The route is still tried.
+                    with suppress(locks.Busy), locks.refusing_to_wait(), transaction.atomic():
                         body = expect.prepared_body(member)
                     if BUSY in all_text(expect.form_on(page).send(client, body)):
                         refused["post"].add(name)
