@@ -4,6 +4,7 @@ from dataclasses import replace
 from math import inf, isnan
 from random import Random
 
+import clingo
 import pytest
 
 from careweb.errors import Refusal
@@ -123,13 +124,11 @@ def test_rules_get_numbers_in_one_unit():
     results = ["<5 mg/L", ">90 mg/L", "12.4 mg/L", "3 mg/dL", "clotted"]
     log = EventLog.of({"a": [Event("CRP", at, None, result) for at, result in enumerate(results)]})
     facts = EventLogInput(log, LogQuery()).facts("result/4", FactOptions())
-    assert [fact.rpartition(",")[2] for fact in facts.split(").")[:-1]] == [
-        "4",
-        "91",
-        "12",
-        '"3 mg/dL"',
-        '"clotted"',
-    ]
+    control = clingo.Control()
+    control.add(facts)
+    control.ground()
+    given = sorted(atom.symbol for atom in control.symbolic_atoms.by_signature("result", 4))
+    assert [str(it.arguments[3]) for it in given] == ["4", "91", "12", '"3 mg/dL"', '"clotted"']
 
 
 def test_a_letter_is_a_flag_among_bare_numbers_and_a_unit_otherwise(read):
