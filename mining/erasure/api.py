@@ -15,11 +15,11 @@ from mining.models.erasures import Erasure
 from mining.web.api.resource import JobOut, Resource, operation
 
 
-class Identifier(s.Serializer):
+class PatientIdentifier(s.Serializer):
     identifier = s.CharField(max_length=500)
 
 
-class NewErasure(Identifier):
+class NewErasure(PatientIdentifier):
     of = s.ChoiceField(
         ["patient", "stay"],
         required=False,
@@ -50,7 +50,7 @@ class Erasures(Resource):
 
 
 class Readmission(Resource):
-    @operation(Permission.MANAGE_DATA, "Allow new data on an erased patient", takes=Identifier)
+    @operation(Permission.MANAGE_DATA, "Allow new data on an erased patient", takes=PatientIdentifier)
     def post(self, member: Member, body: dict[str, Any]) -> None:
         """Until then, files and live events are taken in without them. Nothing that was erased comes back."""
         erased_patients.readmit(actor=member, pseudonym=member.hospital.pseudonym(body["identifier"]))
