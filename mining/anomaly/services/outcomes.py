@@ -92,7 +92,7 @@ def outcome_of(
     times = [it for it in asked if isinstance(it, TimeBetween)]
     if len(times) != 1:
         raise InvalidParameter("criteria", f"A time needs exactly one “{TimeBetween.title}”.")
-    whole = criteria.timing(run.version.parent or run.version, times[0]).times
+    whole = criteria.timing(run.version.whole, times[0]).times
     days = criteria.own_part(run.version, whole) / DAY
     meaning = f"From {times[0].label}, in the cases that have both and meet this: {meaning}."
     title, known = "Median time between the events", is_met & ~np.isnan(days)

@@ -69,7 +69,7 @@ def timing(version: Version, criterion: TimeBetween) -> Timing:
 
 def evaluate_on_whole(version: Version, criteria: Sequence[Criterion]) -> Mask:
     """Like `evaluate`, but judge a cohort's version on its source, where no event is renamed or left out."""
-    return own_part(version, evaluate(version.parent or version, criteria))
+    return own_part(version, evaluate(version.whole, criteria))
 
 
 def own_part(version: Version, of_whole: NDArray[Scalar]) -> NDArray[Scalar]:

@@ -77,7 +77,7 @@ def compute(run: Run, parameters: ConformanceParameters, progress: Progress) -> 
     alignments = align(pathway, log, part_of(progress, 0.1, 0.8), parameters.effort)
     progress(0.8, "Describing the deviations")
     # A cohort's own last event says nothing of when the log was exported.
-    log_end = (run.version.parent or run.version).summary["last_end"]
+    log_end = run.version.whole.summary["last_end"]
     alignments = alignments.so_far(still_in_care(alignments, log_end))
     limits = [delays(pathway, log, limit, alignments.in_care, log_end) for limit in pathway.limits]
     lateness = {Deviation("late", it.activity, it.terms): place for place, it in enumerate(pathway.limits)}
@@ -148,7 +148,7 @@ def _check_guards_can_be_judged(run: Run, pathway: Pathway, log: EventLog) -> No
 
     Only what a researcher sees decides this, so it does not tell whether the text occurs.
     """
-    codes = (run.version.parent or run.version).vocabulary.free_text.get("result")
+    codes = run.version.whole.vocabulary.free_text.get("result")
     if codes is None or "result" in run.free_text or HIDDEN not in log.result.names:
         return
     is_withheld = log.result.codes == log.result.names.index(HIDDEN)

@@ -14,7 +14,7 @@ def for_library(run: Run, pathway: Pathway, known: Pathway = BLANK) -> Pathway:
 
     A branch on that text would not work without it, and is refused. What `known` names is not the run's.
     """
-    codes = (run.version.parent or run.version).vocabulary.free_text.get("result")
+    codes = run.version.whole.vocabulary.free_text.get("result")
     if codes is None or "result" not in run.free_text:
         return pathway
     shown = {*codes, HIDDEN, *_in_guards(known), *(it for node in known.nodes for it in node.results)}

@@ -177,7 +177,7 @@ def _by_period(run: Run, length: str) -> Mapping[str, Criterion]:
         later = InLaterHalf(run=run.pk)
         return {"Earlier half": Not(criteria=(later,)), "Later half": later}
     # Not stored with the run, since the hospital can change its zone.
-    cases = VersionCases(run.version.parent or run.version)
+    cases = VersionCases(run.version.whole)
     starts = pl.Series(criteria.own_part(run.version, cases.starts)).cast(pl.Datetime("us", "UTC"))
     firsts = starts.dt.convert_time_zone(cases.timezone).dt.date().dt.truncate(f"1{length[0]}")
     days = sorted(firsts.sort().value_counts(sort=True)[:MAX_GROUPS, 0])

@@ -31,4 +31,4 @@ def members_of(run: Run, group: Group, positions: list[int]) -> list[Member]:
 
 
 def _settings(run: Run) -> ActivitySettings:
-    return selection.settings_for(run.version.parent or run.version, run.definition)
+    return selection.settings_for(run.version.whole, run.definition)

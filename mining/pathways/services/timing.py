@@ -128,7 +128,7 @@ class Timing:
         if not (starts or self.settings.stay_ends):
             return np.zeros(own.count, np.int64)
         # A cohort may ignore or rename the event that began the stay, so the whole log is asked.
-        whole = VersionCases(self.version.parent or self.version)
+        whole = VersionCases(self.version.whole)
         first = np.min([FirstTimes.of(whole, name).start for name in starts], axis=0) if starts else NEVER
         begins = whole.starts + np.where(first == NEVER, 0, first)
         by_key = np.argsort(whole.keys)

@@ -44,7 +44,7 @@ def _named(code: str, catalogue: Catalogue) -> str:
 
 
 def _claims_summary(run: Run) -> Mapping[str, Any]:
-    return (run.version.parent or run.version).summary
+    return run.version.whole.summary
 
 
 def with_rounded_cases(text: str, disclosure: Disclosure) -> str:

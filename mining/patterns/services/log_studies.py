@@ -170,7 +170,7 @@ def _open_cohorts(dataset: Dataset) -> list[Cohort]:
 
 def _in_cohort(log: EventLog, version: Version, definition: Definition) -> Group:
     """Criteria read the events as recorded, whatever the study has grouped or left out."""
-    whole = version.parent or version
+    whole = version.whole
     group = Group.meeting([criteria.as_merged(whole, it) for it in definition.steps], VersionCases(whole))
     pseudonyms = whole.traces.order_by("case__pseudonym").values_list("case__pseudonym", flat=True)
     positions = {pseudonym: position for position, pseudonym in enumerate(pseudonyms)}

@@ -83,7 +83,7 @@ def groups_of(run: Run) -> list[ErrorGroup]:
         return []
     errors, names = results.recording_errors()
     # Only what the check at import counts is a duplicate: not two rows whose ends or resources differ.
-    flaws = criteria.own_part(run.version, VersionCases(run.version.parent or run.version).flaws)
+    flaws = criteria.own_part(run.version, VersionCases(run.version.whole).flaws)
     differs = (errors.cause == DUPLICATE) & (flaws[errors.case] & Flaw.DUPLICATES == 0)
     columns = errors.case, np.where(differs, ENTERED_TWICE, errors.cause), errors.activity, errors.other
     found = defaultdict[tuple[int, str, str], set[int]](set)

@@ -29,7 +29,7 @@ PROPOSED = "Careweb worked out what the activities mean."
 
 def settings_of(version: Version) -> ActivitySettings:
     """Return the version's settings. A derived version has those of the one that it comes from."""
-    return ActivitySettings.checked((version.parent or version).source.get(KEY, {}))
+    return ActivitySettings.checked(version.whole.source.get(KEY, {}))
 
 
 def with_settings(
