@@ -13,8 +13,8 @@ CATEGORIES = ("", "care", "recording")
 
 
 class CaseScore(models.Model):
-    run = models.ForeignKey(Run, cascade_unloaded, related_name="scores", db_index=False)
-    trace = models.ForeignKey(Trace, models.CASCADE, related_name="scores")
+    run = models.ForeignKey(Run, cascade_unloaded, related_name="scores", db_index=False, db_constraint=False)
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="scores", db_constraint=False)
     rank = models.PositiveIntegerField()  # From 1, by the priority or the score. Verdicts never change it.
     score = models.FloatField()  # By the run's method; higher is more unusual. For similarity, 1 − normality.
     priority = models.FloatField(null=True)  # How much a physician should look. Null if it was not computed.
@@ -31,7 +31,13 @@ class CaseScore(models.Model):
                 fields=["run", "rank"], name="one_score_a_rank", deferrable=models.Deferrable.IMMEDIATE
             )
         ]
-        indexes = [models.Index(fields=["run", "cluster"])]
+        indexes = [
+            models.Index(
+                fields=["run", "cluster"],
+                condition=models.Q(cluster__isnull=False),
+                name="scores_in_clusters",
+            )
+        ]
 
     @property
     def normality(self) -> float:

@@ -139,7 +139,6 @@ class Version(models.Model):
 class Case(models.Model):
     """A patient or stay. It is the same row in every version, so what is said of it outlives uploads."""
 
-    # A constraint would be checked row by row. Whatever is written with a case has one that leads there.
     dataset = models.ForeignKey(
         Dataset, cascade_unloaded, related_name="cases", db_index=False, db_constraint=False
     )
@@ -191,9 +190,8 @@ class Trace(models.Model):
 
     NEVER = 2**31 - 1
 
-    # Its case's constraint stands for this one too.
     history = models.ForeignKey(History, cascade_unloaded, related_name="traces", db_constraint=False)
-    case = models.ForeignKey(Case, models.CASCADE, related_name="traces")
+    case = models.ForeignKey(Case, models.CASCADE, related_name="traces", db_constraint=False)
     # The first revision that has it, and the first after that which does not.
     added = models.PositiveIntegerField()
     removed = models.PositiveIntegerField(db_default=NEVER)

@@ -54,8 +54,8 @@ class PathwayVersion(models.Model):
 class CaseFit(models.Model):
     """How one case keeps to the pathway of a conformance run."""
 
-    run = models.ForeignKey(Run, models.CASCADE, related_name="fits", db_index=False)
-    trace = models.ForeignKey(Trace, models.CASCADE, related_name="fits")
+    run = models.ForeignKey(Run, models.CASCADE, related_name="fits", db_index=False, db_constraint=False)
+    trace = models.ForeignKey(Trace, models.CASCADE, related_name="fits", db_constraint=False)
     rank = models.PositiveIntegerField()  # From 1, the furthest from the pathway.
     cost = models.PositiveIntegerField()
     fitness = models.FloatField()

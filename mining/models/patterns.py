@@ -23,7 +23,9 @@ class MinedPatient(models.Model):
     """One patient of a pattern study, with their events as it saw them."""
 
     pk = models.CompositePrimaryKey("run", "number")
-    run = models.ForeignKey(Run, models.CASCADE, related_name="mined_patients", db_index=False)
+    run = models.ForeignKey(
+        Run, models.CASCADE, related_name="mined_patients", db_index=False, db_constraint=False
+    )
     number = models.PositiveIntegerField()
     pseudonym = models.TextField(db_collation="C")
     index_day = models.IntegerField(null=True)  # Of the outcome, in claims. Counted from 1970.

@@ -106,6 +106,6 @@ def _score_rows(run: Run, detection: Detection, keys: Sequence[int]) -> Iterator
         priority = detection.scores["priority"].tolist()
         category = detection.judged.categories(detection.flagged_by_priority)
     rank = (np.argsort(detection.ranking) + 1).tolist()
-    # PostgreSQL locks the trace of each row, which is far quicker in the order in which they are stored.
+    # In the order of the index of traces, which is then quicker to add to.
     for case in np.argsort(keys).tolist():
         yield run.pk, keys[case], rank[case], score[case], priority[case], category[case], *similar[case]

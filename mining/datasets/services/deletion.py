@@ -53,17 +53,24 @@ def retry_failed() -> None:
         jobs.retry(job)
 
 
+def lock_out_writers(chosen: QuerySet[Dataset]) -> None:
+    """Wait for whoever is writing these datasets' cases, traces or results, and keep out the next.
+
+    Those rows have no foreign key constraints, so any that were added during a deletion would outlive it.
+    """
+    for rows in (
+        chosen,
+        Version.objects.filter(dataset__in=chosen),
+        Run.objects.filter(study__dataset__in=chosen),
+    ):
+        list(rows.order_by("pk").select_for_update(of=["self"], no_key=True).values("pk"))
+
+
 def _remove(deleted: QuerySet[Dataset]) -> None:
     for dataset in deleted:
         _cancel(_jobs_of(dataset))
         with transaction.atomic():
-            # Whoever is still writing holds one of these, and must end before the rows are listed.
-            for rows in (
-                Dataset.objects.filter(pk=dataset.pk),
-                Version.objects.filter(dataset=dataset),
-                Run.objects.filter(study__dataset=dataset),
-            ):
-                list(rows.select_for_update(of=["self"], no_key=True).values("pk"))
+            lock_out_writers(Dataset.objects.filter(pk=dataset.pk))
             _jobs_of(dataset).delete()
             dataset.delete()
 

@@ -4,10 +4,12 @@ import logging
 from contextlib import suppress
 
 from django.db import transaction
-from django.db.models import ProtectedError
+from django.db.models import ProtectedError, Q
 
 from careweb.accounts.models import Link, Member, User
 from careweb.accounts.roles import Permission
+from mining.datasets.services.deletion import lock_out_writers
+from mining.models.datasets import Dataset
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +26,7 @@ def erase_hospital(*, actor: Member) -> None:
         *hospital.members.values_list("user__email", flat=True),
         *hospital.audit_entries.values_list("actor", flat=True).distinct(),
     }
+    lock_out_writers(Dataset.objects.filter(Q(hospital=hospital) | Q(deletion__hospital=hospital)))
     hospital.delete()
     for user in User.objects.filter(email__in=emails, memberships=None):
         with suppress(ProtectedError):  # Their work is still part of a hospital that they have left.
