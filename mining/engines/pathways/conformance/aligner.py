@@ -156,7 +156,7 @@ class Aligner:
         return np.concatenate(parts)
 
     def _reserve(self, nodes: int) -> None:
-        self._nodes, self._visits = np.empty(nodes, search.NODE), np.zeros(2 * nodes, search.VISIT)
+        self._nodes, self._visits = np.zeros(nodes, search.NODE), np.full(2 * nodes, search.NO_NODE, np.int32)
         self._output = np.concatenate([self._output, np.empty((nodes, 2), np.int64)])
 
     def _label_number(self, label: ItemLabel) -> int:
@@ -173,7 +173,7 @@ class Aligner:
         bit = self._reachability.bit.get(label.activity, 0) * bool(cost)
         fills = self._free_activities.get(label.activity, 0) * (label.kind == WHOLE and not label.barred)
         own = self._label_number(label._replace(place=search.TIED))
-        return own, skip, cost, bit, 0, 0, label.place, fills
+        return own, skip, cost, bit, 0, 0, 0, 0, label.place, fills
 
     def _state_number(self, state: State) -> int:
         number = self._state_numbers.setdefault(state, len(self._states))

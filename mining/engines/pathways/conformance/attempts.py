@@ -87,7 +87,7 @@ def _begin_attempt(
     attempt, is_unaligned = cursor.attempt, result.length == UNALIGNED
     cost = result.cost - (is_unaligned and attempt > NARROWLY)
     may_fit = cost > 0 and cursor.lower_bound == 0
-    search.bound, search.beam, search.work_left, search.node_count = cost, result.beam, effort, 0
+    search.bound, search.beam, search.work_left, search.is_started = cost, result.beam, effort, 0
     search.floor = 0
     if attempt == EARLIEST:
         search.bound, search.floor = cost + 1, cost
@@ -110,10 +110,11 @@ def _begin_attempt(
 @inlined
 def _keep_order(items: Records) -> None:
     """Make each item a group of its own."""
-    bits = 0
-    for item in range(len(items) - 1, -1, -1):
-        bits |= items[item].bit
-        items[item].remaining_bits, items[item].group_end = bits, item + 1
+    once = twice = thrice = 0
+    for place in range(len(items) - 1, -1, -1):
+        item = items[place]
+        once, twice, thrice = once | item.bit, twice | once & item.bit, thrice | twice & item.bit
+        item.once, item.twice, item.thrice, item.group_end = once, twice, thrice, place + 1
 
 
 @inlined

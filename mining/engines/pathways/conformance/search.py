@@ -21,7 +21,6 @@ INITIAL_STATE, FINAL_STATE = 0, 1
 FINISH, ANY_SKIP = 0, 1  # The labels of the moves that follow a case's last event, and that skip any step.
 LABEL_BITS = 24
 NO_MOVE = NO_ITEM = NO_NODE = -1
-LISTED = 1  # The stamp of every row in use in `StateGraph.move_lists`.
 # An item's place in its group: with the item before it, after the items before it, or anywhere. The last is
 # for an event with only a date, and makes a group of its day. The others keep their order around it.
 TIED, LATER, ANYWHERE = range(3)
@@ -36,20 +35,25 @@ def record_type(*fields: str) -> np.dtype[np.void]:
 
 # An event of the case. A group's items are taken in any order that `place` allows. `cost` is that of leaving
 # it out.
-# `bit` stands for its activity, and `remaining_bits` for those of all items from this one on.
+# `bit` stands for its activity. Of the items from this one on, `once`, `twice` and `thrice` have the bits
+# that come at least that often.
 # `fills` numbers its activity if it can stand in for any skip of it, and `skips` that of a skipped step.
-ITEM = record_type("label", "skip_label", "cost", "bit", "remaining_bits", "group_end", "place", "fills")
+ITEM = record_type(
+    "label", "skip_label", "cost", "bit", "once", "twice", "thrice", "group_end", "place", "fills"
+)
 MOVE = record_type("target", "cost", "aligned_move", "skips")
 # The moves from `first` up to `stop` are those of one state and label. Some optimal alignment makes one that
 # `is_forced`. Each case is charged the `work` of listing them, even if they were listed for another, so that
 # its result does not depend on which cases came before.
-MOVE_LIST = record_type("stamp", "key", "subkey", "first", "stop", "is_forced", "work", "charged_case")
+MOVE_LIST = record_type("is_listed", "key", "first", "stop", "is_forced", "work", "charged_case")
 # The activities that a state must still go through, and those that it can, as bits.
 REACHABLE = record_type("must", "can")
 # `taken` marks the items used of the group at `position`. `next` links the nodes of one estimate.
-NODE = record_type("position", "taken", "state", "cost", "parent", "move", "item", "next", "is_deviating")
-# `node` is the one that waits to be expanded for this position and state, if any.
-VISIT = record_type("stamp", "key", "subkey", "cost", "node")
+# `visit` is its place in `Workspace.visits`.
+NODE = record_type(
+    *("position", "taken", "state", "cost", "parent", "move", "item"),
+    *("next", "is_deviating", "is_expanded", "visit"),
+)
 # A list of moves that the node at hand may make, the item that they match, and the items taken after them.
 OPTION = record_type("first", "stop", "item", "taken")
 SEARCH = record_type(
@@ -58,8 +62,8 @@ SEARCH = record_type(
     "beam",  # At most this many nodes are expanded for each number of items used.
     "work_left",
     "case_stamp",  # Differs for each case, to tell which move lists it has been charged for.
-    "stamp",  # Differs for each search, which empties `Workspace.visits`.
-    "node_count",  # Set it to 0 to start again.
+    "is_started",  # Set it to 0 to start again.
+    "node_count",
     "queued",
     "estimate",  # The lowest of any queued node. Once the search has ended well, the alignment's cost.
     "option_count",
@@ -83,7 +87,8 @@ class Workspace(NamedTuple):
 
     search: Records  # One SEARCH.
     nodes: Records  # NODE
-    visits: Records  # A hash table of VISIT.
+    # A hash table of the best node for each position and state. Its rows are small, to stay in the cache.
+    visits: NDArray[np.int32]
     options: Records  # OPTION
     buckets: Ints  # The priority queue: for each estimate, the node queued last.
     expanded: Ints  # How many nodes have been, for each number of items used.
@@ -95,7 +100,7 @@ def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: 
 
     Among equal estimates it goes depth first: it matches an event, else skips a step, else leaves it out.
     """
-    if not search.node_count:
+    if not search.is_started:
         _start(items, graph, space, search)
     while search.queued:
         number = space.buckets[search.estimate]
@@ -117,10 +122,10 @@ def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: 
         if is_expanded:
             if not node.is_deviating:
                 space.expanded[used] += 1
-                space.visits[_visit_of(space, search, node)].node = NO_NODE
+                node.is_expanded = 1
             if not _expand(items, graph, space, search, number, cost_of_rest):
                 _prune(search)
-                search.node_count = 0
+                search.is_started = 0
                 return NEEDS_NODES if len(space.nodes) < MAX_NODES else NOT_FOUND
     return NOT_FOUND
 
@@ -128,8 +133,8 @@ def find_alignment(items: Records, graph: StateGraph, space: Workspace, search: 
 @view_kernel
 def add_move_list(move_lists: Records, key: int, first: int, stop: int, is_forced: bool, work: int) -> None:
     """Give the search the moves that it asked for."""
-    row = move_lists[_slot(move_lists, LISTED, key, 0)]
-    row.stamp, row.key, row.first = LISTED, key, first
+    row = move_lists[_move_list_of(move_lists, key)]
+    row.is_listed, row.key, row.first = 1, key, first
     row.stop, row.is_forced, row.work = stop, is_forced, work
 
 
@@ -137,14 +142,15 @@ def add_move_list(move_lists: Records, key: int, first: int, stop: int, is_force
 def rehash(move_lists: Records, into: Records) -> None:
     """Copy the move lists to a larger table."""
     for row in move_lists:
-        if row.stamp == LISTED:
-            into[_slot(into, LISTED, row.key, 0)] = row
+        if row.is_listed:
+            into[_move_list_of(into, row.key)] = row
 
 
 @inlined
 def _start(items: Records, graph: StateGraph, space: Workspace, search: Record) -> None:
-    search.stamp += 1
-    search.queued, search.lowest_pruned = 0, search.bound
+    for number in range(search.node_count):
+        space.visits[space.nodes[number].visit] = NO_NODE
+    search.is_started, search.node_count, search.queued, search.lowest_pruned = 1, 0, 0, search.bound
     search.estimate = max(_heuristic(items, graph, 0, 0, INITIAL_STATE), search.floor)
     space.buckets[: search.bound] = NO_NODE
     space.expanded[: len(items) + 1] = 0
@@ -168,17 +174,12 @@ def _should_expand(items: Records, space: Workspace, search: Record, number: int
     node = space.nodes[number]
     if node.is_deviating:
         return True
-    if space.visits[_visit_of(space, search, node)].node != number:
+    if space.visits[node.visit] != number:
         return False
     if node.position < len(items) and space.expanded[used] >= search.beam:
         _prune(search)
         return False
     return True
-
-
-@inlined
-def _visit_of(space: Workspace, search: Record, node: Record) -> int:
-    return _slot(space.visits, search.stamp, node.position << 32 | node.state, node.taken)
 
 
 @inlined
@@ -238,12 +239,12 @@ def _add_option(
     may_force: bool,
 ) -> int:
     key = state << LABEL_BITS | label
-    moves = graph.move_lists[_slot(graph.move_lists, LISTED, key, 0)]
+    moves = graph.move_lists[_move_list_of(graph.move_lists, key)]
     if moves.charged_case != search.case_stamp:
         if search.work_left < 0:
             _prune(search)
             return NOT_FOUND
-        if moves.stamp != LISTED:
+        if not moves.is_listed:
             search.missing_key = key
             return NEEDS_MOVES
         moves.charged_case = search.case_stamp
@@ -337,19 +338,19 @@ def _push(
         return True
     if search.node_count == len(space.nodes):
         return False
-    if not is_deviating:
-        key = position << 32 | state
-        visit = space.visits[_slot(space.visits, search.stamp, key, taken)]
-        # Depth first, an equally cheap way that is found later has matched an event that the first left out.
-        if visit.stamp == search.stamp and visit.cost + (search.floor > 0 and visit.node != NO_NODE) <= cost:
-            return True
-        visit.stamp, visit.key, visit.subkey, visit.cost = search.stamp, key, taken, cost
-        visit.node = search.node_count
     node = space.nodes[search.node_count]
+    if not is_deviating:
+        node.visit = _visit_of(space, position, taken, state)
+        if space.visits[node.visit] != NO_NODE:
+            # Depth first, an equally cheap way that is found later has matched an event that this left out.
+            earlier = space.nodes[space.visits[node.visit]]
+            if earlier.cost + (search.floor > 0 and not earlier.is_expanded) <= cost:
+                return True
+        space.visits[node.visit] = search.node_count
     node.position, node.taken, node.state = target
     node.parent, node.move, node.item = origin
-    node.cost, node.is_deviating, node.next = cost, is_deviating, space.buckets[estimate]
-    space.buckets[estimate] = search.node_count
+    node.cost, node.is_deviating, node.is_expanded = cost, is_deviating, 0
+    node.next, space.buckets[estimate] = space.buckets[estimate], search.node_count
     search.node_count += 1
     search.queued += 1
     return True
@@ -366,12 +367,24 @@ def _heuristic(items: Records, graph: StateGraph, position: int, taken: int, sta
 
     What must be done but will not come costs a skip; what comes but cannot be done, an extra.
     """
-    end = _group_end(items, position)
-    coming = items[end].remaining_bits if end < len(items) else 0
+    end, reachable = _group_end(items, position), graph.reachable[state]
+    coming = extras = 0
+    if end < len(items):
+        later = items[end]
+        coming = later.once
+        for bits in (later.once, later.twice, later.thrice):
+            extras += _bit_count(bits & ~reachable.can)
     for item in range(position, end):
-        coming |= 0 if taken >> (item - position) & 1 else items[item].bit
-    reachable = graph.reachable[state]
-    bits, count = (reachable.must & ~coming) | (coming & ~reachable.can), 0
+        bit = 0 if taken >> (item - position) & 1 else items[item].bit
+        coming |= bit
+        extras += bit & ~reachable.can != 0
+    # Every extra event costs the same, and a case's first item is never the second half of one.
+    return _bit_count(reachable.must & ~coming) + (extras * items[0].cost if extras else 0)
+
+
+@inlined
+def _bit_count(bits: int) -> int:
+    count = 0
     while bits:
         bits, count = bits & (bits - 1), count + 1
     return count
@@ -383,10 +396,27 @@ def _group_end(items: Records, position: int) -> int:
 
 
 @inlined
-def _slot(table: Records, stamp: int, key: int, subkey: int) -> int:
-    """Return a key's row in a hash table with open addressing. A row is free unless it has this stamp."""
-    mixed = (np.uint64(key) * MIXER + np.uint64(subkey)) * MIXER
-    slot = int(np.int64((mixed ^ mixed >> np.uint64(31)) * MIXER >> np.uint64(32)) & (len(table) - 1))
-    while table[slot].stamp == stamp and (table[slot].key != key or table[slot].subkey != subkey):
-        slot = (slot + 1) & (len(table) - 1)
+def _move_list_of(move_lists: Records, key: int) -> int:
+    """Return the key's row, or the free one where it belongs."""
+    slot = _hash(key, 0) & (len(move_lists) - 1)
+    while move_lists[slot].is_listed and move_lists[slot].key != key:
+        slot = (slot + 1) & (len(move_lists) - 1)
     return slot
+
+
+@inlined
+def _visit_of(space: Workspace, position: int, taken: int, state: int) -> int:
+    """Return their place among the visits, or the free one where they belong."""
+    slot = _hash(position << 32 | state, taken) & (len(space.visits) - 1)
+    while space.visits[slot] != NO_NODE:
+        node = space.nodes[space.visits[slot]]
+        if (node.position == position) & (node.taken == taken) & (node.state == state):
+            break
+        slot = (slot + 1) & (len(space.visits) - 1)
+    return slot
+
+
+@inlined
+def _hash(key: int, subkey: int) -> int:
+    mixed = (np.uint64(key) * MIXER + np.uint64(subkey)) * MIXER
+    return int(np.int64((mixed ^ mixed >> np.uint64(31)) * MIXER >> np.uint64(32)))
