@@ -2,12 +2,14 @@
 
 from careweb.accounts.models import Member
 from mining.datasets.services.claims import add_files
+from mining.datasets.services.logs import activities
 from mining.datasets.services.logs.storage import store_log
+from mining.engines.logs.activities.settings import ActivitySettings
 from mining.engines.logs.event_log import EventLog
 from mining.engines.synthetic.claims import synthetic_claims
 from mining.engines.synthetic.heart_failure import heart_failure_pathway, heart_failure_practice
-from mining.engines.synthetic.planting import plant
 from mining.engines.synthetic.surgery import surgical_log
+from mining.engines.synthetic.surgery_faults import plant_faults
 from mining.labels.services.labels import annotate_many
 from mining.models.datasets import Dataset
 from mining.models.labels import Label
@@ -17,7 +19,8 @@ from mining.studies.services import studies
 from mining.studies.services.kinds import STUDY_KINDS
 
 SEED = 1
-SURGICAL_CASES, PLANTED_SHARE = 600, 0.05
+SURGICAL_CASES, FAULTY_SHARE, UNTIDY_SHARE = 600, 0.05, 0.1
+KEY_STEPS = ("Antibiotic prophylaxis", "Thrombosis prophylaxis")
 PATIENTS, DELIVERIES_EACH, DRUGS = 4000, 75, 96
 
 
@@ -44,9 +47,12 @@ def add_heart_failure(member: Member) -> Dataset:
 
 
 def add_surgery(member: Member) -> None:
-    planted = plant(surgical_log(SURGICAL_CASES, SEED), PLANTED_SHARE, SEED)
-    note = f"Generated, with an anomaly planted in {PLANTED_SHARE:.0%} of cases."
-    log = add_log(member, "Surgical ward", planted.log, note)
+    planted = plant_faults(surgical_log(SURGICAL_CASES, SEED), FAULTY_SHARE, UNTIDY_SHARE, SEED)
+    note = (
+        f"Generated. A step of care was left out or delayed in the {FAULTY_SHARE:.0%} of cases that are "
+        f"labelled anomalous, and a row was duplicated in {UNTIDY_SHARE:.0%}. Prophylaxis is a key step."
+    )
+    log = add_log(member, "Surgical ward", planted.log, note, ActivitySettings(key_steps=KEY_STEPS))
     key_of = dict(log.cases.values_list("identifier", "pk"))
     anomalous = zip(planted.log.case_ids, planted.anomalous.tolist(), strict=True)
     annotate_many(member.user, {key_of[case]: it for case, it in anomalous}, Label.Origin.SYNTHETIC)
@@ -60,9 +66,11 @@ def start_study(member: Member, dataset: Dataset, kind: str, name: str, **given:
     return studies.start_study(actor=member, dataset=dataset, kind=kind, name=name, parameters=parameters)
 
 
-def add_log(member: Member, name: str, log: EventLog, note: str) -> Dataset:
+def add_log(
+    member: Member, name: str, log: EventLog, note: str, settings: ActivitySettings | None = None
+) -> Dataset:
     dataset = member.hospital.datasets.create(
         kind=Dataset.Kind.LOG, name=name, is_synthetic=True, shared_attributes=list(log.case_attributes)
     )
-    store_log(dataset, log, {"notes": [note]})
+    store_log(dataset, log, {"notes": [note]} | ({activities.KEY: settings.as_json()} if settings else {}))
     return dataset
