@@ -113,3 +113,13 @@ class BroughtIn(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["run", "case"], name="brought_in_once")]
+
+
+class CarriedOver(models.Model):
+    """A case that was waiting in the queue of a study's previous run, and that this run does not flag."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="+", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "case"], name="carried_over_once")]

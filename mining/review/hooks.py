@@ -7,7 +7,7 @@ from mining.cases.services import blinding
 from mining.engines.stats.disclosure import Disclosure
 from mining.models.datasets import Case, Dataset
 from mining.models.studies import Run
-from mining.review.services import recording_errors, under_review, verdicts
+from mining.review.services import carrying, recording_errors, under_review, verdicts
 from mining.review.services.queue import STATES, Queue
 from mining.studies.lookups import newest_of_all_cases
 from mining.studies.sections import Section
@@ -47,6 +47,11 @@ def quality_context(member: Member, dataset: Dataset) -> dict[str, object]:
         "error_groups": others,
         "cases_with_errors": len({position for it in others for position in it.positions}),
     }
+
+
+def anomaly_run_saved(run: Run) -> None:
+    """Keep in the new run's queue the cases that were waiting."""
+    carrying.carry_over(run)
 
 
 def flagged_sections(run: Run, disclosure: Disclosure) -> Iterator[Section]:

@@ -37,7 +37,7 @@ from mining.cases.services import cases
 from mining.engines.criteria.cases import Mask
 from mining.models.anomaly import CaseScore, Reason
 from mining.models.datasets import Case, Version
-from mining.models.review import Assignment, BroughtIn, Verdict
+from mining.models.review import Assignment, BroughtIn, CarriedOver, Verdict
 from mining.models.studies import Run
 from mining.review.services import learning, under_review
 from mining.review.services.learning import Judged, Learning, Lesson
@@ -126,7 +126,17 @@ class Queue:
     @cached_property
     def brought_in(self) -> set[int]:
         """The ranks below the threshold that verdicts have brought into the queue."""
-        return {rank for rank in self._by_study if rank > self.run.threshold.flagged}
+        return {rank for rank in self._by_ranking if rank > self.run.threshold.flagged}
+
+    @cached_property
+    def carried_over(self) -> set[int]:
+        """The ranks that are in the queue only because they were waiting when the study was repeated."""
+        return self._carried.difference(self._by_ranking)
+
+    @property
+    def waiting_for_study(self) -> list[int]:
+        """The ranks that would be waiting without any rule."""
+        return [rank for rank in self._by_study if rank not in self._reviewed and rank not in self._harmless]
 
     def in_state(self, state: str, rule: AppliedRule | None = None) -> QuerySet[CaseScore]:
         """Return, in order, the cases in one of `STATES`, "reviewed" ones with any verdict, or "all".
@@ -241,6 +251,15 @@ class Queue:
 
     @cached_property
     def _by_study(self) -> list[int]:
+        return self._by_ranking + sorted(self.carried_over)
+
+    @cached_property
+    def _carried(self) -> set[int]:
+        cases = CarriedOver.objects.filter(run=self.run).values("case")
+        return set(self.run.scores.filter(trace__case__in=cases).values_list("rank", flat=True))
+
+    @cached_property
+    def _by_ranking(self) -> list[int]:
         """Return as many ranks as the run flags: those that people have dealt with, and the best others."""
         count = self.run.threshold.flagged
         dealt_with = self._reviewed.keys() | self._held.keys()
@@ -265,7 +284,7 @@ class Queue:
         last = self.flagged.filter(rank__gt=self.run.threshold.flagged - BORDERLINE, reasons__place=1)
         enough = last.aggregate(minimum=Min("reasons__surprise", default=0))["minimum"]
         others = Reason.objects.filter(score=OuterRef("pk"), surprise__gte=enough).exclude(key__in=accepted)
-        among = self.run.scores.all() if self.lessons else self.flagged
+        among = self.run.scores.all() if self.lessons or self._carried else self.flagged
         found = among.filter(~Exists(others), reasons__place=1, reasons__key__in=accepted)
         return set(found.values_list("rank", flat=True))
 

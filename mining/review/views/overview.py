@@ -13,7 +13,7 @@ from careweb.pages import values_of
 from mining.models.anomaly import Reason
 from mining.models.review import Assignment
 from mining.review.forms import AssignNextForm, QueueFilter
-from mining.review.services import notes, queue, under_review, verdicts
+from mining.review.services import carrying, notes, queue, under_review, verdicts
 from mining.review.services.queue import STATES, Queue, review_queue
 from mining.studies.lookups import results_or_404
 
@@ -49,6 +49,7 @@ def overview(request: HttpRequest, member: Member, run: int) -> HttpResponse:
         "rows": [(score, line.rules_met(score.rank)) for score in page],
         "harmless": {rank for rank, its in line.states.items() if its == "harmless"},
         "waiting": line.count_waiting(),
+        "absent": carrying.count_absent(found),
         "counts": {STATES[its]: count for its, count in line.counts().items()},
         "acceptances": found.study.dataset.acceptances.select_related("accepted_by").order_by("pk"),
         "assign_form": AssignNextForm(None, member),

@@ -1,7 +1,7 @@
 from mining.anomaly.services import thresholds
 from mining.labels.services import labels, rounds
 from mining.models.anomaly import Reason
-from mining.models.review import BroughtIn
+from mining.models.review import BroughtIn, CarriedOver
 from mining.review.services import learning, notes, queue, under_review, verdicts
 from tests.site.routes import ADMIN, EVERY_ROLE, PHYSICIAN, RESEARCHER, Expect, action, form_page
 from tests.site.ward import MARKUP, PRIVATE
@@ -17,6 +17,7 @@ def expectations(ward):
     queue.assign(actor=ward.admin, cases=[run.scores.get(rank=3).trace.case], reviewer=ward.physician)
     learning.switch(actor=ward.physician, run=run, learns=True)
     BroughtIn.objects.create(run=run, case=case)
+    CarriedOver.objects.create(run=run, case=case)
     under_review.send(actor=ward.researcher, run=run)
     verdicts.accept(actor=ward.physician, dataset=ward.log, key=reason.key, title=reason.title)
     labels.annotate(actor=ward.admin, case=case, anomalous=True)

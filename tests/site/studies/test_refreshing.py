@@ -15,6 +15,7 @@ from mining.review.services import under_review, verdicts
 from mining.review.services.queue import Queue
 from mining.studies.services import refreshing, studies
 from mining.studies.services.kinds import STUDY_KINDS
+from tests.engines.anomaly.priority import wards
 from tests.site.api.client import Api
 from tests.site.html_forms import form_with
 from tests.site.ward import client_of, marked_log, run_jobs
@@ -66,6 +67,41 @@ def test_the_queue_follows_new_data_and_keeps_its_verdicts(ward, study):
     Api(ward.admin)("put", "refresh", ward.log.pk, body={"studies": []})
     next_morning(ward)
     assert numbers(study) == [1, 2]
+
+
+def test_a_waiting_case_stays_in_the_queue_until_it_has_a_verdict(ward):
+    def refreshed(log):
+        store_log(ward.log, log, {})
+        page = client_of(ward.admin).get(ward.log.get_absolute_url()).text
+        assert "by itself" in page and "Run on the current data" not in page
+        refreshing.start_due()
+        run_jobs()
+        [run] = under_review.runs(ward.physician)
+        waiting = Queue(run).in_state("waiting").values_list("trace__case__identifier", flat=True)
+        return run, set(waiting), client_of(ward.physician).get(ward.url("review:overview", run.pk)).text
+
+    proper, untreated = wards.ward(150), wards.without("Antibiotics")
+    ward.log = ward.add_log(wards.edited(proper, {0: untreated, 2: untreated, 4: untreated}))
+    first = ward.study("anomaly", ward.log, compare="never", share=None)
+    refreshing.choose(actor=ward.admin, log=ward.log, keys=[first.study_id])
+    cases = {it.identifier: it for it in ward.log.cases.all()}
+    verdicts.give(actor=ward.physician, case=cases["case 4"], kind="unsure")
+
+    run, waiting, page = refreshed(wards.edited(proper, {6: untreated}))
+    assert (run.threshold.flagged, waiting) == (1, {"case 0", "case 2", "case 6"})
+    assert "2 cases were waiting when the study was run again" in page
+    verdicts.give(actor=ward.physician, case=cases["case 0"], kind="data_error")
+
+    run, waiting, page = refreshed(proper.take([it for it in range(150) if it != 6]))
+    assert (run.threshold.flagged, waiting) == (0, {"case 2"})
+    assert "1 case that was waiting in the previous run is not in this run’s data" in page
+
+    for changes, size in ({}, 1), ({"cases": 0}, 0):
+        parameters = studies.revised_parameters(run, changes)
+        studies.start_run(actor=ward.researcher, study=run.study, parameters=parameters, earlier=run)
+        run_jobs()
+        [run] = under_review.runs(ward.physician)
+        assert Queue(run).size == size
 
 
 def test_files_in_quick_succession_do_not_pile_up_runs(ward, study):
